@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -19,9 +20,20 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 @cache
 def _cache_folder(kernels: Path) -> Path:
     # numba notices an edit only in a kernel's own file, and would keep stale copies of its callees
-    # and constants. So any edit to the study gives a new folder.
-    sources = sorted([Path(__file__), *kernels.glob("*.py"), *kernels.parent.glob("*.py")])
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
+    # and constants. So an edit to the kernels, or to anything that they import, gives a new folder.
+    sources, waiting = {}, list(kernels.glob("*.py"))
+    while waiting:
+        if (path := waiting.pop()) not in sources and path.exists():
+            sources[path] = path.read_bytes()
+            for module, names in re.findall(
+                r"(?m)^from workbench\.(\S+) import (.*)", sources[path].decode()
+            ):
+                place = Path(__file__).parent.joinpath(*module.split("."))
+                waiting += [
+                    place.with_suffix(".py"),
+                    *(place / f"{name}.py" for name in names.split(", ")),
+                ]
+    digest = hashlib.sha256(b"".join(sources[path] for path in sorted(sources)))
     return user_cache_path("workbench") / "kernels" / digest.hexdigest()[:16]
 
 

@@ -1,10 +1,12 @@
 """What a plot and a table are. Painters draw them; nothing here does."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+
+from workbench.selection import Knob, Selection
 
 Numbers = np.ndarray | Sequence[float]
 Colour = Literal["ink", "grey", "blue", "orange", "green", "red", "purple", "sky"]
@@ -68,10 +70,14 @@ class Points:
     size: float = 7
     filled: bool = True
     label: str = ""
+    # The selection that follows from dragging point i to (x, y).
+    dragged: Callable[[int, float, float], Selection] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Polygon:
+    """One outline, or several with a NaN between them."""
+
     x: Numbers
     y: Numbers
     colour: Colour
@@ -86,9 +92,51 @@ class Text:
     text: str
     colour: Colour = "ink"
     align: Literal["left", "center", "right"] = "center"
+    stands: Literal["above", "on", "below"] = "on"  # the point
 
 
-Mark = Line | Points | Polygon | Text
+@dataclass(frozen=True, eq=False)
+class Image:
+    pixels: np.ndarray  # (rows, columns, 3) bytes; the first row is the top one
+    x: tuple[float, float]  # left and right
+    y: tuple[float, float]  # bottom and top
+
+
+@dataclass(frozen=True)
+class Caption:
+    """A line above the axes."""
+
+    text: str
+
+
+Labelled = Line | Points | Polygon
+Mark = Labelled | Text | Image | Caption
+
+
+def boxes(
+    left: Numbers | float,
+    right: Numbers | float,
+    bottom: Numbers | float,
+    top: Numbers | float,
+    colour: Colour,
+    opacity: float = 0.8,
+    label: str = "",
+) -> Polygon:
+    left, right, bottom, top, gap = np.broadcast_arrays(left, right, bottom, top, [np.nan])
+    x, y = [left, right, right, left, gap], [bottom, bottom, top, top, gap]
+    return Polygon(np.ravel(x, "F"), np.ravel(y, "F"), colour, opacity, label)
+
+
+def band(x: Numbers, low: Numbers, high: Numbers, colour: Colour, label: str = "") -> Polygon:
+    return Polygon(np.r_[x, x[::-1]], np.r_[low, high[::-1]], colour, 0.18, label)
+
+
+def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
+    """Limits that show all these values."""
+    finite = np.asarray(values, float)[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
+    margin = share * (high - low) or 0.5
+    return float(low - margin), float(high + margin)
 
 
 def visible(line: Line) -> Line | Points:
@@ -114,6 +162,40 @@ class Cursor:
 
     sets: Literal["step", "checkpoint"]
     positions: Numbers
+    opens_episode: int | None = None  # as well
+
+
+@dataclass(frozen=True)
+class Slider:
+    label: str
+    knob: Knob
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    gives: Selection | None  # None greys it out
+
+
+Control = Slider | Button
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Further marks for each step, made when it is shown. Same kinds, same order."""
+
+    count: int
+    marks: Callable[[int], Sequence[Mark]]
+
+    @classmethod
+    def of(cls, made: Sequence[Sequence[Mark]]) -> "Frames":
+        return cls(len(made), made.__getitem__)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, step: int) -> Sequence[Mark]:
+        return self.marks(range(self.count)[step])
 
 
 @dataclass(frozen=True)
@@ -121,9 +203,11 @@ class Plot:
     x: Axis
     y: Axis
     marks: Sequence[Mark]
-    frames: Sequence[Sequence[Mark]] = ()  # further marks for each step: same kinds, same order
+    frames: Frames | None = None
     cursor: Cursor | None = None
+    controls: Sequence[Control] = ()  # on screen only
     equal_scales: bool = False
+    has_axes: bool = True
     height_ratio: float = 0.62  # of the exported page
     note: str = ""  # what a reader must know to read the numbers correctly
 
@@ -132,9 +216,6 @@ class Plot:
 
     def marks_at(self, step: int) -> list[Mark]:
         return [*self.marks, *self.frame(step)]
-
-    def legend(self) -> list[Line | Points | Polygon]:
-        return [mark for mark in self.marks_at(0) if not isinstance(mark, Text) and mark.label]
 
 
 Cell = str | int | float
@@ -148,7 +229,7 @@ class Column:
     help: str = ""
 
     def text(self, cell: Cell) -> str:
-        return format(cell, self.format)
+        return "–" if cell != cell else format(cell, self.format)  # NaN stands for no value
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,20 @@ class Progress:
     total: int
     unit: str
     seconds: float
+    seconds_left: float | None
+    percent: int
+    stage: str = ""  # in a study that has stages, the one that `done` and `total` count
 
-    @property
-    def percent(self) -> int:
-        return 100 * self.done // self.total
-
-    @property
-    def seconds_left(self) -> float | None:
-        return self.seconds * (self.total - self.done) / self.done if self.done else None
+    @classmethod
+    def steady(cls, done: int, total: int, unit: str, seconds: float) -> "Progress":
+        """Of work that keeps one pace."""
+        left = seconds * (total - done) / done if done else None
+        return cls(done, total, unit, seconds, left, 100 * done // total)
 
     @property
     def count(self) -> str:
-        return f"{self.done:,} of {self.total:,} {self.unit}"
+        count = f"{self.done:,} of {self.total:,} {self.unit}"
+        return f"{self.stage}: {count}" if self.stage else count
 
     @property
     def time_left(self) -> str:
@@ -37,3 +39,11 @@ def duration(seconds: float) -> str:
         if minutes
         else f"{seconds} s"
     )
+
+
+def roughly(seconds: float) -> str:
+    """An estimate, with no more digits than it deserves."""
+    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 1.5 * size:
+            return f"about {round(seconds / size):,} {unit}"
+    return "about a minute"

@@ -24,8 +24,10 @@ class Settings(BaseModel):
 Config = TypeVar("Config", bound=Settings)
 
 
-def setting(default: Any, help: str, source: Source, **limits: Any) -> Any:
-    return Field(default, description=help, json_schema_extra={"source": source}, **limits)
+def setting(default: Any, help: str, source: Source, form: str = "", **limits: Any) -> Any:
+    """`form` says what a text setting must look like."""
+    extra: Any = {"source": source, "form": form}
+    return Field(default, description=help, json_schema_extra=extra, **limits)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def describe(config: Settings) -> Iterator[Setting]:
                 value=getattr(section, name),
                 help=field.description or "",
                 source=extra["source"],
-                allowed=" or ".join(choices) or " and ".join(limits),
+                allowed=" or ".join(choices) or " and ".join(limits) or extra["form"],
                 choices=choices,
             )
 
@@ -126,6 +128,8 @@ def _convert(value: Any, target: Setting) -> Any:
     if target.choices:
         if text not in target.choices:
             raise WorkbenchError(f"{target.key} must be {target.allowed}, not {value!r}")
+        return text
+    if isinstance(target.value, str):
         return text
     try:
         number = float(text)

@@ -1,17 +1,13 @@
 """A view is a pure function from runs and a selection to a plot or a table."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from workbench.plot import Plot, Table
+from workbench.selection import Knob, Selection
 from workbench.store import RunFolder
-
-
-@dataclass(frozen=True)
-class Selection:
-    checkpoint: int | None = None  # None follows the latest
-    episode: int = 0
 
 
 @dataclass(frozen=True)
@@ -21,5 +17,30 @@ class View:
     draw: Callable[[Sequence[RunFolder], Selection], Plot | Table]
     kind: Literal["plot", "table"] = "plot"
     overlays_runs: bool = False  # otherwise it is given exactly one
-    column: Literal["left", "centre", "right"] = "centre"
-    height: int = 200  # its share of the column in the window's default layout
+    knobs: tuple[Knob, ...] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """A default layout of the window. A column gives its views' names and shares of the height."""
+
+    title: str
+    left: Mapping[str, int]
+    centre: Mapping[str, int]
+    right: Mapping[str, int]
+    follows_training: bool = False  # a new run opens on it
+
+    @property
+    def views(self) -> list[str]:
+        return [*self.left, *self.centre, *self.right]
+
+
+def run_labels(runs: Sequence[RunFolder], settings: Sequence[Mapping[str, object]]) -> list[str]:
+    """Names that tell the runs apart, with those of `settings` that make a comparison unfair."""
+    names = [run.name for run in runs]
+    if len({run.path for run in runs}) != len(set(names)):
+        shared = os.path.commonpath([run.path for run in runs])
+        names = [str(run.path.relative_to(shared)) for run in runs]
+    differing = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
+    listed = [", ".join(f"{name} = {each[name]}" for name in differing) for each in settings]
+    return [f"{name} ({each})" if each else name for name, each in zip(names, listed, strict=True)]

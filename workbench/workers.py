@@ -4,17 +4,28 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from multiprocessing.connection import Connection
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from workbench.errors import WorkbenchError
 
 Result = TypeVar("Result")
+
+MOST_WORKERS = 256
 
 
 class Stopped(Exception):
     """The stop flag was set before the work finished."""
+
+
+def cores() -> int:
+    """Those that this process may use, which a scheduler may have limited."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, MOST_WORKERS)
 
 
 def result_of(future: Future[Result], stop: threading.Event) -> Result:
@@ -25,21 +36,77 @@ def result_of(future: Future[Result], stop: threading.Event) -> Result:
     raise Stopped
 
 
-@contextmanager
-def worker_process() -> Iterator[Executor]:
-    """One worker. Compiling kernels there leaves the caller's interpreter free."""
-    context = multiprocessing.get_context("spawn")  # forking a process with threads can hang
-    lifeline, held_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(1, context, initializer=_serve, initargs=(lifeline,))
+def in_order(
+    executor: Executor, jobs: Iterable[Callable[[], Result]], stop: threading.Event
+) -> Iterator[Result]:
+    """Each job's result. Only a few jobs are under way at once, so memory stays flat."""
+    pending: deque[Future[Result]] = deque()
     try:
-        yield pool
+        for job in jobs:
+            pending.append(executor.submit(job))
+            if len(pending) > 2 * cores():
+                yield result_of(pending.popleft(), stop)
+        while pending:
+            yield result_of(pending.popleft(), stop)
     finally:
-        held_end.close()  # ends the worker at once, even in the middle of a job
-        pool.shutdown(cancel_futures=True)
-        lifeline.close()
+        for future in pending:
+            future.cancel()
 
 
-def _serve(lifeline: Connection) -> None:
+class Workers(ThreadPoolExecutor):
+    """Worker processes, started as they are needed. Leaving the `with` block ends them at once.
+
+    Each has a pipe of its own. The standard pool shares one, and hangs if a worker dies mid-reply.
+    """
+
+    def __init__(self, count: int | None = None) -> None:
+        if count is not None and not 1 <= count <= MOST_WORKERS:
+            raise WorkbenchError(
+                f"workers must be at least 1 and at most {MOST_WORKERS}, not {count}"
+            )
+        super().__init__(count or cores())
+        self._context = multiprocessing.get_context("spawn")  # forking after torch can hang
+        self._lifeline, self._held_end = self._context.Pipe(duplex=False)
+        self._idle: list[Connection] = []  # the last used goes first: it has the imports
+        self._started: list[tuple[Any, Connection]] = []
+
+    def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        return super().submit(self._delegate, (job, args, kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        super().shutdown(wait=False, cancel_futures=True)
+        self._held_end.close()  # ends every worker, even in the middle of a job
+        super().shutdown()
+        for process, pipe in self._started:
+            process.join()
+            pipe.close()
+        self._lifeline.close()
+
+    def _delegate(self, call: object) -> Any:
+        try:
+            pipe = self._idle.pop()
+        except IndexError:
+            pipe = self._start()
+        try:
+            pipe.send(call)
+            result, error = pipe.recv()
+        except (EOFError, OSError) as cause:
+            raise BrokenExecutor from cause
+        self._idle.append(pipe)
+        if error:
+            raise error
+        return result
+
+    def _start(self) -> Connection:
+        ours, theirs = self._context.Pipe()
+        with theirs:
+            process = self._context.Process(target=_serve, args=(theirs, self._lifeline))
+            process.start()
+        self._started.append((process, ours))
+        return ours
+
+
+def _serve(pipe: Connection, lifeline: Connection) -> None:
     def exit_with_parent() -> None:
         lifeline.poll(None)
         os._exit(0)
@@ -50,3 +117,16 @@ def _serve(lifeline: Connection) -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # training takes every core, and the window must stay smooth
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    try:
+        while True:
+            pipe.send(_outcome(*pipe.recv()))
+    except (EOFError, OSError):  # the parent has gone
+        os._exit(0)
+
+
+def _outcome(job: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Exception | None]:
+    try:
+        return job(*args, **kwargs), None
+    except Exception as error:
+        error.add_note(traceback.format_exc())  # pickling drops the traceback itself
+        return None, error

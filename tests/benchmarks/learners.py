@@ -11,7 +11,7 @@ import torch
 from tests.benchmarks.report import finish, report
 from workbench import open_run, studies
 from workbench.capture.environment import ObjectCaptureEnv
-from workbench.workers import worker_process
+from workbench.workers import Workers
 
 TARGETS = {"capture-paper": 400, "capture": 2500}
 
@@ -62,7 +62,7 @@ def training_rate(preset):
     """A whole run, with its validation, checkpoints and worker; compiling is left out."""
     chosen = studies.load_preset(preset)
     with tempfile.TemporaryDirectory() as folder:
-        with studies.new_run(chosen, Path(folder), 0) as writer, worker_process() as executor:
+        with studies.new_run(chosen, Path(folder), 0) as writer, Workers() as executor:
             studies.train(writer, Event(), executor)
         return chosen.config.training.episodes / open_run(folder).progress.seconds
 

@@ -5,7 +5,7 @@ from tests.support import TINY, StopAfter, trained
 from workbench import open_run
 from workbench.capture.views import VIEWS
 from workbench.plot import Plot, Points, Polygon, Text
-from workbench.view import Selection
+from workbench.selection import Selection
 
 DRAW = {view.name: view.draw for view in VIEWS}
 

@@ -1,6 +1,8 @@
 """Works the window by clicks and keys, and reads what is on the screen."""
 
-from PySide6.QtCore import QPoint, QPointF, Qt
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -10,8 +12,9 @@ from PySide6.QtWidgets import (
     QToolButton,
 )
 
-from workbench.gui.marks import LineItem, PointsItem, TextItem
+from workbench.gui.marks import ImageItem, LineItem, PointsItem, TextItem
 from workbench.gui.new_run import NewRunDialog
+from workbench.gui.panels import Panel
 
 LEFT = Qt.MouseButton.LeftButton
 PATIENCE_MS = 180_000
@@ -75,16 +78,18 @@ class User:
         ]
         self.qtbot.mouseClick(accept, LEFT)
 
-    def fill_new_run(self, **settings):
+    def fill_new_run(self, preset="capture", **settings):
         self.click(self.window.browser.new)
         dialog = self.dialog(NewRunDialog)
+        while dialog.preset.currentText() != preset:
+            self.qtbot.keyClick(dialog.preset, Qt.Key.Key_Down)
         for key, field in dialog.form.fields.items():
             if (name := key.partition(".")[2]) in settings:
                 self.type_into(field, settings[name])
         return dialog
 
-    def train(self, **settings):
-        self.qtbot.mouseClick(self.fill_new_run(**settings).train, LEFT)
+    def train(self, preset="capture", **settings):
+        self.qtbot.mouseClick(self.fill_new_run(preset, **settings).train, LEFT)
         return self.workspace.run
 
     def runs(self):
@@ -104,10 +109,30 @@ class User:
     def canvas(self, name):
         return self.window.panels[name].canvas
 
+    def turn_to(self, title):
+        tabs = self.window.pages.tabs
+        index = [tabs.tabText(each) for each in range(tabs.count())].index(title)
+        self.qtbot.mouseClick(tabs, LEFT, pos=tabs.tabRect(index).center())
+        QApplication.processEvents()
+
+    def visible_panels(self):
+        return {each.view.name for each in self.window.findChildren(Panel) if each.isVisible()}
+
+    def control(self, name, label):
+        return self.window.panels[name].controls.widgets[label]
+
+    def picture(self, name, index=0):
+        item = [each for each in self.canvas(name).items if isinstance(each, ImageItem)][index]
+        image = item.pixmap().toImage().convertToFormat(QImage.Format.Format_RGBX8888)
+        return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
+
     def drag_in_plot(self, name, *xs):
+        self.drag(name, *((x, 0.5) for x in xs))
+
+    def drag(self, name, *places):
+        QApplication.processEvents()
         graph = self.canvas(name).graph
-        box = graph.box
-        points = [graph.mapFromScene(box.mapViewToScene(QPointF(x, 0.5))) for x in xs]
+        points = [graph.pixel_of(x, y) for x, y in places]
         self.qtbot.mousePress(graph.viewport(), LEFT, pos=points[0])
         for point in points[1:]:
             self.qtbot.mouseMove(graph.viewport(), point)

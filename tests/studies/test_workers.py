@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import has_points, wait_until
 from workbench import WorkbenchError, open_run, studies
-from workbench.workers import worker_process
+from workbench.workers import Workers
 
 
 def test_a_dead_worker_ends_the_run_with_a_message(tmp_path):
@@ -20,7 +20,7 @@ def test_a_dead_worker_ends_the_run_with_a_message(tmp_path):
     killer.start()
     with (
         studies.new_run(studies.load_preset("capture"), folder, 0) as writer,
-        worker_process() as executor,
+        Workers() as executor,
         pytest.raises(WorkbenchError, match="worker process died"),
     ):
         studies.train(writer, threading.Event(), executor)
@@ -30,7 +30,7 @@ def test_a_dead_worker_ends_the_run_with_a_message(tmp_path):
 
 
 def test_a_busy_worker_does_not_hold_up_the_end():
-    with worker_process() as executor:
+    with Workers() as executor:
         executor.submit(abs, 1).result()
         executor.submit(time.sleep, 3600)
     assert not multiprocessing.active_children()

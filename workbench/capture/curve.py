@@ -27,5 +27,7 @@ def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
 def progress(run: RunFolder) -> Progress:
     total, curve = config_of(run).training.episodes, read_curve(run)
     if not len(curve["episodes"]):
-        return Progress(0, total, "episodes", 0.0)
-    return Progress(int(curve["episodes"][-1]), total, "episodes", float(curve["seconds"][-1]))
+        return Progress.steady(0, total, "episodes", 0.0)
+    return Progress.steady(
+        int(curve["episodes"][-1]), total, "episodes", float(curve["seconds"][-1])
+    )

@@ -13,6 +13,7 @@ from workbench.capture.terms import CAUGHT, CONDITIONS
 from workbench.errors import WorkbenchError
 from workbench.plot import Column, Table
 from workbench.store import Arrays, RunFolder
+from workbench.trial import Trial
 
 HELD_OUT_EPISODES, HELD_OUT_SEED = 10_000, 0
 MOST_EPISODES = 1_000_000
@@ -78,16 +79,16 @@ def held_out_scores(
     return scores | {"ideal": score_ideal(task, drawn["none"])}
 
 
-def evaluate(
-    run: RunFolder, checkpoint: int | None, episodes: int | None, seed: int
-) -> tuple[dict[str, Any], Table]:
+def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
     """Play held-out episodes now. Gives the results as JSON values and as a table."""
-    episodes = HELD_OUT_EPISODES if episodes is None else episodes
+    if trial.simulator:
+        raise WorkbenchError("Only a racing run has a choice of simulator")
+    episodes, seed = HELD_OUT_EPISODES if trial.episodes is None else trial.episodes, trial.seed
     if not 1 <= episodes <= MOST_EPISODES:
         raise WorkbenchError(
             f"episodes must be at least 1 and at most {MOST_EPISODES:_}, not {episodes}"
         )
-    config, checkpoint = config_of(run), run.resolve(checkpoint)
+    config, checkpoint = config_of(run), run.resolve(trial.checkpoint)
     scores = held_out_scores(
         network.saved_table(config, run.checkpoint(checkpoint)), config.task, episodes, seed
     )

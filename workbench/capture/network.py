@@ -80,3 +80,7 @@ class Agent:
         )
         self.q = _sigmoid(w["output"] @ self.hidden + w["output_bias"])
         return int(np.argmax(self.q))
+
+
+def saved_agent(run: RunFolder, checkpoint: int | None) -> Agent:
+    return Agent(saved_weights(run, checkpoint))

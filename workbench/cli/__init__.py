@@ -24,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except KeyboardInterrupt:
+        return 130
     except (WorkbenchError, CycloptsError) as error:
         print(f"workbench: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2

@@ -7,10 +7,12 @@ from cyclopts import Parameter
 
 from workbench import studies
 from workbench.cli.printing import print_json
+from workbench.cli.training import key_and_value
 from workbench.errors import WorkbenchError
 from workbench.export.figures import export_plot
 from workbench.plot import Plot
-from workbench.view import Selection, View
+from workbench.selection import Selection
+from workbench.view import View
 
 
 def figure(
@@ -21,6 +23,7 @@ def figure(
     checkpoint: int | None = None,
     episode: int = 0,
     step: int | None = None,
+    knobs: Annotated[list[str] | None, Parameter(name="--set")] = None,
     list_names: Annotated[bool, Parameter(name="--list")] = False,
     json: bool = False,
 ) -> None:
@@ -40,6 +43,8 @@ def figure(
         Its number in the window's episode table.
     step
         The step to show; the last unless given.
+    knobs
+        KEY=VALUE for what the panel lets you change, such as temperature=0.5 or z3=2.
     list_names
         Name the figures.
     json
@@ -67,10 +72,14 @@ def figure(
         raise WorkbenchError(f"Unknown figure {name!r}; choose from {', '.join(views)}")
     if len(opened) > 1 and not views[name].overlays_runs:
         raise WorkbenchError(f"{name} shows one run, and {len(opened)} were given")
+    if len({run.study.name for run in opened}) > 1:
+        raise WorkbenchError("These runs are of different studies, whose scores do not compare")
     if checkpoint is not None:
         for run in opened:
             run.resolve(checkpoint)
-    plot = views[name].draw(opened, Selection(checkpoint, episode))
+    plot = views[name].draw(
+        opened, _turned(Selection(checkpoint, episode), views[name], knobs or [])
+    )
     assert isinstance(plot, Plot)
     export_plot(plot, out.expanduser(), step)
     if json:
@@ -81,3 +90,21 @@ def figure(
 
 def _plots(study: studies.Study) -> dict[str, View]:
     return {view.name: view for view in study.views if view.kind == "plot"}
+
+
+def _turned(selection: Selection, view: View, changes: list[str]) -> Selection:
+    knobs = {knob.name: knob for knob in view.knobs}
+    for key, text in map(key_and_value, changes):
+        if (knob := knobs.get(key.strip().lower())) is None:
+            names = ", ".join([*list(knobs)[:8], *["…"] * (len(knobs) > 8)]) or "nothing"
+            raise WorkbenchError(f"{view.name} has no {key!r} to set; it takes {names}")
+        try:
+            value = float(text)
+        except ValueError:
+            value = float("nan")
+        if not knob.low <= value <= knob.high:
+            raise WorkbenchError(
+                f"{knob.name} must be a number from {knob.low:g} to {knob.high:g}, not {text!r}"
+            )
+        selection = selection.turned(knob, value)
+    return selection

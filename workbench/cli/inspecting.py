@@ -1,14 +1,18 @@
-"""`info`, `evaluate` and `settings`."""
+"""`info`, `evaluate`, `filter` and `settings`."""
 
+import time
+from concurrent.futures import BrokenExecutor
 from dataclasses import asdict
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 from workbench import studies
-from workbench.cli.printing import print_json, print_table
+from workbench.cli.printing import print_json, print_table, progress_bar
+from workbench.errors import WorkbenchError
 from workbench.plot import Column, Table
-from workbench.progress import duration
+from workbench.progress import Progress, duration
 from workbench.settings import SOURCES_EXPLAINED, describe
+from workbench.workers import Workers
 
 
 def info(run: str, /, *, json: bool = False) -> None:
@@ -62,25 +66,62 @@ def evaluate(
     episodes: int | None = None,
     seed: int = 0,
     checkpoint: int | None = None,
+    simulator: Literal["gymnasium", "fast"] | None = None,
+    workers: int | None = None,
     json: bool = False,
 ) -> None:
-    """Score a run on held-out episodes, beside the paper and the ideal.
+    """Score a run on held-out episodes, beside the published results.
 
     Parameters
     ----------
     run
         A run folder, or the name of a bundled run.
     episodes
-        Episodes in each condition; 10,000 unless given.
+        Unless given: 10,000 in each condition for capture; for racing 100, or 500 if fast.
     seed
         Chooses the episodes. No seed gives those of training or validation.
     checkpoint
         One of those that `info` lists; the latest unless given.
+    simulator
+        For racing: stock Gymnasium unless given. Publish only scores from there.
+    workers
+        Worker processes; one for each core unless given.
     json
         Print JSON.
     """
-    report, table = studies.open_run(run).evaluate(episodes, seed, checkpoint)
-    if json:
+    opened, started = studies.open_run(run), time.monotonic()
+    with Workers(workers) as executor, progress_bar() as show:
+
+        def report(done: int, total: int) -> None:
+            show(Progress.steady(done, total, "episodes", time.monotonic() - started))
+
+        try:
+            results = opened.evaluate(
+                episodes, seed, checkpoint, simulator=simulator, executor=executor, report=report
+            )
+        except BrokenExecutor as error:
+            raise WorkbenchError("A worker process died; run the command again") from error
+    _print_report(*results, json)
+
+
+def filter(run: str, /, *, json: bool = False) -> None:
+    """Show what the nine-point filter cuts from a run's rollouts, scored against wheel contact.
+
+    Parameters
+    ----------
+    run
+        A racing run's folder, or the name of a bundled one.
+    json
+        Print JSON.
+    """
+    opened = studies.open_run(run)
+    if opened.study.audit is None:
+        raise WorkbenchError(f"{run} is a {opened.study.name} run, which has no filter")
+    _print_report(*opened.study.audit(opened), json)
+
+
+def _print_report(report: dict[str, Any], table: Table, as_json: bool) -> None:
+    if as_json:
         print_json(report)
     else:
         print(f"{report['run']}\n")
@@ -93,7 +134,7 @@ def settings(preset: str, /, *, json: bool = False) -> None:
     Parameters
     ----------
     preset
-        capture, capture-paper, or a TOML file that changes one of them.
+        A preset's name, or a TOML file that changes one.
     json
         Print JSON.
     """
@@ -105,5 +146,5 @@ def settings(preset: str, /, *, json: bool = False) -> None:
     for section, members in groupby(describe(chosen.config), key=lambda each: each.section):
         print(f"\n[{section}]")
         for each in members:
-            value = f'"{each.value}"' if each.choices else each.value
+            value = f'"{each.value}"' if isinstance(each.value, str) else each.value
             print(f"# {each.help} ({each.source}; {each.allowed})\n{each.name} = {value}")

@@ -1,12 +1,19 @@
-"""Results on standard output."""
+"""Results on standard output, and progress on standard error."""
 
 import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from workbench.plot import Table
+from workbench.progress import Progress
 
 if TYPE_CHECKING:  # otherwise rich loads on first use, since the window has none
     from rich.console import Console
+
+_LOG_EVERY = 10  # seconds, where standard error is not a terminal
 
 
 def console(stderr: bool = False) -> "Console":
@@ -34,3 +41,29 @@ def print_table(table: Table) -> None:
     console().print(printed)
     if table.note:
         console().print(table.note)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Progress], None]]:
+    import rich.progress
+
+    errors, logged = console(stderr=True), time.monotonic()
+    columns = (
+        rich.progress.BarColumn(20),
+        rich.progress.TextColumn("{task.description}", markup=False),
+    )
+    bar = rich.progress.Progress(
+        *columns, console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal
+    )
+    task = bar.add_task("preparing")
+
+    def show(progress: Progress) -> None:
+        nonlocal logged
+        line = f"{progress.count}, {progress.time_left}"
+        bar.update(task, completed=progress.percent, description=line, refresh=True)
+        if not errors.is_terminal and time.monotonic() - logged > _LOG_EVERY:
+            print(line, file=sys.stderr)
+            logged = time.monotonic()
+
+    with bar:
+        yield show

@@ -3,9 +3,8 @@
 import shlex
 import signal
 import sys
-import time
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
@@ -15,12 +14,11 @@ from cyclopts import Parameter
 
 from workbench import store, studies
 from workbench.cli.inspecting import summary
-from workbench.cli.printing import console, print_json
+from workbench.cli.printing import print_json, progress_bar
 from workbench.errors import WorkbenchError
 from workbench.progress import duration
-from workbench.workers import worker_process
+from workbench.workers import Workers
 
-_LOG_EVERY = 10  # seconds, where standard error is not a terminal
 _STOPPED_STATUS = 130
 
 
@@ -31,6 +29,7 @@ def train(
     out: Path,
     seed: int = 0,
     changes: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    workers: int | None = None,
     json: bool = False,
 ) -> None:
     """Train a new run. Ctrl-C saves and stops.
@@ -38,29 +37,39 @@ def train(
     Parameters
     ----------
     preset
-        capture, capture-paper, or a TOML file that changes one of them.
+        capture, capture-paper, racing, racing-paper, racing-smoke, or a TOML file.
     out
         A new or empty folder for the run.
     seed
         Decides the first weights and every training episode.
     changes
         KEY=VALUE, once for each setting to change. `workbench settings PRESET` lists them.
+    workers
+        Worker processes; one for each core unless given. The results do not depend on it.
     json
         Print the summary as JSON.
     """
-    chosen = studies.load_preset(preset).changed(map(_key_and_value, changes or ()))
-    with _stop_on_signals() as stop, studies.new_run(chosen, out, seed) as writer:
-        _train_showing_progress(writer, stop)
+    chosen = studies.load_preset(preset).changed(map(key_and_value, changes or ()))
+    with (
+        _stop_on_signals() as stop,
+        Workers(workers) as executor,
+        studies.new_run(chosen, out, seed) as writer,
+    ):
+        if expected := chosen.expected_time(workers):
+            print(expected, file=sys.stderr)
+        _train_showing_progress(writer, stop, executor)
     _report(studies.Run(writer.path), json)
 
 
-def resume(run: str, /, *, json: bool = False) -> None:
+def resume(run: str, /, *, workers: int | None = None, json: bool = False) -> None:
     """Carry on after a stop or a crash. Does nothing to a finished run.
 
     Parameters
     ----------
     run
         The run's folder.
+    workers
+        Worker processes; one for each core unless given.
     json
         Print the summary as JSON.
     """
@@ -68,12 +77,16 @@ def resume(run: str, /, *, json: bool = False) -> None:
     if opened.status == "finished":
         opened.weights()  # or say that it is damaged
     else:
-        with _stop_on_signals() as stop, store.reopening(opened) as writer:
-            _train_showing_progress(writer, stop)
+        with (
+            _stop_on_signals() as stop,
+            Workers(workers) as executor,
+            store.reopening(opened) as writer,
+        ):
+            _train_showing_progress(writer, stop, executor)
     _report(opened, json)
 
 
-def _key_and_value(change: str) -> tuple[str, str]:
+def key_and_value(change: str) -> tuple[str, str]:
     key, equals, value = change.partition("=")
     if not equals:
         raise WorkbenchError(f"--set takes KEY=VALUE, not {change!r}")
@@ -93,8 +106,8 @@ def _stop_on_signals() -> Iterator[Event]:
             signal.signal(each, handler)
 
 
-def _train_showing_progress(writer: store.RunWriter, stop: Event) -> None:
-    with worker_process() as executor, ThreadPoolExecutor(1) as thread:
+def _train_showing_progress(writer: store.RunWriter, stop: Event, executor: Executor) -> None:
+    with ThreadPoolExecutor(1) as thread:
         training = thread.submit(studies.train, writer, stop, executor)
         try:
             _show_progress(studies.Run(writer.path), training)
@@ -104,21 +117,9 @@ def _train_showing_progress(writer: store.RunWriter, stop: Event) -> None:
 
 
 def _show_progress(run: studies.Run, training: Future[None]) -> None:
-    from rich.progress import BarColumn, Progress, TextColumn
-
-    errors, logged = console(stderr=True), time.monotonic()
-    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(
-        *columns, console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal
-    ) as bar:
-        task = bar.add_task("preparing")
+    with progress_bar() as show:
         while not wait([training], timeout=0.25).done:
-            progress = run.progress
-            line = f"{progress.count}, {progress.time_left}"
-            bar.update(task, completed=progress.percent, description=line, refresh=True)
-            if not errors.is_terminal and time.monotonic() - logged > _LOG_EVERY:
-                print(line, file=sys.stderr)
-                logged = time.monotonic()
+            show(run.progress)
 
 
 def _report(run: studies.Run, as_json: bool) -> None:

@@ -6,17 +6,32 @@ from typing import Any
 
 import matplotlib
 import matplotlib.style
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon as Patch
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
-from workbench.plot import DASH_PATTERNS, ON_LIGHT, Line, Mark, Plot, Points, Polygon, Text
+from workbench.plot import (
+    DASH_PATTERNS,
+    ON_LIGHT,
+    Caption,
+    Image,
+    Labelled,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Polygon,
+    Text,
+)
 
 _WIDTH_INCHES = 5.5
 _POINTS_PER_PIXEL = 0.75
 _MARKERS = {"circle": "o", "square": "s", "up": "^", "down": "v"}
+_ANCHORS = {"above": "bottom", "on": "center", "below": "top"}
 _JAPANESE_FONTS = (
     "IPAexGothic",
     "IPAGothic",
@@ -69,12 +84,14 @@ def paint(plot: Plot, step: int) -> Figure:
     axes.set(xlim=plot.x.limits, ylim=plot.y.limits)
     if plot.equal_scales:
         axes.set_aspect("equal")
+    if not plot.has_axes:
+        axes.set_axis_off()
     if plot.note:
         figure.supxlabel(textwrap.fill(plot.note, 100), fontsize=7, color="0.3")
     entries = [
         (artist, mark.label)
         for artist, mark in zip(artists, marks, strict=True)
-        if not isinstance(mark, Text) and mark.label
+        if isinstance(mark, Labelled) and mark.label
     ]
     if entries:
         _add_legend(figure, entries)
@@ -95,7 +112,15 @@ def _add_legend(figure: Figure, entries: list[tuple[Artist, str]]) -> None:
 
 
 def _draw(axes: Axes, mark: Mark, layer: int) -> Artist:
-    colour, order = ON_LIGHT[mark.colour], 1 + layer / 1000
+    order = 1 + layer / 1000
+    if isinstance(mark, Caption):
+        return axes.set_title(textwrap.fill(mark.text, 80), fontsize=9)
+    if isinstance(mark, Image):  # "none" keeps the pixels sharp, also in a PDF
+        extent = (*mark.x, *mark.y)
+        return axes.imshow(
+            mark.pixels, extent=extent, aspect="auto", interpolation="none", zorder=order
+        )
+    colour = ON_LIGHT[mark.colour]
     match mark:
         case Line():
             pattern = DASH_PATTERNS[mark.dash]
@@ -120,11 +145,25 @@ def _draw(axes: Axes, mark: Mark, layer: int) -> Artist:
                 zorder=order,
             )[0]
         case Polygon():
-            corners = list(zip(mark.x, mark.y, strict=True)) or [(0, 0)]
             return axes.add_patch(
-                Patch(corners, facecolor=colour, alpha=mark.opacity, linewidth=0, zorder=order)
+                PathPatch(
+                    _outlines(mark), facecolor=colour, alpha=mark.opacity, linewidth=0, zorder=order
+                )
             )
         case Text():
             return axes.text(
-                mark.x, mark.y, mark.text, color=colour, ha=mark.align, va="center", zorder=order
+                mark.x,
+                mark.y,
+                mark.text,
+                color=colour,
+                ha=mark.align,
+                va=_ANCHORS[mark.stands],
+                zorder=order,
             )
+
+
+def _outlines(polygon: Polygon) -> Path:
+    corners = np.column_stack([polygon.x, polygon.y]).astype(float)
+    gaps = np.isnan(corners[:, 0])
+    codes = np.where(np.r_[True, gaps][:-1], Path.MOVETO, Path.LINETO)
+    return Path(corners[~gaps], codes[~gaps].astype(np.uint8))

@@ -1,137 +1,76 @@
 """A `Plot` on screen."""
 
 import html
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QGraphicsItem, QLabel, QWidget
+from PySide6.QtCore import QPoint, QPointF, Qt, Signal
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
+from workbench.gui.graph import KEEP_PIXELS, Graph
 from workbench.gui.legend import legend_html
 from workbench.gui.marks import ITEM_FOR
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import plain_label, smaller, tight_column
-from workbench.plot import Line, Plot
+from workbench.plot import Caption, Line, Mark, Plot, Points, Polygon
+from workbench.selection import Selection
 
-# Axes and curves stand still during a scrub, and smooth dashes are slow to draw.
-_KEEP_PIXELS = QGraphicsItem.CacheMode.DeviceCoordinateCache
-
-
-class _Graph(pg.GraphicsView):
-    """The left button scrubs, the wheel zooms, the middle button pans, a double click shows all."""
-
-    pointed_at = Signal(float)
-    pressed = Signal()
-    double_clicked = Signal()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.scrubs = False
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # the panel's menu shows
-        self.setAcceptDrops(False)  # a dropped folder is the window's
-        self.viewport().setAcceptDrops(False)
-        self.setAntialiasing(True)
-        self.setMinimumSize(160, 80)
-
-        # Not a PlotItem, which builds a dialog of options for every plot and slows the start.
-        self.box = pg.ViewBox(enableMenu=False)
-        self.box.disableAutoRange()
-        self.axes = {side: pg.AxisItem(side, linkView=self.box) for side in ("bottom", "left")}
-        for axis in self.axes.values():
-            # Once, before there is a label: later, this very call rescales the numbers by 1,000.
-            axis.enableAutoSIPrefix(False)
-            axis.setCacheMode(_KEEP_PIXELS)
-        grid = pg.GraphicsLayout()
-        grid.setContentsMargins(2, 6, 12, 2)
-        grid.setSpacing(0)
-        grid.addItem(self.axes["left"], 0, 0)
-        grid.addItem(self.box, 0, 1)
-        grid.addItem(self.axes["bottom"], 1, 1)
-        self.setCentralItem(grid)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.pressed.emit()
-        if not self._scrub(event):
-            super().mousePressEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if not self._scrub(event):
-            super().mouseMoveEvent(event)
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if not (self.scrubs and event.button() == Qt.MouseButton.LeftButton):
-            super().mouseReleaseEvent(event)
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.double_clicked.emit()
-
-    def _scrub(self, event: QMouseEvent) -> bool:
-        if not (self.scrubs and event.buttons() & Qt.MouseButton.LeftButton):
-            return False
-        where: QPointF = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
-        self.pointed_at.emit(where.x())
-        return True
+_REACH = 9  # pixels within which a press takes hold of a point
 
 
 class PlotCanvas(QWidget):
-    cursor_moved = Signal(str, int)  # what the cursor sets, and to which index
+    """The left button drags a point that offers it, and otherwise the cursor."""
+
+    cursor_moved = Signal(int)  # to this index of its positions
+    selected = Signal(Selection)
 
     def __init__(self) -> None:
         super().__init__()
         self.plot: Plot | None = None
         self._theme = LIGHT
         self._cursor_before_press = 0.0
+        self._marks: list[Mark] = []
+        self._held: tuple[Points, int] | None = None
         self.items: list[Any] = []
         self.legend = QLabel(wordWrap=True, margin=2, textFormat=Qt.TextFormat.RichText)
-        self.legend.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.legend.setFont(smaller(self.font()))
-        self.graph = _Graph()
+        self.caption = plain_label()
+        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        for label in (self.legend, self.caption):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.graph = Graph()
         self.note = plain_label(wrap=True, muted=True)
         self.note.setContentsMargins(6, 0, 6, 2)
         self.cursor_line = pg.InfiniteLine()
         self.cursor_line.setZValue(1000)
         self.graph.box.addItem(self.cursor_line)
-        tight_column(self, self.legend, self.graph, self.note).setStretch(1, 1)
-        self.graph.pointed_at.connect(self._move_cursor)
-        self.graph.pressed.connect(self._remember_cursor)
+        tight_column(self, self.legend, self.caption, self.graph, self.note).setStretch(2, 1)
+        self.graph.pressed.connect(self._press)
+        self.graph.dragged.connect(self._drag)
+        self.graph.hovered.connect(self._hover)
         self.graph.double_clicked.connect(self._undo_click_and_zoom)
 
     def show_plot(self, plot: Plot, theme: Theme, step: int) -> None:
         before, self.plot = self.plot, plot
         marks = plot.marks_at(step)
-        if before is None or list(map(type, before.marks_at(0))) != list(map(type, marks)):
-            for item in self.items:
-                self.graph.box.removeItem(item)
-            self.items = [ITEM_FOR[type(mark)]() for mark in marks]
-            for layer, item in enumerate(self.items):
-                item.setZValue(layer)
-                if layer < len(plot.marks) and isinstance(marks[layer], Line):
-                    item.setCacheMode(_KEEP_PIXELS)
-                self.graph.box.addItem(item, ignoreBounds=True)
-        for item, mark in zip(self.items, marks, strict=True):
-            item.show_mark(mark, theme)
-
+        if list(map(type, self._marks)) != list(map(type, marks)):
+            self._make_items(marks, len(plot.marks))
         if before is None or (before.x, before.y) != (plot.x, plot.y) or theme != self._theme:
             self._show_axes(plot, theme)  # only then, so that a zoom survives a live update
         self._theme = theme
-        self.graph.scrubs = plot.cursor is not None
-        self.graph.viewport().setCursor(
-            Qt.CursorShape.SizeHorCursor if plot.cursor else Qt.CursorShape.ArrowCursor
-        )
+        self.caption.clear()
+        self._show_marks(0, marks)
         self.cursor_line.setVisible(plot.cursor is not None)
-        self.legend.setText(legend_html(plot, theme, self.devicePixelRatioF()))
+        self.legend.setText(legend_html(marks, theme, self.devicePixelRatioF()))
         self.note.setText(plot.note)
-        for label in (self.legend, self.note):
+        for label in (self.legend, self.caption, self.note):
             label.setVisible(bool(label.text()))
 
     def show_step(self, step: int) -> None:
         if self.plot and self.plot.frames:
-            moving = self.items[len(self.plot.marks) :]
-            for item, mark in zip(moving, self.plot.frame(step), strict=True):
-                item.show_mark(mark, self._theme)
+            self._show_marks(len(self.plot.marks), self.plot.frame(step))
 
     def show_cursors(self, step: int, checkpoint: int) -> None:
         if self.plot and (cursor := self.plot.cursor):
@@ -144,12 +83,34 @@ class PlotCanvas(QWidget):
         if self.plot:
             self.graph.box.setRange(xRange=self.plot.x.limits, yRange=self.plot.y.limits, padding=0)
 
+    def _make_items(self, marks: Sequence[Mark], still: int) -> None:
+        for item in filter(None, self.items):
+            self.graph.box.removeItem(item)
+        self.items = [
+            None if isinstance(mark, Caption) else ITEM_FOR[type(mark)]() for mark in marks
+        ]
+        for layer, (item, mark) in enumerate(zip(self.items, marks, strict=True)):
+            if item is not None:
+                item.setZValue(layer)
+                if layer < still and isinstance(mark, Line | Polygon):
+                    item.setCacheMode(KEEP_PIXELS)
+                self.graph.box.addItem(item, ignoreBounds=True)
+
+    def _show_marks(self, first: int, marks: Sequence[Mark]) -> None:
+        self._marks[first:] = marks
+        for item, mark in zip(self.items[first:], marks, strict=True):
+            if isinstance(mark, Caption):
+                self.caption.setText(mark.text)
+            else:
+                item.show_mark(mark, self._theme)
+
     def _show_axes(self, plot: Plot, theme: Theme) -> None:
         self.graph.setBackground(theme.page)
         self.cursor_line.setPen(theme.colour("ink", 0.6), width=1)
         small = smaller(self.font())
         for side, axis in (("bottom", plot.x), ("left", plot.y)):
             drawn = self.graph.axes[side]
+            drawn.setVisible(plot.has_axes)
             drawn.setPen(theme.muted)
             drawn.setTextPen(theme.muted)
             drawn.setStyle(
@@ -166,8 +127,40 @@ class PlotCanvas(QWidget):
         self.graph.box.setAspectLocked(plot.equal_scales)
         self.show_all()
 
-    def _remember_cursor(self) -> None:
-        self._cursor_before_press = self.cursor_line.value()
+    def _point_at(self, pixel: QPoint) -> tuple[Points, int] | None:
+        near = [
+            (distance, layer, index)
+            for layer, mark in enumerate(self._marks)
+            if isinstance(mark, Points) and mark.dragged
+            for index, (x, y) in enumerate(zip(mark.x, mark.y, strict=True))
+            if (distance := (self.graph.pixel_of(x, y) - pixel).manhattanLength()) <= _REACH
+        ]
+        if not near:
+            return None
+        _, layer, index = min(near)
+        mark = self._marks[layer]
+        assert isinstance(mark, Points)
+        return mark, index
+
+    def _hover(self, pixel: QPoint) -> None:
+        shape = (
+            Qt.CursorShape.SizeHorCursor
+            if self.plot and self.plot.cursor
+            else Qt.CursorShape.ArrowCursor
+        )
+        self.graph.viewport().setCursor(
+            Qt.CursorShape.OpenHandCursor if self._point_at(pixel) else shape
+        )
+
+    def _press(self, pixel: QPoint) -> None:
+        self._cursor_before_press, self._held = self.cursor_line.value(), self._point_at(pixel)
+        self.graph.claimed = bool(self._held or (self.plot and self.plot.cursor))
+
+    def _drag(self, to: QPointF) -> None:
+        if self._held and (dragged := self._held[0].dragged):
+            self.selected.emit(dragged(self._held[1], to.x(), to.y()))
+        else:
+            self._move_cursor(to.x())
 
     def _undo_click_and_zoom(self) -> None:
         self._move_cursor(self._cursor_before_press)
@@ -175,6 +168,4 @@ class PlotCanvas(QWidget):
 
     def _move_cursor(self, x: float) -> None:
         if self.plot and (cursor := self.plot.cursor):
-            self.cursor_moved.emit(
-                cursor.sets, int(np.abs(np.asarray(cursor.positions) - x).argmin())
-            )
+            self.cursor_moved.emit(int(np.abs(np.asarray(cursor.positions) - x).argmin()))

@@ -1,25 +1,28 @@
 """The default arrangement of the docks: three columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 from workbench.gui.panels import Panel
+from workbench.view import Page
 
 _WIDTHS = {"left": 385, "centre": 510, "right": 385}
 _BROWSER_HEIGHT = 215
 
 
-def arrange(window: QMainWindow, browser: QDockWidget, panels: Sequence[Panel]) -> None:
+def arrange(
+    window: QMainWindow, browser: QDockWidget, page: Page, panels: Mapping[str, Panel]
+) -> None:
     columns: dict[str, dict[QDockWidget, int]] = {name: {} for name in _WIDTHS}
     columns["left"][browser] = _BROWSER_HEIGHT
-    for panel in panels:
-        columns[panel.view.column][panel] = panel.view.height
+    for column, heights in zip(columns.values(), (page.left, page.centre, page.right), strict=True):
+        column.update({panels[name]: height for name, height in heights.items()})
     columns = {name: docks for name, docks in columns.items() if docks}
 
-    for dock in (browser, *panels):
+    for dock in (browser, *panels.values()):
         dock.setFloating(False)
         window.removeDockWidget(dock)
     heads = [next(iter(docks)) for docks in columns.values()]
@@ -28,7 +31,7 @@ def arrange(window: QMainWindow, browser: QDockWidget, panels: Sequence[Panel]) 
     for docks in columns.values():
         for above, below in pairwise(docks):
             window.splitDockWidget(above, below, Qt.Orientation.Vertical)
-    for dock in (browser, *panels):
+    for dock in (browser, *panels.values()):
         dock.show()
 
     # Tables and lists need the same width on any screen; the plots in the centre take the rest.

@@ -1,6 +1,7 @@
 """A plot's legend as a line of text above it, where it cannot cover data."""
 
 import html
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -9,21 +10,21 @@ from PySide6.QtGui import QImage, QPainter
 
 from workbench.gui.marks import line_pen, symbol_of
 from workbench.gui.theme import Theme
-from workbench.plot import Line, Plot, Points, Polygon
+from workbench.plot import Labelled, Line, Mark, Points, Polygon
 
 _HEIGHT = 10
 
 
-def legend_html(plot: Plot, theme: Theme, pixel_ratio: float) -> str:
+def legend_html(marks: Sequence[Mark], theme: Theme, pixel_ratio: float) -> str:
     entries = []
-    for mark in plot.legend():
+    for mark in (each for each in marks if isinstance(each, Labelled) and each.label):
         swatch = _swatch(replace(mark, x=(), y=(), label=""), theme, pixel_ratio)
-        entries.append(swatch + html.escape(f" {mark.label}").replace(" ", "&nbsp;"))
+        entries.append(f"{swatch}&#8288;{html.escape(f' {mark.label}').replace(' ', '&nbsp;')}")
     return " &nbsp; ".join(entries)
 
 
 @lru_cache(maxsize=256)
-def _swatch(mark: Line | Points | Polygon, theme: Theme, pixel_ratio: float) -> str:
+def _swatch(mark: Labelled, theme: Theme, pixel_ratio: float) -> str:
     width = 20 if isinstance(mark, Line) else 12
     image = QImage(
         round(width * pixel_ratio), round(_HEIGHT * pixel_ratio), QImage.Format.Format_ARGB32

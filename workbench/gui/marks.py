@@ -9,14 +9,19 @@ import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QBrush, QPainterPath, QPen, QTransform
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QGraphicsSimpleTextItem
+from PySide6.QtGui import QBrush, QImage, QPainterPath, QPen, QPixmap, QTransform
+from PySide6.QtWidgets import (
+    QGraphicsItem,
+    QGraphicsPathItem,
+    QGraphicsPixmapItem,
+    QGraphicsSimpleTextItem,
+)
 
 from workbench.gui.theme import Theme
-from workbench.plot import DASH_PATTERNS, Line, Mark, Points, Polygon, Text
+from workbench.plot import DASH_PATTERNS, Image, Line, Mark, Points, Polygon, Text
 
 _SYMBOLS = {"circle": "o", "square": "s", "up": "t1", "down": "t"}
-_ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0}
+_ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0, "below": 0.0, "on": 0.5, "above": 1.0}
 _IN_PIXELS = QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations
 
 
@@ -40,7 +45,7 @@ def symbol_of(points: Points, theme: Theme) -> tuple[QPainterPath, QPen, QBrush]
 class LineItem(pg.PlotCurveItem):
     def show_mark(self, mark: Line, theme: Theme) -> None:
         x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
-        self.setData(x, y, pen=line_pen(mark, theme), antialias=True)
+        self.setData(x, y, pen=line_pen(mark, theme), antialias=True, connect="finite")
 
 
 class PointsItem(QGraphicsPathItem):
@@ -67,7 +72,8 @@ class PolygonItem(QGraphicsPathItem):
     def show_mark(self, mark: Polygon, theme: Theme) -> None:
         self.setPen(Qt.PenStyle.NoPen)
         self.setBrush(theme.colour(mark.colour, mark.opacity))
-        self.setPath(pg.arrayToQPath(np.asarray(mark.x, float), np.asarray(mark.y, float)))
+        x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
+        self.setPath(pg.arrayToQPath(x, y, connect="finite"))
 
 
 class TextItem(QGraphicsPathItem):
@@ -81,7 +87,21 @@ class TextItem(QGraphicsPathItem):
         self.words.setText(mark.text)
         self.words.setBrush(theme.colour(mark.colour))
         size = self.words.boundingRect()
-        self.words.setPos(-_ANCHORS[mark.align] * size.width(), -size.height() / 2)
+        self.words.setPos(
+            -_ANCHORS[mark.align] * size.width(), -_ANCHORS[mark.stands] * size.height()
+        )
+
+
+class ImageItem(QGraphicsPixmapItem):
+    def show_mark(self, mark: Image, theme: Theme) -> None:
+        (rows, columns, _), (left, right), (bottom, top) = mark.pixels.shape, mark.x, mark.y
+        data = mark.pixels.tobytes()
+        self.setPixmap(
+            QPixmap.fromImage(QImage(data, columns, rows, 3 * columns, QImage.Format.Format_RGB888))
+        )
+        self.setTransform(
+            QTransform((right - left) / columns, 0, 0, (bottom - top) / rows, left, top)
+        )
 
 
 ITEM_FOR: dict[type[Mark], Any] = {
@@ -89,4 +109,5 @@ ITEM_FOR: dict[type[Mark], Any] = {
     Points: PointsItem,
     Polygon: PolygonItem,
     Text: TextItem,
+    Image: ImageItem,
 }

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QMenu, QMessageBox
 
 from workbench import __version__
 from workbench.gui import dialogs
@@ -21,8 +21,11 @@ Left, Right: one step
 Home, End: the first or last step
 Up, Down: the next row of the episode table or the run list
 Shift+Left, Shift+Right: an earlier or later checkpoint
+Ctrl+1, Ctrl+2, …: the study's pages
 
 Drag in a plot that has a cursor to move through the episode or through training.
+Drag a ring in the plot of z to change that dimension.
+Tick runs in the list to overlay their learning curves.
 The wheel zooms, the middle button pans, and a double click shows everything.
 Click a column's title in the episode table to sort by it.
 Drag a panel by its title to move it. Drop a folder on the window to open it."""
@@ -31,7 +34,10 @@ _ABOUT = f"""\
 workbench {__version__}
 
 Object capture follows Goto, Matsumoto and Shibata, "Emergence of the prediction ability by \
-reinforcement learning using a recurrent neural network"."""
+reinforcement learning using a recurrent neural network".
+
+CarRacing follows Yamachi, Kamaya, Kudoh and Hara, "Performance Evaluation of Agent Learning by \
+Training Data Selection", which builds on Ha and Schmidhuber, "World Models"."""
 
 
 def build_menus(window: "MainWindow") -> None:
@@ -40,9 +46,7 @@ def build_menus(window: "MainWindow") -> None:
     file = bar.addMenu("&File")
     file.addActions([browser.new, browser.open])
     export = file.addMenu("&Export")
-    for panel in window.panels.values():
-        if isinstance(panel, PlotPanel):
-            export.addAction(new_action(window, f"{panel.view.title}…", panel.ask_to_export))
+    export.aboutToShow.connect(partial(_list_exports, export, window))
     file.addSeparator()
     file.addAction(new_action(window, "&Quit", window.close, "Ctrl+Q"))
 
@@ -54,8 +58,12 @@ def build_menus(window: "MainWindow") -> None:
     playback.addActions([transport.earlier, transport.later])
 
     view = bar.addMenu("&View")
-    view.addActions([dock.toggleViewAction() for dock in window.docks])
-    view.addAction(new_action(window, "&Reset layout", window.reset_layout))
+    reset = new_action(window, "&Reset layout", window.pages.reset_layout)
+    view.addAction(reset)
+    view.aboutToShow.connect(partial(_list_docks, view, reset, window))
+    for index in range(9):
+        turn = partial(window.pages.tabs.setCurrentIndex, index)
+        window.addAction(new_action(window, "Page", turn, f"Ctrl+{index + 1}"))
     view.addSeparator()
     themes = QActionGroup(window)
     for theme in (LIGHT, DARK):
@@ -70,3 +78,16 @@ def build_menus(window: "MainWindow") -> None:
     for title, text, keys in (("Keys and mouse", _KEYS, ("F1",)), ("About", _ABOUT, ())):
         show = partial(dialogs.show_message, window, title, text, QMessageBox.Icon.NoIcon)
         help_menu.addAction(new_action(window, title, show, *keys))
+
+
+def _list_exports(menu: QMenu, window: "MainWindow") -> None:
+    menu.clear()
+    for panel in window.panels.values():
+        if isinstance(panel, PlotPanel):
+            menu.addAction(new_action(menu, f"{panel.view.title}…", panel.ask_to_export))
+
+
+def _list_docks(menu: QMenu, before: QAction, window: "MainWindow") -> None:
+    for action in menu.actions()[: menu.actions().index(before)]:
+        menu.removeAction(action)
+    menu.insertActions(before, [dock.toggleViewAction() for dock in window.docks])

@@ -47,6 +47,7 @@ class NewRunDialog(QDialog):
         browse = QPushButton("Choose…", autoDefault=False)
         browse.clicked.connect(self._choose_folder)
         self.form = SettingsForm()
+        self.expected = plain_label()
         self.problem = plain_label(wrap=True)
         self.problem.setStyleSheet("color: #d55e00; font-weight: bold")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -65,6 +66,7 @@ class NewRunDialog(QDialog):
         layout.addWidget(self.form, stretch=1)
         for widget in (
             plain_label(SOURCES_EXPLAINED, wrap=True, muted=True),
+            self.expected,
             self.problem,
             buttons,
         ):
@@ -103,9 +105,10 @@ class NewRunDialog(QDialog):
 
     def _check_settings(self) -> None:
         try:
-            self._base.changed(self.form.values())
+            self.expected.setText(self._base.changed(self.form.values()).expected_time())
             self.problem.clear()
         except WorkbenchError as error:
+            self.expected.clear()
             self.problem.setText(str(error))
 
     def _start(self) -> None:

@@ -14,10 +14,11 @@ from PySide6.QtWidgets import (
 from workbench.errors import WorkbenchError
 from workbench.gui import dialogs
 from workbench.gui.canvas import PlotCanvas
+from workbench.gui.controls import ControlStrip
 from workbench.gui.export_dialog import ExportDialog
 from workbench.gui.table_view import TableView
 from workbench.gui.theme import Theme
-from workbench.gui.widgets import new_action, plain_label, tool_button
+from workbench.gui.widgets import new_action, plain_label, tight_column, tool_button
 from workbench.gui.workspace import Workspace
 from workbench.plot import Plot, Table
 from workbench.view import View
@@ -75,7 +76,7 @@ class Panel(Dock):
         self._pages.setBackgroundRole(QPalette.ColorRole.Base)
         self._pages.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         workspace.changed.connect(self.redraw)
-        workspace.restyled.connect(self.redraw)
+        workspace.restyled.connect(self._restyle)
 
     @property
     def has_content(self) -> bool:
@@ -100,6 +101,10 @@ class Panel(Dock):
         else:
             self._pages.setCurrentIndex(0)
 
+    def _restyle(self) -> None:
+        self.restyle(self._workspace.theme)
+        self.redraw()
+
     def _show(self, drawn: Plot | Table) -> None:
         raise NotImplementedError
 
@@ -108,13 +113,15 @@ class PlotPanel(Panel):
     scrubbed = Signal()
 
     def __init__(self, view: View, workspace: Workspace) -> None:
-        self.canvas = PlotCanvas()
-        super().__init__(view, workspace, self.canvas)
+        self.canvas, self.controls, content = PlotCanvas(), ControlStrip(workspace), QWidget()
+        tight_column(content, self.canvas, self.controls).setStretch(0, 1)
+        super().__init__(view, workspace, content)
         self.export = new_action(self, "Export…", self.ask_to_export)
         self.export.setToolTip("Export as PDF, SVG or PNG")
         self.add_button(self.export, "export", with_text=True)
         self._pages.addActions([self.export, new_action(self, "Reset zoom", self.canvas.show_all)])
         self.canvas.cursor_moved.connect(self._cursor_moved)
+        self.canvas.selected.connect(workspace.select)
         workspace.stepped.connect(self._follow_step)
 
     def ask_to_export(self) -> None:
@@ -127,6 +134,7 @@ class PlotPanel(Panel):
 
     def _show(self, drawn: Plot | Table) -> None:
         assert isinstance(drawn, Plot)
+        self.controls.show_controls(drawn.controls)
         self.canvas.show_plot(drawn, self._workspace.theme, self._workspace.step)
         self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
 
@@ -135,8 +143,12 @@ class PlotPanel(Panel):
             self.canvas.show_step(self._workspace.step)
             self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
 
-    def _cursor_moved(self, sets: str, index: int) -> None:
-        if sets == "step":
+    def _cursor_moved(self, index: int) -> None:
+        cursor = self.canvas.plot.cursor if self.canvas.plot else None
+        assert cursor is not None
+        if cursor.opens_episode is not None:
+            self._workspace.select_episode(cursor.opens_episode)
+        if cursor.sets == "step":
             self.scrubbed.emit()
             self._workspace.go_to_step(index)
         else:

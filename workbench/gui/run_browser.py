@@ -22,9 +22,12 @@ from workbench.gui.trainers import Trainers
 from workbench.gui.widgets import as_plain_list, new_action, plain_tip, tight_column, tool_button
 from workbench.progress import duration
 
+_TICK_HELP = "Tick it to overlay its learning curve on that of the run on show."
+
 
 class RunBrowser(QWidget):
     chosen = Signal(Path)
+    ticked = Signal()
     open_requested = Signal()
     created = Signal(Path)
 
@@ -33,6 +36,7 @@ class RunBrowser(QWidget):
         self._catalogue, self._trainers = catalogue, trainers
         self._items: dict[Path, QTreeWidgetItem] = {}
         self.current: Path | None = None
+        self.overlaid: set[Path] = set()
 
         self.new = new_action(self, "&New run…", self._ask_for_new_run, "Ctrl+N")
         self.open = new_action(self, "&Open…", self.open_requested.emit, "Ctrl+O")
@@ -55,6 +59,8 @@ class RunBrowser(QWidget):
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.tree.customContextMenuRequested.connect(self._show_menu)
         self.tree.currentItemChanged.connect(self._item_chosen)
+        self.tree.itemChanged.connect(self._item_changed)
+        self.setFocusProxy(self.tree)
         self.bar = QProgressBar()
         tight_column(self, self.tree, self.bar).addLayout(buttons)
 
@@ -82,6 +88,16 @@ class RunBrowser(QWidget):
                 self._update_controls()
                 self.chosen.emit(path)
 
+    def _item_changed(self) -> None:
+        ticked = {
+            path
+            for path, item in self._items.items()
+            if item.checkState(0) == Qt.CheckState.Checked
+        }
+        if ticked != self.overlaid:
+            self.overlaid = ticked
+            self.ticked.emit()
+
     def _update(self) -> None:
         entries = self._catalogue.entries
         if list(entries) != list(self._items):
@@ -96,7 +112,7 @@ class RunBrowser(QWidget):
                 else entry.status,
             )
             for column in (0, 1):
-                item.setToolTip(column, plain_tip(f"{path}\n{entry.problem}".strip()))
+                item.setToolTip(column, plain_tip(f"{path}\n{entry.problem or _TICK_HELP}"))
         self._update_controls()
 
     def _rebuild(self, entries: list[Entry]) -> None:
@@ -117,6 +133,12 @@ class RunBrowser(QWidget):
                     f"{entry.path.parent.name}/{entry.path.name}" if ambiguous else entry.path.name
                 )
                 self._items[entry.path] = QTreeWidgetItem(groups[entry.group], [name])
+                tick = (
+                    Qt.CheckState.Checked
+                    if entry.path in self.overlaid
+                    else Qt.CheckState.Unchecked
+                )
+                self._items[entry.path].setCheckState(0, tick)
             self.tree.expandAll()
             if self.current in self._items:
                 self.choose(self.current)

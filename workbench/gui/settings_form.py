@@ -16,6 +16,8 @@ from PySide6.QtWidgets import (
 from workbench.gui.widgets import plain_label, plain_tip
 from workbench.settings import Setting, Settings, describe
 
+_ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN"}
+
 
 class SettingsForm(QTabWidget):
     edited = Signal()
@@ -31,7 +33,7 @@ class SettingsForm(QTabWidget):
             old.deleteLater()
         self.fields = {}
         for section, members in groupby(describe(config), key=lambda each: each.section):
-            self.addTab(self._page(list(members)), section.capitalize())
+            self.addTab(self._page(list(members)), _ACRONYMS.get(section, section.capitalize()))
         self.setCurrentIndex(tab)
 
     def values(self) -> list[tuple[str, str]]:
@@ -77,9 +79,11 @@ class SettingsForm(QTabWidget):
             field.currentTextChanged.connect(self.edited)
         else:
             # Not a spin box, which would silently round or clamp what was typed.
-            field = QLineEdit(f"{setting.value:_}")
+            is_text = isinstance(setting.value, str)
+            field = QLineEdit(setting.value if is_text else f"{setting.value:_}")
+            field.setCursorPosition(0)
             field.textChanged.connect(self.edited)
-        field.setFixedWidth(110)
+        field.setFixedWidth(max(110, min(12 + 8 * len(str(setting.value)), 230)))
         field.setAccessibleName(setting.key)
         field.setToolTip(plain_tip(f"{setting.help}\nMust be {setting.allowed}."))
         self.fields[setting.key] = field

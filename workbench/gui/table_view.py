@@ -6,11 +6,15 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeView, QWidget
 
 from workbench.gui.widgets import as_plain_list, plain_label, plain_tip, tight_column
-from workbench.plot import Table
+from workbench.plot import Cell, Table
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _Role = Qt.ItemDataRole
+
+
+def _sort_key(cell: Cell) -> Cell:
+    return float("inf") if cell != cell else cell
 
 
 class _Model(QAbstractTableModel):
@@ -28,7 +32,7 @@ class _Model(QAbstractTableModel):
         if table.lists_episodes:
             column, direction = self._sorting
             self.order.sort(
-                key=lambda row: table.rows[row][column],
+                key=lambda row: _sort_key(table.rows[row][column]),
                 reverse=direction == Qt.SortOrder.DescendingOrder,
             )
         self.endResetModel()
@@ -105,7 +109,7 @@ class TableView(QWidget):
 
     def show_table(self, table: Table, episode: int) -> None:
         self._episode = episode
-        if table != self.model.table:
+        if (table.columns, table.texts()) != (self.model.table.columns, self.model.table.texts()):
             scrolled = self.rows.verticalScrollBar().value()
             self.model.replace(table)
             self._fit(table)

@@ -7,7 +7,7 @@ from threading import Event
 from PySide6.QtCore import QObject, QThread, Signal
 
 from workbench import store, studies
-from workbench.workers import worker_process
+from workbench.workers import Workers
 
 
 class TrainingThread(QThread):
@@ -22,7 +22,7 @@ class TrainingThread(QThread):
 
     def run(self) -> None:
         try:
-            with self._held, worker_process() as executor:
+            with self._held, Workers() as executor:
                 studies.train(self.writer, self.stop, executor)
         except Exception as error:
             self.error = error

@@ -1,50 +1,24 @@
 """The transport bar: the step within the episode, and the checkpoint within training."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QStyle, QToolBar
+import time
 
-from workbench.gui.widgets import new_action, plain_label
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QToolBar
+
+from workbench.gui.widgets import JumpingSlider, new_action, plain_label
 from workbench.gui.workspace import Workspace
 
-_STEPS_PER_SECOND = 6
+_SHORTEST_TICK_MS = 20
 _SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-_STEPS_HELD_AT_END = 4  # long enough to read the outcome before a loop
-
-
-class _Slider(QSlider):
-    """Goes to where it is clicked, and leaves the keys to the window."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(Qt.Orientation.Horizontal)
-        self.setPageStep(1)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAccessibleName(name)
-        self.setMinimumWidth(110)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.mouseMoveEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if event.buttons() & Qt.MouseButton.LeftButton:
-            handle = self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength)
-            along = round(event.position().x()) - handle // 2
-            self.setValue(
-                QStyle.sliderValueFromPosition(0, self.maximum(), along, self.width() - handle)
-            )
-
-    def show_position(self, index: int, count: int) -> None:
-        with QSignalBlocker(self):
-            self.setRange(0, max(count - 1, 0))
-            self.setValue(index)
-        self.setEnabled(count > 1)
+_SECONDS_HELD_AT_END = 0.7  # long enough to read the outcome before a loop
 
 
 class TransportBar(QToolBar):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Transport", movable=False)
         self.setObjectName("transport")
-        self._workspace, self._held = workspace, 0
+        self._workspace = workspace
+        self._moved_at = 0.0  # when playback was due to reach this step
         self.toggleViewAction().setVisible(False)
         self.timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self._tick)
@@ -72,7 +46,10 @@ class TransportBar(QToolBar):
         self.speed.addItems([f"{speed:g}×" for speed in _SPEEDS])
         self.speed.currentIndexChanged.connect(self._set_speed)
         self.speed.setCurrentIndex(_SPEEDS.index(1))
-        self.step_slider, self.checkpoint_slider = _Slider("Step"), _Slider("Checkpoint")
+        self.step_slider, self.checkpoint_slider = (
+            JumpingSlider("Step"),
+            JumpingSlider("Checkpoint"),
+        )
         self.step_slider.valueChanged.connect(self._go_to)
         self.checkpoint_slider.valueChanged.connect(workspace.select_checkpoint)
         self.checkpoint_slider.setMaximumWidth(240)
@@ -111,8 +88,15 @@ class TransportBar(QToolBar):
     def _shift_checkpoint(self, by: int) -> None:
         self._workspace.select_checkpoint(self._workspace.checkpoint_index + by)
 
-    def _set_speed(self, index: int) -> None:
-        self.timer.setInterval(round(1000 / (_STEPS_PER_SECOND * _SPEEDS[index])))
+    @property
+    def _steps_per_second(self) -> float:
+        run = self._workspace.run
+        return (run.study.steps_per_second if run else 1) * _SPEEDS[self.speed.currentIndex()]
+
+    def _set_speed(self) -> None:
+        interval = max(round(1000 / self._steps_per_second), _SHORTEST_TICK_MS)
+        if interval != self.timer.interval():
+            self.timer.setInterval(interval)
 
     def _play_or_pause(self) -> None:
         if self.timer.isActive():
@@ -120,28 +104,33 @@ class TransportBar(QToolBar):
         else:
             if self._workspace.step == self._workspace.steps - 1:
                 self._workspace.go_to_step(0)
+            self._moved_at = time.monotonic()
             self.timer.start()
         self._restyle()
 
     def _tick(self) -> None:
-        workspace = self._workspace
-        self._held = self._held + 1 if workspace.step >= workspace.steps - 1 else 0
-        if not self._held:
-            workspace.go_to_step(workspace.step + 1)
+        workspace, waited = self._workspace, time.monotonic() - self._moved_at
+        if workspace.step < workspace.steps - 1:
+            steps = max(round(waited * self._steps_per_second), 1)  # skips what it cannot draw
+            self._moved_at += min(steps / self._steps_per_second, waited)
+            workspace.go_to_step(workspace.step + steps)
         elif not self.loop.isChecked():
             self.pause()
-        elif self._held > _STEPS_HELD_AT_END:
+        elif waited > _SECONDS_HELD_AT_END:
+            self._moved_at += waited
             workspace.go_to_step(0)
 
     def _show_selection(self) -> None:
         workspace = self._workspace
+        self._set_speed()
         for action in self.step_actions:
             action.setEnabled(workspace.steps > 0)
         self.checkpoint_slider.show_position(workspace.checkpoint_index, len(workspace.checkpoints))
         if workspace.run is None or workspace.checkpoint is None:
             self.checkpoint_label.clear()
         else:
-            trained = f"after {workspace.checkpoint:,} {workspace.run.study.unit}"
+            unit = workspace.run.study.unit.removesuffix("s" * (workspace.checkpoint == 1))
+            trained = f"after {workspace.checkpoint:,} {unit}"
             self.checkpoint_label.setText(trained if workspace.checkpoint else "untrained")
         self._show_step()
 

@@ -3,13 +3,15 @@
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QAction, QFont, QPalette
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction, QFont, QMouseEvent, QPalette
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
     QFrame,
     QLabel,
+    QSlider,
+    QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QToolButton,
@@ -83,3 +85,31 @@ def as_plain_list(view: QTreeView) -> None:
     view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
     view.header().setStretchLastSection(False)
     view.header().setSectionsMovable(False)
+
+
+class JumpingSlider(QSlider):
+    """Goes to where it is clicked, and leaves the keys to the window."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setPageStep(1)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAccessibleName(name)
+        self.setMinimumWidth(110)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            handle = self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength)
+            along = round(event.position().x()) - handle // 2
+            self.setValue(
+                QStyle.sliderValueFromPosition(0, self.maximum(), along, self.width() - handle)
+            )
+
+    def show_position(self, index: int, count: int) -> None:
+        with QSignalBlocker(self):
+            self.setRange(0, max(count - 1, 0))
+            self.setValue(index)
+        self.setEnabled(count > 1)

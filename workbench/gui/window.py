@@ -10,11 +10,12 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
 from workbench import studies
-from workbench.gui import dialogs, layout
+from workbench.gui import dialogs
 from workbench.gui.catalogue import Catalogue, Entry
 from workbench.gui.menus import build_menus
 from workbench.gui.notice import Notice
-from workbench.gui.panels import Dock, Panel, PlotPanel, TablePanel
+from workbench.gui.pages import Pages
+from workbench.gui.panels import Dock, Panel, PlotPanel
 from workbench.gui.preferences import preferences
 from workbench.gui.run_browser import RunBrowser
 from workbench.gui.theme import Theme, apply_theme, theme_named
@@ -23,7 +24,6 @@ from workbench.gui.transport import TransportBar
 from workbench.gui.workspace import Workspace
 from workbench.paths import user_runs
 from workbench.store.manifest import MANIFEST
-from workbench.view import View
 
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QSize(0, 30)
@@ -35,6 +35,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         saved = preferences()
         self._shown: Entry | None = None
+        self._overlaid: list[Entry] = []
         self.workspace = Workspace(theme_named(saved.value("theme")), self)
         apply_theme(self.workspace.theme)
         self.catalogue = Catalogue(
@@ -45,17 +46,16 @@ class MainWindow(QMainWindow):
         self.browser = RunBrowser(self.catalogue, self.trainers)
         self.transport = TransportBar(self.workspace)
         self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.transport)
-        self.panels = {
-            view.name: self._new_panel(view)
-            for study in studies.STUDIES.values()
-            for view in study.views
-        }
-        self.docks = [Dock("runs", "Runs", self.browser), *self.panels.values()]
+        self._runs_dock = Dock("runs", "Runs", self.browser)
+        self.pages = Pages(self, self._runs_dock, self.workspace)
+        self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.pages)
         build_menus(self)
         self._restyle()
 
         self.browser.chosen.connect(self._follow_run)
-        self.browser.created.connect(self.open_run)
+        self.browser.ticked.connect(self._follow_run)
+        self.browser.created.connect(self._open_new_run)
+        self.pages.created.connect(self._adopt)
         self.browser.open_requested.connect(self._ask_to_open)
         self.catalogue.changed.connect(self._follow_run)
         self.trainers.failed.connect(self._report_failure)
@@ -66,20 +66,23 @@ class MainWindow(QMainWindow):
             self.resize(_FIRST_SIZE.boundedTo(room))
             if self.size() != _FIRST_SIZE:
                 self.setWindowState(Qt.WindowState.WindowMaximized)
-        self.reset_layout()
-        self.restoreState(cast(QByteArray, saved.value("layout", QByteArray())))
         for name in reversed(runs or [str(path) for path in studies.bundled_runs()[:1]]):
             self.open_run(name)
-        for panel in self.panels.values():
-            if isinstance(panel, TablePanel) and panel.view.column == "left":
-                panel.table.setFocus()
+        if self.pages.study is None:
+            self.pages.enter(next(iter(studies.STUDIES.values())))
+
+    @property
+    def panels(self) -> dict[str, Panel]:
+        """Those of the page on show, by their views' names."""
+        return self.pages.panels
+
+    @property
+    def docks(self) -> list[Dock]:
+        return [self._runs_dock, *self.panels.values()]
 
     def open_run(self, name: str | Path) -> None:
         with dialogs.reporting(self):
             self.browser.choose(self.catalogue.open(name))
-
-    def reset_layout(self) -> None:
-        layout.arrange(self, self.docks[0], list(self.panels.values()))
 
     def choose_theme(self, theme: Theme) -> None:
         preferences().setValue("theme", theme.name)
@@ -104,32 +107,35 @@ class MainWindow(QMainWindow):
         self.catalogue.timer.stop()
         saved = preferences()
         saved.setValue("geometry", self.saveGeometry())
-        saved.setValue("layout", self.saveState())
+        self.pages.remember_layout()
         saved.setValue("opened", json.dumps([str(folder) for folder in self.catalogue.opened]))
         self.trainers.stop_all_and_wait()
         event.accept()
 
-    def _new_panel(self, view: View) -> Panel:
-        panel = (PlotPanel if view.kind == "plot" else TablePanel)(view, self.workspace)
-        panel.setParent(self)
+    def _adopt(self, panel: Panel) -> None:
+        panel.restyle(self.workspace.theme)
         panel.reported.connect(self.notice.announce)
         if isinstance(panel, PlotPanel):
             panel.scrubbed.connect(self.transport.pause)
-        return panel
 
     def _restyle(self) -> None:
         self.browser.restyle(self.workspace.theme)
-        for dock in self.docks:
-            dock.restyle(self.workspace.theme)
+        self._runs_dock.restyle(self.workspace.theme)
         self.workspace.restyled.emit()
 
+    def _open_new_run(self, folder: Path) -> None:
+        self.open_run(folder)
+        self.pages.follow_training()
+
     def _follow_run(self) -> None:
-        """Keep the workspace on the browser's run, as that run is on disk now."""
-        path = self.browser.current
-        before, entry = self._shown, self.catalogue.entries.get(path) if path else None
-        if entry == before:
+        """Keep the workspace on the browser's runs, as they are on disk now."""
+        path, entries = self.browser.current, self.catalogue.entries
+        before, entry = self._shown, entries.get(path) if path else None
+        overlaid = [each for each in entries.values() if each.path in self.browser.overlaid]
+        if (entry, overlaid) == (before, self._overlaid):
             return
-        self._shown = entry
+        self._shown, self._overlaid = entry, overlaid
+        self.workspace.overlaid = [each.run for each in overlaid if each.run]
         if entry is None:
             self.workspace.show_run(None, "Choose a run from the list.")
         elif entry.run is None:
@@ -137,9 +143,16 @@ class MainWindow(QMainWindow):
         elif before and (before.path, before.identity) == (entry.path, entry.identity):
             self.workspace.refresh()
         else:
-            self.workspace.show_run(entry.run)
-            with dialogs.reporting(self):
-                entry.run.verify_latest()
+            self._show_run(entry.run)
+
+    def _show_run(self, run: studies.Run) -> None:
+        if run.study is not self.pages.study:
+            self.pages.leave()
+        self.workspace.show_run(run)
+        if self.pages.study is None:
+            self.pages.enter(run.study)
+        with dialogs.reporting(self):
+            run.verify_latest()
 
     def _show_title(self) -> None:
         run, episode = self.workspace.run, self.workspace.selection.episode

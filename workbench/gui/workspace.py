@@ -7,8 +7,9 @@ from PySide6.QtCore import QObject, Signal
 from workbench.errors import WorkbenchError
 from workbench.gui.theme import Theme
 from workbench.plot import Plot, Table
+from workbench.selection import Selection
 from workbench.studies import Run
-from workbench.view import Selection, View
+from workbench.view import View
 
 
 class Workspace(QObject):
@@ -20,6 +21,7 @@ class Workspace(QObject):
         super().__init__(parent)
         self.theme = theme
         self.run: Run | None = None
+        self.overlaid: list[Run] = []  # further runs, for the views that take several
         self.problem = ""  # why there is no run
         self.selection = Selection()
         self.checkpoints: list[int] = []
@@ -40,17 +42,27 @@ class Workspace(QObject):
     def draw(self, view: View) -> Plot | Table:
         if self.run is None:
             raise WorkbenchError(self.problem)
-        return view.draw([self.run], replace(self.selection, checkpoint=self.checkpoint))
+        run = self.run
+        others = [
+            each for each in self.overlaid if each.study is run.study and each.path != run.path
+        ]
+        runs = [run, *others] if view.overlays_runs else [run]
+        return view.draw(runs, replace(self.selection, checkpoint=self.checkpoint))
 
     def show_run(self, run: Run | None, problem: str = "") -> None:
         self.run, self.problem, self.step, self.steps = run, problem, 0, 0
         self.selection = Selection()
         self.refresh()
 
-    def select_episode(self, episode: int) -> None:
-        if episode != self.selection.episode:
-            self.selection = replace(self.selection, episode=episode)
+    def select(self, selection: Selection) -> None:
+        """Take what a view proposes. The checkpoint stays, and so does following the latest."""
+        selection = replace(selection, checkpoint=self.selection.checkpoint)
+        if selection != self.selection:
+            self.selection = selection
             self.refresh()
+
+    def select_episode(self, episode: int) -> None:
+        self.select(replace(self.selection, episode=episode))
 
     def select_checkpoint(self, index: int) -> None:
         index = min(max(index, 0), len(self.checkpoints) - 1)

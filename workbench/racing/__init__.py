@@ -1,1 +1,1 @@
-"""Study 2: CarRacing. The nine-point filter, and a fast simulator of CarRacing-v3."""
+"""Study 2: World Models on CarRacing, with the nine-point filter."""

@@ -4,6 +4,7 @@ import numpy as np
 
 SIZE = 64
 STOCK_SIZE = 96
+BAR_ROW, SCORE_COLUMNS = 56, 8  # the status bar starts here, with the score in its left corner
 
 
 def to_two_thirds(pixels: np.ndarray) -> np.ndarray:

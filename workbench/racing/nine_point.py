@@ -50,7 +50,7 @@ class NinePointFilter:
 
     def on_road(self, frames: np.ndarray) -> np.ndarray:
         """For each frame and each point, whether it reads grey road or a red or white kerb."""
-        colours = self._colours(np.asarray(frames))
+        colours = self.colours(frames)
         red, green, blue = np.moveaxis(colours, -1, 0)
         grey = (np.ptp(colours, axis=-1) <= self.grey_tolerance) & (
             colours.min(axis=-1) >= self.darkest_grey
@@ -58,10 +58,10 @@ class NinePointFilter:
         kerb = (red >= _KERB_RED) & (np.abs(green - blue) <= self.grey_tolerance)
         return np.asarray(grey | kerb)
 
-    def off_road(self, frames: np.ndarray) -> np.ndarray:
-        """The verdict on each frame of one episode, taken from its first step."""
+    def off_road(self, frames: np.ndarray, first_step: int = 0) -> np.ndarray:
+        """The verdict on each frame of one episode, where `frames[0]` is of `first_step`."""
         off = np.asarray(~self.on_road(frames).any(axis=1))
-        off[: self.exempt_steps] = False
+        off[: max(self.exempt_steps - first_step, 0)] = False
         return off
 
     def cut(self, frames: np.ndarray) -> int | None:
@@ -69,8 +69,9 @@ class NinePointFilter:
         off = self.off_road(frames)
         return int(off.argmax()) if off.any() else None
 
-    def _colours(self, frames: np.ndarray) -> np.ndarray:
+    def colours(self, frames: np.ndarray) -> np.ndarray:
         """The colours at the points, from 0 to 255."""
+        frames = np.asarray(frames)
         in_unit_range = frames.dtype.kind == "f"
         if frames.size and not 0 <= frames.min() <= frames.max() <= (1 if in_unit_range else 255):
             raise WorkbenchError(

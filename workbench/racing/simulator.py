@@ -1,11 +1,14 @@
 """A batch of CarRacing-v3 cars, hundreds of times faster than the stock environment."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.errors import WorkbenchError
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, car, status_bar
+from workbench.racing.terms import ZOOM_STEPS
 from workbench.racing.tracks import Tracks
 
 
@@ -25,6 +28,20 @@ class FastSimulator:
         self._cars["track"] = on_track
         self._visited = np.zeros((len(on_track), tracks.pose.shape[1]), bool)
         car.place(self._cars, tracks, self._visited, starts)
+
+    def set_flying(self, cars: np.ndarray, speeds: np.ndarray, scores: np.ndarray) -> None:
+        """Put unmoved cars in mid-race: past the zoom, rolling, and with a score."""
+        state, heading = self._cars, self._cars["heading"][cars]
+        state["steps"][cars] = ZOOM_STEPS
+        state["velocity_x"][cars] = -speeds * np.sin(heading)
+        state["velocity_y"][cars] = speeds * np.cos(heading)
+        state["spin"][cars] = speeds[:, None] / car.WHEEL_RADIUS
+        state["score"][cars] += scores
+        state["shown_score"][cars] += scores
+
+    def drive(self, kernel: Callable[[np.ndarray, Tracks, np.ndarray], None]) -> None:
+        """Hand the cars, their tracks and their visited tiles to a kernel that drives them."""
+        kernel(self._cars, self._tracks, self._visited)
 
     def step(self, actions: ArrayLike) -> np.ndarray:
         """Apply each car's steer, gas and brake, and return the rewards. An ended car stays put."""
@@ -51,6 +68,14 @@ class FastSimulator:
     @property
     def scores(self) -> np.ndarray:
         return self._cars["score"].copy()
+
+    @property
+    def steps(self) -> np.ndarray:
+        return self._cars["steps"].copy()
+
+    @property
+    def speeds(self) -> np.ndarray:
+        return np.asarray(np.hypot(self._cars["velocity_x"], self._cars["velocity_y"]))
 
     @property
     def terminated(self) -> np.ndarray:

@@ -2,12 +2,15 @@
 
 from workbench.store.folder import RunFolder, change_stamp, runs_inside
 from workbench.store.hdf5 import Arrays
+from workbench.store.stages import Stage, StageWriter
 from workbench.store.writer import RunWriter, creating, reopening
 
 __all__ = [
     "Arrays",
     "RunFolder",
     "RunWriter",
+    "Stage",
+    "StageWriter",
     "change_stamp",
     "creating",
     "reopening",

@@ -5,12 +5,18 @@ from pathlib import Path
 
 from workbench.errors import explaining
 
-PARTIAL = ".partial"
+_PARTIAL = ".partial"
+
+
+def remove_partials(folder: Path) -> None:
+    """What a killed writer left."""
+    for partial in folder.glob(f".*{_PARTIAL}"):
+        partial.unlink()
 
 
 def write_whole(path: Path, content: bytes) -> None:
     with explaining(f"write {path}"):
-        partial = path.with_name(f".{path.name}{PARTIAL}")
+        partial = path.with_name(f".{path.name}{_PARTIAL}")
         partial.unlink(missing_ok=True)
         try:
             with partial.open("xb") as file:

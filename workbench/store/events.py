@@ -1,13 +1,14 @@
 """events.jsonl: one line of numbers for each point of the learning curve."""
 
 import json
+import os
 from pathlib import Path
 
 from workbench.errors import damaged, explaining
 
 EVENTS = "events.jsonl"
 
-Event = dict[str, float]
+Event = dict[str, float | None]  # None: not measured this time
 
 
 def read_events(path: Path) -> list[Event]:
@@ -27,6 +28,16 @@ def read_events(path: Path) -> list[Event]:
     return events
 
 
+def append_event(path: Path, event: Event) -> None:
+    with explaining(f"write {path}"), path.open("ab") as file:
+        file.write(as_line(event))
+
+
+def sync_events(path: Path) -> None:
+    with explaining(f"write {path}"), path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
 def as_line(event: Event) -> bytes:
     return f"{json.dumps(event)}\n".encode()
 
@@ -36,6 +47,7 @@ def _parsed(line: bytes) -> Event | None:
         event = json.loads(line)
     except ValueError:
         return None
-    if isinstance(event, dict) and all(type(value) in (int, float) for value in event.values()):
+    kinds = (int, float, type(None))
+    if isinstance(event, dict) and all(type(value) in kinds for value in event.values()):
         return event
     return None

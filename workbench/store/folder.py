@@ -1,22 +1,22 @@
 """Reading a run folder, which a trainer may be writing at the same time."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 from workbench.errors import WorkbenchError, damaged, explaining
 from workbench.store import hdf5
+from workbench.store.cache import read_if_changed
 from workbench.store.events import EVENTS, Event, read_events
 from workbench.store.lock import has_trainer
 from workbench.store.manifest import MANIFEST, Manifest, SavedStatus, read_manifest
+from workbench.store.numbering import numbered_file, numbers_in
+from workbench.store.stages import LOG, STAGES, Stage
 
 CHECKPOINTS, EPISODES = "checkpoints", "episodes"
 
 Status = SavedStatus | Literal["interrupted"]
-Content = TypeVar("Content")
 
 
 def holds_run(path: Path) -> bool:
@@ -41,19 +41,12 @@ def runs_inside(path: Path) -> list[Path]:
 def change_stamp(path: Path) -> object:
     """A cheap value that differs whenever a trainer has written to the run."""
     stamp = []
-    for name in (MANIFEST, EVENTS, CHECKPOINTS, EPISODES):
+    watched = [path / name for name in (MANIFEST, EVENTS, CHECKPOINTS, EPISODES)]
+    for each in (*watched, *path.glob(f"{STAGES}/*"), *path.glob(f"{STAGES}/*/{LOG}")):
         with suppress(OSError):
-            stat = (path / name).stat()
-            stamp.append((name, stat.st_mtime_ns, stat.st_size))
+            stat = each.stat()
+            stamp.append((each, stat.st_mtime_ns, stat.st_size))
     return stamp
-
-
-def numbered_file(folder: Path, number: int) -> Path:
-    return folder / f"{number:010d}.h5"
-
-
-def numbers_in(folder: Path) -> list[int]:
-    return sorted(int(path.stem) for path in folder.glob("[0-9]" * 10 + ".h5"))
 
 
 class RunFolder:
@@ -80,7 +73,7 @@ class RunFolder:
         return "interrupted" if status == "training" else status
 
     def events(self) -> list[Event]:
-        return _read_if_changed(read_events, self.path / EVENTS)
+        return read_if_changed(read_events, self.path / EVENTS)
 
     def checkpoints(self) -> list[int]:
         """Each is numbered by how much training came before it."""
@@ -108,14 +101,15 @@ class RunFolder:
         return damaged(self.path, f"{numbered_file(Path(CHECKPOINTS), checkpoint)} is missing")
 
     def checkpoint(self, number: int | None = None) -> hdf5.Arrays:
-        return _read_if_changed(
+        return read_if_changed(
             hdf5.read, numbered_file(self.path / CHECKPOINTS, self.resolve(number))
         )
 
     def episodes(self, number: int | None = None) -> hdf5.Arrays:
-        return _read_if_changed(
-            hdf5.read, numbered_file(self.path / EPISODES, self.resolve(number))
-        )
+        return read_if_changed(hdf5.read, numbered_file(self.path / EPISODES, self.resolve(number)))
+
+    def stage(self, name: str) -> Stage:
+        return Stage(self.path, name)
 
     def verify_latest(self) -> None:
         """Read the curve and the latest checkpoint's files, so that a damaged one is named."""
@@ -137,15 +131,8 @@ class RunFolder:
         for number in saved:
             self.checkpoint(number)
             self.episodes(number)
-
-
-def _read_if_changed(read: Callable[[Path], Content], path: Path) -> Content:
-    with explaining(f"read {path}"):
-        stat = path.stat()
-    content: Content = _remembered(read, path, (stat.st_mtime_ns, stat.st_size, stat.st_ino))
-    return content
-
-
-@lru_cache(maxsize=128)
-def _remembered(read: Callable[[Path], Any], path: Path, version: object) -> Any:
-    return read(path)
+        if self.status != "training":  # a trainer removes parts that it has superseded
+            for stage in (self.stage(each.name) for each in self.path.glob(f"{STAGES}/*")):
+                stage.log()
+                for done in stage.parts():
+                    stage.load(done)

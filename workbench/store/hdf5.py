@@ -36,9 +36,9 @@ def write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
         for name, array in arrays.items():
             data = np.char.encode(array) if array.dtype.kind == "U" else array
-            file.create_dataset(
-                name, data=data, chunks=data.shape, compression="gzip", fletcher32=True
-            )
+            # Other tools can then read one frame without unpacking them all.
+            chunks = (min(len(data), 8), *data.shape[1:]) if name.endswith("frames") else data.shape
+            file.create_dataset(name, data=data, chunks=chunks, compression="gzip", fletcher32=True)
     write_whole(path, buffer.getvalue())
 
 

@@ -1,6 +1,5 @@
 """Writing a run folder so that a kill at any moment leaves it resumable."""
 
-import os
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,18 +13,18 @@ import numpy as np
 from workbench import __version__
 from workbench.errors import WorkbenchError, explaining
 from workbench.store import hdf5
-from workbench.store.atomic import PARTIAL, write_whole
-from workbench.store.events import EVENTS, Event, as_line
+from workbench.store.atomic import remove_partials, write_whole
+from workbench.store.events import EVENTS, Event, append_event, as_line, sync_events
 from workbench.store.folder import (
     CHECKPOINTS,
     EPISODES,
     RunFolder,
     holds_run,
-    numbered_file,
-    numbers_in,
 )
 from workbench.store.lock import LOCK, already_training, has_trainer, sole_trainer
 from workbench.store.manifest import FORMAT, Manifest, SavedStatus, checked_seed, write_manifest
+from workbench.store.numbering import numbered_file, numbers_in
+from workbench.store.stages import StageWriter
 
 
 class RunWriter(RunFolder):
@@ -37,16 +36,17 @@ class RunWriter(RunFolder):
         write_manifest(self.path, self.manifest.model_copy(update=changes))
 
     def add_event(self, event: Event) -> None:
-        with explaining(f"write {self.path / EVENTS}"), (self.path / EVENTS).open("ab") as file:
-            file.write(as_line(event))
+        append_event(self.path / EVENTS, event)
+
+    def stage(self, name: str) -> StageWriter:
+        return StageWriter(self.path, name)
 
     def add_checkpoint(
         self, number: int, checkpoint: Mapping[str, np.ndarray], episodes: Mapping[str, np.ndarray]
     ) -> None:
         # The checkpoint goes last: whoever sees it can rely on the events and episodes before it.
+        sync_events(self.path / EVENTS)
         with explaining(f"write to {self.path}"):
-            with (self.path / EVENTS).open("ab") as file:
-                os.fsync(file.fileno())
             for folder, arrays in ((EPISODES, episodes), (CHECKPOINTS, checkpoint)):
                 (self.path / folder).mkdir(exist_ok=True)
                 hdf5.write(numbered_file(self.path / folder, number), arrays)
@@ -60,15 +60,15 @@ class RunWriter(RunFolder):
                 if number > last:
                     numbered_file(self.path / EPISODES, number).unlink()
             for folder in (CHECKPOINTS, EPISODES):
-                for partial in (self.path / folder).glob(f".*{PARTIAL}"):
-                    partial.unlink()
+                remove_partials(self.path / folder)
 
 
 @contextmanager
 def creating(
     path: Path, study: str, preset: str, seed: int, config: dict[str, Any]
 ) -> Iterator[RunWriter]:
-    libraries = {name: version(name) for name in ("numpy", "numba", "h5py", "gymnasium")}
+    names = ("numpy", "numba", "h5py", "gymnasium", "torch", "cma")
+    libraries = {name: version(name) for name in names}
     manifest = Manifest(
         format=FORMAT,
         study=study,

@@ -10,7 +10,9 @@ from typing import Any
 from workbench import settings
 from workbench.errors import WorkbenchError, explaining
 from workbench.paths import packaged
+from workbench.progress import roughly
 from workbench.studies.registry import Study, study_named
+from workbench.workers import cores
 
 _LARGEST_FILE = 2**20
 
@@ -24,6 +26,14 @@ class Preset:
 
     def changed(self, changes: Iterable[tuple[str, Any]]) -> "Preset":
         return replace(self, config=settings.changed(self.config, changes))
+
+    def expected_time(self, workers: int | None = None) -> str:
+        """Empty for a study that never takes long."""
+        if self.study.expected_seconds is None:
+            return ""
+        count = min(workers or cores(), cores())
+        seconds = self.study.expected_seconds(self.config, count)
+        return f"Expected time: {roughly(seconds)} on {count} fast core{'s' * (count > 1)}."
 
 
 def preset_names() -> list[str]:

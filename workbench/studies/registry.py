@@ -8,15 +8,32 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from workbench.capture import config, curve, episodes, evaluation, network, training, views
+import workbench.capture.config
+import workbench.capture.curve
+import workbench.capture.episodes
+import workbench.capture.evaluation
+import workbench.capture.network
+import workbench.capture.training
+import workbench.capture.views
+import workbench.racing.agent
+import workbench.racing.audit
+import workbench.racing.config
+import workbench.racing.curve
+import workbench.racing.episodes
+import workbench.racing.evaluation
+import workbench.racing.plan
+import workbench.racing.training
+import workbench.racing.views
 from workbench.errors import WorkbenchError
 from workbench.plot import Table
 from workbench.progress import Progress
 from workbench.settings import Settings
 from workbench.store import RunFolder, RunWriter
-from workbench.view import View
+from workbench.trial import Trial
+from workbench.view import Page, View
 
 Weights = dict[str, np.ndarray]
+Report = tuple[dict[str, Any], Table]  # as JSON values, and for people
 
 
 class Agent(Protocol):
@@ -33,28 +50,52 @@ class Study:
     train: Callable[[RunWriter, Event, Executor], None]
     curve: Callable[[RunFolder], dict[str, np.ndarray]]
     progress: Callable[[RunFolder], Progress]
-    evaluate: Callable[[RunFolder, int | None, int | None, int], tuple[dict[str, Any], Table]]
+    evaluate: Callable[[RunFolder, Trial], Report]
     weights: Callable[[RunFolder, int | None], Weights]
-    agent: Callable[[Weights], Agent]
+    agent: Callable[[RunFolder, int | None], Agent]
     steps: Callable[[RunFolder, int | None, int], int]  # in an episode, at a checkpoint
+    steps_per_second: float  # in playback
     views: tuple[View, ...]
+    pages: tuple[Page, ...]
+    expected_seconds: Callable[[Any, int], float] | None = None  # for a config and workers
+    audit: Callable[[RunFolder], Report] | None = None  # of its data filter
 
 
 _CAPTURE = Study(
     name="capture",
     unit="episodes",
-    config_type=config.CaptureConfig,
-    train=training.train,
-    curve=curve.read_curve,
-    progress=curve.progress,
-    evaluate=evaluation.evaluate,
-    weights=network.saved_weights,
-    agent=network.Agent,
-    steps=episodes.count_steps,
-    views=views.VIEWS,
+    config_type=workbench.capture.config.CaptureConfig,
+    train=workbench.capture.training.train,
+    curve=workbench.capture.curve.read_curve,
+    progress=workbench.capture.curve.progress,
+    evaluate=workbench.capture.evaluation.evaluate,
+    weights=workbench.capture.network.saved_weights,
+    agent=workbench.capture.network.saved_agent,
+    steps=workbench.capture.episodes.count_steps,
+    steps_per_second=6,
+    views=workbench.capture.views.VIEWS,
+    pages=workbench.capture.views.PAGES,
 )
 
-STUDIES = {study.name: study for study in (_CAPTURE,)}
+_RACING = Study(
+    name="racing",
+    unit="generations",
+    config_type=workbench.racing.config.RacingConfig,
+    train=workbench.racing.training.train,
+    curve=workbench.racing.curve.read_curve,
+    progress=workbench.racing.plan.progress,
+    evaluate=workbench.racing.evaluation.evaluate,
+    weights=workbench.racing.agent.saved_weights,
+    agent=workbench.racing.agent.saved_agent,
+    steps=workbench.racing.episodes.count_steps,
+    steps_per_second=50,
+    views=workbench.racing.views.VIEWS,
+    pages=workbench.racing.views.PAGES,
+    expected_seconds=workbench.racing.plan.expected_seconds,
+    audit=workbench.racing.audit.audit,
+)
+
+STUDIES = {study.name: study for study in (_CAPTURE, _RACING)}
 
 
 def study_named(name: str) -> Study:

@@ -1,8 +1,11 @@
 """Opening runs."""
 
 import os
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from threading import Event
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from workbench.store.events import EVENTS
 from workbench.store.folder import CHECKPOINTS, not_a_run
 from workbench.store.manifest import checked_seed
 from workbench.studies.registry import Agent, Weights, study_named
+from workbench.trial import Trial
 
 
 class Run(RunFolder):
@@ -43,12 +47,32 @@ class Run(RunFolder):
         return self.study.weights(self, checkpoint)
 
     def agent(self, checkpoint: int | None = None) -> Agent:
-        return self.study.agent(self.weights(checkpoint))
+        return self.study.agent(self, checkpoint)
 
     def evaluate(
-        self, episodes: int | None = None, seed: int = 0, checkpoint: int | None = None
+        self,
+        episodes: int | None = None,
+        seed: int = 0,
+        checkpoint: int | None = None,
+        *,
+        simulator: Literal["fast", "gymnasium"] | None = None,
+        executor: Executor | None = None,
+        report: Callable[[int, int], None] = lambda done, total: None,
     ) -> tuple[dict[str, Any], Table]:
-        return self.study.evaluate(self, checkpoint, episodes, checked_seed(seed))
+        """Without an executor, the episodes are played in this process, one by one."""
+        if simulator not in (None, "fast", "gymnasium"):
+            raise WorkbenchError(f"simulator must be fast or gymnasium, not {simulator!r}")
+        with ThreadPoolExecutor(1) as here:
+            trial = Trial(
+                checkpoint,
+                episodes,
+                checked_seed(seed),
+                simulator,
+                executor or here,
+                Event(),
+                report,
+            )
+            return self.study.evaluate(self, trial)
 
 
 def bundled_runs() -> list[Path]:

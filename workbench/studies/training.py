@@ -28,7 +28,7 @@ def train(run: store.RunWriter, stop: Event, executor: Executor) -> None:
         try:
             study_named(run.manifest.study).train(run, stop, executor)
         except BrokenExecutor as error:
-            raise WorkbenchError("The worker process died; resume the run to carry on") from error
+            raise WorkbenchError("A worker process died; resume the run to carry on") from error
     except Stopped:
         run.set_status("stopped")
     except Exception as error:

@@ -10,9 +10,9 @@ from workbench.capture import soap
 from workbench.capture.config import CaptureConfig, FastLearnerConfig
 from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import as_record, task_record
-from workbench.capture.kernels.vectors import Rows, aligned, as_rows
 from workbench.capture.schedule import Schedule, schedule_at
 from workbench.jit import kernel
+from workbench.vectors import Rows, aligned, as_rows
 
 _BLAS = ThreadpoolController()
 

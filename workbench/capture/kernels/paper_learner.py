@@ -7,9 +7,9 @@ import numpy as np
 from workbench.capture.config import CaptureConfig
 from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import as_record, task_record
-from workbench.capture.kernels.vectors import Rows, aligned, as_rows
 from workbench.capture.schedule import Schedule, schedule_at
 from workbench.jit import kernel
+from workbench.vectors import Rows, aligned, as_rows
 
 _SCHEDULE_EVERY = 100  # episodes between changes of the rates and the exploration
 

@@ -13,6 +13,7 @@ from workbench.plot import (
     Column,
     Cursor,
     Dash,
+    Frames,
     Line,
     Mark,
     Plot,
@@ -20,8 +21,8 @@ from workbench.plot import (
     Table,
     visible,
 )
+from workbench.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import Selection
 
 _ACTION_STYLES: tuple[tuple[Colour, Dash], ...] = (
     ("red", "solid"),
@@ -54,7 +55,7 @@ def q_values(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         ),
         y=Axis("Q (gap-widened)" if widened else "Q value", limits),
         marks=marks,
-        frames=frames,
+        frames=Frames.of(frames),
         cursor=Cursor("step", steps),
         note="Not plain Q values: worse actions are trained lower." if widened else "",
     )
@@ -72,10 +73,12 @@ def agent_path(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             Line(x, episode.object_y, OBJECT, "dashed", label="object"),
             Line(x, episode.agent_y, AGENT, label="agent"),
         ],
-        frames=[
-            [Points([at], [agent_y], AGENT, "square"), Points([at], [object_y], OBJECT)]
-            for at, object_y, agent_y in zip(x, episode.object_y, episode.agent_y, strict=True)
-        ],
+        frames=Frames.of(
+            [
+                [Points([at], [agent_y], AGENT, "square"), Points([at], [object_y], OBJECT)]
+                for at, object_y, agent_y in zip(x, episode.object_y, episode.agent_y, strict=True)
+            ]
+        ),
         cursor=Cursor("step", x),
     )
 

@@ -1,6 +1,7 @@
 """The field from above, animated."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from workbench.capture.config import TaskConfig
 from workbench.capture.episodes import Episode
 from workbench.capture.terms import ACTIONS, DOWN, UP
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
-from workbench.plot import Axis, Colour, Line, Mark, Plot, Points, Polygon, Text
+from workbench.plot import Axis, Colour, Frames, Line, Mark, Plot, Points, Polygon, Text
+from workbench.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import Selection
 
 _CIRCLE = np.linspace(0, 2 * np.pi, 65)
 
@@ -31,7 +32,7 @@ def field(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             Line([0, width, width, 0, 0], [0, 0, height, height, 0], "ink", width=1),
             Line([config.task.agent_x] * 2, [0, height], "grey", "dotted", width=1),
         ],
-        frames=[_frame(config.task, episode, step) for step in range(len(episode))],
+        frames=Frames(len(episode), partial(_frame, config.task, episode)),
         equal_scales=True,
         height_ratio=0.56,
     )

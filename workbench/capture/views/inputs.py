@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode
-from workbench.plot import Axis, Colour, Line, Mark, Plot, Polygon, Text
+from workbench.plot import Axis, Colour, Frames, Line, Mark, Plot, Polygon, Text
+from workbench.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import Selection
 
 
 def inputs(runs: Sequence[RunFolder], selection: Selection) -> Plot:
@@ -37,7 +37,7 @@ def inputs(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         x=Axis("Input unit", (-1, task.inputs), [(unit, str(unit)) for unit in ticks]),
         y=Axis("Activity", (0, 1.4), [(0, "0"), (1, "1")]),
         marks=marks,
-        frames=[frame(step, values) for step, values in enumerate(episode.observation)],
+        frames=Frames(len(episode), lambda step: frame(step, episode.observation[step])),
         height_ratio=0.36,
     )
 

@@ -1,17 +1,17 @@
 """How well a run has learnt."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.capture.config import CaptureConfig, config_of
+from workbench.capture.config import config_of
 from workbench.capture.curve import read_curve
 from workbench.capture.evaluation import saved_scores, table_one
 from workbench.capture.terms import CONDITIONS
 from workbench.plot import Axis, Cursor, Line, Mark, Plot, Table, series_style, visible
+from workbench.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import Selection
+from workbench.view import run_labels
 
 
 def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
@@ -30,10 +30,9 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     marks: list[Mark] = []
     cursor = None
     if len(runs) > 1:
-        names, differences = _distinct_names(runs), _task_differences(configs)
-        for index, run in enumerate(runs):
-            curve, label = read_curve(run), names[index] + differences[index]
-            marks.append(_line(curve["episodes"] / unit, curve["reward"], index, label))
+        labels = run_labels(runs, [dict(config.task) for config in configs])
+        for index, curve in enumerate(map(read_curve, runs)):
+            marks.append(_line(curve["episodes"] / unit, curve["reward"], index, labels[index]))
         note = "Training episodes, with exploration; each point is the mean since the one before."
     else:
         run, curve = runs[0], read_curve(runs[0])
@@ -64,19 +63,3 @@ def results(runs: Sequence[RunFolder], selection: Selection) -> Table:
 
 def _line(x: np.ndarray, y: np.ndarray, index: int, label: str) -> Mark:
     return visible(Line(x, y, *series_style(index), width=1, label=label))
-
-
-def _task_differences(configs: Sequence[CaptureConfig]) -> list[str]:
-    """Curves of different tasks must not pass for a fair comparison."""
-    tasks = [dict(config.task) for config in configs]
-    differing = [name for name in tasks[0] if len({task[name] for task in tasks}) > 1]
-    listed = [", ".join(f"{name} = {task[name]}" for name in differing) for task in tasks]
-    return [f" ({each})" if each else "" for each in listed]
-
-
-def _distinct_names(runs: Sequence[RunFolder]) -> list[str]:
-    names = [run.name for run in runs]
-    if len({run.path for run in runs}) == len(set(names)):
-        return names
-    shared = os.path.commonpath([run.path for run in runs])
-    return [str(run.path.relative_to(shared)) for run in runs]

@@ -7,8 +7,8 @@ import numpy as np
 from workbench.capture.config import CaptureConfig, config_of
 from workbench.capture.episodes import Episode, read_episode
 from workbench.plot import Colour, Numbers, Polygon
+from workbench.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import Selection
 
 OBJECT: Colour = "red"
 AGENT: Colour = "blue"

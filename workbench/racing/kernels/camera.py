@@ -10,20 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.jit import inlined, kernel
-from workbench.racing.frames import SIZE
+from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import status_bar
 from workbench.racing.kernels.car import (
     PLAYFIELD,
-    STEP_SECONDS,
     WHEEL_HALF_WIDTH,
     WHEEL_RADIUS,
     Car,
     hull_position,
     wheel_pose,
 )
+from workbench.racing.terms import STEP_SECONDS
 from workbench.racing.tracks import Tracks
 
-_COLUMNS, _ROWS = 2 * SIZE, 2 * status_bar.TOP_ROW
+_COLUMNS, _ROWS = 2 * SIZE, 2 * BAR_ROW
 _PATCH = PLAYFIELD / 20  # the side of a square of lighter grass
 _TILE_REACH = 10.0  # a tile and its kerb lie within this of their point
 
@@ -177,7 +177,7 @@ def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -
 
 @inlined
 def _average_into(frame: np.ndarray, samples: np.ndarray) -> None:
-    for row in range(status_bar.TOP_ROW):
+    for row in range(BAR_ROW):
         upper, lower = samples[2 * row], samples[2 * row + 1]
         for column in range(SIZE):
             four = (

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench.jit import inlined, kernel
+from workbench.racing.terms import EPISODE_STEPS, STEP_SECONDS
 from workbench.racing.tracks import Tracks
 
 CAR = np.dtype(
@@ -32,8 +33,6 @@ CAR = np.dtype(
 )
 Car = Any  # one record of CAR
 
-STEP_SECONDS = 1 / 50
-EPISODE_STEPS = 1000
 PLAYFIELD = 2000 / 6
 
 # Front left, front right, rear left, rear right. The car's x is to its right and its y is ahead.

@@ -6,10 +6,9 @@ from functools import cache
 import numpy as np
 
 from workbench.jit import inlined, kernel
-from workbench.racing.frames import STOCK_SIZE, to_two_thirds
+from workbench.racing.frames import BAR_ROW, STOCK_SIZE, to_two_thirds
 from workbench.racing.kernels.car import Car
 
-TOP_ROW = 56
 _LOWEST_SCORE, _HIGHEST_SCORE = -100, 1000
 _SCORE_ROW = 58
 
@@ -58,7 +57,7 @@ def _gauge(
         for row in range(first_row, end_row):
             covered = across * _coverage(row, top, bottom)
             # Gauges that share a pixel lie side by side, so on the black bar their light adds up.
-            kept = 1.0 if row >= TOP_ROW else 1 - covered
+            kept = 1.0 if row >= BAR_ROW else 1 - covered
             for channel in range(3):
                 light = kept * frame[row, column, channel] + covered * colour[channel]
                 frame[row, column, channel] = min(light + 0.5, 255.0)
@@ -66,7 +65,7 @@ def _gauge(
 
 @inlined
 def draw(frame: np.ndarray, car: Car, scores: np.ndarray) -> None:
-    frame[TOP_ROW:] = 0
+    frame[BAR_ROW:] = 0
     rounded = round(car.shown_score)
     picture = scores[-1 if rounded == 0 and car.shown_score < 0 else rounded - _LOWEST_SCORE]
     for row in range(picture.shape[0]):

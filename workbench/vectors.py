@@ -1,4 +1,4 @@
-"""A value for each hidden neuron, held in the processor's vector registers.
+"""A value for each neuron of a layer, held in the processor's vector registers.
 
 With `load`, `store` and ordinary arithmetic, a kernel reads like its equations and still compiles
 to vector instructions. The width is part of an array's type (see `as_rows`), so it is a constant to
@@ -20,7 +20,6 @@ from numba.extending import intrinsic, models, overload, register_model
 Rows = Any  # a 1-D array of records; rows[i].unit[j] is one number
 Vector = Any  # exists only inside compiled code
 
-_LANES = 8
 _FLOAT = ir.FloatType()
 _INDEX = ir.IntType(32)
 
@@ -46,7 +45,8 @@ def zero_rows(count: int, width: int) -> Rows:
 class VectorType(types.Type):
     def __init__(self, width: int) -> None:
         # LLVM takes one vector of an odd size apart in every loop, so we keep register-sized parts.
-        sizes = [min(_LANES, width - start) for start in range(0, width, _LANES)]
+        self.lanes = 8 if width % 16 else 16
+        sizes = [min(self.lanes, width - start) for start in range(0, width, self.lanes)]
         self.parts = [ir.VectorType(_FLOAT, size) for size in sizes]
         super().__init__(name=f"Vector{width}")
 
@@ -66,10 +66,10 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[An
     array = context.make_array(rows)(context, builder, args[0])
     position = context.cast(builder, args[1], index, types.intp)
     row = cgutils.get_item_pointer(context, builder, rows, array, [position])
-    numbers = builder.bitcast(row, _FLOAT.as_pointer())
+    numbers, vector = builder.bitcast(row, _FLOAT.as_pointer()), _vector_of(rows)
     return [
-        builder.bitcast(builder.gep(numbers, [_INDEX(k * _LANES)]), part.as_pointer())
-        for k, part in enumerate(_vector_of(rows).parts)
+        builder.bitcast(builder.gep(numbers, [_INDEX(k * vector.lanes)]), part.as_pointer())
+        for k, part in enumerate(vector.parts)
     ]
 
 

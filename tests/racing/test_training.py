@@ -1,0 +1,338 @@
+import errno
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+import pytest
+
+from tests.racing.small import SHORT_EPISODE, SMALL, StopIn, assert_same_agent, log_of
+from tests.support import config_of, resumed, trained
+from workbench import NinePointFilter, WorkbenchError, open_run, studies
+from workbench.racing import episodes, terms
+from workbench.racing.agent import Agent
+from workbench.racing.evolution import Evolution
+from workbench.racing.networks import fitting
+from workbench.racing.scoring import scores
+from workbench.racing.stages import rollouts
+from workbench.racing.stages.encoding import spread_of_z
+from workbench.racing.world_model import saved_world_model
+from workbench.settings import describe
+from workbench.store import hdf5, reopening
+
+pytestmark = pytest.mark.usefixtures("short_stock")
+
+
+def carry_on(folder, stop, threads=1):
+    with reopening(studies.Run(folder)) as writer, ThreadPoolExecutor(threads) as executor:
+        studies.train(writer, stop, executor)
+    return studies.Run(folder)
+
+
+def all_rollouts(run):
+    stage = run.stage("rollouts")
+    return episodes.joined([stage.load(done) for done in stage.parts()])
+
+
+def test_stopped_in_every_stage_it_ends_bit_for_bit_the_same(small_run, tmp_path):
+    folder = tmp_path / "run"
+    run = trained("racing", folder, stop=StopIn(folder, "rollouts"), **SMALL)
+    seen = [(run.progress.stage, run.progress.percent)]
+    for stage, lines in (("vae", 1), ("encoding", 1), ("rnn", 1), ("search", 3), ("held_out", 1)):
+        assert run.status == "stopped"
+        run = carry_on(folder, StopIn(folder, stage, lines))
+        seen.append((run.progress.stage, run.progress.percent))
+        with log_of(folder, stage).open("a") as log:
+            log.write('{"done": 9')  # as a crash would leave it
+        run.verify()
+    assert [stage.split(".")[0] for stage, _ in seen] == [
+        "I",
+        "II",
+        "III",
+        "IV",
+        "V",
+        "Stock score",
+    ]
+    assert [percent for _, percent in seen] == sorted(percent for _, percent in seen)
+    assert_same_agent(resumed(folder), small_run)
+    assert (run.status, run.progress.percent, run.progress.seconds_left) == ("finished", 100, 0)
+
+
+def test_a_stopped_search_saves_its_best_controller(tmp_path):
+    folder = tmp_path / "run"
+    run = trained("racing", folder, stop=StopIn(folder, "search", 3), **SMALL | {"checkpoints": 1})
+    assert run.checkpoints() == [3] and run.checkpoint()["validation/generation"] == 2
+
+
+def test_the_saved_controller_is_the_best_validated_and_scores_what_was_recorded(small_run):
+    curve, saved = small_run.metrics, small_run.checkpoint()
+    assert curve["generation"][np.isfinite(curve["validation"])].tolist() == [1, 2, 4, 6]
+    assert saved["validation/generation"] == 1 + np.nanargmax(curve["validation"])
+    assert (curve["worst"] <= curve["reward"]).all() and (curve["reward"] <= curve["best"]).all()
+    with ThreadPoolExecutor(2) as executor:
+        controllers, tracks = small_run.weights()["controller"][None], terms.validation_tracks(3)
+        again = list(
+            scores(saved_world_model(small_run), controllers, tracks, "fast", executor, Event())
+        )
+    assert again == saved["validation/scores"].tolist()
+    assert np.mean(again) == np.nanmax(curve["validation"])
+
+
+def test_a_saved_episodes_rows_belong_together(small_run):
+    saved, agent = small_run.episodes(), small_run.agent()
+    assert saved["steps/frames"].shape == (SHORT_EPISODE, 64, 64, 3)
+    for frame, z, h, action in zip(
+        *(saved[f"steps/{name}"] for name in ("frames", "z", "h", "action")), strict=True
+    ):
+        np.testing.assert_allclose(
+            np.r_[agent.act(frame), agent.z, agent.h], np.r_[action, z, h], atol=1e-5
+        )
+    assert (saved["episodes/terminated"], saved["episodes/truncated"]) == (False, True)
+    assert (
+        saved["episodes/score"]
+        == saved["steps/reward"].sum()
+        == small_run.checkpoint()["stock/scores"]
+    )
+
+
+def test_no_track_serves_two_purposes():
+    last_seed, last = 2**32 - 1, 10**6 - 1
+    spans = [
+        (terms.held_out_tracks(1)[0], terms.held_out_tracks(terms.MOST_HELD_OUT, last_seed)[-1]),
+        (terms.validation_tracks(1)[0], terms.validation_tracks(10_000)[-1]),
+        (terms.rollout_track(0, 0), terms.rollout_track(last_seed, last)),
+        (terms.search_track(0, 0), terms.search_track(last_seed, last)),
+    ]
+    edges = [edge for span in spans for edge in span]
+    assert edges == sorted(set(edges)) and edges[-1] < 2**63
+    assert terms.held_out_tracks(terms.MOST_HELD_OUT, 0)[-1] < terms.held_out_tracks(1, 1)[0]
+
+
+def test_each_network_receives_the_data_that_its_setting_names(small_run):
+    record, held = all_rollouts(small_run), SMALL["held_steps"]
+    kept, lengths = record["episodes/kept"], record["episodes/length"]
+    assert len(kept) == 36 and kept.sum() < lengths.sum() / 2
+    assert (
+        small_run.stage("vae").log("frames")["frames"].sum() == 2 * np.ceil(kept[:20] / held).sum()
+    )
+    encoded = [small_run.stage("encoding").load(done) for done in (14, 28, 36)]
+    assert (np.concatenate([each["usable"] for each in encoded]) == np.ceil(lengths / held)).all()
+    z = np.concatenate(
+        [mean[:n] for each in encoded for mean, n in zip(each["mean"], each["usable"], strict=True)]
+    )
+    np.testing.assert_allclose(
+        spread_of_z(small_run, 5), [z.mean(axis=0), z.std(axis=0)], atol=1e-4
+    )
+
+
+def test_frames_drawn_again_are_those_that_the_filter_judged(small_run):
+    sample, first = small_run.stage("sample").part(0), small_run.stage("rollouts").load(14)
+    drawn = rollouts.seen_frames(first, 20)
+    for index, frames in enumerate(episodes.split(sample, "frames")):
+        assert (drawn[index] == frames[::20]).all()
+        exempt = 50 - first["episodes/first_step"][index]
+        assert NinePointFilter(exempt_steps=exempt).cut(frames) == first["episodes/kept"][index]
+
+
+def test_the_audit_counts_the_saved_rollouts(small_run):
+    record, (report, _) = all_rollouts(small_run), small_run.study.audit(small_run)
+    said, truth = record["steps/off_road"], ~record["steps/on_road"]
+    assert report["precision"] == truth[said].mean() and report["recall"] == said[truth].mean()
+    assert report["kept_share"] == record["episodes/kept"].sum() / len(said)
+
+
+def test_a_flying_start_is_the_same_in_both_simulators():
+    settings = {"rollouts": 3, "rollout_steps": 16, "flying_share": 1, "rollouts_per_track": 3}
+    fast, stock = (
+        rollouts.collect(config_of("racing", simulator=simulator, **settings), 0, range(3))[1]
+        for simulator in ("fast", "gymnasium")
+    )
+    assert fast["steps/speed"].max() > 40
+    assert np.abs(fast["steps/speed"] - stock["steps/speed"]).max() < 5
+    assert (
+        np.abs(fast["steps/position"] - stock["steps/position"]).max() < 2.5
+    )  # stock has moved one step
+    assert np.abs(fast["steps/frames"].astype(int) - stock["steps/frames"]).mean() < 3
+
+
+def test_every_stage_runs_on_stock(tmp_path, monkeypatch):
+    monkeypatch.setattr("workbench.racing.simulator.FastSimulator.__init__", None)
+    counts = {
+        "rollouts": 3,
+        "rollout_steps": 12,
+        "held_steps": 4,
+        "generations": 1,
+        "population": 4,
+    }
+    counts |= {"tracks_per_solution": 1, "validation_tracks": 1, "held_out_tracks": 1}
+    run = trained("racing", tmp_path / "run", simulator="gymnasium", **SMALL | counts)
+    assert run.status == "finished" and all_rollouts(run)["steps/frames"].shape == (36, 64, 64, 3)
+
+
+def test_the_papers_preset_has_its_sizes_and_runs_at_reduced_counts(tmp_path):
+    preset = studies.load_preset("racing-paper")
+    assert {
+        each.name: each.value for each in describe(preset.config) if each.source == "paper"
+    } == {
+        "vae_data": "all",
+        "latent": 32,
+        "vae_rollouts": 1000,
+        "epochs": 20,
+        "iterations": 1000,
+        "rnn_batch": 3000,
+        "h_after": "last-frame",
+        "population": 16,
+        "tracks_per_solution": 4,
+        "candidate": "best",
+        "validate_every": 10,
+    }
+    assert "hours" in preset.expected_time(1) or "days" in preset.expected_time(1)
+    counts = {"rollouts": 2, "rollout_steps": 30, "epochs": 1, "iterations": 2, "generations": 1}
+    counts |= {
+        "tracks_per_solution": 1,
+        "patience": 5,
+        "validation_tracks": 1,
+        "held_out_tracks": 1,
+    }
+    weights = trained("racing-paper", tmp_path / "run", **counts).weights()
+    assert weights["controller"].size == 867
+    assert [weights[f"encoder/{k}/bias"].size for k in range(5)] == [32, 64, 64, 128, 64]
+
+
+def test_a_batch_summed_in_pieces_is_the_same_batch(small_run, monkeypatch):
+    data, state = dict(small_run.stage("encoding").load(14)), dict(small_run.stage("rnn").load(9))
+    data |= {"log_variance": np.full_like(data["mean"], -60), "usable": np.arange(2, 44, 3)}
+
+    def losses():
+        rate = fitting.Rate(0.5, 0, 0, 1)
+        return fitting.fit_rnn(small_run.config, state, data, 3, rate, np.random.default_rng(0))[1]
+
+    whole = losses()
+    monkeypatch.setattr(fitting, "_STEPS_AT_ONCE", 100)
+    for name in ("z_loss", "reward_loss"):
+        assert losses()[name] == pytest.approx(whole[name], rel=1e-4)
+
+
+def test_hard_tracks_come_round_more_often():
+    evolution = Evolution(config_of("racing", **SMALL | {"search_tracks": 20}), seed=0)
+    hard, drawn = terms.search_track(0, 7), []
+    for _ in range(60):
+        controllers, tracks = evolution.ask()
+        drawn += tracks
+        evolution.tell(
+            np.array([[300 if each == hard else 920] for each in tracks]) + controllers[:, 0, 0]
+        )
+    assert len(set(drawn)) == 20 and drawn.count(hard) > 40
+    assert evolution.mean[0, 0] > 0.1, "it climbs"
+
+
+def test_where_the_past_does_not_replay_the_search_goes_on_from_its_saved_mean(small_run, tmp_path):
+    folder = shutil.copytree(small_run.path, tmp_path / "run")
+    manifest = folder / "run.json"
+    text = (
+        manifest.read_text()
+        .replace('"generations": 6', '"generations": 7')
+        .replace("finished", "stopped")
+    )
+    manifest.write_text(text)
+    last = dict(small_run.stage("search").load(6))
+    hdf5.write(folder / "stages/search/0000000006.h5", last | {"mean": last["mean"] + 5})
+    mean = resumed(folder).stage("search").load(7)["mean"]
+    assert np.abs(mean - last["mean"] - 5).max() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("network", "stage", "message"),
+    [
+        (
+            fitting.Vae,
+            "vae",
+            r"Stage II \(VAE\) stopped at update \d+: its KL loss became NaN.*lower vae_rate",
+        ),
+        (
+            fitting.MdnRnn,
+            "rnn",
+            r"Stage IV \(MDN-RNN\) stopped at update 3: its reward loss became NaN",
+        ),
+    ],
+)
+def test_a_nan_loss_is_named_and_the_last_good_state_is_kept(
+    network, stage, message, small_run, tmp_path
+):
+    folder, real = tmp_path / "run", network.losses
+
+    def spoilt(*arguments):
+        first, second = real(*arguments)
+        return first, second * np.nan if StopIn(folder, stage).is_set() else second
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(WorkbenchError, match=message):
+        patch.setattr(network, "losses", spoilt)
+        trained("racing", folder, **SMALL)
+    run = open_run(folder)
+    assert run.status == "failed" and len(run.stage(stage).parts()) == 1
+    assert_same_agent(resumed(folder), small_run)
+
+
+def test_a_full_disk_in_any_stage_is_named_and_loses_nothing(small_run, tmp_path):
+    folder, real = tmp_path / "run", os.fsync
+    trained("racing", folder, stop=StopIn(folder, "rollouts", 0), **SMALL)
+    for stage, lines in (("rollouts", 2), ("vae", 2), ("encoding", 2), ("rnn", 2), ("search", 3)):
+
+        def full(file, reached=StopIn(folder, stage, lines)):  # noqa: B008
+            if reached.is_set():
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            real(file)
+
+        with (
+            pytest.MonkeyPatch.context() as patch,
+            pytest.raises(WorkbenchError, match="No space left"),
+        ):
+            patch.setattr(os, "fsync", full)
+            resumed(folder)
+        open_run(folder).verify()
+    assert_same_agent(resumed(folder), small_run)
+
+
+def test_a_filter_that_leaves_nothing_is_explained(tmp_path):
+    with pytest.raises(WorkbenchError, match="the filter cut every rollout at its first frame"):
+        trained(
+            "racing", tmp_path / "run", points="60,60", exempt_steps=0, **SMALL | {"rollouts": 2}
+        )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"population": 3}, "controller.population must be at least 4"),
+        ({"search_tracks": 3}, r"tracks_per_solution \(4\) must not exceed search_tracks \(3\)"),
+        ({"rollout_steps": 4}, r"rollout_steps \(4\) must exceed held_steps \(4\)"),
+        ({"rnn_batch": 6000, "rollout_steps": 900}, "exceed the limit of 1_000_000 frames"),
+        *(
+            ({"points": text}, "filter.points must be 1 to 64 row,column pairs")
+            for text in ("", "1,2 3", "64,0", "1.5,2", "-1,2")
+        ),
+    ],
+)
+def test_a_bad_setting_is_refused_before_training(changes, message):
+    with pytest.raises(WorkbenchError, match=message):
+        config_of("racing", **changes)
+
+
+@pytest.mark.parametrize(
+    "typed", ["48,30 44,34", "(48, 30), (44, 34)", [[48, 30], [44, 34]], "48,30;44,34"]
+)
+def test_points_can_be_typed_in_many_ways(typed):
+    assert config_of("racing", points=typed).filter.build().points == ((48, 30), (44, 34))
+
+
+def test_an_agent_that_samples_z_draws_anew_in_each_episode(small_run):
+    model = saved_world_model(small_run)
+    model = type(model)(config_of("racing", z_input="sample", **SMALL), model.weights)
+    agent, frame = (
+        Agent(model, small_run.weights()["controller"]),
+        small_run.episodes()["steps/frames"][0],
+    )
+    first = agent.act(frame)
+    agent.reset()
+    assert (agent.act(frame) != first).any()

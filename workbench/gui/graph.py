@@ -1,0 +1,73 @@
+"""A pair of axes, and what the mouse does in them."""
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPoint, QPointF, Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QGraphicsItem
+
+# Axes and curves stand still during a scrub, and smooth dashes are slow to draw.
+KEEP_PIXELS = QGraphicsItem.CacheMode.DeviceCoordinateCache
+
+
+class Graph(pg.GraphicsView):
+    """The wheel zooms and the middle button pans. So does the left one, unless it is claimed."""
+
+    pressed = Signal(QPoint)  # a listener may set `claimed`
+    dragged = Signal(QPointF)  # in the plot's own units, from the press on
+    hovered = Signal(QPoint)
+    double_clicked = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.claimed = False
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # the panel's menu shows
+        self.setAcceptDrops(False)  # a dropped folder is the window's
+        self.viewport().setAcceptDrops(False)
+        self.setAntialiasing(True)
+        self.setMinimumSize(160, 60)
+
+        # Not a PlotItem, which builds a dialog of options for every plot and slows the start.
+        self.box = pg.ViewBox(enableMenu=False)
+        self.box.disableAutoRange()
+        self.axes = {side: pg.AxisItem(side, linkView=self.box) for side in ("bottom", "left")}
+        for axis in self.axes.values():
+            # Once, before there is a label: later, this very call rescales the numbers by 1,000.
+            axis.enableAutoSIPrefix(False)
+            axis.setCacheMode(KEEP_PIXELS)
+        grid = pg.GraphicsLayout()
+        grid.setContentsMargins(2, 6, 12, 2)
+        grid.setSpacing(0)
+        grid.addItem(self.axes["left"], 0, 0)
+        grid.addItem(self.box, 0, 1)
+        grid.addItem(self.axes["bottom"], 1, 1)
+        self.setCentralItem(grid)
+
+    def pixel_of(self, x: float, y: float) -> QPoint:
+        pixel: QPoint = self.mapFromScene(self.box.mapViewToScene(QPointF(x, y)))
+        return pixel
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.claimed = False
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.pressed.emit(event.position().toPoint())
+        if not self._drag(event):
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not self._drag(event):
+            self.hovered.emit(event.position().toPoint())
+            super().mouseMoveEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if not (self.claimed and event.button() == Qt.MouseButton.LeftButton):
+            super().mouseReleaseEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.double_clicked.emit()
+
+    def _drag(self, event: QMouseEvent) -> bool:
+        if not (self.claimed and event.buttons() & Qt.MouseButton.LeftButton):
+            return False
+        self.dragged.emit(self.box.mapSceneToView(self.mapToScene(event.position().toPoint())))
+        return True

@@ -1,0 +1,100 @@
+"""The pages of the study on show. Each is a set of panels, and remembers how they were arranged."""
+
+from typing import cast
+
+from PySide6.QtCore import QByteArray, QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QMainWindow, QTabBar, QToolBar
+
+from workbench.gui import layout
+from workbench.gui.panels import Dock, Panel, PlotPanel, TablePanel
+from workbench.gui.preferences import preferences
+from workbench.gui.workspace import Workspace
+from workbench.studies import Study
+from workbench.view import Page
+
+
+class Pages(QToolBar):
+    created = Signal(Panel)
+
+    def __init__(self, window: QMainWindow, browser: Dock, workspace: Workspace) -> None:
+        super().__init__("Pages", movable=False)
+        self.setObjectName("pages")
+        self.toggleViewAction().setVisible(False)
+        self._window, self._browser, self._workspace = window, browser, workspace
+        self._made: dict[str, Panel] = {}  # when first shown, so that the window starts quickly
+        self._last_page: dict[str, int] = {}
+        self._showing: tuple[Study, Page] | None = None
+        self.panels: dict[str, Panel] = {}
+        self.tabs = QTabBar(drawBase=False, documentMode=True, expanding=False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.currentChanged.connect(self._turn_to)
+        self.addWidget(self.tabs)
+
+    @property
+    def study(self) -> Study | None:
+        return self._showing[0] if self._showing else None
+
+    def leave(self) -> None:
+        """Take the panels away. Another study's run must never reach them."""
+        self.remember_layout()
+        for panel in self.panels.values():
+            self._window.removeDockWidget(panel)
+        self._showing, self.panels = None, {}
+
+    def enter(self, study: Study) -> None:
+        with QSignalBlocker(self.tabs):
+            while self.tabs.count():
+                self.tabs.removeTab(0)
+            for number, page in enumerate(study.pages, start=1):
+                self.tabs.setTabToolTip(self.tabs.addTab(page.title), f"Ctrl+{number}")
+            self.tabs.setCurrentIndex(self._last_page.get(study.name, 0))
+        self._open(study, study.pages[self.tabs.currentIndex()])
+
+    def follow_training(self) -> None:
+        if self.study:
+            self.tabs.setCurrentIndex(
+                [page.follows_training for page in self.study.pages].index(True)
+            )
+
+    def reset_layout(self) -> None:
+        if self._showing:
+            layout.arrange(self._window, self._browser, self._showing[1], self.panels)
+
+    def remember_layout(self) -> None:
+        if self._showing and self._window.isVisible():
+            preferences().setValue(self._key(*self._showing), self._window.saveState())
+
+    def _turn_to(self, index: int) -> None:
+        if study := self.study:
+            self._last_page[study.name] = index
+            self.leave()
+            self._open(study, study.pages[index])
+
+    def _open(self, study: Study, page: Page) -> None:
+        had_focus = self._browser.isAncestorOf(self._window.focusWidget() or self._window)
+        self._showing, self.panels = (
+            (study, page),
+            {name: self._panel(study, name) for name in page.views},
+        )
+        self.reset_layout()
+        saved = preferences().value(self._key(study, page), QByteArray())
+        self._window.restoreState(cast(QByteArray, saved))
+        if had_focus:
+            self._browser.widget().setFocus()
+        elif isinstance(episodes := self.panels.get("episodes"), TablePanel):
+            episodes.table.setFocus()
+
+    def _panel(self, study: Study, name: str) -> Panel:
+        if (key := f"{study.name}/{name}") not in self._made:
+            view = next(view for view in study.views if view.name == name)
+            panel = self._made[key] = (PlotPanel if view.kind == "plot" else TablePanel)(
+                view, self._workspace
+            )
+            panel.setObjectName(key)
+            panel.setParent(self._window)
+            self.created.emit(panel)
+        return self._made[key]
+
+    @staticmethod
+    def _key(study: Study, page: Page) -> str:
+        return f"layouts/{study.name}/{page.title}"

@@ -1,0 +1,270 @@
+"""Every setting of the CarRacing study. The defaults are the paper's."""
+
+import re
+from typing import Literal
+
+from pydantic import field_validator, model_validator
+
+from workbench.racing.architecture import Architecture
+from workbench.racing.frames import SIZE
+from workbench.racing.nine_point import NinePointFilter
+from workbench.racing.terms import EPISODE_STEPS, MOST_HELD_OUT, ZOOM_STEPS, Simulator
+from workbench.settings import Settings, saved_config, setting
+from workbench.store import RunFolder
+
+Data = Literal["all", "cut"]
+
+MOST_LATENT = 128
+_MOST_BATCH_STEPS = 10**6
+
+
+class TrainingConfig(Settings):
+    simulator: Simulator = setting(
+        "fast",
+        "Where the rollouts and the search run. gymnasium is stock, and hundreds of times slower.",
+        "ours",
+    )
+    held_steps: int = setting(
+        1,
+        "Steps that each action is held. The networks see one frame in this many.",
+        "assumed",
+        ge=1,
+        le=20,
+    )
+    threads: int = setting(
+        2, "Threads that train the VAE and the MDN-RNN. Changes the rounding.", "ours", ge=1, le=256
+    )
+    checkpoints: int = setting(
+        6,
+        "Generations whose stock episodes are saved, closer together early on.",
+        "ours",
+        ge=1,
+        le=100,
+    )
+    saved_episodes: int = setting(
+        1, "Stock episodes saved at each checkpoint, on held-out tracks.", "ours", ge=1, le=20
+    )
+    saved_rollouts: int = setting(
+        12, "Rollouts that are also saved with their frames, to look at.", "ours", ge=1, le=24
+    )
+    held_out_tracks: int = setting(
+        10, "Stock tracks on which the finished agent is scored.", "ours", ge=1, le=MOST_HELD_OUT
+    )
+
+
+class RolloutsConfig(Settings):
+    rollouts: int = setting(3000, "Random episodes to collect.", "assumed", ge=1, le=10**6)
+    rollout_steps: int = setting(
+        300, "Steps in each.", "assumed", ge=2, le=EPISODE_STEPS - ZOOM_STEPS
+    )
+    policy: Literal["foster", "mixed"] = setting(
+        "foster",
+        "foster: one random control at a time, for 20 steps. mixed: all three, for 8 steps.",
+        "assumed",
+    )
+    rollouts_per_track: int = setting(
+        1, "Above 1, they start from random tiles and not from the line.", "assumed", ge=1, le=1000
+    )
+    flying_share: float = setting(
+        0.0,
+        "Share that start in mid-race, past the zoom and at a random speed.",
+        "ours",
+        ge=0,
+        le=1,
+    )
+    flying_speed: float = setting(
+        90.0, "The highest such speed. The car's limit is 100.", "ours", ge=0, le=100
+    )
+
+
+class FilterConfig(Settings):
+    vae_data: Data = setting(
+        "all", "cut drops a rollout's frames from the first that is off the road.", "paper"
+    )
+    rnn_data: Data = setting("all", "The same for the MDN-RNN.", "assumed")
+    points: str = setting(
+        " ".join(f"{row},{column}" for row, column in NinePointFilter().positions),
+        "Where the colour is read, in the 64×64 frame.",
+        "assumed",
+        form="1 to 64 row,column pairs from 0 to 63, with spaces between",
+    )
+    exempt_steps: int = setting(
+        NinePointFilter.exempt_steps,
+        "Steps of the opening zoom that are never cut.",
+        "assumed",
+        ge=0,
+        le=EPISODE_STEPS,
+    )
+    grey_tolerance: int = setting(
+        NinePointFilter.grey_tolerance,
+        "Most that the road's channels may differ.",
+        "assumed",
+        ge=0,
+        le=255,
+    )
+    darkest_grey: int = setting(
+        NinePointFilter.darkest_grey, "Anything darker is not road.", "assumed", ge=0, le=255
+    )
+
+    @field_validator("points")
+    @classmethod
+    def _tidy(cls, text: str) -> str:
+        numbers = re.findall(r"[^\s,;()\[\]]+", text)
+        whole = all(re.fullmatch("[0-9]{1,2}", each) and int(each) < SIZE for each in numbers)
+        if not whole or len(numbers) % 2 or not 2 <= len(numbers) <= 128:
+            raise ValueError("not a list of row,column pairs")
+        return " ".join(map(",".join, zip(numbers[::2], numbers[1::2], strict=True)))
+
+    def build(self) -> NinePointFilter:
+        pairs = (pair.split(",") for pair in self.points.split())
+        return NinePointFilter(
+            exempt_steps=self.exempt_steps,
+            grey_tolerance=self.grey_tolerance,
+            darkest_grey=self.darkest_grey,
+            points=tuple((int(row), int(column)) for row, column in pairs),
+        )
+
+
+class VaeConfig(Settings):
+    architecture: Architecture = setting(
+        "paper",
+        "paper: 4×4 convolutions of 32-64-64-128. patches: 16-32-32 that do not overlap.",
+        "assumed",
+    )
+    latent: int = setting(32, "Dimensions of z.", "paper", ge=1, le=MOST_LATENT)
+    vae_rollouts: int = setting(
+        1000,
+        "Rollouts that it learns from; all of them if there are fewer.",
+        "paper",
+        ge=1,
+        le=10**6,
+    )
+    epochs: int = setting(20, "Passes over them.", "paper", ge=1, le=1000)
+    vae_batch: int = setting(100, "Frames in each update.", "assumed", ge=1, le=1000)
+    vae_rate: float = setting(1e-4, "Adam's learning rate.", "assumed", gt=0, le=1000)
+    vae_decay: float = setting(
+        0.0, "Last share of training in which the rate falls to 0.", "ours", ge=0, le=1
+    )
+    kl_weight: float = setting(
+        1.0, "Weight of the KL term, beside the summed squared error.", "assumed", ge=0, le=1000
+    )
+    gauge_weight: float = setting(
+        1.0, "Weight of the gauges' pixels, which show speed and steering.", "ours", ge=0, le=1000
+    )
+    score_weight: float = setting(
+        1.0, "Weight of the pixels that show the score.", "ours", ge=0, le=1000
+    )
+
+
+class RnnConfig(Settings):
+    hidden: int = setting(256, "Units of the LSTM.", "assumed", ge=1, le=512)
+    gaussians: int = setting(5, "Parts of each mixture.", "assumed", ge=1, le=16)
+    iterations: int = setting(1000, "Updates.", "paper", ge=1, le=10**6)
+    rnn_batch: int = setting(
+        3000, "Rollouts in each update; all of them if there are fewer.", "paper", ge=1, le=10_000
+    )
+    rnn_rate: float = setting(1e-3, "Adam's learning rate.", "assumed", gt=0, le=1000)
+    rnn_decay: float = setting(
+        0.0, "Last share of training in which the rate falls to 0.", "ours", ge=0, le=1
+    )
+    z_scaling: Literal["none", "standard"] = setting(
+        "none", "standard centres z and divides it by its deviation, or by 0.3 if more.", "ours"
+    )
+
+
+class ControllerConfig(Settings):
+    z_input: Literal["sample", "mean"] = setting(
+        "sample", "Whether the agent drives on a sampled z or on μ.", "assumed"
+    )
+    h_after: Literal["last-frame", "this-frame"] = setting(
+        "last-frame", "The newest frame that h has seen when the controller reads it.", "paper"
+    )
+    generations: int = setting(300, "Generations of CMA-ES.", "assumed", ge=1, le=100_000)
+    population: int = setting(
+        16, "Solutions in each. CMA-ES cannot adapt with fewer than 4.", "paper", ge=4, le=1024
+    )
+    tracks_per_solution: int = setting(
+        4, "Episodes that score a solution. A generation shares its tracks.", "paper", ge=1, le=64
+    )
+    sigma: float = setting(0.1, "The search's first step size.", "assumed", ge=1e-6, le=100)
+    patience: int = setting(
+        EPISODE_STEPS,
+        "In the search, a car ends after this many steps with no new tile, and pays for the rest.",
+        "ours",
+        ge=1,
+        le=EPISODE_STEPS,
+    )
+    search_tracks: int = setting(
+        2000, "Tracks from which each generation draws its own.", "ours", ge=1, le=10**6
+    )
+    hard_track_bias: float = setting(
+        0.0,
+        "Above 0, tracks on which solutions lately failed are drawn more often.",
+        "ours",
+        ge=0,
+        le=4,
+    )
+    candidate: Literal["best", "mean"] = setting(
+        "best",
+        "What is validated: the generation's best solution, or the search's mean, "
+        "averaged since the last validation.",
+        "paper",
+    )
+    validate_every: int = setting(10, "Generations between validations.", "paper", ge=1, le=100_000)
+    validation_tracks: int = setting(
+        100, "Tracks that choose among the candidates.", "assumed", ge=1, le=10_000
+    )
+
+    @model_validator(mode="after")
+    def _has_enough_tracks(self) -> "ControllerConfig":
+        if self.tracks_per_solution > self.search_tracks:
+            raise ValueError(
+                f"tracks_per_solution ({self.tracks_per_solution}) must not exceed "
+                f"search_tracks ({self.search_tracks})"
+            )
+        return self
+
+
+class RacingConfig(Settings):
+    training: TrainingConfig = TrainingConfig()
+    rollouts: RolloutsConfig = RolloutsConfig()
+    filter: FilterConfig = FilterConfig()
+    vae: VaeConfig = VaeConfig()
+    rnn: RnnConfig = RnnConfig()
+    controller: ControllerConfig = ControllerConfig()
+
+    @property
+    def decisions(self) -> int:
+        """The frames of a whole rollout that the networks see."""
+        return -(-self.rollouts.rollout_steps // self.training.held_steps)
+
+    @property
+    def vae_rollouts(self) -> int:
+        return min(self.vae.vae_rollouts, self.rollouts.rollouts)
+
+    @property
+    def rnn_batch(self) -> int:
+        return min(self.rnn.rnn_batch, self.rollouts.rollouts)
+
+    @property
+    def controller_shape(self) -> tuple[int, int]:
+        """For each control: a weight for each of z and h, then a bias."""
+        return 3, self.vae.latent + self.rnn.hidden + 1
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> "RacingConfig":
+        if self.decisions < 2:
+            raise ValueError(
+                f"rollout_steps ({self.rollouts.rollout_steps}) must exceed held_steps "
+                f"({self.training.held_steps}), or the MDN-RNN has no next frame to learn"
+            )
+        if self.rnn_batch * self.decisions > _MOST_BATCH_STEPS:
+            raise ValueError(
+                f"rnn_batch ({self.rnn_batch}) rollouts of {self.decisions} frames exceed "
+                f"the limit of {_MOST_BATCH_STEPS:_} frames in one update"
+            )
+        return self
+
+
+def config_of(run: RunFolder) -> RacingConfig:
+    return saved_config(RacingConfig, run.manifest.config, run.path)

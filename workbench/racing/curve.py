@@ -1,0 +1,31 @@
+"""The search's curve: one line for each generation."""
+
+import numpy as np
+
+from workbench.errors import damaged
+from workbench.store import RunFolder
+from workbench.store.events import EVENTS
+
+_COLUMNS = (
+    "generation",
+    "reward",
+    "best",
+    "worst",
+    "sigma",
+    "validation",
+    "validation_std",
+    "seconds",
+)
+
+
+def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
+    """A generation without a validation has NaN there."""
+    checkpoints = run.checkpoints()  # first, as each is written after its line
+    events = run.events()
+    if events and (absent := [name for name in _COLUMNS if name not in events[0]]):
+        raise damaged(run.path / EVENTS, f"it has no {absent[0]}")
+    curve = {name: np.array([event[name] for event in events], float) for name in _COLUMNS}
+    generations = np.arange(1, len(events) + 1)
+    if (curve["generation"] != generations).any() or len(events) < max(checkpoints, default=0):
+        raise damaged(run.path / EVENTS, "it has lost or repeated a generation")
+    return curve | {"generation": generations}

@@ -1,0 +1,164 @@
+"""Saved episodes: the agent's stock drives, numbered first, then a sample of the rollouts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench.errors import WorkbenchError, damaged
+from workbench.racing import stock
+from workbench.racing.agent import Agent
+from workbench.racing.blas import one_thread
+from workbench.racing.config import config_of
+from workbench.racing.frames import SIZE
+from workbench.racing.terms import Simulator
+from workbench.racing.tracks import make_tracks
+from workbench.racing.world_model import WorldModel
+from workbench.store import Arrays, RunFolder
+
+Record = dict[str, np.ndarray]  # the names say what a row is: episodes/…, steps/… or tiles/…
+
+SAMPLE = "sample"
+
+_ROW_SHAPES = {
+    "frames": (SIZE, SIZE, 3),
+    "action": (3,),
+    "reward": (),
+    "position": (2,),
+    "heading": (),
+    "speed": (),
+    "on_road": (),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """Row t: what was seen and where, the action, and the reward that followed."""
+
+    is_rollout: bool
+    simulator: Simulator
+    track: int
+    first_step: int  # above 0 for a flying start
+    terminated: bool
+    truncated: bool
+    centre_line: np.ndarray
+    frames: np.ndarray
+    action: np.ndarray
+    reward: np.ndarray
+    position: np.ndarray
+    heading: np.ndarray
+    speed: np.ndarray
+    on_road: np.ndarray  # whether a wheel touches it
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+    @property
+    def ending(self) -> str:
+        if self.terminated:
+            return "left the map" if self.reward[-1] == -100 else "lap"
+        return "time up" if self.truncated else "end"
+
+
+def as_record(steps: Mapping[str, np.ndarray], **facts: object) -> Record:
+    """One episode."""
+    facts = facts | {"length": len(steps["action"])}
+    return {f"steps/{name}": rows for name, rows in steps.items()} | {
+        f"episodes/{name}": np.array([fact]) for name, fact in facts.items()
+    }
+
+
+def joined(records: Sequence[Record]) -> Record:
+    whole = {name: np.concatenate([each[name] for each in records]) for name in records[0]}
+    lengths = whole["episodes/length"]
+    return whole | {"episodes/first_row": np.cumsum(lengths) - lengths}
+
+
+def split(record: Mapping[str, np.ndarray], name: str) -> list[np.ndarray]:
+    """Each episode's rows of steps/`name`."""
+    return np.split(record[f"steps/{name}"], record["episodes/first_row"][1:])
+
+
+def with_centre_line(record: Record) -> Record:
+    """One episode, with what a map of its track needs."""
+    line = make_tracks(record["episodes/track"]).pose[0, :, :2].astype(np.float32)
+    return record | {"tiles/centre": line, "episodes/tiles": np.array([len(line)])}
+
+
+def record_drive(model: WorldModel, controller: np.ndarray, track: int) -> Record:
+    agent, states = Agent(model, controller, track), []
+
+    def act(frame: np.ndarray) -> np.ndarray:
+        action = agent.act(frame)
+        states.append((agent.z, agent.h))
+        return action
+
+    with one_thread():
+        drive = stock.drive(track, act)
+    z, h = map(np.array, zip(*states, strict=True))
+    record = as_record(
+        drive.steps | {"z": z, "h": h},
+        track=track,
+        first_step=0,
+        score=drive.steps["reward"].sum(),
+        terminated=drive.terminated,
+        truncated=drive.truncated,
+    )
+    return with_centre_line(record)
+
+
+def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[Episode | None]:
+    """None for a drive that training has not come to."""
+    config = config_of(run)
+    drives: list[Episode | None] = [None] * config.training.saved_episodes
+    if run.checkpoints():
+        drives = [*_episodes_in(run.episodes(checkpoint), False, "gymnasium")]
+    return [*drives, *_rollouts(run)]
+
+
+def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
+    episodes = saved_episodes(run, checkpoint)
+    if not 0 <= index < len(episodes):
+        raise WorkbenchError(
+            f"There is no episode {index}; the saved ones are 0 to {len(episodes) - 1}"
+        )
+    if (episode := episodes[index]) is None:
+        raise WorkbenchError("The agent first drives in stage V. Until then, choose a rollout.")
+    return episode
+
+
+def count_steps(run: RunFolder, checkpoint: int | None, index: int) -> int:
+    return len(read_episode(run, checkpoint, index))
+
+
+def _rollouts(run: RunFolder) -> list[Episode]:
+    sample = run.stage(SAMPLE)
+    if not run.checkpoints() and not sample.parts():
+        return []
+    return _episodes_in(sample.part(0), True, config_of(run).training.simulator)
+
+
+def _episodes_in(saved: Arrays, is_rollout: bool, simulator: Simulator) -> list[Episode]:
+    lengths = saved["episodes/length"]
+    tiles = saved.shaped("episodes/tiles", lengths.shape)
+    if lengths.ndim != 1 or min(lengths.min(), tiles.min()) < 1:
+        raise damaged(saved.path, "an episode has no steps or no track")
+    lines = np.split(saved.shaped("tiles/centre", (tiles.sum(), 2)), np.cumsum(tiles)[:-1])
+    facts: dict[str, Any] = {
+        name: saved.shaped(f"episodes/{name}", lengths.shape).tolist()
+        for name in ("track", "first_step", "terminated", "truncated")
+    }
+    steps = {
+        name: np.split(saved.shaped(f"steps/{name}", (lengths.sum(), *row)), np.cumsum(lengths))
+        for name, row in _ROW_SHAPES.items()
+    }
+    return [
+        Episode(
+            is_rollout=is_rollout,
+            simulator=simulator,
+            centre_line=line,
+            **{name: values[index] for name, values in (facts | steps).items()},
+        )
+        for index, line in enumerate(lines)
+    ]

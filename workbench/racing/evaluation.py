@@ -1,0 +1,70 @@
+"""Scoring an agent on held-out tracks."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.plot import Cell, Column, Table
+from workbench.racing.agent import saved_weights
+from workbench.racing.scoring import scores
+from workbench.racing.terms import MOST_HELD_OUT, SOLVED, WHERE, held_out_tracks
+from workbench.racing.world_model import saved_world_model
+from workbench.store import RunFolder
+from workbench.trial import Trial
+
+PUBLISHED = {
+    "Yamachi et al., all data": "about 800",
+    "Yamachi et al., filtered": "at most about 230",
+    "World Models": "906 ± 21",
+    "AttentionAgent": "914 ± 15",
+}
+_EPISODES = {"gymnasium": 100, "fast": 500}
+
+
+def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
+    """Drive held-out tracks now. Gives the results as JSON values and as a table."""
+    simulator = trial.simulator or "gymnasium"
+    count = _EPISODES[simulator] if trial.episodes is None else trial.episodes
+    if not 1 <= count <= MOST_HELD_OUT:
+        raise WorkbenchError(
+            f"episodes must be at least 1 and at most {MOST_HELD_OUT:_}, not {count}"
+        )
+    checkpoint, tracks = run.resolve(trial.checkpoint), held_out_tracks(count, trial.seed)
+    controllers, results = saved_weights(run, checkpoint)["controller"][None], []
+    for score in scores(
+        saved_world_model(run), controllers, tracks, simulator, trial.executor, trial.stop
+    ):
+        results.append(score)
+        trial.report(len(results), count)
+    each = np.array(results)
+    report = {
+        "run": str(run.path),
+        "checkpoint": checkpoint,
+        "episodes": count,
+        "seed": trial.seed,
+        "simulator": simulator,
+        "measured_in": WHERE[simulator],
+        "mean": each.mean(),
+        "std": each.std(),
+        "median": np.median(each),
+        "scores": results,
+        "tracks": list(tracks),
+    }
+    columns = (
+        Column("Agent", numeric=False),
+        Column("Score"),
+        Column("Measured in", numeric=False),
+    )
+    rows: list[tuple[Cell, ...]] = [("Ours", mean_and_spread(each), WHERE[simulator])]
+    rows += [(agent, score, "CarRacing-v0") for agent, score in PUBLISHED.items()]
+    note = (
+        f"Mean ± SD over {count:,} held-out tracks, at generation {checkpoint:,}. "
+        f"Median {np.median(each):.1f}, lowest {each.min():.1f}; "
+        f"{(each < SOLVED).sum()} under {SOLVED}."
+    )
+    return report, Table(columns, rows, note=note)
+
+
+def mean_and_spread(scores: np.ndarray) -> str:
+    return f"{scores.mean():.1f} ± {scores.std():.1f}" if len(scores) > 1 else f"{scores[0]:.1f}"

@@ -1,0 +1,90 @@
+"""The encoder's and the LSTM's layers, for six cars at once.
+
+Six sums of sixteen channels fill the vector registers. Each car's numbers are the same whichever
+cars share its batch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.jit import inlined, kernel
+from workbench.vectors import Rows, aligned, as_rows, clip, load, store
+
+CARS, CHANNELS = 6, 16
+
+
+class Layer(NamedTuple):
+    """A square convolution. A dense layer is one on a single pixel."""
+
+    weights: Rows  # for each block of sixteen outputs: the biases, then a row for each input
+    size: int
+    channels: int
+    kernel: int
+    stride: int
+    floor: float  # 0 makes it a ReLU
+
+
+class Signal(NamedTuple):
+    """One array of [car, pixel and channel], as numbers and as rows of sixteen."""
+
+    numbers: np.ndarray
+    rows: Rows
+
+
+def new_signal(width: int) -> Signal:
+    numbers = aligned(np.zeros((CARS, width + -width % CHANNELS)))
+    return Signal(numbers, as_rows(numbers.reshape(-1, CHANNELS)))
+
+
+def new_layer(weight: np.ndarray, bias: np.ndarray, size: int, stride: int, relu: bool) -> Layer:
+    """`weight` is [row, column, input, output]."""
+    table = np.vstack([bias, weight.reshape(-1, len(bias))])
+    table = np.pad(table, ((0, 0), (0, -len(bias) % CHANNELS)))
+    blocks = table.reshape(len(table), -1, CHANNELS).swapaxes(0, 1).reshape(-1, CHANNELS)
+    floor = 0.0 if relu else -np.inf
+    return Layer(as_rows(aligned(blocks)), size, weight.shape[2], len(weight), stride, floor)
+
+
+@kernel
+def apply(layer: Layer, source: Signal, target: Signal) -> None:
+    weights, x, rows = layer.weights, source.numbers, target.rows
+    span, each = layer.kernel * layer.channels, len(rows) // CARS
+    blocks = len(weights) // (1 + layer.kernel * span)
+    written = 0
+    for top in range(0, layer.size - layer.kernel + 1, layer.stride):
+        for left in range(0, layer.size - layer.kernel + 1, layer.stride):
+            row = np.uint64(0)  # unsigned, so that numba adds no test for a negative index
+            for _ in range(blocks):
+                a = b = c = d = e = f = load(weights, row)
+                row += np.uint64(1)
+                for down in range(layer.kernel):
+                    first = np.uint64(((top + down) * layer.size + left) * layer.channels)
+                    for at in range(first, first + np.uint64(span)):
+                        w = load(weights, row)
+                        row += np.uint64(1)
+                        a, b, c = a + w * x[0, at], b + w * x[1, at], c + w * x[2, at]
+                        d, e, f = d + w * x[3, at], e + w * x[4, at], f + w * x[5, at]
+                store(rows, written, clip(a, layer.floor, np.inf))
+                store(rows, written + each, clip(b, layer.floor, np.inf))
+                store(rows, written + 2 * each, clip(c, layer.floor, np.inf))
+                store(rows, written + 3 * each, clip(d, layer.floor, np.inf))
+                store(rows, written + 4 * each, clip(e, layer.floor, np.inf))
+                store(rows, written + 5 * each, clip(f, layer.floor, np.inf))
+                written += 1
+
+
+@inlined
+def tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, within 2e-5. Unlike the library's, loops over it vectorise."""
+    f = np.float32
+    x = min(max(x, f(-6.2)), f(6.2))
+    s = x * x
+    above = (((s + f(990)) * s + f(135135)) * s + f(4729725)) * s + f(34459425)
+    below = (((f(45) * s + f(13860)) * s + f(945945)) * s + f(16216200)) * s + f(34459425)
+    return x * above / below
+
+
+@inlined
+def sigmoid(x: np.float32) -> np.float32:
+    return np.float32(0.5) + np.float32(0.5) * tanh(np.float32(0.5) * x)

@@ -1,0 +1,1 @@
+"""The VAE and the MDN-RNN in torch, for training. Only workers import this."""

@@ -1,0 +1,63 @@
+"""Adam on a network whose state comes and goes as arrays."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from workbench.errors import WorkbenchError
+from workbench.racing.stages.learning import State
+
+_WARM_UP = 100  # updates
+_MOMENTS = {"exp_avg": "first_moment", "exp_avg_sq": "second_moment"}
+
+
+def prepare(threads: int, rng: np.random.Generator) -> torch.device:
+    torch.set_num_threads(threads)
+    torch.manual_seed(int(rng.integers(2**63)))
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+class Descent:
+    def __init__(self, network: nn.Module, state: State, stage: str, rate_name: str) -> None:
+        self._given, self._stage, self._rate_name = state, stage, rate_name
+        self._weights = {name.replace(".", "/"): each for name, each in network.named_parameters()}
+        self._adam = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
+        self._updates = int(state["optimiser/updates"][0]) if "optimiser/updates" in state else 0
+        if not self._updates:
+            return
+        for name, weight in self._weights.items():
+            weight.detach().copy_(torch.tensor(state[f"weights/{name}"]))
+            self._adam.state[weight] = {
+                key: torch.tensor(state[f"optimiser/{saved}/{name}"], device=weight.device)
+                for key, saved in _MOMENTS.items()
+            } | {"step": torch.tensor(float(self._updates), device=weight.device)}
+
+    def checked(self, losses: dict[str, Tensor]) -> list[float]:
+        values = {name: loss.item() for name, loss in losses.items()}
+        if bad := [name for name, value in values.items() if not math.isfinite(value)]:
+            raise self._diverged(f"its {' and '.join(bad)} loss")
+        return list(values.values())
+
+    def step(self, rate: float) -> None:
+        self._updates += 1
+        self._adam.param_groups[0]["lr"] = rate * min(self._updates / _WARM_UP, 1)
+        self._adam.step()
+        self._adam.zero_grad()
+
+    def state(self) -> State:
+        state = dict(self._given) | {"optimiser/updates": np.array([self._updates])}
+        for name, weight in self._weights.items():
+            if not weight.isfinite().all():
+                raise self._diverged("a weight")
+            state[f"weights/{name}"] = weight.detach().cpu().numpy()
+            for key, saved in _MOMENTS.items() if self._updates else ():
+                state[f"optimiser/{saved}/{name}"] = self._adam.state[weight][key].cpu().numpy()
+        return state
+
+    def _diverged(self, what: str) -> WorkbenchError:
+        return WorkbenchError(
+            f"Stage {self._stage} stopped at update {self._updates:,}: {what} became NaN or "
+            f"infinite. Its last good state is kept; train again with a lower {self._rate_name}"
+        )

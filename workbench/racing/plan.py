@@ -1,0 +1,137 @@
+"""How long each stage should take, and how far a run has come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.progress import Progress
+from workbench.racing.architecture import encoder_layers
+from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.curve import read_curve
+from workbench.racing.frames import SIZE
+from workbench.racing.stages.search import checkpoint_generations
+from workbench.store import RunFolder
+from workbench.workers import cores
+
+# Seconds on one core of the machine in docs/performance.md. A run's own pace soon replaces them.
+_STEP = {"fast": 13e-6, "gymnasium": 5.2e-3}
+_MULTIPLY, _LEARN_MULTIPLY = 2.3e-11, 1.2e-10
+_VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 1.7e-4, 3e-3, 0.01, 5.0
+_USUAL_EPISODE = 750  # steps
+
+
+@dataclass(frozen=True)
+class StagePlan:
+    folder: str
+    title: str
+    unit: str
+    total: int
+    expected: float  # seconds
+
+
+@dataclass(frozen=True)
+class StageState:
+    plan: StagePlan
+    done: int
+    seconds: float
+    left: float
+
+
+def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
+    rollouts, search, held = config.rollouts, config.controller, config.training.held_steps
+    step, encoder = _STEP[config.training.simulator], _encoder_multiplications(config)
+    lstm = 4 * config.rnn.hidden * (config.vae.latent + config.rnn.hidden)
+    mixture = 3 * config.rnn.gaussians * config.vae.latent * config.rnn.hidden
+    threads = min(config.training.threads, workers) ** 0.7
+    passes, frames = config.vae.epochs * config.vae_rollouts, rollouts.rollouts * config.decisions
+    validations = search.generations // search.validate_every + len(checkpoint_generations(config))
+    episodes = search.generations * search.population * search.tracks_per_solution
+    episodes += validations * search.validation_tracks
+    drawn_steps = 1 if config.training.simulator == "fast" else held
+    decision = drawn_steps * step + (encoder + lstm) * _MULTIPLY
+    stock_episode = _USUAL_EPISODE * _STEP["gymnasium"]
+    drives = len(checkpoint_generations(config)) * -(-config.training.saved_episodes // workers)
+
+    collect = rollouts.rollouts * (
+        2 * rollouts.rollout_steps * step + _TRACK / rollouts.rollouts_per_track
+    )
+    learn_vae = passes * config.decisions * (_VAE_FRAME + 2 * encoder * _LEARN_MULTIPLY)
+    encode = frames * (3 * _STEP["fast"] + 2 * encoder * _MULTIPLY)
+    update = _RNN_UPDATE + config.rnn_batch * config.decisions * (lstm + mixture) * _LEARN_MULTIPLY
+    evolve = episodes * _USUAL_EPISODE / held * decision / workers + drives * stock_episode
+    tracks = config.training.held_out_tracks
+    updates = config.rnn.iterations
+    return [
+        StagePlan("rollouts", "I. Rollouts", "rollouts", rollouts.rollouts, collect / workers),
+        StagePlan("vae", "II. VAE", "rollout passes", passes, _START + learn_vae / threads),
+        StagePlan("encoding", "III. Encoding", "rollouts", rollouts.rollouts, encode / workers),
+        StagePlan("rnn", "IV. MDN-RNN", "updates", updates, updates * update / threads),
+        StagePlan("search", "V. Controller", "generations", search.generations, _START + evolve),
+        StagePlan(
+            "held_out", "Stock score", "tracks", tracks, -(-tracks // workers) * stock_episode
+        ),
+    ]
+
+
+def expected_seconds(config: RacingConfig, workers: int) -> float:
+    return sum(stage.expected for stage in plan(config, workers))
+
+
+def stage_states(run: RunFolder) -> list[StageState]:
+    plans, logs = plan(config_of(run), cores()), []
+    for stage in plans:
+        if stage.folder == "search":
+            curve = read_curve(run)
+            logs.append((curve["generation"], curve["seconds"]))
+        else:
+            log = run.stage(stage.folder).log("done", "seconds")
+            logs.append((log["done"], log["seconds"]))
+    shares = [
+        done[-1] / stage.total if len(done) else 0
+        for stage, (done, _) in zip(plans, logs, strict=True)
+    ]
+    spent = [float(seconds[-1]) if len(seconds) else 0.0 for _, seconds in logs]
+    # How much slower this machine is. The first minute counts for little: it has the compiling.
+    slowness = (60 + sum(spent)) / (60 + float(np.dot(shares, [stage.expected for stage in plans])))
+    return [
+        StageState(
+            stage,
+            int(done[-1]) if len(done) else 0,
+            used,
+            (1 - share) * _whole(stage, done, seconds, slowness),
+        )
+        for stage, (done, seconds), share, used in zip(plans, logs, shares, spent, strict=True)
+    ]
+
+
+def progress(run: RunFolder) -> Progress:
+    states = stage_states(run)
+    now = next((each for each in states if each.done < each.plan.total), None)
+    shown = now or states[-2]
+    expected = np.array([each.plan.expected for each in states])
+    share = np.dot([each.done / each.plan.total for each in states], expected) / expected.sum()
+    return Progress(
+        shown.done,
+        shown.plan.total,
+        shown.plan.unit,
+        seconds=sum(each.seconds for each in states),
+        seconds_left=sum(each.left for each in states),
+        percent=min(int(100 * share), 99) if now else 100,
+        stage=now.plan.title if now else "",
+    )
+
+
+def _whole(stage: StagePlan, done: np.ndarray, seconds: np.ndarray, slowness: float) -> float:
+    """The whole stage's time, at the pace of the latter half of what is done."""
+    if len(done) < 6 or (seconds[-1] < 60 and done[-1] < 0.15 * stage.total):
+        return stage.expected * slowness
+    half = len(done) // 2 - 1
+    return float(stage.total * (seconds[-1] - seconds[half]) / (done[-1] - done[half]))
+
+
+def _encoder_multiplications(config: RacingConfig) -> int:
+    size, inputs, total = SIZE, 3, 0
+    for kernel, stride, channels in encoder_layers(config.vae.architecture, config.vae.latent):
+        size = (size - kernel) // stride + 1
+        total, inputs = total + (size * kernel) ** 2 * inputs * channels, channels
+    return total

@@ -1,0 +1,52 @@
+"""What the stages share."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from enum import IntEnum
+from threading import Event
+
+import numpy as np
+
+from workbench.racing.config import RacingConfig
+from workbench.store import RunWriter, Stage
+
+SAVE_EVERY = 5.0  # seconds; the most that a crash loses, unless one job takes longer
+_SHARD_STEPS = 12_800  # bounds a job's memory: at most 160 MB as frames
+
+
+class Stream(IntEnum):
+    ROLLOUTS, VAE_ORDER, VAE, RNN_ORDER, RNN, SOLUTIONS, TRACKS = range(7)
+
+
+def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
+    """Each job draws from its own, so there is no random state to save."""
+    return np.random.default_rng([seed, stream, index])
+
+
+@dataclass(frozen=True)
+class Training:
+    run: RunWriter
+    config: RacingConfig
+    seed: int
+    stop: Event
+    executor: Executor
+
+
+def shards(config: RacingConfig, count: int | None = None) -> Iterator[range]:
+    """The rollouts in each of the files, among the first `count`. A file's number is its `stop`."""
+    size = max(_SHARD_STEPS // config.rollouts.rollout_steps, 1)
+    total = config.rollouts.rollouts
+    for first in range(0, count or total, size):
+        yield range(first, min(first + size, total))
+
+
+def stopwatch(already: np.ndarray) -> Callable[[], float]:
+    """Counts on from the last of these seconds."""
+    started = time.perf_counter() - (already[-1] if len(already) else 0.0)
+    return lambda: round(float(time.perf_counter() - started), 3)
+
+
+def stage_stopwatch(stage: Stage) -> Callable[[], float]:
+    return stopwatch(stage.log("seconds")["seconds"])

@@ -1,0 +1,80 @@
+"""Stage III: μ and the log variance of every frame that the MDN-RNN will see."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from workbench.racing import episodes
+from workbench.racing.blas import one_thread
+from workbench.racing.episodes import Record
+from workbench.racing.stages import rollouts
+from workbench.racing.stages.common import Training, shards, stage_stopwatch
+from workbench.racing.world_model import Vae, reward_signal, saved_vae
+from workbench.store import RunFolder
+from workbench.workers import in_order
+
+_AT_ONCE = 64  # frames
+
+
+def run_stage(training: Training) -> None:
+    config, stage, source = (
+        training.config,
+        training.run.stage("encoding"),
+        training.run.stage("rollouts"),
+    )
+    done = stage.rewind()
+    seconds, vae = stage_stopwatch(stage), saved_vae(training.run)
+    waiting = [shard.stop for shard in shards(config) if shard.stop > done]
+    jobs = (partial(encode, vae, dict(source.load(number))) for number in waiting)
+    for number, encoded in zip(
+        waiting, in_order(training.executor, jobs, training.stop), strict=True
+    ):
+        stage.add_line({"done": number, **_moments(encoded), "seconds": seconds()})
+        stage.add_part(number, encoded)
+
+
+def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
+    """Arrays of [rollout, decision], padded with 0 after a rollout's end."""
+    config, held = vae.config, vae.config.training.held_steps
+    seen = rollouts.seen_frames(record, held)
+    frames = np.concatenate(seen)
+    with one_thread():
+        encoded = [vae.encode(frames[at : at + _AT_ONCE]) for at in range(0, len(frames), _AT_ONCE)]
+    mean, log_variance = map(np.concatenate, zip(*encoded, strict=True))
+    rows = {
+        "mean": mean,
+        "log_variance": log_variance,
+        "action": np.concatenate([each[::held] for each in episodes.split(record, "action")]),
+        "reward": np.concatenate(
+            [reward_signal(each, held) for each in episodes.split(record, "reward")]
+        ),
+    }
+    present = np.arange(config.decisions) < np.array([len(each) for each in seen])[:, None]
+    padded = {
+        name: np.zeros((*present.shape, *each.shape[1:]), np.float32) for name, each in rows.items()
+    }
+    for name, each in rows.items():
+        padded[name][present] = each
+    return padded | {"usable": rollouts.usable(record, config.filter.rnn_data, held)}
+
+
+def _moments(encoded: Record) -> dict[str, float]:
+    """Sums over the usable frames. They go in the log, which is quick to read."""
+    usable = encoded["usable"]
+    z = encoded["mean"][np.arange(encoded["mean"].shape[1]) < usable[:, None]].astype(float)
+    sums = {f"sum_{k}": float(each) for k, each in enumerate(z.sum(axis=0))}
+    squares = {f"squares_{k}": float(each) for k, each in enumerate((z**2).sum(axis=0))}
+    return {"frames": len(z), "transitions": int(np.maximum(usable - 1, 0).sum())} | sums | squares
+
+
+def spread_of_z(run: RunFolder, latent: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The mean and deviation of μ over the frames encoded so far."""
+    stage = run.stage("encoding")
+    if not (frames := stage.log("frames")["frames"].sum()):
+        return None
+    mean, square = (
+        np.sum([*stage.log(*(f"{name}_{k}" for k in range(latent))).values()], axis=1) / frames
+        for name in ("sum", "squares")
+    )
+    return mean, np.sqrt(np.maximum(square - mean**2, 0))

@@ -1,0 +1,23 @@
+"""After the five stages: the chosen controller's score on stock tracks that nothing has seen."""
+
+import numpy as np
+
+from workbench.racing.agent import saved_weights
+from workbench.racing.scoring import scores
+from workbench.racing.stages.common import Training, stage_stopwatch
+from workbench.racing.terms import held_out_tracks
+from workbench.racing.world_model import saved_world_model
+
+
+def run_stage(training: Training) -> None:
+    run, stage = training.run, training.run.stage("held_out")
+    stage.keep_whole_lines()
+    seconds, done = stage_stopwatch(stage), len(stage.log("done")["done"])
+    tracks = held_out_tracks(training.config.training.held_out_tracks)[done:]
+    controllers = np.array([saved_weights(run, None)["controller"]])
+    each = scores(
+        saved_world_model(run), controllers, tracks, "gymnasium", training.executor, training.stop
+    )
+    for count, (track, score) in enumerate(zip(tracks, each, strict=True), start=done + 1):
+        stage.add_line({"done": count, "track": track, "score": score, "seconds": seconds()})
+    stage.sync()

@@ -1,0 +1,62 @@
+"""Stages II and IV pass a network's state through a series of jobs."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.racing.stages.common import SAVE_EVERY, Training, stage_stopwatch
+from workbench.store import StageWriter
+from workbench.workers import result_of
+
+State = Mapping[str, np.ndarray]  # weights/… and optimiser/…; empty before the first job
+Losses = dict[str, float | None]
+Job = Callable[[State], tuple[State, Losses]]
+
+
+class Rate(NamedTuple):
+    """The learning rate during a job that takes training from one share done to another."""
+
+    peak: float
+    decay: float
+    begun: float
+    ended: float
+
+    def at(self, share_of_job: float) -> float:
+        left = 1 - self.begun - share_of_job * (self.ended - self.begun)
+        return self.peak * min(left / self.decay, 1) if self.decay else self.peak
+
+
+def learn(
+    training: Training,
+    stage: StageWriter,
+    jobs: Iterable[tuple[int, Job]],
+    total: int,
+    first: State,
+) -> None:
+    """Each job comes with how much is done after it. Any ending keeps the last good state."""
+    done = saved = max(stage.parts(), default=0)
+    state = dict(stage.load(done)) if done else first
+    seconds = stage_stopwatch(stage)
+    saved_at = seconds()
+
+    def save() -> None:
+        kept = {
+            name: each
+            for name, each in state.items()
+            if done < total or name.startswith("weights/")
+        }
+        stage.add_part(done, kept)
+        stage.drop_earlier_parts()
+
+    try:
+        for reached, job in jobs:
+            further, losses = result_of(training.executor.submit(job, state), training.stop)
+            stage.add_line({"done": reached, **losses, "seconds": seconds()})
+            state, done = further, reached
+            if seconds() - saved_at > SAVE_EVERY:
+                saved, saved_at = done, seconds()
+                save()
+    finally:
+        if done > saved:
+            save()

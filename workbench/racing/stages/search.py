@@ -1,0 +1,194 @@
+"""Stage V: CMA-ES on the controller. A checkpoint holds the best validated controller so far."""
+
+import threading
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from workbench.errors import damaged
+from workbench.racing import episodes
+from workbench.racing.config import RacingConfig
+from workbench.racing.curve import read_curve
+from workbench.racing.episodes import Record
+from workbench.racing.evolution import Evolution
+from workbench.racing.scoring import scores
+from workbench.racing.stages.common import SAVE_EVERY, Training, stopwatch
+from workbench.racing.terms import held_out_tracks, validation_tracks
+from workbench.racing.world_model import WorldModel, saved_world_model
+from workbench.store.events import EVENTS, Event, sync_events
+from workbench.workers import Stopped, in_order
+
+
+def checkpoint_generations(config: RacingConfig) -> set[int]:
+    """Spaced cubically, because most of the change comes early."""
+    shares = np.linspace(0, 1, config.training.checkpoints + 1)[1:] ** 3
+    return {max(round(share * config.controller.generations), 1) for share in shares}
+
+
+def run_stage(training: Training) -> None:
+    _Search(training).run()
+
+
+@dataclass(frozen=True)
+class _Generation:
+    fitness: np.ndarray
+    mean: np.ndarray
+    sigma: float
+    chosen: Record  # the best validated controller so far, as a checkpoint holds it
+
+
+def _chosen_in(part: Record) -> Record:
+    return {name: part[name] for name in part if name.startswith(("weights/", "validation/"))}
+
+
+class _Search:
+    def __init__(self, training: Training) -> None:
+        self._training, self._config = training, training.config
+        self._stage = training.run.stage("search")
+        self._model: WorldModel = saved_world_model(training.run)
+        self._evolution = Evolution(self._config, training.seed)
+        self._checkpoints = checkpoint_generations(self._config)
+        self._chosen: Record = {}
+        self._means: list[np.ndarray] = []  # since the last validation
+        self._saved = self._stage.rewind()
+        self._unsaved: list[_Generation] = []
+
+    def run(self) -> None:
+        run, stop = self._training.run, self._training.stop
+        if len(read_curve(run)["generation"]) < self._saved:
+            raise damaged(run.path / EVENTS, f"it lacks the curve up to generation {self._saved}")
+        run.rewind(events=self._saved)
+        self._replay()
+        seconds = stopwatch(read_curve(run)["seconds"])
+        saved_at = seconds()
+        if self._saved in self._checkpoints and self._saved not in run.checkpoints():
+            self._add_checkpoint(self._stock_episodes(stop))
+        try:
+            for generation in range(self._saved + 1, self._config.controller.generations + 1):
+                fitness, line = self._advance()
+                drives = self._stock_episodes(stop) if generation in self._checkpoints else {}
+                run.add_event(line | {"seconds": seconds()})
+                self._unsaved.append(
+                    _Generation(fitness, self._evolution.mean, self._evolution.sigma, self._chosen)
+                )
+                if drives or seconds() - saved_at > SAVE_EVERY:
+                    self._save()
+                    saved_at = seconds()
+                if drives:
+                    self._add_checkpoint(drives)
+        except Stopped:
+            self._keep_progress()
+            raise
+        finally:
+            self._save()
+
+    def _keep_progress(self) -> None:
+        """A stopped run can be used, so its latest checkpoint must hold its best controller."""
+        self._save()
+        if self._saved:
+            part = self._stage.load(self._saved)
+            self._chosen = _chosen_in(part)
+            latest = max(self._training.run.checkpoints(), default=0)
+            if self._chosen and part["validation/generation"][0] > latest:
+                self._add_checkpoint(self._stock_episodes(threading.Event()))
+
+    def _advance(self) -> tuple[np.ndarray, Event]:
+        settings = self._config.controller
+        controllers, tracks = self._evolution.ask()
+        fitness = self._scores(controllers, tracks, settings.patience)
+        self._tell(fitness)
+        each, validation = fitness.mean(axis=0), None
+        if self._validates():
+            candidate = (
+                controllers[each.argmax()]
+                if settings.candidate == "best"
+                else np.mean(self._means, axis=0)
+            )
+            validation = self._validate(candidate.astype(np.float32))
+            self._means = []
+        return fitness, {
+            "generation": self._evolution.generation,
+            "reward": each.mean(),
+            "best": each.max(),
+            "worst": each.min(),
+            "sigma": self._evolution.sigma,
+            "validation": None if validation is None else validation.mean(),
+            "validation_std": None if validation is None else validation.std(),
+        }
+
+    def _tell(self, fitness: np.ndarray) -> None:
+        self._evolution.tell(fitness)
+        self._means.append(self._evolution.mean)
+
+    def _validates(self) -> bool:
+        generation = self._evolution.generation
+        return (
+            generation % self._config.controller.validate_every == 0
+            or generation in self._checkpoints
+        )
+
+    def _validate(self, candidate: np.ndarray) -> np.ndarray:
+        tracks = list(validation_tracks(self._config.controller.validation_tracks))
+        validation = self._scores(candidate[None], tracks)[:, 0]
+        if not self._chosen or validation.mean() > self._chosen["validation/scores"].mean():
+            self._chosen = {
+                "weights/controller": candidate,
+                "validation/generation": np.array([self._evolution.generation]),
+                "validation/scores": validation,
+            }
+        return validation
+
+    def _scores(self, controllers: np.ndarray, tracks: list[int], *patience: int) -> np.ndarray:
+        training, simulator = self._training, self._config.training.simulator
+        each = scores(
+            self._model, controllers, tracks, simulator, training.executor, training.stop, *patience
+        )
+        return np.fromiter(each, float).reshape(len(tracks), -1)
+
+    def _stock_episodes(self, stop: threading.Event) -> Record:
+        drive = partial(
+            episodes.record_drive, self._model.for_driving(), self._chosen["weights/controller"]
+        )
+        jobs = (
+            partial(drive, track) for track in held_out_tracks(self._config.training.saved_episodes)
+        )
+        return episodes.joined(list(in_order(self._training.executor, jobs, stop)))
+
+    def _add_checkpoint(self, drives: Record) -> None:
+        stock_scores = {"stock/scores": drives["episodes/score"]}  # to read without the frames
+        self._training.run.add_checkpoint(self._saved, self._chosen | stock_scores, drives)
+
+    def _save(self) -> None:
+        unsaved, self._unsaved = self._unsaved, []
+        if unsaved:
+            sync_events(self._training.run.path / EVENTS)
+            self._saved, last = self._saved + len(unsaved), unsaved[-1]
+            history = {"fitness": np.array([each.fitness for each in unsaved])}
+            self._stage.add_part(
+                self._saved,
+                history | last.chosen | {"mean": last.mean, "sigma": np.array([last.sigma])},
+            )
+
+    def _replay(self) -> None:
+        """Tell the search its past again, which needs no pickle and gives the same state."""
+        settings = self._config.controller
+        for done in self._stage.parts():
+            part = self._stage.load(done)
+            shape = (
+                done - self._evolution.generation,
+                settings.tracks_per_solution,
+                settings.population,
+            )
+            for fitness in part.shaped("fitness", shape):
+                if self._training.stop.is_set():
+                    raise Stopped
+                self._evolution.ask()
+                self._tell(fitness)
+                if self._validates():
+                    self._means = []
+            self._chosen = _chosen_in(part)
+            # Another processor or cma draws other solutions, which this fitness says nothing about.
+            if not np.allclose(self._evolution.mean, part["mean"], atol=1e-6):
+                self._evolution.restart(part["mean"], float(part["sigma"][0]))
+                self._means = []

@@ -1,0 +1,63 @@
+"""Stage II: the VAE. A job is one pass over one file of rollouts."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.racing.config import RacingConfig
+from workbench.racing.stages import rollouts
+from workbench.racing.stages.common import Stream, Training, generator, shards
+from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
+
+
+def run_stage(training: Training) -> None:
+    config, stage = training.config, training.run.stage("vae")
+    collected = training.run.stage("rollouts").log("done", "kept_frames")
+    among = collected["done"] <= max(shard.stop for shard in shards(config, config.vae_rollouts))
+    if config.filter.vae_data == "cut" and not collected["kept_frames"][among].any():
+        raise WorkbenchError(
+            "Stage II (VAE) has no data: the filter cut every rollout at its first frame. "
+            "Check its points, colour limits and exempt_steps"
+        )
+    total = config.vae.epochs * config.vae_rollouts
+    learn(training, stage, _jobs(training, stage.rewind(), total), total, {})
+
+
+def _jobs(training: Training, already: int, total: int) -> Iterator[tuple[int, Job]]:
+    config, source, done = training.config, training.run.stage("rollouts"), 0
+    files = list(shards(config, config.vae_rollouts))
+    for epoch in range(config.vae.epochs):
+        for index in generator(training.seed, Stream.VAE_ORDER, epoch).permutation(len(files)):
+            shard, begun = files[index], done
+            count = min(shard.stop, config.vae_rollouts) - shard.start
+            done += count
+            if done > already:
+                rate = Rate(config.vae.vae_rate, config.vae.vae_decay, begun / total, done / total)
+                rng, record = (
+                    generator(training.seed, Stream.VAE, begun),
+                    dict(source.load(shard.stop)),
+                )
+                yield done, partial(_advance, config, record, count, rate, rng)
+
+
+def _advance(
+    config: RacingConfig,
+    record: Mapping[str, np.ndarray],
+    count: int,
+    rate: Rate,
+    rng: np.random.Generator,
+    state: State,
+) -> tuple[State, Losses]:
+    from workbench.racing.networks.fitting import fit_vae
+
+    held = config.training.held_steps
+    seen, usable = (
+        rollouts.seen_frames(record, held),
+        rollouts.usable(record, config.filter.vae_data, held),
+    )
+    frames = np.concatenate(
+        [each[:n] for each, n in zip(seen[:count], usable[:count], strict=True)]
+    )
+    return fit_vae(config, state, frames, rate, rng)

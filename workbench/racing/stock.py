@@ -1,0 +1,89 @@
+"""Stock CarRacing-v3: the source of tracks, and the judge of scores."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.racing.frames import shrink
+from workbench.racing.terms import EPISODE_STEPS, STEP_SECONDS
+
+if TYPE_CHECKING:
+    import gymnasium
+
+
+class Start(NamedTuple):
+    tile: int = 0
+    step: int = 0
+    speed: float = 0.0
+    score: float = 0.0
+
+
+LINE = Start()
+
+
+class Drive(NamedTuple):
+    steps: dict[str, np.ndarray]
+    terminated: bool
+    truncated: bool
+
+
+def environment() -> "gymnasium.Env[Any, Any]":
+    import gymnasium
+
+    try:
+        return gymnasium.make("CarRacing-v3")
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise WorkbenchError(
+            "CarRacing needs Box2D, which has wheels for Python 3.11 to 3.13, except on ARM Linux"
+        ) from error
+
+
+def drive(
+    track: int,
+    choose: Callable[[np.ndarray], np.ndarray],
+    most_steps: int = EPISODE_STEPS,
+    patience: int = EPISODE_STEPS,
+    start: Start = LINE,
+) -> Drive:
+    """One episode, in which `choose` is given each frame. From the line, it is pure stock."""
+    rows, last_tile = [], 0
+    with environment() as env:
+        stock: Any = env.unwrapped
+        observation, _ = env.reset(seed=track)
+        if start != LINE:
+            observation = _moved(stock, start)
+        for step in range(1, most_steps + 1):
+            frame, hull = shrink(observation), stock.car.hull
+            action = np.asarray(choose(frame), np.float32)
+            row = {
+                "frames": frame,
+                "position": np.array(tuple(hull.position), np.float32),
+                "heading": np.float32(hull.angle),
+                "speed": np.float32(hull.linearVelocity.length),
+                "on_road": any(wheel.tiles for wheel in stock.car.wheels),
+                "action": action,
+            }
+            observation, reward, terminated, truncated, _ = env.step(action)
+            rows.append(row | {"reward": float(reward)})
+            last_tile = step if float(reward) > 0 else last_tile
+            if terminated or truncated or step - last_tile >= patience:
+                break
+    steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return Drive(steps, terminated, truncated)
+
+
+def _moved(stock: Any, start: Start) -> Any:
+    """Replace the car, and return what it sees."""
+    _, heading, x, y = stock.track[start.tile]
+    stock.car.destroy()
+    stock.car = car = type(stock.car)(stock.world, heading, x, y)
+    for body in (car.hull, *car.wheels):
+        body.linearVelocity = (-start.speed * math.sin(heading), start.speed * math.cos(heading))
+    for wheel in car.wheels:
+        wheel.omega = start.speed / wheel.wheel_rad
+    stock.t = start.step * STEP_SECONDS
+    stock.reward = stock.prev_reward = start.score
+    return stock.step(None)[0]

@@ -1,0 +1,36 @@
+"""Facts of CarRacing-v3, and which tracks serve which purpose."""
+
+from typing import Literal
+
+Simulator = Literal["fast", "gymnasium"]
+WHERE: dict[Simulator, str] = {"fast": "the fast simulator", "gymnasium": "stock CarRacing-v3"}
+
+STEP_SECONDS = 1 / 50
+STEP_COST = 0.1
+EPISODE_STEPS = 1000
+ZOOM_STEPS = 50
+SOLVED = 900
+ROAD_HALF_WIDTH = 40 / 6
+CONTROLS = ("steer", "gas", "brake")
+
+MOST_HELD_OUT = 10_000
+
+# A track is named by its seed. These ranges never meet, and a seed that a person would type into
+# Gymnasium is always a held-out track.
+_APART, _PER_SEED = 10**16, 10**6
+
+
+def held_out_tracks(count: int, seed: int = 0) -> range:
+    return range(seed * MOST_HELD_OUT, seed * MOST_HELD_OUT + count)
+
+
+def validation_tracks(count: int) -> range:
+    return range(_APART, _APART + count)
+
+
+def rollout_track(seed: int, index: int) -> int:
+    return 2 * _APART + seed * _PER_SEED + index
+
+
+def search_track(seed: int, index: int) -> int:
+    return 3 * _APART + seed * _PER_SEED + index

@@ -1,0 +1,44 @@
+"""Everything that the window shows and `workbench figure` exports for a racing run."""
+
+from workbench.racing.views import driving, imagination, learning, nine_points, stages
+from workbench.view import Page, View
+
+VIEWS = (
+    View("episodes", "Episodes", driving.episode_table, kind="table"),
+    View("frame", "Frame and nine points", nine_points.frame),
+    View("timeline", "Kept and dropped steps", nine_points.timeline),
+    View("filter", "What the filter cuts", nine_points.audit_table, kind="table"),
+    View("track", "Track", driving.track),
+    View("controls", "Steer, gas and brake", driving.controls),
+    View("reward", "Reward", driving.reward),
+    View("reconstruction", "Reconstruction", imagination.reconstruction, knobs=imagination.Z_KNOBS),
+    View("latent", "z", imagination.latent, knobs=imagination.Z_KNOBS),
+    View("dream", "Dream", imagination.dream, knobs=(imagination.TEMPERATURE,)),
+    View("learning-curve", "Learning curve", learning.learning_curve, overlays_runs=True),
+    View("scores", "Scores", learning.scores, kind="table"),
+    View("stages", "Stages", stages.stages),
+    View("vae-loss", "VAE loss", stages.vae_loss),
+    View("rnn-loss", "MDN-RNN loss", stages.rnn_loss),
+)
+
+PAGES = (
+    Page(
+        "Driving",
+        left={"episodes": 400},
+        centre={"frame": 320, "timeline": 150, "controls": 170},
+        right={"track": 235, "reward": 150, "learning-curve": 255},
+    ),
+    Page(
+        "World model",
+        left={"episodes": 400},
+        centre={"dream": 340, "latent": 300},
+        right={"reconstruction": 340, "track": 300},
+    ),
+    Page(
+        "Training",
+        left={"scores": 200, "filter": 220},
+        centre={"stages": 270, "learning-curve": 370},
+        right={"vae-loss": 320, "rnn-loss": 320},
+        follows_training=True,
+    ),
+)

@@ -1,0 +1,128 @@
+"""Where the car went, what it did, and what it earned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.plot import (
+    Axis,
+    Cell,
+    Column,
+    Cursor,
+    Frames,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Polygon,
+    Table,
+    boxes,
+    padded,
+    series_style,
+    visible,
+)
+from workbench.racing.config import config_of
+from workbench.racing.episodes import saved_episodes
+from workbench.racing.terms import CONTROLS, ROAD_HALF_WIDTH, WHERE
+from workbench.racing.views.selected import selected_episode, step_axis
+from workbench.selection import Selection
+from workbench.store import RunFolder
+
+_CLOSE_UP = 60.0  # the least half-width of the map around a short rollout
+
+
+def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
+    run, config = runs[0], config_of(runs[0])
+    nine_points, rows = config.filter.build(), list[tuple[Cell, ...]]()
+    for index, episode in enumerate(saved_episodes(run, selection.checkpoint)):
+        if episode is None:
+            rows.append((index, "drive", np.nan, np.nan, np.nan, "to come"))
+            continue
+        off = nine_points.off_road(episode.frames, episode.first_step)
+        kind, cut = (
+            "rollout" if episode.is_rollout else "drive",
+            off.argmax() if off.any() else np.nan,
+        )
+        rows.append((index, kind, len(episode), episode.reward.sum(), float(cut), episode.ending))
+    columns = (
+        Column("#"),
+        Column("Kind", numeric=False, help="The agent's drive, or a random rollout of stage I."),
+        Column("Steps", ".0f"),
+        Column("Score", "z.1f"),
+        Column("Cut", ".0f", help="The first step that the nine-point filter finds off the road."),
+        Column("Ending", numeric=False, help="Time is up after 1,000 steps."),
+    )
+    note = f"Rollouts are from {WHERE[config.training.simulator]}."
+    if run.checkpoints():
+        chosen = run.checkpoint(selection.checkpoint).shaped("validation/generation", (1,))[0]
+        note = f"Drives: generation {chosen:,}'s controller, on held-out stock tracks. {note}"
+    return Table(columns, rows, lists_episodes=True, note=note)
+
+
+def track(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    episode = selected_episode(runs, selection)
+    centre, (x, y) = episode.centre_line, episode.position.T
+    along = np.roll(centre, -1, axis=0) - np.roll(centre, 1, axis=0)
+    across = ROAD_HALF_WIDTH * along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None]
+    left, right = (np.vstack([edge, edge[:1]]) for edge in (centre - across, centre + across))
+    road = np.vstack([left, right[::-1]])
+    middle = episode.position.mean(axis=0)
+    shown = np.vstack(
+        [
+            episode.position,
+            *([middle - _CLOSE_UP, middle + _CLOSE_UP] if episode.is_rollout else [road]),
+        ]
+    )
+    off = ~episode.on_road
+    off |= np.roll(off, 1) & (np.arange(len(off)) > 0)  # or one step would draw no line
+
+    def car(step: int) -> list[Mark]:
+        return [Points([x[step]], [y[step]], "ink", size=8, label="car")]
+
+    return Plot(
+        x=Axis("x", padded(shown[:, 0])),
+        y=Axis("y", padded(shown[:, 1])),
+        marks=[
+            Polygon(road[:, 0], road[:, 1], "grey", 0.35, "road"),
+            Line(x, y, "blue", width=1, label="path"),
+            Line(np.where(off, x, np.nan), y, "red", width=3, label="no wheel on the road"),
+            Points(x[:1], y[:1], "green", "square", label="start"),
+        ],
+        frames=Frames(len(episode), car),
+        equal_scales=True,
+        has_axes=False,
+        height_ratio=0.8,
+    )
+
+
+def controls(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    """Each in a lane of its own, since they change too fast to read on top of each other."""
+    episode = selected_episode(runs, selection)
+    steps, edges = np.arange(len(episode)), np.arange(len(episode) + 1) - 0.5
+    lows, bottoms = np.array([-1, 0, 0]), np.array([2.4, 1.2, 0])
+    tops = bottoms + 1 - lows
+    marks: list[Mark] = [boxes(edges[0], edges[-1], bottoms, tops, "grey", 0.1)]
+    for index, values in enumerate((episode.action - lows + bottoms).T):
+        x, y = np.repeat(edges, 2)[1:-1], np.repeat(values, 2)
+        marks.append(Line(x, y, series_style(index)[0], width=1))
+    names = [
+        f"{name}, {low} to 1".replace("-", "−") for name, low in zip(CONTROLS, lows, strict=True)
+    ]
+    return Plot(
+        x=step_axis(episode),
+        y=Axis("", (-0.1, 4.5), list(zip((bottoms + tops) / 2, names, strict=True))),
+        marks=marks,
+        cursor=Cursor("step", steps),
+        height_ratio=0.45,
+    )
+
+
+def reward(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    episode = selected_episode(runs, selection)
+    steps, total = np.arange(len(episode)), np.cumsum(episode.reward)
+    return Plot(
+        x=step_axis(episode),
+        y=Axis("Reward so far", padded(np.r_[total, 0])),
+        marks=[visible(Line(steps, total, "blue"))],
+        cursor=Cursor("step", steps),
+    )

@@ -1,0 +1,184 @@
+"""What the VAE makes of a frame, and what the MDN-RNN expects to follow."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.plot import Axis, Button, Frames, Image, Mark, Plot, Points, Slider, Text, boxes
+from workbench.racing.config import MOST_LATENT
+from workbench.racing.episodes import Episode
+from workbench.racing.frames import SIZE
+from workbench.racing.stages.encoding import spread_of_z
+from workbench.racing.views.selected import selected_episode
+from workbench.racing.world_model import (
+    ACTIVE_DEVIATION,
+    Memory,
+    WorldModel,
+    reward_signal,
+    saved_vae,
+    saved_world_model,
+)
+from workbench.selection import Knob, Selection
+from workbench.store import RunFolder
+
+Z_KNOBS = tuple(Knob(f"z{k}", -5, 5) for k in range(MOST_LATENT))
+TEMPERATURE = Knob("temperature", 0, 2, default=1, step=0.05)
+
+_PITCH = SIZE + 3
+_DREAM_COLUMNS, _DREAM_STRIDE = 5, 8  # steps between the frames shown, at least
+_WARM_UP = 64  # decisions of the real past that set the dream's memory
+_NOTHING = np.zeros((1, 1, 3), np.uint8)
+
+
+def reconstruction(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    vae, episode = saved_vae(runs[0]), selected_episode(runs, selection)
+    fixed = _fixed_z(selection, vae.config.vae.latent)
+    titles = ["frame", "decoded", *["changed z"] * bool(np.isfinite(fixed).any())]
+
+    def at(step: int) -> list[Mark]:
+        (z,), _ = vae.encode(episode.frames[step : step + 1])
+        pictures = (
+            episode.frames[step],
+            *vae.decode(np.array([z, np.where(np.isnan(fixed), z, fixed)])),
+        )
+        return [_tile(pixels, column, 0) for column, pixels in enumerate(pictures[: len(titles)])]
+
+    return Plot(
+        x=Axis("", (-2, len(titles) * _PITCH - 1)),
+        y=Axis("", (-2, SIZE + 12)),
+        marks=[_title(title, column, 0) for column, title in enumerate(titles)],
+        frames=Frames(len(episode), at),
+        equal_scales=True,
+        has_axes=False,
+        height_ratio=1.2 / len(titles),
+        note=", ".join(
+            f"z{k} = {value:z.2f}" for k, value in enumerate(fixed) if np.isfinite(value)
+        ),
+    )
+
+
+def latent(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    vae, episode = saved_vae(runs[0]), selected_episode(runs, selection)
+    count = vae.config.vae.latent
+    fixed, spread, k = _fixed_z(selection, count), spread_of_z(runs[0], count), np.arange(count)
+    active = k >= 0 if spread is None else spread[1] > ACTIVE_DEVIATION
+
+    def moved(dimension: int, x: float, y: float) -> Selection:
+        return selection.turned(Z_KNOBS[dimension], round(y, 2))
+
+    def at(step: int) -> list[Mark]:
+        (z,), _ = vae.encode(episode.frames[step : step + 1])
+        return [
+            boxes(k[active] - 0.35, k[active] + 0.35, 0, z[active], "blue", label="μ, active"),
+            boxes(k[~active] - 0.35, k[~active] + 0.35, 0, z[~active], "grey", label="inactive"),
+            Points(k, np.where(np.isnan(fixed), z, fixed), "ink", filled=False, dragged=moved),
+            Points(k[np.isfinite(fixed)], fixed[np.isfinite(fixed)], "red", label="changed"),
+        ]
+
+    return Plot(
+        x=Axis(
+            "Dimension of z",
+            (-0.8, count - 0.2),
+            [(each, str(each)) for each in k[:: -(-count // 16)].tolist()],
+        ),
+        y=Axis("z", (Z_KNOBS[0].low - 0.3, Z_KNOBS[0].high + 0.3)),
+        marks=[],
+        frames=Frames(len(episode), at),
+        controls=[
+            Button(
+                "Undo the changes to z",
+                selection.reset(*Z_KNOBS) if np.isfinite(fixed).any() else None,
+            )
+        ],
+        note="Which are active is known after stage III."
+        if spread is None
+        else f"{active.sum()} of {count} are active: μ has a deviation above {ACTIVE_DEVIATION}.",
+    )
+
+
+def dream(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    model, episode = saved_world_model(runs[0]), selected_episode(runs, selection)
+    held, temperature = model.config.training.held_steps, selection.read(TEMPERATURE)
+    stride = held * -(-_DREAM_STRIDE // held)
+    dreamer = _Dreamer(model, episode)
+
+    def at(step: int) -> list[Mark]:
+        ahead = range(step, min(step + stride * _DREAM_COLUMNS, len(episode)), stride)
+        z = dreamer.dream(step, (ahead[-1] - step) // held, temperature)[:: stride // held]
+        rows = (model.decode(model.unscaled(z)), episode.frames[ahead])
+        return [
+            _tile(pictures[column], column, row)
+            if column < len(ahead)
+            else Image(_NOTHING, (0, 0), (0, 0))
+            for row, pictures in enumerate(rows)
+            for column in range(_DREAM_COLUMNS)
+        ]
+
+    titles = ["now", *(f"+{stride * column} steps" for column in range(1, _DREAM_COLUMNS))]
+    return Plot(
+        x=Axis("", (-34, _DREAM_COLUMNS * _PITCH - 1)),
+        y=Axis("", (-2, _PITCH + SIZE + 14)),
+        marks=[
+            *(_title(title, column, 1) for column, title in enumerate(titles)),
+            *(
+                Text(-2, row * _PITCH + SIZE / 2, name, align="right")
+                for row, name in enumerate(("dream", "real"))
+            ),
+        ],
+        frames=Frames(len(episode), at),
+        controls=[Slider("Temperature", TEMPERATURE)],
+        equal_scales=True,
+        has_axes=False,
+        height_ratio=0.45,
+        note=f"Given the real actions, and no frame after now. Temperature {temperature:g}.",
+    )
+
+
+class _Dreamer:
+    def __init__(self, model: WorldModel, episode: Episode) -> None:
+        self._model, self._episode, self._held = model, episode, model.config.training.held_steps
+        self._z = cache(
+            lambda step: model.scaled(model.encode(episode.frames[step : step + 1])[0][0])
+        )
+
+    def dream(self, step: int, decisions: int, temperature: float) -> np.ndarray:
+        """This step's z, then the imagined ones. The same step always draws the same noise."""
+        model, rng = self._model, np.random.default_rng(step)
+        memory, reward = self._recall(step)
+        z = [self._z(step)]
+        for at in range(step, step + decisions * self._held, self._held):
+            memory = model.remember(memory, z[-1], self._episode.action[at], reward)
+            z.append(model.imagine(memory, temperature, rng))
+            reward = model.expected_reward(memory)
+        return np.array(z)
+
+    def _recall(self, step: int) -> tuple[Memory, float]:
+        past = range(step % self._held, step, self._held)[-_WARM_UP:]
+        memory, reward = self._model.blank_memory(), 0.0
+        for at, after in zip(
+            past, reward_signal(self._episode.reward[past.start : step], self._held), strict=True
+        ):
+            memory, reward = (
+                self._model.remember(memory, self._z(at), self._episode.action[at], reward),
+                after,
+            )
+        return memory, reward
+
+
+def _fixed_z(selection: Selection, count: int) -> np.ndarray:
+    """NaN for a dimension that follows the frame."""
+    values = np.array([selection.read(knob) for knob in Z_KNOBS])
+    if np.isfinite(values[count:]).any():
+        raise WorkbenchError(f"This run's z has the dimensions z0 to z{count - 1}")
+    return values[:count]
+
+
+def _tile(pixels: np.ndarray, column: int, row: int) -> Image:
+    left, bottom = column * _PITCH, row * _PITCH
+    return Image(pixels, (left, left + SIZE), (bottom, bottom + SIZE))
+
+
+def _title(text: str, column: int, row: int) -> Text:
+    return Text(column * _PITCH + SIZE / 2, row * _PITCH + SIZE + 1, text, stands="above")

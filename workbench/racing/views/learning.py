@@ -1,0 +1,143 @@
+"""How well the controller has learnt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.plot import (
+    Axis,
+    Cell,
+    Column,
+    Cursor,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Table,
+    band,
+    series_style,
+    visible,
+)
+from workbench.racing.config import config_of
+from workbench.racing.curve import read_curve
+from workbench.racing.evaluation import PUBLISHED, mean_and_spread
+from workbench.racing.terms import WHERE
+from workbench.selection import Selection
+from workbench.store import RunFolder
+from workbench.view import run_labels
+
+_SHORT = {"fast": "fast", "gymnasium": "stock"}
+
+
+def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    configs, curves = [config_of(run) for run in runs], [read_curve(run) for run in runs]
+    if not any(len(curve["generation"]) for curve in curves):
+        raise WorkbenchError("The curve begins in stage V.")
+    marks: list[Mark] = []
+    if len(runs) == 1:
+        marks = _in_detail(runs[0], curves[0])
+        note = f"Fitness and validation are from {WHERE[configs[0].training.simulator]}."
+    else:
+        unfair = [
+            {
+                "simulator": each.training.simulator,
+                "hard_track_bias": each.controller.hard_track_bias,
+            }
+            for each in configs
+        ]
+        for index, (curve, label) in enumerate(zip(curves, run_labels(runs, unfair), strict=True)):
+            colour, dash = series_style(index)
+            marks.append(
+                visible(Line(curve["generation"], curve["reward"], colour, dash, 1, label=label))
+            )
+            marks.append(Points(*_validations(curve), colour, size=5))
+        places = " and ".join(sorted({WHERE[config.training.simulator] for config in configs}))
+        note = f"Lines: mean fitness. Points: validation. From {places}."
+    if any(config.controller.hard_track_bias for config in configs):
+        note += " Fitness favours hard tracks."
+
+    checkpoints, longest = (
+        runs[0].checkpoints(),
+        max(each.controller.generations for each in configs),
+    )
+    shows_drive = selection.episode < configs[0].training.saved_episodes
+    lowest = min(
+        -100.0, *(np.min(mark.y, initial=0) for mark in marks if isinstance(mark, Line | Points))
+    )
+    return Plot(
+        x=Axis("Generation", (-0.01 * longest, 1.02 * longest)),
+        y=Axis(
+            "Score", (min(lowest, *(each["worst"].min(initial=0) for each in curves)) - 10, 1000)
+        ),
+        marks=marks,
+        cursor=Cursor("checkpoint", checkpoints, None if shows_drive else 0)
+        if checkpoints
+        else None,
+        note=note,
+    )
+
+
+def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
+    run, config = runs[0], config_of(runs[0])
+    if not run.checkpoints():
+        raise WorkbenchError("The first scores come in stage V.")
+    generation, curve = run.resolve(selection.checkpoint), read_curve(run)
+    saved, where = run.checkpoint(generation), _SHORT[config.training.simulator]
+    validation = saved.shaped("validation/scores", (config.controller.validation_tracks,))
+    held_out = saved.shaped("stock/scores", (config.training.saved_episodes,))
+    if generation == config.controller.generations:
+        held_out = max(held_out, run.stage("held_out").log("score")["score"], key=len)
+    rows: list[tuple[Cell, ...]] = [
+        ("Held out", mean_and_spread(held_out), len(held_out), "stock"),
+        ("Validation", mean_and_spread(validation), len(validation), where),
+        (
+            "Fitness",
+            f"{curve['reward'][generation - 1]:.1f}",
+            config.controller.tracks_per_solution,
+            where,
+        ),
+        ("World Models", PUBLISHED["World Models"], 100, "v0"),
+    ]
+    columns = (
+        Column(
+            "",
+            numeric=False,
+            help="The three never share a track. Fitness is the population's mean.",
+        ),
+        Column("Mean ± SD"),
+        Column("Tracks", ","),
+        Column(
+            "Where", numeric=False, help="Stock CarRacing-v3, the fast simulator, or CarRacing-v0."
+        ),
+    )
+    chosen = saved.shaped("validation/generation", (1,))[0]
+    note = f"After {generation:,} generations; validation chose generation {chosen:,}."
+    if len(held_out) < 100:
+        note += " To publish, score 100 tracks with workbench evaluate."
+    return Table(columns, rows, note=note)
+
+
+def _in_detail(run: RunFolder, curve: dict[str, np.ndarray]) -> list[Mark]:
+    x, checkpoints = curve["generation"], run.checkpoints()
+    stock = np.array([run.checkpoint(each)["stock/scores"] for each in checkpoints])
+    return [
+        band(x, curve["worst"], curve["best"], "blue", "population's range"),
+        visible(Line(x, curve["reward"], "blue", width=1, label="mean")),
+        visible(Line(x, curve["best"], "green", width=1, label="best")),
+        Points(*_validations(curve), "red", size=6, label="validation"),
+        Points(
+            np.repeat(checkpoints, stock.shape[-1]),
+            stock.ravel(),
+            "ink",
+            "square",
+            7,
+            False,
+            "saved stock drives",
+        ),
+    ]
+
+
+def _validations(curve: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    validated = np.isfinite(curve["validation"])
+    return curve["generation"][validated], curve["validation"][validated]

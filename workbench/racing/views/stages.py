@@ -1,0 +1,88 @@
+"""The stages' progress, and the two networks' losses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.plot import Axis, Line, Mark, Plot, Text, boxes, padded, series_style, visible
+from workbench.progress import duration
+from workbench.racing.config import config_of
+from workbench.racing.plan import StageState, stage_states
+from workbench.racing.stages.encoding import spread_of_z
+from workbench.racing.world_model import ACTIVE_DEVIATION
+from workbench.selection import Selection
+from workbench.store import RunFolder
+
+
+def stages(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    states = stage_states(runs[0])
+    lanes = -np.arange(len(states))
+    shares = [100 * state.done / state.plan.total for state in states]
+    marks: list[Mark] = [
+        boxes(0, 100, lanes - 0.4, lanes + 0.4, "grey", 0.12),
+        boxes(0, shares, lanes - 0.4, lanes + 0.4, "sky", 0.45),
+    ]
+    for lane, state in zip(lanes.tolist(), states, strict=True):
+        count = f"{state.done:,} of {state.plan.total:,} {state.plan.unit}"
+        marks += [
+            Text(1.5, lane, count, align="left"),
+            Text(98.5, lane, _time(state), align="right"),
+        ]
+    return Plot(
+        x=Axis("Done, %", (0, 100)),
+        y=Axis(
+            "",
+            (0.5 - len(states), 0.5),
+            [(-lane, each.plan.title) for lane, each in enumerate(states)],
+        ),
+        marks=marks,
+        height_ratio=0.45,
+    )
+
+
+def vae_loss(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    config = config_of(runs[0]).vae
+    spread, note = (
+        spread_of_z(runs[0], config.latent),
+        f"The loss is the error + {config.kl_weight:g} × KL.",
+    )
+    if spread is not None:
+        active = (spread[1] > ACTIVE_DEVIATION).sum()
+        note += f" {active} of {config.latent} dimensions of z are active"
+        note += "." if active else ": the VAE has collapsed, and draws one picture for every frame."
+    series = {"error": "weighted squared error", "kl": "KL, nats"}
+    return _losses(runs[0], "vae", series, "Per frame", note, "The VAE learns in stage II.")
+
+
+def rnn_loss(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    series = {"z_loss": "next z", "baseline": "baseline: next z = this z", "reward_loss": "reward"}
+    note = "Negative log likelihoods; z's are per dimension, and may fall below 0. Lower is better."
+    return _losses(runs[0], "rnn", series, "Loss, nats", note, "The MDN-RNN learns in stage IV.")
+
+
+def _time(state: StageState) -> str:
+    if state.done == state.plan.total:
+        return duration(state.seconds)
+    return f"{duration(state.left)} {'left' if state.done else 'expected'}"
+
+
+def _losses(
+    run: RunFolder, stage: str, series: dict[str, str], axis: str, note: str, waiting: str
+) -> Plot:
+    log = run.stage(stage).log("updates", *series)
+    made = log["updates"] > 0
+    if not made.any():
+        raise WorkbenchError(waiting)
+    updates, values = np.cumsum(log["updates"])[made], [log[name][made] for name in series]
+    # The first losses dwarf the rest, and would flatten the curves.
+    shown = np.concatenate([each[min(len(each) // 25, 4) :] for each in values])
+    return Plot(
+        x=Axis("Updates", (0, 1.02 * updates[-1])),
+        y=Axis(axis, padded(np.r_[shown, 0])),
+        marks=[
+            visible(Line(updates, each, *series_style(index), label=label))
+            for index, (each, label) in enumerate(zip(values, series.values(), strict=True))
+        ],
+        note=note,
+    )

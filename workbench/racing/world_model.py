@@ -1,0 +1,139 @@
+"""The trained VAE and MDN-RNN in plain numpy, for the agent and the views."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from workbench.errors import WorkbenchError
+from workbench.racing.architecture import decoder_layers, encoder_layers, rnn_shapes, vae_shapes
+from workbench.racing.config import RacingConfig, config_of
+from workbench.store import RunFolder
+
+ACTIVE_DEVIATION = 0.3  # a dimension whose μ varies less than this carries almost nothing
+
+
+class Memory(NamedTuple):
+    h: np.ndarray
+    cell: np.ndarray
+
+
+def sigmoid(x: np.ndarray) -> np.ndarray:
+    return np.asarray(0.5 + 0.5 * np.tanh(x / 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Vae:
+    config: RacingConfig
+    weights: Mapping[str, np.ndarray]
+
+    def encode(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """μ and the log variance of each frame."""
+        x = frames.astype(np.float32) / 255 - 0.5
+        layers = encoder_layers(self.config.vae.architecture, self.config.vae.latent)
+        for index, (kernel, stride, channels) in enumerate(layers):
+            x = np.maximum(x, 0) if index else x
+            patches = sliding_window_view(x, (kernel, kernel, x.shape[3]), axis=(1, 2, 3))
+            patches = patches[:, ::stride, ::stride]
+            weight = self.weights[f"encoder/{index}/weight"].reshape(-1, channels)
+            x = patches.reshape(-1, len(weight)) @ weight + self.weights[f"encoder/{index}/bias"]
+            x = x.reshape(*patches.shape[:3], channels)
+        mean, log_variance = np.split(x[:, 0, 0], 2, axis=1)
+        return mean, log_variance
+
+    def decode(self, z: np.ndarray) -> np.ndarray:
+        x = z.astype(np.float32)[:, None, None]
+        for index, (kernel, stride, channels) in enumerate(
+            decoder_layers(self.config.vae.architecture)
+        ):
+            x = np.maximum(x, 0) if index else x
+            count, side = x.shape[:2]
+            weight, reach = self.weights[f"decoder/{index}/weight"], stride * (side - 1) + 1
+            spread = (x.reshape(-1, x.shape[3]) @ weight).reshape(
+                kernel, kernel, count, side, side, -1
+            )
+            x = np.zeros((count, reach + kernel - 1, reach + kernel - 1, channels), np.float32)
+            for row, column in np.ndindex(kernel, kernel):
+                x[:, row : row + reach : stride, column : column + reach : stride] += spread[
+                    row, column
+                ]
+            x += self.weights[f"decoder/{index}/bias"]
+        return np.asarray(np.rint(255 * sigmoid(x)), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class WorldModel(Vae):
+    """The MDN-RNN and the controller work on the scaled z."""
+
+    def scaled(self, z: np.ndarray) -> np.ndarray:
+        return np.asarray((z - self.weights["z/centre"]) / self.weights["z/scale"])
+
+    def unscaled(self, z: np.ndarray) -> np.ndarray:
+        return np.asarray(z * self.weights["z/scale"] + self.weights["z/centre"])
+
+    def blank_memory(self) -> Memory:
+        return Memory(*np.zeros((2, self.config.rnn.hidden), np.float32))
+
+    def remember(self, memory: Memory, z: np.ndarray, action: np.ndarray, reward: float) -> Memory:
+        w, inputs = self.weights, np.concatenate([z, action, [reward]], dtype=np.float32)
+        gates = w["lstm/weight_ih_l0"] @ inputs + w["lstm/weight_hh_l0"] @ memory.h
+        admit, keep, new, show = (gates + w["lstm/bias_ih_l0"] + w["lstm/bias_hh_l0"]).reshape(
+            4, -1
+        )
+        cell = sigmoid(keep) * memory.cell + sigmoid(admit) * np.tanh(new)
+        return Memory(sigmoid(show) * np.tanh(cell), cell)
+
+    def expected_reward(self, memory: Memory) -> float:
+        return float(
+            sigmoid(self.weights["reward/weight"] @ memory.h + self.weights["reward/bias"])[0]
+        )
+
+    def imagine(self, memory: Memory, temperature: float, rng: np.random.Generator) -> np.ndarray:
+        """A next z. Temperature 1 follows the mixture; 0 takes its likeliest part's mean."""
+        outputs = self.weights["mixture/weight"] @ memory.h + self.weights["mixture/bias"]
+        logits, means, log_deviations = outputs.reshape(3, -1, self.config.vae.latent)
+        part = (logits + temperature * rng.gumbel(size=logits.shape)).argmax(axis=0)
+        chosen = part, np.arange(len(part))
+        noise = np.sqrt(temperature) * rng.standard_normal(len(part))
+        return np.asarray(means[chosen] + np.exp(log_deviations[chosen]) * noise)
+
+    def for_driving(self) -> "WorldModel":
+        """Without what only dreams need, to send to a worker."""
+        unused = ("decoder/", "mixture/")
+        kept = {name: each for name, each in self.weights.items() if not name.startswith(unused)}
+        return WorldModel(self.config, kept)
+
+
+def reward_signal(rewards: np.ndarray, held_steps: int) -> np.ndarray:
+    """The MDN-RNN's reward: the share of an action's steps that reached a new tile."""
+    hits = np.pad(rewards > 0, (0, -len(rewards) % held_steps))
+    return np.asarray(hits.reshape(-1, held_steps).mean(axis=1), np.float32)
+
+
+def saved_vae(run: RunFolder) -> Vae:
+    config = config_of(run)
+    done, shapes = (
+        config.vae.epochs * config.vae_rollouts,
+        vae_shapes(config.vae.architecture, config.vae.latent),
+    )
+    return Vae(config, _final_weights(run, "vae", done, shapes, "The VAE is ready after stage II."))
+
+
+def saved_world_model(run: RunFolder) -> WorldModel:
+    config = config_of(run)
+    shapes = rnn_shapes(config.vae.latent, config.rnn.hidden, config.rnn.gaussians)
+    waiting = "The MDN-RNN is ready after stage IV."
+    rnn = _final_weights(run, "rnn", config.rnn.iterations, shapes, waiting)
+    return WorldModel(config, {**saved_vae(run).weights, **rnn})
+
+
+def _final_weights(
+    run: RunFolder, name: str, done: int, shapes: dict[str, tuple[int, ...]], waiting: str
+) -> dict[str, np.ndarray]:
+    stage = run.stage(name)
+    if not run.checkpoints() and done not in stage.parts():
+        raise WorkbenchError(waiting)
+    part = stage.part(done)
+    return {name: part.shaped(f"weights/{name}", shape) for name, shape in shapes.items()}
