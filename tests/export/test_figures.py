@@ -9,7 +9,8 @@ from workbench import WorkbenchError, open_run
 from workbench.capture.views import VIEWS
 from workbench.export import painter
 from workbench.export.figures import export_plot
-from workbench.view import Selection
+from workbench.selection import Selection
+from workbench.studies import STUDIES
 
 PLOTS = {view.name: view for view in VIEWS if view.kind == "plot"}
 
@@ -22,12 +23,26 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-@pytest.mark.parametrize("name", PLOTS)
-def test_every_plot_exports_in_every_format(name, tmp_path):
-    plot = PLOTS[name].draw([open_run("capture")], Selection())
+@pytest.mark.parametrize(
+    ("study", "name"),
+    [
+        (study.name, view.name)
+        for study in STUDIES.values()
+        for view in study.views
+        if view.kind == "plot"
+    ],
+)
+def test_every_plot_exports_in_every_format(study, name, tmp_path):
+    plot = next(view for view in STUDIES[study].views if view.name == name).draw(
+        [open_run(study)], Selection()
+    )
     for suffix in ("pdf", "svg", "PNG"):
         export_plot(plot, tmp_path / f"figure.{suffix}")
-    expected = {plot.x.label, plot.y.label, *(mark.label for mark in plot.legend())}
+    expected = {
+        plot.x.label,
+        plot.y.label,
+        *(getattr(mark, "label", "") for mark in plot.marks_at(-1)),
+    } - {""}
     assert expected <= set(svg_texts(tmp_path / "figure.svg"))
     assert plot.x.label in output_of("pdftotext", tmp_path / "figure.pdf", "-")
     fonts = output_of("pdffonts", tmp_path / "figure.pdf")
@@ -41,7 +56,7 @@ def test_every_plot_exports_in_every_format(name, tmp_path):
 def test_the_page_shows_the_plots_numbers_at_the_step_asked_for():
     plot = PLOTS["q-values"].draw([open_run("capture")], Selection())
     catch, *_, marker = painter.paint(plot, step=3).axes[0].lines
-    assert (catch.get_ydata() == plot.legend()[1].y).all()
+    assert (catch.get_ydata() == plot.marks[1].y).all()
     assert list(marker.get_xdata()) == [3]
 
 

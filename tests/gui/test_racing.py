@@ -1,0 +1,99 @@
+import shutil
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+
+from tests.gui.user import LEFT
+from tests.racing.small import SMALL
+from workbench.racing.episodes import read_episode
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+def test_each_study_shows_its_own_pages(user):
+    user.choose_run("racing")
+    for page, view in (("Driving", "frame"), ("World model", "dream"), ("Training", "stages")):
+        user.turn_to(page)
+        assert view in user.window.panels
+        assert user.visible_panels() == set(user.window.panels)
+        assert all(panel.has_content for panel in user.window.panels.values())
+    user.choose_run("capture")
+    assert "field" in user.visible_panels() and "stages" not in user.visible_panels()
+    user.choose_run("racing")
+    assert "stages" in user.visible_panels()
+    user.press(Qt.Key.Key_1, CONTROL)
+    assert "frame" in user.visible_panels()
+
+
+def test_the_frame_on_screen_is_the_steps_and_playback_keeps_time(launch):
+    user = launch("racing")
+    user.drag_in_plot("timeline", 100, 300)
+    step, frames = user.workspace.step, read_episode(user.workspace.run, None, 0).frames
+    assert abs(step - 300) <= 3 and (user.picture("frame") == frames[step]).all()
+    user.press(Qt.Key.Key_Right)
+    assert (user.picture("frame") == frames[step + 1]).all()
+    assert user.canvas("frame").caption.text().startswith("On the road")
+
+    canvas = user.canvas("frame")
+    bar, grass = (
+        canvas.graph.grab().toImage().pixelColor(canvas.graph.pixel_of(50, y)) for y in (1, 60)
+    )
+    assert bar.green() < 20 < grass.green(), "it is the right way up"
+    user.window.transport.speed.setCurrentText("8×")
+    user.press(Qt.Key.Key_Space)
+    user.wait(lambda: not user.window.transport.timer.isActive())
+    assert user.workspace.step == len(frames) - 1
+
+
+def test_clicking_a_generation_opens_its_drive(launch):
+    user = launch("racing")
+    user.click_row("episodes", 4)
+    assert user.workspace.steps == 64
+    second = user.workspace.checkpoints[1]
+    user.drag_in_plot("learning-curve", second + 5)
+    assert (user.workspace.checkpoint, user.workspace.selection.episode) == (second, 0)
+    assert user.workspace.steps == len(read_episode(user.workspace.run, second, 0))
+
+
+def test_dragging_z_and_the_temperature_changes_the_pictures(launch):
+    user = launch("racing")
+    user.turn_to("World model")
+    user.click_slider(user.window.transport.step_slider, 0.3)
+    handles = user.canvas("latent").plot.frame(user.workspace.step)[2]
+    k = int(np.abs(handles.y).argmax())
+    user.drag("latent", (k, handles.y[k]), (k, 0), (k + 3, -2 * np.sign(handles.y[k])))
+    ((name, value),) = user.workspace.selection.knobs
+    assert name == f"z{k}" and abs(abs(value) - 2) < 0.2
+    assert (user.picture("reconstruction", 2) != user.picture("reconstruction", 1)).any()
+    user.qtbot.mouseClick(user.control("latent", "Undo the changes to z"), LEFT)
+    assert not user.workspace.selection.knobs
+
+    before = user.picture("dream", 3)
+    user.click_slider(user.control("dream", "Temperature").input, 0)
+    assert user.workspace.selection.knobs == (("temperature", 0),)
+    assert (user.picture("dream", 3) != before).any()
+
+
+def test_ticked_runs_of_the_same_study_are_overlaid(launch, tmp_path):
+    other = shutil.copytree(launch("racing").workspace.run.path, tmp_path / "other")
+    user = launch("racing", other)
+    tree = user.window.browser.tree
+    for name in ("capture", "other", "racing"):
+        tree.scrollToItem(user.runs()[name])
+        box = tree.visualItemRect(user.runs()[name]).topLeft() + QPoint(9, 10)
+        user.qtbot.mouseClick(tree.viewport(), LEFT, pos=box)
+    labels = [mark.label for mark in user.canvas("learning-curve").plot.marks if mark.label]
+    assert labels == ["racing", "other"]
+
+
+def test_a_racing_run_trains_from_the_window(user):
+    dialog = user.fill_new_run("racing-paper")
+    assert "Expected time: about" in dialog.expected.text()
+    dialog.reject()
+    settings = {name: value for name, value in SMALL.items() if name != "rnn_data"}
+    run = user.train("racing", **settings | {"checkpoints": 1, "held_out_tracks": 1})
+    assert "stages" in user.visible_panels()
+    user.wait(lambda: user.window.panels["vae-loss"].has_content)
+    user.wait(lambda: user.status(run.name) == "finished")
+    assert all(panel.has_content for panel in user.window.panels.values())
+    assert (user.curve("learning-curve") == run.metrics["reward"]).all()
