@@ -6,48 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.selection import Knob, Selection
+from workbench.colours import Colour, Dash, Scale
+from workbench.controls import Control
+from workbench.selection import Selection
 
 Numbers = np.ndarray | Sequence[float]
-Colour = Literal["ink", "grey", "blue", "orange", "green", "red", "purple", "sky"]
-Dash = Literal["solid", "dashed", "dotted", "dash-dot"]
 Symbol = Literal["circle", "square", "up", "down"]
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-ON_LIGHT: dict[Colour, str] = {
-    "ink": "#1f2328",
-    "grey": "#737b85",
-    "blue": "#0072b2",
-    "orange": "#e69f00",
-    "green": "#009e73",
-    "red": "#d55e00",
-    "purple": "#cc79a7",
-    "sky": "#56b4e9",
-}
-ON_DARK: dict[Colour, str] = ON_LIGHT | {
-    "ink": "#e6e8eb",
-    "grey": "#98a1ab",
-    "blue": "#4aa3e0",
-    "green": "#22c197",
-    "red": "#f57a2e",
-    "sky": "#a5dbf7",
-}
-
-# Lengths of stroke and gap, in line widths.
-DASH_PATTERNS: dict[Dash, tuple[float, ...]] = {
-    "solid": (),
-    "dashed": (4, 2),
-    "dotted": (1, 1.6),
-    "dash-dot": (5, 1.6, 1, 1.6),
-}
-
-_SERIES_COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "purple", "orange", "sky", "ink")
-
-
-def series_style(index: int) -> tuple[Colour, Dash]:
-    """Neighbours differ in dash as well as colour, for print in grey."""
-    dashes = tuple(DASH_PATTERNS)
-    return _SERIES_COLOURS[index % len(_SERIES_COLOURS)], dashes[index % len(dashes)]
 
 
 @dataclass(frozen=True)
@@ -70,7 +34,9 @@ class Points:
     size: float = 7
     filled: bool = True
     label: str = ""
-    # The selection that follows from dragging point i to (x, y).
+    opacity: float = 1.0
+    # The selection that follows from clicking point i, or from dragging it to (x, y).
+    clicked: Callable[[int], Selection] | None = field(default=None, compare=False)
     dragged: Callable[[int, float, float], Selection] | None = field(default=None, compare=False)
 
 
@@ -102,6 +68,23 @@ class Image:
     y: tuple[float, float]  # bottom and top
 
 
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    values: np.ndarray  # the first row is the bottom one
+    x: tuple[float, float]
+    y: tuple[float, float]
+    scale: Scale
+
+    @classmethod
+    def of_cells(cls, values: np.ndarray, scale: Scale) -> "HeatMap":
+        """With the value of row r and column c at (c, r)."""
+        return cls(values, (-0.5, values.shape[1] - 0.5), (-0.5, len(values) - 0.5), scale)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        return self.scale.colours(self.values[::-1])
+
+
 @dataclass(frozen=True)
 class Caption:
     """A line above the axes."""
@@ -110,7 +93,11 @@ class Caption:
 
 
 Labelled = Line | Points | Polygon
-Mark = Labelled | Text | Image | Caption
+Mark = Labelled | Text | Image | HeatMap | Caption
+
+
+def xy(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return points[:, 0], points[:, 1]
 
 
 def boxes(
@@ -125,6 +112,16 @@ def boxes(
     left, right, bottom, top, gap = np.broadcast_arrays(left, right, bottom, top, [np.nan])
     x, y = [left, right, right, left, gap], [bottom, bottom, top, top, gap]
     return Polygon(np.ravel(x, "F"), np.ravel(y, "F"), colour, opacity, label)
+
+
+def outline(left: float, right: float, bottom: float, top: float, label: str = "") -> Line:
+    return Line(
+        [left, right, right, left, left],
+        [bottom, bottom, top, top, bottom],
+        "ink",
+        width=1,
+        label=label,
+    )
 
 
 def band(x: Numbers, low: Numbers, high: Numbers, colour: Colour, label: str = "") -> Polygon:
@@ -166,26 +163,12 @@ class Cursor:
 
 
 @dataclass(frozen=True)
-class Slider:
-    label: str
-    knob: Knob
-
-
-@dataclass(frozen=True)
-class Button:
-    label: str
-    gives: Selection | None  # None greys it out
-
-
-Control = Slider | Button
-
-
-@dataclass(frozen=True)
 class Frames:
     """Further marks for each step, made when it is shown. Same kinds, same order."""
 
     count: int
     marks: Callable[[int], Sequence[Mark]]
+    poster: int = -1  # the step to export when none is named
 
     @classmethod
     def of(cls, made: Sequence[Sequence[Mark]]) -> "Frames":
@@ -205,7 +188,8 @@ class Plot:
     marks: Sequence[Mark]
     frames: Frames | None = None
     cursor: Cursor | None = None
-    controls: Sequence[Control] = ()  # on screen only
+    clicked: Callable[[float, float], Selection] | None = None  # at (x, y)
+    controls: Sequence[Sequence[Control]] = ()  # in rows; on screen only
     equal_scales: bool = False
     has_axes: bool = True
     height_ratio: float = 0.62  # of the exported page
@@ -236,7 +220,8 @@ class Column:
 class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
-    lists_episodes: bool = False  # row i is episode i: it sorts, and a click selects
+    selects: Literal["episode", "neuron"] | None = None  # then it sorts, and a click selects
+    keys: Sequence[int] = ()  # what each row selects, if not its own number
     note: str = ""
 
     def texts(self) -> list[list[str]]:

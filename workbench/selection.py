@@ -1,32 +1,56 @@
 """What the user is looking at, as one frozen value."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from workbench.intervention import Intervention
+
+Turned = tuple[tuple[str, float], ...]  # knobs' names and values
 
 
 @dataclass(frozen=True)
 class Knob:
-    """A number that a view reads from the selection."""
+    """A number that a view reads from the selection. With `options`, it is an index into them."""
 
     name: str
     low: float
     high: float
     default: float = float("nan")  # NaN: the view decides
     step: float = 0.01
+    options: tuple[str, ...] = ()
+    of_scenario: bool = False
+
+    @classmethod
+    def choice(cls, name: str, *options: str) -> "Knob":
+        return cls(name, 0, len(options) - 1, 0, 1, options)
 
 
 @dataclass(frozen=True)
 class Selection:
     checkpoint: int | None = None  # None follows the latest
     episode: int = 0
-    knobs: tuple[tuple[str, float], ...] = ()  # those that were turned
+    neuron: int = 0
+    scenario: Turned = ()  # what differs from the saved episode's
+    intervention: Intervention = field(default_factory=Intervention)
+    knobs: Turned = ()
 
     def read(self, knob: Knob) -> float:
-        return dict(self.knobs).get(knob.name, knob.default)
+        return dict(self.scenario if knob.of_scenario else self.knobs).get(knob.name, knob.default)
+
+    def chosen(self, knob: Knob) -> str:
+        return knob.options[int(self.read(knob))]
 
     def turned(self, knob: Knob, value: float) -> "Selection":
-        knobs = dict(self.knobs) | {knob.name: float(min(max(value, knob.low), knob.high))}
-        return replace(self, knobs=tuple(sorted(knobs.items())))
+        change = {knob.name: float(min(max(value, knob.low), knob.high))}
+        if knob.of_scenario:
+            return replace(self, scenario=tuple(sorted((dict(self.scenario) | change).items())))
+        return replace(self, knobs=tuple(sorted((dict(self.knobs) | change).items())))
 
     def reset(self, *knobs: Knob) -> "Selection":
         names = {knob.name for knob in knobs}
         return replace(self, knobs=tuple(each for each in self.knobs if each[0] not in names))
+
+    def with_episode(self, episode: int) -> "Selection":
+        return replace(self, episode=episode, scenario=())
+
+    def with_neuron(self, neuron: int) -> "Selection":
+        return replace(self, neuron=int(neuron))

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from workbench.jobs import Job
 from workbench.plot import Plot, Table
 from workbench.selection import Knob, Selection
 from workbench.store import RunFolder
@@ -18,6 +19,8 @@ class View:
     kind: Literal["plot", "table"] = "plot"
     overlays_runs: bool = False  # otherwise it is given exactly one
     knobs: tuple[Knob, ...] = ()
+    # The analysis that `draw` asks for. The window runs it in the background first.
+    needs: Callable[[RunFolder, Selection], Job[Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,13 @@ class Page:
     @property
     def views(self) -> list[str]:
         return [*self.left, *self.centre, *self.right]
+
+
+def at_checkpoint(
+    make: Callable[[RunFolder, int | None], Job[Any]],
+) -> Callable[[RunFolder, Selection], Job[Any]]:
+    """For `needs`, where the analysis depends on the checkpoint alone."""
+    return lambda run, selection: make(run, selection.checkpoint)
 
 
 def run_labels(runs: Sequence[RunFolder], settings: Sequence[Mapping[str, object]]) -> list[str]:

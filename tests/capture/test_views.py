@@ -23,7 +23,7 @@ def rows_of(run, episode, name):
 def test_every_view_draws_every_checkpoint_with_frames_of_one_shape(finished_run):
     for checkpoint in finished_run.checkpoints():
         for episode in range(0, 64, 7):
-            steps = finished_run.study.steps(finished_run, checkpoint, episode)
+            steps = finished_run.study.steps(finished_run, Selection(checkpoint, episode))
             for view in VIEWS:
                 drawn = view.draw([finished_run], Selection(checkpoint, episode))
                 assert isinstance(drawn, Plot) == (view.kind == "plot")
@@ -105,4 +105,4 @@ def test_an_episode_of_one_step_shows_all_four_q_values(tmp_path):
     plot = DRAW["q-values"](
         [trained("capture", tmp_path / "run", **changes)], Selection(checkpoint=0)
     )
-    assert [(type(mark), list(mark.y)) for mark in plot.legend()] == [(Points, [0.5])] * 4
+    assert [(type(mark), list(mark.y)) for mark in labelled(plot).values()] == [(Points, [0.5])] * 4

@@ -21,7 +21,7 @@ def assert_everything_shows(user, step):
 
 def test_it_opens_on_a_trained_agent_with_nothing_empty(user):
     assert user.workspace.run.name == "capture"
-    assert set(user.runs()) == {"capture", "capture-paper"}
+    assert set(user.runs()) == {"capture", "capture-paper", "racing"}
     assert all(panel.isVisible() and panel.has_content for panel in user.window.panels.values())
     assert_everything_shows(user, 0)
     user.press(Key.Key_End)
@@ -81,7 +81,7 @@ def test_dragging_in_a_time_plot_scrubs_and_pauses(user):
 
 
 def test_the_checkpoint_slider_replays_the_same_episode(user):
-    user.click_episode_row(6)
+    user.click_row("episodes", 6)
     launch, results = user.cells("episodes")[6][:4], user.cells("results")
     user.click_slider(user.window.transport.checkpoint_slider, 0)
     assert (user.workspace.checkpoint, user.workspace.selection.episode) == (0, 6)
@@ -99,9 +99,9 @@ def test_the_checkpoint_slider_replays_the_same_episode(user):
 def test_the_worst_episode_is_one_click_away(user):
     user.click_slider(user.window.transport.checkpoint_slider, 0.1)
     rewards = user.workspace.run.episodes(user.workspace.checkpoint)["episodes/reward"]
-    user.sort_episodes(REWARD)
+    user.sort_by("episodes", REWARD)
     assert user.workspace.selection.episode == 0
-    user.click_episode_row(0)
+    user.click_row("episodes", 0)
     assert user.workspace.selection.episode == rewards.argmin()
     user.press(Key.Key_End)
     assert f"reward {rewards.min():.3f}" in user.field_text()
@@ -111,7 +111,7 @@ def test_the_worst_episode_is_one_click_away(user):
 def test_columns_sort_by_value_both_ways(user, column, kind):
     user.click_slider(user.window.transport.checkpoint_slider, 0.1)
     for descending in (False, True):
-        user.sort_episodes(column)
+        user.sort_by("episodes", column)
         values = [kind(row[column]) for row in user.cells("episodes")]
         assert values == sorted(values, reverse=descending)
 
@@ -119,7 +119,7 @@ def test_columns_sort_by_value_both_ways(user, column, kind):
 def test_a_hidden_panel_catches_up_when_shown(user):
     user.menu("View", "Q values")
     assert not user.window.panels["q-values"].isVisible()
-    user.click_episode_row(9)
+    user.click_row("episodes", 9)
     user.click(user.window.transport.forward)
     user.menu("View", "Q values")
     assert_everything_shows(user, 1)
@@ -154,5 +154,5 @@ def test_the_numbers_on_an_axis_are_its_true_positions_whatever_came_before(user
     for panel in user.window.findChildren(PlotPanel):
         panel.canvas.graph.box.setRange(xRange=(0.1, 0.2), yRange=(0.1, 0.2))
     user.menu("View", "Dark")
-    user.click_episode_row(1)
+    user.click_row("episodes", 1)
     assert_true_numbers()

@@ -65,7 +65,7 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
     assert user.workspace.run.name == "<b>b"
     user.window.catalogue.forget(tmp_path / "group/a")
     user.window.close()
-    assert set(launch().runs()) == {"capture", "capture-paper", "one", "<b>b"}
+    assert set(launch().runs()) == {"capture", "capture-paper", "racing", "one", "<b>b"}
 
 
 def test_a_folder_that_is_no_run_gets_a_dialog(user, tmp_path):
@@ -79,7 +79,10 @@ def test_a_damaged_file_is_named_and_the_rest_still_shows(launch, run_copy):
     user = launch(run_copy)
     panels = user.window.panels
     assert "0000007680.h5 is damaged" in user.dismiss_message()
-    assert not panels["field"].has_content and "is damaged" in panels["field"].message.text()
+    assert (
+        not panels["field"].has_content
+        and "is damaged" in panels["field"].placeholder.message.text()
+    )
     assert panels["learning-curve"].has_content and panels["results"].has_content
     user.click_slider(user.window.transport.checkpoint_slider, 0)
     assert panels["field"].has_content

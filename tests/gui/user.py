@@ -119,7 +119,8 @@ class User:
         return {each.view.name for each in self.window.findChildren(Panel) if each.isVisible()}
 
     def control(self, name, label):
-        return self.window.panels[name].controls.widgets[label]
+        widgets = self.window.panels[name].controls.widgets
+        return next(each for each in widgets if each.control.label == label)
 
     def picture(self, name, index=0):
         item = [each for each in self.canvas(name).items if isinstance(each, ImageItem)][index]
@@ -161,13 +162,13 @@ class User:
             for row in range(model.rowCount())
         ]
 
-    def sort_episodes(self, column):
-        header = self.window.panels["episodes"].table.rows.header()
+    def sort_by(self, name, column):
+        header = self.window.panels[name].table.rows.header()
         middle = header.sectionViewportPosition(column) + header.sectionSize(column) // 2
         self.qtbot.mouseClick(header.viewport(), LEFT, pos=QPoint(middle, 8))
 
-    def click_episode_row(self, row):
-        rows = self.window.panels["episodes"].table.rows
+    def click_row(self, name, row):
+        rows = self.window.panels[name].table.rows
         self.qtbot.mouseClick(
             rows.viewport(), LEFT, pos=rows.visualRect(rows.model().index(row, 1)).center()
         )

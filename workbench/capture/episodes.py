@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.capture import scenarios
-from workbench.capture.config import CaptureConfig, config_of
+from workbench.capture.config import CaptureConfig
 from workbench.capture.terms import ACTION_COUNT, OUTCOMES
 from workbench.errors import WorkbenchError, damaged
-from workbench.store import Arrays, RunFolder
+from workbench.store import Arrays
 
 _SAVED_SEED = 0  # one seed for all runs, so that episode n is the same launch in each
 
@@ -60,10 +60,6 @@ def record(table: np.ndarray, config: CaptureConfig) -> dict[str, np.ndarray]:
     return {f"episodes/{name}": values for name, values in per_episode.items()} | {
         f"steps/{name}": values for name, values in steps._asdict().items()
     }
-
-
-def count_steps(run: RunFolder, checkpoint: int | None, index: int) -> int:
-    return len(read_episode(run.episodes(checkpoint), config_of(run), index))
 
 
 def read_episode(saved: Arrays, config: CaptureConfig, index: int) -> Episode:

@@ -23,6 +23,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     training.resume,
     inspecting.info,
     inspecting.evaluate,
+    inspecting.probe,
     inspecting.filter,
     figure.figure,
     inspecting.settings,

@@ -1,17 +1,19 @@
 """`figure`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from workbench import studies
+from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json
 from workbench.cli.training import key_and_value
 from workbench.errors import WorkbenchError
 from workbench.export.figures import export_plot
 from workbench.plot import Plot
-from workbench.selection import Selection
+from workbench.selection import Knob, Selection
 from workbench.view import View
 
 
@@ -23,7 +25,9 @@ def figure(
     checkpoint: int | None = None,
     episode: int = 0,
     step: int | None = None,
+    neuron: int = 0,
     knobs: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    intervention: Options = None,
     list_names: Annotated[bool, Parameter(name="--list")] = False,
     json: bool = False,
 ) -> None:
@@ -42,9 +46,11 @@ def figure(
     episode
         Its number in the window's episode table.
     step
-        The step to show; the last unless given.
+        The step to show; unless given, the last, or a telling one where that shows little.
+    neuron
+        The selected neuron.
     knobs
-        KEY=VALUE for what the panel lets you change, such as temperature=0.5 or z3=2.
+        KEY=VALUE for what the panel lets you change, such as speed=0.5 or temperature=0.
     list_names
         Name the figures.
     json
@@ -59,7 +65,7 @@ def figure(
         if json:
             print_json(titles)
         else:
-            print("\n".join(f"{each:<16}{title}" for each, title in titles.items()))
+            print("\n".join(f"{each:<19}{title}" for each, title in titles.items()))
         return
     if name is None or not runs or out is None:
         raise WorkbenchError(
@@ -78,7 +84,12 @@ def figure(
         for run in opened:
             run.resolve(checkpoint)
     plot = views[name].draw(
-        opened, _turned(Selection(checkpoint, episode), views[name], knobs or [])
+        opened,
+        _turned(
+            Selection(checkpoint, episode, neuron, intervention=intervention_from(intervention)),
+            views[name],
+            knobs or [],
+        ),
     )
     assert isinstance(plot, Plot)
     export_plot(plot, out.expanduser(), step)
@@ -98,13 +109,22 @@ def _turned(selection: Selection, view: View, changes: list[str]) -> Selection:
         if (knob := knobs.get(key.strip().lower())) is None:
             names = ", ".join([*list(knobs)[:8], *["…"] * (len(knobs) > 8)]) or "nothing"
             raise WorkbenchError(f"{view.name} has no {key!r} to set; it takes {names}")
-        try:
-            value = float(text)
-        except ValueError:
-            value = float("nan")
-        if not knob.low <= value <= knob.high:
-            raise WorkbenchError(
-                f"{knob.name} must be a number from {knob.low:g} to {knob.high:g}, not {text!r}"
-            )
-        selection = selection.turned(knob, value)
+        selection = selection.turned(knob, _value(knob, text))
     return selection
+
+
+def _value(knob: Knob, text: str) -> float:
+    if knob.options:
+        options, typed = (
+            [each.lower() for each in knob.options],
+            text.strip().lower().replace("_", " "),
+        )
+        if typed not in options:
+            raise WorkbenchError(f"{knob.name} must be {' or '.join(knob.options)}, not {text!r}")
+        return options.index(typed)
+    with suppress(ValueError):
+        if knob.low <= (value := float(text)) <= knob.high:
+            return value
+    raise WorkbenchError(
+        f"{knob.name} must be a number from {knob.low:g} to {knob.high:g}, not {text!r}"
+    )

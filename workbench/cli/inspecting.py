@@ -1,4 +1,4 @@
-"""`info`, `evaluate`, `filter` and `settings`."""
+"""`info`, `evaluate`, `filter`, `probe` and `settings`."""
 
 import time
 from concurrent.futures import BrokenExecutor
@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from workbench import studies
+from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table, progress_bar
 from workbench.errors import WorkbenchError
 from workbench.plot import Column, Table
@@ -89,11 +90,12 @@ def evaluate(
     json
         Print JSON.
     """
-    opened, started = studies.open_run(run), time.monotonic()
+    opened, first = studies.open_run(run), list[float]()
     with Workers(workers) as executor, progress_bar() as show:
 
         def report(done: int, total: int) -> None:
-            show(Progress.steady(done, total, "episodes", time.monotonic() - started))
+            first[:] = first or [time.monotonic()]  # the wait before it was for compiling
+            show(Progress.steady(done, total, "episodes", time.monotonic() - first[0]))
 
         try:
             results = opened.evaluate(
@@ -101,7 +103,7 @@ def evaluate(
             )
         except BrokenExecutor as error:
             raise WorkbenchError("A worker process died; run the command again") from error
-    _print_report(*results, json)
+    _print_report(results[0], [results[1]], json)
 
 
 def filter(run: str, /, *, json: bool = False) -> None:
@@ -117,15 +119,36 @@ def filter(run: str, /, *, json: bool = False) -> None:
     opened = studies.open_run(run)
     if opened.study.audit is None:
         raise WorkbenchError(f"{run} is a {opened.study.name} run, which has no filter")
-    _print_report(*opened.study.audit(opened), json)
+    report, table = opened.study.audit(opened)
+    _print_report(report, [table], json)
 
 
-def _print_report(report: dict[str, Any], table: Table, as_json: bool) -> None:
+def probe(
+    run: str, /, *, checkpoint: int | None = None, intervention: Options = None, json: bool = False
+) -> None:
+    """Rank the neurons, fit linear probes, look for the paper's circuit, and try an intervention.
+
+    Parameters
+    ----------
+    run
+        A run folder, or the name of a bundled run.
+    checkpoint
+        One of those that `info` lists; the latest unless given.
+    json
+        Print JSON.
+    """
+    report, tables = studies.open_run(run).probe(checkpoint, intervention_from(intervention))
+    _print_report(report, tables, json)
+
+
+def _print_report(report: dict[str, Any], tables: list[Table], as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        print(f"{report['run']}\n")
-        print_table(table)
+        print(report["run"])
+        for table in tables:
+            print()
+            print_table(table)
 
 
 def settings(preset: str, /, *, json: bool = False) -> None:

@@ -15,7 +15,7 @@ def format_of(path: Path) -> str | None:
 
 
 def export_plot(plot: Plot, path: Path, step: int | None = None) -> None:
-    """Write the plot as it is at `step`, or else at its last one. The suffix gives the format."""
+    """Write the plot as it is at `step`, or else at its poster. The suffix gives the format."""
     file_format = format_of(path)
     if file_format is None:
         raise WorkbenchError(f"{path.name} must end in {', '.join(f'.{each}' for each in FORMATS)}")
@@ -26,4 +26,9 @@ def export_plot(plot: Plot, path: Path, step: int | None = None) -> None:
 
     from workbench.export.painter import render
 
-    write_whole(path, render(plot, -1 if step is None else step, file_format))
+    write_whole(
+        path,
+        render(
+            plot, plot.frames.poster if step is None and plot.frames else step or 0, file_format
+        ),
+    )

@@ -10,14 +10,16 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from workbench.colours import DASH_PATTERNS, ON_LIGHT
 from workbench.plot import (
-    DASH_PATTERNS,
-    ON_LIGHT,
     Caption,
+    HeatMap,
     Image,
     Labelled,
     Line,
@@ -86,6 +88,10 @@ def paint(plot: Plot, step: int) -> Figure:
         axes.set_aspect("equal")
     if not plot.has_axes:
         axes.set_axis_off()
+    for scale in (mark.scale for mark in marks if isinstance(mark, HeatMap)):
+        colours = ListedColormap(scale.colours(np.linspace(scale.low, scale.high, 255)) / 255)
+        shown = ScalarMappable(Normalize(scale.low, scale.high), colours)
+        figure.colorbar(shown, cax=axes.inset_axes((1.02, 0, 0.025, 1)), label=scale.label)
     if plot.note:
         figure.supxlabel(textwrap.fill(plot.note, 100), fontsize=7, color="0.3")
     entries = [
@@ -115,7 +121,7 @@ def _draw(axes: Axes, mark: Mark, layer: int) -> Artist:
     order = 1 + layer / 1000
     if isinstance(mark, Caption):
         return axes.set_title(textwrap.fill(mark.text, 80), fontsize=9)
-    if isinstance(mark, Image):  # "none" keeps the pixels sharp, also in a PDF
+    if isinstance(mark, Image | HeatMap):  # "none" keeps the pixels sharp, also in a PDF
         extent = (*mark.x, *mark.y)
         return axes.imshow(
             mark.pixels, extent=extent, aspect="auto", interpolation="none", zorder=order
@@ -141,6 +147,7 @@ def _draw(axes: Axes, mark: Mark, layer: int) -> Artist:
                 marker=_MARKERS[mark.symbol],
                 markersize=mark.size * _POINTS_PER_PIXEL,
                 color=colour,
+                alpha=mark.opacity,
                 markerfacecolor=colour if mark.filled else "none",
                 zorder=order,
             )[0]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPoint, QPointF, Qt, Signal
-from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.gui.graph import KEEP_PIXELS, Graph
-from workbench.gui.legend import legend_html
-from workbench.gui.marks import ITEM_FOR
+from workbench.gui.legend import Legend
+from workbench.gui.marks import item_type
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import plain_label, smaller, tight_column
 from workbench.plot import Caption, Line, Mark, Plot, Points, Polygon
@@ -21,7 +21,7 @@ _REACH = 9  # pixels within which a press takes hold of a point
 
 
 class PlotCanvas(QWidget):
-    """The left button drags a point that offers it, and otherwise the cursor."""
+    """The left button takes a point that offers itself, or else clicks and moves the cursor."""
 
     cursor_moved = Signal(int)  # to this index of its positions
     selected = Signal(Selection)
@@ -34,12 +34,10 @@ class PlotCanvas(QWidget):
         self._marks: list[Mark] = []
         self._held: tuple[Points, int] | None = None
         self.items: list[Any] = []
-        self.legend = QLabel(wordWrap=True, margin=2, textFormat=Qt.TextFormat.RichText)
-        self.legend.setFont(smaller(self.font()))
+        self.legend = Legend()
         self.caption = plain_label()
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        for label in (self.legend, self.caption):
-            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.graph = Graph()
         self.note = plain_label(wrap=True, muted=True)
         self.note.setContentsMargins(6, 0, 6, 2)
@@ -55,7 +53,7 @@ class PlotCanvas(QWidget):
     def show_plot(self, plot: Plot, theme: Theme, step: int) -> None:
         before, self.plot = self.plot, plot
         marks = plot.marks_at(step)
-        if list(map(type, self._marks)) != list(map(type, marks)):
+        if list(map(item_type, self._marks)) != list(map(item_type, marks)):
             self._make_items(marks, len(plot.marks))
         if before is None or (before.x, before.y) != (plot.x, plot.y) or theme != self._theme:
             self._show_axes(plot, theme)  # only then, so that a zoom survives a live update
@@ -63,9 +61,9 @@ class PlotCanvas(QWidget):
         self.caption.clear()
         self._show_marks(0, marks)
         self.cursor_line.setVisible(plot.cursor is not None)
-        self.legend.setText(legend_html(marks, theme, self.devicePixelRatioF()))
-        self.note.setText(plot.note)
-        for label in (self.legend, self.caption, self.note):
+        self.legend.show_marks(marks, theme)
+        self.note.setText(plot.note.strip())
+        for label in (self.caption, self.note):
             label.setVisible(bool(label.text()))
 
     def show_step(self, step: int) -> None:
@@ -84,11 +82,10 @@ class PlotCanvas(QWidget):
             self.graph.box.setRange(xRange=self.plot.x.limits, yRange=self.plot.y.limits, padding=0)
 
     def _make_items(self, marks: Sequence[Mark], still: int) -> None:
-        for item in filter(None, self.items):
-            self.graph.box.removeItem(item)
-        self.items = [
-            None if isinstance(mark, Caption) else ITEM_FOR[type(mark)]() for mark in marks
-        ]
+        for item in self.items:
+            if item is not None:
+                self.graph.box.removeItem(item)
+        self.items = [kind and kind() for kind in map(item_type, marks)]
         for layer, (item, mark) in enumerate(zip(self.items, marks, strict=True)):
             if item is not None:
                 item.setZValue(layer)
@@ -128,39 +125,43 @@ class PlotCanvas(QWidget):
         self.show_all()
 
     def _point_at(self, pixel: QPoint) -> tuple[Points, int] | None:
-        near = [
-            (distance, layer, index)
-            for layer, mark in enumerate(self._marks)
-            if isinstance(mark, Points) and mark.dragged
-            for index, (x, y) in enumerate(zip(mark.x, mark.y, strict=True))
-            if (distance := (self.graph.pixel_of(x, y) - pixel).manhattanLength()) <= _REACH
-        ]
-        if not near:
-            return None
-        _, layer, index = min(near)
-        mark = self._marks[layer]
-        assert isinstance(mark, Points)
-        return mark, index
+        """The nearest that can be clicked or dragged."""
+        at, (across, up) = self.graph.place_of(pixel), self.graph.box.viewPixelSize()
+        nearest, found = float(_REACH), None
+        for mark in self._marks:
+            if isinstance(mark, Points) and (mark.dragged or mark.clicked) and len(mark.x):
+                away = np.hypot(
+                    np.subtract(mark.x, at.x()) / across, np.subtract(mark.y, at.y()) / up
+                )
+                if away.min() <= nearest:
+                    nearest, found = away.min(), (mark, int(away.argmin()))
+        return found
 
     def _hover(self, pixel: QPoint) -> None:
-        shape = (
-            Qt.CursorShape.SizeHorCursor
-            if self.plot and self.plot.cursor
-            else Qt.CursorShape.ArrowCursor
-        )
-        self.graph.viewport().setCursor(
-            Qt.CursorShape.OpenHandCursor if self._point_at(pixel) else shape
-        )
+        shapes, point = Qt.CursorShape, self._point_at(pixel)
+        if point or (self.plot and self.plot.clicked):
+            shape = (
+                shapes.OpenHandCursor if point and point[0].dragged else shapes.PointingHandCursor
+            )
+        else:
+            shape = shapes.SizeHorCursor if self.plot and self.plot.cursor else shapes.ArrowCursor
+        self.graph.viewport().setCursor(shape)
 
     def _press(self, pixel: QPoint) -> None:
         self._cursor_before_press, self._held = self.cursor_line.value(), self._point_at(pixel)
-        self.graph.claimed = bool(self._held or (self.plot and self.plot.cursor))
+        self.graph.claimed = bool(
+            self._held or (self.plot and (self.plot.cursor or self.plot.clicked))
+        )
+        if self._held and (clicked := self._held[0].clicked):
+            self.selected.emit(clicked(self._held[1]))
 
     def _drag(self, to: QPointF) -> None:
-        if self._held and (dragged := self._held[0].dragged):
-            self.selected.emit(dragged(self._held[1], to.x(), to.y()))
-        else:
+        if not self._held:
+            if self.plot and self.plot.clicked:
+                self.selected.emit(self.plot.clicked(to.x(), to.y()))
             self._move_cursor(to.x())
+        elif dragged := self._held[0].dragged:
+            self.selected.emit(dragged(self._held[1], to.x(), to.y()))
 
     def _undo_click_and_zoom(self) -> None:
         self._move_cursor(self._cursor_before_press)

@@ -1,81 +1,162 @@
-"""A plot's sliders and buttons, in a strip under it."""
+"""A plot's controls, in rows under it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QWidget
+from PySide6.QtCore import QLocale, QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDoubleSpinBox,
+    QHBoxLayout,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
+from workbench.controls import Button, Choice, Control, Number, Slider
 from workbench.gui.widgets import JumpingSlider, plain_label
-from workbench.gui.workspace import Workspace
-from workbench.plot import Button, Control, Slider
+from workbench.selection import Selection
 
 
-class _SliderRow(QWidget):
-    placement = Qt.AlignmentFlag.AlignVCenter
+class _Labelled(QWidget):
+    selected = Signal(Selection)
 
-    def __init__(self, control: Slider, workspace: Workspace) -> None:
+    def __init__(self, *inputs: QWidget) -> None:
         super().__init__()
-        self._knob, self._workspace = control.knob, workspace
-        self.slider, self._value = JumpingSlider(control.label), plain_label()
-        self._value.setFixedWidth(self.fontMetrics().horizontalAdvance("−00.00"))
+        self.control: Any = None
+        self.input: Any = inputs[0]
+        self._label = plain_label()
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
-        for widget in (plain_label(control.label), self.slider, self._value):
+        row.setSpacing(4)
+        for widget in (self._label, *inputs):
             row.addWidget(widget)
-        self.slider.valueChanged.connect(self._moved)
 
-    def show_control(self, control: Slider) -> None:
-        knob, value = self._knob, self._workspace.selection.read(self._knob)
-        self.slider.show_position(
-            round((value - knob.low) / knob.step), round((knob.high - knob.low) / knob.step) + 1
+    def show_control(self, control: Any) -> None:
+        self.control = control
+        self._label.setText(control.label)
+        self.input.setAccessibleName(control.label)
+        self.setEnabled(control.gives is not None)
+        with QSignalBlocker(self.input):
+            self._show(control)
+
+    def _show(self, control: Any) -> None:
+        raise NotImplementedError
+
+    def _give(self, value: float) -> None:
+        self.selected.emit(self.control.gives(value))
+
+
+class _Slider(_Labelled):
+    def __init__(self) -> None:
+        self._value = plain_label()
+        super().__init__(JumpingSlider(""), self._value)
+        self._value.setFixedWidth(self.fontMetrics().horizontalAdvance("−00.00"))
+        self.input.valueChanged.connect(self._moved)
+
+    def _show(self, control: Slider) -> None:
+        index, last = (
+            round((each - control.low) / control.step) for each in (control.value, control.high)
         )
-        self._value.setText(f"{value:g}")
+        self.input.show_position(index, last + 1)
+        self._value.setText(f"{control.value:g}")
 
     def _moved(self, index: int) -> None:
-        value = round(self._knob.low + index * self._knob.step, 9)
-        self._workspace.select(self._workspace.selection.turned(self._knob, value))
+        self._give(round(self.control.low + index * self.control.step, 9))
+
+
+class _Number(_Labelled):
+    def __init__(self) -> None:
+        super().__init__(QDoubleSpinBox())
+        self.input.setKeyboardTracking(False)
+        self.input.setLocale(QLocale.c())  # as the plots write numbers
+        self.input.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.input.valueChanged.connect(self._give)
+
+    def _show(self, control: Number) -> None:
+        self.input.setDecimals(max(math.ceil(-math.log10(control.step)), 0))
+        self.input.setRange(control.low, control.high)
+        self.input.setSingleStep(control.step)
+        if round(control.value, self.input.decimals()) != self.input.value():  # or typing is lost
+            self.input.setValue(control.value)
+
+
+class _Choice(_Labelled):
+    def __init__(self) -> None:
+        super().__init__(QComboBox())
+        self.input.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.input.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.input.currentIndexChanged.connect(self._give)
+
+    def _show(self, control: Choice) -> None:
+        if [self.input.itemText(index) for index in range(self.input.count())] != list(
+            control.options
+        ):
+            self.input.clear()
+            self.input.addItems(control.options)
+        self.input.setCurrentIndex(control.index)
 
 
 class _Button(QPushButton):
-    placement = Qt.AlignmentFlag.AlignCenter
+    selected = Signal(Selection)
 
-    def __init__(self, control: Button, workspace: Workspace) -> None:
-        super().__init__(control.label)
-        self._control, self._workspace = control, workspace
+    def __init__(self) -> None:
+        super().__init__()
+        self.control = Button("", None)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.clicked.connect(self._press)
+        self.setStyleSheet("padding: 3px 8px")
+        self.clicked.connect(self._give)
 
     def show_control(self, control: Button) -> None:
-        self._control = control
+        self.control = control
+        self.setText(control.label)
         self.setEnabled(control.gives is not None)
 
-    def _press(self) -> None:
-        if self._control.gives:
-            self._workspace.select(self._control.gives)
+    def _give(self) -> None:
+        self.selected.emit(self.control.gives)
+
+
+_WIDGET_FOR: dict[type[Control], Any] = {
+    Slider: _Slider,
+    Number: _Number,
+    Choice: _Choice,
+    Button: _Button,
+}
 
 
 class ControlStrip(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    selected = Signal(Selection)
+
+    def __init__(self) -> None:
         super().__init__()
-        self._workspace = workspace
-        self.widgets: dict[str, Any] = {}
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(6, 2, 6, 4)
+        self.widgets: list[Any] = []
+        self._rows: list[QWidget] = []
+        self._shape: list[list[type[Control]]] = []
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(6, 2, 6, 4)
+        self._column.setSpacing(3)
 
-    def show_controls(self, controls: Sequence[Control]) -> None:
-        if list(self.widgets) != [control.label for control in controls]:
-            for widget in self.widgets.values():
-                widget.hide()
-                widget.deleteLater()
-            self.widgets = {
-                each.label: _WIDGET_FOR[type(each)](each, self._workspace) for each in controls
-            }
-            for widget in self.widgets.values():
-                self._row.addWidget(widget, alignment=widget.placement)
-        for control in controls:
-            self.widgets[control.label].show_control(control)
-        self.setVisible(bool(controls))
+    def show_controls(self, rows: Sequence[Sequence[Control]]) -> None:
+        if (shape := [list(map(type, row)) for row in rows]) != self._shape:
+            self._build(shape)
+        for widget, control in zip(
+            self.widgets, (each for row in rows for each in row), strict=True
+        ):
+            widget.show_control(control)
+        self.setVisible(bool(rows))
 
-
-_WIDGET_FOR: dict[type[Control], Any] = {Slider: _SliderRow, Button: _Button}
+    def _build(self, shape: list[list[type[Control]]]) -> None:
+        for old in self._rows:
+            old.hide()
+            old.deleteLater()
+        self._shape, self._rows, self.widgets = shape, [QWidget() for _ in shape], []
+        for holder, kinds in zip(self._rows, shape, strict=True):
+            row = QHBoxLayout(holder)
+            row.setContentsMargins(0, 0, 0, 0)
+            for kind in kinds:
+                self.widgets.append(widget := _WIDGET_FOR[kind]())
+                widget.selected.connect(self.selected)
+                row.addWidget(widget, stretch=100 * (kind is Slider))
+            row.addStretch(1)
+            self._column.addWidget(holder)

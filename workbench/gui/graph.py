@@ -47,6 +47,10 @@ class Graph(pg.GraphicsView):
         pixel: QPoint = self.mapFromScene(self.box.mapViewToScene(QPointF(x, y)))
         return pixel
 
+    def place_of(self, pixel: QPoint) -> QPointF:
+        place: QPointF = self.box.mapSceneToView(self.mapToScene(pixel))
+        return place
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.claimed = False
         if event.button() == Qt.MouseButton.LeftButton:
@@ -69,5 +73,5 @@ class Graph(pg.GraphicsView):
     def _drag(self, event: QMouseEvent) -> bool:
         if not (self.claimed and event.buttons() & Qt.MouseButton.LeftButton):
             return False
-        self.dragged.emit(self.box.mapSceneToView(self.mapToScene(event.position().toPoint())))
+        self.dragged.emit(self.place_of(event.position().toPoint()))
         return True

@@ -1,53 +1,116 @@
-"""A plot's legend as a line of text above it, where it cannot cover data."""
+"""A plot's legend, in lines above it, where it cannot cover data."""
 
-import html
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 
-from PySide6.QtCore import QBuffer, QIODevice, Qt
-from PySide6.QtGui import QImage, QPainter
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QSize, Qt
+from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from workbench.colours import Scale
 from workbench.gui.marks import line_pen, symbol_of
-from workbench.gui.theme import Theme
-from workbench.plot import Labelled, Line, Mark, Points, Polygon
+from workbench.gui.theme import LIGHT, Theme
+from workbench.gui.widgets import smaller
+from workbench.plot import HeatMap, Labelled, Line, Mark, Points, Polygon
 
-_HEIGHT = 10
+_Swatch = Labelled | Scale
+_Entry = tuple[str, _Swatch, str]  # the text before it and after it
 
-
-def legend_html(marks: Sequence[Mark], theme: Theme, pixel_ratio: float) -> str:
-    entries = []
-    for mark in (each for each in marks if isinstance(each, Labelled) and each.label):
-        swatch = _swatch(replace(mark, x=(), y=(), label=""), theme, pixel_ratio)
-        entries.append(f"{swatch}&#8288;{html.escape(f' {mark.label}').replace(' ', '&nbsp;')}")
-    return " &nbsp; ".join(entries)
+_WIDTHS = {Line: 20, Points: 10, Polygon: 12, Scale: 80}
+_PAD, _GAP, _HEIGHT = 4, 4, 10
 
 
-@lru_cache(maxsize=256)
-def _swatch(mark: Labelled, theme: Theme, pixel_ratio: float) -> str:
-    width = 20 if isinstance(mark, Line) else 12
-    image = QImage(
-        round(width * pixel_ratio), round(_HEIGHT * pixel_ratio), QImage.Format.Format_ARGB32
-    )
-    image.setDevicePixelRatio(pixel_ratio)
-    image.fill(Qt.GlobalColor.transparent)
-    with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        match mark:
+class Legend(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[_Entry] = []
+        self._theme = LIGHT
+        self.setFont(smaller(self.font()))
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+
+    def show_marks(self, marks: Sequence[Mark], theme: Theme) -> None:
+        entries: list[_Entry] = []
+        for mark in marks:
+            if isinstance(mark, HeatMap):
+                low, high = (
+                    f"{each:.3g}".replace("-", "−") for each in (mark.scale.low, mark.scale.high)
+                )
+                entries.append((f"{mark.scale.label}: {low}", mark.scale, high))
+            elif isinstance(mark, Labelled) and mark.label:
+                entries.append(("", replace(mark, x=(), y=()), mark.label))
+        if (entries, theme) != (self.entries, self._theme):
+            self.entries, self._theme = entries, theme
+            self.setAccessibleName(", ".join(before or after for before, _, after in entries))
+            self.updateGeometry()
+            self.update()
+        self.setVisible(bool(entries))
+
+    def heightForWidth(self, width: int) -> int:
+        return len(self._lines(width)) * self.fontMetrics().height() + _PAD
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height() + _PAD)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        height, measure = self.fontMetrics().height(), self.fontMetrics().horizontalAdvance
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for row, line in enumerate(self._lines(self.width())):
+                x, y = (
+                    max(self.width() - sum(map(self._width, line)), 0) // 2,
+                    _PAD // 2 + row * height,
+                )
+                for entry in line:
+                    before, swatch, after = entry
+                    box = QRect(
+                        x + measure(before) + _PAD,
+                        y + (height - _HEIGHT) // 2,
+                        _WIDTHS[type(swatch)],
+                        _HEIGHT,
+                    )
+                    self._paint_swatch(painter, swatch, box)
+                    painter.setPen(self._theme.colour("ink"))
+                    for text, left in ((before, x), (after, box.right() + _PAD)):
+                        painter.drawText(
+                            QRect(left, y, self.width(), height), Qt.TextFlag.TextSingleLine, text
+                        )
+                    x += self._width(entry)
+
+    def _width(self, entry: _Entry) -> int:
+        before, swatch, after = entry
+        return (
+            self.fontMetrics().horizontalAdvance(before + after)
+            + _WIDTHS[type(swatch)]
+            + 2 * _PAD
+            + _GAP
+        )
+
+    def _lines(self, width: int) -> list[list[_Entry]]:
+        lines: list[list[_Entry]] = []
+        for entry in self.entries:
+            if not lines or sum(map(self._width, [*lines[-1], entry])) > width:
+                lines.append([])
+            lines[-1].append(entry)
+        return lines
+
+    def _paint_swatch(self, painter: QPainter, swatch: _Swatch, box: QRect) -> None:
+        middle = box.toRectF().center()
+        match swatch:
             case Line():
-                pen = line_pen(mark, theme)
-                pen.setWidthF(1.6 * pixel_ratio)
-                painter.setPen(pen)
-                painter.drawLine(0, 6, width, 6)
+                painter.setPen(line_pen(replace(swatch, width=max(swatch.width, 1.6)), self._theme))
+                painter.drawLine(QPointF(box.left(), middle.y()), QPointF(box.right(), middle.y()))
             case Points():
-                path, pen, brush = symbol_of(replace(mark, size=8), theme)
+                path, pen, brush = symbol_of(replace(swatch, size=8), self._theme)
                 painter.setPen(pen)
                 painter.setBrush(brush)
-                painter.drawPath(path.translated(width / 2, _HEIGHT / 2))
+                painter.drawPath(path.translated(middle))
             case Polygon():
-                painter.fillRect(0, 0, width, _HEIGHT, theme.colour(mark.colour, mark.opacity))
-    png = QBuffer()
-    png.open(QIODevice.OpenModeFlag.WriteOnly)
-    image.save(png, "PNG")  # type: ignore[call-overload]
-    encoded = bytes(png.data().toBase64().data()).decode()
-    return f'<img src="data:image/png;base64,{encoded}" width="{width}" height="{_HEIGHT}">'
+                painter.fillRect(box, self._theme.colour(swatch.colour, swatch.opacity))
+            case Scale():
+                colours = swatch.colours(
+                    np.linspace(swatch.low, swatch.high, box.width())
+                ).tobytes()
+                painter.drawImage(box, QImage(colours, box.width(), 1, QImage.Format.Format_RGB888))

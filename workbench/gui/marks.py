@@ -17,11 +17,13 @@ from PySide6.QtWidgets import (
     QGraphicsSimpleTextItem,
 )
 
+from workbench.colours import DASH_PATTERNS
 from workbench.gui.theme import Theme
-from workbench.plot import DASH_PATTERNS, Image, Line, Mark, Points, Polygon, Text
+from workbench.plot import HeatMap, Image, Line, Mark, Points, Polygon, Text
 
 _SYMBOLS = {"circle": "o", "square": "s", "up": "t1", "down": "t"}
 _ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0, "below": 0.0, "on": 0.5, "above": 1.0}
+_CLOUD = 150  # points
 _IN_PIXELS = QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations
 
 
@@ -35,7 +37,7 @@ def line_pen(line: Line, theme: Theme) -> QPen:
 
 
 def symbol_of(points: Points, theme: Theme) -> tuple[QPainterPath, QPen, QBrush]:
-    colour = theme.colour(points.colour)
+    colour = theme.colour(points.colour, points.opacity)
     path = QTransform.fromScale(points.size, points.size).map(Symbols[_SYMBOLS[points.symbol]])
     if points.filled:
         return path, QPen(Qt.PenStyle.NoPen), QBrush(colour)
@@ -68,6 +70,15 @@ class PointsItem(QGraphicsPathItem):
             spare.hide()
 
 
+class CloudItem(pg.ScatterPlotItem):
+    """Many points, which stand still."""
+
+    def show_mark(self, mark: Points, theme: Theme) -> None:
+        _, pen, brush = symbol_of(mark, theme)
+        x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
+        self.setData(x, y, pen=pen, brush=brush, size=mark.size, symbol=_SYMBOLS[mark.symbol])
+
+
 class PolygonItem(QGraphicsPathItem):
     def show_mark(self, mark: Polygon, theme: Theme) -> None:
         self.setPen(Qt.PenStyle.NoPen)
@@ -93,9 +104,9 @@ class TextItem(QGraphicsPathItem):
 
 
 class ImageItem(QGraphicsPixmapItem):
-    def show_mark(self, mark: Image, theme: Theme) -> None:
-        (rows, columns, _), (left, right), (bottom, top) = mark.pixels.shape, mark.x, mark.y
-        data = mark.pixels.tobytes()
+    def show_mark(self, mark: Image | HeatMap, theme: Theme) -> None:
+        pixels, (left, right), (bottom, top) = mark.pixels, mark.x, mark.y
+        (rows, columns, _), data = pixels.shape, pixels.tobytes()
         self.setPixmap(
             QPixmap.fromImage(QImage(data, columns, rows, 3 * columns, QImage.Format.Format_RGB888))
         )
@@ -104,10 +115,20 @@ class ImageItem(QGraphicsPixmapItem):
         )
 
 
-ITEM_FOR: dict[type[Mark], Any] = {
+_ITEM_FOR: dict[type[Mark], Any] = {
     Line: LineItem,
     Points: PointsItem,
     Polygon: PolygonItem,
     Text: TextItem,
     Image: ImageItem,
+    HeatMap: ImageItem,
 }
+
+
+def item_type(mark: Mark) -> Any:
+    """None for a mark that is not drawn within the axes."""
+    return (
+        CloudItem
+        if isinstance(mark, Points) and len(mark.x) > _CLOUD
+        else _ITEM_FOR.get(type(mark))
+    )

@@ -1,14 +1,17 @@
 """The pages of the study on show. Each is a set of panels, and remembers how they were arranged."""
 
+from dataclasses import replace
 from typing import cast
 
 from PySide6.QtCore import QByteArray, QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QMainWindow, QTabBar, QToolBar
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QTabBar, QToolBar, QWidget
 
 from workbench.gui import layout
 from workbench.gui.panels import Dock, Panel, PlotPanel, TablePanel
 from workbench.gui.preferences import preferences
+from workbench.gui.widgets import new_action, plain_label, tight_column
 from workbench.gui.workspace import Workspace
+from workbench.intervention import Intervention
 from workbench.studies import Study
 from workbench.view import Page
 
@@ -29,6 +32,18 @@ class Pages(QToolBar):
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.currentChanged.connect(self._turn_to)
         self.addWidget(self.tabs)
+        self.alteration = plain_label()
+        self.alteration.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.alteration.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.alteration.setStyleSheet("color: #d55e00; font-weight: bold; padding-right: 6px")
+        room = QWidget()
+        room.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        tight_column(room, self.alteration)
+        self.addWidget(room)
+        self.restore = new_action(self, "Back to the saved episode", self._restore, "Esc")
+        self.addAction(self.restore)
+        self.setFixedHeight(self.sizeHint().height())  # whether or not that button shows
+        workspace.changed.connect(self._show_alteration)
 
     @property
     def study(self) -> Study | None:
@@ -40,6 +55,7 @@ class Pages(QToolBar):
         for panel in self.panels.values():
             self._window.removeDockWidget(panel)
         self._showing, self.panels = None, {}
+        self._workspace.analyst.forget_wishes()
 
     def enter(self, study: Study) -> None:
         with QSignalBlocker(self.tabs):
@@ -64,6 +80,17 @@ class Pages(QToolBar):
         if self._showing and self._window.isVisible():
             preferences().setValue(self._key(*self._showing), self._window.saveState())
 
+    def _show_alteration(self) -> None:
+        """On every page, so that an altered episode never passes for a saved one."""
+        run, selection = self._workspace.run, self._workspace.selection
+        self.alteration.setText(run.study.alteration(run, selection) if run else "")
+        self.restore.setVisible(bool(self.alteration.text()))
+
+    def _restore(self) -> None:
+        self._workspace.select(
+            replace(self._workspace.selection, scenario=(), intervention=Intervention())
+        )
+
     def _turn_to(self, index: int) -> None:
         if study := self.study:
             self._last_page[study.name] = index
@@ -81,8 +108,8 @@ class Pages(QToolBar):
         self._window.restoreState(cast(QByteArray, saved))
         if had_focus:
             self._browser.widget().setFocus()
-        elif isinstance(episodes := self.panels.get("episodes"), TablePanel):
-            episodes.table.setFocus()
+        elif isinstance(first := self.panels[page.views[0]], TablePanel):
+            first.table.setFocus()
 
     def _panel(self, study: Study, name: str) -> Panel:
         if (key := f"{study.name}/{name}") not in self._made:

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import (
     QApplication,
     QDockWidget,
     QHBoxLayout,
-    QSizePolicy,
     QStackedWidget,
     QWidget,
 )
@@ -16,6 +15,7 @@ from workbench.gui import dialogs
 from workbench.gui.canvas import PlotCanvas
 from workbench.gui.controls import ControlStrip
 from workbench.gui.export_dialog import ExportDialog
+from workbench.gui.placeholder import Placeholder
 from workbench.gui.table_view import TableView
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import new_action, plain_label, tight_column, tool_button
@@ -66,12 +66,9 @@ class Panel(Dock):
         self._pages = QStackedWidget()
         super().__init__(view.name, view.title, self._pages)
         self.view, self._workspace = view, workspace
-        self.message = plain_label(wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.message.setMargin(12)
-        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.placeholder = Placeholder(workspace.analyst)
         self._pages.addWidget(content)
-        self._pages.addWidget(self.message)
+        self._pages.addWidget(self.placeholder)
         self._pages.setAutoFillBackground(True)
         self._pages.setBackgroundRole(QPalette.ColorRole.Base)
         self._pages.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
@@ -80,7 +77,7 @@ class Panel(Dock):
 
     @property
     def has_content(self) -> bool:
-        return self._pages.currentWidget() is not self.message
+        return self._pages.currentWidget() is not self.placeholder
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -91,11 +88,9 @@ class Panel(Dock):
             return
         try:
             self._show(self._workspace.draw(self.view))
-        except (
-            Exception
-        ) as error:  # the last run's numbers must not stay on show under this run's name
-            self.message.setText(str(error))
-            self._pages.setCurrentWidget(self.message)
+        except Exception as error:  # the last selection's numbers must not stay on show
+            self.placeholder.explain(error)
+            self._pages.setCurrentWidget(self.placeholder)
             if not isinstance(error, WorkbenchError):
                 raise
         else:
@@ -113,7 +108,7 @@ class PlotPanel(Panel):
     scrubbed = Signal()
 
     def __init__(self, view: View, workspace: Workspace) -> None:
-        self.canvas, self.controls, content = PlotCanvas(), ControlStrip(workspace), QWidget()
+        self.canvas, self.controls, content = PlotCanvas(), ControlStrip(), QWidget()
         tight_column(content, self.canvas, self.controls).setStretch(0, 1)
         super().__init__(view, workspace, content)
         self.export = new_action(self, "Export…", self.ask_to_export)
@@ -122,6 +117,7 @@ class PlotPanel(Panel):
         self._pages.addActions([self.export, new_action(self, "Reset zoom", self.canvas.show_all)])
         self.canvas.cursor_moved.connect(self._cursor_moved)
         self.canvas.selected.connect(workspace.select)
+        self.controls.selected.connect(workspace.select)
         workspace.stepped.connect(self._follow_step)
 
     def ask_to_export(self) -> None:
@@ -163,11 +159,15 @@ class TablePanel(Panel):
         self.copy.setToolTip("Copy the table, ready to paste into a spreadsheet")
         self.add_button(self.copy, "copy", with_text=True)
         self._pages.addAction(self.copy)
-        self.table.episode_chosen.connect(workspace.select_episode)
+        self.table.chosen.connect(self._row_chosen)
 
     def _show(self, drawn: Plot | Table) -> None:
         assert isinstance(drawn, Table)
-        self.table.show_table(drawn, self._workspace.selection.episode)
+        self.table.show_table(drawn, self._workspace.selection)
+
+    def _row_chosen(self, part: str, key: int) -> None:
+        now = self._workspace.selection
+        self._workspace.select(now.with_episode(key) if part == "episode" else now.with_neuron(key))
 
     def _copy(self) -> None:
         with dialogs.reporting(self):

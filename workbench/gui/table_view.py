@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeView, QWidget
 
 from workbench.gui.widgets import as_plain_list, plain_label, plain_tip, tight_column
 from workbench.plot import Cell, Table
+from workbench.selection import Selection
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -29,7 +30,7 @@ class _Model(QAbstractTableModel):
         self.beginResetModel()
         self.table, self.order = table, list(range(len(table.rows)))
         self.texts = [[f" {text} " for text in row] for row in table.texts()]
-        if table.lists_episodes:
+        if table.selects:
             column, direction = self._sorting
             self.order.sort(
                 key=lambda row: _sort_key(table.rows[row][column]),
@@ -91,11 +92,11 @@ class _Rows(QTreeView):
 
 
 class TableView(QWidget):
-    episode_chosen = Signal(int)
+    chosen = Signal(str, int)  # the part of the selection, and its new value
 
     def __init__(self) -> None:
         super().__init__()
-        self._episode = 0
+        self._key = 0
         self.model = _Model(self)
         self.rows = _Rows()
         self.rows.setModel(self.model)
@@ -107,20 +108,20 @@ class TableView(QWidget):
         self.rows.selectionModel().selectionChanged.connect(self._row_chosen)
         self.rows.header().sortIndicatorChanged.connect(self._sort)
 
-    def show_table(self, table: Table, episode: int) -> None:
-        self._episode = episode
-        if (table.columns, table.texts()) != (self.model.table.columns, self.model.table.texts()):
+    def show_table(self, table: Table, selection: Selection) -> None:
+        self._key, before = getattr(selection, table.selects or "episode"), self.model.table
+        if (table.columns, table.texts()) != (before.columns, before.texts()):
             scrolled = self.rows.verticalScrollBar().value()
             self.model.replace(table)
             self._fit(table)
-            self._mark_episode(scrolled)
-        elif self._highlighted() != episode:
-            self._mark_episode(None)
+            self._mark_selected(scrolled)
+        elif self._highlighted() != self._key:
+            self._mark_selected(None)
         self.note.setText(table.note)
         self.note.setVisible(bool(table.note))
 
     def _fit(self, table: Table) -> None:
-        selectable = table.lists_episodes
+        selectable = table.selects is not None
         modes = QAbstractItemView.SelectionMode
         self.rows.setSelectionMode(modes.SingleSelection if selectable else modes.NoSelection)
         self.rows.setFocusPolicy(
@@ -130,26 +131,36 @@ class TableView(QWidget):
         self.rows.header().setSortIndicatorShown(selectable)
         measure = self.rows.fontMetrics().horizontalAdvance
         self.rows.needed = [
-            max(measure(column.title) + (24 if selectable else 16), max(map(measure, texts)) + 8)
+            max(
+                measure(column.title) + (22 if selectable else 16),
+                max(map(measure, texts), default=0) + 8,
+            )
             for column, *texts in zip(table.columns, *self.model.texts, strict=True)
         ]
         self.rows.updateGeometries()
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
         self.model.sort(column, order)
-        self._mark_episode(0)
+        self._mark_selected(0)
 
-    def _mark_episode(self, scroll_to: int | None) -> None:
-        if self.model.table.lists_episodes and self._episode in self.model.order:
-            self.rows.setCurrentIndex(self.model.index(self.model.order.index(self._episode), 0))
+    def _keys(self) -> list[int]:
+        """What each row on screen selects."""
+        keys = self.model.table.keys
+        return [keys[row] for row in self.model.order] if keys else self.model.order
+
+    def _mark_selected(self, scroll_to: int | None) -> None:
+        if self.model.table.selects and self._key in (keys := self._keys()):
+            self.rows.setCurrentIndex(self.model.index(keys.index(self._key), 0))
+        else:
+            self.rows.clearSelection()
         if scroll_to is not None:
             self.rows.doItemsLayout()
             self.rows.verticalScrollBar().setValue(scroll_to)
 
     def _highlighted(self) -> int | None:
         rows = self.rows.selectionModel().selectedRows()
-        return self.model.order[rows[0].row()] if rows else None
+        return self._keys()[rows[0].row()] if rows else None
 
     def _row_chosen(self) -> None:
-        if (episode := self._highlighted()) is not None and episode != self._episode:
-            self.episode_chosen.emit(episode)
+        if (key := self._highlighted()) is not None and key != self._key:
+            self.chosen.emit(self.model.table.selects, key)

@@ -109,6 +109,7 @@ class MainWindow(QMainWindow):
         saved.setValue("geometry", self.saveGeometry())
         self.pages.remember_layout()
         saved.setValue("opened", json.dumps([str(folder) for folder in self.catalogue.opened]))
+        self.workspace.analyst.close()
         self.trainers.stop_all_and_wait()
         event.accept()
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Signal
 
 from workbench.errors import WorkbenchError
+from workbench.gui.analyst import Analyst
 from workbench.gui.theme import Theme
 from workbench.plot import Plot, Table
 from workbench.selection import Selection
@@ -20,6 +21,9 @@ class Workspace(QObject):
     def __init__(self, theme: Theme, parent: QObject) -> None:
         super().__init__(parent)
         self.theme = theme
+        self.analyst = Analyst(self)
+        self.analyst.changed.connect(self.changed)
+        self.changed.connect(self.analyst.forget_wishes)  # before any panel draws
         self.run: Run | None = None
         self.overlaid: list[Run] = []  # further runs, for the views that take several
         self.problem = ""  # why there is no run
@@ -39,6 +43,10 @@ class Workspace(QObject):
     def checkpoint_index(self) -> int:
         return 0 if self.checkpoint is None else self.checkpoints.index(self.checkpoint)
 
+    @property
+    def _pinned(self) -> Selection:
+        return replace(self.selection, checkpoint=self.checkpoint)
+
     def draw(self, view: View) -> Plot | Table:
         if self.run is None:
             raise WorkbenchError(self.problem)
@@ -47,7 +55,9 @@ class Workspace(QObject):
             each for each in self.overlaid if each.study is run.study and each.path != run.path
         ]
         runs = [run, *others] if view.overlays_runs else [run]
-        return view.draw(runs, replace(self.selection, checkpoint=self.checkpoint))
+        if view.needs:
+            self.analyst.require(view.needs(run, self._pinned))
+        return view.draw(runs, self._pinned)
 
     def show_run(self, run: Run | None, problem: str = "") -> None:
         self.run, self.problem, self.step, self.steps = run, problem, 0, 0
@@ -62,7 +72,7 @@ class Workspace(QObject):
             self.refresh()
 
     def select_episode(self, episode: int) -> None:
-        self.select(replace(self.selection, episode=episode))
+        self.select(self.selection.with_episode(episode))
 
     def select_checkpoint(self, index: int) -> None:
         index = min(max(index, 0), len(self.checkpoints) - 1)
@@ -86,11 +96,7 @@ class Workspace(QObject):
         if self.selection.checkpoint not in self.checkpoints:
             self.selection = replace(self.selection, checkpoint=None)
         try:
-            self.steps = (
-                self.run.study.steps(self.run, self.checkpoint, self.selection.episode)
-                if self.run
-                else 0
-            )
+            self.steps = self.run.study.steps(self.run, self._pinned) if self.run else 0
         except WorkbenchError:
             self.steps = 0  # the panels that need this episode say what is wrong
         # Someone who is looking at how an episode ends wants to see how the next one does.

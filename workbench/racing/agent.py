@@ -14,8 +14,15 @@ class Agent:
     It is told no rewards: the MDN-RNN's reward input is its own last prediction.
     """
 
-    def __init__(self, model: WorldModel, controller: np.ndarray, seed: int = 0) -> None:
+    def __init__(
+        self,
+        model: WorldModel,
+        controller: np.ndarray,
+        seed: int = 0,
+        held: np.ndarray | None = None,
+    ) -> None:
         self._model, self._controller = model, controller
+        self._held = held  # [decision, z then h]: values to impose, and NaN elsewhere
         self._rng = np.random.default_rng(seed)  # only for z_input = "sample"
         self.reset()
 
@@ -44,15 +51,24 @@ class Agent:
         (z,), (log_variance,) = model.encode(frame[None])
         if settings.z_input == "sample":
             z = z + np.exp(log_variance / 2) * self._rng.standard_normal(len(z), np.float32)
-        self.z = model.scaled(z)
+        self.z = self._imposed(model.scaled(z), 0)
         if settings.h_after == "this-frame":
             self._remember()
-        self.h = self._memory.h
+        self.h = self._imposed(self._memory.h, len(z))
+        self._memory = self._memory._replace(h=self.h)
         steer, gas, brake = np.tanh(self._controller @ np.concatenate([self.z, self.h, [1]]))
         self._action = np.array([steer, (gas + 1) / 2, max(brake, 0)], np.float32)
         self._reward = model.expected_reward(self._memory)
         if settings.h_after == "last-frame":
             self._remember()
+
+    def _imposed(self, values: np.ndarray, first: int) -> np.ndarray:
+        if self._held is None:
+            return values
+        held = self._held[
+            self._steps // self._model.config.training.held_steps, first : first + len(values)
+        ]
+        return np.where(np.isnan(held), values, held)
 
     def _remember(self) -> None:
         self._memory = self._model.remember(self._memory, self.z, self._action, self._reward)

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from workbench.blas import one_thread
 from workbench.errors import WorkbenchError, damaged
 from workbench.racing import stock
 from workbench.racing.agent import Agent
-from workbench.racing.blas import one_thread
 from workbench.racing.config import config_of
 from workbench.racing.frames import SIZE
 from workbench.racing.terms import Simulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
+from workbench.selection import Selection
 from workbench.store import Arrays, RunFolder
 
 Record = dict[str, np.ndarray]  # the names say what a row is: episodes/…, steps/… or tiles/…
@@ -50,9 +51,15 @@ class Episode:
     heading: np.ndarray
     speed: np.ndarray
     on_road: np.ndarray  # whether a wheel touches it
+    z: np.ndarray | None = None  # a rollout has neither
+    h: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.action)
+
+    @property
+    def activity(self) -> np.ndarray | None:
+        return None if self.z is None or self.h is None else np.hstack([self.z, self.h])
 
     @property
     def ending(self) -> str:
@@ -113,7 +120,8 @@ def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[Episode | Non
     config = config_of(run)
     drives: list[Episode | None] = [None] * config.training.saved_episodes
     if run.checkpoints():
-        drives = [*_episodes_in(run.episodes(checkpoint), False, "gymnasium")]
+        states = {"z": (config.vae.latent,), "h": (config.rnn.hidden,)}
+        drives = [*_episodes_in(run.episodes(checkpoint), states, "gymnasium")]
     return [*drives, *_rollouts(run)]
 
 
@@ -128,18 +136,20 @@ def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
     return episode
 
 
-def count_steps(run: RunFolder, checkpoint: int | None, index: int) -> int:
-    return len(read_episode(run, checkpoint, index))
+def count_steps(run: RunFolder, selection: Selection) -> int:
+    return len(read_episode(run, selection.checkpoint, selection.episode))
 
 
 def _rollouts(run: RunFolder) -> list[Episode]:
     sample = run.stage(SAMPLE)
     if not run.checkpoints() and not sample.parts():
         return []
-    return _episodes_in(sample.part(0), True, config_of(run).training.simulator)
+    return _episodes_in(sample.part(0), {}, config_of(run).training.simulator)
 
 
-def _episodes_in(saved: Arrays, is_rollout: bool, simulator: Simulator) -> list[Episode]:
+def _episodes_in(
+    saved: Arrays, states: Mapping[str, tuple[int, ...]], simulator: Simulator
+) -> list[Episode]:
     lengths = saved["episodes/length"]
     tiles = saved.shaped("episodes/tiles", lengths.shape)
     if lengths.ndim != 1 or min(lengths.min(), tiles.min()) < 1:
@@ -149,13 +159,13 @@ def _episodes_in(saved: Arrays, is_rollout: bool, simulator: Simulator) -> list[
         name: saved.shaped(f"episodes/{name}", lengths.shape).tolist()
         for name in ("track", "first_step", "terminated", "truncated")
     }
-    steps = {
+    steps: dict[str, Any] = {
         name: np.split(saved.shaped(f"steps/{name}", (lengths.sum(), *row)), np.cumsum(lengths))
-        for name, row in _ROW_SHAPES.items()
+        for name, row in {**_ROW_SHAPES, **states}.items()
     }
     return [
         Episode(
-            is_rollout=is_rollout,
+            is_rollout=not states,
             simulator=simulator,
             centre_line=line,
             **{name: values[index] for name, values in (facts | steps).items()},

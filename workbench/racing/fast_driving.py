@@ -15,12 +15,16 @@ from workbench.racing.world_model import WorldModel
 
 
 def drive(
-    model: WorldModel, controllers: np.ndarray, tracks: Sequence[int], patience: int
+    model: WorldModel,
+    controllers: np.ndarray,
+    tracks: Sequence[int],
+    patience: int,
+    held: np.ndarray | None = None,
 ) -> FastSimulator:
     """Drive controller i on track i, and return the cars as they ended."""
     seeds, track_of_car = np.unique(tracks, return_inverse=True)
     simulator = FastSimulator(make_tracks(seeds), track_of_car)
-    brain, noise = _brain(model), _noise(model, seeds)
+    brain, noise = _brain(model, held), _noise(model, seeds)
     weights, desk = np.ascontiguousarray(controllers, np.float32), _desk(brain)
     simulator.drive(
         lambda cars, made, visited: driving.drive(
@@ -30,7 +34,7 @@ def drive(
     return simulator
 
 
-def _brain(model: WorldModel) -> driving.Brain:
+def _brain(model: WorldModel, held: np.ndarray | None) -> driving.Brain:
     config, w = model.config, model.weights
     shapes, encoder, size = encoder_layers(config.vae.architecture, config.vae.latent), [], SIZE
     for index, (kernel, stride, _) in enumerate(shapes):
@@ -52,6 +56,7 @@ def _brain(model: WorldModel) -> driving.Brain:
         latent=config.vae.latent,
         hold=config.training.held_steps,
         sees_this_frame=config.controller.h_after == "this-frame",
+        held=np.ascontiguousarray(np.zeros((0, 0)) if held is None else held, np.float32),
     )
 
 

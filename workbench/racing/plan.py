@@ -115,7 +115,7 @@ def progress(run: RunFolder) -> Progress:
         shown.plan.total,
         shown.plan.unit,
         seconds=sum(each.seconds for each in states),
-        seconds_left=sum(each.left for each in states),
+        seconds_left=float(sum(each.left for each in states)),
         percent=min(int(100 * share), 99) if now else 100,
         stage=now.plan.title if now else "",
     )

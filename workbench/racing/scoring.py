@@ -7,9 +7,9 @@ from threading import Event
 
 import numpy as np
 
+from workbench.blas import one_thread
 from workbench.racing import stock
 from workbench.racing.agent import Agent
-from workbench.racing.blas import one_thread
 from workbench.racing.terms import EPISODE_STEPS, STEP_COST, Simulator
 from workbench.racing.world_model import WorldModel
 from workbench.workers import in_order

@@ -10,8 +10,9 @@ import numpy as np
 
 import workbench.capture.config
 import workbench.capture.curve
-import workbench.capture.episodes
 import workbench.capture.evaluation
+import workbench.capture.lab.replay
+import workbench.capture.lab.report
 import workbench.capture.network
 import workbench.capture.training
 import workbench.capture.views
@@ -21,12 +22,15 @@ import workbench.racing.config
 import workbench.racing.curve
 import workbench.racing.episodes
 import workbench.racing.evaluation
+import workbench.racing.lab.report
 import workbench.racing.plan
 import workbench.racing.training
 import workbench.racing.views
 from workbench.errors import WorkbenchError
+from workbench.intervention import Intervention
 from workbench.plot import Table
 from workbench.progress import Progress
+from workbench.selection import Selection
 from workbench.settings import Settings
 from workbench.store import RunFolder, RunWriter
 from workbench.trial import Trial
@@ -53,7 +57,9 @@ class Study:
     evaluate: Callable[[RunFolder, Trial], Report]
     weights: Callable[[RunFolder, int | None], Weights]
     agent: Callable[[RunFolder, int | None], Agent]
-    steps: Callable[[RunFolder, int | None, int], int]  # in an episode, at a checkpoint
+    probe: Callable[[RunFolder, int | None, Intervention], tuple[dict[str, Any], list[Table]]]
+    steps: Callable[[RunFolder, Selection], int]  # in the selected episode
+    alteration: Callable[[RunFolder, Selection], str]  # how it differs from the saved one
     steps_per_second: float  # in playback
     views: tuple[View, ...]
     pages: tuple[Page, ...]
@@ -71,7 +77,9 @@ _CAPTURE = Study(
     evaluate=workbench.capture.evaluation.evaluate,
     weights=workbench.capture.network.saved_weights,
     agent=workbench.capture.network.saved_agent,
-    steps=workbench.capture.episodes.count_steps,
+    probe=workbench.capture.lab.report.probe,
+    steps=workbench.capture.lab.replay.count_steps,
+    alteration=workbench.capture.lab.replay.alteration,
     steps_per_second=6,
     views=workbench.capture.views.VIEWS,
     pages=workbench.capture.views.PAGES,
@@ -87,7 +95,9 @@ _RACING = Study(
     evaluate=workbench.racing.evaluation.evaluate,
     weights=workbench.racing.agent.saved_weights,
     agent=workbench.racing.agent.saved_agent,
+    probe=workbench.racing.lab.report.probe,
     steps=workbench.racing.episodes.count_steps,
+    alteration=workbench.racing.lab.report.alteration,
     steps_per_second=50,
     views=workbench.racing.views.VIEWS,
     pages=workbench.racing.views.PAGES,

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.errors import WorkbenchError
+from workbench.intervention import Intervention
 from workbench.paths import packaged
 from workbench.plot import Table
 from workbench.progress import Progress
@@ -73,6 +74,11 @@ class Run(RunFolder):
                 report,
             )
             return self.study.evaluate(self, trial)
+
+    def probe(
+        self, checkpoint: int | None = None, intervention: Intervention | None = None
+    ) -> tuple[dict[str, Any], list[Table]]:
+        return self.study.probe(self, checkpoint, intervention or Intervention())
 
 
 def bundled_runs() -> list[Path]:

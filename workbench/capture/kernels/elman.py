@@ -82,8 +82,13 @@ def forward(net: Layers, trace: Trace, t: int) -> None:
         previous = trace.hidden[t - 1].unit
         for sender in range(len(previous)):
             u += previous[sender] * load(net.recurrent, sender)
-    hidden = centred_sigmoid(u)
-    store(trace.hidden, t, hidden)
+    store(trace.hidden, t, centred_sigmoid(u))
+    read_out(net, trace, t)
+
+
+@inlined
+def read_out(net: Layers, trace: Trace, t: int) -> None:
+    hidden = load(trace.hidden, t)
     for action in range(ACTION_COUNT):
         drive = total(hidden * load(net.output, action)) + net.output_bias[0].unit[action]
         trace.q[t, action] = 1 / (1 + math.exp(-drive))

@@ -1,5 +1,6 @@
 """Greedy episodes, for scoring and for saving."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,8 @@ def _play(
     task: world.Task,
     trace: elman.Trace,
     scenarios: np.ndarray,
+    held: np.ndarray,
+    lingering: bool,
     endings: np.ndarray,
     steps: Steps,
 ) -> None:
@@ -44,9 +47,23 @@ def _play(
         while not over:
             trace.active[t] = world.observe(task, scenario, state, trace.units[t], trace.values[t])
             elman.forward(net, trace, t)
+            if len(held):
+                hidden = trace.hidden[t].unit
+                for neuron, value in enumerate(held[episode % len(held), t]):
+                    hidden[neuron] = hidden[neuron] if math.isnan(value) else value
+                elman.read_out(net, trace, t)
             action = elman.best_action(trace, t)
             seen = state
             state, reward, over = world.act(task, seen, action, t)
+            if lingering and action != CATCH:  # the object waits, unseen, at the field's end
+                state = world.State(
+                    min(state.x, task.field_width),
+                    state.y,
+                    state.velocity_x,
+                    state.velocity_y,
+                    state.agent_y,
+                )
+                over = t + 1 == task.max_steps
             if row < len(steps.action):
                 for k in range(trace.active[t]):
                     steps.observation[row, trace.units[t, k]] = trace.values[t, k]
@@ -70,9 +87,17 @@ def _play(
 
 
 def play(
-    table: np.ndarray, task: TaskConfig, scenarios: np.ndarray, record: bool = False
+    table: np.ndarray,
+    task: TaskConfig,
+    scenarios: np.ndarray,
+    record: bool = False,
+    held: np.ndarray | None = None,
+    lingering: bool = False,
 ) -> tuple[np.ndarray, Steps]:
-    """How each episode ended, and every step if `record` is set."""
+    """How each episode ended, and every step if `record` is set.
+
+    `held` is [episode or all, step, neuron]: outputs to impose, and NaN elsewhere.
+    """
     rows, neurons = record * len(scenarios) * task.max_steps, table.shape[1]
     steps = Steps(
         observation=np.zeros((rows, task.inputs), np.float32),
@@ -84,12 +109,16 @@ def play(
         object_y=np.zeros(rows),
         agent_y=np.zeros(rows),
     )
+    held = np.zeros((0, task.max_steps, neurons)) if held is None else held
+    assert held.shape[1:] == (task.max_steps, neurons)
     endings = np.zeros(len(scenarios), ENDING)
     _play(
         as_rows(aligned(table)),
         task_record(task),
         elman.new_trace(task, neurons),
         scenarios,
+        np.ascontiguousarray(held, np.float32),
+        lingering,
         endings,
         steps,
     )

@@ -1,24 +1,111 @@
 """Everything that the window shows and `workbench figure` exports for a capture run."""
 
-from workbench.capture.views import behaviour, field, inputs, learning
-from workbench.view import Page, View
+from functools import partial
+
+from workbench.capture.lab.effects import effects_job
+from workbench.capture.lab.finder import finder_job
+from workbench.capture.lab.probing import emergence_job, probes_job
+from workbench.capture.lab.replay import SCENARIO_KNOBS
+from workbench.capture.lab.subject import compiled
+from workbench.capture.lab.survey import survey_job
+from workbench.capture.views import (
+    behaviour,
+    field,
+    inputs,
+    intervening,
+    learning,
+    neurons,
+    probes,
+    what_if,
+    wiring,
+)
+from workbench.view import Page, View, at_checkpoint
+
+_episode = partial(View, knobs=SCENARIO_KNOBS)
+_played = partial(_episode, needs=lambda run, _: compiled(run))
+_SURVEY, _FINDER = at_checkpoint(survey_job), at_checkpoint(finder_job)
 
 VIEWS = (
     View("episodes", "Episodes", behaviour.episode_table, kind="table"),
-    View("field", "Field", field.field),
-    View("inputs", "Network inputs", inputs.inputs),
+    _episode("field", "Field", field.field),
+    _episode("inputs", "Network inputs", inputs.inputs),
     View("learning-curve", "Learning curve", learning.learning_curve, overlays_runs=True),
-    View("q-values", "Q values", behaviour.q_values),
-    View("agent-path", "Agent and object", behaviour.agent_path),
+    _episode("q-values", "Q values", behaviour.q_values),
+    _episode("agent-path", "Agent and object", behaviour.agent_path),
     View("results", "Results (Table 1)", learning.results, kind="table"),
+    View("neurons", "Neurons", neurons.neuron_table, kind="table", needs=_SURVEY),
+    _episode("activity", "Hidden activity", neurons.activity),
+    _played("neuron-trace", "The neuron at four speeds", what_if.neuron_trace),
+    View("neuron-steps", "Its output and the catch", neurons.against_steps, needs=_SURVEY),
+    View("input-weights", "Its input weights", neurons.input_weights, knobs=(neurons.INPUTS,)),
+    _episode("input-map", "Its inputs over the field", neurons.input_map),
+    View(
+        "candidates", "Detector, relay and trigger", wiring.candidates, kind="table", needs=_FINDER
+    ),
+    _episode("circuit", "Circuit", wiring.circuit, needs=_FINDER),
+    View("recurrent-weights", "Recurrent weights", wiring.recurrent_weights),
+    View("output-weights", "Output weights", wiring.output_weights),
+    View(
+        "probes", "Probes", probes.probes, knobs=(probes.TARGET,), needs=at_checkpoint(probes_job)
+    ),
+    View(
+        "emergence",
+        "Probes through training",
+        probes.emergence,
+        knobs=(probes.TARGET,),
+        needs=lambda run, _: emergence_job(run),
+    ),
+    _played("trajectories", "Trajectories", probes.trajectories),
+    _played("scenario", "Scenario", what_if.scenario),
+    _played("sweep", "Sweep", what_if.sweep, knobs=(what_if.SWEPT, what_if.SHOWN, *SCENARIO_KNOBS)),
+    _played("success-map", "Success map", what_if.success_map),
+    _played("intervention", "Intervention", intervening.intervention),
+    View(
+        "effects",
+        "Change in Table 1",
+        intervening.effects,
+        kind="table",
+        needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
+    ),
 )
 
+_EPISODES, _NEURONS = {"episodes": 400}, {"neurons": 400}
 PAGES = (
     Page(
         "Episode",
-        left={"episodes": 400},
+        left=_EPISODES,
         centre={"field": 270, "inputs": 160, "learning-curve": 215},
         right={"q-values": 200, "agent-path": 175, "results": 265},
         follows_training=True,
+    ),
+    Page(
+        "Neurons",
+        left=_NEURONS,
+        centre={"activity": 380, "neuron-trace": 260},
+        right={"neuron-steps": 240, "input-weights": 225, "input-map": 175},
+    ),
+    Page(
+        "Circuit",
+        left=_NEURONS,
+        centre={"circuit": 290, "candidates": 350},
+        right={"recurrent-weights": 440, "output-weights": 200},
+    ),
+    Page(
+        "Probes",
+        left=_EPISODES,
+        centre={"probes": 350, "emergence": 290},
+        right={"trajectories": 380, "q-values": 260},
+    ),
+    Page(
+        "What if",
+        left=_EPISODES,
+        centre={"scenario": 375, "sweep": 265},
+        right={"success-map": 380, "q-values": 260},
+    ),
+    Page(
+        "Intervene",
+        left=_NEURONS,
+        centre={"intervention": 360, "field": 280},
+        right={"effects": 370, "activity": 270},
     ),
 )

@@ -4,23 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.capture.config import FastLearnerConfig
-from workbench.capture.terms import ACTIONS
-from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
-from workbench.plot import (
-    Axis,
-    Colour,
-    Column,
-    Cursor,
-    Dash,
-    Frames,
-    Line,
-    Mark,
-    Plot,
-    Points,
-    Table,
-    visible,
+from workbench.capture.lab.replay import alteration, baseline_of
+from workbench.capture.terms import ACTIONS, CATCH
+from workbench.capture.views.selected import (
+    AGENT,
+    OBJECT,
+    Q_LIMITS,
+    is_widened,
+    selected_episode,
+    shade,
+    shade_unseen,
+    step_axis,
 )
+from workbench.colours import Colour, Dash
+from workbench.plot import Axis, Column, Cursor, Frames, Line, Mark, Plot, Points, Table, visible
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -34,11 +31,7 @@ _ACTION_STYLES: tuple[tuple[Colour, Dash], ...] = (
 
 def q_values(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     config, episode = selected_episode(runs, selection)
-    steps, limits = np.arange(len(episode)), (-0.03, 1.03)
-    unseen = steps[episode.unseen]
-    marks: list[Mark] = (
-        [*shade(unseen[0] - 0.5, unseen[-1] + 0.5, limits, "unseen")] if len(unseen) else []
-    )
+    steps, marks = np.arange(len(episode)), list[Mark](shade_unseen(episode, Q_LIMITS))
     marks += [
         visible(Line(steps, episode.q[:, action], *_ACTION_STYLES[action], label=name))
         for action, name in enumerate(ACTIONS)
@@ -47,23 +40,24 @@ def q_values(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         [Points([step], [episode.q[step, action]], _ACTION_STYLES[action][0], size=8)]
         for step, action in enumerate(episode.action)
     ]
-    widened = isinstance(config.learner, FastLearnerConfig) and config.learner.gap > 0
-    tick_spacing = 1 if len(steps) <= 8 else 5 * (1 + len(steps) // 50)
+    if baseline := baseline_of(runs[0], selection):
+        catch = Line(np.arange(len(baseline)), baseline.q[:, CATCH], "grey", label="baseline catch")
+        marks.append(visible(catch))
+    widened = is_widened(config)
+    note = "Not plain Q values: worse actions are trained lower. " if widened else ""
     return Plot(
-        x=Axis(
-            "Step", (-0.5, len(steps) - 0.5), [(step, str(step)) for step in steps[::tick_spacing]]
-        ),
-        y=Axis("Q (gap-widened)" if widened else "Q value", limits),
+        x=step_axis(max(len(episode), len(baseline or episode))),
+        y=Axis("Q (gap-widened)" if widened else "Q value", Q_LIMITS),
         marks=marks,
         frames=Frames.of(frames),
         cursor=Cursor("step", steps),
-        note="Not plain Q values: worse actions are trained lower." if widened else "",
+        note=note + alteration(runs[0], selection),
     )
 
 
 def agent_path(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     config, episode = selected_episode(runs, selection)
-    task, x = config.task, episode.object_x
+    task, x, baseline = config.task, episode.object_x, baseline_of(runs[0], selection)
     limits = (-0.05 * task.field_height, 1.05 * task.field_height)
     return Plot(
         x=Axis("Object x", (-0.02 * task.field_width, task.field_width)),
@@ -72,6 +66,11 @@ def agent_path(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             *shade(episode.invisible_from, episode.invisible_to, limits, "invisible region"),
             Line(x, episode.object_y, OBJECT, "dashed", label="object"),
             Line(x, episode.agent_y, AGENT, label="agent"),
+            *(
+                [Line(baseline.object_x, baseline.agent_y, "grey", label="baseline")]
+                if baseline
+                else []
+            ),
         ],
         frames=Frames.of(
             [
@@ -80,6 +79,7 @@ def agent_path(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             ]
         ),
         cursor=Cursor("step", x),
+        note=alteration(runs[0], selection),
     )
 
 
@@ -102,4 +102,4 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
         "#", help="0 to 3 are the paper's example at four speeds. The rest are held-out launches."
     )
     rows = [(index, *row) for index, row in enumerate(zip(*values, strict=True))]
-    return Table([number, *columns.values()], rows, lists_episodes=True)
+    return Table([number, *columns.values()], rows, selects="episode")

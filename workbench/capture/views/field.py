@@ -7,9 +7,11 @@ import numpy as np
 
 from workbench.capture.config import TaskConfig
 from workbench.capture.episodes import Episode
+from workbench.capture.lab.replay import alteration, baseline_of
 from workbench.capture.terms import ACTIONS, DOWN, UP
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
-from workbench.plot import Axis, Colour, Frames, Line, Mark, Plot, Points, Polygon, Text
+from workbench.colours import Colour
+from workbench.plot import Axis, Frames, Line, Mark, Plot, Points, Polygon, Text
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -32,9 +34,12 @@ def field(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             Line([0, width, width, 0, 0], [0, 0, height, height, 0], "ink", width=1),
             Line([config.task.agent_x] * 2, [0, height], "grey", "dotted", width=1),
         ],
-        frames=Frames(len(episode), partial(_frame, config.task, episode)),
+        frames=Frames(
+            len(episode), partial(_frame, config.task, episode, baseline_of(runs[0], selection))
+        ),
         equal_scales=True,
         height_ratio=0.56,
+        note=alteration(runs[0], selection),
     )
 
 
@@ -43,7 +48,7 @@ def _size(task: TaskConfig) -> float:
     return max(task.field_width, 2.5 * task.field_height)
 
 
-def _frame(task: TaskConfig, episode: Episode, step: int) -> list[Mark]:
+def _frame(task: TaskConfig, episode: Episode, baseline: Episode | None, step: int) -> list[Mark]:
     now, so_far = slice(step, step + 1), slice(0, step + 1)
     x, y, agent_y = episode.object_x, episode.object_y, episode.agent_y
     seen_now, unseen_now = (slice(0), now) if episode.unseen[step] else (now, slice(0))
@@ -52,7 +57,9 @@ def _frame(task: TaskConfig, episode: Episode, step: int) -> list[Mark]:
     arrow = 0.036 * _size(task)
     above = [agent_y[step] + arrow] if episode.action[step] == UP else []
     below = [agent_y[step] - arrow] if episode.action[step] == DOWN else []
+    ghost = [baseline.agent_y[min(step, len(baseline) - 1)]] if baseline else []
     return [
+        *(Points([task.agent_x], [at], "ink", "square", 15, False, "baseline") for at in ghost),
         Polygon(reach_x, reach_y, AGENT, 0.16, "catch radius"),
         Line(x[so_far], y[so_far], OBJECT, width=1, opacity=0.6),
         Points(x[:step], y[:step], OBJECT, size=3),

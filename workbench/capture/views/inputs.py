@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.capture.lab.replay import alteration
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode
-from workbench.plot import Axis, Colour, Frames, Line, Mark, Plot, Polygon, Text
+from workbench.colours import Colour
+from workbench.plot import Axis, Frames, Line, Mark, Plot, Polygon, Text
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -39,6 +41,7 @@ def inputs(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         marks=marks,
         frames=Frames(len(episode), lambda step: frame(step, episode.observation[step])),
         height_ratio=0.36,
+        note=alteration(runs[0], selection),
     )
 
 

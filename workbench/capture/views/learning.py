@@ -8,7 +8,8 @@ from workbench.capture.config import config_of
 from workbench.capture.curve import read_curve
 from workbench.capture.evaluation import saved_scores, table_one
 from workbench.capture.terms import CONDITIONS
-from workbench.plot import Axis, Cursor, Line, Mark, Plot, Table, series_style, visible
+from workbench.colours import series_style
+from workbench.plot import Axis, Cursor, Line, Mark, Plot, Table, visible
 from workbench.selection import Selection
 from workbench.store import RunFolder
 from workbench.view import run_labels
@@ -16,14 +17,7 @@ from workbench.view import run_labels
 
 def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     configs = [config_of(run) for run in runs]
-    longest = max(config.training.episodes for config in configs)
-    unit, unit_name = (
-        (1e6, " (millions)")
-        if longest >= 1e6
-        else (1e3, " (thousands)")
-        if longest >= 1e4
-        else (1, "")
-    )
+    axis, unit = episodes_axis(max(config.training.episodes for config in configs))
     lowest = min(min(config.task.miss_reward, config.task.escape_reward) for config in configs)
     highest = max(config.task.best_reward for config in configs)
 
@@ -46,7 +40,7 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         if run.checkpoints():
             cursor = Cursor("checkpoint", np.array(run.checkpoints()) / unit)
     return Plot(
-        x=Axis(f"Episodes trained{unit_name}", (-0.01 * longest / unit, 1.02 * longest / unit)),
+        x=axis,
         y=Axis("Mean reward", (lowest - 0.02, highest)),
         marks=marks,
         cursor=cursor,
@@ -59,6 +53,18 @@ def results(runs: Sequence[RunFolder], selection: Selection) -> Table:
     return table_one(
         saved_scores(runs[0].checkpoint(checkpoint)), config_of(runs[0]).task, checkpoint
     )
+
+
+def episodes_axis(longest: int) -> tuple[Axis, float]:
+    """With the episodes in one of its units."""
+    unit, name = (
+        (1e6, " (millions)")
+        if longest >= 1e6
+        else (1e3, " (thousands)")
+        if longest >= 1e4
+        else (1, "")
+    )
+    return Axis(f"Episodes trained{name}", (-0.01 * longest / unit, 1.02 * longest / unit)), unit
 
 
 def _line(x: np.ndarray, y: np.ndarray, index: int, label: str) -> Mark:

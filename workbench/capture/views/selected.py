@@ -4,21 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.capture.config import CaptureConfig, config_of
-from workbench.capture.episodes import Episode, read_episode
-from workbench.plot import Colour, Numbers, Polygon
+from workbench.capture.config import CaptureConfig, FastLearnerConfig, config_of
+from workbench.capture.episodes import Episode
+from workbench.capture.lab.replay import episode_of
+from workbench.colours import Colour
+from workbench.plot import Axis, Numbers, Polygon
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
 OBJECT: Colour = "red"
 AGENT: Colour = "blue"
+Q_LIMITS, OUTPUT_LIMITS = (-0.03, 1.03), (-0.53, 0.53)
 
 
 def selected_episode(
     runs: Sequence[RunFolder], selection: Selection
 ) -> tuple[CaptureConfig, Episode]:
-    config = config_of(runs[0])
-    return config, read_episode(runs[0].episodes(selection.checkpoint), config, selection.episode)
+    return config_of(runs[0]), episode_of(runs[0], selection)
 
 
 def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygon]:
@@ -27,3 +29,23 @@ def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygo
         return []
     bottom, top = limits
     return [Polygon([left, right, right, left], [bottom, bottom, top, top], "grey", 0.2, label)]
+
+
+def shade_unseen(episode: Episode, limits: Numbers) -> list[Polygon]:
+    unseen = np.flatnonzero(episode.unseen)
+    return shade(unseen[0] - 0.5, unseen[-1] + 0.5, limits, "unseen") if len(unseen) else []
+
+
+def step_axis(steps: int) -> Axis:
+    spacing = 1 if steps <= 8 else 5 * (1 + steps // 50)
+    return Axis(
+        "Step", (-0.5, steps - 0.5), [(step, str(step)) for step in range(0, steps, spacing)]
+    )
+
+
+def is_widened(config: CaptureConfig) -> bool:
+    return isinstance(config.learner, FastLearnerConfig) and config.learner.gap > 0
+
+
+def catch_q_axis(config: CaptureConfig) -> Axis:
+    return Axis("Catch-Q (gap-widened)" if is_widened(config) else "Catch-Q", Q_LIMITS)

@@ -20,6 +20,7 @@ class Brain(NamedTuple):
     latent: int
     hold: int
     sees_this_frame: bool
+    held: np.ndarray  # [decision, z then h]: values to impose, and NaN elsewhere. May be empty
 
 
 class Desk(NamedTuple):
@@ -50,6 +51,14 @@ def _remember(brain: Brain, desk: Desk) -> None:
             cell[k] = sigmoid(keep[k]) * cell[k] + sigmoid(admit[k]) * tanh(new[k])
         for k in range(n):
             h[k] = sigmoid(show[k]) * tanh(cell[k])
+
+
+@inlined
+def _impose(brain: Brain, step: int, values: np.ndarray, first: int) -> None:
+    if len(brain.held):
+        for k in range(len(values)):
+            value = brain.held[step // brain.hold, first + k]
+            values[k] = values[k] if np.isnan(value) else value
 
 
 @inlined
@@ -116,6 +125,8 @@ def drive(
                 drawn = noise[driver.track, driver.steps // brain.hold]
                 for k in range(brain.latent):
                     z[place, k] += np.exp(z[place, brain.latent + k] / 2) * drawn[k]
+            if desk.episode[place] >= 0:
+                _impose(brain, cars[desk.episode[place]].steps, z[place, : brain.latent], 0)
         if brain.sees_this_frame:
             for place in range(CARS):
                 for k in range(brain.latent):
@@ -126,6 +137,8 @@ def drive(
             i = desk.episode[place]
             if i < 0:
                 continue
+            h = memory[place, brain.latent + 4 :][: desk.cell.shape[1]]
+            _impose(brain, cars[i].steps, h, brain.latent)
             _act(brain, controllers[i], z[place], memory[place])
             for control in range(3):
                 desk.action[0, control] = memory[place, brain.latent + control]

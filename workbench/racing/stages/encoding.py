@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from workbench.blas import one_thread
 from workbench.racing import episodes
-from workbench.racing.blas import one_thread
 from workbench.racing.episodes import Record
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import Training, shards, stage_stopwatch

@@ -1,7 +1,8 @@
 """Everything that the window shows and `workbench figure` exports for a racing run."""
 
-from workbench.racing.views import driving, imagination, learning, nine_points, stages
-from workbench.view import Page, View
+from workbench.racing.lab.analyses import effects_job, readout_job, survey_job
+from workbench.racing.views import driving, imagination, learning, neurons, nine_points, stages
+from workbench.view import Page, View, at_checkpoint
 
 VIEWS = (
     View("episodes", "Episodes", driving.episode_table, kind="table"),
@@ -19,6 +20,23 @@ VIEWS = (
     View("stages", "Stages", stages.stages),
     View("vae-loss", "VAE loss", stages.vae_loss),
     View("rnn-loss", "MDN-RNN loss", stages.rnn_loss),
+    View("neurons", "Neurons", neurons.neuron_table, kind="table", needs=at_checkpoint(survey_job)),
+    View("activity", "Hidden activity", neurons.activity),
+    View(
+        "probes",
+        "Probes",
+        neurons.probes,
+        knobs=(neurons.TARGET,),
+        needs=at_checkpoint(readout_job),
+    ),
+    View("clamp", "Clamp", neurons.clamp, needs=neurons.paths_of),
+    View(
+        "effects",
+        "Clamp: change in the score",
+        neurons.effects,
+        kind="table",
+        needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
+    ),
 )
 
 PAGES = (
@@ -40,5 +58,11 @@ PAGES = (
         centre={"stages": 270, "learning-curve": 370},
         right={"vae-loss": 320, "rnn-loss": 320},
         follows_training=True,
+    ),
+    Page(
+        "Neurons",
+        left={"neurons": 400},
+        centre={"activity": 350, "probes": 290},
+        right={"clamp": 450, "effects": 190},
     ),
 )

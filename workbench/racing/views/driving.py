@@ -1,9 +1,11 @@
 """Where the car went, what it did, and what it earned."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from workbench.colours import series_style
 from workbench.plot import (
     Axis,
     Cell,
@@ -18,7 +20,6 @@ from workbench.plot import (
     Table,
     boxes,
     padded,
-    series_style,
     visible,
 )
 from workbench.racing.config import config_of
@@ -56,39 +57,41 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
     if run.checkpoints():
         chosen = run.checkpoint(selection.checkpoint).shaped("validation/generation", (1,))[0]
         note = f"Drives: generation {chosen:,}'s controller, on held-out stock tracks. {note}"
-    return Table(columns, rows, lists_episodes=True, note=note)
+    return Table(columns, rows, selects="episode", note=note)
 
 
 def track(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     episode = selected_episode(runs, selection)
-    centre, (x, y) = episode.centre_line, episode.position.T
+    x, y = episode.position.T
+    off = ~episode.on_road
+    off[1:] |= ~episode.on_road[:-1]  # or one step would draw no line
+    marks: list[Mark] = [
+        Line(x, y, "blue", width=1, label="path"),
+        Line(np.where(off, x, np.nan), y, "red", width=3, label="no wheel on the road"),
+        Points(x[:1], y[:1], "green", "square", label="start"),
+    ]
+    plot = road_map(episode.centre_line, marks)
+    if episode.is_rollout:
+        across, up = (
+            padded([*each, each.mean() - _CLOSE_UP, each.mean() + _CLOSE_UP]) for each in (x, y)
+        )
+        plot = replace(plot, x=Axis("", across), y=Axis("", up))
+    car = Frames(
+        len(episode), lambda step: [Points([x[step]], [y[step]], "ink", size=8, label="car")]
+    )
+    return replace(plot, frames=car)
+
+
+def road_map(centre: np.ndarray, marks: Sequence[Mark]) -> Plot:
     along = np.roll(centre, -1, axis=0) - np.roll(centre, 1, axis=0)
     across = ROAD_HALF_WIDTH * along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None]
     left, right = (np.vstack([edge, edge[:1]]) for edge in (centre - across, centre + across))
-    road = np.vstack([left, right[::-1]])
-    middle = episode.position.mean(axis=0)
-    shown = np.vstack(
-        [
-            episode.position,
-            *([middle - _CLOSE_UP, middle + _CLOSE_UP] if episode.is_rollout else [road]),
-        ]
-    )
-    off = ~episode.on_road
-    off |= np.roll(off, 1) & (np.arange(len(off)) > 0)  # or one step would draw no line
-
-    def car(step: int) -> list[Mark]:
-        return [Points([x[step]], [y[step]], "ink", size=8, label="car")]
-
+    x, y = np.vstack([left, right[::-1]]).T
+    paths = [mark for mark in marks if isinstance(mark, Line)]
     return Plot(
-        x=Axis("x", padded(shown[:, 0])),
-        y=Axis("y", padded(shown[:, 1])),
-        marks=[
-            Polygon(road[:, 0], road[:, 1], "grey", 0.35, "road"),
-            Line(x, y, "blue", width=1, label="path"),
-            Line(np.where(off, x, np.nan), y, "red", width=3, label="no wheel on the road"),
-            Points(x[:1], y[:1], "green", "square", label="start"),
-        ],
-        frames=Frames(len(episode), car),
+        x=Axis("", padded(np.concatenate([x, *(path.x for path in paths)]))),
+        y=Axis("", padded(np.concatenate([y, *(path.y for path in paths)]))),
+        marks=[Polygon(x, y, "grey", 0.35, "road"), *marks],
         equal_scales=True,
         has_axes=False,
         height_ratio=0.8,

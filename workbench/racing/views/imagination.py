@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from workbench.controls import Button, Slider
 from workbench.errors import WorkbenchError
-from workbench.plot import Axis, Button, Frames, Image, Mark, Plot, Points, Slider, Text, boxes
+from workbench.plot import Axis, Frames, Image, Mark, Plot, Points, Text, boxes
 from workbench.racing.config import MOST_LATENT
 from workbench.racing.episodes import Episode
 from workbench.racing.frames import SIZE
@@ -29,7 +30,7 @@ TEMPERATURE = Knob("temperature", 0, 2, default=1, step=0.05)
 _PITCH = SIZE + 3
 _DREAM_COLUMNS, _DREAM_STRIDE = 5, 8  # steps between the frames shown, at least
 _WARM_UP = 64  # decisions of the real past that set the dream's memory
-_NOTHING = np.zeros((1, 1, 3), np.uint8)
+_AFTER_THE_END = np.full((1, 1, 3), 150, np.uint8)
 
 
 def reconstruction(runs: Sequence[RunFolder], selection: Selection) -> Plot:
@@ -49,7 +50,7 @@ def reconstruction(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         x=Axis("", (-2, len(titles) * _PITCH - 1)),
         y=Axis("", (-2, SIZE + 12)),
         marks=[_title(title, column, 0) for column, title in enumerate(titles)],
-        frames=Frames(len(episode), at),
+        frames=Frames(len(episode), at, poster=len(episode) // 3),
         equal_scales=True,
         has_axes=False,
         height_ratio=1.2 / len(titles),
@@ -64,6 +65,8 @@ def latent(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     count = vae.config.vae.latent
     fixed, spread, k = _fixed_z(selection, count), spread_of_z(runs[0], count), np.arange(count)
     active = k >= 0 if spread is None else spread[1] > ACTIVE_DEVIATION
+
+    undone = selection.reset(*Z_KNOBS) if np.isfinite(fixed).any() else None
 
     def moved(dimension: int, x: float, y: float) -> Selection:
         return selection.turned(Z_KNOBS[dimension], round(y, 2))
@@ -85,13 +88,8 @@ def latent(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         ),
         y=Axis("z", (Z_KNOBS[0].low - 0.3, Z_KNOBS[0].high + 0.3)),
         marks=[],
-        frames=Frames(len(episode), at),
-        controls=[
-            Button(
-                "Undo the changes to z",
-                selection.reset(*Z_KNOBS) if np.isfinite(fixed).any() else None,
-            )
-        ],
+        frames=Frames(len(episode), at, poster=len(episode) // 3),
+        controls=[[Button("Undo the changes to z", undone)]],
         note="Which are active is known after stage III."
         if spread is None
         else f"{active.sum()} of {count} are active: μ has a deviation above {ACTIVE_DEVIATION}.",
@@ -111,7 +109,7 @@ def dream(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         return [
             _tile(pictures[column], column, row)
             if column < len(ahead)
-            else Image(_NOTHING, (0, 0), (0, 0))
+            else _tile(_AFTER_THE_END, column, row)
             for row, pictures in enumerate(rows)
             for column in range(_DREAM_COLUMNS)
         ]
@@ -127,8 +125,8 @@ def dream(runs: Sequence[RunFolder], selection: Selection) -> Plot:
                 for row, name in enumerate(("dream", "real"))
             ),
         ],
-        frames=Frames(len(episode), at),
-        controls=[Slider("Temperature", TEMPERATURE)],
+        frames=Frames(len(episode), at, poster=len(episode) // 3),
+        controls=[[Slider.of("Temperature", TEMPERATURE, selection)]],
         equal_scales=True,
         has_axes=False,
         height_ratio=0.45,

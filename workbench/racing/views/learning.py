@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.colours import series_style
 from workbench.errors import WorkbenchError
 from workbench.plot import (
     Axis,
@@ -16,7 +17,6 @@ from workbench.plot import (
     Points,
     Table,
     band,
-    series_style,
     visible,
 )
 from workbench.racing.config import config_of

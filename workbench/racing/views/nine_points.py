@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.colours import Colour
 from workbench.plot import (
     Axis,
     Caption,
-    Colour,
     Cursor,
     Frames,
     Image,
@@ -19,6 +19,7 @@ from workbench.plot import (
     Symbol,
     Table,
     boxes,
+    outline,
 )
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, config_of
@@ -61,12 +62,7 @@ def frame(runs: Sequence[RunFolder], selection: Selection) -> Plot:
                 (_INSET_LEFT, _INSET_LEFT + SIZE),
                 (0, SIZE),
             ),
-            Line(
-                left + side * np.array([0, 1, 1, 0, 0]),
-                SIZE - top - side * np.array([0, 0, 1, 1, 0]),
-                "ink",
-                width=1,
-            ),
+            outline(left, left + side, SIZE - top - side, SIZE - top),
         ]
         for (x, y), size in zip(places, (4, 11), strict=True):
             for reading, (label, colour, symbol) in enumerate(_READINGS):
@@ -83,7 +79,9 @@ def frame(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         x=Axis("", (-1, _INSET_LEFT + SIZE + 1)),
         y=Axis("", (-1, SIZE + 1)),
         marks=[],
-        frames=Frames(len(episode), at),
+        frames=Frames(
+            len(episode), at, poster=int(off.argmax()) if off.any() else len(episode) // 3
+        ),
         equal_scales=True,
         has_axes=False,
         height_ratio=0.56,

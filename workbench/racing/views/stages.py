@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.colours import series_style
 from workbench.errors import WorkbenchError
-from workbench.plot import Axis, Line, Mark, Plot, Text, boxes, padded, series_style, visible
+from workbench.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
 from workbench.progress import duration
 from workbench.racing.config import config_of
 from workbench.racing.plan import StageState, stage_states

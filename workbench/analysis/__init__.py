@@ -1,0 +1,1 @@
+"""What both studies' neuron labs share. Arrays in; arrays, plots and tables out."""

@@ -1,0 +1,1 @@
+"""The neuron lab for capture: episodes played again, altered or not, and what they show."""

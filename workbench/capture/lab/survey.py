@@ -1,0 +1,65 @@
+"""Every neuron's correlation with the time of the catch, and what holding it does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.analysis.circuit import Wiring
+from workbench.analysis.statistics import correlations
+from workbench.capture.lab.subject import Played, Subject, subject_of
+from workbench.capture.terms import CATCH, CAUGHT
+from workbench.intervention import Intervention
+from workbench.jobs import Job, job
+from workbench.store import RunFolder
+
+RISE_STEPS = 3  # catch-Q's rise is measured over this many steps before the catch
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Of the held-out `max` episodes."""
+
+    capture_rate: float
+    caught: np.ndarray  # those scenarios
+    catch_step: np.ndarray  # for each of them
+    early: np.ndarray  # [caught, neuron]: the output on the last step before the object vanishes
+    wiring: Wiring
+    clamped_capture_rate: np.ndarray
+
+
+def survey_job(run: RunFolder, checkpoint: int | None) -> Job[Survey]:
+    return job("Clamping each neuron", _survey, run, checkpoint)
+
+
+def survey(subject: Subject) -> Survey:
+    played = subject.play(subject.held_out(), record=True)
+    last_seen = (
+        np.add.reduceat(played.steps.object_x < subject.task.invisible_from, played.first_rows) - 1
+    )
+    caught = (played.endings["outcome"] == CAUGHT) & (last_seen >= 0)
+    first, catch_step = played.first_rows[caught], played.endings["length"][caught] - 1
+    hidden, weights = played.steps.hidden, subject.weights
+    early = hidden[first + last_seen[caught]]
+    change = hidden[first + catch_step] - hidden[first + np.maximum(catch_step - RISE_STEPS, 0)]
+    rise = weights["output"][CATCH] * change.sum(axis=0, dtype=float)
+    wiring = Wiring(
+        recurrent=weights["recurrent"].copy(),
+        deviation=subject.mean_and_deviation[1],
+        r=correlations(early, catch_step),
+        rise=rise / rise.sum() if rise.sum() > 0 else np.full(subject.neurons, np.nan),
+    )
+    clamped = [
+        capture_rate(subject.play(played.scenarios, Intervention("clamp", (k,))))
+        for k in range(subject.neurons)
+    ]
+    return Survey(
+        capture_rate(played), played.scenarios[caught], catch_step, early, wiring, np.array(clamped)
+    )
+
+
+def capture_rate(played: Played) -> float:
+    return float((played.endings["outcome"] == CAUGHT).mean())
+
+
+def _survey(run: RunFolder, checkpoint: int) -> Survey:
+    return survey(subject_of(run, checkpoint))

@@ -1,0 +1,130 @@
+"""All the hidden neurons, and the selected one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.analysis import figures
+from workbench.analysis.statistics import correlation_interval
+from workbench.capture.config import config_of
+from workbench.capture.lab import replay, report
+from workbench.capture.lab.subject import subject_of
+from workbench.capture.lab.survey import survey_job
+from workbench.capture.local_code import centres, encode
+from workbench.capture.terms import CATCH
+from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
+from workbench.colours import Scale
+from workbench.controls import Choice
+from workbench.errors import WorkbenchError
+from workbench.intervention import require_neuron
+from workbench.plot import Axis, HeatMap, Line, Mark, Plot, Points, Table, padded
+from workbench.selection import Knob, Selection
+from workbench.store import RunFolder
+
+OUTPUT = Scale("Output", -0.5, 0.5)
+INPUTS = Knob.choice("inputs", "object x", "object y", "agent y")
+
+
+def neuron_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
+    catch_weights = subject_of(runs[0], selection.checkpoint).weights["output"][CATCH]
+    return report.neuron_table(survey_job(runs[0], selection.checkpoint).result(), catch_weights)
+
+
+def activity(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    _, episode = selected_episode(runs, selection)
+    return figures.activity_map(
+        episode.hidden, OUTPUT, selection, str, replay.alteration(runs[0], selection)
+    )
+
+
+def against_steps(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    task, survey = config_of(runs[0]).task, survey_job(runs[0], selection.checkpoint).result()
+    neuron, count = require_neuron(selection.neuron, len(survey.wiring.r)), len(survey.caught)
+    if not count:
+        raise WorkbenchError("This network catches no unseen object.")
+    r, low, high = correlation_interval(survey.wiring.r[neuron], count)
+    stated = (
+        "r is undefined"
+        if np.isnan(low)
+        else f"r = {r:z.3f} (95% interval {low:z.3f} to {high:z.3f})"
+    )
+    shown = replay.scenario_of(runs[0], selection) == survey.caught
+    return Plot(
+        x=Axis("Steps to the catch", padded(survey.catch_step)),
+        y=Axis(
+            f"Neuron {neuron} before x = {task.invisible_from:g}", padded(survey.early[:, neuron])
+        ),
+        marks=[
+            Points(
+                survey.catch_step,
+                survey.early[:, neuron],
+                "blue",
+                size=5,
+                opacity=0.25,
+                clicked=lambda index: replay.opening(selection, task, survey.caught[index]),
+            ),
+            Points(
+                survey.catch_step[shown], survey.early[shown, neuron], "red", size=10, filled=False
+            ),
+        ],
+        note=f"{stated}, n = {count:,} caught max episodes, with no intervention.",
+    )
+
+
+def input_weights(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    subject = subject_of(runs[0], selection.checkpoint)
+    task, group = subject.task, int(selection.read(INPUTS))
+    row = subject.weights["input"][require_neuron(selection.neuron, subject.neurons)]
+    weights = np.split(row, [task.x_units, task.x_units + task.y_units])[group]
+    places = centres(task.field_height if group else task.field_width, len(weights))
+    limits, colour = padded(np.r_[row, -row]), AGENT if group == 2 else OBJECT
+    region = (
+        [] if group else shade(task.invisible_from, task.field_width, limits, "may be invisible")
+    )
+    return Plot(
+        x=Axis(f"Centre of the input, in {INPUTS.options[group]}", padded(places, 0.02)),
+        y=Axis(f"Weight to {selection.neuron}", limits),
+        marks=[
+            *region,
+            Line(places[[0, -1]], [0, 0], "grey", width=1),
+            Line(places, weights, colour),
+            Points(places, weights, colour, size=4),
+        ],
+        controls=[[Choice.of("Inputs", INPUTS, selection)]],
+    )
+
+
+def input_map(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    """The weights laid over the field: what an object, or the agent, at each place adds."""
+    subject, (_, episode) = (
+        subject_of(runs[0], selection.checkpoint),
+        selected_episode(runs, selection),
+    )
+    task, width, height = subject.task, subject.task.field_width, subject.task.field_height
+    row = subject.weights["input"][require_neuron(selection.neuron, subject.neurons)]
+    groups = np.split(row, [task.x_units, task.x_units + task.y_units])
+    by_x, by_y, by_agent = (
+        np.array([encode((cell + 0.5) / cells * top, top, len(weights)) for cell in range(cells)])
+        @ weights
+        for weights, top, cells in zip(groups, (width, height, height), (100, 40, 40), strict=True)
+    )
+    gap = np.full((40, 2), np.nan)
+    values = np.hstack([by_y[:, None] + by_x, gap, np.repeat(by_agent[:, None], 6, axis=1)])
+    marks: list[Mark] = [
+        HeatMap(
+            values,
+            (0, 1.08 * width),
+            (0, height),
+            Scale.signed(f"Input to {selection.neuron}", np.nan_to_num(values)),
+        ),
+        Line([task.invisible_from] * 2, [0, height], "ink", "dashed", 1),
+        Line(episode.object_x, episode.object_y, "ink", width=1, label="object"),
+    ]
+    ticks = [(x, f"{x:g}") for x in (0, task.invisible_from, task.agent_x)]
+    return Plot(
+        x=Axis("Object x", (0, 1.08 * width), [*ticks, (1.05 * width, "agent")]),
+        y=Axis("y", (0, height), [(y, f"{y:g}") for y in (0, height / 2, height)]),
+        marks=marks,
+        height_ratio=0.45,
+        note=replay.alteration(runs[0], selection),
+    )

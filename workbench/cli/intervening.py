@@ -1,0 +1,81 @@
+"""The options that describe an intervention."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from workbench.errors import WorkbenchError
+from workbench.intervention import LAST_STEP, Intervention
+
+
+@dataclass(frozen=True)
+class _Options:
+    """
+    Parameters
+    ----------
+    clamp
+        Neurons to hold, such as 13 or 3,13 or 0-39.
+    at
+        The value to hold them at; each one's mean unless given.
+    patch
+        Neurons that take their activity from the same launch at another speed.
+    donor_speed
+        That speed; the slowest unless given.
+    steps
+        FIRST-LAST, for a clamp or a patch; all steps unless given.
+    cut
+        SENDERS:RECEIVER, such as 30:13 or 38:catch.
+    """
+
+    clamp: str | None = None
+    at: float | None = None
+    patch: str | None = None
+    donor_speed: float | None = None
+    steps: str | None = None
+    cut: str | None = None
+
+
+Options = Annotated[_Options | None, Parameter(name="*", group="Intervention")]
+
+
+def intervention_from(options: _Options | None) -> Intervention:
+    given = options or _Options()
+    if sum(each is not None for each in (given.clamp, given.patch, given.cut)) > 1:
+        raise WorkbenchError("Give only one of --clamp, --patch and --cut")
+    for option, value, needs, partner in (
+        ("--at", given.at, "--clamp", given.clamp),
+        ("--donor-speed", given.donor_speed, "--patch", given.patch),
+        ("--steps", given.steps, "--clamp or --patch", given.clamp or given.patch),
+    ):
+        if value is not None and not partner:
+            raise WorkbenchError(f"{option} goes with {needs}")
+    if given.cut is not None:
+        senders, colon, receiver = given.cut.strip().lower().partition(":")
+        if not colon:
+            raise WorkbenchError(f"--cut takes SENDERS:RECEIVER, not {given.cut!r}")
+        return Intervention(
+            "cut", _neurons(senders), receiver=int(receiver) if receiver.isdecimal() else receiver
+        )
+    first, last = (0, LAST_STEP) if given.steps is None else _span(given.steps)
+    if given.patch is not None:
+        return Intervention(
+            "patch", _neurons(given.patch), first, last, donor_speed=given.donor_speed
+        )
+    return Intervention(
+        "clamp", () if given.clamp is None else _neurons(given.clamp), first, last, given.at
+    )
+
+
+def _neurons(text: str) -> tuple[int, ...]:
+    return tuple(
+        sorted({k for first, last in map(_span, text.split(",")) for k in range(first, last + 1)})
+    )
+
+
+def _span(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:[-–]\s*([0-9]{1,4})\s*)?", text)
+    if not found or int(found[2] or found[1]) < int(found[1]):
+        raise WorkbenchError(f"{text!r} is neither a number nor a range such as 5-10")
+    return int(found[1]), int(found[2] or found[1])

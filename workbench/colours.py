@@ -1,0 +1,70 @@
+"""The colours and dashes of every plot."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Colour = Literal["ink", "grey", "blue", "orange", "green", "red", "purple", "sky"]
+Dash = Literal["solid", "dashed", "dotted", "dash-dot"]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+ON_LIGHT: dict[Colour, str] = {
+    "ink": "#1f2328",
+    "grey": "#737b85",
+    "blue": "#0072b2",
+    "orange": "#e69f00",
+    "green": "#009e73",
+    "red": "#d55e00",
+    "purple": "#cc79a7",
+    "sky": "#56b4e9",
+}
+ON_DARK: dict[Colour, str] = ON_LIGHT | {
+    "ink": "#e6e8eb",
+    "grey": "#98a1ab",
+    "blue": "#4aa3e0",
+    "green": "#22c197",
+    "red": "#f57a2e",
+    "sky": "#a5dbf7",
+}
+
+# Lengths of stroke and gap, in line widths.
+DASH_PATTERNS: dict[Dash, tuple[float, ...]] = {
+    "solid": (),
+    "dashed": (4, 2),
+    "dotted": (1, 1.6),
+    "dash-dot": (5, 1.6, 1, 1.6),
+}
+
+_SERIES_COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "purple", "orange", "sky", "ink")
+
+
+def series_style(index: int) -> tuple[Colour, Dash]:
+    """Neighbours differ in dash as well as colour, for print in grey."""
+    dashes = tuple(DASH_PATTERNS)
+    return _SERIES_COLOURS[index % len(_SERIES_COLOURS)], dashes[index % len(dashes)]
+
+
+_DIVERGING = ((5, 70, 125), (80, 160, 215), (247, 247, 247), (240, 150, 70), (150, 50, 0))
+_SEQUENTIAL = ((250, 245, 215), (150, 205, 190), (40, 130, 180), (15, 40, 90))
+_ABSENT = (150, 150, 150)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """From numbers to colours. One that is symmetric about 0 diverges from white."""
+
+    label: str
+    low: float
+    high: float
+
+    @classmethod
+    def signed(cls, label: str, values: np.ndarray) -> "Scale":
+        limit = float(np.abs(values).max()) or 1.0
+        return cls(label, -limit, limit)
+
+    def colours(self, values: np.ndarray) -> np.ndarray:
+        stops = np.array(_DIVERGING if self.low == -self.high else _SEQUENTIAL)
+        at = np.linspace(self.low, self.high, len(stops))
+        mixed = np.stack([np.interp(values, at, channel) for channel in stops.T], axis=-1)
+        return np.asarray(np.rint(np.where(np.isnan(mixed), _ABSENT, mixed)), np.uint8)

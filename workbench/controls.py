@@ -1,0 +1,51 @@
+"""What a view lets the user change. Each control gives the selection that follows from it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from workbench.selection import Knob, Selection
+
+
+@dataclass(frozen=True)
+class Number:
+    """A box to type in, with arrows."""
+
+    label: str
+    value: float
+    low: float
+    high: float
+    step: float
+    gives: Callable[[float], Selection] | None  # None greys it out
+
+    @classmethod
+    def of(cls, label: str, knob: Knob, selection: Selection) -> Self:
+        gives = partial(selection.turned, knob)
+        return cls(label, selection.read(knob), knob.low, knob.high, knob.step, gives)
+
+
+@dataclass(frozen=True)
+class Slider(Number):
+    pass
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    options: Sequence[str]
+    index: int
+    gives: Callable[[int], Selection] | None
+
+    @classmethod
+    def of(cls, label: str, knob: Knob, selection: Selection) -> Self:
+        return cls(label, knob.options, int(selection.read(knob)), partial(selection.turned, knob))
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    gives: Selection | None
+
+
+Control = Number | Choice | Button

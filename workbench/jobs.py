@@ -1,0 +1,56 @@
+"""An analysis of a checkpoint that is too long to repeat, or to wait for in the window."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from workbench.blas import one_thread
+from workbench.store import RunFolder
+
+Result = TypeVar("Result")
+
+_MOST_KEPT = 48
+_kept: dict["Job[Any]", Any] = {}  # the least recently used comes first
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    """Calling it computes `function(run, checkpoint, *arguments)`, in this process or a worker."""
+
+    title: str
+    function: Callable[..., Result]
+    path: Path
+    identity: str  # differs when another run takes the same folder
+    checkpoint: int
+    arguments: tuple[Hashable, ...]
+
+    def __call__(self) -> Result:
+        with one_thread():
+            return self.function(RunFolder(self.path), self.checkpoint, *self.arguments)
+
+    @property
+    def ready(self) -> bool:
+        return self in _kept
+
+    def keep(self, result: Result) -> None:
+        _kept.pop(self, None)
+        _kept[self] = result
+        if len(_kept) > _MOST_KEPT:
+            del _kept[next(iter(_kept))]
+
+    def result(self) -> Result:
+        result: Result = _kept[self] if self.ready else self()
+        self.keep(result)
+        return result
+
+
+def job(
+    title: str,
+    function: Callable[..., Result],
+    run: RunFolder,
+    checkpoint: int | None,
+    *arguments: Hashable,
+) -> Job[Result]:
+    identity = run.manifest.model_dump_json(include={"created", "seed", "config"})
+    return Job(title, function, run.path, identity, run.resolve(checkpoint), arguments)

@@ -1,0 +1,1 @@
+"""The neuron lab for racing. Neurons are numbered through z, then through h."""

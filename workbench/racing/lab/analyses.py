@@ -1,0 +1,128 @@
+"""Correlations, probes and clamps on z and h. All are measured in the fast simulator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.analysis import lesions, probes
+from workbench.analysis.probes import Fit, Probes
+from workbench.analysis.statistics import correlations
+from workbench.errors import WorkbenchError
+from workbench.intervention import Intervention
+from workbench.jobs import Job, job
+from workbench.racing.agent import saved_weights
+from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.lab import recording
+from workbench.racing.lab.recording import TRACKS
+from workbench.racing.terms import EPISODE_STEPS
+from workbench.racing.world_model import saved_world_model
+from workbench.store import RunFolder
+
+WINDOW = 100  # steps that share a probe
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    means: np.ndarray
+    r: dict[str, np.ndarray]  # of each neuron, by target
+    over_time: Probes
+    whole: Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Clamps:
+    """Scores, with a last axis for the tracks."""
+
+    baseline: np.ndarray
+    clamped: np.ndarray
+
+
+def readout_job(run: RunFolder, checkpoint: int | None) -> Job[Readout]:
+    return job("Driving and fitting the probes", _readout, run, checkpoint)
+
+
+def survey_job(run: RunFolder, checkpoint: int | None) -> Job[tuple[Readout, Clamps]]:
+    return job("Clamping each neuron", _survey, run, checkpoint)
+
+
+def effects_job(run: RunFolder, checkpoint: int | None, intervention: Intervention) -> Job[Clamps]:
+    """The intervention first, then the same one on random neurons of the same kind."""
+    return job("Driving with the clamp", _effects, run, checkpoint, intervention or Intervention())
+
+
+def paths_job(
+    run: RunFolder, checkpoint: int | None, track: int, intervention: Intervention
+) -> Job[list[tuple[np.ndarray, float]]]:
+    """The baseline's positions and score, then the altered drive's if there is one."""
+    return job("Driving this track", _paths, run, checkpoint, track, intervention or Intervention())
+
+
+def neurons_of(config: RacingConfig) -> int:
+    return config.vae.latent + config.rnn.hidden
+
+
+def check(config: RacingConfig, intervention: Intervention) -> None:
+    if intervention and intervention.kind != "clamp":
+        raise WorkbenchError(
+            f"A racing run's neurons can be clamped; {intervention.kind} is for capture"
+        )
+    intervention.check(neurons_of(config))
+
+
+def _held(run: RunFolder, checkpoint: int, intervention: Intervention) -> np.ndarray | None:
+    config = config_of(run)
+    check(config, intervention)
+    if not intervention:
+        return None
+    steps = np.arange(0, EPISODE_STEPS, config.training.held_steps)
+    return lesions.clamped(intervention, readout_job(run, checkpoint).result().means, steps)
+
+
+def _clamps(run: RunFolder, checkpoint: int, interventions: list[Intervention]) -> Clamps:
+    from workbench.racing import fast_driving
+
+    model = saved_world_model(run)
+    controllers = np.array([saved_weights(run, checkpoint)["controller"]] * len(TRACKS))
+    helds = (_held(run, checkpoint, each) for each in (Intervention(), *interventions))
+    scores = np.array(
+        [
+            fast_driving.drive(model, controllers, TRACKS, EPISODE_STEPS, held).scores
+            for held in helds
+        ]
+    )
+    return Clamps(scores[0], scores[1:])
+
+
+def _readout(run: RunFolder, checkpoint: int) -> Readout:
+    rows = recording.record(saved_world_model(run), saved_weights(run, checkpoint)["controller"])
+    return Readout(
+        means=rows.activity.mean(axis=0),
+        r={name: correlations(rows.activity, target) for name, target in rows.targets.items()},
+        over_time=probes.over_time(rows, WINDOW),
+        whole=probes.probe(rows, rows.step >= 0),
+    )
+
+
+def _survey(run: RunFolder, checkpoint: int) -> tuple[Readout, Clamps]:
+    each = [Intervention("clamp", (k,)) for k in range(neurons_of(config_of(run)))]
+    return readout_job(run, checkpoint).result(), _clamps(run, checkpoint, each)
+
+
+def _effects(run: RunFolder, checkpoint: int, intervention: Intervention) -> Clamps:
+    if not intervention:
+        return _clamps(run, checkpoint, [intervention])
+    config = config_of(run)
+    first = 0 if min(intervention.neurons) < config.vae.latent else config.vae.latent
+    end = config.vae.latent if max(intervention.neurons) < config.vae.latent else neurons_of(config)
+    return _clamps(
+        run, checkpoint, [intervention, *lesions.on_random_neurons(intervention, range(first, end))]
+    )
+
+
+def _paths(
+    run: RunFolder, checkpoint: int, track: int, intervention: Intervention
+) -> list[tuple[np.ndarray, float]]:
+    model, controller = saved_world_model(run), saved_weights(run, checkpoint)["controller"]
+    helds = [None, _held(run, checkpoint, intervention)] if intervention else [None]
+    drives = (recording.drive(model, controller, track, held) for held in helds)
+    return [(each.position, each.score) for each in drives]

@@ -1,0 +1,118 @@
+"""The agent's z and h over drives in the fast simulator, beside what the car really did."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.analysis.probes import Recording
+from workbench.blas import one_thread
+from workbench.racing.agent import Agent
+from workbench.racing.architecture import rnn_shapes, vae_shapes
+from workbench.racing.config import RacingConfig
+from workbench.racing.terms import held_out_tracks
+from workbench.racing.tracks import make_tracks
+from workbench.racing.world_model import WorldModel
+
+TARGETS = ("speed", "curvature ahead", "distance from centre")
+TRACKS = held_out_tracks(24)
+
+_TILES_AHEAD = 8  # about as far as the frame shows
+
+
+@dataclass(frozen=True, eq=False)
+class Drive:
+    """A row for each decision."""
+
+    frames: np.ndarray
+    activity: np.ndarray
+    action: np.ndarray
+    position: np.ndarray
+    speed: np.ndarray
+    score: float
+
+
+def neuron_name(config: RacingConfig, neuron: int) -> str:
+    return f"z{neuron}" if neuron < config.vae.latent else f"h{neuron - config.vae.latent}"
+
+
+def drive(
+    model: WorldModel, controller: np.ndarray, track: int, held: np.ndarray | None = None
+) -> Drive:
+    from workbench.racing.simulator import FastSimulator
+
+    car, agent, rows = (
+        FastSimulator(make_tracks([track]), [0]),
+        Agent(model, controller, track, held),
+        [],
+    )
+    with one_thread():
+        while not (car.terminated[0] or car.truncated[0]):
+            (frame,), where, speed = car.frames(), car.poses[0, :2], car.speeds[0]
+            for _ in range(model.config.training.held_steps):
+                car.step([action := agent.act(frame)])
+            rows.append((frame, np.r_[agent.z, agent.h], action, where, speed))
+    frames, activity, actions, positions, speeds = map(np.array, zip(*rows, strict=True))
+    return Drive(frames, activity, actions, positions, speeds, float(car.scores[0]))
+
+
+def watched(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """The z and h of an agent who sees these decisions' frames while another one drives."""
+    z, memory = model.scaled(model.encode(frames)[0]), model.blank_memory()
+    before = np.vstack([np.zeros(3), actions[:-1]])
+    early, h, reward = model.config.controller.h_after == "this-frame", [], 0.0
+    for step in range(len(z)):
+        if early or step:
+            memory = model.remember(memory, z[step if early else step - 1], before[step], reward)
+        reward = model.expected_reward(memory)
+        h.append(memory.h)
+    return np.hstack([z, h])
+
+
+def record(model: WorldModel, controller: np.ndarray) -> Recording:
+    untrained, tracks, parts = _untrained(model.config), make_tracks(TRACKS), []
+    for index, track in enumerate(TRACKS):
+        each, centre = drive(model, controller, track), tracks.pose[index, : tracks.tiles[index]]
+        with one_thread():
+            control = watched(untrained, each.frames, each.action)
+        step = model.config.training.held_steps * np.arange(len(each.speed))
+        parts.append(
+            (
+                np.full_like(step, index),
+                step,
+                each.activity,
+                control,
+                each.speed,
+                *road_at(centre, each.position),
+            )
+        )
+    episode, step, activity, control, *targets = map(np.concatenate, zip(*parts, strict=True))
+    clock = (step[:, None] / 100.0) ** [1, 2, 3]
+    return Recording(
+        episode, step, activity, control, clock, dict(zip(TARGETS, targets, strict=True))
+    )
+
+
+def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The road's curvature ahead, and the distance from its centre. Left is positive in both."""
+    tile = np.linalg.norm(positions[:, None] - centre[:, :2], axis=2).argmin(axis=1)
+    heading, spacing = (
+        centre[:, 2],
+        np.median(np.linalg.norm(np.diff(centre[:, :2], axis=0), axis=1)),
+    )
+    turns = np.angle(np.exp(1j * (np.roll(heading, -1) - heading)))
+    ahead = turns[(tile[:, None] + np.arange(_TILES_AHEAD)) % len(centre)].mean(axis=1) / spacing
+    away = positions - centre[tile, :2]
+    return ahead, -(away[:, 0] * np.cos(heading[tile]) + away[:, 1] * np.sin(heading[tile]))
+
+
+def _untrained(config: RacingConfig) -> WorldModel:
+    """Random weights of the sizes that training starts from."""
+    rng, weights = np.random.default_rng(0), {}
+    for name, shape in vae_shapes(config.vae.architecture, config.vae.latent).items():
+        weights[name] = rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape) * name.endswith("weight")
+    for name, shape in rnn_shapes(
+        config.vae.latent, config.rnn.hidden, config.rnn.gaussians
+    ).items():
+        weights[name] = rng.uniform(-1, 1, shape) * config.rnn.hidden**-0.5
+    weights |= {"z/centre": np.zeros(config.vae.latent), "z/scale": np.ones(config.vae.latent)}
+    return WorldModel(config, {name: each.astype(np.float32) for name, each in weights.items()})
