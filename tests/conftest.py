@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.support import TINY, trained
+from tests.support import TINY, plan_of, swept, trained
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -19,6 +19,13 @@ def private_folders(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def finished_run(tmp_path_factory):
     return trained("capture", tmp_path_factory.mktemp("runs") / "tiny", **TINY)
+
+
+@pytest.fixture(scope="session")
+def experiment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep") / "study"
+    swept(folder, plan_of({"base": {}, "no gap": {"gap": 0}}))
+    return folder
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import numpy as np
 
 from workbench import studies
 from workbench.store import reopening
+from workbench.studies import sweeps
 
 ROOT = Path(__file__).parents[1]
 COMMAND = (sys.executable, "-m", "workbench")
@@ -32,6 +33,16 @@ def resumed(folder):
     with reopening(studies.Run(folder)) as writer, ThreadPoolExecutor(1) as executor:
         studies.train(writer, Event(), executor)
     return studies.Run(folder)
+
+
+def swept(folder, plan=None, stop=None):
+    with sweeps.opening_experiment(folder, plan) as experiment, ThreadPoolExecutor(1) as executor:
+        return sweeps.sweep(experiment, stop or Event(), executor)
+
+
+def plan_of(arms, seeds=2, preset="capture", common=TINY):
+    base = studies.load_preset(preset).changed(common.items())
+    return sweeps.new_plan(base, {name: each.items() for name, each in arms.items()}, seeds)
 
 
 class StopAfter(Event):

@@ -1,6 +1,6 @@
 """What a view lets the user change. Each control gives the selection that follows from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -48,4 +48,12 @@ class Button:
     gives: Selection | None
 
 
-Control = Number | Choice | Button
+@dataclass(frozen=True)
+class Launch:
+    """A button that offers to train these arms, each a set of changes to the run's settings."""
+
+    label: str
+    gives: Mapping[str, Mapping[str, object]] | None
+
+
+Control = Number | Choice | Button | Launch

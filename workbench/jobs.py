@@ -22,8 +22,9 @@ class Job(Generic[Result]):
     function: Callable[..., Result]
     path: Path
     identity: str  # differs when another run takes the same folder
-    checkpoint: int
+    checkpoint: int  # or whatever else numbers its data
     arguments: tuple[Hashable, ...]
+    large: bool = False  # then only the function's latest result is kept
 
     def __call__(self) -> Result:
         with one_thread():
@@ -34,7 +35,12 @@ class Job(Generic[Result]):
         return self in _kept
 
     def keep(self, result: Result) -> None:
-        _kept.pop(self, None)
+        for old in [
+            each
+            for each in _kept
+            if each == self or (self.large and each.function is self.function)
+        ]:
+            del _kept[old]
         _kept[self] = result
         if len(_kept) > _MOST_KEPT:
             del _kept[next(iter(_kept))]
@@ -52,5 +58,4 @@ def job(
     checkpoint: int | None,
     *arguments: Hashable,
 ) -> Job[Result]:
-    identity = run.manifest.model_dump_json(include={"created", "seed", "config"})
-    return Job(title, function, run.path, identity, run.resolve(checkpoint), arguments)
+    return Job(title, function, run.path, run.manifest.identity, run.resolve(checkpoint), arguments)

@@ -11,7 +11,11 @@ from workbench.controls import Control
 from workbench.selection import Selection
 
 Numbers = np.ndarray | Sequence[float]
-Symbol = Literal["circle", "square", "up", "down"]
+Symbol = Literal["circle", "square", "up", "down", "left", "right"]
+
+
+class Verbatim(str):
+    """A user's own text, which is never translated. So is anything between “ and ”."""
 
 
 @dataclass(frozen=True)
@@ -124,8 +128,10 @@ def outline(left: float, right: float, bottom: float, top: float, label: str = "
     )
 
 
-def band(x: Numbers, low: Numbers, high: Numbers, colour: Colour, label: str = "") -> Polygon:
-    return Polygon(np.r_[x, x[::-1]], np.r_[low, high[::-1]], colour, 0.18, label)
+def band(
+    x: Numbers, low: Numbers, high: Numbers, colour: Colour, label: str = "", opacity: float = 0.18
+) -> Polygon:
+    return Polygon(np.r_[x, x[::-1]], np.r_[low, high[::-1]], colour, opacity, label)
 
 
 def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
@@ -192,7 +198,9 @@ class Plot:
     controls: Sequence[Sequence[Control]] = ()  # in rows; on screen only
     equal_scales: bool = False
     has_axes: bool = True
-    height_ratio: float = 0.62  # of the exported page
+    height_ratio: float = 0.62  # on paper, unless the scales are equal
+    lines: float = 0  # on paper the axes are at least this many lines of text high
+    widest: float = 1000  # and at most this many ems wide
     note: str = ""  # what a reader must know to read the numbers correctly
 
     def frame(self, step: int) -> Sequence[Mark]:
@@ -213,6 +221,8 @@ class Column:
     help: str = ""
 
     def text(self, cell: Cell) -> str:
+        if isinstance(cell, str):
+            return cell
         return "–" if cell != cell else format(cell, self.format)  # NaN stands for no value
 
 

@@ -41,7 +41,11 @@ def duration(seconds: float) -> str:
     )
 
 
-def roughly(seconds: float) -> str:
+def expectation(seconds: float, cores: int) -> str:
+    return f"Expected time: {_roughly(seconds)} on {cores} fast core{'s' * (cores > 1)}."
+
+
+def _roughly(seconds: float) -> str:
     """An estimate, with no more digits than it deserves."""
     for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 1.5 * size:

@@ -32,9 +32,15 @@ class Selection:
     scenario: Turned = ()  # what differs from the saved episode's
     intervention: Intervention = field(default_factory=Intervention)
     knobs: Turned = ()
+    opens_at: int | None = None  # a step that a click asks the window to go to, once
 
     def read(self, knob: Knob) -> float:
-        return dict(self.scenario if knob.of_scenario else self.knobs).get(knob.name, knob.default)
+        turned = dict(self.scenario if knob.of_scenario else self.knobs)
+        return (
+            min(max(turned[knob.name], knob.low), knob.high)
+            if knob.name in turned
+            else knob.default
+        )
 
     def chosen(self, knob: Knob) -> str:
         return knob.options[int(self.read(knob))]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -19,6 +19,9 @@ SOURCES_EXPLAINED = (
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    # Of a whole config: settings that a saved run may lack, with the values that it trained with.
+    ADDED: ClassVar[dict[str, dict[str, Any]]] = {}
 
 
 Config = TypeVar("Config", bound=Settings)
@@ -95,6 +98,9 @@ def changed(config: Config, changes: Iterable[tuple[str, Any]]) -> Config:
 
 
 def saved_config(kind: type[Config], fields: dict[str, Any], run: Path) -> Config:
+    for section, added in kind.ADDED.items():
+        if isinstance(fields.get(section), dict):
+            fields = fields | {section: added | fields[section]}
     try:
         config = kind.model_validate(fields)
     except ValidationError as error:

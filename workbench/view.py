@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from workbench.jobs import Job
-from workbench.plot import Plot, Table
+from workbench.plot import Plot, Table, Verbatim
 from workbench.selection import Knob, Selection
 from workbench.store import RunFolder
 
@@ -17,7 +18,8 @@ class View:
     title: str
     draw: Callable[[Sequence[RunFolder], Selection], Plot | Table]
     kind: Literal["plot", "table"] = "plot"
-    overlays_runs: bool = False  # otherwise it is given exactly one
+    # One run; or that and the ticked ones; or all those of their experiments too.
+    takes: Literal["run", "overlay", "experiment"] = "run"
     knobs: tuple[Knob, ...] = ()
     # The analysis that `draw` asks for. The window runs it in the background first.
     needs: Callable[[RunFolder, Selection], Job[Any]] | None = None
@@ -32,6 +34,7 @@ class Page:
     centre: Mapping[str, int]
     right: Mapping[str, int]
     follows_training: bool = False  # a new run opens on it
+    compares: bool = False  # an experiment does
 
     @property
     def views(self) -> list[str]:
@@ -45,12 +48,20 @@ def at_checkpoint(
     return lambda run, selection: make(run, selection.checkpoint)
 
 
+def distinct_names(folders: Sequence[Path]) -> list[str]:
+    """Their own names, or else as much of their paths as differs."""
+    if len(set(folders)) == len({folder.name for folder in folders}):
+        return [folder.name for folder in folders]
+    shared = os.path.commonpath([folder.parent for folder in folders])
+    return [folder.relative_to(shared).as_posix() for folder in folders]
+
+
 def run_labels(runs: Sequence[RunFolder], settings: Sequence[Mapping[str, object]]) -> list[str]:
     """Names that tell the runs apart, with those of `settings` that make a comparison unfair."""
-    names = [run.name for run in runs]
-    if len({run.path for run in runs}) != len(set(names)):
-        shared = os.path.commonpath([run.path for run in runs])
-        names = [str(run.path.relative_to(shared)) for run in runs]
+    names = distinct_names([run.path for run in runs])
     differing = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
     listed = [", ".join(f"{name} = {each[name]}" for name in differing) for each in settings]
-    return [f"{name} ({each})" if each else name for name, each in zip(names, listed, strict=True)]
+    return [
+        Verbatim(f"{name} ({each})" if each else name)
+        for name, each in zip(names, listed, strict=True)
+    ]

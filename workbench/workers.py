@@ -28,6 +28,11 @@ def cores() -> int:
     return min(usable or 1, MOST_WORKERS)
 
 
+def slots_of(executor: Executor) -> int:
+    """How many jobs it runs at once."""
+    return getattr(executor, "slots", 1)
+
+
 def result_of(future: Future[Result], stop: threading.Event) -> Result:
     while not stop.is_set():
         if wait([future], timeout=0.05).done and not stop.is_set():
@@ -44,7 +49,7 @@ def in_order(
     try:
         for job in jobs:
             pending.append(executor.submit(job))
-            if len(pending) > 2 * cores():
+            if len(pending) > 2 * slots_of(executor):
                 yield result_of(pending.popleft(), stop)
         while pending:
             yield result_of(pending.popleft(), stop)
@@ -64,7 +69,8 @@ class Workers(ThreadPoolExecutor):
             raise WorkbenchError(
                 f"workers must be at least 1 and at most {MOST_WORKERS}, not {count}"
             )
-        super().__init__(count or cores())
+        self.slots = count or cores()
+        super().__init__(self.slots)
         self._context = multiprocessing.get_context("spawn")  # forking after torch can hang
         self._lifeline, self._held_end = self._context.Pipe(duplex=False)
         self._idle: list[Connection] = []  # the last used goes first: it has the imports

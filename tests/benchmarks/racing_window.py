@@ -50,8 +50,8 @@ def measure(scratch):
 
     idle, worst = lateness_ms(lambda ticks: len(ticks) > 500)
     report("timer lateness (p99), idle", f"{idle:.1f} ms, worst {worst:.0f}")
-    window.open_run(window.trainers.start(studies.load_preset("racing-smoke"), scratch / "run", 0))
-    window.pages.follow_training()
+    window.open_path(window.trainers.start(studies.load_preset("racing-smoke"), scratch / "run", 0))
+    window.pages.turn_to(lambda page: page.follows_training)
     busy, worst = lateness_ms(lambda _: not window.trainers.threads)
     assert workspace.run.status == "finished"
     report(

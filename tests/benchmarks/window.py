@@ -111,7 +111,7 @@ def measure(scratch):
     window.transport.play.trigger()
     idle, worst = lateness_ms(lambda ticks: len(ticks) > 1000)
     report("timer lateness (p99), playing", f"{idle:.1f} ms, worst {worst:.0f}")
-    window.open_run(window.trainers.start(studies.load_preset("capture"), scratch / "run", 0))
+    window.open_path(window.trainers.start(studies.load_preset("capture"), scratch / "run", 0))
     busy, worst = lateness_ms(lambda _: not window.trainers.threads)
     assert workspace.run.status == "finished"
     report(

@@ -26,6 +26,7 @@ def launch(qtbot):
     gc.disable()  # as in the application: never collect on the training thread
     yield open_window
     for window in windows:
+        window.sessions.unsaved = False
         window.close()
         assert not any(thread.isRunning() for thread in window.trainers.threads.values())
         window.deleteLater()

@@ -12,7 +12,7 @@ from workbench.intervention import Intervention
 
 def open_page(user, title):
     user.turn_to(title)
-    user.wait(lambda: not user.workspace.analyst.busy)
+    user.wait_for_analyses()
     assert all(panel.has_content for panel in user.window.panels.values())
 
 

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from tests.gui.user import LEFT
 from tests.racing.small import SMALL
-from workbench.racing.episodes import read_episode
+from workbench.racing.browsing import read_episode
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -17,6 +17,9 @@ def test_each_study_shows_its_own_pages(user):
         assert view in user.window.panels
         assert user.visible_panels() == set(user.window.panels)
         assert all(panel.has_content for panel in user.window.panels.values())
+    for page in ("World model", "Driving", "Training"):
+        user.turn_to(page)
+        assert user.visible_panels() == set(user.window.panels), "no other page's come back with it"
     user.choose_run("capture")
     assert "field" in user.visible_panels() and "stages" not in user.visible_panels()
     user.choose_run("racing")

@@ -1,12 +1,12 @@
 import shutil
 
-import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication
 
 from tests.gui.user import LEFT
 from tests.support import TINY, trained
+from workbench.studies import bundled
 
 
 def drop(user, path):
@@ -28,7 +28,7 @@ def test_it_fits_1280_by_720_with_no_table_cut_off(user):
 
 
 def test_the_layout_is_remembered_and_can_be_reset(launch):
-    user = launch()
+    user = launch("capture")
     user.menu("View", "Reset layout")
     default = [dock.geometry() for dock in user.window.docks]
     user.menu("View", "Field")
@@ -65,7 +65,7 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
     assert user.workspace.run.name == "<b>b"
     user.window.catalogue.forget(tmp_path / "group/a")
     user.window.close()
-    assert set(launch().runs()) == {"capture", "capture-paper", "racing", "one", "<b>b"}
+    assert set(launch().runs()) == {*(each.name for each in bundled()), "one", "<b>b"}
 
 
 def test_a_folder_that_is_no_run_gets_a_dialog(user, tmp_path):
@@ -101,43 +101,6 @@ def test_a_run_that_is_deleted_and_made_again_never_shows_old_numbers(launch, ru
     again = trained("capture", run_copy, seed=5, **TINY)
     user.wait(lambda: user.status("copy") == "finished")
     assert (user.curve("learning-curve") == again.metrics["reward"]).all()
-
-
-@pytest.mark.parametrize(
-    ("name", "typed", "written", "begins"),
-    [
-        ("field", "a.svg", "a.svg", b"<?xml"),
-        ("inputs", "a.png", "a.png", b"\x89PNG"),
-        ("q-values", "a", "a.pdf", b"%PDF"),
-        ("agent-path", "gamma0.98", "gamma0.98.pdf", b"%PDF"),
-        ("learning-curve", "a.pdf", "a.pdf", b"%PDF"),
-    ],
-)
-def test_every_plot_exports_what_is_on_show(user, tmp_path, name, typed, written, begins):
-    user.drag_in_plot("q-values", 3)
-    user.click(user.window.panels[name].export)
-    user.answer_file_dialog(tmp_path / typed)
-    content = (tmp_path / written).read_bytes()
-    assert content.startswith(begins) and user.window.notice.isVisible()
-    assert name != "field" or b"step 3:" in content
-
-
-def test_export_asks_before_it_replaces_a_file(user, qtbot, tmp_path):
-    def decline():
-        question = QApplication.activeModalWidget()
-        if isinstance(question, QMessageBox):
-            asked.append(question.text())
-            qtbot.mouseClick(question.button(QMessageBox.StandardButton.No), LEFT)
-
-    asked, watcher = [], QTimer(interval=20)
-    watcher.timeout.connect(decline)
-    watcher.start()
-    (tmp_path / "mine.pdf").write_text("mine")
-    user.click(user.window.panels["field"].export)
-    user.answer_file_dialog(tmp_path / "mine")
-    watcher.stop()
-    assert "mine.pdf already exists" in asked[0]
-    assert (tmp_path / "mine.pdf").read_text() == "mine"
 
 
 def test_the_results_copy_as_they_are_shown(user):

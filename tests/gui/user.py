@@ -12,12 +12,13 @@ from PySide6.QtWidgets import (
     QToolButton,
 )
 
+from workbench.gui.export_dialog import ExportDialog
 from workbench.gui.marks import ImageItem, LineItem, PointsItem, TextItem
 from workbench.gui.new_run import NewRunDialog
 from workbench.gui.panels import Panel
 
 LEFT = Qt.MouseButton.LeftButton
-PATIENCE_MS = 180_000
+PATIENCE_MS = int(__import__("os").environ.get("PAT", 180_000))
 
 
 class User:
@@ -46,7 +47,9 @@ class User:
         top = next(action for action in bar.actions() if action.iconText() == title)
         self.qtbot.mouseClick(bar, LEFT, pos=bar.actionGeometry(top).center())
         menu = QApplication.activePopupWidget()
-        action = next(action for action in menu.actions() if action.iconText() == entry)
+        action = next(
+            action for action in menu.actions() if action.text().replace("&", "") == entry
+        )
         self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
         QApplication.processEvents()
 
@@ -63,6 +66,27 @@ class User:
         text = box.text()
         self.qtbot.mouseClick(box.button(QMessageBox.StandardButton.Ok), LEFT)
         return text
+
+    def answer(self, label):
+        box = self.dialog(QMessageBox)
+        text = box.text()
+        self.qtbot.mouseClick(next(each for each in box.buttons() if each.text() == label), LEFT)
+        return text
+
+    def export_dialog(self, name=None):
+        """Once it shows its page."""
+        if name:
+            self.click(self.window.panels[name].export)
+        dialog = self.dialog(ExportDialog)
+        self.wait(lambda: dialog.status.text() != "Drawing…")
+        return dialog
+
+    def wait_for_errands(self):
+        self.wait(lambda: not self.window.errands.busy)
+
+    def wait_for_analyses(self):
+        QApplication.processEvents()
+        self.wait(lambda: not self.workspace.analyst.busy)
 
     def answer_file_dialog(self, path):
         dialog = self.dialog(QFileDialog)

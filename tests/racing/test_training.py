@@ -52,7 +52,7 @@ def test_stopped_in_every_stage_it_ends_bit_for_bit_the_same(small_run, tmp_path
         "III",
         "IV",
         "V",
-        "Stock score",
+        "Held-out score",
     ]
     assert [percent for _, percent in seen] == sorted(percent for _, percent in seen)
     assert_same_agent(resumed(folder), small_run)

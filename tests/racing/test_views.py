@@ -5,7 +5,8 @@ from tests.racing.small import SMALL, StopIn
 from tests.support import trained
 from workbench import NinePointFilter, WorkbenchError, open_run
 from workbench.plot import Caption, Image, Plot
-from workbench.racing.episodes import read_episode, saved_episodes
+from workbench.racing.browsing import read_episode
+from workbench.racing.episodes import saved_episodes
 from workbench.racing.views import VIEWS
 from workbench.racing.views.imagination import TEMPERATURE, Z_KNOBS
 from workbench.racing.world_model import saved_vae

@@ -20,8 +20,10 @@ def nearest(position: float, count: int) -> int:
     return min(max(round(position), 0), count - 1)
 
 
-def whole_ticks(count: int, name: Callable[[int], str] = str) -> list[tuple[float, str]]:
-    spacing = next(each for each in (1, 2, 5, 10, 20, 50, 100, 200) if count <= 10 * each)
+def whole_ticks(
+    count: int, name: Callable[[int], str] = str, most: int = 10
+) -> list[tuple[float, str]]:
+    spacing = next(each for each in (1, 2, 5, 10, 20, 50, 100, 200) if count <= most * each)
     return [(index, name(index)) for index in range(0, count, spacing)]
 
 

@@ -33,6 +33,19 @@ def correlation_interval(r: float, count: int) -> Estimate:
     return Estimate(r, float(np.tanh(centre - reach)), float(np.tanh(centre + reach)))
 
 
+def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
+    """By the normal approximation. `deviation` is that of the values themselves."""
+    reach = _Z_95 * deviation / np.sqrt(count - 1) if count > 1 else np.nan
+    return Estimate(mean, mean - reach, mean + reach)
+
+
+def share_interval(hits: int, count: int) -> Estimate:
+    """Wilson's, which holds near 0 and 1."""
+    centre = (hits + _Z_95**2 / 2) / (count + _Z_95**2)
+    reach = _Z_95 * np.sqrt(hits * (count - hits) / count + _Z_95**2 / 4) / (count + _Z_95**2)
+    return Estimate(hits / count, centre - reach, centre + reach)
+
+
 def standard_error(values: np.ndarray) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
 

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from workbench.analysis.arms import Measures
 from workbench.capture import network
 from workbench.capture.config import TaskConfig, config_of
+from workbench.capture.curve import read_curve
 from workbench.capture.planner import ideal_distances
 from workbench.capture.scenarios import Stream, draw_conditions
 from workbench.capture.terms import CAUGHT, CONDITIONS
@@ -98,6 +100,29 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
     }
     context = {"run": str(run.path), "checkpoint": checkpoint, "episodes": episodes, "seed": seed}
     return context | report | {"paper": PUBLISHED}, table_one(scores, config.task, checkpoint)
+
+
+def final_score(run: RunFolder) -> tuple[float, str]:
+    scores, blank = saved_scores(run.checkpoint()), config_of(run).task.blank
+    measure = (
+        f"reward on {scores['max'].episodes:,} held-out episodes in each condition, blank = {blank}"
+    )
+    return float(np.mean([scores[name].reward for name in CONDITIONS])), measure
+
+
+def _training_reward(run: RunFolder) -> tuple[np.ndarray, np.ndarray]:
+    curve = read_curve(run)
+    return curve["episodes"] / 1e6, curve["reward"]
+
+
+MEASURES = Measures(
+    config_of,
+    _training_reward,
+    "Episodes trained (millions)",
+    "Mean reward",
+    final_score,
+    decimals=3,
+)
 
 
 def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:

@@ -4,12 +4,18 @@ import gc
 from collections.abc import Callable
 from difflib import get_close_matches
 from os.path import exists
+from pathlib import Path
 
 from cyclopts import App, Parameter
 
 from workbench import __version__, studies
-from workbench.cli import figure, inspecting, training
+from workbench.cli import comparing, figure, inspecting, training
 from workbench.errors import WorkbenchError
+from workbench.session import Session
+from workbench.store import listed_in
+from workbench.store.experiment import PLAN
+from workbench.store.folder import holds_run
+from workbench.store.manifest import MANIFEST
 
 app = App(
     name="workbench",
@@ -20,12 +26,15 @@ app = App(
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     training.train,
+    training.sweep,
     training.resume,
     inspecting.info,
     inspecting.evaluate,
     inspecting.probe,
     inspecting.filter,
+    comparing.compare,
     figure.figure,
+    figure.reproduce,
     inspecting.settings,
 )
 for order, command in enumerate(_COMMANDS):
@@ -39,7 +48,7 @@ def window(*runs: str) -> None:
     Parameters
     ----------
     runs
-        Run folders, folders of runs, or names of bundled runs.
+        Run folders, folders of runs, names of bundled runs, or a session file.
     """
     if runs and not exists(runs[0]):
         for meant in get_close_matches(
@@ -47,9 +56,11 @@ def window(*runs: str) -> None:
         ):
             raise WorkbenchError(f"Unknown command {runs[0]!r}; did you mean {meant}?")
     for name in runs:
-        first, *others = studies.find_runs(name)
-        if not others:  # among several, the window marks a damaged one and opens the rest
-            studies.Run(first)
+        if (path := Path(name).expanduser()).is_file():
+            if path.name not in (MANIFEST, PLAN):
+                Session.read(path)
+        elif holds_run(folder := studies.folder_named(name)) or not listed_in(folder):
+            studies.open_run(name)  # among several, the window marks a damaged one
 
     gc.disable()  # a faster start; from here on the window collects on its own timer
 

@@ -1,20 +1,25 @@
-"""`figure`."""
+"""`figure` and `reproduce`."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from workbench import studies
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json
-from workbench.cli.training import key_and_value
+from workbench.cli.training import Changes, key_and_value
 from workbench.errors import WorkbenchError
-from workbench.export.figures import export_plot
-from workbench.plot import Plot
+from workbench.export import figures
+from workbench.export import reproduce as reproducing
+from workbench.export.recipe import MOST_PANELS, Panel, Recipe
+from workbench.export.styles import style_named, styles
 from workbench.selection import Knob, Selection
 from workbench.view import View
+
+Language = Literal["en", "ja"]
 
 
 def figure(
@@ -22,25 +27,37 @@ def figure(
     /,
     *runs: str,
     out: Path | None = None,
+    style: str | None = None,
+    language: Language | None = None,
+    columns: int | None = None,
+    no_note: bool = False,
     checkpoint: int | None = None,
     episode: int = 0,
     step: int | None = None,
     neuron: int = 0,
-    knobs: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    knobs: Changes = None,
     intervention: Options = None,
     list_names: Annotated[bool, Parameter(name="--list")] = False,
     json: bool = False,
 ) -> None:
-    """Export one of the window's plots.
+    """Export a plot, a table or a video, with its numbers and its recipe beside it.
 
     Parameters
     ----------
     name
-        Which figure; --list names them.
+        Which figure; --list names them. NAME,NAME makes lettered panels. Or a .recipe.json file.
     runs
-        A run folder or the name of a bundled run. learning-curve overlays several.
+        Run folders or names of bundled runs. After a recipe: where its runs have moved.
     out
-        The file to write or replace, ending in .pdf, .svg or .png.
+        The file to write or replace: .pdf, .svg, .png, .mp4 or .gif; for a table .csv, .md or .tex.
+    style
+        The journal's width and type; neurips unless given. --list names them.
+    language
+        Of the labels; en unless given.
+    columns
+        Panels in a row; as many as suit the width unless given.
+    no_note
+        Leave out the note under the figure, to put it in your caption.
     checkpoint
         One of those that `info` lists; the latest unless given.
     episode
@@ -52,63 +69,123 @@ def figure(
     knobs
         KEY=VALUE for what the panel lets you change, such as speed=0.5 or temperature=0.
     list_names
-        Name the figures.
+        Name the figures and the styles.
     json
         Print JSON.
     """
     if list_names:
-        titles = {
-            view.name: view.title
-            for study in studies.STUDIES.values()
-            for view in _plots(study).values()
-        }
-        if json:
-            print_json(titles)
-        else:
-            print("\n".join(f"{each:<19}{title}" for each, title in titles.items()))
+        _list(json)
         return
-    if name is None or not runs or out is None:
+    is_recipe = name is not None and name.lower().endswith(".json")
+    if name is None or out is None or not (runs or is_recipe):
         raise WorkbenchError(
             "figure needs a name, a run and --out, as in: figure q-values capture --out q.pdf"
         )
-
-    opened = [studies.Run(path) for run in runs for path in studies.find_runs(run)]
-    views = _plots(opened[0].study)
-    if name not in views:
-        raise WorkbenchError(f"Unknown figure {name!r}; choose from {', '.join(views)}")
-    if len(opened) > 1 and not views[name].overlays_runs:
-        raise WorkbenchError(f"{name} shows one run, and {len(opened)} were given")
-    if len({run.study.name for run in opened}) > 1:
-        raise WorkbenchError("These runs are of different studies, whose scores do not compare")
-    if checkpoint is not None:
-        for run in opened:
-            run.resolve(checkpoint)
-    plot = views[name].draw(
-        opened,
-        _turned(
-            Selection(checkpoint, episode, neuron, intervention=intervention_from(intervention)),
-            views[name],
-            knobs or [],
-        ),
+    if style is not None:
+        style_named(style := style.strip().lower())
+    if columns is not None and not 1 <= columns <= MOST_PANELS:
+        raise WorkbenchError(f"columns must be at least 1 and at most {MOST_PANELS}, not {columns}")
+    page = {
+        key: value
+        for key, value in (("style", style), ("language", language), ("columns", columns))
+        if value
+    }
+    selection, path = (
+        Selection(checkpoint, episode, neuron, intervention=intervention_from(intervention)),
+        out.expanduser(),
     )
-    assert isinstance(plot, Plot)
-    export_plot(plot, out.expanduser(), step)
+
+    if not is_recipe:
+        panels = _panels(name, studies.open_runs(runs), selection, step, knobs or [])
+        panels = [panel.model_copy(update={"note": not no_note}) for panel in panels]
+        figures.export(Recipe.model_validate({"panels": panels} | page), path)
+    elif selection != Selection() or step is not None or knobs or no_note:
+        raise WorkbenchError(
+            "A recipe holds its own selection; it takes only --style, --language and --columns"
+        )
+    elif not figures.rebuild(
+        Path(name).expanduser(), path, map(studies.folder_named, runs), **page
+    ):
+        print(
+            "The runs are unchanged, but the numbers differ: the recipe was edited, "
+            "or written by another version or processor.",
+            file=sys.stderr,
+        )
     if json:
-        print_json({"figure": name, "out": str(out)})
+        print_json(
+            {"figure": name, "out": str(out), "files": list(map(str, figures.files_of(out)))}
+        )
     else:
-        print(f"Wrote {out}")
+        print(f"Wrote {', '.join(map(str, figures.files_of(out)))}")
 
 
-def _plots(study: studies.Study) -> dict[str, View]:
-    return {view.name: view for view in study.views if view.kind == "plot"}
+def reproduce(
+    study: str,
+    /,
+    *runs: str,
+    out: Path,
+    style: str = reproducing.DEFAULT_STYLE,
+    language: Language = "en",
+    json: bool = False,
+) -> None:
+    """Write all of a paper's figures and tables, and a report that sets its numbers beside ours.
+
+    Parameters
+    ----------
+    study
+        capture or racing.
+    runs
+        Your own runs; the bundled ones unless given.
+    out
+        A new or empty folder, or one that this command wrote before.
+    style
+        The journal's width and type; `figure --list` names them.
+    language
+        Of the figures' labels.
+    json
+        Print the claims as JSON.
+    """
+    written = reproducing.reproduce(study, out.expanduser(), runs, style.strip().lower(), language)
+    if json:
+        print_json(written)
+    else:
+        print(f"Wrote the figures and tables; open {written['report']}")
 
 
-def _turned(selection: Selection, view: View, changes: list[str]) -> Selection:
-    knobs = {knob.name: knob for knob in view.knobs}
+def _list(as_json: bool) -> None:
+    if as_json:
+        print_json(
+            {view.name: view.title for study in studies.STUDIES.values() for view in study.views}
+        )
+        return
+    for study in studies.STUDIES.values():
+        print(f"For a {study.name} run:")
+        for view in study.views:
+            print(f"  {view.name:<21}{view.title}{' (a table)' * (view.kind == 'table')}")
+    print(f"Styles: {', '.join(styles())}")
+
+
+def _panels(
+    names: str, runs: list[studies.Run], selection: Selection, step: int | None, changes: list[str]
+) -> list[Panel]:
+    views = [runs[0].study.view(name.strip().lower()) for name in names.split(",")]
+    if len(views) > MOST_PANELS:
+        raise WorkbenchError(f"A figure has at most {MOST_PANELS} panels, not {len(views)}")
+    selection = _turned(selection, views, changes)
+    # Beside a panel that takes them all, the others show the first run.
+    mixed = any(view.takes != "run" for view in views)
+    return [
+        Panel.of(view.name, runs[:1] if mixed and view.takes == "run" else runs, selection, step)
+        for view in views
+    ]
+
+
+def _turned(selection: Selection, views: list[View], changes: list[str]) -> Selection:
+    knobs = {knob.name: knob for view in views for knob in view.knobs}
     for key, text in map(key_and_value, changes):
         if (knob := knobs.get(key.strip().lower())) is None:
             names = ", ".join([*list(knobs)[:8], *["…"] * (len(knobs) > 8)]) or "nothing"
-            raise WorkbenchError(f"{view.name} has no {key!r} to set; it takes {names}")
+            raise WorkbenchError(f"This figure has no {key!r} to set; it takes {names}")
         selection = selection.turned(knob, _value(knob, text))
     return selection
 
@@ -123,8 +200,11 @@ def _value(knob: Knob, text: str) -> float:
             raise WorkbenchError(f"{knob.name} must be {' or '.join(knob.options)}, not {text!r}")
         return options.index(typed)
     with suppress(ValueError):
-        if knob.low <= (value := float(text)) <= knob.high:
+        if knob.low <= (value := float(text)) <= knob.high and (
+            knob.step < 1 or value.is_integer()
+        ):
             return value
     raise WorkbenchError(
-        f"{knob.name} must be a number from {knob.low:g} to {knob.high:g}, not {text!r}"
+        f"{knob.name} must be a {'whole ' * (knob.step >= 1)}number from {knob.low:g} to "
+        f"{knob.high:g}, not {text!r}"
     )

@@ -13,6 +13,8 @@ from workbench.errors import WorkbenchError
 from workbench.plot import Column, Table
 from workbench.progress import Progress, duration
 from workbench.settings import SOURCES_EXPLAINED, describe
+from workbench.store.experiment import holds_experiment
+from workbench.studies.sweeps import Experiment
 from workbench.workers import Workers
 
 
@@ -22,10 +24,13 @@ def info(run: str, /, *, json: bool = False) -> None:
     Parameters
     ----------
     run
-        A run folder, or the name of a bundled run.
+        The folder of a run or of a sweep, or the name of a bundled one.
     json
         Print JSON.
     """
+    if holds_experiment(folder := studies.folder_named(run)):
+        _print_experiment(Experiment(folder), json)
+        return
     opened = studies.open_run(run)
     opened.verify()
     if json:
@@ -48,6 +53,40 @@ def info(run: str, /, *, json: bool = False) -> None:
     columns = [Column("Setting", numeric=False), Column("Value"), Column("Source", numeric=False)]
     rows = [(each.key, str(each.value), each.source) for each in describe(opened.config)]
     print_table(Table(columns, rows, note=SOURCES_EXPLAINED))
+
+
+def experiment_summary(experiment: Experiment) -> dict[str, Any]:
+    statuses = experiment.statuses()
+    runs = [
+        {
+            "arm": arm,
+            "seed": seed,
+            "path": str(place),
+            "status": statuses[place][0],
+            "error": statuses[place][1],
+        }
+        for arm, seed, place in experiment.places
+    ]
+    return {
+        "path": str(experiment.path),
+        "study": experiment.study.name,
+        "progress": asdict(experiment.progress),
+        "runs": runs,
+    }
+
+
+def _print_experiment(experiment: Experiment, as_json: bool) -> None:
+    report = experiment_summary(experiment)
+    if as_json:
+        print_json(report)
+        return
+    columns = [
+        Column(title, numeric=title == "Seed") for title in ("Arm", "Seed", "Status", "Error")
+    ]
+    rows = [[each[column.title.lower()] for column in columns] for each in report["runs"]]
+    print_table(
+        Table(columns, rows, note=f"{experiment.path}: {experiment.progress.count} finished.")
+    )
 
 
 def summary(run: studies.Run) -> dict[str, Any]:

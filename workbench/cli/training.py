@@ -1,23 +1,30 @@
-"""`train` and `resume`."""
+"""`train`, `sweep` and `resume`."""
 
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from cyclopts import Parameter
 
 from workbench import store, studies
-from workbench.cli.inspecting import summary
+from workbench.cli.inspecting import experiment_summary, summary
 from workbench.cli.printing import print_json, progress_bar
+from workbench.cluster import dask_executor
 from workbench.errors import WorkbenchError
-from workbench.progress import duration
+from workbench.progress import Progress, duration
+from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
+from workbench.studies import sweeps
 from workbench.workers import Workers
+
+Result = TypeVar("Result")
+Changes = Annotated[list[str] | None, Parameter(name="--set")]
 
 _STOPPED_STATUS = 130
 
@@ -28,8 +35,10 @@ def train(
     *,
     out: Path,
     seed: int = 0,
-    changes: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    seeds: int | None = None,
+    changes: Changes = None,
     workers: int | None = None,
+    dask: str | None = None,
     json: bool = False,
 ) -> None:
     """Train a new run. Ctrl-C saves and stops.
@@ -42,47 +51,111 @@ def train(
         A new or empty folder for the run.
     seed
         Decides the first weights and every training episode.
+    seeds
+        Train this many, from --seed on, into seed-N inside the folder.
     changes
         KEY=VALUE, once for each setting to change. `workbench settings PRESET` lists them.
     workers
         Worker processes; one for each core unless given. The results do not depend on it.
+    dask
+        The address of a Dask scheduler, whose workers then do the work.
     json
         Print the summary as JSON.
     """
     chosen = studies.load_preset(preset).changed(map(key_and_value, changes or ()))
+    if seeds is not None:
+        _sweep(
+            out.expanduser(),
+            sweeps.new_plan(chosen, {ONLY_ARM: ()}, seeds, seed),
+            workers,
+            dask,
+            json,
+        )
+        return
     with (
         _stop_on_signals() as stop,
-        Workers(workers) as executor,
+        _executor(workers, dask) as executor,
         studies.new_run(chosen, out, seed) as writer,
     ):
-        if expected := chosen.expected_time(workers):
+        if not dask and (expected := chosen.expected_time(workers)):
             print(expected, file=sys.stderr)
-        _train_showing_progress(writer, stop, executor)
-    _report(studies.Run(writer.path), json)
+        run = studies.Run(writer.path)
+        _showing_progress(
+            partial(studies.train, writer, stop, executor), lambda: run.progress, stop
+        )
+    _report(run, json)
 
 
-def resume(run: str, /, *, workers: int | None = None, json: bool = False) -> None:
+def sweep(
+    file: Path,
+    /,
+    *,
+    out: Path,
+    seed: int = 0,
+    seeds: int | None = None,
+    changes: Changes = None,
+    workers: int | None = None,
+    dask: str | None = None,
+    json: bool = False,
+) -> None:
+    """Train named arms × seeds. Run it again to carry on, or after adding arms or seeds.
+
+    Parameters
+    ----------
+    file
+        A TOML file with a preset, seeds, and a table of settings for each arm.
+    out
+        The folder for all the runs.
+    seed
+        The first seed.
+    seeds
+        How many, in place of the file's number.
+    changes
+        KEY=VALUE, for every arm that does not set it itself.
+    workers
+        Worker processes; one for each core unless given. The results do not depend on it.
+    dask
+        The address of a Dask scheduler, whose workers then do the work.
+    json
+        Print the summary as JSON.
+    """
+    base, arms, count = sweeps.read_sweep_file(file.expanduser())
+    base = base.changed(map(key_and_value, changes or ()))
+    plan = sweeps.new_plan(base, arms, count if seeds is None else seeds, seed)
+    _sweep(out.expanduser(), plan, workers, dask, json)
+
+
+def resume(
+    run: str, /, *, workers: int | None = None, dask: str | None = None, json: bool = False
+) -> None:
     """Carry on after a stop or a crash. Does nothing to a finished run.
 
     Parameters
     ----------
     run
-        The run's folder.
+        The folder of a run or of a sweep.
     workers
         Worker processes; one for each core unless given.
+    dask
+        The address of a Dask scheduler, whose workers then do the work.
     json
         Print the summary as JSON.
     """
+    if holds_experiment(folder := Path(run).expanduser()):
+        _sweep(folder, None, workers, dask, json)
+        return
     opened = studies.open_run(run)
     if opened.status == "finished":
         opened.weights()  # or say that it is damaged
     else:
         with (
             _stop_on_signals() as stop,
-            Workers(workers) as executor,
+            _executor(workers, dask) as executor,
             store.reopening(opened) as writer,
         ):
-            _train_showing_progress(writer, stop, executor)
+            _showing_progress(
+                partial(studies.train, writer, stop, executor), lambda: opened.progress, stop
+            )
     _report(opened, json)
 
 
@@ -91,6 +164,45 @@ def key_and_value(change: str) -> tuple[str, str]:
     if not equals:
         raise WorkbenchError(f"--set takes KEY=VALUE, not {change!r}")
     return key, value
+
+
+def _sweep(
+    folder: Path, plan: Plan | None, workers: int | None, dask: str | None, as_json: bool
+) -> None:
+    with (
+        _stop_on_signals() as stop,
+        _executor(workers, dask) as executor,
+        sweeps.opening_experiment(folder, plan) as experiment,
+    ):
+        if not dask and (
+            expected := sweeps.expected_time(experiment.plan, experiment.unfinished_arms(), workers)
+        ):
+            print(expected, file=sys.stderr)
+        failures = _showing_progress(
+            partial(sweeps.sweep, experiment, stop, executor), lambda: experiment.progress, stop, 2
+        )
+    progress, quoted = experiment.progress, shlex.quote(str(folder))
+    if as_json:
+        print_json(experiment_summary(experiment))
+    else:
+        print(f"Finished {progress.count}.")
+        print(
+            f"Compare them with: workbench compare {quoted}"
+            if progress.done == progress.total
+            else f"Carry on with: workbench resume {quoted}"
+        )
+    if failures:
+        raise WorkbenchError(sweeps.failure_summary(experiment, failures))
+    if progress.done < progress.total:
+        sys.exit(_STOPPED_STATUS)
+
+
+def _executor(workers: int | None, dask: str | None) -> AbstractContextManager[Executor]:
+    if dask is None:
+        return Workers(workers)
+    if workers is not None:
+        raise WorkbenchError("Give --workers or --dask, not both")
+    return dask_executor(dask)
 
 
 @contextmanager
@@ -106,20 +218,18 @@ def _stop_on_signals() -> Iterator[Event]:
             signal.signal(each, handler)
 
 
-def _train_showing_progress(writer: store.RunWriter, stop: Event, executor: Executor) -> None:
-    with ThreadPoolExecutor(1) as thread:
-        training = thread.submit(studies.train, writer, stop, executor)
+def _showing_progress(
+    work: Callable[[], Result], progress: Callable[[], Progress], stop: Event, every: float = 0.25
+) -> Result:
+    with ThreadPoolExecutor(1) as thread, progress_bar() as show:
+        working = thread.submit(work)
         try:
-            _show_progress(studies.Run(writer.path), training)
+            while not wait([working], timeout=every).done:
+                with suppress(WorkbenchError):  # a damaged file is the trainer's to report
+                    show(progress())
         finally:
             stop.set()  # if showing failed, training must not go on unseen
-        training.result()
-
-
-def _show_progress(run: studies.Run, training: Future[None]) -> None:
-    with progress_bar() as show:
-        while not wait([training], timeout=0.25).done:
-            show(run.progress)
+        return working.result()
 
 
 def _report(run: studies.Run, as_json: bool) -> None:

@@ -1,1 +1,1 @@
-"""Figures for paper. The only code that uses matplotlib, which loads on first use."""
+"""Figures, tables, videos and reports. The only user of matplotlib, which loads on first use."""

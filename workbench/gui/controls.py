@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.controls import Button, Choice, Control, Number, Slider
+from workbench.controls import Button, Choice, Control, Launch, Number, Slider
 from workbench.gui.widgets import JumpingSlider, plain_label
 from workbench.selection import Selection
 
@@ -99,16 +99,16 @@ class _Choice(_Labelled):
 
 
 class _Button(QPushButton):
-    selected = Signal(Selection)
+    selected = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
-        self.control = Button("", None)
+        self.control: Button | Launch = Button("", None)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setStyleSheet("padding: 3px 8px")
         self.clicked.connect(self._give)
 
-    def show_control(self, control: Button) -> None:
+    def show_control(self, control: Button | Launch) -> None:
         self.control = control
         self.setText(control.label)
         self.setEnabled(control.gives is not None)
@@ -122,11 +122,13 @@ _WIDGET_FOR: dict[type[Control], Any] = {
     Number: _Number,
     Choice: _Choice,
     Button: _Button,
+    Launch: _Button,
 }
 
 
 class ControlStrip(QWidget):
     selected = Signal(Selection)
+    launched = Signal(object)  # the arms to train
 
     def __init__(self) -> None:
         super().__init__()
@@ -156,7 +158,9 @@ class ControlStrip(QWidget):
             row.setContentsMargins(0, 0, 0, 0)
             for kind in kinds:
                 self.widgets.append(widget := _WIDGET_FOR[kind]())
-                widget.selected.connect(self.selected)
+                widget.selected.connect(
+                    self.launched.emit if kind is Launch else self.selected.emit
+                )
                 row.addWidget(widget, stretch=100 * (kind is Slider))
             row.addStretch(1)
             self._column.addWidget(holder)

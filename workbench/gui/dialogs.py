@@ -1,13 +1,16 @@
-"""Messages. None of them blocks playback or training."""
+"""Messages and questions. None of them blocks playback or training."""
 
+import os
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from workbench.errors import WorkbenchError
+from workbench.gui.preferences import preferences
 
 
 def show_message(
@@ -30,6 +33,43 @@ def show_error(parent: QWidget, error: BaseException) -> None:
         show_message(
             parent, "workbench", f"Unexpected error: {error}", QMessageBox.Icon.Critical, details
         )
+
+
+def ask(
+    parent: QWidget,
+    text: str,
+    answers: Mapping[str, Callable[[], object]],
+    otherwise: str = "Cancel",
+) -> None:
+    box = QMessageBox(QMessageBox.Icon.Question, "workbench", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    actions = {
+        box.addButton(label, QMessageBox.ButtonRole.AcceptRole): action
+        for label, action in answers.items()
+    }
+    box.setDefaultButton(box.addButton(otherwise, QMessageBox.ButtonRole.RejectRole))
+    box.finished.connect(lambda: actions.get(box.clickedButton(), lambda: None)())  # type: ignore[call-overload]
+    box.open()
+
+
+def unless_kept(parent: QWidget, paths: Sequence[Path], write: Callable[[], object]) -> None:
+    """Write, after asking if that would replace any of these."""
+    if not (existing := [path.name for path in paths if os.path.lexists(path)]):
+        write()
+        return
+    more = f" and {len(existing) - 5} more" * (len(existing) > 5)
+    ask(
+        parent, f"Replace {', '.join(existing[:5])}{more} in {paths[0].parent}?", {"Replace": write}
+    )
+
+
+def file_dialog(parent: QWidget, title: str, purpose: str) -> QFileDialog:
+    """It starts where the last one for this purpose ended."""
+    dialog = QFileDialog(parent, title, str(preferences().value(purpose, Path.cwd())))
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.accepted.connect(lambda: preferences().setValue(purpose, dialog.directory().path()))
+    return dialog
 
 
 @contextmanager

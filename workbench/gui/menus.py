@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from workbench import __version__
+from workbench import __version__, session, studies
 from workbench.gui import dialogs
-from workbench.gui.panels import PlotPanel
+from workbench.gui.exporting import export_view, reproduce_paper
 from workbench.gui.theme import DARK, LIGHT
 from workbench.gui.widgets import new_action
 
@@ -22,9 +22,12 @@ Home, End: the first or last step
 Up, Down: the next row of the episode table or the run list
 Shift+Left, Shift+Right: an earlier or later checkpoint
 Ctrl+1, Ctrl+2, …: the study's pages
+Esc: back from a what-if to the saved episode
+Ctrl+T: a note on this step
 
 Drag in a plot that has a cursor to move through the episode or through training.
-Drag a ring in the plot of z to change that dimension.
+Drag a ring to change a scenario, a dimension of z or a point of the filter.
+Click a neuron, a point or a cell to select it. Right-click a panel to add it to the tray.
 Tick runs in the list to overlay their learning curves.
 The wheel zooms, the middle button pans, and a double click shows everything.
 Click a column's title in the episode table to sort by it.
@@ -40,15 +43,31 @@ CarRacing follows Yamachi, Kamaya, Kudoh and Hara, "Performance Evaluation of Ag
 Training Data Selection", which builds on Ha and Schmidhuber, "World Models"."""
 
 
-def build_menus(window: "MainWindow") -> None:
+def build_menus(window: "MainWindow") -> list[QAction]:
+    """Returns the actions that open the example sessions."""
     bar, browser, transport = window.menuBar(), window.browser, window.transport
 
     file = bar.addMenu("&File")
     file.addActions([browser.new, browser.open])
-    export = file.addMenu("&Export")
-    export.aboutToShow.connect(partial(_list_exports, export, window))
+    file.addAction(
+        new_action(window, "Open &session…", window.sessions.ask_to_open, "Ctrl+Shift+O")
+    )
+    file.addAction(new_action(window, "Sa&ve session…", window.sessions.ask_to_save, "Ctrl+S"))
     file.addSeparator()
     file.addAction(new_action(window, "&Quit", window.close, "Ctrl+Q"))
+
+    figures = bar.addMenu("Fi&gures")
+    export = figures.addMenu("&Export")
+    export.aboutToShow.connect(partial(_list_exports, export, window))
+    figures.addAction(new_action(window, "Figure &tray", window.tray.show, "Ctrl+E"))
+    figures.addSeparator()
+    for study in studies.STUDIES:
+        start = partial(reproduce_paper, window, study, from_shown=False)
+        figures.addAction(new_action(window, f"Reproduce the {study} paper…", start))
+    own = new_action(
+        window, "Reproduce its paper from this run…", partial(_reproduce_shown, window)
+    )
+    figures.addAction(own)
 
     bar.addMenu("&Training").addActions([browser.stop, browser.resume])
 
@@ -56,6 +75,8 @@ def build_menus(window: "MainWindow") -> None:
     playback.addActions(transport.step_actions)
     playback.addSeparator()
     playback.addActions([transport.earlier, transport.later])
+    playback.addSeparator()
+    playback.addActions([window.notes.write, window.notes.earlier, window.notes.later])
 
     view = bar.addMenu("&View")
     reset = new_action(window, "&Reset layout", window.pages.reset_layout)
@@ -75,16 +96,39 @@ def build_menus(window: "MainWindow") -> None:
         view.addAction(themes.addAction(action))
 
     help_menu = bar.addMenu("&Help")
+    examples = [
+        new_action(window, session.Session.read(path).title, partial(window.sessions.open, path))
+        for path in session.examples()
+    ]
+    help_menu.addActions(examples)
+    help_menu.addSeparator()
     for title, text, keys in (("Keys and mouse", _KEYS, ("F1",)), ("About", _ABOUT, ())):
         show = partial(dialogs.show_message, window, title, text, QMessageBox.Icon.NoIcon)
         help_menu.addAction(new_action(window, title, show, *keys))
+    return examples
 
 
 def _list_exports(menu: QMenu, window: "MainWindow") -> None:
+    """The page's panels, then the figures that are on no page."""
     menu.clear()
-    for panel in window.panels.values():
-        if isinstance(panel, PlotPanel):
-            menu.addAction(new_action(menu, f"{panel.view.title}…", panel.ask_to_export))
+    if study := window.pages.study:
+        on_pages = {name for page in study.pages for name in page.views}
+        for views in (
+            [each.view for each in window.panels.values()],
+            [each for each in study.views if each.name not in on_pages],
+        ):
+            menu.addActions(
+                [
+                    new_action(menu, f"{view.title}…", partial(export_view, window, view))
+                    for view in views
+                ]
+            )
+            menu.addSeparator()
+
+
+def _reproduce_shown(window: "MainWindow") -> None:
+    if run := window.workspace.run:
+        reproduce_paper(window, run.study.name, from_shown=True)
 
 
 def _list_docks(menu: QMenu, before: QAction, window: "MainWindow") -> None:

@@ -1,6 +1,7 @@
-"""The dialog that starts a run."""
+"""The dialog that starts a run, or an experiment of arms and seeds."""
 
 import os
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
@@ -22,11 +23,14 @@ from PySide6.QtWidgets import (
 from workbench import studies
 from workbench.errors import WorkbenchError
 from workbench.gui import dialogs
+from workbench.gui.arms_form import ArmsForm
 from workbench.gui.settings_form import SettingsForm
 from workbench.gui.trainers import Trainers
 from workbench.gui.widgets import plain_label
 from workbench.paths import user_runs
 from workbench.settings import SOURCES_EXPLAINED
+from workbench.store.experiment import MOST_SEEDS, ONLY_ARM, Plan
+from workbench.studies import sweeps
 
 
 class NewRunDialog(QDialog):
@@ -43,6 +47,9 @@ class NewRunDialog(QDialog):
         self.preset.addItems(studies.preset_names())
         self._description = plain_label(wrap=True, muted=True)
         self.seed = QSpinBox(maximum=2**31 - 1)
+        self.seeds, self.arms = QSpinBox(minimum=1, maximum=MOST_SEEDS), ArmsForm()
+        self.load = QPushButton("From a sweep file…", autoDefault=False)
+        self.load.clicked.connect(self._ask_for_sweep_file)
         self.folder = QLineEdit()
         browse = QPushButton("Choose…", autoDefault=False)
         browse.clicked.connect(self._choose_folder)
@@ -59,7 +66,12 @@ class NewRunDialog(QDialog):
         top = QFormLayout()
         top.addRow("&Preset", self.preset)
         top.addRow("", self._description)
-        top.addRow("&Seed", self.seed)
+        seed_row = QHBoxLayout()
+        for each in (self.seed, plain_label("and this many seeds in all"), self.seeds):
+            seed_row.addWidget(each)
+        seed_row.addStretch()
+        seed_row.addWidget(self.load)
+        top.addRow("Seed", seed_row)
         top.addRow("Folder", folder_row)
         layout = QVBoxLayout(self)
         layout.addLayout(top)
@@ -74,52 +86,97 @@ class NewRunDialog(QDialog):
         self.train.setDefault(True)  # only holds once the button is in the dialog
 
         self.preset.currentTextChanged.connect(self._load_preset)
-        self.seed.valueChanged.connect(self._suggest_folder)
-        self.form.edited.connect(self._check_settings)
+        for signal in (
+            self.seed.valueChanged,
+            self.seeds.valueChanged,
+            self.form.edited,
+            self.arms.edited,
+        ):
+            signal.connect(self._check_settings)
         buttons.accepted.connect(self._start)
         buttons.rejected.connect(self.reject)
         self._load_preset()
 
+    def start_from(
+        self,
+        preset: studies.Preset,
+        arms: Mapping[str, Mapping[str, object]],
+        seeds: int,
+        seed: int,
+    ) -> None:
+        self.preset.setCurrentText(preset.name)
+        self._base = preset
+        self.form.show_config(preset.config, self.arms)
+        self.seed.setValue(seed)
+        self.seeds.setValue(seeds)
+        self.arms.show_arms(arms)
+        self.form.setCurrentIndex(self.form.count() - 1)
+        self._check_settings()
+
     def _load_preset(self) -> None:
         self._base = studies.load_preset(self.preset.currentText())
         self._description.setText(self._base.description)
-        self.form.show_config(self._base.config)
+        self.form.show_config(self._base.config, self.arms)
         self._check_settings()
-        self._suggest_folder()
 
-    def _suggest_folder(self) -> None:
+    def _ask_for_sweep_file(self) -> None:
+        dialog = dialogs.file_dialog(self, "Open a sweep file", "sweep_folder")
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.setNameFilter("Sweeps (*.toml)")
+        dialog.fileSelected.connect(self._load_sweep_file)
+        dialog.open()
+
+    def _load_sweep_file(self, file: str) -> None:
+        with dialogs.reporting(self):
+            base, arms, seeds = sweeps.read_sweep_file(Path(file))
+            self.start_from(base, {name: dict(changes) for name, changes in arms.items()}, seeds, 0)
+
+    def _suggest_folder(self, is_experiment: bool) -> None:
         if not self.folder.isModified():
-            name = f"{self._base.name}-seed{self.seed.value()}"
-            names = (name if copy == 1 else f"{name}-{copy}" for copy in count(1))
-            self.folder.setText(
-                str(
-                    user_runs()
-                    / next(each for each in names if not os.path.exists(user_runs() / each))
-                )
-            )
+            name = f"{self._base.name}-{'sweep' if is_experiment else f'seed{self.seed.value()}'}"
+            places = (user_runs() / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
+            self.folder.setText(str(next(each for each in places if not os.path.exists(each))))
 
     def _choose_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Put the run inside", str(user_runs())):
             self.folder.setText(str(Path(chosen) / Path(self.folder.text()).name))
             self.folder.setModified(True)
 
+    def _wanted(self) -> tuple[studies.Preset, Plan | None]:
+        """With a plan if it is more than one run."""
+        preset, arms = self._base.changed(self.form.values()), self.arms.arms()
+        if not arms and self.seeds.value() == 1:
+            return preset, None
+        return preset, sweeps.new_plan(
+            preset, arms or {ONLY_ARM: []}, self.seeds.value(), self.seed.value()
+        )
+
     def _check_settings(self) -> None:
         try:
-            self.expected.setText(self._base.changed(self.form.values()).expected_time())
-            self.problem.clear()
+            preset, plan = self._wanted()
         except WorkbenchError as error:
             self.expected.clear()
             self.problem.setText(str(error))
+            return
+        arms = [arm for arm in plan.arms for _ in plan.seeds] if plan else []
+        self.expected.setText(
+            f"{len(arms)} runs. {sweeps.expected_time(plan, arms)}"
+            if plan
+            else preset.expected_time()
+        )
+        self.problem.clear()
+        self._suggest_folder(plan is not None)
 
     def _start(self) -> None:
         with dialogs.reporting(self):
-            preset = self._base.changed(self.form.values())
+            preset, plan = self._wanted()
             if not (typed := self.folder.text().strip()):
                 raise WorkbenchError("Name a folder for the run")
             # A bare name goes with the user's other runs, not wherever the window was started.
+            folder, trainers = user_runs() / os.path.expanduser(typed), self._trainers
             self.started.emit(
-                self._trainers.start(
-                    preset, user_runs() / os.path.expanduser(typed), self.seed.value()
-                )
+                trainers.start_experiment(plan, folder)
+                if plan
+                else trainers.start(preset, folder, self.seed.value())
             )
             self.accept()

@@ -1,14 +1,13 @@
 """The pages of the study on show. Each is a set of panels, and remembers how they were arranged."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import cast
 
-from PySide6.QtCore import QByteArray, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QTabBar, QToolBar, QWidget
 
 from workbench.gui import layout
 from workbench.gui.panels import Dock, Panel, PlotPanel, TablePanel
-from workbench.gui.preferences import preferences
 from workbench.gui.widgets import new_action, plain_label, tight_column
 from workbench.gui.workspace import Workspace
 from workbench.intervention import Intervention
@@ -25,12 +24,13 @@ class Pages(QToolBar):
         self.toggleViewAction().setVisible(False)
         self._window, self._browser, self._workspace = window, browser, workspace
         self._made: dict[str, Panel] = {}  # when first shown, so that the window starts quickly
+        self._layouts: dict[str, bytes] = {}
         self._last_page: dict[str, int] = {}
         self._showing: tuple[Study, Page] | None = None
         self.panels: dict[str, Panel] = {}
         self.tabs = QTabBar(drawBase=False, documentMode=True, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.currentChanged.connect(self._turn_to)
+        self.tabs.currentChanged.connect(self._change_page)
         self.addWidget(self.tabs)
         self.alteration = plain_label()
         self.alteration.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -51,9 +51,9 @@ class Pages(QToolBar):
 
     def leave(self) -> None:
         """Take the panels away. Another study's run must never reach them."""
-        self.remember_layout()
+        self._remember_layout()
         for panel in self.panels.values():
-            self._window.removeDockWidget(panel)
+            panel.hide()  # a removed one would be saved in the layout as shown
         self._showing, self.panels = None, {}
         self._workspace.analyst.forget_wishes()
 
@@ -66,19 +66,46 @@ class Pages(QToolBar):
             self.tabs.setCurrentIndex(self._last_page.get(study.name, 0))
         self._open(study, study.pages[self.tabs.currentIndex()])
 
-    def follow_training(self) -> None:
-        if self.study:
-            self.tabs.setCurrentIndex(
-                [page.follows_training for page in self.study.pages].index(True)
-            )
+    @property
+    def title(self) -> str:
+        return self._showing[1].title if self._showing else ""
+
+    def turn_to(self, wanted: Callable[[Page], bool]) -> None:
+        if self.study and (
+            indices := [k for k, page in enumerate(self.study.pages) if wanted(page)]
+        ):
+            self.tabs.setCurrentIndex(indices[0])
+
+    def remembered_layouts(self) -> dict[str, bytes]:
+        self._remember_layout()
+        return dict(self._layouts)
+
+    def use_layouts(self, layouts: Mapping[str, bytes]) -> None:
+        study = self.study
+        self.leave()
+        self._layouts |= layouts
+        if study:
+            self.enter(study)
 
     def reset_layout(self) -> None:
         if self._showing:
             layout.arrange(self._window, self._browser, self._showing[1], self.panels)
 
-    def remember_layout(self) -> None:
+    def restore_layout(self) -> None:
+        # A hidden window would keep the state for later, and crash if its docks changed first.
         if self._showing and self._window.isVisible():
-            preferences().setValue(self._key(*self._showing), self._window.saveState())
+            bars = {
+                bar: bar.isVisibleTo(self._window) for bar in self._window.findChildren(QToolBar)
+            }
+            self._window.restoreState(self._layouts.get(self._key(*self._showing), b""))
+            for bar, visible in bars.items():  # which of them show is no part of a layout
+                bar.setVisible(visible)
+            for panel in {*self._made.values()} - {*self.panels.values()}:
+                panel.hide()
+
+    def _remember_layout(self) -> None:
+        if self._showing and self._window.isVisible():
+            self._layouts[self._key(*self._showing)] = bytes(self._window.saveState().data())
 
     def _show_alteration(self) -> None:
         """On every page, so that an altered episode never passes for a saved one."""
@@ -91,7 +118,7 @@ class Pages(QToolBar):
             replace(self._workspace.selection, scenario=(), intervention=Intervention())
         )
 
-    def _turn_to(self, index: int) -> None:
+    def _change_page(self, index: int) -> None:
         if study := self.study:
             self._last_page[study.name] = index
             self.leave()
@@ -104,8 +131,7 @@ class Pages(QToolBar):
             {name: self._panel(study, name) for name in page.views},
         )
         self.reset_layout()
-        saved = preferences().value(self._key(study, page), QByteArray())
-        self._window.restoreState(cast(QByteArray, saved))
+        self.restore_layout()
         if had_focus:
             self._browser.widget().setFocus()
         elif isinstance(first := self.panels[page.views[0]], TablePanel):
@@ -113,7 +139,7 @@ class Pages(QToolBar):
 
     def _panel(self, study: Study, name: str) -> Panel:
         if (key := f"{study.name}/{name}") not in self._made:
-            view = next(view for view in study.views if view.name == name)
+            view = study.view(name)
             panel = self._made[key] = (PlotPanel if view.kind == "plot" else TablePanel)(
                 view, self._workspace
             )
@@ -124,4 +150,4 @@ class Pages(QToolBar):
 
     @staticmethod
     def _key(study: Study, page: Page) -> str:
-        return f"layouts/{study.name}/{page.title}"
+        return f"{study.name}/{page.title}"

@@ -6,15 +6,16 @@ from PySide6.QtWidgets import (
     QApplication,
     QDockWidget,
     QHBoxLayout,
+    QSizePolicy,
     QStackedWidget,
     QWidget,
 )
 
 from workbench.errors import WorkbenchError
+from workbench.export.tables import as_spreadsheet_text
 from workbench.gui import dialogs
 from workbench.gui.canvas import PlotCanvas
 from workbench.gui.controls import ControlStrip
-from workbench.gui.export_dialog import ExportDialog
 from workbench.gui.placeholder import Placeholder
 from workbench.gui.table_view import TableView
 from workbench.gui.theme import Theme
@@ -36,6 +37,7 @@ class Dock(QDockWidget):
         font = heading.font()
         font.setBold(True)
         heading.setFont(font)
+        heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setTitleBarWidget(bar := QWidget())
         self._bar = QHBoxLayout(bar)
         self._bar.setContentsMargins(6, 0, 0, 0)
@@ -61,6 +63,7 @@ class Panel(Dock):
     """Shows a view of the selection, or why it cannot. A hidden panel catches up when shown."""
 
     reported = Signal(str)
+    exporting = Signal(View, bool)  # and whether straight to the tray
 
     def __init__(self, view: View, workspace: Workspace, content: QWidget) -> None:
         self._pages = QStackedWidget()
@@ -72,6 +75,12 @@ class Panel(Dock):
         self._pages.setAutoFillBackground(True)
         self._pages.setBackgroundRole(QPalette.ColorRole.Base)
         self._pages.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.export = new_action(self, "Export…", lambda: self.exporting.emit(view, False))
+        self.add_button(self.export, "export", with_text=view.kind == "plot")
+        to_tray = new_action(
+            self, "Add to the figure tray", lambda: self.exporting.emit(view, True)
+        )
+        self._pages.addActions([self.export, to_tray])
         workspace.changed.connect(self.redraw)
         workspace.restyled.connect(self._restyle)
 
@@ -111,22 +120,11 @@ class PlotPanel(Panel):
         self.canvas, self.controls, content = PlotCanvas(), ControlStrip(), QWidget()
         tight_column(content, self.canvas, self.controls).setStretch(0, 1)
         super().__init__(view, workspace, content)
-        self.export = new_action(self, "Export…", self.ask_to_export)
-        self.export.setToolTip("Export as PDF, SVG or PNG")
-        self.add_button(self.export, "export", with_text=True)
-        self._pages.addActions([self.export, new_action(self, "Reset zoom", self.canvas.show_all)])
+        self._pages.addAction(new_action(self, "Reset zoom", self.canvas.show_all))
         self.canvas.cursor_moved.connect(self._cursor_moved)
         self.canvas.selected.connect(workspace.select)
         self.controls.selected.connect(workspace.select)
         workspace.stepped.connect(self._follow_step)
-
-    def ask_to_export(self) -> None:
-        with dialogs.reporting(self):
-            plot, run = self._workspace.draw(self.view), self._workspace.run
-            assert isinstance(plot, Plot) and run is not None
-            dialog = ExportDialog(plot, self._workspace.step, f"{run.name}-{self.view.name}", self)
-            dialog.exported.connect(self.reported)
-            dialog.open()
 
     def _show(self, drawn: Plot | Table) -> None:
         assert isinstance(drawn, Plot)
@@ -175,7 +173,7 @@ class TablePanel(Panel):
             assert isinstance(table, Table)
             lines = [
                 "\t".join(column.title for column in table.columns),
-                *map("\t".join, table.texts()),
+                *("\t".join(map(as_spreadsheet_text, row)) for row in table.texts()),
             ]
             QApplication.clipboard().setText("\n".join([*lines, table.note]))
             self.reported.emit(f"Copied {self.view.title}")

@@ -1,5 +1,6 @@
 """The list of runs, with the selected one's progress and the buttons that train."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QUrl, Signal
@@ -22,7 +23,7 @@ from workbench.gui.trainers import Trainers
 from workbench.gui.widgets import as_plain_list, new_action, plain_tip, tight_column, tool_button
 from workbench.progress import duration
 
-_TICK_HELP = "Tick it to overlay its learning curve on that of the run on show."
+_TICK_HELP = "Tick it to set it beside the run on show, in the learning curve and under Compare."
 
 
 class RunBrowser(QWidget):
@@ -38,7 +39,7 @@ class RunBrowser(QWidget):
         self.current: Path | None = None
         self.overlaid: set[Path] = set()
 
-        self.new = new_action(self, "&New run…", self._ask_for_new_run, "Ctrl+N")
+        self.new = new_action(self, "&New run…", self.ask_for_new_run, "Ctrl+N")
         self.open = new_action(self, "&Open…", self.open_requested.emit, "Ctrl+O")
         self.stop = new_action(self, "&Stop", self._stop, "Ctrl+.")
         self.resume = new_action(self, "&Resume", self._resume, "Ctrl+R")
@@ -51,7 +52,6 @@ class RunBrowser(QWidget):
         self.tree = QTreeWidget(columnCount=2)
         self.tree.setHeaderHidden(True)
         self.tree.setIndentation(12)
-        self.tree.setItemsExpandable(False)
         as_plain_list(self.tree)
         self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
@@ -71,6 +71,20 @@ class RunBrowser(QWidget):
 
     def choose(self, path: Path) -> None:
         self.tree.setCurrentItem(self._items[path])
+        self.tree.scrollToItem(self._items[path])  # which also opens its experiment
+
+    def tick(self, paths: Iterable[Path]) -> None:
+        wanted = set(paths)
+        for path, item in self._items.items():
+            item.setCheckState(
+                0, Qt.CheckState.Checked if path in wanted else Qt.CheckState.Unchecked
+            )
+
+    def ask_for_new_run(self) -> NewRunDialog:
+        dialog = NewRunDialog(self._trainers, self)
+        dialog.started.connect(self.created)
+        dialog.open()
+        return dialog
 
     def restyle(self, theme: Theme) -> None:
         for action, icon in (
@@ -104,18 +118,19 @@ class RunBrowser(QWidget):
             self._rebuild(list(entries.values()))
         for path, entry in entries.items():
             item = self._items[path]
+            thread = self._trainers.threads.get(path)
+            status = "queued" if thread and thread.queued else entry.status
             unfinished = entry.progress is not None and entry.status != "finished"
             item.setText(
                 1,
-                f"{entry.status} {entry.progress.percent}%"
-                if unfinished and entry.progress
-                else entry.status,
+                f"{status} {entry.progress.percent}%" if unfinished and entry.progress else status,
             )
             for column in (0, 1):
                 item.setToolTip(column, plain_tip(f"{path}\n{entry.problem or _TICK_HELP}"))
         self._update_controls()
 
     def _rebuild(self, entries: list[Entry]) -> None:
+        expanded = {path for path, item in self._items.items() if item.isExpanded()}
         with QSignalBlocker(self.tree):
             self.tree.clear()
             self._items = {}
@@ -132,20 +147,36 @@ class RunBrowser(QWidget):
                 name = (
                     f"{entry.path.parent.name}/{entry.path.name}" if ambiguous else entry.path.name
                 )
-                self._items[entry.path] = QTreeWidgetItem(groups[entry.group], [name])
+                parent = groups[entry.group]
+                if entry.experiment and not entry.is_experiment:
+                    parent, name = (
+                        self._items[entry.experiment],
+                        entry.path.relative_to(entry.experiment).as_posix(),
+                    )
+                self._items[entry.path] = QTreeWidgetItem(parent, [name])
                 tick = (
                     Qt.CheckState.Checked
                     if entry.path in self.overlaid
                     else Qt.CheckState.Unchecked
                 )
                 self._items[entry.path].setCheckState(0, tick)
-            self.tree.expandAll()
+            for item in (
+                *groups.values(),
+                *(each for path, each in self._items.items() if path in expanded),
+            ):
+                item.setExpanded(True)
             if self.current in self._items:
                 self.choose(self.current)
 
+    @property
+    def _trained_as(self) -> Path | None:
+        """A run of an experiment stops and resumes with it."""
+        entry = self._catalogue.entries.get(self.current) if self.current else None
+        return (entry.experiment or entry.path) if entry else None
+
     def _update_controls(self) -> None:
         entry = self._catalogue.entries.get(self.current) if self.current else None
-        thread = self._trainers.threads.get(entry.path) if entry else None
+        thread = self._trainers.threads.get(self._trained_as) if self._trained_as else None
         self.stop.setEnabled(thread is not None and not thread.stop.is_set())
         self.resume.setEnabled(entry is not None and entry.resumable and thread is None)
         if entry is None or entry.progress is None:
@@ -162,19 +193,14 @@ class RunBrowser(QWidget):
         self.bar.setValue(progress.percent)
         self.bar.setFormat(f"{progress.count}, {detail}")
 
-    def _ask_for_new_run(self) -> None:
-        dialog = NewRunDialog(self._trainers, self)
-        dialog.started.connect(self.created)
-        dialog.open()
-
     def _stop(self) -> None:
-        if self.current:
-            self._trainers.stop(self.current)
+        if self._trained_as:
+            self._trainers.stop(self._trained_as)
 
     def _resume(self) -> None:
-        if self.current:
+        if self._trained_as:
             with dialogs.reporting(self):
-                self._trainers.resume(self.current)
+                self._trainers.resume(self._trained_as)
 
     def _show_menu(self, position: QPoint) -> None:
         path = self.current
@@ -184,6 +210,10 @@ class RunBrowser(QWidget):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addActions([self.stop, self.resume])
         menu.addAction("Show folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
-        if self._catalogue.entries[path].group == OPENED and path not in self._trainers.threads:
+        if (
+            self._catalogue.entries[path].group == OPENED
+            and path == self._trained_as
+            and path not in self._trainers.threads
+        ):
             menu.addAction("Remove from list", lambda: self._catalogue.forget(path))
         menu.popup(self.tree.viewport().mapToGlobal(position))

@@ -26,14 +26,16 @@ class SettingsForm(QTabWidget):
         super().__init__()
         self.fields: dict[str, QLineEdit | QComboBox] = {}
 
-    def show_config(self, config: Settings) -> None:
+    def show_config(self, config: Settings, arms: QWidget) -> None:
         tab = max(self.currentIndex(), 0)
+        arms.setParent(None)
         while (old := self.widget(0)) is not None:
             self.removeTab(0)
             old.deleteLater()
         self.fields = {}
         for section, members in groupby(describe(config), key=lambda each: each.section):
             self.addTab(self._page(list(members)), _ACRONYMS.get(section, section.capitalize()))
+        self.addTab(_scrolling(arms), "Arms")
         self.setCurrentIndex(tab)
 
     def values(self) -> list[tuple[str, str]]:
@@ -62,10 +64,7 @@ class SettingsForm(QTabWidget):
         grid.setColumnStretch(3, 1)
         grid.setHorizontalSpacing(12)
         grid.setRowStretch(len(settings), 1)
-        area = QScrollArea(widgetResizable=True)
-        area.setFrameShape(QFrame.Shape.NoFrame)
-        area.setWidget(page)
-        return area
+        return _scrolling(page)
 
     def _field(self, setting: Setting) -> QLineEdit | QComboBox:
         field: QLineEdit | QComboBox
@@ -88,3 +87,10 @@ class SettingsForm(QTabWidget):
         field.setToolTip(plain_tip(f"{setting.help}\nMust be {setting.allowed}."))
         self.fields[setting.key] = field
         return field
+
+
+def _scrolling(page: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(page)
+    return area

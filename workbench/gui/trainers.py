@@ -1,29 +1,42 @@
-"""Training in the background."""
+"""Training in the background. A run starts at once; experiments wait their turn."""
 
+from collections.abc import Callable
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 from PySide6.QtCore import QObject, QThread, Signal
 
 from workbench import store, studies
+from workbench.errors import WorkbenchError
+from workbench.store.experiment import Plan, holds_experiment
+from workbench.studies import sweeps
 from workbench.workers import Workers
+
+Work = Callable[[Any, Event, Executor], None]
 
 
 class TrainingThread(QThread):
-    """Takes the run's lock at once, so that a refusal reaches the caller and not the thread."""
+    """Takes the folder's lock at once, so that a refusal reaches the caller and not the thread."""
 
-    def __init__(self, opening: AbstractContextManager[store.RunWriter], parent: QObject) -> None:
-        self._held = ExitStack()
-        self.writer = self._held.enter_context(opening)
+    def __init__(self, opening: AbstractContextManager[Any], work: Work, parent: QObject) -> None:
+        self._held, self.work = ExitStack(), work
+        self.subject = self._held.enter_context(opening)
         self.stop = Event()
+        self.queued = True
         self.error: Exception | None = None
         super().__init__(parent)
+
+    def begin(self) -> None:
+        self.queued = False
+        self.start()
 
     def run(self) -> None:
         try:
             with self._held, Workers() as executor:
-                studies.train(self.writer, self.stop, executor)
+                self.work(self.subject, self.stop, executor)
         except Exception as error:
             self.error = error
 
@@ -37,29 +50,42 @@ class Trainers(QObject):
         self.threads: dict[Path, TrainingThread] = {}
 
     def start(self, preset: studies.Preset, folder: Path, seed: int) -> Path:
-        return self._train(studies.new_run(preset, folder, seed))
+        return self._train(studies.new_run(preset, folder, seed), studies.train)
+
+    def start_experiment(self, plan: Plan, folder: Path) -> Path:
+        return self._train(sweeps.opening_experiment(folder, plan), _sweep)
 
     def resume(self, folder: Path) -> None:
-        self._train(store.reopening(studies.Run(folder)))
+        if holds_experiment(folder):
+            self._train(sweeps.opening_experiment(folder), _sweep)
+        else:
+            self._train(store.reopening(studies.Run(folder)), studies.train)
 
     def stop(self, folder: Path) -> None:
         self.threads[folder].stop.set()
-        self.changed.emit()
+        self._begin_what_may()
 
     def stop_all_and_wait(self) -> None:
         for thread in self.threads.values():
             thread.stop.set()
+        self._begin_what_may()
         for thread in self.threads.values():
             thread.wait()
 
-    def _train(self, opening: AbstractContextManager[store.RunWriter]) -> Path:
-        thread = TrainingThread(opening, self)
-        folder = thread.writer.path.resolve()
+    def _train(self, opening: AbstractContextManager[Any], work: Work) -> Path:
+        thread = TrainingThread(opening, work, self)
+        folder: Path = thread.subject.path.resolve()
         self.threads[folder] = thread
         thread.finished.connect(self._ended)
-        thread.start()
-        self.changed.emit()
+        self._begin_what_may()
         return folder
+
+    def _begin_what_may(self) -> None:
+        experiments = [each for each in self.threads.values() if each.work is _sweep]
+        for thread in self.threads.values():
+            if thread.queued and (thread not in experiments[1:] or thread.stop.is_set()):
+                thread.begin()  # one that was stopped ends at once, and so frees its lock
+        self.changed.emit()
 
     def _ended(self) -> None:
         thread = self.sender()
@@ -67,6 +93,11 @@ class Trainers(QObject):
         thread.wait()
         self.threads = {folder: each for folder, each in self.threads.items() if each is not thread}
         thread.deleteLater()
-        self.changed.emit()
+        self._begin_what_may()
         if thread.error:
             self.failed.emit(thread.error)
+
+
+def _sweep(experiment: sweeps.Experiment, stop: Event, executor: Executor) -> None:
+    if failures := sweeps.sweep(experiment, stop, executor):
+        raise WorkbenchError(sweeps.failure_summary(experiment, failures))

@@ -1,73 +1,91 @@
 """The main window, which puts the parts together."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import QByteArray, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
 from workbench import studies
+from workbench.analysis import comparison
+from workbench.analysis.arms import ENOUGH_SEEDS
 from workbench.gui import dialogs
 from workbench.gui.catalogue import Catalogue, Entry
+from workbench.gui.errands import Errands
+from workbench.gui.exporting import export_view
 from workbench.gui.menus import build_menus
+from workbench.gui.notes import NoteBar
 from workbench.gui.notice import Notice
 from workbench.gui.pages import Pages
 from workbench.gui.panels import Dock, Panel, PlotPanel
 from workbench.gui.preferences import preferences
 from workbench.gui.run_browser import RunBrowser
+from workbench.gui.sessions import Sessions
 from workbench.gui.theme import Theme, apply_theme, theme_named
 from workbench.gui.trainers import Trainers
 from workbench.gui.transport import TransportBar
+from workbench.gui.tray import Tray
+from workbench.gui.welcome import WelcomeBar
 from workbench.gui.workspace import Workspace
 from workbench.paths import user_runs
+from workbench.session import Moment
+from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
+from workbench.studies.references import Reference
+from workbench.view import View
 
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QSize(0, 30)
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, runs: Sequence[str] = ()) -> None:
+    def __init__(self, paths: Sequence[str] = ()) -> None:
         super().__init__(dockNestingEnabled=True, animated=False)
         self.setAcceptDrops(True)
-        saved = preferences()
         self._shown: Entry | None = None
-        self._overlaid: list[Entry] = []
-        self.workspace = Workspace(theme_named(saved.value("theme")), self)
+        self._related: list[Entry] = []
+        self._leaving = False
+        self.workspace = Workspace(theme_named(preferences().value("theme")), self)
         apply_theme(self.workspace.theme)
-        self.catalogue = Catalogue(
-            [Path(each) for each in json.loads(str(saved.value("opened", "[]")))], self
-        )
-        self.trainers = Trainers(self)
-        self.notice = Notice(self)
+        self.catalogue, self.trainers, self.errands = Catalogue(self), Trainers(self), Errands(self)
+        self.notice, self.tray = Notice(self), Tray(self.errands, self)
         self.browser = RunBrowser(self.catalogue, self.trainers)
-        self.transport = TransportBar(self.workspace)
-        self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.transport)
         self._runs_dock = Dock("runs", "Runs", self.browser)
         self.pages = Pages(self, self._runs_dock, self.workspace)
-        self.addToolBar(Qt.ToolBarArea.TopToolBarArea, self.pages)
-        build_menus(self)
+        self.notes, self.transport = NoteBar(self.moment), TransportBar(self.workspace)
+        self.sessions = Sessions(self)
+        self.welcome = WelcomeBar(build_menus(self))
+        top, bottom = Qt.ToolBarArea.TopToolBarArea, Qt.ToolBarArea.BottomToolBarArea
+        for area, bar in (
+            (top, self.welcome),
+            (top, self.pages),
+            (bottom, self.transport),
+            (bottom, self.notes),
+        ):
+            self.addToolBarBreak(area)
+            self.addToolBar(area, bar)
+        self.notes.show_note()
         self._restyle()
+        self._connect()
 
-        self.browser.chosen.connect(self._follow_run)
-        self.browser.ticked.connect(self._follow_run)
-        self.browser.created.connect(self._open_new_run)
-        self.pages.created.connect(self._adopt)
-        self.browser.open_requested.connect(self._ask_to_open)
-        self.catalogue.changed.connect(self._follow_run)
-        self.trainers.failed.connect(self._report_failure)
-        self.workspace.changed.connect(self._show_title)
-
-        if not self.restoreGeometry(cast(QByteArray, saved.value("geometry", QByteArray()))):
+        if not self.restoreGeometry(
+            cast(QByteArray, preferences().value("geometry", QByteArray()))
+        ):
             room = self.screen().availableSize() - _FRAME
             self.resize(_FIRST_SIZE.boundedTo(room))
             if self.size() != _FIRST_SIZE:
                 self.setWindowState(Qt.WindowState.WindowMaximized)
-        for name in reversed(runs or [str(path) for path in studies.bundled_runs()[:1]]):
-            self.open_run(name)
+        returning = self.sessions.resume(showing=not paths)
+        self.welcome.setVisible(not returning and not paths)
+        if not returning:  # where the list was kept before there were sessions
+            self.catalogue.add(map(Path, json.loads(str(preferences().value("opened", "[]")))))
+        for path in reversed(paths):
+            self.open_path(path)
+        if self.browser.current is None:
+            self.open_path(studies.bundled()[0])
         if self.pages.study is None:
             self.pages.enter(next(iter(studies.STUDIES.values())))
 
@@ -80,15 +98,40 @@ class MainWindow(QMainWindow):
     def docks(self) -> list[Dock]:
         return [self._runs_dock, *self.panels.values()]
 
-    def open_run(self, name: str | Path) -> None:
+    def open_path(self, name: str | Path) -> None:
+        """A session's file; or a run, an experiment or a folder of them."""
+        path = Path(name).expanduser()
+        if path.is_file() and path.name not in (MANIFEST, PLAN):
+            self.sessions.open(path)
+            return
         with dialogs.reporting(self):
-            self.browser.choose(self.catalogue.open(name))
+            self.browser.choose(self.catalogue.open(path.parent if path.is_file() else name))
+
+    def moment(self) -> Moment | None:
+        workspace = self.workspace
+        if workspace.run is None or self._shown is None:
+            return None
+        run = Reference(path=workspace.run.path.resolve(), identity=str(self._shown.identity or ""))
+        return Moment(
+            run=run, page=self.pages.title, selection=workspace.selection, step=workspace.step
+        )
+
+    def go_to(self, moment: Moment) -> None:
+        self.transport.pause()
+        with dialogs.reporting(self):
+            self.browser.choose(self.catalogue.open(moment.run.find().path))
+            self.pages.turn_to(lambda page: page.title == moment.page)
+            self.workspace.restore(moment.selection, moment.step)
 
     def choose_theme(self, theme: Theme) -> None:
         preferences().setValue("theme", theme.name)
         apply_theme(theme)
         self.workspace.theme = theme
         self._restyle()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():  # as it is when the window comes back from being minimised
+            self.pages.restore_layout()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -99,74 +142,125 @@ class MainWindow(QMainWindow):
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         for url in event.mimeData().urls():
-            path = Path(url.toLocalFile())
-            self.open_run(path.parent if path.name == MANIFEST else path)
+            self.open_path(url.toLocalFile())
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.sessions.unsaved and not self.sessions.autosaves and not self._leaving:
+            event.ignore()
+            self.sessions.after_saving(self._leave)
+            return
         self.transport.pause()
         self.catalogue.timer.stop()
-        saved = preferences()
-        saved.setValue("geometry", self.saveGeometry())
-        self.pages.remember_layout()
-        saved.setValue("opened", json.dumps([str(folder) for folder in self.catalogue.opened]))
+        preferences().setValue("geometry", self.saveGeometry())
+        self.sessions.close()
+        self.tray.close()
+        self.errands.cancel()
         self.workspace.analyst.close()
         self.trainers.stop_all_and_wait()
         event.accept()
 
+    def _leave(self) -> None:
+        self._leaving = True
+        self.close()
+
+    def _connect(self) -> None:
+        for signal in (self.browser.chosen, self.browser.ticked, self.catalogue.changed):
+            signal.connect(self._follow_run)
+        self.browser.created.connect(self._open_new_run)
+        self.browser.open_requested.connect(self._ask_to_open)
+        self.pages.created.connect(self._adopt)
+        self.trainers.failed.connect(self._report_failure)
+        self.workspace.changed.connect(self._show_title)
+        for signal in (self.workspace.changed, self.workspace.stepped):
+            signal.connect(self.notes.follow)
+        self.notes.visited.connect(self.go_to)
+        self.tray.reported.connect(self.notice.announce)
+        self.welcome.actionTriggered.connect(self.welcome.hide)
+
     def _adopt(self, panel: Panel) -> None:
         panel.restyle(self.workspace.theme)
         panel.reported.connect(self.notice.announce)
+        panel.exporting.connect(self._export)
         if isinstance(panel, PlotPanel):
             panel.scrubbed.connect(self.transport.pause)
+            panel.controls.launched.connect(self._offer_experiment)
+
+    def _export(self, view: View, straight_to_tray: bool) -> None:
+        export_view(self, view, straight_to_tray)
+
+    def _offer_experiment(self, arms: Mapping[str, Mapping[str, object]]) -> None:
+        if run := self.workspace.run:
+            base = studies.Preset(run.manifest.preset, "", run.study, run.config)
+            self.browser.ask_for_new_run().start_from(base, arms, ENOUGH_SEEDS, run.manifest.seed)
 
     def _restyle(self) -> None:
         self.browser.restyle(self.workspace.theme)
         self._runs_dock.restyle(self.workspace.theme)
+        self.notes.restyle(self.workspace.theme)
         self.workspace.restyled.emit()
 
     def _open_new_run(self, folder: Path) -> None:
-        self.open_run(folder)
-        self.pages.follow_training()
+        self.open_path(folder)
+        if self._shown and not self._shown.is_experiment:
+            self.pages.turn_to(lambda page: page.follows_training)
 
     def _follow_run(self) -> None:
         """Keep the workspace on the browser's runs, as they are on disk now."""
         path, entries = self.browser.current, self.catalogue.entries
         before, entry = self._shown, entries.get(path) if path else None
-        overlaid = [each for each in entries.values() if each.path in self.browser.overlaid]
-        if (entry, overlaid) == (before, self._overlaid):
+        ticked = [each for each in entries.values() if each.path in self.browser.overlaid]
+        related = [
+            *ticked,
+            *(each for each in entries.values() if entry and each.path == entry.experiment),
+        ]
+        if (entry, related) == (before, self._related):
             return
-        self._shown, self._overlaid = entry, overlaid
-        self.workspace.overlaid = [each.run for each in overlaid if each.run]
+        self._shown, self._related, workspace = entry, related, self.workspace
+        workspace.kin = self.catalogue.members(entry) if entry else []
+        workspace.ticked = [
+            run
+            for each in ticked
+            for run in (self.catalogue.members(each) if each.is_experiment else [each.run])
+            if run
+        ]
         if entry is None:
-            self.workspace.show_run(None, "Choose a run from the list.")
+            workspace.show_run(None, "Choose a run from the list.")
         elif entry.run is None:
-            self.workspace.show_run(None, entry.problem)
+            workspace.show_run(None, entry.problem)
         elif before and (before.path, before.identity) == (entry.path, entry.identity):
-            self.workspace.refresh()
+            workspace.refresh()
         else:
-            self._show_run(entry.run)
+            self._show_run(entry.run, entry.is_experiment, before)
 
-    def _show_run(self, run: studies.Run) -> None:
+    def _show_run(self, run: studies.Run, is_experiment: bool, before: Entry | None) -> None:
         if run.study is not self.pages.study:
             self.pages.leave()
         self.workspace.show_run(run)
         if self.pages.study is None:
             self.pages.enter(run.study)
+        if is_experiment:
+            self.pages.turn_to(lambda page: page.compares)
+        elif before and before.is_experiment and self.pages.title == comparison.PAGE.title:
+            self.pages.tabs.setCurrentIndex(0)
         with dialogs.reporting(self):
             run.verify_latest()
 
     def _show_title(self) -> None:
         run, episode = self.workspace.run, self.workspace.selection.episode
         # Qt reads a lone [*] as its own placeholder.
-        name = run.name.replace("[*]", "[*][*]") if run else ""
-        self.setWindowTitle(f"{name}, episode {episode} – workbench" if run else "workbench")
+        name = self._shown.path.name.replace("[*]", "[*][*]") if self._shown else ""
+        self.setWindowTitle(
+            f"{name}{f', episode {episode}' * bool(self.workspace.steps)} – workbench"
+            if run
+            else "workbench"
+        )
 
     def _ask_to_open(self) -> None:
         start = user_runs() if user_runs().is_dir() else Path.cwd()
         dialog = QFileDialog(self, "Open a run, or a folder of runs", str(start))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(self.open_run)
+        dialog.fileSelected.connect(self.open_path)
         dialog.open()
 
     def _report_failure(self, error: Exception) -> None:

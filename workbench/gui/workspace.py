@@ -25,7 +25,8 @@ class Workspace(QObject):
         self.analyst.changed.connect(self.changed)
         self.changed.connect(self.analyst.forget_wishes)  # before any panel draws
         self.run: Run | None = None
-        self.overlaid: list[Run] = []  # further runs, for the views that take several
+        self.ticked: list[Run] = []
+        self.kin: list[Run] = []  # the runs of its experiment
         self.problem = ""  # why there is no run
         self.selection = Selection()
         self.checkpoints: list[int] = []
@@ -44,20 +45,37 @@ class Workspace(QObject):
         return 0 if self.checkpoint is None else self.checkpoints.index(self.checkpoint)
 
     @property
-    def _pinned(self) -> Selection:
+    def pinned(self) -> Selection:
         return replace(self.selection, checkpoint=self.checkpoint)
 
     def draw(self, view: View) -> Plot | Table:
         if self.run is None:
             raise WorkbenchError(self.problem)
-        run = self.run
-        others = [
-            each for each in self.overlaid if each.study is run.study and each.path != run.path
-        ]
-        runs = [run, *others] if view.overlays_runs else [run]
         if view.needs:
-            self.analyst.require(view.needs(run, self._pinned))
-        return view.draw(runs, self._pinned)
+            self.analyst.require(view.needs(self.run, self.pinned))
+        return view.draw(self.runs_for(view), self.pinned)
+
+    def runs_for(self, view: View) -> list[Run]:
+        if view.takes == "experiment":
+            return self.compared()
+        return self._same_study([self.run, *self.ticked * (view.takes == "overlay")])
+
+    def compared(self) -> list[Run]:
+        return self._same_study([*self.kin, self.run, *self.ticked])
+
+    def _same_study(self, runs: list[Run | None]) -> list[Run]:
+        return list(
+            {
+                each.path: each
+                for each in runs
+                if each and self.run and each.study is self.run.study
+            }.values()
+        )
+
+    def restore(self, selection: Selection, step: int) -> None:
+        self.selection = selection
+        self.refresh()
+        self.go_to_step(step)
 
     def show_run(self, run: Run | None, problem: str = "") -> None:
         self.run, self.problem, self.step, self.steps = run, problem, 0, 0
@@ -66,10 +84,12 @@ class Workspace(QObject):
 
     def select(self, selection: Selection) -> None:
         """Take what a view proposes. The checkpoint stays, and so does following the latest."""
-        selection = replace(selection, checkpoint=self.selection.checkpoint)
-        if selection != self.selection:
-            self.selection = selection
+        proposed = replace(selection, checkpoint=self.selection.checkpoint, opens_at=None)
+        if proposed != self.selection:
+            self.selection = proposed
             self.refresh()
+        if selection.opens_at is not None:
+            self.go_to_step(selection.opens_at)
 
     def select_episode(self, episode: int) -> None:
         self.select(self.selection.with_episode(episode))
@@ -96,7 +116,7 @@ class Workspace(QObject):
         if self.selection.checkpoint not in self.checkpoints:
             self.selection = replace(self.selection, checkpoint=None)
         try:
-            self.steps = self.run.study.steps(self.run, self._pinned) if self.run else 0
+            self.steps = self.run.study.steps(self.run, self.pinned) if self.run else 0
         except WorkbenchError:
             self.steps = 0  # the panels that need this episode say what is wrong
         # Someone who is looking at how an episode ends wants to see how the next one does.

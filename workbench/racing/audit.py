@@ -1,4 +1,4 @@
-"""What the filter cuts, scored against wheel contact."""
+"""What the filter cuts, scored against wheel contact; and what the networks then received."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from workbench.errors import WorkbenchError
-from workbench.plot import Column, Table
+from workbench.plot import Cell, Column, Table
 from workbench.racing.config import config_of
-from workbench.racing.episodes import split
 from workbench.racing.terms import WHERE
 from workbench.store import RunFolder
 
@@ -24,27 +23,50 @@ _COUNTS = (
     "came_back",
     "missed_rollouts",
 )
+SHARES = {
+    "kept_share": ("Frames kept", "kept_frames", "frames"),
+    "precision": ("Precision", "both_off", "said_off"),
+    "recall": ("Recall", "both_off", "wheels_off"),
+    "cut_share": ("Rollouts cut", "cut_rollouts", "rollouts"),
+    "wrong_cut_share": ("Cut with a wheel on the road", "wrong_cuts", "cut_rollouts"),
+    "came_back_share": ("Cut, but came back", "came_back", "cut_rollouts"),
+    "missed_share": ("Left the road, not cut", "missed_rollouts", "rollouts"),
+}
+MEASURE = Column(
+    "Measure", numeric=False, help="Precision and recall are per frame, for no wheel on the road."
+)
+
+
+def mistakes(record: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """For each kind and each rollout: the step at which it shows, or -1."""
+    lengths, kept, on_road = (
+        record["episodes/length"],
+        record["episodes/kept"],
+        record["steps/on_road"],
+    )
+    rollout = np.repeat(np.arange(len(lengths)), lengths)
+    step = np.arange(len(rollout)) - (np.cumsum(lengths) - lengths)[rollout]
+
+    def first(rows: np.ndarray) -> np.ndarray:
+        found = np.full(len(lengths), -1)
+        which, at = np.unique(rollout[rows], return_index=True)
+        found[which] = step[rows][at]
+        return found
+
+    return {
+        "wrong_cuts": first(on_road & (step == kept[rollout])),
+        "came_back": first(on_road & ~np.roll(on_road, 1) & (step > kept[rollout])),
+        "missed_rollouts": first(~on_road & (kept == lengths)[rollout]),
+    }
 
 
 def tally(record: Mapping[str, np.ndarray]) -> dict[str, int]:
     """The counts for some rollouts. In the exempt opening, the verdict is always on the road."""
     said, wheels_off = record["steps/off_road"], ~record["steps/on_road"]
     kept, lengths = record["episodes/kept"], record["episodes/length"]
-    each = list(zip(split(record, "on_road"), kept, strict=True))
-    after_cuts = [on_road[cut:] for on_road, cut in each if cut < len(on_road)]
-    counts = (
-        len(lengths),
-        lengths.sum(),
-        kept.sum(),
-        said.sum(),
-        wheels_off.sum(),
-        (said & wheels_off).sum(),
-        len(after_cuts),
-        sum(on_road[0] for on_road in after_cuts),
-        sum((on_road[1:] & ~on_road[:-1]).any() for on_road in after_cuts),
-        sum(cut == len(on_road) and not on_road.all() for on_road, cut in each),
-    )
-    return dict(zip(_COUNTS, map(int, counts), strict=True))
+    each = (lengths > 0, lengths, kept, said, wheels_off, said & wheels_off, kept < lengths)
+    found = (steps >= 0 for steps in mistakes(record).values())
+    return {name: int(values.sum()) for name, values in zip(_COUNTS, (*each, *found), strict=True)}
 
 
 def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
@@ -53,39 +75,53 @@ def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
     n = {name: int(each.sum()) for name, each in run.stage("rollouts").log(*_COUNTS).items()}
     if not n["rollouts"]:
         raise WorkbenchError(f"{run.name} has no rollouts yet")
-    shares = {
-        "kept_share": ("Frames kept", "kept_frames", "frames"),
-        "precision": ("Precision", "both_off", "said_off"),
-        "recall": ("Recall", "both_off", "wheels_off"),
-        "cut_share": ("Rollouts cut", "cut_rollouts", "rollouts"),
-        "wrong_cut_share": ("Cut with a wheel on the road", "wrong_cuts", "cut_rollouts"),
-        "came_back_share": ("Cut, but came back", "came_back", "cut_rollouts"),
-        "missed_share": ("Left the road, not cut", "missed_rollouts", "rollouts"),
-    }
     report: dict[str, Any] = {"run": str(run.path), "simulator": config.training.simulator, **n}
     rows = []
-    for key, (title, part, whole) in shares.items():
+    for key, (title, part, whole) in SHARES.items():
         report[key] = n[part] / n[whole] if n[whole] else None
-        rows.append((title, _percent(n[part], n[whole]), n[part], n[whole]))
-    columns = (
-        Column(
-            "Measure",
-            numeric=False,
-            help="Precision and recall are for “no wheel on the road”, frame by frame.",
-        ),
-        Column("%"),
-        Column("Count", ","),
-        Column("Of", ","),
-    )
+        rows.append((title, percent(n[part], n[whole]), n[part], n[whole]))
+    columns = (MEASURE, Column("%"), Column("Count", ","), Column("Of", ","))
     note = (
         f"Against wheel contact in {WHERE[config.training.simulator]}. "
         f"vae_data = {config.filter.vae_data}, rnn_data = {config.filter.rnn_data}."
     )
-    return report | config.filter.model_dump(), Table(columns, rows, note=note)
+    return report | config.filter.model_dump() | {"received": received(run)}, Table(
+        columns, rows, note=note
+    )
 
 
-def _percent(part: int, whole: int) -> str:
-    if not whole:
+def received(run: RunFolder) -> dict[str, dict[str, float]]:
+    """As counted by the jobs that trained each network. The VAE's frames are those of one epoch."""
+    config, vae, encoding = config_of(run), run.stage("vae"), run.stage("encoding")
+    if not len(done := vae.log("done")["done"]):
+        return {}
+    epochs = max(done[-1] / config.vae_rollouts, 1)
+    counts = {"vae": {name: vae.total(name) / epochs for name in ("frames", "off_road", "blank")}}
+    counts["rnn"] = {name: encoding.total(name) for name in ("frames", "off_road")} | {"blank": 0}
+    return {
+        name: each | {"updates": run.stage(name).total("updates")} for name, each in counts.items()
+    }
+
+
+def received_table(run: RunFolder) -> Table:
+    if not (counts := received(run)):
+        raise WorkbenchError("The VAE learns in stage II.")
+    rows: list[tuple[Cell, ...]] = [
+        (title, n["frames"], percent(n["off_road"], n["frames"]), n["blank"], n["updates"])
+        for title, n in zip(("VAE", "MDN-RNN"), counts.values(), strict=True)
+    ]
+    columns = (
+        Column("", numeric=False),
+        Column("Frames", ",.0f"),
+        Column("Off road, %", help="No wheel on the road."),
+        Column("Blank", ",.0f"),
+        Column("Updates", ",.0f"),
+    )
+    return Table(columns, rows)
+
+
+def percent(part: float, whole: float) -> str:
+    if not whole or np.isnan(part):
         return "–"
     share = 100 * part / whole
     # One in very many must round to neither none nor all.

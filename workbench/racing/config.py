@@ -12,9 +12,7 @@ from workbench.racing.terms import EPISODE_STEPS, MOST_HELD_OUT, ZOOM_STEPS, Sim
 from workbench.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
 
-Data = Literal["all", "cut"]
-
-MOST_LATENT = 128
+MOST_LATENT, MOST_POINTS = 128, 64
 _MOST_BATCH_STEPS = 10**6
 
 
@@ -48,7 +46,10 @@ class TrainingConfig(Settings):
         12, "Rollouts that are also saved with their frames, to look at.", "ours", ge=1, le=24
     )
     held_out_tracks: int = setting(
-        10, "Stock tracks on which the finished agent is scored.", "ours", ge=1, le=MOST_HELD_OUT
+        10, "Tracks on which the finished agent is scored.", "ours", ge=1, le=MOST_HELD_OUT
+    )
+    held_out_simulator: Simulator = setting(
+        "gymnasium", "Where. Publish only scores from gymnasium.", "ours"
     )
 
 
@@ -78,10 +79,24 @@ class RolloutsConfig(Settings):
 
 
 class FilterConfig(Settings):
-    vae_data: Data = setting(
-        "all", "cut drops a rollout's frames from the first that is off the road.", "paper"
+    vae_data: Literal["all", "cut", "on-road", "subset", "blanked"] = setting(
+        "all",
+        "cut, the paper's, drops a rollout's frames from the first that is off the road. on-road "
+        "drops only those that are. subset keeps as many as cut, at random. blanked makes cut "
+        "rollouts black, as a faulty loader would.",
+        "paper",
     )
-    rnn_data: Data = setting("all", "The same for the MDN-RNN.", "assumed")
+    equal: Literal["epochs", "updates"] = setting(
+        "epochs", "updates repeats the VAE's kept frames, for as many as all data gives.", "assumed"
+    )
+    rnn_data: Literal["all", "cut"] = setting("all", "The MDN-RNN's data, likewise.", "assumed")
+    grace_steps: int = setting(
+        0,
+        "No cut if the car is back on the road within this many steps.",
+        "ours",
+        ge=0,
+        le=EPISODE_STEPS,
+    )
     points: str = setting(
         " ".join(f"{row},{column}" for row, column in NinePointFilter().positions),
         "Where the colour is read, in the 64×64 frame.",
@@ -111,7 +126,7 @@ class FilterConfig(Settings):
     def _tidy(cls, text: str) -> str:
         numbers = re.findall(r"[^\s,;()\[\]]+", text)
         whole = all(re.fullmatch("[0-9]{1,2}", each) and int(each) < SIZE for each in numbers)
-        if not whole or len(numbers) % 2 or not 2 <= len(numbers) <= 128:
+        if not whole or len(numbers) % 2 or not 2 <= len(numbers) <= 2 * MOST_POINTS:
             raise ValueError("not a list of row,column pairs")
         return " ".join(map(",".join, zip(numbers[::2], numbers[1::2], strict=True)))
 
@@ -119,6 +134,7 @@ class FilterConfig(Settings):
         pairs = (pair.split(",") for pair in self.points.split())
         return NinePointFilter(
             exempt_steps=self.exempt_steps,
+            grace_steps=self.grace_steps,
             grey_tolerance=self.grey_tolerance,
             darkest_grey=self.darkest_grey,
             points=tuple((int(row), int(column)) for row, column in pairs),
@@ -226,6 +242,11 @@ class ControllerConfig(Settings):
 
 
 class RacingConfig(Settings):
+    ADDED = {  # noqa: RUF012
+        "training": {"held_out_simulator": "gymnasium"},
+        "filter": {"equal": "epochs", "grace_steps": 0},
+    }
+
     training: TrainingConfig = TrainingConfig()
     rollouts: RolloutsConfig = RolloutsConfig()
     filter: FilterConfig = FilterConfig()

@@ -15,7 +15,6 @@ from workbench.racing.frames import SIZE
 from workbench.racing.terms import Simulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
-from workbench.selection import Selection
 from workbench.store import Arrays, RunFolder
 
 Record = dict[str, np.ndarray]  # the names say what a row is: episodes/…, steps/… or tiles/…
@@ -117,37 +116,24 @@ def record_drive(model: WorldModel, controller: np.ndarray, track: int) -> Recor
 
 def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[Episode | None]:
     """None for a drive that training has not come to."""
+    if run.manifest.pruned:
+        raise WorkbenchError(f"{run.name} keeps only its curves and scores")
     config = config_of(run)
     drives: list[Episode | None] = [None] * config.training.saved_episodes
     if run.checkpoints():
         states = {"z": (config.vae.latent,), "h": (config.rnn.hidden,)}
-        drives = [*_episodes_in(run.episodes(checkpoint), states, "gymnasium")]
+        drives = [*episodes_in(run.episodes(checkpoint), states, "gymnasium")]
     return [*drives, *_rollouts(run)]
-
-
-def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
-    episodes = saved_episodes(run, checkpoint)
-    if not 0 <= index < len(episodes):
-        raise WorkbenchError(
-            f"There is no episode {index}; the saved ones are 0 to {len(episodes) - 1}"
-        )
-    if (episode := episodes[index]) is None:
-        raise WorkbenchError("The agent first drives in stage V. Until then, choose a rollout.")
-    return episode
-
-
-def count_steps(run: RunFolder, selection: Selection) -> int:
-    return len(read_episode(run, selection.checkpoint, selection.episode))
 
 
 def _rollouts(run: RunFolder) -> list[Episode]:
     sample = run.stage(SAMPLE)
     if not run.checkpoints() and not sample.parts():
         return []
-    return _episodes_in(sample.part(0), {}, config_of(run).training.simulator)
+    return episodes_in(sample.part(0), {}, config_of(run).training.simulator)
 
 
-def _episodes_in(
+def episodes_in(
     saved: Arrays, states: Mapping[str, tuple[int, ...]], simulator: Simulator
 ) -> list[Episode]:
     lengths = saved["episodes/length"]

@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.analysis.arms import Measures
+from workbench.errors import WorkbenchError, damaged
 from workbench.plot import Cell, Column, Table
 from workbench.racing.agent import saved_weights
+from workbench.racing.config import config_of
+from workbench.racing.curve import read_curve
 from workbench.racing.scoring import scores
 from workbench.racing.terms import MOST_HELD_OUT, SOLVED, WHERE, held_out_tracks
 from workbench.racing.world_model import saved_world_model
@@ -64,6 +67,27 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
         f"{(each < SOLVED).sum()} under {SOLVED}."
     )
     return report, Table(columns, rows, note=note)
+
+
+def held_out_scores(run: RunFolder) -> np.ndarray:
+    """Those of a finished run."""
+    stage, count = run.stage("held_out"), config_of(run).training.held_out_tracks
+    if len(each := stage.log("score")["score"]) != count:
+        raise damaged(stage.path, f"it has {len(each)} of {count} scores")
+    return each
+
+
+def final_score(run: RunFolder) -> tuple[float, str]:
+    each, simulator = held_out_scores(run), config_of(run).training.held_out_simulator
+    return float(each.mean()), f"score on {len(each):,} held-out tracks in {WHERE[simulator]}"
+
+
+def _fitness(run: RunFolder) -> tuple[np.ndarray, np.ndarray]:
+    curve = read_curve(run)
+    return curve["generation"], curve["reward"]
+
+
+MEASURES = Measures(config_of, _fitness, "Generation", "Mean reward", final_score, decimals=1)
 
 
 def mean_and_spread(scores: np.ndarray) -> str:

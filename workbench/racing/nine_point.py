@@ -27,12 +27,14 @@ class NinePointFilter:
     grey_tolerance: int = 30  # most that a grey's channels may differ, of 255
     darkest_grey: int = 60  # anything darker is a tyre, or the void beyond the grass
     points: tuple[tuple[int, int], ...] = ()  # (row, column); empty for the layout's own nine
+    grace_steps: int = 0  # no cut if the car is back on the road within this many
 
     def __post_init__(self) -> None:
         if self.layout not in _GEOMETRY:
             raise WorkbenchError(f"layout must be full or cropped, not {self.layout!r}")
-        if self.exempt_steps < 0:
-            raise WorkbenchError(f"exempt_steps must be at least 0, not {self.exempt_steps}")
+        for name in ("exempt_steps", "grace_steps"):
+            if (steps := getattr(self, name)) < 0:
+                raise WorkbenchError(f"{name} must be at least 0, not {steps}")
         if not (0 <= self.grey_tolerance <= 255 and 0 <= self.darkest_grey <= 255):
             raise WorkbenchError("grey_tolerance and darkest_grey must be from 0 to 255")
         if not all(0 <= index < SIZE for point in self.points for index in point):
@@ -50,11 +52,15 @@ class NinePointFilter:
 
     def on_road(self, frames: np.ndarray) -> np.ndarray:
         """For each frame and each point, whether it reads grey road or a red or white kerb."""
-        colours = self.colours(frames)
-        red, green, blue = np.moveaxis(colours, -1, 0)
-        grey = (np.ptp(colours, axis=-1) <= self.grey_tolerance) & (
-            colours.min(axis=-1) >= self.darkest_grey
+        return self.is_road(*np.moveaxis(self.colours(frames), -1, 0))
+
+    def is_road(self, red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
+        """The channels are signed numbers from 0 to 255."""
+        least, most = (
+            np.minimum(np.minimum(red, green), blue),
+            np.maximum(np.maximum(red, green), blue),
         )
+        grey = (most - least <= self.grey_tolerance) & (least >= self.darkest_grey)
         kerb = (red >= _KERB_RED) & (np.abs(green - blue) <= self.grey_tolerance)
         return np.asarray(grey | kerb)
 
@@ -64,10 +70,22 @@ class NinePointFilter:
         off[: max(self.exempt_steps - first_step, 0)] = False
         return off
 
-    def cut(self, frames: np.ndarray) -> int | None:
+    def cut(self, frames: np.ndarray, first_step: int = 0) -> int | None:
         """The first frame to drop, along with all after it; None if the car stays on the road."""
-        off = self.off_road(frames)
-        return int(off.argmax()) if off.any() else None
+        (kept,) = self.kept(self.off_road(frames, first_step), np.array([len(frames)]))
+        return int(kept) if kept < len(frames) else None
+
+    def kept(self, off: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """How many frames each episode keeps, from the verdicts on several, end to end."""
+        ends, rows = np.cumsum(lengths), np.arange(len(off))
+        episode = np.repeat(np.arange(len(lengths)), lengths)
+        back = np.minimum.accumulate(np.where(off, len(off), rows)[::-1])[::-1]
+        for_good = np.flatnonzero(
+            off & ((back - rows > self.grace_steps) | (back >= ends[episode]))
+        )
+        first = ends.copy()
+        np.minimum.at(first, episode[for_good], for_good)
+        return np.asarray(first - (ends - lengths))
 
     def colours(self, frames: np.ndarray) -> np.ndarray:
         """The colours at the points, from 0 to 255."""

@@ -59,7 +59,11 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
     encode = frames * (3 * _STEP["fast"] + 2 * encoder * _MULTIPLY)
     update = _RNN_UPDATE + config.rnn_batch * config.decisions * (lstm + mixture) * _LEARN_MULTIPLY
     evolve = episodes * _USUAL_EPISODE / held * decision / workers + drives * stock_episode
-    tracks = config.training.held_out_tracks
+    tracks, in_stock = (
+        config.training.held_out_tracks,
+        config.training.held_out_simulator == "gymnasium",
+    )
+    scoring = stock_episode if in_stock else 2 * _TRACK
     updates = config.rnn.iterations
     return [
         StagePlan("rollouts", "I. Rollouts", "rollouts", rollouts.rollouts, collect / workers),
@@ -67,9 +71,7 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
         StagePlan("encoding", "III. Encoding", "rollouts", rollouts.rollouts, encode / workers),
         StagePlan("rnn", "IV. MDN-RNN", "updates", updates, updates * update / threads),
         StagePlan("search", "V. Controller", "generations", search.generations, _START + evolve),
-        StagePlan(
-            "held_out", "Stock score", "tracks", tracks, -(-tracks // workers) * stock_episode
-        ),
+        StagePlan("held_out", "Held-out score", "tracks", tracks, -(-tracks // workers) * scoring),
     ]
 
 

@@ -1,5 +1,7 @@
 """Reading a run folder, which a trainer may be writing at the same time."""
 
+import hashlib
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +11,7 @@ from workbench.errors import WorkbenchError, damaged, explaining
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 from workbench.store.events import EVENTS, Event, read_events
+from workbench.store.experiment import PLAN, Plan, holds_experiment
 from workbench.store.lock import has_trainer
 from workbench.store.manifest import MANIFEST, Manifest, SavedStatus, read_manifest
 from workbench.store.numbering import numbered_file, numbers_in
@@ -29,13 +32,28 @@ def not_a_run(path: Path) -> WorkbenchError:
 
 
 def runs_inside(path: Path) -> list[Path]:
-    """The run at `path`, or else the runs directly inside it."""
+    """The run at `path`, or else the experiment's runs so far, or else those directly inside."""
     if holds_run(path):
         return [path]
+    if holds_experiment(path):
+        return [place for _, _, place in Plan.read(path / PLAN).places(path) if holds_run(place)]
     with explaining(f"read {path}"):
         return (
             sorted(child for child in path.iterdir() if holds_run(child)) if path.is_dir() else []
         )
+
+
+def listed_in(folder: Path) -> list[Path]:
+    """The run or experiment at `folder`, or else those directly inside it."""
+    if holds_run(folder) or holds_experiment(folder):
+        return [folder]
+    with explaining(f"read {folder}"):
+        children = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [child for child in children if holds_run(child) or holds_experiment(child)]
+
+
+def runs_below(folder: Path) -> list[Path]:
+    return [run for each in listed_in(folder) for run in runs_inside(each)]
 
 
 def change_stamp(path: Path) -> object:
@@ -85,7 +103,12 @@ class RunFolder:
         if checkpoint is None:
             self._require_last_checkpoint(saved)
         if not saved:
-            raise WorkbenchError(f"{self.name} has no checkpoint yet")
+            kept = (
+                "keeps only its curves and scores"
+                if self.manifest.pruned
+                else "has no checkpoint yet"
+            )
+            raise WorkbenchError(f"{self.name} {kept}")
         if checkpoint is not None and checkpoint not in saved:
             listed = ", ".join(map(str, saved))
             raise WorkbenchError(f"{self.name} has no checkpoint {checkpoint}; it has {listed}")
@@ -93,7 +116,7 @@ class RunFolder:
 
     def _require_last_checkpoint(self, saved: list[int]) -> None:
         # Otherwise a lost file would pass an earlier network off as the finished one.
-        last = self.manifest.last_checkpoint
+        last = None if self.manifest.pruned else self.manifest.last_checkpoint
         if last is not None and last > max(saved, default=-1) and last not in self.checkpoints():
             raise self._missing(last)
 
@@ -110,6 +133,22 @@ class RunFolder:
 
     def stage(self, name: str) -> Stage:
         return Stage(self.path, name)
+
+    def fingerprint(self) -> str:
+        """Differs once the run has trained further, or its results have been changed."""
+        logs = [
+            self.events(),
+            *(
+                self.stage(log.parent.name).lines()
+                for log in sorted(self.path.glob(f"{STAGES}/*/{LOG}"))
+            ),
+        ]
+        digest = hashlib.sha256(json.dumps(logs).encode())
+        with explaining(f"read {self.path}"):
+            for number in self.checkpoints():
+                digest.update(numbered_file(self.path / CHECKPOINTS, number).read_bytes())
+                digest.update(b"%d" % numbered_file(self.path / EPISODES, number).stat().st_size)
+        return digest.hexdigest()[:16]
 
     def verify_latest(self) -> None:
         """Read the curve and the latest checkpoint's files, so that a damaged one is named."""

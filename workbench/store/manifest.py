@@ -1,5 +1,6 @@
 """run.json: what a run is."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any, Literal
@@ -26,9 +27,16 @@ class Manifest(BaseModel):
     status: SavedStatus
     error: str = ""
     last_checkpoint: int | None = None  # set when the run finishes
+    pruned: bool = False  # its HDF5 files were removed on purpose
     created: str
     versions: dict[str, str]
     config: dict[str, Any]
+
+    @property
+    def identity(self) -> str:
+        """The same for a run wherever it is, and however far it has trained."""
+        facts = json.dumps([self.created, self.study, self.seed, self.config], sort_keys=True)
+        return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
 
 def checked_seed(seed: int) -> int:

@@ -1,5 +1,6 @@
 """A stage of training that has files of its own: a log, and parts that are written once."""
 
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -24,10 +25,14 @@ class Stage:
 
     def log(self, *names: str) -> dict[str, np.ndarray]:
         """These columns of the log. Where a line has no value, it is NaN."""
-        lines = self._lines()
+        lines = self.lines()
         if lines and (absent := [name for name in names if name not in lines[0]]):
             raise damaged(self.path / LOG, f"it has no {absent[0]}")
         return {name: np.array([line[name] for line in lines], float) for name in names}
+
+    def total(self, name: str) -> float:
+        """The sum of a column; NaN if the log does not have it."""
+        return float(np.array([line.get(name) for line in self.lines()], float).sum())
 
     def parts(self) -> list[int]:
         return numbers_in(self.path)
@@ -39,7 +44,7 @@ class Stage:
         """As `part`, for one that is not worth keeping in memory."""
         return hdf5.read(numbered_file(self.path, done))
 
-    def _lines(self) -> list[Event]:
+    def lines(self) -> list[Event]:
         return read_if_changed(read_events, self.path / LOG) if (self.path / LOG).exists() else []
 
 
@@ -56,7 +61,7 @@ class StageWriter(Stage):
             self.path.mkdir(parents=True, exist_ok=True)
             remove_partials(self.path)
         if (self.path / LOG).exists():
-            lines = self._lines()
+            lines = self.lines()
             write_whole(self.path / LOG, b"".join(map(as_line, lines[:count])))
 
     def add_line(self, line: Event) -> None:
@@ -69,6 +74,16 @@ class StageWriter(Stage):
     def add_part(self, done: int, arrays: Mapping[str, np.ndarray]) -> None:
         self.sync()  # whoever sees the part can rely on the lines before it
         hdf5.write(numbered_file(self.path, done), arrays)
+
+    def copy_from(self, other: Stage) -> None:
+        """All at once or not at all, where this stage has nothing yet."""
+        partial = self.path.parent.parent / f".{self.path.name}.copy"
+        with explaining(f"copy {other.path}"):
+            self.path.parent.mkdir(exist_ok=True)
+            shutil.rmtree(partial, ignore_errors=True)
+            if not self.path.exists():
+                shutil.copytree(other.path, partial)
+                partial.rename(self.path)
 
     def drop_earlier_parts(self) -> None:
         for done in self.parts()[:-1]:

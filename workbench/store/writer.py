@@ -15,6 +15,7 @@ from workbench.errors import WorkbenchError, explaining
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
 from workbench.store.events import EVENTS, Event, append_event, as_line, sync_events
+from workbench.store.experiment import holds_experiment
 from workbench.store.folder import (
     CHECKPOINTS,
     EPISODES,
@@ -96,6 +97,8 @@ def reopening(folder: RunFolder) -> Iterator[RunWriter]:
 
 
 def require_unused(path: Path) -> None:
+    if holds_experiment(path):
+        raise WorkbenchError(f"{path} already holds a sweep; resume it, or choose another folder")
     if holds_run(path):
         if has_trainer(path):
             raise already_training(path)

@@ -2,7 +2,7 @@
 
 from workbench.studies.presets import Preset, load_preset, preset_names
 from workbench.studies.registry import STUDIES, Study
-from workbench.studies.runs import Run, bundled_runs, find_runs, open_run
+from workbench.studies.runs import Run, bundled, find_runs, folder_named, open_run, open_runs
 from workbench.studies.training import new_run, train
 
 __all__ = [
@@ -10,11 +10,13 @@ __all__ = [
     "Preset",
     "Run",
     "Study",
-    "bundled_runs",
+    "bundled",
     "find_runs",
+    "folder_named",
     "load_preset",
     "new_run",
     "open_run",
+    "open_runs",
     "preset_names",
     "train",
 ]

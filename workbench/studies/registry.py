@@ -1,6 +1,6 @@
 """What the clients may know about a study."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from threading import Event
@@ -14,20 +14,25 @@ import workbench.capture.evaluation
 import workbench.capture.lab.replay
 import workbench.capture.lab.report
 import workbench.capture.network
+import workbench.capture.paper
 import workbench.capture.training
 import workbench.capture.views
 import workbench.racing.agent
 import workbench.racing.audit
+import workbench.racing.browsing
 import workbench.racing.config
 import workbench.racing.curve
-import workbench.racing.episodes
 import workbench.racing.evaluation
 import workbench.racing.lab.report
+import workbench.racing.paper
 import workbench.racing.plan
+import workbench.racing.sharing
 import workbench.racing.training
 import workbench.racing.views
+from workbench.analysis.arms import Measures
 from workbench.errors import WorkbenchError
 from workbench.intervention import Intervention
+from workbench.paper import Reproduction
 from workbench.plot import Table
 from workbench.progress import Progress
 from workbench.selection import Selection
@@ -63,8 +68,19 @@ class Study:
     steps_per_second: float  # in playback
     views: tuple[View, ...]
     pages: tuple[Page, ...]
+    measures: Measures
+    paper: Callable[[Sequence[RunFolder], Sequence[RunFolder]], Reproduction]
+    examples: tuple[str, ...]  # the bundled runs that `paper` is given unless the user has some
     expected_seconds: Callable[[Any, int], float] | None = None  # for a config and workers
     audit: Callable[[RunFolder], Report] | None = None  # of its data filter
+    share: Callable[[RunWriter, Sequence[RunFolder]], None] | None = None  # stages, between arms
+
+    def view(self, name: str) -> View:
+        for view in self.views:
+            if view.name == name:
+                return view
+        names = ", ".join(view.name for view in self.views)
+        raise WorkbenchError(f"Unknown figure {name!r} for a {self.name} run; choose from {names}")
 
 
 _CAPTURE = Study(
@@ -83,6 +99,9 @@ _CAPTURE = Study(
     steps_per_second=6,
     views=workbench.capture.views.VIEWS,
     pages=workbench.capture.views.PAGES,
+    measures=workbench.capture.evaluation.MEASURES,
+    paper=workbench.capture.paper.reproduction,
+    examples=("capture-paper", "capture"),
 )
 
 _RACING = Study(
@@ -96,13 +115,17 @@ _RACING = Study(
     weights=workbench.racing.agent.saved_weights,
     agent=workbench.racing.agent.saved_agent,
     probe=workbench.racing.lab.report.probe,
-    steps=workbench.racing.episodes.count_steps,
+    steps=workbench.racing.browsing.count_steps,
     alteration=workbench.racing.lab.report.alteration,
     steps_per_second=50,
     views=workbench.racing.views.VIEWS,
     pages=workbench.racing.views.PAGES,
     expected_seconds=workbench.racing.plan.expected_seconds,
     audit=workbench.racing.audit.audit,
+    share=workbench.racing.sharing.share_stages,
+    measures=workbench.racing.evaluation.MEASURES,
+    paper=workbench.racing.paper.reproduction,
+    examples=("racing", "filter-study"),
 )
 
 STUDIES = {study.name: study for study in (_CAPTURE, _RACING)}

@@ -1,7 +1,7 @@
 """Opening runs."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
@@ -17,6 +17,7 @@ from workbench.progress import Progress
 from workbench.settings import Settings, saved_config
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
+from workbench.store.experiment import holds_experiment
 from workbench.store.folder import CHECKPOINTS, not_a_run
 from workbench.store.manifest import checked_seed
 from workbench.studies.registry import Agent, Weights, study_named
@@ -81,21 +82,30 @@ class Run(RunFolder):
         return self.study.probe(self, checkpoint, intervention or Intervention())
 
 
-def bundled_runs() -> list[Path]:
-    return runs_inside(packaged("models"))
+def bundled() -> list[Path]:
+    """Runs and experiments."""
+    return sorted(each for each in packaged("models").iterdir() if each.is_dir())
+
+
+def folder_named(name: str | os.PathLike[str]) -> Path:
+    """The user's folder if it holds anything of a run; else the bundled one of that name."""
+    path = Path(name).expanduser()
+    # What is left of a user's own run must never be answered with the bundled run's numbers.
+    remains = os.path.exists(path / CHECKPOINTS) or os.path.exists(path / EVENTS)
+    if remains or holds_experiment(path) or runs_inside(path):
+        return path
+    return next((each for each in bundled() if each.name == name), path)
 
 
 def find_runs(name: str | os.PathLike[str]) -> list[Path]:
-    """The run at a path, the runs inside it, or else the bundled run of that name."""
-    path = Path(name).expanduser()
+    """The run of that name, or the runs inside the folder or experiment of that name."""
+    path = folder_named(name)
     if found := runs_inside(path):
         return found
-    # What is left of a user's own run must never be answered with the bundled run's numbers.
-    remains = os.path.exists(path / CHECKPOINTS) or os.path.exists(path / EVENTS)
-    if not remains and (found := [each for each in bundled_runs() if each.name == name]):
-        return found
+    if holds_experiment(path):
+        raise WorkbenchError(f"The sweep in {path} has not started a run yet")
     if not os.path.exists(path):
-        names = ", ".join(bundled.name for bundled in bundled_runs())
+        names = ", ".join(each.name for each in bundled())
         raise WorkbenchError(f"{name} is neither a folder nor a bundled run ({names})")
     raise not_a_run(path)
 
@@ -108,3 +118,11 @@ def open_run(name: str | os.PathLike[str]) -> Run:
             f"{name} holds {len(others) + 1} runs; name one of them, such as {first}"
         )
     return Run(first)
+
+
+def open_runs(names: Iterable[str | os.PathLike[str]]) -> list[Run]:
+    """All the runs that these name, which must be of one study."""
+    runs = [Run(path) for name in names for path in find_runs(name)]
+    if len({run.study.name for run in runs}) > 1:
+        raise WorkbenchError("These runs are of different studies, whose scores do not compare")
+    return runs

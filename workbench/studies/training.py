@@ -1,6 +1,6 @@
 """Starting and resuming a run of any study."""
 
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from threading import Event
@@ -27,7 +27,7 @@ def train(run: store.RunWriter, stop: Event, executor: Executor) -> None:
     try:
         try:
             study_named(run.manifest.study).train(run, stop, executor)
-        except BrokenExecutor as error:
+        except (BrokenExecutor, CancelledError) as error:  # the second: a cluster has gone
             raise WorkbenchError("A worker process died; resume the run to carry on") from error
     except Stopped:
         run.set_status("stopped")

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from workbench.analysis import comparison
+from workbench.capture.evaluation import MEASURES
 from workbench.capture.lab.effects import effects_job
 from workbench.capture.lab.finder import finder_job
 from workbench.capture.lab.probing import emergence_job, probes_job
@@ -10,6 +12,7 @@ from workbench.capture.lab.subject import compiled
 from workbench.capture.lab.survey import survey_job
 from workbench.capture.views import (
     behaviour,
+    diagrams,
     field,
     inputs,
     intervening,
@@ -29,7 +32,7 @@ VIEWS = (
     View("episodes", "Episodes", behaviour.episode_table, kind="table"),
     _episode("field", "Field", field.field),
     _episode("inputs", "Network inputs", inputs.inputs),
-    View("learning-curve", "Learning curve", learning.learning_curve, overlays_runs=True),
+    View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     _episode("q-values", "Q values", behaviour.q_values),
     _episode("agent-path", "Agent and object", behaviour.agent_path),
     View("results", "Results (Table 1)", learning.results, kind="table"),
@@ -67,6 +70,9 @@ VIEWS = (
         kind="table",
         needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
     ),
+    View("network", "The network", diagrams.network),
+    View("local-code", "The local code", diagrams.local_code),
+    *comparison.views(MEASURES),
 )
 
 _EPISODES, _NEURONS = {"episodes": 400}, {"neurons": 400}
@@ -108,4 +114,5 @@ PAGES = (
         centre={"intervention": 360, "field": 280},
         right={"effects": 370, "activity": 270},
     ),
+    comparison.PAGE,
 )

@@ -7,7 +7,7 @@ import numpy as np
 from workbench.capture.lab.replay import alteration
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode
 from workbench.colours import Colour
-from workbench.plot import Axis, Frames, Line, Mark, Plot, Polygon, Text
+from workbench.plot import Axis, Caption, Frames, Line, Mark, Plot, Polygon, Text
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -26,7 +26,7 @@ def inputs(runs: Sequence[RunFolder], selection: Selection) -> Plot:
 
     def frame(step: int, values: np.ndarray) -> list[Mark]:
         return [
-            Text(0, 1.22, f"step {step}", "grey", "left"),
+            Caption(f"step {step}"),
             *(_bars(values[first:end], first, colour) for _, colour, first, end in groups),
             *(
                 Text((first + end - 1) / 2, 0.5, "" if values[first:end].any() else "all 0", "grey")

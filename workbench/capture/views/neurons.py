@@ -50,7 +50,11 @@ def against_steps(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
     shown = replay.scenario_of(runs[0], selection) == survey.caught
     return Plot(
-        x=Axis("Steps to the catch", padded(survey.catch_step)),
+        x=Axis(
+            "Steps to the catch",
+            padded(survey.catch_step),
+            figures.whole_ticks(survey.catch_step.max() + 1, most=15),
+        ),
         y=Axis(
             f"Neuron {neuron} before x = {task.invisible_from:g}", padded(survey.early[:, neuron])
         ),

@@ -45,7 +45,7 @@ def trajectories(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     points, shares = principal_components(np.vstack([each.hidden for each in episodes]))
     *paths, own = np.split(points, np.cumsum([len(each) for each in episodes])[:-1])
     marks: list[Mark] = [
-        visible(Line(*xy(path), *series_style(index), label=f"{speed:.2f}"))
+        visible(Line(*xy(path), *series_style(index), label=f"{'speed ' * (not index)}{speed:.2f}"))
         for index, (speed, path) in enumerate(zip(speeds, paths, strict=True))
     ]
     vanishes = np.concatenate([np.diff(each.unseen.astype(int), append=0) > 0 for each in episodes])

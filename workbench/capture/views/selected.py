@@ -14,7 +14,7 @@ from workbench.store import RunFolder
 
 OBJECT: Colour = "red"
 AGENT: Colour = "blue"
-Q_LIMITS, OUTPUT_LIMITS = (-0.03, 1.03), (-0.53, 0.53)
+Q_LIMITS, OUTPUT_LIMITS = (-0.03, 1.03), (-0.56, 0.56)
 
 
 def selected_episode(

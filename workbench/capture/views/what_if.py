@@ -165,7 +165,8 @@ def _overlay(run: RunFolder, selection: Selection, swept: str, shown: str) -> Pl
             "agent y": episode.agent_y,
             "neuron": episode.hidden[:, neuron],
         }[shown]
-        label = f"{value:.2f}" if swept == "speed" else f"{value:z.0f}°"
+        label = f"{value:.2f}" if swept == "speed" else f"{value:z.0f}°".replace("-", "−")
+        label = label if index else f"{swept} {label}"
         marks.append(visible(Line(np.arange(len(y)), y, *series_style(index), label=label)))
         vanishing += [
             (step, y[step]) for step in np.flatnonzero(np.diff(episode.unseen.astype(int)) > 0)

@@ -140,6 +140,7 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         frames=Frames(len(episode), at),
         has_axes=False,
         height_ratio=0.5,
+        lines=11,
         note=f"The strongest paths{', with the best chain on top' * bool(chain)}. "
         f"A line's width is weight × activity. {replay.alteration(runs[0], selection)}",
     )

@@ -11,6 +11,7 @@ from workbench.analysis.statistics import standard_error
 from workbench.intervention import Intervention
 from workbench.plot import Cell, Column, Table
 from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.editing import FILTER_KNOBS
 from workbench.racing.lab import analyses
 from workbench.racing.lab.analyses import Clamps, Readout
 from workbench.racing.lab.recording import TARGETS, TRACKS, neuron_name
@@ -25,8 +26,12 @@ def described(config: RacingConfig, intervention: Intervention) -> str:
 
 
 def alteration(run: RunFolder, selection: Selection) -> str:
-    now = selection.intervention
-    return f"In the Clamp panels: {described(config_of(run), now)}." if now else ""
+    config, now = config_of(run), selection.intervention
+    edited = selection.reset(*FILTER_KNOBS) != selection
+    return " ".join(
+        ["The filter is edited."] * edited
+        + [f"In the Clamp panels: {described(config, now)}."] * bool(now)
+    )
 
 
 def neuron_table(config: RacingConfig, readout: Readout, clamps: Clamps) -> Table:

@@ -13,9 +13,9 @@ _WARM_UP = 100  # updates
 _MOMENTS = {"exp_avg": "first_moment", "exp_avg_sq": "second_moment"}
 
 
-def prepare(threads: int, rng: np.random.Generator) -> torch.device:
+def prepare(threads: int, seed: int) -> torch.device:
     torch.set_num_threads(threads)
-    torch.manual_seed(int(rng.integers(2**63)))
+    torch.manual_seed(seed)
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 

@@ -17,25 +17,24 @@ _STEPS_AT_ONCE = 16_000  # a larger batch is summed in pieces
 
 
 def fit_vae(
-    config: RacingConfig, state: State, frames: np.ndarray, rate: Rate, rng: np.random.Generator
+    config: RacingConfig, state: State, frames: np.ndarray, order: np.ndarray, rate: Rate, seed: int
 ) -> tuple[State, Losses]:
-    settings, device = config.vae, prepare(config.training.threads, rng)
+    settings, device = config.vae, prepare(config.training.threads, seed)
     vae = Vae(settings.architecture, settings.latent).to(device)
     descent = Descent(vae, state, "II (VAE)", "vae_rate")
     pixel_weights = torch.ones(SIZE, SIZE, 3, device=device)
     pixel_weights[BAR_ROW:] = settings.gauge_weight
     pixel_weights[BAR_ROW:, :SCORE_COLUMNS] = settings.score_weight
 
-    updates, sums = math.ceil(len(frames) / settings.vae_batch), np.zeros(2)
-    batches = np.array_split(rng.permutation(len(frames)), updates) if updates else []
+    updates, sums = math.ceil(len(order) / settings.vae_batch), np.zeros(2)
+    batches = np.array_split(order, updates) if updates else []
     for update, batch in enumerate(batches):
         pictures = torch.from_numpy(frames[batch]).to(device).float().div_(255)
         error, divergence = vae.losses(pictures, pixel_weights)
         sums += descent.checked({"reconstruction": error, "KL": divergence})
         (error + settings.kl_weight * divergence).backward()
         descent.step(rate.at(update / updates))
-    losses = _means(("error", "kl"), sums, updates)
-    return descent.state(), losses | {"frames": len(frames)}
+    return descent.state(), _means(("error", "kl"), sums, updates)
 
 
 def fit_rnn(
@@ -46,7 +45,7 @@ def fit_rnn(
     rate: Rate,
     rng: np.random.Generator,
 ) -> tuple[State, Losses]:
-    device = prepare(config.training.threads, rng)
+    device = prepare(config.training.threads, int(rng.integers(2**63)))
     rnn = MdnRnn(config.vae.latent, config.rnn.hidden, config.rnn.gaussians).to(device)
     descent = Descent(rnn, state, "IV (MDN-RNN)", "rnn_rate")
     mean, deviation, actions, rewards = (

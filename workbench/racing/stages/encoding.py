@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.blas import one_thread
 from workbench.racing import episodes
+from workbench.racing.data import seen_rows
 from workbench.racing.episodes import Record
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import Training, shards, stage_stopwatch
@@ -56,7 +57,10 @@ def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
     }
     for name, each in rows.items():
         padded[name][present] = each
-    return padded | {"usable": rollouts.usable(record, config.filter.rnn_data, held)}
+    steps = record["episodes/kept" if config.filter.rnn_data == "cut" else "episodes/length"]
+    row, rollout, step = seen_rows(record, held)
+    off_road = np.bincount(rollout, ~record["steps/on_road"][row] & (step < steps[rollout]))
+    return padded | {"usable": -(-steps // held), "off_road": off_road.astype(int)}
 
 
 def _moments(encoded: Record) -> dict[str, float]:
@@ -65,7 +69,12 @@ def _moments(encoded: Record) -> dict[str, float]:
     z = encoded["mean"][np.arange(encoded["mean"].shape[1]) < usable[:, None]].astype(float)
     sums = {f"sum_{k}": float(each) for k, each in enumerate(z.sum(axis=0))}
     squares = {f"squares_{k}": float(each) for k, each in enumerate((z**2).sum(axis=0))}
-    return {"frames": len(z), "transitions": int(np.maximum(usable - 1, 0).sum())} | sums | squares
+    counts = {
+        "frames": len(z),
+        "off_road": encoded["off_road"].sum(),
+        "transitions": np.maximum(usable - 1, 0).sum(),
+    }
+    return {name: int(each) for name, each in counts.items()} | sums | squares
 
 
 def spread_of_z(run: RunFolder, latent: int) -> tuple[np.ndarray, np.ndarray] | None:

@@ -1,4 +1,4 @@
-"""After the five stages: the chosen controller's score on stock tracks that nothing has seen."""
+"""After the five stages: the chosen controller's score on tracks that nothing has seen."""
 
 import numpy as np
 
@@ -16,7 +16,12 @@ def run_stage(training: Training) -> None:
     tracks = held_out_tracks(training.config.training.held_out_tracks)[done:]
     controllers = np.array([saved_weights(run, None)["controller"]])
     each = scores(
-        saved_world_model(run), controllers, tracks, "gymnasium", training.executor, training.stop
+        saved_world_model(run),
+        controllers,
+        tracks,
+        training.config.training.held_out_simulator,
+        training.executor,
+        training.stop,
     )
     for count, (track, score) in enumerate(zip(tracks, each, strict=True), start=done + 1):
         stage.add_line({"done": count, "track": track, "score": score, "seconds": seconds()})

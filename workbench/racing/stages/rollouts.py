@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
-from workbench.racing.config import Data, RacingConfig
+from workbench.racing.config import RacingConfig
 from workbench.racing.episodes import SAMPLE, Record
 from workbench.racing.random_policy import mixed_actions, random_actions
 from workbench.racing.stages.common import Stream, Training, generator, shards, stage_stopwatch
@@ -51,7 +51,7 @@ def collect(config: RacingConfig, seed: int, shard: range) -> tuple[Record, Reco
         record |= {f"episodes/{name}": values[index : index + 1] for name, values in plan.items()}
         off = nine_points.off_road(record["steps/frames"], plan["first_step"][index])
         record["steps/off_road"] = off
-        record["episodes/kept"] = np.array([off.argmax() if off.any() else len(off)])
+        record["episodes/kept"] = nine_points.kept(off, record["episodes/length"])
     shown = records[: config.training.saved_rollouts] if shard.start == 0 else []
     sample = episodes.joined(list(map(episodes.with_centre_line, shown))) if shown else {}
     if fast:
@@ -70,12 +70,6 @@ def seen_frames(record: Mapping[str, np.ndarray], held_steps: int) -> list[np.nd
     actions[np.arange(lengths.max()) < lengths[:, None]] = record["steps/action"]
     frames = _replay(plan, actions, held_steps)[0]["frames"]
     return [each[: -(-length // held_steps)] for each, length in zip(frames, lengths, strict=True)]
-
-
-def usable(record: Mapping[str, np.ndarray], data: Data, held_steps: int) -> np.ndarray:
-    """How many of each rollout's seen frames a network may learn from."""
-    steps = record["episodes/kept" if data == "cut" else "episodes/length"]
-    return np.asarray(-(-steps // held_steps))
 
 
 def _plan(config: RacingConfig, seed: int, shard: range) -> tuple[Record, np.ndarray]:

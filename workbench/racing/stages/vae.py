@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.racing.config import RacingConfig
+from workbench.racing.data import seen_rows, vae_diet
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import Stream, Training, generator, shards
 from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
@@ -16,7 +17,7 @@ def run_stage(training: Training) -> None:
     config, stage = training.config, training.run.stage("vae")
     collected = training.run.stage("rollouts").log("done", "kept_frames")
     among = collected["done"] <= max(shard.stop for shard in shards(config, config.vae_rollouts))
-    if config.filter.vae_data == "cut" and not collected["kept_frames"][among].any():
+    if config.filter.vae_data in ("cut", "subset") and not collected["kept_frames"][among].any():
         raise WorkbenchError(
             "Stage II (VAE) has no data: the filter cut every rollout at its first frame. "
             "Check its points, colour limits and exempt_steps"
@@ -53,11 +54,13 @@ def _advance(
     from workbench.racing.networks.fitting import fit_vae
 
     held = config.training.held_steps
-    seen, usable = (
-        rollouts.seen_frames(record, held),
-        rollouts.usable(record, config.filter.vae_data, held),
-    )
-    frames = np.concatenate(
-        [each[:n] for each, n in zip(seen[:count], usable[:count], strict=True)]
-    )
-    return fit_vae(config, state, frames, rate, rng)
+    frames = np.concatenate(rollouts.seen_frames(record, held)[:count])
+    torch_seed = int(rng.integers(2**63))
+    diet = vae_diet(config.filter, record, frames, seen_rows(record, held, count), rng)
+    state, losses = fit_vae(config, state, diet.frames, diet.order, rate, torch_seed)
+    received = {
+        "frames": len(diet.frames),
+        "off_road": int(diet.off_road.sum()),
+        "blank": int(diet.blank.sum()),
+    }
+    return state, losses | received

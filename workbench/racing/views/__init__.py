@@ -1,13 +1,25 @@
 """Everything that the window shows and `workbench figure` exports for a racing run."""
 
+from workbench.analysis import comparison
+from workbench.racing.editing import FILTER_KNOBS, pool_job
+from workbench.racing.evaluation import MEASURES
 from workbench.racing.lab.analyses import effects_job, readout_job, survey_job
-from workbench.racing.views import driving, imagination, learning, neurons, nine_points, stages
+from workbench.racing.views import (
+    diagrams,
+    driving,
+    filter_editor,
+    imagination,
+    learning,
+    neurons,
+    nine_points,
+    stages,
+)
 from workbench.view import Page, View, at_checkpoint
 
 VIEWS = (
     View("episodes", "Episodes", driving.episode_table, kind="table"),
-    View("frame", "Frame and nine points", nine_points.frame),
-    View("timeline", "Kept and dropped steps", nine_points.timeline),
+    View("frame", "Frame and nine points", nine_points.frame, knobs=FILTER_KNOBS),
+    View("timeline", "Kept and dropped steps", nine_points.timeline, knobs=FILTER_KNOBS),
     View("filter", "What the filter cuts", nine_points.audit_table, kind="table"),
     View("track", "Track", driving.track),
     View("controls", "Steer, gas and brake", driving.controls),
@@ -15,7 +27,7 @@ VIEWS = (
     View("reconstruction", "Reconstruction", imagination.reconstruction, knobs=imagination.Z_KNOBS),
     View("latent", "z", imagination.latent, knobs=imagination.Z_KNOBS),
     View("dream", "Dream", imagination.dream, knobs=(imagination.TEMPERATURE,)),
-    View("learning-curve", "Learning curve", learning.learning_curve, overlays_runs=True),
+    View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("scores", "Scores", learning.scores, kind="table"),
     View("stages", "Stages", stages.stages),
     View("vae-loss", "VAE loss", stages.vae_loss),
@@ -37,6 +49,29 @@ VIEWS = (
         kind="table",
         needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
     ),
+    View("filter-editor", "Filter editor", filter_editor.editor, knobs=FILTER_KNOBS),
+    View(
+        "filter-scores",
+        "The edited filter",
+        filter_editor.scores,
+        kind="table",
+        knobs=FILTER_KNOBS,
+        needs=lambda run, _: pool_job(run),
+    ),
+    View(
+        "gallery",
+        "Gallery",
+        filter_editor.gallery,
+        knobs=(filter_editor.KIND, filter_editor.SHEET, *FILTER_KNOBS),
+        needs=lambda run, _: pool_job(run),
+    ),
+    View("data", "What the networks received", filter_editor.received, kind="table"),
+    View("observation", "Frame", driving.observation),
+    View("corner", "A corner, early and late", driving.corner),
+    View("architecture", "The architecture", diagrams.architecture),
+    View("encoder", "The encoder", diagrams.encoder),
+    View("mdn-rnn", "The MDN-RNN", diagrams.mdn_rnn),
+    *comparison.views(MEASURES),
 )
 
 PAGES = (
@@ -44,7 +79,7 @@ PAGES = (
         "Driving",
         left={"episodes": 400},
         centre={"frame": 320, "timeline": 150, "controls": 170},
-        right={"track": 235, "reward": 150, "learning-curve": 255},
+        right={"track": 215, "reward": 140, "learning-curve": 285},
     ),
     Page(
         "World model",
@@ -56,7 +91,7 @@ PAGES = (
         "Training",
         left={"scores": 200, "filter": 220},
         centre={"stages": 270, "learning-curve": 370},
-        right={"vae-loss": 320, "rnn-loss": 320},
+        right={"vae-loss": 265, "rnn-loss": 275, "data": 100},
         follows_training=True,
     ),
     Page(
@@ -65,4 +100,11 @@ PAGES = (
         centre={"activity": 350, "probes": 290},
         right={"clamp": 450, "effects": 190},
     ),
+    Page(
+        "Filter",
+        left={"episodes": 400},
+        centre={"filter-editor": 480, "timeline": 160},
+        right={"filter-scores": 250, "gallery": 390},
+    ),
+    comparison.PAGE,
 )

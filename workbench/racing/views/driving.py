@@ -6,12 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.colours import series_style
+from workbench.errors import WorkbenchError
 from workbench.plot import (
     Axis,
+    Caption,
     Cell,
     Column,
     Cursor,
     Frames,
+    Image,
     Line,
     Mark,
     Plot,
@@ -21,11 +24,15 @@ from workbench.plot import (
     boxes,
     padded,
     visible,
+    xy,
 )
+from workbench.racing.browsing import read_episode
 from workbench.racing.config import config_of
+from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import saved_episodes
+from workbench.racing.frames import SIZE
 from workbench.racing.terms import CONTROLS, ROAD_HALF_WIDTH, WHERE
-from workbench.racing.views.selected import selected_episode, step_axis
+from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -34,17 +41,25 @@ _CLOSE_UP = 60.0  # the least half-width of the map around a short rollout
 
 def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
     run, config = runs[0], config_of(runs[0])
-    nine_points, rows = config.filter.build(), list[tuple[Cell, ...]]()
+    nine_points, rows = edited_filter(config, selection), list[tuple[Cell, ...]]()
     for index, episode in enumerate(saved_episodes(run, selection.checkpoint)):
         if episode is None:
             rows.append((index, "drive", np.nan, np.nan, np.nan, "to come"))
             continue
-        off = nine_points.off_road(episode.frames, episode.first_step)
         kind, cut = (
             "rollout" if episode.is_rollout else "drive",
-            off.argmax() if off.any() else np.nan,
+            nine_points.cut(episode.frames, episode.first_step),
         )
-        rows.append((index, kind, len(episode), episode.reward.sum(), float(cut), episode.ending))
+        rows.append(
+            (
+                index,
+                kind,
+                len(episode),
+                episode.reward.sum(),
+                np.nan if cut is None else cut,
+                episode.ending,
+            )
+        )
     columns = (
         Column("#"),
         Column("Kind", numeric=False, help="The agent's drive, or a random rollout of stage I."),
@@ -117,6 +132,7 @@ def controls(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         marks=marks,
         cursor=Cursor("step", steps),
         height_ratio=0.45,
+        lines=7,
     )
 
 
@@ -129,3 +145,61 @@ def reward(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         marks=[visible(Line(steps, total, "blue"))],
         cursor=Cursor("step", steps),
     )
+
+
+def observation(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    episode, whole = selected_episode(runs, selection), (0, SIZE)
+
+    def at(step: int) -> list[Mark]:
+        return [
+            Image(episode.frames[step], whole, whole),
+            Caption(f"step {step}: {action_and_reward(episode, step)}"),
+        ]
+
+    frames = Frames(len(episode), at, poster=len(episode) // 3)
+    return Plot(
+        Axis("", whole),
+        Axis("", whole),
+        [],
+        frames,
+        equal_scales=True,
+        has_axes=False,
+        height_ratio=0.7,
+    )
+
+
+def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    """Where an earlier controller first left the road, and how the selected one gets by."""
+    run, late = runs[0], selected_episode(runs, selection)
+    last = run.resolve(selection.checkpoint)
+    if late.is_rollout:
+        raise WorkbenchError("This figure needs a drive, and not a rollout.")
+    drives = (
+        (each, read_episode(run, each, selection.episode))
+        for each in run.checkpoints()
+        if each < last
+    )
+    first, early = next(
+        ((each, drive) for each, drive in drives if not drive.on_road.all()), None
+    ) or (
+        run.checkpoints()[0],
+        read_episode(run, run.checkpoints()[0], selection.episode),
+    )
+    sharpest = np.abs(np.gradient(late.heading)).argmax()
+    middle = (
+        late.position[sharpest] if early.on_road.all() else early.position[early.on_road.argmin()]
+    )
+    marks: list[Mark] = []
+    for index, (generation, drive) in enumerate(((first, early), (last, late))):
+        near = np.abs(drive.position - middle).max(axis=1) < _CLOSE_UP * 1.3
+        passing = np.cumsum(np.diff(near.astype(int), prepend=0) > 0)
+        path = drive.position[
+            near & (passing == passing[np.hypot(*(drive.position - middle).T).argmin()])
+        ]
+        colour, dash = series_style(1 - index)
+        marks.append(Line(*xy(path), colour, dash, 2, label=f"generation {generation:,}"))
+    across, up = ((each - 0.75 * _CLOSE_UP, each + 0.75 * _CLOSE_UP) for each in middle.tolist())
+    inside = np.abs(early.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
+    marks.append(Points(*xy(early.position[inside][:1]), "ink", "square", label="entry"))
+    note = "Stock CarRacing-v3, on a held-out track."
+    return replace(road_map(late.centre_line, marks), x=Axis("", across), y=Axis("", up), note=note)

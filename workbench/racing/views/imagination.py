@@ -114,7 +114,7 @@ def dream(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             for column in range(_DREAM_COLUMNS)
         ]
 
-    titles = ["now", *(f"+{stride * column} steps" for column in range(1, _DREAM_COLUMNS))]
+    titles = ["now", *(f"+{stride * column}" for column in range(1, _DREAM_COLUMNS))]
     return Plot(
         x=Axis("", (-34, _DREAM_COLUMNS * _PITCH - 1)),
         y=Axis("", (-2, _PITCH + SIZE + 14)),
@@ -130,7 +130,8 @@ def dream(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         equal_scales=True,
         has_axes=False,
         height_ratio=0.45,
-        note=f"Given the real actions, and no frame after now. Temperature {temperature:g}.",
+        note="Column titles count steps. Given the real actions, and no frame after now. "
+        f"Temperature {temperature:g}.",
     )
 
 

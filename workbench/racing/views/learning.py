@@ -86,10 +86,11 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
     saved, where = run.checkpoint(generation), _SHORT[config.training.simulator]
     validation = saved.shaped("validation/scores", (config.controller.validation_tracks,))
     held_out = saved.shaped("stock/scores", (config.training.saved_episodes,))
-    if generation == config.controller.generations:
-        held_out = max(held_out, run.stage("held_out").log("score")["score"], key=len)
+    final, held_out_in = run.stage("held_out").log("score")["score"], "stock"
+    if generation == config.controller.generations and len(final) > len(held_out):
+        held_out, held_out_in = final, _SHORT[config.training.held_out_simulator]
     rows: list[tuple[Cell, ...]] = [
-        ("Held out", mean_and_spread(held_out), len(held_out), "stock"),
+        ("Held out", mean_and_spread(held_out), len(held_out), held_out_in),
         ("Validation", mean_and_spread(validation), len(validation), where),
         (
             "Fitness",
@@ -113,8 +114,8 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
     )
     chosen = saved.shaped("validation/generation", (1,))[0]
     note = f"After {generation:,} generations; validation chose generation {chosen:,}."
-    if len(held_out) < 100:
-        note += " To publish, score 100 tracks with workbench evaluate."
+    if len(held_out) < 100 or held_out_in != "stock":
+        note += " To publish, score 100 stock tracks with workbench evaluate."
     return Table(columns, rows, note=note)
 
 

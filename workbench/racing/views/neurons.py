@@ -13,8 +13,8 @@ from workbench.controls import Button, Control
 from workbench.intervention import require_neuron
 from workbench.jobs import Job
 from workbench.plot import Line, Mark, Plot, Table, xy
+from workbench.racing.browsing import read_episode
 from workbench.racing.config import config_of
-from workbench.racing.episodes import read_episode
 from workbench.racing.lab import analyses, report
 from workbench.racing.lab.recording import TARGETS, neuron_name, watched
 from workbench.racing.terms import EPISODE_STEPS

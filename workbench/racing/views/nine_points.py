@@ -23,9 +23,10 @@ from workbench.plot import (
 )
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import Episode
 from workbench.racing.frames import SIZE
-from workbench.racing.views.selected import selected_episode, step_axis
+from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -37,25 +38,67 @@ _READINGS: tuple[tuple[str, Colour, Symbol], ...] = (
 )
 
 
+class Reading:
+    """The selection's filter on one episode."""
+
+    def __init__(self, config: RacingConfig, episode: Episode, selection: Selection) -> None:
+        self.filter, steps = edited_filter(config, selection), np.arange(len(episode))
+        colours = self.filter.colours(episode.frames)
+        green = colours[..., 1] > colours[..., ::2].max(axis=-1)
+        self._kinds = np.where(
+            self.filter.is_road(*np.moveaxis(colours, -1, 0)), 0, np.where(green, 1, 2)
+        )
+        self.exempt = steps + episode.first_step < self.filter.exempt_steps
+        self.off = (self._kinds > 0).all(axis=1) & ~self.exempt
+        self.kept = int(self.filter.kept(self.off, np.array([len(episode)]))[0])
+        self.poster = self.kept if self.kept < len(episode) else len(episode) // 3
+        cuts = "cut" in (config.filter.vae_data, config.filter.rnn_data)
+        self.applied = episode.is_rollout and cuts and self.filter == config.filter.build()
+        self._is_rollout = episode.is_rollout
+
+    def points(
+        self, step: int, x: np.ndarray, y: np.ndarray, size: float, labelled: bool
+    ) -> list[Mark]:
+        return [
+            Points(
+                x[self._kinds[step] == kind],
+                y[self._kinds[step] == kind],
+                colour,
+                symbol,
+                size,
+                label=label * labelled,
+            )
+            for kind, (label, colour, symbol) in enumerate(_READINGS)
+        ]
+
+    def verdict(self, step: int) -> str:
+        if self.exempt[step]:
+            return "Opening: exempt."
+        place = "Off the road" if self.off[step] else "On the road"
+        fate = "kept" if step < self.kept else "cut here" if step == self.kept else "dropped"
+        return f"{place}: {fate}." if self._is_rollout else f"{place}."
+
+
+def edited_note(config: RacingConfig, selection: Selection) -> str:
+    return (
+        "With the edited filter."
+        if edited_filter(config, selection) != config.filter.build()
+        else ""
+    )
+
+
 def frame(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     config, episode = config_of(runs[0]), selected_episode(runs, selection)
-    nine_points = config.filter.build()
-    colours, points = nine_points.colours(episode.frames), nine_points.positions
-    green = colours[..., 1] > colours[..., ::2].max(axis=-1)
-    readings = np.where(nine_points.on_road(episode.frames), 0, np.where(green, 1, 2))
-    off = nine_points.off_road(episode.frames, episode.first_step)
-
+    reading = Reading(config, episode, selection)
+    points = reading.filter.positions
     side = min(int(np.ptp(points, axis=0).max()) + 1 + 2 * _INSET_MARGIN, SIZE)
     top, left = np.clip((points.min(axis=0) + points.max(axis=0) + 1 - side) // 2, 0, SIZE - side)
     row, column = points.T + 0.5
-    places = (
-        (column, SIZE - row),
-        (_INSET_LEFT + (column - left) * SIZE / side, SIZE - (row - top) * SIZE / side),
-    )
+    inset_x, inset_y = _INSET_LEFT + (column - left) * SIZE / side, SIZE - (row - top) * SIZE / side
 
     def at(step: int) -> list[Mark]:
-        pixels, (steer, gas, brake) = episode.frames[step], episode.action[step]
-        marks: list[Mark] = [
+        pixels = episode.frames[step]
+        return [
             Image(pixels, (0, SIZE), (0, SIZE)),
             Image(
                 pixels[top : top + side, left : left + side],
@@ -63,72 +106,52 @@ def frame(runs: Sequence[RunFolder], selection: Selection) -> Plot:
                 (0, SIZE),
             ),
             outline(left, left + side, SIZE - top - side, SIZE - top),
+            *reading.points(step, column, SIZE - row, 4, labelled=False),
+            *reading.points(step, inset_x, inset_y, 11, labelled=True),
+            Caption(f"{reading.verdict(step)} {action_and_reward(episode, step)}"),
         ]
-        for (x, y), size in zip(places, (4, 11), strict=True):
-            for reading, (label, colour, symbol) in enumerate(_READINGS):
-                these = readings[step] == reading
-                marks.append(
-                    Points(
-                        x[these], y[these], colour, symbol, size, label=label if size > 4 else ""
-                    )
-                )
-        action = f"a = [{steer:z.2f}, {gas:.2f}, {brake:.2f}], r = {episode.reward[step]:.2f}"
-        return [*marks, Caption(f"{_verdict(config, episode, off, step)}  {action}")]
 
     return Plot(
         x=Axis("", (-1, _INSET_LEFT + SIZE + 1)),
         y=Axis("", (-1, SIZE + 1)),
         marks=[],
-        frames=Frames(
-            len(episode), at, poster=int(off.argmax()) if off.any() else len(episode) // 3
-        ),
+        frames=Frames(len(episode), at, reading.poster),
         equal_scales=True,
         has_axes=False,
-        height_ratio=0.56,
+        note=edited_note(config, selection),
     )
 
 
 def timeline(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     config, episode = config_of(runs[0]), selected_episode(runs, selection)
-    nine_points, steps = config.filter.build(), np.arange(len(episode))
-    off = nine_points.off_road(episode.frames, episode.first_step)
-    exempt = steps + episode.first_step < nine_points.exempt_steps
-    dropped = np.cumsum(off) > 0
+    reading, steps = Reading(config, episode, selection), np.arange(len(episode))
+    dropped = steps >= reading.kept
     marks: list[Mark] = [
-        _spans([episode.on_road, ~off & ~exempt, ~dropped], "sky", "on the road, or kept"),
-        _spans([~episode.on_road, off, dropped], "red", "off it, or dropped"),
-        _spans([steps < 0, exempt], "grey", "exempt"),
+        _spans(
+            [episode.on_road, ~reading.off & ~reading.exempt, ~dropped],
+            "sky",
+            "on the road, or kept",
+        ),
+        _spans([~episode.on_road, reading.off, dropped], "red", "off it, or dropped"),
+        _spans([steps < 0, reading.exempt], "grey", "exempt"),
     ]
-    if off.any():
-        cut = off.argmax() - 0.5
-        marks.append(Line([cut, cut], [-0.5, 2.5], "ink", "dashed", label="cut"))
+    if dropped.any():
+        marks.append(Line([reading.kept - 0.5] * 2, [-0.5, 2.5], "ink", "dashed", label="cut"))
+    unapplied = (
+        "" if reading.applied else "What the cut would do; it was not applied to this episode."
+    )
     return Plot(
         x=step_axis(episode),
         y=Axis("", (-0.5, 2.5), [(0, "wheels"), (1, "points"), (2, "data")]),
         marks=marks,
         cursor=Cursor("step", steps),
-        height_ratio=0.3,
-        note=""
-        if _is_applied(config, episode)
-        else "What the filter would do; it drops nothing of this episode.",
+        height_ratio=0.2,
+        note=f"{unapplied} {edited_note(config, selection)}",
     )
 
 
 def audit_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
     return audit(runs[0])[1]
-
-
-def _is_applied(config: RacingConfig, episode: Episode) -> bool:
-    return episode.is_rollout and "cut" in (config.filter.vae_data, config.filter.rnn_data)
-
-
-def _verdict(config: RacingConfig, episode: Episode, off: np.ndarray, step: int) -> str:
-    if step + episode.first_step < config.filter.exempt_steps:
-        return "Opening: exempt."
-    place = "Off the road" if off[step] else "On the road"
-    if not _is_applied(config, episode):
-        return f"{place}."
-    return f"{place}: {'dropped' if off[:step].any() else 'cut here' if off[step] else 'kept'}."
 
 
 def _spans(lanes: list[np.ndarray], colour: Colour, label: str) -> Polygon:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from workbench.plot import Axis
-from workbench.racing.episodes import Episode, read_episode
+from workbench.racing.browsing import read_episode
+from workbench.racing.episodes import Episode
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -14,3 +15,8 @@ def selected_episode(runs: Sequence[RunFolder], selection: Selection) -> Episode
 
 def step_axis(episode: Episode) -> Axis:
     return Axis("Step", (-0.5, len(episode) - 0.5))
+
+
+def action_and_reward(episode: Episode, step: int) -> str:
+    steer, gas, brake = episode.action[step]
+    return f"a = [{steer:z.2f}, {gas:.2f}, {brake:.2f}], r = {episode.reward[step]:.2f}"

@@ -38,7 +38,8 @@ def stages(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             [(-lane, each.plan.title) for lane, each in enumerate(states)],
         ),
         marks=marks,
-        height_ratio=0.45,
+        height_ratio=0.3,
+        lines=11,
     )
 
 

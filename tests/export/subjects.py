@@ -1,0 +1,32 @@
+"""Every view of every study, on runs and selections that bring out most of its words."""
+
+from workbench import studies
+from workbench.export.recipe import Panel, Recipe
+from workbench.intervention import Intervention
+from workbench.selection import Selection
+
+VIEWS = [(study.name, view) for study in studies.STUDIES.values() for view in study.views]
+PLOTS = [(study, view.name) for study, view in VIEWS if view.kind == "plot"]
+TABLES = [(study, view.name) for study, view in VIEWS if view.kind == "table"]
+
+_SELECTIONS = {
+    "capture": Selection(
+        neuron=13, scenario=(("speed", 0.45),), intervention=Intervention("clamp", (3,), 4, 9)
+    ),
+    "racing": Selection(
+        neuron=40, knobs=(("grace_steps", 2), ("z3", 2)), intervention=Intervention("clamp", (3,))
+    ),
+}
+
+
+def runs_for(study, name, experiment):
+    compares = studies.STUDIES[study].view(name).takes == "experiment"
+    return studies.open_runs(
+        [{"capture": experiment, "racing": "filter-study"}[study] if compares else study]
+    )
+
+
+def recipe_of(study, *names, selection=None, step=None, runs=None, **page):
+    selection = _SELECTIONS[study] if selection is None else selection
+    panels = [Panel.of(name, runs or [studies.open_run(study)], selection, step) for name in names]
+    return Recipe(panels=panels, **page)

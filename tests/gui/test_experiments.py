@@ -1,0 +1,87 @@
+from PySide6.QtCore import Qt
+
+from tests.gui.user import LEFT
+from tests.support import TINY
+from workbench.gui.new_run import NewRunDialog
+
+
+def test_the_bundled_study_opens_on_its_comparison(user):
+    user.choose_run("filter-study")
+    assert user.window.pages.title == "Compare" and len(user.cells("compare-table")) == 8
+    assert all(panel.has_content for panel in user.window.panels.values())
+    user.turn_to("Driving")
+    assert "only its curves and scores" in user.window.panels["frame"].placeholder.message.text()
+    user.turn_to("Compare")
+    user.choose_run("racing")
+    assert user.window.pages.title == "Driving"
+
+
+def test_experiments_are_set_up_queued_stopped_and_resumed(user):
+    def queue(folder, **settings):
+        dialog = user.fill_new_run(**TINY | settings)
+        user.qtbot.keyClick(dialog.seeds, Qt.Key.Key_Up)
+        dialog.form.setCurrentIndex(dialog.form.count() - 1)
+        for _ in range(2):
+            user.qtbot.mouseClick(dialog.arms.add, LEFT)
+        name, changes = dialog.arms.rows[1]
+        user.type_into(changes, "gap = 0; discount = 2")
+        assert "needs a name" in dialog.problem.text()
+        user.type_into(name, "other")
+        assert "arm other: learner.discount must be" in dialog.problem.text()
+        user.type_into(changes, "gap = 0; discount = 0.9")
+        assert dialog.expected.text().startswith("4 runs")
+        user.type_into(dialog.folder, folder)
+        user.qtbot.mouseClick(dialog.train, LEFT)
+
+    queue("long", episodes=10**8)
+    queue("short")
+    assert user.status("short") == "queued 0%"
+    user.choose_run("long")
+    user.click(user.window.browser.stop)
+    user.choose_run("short")
+    user.wait(lambda: user.status("short") == "finished" and not user.window.trainers.threads)
+    assert [row[:2] for row in user.cells("compare-table")] == [["baseline", "2"], ["other", "2"]]
+    assert ["other", "discount", "0.9"] in user.cells("compare-settings")
+    user.choose_run("other/seed-1")
+    assert user.workspace.run.config.learner.gap == 0 and "field" in user.visible_panels()
+
+    user.choose_run("long")
+    assert user.status("long") == "stopped 0%"
+    user.click(user.window.browser.resume)
+    user.wait(lambda: user.status("long") == "training 0%")
+
+
+def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
+    user = launch("racing")
+    user.turn_to("Filter")
+    user.wait_for_analyses()
+    own = user.cells("filter-scores")
+    assert (
+        all(row[1] == row[2] for row in own)
+        and not user.control("filter-editor", "Train with this filter…").isEnabled()
+    )
+
+    handles = user.canvas("filter-editor").plot.frame(0)[-2]
+    user.drag("filter-editor", (handles.x[0], handles.y[0]), (handles.x[0] - 4, handles.y[0] + 2))
+    user.qtbot.keyClick(user.control("filter-editor", "Grace steps").input, Qt.Key.Key_PageUp)
+    edited = user.cells("filter-scores")
+    assert [row[1] for row in edited] == [row[1] for row in own]
+    assert float(edited[0][2]) > float(own[0][1]) and float(edited[2][2]) < float(own[2][1])
+
+    user.qtbot.keyClick(user.control("gallery", "Show").input, Qt.Key.Key_End)
+    user.drag("gallery", (2.7, -1.8))
+    assert user.workspace.selection.episode > 14 and user.workspace.step > 0
+    assert user.window.panels["timeline"].has_content
+
+    user.qtbot.mouseClick(user.control("filter-editor", "Train with this filter…"), LEFT)
+    dialog = user.dialog(NewRunDialog)
+    arms = {
+        name: {key.strip(): value.strip() for key, value in each}
+        for name, each in dialog.arms.arms().items()
+    }
+    assert arms["baseline"] == {} and arms["edited"]["grace_steps"] == "10"
+    assert arms["edited"]["points"].startswith("42,26 44,32") and dialog.expected.text().startswith(
+        "10 runs"
+    )
+    assert dialog.form.fields["rollouts.rollouts"].text() == "12_000", "the run's own settings"
+    dialog.reject()

@@ -1,0 +1,106 @@
+import json
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QProgressDialog, QPushButton
+
+from tests.gui.user import LEFT
+
+
+def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
+    user.drag_in_plot("q-values", 5)
+    dialog = user.export_dialog("q-values")
+    assert (
+        dialog.status.text().startswith("139.7 ×")
+        and dialog.form.fields["x_label"].placeholderText() == "Step"
+    )
+    user.qtbot.keyClick(dialog.form.style_name, Qt.Key.Key_Home)
+    user.type_into(dialog.form.fields["y_label"], "$Q$ & co")
+    user.type_into(dialog.form.entries["catch"], "grab")
+    user.type_into(dialog.form.fields["x_low"], "1,5")
+    assert (
+        "use a decimal point" in user.export_dialog().status.text() and not dialog.save.isEnabled()
+    )
+    user.type_into(dialog.form.fields["x_low"], "2")
+    assert user.export_dialog().status.text().startswith("89.0 ×")
+    page = dialog.page.image
+
+    user.qtbot.mouseClick(dialog.copy, LEFT)
+    assert QApplication.clipboard().image() == page
+    QApplication.clipboard().clear()
+    user.qtbot.mouseClick(dialog.save, LEFT)
+    user.answer_file_dialog(tmp_path / "q.png")
+    user.wait_for_errands()
+    assert QImage(str(tmp_path / "q.png")) == page
+    (panel,) = json.loads((tmp_path / "q.recipe.json").read_text())["panels"]
+    assert (panel["step"], panel["y_label"], panel["x_range"][0]) == (5, "$Q$ & co", 2)
+    assert "grab" in (tmp_path / "q.csv").read_text("utf-8-sig")
+
+    (tmp_path / "gamma0.98.csv").write_text("mine")
+    dialog = user.export_dialog("field")
+    assert dialog.form.style_name.currentText() == "nature-single"
+    for answer in ("Cancel", "Replace"):
+        assert (tmp_path / "gamma0.98.csv").read_text() == "mine"
+        user.qtbot.mouseClick(dialog.save, LEFT)
+        user.answer_file_dialog(tmp_path / "gamma0.98")
+        assert "Replace gamma0.98.csv in" in user.answer(answer)
+        user.wait_for_errands()
+    assert (tmp_path / "gamma0.98.pdf").read_bytes().startswith(b"%PDF")
+
+    dialog = user.export_dialog("results")
+    assert "| Reward | random |" in dialog.text.toPlainText()
+    (tmp_path / "t.recipe.json").mkdir()
+    user.qtbot.mouseClick(dialog.save, LEFT)
+    user.answer_file_dialog(tmp_path / "t.tex")
+    user.answer("Replace")
+    user.wait_for_errands()
+    assert "Is a directory" in user.dismiss_message() and not (tmp_path / "t.tex").exists()
+
+
+def test_the_tray_collects_combines_and_exports_all(user, tmp_path):
+    tray = user.window.tray
+    for name, run in (("field", "capture"), ("results", "capture"), ("track", "racing")):
+        user.choose_run(run)
+        user.qtbot.mouseClick(user.export_dialog(name).keep, LEFT)
+    user.menu("Figures", "Figure tray")
+    for row, keys in (
+        (2, Qt.KeyboardModifier.NoModifier),
+        (0, Qt.KeyboardModifier.ControlModifier),
+    ):
+        user.qtbot.mouseClick(
+            tray.list.viewport(), LEFT, keys, tray.list.visualItemRect(tray.list.item(row)).center()
+        )
+    user.qtbot.mouseClick(tray.combine, LEFT)
+    dialog = user.export_dialog()
+    user.qtbot.keyClick(dialog.form.panel, Qt.Key.Key_Down)
+    user.type_into(dialog.form.fields["title"], "The catch")
+    user.qtbot.mouseClick(user.export_dialog().keep, LEFT)
+    assert [(each.view, each.title) for each in tray.kept[3].recipe.panels] == [
+        ("track", ""),
+        ("field", "The catch"),
+    ]
+
+    tray.list.item(0).setText("../up")
+    (tmp_path / "out").mkdir()
+    user.qtbot.mouseClick(tray.export, LEFT)
+    user.answer_file_dialog(tmp_path / "out")
+    user.wait_for_errands()
+    written = {
+        path.name for path in (tmp_path / "out").iterdir() if path.suffix in (".pdf", ".tex")
+    }
+    assert written == {"-up.pdf", "capture-results.tex", "racing-track.pdf", "combined.pdf"}
+
+
+def test_the_menu_reproduces_a_paper_and_that_can_be_cancelled(user, tmp_path):
+    user.menu("Figures", "Reproduce the racing paper…")
+    user.answer_file_dialog(tmp_path)
+    user.qtbot.mouseClick(user.dialog(QProgressDialog).findChild(QPushButton), LEFT)
+    assert not user.window.errands.busy and not (tmp_path / "racing-paper").exists()
+
+    user.menu("Figures", "Reproduce its paper from this run…")
+    user.answer_file_dialog(tmp_path)
+    user.wait_for_errands()
+    assert (
+        "capture-paper" in user.answer("Close")
+        and (tmp_path / "capture-paper/figure-11.pdf").exists()
+    )

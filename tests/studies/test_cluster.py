@@ -1,0 +1,62 @@
+"""One worker, two workers and a Dask cluster on this machine give the same weights."""
+
+import os
+import signal
+import socket
+
+import pytest
+from distributed import Client, LocalCluster
+
+from tests.racing.small import SMALL, assert_same_agent, lines_in
+from tests.support import set_options, start, wait_until
+from workbench import open_run
+from workbench.cli import main
+
+SETTINGS = set_options(SMALL | {"checkpoints": 1, "held_out_simulator": "fast", "population": 14})
+
+
+def local_cluster(**options):
+    return LocalCluster(
+        host="127.0.0.1", scheduler_port=0, dashboard_address=None, silence_logs=50, **options
+    )
+
+
+def test_the_executor_changes_nothing_even_when_a_dask_worker_is_killed(tmp_path):
+    def train(out, *options):
+        return start("train", "racing", "--out", out, "--seeds", 1, *SETTINGS, *options)
+
+    for count in (1, 2):
+        trainer = train(f"by-{count}", "--workers", count)
+        assert "Finished 1 of 1" in "".join(trainer.communicate())
+    with local_cluster(n_workers=2, threads_per_worker=1) as cluster, Client(cluster) as client:
+        workers = client.run(os.getpid)
+        trainer = train("by-dask", "--dask", cluster.scheduler_address)
+        wait_until(
+            lambda: lines_in(tmp_path / "by-dask/seed-0", "vae") or trainer.poll() is not None
+        )
+        busy = []
+        wait_until(
+            lambda: busy.extend(each for each, jobs in client.processing().items() if jobs) or busy
+        )
+        os.kill(workers[busy[0]], signal.SIGKILL)
+        assert "Finished 1 of 1" in "".join(trainer.communicate())
+    for name in ("by-2", "by-dask"):
+        assert_same_agent(open_run(tmp_path / name), open_run(tmp_path / "by-1"))
+
+
+def test_an_address_where_nothing_listens_is_named(tmp_path, capsys):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        assert main(["train", "capture", "--out", "run", "--dask", address]) == 2
+    assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("workers", "message"), [(0, "has no workers"), (1, "--nthreads 1")])
+def test_an_unfit_cluster_is_refused(workers, message, capsys):
+    with local_cluster(
+        n_workers=workers, threads_per_worker=2, processes=False, protocol="tcp"
+    ) as cluster:
+        assert main(["train", "capture", "--out", "run", "--dask", cluster.scheduler_address]) == 2
+    assert message in capsys.readouterr().err

@@ -1,0 +1,166 @@
+import json
+import shutil
+from threading import Event
+
+import numpy as np
+import pytest
+
+from tests.racing.small import SMALL, assert_same_agent, short_stock_episodes
+from tests.support import TINY, StopAfter, assert_same_result, contents, plan_of, swept, trained
+from workbench import WorkbenchError, open_run, studies
+from workbench.analysis import comparison
+from workbench.cli import main
+from workbench.racing.stages import rollouts, vae
+from workbench.selection import Selection
+from workbench.studies import sweeps
+
+FILE = "\n".join(
+    [
+        'preset = "capture"\nseeds = 2',
+        *(f"{key} = {value}" for key, value in TINY.items()),
+        "[arms.base]\n[arms.'no gap']\ngap = 0\n",
+    ]
+)
+
+
+def report_of(capsys, *runs):
+    assert main(["compare", *map(str, runs), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_the_command_gives_the_same_runs_with_two_workers(
+    experiment, finished_run, tmp_path, capsys
+):
+    (tmp_path / "mine.toml").write_text(
+        FILE.upper().replace("BASE", "base").replace("NO GAP", "no gap"),
+        "utf-8-sig",
+        newline="\r\n",
+    )
+    assert main(["sweep", "mine.toml", "--out", "out", "--workers", "2"]) == 0
+    assert "Finished 4 of 4 runs" in capsys.readouterr().out
+    for name in ("base/seed-0", "base/seed-1", "no gap/seed-1"):
+        assert_same_result(open_run(tmp_path / "out" / name), open_run(experiment / name))
+    assert_same_result(open_run(tmp_path / "out/base/seed-0"), finished_run)
+
+
+def test_it_resumes_and_grows_without_touching_what_is_finished(experiment, tmp_path):
+    folder, arms = tmp_path / "out", {"base": {}, "no gap": {"gap": 0}}
+    stop = Event()
+    stop.is_set = lambda: (
+        (folder / "base/seed-1/run.json").exists() and StopAfter(folder / "base/seed-1", 3).is_set()
+    )
+    assert not swept(folder, plan_of({"base": {}}), stop)
+    assert [status for status, _ in sweeps.Experiment(folder).statuses().values()] == [
+        "finished",
+        "stopped",
+    ]
+    first = contents(folder / "base/seed-0")
+    assert not swept(folder, plan_of(arms))
+    assert (
+        contents(folder / "base/seed-0") == first
+        and sweeps.Experiment(folder).progress.percent == 100
+    )
+    assert_same_result(open_run(folder / "base/seed-1"), open_run(experiment / "base/seed-1"))
+    with pytest.raises(WorkbenchError, match="other arms, seeds or settings"):
+        swept(folder, plan_of(arms | {"base": {"gap": 0.5}}))
+
+
+def test_it_carries_on_past_a_failed_seed_and_reports_it(experiment, tmp_path, capsys):
+    folder = shutil.copytree(experiment, tmp_path / "out")
+    shutil.rmtree(folder / "no gap/seed-1")
+    shutil.rmtree(folder / "base/seed-0")
+    (folder / "base/seed-0").write_text("in the way")
+    assert main(["resume", str(folder), "--workers", "1"]) == 2
+    assert "1 of 4 runs failed. base/seed-0: " in capsys.readouterr().err
+    assert open_run(folder / "no gap/seed-1").status == "finished"
+    base, other = report_of(capsys, folder)["arms"]
+    assert base["seeds"] == [1] and base["left_out"] == [{"seed": 0, "status": "not begun"}]
+    assert other["difference"]["seeds"] == [1]
+
+
+def test_compare_takes_seeds_as_the_unit(experiment, capsys):
+    report = report_of(capsys, experiment)
+    base, other = report["arms"]
+    assert (base["name"], other["name"], report["settings"]) == (
+        "base",
+        "no gap",
+        {"learner.gap": [0.75, 0]},
+    )
+    table = open_run(experiment / "base/seed-1").evaluate()[0]
+    assert base["scores"][1] == pytest.approx(
+        np.mean([table[each]["reward"] for each in ("random", "none", "max")])
+    )
+    assert base["interval"] == pytest.approx(sorted(base["scores"]))
+    assert other["difference"]["mean"] == pytest.approx(other["mean"] - base["mean"])
+    assert other["difference"]["verdict"] == "too few seeds"
+    swapped = report_of(capsys, experiment / "no gap", experiment / "base")
+    assert swapped["baseline"] == "no gap" and swapped["arms"][1]["scores"] == base["scores"]
+
+
+def test_a_copy_is_no_second_seed_and_other_tasks_are_not_subtracted(experiment, tmp_path, capsys):
+    for name in ("a", "b"):
+        shutil.copytree(experiment / "base/seed-0", tmp_path / "twins" / name)
+    assert main(["compare", "twins"]) == 2 and "same seed and settings" in capsys.readouterr().err
+    difference = report_of(capsys, "capture", "capture-paper")["arms"][1]["difference"]
+    assert (difference["verdict"], difference["mean"]) == ("measured differently", None)
+
+
+def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_path):
+    folder = tmp_path / "group"
+    whole = open_run(shutil.copytree(experiment / "base/seed-0", folder / "seed-0"))
+    short = trained("capture", folder / "seed-1", 1, StopAfter(folder / "seed-1", 3), **TINY)
+    plot = whole.study.view("compare-curves").draw([whole, short], Selection())
+    line, rewards = plot.marks[-1], whole.metrics["reward"]
+    assert line.y.tolist() == [*(rewards[:3] + short.metrics["reward"]) / 2, *rewards[3:]]
+    assert "“group” has fewer seeds after 0.00288" in plot.note
+    assert "seed 1, stopped" in comparison.report([whole, short], whole.study.measures)[1][0].note
+
+
+def test_arms_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
+    calls = []
+    for module, name in ((rollouts, "collect"), (vae, "_advance")):
+        real = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda *args, real=real, name=name: (calls.append(name), real(*args))[1]
+        )
+    common = SMALL | {"rollouts": 14, "generations": 2, "held_out_simulator": "fast"}
+    arms = {
+        "base": {},
+        "wider": {"sigma": 0.1},
+        "all": {"vae_data": "all"},
+        "grace": {"grace_steps": 9},
+    }
+    with short_stock_episodes():
+        assert not swept(tmp_path / "out", plan_of(arms, 1, "racing", common))
+        assert (calls.count("collect"), calls.count("_advance")) == (2, 3 * 2)
+        alone = trained("racing", tmp_path / "alone", **common | arms["wider"])
+    assert_same_agent(open_run(tmp_path / "out/wider/seed-0"), alone)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('preset = "capture"', "needs a table for each arm"),
+        ('preset = "capture"\nseeds = [1, 2]\n[arms.a]', "as a count"),
+        ('preset = "capture"\nseeds = 5000\n[arms.a]', "at most 1_000"),
+        ('preset = "capture"\n[arms."../up"]', "cannot name an arm"),
+        ('preset = "capture"\n[arms.a]\n[arms.A]', "differ only in letter case"),
+        ('preset = "capture"\n[arms.a]\n[arms.b]\ngapp = 0', "arm b: Unknown setting 'gapp'"),
+    ],
+)
+def test_a_bad_file_is_refused_before_anything_trains(text, message, tmp_path, capsys):
+    (tmp_path / "bad.toml").write_text(text)
+    assert main(["sweep", "bad.toml", "--out", "out"]) == 2
+    assert message in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_the_bundled_study_is_what_its_file_asks_for(capsys):
+    folder = studies.folder_named("filter-study")
+    assert (
+        sweeps.new_plan(*sweeps.read_sweep_file(folder / "sweep.toml"))
+        == sweeps.Experiment(folder).plan
+    )
+    arms = report_of(capsys, "filter-study")["arms"]
+    assert len(arms) == 8 and all(len(arm["scores"]) + len(arm["left_out"]) == 5 for arm in arms)
+    assert main(["evaluate", str(folder / "cut/seed-0")]) == 2
+    assert "keeps only its curves and scores" in capsys.readouterr().err

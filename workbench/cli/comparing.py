@@ -1,0 +1,28 @@
+"""`compare`."""
+
+from workbench import studies
+from workbench.analysis import comparison
+from workbench.cli.printing import print_json, print_table
+from workbench.errors import WorkbenchError
+
+
+def compare(*runs: str, json: bool = False) -> None:
+    """Set arms side by side, with intervals over their seeds. The first is the baseline.
+
+    Parameters
+    ----------
+    runs
+        Sweeps, folders of seeds or single runs, or the name of a bundled one.
+    json
+        Print JSON.
+    """
+    if not runs:
+        raise WorkbenchError("compare needs runs, as in: compare filter-study")
+    opened = studies.open_runs(runs)
+    report, tables = comparison.report(opened, opened[0].study.measures)
+    if json:
+        print_json(report)
+        return
+    for table in (each for each in tables if each.rows):
+        print_table(table)
+        print()

@@ -1,0 +1,45 @@
+"""JSON files with a kind and a format version: recipes, sessions and sweeps' plans."""
+
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from workbench.errors import WorkbenchError, damaged
+from workbench.textfiles import read_json
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Document(Part):
+    """Its parts find the file's folder in pydantic's context, to keep paths relative to it."""
+
+    KIND: ClassVar[str]
+    FORMAT: ClassVar[int] = 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        fields = read_json(path)
+        kind, version = (
+            fields.pop(key, None) if isinstance(fields, dict) else None
+            for key in ("workbench", "format")
+        )
+        if kind != cls.KIND or not isinstance(version, int):
+            found = f", but a {kind}" if isinstance(kind, str) and kind != cls.KIND else ""
+            raise WorkbenchError(f"{path} is not a workbench {cls.KIND}{found}")
+        if version > cls.FORMAT:
+            raise WorkbenchError(
+                f"{path} is in {cls.KIND} format {version}; upgrade workbench to open it"
+            )
+        try:
+            return cls.model_validate(fields, context=path.resolve().parent)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+    def as_bytes(self, path: Path) -> bytes:
+        """What to write to this path."""
+        body = self.model_dump_json(indent=2, context=path.resolve().parent)
+        return f'{{\n  "workbench": "{self.KIND}",\n  "format": {self.FORMAT},{body[1:]}\n'.encode()

@@ -1,0 +1,48 @@
+"""What the export dialog shows, from the painter that writes the file."""
+
+from dataclasses import dataclass
+
+from workbench.export import tables, wording
+from workbench.export.recipe import Drawn, Recipe, draw
+from workbench.plot import Axis, Labelled, Plot, Table
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """What a panel shows unless it is edited."""
+
+    x: Axis
+    y: Axis
+    legend: dict[str, str]  # each entry as the view names it, and in the recipe's language
+
+
+@dataclass(frozen=True)
+class Preview:
+    content: bytes  # a PNG; for a table, Markdown
+    panels: list[Defaults]  # none for a table
+    moves: bool = False
+
+
+def preview(recipe: Recipe) -> Preview:
+    from workbench.export.sheet import render
+    from workbench.export.video import steps_in
+
+    drawn = draw(recipe)
+    if isinstance(table := drawn[0].content, Table):
+        return Preview(tables.as_markdown(table), [])
+    moves = any(steps_in(each.content) for each in drawn if isinstance(each.content, Plot))
+    return Preview(
+        render(recipe, drawn, "png")[0], [_defaults(each, recipe.language) for each in drawn], moves
+    )
+
+
+def _defaults(drawn: Drawn, language: str) -> Defaults:
+    assert isinstance(drawn.original, Plot)
+    say = wording.translator(language)
+    plot = wording.reworded(drawn.original, say, str)
+    labels = [
+        mark.label
+        for mark in drawn.original.marks_at(drawn.step)
+        if isinstance(mark, Labelled) and mark.label
+    ]
+    return Defaults(plot.x, plot.y, {str(label): say(label) for label in labels})

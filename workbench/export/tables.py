@@ -1,0 +1,157 @@
+"""Tables, and a figure's plotted numbers, as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from string import ascii_lowercase
+
+import numpy as np
+
+from workbench.export.recipe import Drawn
+from workbench.plot import Cell, HeatMap, Image, Labelled, Plot, Table
+
+_LATEX = {
+    **{each: f"\\{each}" for each in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # or the end of the row before would take it for an argument
+    "*": "{*}",
+    "\n": " ",
+    "–": "--",
+    "“": "``",
+    "”": "''",
+    "²": "$^2$",
+    **{
+        each: f"${name}$"
+        for each, name in {
+            "−": "-",
+            "±": r"\pm",
+            "×": r"\times",
+            "→": r"\rightarrow",
+            "μ": r"\mu",
+            "γ": r"\gamma",
+            "ε": r"\varepsilon",
+            "λ": r"\lambda",
+            "✓": r"\surd",
+        }.items()
+    },
+}
+_NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*( ± [0-9.]+| \[[-0-9., ]+\])?")
+
+
+def as_csv(table: Table) -> bytes:
+    """Numbers are written in full, and not as the table rounds them."""
+    return _csv([[column.title for column in table.columns], *table.rows])
+
+
+def as_markdown(table: Table) -> bytes:
+    def row(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(_for_markdown, cells))} |"
+
+    rule = f"|{'|'.join('---:' if column.numeric else '---' for column in table.columns)}|"
+    lines = [row(column.title for column in table.columns), rule, *map(row, table.texts())]
+    return "\n".join([*lines, *["", _for_markdown(table.note)] * bool(table.note), ""]).encode()
+
+
+def as_latex(table: Table) -> bytes:
+    def row(cells: Iterable[str]) -> str:
+        return (
+            " & ".join(re.sub(r"(?<![\w-])-(?=\d)", "$-$", _for_latex(cell)) for cell in cells)
+            + r" \\"
+        )
+
+    longest = [max(map(len, texts), default=0) for texts in zip(*table.texts(), strict=True)] or [
+        0
+    ] * len(table.columns)
+    share = 0.6 / max(sum(length > 30 for length in longest), 1)
+    alignment = "".join(
+        f"p{{{share:.2f}\\linewidth}}" if length > 30 else "r" if column.numeric else "l"
+        for column, length in zip(table.columns, longest, strict=True)
+    )
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        f"\\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        row(column.title for column in table.columns),
+        r"\midrule",
+        *map(row, table.texts()),
+        r"\bottomrule",
+        r"\end{tabular}",
+        *["", f"{{\\footnotesize {_for_latex(table.note)}}}"] * bool(table.note),
+    ]
+    return "\n".join([*lines, ""]).encode()
+
+
+def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
+    """A row for each point. A picture's are its pixels' centres, with their value or colour."""
+    if isinstance(drawn[0].content, Table):
+        return as_csv(drawn[0].content)
+    rows: list[Sequence[Cell]] = [("panel", "mark", "kind", "series", "x", "y", "value")]
+    for letter, each in zip(ascii_lowercase, drawn, strict=False):
+        assert isinstance(each.content, Plot)
+        for index, mark in enumerate(each.content.marks_at(each.step)):
+            if isinstance(mark, Labelled | Image | HeatMap):
+                series = (
+                    mark.scale.label if isinstance(mark, HeatMap) else getattr(mark, "label", "")
+                )
+                rows += [
+                    (letter, index, type(mark).__name__.lower(), series, *point)
+                    for point in _points(mark)
+                ]
+    return _csv(rows)
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return (
+        f"'{text}"
+        if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(text)
+        else text
+    )
+
+
+def _points(mark: Labelled | Image | HeatMap) -> Iterator[tuple[Cell, Cell, Cell]]:
+    if isinstance(mark, Labelled):
+        return (
+            (x, y, "")
+            for x, y in zip(np.asarray(mark.x).tolist(), np.asarray(mark.y).tolist(), strict=True)
+        )
+    values = (
+        mark.values
+        if isinstance(mark, HeatMap)
+        else np.char.mod("#%06x", mark.pixels[::-1] @ [65536, 256, 1])
+    )
+    y, x = (
+        np.linspace(*ends, 2 * count + 1)[1::2].round(9).tolist()
+        for ends, count in zip((mark.y, mark.x), values.shape, strict=True)
+    )
+    return (
+        (across, up, value)
+        for up, row in zip(y, values.tolist(), strict=True)
+        for across, value in zip(x, row, strict=True)
+    )
+
+
+def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [
+            as_spreadsheet_text(cell) if isinstance(cell, str) else "" if cell != cell else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read Japanese
+
+
+def _for_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", text).replace("\n", " ")
+
+
+def _for_latex(text: str) -> str:
+    return "".join(_LATEX.get(each, each) for each in text)

@@ -1,0 +1,62 @@
+"""The arms of a new experiment: a name for each, and what it changes."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QWidget
+
+from workbench.errors import WorkbenchError
+from workbench.gui.widgets import plain_label
+
+
+class ArmsForm(QWidget):
+    edited = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[tuple[QLineEdit, QLineEdit]] = []
+        self._grid = QGridLayout(self)
+        self.add = QPushButton("Add an arm", autoDefault=False)
+        self.add.clicked.connect(lambda: self._add_row("" if self.rows else "baseline", ""))
+        hint = (
+            "Each arm trains every seed, with its changes to the other tabs. "
+            "The first is the baseline. Empty rows are ignored."
+        )
+        self._grid.addWidget(self.add, 0, 0)
+        self._grid.addWidget(plain_label(hint, wrap=True, muted=True), 0, 1)
+        self._grid.setColumnStretch(1, 1)
+        self._grid.setRowStretch(1000, 1)
+
+    def show_arms(self, arms: Mapping[str, Mapping[str, object]]) -> None:
+        for field in (each for row in self.rows for each in row):
+            field.hide()
+            field.deleteLater()
+        self.rows = []
+        for name, changes in arms.items():
+            self._add_row(name, "; ".join(f"{key} = {value}" for key, value in changes.items()))
+
+    def arms(self) -> dict[str, list[tuple[str, str]]]:
+        arms: dict[str, list[tuple[str, str]]] = {}
+        for name, text in ((name.text().strip(), changes.text()) for name, changes in self.rows):
+            changes = [each.partition("=") for each in text.split(";") if each.strip()]
+            if not all(equals for _, equals, _ in changes):
+                raise WorkbenchError(
+                    f"Write an arm's changes as key = value; key = value, not {text!r}"
+                )
+            if name in arms or (changes and not name):
+                raise WorkbenchError("Each arm needs a name of its own")
+            if name:
+                arms[name] = [(key, value) for key, _, value in changes]
+        return arms
+
+    def _add_row(self, name: str, changes: str) -> None:
+        row = (
+            QLineEdit(name, placeholderText="name"),
+            QLineEdit(changes, placeholderText="key = value; key = value"),
+        )
+        self.rows.append(row)
+        for column, field in enumerate(row):
+            field.setCursorPosition(0)
+            field.textChanged.connect(self.edited)
+            self._grid.addWidget(field, len(self.rows), column)
+        self.edited.emit()

@@ -1,0 +1,97 @@
+"""Notes on steps, in a strip that walks through them."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar
+
+from workbench.gui.theme import Theme
+from workbench.gui.widgets import new_action, plain_label, plain_tip
+from workbench.session import Moment, Note
+
+
+class NoteBar(QToolBar):
+    changed = Signal()
+    visited = Signal(Moment)
+
+    def __init__(self, now: Callable[[], Moment | None]) -> None:
+        super().__init__("Notes", movable=False)
+        self.setObjectName("notes")
+        self.toggleViewAction().setVisible(False)
+        self._now, self._index = now, 0
+        self.notes: list[Note] = []
+        self.write = new_action(self, "Note on this step…", self._ask, "Ctrl+T")
+        self.earlier = new_action(self, "Previous note", lambda: self._visit(-1), "Ctrl+PgUp")
+        self.later = new_action(self, "Next note", lambda: self._visit(1), "Ctrl+PgDown")
+        self.edit = new_action(self, "Edit", self._edit)
+        self.count, self.text = plain_label(muted=True), plain_label(wrap=True)
+        self.text.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.text.setMaximumHeight(2 * self.fontMetrics().height() + 2)
+        self.text.setIndent(10)
+        self.addActions([self.earlier, self.later])
+        for widget in (self.count, self.text):
+            self.addWidget(widget)
+        self.addAction(self.edit)
+
+    def hold(self, notes: list[Note], index: int = 0) -> None:
+        self.notes, self._index = notes, min(index, len(notes) - 1)
+        self.show_note()
+        self.changed.emit()
+
+    def follow(self) -> None:
+        """Show the note on the step that the window has come to, if it has one."""
+        if self.notes and (here := self._here()) and self._index not in here:
+            self._index = here[0]
+            self.show_note()
+
+    def show_note(self) -> None:
+        self.setVisible(bool(self.notes))
+        for action in (self.earlier, self.later):
+            action.setEnabled(bool(self.notes))
+        if self.notes:
+            note = self.notes[self._index]
+            self.count.setText(f"{self._index + 1} of {len(self.notes)}, step {note.step}")
+            self.text.setText(note.text)
+            self.text.setToolTip(plain_tip(note.text))
+
+    def restyle(self, theme: Theme) -> None:
+        self.earlier.setIcon(theme.icon("back"))
+        self.later.setIcon(theme.icon("forward"))
+
+    def _here(self) -> list[int]:
+        now = self._now()
+        place = now and (now.run.path, now.selection, now.step)
+        return [
+            index
+            for index, note in enumerate(self.notes)
+            if (note.run.path, note.selection, note.step) == place
+        ]
+
+    def _visit(self, by: int) -> None:
+        self._index = (self._index + by) % len(self.notes)
+        self.show_note()
+        self.visited.emit(self.notes[self._index])
+
+    def _ask(self) -> None:
+        if here := self._here():
+            self._index = here[0]
+            self._edit()
+        elif now := self._now():
+            self._open_editor(Note(**dict(now), text=""), len(self.notes))
+
+    def _edit(self) -> None:
+        self._open_editor(self.notes[self._index], self._index)
+
+    def _open_editor(self, note: Note, index: int) -> None:
+        def keep(text: str) -> None:
+            written = [note.model_copy(update={"text": text.strip()})] * bool(text.strip())
+            self.hold([*self.notes[:index], *written, *self.notes[index + 1 :]], index)
+
+        dialog = QInputDialog(self.window())
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Note")
+        dialog.setLabelText(f"On step {note.step}. An empty note is removed.")
+        dialog.setTextValue(note.text)
+        dialog.resize(640, dialog.sizeHint().height())
+        dialog.textValueSelected.connect(keep)
+        dialog.open()

@@ -1,0 +1,176 @@
+"""The figure tray: recipes collected while exploring, to combine and export together."""
+
+import re
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QDialog,
+    QFileDialog,
+    QHBoxLayout,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from workbench import studies
+from workbench.errors import WorkbenchError
+from workbench.export import figures
+from workbench.export.recipe import MOST_PANELS, Recipe
+from workbench.gui import dialogs
+from workbench.gui.errands import Errands
+from workbench.gui.export_dialog import ExportDialog
+from workbench.gui.widgets import plain_label
+from workbench.session import Kept
+
+_TABLES = {
+    view.name for study in studies.STUDIES.values() for view in study.views if view.kind == "table"
+}
+
+
+class Tray(QDialog):
+    changed = Signal()
+    reported = Signal(str)
+
+    def __init__(self, errands: Errands, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Figure tray")
+        self.resize(520, 320)
+        self._errands = errands
+        self.kept: list[Kept] = []
+        self.list = QListWidget()
+        self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.edit, self.combine, self.remove, self.export = (
+            QPushButton(text, autoDefault=False)
+            for text in ("&Edit…", "C&ombine", "&Remove", "Export &all…")
+        )
+        buttons, column = QHBoxLayout(), QVBoxLayout(self)
+        for button, slot in (
+            (self.edit, self._edit),
+            (self.combine, self._combine),
+            (self.remove, self._remove),
+            (self.export, self._ask_where),
+        ):
+            buttons.addWidget(button)
+            button.clicked.connect(slot)
+        hint = (
+            "A panel's Export button adds to the tray. Double-click a name to change it. "
+            "Combine makes lettered panels, in the order in which you selected them."
+        )
+        column.addWidget(self.list)
+        column.addWidget(plain_label(hint, wrap=True, muted=True))
+        column.addLayout(buttons)
+        self.list.itemSelectionChanged.connect(self._enable)
+        self.list.itemChanged.connect(self._rename)
+        self._enable()
+
+    def add(self, name: str, recipe: Recipe) -> None:
+        self.hold([*self.kept, Kept(name=self._unused(name, self.kept), recipe=recipe)])
+        self.reported.emit(f"The tray holds {len(self.kept)}")
+
+    def hold(self, kept: list[Kept]) -> None:
+        self.kept = []
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for each in kept:  # a name from someone's session must not lead out of the folder
+                self.kept.append(
+                    each.model_copy(update={"name": self._unused(each.name, self.kept)})
+                )
+                item = QListWidgetItem(self.kept[-1].name, self.list)
+                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        self._enable()
+        self.changed.emit()
+
+    @staticmethod
+    def _unused(wanted: str, others: list[Kept]) -> str:
+        """It will name files."""
+        name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "-", wanted).strip(" .")[:100] or "figure"
+        taken = {each.name.casefold() for each in others}
+        return next(
+            each
+            for each in (name if copy == 1 else f"{name}-{copy}" for copy in count(1))
+            if each.casefold() not in taken
+        )
+
+    def _selected(self) -> list[int]:
+        return [self.list.row(item) for item in self.list.selectedItems()]
+
+    def _enable(self) -> None:
+        rows = self._selected()
+        self.edit.setEnabled(len(rows) == 1)
+        self.combine.setEnabled(
+            len(rows) > 1 and not any(_is_table(self.kept[row]) for row in rows)
+        )
+        self.remove.setEnabled(bool(rows))
+        self.export.setEnabled(bool(self.kept))
+
+    def _rename(self, item: QListWidgetItem) -> None:
+        row = self.list.row(item)
+        name = self._unused(item.text(), self.kept[:row] + self.kept[row + 1 :])
+        self.kept[row] = self.kept[row].model_copy(update={"name": name})
+        with QSignalBlocker(self.list):
+            item.setText(name)
+        self.changed.emit()
+
+    def _edit(self) -> None:
+        old = self.kept[self._selected()[0]]
+        dialog = ExportDialog(
+            old.recipe, _is_table(old), old.name, self._errands, self, keep="Keep in tray"
+        )
+        dialog.kept.connect(
+            lambda recipe: self.hold(
+                [Kept(name=old.name, recipe=recipe) if each == old else each for each in self.kept]
+            )
+        )
+        dialog.reported.connect(self.reported)
+        dialog.open()
+
+    def _combine(self) -> None:
+        recipes = [self.kept[row].recipe for row in self._selected()]
+        panels = tuple(panel for recipe in recipes for panel in recipe.panels)
+        with dialogs.reporting(self):
+            if len(panels) > MOST_PANELS:
+                raise WorkbenchError(
+                    f"A figure has at most {MOST_PANELS} panels, not {len(panels)}"
+                )
+            self.add(
+                "combined",
+                Recipe(panels=panels, style=recipes[0].style, language=recipes[0].language),
+            )
+            self.list.setCurrentRow(len(self.kept) - 1)
+            self._edit()
+
+    def _remove(self) -> None:
+        rows = self._selected()
+        self.hold([each for row, each in enumerate(self.kept) if row not in rows])
+
+    def _ask_where(self) -> None:
+        dialog = dialogs.file_dialog(self, "Export all into", "export_folder")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(self._export)
+        dialog.open()
+
+    def _export(self, folder: str) -> None:
+        recipes = {
+            Path(folder) / f"{each.name}.{'tex' if _is_table(each) else 'pdf'}": each.recipe
+            for each in self.kept
+        }
+        work, report = (
+            partial(figures.export_all, recipes, replacing=True),
+            f"Exported {len(recipes)} into {folder}",
+        )
+        export = partial(
+            self._errands.wait_for, "Exporting", work, lambda _: self.reported.emit(report), self
+        )
+        dialogs.unless_kept(
+            self, [file for path in recipes for file in figures.files_of(path)], export
+        )
+
+
+def _is_table(kept: Kept) -> bool:
+    return kept.recipe.panels[0].view in _TABLES

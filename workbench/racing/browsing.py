@@ -1,0 +1,53 @@
+"""Any episode by its number. A rollout beyond the saved sample is drawn again."""
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.jobs import Job
+from workbench.racing import episodes
+from workbench.racing.config import config_of
+from workbench.racing.episodes import Episode
+from workbench.racing.stages import rollouts
+from workbench.racing.stages.common import shards
+from workbench.selection import Selection
+from workbench.store import Arrays, RunFolder
+
+
+def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
+    saved, config = episodes.saved_episodes(run, checkpoint), config_of(run)
+    if 0 <= index < len(saved):
+        if (episode := saved[index]) is None:
+            raise WorkbenchError("The agent first drives in stage V. Until then, choose a rollout.")
+        return episode
+    rollout, kept = (
+        index - config.training.saved_episodes,
+        max(run.stage("rollouts").parts(), default=0),
+    )
+    if not 0 <= rollout < kept:
+        last = max(len(saved), config.training.saved_episodes + kept) - 1
+        raise WorkbenchError(f"There is no episode {index}; this run has 0 to {last}")
+    return Job(
+        "Drawing the rollout", _rollout, run.path, run.manifest.identity, rollout, (), large=True
+    ).result()
+
+
+def count_steps(run: RunFolder, selection: Selection) -> int:
+    return len(read_episode(run, selection.checkpoint, selection.episode))
+
+
+def _rollout(run: RunFolder, rollout: int) -> Episode:
+    config = config_of(run)
+    shard = next(each for each in shards(config) if rollout in each)
+    whole, index = run.stage("rollouts").part(shard.stop), rollout - shard.start
+    first = whole["episodes/first_row"][index]
+    rows = {
+        "episodes": slice(index, index + 1),
+        "steps": slice(first, first + whole["episodes/length"][index]),
+    }
+    record = {name: each[rows[name.partition("/")[0]]] for name, each in whole.items()} | {
+        "episodes/first_row": np.zeros(1, int)
+    }
+    record["steps/frames"] = rollouts.seen_frames(record, 1)[0]
+    saved = Arrays(whole.path)
+    saved.update(episodes.with_centre_line(record))
+    return episodes.episodes_in(saved, {}, config.training.simulator)[0]

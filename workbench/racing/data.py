@@ -1,0 +1,53 @@
+"""Which frames each network receives."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.racing.config import FilterConfig
+
+
+class Diet(NamedTuple):
+    frames: np.ndarray
+    order: np.ndarray  # of one pass; a frame may come more than once
+    off_road: np.ndarray  # for each of `frames`: whether no wheel was on the road
+    blank: np.ndarray
+
+
+def seen_rows(
+    record: Mapping[str, np.ndarray], held_steps: int, count: int | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the frames that the networks see in the first `count` rollouts: row, rollout and step."""
+    lengths = record["episodes/length"][:count]
+    rollout = np.repeat(np.arange(len(lengths)), lengths)
+    step = np.arange(len(rollout)) - record["episodes/first_row"][rollout]
+    rows = np.flatnonzero(step % held_steps == 0)
+    return rows, rollout[rows], step[rows]
+
+
+def vae_diet(
+    settings: FilterConfig,
+    record: Mapping[str, np.ndarray],
+    frames: np.ndarray,
+    seen: tuple[np.ndarray, np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+) -> Diet:
+    """`frames` are those of `seen`."""
+    rows, rollout, step = seen
+    kept = step < record["episodes/kept"][rollout]
+    was_cut = (record["episodes/kept"] < record["episodes/length"])[rollout]
+    chosen = {
+        "cut": kept,
+        "on-road": ~record["steps/off_road"][rows],
+        "subset": np.random.default_rng(record["episodes/track"][0]).permutation(
+            kept
+        ),  # the same in every epoch
+    }.get(settings.vae_data, np.ones_like(kept))
+    blank = (was_cut & (settings.vae_data == "blanked"))[chosen]
+    given = frames[chosen]
+    given[blank] = 0
+    order = rng.permutation(len(given))
+    while settings.equal == "updates" and 0 < len(order) < len(frames):
+        order = np.r_[order, rng.permutation(len(given))][: len(frames)]
+    return Diet(given, order, ~record["steps/on_road"][rows][chosen] & ~blank, blank)

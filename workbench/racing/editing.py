@@ -1,0 +1,125 @@
+"""The filter as the user has edited it, and a pool of the run's frames to try it on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.jobs import Job
+from workbench.racing.config import MOST_POINTS, RacingConfig, config_of
+from workbench.racing.episodes import Record
+from workbench.racing.frames import SIZE
+from workbench.racing.nine_point import NinePointFilter
+from workbench.racing.stages import rollouts
+from workbench.racing.terms import EPISODE_STEPS
+from workbench.selection import Knob, Selection
+from workbench.store import RunFolder
+
+LIMITS = (
+    Knob("grey_tolerance", 0, 255, step=1),
+    Knob("darkest_grey", 0, 255, step=1),
+    Knob("exempt_steps", 0, EPISODE_STEPS, step=1),
+    Knob("grace_steps", 0, EPISODE_STEPS, step=1),
+)
+POINTS = tuple(
+    tuple(Knob(f"{axis}{k}", 0, SIZE - 1, step=1) for axis in ("row", "column"))
+    for k in range(MOST_POINTS)
+)
+FILTER_KNOBS = (*LIMITS, *(knob for point in POINTS for knob in point))
+
+_ROUND_THE_CAR = ((39, 24), (55, 40))
+_FILES, _MOST_AREA = 8, 17 * 17  # about 100,000 frames in 90 MB; a wider window gets fewer
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The first rollouts, with only the pixels that a point can be dragged to."""
+
+    pixels: np.ndarray  # [row, column, channel, frame]
+    corner: np.ndarray
+    lengths: np.ndarray
+    on_road: np.ndarray
+    step: np.ndarray  # of each frame, counted from the start of the zoom
+
+    def judged(self, nine_points: NinePointFilter) -> Record:
+        rows, columns = (nine_points.positions - self.corner).T
+        road = nine_points.is_road(*self.pixels[rows, columns].astype(np.int16).swapaxes(0, 1))
+        off = ~road.any(axis=0) & (self.step >= nine_points.exempt_steps)
+        return {
+            "steps/off_road": off,
+            "steps/on_road": self.on_road,
+            "episodes/length": self.lengths,
+            "episodes/kept": nine_points.kept(off, self.lengths),
+        }
+
+
+def window(config: RacingConfig) -> tuple[np.ndarray, int]:
+    """The top left corner and the side of a square that holds the car and the run's own points."""
+    places = np.vstack([_ROUND_THE_CAR, config.filter.build().positions])
+    side = int(np.ptp(places, axis=0).max()) + 1
+    return np.minimum(places.min(axis=0), SIZE - side), side
+
+
+def edited_filter(config: RacingConfig, selection: Selection) -> NinePointFilter:
+    own, turned, (corner, side) = config.filter.build(), dict(selection.knobs), window(config)
+    moved = [
+        [turned.get(knob.name, at) for knob, at in zip(knobs, point, strict=True)]
+        for knobs, point in zip(POINTS, own.points, strict=False)
+    ]
+    if (np.clip(moved, corner, corner + side - 1) != moved).any():
+        raise WorkbenchError(
+            f"A point must be within {side - 1} pixels below and right of {corner[0]},{corner[1]}"
+        )
+    tolerance, darkest, exempt, grace = (
+        int(turned.get(knob.name, getattr(own, knob.name))) for knob in LIMITS
+    )
+    points = tuple((int(row), int(column)) for row, column in moved)
+    return replace(
+        own,
+        points=points,
+        grey_tolerance=tolerance,
+        darkest_grey=darkest,
+        exempt_steps=exempt,
+        grace_steps=grace,
+    )
+
+
+def as_settings(nine_points: NinePointFilter) -> dict[str, object]:
+    points = " ".join(f"{row},{column}" for row, column in nine_points.points)
+    return {"points": points} | {knob.name: getattr(nine_points, knob.name) for knob in LIMITS}
+
+
+def pool_job(run: RunFolder) -> Job[Pool]:
+    _, side = window(config_of(run))
+    if not (files := run.stage("rollouts").parts()[: max(_FILES * _MOST_AREA // side**2, 1)]):
+        raise WorkbenchError(f"{run.name} holds no rollouts.")
+    return Job(
+        "Drawing the rollouts", _pool, run.path, run.manifest.identity, files[-1], (), large=True
+    )
+
+
+def _pool(run: RunFolder, last: int) -> Pool:
+    stage, ((top, left), side) = run.stage("rollouts"), window(config_of(run))
+    patches, facts = [], []
+    for record in (stage.load(done) for done in stage.parts() if done <= last):
+        frames = rollouts.seen_frames(record, 1)
+        patches.append(
+            np.moveaxis(
+                np.concatenate([each[:, top : top + side, left : left + side] for each in frames]),
+                0,
+                -1,
+            )
+        )
+        steps = [
+            first + np.arange(len(each))
+            for first, each in zip(record["episodes/first_step"], frames, strict=True)
+        ]
+        facts.append((record["episodes/length"], record["steps/on_road"], np.concatenate(steps)))
+    lengths, on_road, step = map(np.concatenate, zip(*facts, strict=True))
+    return Pool(
+        np.ascontiguousarray(np.concatenate(patches, axis=-1)),
+        np.array([top, left]),
+        lengths,
+        on_road,
+        step,
+    )

@@ -1,0 +1,32 @@
+"""Taking finished stages from another run of the same seed, where they would come out the same."""
+
+from collections.abc import Sequence
+
+from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.episodes import SAMPLE
+from workbench.racing.plan import plan
+from workbench.store import RunFolder, RunWriter
+
+
+def share_stages(run: RunWriter, others: Sequence[RunFolder]) -> None:
+    config = config_of(run)
+    totals = {stage.folder: stage.total for stage in plan(config, 1)}
+    for name, causes in _causes(config).items():
+        donors = (
+            other
+            for other in others
+            if _causes(config_of(other))[name] == causes
+            and totals[name] in other.stage(name).parts()
+        )
+        if not run.stage(name).path.exists() and (donor := next(donors, None)):
+            for folder in (SAMPLE, name) if name == "rollouts" else (name,):
+                run.stage(folder).copy_from(donor.stage(folder))
+
+
+def _causes(config: RacingConfig) -> dict[str, object]:
+    """Everything that each stage's files depend on."""
+    training, data = config.training, config.filter
+    rollouts = (config.rollouts, training.simulator, training.saved_rollouts, data.build())
+    vae = (rollouts, config.vae, data.vae_data, data.equal, training.held_steps, training.threads)
+    encoding = (vae, data.rnn_data)
+    return {"rollouts": rollouts, "vae": vae, "encoding": encoding, "rnn": (encoding, config.rnn)}

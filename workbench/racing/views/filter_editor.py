@@ -1,0 +1,171 @@
+"""Editing the filter, and seeing at once what it would do to the run's rollouts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from workbench.analysis.figures import nearest
+from workbench.controls import Button, Choice, Control, Launch, Number
+from workbench.plot import (
+    Axis,
+    Caption,
+    Column,
+    Frames,
+    Image,
+    Mark,
+    Plot,
+    Points,
+    Table,
+    Text,
+    outline,
+)
+from workbench.racing import audit, editing
+from workbench.racing.config import config_of
+from workbench.racing.editing import FILTER_KNOBS, LIMITS, POINTS, edited_filter, pool_job
+from workbench.racing.terms import WHERE
+from workbench.racing.views.nine_points import Reading, edited_note
+from workbench.racing.views.selected import selected_episode
+from workbench.selection import Knob, Selection
+from workbench.store import RunFolder
+
+KIND = Knob.choice("gallery", "wrong cuts", "came back", "missed cuts")  # as in audit.mistakes
+SHEET = Knob("sheet", 1, 10_000, default=1, step=1)
+
+_ACROSS, _DOWN, _PITCH = 4, 2, (1.08, 1.3)
+
+
+def editor(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    config, episode = config_of(runs[0]), selected_episode(runs, selection)
+    reading, ((top, left), side) = Reading(config, episode, selection), editing.window(config)
+    rows, columns = reading.filter.positions.T
+    x, y = columns - left + 0.5, side - (rows - top + 0.5)
+
+    def move(point: int, across: float, up: float) -> Selection:
+        row, column = top + nearest(side - up - 0.5, side), left + nearest(across - 0.5, side)
+        return selection.turned(POINTS[point][0], row).turned(POINTS[point][1], column)
+
+    def at(step: int) -> list[Mark]:
+        return [
+            Image(episode.frames[step, top : top + side, left : left + side], (0, side), (0, side)),
+            *reading.points(step, x, y, 10, labelled=True),
+            Points(x, y, "ink", size=16, filled=False, dragged=move),
+            Caption(reading.verdict(step)),
+        ]
+
+    labels = ("Grey tolerance", "Darkest grey", "Exempt steps", "Grace steps")
+    boxes: list[Control] = [
+        Number(
+            label,
+            getattr(reading.filter, knob.name),
+            knob.low,
+            knob.high,
+            1,
+            partial(selection.turned, knob),
+        )
+        for label, knob in zip(labels, LIMITS, strict=True)
+    ]
+    own = editing.as_settings(config.filter.build())
+    changes = {
+        name: value
+        for name, value in editing.as_settings(reading.filter).items()
+        if value != own[name]
+    }
+    undone = selection.reset(*FILTER_KNOBS) if changes else None
+    changes |= {"vae_data": "cut"} if config.filter.vae_data == "all" else {}
+    launch = Launch(
+        "Train with this filter…", {"baseline": {}, "edited": changes} if changes else None
+    )
+    return Plot(
+        x=Axis("", (-0.5, side + 0.5)),
+        y=Axis("", (-0.5, side + 0.5)),
+        marks=[],
+        frames=Frames(len(episode), at, reading.poster),
+        controls=[boxes[:2], boxes[2:], [Button("Undo the edits", undone), launch]],
+        equal_scales=True,
+        has_axes=False,
+        note=edited_note(config, selection) or "The run's own filter.",
+    )
+
+
+def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
+    config, pool = config_of(runs[0]), pool_job(runs[0]).result()
+    own, edited = (
+        audit.tally(pool.judged(each))
+        for each in (config.filter.build(), edited_filter(config, selection))
+    )
+    rows = [
+        (title, *(audit.percent(n[part], n[whole]) for n in (own, edited)))
+        for title, part, whole in audit.SHARES.values()
+    ]
+    note = (
+        f"The first {own['frames']:,} frames, "
+        f"against wheel contact in {WHERE[config.training.simulator]}."
+    )
+    return Table((audit.MEASURE, Column("Own, %"), Column("Edited, %")), rows, note=note)
+
+
+def gallery(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+    config, pool, size = config_of(runs[0]), pool_job(runs[0]).result(), _ACROSS * _DOWN
+    steps = list(audit.mistakes(pool.judged(edited_filter(config, selection))).values())[
+        int(selection.read(KIND))
+    ]
+    found = np.flatnonzero(steps >= 0)
+    sheets = max(-(-len(found) // size), 1)
+    sheet = min(int(selection.read(SHEET)), sheets)
+    shown, first_rows = (
+        found[(sheet - 1) * size : sheet * size].tolist(),
+        np.cumsum(pool.lengths) - pool.lengths,
+    )
+    marks: list[Mark] = []
+    for place, rollout in enumerate(shown):
+        left, top, episode = (
+            place % _ACROSS * _PITCH[0],
+            -(place // _ACROSS) * _PITCH[1],
+            rollout + config.training.saved_episodes,
+        )
+        marks += [
+            Image(
+                pool.pixels[..., first_rows[rollout] + steps[rollout]],
+                (left, left + 1),
+                (top - 1, top),
+            ),
+            Text(left + 0.5, top - 1.02, f"#{episode}", stands="below"),
+        ]
+        if episode == selection.episode:
+            marks.append(replace(outline(left, left + 1, top - 1, top), width=3))
+
+    def open_it(x: float, y: float) -> Selection:
+        place = nearest(-y / _PITCH[1] - 0.5, _DOWN) * _ACROSS + nearest(
+            x / _PITCH[0] - 0.5, _ACROSS
+        )
+        if place >= len(shown):
+            return selection
+        return replace(
+            selection.with_episode(shown[place] + config.training.saved_episodes),
+            opens_at=int(steps[shown[place]]),
+        )
+
+    return Plot(
+        x=Axis("", (-0.05, _ACROSS * _PITCH[0])),
+        y=Axis("", (-_DOWN * _PITCH[1], 0.05)),
+        marks=marks,
+        clicked=open_it,
+        controls=[
+            [
+                Choice.of("Show", KIND, selection),
+                Number("Sheet", sheet, 1, sheets, 1, partial(selection.turned, SHEET)),
+            ]
+        ],
+        equal_scales=True,
+        has_axes=False,
+        note=(
+            f"{selection.chosen(KIND).capitalize()}: {len(found):,} of {len(steps):,} rollouts. "
+            f"{edited_note(config, selection)}"
+        ),
+    )
+
+
+def received(runs: Sequence[RunFolder], selection: Selection) -> Table:
+    return audit.received_table(runs[0])

@@ -1,0 +1,225 @@
+"""Experiments: named arms × seeds, trained side by side."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from workbench import store
+from workbench.analysis.arms import ENOUGH_SEEDS
+from workbench.errors import WorkbenchError, explaining
+from workbench.progress import Progress, expectation
+from workbench.settings import saved_config
+from workbench.store.atomic import write_whole
+from workbench.store.experiment import (
+    MOST_ARMS,
+    MOST_SEEDS,
+    ONLY_ARM,
+    PLAN,
+    Plan,
+    holds_experiment,
+    is_arm_name,
+)
+from workbench.store.folder import holds_run
+from workbench.store.lock import sole_trainer
+from workbench.store.manifest import checked_seed
+from workbench.store.writer import require_unused
+from workbench.studies.presets import Preset, load_preset, preset_named_in
+from workbench.studies.registry import study_named
+from workbench.studies.runs import Run
+from workbench.studies.training import new_run, train
+from workbench.textfiles import flattened, read_toml
+from workbench.workers import cores, slots_of
+
+Changes = Iterable[tuple[str, Any]]
+
+
+def new_plan(base: Preset, arms: Mapping[str, Changes], seeds: int, first_seed: int = 0) -> Plan:
+    """Every arm's settings are checked now, before anything trains."""
+    if not 1 <= seeds <= MOST_SEEDS:
+        raise WorkbenchError(f"seeds must be at least 1 and at most {MOST_SEEDS:_}, not {seeds}")
+    if not 1 <= len(arms) <= MOST_ARMS:
+        raise WorkbenchError(f"A sweep needs from 1 to {MOST_ARMS} arms, not {len(arms)}")
+    if len({name.casefold() for name in arms}) < len(arms):
+        raise WorkbenchError("Two arms' names differ only in letter case")
+    configs = {}
+    for name, changes in arms.items():
+        if list(arms) != [ONLY_ARM] and not is_arm_name(name):
+            raise WorkbenchError(
+                f"{name!r} cannot name an arm; use up to 64 letters, digits, spaces and . , = + -"
+            )
+        try:
+            configs[name] = base.changed(changes).config.model_dump()
+        except WorkbenchError as error:
+            raise WorkbenchError(f"arm {name}: {error}") from error
+    numbers = range(checked_seed(first_seed), checked_seed(first_seed + seeds - 1) + 1)
+    return Plan(study=base.study.name, preset=base.name, seeds=tuple(numbers), arms=configs)
+
+
+def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]], int]:
+    """The settings that all arms share, each arm's changes to them, and the number of seeds."""
+    fields = read_toml(path)
+    tables = [fields.pop(key) for key in list(fields) if key.lower() == "arms"]
+    if (
+        len(tables) != 1
+        or not isinstance(tables[0], dict)
+        or not all(isinstance(arm, dict) for arm in tables[0].values())
+    ):
+        raise WorkbenchError(f"{path} needs a table for each arm, such as [arms.baseline]")
+    common = list(flattened(fields))
+    counts = [value for key, value in common if key == "seeds"] or [ENOUGH_SEEDS]
+    if len(counts) != 1 or type(counts[0]) is not int:
+        raise WorkbenchError(f"{path} must give seeds once, as a count such as seeds = 5")
+    base = load_preset(preset_named_in(str(path), common))
+    try:
+        base = base.changed(each for each in common if each[0] not in ("preset", "seeds"))
+        arms = {name: list(flattened(arm)) for name, arm in tables[0].items()}
+        new_plan(base, arms, counts[0])
+    except WorkbenchError as error:
+        raise WorkbenchError(f"{path}: {error}") from error
+    return base, arms, counts[0]
+
+
+def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -> str:
+    """For a run of each of these arms. Each has a core to itself."""
+    study, count = study_named(plan.study), min(workers or cores(), cores())
+    if study.expected_seconds is None or not arms:
+        return ""
+    each = {
+        arm: study.expected_seconds(study.config_type.model_validate(plan.arms[arm]), 1)
+        for arm in set(arms)
+    }
+    return expectation(sum(map(each.__getitem__, arms)) / count, count)
+
+
+class Experiment:
+    """Every call gives what is on disk now."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.plan = path, Plan.read(path / PLAN)
+        self.study = study_named(self.plan.study)
+        self.places = self.plan.places(path)
+
+    def preset(self, arm: str) -> Preset:
+        return Preset(
+            self.plan.preset,
+            "",
+            self.study,
+            saved_config(self.study.config_type, self.plan.arms[arm], self.path),
+        )
+
+    def statuses(self) -> dict[Path, tuple[str, str]]:
+        """Each run's status, and why if it failed."""
+        return {place: _status(place) for _, _, place in self.places}
+
+    def unfinished_arms(self) -> list[str]:
+        """Once for each run."""
+        return [arm for arm, _, place in self.places if _status(place)[0] != "finished"]
+
+    @property
+    def progress(self) -> Progress:
+        each = [
+            Run(place).progress
+            for place, (status, _) in self.statuses().items()
+            if status not in ("waiting", "damaged")
+        ]
+        return self.progress_from(each)
+
+    def progress_from(self, each: list[Progress]) -> Progress:
+        """From that of the runs that have begun. Its seconds are their sum."""
+        total, share = len(self.places), sum(run.percent for run in each) / len(self.places)
+        seconds, finished = (
+            sum(run.seconds for run in each),
+            sum(run.percent == 100 for run in each),
+        )
+        at_once = max(sum(0 < run.percent < 100 for run in each), 1)
+        left = seconds * (100 - share) / share / at_once if share else None
+        return Progress(finished, total, "runs", seconds, left, int(share))
+
+
+@contextmanager
+def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Experiment]:
+    """Hold its lock. A plan starts a new one, or carries on one that it equals or adds to."""
+    if plan and not holds_experiment(folder):
+        with explaining(f"create {folder}"):
+            require_unused(folder)
+            folder.mkdir(parents=True, exist_ok=True)
+    with sole_trainer(folder):
+        if plan:
+            if holds_experiment(folder) and not _adds_to(plan, Experiment(folder)):
+                raise WorkbenchError(
+                    f"{folder} holds a sweep with other arms, seeds or settings; "
+                    "choose another folder"
+                )
+            write_whole(folder / PLAN, plan.as_bytes(folder / PLAN))
+        yield Experiment(folder)
+
+
+def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path, str]:
+    """Train every unfinished run, as many at once as there are workers. Returns why any failed."""
+
+    def attempt(arm: str, seed: int, place: Path) -> str:
+        if stop.is_set():
+            return ""
+        try:
+            if holds_run(place) and Run(place).status == "finished":
+                return ""
+            opening = (
+                store.reopening(Run(place))
+                if holds_run(place)
+                else new_run(experiment.preset(arm), place, seed)
+            )
+            with opening as writer:
+                if experiment.study.share:
+                    others = (
+                        other
+                        for _, same, other in experiment.places
+                        if same == seed and other != place
+                    )
+                    experiment.study.share(
+                        writer,
+                        [
+                            Run(other)
+                            for other in others
+                            if _status(other)[0] not in ("waiting", "damaged")
+                        ],
+                    )
+                train(writer, stop, executor)
+        except WorkbenchError as error:
+            return str(error)
+        return ""
+
+    with ThreadPoolExecutor(min(slots_of(executor), 64)) as trainers:
+        reasons = trainers.map(attempt, *zip(*experiment.places, strict=True))
+        return {
+            place: why for (_, _, place), why in zip(experiment.places, reasons, strict=True) if why
+        }
+
+
+def failure_summary(experiment: Experiment, failures: dict[Path, str]) -> str:
+    reasons = [
+        f"{place.relative_to(experiment.path).as_posix()}: {why}" for place, why in failures.items()
+    ]
+    more = f"; and {len(reasons) - 3} more, which `workbench info` lists" * (len(reasons) > 3)
+    return (
+        f"{len(failures)} of {len(experiment.places)} runs failed. {'; '.join(reasons[:3])}{more}"
+    )
+
+
+def _status(place: Path) -> tuple[str, str]:
+    if not holds_run(place):
+        return "waiting", ""
+    try:
+        run = Run(place)
+        return run.status, run.manifest.error
+    except WorkbenchError as error:
+        return "damaged", str(error)
+
+
+def _adds_to(plan: Plan, before: Experiment) -> bool:
+    same = all(
+        plan.arms.get(arm) == before.preset(arm).config.model_dump() for arm in before.plan.arms
+    )
+    return same and set(before.plan.seeds) <= set(plan.seeds)

@@ -1,0 +1,42 @@
+"""Small text files that people write or edit."""
+
+import json
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError, explaining
+
+
+def read_text(path: Path, mebibytes: int = 1) -> str:
+    with explaining(f"read {path}"), path.open("rb") as file:
+        content = file.read(mebibytes * 2**20 + 1)
+    if len(content) > mebibytes * 2**20:
+        raise WorkbenchError(f"{path} is too large for such a file; the limit is {mebibytes} MiB")
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        raise WorkbenchError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise WorkbenchError(f"{path} is not valid TOML: {error}") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path, 16))
+    except (ValueError, RecursionError) as error:
+        raise WorkbenchError(f"{path} is not valid JSON: {error}") from error
+
+
+def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key.lower()}.")
+        else:
+            yield f"{prefix}{key.lower()}", value
