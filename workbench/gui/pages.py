@@ -40,7 +40,7 @@ class Pages(QToolBar):
         room.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         tight_column(room, self.alteration)
         self.addWidget(room)
-        self.restore = new_action(self, "Back to the saved episode", self._restore, "Esc")
+        self.restore = new_action(self, "Back to what was saved", self._restore, "Esc")
         self.addAction(self.restore)
         self.setFixedHeight(self.sizeHint().height())  # whether or not that button shows
         workspace.changed.connect(self._show_alteration)
@@ -114,9 +114,11 @@ class Pages(QToolBar):
         self.restore.setVisible(bool(self.alteration.text()))
 
     def _restore(self) -> None:
-        self._workspace.select(
-            replace(self._workspace.selection, scenario=(), intervention=Intervention())
-        )
+        now = self._workspace.selection
+        if now.scenario or now.intervention:
+            self._workspace.select(replace(now, scenario=(), intervention=Intervention()))
+        else:
+            self._workspace.select(replace(now, knobs=()))
 
     def _change_page(self, index: int) -> None:
         if study := self.study:

@@ -118,7 +118,7 @@ def gallery(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         found[(sheet - 1) * size : sheet * size].tolist(),
         np.cumsum(pool.lengths) - pool.lengths,
     )
-    marks: list[Mark] = []
+    marks: list[Mark] = [] if shown else [Text(_ACROSS * _PITCH[0] / 2, -_PITCH[1], "None.")]
     for place, rollout in enumerate(shown):
         left, top, episode = (
             place % _ACROSS * _PITCH[0],
