@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import ROOT
 from workbench.studies import load_preset
+from workbench.studies.sweeps import read_sweep_file
 
 
 def blocks(page, language):
@@ -20,6 +21,11 @@ def test_the_python_examples_run(page, outcome):
     for example in blocks(page, "python"):
         exec(example, names)
     assert eval(outcome, names)
+
+
+def test_the_sweep_file_example_loads(tmp_path):
+    (tmp_path / "gap.toml").write_text(blocks("experiments.md", "toml")[0])
+    assert read_sweep_file(tmp_path / "gap.toml")[1:] == ({"baseline": [], "no-gap": [("gap", 0)]}, 5)
 
 
 def test_the_settings_file_example_loads(tmp_path):

@@ -8,11 +8,19 @@ from tests.support import ROOT, TINY, set_options
 OPEN_THE_WINDOW = """
 from PySide6.QtWidgets import QApplication
 from workbench.gui.window import MainWindow
+from workbench.session import examples
 application = QApplication()
 window = MainWindow()
 window.show()
 assert all(panel.has_content for panel in window.panels.values())
 print(window.workspace.run.path)
+for path in examples():
+    window.open_path(path)
+    while application.processEvents() or window.workspace.analyst.busy:
+        pass
+    assert all(panel.has_content for panel in window.panels.values())
+    print(window.workspace.run.path, window.pages.title)
+window.close()
 """
 
 
@@ -32,7 +40,8 @@ def test_the_wheel_opens_its_runs_and_trains_outside_the_checkout(tmp_path):
     assert wheel.stat().st_size < 25e6
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
 
-    assert python("-c", OPEN_THE_WINDOW).strip() == str(site / "workbench/models/capture")
+    shown = ["capture", "capture Episode", "capture-paper Circuit", *["racing Driving"] * 2]
+    assert python("-c", OPEN_THE_WINDOW).splitlines() == [str(site / "workbench/models" / each) for each in shown]
     info = json.loads(python(site / "bin/workbench", "info", "capture-paper", "--json"))
     assert info["path"] == str(site / "workbench/models/capture-paper")
     assert "Finished" in python(

@@ -18,7 +18,7 @@ from workbench.gui.new_run import NewRunDialog
 from workbench.gui.panels import Panel
 
 LEFT = Qt.MouseButton.LeftButton
-PATIENCE_MS = int(__import__("os").environ.get("PAT", 180_000))
+PATIENCE_MS = 180_000
 
 
 class User:

@@ -13,7 +13,6 @@ from workbench.intervention import LAST_STEP, Intervention, require_neuron
 from workbench.plot import Axis, Column, Cursor, HeatMap, Line, Mark, Plot, Table, outline, visible
 from workbench.selection import Knob, Selection
 
-R2_LIMITS = (-0.12, 1.04)
 
 
 def nearest(position: float, count: int) -> int:
@@ -45,6 +44,12 @@ def activity_map(
     )
 
 
+def r2_axis(name: str, r2: dict[str, np.ndarray]) -> Axis:
+    """A probe that fits noise scores below 0, and that must show."""
+    lowest = np.nanmin([0, *np.concatenate(list(r2.values()))])
+    return Axis(f"R² for {name}", (max(float(lowest), -2) - 0.05, 1.04))
+
+
 def reader_lines(x: np.ndarray, r2: dict[str, np.ndarray]) -> list[Mark]:
     return [
         visible(Line(x, r2[reader], *series_style(index), width=1.2 if index else 2, label=reader))
@@ -59,7 +64,7 @@ def probes_over_time(probes: Probes, target: Knob, selection: Selection, note: s
     counts = f"{probes.episodes.max():,} episodes at first, {probes.episodes.min():,} at last"
     return Plot(
         x=Axis("Step", (-0.5, probes.steps[-1] + probes.steps[0] + 0.5)),
-        y=Axis(f"R² for {name}", R2_LIMITS),
+        y=r2_axis(name, probes.r2[name]),
         marks=reader_lines(probes.steps, probes.r2[name]),
         controls=[[Choice.of("Read out", target, selection)]],
         note=f"Cross-validated by episode; {counts}. {note}",

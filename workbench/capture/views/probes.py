@@ -31,7 +31,7 @@ def emergence(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     trained = np.array(found.checkpoints) / unit
     return Plot(
         x=axis,
-        y=Axis(f"R² for {name}", figures.R2_LIMITS),
+        y=figures.r2_axis(name, found.r2[name]),
         marks=figures.reader_lines(trained, found.r2[name]),
         cursor=Cursor("checkpoint", trained),
         note=f"Probed {UNSEEN_STEPS} steps after the object vanishes, at each checkpoint.",
