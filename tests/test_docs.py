@@ -25,7 +25,10 @@ def test_the_python_examples_run(page, outcome):
 
 def test_the_sweep_file_example_loads(tmp_path):
     (tmp_path / "gap.toml").write_text(blocks("experiments.md", "toml")[0])
-    assert read_sweep_file(tmp_path / "gap.toml")[1:] == ({"baseline": [], "no-gap": [("gap", 0)]}, 5)
+    assert read_sweep_file(tmp_path / "gap.toml")[1:] == (
+        {"baseline": [], "no-gap": [("gap", 0)]},
+        5,
+    )
 
 
 def test_the_settings_file_example_loads(tmp_path):

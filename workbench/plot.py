@@ -201,6 +201,7 @@ class Plot:
     height_ratio: float = 0.62  # on paper, unless the scales are equal
     lines: float = 0  # on paper the axes are at least this many lines of text high
     widest: float = 1000  # and at most this many ems wide
+    narrowest: float = 21  # ems that it needs, as a panel beside others
     note: str = ""  # what a reader must know to read the numbers correctly
 
     def frame(self, step: int) -> Sequence[Mark]:

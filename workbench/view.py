@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +21,7 @@ class View:
     # One run; or that and the ticked ones; or all those of their experiments too.
     takes: Literal["run", "overlay", "experiment"] = "run"
     knobs: tuple[Knob, ...] = ()
+    intervenes: bool = False  # whether it shows the selection's intervention
     # The analysis that `draw` asks for. The window runs it in the background first.
     needs: Callable[[RunFolder, Selection], Job[Any]] | None = None
 
@@ -39,6 +40,17 @@ class Page:
     @property
     def views(self) -> list[str]:
         return [*self.left, *self.centre, *self.right]
+
+
+def owning_up(view: View) -> View:
+    """A view that shows what was saved says so, while the selection asks what if."""
+
+    def draw(runs: Sequence[RunFolder], selection: Selection) -> Plot | Table:
+        drawn = view.draw(runs, selection)
+        altered = selection.intervention or selection.scenario
+        return replace(drawn, note=f"Without the what-if. {drawn.note}") if altered else drawn
+
+    return view if view.intervenes else replace(view, draw=draw)
 
 
 def at_checkpoint(

@@ -217,6 +217,8 @@ def test_probe_gives_the_papers_figure_9_and_the_clamps(capsys):
         ("probe capture --steps 3-5", "--steps goes with --clamp or --patch"),
         ("probe capture --clamp 3 --steps 5-3", "neither a number nor a range"),
         ("probe capture --clamp 3 --at nan", "must be from -1000 to 1000"),
+        ("probe capture --clamp 3 --steps 40-50", "No episode reaches step 40"),
+        ("figure results capture --out x.md --clamp 19", "results shows no intervention"),
         ("probe capture --cut 3", "SENDERS:RECEIVER"),
         ("probe capture --cut 3:grab", "There is no output 'grab'"),
         ("probe capture --patch 3 --donor-speed 9", "A speed must be above 0 and at most 3"),
@@ -238,11 +240,12 @@ def test_the_weights_are_plotted_against_their_inputs_centres():
     assert (curve.y == run.weights()["input"][5, 60:]).all() and (curve.x == centres(3, 24)).all()
 
 
-def test_every_figure_of_an_altered_episode_says_so():
+def test_every_figure_says_whether_it_shows_the_intervention():
     run, altered = open_run("capture"), Selection(intervention=Intervention("clamp", (7,)))
     for view in run.study.views:
-        if view.kind == "plot" and replay.SPEED in view.knobs:
-            assert "7 clamped at the mean" in view.draw([run], altered).note, view.name
+        if view.takes == "run":
+            said = "7 clamped at the mean" if view.intervenes else "Without the what-if"
+            assert said in view.draw([run], altered).note, view.name
 
 
 def test_a_scenario_outside_the_field_is_refused():

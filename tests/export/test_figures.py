@@ -102,6 +102,15 @@ def test_a_recipe_moves_with_its_run_and_names_no_other_folder(finished_run, tmp
         rebuild(moved / "x.recipe.json", tmp_path / "w.png")
 
 
+def test_a_figure_keeps_its_recipe_and_a_recipe_its_runs(capsys):
+    for suffix in ("pdf", "png"):
+        assert main(["figure", "field", "capture", "--out", f"x.{suffix}"]) == 0
+    assert main(["figure", "q-values", "capture", "--out", "x.svg"]) == 2
+    assert "x.pdf is another figure" in capsys.readouterr().err
+    assert main(["figure", "x.recipe.json", "capture-paper", "--out", "y.pdf"]) == 2
+    assert "holds none of the runs" in capsys.readouterr().err
+
+
 def test_further_training_stops_only_the_figures_that_it_would_change(tmp_path):
     run = trained("capture", tmp_path / "run", stop=StopAfter(tmp_path / "run", 3), **TINY)
     for name in ("q-values", "learning-curve"):

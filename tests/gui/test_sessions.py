@@ -76,6 +76,7 @@ def test_the_last_session_comes_back_even_after_a_crash(launch, run_copy):
     assert state_of(user)[0] == "racing" and state_of(user)[4:] == before[4:], (
         "the notes and tray stay"
     )
+    assert not user.window.notes.text.text(), "it is about another run"
     user.click(user.window.notes.later)
     assert state_of(user) == before and user.window.notes.text.text() == "<b>here</b>"
 
@@ -103,7 +104,6 @@ def test_a_session_moves_with_its_runs_and_asks_for_one_that_did_not(
     assert state_of(user) == before
     user.window.close()
 
-    shutil.rmtree(paths.last_session_file().parent)
     away = (moved.parent / "runs").rename(tmp_path / "away")
     user = launch(moved)
     assert state_of(user)[4:] == before[4:] and user.workspace.run.name == "capture", (

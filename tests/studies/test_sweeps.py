@@ -61,7 +61,7 @@ def test_it_resumes_and_grows_without_touching_what_is_finished(experiment, tmp_
         and sweeps.Experiment(folder).progress.percent == 100
     )
     assert_same_result(open_run(folder / "base/seed-1"), open_run(experiment / "base/seed-1"))
-    with pytest.raises(WorkbenchError, match="other arms, seeds or settings"):
+    with pytest.raises(WorkbenchError, match=r"with learner.gap = 0.75 in the arm base"):
         swept(folder, plan_of(arms | {"base": {"gap": 0.5}}))
 
 
@@ -103,6 +103,16 @@ def test_a_copy_is_no_second_seed_and_other_tasks_are_not_subtracted(experiment,
     assert main(["compare", "twins"]) == 2 and "same seed and settings" in capsys.readouterr().err
     difference = report_of(capsys, "capture", "capture-paper")["arms"][1]["difference"]
     assert (difference["verdict"], difference["mean"]) == ("measured differently", None)
+    easy = trained("capture", tmp_path / "easy", catch_radius=2, **TINY)
+    assert (
+        report_of(capsys, experiment / "base", easy.path)["arms"][1]["difference"]["verdict"]
+        == "measured differently"
+    )
+    for name in ("compare-scores", "compare-differences"):
+        assert (
+            "too narrow"
+            in easy.study.view(name).draw(studies.open_runs([experiment]), Selection()).note
+        )
 
 
 def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_path):
@@ -112,6 +122,7 @@ def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_pa
     plot = whole.study.view("compare-curves").draw([whole, short], Selection())
     line, rewards = plot.marks[-1], whole.metrics["reward"]
     assert line.y.tolist() == [*(rewards[:3] + short.metrics["reward"]) / 2, *rewards[3:]]
+    assert plot.x.limits[1] < 1.1 * line.x[-1]
     assert "“group” has fewer seeds after 0.00288" in plot.note
     assert "seed 1, stopped" in comparison.report([whole, short], whole.study.measures)[1][0].note
 

@@ -60,6 +60,8 @@ class Difference:
     def verdict(self) -> str:
         if self.arm.measure != self.baseline.measure and self.arm.scores and self.baseline.scores:
             return "measured differently"
+        if not self.by_seed:
+            return "no seed in common"
         if len(self.by_seed) < ENOUGH_SEEDS:
             return "too few seeds"
         return (

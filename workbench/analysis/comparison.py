@@ -1,6 +1,6 @@
 """Arms side by side: the views that every study has, and the same as JSON values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,8 +41,6 @@ PAGE = Page(
     right={"compare-scores": 335, "compare-differences": 305},
     compares=True,
 )
-
-_INTERVAL = "95% bootstrap intervals over seeds."
 
 
 def views(measures: Measures) -> tuple[View, ...]:
@@ -106,7 +104,7 @@ def curves(arms: list[Arm], measures: Measures) -> Plot:
     """Where some seeds have ended, the line goes on with the others, and the note says so."""
     bands: list[Mark] = []
     lines: list[Mark] = []
-    notes, ends, values = [], [1.0], [np.zeros(1)]
+    notes, ends, values = [], [0.0], [np.zeros(1)]
     for index, arm in enumerate(arms):
         each = sorted(
             (curve for curve in map(measures.curve, arm.runs) if len(curve[0])),
@@ -134,7 +132,7 @@ def curves(arms: list[Arm], measures: Measures) -> Plot:
     if not lines:
         raise WorkbenchError("No run has a learning curve yet.")
     return Plot(
-        x=Axis(measures.x_label, (0, 1.02 * max(ends))),
+        x=Axis(measures.x_label, (0, 1.02 * max(ends) or 1)),
         y=Axis(measures.y_label, padded(np.concatenate(values))),
         marks=[*bands, *lines],
         note=" ".join(
@@ -147,7 +145,12 @@ def final_scores(arms: list[Arm], measures: Measures) -> Plot:
     rows = [(arm.name, list(arm.scores.values()), arm.estimate()) for arm in arms]
     middles = [arm.estimate(seeds.interquartile_mean) for arm in arms]
     marks = _intervals(middles, -0.26, "green", "square", "interquartile mean")
-    return _dots(rows, marks, "Final score", f"{_measured(arms)} {_INTERVAL}")
+    return _dots(
+        rows,
+        marks,
+        "Final score",
+        f"{_measured(arms)} {_intervals_note(len(arm.scores) for arm in arms)}",
+    )
 
 
 def differences(arms: list[Arm], measures: Measures) -> Plot:
@@ -155,8 +158,15 @@ def differences(arms: list[Arm], measures: Measures) -> Plot:
         raise WorkbenchError("There is only one arm. Open a sweep, or tick other runs.")
     paired = [difference(arm, arms[0]) for arm in arms[1:]]
     rows = [(each.arm.name, list(each.by_seed.values()), each.estimate) for each in paired]
+    if not any(each.by_seed for each in paired) and all(arm.scores for arm in arms):
+        raise WorkbenchError(f"There is nothing to pair: {paired[0].verdict}.")
     zero = Line([0, 0], [0.5, 0.5 - len(rows)], "grey", "dashed", 1)
-    return _dots(rows, [zero], f"Score less that of “{arms[0].name}”", f"Seed by seed. {_INTERVAL}")
+    return _dots(
+        rows,
+        [zero],
+        f"Score less that of “{arms[0].name}”",
+        f"Seed by seed. {_intervals_note(len(each.by_seed) for each in paired)}",
+    )
 
 
 def summary_table(arms: list[Arm], measures: Measures) -> Table:
@@ -177,9 +187,7 @@ def summary_table(arms: list[Arm], measures: Measures) -> Table:
         )
         for arm in arms
     ]
-    notes = [_measured(arms), _INTERVAL]
-    if any(len(arm.scores) < ENOUGH_SEEDS for arm in arms):
-        notes.append(f"With fewer than {ENOUGH_SEEDS} seeds they are too narrow.")
+    notes = [_measured(arms), _intervals_note(len(arm.scores) for arm in arms)]
     notes += [
         f"Left out: “{arm.name}” seed {seed}, {why}."
         for arm in arms
@@ -240,6 +248,14 @@ def stated(estimate: Estimate, decimals: int) -> str:
         else value
         if np.isnan(estimate.low)
         else f"{value} [{low}, {high}]"
+    )
+
+
+def _intervals_note(counts: Iterable[int]) -> str:
+    few = any(count < ENOUGH_SEEDS for count in counts)
+    return (
+        "95% bootstrap intervals over seeds."
+        + f" With fewer than {ENOUGH_SEEDS} seeds they are too narrow." * few
     )
 
 

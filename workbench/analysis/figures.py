@@ -14,7 +14,6 @@ from workbench.plot import Axis, Column, Cursor, HeatMap, Line, Mark, Plot, Tabl
 from workbench.selection import Knob, Selection
 
 
-
 def nearest(position: float, count: int) -> int:
     return min(max(round(position), 0), count - 1)
 

@@ -103,9 +103,15 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
 
 
 def final_score(run: RunFolder) -> tuple[float, str]:
-    scores, blank = saved_scores(run.checkpoint()), config_of(run).task.blank
+    scores, task = saved_scores(run.checkpoint()), config_of(run).task
+    own = [
+        f"{name} = {value}"
+        for name, value in task
+        if name == "blank" or value != getattr(TaskConfig(), name)
+    ]
     measure = (
-        f"reward on {scores['max'].episodes:,} held-out episodes in each condition, blank = {blank}"
+        f"reward on {scores['max'].episodes:,} held-out episodes in each condition, "
+        f"{', '.join(own)}"
     )
     return float(np.mean([scores[name].reward for name in CONDITIONS])), measure
 

@@ -171,6 +171,8 @@ def _panels(
     views = [runs[0].study.view(name.strip().lower()) for name in names.split(",")]
     if len(views) > MOST_PANELS:
         raise WorkbenchError(f"A figure has at most {MOST_PANELS} panels, not {len(views)}")
+    if selection.intervention and not any(view.intervenes for view in views):
+        raise WorkbenchError(f"{names} shows no intervention; effects shows what one does")
     selection = _turned(selection, views, changes)
     # Beside a panel that takes them all, the others show the first run.
     mixed = any(view.takes != "run" for view in views)

@@ -10,6 +10,7 @@ from workbench.errors import WorkbenchError
 from workbench.export import tables
 from workbench.export.recipe import SUFFIX, Drawn, Recipe, Source, draw
 from workbench.plot import Table
+from workbench.store import RunFolder, runs_below
 from workbench.store.atomic import write_together
 
 PAGES, VIDEOS = ("pdf", "svg", "png"), ("mp4", "gif")
@@ -35,7 +36,7 @@ def export_all(recipes: Mapping[Path, Recipe], replacing: bool = False) -> None:
     """Writes all of them, or nothing."""
     files: dict[Path, bytes] = {}
     for path, recipe in recipes.items():
-        _check_place(path, replacing)
+        _check_place(recipe, path, replacing)
         files |= contents(recipe, draw(recipe), path)
     write_together(files)
 
@@ -43,8 +44,12 @@ def export_all(recipes: Mapping[Path, Recipe], replacing: bool = False) -> None:
 def rebuild(file: Path, path: Path, also_in: Iterable[Path] = (), **changes: object) -> bool:
     """Export a saved recipe. False if the numbers differ, though its runs are unchanged."""
     recipe = Recipe.read(file)
-    _check_place(path, replacing=False)
-    drawn = draw(recipe, also_in)
+    _check_place(recipe, path, replacing=False)
+    drawn = draw(recipe, folders := list(also_in))
+    used = {run.manifest.identity for each in drawn for run in each.runs}
+    for folder in folders:
+        if not used & {RunFolder(each).manifest.identity for each in runs_below(folder)}:
+            raise WorkbenchError(f"{folder} holds none of the runs that {file.name} was made from")
     same = recipe.numbers in ("", _hash(drawn))
     for each in drawn if not same else ():
         for source, run in zip(each.panel.runs, each.runs, strict=True):
@@ -106,7 +111,7 @@ def _hash(drawn: Sequence[Drawn]) -> str:
     ).hexdigest()[:16]
 
 
-def _check_place(path: Path, replacing: bool) -> None:
+def _check_place(recipe: Recipe, path: Path, replacing: bool) -> None:
     """Before the slow part. A CSV that has no recipe beside it may be the user's own data."""
     if not path.suffix:
         raise WorkbenchError(f"{path} needs a suffix that gives its format, such as .pdf")
@@ -122,3 +127,21 @@ def _check_place(path: Path, replacing: bool) -> None:
         raise WorkbenchError(
             f"{pages[-1]} is not a figure's, and would be replaced; choose another name"
         )
+    if not replacing and not os.path.exists(path) and os.path.isfile(beside):
+        others = [
+            each
+            for suffix in (*PAGES, *VIDEOS, "md", "tex")
+            if (each := path.with_suffix(f".{suffix}")).exists()
+        ]
+        if others and _subject(Recipe.read(beside)) != _subject(recipe):
+            raise WorkbenchError(
+                f"{others[0]} is another figure, and would lose its numbers and recipe; "
+                "choose another name"
+            )
+
+
+def _subject(recipe: Recipe) -> object:
+    return [
+        (each.view, each.selection, each.step, [run.identity for run in each.runs])
+        for each in recipe.panels
+    ]

@@ -14,9 +14,9 @@ from workbench.export.cell import Cell
 from workbench.export.lettering import lettered
 from workbench.export.recipe import LARGEST_MM, Drawn, Recipe
 from workbench.export.styles import MM_PER_INCH
+from workbench.plot import Plot
 
 DPI = 300
-_NARROWEST_EMS = 21  # of a panel, unless the user asks for more columns
 _NO_DATES: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
@@ -25,7 +25,9 @@ def laid_out(recipe: Recipe, drawn: Sequence[Drawn]) -> Iterator[tuple[Figure, l
     style = recipe.page
     edge, gap, width = 0.3 * style.text, 1.2 * style.text, 72 * style.width
     narrowest = (
-        _NARROWEST_EMS * style.text * (0.6 if style.height else 1)
+        max(each.content.narrowest for each in drawn if isinstance(each.content, Plot))
+        * style.text
+        * (0.6 if style.height else 1)
     )  # it cannot grow downwards
     suitable = max(int(width / narrowest), 1)
     columns = min(recipe.columns or -(-len(drawn) // -(-len(drawn) // suitable)), len(drawn))

@@ -42,6 +42,7 @@ class NoteBar(QToolBar):
         """Show the note on the step that the window has come to, if it has one."""
         if self.notes and (here := self._here()) and self._index not in here:
             self._index = here[0]
+        if self.notes:
             self.show_note()
 
     def show_note(self) -> None:
@@ -50,8 +51,11 @@ class NoteBar(QToolBar):
             action.setEnabled(bool(self.notes))
         if self.notes:
             note = self.notes[self._index]
-            self.count.setText(f"{self._index + 1} of {len(self.notes)}, step {note.step}")
-            self.text.setText(note.text)
+            self.count.setText(
+                f"{self._index + 1} of {len(self.notes)}: {note.run.path.name}, step {note.step}"
+            )
+            now = self._now()
+            self.text.setText(note.text if now and now.run.path == note.run.path else "")
             self.text.setToolTip(plain_tip(note.text))
 
     def restyle(self, theme: Theme) -> None:

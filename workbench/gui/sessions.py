@@ -68,7 +68,9 @@ class Sessions(QObject):
                     self._window, WorkbenchError(f"{error}. It is kept as {aside.name}")
                 )
             return True
-        self._apply(last if showing else last.model_copy(update={"shown": None}), [])
+        self._apply(
+            last if showing else last.model_copy(update={"shown": None}), [], asking=showing
+        )
         self.unsaved = last.unsaved and self.autosaves
         return True
 
@@ -138,7 +140,7 @@ class Sessions(QObject):
         self._apply(session, [folder])
         self.unsaved = False
 
-    def _apply(self, session: Session, near: list[Path]) -> None:
+    def _apply(self, session: Session, near: list[Path], asking: bool = True) -> None:
         """Open all that can be found, then ask about the rest."""
         missing: dict[Path, tuple[Reference, str]] = {}
         for reference in {each.path: each for each in session.references()}.values():
@@ -157,7 +159,7 @@ class Sessions(QObject):
         window.tray.hold(list(session.tray))
         if session.shown and session.shown.run.path not in missing:
             window.go_to(session.shown)
-        if missing:
+        if missing and asking:
             self._ask_where(session, *next(iter(missing.values())), len(missing) - 1)
 
     def _ask_where(self, session: Session, reference: Reference, why: str, others: int) -> None:
@@ -171,7 +173,14 @@ class Sessions(QObject):
                         f"{folder} holds other runs, and not {reference.path.name}"
                     ) from None
                 near = [Path(folder), run.path.parent, run.path.parent.parent]
-                self._apply(session.moved(reference.path, run.path.resolve()), near)
+                # What the window holds by now, which may be more or other than this session.
+                waiting = (
+                    session.shown
+                    if session.shown and session.shown.run.path == reference.path
+                    else None
+                )
+                now = self.current().model_copy(update={"shown": waiting})
+                self._apply(now.moved(reference.path, run.path.resolve()), near)
 
         def browse() -> None:
             dialog = dialogs.file_dialog(

@@ -245,10 +245,17 @@ class MainWindow(QMainWindow):
         with dialogs.reporting(self):
             run.verify_latest()
 
+    def _shown_name(self) -> str:
+        """With its arm and its experiment, if it has them."""
+        run, experiment = self.workspace.run, self._shown and self._shown.experiment
+        if run and isinstance(experiment, Path) and run.path.is_relative_to(experiment):
+            return run.path.relative_to(experiment.parent).as_posix()
+        return run.name if run else ""
+
     def _show_title(self) -> None:
         run, episode = self.workspace.run, self.workspace.selection.episode
         # Qt reads a lone [*] as its own placeholder.
-        name = self._shown.path.name.replace("[*]", "[*][*]") if self._shown else ""
+        name = self._shown_name().replace("[*]", "[*][*]")
         self.setWindowTitle(
             f"{name}{f', episode {episode}' * bool(self.workspace.steps)} – workbench"
             if run

@@ -117,7 +117,14 @@ def received_table(run: RunFolder) -> Table:
         Column("Blank", ",.0f"),
         Column("Updates", ",.0f"),
     )
-    return Table(columns, rows)
+    note = (
+        f"They see one frame in {config_of(run).training.held_steps}. "
+        "The VAE's are those of one epoch."
+    )
+    uncounted = " This run did not count what shows a dash." * bool(
+        np.isnan(counts["vae"]["off_road"])
+    )
+    return Table(columns, rows, note=note + uncounted)
 
 
 def percent(part: float, whole: float) -> str:

@@ -11,7 +11,7 @@ from workbench import store
 from workbench.analysis.arms import ENOUGH_SEEDS
 from workbench.errors import WorkbenchError, explaining
 from workbench.progress import Progress, expectation
-from workbench.settings import saved_config
+from workbench.settings import describe, saved_config
 from workbench.store.atomic import write_whole
 from workbench.store.experiment import (
     MOST_ARMS,
@@ -148,7 +148,7 @@ def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Exper
             folder.mkdir(parents=True, exist_ok=True)
     with sole_trainer(folder):
         if plan:
-            if holds_experiment(folder) and not _adds_to(plan, Experiment(folder)):
+            if holds_experiment(folder) and (lost := _taken_away(plan, Experiment(folder))):
                 raise WorkbenchError(
                     f"{folder} holds a sweep with other arms, seeds or settings; "
                     "choose another folder"
@@ -218,8 +218,14 @@ def _status(place: Path) -> tuple[str, str]:
         return "damaged", str(error)
 
 
-def _adds_to(plan: Plan, before: Experiment) -> bool:
-    same = all(
-        plan.arms.get(arm) == before.preset(arm).config.model_dump() for arm in before.plan.arms
-    )
-    return same and set(before.plan.seeds) <= set(plan.seeds)
+def _taken_away(plan: Plan, before: Experiment) -> str:
+    """What the plan would drop or change; empty if it only adds."""
+    if lost := set(before.plan.seeds) - set(plan.seeds):
+        return f"seed {min(lost)}"
+    for arm in before.plan.arms:
+        if arm not in plan.arms or plan.study != before.plan.study:
+            return f"the arm {arm}" if arm else "other arms or another study"
+        for each in describe(before.preset(arm).config):
+            if plan.arms[arm][each.section].get(each.name) != each.value:
+                return f"{each.key} = {each.value}{f' in the arm {arm}' * bool(arm)}"
+    return ""

@@ -63,10 +63,15 @@ def effects_table(effects: Effects) -> Table:
         Column("Cond.", numeric=False),
         Column("Before"),
         Column("Change"),
-        Column("Random", help="The median change when the same is done to other neurons."),
+        Column("Others"),
     )
     return Table(
-        columns, rows, note=f"{EPISODES:,} held-out episodes per condition. {_claim(effects)}"
+        columns,
+        rows,
+        note=(
+            f"{EPISODES:,} held-out episodes per condition. Others: "
+            f"the median change for random neurons. {_claim(effects)}"
+        ),
     )
 
 
@@ -84,6 +89,11 @@ def _claim(effects: Effects) -> str:
 
 def _effects(run: RunFolder, checkpoint: int, intervention: Intervention) -> Effects:
     subject = subject_of(run, checkpoint)
+    if intervention and intervention.first_step >= subject.task.max_steps:
+        raise WorkbenchError(
+            f"No episode reaches step {intervention.first_step}; "
+            f"max_steps is {subject.task.max_steps}"
+        )
     launches = [subject.held_out(condition) for condition in CONDITIONS]
     others = on_random_neurons(intervention, range(subject.neurons)) if intervention else []
     tables = np.array(

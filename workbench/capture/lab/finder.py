@@ -59,7 +59,7 @@ class TestedChain:
             if self.causal
             else "needed, but not the timer"
             if self.needed
-            else "not causal"
+            else "not causal, as part of it can be spared"
         )
 
 

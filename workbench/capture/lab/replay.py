@@ -98,6 +98,9 @@ def count_steps(run: RunFolder, selection: Selection) -> int:
 
 
 def alteration(run: RunFolder, selection: Selection) -> str:
-    parts = ["edited scenario"] * bool(selection.scenario)
+    edited = ", ".join(f"{name} = {value:.3g}" for name, value in selection.scenario)
+    parts = ["edited scenario" if len(selection.scenario) > 2 else edited] * bool(
+        selection.scenario
+    )
     parts += [selection.intervention.described()] * bool(selection.intervention)
     return f"What if: {'; '.join(parts)}." if parts else ""

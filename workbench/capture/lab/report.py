@@ -17,6 +17,7 @@ from workbench.intervention import Intervention
 from workbench.plot import Cell, Column, Table
 from workbench.store import RunFolder
 
+_LEGEND = "In, Out: weights. Clamp, Cut: points of capture rate lost. Delay: % carried."
 _R = Column(
     "r", "z.2f", help="Its output before the object vanishes, against the step of the catch."
 )
@@ -39,7 +40,7 @@ def neuron_table(survey: Survey, catch_weights: np.ndarray) -> Table:
     values = np.column_stack([survey.wiring.r, costs, catch_weights, 100 * survey.wiring.rise])
     note = (
         f"{EPISODES:,} held-out max episodes, {100 * survey.capture_rate:.2f}% caught. "
-        "r shows correlation; Clamp shows cause."
+        "r shows correlation. Clamp shows cause, as points of capture rate lost."
     )
     return Table(columns, [(k, *row) for k, row in enumerate(values.tolist())], "neuron", note=note)
 
@@ -90,7 +91,13 @@ def findings_table(findings: Findings) -> Table:
             help="The % of the slowest launch's delay that follows when it alone is patched.",
         ),
     )
-    return Table(columns, rows, "neuron", [member.neuron for _, member in groups], findings.summary)
+    return Table(
+        columns,
+        rows,
+        "neuron",
+        [member.neuron for _, member in groups],
+        findings.summary + f" {_LEGEND}" * bool(rows),
+    )
 
 
 def probes_table(emergence: Emergence, checkpoint: int) -> Table:

@@ -22,13 +22,13 @@ from workbench.capture.views import (
     what_if,
     wiring,
 )
-from workbench.view import Page, View, at_checkpoint
+from workbench.view import Page, View, at_checkpoint, owning_up
 
-_episode = partial(View, knobs=SCENARIO_KNOBS)
+_episode = partial(View, knobs=SCENARIO_KNOBS, intervenes=True)
 _played = partial(_episode, needs=lambda run, _: compiled(run))
 _SURVEY, _FINDER = at_checkpoint(survey_job), at_checkpoint(finder_job)
 
-VIEWS = (
+_VIEWS = (
     View("episodes", "Episodes", behaviour.episode_table, kind="table"),
     _episode("field", "Field", field.field),
     _episode("inputs", "Network inputs", inputs.inputs),
@@ -69,11 +69,13 @@ VIEWS = (
         intervening.effects,
         kind="table",
         needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
+        intervenes=True,
     ),
     View("network", "The network", diagrams.network),
     View("local-code", "The local code", diagrams.local_code),
     *comparison.views(MEASURES),
 )
+VIEWS = tuple(map(owning_up, _VIEWS))
 
 _EPISODES, _NEURONS = {"episodes": 400}, {"neurons": 400}
 PAGES = (

@@ -71,7 +71,7 @@ def against_steps(runs: Sequence[RunFolder], selection: Selection) -> Plot:
                 survey.catch_step[shown], survey.early[shown, neuron], "red", size=10, filled=False
             ),
         ],
-        note=f"{stated}, n = {count:,} caught max episodes, with no intervention.",
+        note=f"{stated}, n = {count:,} caught max episodes.",
     )
 
 

@@ -22,7 +22,7 @@ _Place = tuple[float, float]
 
 _INPUTS = ("object x", "object y", "agent y")
 _WIDEST = 4  # neurons in a column of the diagram
-_NODE = 27  # pixels
+_NODE = 24  # pixels
 
 
 def candidates(runs: Sequence[RunFolder], selection: Selection) -> Table:
@@ -115,12 +115,12 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             *marks,
             Points([4], [0], "red", "square", _NODE, opacity=0.65 * episode.q[step, CATCH]),
             *(Text(*places[k], str(k)) for k in neurons),
-            Text(4.2, 0, f"catch-Q\n{episode.q[step, CATCH]:.2f}", align="left"),
+            Text(4.3, 0, f"catch-Q\n{episode.q[step, CATCH]:.2f}", align="left"),
         ]
 
     chosen = [index for index, k in enumerate(neurons) if k == selection.neuron]
     return Plot(
-        x=Axis("", (-0.75, 4.95)),
+        x=Axis("", (-0.75, 5.05)),
         y=Axis("", (-_WIDEST / 2, _WIDEST / 2)),
         marks=[
             *(Text(0.05, 1 - group, name, align="right") for group, name in enumerate(_INPUTS)),
@@ -141,6 +141,7 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         has_axes=False,
         height_ratio=0.5,
         lines=11,
+        narrowest=34,
         note=f"The strongest paths{', with the best chain on top' * bool(chain)}. "
         f"A line's width is weight × activity. {replay.alteration(runs[0], selection)}",
     )

@@ -41,13 +41,14 @@ VIEWS = (
         knobs=(neurons.TARGET,),
         needs=at_checkpoint(readout_job),
     ),
-    View("clamp", "Clamp", neurons.clamp, needs=neurons.paths_of),
+    View("clamp", "Clamp", neurons.clamp, needs=neurons.paths_of, intervenes=True),
     View(
         "effects",
         "Clamp: change in the score",
         neurons.effects,
         kind="table",
         needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
+        intervenes=True,
     ),
     View("filter-editor", "Filter editor", filter_editor.editor, knobs=FILTER_KNOBS),
     View(
@@ -91,7 +92,7 @@ PAGES = (
         "Training",
         left={"scores": 200, "filter": 220},
         centre={"stages": 270, "learning-curve": 370},
-        right={"vae-loss": 265, "rnn-loss": 275, "data": 100},
+        right={"vae-loss": 245, "rnn-loss": 265, "data": 130},
         follows_training=True,
     ),
     Page(

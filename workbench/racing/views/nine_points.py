@@ -137,6 +137,7 @@ def timeline(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     ]
     if dropped.any():
         marks.append(Line([reading.kept - 0.5] * 2, [-0.5, 2.5], "ink", "dashed", label="cut"))
+    flying = f"It began in mid-race, at step {episode.first_step}." * (episode.first_step > 1)
     unapplied = (
         "" if reading.applied else "What the cut would do; it was not applied to this episode."
     )
@@ -146,7 +147,7 @@ def timeline(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         marks=marks,
         cursor=Cursor("step", steps),
         height_ratio=0.2,
-        note=f"{unapplied} {edited_note(config, selection)}",
+        note=" ".join(filter(None, (flying, unapplied, edited_note(config, selection)))),
     )
 
 

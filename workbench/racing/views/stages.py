@@ -40,6 +40,7 @@ def stages(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         marks=marks,
         height_ratio=0.3,
         lines=11,
+        narrowest=30,
     )
 
 
