@@ -150,8 +150,7 @@ def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Exper
         if plan:
             if holds_experiment(folder) and (lost := _taken_away(plan, Experiment(folder))):
                 raise WorkbenchError(
-                    f"{folder} holds a sweep with other arms, seeds or settings; "
-                    "choose another folder"
+                    f"{folder} holds a sweep with {lost}; keep that, or choose another folder"
                 )
             write_whole(folder / PLAN, plan.as_bytes(folder / PLAN))
         yield Experiment(folder)

@@ -7,6 +7,7 @@ import numpy as np
 from workbench.analysis.lesions import on_random_neurons
 from workbench.capture.lab.subject import EPISODES, NONE, Played, subject_of
 from workbench.capture.terms import CAUGHT, CONDITIONS
+from workbench.errors import WorkbenchError
 from workbench.intervention import Intervention
 from workbench.jobs import Job, job
 from workbench.plot import Cell, Column, Table
