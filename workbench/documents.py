@@ -1,16 +1,32 @@
 """JSON files with a kind and a format version: recipes, sessions and sweeps' plans."""
 
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from workbench.errors import WorkbenchError, damaged
+from workbench.errors import WorkbenchError, damaged, explaining
 from workbench.textfiles import read_json
+
+
+def _lower_keys(fields: Any) -> Any:
+    """Only ours: a table of arms or layouts is keyed by the user's own names."""
+    if not isinstance(fields, dict):
+        return fields
+    lowered = {str(key).strip().lower(): value for key, value in fields.items()}
+    return {
+        key: _lower_keys(value) if key in ("selection", "intervention") else value
+        for key, value in lowered.items()
+    }
 
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, fields: Any) -> Any:
+        return _lower_keys(fields)
 
 
 class Document(Part):
@@ -21,7 +37,7 @@ class Document(Part):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        fields = read_json(path)
+        fields = _lower_keys(read_json(path))
         kind, version = (
             fields.pop(key, None) if isinstance(fields, dict) else None
             for key in ("workbench", "format")
@@ -43,3 +59,14 @@ class Document(Part):
         """What to write to this path."""
         body = self.model_dump_json(indent=2, context=path.resolve().parent)
         return f'{{\n  "workbench": "{self.KIND}",\n  "format": {self.FORMAT},{body[1:]}\n'.encode()
+
+
+def is_document(path: Path) -> bool:
+    """Whether it is one of ours, even a damaged one, and not some other tool's file."""
+    if not path.is_file():
+        return False
+    with explaining(f"read {path}"), path.open("rb") as file:
+        return (
+            path.name.lower().endswith(".session.json")
+            or b'"workbench"' in file.read(2**24).lower()
+        )

@@ -1,6 +1,8 @@
 """Where the program's own data and the user's runs are."""
 
 import os
+from collections.abc import Container
+from itertools import count
 from pathlib import Path
 
 import platformdirs
@@ -15,6 +17,11 @@ def packaged(folder: str) -> Path:
 def user_runs() -> Path:
     default = platformdirs.user_documents_path() / "workbench-runs"
     return Path(os.environ.get("WORKBENCH_RUNS") or default).expanduser().absolute()
+
+
+def unused_run_folder(name: str, claimed: Container[Path] = ()) -> Path:
+    places = (user_runs() / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
+    return next(each for each in places if not os.path.exists(each) and each not in claimed)
 
 
 def last_session_file() -> Path:

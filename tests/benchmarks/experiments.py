@@ -54,7 +54,7 @@ def measure(scratch):
     window.pages.turn_to(lambda page: page.title == "Filter")
     while QTest.qWait(500) or workspace.analyst.busy:
         pass
-    frames = len(editing.pool_job(run).result().on_road)
+    frames = len(editing.pool_job(run).result().step)
     ours = median_redraw_ms(
         application,
         lambda step: workspace.select(

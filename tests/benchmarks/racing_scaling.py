@@ -29,7 +29,7 @@ def generation_seconds(executor, generations=5):
         each = scores(
             model, controllers, tracks, "fast", executor, Event(), config.controller.patience
         )
-        evolution.tell(np.fromiter(each, float).reshape(len(tracks), -1))
+        evolution.tell(np.array(list(each))[:, 0].reshape(len(tracks), -1))
     return (time.perf_counter() - started) / generations
 
 

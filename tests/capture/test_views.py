@@ -3,10 +3,11 @@ import pytest
 
 from tests.support import TINY, StopAfter, trained
 from workbench import open_run
-from workbench.capture.views import VIEWS
 from workbench.plot import Plot, Points, Polygon, Text
 from workbench.selection import Selection
+from workbench.studies import STUDIES
 
+VIEWS = [view for view in STUDIES["capture"].views if view.takes != "experiment"]
 DRAW = {view.name: view.draw for view in VIEWS}
 
 

@@ -5,7 +5,12 @@ from workbench.export.recipe import Panel, Recipe
 from workbench.intervention import Intervention
 from workbench.selection import Selection
 
-VIEWS = [(study.name, view) for study in studies.STUDIES.values() for view in study.views]
+VIEWS = [
+    (study.name, view)
+    for study in studies.STUDIES.values()
+    if study.examples
+    for view in study.views
+]
 PLOTS = [(study, view.name) for study, view in VIEWS if view.kind == "plot"]
 TABLES = [(study, view.name) for study, view in VIEWS if view.kind == "table"]
 

@@ -93,8 +93,8 @@ def test_a_gallery_opens_a_rollout_at_the_step_where_the_edited_filter_errs(kind
     )
     cut = nine_points.cut(episode.frames, episode.first_step)
     if kind == 2:
-        assert cut is None and not episode.on_road[step]
+        assert cut is None and not episode.truth.on_road[step]
     else:
-        assert episode.on_road[step] and (
-            cut == step if kind == 0 else cut < step and not episode.on_road[step - 1]
+        assert episode.truth.on_road[step] and (
+            cut == step if kind == 0 else cut < step and not episode.truth.on_road[step - 1]
         )

@@ -72,9 +72,12 @@ def test_the_saved_controller_is_the_best_validated_and_scores_what_was_recorded
     assert (curve["worst"] <= curve["reward"]).all() and (curve["reward"] <= curve["best"]).all()
     with ThreadPoolExecutor(2) as executor:
         controllers, tracks = small_run.weights()["controller"][None], terms.validation_tracks(3)
-        again = list(
-            scores(saved_world_model(small_run), controllers, tracks, "fast", executor, Event())
-        )
+        again = [
+            score
+            for score, _ in scores(
+                saved_world_model(small_run), controllers, tracks, "fast", executor, Event()
+            )
+        ]
     assert again == saved["validation/scores"].tolist()
     assert np.mean(again) == np.nanmax(curve["validation"])
 

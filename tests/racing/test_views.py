@@ -7,11 +7,12 @@ from workbench import NinePointFilter, WorkbenchError, open_run
 from workbench.plot import Caption, Image, Plot
 from workbench.racing.browsing import read_episode
 from workbench.racing.episodes import saved_episodes
-from workbench.racing.views import VIEWS
 from workbench.racing.views.imagination import TEMPERATURE, Z_KNOBS
 from workbench.racing.world_model import saved_vae
 from workbench.selection import Selection
+from workbench.studies import STUDIES
 
+VIEWS = [view for view in STUDIES["racing"].views if view.takes != "experiment"]
 DRAW = {view.name: view.draw for view in VIEWS}
 
 
@@ -27,7 +28,7 @@ def a_cut_rollout(run):
     return next(
         (index, episode)
         for index, episode in enumerate(saved_episodes(run, None))
-        if episode.is_rollout and episode.first_step and not episode.on_road[-9:].any()
+        if episode.is_rollout and episode.first_step and not episode.truth.on_road[-9:].any()
     )
 
 

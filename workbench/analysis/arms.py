@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from workbench.analysis import seeds
 from workbench.analysis.statistics import Estimate
+from workbench.analysis.timelines import Timeline
 from workbench.errors import WorkbenchError
 from workbench.settings import Settings, describe
 from workbench.store import RunFolder
@@ -24,9 +23,7 @@ class Measures:
     """What comparing needs to know of a study."""
 
     config_of: Callable[[RunFolder], Settings]
-    curve: Callable[[RunFolder], tuple[np.ndarray, np.ndarray]]
-    x_label: str
-    y_label: str
+    timeline: Callable[[RunFolder], Timeline]
     final_score: Callable[[RunFolder], tuple[float, str]]  # of a finished run, and what it is
     decimals: int
 
@@ -105,7 +102,11 @@ def differing_settings(arms: Sequence[Arm]) -> dict[str, list[Any]]:
     """Each arm's value, or None where its method has no such setting."""
     values = [{each.key: each.value for each in describe(arm.config)} for arm in arms]
     table = {key: [each.get(key) for each in values] for own in values for key in own}
-    return {key: row for key, row in table.items() if len(set(row)) > 1}
+    return {
+        key: row
+        for key, row in table.items()
+        if len({each for each in row if each is not None}) > 1
+    }
 
 
 def _not_begun(run: RunFolder) -> list[int]:

@@ -15,7 +15,9 @@ from workbench.analysis.arms import (
     differing_settings,
 )
 from workbench.analysis.statistics import Estimate
+from workbench.analysis.timelines import AGAINST, Ruler
 from workbench.colours import series_style
+from workbench.controls import Choice
 from workbench.errors import WorkbenchError
 from workbench.plot import (
     Axis,
@@ -31,6 +33,7 @@ from workbench.plot import (
     padded,
     visible,
 )
+from workbench.selection import Selection
 from workbench.store import RunFolder
 from workbench.view import Page, View
 
@@ -56,7 +59,13 @@ def views(measures: Measures) -> tuple[View, ...]:
         )
 
     return (
-        view("compare-curves", "Curves over seeds", curves),
+        View(
+            "compare-curves",
+            "Curves over seeds",
+            lambda runs, selection: curves(arms_of(runs, measures), measures, selection),
+            takes="experiment",
+            knobs=(AGAINST,),
+        ),
         view("compare-scores", "Final scores", final_scores),
         view("compare-differences", "Paired differences", differences),
         view("compare-table", "Arms", summary_table, kind="table"),
@@ -100,20 +109,31 @@ def report(runs: Sequence[RunFolder], measures: Measures) -> tuple[dict[str, Any
     ]
 
 
-def curves(arms: list[Arm], measures: Measures) -> Plot:
+def curves(arms: list[Arm], measures: Measures, selection: Selection) -> Plot:
     """Where some seeds have ended, the line goes on with the others, and the note says so."""
+    timelines = [list(map(measures.timeline, arm.runs)) for arm in arms]
+    if not any(len(each["reward"]) for own in timelines for each in own):
+        raise WorkbenchError("No run has a learning curve yet.")
+    ruler = Ruler.chosen([each for own in timelines for each in own], selection)
     bands: list[Mark] = []
     lines: list[Mark] = []
-    notes, ends, values = [], [0.0], [np.zeros(1)]
-    for index, arm in enumerate(arms):
+    notes, ends, values = (
+        ["Lines: the mean over seeds. Bands: the lowest to the highest seed."],
+        [0.0],
+        [np.zeros(1)],
+    )
+    for index, (arm, own) in enumerate(zip(arms, timelines, strict=True)):
         each = sorted(
-            (curve for curve in map(measures.curve, arm.runs) if len(curve[0])),
-            key=lambda curve: len(curve[0]),
+            (curve for curve in map(ruler.points, own) if len(curve[0])),
+            key=lambda curve: curve[0][-1],
         )
         if not each:
+            notes += [ruler.lacks(arm.name)] * (ruler.name not in own[0])
             continue
         x, (colour, dash) = each[-1][0], series_style(index)
-        y = np.array([np.r_[curve[1], np.full(len(x) - len(curve[1]), np.nan)] for curve in each])
+        if not all(np.array_equal(at, x[: len(at)]) for at, _ in each):
+            notes.append(f"“{arm.name}” is interpolated, as its seeds' points differ.")
+        y = np.array([np.interp(x, *curve, left=np.nan, right=np.nan) for curve in each])
         bands.append(
             band(
                 x,
@@ -125,19 +145,16 @@ def curves(arms: list[Arm], measures: Measures) -> Plot:
         )
         label = Verbatim(f"{arm.name} (n = {len(each)})")
         lines.append(visible(Line(x, np.nanmean(y, axis=0), colour, dash, 1.3, label=label)))
-        if len(each[0][0]) < len(x):
-            notes.append(f"“{arm.name}” has fewer seeds after {each[0][0][-1]:,.10g}.")
+        if each[0][0][-1] < x[-1]:
+            notes.append(f"“{arm.name}” has fewer seeds after {each[0][0][-1]:,.6g}.")
         ends.append(float(x[-1]))
         values.append(y.ravel())
-    if not lines:
-        raise WorkbenchError("No run has a learning curve yet.")
     return Plot(
-        x=Axis(measures.x_label, (0, 1.02 * max(ends) or 1)),
-        y=Axis(measures.y_label, padded(np.concatenate(values))),
+        x=Axis(ruler.label, (0, 1.02 * max(ends) or 1)),
+        y=Axis("Mean reward", padded(np.concatenate(values))),
         marks=[*bands, *lines],
-        note=" ".join(
-            ["Lines: the mean over seeds. Bands: the lowest to the highest seed.", *notes]
-        ),
+        controls=[[Choice.of("Against", AGAINST, selection)]],
+        note=" ".join(notes),
     )
 
 
@@ -226,11 +243,11 @@ def settings_table(arms: list[Arm], measures: Measures) -> Table:
         (
             Verbatim(arm.name),
             Verbatim(key.partition(".")[2]),
-            Verbatim("–" if values[index] is None else values[index]),
+            Verbatim(values[index]),
         )
         for index, arm in enumerate(arms)
         for key, values in differing.items()
-        if index == 0 or values[index] != values[0]
+        if values[index] is not None and (index == 0 or values[index] != values[0])
     ]
     columns = [Column(title, numeric=False) for title in ("Arm", "Setting", "Value")]
     return Table(

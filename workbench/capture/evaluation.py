@@ -116,19 +116,7 @@ def final_score(run: RunFolder) -> tuple[float, str]:
     return float(np.mean([scores[name].reward for name in CONDITIONS])), measure
 
 
-def _training_reward(run: RunFolder) -> tuple[np.ndarray, np.ndarray]:
-    curve = read_curve(run)
-    return curve["episodes"] / 1e6, curve["reward"]
-
-
-MEASURES = Measures(
-    config_of,
-    _training_reward,
-    "Episodes trained (millions)",
-    "Mean reward",
-    final_score,
-    decimals=3,
-)
+MEASURES = Measures(config_of, read_curve, final_score, decimals=3)
 
 
 def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from cyclopts import App, Parameter
 
 from workbench import __version__, studies
-from workbench.cli import comparing, figure, inspecting, training
+from workbench.cli import comparing, figure, importing, inspecting, training
 from workbench.errors import WorkbenchError
 from workbench.session import Session
 from workbench.store import listed_in
@@ -35,10 +35,11 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     comparing.compare,
     figure.figure,
     figure.reproduce,
+    importing.import_,
     inspecting.settings,
 )
 for order, command in enumerate(_COMMANDS):
-    app.command(command, sort_key=order)
+    app.command(command, name=command.__name__.rstrip("_"), sort_key=order)
 
 
 @app.default
@@ -52,7 +53,7 @@ def window(*runs: str) -> None:
     """
     if runs and not exists(runs[0]):
         for meant in get_close_matches(
-            runs[0], [command.__name__ for command in _COMMANDS], 1, 0.75
+            runs[0], [command.__name__.rstrip("_") for command in _COMMANDS], 1, 0.75
         ):
             raise WorkbenchError(f"Unknown command {runs[0]!r}; did you mean {meant}?")
     for name in runs:

@@ -19,7 +19,7 @@ def compare(*runs: str, json: bool = False) -> None:
     if not runs:
         raise WorkbenchError("compare needs runs, as in: compare filter-study")
     opened = studies.open_runs(runs)
-    report, tables = comparison.report(opened, opened[0].study.measures)
+    report, tables = comparison.report(opened, studies.study_of(opened).measures)
     if json:
         print_json(report)
         return

@@ -168,7 +168,7 @@ def _list(as_json: bool) -> None:
 def _panels(
     names: str, runs: list[studies.Run], selection: Selection, step: int | None, changes: list[str]
 ) -> list[Panel]:
-    views = [runs[0].study.view(name.strip().lower()) for name in names.split(",")]
+    views = [studies.study_of(runs).view(name.strip().lower()) for name in names.split(",")]
     if len(views) > MOST_PANELS:
         raise WorkbenchError(f"A figure has at most {MOST_PANELS} panels, not {len(views)}")
     if selection.intervention and not any(view.intervenes for view in views):

@@ -146,7 +146,7 @@ def resume(
         return
     opened = studies.open_run(run)
     if opened.status == "finished":
-        opened.weights()  # or say that it is damaged
+        opened.verify_latest()
     else:
         with (
             _stop_on_signals() as stop,

@@ -14,7 +14,7 @@ from workbench.export.styles import DEFAULT_STYLE, MM_PER_INCH, Style, style_nam
 from workbench.plot import Plot, Table
 from workbench.selection import Selection
 from workbench.store import RunFolder
-from workbench.studies import Run
+from workbench.studies import Run, study_of
 from workbench.studies.references import Reference
 
 SUFFIX = ".recipe.json"
@@ -105,9 +105,7 @@ def draw(recipe: Recipe, also_in: Iterable[Path] = ()) -> list[Drawn]:
 
 def _draw(panel: Panel, language: str, also_in: list[Path]) -> Drawn:
     runs = [source.find(also_in) for source in panel.runs]
-    view = runs[0].study.view(panel.view)
-    if any(run.study is not runs[0].study for run in runs):
-        raise WorkbenchError("These runs are of different studies, whose scores do not compare")
+    view = study_of(runs).view(panel.view)
     if len(runs) > 1 and view.takes == "run":
         raise WorkbenchError(f"{view.name} shows one run, and {len(runs)} were given")
     original = view.draw(runs, panel.selection)

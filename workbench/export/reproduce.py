@@ -32,8 +32,10 @@ def reproduce(
 
     study, given = study_named(name), studies.open_runs(runs)
     style_named(style)
-    if given and given[0].study is not study:
-        raise WorkbenchError(f"{given[0].path} is a {given[0].study.name} run, not a {name} run")
+    if study.paper is None:
+        raise WorkbenchError(f"The study {name} has no paper to reproduce")
+    for run in (each for each in given if each.study is not study):
+        raise WorkbenchError(f"{run.path} is a {run.study.name} run, not a {name} run")
     with explaining(f"use {folder}"):
         if (
             os.path.exists(folder)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QProgressDialog, QWidget
 
 from workbench.errors import WorkbenchError
 from workbench.gui import dialogs
+from workbench.gui.widgets import plain_label
 from workbench.workers import Workers
 
 _POLL_MS = 20
@@ -23,6 +25,7 @@ class Errands(QObject):
         super().__init__(parent)
         self._workers: Workers | None = None
         self._pending: list[tuple[Future[Any], Outcome, Outcome]] = []
+        self.claimed: set[Path] = set()  # folders that errands were asked to make
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -38,6 +41,7 @@ class Errands(QObject):
     def wait_for(self, title: str, work: Callable[[], Any], done: Outcome, owner: QWidget) -> None:
         """Behind a dialog that can cancel it."""
         waiting = QProgressDialog(f"{title}…", "Cancel", 0, 0, owner, minimumDuration=0)
+        waiting.setLabel(plain_label(f"{title}…"))
         waiting.setWindowTitle("workbench")
         waiting.setWindowModality(Qt.WindowModality.WindowModal)
         waiting.canceled.connect(self.cancel)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 from workbench import __version__, session, studies
 from workbench.gui import dialogs
 from workbench.gui.exporting import export_view, reproduce_paper
+from workbench.gui.importing import ask_to_import
 from workbench.gui.theme import DARK, LIGHT
 from workbench.gui.widgets import new_action
 
@@ -31,7 +32,8 @@ Click a neuron, a point or a cell to select it. Right-click a panel to add it to
 Tick runs in the list to overlay their learning curves.
 The wheel zooms, the middle button pans, and a double click shows everything.
 Click a column's title in the episode table to sort by it.
-Drag a panel by its title to move it. Drop a folder on the window to open it."""
+Drag a panel by its title to move it.
+Drop a run or a session on the window to open it, and any other file to import it."""
 
 _ABOUT = f"""\
 workbench {__version__}
@@ -49,6 +51,10 @@ def build_menus(window: "MainWindow") -> list[QAction]:
 
     file = bar.addMenu("&File")
     file.addActions([browser.new, browser.open])
+    for what, is_folder in (("&file", False), ("fol&der", True)):
+        file.addAction(
+            new_action(window, f"Import a {what}…", partial(ask_to_import, window, is_folder))
+        )
     file.addAction(
         new_action(window, "Open &session…", window.sessions.ask_to_open, "Ctrl+Shift+O")
     )
@@ -61,7 +67,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
     export.aboutToShow.connect(partial(_list_exports, export, window))
     figures.addAction(new_action(window, "Figure &tray", window.tray.show, "Ctrl+E"))
     figures.addSeparator()
-    for study in studies.STUDIES:
+    for study in (name for name, each in studies.STUDIES.items() if each.paper):
         start = partial(reproduce_paper, window, study, from_shown=False)
         figures.addAction(new_action(window, f"Reproduce the {study} paper…", start))
     own = new_action(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from itertools import count
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -27,7 +26,7 @@ from workbench.gui.arms_form import ArmsForm
 from workbench.gui.settings_form import SettingsForm
 from workbench.gui.trainers import Trainers
 from workbench.gui.widgets import plain_label
-from workbench.paths import user_runs
+from workbench.paths import unused_run_folder, user_runs
 from workbench.settings import SOURCES_EXPLAINED
 from workbench.store.experiment import MOST_SEEDS, ONLY_ARM, Plan
 from workbench.studies import sweeps
@@ -134,8 +133,7 @@ class NewRunDialog(QDialog):
     def _suggest_folder(self, is_experiment: bool) -> None:
         if not self.folder.isModified():
             name = f"{self._base.name}-{'sweep' if is_experiment else f'seed{self.seed.value()}'}"
-            places = (user_runs() / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
-            self.folder.setText(str(next(each for each in places if not os.path.exists(each))))
+            self.folder.setText(str(unused_run_folder(name)))
 
     def _choose_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Put the run inside", str(user_runs())):

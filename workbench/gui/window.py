@@ -12,10 +12,12 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow
 from workbench import studies
 from workbench.analysis import comparison
 from workbench.analysis.arms import ENOUGH_SEEDS
+from workbench.documents import is_document
 from workbench.gui import dialogs
 from workbench.gui.catalogue import Catalogue, Entry
 from workbench.gui.errands import Errands
 from workbench.gui.exporting import export_view
+from workbench.gui.importing import import_path
 from workbench.gui.menus import build_menus
 from workbench.gui.notes import NoteBar
 from workbench.gui.notice import Notice
@@ -32,6 +34,7 @@ from workbench.gui.welcome import WelcomeBar
 from workbench.gui.workspace import Workspace
 from workbench.paths import user_runs
 from workbench.session import Moment
+from workbench.store import listed_in
 from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
 from workbench.studies.references import Reference
@@ -142,7 +145,12 @@ class MainWindow(QMainWindow):
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         for url in event.mimeData().urls():
-            self.open_path(url.toLocalFile())
+            path = Path(url.toLocalFile())
+            with dialogs.reporting(self):
+                if path.name in (MANIFEST, PLAN) or listed_in(path) or is_document(path):
+                    self.open_path(path)
+                else:
+                    import_path(self, path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.sessions.unsaved and not self.sessions.autosaves and not self._leaving:

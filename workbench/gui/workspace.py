@@ -9,7 +9,8 @@ from workbench.gui.analyst import Analyst
 from workbench.gui.theme import Theme
 from workbench.plot import Plot, Table
 from workbench.selection import Selection
-from workbench.studies import Run
+from workbench.studies import Run, study_of
+from workbench.studies.mixing import IMPORTED
 from workbench.view import View
 
 
@@ -53,7 +54,8 @@ class Workspace(QObject):
             raise WorkbenchError(self.problem)
         if view.needs:
             self.analyst.require(view.needs(self.run, self.pinned))
-        return view.draw(self.runs_for(view), self.pinned)
+        runs = self.runs_for(view)
+        return study_of(runs).view(view.name).draw(runs, self.pinned)
 
     def runs_for(self, view: View) -> list[Run]:
         if view.takes == "experiment":
@@ -64,13 +66,12 @@ class Workspace(QObject):
         return self._same_study([*self.kin, self.run, *self.ticked])
 
     def _same_study(self, runs: list[Run | None]) -> list[Run]:
-        return list(
-            {
-                each.path: each
-                for each in runs
-                if each and self.run and each.study is self.run.study
-            }.values()
-        )
+        """Beside an imported curve, the first of our studies that is ticked."""
+        known = {each.path: each for each in runs if each}.values()
+        ours = [
+            each.study.name for each in (self.run, *known) if each and each.study.name != IMPORTED
+        ]
+        return [each for each in known if each.study.name in (IMPORTED, *ours[:1])]
 
     def restore(self, selection: Selection, step: int) -> None:
         self.selection = selection

@@ -48,7 +48,7 @@ class Agent:
 
     def _decide(self, frame: np.ndarray) -> None:
         model, settings = self._model, self._model.config.controller
-        (z,), (log_variance,) = model.encode(frame[None])
+        (z,), (log_variance,) = model.encode(model.config.as_seen(frame[None]))
         if settings.z_input == "sample":
             z = z + np.exp(log_variance / 2) * self._rng.standard_normal(len(z), np.float32)
         self.z = self._imposed(model.scaled(z), 0)

@@ -7,7 +7,8 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.plot import Cell, Column, Table
-from workbench.racing.config import config_of
+from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.data import count, wheels_off
 from workbench.racing.terms import WHERE
 from workbench.store import RunFolder
 
@@ -60,34 +61,56 @@ def mistakes(record: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
-def tally(record: Mapping[str, np.ndarray]) -> dict[str, int]:
-    """The counts for some rollouts. In the exempt opening, the verdict is always on the road."""
-    said, wheels_off = record["steps/off_road"], ~record["steps/on_road"]
+def tally(record: Mapping[str, np.ndarray]) -> dict[str, int | None]:
+    """The counts for some rollouts; None for those that need wheel contact, where it is not known.
+
+    In the exempt opening, the verdict is always on the road.
+    """
+    said, truth = record["steps/off_road"], wheels_off(record)
     kept, lengths = record["episodes/kept"], record["episodes/length"]
-    each = (lengths > 0, lengths, kept, said, wheels_off, said & wheels_off, kept < lengths)
-    found = (steps >= 0 for steps in mistakes(record).values())
-    return {name: int(values.sum()) for name, values in zip(_COUNTS, (*each, *found), strict=True)}
+    each = (lengths > 0, lengths, kept, said, truth, said * truth, kept < lengths)
+    found = (
+        [steps >= 0 for steps in mistakes(record).values()]
+        if "steps/on_road" in record
+        else [truth] * 3
+    )
+    return {
+        name: count(values.sum()) for name, values in zip(_COUNTS, (*each, *found), strict=True)
+    }
 
 
 def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
     """Over all the rollouts so far, as JSON values and as a table."""
-    config = config_of(run)
-    n = {name: int(each.sum()) for name, each in run.stage("rollouts").log(*_COUNTS).items()}
+    config, totals = config_of(run), run.stage("rollouts").log(*_COUNTS)
+    n = {
+        name: each.sum() if np.isnan(each).any() else int(each.sum())
+        for name, each in totals.items()
+    }
     if not n["rollouts"]:
         raise WorkbenchError(f"{run.name} has no rollouts yet")
-    report: dict[str, Any] = {"run": str(run.path), "simulator": config.training.simulator, **n}
+    report: dict[str, Any] = {
+        "run": str(run.path),
+        "simulator": config.training.simulator if config.rollouts.source == "random" else None,
+        **n,
+    }
     rows = []
     for key, (title, part, whole) in SHARES.items():
         report[key] = n[part] / n[whole] if n[whole] else None
         rows.append((title, percent(n[part], n[whole]), n[part], n[whole]))
     columns = (MEASURE, Column("%"), Column("Count", ","), Column("Of", ","))
     note = (
-        f"Against wheel contact in {WHERE[config.training.simulator]}. "
+        f"{truth_note(config)} "
         f"vae_data = {config.filter.vae_data}, rnn_data = {config.filter.rnn_data}."
     )
     return report | config.filter.model_dump() | {"received": received(run)}, Table(
         columns, rows, note=note
     )
+
+
+def truth_note(config: RacingConfig) -> str:
+    if config.rollouts.source == "imported":
+        return "Imported rollouts have no wheel contact to score it against."
+    return f"Against wheel contact in {WHERE[config.training.simulator]}."
 
 
 def received(run: RunFolder) -> dict[str, dict[str, float]]:
@@ -127,8 +150,8 @@ def received_table(run: RunFolder) -> Table:
     return Table(columns, rows, note=note + uncounted)
 
 
-def percent(part: float, whole: float) -> str:
-    if not whole or np.isnan(part):
+def percent(part: float | None, whole: float | None) -> str:
+    if not whole or part is None or np.isnan(part + whole):
         return "–"
     share = 100 * part / whole
     # One in very many must round to neither none nor all.

@@ -49,5 +49,5 @@ def _rollout(run: RunFolder, rollout: int) -> Episode:
     }
     record["steps/frames"] = rollouts.seen_frames(record, 1)[0]
     saved = Arrays(whole.path)
-    saved.update(episodes.with_centre_line(record))
-    return episodes.episodes_in(saved, {}, config.training.simulator)[0]
+    saved.update(episodes.with_centre_line(record) if "episodes/track" in record else record)
+    return episodes.episodes_in(saved, {})[0]

@@ -3,12 +3,13 @@
 import re
 from typing import Literal
 
+import numpy as np
 from pydantic import field_validator, model_validator
 
 from workbench.racing.architecture import Architecture
-from workbench.racing.frames import SIZE
-from workbench.racing.nine_point import NinePointFilter
-from workbench.racing.terms import EPISODE_STEPS, MOST_HELD_OUT, ZOOM_STEPS, Simulator
+from workbench.racing.frames import SIZE, without_status_bar
+from workbench.racing.nine_point import Layout, NinePointFilter
+from workbench.racing.terms import EPISODE_STEPS, MOST_HELD_OUT, Simulator
 from workbench.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
 
@@ -54,10 +55,14 @@ class TrainingConfig(Settings):
 
 
 class RolloutsConfig(Settings):
-    rollouts: int = setting(3000, "Random episodes to collect.", "assumed", ge=1, le=10**6)
-    rollout_steps: int = setting(
-        300, "Steps in each.", "assumed", ge=2, le=EPISODE_STEPS - ZOOM_STEPS
+    source: Literal["random", "imported"] = setting(
+        "random", "imported is set by workbench import.", "ours"
     )
+    layout: Layout = setting(
+        "full", "cropped: the imported frames have no status bar, so the agent sees none.", "ours"
+    )
+    rollouts: int = setting(3000, "Random episodes to collect.", "assumed", ge=1, le=10**6)
+    rollout_steps: int = setting(300, "Steps in each.", "assumed", ge=2, le=EPISODE_STEPS)
     policy: Literal["foster", "mixed"] = setting(
         "foster",
         "foster: one random control at a time, for 20 steps. mixed: all three, for 8 steps.",
@@ -244,6 +249,7 @@ class ControllerConfig(Settings):
 class RacingConfig(Settings):
     ADDED = {  # noqa: RUF012
         "training": {"held_out_simulator": "gymnasium"},
+        "rollouts": {"source": "random", "layout": "full"},
         "filter": {"equal": "epochs", "grace_steps": 0},
     }
 
@@ -258,6 +264,10 @@ class RacingConfig(Settings):
     def decisions(self) -> int:
         """The frames of a whole rollout that the networks see."""
         return -(-self.rollouts.rollout_steps // self.training.held_steps)
+
+    def as_seen(self, frames: np.ndarray) -> np.ndarray:
+        """A simulator's frames, in the layout that the networks know."""
+        return without_status_bar(frames) if self.rollouts.layout == "cropped" else frames
 
     @property
     def vae_rollouts(self) -> int:
@@ -274,6 +284,8 @@ class RacingConfig(Settings):
 
     @model_validator(mode="after")
     def _fits_together(self) -> "RacingConfig":
+        if self.rollouts.layout == "cropped" and self.rollouts.source == "random":
+            raise ValueError("layout = cropped is only for imported rollouts")
         if self.decisions < 2:
             raise ValueError(
                 f"rollout_steps ({self.rollouts.rollout_steps}) must exceed held_steps "

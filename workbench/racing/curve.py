@@ -24,7 +24,8 @@ def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
     events = run.events()
     if events and (absent := [name for name in _COLUMNS if name not in events[0]]):
         raise damaged(run.path / EVENTS, f"it has no {absent[0]}")
-    curve = {name: np.array([event[name] for event in events], float) for name in _COLUMNS}
+    names = [*_COLUMNS, *["steps"] * any("steps" in each for each in events[:1])]  # if counted
+    curve = {name: np.array([event[name] for event in events], float) for name in names}
     generations = np.arange(1, len(events) + 1)
     if (curve["generation"] != generations).any() or len(events) < max(checkpoints, default=0):
         raise damaged(run.path / EVENTS, "it has lost or repeated a generation")

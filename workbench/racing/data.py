@@ -15,11 +15,23 @@ class Diet(NamedTuple):
     blank: np.ndarray
 
 
+def wheels_off(record: Mapping[str, np.ndarray]) -> np.ndarray:
+    """1 or 0 for each row; NaN in imported rollouts, which do not say."""
+    if "steps/on_road" not in record:
+        return np.full(len(record["steps/off_road"]), np.nan)
+    return np.asarray(1.0 - record["steps/on_road"])
+
+
+def count(total: float) -> int | None:
+    """For a log, where None stands for unknown."""
+    return None if np.isnan(total) else int(total)
+
+
 def seen_rows(
-    record: Mapping[str, np.ndarray], held_steps: int, count: int | None = None
+    record: Mapping[str, np.ndarray], held_steps: int, first: int | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of the frames that the networks see in the first `count` rollouts: row, rollout and step."""
-    lengths = record["episodes/length"][:count]
+    """Of the frames that the networks see in the `first` rollouts: row, rollout and step."""
+    lengths = record["episodes/length"][:first]
     rollout = np.repeat(np.arange(len(lengths)), lengths)
     step = np.arange(len(rollout)) - record["episodes/first_row"][rollout]
     rows = np.flatnonzero(step % held_steps == 0)
@@ -40,9 +52,9 @@ def vae_diet(
     chosen = {
         "cut": kept,
         "on-road": ~record["steps/off_road"][rows],
-        "subset": np.random.default_rng(record["episodes/track"][0]).permutation(
-            kept
-        ),  # the same in every epoch
+        "subset": np.random.default_rng(
+            record.get("episodes/track", record["episodes/kept"])[0]
+        ).permutation(kept),  # the same in every epoch
     }.get(settings.vae_data, np.ones_like(kept))
     blank = (was_cut & (settings.vae_data == "blanked"))[chosen]
     given = frames[chosen]
@@ -50,4 +62,4 @@ def vae_diet(
     order = rng.permutation(len(given))
     while settings.equal == "updates" and 0 < len(order) < len(frames):
         order = np.r_[order, rng.permutation(len(given))][: len(frames)]
-    return Diet(given, order, ~record["steps/on_road"][rows][chosen] & ~blank, blank)
+    return Diet(given, order, wheels_off(record)[rows][chosen] * ~blank, blank)

@@ -27,7 +27,7 @@ POINTS = tuple(
 )
 FILTER_KNOBS = (*LIMITS, *(knob for point in POINTS for knob in point))
 
-_ROUND_THE_CAR = ((39, 24), (55, 40))
+_ROUND_THE_CAR = {"full": ((39, 24), (55, 40)), "cropped": ((47, 24), (63, 40))}
 _FILES, _MOST_AREA = 8, 17 * 17  # about 100,000 frames in 90 MB; a wider window gets fewer
 
 
@@ -38,7 +38,7 @@ class Pool:
     pixels: np.ndarray  # [row, column, channel, frame]
     corner: np.ndarray
     lengths: np.ndarray
-    on_road: np.ndarray
+    truth: Record  # steps/on_road, where it is known
     step: np.ndarray  # of each frame, counted from the start of the zoom
 
     def judged(self, nine_points: NinePointFilter) -> Record:
@@ -47,7 +47,7 @@ class Pool:
         off = ~road.any(axis=0) & (self.step >= nine_points.exempt_steps)
         return {
             "steps/off_road": off,
-            "steps/on_road": self.on_road,
+            **self.truth,
             "episodes/length": self.lengths,
             "episodes/kept": nine_points.kept(off, self.lengths),
         }
@@ -55,7 +55,7 @@ class Pool:
 
 def window(config: RacingConfig) -> tuple[np.ndarray, int]:
     """The top left corner and the side of a square that holds the car and the run's own points."""
-    places = np.vstack([_ROUND_THE_CAR, config.filter.build().positions])
+    places = np.vstack([_ROUND_THE_CAR[config.rollouts.layout], config.filter.build().positions])
     side = int(np.ptp(places, axis=0).max()) + 1
     return np.minimum(places.min(axis=0), SIZE - side), side
 
@@ -114,12 +114,19 @@ def _pool(run: RunFolder, last: int) -> Pool:
             first + np.arange(len(each))
             for first, each in zip(record["episodes/first_step"], frames, strict=True)
         ]
-        facts.append((record["episodes/length"], record["steps/on_road"], np.concatenate(steps)))
+        facts.append(
+            (
+                record["episodes/length"],
+                record.get("steps/on_road", np.zeros(0, bool)),
+                np.concatenate(steps),
+            )
+        )
     lengths, on_road, step = map(np.concatenate, zip(*facts, strict=True))
+    truth = {"steps/on_road": on_road} if len(on_road) else {}
     return Pool(
         np.ascontiguousarray(np.concatenate(patches, axis=-1)),
         np.array([top, left]),
         lengths,
-        on_road,
+        truth,
         step,
     )

@@ -12,7 +12,6 @@ from workbench.racing import stock
 from workbench.racing.agent import Agent
 from workbench.racing.config import config_of
 from workbench.racing.frames import SIZE
-from workbench.racing.terms import Simulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
 from workbench.store import Arrays, RunFolder
@@ -25,6 +24,8 @@ _ROW_SHAPES = {
     "frames": (SIZE, SIZE, 3),
     "action": (3,),
     "reward": (),
+}
+_TRUTH_SHAPES = {
     "position": (2,),
     "heading": (),
     "speed": (),
@@ -33,23 +34,28 @@ _ROW_SHAPES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Episode:
-    """Row t: what was seen and where, the action, and the reward that followed."""
+class Truth:
+    """What only the simulator knows."""
 
-    is_rollout: bool
-    simulator: Simulator
     track: int
-    first_step: int  # above 0 for a flying start
     terminated: bool
     truncated: bool
     centre_line: np.ndarray
-    frames: np.ndarray
-    action: np.ndarray
-    reward: np.ndarray
     position: np.ndarray
     heading: np.ndarray
     speed: np.ndarray
     on_road: np.ndarray  # whether a wheel touches it
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """Row t: what was seen, the action, and the reward that followed. NaN stands for absent."""
+
+    first_step: int  # above 0 for a flying start
+    frames: np.ndarray
+    action: np.ndarray
+    reward: np.ndarray
+    known: Truth | None  # an imported rollout has none
     z: np.ndarray | None = None  # a rollout has neither
     h: np.ndarray | None = None
 
@@ -57,14 +63,30 @@ class Episode:
         return len(self.action)
 
     @property
+    def is_rollout(self) -> bool:
+        return self.z is None
+
+    @property
+    def truth(self) -> Truth:
+        if self.known is None:
+            raise WorkbenchError("An imported rollout has no track and no positions.")
+        return self.known
+
+    @property
     def activity(self) -> np.ndarray | None:
         return None if self.z is None or self.h is None else np.hstack([self.z, self.h])
 
     @property
+    def score(self) -> float:
+        return np.nan if np.isnan(self.reward).all() else float(np.nansum(self.reward))
+
+    @property
     def ending(self) -> str:
-        if self.terminated:
+        if self.known is None:
+            return "–"
+        if self.known.terminated:
             return "left the map" if self.reward[-1] == -100 else "lap"
-        return "time up" if self.truncated else "end"
+        return "time up" if self.known.truncated else "end"
 
 
 def as_record(steps: Mapping[str, np.ndarray], **facts: object) -> Record:
@@ -104,7 +126,7 @@ def record_drive(model: WorldModel, controller: np.ndarray, track: int) -> Recor
         drive = stock.drive(track, act)
     z, h = map(np.array, zip(*states, strict=True))
     record = as_record(
-        drive.steps | {"z": z, "h": h},
+        drive.steps | {"frames": model.config.as_seen(drive.steps["frames"]), "z": z, "h": h},
         track=track,
         first_step=0,
         score=drive.steps["reward"].sum(),
@@ -122,7 +144,7 @@ def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[Episode | Non
     drives: list[Episode | None] = [None] * config.training.saved_episodes
     if run.checkpoints():
         states = {"z": (config.vae.latent,), "h": (config.rnn.hidden,)}
-        drives = [*episodes_in(run.episodes(checkpoint), states, "gymnasium")]
+        drives = [*episodes_in(run.episodes(checkpoint), states)]
     return [*drives, *_rollouts(run)]
 
 
@@ -130,31 +152,31 @@ def _rollouts(run: RunFolder) -> list[Episode]:
     sample = run.stage(SAMPLE)
     if not run.checkpoints() and not sample.parts():
         return []
-    return episodes_in(sample.part(0), {}, config_of(run).training.simulator)
+    return episodes_in(sample.part(0), {})
 
 
-def episodes_in(
-    saved: Arrays, states: Mapping[str, tuple[int, ...]], simulator: Simulator
-) -> list[Episode]:
+def episodes_in(saved: Arrays, states: Mapping[str, tuple[int, ...]]) -> list[Episode]:
     lengths = saved["episodes/length"]
-    tiles = saved.shaped("episodes/tiles", lengths.shape)
-    if lengths.ndim != 1 or min(lengths.min(), tiles.min()) < 1:
-        raise damaged(saved.path, "an episode has no steps or no track")
-    lines = np.split(saved.shaped("tiles/centre", (tiles.sum(), 2)), np.cumsum(tiles)[:-1])
-    facts: dict[str, Any] = {
-        name: saved.shaped(f"episodes/{name}", lengths.shape).tolist()
-        for name in ("track", "first_step", "terminated", "truncated")
-    }
-    steps: dict[str, Any] = {
-        name: np.split(saved.shaped(f"steps/{name}", (lengths.sum(), *row)), np.cumsum(lengths))
-        for name, row in {**_ROW_SHAPES, **states}.items()
-    }
-    return [
-        Episode(
-            is_rollout=not states,
-            simulator=simulator,
-            centre_line=line,
-            **{name: values[index] for name, values in (facts | steps).items()},
-        )
-        for index, line in enumerate(lines)
-    ]
+    if lengths.ndim != 1 or lengths.dtype.kind != "i" or lengths.min(initial=1) < 1:
+        raise damaged(saved.path, "an episode has no steps")
+
+    def of_each(facts: Sequence[str], rows: Mapping[str, tuple[int, ...]]) -> list[dict[str, Any]]:
+        columns: dict[str, Any] = {
+            name: saved.shaped(f"episodes/{name}", lengths.shape).tolist() for name in facts
+        }
+        for name, row in rows.items():
+            columns[name] = np.split(
+                saved.shaped(f"steps/{name}", (lengths.sum(), *row)), np.cumsum(lengths)
+            )
+        return [
+            {name: each[index] for name, each in columns.items()} for index in range(len(lengths))
+        ]
+
+    truths: list[Truth | None] = [None] * len(lengths)
+    if states or "episodes/track" in saved:
+        tiles = saved.shaped("episodes/tiles", lengths.shape)
+        lines = np.split(saved.shaped("tiles/centre", (tiles.sum(), 2)), np.cumsum(tiles)[:-1])
+        known = of_each(("track", "terminated", "truncated"), _TRUTH_SHAPES)
+        truths = [Truth(centre_line=line, **each) for line, each in zip(lines, known, strict=True)]
+    seen = of_each(("first_step",), {**_ROW_SHAPES, **states})
+    return [Episode(known=truth, **each) for truth, each in zip(truths, seen, strict=True)]

@@ -35,7 +35,7 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
         )
     checkpoint, tracks = run.resolve(trial.checkpoint), held_out_tracks(count, trial.seed)
     controllers, results = saved_weights(run, checkpoint)["controller"][None], []
-    for score in scores(
+    for score, _ in scores(
         saved_world_model(run), controllers, tracks, simulator, trial.executor, trial.stop
     ):
         results.append(score)
@@ -82,12 +82,22 @@ def final_score(run: RunFolder) -> tuple[float, str]:
     return float(each.mean()), f"score on {len(each):,} held-out tracks in {WHERE[simulator]}"
 
 
-def _fitness(run: RunFolder) -> tuple[np.ndarray, np.ndarray]:
-    curve = read_curve(run)
-    return curve["generation"], curve["reward"]
+def _timeline(run: RunFolder) -> dict[str, np.ndarray]:
+    """Its time includes the first four stages; its episodes and steps are the search's."""
+    curve, search = read_curve(run), config_of(run).controller
+    before = sum(
+        run.stage(name).log("seconds")["seconds"].max(initial=0)
+        for name in ("rollouts", "vae", "encoding", "rnn")
+    )
+    return {
+        "reward": curve["reward"],
+        "generations": curve["generation"],
+        "episodes": curve["generation"] * search.population * search.tracks_per_solution,
+        "seconds": before + curve["seconds"],
+    } | ({"steps": np.cumsum(curve["steps"])} if "steps" in curve else {})
 
 
-MEASURES = Measures(config_of, _fitness, "Generation", "Mean reward", final_score, decimals=1)
+MEASURES = Measures(config_of, _timeline, final_score, decimals=1)
 
 
 def mean_and_spread(scores: np.ndarray) -> str:

@@ -56,6 +56,7 @@ def _brain(model: WorldModel, held: np.ndarray | None) -> driving.Brain:
         latent=config.vae.latent,
         hold=config.training.held_steps,
         sees_this_frame=config.controller.h_after == "this-frame",
+        cropped=config.rollouts.layout == "cropped",
         held=np.ascontiguousarray(np.zeros((0, 0)) if held is None else held, np.float32),
     )
 

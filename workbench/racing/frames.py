@@ -18,6 +18,16 @@ def to_two_thirds(pixels: np.ndarray) -> np.ndarray:
     return resized
 
 
+def without_status_bar(frames: np.ndarray) -> np.ndarray:
+    """The rows above it, stretched to the full height, as in Ha's rollouts."""
+    at = np.clip((np.arange(SIZE) + 0.5) * BAR_ROW / SIZE - 0.5, 0, BAR_ROW - 1)
+    upper, share = at.astype(int), (at % 1).astype(np.float32)[:, None, None]
+    rows = (1 - share) * frames[..., upper, :, :] + share * frames[
+        ..., np.minimum(upper + 1, BAR_ROW - 1), :, :
+    ]
+    return np.asarray(np.rint(rows), np.uint8)
+
+
 def shrink(observations: np.ndarray) -> np.ndarray:
     """Gymnasium's 96×96 observations as frames, status bar included."""
     return np.asarray(np.rint(to_two_thirds(observations)), np.uint8)

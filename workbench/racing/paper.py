@@ -209,7 +209,9 @@ def _figures(run: RunFolder, everything: Arm, cut: Arm) -> list[PaperFigure]:
     drive = episodes[0]
     assert drive is not None
     cornering = (
-        int(np.abs(drive.heading[8:] - drive.heading[:-8]).argmax()) if len(drive) > 8 else 0
+        int(np.abs(drive.truth.heading[8:] - drive.truth.heading[:-8]).argmax())
+        if len(drive) > 8
+        else 0
     )
     step = min(40, len(rollouts[first]) - 1)
     figures = (

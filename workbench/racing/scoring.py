@@ -25,8 +25,8 @@ def scores(
     executor: Executor,
     stop: Event,
     patience: int = EPISODE_STEPS,
-) -> Iterator[float]:
-    """Every controller's score on the first track, then on the next."""
+) -> Iterator[tuple[float, int]]:
+    """Every controller's score and steps on the first track, then on the next."""
     model, size = model.for_driving(), _EPISODES_PER_JOB[simulator]
     play = _in_fast_simulator if simulator == "fast" else _in_stock
     drivers = np.tile(np.arange(len(controllers)), len(tracks))
@@ -43,7 +43,7 @@ def scores(
 
 def _in_fast_simulator(
     model: WorldModel, controllers: np.ndarray, tracks: list[int], patience: int
-) -> list[float]:
+) -> list[tuple[float, int]]:
     from workbench.racing import fast_driving
 
     cars = fast_driving.drive(model, controllers, tracks, patience)
@@ -52,7 +52,7 @@ def _in_fast_simulator(
 
 def _in_stock(
     model: WorldModel, controllers: np.ndarray, tracks: list[int], patience: int
-) -> list[float]:
+) -> list[tuple[float, int]]:
     with one_thread():
         drive = stock.drive(
             tracks[0], Agent(model, controllers[0], tracks[0]).act, patience=patience
@@ -61,6 +61,6 @@ def _in_stock(
     return [_charged(rewards.sum(), len(rewards), drive.terminated)]
 
 
-def _charged(score: float, steps: int, terminated: bool) -> float:
+def _charged(score: float, steps: int, terminated: bool) -> tuple[float, int]:
     """A car that was ended early pays for the steps that it did not drive."""
-    return float(score if terminated else score - STEP_COST * (EPISODE_STEPS - steps))
+    return float(score if terminated else score - STEP_COST * (EPISODE_STEPS - steps)), int(steps)

@@ -13,6 +13,7 @@ from workbench.racing.config import RacingConfig, config_of
 from workbench.store import RunFolder
 
 ACTIVE_DEVIATION = 0.3  # a dimension whose μ varies less than this carries almost nothing
+UNKNOWN_REWARD = 0.5  # what the MDN-RNN is given where imported rollouts have none
 
 
 class Memory(NamedTuple):
@@ -108,7 +109,7 @@ class WorldModel(Vae):
 
 def reward_signal(rewards: np.ndarray, held_steps: int) -> np.ndarray:
     """The MDN-RNN's reward: the share of an action's steps that reached a new tile."""
-    hits = np.pad(rewards > 0, (0, -len(rewards) % held_steps))
+    hits = np.pad(np.heaviside(rewards, 0), (0, -len(rewards) % held_steps))  # NaN stays NaN
     return np.asarray(hits.reshape(-1, held_steps).mean(axis=1), np.float32)
 
 

@@ -49,7 +49,11 @@ def listed_in(folder: Path) -> list[Path]:
         return [folder]
     with explaining(f"read {folder}"):
         children = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [child for child in children if holds_run(child) or holds_experiment(child)]
+    return [
+        child
+        for child in children
+        if not child.name.startswith(".") and (holds_run(child) or holds_experiment(child))
+    ]
 
 
 def runs_below(folder: Path) -> list[Path]:

@@ -32,7 +32,7 @@ class RunWriter(RunFolder):
     """Exists only while its lock is held; see `creating` and `reopening`."""
 
     def set_status(self, status: SavedStatus, error: str = "") -> None:
-        last = self.checkpoints()[-1] if status == "finished" else None
+        last = max(self.checkpoints(), default=None) if status == "finished" else None
         changes = {"status": status, "error": error, "last_checkpoint": last}
         write_manifest(self.path, self.manifest.model_copy(update=changes))
 

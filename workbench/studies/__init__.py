@@ -2,7 +2,15 @@
 
 from workbench.studies.presets import Preset, load_preset, preset_names
 from workbench.studies.registry import STUDIES, Study
-from workbench.studies.runs import Run, bundled, find_runs, folder_named, open_run, open_runs
+from workbench.studies.runs import (
+    Run,
+    bundled,
+    find_runs,
+    folder_named,
+    open_run,
+    open_runs,
+    study_of,
+)
 from workbench.studies.training import new_run, train
 
 __all__ = [
@@ -18,5 +26,6 @@ __all__ = [
     "open_run",
     "open_runs",
     "preset_names",
+    "study_of",
     "train",
 ]

@@ -1,10 +1,10 @@
 """What the clients may know about a study."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from threading import Event
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
@@ -23,21 +23,25 @@ import workbench.racing.browsing
 import workbench.racing.config
 import workbench.racing.curve
 import workbench.racing.evaluation
+import workbench.racing.importing
 import workbench.racing.lab.report
 import workbench.racing.paper
 import workbench.racing.plan
 import workbench.racing.sharing
 import workbench.racing.training
 import workbench.racing.views
+from workbench.analysis import comparison
 from workbench.analysis.arms import Measures
 from workbench.errors import WorkbenchError
 from workbench.intervention import Intervention
+from workbench.logs import curve as logs
 from workbench.paper import Reproduction
 from workbench.plot import Table
 from workbench.progress import Progress
 from workbench.selection import Selection
 from workbench.settings import Settings
 from workbench.store import RunFolder, RunWriter
+from workbench.studies.mixing import IMPORTED, shared_views, with_imports
 from workbench.trial import Trial
 from workbench.view import Page, View
 
@@ -51,29 +55,46 @@ class Agent(Protocol):
     def act(self, observation: np.ndarray) -> Any: ...
 
 
-@dataclass(frozen=True)
+def _absent(run: RunFolder, *_: object) -> NoReturn:
+    what = (
+        "an imported learning curve"
+        if run.manifest.study == IMPORTED
+        else f"a {run.manifest.study} run"
+    )
+    raise WorkbenchError(f"{run.name} is {what}, which has nothing for this")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Study:
     name: str
     unit: str  # what checkpoints count
     config_type: type[Settings]
-    train: Callable[[RunWriter, Event, Executor], None]
     curve: Callable[[RunFolder], dict[str, np.ndarray]]
     progress: Callable[[RunFolder], Progress]
-    evaluate: Callable[[RunFolder, Trial], Report]
-    weights: Callable[[RunFolder, int | None], Weights]
-    agent: Callable[[RunFolder, int | None], Agent]
-    probe: Callable[[RunFolder, int | None, Intervention], tuple[dict[str, Any], list[Table]]]
-    steps: Callable[[RunFolder, Selection], int]  # in the selected episode
-    alteration: Callable[[RunFolder, Selection], str]  # how it differs from the saved one
-    steps_per_second: float  # in playback
+    measures: Measures
     views: tuple[View, ...]
     pages: tuple[Page, ...]
-    measures: Measures
-    paper: Callable[[Sequence[RunFolder], Sequence[RunFolder]], Reproduction]
-    examples: tuple[str, ...]  # the bundled runs that `paper` is given unless the user has some
+    # A study may leave out any of these.
+    train: Callable[[RunWriter, Event, Executor], None] = _absent
+    evaluate: Callable[[RunFolder, Trial], Report] = _absent
+    weights: Callable[[RunFolder, int | None], Weights] = _absent
+    agent: Callable[[RunFolder, int | None], Agent] = _absent
+    probe: Callable[[RunFolder, int | None, Intervention], tuple[dict[str, Any], list[Table]]] = (
+        _absent
+    )
+    steps: Callable[[RunFolder, Selection], int] = _absent  # in the selected episode
+    steps_per_second: float = 6  # in playback
+    alteration: Callable[[RunFolder, Selection], str] = lambda run, selection: (
+        ""
+    )  # of the saved episode
+    paper: Callable[[Sequence[RunFolder], Sequence[RunFolder]], Reproduction] | None = None
+    examples: tuple[str, ...] = ()  # the bundled runs that `paper` is given beside the user's
     expected_seconds: Callable[[Any, int], float] | None = None  # for a config and workers
     audit: Callable[[RunFolder], Report] | None = None  # of its data filter
     share: Callable[[RunWriter, Sequence[RunFolder]], None] | None = None  # stages, between arms
+    importer: tuple[Callable[[Any], Any], Callable[[RunWriter, Any], None]] | None = (
+        None  # of rollouts
+    )
 
     def view(self, name: str) -> View:
         for view in self.views:
@@ -96,10 +117,14 @@ _CAPTURE = Study(
     probe=workbench.capture.lab.report.probe,
     steps=workbench.capture.lab.replay.count_steps,
     alteration=workbench.capture.lab.replay.alteration,
-    steps_per_second=6,
-    views=workbench.capture.views.VIEWS,
+    views=(
+        *workbench.capture.views.VIEWS,
+        *shared_views(
+            workbench.capture.evaluation.MEASURES, workbench.capture.views.learning.learning_curve
+        ),
+    ),
     pages=workbench.capture.views.PAGES,
-    measures=workbench.capture.evaluation.MEASURES,
+    measures=with_imports(workbench.capture.evaluation.MEASURES),
     paper=workbench.capture.paper.reproduction,
     examples=("capture-paper", "capture"),
 )
@@ -118,20 +143,45 @@ _RACING = Study(
     steps=workbench.racing.browsing.count_steps,
     alteration=workbench.racing.lab.report.alteration,
     steps_per_second=50,
-    views=workbench.racing.views.VIEWS,
+    views=(
+        *workbench.racing.views.VIEWS,
+        *shared_views(
+            workbench.racing.evaluation.MEASURES, workbench.racing.views.learning.learning_curve
+        ),
+    ),
     pages=workbench.racing.views.PAGES,
     expected_seconds=workbench.racing.plan.expected_seconds,
     audit=workbench.racing.audit.audit,
     share=workbench.racing.sharing.share_stages,
-    measures=workbench.racing.evaluation.MEASURES,
+    measures=with_imports(workbench.racing.evaluation.MEASURES),
+    importer=(workbench.racing.importing.settings_for, workbench.racing.importing.write_stage),
     paper=workbench.racing.paper.reproduction,
     examples=("racing", "filter-study"),
 )
 
-STUDIES = {study.name: study for study in (_CAPTURE, _RACING)}
+_LOGS = Study(
+    name=IMPORTED,
+    unit="points",
+    config_type=logs.LogConfig,
+    curve=logs.read_curve,
+    progress=logs.progress,
+    measures=logs.MEASURES,
+    views=shared_views(logs.MEASURES),
+    pages=(Page("Curve", left={}, centre={"learning-curve": 1}, right={}), comparison.PAGE),
+)
+
+STUDIES = {study.name: study for study in (_CAPTURE, _RACING, _LOGS)}
 
 
 def study_named(name: str) -> Study:
     if name not in STUDIES:
         raise WorkbenchError(f"Unknown study {name!r}; this version has {', '.join(STUDIES)}")
     return STUDIES[name]
+
+
+def leading(studies: Iterable[Study]) -> Study:
+    """The study whose views can show runs of all these. Imported curves go with any."""
+    own = {study.name: study for study in studies if study.name != IMPORTED}
+    if len(own) > 1:
+        raise WorkbenchError("These runs are of different studies, whose scores do not compare")
+    return next(iter(own.values()), _LOGS)

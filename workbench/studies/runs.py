@@ -20,7 +20,8 @@ from workbench.store.events import EVENTS
 from workbench.store.experiment import holds_experiment
 from workbench.store.folder import CHECKPOINTS, not_a_run
 from workbench.store.manifest import checked_seed
-from workbench.studies.registry import Agent, Weights, study_named
+from workbench.studies.mixing import IMPORTED
+from workbench.studies.registry import Agent, Study, Weights, leading, study_named
 from workbench.trial import Trial
 
 
@@ -38,8 +39,9 @@ class Run(RunFolder):
 
     @property
     def metrics(self) -> dict[str, np.ndarray]:
-        """The learning curve's columns. The same seed gives the same values, so time is not one."""
-        return {name: each for name, each in self.study.curve(self).items() if name != "seconds"}
+        """The curve's columns. The same seed gives the same values, so our time is not one."""
+        curve, timed = self.study.curve(self), self.study.name == IMPORTED
+        return {name: each for name, each in curve.items() if timed or name != "seconds"}
 
     @property
     def progress(self) -> Progress:
@@ -120,9 +122,12 @@ def open_run(name: str | os.PathLike[str]) -> Run:
     return Run(first)
 
 
+def study_of(runs: Iterable[Run]) -> Study:
+    return leading(run.study for run in runs)
+
+
 def open_runs(names: Iterable[str | os.PathLike[str]]) -> list[Run]:
     """All the runs that these name, which must be of one study."""
     runs = [Run(path) for name in names for path in find_runs(name)]
-    if len({run.study.name for run in runs}) > 1:
-        raise WorkbenchError("These runs are of different studies, whose scores do not compare")
+    study_of(runs)
     return runs

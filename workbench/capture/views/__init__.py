@@ -3,7 +3,6 @@
 from functools import partial
 
 from workbench.analysis import comparison
-from workbench.capture.evaluation import MEASURES
 from workbench.capture.lab.effects import effects_job
 from workbench.capture.lab.finder import finder_job
 from workbench.capture.lab.probing import emergence_job, probes_job
@@ -32,7 +31,6 @@ _VIEWS = (
     View("episodes", "Episodes", behaviour.episode_table, kind="table"),
     _episode("field", "Field", field.field),
     _episode("inputs", "Network inputs", inputs.inputs),
-    View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     _episode("q-values", "Q values", behaviour.q_values),
     _episode("agent-path", "Agent and object", behaviour.agent_path),
     View("results", "Results (Table 1)", learning.results, kind="table"),
@@ -73,7 +71,6 @@ _VIEWS = (
     ),
     View("network", "The network", diagrams.network),
     View("local-code", "The local code", diagrams.local_code),
-    *comparison.views(MEASURES),
 )
 VIEWS = tuple(map(owning_up, _VIEWS))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.jit import inlined, kernel
-from workbench.racing.frames import SIZE
+from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import camera, car, layers
 from workbench.racing.kernels.layers import CARS, Layer, Signal, sigmoid, tanh
 from workbench.racing.tracks import Tracks
@@ -20,6 +20,7 @@ class Brain(NamedTuple):
     latent: int
     hold: int
     sees_this_frame: bool
+    cropped: bool
     held: np.ndarray  # [decision, z then h]: values to impose, and NaN elsewhere. May be empty
 
 
@@ -113,6 +114,8 @@ def drive(
                     cars, which, tracks, visited, desk.score_pictures, desk.canvas, desk.frames
                 )
                 _as_numbers(desk.frames, pixels)
+                if brain.cropped:
+                    _crop(pixels)
         if not driving:
             return
 
@@ -158,3 +161,16 @@ def _as_numbers(frames: np.ndarray, pixels: np.ndarray) -> None:
     flat = frames.flat
     for k in range(PIXELS):
         pixels[k] = flat[k]
+
+
+@inlined
+def _crop(pixels: np.ndarray) -> None:
+    """As `frames.without_status_bar`. From the bottom up, as a row needs those above it."""
+    width = 3 * SIZE
+    for row in range(SIZE - 1, 0, -1):
+        at = min((row + 0.5) * BAR_ROW / SIZE - 0.5, BAR_ROW - 1.0)
+        upper, lower = int(at) * width, min(int(at) + 1, BAR_ROW - 1) * width
+        for k in range(width):
+            pixels[row * width + k] = np.rint(
+                (1 - at % 1) * pixels[upper + k] + at % 1 * pixels[lower + k]
+            )

@@ -52,7 +52,9 @@ def drive(
                 car.step([action := agent.act(frame)])
             rows.append((frame, np.r_[agent.z, agent.h], action, where, speed))
     frames, activity, actions, positions, speeds = map(np.array, zip(*rows, strict=True))
-    return Drive(frames, activity, actions, positions, speeds, float(car.scores[0]))
+    return Drive(
+        model.config.as_seen(frames), activity, actions, positions, speeds, float(car.scores[0])
+    )
 
 
 def watched(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from workbench.racing.networks.descent import Descent, prepare
 from workbench.racing.networks.mdn_rnn import MdnRnn
 from workbench.racing.networks.vae import Vae
 from workbench.racing.stages.learning import Losses, Rate, State
+from workbench.racing.world_model import UNKNOWN_REWARD
 
 _STEPS_AT_ONCE = 16_000  # a larger batch is summed in pieces
 
@@ -23,8 +24,9 @@ def fit_vae(
     vae = Vae(settings.architecture, settings.latent).to(device)
     descent = Descent(vae, state, "II (VAE)", "vae_rate")
     pixel_weights = torch.ones(SIZE, SIZE, 3, device=device)
-    pixel_weights[BAR_ROW:] = settings.gauge_weight
-    pixel_weights[BAR_ROW:, :SCORE_COLUMNS] = settings.score_weight
+    if config.rollouts.layout == "full":
+        pixel_weights[BAR_ROW:] = settings.gauge_weight
+        pixel_weights[BAR_ROW:, :SCORE_COLUMNS] = settings.score_weight
 
     updates, sums = math.ceil(len(order) / settings.vae_batch), np.zeros(2)
     batches = np.array_split(order, updates) if updates else []
@@ -54,7 +56,7 @@ def fit_rnn(
             (data["mean"] - state["weights/z/centre"]) / state["weights/z/scale"],
             np.exp(data["log_variance"] / 2) / state["weights/z/scale"],
             data["action"],
-            data["reward"],
+            np.nan_to_num(data["reward"], nan=UNKNOWN_REWARD),
         )
     )
     valid = torch.tensor(np.arange(1, config.decisions) < data["usable"][:, None], device=device)
@@ -71,7 +73,9 @@ def fit_rnn(
             (share * (z_loss + reward_loss)).backward()
         torch.nn.utils.clip_grad_norm_(rnn.parameters(), 1.0)
         descent.step(rate.at((updates - 1) / iterations))
-    return descent.state(), _means(("z_loss", "reward_loss", "baseline"), sums, updates)
+    losses = _means(("z_loss", "reward_loss", "baseline"), sums, updates)
+    unrewarded = np.isnan(data["reward"][:, 0]).all()
+    return descent.state(), losses | {"reward_loss": None if unrewarded else losses["reward_loss"]}
 
 
 def _standing_still(z: torch.Tensor, valid: torch.Tensor) -> float:

@@ -6,13 +6,15 @@ from functools import partial
 import numpy as np
 
 from workbench.blas import one_thread
+from workbench.errors import WorkbenchError
 from workbench.racing import episodes
-from workbench.racing.data import seen_rows
+from workbench.racing.data import count, seen_rows, wheels_off
 from workbench.racing.episodes import Record
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import Training, shards, stage_stopwatch
 from workbench.racing.world_model import Vae, reward_signal, saved_vae
 from workbench.store import RunFolder
+from workbench.store.events import Event
 from workbench.workers import in_order
 
 _AT_ONCE = 64  # frames
@@ -38,6 +40,10 @@ def run_stage(training: Training) -> None:
 def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
     """Arrays of [rollout, decision], padded with 0 after a rollout's end."""
     config, held = vae.config, vae.config.training.held_steps
+    if np.isnan(record["steps/action"]).any():
+        raise WorkbenchError(
+            "These rollouts have no actions, which the MDN-RNN needs; only the VAE could be trained"
+        )
     seen = rollouts.seen_frames(record, held)
     frames = np.concatenate(seen)
     with one_thread():
@@ -59,11 +65,11 @@ def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
         padded[name][present] = each
     steps = record["episodes/kept" if config.filter.rnn_data == "cut" else "episodes/length"]
     row, rollout, step = seen_rows(record, held)
-    off_road = np.bincount(rollout, ~record["steps/on_road"][row] & (step < steps[rollout]))
-    return padded | {"usable": -(-steps // held), "off_road": off_road.astype(int)}
+    off_road = np.bincount(rollout, wheels_off(record)[row] * (step < steps[rollout]))
+    return padded | {"usable": -(-steps // held), "off_road": off_road}
 
 
-def _moments(encoded: Record) -> dict[str, float]:
+def _moments(encoded: Record) -> Event:
     """Sums over the usable frames. They go in the log, which is quick to read."""
     usable = encoded["usable"]
     z = encoded["mean"][np.arange(encoded["mean"].shape[1]) < usable[:, None]].astype(float)
@@ -74,7 +80,7 @@ def _moments(encoded: Record) -> dict[str, float]:
         "off_road": encoded["off_road"].sum(),
         "transitions": np.maximum(usable - 1, 0).sum(),
     }
-    return {name: int(each) for name, each in counts.items()} | sums | squares
+    return {name: count(each) for name, each in counts.items()} | sums | squares
 
 
 def spread_of_z(run: RunFolder, latent: int) -> tuple[np.ndarray, np.ndarray] | None:

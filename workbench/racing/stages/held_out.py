@@ -23,6 +23,6 @@ def run_stage(training: Training) -> None:
         training.executor,
         training.stop,
     )
-    for count, (track, score) in enumerate(zip(tracks, each, strict=True), start=done + 1):
+    for count, (track, (score, _)) in enumerate(zip(tracks, each, strict=True), start=done + 1):
         stage.add_line({"done": count, "track": track, "score": score, "seconds": seconds()})
     stage.sync()

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from workbench.errors import WorkbenchError
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
 from workbench.racing.config import RacingConfig
@@ -31,6 +32,10 @@ def run_stage(training: Training) -> None:
     sample.rewind()
     seconds = stage_stopwatch(stage)
     waiting = [shard for shard in shards(config) if shard.stop > done]
+    if waiting and config.rollouts.source == "imported":
+        raise WorkbenchError(
+            "source = imported, but this run has no rollouts; make it with workbench import"
+        )
     jobs = (partial(collect, config, training.seed, shard) for shard in waiting)
     for shard, (record, shown) in zip(
         waiting, in_order(training.executor, jobs, training.stop), strict=True

@@ -96,7 +96,7 @@ class _Search:
     def _advance(self) -> tuple[np.ndarray, Event]:
         settings = self._config.controller
         controllers, tracks = self._evolution.ask()
-        fitness = self._scores(controllers, tracks, settings.patience)
+        fitness, steps = self._scores(controllers, tracks, settings.patience)
         self._tell(fitness)
         each, validation = fitness.mean(axis=0), None
         if self._validates():
@@ -113,6 +113,7 @@ class _Search:
             "best": each.max(),
             "worst": each.min(),
             "sigma": self._evolution.sigma,
+            "steps": int(steps.sum()),
             "validation": None if validation is None else validation.mean(),
             "validation_std": None if validation is None else validation.std(),
         }
@@ -130,7 +131,7 @@ class _Search:
 
     def _validate(self, candidate: np.ndarray) -> np.ndarray:
         tracks = list(validation_tracks(self._config.controller.validation_tracks))
-        validation = self._scores(candidate[None], tracks)[:, 0]
+        validation = self._scores(candidate[None], tracks)[0, :, 0]
         if not self._chosen or validation.mean() > self._chosen["validation/scores"].mean():
             self._chosen = {
                 "weights/controller": candidate,
@@ -140,11 +141,12 @@ class _Search:
         return validation
 
     def _scores(self, controllers: np.ndarray, tracks: list[int], *patience: int) -> np.ndarray:
+        """Scores, then steps, as [track, controller]."""
         training, simulator = self._training, self._config.training.simulator
         each = scores(
             self._model, controllers, tracks, simulator, training.executor, training.stop, *patience
         )
-        return np.fromiter(each, float).reshape(len(tracks), -1)
+        return np.array(list(each)).T.reshape(2, len(tracks), -1)
 
     def _stock_episodes(self, stop: threading.Event) -> Record:
         drive = partial(

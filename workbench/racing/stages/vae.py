@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from workbench.errors import WorkbenchError
+from workbench.racing import data
 from workbench.racing.config import RacingConfig
 from workbench.racing.data import seen_rows, vae_diet
 from workbench.racing.stages import rollouts
@@ -60,7 +61,7 @@ def _advance(
     state, losses = fit_vae(config, state, diet.frames, diet.order, rate, torch_seed)
     received = {
         "frames": len(diet.frames),
-        "off_road": int(diet.off_road.sum()),
+        "off_road": data.count(diet.off_road.sum()),
         "blank": int(diet.blank.sum()),
     }
     return state, losses | received

@@ -2,7 +2,6 @@
 
 from workbench.analysis import comparison
 from workbench.racing.editing import FILTER_KNOBS, pool_job
-from workbench.racing.evaluation import MEASURES
 from workbench.racing.lab.analyses import effects_job, readout_job, survey_job
 from workbench.racing.views import (
     diagrams,
@@ -27,7 +26,6 @@ VIEWS = (
     View("reconstruction", "Reconstruction", imagination.reconstruction, knobs=imagination.Z_KNOBS),
     View("latent", "z", imagination.latent, knobs=imagination.Z_KNOBS),
     View("dream", "Dream", imagination.dream, knobs=(imagination.TEMPERATURE,)),
-    View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("scores", "Scores", learning.scores, kind="table"),
     View("stages", "Stages", stages.stages),
     View("vae-loss", "VAE loss", stages.vae_loss),
@@ -72,7 +70,6 @@ VIEWS = (
     View("architecture", "The architecture", diagrams.architecture),
     View("encoder", "The encoder", diagrams.encoder),
     View("mdn-rnn", "The MDN-RNN", diagrams.mdn_rnn),
-    *comparison.views(MEASURES),
 )
 
 PAGES = (

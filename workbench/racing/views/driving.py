@@ -55,7 +55,7 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
                 index,
                 kind,
                 len(episode),
-                episode.reward.sum(),
+                episode.score,
                 np.nan if cut is None else cut,
                 episode.ending,
             )
@@ -68,7 +68,12 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
         Column("Cut", ".0f", help="The first step that the nine-point filter finds off the road."),
         Column("Ending", numeric=False, help="Time is up after 1,000 steps."),
     )
-    note = f"Rollouts are from {WHERE[config.training.simulator]}."
+    imported = config.rollouts.source == "imported"
+    note = (
+        "Rollouts are imported."
+        if imported
+        else f"Rollouts are from {WHERE[config.training.simulator]}."
+    )
     if run.checkpoints():
         chosen = run.checkpoint(selection.checkpoint).shaped("validation/generation", (1,))[0]
         note = f"Drives: generation {chosen:,}'s controller, on held-out stock tracks. {note}"
@@ -77,15 +82,15 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
 
 def track(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     episode = selected_episode(runs, selection)
-    x, y = episode.position.T
-    off = ~episode.on_road
-    off[1:] |= ~episode.on_road[:-1]  # or one step would draw no line
+    x, y = episode.truth.position.T
+    off = ~episode.truth.on_road
+    off[1:] |= ~episode.truth.on_road[:-1]  # or one step would draw no line
     marks: list[Mark] = [
         Line(x, y, "blue", width=1, label="path"),
         Line(np.where(off, x, np.nan), y, "red", width=3, label="no wheel on the road"),
         Points(x[:1], y[:1], "green", "square", label="start"),
     ]
-    plot = road_map(episode.centre_line, marks)
+    plot = road_map(episode.truth.centre_line, marks)
     if episode.is_rollout:
         across, up = (
             padded([*each, each.mean() - _CLOSE_UP, each.mean() + _CLOSE_UP]) for each in (x, y)
@@ -116,6 +121,8 @@ def road_map(centre: np.ndarray, marks: Sequence[Mark]) -> Plot:
 def controls(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     """Each in a lane of its own, since they change too fast to read on top of each other."""
     episode = selected_episode(runs, selection)
+    if np.isnan(episode.action).all():
+        raise WorkbenchError("This rollout has no actions.")
     steps, edges = np.arange(len(episode)), np.arange(len(episode) + 1) - 0.5
     lows, bottoms = np.array([-1, 0, 0]), np.array([2.4, 1.2, 0])
     tops = bottoms + 1 - lows
@@ -138,6 +145,8 @@ def controls(runs: Sequence[RunFolder], selection: Selection) -> Plot:
 
 def reward(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     episode = selected_episode(runs, selection)
+    if np.isnan(episode.score):
+        raise WorkbenchError("This rollout has no rewards.")
     steps, total = np.arange(len(episode)), np.cumsum(episode.reward)
     return Plot(
         x=step_axis(episode),
@@ -180,26 +189,30 @@ def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         if each < last
     )
     first, early = next(
-        ((each, drive) for each, drive in drives if not drive.on_road.all()), None
+        ((each, drive) for each, drive in drives if not drive.truth.on_road.all()), None
     ) or (
         run.checkpoints()[0],
         read_episode(run, run.checkpoints()[0], selection.episode),
     )
-    sharpest = np.abs(np.gradient(late.heading)).argmax()
+    sharpest = np.abs(np.gradient(late.truth.heading)).argmax()
     middle = (
-        late.position[sharpest] if early.on_road.all() else early.position[early.on_road.argmin()]
+        late.truth.position[sharpest]
+        if early.truth.on_road.all()
+        else early.truth.position[early.truth.on_road.argmin()]
     )
     marks: list[Mark] = []
     for index, (generation, drive) in enumerate(((first, early), (last, late))):
-        near = np.abs(drive.position - middle).max(axis=1) < _CLOSE_UP * 1.3
+        near = np.abs(drive.truth.position - middle).max(axis=1) < _CLOSE_UP * 1.3
         passing = np.cumsum(np.diff(near.astype(int), prepend=0) > 0)
-        path = drive.position[
-            near & (passing == passing[np.hypot(*(drive.position - middle).T).argmin()])
+        path = drive.truth.position[
+            near & (passing == passing[np.hypot(*(drive.truth.position - middle).T).argmin()])
         ]
         colour, dash = series_style(1 - index)
         marks.append(Line(*xy(path), colour, dash, 2, label=f"generation {generation:,}"))
     across, up = ((each - 0.75 * _CLOSE_UP, each + 0.75 * _CLOSE_UP) for each in middle.tolist())
-    inside = np.abs(early.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
-    marks.append(Points(*xy(early.position[inside][:1]), "ink", "square", label="entry"))
+    inside = np.abs(early.truth.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
+    marks.append(Points(*xy(early.truth.position[inside][:1]), "ink", "square", label="entry"))
     note = "Stock CarRacing-v3, on a held-out track."
-    return replace(road_map(late.centre_line, marks), x=Axis("", across), y=Axis("", up), note=note)
+    return replace(
+        road_map(late.truth.centre_line, marks), x=Axis("", across), y=Axis("", up), note=note
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench.analysis.figures import nearest
 from workbench.controls import Button, Choice, Control, Launch, Number
+from workbench.errors import WorkbenchError
 from workbench.plot import (
     Axis,
     Caption,
@@ -75,7 +76,10 @@ def editor(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     undone = selection.reset(*FILTER_KNOBS) if changes else None
     changes |= {"vae_data": "cut"} if config.filter.vae_data == "all" else {}
     launch = Launch(
-        "Train with this filter…", {"baseline": {}, "edited": changes} if changes else None
+        "Train with this filter…",
+        {"baseline": {}, "edited": changes}
+        if changes and config.rollouts.source == "random"
+        else None,
     )
     return Plot(
         x=Axis("", (-0.5, side + 0.5)),
@@ -99,15 +103,14 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
         (title, *(audit.percent(n[part], n[whole]) for n in (own, edited)))
         for title, part, whole in audit.SHARES.values()
     ]
-    note = (
-        f"The first {own['frames']:,} frames, "
-        f"against wheel contact in {WHERE[config.training.simulator]}."
-    )
+    note = f"The first {own['frames']:,} frames. {audit.truth_note(config)}"
     return Table((audit.MEASURE, Column("Own, %"), Column("Edited, %")), rows, note=note)
 
 
 def gallery(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     config, pool, size = config_of(runs[0]), pool_job(runs[0]).result(), _ACROSS * _DOWN
+    if not pool.truth:
+        raise WorkbenchError(audit.truth_note(config))
     steps = list(audit.mistakes(pool.judged(edited_filter(config, selection))).values())[
         int(selection.read(KIND))
     ]

@@ -15,6 +15,7 @@ from workbench.racing.stages.encoding import spread_of_z
 from workbench.racing.views.selected import selected_episode
 from workbench.racing.world_model import (
     ACTIVE_DEVIATION,
+    UNKNOWN_REWARD,
     Memory,
     WorldModel,
     reward_signal,
@@ -157,7 +158,12 @@ class _Dreamer:
         past = range(step % self._held, step, self._held)[-_WARM_UP:]
         memory, reward = self._model.blank_memory(), 0.0
         for at, after in zip(
-            past, reward_signal(self._episode.reward[past.start : step], self._held), strict=True
+            past,
+            np.nan_to_num(
+                reward_signal(self._episode.reward[past.start : step], self._held),
+                nan=UNKNOWN_REWARD,
+            ),
+            strict=True,
         ):
             memory, reward = (
                 self._model.remember(memory, self._z(at), self._episode.action[at], reward),

@@ -52,7 +52,7 @@ def probes(runs: Sequence[RunFolder], selection: Selection) -> Plot:
 
 
 def paths_of(run: RunFolder, selection: Selection) -> Job[Any]:
-    track = read_episode(run, selection.checkpoint, selection.episode).track
+    track = read_episode(run, selection.checkpoint, selection.episode).truth.track
     return analyses.paths_job(run, selection.checkpoint, track, selection.intervention)
 
 
@@ -73,7 +73,7 @@ def clamp(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     note = "From the line, in the fast simulator."
     if selection.intervention:
         note += f" With {report.described(config, selection.intervention)}."
-    plot = road_map(selected_episode(runs, selection).centre_line, marks)
+    plot = road_map(selected_episode(runs, selection).truth.centre_line, marks)
     return replace(plot, controls=controls, note=note)
 
 

@@ -18,6 +18,7 @@ from workbench.plot import (
     Polygon,
     Symbol,
     Table,
+    Text,
     boxes,
     outline,
 )
@@ -125,16 +126,19 @@ def frame(runs: Sequence[RunFolder], selection: Selection) -> Plot:
 def timeline(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     config, episode = config_of(runs[0]), selected_episode(runs, selection)
     reading, steps = Reading(config, episode, selection), np.arange(len(episode))
-    dropped = steps >= reading.kept
+    dropped, known = steps >= reading.kept, episode.known
+    wheels = (known.on_road, ~known.on_road) if known else (steps < 0, steps < 0)
     marks: list[Mark] = [
         _spans(
-            [episode.on_road, ~reading.off & ~reading.exempt, ~dropped],
+            [wheels[0], ~reading.off & ~reading.exempt, ~dropped],
             "sky",
             "on the road, or kept",
         ),
-        _spans([~episode.on_road, reading.off, dropped], "red", "off it, or dropped"),
+        _spans([wheels[1], reading.off, dropped], "red", "off it, or dropped"),
         _spans([steps < 0, reading.exempt], "grey", "exempt"),
     ]
+    if known is None:
+        marks.append(Text(len(steps) / 2, 0, "absent", "grey"))
     if dropped.any():
         marks.append(Line([reading.kept - 0.5] * 2, [-0.5, 2.5], "ink", "dashed", label="cut"))
     flying = f"It began in mid-race, at step {episode.first_step}." * (episode.first_step > 1)

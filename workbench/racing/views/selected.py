@@ -19,4 +19,6 @@ def step_axis(episode: Episode) -> Axis:
 
 def action_and_reward(episode: Episode, step: int) -> str:
     steer, gas, brake = episode.action[step]
-    return f"a = [{steer:z.2f}, {gas:.2f}, {brake:.2f}], r = {episode.reward[step]:.2f}"
+    return f"a = [{steer:z.2f}, {gas:.2f}, {brake:.2f}], r = {episode.reward[step]:.2f}".replace(
+        "nan", "–"
+    )

@@ -86,6 +86,7 @@ def _losses(
         marks=[
             visible(Line(updates, each, *series_style(index), label=label))
             for index, (each, label) in enumerate(zip(values, series.values(), strict=True))
+            if np.isfinite(each).any()
         ],
         note=note,
     )

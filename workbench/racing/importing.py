@@ -1,0 +1,56 @@
+"""Other tools' rollouts as stage I of a run."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.racing import episodes
+from workbench.racing.audit import tally
+from workbench.racing.config import config_of
+from workbench.racing.episodes import SAMPLE, Record
+from workbench.racing.frames import shrink
+from workbench.racing.nine_point import NinePointFilter
+from workbench.racing.stages.common import shards
+from workbench.store import RunWriter
+from workbench.store.foreign.rollouts import Outline, read_rollout
+
+
+def settings_for(files: Sequence[Outline]) -> list[tuple[str, object]]:
+    """Ha cut the status bar away, so the filter's points and the agent's view must follow."""
+    for other in files:
+        if other.author != files[0].author:
+            raise WorkbenchError(
+                f"{files[0].path} is in {files[0].author}'s layout, "
+                f"but {other.path.name} in {other.author}'s; import them apart"
+            )
+    nine_points = NinePointFilter("cropped" if files[0].author == "Ha" else "full")
+    return [
+        ("source", "imported"),
+        ("layout", nine_points.layout),
+        ("points", str(nine_points.positions.tolist())),
+        ("rollouts.rollouts", len(files)),
+        ("rollout_steps", max(each.steps for each in files)),
+    ]
+
+
+def write_stage(run: RunWriter, files: Sequence[Outline]) -> None:
+    config, stage, sample = config_of(run), run.stage("rollouts"), run.stage(SAMPLE)
+    stage.rewind()
+    sample.rewind()
+    for shard in shards(config):
+        records = [_record(files[index], config.filter.build()) for index in shard]
+        if shard.start == 0:
+            sample.add_part(0, episodes.joined(records[: config.training.saved_rollouts]))
+        record = episodes.joined(records)
+        stage.add_line({"done": shard.stop, **tally(record), "seconds": 0})
+        stage.add_part(shard.stop, record)
+
+
+def _record(file: Outline, nine_points: NinePointFilter) -> Record:
+    rollout = read_rollout(file)
+    frames = shrink(rollout.pixels) if file.author == "Tallec" else rollout.pixels
+    off = nine_points.off_road(frames, rollout.first_step)
+    steps = {"frames": frames, "action": rollout.action, "reward": rollout.reward, "off_road": off}
+    kept = nine_points.kept(off, np.array([len(off)]))[0]
+    return episodes.as_record(steps, first_step=rollout.first_step, kept=kept)

@@ -1,0 +1,171 @@
+"""Other tools' learning curves, under our column names."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.store.foreign import unsupported
+from workbench.store.foreign.tabular import Sheet
+from workbench.textfiles import read_text
+
+Kind = Literal["history", "evaluations", "monitor", "progress", "csv"]
+
+AXES = ("generations", "episodes", "steps", "seconds")
+MOST_MEBIBYTES, MOST_POINTS = 64, 500_000
+
+_NAMES = {
+    "reward": (
+        "reward",
+        "rewards",
+        "mean reward",
+        "reward mean",
+        "average reward",
+        "avg reward",
+        "episode reward",
+        "return",
+        "mean return",
+        "episode return",
+        "score",
+        "mean score",
+        "mean",
+        "報酬",
+        "平均報酬",
+    ),
+    "generations": ("generation", "generations", "gen", "世代", "世代数"),
+    "episodes": ("episode", "episodes", "trial", "trials", "試行回数"),
+    "steps": (
+        "step",
+        "steps",
+        "timestep",
+        "timesteps",
+        "time steps",
+        "total timesteps",
+        "total steps",
+        "global step",
+        "ステップ数",
+    ),
+    "seconds": ("seconds", "time", "time (s)", "elapsed", "time elapsed", "elapsed seconds", "秒"),
+}
+_PROGRESS = {
+    "reward": ("rollout/ep rew mean", "eval/mean reward"),
+    "episodes": ("time/episodes",),
+    "steps": ("time/total timesteps",),
+    "seconds": ("time/time elapsed",),
+}
+_HISTORY = (
+    "generations",
+    "seconds",
+    "reward",
+    "worst",
+    "best",
+    "reward_std",
+    "sigma",
+    "mean_steps",
+    "most_steps",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    kind: Kind
+    columns: dict[str, np.ndarray]  # `reward`, at least one of AXES, and whatever else it had
+    environment: str = ""
+
+
+def read_curve(path: Path) -> Curve:
+    text = read_text(path, MOST_MEBIBYTES)
+    curve = (
+        _from_json(path, text)
+        if re.match(r'\s*(\[\s*[\[\]\d{"]|\{)', text)
+        else _from_csv(path, text)
+    )
+    rewarded = ~np.isnan(curve.columns["reward"])
+    columns = {
+        name: each[rewarded]
+        for name, each in curve.columns.items()
+        if not np.isnan(each[rewarded]).all()
+    }
+    if not 1 <= rewarded.sum() <= MOST_POINTS:
+        raise WorkbenchError(
+            f"{path} has {rewarded.sum():,} rewards; it must have from 1 to {MOST_POINTS:,}"
+        )
+    if not (axes := [name for name in AXES if name in columns]):
+        raise WorkbenchError(f"{path} needs a column of generations, episodes, steps or seconds")
+    if (np.diff(columns[axes[0]]) < 0).all():  # the newest first
+        columns = {name: each[::-1] for name, each in columns.items()}
+    for name in axes:
+        known = columns[name][~np.isnan(columns[name])]
+        if len(falls := np.flatnonzero(np.diff(known) < 0)):
+            raise WorkbenchError(
+                f"{path}: {name} fall from {known[falls[0]]:,.10g} to {known[falls[0] + 1]:,.10g}. "
+                "If it holds several runs, save each as a file of its own"
+            )
+    return Curve(curve.kind, columns, curve.environment)
+
+
+def _from_json(path: Path, text: str) -> Curve:
+    try:
+        rows = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise WorkbenchError(f"{path} is not valid JSON: {error}") from error
+    if isinstance(rows, list) and rows and all(isinstance(row, list) for row in rows):
+        if all(len(row) == len(_HISTORY) and all(map(_is_number, row)) for row in rows):
+            return Curve("history", dict(zip(_HISTORY, np.array(rows, float).T, strict=True)))
+        scored = [[*row[:2], row[row.index("curr") + 1]] for row in rows if "curr" in row[2:-1]]
+        if len(scored) == len(rows) and all(_is_number(each) for row in scored for each in row):
+            return Curve(
+                "evaluations", dict(zip(_HISTORY, np.array(scored, float).T, strict=False))
+            )
+    raise unsupported(path, "JSON, but not a list of a search's generations or evaluations")
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300
+
+
+def _from_csv(path: Path, text: str) -> Curve:
+    if sheet := Sheet.find(path, text, lambda header: {"r", "l", "t"} <= set(header)):
+        reward, length, seconds = sheet.columns("rlt")
+        columns = {
+            "episodes": np.arange(1.0, len(reward) + 1),
+            "steps": np.cumsum(length),
+            "seconds": seconds,
+            "reward": reward,
+        }
+        named = re.search(r'(?i)env_id"+: *"+([\w/.-]{1,80})', text[:2000])
+        return Curve("monitor", columns, named[1] if named else "")
+    if sheet := Sheet.find(path, text, lambda header: bool({*header} & {*_PROGRESS["reward"]})):
+        found = {
+            ours: next((name for name in theirs if name in sheet.header), "")
+            for ours, theirs in _PROGRESS.items()
+        }
+        return Curve("progress", _read_columns(sheet, found))
+    if sheet := Sheet.find(
+        path, text, lambda header: len(header) > 1 and bool({*header} & {*_NAMES["reward"]})
+    ):
+        matches = {
+            ours: [name for name in theirs if name in sheet.header]
+            for ours, theirs in _NAMES.items()
+        }
+        for ours, names in matches.items():
+            if len(names) > 1:
+                raise WorkbenchError(
+                    f"{path}: either {names[0]} or {names[1]} could be the {ours}; rename the other"
+                )
+        return Curve(
+            "csv", _read_columns(sheet, {ours: "".join(names) for ours, names in matches.items()})
+        )
+    first = next((line.strip()[:60] for line in text.split("\n") if line.strip()), "")
+    raise unsupported(
+        path, f"text that begins {first!r}, with no column named reward, return or score"
+    )
+
+
+def _read_columns(sheet: Sheet, names: dict[str, str]) -> dict[str, np.ndarray]:
+    present = {ours: theirs for ours, theirs in names.items() if theirs}
+    return dict(zip(present, sheet.columns(list(present.values())), strict=True))
