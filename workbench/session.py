@@ -1,6 +1,7 @@
 """A session: everything that the window shows and holds, as one JSON file."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Base64Bytes, Field
 
@@ -38,11 +39,11 @@ class Session(Document):
 
     title: str = ""
     shown: Moment | None = None
-    opened: tuple[Place, ...] = ()  # folders in the list of runs
+    opened: tuple[Place, ...] = Field(default=(), max_length=5000)  # folders in the list of runs
     ticked: tuple[Place, ...] = ()
-    notes: tuple[Note, ...] = ()
-    tray: tuple[Kept, ...] = ()
-    layouts: dict[str, Base64Bytes] = Field(
+    notes: tuple[Note, ...] = Field(default=(), max_length=5000)
+    tray: tuple[Kept, ...] = Field(default=(), max_length=5000)
+    layouts: dict[str, Annotated[Base64Bytes, Field(max_length=2**15)]] = Field(
         default_factory=dict
     )  # by study and page, as Qt saves them
     unsaved: bool = False  # its notes or figures are in no file but the automatic one

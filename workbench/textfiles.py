@@ -1,6 +1,7 @@
-"""Small text files that people write or edit."""
+"""Text files of a bounded size, as people and editors save them."""
 
 import json
+import stat
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +10,25 @@ from typing import Any
 from workbench.errors import WorkbenchError, explaining
 
 
+def read_bytes(path: Path, mebibytes: int = 1) -> bytes:
+    with explaining(f"read {path}"):
+        if not stat.S_ISREG((facts := path.stat()).st_mode):
+            raise WorkbenchError(f"{path} is not a plain file")
+        if facts.st_size > mebibytes * 2**20:
+            raise WorkbenchError(
+                f"{path} is too large for such a file; the limit is {mebibytes} MiB"
+            )
+        return path.read_bytes()
+
+
 def read_text(path: Path, mebibytes: int = 1) -> str:
-    with explaining(f"read {path}"), path.open("rb") as file:
-        content = file.read(mebibytes * 2**20 + 1)
-    if len(content) > mebibytes * 2**20:
-        raise WorkbenchError(f"{path} is too large for such a file; the limit is {mebibytes} MiB")
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return (
+            read_bytes(path, mebibytes)
+            .decode("utf-8-sig")
+            .replace("\r\n", "\n")
+            .replace("\r", "\n")
+        )
     except UnicodeDecodeError as error:
         raise WorkbenchError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 

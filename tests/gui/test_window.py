@@ -69,8 +69,10 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
 
 
 def test_a_folder_that_is_no_run_gets_a_dialog(user, tmp_path):
-    drop(user, tmp_path)
-    assert "it has no run.json" in user.dismiss_message()
+    (tmp_path / "empty").mkdir()
+    drop(user, tmp_path / "empty")
+    user.wait_for_errands()
+    assert "workbench imports" in user.dismiss_message()
     assert user.workspace.run.name == "capture"
 
 

@@ -123,7 +123,7 @@ def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_pa
     line, rewards = plot.marks[-1], whole.metrics["reward"]
     assert line.y.tolist() == [*(rewards[:3] + short.metrics["reward"]) / 2, *rewards[3:]]
     assert plot.x.limits[1] < 1.1 * line.x[-1]
-    assert "“group” has fewer seeds after 0.00288" in plot.note
+    assert "“group” has fewer seeds after 2.88" in plot.note
     assert "seed 1, stopped" in comparison.report([whole, short], whole.study.measures)[1][0].note
 
 

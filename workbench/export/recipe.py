@@ -39,7 +39,7 @@ class Source(Reference):
 
 class Panel(Part):
     view: str
-    runs: tuple[Source, ...] = Field(min_length=1)
+    runs: tuple[Source, ...] = Field(min_length=1, max_length=5000)
     selection: Selection = Selection()
     step: int | None = None  # None: the view's own choice
     title: Words = ""

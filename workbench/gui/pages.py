@@ -1,11 +1,13 @@
 """The pages of the study on show. Each is a set of panels, and remembers how they were arranged."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QTabBar, QToolBar, QWidget
 
+from workbench.errors import WorkbenchError
 from workbench.gui import layout
 from workbench.gui.panels import Dock, Panel, PlotPanel, TablePanel
 from workbench.gui.widgets import new_action, plain_label, tight_column
@@ -110,7 +112,9 @@ class Pages(QToolBar):
     def _show_alteration(self) -> None:
         """On every page, so that an altered episode never passes for a saved one."""
         run, selection = self._workspace.run, self._workspace.selection
-        self.alteration.setText(run.study.alteration(run, selection) if run else "")
+        self.alteration.clear()
+        with suppress(WorkbenchError):  # its folder has gone, which the panels say
+            self.alteration.setText(run.study.alteration(run, selection) if run else "")
         self.restore.setVisible(bool(self.alteration.text()))
 
     def _restore(self) -> None:

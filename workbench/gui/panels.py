@@ -1,6 +1,9 @@
 """Docks. A panel computes nothing: it shows what its view returns."""
 
-from PySide6.QtCore import QSize, Qt, Signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import QSize, Qt, Signal, qCritical
 from PySide6.QtGui import QAction, QPalette, QShowEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -93,17 +96,21 @@ class Panel(Dock):
         self.redraw()
 
     def redraw(self) -> None:
-        if not self.isVisible():
-            return
+        if self.isVisible():
+            with self._contained():
+                self._show(self._workspace.draw(self.view))
+                self._pages.setCurrentIndex(0)
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        """A fault stays in this panel, and takes the last selection's numbers off it."""
         try:
-            self._show(self._workspace.draw(self.view))
-        except Exception as error:  # the last selection's numbers must not stay on show
+            yield
+        except Exception as error:
             self.placeholder.explain(error)
             self._pages.setCurrentWidget(self.placeholder)
             if not isinstance(error, WorkbenchError):
-                raise
-        else:
-            self._pages.setCurrentIndex(0)
+                qCritical(ascii(error))
 
     def _restyle(self) -> None:
         self.restyle(self._workspace.theme)
@@ -134,8 +141,9 @@ class PlotPanel(Panel):
 
     def _follow_step(self) -> None:
         if self.isVisible() and self.has_content:
-            self.canvas.show_step(self._workspace.step)
-            self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
+            with self._contained():
+                self.canvas.show_step(self._workspace.step)
+                self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
 
     def _cursor_moved(self, index: int) -> None:
         cursor = self.canvas.plot.cursor if self.canvas.plot else None

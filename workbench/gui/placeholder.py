@@ -1,8 +1,18 @@
 """What a panel shows in place of its view: why not, or what it is waiting for."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+import traceback
 
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QApplication,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from workbench.errors import WorkbenchError
 from workbench.gui.analyst import Analyst, Waiting
 from workbench.gui.widgets import plain_label
 
@@ -11,7 +21,7 @@ class Placeholder(QWidget):
     def __init__(self, analyst: Analyst) -> None:
         super().__init__()
         self._analyst = analyst
-        self._waiting: Waiting | None = None
+        self._error: Exception | None = None
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.message = plain_label(wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -19,7 +29,7 @@ class Placeholder(QWidget):
         self._busy.setFixedSize(140, 6)
         self.button = QPushButton()
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.button.clicked.connect(self._cancel_or_start)
+        self.button.clicked.connect(self._act)
         column = QVBoxLayout(self)
         column.addStretch()
         column.addWidget(self.message)
@@ -28,12 +38,19 @@ class Placeholder(QWidget):
         column.addStretch()
 
     def explain(self, error: Exception) -> None:
-        self._waiting = waiting = error if isinstance(error, Waiting) else None
-        self.message.setText(str(error))
-        self._busy.setVisible(waiting is not None and not waiting.halted)
-        self.button.setVisible(waiting is not None)
-        self.button.setText("Start again" if waiting and waiting.halted else "Cancel")
+        self._error, expected = error, isinstance(error, WorkbenchError)
+        halted = error.halted if isinstance(error, Waiting) else None
+        self.message.setText(
+            str(error) if expected else f"This panel met an unexpected error: {error!r}"
+        )
+        self._busy.setVisible(halted is False)
+        self.button.setVisible(halted is not None or not expected)
+        self.button.setText(
+            "Copy the details" if not expected else "Start again" if halted else "Cancel"
+        )
 
-    def _cancel_or_start(self) -> None:
-        if waiting := self._waiting:
-            (self._analyst.retry if waiting.halted else self._analyst.cancel)(waiting.job)
+    def _act(self) -> None:
+        if isinstance(error := self._error, Waiting):
+            (self._analyst.retry if error.halted else self._analyst.cancel)(error.job)
+        else:
+            QApplication.clipboard().setText("".join(traceback.format_exception(error)))

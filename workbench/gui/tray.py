@@ -28,10 +28,6 @@ from workbench.gui.export_dialog import ExportDialog
 from workbench.gui.widgets import plain_label
 from workbench.session import Kept
 
-_TABLES = {
-    view.name for study in studies.STUDIES.values() for view in study.views if view.kind == "table"
-}
-
 
 class Tray(QDialog):
     changed = Signal()
@@ -173,4 +169,5 @@ class Tray(QDialog):
 
 
 def _is_table(kept: Kept) -> bool:
-    return kept.recipe.panels[0].view in _TABLES
+    views = (view for study in studies.STUDIES.values() for view in study.views)
+    return any(view.name == kept.recipe.panels[0].view and view.kind == "table" for view in views)

@@ -118,7 +118,7 @@ class Workspace(QObject):
             self.selection = replace(self.selection, checkpoint=None)
         try:
             self.steps = self.run.study.steps(self.run, self.pinned) if self.run else 0
-        except WorkbenchError:
+        except Exception:
             self.steps = 0  # the panels that need this episode say what is wrong
         # Someone who is looking at how an episode ends wants to see how the next one does.
         self.step = max(self.steps - 1 if at_end else min(self.step, self.steps - 1), 0)

@@ -1,7 +1,9 @@
 """Saved episodes: the agent's stock drives, numbered first, then a sample of the rollouts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,14 +16,15 @@ from workbench.racing.config import config_of
 from workbench.racing.frames import SIZE
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
-from workbench.store import Arrays, RunFolder
+from workbench.store import Arrays, RunFolder, hdf5
+from workbench.store.cache import read_if_changed
+from workbench.store.hdf5 import FRAMES
 
 Record = dict[str, np.ndarray]  # the names say what a row is: episodes/…, steps/… or tiles/…
 
 SAMPLE = "sample"
 
 _ROW_SHAPES = {
-    "frames": (SIZE, SIZE, 3),
     "action": (3,),
     "reward": (),
 }
@@ -52,7 +55,7 @@ class Episode:
     """Row t: what was seen, the action, and the reward that followed. NaN stands for absent."""
 
     first_step: int  # above 0 for a flying start
-    frames: np.ndarray
+    read_frames: Callable[[], np.ndarray]  # only those of the episode on show are worth unpacking
     action: np.ndarray
     reward: np.ndarray
     known: Truth | None  # an imported rollout has none
@@ -61,6 +64,10 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.action)
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        return self.read_frames()
 
     @property
     def is_rollout(self) -> bool:
@@ -144,7 +151,7 @@ def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[Episode | Non
     drives: list[Episode | None] = [None] * config.training.saved_episodes
     if run.checkpoints():
         states = {"z": (config.vae.latent,), "h": (config.rnn.hidden,)}
-        drives = [*episodes_in(run.episodes(checkpoint), states)]
+        drives = [*episodes_in(run.episodes_without_frames(checkpoint), states)]
     return [*drives, *_rollouts(run)]
 
 
@@ -179,4 +186,19 @@ def episodes_in(saved: Arrays, states: Mapping[str, tuple[int, ...]]) -> list[Ep
         known = of_each(("track", "terminated", "truncated"), _TRUTH_SHAPES)
         truths = [Truth(centre_line=line, **each) for line, each in zip(lines, known, strict=True)]
     seen = of_each(("first_step",), {**_ROW_SHAPES, **states})
-    return [Episode(known=truth, **each) for truth, each in zip(truths, seen, strict=True)]
+    spans = pairwise([0, *np.cumsum(lengths).tolist()])
+    return [
+        Episode(read_frames=partial(_frames, saved, rows), known=truth, **each)
+        for rows, truth, each in zip(spans, truths, seen, strict=True)
+    ]
+
+
+def _frames(saved: Arrays, rows: tuple[int, int]) -> np.ndarray:
+    frames = (
+        saved[FRAMES][slice(*rows)]
+        if FRAMES in saved
+        else read_if_changed(hdf5.read, saved.path, rows)[FRAMES]
+    )
+    if frames.shape != (rows[1] - rows[0], SIZE, SIZE, 3) or frames.dtype != np.uint8:
+        raise damaged(saved.path, f"its frames are {frames.dtype} of shape {frames.shape}")
+    return frames

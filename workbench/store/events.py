@@ -5,15 +5,16 @@ import os
 from pathlib import Path
 
 from workbench.errors import damaged, explaining
+from workbench.textfiles import read_bytes
 
 EVENTS = "events.jsonl"
+_MOST_MEBIBYTES = 64
 
 Event = dict[str, float | None]  # None: not measured this time
 
 
 def read_events(path: Path) -> list[Event]:
-    with explaining(f"read {path}"):
-        lines = path.read_bytes().splitlines(keepends=True)
+    lines = read_bytes(path, _MOST_MEBIBYTES).splitlines(keepends=True)
     events: list[Event] = []
     for number, line in enumerate(lines, start=1):
         event = _parsed(line)
@@ -45,9 +46,12 @@ def as_line(event: Event) -> bytes:
 def _parsed(line: bytes) -> Event | None:
     try:
         event = json.loads(line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
-    kinds = (int, float, type(None))
-    if isinstance(event, dict) and all(type(value) in kinds for value in event.values()):
+    if isinstance(event, dict) and all(map(_is_number, event.values())):
         return event
     return None
+
+
+def _is_number(value: object) -> bool:
+    return value is None or type(value) is float or (type(value) is int and abs(value) < 2**63)

@@ -12,9 +12,10 @@ from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 from workbench.store.events import EVENTS, Event, read_events
 from workbench.store.experiment import PLAN, Plan, holds_experiment
-from workbench.store.lock import has_trainer
+from workbench.store.lock import LOCK, has_trainer
 from workbench.store.manifest import MANIFEST, Manifest, SavedStatus, read_manifest
 from workbench.store.numbering import numbered_file, numbers_in
+from workbench.store.safety import require_plain
 from workbench.store.stages import LOG, STAGES, Stage
 
 CHECKPOINTS, EPISODES = "checkpoints", "episodes"
@@ -78,6 +79,7 @@ class RunFolder:
         self.path = Path(os.path.abspath(path))
         if not holds_run(self.path):
             raise not_a_run(path)
+        require_plain(self.path, (MANIFEST, EVENTS, LOCK, CHECKPOINTS, EPISODES, STAGES), depth=2)
 
     @property
     def name(self) -> str:
@@ -135,6 +137,10 @@ class RunFolder:
     def episodes(self, number: int | None = None) -> hdf5.Arrays:
         return read_if_changed(hdf5.read, numbered_file(self.path / EPISODES, self.resolve(number)))
 
+    def episodes_without_frames(self, number: int | None = None) -> hdf5.Arrays:
+        path = numbered_file(self.path / EPISODES, self.resolve(number))
+        return read_if_changed(hdf5.read, path, hdf5.NO_FRAMES)
+
     def stage(self, name: str) -> Stage:
         return Stage(self.path, name)
 
@@ -161,7 +167,7 @@ class RunFolder:
         self._require_last_checkpoint(saved)
         if saved:
             self.checkpoint(saved[-1])
-            self.episodes(saved[-1])
+            self.episodes_without_frames(saved[-1])
 
     def verify(self) -> None:
         """Likewise for every file."""

@@ -1,7 +1,8 @@
-"""Named arrays to and from HDF5 files that are written once and read whole."""
+"""Named arrays to and from HDF5 files that are written once."""
 
 import io
 from collections.abc import Mapping
+from math import prod
 from pathlib import Path
 
 import h5py
@@ -11,6 +12,7 @@ from workbench.errors import damaged, explaining
 from workbench.store.atomic import write_whole
 
 MOST_BYTES = 2**30
+FRAMES, NO_FRAMES = "steps/frames", (0, 0)
 
 
 class Arrays(dict[str, np.ndarray]):
@@ -37,20 +39,24 @@ def write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         for name, array in arrays.items():
             data = np.char.encode(array) if array.dtype.kind == "U" else array
             # Other tools can then read one frame without unpacking them all.
-            chunks = (min(len(data), 8), *data.shape[1:]) if name.endswith("frames") else data.shape
+            chunks = (min(len(data), 8), *data.shape[1:]) if name == FRAMES else data.shape
             file.create_dataset(name, data=data, chunks=chunks, compression="gzip", fletcher32=True)
     write_whole(path, buffer.getvalue())
 
 
-def read(path: Path) -> Arrays:
+def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:
+    """Everything; or with `NO_FRAMES` all but the frames; or else only these rows of them."""
     arrays = Arrays(path)
     with explaining(f"read {path}"), path.open("rb") as source:
         try:
             with h5py.File(source, "r") as file:
                 for name, dataset in _own_datasets(file).items():
-                    data = dataset[...]
-                    arrays[name] = np.char.decode(data) if data.dtype.kind == "S" else data
-                    arrays[name].flags.writeable = False
+                    if frames is None or (name == FRAMES) != (frames == NO_FRAMES):
+                        data = (
+                            dataset[slice(*frames)] if frames and name == FRAMES else dataset[...]
+                        )
+                        arrays[name] = np.char.decode(data) if data.dtype.kind == "S" else data
+                        arrays[name].flags.writeable = False
         except (OSError, KeyError, RuntimeError, TypeError) as error:
             raise damaged(path, "it is cut short, corrupt or not HDF5") from error
         except ValueError as error:
@@ -66,6 +72,11 @@ def _own_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
     for name, dataset in datasets.items():
         if dataset.is_virtual or dataset.external or dataset.dtype.kind not in "biufS":
             raise ValueError(f"{name} is not a plain array stored in the file")
-    if sum(dataset.nbytes for dataset in datasets.values()) > MOST_BYTES:
+    # A chunk is unpacked whole, and may be far larger than its array.
+    sizes = (
+        max(map(prod, (each.shape or (), each.chunks or ()))) * each.dtype.itemsize
+        for each in datasets.values()
+    )
+    if sum(sizes) > MOST_BYTES:
         raise ValueError("its arrays exceed the limit of 1 GiB")
     return datasets

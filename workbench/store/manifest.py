@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from workbench.errors import WorkbenchError, damaged, explaining
+from workbench.errors import WorkbenchError, damaged
 from workbench.store.atomic import write_whole
+from workbench.textfiles import read_bytes
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -47,8 +48,7 @@ def checked_seed(seed: int) -> int:
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
-    with explaining(f"read {path}"):
-        content = path.read_bytes()
+    content = read_bytes(path)
     try:
         fields = json.loads(content)
         version = fields.get("format") if isinstance(fields, dict) else None
@@ -60,7 +60,7 @@ def read_manifest(folder: Path) -> Manifest:
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(path, f"{'.'.join(map(str, first['loc']))} {first['msg'].lower()}") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise damaged(path, error) from error
 
 

@@ -1,6 +1,7 @@
 """How a recipe or a session names a run, so that the two can move together."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -27,7 +28,15 @@ def _stored(path: Path, info: SerializationInfo) -> str:
 
 
 def _restored(path: Path, info: ValidationInfo) -> Path:
-    if "\0" in (text := path.as_posix()):
+    text = path.as_posix()
+    if (
+        "\0" in text
+        or len(text) > 4096
+        or (
+            text.startswith(_BUNDLED)
+            and not re.fullmatch(r"\w[\w-]*(/[\w-]+)*", text.removeprefix(_BUNDLED))
+        )
+    ):
         raise ValueError("not a path")
     if text.startswith(_BUNDLED):
         return packaged("models") / text.removeprefix(_BUNDLED)

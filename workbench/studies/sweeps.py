@@ -23,8 +23,9 @@ from workbench.store.experiment import (
     is_arm_name,
 )
 from workbench.store.folder import holds_run
-from workbench.store.lock import sole_trainer
+from workbench.store.lock import LOCK, sole_trainer
 from workbench.store.manifest import checked_seed
+from workbench.store.safety import require_plain
 from workbench.store.writer import require_unused
 from workbench.studies.presets import Preset, load_preset, preset_named_in
 from workbench.studies.registry import study_named
@@ -101,6 +102,11 @@ class Experiment:
         self.path, self.plan = path, Plan.read(path / PLAN)
         self.study = study_named(self.plan.study)
         self.places = self.plan.places(path)
+        require_plain(
+            path,
+            (PLAN, LOCK, *self.plan.arms, *(place.name for _, _, place in self.places)),
+            depth=1,
+        )
 
     def preset(self, arm: str) -> Preset:
         return Preset(
@@ -146,6 +152,7 @@ def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Exper
         with explaining(f"create {folder}"):
             require_unused(folder)
             folder.mkdir(parents=True, exist_ok=True)
+    require_plain(folder, (PLAN, LOCK), depth=0)
     with sole_trainer(folder):
         if plan:
             if holds_experiment(folder) and (lost := _taken_away(plan, Experiment(folder))):

@@ -25,7 +25,6 @@ from workbench.plot import (
 from workbench.racing import audit, editing
 from workbench.racing.config import config_of
 from workbench.racing.editing import FILTER_KNOBS, LIMITS, POINTS, edited_filter, pool_job
-from workbench.racing.terms import WHERE
 from workbench.racing.views.nine_points import Reading, edited_note
 from workbench.racing.views.selected import selected_episode
 from workbench.selection import Knob, Selection

@@ -16,7 +16,7 @@ from workbench.textfiles import read_text
 Kind = Literal["history", "evaluations", "monitor", "progress", "csv"]
 
 AXES = ("generations", "episodes", "steps", "seconds")
-MOST_MEBIBYTES, MOST_POINTS = 64, 500_000
+MOST_MEBIBYTES, MOST_POINTS = 64, 200_000
 
 _NAMES = {
     "reward": (
