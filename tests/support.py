@@ -1,5 +1,7 @@
 """Helpers that several test files share."""
 
+import os
+import re
 import subprocess
 import sys
 import time
@@ -8,12 +10,17 @@ from pathlib import Path
 from threading import Event
 
 import numpy as np
+import pytest
 
 from workbench import studies
 from workbench.store import reopening
 from workbench.studies import sweeps
 
 ROOT = Path(__file__).parents[1]
+SHARED_DATA = ROOT.parent / "shared/data"
+needs_shared_data = pytest.mark.skipif(
+    not SHARED_DATA.exists(), reason="other projects' files are not ours to ship"
+)
 COMMAND = (sys.executable, "-m", "workbench")
 TINY = {"episodes": 7680, "curve_points": 8, "checkpoints": 3, "validation_episodes": 20}
 
@@ -92,3 +99,13 @@ def assert_same_result(one, other):
         assert ours.keys() == theirs.keys()
         for name in ours:
             assert np.asarray(ours[name]).tobytes() == np.asarray(theirs[name]).tobytes(), name
+
+
+def resident_megabytes():
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
+
+
+def examples_in(page, language):
+    found = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+    assert found
+    return found

@@ -1,16 +1,8 @@
-import re
-
 import pytest
 
-from tests.support import ROOT
+from tests.support import examples_in
 from workbench.studies import load_preset
 from workbench.studies.sweeps import read_sweep_file
-
-
-def blocks(page, language):
-    found = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
-    assert found
-    return found
 
 
 @pytest.mark.parametrize(
@@ -18,13 +10,13 @@ def blocks(page, language):
 )
 def test_the_python_examples_run(page, outcome):
     names = {}
-    for example in blocks(page, "python"):
+    for example in examples_in(page, "python"):
         exec(example, names)
     assert eval(outcome, names)
 
 
 def test_the_sweep_file_example_loads(tmp_path):
-    (tmp_path / "gap.toml").write_text(blocks("experiments.md", "toml")[0])
+    (tmp_path / "gap.toml").write_text(examples_in("experiments.md", "toml")[0])
     assert read_sweep_file(tmp_path / "gap.toml")[1:] == (
         {"baseline": [], "no-gap": [("gap", 0)]},
         5,
@@ -32,5 +24,5 @@ def test_the_sweep_file_example_loads(tmp_path):
 
 
 def test_the_settings_file_example_loads(tmp_path):
-    (tmp_path / "mine.toml").write_text(blocks("commands.md", "toml")[0])
+    (tmp_path / "mine.toml").write_text(examples_in("commands.md", "toml")[0])
     assert load_preset("mine.toml").config.task.blank == "all"

@@ -1,22 +1,9 @@
 import shutil
 
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.user import LEFT
 from tests.support import TINY, trained
 from workbench.studies import bundled
-
-
-def drop(user, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(path)])
-    actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
-    for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(600, 200), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
-        QApplication.sendEvent(user.window, event)
-    assert event.dropAction() == Qt.DropAction.CopyAction
 
 
 def test_it_fits_1280_by_720_with_no_table_cut_off(user):
@@ -61,7 +48,7 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
     user.click(user.window.browser.open)
     user.answer_file_dialog(tmp_path / "one")
     assert user.workspace.run.name == "one"
-    drop(user, tmp_path / "group")
+    user.drop(tmp_path / "group")
     assert user.workspace.run.name == "<b>b"
     user.window.catalogue.forget(tmp_path / "group/a")
     user.window.close()
@@ -70,7 +57,7 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
 
 def test_a_folder_that_is_no_run_gets_a_dialog(user, tmp_path):
     (tmp_path / "empty").mkdir()
-    drop(user, tmp_path / "empty")
+    user.drop(tmp_path / "empty")
     user.wait_for_errands()
     assert "workbench imports" in user.dismiss_message()
     assert user.workspace.run.name == "capture"

@@ -1,8 +1,8 @@
 """Works the window by clicks and keys, and reads what is on the screen."""
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -52,6 +52,15 @@ class User:
         )
         self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
         QApplication.processEvents()
+
+    def drop(self, path):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path)])
+        actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+        for kind in (QDragEnterEvent, QDropEvent):
+            event = kind(QPointF(600, 200), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+            QApplication.sendEvent(self.window, event)
+        assert event.dropAction() == Qt.DropAction.CopyAction
 
     def type_into(self, field, text):
         self.qtbot.keyClick(field, Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)

@@ -19,6 +19,7 @@ class Drive(NamedTuple):
     on_road: np.ndarray
     actions: np.ndarray
     rewards: np.ndarray
+    after: np.ndarray | None = None  # stock's own observation, after the action
 
 
 def drive_stock(seed, choose, steps):
@@ -32,7 +33,7 @@ def drive_stock(seed, choose, steps):
             seen = (shrink(observation), pose, any(wheel.tiles for wheel in car.wheels))
             action = np.array(choose(step, pose, car.hull.linearVelocity.length), np.float32)
             observation, reward, terminated, truncated, _ = env.step(action)
-            rows.append((*seen, action, reward))
+            rows.append((*seen, action, reward, observation))
             if terminated or truncated:
                 break
     return Drive(*map(np.array, zip(*rows, strict=True)))

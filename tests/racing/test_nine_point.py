@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from tests.support import ROOT
+from tests.support import SHARED_DATA, needs_shared_data
 from workbench import NinePointFilter, WorkbenchError
 
 GRASS, ROAD, CAR = (100, 202, 100), (100, 100, 100), (202, 0, 0)
-LAP = ROOT.parent / "shared/data/lap-frames.npz"
 
 
 def on_grass(steps, size=64):
@@ -65,6 +64,9 @@ def test_mistakes_are_named():
             mistake()
 
 
-@pytest.mark.skipif(not LAP.exists(), reason="Ha and Schmidhuber's frames are not ours to ship")
+@needs_shared_data
 def test_it_does_not_cut_the_world_models_demo_lap():
-    assert NinePointFilter(layout="cropped").cut(np.load(LAP)["obs"]) is None
+    assert (
+        NinePointFilter(layout="cropped").cut(np.load(SHARED_DATA / "lap-frames.npz")["obs"])
+        is None
+    )

@@ -136,9 +136,14 @@ class NewRunDialog(QDialog):
             self.folder.setText(str(unused_run_folder(name)))
 
     def _choose_folder(self) -> None:
-        if chosen := QFileDialog.getExistingDirectory(self, "Put the run inside", str(user_runs())):
-            self.folder.setText(str(Path(chosen) / Path(self.folder.text()).name))
+        def chosen(parent: str) -> None:
+            self.folder.setText(str(Path(parent) / Path(self.folder.text()).name))
             self.folder.setModified(True)
+
+        dialog = dialogs.file_dialog(self, "Put the run inside", "run_folder")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(chosen)
+        dialog.open()
 
     def _wanted(self) -> tuple[studies.Preset, Plan | None]:
         """With a plan if it is more than one run."""

@@ -80,7 +80,7 @@ class Workspace(QObject):
 
     def show_run(self, run: Run | None, problem: str = "") -> None:
         self.run, self.problem, self.step, self.steps = run, problem, 0, 0
-        self.selection = Selection()
+        self.selection = Selection(episode=run.study.first_episode(run) if run else 0)
         self.refresh()
 
     def select(self, selection: Selection) -> None:

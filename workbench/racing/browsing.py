@@ -31,6 +31,13 @@ def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
     ).result()
 
 
+def first_episode(run: RunFolder) -> int:
+    """Imported rollouts are there to be looked at before there is any drive."""
+    config = config_of(run)
+    waiting = config.rollouts.source == "imported" and not run.checkpoints()
+    return config.training.saved_episodes if waiting else 0
+
+
 def count_steps(run: RunFolder, selection: Selection) -> int:
     return len(read_episode(run, selection.checkpoint, selection.episode))
 

@@ -1,7 +1,8 @@
 """Stock CarRacing-v3: the source of tracks, and the judge of scores."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,19 @@ def environment() -> "gymnasium.Env[Any, Any]":
         ) from error
 
 
+@contextmanager
+def opened() -> "Iterator[gymnasium.Env[Any, Any]]":
+    """Closing alone leaks: Box2D holds each tile from C++, and the world holds the environment."""
+    with environment() as env:
+        try:
+            yield env
+        finally:
+            stock: Any = env.unwrapped
+            stock.world.contactListener = stock.world.contactListener_bug_workaround = None
+            stock._destroy()
+            stock.contactListener_keepref = None
+
+
 def drive(
     track: int,
     choose: Callable[[np.ndarray], np.ndarray],
@@ -50,7 +64,7 @@ def drive(
 ) -> Drive:
     """One episode, in which `choose` is given each frame. From the line, it is pure stock."""
     rows, last_tile = [], 0
-    with environment() as env:
+    with opened() as env:
         stock: Any = env.unwrapped
         observation, _ = env.reset(seed=track)
         if start != LINE:

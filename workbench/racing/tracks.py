@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.racing.stock import environment
+from workbench.racing.stock import opened
 
 
 class Tracks(NamedTuple):
@@ -38,7 +38,7 @@ def make_tracks(seeds: Iterable[int]) -> Tracks:
 
 @lru_cache(maxsize=2048)  # 45 kB each
 def _track(seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    with environment() as env:
+    with opened() as env:
         stock: Any = env.unwrapped
         stock._render = lambda mode: None  # half the time, for a picture that nobody sees
         stock.reset(seed=seed)

@@ -83,6 +83,7 @@ class Study:
         _absent
     )
     steps: Callable[[RunFolder, Selection], int] = _absent  # in the selected episode
+    first_episode: Callable[[RunFolder], int] = lambda run: 0  # to show
     steps_per_second: float = 6  # in playback
     alteration: Callable[[RunFolder, Selection], str] = lambda run, selection: (
         ""
@@ -141,6 +142,7 @@ _RACING = Study(
     agent=workbench.racing.agent.saved_agent,
     probe=workbench.racing.lab.report.probe,
     steps=workbench.racing.browsing.count_steps,
+    first_episode=workbench.racing.browsing.first_episode,
     alteration=workbench.racing.lab.report.alteration,
     steps_per_second=50,
     views=(

@@ -1,0 +1,107 @@
+"""Memory over 500 episode switches, and runs of ten times the usual size beside usual ones."""
+
+import gc
+import json
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from tests.benchmarks.report import finish, report
+from tests.benchmarks.window import median_redraw_ms
+from tests.support import resident_megabytes, trained
+from workbench import open_run
+from workbench.racing.episodes import joined
+from workbench.selection import Selection
+from workbench.store import cache, hdf5
+from workbench.store.events import as_line
+
+
+def tenfold_racing(folder):
+    """The bundled run, with each generation and each saved drive ten times over."""
+    usual = open_run("racing")
+    shutil.copytree(usual.path, folder, ignore=shutil.ignore_patterns("checkpoints", "episodes"))
+    for kind in ("checkpoints", "episodes"):
+        (folder / kind).mkdir()
+    for number in usual.checkpoints():
+        checkpoint, name = usual.checkpoint(number), f"{10 * number:010}.h5"
+        scores = {"stock/scores": np.tile(checkpoint["stock/scores"], 10)}
+        hdf5.write(folder / "checkpoints" / name, checkpoint | scores)
+        hdf5.write(folder / "episodes" / name, joined([usual.episodes(number)] * 10))
+    events = [each for each in usual.events() for _ in range(10)]
+    lines = (as_line(each | {"generation": at}) for at, each in enumerate(events, start=1))
+    (folder / "events.jsonl").write_bytes(b"".join(lines))
+    manifest = json.loads((folder / "run.json").read_text())
+    manifest["last_checkpoint"] *= 10
+    manifest["config"]["controller"]["generations"] *= 10
+    manifest["config"]["training"]["saved_episodes"] *= 10
+    (folder / "run.json").write_text(json.dumps(manifest))
+    return folder
+
+
+def tenfold_capture(folder):
+    usual = open_run("capture").config.training
+    changes = {"curve_points": 10 * usual.curve_points, "saved_episodes": 10 * usual.saved_episodes}
+    return trained("capture", folder, episodes=960_000, validation_episodes=20, **changes).path
+
+
+def measure(scratch):
+    import pyqtgraph as pg
+    from pyqtgraph.util.garbage_collector import GarbageCollector
+    from PySide6.QtTest import QTest
+
+    from workbench.gui.window import MainWindow
+
+    application, _collector = pg.mkQApp(), GarbageCollector()
+    large = {"capture": tenfold_capture(scratch / "c"), "racing": tenfold_racing(scratch / "r")}
+    window = MainWindow()
+    window.show()
+    gc.freeze()  # as `launch` does
+    workspace = window.workspace
+
+    def open_and_scrub(run):
+        openings = []
+        for _ in range(7):
+            window.open_path("capture-paper")
+            QTest.qWait(100)
+            cache._kept.clear()
+            started = time.perf_counter()
+            window.open_path(run)
+            for _ in range(3):
+                application.processEvents()
+            openings.append(1000 * (time.perf_counter() - started))
+        assert all(panel.has_content for panel in window.panels.values())
+        scrub = median_redraw_ms(
+            application, lambda step: workspace.go_to_step(7 * step % workspace.steps)
+        )
+        return np.median(openings), scrub
+
+    for name, folder in large.items():
+        for what, usual, ours in zip(
+            ("opens", "scrubs"), open_and_scrub(name), open_and_scrub(folder), strict=True
+        ):
+            figure = f"{usual:.1f} ms; tenfold {ours:.1f} ms, {ours / usual:.2f}×"
+            report(f"{name} {what}", figure, ours < 1.5 * usual, "1.5×")
+
+    for name in large:
+        window.open_path(name)
+        run, memory = workspace.run, []
+        for switch in range(600):  # the first 100 fill the caches
+            checkpoint = run.checkpoints()[switch % len(run.checkpoints())]
+            workspace.select(Selection(checkpoint, episode=switch % 14))
+            QTest.qWait(1)
+            memory.append(resident_megabytes())
+        before, after = max(memory[50:100]), max(memory[-50:])
+        figure = f"{before:.0f} MB, then {after:.0f} MB, {after / before:.2f}×"
+        report(f"{name}, memory over 500 switches", figure, after < 1.05 * before, "1.05×")
+    window.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= {"XDG_CONFIG_HOME": folder, "WORKBENCH_RUNS": f"{folder}/runs"}
+        measure(Path(folder))
+    finish()

@@ -1,0 +1,89 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from tests.gui.monkey import Monkey
+from tests.gui.user import LEFT
+from tests.support import TINY, examples_in
+from workbench import studies
+from workbench.export import figures
+from workbench.export.recipe import Panel, Recipe
+from workbench.paths import packaged
+from workbench.selection import Selection
+
+
+@pytest.mark.no_qt_log
+def test_an_error_in_one_panel_stays_there_and_training_goes_on(launch, monkeypatch):
+    def broken(runs, selection):
+        return 1 / 0
+
+    capture = studies.STUDIES["capture"]
+    views = tuple(
+        replace(each, draw=broken) if each.name == "q-values" else each for each in capture.views
+    )
+    monkeypatch.setitem(studies.STUDIES, "capture", replace(capture, views=views))
+    user = launch("capture")
+    run = user.train(**TINY)
+    user.wait(lambda: user.status(run.name) == "finished")
+    panels = user.window.panels
+    assert [name for name in user.visible_panels() if not panels[name].has_content] == ["q-values"]
+    assert "ZeroDivisionError" in panels["q-values"].placeholder.message.text()
+    user.qtbot.mouseClick(panels["q-values"].placeholder.button, LEFT)
+    assert "in broken\n    return 1 / 0" in QApplication.clipboard().text()
+
+
+def test_a_folder_deleted_during_training_gets_a_message(user):
+    run = user.train(episodes=10**8, curve_points=10_000)
+    user.wait(lambda: len(run.events()))
+    shutil.rmtree(run.path.rename(run.path.parents[1] / "gone"), ignore_errors=True)
+    user.wait(lambda: not user.window.trainers.threads)
+    assert run.name in user.dismiss_message() and not run.path.exists()
+
+
+def test_random_clicks_and_keys_raise_nothing(user, tmp_path):
+    user.train(episodes=10**8)
+    monkey = Monkey(user.window, tmp_path, seed=0)
+    for _ in range(150):
+        monkey.act()
+    assert not monkey.complaints and monkey.while_training and len(monkey.pages) > 2
+
+
+def test_dropped_and_chosen_files_are_imported_and_overlay_ours(launch, tmp_path):
+    Path("theirs.csv").write_text("Generation;Reward\n1;5,5\n2;70\n")
+    np.savez("frames.npz", obs=np.full((60, 64, 64, 3), 100, np.uint8))
+    user = launch("racing")
+    user.drop(tmp_path / "theirs.csv")
+    user.wait(lambda: user.workspace.run.name == "theirs")
+    assert list(user.curve("learning-curve")) == [5.5, 70]
+    user.window.browser.tick([studies.open_run("racing").path])
+    assert {mark.label for mark in user.canvas("learning-curve").plot.marks} == {"racing", "theirs"}
+
+    user.activate()
+    user.menu("File", "Import a file…")
+    user.answer_file_dialog(tmp_path / "frames.npz")
+    user.wait(lambda: user.workspace.run.name == "frames")
+    user.activate()
+    user.press(Qt.Key.Key_End)
+    assert user.workspace.step == 59 and (user.picture("frame") == 100).all()
+
+
+def test_the_manuals_toy_study_needs_no_change_to_the_window(launch, monkeypatch, tmp_path):
+    monkeypatch.setitem(studies.STUDIES, "toy", None)  # so that it is removed afterwards
+    exec(examples_in("extending.md", "python")[0], {"__name__": __name__})
+    presets = shutil.copytree(packaged("resources") / "presets", tmp_path / "presets")
+    (presets / "toy.toml").write_text('study = "toy"\ndescription = "A random walk."')
+    monkeypatch.setattr("workbench.studies.presets.packaged", lambda name: tmp_path)
+    user = launch()
+    run = user.train("toy", tosses=9)
+    user.wait(lambda: user.status(run.name) == "finished")
+    assert user.visible_panels() == {"distance", "learning-curve"}
+    assert list(user.curve("distance")) == abs(run.metrics["reward"]).tolist()
+    assert len(run.metrics["reward"]) == 9
+    figures.export(Recipe(panels=[Panel.of("distance", [run], Selection())]), tmp_path / "d.pdf")
+    assert json.loads(Path("d.recipe.json").read_text())["panels"][0]["view"] == "distance"

@@ -1,0 +1,82 @@
+"""What has gone wrong in other World Models code, and that no other file tests."""
+
+import os
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+
+from tests.racing.small import SMALL, StopIn
+from tests.support import ROOT, config_of, trained
+from workbench import open_run
+from workbench.racing.evolution import Evolution
+from workbench.selection import Selection
+
+RESETS = """
+from tests.support import resident_megabytes
+from workbench.racing import stock
+
+memory = []
+for track in range(220):
+    frame = stock.drive(track, lambda frame: [0, 1, 0], most_steps=1).steps["frames"][0]
+    assert frame[:56].std() > 5, "blank"
+    if track in (20, 219):
+        memory.append(resident_megabytes())
+print(memory[1] / memory[0])
+"""
+
+
+def drawn(name, run):
+    return run.study.view(name).draw([run], Selection())
+
+
+def test_a_collapsed_vae_is_called_so(tmp_path):
+    changes = SMALL | {"kl_weight": 1000, "rollouts": 14}
+    run = trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", "rnn"), **changes)
+    assert "0 of 5 dimensions of z are active: the VAE has collapsed" in drawn("vae-loss", run).note
+    assert "collapsed" not in drawn("vae-loss", open_run("racing")).note
+
+
+def test_the_mdn_loss_stands_beside_its_baseline():
+    lines = {line.label: line.y for line in drawn("rnn-loss", open_run("racing")).marks}
+    assert lines["next z"][-1] < lines["baseline: next z = this z"][-1]
+
+
+def test_every_stage_shows_its_progress_and_its_time_left(tmp_path):
+    run = trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", "rollouts"), **SMALL)
+    words = [mark.text for mark in drawn("stages", run).marks[2:]]
+    assert (words[0], words[8]) == ("14 of 36 rollouts", "0 of 6 generations")
+    assert [each.split()[-1] for each in words[1::2]] == ["left", *["expected"] * 5]
+    assert run.progress.stage == "I. Rollouts" and run.progress.seconds_left > 0
+
+
+def test_with_no_display_frames_are_drawn_and_resets_leak_nothing():
+    headless = {name: each for name, each in os.environ.items() if "DISPLAY" not in name}
+    assert (
+        float(subprocess.check_output([sys.executable, "-c", RESETS], env=headless, cwd=ROOT))
+        < 1.05
+    )
+
+
+def test_cma_takes_no_seed_from_the_clock_and_touches_neither_numpys_nor_any_file(tmp_path):
+    (tmp_path / "cma_signals.in").write_text("{'verb_disp': 1 / 0}")
+    before, means = np.random.get_state()[1].copy(), []
+    for _ in range(2):
+        evolution = Evolution(config_of("racing", **SMALL), seed=0)
+        controllers, tracks = evolution.ask()
+        evolution.tell(np.tile(controllers.sum(axis=(1, 2)), (len(tracks), 1)))
+        means.append(evolution.mean)
+    assert means[0].any() and (means[0] == means[1]).all()
+    assert (np.random.get_state()[1] == before).all()
+    assert os.listdir(tmp_path) == ["cma_signals.in"]
+
+
+def test_frames_are_saved_so_that_any_hdf5_tool_can_read_one(small_run):
+    with h5py.File(sorted(small_run.path.glob("episodes/*.h5"))[-1]) as file:
+        frames = file["steps/frames"]
+        assert (frames.chunks, frames.compression, frames.fletcher32) == (
+            (8, 64, 64, 3),
+            "gzip",
+            True,
+        )
