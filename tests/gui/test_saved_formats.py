@@ -1,0 +1,59 @@
+"""Files that users have saved. Never make these fixtures again: every release must open them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support import ROOT
+from workbench import open_run
+from workbench.cli import main
+from workbench.intervention import Intervention
+from workbench.selection import Selection
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "saved")
+
+
+@pytest.mark.parametrize(
+    ("name", "last_reward", "size_of_weights"),
+    [
+        ("capture", -0.09650909485481907, 1080.1262766),
+        ("racing", -32.211777293744554, 9012.0557037),
+        ("sweep/b/seed-0", -0.012, 104.5650544),
+    ],
+)
+def test_a_run_of_format_1_opens_whole(name, last_reward, size_of_weights, saved):
+    run = open_run(saved / name)
+    run.verify()
+    assert run.metrics["reward"][-1] == last_reward
+    assert sum(np.abs(each).sum(dtype=float) for each in run.weights().values()) == pytest.approx(
+        size_of_weights
+    )
+    run.agent().reset()
+    for view in run.study.views:
+        if view.takes != "experiment" and not view.needs:
+            view.draw([run], Selection())
+
+
+def test_a_recipe_a_sweep_and_a_log_of_format_1_give_their_numbers(saved, capsys):
+    assert main(["figure", str(saved / "q.recipe.json"), "--out", "again.pdf"]) == 0
+    assert Path("again.csv").read_bytes() == (saved / "q.csv").read_bytes()
+    assert open_run(saved / "log").metrics["reward"].tolist() == [5.5, 70]
+    assert main(["resume", str(saved / "sweep")]) == 0
+    assert "2 of 2 runs" in capsys.readouterr().out
+
+
+def test_a_session_of_format_1_opens_whole(launch, saved):
+    user = launch(saved / "story.session.json")
+    window, clamp = user.window, Intervention("clamp", (3,), 1, 9, 0.25)
+    assert (user.workspace.run.path, window.pages.title) == (saved / "capture", "What if")
+    assert user.workspace.selection == Selection(0, 2, 3, (("speed", 0.5),), clamp)
+    assert window.browser.overlaid == {saved / "log"}
+    assert [kept.name for kept in window.tray.kept] == ["racing-frame"]
+    user.click(window.notes.later)
+    assert (user.workspace.run.path, user.workspace.step) == (saved / "racing", 5)
+    assert window.notes.text.text() == "最初の rollout"
