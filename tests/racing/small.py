@@ -17,7 +17,7 @@ SMALL = {
     "hidden": 7,
     "iterations": 9,
     "rnn_batch": 14,
-    "rnn_data": "all",
+    "vae_data": "cut",
     "generations": 6,
     "population": 6,
     "tracks_per_solution": 2,
