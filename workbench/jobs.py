@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from workbench.blas import one_thread
+from workbench.compute.blas import one_thread
 from workbench.store import RunFolder
 
 Result = TypeVar("Result")

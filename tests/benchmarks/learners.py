@@ -11,7 +11,7 @@ import torch
 from tests.benchmarks.report import finish, report
 from workbench import open_run, studies
 from workbench.capture.environment import ObjectCaptureEnv
-from workbench.workers import Workers
+from workbench.compute.workers import Workers
 
 TARGETS = {"capture-paper": 400, "capture": 2500}
 

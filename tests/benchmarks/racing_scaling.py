@@ -12,10 +12,10 @@ from tests.benchmarks.watching import timed_with_peak_memory
 from tests.racing.small import lines_in
 from tests.support import set_options
 from workbench import open_run, studies
+from workbench.compute.workers import Workers
 from workbench.racing.evolution import Evolution
 from workbench.racing.scoring import scores
 from workbench.racing.world_model import saved_world_model
-from workbench.workers import Workers
 
 
 def generation_seconds(executor, generations=5):

@@ -12,7 +12,7 @@ from workbench.capture.kernels import elman, fast_learner, greedy, paper_learner
 from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule
 from workbench.capture.terms import CATCH, OUTCOMES
-from workbench.vectors import as_rows
+from workbench.compute.vectors import as_rows
 
 ODD_TASK = {"blank": "object", "x_units": 9, "y_units": 7, "max_steps": 14, "escape_reward": -0.05}
 CASES = [{}, ODD_TASK | {"neurons": 11}]

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from tests.gui.user import LEFT
-from workbench.gui.new_run import NewRunDialog
+from workbench.gui.runs.new_run import NewRunDialog
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 

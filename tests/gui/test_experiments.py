@@ -2,7 +2,7 @@ from PySide6.QtCore import Qt
 
 from tests.gui.user import LEFT
 from tests.support import TINY
-from workbench.gui.new_run import NewRunDialog
+from workbench.gui.runs.new_run import NewRunDialog
 
 
 def test_the_bundled_study_opens_on_its_comparison(user):

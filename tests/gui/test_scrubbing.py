@@ -3,7 +3,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPicture
 
 from tests.gui.user import LEFT
-from workbench.gui.panels import PlotPanel
+from workbench.gui.panels.docks import PlotPanel
 
 Key = Qt.Key
 REWARD = 4

@@ -12,10 +12,10 @@ from PySide6.QtWidgets import (
     QToolButton,
 )
 
-from workbench.gui.export_dialog import ExportDialog
-from workbench.gui.marks import ImageItem, LineItem, PointsItem, TextItem
-from workbench.gui.new_run import NewRunDialog
-from workbench.gui.panels import Panel
+from workbench.gui.figures.export_dialog import ExportDialog
+from workbench.gui.panels.docks import Panel
+from workbench.gui.panels.marks import ImageItem, LineItem, PointsItem, TextItem
+from workbench.gui.runs.new_run import NewRunDialog
 
 LEFT = Qt.MouseButton.LeftButton
 PATIENCE_MS = 180_000

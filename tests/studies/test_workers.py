@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import has_points, wait_until
 from workbench import WorkbenchError, open_run, studies
-from workbench.workers import Workers
+from workbench.compute.workers import Workers
 
 
 def test_a_dead_worker_ends_the_run_with_a_message(tmp_path):

@@ -11,10 +11,10 @@ from workbench.capture.config import CaptureConfig, config_of
 from workbench.capture.curve import read_curve
 from workbench.capture.learning import Learnt
 from workbench.capture.schedule import checkpoint_points, curve_points
+from workbench.compute.workers import Stopped, result_of
 from workbench.errors import WorkbenchError, damaged
 from workbench.store import RunWriter
 from workbench.store.events import EVENTS
-from workbench.workers import Stopped, result_of
 
 _LONGEST_JOB = 32_768  # episodes; bounds a job's memory, and how long a stop has to wait
 

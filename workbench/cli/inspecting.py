@@ -9,13 +9,13 @@ from typing import Any, Literal
 from workbench import studies
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table, progress_bar
+from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError
 from workbench.plot import Column, Table
 from workbench.progress import Progress, duration
 from workbench.settings import SOURCES_EXPLAINED, describe
 from workbench.store.experiment import holds_experiment
 from workbench.studies.sweeps import Experiment
-from workbench.workers import Workers
 
 
 def info(run: str, /, *, json: bool = False) -> None:

@@ -16,12 +16,12 @@ from cyclopts import Parameter
 from workbench import store, studies
 from workbench.cli.inspecting import experiment_summary, summary
 from workbench.cli.printing import print_json, progress_bar
-from workbench.cluster import dask_executor
+from workbench.compute.cluster import dask_executor
+from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError
 from workbench.progress import Progress, duration
 from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps
-from workbench.workers import Workers
 
 Result = TypeVar("Result")
 Changes = Annotated[list[str] | None, Parameter(name="--set")]

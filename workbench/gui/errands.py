@@ -8,10 +8,10 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
+from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError
 from workbench.gui import dialogs
 from workbench.gui.widgets import plain_label
-from workbench.workers import Workers
 
 _POLL_MS = 20
 

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 
 from workbench import __version__, session, studies
 from workbench.gui import dialogs
-from workbench.gui.exporting import export_view, reproduce_paper
-from workbench.gui.importing import ask_to_import
+from workbench.gui.figures.exporting import export_view, reproduce_paper
+from workbench.gui.runs.importing import ask_to_import
 from workbench.gui.theme import DARK, LIGHT
 from workbench.gui.widgets import new_action
 

@@ -14,22 +14,22 @@ from workbench.analysis import comparison
 from workbench.analysis.arms import ENOUGH_SEEDS
 from workbench.documents import is_document
 from workbench.gui import dialogs
-from workbench.gui.catalogue import Catalogue, Entry
 from workbench.gui.errands import Errands
-from workbench.gui.exporting import export_view
-from workbench.gui.importing import import_path
+from workbench.gui.figures.exporting import export_view
+from workbench.gui.figures.tray import Tray
 from workbench.gui.menus import build_menus
 from workbench.gui.notes import NoteBar
 from workbench.gui.notice import Notice
-from workbench.gui.pages import Pages
-from workbench.gui.panels import Dock, Panel, PlotPanel
+from workbench.gui.panels.docks import Dock, Panel, PlotPanel
+from workbench.gui.panels.pages import Pages
 from workbench.gui.preferences import preferences
-from workbench.gui.run_browser import RunBrowser
+from workbench.gui.runs.browser import RunBrowser
+from workbench.gui.runs.catalogue import Catalogue, Entry
+from workbench.gui.runs.importing import import_path
+from workbench.gui.runs.trainers import Trainers
 from workbench.gui.sessions import Sessions
 from workbench.gui.theme import Theme, apply_theme, theme_named
-from workbench.gui.trainers import Trainers
 from workbench.gui.transport import TransportBar
-from workbench.gui.tray import Tray
 from workbench.gui.welcome import WelcomeBar
 from workbench.gui.workspace import Workspace
 from workbench.paths import user_runs

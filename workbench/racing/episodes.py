@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.blas import one_thread
+from workbench.compute.blas import one_thread
 from workbench.errors import WorkbenchError, damaged
 from workbench.racing import stock
 from workbench.racing.agent import Agent

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from workbench.blas import one_thread
+from workbench.compute.blas import one_thread
 from workbench.racing.config import RacingConfig
 from workbench.racing.stages.common import Stream, generator
 from workbench.racing.terms import search_track

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.compute.workers import cores
 from workbench.progress import Progress
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingConfig, config_of
@@ -11,7 +12,6 @@ from workbench.racing.curve import read_curve
 from workbench.racing.frames import SIZE
 from workbench.racing.stages.search import checkpoint_generations
 from workbench.store import RunFolder
-from workbench.workers import cores
 
 # Seconds on one core of the machine in docs/performance.md. A run's own pace soon replaces them.
 _STEP = {"fast": 13e-6, "gymnasium": 5.2e-3}

@@ -7,12 +7,12 @@ from threading import Event
 
 import numpy as np
 
-from workbench.blas import one_thread
+from workbench.compute.blas import one_thread
+from workbench.compute.workers import in_order
 from workbench.racing import stock
 from workbench.racing.agent import Agent
 from workbench.racing.terms import EPISODE_STEPS, STEP_COST, Simulator
 from workbench.racing.world_model import WorldModel
-from workbench.workers import in_order
 
 _EPISODES_PER_JOB = {"fast": 24, "gymnasium": 1}
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from workbench import settings
+from workbench.compute.workers import cores
 from workbench.errors import WorkbenchError
 from workbench.paths import packaged
 from workbench.progress import expectation
 from workbench.studies.registry import Study, study_named
 from workbench.textfiles import flattened, read_toml
-from workbench.workers import cores
 
 
 @dataclass(frozen=True)

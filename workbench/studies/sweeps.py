@@ -9,6 +9,7 @@ from typing import Any
 
 from workbench import store
 from workbench.analysis.arms import ENOUGH_SEEDS
+from workbench.compute.workers import cores, slots_of
 from workbench.errors import WorkbenchError, explaining
 from workbench.progress import Progress, expectation
 from workbench.settings import describe, saved_config
@@ -32,7 +33,6 @@ from workbench.studies.registry import study_named
 from workbench.studies.runs import Run
 from workbench.studies.training import new_run, train
 from workbench.textfiles import flattened, read_toml
-from workbench.workers import cores, slots_of
 
 Changes = Iterable[tuple[str, Any]]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from threading import Event
 
 from workbench import store
+from workbench.compute.workers import Stopped
 from workbench.errors import WorkbenchError
 from workbench.studies.presets import Preset
 from workbench.studies.registry import study_named
-from workbench.workers import Stopped
 
 
 def new_run(preset: Preset, folder: Path, seed: int) -> AbstractContextManager[store.RunWriter]:

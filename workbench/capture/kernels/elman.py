@@ -7,8 +7,8 @@ import numpy as np
 
 from workbench.capture.config import TaskConfig
 from workbench.capture.terms import ACTION_COUNT
-from workbench.jit import inlined
-from workbench.vectors import Rows, Vector, clip, load, store, total, zero_rows
+from workbench.compute.jit import inlined
+from workbench.compute.vectors import Rows, Vector, clip, load, store, total, zero_rows
 
 MOST_ACTIVE_INPUTS = 12
 

@@ -11,8 +11,8 @@ from workbench.capture.config import CaptureConfig, FastLearnerConfig
 from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule, schedule_at
-from workbench.jit import kernel
-from workbench.vectors import Rows, aligned, as_rows
+from workbench.compute.jit import kernel
+from workbench.compute.vectors import Rows, aligned, as_rows
 
 _BLAS = ThreadpoolController()
 

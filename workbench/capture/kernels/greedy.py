@@ -9,8 +9,8 @@ from workbench.capture.config import TaskConfig
 from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import task_record
 from workbench.capture.terms import ACTION_COUNT, CATCH, CAUGHT, ESCAPED, MISSED, TIMED_OUT
-from workbench.jit import kernel
-from workbench.vectors import Rows, aligned, as_rows
+from workbench.compute.jit import kernel
+from workbench.compute.vectors import Rows, aligned, as_rows
 
 ENDING = np.dtype([("reward", "f8"), ("distance", "f8"), ("length", "i8"), ("outcome", "i8")])
 

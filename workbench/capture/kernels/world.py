@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.capture.terms import CATCH, DOWN, UP
-from workbench.jit import inlined
+from workbench.compute.jit import inlined
 
 Scenario = Any  # one record of scenarios.SCENARIO
 Task = Any  # a TaskConfig as one record; see `as_record`

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.jit import inlined, kernel
+from workbench.compute.jit import inlined, kernel
 from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import status_bar
 from workbench.racing.kernels.car import (

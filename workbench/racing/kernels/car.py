@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.jit import inlined, kernel
+from workbench.compute.jit import inlined, kernel
 from workbench.racing.terms import EPISODE_STEPS, STEP_SECONDS
 from workbench.racing.tracks import Tracks
 

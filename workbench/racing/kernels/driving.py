@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.jit import inlined, kernel
+from workbench.compute.jit import inlined, kernel
 from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import camera, car, layers
 from workbench.racing.kernels.layers import CARS, Layer, Signal, sigmoid, tanh

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.jit import inlined, kernel
-from workbench.vectors import Rows, aligned, as_rows, clip, load, store
+from workbench.compute.jit import inlined, kernel
+from workbench.compute.vectors import Rows, aligned, as_rows, clip, load, store
 
 CARS, CHANNELS = 6, 16
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from workbench.jit import inlined, kernel
+from workbench.compute.jit import inlined, kernel
 from workbench.racing.frames import BAR_ROW, STOCK_SIZE, to_two_thirds
 from workbench.racing.kernels.car import Car
 

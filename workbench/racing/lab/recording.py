@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.analysis.probes import Recording
-from workbench.blas import one_thread
+from workbench.compute.blas import one_thread
 from workbench.racing.agent import Agent
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from workbench.blas import one_thread
+from workbench.compute.blas import one_thread
+from workbench.compute.workers import in_order
 from workbench.errors import WorkbenchError
 from workbench.racing import episodes
 from workbench.racing.data import count, seen_rows, wheels_off
@@ -15,7 +16,6 @@ from workbench.racing.stages.common import Training, shards, stage_stopwatch
 from workbench.racing.world_model import Vae, reward_signal, saved_vae
 from workbench.store import RunFolder
 from workbench.store.events import Event
-from workbench.workers import in_order
 
 _AT_ONCE = 64  # frames
 

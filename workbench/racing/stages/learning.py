@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.compute.workers import result_of
 from workbench.racing.stages.common import SAVE_EVERY, Training, stage_stopwatch
 from workbench.store import StageWriter
-from workbench.workers import result_of
 
 State = Mapping[str, np.ndarray]  # weights/… and optimiser/…; empty before the first job
 Losses = dict[str, float | None]

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from workbench.compute.workers import in_order
 from workbench.errors import WorkbenchError
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
@@ -17,7 +18,6 @@ from workbench.racing.random_policy import mixed_actions, random_actions
 from workbench.racing.stages.common import Stream, Training, generator, shards, stage_stopwatch
 from workbench.racing.terms import SOLVED, ZOOM_STEPS, rollout_track
 from workbench.racing.tracks import make_tracks
-from workbench.workers import in_order
 
 _START = ("start_tile", "first_step", "start_speed", "start_score")
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from workbench.compute.workers import Stopped, in_order
 from workbench.errors import damaged
 from workbench.racing import episodes
 from workbench.racing.config import RacingConfig
@@ -17,7 +18,6 @@ from workbench.racing.stages.common import SAVE_EVERY, Training, stopwatch
 from workbench.racing.terms import held_out_tracks, validation_tracks
 from workbench.racing.world_model import WorldModel, saved_world_model
 from workbench.store.events import EVENTS, Event, sync_events
-from workbench.workers import Stopped, in_order
 
 
 def checkpoint_generations(config: RacingConfig) -> set[int]:

@@ -25,8 +25,8 @@ from workbench.export.recipe import Recipe
 from workbench.export.styles import MM_PER_INCH
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
+from workbench.gui.figures.recipe_form import RecipeForm
 from workbench.gui.preferences import preferences
-from workbench.gui.recipe_form import RecipeForm
 from workbench.gui.widgets import plain_label
 
 _SETTLE_MS = 150

@@ -9,9 +9,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPoint, QPointF, Qt, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from workbench.gui.graph import KEEP_PIXELS, Graph
-from workbench.gui.legend import Legend
-from workbench.gui.marks import item_type
+from workbench.gui.panels.graph import KEEP_PIXELS, Graph
+from workbench.gui.panels.legend import Legend
+from workbench.gui.panels.marks import item_type
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import plain_label, smaller, tight_column
 from workbench.plot import Caption, Line, Mark, Plot, Points, Polygon

@@ -8,8 +8,8 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QTabBar, QToolBar, QWidget
 
 from workbench.errors import WorkbenchError
-from workbench.gui import layout
-from workbench.gui.panels import Dock, Panel, PlotPanel, TablePanel
+from workbench.gui.panels import layout
+from workbench.gui.panels.docks import Dock, Panel, PlotPanel, TablePanel
 from workbench.gui.widgets import new_action, plain_label, tight_column
 from workbench.gui.workspace import Workspace
 from workbench.intervention import Intervention

@@ -10,10 +10,10 @@ from typing import Any
 from PySide6.QtCore import QObject, QThread, Signal
 
 from workbench import store, studies
+from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError
 from workbench.store.experiment import Plan, holds_experiment
 from workbench.studies import sweeps
-from workbench.workers import Workers
 
 Work = Callable[[Any, Event, Executor], None]
 

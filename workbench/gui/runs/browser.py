@@ -16,10 +16,10 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui import dialogs
-from workbench.gui.catalogue import OPENED, Catalogue, Entry
-from workbench.gui.new_run import NewRunDialog
+from workbench.gui.runs.catalogue import OPENED, Catalogue, Entry
+from workbench.gui.runs.new_run import NewRunDialog
+from workbench.gui.runs.trainers import Trainers
 from workbench.gui.theme import Theme
-from workbench.gui.trainers import Trainers
 from workbench.gui.widgets import as_plain_list, new_action, plain_tip, tight_column, tool_button
 from workbench.progress import duration
 

@@ -22,9 +22,9 @@ from PySide6.QtWidgets import (
 from workbench import studies
 from workbench.errors import WorkbenchError
 from workbench.gui import dialogs
-from workbench.gui.arms_form import ArmsForm
-from workbench.gui.settings_form import SettingsForm
-from workbench.gui.trainers import Trainers
+from workbench.gui.runs.arms_form import ArmsForm
+from workbench.gui.runs.settings_form import SettingsForm
+from workbench.gui.runs.trainers import Trainers
 from workbench.gui.widgets import plain_label
 from workbench.paths import unused_run_folder, user_runs
 from workbench.settings import SOURCES_EXPLAINED

@@ -28,7 +28,7 @@ def _cache_folder(kernels: Path) -> Path:
             for module, names in re.findall(
                 r"(?m)^from workbench\.(\S+) import (.*)", sources[path].decode()
             ):
-                place = Path(__file__).parent.joinpath(*module.split("."))
+                place = Path(__file__).parents[1].joinpath(*module.split("."))
                 waiting += [
                     place.with_suffix(".py"),
                     *(place / f"{name}.py" for name in names.split(", ")),

@@ -17,10 +17,10 @@ from PySide6.QtWidgets import (
 from workbench.errors import WorkbenchError
 from workbench.export.tables import as_spreadsheet_text
 from workbench.gui import dialogs
-from workbench.gui.canvas import PlotCanvas
-from workbench.gui.controls import ControlStrip
-from workbench.gui.placeholder import Placeholder
-from workbench.gui.table_view import TableView
+from workbench.gui.panels.canvas import PlotCanvas
+from workbench.gui.panels.controls import ControlStrip
+from workbench.gui.panels.placeholder import Placeholder
+from workbench.gui.panels.table_view import TableView
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import new_action, plain_label, tight_column, tool_button
 from workbench.gui.workspace import Workspace

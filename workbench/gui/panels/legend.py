@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.colours import Scale
-from workbench.gui.marks import line_pen, symbol_of
+from workbench.gui.panels.marks import line_pen, symbol_of
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import smaller
 from workbench.plot import HeatMap, Labelled, Line, Mark, Points, Polygon

@@ -6,7 +6,7 @@ from itertools import pairwise
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
-from workbench.gui.panels import Panel
+from workbench.gui.panels.docks import Panel
 from workbench.view import Page
 
 _WIDTHS = {"left": 385, "centre": 510, "right": 385}

@@ -24,7 +24,7 @@ from workbench.export import figures
 from workbench.export.recipe import MOST_PANELS, Recipe
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
-from workbench.gui.export_dialog import ExportDialog
+from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.widgets import plain_label
 from workbench.session import Kept
 

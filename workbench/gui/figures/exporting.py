@@ -14,7 +14,7 @@ from workbench.export.reproduce import REPORT, reproduce
 from workbench.export.styles import DEFAULT_STYLE, styles
 from workbench.export.wording import LANGUAGES
 from workbench.gui import dialogs
-from workbench.gui.export_dialog import ExportDialog
+from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.preferences import preferences
 from workbench.view import View
 

@@ -1,0 +1,1 @@
+"""Where and how work runs: worker processes, a cluster, and compiled kernels."""

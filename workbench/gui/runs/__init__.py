@@ -1,0 +1,1 @@
+"""The list of runs, and making new ones by training or importing."""
