@@ -2,15 +2,13 @@
 
 import gc
 import json
-import os
 import shutil
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
 from tests.benchmarks.report import finish, report
+from tests.benchmarks.scratch import private_folder
 from tests.benchmarks.window import median_redraw_ms
 from workbench import open_run, studies
 from workbench.racing import editing
@@ -82,7 +80,6 @@ def measure(scratch):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"XDG_CONFIG_HOME": folder, "WORKBENCH_RUNS": f"{folder}/runs"}
-        measure(Path(folder))
+    with private_folder() as scratch:
+        measure(scratch)
     finish()

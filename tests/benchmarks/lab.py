@@ -1,13 +1,12 @@
 """A changed scenario on screen, and all the clamps, beside the plain agent in Gymnasium."""
 
 import gc
-import os
-import tempfile
 import time
 
 import gymnasium
 
 from tests.benchmarks.report import finish, report
+from tests.benchmarks.scratch import private_folder
 from tests.benchmarks.window import median_redraw_ms
 from workbench import open_run
 from workbench.capture.lab.replay import SPEED
@@ -76,7 +75,6 @@ def scenario():
 
 if __name__ == "__main__":
     clamps()
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"XDG_CONFIG_HOME": folder, "WORKBENCH_RUNS": f"{folder}/runs"}
+    with private_folder():
         scenario()
     finish()

@@ -1,14 +1,12 @@
 """5,000 random clicks and keys, with runs in training. An argument is the seed."""
 
 import faulthandler
-import os
 import sys
-import tempfile
 import time
 import traceback
-from pathlib import Path
 
 from tests.benchmarks.report import finish, report
+from tests.benchmarks.scratch import private_folder
 
 EVENTS, HANG_SECONDS = 5000, 60
 
@@ -53,9 +51,6 @@ def measure(scratch, seed):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"XDG_CONFIG_HOME": f"{folder}/.config", "WORKBENCH_RUNS": f"{folder}/runs"}
-        sys.path.insert(0, os.getcwd())
-        os.chdir(folder)
-        measure(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 0)
+    with private_folder() as scratch:
+        measure(scratch, int(sys.argv[1]) if sys.argv[1:] else 0)
     finish()

@@ -1,13 +1,11 @@
 """Scrubbing the longest saved drive, and timer lateness through a whole racing-smoke run."""
 
 import gc
-import os
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
 from tests.benchmarks.report import finish, report
+from tests.benchmarks.scratch import private_folder
 from tests.benchmarks.window import lateness_ms, median_redraw_ms
 
 
@@ -62,7 +60,6 @@ def measure(scratch):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"XDG_CONFIG_HOME": folder, "WORKBENCH_RUNS": f"{folder}/runs"}
-        measure(Path(folder))
+    with private_folder() as scratch:
+        measure(scratch)
     finish()

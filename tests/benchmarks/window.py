@@ -1,16 +1,14 @@
 """Start-up, scrubbing and timer lateness, each beside a bare Qt and pyqtgraph baseline."""
 
 import gc
-import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
 from tests.benchmarks.report import finish, report
+from tests.benchmarks.scratch import private_folder
 
 # Ends the process once the event loop has shown the window and painted all of it.
 EXIT_WHEN_PAINTED = """
@@ -124,7 +122,6 @@ def measure(scratch):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"XDG_CONFIG_HOME": folder, "WORKBENCH_RUNS": f"{folder}/runs"}
-        measure(Path(folder))
+    with private_folder() as scratch:
+        measure(scratch)
     finish()
