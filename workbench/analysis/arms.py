@@ -26,6 +26,7 @@ class Measures:
     timeline: Callable[[RunFolder], Timeline]
     final_score: Callable[[RunFolder], tuple[float, str]]  # of a finished run, and what it is
     decimals: int
+    origin: Callable[[RunFolder], str] = lambda run: ""  # of its curve, beside another tool's
 
 
 @dataclass(frozen=True)

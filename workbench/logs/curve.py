@@ -47,4 +47,9 @@ def final_score(run: RunFolder) -> tuple[float, str]:
     return float(rewards[-1]), "reward at an imported log's last point"
 
 
-MEASURES = Measures(config_of, read_curve, final_score, decimals=1)
+def _origin(run: RunFolder) -> str:
+    environment = config_of(run).source.environment
+    return f"“{run.name}”: “{environment}”." if environment else ""
+
+
+MEASURES = Measures(config_of, read_curve, final_score, decimals=1, origin=_origin)

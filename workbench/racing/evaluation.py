@@ -97,7 +97,13 @@ def _timeline(run: RunFolder) -> dict[str, np.ndarray]:
     } | ({"steps": np.cumsum(curve["steps"])} if "steps" in curve else {})
 
 
-MEASURES = Measures(config_of, _timeline, final_score, decimals=1)
+def _origin(run: RunFolder) -> str:
+    config = config_of(run)
+    fitness = f"Our CarRacing-v3 fitness is from {WHERE[config.training.simulator]}."
+    return fitness + " Fitness favours hard tracks." * bool(config.controller.hard_track_bias)
+
+
+MEASURES = Measures(config_of, _timeline, final_score, decimals=1, origin=_origin)
 
 
 def mean_and_spread(scores: np.ndarray) -> str:

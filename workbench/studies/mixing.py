@@ -25,6 +25,7 @@ def with_imports(own: Measures) -> Measures:
         lambda run: of(run).timeline(run),
         lambda run: of(run).final_score(run),
         own.decimals,
+        lambda run: of(run).origin(run),
     )
 
 
@@ -41,16 +42,12 @@ def shared_views(
             return replace(
                 plot, controls=[[Choice.of("Against", AGAINST, selection)]] * (len(runs) > 1)
             )
-        sources = [
-            logs.config_of(run).source.environment if foreign else ""
-            for run, foreign in zip(runs, imported, strict=True)
-        ]
-        named = [
-            f"“{run.name}”: “{source}”."
-            for run, source in zip(runs, sources, strict=True)
-            if source
-        ]
-        note = "Rewards in training, each as its own tool measured them." if len(runs) > 1 else ""
+        named = dict.fromkeys(filter(None, map(measures.origin, runs)))
+        note = (
+            "Rewards in training, each as its own tool measured them."
+            if len(runs) > 1 and any(imported)
+            else ""
+        )
         return timelines.overlay(
             run_labels(runs, [{}] * len(runs)),
             list(map(measures.timeline, runs)),
