@@ -42,9 +42,11 @@ class Document(Part):
             fields.pop(key, None) if isinstance(fields, dict) else None
             for key in ("workbench", "format")
         )
-        if kind != cls.KIND or not isinstance(version, int):
-            found = f", but a {kind}" if isinstance(kind, str) and kind != cls.KIND else ""
+        if str(kind).strip().lower() != cls.KIND:
+            found = f", but a {kind}" if kind and isinstance(kind, str) else ""
             raise WorkbenchError(f"{path} is not a workbench {cls.KIND}{found}")
+        if not isinstance(version, int | float) or version % 1:
+            raise damaged(path, f"its format is {str(version)[:20]!r}, and not a whole number")
         if version > cls.FORMAT:
             raise WorkbenchError(
                 f"{path} is in {cls.KIND} format {version}; upgrade workbench to open it"

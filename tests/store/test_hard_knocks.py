@@ -115,6 +115,7 @@ def session_with(**changes):
     ("changes", "message"),
     [
         ({"format": 2, "other": 1}, "upgrade"),
+        ({"format": "one"}, "its format is 'one'"),
         ({"opened": ["bundled:../../.."]}, "not a path"),
         ({"opened": ["a"] * 5001}, "at most 5000"),
         ({"layouts": {"a": "AAAA" * 20_000}}, "at most 32768"),
@@ -128,7 +129,12 @@ def test_a_session_past_a_limit_or_from_a_newer_release_is_refused(changes, mess
 
 
 def test_a_session_saved_again_by_an_editor_reads_the_same():
-    text = examples()[1].read_text()
+    text = (
+        examples()[1]
+        .read_text()
+        .replace('"session"', '"Session"')
+        .replace('"format": 1', '"format": 1.0')
+    )
     for key in ("workbench", "shown", "selection", "neuron", "intervention", "last_step", "path"):
         text = text.replace(f'"{key}":', f'"{key.title()}" :')
     Path("x.json").write_text(f"\n{text}\n\n", encoding="utf-8-sig", newline="\r\n")

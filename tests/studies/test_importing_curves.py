@@ -47,6 +47,7 @@ def imported(content, name="log.txt", out="run"):
                 "reward": [10.5, 20.25],
             },
         ),
+        ("r,l,t\n-,-,-\n\uff15.5,9,1\n# the end\n", {"episodes": [1], "reward": [5.5]}),
         (
             "train/loss,time/total_timesteps,rollout/ep_rew_mean\n0.5,100,\n0.4,200,7.5\n,300,9\n",
             {"steps": [200, 300], "reward": [7.5, 9]},
@@ -110,6 +111,8 @@ def test_numbers_are_read_as_written_or_called_ambiguous(
         (b"step,reward\n1,2\n2,3\n1,4\n", "steps fall from 2 to 1"),
         (b"step,reward\n1,2\n2", "line 3: 1 cells under 2"),
         (b"step,reward\n1,inf\n", "not a number"),
+        (b"r,l,t\n#DIV/0!,5,1\n2,5,2\n", "line 2: r is '#div/0!'"),
+        (b"[[1, 60, NaN, -9, 2, 3, 0.1, 900, 1000]]", "row 1 has 'nan'"),
         (b"loss,reward\n1,2\n", "needs a column of generations"),
         (b"step,reward\n", "has 0 rewards"),
         (b"step,loss\n1,2\n", "no column named reward"),

@@ -123,7 +123,7 @@ class MainWindow(QMainWindow):
         self.transport.pause()
         with dialogs.reporting(self):
             self.browser.choose(self.catalogue.open(moment.run.find().path))
-            self.pages.turn_to(lambda page: page.title == moment.page)
+            self.pages.turn_to(lambda page: page.title.lower() == moment.page.strip().lower())
             self.workspace.restore(moment.selection, moment.step)
 
     def choose_theme(self, theme: Theme) -> None:

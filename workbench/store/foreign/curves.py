@@ -114,7 +114,12 @@ def _from_json(path: Path, text: str) -> Curve:
     except (ValueError, RecursionError) as error:
         raise WorkbenchError(f"{path} is not valid JSON: {error}") from error
     if isinstance(rows, list) and rows and all(isinstance(row, list) for row in rows):
-        if all(len(row) == len(_HISTORY) and all(map(_is_number, row)) for row in rows):
+        if all(len(row) == len(_HISTORY) for row in rows):
+            for number, row in enumerate(rows, start=1):
+                for each in (each for each in row if not _is_number(each)):
+                    raise WorkbenchError(
+                        f"{path}: row {number} has {str(each)[:40]!r} in place of a number"
+                    )
             return Curve("history", dict(zip(_HISTORY, np.array(rows, float).T, strict=True)))
         scored = [[*row[:2], row[row.index("curr") + 1]] for row in rows if "curr" in row[2:-1]]
         if len(scored) == len(rows) and all(_is_number(each) for row in scored for each in row):

@@ -12,6 +12,9 @@ from workbench.errors import WorkbenchError
 _SEPARATORS = ("\t", ";", ",", "|")
 _MOST_TITLE_LINES = 30
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–")
+_REMARK = re.compile(r"\s*(```|#(?!N/A|[A-Z/0]+[!?]))")  # but #DIV/0! is a spreadsheet's cell
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_AS_ASCII = _FULL_WIDTH | str.maketrans("\u2212\u00a0\u202f", "-  ")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '\u2019_]\d{{3}})+([{mark}]\d*)?")
@@ -36,17 +39,8 @@ class Sheet:
                 header = [tidy(cell) for cell in _cells(path, [line], separator)[0]]
                 if is_header(header):
                     rows = enumerate(_cells(path, lines[number + 1 :], separator), start=number + 2)
-                    kept = [
-                        (at, row)
-                        for at, row in rows
-                        if any(map(str.strip, row)) and not row[0].lstrip().startswith("#")
-                    ]
-                    return cls(
-                        path,
-                        separator,
-                        header,
-                        [(at, row) for at, row in kept if not _repeats(row, header)],
-                    )
+                    kept = [(at, row) for at, row in rows if _has_data(row, header)]
+                    return cls(path, separator, header, kept)
         return None
 
     def columns(self, names: Sequence[str]) -> list[np.ndarray]:
@@ -116,12 +110,13 @@ def _cells(path: Path, lines: list[str], separator: str) -> list[list[str]]:
         raise WorkbenchError(f"{path} cannot be read as CSV: {error}") from error
 
 
-def _repeats(row: list[str], header: list[str]) -> bool:
-    return tidy(row[0]) == header[0] and list(map(tidy, row)) == header
+def _has_data(row: list[str], header: list[str]) -> bool:
+    repeats = tidy(row[0]) == header[0] and list(map(tidy, row)) == header
+    return not (repeats or _REMARK.match(row[0]) or all(_cleaned(each) in _BLANKS for each in row))
 
 
 def _cleaned(cell: str) -> str:
-    return cell.strip().lower().translate({0x2212: "-", 0xA0: " ", 0x202F: " "})
+    return cell.strip().lower().translate(_AS_ASCII)
 
 
 def _read(cell: str, mark: str) -> float | None:
