@@ -2,7 +2,8 @@
 
 import random
 
-from PySide6.QtCore import QPoint, Qt
+import shiboken6
+from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -19,6 +20,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMenu,
     QMenuBar,
+    QMessageBox,
     QTabBar,
     QWidget,
 )
@@ -66,6 +68,8 @@ class Monkey:
         self.pages.add((self.window.pages.study.name, self.window.pages.title))
         for folder in list(self.window.trainers.threads)[2:]:  # two cores can take no more
             self.window.trainers.stop(folder)
+        if self.chance.random() < 0.01:  # or its panels would all end up closed
+            self.window.pages.reset_layout()
         top = self._top()
         if isinstance(top, QFileDialog):
             self._answer(top)
@@ -77,7 +81,9 @@ class Monkey:
             self._press(top)
         else:
             self._point(top)
-        QTest.qWait(self.chance.choice((0, 0, 5, 40)))
+        pause = QEventLoop()  # qWait would keep the GIL from the training thread
+        QTimer.singleShot(self.chance.choice((0, 0, 5, 40)), pause.quit)
+        pause.exec()
         self.complaints |= {
             each.text()
             for each in self.window.findChildren(QLabel)
@@ -103,6 +109,9 @@ class Monkey:
         field = dialog.findChild(QLineEdit, "fileNameEdit")
         field.setCompleter(None)
         field.setText(str(path))
+        QTimer.singleShot(
+            0, dialog, lambda: [each.accept() for each in dialog.findChildren(QMessageBox)]
+        )  # Qt's own block
         QTest.keyClick(field, self.chance.choice((Key.Key_Return, Key.Key_Return, Key.Key_Escape)))
 
     def _pick_from(self, menu):
@@ -117,6 +126,12 @@ class Monkey:
             )
         else:
             QTest.keyClick(menu, Key.Key_Escape)
+
+    def _answer_context_menu(self):
+        if isinstance(menu := QApplication.activePopupWidget(), QMenu):
+            self._pick_from(menu)
+            if shiboken6.isValid(menu):
+                menu.close()
 
     def _press(self, top):
         focused = top.focusWidget() or top
@@ -160,7 +175,8 @@ class Monkey:
         elif gesture > 0.95:
             QTest.mouseDClick(surface, LEFT, pos=start)
         elif gesture > 0.9:
-            QApplication.postEvent(
+            QTimer.singleShot(10, self._answer_context_menu)  # Qt waits there until it closes
+            QApplication.sendEvent(
                 surface,
                 QContextMenuEvent(
                     QContextMenuEvent.Reason.Mouse, start, surface.mapToGlobal(start)
