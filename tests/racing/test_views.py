@@ -141,3 +141,9 @@ def test_the_curve_and_the_scores_hold_the_saved_numbers():
     assert run.episodes()["episodes/score"].tolist() == held_out[:2].tolist()
     early = DRAW["scores"]([run], Selection(run.checkpoints()[0])).rows
     assert early[0][2] == 2, "the final score must not pass for an earlier controller's"
+
+
+def test_the_corner_names_the_generation_whose_controller_drove(small_run):
+    for run in (open_run("racing"), small_run):
+        (chosen,) = run.checkpoint()["validation/generation"]
+        assert DRAW["corner"]([run], Selection()).marks[-2].label == f"generation {chosen}"

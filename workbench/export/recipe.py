@@ -29,7 +29,7 @@ def _increasing(limits: tuple[float, float]) -> tuple[float, float]:
 
 
 Range = Annotated[tuple[float, float], AfterValidator(_increasing)]
-Words = Annotated[str, Field(max_length=500)]
+Words = Annotated[str, Field(max_length=500), AfterValidator(lambda text: text.expandtabs(1))]
 Size = Annotated[float, Field(ge=SMALLEST_MM, le=LARGEST_MM)]
 
 

@@ -14,6 +14,7 @@ from workbench.plot import (
     Labelled,
     Mark,
     Plot,
+    Points,
     Table,
     Text,
     Verbatim,
@@ -60,8 +61,11 @@ def japanese(text: str) -> str | None:
 
 
 def reworded(plot: Plot, say: Say, say_label: Say) -> Plot:
+    """For paper, so without the rings that are only there to be dragged."""
+
     def each(marks: Sequence[Mark]) -> list[Mark]:
-        return [_reworded_mark(mark, say, say_label) for mark in marks]
+        printed = (mark for mark in marks if not (isinstance(mark, Points) and mark.dragged))
+        return [_reworded_mark(mark, say, say_label) for mark in printed]
 
     def axis(given: Axis) -> Axis:
         return replace(

@@ -213,12 +213,13 @@ def _figures(run: RunFolder, everything: Arm, cut: Arm) -> list[PaperFigure]:
         if len(drive) > 8
         else 0
     )
-    step = min(40, len(rollouts[first]) - 1)
+    shown = next((index for index in rollouts if index not in was_cut), first)
+    step = min(40, len(rollouts[shown]) - 1)
     figures = (
         ("The architecture.", [Shot("architecture", [run])]),
         (
             f"Frame {step} of a random rollout, with its action and reward.",
-            [Shot("observation", [run], Selection(episode=first), step)],
+            [Shot("observation", [run], Selection(episode=shown), step)],
         ),
         (
             "A frame and its reconstruction (a), and its z (b).",

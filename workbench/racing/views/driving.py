@@ -37,6 +37,7 @@ from workbench.selection import Selection
 from workbench.store import RunFolder
 
 _CLOSE_UP = 60.0  # the least half-width of the map around a short rollout
+_MARGIN = 8  # round a corner, so that the whole width of the road shows
 
 
 def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
@@ -73,7 +74,7 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
         else f"Rollouts are from {WHERE[config.training.simulator]}."
     )
     if run.checkpoints():
-        chosen = run.checkpoint(selection.checkpoint).shaped("validation/generation", (1,))[0]
+        chosen = _chosen_generation(run, selection.checkpoint)
         note = f"Drives: generation {chosen:,}'s controller, on held-out stock tracks. {note}"
     return Table(columns, rows, selects="episode", note=note)
 
@@ -175,6 +176,11 @@ def observation(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
+def _chosen_generation(run: RunFolder, checkpoint: int | None) -> int:
+    """A checkpoint holds the best controller so far, which may be an earlier generation's."""
+    return int(run.checkpoint(checkpoint).shaped("validation/generation", (1,))[0])
+
+
 def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     """Where an earlier controller first left the road, and how the selected one gets by."""
     run, late = runs[0], selected_episode(runs, selection)
@@ -199,7 +205,8 @@ def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         else early.truth.position[early.truth.on_road.argmin()]
     )
     marks: list[Mark] = []
-    for index, (generation, drive) in enumerate(((first, early), (last, late))):
+    for index, (checkpoint, drive) in enumerate(((first, early), (last, late))):
+        generation = _chosen_generation(run, checkpoint)
         near = np.abs(drive.truth.position - middle).max(axis=1) < _CLOSE_UP * 1.3
         passing = np.cumsum(np.diff(near.astype(int), prepend=0) > 0)
         path = drive.truth.position[
@@ -207,8 +214,12 @@ def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         ]
         colour, dash = series_style(1 - index)
         marks.append(Line(*xy(path), colour, dash, 2, label=f"generation {generation:,}"))
-    across, up = ((each - 0.75 * _CLOSE_UP, each + 0.75 * _CLOSE_UP) for each in middle.tolist())
-    inside = np.abs(early.truth.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
+    inside, inside_later = (
+        np.abs(each.truth.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
+        for each in (early, late)
+    )
+    seen = np.vstack([early.truth.position[inside], late.truth.position[inside_later]])
+    across, up = ((each.min() - _MARGIN, each.max() + _MARGIN) for each in seen.T)
     marks.append(Points(*xy(early.truth.position[inside][:1]), "ink", "square", label="entry"))
     note = "Stock CarRacing-v3, on a held-out track."
     return replace(

@@ -78,7 +78,12 @@ def latent(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             boxes(k[active] - 0.35, k[active] + 0.35, 0, z[active], "blue", label="μ, active"),
             boxes(k[~active] - 0.35, k[~active] + 0.35, 0, z[~active], "grey", label="inactive"),
             Points(k, np.where(np.isnan(fixed), z, fixed), "ink", filled=False, dragged=moved),
-            Points(k[np.isfinite(fixed)], fixed[np.isfinite(fixed)], "red", label="changed"),
+            Points(
+                k[np.isfinite(fixed)],
+                fixed[np.isfinite(fixed)],
+                "red",
+                label="changed" * bool(undone),
+            ),
         ]
 
     return Plot(
