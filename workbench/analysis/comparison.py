@@ -172,7 +172,7 @@ def final_scores(arms: list[Arm], measures: Measures) -> Plot:
 
 def differences(arms: list[Arm], measures: Measures) -> Plot:
     if len(arms) < 2:
-        raise WorkbenchError("There is only one arm. Open a sweep, or tick other runs.")
+        raise WorkbenchError("Only one arm has runs so far. Tick others in the list to compare.")
     paired = [difference(arm, arms[0]) for arm in arms[1:]]
     rows = [(each.arm.name, list(each.by_seed.values()), each.estimate) for each in paired]
     if not any(each.by_seed for each in paired) and all(arm.scores for arm in arms):
