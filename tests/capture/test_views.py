@@ -3,7 +3,7 @@ import pytest
 
 from tests.support import TINY, StopAfter, trained
 from workbench import open_run
-from workbench.plot import Plot, Points, Polygon, Text
+from workbench.plot import Caption, Plot, Points, Polygon
 from workbench.selection import Selection
 from workbench.studies import STUDIES
 
@@ -65,7 +65,7 @@ def test_the_outcome_appears_on_the_last_step():
     run = open_run("capture")
     plot, reward = DRAW["field"]([run], Selection()), rows_of(run, 0, "reward")[-1]
     texts = [
-        " ".join(mark.text for mark in frame if isinstance(mark, Text)) for frame in plot.frames
+        " ".join(mark.text for mark in frame if isinstance(mark, Caption)) for frame in plot.frames
     ]
     assert "caught" in texts[-1] and f"reward {reward:.3f}" in texts[-1]
     assert not any("reward" in text for text in texts[:-1])

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.panels.docks import Panel
-from workbench.gui.panels.marks import ImageItem, LineItem, PointsItem, TextItem
+from workbench.gui.panels.marks import ImageItem, LineItem, PointsItem
 from workbench.gui.runs.new_run import NewRunDialog
 
 LEFT = Qt.MouseButton.LeftButton
@@ -176,9 +176,7 @@ class User:
         self.qtbot.mouseClick(slider, LEFT, pos=QPoint(1 + round(share * (slider.width() - 3)), 8))
 
     def field_text(self):
-        return " ".join(
-            item.words.text() for item in self.canvas("field").items if isinstance(item, TextItem)
-        )
+        return self.canvas("field").caption.text()
 
     def curve(self, name):
         item = next(

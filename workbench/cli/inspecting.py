@@ -44,7 +44,9 @@ def info(run: str, /, *, json: bool = False) -> None:
         "Seed": manifest.seed,
         "Created": manifest.created,
         "Status": f"{status}: {manifest.error}" if manifest.error else status,
-        "Progress": f"{progress.count} in {duration(progress.seconds)}{left}",
+        "Progress": progress.count
+        + f" in {duration(progress.seconds)}" * bool(progress.seconds)
+        + left,
         "Checkpoints": ", ".join(map(str, opened.checkpoints())) or "none yet",
     }
     for title, fact in facts.items():

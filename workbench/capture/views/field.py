@@ -10,8 +10,7 @@ from workbench.capture.episodes import Episode
 from workbench.capture.lab.replay import alteration, baseline_of
 from workbench.capture.terms import ACTIONS, DOWN, UP
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
-from workbench.colours import Colour
-from workbench.plot import Axis, Frames, Line, Mark, Plot, Points, Polygon, Text
+from workbench.plot import Axis, Caption, Frames, Line, Mark, Plot, Points, Polygon
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -26,7 +25,7 @@ def field(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         x=Axis("x", (-0.03 * width, 1.03 * width)),
         y=Axis(
             "y",
-            (-0.025 * size, height + 0.08 * size),
+            (-0.025 * size, height + 0.025 * size),
             [(y, f"{y:g}") for y in (0, height / 2, height)],
         ),
         marks=[
@@ -38,7 +37,7 @@ def field(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             len(episode), partial(_frame, config.task, episode, baseline_of(runs[0], selection))
         ),
         equal_scales=True,
-        height_ratio=0.56,
+        height_ratio=0.5,
         note=alteration(runs[0], selection),
     )
 
@@ -68,16 +67,13 @@ def _frame(task: TaskConfig, episode: Episode, baseline: Episode | None, step: i
         Points([task.agent_x] * len(below), below, AGENT, "down", 8),
         Points(x[seen_now], y[seen_now], OBJECT, size=11, label="object"),
         Points(x[unseen_now], y[unseen_now], OBJECT, size=11, filled=False, label="unseen"),
-        Text(
-            task.field_width / 2, task.field_height + 0.04 * _size(task), *_caption(episode, step)
-        ),
+        Caption(_caption(episode, step)),
     ]
 
 
-def _caption(episode: Episode, step: int) -> tuple[str, Colour]:
+def _caption(episode: Episode, step: int) -> str:
     action = f"step {step}: {ACTIONS[episode.action[step]]}"
     if step < len(episode) - 1:
-        return action, "ink"
+        return action
     at = f" at distance {episode.distance:.2f}" if episode.outcome in ("caught", "missed") else ""
-    colour: Colour = "green" if episode.outcome == "caught" else "red"
-    return f"{action}; {episode.outcome}{at}, reward {episode.reward[step]:.3f}", colour
+    return f"{action}; {episode.outcome}{at}, reward {episode.reward[step]:.3f}"

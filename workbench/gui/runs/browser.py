@@ -188,10 +188,12 @@ class RunBrowser(QWidget):
             detail = "saving"
         elif entry.status == "training":
             detail = progress.time_left if thread else f"{progress.time_left}, elsewhere"
+        elif entry.status == "finished":
+            detail = duration(progress.seconds) if progress.seconds else ""
         else:
-            detail = duration(progress.seconds) if entry.status == "finished" else entry.status
+            detail = entry.status
         self.bar.setValue(progress.percent)
-        self.bar.setFormat(f"{progress.count}, {detail}")
+        self.bar.setFormat(", ".join(filter(None, (progress.count, detail))))
 
     def _stop(self) -> None:
         if self._trained_as:

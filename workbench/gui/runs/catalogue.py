@@ -155,10 +155,18 @@ class Catalogue(QObject):
     def _experiment(self, path: Path, group: str) -> list[Entry]:
         """Its own entry, then its runs'. A bundled one has only curves and scores, so no more."""
         if group == BUNDLED:
+            if path in self.entries:
+                return [self.entries[path]]
+            inside = runs_inside(path)
+            whole = Progress.steady(len(inside), len(inside), "runs", 0)
             return [
-                self.entries.get(path)
-                or Entry(
-                    path, group, "finished", run=studies.Run(runs_inside(path)[0]), experiment=path
+                Entry(
+                    path,
+                    group,
+                    "finished",
+                    progress=whole,
+                    run=studies.Run(inside[0]),
+                    experiment=path,
                 )
             ]
         try:
