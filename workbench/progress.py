@@ -29,6 +29,10 @@ class Progress:
         return "preparing" if self.seconds_left is None else f"{duration(self.seconds_left)} left"
 
 
+def counted(count: int, plural: str) -> str:
+    return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
+
+
 def duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)

@@ -122,7 +122,7 @@ def test_output_is_utf8_whatever_the_locale():
         ("evaluate capture --episodes 0", "episodes must be"),
         ("evaluate capture --episodes 99999999999", "at most 1_000_000"),
         ("evaluate capture --checkpoint 7", "no checkpoint 7; it has 0, "),
-        ("figure curve capture --out x.pdf", "choose from field"),
+        ("figure curve capture --out x.pdf", "choose from episodes, field"),
         ("figure learning-curve capture --checkpoint 7 --out x.pdf", "no checkpoint 7"),
         ("figure field capture", "needs a name, a run and --out"),
         ("figure field capture capture-paper --out x.pdf", "shows one run"),

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from workbench import open_run
+from tests.support import ROOT
+from workbench import open_run, studies
 from workbench.cli import main
 from workbench.paper import against
 
@@ -43,6 +44,12 @@ def test_a_users_poor_run_is_not_passed_off_as_a_reproduction(finished_run, tmp_
     assert {each["verdict"] for each in claims if "reward (" in each["what"]} == {"not reproduced"}
     page = (tmp_path / "paper/report.html").read_text("utf-8")
     assert "&lt;b&gt;mine" in page and "<b>mine" not in page and "capture-paper" not in page
+
+
+def test_a_score_on_a_few_tracks_gets_no_verdict():
+    run = open_run(ROOT / "tests/fixtures/format-1/racing")
+    claims = run.study.paper([run], studies.open_runs(run.study.examples)).claims
+    assert [each.verdict for each in claims[:3]] == ["not tested"] * 3
 
 
 @pytest.mark.parametrize(

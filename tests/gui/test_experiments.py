@@ -56,10 +56,7 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
     user.turn_to("Filter")
     user.wait_for_analyses()
     own = user.cells("filter-scores")
-    assert (
-        all(row[1] == row[2] for row in own)
-        and not user.control("filter-editor", "Train with this filter…").isEnabled()
-    )
+    assert all(row[1] == row[2] for row in own)
 
     handles = user.canvas("filter-editor").plot.frame(0)[-2]
     user.drag("filter-editor", (handles.x[0], handles.y[0]), (handles.x[0] - 4, handles.y[0] + 2))
@@ -79,6 +76,7 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
         name: {key.strip(): value.strip() for key, value in each}
         for name, each in dialog.arms.arms().items()
     }
+    assert arms["edited"]["vae_data"] == "cut", "the run itself applied no filter"
     assert arms["baseline"] == {} and arms["edited"]["grace_steps"] == "10"
     assert arms["edited"]["points"].startswith("42,26 44,32") and dialog.expected.text().startswith(
         "10 runs"

@@ -36,8 +36,8 @@ def test_stop_resume_close_and_resume_again(launch, tmp_path):
     changes = TINY | {"episodes": 800_000, "curve_points": 100}
     user = launch()
     browser, run = user.window.browser, user.train(**changes)
-    user.wait(lambda: len(user.curve("learning-curve")) > 0)
-    assert user.status(run.name).startswith("training") and "left" in browser.bar.text()
+    user.wait(lambda: "left" in browser.bar.text())
+    assert user.status(run.name).startswith("training") and len(user.curve("learning-curve"))
     user.click(browser.stop)
     user.wait(browser.resume.isEnabled)
     assert user.status(run.name).startswith("stopped")

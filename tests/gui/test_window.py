@@ -87,6 +87,9 @@ def test_a_run_that_is_deleted_and_made_again_never_shows_old_numbers(launch, ru
     shutil.rmtree(run_copy)
     user.wait(lambda: "copy" not in user.runs())
     assert not any(panel.has_content for panel in user.window.panels.values())
+    assert (
+        "copy has been moved or deleted" in user.window.panels["field"].placeholder.message.text()
+    )
     again = trained("capture", run_copy, seed=5, **TINY)
     user.wait(lambda: user.status("copy") == "finished")
     assert (user.curve("learning-curve") == again.metrics["reward"]).all()

@@ -17,7 +17,7 @@ from workbench.cli import main
 
 def processes_in_group(group):
     listed = subprocess.run(
-        ["ps", "-A", "-o", "pid=,pgid=,stat=,args="], capture_output=True, text=True
+        ["ps", "-A", "-ww", "-o", "pid=,pgid=,stat=,args="], capture_output=True, text=True
     )
     rows = [line.split(maxsplit=3) for line in listed.stdout.splitlines()]
     return {
@@ -102,7 +102,7 @@ def test_filter_reports_on_all_the_rollouts(capsys):
         ("figure dream racing --out x.pdf --set temperature=9", "from 0 to 2, not '9'"),
         ("figure dream racing --out x.pdf --set heat=1", "it takes temperature"),
         ("figure latent racing --out x.pdf --set z40=1", "z0 to z31"),
-        ("figure frame racing --out x.pdf --episode 99", "There is no episode 99"),
+        ("figure frame racing --out x.pdf --episode 99999", "There is no episode 99999"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(command, message, capsys, tmp_path):

@@ -71,6 +71,11 @@ def test_rows_are_aligned_and_the_filter_looks_in_the_right_place(author, stock_
         assert abs(episode.first_step + steps - left) <= 5
 
 
+def test_the_layout_can_be_corrected_and_the_points_follow(stock_rollouts):
+    config = imported("Foster", [stock_rollouts[0]], **{"Rollouts.Layout": "Cropped"}).config
+    assert config.rollouts.layout == "cropped" and "55,32" in config.filter.points
+
+
 def test_what_a_source_lacks_is_absent_and_never_zero(stock_rollouts, capsys):
     run = imported("Ha", stock_rollouts.values())
     capsys.readouterr()

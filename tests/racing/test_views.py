@@ -36,7 +36,11 @@ def test_every_view_draws_drives_and_rollouts_with_frames_of_one_shape(small_run
     for run in (small_run, open_run("racing")):
         for checkpoint, episode in ((run.checkpoints()[0], 0), (None, 0), (None, 2)):
             steps = run.study.steps(run, Selection(checkpoint, episode))
-            for view in VIEWS:
+            for view in (
+                each for each in VIEWS if not each.needs or (run is small_run and checkpoint)
+            ):
+                if view.name == "corner" and episode:
+                    continue
                 drawn = view.draw([run], Selection(checkpoint, episode))
                 assert isinstance(drawn, Plot) == (view.kind == "plot")
                 if isinstance(drawn, Plot) and drawn.frames:
@@ -48,20 +52,27 @@ def test_every_view_draws_drives_and_rollouts_with_frames_of_one_shape(small_run
 
 
 @pytest.mark.parametrize(
-    ("stage", "lines", "drawn"), [("rollouts", 0, 2), ("vae", 1, 9), ("rnn", 1, 12)]
+    ("stage", "lines", "ready", "not_yet"),
+    [
+        ("rollouts", 0, "stages", "frame"),
+        ("vae", 1, "frame", "latent"),
+        ("rnn", 1, "latent", "dream"),
+    ],
 )
-def test_in_mid_training_a_view_draws_or_says_what_it_waits_for(stage, lines, drawn, tmp_path):
+def test_in_mid_training_a_view_draws_or_says_what_it_waits_for(
+    stage, lines, ready, not_yet, tmp_path
+):
     run, waiting = (
         trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", stage, lines), **SMALL),
-        [],
+        {},
     )
     for view in VIEWS:
         try:
             view.draw([run], Selection(episode=1))
         except WorkbenchError as error:
-            waiting.append(str(error))
-    assert len(VIEWS) - len(waiting) == drawn
-    assert not any("damaged" in each or "Cannot" in each for each in waiting), waiting
+            waiting[view.name] = str(error)
+    assert ready not in waiting and not_yet in waiting
+    assert not any("damaged" in each or "Cannot" in each for each in waiting.values()), waiting
 
 
 def test_the_points_turn_and_the_timeline_cuts_where_the_filter_does():

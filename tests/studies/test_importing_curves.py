@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.support import SHARED_DATA, contents, needs_shared_data
 from workbench import WorkbenchError, open_run
 from workbench.cli import main
-from workbench.store.foreign.curves import read_curve
+from workbench.store.foreign.curves import read_curves
 
 CLEAN = "generation,reward\n1,-12.5\n2,803.25\n3,1200.5\n"
 MONITOR = '#{"t_start": 1.5, "env_id": "CarRacing-v0"}\nr,l,t\r\n10.5,1000,6.25\r\n20.25,800,9.5\n'
@@ -94,7 +94,7 @@ def test_numbers_are_read_as_written_or_called_ambiguous(
         ]
         csv.writer(file, delimiter=separator).writerows([("step", "reward"), *rows])
     try:
-        read = read_curve(path).columns["reward"]
+        read = read_curves(path)[0].columns["reward"]
     except WorkbenchError as error:
         assert "could be" in str(error) and decimals in (0, 3)
     else:
@@ -109,6 +109,9 @@ def test_numbers_are_read_as_written_or_called_ambiguous(
         (b"step,reward\n1,12,5\n", "decimal commas need quotes"),
         (b"step,reward,score\n1,2,3\n", "either reward or score"),
         (b"step,reward\n1,2\n2,3\n1,4\n", "steps fall from 2 to 1"),
+        (b"run,step,reward\na,1,2\nb,1,9\n", "two rewards at steps = 1"),
+        (b"seed,step,reward\n0,1,2\n,2,9\n", "a whole number for each row"),
+        (b"reward\n1\n2\n", "needs a column of generations"),
         (b"step,reward\n1,2\n2", "line 3: 1 cells under 2"),
         (b"step,reward\n1,inf\n", "not a number"),
         (b"r,l,t\n#DIV/0!,5,1\n2,5,2\n", "line 2: r is '#div/0!'"),
@@ -172,6 +175,16 @@ def test_a_folder_of_curves_compares_as_seeds_but_is_never_subtracted_from_ours(
         [30, 40, 50],
         "measured differently",
     )
+
+
+def test_a_column_of_seeds_gives_a_curve_for_each(capsys):
+    Path("long.csv").write_text("seed,episode,reward\n7,1,1\n3,1,10\n7,2,2\n3,2,20\n3,3,n/a\n")
+    assert main(["import", "long.csv", "--out", "run"]) == 0
+    assert "4 points in 2 curves, and left out 1 row with no reward" in capsys.readouterr().out
+    assert [open_run(f"run/seed-{each}").metrics["reward"].tolist() for each in (3, 7)] == [
+        [10, 20],
+        [1, 2],
+    ]
 
 
 @needs_shared_data

@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 
 from tests.racing.small import SMALL, assert_same_agent, short_stock_episodes
-from tests.support import TINY, StopAfter, assert_same_result, contents, plan_of, swept, trained
+from tests.support import (
+    ROOT,
+    TINY,
+    StopAfter,
+    assert_same_result,
+    contents,
+    plan_of,
+    swept,
+    trained,
+)
 from workbench import WorkbenchError, open_run, studies
 from workbench.analysis import comparison
 from workbench.cli import main
@@ -167,10 +176,10 @@ def test_a_bad_file_is_refused_before_anything_trains(text, message, tmp_path, c
 
 def test_the_bundled_study_is_what_its_file_asks_for(capsys):
     folder = studies.folder_named("filter-study")
-    assert (
-        sweeps.new_plan(*sweeps.read_sweep_file(folder / "sweep.toml"))
-        == sweeps.Experiment(folder).plan
-    )
+    base, changes, _ = sweeps.read_sweep_file(ROOT / "resources/filter-study.toml")
+    assert (folder / "sweep.toml").read_text() == (ROOT / "resources/filter-study.toml").read_text()
+    for run in studies.open_runs([folder]):
+        assert run.config == base.changed(changes[run.path.parent.name]).config
     arms = report_of(capsys, "filter-study")["arms"]
     assert len(arms) == 8 and all(len(arm["scores"]) + len(arm["left_out"]) == 5 for arm in arms)
     assert main(["evaluate", str(folder / "cut/seed-0")]) == 2

@@ -253,7 +253,9 @@ def settings_table(arms: list[Arm], measures: Measures) -> Table:
     return Table(
         columns,
         rows,
-        note="Each arm lists what differs from the first." if rows else "No setting differs.",
+        note="Each arm lists what differs from the first."
+        if rows
+        else "No setting that they share differs.",
     )
 
 

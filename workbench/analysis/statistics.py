@@ -34,8 +34,10 @@ def correlation_interval(r: float, count: int) -> Estimate:
 
 
 def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
-    """By the normal approximation. `deviation` is that of the values themselves."""
-    reach = _Z_95 * deviation / np.sqrt(count - 1) if count > 1 else np.nan
+    """By Student's t. `deviation` is that of the values themselves."""
+    from scipy.special import stdtrit
+
+    reach = stdtrit(count - 1, 0.975) * deviation / np.sqrt(count - 1) if count > 1 else np.nan
     return Estimate(mean, mean - reach, mean + reach)
 
 

@@ -38,18 +38,9 @@ def import_(
         Print the runs as JSON.
     """
     chosen = None if preset is None else studies.load_preset(preset)
-    import_files(
-        path.expanduser(), out.expanduser(), chosen, map(key_and_value, changes or ()), seed
-    )
-    runs, quoted = studies.open_runs([out]), shlex.quote(str(out))
+    wanted = map(key_and_value, changes or ())
+    report = import_files(path.expanduser(), out.expanduser(), chosen, wanted, seed)
     if json:
-        print_json({"runs": list(map(summary, runs))})
-    elif runs[0].status == "finished":
-        print(
-            f"Imported {sum(run.progress.done for run in runs):,} points in {len(runs)} "
-            f"curve{'s' * (len(runs) > 1)}."
-        )
-        print(f"Look at it with: workbench {quoted}")
+        print_json({"runs": list(map(summary, studies.open_runs([out])))})
     else:
-        print(f"Imported the rollouts. Look at them with: workbench {quoted}")
-        print(f"Train on them with: workbench resume {quoted}")
+        print(f"{report}\nLook with: workbench {shlex.quote(str(out))}")

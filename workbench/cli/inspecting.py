@@ -40,8 +40,8 @@ def info(run: str, /, *, json: bool = False) -> None:
     left = f", {progress.time_left}" if status == "training" else ""
     facts = {
         "Run": opened.path,
-        "Study": f"{manifest.study}, from the preset {manifest.preset}",
-        "Seed": manifest.seed,
+        "Study": manifest.study + f", from the preset {manifest.preset}" * bool(manifest.preset),
+        "Seed": manifest.seed if manifest.preset else "",
         "Created": manifest.created,
         "Status": f"{status}: {manifest.error}" if manifest.error else status,
         "Progress": progress.count
@@ -50,7 +50,8 @@ def info(run: str, /, *, json: bool = False) -> None:
         "Checkpoints": ", ".join(map(str, opened.checkpoints())) or "none yet",
     }
     for title, fact in facts.items():
-        print(f"{title:<13}{fact}")
+        if fact != "":
+            print(f"{title:<13}{fact}")
     print()
     columns = [Column("Setting", numeric=False), Column("Value"), Column("Source", numeric=False)]
     rows = [(each.key, str(each.value), each.source) for each in describe(opened.config)]

@@ -37,7 +37,14 @@ def export_all(recipes: Mapping[Path, Recipe], replacing: bool = False) -> None:
     files: dict[Path, bytes] = {}
     for path, recipe in recipes.items():
         _check_place(recipe, path, replacing)
-        files |= contents(recipe, draw(recipe), path)
+        try:
+            files |= contents(recipe, draw(recipe), path)
+        except WorkbenchError as error:
+            if len(recipes) == 1:
+                raise
+            raise WorkbenchError(
+                f"Nothing was exported, because of {path.stem}: {error}"
+            ) from error
     write_together(files)
 
 

@@ -232,7 +232,8 @@ class MainWindow(QMainWindow):
             if run
         ]
         if entry is None:
-            workspace.show_run(None, "Choose a run from the list.")
+            gone = f"{path} has been moved or deleted. " * bool(path and not path.exists())
+            workspace.show_run(None, f"{gone}Choose a run from the list.")
         elif entry.run is None:
             workspace.show_run(None, entry.problem)
         elif before and (before.path, before.identity) == (entry.path, entry.identity):

@@ -29,12 +29,17 @@ SHARES = {
     "precision": ("Precision", "both_off", "said_off"),
     "recall": ("Recall", "both_off", "wheels_off"),
     "cut_share": ("Rollouts cut", "cut_rollouts", "rollouts"),
-    "wrong_cut_share": ("Cut with a wheel on the road", "wrong_cuts", "cut_rollouts"),
-    "came_back_share": ("Cut, but came back", "came_back", "cut_rollouts"),
+    "wrong_cut_share": ("Cuts with a wheel on the road", "wrong_cuts", "cut_rollouts"),
+    "came_back_share": ("Cuts that came back", "came_back", "cut_rollouts"),
     "missed_share": ("Left the road, not cut", "missed_rollouts", "rollouts"),
 }
 MEASURE = Column(
-    "Measure", numeric=False, help="Precision and recall are per frame, for no wheel on the road."
+    "Measure",
+    numeric=False,
+    help=(
+        "Precision and recall are per frame, for no wheel on the road. "
+        "Cuts are shares of the rollouts that were cut."
+    ),
 )
 
 

@@ -1,6 +1,7 @@
 """Other tools' rollouts as stage I of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from workbench.store import RunWriter
 from workbench.store.foreign.rollouts import Outline, read_rollout
 
 
-def settings_for(files: Sequence[Outline]) -> list[tuple[str, object]]:
+def settings_for(files: Sequence[Outline], given: Mapping[str, Any]) -> list[tuple[str, object]]:
     """Ha cut the status bar away, so the filter's points and the agent's view must follow."""
     for other in files:
         if other.author != files[0].author:
@@ -24,11 +25,14 @@ def settings_for(files: Sequence[Outline]) -> list[tuple[str, object]]:
                 f"{files[0].path} is in {files[0].author}'s layout, "
                 f"but {other.path.name} in {other.author}'s; import them apart"
             )
-    nine_points = NinePointFilter("cropped" if files[0].author == "Ha" else "full")
+    for name in given.keys() & {"source", "rollouts", "rollout_steps"}:
+        raise WorkbenchError(f"{name} follows from the files, and cannot be set")
+    layout: Any = str(given.get("layout", "cropped" if files[0].author == "Ha" else "full"))
+    nine_points = NinePointFilter(layout.strip().lower())
     return [
         ("source", "imported"),
         ("layout", nine_points.layout),
-        ("points", str(nine_points.positions.tolist())),
+        ("points", given.get("points", str(nine_points.positions.tolist()))),
         ("rollouts.rollouts", len(files)),
         ("rollout_steps", max(each.steps for each in files)),
     ]

@@ -29,6 +29,7 @@ from workbench.selection import Selection
 from workbench.store import RunFolder
 
 _ALL_DATA, _FILTERED = 800, 230
+_ENOUGH_TRACKS = 100  # rare crashes decide the mean, and fewer tracks may hold none
 
 
 def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Reproduction:
@@ -126,12 +127,15 @@ def _agent_claims(run: RunFolder) -> Iterator[Claim]:
         f"{mean:.1f} ± {each.std():.1f} [{low:.1f}, {high:.1f}], "
         f"{len(each):,} tracks in {WHERE[config.training.held_out_simulator]}"
     )
+    enough = len(each) >= _ENOUGH_TRACKS
+    ours += "" if enough else f"; a verdict needs held_out_tracks = {_ENOUGH_TRACKS}"
     for what, published, number in (
         ("The agent's score", f"about {_ALL_DATA}", _ALL_DATA),
         ("Ha and Schmidhuber, World Models", "906 ± 21", 906),
         ("Tang, Nguyen and Ha, Neuroevolution of Self-Interpretable Agents", "914 ± 15", 914),
     ):
-        yield Claim(f"{what} ({run.name})", published, ours, against(low, high, number))
+        verdict = against(low, high, number) if enough else "not tested"
+        yield Claim(f"{what} ({run.name})", published, ours, verdict)
     pace, episodes = (
         seconds[-1] / len(seconds),
         config.controller.population * config.controller.tracks_per_solution,

@@ -4,16 +4,19 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 from workbench import store
 from workbench.errors import WorkbenchError, explaining
+from workbench.progress import counted
 from workbench.store.atomic import write_whole
 from workbench.store.events import EVENTS, as_line
-from workbench.store.foreign import SUPPORTED, is_archive
-from workbench.store.foreign.curves import read_curve
+from workbench.store.foreign import SUPPORTED, is_archive, unsupported
+from workbench.store.foreign.curves import Curve, read_curves
 from workbench.store.foreign.rollouts import outline
+from workbench.store.manifest import checked_seed
 from workbench.store.writer import require_unused
 from workbench.studies.mixing import IMPORTED
 from workbench.studies.presets import Preset, load_preset
@@ -30,66 +33,74 @@ def import_files(
     preset: Preset | None = None,
     changes: Iterable[tuple[str, Any]] = (),
     seed: int = 0,
-) -> None:
-    """A curve, or a folder of them as seeds; or rollouts, as a stopped run that has its stage I."""
+) -> str:
+    """Curves, as a run or as seeds; or rollouts, as a stopped run. Returns a line about it."""
     files, changes = _files_in(path), list(changes)
     if is_archive(files[0]):
-        _import_rollouts(files, out, (preset or load_preset("racing")), changes, seed)
-        return
+        return _import_rollouts(files, out, preset or load_preset("racing"), changes, seed)
     if preset or changes:
         raise WorkbenchError(f"{path} is a learning curve, which takes no preset and no settings")
-    curves = [read_curve(file) for file in files if not is_archive(file)]
-    for file, curve in zip(files, curves, strict=True):
-        if curve.kind != curves[0].kind:
-            raise WorkbenchError(
-                f"{files[0].name} and {file.name} are different kinds of log, "
-                "so not seeds of one run; import them one by one"
-            )
-    with _appearing(out) as folder:
-        for number, curve in enumerate(curves, start=seed):
-            config = {"source": {"kind": curve.kind, "environment": curve.environment}}
-            with store.creating(
-                folder / f"seed-{number}" if len(curves) > 1 else folder,
-                IMPORTED,
-                "",
-                number,
-                config,
-            ) as run:
-                rows = zip(*(each.tolist() for each in curve.columns.values()), strict=True)
-                events = (
-                    {
-                        name: None if value != value else value
-                        for name, value in zip(curve.columns, row, strict=True)
-                    }
-                    for row in rows
+    return _import_curves(files, out, seed)
+
+
+def _import_curves(files: list[Path], out: Path, first_seed: int) -> str:
+    curves: dict[int, Curve] = {}
+    for number, file in enumerate(files, start=first_seed):
+        if is_archive(file):
+            raise unsupported(file, "a zip archive among learning curves")
+        for curve in read_curves(file):
+            seed = checked_seed(number if curve.seed is None else curve.seed)
+            if seed in curves or next(iter(curves.values()), curve).kind != curve.kind:
+                raise WorkbenchError(
+                    f"{file.name} repeats a seed of the files before it, "
+                    "or is another kind of log; "
+                    "import them one by one"
                 )
-                write_whole(run.path / EVENTS, b"".join(map(as_line, events)))
-                run.set_status("finished")
+            curves[seed] = curve
+    with _appearing(out) as folder:
+        for seed, curve in curves.items():
+            _write_curve(curve, folder / f"seed-{seed}" if len(curves) > 1 else folder, seed)
+    points = sum(len(curve.columns["reward"]) for curve in curves.values())
+    unrewarded = sum(curve.unrewarded for curve in curves.values())
+    report = f"Imported {counted(points, 'points')} in {counted(len(curves), 'curves')}"
+    return (
+        report
+        + f", and left out {counted(unrewarded, 'rows')} with no reward" * bool(unrewarded)
+        + "."
+    )
+
+
+def _write_curve(curve: Curve, folder: Path, seed: int) -> None:
+    config = {"source": {"kind": curve.kind, "environment": curve.environment}}
+    columns = [
+        [None if isnan(value) else value for value in each.tolist()]
+        for each in curve.columns.values()
+    ]
+    events = (dict(zip(curve.columns, row, strict=True)) for row in zip(*columns, strict=True))
+    with store.creating(folder, IMPORTED, "", seed, config) as run:
+        write_whole(run.path / EVENTS, b"".join(map(as_line, events)))
+        run.set_status("finished")
 
 
 def _import_rollouts(
     files: list[Path], out: Path, preset: Preset, changes: list[tuple[str, Any]], seed: int
-) -> None:
+) -> str:
     if preset.study.importer is None:
         raise WorkbenchError(
             f"These are CarRacing rollouts, which the preset {preset.name} cannot use"
         )
     settings_for, write_stage = preset.study.importer
     outlines = list(map(outline, files))
-    needed = settings_for(outlines)
-    chosen = preset.changed(
-        [
-            *(
-                each
-                for each in needed
-                if each[0] != "points" or "points" not in str([key for key, _ in changes]).lower()
-            ),
-            *changes,
-        ]
-    )
+    given = {key.strip().lower().rpartition(".")[2]: value for key, value in changes}
+    chosen = preset.changed([*settings_for(outlines, given), *changes])
     with _appearing(out) as folder, new_run(chosen, folder, seed) as run:
         write_stage(run, outlines)
         run.set_status("stopped")
+    has_actions = all(any(key.startswith("action") for key in each.keys) for each in outlines)
+    use = (
+        "Resuming trains on them." if has_actions else "Without actions, only a VAE can be trained."
+    )
+    return f"Imported {counted(len(outlines), 'rollouts')} in {outlines[0].author}'s layout. {use}"
 
 
 def _files_in(path: Path) -> list[Path]:

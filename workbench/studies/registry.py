@@ -93,9 +93,7 @@ class Study:
     expected_seconds: Callable[[Any, int], float] | None = None  # for a config and workers
     audit: Callable[[RunFolder], Report] | None = None  # of its data filter
     share: Callable[[RunWriter, Sequence[RunFolder]], None] | None = None  # stages, between arms
-    importer: tuple[Callable[[Any], Any], Callable[[RunWriter, Any], None]] | None = (
-        None  # of rollouts
-    )
+    importer: tuple[Callable[..., Any], Callable[[RunWriter, Any], None]] | None = None
 
     def view(self, name: str) -> View:
         for view in self.views:

@@ -24,6 +24,12 @@ def ask_to_import(window: "MainWindow", is_folder: bool) -> None:
 
 
 def import_path(window: "MainWindow", path: Path) -> None:
+    def imported(report: str) -> None:
+        window.open_path(out)
+        if window.workspace.steps:
+            window.pages.tabs.setCurrentIndex(0)
+        window.notice.announce(report)
+
     out = unused_run_folder(
         (path.name if path.is_dir() else path.stem).strip(". ") or "imported",
         window.errands.claimed,
@@ -32,6 +38,6 @@ def import_path(window: "MainWindow", path: Path) -> None:
     window.errands.wait_for(
         f"Importing {path.name}",
         partial(import_files, path, out),
-        lambda _: window.open_path(out),
+        imported,
         window,
     )

@@ -80,14 +80,16 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
 
 def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
     run, config = runs[0], config_of(runs[0])
-    if not run.checkpoints():
+    if not run.checkpoints() and not run.manifest.pruned:
         raise WorkbenchError("The first scores come in stage V.")
     generation, curve = run.resolve(selection.checkpoint), read_curve(run)
     saved, where = run.checkpoint(generation), _SHORT[config.training.simulator]
     validation = saved.shaped("validation/scores", (config.controller.validation_tracks,))
     held_out = saved.shaped("stock/scores", (config.training.saved_episodes,))
     final, held_out_in = run.stage("held_out").log("score")["score"], "stock"
-    if generation == config.controller.generations and len(final) > len(held_out):
+    if generation == config.controller.generations and len(final) >= min(
+        len(held_out) + 1, config.training.held_out_tracks
+    ):
         held_out, held_out_in = final, _SHORT[config.training.held_out_simulator]
     rows: list[tuple[Cell, ...]] = [
         ("Held out", mean_and_spread(held_out), len(held_out), held_out_in),

@@ -2,15 +2,16 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from workbench.errors import WorkbenchError
+from workbench.store.experiment import MOST_SEEDS
 from workbench.store.foreign import unsupported
-from workbench.store.foreign.tabular import Sheet
+from workbench.store.foreign.tabular import Sheet, tidy
 from workbench.textfiles import read_text
 
 Kind = Literal["history", "evaluations", "monitor", "progress", "csv"]
@@ -18,6 +19,7 @@ Kind = Literal["history", "evaluations", "monitor", "progress", "csv"]
 AXES = ("generations", "episodes", "steps", "seconds")
 MOST_MEBIBYTES, MOST_POINTS = 64, 200_000
 
+_SEVERAL = "If it holds several runs, number them in a column named seed"
 _NAMES = {
     "reward": (
         "reward",
@@ -36,6 +38,7 @@ _NAMES = {
         "報酬",
         "平均報酬",
     ),
+    "seed": ("seed", "seeds", "シード"),
     "generations": ("generation", "generations", "gen", "世代", "世代数"),
     "episodes": ("episode", "episodes", "trial", "trials", "試行回数"),
     "steps": (
@@ -75,15 +78,34 @@ class Curve:
     kind: Kind
     columns: dict[str, np.ndarray]  # `reward`, at least one of AXES, and whatever else it had
     environment: str = ""
+    seed: int | None = None  # if the file names it
+    unrewarded: int = 0  # rows that were left out
 
 
-def read_curve(path: Path) -> Curve:
+def read_curves(path: Path) -> list[Curve]:
+    """One, or else one for each value in a column of seeds."""
     text = read_text(path, MOST_MEBIBYTES)
     curve = (
         _from_json(path, text)
         if re.match(r'\s*(\[\s*[\[\]\d{"]|\{)', text)
         else _from_csv(path, text)
     )
+    if (seeds := curve.columns.pop("seed", None)) is None or not len(seeds):
+        return [_checked(path, curve)]
+    if len(distinct := np.unique(seeds)) > MOST_SEEDS or (seeds % 1 != 0).any():
+        raise WorkbenchError(
+            f"{path} must have at most {MOST_SEEDS:,} seeds, and a whole number for each row's"
+        )
+    parts = (
+        {name: each[seeds == seed] for name, each in curve.columns.items()} for seed in distinct
+    )
+    return [
+        _checked(path, replace(curve, columns=columns, seed=int(seed)))
+        for seed, columns in zip(distinct, parts, strict=True)
+    ]
+
+
+def _checked(path: Path, curve: Curve) -> Curve:
     rewarded = ~np.isnan(curve.columns["reward"])
     columns = {
         name: each[rewarded]
@@ -95,17 +117,27 @@ def read_curve(path: Path) -> Curve:
             f"{path} has {rewarded.sum():,} rewards; it must have from 1 to {MOST_POINTS:,}"
         )
     if not (axes := [name for name in AXES if name in columns]):
-        raise WorkbenchError(f"{path} needs a column of generations, episodes, steps or seconds")
+        raise _no_axis(path)
     if (np.diff(columns[axes[0]]) < 0).all():  # the newest first
         columns = {name: each[::-1] for name, each in columns.items()}
+    repeats = np.flatnonzero((np.diff([columns[name] for name in axes]) == 0).all(axis=0))
+    if curve.kind == "csv" and len(repeats):
+        raise WorkbenchError(
+            f"{path} has two rewards at {axes[0]} = {columns[axes[0]][repeats[0]]:,.10g}. "
+            f"{_SEVERAL}"
+        )
     for name in axes:
         known = columns[name][~np.isnan(columns[name])]
         if len(falls := np.flatnonzero(np.diff(known) < 0)):
             raise WorkbenchError(
                 f"{path}: {name} fall from {known[falls[0]]:,.10g} to {known[falls[0] + 1]:,.10g}. "
-                "If it holds several runs, save each as a file of its own"
+                f"{_SEVERAL}"
             )
-    return Curve(curve.kind, columns, curve.environment)
+    return replace(curve, columns=columns, unrewarded=int((~rewarded).sum()))
+
+
+def _no_axis(path: Path) -> WorkbenchError:
+    return WorkbenchError(f"{path} needs a column of generations, episodes, steps or seconds")
 
 
 def _from_json(path: Path, text: str) -> Curve:
@@ -166,6 +198,8 @@ def _from_csv(path: Path, text: str) -> Curve:
             "csv", _read_columns(sheet, {ours: "".join(names) for ours, names in matches.items()})
         )
     first = next((line.strip()[:60] for line in text.split("\n") if line.strip()), "")
+    if tidy(first) in _NAMES["reward"]:
+        raise _no_axis(path)
     raise unsupported(
         path, f"text that begins {first!r}, with no column named reward, return or score"
     )
