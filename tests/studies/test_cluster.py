@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from threading import Timer
 
 import pytest
 from distributed import Client, LocalCluster
@@ -11,6 +12,7 @@ from tests.racing.small import SMALL, assert_same_agent, lines_in
 from tests.support import set_options, start, wait_until
 from workbench import open_run
 from workbench.cli import main
+from workbench.compute.cluster import dask_executor
 
 SETTINGS = set_options(SMALL | {"checkpoints": 1, "held_out_simulator": "fast", "population": 14})
 
@@ -44,6 +46,15 @@ def test_the_executor_changes_nothing_even_when_a_dask_worker_is_killed(tmp_path
         assert_same_agent(open_run(tmp_path / name), open_run(tmp_path / "by-1"))
 
 
+def test_a_worker_that_is_still_starting_is_waited_for():
+    with local_cluster(
+        n_workers=0, threads_per_worker=1, processes=False, protocol="tcp"
+    ) as cluster:
+        Timer(0.5, cluster.scale, [1]).start()
+        with dask_executor(cluster.scheduler_address) as executor:
+            assert executor.submit(abs, -2).result() == 2
+
+
 def test_an_address_where_nothing_listens_is_named(tmp_path, capsys):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
@@ -54,7 +65,8 @@ def test_an_address_where_nothing_listens_is_named(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(("workers", "message"), [(0, "has no workers"), (1, "--nthreads 1")])
-def test_an_unfit_cluster_is_refused(workers, message, capsys):
+def test_an_unfit_cluster_is_refused(workers, message, capsys, monkeypatch):
+    monkeypatch.setattr("workbench.compute.cluster._JOIN_SECONDS", 0)
     with local_cluster(
         n_workers=workers, threads_per_worker=2, processes=False, protocol="tcp"
     ) as cluster:

@@ -1,6 +1,7 @@
 """A Dask cluster as the executor. Jobs and results travel as values, so it needs no shared disk."""
 
 import logging
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Any
 from workbench import __version__
 from workbench.errors import WorkbenchError
 
-_CONNECT_SECONDS = 3
+_CONNECT_SECONDS, _JOIN_SECONDS = 3, 10
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise WorkbenchError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
-        threads = client.nthreads()
+        threads = _threads_once_joined(client)
         if not threads:
             raise WorkbenchError(f"The Dask cluster at {address} has no workers yet")
         if max(threads.values()) > 1:  # torch's seed and Box2D's world belong to a process
@@ -43,3 +44,14 @@ def dask_executor(address: str) -> Iterator[Executor]:
         executor: Any = client.get_executor(pure=False)
         executor.slots = len(threads)
         yield executor
+
+
+def _threads_once_joined(client: Any) -> dict[str, int]:
+    """Workers may have been started only a moment ago."""
+    threads: dict[str, int] = client.nthreads()
+    for _ in range(_JOIN_SECONDS):
+        time.sleep(1)
+        before, threads = threads, client.nthreads()
+        if threads and threads == before:
+            break
+    return threads
