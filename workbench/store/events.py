@@ -48,9 +48,7 @@ def _parsed(line: bytes) -> Event | None:
         event = json.loads(line)
     except (ValueError, RecursionError):
         return None
-    if isinstance(event, dict) and all(map(_is_number, event.values())):
-        return event
-    return None
+    return event if isinstance(event, dict) and all(map(_is_number, event.values())) else None
 
 
 def _is_number(value: object) -> bool:

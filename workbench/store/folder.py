@@ -135,7 +135,10 @@ class RunFolder:
         )
 
     def episodes(self, number: int | None = None) -> hdf5.Arrays:
-        return read_if_changed(hdf5.read, numbered_file(self.path / EPISODES, self.resolve(number)))
+        rest = self.episodes_without_frames(number)
+        whole = hdf5.Arrays(rest.path)
+        whole.update(rest | read_if_changed(hdf5.read, rest.path, hdf5.ALL_FRAMES))
+        return whole
 
     def episodes_without_frames(self, number: int | None = None) -> hdf5.Arrays:
         path = numbered_file(self.path / EPISODES, self.resolve(number))

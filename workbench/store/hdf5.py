@@ -12,7 +12,7 @@ from workbench.errors import damaged, explaining
 from workbench.store.atomic import write_whole
 
 MOST_BYTES = 2**30
-FRAMES, NO_FRAMES = "steps/frames", (0, 0)
+FRAMES, NO_FRAMES, ALL_FRAMES = "steps/frames", (0, 0), (0, MOST_BYTES)
 
 
 class Arrays(dict[str, np.ndarray]):
