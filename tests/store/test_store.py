@@ -10,6 +10,7 @@ import pytest
 from tests.support import TINY, contents, resumed, trained
 from workbench import WorkbenchError, open_run
 from workbench.store import hdf5, reopening
+from workbench.store.events import as_line, read_events
 
 
 def edit_manifest(folder, **fields):
@@ -101,6 +102,22 @@ def test_a_whole_last_line_counts_without_its_line_end(line_end, run_copy):
     lines = (run_copy / "events.jsonl").read_text().splitlines()
     (run_copy / "events.jsonl").write_text(line_end.join(lines))
     assert len(open_run(run_copy).metrics["reward"]) == len(lines)
+
+
+@pytest.mark.parametrize(
+    "line", ['{"a": true}', '{"a": "1"}', "[1]", '{"a": 1', "[" * 10**5], ids=range(5)
+)
+def test_a_line_that_is_not_numbers_is_named(line, tmp_path):
+    (tmp_path / "log").write_text(f'{{"a": 1}}\n{line}\n')
+    with pytest.raises(WorkbenchError, match="line 2 is not a JSON object of numbers"):
+        read_events(tmp_path / "log")
+
+
+def test_any_number_reads_back_exactly(tmp_path):
+    any_bits = np.frombuffer(np.random.default_rng(0).bytes(8 * 5000), np.float64)
+    events = [{"a": each} for each in (*any_bits.tolist(), 7, 7.0, None, np.nan, -np.inf)]
+    (tmp_path / "log").write_bytes(b"".join(map(as_line, events)))
+    assert repr(read_events(tmp_path / "log")) == repr(events)
 
 
 def test_a_lost_setting_is_not_replaced_by_its_default(run_copy):

@@ -133,7 +133,7 @@ class TableView(QWidget):
         self.rows.needed = [
             max(
                 measure(column.title) + (22 if selectable else 16),
-                max(map(measure, texts), default=0) + 8,
+                max(map(measure, set(texts)), default=0) + 8,
             )
             for column, *texts in zip(table.columns, *self.model.texts, strict=True)
         ]
