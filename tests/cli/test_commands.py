@@ -151,12 +151,19 @@ def test_a_folder_in_use_is_left_alone(refused, run_copy, tmp_path):
 @pytest.mark.parametrize("content", [b"\xff\x00 rubbish\n", b"[1]\n"])
 def test_a_damaged_file_is_named(name, content, refused, run_copy):
     (run_copy / name).write_bytes(content)
-    assert f"{name} is damaged" in refused("info", run_copy)
+    assert f"{name} is damaged" in refused("info", run_copy, "--json")
+
+
+def test_info_shows_the_rest_of_a_damaged_run(run_copy, capsys):
+    (run_copy / "episodes/0000007680.h5").write_bytes(b"rubbish")
+    assert main(["info", str(run_copy)]) == 2
+    out, errors = capsys.readouterr()
+    assert "learner.discount" in out and "0000007680.h5 is damaged" in errors
 
 
 def test_lost_lines_and_lost_checkpoints_are_named(refused, run_copy):
     (run_copy / "checkpoints/0000003840.h5").unlink()
-    assert "0000003840.h5 is missing" in refused("info", run_copy)
+    assert "0000003840.h5 is missing" in refused("info", run_copy, "--json")
     lines = (run_copy / "events.jsonl").read_text().splitlines(keepends=True)
     (run_copy / "events.jsonl").write_text("".join(lines[:5]))
     assert "events.jsonl is damaged" in refused(

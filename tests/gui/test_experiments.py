@@ -1,8 +1,13 @@
+import shutil
+
+import pytest
 from PySide6.QtCore import Qt
 
 from tests.gui.user import LEFT
 from tests.support import TINY
+from workbench.gui.panels.table_view import TableView
 from workbench.gui.runs.new_run import NewRunDialog
+from workbench.studies.runs import find_runs, folder_named
 
 
 def test_the_bundled_study_opens_on_its_comparison(user):
@@ -49,6 +54,16 @@ def test_experiments_are_set_up_queued_stopped_and_resumed(user):
     assert user.status("long") == "stopped 0%"
     user.click(user.window.browser.resume)
     user.wait(lambda: user.status("long") == "training 0%")
+
+
+@pytest.mark.parametrize("name", ["run.json", "events.jsonl"])
+def test_a_damaged_seed_is_reported_in_the_comparison(name, launch, tmp_path):
+    folder = shutil.copytree(folder_named("filter-study"), tmp_path / "study")
+    broken = find_runs(folder)[2]
+    (broken / name).write_text("rubbish\n")
+    table = launch(str(folder)).window.panels["compare-table"].findChild(TableView)
+    assert [row[1] for row in table.model.table.rows] == [4, *[5] * 7]
+    assert f"Left out: “{broken.parent.name}” seed 2, damaged." in table.note.text()
 
 
 def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):

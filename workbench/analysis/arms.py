@@ -110,12 +110,19 @@ def differing_settings(arms: Sequence[Arm]) -> dict[str, list[Any]]:
     }
 
 
-def _not_begun(run: RunFolder) -> list[int]:
-    """The seeds that its experiment plans for its arm, and that have no run."""
-    arm = run.path.parent
+def _absent(runs: list[RunFolder], measures: Measures) -> dict[int, str]:
+    """The seeds that an experiment plans for this arm and that could not be given, and why."""
+    arm, given = runs[0].path.parent, {run.path for run in runs}
     folder = next((each for each in (arm, arm.parent) if holds_experiment(each)), None)
-    places = Plan.read(folder / PLAN).places(folder) if folder else []
-    return [seed for _, seed, place in places if place.parent == arm and not holds_run(place)]
+    absent = {}
+    for _, seed, place in Plan.read(folder / PLAN).places(folder) if folder else []:
+        if place.parent == arm and place not in given:
+            try:
+                measures.config_of(run := RunFolder(place))
+                measures.timeline(run)
+            except WorkbenchError:
+                absent[seed] = "damaged" if holds_run(place) else "not begun"
+    return absent
 
 
 def _arm(name: str, config: Settings, runs: list[RunFolder], measures: Measures) -> Arm:
@@ -126,7 +133,7 @@ def _arm(name: str, config: Settings, runs: list[RunFolder], measures: Measures)
                 f"{twin.path} and {run.path} have the same seed and settings, "
                 "so they are one result; leave one out"
             )
-    scores, left_out, measure = {}, dict.fromkeys(_not_begun(runs[0]), "not begun"), ""
+    scores, left_out, measure = {}, _absent(runs, measures), ""
     for seed, run in sorted(by_seed.items()):
         try:
             if (status := run.status) == "finished":

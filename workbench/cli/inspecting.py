@@ -32,8 +32,8 @@ def info(run: str, /, *, json: bool = False) -> None:
         _print_experiment(Experiment(folder), json)
         return
     opened = studies.open_run(run)
-    opened.verify()
     if json:
+        opened.verify()
         print_json(summary(opened))
         return
     manifest, progress, status = opened.manifest, opened.progress, opened.status
@@ -56,6 +56,7 @@ def info(run: str, /, *, json: bool = False) -> None:
     columns = [Column("Setting", numeric=False), Column("Value"), Column("Source", numeric=False)]
     rows = [(each.key, str(each.value), each.source) for each in describe(opened.config)]
     print_table(Table(columns, rows, note=SOURCES_EXPLAINED))
+    opened.verify()  # last, so that a damaged file does not hide the rest
 
 
 def experiment_summary(experiment: Experiment) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from workbench.paper import (
     against,
     assumptions_table,
 )
+from workbench.progress import counted
 from workbench.racing.audit import audit
 from workbench.racing.config import FilterConfig, RacingConfig, config_of
 from workbench.racing.curve import read_curve
@@ -46,16 +47,17 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
     everything, cut = _contrast(arms) or arms[:2]
     arms = [everything, *(arm for arm in arms if arm is not everything)]
     config, whose = config_of(run), "Your" if studied is given else "The bundled"
+    generations = int(read_curve(cut.runs[0])["generation"].max(initial=0))
     return Reproduction(
         title="Performance Evaluation of Agent Learning by Training Data Selection",
         authors="Yamachi, Kamaya, Kudoh and Hara",
         summary=[
             f"Figures 1 to 7 show {run.name}: seed {run.manifest.seed}, "
-            f"{config.controller.generations:,} generations. "
+            f"{counted(config.controller.generations, 'generations')}. "
             "Its departures from the paper's method are listed under Assumptions.",
             f"{whose} experiment gives Figures 8 and 9 and the comparison: {len(arms)} arms, "
             f"{len(studied)} runs of "
-            f"{int(read_curve(cut.runs[0])['generation'].max(initial=0)):,} generations. "
+            f"{counted(generations, 'generations')}. "
             "The paper compared one run with one run.",
             "Published scores are from CarRacing-v0, and ours from v3. Intervals are 95%: "
             "over tracks for one agent, and over seeds for an arm.",
@@ -125,7 +127,7 @@ def _agent_claims(run: RunFolder) -> Iterator[Claim]:
     mean, low, high = mean_interval(each.mean(), each.std(), len(each))
     ours = (
         f"{mean:.1f} ± {each.std():.1f} [{low:.1f}, {high:.1f}], "
-        f"{len(each):,} tracks in {WHERE[config.training.held_out_simulator]}"
+        f"{counted(len(each), 'tracks')} in {WHERE[config.training.held_out_simulator]}"
     )
     enough = len(each) >= _ENOUGH_TRACKS
     ours += "" if enough else f"; a verdict needs held_out_tracks = {_ENOUGH_TRACKS}"
@@ -142,7 +144,7 @@ def _agent_claims(run: RunFolder) -> Iterator[Claim]:
     )
     ours = (
         f"{pace:.1f} s for {episodes} episodes in {WHERE[config.training.simulator]}, "
-        f"over {len(seconds):,} generations"
+        f"over {counted(len(seconds), 'generations')}"
     )
     yield Claim(
         "Time for a generation",
@@ -154,14 +156,13 @@ def _agent_claims(run: RunFolder) -> Iterator[Claim]:
 
 def _filter_claims(everything: Arm, cut: Arm) -> Iterator[Claim]:
     def of(arm: Arm) -> str:
-        return (
-            f"{comparison.stated(arm.estimate(), 1)}, {len(arm.scores)} seeds; mean {arm.measure}"
-        )
+        seeds = counted(len(arm.scores), "seeds")
+        return f"{comparison.stated(arm.estimate(), 1)}, {seeds}; mean {arm.measure}"
 
     shares = np.array([audit(run)[0]["kept_share"] for run in cut.runs if run.status == "finished"])
     ours = (
         f"{shares.mean():.1%}, "
-        f"from {shares.min():.1%} to {shares.max():.1%} over {len(shares)} seeds"
+        f"from {shares.min():.1%} to {shares.max():.1%} over {counted(len(shares), 'seeds')}"
     )
     yield Claim(
         "The filter keeps",

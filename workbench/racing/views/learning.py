@@ -115,7 +115,7 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
         ),
     )
     chosen = saved.shaped("validation/generation", (1,))[0]
-    note = f"After {generation:,} generations; validation chose generation {chosen:,}."
+    note = f"After generation {generation:,}; validation chose generation {chosen:,}."
     if len(held_out) < 100 or held_out_in != "stock":
         note += " To publish, score 100 stock tracks with workbench evaluate."
     return Table(columns, rows, note=note)
