@@ -177,18 +177,16 @@ def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -
 
 @inlined
 def _average_into(frame: np.ndarray, samples: np.ndarray) -> None:
+    levels = frame.reshape(-1)  # so that the compiler sees the stride of 3, and uses vectors
     for row in range(BAR_ROW):
-        upper, lower = samples[2 * row], samples[2 * row + 1]
+        upper, lower, out = samples[2 * row], samples[2 * row + 1], levels[3 * SIZE * row :]
         for column in range(SIZE):
-            four = (
-                upper[2 * column]
-                + upper[2 * column + 1]
-                + lower[2 * column]
-                + lower[2 * column + 1]
+            left, right = 2 * column, 2 * column + 1
+            four = np.uint32(
+                upper[left] + upper[right] + lower[left] + lower[right] + _HALF_A_LEVEL
             )
-            four += _HALF_A_LEVEL
             for channel in range(3):
-                frame[row, column, channel] = (four >> (2 + 10 * channel)) & 255
+                out[3 * column + channel] = (four >> (2 + 10 * channel)) & 255
 
 
 _HALF_A_LEVEL = _packed(2, 2, 2)
