@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import threading
 import time
 
@@ -34,3 +35,17 @@ def test_a_busy_worker_does_not_hold_up_the_end():
         executor.submit(abs, 1).result()
         executor.submit(time.sleep, 3600)
     assert not multiprocessing.active_children()
+
+
+def pid_after(seconds):
+    time.sleep(seconds)
+    return os.getpid()
+
+
+def test_jobs_one_at_a_time_go_to_one_worker_whichever_finished_last():
+    with Workers(2) as executor:
+        alone = set()
+        for waits in ([0.3, 0.3], [0.1, 0.4], [0.4, 0.1], [0.4, 0.1]):
+            assert len(set(executor.map(pid_after, waits))) == 2
+            alone.add(executor.submit(os.getpid).result())
+    assert len(alone) == 1

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from multiprocessing.connection import Connection
+from queue import Empty, PriorityQueue
 from typing import Any, TypeVar
 
 from workbench.errors import WorkbenchError
@@ -73,7 +74,8 @@ class Workers(ThreadPoolExecutor):
         super().__init__(self.slots)
         self._context = multiprocessing.get_context("spawn")  # forking after torch can hang
         self._lifeline, self._held_end = self._context.Pipe(duplex=False)
-        self._idle: list[Connection] = []  # the last used goes first: it has the imports
+        # Jobs that come one at a time all go to one worker, so only it has to import torch.
+        self._idle: PriorityQueue[tuple[int, Connection]] = PriorityQueue()
         self._started: list[tuple[Any, Connection]] = []
 
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
@@ -90,26 +92,26 @@ class Workers(ThreadPoolExecutor):
 
     def _delegate(self, call: object) -> Any:
         try:
-            pipe = self._idle.pop()
-        except IndexError:
-            pipe = self._start()
+            pid, pipe = self._idle.get_nowait()
+        except Empty:
+            pid, pipe = self._start()
         try:
             pipe.send(call)
             result, error = pipe.recv()
         except (EOFError, OSError) as cause:
             raise BrokenExecutor from cause
-        self._idle.append(pipe)
+        self._idle.put((pid, pipe))
         if error:
             raise error
         return result
 
-    def _start(self) -> Connection:
+    def _start(self) -> tuple[int, Connection]:
         ours, theirs = self._context.Pipe()
         with theirs:
             process = self._context.Process(target=_serve, args=(theirs, self._lifeline))
             process.start()
         self._started.append((process, ours))
-        return ours
+        return process.pid or 0, ours
 
 
 def _serve(pipe: Connection, lifeline: Connection) -> None:

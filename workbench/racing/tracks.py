@@ -19,25 +19,37 @@ class Tracks(NamedTuple):
     kerb: np.ndarray  # as `road`; NaN for a tile without one
 
 
+class _Track(NamedTuple):
+    """About 20 kB, so that a full cache adds little to a worker."""
+
+    start: np.ndarray
+    pose: np.ndarray
+    edges: np.ndarray  # [point, left or right]: x, y
+    kerbed: np.ndarray  # the tiles that have a kerb
+    kerbs: np.ndarray
+
+
 def make_tracks(seeds: Iterable[int]) -> Tracks:
     made = [_track(int(seed)) for seed in seeds]
-    tiles = np.array([len(pose) for _, pose, _, _ in made])
+    tiles = np.array([len(each.pose) for each in made])
     shape = (len(made), tiles.max())
     tracks = Tracks(
         tiles=tiles,
-        start=np.array([start for start, *_ in made]),
+        start=np.array([each.start for each in made]),
         pose=np.full((*shape, 3), np.nan),
         road=np.full((*shape, 4, 2), np.nan),
         kerb=np.full((*shape, 4, 2), np.nan),
     )
-    for track, (_, *parts) in enumerate(made):
-        for padded, part in zip(tracks[2:], parts, strict=True):
-            padded[track, : len(part)] = part
+    for track, (each, count) in enumerate(zip(made, tiles, strict=True)):
+        tracks.pose[track, :count] = each.pose
+        tracks.road[track, :count, :2] = each.edges
+        tracks.road[track, :count, 2:] = np.roll(each.edges, 1, axis=0)[:, ::-1]
+        tracks.kerb[track, each.kerbed] = each.kerbs
     return tracks
 
 
-@lru_cache(maxsize=2048)  # 45 kB each
-def _track(seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+@lru_cache(maxsize=2048)
+def _track(seed: int) -> _Track:
     with opened() as env:
         stock: Any = env.unwrapped
         stock._render = lambda mode: None  # half the time, for a picture that nobody sees
@@ -45,12 +57,7 @@ def _track(seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         hull = stock.car.hull
         start = np.array((*hull.position, hull.angle, stock.car.wheels[0].joint.angle))
     pose = np.array([(x, y, heading) for _, heading, x, y in stock.track])
-    road, kerb = np.full((2, len(pose), 4, 2), np.nan)
-    tile = -1
-    for corners, (red, _, _) in stock.road_poly:
-        if red == 255:  # a kerb, red or white, follows its tile
-            kerb[tile] = corners
-        else:
-            tile += 1
-            road[tile] = corners
-    return start, pose, road, kerb
+    corners = np.array([each for each, _ in stock.road_poly])
+    is_kerb = np.array([red == 255 for _, (red, _, _) in stock.road_poly])  # red or white
+    tile = np.cumsum(~is_kerb) - 1  # a kerb follows its tile
+    return _Track(start, pose, corners[~is_kerb, :2], tile[is_kerb], corners[is_kerb])
