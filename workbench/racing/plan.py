@@ -13,7 +13,7 @@ from workbench.racing.frames import SIZE
 from workbench.racing.stages.search import checkpoint_generations
 from workbench.store import RunFolder
 
-# Seconds on one core of the machine in docs/performance.md. A run's own pace soon replaces them.
+# Seconds on one Zen 5 core, as in docs/performance.md. A run's own pace soon replaces them.
 _STEP = {"fast": 13e-6, "gymnasium": 5.2e-3}
 _MULTIPLY, _LEARN_MULTIPLY = 2.3e-11, 1.2e-10
 _VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 1.7e-4, 3e-3, 0.01, 5.0
