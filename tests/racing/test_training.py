@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -57,6 +58,17 @@ def test_stopped_in_every_stage_it_ends_bit_for_bit_the_same(small_run, tmp_path
     assert [percent for _, percent in seen] == sorted(percent for _, percent in seen)
     assert_same_agent(resumed(folder), small_run)
     assert (run.status, run.progress.percent, run.progress.seconds_left) == ("finished", 100, 0)
+
+
+def test_a_search_that_began_without_counting_steps_resumes(small_run, tmp_path):
+    folder = tmp_path / "run"
+    trained("racing", folder, stop=StopIn(folder, "search", 3), **SMALL)
+    log = log_of(folder, "search")
+    log.write_text(re.sub(r'"steps": \d+, ', "", log.read_text()))
+    run = resumed(folder)
+    run.verify()
+    assert run.metrics.keys() == small_run.metrics.keys() - {"steps"}
+    assert run.metrics["reward"].tolist() == small_run.metrics["reward"].tolist()
 
 
 def test_a_stopped_search_saves_its_best_controller(tmp_path):

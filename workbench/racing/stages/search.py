@@ -60,6 +60,7 @@ class _Search:
             raise damaged(run.path / EVENTS, f"it lacks the curve up to generation {self._saved}")
         run.rewind(events=self._saved)
         self._replay()
+        columns = next(iter(run.events()), None)  # a curve keeps those that it began with
         seconds = stopwatch(read_curve(run)["seconds"])
         saved_at = seconds()
         if self._saved in self._checkpoints and self._saved not in run.checkpoints():
@@ -68,7 +69,8 @@ class _Search:
             for generation in range(self._saved + 1, self._config.controller.generations + 1):
                 fitness, line = self._advance()
                 drives = self._stock_episodes(stop) if generation in self._checkpoints else {}
-                run.add_event(line | {"seconds": seconds()})
+                line["seconds"] = seconds()
+                run.add_event({name: line.get(name) for name in columns or line})
                 self._unsaved.append(
                     _Generation(fitness, self._evolution.mean, self._evolution.sigma, self._chosen)
                 )
