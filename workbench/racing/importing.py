@@ -40,10 +40,11 @@ def settings_for(files: Sequence[Outline], given: Mapping[str, Any]) -> list[tup
 
 def write_stage(run: RunWriter, files: Sequence[Outline]) -> None:
     config, stage, sample = config_of(run), run.stage("rollouts"), run.stage(SAMPLE)
+    nine_points = config.filter.build()
     stage.rewind()
     sample.rewind()
     for shard in shards(config):
-        records = [_record(files[index], config.filter.build()) for index in shard]
+        records = [_record(files[index], nine_points) for index in shard]
         if shard.start == 0:
             sample.add_part(0, episodes.joined(records[: config.training.saved_rollouts]))
         record = episodes.joined(records)

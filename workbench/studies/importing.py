@@ -16,7 +16,7 @@ from workbench.store.events import EVENTS, as_line
 from workbench.store.foreign import SUPPORTED, is_archive, unsupported
 from workbench.store.foreign.curves import Curve, read_curves
 from workbench.store.foreign.rollouts import outline
-from workbench.store.manifest import checked_seed
+from workbench.store.manifest import MANIFEST, checked_seed
 from workbench.store.writer import require_unused
 from workbench.studies.mixing import IMPORTED
 from workbench.studies.presets import Preset, load_preset
@@ -136,7 +136,7 @@ def _appearing(out: Path) -> Iterator[Path]:
             yield partial
             if not out.exists():
                 partial.rename(out)
-            for each in sorted(partial.glob("*"), key=lambda each: each.name == "run.json"):
+            for each in sorted(partial.glob("*"), key=lambda each: each.name == MANIFEST):
                 each.rename(out / each.name)
         finally:
             shutil.rmtree(partial, ignore_errors=True)

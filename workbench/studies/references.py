@@ -13,6 +13,7 @@ from workbench.documents import Part
 from workbench.errors import WorkbenchError
 from workbench.paths import packaged, user_runs
 from workbench.store import RunFolder, runs_below
+from workbench.store.manifest import MANIFEST
 from workbench.studies.runs import Run
 
 _BUNDLED = "bundled:"
@@ -66,7 +67,7 @@ class Reference(Part):
                     with suppress(WorkbenchError):
                         if self.identity in ("", RunFolder(path).manifest.identity):
                             return Run(path)
-        if not os.path.exists(self.path / "run.json"):
+        if not os.path.exists(self.path / MANIFEST):
             raise MissingRun(f"The run {self.path} has gone")
         Run(self.path)  # or say why it cannot be read
         raise MissingRun(f"The run {self.path} has changed: another run has taken its place")

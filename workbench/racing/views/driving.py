@@ -32,7 +32,12 @@ from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import SIZE
 from workbench.racing.terms import CONTROLS, ROAD_HALF_WIDTH, WHERE
-from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
+from workbench.racing.views.selected import (
+    action_and_reward,
+    chosen_generation,
+    selected_episode,
+    step_axis,
+)
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -74,7 +79,7 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
         else f"Rollouts are from {WHERE[config.training.simulator]}."
     )
     if run.checkpoints():
-        chosen = _chosen_generation(run, selection.checkpoint)
+        chosen = chosen_generation(run, selection.checkpoint)
         note = f"Drives: generation {chosen:,}'s controller, on held-out stock tracks. {note}"
     return Table(columns, rows, selects="episode", note=note)
 
@@ -176,11 +181,6 @@ def observation(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def _chosen_generation(run: RunFolder, checkpoint: int | None) -> int:
-    """A checkpoint holds the best controller so far, which may be an earlier generation's."""
-    return int(run.checkpoint(checkpoint).shaped("validation/generation", (1,))[0])
-
-
 def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     """Where an earlier controller first left the road, and how the selected one gets by."""
     run, late = runs[0], selected_episode(runs, selection)
@@ -206,7 +206,7 @@ def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
     marks: list[Mark] = []
     for index, (checkpoint, drive) in enumerate(((first, early), (last, late))):
-        generation = _chosen_generation(run, checkpoint)
+        generation = chosen_generation(run, checkpoint)
         near = np.abs(drive.truth.position - middle).max(axis=1) < _CLOSE_UP * 1.3
         passing = np.cumsum(np.diff(near.astype(int), prepend=0) > 0)
         path = drive.truth.position[

@@ -23,6 +23,7 @@ from workbench.racing.config import config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.evaluation import PUBLISHED, mean_and_spread
 from workbench.racing.terms import WHERE
+from workbench.racing.views.selected import chosen_generation
 from workbench.selection import Selection
 from workbench.store import RunFolder
 from workbench.view import run_labels
@@ -114,7 +115,7 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
             "Where", numeric=False, help="Stock CarRacing-v3, the fast simulator, or CarRacing-v0."
         ),
     )
-    chosen = saved.shaped("validation/generation", (1,))[0]
+    chosen = chosen_generation(run, generation)
     note = f"After generation {generation:,}; validation chose generation {chosen:,}."
     if len(held_out) < 100 or held_out_in != "stock":
         note += " To publish, score 100 stock tracks with workbench evaluate."

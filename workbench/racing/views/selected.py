@@ -1,4 +1,4 @@
-"""What the episode views share."""
+"""What the views share."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,11 @@ from workbench.store import RunFolder
 
 def selected_episode(runs: Sequence[RunFolder], selection: Selection) -> Episode:
     return read_episode(runs[0], selection.checkpoint, selection.episode)
+
+
+def chosen_generation(run: RunFolder, checkpoint: int | None) -> int:
+    """A checkpoint holds the best controller so far, which may be an earlier generation's."""
+    return int(run.checkpoint(checkpoint).shaped("validation/generation", (1,))[0])
 
 
 def step_axis(episode: Episode) -> Axis:
