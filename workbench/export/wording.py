@@ -107,7 +107,9 @@ def _reworded_mark(mark: Mark, say: Say, say_label: Say) -> Mark:
 @cache
 def _phrase_book() -> list[tuple[re.Pattern[str], list[str], str]]:
     """The longest phrases first, so that a general one never takes a particular one's text."""
-    phrases = read_toml(packaged("resources") / "japanese.toml")
+    phrases: dict[str, str] = {}
+    for file in sorted((packaged("resources") / "japanese").glob("*.toml")):
+        phrases |= read_toml(file)
     return [
         (
             re.compile(
