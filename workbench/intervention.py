@@ -8,12 +8,19 @@ from workbench.errors import WorkbenchError
 
 LAST_STEP = 999
 
+Kind = Literal["clamp", "patch", "cut", "zero"]
+
 
 @dataclass(frozen=True)
 class Intervention:
-    """With no neurons it is empty, and changes nothing."""
+    """With no neurons it is empty, and changes nothing.
 
-    kind: Literal["clamp", "patch", "cut"] = "clamp"
+    A clamp holds neurons at a value, and a patch gives them another episode's activity. A cut
+    replaces what their connections to `receiver` carry by its mean, which removes the signal and
+    keeps the steady drive. "zero" sets those weights to 0, which removes both.
+    """
+
+    kind: Kind = "clamp"
     neurons: tuple[int, ...] = ()  # those held, or the senders of the cut connections
     first_step: int = 0  # a cut lasts the whole episode
     last_step: int = LAST_STEP
@@ -24,8 +31,14 @@ class Intervention:
     def __bool__(self) -> bool:
         return bool(self.neurons)
 
+    @property
+    def on_connections(self) -> bool:
+        """Whether it alters the neurons' connections to `receiver`, and not their activity."""
+        return self.kind in ("cut", "zero")
+
     def check(self, count: int) -> None:
-        receivers = [self.receiver] if self.kind == "cut" and isinstance(self.receiver, int) else []
+        to_neuron = self.on_connections and isinstance(self.receiver, int)
+        receivers = [int(self.receiver)] if to_neuron else []
         for neuron in (*self.neurons, *receivers):
             require_neuron(neuron, count)
         if self.value is not None and not abs(self.value) <= 1000:
@@ -37,7 +50,9 @@ class Intervention:
         few = len(self.neurons) <= 6
         who = ", ".join(map(name, self.neurons)) if few else f"{len(self.neurons)} neurons"
         if self.kind == "cut":
-            return f"{who} → {self.receiver} cut"
+            return f"{who} → {self.receiver} cut to its mean"
+        if self.kind == "zero":
+            return f"{who} → {self.receiver} zeroed"
         when = f", steps {self.first_step}–{self.last_step}"
         if self.last_step >= LAST_STEP:
             when = f", from step {self.first_step}" if self.first_step else ""

@@ -133,11 +133,11 @@ def test_an_intervention_runs_closed_loop_as_in_plain_numpy(kind):
 
         intervention = Intervention(kind, (19, 35), 4, 8, -0.3, donor_speed=0.45)
         if kind == "cut":
-            weights["recurrent"][19, 35], intervention = 0, Intervention("cut", (35,), receiver=19)
+            weights["recurrent"][19, 35], intervention = 0, Intervention("zero", (35,), receiver=19)
         elif kind == "cut an output":
             weights["output"][CATCH, 19], intervention = (
                 0,
-                Intervention("cut", (19,), receiver="catch"),
+                Intervention("zero", (19,), receiver="catch"),
             )
         states, reward = in_gymnasium(run, scenario, weights, impose)
         played = subject.play(np.array([scenario]), intervention, record=True)
@@ -177,7 +177,7 @@ def test_the_untrained_control_is_the_network_given_the_same_inputs():
 def test_probe_gives_the_papers_figure_9_and_the_clamps(capsys):
     run = open_run("capture-paper")
     before = contents(run.path)
-    assert main(["probe", "capture-paper", "--cut", "35:19", "--json"]) == 0
+    assert main(["probe", "capture-paper", "--cut", "35:19", "--zero", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert contents(run.path) == before and [each["neuron"] for each in report["neurons"]] == list(
         range(40)
@@ -222,7 +222,9 @@ def test_probe_gives_the_papers_figure_9_and_the_clamps(capsys):
         ("probe capture --cut 3", "SENDERS:RECEIVER"),
         ("probe capture --cut 3:grab", "There is no output 'grab'"),
         ("probe capture --patch 3 --donor-speed 9", "A speed must be above 0 and at most 3"),
+        ("probe capture --clamp 3 --zero", "--zero goes with --cut"),
         ("probe racing --cut 1:2", "can be clamped"),
+        ("probe racing --cut 1:2 --zero", "can be clamped"),
         ("figure activity capture --out x.pdf --neuron -1", "There is no neuron -1"),
         ("figure field capture --out x.pdf --set agent_y=4", "agent_y must be at most 3"),
         ("figure probes capture --out x.pdf --set target=x", "must be speed or arrival step"),

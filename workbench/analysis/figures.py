@@ -9,7 +9,7 @@ from workbench.analysis.probes import READERS, Fit, Probes
 from workbench.colours import Scale, series_style
 from workbench.controls import Button, Choice, Control, Number
 from workbench.errors import WorkbenchError
-from workbench.intervention import LAST_STEP, Intervention, require_neuron
+from workbench.intervention import LAST_STEP, Intervention, Kind, require_neuron
 from workbench.plot import Axis, Column, Cursor, HeatMap, Line, Mark, Plot, Table, outline, visible
 from workbench.selection import Knob, Selection
 
@@ -81,11 +81,11 @@ def r2_table(fit: Fit, when: str) -> Table:
     )
 
 
-def adding(selection: Selection, kind: str, neurons: Sequence[int]) -> Selection:
+def adding(selection: Selection, kind: Kind, neurons: Sequence[int]) -> Selection:
     """Add neurons to the intervention. One of another kind is replaced, though its steps stay."""
     now = selection.intervention
     kept = now.neurons if now.kind == kind else ()
-    changed = replace(now, kind=kind, neurons=tuple(sorted({*kept, *neurons})))  # type: ignore[arg-type]
+    changed = replace(now, kind=kind, neurons=tuple(sorted({*kept, *neurons})))
     return replace(selection, intervention=changed)
 
 
@@ -109,7 +109,7 @@ def step_controls(selection: Selection, last: int) -> list[Control]:
         end = LAST_STEP if step >= last else int(step)
         return changing(selection, last_step=end, first_step=min(now.first_step, end))
 
-    timed = now.kind != "cut"
+    timed = not now.on_connections
     return [
         Number("Steps", now.first_step, 0, last, 1, from_step if timed else None),
         Number("to", min(now.last_step, last), 0, last, 1, to_step if timed else None),

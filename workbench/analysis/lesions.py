@@ -30,7 +30,7 @@ def on_random_neurons(
     """The same on as many other neurons, in up to `most` different ways."""
     spared = {
         *intervention.neurons,
-        *([intervention.receiver] if intervention.kind == "cut" else []),
+        *([intervention.receiver] if intervention.on_connections else []),
     }
     others, size = [neuron for neuron in among if neuron not in spared], len(intervention.neurons)
     groups: set[tuple[int, ...]] = (

@@ -26,7 +26,10 @@ class _Options:
     steps
         FIRST-LAST, for a clamp or a patch; all steps unless given.
     cut
-        SENDERS:RECEIVER, such as 30:13 or 38:catch.
+        SENDERS:RECEIVER, such as 30:13 or 38:catch. What each connection carries is replaced by
+        its mean.
+    zero
+        Set the cut connections' weights to 0 instead, which removes their steady drive too.
     """
 
     clamp: str | None = None
@@ -35,6 +38,7 @@ class _Options:
     donor_speed: float | None = None
     steps: str | None = None
     cut: str | None = None
+    zero: Annotated[bool, Parameter(negative="")] = False
 
 
 Options = Annotated[_Options | None, Parameter(name="*", group="Intervention")]
@@ -42,12 +46,13 @@ Options = Annotated[_Options | None, Parameter(name="*", group="Intervention")]
 
 def intervention_from(options: _Options | None) -> Intervention:
     given = options or _Options()
-    if sum(each is not None for each in (given.clamp, given.patch, given.cut)) > 1:
+    if sum(option is not None for option in (given.clamp, given.patch, given.cut)) > 1:
         raise WorkbenchError("Give only one of --clamp, --patch and --cut")
     for option, value, needs, partner in (
         ("--at", given.at, "--clamp", given.clamp),
         ("--donor-speed", given.donor_speed, "--patch", given.patch),
         ("--steps", given.steps, "--clamp or --patch", given.clamp or given.patch),
+        ("--zero", given.zero or None, "--cut", given.cut),
     ):
         if value is not None and not partner:
             raise WorkbenchError(f"{option} goes with {needs}")
@@ -56,7 +61,9 @@ def intervention_from(options: _Options | None) -> Intervention:
         if not colon:
             raise WorkbenchError(f"--cut takes SENDERS:RECEIVER, not {given.cut!r}")
         return Intervention(
-            "cut", _neurons(senders), receiver=int(receiver) if receiver.isdecimal() else receiver
+            "zero" if given.zero else "cut",
+            _neurons(senders),
+            receiver=int(receiver) if receiver.isdecimal() else receiver,
         )
     first, last = (0, LAST_STEP) if given.steps is None else _span(given.steps)
     if given.patch is not None:

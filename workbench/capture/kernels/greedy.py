@@ -31,6 +31,7 @@ class Steps(NamedTuple):
 @kernel
 def _play(
     table: Rows,
+    first_bias: Rows,
     task: world.Task,
     trace: elman.Trace,
     scenarios: np.ndarray,
@@ -40,13 +41,14 @@ def _play(
     steps: Steps,
 ) -> None:
     net = elman.layers_of(table)
+    first_net = elman.Layers(net.input, net.recurrent, first_bias, net.output, net.output_bias)
     row = 0
     for episode in range(len(scenarios)):
         scenario, ending = scenarios[episode], endings[episode]
         state, t, over = world.launch(task, scenario), 0, False
         while not over:
             trace.active[t] = world.observe(task, scenario, state, trace.units[t], trace.values[t])
-            elman.forward(net, trace, t)
+            elman.forward(first_net if t == 0 else net, trace, t)
             if len(held):
                 hidden = trace.hidden[t].unit
                 for neuron, value in enumerate(held[episode % len(held), t]):
@@ -69,8 +71,8 @@ def _play(
                     steps.observation[row, trace.units[t, k]] = trace.values[t, k]
                 for neuron, output in enumerate(trace.hidden[t].unit):
                     steps.hidden[row, neuron] = output
-                for each in range(ACTION_COUNT):
-                    steps.q[row, each] = trace.q[t, each]
+                for choice in range(ACTION_COUNT):
+                    steps.q[row, choice] = trace.q[t, choice]
                 steps.action[row], steps.reward[row] = action, reward
                 steps.object_x[row], steps.object_y[row], steps.agent_y[row] = (
                     seen.x,
@@ -93,10 +95,12 @@ def play(
     record: bool = False,
     held: np.ndarray | None = None,
     lingering: bool = False,
+    first_bias: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Steps]:
     """How each episode ended, and every step if `record` is set.
 
     `held` is [episode or all, step, neuron]: outputs to impose, and NaN elsewhere.
+    `first_bias` is [neuron]: the hidden bias at step 0, if it is not the table's.
     """
     rows, neurons = record * len(scenarios) * task.max_steps, table.shape[1]
     steps = Steps(
@@ -111,9 +115,12 @@ def play(
     )
     held = np.zeros((0, task.max_steps, neurons)) if held is None else held
     assert held.shape[1:] == (task.max_steps, neurons)
+    if first_bias is None:
+        first_bias = table[-2 - ACTION_COUNT]  # the hidden bias; see network.py
     endings = np.zeros(len(scenarios), ENDING)
     _play(
         as_rows(aligned(table)),
+        as_rows(aligned(first_bias[None])),
         task_record(task),
         elman.new_trace(task, neurons),
         scenarios,

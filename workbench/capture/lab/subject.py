@@ -84,7 +84,7 @@ class Subject:
 
         intervention.check(self.neurons)
         table, held, steps = self.table, None, np.arange(self.task.max_steps)
-        if intervention and intervention.kind == "cut":
+        if intervention and intervention.on_connections:
             table = self._cut(intervention)
         elif intervention and intervention.kind == "clamp":
             held = lesions.clamped(intervention, self.mean_and_deviation[0], steps)[None]
@@ -93,7 +93,10 @@ class Subject:
             held = lesions.restricted(
                 donor.by_episode(donor.steps.hidden, len(steps)), intervention, steps
             )
-        return Played(scenarios, *greedy.play(table, self.task, scenarios, record, held, lingering))
+        # At step 0 every sender is still at 0, so a cut has no mean drive to put back yet.
+        first_bias = self.weights["hidden_bias"]
+        results = greedy.play(table, self.task, scenarios, record, held, lingering, first_bias)
+        return Played(scenarios, *results)
 
     def without_catch(self) -> "Subject":
         """The same hidden neurons, but it takes its best other action."""
@@ -109,16 +112,21 @@ class Subject:
         return self.play(others, record=True)
 
     def _cut(self, intervention: Intervention) -> np.ndarray:
-        table, receiver = self.table.copy(), intervention.receiver
+        """The table without these connections. A cut moves their mean drive into the bias."""
+        receiver = intervention.receiver
         if isinstance(receiver, str) and receiver not in ACTIONS:
             raise WorkbenchError(f"There is no output {receiver!r}; they are {', '.join(ACTIONS)}")
+        table = self.table.copy()
         weights = network.named(table)
-        row = (
-            weights["output"][ACTIONS.index(receiver)]
-            if isinstance(receiver, str)
-            else weights["recurrent"][receiver]
-        )
-        row[list(intervention.neurons)] = 0
+        if isinstance(receiver, str):
+            matrix, bias, row = weights["output"], weights["output_bias"], ACTIONS.index(receiver)
+        else:
+            matrix, bias, row = weights["recurrent"], weights["hidden_bias"], receiver
+        senders = list(intervention.neurons)
+        if intervention.kind == "cut":
+            means, _ = self.mean_and_deviation
+            bias[row] += matrix[row, senders] @ means[senders]
+        matrix[row, senders] = 0
         return table
 
 

@@ -22,13 +22,15 @@ from workbench.plot import Cursor, Line, Mark, Plot, Table, boxes, visible
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
+_CUT_LEAVES = {"cut": "the mean", "zero": "zero"}
+
 
 def intervention(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     (config, episode), now = selected_episode(runs, selection), selection.intervention
     baseline = replay.baseline_of(runs[0], selection)
     longest = max(episode, baseline or episode, key=len)
     marks: list[Mark] = [*shade_unseen(longest, Q_LIMITS)]
-    if now and now.kind != "cut":
+    if now and not now.on_connections:
         marks.append(
             boxes(
                 now.first_step - 0.5,
@@ -46,6 +48,7 @@ def intervention(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     task, neuron, count = config.task, selection.neuron, config.network.neurons
     receivers: list[int | str] = [*ACTIONS, *range(count)]
     donor_speed = task.speed_min if now.donor_speed is None else now.donor_speed
+    cut_kind = now.kind if now.on_connections else "cut"
     controls: list[list[Control]] = [
         [
             Button(f"Clamp {neuron}", figures.adding(selection, "clamp", [neuron])),
@@ -65,12 +68,20 @@ def intervention(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             ),
         ],
         [
-            Button(f"Cut {neuron}", figures.adding(selection, "cut", [neuron])),
+            Button(f"Cut {neuron}", figures.adding(selection, cut_kind, [neuron])),
             Choice(
                 "to",
                 list(map(str, receivers)),
                 receivers.index(now.receiver),
                 lambda index: figures.changing(selection, receiver=receivers[index]),
+            ),
+            Choice(
+                "Cut leaves",
+                list(_CUT_LEAVES.values()),
+                list(_CUT_LEAVES).index(cut_kind),
+                (lambda index: figures.changing(selection, kind=list(_CUT_LEAVES)[index]))
+                if now.on_connections or not now
+                else None,
             ),
             figures.clear_button(selection),
         ],

@@ -182,7 +182,7 @@ def _matrix(
     def pick(across: float, up: float) -> Selection:
         """The cell's connection is the one that Cut will cut; a cut already made stays."""
         picked = selection.with_neuron(nearest(across, count))
-        cutting = selection.intervention and selection.intervention.kind == "cut"
+        cutting = selection.intervention and selection.intervention.on_connections
         return picked if cutting else changing(picked, receiver=receivers[nearest(up, rows)])
 
     marks: list[Mark] = [
