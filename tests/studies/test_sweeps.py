@@ -4,6 +4,7 @@ from threading import Event
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from tests.racing.small import SMALL, assert_same_agent, short_stock_episodes
 from tests.support import (
@@ -99,29 +100,45 @@ def test_compare_takes_seeds_as_the_unit(experiment, capsys):
     assert base["scores"][1] == pytest.approx(
         np.mean([table[each]["reward"] for each in ("random", "none", "max")])
     )
-    assert base["interval"] == pytest.approx(sorted(base["scores"]))
+    expected = stats.t.interval(0.95, 1, base["mean"], stats.sem(base["scores"]))
+    assert base["interval"] == pytest.approx(expected)
     assert other["difference"]["mean"] == pytest.approx(other["mean"] - base["mean"])
     assert other["difference"]["verdict"] == "too few seeds"
     swapped = report_of(capsys, experiment / "no gap", experiment / "base")
     assert swapped["baseline"] == "no gap" and swapped["arms"][1]["scores"] == base["scores"]
 
 
-def test_a_copy_is_no_second_seed_and_other_tasks_are_not_subtracted(experiment, tmp_path, capsys):
+def test_a_copy_is_no_second_seed(experiment, tmp_path, capsys):
     for name in ("a", "b"):
         shutil.copytree(experiment / "base/seed-0", tmp_path / "twins" / name)
-    assert main(["compare", "twins"]) == 2 and "same seed and settings" in capsys.readouterr().err
-    difference = report_of(capsys, "capture", "capture-paper")["arms"][1]["difference"]
-    assert (difference["verdict"], difference["mean"]) == ("measured differently", None)
-    easy = trained("capture", tmp_path / "easy", catch_radius=2, **TINY)
-    assert (
-        report_of(capsys, experiment / "base", easy.path)["arms"][1]["difference"]["verdict"]
-        == "measured differently"
-    )
-    for name in ("compare-scores", "compare-differences"):
-        assert (
-            "too narrow"
-            in easy.study.view(name).draw(studies.open_runs([experiment]), Selection()).note
-        )
+    assert main(["compare", "twins"]) == 2
+    assert "same seed and settings" in capsys.readouterr().err
+
+
+def test_an_arm_that_changes_the_task_is_subtracted_and_says_so(tmp_path, capsys):
+    swept(tmp_path / "out", plan_of({"base": {}, "early": {"invisible_from": 1.5}}))
+    base, early = report_of(capsys, "out")["arms"]
+    assert early["difference"]["mean"] == pytest.approx(early["mean"] - base["mean"])
+    assert early["difference"]["changed_task"] == ["invisible_from"]
+    runs = studies.open_runs(["out"])
+    for name in ("curves", "scores", "differences", "table", "verdicts"):
+        drawn = runs[0].study.view(f"compare-{name}").draw(runs, Selection())
+        assert "The tasks differ: “early” has invisible_from = 1.5." in drawn.note
+    assert drawn.rows[0][-1] == "too few seeds, on another task"
+
+
+@pytest.mark.parametrize("name", ["scores", "differences", "table", "verdicts"])
+def test_with_few_seeds_the_note_says_what_an_interval_cannot_show(name):
+    runs = studies.open_runs(["filter-study"])
+    note = runs[0].study.view(f"compare-{name}").draw(runs, Selection()).note
+    assert "cannot show rare failures: 5 seeds have a 33% chance" in note
+
+
+def test_five_differences_of_one_sign_do_not_earn_a_verdict(capsys):
+    arms = {arm["name"]: arm for arm in report_of(capsys, "filter-study")["arms"]}
+    difference = arms["bug-black-frames"]["difference"]
+    assert difference["interval"] == pytest.approx([-732, 79], abs=1)
+    assert difference["verdict"] == "not told apart"
 
 
 def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_path):

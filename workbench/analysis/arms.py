@@ -1,8 +1,10 @@
 """Runs grouped into arms. An arm's runs differ only in their seed, the unit of comparison."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from workbench.analysis import seeds
@@ -27,6 +29,8 @@ class Measures:
     final_score: Callable[[RunFolder], tuple[float, str]]  # of a finished run, and what it is
     decimals: int
     origin: Callable[[RunFolder], str] = lambda run: ""  # of its curve, beside another tool's
+    # The settings that define its task, by name. Arms that differ in them are compared with a note.
+    task: Callable[[RunFolder], Mapping[str, object]] = lambda run: {}
 
 
 @dataclass(frozen=True)
@@ -36,67 +40,40 @@ class Arm:
     runs: list[RunFolder]
     scores: dict[int, float]  # by seed, of the runs that finished
     measure: str
+    task: Mapping[str, object]
     left_out: dict[int, str]  # the other seeds, and why
 
-    def estimate(self, statistic: seeds.Statistic = seeds.mean) -> Estimate:
-        return seeds.estimate(tuple(self.scores.values()), statistic)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """An arm's score less the baseline's, for each seed that both have."""
-
-    arm: Arm
-    baseline: Arm
-    by_seed: dict[int, float]
-
-    @property
     def estimate(self) -> Estimate:
-        return seeds.estimate(tuple(self.by_seed.values()))
+        """The mean score over seeds."""
+        return seeds.mean(list(self.scores.values()))
 
-    @property
-    def verdict(self) -> str:
-        if self.arm.measure != self.baseline.measure and self.arm.scores and self.baseline.scores:
-            return "measured differently"
-        if not self.by_seed:
-            return "no seed in common"
-        if len(self.by_seed) < ENOUGH_SEEDS:
-            return "too few seeds"
-        return (
-            "higher"
-            if self.estimate.low > 0
-            else "lower"
-            if self.estimate.high < 0
-            else "not told apart"
-        )
+    def interquartile_mean(self) -> Estimate:
+        return seeds.interquartile_mean(list(self.scores.values()))
 
 
 def arms_of(runs: Sequence[RunFolder], measures: Measures) -> list[Arm]:
-    """Runs in one folder with equal settings are one arm. The first arm is the baseline."""
-    groups: dict[tuple[Any, Settings], list[RunFolder]] = {}
-    for run in {run.path: run for run in runs}.values():
-        groups.setdefault((run.path.parent, measures.config_of(run)), []).append(run)
-    folders = [folder for folder, _ in groups]
-    places = [
-        folder
-        if folders.count(folder) == 1
-        and (len(members) > 1 or re.fullmatch(r"seed-\d+", members[0].name))
-        else members[0].path
-        for (folder, _), members in groups.items()
-    ]
+    """Decide which runs form an arm: those with equal settings in one folder.
+
+    A run that is a symbolic link is in the folder that holds the link, wherever its files are.
+    The first arm is the baseline.
+    """
+    groups: dict[tuple[Path, Settings], dict[str, RunFolder]] = {}
+    for run in runs:
+        members = groups.setdefault((run.path.parent.resolve(), measures.config_of(run)), {})
+        members.setdefault(run.name, run)  # it may have been named twice
+
+    arms_in_folder = Counter(folder for folder, _ in groups)
+    places = []
+    for (folder, _), members in groups.items():
+        first = next(iter(members.values()))
+        holds_seeds = len(members) > 1 or re.fullmatch(r"seed-\d+", first.name)
+        places.append(
+            first.path.parent if holds_seeds and arms_in_folder[folder] == 1 else first.path
+        )
     return [
-        _arm(name, config, members, measures)
+        _arm(name, config, list(members.values()), measures)
         for name, ((_, config), members) in zip(distinct_names(places), groups.items(), strict=True)
     ]
-
-
-def difference(arm: Arm, baseline: Arm) -> Difference:
-    shared = [
-        seed for seed in arm.scores if seed in baseline.scores and arm.measure == baseline.measure
-    ]
-    return Difference(
-        arm, baseline, {seed: arm.scores[seed] - baseline.scores[seed] for seed in shared}
-    )
 
 
 def differing_settings(arms: Sequence[Arm]) -> dict[str, list[Any]]:
@@ -142,4 +119,4 @@ def _arm(name: str, config: Settings, runs: list[RunFolder], measures: Measures)
                 left_out[seed] = status
         except WorkbenchError:
             left_out[seed] = "damaged"
-    return Arm(name, config, runs, scores, measure, left_out)
+    return Arm(name, config, runs, scores, measure, measures.task(runs[0]), left_out)

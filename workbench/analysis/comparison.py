@@ -1,22 +1,15 @@
 """Arms side by side: the views that every study has, and the same as JSON values."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from workbench.analysis import seeds
-from workbench.analysis.arms import (
-    ENOUGH_SEEDS,
-    Arm,
-    Measures,
-    arms_of,
-    difference,
-    differing_settings,
-)
+from workbench.analysis.arms import Arm, Measures, arms_of, differing_settings
+from workbench.analysis.differences import Difference, differences
 from workbench.analysis.statistics import Estimate
 from workbench.analysis.timelines import AGAINST, Ruler
-from workbench.colours import series_style
+from workbench.colours import Colour, series_style
 from workbench.controls import Choice
 from workbench.errors import WorkbenchError
 from workbench.plot import (
@@ -27,7 +20,9 @@ from workbench.plot import (
     Mark,
     Plot,
     Points,
+    Symbol,
     Table,
+    Text,
     Verbatim,
     band,
     padded,
@@ -44,6 +39,13 @@ PAGE = Page(
     right={"compare-scores": 335, "compare-differences": 305},
     compares=True,
 )
+_VERDICT_STYLES: dict[str, tuple[Colour, Symbol]] = {
+    "higher": ("blue", "right"),
+    "lower": ("red", "left"),
+    "not told apart": ("grey", "circle"),
+    "too few seeds": ("grey", "square"),
+}
+_MANY_SEEDS = 14  # fewer miss an outcome that befalls one run in five over 5% of the time
 
 
 def views(measures: Measures) -> tuple[View, ...]:
@@ -67,7 +69,8 @@ def views(measures: Measures) -> tuple[View, ...]:
             knobs=(AGAINST,),
         ),
         view("compare-scores", "Final scores", final_scores),
-        view("compare-differences", "Paired differences", differences),
+        view("compare-differences", "Differences", differences_plot),
+        view("compare-verdicts", "Verdicts", verdict_table, kind="table"),
         view("compare-table", "Arms", summary_table, kind="table"),
         view("compare-settings", "Settings that differ", settings_table, kind="table"),
     )
@@ -76,37 +79,42 @@ def views(measures: Measures) -> tuple[View, ...]:
 def report(runs: Sequence[RunFolder], measures: Measures) -> tuple[dict[str, Any], list[Table]]:
     arms = arms_of(runs, measures)
 
-    def of_arm(arm: Arm) -> dict[str, Any]:
-        middle, paired = arm.estimate(seeds.interquartile_mean), difference(arm, arms[0])
-        versus = {
-            "mean": paired.estimate.value,
-            "interval": paired.estimate[1:],
-            "seeds": list(paired.by_seed),
-            "verdict": paired.verdict,
-        }
+    against_baseline = [None, *map(_as_json, differences(arms))]
+
+    def of_arm(arm: Arm, difference: dict[str, Any] | None) -> dict[str, Any]:
+        mean, middle = arm.estimate(), arm.interquartile_mean()
         return {
             "name": arm.name,
             "measure": arm.measure,
             "seeds": list(arm.scores),
             "scores": list(arm.scores.values()),
-            "mean": arm.estimate().value,
-            "interval": arm.estimate()[1:],
+            "mean": mean.value,
+            "interval": (mean.low, mean.high),
             "interquartile_mean": middle.value,
-            "interquartile_interval": middle[1:],
-            "difference": None if arm is arms[0] else versus,
+            "interquartile_interval": (middle.low, middle.high),
+            "difference": difference,
             "left_out": [{"seed": seed, "status": why} for seed, why in arm.left_out.items()],
         }
 
     values = {
         "baseline": arms[0].name,
-        "arms": list(map(of_arm, arms)),
+        "arms": list(map(of_arm, arms, against_baseline)),
         "settings": differing_settings(arms),
     }
-    return values, [
-        summary_table(arms, measures),
-        verdict_table(arms, measures),
-        settings_table(arms, measures),
-    ]
+    tables = [summary_table, verdict_table, settings_table] if len(arms) > 1 else [summary_table]
+    return values, [table(arms, measures) for table in tables]
+
+
+def _as_json(difference: Difference) -> dict[str, Any]:
+    return {
+        "mean": difference.estimate.value,
+        "interval": (difference.estimate.low, difference.estimate.high),
+        "paired": difference.paired,
+        "seeds": list(difference.by_seed),
+        "p_value": difference.p_value,
+        "verdict": difference.verdict,
+        "changed_task": difference.changed_task,
+    }
 
 
 def curves(arms: list[Arm], measures: Measures, selection: Selection) -> Plot:
@@ -154,36 +162,46 @@ def curves(arms: list[Arm], measures: Measures, selection: Selection) -> Plot:
         y=Axis("Mean reward", padded(np.concatenate(values))),
         marks=[*bands, *lines],
         controls=[[Choice.of("Against", AGAINST, selection)]],
-        note=" ".join(notes),
+        note=" ".join([*notes, *_task_notes(arms)]),
     )
 
 
 def final_scores(arms: list[Arm], measures: Measures) -> Plot:
-    rows = [(arm.name, list(arm.scores.values()), arm.estimate()) for arm in arms]
-    middles = [arm.estimate(seeds.interquartile_mean) for arm in arms]
-    marks = _intervals(middles, -0.26, "green", "square", "interquartile mean")
-    return _dots(
-        rows,
-        marks,
-        "Final score",
-        f"{_measured(arms)} {_intervals_note(len(arm.scores) for arm in arms)}",
-    )
+    if not any(arm.scores for arm in arms):
+        raise WorkbenchError("There are no finished runs to compare yet.")
+    means = dict(enumerate(arm.estimate() for arm in arms))
+    middles = dict(enumerate(arm.interquartile_mean() for arm in arms))
+    marks = [
+        _seed_dots([list(arm.scores.values()) for arm in arms]),
+        *_intervals(means, "mean", "blue", "circle"),
+        *_intervals(middles, "interquartile mean", "green", "square", shift=-0.26),
+    ]
+    return _lanes([arm.name for arm in arms], marks, "Final score", _scores_note(arms))
 
 
-def differences(arms: list[Arm], measures: Measures) -> Plot:
-    if len(arms) < 2:
-        raise WorkbenchError("Only one arm has runs so far. Tick others in the list to compare.")
-    paired = [difference(arm, arms[0]) for arm in arms[1:]]
-    rows = [(each.arm.name, list(each.by_seed.values()), each.estimate) for each in paired]
-    if not any(each.by_seed for each in paired) and all(arm.scores for arm in arms):
-        raise WorkbenchError(f"There is nothing to pair: {paired[0].verdict}.")
-    zero = Line([0, 0], [0.5, 0.5 - len(rows)], "grey", "dashed", 1)
-    return _dots(
-        rows,
-        [zero],
-        f"Score less that of “{arms[0].name}”",
-        f"Seed by seed. {_intervals_note(len(each.by_seed) for each in paired)}",
-    )
+def differences_plot(arms: list[Arm], measures: Measures) -> Plot:
+    """Each arm less the first. The verdict is in the legend, so it stays with the figure."""
+    found = _differences_to_show(arms)
+    if all(np.isnan(difference.estimate.value) for difference in found):
+        raise WorkbenchError(f"There is nothing to subtract: {found[0].verdict}.")
+    marks: list[Mark] = [Line([0, 0], [0.5, 0.5 - len(found)], "grey", "dashed", 1)]
+    if any(difference.paired for difference in found):
+        marks.append(_seed_dots([list(difference.by_seed.values()) for difference in found]))
+    by_verdict: dict[str, dict[int, Estimate]] = {}
+    for lane, difference in enumerate(found):
+        by_verdict.setdefault(_verdict_text(difference), {})[lane] = difference.estimate
+    for verdict, estimates in by_verdict.items():
+        first = found[next(iter(estimates))]
+        if first.verdict in _VERDICT_STYLES:
+            colour, symbol = _VERDICT_STYLES[first.verdict]
+            marks += _intervals(estimates, verdict, colour, symbol, filled=not first.changed_task)
+    marks += [
+        Text(0, -lane, difference.verdict, "grey")
+        for lane, difference in enumerate(found)
+        if difference.verdict not in _VERDICT_STYLES
+    ]
+    names = [difference.arm.name for difference in found]
+    return _lanes(names, marks, f"Score less that of “{arms[0].name}”", _differences_note(found))
 
 
 def summary_table(arms: list[Arm], measures: Measures) -> Table:
@@ -197,20 +215,12 @@ def summary_table(arms: list[Arm], measures: Measures) -> Table:
         (
             Verbatim(arm.name),
             len(arm.scores),
-            *(
-                stated(arm.estimate(each), measures.decimals)
-                for each in (seeds.mean, seeds.interquartile_mean)
-            ),
+            stated(arm.estimate(), measures.decimals),
+            stated(arm.interquartile_mean(), measures.decimals),
         )
         for arm in arms
     ]
-    notes = [_measured(arms), _intervals_note(len(arm.scores) for arm in arms)]
-    notes += [
-        f"Left out: “{arm.name}” seed {seed}, {why}."
-        for arm in arms
-        for seed, why in arm.left_out.items()
-    ]
-    return Table(columns, rows, note=" ".join(notes))
+    return Table(columns, rows, note=_scores_note(arms))
 
 
 def verdict_table(arms: list[Arm], measures: Measures) -> Table:
@@ -218,23 +228,21 @@ def verdict_table(arms: list[Arm], measures: Measures) -> Table:
         Column("Arm", numeric=False),
         Column("n"),
         Column("Difference"),
+        Column("Corrected p", ".2g"),
         Column("Verdict", numeric=False),
     )
-    paired = [difference(arm, arms[0]) for arm in arms[1:]]
+    found = _differences_to_show(arms)
     rows: list[tuple[Cell, ...]] = [
         (
-            Verbatim(each.arm.name),
-            len(each.by_seed),
-            stated(each.estimate, measures.decimals),
-            each.verdict,
+            Verbatim(difference.arm.name),
+            _seed_count(difference),
+            stated(difference.estimate, measures.decimals),
+            difference.p_value,
+            _verdict_text(difference),
         )
-        for each in paired
+        for difference in found
     ]
-    note = (
-        f"Seed by seed, against “{arms[0].name}”. "
-        "The intervals are not widened for the number of arms."
-    )
-    return Table(columns, rows, note=note)
+    return Table(columns, rows, note=f"Against “{arms[0].name}”. {_differences_note(found)}")
 
 
 def settings_table(arms: list[Arm], measures: Measures) -> Table:
@@ -270,12 +278,78 @@ def stated(estimate: Estimate, decimals: int) -> str:
     )
 
 
-def _intervals_note(counts: Iterable[int]) -> str:
-    few = any(count < ENOUGH_SEEDS for count in counts)
-    return (
-        "95% bootstrap intervals over seeds."
-        + f" With fewer than {ENOUGH_SEEDS} seeds they are too narrow." * few
-    )
+def _differences_to_show(arms: list[Arm]) -> list[Difference]:
+    if len(arms) < 2:
+        raise WorkbenchError("Only one arm has runs so far. Tick others in the list to compare.")
+    return differences(arms)
+
+
+def _verdict_text(difference: Difference) -> str:
+    if difference.changed_task:
+        return f"{difference.verdict}, on another task"
+    return difference.verdict
+
+
+def _seed_count(difference: Difference) -> Cell:
+    if difference.paired:
+        return len(difference.by_seed)
+    return f"{len(difference.arm.scores)}, {len(difference.baseline.scores)}"
+
+
+def _scores_note(arms: list[Arm]) -> str:
+    sentences = [_measured(arms), *_task_notes(arms), "95% intervals over seeds, by Student's t."]
+    sentences += _few_seeds_note([len(arm.scores) for arm in arms])
+    return " ".join([*sentences, *_left_out_notes(arms)])
+
+
+def _differences_note(found: list[Difference]) -> str:
+    arms = [found[0].baseline, *(difference.arm for difference in found)]
+    subtracted = [difference for difference in found if not np.isnan(difference.estimate.value)]
+    sentences = _task_notes(arms)
+    if any(difference.verdict == "measured differently" for difference in found):
+        sentences.append(_measured(arms))
+    if any(difference.paired for difference in subtracted):
+        sentences.append("95% intervals by Student's t, paired by seed.")
+    sentences += [
+        f"“{difference.arm.name}” is unpaired, with Welch's 95% interval."
+        for difference in subtracted
+        if not difference.paired
+    ]
+    if (tested := sum(difference.obstacle is None for difference in found)) > 1:
+        sentences.append(f"Verdicts allow for {tested} comparisons (Holm); the intervals do not.")
+    counts = [
+        len(difference.by_seed) or min(len(difference.arm.scores), len(arms[0].scores))
+        for difference in subtracted
+    ]
+    return " ".join([*sentences, *_few_seeds_note(counts), *_left_out_notes(arms)])
+
+
+def _few_seeds_note(counts: list[int]) -> list[str]:
+    """An interval knows only of the outcomes that its seeds happened to meet."""
+    fewest = min((count for count in counts if count > 1), default=_MANY_SEEDS)
+    if fewest >= _MANY_SEEDS:
+        return []
+    return [
+        f"An interval cannot show rare failures: {fewest} seeds have a {0.8**fewest:.0%} chance "
+        "of missing one that befalls a fifth of runs."
+    ]
+
+
+def _task_notes(arms: list[Arm]) -> list[str]:
+    notes = []
+    for arm in arms[1:]:
+        for name, value in arm.task.items():
+            if value != arms[0].task.get(name, value):
+                notes.append(f"The tasks differ: “{arm.name}” has {name} = {value}.")
+    return notes
+
+
+def _left_out_notes(arms: list[Arm]) -> list[str]:
+    return [
+        f"Left out: “{arm.name}” seed {seed}, {why}."
+        for arm in arms
+        for seed, why in arm.left_out.items()
+    ]
 
 
 def _measured(arms: list[Arm]) -> str:
@@ -286,43 +360,39 @@ def _measured(arms: list[Arm]) -> str:
     return f"Each seed's mean {measures[0]}." if measures else "No run has finished."
 
 
+def _seed_dots(lanes: list[list[float]]) -> Points:
+    x = np.array([score for scores in lanes for score in scores])
+    y = 0.24 - np.array([lane for lane, scores in enumerate(lanes) for _ in scores])
+    return Points(x, y, "ink", size=5, filled=False, label="a seed")
+
+
 def _intervals(
-    estimates: Sequence[Estimate], shift: float, colour: Any, symbol: Any, label: str
+    by_lane: dict[int, Estimate],
+    label: str,
+    colour: Colour,
+    symbol: Symbol,
+    shift: float = 0,
+    filled: bool = True,
 ) -> list[Mark]:
-    value, low, high = np.transpose(estimates)
-    y = shift - np.arange(len(value))
+    value, low, high = np.transpose(list(by_lane.values()))
+    y = shift - np.array(list(by_lane))
     ends = np.ravel([low, high, np.full_like(low, np.nan)], "F")
     known = np.isfinite(value)
     return [
         Line(ends, np.repeat(y, 3), colour),
-        Points(value[known], y[known], colour, symbol, 6, label=label),
+        Points(value[known], y[known], colour, symbol, 7, filled, label),
     ]
 
 
-def _dots(
-    rows: list[tuple[str, list[float], Estimate]], marks: list[Mark], axis: str, note: str
-) -> Plot:
-    x = np.array([score for _, scores, _ in rows for score in scores])
-    if not len(x):
-        raise WorkbenchError("There are no finished runs to compare yet.")
-    y = 0.24 - np.array([lane for lane, (_, scores, _) in enumerate(rows) for _ in scores])
-    marks = [
-        Points(x, y, "ink", size=5, filled=False, label="a seed"),
-        *_intervals([each for *_, each in rows], 0, "blue", "circle", "mean"),
-        *marks,
-    ]
+def _lanes(names: list[str], marks: list[Mark], x_label: str, note: str) -> Plot:
+    """A plot with one horizontal lane for each name, the first at the top."""
+    x = np.concatenate([mark.x for mark in marks if isinstance(mark, Line | Points)])
+    ticks = [(-lane, Verbatim(name)) for lane, name in enumerate(names)]
     return Plot(
-        x=Axis(
-            axis,
-            padded(np.concatenate([mark.x for mark in marks if isinstance(mark, Line | Points)])),
-        ),
-        y=Axis(
-            "",
-            (0.4 - len(rows), 0.6),
-            [(-lane, Verbatim(name)) for lane, (name, *_) in enumerate(rows)],
-        ),
+        x=Axis(x_label, padded(x)),
+        y=Axis("", (0.4 - len(names), 0.6), ticks),
         marks=marks,
-        lines=2 * len(rows),
+        lines=2 * len(names),
         height_ratio=0.3,
         note=note,
     )

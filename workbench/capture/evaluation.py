@@ -103,20 +103,16 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
 
 
 def final_score(run: RunFolder) -> tuple[float, str]:
-    scores, task = saved_scores(run.checkpoint()), config_of(run).task
-    own = [
-        f"{name} = {value}"
-        for name, value in task
-        if name == "blank" or value != getattr(TaskConfig(), name)
-    ]
-    measure = (
-        f"reward on {scores['max'].episodes:,} held-out episodes in each condition, "
-        f"{', '.join(own)}"
-    )
+    scores = saved_scores(run.checkpoint())
+    measure = f"reward on {scores['max'].episodes:,} held-out episodes in each condition"
     return float(np.mean([scores[name].reward for name in CONDITIONS])), measure
 
 
-MEASURES = Measures(config_of, read_curve, final_score, decimals=3)
+def _task_of(run: RunFolder) -> dict[str, object]:
+    return dict(config_of(run).task)
+
+
+MEASURES = Measures(config_of, read_curve, final_score, decimals=3, task=_task_of)
 
 
 def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:

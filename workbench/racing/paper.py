@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from workbench.analysis import comparison
-from workbench.analysis.arms import Arm, arms_of, difference
+from workbench.analysis.arms import Arm, arms_of
+from workbench.analysis.differences import Difference, differences
 from workbench.analysis.statistics import mean_interval
 from workbench.errors import WorkbenchError
 from workbench.paper import (
@@ -46,6 +47,7 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
     arms = arms_of(studied, MEASURES)
     everything, cut = _contrast(arms) or arms[:2]
     arms = [everything, *(arm for arm in arms if arm is not everything)]
+    cut_against_all = next(found for found in differences(arms) if found.arm is cut)
     config, whose = config_of(run), "Your" if studied is given else "The bundled"
     generations = int(read_curve(cut.runs[0])["generation"].max(initial=0))
     return Reproduction(
@@ -62,7 +64,7 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
             "Published scores are from CarRacing-v0, and ours from v3. Intervals are 95%: "
             "over tracks for one agent, and over seeds for an arm.",
         ],
-        claims=[*_agent_claims(run), *_filter_claims(everything, cut)],
+        claims=[*_agent_claims(run), *_filter_claims(cut_against_all)],
         figures=[
             *_figures(run, everything, cut),
             PaperFigure(
@@ -154,7 +156,9 @@ def _agent_claims(run: RunFolder) -> Iterator[Claim]:
     )
 
 
-def _filter_claims(everything: Arm, cut: Arm) -> Iterator[Claim]:
+def _filter_claims(paired: Difference) -> Iterator[Claim]:
+    everything, cut = paired.baseline, paired.arm
+
     def of(arm: Arm) -> str:
         seeds = counted(len(arm.scores), "seeds")
         return f"{comparison.stated(arm.estimate(), 1)}, {seeds}; mean {arm.measure}"
@@ -184,7 +188,6 @@ def _filter_claims(everything: Arm, cut: Arm) -> Iterator[Claim]:
         of(cut),
         "reproduced" if collapsed else "not reproduced",
     )
-    paired = difference(cut, everything)
     ours = (
         f"{comparison.stated(paired.estimate, 1)}, {len(paired.by_seed)} paired seeds: "
         f"{paired.verdict}"

@@ -26,6 +26,7 @@ def with_imports(own: Measures) -> Measures:
         lambda run: of(run).final_score(run),
         own.decimals,
         lambda run: of(run).origin(run),
+        lambda run: of(run).task(run),
     )
 
 
