@@ -6,10 +6,12 @@ import sys
 
 import h5py
 import numpy as np
+import pytest
 
 from tests.racing.small import SMALL, StopIn
 from tests.support import ROOT, config_of, trained
 from workbench import open_run
+from workbench.racing import diagnostics
 from workbench.racing.evolution import Evolution
 from workbench.selection import Selection
 
@@ -31,11 +33,31 @@ def drawn(name, run):
     return run.study.view(name).draw([run], Selection())
 
 
-def test_a_collapsed_vae_is_called_so(tmp_path):
+@pytest.fixture(scope="module")
+def collapsed_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "collapsed"
     changes = SMALL | {"kl_weight": 1000, "rollouts": 14}
-    run = trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", "rnn"), **changes)
-    assert "0 of 5 dimensions of z are active: the VAE has collapsed" in drawn("vae-loss", run).note
+    return trained("racing", folder, stop=StopIn(folder, "rnn"), **changes)
+
+
+def test_a_collapsed_vae_is_called_so(collapsed_run):
+    note = drawn("vae-loss", collapsed_run).note
+    assert "0 of 5 dimensions of z are active: the VAE has collapsed" in note
     assert "collapsed" not in drawn("vae-loss", open_run("racing")).note
+
+
+def test_a_collapsed_vae_gives_a_warning(collapsed_run):
+    (warning,) = diagnostics.warnings(collapsed_run)
+    assert warning.startswith("The VAE has collapsed: 0 of 5 dimensions of z are active")
+
+
+def test_a_sound_vae_gives_no_warning():
+    assert diagnostics.warnings(open_run("racing")) == []
+
+
+def test_a_vae_that_has_encoded_nothing_gives_no_warning(tmp_path):
+    run = trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", "rollouts", 0), **SMALL)
+    assert diagnostics.warnings(run) == []
 
 
 def test_the_mdn_loss_stands_beside_its_baseline():

@@ -9,9 +9,8 @@ from workbench.errors import WorkbenchError
 from workbench.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
 from workbench.progress import duration
 from workbench.racing.config import config_of
+from workbench.racing.diagnostics import active_dimensions
 from workbench.racing.plan import StageState, stage_states
-from workbench.racing.stages.encoding import spread_of_z
-from workbench.racing.world_model import ACTIVE_DEVIATION
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -46,12 +45,9 @@ def stages(runs: Sequence[RunFolder], selection: Selection) -> Plot:
 
 def vae_loss(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     config = config_of(runs[0]).vae
-    spread, note = (
-        spread_of_z(runs[0], config.latent),
-        f"The loss is the error + {config.kl_weight:g} × KL.",
-    )
-    if spread is not None:
-        active = (spread[1] > ACTIVE_DEVIATION).sum()
+    note = f"The loss is the error + {config.kl_weight:g} × KL."
+    active = active_dimensions(runs[0])
+    if active is not None:
         note += f" {active} of {config.latent} dimensions of z are active"
         note += "." if active else ": the VAE has collapsed, and draws one picture for every frame."
     series = {"error": "weighted squared error", "kl": "KL, nats"}
