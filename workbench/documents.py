@@ -1,5 +1,6 @@
 """JSON files with a kind and a format version: recipes, sessions and sweeps' plans."""
 
+import json
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,6 +19,21 @@ def _lower_keys(fields: Any) -> Any:
         key: _lower_keys(value) if key in ("selection", "intervention") else value
         for key, value in lowered.items()
     }
+
+
+def _cuts_as_zeroing(value: Any) -> Any:
+    """In format 1 a cut set the weight to 0. Since then it keeps the connection's mean."""
+    if isinstance(value, list):
+        return [_cuts_as_zeroing(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    migrated = {key: _cuts_as_zeroing(item) for key, item in value.items()}
+    for key, item in migrated.items():
+        if key.strip().lower() == "intervention" and isinstance(item, dict):
+            intervention = _lower_keys(item)
+            if intervention.get("kind") == "cut":
+                migrated[key] = intervention | {"kind": "zero"}
+    return migrated
 
 
 class Part(BaseModel):
@@ -51,6 +67,8 @@ class Document(Part):
             raise WorkbenchError(
                 f"{path} is in {cls.KIND} format {version}; upgrade workbench to open it"
             )
+        if version < 2:
+            fields = _cuts_as_zeroing(fields)
         try:
             return cls.model_validate(fields, context=path.resolve().parent)
         except ValidationError as error:
@@ -59,8 +77,11 @@ class Document(Part):
 
     def as_bytes(self, path: Path) -> bytes:
         """What to write to this path."""
-        body = self.model_dump_json(indent=2, context=path.resolve().parent)
-        return f'{{\n  "workbench": "{self.KIND}",\n  "format": {self.FORMAT},{body[1:]}\n'.encode()
+        body = self.model_dump(mode="json", context=path.resolve().parent)
+        fields = {"workbench": self.KIND, "format": self.FORMAT, **body}
+        text = json.dumps(fields, indent=2, ensure_ascii=False)
+        # The bytes of a path that is not UTF-8 become JSON's escapes, which read back the same.
+        return f"{text}\n".encode(errors="backslashreplace")
 
 
 def is_document(path: Path) -> bool:

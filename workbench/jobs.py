@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from workbench.compute.blas import one_thread
 from workbench.store import RunFolder
+from workbench.store.folder import replaced
 
 Result = TypeVar("Result")
 
@@ -27,8 +28,11 @@ class Job(Generic[Result]):
     large: bool = False  # then only the function's latest result is kept
 
     def __call__(self) -> Result:
+        run = RunFolder(self.path)
+        if run.manifest.identity != self.identity:
+            raise replaced(self.path)
         with one_thread():
-            return self.function(RunFolder(self.path), self.checkpoint, *self.arguments)
+            return self.function(run, self.checkpoint, *self.arguments)
 
     @property
     def ready(self) -> bool:

@@ -1,6 +1,7 @@
 """Where the program's own data and the user's runs are."""
 
 import os
+import re
 from collections.abc import Container
 from itertools import count
 from pathlib import Path
@@ -20,8 +21,20 @@ def user_runs() -> Path:
 
 
 def unused_run_folder(name: str, claimed: Container[Path] = ()) -> Path:
+    if is_reserved_on_windows(name):
+        name = f"run-{name}"
     places = (user_runs() / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
     return next(each for each in places if not os.path.exists(each) and each not in claimed)
+
+
+def same_place(one: Path, other: Path) -> bool:
+    """Whether two paths name one entry of one folder. A link and its target are two places."""
+    return one.name == other.name and one.parent.resolve() == other.parent.resolve()
+
+
+def is_reserved_on_windows(name: str) -> bool:
+    """Such a name is a device there, even with a suffix, and cannot be a file's or a folder's."""
+    return bool(re.fullmatch(r"(?i)(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\..*)?", name))
 
 
 def last_session_file() -> Path:

@@ -1,5 +1,6 @@
 """How far a run has come."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -18,6 +19,16 @@ class Progress:
         """Of work that keeps one pace."""
         left = seconds * (total - done) / done if done else None
         return cls(done, total, unit, seconds, left, 100 * done // total)
+
+    @classmethod
+    def of_runs(cls, begun: Sequence["Progress"], total: int) -> "Progress":
+        """Of `total` runs, from that of those which have begun. Its seconds are their sum."""
+        percent = sum(run.percent for run in begun) / max(total, 1)
+        seconds = sum(run.seconds for run in begun)
+        finished = sum(run.percent == 100 for run in begun)
+        at_once = max(sum(0 < run.percent < 100 for run in begun), 1)
+        left = seconds * (100 - percent) / percent / at_once if percent else None
+        return cls(finished, total, "runs", seconds, left, int(percent))
 
     @property
     def count(self) -> str:

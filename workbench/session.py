@@ -1,7 +1,7 @@
 """A session: everything that the window shows and holds, as one JSON file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Base64Bytes, Field
 
@@ -36,6 +36,7 @@ class Kept(Part):
 
 class Session(Document):
     KIND = "session"
+    FORMAT = 2
 
     title: str = ""
     shown: Moment | None = None
@@ -54,22 +55,22 @@ class Session(Document):
         ]
         return [*(each.run for each in (self.shown, *self.notes) if each), *sources]
 
-    def moved(self, old: Path, new: Path) -> "Session":
-        """With this folder named by its new place."""
+    def moved(self, old: Reference, new: Path) -> "Session":
+        """With this run named by its new place. Another run that has its old folder stays."""
 
         def mend(value: object) -> object:
-            if isinstance(value, dict):
-                return {key: mend(each) for key, each in value.items()}
-            return (
-                tuple(map(mend, value))
-                if isinstance(value, tuple)
-                else new
-                if value == old
-                else value
-            )
+            if isinstance(value, tuple):
+                return tuple(map(mend, value))
+            if not isinstance(value, dict):
+                return value
+            if (value.get("path"), value.get("identity")) == (old.path, old.identity):
+                return value | {"path": new}
+            return {key: mend(item) for key, item in value.items()}
 
-        places = mend(self.model_dump(exclude={"layouts"}))
-        return Session.model_validate(places).model_copy(update={"layouts": self.layouts})
+        fields: Any = mend(self.model_dump(exclude={"layouts"}))
+        for name in ("opened", "ticked"):
+            fields[name] = tuple(new if path == old.path else path for path in fields[name])
+        return Session.model_validate(fields).model_copy(update={"layouts": self.layouts})
 
 
 def examples() -> list[Path]:

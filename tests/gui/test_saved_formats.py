@@ -1,5 +1,6 @@
 """Files that users have saved. Never make these fixtures again: every release must open them."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import pytest
 from tests.support import ROOT
 from workbench import open_run
 from workbench.cli import main
+from workbench.export.recipe import Recipe
 from workbench.intervention import Intervention
 from workbench.selection import Selection
+from workbench.session import Session
 
 
 @pytest.fixture
@@ -57,3 +60,12 @@ def test_a_session_of_format_1_opens_whole(launch, saved):
     user.click(window.notes.later)
     assert (user.workspace.run.path, user.workspace.step) == (saved / "racing", 5)
     assert window.notes.text.text() == "最初の rollout"
+
+
+@pytest.mark.parametrize(("version", "meant"), [(1, "zero"), (2, "cut")])
+def test_a_cut_in_format_1_still_zeroes_the_weight(version, meant, saved):
+    for kind, name in ((Session, "story.session.json"), (Recipe, "q.recipe.json")):
+        text = (saved / name).read_text("utf-8").replace('"format": 1', f'"format": {version}')
+        (saved / name).write_text(text.replace('"kind": "clamp"', '"Kind": "cut"'), "utf-8")
+        kinds = re.findall(r'"kind":"(\w+)"', kind.read(saved / name).model_dump_json())
+        assert set(kinds) == {meant}

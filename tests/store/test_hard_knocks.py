@@ -114,7 +114,7 @@ def session_with(**changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2, "other": 1}, "upgrade"),
+        ({"format": 3, "other": 1}, "upgrade"),
         ({"format": "one"}, "its format is 'one'"),
         ({"opened": ["bundled:../../.."]}, "not a path"),
         ({"opened": ["a"] * 5001}, "at most 5000"),
@@ -133,7 +133,8 @@ def test_a_session_saved_again_by_an_editor_reads_the_same():
         examples()[1]
         .read_text()
         .replace('"session"', '"Session"')
-        .replace('"format": 1', '"format": 1.0')
+        .replace('"format": 1,', '"format": 1.0,')
+        .replace('"format": 2,', '"format": 2.0,')
     )
     for key in ("workbench", "shown", "selection", "neuron", "intervention", "last_step", "path"):
         text = text.replace(f'"{key}":', f'"{key.title()}" :')

@@ -85,8 +85,8 @@ def test_weights_that_do_not_fit_the_config_never_reach_a_kernel(run_copy):
 
 
 def test_a_newer_format_says_to_upgrade(run_copy):
-    edit_manifest(run_copy, format=2, config="laid out differently")
-    with pytest.raises(WorkbenchError, match="format 2; upgrade"):
+    edit_manifest(run_copy, format=3, config="laid out differently")
+    with pytest.raises(WorkbenchError, match="format 3; upgrade"):
         open_run(run_copy)
 
 

@@ -181,6 +181,8 @@ def test_arms_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
         ('preset = "capture"\nseeds = [1, 2]\n[arms.a]', "as a count"),
         ('preset = "capture"\nseeds = 5000\n[arms.a]', "at most 1_000"),
         ('preset = "capture"\n[arms."../up"]', "cannot name an arm"),
+        ('preset = "capture"\n[arms.con]', "Windows reserves"),
+        ('preset = "capture"\n[arms."Nul.x"]', "Windows reserves"),
         ('preset = "capture"\n[arms.a]\n[arms.A]', "differ only in letter case"),
         ('preset = "capture"\n[arms.a]\n[arms.b]\ngapp = 0', "arm b: Unknown setting 'gapp'"),
     ],

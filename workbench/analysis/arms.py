@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.settings import Settings, describe
 from workbench.store import RunFolder
 from workbench.store.experiment import PLAN, Plan, holds_experiment
-from workbench.store.folder import holds_run
+from workbench.store.finding import holds_run
 from workbench.view import distinct_names
 
 ENOUGH_SEEDS = 5

@@ -12,9 +12,9 @@ from workbench import __version__, studies
 from workbench.cli import comparing, figure, importing, inspecting, training
 from workbench.errors import WorkbenchError
 from workbench.session import Session
-from workbench.store import listed_in
+from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
-from workbench.store.folder import holds_run
+from workbench.store.finding import holds_run
 from workbench.store.manifest import MANIFEST
 
 app = App(
@@ -60,7 +60,7 @@ def window(*runs: str) -> None:
         if (path := Path(name).expanduser()).is_file():
             if path.name not in (MANIFEST, PLAN):
                 Session.read(path)
-        elif holds_run(folder := studies.folder_named(name)) or not listed_in(folder):
+        elif holds_run(folder := studies.folder_named(name)) or not runs_and_sweeps(folder):
             studies.open_run(name)  # among several, the window marks a damaged one
 
     gc.disable()  # a faster start; from here on the window collects on its own timer

@@ -1,11 +1,10 @@
 """`import`."""
 
-import shlex
 from pathlib import Path
 
 from workbench import studies
 from workbench.cli.inspecting import summary
-from workbench.cli.printing import print_json
+from workbench.cli.printing import print_json, quoted
 from workbench.cli.training import Changes, key_and_value
 from workbench.studies.importing import import_files
 
@@ -43,4 +42,4 @@ def import_(
     if json:
         print_json({"runs": list(map(summary, studies.open_runs([out])))})
     else:
-        print(f"{report}\nLook with: workbench {shlex.quote(str(out))}")
+        print(f"{report}\nLook with: workbench {quoted(out)}")

@@ -1,10 +1,14 @@
 """Results on standard output, and progress on standard error."""
 
 import json
+import os
+import re
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.plot import Table
@@ -21,6 +25,17 @@ def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def quoted(path: Path) -> str:
+    """A path as the user would type it into this system's shell."""
+    text = str(path)
+    if text.startswith("-"):  # or it would be taken for an option
+        text = os.path.join(os.curdir, text)
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    # cmd and PowerShell both take double quotes, which no Windows path can contain.
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'
 
 
 def print_json(value: Any) -> None:

@@ -1,11 +1,9 @@
 """`train`, `sweep` and `resume`."""
 
-import shlex
-import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -15,7 +13,8 @@ from cyclopts import Parameter
 
 from workbench import store, studies
 from workbench.cli.inspecting import experiment_summary, summary
-from workbench.cli.printing import print_json, progress_bar
+from workbench.cli.printing import print_json, progress_bar, quoted
+from workbench.cli.signals import stop_on_signals
 from workbench.compute.cluster import dask_executor
 from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError
@@ -73,7 +72,7 @@ def train(
         )
         return
     with (
-        _stop_on_signals() as stop,
+        stop_on_signals() as stop,
         _executor(workers, dask) as executor,
         studies.new_run(chosen, out, seed) as writer,
     ):
@@ -149,7 +148,7 @@ def resume(
         opened.verify_latest()
     else:
         with (
-            _stop_on_signals() as stop,
+            stop_on_signals() as stop,
             _executor(workers, dask) as executor,
             store.reopening(opened) as writer,
         ):
@@ -170,7 +169,7 @@ def _sweep(
     folder: Path, plan: Plan | None, workers: int | None, dask: str | None, as_json: bool
 ) -> None:
     with (
-        _stop_on_signals() as stop,
+        stop_on_signals() as stop,
         _executor(workers, dask) as executor,
         sweeps.opening_experiment(folder, plan) as experiment,
     ):
@@ -181,15 +180,17 @@ def _sweep(
         failures = _showing_progress(
             partial(sweeps.sweep, experiment, stop, executor), lambda: experiment.progress, stop, 2
         )
-    progress, quoted = experiment.progress, shlex.quote(str(folder))
+    if failures and not holds_experiment(folder):  # it was moved, which each failure says
+        raise WorkbenchError(next(iter(failures.values())))
+    progress = experiment.progress
     if as_json:
         print_json(experiment_summary(experiment))
     else:
         print(f"Finished {progress.count}.")
         print(
-            f"Compare them with: workbench compare {quoted}"
+            f"Compare them with: workbench compare {quoted(folder)}"
             if progress.done == progress.total
-            else f"Carry on with: workbench resume {quoted}"
+            else f"Carry on with: workbench resume {quoted(folder)}"
         )
     if failures:
         raise WorkbenchError(sweeps.failure_summary(experiment, failures))
@@ -203,19 +204,6 @@ def _executor(workers: int | None, dask: str | None) -> AbstractContextManager[E
     if workers is not None:
         raise WorkbenchError("Give --workers or --dask, not both")
     return dask_executor(dask)
-
-
-@contextmanager
-def _stop_on_signals() -> Iterator[Event]:
-    stop = Event()
-    before = {
-        each: signal.signal(each, lambda *_: stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield stop
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
 
 
 def _showing_progress(
@@ -233,7 +221,7 @@ def _showing_progress(
 
 
 def _report(run: studies.Run, as_json: bool) -> None:
-    progress, folder, finished = run.progress, shlex.quote(str(run.path)), run.status == "finished"
+    progress, folder, finished = run.progress, quoted(run.path), run.status == "finished"
     if as_json:
         print_json(summary(run))
     elif finished:

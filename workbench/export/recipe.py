@@ -36,6 +36,9 @@ Size = Annotated[float, Field(ge=SMALLEST_MM, le=LARGEST_MM)]
 class Source(Reference):
     contents: str = ""  # the run's fingerprint when the figure was written
 
+    def known_contents(self) -> str:
+        return self.contents
+
 
 class Panel(Part):
     view: str
@@ -63,6 +66,7 @@ class Panel(Part):
 
 class Recipe(Document):
     KIND = "recipe"
+    FORMAT = 2
 
     panels: tuple[Panel, ...] = Field(min_length=1, max_length=MOST_PANELS)
     style: str = DEFAULT_STYLE
@@ -73,6 +77,8 @@ class Recipe(Document):
     width_mm: Size | None = None  # None: the style's
     height_mm: Size | None = None
     numbers: str = ""  # a hash of the plotted numbers when it was written
+    # Hashes of what was exported, by format or as "numbers" and "recipe". They reveal later edits.
+    written: dict[str, str] = Field(default_factory=dict)
 
     @property
     def page(self) -> Style:

@@ -1,24 +1,34 @@
 """Notes on steps, in a strip that walks through them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar
 
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import new_action, plain_label, plain_tip
+from workbench.paths import same_place
 from workbench.session import Moment, Note
+
+
+def _same_run(note: Note, now: Moment) -> bool:
+    return note.run.identity in ("", now.run.identity) and same_place(note.run.path, now.run.path)
 
 
 class NoteBar(QToolBar):
     changed = Signal()
     visited = Signal(Moment)
 
-    def __init__(self, now: Callable[[], Moment | None]) -> None:
+    def __init__(
+        self, now: Callable[[], Moment | None], latest_checkpoint: Callable[[], int | None]
+    ) -> None:
+        """`now` gives what is on show, with its checkpoint named even if it is the latest."""
         super().__init__("Notes", movable=False)
         self.setObjectName("notes")
         self.toggleViewAction().setVisible(False)
         self._now, self._index = now, 0
+        self._latest_checkpoint = latest_checkpoint
         self.notes: list[Note] = []
         self.write = new_action(self, "Note on this step…", self._ask, "Ctrl+T")
         self.earlier = new_action(self, "Previous note", lambda: self._visit(-1), "Ctrl+PgUp")
@@ -55,7 +65,7 @@ class NoteBar(QToolBar):
                 f"{self._index + 1} of {len(self.notes)}: {note.run.path.name}, step {note.step}"
             )
             now = self._now()
-            self.text.setText(note.text if now and now.run.path == note.run.path else "")
+            self.text.setText(note.text if now and _same_run(note, now) else "")
             self.text.setToolTip(plain_tip(note.text))
 
     def restyle(self, theme: Theme) -> None:
@@ -64,12 +74,15 @@ class NoteBar(QToolBar):
 
     def _here(self) -> list[int]:
         now = self._now()
-        place = now and (now.run.path, now.selection, now.step)
-        return [
-            index
-            for index, note in enumerate(self.notes)
-            if (note.run.path, note.selection, note.step) == place
-        ]
+        if now is None:
+            return []
+        return [index for index, note in enumerate(self.notes) if self._is_on(note, now)]
+
+    def _is_on(self, note: Note, now: Moment) -> bool:
+        selection = note.selection
+        if selection.checkpoint is None:  # it was written before the first, or in format 1
+            selection = replace(selection, checkpoint=self._latest_checkpoint())
+        return _same_run(note, now) and (selection, note.step) == (now.selection, now.step)
 
     def _visit(self, by: int) -> None:
         self._index = (self._index + by) % len(self.notes)

@@ -1,7 +1,7 @@
 """The main window, which puts the parts together."""
 
-import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -34,7 +34,7 @@ from workbench.gui.welcome import WelcomeBar
 from workbench.gui.workspace import Workspace
 from workbench.paths import user_runs
 from workbench.session import Moment
-from workbench.store import listed_in
+from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
 from workbench.studies.references import Reference
@@ -58,7 +58,11 @@ class MainWindow(QMainWindow):
         self.browser = RunBrowser(self.catalogue, self.trainers)
         self._runs_dock = Dock("runs", "Runs", self.browser)
         self.pages = Pages(self, self._runs_dock, self.workspace)
-        self.notes, self.transport = NoteBar(self.moment), TransportBar(self.workspace)
+        self.notes = NoteBar(
+            partial(self.moment, pinned=True),
+            lambda: max(self.workspace.checkpoints, default=None),
+        )
+        self.transport = TransportBar(self.workspace)
         self.sessions = Sessions(self)
         self.welcome = WelcomeBar(build_menus(self))
         top, bottom = Qt.ToolBarArea.TopToolBarArea, Qt.ToolBarArea.BottomToolBarArea
@@ -83,8 +87,6 @@ class MainWindow(QMainWindow):
                 self.setWindowState(Qt.WindowState.WindowMaximized)
         returning = self.sessions.resume(showing=not paths)
         self.welcome.setVisible(not returning and not paths)
-        if not returning:  # where the list was kept before there were sessions
-            self.catalogue.add(map(Path, json.loads(str(preferences().value("opened", "[]")))))
         for path in reversed(paths):
             self.open_path(path)
         if self.browser.current is None:
@@ -110,19 +112,22 @@ class MainWindow(QMainWindow):
         with dialogs.reporting(self):
             self.browser.choose(self.catalogue.open(path.parent if path.is_file() else name))
 
-    def moment(self) -> Moment | None:
+    def moment(self, pinned: bool = False) -> Moment | None:
+        """What is on show. Unless `pinned`, it follows the latest checkpoint as the window does."""
         workspace = self.workspace
         if workspace.run is None or self._shown is None:
             return None
-        run = Reference(path=workspace.run.path.resolve(), identity=str(self._shown.identity or ""))
-        return Moment(
-            run=run, page=self.pages.title, selection=workspace.selection, step=workspace.step
-        )
+        run = Reference(path=workspace.run.path, identity=self._shown.identity)
+        selection = workspace.pinned if pinned else workspace.selection
+        return Moment(run=run, page=self.pages.title, selection=selection, step=workspace.step)
 
     def go_to(self, moment: Moment) -> None:
         self.transport.pause()
         with dialogs.reporting(self):
-            self.browser.choose(self.catalogue.open(moment.run.find().path))
+            run = moment.run.find()
+            self.browser.choose(self.catalogue.open(run.path))
+            if moment.selection.checkpoint is not None:
+                run.resolve(moment.selection.checkpoint)  # never show another network in its place
             self.pages.turn_to(lambda page: page.title.lower() == moment.page.strip().lower())
             self.workspace.restore(moment.selection, moment.step)
 
@@ -147,12 +152,13 @@ class MainWindow(QMainWindow):
         for url in event.mimeData().urls():
             path = Path(url.toLocalFile())
             with dialogs.reporting(self):
-                if path.name in (MANIFEST, PLAN) or listed_in(path) or is_document(path):
+                if path.name in (MANIFEST, PLAN) or runs_and_sweeps(path) or is_document(path):
                     self.open_path(path)
                 else:
                     import_path(self, path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.sessions.autosave()  # so that a save that fails at the last moment still asks
         if self.sessions.unsaved and not self.sessions.autosaves and not self._leaving:
             event.ignore()
             self.sessions.after_saving(self._leave)
@@ -209,7 +215,7 @@ class MainWindow(QMainWindow):
 
     def _open_new_run(self, folder: Path) -> None:
         self.open_path(folder)
-        if self._shown and not self._shown.is_experiment:
+        if self._shown and not self._shown.is_collection:
             self.pages.turn_to(lambda page: page.follows_training)
 
     def _follow_run(self) -> None:
@@ -219,7 +225,7 @@ class MainWindow(QMainWindow):
         ticked = [each for each in entries.values() if each.path in self.browser.overlaid]
         related = [
             *ticked,
-            *(each for each in entries.values() if entry and each.path == entry.experiment),
+            *(each for each in entries.values() if entry and each.path == entry.collection),
         ]
         if (entry, related) == (before, self._related):
             return
@@ -228,8 +234,7 @@ class MainWindow(QMainWindow):
         workspace.ticked = [
             run
             for each in ticked
-            for run in (self.catalogue.members(each) if each.is_experiment else [each.run])
-            if run
+            for run in (self.catalogue.members(each) if each.is_collection else each.runs)
         ]
         if entry is None:
             gone = f"{path} has been moved or deleted. " * bool(path and not path.exists())
@@ -239,26 +244,26 @@ class MainWindow(QMainWindow):
         elif before and (before.path, before.identity) == (entry.path, entry.identity):
             workspace.refresh()
         else:
-            self._show_run(entry.run, entry.is_experiment, before)
+            self._show_run(entry.run, entry.is_collection, before)
 
-    def _show_run(self, run: studies.Run, is_experiment: bool, before: Entry | None) -> None:
+    def _show_run(self, run: studies.Run, is_collection: bool, before: Entry | None) -> None:
         if run.study is not self.pages.study:
             self.pages.leave()
         self.workspace.show_run(run)
         if self.pages.study is None:
             self.pages.enter(run.study)
-        if is_experiment:
+        if is_collection:
             self.pages.turn_to(lambda page: page.compares)
-        elif before and before.is_experiment and self.pages.title == comparison.PAGE.title:
+        elif before and before.is_collection and self.pages.title == comparison.PAGE.title:
             self.pages.tabs.setCurrentIndex(0)
         with dialogs.reporting(self):
             run.verify_latest()
 
     def _shown_name(self) -> str:
         """With its arm and its experiment, if it has them."""
-        run, experiment = self.workspace.run, self._shown and self._shown.experiment
-        if run and isinstance(experiment, Path) and run.path.is_relative_to(experiment):
-            return run.path.relative_to(experiment.parent).as_posix()
+        run, collection = self.workspace.run, self._shown and self._shown.collection
+        if run and isinstance(collection, Path) and run.path.is_relative_to(collection):
+            return run.path.relative_to(collection.parent).as_posix()
         return run.name if run else ""
 
     def _show_title(self) -> None:

@@ -1,6 +1,8 @@
 """Run folders on disk. The only code that uses h5py."""
 
-from workbench.store.folder import RunFolder, change_stamp, listed_in, runs_below, runs_inside
+from workbench.store.finding import runs_and_sweeps, runs_inside
+from workbench.store.finding import runs_inside as runs_below
+from workbench.store.folder import RunFolder, change_stamp
 from workbench.store.hdf5 import Arrays
 from workbench.store.stages import Stage, StageWriter
 from workbench.store.writer import RunWriter, creating, reopening
@@ -13,8 +15,8 @@ __all__ = [
     "StageWriter",
     "change_stamp",
     "creating",
-    "listed_in",
     "reopening",
+    "runs_and_sweeps",
     "runs_below",
     "runs_inside",
 ]

@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError, damaged, explaining
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 from workbench.store.events import EVENTS, Event, read_events
-from workbench.store.experiment import PLAN, Plan, holds_experiment
+from workbench.store.finding import holds_run, not_a_run
 from workbench.store.lock import LOCK, has_trainer
 from workbench.store.manifest import MANIFEST, Manifest, SavedStatus, read_manifest
 from workbench.store.numbering import numbered_file, numbers_in
@@ -23,42 +23,8 @@ CHECKPOINTS, EPISODES = "checkpoints", "episodes"
 Status = SavedStatus | Literal["interrupted"]
 
 
-def holds_run(path: Path) -> bool:
-    return os.path.exists(path / MANIFEST)
-
-
-def not_a_run(path: Path) -> WorkbenchError:
-    why = f"it has no {MANIFEST}" if os.path.isdir(path) else "there is no folder of that name"
-    return WorkbenchError(f"{path} is not a run: {why}")
-
-
-def runs_inside(path: Path) -> list[Path]:
-    """The run at `path`, or else the experiment's runs so far, or else those directly inside."""
-    if holds_run(path):
-        return [path]
-    if holds_experiment(path):
-        return [place for _, _, place in Plan.read(path / PLAN).places(path) if holds_run(place)]
-    with explaining(f"read {path}"):
-        return (
-            sorted(child for child in path.iterdir() if holds_run(child)) if path.is_dir() else []
-        )
-
-
-def listed_in(folder: Path) -> list[Path]:
-    """The run or experiment at `folder`, or else those directly inside it."""
-    if holds_run(folder) or holds_experiment(folder):
-        return [folder]
-    with explaining(f"read {folder}"):
-        children = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [
-        child
-        for child in children
-        if not child.name.startswith(".") and (holds_run(child) or holds_experiment(child))
-    ]
-
-
-def runs_below(folder: Path) -> list[Path]:
-    return [run for each in listed_in(folder) for run in runs_inside(each)]
+def replaced(path: Path) -> WorkbenchError:
+    return WorkbenchError(f"The run {path} has changed: another run has taken its place")
 
 
 def change_stamp(path: Path) -> object:
@@ -73,13 +39,14 @@ def change_stamp(path: Path) -> object:
 
 
 class RunFolder:
-    """Every call gives what is on disk now."""
+    """One run. Every call gives what is on disk now, and fails if another run took the folder."""
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))
         if not holds_run(self.path):
             raise not_a_run(path)
         require_plain(self.path, (MANIFEST, EVENTS, LOCK, CHECKPOINTS, EPISODES, STAGES), depth=2)
+        self._identity = ""  # of the run that was here when we first looked
 
     @property
     def name(self) -> str:
@@ -87,7 +54,11 @@ class RunFolder:
 
     @property
     def manifest(self) -> Manifest:
-        return read_manifest(self.path)
+        manifest = read_manifest(self.path)
+        self._identity = self._identity or manifest.identity
+        if manifest.identity != self._identity:
+            raise replaced(self.path)
+        return manifest
 
     @property
     def status(self) -> Status:
@@ -97,7 +68,12 @@ class RunFolder:
         return "interrupted" if status == "training" else status
 
     def events(self) -> list[Event]:
-        return read_if_changed(read_events, self.path / EVENTS)
+        events = read_if_changed(read_events, self.path / EVENTS)
+        self.require_same_run()
+        return events
+
+    def require_same_run(self) -> None:
+        _ = self.manifest
 
     def checkpoints(self) -> list[int]:
         """Each is numbered by how much training came before it."""
@@ -108,6 +84,8 @@ class RunFolder:
         saved = self.checkpoints()
         if checkpoint is None:
             self._require_last_checkpoint(saved)
+        else:
+            self.require_same_run()
         if not saved:
             kept = (
                 "keeps only its curves and scores"

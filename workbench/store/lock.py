@@ -1,7 +1,9 @@
-"""One trainer for each run. The system frees the lock when its holder dies."""
+"""One writer for each folder. The system frees the lock when its holder dies."""
 
+import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,7 +15,8 @@ LOCK = "trainer.lock"
 
 @contextmanager
 def sole_trainer(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / LOCK)
+    # The window takes the lock on its own thread, and the training thread releases it.
+    lock = FileLock(folder / LOCK, thread_local=False)
     with explaining(f"write to {folder}"):
         try:
             lock.acquire(timeout=0.5)  # outlasts a reader's glance
@@ -25,17 +28,52 @@ def sole_trainer(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+class LockedFolder:
+    """Remembers which folder was at a path when its lock was taken."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with explaining(f"read {path}"):
+            self._stat = path.stat()
+
+    def require_in_place(self) -> None:
+        with suppress(OSError):
+            if os.path.samestat(self._stat, self._path.stat()):
+                return
+        raise WorkbenchError(
+            f"{self._path} was moved or deleted during training; resume it where it is now"
+        )
+
+
 def already_training(folder: Path) -> WorkbenchError:
     return WorkbenchError(f"{folder} is already being trained; stop that trainer first")
 
 
 def has_trainer(folder: Path) -> bool:
-    if not (folder / LOCK).exists():
-        return False
+    """Whether a process holds the lock. It writes nothing, so it works in a read-only folder."""
     try:
-        with FileLock(folder / LOCK, blocking=False):
-            return False
-    except Timeout:
+        descriptor = os.open(folder / LOCK, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    except OSError:  # we may not even look, so we believe run.json
         return True
-    except OSError:  # someone else's folder, where we cannot ask: believe run.json
+    try:
+        _glance_at(descriptor)
+    except OSError:
         return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def _glance_at(descriptor: int) -> None:
+    """Raises OSError if the file is locked. filelock cannot ask without opening it to write."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)  # shared: readers may coincide

@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError, damaged
 from workbench.store.atomic import write_whole
 from workbench.textfiles import read_bytes
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"
 LARGEST_SEED = 2**32 - 1
 
@@ -22,6 +22,7 @@ class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True)
 
     format: int = Field(ge=1)
+    id: str = Field(default="", pattern="^[0-9a-f]{0,64}$")  # random; format 1 has none
     study: str
     preset: str
     seed: int = Field(ge=0, le=LARGEST_SEED)
@@ -36,6 +37,8 @@ class Manifest(BaseModel):
     @property
     def identity(self) -> str:
         """The same for a run wherever it is, and however far it has trained."""
+        if self.id:
+            return self.id
         facts = json.dumps([self.created, self.study, self.seed, self.config], sort_keys=True)
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 

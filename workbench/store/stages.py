@@ -1,7 +1,7 @@
 """A stage of training that has files of its own: a log, and parts that are written once."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,6 +49,10 @@ class Stage:
 
 
 class StageWriter(Stage):
+    def __init__(self, run: Path, name: str, require_same_run: Callable[[], None]) -> None:
+        super().__init__(run, name)
+        self._require_same_run = require_same_run
+
     def rewind(self) -> int:
         """Drop what a crash left after the last part, and say how much is done."""
         done = max(self.parts(), default=0)
@@ -57,6 +61,7 @@ class StageWriter(Stage):
 
     def keep_whole_lines(self, count: int | None = None) -> None:
         """Ready the folder, and end the log after `count` lines or else before a torn one."""
+        self._require_same_run()
         with explaining(f"write to {self.path}"):
             self.path.mkdir(parents=True, exist_ok=True)
             remove_partials(self.path)
@@ -65,9 +70,11 @@ class StageWriter(Stage):
             write_whole(self.path / LOG, b"".join(map(as_line, lines[:count])))
 
     def add_line(self, line: Event) -> None:
+        self._require_same_run()
         append_event(self.path / LOG, line)
 
     def sync(self) -> None:
+        self._require_same_run()
         if (self.path / LOG).exists():
             sync_events(self.path / LOG)
 
@@ -77,6 +84,7 @@ class StageWriter(Stage):
 
     def copy_from(self, other: Stage) -> None:
         """All at once or not at all, where this stage has nothing yet."""
+        self._require_same_run()
         partial = self.path.parent.parent / f".{self.path.name}.copy"
         with explaining(f"copy {other.path}"):
             self.path.parent.mkdir(exist_ok=True)
@@ -86,6 +94,7 @@ class StageWriter(Stage):
                 partial.rename(self.path)
 
     def drop_earlier_parts(self) -> None:
+        self._require_same_run()
         for done in self.parts()[:-1]:
             with suppress(OSError):  # Windows refuses while it is being read; it goes next time
                 numbered_file(self.path, done).unlink()

@@ -1,6 +1,7 @@
 """Writing a run folder so that a kill at any moment leaves it resumable."""
 
 import platform
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -16,13 +17,9 @@ from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
 from workbench.store.events import EVENTS, Event, append_event, as_line, sync_events
 from workbench.store.experiment import holds_experiment
-from workbench.store.folder import (
-    CHECKPOINTS,
-    EPISODES,
-    RunFolder,
-    holds_run,
-)
-from workbench.store.lock import LOCK, already_training, has_trainer, sole_trainer
+from workbench.store.finding import holds_run
+from workbench.store.folder import CHECKPOINTS, EPISODES, RunFolder
+from workbench.store.lock import LOCK, LockedFolder, already_training, has_trainer, sole_trainer
 from workbench.store.manifest import FORMAT, Manifest, SavedStatus, checked_seed, write_manifest
 from workbench.store.numbering import numbered_file, numbers_in
 from workbench.store.stages import StageWriter
@@ -31,24 +28,41 @@ from workbench.store.stages import StageWriter
 class RunWriter(RunFolder):
     """Exists only while its lock is held; see `creating` and `reopening`."""
 
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._locked_folder = LockedFolder(self.path)
+        self.require_same_run()
+
+    def require_same_run(self) -> None:
+        """Called before each write, since the lock moves with the folder and our path does not."""
+        self._locked_folder.require_in_place()
+        super().require_same_run()
+
     def set_status(self, status: SavedStatus, error: str = "") -> None:
+        self.require_same_run()
         last = max(self.checkpoints(), default=None) if status == "finished" else None
         changes = {"status": status, "error": error, "last_checkpoint": last}
         write_manifest(self.path, self.manifest.model_copy(update=changes))
 
     def add_event(self, event: Event) -> None:
+        self.require_same_run()
         append_event(self.path / EVENTS, event)
 
+    def sync_events(self) -> None:
+        self.require_same_run()
+        sync_events(self.path / EVENTS)
+
     def stage(self, name: str) -> StageWriter:
-        return StageWriter(self.path, name)
+        return StageWriter(self.path, name, self.require_same_run)
 
     def add_checkpoint(
         self, number: int, checkpoint: Mapping[str, np.ndarray], episodes: Mapping[str, np.ndarray]
     ) -> None:
         # The checkpoint goes last: whoever sees it can rely on the events and episodes before it.
-        sync_events(self.path / EVENTS)
+        self.sync_events()
         with explaining(f"write to {self.path}"):
             for folder, arrays in ((EPISODES, episodes), (CHECKPOINTS, checkpoint)):
+                self.require_same_run()
                 (self.path / folder).mkdir(exist_ok=True)
                 hdf5.write(numbered_file(self.path / folder, number), arrays)
 
@@ -60,8 +74,8 @@ class RunWriter(RunFolder):
             for number in numbers_in(self.path / EPISODES):
                 if number > last:
                     numbered_file(self.path / EPISODES, number).unlink()
-            for folder in (CHECKPOINTS, EPISODES):
-                remove_partials(self.path / folder)
+            for folder in (self.path, self.path / CHECKPOINTS, self.path / EPISODES):
+                remove_partials(folder)
 
 
 @contextmanager
@@ -72,6 +86,7 @@ def creating(
     libraries = {name: version(name) for name in names}
     manifest = Manifest(
         format=FORMAT,
+        id=secrets.token_hex(16),
         study=study,
         preset=preset,
         seed=checked_seed(seed),
@@ -93,6 +108,7 @@ def creating(
 @contextmanager
 def reopening(folder: RunFolder) -> Iterator[RunWriter]:
     with sole_trainer(folder.path):
+        folder.require_same_run()
         yield RunWriter(folder.path)
 
 

@@ -1,9 +1,7 @@
 """Making runs from other tools' files. Nothing appears until all of it has been read."""
 
 import os
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -16,8 +14,8 @@ from workbench.store.events import EVENTS, as_line
 from workbench.store.foreign import SUPPORTED, is_archive, unsupported
 from workbench.store.foreign.curves import Curve, read_curves
 from workbench.store.foreign.rollouts import outline
-from workbench.store.manifest import MANIFEST, checked_seed
-from workbench.store.writer import require_unused
+from workbench.store.manifest import checked_seed
+from workbench.store.staging import appearing
 from workbench.studies.mixing import IMPORTED
 from workbench.studies.presets import Preset, load_preset
 from workbench.studies.training import new_run
@@ -57,7 +55,7 @@ def _import_curves(files: list[Path], out: Path, first_seed: int) -> str:
                     "import them one by one"
                 )
             curves[seed] = curve
-    with _appearing(out) as folder:
+    with appearing(out) as folder:
         for seed, curve in curves.items():
             _write_curve(curve, folder / f"seed-{seed}" if len(curves) > 1 else folder, seed)
     points = sum(len(curve.columns["reward"]) for curve in curves.values())
@@ -93,7 +91,7 @@ def _import_rollouts(
     outlines = list(map(outline, files))
     given = {key.strip().lower().rpartition(".")[2]: value for key, value in changes}
     chosen = preset.changed([*settings_for(outlines, given), *changes])
-    with _appearing(out) as folder, new_run(chosen, folder, seed) as run:
+    with appearing(out) as folder, new_run(chosen, folder, seed) as run:
         write_stage(run, outlines)
         run.set_status("stopped")
     has_actions = all(any(key.startswith("action") for key in each.keys) for each in outlines)
@@ -123,20 +121,3 @@ def _files_in(path: Path) -> list[Path]:
             f"the limit is {MOST_FILES:,}. {SUPPORTED}"
         )
     return sorted(files, key=lambda each: (each.parent, len(each.name), each.name))  # 2 before 10
-
-
-@contextmanager
-def _appearing(out: Path) -> Iterator[Path]:
-    out = Path(os.path.abspath(out))
-    partial = out.with_name(f".{out.name}.importing")
-    with explaining(f"create {out}"):
-        require_unused(out)
-        shutil.rmtree(partial, ignore_errors=True)
-        try:
-            yield partial
-            if not out.exists():
-                partial.rename(out)
-            for each in sorted(partial.glob("*"), key=lambda each: each.name == MANIFEST):
-                each.rename(out / each.name)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)

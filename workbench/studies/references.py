@@ -4,16 +4,26 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, PlainSerializer, SerializationInfo, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationInfo,
+)
 
 from workbench.documents import Part
 from workbench.errors import WorkbenchError
 from workbench.paths import packaged, user_runs
-from workbench.store import RunFolder, runs_below
+from workbench.store import RunFolder, runs_inside
+from workbench.store.finding import DEEPEST
+from workbench.store.folder import replaced
 from workbench.store.manifest import MANIFEST
+from workbench.studies.mixing import IMPORTED
 from workbench.studies.runs import Run
 
 _BUNDLED = "bundled:"
@@ -23,9 +33,17 @@ def _stored(path: Path, info: SerializationInfo) -> str:
     """Relative to the file, which also keeps the user's home folder out of what they share."""
     if path.is_relative_to(packaged("models")):
         return _BUNDLED + path.relative_to(packaged("models")).as_posix()
-    if info.context is None or path.anchor != info.context.anchor:  # on another drive
-        return path.as_posix()
-    return Path(os.path.relpath(path, info.context)).as_posix()
+    for ancestor in path.parents if info.context else ():
+        # Links that lead to the file are resolved. Those below it name the run and its arm.
+        if info.context.is_relative_to(shared := ancestor.resolve()):
+            relative = os.path.relpath(shared / path.relative_to(ancestor), info.context)
+            return Path(relative).as_posix()
+    return path.as_posix()  # on another drive
+
+
+def _as_path(value: object) -> object:
+    """Pydantic itself refuses the text of a name that is not UTF-8."""
+    return Path(value) if isinstance(value, str) else value
 
 
 def _restored(path: Path, info: ValidationInfo) -> Path:
@@ -44,7 +62,12 @@ def _restored(path: Path, info: ValidationInfo) -> Path:
     return Path(os.path.normpath(info.context / path)) if info.context else path
 
 
-Place = Annotated[Path, AfterValidator(_restored), PlainSerializer(_stored, when_used="json")]
+Place = Annotated[
+    Path,
+    BeforeValidator(_as_path),
+    AfterValidator(_restored),
+    PlainSerializer(_stored, when_used="json"),
+]
 
 
 class MissingRun(WorkbenchError):
@@ -57,17 +80,45 @@ class Reference(Part):
 
     @classmethod
     def to(cls, run: RunFolder) -> Self:
-        return cls(path=run.path.resolve(), identity=run.manifest.identity)
+        return cls(path=run.path, identity=run.manifest.identity)
+
+    def known_contents(self) -> str:
+        """The run's fingerprint, if it was recorded."""
+        return ""
 
     def find(self, also_in: Iterable[Path] = ()) -> Run:
         """Where it was, or else the same run in these folders or among the user's runs."""
-        for folder in (self.path, *also_in, user_runs()) if self.identity else (self.path,):
-            with suppress(WorkbenchError):
-                for path in runs_below(folder):
-                    with suppress(WorkbenchError):
-                        if self.identity in ("", RunFolder(path).manifest.identity):
-                            return Run(path)
+        if found := self._matches(self.path, depth=0 if self.identity else 1):
+            return found[0]
+        named = [Path(os.path.abspath(folder)) for folder in also_in]
+        for depth, folder in product((1, DEEPEST), (*named, user_runs()) if self.identity else ()):
+            found = self._matches(folder, depth)
+            if found and _may_have_twins(found[0]) and found[0].path != folder:
+                found = self._told_from_twins(found, folder in named)
+            if found:
+                return found[0]
         if not os.path.exists(self.path / MANIFEST):
             raise MissingRun(f"The run {self.path} has gone")
         Run(self.path)  # or say why it cannot be read
-        raise MissingRun(f"The run {self.path} has changed: another run has taken its place")
+        raise MissingRun(str(replaced(self.path)))
+
+    def _matches(self, folder: Path, depth: int) -> list[Run]:
+        matches = []
+        with suppress(WorkbenchError):
+            for path in runs_inside(folder, depth):
+                with suppress(WorkbenchError):
+                    if self.identity in ("", RunFolder(path).manifest.identity):
+                        matches.append(Run(path))
+        return matches
+
+    def _told_from_twins(self, candidates: list[Run], folder_was_named: bool) -> list[Run]:
+        """The one that is certainly ours, or none, so that the user is asked."""
+        if contents := self.known_contents():
+            return [run for run in candidates if run.fingerprint() == contents]
+        namesakes = [run for run in candidates if run.path.name == self.path.name]
+        return namesakes if folder_was_named and len(namesakes) == 1 else []
+
+
+def _may_have_twins(run: Run) -> bool:
+    """In format 1, all curves that were imported in the same second got the same identity."""
+    return not run.manifest.id and run.study.name == IMPORTED

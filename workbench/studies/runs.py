@@ -18,7 +18,8 @@ from workbench.settings import Settings, saved_config
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
 from workbench.store.experiment import holds_experiment
-from workbench.store.folder import CHECKPOINTS, not_a_run
+from workbench.store.finding import not_a_run
+from workbench.store.folder import CHECKPOINTS
 from workbench.store.manifest import checked_seed
 from workbench.studies.mixing import IMPORTED
 from workbench.studies.registry import Agent, Study, Weights, leading, study_named
@@ -100,7 +101,7 @@ def folder_named(name: str | os.PathLike[str]) -> Path:
 
 
 def find_runs(name: str | os.PathLike[str]) -> list[Path]:
-    """The run of that name, or the runs inside the folder or experiment of that name."""
+    """The run of that name, or the runs in or below the folder of that name."""
     path = folder_named(name)
     if found := runs_inside(path):
         return found

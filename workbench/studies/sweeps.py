@@ -11,6 +11,7 @@ from workbench import store
 from workbench.analysis.arms import ENOUGH_SEEDS
 from workbench.compute.workers import cores, slots_of
 from workbench.errors import WorkbenchError, explaining
+from workbench.paths import is_reserved_on_windows
 from workbench.progress import Progress, expectation
 from workbench.settings import describe, saved_config
 from workbench.store.atomic import write_whole
@@ -23,8 +24,8 @@ from workbench.store.experiment import (
     holds_experiment,
     is_arm_name,
 )
-from workbench.store.folder import holds_run
-from workbench.store.lock import LOCK, sole_trainer
+from workbench.store.finding import holds_run
+from workbench.store.lock import LOCK, LockedFolder, sole_trainer
 from workbench.store.manifest import checked_seed
 from workbench.store.safety import require_plain
 from workbench.store.writer import require_unused
@@ -51,6 +52,8 @@ def new_plan(base: Preset, arms: Mapping[str, Changes], seeds: int, first_seed: 
             raise WorkbenchError(
                 f"{name!r} cannot name an arm; use up to 64 letters, digits, spaces and . , = + -"
             )
+        if is_reserved_on_windows(name):
+            raise WorkbenchError(f"{name!r} cannot name an arm, since Windows reserves that name")
         try:
             configs[name] = base.changed(changes).config.model_dump()
         except WorkbenchError as error:
@@ -131,18 +134,7 @@ class Experiment:
             for place, (status, _) in self.statuses().items()
             if status not in ("waiting", "damaged")
         ]
-        return self.progress_from(each)
-
-    def progress_from(self, each: list[Progress]) -> Progress:
-        """From that of the runs that have begun. Its seconds are their sum."""
-        total, share = len(self.places), sum(run.percent for run in each) / len(self.places)
-        seconds, finished = (
-            sum(run.seconds for run in each),
-            sum(run.percent == 100 for run in each),
-        )
-        at_once = max(sum(0 < run.percent < 100 for run in each), 1)
-        left = seconds * (100 - share) / share / at_once if share else None
-        return Progress(finished, total, "runs", seconds, left, int(share))
+        return Progress.of_runs(each, len(self.places))
 
 
 @contextmanager
@@ -165,13 +157,22 @@ def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Exper
 
 def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path, str]:
     """Train every unfinished run, as many at once as there are workers. Returns why any failed."""
+    locked_folder = LockedFolder(experiment.path)
 
     def attempt(arm: str, seed: int, place: Path) -> str:
         if stop.is_set():
             return ""
         try:
-            if holds_run(place) and Run(place).status == "finished":
-                return ""
+            locked_folder.require_in_place()
+            if holds_run(place):
+                run = Run(place)
+                if (run.manifest.seed, run.config) != (seed, experiment.preset(arm).config):
+                    raise WorkbenchError(
+                        f"{place} holds a run with another seed or other settings than the "
+                        "sweep's; move it away"
+                    )
+                if run.status == "finished":
+                    return ""
             opening = (
                 store.reopening(Run(place))
                 if holds_run(place)

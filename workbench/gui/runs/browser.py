@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 from workbench.gui import dialogs
 from workbench.gui.runs.catalogue import OPENED, Catalogue, Entry
 from workbench.gui.runs.new_run import NewRunDialog
-from workbench.gui.runs.trainers import Trainers
+from workbench.gui.runs.trainers import Trainers, TrainingThread
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import as_plain_list, new_action, plain_tip, tight_column, tool_button
 from workbench.progress import duration
@@ -74,7 +74,7 @@ class RunBrowser(QWidget):
         self.tree.scrollToItem(self._items[path])  # which also opens its experiment
 
     def tick(self, paths: Iterable[Path]) -> None:
-        wanted = set(paths)
+        wanted = {entry.path for entry in map(self._catalogue.entry_for, paths) if entry}
         for path, item in self._items.items():
             item.setCheckState(
                 0, Qt.CheckState.Checked if path in wanted else Qt.CheckState.Unchecked
@@ -118,7 +118,7 @@ class RunBrowser(QWidget):
             self._rebuild(list(entries.values()))
         for path, entry in entries.items():
             item = self._items[path]
-            thread = self._trainers.threads.get(path)
+            thread = self._thread_of(path)
             status = "queued" if thread and thread.queued else entry.status
             unfinished = entry.progress is not None and entry.status != "finished"
             item.setText(
@@ -148,10 +148,10 @@ class RunBrowser(QWidget):
                     f"{entry.path.parent.name}/{entry.path.name}" if ambiguous else entry.path.name
                 )
                 parent = groups[entry.group]
-                if entry.experiment and not entry.is_experiment:
+                if entry.collection and not entry.is_collection:
                     parent, name = (
-                        self._items[entry.experiment],
-                        entry.path.relative_to(entry.experiment).as_posix(),
+                        self._items[entry.collection],
+                        entry.path.relative_to(entry.collection).as_posix(),
                     )
                 self._items[entry.path] = QTreeWidgetItem(parent, [name])
                 tick = (
@@ -169,14 +169,15 @@ class RunBrowser(QWidget):
                 self.choose(self.current)
 
     @property
-    def _trained_as(self) -> Path | None:
-        """A run of an experiment stops and resumes with it."""
-        entry = self._catalogue.entries.get(self.current) if self.current else None
-        return (entry.experiment or entry.path) if entry else None
+    def _entry(self) -> Entry | None:
+        return self._catalogue.entries.get(self.current) if self.current else None
+
+    def _thread_of(self, path: Path) -> TrainingThread | None:
+        return self._trainers.threads.get(path.resolve()) if self._trainers.threads else None
 
     def _update_controls(self) -> None:
-        entry = self._catalogue.entries.get(self.current) if self.current else None
-        thread = self._trainers.threads.get(self._trained_as) if self._trained_as else None
+        entry = self._entry
+        thread = self._thread_of(entry.trained_as) if entry else None
         self.stop.setEnabled(thread is not None and not thread.stop.is_set())
         self.resume.setEnabled(entry is not None and entry.resumable and thread is None)
         if entry is None or entry.progress is None:
@@ -196,13 +197,13 @@ class RunBrowser(QWidget):
         self.bar.setFormat(", ".join(filter(None, (progress.count, detail))))
 
     def _stop(self) -> None:
-        if self._trained_as:
-            self._trainers.stop(self._trained_as)
+        if entry := self._entry:
+            self._trainers.stop(entry.trained_as.resolve())
 
     def _resume(self) -> None:
-        if self._trained_as:
+        if entry := self._entry:
             with dialogs.reporting(self):
-                self._trainers.resume(self._trained_as)
+                self._trainers.resume(entry.trained_as)
 
     def _show_menu(self, position: QPoint) -> None:
         path = self.current
@@ -212,10 +213,7 @@ class RunBrowser(QWidget):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addActions([self.stop, self.resume])
         menu.addAction("Show folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
-        if (
-            self._catalogue.entries[path].group == OPENED
-            and path == self._trained_as
-            and path not in self._trainers.threads
-        ):
+        entry = self._catalogue.entries[path]
+        if entry.group == OPENED and entry.collection in (None, path) and not self._thread_of(path):
             menu.addAction("Remove from list", lambda: self._catalogue.forget(path))
         menu.popup(self.tree.viewport().mapToGlobal(position))

@@ -1,49 +1,70 @@
-"""The runs and experiments that the window knows of, and their state on disk."""
+"""The runs, sweeps and folders of runs that the window knows of, and their state on disk."""
 
+import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench import studies
 from workbench.errors import WorkbenchError
-from workbench.paths import user_runs
+from workbench.paths import same_place, user_runs
 from workbench.progress import Progress
-from workbench.store import change_stamp, listed_in, runs_inside
+from workbench.store import change_stamp, runs_and_sweeps, runs_inside
 from workbench.store.experiment import holds_experiment
+from workbench.store.finding import holds_run
 from workbench.store.lock import has_trainer
 from workbench.studies.sweeps import Experiment
 
 _POLL_MS = 500
-
+_BUSY_SHARE = 0.05  # of the window's time, the most that searching large folders may take
 BUNDLED, YOURS, OPENED = "Bundled", "Your runs", "Opened"
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A row of the list: a run, or a collection of runs, which is a sweep or a plain folder."""
+
     path: Path
     group: str
     status: str
     stamp: object = None  # differs whenever its files do
     progress: Progress | None = None
-    identity: object = None  # differs when another run takes the same folder
+    identity: str = ""  # differs when another run takes the same folder
     problem: str = ""
-    run: studies.Run | None = field(default=None, compare=False)  # an experiment's first
-    experiment: Path | None = None  # that it is, or belongs to
+    runs: tuple[studies.Run, ...] = field(default=(), compare=False)  # those that can be read
+    collection: Path | None = None  # that it is, or belongs to
+    in_sweep: bool = False
 
     @property
-    def is_experiment(self) -> bool:
-        return self.path == self.experiment
+    def run(self) -> studies.Run | None:
+        """The one to show."""
+        return self.runs[0] if self.runs else None
+
+    @property
+    def is_collection(self) -> bool:
+        return self.path == self.collection
+
+    @property
+    def trained_as(self) -> Path:
+        """A run of a sweep stops and resumes with the sweep."""
+        return self.collection if self.collection and self.in_sweep else self.path
 
     @property
     def resumable(self) -> bool:
-        return self.group != BUNDLED and self.status in ("stopped", "interrupted", "failed")
+        if self.group == BUNDLED or (self.is_collection and not self.in_sweep):
+            return False
+        return self.status in ("stopped", "interrupted", "failed")
 
 
 class Catalogue(QObject):
-    """Polls the folders, so a run from a terminal is followed exactly like the window's own."""
+    """Polls the folders, so a run from a terminal is followed exactly like the window's own.
+
+    Paths keep their symbolic links, as in the commands, so that both find the same arms.
+    """
 
     changed = Signal()
 
@@ -57,153 +78,171 @@ class Catalogue(QObject):
         self.poll()
 
     def open(self, name: str | Path) -> Path:
-        """List a run, an experiment or a folder of them, and return the entry to show."""
-        folder = studies.folder_named(name).resolve()
-        found = listed_in(folder) or studies.find_runs(name)
+        """List a run, a sweep or a folder of them, and return the entry to show."""
+        folder = Path(os.path.abspath(studies.folder_named(name)))
+        found = _rows_for(folder) or studies.find_runs(name)
         if found == [folder]:
             (Experiment if holds_experiment(folder) else studies.Run)(folder)  # or raise why not
         self.poll()
+        if entry := self.entry_for(folder):
+            return entry.path
         if any(self.entry_for(path) is None for path in found):
-            self.add(
-                [
-                    next(
-                        (
-                            each
-                            for each in folder.parents[:2]
-                            if folder in _runs_of_experiment(each)
-                        ),
-                        folder,
-                    )
-                ]
-            )
+            sweeps = (parent for parent in folder.parents[:2] if folder in _runs_of_sweep(parent))
+            self.add([next(sweeps, folder)])
         entry = self.entry_for(found[0])
         if entry is None:
             raise WorkbenchError(f"{folder} has gone")
         return entry.path
 
     def add(self, folders: Iterable[Path]) -> None:
-        self.opened = list(dict.fromkeys([*self.opened, *folders]))
+        for folder in folders:
+            if not any(same_place(folder, known) for known in self.opened):
+                self.opened.append(folder)
         self.poll()
 
     def entry_for(self, path: Path) -> Entry | None:
-        """A bundled experiment stands for its runs."""
-        places = (
-            path := path.resolve(),
-            *(each for each in path.parents[:2] if each in studies.bundled()),
+        """However the path is spelt. A bundled sweep stands for its runs."""
+        if path in self.entries:
+            return self.entries[path]
+        places = (path, *(parent for parent in path.parents[:2] if parent in studies.bundled()))
+        matches = (
+            entry
+            for place in places
+            for entry in self.entries.values()
+            if same_place(entry.path, place)
         )
-        return next((self.entries[each] for each in places if each in self.entries), None)
+        return next(matches, None)
 
     def members(self, entry: Entry) -> list[studies.Run]:
-        """The runs of its experiment, or else its own."""
-        if entry.experiment and entry.group == BUNDLED:
-            return studies.open_runs([entry.experiment])
-        kin = [
-            each
-            for each in self.entries.values()
-            if each.experiment == entry.experiment and not each.is_experiment
-        ]
-        return [each.run for each in (kin if entry.experiment else [entry]) if each.run]
+        """The runs of its collection, or else its own."""
+        if entry.collection and entry.group == BUNDLED:
+            return studies.open_runs([entry.collection])
+        return list(self.entries[entry.collection or entry.path].runs)
 
     def forget(self, path: Path) -> None:
         """Take it off the list. Its files stay."""
         holders = [folder for folder in self.opened if path in _listed(folder)]
         self.opened = [folder for folder in self.opened if folder not in holders]
-        self.add(each for folder in holders for each in _listed(folder) if each != path)
+        self.add(other for folder in holders for other in _listed(folder) if other != path)
 
     def poll(self) -> None:
-        entries: dict[Path, Entry] = {}
+        started = time.monotonic()
         places = [(BUNDLED, path) for path in studies.bundled()]
         places += [(YOURS, path) for path in _listed(user_runs())]
         places += [(OPENED, path) for folder in self.opened for path in _listed(folder)]
+        interval = max(_POLL_MS, round(1000 * (time.monotonic() - started) / _BUSY_SHARE))
+        if interval != self.timer.interval():
+            self.timer.setInterval(interval)
+
+        entries: dict[Path, Entry] = {}
         for group, path in places:
             if path not in entries:
                 found = (
-                    self._experiment(path, group)
-                    if holds_experiment(path)
-                    else [self._run(path, group)]
+                    [self._run(path, group)] if holds_run(path) else self._collection(path, group)
                 )
-                entries |= {entry.path: entry for entry in found}
+                for entry in found:
+                    entries.setdefault(entry.path, entry)
         if entries != self.entries:
             self.entries = entries
             self.changed.emit()
 
-    def _run(self, path: Path, group: str, experiment: Path | None = None) -> Entry:
-        stamp, known = change_stamp(path), self.entries.get(path)
+    def _run(
+        self, path: Path, group: str, collection: Path | None = None, in_sweep: bool = False
+    ) -> Entry:
+        stamp = change_stamp(path)
+        known = self.entries.get(path)
         # A killed trainer changes no file, so its run is read again each time.
         if (
             known
-            and (known.stamp, known.group, known.experiment) == (stamp, group, experiment)
+            and (known.stamp, known.group, known.collection) == (stamp, group, collection)
             and known.status != "training"
         ):
             return known
+        entry = Entry(path, group, "damaged", stamp, collection=collection, in_sweep=in_sweep)
         try:
             run = studies.Run(path)
-            return Entry(
-                path,
-                group,
-                run.status,
-                stamp,
-                run.progress,
-                run.manifest.identity,
-                run.manifest.error,
-                run,
-                experiment,
+            manifest = run.manifest
+            return replace(
+                entry,
+                status=run.status,
+                progress=run.progress,
+                identity=manifest.identity,
+                problem=manifest.error,
+                runs=(run,),
             )
         except WorkbenchError as error:
-            return Entry(path, group, "damaged", stamp, problem=str(error), experiment=experiment)
+            return replace(entry, problem=str(error))
 
-    def _experiment(self, path: Path, group: str) -> list[Entry]:
-        """Its own entry, then its runs'. A bundled one has only curves and scores, so no more."""
+    def _collection(self, path: Path, group: str) -> list[Entry]:
+        """Its own entry, then its runs'."""
         if group == BUNDLED:
-            if path in self.entries:
-                return [self.entries[path]]
-            inside = runs_inside(path)
-            whole = Progress.steady(len(inside), len(inside), "runs", 0)
-            return [
-                Entry(
-                    path,
-                    group,
-                    "finished",
-                    progress=whole,
-                    run=studies.Run(inside[0]),
-                    experiment=path,
-                )
-            ]
+            return [self.entries.get(path) or _bundled_sweep(path)]
+        in_sweep = holds_experiment(path)
+        entry = Entry(path, group, "damaged", collection=path, in_sweep=in_sweep)
         try:
-            experiment = Experiment(path)
-            runs = [self._run(each.resolve(), group, path) for each in runs_inside(path)]
+            sweep = Experiment(path) if in_sweep else None
+            members = [self._run(place, group, path, in_sweep) for place in runs_inside(path)]
         except WorkbenchError as error:
-            return [Entry(path, group, "damaged", problem=str(error), experiment=path)]
-        progress = experiment.progress_from([each.progress for each in runs if each.progress])
-        failed = [each for each in runs if each.status in ("failed", "damaged")]
-        idle = "failed" if failed else "finished" if progress.done == progress.total else "stopped"
-        first = next((each for each in runs if each.run), None)
-        problem = failed[0].problem if failed else "" if first else "No run has begun yet."
-        stamp = [(each.stamp, each.status) for each in runs]
-        status = "training" if has_trainer(path) else idle
-        return [
-            Entry(
-                path,
-                group,
-                status,
-                stamp,
-                progress,
-                first and first.identity,
-                problem,
-                first.run if first else None,
-                path,
-            ),
-            *runs,
-        ]
+            return [replace(entry, problem=str(error))]
+
+        begun = [member.progress for member in members if member.progress]
+        progress = Progress.of_runs(begun, len(sweep.places) if sweep else len(members))
+        failed = [member for member in members if member.status in ("failed", "damaged")]
+        readable = [member for member in members if member.run]
+        if has_trainer(path) or any(member.status == "training" for member in members):
+            status = "training"
+        elif failed:
+            status = "failed"
+        else:
+            status = "finished" if progress.done == progress.total else "stopped"
+        problem = "" if readable else "No run has begun yet."
+        entry = replace(
+            entry,
+            status=status,
+            stamp=[(member.stamp, member.status) for member in members],
+            progress=progress,
+            identity=readable[0].identity if readable else "",
+            problem=failed[0].problem if failed else problem,
+            runs=tuple(run for member in readable for run in member.runs),
+        )
+        return [entry, *members]
+
+
+def _bundled_sweep(path: Path) -> Entry:
+    """It has only curves and scores, so its runs get no rows, and the launch reads only one."""
+    inside = runs_inside(path)
+    first = studies.Run(inside[0])
+    return Entry(
+        path,
+        BUNDLED,
+        "finished",
+        progress=Progress.steady(len(inside), len(inside), "runs", 0),
+        identity=first.manifest.identity,
+        runs=(first,),
+        collection=path,
+        in_sweep=True,
+    )
+
+
+def _rows_for(folder: Path) -> list[Path]:
+    """What to list of a folder. A sweep always gets a row of its own, since it trains as one."""
+    by_subfolder: dict[Path, list[Path]] = {}
+    for path in runs_and_sweeps(folder):
+        subfolder = folder.joinpath(*path.relative_to(folder).parts[:1])
+        by_subfolder.setdefault(subfolder, []).append(path)
+    rows = []
+    for subfolder, found in by_subfolder.items():
+        rows += found if any(map(holds_experiment, found)) else [subfolder]
+    return rows
 
 
 def _listed(folder: Path) -> list[Path]:
     with suppress(WorkbenchError):  # unreadable now, such as an unplugged drive
-        return [path.resolve() for path in listed_in(folder)]
+        return _rows_for(folder)
     return []
 
 
-def _runs_of_experiment(folder: Path) -> list[Path]:
+def _runs_of_sweep(folder: Path) -> list[Path]:
     with suppress(WorkbenchError):
         return runs_inside(folder) if holds_experiment(folder) else []
     return []

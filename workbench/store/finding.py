@@ -1,0 +1,62 @@
+"""Finding the runs in a folder. Symbolic links are followed, and keep the link's own name."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from workbench.errors import WorkbenchError, explaining
+from workbench.store.experiment import PLAN, Plan, holds_experiment
+from workbench.store.manifest import MANIFEST
+
+DEEPEST = 5  # levels of folders
+MOST_FOLDERS = 20_000  # that are searched and hold no run themselves
+
+
+def holds_run(path: Path) -> bool:
+    return os.path.exists(path / MANIFEST)
+
+
+def not_a_run(path: Path) -> WorkbenchError:
+    why = f"it has no {MANIFEST}" if os.path.isdir(path) else "there is no folder of that name"
+    return WorkbenchError(f"{path} is not a run: {why}")
+
+
+def runs_inside(path: Path, depth: int = DEEPEST) -> list[Path]:
+    """The run at `path`, or else all runs and sweeps' runs up to `depth` folders below it."""
+    runs = []
+    for found in runs_and_sweeps(path, depth):
+        if holds_run(found):
+            runs.append(found)
+        else:
+            planned = Plan.read(found / PLAN).places(found)
+            runs += [place for _, _, place in planned if holds_run(place)]
+    return runs
+
+
+def runs_and_sweeps(path: Path, depth: int = DEEPEST) -> list[Path]:
+    """The run or sweep at `path`, or else those up to `depth` folders below it."""
+    searched = itertools.count(1)
+
+    def walk(folder: Path, levels_left: int, above: tuple[str, ...]) -> Iterator[Path]:
+        if holds_run(folder) or holds_experiment(folder):
+            yield folder
+        elif levels_left and (target := os.path.realpath(folder)) not in above:
+            if next(searched) > MOST_FOLDERS:
+                raise WorkbenchError(
+                    f"{path} holds over {MOST_FOLDERS:,} folders; name the one with your runs"
+                )
+            if folder == path or os.access(folder, os.R_OK):
+                for child in _subfolders(folder):
+                    yield from walk(child, levels_left - 1, (*above, target))
+
+    return list(walk(path, depth, ()))
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    """Without hidden ones, among which are imports under way."""
+    if not os.path.isdir(folder):
+        return []
+    with explaining(f"read {folder}"), os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if os.path.isdir(entry)]
+    return [folder / name for name in sorted(names) if not name.startswith(".")]
