@@ -59,7 +59,7 @@ def test_each_control_reads_its_own_features_and_thin_steps_are_left_out():
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
-@given(st.sets(st.integers(0, 9), min_size=1), st.sampled_from(["clamp", "cut"]))
+@given(st.sets(st.integers(0, 9), min_size=1), st.sampled_from(["clamp", "cut", "zero"]))
 def test_random_controls_are_the_same_intervention_on_other_neurons(neurons, kind):
     asked = Intervention(kind, tuple(sorted(neurons)), 2, 5, 0.5, receiver=3)
     others = lesions.on_random_neurons(asked, range(10))

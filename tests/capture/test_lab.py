@@ -1,10 +1,10 @@
 import json
 
-import gymnasium
 import numpy as np
 import pytest
 from scipy import stats
 
+from tests.capture.wired import DETECTOR, RELAY, TRIGGER, in_gymnasium, wired
 from tests.support import config_of, contents
 from workbench import WorkbenchError, open_run
 from workbench.capture import network
@@ -14,34 +14,10 @@ from workbench.capture.lab.finder import find
 from workbench.capture.lab.subject import Subject, subject_of
 from workbench.capture.lab.survey import survey
 from workbench.capture.local_code import centres
-from workbench.capture.scenarios import FIELDS
-from workbench.capture.terms import CATCH, WAIT
+from workbench.capture.terms import CATCH
 from workbench.cli import main
 from workbench.intervention import Intervention
 from workbench.selection import Selection
-
-DETECTOR, RELAY, TRIGGER = 30, 13, 38
-
-
-def wired(with_relay=True):
-    """The detector counts down while it sees the object and up after, so it is back at x = 6."""
-    config = config_of("capture", angle_max=0, agent_margin=1.5, catch_radius=0.9)
-    table = network.empty_table(config)
-    weights, rng, count = network.named(table), np.random.default_rng(0), 0.004
-    for name, spread in (("input", 0.5), ("recurrent", 0.5), ("output", 0.02)):
-        weights[name][:] = rng.uniform(-spread, spread, weights[name].shape)
-    for neuron in (DETECTOR, RELAY, TRIGGER):
-        weights["input"][neuron] = weights["recurrent"][neuron] = 0
-    x_inputs = slice(0, config.task.x_units)  # they sum to 2
-    weights["recurrent"][DETECTOR, DETECTOR] = 4
-    weights["input"][DETECTOR, x_inputs], weights["hidden_bias"][DETECTOR] = -4 * count, 4 * count
-    first = RELAY if with_relay else TRIGGER
-    weights["recurrent"][first, DETECTOR], weights["input"][first, x_inputs] = 10 / count, -50
-    weights["hidden_bias"][first] = 15 if with_relay else 5
-    if with_relay:
-        weights["recurrent"][TRIGGER, RELAY], weights["hidden_bias"][TRIGGER] = 40, -10
-    weights["output"][CATCH, TRIGGER], weights["output_bias"][WAIT] = 8, 1
-    return Subject(config.task, table)
 
 
 def test_the_finder_names_a_chain_that_was_wired_by_hand():
@@ -103,43 +79,28 @@ def test_an_unedited_scenario_replays_the_saved_episode_bit_for_bit(finished_run
         )
 
 
-def in_gymnasium(run, scenario, weights, impose):
-    """The plain agent in the plain environment. `impose(step, hidden)` alters its neurons."""
-    env = gymnasium.make("workbench/ObjectCapture-v0", **dict(run.config.task))
-    observation, _ = env.reset(seed=0, options={name: float(scenario[name]) for name in FIELDS})
-    agent, states, over = network.Agent(weights), [], False
-    while not over:
-        agent.act(observation)
-        impose(len(states), agent.hidden)
-        states.append(agent.hidden.copy())
-        action = int(np.argmax(weights["output"] @ agent.hidden + weights["output_bias"]))
-        observation, reward, terminated, truncated, _ = env.step(action)
-        over = terminated or truncated
-    return np.array(states), reward
-
-
-@pytest.mark.parametrize("kind", ["clamp", "patch", "cut", "cut an output"])
+@pytest.mark.parametrize("kind", ["clamp", "patch", "zero", "zero an output"])
 def test_an_intervention_runs_closed_loop_as_in_plain_numpy(kind):
     run = open_run("capture-paper")
     subject, weights, changed = subject_of(run, None), run.weights(), 0
     for scenario in subject.held_out()[:6]:
         slow = scenario.copy()
         slow["speed"] = 0.45
-        donor = in_gymnasium(run, slow, run.weights(), lambda *_: None)[0]
+        donor = in_gymnasium(subject.task, slow, run.weights())[0]
 
         def impose(step, hidden, donor=donor):
             if kind in ("clamp", "patch") and 4 <= step <= 8:
                 hidden[[19, 35]] = -0.3 if kind == "clamp" else donor[step, [19, 35]]
 
         intervention = Intervention(kind, (19, 35), 4, 8, -0.3, donor_speed=0.45)
-        if kind == "cut":
+        if kind == "zero":
             weights["recurrent"][19, 35], intervention = 0, Intervention("zero", (35,), receiver=19)
-        elif kind == "cut an output":
+        elif kind == "zero an output":
             weights["output"][CATCH, 19], intervention = (
                 0,
                 Intervention("zero", (19,), receiver="catch"),
             )
-        states, reward = in_gymnasium(run, scenario, weights, impose)
+        states, reward = in_gymnasium(subject.task, scenario, weights, impose)
         played = subject.play(np.array([scenario]), intervention, record=True)
         np.testing.assert_allclose(played.steps.hidden, states, atol=1e-3)
         assert played.endings["reward"] == pytest.approx(reward)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.analysis.lesions import on_random_neurons
+from workbench.analysis.paired import mean_difference
 from workbench.capture.lab.subject import EPISODES, NONE, Played, subject_of
 from workbench.capture.terms import CAUGHT, CONDITIONS
 from workbench.errors import WorkbenchError
@@ -20,15 +21,36 @@ MEASURES = {
     "last_step": ("Last step", 1, ".2f"),
 }
 
+_COLUMNS = (
+    Column(
+        "Measure",
+        numeric=False,
+        help="Last step is that of the catch, or of the escape if the agent is too late.",
+    ),
+    Column("Cond.", numeric=False),
+    Column("Before"),
+    Column(
+        "Change",
+        help="The mean over episodes, each paired with the same start unaltered. "
+        "For distance, over the starts that were caught both times.",
+    ),
+    Column("±", help="Half the width of the change's 95% interval."),
+    Column("Others"),
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """Each array is [condition, measure]."""
+    """Each array is [condition, measure], and the random ones have a first axis of choices."""
 
     intervention: Intervention
     baseline: np.ndarray
     altered: np.ndarray
-    random: np.ndarray  # with a first axis for each choice of other neurons
+    random: np.ndarray  # altered in the same way, on other neurons
+    change: np.ndarray  # from the baseline, paired by start
+    low: np.ndarray  # the ends of the change's 95% interval
+    high: np.ndarray
+    random_change: np.ndarray
 
 
 def effects_job(run: RunFolder, checkpoint: int | None, intervention: Intervention) -> Job[Effects]:
@@ -45,46 +67,34 @@ def effects_table(effects: Effects) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for column, (title, unit, style) in enumerate(MEASURES.values()):
         for row, condition in enumerate(CONDITIONS):
-            before, after = (
-                unit * each[row, column] for each in (effects.baseline, effects.altered)
+            others = effects.random_change[:, row, column]
+            typical = np.nanmedian(others) if np.isfinite(others).any() else np.nan
+            cells = (
+                (effects.baseline[row, column], style),
+                (effects.change[row, column], f"+z{style}"),
+                (effects.high[row, column] - effects.change[row, column], style),
+                (typical, f"+z{style}"),
             )
-            others = unit * effects.random[:, row, column] - before
-            typical = (
-                np.median(others[np.isfinite(others)]) if np.isfinite(others).any() else np.nan
-            )
-            cells = ((before, style), (after - before, f"+z{style}"), (typical, f"+z{style}"))
-            texts = ["–" if np.isnan(value) else format(value, spec) for value, spec in cells]
-            rows.append((title * (row == 0), condition, *texts))
-    columns = (
-        Column(
-            "Measure",
-            numeric=False,
-            help="Last step is that of the catch, or of the escape if the agent is too late.",
-        ),
-        Column("Cond.", numeric=False),
-        Column("Before"),
-        Column("Change"),
-        Column("Others"),
+            texts = [
+                "–" if np.isnan(value) else format(unit * value, spec) for value, spec in cells
+            ]
+            rows.append((title if row == 0 else "", condition, *texts))
+    note = (
+        f"{EPISODES:,} held-out episodes per condition, paired by start. ±: the 95% interval. "
+        f"Others: the median change for random neurons. {_claim(effects)}"
     )
-    return Table(
-        columns,
-        rows,
-        note=(
-            f"{EPISODES:,} held-out episodes per condition. Others: "
-            f"the median change for random neurons. {_claim(effects)}"
-        ),
-    )
+    return Table(_COLUMNS, rows, note=note)
 
 
 def _claim(effects: Effects) -> str:
     if not effects.intervention:
         return "No intervention is set."
-    at = CONDITIONS.index("max"), list(MEASURES).index("capture_rate")
-    caught = 100 * effects.altered[at]
-    claim = f"With {effects.intervention.described()}, {caught:.2f}% are caught in max"
+    row, column = CONDITIONS.index("max"), list(MEASURES).index("reward")
+    change = effects.change[row, column]
+    claim = f"With {effects.intervention.described()}, the reward in max changes by {change:+z.3f}"
     if not len(effects.random):
         return f"{claim}; there are too few other neurons to compare with."
-    as_bad = int((effects.random[:, at[0], at[1]] <= effects.altered[at]).sum())
+    as_bad = int((effects.random_change[:, row, column] <= change).sum())
     return f"{claim}; {as_bad} of {len(effects.random)} random choices did as much harm."
 
 
@@ -97,17 +107,35 @@ def _effects(run: RunFolder, checkpoint: int, intervention: Intervention) -> Eff
         )
     launches = [subject.held_out(condition) for condition in CONDITIONS]
     others = on_random_neurons(intervention, range(subject.neurons)) if intervention else []
-    tables = np.array(
+    values = np.array(  # [intervention, condition, measure, episode]
         [
-            [_measures(subject.play(each, change)) for each in launches]
-            for change in (NONE, intervention, *others)
+            [_measures(subject.play(scenarios, lesion)) for scenarios in launches]
+            for lesion in (NONE, intervention, *others)
         ]
     )
-    return Effects(intervention, tables[0], tables[1], tables[2:])
+    means, _, _ = _estimates(values)
+    change, low, high = _estimates(values[1:] - values[0])
+    return Effects(
+        intervention,
+        baseline=means[0],
+        altered=means[1],
+        random=means[2:],
+        change=change[0],
+        low=low[0],
+        high=high[0],
+        random_change=change[1:],
+    )
 
 
-def _measures(played: Played) -> list[float]:
+def _measures(played: Played) -> np.ndarray:
+    """[measure, episode]. The distance is NaN where the object was not caught."""
     endings = played.endings
     caught = endings["outcome"] == CAUGHT
-    columns = (endings["reward"], caught, endings["distance"][caught], endings["length"] - 1)
-    return [float(each.mean()) if len(each) else np.nan for each in columns]
+    distance = np.where(caught, endings["distance"], np.nan)
+    return np.array([endings["reward"], caught, distance, endings["length"] - 1])
+
+
+def _estimates(values: np.ndarray) -> np.ndarray:
+    """From [..., episode] to [mean or low or high, ...], without the NaNs."""
+    estimates = np.apply_along_axis(lambda row: mean_difference(row[~np.isnan(row)]), -1, values)
+    return np.moveaxis(estimates, -1, 0)

@@ -6,8 +6,10 @@ import numpy as np
 
 from workbench.analysis import circuit
 from workbench.analysis.circuit import Chain
+from workbench.analysis.paired import median_difference
+from workbench.capture.lab.losses import Lesions, Loss
 from workbench.capture.lab.subject import Played, Subject, subject_of
-from workbench.capture.lab.survey import Survey, capture_rate, survey_job
+from workbench.capture.lab.survey import Survey, survey_job
 from workbench.capture.local_code import centres
 from workbench.capture.terms import CATCH, CAUGHT
 from workbench.intervention import Intervention
@@ -16,8 +18,9 @@ from workbench.store import RunFolder
 
 ROLES = ("detector", "relay", "trigger")
 LEAST_CAPTURE_RATE = 0.5  # below it there is no prediction to explain
-LEAST_COST = 0.1  # of the capture rate, for a lesion to matter
+LEAST_LOSS = 0.1  # for a lesion to matter, as a share of a catch's mean reward
 LEAST_DELAY = 0.5  # carried by the detector
+_TESTS_PER_CHAIN = 7  # three clamps, three cuts and the detector's delay
 _MOST_CHAINS, _CANDIDATES = 10, 3
 
 
@@ -29,47 +32,66 @@ class Member:
     weight_in: float  # a detector's strongest from object x before the region; else the link's
     weight_out: float
     sends_to: int | str
-    clamp_cost: float  # the fall in the capture rate
-    cut_cost: float  # of its link onward
+    clamp: Loss
+    cut: Loss  # of its link onward
+    clamp_cost: float  # the fall in the capture rate, which no verdict uses
+    cut_cost: float
     delay_carried: float
+    delay_interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
 class TestedChain:
     members: tuple[Member, ...]
+    least_loss: float  # of reward, for a lesion to matter
 
     @property
     def neurons(self) -> tuple[int, ...]:
         return tuple(member.neuron for member in self.members)
 
     @property
+    def lesions_that_matter(self) -> int:
+        """Of its three clamps and three cuts.
+
+        One matters if its whole interval lies above both `least_loss` and its control.
+        """
+        losses = [loss for member in self.members for loss in (member.clamp, member.cut)]
+        return sum(
+            loss.interval[0] > self.least_loss and loss.interval[0] > loss.control
+            for loss in losses
+        )
+
+    @property
     def needed(self) -> bool:
         """Every clamp and every cut matters."""
-        return all(min(each.clamp_cost, each.cut_cost) >= LEAST_COST for each in self.members)
+        return self.lesions_that_matter == 2 * len(self.members)
 
     @property
     def causal(self) -> bool:
         """And the detector alone makes the agent catch late for a slower object."""
-        return self.needed and self.members[0].delay_carried >= LEAST_DELAY
+        return self.needed and self.members[0].delay_interval[0] >= LEAST_DELAY
 
     @property
     def verdict(self) -> str:
-        return (
-            "causal"
-            if self.causal
-            else "needed, but not the timer"
-            if self.needed
-            else "not causal, as part of it can be spared"
-        )
+        if self.causal:
+            return "causal"
+        if self.needed:
+            return "needed, but its detector is not shown to time the catch"
+        return f"not shown to be needed, as only {self.lesions_that_matter} of its 6 lesions matter"
 
 
 @dataclass(frozen=True)
 class Findings:
     capture_rate: float
-    chains: list[TestedChain]  # the causal ones first
+    tried: list[TestedChain]  # the causal ones first, then by how many of their lesions matter
     chance: float  # that shuffled wiring has a chain
     candidates: list[Member]  # the best for each role on its own
     delay_carried: np.ndarray  # by each neuron
+
+    @property
+    def chains(self) -> list[TestedChain]:
+        """The best of those that were tried."""
+        return self.tried[:_MOST_CHAINS]
 
     @property
     def summary(self) -> str:
@@ -82,8 +104,11 @@ class Findings:
             return "No chain: no speed detector reaches a trigger through one strong relay."
         best = self.chains[0]
         name = " → ".join(map(str, best.neurons))
+        needed = sum(chain.needed for chain in self.tried)
+        causal = sum(chain.causal for chain in self.tried)
         return (
             f"The best chain is {name}: {best.verdict}. "
+            f"Chains tried: {len(self.tried)}; needed: {needed}; causal: {causal}. "
             f"Shuffled wiring has a chain {self.chance:.0%} of the time."
         )
 
@@ -93,15 +118,20 @@ def finder_job(run: RunFolder, checkpoint: int | None) -> Job[Findings]:
 
 
 def find(subject: Subject, survey: Survey) -> Findings:
+    """Test every chain. All their intervals together hold at 95%, however many chains there are."""
     wiring, baseline = survey.wiring, subject.play(subject.held_out())
     if survey.capture_rate < LEAST_CAPTURE_RATE:
         return Findings(survey.capture_rate, [], np.nan, [], np.full(subject.neurons, np.nan))
-    delays, drive = _delays_carried(subject, baseline), wiring.drive
+    drive, lesions, found = wiring.drive, Lesions(subject), circuit.chains(wiring)
+    comparisons = max(_TESTS_PER_CHAIN * len(found), 1)
+    delays = [median_difference(row, comparisons) for row in _delays_carried(subject, baseline)]
+    catch_reward = float(baseline.endings["reward"][baseline.endings["outcome"] == CAUGHT].mean())
     x_weights = subject.weights["input"][:, : subject.task.x_units]
     before = centres(subject.task.field_width, subject.task.x_units) < subject.task.invisible_from
 
     def member(role: str, neuron: int, sender: int | None, receiver: int | str) -> Member:
-        cut = subject.play(baseline.scenarios, Intervention("cut", (neuron,), receiver=receiver))
+        clamp = Intervention("clamp", (neuron,))
+        cut = Intervention("cut", (neuron,), receiver=receiver)
         onward = (
             subject.weights["output"][CATCH]
             if isinstance(receiver, str)
@@ -118,17 +148,21 @@ def find(subject: Subject, survey: Survey) -> Findings:
             ),
             weight_out=float(onward[neuron]),
             sends_to=receiver,
-            clamp_cost=survey.capture_rate - float(survey.clamped_capture_rate[neuron]),
-            cut_cost=survey.capture_rate - capture_rate(cut),
-            delay_carried=float(delays[neuron]),
+            clamp=lesions.loss(clamp, comparisons),
+            cut=lesions.loss(cut, comparisons),
+            clamp_cost=survey.capture_rate - lesions.capture_rate(clamp),
+            cut_cost=survey.capture_rate - lesions.capture_rate(cut),
+            delay_carried=delays[neuron].value,
+            delay_interval=(delays[neuron].low, delays[neuron].high),
         )
 
     def tested(chain: Chain) -> TestedChain:
         receivers: list[int | str] = [*chain[1:], "catch"]
-        return TestedChain(tuple(map(member, ROLES, chain, (None, *chain[:2]), receivers)))
+        members = tuple(map(member, ROLES, chain, (None, *chain[:2]), receivers))
+        return TestedChain(members, LEAST_LOSS * catch_reward)
 
-    chains = [tested(chain) for chain in circuit.chains(wiring)]
-    chains.sort(key=lambda chain: (not chain.causal, not chain.needed))
+    chains = [tested(chain) for chain in found]
+    chains.sort(key=lambda chain: (not chain.causal, -chain.lesions_that_matter))
 
     detector, trigger = np.nan_to_num(np.abs(wiring.r)), np.nan_to_num(wiring.rise).clip(0)
     inward, onward = drive * detector, drive.T * trigger  # [neuron, the other end]
@@ -142,10 +176,10 @@ def find(subject: Subject, survey: Survey) -> Findings:
     ]
     return Findings(
         survey.capture_rate,
-        chains[:_MOST_CHAINS],
+        chains,
         circuit.chance_of_a_chain(wiring),
         candidates,
-        delays,
+        np.array([delay.value for delay in delays]),
     )
 
 
@@ -156,20 +190,21 @@ def _best(scores: np.ndarray) -> list[int]:
 def _delays_carried(subject: Subject, baseline: Played) -> np.ndarray:
     """How much of the slowest launch's later catch each neuron brings with it, when patched alone.
 
+    It is [neuron, episode], where both launches are caught and the slow one later.
     These episodes go on after the object has left the field, or a late catch would be cut short.
     """
     donor = subject.donor(baseline.scenarios, None).endings
     later = donor["length"] - baseline.endings["length"]
     chosen = (later > 0) & (donor["outcome"] == CAUGHT) & (baseline.endings["outcome"] == CAUGHT)
     if not chosen.any():
-        return np.full(subject.neurons, np.nan)
+        return np.empty((subject.neurons, 0))
     scenarios = baseline.scenarios[chosen]
     patches = (Intervention("patch", (k,)) for k in range(subject.neurons))
     lengths = [
         subject.play(scenarios, patch, lingering=True).endings["length"] for patch in patches
     ]
     delays = np.array(lengths) - baseline.endings["length"][chosen]
-    return np.asarray(np.median(delays / later[chosen], axis=1))
+    return np.asarray(delays / later[chosen])
 
 
 def _find(run: RunFolder, checkpoint: int) -> Findings:

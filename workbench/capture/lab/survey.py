@@ -6,7 +6,8 @@ import numpy as np
 
 from workbench.analysis.circuit import Wiring
 from workbench.analysis.statistics import correlations
-from workbench.capture.lab.subject import Played, Subject, subject_of
+from workbench.capture.lab.losses import Lesions, Loss
+from workbench.capture.lab.subject import Subject, subject_of
 from workbench.capture.terms import CATCH, CAUGHT
 from workbench.intervention import Intervention
 from workbench.jobs import Job, job
@@ -19,11 +20,14 @@ RISE_STEPS = 3  # catch-Q's rise is measured over this many steps before the cat
 class Survey:
     """Of the held-out `max` episodes."""
 
+    reward: float
     capture_rate: float
     caught: np.ndarray  # those scenarios
     catch_step: np.ndarray  # for each of them
     early: np.ndarray  # [caught, neuron]: the output on the last step before the object vanishes
     wiring: Wiring
+    r_given_vanishing: np.ndarray  # `wiring.r`, among objects that vanish at the same step
+    clamps: list[Loss]  # of holding each neuron at its mean
     clamped_capture_rate: np.ndarray
 
 
@@ -48,17 +52,30 @@ def survey(subject: Subject) -> Survey:
         r=correlations(early, catch_step),
         rise=rise / rise.sum() if rise.sum() > 0 else np.full(subject.neurons, np.nan),
     )
-    clamped = [
-        capture_rate(subject.play(played.scenarios, Intervention("clamp", (k,))))
-        for k in range(subject.neurons)
-    ]
+    lesions = Lesions(subject)
+    clamps = [Intervention("clamp", (neuron,)) for neuron in range(subject.neurons)]
     return Survey(
-        capture_rate(played), played.scenarios[caught], catch_step, early, wiring, np.array(clamped)
+        reward=float(played.endings["reward"].mean()),
+        capture_rate=lesions.capture_rate(),
+        caught=played.scenarios[caught],
+        catch_step=catch_step,
+        early=early,
+        wiring=wiring,
+        r_given_vanishing=correlations(
+            _centred_within(early, last_seen[caught]),
+            _centred_within(catch_step, last_seen[caught]),
+        ),
+        clamps=[lesions.loss(clamp) for clamp in clamps],
+        clamped_capture_rate=np.array([lesions.capture_rate(clamp) for clamp in clamps]),
     )
 
 
-def capture_rate(played: Played) -> float:
-    return float((played.endings["outcome"] == CAUGHT).mean())
+def _centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each row of `values`, less the mean of the rows in its group."""
+    centred = values.astype(float)
+    for group in np.unique(groups):
+        centred[groups == group] -= centred[groups == group].mean(axis=0)
+    return centred
 
 
 def _survey(run: RunFolder, checkpoint: int) -> Survey:

@@ -43,6 +43,7 @@ _VIEWS = (
     View(
         "candidates", "Detector, relay and trigger", wiring.candidates, kind="table", needs=_FINDER
     ),
+    View("lesions", "Their clamps and cuts", wiring.lesions, kind="table", needs=_FINDER),
     _episode("circuit", "Circuit", wiring.circuit, needs=_FINDER),
     View("recurrent-weights", "Recurrent weights", wiring.recurrent_weights),
     View("output-weights", "Output weights", wiring.output_weights),
@@ -91,7 +92,7 @@ PAGES = (
     ),
     Page(
         "Circuit",
-        left=_NEURONS,
+        left={"neurons": 320, "lesions": 320},
         centre={"circuit": 290, "candidates": 350},
         right={"recurrent-weights": 440, "output-weights": 200},
     ),

@@ -48,6 +48,9 @@ def against_steps(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         if np.isnan(low)
         else f"r = {r:z.3f} (95% interval {low:z.3f} to {high:z.3f})"
     )
+    note = f"{stated}, n = {count:,} caught max episodes."
+    if not np.isnan(partial := survey.r_given_vanishing[neuron]):
+        note += f" With the step of vanishing held fixed, r = {partial:z.3f}."
     shown = replay.scenario_of(runs[0], selection) == survey.caught
     return Plot(
         x=Axis(
@@ -71,7 +74,7 @@ def against_steps(runs: Sequence[RunFolder], selection: Selection) -> Plot:
                 survey.catch_step[shown], survey.early[shown, neuron], "red", size=10, filled=False
             ),
         ],
-        note=f"{stated}, n = {count:,} caught max episodes.",
+        note=note,
     )
 
 

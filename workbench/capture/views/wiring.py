@@ -29,6 +29,10 @@ def candidates(runs: Sequence[RunFolder], selection: Selection) -> Table:
     return report.findings_table(finder_job(runs[0], selection.checkpoint).result())
 
 
+def lesions(runs: Sequence[RunFolder], selection: Selection) -> Table:
+    return report.lesions_table(finder_job(runs[0], selection.checkpoint).result())
+
+
 def recurrent_weights(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     weights = subject_of(runs[0], selection.checkpoint).weights["recurrent"]
     count, between = len(weights), weights[~np.eye(len(weights), dtype=bool)]
