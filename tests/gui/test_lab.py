@@ -33,12 +33,15 @@ def test_a_neuron_chosen_anywhere_is_chosen_everywhere(launch):
     user.sort_by("neurons", 2)
     user.sort_by("neurons", 2)
     user.click_row("neurons", 0)
-    assert user.workspace.selection.neuron == 19 and highlighted(user, "neurons")[2] == "100.0"
+    assert user.workspace.selection.neuron == 35, "its clamp loses the most reward"
+    assert highlighted(user, "neurons")[2] == "0.829"
 
     open_page(user, "Circuit")
-    assert highlighted(user, "candidates")[1:3] == ["trigger", "19"]
-    user.click_row("candidates", 1)
-    assert user.workspace.selection.neuron == 35
+    assert highlighted(user, "candidates")[1:3] == ["relay", "35"]
+    user.click_row("candidates", 0)
+    assert user.workspace.selection.neuron == 34
+    user.click_row("lesions", 3)
+    assert highlighted(user, "lesions")[1] in ("clamp 35", "cut 35 → 19")
     user.drag("circuit", (3, 1))
     assert user.workspace.selection.neuron == 19
     user.drag("recurrent-weights", (12, 30))
@@ -98,7 +101,7 @@ def test_a_clamp_by_mouse_shows_both_episodes_and_the_table(user):
     user.qtbot.mouseClick(user.control("intervention", f"Clamp {neuron}"), LEFT)
     assert not user.window.panels["effects"].has_content, "the old numbers are gone at once"
     open_page(user, "Intervene")
-    assert float(user.cells("effects")[5][3]) == pytest.approx(-cost, abs=0.06)
+    assert float(user.cells("effects")[2][3]) == pytest.approx(-cost, abs=0.0011)
     assert "of 20 random choices" in user.window.panels["effects"].table.note.text()
     assert (
         "baseline: caught" in (legend := user.canvas("intervention").legend.accessibleName())
@@ -110,6 +113,23 @@ def test_a_clamp_by_mouse_shows_both_episodes_and_the_table(user):
     user.click(user.window.pages.restore)
     assert user.workspace.selection.intervention == Intervention()
     assert contents(user.workspace.run.path) == before
+
+
+def reward_left_in_max(user):
+    open_page(user, "Intervene")
+    _, _, before, change, *_ = user.cells("effects")[2]
+    return float(before) + float(change)
+
+
+def test_cut_keeps_the_mean_until_zero_is_chosen(user):
+    open_page(user, "Intervene")
+    user.click_row("neurons", 38)
+    user.qtbot.mouseClick(user.control("intervention", "Cut 38"), LEFT)
+    assert reward_left_in_max(user) == pytest.approx(0.02, abs=0.01)
+
+    user.qtbot.keyClick(user.control("intervention", "Cut leaves").input, Qt.Key.Key_Down)
+    assert reward_left_in_max(user) == pytest.approx(0.78, abs=0.01)
+    assert "38 → catch zeroed" in user.window.pages.alteration.text()
 
 
 def test_a_long_analysis_can_be_cancelled_and_started_again(launch):
