@@ -123,7 +123,7 @@ def reward_left_in_max(user):
 
 def test_cut_keeps_the_mean_until_zero_is_chosen(user):
     open_page(user, "Intervene")
-    user.click_row("neurons", 38)
+    user.drag("activity", (6, 38))
     user.qtbot.mouseClick(user.control("intervention", "Cut 38"), LEFT)
     assert reward_left_in_max(user) == pytest.approx(0.02, abs=0.01)
 
