@@ -1,5 +1,6 @@
-"""5,000 random clicks and keys, with runs in training. An argument is the seed."""
+"""Random clicks and keys all over the window, with runs in training, and what they reached."""
 
+import argparse
 import faulthandler
 import sys
 import time
@@ -8,49 +9,75 @@ import traceback
 from tests.benchmarks.report import finish, report
 from tests.benchmarks.scratch import private_folder
 
-EVENTS, HANG_SECONDS = 5000, 60
+HANG_SECONDS = 120
+TRAININGS = {500: "capture", 2500: "racing-smoke"}  # by the event at which each starts
 
 
-def measure(scratch, seed):
+def measure(scratch, seed, events, verbose):
     import pyqtgraph as pg
     from pyqtgraph.util.garbage_collector import GarbageCollector
     from PySide6.QtCore import QtMsgType, qInstallMessageHandler
 
-    from tests.gui.monkey import Monkey
+    from tests.gui.monkey import monkey_on
     from workbench import studies
     from workbench.gui.window import MainWindow
 
-    _application, _collector, faults, slowest = pg.mkQApp(), GarbageCollector(), [], 0
-    sys.excepthook = lambda *error: faults.append("".join(traceback.format_exception(*error)))
-    qInstallMessageHandler(
-        lambda kind, _, text: kind == QtMsgType.QtCriticalMsg and faults.append(text)
-    )
-    (scratch / "theirs.csv").write_text("generation,reward\n1,5\n2,70\n3,300\n")
+    def note_fault(text):
+        if text not in faults:
+            print(text, flush=True)  # at once, as a crash may follow
+        faults.append(text)
+
+    application, _collector, faults, slowest = pg.mkQApp(), GarbageCollector(), [], 0
+    sys.excepthook = lambda *error: note_fault("".join(traceback.format_exception(*error)))
+    serious = (QtMsgType.QtCriticalMsg, QtMsgType.QtFatalMsg)
+    qInstallMessageHandler(lambda kind, _, text: kind in serious and note_fault(text))
+    faulthandler.enable()
     window = MainWindow()
     window.show()
-    monkey, trainings = Monkey(window, scratch, seed), {500: "capture", 2500: "racing-smoke"}
-    for event in range(EVENTS):
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
-        if preset := trainings.get(event):
-            window.open_path(
-                window.trainers.start(studies.load_preset(preset), scratch / preset, 0)
-            )
-        started = time.perf_counter()
-        monkey.act()
-        slowest = max(slowest, time.perf_counter() - started)
+    with monkey_on(window, scratch, seed) as monkey:
+        if verbose:
+            monkey.log = lambda line: print(event, line, flush=True)
+        for event in range(events):
+            faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+            if preset := TRAININGS.get(event):
+                window.open_path(
+                    window.trainers.start(studies.load_preset(preset), scratch / preset, 0)
+                )
+            started = time.perf_counter()
+            monkey.act()
+            slowest = max(slowest, time.perf_counter() - started)
     window.sessions.unsaved = False
     window.close()
     faulthandler.cancel_dump_traceback_later()
 
-    print(*dict.fromkeys([*faults, *monkey.complaints]), sep="\n")
-    report("events, and those during training", f"{EVENTS:,}, {monkey.while_training:,}")
-    report("pages visited", len(monkey.pages))
+    print(*monkey.complaints, sep="\n")
+    report("platform and seed", f"{application.platformName()}, {seed}")
+    report("events, and those during training", f"{events:,}, {monkey.while_training:,}")
+    report_coverage(monkey)
     report("the slowest event", f"{slowest:.1f} s")
     count = len(faults) + len(monkey.complaints)
     report("exceptions", count, not count, "none")
 
 
+def report_coverage(monkey):
+    coverage = monkey.coverage
+    print("Events in each window, dialog, menu and drop-down list:")
+    for name, count in coverage.windows.most_common():
+        print(f"{count:>7}  {name}")
+    for kind, names in monkey.never_reached().items():
+        print(f"Never reached, of the {kind}:", *(names or ["none"]), sep="\n    ")
+    report("pages visited", len(coverage.pages))
+    report("presets shown", len(coverage.presets))
+    report("controls used, of those that it met", f"{len(coverage.used)} of {len(coverage.met)}")
+    report("links that were held back from the desktop", len(monkey.links))
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seed", type=int, nargs="?", default=0)
+    parser.add_argument("--events", type=int, default=5000)
+    parser.add_argument("--verbose", action="store_true", help="print each event before it is sent")
+    arguments = parser.parse_args()
     with private_folder() as scratch:
-        measure(scratch, int(sys.argv[1]) if sys.argv[1:] else 0)
+        measure(scratch, arguments.seed, arguments.events, arguments.verbose)
     finish()

@@ -1,186 +1,370 @@
-"""Seeded random clicks, drags and keys, on whatever a user could reach."""
+"""Seeded random clicks, drags and keys, drawn towards what has not been tried yet.
+
+Events enter through a widget's window, as the window system's do, so focus, pop-ups and modal
+dialogs work as they do for a user. Uniform choices would seldom get several steps into a dialog.
+"""
 
 import random
+import shutil
+from collections import Counter, defaultdict
+from contextlib import contextmanager
+from unittest import mock
 
-import shiboken6
-from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
-from PySide6.QtGui import QContextMenuEvent
+import numpy as np
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, Qt, QThread, QTimer
+from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
-    QAbstractSlider,
     QAbstractSpinBox,
     QApplication,
     QComboBox,
     QDialog,
+    QDialogButtonBox,
     QFileDialog,
-    QGraphicsView,
     QLabel,
     QLineEdit,
-    QMenu,
-    QMenuBar,
-    QMessageBox,
-    QTabBar,
-    QWidget,
+    QScrollArea,
+    QTabWidget,
 )
 
-from tests.gui.user import LEFT
+from tests.gui.targets import name_of, targets_in
+from tests.gui.user import LEFT, drop
+from workbench import session, studies
 from workbench.gui.runs.new_run import NewRunDialog
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
-# How often each kind of widget is chosen, beside the others.
-ODDS = {
-    QGraphicsView: 6,
-    QTabBar: 12,
-    QAbstractItemView: 5,
-    QMenuBar: 4,
-    QAbstractSlider: 2,
-    QAbstractSpinBox: 2,
-    QComboBox: 2,
-    QLineEdit: 1,
-    QAbstractButton: 1,
-}
 KEYS = (
     *(Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_Home, Key.Key_End),
-    *(
-        Key.Key_Space,
-        Key.Key_Escape,
-        Key.Key_Return,
-        Key.Key_Tab,
-        Key.Key_Backspace,
-        Key.Key_Delete,
-    ),
+    *(Key.Key_Space, Key.Key_Escape, Key.Key_Return, Key.Key_Tab, Key.Key_Backspace),
+    *(Key.Key_Delete, Key.Key_PageUp, Key.Key_PageDown, Key.Key_F1, Key.Key_F2),
     *(Key.Key_1, Key.Key_2, Key.Key_3, Key.Key_5, Key.Key_0, Key.Key_Minus, Key.Key_Period),
-    *(Key.Key_E, Key.Key_T, Key.Key_R, Key.Key_Dollar, Key.Key_Less),
+    *(Key.Key_A, Key.Key_E, Key.Key_N, Key.Key_O, Key.Key_R, Key.Key_S, Key.Key_T),
+    *(Key.Key_Dollar, Key.Key_Less),
 )
-LEAVING = ("&Quit", "Show folder", "Open the report")  # the program, for the desktop or another one
+MODIFIERS = (*[Modifier.NoModifier] * 3, Modifier.ShiftModifier, Modifier.ControlModifier)
+# None of these leads out of a folder, as they are also typed as a run's name.
+TEXTS = ("", "0", "1", "2", "5", "40", "0.5", "-1", "1e99", "nan", "a", "<b>$x_", "episodes = 640")
+
+NEVER_TRIED, LEADS_TO_UNTRIED, NOT_TRIED_HERE = 40, 10, 4  # odds, beside 1 for any other target
+TRAINING_EVENTS = 200  # after which a run is stopped, as some presets take days
+
+
+class Coverage:
+    """What the monkey has met and used. A scene is a window with the page or tab that it shows."""
+
+    def __init__(self):
+        self.windows, self.pages, self.presets = Counter(), set(), set()
+        self.met, self.used = set(), set()
+        self._offered, self._used_in, self._leads_to = defaultdict(set), set(), {}
+
+    def meet(self, scene, targets):
+        self.met |= {target.name for target in targets}
+        self._offered[scene] = {target.name for target in targets if target.usable}
+
+    def use(self, scene, name):
+        self.used.add(name)
+        self._used_in.add((scene, name))
+
+    def link(self, name, scene):
+        self._leads_to[name] = scene
+
+    def has_untried(self, scene):
+        return bool(self._offered[scene] - self.used)
+
+    def odds(self, scene, name):
+        if name not in self.used:
+            return NEVER_TRIED
+        beyond = self._leads_to.get(name, scene)
+        if beyond != scene and self.has_untried(beyond):
+            return LEADS_TO_UNTRIED
+        return 1 if (scene, name) in self._used_in else NOT_TRIED_HERE
+
+
+class _StaysOpen(QObject):
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Close:
+            event.ignore()
+            return True
+        return False
+
+
+@contextmanager
+def monkey_on(window, scratch, seed):
+    """A monkey that cannot quit, start another program, or name a file outside `scratch`."""
+    (scratch / "theirs.csv").write_text("generation,reward\n1,5\n2,70\n3,300\n")
+    (scratch / "sweep.toml").write_text(
+        'preset = "capture"\nseeds = 2\nepisodes = 6400\n[arms.base]\n[arms.flat]\ngap = 0\n'
+    )
+    np.savez(scratch / "frames.npz", obs=np.full((60, 64, 64, 3), 100, np.uint8))
+    shutil.copy(session.examples()[0], scratch)
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    stays_open = _StaysOpen()
+    window.installEventFilter(stays_open)
+    monkey = Monkey(window, scratch, seed)
+    try:
+        with mock.patch.object(QDesktopServices, "openUrl", monkey.links.append):
+            yield monkey
+    finally:
+        monkey.nested.stop()
+        window.removeEventFilter(stays_open)
 
 
 class Monkey:
     def __init__(self, window, scratch, seed):
         self.window, self.scratch, self.chance = window, scratch, random.Random(seed)
-        self.while_training, self.pages, self.complaints = 0, set(), set()
+        self.coverage, self.complaints, self.links = Coverage(), set(), []
+        self.while_training = 0
+        self.log = lambda line: None
+        self._trained_for = Counter()
+        self._last_used = None
+        # Qt runs some menus and questions in a loop of their own, which the click has to wait for.
+        self._loop_level = QThread.currentThread().loopLevel()
+        self.nested = QTimer(interval=30, singleShot=True)
+        self.nested.timeout.connect(self._act_in_nested_loop)
 
     def act(self):
-        self.while_training += bool(self.window.trainers.threads)
-        self.pages.add((self.window.pages.study.name, self.window.pages.title))
-        for folder in list(self.window.trainers.threads)[2:]:  # two cores can take no more
-            self.window.trainers.stop(folder)
-        if self.chance.random() < 0.01:  # or its panels would all end up closed
+        """One gesture, then a moment for the window to answer."""
+        self._limit_training()
+        if self.chance.random() < 0.02:  # or its panels would all end up closed
             self.window.pages.reset_layout()
-        top = self._top()
-        if isinstance(top, QFileDialog):
-            self._answer(top)
-        elif isinstance(top, QMenu):
-            self._pick_from(top)
-        elif top is not self.window and self.chance.random() < 0.15:
-            QTest.keyClick(top, Key.Key_Escape)
-        elif self.chance.random() < 0.3:
-            self._press(top)
-        else:
-            self._point(top)
-        pause = QEventLoop()  # qWait would keep the GIL from the training thread
-        QTimer.singleShot(self.chance.choice((0, 0, 5, 40)), pause.quit)
-        pause.exec()
+        self.nested.start()
+        self._gesture()
+        self.nested.stop()
+        _pause(self.chance.choice((0, 0, 5, 20)))
+        if self.chance.random() < 0.15:
+            self._wait_for_workers()
         self.complaints |= {
-            each.text()
-            for each in self.window.findChildren(QLabel)
-            if "nexpected error" in each.text()
+            label.text()
+            for label in self.window.findChildren(QLabel)
+            if "nexpected error" in label.text()
         }
 
+    def never_reached(self):
+        """Pages, presets and dialogs that the program has, and controls met but not used."""
+        pages = {
+            f"{study.name}/{page.title}"
+            for study in studies.STUDIES.values()
+            for page in study.pages
+        }
+        dialogs = {
+            kind.__name__
+            for kind in QDialog.__subclasses__()
+            if kind.__module__.startswith("workbench")
+        }
+        return {
+            "pages": sorted(pages - self.coverage.pages),
+            "presets": sorted(set(studies.preset_names()) - self.coverage.presets),
+            "dialogs": sorted(dialogs - set(self.coverage.windows)),
+            "controls": sorted(self.coverage.met - self.coverage.used),
+        }
+
+    def _wait_for_workers(self):
+        """For a second or two, as some controls only appear with a preview or an analysis."""
+        if QApplication.activeModalWidget():
+            _pause(200)  # the export dialog lets typing settle before it draws
+        for _ in range(30):
+            if self.window.errands.busy or self.window.workspace.analyst.busy:
+                _pause(50)
+
+    def _limit_training(self):
+        threads = self.window.trainers.threads
+        self.while_training += bool(threads)
+        self._trained_for = Counter({folder: self._trained_for[folder] + 1 for folder in threads})
+        for position, folder in enumerate(list(threads)):
+            if position > 1 or self._trained_for[folder] == TRAINING_EVENTS:
+                self.window.trainers.stop(folder)
+
+    def _act_in_nested_loop(self):
+        self.nested.start()
+        if QThread.currentThread().loopLevel() > self._loop_level:
+            self._gesture()
+
+    def _gesture(self):
+        top = self._top()
+        scene = self._scene(top)
+        self.coverage.windows[name_of(top)] += 1
+        if self._last_used:
+            self.coverage.link(self._last_used, scene)
+        self._last_used = None
+        draw = self.chance.random()
+        if isinstance(top, QFileDialog):
+            self._answer(top)
+        elif draw < 0.15:
+            key, modifier = self.chance.choice(KEYS), self.chance.choice(MODIFIERS)
+            self.log(f"{scene}: {modifier.name} {key.name}")
+            QTest.keyClick(top.windowHandle(), key, modifier)
+        elif draw < 0.155 and top is self.window:
+            path = self.chance.choice(self._paths())
+            self.log(f"drop {path}")
+            drop(self.window, path)
+        elif draw < 0.16 and top is self.window:
+            self.log("resize")
+            top.resize(self.chance.randint(1000, 1500), self.chance.randint(650, 900))
+        else:
+            self._use_a_target(top, scene)
+
     def _top(self):
-        beside = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
-        top = (
-            QApplication.activePopupWidget()
-            or QApplication.activeModalWidget()
-            or self.chance.choice([self.window, *beside])
-        )
-        if isinstance(top, NewRunDialog):
-            top.folder.setReadOnly(True)  # everything stays in the scratch folder
-        if not QApplication.activePopupWidget():
+        beside = [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()]
+        for dialog in beside:
+            if isinstance(dialog, NewRunDialog):
+                dialog.folder.setReadOnly(True)  # one deleted letter could lead anywhere
+                self.coverage.presets.add(dialog.preset.currentText())
+        if popup := QApplication.activePopupWidget():
+            return popup
+        top = QApplication.activeModalWidget() or self.chance.choice([self.window] * 3 + beside)
+        if not top.isActiveWindow():
             top.activateWindow()
         return top
 
+    def _scene(self, top):
+        if top is self.window:
+            page = f"{top.pages.study.name}/{top.pages.title}"
+            self.coverage.pages.add(page)
+            return page
+        tabs = top.findChild(QTabWidget)
+        return f"{name_of(top)}/{tabs.tabText(tabs.currentIndex())}" if tabs else name_of(top)
+
+    def _paths(self):
+        paths = [*self.scratch.glob("*"), *self.scratch.glob("*runs/*")]
+        return sorted(path for path in paths if not path.name.startswith("."))
+
     def _answer(self, dialog):
-        there = sorted(self.scratch.iterdir())
-        path = self.chance.choice([self.scratch, self.scratch / f"new-{len(there)}", *there])
+        """Only by typing a path, as the dialog's own lists reach the whole disk."""
+        paths = self._paths()
+        if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
+            paths = [self.scratch / f"new-{self.chance.randrange(4)}"]
+        elif dialog.fileMode() == QFileDialog.FileMode.Directory:
+            paths = [self.scratch, *(path for path in paths if path.is_dir())]
+        else:
+            endings = tuple(word.strip("()*") for word in dialog.selectedNameFilter().split()[1:])
+            files = [path for path in paths if path.is_file()]
+            paths = files + 5 * [path for path in files if path.name.endswith(endings)]
+        kinds = dialog.findChild(QComboBox, "fileTypeCombo")
+        for _ in range(self.chance.randint(0, kinds.count())):
+            QTest.keyClick(kinds, Key.Key_Down)
         field = dialog.findChild(QLineEdit, "fileNameEdit")
         field.setCompleter(None)
-        field.setText(str(path))
-        QTimer.singleShot(
-            0, dialog, lambda: [each.accept() for each in dialog.findChildren(QMessageBox)]
-        )  # Qt's own block
-        QTest.keyClick(field, self.chance.choice((Key.Key_Return, Key.Key_Return, Key.Key_Escape)))
+        field.setText(str(self.chance.choice(paths)))
+        key = self.chance.choice([Key.Key_Return] * 4 + [Key.Key_Escape])
+        self.log(f"{name_of(dialog)}: {field.text()} {key.name}")
+        QTest.keyClick(field, key)
 
-    def _pick_from(self, menu):
-        actions = [
-            each
-            for each in menu.actions()
-            if each.isEnabled() and each.text() not in ("", *LEAVING)
-        ]
-        if actions and self.chance.random() < 0.9:
-            QTest.mouseClick(
-                menu, LEFT, pos=menu.actionGeometry(self.chance.choice(actions)).center()
-            )
-        else:
-            QTest.keyClick(menu, Key.Key_Escape)
-
-    def _answer_context_menu(self):
-        if isinstance(menu := QApplication.activePopupWidget(), QMenu):
-            self._pick_from(menu)
-            if shiboken6.isValid(menu):
-                menu.close()
-
-    def _press(self, top):
-        focused = top.focusWidget() or top
-        if not any(
-            each.isVisible() and each.text() in LEAVING
-            for each in top.findChildren(QAbstractButton)
-        ):
-            modifier = self.chance.choice(
-                [Modifier.NoModifier] * 4 + [Modifier.ShiftModifier, Modifier.ControlModifier]
-            )
-            QTest.keyClick(focused, self.chance.choice(KEYS), modifier)
-
-    def _point(self, top):
-        targets = [
-            (each, odds)
-            for each in top.findChildren(QWidget)
-            if each.isVisible()
-            and not each.visibleRegion().isEmpty()
-            and (top is self.window or each.window() is top)
-            for kind, odds in ODDS.items()
-            if isinstance(each, kind) and not (kind is QAbstractButton and each.text() in LEAVING)
-            if top is not self.window or not isinstance(each.window(), QDialog)
-        ]
-        if not targets:
+    def _use_a_target(self, top, scene):
+        targets = targets_in(top)
+        self.coverage.meet(scene, targets)
+        if not (usable := [target for target in targets if target.usable]):
+            QTest.keyClick(top.windowHandle(), Key.Key_Escape)
             return
-        (widget,) = self.chance.choices(*zip(*targets, strict=True))
-        surface = widget.viewport() if hasattr(widget, "viewport") else widget
-        start, end = (
-            QPoint(
-                self.chance.randint(0, surface.width()), self.chance.randint(0, surface.height())
-            )
-            for _ in range(2)
-        )
-        if isinstance(widget, QMenuBar):
-            start = widget.actionGeometry(self.chance.choice(widget.actions())).center()
-        gesture = self.chance.random()
-        if gesture < 0.3 and isinstance(widget, QGraphicsView | QAbstractSlider):
-            QTest.mousePress(surface, LEFT, pos=start)
-            QTest.mouseMove(surface, end)
-            QTest.mouseRelease(surface, LEFT, pos=end)
-        elif gesture > 0.95:
-            QTest.mouseDClick(surface, LEFT, pos=start)
-        elif gesture > 0.9:
-            QTimer.singleShot(10, self._answer_context_menu)  # Qt waits there until it closes
-            QApplication.sendEvent(
-                surface,
-                QContextMenuEvent(
-                    QContextMenuEvent.Reason.Mouse, start, surface.mapToGlobal(start)
-                ),
-            )
+        namesakes = Counter(target.name for target in usable)
+        # A dialog is explored for as long as it has something new, and then soon left.
+        leaving = 0.3 if self.coverage.has_untried(scene) else 5
+        odds = [
+            self.coverage.odds(scene, target.name)
+            / namesakes[target.name]
+            * (leaving if isinstance(target.widget.parentWidget(), QDialogButtonBox) else 1)
+            for target in usable
+        ]
+        (target,) = self.chance.choices(usable, odds)
+        surface, area = _brought_into_view(target)
+        if area.isEmpty():
+            return
+        self.log(f"{scene}: {target.name}")
+        self.coverage.use(scene, target.name)
+        self._last_used = target.name
+        self._work(target, surface, area)
+
+    def _work(self, target, surface, area):
+        widget, window = target.widget, surface.window()
+        handle = window.windowHandle()
+        start, end = (surface.mapTo(window, self._point_in(area)) for _ in range(2))
+        middle = surface.mapTo(window, area.center())
+        draw = self.chance.random()
+        is_entry = target.area is not None or target.row is not None
+        if target.right_click:
+            _right_click(window, start)
+        elif is_entry or isinstance(widget, QAbstractButton | QComboBox):
+            if isinstance(widget, QAbstractButton):  # a check box may be wider than what it hears
+                middle = surface.mapTo(window, QPoint(area.left() + 8, area.center().y()))
+            QTest.mouseMove(handle, middle)
+            QTest.mouseClick(handle, LEFT, pos=middle)
+        elif isinstance(widget, QLineEdit | QAbstractSpinBox) and draw < 0.8:
+            self._type_into(widget, handle, middle)
+        elif draw < 0.4:
+            modifier = self.chance.choice(MODIFIERS)
+            QTest.mouseClick(handle, LEFT, modifier, start)
+        elif draw < 0.75:
+            button = self.chance.choice((LEFT, LEFT, LEFT, Qt.MouseButton.MiddleButton))
+            QTest.mousePress(handle, button, pos=start)
+            QTest.mouseMove(handle, (start + end) / 2)
+            QTest.mouseMove(handle, end)
+            QTest.mouseRelease(handle, button, pos=end)
+        elif draw < 0.85:
+            QTest.mouseDClick(handle, LEFT, pos=start)
+        elif draw < 0.95:
+            _turn_wheel(window, start, self.chance.choice((-360, -120, 120, 360)))
         else:
-            QTest.mouseClick(surface, LEFT, pos=start)
+            _right_click(window, start)
+
+    def _type_into(self, field, handle, position):
+        text = self.chance.choice(TEXTS)
+        self.log(f"  type {text!r}")
+        QTest.mouseClick(handle, LEFT, pos=position)
+        if isinstance(dialog := field.window(), NewRunDialog) and field is dialog.folder:
+            field.setReadOnly(False)
+        field.selectAll()
+        QTest.keyClick(field, Key.Key_Delete)
+        QTest.keyClicks(field, text)
+        # Half of the time it is taken back, or no dialog would ever be fit to accept.
+        if isinstance(field, QLineEdit) and self.chance.random() < 0.5:
+            for _ in range(2):
+                QTest.keyClick(field, Key.Key_Z, Modifier.ControlModifier)
+        QTest.keyClick(field, Key.Key_Tab)
+
+    def _point_in(self, area):
+        return QPoint(
+            self.chance.randint(area.left(), area.right()),
+            self.chance.randint(area.top(), area.bottom()),
+        )
+
+
+def _pause(milliseconds):
+    loop = QEventLoop()  # qWait would keep the GIL from the training thread
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def _brought_into_view(target):
+    """The widget that takes the mouse, and the part of it that shows the target."""
+    widget = parent = target.widget
+    while parent := parent.parentWidget():
+        if isinstance(parent, QScrollArea) and parent.window() is widget.window():
+            parent.ensureWidgetVisible(widget)
+    surface = widget.viewport() if isinstance(widget, QAbstractItemView) else widget
+    area = surface.rect() if surface.isWindow() else surface.visibleRegion().boundingRect()
+    if target.row is not None:
+        widget.scrollTo(target.row)
+        return surface, area & widget.visualRect(target.row)
+    return surface, area if target.area is None else area & target.area
+
+
+def _right_click(window, position):
+    reason = QContextMenuEvent.Reason.Mouse
+    event = QContextMenuEvent(reason, position, window.mapToGlobal(position))
+    QApplication.sendEvent(window.windowHandle(), event)
+
+
+def _turn_wheel(window, position, angle):
+    event = QWheelEvent(
+        position,
+        window.mapToGlobal(position),
+        QPoint(),
+        QPoint(0, angle),
+        Qt.MouseButton.NoButton,
+        Modifier.NoModifier,
+        Qt.ScrollPhase.NoScrollPhase,
+        False,
+    )
+    QApplication.sendEvent(window.windowHandle(), event)

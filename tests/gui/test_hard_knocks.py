@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.monkey import Monkey
+from tests.gui.monkey import monkey_on
 from tests.gui.user import LEFT
 from tests.support import TINY, examples_in
 from workbench import studies
@@ -48,10 +49,22 @@ def test_a_folder_deleted_during_training_gets_a_message(user):
 
 def test_random_clicks_and_keys_raise_nothing(user, tmp_path):
     user.train(episodes=10**8)
-    monkey = Monkey(user.window, tmp_path, seed=0)
-    for _ in range(150):
-        monkey.act()
-    assert not monkey.complaints and monkey.while_training and len(monkey.pages) > 2
+    (scratch := tmp_path / "scratch").mkdir()
+    with monkey_on(user.window, scratch, seed=0) as monkey:
+        for _ in range(150):
+            monkey.act()
+    assert not monkey.complaints
+    assert monkey.while_training
+    assert len(monkey.coverage.used) > 40
+
+
+def test_the_monkey_can_neither_quit_nor_open_a_link(user, tmp_path):
+    with monkey_on(user.window, tmp_path, seed=0) as monkey:
+        user.menu("File", "Quit")
+        assert QDesktopServices.openUrl == monkey.links.append  # before anything could open
+        QDesktopServices.openUrl(QUrl.fromLocalFile(tmp_path))
+    assert user.window.isVisible()
+    assert monkey.links == [QUrl.fromLocalFile(tmp_path)]
 
 
 def test_dropped_and_chosen_files_are_imported_and_overlay_ours(launch, tmp_path):

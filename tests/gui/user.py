@@ -21,6 +21,17 @@ LEFT = Qt.MouseButton.LeftButton
 PATIENCE_MS = 180_000
 
 
+def drop(window, path):
+    """Returns the action that the window chose."""
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path)])
+    actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPointF(600, 200), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+        QApplication.sendEvent(window, event)
+    return event.dropAction()
+
+
 class User:
     def __init__(self, qtbot, window):
         self.qtbot, self.window, self.workspace = qtbot, window, window.workspace
@@ -54,13 +65,7 @@ class User:
         QApplication.processEvents()
 
     def drop(self, path):
-        data = QMimeData()
-        data.setUrls([QUrl.fromLocalFile(path)])
-        actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
-        for kind in (QDragEnterEvent, QDropEvent):
-            event = kind(QPointF(600, 200), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
-            QApplication.sendEvent(self.window, event)
-        assert event.dropAction() == Qt.DropAction.CopyAction
+        assert drop(self.window, path) == Qt.DropAction.CopyAction
 
     def type_into(self, field, text):
         self.qtbot.keyClick(field, Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)

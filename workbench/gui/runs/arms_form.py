@@ -56,6 +56,7 @@ class ArmsForm(QWidget):
         )
         self.rows.append(row)
         for column, field in enumerate(row):
+            field.setAccessibleName(("Arm's name", "Arm's changes")[column])
             field.setCursorPosition(0)
             field.textChanged.connect(self.edited)
             self._grid.addWidget(field, len(self.rows), column)

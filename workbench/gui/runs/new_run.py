@@ -52,7 +52,11 @@ class NewRunDialog(QDialog):
         self.folder = QLineEdit()
         browse = QPushButton("Choose…", autoDefault=False)
         browse.clicked.connect(self._choose_folder)
-        self.form = SettingsForm()
+        self.form = SettingsForm(self.arms)
+        self.preset.setAccessibleName("Preset")
+        self.seed.setAccessibleName("Seed")
+        self.seeds.setAccessibleName("Seeds in all")
+        self.folder.setAccessibleName("Folder")
         self.expected = plain_label()
         self.problem = plain_label(wrap=True)
         self.problem.setStyleSheet("color: #d55e00; font-weight: bold")
@@ -105,7 +109,7 @@ class NewRunDialog(QDialog):
     ) -> None:
         self.preset.setCurrentText(preset.name)
         self._base = preset
-        self.form.show_config(preset.config, self.arms)
+        self.form.show_config(preset.config)
         self.seed.setValue(seed)
         self.seeds.setValue(seeds)
         self.arms.show_arms(arms)
@@ -115,7 +119,7 @@ class NewRunDialog(QDialog):
     def _load_preset(self) -> None:
         self._base = studies.load_preset(self.preset.currentText())
         self._description.setText(self._base.description)
-        self.form.show_config(self._base.config, self.arms)
+        self.form.show_config(self._base.config)
         self._check_settings()
 
     def _ask_for_sweep_file(self) -> None:

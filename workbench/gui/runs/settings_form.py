@@ -22,21 +22,26 @@ _ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN"}
 class SettingsForm(QTabWidget):
     edited = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, arms: QWidget) -> None:
         super().__init__()
         self.fields: dict[str, QLineEdit | QComboBox] = {}
+        # This tab is never rebuilt. A scroll area goes on resizing a widget that has moved to
+        # another, and the two then undo each other's sizes until the stack overflows.
+        self.addTab(_scrolling(arms), "Arms")
 
-    def show_config(self, config: Settings, arms: QWidget) -> None:
-        tab = max(self.currentIndex(), 0)
-        arms.setParent(None)
-        while (old := self.widget(0)) is not None:
+    def show_config(self, config: Settings) -> None:
+        """Replace the tabs before Arms. The tab on show keeps its place if it has one."""
+        shown = self.tabText(self.currentIndex()) if self.fields else None
+        for old in [self.widget(index) for index in range(self.count() - 1)]:
+            assert old is not None
             self.removeTab(0)
             old.deleteLater()
         self.fields = {}
-        for section, members in groupby(describe(config), key=lambda each: each.section):
-            self.addTab(self._page(list(members)), _ACRONYMS.get(section, section.capitalize()))
-        self.addTab(_scrolling(arms), "Arms")
-        self.setCurrentIndex(tab)
+        for section, members in groupby(describe(config), key=lambda setting: setting.section):
+            title = _ACRONYMS.get(section, section.capitalize())
+            self.insertTab(self.count() - 1, self._page(list(members)), title)
+        titles = [self.tabText(index) for index in range(self.count())]
+        self.setCurrentIndex(titles.index(shown) if shown in titles else 0)
 
     def values(self) -> list[tuple[str, str]]:
         return [
