@@ -1,6 +1,6 @@
 """What a setting is. Validation, help and the settings form all come from these fields."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,10 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from workbench.errors import WorkbenchError, damaged
 
-Source = Literal["paper", "assumed", "ours"]
+Origin = Literal["paper", "assumed", "ours"]  # of a setting
+Source = Origin | Literal["changed"]  # of the value that it has
 SOURCES_EXPLAINED = (
-    "paper: the paper gives this setting. assumed: it leaves it open, so the value is our "
-    "assumption. ours: not part of its method."
+    "paper: the paper's value. assumed: the paper leaves it open, and this is the value that we "
+    "assume for it. changed: another value than either. ours: not part of the paper's method."
 )
 
 
@@ -27,15 +28,31 @@ class Settings(BaseModel):
 Config = TypeVar("Config", bound=Settings)
 
 
-def setting(default: Any, help: str, source: Source, form: str = "", **limits: Any) -> Any:
-    """`form` says what a text setting must look like."""
-    extra: Any = {"source": source, "form": form}
+def setting(
+    default: Any, help: str, source: Origin, form: str = "", also: Iterable[Any] = (), **limits: Any
+) -> Any:
+    """Declare a field of a config.
+
+    Args:
+        default: The paper's value, or the one that we assume for it. `...` leaves it to a preset.
+        help: A sentence for the form and for `workbench settings`.
+        source: Whether the paper gives the setting, leaves it open, or does not have it.
+        form: What a text setting must look like.
+        also: Other values that the paper uses, as in a second experiment.
+        limits: pydantic's `ge`, `gt`, `le` and `lt`.
+    """
+    values = [] if default is ... or source == "ours" else [default, *also]
+    extra: Any = {"origin": source, "origin_values": values, "form": form}
     return Field(default, description=help, json_schema_extra=extra, **limits)
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One setting of a config, described for people."""
+    """One setting of a config, described for people.
+
+    `origin` says whether the paper gives the setting, and `origin_values` holds the values that it
+    gives or that we assume. `source` is the tag of `value`: the origin, or else "changed".
+    """
 
     section: str
     name: str
@@ -44,10 +61,24 @@ class Setting:
     source: Source
     allowed: str
     choices: tuple[str, ...]
+    origin: Origin
+    origin_values: tuple[Any, ...]
 
     @property
     def key(self) -> str:
         return f"{self.section}.{self.name}"
+
+    def source_of(self, typed: str) -> Source:
+        """The tag that the setting would have with this text as its value."""
+        try:
+            value = _convert(typed, self)
+        except WorkbenchError:
+            value = None
+        return _source(value, self.origin, self.origin_values)
+
+
+def _source(value: Any, origin: Origin, origin_values: Sequence[Any]) -> Source:
+    return "changed" if origin_values and value not in origin_values else origin
 
 
 _LIMITS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
@@ -67,14 +98,17 @@ def describe(config: Settings) -> Iterator[Setting]:
                 if hasattr(limit, bound)
             ]
             extra: Any = field.json_schema_extra
+            value = getattr(section, name)
             yield Setting(
                 section=section_name,
                 name=name,
-                value=getattr(section, name),
+                value=value,
                 help=field.description or "",
-                source=extra["source"],
+                source=_source(value, extra["origin"], extra["origin_values"]),
                 allowed=" or ".join(choices) or " and ".join(limits) or extra["form"],
                 choices=choices,
+                origin=extra["origin"],
+                origin_values=tuple(extra["origin_values"]),
             )
 
 

@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from tests.support import config_of
 from workbench import WorkbenchError
+from workbench.cli import main
 from workbench.settings import describe
-from workbench.studies import load_preset, preset_names
+from workbench.studies import load_preset, new_run, preset_names
 
 
 @pytest.mark.parametrize("name", preset_names())
@@ -15,9 +18,30 @@ def test_every_setting_has_help_limits_and_a_name_of_its_own(name):
 
 def test_what_the_paper_omits_is_marked():
     sources = {each.name: each.source for each in describe(load_preset("capture-paper").config)}
-    for name in ("blank", "discount", "input_rate", "epsilon_start", "episodes", "escape_reward"):
+    for name in ("discount", "input_rate", "epsilon_start", "episodes", "escape_reward"):
         assert sources[name] == "assumed"
     assert sources["neurons"] == sources["bounce"] == "paper"
+
+
+def test_settings_tags_a_value_as_the_papers_only_if_it_is(capsys):
+    main(["settings", "racing-smoke", "--json"])
+    tags = {key: fields["source"] for key, fields in json.loads(capsys.readouterr().out).items()}
+    assert tags["rnn.iterations"] == "changed"
+    assert tags["vae.latent"] == "paper"
+    assert tags["rnn.hidden"] == "changed"
+    assert tags["rnn.gaussians"] == "assumed"
+    assert tags["training.threads"] == "ours"
+
+
+def test_info_tags_a_value_as_assumed_only_if_it_is(tmp_path, capsys):
+    preset = load_preset("capture").changed([("max_steps", 31), ("bounce", 0.5)])
+    with new_run(preset, tmp_path / "run", 0):
+        main(["info", "run", "--json"])
+        assumptions = json.loads(capsys.readouterr().out)["assumptions"]
+        main(["info", "run"])
+    assert "task.max_steps" not in assumptions
+    assert "task.escape_reward" in assumptions
+    assert ["task.bounce", "0.5", "changed"] in map(str.split, capsys.readouterr().out.splitlines())
 
 
 @pytest.mark.parametrize("typed", ["2000000", "2e6", "2_000_000", " 2000000.0 ", 2e6])

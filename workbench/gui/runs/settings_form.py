@@ -7,6 +7,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QFrame,
     QGridLayout,
+    QLabel,
     QLineEdit,
     QScrollArea,
     QTabWidget,
@@ -14,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui.widgets import plain_label, plain_tip
-from workbench.settings import Setting, Settings, describe
+from workbench.settings import Setting, Settings, Source, describe
 
 _ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN"}
 
@@ -59,10 +60,10 @@ class SettingsForm(QTabWidget):
         page = QWidget()
         grid = QGridLayout(page)
         for row, setting in enumerate(settings):
-            source = plain_label(setting.source, muted=True)
+            field = self._field(setting)
             help_text = plain_label(setting.help, wrap=True, muted=True)
             for column, widget in enumerate(
-                (plain_label(setting.name), self._field(setting), source, help_text)
+                (plain_label(setting.name), field, _source_tag(setting, field), help_text)
             ):
                 grid.addWidget(widget, row, column)
         grid.setColumnMinimumWidth(0, 135)
@@ -92,6 +93,23 @@ class SettingsForm(QTabWidget):
         field.setToolTip(plain_tip(f"{setting.help}\nMust be {setting.allowed}."))
         self.fields[setting.key] = field
         return field
+
+
+def _source_tag(setting: Setting, field: QLineEdit | QComboBox) -> QLabel:
+    """Says whether the value in the field is the paper's, as it is typed."""
+    tag = plain_label(muted=True)
+    tag.setMinimumWidth(tag.fontMetrics().horizontalAdvance("assumed "))
+
+    def show_source(source: Source) -> None:
+        whose = "The paper has" if setting.origin == "paper" else "We assume"
+        values = " or ".join(map(str, setting.origin_values))
+        tag.setText(source)
+        tag.setToolTip(plain_tip(f"{whose} {values}." if source == "changed" else ""))
+
+    show_source(setting.source)
+    edited = field.textChanged if isinstance(field, QLineEdit) else field.currentTextChanged
+    edited.connect(lambda typed: show_source(setting.source_of(typed)))
+    return tag
 
 
 def _scrolling(page: QWidget) -> QScrollArea:
