@@ -2,13 +2,17 @@
 
 import hashlib
 import inspect
+import pickle
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -37,15 +41,48 @@ def _cache_folder(kernels: Path) -> Path:
     return user_cache_path("workbench") / "kernels" / digest.hexdigest()[:16]
 
 
+class _CheckedFiles:
+    """One kernel's files in numba's cache, with a checksum. Damaged machine code must not run."""
+
+    def __init__(self, files: Any) -> None:
+        self._files = files
+
+    def load(self, key: object) -> Any:
+        """None makes numba compile the kernel, and save it again."""
+        with suppress(Exception):  # unpickling a damaged file can raise anything
+            if (saved := self._files.load(key)) is None:
+                return None
+            checksum, content = saved
+            if checksum == hashlib.sha256(content).digest():
+                saved_key, compiled = pickle.loads(content)
+                if saved_key == key:  # a damaged index can name another signature's file
+                    return compiled
+        self.flush()
+        return None
+
+    def save(self, key: object, compiled: object) -> None:
+        content = dumps((key, compiled))
+        with suppress(Exception):  # on a full disk, the next process compiles again
+            self._files.save(key, (hashlib.sha256(content).digest(), content))
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._files.flush()
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point, and keep its machine code on disk."""
     config: Any = numba.config
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
     previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        on_disk: Any = FunctionCache(function)
     finally:
         config.CACHE_DIR = previous
+    on_disk._cache_file = _CheckedFiles(on_disk._cache_file)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled._cache = on_disk  # as cache=True does
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
