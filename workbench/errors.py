@@ -1,8 +1,12 @@
 """The one error that is the user's to fix."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 class WorkbenchError(Exception):
@@ -20,3 +24,17 @@ def explaining(action: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise WorkbenchError(f"Cannot {action}: {error.strerror or error}") from error
+
+
+def retrying(action: Callable[[], Result], seconds: float = 2.0) -> Result:
+    """Call `action`, and repeat it for up to `seconds` while it raises `PermissionError`.
+
+    Windows refuses to replace or remove a file that another process has open, and to open one
+    that is being replaced. Both pass in a moment.
+    """
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.01)
+    return action()

@@ -1,17 +1,29 @@
 """Text files of a bounded size, as people and editors save them."""
 
 import json
+import os
+import re
 import stat
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import WorkbenchError, explaining
+from workbench.errors import WorkbenchError, explaining, retrying
+
+_READ_PATIENCE_SECONDS = 0.5  # short, because the window reads on its own thread
+
+
+def readable(text: str) -> str:
+    r"""Spell out the bytes of a file's name that are not UTF-8, as in `\x8e`.
+
+    Python holds each as a lone surrogate, which no font can draw and no text file can store.
+    """
+    return re.sub("[\ud800-\udfff]", lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
 
 
 def read_bytes(path: Path, mebibytes: int = 1) -> bytes:
-    with explaining(f"read {path}"):
+    def read() -> bytes:
         if not stat.S_ISREG((facts := path.stat()).st_mode):
             raise WorkbenchError(f"{path} is not a plain file")
         if facts.st_size > mebibytes * 2**20:
@@ -19,6 +31,10 @@ def read_bytes(path: Path, mebibytes: int = 1) -> bytes:
                 f"{path} is too large for such a file; the limit is {mebibytes} MiB"
             )
         return path.read_bytes()
+
+    with explaining(f"read {path}"):
+        # Waiting does not mend a file's permissions.
+        return retrying(read, _READ_PATIENCE_SECONDS if os.access(path, os.R_OK) else 0)
 
 
 def read_text(path: Path, mebibytes: int = 1) -> str:

@@ -43,6 +43,7 @@ def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
         assert (tmp_path / "gamma0.98.csv").read_text() == "mine"
         user.qtbot.mouseClick(dialog.save, LEFT)
         user.answer_file_dialog(tmp_path / "gamma0.98")
+        user.wait_for_errands()
         assert "Replace gamma0.98.csv in" in user.answer(answer)
         user.wait_for_errands()
     assert (tmp_path / "gamma0.98.pdf").read_bytes().startswith(b"%PDF")
@@ -52,7 +53,6 @@ def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
     (tmp_path / "t.recipe.json").mkdir()
     user.qtbot.mouseClick(dialog.save, LEFT)
     user.answer_file_dialog(tmp_path / "t.tex")
-    user.answer("Replace")
     user.wait_for_errands()
     assert "Is a directory" in user.dismiss_message() and not (tmp_path / "t.tex").exists()
 

@@ -14,8 +14,10 @@ from workbench.cli.training import Changes, key_and_value
 from workbench.errors import WorkbenchError
 from workbench.export import figures
 from workbench.export import reproduce as reproducing
+from workbench.export.formats import files_of
 from workbench.export.recipe import MOST_PANELS, Panel, Recipe
 from workbench.export.styles import style_named, styles
+from workbench.export.writing import Replace
 from workbench.selection import Knob, Selection
 from workbench.view import View
 
@@ -31,6 +33,7 @@ def figure(
     language: Language | None = None,
     columns: int | None = None,
     no_note: bool = False,
+    replace: bool = False,
     checkpoint: int | None = None,
     episode: int = 0,
     step: int | None = None,
@@ -49,7 +52,7 @@ def figure(
     runs
         Run folders or names of bundled runs. After a recipe: where its runs have moved.
     out
-        The file to write or replace: .pdf, .svg, .png, .mp4 or .gif; for a table .csv, .md or .tex.
+        The file to write: .pdf, .svg, .png, .mp4 or .gif; for a table .csv, .md or .tex.
     style
         The journal's width and type; neurips unless given. --list names them.
     language
@@ -58,6 +61,8 @@ def figure(
         Panels in a row; as many as suit the width unless given.
     no_note
         Leave out the note under the figure, to put it in your caption.
+    replace
+        Write even over your own files, edited exports, or another figure's numbers and recipe.
     checkpoint
         One of those that `info` lists; the latest unless given.
     episode
@@ -94,29 +99,29 @@ def figure(
         Selection(checkpoint, episode, neuron, intervention=intervention_from(intervention)),
         out.expanduser(),
     )
+    may_replace = Replace.ANYTHING if replace else Replace.REPRODUCIBLE
 
     if not is_recipe:
         panels = _panels(name, studies.open_runs(runs), selection, step, knobs or [])
         panels = [panel.model_copy(update={"note": not no_note}) for panel in panels]
-        figures.export(Recipe.model_validate({"panels": panels} | page), path)
+        figures.export(Recipe.model_validate({"panels": panels} | page), path, may_replace)
     elif selection != Selection() or step is not None or knobs or no_note:
         raise WorkbenchError(
             "A recipe holds its own selection; it takes only --style, --language and --columns"
         )
     elif not figures.rebuild(
-        Path(name).expanduser(), path, map(studies.folder_named, runs), **page
+        Path(name).expanduser(), path, map(studies.folder_named, runs), may_replace, **page
     ):
         print(
             "The runs are unchanged, but the numbers differ: the recipe was edited, "
             "or written by another version or processor.",
             file=sys.stderr,
         )
+    files = [str(file) for file in dict.fromkeys(files_of(path))]
     if json:
-        print_json(
-            {"figure": name, "out": str(out), "files": list(map(str, figures.files_of(out)))}
-        )
+        print_json({"figure": name, "out": str(out), "files": files})
     else:
-        print(f"Wrote {', '.join(map(str, figures.files_of(out)))}")
+        print(f"Wrote {', '.join(files)}")
 
 
 def reproduce(
@@ -126,6 +131,7 @@ def reproduce(
     out: Path,
     style: str = reproducing.DEFAULT_STYLE,
     language: Language = "en",
+    replace: bool = False,
     json: bool = False,
 ) -> None:
     """Write all of a paper's figures and tables, and a report that sets its numbers beside ours.
@@ -142,10 +148,15 @@ def reproduce(
         The journal's width and type; `figure --list` names them.
     language
         Of the figures' labels.
+    replace
+        Write even over files in the folder that you have edited.
     json
         Print the claims as JSON.
     """
-    written = reproducing.reproduce(study, out.expanduser(), runs, style.strip().lower(), language)
+    may_replace = Replace.ANYTHING if replace else Replace.REPRODUCIBLE
+    written = reproducing.reproduce(
+        study, out.expanduser(), runs, style.strip().lower(), language, may_replace
+    )
     if json:
         print_json(written)
     else:

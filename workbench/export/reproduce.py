@@ -7,13 +7,13 @@ from pathlib import Path
 
 from workbench import studies
 from workbench.errors import WorkbenchError, explaining
-from workbench.export import figures, report, wording
+from workbench.export import formats, report, wording
 from workbench.export.recipe import Panel, Recipe, draw
 from workbench.export.styles import style_named
+from workbench.export.writing import Export, Replace
 from workbench.paper import PaperTable, claims_table
 from workbench.plot import Plot
 from workbench.store import runs_inside
-from workbench.store.atomic import write_together
 from workbench.studies.registry import study_named
 
 REPORT = "report.html"
@@ -26,6 +26,7 @@ def reproduce(
     runs: Sequence[str] = (),
     style: str = DEFAULT_STYLE,
     language: str = "en",
+    may_replace: Replace = Replace.REPRODUCIBLE,
 ) -> dict[str, object]:
     """The notes that stand under a figure in the window go to its caption in the report."""
     from workbench.export.sheet import render
@@ -52,6 +53,7 @@ def reproduce(
     ]
     paper, say = study.paper(given, examples), wording.translator(language)
 
+    export = Export()
     files, shown = dict[Path, bytes](), []
     for figure in paper.figures:
         panels = [
@@ -62,7 +64,7 @@ def reproduce(
         ]
         recipe = Recipe.model_validate({"panels": panels, "style": style, "language": language})
         drawn = draw(recipe)
-        files |= figures.contents(recipe, drawn, folder / f"{figure.name}.pdf")
+        export.add_figure(recipe, drawn, folder / f"{figure.name}.pdf")
         notes = dict.fromkeys(
             each.original.note.strip() for each in drawn if isinstance(each.original, Plot)
         )
@@ -80,12 +82,13 @@ def reproduce(
         )
         files |= {
             folder / f"{each.name}.{suffix}": write(table)
-            for suffix, write in figures.TABLES.items()
+            for suffix, write in formats.TABLES.items()
         }
     files[folder / REPORT] = report.as_html(name, paper, shown, style_named(style).width).encode()
     with explaining(f"create {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
-    write_together(files)
+    export.add_files(files, record=folder / ".reproduce.json")
+    export.write(may_replace)
     return {
         "report": str(folder / REPORT),
         "figures": [f"{each.name}.pdf" for each in paper.figures],

@@ -1,7 +1,11 @@
 """An episode as a film of the same page, step by step."""
 
+import math
+import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +20,10 @@ from workbench.plot import Plot
 _PIXELS_WIDE = {"mp4": 1280, "gif": 720}
 _FASTEST_GIF = 25  # frames a second; viewers slow a faster one down
 _HELD_SECONDS = 1  # on the last step
-_CODECS: dict[str, dict[str, Any]] = {
-    "mp4": {"quality": 8, "output_params": ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white"]},
-    "gif": {
-        "codec": "gif",
-        "pix_fmt_out": "pal8",
-        "quality": None,
-        "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"],
-    },
+_ENCODINGS = {
+    "mp4": "-vcodec libx264 -pix_fmt yuv420p -crf 10 -vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white",
+    "gif": "-vcodec gif -pix_fmt pal8 "
+    "-vf split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none",
 }
 
 
@@ -43,7 +43,7 @@ def film(recipe: Recipe, drawn: Sequence[Drawn], file_format: str) -> bytes:
         .runs[0]
         .study.steps_per_second
     )
-    stride = int(-(-rate // _FASTEST_GIF)) if file_format == "gif" else 1
+    stride = math.ceil(rate / _FASTEST_GIF) if file_format == "gif" else 1
     steps = [
         *range(0, max(counts) - 1, stride),
         *[max(counts) - 1] * round(_HELD_SECONDS * rate / stride),
@@ -60,19 +60,10 @@ def film(recipe: Recipe, drawn: Sequence[Drawn], file_format: str) -> bytes:
             artist.set_visible(False)
         canvas: Any = figure.canvas
         canvas.draw()
-        still, path = canvas.copy_from_bbox(figure.bbox), Path(scratch) / f"film.{file_format}"
-        size = np.shape(canvas.buffer_rgba())[1::-1]
-        encoder = imageio_ffmpeg.write_frames(
-            path,
-            size,
-            "rgba",
-            fps=rate / stride,
-            macro_block_size=1,
-            ffmpeg_log_level="error",
-            **_CODECS[file_format],
-        )
-        encoder.send(None)
-        try:
+        still = canvas.copy_from_bbox(figure.bbox)
+        height, width, _ = np.shape(canvas.buffer_rgba())
+
+        def frames() -> Iterator[bytes]:
             for step in steps:
                 canvas.restore_region(still)
                 for cell, count in live:
@@ -80,7 +71,40 @@ def film(recipe: Recipe, drawn: Sequence[Drawn], file_format: str) -> bytes:
                     cell.caption.set_visible(True)
                     for artist in (*cell.moving, cell.caption):
                         figure.draw_artist(artist)
-                encoder.send(bytes(canvas.buffer_rgba()))
-        finally:
-            encoder.close()
+                yield bytes(canvas.buffer_rgba())
+
+        path = Path(scratch) / f"film.{file_format}"
+        _encode(frames(), width, height, rate / stride, path)
+        _require_whole(path, len(steps))
         return path.read_bytes()
+
+
+def _encode(frames: Iterable[bytes], width: int, height: int, fps: float, path: Path) -> None:
+    """Pipe RGBA frames to ffmpeg. imageio's own writer does not say whether ffmpeg succeeded."""
+    source = f"-f rawvideo -s {width}x{height} -pix_fmt rgba -r {Fraction(fps).limit_denominator()}"
+    options = f"-v error -xerror {source} -i - -an {_ENCODINGS[path.suffix[1:]]}"
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), *options.split(), str(path)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as ffmpeg:
+        assert ffmpeg.stdin
+        with suppress(OSError):  # ffmpeg has stopped, and says why below
+            for frame in frames:
+                ffmpeg.stdin.write(frame)
+        complaints = ffmpeg.communicate()[1].decode(errors="replace").strip().splitlines()
+    if ffmpeg.returncode:
+        why = complaints[0] if complaints else f"it ended with status {ffmpeg.returncode}"
+        raise _failure(path, f"ffmpeg failed ({why})")
+
+
+def _require_whole(path: Path, frame_count: int) -> None:
+    """Play the file through, since some versions of ffmpeg exit with 0 after a failed write."""
+    with suppress(RuntimeError):  # it does not play at all
+        is_closed = path.suffix != ".gif" or path.read_bytes().endswith(b"\0;")  # a GIF's trailer
+        if is_closed and imageio_ffmpeg.count_frames_and_secs(path)[0] == frame_count:
+            return
+    raise _failure(path, "ffmpeg wrote only part of it")
+
+
+def _failure(path: Path, why: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"Cannot make the video: {why}. Check that the temporary folder {path.parents[1]} has room"
+    )

@@ -1,6 +1,5 @@
 """Messages and questions. None of them blocks playback or training."""
 
-import os
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -53,15 +52,14 @@ def ask(
     box.open()
 
 
-def unless_kept(parent: QWidget, paths: Sequence[Path], write: Callable[[], object]) -> None:
-    """Write, after asking if that would replace any of these."""
-    if not (existing := [path.name for path in paths if os.path.lexists(path)]):
-        write()
-        return
-    more = f" and {len(existing) - 5} more" * (len(existing) > 5)
-    ask(
-        parent, f"Replace {', '.join(existing[:5])}{more} in {paths[0].parent}?", {"Replace": write}
-    )
+def replace_question(paths: Sequence[Path]) -> str:
+    """Word the question whether to replace these files, which are in one folder."""
+    if not paths:
+        return "Write it anyway?"
+    names = ", ".join(path.name for path in paths[:5])
+    if len(paths) > 5:
+        names += f" and {len(paths) - 5} more"
+    return f"Replace {names} in {paths[0].parent}?"
 
 
 def file_dialog(parent: QWidget, title: str, purpose: str) -> QFileDialog:

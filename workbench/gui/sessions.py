@@ -1,5 +1,6 @@
 """Saving the window's state, opening a saved one, and bringing back the last."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,6 +16,7 @@ from workbench.gui import dialogs
 from workbench.paths import last_session_file
 from workbench.session import SUFFIX, Session
 from workbench.store.atomic import write_whole
+from workbench.store.destinations import destination
 from workbench.studies.references import MissingRun, Reference
 
 if TYPE_CHECKING:
@@ -104,14 +106,19 @@ class Sessions(QObject):
     def ask_to_save(self, then: Callable[[], object] = lambda: None) -> None:
         def save(path: Path) -> None:
             with dialogs.reporting(self._window), explaining(f"write {path}"):
-                write_whole(path, self.current().as_bytes(path))
+                write_whole(destination(path), self.current().as_bytes(path))
                 self.unsaved = False
                 self._window.notice.announce(f"Saved {path}")
                 then()
 
         def chosen(file: str) -> None:
             path = Path(file if file.lower().endswith(".json") else file + SUFFIX)
-            dialogs.unless_kept(self._window, [path], partial(save, path))
+            with dialogs.reporting(self._window):
+                if os.path.exists(destination(path)):
+                    question = dialogs.replace_question([path])
+                    dialogs.ask(self._window, question, {"Replace": partial(save, path)})
+                else:
+                    save(path)
 
         dialog = dialogs.file_dialog(self._window, "Save the session", "session_folder")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

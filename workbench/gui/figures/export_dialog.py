@@ -20,11 +20,13 @@ from PySide6.QtWidgets import (
 
 from workbench.errors import WorkbenchError
 from workbench.export import figures
+from workbench.export.formats import PAGES, TABLES, VIDEOS, format_of
 from workbench.export.preview import Preview, preview
 from workbench.export.recipe import Recipe
 from workbench.export.styles import MM_PER_INCH
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
+from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.recipe_form import RecipeForm
 from workbench.gui.preferences import preferences
 from workbench.gui.widgets import plain_label
@@ -184,12 +186,10 @@ class ExportDialog(QDialog):
 
     def _ask_where(self) -> None:
         assert self.shown
-        formats = (
-            [*figures.TABLES]
-            if self._is_table
-            else [*figures.PAGES, *figures.VIDEOS * self.shown[1].moves]
-        )
-        filters = {f"{each.upper()} (*.{each})": each for each in formats}
+        formats = [*TABLES] if self._is_table else [*PAGES]
+        if self.shown[1].moves:
+            formats += VIDEOS
+        filters = {f"{name.upper()} (*.{name})": name for name in formats}
         dialog = dialogs.file_dialog(self, "Save as", "export_folder")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # we ask, about all three files
@@ -197,7 +197,7 @@ class ExportDialog(QDialog):
         dialog.selectFile(self._name)
 
         def chosen(file: str) -> None:
-            known = figures.format_of(Path(file)) in formats
+            known = format_of(Path(file)) in formats
             self._save(Path(file if known else f"{file}.{filters[dialog.selectedNameFilter()]}"))
 
         dialog.fileSelected.connect(chosen)
@@ -206,13 +206,9 @@ class ExportDialog(QDialog):
     def _save(self, path: Path) -> None:
         assert self.shown
 
-        def saved(_: None) -> None:
+        def saved() -> None:
             self.reported.emit(f"Exported {path}, with its numbers and its recipe")
             self.accept()
 
-        work = partial(figures.export, self.shown[0], path, replacing=True)
-        dialogs.unless_kept(
-            self,
-            figures.files_of(path),
-            partial(self._errands.wait_for, "Exporting", work, saved, self),
-        )
+        work = partial(figures.export, self.shown[0], path)
+        export_with_consent(self._errands, self, "Exporting", work, saved)

@@ -14,6 +14,7 @@ from workbench.export.reproduce import REPORT, reproduce
 from workbench.export.styles import DEFAULT_STYLE, styles
 from workbench.export.wording import LANGUAGES
 from workbench.gui import dialogs
+from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.preferences import preferences
 from workbench.view import View
@@ -59,10 +60,7 @@ def reproduce_paper(window: "MainWindow", study: str, from_shown: bool) -> None:
             {"Open the report": show},
             "Close",
         )
-        start = partial(
-            window.errands.wait_for, "Reproducing the paper", work, lambda _: done(), window
-        )
-        dialogs.unless_kept(window, sorted(folder.glob("*")), start)
+        export_with_consent(window.errands, window, "Reproducing the paper", work, done)
 
     runs = [str(run.path) for run in window.workspace.compared()] if from_shown else []
     dialog = dialogs.file_dialog(window, f"Make the folder {study}-paper inside", "export_folder")

@@ -24,6 +24,7 @@ from workbench.export import figures
 from workbench.export.recipe import MOST_PANELS, Recipe
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
+from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.widgets import plain_label
 from workbench.session import Kept
@@ -156,16 +157,9 @@ class Tray(QDialog):
             Path(folder) / f"{each.name}.{'tex' if _is_table(each) else 'pdf'}": each.recipe
             for each in self.kept
         }
-        work, report = (
-            partial(figures.export_all, recipes, replacing=True),
-            f"Exported {len(recipes)} into {folder}",
-        )
-        export = partial(
-            self._errands.wait_for, "Exporting", work, lambda _: self.reported.emit(report), self
-        )
-        dialogs.unless_kept(
-            self, [file for path in recipes for file in figures.files_of(path)], export
-        )
+        work = partial(figures.export_all, recipes)
+        report = partial(self.reported.emit, f"Exported {len(recipes)} into {folder}")
+        export_with_consent(self._errands, self, "Exporting", work, report)
 
 
 def _is_table(kept: Kept) -> bool:

@@ -1,0 +1,75 @@
+"""The formats of an export, and the names and contents of its three files."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.errors import WorkbenchError
+from workbench.export import tables
+from workbench.export.recipe import SUFFIX, Drawn, Recipe
+from workbench.plot import Table
+
+PAGES = ("pdf", "svg", "png")
+VIDEOS = ("mp4", "gif")
+TABLES = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
+
+
+class Files(NamedTuple):
+    """What one export writes. For a table in CSV, `figure` and `numbers` are one file."""
+
+    figure: Path
+    numbers: Path
+    recipe: Path
+
+
+def format_of(path: Path) -> str:
+    return path.suffix.lower().removeprefix(".")
+
+
+def files_of(path: Path) -> Files:
+    """Name the files of an export to `path`.
+
+    The numbers and the recipe go beside `path`. If it is a symbolic link to an earlier export,
+    they go beside that one, whose own numbers and recipe would otherwise be out of date.
+    """
+    if not path.suffix:
+        raise WorkbenchError(f"{path} needs a suffix that gives its format, such as .pdf")
+    anchor = path
+    if os.path.islink(path) and not os.path.lexists(path.with_suffix(SUFFIX)):
+        target = Path(os.path.realpath(path))
+        if format_of(target) == format_of(path) and os.path.isfile(target.with_suffix(SUFFIX)):
+            anchor = target
+    numbers = path if format_of(path) == "csv" else anchor.with_suffix(".csv")
+    return Files(path, numbers, anchor.with_suffix(SUFFIX))
+
+
+def figure_bytes(recipe: Recipe, drawn: Sequence[Drawn], path: Path) -> bytes:
+    """Paint the page, the video or the table in the format that the suffix of `path` names."""
+    content = drawn[0].content
+    file_format = format_of(path)
+    allowed = [*TABLES] if isinstance(content, Table) else [*PAGES, *VIDEOS]
+    if file_format not in allowed:
+        suffixes = ", ".join(f".{name}" for name in allowed)
+        raise WorkbenchError(f"{path.name} must end in {suffixes}")
+    if isinstance(content, Table):
+        return TABLES[file_format](content)
+    if file_format in VIDEOS:
+        from workbench.export.video import film
+
+        return film(recipe, drawn, file_format)
+    from workbench.export.sheet import render
+
+    return render(recipe, drawn, file_format)[0]
+
+
+def short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def numbers_hash(drawn: Sequence[Drawn]) -> str:
+    """Hash the numbers alone, so that edited words do not pass for a change in a run."""
+    unedited = [replace(panel, content=panel.original) for panel in drawn]
+    return short_hash(tables.plotted_numbers(unedited))

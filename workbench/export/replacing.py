@@ -1,0 +1,236 @@
+"""The one rule for what an export may replace without the user's consent.
+
+A file may be replaced if it would stay the same, or if workbench wrote it, nobody has edited it
+since, and the runs that it came from still exist. A figure of the same name in another format
+must keep its numbers and its recipe.
+
+To know its own files, an export records their hashes in the recipe's `written`.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.errors import WorkbenchError, explaining
+from workbench.export import tables
+from workbench.export.formats import (
+    PAGES,
+    TABLES,
+    VIDEOS,
+    Files,
+    figure_bytes,
+    format_of,
+    short_hash,
+)
+from workbench.export.recipe import SUFFIX, Panel, Recipe, draw
+from workbench.textfiles import read_json
+
+# What the export dialog or an editor can set, and no option of the command line.
+_PANEL_EDITS = ("title", "x_label", "y_label", "x_range", "y_range", "legend", "renamed")
+_PAGE_EDITS = ("width_mm", "height_mm")
+_UNKNOWN = ""  # in place of a hash that was never recorded
+_NOT_OURS = "{} is not a figure's file, and would be replaced"
+_EDITED = "{} has been edited since it was exported"
+_UNCERTAIN = "{} differs from what its recipe makes now, so it may have been edited"
+
+
+class EarlierExport:
+    """What already lies where a new export is to go.
+
+    Args:
+        files: The names of the new export's files.
+        new: The new export's recipe, with its `numbers`.
+        source: The recipe file that the new export is rebuilt from, if any.
+    """
+
+    def __init__(self, files: Files, new: Recipe, source: Path | None = None) -> None:
+        self._files = files
+        self._new = new
+        self._has_source = source is not None
+        self._is_rebuilt = source is not None and _same_file(source, files.recipe)
+        self._old: Recipe | None = None
+        with suppress(WorkbenchError):  # then there is none, or it is somebody else's file
+            self._old = Recipe.read(files.recipe)
+
+    def record(self) -> dict[str, str]:
+        """Return the new recipe's `written`, but for its own figure and numbers.
+
+        It keeps the other formats that the new recipe describes too. A recipe that the user
+        edited and exported onto its own name stays marked as theirs.
+        """
+        written = {"recipe": _design_hash(self._new)}
+        if (old := self._old) is None:
+            return written
+        if self._is_rebuilt and _was_edited(old):
+            written["recipe"] = "edited"
+        if self._is_same_figure(old):
+            for name in map(format_of, self._siblings(old)):
+                written[name] = old.written.get(name, _UNKNOWN)
+        return written
+
+    def losses(self, contents: Mapping[Path, bytes]) -> Iterator[str]:
+        """Say, a sentence at a time, what writing these contents to the files would destroy."""
+        old = self._old
+        changing = [path for path in dict.fromkeys(self._files) if differs(path, contents[path])]
+        if old is None:
+            yield from map(_NOT_OURS.format, changing)
+            return
+        if not self._is_same_figure(old):
+            for sibling in self._siblings(old):
+                yield f"{sibling} is another figure, and would lose its numbers and recipe"
+        results = [path for path in changing if path != self._files.recipe]
+        doubts = [doubt for path in results if (doubt := self._doubt_about(path, old))]
+        yield from doubts
+        if self._files.recipe in changing and self._loses_edits(old):
+            yield f"{self._files.recipe} may hold edits of yours that the new figure lacks"
+        if results and not doubts and (run := self._missing_run(old)):
+            yield f"{results[0]} could not be made again, because its run {run} has gone"
+
+    def _is_same_figure(self, old: Recipe) -> bool:
+        same_numbers = self._is_rebuilt or old.numbers == self._new.numbers
+        return same_numbers and _design_hash(old) == _design_hash(self._new)
+
+    def _siblings(self, old: Recipe) -> list[Path]:
+        """Find the figures in other formats that rely on the old recipe."""
+        figure, _, recipe = self._files
+        with explaining(f"read {recipe.parent}"):
+            neighbours = sorted(recipe.parent.iterdir())
+        formats = old.written or (*PAGES, *VIDEOS, *TABLES.keys() - {"csv"})
+        return [
+            path
+            for path in neighbours
+            if format_of(path) in formats
+            and os.path.isfile(path)
+            and _same_file(path.with_suffix(SUFFIX), recipe)
+            and not _same_file(path, figure)
+        ]
+
+    def _doubt_about(self, path: Path, old: Recipe) -> str | None:
+        """Say why this figure or numbers file may be the user's work, or else return None."""
+        is_numbers = path == self._files.numbers
+        recorded = old.written.get("numbers" if is_numbers else format_of(path))
+        content = _read(path)
+        if recorded:
+            return None if recorded == short_hash(content) else _EDITED.format(path)
+        if recorded is None and old.written:
+            return _NOT_OURS.format(path)
+        # Recipes of format 1 recorded no hashes, so the proof is to make the file again.
+        if is_numbers and short_hash(content) == old.numbers:
+            return None
+        for recipe in (old, _without_edits(old)):
+            with suppress(WorkbenchError):
+                drawn = draw(recipe)
+                again = (
+                    tables.plotted_numbers(drawn)
+                    if is_numbers
+                    else figure_bytes(recipe, drawn, path)
+                )
+                if again == content:
+                    return None
+        return _UNCERTAIN.format(path)
+
+    def _loses_edits(self, old: Recipe) -> bool:
+        if self._is_rebuilt or _design_hash(old) == _design_hash(self._new):
+            return False
+        if _was_edited(old):
+            return True
+        old_edits, new_edits = _edits(old), _edits(self._new)
+        if self._has_source and _views(old) == _views(self._new):
+            # The user is revising a recipe, and exporting it to the same place each time.
+            dropped = not old_edits.keys() <= new_edits.keys()
+        else:
+            dropped = not old_edits.items() <= new_edits.items()
+        if dropped or old.written:
+            return dropped
+        # A recipe of format 1 has no hash of itself, so only its figure can vouch for it.
+        figure = self._files.figure
+        return not os.path.isfile(figure) or self._doubt_about(figure, old) is not None
+
+    def _missing_run(self, old: Recipe) -> Path | None:
+        in_use = {run.identity for panel in self._new.panels for run in panel.runs}
+        for run in (run for panel in old.panels for run in panel.runs):
+            try:
+                if run.identity not in in_use:
+                    run.find()
+            except WorkbenchError:
+                return run.path
+        return None
+
+
+def losses_by_record(contents: Mapping[Path, bytes], record: Path) -> Iterator[str]:
+    """Apply the rule to files that have no recipe. `record` is what `as_record` gave last time."""
+    hashes = {}
+    with suppress(WorkbenchError, TypeError, ValueError):
+        hashes = dict(read_json(record))
+    for path, content in contents.items():
+        if not differs(path, content):
+            continue
+        if path.name not in hashes:
+            yield f"{path} would be replaced, and nothing shows that it is an unedited export"
+        elif hashes[path.name] != short_hash(_read(path)):
+            yield _EDITED.format(path)
+
+
+def as_record(contents: Mapping[Path, bytes]) -> bytes:
+    """Return a JSON object of the files' names and hashes."""
+    hashes = {path.name: short_hash(content) for path, content in contents.items()}
+    return json.dumps(hashes, indent=2).encode()
+
+
+def _design_hash(recipe: Recipe) -> str:
+    """Hash what a recipe shows and how, leaving out where its runs are and what it recorded."""
+    design = recipe.model_dump(
+        exclude_defaults=True,
+        exclude={
+            "numbers": True,
+            "written": True,
+            "panels": {"__all__": {"runs": {"__all__": {"path", "contents"}}}},
+        },
+    )
+    # As JSON reads it back, a setting of 1 may become 1.0.
+    as_floats = json.loads(json.dumps(design), parse_int=float)
+    return short_hash(json.dumps(as_floats, sort_keys=True).encode())
+
+
+def _was_edited(recipe: Recipe) -> bool:
+    """Whether a recipe's file is known to have been changed, or written, by the user."""
+    if recipe.written:
+        return recipe.written.get("recipe") != _design_hash(recipe)
+    return not recipe.numbers
+
+
+def differs(path: Path, content: bytes) -> bool:
+    """Whether a file is there, and holds something other than `content`."""
+    return os.path.isfile(path) and _read(path) != content
+
+
+def _edits(recipe: Recipe) -> dict[str, object]:
+    edits = recipe.model_dump(include=set(_PAGE_EDITS), exclude_defaults=True)
+    for index, panel in enumerate(recipe.panels):
+        changed = panel.model_dump(include=set(_PANEL_EDITS), exclude_defaults=True)
+        edits |= {f"{index}.{name}": value for name, value in changed.items()}
+    return edits
+
+
+def _views(recipe: Recipe) -> list[str]:
+    return [panel.view for panel in recipe.panels]
+
+
+def _without_edits(recipe: Recipe) -> Recipe:
+    panels = [Panel(**panel.model_dump(exclude=set(_PANEL_EDITS))) for panel in recipe.panels]
+    return recipe.model_copy(update={"panels": tuple(panels)} | dict.fromkeys(_PAGE_EDITS))
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    """Ask the file system, which knows about links and whether letter case matters."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
+def _read(path: Path) -> bytes:
+    with explaining(f"read {path}"):
+        return path.read_bytes()

@@ -1,0 +1,125 @@
+"""Collecting an export's files in memory, and writing all of them or none."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.export import replacing, tables
+from workbench.export.formats import (
+    Files,
+    figure_bytes,
+    files_of,
+    format_of,
+    numbers_hash,
+    short_hash,
+)
+from workbench.export.recipe import Drawn, Recipe, Source
+from workbench.store.atomic import write_together
+from workbench.store.destinations import destination
+
+_MOST_NAMED = 5
+
+
+class Replace(Enum):
+    """Which existing files an export may replace."""
+
+    NOTHING = auto()  # for the window, which then asks
+    REPRODUCIBLE = auto()  # those that the rule in `replacing` allows
+    ANYTHING = auto()  # the user has agreed
+
+
+class Refused(WorkbenchError):
+    """Nothing was written. `losses` may be empty if the export was to replace nothing."""
+
+    def __init__(self, losses: list[str], replaced: list[Path]) -> None:
+        super().__init__(losses, replaced)
+        self.losses = losses
+        self.replaced = replaced
+
+    def __str__(self) -> str:
+        return f"{self.reasons}. Choose another name, or pass --replace to write it anyway"
+
+    @property
+    def reasons(self) -> str:
+        sentences = self.losses[:_MOST_NAMED]
+        if len(self.losses) > _MOST_NAMED:
+            sentences.append(f"There are {len(self.losses) - _MOST_NAMED} more such files")
+        return ". ".join(sentences)
+
+
+class Export:
+    """The files of one or more figures. Nothing reaches the disk before `write`."""
+
+    def __init__(self) -> None:
+        self._contents: dict[Path, bytes] = {}
+        self._figures: list[tuple[Files, Recipe, Path | None]] = []
+        self._records: dict[Path, Mapping[Path, bytes]] = {}
+
+    def add_figure(
+        self, recipe: Recipe, drawn: Sequence[Drawn], path: Path, source: Path | None = None
+    ) -> None:
+        """Add a figure, its numbers and its recipe.
+
+        Args:
+            recipe: What to paint.
+            drawn: What `draw(recipe)` gave.
+            path: The figure's file, whose suffix gives the format.
+            source: The file that the recipe was read from, if any.
+        """
+        files = files_of(path)
+        figure = figure_bytes(recipe, drawn, path)
+        numbers = tables.plotted_numbers(drawn)
+        recipe = with_current_runs(recipe, drawn)
+        written = replacing.EarlierExport(files, recipe, source).record() | {
+            format_of(path): short_hash(figure),
+            "numbers": short_hash(numbers),
+        }
+        recipe = recipe.model_copy(update={"written": dict(sorted(written.items()))})
+        self._add(
+            {files.numbers: numbers, path: figure, files.recipe: recipe.as_bytes(files.recipe)}
+        )
+        self._figures.append((files, recipe, source))
+
+    def add_files(self, contents: Mapping[Path, bytes], record: Path) -> None:
+        """Add files that have no recipe. Their hashes go to the file `record`, beside them."""
+        self._add({**contents, record: replacing.as_record(contents)})
+        self._records[record] = contents
+
+    def write(self, may_replace: Replace = Replace.REPRODUCIBLE) -> None:
+        """Write every file, or raise `Refused` if that takes more than `may_replace` allows."""
+        targets = {destination(path): content for path, content in self._contents.items()}
+        if len(targets) < len(self._contents):
+            raise WorkbenchError("Two files of this export are links to one; choose another name")
+        if may_replace is not Replace.ANYTHING:
+            losses = list(self._losses())
+            replaced = [
+                path for path, content in self._contents.items() if replacing.differs(path, content)
+            ]
+            if losses or (replaced and may_replace is Replace.NOTHING):
+                raise Refused(losses, replaced)
+        write_together(targets)
+
+    def _add(self, contents: Mapping[Path, bytes]) -> None:
+        taken = {str(path).casefold(): path for path in self._contents}
+        for path in contents:
+            if other := taken.get(str(path).casefold()):
+                raise WorkbenchError(f"{other} and {path} would be one file; rename one figure")
+        self._contents |= contents
+
+    def _losses(self) -> Iterator[str]:
+        for files, recipe, source in self._figures:
+            yield from replacing.EarlierExport(files, recipe, source).losses(self._contents)
+        for record, contents in self._records.items():
+            yield from replacing.losses_by_record(contents, record)
+
+
+def with_current_runs(recipe: Recipe, drawn: Sequence[Drawn]) -> Recipe:
+    """Return the recipe with its runs' places and fingerprints, and its numbers' hash, of now."""
+    panels = []
+    for shown in drawn:
+        sources = [
+            Source.to(run).model_copy(update={"contents": run.fingerprint()}) for run in shown.runs
+        ]
+        panels.append(shown.panel.model_copy(update={"runs": tuple(sources)}))
+    return recipe.model_copy(update={"panels": tuple(panels), "numbers": numbers_hash(drawn)})

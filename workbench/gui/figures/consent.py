@@ -1,0 +1,49 @@
+"""Running an export from the window, which asks before it replaces anything."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from workbench.export.writing import Refused, Replace
+from workbench.gui import dialogs
+from workbench.gui.errands import Errands
+
+Work = Callable[[Replace], object]
+
+
+def export_with_consent(
+    errands: Errands, owner: QWidget, title: str, work: Work, done: Callable[[], object]
+) -> None:
+    """Run `work` in the worker. If it would replace files, ask, and then run it again.
+
+    Args:
+        errands: The window's worker.
+        owner: The parent of the dialogs.
+        title: What the progress dialog says.
+        work: A picklable export, which takes what it may replace.
+        done: Called once the files are written.
+    """
+
+    def start(may_replace: Replace) -> None:
+        errands.wait_for(title, partial(_refusal_of, work, may_replace), ended, owner)
+
+    def ended(refusal: Refused | None) -> None:
+        if refusal is None:
+            done()
+            return
+        question = dialogs.replace_question(refusal.replaced)
+        if refusal.losses:
+            question += f"\n\n{refusal.reasons}."
+        consent = Replace.ANYTHING if refusal.losses else Replace.REPRODUCIBLE
+        dialogs.ask(owner, question, {"Replace": partial(start, consent)})
+
+    start(Replace.NOTHING)
+
+
+def _refusal_of(work: Work, may_replace: Replace) -> Refused | None:
+    try:
+        work(may_replace)
+    except Refused as refusal:
+        return refusal
+    return None

@@ -1,0 +1,38 @@
+"""Where an export or a saved session really goes, and where it must never go."""
+
+import os
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.store.events import EVENTS
+from workbench.store.experiment import PLAN, holds_experiment
+from workbench.store.folder import CHECKPOINTS, EPISODES, holds_run
+from workbench.store.lock import LOCK
+from workbench.store.manifest import MANIFEST
+from workbench.store.stages import STAGES
+
+_PARTS_OF_A_RUN = (MANIFEST, PLAN, EVENTS, LOCK, CHECKPOINTS, EPISODES, STAGES)
+
+
+def destination(path: Path) -> Path:
+    """Return the file to write for a path that the user chose, following symbolic links.
+
+    Raises:
+        WorkbenchError: If it belongs to a run or a sweep, or is not a plain file. Also if it is
+            a link inside a run folder, since whoever made the run chose where that leads.
+    """
+    real_folder = Path(os.path.realpath(path.parent))
+    if os.path.islink(path) and any(map(holds_run, (real_folder, *real_folder.parents))):
+        raise WorkbenchError(
+            f"{path} is a link inside a run, which could lead anywhere; choose another name"
+        )
+    target = Path(os.path.realpath(path))
+    for part in (target, *target.parents):
+        folder = part.parent
+        if part.name.lower() in _PARTS_OF_A_RUN and (holds_run(folder) or holds_experiment(folder)):
+            raise WorkbenchError(f"{path} would change the run in {folder}; choose another name")
+    if os.path.isdir(target):
+        raise WorkbenchError(f"Cannot write {path}: Is a directory")
+    if os.path.lexists(target) and not os.path.isfile(target):
+        raise WorkbenchError(f"Cannot write {path}: it is not a plain file")
+    return target
