@@ -8,7 +8,7 @@ from workbench.errors import WorkbenchError
 from workbench.export.formats import files_of, numbers_hash
 from workbench.export.recipe import Drawn, Recipe, draw
 from workbench.export.writing import Export, Replace, with_current_runs
-from workbench.store import RunFolder, runs_below
+from workbench.store import RunFolder, runs_inside
 from workbench.store.destinations import destination
 
 
@@ -58,7 +58,7 @@ def rebuild(
     drawn = draw(recipe, folders)
     used = {run.manifest.identity for shown in drawn for run in shown.runs}
     for folder in folders:
-        if not used & {RunFolder(run).manifest.identity for run in runs_below(folder)}:
+        if not used & {RunFolder(run).manifest.identity for run in runs_inside(folder)}:
             raise WorkbenchError(f"{folder} holds none of the runs that {file.name} was made from")
     same_numbers = recipe.numbers in ("", numbers_hash(drawn))
     if not same_numbers:

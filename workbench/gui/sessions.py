@@ -149,13 +149,13 @@ class Sessions(QObject):
 
     def _apply(self, session: Session, near: list[Path], asking: bool = True) -> None:
         """Open all that can be found, then ask about the rest."""
-        missing: dict[Path, tuple[Reference, str]] = {}
-        for reference in {each.path: each for each in session.references()}.values():
+        missing: dict[tuple[Path, str], tuple[Reference, str]] = {}
+        for key, reference in {_key(run): run for run in session.references()}.items():
             try:
-                if (found := reference.find(near).path.resolve()) != reference.path:
-                    session = session.moved(reference.path, found)
+                if (found := reference.find(near).path) != reference.path:
+                    session = session.moved(reference, found)
             except MissingRun as error:
-                missing[reference.path] = (reference, str(error))
+                missing[key] = (reference, str(error))
             except WorkbenchError:
                 pass  # it is there, and the list of runs says what is wrong with it
         window, self._title = self._window, session.title
@@ -164,7 +164,7 @@ class Sessions(QObject):
         window.browser.tick(session.ticked)
         window.notes.hold(list(session.notes))
         window.tray.hold(list(session.tray))
-        if session.shown and session.shown.run.path not in missing:
+        if session.shown and _key(session.shown.run) not in missing:
             window.go_to(session.shown)
         if missing and asking:
             self._ask_where(session, *next(iter(missing.values())), len(missing) - 1)
@@ -183,11 +183,11 @@ class Sessions(QObject):
                 # What the window holds by now, which may be more or other than this session.
                 waiting = (
                     session.shown
-                    if session.shown and session.shown.run.path == reference.path
+                    if session.shown and _key(session.shown.run) == _key(reference)
                     else None
                 )
                 now = self.current().model_copy(update={"shown": waiting})
-                self._apply(now.moved(reference.path, run.path.resolve()), near)
+                self._apply(now.moved(reference, run.path), near)
 
         def browse() -> None:
             dialog = dialogs.file_dialog(
@@ -197,9 +197,14 @@ class Sessions(QObject):
             dialog.fileSelected.connect(found)
             dialog.open()
 
-        more = f" So have {others} more." * bool(others)
+        more = f" So have {others} more." if others else ""
         dialogs.ask(
             self._window,
             f"{why}.{more} The rest of the session is open. Where did it go?",
             {"Find it…": browse},
         )
+
+
+def _key(reference: Reference) -> tuple[Path, str]:
+    """Two runs may have had the same folder, one after the other."""
+    return reference.path, reference.identity
