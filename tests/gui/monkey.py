@@ -28,6 +28,7 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QTabWidget,
 )
+from shiboken6 import isValid
 
 from tests.gui.targets import name_of, targets_in
 from tests.gui.user import LEFT, drop
@@ -121,7 +122,7 @@ class Monkey:
         self._trained_for = Counter()
         self._last_used = None
         # Qt runs some menus and questions in a loop of their own, which the click has to wait for.
-        self._loop_level = QThread.currentThread().loopLevel()
+        self._loop_levels = []  # at which the gestures under way began
         self.nested = QTimer(interval=30, singleShot=True)
         self.nested.timeout.connect(self._act_in_nested_loop)
 
@@ -179,10 +180,15 @@ class Monkey:
 
     def _act_in_nested_loop(self):
         self.nested.start()
-        if QThread.currentThread().loopLevel() > self._loop_level:
+        if QThread.currentThread().loopLevel() > self._loop_levels[-1]:
             self._gesture()
 
     def _gesture(self):
+        self._loop_levels.append(QThread.currentThread().loopLevel())
+        self._choose_and_send()
+        self._loop_levels.pop()
+
+    def _choose_and_send(self):
         top = self._top()
         scene = self._scene(top)
         self.coverage.windows[name_of(top)] += 1
@@ -289,7 +295,8 @@ class Monkey:
             if isinstance(widget, QAbstractButton):  # a check box may be wider than what it hears
                 middle = surface.mapTo(window, QPoint(area.left() + 8, area.center().y()))
             QTest.mouseMove(handle, middle)
-            QTest.mouseClick(handle, LEFT, pos=middle)
+            if isValid(handle):  # a progress dialog, for one, goes by itself
+                QTest.mouseClick(handle, LEFT, pos=middle)
         elif isinstance(widget, QLineEdit | QAbstractSpinBox) and draw < 0.8:
             self._type_into(widget, handle, middle)
         elif draw < 0.4:
@@ -312,6 +319,8 @@ class Monkey:
         text = self.chance.choice(TEXTS)
         self.log(f"  type {text!r}")
         QTest.mouseClick(handle, LEFT, pos=position)
+        if not isValid(field):
+            return
         if isinstance(dialog := field.window(), NewRunDialog) and field is dialog.folder:
             field.setReadOnly(False)
         field.selectAll()
