@@ -1,5 +1,9 @@
 import multiprocessing
+import os
+import signal
+from threading import Timer
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
@@ -102,3 +106,47 @@ def test_enter_in_the_form_starts_training(user, qtbot):
     dialog = user.fill_new_run(**TINY)
     qtbot.keyClick(dialog.form.fields["training.episodes"], Qt.Key.Key_Return)
     assert user.workspace.run.config.training.episodes == TINY["episodes"]
+
+
+def test_closing_does_not_wait_for_ever_on_a_frozen_worker(user, monkeypatch):
+    monkeypatch.setattr("workbench.gui.runs.trainers._SAVING_MS", 500, raising=False)
+    monkeypatch.setattr("workbench.compute.workers.cores", lambda: 1)
+    run = user.train(episodes=10**8, curve_points=10_000)
+    user.wait(lambda: has_points(run.path, 2))
+    (worker,) = multiprocessing.active_children()
+    os.kill(worker.pid, signal.SIGSTOP)
+    rescue = Timer(30, worker.kill)
+    rescue.start()
+    user.window.close()
+    closed_by_itself = not rescue.finished.is_set()
+    rescue.cancel()
+    assert closed_by_itself
+    assert not multiprocessing.active_children()
+    open_run(run.path).verify()
+
+
+def tag_beside(field):
+    grid = field.parentWidget().layout()
+    row, column, *_ = grid.getItemPosition(grid.indexOf(field))
+    return grid.itemAtPosition(row, column + 1).widget().text()
+
+
+def test_the_form_does_not_tag_a_presets_own_value_as_the_papers(user):
+    assert tag_beside(user.fill_new_run("racing-smoke").form.fields["rnn.iterations"]) == "changed"
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "tag"),
+    [
+        ("network.neurons", "41", "changed"),
+        ("network.neurons", "forty", "changed"),
+        ("network.neurons", "4e1", "paper"),
+        ("task.max_steps", "31", "changed"),
+        ("task.max_steps", "30", "assumed"),
+        ("learner.batch", "7", "ours"),
+    ],
+)
+def test_the_tag_follows_what_is_typed(key, typed, tag, user):
+    field = user.fill_new_run().form.fields[key]
+    user.type_into(field, typed)
+    assert tag_beside(field) == tag

@@ -1,15 +1,17 @@
 """One worker, two workers and a Dask cluster on this machine give the same weights."""
 
+import asyncio
 import os
+import re
 import signal
 import socket
-from threading import Timer
+from threading import Thread, Timer
 
 import pytest
 from distributed import Client, LocalCluster
 
 from tests.racing.small import SMALL, assert_same_agent, lines_in
-from tests.support import set_options, start, wait_until
+from tests.support import has_points, set_options, start, wait_until
 from workbench import open_run
 from workbench.cli import main
 from workbench.compute.cluster import dask_executor
@@ -72,3 +74,70 @@ def test_an_unfit_cluster_is_refused(workers, message, capsys, monkeypatch):
     ) as cluster:
         assert main(["train", "capture", "--out", "run", "--dask", cluster.scheduler_address]) == 2
     assert message in capsys.readouterr().err
+
+
+def kill_every_worker_that_tries(cluster):
+    cluster.scheduler.allowed_failures = 0
+    remove_the_workers(cluster, expected=False)
+
+
+def remove_the_workers(cluster, expected=True):
+    scheduler = cluster.scheduler
+
+    async def remove():
+        while not any(worker.processing for worker in scheduler.workers.values()):
+            await asyncio.sleep(0.001)
+        for address in list(scheduler.workers):
+            await scheduler.remove_worker(address, stimulus_id="test", expected=expected)
+
+    cluster.sync(remove)
+
+
+def close_the_scheduler(cluster):
+    cluster.sync(cluster.scheduler.close)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "message"),
+    [
+        (kill_every_worker_that_tries, "Every Dask worker that tried one job died"),
+        (remove_the_workers, "has had no workers"),
+        (close_the_scheduler, "Dask (lost a job|scheduler was lost)"),
+    ],
+)
+def test_a_sweep_that_loses_its_jobs_says_why_and_keeps_its_summary(
+    mishap, message, tmp_path, capsys, monkeypatch
+):
+    for name, seconds in (("JOIN", 0), ("POLL", 0.2), ("DESERTED", 1)):
+        monkeypatch.setattr(f"workbench.compute.cluster._{name}_SECONDS", seconds, raising=False)
+
+    def strike():
+        wait_until(lambda: has_points(tmp_path / "sweep/seed-0"))
+        mishap(cluster)
+
+    with local_cluster(
+        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp"
+    ) as cluster:
+        striker = Thread(target=strike)
+        striker.start()
+        options = ["--seeds", "2", "--dask", cluster.scheduler_address]
+        options += set_options({"episodes": 10**8, "curve_points": 10_000})
+        status = main(["train", "capture", "--out", "sweep", *options])
+        striker.join()
+    printed = capsys.readouterr()
+    assert status == 2
+    assert "Finished 0 of 2" in printed.out
+    assert "2 of 2 runs failed" in printed.err
+    assert re.search(f"seed-0: [^;]*{message}", printed.err)
+
+
+def test_a_jobs_own_error_is_not_taken_for_a_lost_job(monkeypatch):
+    monkeypatch.setattr("workbench.compute.cluster._JOIN_SECONDS", 0)
+    with (
+        local_cluster(
+            n_workers=1, threads_per_worker=1, processes=False, protocol="tcp"
+        ) as cluster,
+        dask_executor(cluster.scheduler_address) as executor,
+        pytest.raises(FileNotFoundError),
+    ):
+        executor.submit(os.stat, "absent").result()

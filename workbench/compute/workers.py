@@ -4,10 +4,12 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from queue import Empty, PriorityQueue
 from typing import Any, TypeVar
@@ -17,6 +19,7 @@ from workbench.errors import WorkbenchError
 Result = TypeVar("Result")
 
 MOST_WORKERS = 256
+_ENDING_SECONDS = 2.0
 
 
 class Stopped(Exception):
@@ -76,26 +79,34 @@ class Workers(ThreadPoolExecutor):
         self._lifeline, self._held_end = self._context.Pipe(duplex=False)
         # Jobs that come one at a time all go to one worker, so only it has to import torch.
         self._idle: PriorityQueue[tuple[int, Connection]] = PriorityQueue()
-        self._started: list[tuple[Any, Connection]] = []
+        self._started: list[Any] = []
+        self._starting = threading.Lock()
+        self._ended = False
 
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         return super().submit(self._delegate, (job, args, kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        """Kill the workers. It returns within seconds whatever they do, so the window may call it.
+
+        A job that was under way ends with `BrokenExecutor`. Any thread may call this, or several.
+        """
         super().shutdown(wait=False, cancel_futures=True)
-        self._held_end.close()  # ends every worker, even in the middle of a job
-        super().shutdown()
-        for process, pipe in self._started:
-            process.join()
-            pipe.close()
-        self._lifeline.close()
+        deadline = time.monotonic() + _ENDING_SECONDS
+        self._ended = True
+        # A worker that takes longer than this to start is killed by the thread that starts it.
+        if self._starting.acquire(timeout=_ENDING_SECONDS):
+            self._held_end.close()
+            self._lifeline.close()
+            self._starting.release()
+        for process in self._started:
+            process.kill()
+        for process in self._started:
+            process.join(max(deadline - time.monotonic(), 0))
 
     def _delegate(self, call: object) -> Any:
         try:
-            pid, pipe = self._idle.get_nowait()
-        except Empty:
-            pid, pipe = self._start()
-        try:
+            pid, pipe = self._idle_or_new()
             pipe.send(call)
             result, error = pipe.recv()
         except (EOFError, OSError) as cause:
@@ -105,18 +116,23 @@ class Workers(ThreadPoolExecutor):
             raise error
         return result
 
-    def _start(self) -> tuple[int, Connection]:
+    def _idle_or_new(self) -> tuple[int, Connection]:
+        with suppress(Empty):
+            return self._idle.get_nowait()
         ours, theirs = self._context.Pipe()
-        with theirs:
+        with theirs, self._starting:
             process = self._context.Process(target=_serve, args=(theirs, self._lifeline))
-            process.start()
-        self._started.append((process, ours))
+            process.start()  # raises OSError once the lifeline is closed
+            self._started.append(process)
+        if self._ended:
+            process.kill()
         return process.pid or 0, ours
 
 
 def _serve(pipe: Connection, lifeline: Connection) -> None:
     def exit_with_parent() -> None:
-        lifeline.poll(None)
+        with suppress(OSError):  # Windows raises BrokenPipeError if the parent has already gone
+            lifeline.poll(None)
         os._exit(0)
 
     # Ctrl-C and schedulers signal the whole group; the parent needs us for its last checkpoint.
@@ -127,12 +143,13 @@ def _serve(pipe: Connection, lifeline: Connection) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
     try:
         while True:
-            pipe.send(_outcome(*pipe.recv()))
+            pipe.send(outcome_of(*pipe.recv()))
     except (EOFError, OSError):  # the parent has gone
         os._exit(0)
 
 
-def _outcome(job: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Exception | None]:
+def outcome_of(job: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Exception | None]:
+    """A job's result or its error, as a value, so that it is never taken for a lost worker."""
     try:
         return job(*args, **kwargs), None
     except Exception as error:

@@ -27,8 +27,9 @@ def train(run: store.RunWriter, stop: Event, executor: Executor) -> None:
     try:
         try:
             study_named(run.manifest.study).train(run, stop, executor)
-        except (BrokenExecutor, CancelledError) as error:  # the second: a cluster has gone
-            raise WorkbenchError("A worker process died; resume the run to carry on") from error
+        except (BrokenExecutor, CancelledError) as error:  # the second: its workers were ended
+            cause = str(error) or "A worker process died"
+            raise WorkbenchError(f"{cause}; resume the run to carry on") from error
     except Stopped:
         run.set_status("stopped")
     except Exception as error:

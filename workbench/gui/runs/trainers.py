@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal
 
 from workbench import store, studies
 from workbench.compute.workers import Workers
@@ -17,6 +17,8 @@ from workbench.studies import sweeps
 
 Work = Callable[[Any, Event, Executor], None]
 
+_SAVING_MS, _ENDING_MS = 30_000, 5_000
+
 
 class TrainingThread(QThread):
     """Takes the folder's lock at once, so that a refusal reaches the caller and not the thread."""
@@ -25,6 +27,7 @@ class TrainingThread(QThread):
         self._held, self.work = ExitStack(), work
         self.subject = self._held.enter_context(opening)
         self.stop = Event()
+        self.workers = Workers()
         self.queued = True
         self.error: Exception | None = None
         super().__init__(parent)
@@ -35,8 +38,8 @@ class TrainingThread(QThread):
 
     def run(self) -> None:
         try:
-            with self._held, Workers() as executor:
-                self.work(self.subject, self.stop, executor)
+            with self._held, self.workers:
+                self.work(self.subject, self.stop, self.workers)
         except Exception as error:
             self.error = error
 
@@ -66,11 +69,15 @@ class Trainers(QObject):
         self._begin_what_may()
 
     def stop_all_and_wait(self) -> None:
+        """A run whose worker is stuck saves no last checkpoint, and resumes from the one before."""
         for thread in self.threads.values():
             thread.stop.set()
         self._begin_what_may()
+        saving = QDeadlineTimer(_SAVING_MS)
         for thread in self.threads.values():
-            thread.wait()
+            if not thread.wait(saving):
+                thread.workers.shutdown()
+                thread.wait(QDeadlineTimer(_ENDING_MS))
 
     def _train(self, opening: AbstractContextManager[Any], work: Work) -> Path:
         thread = TrainingThread(opening, work, self)
@@ -90,7 +97,7 @@ class Trainers(QObject):
     def _ended(self) -> None:
         thread = self.sender()
         assert isinstance(thread, TrainingThread)
-        thread.wait()
+        thread.wait()  # for an instant, as its work has returned
         self.threads = {folder: each for folder, each in self.threads.items() if each is not thread}
         thread.deleteLater()
         self._begin_what_may()
