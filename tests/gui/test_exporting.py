@@ -1,10 +1,12 @@
 import json
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QProgressDialog, QPushButton
 
 from tests.gui.user import LEFT
+from workbench.cli import main
 
 
 def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
@@ -104,3 +106,21 @@ def test_the_menu_reproduces_a_paper_and_that_can_be_cancelled(user, tmp_path):
         "capture-paper" in user.answer("Close")
         and (tmp_path / "capture-paper/figure-11.pdf").exists()
     )
+
+
+def test_the_window_says_what_an_export_would_lose(user, tmp_path):
+    assert main(["figure", "q-values", "capture", "--out", "a.pdf"]) == 0
+    recipe = (tmp_path / "a.recipe.json").read_bytes()
+    user.qtbot.mouseClick(user.export_dialog("field").save, LEFT)
+    user.answer_file_dialog(tmp_path / "a.png")
+    user.wait_for_errands()
+    assert "a.pdf is another figure" in user.answer("Cancel")
+    assert (tmp_path / "a.recipe.json").read_bytes() == recipe
+
+
+@pytest.mark.parametrize("name", ["con", "NUL", "aux.old", "com1"])
+def test_the_tray_avoids_names_that_windows_reserves(user, name):
+    panel = user.window.panels["field"]
+    panel.exporting.emit(panel.view, True)
+    user.window.tray.list.item(0).setText(name)
+    assert user.window.tray.kept[0].name == f"figure-{name}"

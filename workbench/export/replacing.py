@@ -60,7 +60,7 @@ class EarlierExport:
         It keeps the other formats that the new recipe describes too. A recipe that the user
         edited and exported onto its own name stays marked as theirs.
         """
-        written = {"recipe": _design_hash(self._new)}
+        written = {"recipe": design_hash(self._new)}
         if (old := self._old) is None:
             return written
         if self._is_rebuilt and _was_edited(old):
@@ -90,7 +90,7 @@ class EarlierExport:
 
     def _is_same_figure(self, old: Recipe) -> bool:
         same_numbers = self._is_rebuilt or old.numbers == self._new.numbers
-        return same_numbers and _design_hash(old) == _design_hash(self._new)
+        return same_numbers and design_hash(old) == design_hash(self._new)
 
     def _siblings(self, old: Recipe) -> list[Path]:
         """Find the figures in other formats that rely on the old recipe."""
@@ -132,7 +132,7 @@ class EarlierExport:
         return _UNCERTAIN.format(path)
 
     def _loses_edits(self, old: Recipe) -> bool:
-        if self._is_rebuilt or _design_hash(old) == _design_hash(self._new):
+        if self._is_rebuilt or design_hash(old) == design_hash(self._new):
             return False
         if _was_edited(old):
             return True
@@ -179,7 +179,7 @@ def as_record(contents: Mapping[Path, bytes]) -> bytes:
     return json.dumps(hashes, indent=2).encode()
 
 
-def _design_hash(recipe: Recipe) -> str:
+def design_hash(recipe: Recipe) -> str:
     """Hash what a recipe shows and how, leaving out where its runs are and what it recorded."""
     design = recipe.model_dump(
         exclude_defaults=True,
@@ -197,7 +197,7 @@ def _design_hash(recipe: Recipe) -> str:
 def _was_edited(recipe: Recipe) -> bool:
     """Whether a recipe's file is known to have been changed, or written, by the user."""
     if recipe.written:
-        return recipe.written.get("recipe") != _design_hash(recipe)
+        return recipe.written.get("recipe") != design_hash(recipe)
     return not recipe.numbers
 
 

@@ -1,9 +1,12 @@
-"""A line of news that floats above the transport bar for a moment."""
+"""Lines of news: one that floats above the transport bar for a moment, and one that stays."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QMainWindow, QStatusBar, QWidget
 
+from workbench.gui.widgets import plain_label
+
+PROBLEM_STYLE = "color: #d55e00; font-weight: bold"
 _SHOWN_MS = 5000
 
 
@@ -28,3 +31,22 @@ class Notice(QLabel):
         self.raise_()
         self.show()
         self._timer.start()
+
+
+class Banner(QStatusBar):
+    """A line at the foot of the window, for as long as something is wrong."""
+
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window, sizeGripEnabled=False)
+        self.label = plain_label(wrap=True)
+        self.label.setIndent(6)
+        self.addPermanentWidget(self.label, stretch=1)
+        window.setStatusBar(self)
+        self.hide()
+
+    def say(self, text: str, problem: bool = False) -> None:
+        """Show this text, or hide the line if it is empty."""
+        if text != self.label.text():
+            self.label.setText(text)
+            self.label.setStyleSheet(PROBLEM_STYLE if problem else "")
+            self.setVisible(bool(text))

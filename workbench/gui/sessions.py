@@ -7,14 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QLockFile, QObject, QTimer
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QFileDialog
 
 from workbench import studies
 from workbench.errors import WorkbenchError, explaining
+from workbench.export.replacing import design_hash
 from workbench.gui import dialogs
+from workbench.gui.autosave import AutosaveFile, abandoned_spares, new_spare
+from workbench.gui.notice import Banner
 from workbench.paths import last_session_file
-from workbench.session import SUFFIX, Session
+from workbench.session import SUFFIX, Kept, Note, Session
 from workbench.store.atomic import write_whole
 from workbench.store.destinations import destination
 from workbench.studies.references import MissingRun, Reference
@@ -24,19 +27,25 @@ if TYPE_CHECKING:
 
 _AUTOSAVE_MS = 2000
 _FILTER = f"Sessions (*{SUFFIX});;All files (*)"
+_SECOND_WINDOW = (
+    "Another window is saving the last session. "
+    "Until it closes, this one saves only its new notes and figures, in case of a crash."
+)
 
 
 class Sessions(QObject):
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
-        self._window, self._title, self._written = window, "", b""
+        self._window = window
+        self._title = ""
         self.unsaved = False  # whether the notes or the tray have changed since a file held them
-        with suppress(OSError):
-            last_session_file().parent.mkdir(parents=True, exist_ok=True)
-        # With two windows open, the second must not write over the first one's notes.
-        self._lock = QLockFile(f"{last_session_file()}.lock")
-        self._lock.setStaleLockTime(0)
-        self.autosaves = self._lock.tryLock(0)
+        self.autosaves = False  # whether the latest attempt saved it as the last session
+        self.banner = Banner(window)
+        self._last = AutosaveFile(last_session_file())
+        self._spare = new_spare()
+        self._inherited = Session()  # what the last session held at launch
+        self._taken_up: list[AutosaveFile] = []  # spare files to remove after the next save
+        self._closed = False
         self.timer = QTimer(self, interval=_AUTOSAVE_MS)
         self.timer.timeout.connect(self.autosave)
         for holder in (window.notes, window.tray):
@@ -55,42 +64,48 @@ class Sessions(QObject):
 
     def resume(self, showing: bool) -> bool:
         """Bring back the last session; False if there has never been one."""
-        path = last_session_file()
-        if self.autosaves:
-            self.timer.start()
-        if not path.exists():
-            return False
-        try:
-            last = Session.read(path)
-        except WorkbenchError as error:
-            aside = path.with_name(f"unreadable-{int(path.stat().st_mtime)}{SUFFIX}")
-            if self.autosaves:
-                path.replace(aside)
-                dialogs.show_error(
-                    self._window, WorkbenchError(f"{error}. It is kept as {aside.name}")
-                )
-            return True
-        self._apply(
-            last if showing else last.model_copy(update={"shown": None}), [], asking=showing
-        )
-        self.unsaved = last.unsaved and self.autosaves
-        return True
+        returning = os.path.exists(self._last.path)
+        with suppress(WorkbenchError):  # `_catch_up` deals with an unreadable one
+            last = self._inherited = Session.read(self._last.path)
+            self._apply(last if showing else last.model_copy(update={"shown": None}), [], showing)
+            self.unsaved = False
+        with suppress(WorkbenchError):  # the first autosave tries again, and reports it
+            if self._last.claim():
+                self._catch_up()
+                self.autosaves = True
+        self.timer.start()
+        return returning
 
     def autosave(self) -> None:
-        path = last_session_file()
-        content = self.current().model_copy(update={"unsaved": self.unsaved}).as_bytes(path)
-        if self.autosaves and content != self._written:
-            try:
-                write_whole(path, content)
-                self._written = content
-            except WorkbenchError as error:
-                self.autosaves = False  # so closing asks about unsaved notes
-                self._window.notice.announce(str(error))
+        """Save what can be saved. Each call starts afresh, so a passing fault mends itself."""
+        if self._closed:
+            return
+        try:
+            if self._last.claim():
+                self._save_as_last()
+                self.autosaves = True
+                self.banner.say("")
+            else:
+                self.autosaves = False
+                self._save_as_spare()
+                self.banner.say(_SECOND_WINDOW)
+        except (WorkbenchError, ValueError) as error:  # the second: it exceeds a session's limits
+            self.autosaves = False  # so closing asks about unsaved notes
+            reason = str(error).splitlines()[0]
+            self.banner.say(
+                f"The session is not being saved. {reason}. "
+                "Use File > Save session to keep it elsewhere.",
+                problem=True,
+            )
 
     def close(self) -> None:
+        """By now the user has saved or discarded whatever the last session does not hold."""
         self.timer.stop()
         self.autosave()
-        self._lock.unlock()
+        self._closed = True
+        self._spare.remove()
+        for file in (self._last, *self._taken_up):
+            file.release()
 
     def open(self, path: Path) -> None:
         with dialogs.reporting(self._window):
@@ -139,6 +154,47 @@ class Sessions(QObject):
         dialogs.ask(
             self._window, "This session's notes and figure tray are not saved in a file.", answers
         )
+
+    def _save_as_last(self) -> None:
+        if not self.autosaves or self._last.holds_news():
+            self._catch_up()
+        self._last.write(self.current().model_copy(update={"unsaved": self.unsaved}))
+        for spare in (self._spare, *self._taken_up):
+            spare.remove()
+        self._taken_up = []
+
+    def _save_as_spare(self) -> None:
+        notes, tray = _lacking_in(self._inherited, self.current())
+        if self.unsaved and (notes or tray):
+            self._spare.claim()
+            self._spare.write(Session(notes=tuple(notes), tray=tuple(tray), unsaved=True))
+        else:
+            self._spare.remove()
+
+    def _catch_up(self) -> None:
+        """Take up the notes and figures that other windows left, before writing over them."""
+        if self._last.holds_news():
+            try:
+                self._take_up(self._last.read())
+            except WorkbenchError as error:
+                aside = self._last.set_aside()
+                dialogs.show_error(
+                    self._window, WorkbenchError(f"{error}. It is kept as {aside.name}")
+                )
+        for spare, session in abandoned_spares().items():
+            self._take_up(session)
+            self._taken_up.append(spare)
+
+    def _take_up(self, other: Session) -> None:
+        if not other.unsaved:
+            return
+        window = self._window
+        notes, tray = _lacking_in(self.current(), other)
+        if notes or tray:
+            window.notes.hold([*window.notes.notes, *notes])
+            window.tray.hold([*window.tray.kept, *tray])
+            window.notice.announce("Added the unsaved notes and figures of another window")
+        self._note_change()
 
     def _note_change(self) -> None:
         self.unsaved = bool(self._window.notes.notes or self._window.tray.kept)
@@ -203,6 +259,23 @@ class Sessions(QObject):
             f"{why}.{more} The rest of the session is open. Where did it go?",
             {"Find it…": browse},
         )
+
+
+def _lacking_in(session: Session, other: Session) -> tuple[list[Note], list[Kept]]:
+    """Return the notes and figures that only `other` has. Their runs may have moved."""
+
+    def note_key(note: Note) -> object:
+        return note.text, note.run.identity, note.selection, note.step
+
+    def figure_key(kept: Kept) -> object:
+        return kept.name, design_hash(kept.recipe)
+
+    notes = set(map(note_key, session.notes))
+    figures = set(map(figure_key, session.tray))
+    return (
+        [note for note in other.notes if note_key(note) not in notes],
+        [kept for kept in other.tray if figure_key(kept) not in figures],
+    )
 
 
 def _key(reference: Reference) -> tuple[Path, str]:

@@ -28,6 +28,7 @@ from workbench.gui import dialogs
 from workbench.gui.errands import Errands
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.recipe_form import RecipeForm
+from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.preferences import preferences
 from workbench.gui.widgets import plain_label
 
@@ -117,7 +118,7 @@ class ExportDialog(QDialog):
     def _say(self, text: str, ready: bool = False, problem: bool = False) -> None:
         """Only what has been seen can be saved."""
         self.status.setText(text)
-        self.status.setStyleSheet("color: #d55e00; font-weight: bold" * problem)
+        self.status.setStyleSheet(PROBLEM_STYLE if problem else "")
         for button in (self.copy, self.keep, self.save):
             button.setEnabled(ready)
 

@@ -72,4 +72,5 @@ def reproduce_paper(window: "MainWindow", study: str, from_shown: bool) -> None:
 def _last(name: str, default: str) -> str:
     """As in the last export."""
     value = str(preferences().value(name, default))
-    return value if value in (*styles(), *LANGUAGES) else default
+    choices = styles() if name == "style" else LANGUAGES
+    return value if value in choices else default

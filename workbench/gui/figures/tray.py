@@ -27,7 +27,11 @@ from workbench.gui.errands import Errands
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.widgets import plain_label
+from workbench.paths import is_reserved_on_windows
 from workbench.session import Kept
+from workbench.textfiles import readable
+
+_LONGEST_NAME_BYTES = 180  # a file's name has 255 at most, with its suffixes
 
 
 class Tray(QDialog):
@@ -85,14 +89,14 @@ class Tray(QDialog):
 
     @staticmethod
     def _unused(wanted: str, others: list[Kept]) -> str:
-        """It will name files."""
-        name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "-", wanted).strip(" .")[:100] or "figure"
-        taken = {each.name.casefold() for each in others}
-        return next(
-            each
-            for each in (name if copy == 1 else f"{name}-{copy}" for copy in count(1))
-            if each.casefold() not in taken
-        )
+        """Return a name that no other figure has, and that files can have on every system."""
+        name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "-", readable(wanted))
+        name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip(" .") or "figure"
+        if is_reserved_on_windows(name):
+            name = f"figure-{name}"
+        taken = {kept.name.casefold() for kept in others}
+        candidates = (name if copy == 1 else f"{name}-{copy}" for copy in count(1))
+        return next(candidate for candidate in candidates if candidate.casefold() not in taken)
 
     def _selected(self) -> list[int]:
         return [self.list.row(item) for item in self.list.selectedItems()]
