@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt
@@ -78,7 +79,9 @@ def test_the_last_session_comes_back_even_after_a_crash(launch, run_copy):
     )
     assert not user.window.notes.text.text(), "it is about another run"
     user.click(user.window.notes.later)
-    assert state_of(user) == before and user.window.notes.text.text() == "<b>here</b>"
+    before = (before[0], replace(before[1], checkpoint=7680), *before[2:])  # a note is pinned
+    assert state_of(user) == before
+    assert user.window.notes.text.text() == "<b>here</b>"
 
     user.menu("Help", "The invisible catch")
     assert "not saved" in user.answer("Cancel") and state_of(user) == before

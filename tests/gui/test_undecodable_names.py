@@ -40,6 +40,18 @@ def test_its_recipe_rebuilds_the_figure(odd_run):
     assert Path("c.pdf").read_bytes() == (odd_run / "a.pdf").read_bytes()
 
 
+def test_its_legend_entry_can_be_renamed(odd_run, launch, tmp_path):
+    user = launch(odd_run)
+    user.turn_to("Compare")
+    dialog = user.export_dialog("compare-curves")
+    (field,) = [field for label, field in dialog.form.entries.items() if SPELT_OUT in label]
+    user.type_into(field, "My run")
+    user.qtbot.mouseClick(user.export_dialog().save, LEFT)
+    user.answer_file_dialog(tmp_path / "a.svg")
+    user.wait_for_errands()
+    assert "My run" in (tmp_path / "a.svg").read_text("utf-8")
+
+
 def test_its_notes_and_figures_come_back_and_export(odd_run, launch, tmp_path):
     user = launch(odd_run)
     write_note(user, "mine")

@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench.export.recipe import Drawn
 from workbench.plot import Cell, HeatMap, Image, Labelled, Plot, Table
+from workbench.textfiles import readable
 
 _LATEX = {
     **{each: f"\\{each}" for each in "&%$#_{}"},
@@ -146,7 +147,7 @@ def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:
         ]
         for row in rows
     )
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read Japanese
+    return readable(text.getvalue()).encode("utf-8-sig")  # Excel needs the mark to read Japanese
 
 
 def _for_markdown(text: str) -> str:

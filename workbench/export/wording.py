@@ -19,7 +19,7 @@ from workbench.plot import (
     Text,
     Verbatim,
 )
-from workbench.textfiles import read_toml
+from workbench.textfiles import read_toml, readable
 
 Say = Callable[[str], str]
 
@@ -34,9 +34,17 @@ _JOINS = {". ": "", "\n": "\n", "; ": "、", ": ": "：", ", ": "、"}
 
 
 def translator(language: str) -> Say:
-    if language == "en":
-        return lambda text: text.strip() if type(text) is str else text
-    return lambda text: text if isinstance(text, Verbatim) else japanese(text.strip()) or text
+    """Return the function that every printed text passes through."""
+
+    def say(text: str) -> str:
+        if isinstance(text, Verbatim):
+            return Verbatim(readable(text))
+        text = readable(text)
+        if language == "en":
+            return text.strip()
+        return japanese(text.strip()) or text
+
+    return say
 
 
 @lru_cache(maxsize=4096)
