@@ -36,9 +36,11 @@ def full_disk(descriptor):
 def two_windows(launch):
     """Each has a note of its own."""
     first = launch()
+    first.window.sessions.timer.stop()  # the tests choose when each saves
     write_note(first, "first")
     first.window.sessions.autosave()
     second = launch()
+    second.window.sessions.timer.stop()
     second.press(Qt.Key.Key_End)
     write_note(second, "second")
     second.window.sessions.autosave()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from workbench.export import tables, wording
 from workbench.export.recipe import Drawn, Recipe, draw
 from workbench.plot import Axis, Labelled, Plot, Table
+from workbench.textfiles import readable
 
 
 @dataclass(frozen=True)
@@ -45,4 +46,4 @@ def _defaults(drawn: Drawn, language: str) -> Defaults:
         for mark in drawn.original.marks_at(drawn.step)
         if isinstance(mark, Labelled) and mark.label
     ]
-    return Defaults(plot.x, plot.y, {str(label): say(label) for label in labels})
+    return Defaults(plot.x, plot.y, {str(readable(label)): say(label) for label in labels})

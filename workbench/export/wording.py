@@ -37,9 +37,9 @@ def translator(language: str) -> Say:
     """Return the function that every printed text passes through."""
 
     def say(text: str) -> str:
+        text = _readable(text)
         if isinstance(text, Verbatim):
-            return Verbatim(readable(text))
-        text = readable(text)
+            return text
         if language == "en":
             return text.strip()
         return japanese(text.strip()) or text
@@ -102,13 +102,19 @@ def reworded_table(table: Table, say: Say) -> Table:
     )
 
 
+def _readable(text: str) -> str:
+    return Verbatim(readable(text)) if isinstance(text, Verbatim) else readable(text)
+
+
 def _reworded_mark(mark: Mark, say: Say, say_label: Say) -> Mark:
     if isinstance(mark, Labelled) and mark.label:
-        return replace(mark, label=say_label(mark.label))
+        return replace(mark, label=say_label(_readable(mark.label)))
     if isinstance(mark, Text | Caption):
         return replace(mark, text=say(mark.text))
     if isinstance(mark, HeatMap):
-        return replace(mark, scale=replace(mark.scale, label=say_label(mark.scale.label)))
+        return replace(
+            mark, scale=replace(mark.scale, label=say_label(_readable(mark.scale.label)))
+        )
     return mark
 
 
