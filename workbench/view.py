@@ -10,6 +10,7 @@ from workbench.jobs import Job
 from workbench.plot import Plot, Table, Verbatim
 from workbench.selection import Knob, Selection
 from workbench.store import RunFolder
+from workbench.textfiles import readable
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class View:
     takes: Literal["run", "overlay", "experiment"] = "run"
     knobs: tuple[Knob, ...] = ()
     intervenes: bool = False  # whether it shows the selection's intervention
-    # The analysis that `draw` asks for. The window runs it in the background first.
-    needs: Callable[[RunFolder, Selection], Job[Any]] | None = None
+    # The analysis that `draw` asks for, if any. The window runs it in the background first.
+    needs: Callable[[RunFolder, Selection], Job[Any] | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,9 @@ def at_checkpoint(
 def distinct_names(folders: Sequence[Path]) -> list[str]:
     """Their own names, or else as much of their paths as differs."""
     if len(set(folders)) == len({folder.name for folder in folders}):
-        return [folder.name for folder in folders]
+        return [readable(folder.name) for folder in folders]
     shared = os.path.commonpath([folder.parent for folder in folders])
-    return [folder.relative_to(shared).as_posix() for folder in folders]
+    return [readable(folder.relative_to(shared).as_posix()) for folder in folders]
 
 
 def run_labels(runs: Sequence[RunFolder], settings: Sequence[Mapping[str, object]]) -> list[str]:

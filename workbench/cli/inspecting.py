@@ -49,7 +49,8 @@ def info(run: str, /, *, json: bool = False) -> None:
         + left,
         "Checkpoints": ", ".join(map(str, opened.checkpoints())) or "none yet",
     }
-    for title, fact in facts.items():
+    warnings = [("Warning", warning) for warning in opened.study.warnings(opened)]
+    for title, fact in (*facts.items(), *warnings):
         if fact != "":
             print(f"{title:<13}{fact}")
     print()
@@ -61,6 +62,7 @@ def info(run: str, /, *, json: bool = False) -> None:
 
 def experiment_summary(experiment: Experiment) -> dict[str, Any]:
     statuses = experiment.statuses()
+    warnings = experiment.warnings()
     runs = [
         {
             "arm": arm,
@@ -68,6 +70,7 @@ def experiment_summary(experiment: Experiment) -> dict[str, Any]:
             "path": str(place),
             "status": statuses[place][0],
             "error": statuses[place][1],
+            "warnings": warnings.get(place, []),
         }
         for arm, seed, place in experiment.places
     ]
@@ -91,6 +94,13 @@ def _print_experiment(experiment: Experiment, as_json: bool) -> None:
     print_table(
         Table(columns, rows, note=f"{experiment.path}: {experiment.progress.count} finished.")
     )
+    print_warnings(experiment)
+
+
+def print_warnings(experiment: Experiment) -> None:
+    for place, warnings in experiment.warnings().items():
+        for warning in warnings:
+            print(f"{place.relative_to(experiment.path).as_posix()}: {warning}")
 
 
 def summary(run: studies.Run) -> dict[str, Any]:
@@ -100,6 +110,8 @@ def summary(run: studies.Run) -> dict[str, Any]:
         "progress": asdict(run.progress),
         "checkpoints": run.checkpoints(),
         "assumptions": [each.key for each in describe(run.config) if each.source == "assumed"],
+        "changed": [setting.key for setting in describe(run.config) if setting.source == "changed"],
+        "warnings": run.study.warnings(run),
     }
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, TypeVar
 from cyclopts import Parameter
 
 from workbench import store, studies
-from workbench.cli.inspecting import experiment_summary, summary
+from workbench.cli.inspecting import experiment_summary, print_warnings, summary
 from workbench.cli.printing import print_json, progress_bar, quoted
 from workbench.cli.signals import stop_on_signals
 from workbench.compute.cluster import dask_executor
@@ -187,6 +187,7 @@ def _sweep(
         print_json(experiment_summary(experiment))
     else:
         print(f"Finished {progress.count}.")
+        print_warnings(experiment)
         print(
             f"Compare them with: workbench compare {quoted(folder)}"
             if progress.done == progress.total
@@ -226,6 +227,8 @@ def _report(run: studies.Run, as_json: bool) -> None:
         print_json(summary(run))
     elif finished:
         print(f"Finished {progress.done:,} {progress.unit} in {duration(progress.seconds)}.")
+        for warning in run.study.warnings(run):
+            print(warning)
         print(f"Score it with: workbench evaluate {folder}")
     else:
         print(f"Stopped and saved at {progress.count}.")

@@ -37,7 +37,9 @@ from workbench.session import Moment
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
+from workbench.store.staging import remove_abandoned
 from workbench.studies.references import Reference
+from workbench.textfiles import readable
 from workbench.view import View
 
 _FIRST_SIZE = QSize(1500, 900)
@@ -169,6 +171,7 @@ class MainWindow(QMainWindow):
         self.sessions.close()
         self.tray.close()
         self.errands.cancel()
+        remove_abandoned(user_runs())  # what cancelled imports left
         self.workspace.analyst.close()
         self.trainers.stop_all_and_wait()
         event.accept()
@@ -269,7 +272,7 @@ class MainWindow(QMainWindow):
     def _show_title(self) -> None:
         run, episode = self.workspace.run, self.workspace.selection.episode
         # Qt reads a lone [*] as its own placeholder.
-        name = self._shown_name().replace("[*]", "[*][*]")
+        name = readable(self._shown_name()).replace("[*]", "[*][*]")
         self.setWindowTitle(
             f"{name}{f', episode {episode}' * bool(self.workspace.steps)} – workbench"
             if run

@@ -52,8 +52,8 @@ class Workspace(QObject):
     def draw(self, view: View) -> Plot | Table:
         if self.run is None:
             raise WorkbenchError(self.problem)
-        if view.needs:
-            self.analyst.require(view.needs(self.run, self.pinned))
+        if view.needs and (job := view.needs(self.run, self.pinned)):
+            self.analyst.require(job)
         runs = self.runs_for(view)
         return study_of(runs).view(view.name).draw(runs, self.pinned)
 

@@ -1,7 +1,6 @@
 """Run folders on disk. The only code that uses h5py."""
 
 from workbench.store.finding import runs_and_sweeps, runs_inside
-from workbench.store.finding import runs_inside as runs_below
 from workbench.store.folder import RunFolder, change_stamp
 from workbench.store.hdf5 import Arrays
 from workbench.store.stages import Stage, StageWriter
@@ -17,6 +16,5 @@ __all__ = [
     "creating",
     "reopening",
     "runs_and_sweeps",
-    "runs_below",
     "runs_inside",
 ]

@@ -17,6 +17,7 @@ from workbench.store.manifest import MANIFEST, Manifest, SavedStatus, read_manif
 from workbench.store.numbering import numbered_file, numbers_in
 from workbench.store.safety import require_plain
 from workbench.store.stages import LOG, STAGES, Stage
+from workbench.textfiles import readable
 
 CHECKPOINTS, EPISODES = "checkpoints", "episodes"
 
@@ -50,7 +51,7 @@ class RunFolder:
 
     @property
     def name(self) -> str:
-        return self.path.name
+        return readable(self.path.name)
 
     @property
     def manifest(self) -> Manifest:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.errors import damaged, explaining
+from workbench.errors import damaged, explaining, retrying
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
 from workbench.store.cache import read_if_changed
@@ -91,7 +91,7 @@ class StageWriter(Stage):
             shutil.rmtree(partial, ignore_errors=True)
             if not self.path.exists():
                 shutil.copytree(other.path, partial)
-                partial.rename(self.path)
+                retrying(lambda: partial.rename(self.path))
 
     def drop_earlier_parts(self) -> None:
         self._require_same_run()

@@ -6,9 +6,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from workbench.errors import explaining
+from workbench.errors import explaining, retrying
 from workbench.store.lock import LOCK, has_trainer, sole_trainer
 from workbench.store.manifest import MANIFEST
 from workbench.store.writer import require_unused
@@ -56,7 +57,7 @@ def remove_abandoned(parent: Path) -> None:
 def _publish(built: Path, out: Path) -> None:
     if not os.path.lexists(out):
         with suppress(OSError):  # another import came first, which the check below says
-            built.rename(out)
+            retrying(partial(built.rename, out))
             return
     require_unused(out)
     out.mkdir(exist_ok=True)
@@ -64,4 +65,4 @@ def _publish(built: Path, out: Path) -> None:
         require_unused(out)  # again, now that nobody else can fill it
         for entry in sorted(built.iterdir(), key=lambda entry: entry.name == MANIFEST):
             if entry.name != LOCK:
-                entry.rename(out / entry.name)
+                retrying(partial(entry.rename, out / entry.name))

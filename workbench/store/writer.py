@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from workbench import __version__
-from workbench.errors import WorkbenchError, explaining
+from workbench.errors import WorkbenchError, explaining, retrying
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
 from workbench.store.events import EVENTS, Event, append_event, as_line, sync_events
@@ -73,7 +73,7 @@ class RunWriter(RunFolder):
         with explaining(f"write to {self.path}"):
             for number in numbers_in(self.path / EPISODES):
                 if number > last:
-                    numbered_file(self.path / EPISODES, number).unlink()
+                    retrying(numbered_file(self.path / EPISODES, number).unlink)
             for folder in (self.path, self.path / CHECKPOINTS, self.path / EPISODES):
                 remove_partials(folder)
 

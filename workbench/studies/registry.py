@@ -22,6 +22,7 @@ import workbench.racing.audit
 import workbench.racing.browsing
 import workbench.racing.config
 import workbench.racing.curve
+import workbench.racing.diagnostics
 import workbench.racing.evaluation
 import workbench.racing.importing
 import workbench.racing.lab.report
@@ -91,6 +92,7 @@ class Study:
     paper: Callable[[Sequence[RunFolder], Sequence[RunFolder]], Reproduction] | None = None
     examples: tuple[str, ...] = ()  # the bundled runs that `paper` is given beside the user's
     expected_seconds: Callable[[Any, int], float] | None = None  # for a config and workers
+    warnings: Callable[[RunFolder], list[str]] = lambda run: []  # about how training went
     audit: Callable[[RunFolder], Report] | None = None  # of its data filter
     share: Callable[[RunWriter, Sequence[RunFolder]], None] | None = None  # stages, between arms
     importer: tuple[Callable[..., Any], Callable[[RunWriter, Any], None]] | None = None
@@ -151,6 +153,7 @@ _RACING = Study(
     ),
     pages=workbench.racing.views.PAGES,
     expected_seconds=workbench.racing.plan.expected_seconds,
+    warnings=workbench.racing.diagnostics.warnings,
     audit=workbench.racing.audit.audit,
     share=workbench.racing.sharing.share_stages,
     measures=with_imports(workbench.racing.evaluation.MEASURES),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -122,6 +122,14 @@ class Experiment:
     def statuses(self) -> dict[Path, tuple[str, str]]:
         """Each run's status, and why if it failed."""
         return {place: _status(place) for _, _, place in self.places}
+
+    def warnings(self) -> dict[Path, list[str]]:
+        """What the study has to say about each readable run's training."""
+        warnings = {}
+        for _, _, place in self.places:
+            with suppress(WorkbenchError):  # its status says why not
+                warnings[place] = self.study.warnings(Run(place))
+        return warnings
 
     def unfinished_arms(self) -> list[str]:
         """Once for each run."""

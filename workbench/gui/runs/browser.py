@@ -22,6 +22,7 @@ from workbench.gui.runs.trainers import Trainers, TrainingThread
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import as_plain_list, new_action, plain_tip, tight_column, tool_button
 from workbench.progress import duration
+from workbench.textfiles import readable
 
 _TICK_HELP = "Tick it to set it beside the run on show, in the learning curve and under Compare."
 
@@ -126,7 +127,9 @@ class RunBrowser(QWidget):
                 f"{status} {entry.progress.percent}%" if unfinished and entry.progress else status,
             )
             for column in (0, 1):
-                item.setToolTip(column, plain_tip(f"{path}\n{entry.problem or _TICK_HELP}"))
+                item.setToolTip(
+                    column, plain_tip(readable(f"{path}\n{entry.problem or _TICK_HELP}"))
+                )
         self._update_controls()
 
     def _rebuild(self, entries: list[Entry]) -> None:
@@ -153,7 +156,7 @@ class RunBrowser(QWidget):
                         self._items[entry.collection],
                         entry.path.relative_to(entry.collection).as_posix(),
                     )
-                self._items[entry.path] = QTreeWidgetItem(parent, [name])
+                self._items[entry.path] = QTreeWidgetItem(parent, [readable(name)])
                 tick = (
                     Qt.CheckState.Checked
                     if entry.path in self.overlaid
