@@ -17,9 +17,14 @@ from workbench.store import RunFolder
 
 TARGET = Knob.choice("target", *TARGETS)
 
+_ONE_AT_A_TIME = "Each control is fitted alone; together they can read more."
+
 
 def probes(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    note = "Condition max, with the catch withheld. Elapsed time knows when the object vanished."
+    note = (
+        "Condition max, with the catch withheld. Elapsed time knows when the object vanished. "
+        f"{_ONE_AT_A_TIME}"
+    )
     return figures.probes_over_time(
         probes_job(runs[0], selection.checkpoint).result(), TARGET, selection, note
     )
@@ -34,7 +39,8 @@ def emergence(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         y=figures.r2_axis(name, found.r2[name]),
         marks=figures.reader_lines(trained, found.r2[name]),
         cursor=Cursor("checkpoint", trained),
-        note=f"Probed {UNSEEN_STEPS} steps after the object vanishes, at each checkpoint.",
+        note=f"Probed {UNSEEN_STEPS} steps after the object vanishes, at each checkpoint. "
+        f"{_ONE_AT_A_TIME}",
     )
 
 
