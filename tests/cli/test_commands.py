@@ -49,7 +49,7 @@ def test_train_info_evaluate_figure_resume(succeed, finished_run, tmp_path):
     assert (summary["status"], summary["progress"]["done"]) == ("finished", 7680)
     assert_same_result(open_run(folder), finished_run)
     assert succeed("info", folder, "--json") == summary
-    assert "learner.discount" in summary["assumptions"]
+    assert "task.max_steps" in summary["assumptions"]
     assert str(folder) in succeed("info", folder)
 
     report = succeed(

@@ -14,7 +14,7 @@ class TaskConfig(Settings):
         "all",
         "Inputs set to 0 while the object is invisible. The paper says all; with object, "
         "the agent still sees its own y.",
-        "assumed",
+        "paper",
     )
     field_width: float = setting(7.5, "Length of the field along x.", "paper", gt=0, le=100)
     field_height: float = setting(3.0, "Distance between the two walls.", "paper", gt=0, le=100)
@@ -94,46 +94,46 @@ class NetworkConfig(Settings):
 
 
 class LearnerConfig(Settings):
-    """What both learners have. Their values come from the presets."""
+    """What both learners have. The defaults are those that we assume for the paper's learner."""
 
     method: str
     input_rate: float = setting(
-        ..., "First learning rate of the input weights and hidden bias.", "assumed", ge=0, le=10
+        0.2, "First learning rate of the input weights and hidden bias.", "assumed", ge=0, le=10
     )
     feedback_rate: float = setting(
-        ..., "First learning rate of the recurrent weights.", "assumed", ge=0, le=10
+        0.4, "First learning rate of the recurrent weights.", "assumed", ge=0, le=10
     )
     output_rate: float = setting(
-        ..., "First learning rate of the output weights and bias.", "assumed", ge=0, le=10
+        0.2, "First learning rate of the output weights and bias.", "assumed", ge=0, le=10
     )
     rate_end: float = setting(
-        ..., "The rates fall linearly to this share of their first values.", "assumed", ge=0, le=1
+        0.01, "The rates fall linearly to this share of their first values.", "assumed", ge=0, le=1
     )
     discount: float = setting(
-        ..., "γ: the worth of a reward that comes one step later.", "assumed", gt=0, le=1
+        0.96, "γ: the worth of a reward that comes one step later.", "assumed", gt=0, le=1
     )
     epsilon_start: float = setting(
-        ..., "ε: the chance of a random action, at first.", "assumed", ge=0, le=1
+        0.1, "ε: the chance of a random action, at first.", "assumed", ge=0, le=1
     )
     epsilon_end: float = setting(
-        ...,
+        0.002,
         "ε at the end. It falls geometrically, or linearly if either end is 0.",
         "assumed",
         ge=0,
         le=1,
     )
     noise_start: float = setting(
-        ...,
+        0.1,
         "Noise within ± this is added to each Q before choosing, at first.",
         "assumed",
         ge=0,
         le=1,
     )
     noise_end: float = setting(
-        ..., "The noise at the end. It falls as ε does.", "assumed", ge=0, le=1
+        0.005, "The noise at the end. It falls as ε does.", "assumed", ge=0, le=1
     )
     max_share: float = setting(
-        ...,
+        0.0,
         "Share of training episodes in the max condition; the rest are random.",
         "assumed",
         ge=0,
@@ -146,7 +146,7 @@ class PaperLearnerConfig(LearnerConfig):
         ..., "Q-learning with an SGD step after every action. Set by the preset.", "paper"
     )
     target_floor: float = setting(
-        ..., "Targets are raised to this, as a sigmoid cannot reach 0.", "assumed", ge=0, le=0.4
+        0.1, "Targets are raised to this, as a sigmoid cannot reach 0.", "assumed", ge=0, le=0.4
     )
 
 
@@ -195,7 +195,7 @@ class FastLearnerConfig(LearnerConfig):
 
 
 class TrainingConfig(Settings):
-    episodes: int = setting(..., "Episodes to train for.", "assumed", ge=1, le=10**9)
+    episodes: int = setting(2_000_000, "Episodes to train for.", "assumed", ge=1, le=10**9)
     curve_points: int = setting(200, "Points on the learning curve.", "ours", ge=1, le=10_000)
     checkpoints: int = setting(
         12, "Checkpoints after the untrained one, closer together early on.", "ours", ge=1, le=100
@@ -209,7 +209,7 @@ class TrainingConfig(Settings):
 
 
 class CaptureConfig(Settings):
-    training: TrainingConfig
+    training: TrainingConfig = TrainingConfig()
     task: TaskConfig = TaskConfig()
     network: NetworkConfig = NetworkConfig()
     learner: PaperLearnerConfig | FastLearnerConfig = Field(discriminator="method")
