@@ -70,9 +70,12 @@ def test_a_cut_adds_no_drive_at_the_first_step():
     )
 
 
-@pytest.mark.parametrize(("sender", "receiver"), [(RELAY, TRIGGER), (RELAY, 0), (TRIGGER, "catch")])
-def test_a_cut_link_carries_its_senders_mean_as_in_plain_numpy(sender, receiver):
-    subject = wired()
+@pytest.mark.parametrize(
+    ("run", "sender", "receiver"),
+    [(None, RELAY, 0), ("capture-paper", 35, 19), ("capture", 38, "catch")],
+)
+def test_a_cut_link_carries_its_senders_mean_as_in_plain_numpy(run, sender, receiver):
+    subject = subject_of(open_run(run), None) if run else wired()
     mean = subject.play(subject.held_out(), record=True).steps.hidden[:, sender].mean(dtype=float)
     cut = Intervention("cut", (sender,), receiver=receiver)
     for scenario in subject.held_out()[:4]:

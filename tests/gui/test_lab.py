@@ -40,8 +40,8 @@ def test_a_neuron_chosen_anywhere_is_chosen_everywhere(launch):
     assert highlighted(user, "candidates")[1:3] == ["relay", "35"]
     user.click_row("candidates", 0)
     assert user.workspace.selection.neuron == 34
-    user.click_row("lesions", 3)
-    assert highlighted(user, "lesions")[1] in ("clamp 35", "cut 35 → 19")
+    user.click_row("lesions", 2)
+    assert user.workspace.selection.neuron == 35
     user.drag("circuit", (3, 1))
     assert user.workspace.selection.neuron == 19
     user.drag("recurrent-weights", (12, 30))

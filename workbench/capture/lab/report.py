@@ -37,11 +37,11 @@ def neuron_table(survey: Survey, catch_weights: np.ndarray) -> Table:
         _CLAMP,
         _MARGIN,
         _CAUGHT,
-        Column("To catch", "z.2f", help="Its weight to catch-Q."),
+        Column("Out", "z.2f", help="Its weight to catch-Q."),
         Column(
-            "Rise, %",
+            "Rise",
             "z.0f",
-            help=f"Its share of catch-Q's rise in the {RISE_STEPS} steps before a catch.",
+            help=f"Its % of catch-Q's rise in the {RISE_STEPS} steps before a catch.",
         ),
     )
     lost = [loss.return_lost for loss in survey.clamps]
@@ -59,7 +59,8 @@ def neuron_table(survey: Survey, catch_weights: np.ndarray) -> Table:
         f"{EPISODES:,} held-out max episodes: reward {survey.reward:z.3f}, "
         f"{100 * survey.capture_rate:.2f}% caught. r shows correlation. "
         f"Clamp shows cause, as mean reward lost; the median neuron costs {np.median(lost):z.3f}. "
-        "±: the 95% interval. Caught: points of capture rate lost."
+        "±: the 95% interval. Caught: points of capture rate lost. "
+        "Out: its weight to catch-Q. Rise: its % of catch-Q's rise."
     )
     return Table(columns, [(k, *row) for k, row in enumerate(values.tolist())], "neuron", note=note)
 
@@ -113,7 +114,7 @@ def lesions_table(findings: Findings) -> Table:
     for chain, member in _shown_members(findings):
         for name, loss, cost in (
             (f"clamp {member.neuron}", member.clamp, member.clamp_cost),
-            (f"cut {member.neuron} → {member.sends_to}", member.cut, member.cut_cost),
+            (f"{member.neuron} → {member.sends_to}", member.cut, member.cut_cost),
         ):
             rows.append((chain, name, loss.return_lost, _margin(loss), loss.control, 100 * cost))
             neurons.append(member.neuron)
@@ -126,7 +127,7 @@ def lesions_table(findings: Findings) -> Table:
         _CAUGHT,
     )
     note = (
-        f"Mean reward lost in {EPISODES:,} held-out max episodes. "
+        f"Mean reward lost in {EPISODES:,} held-out max episodes. An arrow is a cut. "
         "±: the 95% interval, widened for the number of chains tried. "
         "Others: the median loss for random neurons. Caught: points of capture rate lost."
     )
