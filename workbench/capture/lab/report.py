@@ -1,6 +1,6 @@
 """The lab's tables, and all its results as JSON values."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -95,8 +95,8 @@ def findings_table(findings: Findings) -> Table:
         ),
         Column("Out", "z.1f", help="The weight of its link onward."),
         Column("To"),
-        _CLAMP,
-        Column("Cut", "z.3f", help="The mean reward lost when its link onward is cut to its mean."),
+        replace(_CLAMP, format="z.2f"),
+        Column("Cut", "z.2f", help="The mean reward lost when its link onward is cut to its mean."),
         Column(
             "Delay",
             "z.0f",
