@@ -7,7 +7,7 @@ import shutil
 import pytest
 from filelock import FileLock
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QInputDialog, QLabel
 
 from tests.gui.test_sessions import write_note
 from workbench import paths
@@ -161,3 +161,19 @@ def test_a_session_is_never_saved_over_a_runs_manifest(user, run_copy):
     user.menu("File", "Save session…")
     user.answer_file_dialog(run_copy / "run.json")
     assert "would change the run" in user.dismiss_message()
+
+
+def test_a_note_that_is_being_typed_does_not_replace_another_windows(two_windows):
+    first, second = two_windows
+    first.activate()
+    first.press(Qt.Key.Key_Right)
+    write_note(first, "later")
+    second.activate()
+    second.press(Qt.Key.Key_Left)
+    second.window.notes.write.trigger()
+    first.window.close()
+    second.window.sessions.autosave()
+    editor = second.dialog(QInputDialog)
+    editor.setTextValue("typed")
+    editor.accept()
+    assert sorted(shown_notes(second)) == ["first", "later", "second", "typed"]

@@ -100,9 +100,12 @@ class NoteBar(QToolBar):
         self._open_editor(self.notes[self._index], self._index)
 
     def _open_editor(self, note: Note, index: int) -> None:
+        is_new = index == len(self.notes)
+
         def keep(text: str) -> None:
             written = [note.model_copy(update={"text": text.strip()})] * bool(text.strip())
-            self.hold([*self.notes[:index], *written, *self.notes[index + 1 :]], index)
+            rest = index if is_new else index + 1  # another window's notes may have come meanwhile
+            self.hold([*self.notes[:index], *written, *self.notes[rest:]], index)
 
         dialog = QInputDialog(self.window())
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
