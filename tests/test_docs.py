@@ -1,18 +1,44 @@
+import numpy as np
 import pytest
 
-from tests.support import examples_in
+from tests.support import ROOT, examples_in
+from workbench import open_run
+from workbench.capture.terms import CONDITIONS
 from workbench.studies import load_preset
 from workbench.studies.sweeps import read_sweep_file
 
 
-@pytest.mark.parametrize(
-    ("page", "outcome"), [("commands.md", "reward > 0.7"), ("racing.md", "len(seen) == 300")]
-)
-def test_the_python_examples_run(page, outcome):
+def names_defined_by(page):
     names = {}
     for example in examples_in(page, "python"):
         exec(example, names)
-    assert eval(outcome, names)
+    return names
+
+
+def test_the_capture_example_catches_the_object():
+    assert names_defined_by("commands.md")["reward"] > 0.7
+
+
+@pytest.fixture(scope="module")
+def racing_example():
+    return names_defined_by("racing.md")
+
+
+def test_the_racing_examples_cars_never_steer_and_so_leave_the_road(racing_example):
+    assert racing_example["cars"].on_road.tolist() == [False] * 3
+
+
+def test_the_racing_example_collects_frames_that_the_filter_cuts(racing_example):
+    frames = np.array(racing_example["seen"])
+    nine_points = racing_example["workbench"].NinePointFilter()
+    assert nine_points.exempt_steps < nine_points.cut(frames) < len(frames)
+
+
+@pytest.mark.parametrize("name", ["capture", "capture-paper"])
+def test_the_results_page_gives_the_bundled_runs_rewards(name):
+    scores, _ = open_run(name).evaluate()
+    rewards = " / ".join(f"{scores[condition]['reward']:.3f}" for condition in CONDITIONS)
+    assert f"| 0 | {rewards} |" in (ROOT / "docs/capture.md").read_text("utf-8")
 
 
 def test_the_sweep_file_example_loads(tmp_path):
