@@ -36,4 +36,5 @@ if __name__ == "__main__":
             )
         ]
         met = sum(cells_met(scores[name], scores["paper"][name]) for name in CONDITIONS)
-        print(f"| {seed} | {' | '.join(columns)} | {met} of 9 | {seconds:.0f} |", flush=True)
+        verdict = "not comparable" if scores["not_comparable"] else f"{met} of 9"
+        print(f"| {seed} | {' | '.join(columns)} | {verdict} | {seconds:.0f} |", flush=True)

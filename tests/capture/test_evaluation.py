@@ -13,7 +13,7 @@ BUNDLED = ["capture", "capture-paper"]
 
 
 @pytest.mark.parametrize("name", BUNDLED)
-def test_a_bundled_run_is_its_preset_and_meets_table_one(name):
+def test_a_bundled_run_is_its_preset_and_reaches_table_ones_numbers(name):
     run = open_run(name)
     run.verify()
     assert (run.status, run.config) == ("finished", load_preset(name).config)
@@ -67,10 +67,30 @@ def test_one_failure_in_many_never_reads_as_all_caught():
     assert table.rows[3][2] == "99.99"
 
 
-def test_the_table_says_when_the_task_is_not_the_papers():
-    scores = evaluation.saved_scores(open_run("capture").checkpoint())
-    assert "differs" not in evaluation.table_one(scores, TaskConfig(), 1).note
-    assert "differs" in evaluation.table_one(scores, TaskConfig(catch_radius=2.0), 1).note
+def saved_table(task):
+    return evaluation.table_one(evaluation.saved_scores(open_run("capture").checkpoint()), task, 1)
+
+
+def test_the_table_gives_the_papers_numbers_on_its_task():
+    assert [row[3] for row in saved_table(TaskConfig()).rows[::3]] == ["0.760", "99.1", "0.30"]
+
+
+@pytest.mark.parametrize("change", [{"blank": "object"}, {"catch_radius": 2.0}, {"max_steps": 40}])
+def test_the_table_withholds_the_papers_numbers_on_another_task(change):
+    assert {row[3] for row in saved_table(TaskConfig(**change)).rows[:9]} == {"not comparable"}
+
+
+def test_the_tables_rows_name_the_changed_setting():
+    last_row = saved_table(TaskConfig(catch_radius=2.0)).rows[-1]
+    assert last_row[:4] == ("Task", "catch_radius", "2.0", "1.0")
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("capture", None), ("capture-paper", "The task differs from the paper's: blank = object.")],
+)
+def test_the_json_says_why_a_run_is_not_comparable(name, reason):
+    assert open_run(name).evaluate(episodes=10)[0]["not_comparable"] == reason
 
 
 def test_the_untrained_network_is_the_papers():

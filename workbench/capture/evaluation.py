@@ -13,7 +13,7 @@ from workbench.capture.planner import ideal_distances
 from workbench.capture.scenarios import Stream, draw_conditions
 from workbench.capture.terms import CAUGHT, CONDITIONS
 from workbench.errors import WorkbenchError
-from workbench.plot import Column, Table
+from workbench.plot import Cell, Column, Table, Verbatim
 from workbench.store import Arrays, RunFolder
 from workbench.trial import Trial
 
@@ -27,6 +27,27 @@ PUBLISHED = {
     "max": {"reward": 0.760, "capture_rate": 0.991, "distance": 0.30},
     "ideal": {"reward": 0.841, "capture_rate": 1.0, "distance": 0.13},
 }
+PAPERS_TASK = TaskConfig()
+MEASURE_TITLES = {"reward": "Reward", "capture_rate": "Caught, %", "distance": "Distance"}
+
+
+def changed_settings(task: TaskConfig) -> dict[str, object]:
+    """The settings in which a task is not the paper's. Any one of them rules out a comparison."""
+    return {name: value for name, value in task if value != getattr(PAPERS_TASK, name)}
+
+
+def why_not_comparable(task: TaskConfig) -> str:
+    """A sentence that names the changed settings; empty on the paper's task."""
+    changes = [f"{name} = {value}" for name, value in changed_settings(task).items()]
+    return f"The task differs from the paper's: {', '.join(changes)}." if changes else ""
+
+
+def as_printed(condition: str, measure: str) -> str:
+    """A cell of the paper's Table 1, with its digits. The capture rate is in per cent."""
+    value = PUBLISHED[condition][measure]
+    if measure == "capture_rate":
+        return f"{100 * value:.1f}"
+    return f"{value:.3f}" if measure == "reward" else f"{value:.2f}"
 
 
 @dataclass(frozen=True)
@@ -99,7 +120,8 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
         for name, score in scores.items()
     }
     context = {"run": str(run.path), "checkpoint": checkpoint, "episodes": episodes, "seed": seed}
-    return context | report | {"paper": PUBLISHED}, table_one(scores, config.task, checkpoint)
+    paper = {"paper": PUBLISHED, "not_comparable": why_not_comparable(config.task) or None}
+    return context | report | paper, table_one(scores, config.task, checkpoint)
 
 
 def final_score(run: RunFolder) -> tuple[float, str]:
@@ -134,26 +156,29 @@ def saved_scores(checkpoint: Arrays) -> Scores:
 
 
 def table_one(scores: Scores, task: TaskConfig, checkpoint: int) -> Table:
-    rows = []
-    for title, measure, decimals in (
-        ("Reward", "reward", 3),
-        ("Caught, %", "capture_rate", 1),
-        ("Distance", "distance", 2),
-    ):
+    """Our scores beside the paper's and the ideal.
+
+    On a changed task the paper's cells read "not comparable", and the changed settings follow as
+    rows, since a CSV file has no note.
+    """
+    changed = changed_settings(task)
+    rows: list[tuple[Cell, ...]] = []
+    for measure, title in MEASURE_TITLES.items():
         for condition in CONDITIONS:
-            published = PUBLISHED[condition][measure] * (100 if measure == "capture_rate" else 1)
-            ours, ideal = (
-                _cell(scores[condition], measure),
-                _cell(scores["ideal"], measure, spread=False),
-            )
             heading = title if condition == CONDITIONS[0] else ""
-            rows.append((heading, condition, ours, f"{published:.{decimals}f}", ideal))
+            ours = _cell(scores[condition], measure)
+            published = "not comparable" if changed else as_printed(condition, measure)
+            ideal = _cell(scores["ideal"], measure, spread=False)
+            rows.append((heading, condition, ours, published, ideal))
+    for name, value in changed.items():
+        papers_value = getattr(PAPERS_TASK, name)
+        rows.append(("Task", Verbatim(name), Verbatim(value), Verbatim(papers_value), ""))
 
     note = (
         f"Mean ± SD of {scores['max'].episodes:,} held-out episodes per condition, "
         f"after {checkpoint:,} in training; blank = {task.blank}."
     )
-    if task != TaskConfig(blank=task.blank):
+    if changed:
         note += " This task differs from the paper's, so its column does not compare."
     if scores["ideal"].capture_rate < 1:
         note += " Some launches cannot be caught at all; see max_steps and agent_step."

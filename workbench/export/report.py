@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 
@@ -10,12 +10,6 @@ from workbench import __version__
 from workbench.paper import PaperFigure, PaperTable, Reproduction, claims_table
 from workbench.paths import packaged
 from workbench.plot import Table
-
-_VERDICTS = (
-    "Exceeded: our whole interval is better than the published number. Reproduced: "
-    "it contains that "
-    "number, or the stated behaviour appears. Partly: it appears, but fails a stricter test."
-)
 
 
 def is_ours(path: Path, study: str) -> bool:
@@ -27,13 +21,28 @@ def is_ours(path: Path, study: str) -> bool:
 
 
 def as_html(
-    study: str, paper: Reproduction, figures: Sequence[tuple[PaperFigure, bytes]], inches: float
+    study: str,
+    paper: Reproduction,
+    pictures: Mapping[str, bytes],
+    not_drawn: Mapping[str, str],
+    inches: float,
 ) -> str:
+    """Write the report.
+
+    Args:
+        study: The study's name, by which a later report knows this one.
+        paper: What to report.
+        pictures: Each figure as PNG, by its name.
+        not_drawn: For each other figure, why the runs cannot give it.
+        inches: The figures' width.
+    """
     counts = Counter(claim.verdict for claim in paper.claims)
-    results, assumptions = (
-        [each for each in paper.tables if (each.name == "assumptions") == wanted]
-        for wanted in (False, True)
-    )
+    results = [table for table in paper.tables if table.name != "assumptions"]
+    assumptions = [table for table in paper.tables if table.name == "assumptions"]
+    figures = [
+        _figure(figure, pictures.get(figure.name), not_drawn.get(figure.name, ""), inches)
+        for figure in paper.figures
+    ]
     parts = [
         f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n{_signature(study)}',
         '<meta name="viewport" content="width=device-width">',
@@ -41,18 +50,18 @@ def as_html(
         f"<style>{(packaged('resources') / 'report.css').read_text('utf-8')}</style>",
         f"<h1>Reproducing {escape(paper.authors)}</h1>",
         f'<p class="cited">{escape(paper.title)}</p>',
-        *(f"<p>{escape(each)}</p>" for each in paper.summary),
+        *(f"<p>{escape(paragraph)}</p>" for paragraph in paper.summary),
         "<h2>Published and ours</h2>",
         f"<p>Of {len(paper.claims)} claims: "
         f"{', '.join(f'{count} {verdict}' for verdict, count in counts.most_common())}.</p>",
-        _table(claims_table(paper.claims), "claims"),
-        f'<p class="note">{_VERDICTS}</p>',
+        _table(claims_table(paper), [claim.verdict for claim in paper.claims]),
+        f'<p class="note">{escape(paper.method)}</p>',
         '<h2>Figures</h2>\n<div class="figures">',
-        *(_figure(figure, png, inches) for figure, png in figures),
+        *figures,
         "</div>\n<h2>Tables</h2>",
         *map(_captioned, results),
         "<h2>Assumptions</h2>\n<ul>",
-        *(f"<li>{escape(each)}</li>" for each in paper.readings),
+        *(f"<li>{escape(reading)}</li>" for reading in paper.readings),
         "</ul>",
         *map(_captioned, assumptions),
         f'<p class="note">Written by workbench {__version__}. '
@@ -65,36 +74,39 @@ def _signature(study: str) -> str:
     return f'<meta name="generator" content="workbench reproduce {study}">'
 
 
-def _figure(figure: PaperFigure, png: bytes, inches: float) -> str:
+def _figure(figure: PaperFigure, png: bytes | None, why_not_drawn: str, inches: float) -> str:
     number = figure.name.removeprefix("figure-")
     title = f"Figure {int(number)}. " if number.isdecimal() else ""
-    image = (
-        f'<img alt="{escape(title)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
-    )
+    if png is None:
+        image = f'<p class="missing">Not drawn. {escape(why_not_drawn)}</p>'
+    else:
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        image = f'<img alt="{escape(title)}" src="{source}">'
     return (
         f'<figure style="width: {1.25 * inches:.2f}in">{image}<figcaption><b>{title}</b>'
         f"{escape(figure.caption)}</figcaption></figure>"
     )
 
 
-def _captioned(each: PaperTable) -> str:
+def _captioned(captioned: PaperTable) -> str:
     return (
-        f'<h3>{escape(each.caption)}</h3>\n{_table(each.table)}\n<p class="note">'
-        f"{escape(each.table.note)}</p>"
+        f"<h3>{escape(captioned.caption)}</h3>\n{_table(captioned.table)}\n"
+        f'<p class="note">{escape(captioned.table.note)}</p>'
     )
 
 
-def _table(table: Table, kind: str = "") -> str:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        sides = (' class="number"' * column.numeric for column in table.columns)
-        verdict = f' data-verdict="{escape(cells[-1])}"' * (kind == "claims")
-        each = (
-            f"<{tag}{side}>{escape(cell)}</{tag}>" for side, cell in zip(sides, cells, strict=True)
-        )
-        return f"<tr{verdict}>{''.join(each)}</tr>"
+def _table(table: Table, verdicts: Sequence[str] = ()) -> str:
+    """`verdicts` has one for each row of the claims, for the style sheet to colour."""
 
-    rows = [
-        row("th", [column.title for column in table.columns]),
-        *(row("td", cells) for cells in table.texts()),
-    ]
+    def cells(tag: str, texts: Sequence[str]) -> str:
+        parts = []
+        for column, text in zip(table.columns, texts, strict=True):
+            style = ' class="number"' if column.numeric else ""
+            parts.append(f"<{tag}{style}>{escape(text)}</{tag}>")
+        return "".join(parts)
+
+    rows = [f"<tr>{cells('th', [column.title for column in table.columns])}</tr>"]
+    for index, texts in enumerate(table.texts()):
+        verdict = f' data-verdict="{verdicts[index]}"' if verdicts else ""
+        rows.append(f"<tr{verdict}>{cells('td', texts)}</tr>")
     return "\n".join(["<table>", *rows, "</table>"])

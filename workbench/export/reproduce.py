@@ -1,9 +1,10 @@
 """All of a paper's figures and tables, and a report that sets its numbers beside ours."""
 
 import os
+import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from workbench import studies
 from workbench.errors import WorkbenchError, explaining
@@ -11,13 +12,13 @@ from workbench.export import formats, report, wording
 from workbench.export.recipe import Panel, Recipe, draw
 from workbench.export.styles import style_named
 from workbench.export.writing import Export, Replace
-from workbench.paper import PaperTable, claims_table
-from workbench.plot import Plot
+from workbench.paper import PaperFigure, PaperTable, claims_table
 from workbench.store import runs_inside
 from workbench.studies.registry import study_named
 
 REPORT = "report.html"
 DEFAULT_STYLE = "ieee-single"
+_LONGEST_CAVEAT = 400  # characters; a title may have 500
 
 
 def reproduce(
@@ -27,70 +28,91 @@ def reproduce(
     style: str = DEFAULT_STYLE,
     language: str = "en",
     may_replace: Replace = Replace.REPRODUCIBLE,
-) -> dict[str, object]:
-    """The notes that stand under a figure in the window go to its caption in the report."""
+) -> dict[str, Any]:
+    """Write a paper's figures, its tables and the report into a folder.
+
+    Args:
+        name: The study.
+        folder: A new or empty folder, or one that an earlier call wrote.
+        runs: The user's runs. The default is the bundled ones.
+        style: The figures' style.
+        language: Of the figures' labels.
+        may_replace: Which existing files may be replaced.
+
+    Returns:
+        The values that `workbench reproduce --json` prints.
+    """
     from workbench.export.sheet import render
 
     study, given = study_named(name), studies.open_runs(runs)
     style_named(style)
     if study.paper is None:
         raise WorkbenchError(f"The study {name} has no paper to reproduce")
-    for run in (each for each in given if each.study is not study):
-        raise WorkbenchError(f"{run.path} is a {run.study.name} run, not a {name} run")
+    for run in given:
+        if run.study is not study:
+            raise WorkbenchError(f"{run.path} is a {run.study.name} run, not a {name} run")
     with explaining(f"use {folder}"):
         if (
             os.path.exists(folder)
             and not report.is_ours(folder / REPORT, name)
-            and any(not each.name.startswith(".") for each in folder.iterdir())
+            and any(not path.name.startswith(".") for path in folder.iterdir())
         ):
             raise WorkbenchError(f"{folder} holds other files; choose a new or empty folder")
     examples = [
         studies.Run(path)
         for example in study.examples
-        for each in studies.bundled()
-        if each.name == example
-        for path in runs_inside(each)
+        for bundled in studies.bundled()
+        if bundled.name == example
+        for path in runs_inside(bundled)
     ]
     paper, say = study.paper(given, examples), wording.translator(language)
 
     export = Export()
-    files, shown = dict[Path, bytes](), []
+    pictures: dict[str, bytes] = {}
+    not_drawn: dict[str, str] = {}
     for figure in paper.figures:
-        panels = [
-            Panel.of(shot.view, shot.runs, shot.selection, shot.step).model_copy(
-                update={"note": False}
-            )
-            for shot in figure.shots
-        ]
-        recipe = Recipe.model_validate({"panels": panels, "style": style, "language": language})
-        drawn = draw(recipe)
-        export.add_figure(recipe, drawn, folder / f"{figure.name}.pdf")
-        notes = dict.fromkeys(
-            each.original.note.strip() for each in drawn if isinstance(each.original, Plot)
-        )
-        shown.append(
-            (
-                replace(figure, caption=" ".join([figure.caption, *notes])),
-                render(recipe, drawn, "png")[0],
-            )
-        )
-    for each in (*paper.tables, PaperTable("claims", "", claims_table(paper.claims))):
-        table = (
-            each.table
-            if each.name in ("claims", "assumptions")
-            else wording.reworded_table(each.table, say)
-        )
-        files |= {
-            folder / f"{each.name}.{suffix}": write(table)
-            for suffix, write in formats.TABLES.items()
-        }
-    files[folder / REPORT] = report.as_html(name, paper, shown, style_named(style).width).encode()
+        path = folder / f"{figure.name}.pdf"
+        recipe = _recipe(figure, style, language)
+        try:
+            drawn = draw(recipe)
+        except WorkbenchError as error:  # a weak network, say, has no catches to plot
+            if os.path.exists(path):
+                raise WorkbenchError(
+                    f"{path} is from other runs, and these cannot replace it: {error} "
+                    "Choose a new or empty folder"
+                ) from error
+            not_drawn[figure.name] = str(error)
+            continue
+        export.add_figure(recipe, drawn, path)
+        pictures[figure.name] = render(recipe, drawn, "png")[0]
+
+    files: dict[Path, bytes] = {}
+    for captioned in (*paper.tables, PaperTable("claims", "", claims_table(paper))):
+        table = captioned.table
+        if captioned.name not in ("claims", "assumptions"):
+            table = wording.reworded_table(table, say)
+        for suffix, write in formats.TABLES.items():
+            files[folder / f"{captioned.name}.{suffix}"] = write(table)
+    page = report.as_html(name, paper, pictures, not_drawn, style_named(style).width)
+    files[folder / REPORT] = page.encode()
     with explaining(f"create {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
     export.add_files(files, record=folder / ".reproduce.json")
     export.write(may_replace)
     return {
         "report": str(folder / REPORT),
-        "figures": [f"{each.name}.pdf" for each in paper.figures],
-        "claims": [vars(each) for each in paper.claims],
+        "figures": [f"{figure}.pdf" for figure in pictures],
+        "not_drawn": not_drawn,
+        "claims": [vars(claim) for claim in paper.claims],
+        "method": paper.method,
     }
+
+
+def _recipe(figure: PaperFigure, style: str, language: str) -> Recipe:
+    """The caveat is the first panel's title, so that it stays when the figure is made again."""
+    panels = [Panel.of(shot.view, shot.runs, shot.selection, shot.step) for shot in figure.shots]
+    if figure.caveat:
+        caveat = wording.translator(language)(f"Not comparable with the paper. {figure.caveat}")
+        title = textwrap.shorten(caveat, _LONGEST_CAVEAT)
+        panels[0] = panels[0].model_copy(update={"title": title})
+    return Recipe.model_validate({"panels": panels, "style": style, "language": language})

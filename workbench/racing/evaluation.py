@@ -11,7 +11,7 @@ from workbench.racing.agent import saved_weights
 from workbench.racing.config import config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.scoring import scores
-from workbench.racing.terms import MOST_HELD_OUT, SOLVED, WHERE, held_out_tracks
+from workbench.racing.terms import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
 from workbench.racing.world_model import saved_world_model
 from workbench.store import RunFolder
 from workbench.trial import Trial
@@ -22,7 +22,23 @@ PUBLISHED = {
     "World Models": "906 ± 21",
     "AttentionAgent": "914 ± 15",
 }
+_MEANS_IN_TRAINING = ("Yamachi et al., all data", "Yamachi et al., filtered")
 _EPISODES = {"gymnasium": 100, "fast": 500}
+
+
+def why_not_comparable(simulator: Simulator, held_out_against_training: bool = False) -> str:
+    """Say why a result of ours gets no verdict against a published one.
+
+    None does: all the published results are from CarRacing-v0, which Gymnasium no longer has.
+
+    Args:
+        simulator: Where ours was measured.
+        held_out_against_training: Ours is a held-out score, and theirs a generation's mean.
+    """
+    reason = f"Published on CarRacing-v0; ours is from {WHERE[simulator]}."
+    if held_out_against_training:
+        reason += " Theirs is a generation's mean in training; ours is a held-out score."
+    return reason
 
 
 def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
@@ -40,7 +56,10 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
     ):
         results.append(score)
         trial.report(len(results), count)
-    each = np.array(results)
+    driven = np.array(results)
+    reasons = {
+        agent: why_not_comparable(simulator, agent in _MEANS_IN_TRAINING) for agent in PUBLISHED
+    }
     report = {
         "run": str(run.path),
         "checkpoint": checkpoint,
@@ -48,23 +67,28 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
         "seed": trial.seed,
         "simulator": simulator,
         "measured_in": WHERE[simulator],
-        "mean": each.mean(),
-        "std": each.std(),
-        "median": np.median(each),
+        "mean": driven.mean(),
+        "std": driven.std(),
+        "median": np.median(driven),
         "scores": results,
         "tracks": list(tracks),
+        "not_comparable": reasons,
     }
     columns = (
         Column("Agent", numeric=False),
         Column("Score"),
         Column("Measured in", numeric=False),
+        Column("Against ours", numeric=False),
     )
-    rows: list[tuple[Cell, ...]] = [("Ours", mean_and_spread(each), WHERE[simulator])]
-    rows += [(agent, score, "CarRacing-v0") for agent, score in PUBLISHED.items()]
+    rows: list[tuple[Cell, ...]] = [("Ours", mean_and_spread(driven), WHERE[simulator], "")]
+    rows += [
+        (agent, score, "CarRacing-v0", f"Not comparable. {reasons[agent]}")
+        for agent, score in PUBLISHED.items()
+    ]
     note = (
         f"Mean ± SD over {count:,} held-out tracks, at generation {checkpoint:,}. "
-        f"Median {np.median(each):.1f}, lowest {each.min():.1f}; "
-        f"{(each < SOLVED).sum()} under {SOLVED}."
+        f"Median {np.median(driven):.1f}, lowest {driven.min():.1f}; "
+        f"{(driven < SOLVED).sum()} under {SOLVED}."
     )
     return report, Table(columns, rows, note=note)
 
@@ -72,14 +96,16 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
 def held_out_scores(run: RunFolder) -> np.ndarray:
     """Those of a finished run."""
     stage, count = run.stage("held_out"), config_of(run).training.held_out_tracks
-    if len(each := stage.log("score")["score"]) != count:
-        raise damaged(stage.path, f"it has {len(each)} of {count} scores")
-    return each
+    logged = stage.log("score")["score"]
+    if len(logged) != count:
+        raise damaged(stage.path, f"it has {len(logged)} of {count} scores")
+    return logged
 
 
 def final_score(run: RunFolder) -> tuple[float, str]:
-    each, simulator = held_out_scores(run), config_of(run).training.held_out_simulator
-    return float(each.mean()), f"score on {len(each):,} held-out tracks in {WHERE[simulator]}"
+    held_out = held_out_scores(run)
+    where = WHERE[config_of(run).training.held_out_simulator]
+    return float(held_out.mean()), f"score on {len(held_out):,} held-out tracks in {where}"
 
 
 def _timeline(run: RunFolder) -> dict[str, np.ndarray]:
@@ -100,7 +126,9 @@ def _timeline(run: RunFolder) -> dict[str, np.ndarray]:
 def _origin(run: RunFolder) -> str:
     config = config_of(run)
     fitness = f"Our CarRacing-v3 fitness is from {WHERE[config.training.simulator]}."
-    return fitness + " Fitness favours hard tracks." * bool(config.controller.hard_track_bias)
+    if config.controller.hard_track_bias:
+        fitness += " Fitness favours hard tracks."
+    return fitness
 
 
 MEASURES = Measures(config_of, _timeline, final_score, decimals=1, origin=_origin)

@@ -1,0 +1,190 @@
+"""The claims of Goto, Matsumoto and Shibata beside our results, and which get a verdict."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from workbench.analysis.comparison import stated
+from workbench.analysis.seeds import LEVEL
+from workbench.analysis.statistics import Estimate
+from workbench.capture.config import NetworkConfig, config_of
+from workbench.capture.evaluation import (
+    MEASURE_TITLES,
+    PAPERS_TASK,
+    Score,
+    as_printed,
+    saved_scores,
+    why_not_comparable,
+)
+from workbench.capture.lab.finder import Findings
+from workbench.capture.lab.replay import episode_of
+from workbench.capture.lab.survey import survey_job
+from workbench.capture.terms import CONDITIONS
+from workbench.paper import Claim, Verdict, against
+from workbench.selection import Selection
+from workbench.store import RunFolder
+
+
+def claims(runs: Sequence[RunFolder], findings: Findings, detector: int) -> list[Claim]:
+    """Hold every run to Table 1, and the first to the paper's other claims.
+
+    Args:
+        runs: The runs of the report.
+        findings: What the circuit finder found in the first.
+        detector: The neuron that the figures show as its speed detector.
+    """
+    confidence = 1 - LEVEL / _comparisons(runs)
+    return [
+        *(claim for run in runs for claim in _table_claims(run, confidence)),
+        _ideal_claim(runs[0], confidence),
+        _example_claim(runs[0]),
+        *_circuit_claims(runs[0], findings, detector),
+    ]
+
+
+def method(runs: Sequence[RunFolder]) -> str:
+    """Say how `claims` reaches its verdicts."""
+    return (
+        "A verdict needs the paper's task and the paper's measure. Exceeded: our whole interval "
+        "is better than the published number, allowing for its rounding. Reproduced: the interval "
+        "reaches that number, or the stated behaviour appears. The intervals are widened by "
+        f"Bonferroni's method, so that the {_comparisons(runs)} that can be compared hold together "
+        "with 95% confidence. They are over the held-out episodes of one trained network, and say "
+        "nothing of other seeds. The paper gives neither counts nor spread."
+    )
+
+
+def _comparisons(runs: Sequence[RunFolder]) -> int:
+    """The cells of Table 1 for each run on the paper's task, and the ideal agent's reward."""
+    comparable = [run for run in runs if not why_not_comparable(config_of(run).task)]
+    return len(comparable) * len(CONDITIONS) * len(MEASURE_TITLES) + 1
+
+
+def _claim_about(
+    run: RunFolder, what: str, published: str, ours: str, verdict: Verdict, reason: str = ""
+) -> Claim:
+    """Every claim about a network is made here, so that none has a verdict on a changed task."""
+    if changed_task := why_not_comparable(config_of(run).task):
+        return Claim(what, published, ours, "not comparable", changed_task)
+    return Claim(what, published, ours, verdict, reason or _network_judged(run))
+
+
+def _network_judged(run: RunFolder) -> str:
+    config = config_of(run)
+    learner = "the paper's learner" if config.learner.method == "paper" else "our own learner"
+    text = f"One seed, {learner}, {run.resolve(None):,} episodes"
+    for name in ("neurons", "self_weight"):
+        if (value := getattr(config.network, name)) != getattr(NetworkConfig(), name):
+            text += f", {name} = {value}"
+    return f"{text}."
+
+
+def _table_claims(run: RunFolder, confidence: float) -> Iterator[Claim]:
+    scores = saved_scores(run.checkpoint())
+    for condition in CONDITIONS:
+        for measure in MEASURE_TITLES:
+            yield _cell_claim(run, condition, measure, scores[condition], confidence)
+
+
+def _cell_claim(
+    run: RunFolder, condition: str, measure: str, score: Score, confidence: float
+) -> Claim:
+    what = f"Table 1, {condition}: {MEASURE_TITLES[measure].lower()} ({run.name})"
+    published = as_printed(condition, measure)
+    caught = round(score.capture_rate * score.episodes)
+    percent = _percentage(caught, score.episodes, confidence)
+    catching = against(percent.low, percent.high, as_printed(condition, "capture_rate"))
+
+    if measure == "capture_rate":
+        return _claim_about(run, what, published, _stated(percent, 2, score.episodes), catching)
+    if measure == "reward":
+        reward = _mean(score.reward, score.reward_std, score.episodes, confidence)
+        verdict = against(reward.low, reward.high, published)
+        return _claim_about(run, what, published, _stated(reward, 3, score.episodes), verdict)
+
+    distance = _mean(score.distance, score.distance_std, caught, confidence)
+    ours = _stated(distance, 3, caught) if caught else "none caught"
+    if catching == "not reproduced":
+        reason = "The mean is over caught episodes, and this network catches fewer."
+        return _claim_about(run, what, published, ours, "not comparable", reason)
+    verdict = against(distance.low, distance.high, published, higher_is_better=False)
+    return _claim_about(run, what, published, ours, verdict)
+
+
+def _ideal_claim(run: RunFolder, confidence: float) -> Claim:
+    ideal = saved_scores(run.checkpoint())["ideal"]
+    reward = _mean(ideal.reward, ideal.reward_std, ideal.episodes, confidence)
+    what = "The ideal agent's reward"
+    published = as_printed("ideal", "reward")
+    ours = _stated(reward, 4, ideal.episodes)
+    # The planner knows the object's path, so what the inputs hide makes no difference to it.
+    task = config_of(run).task.model_copy(update={"blank": PAPERS_TASK.blank})
+    if changed_task := why_not_comparable(task):
+        return Claim(what, published, ours, "not comparable", changed_task)
+    # Nothing beats an ideal agent, so a higher score is a disagreement too.
+    agrees = against(reward.low, reward.high, published) == "reproduced"
+    verdict: Verdict = "reproduced" if agrees else "not reproduced"
+    return Claim(what, published, ours, verdict, "An exact planner on our reading of the task.")
+
+
+def _example_claim(run: RunFolder) -> Claim:
+    example = episode_of(run, Selection())
+    caught_unseen = example.outcome == "caught" and example.unseen[-1]
+    return _claim_about(
+        run,
+        "The example is caught unseen",
+        "at step 18",
+        f"{example.outcome} at step {len(example) - 1}, n = 1",
+        "reproduced" if caught_unseen else "not reproduced",
+        f"{_network_judged(run)} The step is not judged, as the agent's start is our assumption.",
+    )
+
+
+def _circuit_claims(run: RunFolder, findings: Findings, detector: int) -> Iterator[Claim]:
+    survey = survey_job(run, None).result()
+    r = survey.wiring.r[detector]
+    if np.isnan(r):
+        ours = "too few catches"
+    else:
+        ours = (
+            f"neuron {detector}: r = {r:z.3f}, n = {len(survey.caught):,}; "
+            f"{survey.r_given_vanishing[detector]:z.3f} with the step of vanishing held fixed"
+        )
+    yield _claim_about(
+        run,
+        "A neuron's early output correlates with the steps to the catch",
+        "yes; no r given",
+        ours,
+        "not comparable",
+        f"The paper gives no r to compare with. We chose this neuron from {len(survey.wiring.r)}.",
+    )
+    yield _claim_about(
+        run,
+        "A detector, a relay and a trigger time the catch",
+        "30 → 13 → 38, read off plots",
+        findings.summary,
+        "not comparable",
+        "The paper made no test. Ours are lesions of one network, with criteria of our own.",
+    )
+
+
+def _mean(mean: float, deviation: float, count: int, confidence: float) -> Estimate:
+    """By Student's t. `deviation` is that of the values themselves."""
+    from scipy import stats
+
+    if count < 2:
+        return Estimate(mean, np.nan, np.nan)
+    reach = stats.t.ppf((1 + confidence) / 2, count - 1) * deviation / np.sqrt(count - 1)
+    return Estimate(mean, mean - reach, mean + reach)
+
+
+def _percentage(hits: int, count: int, confidence: float) -> Estimate:
+    """By Clopper and Pearson's exact method, which holds near 100%."""
+    from scipy import stats
+
+    low, high = stats.binomtest(hits, count).proportion_ci(confidence)
+    return Estimate(100 * hits / count, 100 * low, 100 * high)
+
+
+def _stated(estimate: Estimate, decimals: int, count: int) -> str:
+    return f"{stated(estimate, decimals)}, n = {count:,}"
