@@ -30,6 +30,11 @@ class TrainingConfig(Settings):
         ge=1,
         le=20,
     )
+    device: Literal["cpu", "cuda", "mps"] = setting(
+        "cpu",
+        "What trains the VAE and the MDN-RNN. cuda and mps are GPUs, which we have not tested.",
+        "ours",
+    )
     threads: int = setting(
         2, "Threads that train the VAE and the MDN-RNN. Changes the rounding.", "ours", ge=1, le=256
     )
@@ -248,7 +253,7 @@ class ControllerConfig(Settings):
 
 class RacingConfig(Settings):
     ADDED = {  # noqa: RUF012
-        "training": {"held_out_simulator": "gymnasium"},
+        "training": {"held_out_simulator": "gymnasium", "device": "cpu"},
         "rollouts": {"source": "random", "layout": "full"},
         "filter": {"equal": "epochs", "grace_steps": 0},
     }

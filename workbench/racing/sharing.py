@@ -27,6 +27,7 @@ def _causes(config: RacingConfig) -> dict[str, object]:
     """Everything that each stage's files depend on."""
     training, data = config.training, config.filter
     rollouts = (config.rollouts, training.simulator, training.saved_rollouts, data.build())
-    vae = (rollouts, config.vae, data.vae_data, data.equal, training.held_steps, training.threads)
+    rounding = (training.device, training.threads)
+    vae = (rollouts, config.vae, data.vae_data, data.equal, training.held_steps, rounding)
     encoding = (vae, data.rnn_data)
     return {"rollouts": rollouts, "vae": vae, "encoding": encoding, "rnn": (encoding, config.rnn)}

@@ -3,6 +3,7 @@
 from concurrent.futures import Executor
 from threading import Event
 
+from workbench.compute.workers import result_of
 from workbench.racing.config import config_of
 from workbench.racing.stages import encoding, held_out, rnn, rollouts, search, vae
 from workbench.racing.stages.common import Training
@@ -12,5 +13,16 @@ from workbench.store import RunWriter
 def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     """Finish each stage in turn, or save and raise `Stopped`."""
     training = Training(run, config_of(run), run.manifest.seed, stop, executor)
+    device = training.config.training.device
+    networks_trained = training.config.rnn.iterations in run.stage("rnn").parts()
+    if device != "cpu" and not networks_trained:
+        # In a worker, which on a cluster is the machine that must have the device.
+        result_of(executor.submit(_check_device, device), stop)
     for stage in (rollouts, vae, encoding, rnn, search, held_out):
         stage.run_stage(training)
+
+
+def _check_device(name: str) -> None:
+    from workbench.racing.networks.device import check_device  # only workers import torch
+
+    check_device(name)

@@ -7,16 +7,18 @@ import torch
 from torch import Tensor, nn
 
 from workbench.errors import WorkbenchError
+from workbench.racing.config import TrainingConfig
+from workbench.racing.networks.device import use_device
 from workbench.racing.stages.learning import State
 
 _WARM_UP = 100  # updates
 _MOMENTS = {"exp_avg": "first_moment", "exp_avg_sq": "second_moment"}
 
 
-def prepare(threads: int, seed: int) -> torch.device:
-    torch.set_num_threads(threads)
+def prepare(settings: TrainingConfig, seed: int) -> torch.device:
+    torch.set_num_threads(settings.threads)
     torch.manual_seed(seed)
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    return use_device(settings.device)
 
 
 class Descent:

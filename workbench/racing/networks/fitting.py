@@ -20,7 +20,7 @@ _STEPS_AT_ONCE = 16_000  # a larger batch is summed in pieces
 def fit_vae(
     config: RacingConfig, state: State, frames: np.ndarray, order: np.ndarray, rate: Rate, seed: int
 ) -> tuple[State, Losses]:
-    settings, device = config.vae, prepare(config.training.threads, seed)
+    settings, device = config.vae, prepare(config.training, seed)
     vae = Vae(settings.architecture, settings.latent).to(device)
     descent = Descent(vae, state, "II (VAE)", "vae_rate")
     pixel_weights = torch.ones(SIZE, SIZE, 3, device=device)
@@ -47,7 +47,7 @@ def fit_rnn(
     rate: Rate,
     rng: np.random.Generator,
 ) -> tuple[State, Losses]:
-    device = prepare(config.training.threads, int(rng.integers(2**63)))
+    device = prepare(config.training, int(rng.integers(2**63)))
     rnn = MdnRnn(config.vae.latent, config.rnn.hidden, config.rnn.gaussians).to(device)
     descent = Descent(rnn, state, "IV (MDN-RNN)", "rnn_rate")
     mean, deviation, actions, rewards = (

@@ -1,0 +1,45 @@
+"""The device that trains the VAE and the MDN-RNN."""
+
+import os
+
+import torch
+from torch import nn
+
+from workbench.errors import WorkbenchError
+
+
+def use_device(name: str) -> torch.device:
+    """The device that the `device` setting names, set up to repeat its results."""
+    if name == "cuda":
+        torch.backends.cudnn.deterministic = True
+        torch.backends.cudnn.benchmark = False
+        # Without this, cuBLAS makes an LSTM's sums in an order that varies.
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    return torch.device(name)
+
+
+def check_device(name: str) -> None:
+    """Raise a `WorkbenchError` unless this machine can train on the device, "cuda" or "mps"."""
+    advice = "Train a new run with device = cpu, or resume this one where the device works"
+    available = torch.cuda.is_available() if name == "cuda" else torch.backends.mps.is_available()
+    if not available:
+        raise WorkbenchError(
+            f"device = {name}, but PyTorch {torch.__version__} finds no such device. {advice}"
+        )
+    try:
+        _train_one_step(use_device(name))
+    except RuntimeError as error:  # such as a card that is too old for this build of PyTorch
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise WorkbenchError(
+            f"device = {name}, but PyTorch cannot train on it: {cause}. {advice}"
+        ) from error
+
+
+def _train_one_step(device: torch.device) -> None:
+    """With each kind of layer that the networks have, and their optimiser."""
+    convolution, lstm = nn.Conv2d(1, 1, 1).to(device), nn.LSTM(1, 1).to(device)
+    adam = torch.optim.Adam([*convolution.parameters(), *lstm.parameters()], fused=True)
+    output, _ = lstm(convolution(torch.ones(1, 1, 1, device=device)))
+    output.sum().backward()
+    adam.step()
+    convolution.weight.cpu()  # a GPU reports an error only when it is waited for
