@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import Box2D
 import gymnasium
 import numpy as np
 
@@ -22,6 +23,23 @@ class Drive(NamedTuple):
     after: np.ndarray | None = None  # stock's own observation, after the action
 
 
+def touches_road(stock):
+    """By Box2D's test of the shapes where they are now; its list of contacts is a step behind."""
+    car = stock.car
+    nearby = [
+        tile
+        for tile, (_, _, x, y) in zip(stock.road, stock.track, strict=True)
+        if (car.hull.position - (x, y)).length < 15
+    ]
+    return any(
+        Box2D.b2TestOverlap(
+            wheel.fixtures[0].shape, 0, tile.fixtures[0].shape, 0, wheel.transform, tile.transform
+        )
+        for wheel in car.wheels
+        for tile in nearby
+    )
+
+
 def drive_stock(seed, choose, steps):
     """`choose(step, pose, speed)` gives each action."""
     rows = []
@@ -30,7 +48,7 @@ def drive_stock(seed, choose, steps):
         car = env.unwrapped.car
         for step in range(steps):
             pose = (*car.hull.position, car.hull.angle)
-            seen = (shrink(observation), pose, any(wheel.tiles for wheel in car.wheels))
+            seen = (shrink(observation), pose, touches_road(env.unwrapped))
             action = np.array(choose(step, pose, car.hull.linearVelocity.length), np.float32)
             observation, reward, terminated, truncated, _ = env.step(action)
             rows.append((*seen, action, reward, observation))

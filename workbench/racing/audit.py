@@ -1,14 +1,19 @@
 """What the filter cuts, scored against wheel contact; and what the networks then received."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from workbench.errors import WorkbenchError
+from workbench.jobs import Job
 from workbench.plot import Cell, Column, Table
 from workbench.racing.config import RacingConfig, config_of
-from workbench.racing.data import count, wheels_off
+from workbench.racing.contact import counted_late, read_rollouts
+from workbench.racing.data import count, rnn_off_road, vae_off_road, wheels_off
+from workbench.racing.stages.common import shards, vae_passes
 from workbench.racing.terms import WHERE
 from workbench.store import RunFolder
 
@@ -24,6 +29,9 @@ _COUNTS = (
     "came_back",
     "missed_rollouts",
 )
+_CONTACT_COUNTS = ("wheels_off", "both_off", "wrong_cuts", "came_back", "missed_rollouts")
+_LOGGED_LATE = "This run logged wheel contact one step late."
+_NOT_KEPT = "It lacks rollouts that are needed to count again."
 SHARES = {
     "kept_share": ("Frames kept", "kept_frames", "frames"),
     "precision": ("Precision", "both_off", "said_off"),
@@ -84,32 +92,92 @@ def tally(record: Mapping[str, np.ndarray]) -> dict[str, int | None]:
     }
 
 
+@dataclass(frozen=True)
+class _FileCounts:
+    """What one file of rollouts adds to the logs of stages I, II (in one epoch) and III."""
+
+    tally: dict[str, int | None]
+    vae_off_road: float
+    rnn_off_road: float
+
+
+def recount_job(run: RunFolder) -> Job[dict[int, _FileCounts]]:
+    """The counts of each file that the run keeps, if a log counted wheel contact a step late."""
+    late = any(_needs_recount(run, stage) for stage in ("rollouts", "vae", "encoding"))
+    files = tuple(run.stage("rollouts").parts()) if late else ()
+    job = Job("Counting wheel contact", _recount, run.path, run.manifest.identity, 0, files)
+    if not files:
+        job.keep({})  # so that the window starts no worker for it
+    return job
+
+
+def _needs_recount(run: RunFolder, stage: str) -> bool:
+    return config_of(run).rollouts.source == "random" and counted_late(run.stage(stage))
+
+
+def _recount(run: RunFolder, _: int, *kept: int) -> dict[int, _FileCounts]:
+    config = config_of(run)
+    files = {}
+    for shard in shards(config):
+        if shard.stop in kept:
+            record = read_rollouts(run, shard.stop)
+            for_vae = max(config.vae_rollouts - shard.start, 0)
+            files[shard.stop] = _FileCounts(
+                tally(record),
+                vae_off_road(config, record, for_vae),
+                float(rnn_off_road(config, record).sum()),
+            )
+    return files
+
+
 def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
-    """Over all the rollouts so far, as JSON values and as a table."""
-    config, totals = config_of(run), run.stage("rollouts").log(*_COUNTS)
-    n = {
-        name: each.sum() if np.isnan(each).any() else int(each.sum())
-        for name, each in totals.items()
-    }
-    if not n["rollouts"]:
+    """What the filter cuts from the rollouts so far.
+
+    Returns:
+        The values that `workbench filter --json` prints, and a table of them. The counts at the
+        top are over all rollouts, and NaN where that is not known. Those under "scored" are over
+        the rollouts whose wheel contact is known, and give the shares that depend on it.
+    """
+    config, log = config_of(run), run.stage("rollouts").log(*_COUNTS)
+    totals = {name: _whole_number(column.sum()) for name, column in log.items()}
+    if not totals["rollouts"]:
         raise WorkbenchError(f"{run.name} has no rollouts yet")
+    note = truth_note(config)
+    scored = totals
+    if _needs_recount(run, "rollouts"):
+        tallies = [counts.tally for counts in recount_job(run).result().values()]
+        scored = {name: sum(counts[name] or 0 for counts in tallies) for name in _COUNTS}
+        if scored["rollouts"] >= totals["rollouts"]:
+            totals = scored
+        else:
+            totals |= dict.fromkeys(_CONTACT_COUNTS, np.nan)
+            note += f" {_LOGGED_LATE} {_scored_on(scored['rollouts'])}"
+
     report: dict[str, Any] = {
         "run": str(run.path),
         "simulator": config.training.simulator if config.rollouts.source == "random" else None,
-        **n,
+        **totals,
+        "scored": scored if config.rollouts.source == "random" else dict.fromkeys(_COUNTS, 0),
     }
     rows = []
     for key, (title, part, whole) in SHARES.items():
+        n = scored if part in _CONTACT_COUNTS and scored["rollouts"] else totals
         report[key] = n[part] / n[whole] if n[whole] else None
         rows.append((title, percent(n[part], n[whole]), n[part], n[whole]))
     columns = (MEASURE, Column("%"), Column("Count", ","), Column("Of", ","))
-    note = (
-        f"{truth_note(config)} "
-        f"vae_data = {config.filter.vae_data}, rnn_data = {config.filter.rnn_data}."
-    )
-    return report | config.filter.model_dump() | {"received": received(run)}, Table(
-        columns, rows, note=note
-    )
+    note += f" vae_data = {config.filter.vae_data}, rnn_data = {config.filter.rnn_data}."
+    report |= config.filter.model_dump() | {"received": received(run)}
+    return report, Table(columns, rows, note=note)
+
+
+def _whole_number(total: float) -> float:
+    return total if np.isnan(total) else int(total)
+
+
+def _scored_on(rollouts: float) -> str:
+    if not rollouts:
+        return _NOT_KEPT
+    return f"It is counted again on the {rollouts:,} rollouts that the run keeps."
 
 
 def truth_note(config: RacingConfig) -> str:
@@ -126,6 +194,19 @@ def received(run: RunFolder) -> dict[str, dict[str, float]]:
     epochs = max(done[-1] / config.vae_rollouts, 1)
     counts = {"vae": {name: vae.total(name) / epochs for name in ("frames", "off_road", "blank")}}
     counts["rnn"] = {name: encoding.total(name) for name in ("frames", "off_road")} | {"blank": 0}
+
+    recounted = recount_job(run).result()
+    if _needs_recount(run, "vae"):
+        passes = islice(vae_passes(config, run.manifest.seed), len(done))
+        off_road = sum(
+            recounted[file].vae_off_road if file in recounted else np.nan for file, _ in passes
+        )
+        counts["vae"]["off_road"] = off_road / epochs
+    if _needs_recount(run, "encoding"):
+        counts["rnn"]["off_road"] = sum(
+            recounted[file].rnn_off_road if file in recounted else np.nan
+            for file in encoding.log("done")["done"].astype(int).tolist()
+        )
     return {
         name: each | {"updates": run.stage(name).total("updates")} for name, each in counts.items()
     }
@@ -149,10 +230,11 @@ def received_table(run: RunFolder) -> Table:
         f"They see one frame in {config_of(run).training.held_steps}. "
         "The VAE's are those of one epoch."
     )
-    uncounted = " This run did not count what shows a dash." * bool(
-        np.isnan(counts["vae"]["off_road"])
-    )
-    return Table(columns, rows, note=note + uncounted)
+    if config_of(run).rollouts.source == "imported":
+        note += " This run did not count what shows a dash."
+    elif any(np.isnan(n["off_road"]) for n in counts.values()):
+        note += f" {_LOGGED_LATE} {_NOT_KEPT}"
+    return Table(columns, rows, note=note)
 
 
 def percent(part: float | None, whole: float | None) -> str:

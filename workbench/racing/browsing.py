@@ -6,6 +6,7 @@ from workbench.errors import WorkbenchError
 from workbench.jobs import Job
 from workbench.racing import episodes
 from workbench.racing.config import config_of
+from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import Episode
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import shards
@@ -45,7 +46,7 @@ def count_steps(run: RunFolder, selection: Selection) -> int:
 def _rollout(run: RunFolder, rollout: int) -> Episode:
     config = config_of(run)
     shard = next(each for each in shards(config) if rollout in each)
-    whole, index = run.stage("rollouts").part(shard.stop), rollout - shard.start
+    whole, index = read_rollouts(run, shard.stop), rollout - shard.start
     first = whole["episodes/first_row"][index]
     rows = {
         "episodes": slice(index, index + 1),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.racing.config import FilterConfig
+from workbench.racing.config import FilterConfig, RacingConfig
 
 
 class Diet(NamedTuple):
@@ -63,3 +63,24 @@ def vae_diet(
     while settings.equal == "updates" and 0 < len(order) < len(frames):
         order = np.r_[order, rng.permutation(len(given))][: len(frames)]
     return Diet(given, order, wheels_off(record)[rows][chosen] * ~blank, blank)
+
+
+def vae_off_road(config: RacingConfig, record: Mapping[str, np.ndarray], first: int) -> float:
+    """How many frames with no wheel on the road the VAE is given from the `first` rollouts."""
+    seen = seen_rows(record, config.training.held_steps, first)
+    no_pixels = np.zeros(len(seen[0]))
+    # The generator only orders the frames, which does not change the count.
+    diet = vae_diet(config.filter, record, no_pixels, seen, np.random.default_rng(0))
+    return float(diet.off_road.sum())
+
+
+def rnn_steps(config: RacingConfig, record: Mapping[str, np.ndarray]) -> np.ndarray:
+    """For each rollout, how many of its steps the MDN-RNN learns from."""
+    return record["episodes/kept" if config.filter.rnn_data == "cut" else "episodes/length"]
+
+
+def rnn_off_road(config: RacingConfig, record: Mapping[str, np.ndarray]) -> np.ndarray:
+    """For each rollout, how many of the MDN-RNN's frames have no wheel on the road."""
+    row, rollout, step = seen_rows(record, config.training.held_steps)
+    used = step < rnn_steps(config, record)[rollout]
+    return np.bincount(rollout, wheels_off(record)[row] * used)

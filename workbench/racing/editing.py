@@ -7,6 +7,7 @@ import numpy as np
 from workbench.errors import WorkbenchError
 from workbench.jobs import Job
 from workbench.racing.config import MOST_POINTS, RacingConfig, config_of
+from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import Record
 from workbench.racing.frames import SIZE
 from workbench.racing.nine_point import NinePointFilter
@@ -101,7 +102,7 @@ def pool_job(run: RunFolder) -> Job[Pool]:
 def _pool(run: RunFolder, last: int) -> Pool:
     stage, ((top, left), side) = run.stage("rollouts"), window(config_of(run))
     patches, facts = [], []
-    for record in (stage.load(done) for done in stage.parts() if done <= last):
+    for record in (read_rollouts(run, done) for done in stage.parts() if done <= last):
         frames = rollouts.seen_frames(record, 1)
         patches.append(
             np.moveaxis(

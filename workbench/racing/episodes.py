@@ -47,7 +47,7 @@ class Truth:
     position: np.ndarray
     heading: np.ndarray
     speed: np.ndarray
-    on_road: np.ndarray  # whether a wheel touches it
+    on_road: np.ndarray  # whether a wheel touches it, in the frame of the same row
 
 
 @dataclass(frozen=True, eq=False)

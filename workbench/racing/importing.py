@@ -9,6 +9,7 @@ from workbench.errors import WorkbenchError
 from workbench.racing import episodes
 from workbench.racing.audit import tally
 from workbench.racing.config import config_of
+from workbench.racing.contact import log_counts
 from workbench.racing.episodes import SAMPLE, Record
 from workbench.racing.frames import shrink
 from workbench.racing.nine_point import NinePointFilter
@@ -48,7 +49,7 @@ def write_stage(run: RunWriter, files: Sequence[Outline]) -> None:
         if shard.start == 0:
             sample.add_part(0, episodes.joined(records[: config.training.saved_rollouts]))
         record = episodes.joined(records)
-        stage.add_line({"done": shard.stop, **tally(record), "seconds": 0})
+        log_counts(stage, {"done": shard.stop, **tally(record), "seconds": 0})
         stage.add_part(shard.stop, record)
 
 

@@ -89,8 +89,10 @@ class FastSimulator:
 
     @property
     def on_road(self) -> np.ndarray:
-        """Whether any wheel touches a road tile."""
-        return np.asarray(self._cars["touching"].any(axis=1))
+        """Whether any wheel touches a road tile now, where `frames` and `poses` show the car."""
+        cars = self._cars.copy()
+        car.find_contacts(cars, self._tracks, self._visited.copy())
+        return np.asarray(cars["touching"].any(axis=1))
 
     @property
     def poses(self) -> np.ndarray:

@@ -77,11 +77,12 @@ def drive(
                 "position": np.array(tuple(hull.position), np.float32),
                 "heading": np.float32(hull.angle),
                 "speed": np.float32(hull.linearVelocity.length),
-                "on_road": any(wheel.tiles for wheel in stock.car.wheels),
                 "action": action,
             }
             observation, reward, terminated, truncated, _ = env.step(action)
-            rows.append(row | {"reward": float(reward)})
+            # Box2D finds contacts before it moves the car, so these belong to the row's frame.
+            on_road = any(wheel.tiles for wheel in stock.car.wheels)
+            rows.append(row | {"on_road": on_road, "reward": float(reward)})
             last_tile = step if float(reward) > 0 else last_tile
             if terminated or truncated or step - last_tile >= patience:
                 break

@@ -8,9 +8,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from workbench.errors import damaged, explaining
+from workbench.errors import WorkbenchError, damaged, explaining
+from workbench.store import migrations
 from workbench.store.atomic import write_whole
 
+FORMAT = 2  # on each file, since a run that was resumed may hold files of several formats
 MOST_BYTES = 2**30
 FRAMES, NO_FRAMES, ALL_FRAMES = "steps/frames", (0, 0), (0, MOST_BYTES)
 
@@ -36,6 +38,7 @@ def write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     # Built in memory, because h5py crashes on a full disk. The 1.10 layout checksums its metadata.
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
+        file.attrs["format"] = FORMAT
         for name, array in arrays.items():
             data = np.char.encode(array) if array.dtype.kind == "U" else array
             # Other tools can then read one frame without unpacking them all.
@@ -45,11 +48,15 @@ def write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 
 def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:
-    """Everything; or with `NO_FRAMES` all but the frames; or else only these rows of them."""
+    """Everything; or with `NO_FRAMES` all but the frames; or else only these rows of them.
+
+    The arrays of an older file are migrated to the current format.
+    """
     arrays = Arrays(path)
     with explaining(f"read {path}"), path.open("rb") as source:
         try:
             with h5py.File(source, "r") as file:
+                saved_format = _format_of(file, path)
                 for name, dataset in _own_datasets(file).items():
                     if frames is None or (name == FRAMES) != (frames == NO_FRAMES):
                         data = (
@@ -61,7 +68,17 @@ def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:
             raise damaged(path, "it is cut short, corrupt or not HDF5") from error
         except ValueError as error:
             raise damaged(path, error) from error
+    if saved_format == 1:
+        migrations.from_format_1(arrays)
     return arrays
+
+
+def _format_of(file: h5py.File, path: Path) -> int:
+    """Files of format 1 have no attribute."""
+    saved_format = int(file.attrs.get("format", 1))
+    if saved_format > FORMAT:
+        raise WorkbenchError(f"{path} is in format {saved_format}; upgrade workbench to open it")
+    return saved_format
 
 
 def _own_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:

@@ -25,7 +25,7 @@ CAR = np.dtype(
         ("spin", "f8", (4,)),
         ("score", "f8"),
         ("shown_score", "f8"),  # the status bar is drawn before a step's cost is charged
-        ("touching", "u1", (4,)),
+        ("touching", "u1", (4,)),  # as found before the last move, which is what the tyres grip by
         ("terminated", "?"),
         ("truncated", "?"),
     ],
@@ -197,6 +197,13 @@ def place(cars: np.ndarray, tracks: Tracks, visited: np.ndarray, start_tiles: np
             start[1] + CENTRE * math.cos(start[2]),
         )
         _touch_tiles(car, tracks, visited[index])
+
+
+@kernel
+def find_contacts(cars: np.ndarray, tracks: Tracks, visited: np.ndarray) -> None:
+    """Set `touching` for where the cars are now. New tiles are scored, so pass copies to look."""
+    for index in range(len(cars)):
+        _touch_tiles(cars[index], tracks, visited[index])
 
 
 @kernel

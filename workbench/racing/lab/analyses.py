@@ -64,7 +64,7 @@ def neurons_of(config: RacingConfig) -> int:
 def check(config: RacingConfig, intervention: Intervention) -> None:
     if intervention and intervention.kind != "clamp":
         raise WorkbenchError(
-            f"A racing run's neurons can be clamped; {intervention.kind} is for capture"
+            "A racing run's neurons can be clamped; patches and cuts are for capture"
         )
     intervention.check(neurons_of(config))
 

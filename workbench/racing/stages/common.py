@@ -42,6 +42,15 @@ def shards(config: RacingConfig, count: int | None = None) -> Iterator[range]:
         yield range(first, min(first + size, total))
 
 
+def vae_passes(config: RacingConfig, seed: int) -> Iterator[tuple[int, int]]:
+    """Stage II's jobs in order: the number of a file, and how many of its rollouts are used."""
+    files = list(shards(config, config.vae_rollouts))
+    for epoch in range(config.vae.epochs):
+        for index in generator(seed, Stream.VAE_ORDER, epoch).permutation(len(files)):
+            shard = files[index]
+            yield shard.stop, min(shard.stop, config.vae_rollouts) - shard.start
+
+
 def stopwatch(already: np.ndarray) -> Callable[[], float]:
     """Counts on from the last of these seconds."""
     started = time.perf_counter() - (already[-1] if len(already) else 0.0)

@@ -9,7 +9,8 @@ from workbench.compute.blas import one_thread
 from workbench.compute.workers import in_order
 from workbench.errors import WorkbenchError
 from workbench.racing import episodes
-from workbench.racing.data import count, seen_rows, wheels_off
+from workbench.racing.contact import log_counts, read_rollouts
+from workbench.racing.data import count, rnn_off_road, rnn_steps
 from workbench.racing.episodes import Record
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import Training, shards, stage_stopwatch
@@ -21,19 +22,15 @@ _AT_ONCE = 64  # frames
 
 
 def run_stage(training: Training) -> None:
-    config, stage, source = (
-        training.config,
-        training.run.stage("encoding"),
-        training.run.stage("rollouts"),
-    )
+    config, stage = training.config, training.run.stage("encoding")
     done = stage.rewind()
     seconds, vae = stage_stopwatch(stage), saved_vae(training.run)
     waiting = [shard.stop for shard in shards(config) if shard.stop > done]
-    jobs = (partial(encode, vae, dict(source.load(number))) for number in waiting)
+    jobs = (partial(encode, vae, dict(read_rollouts(training.run, number))) for number in waiting)
     for number, encoded in zip(
         waiting, in_order(training.executor, jobs, training.stop), strict=True
     ):
-        stage.add_line({"done": number, **_moments(encoded), "seconds": seconds()})
+        log_counts(stage, {"done": number, **_moments(encoded), "seconds": seconds()})
         stage.add_part(number, encoded)
 
 
@@ -63,10 +60,8 @@ def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
     }
     for name, each in rows.items():
         padded[name][present] = each
-    steps = record["episodes/kept" if config.filter.rnn_data == "cut" else "episodes/length"]
-    row, rollout, step = seen_rows(record, held)
-    off_road = np.bincount(rollout, wheels_off(record)[row] * (step < steps[rollout]))
-    return padded | {"usable": -(-steps // held), "off_road": off_road}
+    usable = -(-rnn_steps(config, record) // held)
+    return padded | {"usable": usable, "off_road": rnn_off_road(config, record)}
 
 
 def _moments(encoded: Record) -> Event:

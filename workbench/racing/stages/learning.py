@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.compute.workers import result_of
+from workbench.racing.contact import log_counts
 from workbench.racing.stages.common import SAVE_EVERY, Training, stage_stopwatch
 from workbench.store import StageWriter
 
@@ -52,7 +53,7 @@ def learn(
     try:
         for reached, job in jobs:
             further, losses = result_of(training.executor.submit(job, state), training.stop)
-            stage.add_line({"done": reached, **losses, "seconds": seconds()})
+            log_counts(stage, {"done": reached, **losses, "seconds": seconds()})
             state, done = further, reached
             if seconds() - saved_at > SAVE_EVERY:
                 saved, saved_at = done, seconds()

@@ -13,6 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
 from workbench.racing.config import RacingConfig
+from workbench.racing.contact import log_counts
 from workbench.racing.episodes import SAMPLE, Record
 from workbench.racing.random_policy import mixed_actions, random_actions
 from workbench.racing.stages.common import Stream, Training, generator, shards, stage_stopwatch
@@ -42,7 +43,7 @@ def run_stage(training: Training) -> None:
     ):
         if shown and not sample.parts():
             sample.add_part(0, shown)
-        stage.add_line({"done": shard.stop, **tally(record), "seconds": seconds()})
+        log_counts(stage, {"done": shard.stop, **tally(record), "seconds": seconds()})
         stage.add_part(shard.stop, record)
 
 

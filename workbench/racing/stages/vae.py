@@ -8,9 +8,10 @@ import numpy as np
 from workbench.errors import WorkbenchError
 from workbench.racing import data
 from workbench.racing.config import RacingConfig
+from workbench.racing.contact import read_rollouts
 from workbench.racing.data import seen_rows, vae_diet
 from workbench.racing.stages import rollouts
-from workbench.racing.stages.common import Stream, Training, generator, shards
+from workbench.racing.stages.common import Stream, Training, generator, shards, vae_passes
 from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
 
 
@@ -28,20 +29,15 @@ def run_stage(training: Training) -> None:
 
 
 def _jobs(training: Training, already: int, total: int) -> Iterator[tuple[int, Job]]:
-    config, source, done = training.config, training.run.stage("rollouts"), 0
-    files = list(shards(config, config.vae_rollouts))
-    for epoch in range(config.vae.epochs):
-        for index in generator(training.seed, Stream.VAE_ORDER, epoch).permutation(len(files)):
-            shard, begun = files[index], done
-            count = min(shard.stop, config.vae_rollouts) - shard.start
-            done += count
-            if done > already:
-                rate = Rate(config.vae.vae_rate, config.vae.vae_decay, begun / total, done / total)
-                rng, record = (
-                    generator(training.seed, Stream.VAE, begun),
-                    dict(source.load(shard.stop)),
-                )
-                yield done, partial(_advance, config, record, count, rate, rng)
+    config, done = training.config, 0
+    for file, count in vae_passes(config, training.seed):
+        begun = done
+        done += count
+        if done > already:
+            rate = Rate(config.vae.vae_rate, config.vae.vae_decay, begun / total, done / total)
+            rng = generator(training.seed, Stream.VAE, begun)
+            record = dict(read_rollouts(training.run, file))
+            yield done, partial(_advance, config, record, count, rate, rng)
 
 
 def _advance(

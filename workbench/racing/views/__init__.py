@@ -1,6 +1,7 @@
 """Everything that the window shows and `workbench figure` exports for a racing run."""
 
 from workbench.analysis import comparison
+from workbench.racing.audit import recount_job
 from workbench.racing.editing import FILTER_KNOBS, pool_job
 from workbench.racing.lab.analyses import effects_job, readout_job, survey_job
 from workbench.racing.views import (
@@ -19,7 +20,13 @@ VIEWS = (
     View("episodes", "Episodes", driving.episode_table, kind="table"),
     View("frame", "Frame and nine points", nine_points.frame, knobs=FILTER_KNOBS),
     View("timeline", "Kept and dropped steps", nine_points.timeline, knobs=FILTER_KNOBS),
-    View("filter", "What the filter cuts", nine_points.audit_table, kind="table"),
+    View(
+        "filter",
+        "What the filter cuts",
+        nine_points.audit_table,
+        kind="table",
+        needs=lambda run, _: recount_job(run),
+    ),
     View("track", "Track", driving.track),
     View("controls", "Steer, gas and brake", driving.controls),
     View("reward", "Reward", driving.reward),
@@ -64,7 +71,13 @@ VIEWS = (
         knobs=(filter_editor.KIND, filter_editor.SHEET, *FILTER_KNOBS),
         needs=lambda run, _: pool_job(run),
     ),
-    View("data", "What the networks received", filter_editor.received, kind="table"),
+    View(
+        "data",
+        "What the networks received",
+        filter_editor.received,
+        kind="table",
+        needs=lambda run, _: recount_job(run),
+    ),
     View("observation", "Frame", driving.observation),
     View("corner", "A corner, early and late", driving.corner),
     View("architecture", "The architecture", diagrams.architecture),
