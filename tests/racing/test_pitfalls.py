@@ -1,5 +1,6 @@
 """What has gone wrong in other World Models code, and that no other file tests."""
 
+import io
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from workbench import open_run
 from workbench.racing import diagnostics
 from workbench.racing.evolution import Evolution
 from workbench.selection import Selection
+from workbench.store import hdf5
 
 RESETS = """
 from tests.support import resident_megabytes
@@ -94,11 +96,41 @@ def test_cma_takes_no_seed_from_the_clock_and_touches_neither_numpys_nor_any_fil
     assert os.listdir(tmp_path) == ["cma_signals.in"]
 
 
-def test_frames_are_saved_so_that_any_hdf5_tool_can_read_one(small_run):
-    with h5py.File(sorted(small_run.path.glob("episodes/*.h5"))[-1]) as file:
-        frames = file["steps/frames"]
-        assert (frames.chunks, frames.compression, frames.fletcher32) == (
-            (8, 64, 64, 3),
-            "gzip",
-            True,
-        )
+class CountingFile(io.FileIO):
+    bytes_read = 0
+
+    def readinto(self, buffer):
+        count = super().readinto(buffer)
+        self.bytes_read += count
+        return count
+
+
+@pytest.fixture
+def saved_frames(tmp_path):
+    """A file that holds 400 frames of a real drive, and those frames."""
+    frames = open_run("racing").episodes()["steps/frames"][:400]
+    hdf5.write(tmp_path / "drive.h5", {"steps/frames": frames})
+    return tmp_path / "drive.h5", frames
+
+
+def test_any_hdf5_tool_can_read_one_frame_without_the_rest(saved_frames):
+    path, frames = saved_frames
+    with CountingFile(path) as source, h5py.File(source) as file:
+        assert (file["steps/frames"][200] == frames[200]).all()
+        assert 0 < source.bytes_read < path.stat().st_size / 10
+
+
+def test_saved_frames_are_compressed(saved_frames):
+    path, frames = saved_frames
+    assert path.stat().st_size < frames.nbytes / 4
+
+
+def test_any_hdf5_tool_notices_a_damaged_frame(saved_frames):
+    path, _ = saved_frames
+    with h5py.File(path) as file:
+        chunk = file["steps/frames"].id.get_chunk_info(0)
+    content = bytearray(path.read_bytes())
+    content[chunk.byte_offset + chunk.size // 2] ^= 1
+    path.write_bytes(content)
+    with h5py.File(path) as file, pytest.raises(OSError):
+        file["steps/frames"][0]
