@@ -95,6 +95,7 @@ class FilterConfig(Settings):
         "drops only those that are. subset keeps as many as cut, at random. blanked makes cut "
         "rollouts black, as a faulty loader would.",
         "paper",
+        also=("cut",),
     )
     equal: Literal["epochs", "updates"] = setting(
         "epochs", "updates repeats the VAE's kept frames, for as many as all data gives.", "assumed"

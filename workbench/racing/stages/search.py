@@ -17,7 +17,7 @@ from workbench.racing.scoring import scores
 from workbench.racing.stages.common import SAVE_EVERY, Training, stopwatch
 from workbench.racing.terms import held_out_tracks, validation_tracks
 from workbench.racing.world_model import WorldModel, saved_world_model
-from workbench.store.events import EVENTS, Event, sync_events
+from workbench.store.events import EVENTS, Event
 
 
 def checkpoint_generations(config: RacingConfig) -> set[int]:
@@ -166,7 +166,7 @@ class _Search:
     def _save(self) -> None:
         unsaved, self._unsaved = self._unsaved, []
         if unsaved:
-            sync_events(self._training.run.path / EVENTS)
+            self._training.run.sync_events()
             self._saved, last = self._saved + len(unsaved), unsaved[-1]
             history = {"fitness": np.array([each.fitness for each in unsaved])}
             self._stage.add_part(
