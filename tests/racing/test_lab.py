@@ -1,14 +1,21 @@
+import shutil
+
+import h5py
 import numpy as np
 import pytest
 
 from workbench import open_run
 from workbench.intervention import Intervention
 from workbench.racing import fast_driving
+from workbench.racing.agent import Agent
 from workbench.racing.lab import analyses, recording
+from workbench.racing.simulator import FastSimulator
+from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import saved_world_model
+from workbench.selection import Selection
 
 
-def test_a_clamp_in_the_kernel_is_the_agents_and_an_empty_one_is_the_baseline():
+def test_an_empty_clamp_is_the_baseline_and_one_on_z_or_h_costs_the_lap():
     run = open_run("racing")
     model, controller = saved_world_model(run), run.weights()["controller"]
     held = np.full((250, 96), np.nan, np.float32)
@@ -23,10 +30,25 @@ def test_a_clamp_in_the_kernel_is_the_agents_and_an_empty_one_is_the_baseline():
         drive = recording.drive(model, controller, 0, held)
         assert (drive.activity[10:, neurons] == np.float32(0.1)).all()
         assert drive.score < baseline.scores[0] - 100
-    held[10:] = 0.1  # then nothing that it sees matters, so rounding cannot grow
-    assert recording.drive(model, controller, 0, held).score == pytest.approx(
-        ending(held).scores[0], abs=4
-    )
+
+
+@pytest.mark.parametrize("neurons", [range(96), range(3, 96, 5)], ids=["all", "some"])
+def test_the_kernel_holds_each_neuron_at_its_own_value_for_each_decision(neurons):
+    run = open_run("racing")
+    model, rng = saved_world_model(run), np.random.default_rng(0)
+    held = np.full((250, 96), np.nan, np.float32)
+    held[:, neurons] = rng.uniform(-1, 1, (250, len(neurons)))
+    # The controller reads only those. Nothing that it sees matters, so rounding cannot grow.
+    controller = np.zeros((3, 97), np.float32)
+    controller[:, neurons] = rng.normal(0, 0.1, (3, len(neurons)))
+    controller[:, -1] = (0, -1, -1)
+
+    car, agent = FastSimulator(make_tracks([0]), [0]), Agent(model, controller, 0, held)
+    in_kernel = fast_driving.drive(model, controller[None], [0], 60, held)
+    for _ in range(in_kernel.steps[0]):
+        car.step([agent.act(car.frames()[0])])
+    assert car.speeds[0] > 1
+    np.testing.assert_allclose(in_kernel.poses, car.poses, atol=0.01)
 
 
 def test_watching_a_drive_gives_its_saved_z_and_h():
@@ -63,3 +85,42 @@ def test_probe_lists_every_neuron_of_z_and_h(small_run):
     assert [each["name"] for each in report["neurons"]][4:7] == ["z4", "h0", "h1"]
     assert len(report["intervention"]["random"]) == 6, "the other units of h"
     assert "h1 clamped at 1" in tables[-1].note
+
+
+def clamp_map(run, selection):
+    """The plot, and its drives by their names."""
+    plot = run.study.view("clamp").draw([run], selection)
+    return plot, {mark.label.partition(":")[0]: mark for mark in plot.marks}
+
+
+def test_a_clamps_baseline_is_the_saved_crash_that_is_on_show():
+    run = open_run("racing")
+    _, drives = clamp_map(run, Selection(checkpoint=256))
+    assert drives["baseline"].label == "baseline: 376"
+    assert (drives["baseline"].x == run.episodes(256)["steps/position"][:1000, 0]).all()
+
+
+def test_a_clamped_drive_is_the_saved_one_until_the_clamp_begins(small_run, short_stock):
+    clamp = Intervention("clamp", tuple(range(12)), value=50.0, first_step=20)
+    _, drives = clamp_map(small_run, Selection(intervention=clamp))
+    saved = small_run.episodes()["steps/position"]
+    clamped = np.column_stack([drives["clamped"].x, drives["clamped"].y])
+    assert (drives["baseline"].x == saved[:, 0]).all()
+    assert (clamped[:21] == saved[:21]).all()
+    assert (clamped[-1] != saved[-1]).any()
+
+
+def test_a_drive_that_does_not_repeat_is_not_called_the_baseline(small_run, short_stock, tmp_path):
+    folder = shutil.copytree(small_run.path, tmp_path / "from-another-machine")
+    with h5py.File(max(folder.glob("episodes/*.h5")), "r+") as file:
+        file["steps/position"][10:] += 0.5
+    clamp = Intervention("clamp", (0,), value=1.0)
+    plot, drives = clamp_map(open_run(folder), Selection(intervention=clamp))
+    assert drives.keys() == {"road", "saved drive", "driven again, no clamp", "clamped"}
+    assert "does not repeat the saved drive" in plot.note
+
+
+def test_the_agents_drive_is_not_called_a_rollouts_baseline():
+    plot, drives = clamp_map(open_run("racing"), Selection(episode=2))
+    assert drives.keys() == {"road", "agent, no clamp"}
+    assert plot.note.startswith("This is not the rollout on show.")

@@ -107,6 +107,13 @@ def test_the_points_turn_and_the_timeline_cuts_where_the_filter_does():
     ).all()
 
 
+def test_a_drives_cut_cell_is_the_cut_that_its_timeline_draws():
+    run, crash = open_run("racing"), Selection(checkpoint=256)
+    table = DRAW["episodes"]([run], crash)
+    column = [column.title for column in table.columns].index("Cut")
+    assert table.rows[0][column] == labelled(DRAW["timeline"]([run], crash))["cut"].x[0] + 0.5
+
+
 def test_dragging_a_dimension_decodes_that_z():
     run = open_run("racing")
     vae, frame = saved_vae(run), read_episode(run, None, 0).frames[200]

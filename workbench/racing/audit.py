@@ -101,14 +101,18 @@ class _FileCounts:
     rnn_off_road: float
 
 
-def recount_job(run: RunFolder) -> Job[dict[int, _FileCounts]]:
+def recount_job(run: RunFolder) -> Job[dict[int, _FileCounts]] | None:
     """The counts of each file that the run keeps, if a log counted wheel contact a step late."""
     late = any(_needs_recount(run, stage) for stage in ("rollouts", "vae", "encoding"))
     files = tuple(run.stage("rollouts").parts()) if late else ()
-    job = Job("Counting wheel contact", _recount, run.path, run.manifest.identity, 0, files)
     if not files:
-        job.keep({})  # so that the window starts no worker for it
-    return job
+        return None
+    return Job("Counting wheel contact", _recount, run.path, run.manifest.identity, 0, files)
+
+
+def _recounted(run: RunFolder) -> dict[int, _FileCounts]:
+    job = recount_job(run)
+    return job.result() if job else {}
 
 
 def _needs_recount(run: RunFolder, stage: str) -> bool:
@@ -145,7 +149,7 @@ def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
     note = truth_note(config)
     scored = totals
     if _needs_recount(run, "rollouts"):
-        tallies = [counts.tally for counts in recount_job(run).result().values()]
+        tallies = [counts.tally for counts in _recounted(run).values()]
         scored = {name: sum(counts[name] or 0 for counts in tallies) for name in _COUNTS}
         if scored["rollouts"] >= totals["rollouts"]:
             totals = scored
@@ -195,7 +199,7 @@ def received(run: RunFolder) -> dict[str, dict[str, float]]:
     counts = {"vae": {name: vae.total(name) / epochs for name in ("frames", "off_road", "blank")}}
     counts["rnn"] = {name: encoding.total(name) for name in ("frames", "off_road")} | {"blank": 0}
 
-    recounted = recount_job(run).result()
+    recounted = _recounted(run)
     if _needs_recount(run, "vae"):
         passes = islice(vae_passes(config, run.manifest.seed), len(done))
         off_road = sum(

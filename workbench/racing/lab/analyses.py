@@ -10,11 +10,12 @@ from workbench.analysis.statistics import correlations
 from workbench.errors import WorkbenchError
 from workbench.intervention import Intervention
 from workbench.jobs import Job, job
-from workbench.racing.agent import saved_weights
+from workbench.racing import stock
+from workbench.racing.agent import Agent, saved_weights
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.lab import recording
 from workbench.racing.lab.recording import TRACKS
-from workbench.racing.terms import EPISODE_STEPS
+from workbench.racing.terms import EPISODE_STEPS, WHERE, Simulator
 from workbench.racing.world_model import saved_world_model
 from workbench.store import RunFolder
 
@@ -37,6 +38,12 @@ class Clamps:
     clamped: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class Route:
+    position: np.ndarray  # (rows, 2)
+    score: float
+
+
 def readout_job(run: RunFolder, checkpoint: int | None) -> Job[Readout]:
     return job("Driving and fitting the probes", _readout, run, checkpoint)
 
@@ -50,11 +57,24 @@ def effects_job(run: RunFolder, checkpoint: int | None, intervention: Interventi
     return job("Driving with the clamp", _effects, run, checkpoint, intervention or Intervention())
 
 
-def paths_job(
-    run: RunFolder, checkpoint: int | None, track: int, intervention: Intervention
-) -> Job[list[tuple[np.ndarray, float]]]:
-    """The baseline's positions and score, then the altered drive's if there is one."""
-    return job("Driving this track", _paths, run, checkpoint, track, intervention or Intervention())
+def routes_job(
+    run: RunFolder,
+    checkpoint: int | None,
+    track: int,
+    simulator: Simulator,
+    intervention: Intervention,
+) -> Job[list[Route]]:
+    """The agent's drive on one track with no clamp, then with the intervention if there is one."""
+    clamp = intervention or Intervention()
+    return job(
+        f"Driving this track in {WHERE[simulator]}",
+        _routes,
+        run,
+        checkpoint,
+        track,
+        simulator,
+        clamp,
+    )
 
 
 def neurons_of(config: RacingConfig) -> int:
@@ -119,10 +139,18 @@ def _effects(run: RunFolder, checkpoint: int, intervention: Intervention) -> Cla
     )
 
 
-def _paths(
-    run: RunFolder, checkpoint: int, track: int, intervention: Intervention
-) -> list[tuple[np.ndarray, float]]:
+def _routes(
+    run: RunFolder, checkpoint: int, track: int, simulator: Simulator, intervention: Intervention
+) -> list[Route]:
+    held = _held(run, checkpoint, intervention)
+    # As a job of its own, the free drive is kept, and serves every clamp on this track.
+    earlier = []
+    if intervention:
+        earlier = routes_job(run, checkpoint, track, simulator, Intervention()).result()
+
     model, controller = saved_world_model(run), saved_weights(run, checkpoint)["controller"]
-    helds = [None, _held(run, checkpoint, intervention)] if intervention else [None]
-    drives = (recording.drive(model, controller, track, held) for held in helds)
-    return [(each.position, each.score) for each in drives]
+    if simulator == "fast":
+        drive = recording.drive(model, controller, track, held)
+        return [*earlier, Route(drive.position, drive.score)]
+    steps = stock.drive(track, Agent(model, controller, track, held).act).steps
+    return [*earlier, Route(steps["position"], float(steps["reward"].sum()))]

@@ -62,7 +62,7 @@ def neuron_table(config: RacingConfig, readout: Readout, clamps: Clamps) -> Tabl
 
 def effects_table(config: RacingConfig, intervention: Intervention, clamps: Clamps) -> Table:
     changes = clamps.clamped - clamps.baseline
-    rows: list[tuple[Cell, ...]] = [("Baseline", clamps.baseline.mean(), np.nan, np.nan)]
+    rows: list[tuple[Cell, ...]] = [("No clamp", clamps.baseline.mean(), np.nan, np.nan)]
     note = "No clamp is set."
     if intervention:
         rows.append(
@@ -82,11 +82,11 @@ def effects_table(config: RacingConfig, intervention: Intervention, clamps: Clam
         note += f" {as_bad} of {len(others)} random choices did as much harm."
     columns = (
         Column("", numeric=False),
-        Column("Score", ".1f"),
+        Column("Mean score", ".1f"),
         Column("Change", "+z.1f"),
         Column("SE", ".1f"),
     )
-    return Table(columns, rows, note=f"On {WHERE}. {note}")
+    return Table(columns, rows, note=f"Means over {WHERE}, and not one episode's scores. {note}")
 
 
 def probe(

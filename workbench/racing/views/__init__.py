@@ -46,7 +46,7 @@ VIEWS = (
         knobs=(neurons.TARGET,),
         needs=at_checkpoint(readout_job),
     ),
-    View("clamp", "Clamp", neurons.clamp, needs=neurons.paths_of, intervenes=True),
+    View("clamp", "Clamp", neurons.clamp, needs=neurons.routes_of, intervenes=True),
     View(
         "effects",
         "Clamp: change in the score",

@@ -53,7 +53,7 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
             rows.append((index, "drive", np.nan, np.nan, np.nan, "to come"))
             continue
         kind = "rollout" if episode.is_rollout else "drive"
-        cut = nine_points.cut(episode.frames, episode.first_step) if episode.is_rollout else None
+        cut = nine_points.cut(episode.frames, episode.first_step)
         rows.append(
             (
                 index,
@@ -69,7 +69,7 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
         Column("Kind", numeric=False, help="The agent's drive, or a random rollout of stage I."),
         Column("Steps", ".0f"),
         Column("Score", "z.1f"),
-        Column("Cut", ".0f", help="The first step of a rollout that the nine-point filter drops."),
+        Column("Cut", ".0f", help="The first step that the nine-point filter would drop."),
         Column("Ending", numeric=False, help="Time is up after 1,000 steps."),
     )
     imported = config.rollouts.source == "imported"
