@@ -111,6 +111,7 @@ def clamp(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     ]
     if selection.intervention:
         note += f" With {report.described(config, selection.intervention)}."
+        note += " One track cannot show an effect: any nudge may cause or prevent a crash."
     plot = road_map(selected_episode(runs, selection).truth.centre_line, marks)
     return replace(plot, controls=controls, note=note)
 
