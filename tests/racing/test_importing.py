@@ -110,7 +110,7 @@ def test_they_serve_as_stage_one_of_a_run(author, stock_rollouts, short_stock):
         recording.drive(model, controller, 7).score, abs=1e-3
     )
     for view in run.study.views:
-        if view.takes == "run" and not view.needs:
+        if view.takes == "run" and (not view.needs or view.name in ("filter", "data")):
             view.draw([run], Selection())
 
 
