@@ -1,6 +1,7 @@
 """The `device` setting. No test has a GPU, so they are all simulated."""
 
 import os
+import sys
 from unittest.mock import Mock
 
 import pytest
@@ -40,6 +41,13 @@ def test_an_absent_device_is_named_before_any_training(device, tmp_path, monkeyp
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     with pytest.raises(WorkbenchError, match=f"device = {device}, but PyTorch .* finds no such"):
         trained("racing", tmp_path / "run", device=device, **FEW)
+    assert not (tmp_path / "run/stages").exists()
+
+
+def test_absent_torch_is_named_before_any_training(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(WorkbenchError, match="Training CarRacing needs PyTorch"):
+        trained("racing", tmp_path / "run", **FEW)
     assert not (tmp_path / "run/stages").exists()
 
 

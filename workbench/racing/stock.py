@@ -38,7 +38,8 @@ def environment() -> "gymnasium.Env[Any, Any]":
         return gymnasium.make("CarRacing-v3")
     except gymnasium.error.DependencyNotInstalled as error:
         raise WorkbenchError(
-            "CarRacing needs Box2D, which has wheels for Python 3.11 to 3.13, except on ARM Linux"
+            "CarRacing needs Box2D, which has wheels for Python 3.11 to 3.13, "
+            "except on ARM under Linux or Windows"
         ) from error
 
 
