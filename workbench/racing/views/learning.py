@@ -21,7 +21,7 @@ from workbench.plot import (
 )
 from workbench.racing.config import config_of
 from workbench.racing.curve import read_curve
-from workbench.racing.evaluation import PUBLISHED, mean_and_spread
+from workbench.racing.evaluation import mean_and_spread
 from workbench.racing.terms import WHERE
 from workbench.racing.views.selected import chosen_generation
 from workbench.selection import Selection
@@ -101,7 +101,6 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
             config.controller.tracks_per_solution,
             where,
         ),
-        ("World Models", PUBLISHED["World Models"], 100, "v0"),
     ]
     columns = (
         Column(
@@ -111,9 +110,7 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
         ),
         Column("Mean ± SD"),
         Column("Tracks", ","),
-        Column(
-            "Where", numeric=False, help="Stock CarRacing-v3, the fast simulator, or CarRacing-v0."
-        ),
+        Column("Where", numeric=False, help="Stock CarRacing-v3, or the fast simulator."),
     )
     chosen = chosen_generation(run, generation)
     note = f"After generation {generation:,}; validation chose generation {chosen:,}."
