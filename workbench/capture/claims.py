@@ -21,6 +21,7 @@ from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.survey import survey_job
 from workbench.capture.terms import CONDITIONS
 from workbench.paper import Claim, Verdict, against
+from workbench.progress import counted
 from workbench.selection import Selection
 from workbench.store import RunFolder
 
@@ -33,7 +34,7 @@ def claims(runs: Sequence[RunFolder], findings: Findings, detector: int) -> list
         findings: What the circuit finder found in the first.
         detector: The neuron that the figures show as its speed detector.
     """
-    confidence = 1 - LEVEL / _comparisons(runs)
+    confidence = 1 - LEVEL / max(_comparisons(runs), 1)
     return [
         *(claim for run in runs for claim in _table_claims(run, confidence)),
         _ideal_claim(runs[0], confidence),
@@ -48,8 +49,8 @@ def method(runs: Sequence[RunFolder]) -> str:
         "A verdict needs the paper's task and the paper's measure. Exceeded: our whole interval "
         "is better than the published number, allowing for its rounding. Reproduced: the interval "
         "reaches that number, or the stated behaviour appears. The intervals are widened by "
-        f"Bonferroni's method, so that the {_comparisons(runs)} that can be compared hold together "
-        "with 95% confidence. They are over the held-out episodes of one trained network, and say "
+        f"Bonferroni's method for this report's {counted(_comparisons(runs), 'comparisons')}, to "
+        "hold together at 95%. They are over the held-out episodes of one trained network, and say "
         "nothing of other seeds. The paper gives neither counts nor spread."
     )
 
@@ -57,7 +58,13 @@ def method(runs: Sequence[RunFolder]) -> str:
 def _comparisons(runs: Sequence[RunFolder]) -> int:
     """The cells of Table 1 for each run on the paper's task, and the ideal agent's reward."""
     comparable = [run for run in runs if not why_not_comparable(config_of(run).task)]
-    return len(comparable) * len(CONDITIONS) * len(MEASURE_TITLES) + 1
+    cells = len(comparable) * len(CONDITIONS) * len(MEASURE_TITLES)
+    return cells if _why_ideal_differs(runs[0]) else cells + 1
+
+
+def _why_ideal_differs(run: RunFolder) -> str:
+    """The planner knows the object's path, so what the inputs hide makes no difference to it."""
+    return why_not_comparable(config_of(run).task.model_copy(update={"blank": PAPERS_TASK.blank}))
 
 
 def _claim_about(
@@ -117,9 +124,7 @@ def _ideal_claim(run: RunFolder, confidence: float) -> Claim:
     what = "The ideal agent's reward"
     published = as_printed("ideal", "reward")
     ours = _stated(reward, 4, ideal.episodes)
-    # The planner knows the object's path, so what the inputs hide makes no difference to it.
-    task = config_of(run).task.model_copy(update={"blank": PAPERS_TASK.blank})
-    if changed_task := why_not_comparable(task):
+    if changed_task := _why_ideal_differs(run):
         return Claim(what, published, ours, "not comparable", changed_task)
     # Nothing beats an ideal agent, so a higher score is a disagreement too.
     agrees = against(reward.low, reward.high, published) == "reproduced"
