@@ -33,6 +33,7 @@ from shiboken6 import isValid
 from tests.gui.targets import name_of, targets_in
 from tests.gui.user import LEFT, drop
 from workbench import session, studies
+from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.runs.new_run import NewRunDialog
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
@@ -135,7 +136,7 @@ class Monkey:
         self._gesture()
         self.nested.stop()
         _pause(self.chance.choice((0, 0, 5, 20)))
-        if self.chance.random() < 0.15:
+        if self.chance.random() < (0.1 if QApplication.activeModalWidget() else 0.02):
             self._wait_for_workers()
         self.complaints |= {
             label.text()
@@ -164,8 +165,8 @@ class Monkey:
 
     def _wait_for_workers(self):
         """For a second or two, as some controls only appear with a preview or an analysis."""
-        if QApplication.activeModalWidget():
-            _pause(200)  # the export dialog lets typing settle before it draws
+        if isinstance(QApplication.activeModalWidget(), ExportDialog):
+            _pause(200)  # it lets typing settle before it draws
         for _ in range(30):
             if self.window.errands.busy or self.window.workspace.analyst.busy:
                 _pause(50)

@@ -50,7 +50,6 @@ def scenario_added_arms(user):
 def scenario_arms_from_the_filter(launch):
     user = launch("racing")
     user.turn_to("Filter")
-    user.wait_for_analyses()
     user.qtbot.mouseClick(user.control("filter-editor", "Train with this filter…"), LEFT)
     dialog = user.dialog(NewRunDialog)
     arms = dialog.arms.arms()
