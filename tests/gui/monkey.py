@@ -6,6 +6,7 @@ dialogs work as they do for a user. Uniform choices would seldom get several ste
 
 import random
 import shutil
+import time
 from collections import Counter, defaultdict
 from contextlib import contextmanager
 from unittest import mock
@@ -25,6 +26,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QLabel,
     QLineEdit,
+    QListWidget,
     QScrollArea,
     QTabWidget,
 )
@@ -136,8 +138,7 @@ class Monkey:
         self._gesture()
         self.nested.stop()
         _pause(self.chance.choice((0, 0, 5, 20)))
-        if self.chance.random() < (0.1 if QApplication.activeModalWidget() else 0.02):
-            self._wait_for_workers()
+        self._wait_for_workers()
         self.complaints |= {
             label.text()
             for label in self.window.findChildren(QLabel)
@@ -164,12 +165,16 @@ class Monkey:
         }
 
     def _wait_for_workers(self):
-        """For a second or two, as some controls only appear with a preview or an analysis."""
-        if isinstance(QApplication.activeModalWidget(), ExportDialog):
-            _pause(200)  # it lets typing settle before it draws
-        for _ in range(30):
-            if self.window.errands.busy or self.window.workspace.analyst.busy:
-                _pause(50)
+        """Now and then, as some controls only appear with a preview or an analysis."""
+        dialog, draw = QApplication.activeModalWidget(), self.chance.random()
+        if isinstance(dialog, ExportDialog):
+            never_saved = "file dialog (Save as)" not in self.coverage.windows
+            if never_saved or draw < 0.3:
+                _pause_while(lambda: isValid(dialog) and dialog.status.text() == "Drawing…", 10)
+        elif dialog and draw < 0.3:
+            _pause_while(lambda: self.window.errands.busy, 3)
+        elif draw < 0.02:
+            _pause_while(lambda: self.window.workspace.analyst.busy, 2)
 
     def _limit_training(self):
         threads = self.window.trainers.threads
@@ -203,6 +208,9 @@ class Monkey:
             key, modifier = self.chance.choice(KEYS), self.chance.choice(MODIFIERS)
             self.log(f"{scene}: {modifier.name} {key.name}")
             QTest.keyClick(top.windowHandle(), key, modifier)
+        elif draw < 0.2 and top is self.window.tray:  # which has no button to close it
+            self.log("close the tray")
+            top.close()
         elif draw < 0.155 and top is self.window:
             path = self.chance.choice(self._paths())
             self.log(f"drop {path}")
@@ -292,6 +300,9 @@ class Monkey:
         is_entry = target.area is not None or target.row is not None
         if target.right_click:
             _right_click(window, start)
+        elif is_entry and isinstance(widget, QListWidget):  # select several, or rename one
+            click = QTest.mouseDClick if draw < 0.2 else QTest.mouseClick
+            click(handle, LEFT, self.chance.choice(MODIFIERS[-3:]), middle)
         elif is_entry or isinstance(widget, QAbstractButton | QComboBox):
             if isinstance(widget, QAbstractButton):  # a check box may be wider than what it hears
                 middle = surface.mapTo(window, QPoint(area.left() + 8, area.center().y()))
@@ -344,6 +355,12 @@ def _pause(milliseconds):
     loop = QEventLoop()  # qWait would keep the GIL from the training thread
     QTimer.singleShot(milliseconds, loop.quit)
     loop.exec()
+
+
+def _pause_while(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while condition() and time.monotonic() < deadline:
+        _pause(20)
 
 
 def _brought_into_view(target):

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QGraphicsView,
     QHeaderView,
     QLineEdit,
+    QListWidget,
     QMenu,
     QMenuBar,
     QPlainTextEdit,
@@ -89,7 +90,7 @@ def _targets_under(parent, place):
         elif isinstance(widget, QTabBar):
             yield from _tabs(widget, place)
         else:
-            if isinstance(widget, QTreeWidget):
+            if isinstance(widget, QTreeWidget | QListWidget):
                 yield from _rows(widget, place)
             if isinstance(widget, CONTROLS) and not (
                 isinstance(widget, QHeaderView) and widget.isHidden()
@@ -113,13 +114,14 @@ def _tabs(bar, place):
 
 
 def _rows(view, place):
-    """A drop-down list's entries, or the runs in each group of the list of runs."""
+    """A list's entries, or the runs in each group of the list of runs."""
     model = view.model()
     rows = [model.index(row, 0) for row in range(model.rowCount())]
     if isinstance(view, QTreeWidget):
         rows = [model.index(row, 0, top) for top in rows for row in range(model.rowCount(top))]
     for row in rows:
-        yield Target(f"{place} > {_plain(row.data())}", view, view.isVisible(), row=row)
+        name = "a figure" if isinstance(view, QListWidget) else _plain(row.data())
+        yield Target(f"{place} > {name}", view, view.isVisible(), row=row)
 
 
 def _label(widget):

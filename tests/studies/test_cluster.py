@@ -7,6 +7,7 @@ import signal
 import socket
 from threading import Thread, Timer
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
@@ -115,9 +116,12 @@ def test_a_sweep_that_loses_its_jobs_says_why_and_keeps_its_summary(
         wait_until(lambda: has_points(tmp_path / "sweep/seed-0"))
         mishap(cluster)
 
-    with local_cluster(
-        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp"
-    ) as cluster:
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),  # to a closed scheduler
+        local_cluster(
+            n_workers=1, threads_per_worker=1, processes=False, protocol="tcp"
+        ) as cluster,
+    ):
         striker = Thread(target=strike)
         striker.start()
         options = ["--seeds", "2", "--dask", cluster.scheduler_address]

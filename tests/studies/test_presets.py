@@ -23,6 +23,31 @@ def test_what_the_paper_omits_is_marked():
     assert sources["neurons"] == sources["bounce"] == "paper"
 
 
+@pytest.mark.parametrize("name", preset_names())
+def test_every_setting_of_a_paper_has_a_value_to_be_held_against(name):
+    unanchored = [
+        setting.key
+        for setting in describe(load_preset(name).config)
+        if setting.origin != "ours" and not setting.origin_values and len(setting.choices) != 1
+    ]
+    assert unanchored == []
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "departures"),
+    [
+        ("capture-paper", {}, ["task.blank"]),
+        ("capture-paper", {"blank": "all", "discount": 0.5}, ["learner.discount"]),
+        ("racing-paper", {}, []),
+        ("racing-paper", {"vae_data": "cut"}, []),
+        ("racing-paper", {"vae_data": "blanked"}, ["filter.vae_data"]),
+    ],
+)
+def test_only_departures_from_the_paper_are_tagged_as_changed(name, changes, departures):
+    settings = describe(config_of(name, **changes))
+    assert [setting.key for setting in settings if setting.source == "changed"] == departures
+
+
 def test_settings_tags_a_value_as_the_papers_only_if_it_is(capsys):
     main(["settings", "racing-smoke", "--json"])
     tags = {key: fields["source"] for key, fields in json.loads(capsys.readouterr().out).items()}
