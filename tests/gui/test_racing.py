@@ -16,7 +16,7 @@ def test_each_study_shows_its_own_pages(user):
         user.turn_to(page)
         assert view in user.window.panels
         assert user.visible_panels() == set(user.window.panels)
-        assert all(panel.has_content for panel in user.window.panels.values())
+        user.wait(lambda: all(panel.has_content for panel in user.window.panels.values()))
     for page in ("World model", "Driving", "Training"):
         user.turn_to(page)
         assert user.visible_panels() == set(user.window.panels), "no other page's come back with it"
