@@ -160,6 +160,8 @@ def reproduce(
     if json:
         print_json(written)
     else:
+        for name, why in written["not_drawn"].items():
+            print(f"{name} was not drawn: {why}")
         print(f"Wrote the figures and tables; open {written['report']}")
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.store.events import EVENTS
 from workbench.store.experiment import PLAN, holds_experiment
-from workbench.store.folder import CHECKPOINTS, EPISODES, holds_run
+from workbench.store.finding import holds_run
+from workbench.store.folder import CHECKPOINTS, EPISODES
 from workbench.store.lock import LOCK
 from workbench.store.manifest import MANIFEST
 from workbench.store.stages import STAGES
