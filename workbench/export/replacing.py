@@ -70,8 +70,11 @@ class EarlierExport:
                 written[name] = old.written.get(name, _UNKNOWN)
         return written
 
-    def losses(self, contents: Mapping[Path, bytes]) -> Iterator[str]:
-        """Say, a sentence at a time, what writing these contents to the files would destroy."""
+    def losses(self, contents: Mapping[Path, bytes], recorded: Mapping[str, str]) -> Iterator[str]:
+        """Say, a sentence at a time, what writing `contents` to the files would destroy.
+
+        `recorded` is what `read_record` gave. The titles in a recipe that it lists are ours.
+        """
         old = self._old
         changing = [path for path in dict.fromkeys(self._files) if differs(path, contents[path])]
         if old is None:
@@ -83,8 +86,10 @@ class EarlierExport:
         results = [path for path in changing if path != self._files.recipe]
         doubts = [doubt for path in results if (doubt := self._doubt_about(path, old))]
         yield from doubts
-        if self._files.recipe in changing and self._loses_edits(old):
-            yield f"{self._files.recipe} may hold edits of yours that the new figure lacks"
+        recipe = self._files.recipe
+        is_ours = recorded.get(recipe.name) == short_hash(_read(recipe))
+        if recipe in changing and not is_ours and self._loses_edits(old):
+            yield f"{recipe} may hold edits of yours that the new figure lacks"
         if results and not doubts and (run := self._missing_run(old)):
             yield f"{results[0]} could not be made again, because its run {run} has gone"
 
@@ -159,11 +164,15 @@ class EarlierExport:
         return None
 
 
-def losses_by_record(contents: Mapping[Path, bytes], record: Path) -> Iterator[str]:
-    """Apply the rule to files that have no recipe. `record` is what `as_record` gave last time."""
-    hashes = {}
+def read_record(record: Path) -> dict[str, str]:
+    """Return what `as_record` wrote to this file, or nothing if it is missing or damaged."""
     with suppress(WorkbenchError, TypeError, ValueError):
-        hashes = dict(read_json(record))
+        return dict(read_json(record))
+    return {}
+
+
+def losses_by_record(contents: Mapping[Path, bytes], hashes: Mapping[str, str]) -> Iterator[str]:
+    """Apply the rule to files that have no recipe. `hashes` is what `read_record` gave."""
     for path, content in contents.items():
         if not differs(path, content):
             continue

@@ -54,7 +54,8 @@ class Export:
     def __init__(self) -> None:
         self._contents: dict[Path, bytes] = {}
         self._figures: list[tuple[Files, Recipe, Path | None]] = []
-        self._records: dict[Path, Mapping[Path, bytes]] = {}
+        self._without_recipes: Mapping[Path, bytes] = {}
+        self._recorded: dict[str, str] = {}
 
     def add_figure(
         self, recipe: Recipe, drawn: Sequence[Drawn], path: Path, source: Path | None = None
@@ -82,9 +83,14 @@ class Export:
         self._figures.append((files, recipe, source))
 
     def add_files(self, contents: Mapping[Path, bytes], record: Path) -> None:
-        """Add files that have no recipe. Their hashes go to the file `record`, beside them."""
-        self._add({**contents, record: replacing.as_record(contents)})
-        self._records[record] = contents
+        """Finish a folder with its files that have no recipe, after all of its figures.
+
+        The hashes of the whole export go to the file `record`, in the same folder.
+        """
+        self._add(contents)
+        self._add({record: replacing.as_record(self._contents)})
+        self._without_recipes = contents
+        self._recorded = replacing.read_record(record)
 
     def write(self, may_replace: Replace = Replace.REPRODUCIBLE) -> None:
         """Write every file, or raise `Refused` if that takes more than `may_replace` allows."""
@@ -109,9 +115,9 @@ class Export:
 
     def _losses(self) -> Iterator[str]:
         for files, recipe, source in self._figures:
-            yield from replacing.EarlierExport(files, recipe, source).losses(self._contents)
-        for record, contents in self._records.items():
-            yield from replacing.losses_by_record(contents, record)
+            earlier = replacing.EarlierExport(files, recipe, source)
+            yield from earlier.losses(self._contents, self._recorded)
+        yield from replacing.losses_by_record(self._without_recipes, self._recorded)
 
 
 def with_current_runs(recipe: Recipe, drawn: Sequence[Drawn]) -> Recipe:
