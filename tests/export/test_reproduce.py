@@ -226,7 +226,7 @@ def test_the_racing_curves_say_that_they_are_not_comparable(racing, figure):
 
 def test_evaluate_marks_each_published_racing_score():
     _, table = open_run("racing").evaluate(episodes=1, simulator="fast")
-    assert {row[-1].partition(".")[0] for row in table.rows[1:]} == {"Not comparable"}
+    assert {row[-1].partition(":")[0] for row in table.rows[1:]} == {"not comparable"}
 
 
 def test_a_run_of_format_1_gets_its_claims():

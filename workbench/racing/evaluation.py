@@ -81,14 +81,14 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
         Column("Against ours", numeric=False),
     )
     rows: list[tuple[Cell, ...]] = [("Ours", mean_and_spread(driven), WHERE[simulator], "")]
-    rows += [
-        (agent, score, "CarRacing-v0", f"Not comparable. {reasons[agent]}")
-        for agent, score in PUBLISHED.items()
-    ]
+    for agent, published in PUBLISHED.items():
+        differs = "task and measure" if agent in _MEANS_IN_TRAINING else "task"
+        rows.append((agent, published, "CarRacing-v0", f"not comparable: another {differs}"))
     note = (
         f"Mean ± SD over {count:,} held-out tracks, at generation {checkpoint:,}. "
         f"Median {np.median(driven):.1f}, lowest {driven.min():.1f}; "
-        f"{(driven < SOLVED).sum()} under {SOLVED}."
+        f"{(driven < SOLVED).sum()} under {SOLVED}. "
+        "The scores of Yamachi et al. are a generation's mean in training."
     )
     return report, Table(columns, rows, note=note)
 
