@@ -33,7 +33,9 @@ def _stored(path: Path, info: SerializationInfo) -> str:
     """Relative to the file, which also keeps the user's home folder out of what they share."""
     if path.is_relative_to(packaged("models")):
         return _BUNDLED + path.relative_to(packaged("models")).as_posix()
-    for ancestor in path.parents if info.context else ():
+    if info.context is None:
+        return path.as_posix()
+    for ancestor in path.parents:
         # Links that lead to the file are resolved. Those below it name the run and its arm.
         if info.context.is_relative_to(shared := ancestor.resolve()):
             relative = os.path.relpath(shared / path.relative_to(ancestor), info.context)
