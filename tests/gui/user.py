@@ -1,7 +1,7 @@
 """Works the window by clicks and keys, and reads what is on the screen."""
 
 import numpy as np
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import (
     QApplication,
@@ -27,7 +27,7 @@ def drop(window, path):
     data.setUrls([QUrl.fromLocalFile(path)])
     actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
     for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(600, 200), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+        event = kind(QPoint(600, 200), actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
         QApplication.sendEvent(window, event)
     return event.dropAction()
 
