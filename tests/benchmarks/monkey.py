@@ -3,7 +3,6 @@
 import argparse
 import faulthandler
 import sys
-import time
 import traceback
 
 from tests.benchmarks.report import finish, report
@@ -27,7 +26,7 @@ def measure(scratch, seed, events, verbose):
             print(text, flush=True)  # at once, as a crash may follow
         faults.append(text)
 
-    application, _collector, faults, slowest = pg.mkQApp(), GarbageCollector(), [], 0
+    application, _collector, faults = pg.mkQApp(), GarbageCollector(), []
     sys.excepthook = lambda *error: note_fault("".join(traceback.format_exception(*error)))
     serious = (QtMsgType.QtCriticalMsg, QtMsgType.QtFatalMsg)
     qInstallMessageHandler(lambda kind, _, text: kind in serious and note_fault(text))
@@ -43,9 +42,7 @@ def measure(scratch, seed, events, verbose):
                 window.open_path(
                     window.trainers.start(studies.load_preset(preset), scratch / preset, 0)
                 )
-            started = time.perf_counter()
             monkey.act()
-            slowest = max(slowest, time.perf_counter() - started)
     window.sessions.unsaved = False
     window.close()
     faulthandler.cancel_dump_traceback_later()
@@ -54,7 +51,7 @@ def measure(scratch, seed, events, verbose):
     report("platform and seed", f"{application.platformName()}, {seed}")
     report("events, and those during training", f"{events:,}, {monkey.while_training:,}")
     report_coverage(monkey)
-    report("the slowest event", f"{slowest:.1f} s")
+    report("the slowest event", "{:.1f} s, on {}".format(*monkey.slowest))
     count = len(faults) + len(monkey.complaints)
     report("exceptions", count, not count, "none")
 

@@ -37,6 +37,8 @@ from tests.gui.user import LEFT, drop
 from workbench import session, studies
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.runs.new_run import NewRunDialog
+from workbench.paths import user_runs
+from workbench.studies.importing import import_files
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
@@ -102,6 +104,7 @@ def monkey_on(window, scratch, seed):
     (scratch / "sweep.toml").write_text(
         'preset = "capture"\nseeds = 2\nepisodes = 6400\n[arms.base]\n[arms.flat]\ngap = 0\n'
     )
+    import_files(scratch / "theirs.csv", user_runs() / "imported-curve")
     np.savez(scratch / "frames.npz", obs=np.full((60, 64, 64, 3), 100, np.uint8))
     shutil.copy(session.examples()[0], scratch)
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
@@ -121,6 +124,7 @@ class Monkey:
         self.window, self.scratch, self.chance = window, scratch, random.Random(seed)
         self.coverage, self.complaints, self.links = Coverage(), set(), []
         self.while_training = 0
+        self.slowest = (0.0, "")  # seconds, and the control
         self.log = lambda line: None
         self._trained_for = Counter()
         self._last_used = None
@@ -134,10 +138,14 @@ class Monkey:
         self._limit_training()
         if self.chance.random() < 0.02:  # or its panels would all end up closed
             self.window.pages.reset_layout()
+        started = time.perf_counter()
         self.nested.start()
         self._gesture()
         self.nested.stop()
         _pause(self.chance.choice((0, 0, 5, 20)))
+        self.slowest = max(
+            self.slowest, (time.perf_counter() - started, self._last_used or "a key or a file")
+        )
         self._wait_for_workers()
         self.complaints |= {
             label.text()
@@ -303,6 +311,9 @@ class Monkey:
         elif is_entry and isinstance(widget, QListWidget):  # select several, or rename one
             click = QTest.mouseDClick if draw < 0.2 else QTest.mouseClick
             click(handle, LEFT, self.chance.choice(MODIFIERS[-3:]), middle)
+            if draw > 0.5:
+                key = self.chance.choice((Key.Key_Up, Key.Key_Down))
+                QTest.keyClick(handle, key, Modifier.ShiftModifier)
         elif is_entry or isinstance(widget, QAbstractButton | QComboBox):
             if isinstance(widget, QAbstractButton):  # a check box may be wider than what it hears
                 middle = surface.mapTo(window, QPoint(area.left() + 8, area.center().y()))

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QDockWidget,
     QFileDialog,
+    QFormLayout,
     QGraphicsView,
     QHeaderView,
     QLineEdit,
@@ -129,6 +130,9 @@ def _label(widget):
         return _plain(widget.accessibleName())
     if isinstance(widget, QAbstractButton):
         return _plain(widget.text())
+    form = widget.parentWidget().layout()
+    if isinstance(form, QFormLayout) and (label := form.labelForField(widget)):
+        return _plain(label.text())
     if isinstance(widget, QComboBox):
         return f"list of {_plain(widget.itemText(0))}"
     return type(widget).__name__
