@@ -17,7 +17,7 @@ from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
-    QAbstractItemView,
+    QAbstractScrollArea,
     QAbstractSpinBox,
     QApplication,
     QComboBox,
@@ -290,9 +290,12 @@ class Monkey:
             * (leaving if isinstance(target.widget.parentWidget(), QDialogButtonBox) else 1)
             for target in usable
         ]
-        (target,) = self.chance.choices(usable, odds)
-        surface, area = _brought_into_view(target)
-        if area.isEmpty():
+        for target in self.chance.choices(usable, odds, k=20):
+            surface, area = brought_into_view(target)
+            if not area.isEmpty():  # as it is for a panel behind another one's tab
+                break
+        else:
+            QTest.keyClick(top.windowHandle(), Key.Key_Escape)
             return
         self.log(f"{scene}: {target.name}")
         self.coverage.use(scene, target.name)
@@ -374,14 +377,17 @@ def _pause_while(condition, seconds):
         _pause(20)
 
 
-def _brought_into_view(target):
+def brought_into_view(target):
     """The widget that takes the mouse, and the part of it that shows the target."""
     widget = parent = target.widget
     while parent := parent.parentWidget():
         if isinstance(parent, QScrollArea) and parent.window() is widget.window():
             parent.ensureWidgetVisible(widget)
-    surface = widget.viewport() if isinstance(widget, QAbstractItemView) else widget
-    area = surface.rect() if surface.isWindow() else surface.visibleRegion().boundingRect()
+    surface = widget.viewport() if isinstance(widget, QAbstractScrollArea) else widget
+    area, outer = surface.rect(), surface  # visibleRegion would leave out what its children cover
+    while not outer.isWindow():
+        outer = outer.parentWidget()
+        area &= outer.rect().translated(surface.mapFrom(outer, QPoint()))
     if target.row is not None:
         widget.scrollTo(target.row)
         return surface, area & widget.visualRect(target.row)

@@ -27,6 +27,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from workbench.gui.panels.placeholder import Placeholder
+
 CONTROLS = (
     QAbstractButton,
     QAbstractItemView,
@@ -93,12 +95,17 @@ def _targets_under(parent, place):
         else:
             if isinstance(widget, QTreeWidget | QListWidget):
                 yield from _rows(widget, place)
-            if isinstance(widget, CONTROLS) and not (
-                isinstance(widget, QHeaderView) and widget.isHidden()
-            ):
+            if isinstance(widget, CONTROLS) and not _never_shown(widget):
                 yield Target(f"{place} > {_label(widget)}", widget, usable)
             if not isinstance(widget, COMPOUND):
                 yield from _targets_under(widget, place)
+
+
+def _never_shown(widget):
+    """A list's hidden header, or the button of a panel that is not waiting for an analysis."""
+    if isinstance(widget.parentWidget(), Placeholder):
+        return not widget.isVisible()
+    return isinstance(widget, QHeaderView) and widget.isHidden()
 
 
 def _entries(menu, place):

@@ -9,7 +9,8 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.monkey import monkey_on
+from tests.gui.monkey import brought_into_view, monkey_on
+from tests.gui.targets import targets_in
 from tests.gui.user import LEFT
 from tests.support import TINY, examples_in
 from workbench import studies
@@ -56,6 +57,15 @@ def test_random_clicks_and_keys_raise_nothing(user, tmp_path):
     assert not monkey.complaints
     assert monkey.while_training
     assert len(monkey.coverage.used) > 40
+
+
+def test_the_monkey_can_point_at_every_control_of_a_page(user):
+    unreachable = [
+        target.name
+        for target in targets_in(user.window)
+        if target.usable and brought_into_view(target)[1].isEmpty()
+    ]
+    assert unreachable == []
 
 
 def test_the_monkey_can_neither_quit_nor_open_a_link(user, tmp_path):
