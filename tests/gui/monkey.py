@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFileDialog,
+    QGraphicsView,
     QLabel,
     QLineEdit,
     QListWidget,
@@ -55,6 +56,7 @@ MODIFIERS = (*[Modifier.NoModifier] * 3, Modifier.ShiftModifier, Modifier.Contro
 TEXTS = ("", "0", "1", "2", "5", "40", "0.5", "-1", "1e99", "nan", "a", "<b>$x_", "episodes = 640")
 
 NEVER_TRIED, LEADS_TO_UNTRIED, NOT_TRIED_HERE = 40, 10, 4  # odds, beside 1 for any other target
+PLOT = 5  # a further factor, as one plot holds many things to click and drag
 TRAINING_EVENTS = 200  # after which a run is stopped, as some presets take days
 
 
@@ -287,6 +289,7 @@ class Monkey:
         odds = [
             self.coverage.odds(scene, target.name)
             / namesakes[target.name]
+            * (PLOT if isinstance(target.widget, QGraphicsView) else 1)
             * (leaving if isinstance(target.widget.parentWidget(), QDialogButtonBox) else 1)
             for target in usable
         ]
