@@ -27,7 +27,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Slider(Number):
-    pass
+    stops: Sequence[float] = ()  # the values that it can take, where they are not evenly spaced
 
 
 @dataclass(frozen=True)

@@ -21,18 +21,21 @@ def _lower_keys(fields: Any) -> Any:
     }
 
 
-def _cuts_as_zeroing(value: Any) -> Any:
-    """In format 1 a cut set the weight to 0. Since then it keeps the connection's mean."""
+def _from_format_1(value: Any) -> Any:
+    """What a session or a recipe meant in format 1, in today's terms."""
     if isinstance(value, list):
-        return [_cuts_as_zeroing(item) for item in value]
+        return [_from_format_1(item) for item in value]
     if not isinstance(value, dict):
         return value
-    migrated = {key: _cuts_as_zeroing(item) for key, item in value.items()}
-    for key, item in migrated.items():
-        if key.strip().lower() == "intervention" and isinstance(item, dict):
-            intervention = _lower_keys(item)
-            if intervention.get("kind") == "cut":
-                migrated[key] = intervention | {"kind": "zero"}
+    migrated = {key: _from_format_1(item) for key, item in value.items()}
+    part = _lower_keys(migrated)
+    intervention, selection = part.get("intervention"), part.get("selection", {})
+    if isinstance(intervention, dict) and intervention.get("kind") == "cut":
+        return part | {"intervention": intervention | {"kind": "zero"}}  # it set the weight to 0
+    if part.get("view") in ("learning-curve", "compare-curves") and isinstance(selection, dict):
+        knobs = selection.get("knobs", [])
+        if isinstance(knobs, list):  # no curve was smoothed
+            return part | {"selection": selection | {"knobs": [*knobs, ["smooth", 1]]}}
     return migrated
 
 
@@ -68,7 +71,7 @@ class Document(Part):
                 f"{path} is in {cls.KIND} format {version}; upgrade workbench to open it"
             )
         if version < 2:
-            fields = _cuts_as_zeroing(fields)
+            fields = _from_format_1(fields)
         try:
             return cls.model_validate(fields, context=path.resolve().parent)
         except ValidationError as error:

@@ -27,6 +27,7 @@ class Line:
     width: float = 1.5
     opacity: float = 1.0
     label: str = ""
+    name: str = ""  # in the exported numbers, of a line that has no label
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,27 @@ def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
     margin = share * (high - low) or 0.5
     return float(low - margin), float(high + margin)
+
+
+def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.ndarray, np.ndarray]:
+    """The points to paint of a line, between these x limits.
+
+    Of a long curve, that is the lowest and the highest in each of so many stretches. It looks
+    the same, and paints a hundred times as fast.
+    """
+    x, y = np.asarray(line.x, float), np.asarray(line.y, float)
+    if len(x) <= 4 * stretches or not (x[1:] >= x[:-1]).all() or np.isnan(y).any():
+        return x, y
+    first, last = np.searchsorted(x, limits)
+    x, y = x[max(first - 1, 0) : last + 1], y[max(first - 1, 0) : last + 1]
+    if len(x) <= 4 * stretches:
+        return x, y
+    starts = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], stretches)))
+    ends = np.r_[starts[1:], len(x)] - 1
+    lowest, highest = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
+    rises = y[ends] >= y[starts]
+    pairs = np.where(rises, [lowest, highest], [highest, lowest])
+    return np.ravel([x[starts], x[ends]], "F"), np.ravel(pairs, "F")
 
 
 def visible(line: Line) -> Line | Points:

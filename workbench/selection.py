@@ -32,6 +32,7 @@ class Selection:
     scenario: Turned = ()  # what differs from the saved episode's
     intervention: Intervention = field(default_factory=Intervention)
     knobs: Turned = ()
+    series: str = "reward"  # of a learning curve or a comparison
     opens_at: int | None = None  # a step that a click asks the window to go to, once
 
     def read(self, knob: Knob) -> float:

@@ -189,4 +189,5 @@ def _explain(error: ValidationError, settings: dict[str, Setting]) -> str:
     key = f"{where[0]}.{where[-1]}" if len(where) > 1 else "".join(map(str, where))
     if key in settings:
         return f"{key} must be {settings[key].allowed}, not {first['input']}"
-    return f"{key}: {first['msg'].removeprefix('Value error, ')}"
+    reason = first["msg"].removeprefix("Value error, ")
+    return f"{key}: {reason}" if key else reason

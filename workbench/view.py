@@ -22,6 +22,7 @@ class View:
     # One run; or that and the ticked ones; or all those of their experiments too.
     takes: Literal["run", "overlay", "experiment"] = "run"
     knobs: tuple[Knob, ...] = ()
+    reads_series: bool = False  # whether it shows the selection's series
     intervenes: bool = False  # whether it shows the selection's intervention
     # The analysis that `draw` asks for, if any. The window runs it in the background first.
     needs: Callable[[RunFolder, Selection], Job[Any] | None] | None = None

@@ -1,16 +1,17 @@
 """Arms side by side: the views that every study has, and the same as JSON values."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from workbench.analysis import curves
 from workbench.analysis.arms import Arm, Measures, arms_of, differing_settings
 from workbench.analysis.differences import Difference, differences
 from workbench.analysis.statistics import Estimate
-from workbench.analysis.timelines import AGAINST, Ruler
-from workbench.colours import Colour, series_style
-from workbench.controls import Choice
+from workbench.colours import Colour
 from workbench.errors import WorkbenchError
 from workbench.plot import (
     Axis,
@@ -24,18 +25,17 @@ from workbench.plot import (
     Table,
     Text,
     Verbatim,
-    band,
     padded,
-    visible,
 )
 from workbench.selection import Selection
 from workbench.store import RunFolder
+from workbench.store.series import REWARD
 from workbench.view import Page, View
 
 PAGE = Page(
     "Compare",
     left={"compare-settings": 400},
-    centre={"compare-curves": 370, "compare-table": 270},
+    centre={"compare-curves": 430, "compare-table": 250},
     right={"compare-scores": 335, "compare-differences": 305},
     compares=True,
 )
@@ -50,23 +50,26 @@ _MANY_SEEDS = 14  # fewer miss an outcome that befalls one run in five over 5% o
 
 def views(measures: Measures) -> tuple[View, ...]:
     def view(
-        name: str, title: str, draw: Callable[[list[Arm], Measures], Any], **options: Any
+        name: str, title: str, draw: Callable[[list[Arm], Measures], Any], **kind: Any
     ) -> View:
-        return View(
-            name,
-            title,
-            lambda runs, _: draw(arms_of(runs, measures), measures),
-            takes="experiment",
-            **options,
-        )
+        def of_arms(runs: Sequence[RunFolder], selection: Selection) -> Any:
+            return draw(arms_of(runs, measures, selection.series), measures)
+
+        return View(name, title, of_arms, takes="experiment", reads_series=True, **kind)
+
+    def over_seeds(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+        arms = arms_of(runs, measures, selection.series)
+        plot = curves.over_seeds(arms, measures, selection)
+        return replace(plot, note=" ".join([plot.note, *_task_notes(arms)]))
 
     return (
         View(
             "compare-curves",
             "Curves over seeds",
-            lambda runs, selection: curves(arms_of(runs, measures), measures, selection),
+            over_seeds,
             takes="experiment",
-            knobs=(AGAINST,),
+            knobs=curves.KNOBS,
+            reads_series=True,
         ),
         view("compare-scores", "Final scores", final_scores),
         view("compare-differences", "Differences", differences_plot),
@@ -76,9 +79,10 @@ def views(measures: Measures) -> tuple[View, ...]:
     )
 
 
-def report(runs: Sequence[RunFolder], measures: Measures) -> tuple[dict[str, Any], list[Table]]:
-    arms = arms_of(runs, measures)
-
+def report(
+    runs: Sequence[RunFolder], measures: Measures, series: str = REWARD
+) -> tuple[dict[str, Any], list[Table]]:
+    arms = arms_of(runs, measures, series)
     against_baseline = [None, *map(_as_json, differences(arms))]
 
     def of_arm(arm: Arm, difference: dict[str, Any] | None) -> dict[str, Any]:
@@ -107,6 +111,7 @@ def report(runs: Sequence[RunFolder], measures: Measures) -> tuple[dict[str, Any
 
 def _as_json(difference: Difference) -> dict[str, Any]:
     return {
+        "baseline": difference.baseline.name,
         "mean": difference.estimate.value,
         "interval": (difference.estimate.low, difference.estimate.high),
         "paired": difference.paired,
@@ -115,55 +120,6 @@ def _as_json(difference: Difference) -> dict[str, Any]:
         "verdict": difference.verdict,
         "changed_task": difference.changed_task,
     }
-
-
-def curves(arms: list[Arm], measures: Measures, selection: Selection) -> Plot:
-    """Where some seeds have ended, the line goes on with the others, and the note says so."""
-    timelines = [list(map(measures.timeline, arm.runs)) for arm in arms]
-    if not any(len(each["reward"]) for own in timelines for each in own):
-        raise WorkbenchError("No run has a learning curve yet.")
-    ruler = Ruler.chosen([each for own in timelines for each in own], selection)
-    bands: list[Mark] = []
-    lines: list[Mark] = []
-    notes, ends, values = (
-        ["Lines: the mean over seeds. Bands: the lowest to the highest seed."],
-        [0.0],
-        [np.zeros(1)],
-    )
-    for index, (arm, own) in enumerate(zip(arms, timelines, strict=True)):
-        each = sorted(
-            (curve for curve in map(ruler.points, own) if len(curve[0])),
-            key=lambda curve: curve[0][-1],
-        )
-        if not each:
-            notes += [ruler.lacks(arm.name)] * (ruler.name not in own[0])
-            continue
-        x, (colour, dash) = each[-1][0], series_style(index)
-        if not all(np.array_equal(at, x[: len(at)]) for at, _ in each):
-            notes.append(f"“{arm.name}” is interpolated, as its seeds' points differ.")
-        y = np.array([np.interp(x, *curve, left=np.nan, right=np.nan) for curve in each])
-        bands.append(
-            band(
-                x,
-                np.nanmin(y, axis=0),
-                np.nanmax(y, axis=0),
-                colour,
-                opacity=0.3 / np.sqrt(len(arms) + 1),
-            )
-        )
-        label = Verbatim(f"{arm.name} (n = {len(each)})")
-        lines.append(visible(Line(x, np.nanmean(y, axis=0), colour, dash, 1.3, label=label)))
-        if each[0][0][-1] < x[-1]:
-            notes.append(f"“{arm.name}” has fewer seeds after {each[0][0][-1]:,.6g}.")
-        ends.append(float(x[-1]))
-        values.append(y.ravel())
-    return Plot(
-        x=Axis(ruler.label, (0, 1.02 * max(ends) or 1)),
-        y=Axis("Mean reward", padded(np.concatenate(values))),
-        marks=[*bands, *lines],
-        controls=[[Choice.of("Against", AGAINST, selection)]],
-        note=" ".join([*notes, *_task_notes(arms)]),
-    )
 
 
 def final_scores(arms: list[Arm], measures: Measures) -> Plot:
@@ -201,7 +157,8 @@ def differences_plot(arms: list[Arm], measures: Measures) -> Plot:
         if difference.verdict not in _VERDICT_STYLES
     ]
     names = [difference.arm.name for difference in found]
-    return _lanes(names, marks, f"Score less that of “{arms[0].name}”", _differences_note(found))
+    baseline = "its baseline" if _other_baselines(found) else f"“{arms[0].name}”"
+    return _lanes(names, marks, f"Score less that of {baseline}", _differences_note(found))
 
 
 def summary_table(arms: list[Arm], measures: Measures) -> Table:
@@ -215,8 +172,8 @@ def summary_table(arms: list[Arm], measures: Measures) -> Table:
         (
             Verbatim(arm.name),
             len(arm.scores),
-            stated(arm.estimate(), measures.decimals),
-            stated(arm.interquartile_mean(), measures.decimals),
+            stated(arm.estimate(), _decimals(arms, measures)),
+            stated(arm.interquartile_mean(), _decimals(arms, measures)),
         )
         for arm in arms
     ]
@@ -236,13 +193,14 @@ def verdict_table(arms: list[Arm], measures: Measures) -> Table:
         (
             Verbatim(difference.arm.name),
             _seed_count(difference),
-            stated(difference.estimate, measures.decimals),
+            stated(difference.estimate, _decimals(arms, measures)),
             difference.p_value,
             _verdict_text(difference),
         )
         for difference in found
     ]
-    return Table(columns, rows, note=f"Against “{arms[0].name}”. {_differences_note(found)}")
+    against = "" if _other_baselines(found) else f"Against “{arms[0].name}”. "
+    return Table(columns, rows, note=against + _differences_note(found))
 
 
 def settings_table(arms: list[Arm], measures: Measures) -> Table:
@@ -297,7 +255,9 @@ def _seed_count(difference: Difference) -> Cell:
 
 
 def _scores_note(arms: list[Arm]) -> str:
-    sentences = [_measured(arms), *_task_notes(arms), "95% intervals over seeds, by Student's t."]
+    sentences = [_measured(arms), *_task_notes(arms), *_length_note(arms)]
+    if any(len(arm.scores) > 1 for arm in arms):
+        sentences.append("95% intervals over seeds, by Student's t.")
     sentences += _few_seeds_note([len(arm.scores) for arm in arms])
     return " ".join([*sentences, *_left_out_notes(arms)])
 
@@ -305,7 +265,9 @@ def _scores_note(arms: list[Arm]) -> str:
 def _differences_note(found: list[Difference]) -> str:
     arms = [found[0].baseline, *(difference.arm for difference in found)]
     subtracted = [difference for difference in found if not np.isnan(difference.estimate.value)]
-    sentences = _task_notes(arms)
+    sentences = [*_task_notes(arms), *_length_note(arms)]
+    if _other_baselines(found):
+        sentences.append("Each arm's baseline is the first arm on its own environment.")
     if any(difference.verdict == "measured differently" for difference in found):
         sentences.append(_measured(arms))
     if any(difference.paired for difference in subtracted):
@@ -313,12 +275,12 @@ def _differences_note(found: list[Difference]) -> str:
     sentences += [
         f"“{difference.arm.name}” is unpaired, with Welch's 95% interval."
         for difference in subtracted
-        if not difference.paired
+        if not difference.paired and not np.isnan(difference.estimate.low)
     ]
     if (tested := sum(difference.obstacle is None for difference in found)) > 1:
         sentences.append(f"Verdicts allow for {tested} comparisons (Holm); the intervals do not.")
     counts = [
-        len(difference.by_seed) or min(len(difference.arm.scores), len(arms[0].scores))
+        len(difference.by_seed) or min(len(difference.arm.scores), len(difference.baseline.scores))
         for difference in subtracted
     ]
     return " ".join([*sentences, *_few_seeds_note(counts), *_left_out_notes(arms)])
@@ -337,11 +299,32 @@ def _few_seeds_note(counts: list[int]) -> list[str]:
 
 def _task_notes(arms: list[Arm]) -> list[str]:
     notes = []
+    if len({arm.environment for arm in arms} - {""}) > 1:
+        notes.append("The environments differ, and scores compare only within one.")
     for arm in arms[1:]:
         for name, value in arm.task.items():
             if value != arms[0].task.get(name, value):
                 notes.append(f"The tasks differ: “{arm.name}” has {name} = {value}.")
     return notes
+
+
+def _length_note(arms: list[Arm]) -> list[str]:
+    """A log that ends early is scored early, and nothing in it says that it was cut short."""
+    ends = [end for arm in arms for end in arm.ends]
+    lengths = [length for _, length in ends]
+    if len({axis for axis, _ in ends}) != 1 or min(lengths) >= 0.8 * max(lengths):
+        return []
+    return [f"The runs differ in length: from {min(lengths):,.10g} to {max(lengths):,.10g}."]
+
+
+def _other_baselines(found: list[Difference]) -> bool:
+    return any(difference.baseline is not found[0].baseline for difference in found)
+
+
+def _decimals(arms: list[Arm], measures: Measures) -> int:
+    """Enough for three digits of the largest score."""
+    largest = max((abs(score) for arm in arms for score in arm.scores.values()), default=0)
+    return max(measures.decimals, 2 - math.floor(math.log10(largest or 1)))
 
 
 def _left_out_notes(arms: list[Arm]) -> list[str]:

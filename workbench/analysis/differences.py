@@ -10,7 +10,13 @@ from workbench.analysis.arms import ENOUGH_SEEDS, Arm
 from workbench.analysis.statistics import Estimate
 
 Verdict = Literal[
-    "higher", "lower", "not told apart", "too few seeds", "measured differently", "no finished run"
+    "higher",
+    "lower",
+    "not told apart",
+    "too few seeds",
+    "measured differently",
+    "different environments",
+    "no finished run",
 ]
 _NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
 
@@ -53,8 +59,11 @@ class Difference:
 
 
 def differences(arms: Sequence[Arm]) -> list[Difference]:
-    """Each later arm against the first."""
-    uncorrected = [_difference(arm, arms[0]) for arm in arms[1:]]
+    """Each later arm against the first; or against the first of its own environment, if any."""
+    uncorrected = []
+    for index, arm in enumerate(arms[1:], start=1):
+        same = (other for other in arms[:index] if other.environment == arm.environment != "")
+        uncorrected.append(_difference(arm, next(same, arms[0])))
     p_values = seeds.holm([difference.p_value for difference in uncorrected])
     return [
         replace(difference, p_value=p_value)
@@ -65,11 +74,14 @@ def differences(arms: Sequence[Arm]) -> list[Difference]:
 def _difference(arm: Arm, baseline: Arm) -> Difference:
     if not arm.scores or not baseline.scores:
         return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "no finished run")
+    if arm.environment and baseline.environment and arm.environment != baseline.environment:
+        return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "different environments")
     if arm.measure != baseline.measure:
         return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "measured differently")
 
     count = min(len(arm.scores), len(baseline.scores))
-    shared = [seed for seed in arm.scores if seed in baseline.scores]
+    can_pair = arm.has_real_seeds and baseline.has_real_seeds
+    shared = [seed for seed in arm.scores if can_pair and seed in baseline.scores]
     # Pairing uses only the shared seeds, so it must not throw most of the evidence away.
     if len(shared) >= min(ENOUGH_SEEDS, count / 2):
         count = len(shared)

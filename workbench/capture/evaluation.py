@@ -15,6 +15,7 @@ from workbench.capture.terms import CAUGHT, CONDITIONS
 from workbench.errors import WorkbenchError
 from workbench.plot import Cell, Column, Table, Verbatim
 from workbench.store import Arrays, RunFolder
+from workbench.store.series import SeriesTable
 from workbench.trial import Trial
 
 HELD_OUT_EPISODES, HELD_OUT_SEED = 10_000, 0
@@ -134,7 +135,12 @@ def _task_of(run: RunFolder) -> dict[str, object]:
     return dict(config_of(run).task)
 
 
-MEASURES = Measures(config_of, read_curve, final_score, decimals=3, task=_task_of)
+def _tables(run: RunFolder) -> list[SeriesTable]:
+    curve = {name: values.astype(float) for name, values in read_curve(run).items()}
+    return [SeriesTable({axis: curve.pop(axis) for axis in ("episodes", "seconds")}, curve)]
+
+
+MEASURES = Measures(config_of, _tables, final_score, decimals=3, task=_task_of)
 
 
 def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:

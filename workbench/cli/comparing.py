@@ -6,20 +6,22 @@ from workbench.cli.printing import print_json, print_table
 from workbench.errors import WorkbenchError
 
 
-def compare(*runs: str, json: bool = False) -> None:
+def compare(*runs: str, series: str = "reward", json: bool = False) -> None:
     """Set arms side by side, with intervals over their seeds. The first is the baseline.
 
     Parameters
     ----------
     runs
         Sweeps, folders of seeds or single runs, or the name of a bundled one.
+    series
+        Compare the final value of this series, in place of the score.
     json
         Print JSON.
     """
     if not runs:
         raise WorkbenchError("compare needs runs, as in: compare filter-study")
     opened = studies.open_runs(runs)
-    report, tables = comparison.report(opened, studies.study_of(opened).measures)
+    report, tables = comparison.report(opened, studies.study_of(opened).measures, series)
     if json:
         print_json(report)
         return

@@ -1,5 +1,6 @@
 """`figure` and `reproduce`."""
 
+import dataclasses
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from workbench.export.recipe import MOST_PANELS, Panel, Recipe
 from workbench.export.styles import style_named, styles
 from workbench.export.writing import Replace
 from workbench.selection import Knob, Selection
+from workbench.textfiles import readable
 from workbench.view import View
 
 Language = Literal["en", "ja"]
@@ -72,7 +74,7 @@ def figure(
     neuron
         The selected neuron.
     knobs
-        KEY=VALUE for what the panel lets you change, such as speed=0.5 or temperature=0.
+        KEY=VALUE for what the panel lets you change, such as speed=0.5, series=NAME or smooth=21.
     list_names
         Name the figures and the styles.
     json
@@ -197,11 +199,16 @@ def _panels(
 
 def _turned(selection: Selection, views: list[View], changes: list[str]) -> Selection:
     knobs = {knob.name: knob for view in views for knob in view.knobs}
+    settable = ["series", *knobs] if any(view.reads_series for view in views) else list(knobs)
     for key, text in map(key_and_value, changes):
-        if (knob := knobs.get(key.strip().lower())) is None:
-            names = ", ".join([*list(knobs)[:8], *["…"] * (len(knobs) > 8)]) or "nothing"
+        name = key.strip().lower()
+        if name not in settable:
+            names = ", ".join([*settable[:8], *["…"] * (len(settable) > 8)]) or "nothing"
             raise WorkbenchError(f"This figure has no {key!r} to set; it takes {names}")
-        selection = selection.turned(knob, _value(knob, text))
+        if name == "series":
+            selection = dataclasses.replace(selection, series=readable(text.strip()))
+        else:
+            selection = selection.turned(knobs[name], _value(knobs[name], text))
     return selection
 
 
@@ -221,5 +228,5 @@ def _value(knob: Knob, text: str) -> float:
             return value
     raise WorkbenchError(
         f"{knob.name} must be a {'whole ' * (knob.step >= 1)}number from {knob.low:g} to "
-        f"{knob.high:g}, not {text!r}"
+        f"{knob.high:.10g}, not {text!r}"
     )

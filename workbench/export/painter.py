@@ -8,8 +8,9 @@ from matplotlib.path import Path
 
 from workbench.colours import DASH_PATTERNS, ON_LIGHT
 from workbench.export.styles import Style
-from workbench.plot import HeatMap, Image, Labelled, Line, Points, Polygon, Text
+from workbench.plot import HeatMap, Image, Labelled, Line, Points, Polygon, Text, thinned
 
+_STRETCHES = 2000  # of a long line: as many as a double column has dots at 300 dpi
 _MARKERS = {"circle": "o", "square": "s", "up": "^", "down": "v", "left": "<", "right": ">"}
 _ANCHORS = {"above": "bottom", "on": "center_baseline", "below": "top"}
 
@@ -29,8 +30,7 @@ def paint(axes: Axes, mark: Labelled | Text | Image | HeatMap, layer: int, style
         case Line():
             pattern = DASH_PATTERNS[mark.dash]
             return axes.plot(
-                mark.x,
-                mark.y,
+                *thinned(mark, sorted(axes.get_xlim()), _STRETCHES),
                 color=colour,
                 alpha=mark.opacity,
                 linewidth=mark.width * unit,

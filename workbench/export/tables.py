@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 
 import numpy as np
@@ -92,19 +92,16 @@ def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
     """A row for each point. A picture's are its pixels' centres, with their value or colour."""
     if isinstance(drawn[0].content, Table):
         return as_csv(drawn[0].content)
-    rows: list[Sequence[Cell]] = [("panel", "mark", "kind", "series", "x", "y", "value")]
-    for letter, each in zip(ascii_lowercase, drawn, strict=False):
-        assert isinstance(each.content, Plot)
-        for index, mark in enumerate(each.content.marks_at(each.step)):
+    parts = [_csv([("panel", "mark", "kind", "series", "x", "y", "value")])]
+    for letter, panel in zip(ascii_lowercase, drawn, strict=False):
+        assert isinstance(panel.content, Plot)
+        for index, mark in enumerate(panel.content.marks_at(panel.step)):
             if isinstance(mark, Labelled | Image | HeatMap):
-                series = (
-                    mark.scale.label if isinstance(mark, HeatMap) else getattr(mark, "label", "")
-                )
-                rows += [
-                    (letter, index, type(mark).__name__.lower(), series, *point)
-                    for point in _points(mark)
-                ]
-    return _csv(rows)
+                names = _csv([(letter, index, type(mark).__name__.lower(), _name_of(mark), "")])
+                start = names.decode("utf-8-sig").removesuffix("\r\n")
+                # Only numbers are left, which need no quoting, and a curve may have millions.
+                parts.append("".join([start + point for point in _points(mark)]).encode())
+    return b"".join(parts)
 
 
 def as_spreadsheet_text(text: str) -> str:
@@ -116,12 +113,17 @@ def as_spreadsheet_text(text: str) -> str:
     )
 
 
-def _points(mark: Labelled | Image | HeatMap) -> Iterator[tuple[Cell, Cell, Cell]]:
+def _name_of(mark: Labelled | Image | HeatMap) -> str:
+    if isinstance(mark, HeatMap):
+        return mark.scale.label
+    return getattr(mark, "label", "") or getattr(mark, "name", "")
+
+
+def _points(mark: Labelled | Image | HeatMap) -> list[str]:
+    """The end of each point's row: x, y, the value and the line's end. NaN is an empty cell."""
     if isinstance(mark, Labelled):
-        return (
-            (x, y, "")
-            for x, y in zip(np.asarray(mark.x).tolist(), np.asarray(mark.y).tolist(), strict=True)
-        )
+        points = zip(np.asarray(mark.x).tolist(), np.asarray(mark.y).tolist(), strict=True)
+        return [f"{x},{y},\r\n".replace("nan", "") for x, y in points]
     values = (
         mark.values
         if isinstance(mark, HeatMap)
@@ -131,11 +133,11 @@ def _points(mark: Labelled | Image | HeatMap) -> Iterator[tuple[Cell, Cell, Cell
         np.linspace(*ends, 2 * count + 1)[1::2].round(9).tolist()
         for ends, count in zip((mark.y, mark.x), values.shape, strict=True)
     )
-    return (
-        (across, up, value)
+    return [
+        f"{across},{up},{value}\r\n".replace("nan", "")
         for up, row in zip(y, values.tolist(), strict=True)
         for across, value in zip(x, row, strict=True)
-    )
+    ]
 
 
 def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:

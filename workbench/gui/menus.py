@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 from workbench import __version__, session, studies
 from workbench.gui import dialogs
 from workbench.gui.figures.exporting import export_view, reproduce_paper
-from workbench.gui.runs.importing import ask_to_import
 from workbench.gui.theme import DARK, LIGHT
 from workbench.gui.widgets import new_action
 
@@ -53,7 +52,9 @@ def build_menus(window: "MainWindow") -> list[QAction]:
     file.addActions([browser.new, browser.open])
     for what, is_folder in (("&file", False), ("fol&der", True)):
         file.addAction(
-            new_action(window, f"Import a {what}…", partial(ask_to_import, window, is_folder))
+            new_action(
+                window, f"Import a {what}…", partial(window.importer.ask_for_path, is_folder)
+            )
         )
     file.addAction(
         new_action(window, "Open &session…", window.sessions.ask_to_open, "Ctrl+Shift+O")

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
@@ -25,7 +27,7 @@ from workbench.gui.panels.pages import Pages
 from workbench.gui.preferences import preferences
 from workbench.gui.runs.browser import RunBrowser
 from workbench.gui.runs.catalogue import Catalogue, Entry
-from workbench.gui.runs.importing import import_path
+from workbench.gui.runs.importing import Importer
 from workbench.gui.runs.trainers import Trainers
 from workbench.gui.sessions import Sessions
 from workbench.gui.theme import Theme, apply_theme, theme_named
@@ -38,12 +40,19 @@ from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
 from workbench.store.staging import remove_abandoned
+from workbench.studies.importing import Imported
 from workbench.studies.references import Reference
 from workbench.textfiles import readable
 from workbench.view import View
 
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QSize(0, 30)
+_PRELOAD_MS = 500  # after the first paint
+
+
+def _preload_statistics() -> None:
+    """scipy.stats takes most of a second to import, for which Compare would freeze the window."""
+    Thread(target=import_module, args=("scipy.stats",)).start()
 
 
 class MainWindow(QMainWindow):
@@ -58,6 +67,7 @@ class MainWindow(QMainWindow):
         self.catalogue, self.trainers, self.errands = Catalogue(self), Trainers(self), Errands(self)
         self.notice, self.tray = Notice(self), Tray(self.errands, self)
         self.browser = RunBrowser(self.catalogue, self.trainers)
+        self.importer = Importer(self.catalogue, self.errands, self.workspace, self)
         self._runs_dock = Dock("runs", "Runs", self.browser)
         self.pages = Pages(self, self._runs_dock, self.workspace)
         self.notes = NoteBar(
@@ -142,6 +152,7 @@ class MainWindow(QMainWindow):
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():  # as it is when the window comes back from being minimised
             self.pages.restore_layout()
+            QTimer.singleShot(_PRELOAD_MS, self, _preload_statistics)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -157,7 +168,7 @@ class MainWindow(QMainWindow):
                 if path.name in (MANIFEST, PLAN) or runs_and_sweeps(path) or is_document(path):
                     self.open_path(path)
                 else:
-                    import_path(self, path)
+                    self.importer.start(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.sessions.autosave()  # so that a save that fails at the last moment still asks
@@ -185,6 +196,9 @@ class MainWindow(QMainWindow):
             signal.connect(self._follow_run)
         self.browser.created.connect(self._open_new_run)
         self.browser.open_requested.connect(self._ask_to_open)
+        self.browser.update_requested.connect(self.importer.start)
+        self.browser.choice_requested.connect(self.importer.choose_again)
+        self.importer.finished.connect(self._open_imported)
         self.pages.created.connect(self._adopt)
         self.trainers.failed.connect(self._report_failure)
         self.workspace.changed.connect(self._show_title)
@@ -221,6 +235,12 @@ class MainWindow(QMainWindow):
         if self._shown and not self._shown.is_collection:
             self.pages.turn_to(lambda page: page.follows_training)
 
+    def _open_imported(self, imported: Imported) -> None:
+        self.open_path(imported.folder)
+        if self.workspace.steps:
+            self.pages.tabs.setCurrentIndex(0)
+        self.notice.announce(imported.report[0])
+
     def _follow_run(self) -> None:
         """Keep the workspace on the browser's runs, as they are on disk now."""
         path, entries = self.browser.current, self.catalogue.entries
@@ -244,7 +264,8 @@ class MainWindow(QMainWindow):
             workspace.show_run(None, f"{gone}Choose a run from the list.")
         elif entry.run is None:
             workspace.show_run(None, entry.problem)
-        elif before and (before.path, before.identity) == (entry.path, entry.identity):
+        elif before and before.shows == entry.shows:
+            workspace.run = entry.run
             workspace.refresh()
         else:
             self._show_run(entry.run, entry.is_collection, before)

@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, Signal
 from workbench.errors import WorkbenchError
 from workbench.gui.analyst import Analyst
 from workbench.gui.theme import Theme
+from workbench.logs.views import IMPORTED
 from workbench.plot import Plot, Table
 from workbench.selection import Selection
 from workbench.studies import Run, study_of
-from workbench.studies.mixing import IMPORTED
 from workbench.view import View
 
 
@@ -55,7 +55,8 @@ class Workspace(QObject):
         if view.needs and (job := view.needs(self.run, self.pinned)):
             self.analyst.require(job)
         runs = self.runs_for(view)
-        return study_of(runs).view(view.name).draw(runs, self.pinned)
+        leading = {shared.name: shared for shared in study_of(runs).views}
+        return leading.get(view.name, view).draw(runs, self.pinned)
 
     def runs_for(self, view: View) -> list[Run]:
         if view.takes == "experiment":

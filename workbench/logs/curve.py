@@ -1,55 +1,146 @@
-"""An imported curve's settings and columns."""
+"""An imported log as a run: where it came from, its series and its score."""
+
+import json
+import re
+from typing import Any
 
 import numpy as np
 
 from workbench.analysis.arms import Measures
+from workbench.analysis.timelines import timeline_in
 from workbench.errors import damaged
 from workbench.progress import Progress
 from workbench.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
-from workbench.store.events import EVENTS
-from workbench.store.foreign.curves import AXES, Kind
+from workbench.store.events import EVENTS, count_and_last
+from workbench.store.importers import names
+from workbench.store.series import REWARD, SERIES, SeriesTable, read_series
 
-_LAST_EPISODES = 100
+_AXES_OF_FORMAT_1 = ("generations", "episodes", "steps", "seconds")
+
+
+def _text(help: str) -> str:
+    declared: str = setting("", help, "ours", form="text")
+    return declared
 
 
 class SourceConfig(Settings):
-    kind: Kind = setting("csv", "The format that it was read from.", "ours")
-    environment: str = setting("", "As the file names it.", "ours", form="text")
+    kind: str = _text("The format that it was read from.")
+    environment: str = _text("As the files name it.")
+    path: str = _text("The file or folder that was imported.")
+    file: str = _text("The run's own file or folder within that.")
+    part: str = _text("Which run it is, of a file that holds several.")
+    reward: str = _text("The series that was taken as the reward.")
+    x: str = _text("What it is plotted against.")
+    seed: str = _text("Its real seed, if the files give it.")
+    pattern: str = _text("Its path with * for the seed, which the seeds of one arm share.")
+    options: str = _text("What the user chose, as JSON. An update chooses the same.")
+    remarks: str = _text("What was left out, or read in a special way.")
+    points: int = setting(0, "How many rewards it has.", "ours", ge=0)
+    seconds: float = setting(0.0, "How long it trained, if it says.", "ours")
 
 
 class LogConfig(Settings):
+    ADDED = {"source": SourceConfig().model_dump(exclude={"kind", "environment"})}  # noqa: RUF012
+
     source: SourceConfig
 
 
-def config_of(run: RunFolder) -> LogConfig:
-    return saved_config(LogConfig, run.manifest.config, run.path)
+def source_of(run: RunFolder) -> SourceConfig:
+    return saved_config(LogConfig, run.manifest.config, run.path).source
+
+
+def tables_of(run: RunFolder) -> list[SeriesTable]:
+    """The first has the reward."""
+    if run.manifest.format > 1:
+        return read_series(run.path / SERIES)
+    columns = run.event_columns()
+    axes = {name: columns[name] for name in _AXES_OF_FORMAT_1 if name in columns}
+    if REWARD not in columns or not axes:
+        raise damaged(run.path / EVENTS, "it has no curve")
+    return [SeriesTable(axes, {name: columns[name] for name in columns if name not in axes})]
 
 
 def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
-    events = run.events()
-    if not events or "reward" not in events[0] or not events[0].keys() & AXES:
-        raise damaged(run.path / EVENTS, "it has no curve")
-    return {name: np.array([event[name] for event in events], float) for name in events[0]}
+    """The reward, its axes and every other series.
+
+    A series that was logged only with rewards has a value or NaN for each of them. Any other has
+    just its own values.
+    """
+    first, *others = tables_of(run)
+    rewarded = ~np.isnan(first.series[REWARD])
+    curve = {name: values[rewarded] for name, values in first.axes.items()}
+    for table in (first, *others):
+        for name, values in table.series.items():
+            logged = ~np.isnan(values)
+            beside_rewards = table is first and not (logged & ~rewarded).any()
+            curve[name] = values[rewarded if beside_rewards else logged]
+    return curve
 
 
 def progress(run: RunFolder) -> Progress:
-    last, count = run.events()[-1:] or [{}], len(run.events())
-    return Progress(count, count, "points", last[0].get("seconds") or 0.0, 0.0, 100)
+    """It reads no series, so that a long list of runs opens quickly."""
+    source = source_of(run)
+    points, seconds = source.points, source.seconds
+    if run.manifest.format == 1:
+        points, last = count_and_last(run.path / EVENTS)
+        seconds = last.get("seconds") or 0.0
+    return Progress(points, points, "points", seconds, 0.0, 100)
 
 
-def final_score(run: RunFolder) -> tuple[float, str]:
-    rewards, source = read_curve(run)["reward"], config_of(run).source
-    if source.kind == "monitor":
-        return float(
-            rewards[-_LAST_EPISODES:].mean()
-        ), f"reward in an imported log's last {_LAST_EPISODES} episodes"
-    return float(rewards[-1]), "reward at an imported log's last point"
+def options_of(run: RunFolder) -> dict[str, Any]:
+    try:
+        return dict(json.loads(source_of(run).options or "{}"))
+    except (ValueError, TypeError) as error:
+        raise damaged(run.path / "run.json", "source.options is not a JSON object") from error
+
+
+def _final_score(run: RunFolder) -> tuple[float, str]:
+    source = source_of(run)
+    timeline = timeline_in(tables_of(run), REWARD, source.reward)
+    assert timeline is not None
+    is_evaluation = source.kind == "evaluations" or names.is_evaluation(source.reward)
+    reward = "evaluation reward" if is_evaluation else "reward"
+    return timeline.final_value, f"{reward} {timeline.final_span} of an imported log"
+
+
+class _SharedSource(Settings):
+    environment: str = _text("As the files name it.")
+    reward: str = _text("The series that was taken as the reward.")
+
+
+class _ArmConfig(Settings):
+    """What the seeds of one arm must have in common."""
+
+    source: _SharedSource
+
+
+def _arm_config(run: RunFolder) -> Settings:
+    source = source_of(run)
+    return _ArmConfig(source=_SharedSource(environment=source.environment, reward=source.reward))
+
+
+def _arm_key(run: RunFolder) -> str:
+    """Logs say nothing of their settings, so only their names can show that they are seeds."""
+    if re.fullmatch(r"seed-\d+", run.name):
+        return ""
+    return source_of(run).pattern or str(run.path)
 
 
 def _origin(run: RunFolder) -> str:
-    environment = config_of(run).source.environment
-    return f"“{run.name}”: “{environment}”." if environment else ""
+    environment = source_of(run).environment
+    return f"Environment: “{environment}”." if environment else ""
 
 
-MEASURES = Measures(config_of, read_curve, final_score, decimals=1, origin=_origin)
+MEASURES = Measures(
+    _arm_config,
+    tables_of,
+    _final_score,
+    decimals=1,
+    origin=_origin,
+    reward_name=lambda run: source_of(run).reward,
+    environment=lambda run: source_of(run).environment,
+    arm_key=_arm_key,
+    has_real_seed=lambda run: bool(source_of(run).seed),
+    scores_its_curve=lambda run: True,
+)

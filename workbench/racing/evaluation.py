@@ -14,8 +14,10 @@ from workbench.racing.scoring import scores
 from workbench.racing.terms import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
 from workbench.racing.world_model import saved_world_model
 from workbench.store import RunFolder
+from workbench.store.series import SeriesTable
 from workbench.trial import Trial
 
+_LOSSES = {"vae": ("error", "kl"), "rnn": ("z_loss", "baseline", "reward_loss")}
 PUBLISHED = {
     "Yamachi et al., all data": "about 800",
     "Yamachi et al., filtered": "at most about 230",
@@ -108,19 +110,30 @@ def final_score(run: RunFolder) -> tuple[float, str]:
     return float(held_out.mean()), f"score on {len(held_out):,} held-out tracks in {where}"
 
 
-def _timeline(run: RunFolder) -> dict[str, np.ndarray]:
-    """Its time includes the first four stages; its episodes and steps are the search's."""
+def _tables(run: RunFolder) -> list[SeriesTable]:
+    """The search's series, then the losses of the VAE and of the MDN-RNN.
+
+    The search's time includes the first four stages. Its episodes and steps are its own.
+    """
     curve, search = read_curve(run), config_of(run).controller
     before = sum(
         run.stage(name).log("seconds")["seconds"].max(initial=0)
         for name in ("rollouts", "vae", "encoding", "rnn")
     )
-    return {
-        "reward": curve["reward"],
-        "generations": curve["generation"],
-        "episodes": curve["generation"] * search.population * search.tracks_per_solution,
-        "seconds": before + curve["seconds"],
-    } | ({"steps": np.cumsum(curve["steps"])} if "steps" in curve else {})
+    generations = curve.pop("generation")
+    axes = {
+        "generations": generations,
+        "episodes": generations * search.population * search.tracks_per_solution,
+        "seconds": before + curve.pop("seconds"),
+    }
+    if "steps" in curve:
+        axes["steps"] = np.cumsum(curve.pop("steps"))
+    tables = [SeriesTable(axes, curve)]
+    for stage, losses in _LOSSES.items():
+        log = run.stage(stage).log("updates", "seconds", *losses)
+        axes = {"iterations": np.cumsum(log["updates"]), "seconds": log["seconds"]}
+        tables.append(SeriesTable(axes, {f"{stage}/{name}": log[name] for name in losses}))
+    return tables
 
 
 def _origin(run: RunFolder) -> str:
@@ -131,7 +144,7 @@ def _origin(run: RunFolder) -> str:
     return fitness
 
 
-MEASURES = Measures(config_of, _timeline, final_score, decimals=1, origin=_origin)
+MEASURES = Measures(config_of, _tables, final_score, decimals=1, origin=_origin)
 
 
 def mean_and_spread(scores: np.ndarray) -> str:

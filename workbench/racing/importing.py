@@ -15,7 +15,9 @@ from workbench.racing.frames import shrink
 from workbench.racing.nine_point import NinePointFilter
 from workbench.racing.stages.common import shards
 from workbench.store import RunWriter
-from workbench.store.foreign.rollouts import Outline, read_rollout
+from workbench.store.importers.rollouts import Outline, read_rollout
+
+_FEW_STEPS = 8  # with its actions repeated, so short a rollout would have only one frame
 
 
 def settings_for(files: Sequence[Outline], given: Mapping[str, Any]) -> list[tuple[str, object]]:
@@ -30,12 +32,15 @@ def settings_for(files: Sequence[Outline], given: Mapping[str, Any]) -> list[tup
         raise WorkbenchError(f"{name} follows from the files, and cannot be set")
     layout: Any = str(given.get("layout", "cropped" if files[0].author == "Ha" else "full"))
     nine_points = NinePointFilter(layout.strip().lower())
+    longest = max(file.steps for file in files)
+    too_short_to_repeat = longest <= _FEW_STEPS and "held_steps" not in given
     return [
+        *([("held_steps", 1)] if too_short_to_repeat else []),
         ("source", "imported"),
         ("layout", nine_points.layout),
         ("points", given.get("points", str(nine_points.positions.tolist()))),
         ("rollouts.rollouts", len(files)),
-        ("rollout_steps", max(each.steps for each in files)),
+        ("rollout_steps", longest),
     ]
 
 
@@ -55,7 +60,7 @@ def write_stage(run: RunWriter, files: Sequence[Outline]) -> None:
 
 def _record(file: Outline, nine_points: NinePointFilter) -> Record:
     rollout = read_rollout(file)
-    frames = shrink(rollout.pixels) if file.author == "Tallec" else rollout.pixels
+    frames = shrink(rollout.pixels) if rollout.pixels.shape[1] == 96 else rollout.pixels
     off = nine_points.off_road(frames, rollout.first_step)
     steps = {"frames": frames, "action": rollout.action, "reward": rollout.reward, "off_road": off}
     kept = nine_points.kept(off, np.array([len(off)]))[0]

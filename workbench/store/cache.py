@@ -20,7 +20,7 @@ def read_if_changed(read: Callable[..., Content], path: Path, *arguments: Hashab
     with explaining(f"read {path}"):
         stat = path.stat()
     version = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
-    key = (path, arguments)
+    key = (read, path, arguments)
     entry = _kept.get(key)
     if entry is None or entry[0] != version:
         content = read(path, *arguments)

@@ -10,9 +10,10 @@ from workbench.store.finding import holds_run
 from workbench.store.folder import CHECKPOINTS, EPISODES
 from workbench.store.lock import LOCK
 from workbench.store.manifest import MANIFEST
+from workbench.store.series import SERIES
 from workbench.store.stages import STAGES
 
-_PARTS_OF_A_RUN = (MANIFEST, PLAN, EVENTS, LOCK, CHECKPOINTS, EPISODES, STAGES)
+_PARTS_OF_A_RUN = (MANIFEST, PLAN, EVENTS, SERIES, LOCK, CHECKPOINTS, EPISODES, STAGES)
 
 
 def destination(path: Path) -> Path:

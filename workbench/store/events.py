@@ -1,14 +1,17 @@
 """events.jsonl: one line of numbers for each point of the learning curve."""
 
+import io
 import json
 import os
 from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from workbench.errors import damaged, explaining
+from workbench.store.hdf5 import Arrays
 from workbench.textfiles import read_bytes
 
 EVENTS = "events.jsonl"
@@ -35,6 +38,51 @@ def read_events(path: Path) -> list[Event]:
             raise damaged(path, f"line {number} has other names than the first")
         events.append(event)
     return events
+
+
+def read_columns(path: Path) -> Arrays:
+    """Each name's values as floats [line], with NaN for None."""
+    content = read_bytes(path, _MOST_MEBIBYTES)
+    try:
+        names, rows = _as_written(content)
+    except ValueError:  # it was edited, or is damaged or unfinished
+        events = read_events(path)
+        names = list(events[0]) if events else []
+        rows = np.array([[event[name] for name in names] for event in events], float)
+    columns = Arrays(path)
+    columns.update(zip(names, np.ascontiguousarray(rows.T), strict=False))
+    return columns
+
+
+def _as_written(content: bytes) -> tuple[list[str], np.ndarray]:
+    """The names, and the values as [line, name], if every line is just as `as_line` writes it.
+
+    Without their names the lines are CSV, which numpy reads several times as fast as JSON is read.
+    """
+    names = list(_LINE.validate_json(content[: content.index(b"\n")]))
+    count = content.count(b"\n")
+    for place, name in enumerate(names):
+        key = f"{', ' if place else '{'}{json.dumps(name)}: ".encode()
+        shorter = content.replace(key, b"," if place else b"")
+        if len(content) - len(shorter) != count * (len(key) - bool(place)):
+            raise ValueError(f"a line lacks {name}")
+        content = shorter
+    numbers = io.BytesIO(content.replace(b"null", b"nan").replace(b"}\n", b"\n"))
+    return names, np.loadtxt(numbers, delimiter=",", comments=None, ndmin=2)
+
+
+def count_and_last(path: Path) -> tuple[int, Event]:
+    """How many lines there are, and the last of them. The others are not parsed."""
+    count, end = 0, b""
+    with explaining(f"read {path}"), path.open("rb") as file:
+        while (block := file.read(2**20)) and file.tell() <= _MOST_MEBIBYTES * 2**20:
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("}")))
+            end = end[-4096:] + block[-4096:]
+    try:
+        return count, _LINE.validate_json(end[end.rindex(b"{") :])
+    except ValueError:
+        events = read_events(path)  # or say what is wrong
+        return len(events), events[-1] if events else {}
 
 
 def append_event(path: Path, event: Event) -> None:

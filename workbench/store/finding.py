@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -53,10 +54,17 @@ def runs_and_sweeps(path: Path, depth: int = DEEPEST) -> list[Path]:
     return list(walk(path, depth, ()))
 
 
+def in_natural_order(name: str) -> str:
+    """A key that sorts seed-2 before seed-10, and 0.01 before 0.1."""
+    return re.sub(r"(?<![0-9.])[0-9]+", lambda number: number[0].zfill(20), name)
+
+
 def _subfolders(folder: Path) -> list[Path]:
     """Without hidden ones, among which are imports under way."""
     if not os.path.isdir(folder):
         return []
     with explaining(f"read {folder}"), os.scandir(folder) as entries:
         names = [entry.name for entry in entries if os.path.isdir(entry)]
-    return [folder / name for name in sorted(names) if not name.startswith(".")]
+    return [
+        folder / name for name in sorted(names, key=in_natural_order) if not name.startswith(".")
+    ]

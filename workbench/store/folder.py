@@ -10,12 +10,13 @@ from typing import Literal
 from workbench.errors import WorkbenchError, damaged, explaining
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
-from workbench.store.events import EVENTS, Event, read_events
+from workbench.store.events import EVENTS, Event, read_columns, read_events
 from workbench.store.finding import holds_run, not_a_run
 from workbench.store.lock import LOCK, has_trainer
 from workbench.store.manifest import MANIFEST, Manifest, SavedStatus, read_manifest
 from workbench.store.numbering import numbered_file, numbers_in
 from workbench.store.safety import require_plain
+from workbench.store.series import SERIES, read_series
 from workbench.store.stages import LOG, STAGES, Stage
 from workbench.textfiles import readable
 
@@ -31,7 +32,7 @@ def replaced(path: Path) -> WorkbenchError:
 def change_stamp(path: Path) -> object:
     """A cheap value that differs whenever a trainer has written to the run."""
     stamp = []
-    watched = [path / name for name in (MANIFEST, EVENTS, CHECKPOINTS, EPISODES)]
+    watched = [path / name for name in (MANIFEST, EVENTS, SERIES, CHECKPOINTS, EPISODES)]
     for each in (*watched, *path.glob(f"{STAGES}/*"), *path.glob(f"{STAGES}/*/{LOG}")):
         with suppress(OSError):
             stat = each.stat()
@@ -46,7 +47,9 @@ class RunFolder:
         self.path = Path(os.path.abspath(path))
         if not holds_run(self.path):
             raise not_a_run(path)
-        require_plain(self.path, (MANIFEST, EVENTS, LOCK, CHECKPOINTS, EPISODES, STAGES), depth=2)
+        require_plain(
+            self.path, (MANIFEST, EVENTS, SERIES, LOCK, CHECKPOINTS, EPISODES, STAGES), depth=2
+        )
         self._identity = ""  # of the run that was here when we first looked
 
     @property
@@ -72,6 +75,12 @@ class RunFolder:
         events = read_if_changed(read_events, self.path / EVENTS)
         self.require_same_run()
         return events
+
+    def event_columns(self) -> hdf5.Arrays:
+        """The same as `events`, as one array of floats for each name."""
+        columns = read_if_changed(read_columns, self.path / EVENTS)
+        self.require_same_run()
+        return columns
 
     def require_same_run(self) -> None:
         _ = self.manifest
@@ -137,6 +146,8 @@ class RunFolder:
         ]
         digest = hashlib.sha256(json.dumps(logs).encode())
         with explaining(f"read {self.path}"):
+            if (self.path / SERIES).exists():
+                digest.update((self.path / SERIES).read_bytes())
             for number in self.checkpoints():
                 digest.update(numbered_file(self.path / CHECKPOINTS, number).read_bytes())
                 digest.update(b"%d" % numbered_file(self.path / EPISODES, number).stat().st_size)
@@ -144,7 +155,7 @@ class RunFolder:
 
     def verify_latest(self) -> None:
         """Read the curve and the latest checkpoint's files, so that a damaged one is named."""
-        self.events()
+        self.event_columns()
         saved = self.checkpoints()
         self._require_last_checkpoint(saved)
         if saved:
@@ -154,6 +165,8 @@ class RunFolder:
     def verify(self) -> None:
         """Likewise for every file."""
         self.verify_latest()
+        for table in read_series(self.path / SERIES) if (self.path / SERIES).exists() else ():
+            _ = table.size  # which reads every column
         saved = self.checkpoints()
         # Episodes after the last checkpoint are a crash's leftovers; earlier ones had a checkpoint.
         for number in numbers_in(self.path / EPISODES):

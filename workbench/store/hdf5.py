@@ -1,7 +1,8 @@
 """Named arrays to and from HDF5 files that are written once."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 
@@ -34,7 +35,8 @@ class Arrays(dict[str, np.ndarray]):
         return self[name]
 
 
-def write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+def write(path: Path, arrays: Mapping[str, np.ndarray], shuffle: bool = False) -> None:
+    """`shuffle` groups the bytes by their place in a number, which suits long columns of floats."""
     # Built in memory, because h5py crashes on a full disk. The 1.10 layout checksums its metadata.
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
@@ -43,7 +45,9 @@ def write(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
             data = np.char.encode(array) if array.dtype.kind == "U" else array
             # Other tools can then read one frame without unpacking them all.
             chunks = (min(len(data), 8), *data.shape[1:]) if name == FRAMES else data.shape
-            file.create_dataset(name, data=data, chunks=chunks, compression="gzip", fletcher32=True)
+            file.create_dataset(
+                name, data=data, chunks=chunks, compression="gzip", shuffle=shuffle, fletcher32=True
+            )
     write_whole(path, buffer.getvalue())
 
 
@@ -53,24 +57,48 @@ def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:
     The arrays of an older file are migrated to the current format.
     """
     arrays = Arrays(path)
+    with _opened(path) as (file, saved_format):
+        names: list[str] = []
+        file.visit(names.append)  # follows no links
+        for name, dataset in _own_datasets(file, names).items():
+            if frames is None or (name == FRAMES) != (frames == NO_FRAMES):
+                rows = slice(*frames) if frames and name == FRAMES else ...
+                arrays[name] = _read_only(dataset[rows])
+    if saved_format == 1:
+        migrations.from_format_1(arrays)
+    return arrays
+
+
+def read_named(path: Path, *names: str) -> Arrays:
+    """Only these datasets, which are in no group, and in this order."""
+    arrays = Arrays(path)
+    with _opened(path) as (file, _):
+        own = [name for name in names if isinstance(file.get(name, getlink=True), h5py.HardLink)]
+        for name, dataset in _own_datasets(file, own).items():
+            arrays[name] = _read_only(dataset[...])
+    for name in names:
+        if name not in arrays:
+            raise damaged(path, f"it has no dataset {name}")
+    return arrays
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[h5py.File, int]]:
+    """The file and its format."""
     with explaining(f"read {path}"), path.open("rb") as source:
         try:
             with h5py.File(source, "r") as file:
-                saved_format = _format_of(file, path)
-                for name, dataset in _own_datasets(file).items():
-                    if frames is None or (name == FRAMES) != (frames == NO_FRAMES):
-                        data = (
-                            dataset[slice(*frames)] if frames and name == FRAMES else dataset[...]
-                        )
-                        arrays[name] = np.char.decode(data) if data.dtype.kind == "S" else data
-                        arrays[name].flags.writeable = False
+                yield file, _format_of(file, path)
         except (OSError, KeyError, RuntimeError, TypeError) as error:
             raise damaged(path, "it is cut short, corrupt or not HDF5") from error
         except ValueError as error:
             raise damaged(path, error) from error
-    if saved_format == 1:
-        migrations.from_format_1(arrays)
-    return arrays
+
+
+def _read_only(data: np.ndarray) -> np.ndarray:
+    array = np.char.decode(data) if data.dtype.kind == "S" else data
+    array.flags.writeable = False
+    return array
 
 
 def _format_of(file: h5py.File, path: Path) -> int:
@@ -81,10 +109,8 @@ def _format_of(file: h5py.File, path: Path) -> int:
     return saved_format
 
 
-def _own_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
+def _own_datasets(file: h5py.File, names: list[str]) -> dict[str, h5py.Dataset]:
     """A colleague's file must not lead us to other files, or declare more than fits in memory."""
-    names: list[str] = []
-    file.visit(names.append)  # follows no links
     datasets = {name: item for name in names if isinstance(item := file[name], h5py.Dataset)}
     for name, dataset in datasets.items():
         if dataset.is_virtual or dataset.external or dataset.dtype.kind not in "biufS":

@@ -1,83 +1,100 @@
 """Making runs from other tools' files. Nothing appears until all of it has been read."""
 
-import os
 from collections.abc import Iterable
-from math import isnan
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from workbench import store
-from workbench.errors import WorkbenchError, explaining
+from workbench.errors import WorkbenchError
+from workbench.logs.curve import options_of, source_of
+from workbench.logs.reading import Choices, MustChoose, Options, choices_in, find_logs
+from workbench.logs.saving import SourceChanged, import_logs, imported_from
+from workbench.logs.views import IMPORTED
 from workbench.progress import counted
-from workbench.store.atomic import write_whole
-from workbench.store.events import EVENTS, as_line
-from workbench.store.foreign import SUPPORTED, is_archive, unsupported
-from workbench.store.foreign.curves import Curve, read_curves
-from workbench.store.foreign.rollouts import outline
-from workbench.store.manifest import checked_seed
+from workbench.store import RunFolder
+from workbench.store.importers import folders
+from workbench.store.importers.rollouts import holds_rollout, outline
 from workbench.store.staging import appearing
-from workbench.studies.mixing import IMPORTED
 from workbench.studies.presets import Preset, load_preset
 from workbench.studies.training import new_run
 
-MOST_FILES = 100_000
+__all__ = [
+    "Choices",
+    "Imported",
+    "Options",
+    "choices_for",
+    "chosen_for",
+    "import_files",
+    "import_or_ask",
+    "source_path",
+]
 
-_CURVES = (".csv", ".tsv", ".json")
+
+@dataclass(frozen=True)
+class Imported:
+    folder: Path
+    report: list[str]
 
 
 def import_files(
     path: Path,
     out: Path,
+    options: Options = Options(),  # noqa: B008 (it is frozen)
     preset: Preset | None = None,
     changes: Iterable[tuple[str, Any]] = (),
-    seed: int = 0,
-) -> str:
-    """Curves, as a run or as seeds; or rollouts, as a stopped run. Returns a line about it."""
-    files, changes = _files_in(path), list(changes)
-    if is_archive(files[0]):
-        return _import_rollouts(files, out, preset or load_preset("racing"), changes, seed)
+) -> list[str]:
+    """Import logs as finished runs, or CarRacing rollouts as a stopped run.
+
+    Args:
+        path: A file or a folder.
+        out: A new or empty folder, or one into which the same logs were imported before.
+        options: The reward, the axis and the grouping of logs, and the seed.
+        preset: For rollouts, the settings to train on them with.
+        changes: To those settings, as keys and values.
+
+    Returns:
+        Lines that say what was chosen and what was left out.
+    """
+    changes = list(changes)
+    if rollouts := _rollouts_in(path):
+        if replace(options, seed=None) != Options():
+            raise WorkbenchError(f"{path} holds rollouts, which take no --reward, --x or --group")
+        preset = preset or load_preset("racing")
+        return [_import_rollouts(rollouts, out, preset, changes, options.seed or 0)]
     if preset or changes:
-        raise WorkbenchError(f"{path} is a learning curve, which takes no preset and no settings")
-    return _import_curves(files, out, seed)
+        raise WorkbenchError(f"{path} holds no rollouts, so it takes no preset and no settings")
+    return import_logs(path, out, options)
 
 
-def _import_curves(files: list[Path], out: Path, first_seed: int) -> str:
-    curves: dict[int, Curve] = {}
-    for number, file in enumerate(files, start=first_seed):
-        if is_archive(file):
-            raise unsupported(file, "a zip archive among learning curves")
-        for curve in read_curves(file):
-            seed = checked_seed(number if curve.seed is None else curve.seed)
-            if seed in curves or next(iter(curves.values()), curve).kind != curve.kind:
-                raise WorkbenchError(
-                    f"{file.name} repeats a seed of the files before it, "
-                    "or is another kind of log; "
-                    "import them one by one"
-                )
-            curves[seed] = curve
-    with appearing(out) as folder:
-        for seed, curve in curves.items():
-            _write_curve(curve, folder / f"seed-{seed}" if len(curves) > 1 else folder, seed)
-    points = sum(len(curve.columns["reward"]) for curve in curves.values())
-    unrewarded = sum(curve.unrewarded for curve in curves.values())
-    report = f"Imported {counted(points, 'points')} in {counted(len(curves), 'curves')}"
-    return (
-        report
-        + f", and left out {counted(unrewarded, 'rows')} with no reward" * bool(unrewarded)
-        + "."
-    )
+def import_or_ask(path: Path, known: list[Path], out: Path, options: Options) -> Imported | Choices:
+    """Update the one of the `known` folders that came from `path`, or else fill `out`."""
+    try:
+        for folder in known:
+            if imported_from(path, folder):
+                try:
+                    return Imported(folder, import_logs(path, folder, options))
+                except SourceChanged:
+                    continue  # it is another run, under the same file's name
+        return Imported(out, import_files(path, out, options))
+    except MustChoose as error:
+        return error.choices
 
 
-def _write_curve(curve: Curve, folder: Path, seed: int) -> None:
-    config = {"source": {"kind": curve.kind, "environment": curve.environment}}
-    columns = [
-        [None if isnan(value) else value for value in each.tolist()]
-        for each in curve.columns.values()
-    ]
-    events = (dict(zip(curve.columns, row, strict=True)) for row in zip(*columns, strict=True))
-    with store.creating(folder, IMPORTED, "", seed, config) as run:
-        write_whole(run.path / EVENTS, b"".join(map(as_line, events)))
-        run.set_status("finished")
+def choices_for(path: Path) -> Choices:
+    """The series and axes of the first run in a file or a folder."""
+    return choices_in(find_logs(path).logs[0])
+
+
+def chosen_for(run: RunFolder) -> Options:
+    """The reward, the axis and the grouping with which a run was imported."""
+    source, grouping = source_of(run), options_of(run).get("grouping")
+    return Options(source.reward, source.x, grouping if grouping in ("all", "none") else "names")
+
+
+def source_path(run: RunFolder) -> Path | None:
+    """What a run was imported from, if it is a log that records this."""
+    recorded = source_of(run).path if run.manifest.study == IMPORTED else ""
+    return Path(recorded).expanduser() if recorded else None
 
 
 def _import_rollouts(
@@ -94,30 +111,22 @@ def _import_rollouts(
     with appearing(out) as folder, new_run(chosen, folder, seed) as run:
         write_stage(run, outlines)
         run.set_status("stopped")
-    has_actions = all(any(key.startswith("action") for key in each.keys) for each in outlines)
+    has_actions = all(any(key.startswith("action") for key in file.keys) for file in outlines)
     use = (
         "Resuming trains on them." if has_actions else "Without actions, only a VAE can be trained."
     )
     return f"Imported {counted(len(outlines), 'rollouts')} in {outlines[0].author}'s layout. {use}"
 
 
-def _files_in(path: Path) -> list[Path]:
-    """A folder's rollouts, also those one level down; or else its curves."""
-    if not os.path.isdir(path):
-        return [path]
-    with explaining(f"read {path}"):
-        found = [
-            each
-            for pattern in ("*", "*/*")
-            for each in path.glob(pattern)
-            if not each.name.startswith(".") and each.is_file()
-        ]
-    files = [each for each in found if each.suffix.lower() == ".npz"] or [
-        each for each in found if each.suffix.lower() in _CURVES
+def _rollouts_in(path: Path) -> list[Path]:
+    """The .npz files of a folder and of those directly inside it, if any of them has frames."""
+    if not path.is_dir():
+        return [path] if path.is_file() and holds_rollout(path) else []
+    archives = [
+        file
+        for folder, files in folders.files_below(path).items()
+        for file in files
+        if path in (folder, folder.parent) and file.suffix.lower() == ".npz"
     ]
-    if not 1 <= len(files) <= MOST_FILES:
-        raise WorkbenchError(
-            f"{path} holds {len(files):,} .npz, .csv or .json files; "
-            f"the limit is {MOST_FILES:,}. {SUPPORTED}"
-        )
-    return sorted(files, key=lambda each: (each.parent, len(each.name), each.name))  # 2 before 10
+    in_order = sorted(archives, key=lambda file: (file.parent, len(file.name), file.name))
+    return in_order if any(map(holds_rollout, in_order)) else []

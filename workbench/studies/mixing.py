@@ -1,33 +1,32 @@
-"""Views that set a study's runs beside imported curves, or on another axis than their own."""
+"""Views that set a study's runs beside imported logs, or show another series or axis."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
-from workbench.analysis import comparison, timelines
+from workbench.analysis import comparison, curves, smoothing
 from workbench.analysis.arms import Measures
 from workbench.analysis.timelines import AGAINST
-from workbench.controls import Choice
 from workbench.logs import curve as logs
-from workbench.plot import Plot, Table
+from workbench.logs.views import IMPORTED
+from workbench.plot import Plot
 from workbench.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import View, run_labels
-
-IMPORTED = "log"
+from workbench.store.series import REWARD
+from workbench.view import View
 
 
 def with_imports(own: Measures) -> Measures:
-    def of(run: RunFolder) -> Measures:
-        return logs.MEASURES if run.manifest.study == IMPORTED else own
+    """Measures that also serve imported logs."""
 
-    return Measures(
-        lambda run: of(run).config_of(run),
-        lambda run: of(run).timeline(run),
-        lambda run: of(run).final_score(run),
-        own.decimals,
-        lambda run: of(run).origin(run),
-        lambda run: of(run).task(run),
-    )
+    def by_study(name: str) -> Callable[[RunFolder], Any]:
+        def measure(run: RunFolder) -> Any:
+            return getattr(logs.MEASURES if run.manifest.study == IMPORTED else own, name)(run)
+
+        return measure
+
+    functions = [field.name for field in fields(own) if callable(getattr(own, field.name))]
+    return replace(own, **{name: by_study(name) for name in functions})  # type: ignore[arg-type]
 
 
 def shared_views(
@@ -36,27 +35,28 @@ def shared_views(
     """The learning curve and the comparisons. A study's own curve is used where it can be."""
     measures = with_imports(measures)
 
-    def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot | Table:
-        imported = [run.manifest.study == IMPORTED for run in runs]
-        if own_curve and not any(imported) and not selection.read(AGAINST):
+    def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+        any_imported = any(run.manifest.study == IMPORTED for run in runs)
+        is_usual = selection.series == REWARD and not selection.read(AGAINST)
+        if own_curve and is_usual and not any_imported:
             plot = own_curve(runs, selection)
-            return replace(
-                plot, controls=[[Choice.of("Against", AGAINST, selection)]] * (len(runs) > 1)
-            )
-        named = dict.fromkeys(filter(None, map(measures.origin, runs)))
-        note = (
-            "Rewards in training, each as its own tool measured them."
-            if len(runs) > 1 and any(imported)
-            else ""
-        )
-        return timelines.overlay(
-            run_labels(runs, [{}] * len(runs)),
-            list(map(measures.timeline, runs)),
-            selection,
-            " ".join([note, *named]),
-        )
+        else:
+            plot = curves.overlay(runs, measures, selection)
+            notes = [plot.note]
+            if selection.series == REWARD and any_imported and len(runs) > 1:
+                notes.append("Rewards are as each run's own tool measured them.")
+            notes += dict.fromkeys(map(measures.origin, runs))
+            plot = replace(plot, note=" ".join(filter(None, notes)))
+        plot, slider = smoothing.smoothed(plot, selection)
+        offers_axes = any_imported or len(runs) > 1 or bool(selection.read(AGAINST))
+        return curves.with_controls(plot, slider, runs, measures, selection, offers_axes)
 
-    return (
-        View("learning-curve", "Learning curve", learning_curve, takes="overlay", knobs=(AGAINST,)),
-        *comparison.views(measures),
+    view = View(
+        "learning-curve",
+        "Learning curve",
+        learning_curve,
+        takes="overlay",
+        knobs=curves.KNOBS,
+        reads_series=True,
     )
+    return (view, *comparison.views(measures))

@@ -18,12 +18,12 @@ from pydantic import (
 
 from workbench.documents import Part
 from workbench.errors import WorkbenchError
+from workbench.logs.views import IMPORTED
 from workbench.paths import packaged, user_runs
 from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
 from workbench.store.folder import replaced
 from workbench.store.manifest import MANIFEST
-from workbench.studies.mixing import IMPORTED
 from workbench.studies.runs import Run
 
 _BUNDLED = "bundled:"

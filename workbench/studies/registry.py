@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any, NoReturn, Protocol
 
@@ -36,13 +36,14 @@ from workbench.analysis.arms import Measures
 from workbench.errors import WorkbenchError
 from workbench.intervention import Intervention
 from workbench.logs import curve as logs
+from workbench.logs.views import IMPORTED, SOURCES
 from workbench.paper import Reproduction
 from workbench.plot import Table
 from workbench.progress import Progress
 from workbench.selection import Selection
 from workbench.settings import Settings
 from workbench.store import RunFolder, RunWriter
-from workbench.studies.mixing import IMPORTED, shared_views, with_imports
+from workbench.studies.mixing import shared_views, with_imports
 from workbench.trial import Trial
 from workbench.view import Page, View
 
@@ -169,8 +170,11 @@ _LOGS = Study(
     curve=logs.read_curve,
     progress=logs.progress,
     measures=logs.MEASURES,
-    views=shared_views(logs.MEASURES),
-    pages=(Page("Curve", left={}, centre={"learning-curve": 1}, right={}), comparison.PAGE),
+    views=(*shared_views(logs.MEASURES), SOURCES),
+    pages=(
+        Page("Curve", left={"sources": 400}, centre={"learning-curve": 1}, right={}),
+        replace(comparison.PAGE, left={"sources": 400}),
+    ),
 )
 
 STUDIES = {study.name: study for study in (_CAPTURE, _RACING, _LOGS)}

@@ -9,8 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from workbench.analysis.timelines import no_such_series
 from workbench.errors import WorkbenchError
 from workbench.intervention import Intervention
+from workbench.logs.views import IMPORTED
 from workbench.paths import packaged
 from workbench.plot import Table
 from workbench.progress import Progress
@@ -21,7 +23,6 @@ from workbench.store.experiment import holds_experiment
 from workbench.store.finding import not_a_run
 from workbench.store.folder import CHECKPOINTS
 from workbench.store.manifest import checked_seed
-from workbench.studies.mixing import IMPORTED
 from workbench.studies.registry import Agent, Study, Weights, leading, study_named
 from workbench.trial import Trial
 
@@ -43,6 +44,21 @@ class Run(RunFolder):
         """The curve's columns. The same seed gives the same values, so our time is not one."""
         curve, timed = self.study.curve(self), self.study.name == IMPORTED
         return {name: each for name, each in curve.items() if timed or name != "seconds"}
+
+    def series(self, name: str = "reward") -> dict[str, np.ndarray]:
+        """One series through training.
+
+        Args:
+            name: Any that the run has logged; an error lists them.
+
+        Returns:
+            Its `values`, and where each lies on the axes that it has, such as `steps`.
+        """
+        measures = self.study.measures
+        if (timeline := measures.timeline(self, name)) is None:
+            raise no_such_series(name, measures.series_of([self]))
+        columns = {"values": timeline.values, **timeline.axes}
+        return {key: column.copy() for key, column in columns.items()}
 
     @property
     def progress(self) -> Progress:

@@ -56,14 +56,19 @@ class _Slider(_Labelled):
         self.input.valueChanged.connect(self._moved)
 
     def _show(self, control: Slider) -> None:
-        index, last = (
-            round((each - control.low) / control.step) for each in (control.value, control.high)
-        )
-        self.input.show_position(index, last + 1)
+        if control.stops:
+            index, count = list(control.stops).index(control.value), len(control.stops)
+        else:
+            index = round((control.value - control.low) / control.step)
+            count = round((control.high - control.low) / control.step) + 1
+        self.input.show_position(index, count)
         self._value.setText(f"{control.value:g}")
 
     def _moved(self, index: int) -> None:
-        self._give(round(self.control.low + index * self.control.step, 9))
+        stops = self.control.stops
+        self._give(
+            stops[index] if stops else round(self.control.low + index * self.control.step, 9)
+        )
 
 
 class _Number(_Labelled):
@@ -87,6 +92,7 @@ class _Choice(_Labelled):
         super().__init__(QComboBox())
         self.input.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.input.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.input.setMaximumWidth(220)  # a log's names may be of any length
         self.input.currentIndexChanged.connect(self._give)
 
     def _show(self, control: Choice) -> None:
@@ -95,6 +101,7 @@ class _Choice(_Labelled):
         ):
             self.input.clear()
             self.input.addItems(control.options)
+            self.input.view().setMinimumWidth(self.input.view().sizeHintForColumn(0) + 24)
         self.input.setCurrentIndex(control.index)
 
 

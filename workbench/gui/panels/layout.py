@@ -35,8 +35,9 @@ def arrange(
         dock.show()
 
     # Tables and lists need the same width on any screen; the plots in the centre take the rest.
-    extra = max(window.width() - sum(_WIDTHS.values()), 0)
+    extra = max(window.width() - sum(_WIDTHS[name] for name in columns), 0)
     shares = {"left": 0.05, "centre": 0.6, "right": 0.35}
+    shares["centre"] += sum(share for name, share in shares.items() if name not in columns)
     window.resizeDocks(
         heads,
         [round(_WIDTHS[name] + extra * shares[name]) for name in columns],

@@ -19,10 +19,11 @@ from PySide6.QtWidgets import (
 
 from workbench.colours import DASH_PATTERNS
 from workbench.gui.theme import Theme
-from workbench.plot import HeatMap, Image, Line, Mark, Points, Polygon, Text
+from workbench.plot import HeatMap, Image, Line, Mark, Points, Polygon, Text, thinned
 
 _SYMBOLS = {"circle": "o", "square": "s", "up": "t1", "down": "t", "left": "t3", "right": "t2"}
 _ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0, "below": 0.0, "on": 0.5, "above": 1.0}
+_STRETCHES = 600  # of a long line: about one for each pixel
 _CLOUD = 150  # points
 _IN_PIXELS = QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations
 
@@ -45,9 +46,22 @@ def symbol_of(points: Points, theme: Theme) -> tuple[QPainterPath, QPen, QBrush]
 
 
 class LineItem(pg.PlotCurveItem):
+    _mark: Line | None = None
+
     def show_mark(self, mark: Line, theme: Theme) -> None:
-        x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
-        self.setData(x, y, pen=line_pen(mark, theme), antialias=True, connect="finite")
+        self._mark = mark
+        self.setData(
+            *self._points(mark), pen=line_pen(mark, theme), antialias=True, connect="finite"
+        )
+
+    def viewRangeChanged(self) -> None:
+        """A long line is thinned for the part that is on show."""
+        if self._mark and len(self._mark.x) > 4 * _STRETCHES:
+            self.setData(*self._points(self._mark))
+
+    def _points(self, mark: Line) -> tuple[np.ndarray, np.ndarray]:
+        box = self.getViewBox()
+        return thinned(mark, box.viewRange()[0] if box else (-np.inf, np.inf), _STRETCHES)
 
 
 class PointsItem(QGraphicsPathItem):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QUrl, Signal
+from PySide6.QtCore import QItemSelectionModel, QPoint, QSignalBlocker, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QHBoxLayout,
@@ -22,6 +22,7 @@ from workbench.gui.runs.trainers import Trainers, TrainingThread
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import as_plain_list, new_action, plain_tip, tight_column, tool_button
 from workbench.progress import duration
+from workbench.studies.importing import source_path
 from workbench.textfiles import readable
 
 _TICK_HELP = "Tick it to set it beside the run on show, in the learning curve and under Compare."
@@ -32,6 +33,8 @@ class RunBrowser(QWidget):
     ticked = Signal()
     open_requested = Signal()
     created = Signal(Path)
+    update_requested = Signal(Path)  # from this source of an imported log
+    choice_requested = Signal(Path)
 
     def __init__(self, catalogue: Catalogue, trainers: Trainers) -> None:
         super().__init__()
@@ -60,6 +63,7 @@ class RunBrowser(QWidget):
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.tree.customContextMenuRequested.connect(self._show_menu)
         self.tree.currentItemChanged.connect(self._item_chosen)
+        self.tree.pressed.connect(self._highlight_current)
         self.tree.itemChanged.connect(self._item_changed)
         self.setFocusProxy(self.tree)
         self.bar = QProgressBar()
@@ -102,6 +106,17 @@ class RunBrowser(QWidget):
                 self.current = path
                 self._update_controls()
                 self.chosen.emit(path)
+
+    def _highlight_current(self) -> None:
+        """A click that turns the page also moves the rows, and Qt then highlights another."""
+        item = self.tree.currentItem()
+        if item is not None and not item.isSelected():
+            self.tree.setCurrentItem(
+                item,
+                0,
+                QItemSelectionModel.SelectionFlag.ClearAndSelect
+                | QItemSelectionModel.SelectionFlag.Rows,
+            )
 
     def _item_changed(self) -> None:
         ticked = {
@@ -217,6 +232,11 @@ class RunBrowser(QWidget):
         menu.addActions([self.stop, self.resume])
         menu.addAction("Show folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
         entry = self._catalogue.entries[path]
+        if entry.run and (source := source_path(entry.run)):
+            menu.addAction("Update from its source", lambda: self.update_requested.emit(source))
+            menu.addAction(
+                "Choose the reward and seeds…", lambda: self.choice_requested.emit(source)
+            )
         if entry.group == OPENED and entry.collection in (None, path) and not self._thread_of(path):
             menu.addAction("Remove from list", lambda: self._catalogue.forget(path))
         menu.popup(self.tree.viewport().mapToGlobal(position))

@@ -45,6 +45,11 @@ class Entry:
         return self.runs[0] if self.runs else None
 
     @property
+    def shows(self) -> tuple[Path, Path | None, str]:
+        """The same for as long as this row stands for the same run in the same folder."""
+        return self.path, self.run.path if self.run else None, self.identity
+
+    @property
     def is_collection(self) -> bool:
         return self.path == self.collection
 

@@ -1,43 +1,85 @@
-"""Importing other tools' files into the user's runs."""
+"""Importing other tools' files into the user's runs, and updating earlier imports."""
 
+import re
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from workbench.gui import dialogs
+from workbench.gui.errands import Errands
+from workbench.gui.runs.catalogue import BUNDLED, Catalogue
+from workbench.gui.runs.chooser import Chooser
+from workbench.gui.workspace import Workspace
 from workbench.paths import unused_run_folder
-from workbench.studies.importing import import_files
-
-if TYPE_CHECKING:
-    from workbench.gui.window import MainWindow
-
-
-def ask_to_import(window: "MainWindow", is_folder: bool) -> None:
-    dialog = dialogs.file_dialog(window, "Import a learning curve or rollouts", "import_folder")
-    dialog.setFileMode(
-        QFileDialog.FileMode.Directory if is_folder else QFileDialog.FileMode.ExistingFile
-    )
-    dialog.fileSelected.connect(lambda chosen: import_path(window, Path(chosen)))
-    dialog.open()
+from workbench.studies.importing import (
+    Choices,
+    Imported,
+    Options,
+    choices_for,
+    chosen_for,
+    import_or_ask,
+)
+from workbench.textfiles import readable
 
 
-def import_path(window: "MainWindow", path: Path) -> None:
-    def imported(report: str) -> None:
-        window.open_path(out)
-        if window.workspace.steps:
-            window.pages.tabs.setCurrentIndex(0)
-        window.notice.announce(report)
+class Importer(QObject):
+    finished = Signal(Imported)
 
-    out = unused_run_folder(
-        (path.name if path.is_dir() else path.stem).strip(". ") or "imported",
-        window.errands.claimed,
-    )
-    window.errands.claimed.add(out)
-    window.errands.wait_for(
-        f"Importing {path.name}",
-        partial(import_files, path, out),
-        imported,
-        window,
-    )
+    def __init__(
+        self, catalogue: Catalogue, errands: Errands, workspace: Workspace, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
+        self._catalogue = catalogue
+        self._errands = errands
+        self._workspace = workspace
+        self._window = parent
+
+    def ask_for_path(self, is_folder: bool) -> None:
+        modes = QFileDialog.FileMode
+        dialog = dialogs.file_dialog(self._window, "Import logs or rollouts", "import_folder")
+        dialog.setFileMode(modes.Directory if is_folder else modes.ExistingFile)
+        dialog.fileSelected.connect(lambda chosen: self.start(Path(chosen)))
+        dialog.open()
+
+    def start(self, path: Path, options: Options | None = None) -> None:
+        """Import it, or update the runs that it gave before. The user is asked what is unclear."""
+        options = options or Options()
+        out = unused_run_folder(_name_for(path), self._errands.claimed)
+        self._errands.claimed.add(out)
+        known = [
+            entry.path
+            for entry in self._catalogue.entries.values()
+            if entry.group != BUNDLED and entry.collection in (None, entry.path)
+        ]
+
+        def done(outcome: Imported | Choices) -> None:
+            self._errands.claimed.discard(out)
+            if isinstance(outcome, Imported):
+                self.finished.emit(outcome)
+            else:
+                self._choose(path, options, outcome)
+
+        work = partial(import_or_ask, path, known, out, options)
+        self._errands.wait_for(f"Importing {readable(path.name)}", work, done, self._window)
+
+    def choose_again(self, path: Path) -> None:
+        """Offer another reward, axis or grouping for the run on show, which came from `path`."""
+        before = chosen_for(self._workspace.run) if self._workspace.run else Options()
+        title = f"Reading {readable(path.name)}"
+        choose = partial(self._choose, path, before)
+        self._errands.wait_for(title, partial(choices_for, path), choose, self._window)
+
+    def _choose(self, path: Path, before: Options, choices: Choices) -> None:
+        chooser = Chooser(readable(path.name), choices, before, self._workspace.theme, self._window)
+        chooser.chosen.connect(partial(self.start, path))
+        chooser.open()
+
+
+def _name_for(path: Path) -> str:
+    """With its folder's name, where its own is one that many logs have."""
+    name = path.name if path.is_dir() else re.sub(r"(?i)(\.monitor)?\.[a-z]+$", "", path.name)
+    if re.fullmatch(r"(?i)progress|monitor|seed[ _-]?\d+|\d+|fit|events\.out\.tfevents.*", name):
+        name = f"{path.parent.name}-{name.partition('.')[0]}"
+    return readable(name).replace("\\", "").strip("-. ") or "imported"

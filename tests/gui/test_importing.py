@@ -1,0 +1,82 @@
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from tests.gui.user import LEFT
+from tests.logs.support import case, write_curve
+from workbench.gui.runs.chooser import Chooser
+
+
+def dropped(user, path):
+    user.drop(path)
+    user.wait_for_errands()
+
+
+def from_the_runs_menu(user, name, entry):
+    user.choose_run(name)
+    tree = user.window.browser.tree
+    tree.customContextMenuRequested.emit(tree.visualItemRect(tree.currentItem()).center())
+    menu = QApplication.activePopupWidget()
+    action = next(action for action in menu.actions() if action.text() == entry)
+    user.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+    user.wait_for_errands()
+
+
+def test_a_dropped_folder_of_methods_and_seeds_opens_on_its_comparison(user):
+    dropped(user, case(42))
+    assert user.window.pages.title == "Compare"
+    assert [row[:2] for row in user.cells("compare-table")] == [["dqn", "6"], ["ppo", "6"]]
+    assert user.cells("sources")[0] == ["dqn/seed-1", "reward", "steps", "2"]
+    assert all(panel.has_content for panel in user.window.panels.values())
+
+
+def test_the_chooser_previews_each_series_and_imports_the_chosen_one(user):
+    dropped(user, case(26))
+    chooser = user.dialog(Chooser)
+    assert chooser.preview.plot.marks[0].y.tolist() == [-300, -200, -100]
+    user.qtbot.keyClick(chooser.series, Qt.Key.Key_Down)
+    assert chooser.preview.plot.marks[0].y.tolist() == [-3, -2, -1]
+    user.qtbot.mouseClick(chooser.start, LEFT)
+    user.wait_for_errands()
+    assert user.curve("learning-curve").tolist() == [-3, -2, -1]
+
+    user.qtbot.keyClick(user.control("learning-curve", "Show").input, Qt.Key.Key_Down)
+    assert user.curve("learning-curve").tolist() == [-300, -200, -100]
+
+
+def test_the_slider_sets_the_smoothing(user):
+    dropped(user, case(29))
+    canvas = user.canvas("learning-curve")
+    assert "moving average of 51 points" in canvas.note.text()
+    user.click_slider(user.control("learning-curve", "Smoothing").input, 1)
+    assert "moving average of 1,001 points" in canvas.note.text()
+    user.click_slider(user.control("learning-curve", "Smoothing").input, 0)
+    assert "moving average" not in canvas.note.text()
+
+
+def test_the_same_source_updates_its_run_and_a_changed_one_makes_another(user, tmp_path):
+    dropped(user, write_curve(tmp_path / "mine.csv", 1, 2))
+    dropped(user, write_curve(tmp_path / "mine.csv", 1, 2, 3))
+    assert user.curve("learning-curve").tolist() == [1, 2, 3]
+    write_curve(tmp_path / "mine.csv", 1, 2, 3, 4)
+    from_the_runs_menu(user, "mine", "Update from its source")
+    assert user.curve("learning-curve").tolist() == [1, 2, 3, 4]
+
+    dropped(user, write_curve(tmp_path / "mine.csv", 7, 8))
+    assert sorted(path.name for path in (tmp_path / "my-runs").iterdir()) == ["mine", "mine-2"]
+
+
+def test_runs_can_be_grouped_afterwards(user):
+    dropped(user, case(39))
+    from_the_runs_menu(user, "39-two-algorithms", "Choose the reward and seeds…")
+    chooser = user.dialog(Chooser)
+    user.qtbot.keyClick(chooser.grouping, Qt.Key.Key_Down)
+    user.qtbot.mouseClick(chooser.start, LEFT)
+    user.wait_for_errands()
+    assert [row[1] for row in user.cells("compare-table")] == ["2"]
+
+
+def test_the_run_on_show_is_the_one_that_is_highlighted(user):
+    dropped(user, case(42))
+    for name in ("ppo/seed-1", "racing", "dqn/seed-7"):
+        user.choose_run(name)
+        assert [item.text(0) for item in user.window.browser.tree.selectedItems()] == [name]

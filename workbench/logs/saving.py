@@ -1,0 +1,242 @@
+"""Saving logs as runs, or bringing earlier imports up to date. It is all done, or none of it."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from workbench import store
+from workbench.errors import WorkbenchError, explaining, retrying
+from workbench.logs.curve import SourceConfig, options_of, source_of, tables_of
+from workbench.logs.reading import Options, read_curves
+from workbench.logs.views import IMPORTED
+from workbench.progress import counted
+from workbench.store import RunFolder, runs_inside
+from workbench.store.events import EVENTS
+from workbench.store.importers.choosing import Curve, listed
+from workbench.store.importers.seeds import Placed, place
+from workbench.store.lock import sole_trainer
+from workbench.store.manifest import MANIFEST, checked_seed, read_manifest, write_manifest
+from workbench.store.series import REWARD, SERIES, write_series
+from workbench.store.staging import appearing, scratch_beside
+from workbench.store.writer import require_unused
+from workbench.textfiles import readable
+
+_MOST_LINES = 12  # of each kind in the report
+
+
+class SourceChanged(WorkbenchError):
+    """The source has not grown but changed, so updating would lose the earlier curve."""
+
+
+def import_logs(source: Path, out: Path, options: Options) -> list[str]:
+    """Make or update the runs in `out`. Returns lines that say what was chosen and left out."""
+    source, out = Path(os.path.abspath(source)), Path(os.path.abspath(out))
+    earlier = imported_from(source, out)
+    if earlier:
+        options = _with_earlier_choices(options, earlier[0])
+    else:
+        require_unused(out)  # before the slow part
+    curves, skipped = read_curves(source, options)
+    runs = place(curves, source, options.grouping or "names", checked_seed(options.seed or 0))
+    notes = [f"Skipped: {listed(skipped, _MOST_LINES)}."] if skipped else []
+
+    def build(folder: Path) -> None:
+        for run in runs:
+            _write(run, folder / run.folder, _source_config(run, source, options, notes))
+
+    if earlier:
+        with explaining(f"update {out}"), sole_trainer(out), scratch_beside(out) as scratch:
+            updated = _pair(earlier, runs, source)
+            build(scratch / "new")
+            _swap_in(scratch / "new", out, runs, updated)
+        if gone := [run.name for run in earlier if run not in updated.values()]:
+            notes.append(f"Kept as they were, since their files have gone: {listed(gone, 6)}.")
+    else:
+        with appearing(out) as folder:
+            build(folder)
+    return [*_report(runs, "Updated" if earlier else "Imported"), *notes]
+
+
+def recorded(path: Path | str) -> str:
+    """A path as a run records it, without the name of the home folder, since runs are shared."""
+    path = Path(path)
+    if path.is_relative_to(Path.home()):
+        path = "~" / path.relative_to(Path.home())
+    return readable(path.as_posix())
+
+
+def imported_from(source: Path, folder: Path) -> list[RunFolder]:
+    """The runs in this folder that were made from this source."""
+    found = []
+    for path in runs_inside(folder):
+        with suppress(WorkbenchError):
+            run = RunFolder(path)
+            if run.manifest.study == IMPORTED and _is_source(source_of(run).path, source):
+                found.append(run)
+    return found
+
+
+def _is_source(recorded_path: str, source: Path) -> bool:
+    if recorded_path == recorded(source):
+        return True
+    return (
+        bool(recorded_path)
+        and Path(os.path.expanduser(recorded_path)).resolve() == source.resolve()
+    )
+
+
+def _with_earlier_choices(options: Options, earlier: RunFolder) -> Options:
+    before = options_of(earlier)
+    unset = [name for name, value in asdict(options).items() if value is None]
+    return replace(options, **{name: before.get(name) for name in unset})
+
+
+def _source_config(run: Placed, source: Path, options: Options, notes: list[str]) -> SourceConfig:
+    curve = run.curve
+    return SourceConfig(
+        kind=curve.log.kind,
+        environment=readable(curve.log.environment)[:200],
+        path=recorded(source),
+        file=_file_of(curve, source),
+        part=readable("/".join(curve.log.part))[:500],
+        reward=curve.reward,
+        x=curve.x,
+        seed="" if run.seed is None else str(run.seed),
+        pattern=recorded(run.pattern) if run.pattern else "",
+        options=json.dumps({name: value for name, value in asdict(options).items() if value}),
+        remarks=readable("\n".join([*dict.fromkeys(curve.remarks), *notes]))[:20_000],
+        points=len(curve.rewards),
+        seconds=float(np.nanmax(curve.tables[0].axes.get("seconds", 0.0), initial=0)),
+    )
+
+
+def _file_of(curve: Curve, source: Path) -> str:
+    return readable(curve.log.path.relative_to(source).as_posix())
+
+
+def _write(run: Placed, folder: Path, source: SourceConfig) -> None:
+    with store.creating(
+        folder, IMPORTED, "", run.number, {"source": source.model_dump()}
+    ) as writer:
+        write_series(writer.path / SERIES, run.curve.tables)
+        writer.set_status("finished")
+
+
+def _pair(
+    earlier: Sequence[RunFolder], runs: Sequence[Placed], source: Path
+) -> dict[PurePosixPath, RunFolder]:
+    """For each new run that has one, by its folder, the earlier run that it carries on."""
+    by_file: dict[str, list[Placed]] = {}
+    for run in runs:
+        by_file.setdefault(_file_of(run.curve, source), []).append(run)
+    updated: dict[PurePosixPath, RunFolder] = {}
+    for old in earlier:
+        config = source_of(old)
+        candidates = [run for run in by_file.get(config.file, []) if run.folder not in updated]
+        candidates.sort(key=lambda run: "/".join(run.curve.log.part) != config.part)
+        if match := next((run for run in candidates if _has_grown(old, run.curve)), None):
+            updated[match.folder] = old
+        elif config.file in by_file:
+            raise SourceChanged(
+                f"{source / config.file} no longer begins as it did when it became {old.path}, "
+                "which an update would lose; import it into a new folder"
+            )
+    return updated
+
+
+def _has_grown(old: RunFolder, curve: Curve) -> bool:
+    """Its last tenth may differ: it may have been half written, or be merged in another order."""
+    name = source_of(old).reward
+    name = REWARD if name == curve.reward else name
+    before = tables_of(old)[0].series[REWARD]
+    before = before[~np.isnan(before)]
+    for table in curve.tables:
+        for series, values in table.series.items():
+            if series in (name, f"{name} (column)"):
+                now, count = values[~np.isnan(values)], max(9 * len(before) // 10, 1)
+                if len(now) >= len(before) and np.array_equal(now[:count], before[:count]):
+                    return True
+    return False
+
+
+def _swap_in(
+    built: Path, out: Path, runs: Sequence[Placed], updated: dict[PurePosixPath, RunFolder]
+) -> None:
+    """Move the runs that were built into `out`. An earlier run keeps its identity."""
+    targets = {}
+    for run in runs:
+        old = updated.get(run.folder)
+        stays = old is not None and out / run.folder in (out, old.path)
+        targets[run.folder] = target = old.path if old and stays else out / run.folder
+        if not stays:
+            _require_room(target, out, moving=[run.path for run in updated.values()])
+
+    # The run that is `out` itself moves first, or it would hide the others.
+    for folder in sorted(targets, key=lambda folder: folder not in updated):
+        new, target = built / folder, targets[folder]
+        if folder not in updated:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            retrying(partial(new.rename, target))
+            continue
+        old = updated[folder]
+        kept = old.manifest.model_dump(include={"id", "created"})
+        write_manifest(new, read_manifest(new).model_copy(update=kept))
+        _move(old.path, target, out)
+        for name in (SERIES, MANIFEST):
+            retrying(partial((new / name).replace, target / name))
+
+
+def _require_room(target: Path, out: Path, moving: Sequence[Path]) -> None:
+    above = [parent for parent in target.parents if parent.is_relative_to(out)]
+    in_a_run = any(
+        (parent / MANIFEST).exists() and not (parent == out and out in moving) for parent in above
+    )
+    if in_a_run or os.path.lexists(target):
+        raise SourceChanged(f"{target} is in the way of a run; import into a new folder")
+
+
+def _move(run: Path, target: Path, out: Path) -> None:
+    """A run's place changes when it gains other seeds, or is grouped in another way."""
+    if run == target:
+        return
+    if run == out:
+        target.mkdir(parents=True)
+        for name in (EVENTS, SERIES, MANIFEST):
+            retrying(partial((run / name).rename, target / name))
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    retrying(partial(run.rename, target))
+    with suppress(OSError):
+        run.parent.rmdir()  # if that has left it empty
+
+
+def _report(runs: Sequence[Placed], verb: str) -> list[str]:
+    arms: dict[tuple[PurePosixPath, bool], list[Placed]] = {}
+    for run in runs:
+        is_seed = run.folder.name == f"seed-{run.number}"
+        arms.setdefault((run.folder.parent if is_seed else run.folder, is_seed), []).append(run)
+    curves = [run.curve for run in runs]
+    points = counted(sum(len(curve.rewards) for curve in curves), "points")
+    chosen = dict.fromkeys(f"{curve.reward} against {curve.x}" for curve in curves)
+    lines = [f"{verb} {points} in {counted(len(runs), 'runs')}. Reward: {listed(list(chosen), 4)}."]
+
+    for (folder, are_seeds), members in list(arms.items())[: _MOST_LINES * (len(runs) > 1)]:
+        name = "One arm" if folder == PurePosixPath(".") else folder
+        numbers = listed([str(number) for number in sorted(run.number for run in members)], 20)
+        lines.append(f"{name}: seeds {numbers}." if are_seeds else f"{name}: a run of its own.")
+    if len(arms) > _MOST_LINES:
+        lines.append(f"There are {counted(len(arms), 'arms')} in all.")
+    others = {name: None for curve in curves for table in curve.tables for name in table.series}
+    del others[REWARD]
+    if others:
+        lines.append(f"Also kept: {listed(list(others), _MOST_LINES)}.")
+    remarks = list(dict.fromkeys(remark for curve in curves for remark in curve.remarks))
+    if len(remarks) > _MOST_LINES:
+        remarks[_MOST_LINES:] = ["`workbench info` gives each run's other remarks."]
+    return [*lines, *map(readable, remarks)]

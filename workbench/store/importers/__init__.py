@@ -1,0 +1,34 @@
+"""Other tools' files. Nothing is unpickled.
+
+A log is a table of named numeric series, all of which are kept. Importing one has four steps:
+
+1. `formats` finds the tables in a file (`sheets`, `json_logs`, `events`, `monitors`, `archives`).
+2. `long_tables` and `folders` decide which tables belong to which run.
+3. `choosing` picks the reward, and `axes` what it is plotted against.
+4. `seeds` decides which runs are seeds of one arm.
+"""
+
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+
+SUPPORTED = (
+    "workbench imports TensorBoard events, Stable-Baselines3 folders, tables of numbers (CSV, "
+    "JSON, JSON Lines, xlsx), pycma's fit.dat, and .npz rollouts of CarRacing"
+)
+
+
+class NotALog(WorkbenchError):
+    """The file holds no learning curve. In a folder, it is skipped and named."""
+
+    def __init__(self, path: Path, found: str) -> None:
+        super().__init__(path, found)
+        self.path = path
+        self.found = found
+
+    def __str__(self) -> str:
+        return f"{self.path} is {self.found}. {SUPPORTED}"
+
+
+class Unclear(WorkbenchError):
+    """The user must choose the reward or the x axis. The message lists the choices."""

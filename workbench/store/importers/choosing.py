@@ -1,0 +1,202 @@
+"""Choosing a log's reward and axis, and naming all its other series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.progress import counted
+from workbench.store.importers import NotALog, Unclear, names
+from workbench.store.importers.axes import ROW, find_axes, with_axes
+from workbench.store.importers.logs import MOST_NUMBERS, Log, too_large
+from workbench.store.series import REWARD, SeriesTable
+from workbench.textfiles import readable
+
+_MOST_LISTED = 40
+
+
+class NoReward(Unclear):
+    """Nothing in it sounds like a reward. Beside logs that have one, it is skipped and named."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A log that is ready to be saved as a run.
+
+    Attributes:
+        reward: The name in the log of the series that is saved as "reward".
+        tables: The first holds the reward. Its first axis is the one to plot against.
+    """
+
+    log: Log
+    reward: str
+    tables: tuple[SeriesTable, ...]
+    remarks: tuple[str, ...]
+
+    @property
+    def x(self) -> str:
+        return next(iter(self.tables[0].axes))
+
+    @property
+    def rewards(self) -> np.ndarray:
+        values = self.tables[0].series[REWARD]
+        return np.asarray(values[~np.isnan(values)])
+
+
+def series_of(log: Log) -> dict[str, tuple[int, str]]:
+    """Each series' name, with the index of its table and its column there. Axes are not series."""
+    found: dict[str, tuple[int, str]] = {}
+    for index, table in enumerate(log.tables):
+        axes = find_axes(table).values()
+        for column in (*table.numbers, *table.texts):
+            if column not in axes:
+                name = column if column.startswith(table.prefix) else table.prefix + column
+                if (name := readable(name)) not in found:
+                    found[name] = index, column
+                elif not _is_copy(table.numbers.get(column), log, *found[name]):
+                    origin = "TensorBoard" if "tfevents" in table.path.name else table.path.name
+                    found[_unused(name, found, origin)] = index, column
+    return found
+
+
+def _is_copy(values: np.ndarray | None, log: Log, index: int, column: str) -> bool:
+    """A logger may write one series to several files, and TensorBoard's has fewer digits."""
+    earlier = log.tables[index].numbers.get(column)
+    if values is None or earlier is None:
+        return False
+    values, earlier = values[~np.isnan(values)], earlier[~np.isnan(earlier)]
+    return len(values) == len(earlier) and np.allclose(values, earlier, rtol=1e-6, atol=0)
+
+
+def choose(log: Log, reward: str | None = None, x: str | None = None) -> Curve:
+    """Take the reward and the axis that the user named, or else the usual or only sensible ones."""
+    series = series_of(log)
+    reward = _reward_name(log, series, reward)
+    home, column = series[reward]
+    if column in log.tables[home].problems:
+        raise WorkbenchError(log.tables[home].problems[column])
+    _require_rewards(log, reward, log.tables[home].numbers[column])
+
+    remarks = list(log.remarks)
+    tables = {home: with_axes(log.tables[home], column, x, remarks)}
+    _require_rewards(log, reward, rewards := tables[home].numbers[column])
+    if (missing := int(np.isnan(rewards).sum())) and not tables[home].from_trainer:
+        remarks.append(f"Left out {counted(missing, 'rows')} with no reward.")
+    for index, table in enumerate(log.tables):
+        if index != home:
+            try:
+                tables[index] = with_axes(table, None, None, [])
+            except WorkbenchError:  # its disorder is no reason to refuse the reward
+                tables[index] = with_axes(table, None, ROW, [])
+
+    named = {place: name for name, place in series.items()} | {series[reward]: REWARD}
+    taken = {REWARD, *names.AXES, *find_axes(tables[home])}
+    saved = []
+    for index, table in tables.items():
+        axes = find_axes(table)
+        columns = {}
+        for name, values in table.numbers.items():
+            if (index, name) == series[reward]:
+                columns[REWARD] = values
+            elif name in axes.values() or not np.isfinite(values).any():
+                continue
+            elif (index, name) in named or name in find_axes(log.tables[index]).values():
+                wanted = named.get((index, name), readable(name).strip("\0"))
+                taken.add(distinct := _unused(wanted, taken, "column"))
+                columns[distinct] = values
+        if columns:
+            axis_values = {readable(axis): table.numbers[name] for axis, name in axes.items()}
+            saved.append(SeriesTable(axis_values, columns))
+    if (count := sum(table.size for table in saved)) > MOST_NUMBERS:
+        raise too_large(log.path, f"{count:,} numbers", MOST_NUMBERS)
+    if texts := [name for table in log.tables for name in table.texts]:
+        remarks.append(f"Columns that are not numbers were left out: {listed(texts, 6)}.")
+    return Curve(log, reward, tuple(saved), tuple(remarks))
+
+
+def listed(items: list[str], most: int = _MOST_LISTED) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return readable(", ".join(items[:most]) + more)
+
+
+def numeric_series(log: Log, series: dict[str, tuple[int, str]]) -> list[str]:
+    """Those that have values, with the likely rewards first."""
+    filled = [
+        name
+        for name, (index, column) in series.items()
+        if np.isfinite(log.tables[index].numbers.get(column, [])).any()
+    ]
+    return list(dict.fromkeys([*names.possible_rewards(filled), *filled]))
+
+
+def _reward_name(log: Log, series: dict[str, tuple[int, str]], wanted: str | None) -> str:
+    choices = numeric_series(log, series)
+    if wanted is not None:
+        if name := (
+            wanted if wanted in series else names.first_named(series, [names.tidy(wanted)])
+        ):
+            return name
+        raise NoReward(f"{log.path} has no series {wanted!r}; --reward takes {listed(choices)}")
+
+    if log.usual_reward in series and (log.usual_reward in choices or len(log.tables) == 1):
+        return log.usual_reward
+    # One bad cell in the usual reward must be an error, and no reason to take another series.
+    unreadable = [
+        name for name, (index, column) in series.items() if column in log.tables[index].problems
+    ]
+    if name := names.tools_reward([*choices, *unreadable]) or names.tools_reward(series):
+        return name
+    damaged_or_empty = [name for name in series if name not in choices]
+    candidates = names.possible_rewards([*choices, *damaged_or_empty])
+    if len(candidates) > 1:
+        candidates = [
+            name for name in candidates if name in choices or _has_digits(log, *series[name])
+        ]
+    if not candidates:
+        candidates = _unnamed_reward(log, choices)
+    if len(candidates) == 1:
+        return candidates[0]
+    if candidates:
+        raise Unclear(
+            f"{log.path} has several series that could be the reward. "
+            f"Choose one with --reward: {listed(choices)}"
+        )
+    if not choices:
+        raise NotALog(log.path, "a table with no series of numbers")
+    raise NoReward(
+        f"{log.path} has no series named like a reward, a return or a score. "
+        f"Choose one with --reward: {listed(choices)}"
+    )
+
+
+def _has_digits(log: Log, index: int, column: str) -> bool:
+    """A column of numbers with one bad cell is still a candidate. A column of words is not."""
+    return any(cell[-1:].isdigit() for cell in log.tables[index].texts.get(column, [])[:20])
+
+
+def _unnamed_reward(log: Log, choices: list[str]) -> list[str]:
+    """With no header: the only column, or the second of two, as numpy's savetxt writes a curve."""
+    if len(log.tables[0]) < 2:
+        return []
+    if choices == ["column 2"] or choices == ["column 1"]:
+        return choices
+    if choices == ["column 1", "column 2"]:
+        second = log.tables[0].numbers["column 2"]
+        # A few rows such as 1,5 may be one column with decimal commas.
+        return ["column 2"] if len(second) >= 10 or (second % 1).any() else []
+    return []
+
+
+def _require_rewards(log: Log, name: str, values: np.ndarray) -> None:
+    if np.isnan(values).all():
+        raise NotALog(log.path, f"a log that has 0 rewards under {name} so far")
+    if np.isinf(values).any():
+        row = int(np.isinf(values).argmax()) + 1
+        raise WorkbenchError(f"{log.path}: in row {row}, {name} is infinite, and not a number")
+
+
+def _unused(name: str, taken: set[str] | dict[str, tuple[int, str]], origin: str) -> str:
+    """The name; or if another series has it, the name and where this one comes from."""
+    while name in taken:
+        name = f"{name} ({readable(origin)})"
+    return name

@@ -1,0 +1,184 @@
+"""Which files in a folder belong to which run.
+
+The files that a tool writes under its own fixed names are one run, named after their folder. Any
+other file is a run of its own.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from workbench.errors import WorkbenchError, explaining
+from workbench.store.finding import holds_run, in_natural_order
+from workbench.store.importers import NotALog, events, formats, monitors, names
+from workbench.store.importers.logs import Log, too_large
+from workbench.store.importers.monitors import Monitor
+from workbench.store.manifest import LARGEST_SEED
+from workbench.textfiles import read_text
+
+MOST_FILES = 100_000
+DEEPEST = 8  # levels of folders
+_OF_THE_FOLDERS_RUN = re.compile(
+    r"(?i)(\d+\.)?monitor\.csv|evaluations\.npz|progress\.(csv|txt|json)|result\.json"
+    r"|(metrics|scores)\.jsonl|(outcmaes)?fit\.dat"
+)
+_TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")  # a fault in one of these is an error
+_PERHAPS_LOGS = (".txt", ".dat", ".json", ".npz")
+_SETTINGS = ("args.yml", "config.json", "params.json")
+_PART_OF_A_RUN = re.compile(
+    r"(?i)(eval|evaluation|test|validation|train|tb|tensorboard|monitor|log|outcmae)s?([_-]?(log|dir)s?)?"
+)
+
+
+@dataclass
+class Found:
+    """The logs in a folder, and for each other file, why it was skipped."""
+
+    logs: list[Log] = field(default_factory=list)
+    skipped: dict[Path, str] = field(default_factory=dict)
+
+
+def files_below(root: Path) -> dict[Path, list[Path]]:
+    """Each folder's files, parents first. Hidden ones and workbench's own runs are passed over."""
+    files: dict[Path, list[Path]] = {}
+    count = 0
+
+    def walk(folder: Path, above: tuple[Path, ...]) -> None:
+        nonlocal count
+        with explaining(f"read {folder}"):
+            entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
+        if (count := count + len(entries)) > MOST_FILES:
+            raise too_large(root, f"over {MOST_FILES:,} files", MOST_FILES)
+        entries.sort(key=lambda path: in_natural_order(path.name))
+        subfolders = [path for path in entries if os.path.isdir(path)]
+        files[folder] = [path for path in entries if not os.path.isdir(path)]
+        for subfolder in subfolders:
+            if (target := subfolder.resolve()) not in above and not holds_run(subfolder):
+                if len(above) > DEEPEST:
+                    raise too_large(root, f"more than {DEEPEST} levels of folders", DEEPEST)
+                walk(subfolder, (*above, target))
+
+    walk(root, (root.resolve(),))
+    return files
+
+
+def read_folder(files: dict[Path, list[Path]]) -> Found:
+    """`files` is as `files_below` gives it."""
+    found = Found()
+    subfolders: dict[Path, list[Path]] = {}
+    for folder in files:
+        subfolders.setdefault(folder.parent, []).append(folder)
+
+    def read(folder: Path) -> list[Log]:
+        own, others = _read_files(files[folder], found.skipped)
+        below = {child: read(child) for child in subfolders.get(folder, []) if child != folder}
+        only_events = [child for child, logs in below.items() if _kinds(logs) == ["tensorboard"]]
+        for child, logs in below.items():
+            is_one_run = len(logs) == 1 and logs[0].path.is_dir()
+            is_its_events = only_events == [child] and own and "tensorboard" not in _kinds(own)
+            if is_one_run and (_PART_OF_A_RUN.fullmatch(child.name) or is_its_events):
+                own.append(_as_part(logs[0], child.name))
+            else:
+                others += logs
+        return [_one_run(folder, own, files[folder]), *others] if own else others
+
+    found.logs = read(next(iter(files)))
+    return found
+
+
+def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log], list[Log]]:
+    """The parts of the folder's own run, and the other runs."""
+    own: list[Log] = []
+    others: list[Log] = []
+    environments: list[Monitor] = []
+    event_files = [path for path in paths if "tfevents" in path.name.lower()]
+    for path in paths:
+        is_own = bool(_OF_THE_FOLDERS_RUN.fullmatch(path.name))
+        suffix = path.suffix.lower()
+        if path in event_files:
+            continue
+        if path.name.lower() in _SETTINGS or suffix not in (*_TABLES, *_PERHAPS_LOGS):
+            skipped[path] = ""
+            continue
+        with _skipping(path, skipped, even_if_damaged=not is_own and suffix in _PERHAPS_LOGS):
+            content = formats.read_file(path)
+            if isinstance(content, Monitor) and is_own:
+                environments.append(content)
+            elif isinstance(content, Monitor):
+                others.append(monitors.merged([content]))
+            else:
+                (own if is_own and len(content) == 1 else others).extend(content)
+
+    if len({monitor.environment for monitor in environments} - {""}) > 1:
+        others += [monitors.merged([monitor]) for monitor in environments]
+    elif environments:
+        own.insert(0, monitors.merged(environments))
+    if event_files:
+        with _skipping(event_files[0], skipped):
+            own.append(events.read_events(event_files))
+    return own, others
+
+
+@contextmanager
+def _skipping(
+    path: Path, skipped: dict[Path, str], even_if_damaged: bool = False
+) -> Iterator[None]:
+    try:
+        yield
+    except NotALog as error:
+        skipped[path] = error.found
+    except WorkbenchError as error:
+        if not even_if_damaged:
+            raise
+        skipped[path] = str(error).removeprefix(str(path)).lstrip(":, ")
+
+
+def _kinds(logs: list[Log]) -> list[str]:
+    return [log.kind for log in logs]
+
+
+def _as_part(log: Log, folder_name: str) -> Log:
+    """An evaluation's series must not pass for training's."""
+    if not names.is_evaluation(folder_name):
+        return log
+    tables = tuple(replace(table, prefix=f"eval/{table.prefix}") for table in log.tables)
+    if log.kind == "monitor":  # its counts are the evaluation's own, and not training's
+        axes = {"evaluation episodes": "episode number", "evaluation steps": "total steps"}
+        tables = (replace(tables[0], axes=axes | {"seconds": "t"}), *tables[1:])
+    return replace(log, tables=tables, usual_reward=log.usual_reward and f"eval/{log.usual_reward}")
+
+
+def _one_run(folder: Path, parts: list[Log], files: list[Path]) -> Log:
+    parts = sorted(parts, key=lambda log: (bool(log.tables[0].prefix), log.kind != "monitor"))
+    main = next((log for log in parts if log.kind != "evaluations"), parts[0])
+    seed, continues = _read_settings([*files, *sorted(folder.glob("*/args.yml"))])
+    has_own_reward = main.usual_reward and not main.tables[0].prefix
+    return Log(
+        folder,
+        main.kind,
+        tuple(table for log in parts for table in log.tables),
+        seed=next((log.seed for log in parts if log.seed is not None), seed),
+        environment=next((log.environment for log in parts if log.environment), ""),
+        usual_reward=main.usual_reward if has_own_reward or len(parts) == 1 else "",
+        continues=continues or any(log.continues for log in parts),
+        remarks=tuple(remark for log in parts for remark in log.remarks),
+    )
+
+
+def _read_settings(files: list[Path]) -> tuple[int | None, bool]:
+    """The seed, and whether it began from a trained agent, from a tool's file of settings.
+
+    RL Zoo's args.yml holds Python objects, which a YAML reader would have to run, so we search it.
+    """
+    for path in files:
+        if path.name.lower() in _SETTINGS:
+            with suppress(WorkbenchError):
+                text = read_text(path)
+                seeds = set(re.findall(r'(?:"seed":|- - seed\s+-)\s*(\d{1,10})(?![\d.])', text))
+                seed = int(seeds.pop()) if len(seeds) == 1 else None
+                continues = re.search(r"- - trained_agent\s+- (?!''|null)", text)
+                return None if seed is None or seed > LARGEST_SEED else seed, bool(continues)
+    return None, False

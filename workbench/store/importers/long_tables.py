@@ -1,0 +1,182 @@
+"""Tables that hold several runs: one above another, or side by side as W&B exports them."""
+
+import re
+import unicodedata
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.store.importers import NotALog, names
+from workbench.store.importers.axes import find_axes
+from workbench.store.importers.logs import Log, Table, too_large
+from workbench.store.manifest import LARGEST_SEED
+
+MOST_RUNS = 5_000
+_MOST_VALUES, _MOST_KEYS = 50, 6  # of the columns that are tried as an unnamed key
+_COLUMN_OF_A_RUN = re.compile(r"(?P<run>.+?) - (?P<series>.+)|(?i:(?P<seed>(seed|run)[ _-]?\d+))")
+
+
+def runs_in(log: Log) -> list[Log]:
+    """Split a log of one table into its runs."""
+    return [_by_tag(run) for column in _side_by_side(log) for run in _one_above_another(column)]
+
+
+def _side_by_side(log: Log) -> list[Log]:
+    """A first column for the axis, then "RUN - SERIES" for each of the others, or "seed N"."""
+    (table,) = log.tables
+    shared, *others = [*table.numbers, *table.texts] or [""]
+    matches = [_COLUMN_OF_A_RUN.fullmatch(name) for name in others]
+    if not others or not all(matches) or shared not in table.numbers:
+        return [log]
+    for problem in table.problems.values():
+        raise WorkbenchError(problem)
+
+    by_run: dict[str, dict[str, np.ndarray]] = {}
+    for match in filter(None, matches):
+        by_run.setdefault(match["run"] or match["seed"], {})[match["series"] or "reward"] = (
+            table.numbers[match[0]]
+        )
+    runs = []
+    for name, columns in by_run.items():
+        logged = np.flatnonzero(~np.isnan(list(columns.values())).all(axis=0))
+        own = Table(table.path, columns | {shared: table.numbers[shared]}).rows(logged)
+        runs.append(replace(log, tables=(own,), part=(*log.part, name)))
+    return runs if len(runs) > 1 else [replace(runs[0], part=log.part)]
+
+
+def _one_above_another(log: Log) -> list[Log]:
+    (table,) = log.tables
+    columns = [*table.numbers, *table.texts]
+    task = names.first_named(table.texts, names.TASKS)
+    methods = [name for name in table.texts if names.tidy(name) in names.METHODS]
+    seed = names.first_named(columns, names.SEEDS)
+    keys = [name for name in (task, *methods, seed) if name]
+    unnamed = _unnamed_keys(table, [*keys, *filter(None, [_tag_column(table)])])
+    if not len(table) or not (keys or unnamed):
+        return [log]
+
+    groups = _groups(table, keys + unnamed)
+    if len(groups) > 1 and max(map(len, groups)) == 1:
+        listed = " and ".join(keys + unnamed)
+        raise NotALog(log.path, f"a table with one row for each {listed}, which is not a curve")
+    if len(groups) > MOST_RUNS:
+        raise too_large(log.path, f"{len(groups):,} runs", MOST_RUNS)
+    varying = [key for key in keys + unnamed if _codes(table, key).max() > 0]
+    remarks = log.remarks
+    if varying:
+        remarks += (f"{log.path.name} was split into runs by {' and '.join(varying)}.",)
+
+    runs = []
+    rest = table.without(keys + unnamed)
+    for rows in groups:
+        values = {key: _text(table, key, rows[0]) for key in keys + unnamed}
+        number = _seed_number(table, seed, rows[0]) if seed in table.numbers else None
+        part = [
+            f"{key}={values[key]}" if key in unnamed else values[key]
+            for key in varying
+            if key != seed or number is None
+        ]
+        runs.append(
+            replace(
+                log,
+                tables=(rest.rows(rows),),
+                part=(*log.part, *part, *([f"seed-{number}"] if number is not None else [])),
+                seed=number,
+                environment=values[task] if task else "",
+                remarks=remarks,
+            )
+        )
+    return runs
+
+
+def _unnamed_keys(table: Table, keys: list[str]) -> list[str]:
+    """Columns such as a learning rate, without which several runs would pass for one."""
+    axes = find_axes(table)
+    x = next((name for name in axes.values() if name in table.numbers), None)
+    if x is None or not len(table) or table.from_trainer:
+        return []
+
+    def rises_within(chosen: list[str], fewest_rows: int) -> bool:
+        return all(
+            len(rows) >= fewest_rows and not (np.diff(table.numbers[x][rows]) <= 0).any()
+            for rows in _groups(table, chosen)
+        )
+
+    if rises_within(keys, 1):
+        return []
+    rewards = names.possible_rewards(table.numbers)
+    candidates = [
+        name
+        for name in (*table.texts, *table.numbers)
+        if name not in (*keys, *axes.values(), *rewards)
+        and 0 < _codes(table, name).max() < _MOST_VALUES
+    ][:_MOST_KEYS]
+    for count in (1, 2, 3):
+        for chosen in combinations(candidates, count):
+            if rises_within([*keys, *chosen], 2):
+                return list(chosen)
+    return []
+
+
+def _tag_column(table: Table) -> str | None:
+    """Of a table with a row for each value of each series, as tbparse and MLflow write."""
+    has_values = names.first_named(table.numbers, ["value"])
+    return names.first_named(table.texts, ["tag", "metric", "key"]) if has_values else None
+
+
+def _by_tag(log: Log) -> Log:
+    (table,) = log.tables
+    if not (tag := _tag_column(table)):
+        return log
+    values = table.numbers[names.first_named(table.numbers, ["value"]) or ""]
+    axes = {
+        name: table.numbers[name] for name in find_axes(table).values() if name in table.numbers
+    }
+    tables = [
+        Table(table.path, axes | {_text(table, tag, rows[0]): values}).rows(rows)
+        for rows in _groups(table, [tag])
+    ]
+    return replace(log, tables=tuple(tables))
+
+
+def _codes(table: Table, name: str) -> np.ndarray:
+    """A whole number for each row, which is the same where the column's value is."""
+    if name in table.numbers:
+        return np.unique(table.numbers[name], return_inverse=True)[1]
+    cells = table.texts[name].tolist()
+    codes: dict[str, int] = {}
+    of_cell = {cell: codes.setdefault(_spelling(cell), len(codes)) for cell in dict.fromkeys(cells)}
+    return np.array([of_cell[cell] for cell in cells], int)
+
+
+def _spelling(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().lower()
+
+
+def _groups(table: Table, keys: list[str]) -> list[np.ndarray]:
+    """The rows of each combination of these columns' values."""
+    if not keys:
+        return [np.arange(len(table))]
+    codes = np.array([_codes(table, key) for key in keys])
+    order = np.lexsort(codes[::-1])
+    return np.split(order, 1 + np.flatnonzero(np.diff(codes[:, order]).any(axis=0)))
+
+
+def _text(table: Table, name: str, row: int) -> str:
+    if name in table.numbers:
+        return f"{table.numbers[name][row]:.12g}"
+    if not (text := str(table.texts[name][row]).strip()):
+        raise WorkbenchError(f"{table.path} has a row with no {name}; fill it in on every row")
+    return text
+
+
+def _seed_number(table: Table, name: str, row: int) -> int:
+    value = float(table.numbers[name][row])
+    if not (value.is_integer() and 0 <= value <= LARGEST_SEED):
+        raise WorkbenchError(
+            f"{table.path} must have a whole number for each row's {name}, "
+            f"from 0 to {LARGEST_SEED:,}; one row has {value:g}"
+        )
+    return int(value)

@@ -1,0 +1,90 @@
+"""Stable-Baselines3's monitor files: a row for each episode, a file for each environment."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.store.importers import names
+from workbench.store.importers.logs import Log, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Monitor:
+    """One file. Its columns are `r`, `l` and `t`: reward, length, and seconds since `started`."""
+
+    path: Path
+    columns: dict[str, np.ndarray]
+    started: float
+    environment: str
+    remarks: tuple[str, ...]
+
+
+def as_monitor(table: Table, text: str, remarks: Sequence[str]) -> Monitor | None:
+    """None if the table, which was read from `text`, is of another kind."""
+    own = {key: names.first_named([*table.numbers, *table.texts], [key]) for key in "rlt"}
+    if not all(own.values()):
+        return None
+    for name in own.values():
+        if name in table.problems:
+            raise WorkbenchError(table.problems[name])
+    renamed = {name: key for key, name in own.items()}
+    columns = {renamed.get(name, name): column for name, column in table.numbers.items()}
+    whole = ~np.isnan(columns["l"] + columns["t"])
+    if not whole.all():
+        remarks = [*remarks, f"Rows of {table.path.name} with no length or time were left out."]
+    if len(columns["t"]) > 2 and (np.diff(columns["t"][whole]) < 0).all():  # the newest first
+        columns = {name: column[::-1] for name, column in columns.items()}
+        whole = whole[::-1]
+
+    started = re.search(r'(?i)t_start"+: *([\d.]*\d)', text[:2000])
+    environment = re.search(r'(?i)env_id"+: *"+(?!None")([\w/.:-]{1,80})', text[:2000])
+    return Monitor(
+        table.path,
+        {name: column[whole] for name, column in columns.items()},
+        float(started[1]) if started else 0.0,
+        environment[1] if environment else "",
+        tuple(remarks),
+    )
+
+
+def merged(monitors: Sequence[Monitor]) -> Log:
+    """The episodes of one run's environments, in the order in which they ended.
+
+    When training is continued into the same files, their clock starts again. Those later episodes
+    go after the earlier ones, and their time goes on from there.
+    """
+    first_start = min(monitor.started for monitor in monitors)
+    sittings = [np.cumsum(np.diff(m.columns["t"], prepend=-np.inf) < 0) for m in monitors]
+    sitting = np.concatenate(sittings)
+    seconds = np.concatenate([m.columns["t"] + (m.started - first_start) for m in monitors])
+    durations = np.zeros(sitting.max(initial=0) + 1)
+    np.maximum.at(durations, sitting, seconds)
+    seconds += (np.cumsum(durations) - durations)[sitting]
+    order = np.lexsort((seconds, sitting))
+
+    columns = {}
+    for name in dict.fromkeys(name for monitor in monitors for name in monitor.columns):
+        parts = [m.columns.get(name, np.full(len(m.columns["t"]), np.nan)) for m in monitors]
+        columns[name] = np.concatenate(parts)[order]
+    columns["t"] = seconds[order]
+    columns["total steps"] = np.cumsum(columns["l"])
+    columns["episode number"] = np.arange(1.0, len(order) + 1)
+    axes = {"steps": "total steps", "episodes": "episode number", "seconds": "t"}
+
+    remarks = [remark for monitor in monitors for remark in monitor.remarks]
+    if len(monitors) > 1:
+        remarks.append(f"{len(monitors)} monitor files were merged by time, as one run.")
+    if len(durations) > 1:
+        remarks.append("The monitor's clock starts again, so training was taken as continued.")
+    return Log(
+        monitors[0].path,
+        "monitor",
+        (Table(monitors[0].path, columns, axes=axes),),
+        environment=monitors[0].environment,
+        usual_reward="r",
+        remarks=tuple(remarks),
+    )

@@ -1,0 +1,203 @@
+"""Which imported runs are seeds of one arm, and the folder that each one gets."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from workbench.paths import is_reserved_on_windows
+from workbench.store.importers.choosing import Curve
+from workbench.store.importers.logs import Log
+from workbench.store.manifest import LARGEST_SEED, checked_seed
+from workbench.textfiles import readable
+
+Grouping = Literal["names", "all", "none"]
+
+_NOT_A_FRACTION = r"(?![0-9a-z]|\.\d)"
+_AFTER_SEED = re.compile(rf"(?i)(?:seed|シード)[ _=-]?(\d+){_NOT_A_FRACTION}")
+_AFTER_RUN = re.compile(rf"(?i)(?<![a-z])(?:run|s)[ _=-]?(\d+){_NOT_A_FRACTION}")
+_BARE = re.compile(rf"(?i)(?<![0-9a-z=])(?<!\d\.)(?<!\de-)(?<!=-)(\d+){_NOT_A_FRACTION}")
+_GAP = "\0"  # where a name had its seed
+_DEEPEST_ARM = 3  # levels of folders, so that `compare` finds every run
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A curve and what it is to be called.
+
+    Attributes:
+        folder: Relative to the import's own; "." if it is the only run.
+        seed: Its real seed, or None if the files do not give it.
+        number: The seed that it is saved with: the real one, or else one that we count out.
+        pattern: Its path with a gap for the seed, which the seeds of one arm share; or "".
+    """
+
+    curve: Curve
+    folder: PurePosixPath
+    seed: int | None
+    number: int
+    pattern: str
+
+
+def place(
+    curves: Sequence[Curve], source: Path, grouping: Grouping, first_seed: int
+) -> list[Placed]:
+    """Name the runs that were read from `source`.
+
+    With the grouping "names", runs whose names differ only in a seed's number are one arm. "all"
+    makes them all one arm, and "none" keeps each apart.
+    """
+    # The source's own name is the same for all its runs, so it tells only of a single one.
+    base = source if len(curves) > 1 and source.is_dir() else source.parent
+    titles = [_title(curve.log, base) for curve in curves]
+    numbered = _numbered(titles, curves) if grouping != "none" else {}
+    seeds = [
+        _real_seed(curve, title, numbered.get(title))
+        for curve, title in zip(curves, titles, strict=True)
+    ]
+    if grouping == "all" and len(curves) > 1:
+        return _as_one_arm(curves, seeds, first_seed)
+
+    folders = []
+    for title, seed in zip(titles, seeds, strict=True):
+        if title in numbered:
+            folders.append([*_folders_for(numbered[title][0]), f"seed-{seed}"])
+        else:
+            *above, name = _folders_for(title) or ["run"]
+            folders.append([*above, f"run-{name}" if re.fullmatch(r"seed-\d+", name) else name])
+    return [
+        Placed(
+            curve,
+            folder,
+            seed,
+            first_seed if seed is None else seed,
+            f"{base}/{numbered[title][0]}".replace(_GAP, "*") if title in numbered else "",
+        )
+        for curve, title, seed, folder in zip(curves, titles, seeds, _apart(folders), strict=True)
+    ]
+
+
+def _title(log: Log, base: Path) -> str:
+    """Its path below `base`, without the file's suffix."""
+    relative = log.path.name if log.path == base else log.path.relative_to(base).as_posix()
+    if not log.path.is_dir():
+        relative = re.sub(r"(?i)(?<=[^/])(\.monitor)?\.[a-z][a-z0-9]{1,5}$", "", relative)
+    return "/".join([relative, *(part.replace("/", "-") for part in log.part)])
+
+
+def _numbered(titles: list[str], curves: Sequence[Curve]) -> dict[str, tuple[str, int]]:
+    """For each title that is one of an arm's seeds: its pattern, and the number in it."""
+    by_title = dict(zip(titles, curves, strict=True))
+    usable = [title for title, count in Counter(titles).items() if count == 1]
+    found: dict[str, tuple[str, int]] = {}
+    for expression in (_AFTER_SEED, _AFTER_RUN, _BARE):
+        candidates = {title: _gaps(title, expression) for title in usable}
+        for nth_last in range(max(map(len, candidates.values()), default=0)):
+            arms: dict[str, dict[str, int]] = {}
+            for title, gaps in candidates.items():
+                if title not in found and nth_last < len(gaps):
+                    pattern, number = gaps[nth_last]
+                    arms.setdefault(pattern, {})[title] = number
+            for pattern, numbers in arms.items():
+                members = _independent({title: by_title[title] for title in numbers}, numbers)
+                if expression is not _BARE or _are_bare_seeds(
+                    [numbers[title] for title in members]
+                ):
+                    found |= {title: (pattern, numbers[title]) for title in members}
+        # Where a name says which number is its seed, no other number in it is one.
+        usable = [title for title in usable if not candidates[title]]
+    return found
+
+
+def _gaps(title: str, expression: re.Pattern[str]) -> list[tuple[str, int]]:
+    """Each way to take a seed out of the title, from its end to its start."""
+    gaps = []
+    for match in reversed(list(expression.finditer(title))):
+        number = int(match[1])
+        if expression is _BARE:
+            pattern = title[: match.start()] + _GAP + title[match.end() :]
+        else:  # it may stand twice, in the folder's name and in the file's
+            pattern = expression.sub(lambda m, n=number: _GAP if int(m[1]) == n else m[0], title)  # type: ignore[misc]
+        if number <= LARGEST_SEED:
+            gaps.append((pattern, number))
+    return gaps if expression is _BARE else gaps[:1]
+
+
+def _independent(curves: dict[str, Curve], numbers: dict[str, int]) -> list[str]:
+    """Without those that continue another run, or that share a seed, and so are no new sample."""
+    seeds = {
+        title: _real_seed(curve, title, ("", numbers[title])) for title, curve in curves.items()
+    }
+    counts = Counter(seeds.values())
+    spans = {title: curve.tables[0].axes[curve.x] for title, curve in curves.items()}
+    first_end = min((x[-1] for x in spans.values() if len(x) > 1), default=float("inf"))
+
+    def continues(title: str) -> bool:
+        curve, x = curves[title], spans[title]
+        begins_later = (
+            curve.log.kind != "monitor" and len(x) > 1 and x[0] > max(first_end, 2 * (x[1] - x[0]))
+        )
+        return curve.log.continues or bool(begins_later)
+
+    return [title for title in curves if counts[seeds[title]] == 1 and not continues(title)]
+
+
+def _are_bare_seeds(numbers: list[int]) -> bool:
+    """hidden_64 and hidden_128 are sizes."""
+    are_sizes = all(number >= 16 and number.bit_count() == 1 for number in numbers)
+    return len(numbers) > 1 and not are_sizes
+
+
+def _real_seed(curve: Curve, title: str, numbered: tuple[str, int] | None) -> int | None:
+    if curve.log.seed is not None:
+        return checked_seed(curve.log.seed)
+    if numbered:
+        return numbered[1]
+    return next((number for _, number in _gaps(title, _AFTER_SEED)), None)
+
+
+def _as_one_arm(curves: Sequence[Curve], seeds: list[int | None], first_seed: int) -> list[Placed]:
+    are_real = None not in seeds and len(set(seeds)) == len(seeds)
+    placed = []
+    for counted, (curve, seed) in enumerate(zip(curves, seeds, strict=True), start=first_seed):
+        number = seed if are_real and seed is not None else checked_seed(counted)
+        run = Placed(curve, PurePosixPath(f"seed-{number}"), seed, number, "")
+        placed.append(run if are_real else replace(run, seed=None))
+    return placed
+
+
+def _folders_for(title: str) -> list[str]:
+    """Names that are safe on any system."""
+    folders = []
+    for part in title.split("/"):
+        name = re.sub(rf"([ _.-]*){_GAP}[ _.-]*", r"\1", part)
+        name = re.sub(r'[\x00-\x1f<>:"\\|?*]', "-", readable(name)).strip(" ._-")[:80]
+        if is_reserved_on_windows(name) or name.lower() in ("run.json", "sweep.json"):
+            name = f"run-{name}"
+        if name:
+            folders.append(name)
+    return folders
+
+
+def _apart(folders: list[list[str]]) -> list[PurePosixPath]:
+    """Without the start that all share, and with none inside another or in another's place."""
+    if len(folders) == 1:
+        return [PurePosixPath(".")]
+    while all(len(parts) > 1 and parts[0] == folders[0][0] for parts in folders):
+        folders = [parts[1:] for parts in folders]
+    paths = []
+    for *above, name in folders:
+        if len(above) > _DEEPEST_ARM:
+            above = [*above[: _DEEPEST_ARM - 1], "-".join(above[_DEEPEST_ARM - 1 :])[:200]]
+        paths.append(PurePosixPath(*above, name))
+
+    taken = {str(parent).lower() for path in paths for parent in path.parents}
+    for index, path in enumerate(paths):
+        copy = 1
+        while str(paths[index]).lower() in taken:
+            copy += 1
+            paths[index] = path.with_name(f"{path.name} ({copy})")
+        taken.add(str(paths[index]).lower())
+    return paths
