@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from workbench.racing.nine_point import NinePointFilter
     from workbench.studies import Run, open_run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["NinePointFilter", "Run", "WorkbenchError", "open_run"]
 
 _HOMES = {

@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from workbench import __version__, session, studies
+from workbench.errors import WorkbenchError
 from workbench.gui import dialogs
 from workbench.gui.figures.exporting import export_view, reproduce_paper
 from workbench.gui.theme import DARK, LIGHT
@@ -134,8 +135,11 @@ def _list_exports(menu: QMenu, window: "MainWindow") -> None:
 
 
 def _reproduce_shown(window: "MainWindow") -> None:
-    if run := window.workspace.run:
+    run = window.workspace.run
+    if run and run.study.paper:
         reproduce_paper(window, run.study.name, from_shown=True)
+    else:
+        dialogs.show_error(window, WorkbenchError("First choose a run of one of the two studies."))
 
 
 def _list_docks(menu: QMenu, before: QAction, window: "MainWindow") -> None:
