@@ -3,7 +3,7 @@ import pytest
 
 from tests.support import ROOT, examples_in
 from workbench import open_run
-from workbench.capture.terms import CONDITIONS
+from workbench.capture.constants import CONDITIONS
 from workbench.studies import load_preset
 from workbench.studies.sweeps import read_sweep_file
 

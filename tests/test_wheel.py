@@ -8,7 +8,7 @@ from tests.support import ROOT, TINY, set_options
 OPEN_THE_WINDOW = """
 from PySide6.QtWidgets import QApplication
 from workbench.gui.window import MainWindow
-from workbench.session import examples
+from workbench.export.session import examples
 application = QApplication()
 window = MainWindow()
 window.show()

@@ -13,7 +13,7 @@ from tests.benchmarks.window import median_redraw_ms
 from tests.support import resident_megabytes, trained
 from workbench import open_run
 from workbench.racing.episodes import joined
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import cache, hdf5
 from workbench.store.events import as_line
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tests.analysis.test_seeds import arm_of, coverage
+from tests.compare.test_seeds import arm_of, coverage
 from tests.benchmarks.report import finish, report
-from workbench.analysis import seeds
-from workbench.analysis.differences import differences
+from workbench.compare import seeds
+from workbench.compare.differences import differences
 
 TRIALS = 20_000
 

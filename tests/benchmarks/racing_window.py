@@ -16,7 +16,7 @@ def measure(scratch):
 
     from workbench import studies
     from workbench.gui.window import MainWindow
-    from workbench.selection import Selection
+    from workbench.plots.selection import Selection
 
     application, _collector = pg.mkQApp(), GarbageCollector()
     plot = pg.plot(np.linspace(0, 1, 20))

@@ -7,7 +7,7 @@ import time
 
 from tests.support import COMMAND
 from workbench import open_run
-from workbench.capture.terms import CONDITIONS
+from workbench.capture.constants import CONDITIONS
 
 
 def cells_met(ours, paper):

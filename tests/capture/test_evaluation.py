@@ -6,7 +6,7 @@ from tests.support import config_of
 from workbench import open_run
 from workbench.capture import evaluation, network, scenarios
 from workbench.capture.config import TaskConfig
-from workbench.capture.terms import CONDITIONS
+from workbench.capture.constants import CONDITIONS
 from workbench.studies import load_preset
 
 BUNDLED = ["capture", "capture-paper"]

@@ -11,13 +11,13 @@ from workbench.capture import network
 from workbench.capture.lab import probing, replay
 from workbench.capture.lab.effects import effects_job
 from workbench.capture.lab.finder import find
-from workbench.capture.lab.subject import Subject, subject_of
-from workbench.capture.lab.survey import survey
+from workbench.capture.runner import Subject, subject_of
+from workbench.capture.lab.timing import survey
 from workbench.capture.local_code import centres
-from workbench.capture.terms import CATCH
+from workbench.capture.constants import CATCH
 from workbench.cli import main
-from workbench.intervention import Intervention
-from workbench.selection import Selection
+from workbench.core.interventions import Intervention
+from workbench.plots.selection import Selection
 
 
 def test_the_finder_names_a_chain_that_was_wired_by_hand():

@@ -3,8 +3,8 @@ import pytest
 
 from tests.support import TINY, StopAfter, trained
 from workbench import open_run
-from workbench.plot import Caption, Plot, Points, Polygon
-from workbench.selection import Selection
+from workbench.plots.plot import Caption, Plot, Points, Polygon
+from workbench.plots.selection import Selection
 from workbench.studies import STUDIES
 
 VIEWS = [view for view in STUDIES["capture"].views if view.takes != "experiment"]

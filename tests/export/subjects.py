@@ -2,8 +2,8 @@
 
 from workbench import studies
 from workbench.export.recipe import Panel, Recipe
-from workbench.intervention import Intervention
-from workbench.selection import Selection
+from workbench.core.interventions import Intervention
+from workbench.plots.selection import Selection
 
 VIEWS = [
     (study.name, view)

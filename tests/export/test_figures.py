@@ -17,8 +17,8 @@ from workbench import WorkbenchError, open_run
 from workbench.cli import main
 from workbench.export import tables
 from workbench.export.figures import export, rebuild
-from workbench.plot import Column, Table
-from workbench.selection import Selection
+from workbench.plots.plot import Column, Table
+from workbench.plots.selection import Selection
 
 
 def rows_of(path):

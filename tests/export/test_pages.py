@@ -12,12 +12,12 @@ from matplotlib.text import Text
 
 from tests.export.subjects import PLOTS, TABLES, recipe_of, runs_for
 from workbench import WorkbenchError, open_run
-from workbench.export import wording
+from workbench.export import translation
 from workbench.export.figures import export
 from workbench.export.recipe import draw
-from workbench.export.sheet import laid_out
-from workbench.plot import Table, Verbatim
-from workbench.selection import Selection
+from workbench.export.layout import laid_out
+from workbench.plots.plot import Table, Verbatim
+from workbench.plots.selection import Selection
 
 MM = 1 / 25.4
 # The journals' own figures: the width in inches, and the smallest and largest type in points.
@@ -80,16 +80,16 @@ def test_all_its_words_have_japanese(study, name, experiment):
     missing, runs = [], runs_for(study, name, experiment)
 
     def say(text):
-        if not isinstance(text, Verbatim) and wording.japanese(text.strip()) is None:
+        if not isinstance(text, Verbatim) and translation.japanese(text.strip()) is None:
             missing.append(text)
         return text
 
     for selection in (None, Selection(), Selection(episode=3)) if name != "corner" else (None,):
         (drawn,) = draw(recipe_of(study, name, selection=selection, runs=runs))
         if isinstance(drawn.original, Table):
-            wording.reworded_table(drawn.original, say)
+            translation.reworded_table(drawn.original, say)
         else:
-            plot = wording.reworded(drawn.original, say, say)
+            plot = translation.reworded(drawn.original, say, say)
             plot.marks_at(0), plot.marks_at(-1)
     assert not missing
 

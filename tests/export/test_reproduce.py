@@ -15,8 +15,8 @@ from scipy import stats
 from tests.support import ROOT, TINY, trained
 from workbench import open_run, studies
 from workbench.cli import main
-from workbench.export import wording
-from workbench.paper import against
+from workbench.export import translation
+from workbench.runs.paper import against
 
 FIGURES = {"capture": 11, "racing": 9}
 
@@ -168,7 +168,7 @@ def test_every_caveat_has_japanese(name):
     run = open_run(name)
     paper = run.study.paper([run], studies.open_runs(run.study.examples))
     caveats = {figure.caveat for figure in paper.figures} - {""}
-    translated = [wording.japanese(f"Not comparable with the paper. {text}") for text in caveats]
+    translated = [translation.japanese(f"Not comparable with the paper. {text}") for text in caveats]
     assert set(map(type, translated)) == {str}
 
 

@@ -10,8 +10,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLabel
 
 from tests.gui.test_sessions import write_note
-from workbench import paths
-from workbench.session import Session
+from workbench.core import paths
+from workbench.export.session import Session
 
 
 def saved_notes():

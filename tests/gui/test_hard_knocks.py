@@ -16,8 +16,8 @@ from tests.support import TINY, examples_in
 from workbench import studies
 from workbench.export import figures
 from workbench.export.recipe import Panel, Recipe
-from workbench.paths import packaged
-from workbench.selection import Selection
+from workbench.core.paths import packaged
+from workbench.plots.selection import Selection
 
 
 @pytest.mark.no_qt_log

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 
 from tests.gui.user import LEFT
 from tests.support import contents
-from workbench import jobs
-from workbench.intervention import Intervention
+from workbench.compute import jobs
+from workbench.core.interventions import Intervention
 
 
 def open_page(user, title):

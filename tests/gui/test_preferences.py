@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QByteArray
 
 from workbench.gui.preferences import preferences
-from workbench.paths import preferences_file
+from workbench.core.paths import preferences_file
 
 
 def write_preferences(content):

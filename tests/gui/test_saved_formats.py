@@ -11,9 +11,9 @@ from tests.support import ROOT
 from workbench import open_run
 from workbench.cli import main
 from workbench.export.recipe import Recipe
-from workbench.intervention import Intervention
-from workbench.selection import Selection
-from workbench.session import Session
+from workbench.core.interventions import Intervention
+from workbench.plots.selection import Selection
+from workbench.export.session import Session
 
 
 @pytest.fixture

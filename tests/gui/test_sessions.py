@@ -7,10 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLineEdit
 
 from tests.gui.user import LEFT
-from workbench import paths, session
+from workbench.core import paths
+from workbench.export import session
 from workbench.capture.lab.effects import effects_job
-from workbench.capture.lab.survey import survey_job
-from workbench.session import Session
+from workbench.capture.lab.timing import survey_job
+from workbench.export.session import Session
 
 
 def write_note(user, text):

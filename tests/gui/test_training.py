@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QLabel
 from tests.gui.user import LEFT
 from tests.support import TINY, assert_same_result, contents, has_points, start, trained
 from workbench import open_run
-from workbench.paths import user_runs
-from workbench.settings import describe
+from workbench.core.paths import user_runs
+from workbench.core.settings import describe
 from workbench.studies import load_preset
 
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from tests.logs.support import case, import_, run_command, scores, write, write_curve
 from tests.support import ROOT
 from workbench import open_run, studies
-from workbench.analysis.smoothing import SMOOTH, moving_average
-from workbench.export import wording
+from workbench.compare.smoothing import SMOOTH, moving_average
+from workbench.export import translation
 from workbench.export.recipe import Recipe
-from workbench.plot import Line, thinned
-from workbench.selection import Selection
+from workbench.plots.plot import Line, thinned
+from workbench.plots.selection import Selection
 
 QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 
@@ -58,7 +58,7 @@ def test_smoothing_shows_the_raw_curve_faint_and_names_its_method(view):
     assert (raw.y.tolist(), smooth.y.tolist()) == ([0, 3, 0, 9], [1.5, 1, 4, 4.5])
     assert raw.opacity < 0.3
     assert "centred moving average of 3 points" in plot.note
-    assert wording.japanese(plot.note)
+    assert translation.japanese(plot.note)
 
 
 def test_only_long_noisy_curves_are_smoothed_by_default():

@@ -15,7 +15,7 @@ from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import without_status_bar
 from workbench.racing.lab import recording
 from workbench.racing.world_model import saved_world_model
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 
 AUTHORS = ("Foster", "Ha", "Tallec")
 

@@ -14,7 +14,7 @@ from tests.support import ROOT, config_of, trained
 from workbench import open_run
 from workbench.racing import diagnostics
 from workbench.racing.evolution import Evolution
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import hdf5
 
 RESETS = """

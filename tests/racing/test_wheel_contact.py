@@ -16,7 +16,7 @@ from workbench.racing.browsing import read_episode
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.stages import rollouts
 from workbench.racing.tracks import make_tracks
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import reopening
 
 FIXTURE = ROOT / "tests/fixtures/format-1/racing"

@@ -12,7 +12,7 @@ from tests.support import ROOT, TINY, contents, plan_of, resumed, swept, trained
 from workbench import WorkbenchError, open_run, store
 from workbench.cli import main
 from workbench.export.recipe import Recipe
-from workbench.session import Moment, Session
+from workbench.export.session import Moment, Session
 from workbench.studies.references import MissingRun, Reference
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"

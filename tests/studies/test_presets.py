@@ -5,7 +5,7 @@ import pytest
 from tests.support import config_of
 from workbench import WorkbenchError
 from workbench.cli import main
-from workbench.settings import describe
+from workbench.core.settings import describe
 from workbench.studies import load_preset, new_run, preset_names
 
 

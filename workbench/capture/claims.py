@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from workbench.analysis.comparison import stated
-from workbench.analysis.seeds import LEVEL
-from workbench.analysis.statistics import Estimate
+from workbench.compare.comparison import stated
+from workbench.compare.seeds import LEVEL
+from workbench.core.statistics import Estimate
 from workbench.capture.config import NetworkConfig, config_of
 from workbench.capture.evaluation import (
     MEASURE_TITLES,
@@ -18,11 +18,11 @@ from workbench.capture.evaluation import (
 )
 from workbench.capture.lab.finder import Findings
 from workbench.capture.lab.replay import episode_of
-from workbench.capture.lab.survey import survey_job
-from workbench.capture.terms import CONDITIONS
-from workbench.paper import Claim, Verdict, against
-from workbench.progress import counted
-from workbench.selection import Selection
+from workbench.capture.lab.timing import survey_job
+from workbench.capture.constants import CONDITIONS
+from workbench.runs.paper import Claim, Verdict, against
+from workbench.core.progress import counted
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from workbench.settings import Settings, saved_config, setting
+from workbench.core.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from workbench.capture.config import config_of
-from workbench.capture.terms import CONDITIONS
-from workbench.errors import damaged
-from workbench.progress import Progress
+from workbench.capture.constants import CONDITIONS
+from workbench.core.errors import damaged
+from workbench.core.progress import Progress
 from workbench.store import RunFolder
 from workbench.store.events import EVENTS
 

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.capture import scenarios
 from workbench.capture.config import TaskConfig
 from workbench.capture.local_code import encode
-from workbench.capture.terms import ACTION_COUNT, CATCH, CONDITIONS, DOWN, UP, Condition
+from workbench.capture.constants import ACTION_COUNT, CATCH, CONDITIONS, DOWN, UP, Condition
 
 
 class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):

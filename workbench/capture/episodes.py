@@ -6,8 +6,8 @@ import numpy as np
 
 from workbench.capture import scenarios
 from workbench.capture.config import CaptureConfig
-from workbench.capture.terms import ACTION_COUNT, OUTCOMES
-from workbench.errors import WorkbenchError, damaged
+from workbench.capture.constants import ACTION_COUNT, OUTCOMES
+from workbench.core.errors import WorkbenchError, damaged
 from workbench.store import Arrays
 
 _SAVED_SEED = 0  # one seed for all runs, so that episode n is the same launch in each

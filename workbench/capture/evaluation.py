@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.arms import Measures
+from workbench.compare.arms import Measures
 from workbench.capture import network
 from workbench.capture.config import TaskConfig, config_of
 from workbench.capture.curve import read_curve
 from workbench.capture.planner import ideal_distances
 from workbench.capture.scenarios import Stream, draw_conditions
-from workbench.capture.terms import CAUGHT, CONDITIONS
-from workbench.errors import WorkbenchError
-from workbench.plot import Cell, Column, Table, Verbatim
+from workbench.capture.constants import CAUGHT, CONDITIONS
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import Cell, Column, Table, Verbatim
 from workbench.store import Arrays, RunFolder
 from workbench.store.series import SeriesTable
-from workbench.trial import Trial
+from workbench.core.evaluation import EvaluationOptions
 
 HELD_OUT_EPISODES, HELD_OUT_SEED = 10_000, 0
 MOST_EPISODES = 1_000_000
@@ -103,16 +103,16 @@ def held_out_scores(
     return scores | {"ideal": score_ideal(task, drawn["none"])}
 
 
-def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
+def evaluate(run: RunFolder, options: EvaluationOptions) -> tuple[dict[str, Any], Table]:
     """Play held-out episodes now. Gives the results as JSON values and as a table."""
-    if trial.simulator:
+    if options.simulator:
         raise WorkbenchError("Only a racing run has a choice of simulator")
-    episodes, seed = HELD_OUT_EPISODES if trial.episodes is None else trial.episodes, trial.seed
+    episodes, seed = HELD_OUT_EPISODES if options.episodes is None else options.episodes, options.seed
     if not 1 <= episodes <= MOST_EPISODES:
         raise WorkbenchError(
             f"episodes must be at least 1 and at most {MOST_EPISODES:_}, not {episodes}"
         )
-    config, checkpoint = config_of(run), run.resolve(trial.checkpoint)
+    config, checkpoint = config_of(run), run.resolve(options.checkpoint)
     scores = held_out_scores(
         network.saved_table(config, run.checkpoint(checkpoint)), config.task, episodes, seed
     )

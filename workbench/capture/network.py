@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.capture.config import CaptureConfig, config_of
 from workbench.capture.scenarios import Stream, generator
-from workbench.capture.terms import ACTION_COUNT
+from workbench.capture.constants import ACTION_COUNT
 from workbench.store import Arrays, RunFolder
 
 Weights = dict[str, np.ndarray]

@@ -8,8 +8,8 @@ from workbench.capture.evaluation import saved_scores, table_one, why_not_compar
 from workbench.capture.lab.finder import ROLES, Findings, finder_job
 from workbench.capture.lab.report import findings_table, lesions_table
 from workbench.capture.views.selected import is_widened
-from workbench.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
-from workbench.selection import Selection
+from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from workbench.capture.config import TaskConfig
-from workbench.capture.terms import CONDITIONS, Condition
+from workbench.capture.constants import CONDITIONS, Condition
 
 FIELDS = ("speed", "angle", "agent_y", "invisible_from", "invisible_to")
 SCENARIO = np.dtype([(name, np.float64) for name in FIELDS])

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.capture import network
 from workbench.capture.config import FastLearnerConfig
 from workbench.capture.schedule import Schedule
-from workbench.capture.terms import ACTION_COUNT
+from workbench.capture.constants import ACTION_COUNT
 
 OptimiserState = dict[str, np.ndarray]
 

@@ -12,7 +12,7 @@ from workbench.capture.curve import read_curve
 from workbench.capture.learning import Learnt
 from workbench.capture.schedule import checkpoint_points, curve_points
 from workbench.compute.workers import Stopped, result_of
-from workbench.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damaged
 from workbench.store import RunWriter
 from workbench.store.events import EVENTS
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from workbench.cli.signals import interruptible
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from cyclopts import App, Parameter
 
-from workbench import __version__, studies
+from workbench.core.version import __version__
+from workbench import studies
 from workbench.cli import comparing, figure, importing, inspecting, training
-from workbench.errors import WorkbenchError
-from workbench.session import Session
+from workbench.core.errors import WorkbenchError
+from workbench.export.session import Session
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.finding import holds_run

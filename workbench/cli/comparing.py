@@ -1,9 +1,9 @@
 """`compare`."""
 
 from workbench import studies
-from workbench.analysis import comparison
+from workbench.compare import comparison
 from workbench.cli.printing import print_json, print_table
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 
 
 def compare(*runs: str, series: str = "reward", json: bool = False) -> None:

@@ -12,16 +12,16 @@ from workbench import studies
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json
 from workbench.cli.training import Changes, key_and_value
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.export import figures
 from workbench.export import reproduce as reproducing
 from workbench.export.formats import files_of
 from workbench.export.recipe import MOST_PANELS, Panel, Recipe
 from workbench.export.styles import style_named, styles
 from workbench.export.writing import Replace
-from workbench.selection import Knob, Selection
-from workbench.textfiles import readable
-from workbench.view import View
+from workbench.plots.selection import Knob, Selection
+from workbench.core.files import readable
+from workbench.plots.view import View
 
 Language = Literal["en", "ja"]
 

@@ -10,10 +10,10 @@ from workbench import studies
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table, progress_bar
 from workbench.compute.workers import Workers
-from workbench.errors import WorkbenchError
-from workbench.plot import Column, Table
-from workbench.progress import Progress, duration
-from workbench.settings import SOURCES_EXPLAINED, describe
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import Column, Table
+from workbench.core.progress import Progress, duration
+from workbench.core.settings import SOURCES_EXPLAINED, describe
 from workbench.store.experiment import holds_experiment
 from workbench.studies.sweeps import Experiment
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from workbench.errors import WorkbenchError
-from workbench.intervention import LAST_STEP, Intervention
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import LAST_STEP, Intervention
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.plot import Table
-from workbench.progress import Progress
+from workbench.plots.plot import Table
+from workbench.core.progress import Progress
 
 if TYPE_CHECKING:  # otherwise rich loads on first use, since the window has none
     from rich.console import Console

@@ -17,8 +17,8 @@ from workbench.cli.printing import print_json, progress_bar, quoted
 from workbench.cli.signals import stop_on_signals
 from workbench.compute.cluster import dask_executor
 from workbench.compute.workers import Workers
-from workbench.errors import WorkbenchError
-from workbench.progress import Progress, duration
+from workbench.core.errors import WorkbenchError
+from workbench.core.progress import Progress, duration
 from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps
 

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from queue import Empty, PriorityQueue
 from typing import Any, TypeVar
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 
 Result = TypeVar("Result")
 

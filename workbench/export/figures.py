@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.export.formats import files_of, numbers_hash
 from workbench.export.recipe import Drawn, Recipe, draw
 from workbench.export.writing import Export, Replace, with_current_runs

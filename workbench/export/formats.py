@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.export import tables
 from workbench.export.recipe import SUFFIX, Drawn, Recipe
-from workbench.plot import Table
+from workbench.plots.plot import Table
 
 PAGES = ("pdf", "svg", "png")
 VIDEOS = ("mp4", "gif")
@@ -60,7 +60,7 @@ def figure_bytes(recipe: Recipe, drawn: Sequence[Drawn], path: Path) -> bytes:
         from workbench.export.video import film
 
         return film(recipe, drawn, file_format)
-    from workbench.export.sheet import render
+    from workbench.export.layout import render
 
     return render(recipe, drawn, file_format)[0]
 

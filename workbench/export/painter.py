@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from workbench.colours import DASH_PATTERNS, ON_LIGHT
+from workbench.plots.colours import DASH_PATTERNS, ON_LIGHT
 from workbench.export.styles import Style
-from workbench.plot import HeatMap, Image, Labelled, Line, Points, Polygon, Text, thinned
+from workbench.plots.plot import HeatMap, Image, Labelled, Line, Points, Polygon, Text, thinned
 
 _STRETCHES = 2000  # of a long line: as many as a double column has dots at 300 dpi
 _MARKERS = {"circle": "o", "square": "s", "up": "^", "down": "v", "left": "<", "right": ">"}

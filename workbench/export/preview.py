@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from workbench.export import tables, wording
+from workbench.export import translation
+from workbench.export import tables
 from workbench.export.recipe import Drawn, Recipe, draw
-from workbench.plot import Axis, Labelled, Plot, Table
-from workbench.textfiles import readable
+from workbench.plots.plot import Axis, Labelled, Plot, Table
+from workbench.core.files import readable
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Preview:
 
 
 def preview(recipe: Recipe) -> Preview:
-    from workbench.export.sheet import render
+    from workbench.export.layout import render
     from workbench.export.video import steps_in
 
     drawn = draw(recipe)
@@ -39,8 +40,8 @@ def preview(recipe: Recipe) -> Preview:
 
 def _defaults(drawn: Drawn, language: str) -> Defaults:
     assert isinstance(drawn.original, Plot)
-    say = wording.translator(language)
-    plot = wording.reworded(drawn.original, say, str)
+    say = translation.translator(language)
+    plot = translation.reworded(drawn.original, say, str)
     labels = [
         mark.label
         for mark in drawn.original.marks_at(drawn.step)

@@ -7,12 +7,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from workbench.documents import Document, Part
-from workbench.errors import WorkbenchError
-from workbench.export import wording
+from workbench.core.documents import Document, Part
+from workbench.core.errors import WorkbenchError
+from workbench.export import translation
 from workbench.export.styles import DEFAULT_STYLE, MM_PER_INCH, Style, style_named
-from workbench.plot import Plot, Table
-from workbench.selection import Selection
+from workbench.plots.plot import Plot, Table
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 from workbench.studies import Run, study_of
 from workbench.studies.references import Reference
@@ -115,9 +115,9 @@ def _draw(panel: Panel, language: str, also_in: list[Path]) -> Drawn:
     if len(runs) > 1 and view.takes == "run":
         raise WorkbenchError(f"{view.name} shows one run, and {len(runs)} were given")
     original = view.draw(runs, panel.selection)
-    say = wording.translator(language)
+    say = translation.translator(language)
     if isinstance(original, Table):
-        table = wording.reworded_table(original, say)
+        table = translation.reworded_table(original, say)
         return Drawn(panel, runs, replace(table, note=table.note * panel.note), 0, original)
 
     step, frames = 0, original.frames
@@ -127,7 +127,7 @@ def _draw(panel: Panel, language: str, also_in: list[Path]) -> Drawn:
             raise WorkbenchError(
                 f"There is no step {step}; this episode has 0 to {len(frames) - 1}"
             )
-    plot = wording.reworded(
+    plot = translation.reworded(
         original, say, lambda label: panel.renamed[label] if label in panel.renamed else say(label)
     )
     x, y = (

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explaining
 from workbench.export import tables
 from workbench.export.formats import (
     PAGES,
@@ -25,7 +25,7 @@ from workbench.export.formats import (
     short_hash,
 )
 from workbench.export.recipe import SUFFIX, Panel, Recipe, draw
-from workbench.textfiles import read_json
+from workbench.core.files import read_json
 
 # What the export dialog or an editor can set, and no option of the command line.
 _PANEL_EDITS = ("title", "x_label", "y_label", "x_range", "y_range", "legend", "renamed")

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 
-from workbench import __version__
-from workbench.paper import PaperFigure, PaperTable, Reproduction, claims_table
-from workbench.paths import packaged
-from workbench.plot import Table
+from workbench.core.version import __version__
+from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, claims_table
+from workbench.core.paths import packaged
+from workbench.plots.plot import Table
 
 
 def is_ours(path: Path, study: str) -> bool:

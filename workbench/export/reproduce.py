@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from workbench import studies
-from workbench.errors import WorkbenchError, explaining
-from workbench.export import formats, report, wording
+from workbench.core.errors import WorkbenchError, explaining
+from workbench.export import translation
+from workbench.export import formats, report
 from workbench.export.recipe import Panel, Recipe, draw
 from workbench.export.styles import style_named
 from workbench.export.writing import Export, Replace
-from workbench.paper import PaperFigure, PaperTable, claims_table
+from workbench.runs.paper import PaperFigure, PaperTable, claims_table
 from workbench.store import runs_inside
 from workbench.studies.registry import study_named
 
@@ -42,7 +43,7 @@ def reproduce(
     Returns:
         The values that `workbench reproduce --json` prints.
     """
-    from workbench.export.sheet import render
+    from workbench.export.layout import render
 
     study, given = study_named(name), studies.open_runs(runs)
     style_named(style)
@@ -65,7 +66,7 @@ def reproduce(
         if bundled.name == example
         for path in runs_inside(bundled)
     ]
-    paper, say = study.paper(given, examples), wording.translator(language)
+    paper, say = study.paper(given, examples), translation.translator(language)
 
     export = Export()
     pictures: dict[str, bytes] = {}
@@ -90,7 +91,7 @@ def reproduce(
     for captioned in (*paper.tables, PaperTable("claims", "", claims_table(paper))):
         table = captioned.table
         if captioned.name not in ("claims", "assumptions"):
-            table = wording.reworded_table(table, say)
+            table = translation.reworded_table(table, say)
         for suffix, write in formats.TABLES.items():
             files[folder / f"{captioned.name}.{suffix}"] = write(table)
     page = report.as_html(name, paper, pictures, not_drawn, style_named(style).width)
@@ -112,7 +113,7 @@ def _recipe(figure: PaperFigure, style: str, language: str) -> Recipe:
     """The caveat is the first panel's title, so that it stays when the figure is made again."""
     panels = [Panel.of(shot.view, shot.runs, shot.selection, shot.step) for shot in figure.shots]
     if figure.caveat:
-        caveat = wording.translator(language)(f"Not comparable with the paper. {figure.caveat}")
+        caveat = translation.translator(language)(f"Not comparable with the paper. {figure.caveat}")
         title = textwrap.shorten(caveat, _LONGEST_CAVEAT)
         panels[0] = panels[0].model_copy(update={"title": title})
     return Recipe.model_validate({"panels": panels, "style": style, "language": language})

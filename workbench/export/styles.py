@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cache
 
-from workbench.errors import WorkbenchError
-from workbench.paths import packaged
-from workbench.textfiles import read_toml
+from workbench.core.errors import WorkbenchError
+from workbench.core.paths import packaged
+from workbench.core.files import read_toml
 
 DEFAULT_STYLE = "neurips"
 MM_PER_INCH = 25.4

@@ -12,10 +12,10 @@ from typing import Any
 import imageio_ffmpeg
 import numpy as np
 
-from workbench.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explaining
 from workbench.export.recipe import Drawn, Recipe
-from workbench.export.sheet import laid_out
-from workbench.plot import Plot
+from workbench.export.layout import laid_out
+from workbench.plots.plot import Plot
 
 _PIXELS_WIDE = {"mp4": 1280, "gif": 720}
 _FASTEST_GIF = 25  # frames a second; viewers slow a faster one down

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from workbench.errors import WorkbenchError, explaining
-from workbench.paths import last_session_file
-from workbench.session import SUFFIX, Session
+from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.paths import last_session_file
+from workbench.export.session import SUFFIX, Session
 from workbench.store.atomic import write_whole
 
 

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 
 _ADVICE = "on Debian and Ubuntu, scripts/run installs what Qt needs"
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
 from workbench.compute.workers import Workers
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.gui import dialogs
 from workbench.gui.widgets import plain_label
 

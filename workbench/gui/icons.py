@@ -5,7 +5,7 @@ from functools import cache
 
 from PySide6.QtGui import QIcon, QPixmap
 
-from workbench.paths import packaged
+from workbench.core.paths import packaged
 
 _PIXELS = 64
 

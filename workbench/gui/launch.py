@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from workbench.gui import dialogs
 from workbench.gui.window import MainWindow
-from workbench.paths import packaged
+from workbench.core.paths import packaged
 
 
 def launch(runs: Sequence[str]) -> None:

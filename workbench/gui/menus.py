@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from workbench import __version__, session, studies
-from workbench.errors import WorkbenchError
+from workbench.export import session
+from workbench.core.version import __version__
+from workbench import studies
+from workbench.core.errors import WorkbenchError
 from workbench.gui import dialogs
 from workbench.gui.figures.exporting import export_view, reproduce_paper
 from workbench.gui.theme import DARK, LIGHT

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar
 
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import new_action, plain_label, plain_tip
-from workbench.paths import same_place
-from workbench.session import Moment, Note
+from workbench.core.paths import same_place
+from workbench.export.session import Moment, Note
 
 
 def _same_run(note: Note, now: Moment) -> bool:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QByteArray, QSettings
 
-from workbench.paths import preferences_file
+from workbench.core.paths import preferences_file
 
 
 def preferences() -> QSettings:

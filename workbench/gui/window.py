@@ -12,9 +12,9 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
 from workbench import studies
-from workbench.analysis import comparison
-from workbench.analysis.arms import ENOUGH_SEEDS
-from workbench.documents import is_document
+from workbench.compare import comparison
+from workbench.compare.arms import ENOUGH_SEEDS
+from workbench.core.documents import is_document
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
 from workbench.gui.figures.exporting import export_view
@@ -34,16 +34,16 @@ from workbench.gui.theme import Theme, apply_theme, theme_named
 from workbench.gui.transport import TransportBar
 from workbench.gui.welcome import WelcomeBar
 from workbench.gui.workspace import Workspace
-from workbench.paths import user_runs
-from workbench.session import Moment
+from workbench.core.paths import user_runs
+from workbench.export.session import Moment
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
 from workbench.store.staging import remove_abandoned
 from workbench.studies.importing import Imported
 from workbench.studies.references import Reference
-from workbench.textfiles import readable
-from workbench.view import View
+from workbench.core.files import readable
+from workbench.plots.view import View
 
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QSize(0, 30)

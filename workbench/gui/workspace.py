@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.gui.analyst import Analyst
 from workbench.gui.theme import Theme
 from workbench.logs.views import IMPORTED
-from workbench.plot import Plot, Table
-from workbench.selection import Selection
+from workbench.plots.plot import Plot, Table
+from workbench.plots.selection import Selection
 from workbench.studies import Run, study_of
-from workbench.view import View
+from workbench.plots.view import View
 
 
 class Workspace(QObject):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.arms import Measures
-from workbench.analysis.timelines import timeline_in
-from workbench.errors import damaged
-from workbench.progress import Progress
-from workbench.settings import Settings, saved_config, setting
+from workbench.compare.arms import Measures
+from workbench.compare.timelines import timeline_in
+from workbench.core.errors import damaged
+from workbench.core.progress import Progress
+from workbench.core.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
 from workbench.store.events import EVENTS, count_and_last
 from workbench.store.importers import names

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.store.importers import SUPPORTED, NotALog, Unclear, folders, formats
 from workbench.store.importers.axes import ROW, find_axes, possible_axes
 from workbench.store.importers.choosing import (

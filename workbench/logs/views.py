@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from workbench.logs.curve import progress, source_of
-from workbench.plot import Column, Table, Verbatim
-from workbench.selection import Selection
+from workbench.plots.plot import Column, Table, Verbatim
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import View, distinct_names
+from workbench.plots.view import View, distinct_names
 
 IMPORTED = "log"
 

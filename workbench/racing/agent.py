@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.frames import SIZE, STOCK_SIZE, shrink
 from workbench.racing.world_model import WorldModel, saved_world_model
 from workbench.store import RunFolder

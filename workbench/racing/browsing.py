@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
-from workbench.jobs import Job
+from workbench.core.errors import WorkbenchError
+from workbench.compute.jobs import Job
 from workbench.racing import episodes
 from workbench.racing.config import config_of
 from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import Episode
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import shards
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import Arrays, RunFolder
 
 

@@ -8,19 +8,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analysis import seeds
-from workbench.analysis.arms import Arm
-from workbench.analysis.comparison import stated
-from workbench.analysis.differences import Difference
-from workbench.analysis.statistics import mean_interval
-from workbench.paper import Claim
-from workbench.progress import counted
+from workbench.compare import seeds
+from workbench.compare.arms import Arm
+from workbench.compare.comparison import stated
+from workbench.compare.differences import Difference
+from workbench.core.statistics import mean_interval
+from workbench.runs.paper import Claim
+from workbench.core.progress import counted
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.evaluation import PUBLISHED, held_out_scores, why_not_comparable
-from workbench.racing.terms import EPISODE_STEPS, WHERE
-from workbench.settings import describe
+from workbench.racing.constants import EPISODE_STEPS, WHERE
+from workbench.core.settings import describe
 from workbench.store import RunFolder
 
 _LAST_GENERATIONS = 10

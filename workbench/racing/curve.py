@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.errors import damaged
+from workbench.core.errors import damaged
 from workbench.store import RunFolder
 from workbench.store.events import EVENTS
 

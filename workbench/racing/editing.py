@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
-from workbench.jobs import Job
+from workbench.core.errors import WorkbenchError
+from workbench.compute.jobs import Job
 from workbench.racing.config import MOST_POINTS, RacingConfig, config_of
 from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import Record
 from workbench.racing.frames import SIZE
 from workbench.racing.nine_point import NinePointFilter
 from workbench.racing.stages import rollouts
-from workbench.racing.terms import EPISODE_STEPS
-from workbench.selection import Knob, Selection
+from workbench.racing.constants import EPISODE_STEPS
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 LIMITS = (

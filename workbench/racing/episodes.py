@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.compute.blas import one_thread
-from workbench.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damaged
 from workbench.racing import stock
 from workbench.racing.agent import Agent
 from workbench.racing.config import config_of

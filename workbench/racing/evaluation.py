@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.arms import Measures
-from workbench.errors import WorkbenchError, damaged
-from workbench.plot import Cell, Column, Table
+from workbench.compare.arms import Measures
+from workbench.core.errors import WorkbenchError, damaged
+from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.agent import saved_weights
 from workbench.racing.config import config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.scoring import scores
-from workbench.racing.terms import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
+from workbench.racing.constants import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
 from workbench.racing.world_model import saved_world_model
 from workbench.store import RunFolder
 from workbench.store.series import SeriesTable
-from workbench.trial import Trial
+from workbench.core.evaluation import EvaluationOptions
 
 _LOSSES = {"vae": ("error", "kl"), "rnn": ("z_loss", "baseline", "reward_loss")}
 PUBLISHED = {
@@ -43,21 +43,21 @@ def why_not_comparable(simulator: Simulator, held_out_against_training: bool = F
     return reason
 
 
-def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
+def evaluate(run: RunFolder, options: EvaluationOptions) -> tuple[dict[str, Any], Table]:
     """Drive held-out tracks now. Gives the results as JSON values and as a table."""
-    simulator = trial.simulator or "gymnasium"
-    count = _EPISODES[simulator] if trial.episodes is None else trial.episodes
+    simulator = options.simulator or "gymnasium"
+    count = _EPISODES[simulator] if options.episodes is None else options.episodes
     if not 1 <= count <= MOST_HELD_OUT:
         raise WorkbenchError(
             f"episodes must be at least 1 and at most {MOST_HELD_OUT:_}, not {count}"
         )
-    checkpoint, tracks = run.resolve(trial.checkpoint), held_out_tracks(count, trial.seed)
+    checkpoint, tracks = run.resolve(options.checkpoint), held_out_tracks(count, options.seed)
     controllers, results = saved_weights(run, checkpoint)["controller"][None], []
     for score, _ in scores(
-        saved_world_model(run), controllers, tracks, simulator, trial.executor, trial.stop
+        saved_world_model(run), controllers, tracks, simulator, options.executor, options.stop
     ):
         results.append(score)
-        trial.report(len(results), count)
+        options.report(len(results), count)
     driven = np.array(results)
     reasons = {
         agent: why_not_comparable(simulator, agent in _MEANS_IN_TRAINING) for agent in PUBLISHED
@@ -66,7 +66,7 @@ def evaluate(run: RunFolder, trial: Trial) -> tuple[dict[str, Any], Table]:
         "run": str(run.path),
         "checkpoint": checkpoint,
         "episodes": count,
-        "seed": trial.seed,
+        "seed": options.seed,
         "simulator": simulator,
         "measured_in": WHERE[simulator],
         "mean": driven.mean(),

@@ -9,7 +9,7 @@ from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, driving, status_bar
 from workbench.racing.kernels.layers import CARS, new_layer, new_signal
 from workbench.racing.simulator import FastSimulator
-from workbench.racing.terms import EPISODE_STEPS
+from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing import episodes
 from workbench.racing.audit import tally
 from workbench.racing.config import config_of

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.frames import SIZE, STOCK_SIZE, shrink
 
 Layout = Literal["full", "cropped"]

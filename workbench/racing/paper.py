@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.analysis import comparison
-from workbench.analysis.arms import Arm, arms_of
-from workbench.analysis.differences import differences
-from workbench.errors import WorkbenchError
-from workbench.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
-from workbench.progress import counted
+from workbench.compare import comparison
+from workbench.compare.arms import Arm, arms_of
+from workbench.compare.differences import differences
+from workbench.core.errors import WorkbenchError
+from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
+from workbench.core.progress import counted
 from workbench.racing.audit import audit
 from workbench.racing.claims import METHOD, agent_claims, filter_claims, why_training_differs
 from workbench.racing.config import FilterConfig, RacingConfig, config_of
@@ -17,7 +17,7 @@ from workbench.racing.curve import read_curve
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.evaluation import MEASURES
 from workbench.racing.views.learning import scores
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 

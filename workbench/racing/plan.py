@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.compute.workers import cores
-from workbench.progress import Progress
+from workbench.core.progress import Progress
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.curve import read_curve

@@ -11,7 +11,7 @@ from workbench.compute.blas import one_thread
 from workbench.compute.workers import in_order
 from workbench.racing import stock
 from workbench.racing.agent import Agent
-from workbench.racing.terms import EPISODE_STEPS, STEP_COST, Simulator
+from workbench.racing.constants import EPISODE_STEPS, STEP_COST, Simulator
 from workbench.racing.world_model import WorldModel
 
 _EPISODES_PER_JOB = {"fast": 24, "gymnasium": 1}

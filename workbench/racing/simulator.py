@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, car, status_bar
-from workbench.racing.terms import ZOOM_STEPS
+from workbench.racing.constants import ZOOM_STEPS
 from workbench.racing.tracks import Tracks
 
 

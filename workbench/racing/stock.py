@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.frames import shrink
-from workbench.racing.terms import EPISODE_STEPS, STEP_SECONDS
+from workbench.racing.constants import EPISODE_STEPS, STEP_SECONDS
 
 if TYPE_CHECKING:
     import gymnasium

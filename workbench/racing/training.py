@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from threading import Event
 
 from workbench.compute.workers import result_of
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.config import config_of
 from workbench.racing.stages import encoding, held_out, rnn, rollouts, search, vae
 from workbench.racing.stages.common import Training

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.architecture import decoder_layers, encoder_layers, rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig, config_of
 from workbench.store import RunFolder

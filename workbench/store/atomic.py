@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from workbench.errors import WorkbenchError, explaining, retrying
+from workbench.core.errors import WorkbenchError, explaining, retrying
 
 _PARTIAL = ".partial"
 

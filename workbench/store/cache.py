@@ -5,7 +5,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
-from workbench.errors import explaining
+from workbench.core.errors import explaining
 from workbench.store.hdf5 import Arrays
 
 Content = TypeVar("Content")

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.store.events import EVENTS
 from workbench.store.experiment import PLAN, holds_experiment
 from workbench.store.finding import holds_run

@@ -10,9 +10,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
-from workbench.errors import damaged, explaining
+from workbench.core.errors import damaged, explaining
 from workbench.store.hdf5 import Arrays
-from workbench.textfiles import read_bytes
+from workbench.core.files import read_bytes
 
 EVENTS = "events.jsonl"
 _MOST_MEBIBYTES = 64

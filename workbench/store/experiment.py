@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from workbench.documents import Document
+from workbench.core.documents import Document
 from workbench.store.manifest import LARGEST_SEED
 
 PLAN = "sweep.json"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explaining
 from workbench.store.experiment import PLAN, Plan, holds_experiment
 from workbench.store.manifest import MANIFEST
 

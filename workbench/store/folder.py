@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from workbench.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damaged, explaining
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 from workbench.store.events import EVENTS, Event, read_columns, read_events
@@ -18,7 +18,7 @@ from workbench.store.numbering import numbered_file, numbers_in
 from workbench.store.safety import require_plain
 from workbench.store.series import SERIES, read_series
 from workbench.store.stages import LOG, STAGES, Stage
-from workbench.textfiles import readable
+from workbench.core.files import readable
 
 CHECKPOINTS, EPISODES = "checkpoints", "episodes"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from workbench.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damaged, explaining
 from workbench.store import migrations
 from workbench.store.atomic import write_whole
 

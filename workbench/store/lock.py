@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from workbench.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explaining
 
 LOCK = "trainer.lock"
 

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from workbench.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damaged
 from workbench.store.atomic import write_whole
-from workbench.textfiles import read_bytes
+from workbench.core.files import read_bytes
 
 FORMAT = 2
 MANIFEST = "run.json"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workbench.errors import damaged
+from workbench.core.errors import damaged
 
 if TYPE_CHECKING:
     from workbench.store.hdf5 import Arrays

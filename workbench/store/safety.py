@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explaining
 
 
 def require_plain(folder: Path, names: Iterable[str], depth: int) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.errors import damaged
+from workbench.core.errors import damaged
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 

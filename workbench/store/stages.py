@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.errors import damaged, explaining, retrying
+from workbench.core.errors import damaged, explaining, retrying
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
 from workbench.store.cache import read_if_changed

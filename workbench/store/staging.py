@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from workbench.errors import explaining, retrying
+from workbench.core.errors import explaining, retrying
 from workbench.store.lock import LOCK, has_trainer, sole_trainer
 from workbench.store.manifest import MANIFEST
 from workbench.store.writer import require_unused

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.logs.curve import options_of, source_of
 from workbench.logs.reading import Choices, MustChoose, Options, choices_in, find_logs
 from workbench.logs.saving import SourceChanged, import_logs, imported_from
 from workbench.logs.views import IMPORTED
-from workbench.progress import counted
+from workbench.core.progress import counted
 from workbench.store import RunFolder
 from workbench.store.importers import folders
 from workbench.store.importers.rollouts import holds_rollout, outline

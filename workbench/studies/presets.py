@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from workbench import settings
+from workbench.core import settings
 from workbench.compute.workers import cores
-from workbench.errors import WorkbenchError
-from workbench.paths import packaged
-from workbench.progress import expectation
+from workbench.core.errors import WorkbenchError
+from workbench.core.paths import packaged
+from workbench.core.progress import expectation
 from workbench.studies.registry import Study, study_named
-from workbench.textfiles import flattened, read_toml
+from workbench.core.files import flattened, read_toml
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from pydantic import (
     ValidationInfo,
 )
 
-from workbench.documents import Part
-from workbench.errors import WorkbenchError
+from workbench.core.documents import Part
+from workbench.core.errors import WorkbenchError
 from workbench.logs.views import IMPORTED
-from workbench.paths import packaged, user_runs
+from workbench.core.paths import packaged, user_runs
 from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
 from workbench.store.folder import replaced

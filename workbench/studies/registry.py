@@ -31,21 +31,21 @@ import workbench.racing.plan
 import workbench.racing.sharing
 import workbench.racing.training
 import workbench.racing.views
-from workbench.analysis import comparison
-from workbench.analysis.arms import Measures
-from workbench.errors import WorkbenchError
-from workbench.intervention import Intervention
+from workbench.compare import comparison
+from workbench.compare.arms import Measures
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import Intervention
 from workbench.logs import curve as logs
 from workbench.logs.views import IMPORTED, SOURCES
-from workbench.paper import Reproduction
-from workbench.plot import Table
-from workbench.progress import Progress
-from workbench.selection import Selection
-from workbench.settings import Settings
+from workbench.runs.paper import Reproduction
+from workbench.plots.plot import Table
+from workbench.core.progress import Progress
+from workbench.plots.selection import Selection
+from workbench.core.settings import Settings
 from workbench.store import RunFolder, RunWriter
-from workbench.studies.mixing import shared_views, with_imports
-from workbench.trial import Trial
-from workbench.view import Page, View
+from workbench.compare.views import shared_views, with_imports
+from workbench.core.evaluation import EvaluationOptions
+from workbench.plots.view import Page, View
 
 Weights = dict[str, np.ndarray]
 Report = tuple[dict[str, Any], Table]  # as JSON values, and for people
@@ -78,7 +78,7 @@ class Study:
     pages: tuple[Page, ...]
     # A study may leave out any of these.
     train: Callable[[RunWriter, Event, Executor], None] = _absent
-    evaluate: Callable[[RunFolder, Trial], Report] = _absent
+    evaluate: Callable[[RunFolder, EvaluationOptions], Report] = _absent
     weights: Callable[[RunFolder, int | None], Weights] = _absent
     agent: Callable[[RunFolder, int | None], Agent] = _absent
     probe: Callable[[RunFolder, int | None, Intervention], tuple[dict[str, Any], list[Table]]] = (

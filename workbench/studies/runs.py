@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from workbench.analysis.timelines import no_such_series
-from workbench.errors import WorkbenchError
-from workbench.intervention import Intervention
+from workbench.compare.timelines import no_such_series
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import Intervention
 from workbench.logs.views import IMPORTED
-from workbench.paths import packaged
-from workbench.plot import Table
-from workbench.progress import Progress
-from workbench.settings import Settings, saved_config
+from workbench.core.paths import packaged
+from workbench.plots.plot import Table
+from workbench.core.progress import Progress
+from workbench.core.settings import Settings, saved_config
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
 from workbench.store.experiment import holds_experiment
@@ -24,7 +24,7 @@ from workbench.store.finding import not_a_run
 from workbench.store.folder import CHECKPOINTS
 from workbench.store.manifest import checked_seed
 from workbench.studies.registry import Agent, Study, Weights, leading, study_named
-from workbench.trial import Trial
+from workbench.core.evaluation import EvaluationOptions
 
 
 class Run(RunFolder):
@@ -84,7 +84,7 @@ class Run(RunFolder):
         if simulator not in (None, "fast", "gymnasium"):
             raise WorkbenchError(f"simulator must be fast or gymnasium, not {simulator!r}")
         with ThreadPoolExecutor(1) as here:
-            trial = Trial(
+            trial = EvaluationOptions(
                 checkpoint,
                 episodes,
                 checked_seed(seed),

@@ -8,12 +8,12 @@ from threading import Event
 from typing import Any
 
 from workbench import store
-from workbench.analysis.arms import ENOUGH_SEEDS
+from workbench.compare.arms import ENOUGH_SEEDS
 from workbench.compute.workers import cores, slots_of
-from workbench.errors import WorkbenchError, explaining
-from workbench.paths import is_reserved_on_windows
-from workbench.progress import Progress, expectation
-from workbench.settings import describe, saved_config
+from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.paths import is_reserved_on_windows
+from workbench.core.progress import Progress, expectation
+from workbench.core.settings import describe, saved_config
 from workbench.store.atomic import write_whole
 from workbench.store.experiment import (
     MOST_ARMS,
@@ -33,7 +33,7 @@ from workbench.studies.presets import Preset, load_preset, preset_named_in
 from workbench.studies.registry import study_named
 from workbench.studies.runs import Run
 from workbench.studies.training import new_run, train
-from workbench.textfiles import flattened, read_toml
+from workbench.core.files import flattened, read_toml
 
 Changes = Iterable[tuple[str, Any]]
 

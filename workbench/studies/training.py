@@ -7,7 +7,7 @@ from threading import Event
 
 from workbench import store
 from workbench.compute.workers import Stopped
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.studies.presets import Preset
 from workbench.studies.registry import study_named
 

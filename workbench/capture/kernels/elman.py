@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.capture.config import TaskConfig
-from workbench.capture.terms import ACTION_COUNT
+from workbench.capture.constants import ACTION_COUNT
 from workbench.compute.jit import inlined
 from workbench.compute.vectors import Rows, Vector, clip, load, store, total, zero_rows
 

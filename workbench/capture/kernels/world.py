@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.capture.terms import CATCH, DOWN, UP
+from workbench.capture.constants import CATCH, DOWN, UP
 from workbench.compute.jit import inlined
 
 Scenario = Any  # one record of scenarios.SCENARIO

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.analysis.lesions import on_random_neurons
-from workbench.analysis.paired import mean_difference
-from workbench.capture.lab.subject import EPISODES, NONE, Played, subject_of
-from workbench.capture.terms import CAUGHT, CONDITIONS
-from workbench.errors import WorkbenchError
-from workbench.intervention import Intervention
-from workbench.jobs import Job, job
-from workbench.plot import Cell, Column, Table
+from workbench.lab.ablations import on_random_neurons
+from workbench.lab.paired import mean_difference
+from workbench.capture.runner import EPISODES, NONE, Played, subject_of
+from workbench.capture.constants import CAUGHT, CONDITIONS
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import Intervention
+from workbench.compute.jobs import Job, job
+from workbench.plots.plot import Cell, Column, Table
 from workbench.store import RunFolder
 
 MEASURES = {

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.analysis import circuit
-from workbench.analysis.circuit import Chain
-from workbench.analysis.paired import median_difference
+from workbench.capture.lab import circuit
+from workbench.capture.lab.circuit import Chain
+from workbench.lab.paired import median_difference
 from workbench.capture.lab.losses import Lesions, Loss
-from workbench.capture.lab.subject import Played, Subject, subject_of
-from workbench.capture.lab.survey import Survey, survey_job
+from workbench.capture.runner import Played, Subject, subject_of
+from workbench.capture.lab.timing import Survey, survey_job
 from workbench.capture.local_code import centres
-from workbench.capture.terms import CATCH, CAUGHT
-from workbench.intervention import Intervention
-from workbench.jobs import Job, job
+from workbench.capture.constants import CATCH, CAUGHT
+from workbench.core.interventions import Intervention
+from workbench.compute.jobs import Job, job
 from workbench.store import RunFolder
 
 ROLES = ("detector", "relay", "trigger")

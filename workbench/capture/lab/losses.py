@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.analysis.lesions import on_random_neurons
-from workbench.analysis.paired import mean_difference
-from workbench.capture.lab.subject import NONE, Subject
-from workbench.capture.terms import CAUGHT
-from workbench.intervention import Intervention
+from workbench.lab.ablations import on_random_neurons
+from workbench.lab.paired import mean_difference
+from workbench.capture.runner import NONE, Subject
+from workbench.capture.constants import CAUGHT
+from workbench.core.interventions import Intervention
 
 
 @dataclass(frozen=True)

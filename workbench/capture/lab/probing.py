@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.analysis import probes
-from workbench.analysis.probes import Probes, Recording
+from workbench.lab import probes
+from workbench.lab.probes import Probes, Recording
 from workbench.capture import network
 from workbench.capture.config import TaskConfig, config_of
-from workbench.capture.lab.subject import Played, Subject, subject_of
-from workbench.jobs import Job, job
+from workbench.capture.runner import Played, Subject, subject_of
+from workbench.compute.jobs import Job, job
 from workbench.store import RunFolder
 
 TARGETS = ("speed", "arrival step", "arrival y")

@@ -4,12 +4,12 @@ import numpy as np
 
 from workbench.capture.config import TaskConfig, config_of
 from workbench.capture.episodes import Episode, read_episode
-from workbench.capture.lab.subject import NONE, Played, check_speed, subject_of
+from workbench.capture.runner import NONE, Played, check_speed, subject_of
 from workbench.capture.scenarios import FIELDS, NEVER, SCENARIO
-from workbench.capture.terms import OUTCOMES
-from workbench.errors import WorkbenchError
-from workbench.intervention import Intervention
-from workbench.selection import Knob, Selection
+from workbench.capture.constants import OUTCOMES
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import Intervention
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 STEEPEST = 85.0

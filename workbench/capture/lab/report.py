@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.figures import r2_table
-from workbench.analysis.statistics import correlation_interval
+from workbench.lab.plotting import r2_table
+from workbench.core.statistics import correlation_interval
 from workbench.capture.lab.effects import MEASURES, effects_job, effects_table
 from workbench.capture.lab.finder import Findings, Member, finder_job
 from workbench.capture.lab.losses import Loss
 from workbench.capture.lab.probing import UNSEEN_STEPS, Emergence, emergence_job, probes_job
-from workbench.capture.lab.subject import EPISODES, subject_of
-from workbench.capture.lab.survey import RISE_STEPS, Survey, survey_job
-from workbench.capture.terms import CATCH, CONDITIONS
-from workbench.intervention import Intervention
-from workbench.plot import Cell, Column, Table
+from workbench.capture.runner import EPISODES, subject_of
+from workbench.capture.lab.timing import RISE_STEPS, Survey, survey_job
+from workbench.capture.constants import CATCH, CONDITIONS
+from workbench.core.interventions import Intervention
+from workbench.plots.plot import Cell, Column, Table
 from workbench.store import RunFolder
 
 _LEGEND = "In, Out: weights. Clamp, Cut: mean reward lost. Delay: % carried."

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from workbench.analysis import comparison
+from workbench.compare import comparison
 from workbench.capture.lab.effects import effects_job
 from workbench.capture.lab.finder import finder_job
 from workbench.capture.lab.probing import emergence_job, probes_job
 from workbench.capture.lab.replay import SCENARIO_KNOBS
-from workbench.capture.lab.subject import compiled
-from workbench.capture.lab.survey import survey_job
+from workbench.capture.runner import compiled
+from workbench.capture.lab.timing import survey_job
 from workbench.capture.views import (
     behaviour,
     diagrams,
@@ -21,7 +21,7 @@ from workbench.capture.views import (
     what_if,
     wiring,
 )
-from workbench.view import Page, View, at_checkpoint, owning_up
+from workbench.plots.view import Page, View, at_checkpoint, owning_up
 
 _episode = partial(View, knobs=SCENARIO_KNOBS, intervenes=True)
 _played = partial(_episode, needs=lambda run, _: compiled(run))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.capture.lab.replay import alteration, baseline_of
-from workbench.capture.terms import ACTIONS, CATCH
+from workbench.capture.constants import ACTIONS, CATCH
 from workbench.capture.views.selected import (
     AGENT,
     OBJECT,
@@ -16,9 +16,9 @@ from workbench.capture.views.selected import (
     shade_unseen,
     step_axis,
 )
-from workbench.colours import Colour, Dash
-from workbench.plot import Axis, Column, Cursor, Frames, Line, Mark, Plot, Points, Table, visible
-from workbench.selection import Selection
+from workbench.plots.colours import Colour, Dash
+from workbench.plots.plot import Axis, Column, Cursor, Frames, Line, Mark, Plot, Points, Table, visible
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 _ACTION_STYLES: tuple[tuple[Colour, Dash], ...] = (

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.analysis.diagrams import Block, Loop, flow
+from workbench.plots.diagrams import Block, Loop, flow
 from workbench.capture.config import config_of
 from workbench.capture.local_code import centres, encode
 from workbench.capture.views.selected import OBJECT
-from workbench.plot import Axis, Line, Mark, Plot, Points
-from workbench.selection import Selection
+from workbench.plots.plot import Axis, Line, Mark, Plot, Points
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from workbench.capture.config import TaskConfig
 from workbench.capture.episodes import Episode
 from workbench.capture.lab.replay import alteration, baseline_of
-from workbench.capture.terms import ACTIONS, DOWN, UP
+from workbench.capture.constants import ACTIONS, DOWN, UP
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
-from workbench.plot import Axis, Caption, Frames, Line, Mark, Plot, Points, Polygon
-from workbench.selection import Selection
+from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Points, Polygon
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 _CIRCLE = np.linspace(0, 2 * np.pi, 65)

@@ -6,9 +6,9 @@ import numpy as np
 
 from workbench.capture.lab.replay import alteration
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode
-from workbench.colours import Colour
-from workbench.plot import Axis, Caption, Frames, Line, Mark, Plot, Polygon, Text
-from workbench.selection import Selection
+from workbench.plots.colours import Colour
+from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Polygon, Text
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 

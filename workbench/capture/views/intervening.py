@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.analysis import figures
+from workbench.lab import plotting as figures
 from workbench.capture.episodes import Episode
 from workbench.capture.lab import replay
 from workbench.capture.lab.effects import effects_job, effects_table
-from workbench.capture.terms import ACTIONS, CATCH
+from workbench.capture.constants import ACTIONS, CATCH
 from workbench.capture.views.selected import (
     Q_LIMITS,
     catch_q_axis,
@@ -16,10 +16,10 @@ from workbench.capture.views.selected import (
     shade_unseen,
     step_axis,
 )
-from workbench.colours import Colour, Dash
-from workbench.controls import Button, Choice, Control, Number
-from workbench.plot import Cursor, Line, Mark, Plot, Table, boxes, visible
-from workbench.selection import Selection
+from workbench.plots.colours import Colour, Dash
+from workbench.plots.controls import Button, Choice, Control, Number
+from workbench.plots.plot import Cursor, Line, Mark, Plot, Table, boxes, visible
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 _CUT_LEAVES = {"cut": "the mean", "zero": "zero"}

@@ -7,12 +7,12 @@ import numpy as np
 from workbench.capture.config import config_of
 from workbench.capture.curve import read_curve
 from workbench.capture.evaluation import saved_scores, table_one
-from workbench.capture.terms import CONDITIONS
-from workbench.colours import series_style
-from workbench.plot import Axis, Cursor, Line, Mark, Plot, Table, visible
-from workbench.selection import Selection
+from workbench.capture.constants import CONDITIONS
+from workbench.plots.colours import series_style
+from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, Table, visible
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import run_labels
+from workbench.plots.view import run_labels
 
 
 def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.analysis import figures
-from workbench.analysis.statistics import correlation_interval
+from workbench.lab import plotting as figures
+from workbench.core.statistics import correlation_interval
 from workbench.capture.config import config_of
 from workbench.capture.lab import replay, report
-from workbench.capture.lab.subject import subject_of
-from workbench.capture.lab.survey import survey_job
+from workbench.capture.runner import subject_of
+from workbench.capture.lab.timing import survey_job
 from workbench.capture.local_code import centres, encode
-from workbench.capture.terms import CATCH
+from workbench.capture.constants import CATCH
 from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
-from workbench.colours import Scale
-from workbench.controls import Choice
-from workbench.errors import WorkbenchError
-from workbench.intervention import require_neuron
-from workbench.plot import Axis, HeatMap, Line, Mark, Plot, Points, Table, padded
-from workbench.selection import Knob, Selection
+from workbench.plots.colours import Scale
+from workbench.plots.controls import Choice
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import require_neuron
+from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Table, padded
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 OUTPUT = Scale("Output", -0.5, 0.5)

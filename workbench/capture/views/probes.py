@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.analysis import figures
-from workbench.analysis.statistics import principal_components
+from workbench.lab import plotting as figures
+from workbench.core.statistics import principal_components
 from workbench.capture.config import config_of
 from workbench.capture.lab import replay
 from workbench.capture.lab.probing import TARGETS, UNSEEN_STEPS, emergence_job, probes_job
 from workbench.capture.views.learning import episodes_axis
-from workbench.colours import series_style
-from workbench.plot import Axis, Cursor, Frames, Line, Mark, Plot, Points, padded, visible, xy
-from workbench.selection import Knob, Selection
+from workbench.plots.colours import series_style
+from workbench.plots.plot import Axis, Cursor, Frames, Line, Mark, Plot, Points, padded, visible, xy
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 TARGET = Knob.choice("target", *TARGETS)

@@ -7,9 +7,9 @@ import numpy as np
 from workbench.capture.config import CaptureConfig, FastLearnerConfig, config_of
 from workbench.capture.episodes import Episode
 from workbench.capture.lab.replay import episode_of
-from workbench.colours import Colour
-from workbench.plot import Axis, Numbers, Polygon
-from workbench.selection import Selection
+from workbench.plots.colours import Colour
+from workbench.plots.plot import Axis, Numbers, Polygon
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 OBJECT: Colour = "red"

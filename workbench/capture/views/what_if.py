@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from workbench.analysis.figures import nearest
+from workbench.lab.plotting import nearest
 from workbench.capture.config import config_of
 from workbench.capture.lab import replay
 from workbench.capture.lab.replay import (
@@ -17,15 +17,15 @@ from workbench.capture.lab.replay import (
     SPEED,
     STEEPEST,
 )
-from workbench.capture.lab.subject import subject_of
-from workbench.capture.terms import CATCH, CAUGHT
+from workbench.capture.runner import subject_of
+from workbench.capture.constants import CATCH, CAUGHT
 from workbench.capture.views.field import field
 from workbench.capture.views.selected import OUTPUT_LIMITS, catch_q_axis, step_axis
-from workbench.colours import Scale, series_style
-from workbench.controls import Choice, Number
-from workbench.intervention import require_neuron
-from workbench.plot import Axis, HeatMap, Line, Mark, Plot, Points, outline, visible, xy
-from workbench.selection import Knob, Selection
+from workbench.plots.colours import Scale, series_style
+from workbench.plots.controls import Choice, Number
+from workbench.core.interventions import require_neuron
+from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, outline, visible, xy
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 SWEPT = Knob.choice("sweep", "speed", "angle")

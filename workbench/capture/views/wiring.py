@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.analysis.circuit import strongest_senders
-from workbench.analysis.figures import changing, nearest, whole_ticks
+from workbench.capture.lab.circuit import strongest_senders
+from workbench.lab.plotting import changing, nearest, whole_ticks
 from workbench.capture.lab import replay, report
 from workbench.capture.lab.finder import finder_job
-from workbench.capture.lab.subject import Subject, subject_of
-from workbench.capture.terms import ACTIONS, CATCH
+from workbench.capture.runner import Subject, subject_of
+from workbench.capture.constants import ACTIONS, CATCH
 from workbench.capture.views.selected import selected_episode
-from workbench.colours import Scale
-from workbench.intervention import require_neuron
-from workbench.plot import Axis, Frames, HeatMap, Line, Mark, Plot, Points, Table, Text, outline
-from workbench.selection import Selection
+from workbench.plots.colours import Scale
+from workbench.core.interventions import require_neuron
+from workbench.plots.plot import Axis, Frames, HeatMap, Line, Mark, Plot, Points, Table, Text, outline
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 _Place = tuple[float, float]

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.export import figures
 from workbench.export.formats import PAGES, TABLES, VIDEOS, format_of
 from workbench.export.preview import Preview, preview

@@ -12,12 +12,12 @@ from workbench.export.recipe import Panel, Recipe
 from workbench.export.reproduce import DEFAULT_STYLE as PAPER_STYLE
 from workbench.export.reproduce import REPORT, reproduce
 from workbench.export.styles import DEFAULT_STYLE, styles
-from workbench.export.wording import LANGUAGES
+from workbench.export.translation import LANGUAGES
 from workbench.gui import dialogs
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.preferences import preferences
-from workbench.view import View
+from workbench.plots.view import View
 
 if TYPE_CHECKING:
     from workbench.gui.window import MainWindow

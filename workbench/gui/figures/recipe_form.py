@@ -15,11 +15,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.export.preview import Defaults
 from workbench.export.recipe import LARGEST_MM, SMALLEST_MM, Recipe
 from workbench.export.styles import MM_PER_INCH, styles
-from workbench.export.wording import LANGUAGES
+from workbench.export.translation import LANGUAGES
 from workbench.gui.widgets import plain_label
 
 _TEXTS = {"title": "Title", "x_label": "x label", "y_label": "y label"}

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench import studies
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.export import figures
 from workbench.export.recipe import MOST_PANELS, Recipe
 from workbench.gui import dialogs
@@ -27,9 +27,9 @@ from workbench.gui.errands import Errands
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.widgets import plain_label
-from workbench.paths import is_reserved_on_windows
-from workbench.session import Kept
-from workbench.textfiles import readable
+from workbench.core.paths import is_reserved_on_windows
+from workbench.export.session import Kept
+from workbench.core.files import readable
 
 _LONGEST_NAME_BYTES = 180  # a file's name has 255 at most, with its suffixes
 

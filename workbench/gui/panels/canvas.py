@@ -14,8 +14,8 @@ from workbench.gui.panels.legend import Legend
 from workbench.gui.panels.marks import item_type
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import plain_label, smaller, tight_column
-from workbench.plot import Caption, Line, Mark, Plot, Points, Polygon
-from workbench.selection import Selection
+from workbench.plots.plot import Caption, Line, Mark, Plot, Points, Polygon
+from workbench.plots.selection import Selection
 
 _REACH = 9  # pixels within which a press takes hold of a point
 

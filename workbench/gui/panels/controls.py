@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.controls import Button, Choice, Control, Launch, Number, Slider
+from workbench.plots.controls import Button, Choice, Control, Launch, Number, Slider
 from workbench.gui.widgets import JumpingSlider, plain_label
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 
 
 class _Labelled(QWidget):

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.export.tables import as_spreadsheet_text
 from workbench.gui import dialogs
 from workbench.gui.panels.canvas import PlotCanvas
@@ -24,8 +24,8 @@ from workbench.gui.panels.table_view import TableView
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import new_action, plain_label, tight_column, tool_button
 from workbench.gui.workspace import Workspace
-from workbench.plot import Plot, Table
-from workbench.view import View
+from workbench.plots.plot import Plot, Table
+from workbench.plots.view import View
 
 
 class Dock(QDockWidget):

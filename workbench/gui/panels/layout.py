@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 from workbench.gui.panels.docks import Panel
-from workbench.view import Page
+from workbench.plots.view import Page
 
 _WIDTHS = {"left": 385, "centre": 510, "right": 385}
 _BROWSER_HEIGHT = 215

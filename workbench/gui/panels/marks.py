@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
     QGraphicsSimpleTextItem,
 )
 
-from workbench.colours import DASH_PATTERNS
+from workbench.plots.colours import DASH_PATTERNS
 from workbench.gui.theme import Theme
-from workbench.plot import HeatMap, Image, Line, Mark, Points, Polygon, Text, thinned
+from workbench.plots.plot import HeatMap, Image, Line, Mark, Points, Polygon, Text, thinned
 
 _SYMBOLS = {"circle": "o", "square": "s", "up": "t1", "down": "t", "left": "t3", "right": "t2"}
 _ANCHORS = {"left": 0.0, "center": 0.5, "right": 1.0, "below": 0.0, "on": 0.5, "above": 1.0}

@@ -7,14 +7,14 @@ from dataclasses import replace
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QTabBar, QToolBar, QWidget
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.gui.panels import layout
 from workbench.gui.panels.docks import Dock, Panel, PlotPanel, TablePanel
 from workbench.gui.widgets import new_action, plain_label, tight_column
 from workbench.gui.workspace import Workspace
-from workbench.intervention import Intervention
+from workbench.core.interventions import Intervention
 from workbench.studies import Study
-from workbench.view import Page
+from workbench.plots.view import Page
 
 
 class Pages(QToolBar):

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.gui.analyst import Analyst, Waiting
 from workbench.gui.widgets import plain_label
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeView, QWidget
 
 from workbench.gui.widgets import as_plain_list, plain_label, plain_tip, tight_column
-from workbench.plot import Cell, Table
-from workbench.selection import Selection
+from workbench.plots.plot import Cell, Table
+from workbench.plots.selection import Selection
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()

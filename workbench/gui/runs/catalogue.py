@@ -10,9 +10,9 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench import studies
-from workbench.errors import WorkbenchError
-from workbench.paths import same_place, user_runs
-from workbench.progress import Progress
+from workbench.core.errors import WorkbenchError
+from workbench.core.paths import same_place, user_runs
+from workbench.core.progress import Progress
 from workbench.store import change_stamp, runs_and_sweeps, runs_inside
 from workbench.store.experiment import holds_experiment
 from workbench.store.finding import holds_run

@@ -12,7 +12,7 @@ from workbench.gui.errands import Errands
 from workbench.gui.runs.catalogue import BUNDLED, Catalogue
 from workbench.gui.runs.chooser import Chooser
 from workbench.gui.workspace import Workspace
-from workbench.paths import unused_run_folder
+from workbench.core.paths import unused_run_folder
 from workbench.studies.importing import (
     Choices,
     Imported,
@@ -21,7 +21,7 @@ from workbench.studies.importing import (
     chosen_for,
     import_or_ask,
 )
-from workbench.textfiles import readable
+from workbench.core.files import readable
 
 
 class Importer(QObject):

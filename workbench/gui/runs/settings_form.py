@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui.widgets import plain_label, plain_tip
-from workbench.settings import Setting, Settings, Source, describe
+from workbench.core.settings import Setting, Settings, Source, describe
 
 _ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN"}
 

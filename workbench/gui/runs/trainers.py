@@ -11,7 +11,7 @@ from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal
 
 from workbench import store, studies
 from workbench.compute.workers import Workers
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.store.experiment import Plan, holds_experiment
 from workbench.studies import sweeps
 

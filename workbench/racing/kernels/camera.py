@@ -20,7 +20,7 @@ from workbench.racing.kernels.car import (
     hull_position,
     wheel_pose,
 )
-from workbench.racing.terms import STEP_SECONDS
+from workbench.racing.constants import STEP_SECONDS
 from workbench.racing.tracks import Tracks
 
 _COLUMNS, _ROWS = 2 * SIZE, 2 * BAR_ROW

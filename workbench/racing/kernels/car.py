@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench.compute.jit import inlined, kernel
-from workbench.racing.terms import EPISODE_STEPS, STEP_SECONDS
+from workbench.racing.constants import EPISODE_STEPS, STEP_SECONDS
 from workbench.racing.tracks import Tracks
 
 CAR = np.dtype(

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.analysis import lesions, probes
-from workbench.analysis.probes import Fit, Probes
-from workbench.analysis.statistics import correlations
-from workbench.errors import WorkbenchError
-from workbench.intervention import Intervention
-from workbench.jobs import Job, job
+from workbench.lab import ablations as lesions
+from workbench.lab import probes
+from workbench.lab.probes import Fit, Probes
+from workbench.core.statistics import correlations
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import Intervention
+from workbench.compute.jobs import Job, job
 from workbench.racing import stock
 from workbench.racing.agent import Agent, saved_weights
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.lab import recording
 from workbench.racing.lab.recording import TRACKS
-from workbench.racing.terms import EPISODE_STEPS, WHERE, Simulator
+from workbench.racing.constants import EPISODE_STEPS, WHERE, Simulator
 from workbench.racing.world_model import saved_world_model
 from workbench.store import RunFolder
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.analysis.probes import Recording
+from workbench.lab.probes import Recording
 from workbench.compute.blas import one_thread
 from workbench.racing.agent import Agent
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
-from workbench.racing.terms import held_out_tracks
+from workbench.racing.constants import held_out_tracks
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
 

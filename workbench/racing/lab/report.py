@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.figures import r2_table
-from workbench.analysis.statistics import standard_error
-from workbench.intervention import Intervention
-from workbench.plot import Cell, Column, Table
+from workbench.lab.plotting import r2_table
+from workbench.core.statistics import standard_error
+from workbench.core.interventions import Intervention
+from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.editing import FILTER_KNOBS
 from workbench.racing.lab import analyses
 from workbench.racing.lab.analyses import Clamps, Readout
 from workbench.racing.lab.recording import TARGETS, TRACKS, neuron_name
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 WHERE = f"{len(TRACKS)} held-out tracks in the fast simulator"

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.config import TrainingConfig
 from workbench.racing.networks.device import use_device
 from workbench.racing.stages.learning import State

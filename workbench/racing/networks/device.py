@@ -5,7 +5,7 @@ import os
 import torch
 from torch import nn
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 
 
 def use_device(name: str) -> torch.device:

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.compute.blas import one_thread
 from workbench.compute.workers import in_order
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing import episodes
 from workbench.racing.contact import log_counts, read_rollouts
 from workbench.racing.data import count, rnn_off_road, rnn_steps

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing.config import RacingConfig
 from workbench.racing.episodes import Record
 from workbench.racing.stages.common import Stream, Training, generator, shards

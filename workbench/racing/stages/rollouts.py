@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from workbench.compute.workers import in_order
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
 from workbench.racing.config import RacingConfig
@@ -17,7 +17,7 @@ from workbench.racing.contact import log_counts
 from workbench.racing.episodes import SAMPLE, Record
 from workbench.racing.random_policy import mixed_actions, random_actions
 from workbench.racing.stages.common import Stream, Training, generator, shards, stage_stopwatch
-from workbench.racing.terms import SOLVED, ZOOM_STEPS, rollout_track
+from workbench.racing.constants import SOLVED, ZOOM_STEPS, rollout_track
 from workbench.racing.tracks import make_tracks
 
 _START = ("start_tile", "first_step", "start_speed", "start_score")

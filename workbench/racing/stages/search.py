@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from workbench.compute.workers import Stopped, in_order
-from workbench.errors import damaged
+from workbench.core.errors import damaged
 from workbench.racing import episodes
 from workbench.racing.config import RacingConfig
 from workbench.racing.curve import read_curve
@@ -15,7 +15,7 @@ from workbench.racing.episodes import Record
 from workbench.racing.evolution import Evolution
 from workbench.racing.scoring import scores
 from workbench.racing.stages.common import SAVE_EVERY, Training, stopwatch
-from workbench.racing.terms import held_out_tracks, validation_tracks
+from workbench.racing.constants import held_out_tracks, validation_tracks
 from workbench.racing.world_model import WorldModel, saved_world_model
 from workbench.store.events import EVENTS, Event
 

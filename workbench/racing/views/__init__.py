@@ -1,6 +1,6 @@
 """Everything that the window shows and `workbench figure` exports for a racing run."""
 
-from workbench.analysis import comparison
+from workbench.compare import comparison
 from workbench.racing.audit import recount_job
 from workbench.racing.editing import FILTER_KNOBS, pool_job
 from workbench.racing.lab.analyses import effects_job, readout_job, survey_job
@@ -14,7 +14,7 @@ from workbench.racing.views import (
     nine_points,
     stages,
 )
-from workbench.view import Page, View, at_checkpoint
+from workbench.plots.view import Page, View, at_checkpoint
 
 VIEWS = (
     View("episodes", "Episodes", driving.episode_table, kind="table"),

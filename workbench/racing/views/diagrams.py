@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from workbench.analysis.diagrams import Block, Loop, flow
-from workbench.plot import Plot
+from workbench.plots.diagrams import Block, Loop, flow
+from workbench.plots.plot import Plot
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import config_of
 from workbench.racing.frames import SIZE
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 _FRAME = Block(f"Frame, {SIZE}×{SIZE}×3", "grey")

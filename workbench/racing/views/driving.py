@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.colours import series_style
-from workbench.errors import WorkbenchError
-from workbench.plot import (
+from workbench.plots.colours import series_style
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import (
     Axis,
     Caption,
     Cell,
@@ -31,14 +31,14 @@ from workbench.racing.config import config_of
 from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import SIZE
-from workbench.racing.terms import CONTROLS, ROAD_HALF_WIDTH, WHERE
+from workbench.racing.constants import CONTROLS, ROAD_HALF_WIDTH, WHERE
 from workbench.racing.views.selected import (
     action_and_reward,
     chosen_generation,
     selected_episode,
     step_axis,
 )
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 _CLOSE_UP = 60.0  # the least half-width of the map around a short rollout

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from workbench.analysis.figures import nearest
-from workbench.controls import Button, Choice, Control, Launch, Number
-from workbench.errors import WorkbenchError
-from workbench.plot import (
+from workbench.lab.plotting import nearest
+from workbench.plots.controls import Button, Choice, Control, Launch, Number
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import (
     Axis,
     Caption,
     Column,
@@ -27,7 +27,7 @@ from workbench.racing.config import config_of
 from workbench.racing.editing import FILTER_KNOBS, LIMITS, POINTS, edited_filter, pool_job
 from workbench.racing.views.nine_points import Reading, edited_note
 from workbench.racing.views.selected import selected_episode
-from workbench.selection import Knob, Selection
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 KIND = Knob.choice("gallery", "wrong cuts", "came back", "missed cuts")  # as in audit.mistakes

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from workbench.controls import Button, Slider
-from workbench.errors import WorkbenchError
-from workbench.plot import Axis, Frames, Image, Mark, Plot, Points, Text, boxes
+from workbench.plots.controls import Button, Slider
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import Axis, Frames, Image, Mark, Plot, Points, Text, boxes
 from workbench.racing.config import MOST_LATENT
 from workbench.racing.episodes import Episode
 from workbench.racing.frames import SIZE
@@ -22,7 +22,7 @@ from workbench.racing.world_model import (
     saved_vae,
     saved_world_model,
 )
-from workbench.selection import Knob, Selection
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 Z_KNOBS = tuple(Knob(f"z{k}", -5, 5) for k in range(MOST_LATENT))

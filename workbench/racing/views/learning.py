@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.colours import series_style
-from workbench.errors import WorkbenchError
-from workbench.plot import (
+from workbench.plots.colours import series_style
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import (
     Axis,
     Cell,
     Column,
@@ -22,11 +22,11 @@ from workbench.plot import (
 from workbench.racing.config import config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.evaluation import mean_and_spread
-from workbench.racing.terms import WHERE
+from workbench.racing.constants import WHERE
 from workbench.racing.views.selected import chosen_generation
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
-from workbench.view import run_labels
+from workbench.plots.view import run_labels
 
 _SHORT = {"fast": "fast", "gymnasium": "stock"}
 

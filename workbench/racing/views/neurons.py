@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis import figures
-from workbench.colours import Colour, Scale
-from workbench.controls import Button, Control
-from workbench.intervention import require_neuron
-from workbench.jobs import Job
-from workbench.plot import Line, Mark, Plot, Table, xy
+from workbench.lab import plotting as figures
+from workbench.plots.colours import Colour, Scale
+from workbench.plots.controls import Button, Control
+from workbench.core.interventions import require_neuron
+from workbench.compute.jobs import Job
+from workbench.plots.plot import Line, Mark, Plot, Table, xy
 from workbench.racing.browsing import read_episode
 from workbench.racing.config import config_of
 from workbench.racing.lab import analyses, report
 from workbench.racing.lab.analyses import Route
 from workbench.racing.lab.recording import TARGETS, neuron_name, watched
-from workbench.racing.terms import EPISODE_STEPS, Simulator
+from workbench.racing.constants import EPISODE_STEPS, Simulator
 from workbench.racing.views.driving import road_map
 from workbench.racing.views.selected import selected_episode
 from workbench.racing.world_model import saved_world_model
-from workbench.selection import Knob, Selection
+from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 TARGET = Knob.choice("target", *TARGETS)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.colours import Colour
-from workbench.plot import (
+from workbench.plots.colours import Colour
+from workbench.plots.plot import (
     Axis,
     Caption,
     Cursor,
@@ -28,7 +28,7 @@ from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import Episode
 from workbench.racing.frames import SIZE
 from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 _INSET_LEFT, _INSET_MARGIN = SIZE + 3, 3

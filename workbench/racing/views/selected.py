@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from workbench.plot import Axis
+from workbench.plots.plot import Axis
 from workbench.racing.browsing import read_episode
 from workbench.racing.episodes import Episode
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.colours import series_style
-from workbench.errors import WorkbenchError
-from workbench.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
-from workbench.progress import duration
+from workbench.plots.colours import series_style
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
+from workbench.core.progress import duration
 from workbench.racing.config import config_of
 from workbench.racing.diagnostics import active_dimensions
 from workbench.racing.plan import StageState, stage_states
-from workbench.selection import Selection
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 

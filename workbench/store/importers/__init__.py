@@ -10,7 +10,7 @@ A log is a table of named numeric series, all of which are kept. Importing one h
 
 from pathlib import Path
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 
 SUPPORTED = (
     "workbench imports TensorBoard events, Stable-Baselines3 folders, tables of numbers (CSV, "

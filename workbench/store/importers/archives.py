@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from workbench.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damaged, explaining
 from workbench.store.importers import NotALog
 from workbench.store.importers.logs import (
     MOST_NUMBERS,

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
-from workbench.progress import counted
+from workbench.core.errors import WorkbenchError
+from workbench.core.progress import counted
 from workbench.store.importers import Unclear, names
 from workbench.store.importers.logs import Table
 

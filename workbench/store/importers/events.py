@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.errors import damaged, explaining
+from workbench.core.errors import damaged, explaining
 from workbench.store.importers import NotALog
 from workbench.store.importers.logs import MOST_NUMBERS, MOST_SERIES, Log, Table, too_large
 

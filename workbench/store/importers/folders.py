@@ -11,13 +11,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explaining
 from workbench.store.finding import holds_run, in_natural_order
 from workbench.store.importers import NotALog, events, formats, monitors, names
 from workbench.store.importers.logs import Log, too_large
 from workbench.store.importers.monitors import Monitor
 from workbench.store.manifest import LARGEST_SEED
-from workbench.textfiles import read_text
+from workbench.core.files import read_text
 
 MOST_FILES = 100_000
 DEEPEST = 8  # levels of folders

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.store.importers import NotALog
 from workbench.store.importers.cells import is_blank
 from workbench.store.importers.logs import Log, Table, require_size

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 
 MOST_TEXT_MEBIBYTES = 512
 MOST_POINTS = 5_000_000  # in one series

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.store.importers import NotALog, names
 from workbench.store.importers.axes import find_axes
 from workbench.store.importers.logs import Log, Table, too_large

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
+from workbench.core.errors import WorkbenchError
 from workbench.store.importers import NotALog, archives
 
 Author = Literal["Foster", "Ha", "Tallec"]

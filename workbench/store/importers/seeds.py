@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from workbench.paths import is_reserved_on_windows
+from workbench.core.paths import is_reserved_on_windows
 from workbench.store.importers.choosing import Curve
 from workbench.store.importers.logs import Log
 from workbench.store.manifest import LARGEST_SEED, checked_seed
-from workbench.textfiles import readable
+from workbench.core.files import readable
 
 Grouping = Literal["names", "all", "none"]
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.errors import WorkbenchError
-from workbench.progress import counted
+from workbench.core.errors import WorkbenchError
+from workbench.core.progress import counted
 from workbench.store.importers import NotALog, cells, names
 from workbench.store.importers.logs import Table, require_size
 

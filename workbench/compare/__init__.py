@@ -1,0 +1,1 @@
+"""Arms of seeds, statistics over them, and curves through training."""

@@ -1,0 +1,159 @@
+"""Any series through training: for single runs, and as the mean over each arm's seeds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.compare import smoothing
+from workbench.compare.arms import Arm, Measures
+from workbench.compare.timelines import (
+    AGAINST,
+    Ruler,
+    Timeline,
+    no_such_series,
+    series_choice,
+    value_axis,
+)
+from workbench.plots.colours import series_style
+from workbench.plots.controls import Choice, Slider
+from workbench.plots.plot import Line, Mark, Plot, Polygon, Verbatim, band, visible
+from workbench.plots.selection import Selection
+from workbench.store import RunFolder
+from workbench.plots.view import distinct_names
+
+KNOBS = (AGAINST, smoothing.SMOOTH)
+Curve = tuple[np.ndarray, np.ndarray]  # x [point] and y [point]
+
+_BAND_POINTS = 1000
+_SAME_LENGTH = 0.99  # of the longest seed. Logs of episodes never end on exactly the same step.
+
+
+def overlay(runs: Sequence[RunFolder], measures: Measures, selection: Selection) -> Plot:
+    """A line for each run, not yet smoothed."""
+    timelines = _timelines(runs, measures, selection)
+    ruler = Ruler.chosen(list(timelines.values()), selection)
+    lines, notes = [], []
+    labels = distinct_names([run.path for run in runs])
+    for index, (run, label) in enumerate(zip(runs, labels, strict=True)):
+        if run not in timelines:
+            notes.append(_lacks_series(label, selection))
+        elif ruler.name not in timelines[run].axes:
+            notes.append(ruler.lacks(label))
+        else:
+            x, y = ruler.points(timelines[run])
+            lines.append(Line(x, y, *series_style(index), 1, label=Verbatim(label)))
+    extremes = np.array([end(line.y) for line in lines if len(line.y) for end in (np.min, np.max)])
+    return Plot(
+        x=ruler.axis([np.asarray(line.x) for line in lines]),
+        y=value_axis(list(timelines.values()), selection.series, extremes),
+        marks=[visible(line) for line in lines if len(line.x)],
+        note=" ".join(notes),
+    )
+
+
+def with_controls(
+    plot: Plot,
+    slider: Slider,
+    runs: Sequence[RunFolder],
+    measures: Measures,
+    selection: Selection,
+    offers_axes: bool = True,
+) -> Plot:
+    series = series_choice(measures.series_of(runs), selection)
+    if not offers_axes:
+        return replace(plot, controls=[[series, slider]])
+    return replace(plot, controls=[[series, Choice.of("Against", AGAINST, selection)], [slider]])
+
+
+def over_seeds(arms: Sequence[Arm], measures: Measures, selection: Selection) -> Plot:
+    """Where some seeds have ended, the line goes on with the others, and the note says so."""
+    runs = [run for arm in arms for run in arm.runs]
+    timelines = _timelines(runs, measures, selection)
+    ruler = Ruler.chosen(list(timelines.values()), selection)
+    raw_lines: list[Line] = []
+    bands: list[Polygon] = []
+    lines: list[Line] = []
+    windows = []
+    notes = ["Lines: the mean over seeds. Bands: the lowest to the highest seed."]
+    for index, arm in enumerate(arms):
+        own = [timelines[run] for run in arm.runs if run in timelines]
+        seeds = [curve for curve in map(ruler.points, own) if len(curve[0])]
+        if not seeds:
+            if not own:
+                notes.append(_lacks_series(arm.name, selection))
+            elif ruler.name not in own[0].axes:
+                notes.append(ruler.lacks(arm.name))
+            continue
+
+        x = _shared_x(seeds, arm.name, notes)
+        windows.append(window := max(smoothing.window_for(y, selection) for _, y in seeds))
+        y = _at(x, [(at, smoothing.moving_average(values, window)) for at, values in seeds])
+        colour, dash = series_style(index)
+        label = Verbatim(f"{arm.name} (n = {len(seeds)})")
+        lines.append(Line(x, _mean(y), colour, dash, 1.5, label=label))
+        bands.append(band(*_envelope(x, y), colour, opacity=0.3 / np.sqrt(len(arms) + 1)))
+        if window > 1:
+            raw = replace(lines[-1], y=_mean(_at(x, seeds)))
+            raw_lines.append(smoothing.faint(raw, 2 * len(arms)))
+
+    drawn = [*(line.y for line in raw_lines), *(polygon.y for polygon in bands)]
+    extremes = np.array([end(y) for y in drawn for end in (np.min, np.max)])
+    marks: list[Mark] = [*raw_lines, *bands, *map(visible, lines)]
+    plot = Plot(
+        x=ruler.axis([np.asarray(line.x) for line in lines]),
+        y=value_axis(list(timelines.values()), selection.series, extremes),
+        marks=marks,
+        note=" ".join([*dict.fromkeys(notes), smoothing.method(windows)]).strip(),
+    )
+    slider = smoothing.slider(windows, max((len(line.x) for line in lines), default=0), selection)
+    return with_controls(plot, slider, runs, measures, selection)
+
+
+def _timelines(
+    runs: Sequence[RunFolder], measures: Measures, selection: Selection
+) -> dict[RunFolder, Timeline]:
+    """Of the runs that have the selected series."""
+    found = {run: line for run in runs if (line := measures.timeline(run, selection.series))}
+    if not any(len(timeline.values) for timeline in found.values()):
+        raise no_such_series(selection.series, measures.series_of(runs))
+    return found
+
+
+def _lacks_series(name: str, selection: Selection) -> str:
+    return f"“{name}” has no “{selection.series}”, and is not shown."
+
+
+def _shared_x(seeds: list[Curve], arm: str, notes: list[str]) -> np.ndarray:
+    """Where to take the mean: at the points of the seed that trained longest."""
+    x = max((at for at, _ in seeds), key=lambda at: float(at[-1]))
+    if not all(np.array_equal(at, x[: len(at)]) for at, _ in seeds):
+        notes.append("Seeds whose points differ are interpolated.")
+    shortest = min(at[-1] for at, _ in seeds)
+    if shortest < _SAME_LENGTH * x[-1] or shortest < x[0]:
+        notes.append(f"“{arm}” has fewer seeds after {shortest:,.6g}.")
+        return x
+    return np.asarray(x[x <= shortest])
+
+
+def _at(x: np.ndarray, seeds: list[Curve]) -> np.ndarray:
+    """[seed, point], with NaN where a seed had not begun or had ended."""
+    rows = np.full((len(seeds), len(x)), np.nan)
+    for row, (at, values) in zip(rows, seeds, strict=True):
+        count = min(len(at), len(x))
+        if np.array_equal(at[:count], x[:count]):
+            row[:count] = values[:count]
+        else:
+            row[:] = np.interp(x, at, values, left=np.nan, right=np.nan)
+    return rows
+
+
+def _mean(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.nanmean(rows, axis=0))
+
+
+def _envelope(x: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """x, the lowest seed and the highest. A long curve's are taken over short stretches."""
+    starts = np.unique(np.linspace(0, len(x) - 1, _BAND_POINTS).astype(int))
+    lowest, highest = np.fmin.reduce(rows), np.fmax.reduce(rows)
+    return x[starts], np.minimum.reduceat(lowest, starts), np.maximum.reduceat(highest, starts)

@@ -1,0 +1,103 @@
+"""Statistics over seeds: means and their differences, with 95% intervals by Student's t.
+
+scipy.stats takes half a second to import, so each function imports it when it is first needed.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.core.statistics import Estimate
+
+LEVEL = 0.05  # a verdict needs a corrected p value below this
+_SIMULATED_SCORES = 400_000
+
+
+class Test(NamedTuple):
+    """A difference, and the two-sided p value of its being 0. NaN where there are too few seeds."""
+
+    estimate: Estimate
+    p_value: float
+
+
+def mean(scores: Sequence[float]) -> Estimate:
+    """The mean of one score for each seed. A single seed has no interval."""
+    return paired_test(scores).estimate
+
+
+def paired_test(differences: Sequence[float]) -> Test:
+    """Student's t test of one difference for each seed."""
+    count = len(differences)
+    if count < 2:
+        return _without_interval(differences[0] if count else np.nan)
+    standard_error = np.std(differences, ddof=1) / np.sqrt(count)
+    return _t_test(float(np.mean(differences)), float(standard_error), count - 1)
+
+
+def unpaired_test(scores: Sequence[float], baseline: Sequence[float]) -> Test:
+    """Welch's t test of the mean of `scores` less the mean of `baseline`."""
+    if not scores or not baseline:
+        return _without_interval(np.nan)
+    difference = float(np.mean(scores) - np.mean(baseline))
+    counts = np.array([len(scores), len(baseline)])
+    if counts.min() < 2:
+        return _without_interval(difference)
+    variances = np.array([np.var(scores, ddof=1), np.var(baseline, ddof=1)]) / counts
+    if not variances.any():
+        return _t_test(difference, 0.0, counts.sum() - 2)
+    degrees_of_freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
+    return _t_test(difference, float(np.sqrt(variances.sum())), degrees_of_freedom)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction of p values for their number. A NaN is no test, and stays NaN."""
+    corrected = np.array(p_values, float)
+    tested = np.flatnonzero(~np.isnan(corrected))
+    smallest_first = tested[np.argsort(corrected[tested])]
+    scaled = corrected[smallest_first] * np.arange(len(tested), 0, -1)
+    corrected[smallest_first] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return [float(p_value) for p_value in corrected]
+
+
+def interquartile_mean(scores: Sequence[float]) -> Estimate:
+    """The mean without the lowest and the highest quarter of the seeds, each rounded down."""
+    if len(scores) < 4:
+        return mean(scores)
+    value, standard_error = _trimmed(np.array(scores, float))
+    reach = _trimmed_critical_value(len(scores)) * standard_error
+    return Estimate(float(value), float(value - reach), float(value + reach))
+
+
+def _trimmed(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The interquartile mean of scores[..., seed], and Yuen's standard error for it."""
+    count = scores.shape[-1]
+    dropped = count // 4
+    kept = np.sort(scores, axis=-1)[..., dropped : count - dropped]
+    winsorised = np.clip(scores, kept[..., :1], kept[..., -1:])
+    kept_count = kept.shape[-1]
+    variance = count * winsorised.var(axis=-1) / (kept_count * (kept_count - 1))
+    return kept.mean(axis=-1), np.sqrt(variance)
+
+
+@cache
+def _trimmed_critical_value(count: int) -> float:
+    """Student's t is only near to it, and would cover 93.5%, so we simulate normal scores."""
+    samples = max(_SIMULATED_SCORES // count, 4000)
+    value, standard_error = _trimmed(np.random.default_rng(0).standard_normal((samples, count)))
+    return float(np.quantile(np.abs(value) / standard_error, 1 - LEVEL))
+
+
+def _t_test(value: float, standard_error: float, degrees_of_freedom: float) -> Test:
+    from scipy import stats
+
+    if standard_error == 0:
+        return Test(Estimate(value, value, value), 1.0 if value == 0 else 0.0)
+    reach = float(stats.t.ppf(1 - LEVEL / 2, degrees_of_freedom)) * standard_error
+    p_value = 2 * float(stats.t.sf(abs(value) / standard_error, degrees_of_freedom))
+    return Test(Estimate(value, value - reach, value + reach), p_value)
+
+
+def _without_interval(value: float) -> Test:
+    return Test(Estimate(float(value), np.nan, np.nan), np.nan)

@@ -1,0 +1,169 @@
+"""One series of a run, of any origin, against generations, episodes, steps or time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.plots.controls import Choice
+from workbench.core.errors import WorkbenchError
+from workbench.plots.plot import Axis, Verbatim, padded
+from workbench.plots.selection import Knob, Selection
+from workbench.store.importers import names
+from workbench.store.series import REWARD, SeriesTable
+
+LAST_EPISODES = 100
+# For each axis, its labels, and how many of it each one's unit holds.
+_UNITS = {
+    "generations": (("Generation", 1),),
+    "episodes": (
+        ("Episodes trained", 1),
+        ("Episodes trained (thousands)", 1e3),
+        ("Episodes trained (millions)", 1e6),
+    ),
+    "steps": (("Steps", 1), ("Steps (thousands)", 1e3), ("Steps (millions)", 1e6)),
+    "seconds": (
+        ("Time, s", 1),
+        ("Time, minutes", 60),
+        ("Time, hours", 3600),
+        ("Time, days", 86_400),
+    ),
+    "epochs": (("Epoch", 1),),
+    "iterations": (("Iteration", 1),),
+}
+AGAINST = Knob.choice("against", "what all have", *_UNITS)
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """A series' finite values [point], and where each lies on the axes of its table.
+
+    Attributes:
+        axes: The usual one is first.
+        per_episode: Whether each value is that of a single episode.
+    """
+
+    values: np.ndarray
+    axes: Mapping[str, np.ndarray]
+    per_episode: bool
+
+    @property
+    def usual_axis(self) -> str:
+        return next(iter(self.axes))
+
+    @property
+    def final_value(self) -> float:
+        """The mean of the last 100 single episodes, or else over the last tenth of training."""
+        if self.per_episode:
+            return float(self.values[-LAST_EPISODES:].mean())
+        x = self.axes[self.usual_axis]
+        in_last_tenth = (10 * (x[-1] - x) < x[-1] - x[0]) | (x == x[-1])
+        return float(self.values[in_last_tenth].mean())
+
+    @property
+    def final_span(self) -> str:
+        """What `final_value` is the mean of."""
+        return (
+            f"in the last {LAST_EPISODES} episodes" if self.per_episode else "over the last tenth"
+        )
+
+
+def series_names(tables: Sequence[SeriesTable]) -> list[str]:
+    return list(dict.fromkeys([REWARD, *(name for table in tables for name in table.series)]))
+
+
+def timeline_in(tables: Sequence[SeriesTable], series: str, reward_name: str) -> Timeline | None:
+    """None if there is no such series. The reward is also found by its name in its log."""
+    known = series_names(tables)
+    if series not in known:
+        series = names.first_named([*known, reward_name], [names.tidy(series)]) or ""
+    if series and series not in known:
+        series = REWARD
+    table = next((table for table in tables if series in table.series), None)
+    if table is None:
+        return None
+
+    logged = np.isfinite(table.series[series])
+    rows = slice(None) if logged.all() else logged
+    axes = {name: values[rows] for name, values in table.axes.items()}
+    own_name = (reward_name or REWARD) if series == REWARD else series
+    gaps = np.diff(axes["episodes"]) if "episodes" in axes else np.zeros(1)
+    counts_episodes = 2 * np.count_nonzero(gaps == 1) >= len(gaps)
+    per_episode = names.is_episode_reward(own_name) or (
+        counts_episodes and not names.is_mean(own_name)
+    )
+    return Timeline(table.series[series][rows], axes, bool(per_episode))
+
+
+def value_axis(timelines: Sequence[Timeline], series: str, values: np.ndarray) -> Axis:
+    """The y axis that shows all these values of a series."""
+    if series != REWARD:
+        return Axis(Verbatim(series), padded(values))
+    of_episodes = {timeline.per_episode for timeline in timelines}
+    if len(of_episodes) > 1:
+        return Axis("Reward", padded(values))
+    return Axis("Episode reward" if True in of_episodes else "Mean reward", padded(values))
+
+
+def series_choice(choices: Sequence[str], selection: Selection) -> Choice:
+    options = list(dict.fromkeys([*choices, selection.series]))
+    return Choice(
+        "Show",
+        options,
+        options.index(selection.series),
+        lambda index: replace(selection, series=options[index]),
+    )
+
+
+def no_such_series(series: str, choices: Sequence[str]) -> WorkbenchError:
+    if series in choices:
+        return WorkbenchError("No run has a learning curve yet.")
+    return WorkbenchError(
+        f"No run has the series {series!r}; choose from {', '.join(choices[:40])}"
+    )
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """The x axis that several timelines share."""
+
+    name: str
+    label: str
+    unit: float
+
+    @classmethod
+    def chosen(cls, timelines: Sequence[Timeline], selection: Selection) -> "Ruler":
+        """Unless the user has chosen, the axis that most of them have, and that most prefer."""
+
+        def votes(axis: str) -> tuple[int, int]:
+            having = [timeline for timeline in timelines if axis in timeline.axes]
+            return len(having), sum(timeline.usual_axis == axis for timeline in having)
+
+        name = selection.chosen(AGAINST)
+        if name not in _UNITS:
+            name = max([*_UNITS, *(timeline.usual_axis for timeline in timelines)], key=votes)
+        if name not in _UNITS:
+            return cls(name, Verbatim(name), 1)
+        ends = (np.nanmax(line.axes[name], initial=0) for line in timelines if name in line.axes)
+        longest = max(ends, default=0)
+        suitable = [
+            (label, unit) for label, unit in _UNITS[name] if unit == 1 or 2 * unit <= longest
+        ]
+        return cls(name, *suitable[-1])
+
+    def points(self, timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
+        if self.name not in timeline.axes:
+            return np.empty(0), np.empty(0)
+        x = timeline.axes[self.name]
+        placed = ~np.isnan(x)
+        return x[placed] / self.unit, timeline.values[placed]
+
+    def axis(self, curves: Sequence[np.ndarray]) -> Axis:
+        """From 0, for curves whose x are in this ruler's unit."""
+        low = min((float(x.min(initial=0)) for x in curves), default=0)
+        high = max((float(x.max(initial=0)) for x in curves), default=0)
+        return Axis(self.label, (low, 1.02 * high or 1))
+
+    def lacks(self, run: str) -> str:
+        axis = self.name if self.name in _UNITS else f"“{self.name}”"
+        return f"“{run}” has no {axis}, and is not shown."

@@ -1,0 +1,1 @@
+"""Errors, files, settings and progress; episodes, policies, runners and interventions."""

@@ -1,0 +1,98 @@
+"""JSON files with a kind and a format version: recipes, sessions and sweeps' plans."""
+
+import json
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.files import read_json
+
+
+def _lower_keys(fields: Any) -> Any:
+    """Only ours: a table of arms or layouts is keyed by the user's own names."""
+    if not isinstance(fields, dict):
+        return fields
+    lowered = {str(key).strip().lower(): value for key, value in fields.items()}
+    return {
+        key: _lower_keys(value) if key in ("selection", "intervention") else value
+        for key, value in lowered.items()
+    }
+
+
+def _from_format_1(value: Any) -> Any:
+    """What a session or a recipe meant in format 1, in today's terms."""
+    if isinstance(value, list):
+        return [_from_format_1(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    migrated = {key: _from_format_1(item) for key, item in value.items()}
+    part = _lower_keys(migrated)
+    intervention, selection = part.get("intervention"), part.get("selection", {})
+    if isinstance(intervention, dict) and intervention.get("kind") == "cut":
+        return part | {"intervention": intervention | {"kind": "zero"}}  # it set the weight to 0
+    if part.get("view") in ("learning-curve", "compare-curves") and isinstance(selection, dict):
+        knobs = selection.get("knobs", [])
+        if isinstance(knobs, list):  # no curve was smoothed
+            return part | {"selection": selection | {"knobs": [*knobs, ["smooth", 1]]}}
+    return migrated
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, fields: Any) -> Any:
+        return _lower_keys(fields)
+
+
+class Document(Part):
+    """Its parts find the file's folder in pydantic's context, to keep paths relative to it."""
+
+    KIND: ClassVar[str]
+    FORMAT: ClassVar[int] = 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        fields = _lower_keys(read_json(path))
+        kind, version = (
+            fields.pop(key, None) if isinstance(fields, dict) else None
+            for key in ("workbench", "format")
+        )
+        if str(kind).strip().lower() != cls.KIND:
+            found = f", but a {kind}" if kind and isinstance(kind, str) else ""
+            raise WorkbenchError(f"{path} is not a workbench {cls.KIND}{found}")
+        if not isinstance(version, int | float) or version % 1:
+            raise damaged(path, f"its format is {str(version)[:20]!r}, and not a whole number")
+        if version > cls.FORMAT:
+            raise WorkbenchError(
+                f"{path} is in {cls.KIND} format {version}; upgrade workbench to open it"
+            )
+        if version < 2:
+            fields = _from_format_1(fields)
+        try:
+            return cls.model_validate(fields, context=path.resolve().parent)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+    def as_bytes(self, path: Path) -> bytes:
+        """What to write to this path."""
+        body = self.model_dump(mode="json", context=path.resolve().parent)
+        fields = {"workbench": self.KIND, "format": self.FORMAT, **body}
+        text = json.dumps(fields, indent=2, ensure_ascii=False)
+        # The bytes of a path that is not UTF-8 become JSON's escapes, which read back the same.
+        return f"{text}\n".encode(errors="backslashreplace")
+
+
+def is_document(path: Path) -> bool:
+    """Whether it is one of ours, even a damaged one, and not some other tool's file."""
+    if not path.is_file():
+        return False
+    with explaining(f"read {path}"), path.open("rb") as file:
+        return (
+            path.name.lower().endswith(".session.json")
+            or b'"workbench"' in file.read(2**24).lower()
+        )

@@ -1,0 +1,71 @@
+"""Text files of a bounded size, as people and editors save them."""
+
+import json
+import os
+import re
+import stat
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from workbench.core.errors import WorkbenchError, explaining, retrying
+
+_READ_PATIENCE_SECONDS = 0.5  # short, because the window reads on its own thread
+
+
+def readable(text: str) -> str:
+    r"""Spell out the bytes of a file's name that are not UTF-8, as in `\x8e`.
+
+    Python holds each as a lone surrogate, which no font can draw and no text file can store.
+    """
+    return re.sub("[\ud800-\udfff]", lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
+
+
+def read_bytes(path: Path, mebibytes: int = 1) -> bytes:
+    def read() -> bytes:
+        if not stat.S_ISREG((facts := path.stat()).st_mode):
+            raise WorkbenchError(f"{path} is not a plain file")
+        if facts.st_size > mebibytes * 2**20:
+            raise WorkbenchError(
+                f"{path} is too large for such a file; the limit is {mebibytes} MiB"
+            )
+        return path.read_bytes()
+
+    with explaining(f"read {path}"):
+        # Waiting does not mend a file's permissions.
+        return retrying(read, _READ_PATIENCE_SECONDS if os.access(path, os.R_OK) else 0)
+
+
+def read_text(path: Path, mebibytes: int = 1) -> str:
+    try:
+        return (
+            read_bytes(path, mebibytes)
+            .decode("utf-8-sig")
+            .replace("\r\n", "\n")
+            .replace("\r", "\n")
+        )
+    except UnicodeDecodeError as error:
+        raise WorkbenchError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise WorkbenchError(f"{path} is not valid TOML: {error}") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path, 16))
+    except (ValueError, RecursionError) as error:
+        raise WorkbenchError(f"{path} is not valid JSON: {error}") from error
+
+
+def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key.lower()}.")
+        else:
+            yield f"{prefix}{key.lower()}", value

@@ -1,0 +1,193 @@
+"""What a setting is. Validation, help and the settings form all come from these fields."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from workbench.core.errors import WorkbenchError, damaged
+
+Origin = Literal["paper", "assumed", "ours"]  # of a setting
+Source = Origin | Literal["changed"]  # of the value that it has
+SOURCES_EXPLAINED = (
+    "paper: the paper's value. assumed: the paper leaves it open, and this is the value that we "
+    "assume for it. changed: another value than either. ours: not part of the paper's method."
+)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    # Of a whole config: settings that a saved run may lack, with the values that it trained with.
+    ADDED: ClassVar[dict[str, dict[str, Any]]] = {}
+
+
+Config = TypeVar("Config", bound=Settings)
+
+
+def setting(
+    default: Any, help: str, source: Origin, form: str = "", also: Iterable[Any] = (), **limits: Any
+) -> Any:
+    """Declare a field of a config.
+
+    Args:
+        default: The paper's value, or the one that we assume for it. `...` leaves it to a preset.
+        help: A sentence for the form and for `workbench settings`.
+        source: Whether the paper gives the setting, leaves it open, or does not have it.
+        form: What a text setting must look like.
+        also: Other values that the paper uses, as in a second experiment.
+        limits: pydantic's `ge`, `gt`, `le` and `lt`.
+    """
+    values = [] if default is ... or source == "ours" else [default, *also]
+    extra: Any = {"origin": source, "origin_values": values, "form": form}
+    return Field(default, description=help, json_schema_extra=extra, **limits)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One setting of a config, described for people.
+
+    `origin` says whether the paper gives the setting, and `origin_values` holds the values that it
+    gives or that we assume. `source` is the tag of `value`: the origin, or else "changed".
+    """
+
+    section: str
+    name: str
+    value: Any
+    help: str
+    source: Source
+    allowed: str
+    choices: tuple[str, ...]
+    origin: Origin
+    origin_values: tuple[Any, ...]
+
+    @property
+    def key(self) -> str:
+        return f"{self.section}.{self.name}"
+
+    def source_of(self, typed: str) -> Source:
+        """The tag that the setting would have with this text as its value."""
+        try:
+            value = _convert(typed, self)
+        except WorkbenchError:
+            value = None
+        return _source(value, self.origin, self.origin_values)
+
+
+def _source(value: Any, origin: Origin, origin_values: Sequence[Any]) -> Source:
+    return "changed" if origin_values and value not in origin_values else origin
+
+
+_LIMITS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+
+
+def describe(config: Settings) -> Iterator[Setting]:
+    """Every setting in every section of a study's config."""
+    for section_name, section in config:
+        if not isinstance(section, Settings):
+            continue
+        for name, field in type(section).model_fields.items():
+            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+            limits = [
+                f"{words} {getattr(limit, bound):_}"
+                for limit in field.metadata
+                for bound, words in _LIMITS.items()
+                if hasattr(limit, bound)
+            ]
+            extra: Any = field.json_schema_extra
+            value = getattr(section, name)
+            yield Setting(
+                section=section_name,
+                name=name,
+                value=value,
+                help=field.description or "",
+                source=_source(value, extra["origin"], extra["origin_values"]),
+                allowed=" or ".join(choices) or " and ".join(limits) or extra["form"],
+                choices=choices,
+                origin=extra["origin"],
+                origin_values=tuple(extra["origin_values"]),
+            )
+
+
+def changed(config: Config, changes: Iterable[tuple[str, Any]]) -> Config:
+    """A copy with new values. A key is `section.name` or just `name`; a value may be typed text."""
+    settings = {each.key: each for each in describe(config)}
+    fields = config.model_dump()
+    given: dict[str, Any] = {}
+    for key, value in changes:
+        target = _find(key, settings)
+        value = _convert(value, target)
+        if target.key in given and given[target.key] != value:
+            raise WorkbenchError(
+                f"{target.key} is set twice, to {given[target.key]} and to {value}"
+            )
+        fields[target.section][target.name] = given[target.key] = value
+    try:
+        return type(config).model_validate(fields)
+    except ValidationError as error:
+        raise WorkbenchError(_explain(error, settings)) from error
+
+
+def saved_config(kind: type[Config], fields: dict[str, Any], run: Path) -> Config:
+    for section, added in kind.ADDED.items():
+        if isinstance(fields.get(section), dict):
+            fields = fields | {section: added | fields[section]}
+    try:
+        config = kind.model_validate(fields)
+    except ValidationError as error:
+        raise damaged(run / "run.json", _explain(error, {})) from error
+    for section, values in config.model_dump().items():  # a default may not be what it trained with
+        if absent := sorted(values.keys() - fields.get(section, {}).keys()):
+            raise damaged(run / "run.json", f"it has no {section}.{absent[0]}")
+    return config
+
+
+def _find(key: str, settings: dict[str, Setting]) -> Setting:
+    wanted = key.strip().lower().replace("-", "_")
+    matches = [each for each in settings.values() if wanted in (each.key, each.name)]
+    if len(matches) == 1:
+        return matches[0]
+    by_name = {each.name: each.key for each in settings.values()}
+    similar = [each.key for each in matches] or [
+        by_name[name]
+        for name in get_close_matches(wanted.rpartition(".")[2], by_name, n=2, cutoff=0.7)
+    ]
+    hint = (
+        f"did you mean {' or '.join(similar)}?"
+        if similar
+        else "`workbench settings PRESET` lists them"
+    )
+    raise WorkbenchError(f"Unknown setting {key!r}; {hint}")
+
+
+def _convert(value: Any, target: Setting) -> Any:
+    text = str(value).strip().strip("\"'").lower()
+    if target.choices:
+        if text not in target.choices:
+            raise WorkbenchError(f"{target.key} must be {target.allowed}, not {value!r}")
+        return text
+    if isinstance(target.value, str):
+        return text
+    try:
+        number = float(text)
+    except ValueError:
+        hint = " (use a decimal point, and no commas)" if "," in text else ""
+        raise WorkbenchError(f"{target.key} must be a number, not {value!r}{hint}") from None
+    if isinstance(target.value, float):
+        return number
+    if not number.is_integer():
+        raise WorkbenchError(f"{target.key} must be a whole number, not {value!r}")
+    return int(number)
+
+
+def _explain(error: ValidationError, settings: dict[str, Setting]) -> str:
+    first = error.errors()[0]
+    where = first["loc"]
+    key = f"{where[0]}.{where[-1]}" if len(where) > 1 else "".join(map(str, where))
+    if key in settings:
+        return f"{key} must be {settings[key].allowed}, not {first['input']}"
+    reason = first["msg"].removeprefix("Value error, ")
+    return f"{key}: {reason}" if key else reason

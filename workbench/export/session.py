@@ -1,0 +1,77 @@
+"""A session: everything that the window shows and holds, as one JSON file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Base64Bytes, Field
+
+from workbench.core.documents import Document, Part
+from workbench.export.recipe import Recipe
+from workbench.core.paths import packaged
+from workbench.plots.selection import Selection
+from workbench.studies.references import Place, Reference
+
+SUFFIX = ".session.json"
+
+
+class Moment(Part):
+    """What is on show."""
+
+    run: Reference
+    page: str = ""
+    selection: Selection = Selection()
+    step: int = 0
+
+
+class Note(Moment):
+    text: str
+
+
+class Kept(Part):
+    """A figure in the tray."""
+
+    name: str = Field(max_length=200)
+    recipe: Recipe
+
+
+class Session(Document):
+    KIND = "session"
+    FORMAT = 2
+
+    title: str = ""
+    shown: Moment | None = None
+    opened: tuple[Place, ...] = Field(default=(), max_length=5000)  # folders in the list of runs
+    ticked: tuple[Place, ...] = ()
+    notes: tuple[Note, ...] = Field(default=(), max_length=5000)
+    tray: tuple[Kept, ...] = Field(default=(), max_length=5000)
+    layouts: dict[str, Annotated[Base64Bytes, Field(max_length=2**15)]] = Field(
+        default_factory=dict
+    )  # by study and page, as Qt saves them
+    unsaved: bool = False  # its notes or figures are in no file but the automatic one
+
+    def references(self) -> list[Reference]:
+        sources = [
+            source for kept in self.tray for panel in kept.recipe.panels for source in panel.runs
+        ]
+        return [*(each.run for each in (self.shown, *self.notes) if each), *sources]
+
+    def moved(self, old: Reference, new: Path) -> "Session":
+        """With this run named by its new place. Another run that has its old folder stays."""
+
+        def mend(value: object) -> object:
+            if isinstance(value, tuple):
+                return tuple(map(mend, value))
+            if not isinstance(value, dict):
+                return value
+            if (value.get("path"), value.get("identity")) == (old.path, old.identity):
+                return value | {"path": new}
+            return {key: mend(item) for key, item in value.items()}
+
+        fields: Any = mend(self.model_dump(exclude={"layouts"}))
+        for name in ("opened", "ticked"):
+            fields[name] = tuple(new if path == old.path else path for path in fields[name])
+        return Session.model_validate(fields).model_copy(update={"layouts": self.layouts})
+
+
+def examples() -> list[Path]:
+    return sorted(packaged("sessions").glob(f"*{SUFFIX}"))

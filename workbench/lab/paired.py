@@ -1,0 +1,38 @@
+"""Intervals for what a lesion changes, from episodes that were played with it and without it."""
+
+import numpy as np
+
+from workbench.core.statistics import Estimate
+
+_ERROR_RATE = 0.05
+
+
+def mean_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
+    """The mean, with Student's t interval.
+
+    Args:
+        differences: [episode], each between two episodes with the same start.
+        comparisons: How many intervals must all hold at 95% (Bonferroni's correction).
+    """
+    from scipy.special import stdtrit
+
+    count = len(differences)
+    mean = float(differences.mean()) if count else np.nan
+    if count < 2:
+        return Estimate(mean, np.nan, np.nan)
+    t = stdtrit(count - 1, 1 - _ERROR_RATE / comparisons / 2)
+    margin = float(t * differences.std(ddof=1) / np.sqrt(count))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def median_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
+    """The median, with the sign test's interval. The arguments are those of `mean_difference`."""
+    from scipy.special import bdtr
+
+    count = len(differences)
+    median = float(np.median(differences)) if count else np.nan
+    rank = int((bdtr(np.arange(count), count, 0.5) <= _ERROR_RATE / comparisons / 2).sum())
+    if rank == 0:
+        return Estimate(median, np.nan, np.nan)
+    ordered = np.sort(differences)
+    return Estimate(median, float(ordered[rank - 1]), float(ordered[-rank]))

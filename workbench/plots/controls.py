@@ -1,0 +1,59 @@
+"""What a view lets the user change. Each control gives the selection that follows from it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from workbench.plots.selection import Knob, Selection
+
+
+@dataclass(frozen=True)
+class Number:
+    """A box to type in, with arrows."""
+
+    label: str
+    value: float
+    low: float
+    high: float
+    step: float
+    gives: Callable[[float], Selection] | None  # None greys it out
+
+    @classmethod
+    def of(cls, label: str, knob: Knob, selection: Selection) -> Self:
+        gives = partial(selection.turned, knob)
+        return cls(label, selection.read(knob), knob.low, knob.high, knob.step, gives)
+
+
+@dataclass(frozen=True)
+class Slider(Number):
+    stops: Sequence[float] = ()  # the values that it can take, where they are not evenly spaced
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    options: Sequence[str]
+    index: int
+    gives: Callable[[int], Selection] | None
+
+    @classmethod
+    def of(cls, label: str, knob: Knob, selection: Selection) -> Self:
+        return cls(label, knob.options, int(selection.read(knob)), partial(selection.turned, knob))
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    gives: Selection | None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A button that offers to train these arms, each a set of changes to the run's settings."""
+
+    label: str
+    gives: Mapping[str, Mapping[str, object]] | None
+
+
+Control = Number | Choice | Button | Launch

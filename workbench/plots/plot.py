@@ -1,0 +1,261 @@
+"""What a plot and a table are. Painters draw them; nothing here does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from workbench.plots.colours import Colour, Dash, Scale
+from workbench.plots.controls import Control
+from workbench.plots.selection import Selection
+
+Numbers = np.ndarray | Sequence[float]
+Symbol = Literal["circle", "square", "up", "down", "left", "right"]
+
+
+class Verbatim(str):
+    """A user's own text, which is never translated. So is anything between “ and ”."""
+
+
+@dataclass(frozen=True)
+class Line:
+    x: Numbers
+    y: Numbers
+    colour: Colour
+    dash: Dash = "solid"
+    width: float = 1.5
+    opacity: float = 1.0
+    label: str = ""
+    name: str = ""  # in the exported numbers, of a line that has no label
+
+
+@dataclass(frozen=True)
+class Points:
+    x: Numbers
+    y: Numbers
+    colour: Colour
+    symbol: Symbol = "circle"
+    size: float = 7
+    filled: bool = True
+    label: str = ""
+    opacity: float = 1.0
+    # The selection that follows from clicking point i, or from dragging it to (x, y).
+    clicked: Callable[[int], Selection] | None = field(default=None, compare=False)
+    dragged: Callable[[int, float, float], Selection] | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Polygon:
+    """One outline, or several with a NaN between them."""
+
+    x: Numbers
+    y: Numbers
+    colour: Colour
+    opacity: float = 0.2
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    x: float
+    y: float
+    text: str
+    colour: Colour = "ink"
+    align: Literal["left", "center", "right"] = "center"
+    stands: Literal["above", "on", "below"] = "on"  # the point
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    pixels: np.ndarray  # (rows, columns, 3) bytes; the first row is the top one
+    x: tuple[float, float]  # left and right
+    y: tuple[float, float]  # bottom and top
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    values: np.ndarray  # the first row is the bottom one
+    x: tuple[float, float]
+    y: tuple[float, float]
+    scale: Scale
+
+    @classmethod
+    def of_cells(cls, values: np.ndarray, scale: Scale) -> "HeatMap":
+        """With the value of row r and column c at (c, r)."""
+        return cls(values, (-0.5, values.shape[1] - 0.5), (-0.5, len(values) - 0.5), scale)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        return self.scale.colours(self.values[::-1])
+
+
+@dataclass(frozen=True)
+class Caption:
+    """A line above the axes."""
+
+    text: str
+
+
+Labelled = Line | Points | Polygon
+Mark = Labelled | Text | Image | HeatMap | Caption
+
+
+def xy(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return points[:, 0], points[:, 1]
+
+
+def boxes(
+    left: Numbers | float,
+    right: Numbers | float,
+    bottom: Numbers | float,
+    top: Numbers | float,
+    colour: Colour,
+    opacity: float = 0.8,
+    label: str = "",
+) -> Polygon:
+    left, right, bottom, top, gap = np.broadcast_arrays(left, right, bottom, top, [np.nan])
+    x, y = [left, right, right, left, gap], [bottom, bottom, top, top, gap]
+    return Polygon(np.ravel(x, "F"), np.ravel(y, "F"), colour, opacity, label)
+
+
+def outline(left: float, right: float, bottom: float, top: float, label: str = "") -> Line:
+    return Line(
+        [left, right, right, left, left],
+        [bottom, bottom, top, top, bottom],
+        "ink",
+        width=1,
+        label=label,
+    )
+
+
+def band(
+    x: Numbers, low: Numbers, high: Numbers, colour: Colour, label: str = "", opacity: float = 0.18
+) -> Polygon:
+    return Polygon(np.r_[x, x[::-1]], np.r_[low, high[::-1]], colour, opacity, label)
+
+
+def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
+    """Limits that show all these values."""
+    finite = np.asarray(values, float)[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
+    margin = share * (high - low) or 0.5
+    return float(low - margin), float(high + margin)
+
+
+def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.ndarray, np.ndarray]:
+    """The points to paint of a line, between these x limits.
+
+    Of a long curve, that is the lowest and the highest in each of so many stretches. It looks
+    the same, and paints a hundred times as fast.
+    """
+    x, y = np.asarray(line.x, float), np.asarray(line.y, float)
+    if len(x) <= 4 * stretches or not (x[1:] >= x[:-1]).all() or np.isnan(y).any():
+        return x, y
+    first, last = np.searchsorted(x, limits)
+    x, y = x[max(first - 1, 0) : last + 1], y[max(first - 1, 0) : last + 1]
+    if len(x) <= 4 * stretches:
+        return x, y
+    starts = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], stretches)))
+    ends = np.r_[starts[1:], len(x)] - 1
+    lowest, highest = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
+    rises = y[ends] >= y[starts]
+    pairs = np.where(rises, [lowest, highest], [highest, lowest])
+    return np.ravel([x[starts], x[ends]], "F"), np.ravel(pairs, "F")
+
+
+def visible(line: Line) -> Line | Points:
+    """A line through one point draws nothing, so show that point."""
+    return (
+        Points(line.x, line.y, line.colour, size=5, label=line.label) if len(line.x) == 1 else line
+    )
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    limits: tuple[float, float]
+    ticks: Sequence[tuple[float, str]] = ()  # empty: the painter chooses
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A vertical line at `positions[i]`, where i is the current step or checkpoint.
+
+    Dragging it sets that part of the selection.
+    """
+
+    sets: Literal["step", "checkpoint"]
+    positions: Numbers
+    opens_episode: int | None = None  # as well
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Further marks for each step, made when it is shown. Same kinds, same order."""
+
+    count: int
+    marks: Callable[[int], Sequence[Mark]]
+    poster: int = -1  # the step to export when none is named
+
+    @classmethod
+    def of(cls, made: Sequence[Sequence[Mark]]) -> "Frames":
+        return cls(len(made), made.__getitem__)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, step: int) -> Sequence[Mark]:
+        return self.marks(range(self.count)[step])
+
+
+@dataclass(frozen=True)
+class Plot:
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+    frames: Frames | None = None
+    cursor: Cursor | None = None
+    clicked: Callable[[float, float], Selection] | None = None  # at (x, y)
+    controls: Sequence[Sequence[Control]] = ()  # in rows; on screen only
+    equal_scales: bool = False
+    has_axes: bool = True
+    height_ratio: float = 0.62  # on paper, unless the scales are equal
+    lines: float = 0  # on paper the axes are at least this many lines of text high
+    widest: float = 1000  # and at most this many ems wide
+    narrowest: float = 21  # ems that it needs, as a panel beside others
+    note: str = ""  # what a reader must know to read the numbers correctly
+
+    def frame(self, step: int) -> Sequence[Mark]:
+        return self.frames[step] if self.frames else ()
+
+    def marks_at(self, step: int) -> list[Mark]:
+        return [*self.marks, *self.frame(step)]
+
+
+Cell = str | int | float
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    format: str = ""
+    numeric: bool = True
+    help: str = ""
+
+    def text(self, cell: Cell) -> str:
+        if isinstance(cell, str):
+            return cell
+        return "–" if cell != cell else format(cell, self.format)  # NaN stands for no value
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    selects: Literal["episode", "neuron"] | None = None  # then it sorts, and a click selects
+    keys: Sequence[int] = ()  # what each row selects, if not its own number
+    note: str = ""
+
+    def texts(self) -> list[list[str]]:
+        return [list(map(Column.text, self.columns, row)) for row in self.rows]
