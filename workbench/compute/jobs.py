@@ -1,57 +1,64 @@
-"""An analysis of a checkpoint that is too long to repeat, or to wait for in the window."""
+"""An analysis of a run that is too long to repeat, or to wait for in the window."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from cachetools import LRUCache
+
 from workbench.compute.blas import one_thread
 from workbench.store import RunFolder
-from workbench.store.folder import replaced
 
 Result = TypeVar("Result")
+Results = LRUCache["Job[Any]", Any]
 
-_MOST_KEPT = 48
-_kept: dict["Job[Any]", Any] = {}  # the least recently used comes first
+_results: Results = LRUCache(48)
+_large_results: defaultdict[object, Results] = defaultdict(lambda: LRUCache(1))  # by function
 
 
 @dataclass(frozen=True)
 class Job(Generic[Result]):
-    """Calling it computes `function(run, checkpoint, *arguments)`, in this process or a worker."""
+    """Calling it computes `function(run, checkpoint, *arguments)`, in this process or a worker.
+
+    Attributes:
+        title: What the window says while it waits.
+        checkpoint: Or whatever else numbers its data.
+        large: If so, only the function's latest result is kept.
+    """
 
     title: str
     function: Callable[..., Result]
-    path: Path
-    identity: str  # differs when another run takes the same folder
-    checkpoint: int  # or whatever else numbers its data
-    arguments: tuple[Hashable, ...]
-    large: bool = False  # then only the function's latest result is kept
+    run: RunFolder = field(compare=False)
+    checkpoint: int
+    arguments: tuple[Hashable, ...] = ()
+    large: bool = False
+    _place: tuple[Path, str] = field(init=False)  # differs when another run takes the same folder
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_place", (self.run.path, self.run.manifest.identity))
 
     def __call__(self) -> Result:
-        run = RunFolder(self.path)
-        if run.manifest.identity != self.identity:
-            raise replaced(self.path)
+        self.run.require_same_run()
         with one_thread():
-            return self.function(run, self.checkpoint, *self.arguments)
+            return self.function(self.run, self.checkpoint, *self.arguments)
+
+    @property
+    def _cache(self) -> Results:
+        return _large_results[self.function] if self.large else _results
 
     @property
     def ready(self) -> bool:
-        return self in _kept
+        return self in self._cache
 
     def keep(self, result: Result) -> None:
-        for old in [
-            each
-            for each in _kept
-            if each == self or (self.large and each.function is self.function)
-        ]:
-            del _kept[old]
-        _kept[self] = result
-        if len(_kept) > _MOST_KEPT:
-            del _kept[next(iter(_kept))]
+        self._cache[self] = result
 
     def result(self) -> Result:
-        result: Result = _kept[self] if self.ready else self()
-        self.keep(result)
+        if not self.ready:
+            self.keep(self())
+        result: Result = self._cache[self]
         return result
 
 
@@ -62,4 +69,5 @@ def job(
     checkpoint: int | None,
     *arguments: Hashable,
 ) -> Job[Result]:
-    return Job(title, function, run.path, run.manifest.identity, run.resolve(checkpoint), arguments)
+    """An analysis of one checkpoint. None stands for the latest."""
+    return Job(title, function, run, run.resolve(checkpoint), arguments)

@@ -1,70 +1,117 @@
-"""A change to a network's recurrence, as a value. Saved runs are never touched."""
+"""Changes to a network while it plays, each as a value. Saved runs are never touched."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, joined, translatable
 
-LAST_STEP = 999
-
-Kind = Literal["clamp", "patch", "cut", "zero"]
+_LARGEST_VALUE = 1000
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
-class Intervention:
-    """With no neurons it is empty, and changes nothing.
+class Clamp:
+    """Holds neurons at one value.
 
-    A clamp holds neurons at a value, and a patch gives them another episode's activity. A cut
-    replaces what their connections to `receiver` carry by its mean, which removes the signal and
-    keeps the steady drive. "zero" sets those weights to 0, which removes both.
+    Attributes:
+        neurons: Columns of the hidden state.
+        first_step: Where it begins.
+        last_step: Where it ends; None is the episode's end.
+        value: None holds each neuron at its own mean.
     """
 
-    kind: Kind = "clamp"
-    neurons: tuple[int, ...] = ()  # those held, or the senders of the cut connections
-    first_step: int = 0  # a cut lasts the whole episode
-    last_step: int = LAST_STEP
-    value: float | None = None  # of a clamp; None is each neuron's mean
-    receiver: int | str = "catch"  # of a cut: a neuron, or an output by its name
-    donor_speed: float | None = None  # of a patch; None is the slowest launch
+    neurons: tuple[int, ...]
+    first_step: int = 0
+    last_step: int | None = None
+    value: float | None = None
+    kind: Literal["clamp"] = field(default="clamp", repr=False)
 
-    def __bool__(self) -> bool:
-        return bool(self.neurons)
 
-    @property
-    def on_connections(self) -> bool:
-        """Whether it alters the neurons' connections to `receiver`, and not their activity."""
-        return self.kind in ("cut", "zero")
+@dataclass(frozen=True)
+class Patch:
+    """Gives neurons the activity that they have at the same step of another episode.
 
-    def check(self, count: int) -> None:
-        to_neuron = self.on_connections and isinstance(self.receiver, int)
-        receivers = [int(self.receiver)] if to_neuron else []
-        for neuron in (*self.neurons, *receivers):
-            require_neuron(neuron, count)
-        if self.value is not None and not abs(self.value) <= 1000:
-            raise WorkbenchError(f"A clamp's value must be from -1000 to 1000, not {self.value}")
-        if not 0 <= self.first_step <= self.last_step:
-            raise WorkbenchError(f"Steps {self.first_step} to {self.last_step} are not a range")
+    Attributes:
+        neurons: Columns of the hidden state.
+        first_step: Where it begins.
+        last_step: Where it ends; None is the end of either episode.
+        donor: Which other episode. It is a seed unless the runner says otherwise, and None leaves
+            the choice to the runner.
+    """
 
-    def described(self, name: Callable[[int], str] = str) -> str:
-        few = len(self.neurons) <= 6
-        who = ", ".join(map(name, self.neurons)) if few else f"{len(self.neurons)} neurons"
-        if self.kind == "cut":
-            return f"{who} → {self.receiver} cut to its mean"
-        if self.kind == "zero":
-            return f"{who} → {self.receiver} zeroed"
-        when = f", steps {self.first_step}–{self.last_step}"
-        if self.last_step >= LAST_STEP:
-            when = f", from step {self.first_step}" if self.first_step else ""
-        if self.kind == "patch":
-            donor = (
-                "the slowest launch" if self.donor_speed is None else f"speed {self.donor_speed:g}"
-            )
-            return f"{who} patched from {donor}{when}"
-        return f"{who} clamped at {'the mean' if self.value is None else f'{self.value:g}'}{when}"
+    neurons: tuple[int, ...]
+    first_step: int = 0
+    last_step: int | None = None
+    donor: float | None = None
+    kind: Literal["patch"] = field(default="patch", repr=False)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Replaces what some connections carry by its mean, which removes their signal.
+
+    Attributes:
+        neurons: The senders.
+        receiver: A neuron's number, or an output's name.
+        zero: Set the weights to 0 instead, which removes their steady drive too.
+    """
+
+    neurons: tuple[int, ...]
+    receiver: int | str
+    zero: bool = False
+    kind: Literal["cut"] = field(default="cut", repr=False)
+
+
+Intervention = Clamp | Patch | Cut  # where there is no change, there is None
 
 
 def require_neuron(neuron: int, count: int) -> int:
     if not 0 <= neuron < count:
         raise WorkbenchError(f"There is no neuron {neuron}; this network has 0 to {count - 1}")
     return neuron
+
+
+def require_valid(intervention: Intervention, count: int) -> None:
+    """Check it for a network of `count` neurons."""
+    for neuron in intervention.neurons:
+        require_neuron(neuron, count)
+    match intervention:
+        case Cut(receiver=int(receiver)):
+            require_neuron(receiver, count)
+        case Clamp(value=float() | int() as value) if not abs(value) <= _LARGEST_VALUE:
+            limits = f"from -{_LARGEST_VALUE} to {_LARGEST_VALUE}"
+            raise WorkbenchError(f"A clamp's value must be {limits}, not {value}")
+        case Clamp(_, first, last) | Patch(_, first, last):
+            if first < 0 or (last is not None and last < first):
+                raise WorkbenchError(f"Steps {first} to {last} are not a range")
+
+
+def described(intervention: Intervention, names: Sequence[str], donor: str) -> str:
+    """In words, such as "z3 clamped at the mean, from step 20".
+
+    Args:
+        intervention: One that suits the network.
+        names: Of all its neurons.
+        donor: Words for a patch's other episode.
+    """
+    require_valid(intervention, len(names))
+    who: str = ", ".join(names[neuron] for neuron in intervention.neurons)
+    if len(intervention.neurons) > _MOST_NAMED:
+        who = Message("{count} neurons", count=len(intervention.neurons))
+    match intervention:
+        case Cut(receiver=receiver, zero=zero):
+            template = "{who} → {receiver} zeroed" if zero else "{who} → {receiver} cut to its mean"
+            name = translatable(receiver) if isinstance(receiver, str) else receiver
+            return Message(template, who=who, receiver=name)
+        case Patch():
+            change = Message("{who} patched from {donor}", who=who, donor=donor)
+        case Clamp(value=None):
+            change = Message("{who} clamped at the mean", who=who)
+        case Clamp(value=value):
+            change = Message("{who} clamped at {value:g}", who=who, value=value)
+    first, last = intervention.first_step, intervention.last_step
+    if last is not None:
+        return joined(", ", change, Message("steps {first}–{last}", first=first, last=last))
+    return joined(", ", change, Message("from step {first}", first=first) if first else "")

@@ -1,42 +1,169 @@
-"""Turning an intervention into held activity, and into the same one on random neurons."""
+"""What an intervention changes, paired by start, beside the same one on random neurons."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb
 
 import numpy as np
 
-from workbench.core.interventions import Intervention
+from workbench.compute.jobs import Job, job
+from workbench.core.episodes import UnitGroup
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import Clamp, Cut, Intervention
+from workbench.core.runner import Runner, Starts
+from workbench.lab.paired import mean_difference
+from workbench.runs.study import AnyRun
 
 CONTROLS = 20
 
 
-def clamped(intervention: Intervention, means: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """[step, neuron]: where each is held at these steps, and NaN where it is free."""
-    values = means if intervention.value is None else np.full_like(means, intervention.value)
-    return restricted(np.broadcast_to(values, (len(steps), len(means))), intervention, steps)
+@dataclass(frozen=True)
+class Loss:
+    """The return that a lesion costs.
+
+    Attributes:
+        return_lost: The mean over episodes, each paired with the same start unaltered.
+        interval: Its 95% interval.
+        control: The median loss when the same is done to other neurons; NaN if there are too few.
+    """
+
+    return_lost: float
+    interval: tuple[float, float]
+    control: float
+
+    @property
+    def margin(self) -> float:
+        return self.interval[1] - self.return_lost
 
 
-def restricted(activity: np.ndarray, intervention: Intervention, steps: np.ndarray) -> np.ndarray:
-    """Activity of [..., step, neuron], with NaN outside the intervention's neurons and steps."""
-    when = (intervention.first_step <= steps) & (steps <= intervention.last_step)
-    who = np.isin(np.arange(activity.shape[-1]), intervention.neurons)
-    return np.where(when[:, None] & who, activity, np.nan).astype(np.float32)
+class Ablations:
+    """Plays each lesion once from the lab's starts, since one is the control of many others."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._played: dict[Intervention | None, np.ndarray] = {}
+
+    def metrics(self, lesion: Intervention | None = None) -> np.ndarray:
+        """[metric, episode]. The first metric is the return."""
+        if lesion not in self._played:
+            self._played[lesion] = _measured(self._runner, self._runner.lab_starts, lesion)
+        return self._played[lesion]
+
+    def loss(self, lesion: Intervention, comparisons: int = 1) -> Loss:
+        """`comparisons` is how many intervals must all hold at 95%."""
+        mean, low, high = mean_difference(self._return_lost(lesion), comparisons)
+        others = on_random_neurons(lesion, self._runner.units)
+        controls = [self._return_lost(other).mean() for other in others]
+        return Loss(mean, (low, high), float(np.median(controls)) if controls else np.nan)
+
+    def _return_lost(self, lesion: Intervention) -> np.ndarray:
+        return np.asarray(self.metrics()[0] - self.metrics(lesion)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class AblationScan:
+    """What holding each neuron at its mean does.
+
+    Attributes:
+        baseline: [metric, episode]
+        clamped: [neuron, metric, episode]
+        losses: For each neuron.
+    """
+
+    baseline: np.ndarray
+    clamped: np.ndarray
+    losses: list[Loss]
+
+
+def scan(runner: Runner) -> AblationScan:
+    ablations = Ablations(runner)
+    clamps = [Clamp((neuron,)) for neuron in range(len(runner.neuron_names))]
+    clamped = np.array([ablations.metrics(clamp) for clamp in clamps])
+    return AblationScan(ablations.metrics(), clamped, [ablations.loss(clamp) for clamp in clamps])
+
+
+def scan_job(run: AnyRun, checkpoint: int | None) -> Job[AblationScan]:
+    return job("Clamping each neuron", _scan, run, checkpoint)
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """One intervention in each held-out condition. Each array ends in [condition, metric, episode].
+
+    Attributes:
+        random: The same intervention on other neurons, with a first axis for the choice of them.
+    """
+
+    baseline: np.ndarray
+    altered: np.ndarray
+    random: np.ndarray
+
+    @property
+    def change(self) -> np.ndarray:
+        """[mean or low or high, condition, metric]: paired by start, with its 95% interval."""
+        return estimates(self.altered - self.baseline)
+
+    @property
+    def random_change(self) -> np.ndarray:
+        """[choice, condition, metric]"""
+        return np.asarray(estimates(self.random - self.baseline)[0])
+
+
+def effects(runner: Runner, intervention: Intervention | None) -> Effects:
+    def in_each_condition(lesion: Intervention | None) -> np.ndarray:
+        return np.array([_measured(runner, starts, lesion) for starts in runner.held_out.values()])
+
+    baseline = in_each_condition(None)
+    if intervention is None:
+        return Effects(baseline, baseline, np.empty((0, *baseline.shape)))
+    if not isinstance(intervention, Cut) and intervention.first_step:
+        longest = max(runner.rollout(starts).lengths.max() for starts in runner.held_out.values())
+        if intervention.first_step >= longest:
+            raise WorkbenchError(
+                f"No episode reaches step {intervention.first_step}; the longest has {longest} steps"
+            )
+    others = on_random_neurons(intervention, runner.units)
+    played = np.array([in_each_condition(lesion) for lesion in (intervention, *others)])
+    return Effects(baseline, played[0], played[1:])
+
+
+def effects_job(run: AnyRun, checkpoint: int | None, intervention: Intervention | None) -> Job[Effects]:
+    return job("Playing the altered episodes", _effects, run, checkpoint, intervention)
+
+
+def estimates(values: np.ndarray) -> np.ndarray:
+    """From [..., episode] to [mean or low or high, ...], without the episodes that are NaN."""
+    rows = values.reshape(-1, values.shape[-1])
+    found = np.array([mean_difference(row[~np.isnan(row)]) for row in rows]).reshape(-1, 3)
+    return found.T.reshape(3, *values.shape[:-1])
 
 
 def on_random_neurons(
-    intervention: Intervention, among: range, most: int = CONTROLS
+    intervention: Intervention, units: Sequence[UnitGroup], most: int = CONTROLS
 ) -> list[Intervention]:
-    """The same on as many other neurons, in up to `most` different ways."""
-    spared = {
-        *intervention.neurons,
-        *([intervention.receiver] if intervention.on_connections else []),
-    }
-    others, size = [neuron for neuron in among if neuron not in spared], len(intervention.neurons)
-    groups: set[tuple[int, ...]] = (
-        set(combinations(others, size)) if comb(len(others), size) <= most else set()
-    )
+    """The same on as many other neurons of the same groups, in up to `most` different ways."""
+    group_of = np.repeat(np.arange(len(units)), [group.size for group in units])
+    alike = np.flatnonzero(np.isin(group_of, group_of[list(intervention.neurons)])).tolist()
+    spared = {*intervention.neurons, intervention.receiver if isinstance(intervention, Cut) else None}
+    others = [neuron for neuron in alike if neuron not in spared]
+    size = len(intervention.neurons)
+    ways = comb(len(others), size)
+    choices: set[tuple[int, ...]] = set(combinations(others, size)) if ways <= most else set()
     rng = np.random.default_rng(0)
-    while len(groups) < min(comb(len(others), size), most):
-        groups.add(tuple(sorted(rng.choice(others, size, replace=False).tolist())))
-    return [replace(intervention, neurons=group) for group in sorted(groups)]
+    while len(choices) < min(ways, most):
+        choices.add(tuple(sorted(rng.choice(others, size, replace=False).tolist())))
+    return [replace(intervention, neurons=neurons) for neurons in sorted(choices)]
+
+
+def _measured(runner: Runner, starts: Starts, lesion: Intervention | None) -> np.ndarray:
+    episodes = runner.rollout(starts, lesion)
+    return np.array([metric.values(episodes) for metric in runner.metrics], float)
+
+
+def _scan(run: AnyRun, checkpoint: int) -> AblationScan:
+    return scan(run.runner(checkpoint))
+
+
+def _effects(run: AnyRun, checkpoint: int, intervention: Intervention | None) -> Effects:
+    return effects(run.runner(checkpoint), intervention)

@@ -14,10 +14,6 @@ Numbers = np.ndarray | Sequence[float]
 Symbol = Literal["circle", "square", "up", "down", "left", "right"]
 
 
-class Verbatim(str):
-    """A user's own text, which is never translated. So is anything between “ and ”."""
-
-
 @dataclass(frozen=True)
 class Line:
     x: Numbers

@@ -25,14 +25,27 @@ class Knob:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """What the lab's controls are set to. The next clamp, patch or cut takes its fields from here."""
+
+    first_step: int = 0
+    last_step: int | None = None
+    value: float | None = None
+    donor: float | None = None
+    receiver: int | str | None = None
+    zero: bool = False
+
+
+@dataclass(frozen=True)
 class Selection:
     checkpoint: int | None = None  # None follows the latest
     episode: int = 0
     neuron: int = 0
     scenario: Turned = ()  # what differs from the saved episode's
-    intervention: Intervention = field(default_factory=Intervention)
+    intervention: Intervention | None = None
     knobs: Turned = ()
     series: str = "reward"  # of a learning curve or a comparison
+    draft: Draft = Draft()
     opens_at: int | None = None  # a step that a click asks the window to go to, once
 
     def read(self, knob: Knob) -> float:

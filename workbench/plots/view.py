@@ -6,26 +6,38 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from workbench.compute.jobs import Job
-from workbench.plots.plot import Plot, Table, Verbatim
-from workbench.plots.selection import Knob, Selection
-from workbench.store import RunFolder
 from workbench.core.files import readable
+from workbench.core.messages import Verbatim, sentences
+from workbench.plots.plot import Plot, Table
+from workbench.plots.selection import Knob, Selection
 
 
 @dataclass(frozen=True)
 class View:
+    """One panel of the window, and one name for `workbench figure`.
+
+    Attributes:
+        function: Takes a run, or a list of runs unless `takes` is "run", and the selection.
+        takes: "overlay" adds the runs that are ticked, and "experiment" also the run's whole sweep.
+        knobs: Those that `--set` may turn.
+        reads_series: Whether it shows the selection's series.
+        intervenes: Whether it shows the selection's intervention.
+        needs: From a run and the selection, the slow `Job` that `function` will ask for, if any.
+            The window runs it in the background first.
+    """
+
     name: str
     title: str
-    draw: Callable[[Sequence[RunFolder], Selection], Plot | Table]
+    function: Callable[[Any, Selection], Plot | Table]
     kind: Literal["plot", "table"] = "plot"
-    # One run; or that and the ticked ones; or all those of their experiments too.
     takes: Literal["run", "overlay", "experiment"] = "run"
     knobs: tuple[Knob, ...] = ()
-    reads_series: bool = False  # whether it shows the selection's series
-    intervenes: bool = False  # whether it shows the selection's intervention
-    # The analysis that `draw` asks for, if any. The window runs it in the background first.
-    needs: Callable[[RunFolder, Selection], Job[Any] | None] | None = None
+    reads_series: bool = False
+    intervenes: bool = False
+    needs: Callable[[Any, Selection], Any] | None = None
+
+    def draw(self, runs: Sequence[Any], selection: Selection) -> Plot | Table:
+        return self.function(runs[0] if self.takes == "run" else runs, selection)
 
 
 @dataclass(frozen=True)
@@ -44,22 +56,21 @@ class Page:
         return [*self.left, *self.centre, *self.right]
 
 
-def owning_up(view: View) -> View:
-    """A view that shows what was saved says so, while the selection asks what if."""
+def marked_as_saved(view: View) -> View:
+    """A view that does not follow the what-if says so, for as long as there is one."""
 
-    def draw(runs: Sequence[RunFolder], selection: Selection) -> Plot | Table:
-        drawn = view.draw(runs, selection)
-        altered = selection.intervention or selection.scenario
-        return replace(drawn, note=f"Without the what-if. {drawn.note}") if altered else drawn
+    def draw(run: Any, selection: Selection) -> Plot | Table:
+        drawn = view.function(run, selection)
+        if selection.intervention or selection.scenario:
+            return replace(drawn, note=sentences("Without the what-if.", drawn.note))
+        return drawn
 
-    return view if view.intervenes else replace(view, draw=draw)
+    return view if view.intervenes or view.takes != "run" else replace(view, function=draw)
 
 
-def at_checkpoint(
-    make: Callable[[RunFolder, int | None], Job[Any]],
-) -> Callable[[RunFolder, Selection], Job[Any]]:
+def at_checkpoint(make_job: Callable[[Any, int | None], Any]) -> Callable[[Any, Selection], Any]:
     """For `needs`, where the analysis depends on the checkpoint alone."""
-    return lambda run, selection: make(run, selection.checkpoint)
+    return lambda run, selection: make_job(run, selection.checkpoint)
 
 
 def distinct_names(folders: Sequence[Path]) -> list[str]:
@@ -70,7 +81,7 @@ def distinct_names(folders: Sequence[Path]) -> list[str]:
     return [readable(folder.relative_to(shared).as_posix()) for folder in folders]
 
 
-def run_labels(runs: Sequence[RunFolder], settings: Sequence[Mapping[str, object]]) -> list[str]:
+def run_labels(runs: Sequence[Any], settings: Sequence[Mapping[str, object]]) -> list[str]:
     """Names that tell the runs apart, with those of `settings` that make a comparison unfair."""
     names = distinct_names([run.path for run in runs])
     differing = [name for name in settings[0] if len({each[name] for each in settings}) > 1]

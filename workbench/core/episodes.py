@@ -1,0 +1,139 @@
+"""Episodes of any task, with the rows of all of them end to end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from workbench.core.errors import WorkbenchError
+
+
+@dataclass(frozen=True)
+class UnitGroup:
+    """A part of the hidden state, such as an LSTM's h.
+
+    Attributes:
+        name: Its key in a policy's state.
+        size: How many units it has.
+        limit: Its activity is drawn on a scale from -limit to limit.
+    """
+
+    name: str
+    size: int
+    limit: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """Something that happens once in an episode, such as "last seen".
+
+    Attributes:
+        steps: [episode]: when it happens, or -1 if it does not.
+    """
+
+    name: str
+    steps: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """Row t holds what was seen, the state computed from it, the action and the reward after it.
+
+    Attributes:
+        lengths: [episode]: how many steps each has.
+        steps: Arrays of [row, ...], such as `observation`, `hidden`, `action` and `reward`. It is
+            empty if the steps were not recorded.
+        episodes: Arrays of [episode], such as `seed`. `reward` is the return.
+        units: The groups whose units, in order, are the columns of `hidden`.
+        events: Moments to mark in plots.
+    """
+
+    lengths: np.ndarray
+    steps: Mapping[str, np.ndarray]
+    episodes: Mapping[str, np.ndarray]
+    units: Sequence[UnitGroup] = ()
+    events: Sequence[Event] = ()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], units: Sequence[UnitGroup] = ()) -> Self:
+        """From what `as_arrays` gave, such as a saved run's `episodes()`."""
+        steps, episodes = (
+            {name.removeprefix(group): arrays[name] for name in arrays if name.startswith(group)}
+            for group in ("steps/", "episodes/")
+        )
+        facts = {name: episodes[name] for name in episodes if name not in ("length", "first_row")}
+        return cls(arrays["episodes/length"], steps, facts, units)
+
+    def as_arrays(self) -> dict[str, np.ndarray]:
+        """Named as in a run's HDF5 files."""
+        episodes = {**self.episodes, "length": self.lengths, "first_row": self.first_rows}
+        return {f"episodes/{name}": values for name, values in episodes.items()} | {
+            f"steps/{name}": values for name, values in self.steps.items()
+        }
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        first = parts[0]
+        return replace(
+            first,
+            lengths=np.concatenate([part.lengths for part in parts]),
+            steps={name: np.concatenate([part.steps[name] for part in parts]) for name in first.steps},
+            episodes={
+                name: np.concatenate([part.episodes[name] for part in parts])
+                for name in first.episodes
+            },
+            events=[
+                Event(event.name, np.concatenate([part.events[index].steps for part in parts]))
+                for index, event in enumerate(first.events)
+            ],
+        )
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def episode(self, index: int) -> Self:
+        """That one alone."""
+        if not 0 <= index < len(self):
+            raise WorkbenchError(f"There is no episode {index}; the saved ones are 0 to {len(self) - 1}")
+        one = slice(index, index + 1)
+        rows = slice(self.first_rows[index], self.first_rows[index] + self.lengths[index])
+        return replace(
+            self,
+            lengths=self.lengths[one],
+            steps={name: values[rows] for name, values in self.steps.items()},
+            episodes={name: values[one] for name, values in self.episodes.items()},
+            events=[Event(event.name, event.steps[one]) for event in self.events],
+        )
+
+    @cached_property
+    def first_rows(self) -> np.ndarray:
+        """[episode]"""
+        return np.asarray(np.cumsum(self.lengths) - self.lengths)
+
+    @cached_property
+    def episode_of_row(self) -> np.ndarray:
+        """[row]"""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def step_of_row(self) -> np.ndarray:
+        """[row]"""
+        return np.asarray(np.arange(self.lengths.sum()) - self.first_rows[self.episode_of_row])
+
+    def by_episode(self, rows: np.ndarray) -> np.ndarray:
+        """From [row, ...] to [episode, step, ...], with NaN after an episode's end."""
+        dense = np.full((len(self), self.lengths.max(), *rows.shape[1:]), np.nan, np.float32)
+        dense[self.episode_of_row, self.step_of_row] = rows
+        return dense
+
+
+def neuron_names(units: Sequence[UnitGroup]) -> list[str]:
+    """For each column of `hidden`: "13" if there is one group, and otherwise such as "h13"."""
+    prefixes = [group.name if len(units) > 1 else "" for group in units]
+    return [
+        f"{prefix}{index}"
+        for prefix, group in zip(prefixes, units, strict=True)
+        for index in range(group.size)
+    ]

@@ -1,0 +1,57 @@
+"""Labels and notes that can be translated, although they hold numbers and users' own words."""
+
+from collections.abc import Mapping
+from string import Formatter
+from typing import Self
+
+
+class Verbatim(str):
+    """A user's own text, which is never translated."""
+
+
+class Message(str):
+    """English text that remembers the template that it was made from.
+
+    `Message("R² for {target}", target=name)` is an ordinary string. To translate it, the template
+    is looked up and its slots are filled again. A slot is translated too if it is a `Message`, and
+    otherwise stays as it is. A label with no slots can be a plain string.
+
+    Attributes:
+        template: The text with its named slots, without their format specifications.
+        slots: The text of each slot.
+    """
+
+    template: str
+    slots: Mapping[str, str]
+
+    def __new__(cls, template: str, /, **values: object) -> Self:
+        bare, slots = "", {}
+        for literal, name, specification, _ in Formatter().parse(template):
+            bare += literal
+            if name:
+                value = values[name]
+                slots[name] = value if isinstance(value, Message) else format(value, specification or "")
+                bare += f"{{{name}}}"
+        message = super().__new__(cls, bare.format_map(slots))
+        message.template, message.slots = bare, slots
+        return message
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str], Mapping[str, str]]:
+        return (self.template,), self.slots
+
+
+def joined(separator: str, *parts: str) -> str:
+    """The parts that are not empty, with the separator between them. Each is translated apart."""
+    kept = {f"part{index}": translatable(part) for index, part in enumerate(parts) if part}
+    return Message(separator.join(f"{{{name}}}" for name in kept), **kept) if kept else ""
+
+
+def sentences(*parts: str) -> str:
+    """Join the sentences of a note."""
+    return joined(" ", *parts)
+
+
+def translatable(text: str) -> str:
+    """For a slot that should be translated if the phrase book knows it, such as a signal's name."""
+    is_plain = type(text) is str and "{" not in text and "}" not in text
+    return Message(text) if is_plain else text

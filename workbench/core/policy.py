@@ -1,0 +1,52 @@
+"""A recurrent policy whose state is explicit, so that the lab can read it and change it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+State = Mapping[str, np.ndarray]  # named groups of units, each [episode, unit]
+Weights = dict[str, np.ndarray]
+
+
+class Policy(Protocol):
+    """Plays a batch of episodes. It keeps nothing of them itself, and changes no array it is given.
+
+    A policy may also have:
+
+    - `outputs(observations, state)`, which gives named arrays [episode, ...] to record, such as
+      Q values.
+    - `stages`, a list of functions like `update` that together do what it does. It is for a
+      network in which one group of units feeds another within a step: a clamp or a patch is
+      applied after each stage.
+    - `weights`, `connections` and `with_weights(weights)`, which allow weight maps and cuts. They
+      are its arrays by name, a list of `Connection`, and a copy of the policy with other weights.
+    """
+
+    def initial_state(self, n: int) -> State:
+        """The state of `n` episodes that have not begun."""
+        ...
+
+    def update(self, observations: np.ndarray, state: State) -> State:
+        """The state after seeing `observations` [episode, ...]."""
+        ...
+
+    def action(self, observations: np.ndarray, state: State) -> np.ndarray:
+        """The actions [episode, ...], from the state that `update` gave."""
+        ...
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A weight matrix whose senders are all the neurons.
+
+    Attributes:
+        weight: The name of an array [receiver, neuron] among the weights.
+        bias: The name of an array [receiver] that is added to its product.
+        receivers: For each row, a neuron's number or an output's name.
+    """
+
+    weight: str
+    bias: str
+    receivers: Sequence[int | str]

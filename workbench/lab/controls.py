@@ -1,0 +1,127 @@
+"""The buttons and fields that set an intervention."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from workbench.core.episodes import neuron_names
+from workbench.core.interventions import Clamp, Cut, Intervention, Patch, require_neuron
+from workbench.core.policy import Connection
+from workbench.plots.controls import Button, Choice, Control, Number
+from workbench.plots.selection import Draft, Selection
+from workbench.runs.study import AnyRun
+
+_CUT_LEAVES = ("the mean", "zero")
+
+
+def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> list[list[Control]]:
+    """A row each for clamping, patching and, if the run allows it, cutting the selected neuron.
+
+    Args:
+        run: One that has a runner.
+        selection: What is on show.
+        last_step: The last that an episode can have.
+    """
+    runner, draft = run.runner(selection.checkpoint), draft_of(selection)
+    names = neuron_names(runner.units)
+    neuron = require_neuron(selection.neuron, len(names))
+    levels = list(dict.fromkeys([None, -runner.units[0].limit, 0.0, runner.units[0].limit, draft.value]))
+    donor = run.study.donor(run, selection)
+
+    def choose_first(step: float) -> Selection:
+        last = None if draft.last_step is None else max(draft.last_step, int(step))
+        return changing(selection, first_step=int(step), last_step=last)
+
+    def choose_last(step: float) -> Selection:
+        last = None if step >= last_step else int(step)
+        return changing(selection, first_step=min(draft.first_step, int(step)), last_step=last)
+
+    timed = not isinstance(selection.intervention, Cut)
+    shown_last = last_step if draft.last_step is None else min(draft.last_step, last_step)
+    clear = Button("Clear", replace(selection, intervention=None, draft=Draft()) if selection.intervention else None)
+    return [
+        [
+            Button(f"Clamp {names[neuron]}", adding(selection, Clamp, [neuron])),
+            Choice(
+                "Clamp at",
+                ["the mean" if level is None else f"{level:g}" for level in levels],
+                levels.index(draft.value),
+                lambda index: changing(selection, value=levels[index]),
+            ),
+        ],
+        [
+            Button(f"Patch {names[neuron]}", adding(selection, Patch, [neuron])),
+            Button("Patch all", adding(selection, Patch, range(len(names)))),
+            Number(
+                f"from {donor.name}",
+                donor.default if draft.donor is None else draft.donor,
+                donor.low,
+                donor.high,
+                donor.step,
+                lambda value: changing(selection, donor=value),
+            ),
+        ],
+        *([_cut_controls(selection, runner.connections, names[neuron])] if runner.connections else []),
+        [
+            Number("Steps", draft.first_step, 0, last_step, 1, choose_first if timed else None),
+            Number("to", shown_last, 0, last_step, 1, choose_last if timed else None),
+            clear,
+        ],
+    ]
+
+
+def _cut_controls(selection: Selection, connections: Sequence[Connection], name: str) -> list[Control]:
+    receivers = [receiver for connection in connections for receiver in connection.receivers]
+    receiver = receiver_of(selection, connections)
+    aimed = changing(selection, receiver=receiver)
+    return [
+        Button(f"Cut {name}", adding(aimed, Cut, [selection.neuron])),
+        Choice(
+            "to",
+            [str(option) for option in receivers],
+            receivers.index(receiver),
+            lambda index: changing(selection, receiver=receivers[index]),
+        ),
+        Choice(
+            "Cut leaves",
+            _CUT_LEAVES,
+            int(draft_of(selection).zero),
+            lambda index: changing(selection, zero=bool(index)),
+        ),
+    ]
+
+
+def draft_of(selection: Selection) -> Draft:
+    """What the controls show: the intervention's own values, and the draft's for the rest."""
+    if selection.intervention is None:
+        return selection.draft
+    return replace(selection.draft, **_shared_fields(selection.intervention, Draft))
+
+
+def receiver_of(selection: Selection, connections: Sequence[Connection]) -> int | str:
+    """The receiver that is selected; at first, that of the first connection's first row."""
+    receivers = [receiver for connection in connections for receiver in connection.receivers]
+    chosen = draft_of(selection).receiver
+    return chosen if chosen is not None and chosen in receivers else receivers[0]
+
+
+def changing(selection: Selection, **changes: Any) -> Selection:
+    """Change the draft, and the intervention too where it has such a field."""
+    draft = replace(draft_of(selection), **changes)
+    intervention = selection.intervention
+    if intervention:
+        intervention = replace(intervention, **_shared_fields(draft, type(intervention)))
+    return replace(selection, draft=draft, intervention=intervention)
+
+
+def adding(selection: Selection, kind: type[Intervention], neurons: Sequence[int]) -> Selection:
+    """Add neurons to the intervention. One of another kind is replaced, though its steps stay."""
+    kept = selection.intervention.neurons if isinstance(selection.intervention, kind) else ()
+    draft = draft_of(selection)
+    intervention = kind(tuple(sorted({*kept, *neurons})), **_shared_fields(draft, kind))
+    return replace(selection, draft=draft, intervention=intervention)
+
+
+def _shared_fields(source: Any, kind: Any) -> dict[str, Any]:
+    """The values of `source` for which the dataclass `kind` has a field too."""
+    return {field.name: getattr(source, field.name) for field in fields(kind) if hasattr(source, field.name)}

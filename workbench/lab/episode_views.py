@@ -1,0 +1,54 @@
+"""Views of any study's saved episodes, which need no hidden state."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, Verbatim, translatable
+from workbench.lab.plotting import step_axis
+from workbench.plots.colours import series_style
+from workbench.plots.controls import Choice
+from workbench.plots.plot import Axis, Column, Cursor, Line, Mark, Plot, Table, padded, visible
+from workbench.plots.selection import Selection
+from workbench.runs.study import AnyRun
+
+_MOST_LINES = 8  # of a signal that has several numbers at each step
+
+
+def episode_table(run: AnyRun, selection: Selection) -> Table:
+    saved = run.study.episodes(run, run.resolve(selection.checkpoint))
+    columns = [Column("#"), Column("Steps", ",")]
+    values = [np.arange(len(saved)), saved.lengths]
+    for name, fact in saved.episodes.items():
+        if fact.ndim == 1:
+            title = "Return" if name == "reward" else Verbatim(name)
+            columns.append(Column(title, ".4g" if fact.dtype.kind == "f" else "", fact.dtype.kind != "U"))
+            values.append(fact)
+    return Table(columns, list(zip(*(column.tolist() for column in values), strict=True)), "episode")
+
+
+def signals(run: AnyRun, selection: Selection) -> Plot:
+    """The reward, the action, the observation or any other signal, over the episode on show."""
+    steps = run.study.episode(run, selection).steps
+    names = [
+        name
+        for name, rows in steps.items()
+        if name != "hidden" and rows.dtype.kind in "biuf" and rows[0].size <= _MOST_LINES
+    ]
+    if not names:
+        raise WorkbenchError("These episodes have no signal to plot.")
+    name = selection.series if selection.series in names else names[0]
+    rows = steps[name].reshape(len(steps[name]), -1).astype(float)
+    marks: list[Mark] = []
+    for index, values in enumerate(rows.T):
+        label = Message("{name} {index}", name=translatable(name), index=index) if rows.shape[1] > 1 else ""
+        marks.append(visible(Line(np.arange(len(rows)), values, *series_style(index), 1, label=label)))
+    choice = Choice("Show", names, names.index(name), lambda index: replace(selection, series=names[index]))
+    return Plot(
+        step_axis(len(rows)),
+        Axis(name, padded(rows)),
+        marks,
+        cursor=Cursor("step", np.arange(len(rows))),
+        controls=[[choice]],
+    )

@@ -1,0 +1,203 @@
+"""The lab's tables, and all its results as JSON values."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from workbench.compute.jobs import Job, job
+from workbench.core.episodes import neuron_names
+from workbench.core.interventions import Intervention, require_valid
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.runner import Runner
+from workbench.lab.ablations import AblationScan, Effects, effects_job, estimates, scan_job
+from workbench.lab.probes import Fit, readout_job
+from workbench.plots.plot import Cell, Column, Table
+from workbench.runs.lab_types import LabReport, NeuronColumns
+from workbench.runs.study import AnyRun
+
+CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
+MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval.")
+
+
+def neuron_table_job(run: AnyRun, checkpoint: int | None) -> Job[Table]:
+    title = "Clamping each neuron" if run.study.has("runner") else "Correlating each neuron"
+    return job(title, _neuron_table, run, checkpoint)
+
+
+def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
+    own = run.study.neuron_columns(run, checkpoint) or _correlation_columns(run, checkpoint)
+    names = neuron_names(run.study.units(run))
+    columns: list[tuple[Column, Any]] = [(Column("#"), range(len(names)))]
+    if not names[0].isdecimal():
+        columns.append((Column("", numeric=False), names))
+    columns += own.before
+    note = own.note
+    if run.study.has("runner"):
+        clamps, sentence = _clamp_columns(run, run.runner(checkpoint), scan_job(run, checkpoint).result())
+        columns += clamps
+        note = sentences(sentence, note)
+    headings, values = zip(*columns, *own.after, strict=True)
+    rows = list(zip(*(np.asarray(column).tolist() for column in values), strict=True))
+    return Table(headings, rows, "neuron", note=note)
+
+
+def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
+    if not run.study.probe_targets:
+        return NeuronColumns([])
+    columns = [
+        (Column(name.split()[0].capitalize(), "z.2f", help=f"Pearson's r with {name}."), r)
+        for name, r in readout_job(run, checkpoint).result().r.items()
+    ]
+    return NeuronColumns(columns, note="The columns before Clamp give r with each quantity.")
+
+
+def _clamp_columns(
+    run: AnyRun, runner: Runner, scan: AblationScan
+) -> tuple[list[tuple[Column, Any]], str]:
+    style = runner.metrics[0].format
+    lost = [loss.return_lost for loss in scan.losses]
+    columns = [
+        (Column(CLAMP.title, f"z{style}", help=CLAMP.help), lost),
+        (Column(MARGIN.title, style, help=MARGIN.help), [loss.margin for loss in scan.losses]),
+    ]
+    return columns, Message(
+        "The mean return is {mean} on {episodes}. Clamp shows cause, as the return lost with its "
+        "95% interval; the median neuron costs {median}.",
+        mean=format(scan.baseline[0].mean(), f"z{style}"),
+        episodes=run.study.lab_episodes_name(scan.baseline.shape[1]),
+        median=format(np.median(lost), f"z{style}"),
+    )
+
+
+def r2_table(fit: Fit, when: str) -> Table:
+    """`when` says which steps were probed."""
+    sources = list(next(iter(fit.values())))
+    return Table(
+        [Column("Read out", numeric=False), *(Column(name.capitalize(), "z.3f") for name in sources)],
+        [(target, *r2.values()) for target, r2 in fit.items()],
+        note=Message("R² of linear probes {when}, cross-validated by episode.", when=when),
+    )
+
+
+def effects_table(
+    run: AnyRun, runner: Runner, intervention: Intervention | None, effects: Effects
+) -> Table:
+    """A row for each metric in each condition."""
+    before = estimates(effects.baseline)[0]
+    change, _, high = effects.change
+    others = effects.random_change
+    rows: list[list[Cell]] = []
+    for index, metric in enumerate(runner.metrics):
+        for place, condition in enumerate(runner.held_out):
+            at = place, index
+            control = others[:, *at][np.isfinite(others[:, *at])]
+            typical = np.median(control) if len(control) else np.nan
+            numbers = (before[at], change[at], high[at] - change[at], typical)
+            styles = (metric.format, f"+z{metric.format}") * 2
+            texts = [
+                Column("", style).text(metric.scale * number)
+                for number, style in zip(numbers, styles, strict=True)
+            ]
+            rows.append([metric.title if place == 0 else "", *filter(None, [condition]), *texts])
+    columns = [
+        Column("Measure", numeric=False),
+        *([Column("Condition", numeric=False)] if any(runner.held_out) else []),
+        Column("Before"),
+        Column("Change", help="The mean over the episodes that have this measure both times."),
+        Column("±", help="Half the width of the change's 95% interval."),
+        Column("Others"),
+    ]
+    method = Message(
+        "Means over {episodes}, paired by start. ±: the 95% interval. "
+        "Others: the median change for random neurons.",
+        episodes=run.study.lab_episodes_name(effects.baseline.shape[-1]),
+    )
+    finding = _finding(run, runner, intervention, change[-1, 0], others[:, -1, 0])
+    return Table(columns, rows, note=sentences(method, finding))
+
+
+def _finding(
+    run: AnyRun, runner: Runner, intervention: Intervention | None, change: float, others: np.ndarray
+) -> str:
+    """Of the return in the last condition, beside its change [choice] for random neurons."""
+    if intervention is None:
+        return "No intervention is set."
+    condition = list(runner.held_out)[-1]
+    effect = Message(
+        "With {intervention}, the return in {condition} changes by {change}."
+        if condition
+        else "With {intervention}, the return changes by {change}.",
+        intervention=run.described(intervention),
+        condition=translatable(condition),
+        change=format(change, f"+z{runner.metrics[0].format}"),
+    )
+    if not len(others):
+        return sentences(effect, "There are too few other neurons to compare with.")
+    control = Message(
+        "{count} of {total} random choices did as much harm.",
+        count=(others <= change).sum(),
+        total=len(others),
+    )
+    return sentences(effect, control)
+
+
+def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention | None) -> LabReport:
+    """What `workbench probe` prints."""
+    study = run.study
+    names = neuron_names(study.units(run))
+    checkpoint = run.resolve(checkpoint)
+    neurons = [{"neuron": index, "name": name} for index, name in enumerate(names)]
+    report = LabReport({"run": str(run.path), "checkpoint": checkpoint, "neurons": neurons}, {})
+    effects = None
+    if intervention:  # first, so that a mistake in it is reported at once
+        require_valid(intervention, len(names))
+        effects = effects_job(run, checkpoint, intervention).result()
+    report.tables["neurons"] = neuron_table_job(run, checkpoint).result()
+    if study.probe_targets:
+        _add_probes(report, run, checkpoint)
+    if study.has("runner"):
+        _add_clamps(report, scan_job(run, checkpoint).result())
+    if intervention and effects:
+        runner = run.runner(checkpoint)
+        report.values["intervention"] = asdict(intervention) | _effects_as_json(runner, effects)
+        report.tables["effects"] = effects_table(run, runner, intervention, effects)
+    return study.lab_report(run, checkpoint, intervention, report)
+
+
+def _add_probes(report: LabReport, run: AnyRun, checkpoint: int) -> None:
+    readout = readout_job(run, checkpoint).result()
+    for index, neuron in enumerate(report.values["neurons"]):
+        neuron["r"] = {target: r[index] for target, r in readout.r.items()}
+    report.values["probes"] = asdict(readout.over_time) | {"whole": readout.whole}
+    report.tables["probes"] = r2_table(readout.whole, Message("over whole episodes"))
+
+
+def _add_clamps(report: LabReport, scan: AblationScan) -> None:
+    report.values.update(episodes=scan.baseline.shape[1], reward=scan.baseline[0].mean())
+    for neuron, loss in zip(report.values["neurons"], scan.losses, strict=True):
+        neuron.update(
+            return_lost=loss.return_lost,
+            return_lost_interval=loss.interval,
+            return_lost_control=loss.control,
+        )
+
+
+def _effects_as_json(runner: Runner, effects: Effects) -> dict[str, Any]:
+    def named(table: np.ndarray) -> dict[str, Any]:
+        """From [condition, metric, ...]. A runner with one unnamed condition has only metrics."""
+        by_condition = {
+            condition: {metric.name: value for metric, value in zip(runner.metrics, row, strict=True)}
+            for condition, row in zip(runner.held_out, table.tolist(), strict=True)
+        }
+        return by_condition.get("", by_condition)
+
+    change, low, high = effects.change
+    return {
+        "baseline": named(estimates(effects.baseline)[0]),
+        "altered": named(estimates(effects.altered)[0]),
+        "random": [named(means) for means in estimates(effects.random)[0]],
+        "change": named(change),
+        "change_interval": named(np.stack([low, high], axis=-1)),
+        "random_change": [named(changes) for changes in effects.random_change],
+    }

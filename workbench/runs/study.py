@@ -1,0 +1,308 @@
+"""The class that a study extends, and a run together with its study."""
+
+from abc import ABC
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import Any, Generic, NoReturn, Protocol, TypeVar
+
+import numpy as np
+
+from workbench.compute.jobs import Job, job
+from workbench.core import interventions
+from workbench.core.episodes import Episodes, UnitGroup, neuron_names
+from workbench.core.errors import WorkbenchError
+from workbench.core.evaluation import EvaluationOptions
+from workbench.core.interventions import Intervention, Patch
+from workbench.core.messages import Message
+from workbench.core.policy import Weights
+from workbench.core.progress import Progress
+from workbench.core.runner import Runner
+from workbench.core.settings import Settings, saved_config
+from workbench.plots.plot import Table
+from workbench.plots.selection import Knob, Selection
+from workbench.plots.view import Page, View
+from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories
+from workbench.runs.paper import Reproduction
+from workbench.runs.timeline import Timeline, timeline_in
+from workbench.store import RunFolder, RunWriter
+from workbench.store.importers import names
+from workbench.store.series import REWARD, SeriesTable
+
+Config = TypeVar("Config", bound=Settings)
+Report = tuple[dict[str, Any], Table]  # as JSON values, and for people
+
+
+class Agent(Protocol):
+    """Plays one episode at a time, and keeps its own state."""
+
+    def reset(self) -> None: ...
+
+    def act(self, observation: np.ndarray) -> Any: ...
+
+
+class StudyRun(RunFolder, Generic[Config]):
+    """A run folder that knows its study and its settings. Views and analyses take one."""
+
+    def __init__(self, path: Path, study: "Study[Config]") -> None:
+        super().__init__(path)
+        self.study = study
+        self.config: Config = saved_config(study.config_type, self.manifest.config, self.path)
+
+    def runner(self, checkpoint: int | None = None) -> Runner:
+        """What plays the task again with a checkpoint's network; the latest unless given."""
+        return job("Reading the network", _runner, self, checkpoint).result()
+
+    def timeline(self, series: str = REWARD) -> Timeline | None:
+        """One series through training, or None if the run has not logged it."""
+        return timeline_in(self.study.series_tables(self), series, self.study.reward_name(self))
+
+    def described(self, intervention: Intervention) -> str:
+        """An intervention in words, with this run's names for its neurons."""
+        donor = intervention.donor if isinstance(intervention, Patch) else None
+        neurons = neuron_names(self.study.units(self))
+        return interventions.described(intervention, neurons, self.study.donor_name(donor))
+
+
+AnyRun = StudyRun[Any]
+
+
+def _runner(run: AnyRun, checkpoint: int) -> Runner:
+    return run.study.runner(run, checkpoint)
+
+
+@dataclass(frozen=True)
+class RolloutImporter:
+    """How other tools' rollouts become a run.
+
+    Attributes:
+        settings_for: From the files' outlines and the user's changes, the settings that follow.
+        write: Puts the files into a new run.
+    """
+
+    settings_for: Callable[..., list[tuple[str, object]]]
+    write: Callable[[RunWriter, Any], None]
+
+
+class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
+    """One kind of run: how it trains, and what can be read from it.
+
+    Set `name` and `config_type`, and override what the study has. What its runs offer follows:
+
+    - `train` puts its presets in New run, and gives curves, sweeps and comparisons.
+    - `episodes` gives scrubbing. With `hidden` among their steps, there are also the heat map,
+      trajectories and, for its `probe_targets`, probes.
+    - `runner` gives clamps and patches, and with `weight_maps` also cuts.
+
+    A study is made with no arguments and holds no state, since each worker makes its own.
+
+    Attributes:
+        name: As `run.json` records it.
+        config_type: Its settings, in sections.
+        presets: A folder of TOML files that each name this study.
+        unit: What its checkpoints count.
+        views: Its own views. One replaces any shared view of the same name.
+        pages: Its own pages. Without any, it gets those of the shared views.
+        steps_per_second: In playback.
+        decimals: The fewest to show of a score.
+        probe_targets: The names of the signals, among its episodes' steps, that probes read.
+        weight_maps: The names of the weight matrices of its runner's `connections`.
+        episode_knobs: Those that edit the episode on show.
+        replays_episode: Whether `episode` plays the selection's intervention.
+        examples: The bundled runs that `paper` is given beside the user's.
+        importer: If it can train on other tools' rollouts.
+        scores_its_curve: Whether `final_score` is from the end of the curve, however long that is.
+    """
+
+    name: str
+    config_type: type[Config]
+    presets: Path | None = None
+    unit = "checkpoints"
+    views: Sequence[View] = ()
+    pages: Sequence[Page] = ()
+    steps_per_second = 30.0
+    decimals = 1
+    probe_targets: Sequence[str] = ()
+    weight_maps: Sequence[str] = ()
+    episode_knobs: tuple[Knob, ...] = ()
+    replays_episode = False
+    examples: Sequence[str] = ()
+    importer: RolloutImporter | None = None
+    scores_its_curve = True
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(self), ()
+
+    def has(self, method: str) -> bool:
+        """Whether this study overrides that method."""
+        return getattr(type(self), method) is not getattr(Study, method)
+
+    def view(self, name: str) -> View:
+        for view in self.views:
+            if view.name == name:
+                return view
+        choices = ", ".join(view.name for view in self.views)
+        raise WorkbenchError(f"Unknown figure {name!r} for a {self.name} run; choose from {choices}")
+
+    # Training
+
+    def train(self, run: RunWriter, stop: Event, executor: Executor) -> None:
+        """Start or resume the run. Raise `Stopped`, after saving, once `stop` is set."""
+        self._lacks(run, "training")
+
+    def progress(self, run: StudyRun[Config]) -> Progress:
+        """How far it has trained."""
+        done = max(run.checkpoints(), default=0)
+        finished = run.manifest.status == "finished"
+        return Progress(done, done, self.unit, 0.0, 0.0 if finished else None, 100 * finished)
+
+    def expected_seconds(self, config: Config, workers: int) -> float | None:
+        """How long a run would train, or None if that is never long."""
+        return None
+
+    def warnings(self, run: StudyRun[Config]) -> list[str]:
+        """Sentences about what went wrong in training, though it did not fail."""
+        return []
+
+    def share_stages(self, run: RunWriter, others: Sequence[RunFolder]) -> None:  # noqa: B027
+        """Before a sweep trains a run, copy what runs of the same seed have already computed."""
+
+    # Curves and comparisons
+
+    def curve(self, run: StudyRun[Config]) -> dict[str, np.ndarray]:
+        """The columns of the learning curve: `reward`, an axis such as `steps`, and any others."""
+        return {name: column.copy() for name, column in run.event_columns().items()}
+
+    def series_tables(self, run: StudyRun[Config]) -> Sequence[SeriesTable]:
+        """All its series through training. The first table has the reward."""
+        series = {name: values.astype(float) for name, values in self.curve(run).items()}
+        axes = {name: series.pop(name) for name in names.AXES if name in series}
+        return [SeriesTable(axes, series)] if axes else []
+
+    def final_score(self, run: StudyRun[Config]) -> tuple[float, str]:
+        """A finished run's score, and words for what it is. Only equal words are subtracted."""
+        timeline = run.timeline()
+        if timeline is None:
+            self._lacks(run, "learning curve")
+        return timeline.final_value, Message("reward {span} of training", span=timeline.final_span)
+
+    def task(self, run: StudyRun[Config]) -> Mapping[str, object]:
+        """The settings that define the task. Arms that differ in them are compared with a note."""
+        return {}
+
+    def environment(self, run: StudyRun[Config]) -> str:
+        """The name of the task, if it can differ. Arms that differ in it are not subtracted."""
+        return ""
+
+    def curve_origin(self, run: StudyRun[Config]) -> str:
+        """A sentence on where the curve was measured, for use beside another tool's."""
+        return ""
+
+    def reward_name(self, run: StudyRun[Config]) -> str:
+        """What the run's own log calls the reward."""
+        return REWARD
+
+    def arm_settings(self, run: StudyRun[Config]) -> tuple[Settings, str]:
+        """What the seeds of one arm have in common: their settings, and any further key."""
+        return run.config, ""
+
+    def has_real_seed(self, run: StudyRun[Config]) -> bool:
+        """Whether its seed is the one that it trained with, so that it can be paired."""
+        return True
+
+    # The trained agent
+
+    def evaluate(self, run: StudyRun[Config], options: EvaluationOptions) -> Report:
+        """Score it on episodes that training never saw."""
+        self._lacks(run, "evaluation")
+
+    def weights(self, run: StudyRun[Config], checkpoint: int | None) -> Weights:
+        """Copies of its arrays, by name."""
+        self._lacks(run, "weights")
+
+    def agent(self, run: StudyRun[Config], checkpoint: int | None) -> Agent:
+        self._lacks(run, "agent")
+
+    def audit(self, run: StudyRun[Config]) -> Report:
+        """What its data filter cuts."""
+        self._lacks(run, "filter")
+
+    def paper(self, given: Sequence[AnyRun], examples: Sequence[AnyRun]) -> Reproduction:
+        """A paper's figures and claims, from the user's runs or else from the `examples`."""
+        raise WorkbenchError(f"The study {self.name} has no paper to reproduce")
+
+    # Episodes and the lab
+
+    def episodes(self, run: StudyRun[Config], checkpoint: int) -> Episodes:
+        """Those that were saved with a checkpoint."""
+        self._lacks(run, "episodes")
+
+    def runner(self, run: StudyRun[Config], checkpoint: int) -> Runner:
+        """What plays the task again with a checkpoint's network."""
+        self._lacks(run, "way to play its task again")
+
+    def units(self, run: StudyRun[Config]) -> Sequence[UnitGroup]:
+        """The groups of its hidden state."""
+        return self.episodes(run, run.resolve(None)).units
+
+    def episode(self, run: StudyRun[Config], selection: Selection) -> Episodes:
+        """The one episode that is on show."""
+        return self.episodes(run, run.resolve(selection.checkpoint)).episode(selection.episode)
+
+    def steps(self, run: StudyRun[Config], selection: Selection) -> int:
+        """How long that episode is."""
+        return int(self.episode(run, selection).lengths[0])
+
+    def first_episode(self, run: StudyRun[Config]) -> int:
+        """The one to show when the run is opened."""
+        return 0
+
+    def alteration(self, run: StudyRun[Config], selection: Selection) -> str:
+        """A sentence on how the selection departs from what was saved; empty if it does not."""
+        if selection.intervention is None:
+            return ""
+        return Message("What if: {change}.", change=run.described(selection.intervention))
+
+    def episode_note(self, run: StudyRun[Config], selection: Selection) -> str:
+        """What to know when reading the hidden state of the episode on show."""
+        return self.alteration(run, selection) if self.replays_episode else ""
+
+    def donor(self, run: StudyRun[Config], selection: Selection) -> Knob:
+        """The control for a patch's `donor`, whose default is what None stands for here."""
+        start = run.runner(selection.checkpoint).start_of(self.episode(run, selection))
+        return Knob("seed", 0, 2**31 - 1, min(int(start[0]) + 1, 2**31 - 1), step=1)
+
+    def donor_name(self, donor: float | None) -> str:
+        """Words for the episode from which a patch copies."""
+        return Message("the next seed") if donor is None else Message("seed {seed:.0f}", seed=donor)
+
+    def lab_episodes_name(self, count: int) -> str:
+        """Words for a runner's held-out episodes, of which there are `count` in each condition."""
+        return Message("{count:,} held-out episodes", count=count)
+
+    def prepare(self, run: StudyRun[Config]) -> Job[Any] | None:
+        """What a worker should do, such as compiling, before `trajectories` can be quick."""
+        return None
+
+    def probe_data(self, run: StudyRun[Config], checkpoint: int) -> ProbeData | None:
+        """What probes are fitted to, if not simply the held-out or the saved episodes."""
+        return None
+
+    def neuron_columns(self, run: StudyRun[Config], checkpoint: int) -> NeuronColumns | None:
+        """For the table of neurons, in place of the correlations with `probe_targets`."""
+        return None
+
+    def trajectories(self, run: StudyRun[Config], selection: Selection) -> Trajectories | None:
+        """The episodes to draw beside the one on show, if not the first saved ones."""
+        return None
+
+    def lab_report(
+        self, run: StudyRun[Config], checkpoint: int, intervention: Intervention | None, shared: LabReport
+    ) -> LabReport:
+        """What `workbench probe` gives: the lab's `shared` results, with any of the study's own."""
+        return shared
+
+    def _lacks(self, run: RunFolder, what: str) -> NoReturn:
+        raise WorkbenchError(f"{run.name} is a {self.name} run, which has no {what}")
