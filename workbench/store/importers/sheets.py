@@ -205,7 +205,7 @@ def _require_width(
     path: Path, layout: Layout, width: int, rows: Sequence[Row], lines: np.ndarray
 ) -> None:
     for index in np.flatnonzero(np.fromiter(map(len, rows), int, len(rows)) != width):
-        row = rows[index]
+        row = rows[int(index)]
         if len(row) < width or len(_trimmed(row)) > max(width, len(layout.header)):
             message = (
                 f"{path}, line {lines[index]}: {counted(len(row), 'cells')} under {width} columns"
