@@ -100,3 +100,32 @@ def test_with_no_obvious_reward_the_tags_are_listed():
     assert "--reward: loss, accuracy" in refusal(path)
     import_(path, "--reward", "accuracy")
     assert metrics()["reward"] == [2]
+
+
+def test_a_new_start_whose_first_episode_is_longer_is_no_resume():
+    first = [(step, "reward", 10) for step in range(20, 3000, 100)]
+    second = [(step, "reward", 90) for step in range(31, 3000, 100)]
+    import_(write_events("events.out.tfevents.1", first + second))
+    assert metrics()["reward"] == [10] * 30 + [90] * 30
+
+
+def test_a_resume_within_one_file_drops_the_points_that_it_repeated():
+    points = [(step, "reward", 1) for step in range(1, 11)]
+    points += [(step, "reward", 9) for step in range(6, 11)]
+    import_(write_events("events.out.tfevents.1", points))
+    assert metrics()["reward"] == [1] * 5 + [9] * 5
+
+
+def test_scalars_without_steps_are_counted_as_episodes():
+    import_(write_events("events.out.tfevents.1", [(0, "reward", n) for n in range(1000)]))
+    assert scores() == {"out": {0: 949.5}}
+
+
+def test_the_subfolders_of_add_scalars_and_add_hparams_are_no_runs():
+    write_events("log/events.out.tfevents.1", [(1, "loss", 1)])
+    write_events("log/1700000000.123/events.out.tfevents.1", [(0, "hparam/score", 1)])
+    for agent in (0, 1):
+        write_events(f"log/reward_agent_{agent}/events.out.tfevents.1", [(1, "reward", agent + 5)])
+    import_("log", "--reward", "reward_agent_1")
+    assert scores() == {"out": {0: 6}}
+    assert metrics()["reward_agent_0"] == [5]

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,6 +51,16 @@ def import_named(names, *options):
         (["n=1.csv", "n=2.csv"], {"n=1": [0], "n=2": [0]}),
         (["depth_1_seed0.csv", "depth_2_seed0.csv"], {"depth_1": [0], "depth_2": [0]}),
         (["a.csv", "a.tsv", "con.csv"], {"a": [0], "a (2)": [0], "run-con": [0]}),
+        (
+            ["a_seed1.csv", "a_seed2.csv", "a_run3.csv", "a_run4.csv"],
+            {"a": [1, 2], "a (2)": [3, 4]},
+        ),
+        (["1700000000.csv", "1700003600.csv"], {"1700000000": [0], "1700003600": [0]}),
+        (
+            ["2026-05-01_10-00.csv", "2026-05-01_10-07.csv"],
+            {"2026-05-01_10-00": [0], "2026-05-01_10-07": [0]},
+        ),
+        (["rank_0/progress.csv", "rank_1/progress.csv"], {"rank_0": [0], "rank_1": [0]}),
         (["progress.csv", "old/progress.csv"], {"logs": [0], "old": [0]}),
     ],
 )
@@ -207,3 +218,75 @@ def test_whatever_their_names_every_file_gives_a_run(tmp_path_factory, names):
     import_(folder / "logs", out=folder / "out")
     rewards = [run.metrics["reward"][0] for run in studies.open_runs([folder / "out"])]
     assert sorted(rewards) == list(range(len(names)))
+
+
+def write_monitor(path, reward, started=1.7e9):
+    header = json.dumps({"t_start": started, "env_id": "Maze-v1"})
+    return write(path, f"#{header}\nr,l,t\n{reward},10,1\n{reward},10,2\n")
+
+
+@pytest.mark.parametrize("name", ["env_{}", "0.{}", "rank{}", "ppo_worker-{}"])
+def test_the_monitors_of_parallel_workers_are_one_run(name):
+    for worker in range(3):
+        write_monitor(f"logs/{name.format(worker)}.monitor.csv", worker)
+    import_("logs")
+    assert metrics()["reward"] == [0, 1, 2, 0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds_apart", "arm_count"), [("ppo_{}", 1, 3), ("ppo_{}", 900, 1), ("s{}", 1, 1)]
+)
+def test_numbered_monitors_that_began_together_are_seeds_only_if_named_so(
+    name, seconds_apart, arm_count
+):
+    for number in range(3):
+        write_monitor(f"logs/{name.format(number)}.monitor.csv", 1, 1.7e9 + number * seconds_apart)
+    import_("logs")
+    assert len(scores()) == arm_count
+
+
+def test_names_that_differ_only_far_in_are_two_arms():
+    names = [f"{'a' * 60}{arm}{'b' * 60}_seed{seed}.csv" for arm in "xy" for seed in (1, 2)]
+    assert list(import_named(names).values()) == [[1, 2], [1, 2]]
+
+
+def test_cleanrls_folders_give_the_environment_the_method_and_the_seed():
+    runs = [
+        ("Maze-v1", "dqn", 1),
+        ("Maze-v1", "dqn", 2),
+        ("Maze-v1", "ppo", 1),
+        ("Swing-v0", "ppo", 1),
+    ]
+    names = [
+        f"{task}__{method}__{seed}__{1700000000 + index}/progress.csv"
+        for index, (task, method, seed) in enumerate(runs)
+    ]
+    assert import_named(names) == {"Maze-v1/dqn": [1, 2], "Maze-v1/ppo": [1], "Swing-v0/ppo": [1]}
+    assert arms()["Swing-v0/ppo"]["difference"]["verdict"] == "different environments"
+
+
+def test_runs_with_other_hyperparameters_are_other_arms():
+    for number, rate in enumerate([0.1, 0.1, 0.3, 0.3]):
+        write_curve(f"logs/ppo_{number}/progress.csv", rate)
+        settings = {"seed": number, "lr": rate, "output_dir": f"ppo_{number}"}
+        write(f"logs/ppo_{number}/params.json", json.dumps(settings))
+    import_("logs")
+    assert scores() == {"ppo_lr=0.1": {0: 0.1, 1: 0.1}, "ppo_lr=0.3": {2: 0.3, 3: 0.3}}
+
+
+def test_the_environment_in_a_file_of_settings_is_respected():
+    for task in ("maze", "swing"):
+        write_curve(f"logs/{task}/progress.csv", 1)
+        write(f"logs/{task}/params.json", json.dumps({"env": task}))
+    import_("logs")
+    assert arms()["swing"]["difference"]["verdict"] == "different environments"
+
+
+def test_an_update_does_not_lose_evaluations_that_the_tool_has_overwritten():
+    write_monitor("logs/0.monitor.csv", 1)
+    np.savez("logs/evaluations.npz", timesteps=[10, 20], results=[[1.0], [2.0]])
+    import_("logs")
+    before = contents(Path("out"))
+    np.savez("logs/evaluations.npz", timesteps=[30, 40], results=[[3.0], [4.0]])
+    assert "eval/mean_reward" in run_command("import", "logs", "--out", "out", status=2)
+    assert contents(Path("out")) == before

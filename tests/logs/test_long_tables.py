@@ -114,3 +114,59 @@ def test_a_total_under_a_long_table_is_no_run():
     )
     assert scores() == {"a": {0: 2}, "b": {0: 6}}
     assert "The row 'Total'" in report
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "tuning,timesteps_total,episode_reward_mean a,1,10 b,1,90 a,2,10 b,2,90",
+        "name,global_step,charts/episodic_return a,20,10 a,120,10 b,31,90 b,131,90",
+        "model,step,reward a,20,10 b,31,90 a,120,10 b,131,90",
+        "network,reward a,10 a,10 b,90 b,90",
+    ],
+)
+def test_two_runs_in_one_table_are_never_averaged(lines):
+    import_(write("all.csv", "\n".join(lines.split())))
+    assert list(scores().values()) == [{0: 10}, {0: 90}]
+
+
+def test_a_resumed_trainer_is_not_split_by_its_process():
+    rows = ["7,10,1", "7,20,2", "7,30,3", "7,40,0", "8,30,5", "8,40,6"]
+    import_(write("progress.csv", "\n".join(["pid,timesteps_total,episode_reward_mean", *rows])))
+    assert metrics()["reward"] == [1, 2, 5, 6]
+
+
+def test_trials_of_several_rows_are_not_taken_as_episodes():
+    path = write("all.csv", "trial,step,reward\n1,100,1\n1,200,2\n2,100,5\n2,200,6\n")
+    assert "several rows for each trial" in refusal(path)
+
+
+def test_wandb_runs_of_one_name_are_both_kept():
+    import_(write("chart.csv", "Step,ppo - reward,ppo - reward\n1,10,90\n2,10,90\n"))
+    assert list(scores().values()) == [{0: 10}, {0: 90}]
+
+
+def test_wandb_runs_may_have_spaces_in_their_names():
+    header = '"Step","PPO seed 1 - reward","PPO seed 2 - reward"'
+    import_(write("chart.csv", f'{header}\n"1","1.5","2.5"\n"2","3.5","4.5"\n'))
+    assert scores() == {"out": {1: 3.5, 2: 4.5}}
+
+
+def test_the_users_step_comes_before_wandbs_own():
+    import_(write("history.csv", "_step,step,reward\n0,2048,1\n1,4096,2\n"))
+    assert metrics()["steps"] == [2048, 4096]
+
+
+def test_columns_of_seeds_need_no_axis():
+    import_(write("wide.csv", "seed_1,seed_2\n1,5\n3,7\n"))
+    assert scores() == {"out": {1: 2, 2: 6}}
+
+
+def test_the_empty_cells_of_sparse_records_do_not_count_towards_the_limit(monkeypatch):
+    for module in ("json_logs", "logs"):
+        monkeypatch.setattr(f"workbench.store.importers.{module}.MOST_NUMBERS", 1000)
+    records = [{"step": step, "episode/score": step / 2} for step in range(100)]
+    records.insert(50, {"step": 49} | {f"train/loss{number}": number for number in range(50)})
+    import_(write("metrics.jsonl", "\n".join(map(json.dumps, records))))
+    assert metrics()["reward"] == [step / 2 for step in range(100)]
+    assert open_run("out").series("train/loss7")["steps"].tolist() == [49]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from tests.logs.support import arms, import_, metrics, refusal, write
 from tests.support import SHARED_DATA, contents, needs_shared_data
 from workbench import WorkbenchError, open_run
 from workbench.cli import main
@@ -208,3 +209,31 @@ def test_other_projects_real_logs_read_as_published():
     assert best["reward"][:2] == pytest.approx([822.88, 867.47], abs=0.005)
     assert len(monitor["reward"]) == 156
     assert np.mean(monitor["reward"]) == pytest.approx(862.549, abs=0.0005)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'step,net_arch,reward\n1,"64,64",1.500\n2,"64,64",2.500\n3,"64,64",4.000\n',
+        "Training step,Mean episode reward,Time per episode\n100,1.5,3\n200,2.5,3\n300,4,3\n",
+        "0\n1.5\n2.5\n4.0\n",
+        ",0\n0,1.5\n1,2.5\n2,4\n",
+        ",Episode,Reward\n,1,1.5\n,2,2.5\n,3,4\n,Average,2.67\n",
+        "Episode,Reward\n1,1.5\n2,2.5\n3,4\nMean,2.7\nStd,1\nMin,1.5\nMax,4\nMedian,2.5\n",
+    ],
+    ids=["sizes", "spaces", "pandas", "pandas' index", "column B", "five summaries"],
+)
+def test_what_stands_round_the_rewards_does_not_change_them(text):
+    import_(write("log.csv", text))
+    assert metrics()["reward"] == [1.5, 2.5, 4]
+
+
+@pytest.mark.parametrize("name", ["reward_loss", "reward_std"])
+def test_a_loss_or_a_spread_is_not_taken_as_the_reward(name):
+    assert "--reward" in refusal(write("log.csv", f"step,{name},success\n1,5,1\n2,6,1\n"))
+
+
+@pytest.mark.parametrize("name", ["AverageTestEpRet", "val_reward"])
+def test_a_test_reward_is_measured_as_an_evaluation(name):
+    import_(write("log.csv", f"step,{name}\n1,5\n2,6\n"))
+    assert arms()["out"]["measure"].startswith("evaluation reward")

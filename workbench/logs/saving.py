@@ -141,6 +141,11 @@ def _pair(
         candidates = [run for run in by_file.get(config.file, []) if run.folder not in updated]
         candidates.sort(key=lambda run: "/".join(run.curve.log.part) != config.part)
         if match := next((run for run in candidates if _has_grown(old, run.curve)), None):
+            if lost := _lost_series(old, match.curve):
+                raise SourceChanged(
+                    f"{source / config.file} has lost earlier values of {listed(lost, 4)}, "
+                    f"which only {old.path} still holds; import it into a new folder"
+                )
             updated[match.folder] = old
         elif config.file in by_file:
             raise SourceChanged(
@@ -151,18 +156,36 @@ def _pair(
 
 
 def _has_grown(old: RunFolder, curve: Curve) -> bool:
-    """Its last tenth may differ: it may have been half written, or be merged in another order."""
     name = source_of(old).reward
     name = REWARD if name == curve.reward else name
     before = tables_of(old)[0].series[REWARD]
-    before = before[~np.isnan(before)]
-    for table in curve.tables:
-        for series, values in table.series.items():
-            if series in (name, f"{name} (column)"):
-                now, count = values[~np.isnan(values)], max(9 * len(before) // 10, 1)
-                if len(now) >= len(before) and np.array_equal(now[:count], before[:count]):
-                    return True
-    return False
+    return any(
+        _carries_on(before, values)
+        for table in curve.tables
+        for series, values in table.series.items()
+        if series in (name, f"{name} (column)")
+    )
+
+
+def _lost_series(old: RunFolder, curve: Curve) -> list[str]:
+    """A tool may begin some of its files anew. With other choices, a series has another name."""
+    columns = [
+        item for table in curve.tables for item in (*table.series.items(), *table.axes.items())
+    ]
+    renamed = (source_of(old).reward, source_of(old).x) != (curve.reward, curve.x)
+    return [
+        name
+        for table in tables_of(old)
+        for name, before in table.series.items()
+        if not any(_carries_on(before, now) for other, now in columns if renamed or other == name)
+    ]
+
+
+def _carries_on(before: np.ndarray, now: np.ndarray) -> bool:
+    """Its last tenth may differ: it may have been half written, or be merged in another order."""
+    before, now = before[~np.isnan(before)], now[~np.isnan(now)]
+    count = max(9 * len(before) // 10, 1)
+    return len(now) >= len(before) and np.array_equal(now[:count], before[:count])
 
 
 def _swap_in(

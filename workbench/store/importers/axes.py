@@ -62,6 +62,8 @@ def with_axes(table: Table, reward: str | None, x: str | None, remarks: list[str
     if first in names.AXES and (table.numbers[name] < 0).any():
         raise WorkbenchError(f"{table.path}: the {first} are negative, so they count no training")
 
+    if first == "episodes" and x is None and reward:
+        _require_a_row_for_each_episode(table, name)
     table = _in_order(table, name)
     table = _with_clock(table, remarks)
     if first != "steps":
@@ -96,8 +98,12 @@ def _with_first_axis(table: Table, reward: str | None, x: str | None, scored: np
     if x is not None:
         first = _chosen_axis(table, axes, x)
     elif axes:
-        axis = next(axis for axis in axes if 2 * filled[axis] >= max(filled.values()))
-        first = axis, axes[axis]
+        usable = [axis for axis in axes if 2 * filled[axis] >= max(filled.values())]
+        moving = [axis for axis in usable if not _stands_still(table.numbers[axes[axis]])]
+        if moving and (moving[0] != "seconds" or moving == usable):
+            first = moving[0], axes[moving[0]]
+        else:  # as when add_scalar is given no step
+            first = "episodes", ROW
     else:
         first = _only_counter(table, reward)
     if first is None and reward and (x is not None or len(table.numbers) > 1):
@@ -111,6 +117,25 @@ def _with_first_axis(table: Table, reward: str | None, x: str | None, scored: np
         table = replace(table, numbers=table.numbers | {first[1]: np.arange(1.0, len(table) + 1)})
     others = {axis: name for axis, name in axes.items() if axis != first[0]}
     return replace(table, axes={first[0]: first[1]} | others)
+
+
+def _stands_still(column: np.ndarray) -> bool:
+    return len(column) > 2 and bool((column == column[0]).all())
+
+
+def _require_a_row_for_each_episode(table: Table, name: str) -> None:
+    """With several rows in which the steps rise, a trial may be a whole run."""
+    steps = find_axes(table).get("steps")
+    if steps is None or table.from_trainer:
+        return
+    repeats = np.diff(table.numbers[name]) == 0
+    rises = np.diff(table.numbers[steps]) > 0
+    if repeats.any() and not repeats.all() and (repeats == rises).all():
+        raise Unclear(
+            f"{table.path} has several rows for each {name}, and {steps} starts again with each. "
+            "If they are separate runs, name that column seed. If the rows are the steps of "
+            f"episodes, add up each episode's rewards. --x {name} takes the rows as they are."
+        )
 
 
 def _chosen_axis(table: Table, axes: dict[str, str], x: str) -> tuple[str, str] | None:
@@ -208,7 +233,9 @@ def _after_a_fall(table: Table, chosen: bool, remarks: list[str]) -> Table:
     x = table.numbers[name]
     falls = _falls(x)
     fall = f"{first} fall from {x[falls[0]]:,.10g} to {x[falls[0] + 1]:,.10g}"
-    if table.from_trainer and (x[falls + 1] > x[0]).all():
+    # The first episode of a new start may end a little later than the old one's did.
+    near_start = max(np.median(np.abs(np.diff(x))), (x.max() - x[0]) / 100)
+    if table.from_trainer and (x[falls + 1] - x[0] >= near_start).all():
         restarts = np.where(np.diff(x) < 0, x[1:], np.inf)
         kept = x < np.minimum.accumulate(np.r_[restarts, np.inf][::-1])[::-1]
         remarks.append(

@@ -29,12 +29,29 @@ def is_number(cell: str) -> bool:
     return any(_read(_cleaned(cell), mark) is not None for mark in ".,")
 
 
-def decimal_mark(columns: Sequence[Sequence[str]], separator: str) -> str | None:
+def decimal_marks(columns: Sequence[Sequence[str]], separator: str) -> list[str | None]:
+    """For each column, the mark to read it with, or None if the file does not show which."""
+    if separator != ",":
+        return [_likelier_mark(columns)] * len(columns)
+    # Between commas, a quoted "64,64" may be a pair of sizes, and says little of other columns.
+    with_commas = [
+        column
+        for column in columns
+        if "," in "".join(column) and any("," in cell and is_number(cell) for cell in column)
+    ]
+    if not with_commas:
+        return ["."] * len(columns)
+    varying = [column for column in with_commas if len(set(column)) > 1]
+    with_dots = "." if _likelier_mark(varying) != "," else None
+    shared = _likelier_mark(columns)
+    return [
+        _likelier_mark([column]) or (shared if "," in "".join(column) else with_dots)
+        for column in columns
+    ]
+
+
+def _likelier_mark(columns: Sequence[Sequence[str]]) -> str | None:
     """The mark with which most cells can be read, or None if every cell suits both."""
-    if separator == ",":
-        with_commas = (column for column in columns if "," in "".join(column))
-        if not any("," in cell and is_number(cell) for column in with_commas for cell in column):
-            return "."
     votes = {".": 0, ",": 0}
     for cell in _marked(columns):
         suits = [mark for mark in votes if _read(_cleaned(cell), mark) is not None]

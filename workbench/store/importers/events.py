@@ -17,6 +17,7 @@ from workbench.store.importers.logs import MOST_NUMBERS, MOST_SERIES, Log, Table
 _HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
 _MOST_SCALARS = MOST_NUMBERS // 3  # each has its step and its time beside it
 _MOST_RECORD_BYTES = 2**30
+_POINTS_OF_A_RESUME = 3  # after each fall. Workers that are out of order catch up sooner.
 _NUMERIC_TYPES = {1, 2, 3, 4, 5, 6, 9, 10, 19}  # TensorFlow's codes for floats, integers and bool
 
 
@@ -52,10 +53,13 @@ def _first_time(scalars: dict[str, np.ndarray]) -> float:
 
 
 def _in_order(rows: np.ndarray) -> np.ndarray:
-    """Parallel workers log a little out of order. A count that starts again is left as it is."""
+    """Parallel workers log a little out of order. Steps that go back for long are left so."""
     steps = rows[:, 0]
     after_falls = steps[1:][np.diff(steps) < 0]
     if not len(after_falls) or (after_falls <= steps[0]).any():
+        return rows
+    behind = np.count_nonzero(steps < np.maximum.accumulate(steps))
+    if behind >= _POINTS_OF_A_RESUME * len(after_falls):
         return rows
     return rows[np.argsort(steps, kind="stable")]
 

@@ -7,27 +7,25 @@ other file is a run of its own.
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, explaining
 from workbench.store.finding import holds_run, in_natural_order
-from workbench.store.importers import NotALog, events, formats, monitors, names
+from workbench.store.importers import NotALog, events, formats, monitors, names, tool_settings
 from workbench.store.importers.logs import Log, too_large
 from workbench.store.importers.monitors import Monitor
-from workbench.store.manifest import LARGEST_SEED
-from workbench.textfiles import read_text
 
 MOST_FILES = 100_000
 DEEPEST = 8  # levels of folders
 _OF_THE_FOLDERS_RUN = re.compile(
-    r"(?i)(\d+\.)?monitor\.csv|evaluations\.npz|progress\.(csv|txt|json)|result\.json"
+    r"(?i)(\d+\.)*monitor\.csv|evaluations\.npz|progress\.(csv|txt|json)|result\.json"
     r"|(metrics|scores)\.jsonl|(outcmaes)?fit\.dat"
 )
 _TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")  # a fault in one of these is an error
 _PERHAPS_LOGS = (".txt", ".dat", ".json", ".npz")
-_SETTINGS = ("args.yml", "config.json", "params.json")
+_HYPERPARAMETERS = re.compile(r"\d{10}\.\d+")  # the folder that add_hparams makes
 _PART_OF_A_RUN = re.compile(
     r"(?i)(eval|evaluation|test|validation|train|tb|tensorboard|monitor|log|outcmae)s?([_-]?(log|dir)s?)?"
 )
@@ -75,6 +73,8 @@ def read_folder(files: dict[Path, list[Path]]) -> Found:
     def read(folder: Path) -> list[Log]:
         own, others = _read_files(files[folder], found.skipped)
         below = {child: read(child) for child in subfolders.get(folder, []) if child != folder}
+        if any("tfevents" in path.name.lower() for path in files[folder]):
+            own += _take_summaries(folder, below, found.skipped)
         only_events = [child for child, logs in below.items() if _kinds(logs) == ["tensorboard"]]
         for child, logs in below.items():
             is_one_run = len(logs) == 1 and logs[0].path.is_dir()
@@ -89,18 +89,43 @@ def read_folder(files: dict[Path, list[Path]]) -> Found:
     return found
 
 
+def _take_summaries(
+    folder: Path, below: dict[Path, list[Log]], skipped: dict[Path, str]
+) -> list[Log]:
+    """Take out of `below` the subfolders that this folder's SummaryWriter made for itself."""
+    parts = []
+    for logs in below.values():
+        for log in [log for log in logs if log.kind == "tensorboard"]:
+            name = log.path.relative_to(folder).as_posix()
+            table = log.tables[0]
+            *axes, tag = table.numbers
+            is_named_after_tag = name.replace("/", "_").startswith(f"{tag}_".replace("/", "_"))
+            if _HYPERPARAMETERS.fullmatch(name):
+                skipped[log.path] = "TensorBoard's table of hyperparameters"
+                logs.remove(log)
+            elif len(log.tables) == 1 and is_named_after_tag:  # as add_scalars names it
+                columns = {axis: table.numbers[axis] for axis in axes} | {name: table.numbers[tag]}
+                parts.append(replace(log, tables=(replace(table, numbers=columns),)))
+                logs.remove(log)
+    return parts
+
+
 def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log], list[Log]]:
     """The parts of the folder's own run, and the other runs."""
     own: list[Log] = []
     others: list[Log] = []
     environments: list[Monitor] = []
+    named_monitors: list[Monitor] = []
     event_files = [path for path in paths if "tfevents" in path.name.lower()]
     for path in paths:
-        is_own = bool(_OF_THE_FOLDERS_RUN.fullmatch(path.name))
+        is_own = bool(_OF_THE_FOLDERS_RUN.fullmatch(monitors.run_name(path)))
         suffix = path.suffix.lower()
         if path in event_files:
             continue
-        if path.name.lower() in _SETTINGS or suffix not in (*_TABLES, *_PERHAPS_LOGS):
+        if path.name.lower() in tool_settings.FILE_NAMES or suffix not in (
+            *_TABLES,
+            *_PERHAPS_LOGS,
+        ):
             skipped[path] = ""
             continue
         with _skipping(path, skipped, even_if_damaged=not is_own and suffix in _PERHAPS_LOGS):
@@ -108,10 +133,11 @@ def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log],
             if isinstance(content, Monitor) and is_own:
                 environments.append(content)
             elif isinstance(content, Monitor):
-                others.append(monitors.merged([content]))
+                named_monitors.append(content)
             else:
                 (own if is_own and len(content) == 1 else others).extend(content)
 
+    others += monitors.as_runs(named_monitors)
     if len({monitor.environment for monitor in environments} - {""}) > 1:
         others += [monitors.merged([monitor]) for monitor in environments]
     elif environments:
@@ -154,31 +180,15 @@ def _as_part(log: Log, folder_name: str) -> Log:
 def _one_run(folder: Path, parts: list[Log], files: list[Path]) -> Log:
     parts = sorted(parts, key=lambda log: (bool(log.tables[0].prefix), log.kind != "monitor"))
     main = next((log for log in parts if log.kind != "evaluations"), parts[0])
-    seed, continues = _read_settings([*files, *sorted(folder.glob("*/args.yml"))])
     has_own_reward = main.usual_reward and not main.tables[0].prefix
-    return Log(
+    run = Log(
         folder,
         main.kind,
         tuple(table for log in parts for table in log.tables),
-        seed=next((log.seed for log in parts if log.seed is not None), seed),
+        seed=next((log.seed for log in parts if log.seed is not None), None),
         environment=next((log.environment for log in parts if log.environment), ""),
         usual_reward=main.usual_reward if has_own_reward or len(parts) == 1 else "",
-        continues=continues or any(log.continues for log in parts),
+        is_no_seed=any(log.is_no_seed for log in parts),
         remarks=tuple(remark for log in parts for remark in log.remarks),
     )
-
-
-def _read_settings(files: list[Path]) -> tuple[int | None, bool]:
-    """The seed, and whether it began from a trained agent, from a tool's file of settings.
-
-    RL Zoo's args.yml holds Python objects, which a YAML reader would have to run, so we search it.
-    """
-    for path in files:
-        if path.name.lower() in _SETTINGS:
-            with suppress(WorkbenchError):
-                text = read_text(path)
-                seeds = set(re.findall(r'(?:"seed":|- - seed\s+-)\s*(\d{1,10})(?![\d.])', text))
-                seed = int(seeds.pop()) if len(seeds) == 1 else None
-                continues = re.search(r"- - trained_agent\s+- (?!''|null)", text)
-                return None if seed is None or seed > LARGEST_SEED else seed, bool(continues)
-    return None, False
+    return tool_settings.with_settings(run, files)

@@ -66,6 +66,8 @@ def read_file(path: Path) -> list[Log] | Monitor:
         logs = archives.read_archive(path)
     elif json_logs.is_json(text := read_text(path, MOST_TEXT_MEBIBYTES)):
         logs = [json_logs.read_json_log(path, text)]
+        if len(logs[0].tables) > 1:
+            return logs
     elif header := _PYCMA_HEADER.match(text):
         return [_read_pycma(path, text, header)]
     else:

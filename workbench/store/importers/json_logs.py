@@ -3,16 +3,17 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from workbench.errors import WorkbenchError
-from workbench.store.importers import NotALog
+from workbench.store.importers import NotALog, names
 from workbench.store.importers.cells import is_blank
-from workbench.store.importers.logs import Log, Table, require_size
+from workbench.store.importers.logs import MOST_NUMBERS, Log, Table, require_size, too_large
 
 _HISTORY = (
     "generations",
@@ -36,6 +37,8 @@ def is_json(text: str) -> bool:
 
 
 def read_json_log(path: Path, text: str) -> Log:
+    if (values := text.count(",") + text.count("}\n")) > MOST_NUMBERS:
+        raise too_large(path, f"about {values:,} values", MOST_NUMBERS)
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -43,20 +46,21 @@ def read_json_log(path: Path, text: str) -> Log:
             raise WorkbenchError(f"{path} is not valid JSON: {error}") from error
         remarks: list[str] = []
         require_size(path, text.count("\n", 0, -1), 1)
-        table = _table_of(path, _lines(path, text, remarks))
-        return Log(path, "json", (table,), remarks=tuple(remarks))
+        tables = _tables_of(path, _lines(path, text, remarks))
+        return Log(path, "json", tables, remarks=tuple(remarks))
 
     if isinstance(content, dict):
         content = [content]
         if path.suffix.lower() not in _LINES and not any(map(_is_series, content[0].values())):
             raise NotALog(path, "JSON, but not a log: it has no list of numbers or of records")
+    require_size(path, len(content), 1)
     if all(isinstance(item, dict) for item in content):
         records = (row for record in content for row in _rows_in(record))
-        return Log(path, "json", (_table_of(path, records),))
+        return Log(path, "json", _tables_of(path, records))
     if all(isinstance(item, list) for item in content):
         return _read_lists(path, content)
     if _is_series(content):
-        return Log(path, "json", (_table_of(path, ({"column 1": item} for item in content)),))
+        return Log(path, "json", _tables_of(path, ({"column 1": item} for item in content)))
     raise NotALog(path, "JSON, but not a list of numbers, of rows or of records")
 
 
@@ -75,8 +79,8 @@ def _read_lists(path: Path, rows: list[list[Any]]) -> Log:
         kind, header = "json", tuple(f"column {index + 1}" for index in range(len(rows[0])))
     else:
         raise NotALog(path, "JSON, but not a list of rows of numbers")
-    table = _table_of(path, (dict(zip(header, row, strict=True)) for row in rows))
-    return Log(path, kind, (table,), usual_reward="reward" if kind != "json" else "")
+    tables = _tables_of(path, (dict(zip(header, row, strict=True)) for row in rows))
+    return Log(path, kind, tables, usual_reward="reward" if kind != "json" else "")
 
 
 def _lines(path: Path, text: str, remarks: list[str]) -> Iterator[dict[str, Any]]:
@@ -108,8 +112,12 @@ def _rows_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield shared | dict(zip(keys, values, strict=True))
 
 
-def _table_of(path: Path, records: Iterable[dict[str, Any]]) -> Table:
-    """Records need not have the same keys. Nested ones are joined by a slash."""
+def _tables_of(path: Path, records: Iterable[dict[str, Any]]) -> tuple[Table, ...]:
+    """Records need not have the same keys. Nested ones are joined by a slash.
+
+    There is one table, unless its empty cells would take it past the limit. Then the keys that are
+    logged together have a table each, with the axes.
+    """
     rows: defaultdict[str, list[int]] = defaultdict(list)
     values: defaultdict[str, list[Any]] = defaultdict(list)
     count = 0
@@ -117,10 +125,33 @@ def _table_of(path: Path, records: Iterable[dict[str, Any]]) -> Table:
         for key, value in _flattened(record):
             rows[key].append(count - 1)
             values[key].append(value)
-    require_size(path, count, len(rows))
+    is_one_run = not names.first_named(rows, (*names.TASKS, *names.METHODS, *names.SEEDS))
+    if count * len(rows) <= MOST_NUMBERS or not is_one_run:
+        return (_table(path, count, rows, values),)
 
+    require_size(path, 1, len(rows))
+    axes = _table(path, count, {key: rows[key] for key in rows if names.axis_named(key)}, values)
+    together: dict[bytes, list[str]] = {}
+    for key in rows:
+        if not names.axis_named(key):
+            together.setdefault(np.array(rows[key]).tobytes(), []).append(key)
+    tables = []
+    for keys in together.values():
+        logged = np.array(rows[keys[0]])
+        table = _table(path, len(logged), dict.fromkeys(keys, range(len(logged))), values)
+        numbers = axes.rows(logged).numbers | table.numbers
+        tables.append(replace(table, numbers=numbers, from_trainer=True))
+    return tuple(tables)
+
+
+def _table(
+    path: Path, count: int, rows: Mapping[str, Sequence[int]], values: Mapping[str, list[Any]]
+) -> Table:
+    """Of `count` rows. For each key, `rows` says in which of them its `values` stand."""
+    require_size(path, count, len(rows))
     numbers, texts, problems = {}, {}, {}
-    for key, column in values.items():
+    for key in rows:
+        column = values[key]
         try:
             numbers[key] = np.full(count, np.nan)
             numbers[key][rows[key]] = np.array(column, float)

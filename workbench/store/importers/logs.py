@@ -67,7 +67,8 @@ class Log:
         part: Which run it is, of a file that holds several: a sheet, or a task and a method.
         seed: If the files give it.
         usual_reward: The series that this format calls the reward, if its name does not say so.
-        continues: Whether its training began from another run's, so that it is no new seed.
+        settings: Its hyperparameters, if a file gives them. The seeds of one arm share them.
+        is_no_seed: Whether it continues another run, or may be a part of one.
         remarks: Sentences on what was left out or read in a special way.
     """
 
@@ -78,7 +79,8 @@ class Log:
     seed: int | None = None
     environment: str = ""
     usual_reward: str = ""
-    continues: bool = False
+    settings: dict[str, str] = field(default_factory=dict)
+    is_no_seed: bool = False
     remarks: tuple[str, ...] = ()
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import replace
 from itertools import combinations
 
@@ -15,6 +16,7 @@ from workbench.store.manifest import LARGEST_SEED
 
 MOST_RUNS = 5_000
 _MOST_VALUES, _MOST_KEYS = 50, 6  # of the columns that are tried as an unnamed key
+_REPEATED = re.compile(r" \(column \d+\)$")  # as a second column of one name is called
 _COLUMN_OF_A_RUN = re.compile(r"(?P<run>.+?) - (?P<series>.+)|(?i:(?P<seed>(seed|run)[ _-]?\d+))")
 
 
@@ -26,23 +28,28 @@ def runs_in(log: Log) -> list[Log]:
 def _side_by_side(log: Log) -> list[Log]:
     """A first column for the axis, then "RUN - SERIES" for each of the others, or "seed N"."""
     (table,) = log.tables
-    shared, *others = [*table.numbers, *table.texts] or [""]
-    matches = [_COLUMN_OF_A_RUN.fullmatch(name) for name in others]
-    if not others or not all(matches) or shared not in table.numbers:
+    columns = [*table.numbers, *table.texts]
+    shared = [name for name in columns[:1] if not _COLUMN_OF_A_RUN.fullmatch(name)]
+    others = columns[len(shared) :]
+    matches = [_COLUMN_OF_A_RUN.fullmatch(_REPEATED.sub("", name)) for name in others]
+    if not others or not all(matches) or not set(shared) <= set(table.numbers):
         return [log]
     for problem in table.problems.values():
         raise WorkbenchError(problem)
 
     by_run: dict[str, dict[str, np.ndarray]] = {}
-    for match in filter(None, matches):
-        by_run.setdefault(match["run"] or match["seed"], {})[match["series"] or "reward"] = (
-            table.numbers[match[0]]
-        )
+    copies: Counter[str] = Counter()
+    for column, match in zip(others, filter(None, matches), strict=True):
+        copies[match[0]] += 1  # W&B lets two runs have one name
+        name = match["run"] or match["seed"]
+        if copies[match[0]] > 1:
+            name += f" (namesake{copies[match[0]]})"
+        by_run.setdefault(name, {})[match["series"] or "reward"] = table.numbers[column]
     runs = []
-    for name, columns in by_run.items():
-        logged = np.flatnonzero(~np.isnan(list(columns.values())).all(axis=0))
-        own = Table(table.path, columns | {shared: table.numbers[shared]}).rows(logged)
-        runs.append(replace(log, tables=(own,), part=(*log.part, name)))
+    for name, series in by_run.items():
+        logged = np.flatnonzero(~np.isnan(list(series.values())).all(axis=0))
+        own = Table(table.path, series | {axis: table.numbers[axis] for axis in shared})
+        runs.append(replace(log, tables=(own.rows(logged),), part=(*log.part, name)))
     return runs if len(runs) > 1 else [replace(runs[0], part=log.part)]
 
 
@@ -50,7 +57,7 @@ def _one_above_another(log: Log) -> list[Log]:
     (table,) = log.tables
     columns = [*table.numbers, *table.texts]
     task = names.first_named(table.texts, names.TASKS)
-    methods = [name for name in table.texts if names.tidy(name) in names.METHODS]
+    methods = [name for name in table.texts if _names_a_method(table, name)]
     seed = names.first_named(columns, names.SEEDS)
     keys = [name for name in (task, *methods, seed) if name]
     unnamed = _unnamed_keys(table, [*keys, *filter(None, [_tag_column(table)])])
@@ -91,11 +98,30 @@ def _one_above_another(log: Log) -> list[Log]:
     return runs
 
 
+def _names_a_method(table: Table, name: str) -> bool:
+    if names.tidy(name) not in names.RUN_NAMES:
+        return names.tidy(name) in names.METHODS
+    is_filled = all(cell.strip() for cell in table.texts[name])
+    return is_filled and name != _tag_column(table) and _repeats(_codes(table, name))
+
+
+def _repeats(codes: np.ndarray) -> bool:
+    """Whether there are several values, and each has several rows."""
+    counts = np.bincount(codes)
+    return len(counts) > 1 and bool(counts.min() > 1)
+
+
 def _unnamed_keys(table: Table, keys: list[str]) -> list[str]:
     """Columns such as a learning rate, without which several runs would pass for one."""
     axes = find_axes(table)
     x = next((name for name in axes.values() if name in table.numbers), None)
-    if x is None or not len(table) or table.from_trainer:
+    if x is None:
+        return [] if keys else _stacked_by(table)
+    if table.from_trainer and (reward := names.tools_reward(table.numbers)):
+        rewarded = ~np.isnan(table.numbers[reward])
+        if (np.diff(table.numbers[x][rewarded]) > 0).all():
+            return []
+    if not len(table):
         return []
 
     def rises_within(chosen: list[str], fewest_rows: int) -> bool:
@@ -104,19 +130,37 @@ def _unnamed_keys(table: Table, keys: list[str]) -> list[str]:
             for rows in _groups(table, chosen)
         )
 
+    def begin_alike(chosen: list[str]) -> bool:
+        """A resumed run has a new process id, for one, but it does not begin anew."""
+        steps = table.numbers[x]
+        starts = np.array([steps[rows[0]] for rows in _groups(table, chosen)])
+        return bool(10 * np.ptp(starts) <= np.ptp(steps))
+
     if rises_within(keys, 1):
         return []
     rewards = names.possible_rewards(table.numbers)
+    filled = [name for name, column in table.numbers.items() if not np.isnan(column).any()]
     candidates = [
         name
-        for name in (*table.texts, *table.numbers)
+        for name in (*table.texts, *(filled if table.from_trainer else table.numbers))
         if name not in (*keys, *axes.values(), *rewards)
         and 0 < _codes(table, name).max() < _MOST_VALUES
     ][:_MOST_KEYS]
     for count in (1, 2, 3):
         for chosen in combinations(candidates, count):
-            if rises_within([*keys, *chosen], 2):
+            together = [*keys, *chosen]
+            if rises_within(together, 2) and (not table.from_trainer or begin_alike(together)):
                 return list(chosen)
+    return []
+
+
+def _stacked_by(table: Table) -> list[str]:
+    """Of a table with no axis: a column of words that each head one block of rows."""
+    for name, cells in table.texts.items():
+        codes = _codes(table, name)
+        are_words = all(cell.strip()[:1].isalpha() for cell in cells)
+        if are_words and _repeats(codes) and (np.diff(codes) >= 0).all():
+            return [name]
     return []
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,9 @@ import numpy as np
 from workbench.errors import WorkbenchError
 from workbench.store.importers import names
 from workbench.store.importers.logs import Log, Table
+
+_WORKER = re.compile(r"(?i)[ _.-]?(?<![a-z])(env|rank|worker|proc|process)[ _-]?\d+\.?")
+_LAUNCHED_TOGETHER = 60  # seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,39 @@ def as_monitor(table: Table, text: str, remarks: Sequence[str]) -> Monitor | Non
         environment[1] if environment else "",
         tuple(remarks),
     )
+
+
+def run_name(path: Path) -> str:
+    """A monitor file's name without its worker: ppo_env_3.monitor.csv gives ppo.monitor.csv."""
+    if not path.name.lower().endswith("monitor.csv"):
+        return path.name
+    return _WORKER.sub(".", path.name).lstrip(".")
+
+
+def as_runs(monitors: Sequence[Monitor]) -> list[Log]:
+    """The runs among the monitor files of one folder that a user has named."""
+    by_run: dict[tuple[str, str], list[Monitor]] = {}
+    for monitor in monitors:
+        by_run.setdefault((run_name(monitor.path), monitor.environment), []).append(monitor)
+    starts: dict[tuple[str, str], list[float]] = {}
+    for (name, environment), (first, *_) in by_run.items():
+        starts.setdefault((re.sub(r"\d+", "", name), environment), []).append(first.started)
+
+    runs = []
+    for (name, environment), workers in by_run.items():
+        run, started = merged(workers), workers[0].started
+        namesakes = np.array(starts[re.sub(r"\d+", "", name), environment])
+        is_one_of_several = started and (abs(namesakes - started) < _LAUNCHED_TOGETHER).sum() > 1
+        if len(workers) > 1:
+            run = replace(run, path=run.path.with_name(name))
+        elif is_one_of_several and not re.search(r"(?i)seed|(?<![a-z])(run|s)[ _=-]?\d", name):
+            remark = (
+                "Numbered monitor files that began together may be one run's environments, so they "
+                "were not taken as seeds. Name them seed1, seed2 … or env1, env2 … to say which."
+            )
+            run = replace(run, is_no_seed=True, remarks=(*run.remarks, remark))
+        runs.append(run)
+    return runs
 
 
 def merged(monitors: Sequence[Monitor]) -> Log:

@@ -53,6 +53,8 @@ AXES = {
 # The columns of a long table that say which run a row belongs to.
 TASKS = ("task", "env", "env id", "env name", "environment", "game")
 METHODS = ("method", "algorithm", "algo", "agent", "arm", "variant", "condition", "experiment")
+# These say so only where each of their values has several rows.
+RUN_NAMES = ("model", "name", "run name", "trial id", "trial name", "policy", "label", "group")
 SEEDS = ("seed", "seeds", "random seed", "シード", "run", "run id")
 
 # Stable-Baselines3, RLlib and Spinning Up log the mean of recent episodes under these names.
@@ -67,9 +69,10 @@ _EPISODE_REWARDS = ("charts/episodic return", "episode/score")  # CleanRL and Dr
 _TOOLS_REWARDS = (*_MEAN_REWARDS, *_EPISODE_REWARDS, "eval/mean reward")
 
 _REWARD = re.compile(r"(?<![a-z])(rewards?|returns?|scores?|fitness|rew|ret)(?![a-z])|報酬")
-_SPREAD = re.compile(r"(?<![a-z])(std|sd|stdev|stderr|var|min|max|best|worst)(?![a-z])")
+_NOT_A_REWARD = re.compile(r"(?<![a-z])(std|sd|stdev|stderr|var|loss|error|scale)(?![a-z])")
+_EXTREME = re.compile(r"(?<![a-z])(min|max|best|worst)(?![a-z])")
 _MEAN = re.compile(r"mean|avg|average|running|moving|smooth|平均")
-_EVALUATION = re.compile(r"(?<![a-z])(eval|test|valid)")
+_EVALUATION = re.compile(r"(?<![a-z])(eval|test|valid|val(?![a-z]))")
 
 
 def tidy(name: str) -> str:
@@ -79,7 +82,9 @@ def tidy(name: str) -> str:
 
 def first_named(names: Iterable[str], meanings: Iterable[str]) -> str | None:
     """The one of `names` that is the earliest of `meanings`."""
-    by_meaning = {tidy(name): name for name in reversed(list(names))}
+    by_meaning: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: name.startswith("_")):  # W&B's own come last
+        by_meaning.setdefault(tidy(name), name)
     return next((by_meaning[meaning] for meaning in meanings if meaning in by_meaning), None)
 
 
@@ -103,9 +108,13 @@ def tools_reward(names: Iterable[str]) -> str | None:
 def possible_rewards(names: Iterable[str]) -> list[str]:
     """Those that sound like a reward, and not like its spread or its extremes."""
     names = list(names)
-    words = {name: tidy(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)) for name in names}
-    rewards = [name for name in names if _REWARD.search(words[name])]
-    central = [name for name in rewards if not _SPREAD.search(words[name])]
+    words = {name: _words(name) for name in names}
+    rewards = [
+        name
+        for name in names
+        if _REWARD.search(words[name]) and not _NOT_A_REWARD.search(words[name])
+    ]
+    central = [name for name in rewards if not _EXTREME.search(words[name])]
     return central or rewards or [name for name in names if words[name] == "mean"]
 
 
@@ -118,4 +127,9 @@ def is_mean(name: str) -> bool:
 
 
 def is_evaluation(name: str) -> bool:
-    return bool(_EVALUATION.search(tidy(name)))
+    return bool(_EVALUATION.search(_words(name)))
+
+
+def _words(name: str) -> str:
+    """AverageTestEpRet gives "average test ep ret"."""
+    return tidy(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))

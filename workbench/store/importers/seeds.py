@@ -10,6 +10,7 @@ from typing import Literal
 from workbench.paths import is_reserved_on_windows
 from workbench.store.importers.choosing import Curve
 from workbench.store.importers.logs import Log
+from workbench.store.importers.tool_settings import CLEANRL_FOLDER
 from workbench.store.manifest import LARGEST_SEED, checked_seed
 from workbench.textfiles import readable
 
@@ -19,6 +20,13 @@ _NOT_A_FRACTION = r"(?![0-9a-z]|\.\d)"
 _AFTER_SEED = re.compile(rf"(?i)(?:seed|シード)[ _=-]?(\d+){_NOT_A_FRACTION}")
 _AFTER_RUN = re.compile(rf"(?i)(?<![a-z])(?:run|s)[ _=-]?(\d+){_NOT_A_FRACTION}")
 _BARE = re.compile(rf"(?i)(?<![0-9a-z=])(?<!\d\.)(?<!\de-)(?<!=-)(\d+){_NOT_A_FRACTION}")
+# The numbers in a date, a time of day or a worker's name are no seeds.
+_NO_SEED = re.compile(
+    r"(?i)(20\d\d([-_.]?)[01]\d\2[0-3]\d|(?<![a-z])[a-z]{3}[0-3]\d(?=_\d\d-\d\d-))"
+    r"([_T -]\d\d([-:_.]?\d\d){1,2})?|(?<!\d)1[4-9]\d{8}(?!\d)"
+    r"|(?<![a-z])(env|rank|worker|proc|process)[ _-]\d+"
+)
+_LONGEST_NAME = 80
 _GAP = "\0"  # where a name had its seed
 _DEEPEST_ARM = 3  # levels of folders, so that `compare` finds every run
 
@@ -60,10 +68,12 @@ def place(
     if grouping == "all" and len(curves) > 1:
         return _as_one_arm(curves, seeds, first_seed)
 
+    numbered = _parted_by_settings(numbered, dict(zip(titles, curves, strict=True)))
+    arm_folders = _arm_folders([pattern for pattern, _ in numbered.values()])
     folders = []
     for title, seed in zip(titles, seeds, strict=True):
         if title in numbered:
-            folders.append([*_folders_for(numbered[title][0]), f"seed-{seed}"])
+            folders.append([*arm_folders[numbered[title][0]], f"seed-{seed}"])
         else:
             *above, name = _folders_for(title) or ["run"]
             folders.append([*above, f"run-{name}" if re.fullmatch(r"seed-\d+", name) else name])
@@ -82,7 +92,9 @@ def place(
 def _title(log: Log, base: Path) -> str:
     """Its path below `base`, without the file's suffix."""
     relative = log.path.name if log.path == base else log.path.relative_to(base).as_posix()
-    if not log.path.is_dir():
+    if log.path.is_dir():
+        relative = CLEANRL_FOLDER.sub(r"\g<environment>/\g<method>/seed\g<seed>", relative)
+    else:
         relative = re.sub(r"(?i)(?<=[^/])(\.monitor)?\.[a-z][a-z0-9]{1,5}$", "", relative)
     return "/".join([relative, *(part.replace("/", "-") for part in log.part)])
 
@@ -111,15 +123,52 @@ def _numbered(titles: list[str], curves: Sequence[Curve]) -> dict[str, tuple[str
     return found
 
 
+def _parted_by_settings(
+    numbered: dict[str, tuple[str, int]], curves: dict[str, Curve]
+) -> dict[str, tuple[str, int]]:
+    """Where the runs of one pattern differ in a hyperparameter, its value joins their patterns."""
+    arms: dict[str, dict[str, dict[str, str]]] = {}
+    for title, (pattern, _) in numbered.items():
+        if settings := curves[title].log.settings:
+            arms.setdefault(pattern, {})[title] = settings
+    parted = dict(numbered)
+    for pattern, runs in arms.items():
+        every_name = sorted({name for settings in runs.values() for name in settings})
+        differing = [name for name in every_name if len({s.get(name) for s in runs.values()}) > 1]
+        for title, settings in runs.items():
+            values = "".join(f" {name}={settings.get(name, 'default')}" for name in differing)
+            parted[title] = pattern + values.replace("/", "-"), numbered[title][1]
+    return parted
+
+
+def _arm_folders(patterns: list[str]) -> dict[str, list[str]]:
+    """Each pattern has a folder to itself, also where two give the same safe name."""
+    folders: dict[str, list[str]] = {}
+    copies: Counter[str] = Counter()
+    for pattern in dict.fromkeys(patterns):
+        parts = _folders_for(pattern)
+        copies[key := "/".join(parts).lower()] += 1
+        if copies[key] > 1:
+            parts = [*parts[:-1], f"{parts[-1] if parts else 'arm'} ({copies[key]})"]
+        folders[pattern] = parts
+    return folders
+
+
 def _gaps(title: str, expression: re.Pattern[str]) -> list[tuple[str, int]]:
     """Each way to take a seed out of the title, from its end to its start."""
     gaps = []
     for match in reversed(list(expression.finditer(title))):
         number = int(match[1])
         if expression is _BARE:
+            if any(m.start() <= match.start() < m.end() for m in _NO_SEED.finditer(title)):
+                continue
             pattern = title[: match.start()] + _GAP + title[match.end() :]
         else:  # it may stand twice, in the folder's name and in the file's
-            pattern = expression.sub(lambda m, n=number: _GAP if int(m[1]) == n else m[0], title)  # type: ignore[misc]
+            gap = _GAP if expression is _AFTER_SEED else 2 * _GAP  # run3 is not seed1's sibling
+            pattern = title
+            for other in reversed(list(expression.finditer(title))):
+                if int(other[1]) == number:
+                    pattern = pattern[: other.start()] + gap + pattern[other.end() :]
         if number <= LARGEST_SEED:
             gaps.append((pattern, number))
     return gaps if expression is _BARE else gaps[:1]
@@ -139,7 +188,7 @@ def _independent(curves: dict[str, Curve], numbers: dict[str, int]) -> list[str]
         begins_later = (
             curve.log.kind != "monitor" and len(x) > 1 and x[0] > max(first_end, 2 * (x[1] - x[0]))
         )
-        return curve.log.continues or bool(begins_later)
+        return curve.log.is_no_seed or bool(begins_later)
 
     return [title for title in curves if counts[seeds[title]] == 1 and not continues(title)]
 
@@ -173,7 +222,9 @@ def _folders_for(title: str) -> list[str]:
     folders = []
     for part in title.split("/"):
         name = re.sub(rf"([ _.-]*){_GAP}[ _.-]*", r"\1", part)
-        name = re.sub(r'[\x00-\x1f<>:"\\|?*]', "-", readable(name)).strip(" ._-")[:80]
+        name = re.sub(r'[\x00-\x1f<>:"\\|?*]', "-", readable(name)).strip(" ._-")
+        if len(name) > _LONGEST_NAME:
+            name = f"{name[: _LONGEST_NAME // 2]}~{name[-_LONGEST_NAME // 2 :]}"
         if is_reserved_on_windows(name) or name.lower() in ("run.json", "sweep.json"):
             name = f"run-{name}"
         if name:

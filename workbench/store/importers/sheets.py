@@ -20,7 +20,7 @@ Row = Sequence[str]
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _MOST_TITLE_LINES = 30
 _SAMPLED_LINES = 60
-_MOST_SUMMARY_ROWS = 4
+_MOST_SUMMARY_ROWS = 10
 _SUMMARY = re.compile(r"(?i)(total|sum|average|mean|合計|平均):?")
 _REMARK = re.compile(
     r"\s*(```|%|sep=|#(?!N/A|[A-Z/0]+[!?]))"
@@ -82,6 +82,7 @@ def _split(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
 def _layout(splits: dict[str, dict[int, Row]]) -> Layout | None:
     """The line and separator that most look like a header, from a sample of each way to split."""
     best: tuple[tuple[int, ...], Layout] | None = None
+    is_empty = not any(_has_numbers(row) for rows in splits.values() for row in rows.values())
     for separator, rows in splits.items():
         data = {index: row for index, row in rows.items() if _has_numbers(row)}
         width = _usual_width(data.values())
@@ -90,12 +91,11 @@ def _layout(splits: dict[str, dict[int, Row]]) -> Layout | None:
         for place, index in enumerate(indices[:_MOST_TITLE_LINES]):
             header = _as_header(rows[index])
             known = _known_names(header)
-            fits = len(_trimmed(header)) <= width <= len(header) or not data
+            fits = len(_trimmed(header)) <= width <= len(header) or is_empty
             before_data = place + 1 < len(indices) and indices[place + 1] in data
             plausible = fits and before_data and index < min(data) and _may_be_names(header)
-            if (
-                known and (fits or separator != " ") and header[0][:1] not in ("{", "%")
-            ) or plausible:
+            is_prose = separator == " " and not (is_empty or (fits and before_data))
+            if plausible or (known and not is_prose and header[0][:1] not in ("{", "%")):
                 rank = (known, fits, before_data, numbers)
                 if best is None or rank > best[0]:
                     best = rank, Layout(separator, header, index + 1)
@@ -113,7 +113,19 @@ def _without_header(splits: dict[str, dict[int, Row]]) -> Layout | None:
         )
         if numeric and len({len(row) for row in whole}) == 1:
             widths[separator] = len(whole[0])
-    return Layout(max(widths, key=widths.__getitem__), (), 0) if widths else None
+    if not widths:
+        return None
+    separator = max(widths, key=widths.__getitem__)
+    rows = splits[separator]
+    return Layout(separator, (), min(rows) + 1 if _has_pandas_header(list(rows.values())) else 0)
+
+
+def _has_pandas_header(rows: list[Row]) -> bool:
+    """pandas heads unnamed columns 0, 1, …, and would write a reward of zero as 0.0."""
+    first, *others = rows
+    numbered = [str(number) for number in range(len(first))]
+    has_floats = any(row[-1].endswith(".0") for row in others)
+    return list(first) == ["", *numbered[:-1]] or (list(first) == numbered and has_floats)
 
 
 def _as_header(row: Row) -> Row:
@@ -161,9 +173,9 @@ def _table(
     _require_width(path, layout, len(header), data, lines)
 
     columns = [[row[index] for row in data] for index in range(len(header))]
-    mark = cells.decimal_mark(columns, layout.separator)
+    marks = cells.decimal_marks(columns, layout.separator)
     numbers, texts, problems = {}, {}, {}
-    for name, column in zip(_distinct(header), columns, strict=True):
+    for name, column, mark in zip(_distinct(header), columns, marks, strict=True):
         try:
             numbers[name] = cells.as_numbers(column, mark)
         except cells.BadCell as error:
@@ -190,10 +202,13 @@ def _drop_last_rows(path: Path, rows: Sequence[Row], kept: list[int], width: int
     for _ in range(_MOST_SUMMARY_ROWS):
         if len(kept) < 2:
             break
-        label = rows[kept[-1]][0].strip()
+        column = next((place for place, cell in enumerate(rows[kept[0]]) if cell.strip()), 0)
+        first, previous, label = (
+            "".join(rows[kept[place]][column : column + 1]).strip() for place in (0, -2, -1)
+        )
         is_word = label[:1].isalpha() and not cells.is_blank(label) and not cells.is_number(label)
-        under_numbers = is_word and cells.is_number(rows[kept[0]][0])
-        is_lone_summary = _SUMMARY.fullmatch(label) and rows[kept[-2]][0].strip() != label
+        under_numbers = is_word and cells.is_number(first)
+        is_lone_summary = _SUMMARY.fullmatch(label) and previous != label
         if not (under_numbers or is_lone_summary):
             break
         kept.pop()
