@@ -106,6 +106,15 @@ def test_the_zoos_runs_have_their_real_seeds_and_a_continuation_is_none():
     }
 
 
+def test_the_zoos_runs_with_other_hyperparameters_are_other_arms():
+    for number, rate in enumerate([0.1, 0.1, 0.3], start=1):
+        zoo_run(number, seed=number)
+        with Path(f"zoo/Maze-v1_{number}/Maze-v1/args.yml").open("a") as file:
+            file.write(f"  - - hyperparams\n    - learning_rate: {rate}\n")
+    import_("zoo")
+    assert [list(seeds) for seeds in scores().values()] == [[1, 2], [3]]
+
+
 def test_a_log_that_begins_where_another_ended_is_not_a_second_seed():
     write("logs/PPO_1.csv", "step,reward\n100,1\n200,2\n")
     write("logs/PPO_2.csv", "step,reward\n300,3\n400,4\n")

@@ -16,7 +16,7 @@ from workbench.textfiles import read_text
 FILE_NAMES = ("args.yml", "config.yml", "config.json", "params.json")
 CLEANRL_FOLDER = re.compile(r"(?P<environment>[^/]+?)__(?P<method>[^/]+)__(?P<seed>\d+)__\d{10}$")
 # `"name": value` in JSON, and `name: value` or `- - name`, `- value` in YAML.
-_SETTING = re.compile(r"""\b(\w{1,60})(?:"?: *|\s+- )(?!- )["']?([\w./+-]{1,80})""")
+_SETTING = re.compile(r"""\b(\w{1,60})(?:"?: *|\s+- )(?!- )["']?([\w./+-]{1,80}+)(?!: )""")
 _ENVIRONMENT = ("env", "env_id", "env_name")
 _DIFFERS_BETWEEN_SEEDS = re.compile(
     r"(?i)seed|(^|_)(name|dir|logdir|path|folder|file|id|uuid|time|timestamp|date|port|gpus?|cuda"
