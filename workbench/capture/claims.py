@@ -18,15 +18,15 @@ from workbench.capture.evaluation import (
 )
 from workbench.capture.lab.finder import Findings
 from workbench.capture.lab.replay import episode_of
-from workbench.capture.lab.timing import survey_job
+from workbench.capture.lab.timing import timing_job
 from workbench.capture.constants import CONDITIONS
 from workbench.runs.paper import Claim, Verdict, against
 from workbench.core.progress import counted
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 
-def claims(runs: Sequence[RunFolder], findings: Findings, detector: int) -> list[Claim]:
+def claims(runs: Sequence[CaptureRun], findings: Findings, detector: int) -> list[Claim]:
     """Hold every run to Table 1, and the first to the paper's other claims.
 
     Args:
@@ -43,7 +43,7 @@ def claims(runs: Sequence[RunFolder], findings: Findings, detector: int) -> list
     ]
 
 
-def method(runs: Sequence[RunFolder]) -> str:
+def method(runs: Sequence[CaptureRun]) -> str:
     """Say how `claims` reaches its verdicts."""
     return (
         "A verdict needs the paper's task and the paper's measure. Exceeded: our whole interval "
@@ -55,29 +55,29 @@ def method(runs: Sequence[RunFolder]) -> str:
     )
 
 
-def _comparisons(runs: Sequence[RunFolder]) -> int:
+def _comparisons(runs: Sequence[CaptureRun]) -> int:
     """The cells of Table 1 for each run on the paper's task, and the ideal agent's reward."""
-    comparable = [run for run in runs if not why_not_comparable(config_of(run).task)]
+    comparable = [run for run in runs if not why_not_comparable(run.config.task)]
     cells = len(comparable) * len(CONDITIONS) * len(MEASURE_TITLES)
     return cells if _why_ideal_differs(runs[0]) else cells + 1
 
 
-def _why_ideal_differs(run: RunFolder) -> str:
+def _why_ideal_differs(run: CaptureRun) -> str:
     """The planner knows the object's path, so what the inputs hide makes no difference to it."""
-    return why_not_comparable(config_of(run).task.model_copy(update={"blank": PAPERS_TASK.blank}))
+    return why_not_comparable(run.config.task.model_copy(update={"blank": PAPERS_TASK.blank}))
 
 
 def _claim_about(
-    run: RunFolder, what: str, published: str, ours: str, verdict: Verdict, reason: str = ""
+    run: CaptureRun, what: str, published: str, ours: str, verdict: Verdict, reason: str = ""
 ) -> Claim:
     """Every claim about a network is made here, so that none has a verdict on a changed task."""
-    if changed_task := why_not_comparable(config_of(run).task):
+    if changed_task := why_not_comparable(run.config.task):
         return Claim(what, published, ours, "not comparable", changed_task)
     return Claim(what, published, ours, verdict, reason or _network_judged(run))
 
 
-def _network_judged(run: RunFolder) -> str:
-    config = config_of(run)
+def _network_judged(run: CaptureRun) -> str:
+    config = run.config
     learner = "the paper's learner" if config.learner.method == "paper" else "our own learner"
     text = f"One seed, {learner}, {run.resolve(None):,} episodes"
     for name in ("neurons", "self_weight"):
@@ -86,7 +86,7 @@ def _network_judged(run: RunFolder) -> str:
     return f"{text}."
 
 
-def _table_claims(run: RunFolder, confidence: float) -> Iterator[Claim]:
+def _table_claims(run: CaptureRun, confidence: float) -> Iterator[Claim]:
     scores = saved_scores(run.checkpoint())
     for condition in CONDITIONS:
         for measure in MEASURE_TITLES:
@@ -94,7 +94,7 @@ def _table_claims(run: RunFolder, confidence: float) -> Iterator[Claim]:
 
 
 def _cell_claim(
-    run: RunFolder, condition: str, measure: str, score: Score, confidence: float
+    run: CaptureRun, condition: str, measure: str, score: Score, confidence: float
 ) -> Claim:
     what = f"Table 1, {condition}: {MEASURE_TITLES[measure].lower()} ({run.name})"
     published = as_printed(condition, measure)
@@ -118,7 +118,7 @@ def _cell_claim(
     return _claim_about(run, what, published, ours, verdict)
 
 
-def _ideal_claim(run: RunFolder, confidence: float) -> Claim:
+def _ideal_claim(run: CaptureRun, confidence: float) -> Claim:
     ideal = saved_scores(run.checkpoint())["ideal"]
     reward = _mean(ideal.reward, ideal.reward_std, ideal.episodes, confidence)
     what = "The ideal agent's reward"
@@ -132,7 +132,7 @@ def _ideal_claim(run: RunFolder, confidence: float) -> Claim:
     return Claim(what, published, ours, verdict, "An exact planner on our reading of the task.")
 
 
-def _example_claim(run: RunFolder) -> Claim:
+def _example_claim(run: CaptureRun) -> Claim:
     example = episode_of(run, Selection())
     caught_unseen = example.outcome == "caught" and example.unseen[-1]
     return _claim_about(
@@ -145,15 +145,15 @@ def _example_claim(run: RunFolder) -> Claim:
     )
 
 
-def _circuit_claims(run: RunFolder, findings: Findings, detector: int) -> Iterator[Claim]:
-    survey = survey_job(run, None).result()
-    r = survey.wiring.r[detector]
+def _circuit_claims(run: CaptureRun, findings: Findings, detector: int) -> Iterator[Claim]:
+    timing = timing_job(run, None).result()
+    r = timing.wiring.r[detector]
     if np.isnan(r):
         ours = "too few catches"
     else:
         ours = (
-            f"neuron {detector}: r = {r:z.3f}, n = {len(survey.caught):,}; "
-            f"{survey.r_given_vanishing[detector]:z.3f} with the step of vanishing held fixed"
+            f"neuron {detector}: r = {r:z.3f}, n = {len(timing.caught):,}; "
+            f"{timing.r_given_vanishing[detector]:z.3f} with the step of vanishing held fixed"
         )
     yield _claim_about(
         run,
@@ -161,7 +161,7 @@ def _circuit_claims(run: RunFolder, findings: Findings, detector: int) -> Iterat
         "yes; no r given",
         ours,
         "not comparable",
-        f"The paper gives no r to compare with. We chose this neuron from {len(survey.wiring.r)}.",
+        f"The paper gives no r to compare with. We chose this neuron from {len(timing.wiring.r)}.",
     )
     yield _claim_about(
         run,

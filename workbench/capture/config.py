@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, model_validator
 
+from workbench.runs.study import StudyRun
 from workbench.core.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
 
@@ -213,6 +214,9 @@ class CaptureConfig(Settings):
     task: TaskConfig = TaskConfig()
     network: NetworkConfig = NetworkConfig()
     learner: PaperLearnerConfig | FastLearnerConfig = Field(discriminator="method")
+
+
+CaptureRun = StudyRun[CaptureConfig]
 
 
 def config_of(run: RunFolder) -> CaptureConfig:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from workbench.compare.arms import Measures
 from workbench.capture import network
 from workbench.capture.config import TaskConfig, config_of
 from workbench.capture.curve import read_curve
@@ -129,18 +128,6 @@ def final_score(run: RunFolder) -> tuple[float, str]:
     scores = saved_scores(run.checkpoint())
     measure = f"reward on {scores['max'].episodes:,} held-out episodes in each condition"
     return float(np.mean([scores[name].reward for name in CONDITIONS])), measure
-
-
-def _task_of(run: RunFolder) -> dict[str, object]:
-    return dict(config_of(run).task)
-
-
-def _tables(run: RunFolder) -> list[SeriesTable]:
-    curve = {name: values.astype(float) for name, values in read_curve(run).items()}
-    return [SeriesTable({axis: curve.pop(axis) for axis in ("episodes", "seconds")}, curve)]
-
-
-MEASURES = Measures(config_of, _tables, final_score, decimals=3, task=_task_of)
 
 
 def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:

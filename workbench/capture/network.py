@@ -1,4 +1,4 @@
-"""The network's weights, and the network as an agent in plain numpy.
+"""The network's weights, and the network as a policy in plain numpy.
 
 Training keeps all weights in one table with a column for each hidden neuron. Its rows are the
 inputs, the sending neurons, the hidden bias, the four actions, and the output bias.
@@ -8,10 +8,9 @@ import numpy as np
 
 from workbench.capture.config import CaptureConfig, config_of
 from workbench.capture.scenarios import Stream, generator
-from workbench.capture.constants import ACTION_COUNT
+from workbench.capture.constants import ACTION_COUNT, ACTIONS
+from workbench.core.policy import Connection, State, Weights
 from workbench.store import Arrays, RunFolder
-
-Weights = dict[str, np.ndarray]
 
 
 def named(table: np.ndarray) -> Weights:
@@ -61,26 +60,54 @@ def _sigmoid(u: np.ndarray) -> np.ndarray:
     return np.asarray(0.5 + 0.5 * np.tanh(u / 2))
 
 
-class Agent:
-    """Acts greedily on Gymnasium's observations. `hidden` and `q` hold the last step's activity."""
+def connections(neurons: int) -> list[Connection]:
+    """Those that can be cut: to the Q values, and between the hidden neurons."""
+    return [
+        Connection("output", "output_bias", ACTIONS),
+        Connection("recurrent", "hidden_bias", range(neurons)),
+    ]
+
+
+class ElmanPolicy:
+    """The network as a `Policy`, greedy in its Q values. `kernels/elman.py` is the fast version."""
 
     def __init__(self, weights: Weights) -> None:
-        self._weights = weights
+        self.weights = weights
+        self.connections = connections(len(weights["hidden_bias"]))
+
+    def with_weights(self, weights: Weights) -> "ElmanPolicy":
+        return ElmanPolicy(weights)
+
+    def initial_state(self, n: int) -> State:
+        return {"hidden": np.zeros((n, len(self.weights["hidden_bias"])), np.float32)}
+
+    def update(self, observations: np.ndarray, state: State) -> State:
+        w = self.weights
+        drive = observations @ w["input"].T + state["hidden"] @ w["recurrent"].T + w["hidden_bias"]
+        return {"hidden": _sigmoid(drive) - 0.5}
+
+    def outputs(self, observations: np.ndarray, state: State) -> State:
+        w = self.weights
+        return {"q": _sigmoid(state["hidden"] @ w["output"].T + w["output_bias"])}
+
+    def action(self, observations: np.ndarray, state: State) -> np.ndarray:
+        return np.asarray(self.outputs(observations, state)["q"].argmax(axis=1))
+
+
+class Agent:
+    """Plays one Gymnasium episode at a time. `hidden` and `q` hold the last step's activity."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._policy = ElmanPolicy(weights)
         self.reset()
 
     def reset(self) -> None:
-        self.hidden = np.zeros_like(self._weights["hidden_bias"])
+        self.hidden = self._policy.initial_state(1)["hidden"][0]
         self.q = np.full(ACTION_COUNT, np.nan)
 
     def act(self, observation: np.ndarray) -> int:
-        w = self._weights
-        self.hidden = (
-            _sigmoid(w["input"] @ observation + w["recurrent"] @ self.hidden + w["hidden_bias"])
-            - 0.5
-        )
-        self.q = _sigmoid(w["output"] @ self.hidden + w["output_bias"])
-        return int(np.argmax(self.q))
-
-
-def saved_agent(run: RunFolder, checkpoint: int | None) -> Agent:
-    return Agent(saved_weights(run, checkpoint))
+        observations = np.asarray(observation)[None]
+        state = self._policy.update(observations, {"hidden": self.hidden[None]})
+        self.hidden = state["hidden"][0]
+        self.q = self._policy.outputs(observations, state)["q"][0]
+        return int(self.q.argmax())

@@ -10,17 +10,17 @@ from workbench.capture.lab.report import findings_table, lesions_table
 from workbench.capture.views.selected import is_widened
 from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 
-def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Reproduction:
+def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> Reproduction:
     """Set runs beside the paper. The first gives the figures, and every one a Table 1.
 
     Args:
         given: The user's runs.
         bundled: Used if there are none, with those on the paper's task first.
     """
-    runs = given or sorted(bundled, key=lambda run: bool(why_not_comparable(config_of(run).task)))
+    runs = given or sorted(bundled, key=lambda run: bool(why_not_comparable(run.config.task)))
     run = runs[0]
     findings = finder_job(run, None).result()
     tables = [_table_one(scored, number) for number, scored in enumerate(runs, start=1)]
@@ -40,7 +40,7 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
         PaperTable(
             "assumptions",
             f"What the paper leaves open, and where {run.name} departs from it.",
-            assumptions_table(config_of(run)),
+            assumptions_table(run.config),
         ),
     ]
     return Reproduction(
@@ -65,8 +65,8 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
     )
 
 
-def _about(run: RunFolder) -> str:
-    config = config_of(run)
+def _about(run: CaptureRun) -> str:
+    config = run.config
     learner = "the paper's learner" if config.learner.method == "paper" else "our own learner"
     text = f"{run.name}: seed {run.manifest.seed}, {learner}, {run.resolve(None):,} episodes"
     if config.learner.max_share:
@@ -76,8 +76,8 @@ def _about(run: RunFolder) -> str:
     return f"{text}. Its task is the paper's."
 
 
-def _table_one(run: RunFolder, number: int) -> PaperTable:
-    table = table_one(saved_scores(run.checkpoint()), config_of(run).task, run.resolve(None))
+def _table_one(run: CaptureRun, number: int) -> PaperTable:
+    table = table_one(saved_scores(run.checkpoint()), run.config.task, run.resolve(None))
     name = "table-1" if number == 1 else f"table-1-{number}"
     return PaperTable(name, f"Table 1 for {run.name}.", table)
 
@@ -88,7 +88,7 @@ def _members(findings: Findings) -> dict[str, int]:
     return dict.fromkeys(ROLES, 0) | {member.role: member.neuron for member in reversed(members)}
 
 
-def _figures(run: RunFolder, findings: Findings) -> list[PaperFigure]:
+def _figures(run: CaptureRun, findings: Findings) -> list[PaperFigure]:
     members = _members(findings)
     found = "of the best chain" if findings.chains else "that fits best, though there is no chain"
 
@@ -120,7 +120,7 @@ def _figures(run: RunFolder, findings: Findings) -> list[PaperFigure]:
         trace("relay"),
         trace("trigger"),
     )
-    config = config_of(run)
+    config = run.config
     numbered = []
     for number, (caption, shots) in enumerate(figures, start=1):
         caveat = why_not_comparable(config.task)

@@ -7,7 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.interventions import LAST_STEP, Intervention
+from workbench.core.interventions import Clamp, Cut, Intervention, Patch
+
+_MOST_NEURONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,14 @@ class _Options:
     at
         The value to hold them at; each one's mean unless given.
     patch
-        Neurons that take their activity from the same launch at another speed.
-    donor_speed
-        That speed; the slowest unless given.
+        Neurons that take their activity from another episode.
+    donor
+        Which one. For capture it is a speed, and the slowest unless given. Otherwise it is the
+        seed of a track or an episode, and the next one unless given.
     steps
         FIRST-LAST, for a clamp or a patch; all steps unless given.
     cut
-        SENDERS:RECEIVER, such as 30:13 or 38:catch. What each connection carries is replaced by
+        SENDERS:RECEIVER, such as 30:13, 38:catch or 5:steer. What each connection carries is replaced by
         its mean.
     zero
         Set the cut connections' weights to 0 instead, which removes their steady drive too.
@@ -35,7 +38,7 @@ class _Options:
     clamp: str | None = None
     at: float | None = None
     patch: str | None = None
-    donor_speed: float | None = None
+    donor: Annotated[float | None, Parameter(alias="--donor-speed")] = None
     steps: str | None = None
     cut: str | None = None
     zero: Annotated[bool, Parameter(negative="")] = False
@@ -44,13 +47,13 @@ class _Options:
 Options = Annotated[_Options | None, Parameter(name="*", group="Intervention")]
 
 
-def intervention_from(options: _Options | None) -> Intervention:
+def intervention_from(options: _Options | None) -> Intervention | None:
     given = options or _Options()
     if sum(option is not None for option in (given.clamp, given.patch, given.cut)) > 1:
         raise WorkbenchError("Give only one of --clamp, --patch and --cut")
     for option, value, needs, partner in (
         ("--at", given.at, "--clamp", given.clamp),
-        ("--donor-speed", given.donor_speed, "--patch", given.patch),
+        ("--donor", given.donor, "--patch", given.patch),
         ("--steps", given.steps, "--clamp or --patch", given.clamp or given.patch),
         ("--zero", given.zero or None, "--cut", given.cut),
     ):
@@ -60,29 +63,22 @@ def intervention_from(options: _Options | None) -> Intervention:
         senders, colon, receiver = given.cut.strip().lower().partition(":")
         if not colon:
             raise WorkbenchError(f"--cut takes SENDERS:RECEIVER, not {given.cut!r}")
-        return Intervention(
-            "zero" if given.zero else "cut",
-            _neurons(senders),
-            receiver=int(receiver) if receiver.isdecimal() else receiver,
-        )
-    first, last = (0, LAST_STEP) if given.steps is None else _span(given.steps)
+        return Cut(_neurons(senders), int(receiver) if receiver.isdecimal() else receiver, given.zero)
+    first, last = (0, None) if given.steps is None else _span(given.steps)
     if given.patch is not None:
-        return Intervention(
-            "patch", _neurons(given.patch), first, last, donor_speed=given.donor_speed
-        )
-    return Intervention(
-        "clamp", () if given.clamp is None else _neurons(given.clamp), first, last, given.at
-    )
+        return Patch(_neurons(given.patch), first, last, given.donor)
+    return None if given.clamp is None else Clamp(_neurons(given.clamp), first, last, given.at)
 
 
 def _neurons(text: str) -> tuple[int, ...]:
-    return tuple(
-        sorted({k for first, last in map(_span, text.split(",")) for k in range(first, last + 1)})
-    )
+    spans = [_span(part) for part in text.split(",")]
+    if (highest := max(last for _, last in spans)) >= _MOST_NEURONS:
+        raise WorkbenchError(f"There is no neuron {highest}")
+    return tuple(sorted({neuron for first, last in spans for neuron in range(first, last + 1)}))
 
 
 def _span(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:[-–]\s*([0-9]{1,4})\s*)?", text)
+    found = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[-–]\s*([0-9]{1,9})\s*)?", text)
     if not found or int(found[2] or found[1]) < int(found[1]):
         raise WorkbenchError(f"{text!r} is neither a number nor a range such as 5-10")
     return int(found[1]), int(found[2] or found[1])

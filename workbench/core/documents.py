@@ -29,14 +29,33 @@ def _from_format_1(value: Any) -> Any:
         return value
     migrated = {key: _from_format_1(item) for key, item in value.items()}
     part = _lower_keys(migrated)
-    intervention, selection = part.get("intervention"), part.get("selection", {})
-    if isinstance(intervention, dict) and intervention.get("kind") == "cut":
-        return part | {"intervention": intervention | {"kind": "zero"}}  # it set the weight to 0
+    if isinstance(part.get("intervention"), dict):
+        return _with_separate_intervention(part)
+    selection = part.get("selection", {})
     if part.get("view") in ("learning-curve", "compare-curves") and isinstance(selection, dict):
         knobs = selection.get("knobs", [])
         if isinstance(knobs, list):  # no curve was smoothed
             return part | {"selection": selection | {"knobs": [*knobs, ["smooth", 1]]}}
     return migrated
+
+
+def _with_separate_intervention(selection: dict[str, Any]) -> dict[str, Any]:
+    """One record once stood for every kind of intervention, for none, and for the lab's controls."""
+    old = selection["intervention"]
+    kind = old.get("kind", "clamp")
+    draft = {
+        "first_step": old.get("first_step", 0),
+        "last_step": None if old.get("last_step", _OLD_LAST_STEP) == _OLD_LAST_STEP else old["last_step"],
+        "value": old.get("value"),
+        "donor": old.get("donor_speed"),
+        "receiver": old.get("receiver", "catch"),
+        "zero": kind == "zero",
+    }
+    steps = ("first_step", "last_step")
+    own = {"clamp": (*steps, "value"), "patch": (*steps, "donor")}.get(str(kind), ("receiver", "zero"))
+    intervention = {name: draft[name] for name in own}
+    intervention |= {"kind": "cut" if kind == "zero" else kind, "neurons": old.get("neurons")}
+    return selection | {"intervention": intervention if old.get("neurons") else None, "draft": draft}
 
 
 class Part(BaseModel):

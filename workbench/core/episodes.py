@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -107,6 +107,14 @@ class Episodes:
             events=[Event(event.name, event.steps[one]) for event in self.events],
         )
 
+    @property
+    def total_steps(self) -> int:
+        return int(self.lengths.sum())
+
+    def fact(self, name: str) -> Any:
+        """One of the values in `episodes`, where there is a single episode."""
+        return self.episodes[name].item()
+
     @cached_property
     def first_rows(self) -> np.ndarray:
         """[episode]"""
@@ -120,7 +128,7 @@ class Episodes:
     @cached_property
     def step_of_row(self) -> np.ndarray:
         """[row]"""
-        return np.asarray(np.arange(self.lengths.sum()) - self.first_rows[self.episode_of_row])
+        return np.asarray(np.arange(self.total_steps) - self.first_rows[self.episode_of_row])
 
     def by_episode(self, rows: np.ndarray) -> np.ndarray:
         """From [row, ...] to [episode, step, ...], with NaN after an episode's end."""

@@ -25,7 +25,8 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
     runner, draft = run.runner(selection.checkpoint), draft_of(selection)
     names = neuron_names(runner.units)
     neuron = require_neuron(selection.neuron, len(names))
-    levels = list(dict.fromkeys([None, -runner.units[0].limit, 0.0, runner.units[0].limit, draft.value]))
+    limit = min(group.limit for group in runner.units)
+    levels = list(dict.fromkeys([None, -limit, 0.0, limit, draft.value]))
     donor = run.study.donor(run, selection)
 
     def choose_first(step: float) -> Selection:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.plots.selection import Draft
 from workbench.compute.jobs import Job, job
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Intervention, require_valid
@@ -65,7 +66,7 @@ def _clamp_columns(
         "The mean return is {mean} on {episodes}. Clamp shows cause, as the return lost with its "
         "95% interval; the median neuron costs {median}.",
         mean=format(scan.baseline[0].mean(), f"z{style}"),
-        episodes=run.study.lab_episodes_name(scan.baseline.shape[1]),
+        episodes=run.study.lab_episodes_name(scan.baseline.shape[1], each_condition=False),
         median=format(np.median(lost), f"z{style}"),
     )
 
@@ -111,7 +112,7 @@ def effects_table(
     method = Message(
         "Means over {episodes}, paired by start. ±: the 95% interval. "
         "Others: the median change for random neurons.",
-        episodes=run.study.lab_episodes_name(effects.baseline.shape[-1]),
+        episodes=run.study.lab_episodes_name(effects.baseline.shape[-1], each_condition=True),
     )
     finding = _finding(run, runner, intervention, change[-1, 0], others[:, -1, 0])
     return Table(columns, rows, note=sentences(method, finding))
@@ -148,7 +149,8 @@ def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention |
     names = neuron_names(study.units(run))
     checkpoint = run.resolve(checkpoint)
     neurons = [{"neuron": index, "name": name} for index, name in enumerate(names)]
-    report = LabReport({"run": str(run.path), "checkpoint": checkpoint, "neurons": neurons}, {})
+    values = {"run": str(run.path), "checkpoint": checkpoint, "neurons": neurons}
+    report = LabReport(values, {}, intervention)
     effects = None
     if intervention:  # first, so that a mistake in it is reported at once
         require_valid(intervention, len(names))
@@ -160,9 +162,10 @@ def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention |
         _add_clamps(report, scan_job(run, checkpoint).result())
     if intervention and effects:
         runner = run.runner(checkpoint)
-        report.values["intervention"] = asdict(intervention) | _effects_as_json(runner, effects)
+        fields = asdict(Draft()) | asdict(intervention)  # every kind has every key
+        report.values["intervention"] = fields | _effects_as_json(runner, effects)
         report.tables["effects"] = effects_table(run, runner, intervention, effects)
-    return study.lab_report(run, checkpoint, intervention, report)
+    return study.lab_report(run, checkpoint, report)
 
 
 def _add_probes(report: LabReport, run: AnyRun, checkpoint: int) -> None:

@@ -193,7 +193,7 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
         marks=[visible(line) for line in lines],
         cursor=Cursor("step", np.arange(longest)),
         controls=intervention_controls(run, selection, int(last_step)),
-        note=sentences("The episode on show, played again.", run.study.alteration(run, selection), caution),
+        note=sentences("The start of the episode on show, played again.", run.study.alteration(run, selection), caution),
     )
 
 

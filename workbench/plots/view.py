@@ -1,7 +1,7 @@
 """A view is a pure function from runs and a selection to a plot or a table."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -54,6 +54,14 @@ class Page:
     @property
     def views(self) -> list[str]:
         return [*self.left, *self.centre, *self.right]
+
+    def with_only(self, names: Container[str]) -> "Page":
+        """Without the views that are not among `names`."""
+        left, centre, right = (
+            {name: share for name, share in column.items() if name in names}
+            for column in (self.left, self.centre, self.right)
+        )
+        return replace(self, left=left, centre=centre, right=right)
 
 
 def marked_as_saved(view: View) -> View:

@@ -1,36 +1,124 @@
-"""The whole agent, one observation at a time."""
+"""The whole agent in plain numpy: as a `Policy`, and for one Gymnasium episode at a time."""
 
 import numpy as np
 
+from workbench.core.episodes import UnitGroup
 from workbench.core.errors import WorkbenchError
+from workbench.core.gym_runner import impose
+from workbench.core.policy import Connection, State, Weights
+from workbench.racing.config import RacingConfig
+from workbench.racing.constants import CONTROLS
 from workbench.racing.frames import SIZE, STOCK_SIZE, shrink
-from workbench.racing.world_model import WorldModel, saved_world_model
+from workbench.racing.world_model import Memory, WorldModel, saved_world_model
 from workbench.store import RunFolder
+
+CONNECTIONS = (Connection("controller", "controller_bias", CONTROLS),)
+
+
+def units_of(config: RacingConfig) -> list[UnitGroup]:
+    """z is standardised, and h lies between -1 and 1."""
+    return [UnitGroup("z", config.vae.latent, 1.5), UnitGroup("h", config.rnn.hidden)]
+
+
+def named_weights(controller: np.ndarray) -> Weights:
+    """From [control, z then h then the bias] to the arrays that `CONNECTIONS` names."""
+    return {"controller": controller[:, :-1], "controller_bias": controller[:, -1]}
+
+
+def as_controller(weights: Weights) -> np.ndarray:
+    return np.column_stack([weights["controller"], weights["controller_bias"]])
+
+
+class WorldModelPolicy:
+    """The VAE, the MDN-RNN and the controller. One of its steps is one decision.
+
+    It is told no rewards: the MDN-RNN's reward input is its own last prediction.
+    `kernels/driving.py` is the fast version.
+
+    Args:
+        model: The trained VAE and MDN-RNN.
+        controller: [control, z then h then the bias]
+        seed: For the noise in z, if the controller is given samples.
+    """
+
+    connections = CONNECTIONS
+
+    def __init__(self, model: WorldModel, controller: np.ndarray, seed: int = 0) -> None:
+        self._model = model
+        self._controller = controller
+        self._rng = np.random.default_rng(seed)
+        self.weights = named_weights(controller)
+        self.stages = (self._encode, self._step_lstm)  # z feeds h within a step
+
+    def with_weights(self, weights: Weights) -> "WorldModelPolicy":
+        return WorldModelPolicy(self._model, as_controller(weights))
+
+    def initial_state(self, n: int) -> State:
+        latent, hidden = self._model.config.vae.latent, self._model.config.rnn.hidden
+        sizes = {"z": latent, "h": hidden, "cell": hidden, "decisions": 1}
+        return {name: np.zeros((n, size), np.float32) for name, size in sizes.items()}
+
+    def update(self, observations: np.ndarray, state: State) -> State:
+        return self._step_lstm(observations, self._encode(observations, state))
+
+    def action(self, observations: np.ndarray, state: State) -> np.ndarray:
+        """[episode, steer or gas or brake]"""
+        inputs = np.hstack([state["z"], state["h"], np.ones((len(observations), 1))])
+        steer, gas, brake = np.tanh([self._controller @ row for row in inputs]).T
+        return np.column_stack([steer, (gas + 1) / 2, np.maximum(brake, 0)]).astype(np.float32)
+
+    def _encode(self, observations: np.ndarray, state: State) -> State:
+        """The new z. The last decision's z, h and action are kept for the LSTM."""
+        model = self._model
+        frames = np.array([shrink(frame) if len(frame) == STOCK_SIZE else frame for frame in observations])
+        z, log_variance = model.encode(model.config.as_seen(frames))
+        if model.config.controller.z_input == "sample":
+            z = z + np.exp(log_variance / 2) * self._rng.standard_normal(z.shape, np.float32)
+        last = {"last_z": state["z"], "last_h": state["h"], "last_action": self.action(observations, state)}
+        return {**state, **last, "z": model.scaled(z)}
+
+    def _step_lstm(self, observations: np.ndarray, state: State) -> State:
+        model = self._model
+        sees_this_frame = model.config.controller.h_after == "this-frame"
+        memories = []
+        for index, z in enumerate(state["z" if sees_this_frame else "last_z"]):
+            memory = Memory(state["last_h"][index], state["cell"][index])
+            if state["decisions"][index]:
+                action = state["last_action"][index]
+                memory = model.remember(memory, z, action, model.expected_reward(memory))
+            elif sees_this_frame:
+                memory = model.remember(memory, z, np.zeros(len(CONTROLS)), 0.0)
+            memories.append(memory)
+        h, cell = np.stack(memories, axis=1)
+        return {**state, "h": h, "cell": cell, "decisions": state["decisions"] + 1}
 
 
 class Agent:
-    """Give `act` every observation. It looks at one in `held_steps`, and holds its action between.
+    """Give `act` every observation. It looks at one in `held_steps`, and repeats its action between.
 
-    It is told no rewards: the MDN-RNN's reward input is its own last prediction.
+    The first three arguments are those of `WorldModelPolicy`. `imposed` is [decision, z then h]:
+    values for a clamp or a patch, and NaN elsewhere. `z` and `h` hold the last decision's activity.
     """
 
     def __init__(
-        self,
-        model: WorldModel,
-        controller: np.ndarray,
-        seed: int = 0,
-        held: np.ndarray | None = None,
+        self, model: WorldModel, controller: np.ndarray, seed: int = 0, imposed: np.ndarray | None = None
     ) -> None:
-        self._model, self._controller = model, controller
-        self._held = held  # [decision, z then h]: values to impose, and NaN elsewhere
-        self._rng = np.random.default_rng(seed)  # only for z_input = "sample"
+        self._policy = WorldModelPolicy(model, controller, seed)
+        self._config = model.config
+        self._imposed = imposed
         self.reset()
 
+    @property
+    def z(self) -> np.ndarray:
+        return np.asarray(self._state["z"][0])
+
+    @property
+    def h(self) -> np.ndarray:
+        return np.asarray(self._state["h"][0])
+
     def reset(self) -> None:
-        self.z = np.zeros(self._model.config.vae.latent, np.float32)
-        self._memory, self._action = self._model.blank_memory(), np.zeros(3, np.float32)
-        self._reward, self._steps = 0.0, 0
-        self.h = self._memory.h
+        self._state = self._policy.initial_state(1)
+        self._steps = 0
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """Steer, gas and brake, from Gymnasium's observation or a 64×64 frame."""
@@ -41,37 +129,14 @@ class Agent:
                 f"An observation must be uint8 of shape {sizes[0]} or {sizes[1]}, "
                 f"not {pixels.dtype} of shape {pixels.shape}"
             )
-        if self._steps % self._model.config.training.held_steps == 0:
-            self._decide(shrink(pixels) if len(pixels) == STOCK_SIZE else pixels)
+        decision, waited = divmod(self._steps, self._config.training.held_steps)
+        if not waited:
+            imposed = None if self._imposed is None else self._imposed[decision][None]
+            for stage in self._policy.stages:
+                self._state = impose(stage(pixels[None], self._state), imposed, units_of(self._config))
+            self._action: np.ndarray = self._policy.action(pixels[None], self._state)[0]
         self._steps += 1
         return self._action.copy()
-
-    def _decide(self, frame: np.ndarray) -> None:
-        model, settings = self._model, self._model.config.controller
-        (z,), (log_variance,) = model.encode(model.config.as_seen(frame[None]))
-        if settings.z_input == "sample":
-            z = z + np.exp(log_variance / 2) * self._rng.standard_normal(len(z), np.float32)
-        self.z = self._imposed(model.scaled(z), 0)
-        if settings.h_after == "this-frame":
-            self._remember()
-        self.h = self._imposed(self._memory.h, len(z))
-        self._memory = self._memory._replace(h=self.h)
-        steer, gas, brake = np.tanh(self._controller @ np.concatenate([self.z, self.h, [1]]))
-        self._action = np.array([steer, (gas + 1) / 2, max(brake, 0)], np.float32)
-        self._reward = model.expected_reward(self._memory)
-        if settings.h_after == "last-frame":
-            self._remember()
-
-    def _imposed(self, values: np.ndarray, first: int) -> np.ndarray:
-        if self._held is None:
-            return values
-        held = self._held[
-            self._steps // self._model.config.training.held_steps, first : first + len(values)
-        ]
-        return np.where(np.isnan(held), values, held)
-
-    def _remember(self) -> None:
-        self._memory = self._model.remember(self._memory, self.z, self._action, self._reward)
 
 
 def saved_weights(run: RunFolder, checkpoint: int | None) -> dict[str, np.ndarray]:

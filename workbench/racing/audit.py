@@ -107,7 +107,7 @@ def recount_job(run: RunFolder) -> Job[dict[int, _FileCounts]] | None:
     files = tuple(run.stage("rollouts").parts()) if late else ()
     if not files:
         return None
-    return Job("Counting wheel contact", _recount, run.path, run.manifest.identity, 0, files)
+    return Job("Counting wheel contact", _recount, run, 0, files)
 
 
 def _recounted(run: RunFolder) -> dict[int, _FileCounts]:

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from workbench.core.episodes import Episodes
+from workbench.racing.agent import units_of
+from workbench.racing.lab.recording import watched
+from workbench.racing.world_model import saved_world_model
 from workbench.core.errors import WorkbenchError
 from workbench.compute.jobs import Job
 from workbench.racing import episodes
@@ -28,7 +32,7 @@ def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
         last = max(len(saved), config.training.saved_episodes + kept) - 1
         raise WorkbenchError(f"There is no episode {index}; this run has 0 to {last}")
     return Job(
-        "Drawing the rollout", _rollout, run.path, run.manifest.identity, rollout, (), large=True
+        "Drawing the rollout", _rollout, run, rollout, large=True
     ).result()
 
 
@@ -41,6 +45,22 @@ def first_episode(run: RunFolder) -> int:
 
 def count_steps(run: RunFolder, selection: Selection) -> int:
     return len(read_episode(run, selection.checkpoint, selection.episode))
+
+
+def for_the_lab(run: RunFolder, episode: Episode) -> Episodes:
+    """With z and h as `hidden`. In a rollout, they are those of an agent who watches it."""
+    config, hidden = config_of(run), episode.activity
+    if hidden is None:
+        repeat = config.training.held_steps
+        seen = watched(saved_world_model(run), episode.frames[::repeat], episode.action[::repeat])
+        hidden = np.repeat(seen, repeat, axis=0)[: len(episode)]
+    facts = {"reward": episode.score} | ({"seed": episode.known.track} if episode.known else {})
+    return Episodes(
+        np.array([len(episode)]),
+        {"hidden": hidden, "action": episode.action, "reward": episode.reward},
+        {name: np.array([fact]) for name, fact in facts.items()},
+        units_of(config),
+    )
 
 
 def _rollout(run: RunFolder, rollout: int) -> Episode:

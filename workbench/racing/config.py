@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import field_validator, model_validator
 
+from workbench.runs.study import StudyRun
 from workbench.racing.architecture import Architecture
 from workbench.racing.frames import SIZE, without_status_bar
 from workbench.racing.nine_point import Layout, NinePointFilter
@@ -303,6 +304,9 @@ class RacingConfig(Settings):
                 f"the limit of {_MOST_BATCH_STEPS:_} frames in one update"
             )
         return self
+
+
+RacingRun = StudyRun[RacingConfig]
 
 
 def config_of(run: RunFolder) -> RacingConfig:

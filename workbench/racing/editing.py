@@ -95,7 +95,7 @@ def pool_job(run: RunFolder) -> Job[Pool]:
     if not (files := run.stage("rollouts").parts()[: max(_FILES * _MOST_AREA // side**2, 1)]):
         raise WorkbenchError(f"{run.name} holds no rollouts.")
     return Job(
-        "Drawing the rollouts", _pool, run.path, run.manifest.identity, files[-1], (), large=True
+        "Drawing the rollouts", _pool, run, files[-1], large=True
     )
 
 

@@ -19,12 +19,20 @@ def drive(
     controllers: np.ndarray,
     tracks: Sequence[int],
     patience: int,
-    held: np.ndarray | None = None,
+    imposed: np.ndarray | None = None,
 ) -> FastSimulator:
-    """Drive controller i on track i, and return the cars as they ended."""
+    """Drive controller i on track i, and return the cars as they ended.
+
+    Args:
+        model: The trained VAE and MDN-RNN.
+        controllers: [car, control, z then h then the bias]
+        tracks: [car]: their seeds.
+        patience: A car stops after this many steps with no new tile.
+        imposed: [car or 1, decision, z then h]: values for a clamp or a patch, and NaN elsewhere.
+    """
     seeds, track_of_car = np.unique(tracks, return_inverse=True)
     simulator = FastSimulator(make_tracks(seeds), track_of_car)
-    brain, noise = _brain(model, held), _noise(model, seeds)
+    brain, noise = _brain(model, imposed), _noise(model, seeds)
     weights, desk = np.ascontiguousarray(controllers, np.float32), _desk(brain)
     simulator.drive(
         lambda cars, made, visited: driving.drive(
@@ -34,7 +42,7 @@ def drive(
     return simulator
 
 
-def _brain(model: WorldModel, held: np.ndarray | None) -> driving.Brain:
+def _brain(model: WorldModel, imposed: np.ndarray | None) -> driving.Brain:
     config, w = model.config, model.weights
     shapes, encoder, size = encoder_layers(config.vae.architecture, config.vae.latent), [], SIZE
     for index, (kernel, stride, _) in enumerate(shapes):
@@ -57,7 +65,7 @@ def _brain(model: WorldModel, held: np.ndarray | None) -> driving.Brain:
         hold=config.training.held_steps,
         sees_this_frame=config.controller.h_after == "this-frame",
         cropped=config.rollouts.layout == "cropped",
-        held=np.ascontiguousarray(np.zeros((0, 0)) if held is None else held, np.float32),
+        imposed=np.ascontiguousarray(np.zeros((0, 0, 0)) if imposed is None else imposed, np.float32),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.core.interventions import Intervention
 from workbench.core.episodes import Episodes
 from workbench.plots.plot import Column, Table
 
@@ -62,3 +63,4 @@ class LabReport(NamedTuple):
 
     values: dict[str, Any]
     tables: dict[str, Table]
+    intervention: Intervention | None = None

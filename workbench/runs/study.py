@@ -31,6 +31,8 @@ from workbench.store import RunFolder, RunWriter
 from workbench.store.importers import names
 from workbench.store.series import REWARD, SeriesTable
 
+IMPORTED = "log"  # the study of imported logs, whose curves go beside any other study's
+
 Config = TypeVar("Config", bound=Settings)
 Report = tuple[dict[str, Any], Table]  # as JSON values, and for people
 
@@ -278,8 +280,8 @@ class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
         """Words for the episode from which a patch copies."""
         return Message("the next seed") if donor is None else Message("seed {seed:.0f}", seed=donor)
 
-    def lab_episodes_name(self, count: int) -> str:
-        """Words for a runner's held-out episodes, of which there are `count` in each condition."""
+    def lab_episodes_name(self, count: int, each_condition: bool) -> str:
+        """Words for a runner's `count` held-out episodes: in each condition, or in the lab's alone."""
         return Message("{count:,} held-out episodes", count=count)
 
     def prepare(self, run: StudyRun[Config]) -> Job[Any] | None:
@@ -298,9 +300,7 @@ class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
         """The episodes to draw beside the one on show, if not the first saved ones."""
         return None
 
-    def lab_report(
-        self, run: StudyRun[Config], checkpoint: int, intervention: Intervention | None, shared: LabReport
-    ) -> LabReport:
+    def lab_report(self, run: StudyRun[Config], checkpoint: int, shared: LabReport) -> LabReport:
         """What `workbench probe` gives: the lab's `shared` results, with any of the study's own."""
         return shared
 

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.capture.config import CaptureRun
+from workbench.capture.constants import CATCH
 from workbench.capture.lab import circuit
 from workbench.capture.lab.circuit import Chain
-from workbench.lab.paired import median_difference
-from workbench.capture.lab.losses import Lesions, Loss
-from workbench.capture.runner import Played, Subject, subject_of
-from workbench.capture.lab.timing import Survey, survey_job
+from workbench.capture.lab.timing import timing_of
 from workbench.capture.local_code import centres
-from workbench.capture.constants import CATCH, CAUGHT
-from workbench.core.interventions import Intervention
+from workbench.capture.runner import CAPTURE_RATE, CaptureRunner, caught, runner_of
 from workbench.compute.jobs import Job, job
-from workbench.store import RunFolder
+from workbench.core.interventions import Clamp, Cut, Patch
+from workbench.lab.ablations import Ablations, Loss
+from workbench.lab.paired import median_difference
 
 ROLES = ("detector", "relay", "trigger")
 LEAST_CAPTURE_RATE = 0.5  # below it there is no prediction to explain
@@ -113,27 +113,31 @@ class Findings:
         )
 
 
-def finder_job(run: RunFolder, checkpoint: int | None) -> Job[Findings]:
+def finder_job(run: CaptureRun, checkpoint: int | None) -> Job[Findings]:
     return job("Looking for the circuit", _find, run, checkpoint)
 
 
-def find(subject: Subject, survey: Survey) -> Findings:
+def find(runner: CaptureRunner) -> Findings:
     """Test every chain. All their intervals together hold at 95%, however many chains there are."""
-    wiring, baseline = survey.wiring, subject.play(subject.held_out())
-    if survey.capture_rate < LEAST_CAPTURE_RATE:
-        return Findings(survey.capture_rate, [], np.nan, [], np.full(subject.neurons, np.nan))
-    drive, lesions, found = wiring.drive, Lesions(subject), circuit.chains(wiring)
+    was_caught = caught(runner.baseline)
+    capture_rate = float(was_caught.mean())
+    if capture_rate < LEAST_CAPTURE_RATE:
+        return Findings(capture_rate, [], np.nan, [], np.full(runner.neurons, np.nan))
+    wiring = timing_of(runner).wiring
+    drive = wiring.drive
+    lesions = Ablations(runner)
+    found = circuit.chains(wiring)
     comparisons = max(_TESTS_PER_CHAIN * len(found), 1)
-    delays = [median_difference(row, comparisons) for row in _delays_carried(subject, baseline)]
-    catch_reward = float(baseline.endings["reward"][baseline.endings["outcome"] == CAUGHT].mean())
-    x_weights = subject.weights["input"][:, : subject.task.x_units]
-    before = centres(subject.task.field_width, subject.task.x_units) < subject.task.invisible_from
+    delays = [median_difference(row, comparisons) for row in _delays_carried(runner)]
+    catch_reward = float(runner.baseline.episodes["reward"][was_caught].mean())
+    x_weights = runner.weights["input"][:, : runner.task.x_units]
+    before = centres(runner.task.field_width, runner.task.x_units) < runner.task.invisible_from
 
     def member(role: str, neuron: int, sender: int | None, receiver: int | str) -> Member:
-        clamp = Intervention("clamp", (neuron,))
-        cut = Intervention("cut", (neuron,), receiver=receiver)
+        clamp = Clamp((neuron,))
+        cut = Cut((neuron,), receiver)
         onward = (
-            subject.weights["output"][CATCH]
+            runner.weights["output"][CATCH]
             if isinstance(receiver, str)
             else wiring.recurrent[receiver]
         )
@@ -150,8 +154,8 @@ def find(subject: Subject, survey: Survey) -> Findings:
             sends_to=receiver,
             clamp=lesions.loss(clamp, comparisons),
             cut=lesions.loss(cut, comparisons),
-            clamp_cost=survey.capture_rate - lesions.capture_rate(clamp),
-            cut_cost=survey.capture_rate - lesions.capture_rate(cut),
+            clamp_cost=capture_rate - float(lesions.metrics(clamp)[CAPTURE_RATE].mean()),
+            cut_cost=capture_rate - float(lesions.metrics(cut)[CAPTURE_RATE].mean()),
             delay_carried=delays[neuron].value,
             delay_interval=(delays[neuron].low, delays[neuron].high),
         )
@@ -175,7 +179,7 @@ def find(subject: Subject, survey: Survey) -> Findings:
         *(member("trigger", k, int(drive[k].argmax()), "catch") for k in _best(trigger)),
     ]
     return Findings(
-        survey.capture_rate,
+        capture_rate,
         chains,
         circuit.chance_of_a_chain(wiring),
         candidates,
@@ -187,25 +191,25 @@ def _best(scores: np.ndarray) -> list[int]:
     return [int(k) for k in np.argsort(-scores, kind="stable")[:_CANDIDATES] if scores[k] > 0]
 
 
-def _delays_carried(subject: Subject, baseline: Played) -> np.ndarray:
+def _delays_carried(runner: CaptureRunner) -> np.ndarray:
     """How much of the slowest launch's later catch each neuron brings with it, when patched alone.
 
     It is [neuron, episode], where both launches are caught and the slow one later.
     These episodes go on after the object has left the field, or a late catch would be cut short.
     """
-    donor = subject.donor(baseline.scenarios, None).endings
-    later = donor["length"] - baseline.endings["length"]
-    chosen = (later > 0) & (donor["outcome"] == CAUGHT) & (baseline.endings["outcome"] == CAUGHT)
+    baseline = runner.baseline
+    donor = runner.rollout(runner.donor_starts(runner.lab_starts, None))
+    later = donor.lengths - baseline.lengths
+    chosen = (later > 0) & caught(donor) & caught(baseline)
     if not chosen.any():
-        return np.empty((subject.neurons, 0))
-    scenarios = baseline.scenarios[chosen]
-    patches = (Intervention("patch", (k,)) for k in range(subject.neurons))
+        return np.empty((runner.neurons, 0))
+    starts = runner.lab_starts[chosen]
     lengths = [
-        subject.play(scenarios, patch, lingering=True).endings["length"] for patch in patches
+        runner.play(starts, *runner.changes(starts, Patch((neuron,))), False, lingering=True).lengths
+        for neuron in range(runner.neurons)
     ]
-    delays = np.array(lengths) - baseline.endings["length"][chosen]
-    return np.asarray(delays / later[chosen])
+    return np.asarray((lengths - baseline.lengths[chosen]) / later[chosen])
 
 
-def _find(run: RunFolder, checkpoint: int) -> Findings:
-    return find(subject_of(run, checkpoint), survey_job(run, checkpoint).result())
+def _find(run: CaptureRun, checkpoint: int) -> Findings:
+    return find(runner_of(run, checkpoint))

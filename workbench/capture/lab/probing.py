@@ -4,16 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.lab import probes
-from workbench.lab.probes import Probes, Recording
 from workbench.capture import network
-from workbench.capture.config import TaskConfig, config_of
-from workbench.capture.runner import Played, Subject, subject_of
+from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.runner import CaptureRunner, runner_of
 from workbench.compute.jobs import Job, job
-from workbench.store import RunFolder
+from workbench.core.episodes import Episodes
+from workbench.core.messages import sentences
+from workbench.core.policy import Weights
+from workbench.lab import probes
+from workbench.runs.lab_types import ProbeData
 
 TARGETS = ("speed", "arrival step", "arrival y")
 UNSEEN_STEPS = 3  # emergence is measured this long after the object has vanished
+ONE_AT_A_TIME = "Each control is fitted alone; together they can read more."
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,38 +25,32 @@ class Emergence:
     r2: dict[str, dict[str, np.ndarray]]  # by target and reader
 
 
-def probes_job(run: RunFolder, checkpoint: int | None) -> Job[Probes]:
-    return job("Fitting the probes", _over_time, run, checkpoint)
-
-
-def emergence_job(run: RunFolder) -> Job[Emergence]:
+def emergence_job(run: CaptureRun) -> Job[Emergence]:
     return job("Probing each checkpoint", _emergence, run, None)
 
 
-def recording(subject: Subject, untrained: network.Weights) -> tuple[Recording, np.ndarray]:
-    """With each row's steps since the object vanished.
+def recording(runner: CaptureRunner, untrained: Weights) -> tuple[ProbeData, np.ndarray]:
+    """The rows to probe, and for each of them the steps since the object vanished.
 
     Every episode runs until the object has left. Otherwise the late steps would hold only the slow
     launches, and a network that catches at once would have no steps at all.
     """
-    task = subject.task
-    played = subject.without_catch().play(subject.held_out(), record=True)
+    task, scenarios = runner.task, runner.lab_starts
+    played = runner.without_catch().rollout(scenarios, record=True)
     episode, step = played.episode_of_row, played.step_of_row
-    seen_steps = np.add.reduceat(played.steps.object_x < task.invisible_from, played.first_rows)
+    seen_steps = np.add.reduceat(played.steps["object_x"] < task.invisible_from, played.first_rows)
     unseen_for = np.maximum(step + 1 - seen_steps[episode], 0)
-    arrival = arrivals(task, played.scenarios)
-    rows = Recording(
-        episode=episode,
-        step=step,
-        activity=played.steps.hidden,
-        untrained=_given_the_same_inputs(untrained, played),
-        clock=_one_hot(unseen_for, seen_steps[episode] * (unseen_for > 0)),
-        targets={
-            name: each[episode]
-            for name, each in zip(TARGETS, (played.scenarios["speed"], *arrival), strict=True)
-        },
+    controls = {
+        "untrained": _given_the_same_inputs(untrained, played),
+        "elapsed time": _one_hot(unseen_for, seen_steps[episode] * (unseen_for > 0)),
+    }
+    by_episode = zip(TARGETS, (scenarios["speed"], *arrivals(task, scenarios)), strict=True)
+    targets = {name: values[episode] for name, values in by_episode}
+    note = sentences(
+        "Condition max, with the catch withheld. Elapsed time knows when the object vanished.",
+        ONE_AT_A_TIME,
     )
-    return rows, unseen_for
+    return ProbeData(episode, step, played.steps["hidden"], controls, targets, note=note), unseen_for
 
 
 def arrivals(task: TaskConfig, scenarios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,8 +75,8 @@ def _one_hot(*counts: np.ndarray) -> np.ndarray:
     return np.hstack([np.eye(each.max() + 1, dtype=np.float32)[each] for each in counts])
 
 
-def _given_the_same_inputs(weights: network.Weights, played: Played) -> np.ndarray:
-    hidden = played.steps.observation @ weights["input"].T + weights["hidden_bias"]
+def _given_the_same_inputs(weights: Weights, played: Episodes) -> np.ndarray:
+    hidden = played.steps["observation"] @ weights["input"].T + weights["hidden_bias"]
     for step in range(played.step_of_row.max() + 1):
         rows = np.flatnonzero(played.step_of_row == step)
         feedback = hidden[rows - 1] @ weights["recurrent"].T if step else 0
@@ -87,18 +84,14 @@ def _given_the_same_inputs(weights: network.Weights, played: Played) -> np.ndarr
     return np.asarray(hidden)
 
 
-def _recording_at(run: RunFolder, checkpoint: int) -> tuple[Recording, np.ndarray]:
-    untrained = network.named(network.first_table(config_of(run), run.manifest.seed))
-    return recording(subject_of(run, checkpoint), untrained)
+def recording_at(run: CaptureRun, checkpoint: int) -> tuple[ProbeData, np.ndarray]:
+    untrained = network.named(network.first_table(run.config, run.manifest.seed))
+    return recording(runner_of(run, checkpoint), untrained)
 
 
-def _over_time(run: RunFolder, checkpoint: int) -> Probes:
-    return probes.over_time(_recording_at(run, checkpoint)[0])
-
-
-def _emergence(run: RunFolder, latest: int) -> Emergence:
+def _emergence(run: CaptureRun, latest: int) -> Emergence:
     checkpoints, fits = [each for each in run.checkpoints() if each <= latest], []
     for checkpoint in checkpoints:
-        rows, unseen_for = _recording_at(run, checkpoint)
+        rows, unseen_for = recording_at(run, checkpoint)
         fits.append(probes.probe(rows, unseen_for == UNSEEN_STEPS))
-    return Emergence(checkpoints, probes.collated(fits, TARGETS))
+    return Emergence(checkpoints, probes.stacked(fits))

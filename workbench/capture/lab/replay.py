@@ -1,16 +1,17 @@
 """The selected episode: the saved one, or its edited scenario under the intervention."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from workbench.capture.config import TaskConfig, config_of
-from workbench.capture.episodes import Episode, read_episode
-from workbench.capture.runner import NONE, Played, check_speed, subject_of
+from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.episodes import read_episodes
+from workbench.capture.runner import check_speed
 from workbench.capture.scenarios import FIELDS, NEVER, SCENARIO
-from workbench.capture.constants import OUTCOMES
+from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.interventions import Intervention
+from workbench.core.messages import Message, Verbatim, joined
 from workbench.plots.selection import Knob, Selection
-from workbench.store import RunFolder
 
 STEEPEST = 85.0
 SPEED = Knob("speed", 0.001, 100, of_scenario=True)
@@ -21,9 +22,10 @@ AGENT_Y, INVISIBLE_FROM, INVISIBLE_TO = (
 SCENARIO_KNOBS = (SPEED, ANGLE, AGENT_Y, INVISIBLE_FROM, INVISIBLE_TO)
 
 
-def scenario_of(run: RunFolder, selection: Selection) -> np.ndarray:
+def scenario_of(run: CaptureRun, selection: Selection) -> np.ndarray:
     """An array of one. Where the invisible region's ends meet, there is none."""
-    config, values = config_of(run), editable(run, selection)
+    config = run.config
+    values = editable(run, selection)
     check_speed(config.task, values["speed"])
     if values["agent_y"] > config.task.field_height:
         raise WorkbenchError(
@@ -41,66 +43,43 @@ def opening(selection: Selection, task: TaskConfig, scenario: np.void) -> Select
     return selection
 
 
-def editable(run: RunFolder, selection: Selection) -> dict[str, float]:
+def editable(run: CaptureRun, selection: Selection) -> dict[str, float]:
     """The scenario's values as the editor shows them, with the region's ends in either order."""
-    config = config_of(run)
-    saved = read_episode(run.episodes(selection.checkpoint), config, selection.episode)
-    ends = np.nan_to_num([saved.invisible_from, saved.invisible_to], nan=config.task.field_width)
-    values = map(float, (saved.speed, saved.angle, saved.agent_y[0], *ends))
-    return dict(zip(FIELDS, values, strict=True)) | dict(selection.scenario)
+    saved, width = _saved(run, selection), run.config.task.field_width
+    values = {name: float(np.nan_to_num(saved.fact(name), nan=width)) for name in FIELDS}
+    return values | dict(selection.scenario)
 
 
-def episode_of(
-    run: RunFolder, selection: Selection, intervention: Intervention | None = None
-) -> Episode:
-    intervention = selection.intervention if intervention is None else intervention
-    if not selection.scenario and not intervention:
-        return read_episode(run.episodes(selection.checkpoint), config_of(run), selection.episode)
-    subject = subject_of(run, selection.checkpoint)
-    return episodes_in(subject.play(scenario_of(run, selection), intervention, record=True))[0]
+def episode_of(run: CaptureRun, selection: Selection) -> Episodes:
+    """The one on show. It is played again only if the selection departs from what was saved."""
+    if not selection.scenario and not selection.intervention:
+        return _saved(run, selection)
+    runner = run.runner(selection.checkpoint)
+    return runner.rollout(scenario_of(run, selection), selection.intervention, record=True)
 
 
-def baseline_of(run: RunFolder, selection: Selection) -> Episode | None:
+def baseline_of(run: CaptureRun, selection: Selection) -> Episodes | None:
     """The same scenario without the intervention, if there is one."""
-    return episode_of(run, selection, NONE) if selection.intervention else None
+    if selection.intervention is None:
+        return None
+    return episode_of(run, replace(selection, intervention=None))
 
 
-def varied(run: RunFolder, selection: Selection, name: str, values: np.ndarray) -> list[Episode]:
+def varied(run: CaptureRun, selection: Selection, name: str, values: np.ndarray) -> Episodes:
+    """The episode on show, once with each of `values` for one field of its scenario."""
     scenarios = np.repeat(scenario_of(run, selection), len(values))
     scenarios[name] = values
-    subject = subject_of(run, selection.checkpoint)
-    return episodes_in(subject.play(scenarios, selection.intervention, record=True))
+    return run.runner(selection.checkpoint).rollout(scenarios, selection.intervention, record=True)
 
 
-def episodes_in(played: Played) -> list[Episode]:
-    return [
-        Episode(
-            condition="edited",
-            outcome=OUTCOMES[ending["outcome"]],
-            distance=float(ending["distance"]),
-            speed=float(scenario["speed"]),
-            angle=float(scenario["angle"]),
-            invisible_from=float(scenario["invisible_from"]),
-            invisible_to=float(scenario["invisible_to"]),
-            **{
-                name: rows[first : first + ending["length"]]
-                for name, rows in played.steps._asdict().items()
-            },
-        )
-        for scenario, ending, first in zip(
-            played.scenarios, played.endings, played.first_rows, strict=True
-        )
-    ]
+def alteration(run: CaptureRun, selection: Selection) -> str:
+    """A sentence on how the selection departs from what was saved; empty if it does not."""
+    edits: str = Verbatim(", ".join(f"{name} = {value:.3g}" for name, value in selection.scenario))
+    if len(selection.scenario) > 2:
+        edits = "edited scenario"
+    change = joined("; ", edits, run.described(selection.intervention) if selection.intervention else "")
+    return Message("What if: {change}.", change=change) if change else ""
 
 
-def count_steps(run: RunFolder, selection: Selection) -> int:
-    return len(episode_of(run, selection))
-
-
-def alteration(run: RunFolder, selection: Selection) -> str:
-    edited = ", ".join(f"{name} = {value:.3g}" for name, value in selection.scenario)
-    parts = ["edited scenario" if len(selection.scenario) > 2 else edited] * bool(
-        selection.scenario
-    )
-    parts += [selection.intervention.described()] * bool(selection.intervention)
-    return f"What if: {'; '.join(parts)}." if parts else ""
+def _saved(run: CaptureRun, selection: Selection) -> Episodes:
+    return read_episodes(run.episodes(selection.checkpoint), run.config).episode(selection.episode)

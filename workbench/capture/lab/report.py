@@ -1,22 +1,21 @@
-"""The lab's tables, and all its results as JSON values."""
+"""What the capture study adds to the lab's tables and to its JSON values."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
-from workbench.lab.plotting import r2_table
-from workbench.core.statistics import correlation_interval
-from workbench.capture.lab.effects import MEASURES, effects_job, effects_table
+from workbench.capture.config import CaptureRun
+from workbench.capture.constants import CATCH
 from workbench.capture.lab.finder import Findings, Member, finder_job
-from workbench.capture.lab.losses import Loss
-from workbench.capture.lab.probing import UNSEEN_STEPS, Emergence, emergence_job, probes_job
-from workbench.capture.runner import EPISODES, subject_of
-from workbench.capture.lab.timing import RISE_STEPS, Survey, survey_job
-from workbench.capture.constants import CATCH, CONDITIONS
-from workbench.core.interventions import Intervention
+from workbench.capture.lab.probing import UNSEEN_STEPS, Emergence, emergence_job
+from workbench.capture.lab.timing import RISE_STEPS, timing_job
+from workbench.capture.runner import CAPTURE_RATE, EPISODES
+from workbench.core.messages import Message, sentences
+from workbench.core.statistics import correlation_interval
+from workbench.lab.ablations import scan_job
+from workbench.lab.report import CLAMP, MARGIN, r2_table
 from workbench.plots.plot import Cell, Column, Table
-from workbench.store import RunFolder
+from workbench.runs.lab_types import LabReport, NeuronColumns
 
 _LEGEND = "In, Out: weights. Clamp, Cut: mean reward lost. Delay: % carried."
 _CHAIN = Column(
@@ -25,44 +24,25 @@ _CHAIN = Column(
 _R = Column(
     "r", "z.2f", help="Its output before the object vanishes, against the step of the catch."
 )
-_CLAMP = Column("Clamp", "z.3f", help="The mean reward lost when it is held at its mean.")
-_MARGIN = Column("±", ".3f", help="Half the width of that loss's interval.")
 _CAUGHT = Column("Caught", "z.1f", help="Points of capture rate lost.")
 
 
-def neuron_table(survey: Survey, catch_weights: np.ndarray) -> Table:
-    columns = (
-        Column("#"),
-        _R,
-        _CLAMP,
-        _MARGIN,
-        _CAUGHT,
-        Column("Out", "z.2f", help="Its weight to catch-Q."),
-        Column(
-            "Rise",
-            "z.0f",
-            help=f"Its % of catch-Q's rise in the {RISE_STEPS} steps before a catch.",
-        ),
+def neuron_columns(run: CaptureRun, checkpoint: int) -> NeuronColumns:
+    wiring = timing_job(run, checkpoint).result().wiring
+    scan = scan_job(run, checkpoint).result()
+    capture_rate = scan.baseline[CAPTURE_RATE].mean()
+    rise = f"Its % of catch-Q's rise in the {RISE_STEPS} steps before a catch."
+    after = [
+        (_CAUGHT, 100 * (capture_rate - scan.clamped[:, CAPTURE_RATE].mean(axis=1))),
+        (Column("Out", "z.2f", help="Its weight to catch-Q."), run.runner(checkpoint).weights["output"][CATCH]),
+        (Column("Rise", "z.0f", help=rise), 100 * wiring.rise),
+    ]
+    note = sentences(
+        Message("It catches {rate:.2%}.", rate=capture_rate),
+        "r shows correlation. Caught: points of capture rate lost. "
+        "Out: its weight to catch-Q. Rise: its % of catch-Q's rise.",
     )
-    lost = [loss.return_lost for loss in survey.clamps]
-    values = np.column_stack(
-        [
-            survey.wiring.r,
-            lost,
-            [_margin(loss) for loss in survey.clamps],
-            100 * (survey.capture_rate - survey.clamped_capture_rate),
-            catch_weights,
-            100 * survey.wiring.rise,
-        ]
-    )
-    note = (
-        f"{EPISODES:,} held-out max episodes: reward {survey.reward:z.3f}, "
-        f"{100 * survey.capture_rate:.2f}% caught. r shows correlation. "
-        f"Clamp shows cause, as mean reward lost; the median neuron costs {np.median(lost):z.3f}. "
-        "±: the 95% interval. Caught: points of capture rate lost. "
-        "Out: its weight to catch-Q. Rise: its % of catch-Q's rise."
-    )
-    return Table(columns, [(k, *row) for k, row in enumerate(values.tolist())], "neuron", note=note)
+    return NeuronColumns([(_R, wiring.r)], after, note)
 
 
 def findings_table(findings: Findings) -> Table:
@@ -95,7 +75,7 @@ def findings_table(findings: Findings) -> Table:
         ),
         Column("Out", "z.1f", help="The weight of its link onward."),
         Column("To"),
-        replace(_CLAMP, format="z.2f"),
+        replace(CLAMP, format="z.2f"),
         Column("Cut", "z.2f", help="The mean reward lost when its link onward is cut to its mean."),
         Column(
             "Delay",
@@ -116,13 +96,13 @@ def lesions_table(findings: Findings) -> Table:
             (f"clamp {member.neuron}", member.clamp, member.clamp_cost),
             (f"{member.neuron} → {member.sends_to}", member.cut, member.cut_cost),
         ):
-            rows.append((chain, name, loss.return_lost, _margin(loss), loss.control, 100 * cost))
+            rows.append((chain, name, loss.return_lost, loss.margin, loss.control, 100 * cost))
             neurons.append(member.neuron)
     columns = (
         _CHAIN,
         Column("Lesion", numeric=False),
         Column("Lost", "z.3f", help="The mean reward lost, paired by start."),
-        _MARGIN,
+        MARGIN,
         Column("Others", "z.3f", help="The median loss when the same is done to random neurons."),
         _CAUGHT,
     )
@@ -147,90 +127,51 @@ def _shown_members(findings: Findings) -> list[tuple[str, Member]]:
     return members + [("–", member) for member in findings.candidates]
 
 
-def _margin(loss: Loss) -> float:
-    return loss.interval[1] - loss.return_lost
-
-
 def probes_table(emergence: Emergence, checkpoint: int) -> Table:
     at = emergence.checkpoints.index(checkpoint)
     fit = {
         target: {reader: float(values[at]) for reader, values in r2.items()}
         for target, r2 in emergence.r2.items()
     }
-    return r2_table(fit, f"{UNSEEN_STEPS} steps after the object vanishes")
+    return r2_table(fit, Message("{count} steps after the object vanishes", count=UNSEEN_STEPS))
 
 
-def probe(
-    run: RunFolder, checkpoint: int | None, intervention: Intervention
-) -> tuple[dict[str, Any], list[Table]]:
-    checkpoint = run.resolve(checkpoint)
-    subject = subject_of(run, checkpoint)
-    intervention.check(subject.neurons)
-    survey, findings = survey_job(run, checkpoint).result(), finder_job(run, checkpoint).result()
-    emergence, catch_weights = emergence_job(run).result(), subject.weights["output"][CATCH]
-    neurons = [
-        {
-            "neuron": k,
-            "r_steps": r,
-            "r_interval": correlation_interval(r, len(survey.caught))[1:],
-            "r_steps_given_vanishing": survey.r_given_vanishing[k],
-            "return_lost": survey.clamps[k].return_lost,
-            "return_lost_interval": survey.clamps[k].interval,
-            "return_lost_control": survey.clamps[k].control,
-            "clamped_capture_rate": survey.clamped_capture_rate[k],
-            "catch_weight": catch_weights[k],
-            "rise_share": survey.wiring.rise[k],
-            "delay_carried": findings.delay_carried[k],
-        }
-        for k, r in enumerate(survey.wiring.r)
-    ]
-    report: dict[str, Any] = {
-        "run": str(run.path),
-        "checkpoint": checkpoint,
-        "episodes": EPISODES,
-        "caught": len(survey.caught),
-        "reward": survey.reward,
-        "capture_rate": survey.capture_rate,
-        "neurons": neurons,
-        "summary": findings.summary,
-        "chains": [
-            {
-                "neurons": chain.neurons,
-                "needed": chain.needed,
-                "causal": chain.causal,
-                "lesions_that_matter": chain.lesions_that_matter,
-            }
-            | asdict(chain)
+def lab_report(run: CaptureRun, checkpoint: int, shared: LabReport) -> LabReport:
+    """The lab's results, with the timing of the catch, the circuit and the probes through training."""
+    timing = timing_job(run, checkpoint).result()
+    scan = scan_job(run, checkpoint).result()
+    findings = finder_job(run, checkpoint).result()
+    emergence = emergence_job(run).result()
+    for index, neuron in enumerate(shared.values["neurons"]):
+        r = timing.wiring.r[index]
+        neuron.update(
+            r_steps=r,
+            r_interval=correlation_interval(r, len(timing.caught))[1:],
+            r_steps_given_vanishing=timing.r_given_vanishing[index],
+            clamped_capture_rate=scan.clamped[index, CAPTURE_RATE].mean(),
+            catch_weight=run.runner(checkpoint).weights["output"][CATCH, index],
+            rise_share=timing.wiring.rise[index],
+            delay_carried=findings.delay_carried[index],
+        )
+    verdicts = ("neurons", "needed", "causal", "lesions_that_matter")
+    shared.values.update(
+        caught=len(timing.caught),
+        capture_rate=findings.capture_rate,
+        summary=findings.summary,
+        chains=[
+            {name: getattr(chain, name) for name in verdicts} | asdict(chain)
             for chain in findings.chains
         ],
-        "chains_tried": len(findings.tried),
-        "chance_of_a_chain": findings.chance,
-        "candidates": list(map(asdict, findings.candidates)),
-        "probes": asdict(probes_job(run, checkpoint).result()),
-        "emergence": asdict(emergence),
-    }
-    tables = [
-        neuron_table(survey, catch_weights),
-        probes_table(emergence, checkpoint),
-        findings_table(findings),
-        lesions_table(findings),
-    ]
-    if intervention:
-        effects = effects_job(run, checkpoint, intervention).result()
-        report["intervention"] = asdict(intervention) | {
-            "baseline": _named(effects.baseline),
-            "altered": _named(effects.altered),
-            "random": list(map(_named, effects.random)),
-            "change": _named(effects.change),
-            "change_interval": _named(np.stack([effects.low, effects.high], axis=-1)),
-            "random_change": list(map(_named, effects.random_change)),
-        }
-        tables.append(effects_table(effects))
-    return report, tables
-
-
-def _named(table: np.ndarray) -> dict[str, dict[str, Any]]:
-    return {
-        name: dict(zip(MEASURES, row.tolist(), strict=True))
-        for name, row in zip(CONDITIONS, table, strict=True)
-    }
+        chains_tried=len(findings.tried),
+        chance_of_a_chain=findings.chance,
+        candidates=list(map(asdict, findings.candidates)),
+        emergence=asdict(emergence),
+    )
+    if intervention := shared.values.get("intervention"):
+        intervention["donor_speed"] = intervention["donor"]
+    shared.tables.update(
+        probes=probes_table(emergence, checkpoint),
+        candidates=findings_table(findings),
+        lesions=lesions_table(findings),
+    )
+    return shared

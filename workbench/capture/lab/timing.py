@@ -1,73 +1,63 @@
-"""Every neuron's correlation with the time of the catch, and what holding it does."""
+"""How each neuron's early activity relates to the time of the catch."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.capture.config import CaptureRun
+from workbench.capture.constants import CATCH
 from workbench.capture.lab.circuit import Wiring
-from workbench.core.statistics import correlations
-from workbench.capture.lab.losses import Lesions, Loss
-from workbench.capture.runner import Subject, subject_of
-from workbench.capture.constants import CATCH, CAUGHT
-from workbench.core.interventions import Intervention
+from workbench.capture.runner import CaptureRunner, caught, runner_of
 from workbench.compute.jobs import Job, job
-from workbench.store import RunFolder
+from workbench.core.statistics import correlations
 
 RISE_STEPS = 3  # catch-Q's rise is measured over this many steps before the catch
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """Of the held-out `max` episodes."""
+class Timing:
+    """Of the held-out `max` episodes in which the object was seen and later caught.
 
-    reward: float
-    capture_rate: float
-    caught: np.ndarray  # those scenarios
-    catch_step: np.ndarray  # for each of them
-    early: np.ndarray  # [caught, neuron]: the output on the last step before the object vanishes
+    Attributes:
+        caught: [caught]: their scenarios.
+        catch_step: [caught]
+        early: [caught, neuron]: the output on the last step before the object vanishes.
+        r_given_vanishing: [neuron]: `wiring.r`, among objects that vanish at the same step.
+    """
+
+    caught: np.ndarray
+    catch_step: np.ndarray
+    early: np.ndarray
     wiring: Wiring
-    r_given_vanishing: np.ndarray  # `wiring.r`, among objects that vanish at the same step
-    clamps: list[Loss]  # of holding each neuron at its mean
-    clamped_capture_rate: np.ndarray
+    r_given_vanishing: np.ndarray
 
 
-def survey_job(run: RunFolder, checkpoint: int | None) -> Job[Survey]:
-    return job("Clamping each neuron", _survey, run, checkpoint)
+def timing_job(run: CaptureRun, checkpoint: int | None) -> Job[Timing]:
+    return job("Correlating each neuron", _timing, run, checkpoint)
 
 
-def survey(subject: Subject) -> Survey:
-    played = subject.play(subject.held_out(), record=True)
-    last_seen = (
-        np.add.reduceat(played.steps.object_x < subject.task.invisible_from, played.first_rows) - 1
-    )
-    caught = (played.endings["outcome"] == CAUGHT) & (last_seen >= 0)
-    first, catch_step = played.first_rows[caught], played.endings["length"][caught] - 1
-    hidden, weights = played.steps.hidden, subject.weights
-    early = hidden[first + last_seen[caught]]
-    change = hidden[first + catch_step] - hidden[first + np.maximum(catch_step - RISE_STEPS, 0)]
-    rise = weights["output"][CATCH] * change.sum(axis=0, dtype=float)
+def timing_of(runner: CaptureRunner) -> Timing:
+    played = runner.baseline
+    is_visible = played.steps["object_x"] < runner.task.invisible_from
+    last_seen = np.add.reduceat(is_visible, played.first_rows) - 1
+    chosen = caught(played) & (last_seen >= 0)
+    last_seen = last_seen[chosen]
+    first_row = played.first_rows[chosen]
+    catch_step = played.lengths[chosen] - 1
+
+    hidden = played.steps["hidden"]
+    early = hidden[first_row + last_seen]
+    before_rise = np.maximum(catch_step - RISE_STEPS, 0)
+    change = hidden[first_row + catch_step] - hidden[first_row + before_rise]
+    rise = runner.weights["output"][CATCH] * change.sum(axis=0, dtype=float)
     wiring = Wiring(
-        recurrent=weights["recurrent"].copy(),
-        deviation=subject.mean_and_deviation[1],
+        recurrent=runner.weights["recurrent"].copy(),
+        deviation=runner.neuron_deviations,
         r=correlations(early, catch_step),
-        rise=rise / rise.sum() if rise.sum() > 0 else np.full(subject.neurons, np.nan),
+        rise=rise / rise.sum() if rise.sum() > 0 else np.full(runner.neurons, np.nan),
     )
-    lesions = Lesions(subject)
-    clamps = [Intervention("clamp", (neuron,)) for neuron in range(subject.neurons)]
-    return Survey(
-        reward=float(played.endings["reward"].mean()),
-        capture_rate=lesions.capture_rate(),
-        caught=played.scenarios[caught],
-        catch_step=catch_step,
-        early=early,
-        wiring=wiring,
-        r_given_vanishing=correlations(
-            _centred_within(early, last_seen[caught]),
-            _centred_within(catch_step, last_seen[caught]),
-        ),
-        clamps=[lesions.loss(clamp) for clamp in clamps],
-        clamped_capture_rate=np.array([lesions.capture_rate(clamp) for clamp in clamps]),
-    )
+    partial_r = correlations(_centred_within(early, last_seen), _centred_within(catch_step, last_seen))
+    return Timing(runner.lab_starts[chosen], catch_step, early, wiring, partial_r)
 
 
 def _centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -78,5 +68,5 @@ def _centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return centred
 
 
-def _survey(run: RunFolder, checkpoint: int) -> Survey:
-    return survey(subject_of(run, checkpoint))
+def _timing(run: CaptureRun, checkpoint: int) -> Timing:
+    return timing_of(runner_of(run, checkpoint))

@@ -1,14 +1,12 @@
-"""Everything that the window shows and `workbench figure` exports for a capture run."""
+"""The capture study's own views, and its pages, which also hold the lab's."""
 
 from functools import partial
 
-from workbench.compare import comparison
-from workbench.capture.lab.effects import effects_job
 from workbench.capture.lab.finder import finder_job
-from workbench.capture.lab.probing import emergence_job, probes_job
+from workbench.capture.lab.probing import emergence_job
 from workbench.capture.lab.replay import SCENARIO_KNOBS
+from workbench.capture.lab.timing import timing_job
 from workbench.capture.runner import compiled
-from workbench.capture.lab.timing import survey_job
 from workbench.capture.views import (
     behaviour,
     diagrams,
@@ -21,59 +19,35 @@ from workbench.capture.views import (
     what_if,
     wiring,
 )
-from workbench.plots.view import Page, View, at_checkpoint, owning_up
+from workbench.plots.view import Page, View, at_checkpoint
 
 _episode = partial(View, knobs=SCENARIO_KNOBS, intervenes=True)
 _played = partial(_episode, needs=lambda run, _: compiled(run))
-_SURVEY, _FINDER = at_checkpoint(survey_job), at_checkpoint(finder_job)
+_FINDER = at_checkpoint(finder_job)
 
-_VIEWS = (
+VIEWS = (
     View("episodes", "Episodes", behaviour.episode_table, kind="table"),
     _episode("field", "Field", field.field),
     _episode("inputs", "Network inputs", inputs.inputs),
     _episode("q-values", "Q values", behaviour.q_values),
     _episode("agent-path", "Agent and object", behaviour.agent_path),
+    View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("results", "Results (Table 1)", learning.results, kind="table"),
-    View("neurons", "Neurons", neurons.neuron_table, kind="table", needs=_SURVEY),
-    _episode("activity", "Hidden activity", neurons.activity),
     _played("neuron-trace", "The neuron at four speeds", what_if.neuron_trace),
-    View("neuron-steps", "Its output and the catch", neurons.against_steps, needs=_SURVEY),
+    View("neuron-steps", "Its output and the catch", neurons.against_steps, needs=at_checkpoint(timing_job)),
     View("input-weights", "Its input weights", neurons.input_weights, knobs=(neurons.INPUTS,)),
     _episode("input-map", "Its inputs over the field", neurons.input_map),
-    View(
-        "candidates", "Detector, relay and trigger", wiring.candidates, kind="table", needs=_FINDER
-    ),
+    View("candidates", "Detector, relay and trigger", wiring.candidates, kind="table", needs=_FINDER),
     View("lesions", "Their clamps and cuts", wiring.lesions, kind="table", needs=_FINDER),
     _episode("circuit", "Circuit", wiring.circuit, needs=_FINDER),
-    View("recurrent-weights", "Recurrent weights", wiring.recurrent_weights),
-    View("output-weights", "Output weights", wiring.output_weights),
-    View(
-        "probes", "Probes", probes.probes, knobs=(probes.TARGET,), needs=at_checkpoint(probes_job)
-    ),
-    View(
-        "emergence",
-        "Probes through training",
-        probes.emergence,
-        knobs=(probes.TARGET,),
-        needs=lambda run, _: emergence_job(run),
-    ),
-    _played("trajectories", "Trajectories", probes.trajectories),
+    View("emergence", "Probes through training", probes.emergence, knobs=(probes.TARGET,), needs=lambda run, _: emergence_job(run)),
     _played("scenario", "Scenario", what_if.scenario),
     _played("sweep", "Sweep", what_if.sweep, knobs=(what_if.SWEPT, what_if.SHOWN, *SCENARIO_KNOBS)),
     _played("success-map", "Success map", what_if.success_map),
     _played("intervention", "Intervention", intervening.intervention),
-    View(
-        "effects",
-        "Change in Table 1",
-        intervening.effects,
-        kind="table",
-        needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
-        intervenes=True,
-    ),
     View("network", "The network", diagrams.network),
     View("local-code", "The local code", diagrams.local_code),
 )
-VIEWS = tuple(map(owning_up, _VIEWS))
 
 _EPISODES, _NEURONS = {"episodes": 400}, {"neurons": 400}
 PAGES = (
@@ -114,5 +88,4 @@ PAGES = (
         centre={"intervention": 360, "field": 280},
         right={"effects": 370, "activity": 270},
     ),
-    comparison.PAGE,
 )

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.lab.plotting import step_axis
+from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.replay import alteration, baseline_of
 from workbench.capture.constants import ACTIONS, CATCH
 from workbench.capture.views.selected import (
@@ -11,15 +13,14 @@ from workbench.capture.views.selected import (
     OBJECT,
     Q_LIMITS,
     is_widened,
-    selected_episode,
     shade,
     shade_unseen,
-    step_axis,
+
 )
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.plot import Axis, Column, Cursor, Frames, Line, Mark, Plot, Points, Table, visible
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 _ACTION_STYLES: tuple[tuple[Colour, Dash], ...] = (
     ("red", "solid"),
@@ -29,45 +30,47 @@ _ACTION_STYLES: tuple[tuple[Colour, Dash], ...] = (
 )
 
 
-def q_values(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, episode = selected_episode(runs, selection)
-    steps, marks = np.arange(len(episode)), list[Mark](shade_unseen(episode, Q_LIMITS))
+def q_values(run: CaptureRun, selection: Selection) -> Plot:
+    config = run.config
+    episode = episode_of(run, selection)
+    steps, marks = np.arange(episode.total_steps), list[Mark](shade_unseen(episode, Q_LIMITS))
     marks += [
-        visible(Line(steps, episode.q[:, action], *_ACTION_STYLES[action], label=name))
+        visible(Line(steps, episode.steps["q"][:, action], *_ACTION_STYLES[action], label=name))
         for action, name in enumerate(ACTIONS)
     ]
     frames = [
-        [Points([step], [episode.q[step, action]], _ACTION_STYLES[action][0], size=8)]
-        for step, action in enumerate(episode.action)
+        [Points([step], [episode.steps["q"][step, action]], _ACTION_STYLES[action][0], size=8)]
+        for step, action in enumerate(episode.steps["action"])
     ]
-    if baseline := baseline_of(runs[0], selection):
-        catch = Line(np.arange(len(baseline)), baseline.q[:, CATCH], "grey", label="baseline catch")
+    if baseline := baseline_of(run, selection):
+        catch = Line(np.arange(baseline.total_steps), baseline.steps["q"][:, CATCH], "grey", label="baseline catch")
         marks.append(visible(catch))
     widened = is_widened(config)
     note = "Not plain Q values: worse actions are trained lower. " if widened else ""
     return Plot(
-        x=step_axis(max(len(episode), len(baseline or episode))),
+        x=step_axis(max(episode.total_steps, (baseline or episode).total_steps)),
         y=Axis("Q (gap-widened)" if widened else "Q value", Q_LIMITS),
         marks=marks,
         frames=Frames.of(frames),
         cursor=Cursor("step", steps),
-        note=note + alteration(runs[0], selection),
+        note=note + alteration(run, selection),
     )
 
 
-def agent_path(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, episode = selected_episode(runs, selection)
-    task, x, baseline = config.task, episode.object_x, baseline_of(runs[0], selection)
+def agent_path(run: CaptureRun, selection: Selection) -> Plot:
+    config = run.config
+    episode = episode_of(run, selection)
+    task, x, baseline = config.task, episode.steps["object_x"], baseline_of(run, selection)
     limits = (-0.05 * task.field_height, 1.05 * task.field_height)
     return Plot(
         x=Axis("Object x", (-0.02 * task.field_width, task.field_width)),
         y=Axis("y", limits),
         marks=[
-            *shade(episode.invisible_from, episode.invisible_to, limits, "invisible region"),
-            Line(x, episode.object_y, OBJECT, "dashed", label="object"),
-            Line(x, episode.agent_y, AGENT, label="agent"),
+            *shade(episode.fact("invisible_from"), episode.fact("invisible_to"), limits, "invisible region"),
+            Line(x, episode.steps["object_y"], OBJECT, "dashed", label="object"),
+            Line(x, episode.steps["agent_y"], AGENT, label="agent"),
             *(
-                [Line(baseline.object_x, baseline.agent_y, "grey", label="baseline")]
+                [Line(baseline.steps["object_x"], baseline.steps["agent_y"], "grey", label="baseline")]
                 if baseline
                 else []
             ),
@@ -75,16 +78,16 @@ def agent_path(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         frames=Frames.of(
             [
                 [Points([at], [agent_y], AGENT, "square"), Points([at], [object_y], OBJECT)]
-                for at, object_y, agent_y in zip(x, episode.object_y, episode.agent_y, strict=True)
+                for at, object_y, agent_y in zip(x, episode.steps["object_y"], episode.steps["agent_y"], strict=True)
             ]
         ),
         cursor=Cursor("step", x),
-        note=alteration(runs[0], selection),
+        note=alteration(run, selection),
     )
 
 
-def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    saved = runs[0].episodes(selection.checkpoint)
+def episode_table(run: CaptureRun, selection: Selection) -> Table:
+    saved = run.episodes(selection.checkpoint)
     shape = saved["episodes/length"].shape
     columns = {
         "condition": Column(

@@ -10,11 +10,11 @@ from workbench.capture.local_code import centres, encode
 from workbench.capture.views.selected import OBJECT
 from workbench.plots.plot import Axis, Line, Mark, Plot, Points
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 
-def network(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config = config_of(runs[0])
+def network(run: CaptureRun, selection: Selection) -> Plot:
+    config = run.config
     task = config.task
     blocks = (
         Block(
@@ -28,8 +28,8 @@ def network(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     return flow(blocks, [Loop(1, 1, "t − 1")])
 
 
-def local_code(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    task = config_of(runs[0]).task
+def local_code(run: CaptureRun, selection: Selection) -> Plot:
+    task = run.config.task
     middles = centres(task.field_width, task.x_units)
     spacing = middles[1] - middles[0]
     x = np.linspace(0, min(9 * spacing, task.field_width), 241)

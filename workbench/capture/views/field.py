@@ -5,20 +5,23 @@ from functools import partial
 
 import numpy as np
 
+from workbench.capture.lab.replay import episode_of
 from workbench.capture.config import TaskConfig
-from workbench.capture.episodes import Episode
+from workbench.capture.episodes import unseen
+from workbench.core.episodes import Episodes
 from workbench.capture.lab.replay import alteration, baseline_of
 from workbench.capture.constants import ACTIONS, DOWN, UP
-from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
+from workbench.capture.views.selected import AGENT, OBJECT, shade
 from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Points, Polygon
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 _CIRCLE = np.linspace(0, 2 * np.pi, 65)
 
 
-def field(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, episode = selected_episode(runs, selection)
+def field(run: CaptureRun, selection: Selection) -> Plot:
+    config = run.config
+    episode = episode_of(run, selection)
     width, height = config.task.field_width, config.task.field_height
     size = _size(config.task)
     return Plot(
@@ -29,16 +32,16 @@ def field(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             [(y, f"{y:g}") for y in (0, height / 2, height)],
         ),
         marks=[
-            *shade(episode.invisible_from, episode.invisible_to, (0, height), "invisible region"),
+            *shade(episode.fact("invisible_from"), episode.fact("invisible_to"), (0, height), "invisible region"),
             Line([0, width, width, 0, 0], [0, 0, height, height, 0], "ink", width=1),
             Line([config.task.agent_x] * 2, [0, height], "grey", "dotted", width=1),
         ],
         frames=Frames(
-            len(episode), partial(_frame, config.task, episode, baseline_of(runs[0], selection))
+            episode.total_steps, partial(_frame, config.task, episode, baseline_of(run, selection))
         ),
         equal_scales=True,
         height_ratio=0.5,
-        note=alteration(runs[0], selection),
+        note=alteration(run, selection),
     )
 
 
@@ -47,16 +50,16 @@ def _size(task: TaskConfig) -> float:
     return max(task.field_width, 2.5 * task.field_height)
 
 
-def _frame(task: TaskConfig, episode: Episode, baseline: Episode | None, step: int) -> list[Mark]:
+def _frame(task: TaskConfig, episode: Episodes, baseline: Episodes | None, step: int) -> list[Mark]:
     now, so_far = slice(step, step + 1), slice(0, step + 1)
-    x, y, agent_y = episode.object_x, episode.object_y, episode.agent_y
-    seen_now, unseen_now = (slice(0), now) if episode.unseen[step] else (now, slice(0))
+    x, y, agent_y = episode.steps["object_x"], episode.steps["object_y"], episode.steps["agent_y"]
+    seen_now, unseen_now = (slice(0), now) if unseen(episode)[step] else (now, slice(0))
     reach_x = np.clip(task.agent_x + task.catch_radius * np.cos(_CIRCLE), 0, task.field_width)
     reach_y = np.clip(agent_y[step] + task.catch_radius * np.sin(_CIRCLE), 0, task.field_height)
     arrow = 0.036 * _size(task)
-    above = [agent_y[step] + arrow] if episode.action[step] == UP else []
-    below = [agent_y[step] - arrow] if episode.action[step] == DOWN else []
-    ghost = [baseline.agent_y[min(step, len(baseline) - 1)]] if baseline else []
+    above = [agent_y[step] + arrow] if episode.steps["action"][step] == UP else []
+    below = [agent_y[step] - arrow] if episode.steps["action"][step] == DOWN else []
+    ghost = [baseline.steps["agent_y"][min(step, baseline.total_steps - 1)]] if baseline else []
     return [
         *(Points([task.agent_x], [at], "ink", "square", 15, False, "baseline") for at in ghost),
         Polygon(reach_x, reach_y, AGENT, 0.16, "catch radius"),
@@ -71,9 +74,9 @@ def _frame(task: TaskConfig, episode: Episode, baseline: Episode | None, step: i
     ]
 
 
-def _caption(episode: Episode, step: int) -> str:
-    action = f"step {step}: {ACTIONS[episode.action[step]]}"
-    if step < len(episode) - 1:
+def _caption(episode: Episodes, step: int) -> str:
+    action = f"step {step}: {ACTIONS[episode.steps['action'][step]]}"
+    if step < episode.total_steps - 1:
         return action
-    at = f" at distance {episode.distance:.2f}" if episode.outcome in ("caught", "missed") else ""
-    return f"{action}; {episode.outcome}{at}, reward {episode.reward[step]:.3f}"
+    at = f" at distance {episode.fact('distance'):.2f}" if episode.fact("outcome") in ("caught", "missed") else ""
+    return f"{action}; {episode.fact('outcome')}{at}, reward {episode.steps['reward'][step]:.3f}"

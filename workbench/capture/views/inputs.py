@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.replay import alteration
-from workbench.capture.views.selected import AGENT, OBJECT, selected_episode
+from workbench.capture.views.selected import AGENT, OBJECT
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Polygon, Text
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 
-def inputs(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, episode = selected_episode(runs, selection)
+def inputs(run: CaptureRun, selection: Selection) -> Plot:
+    config = run.config
+    episode = episode_of(run, selection)
     task = config.task
     agent_units = task.x_units + task.y_units
     groups: list[tuple[str, Colour, int, int]] = [
@@ -39,9 +41,9 @@ def inputs(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         x=Axis("Input unit", (-1, task.inputs), [(unit, str(unit)) for unit in ticks]),
         y=Axis("Activity", (0, 1.4), [(0, "0"), (1, "1")]),
         marks=marks,
-        frames=Frames(len(episode), lambda step: frame(step, episode.observation[step])),
+        frames=Frames(episode.total_steps, lambda step: frame(step, episode.steps["observation"][step])),
         height_ratio=0.36,
-        note=alteration(runs[0], selection),
+        note=alteration(run, selection),
     )
 
 

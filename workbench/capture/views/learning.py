@@ -11,12 +11,12 @@ from workbench.capture.constants import CONDITIONS
 from workbench.plots.colours import series_style
 from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, Table, visible
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 from workbench.plots.view import run_labels
 
 
-def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    configs = [config_of(run) for run in runs]
+def learning_curve(runs: Sequence[CaptureRun] , selection: Selection) -> Plot:
+    configs = [run.config for run in runs]
     axis, unit = episodes_axis(max(config.training.episodes for config in configs))
     lowest = min(min(config.task.miss_reward, config.task.escape_reward) for config in configs)
     highest = max(config.task.best_reward for config in configs)
@@ -29,7 +29,7 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             marks.append(_line(curve["episodes"] / unit, curve["reward"], index, labels[index]))
         note = "Training episodes, with exploration; each point is the mean since the one before."
     else:
-        run, curve = runs[0], read_curve(runs[0])
+        run, curve = runs[ 0], read_curve(runs[ 0])
         columns = {"training": "reward"} | {name: f"validation_{name}" for name in CONDITIONS}
         for index, (label, column) in enumerate(columns.items()):
             marks.append(_line(curve["episodes"] / unit, curve[column], index, label))
@@ -48,10 +48,10 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def results(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    checkpoint = runs[0].resolve(selection.checkpoint)
+def results(run: CaptureRun, selection: Selection) -> Table:
+    checkpoint = run.resolve(selection.checkpoint)
     return table_one(
-        saved_scores(runs[0].checkpoint(checkpoint)), config_of(runs[0]).task, checkpoint
+        saved_scores(run.checkpoint(checkpoint)), run.config.task, checkpoint
     )
 
 

@@ -1,87 +1,74 @@
-"""All the hidden neurons, and the selected one."""
+"""The selected neuron: its relation to the catch, and its input weights."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.lab import plotting as figures
+from workbench.lab.plotting import whole_ticks
 from workbench.core.statistics import correlation_interval
 from workbench.capture.config import config_of
 from workbench.capture.lab import replay, report
-from workbench.capture.runner import subject_of
-from workbench.capture.lab.timing import survey_job
+from workbench.capture.runner import runner_of
+from workbench.capture.lab.timing import timing_job
 from workbench.capture.local_code import centres, encode
 from workbench.capture.constants import CATCH
-from workbench.capture.views.selected import AGENT, OBJECT, selected_episode, shade
+from workbench.capture.views.selected import AGENT, OBJECT, shade
 from workbench.plots.colours import Scale
 from workbench.plots.controls import Choice
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import require_neuron
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Table, padded
 from workbench.plots.selection import Knob, Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
-OUTPUT = Scale("Output", -0.5, 0.5)
 INPUTS = Knob.choice("inputs", "object x", "object y", "agent y")
 
 
-def neuron_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    catch_weights = subject_of(runs[0], selection.checkpoint).weights["output"][CATCH]
-    return report.neuron_table(survey_job(runs[0], selection.checkpoint).result(), catch_weights)
-
-
-def activity(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    _, episode = selected_episode(runs, selection)
-    return figures.activity_map(
-        episode.hidden, OUTPUT, selection, str, replay.alteration(runs[0], selection)
-    )
-
-
-def against_steps(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    task, survey = config_of(runs[0]).task, survey_job(runs[0], selection.checkpoint).result()
-    neuron, count = require_neuron(selection.neuron, len(survey.wiring.r)), len(survey.caught)
+def against_steps(run: CaptureRun, selection: Selection) -> Plot:
+    task, timing = run.config.task, timing_job(run, selection.checkpoint).result()
+    neuron, count = require_neuron(selection.neuron, len(timing.wiring.r)), len(timing.caught)
     if not count:
         raise WorkbenchError("This network catches no unseen object.")
-    r, low, high = correlation_interval(survey.wiring.r[neuron], count)
+    r, low, high = correlation_interval(timing.wiring.r[neuron], count)
     stated = (
         "r is undefined"
         if np.isnan(low)
         else f"r = {r:z.3f} (95% interval {low:z.3f} to {high:z.3f})"
     )
     note = f"{stated}, n = {count:,} caught max episodes."
-    if not np.isnan(partial := survey.r_given_vanishing[neuron]):
+    if not np.isnan(partial := timing.r_given_vanishing[neuron]):
         note += f" With the step of vanishing held fixed, r = {partial:z.3f}."
-    shown = replay.scenario_of(runs[0], selection) == survey.caught
+    shown = replay.scenario_of(run, selection) == timing.caught
     return Plot(
         x=Axis(
             "Steps to the catch",
-            padded(survey.catch_step),
-            figures.whole_ticks(survey.catch_step.max() + 1, most=15),
+            padded(timing.catch_step),
+            whole_ticks(timing.catch_step.max() + 1, most=15),
         ),
         y=Axis(
-            f"Neuron {neuron} before x = {task.invisible_from:g}", padded(survey.early[:, neuron])
+            f"Neuron {neuron} before x = {task.invisible_from:g}", padded(timing.early[:, neuron])
         ),
         marks=[
             Points(
-                survey.catch_step,
-                survey.early[:, neuron],
+                timing.catch_step,
+                timing.early[:, neuron],
                 "blue",
                 size=5,
                 opacity=0.25,
-                clicked=lambda index: replay.opening(selection, task, survey.caught[index]),
+                clicked=lambda index: replay.opening(selection, task, timing.caught[index]),
             ),
             Points(
-                survey.catch_step[shown], survey.early[shown, neuron], "red", size=10, filled=False
+                timing.catch_step[shown], timing.early[shown, neuron], "red", size=10, filled=False
             ),
         ],
         note=note,
     )
 
 
-def input_weights(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    subject = subject_of(runs[0], selection.checkpoint)
-    task, group = subject.task, int(selection.read(INPUTS))
-    row = subject.weights["input"][require_neuron(selection.neuron, subject.neurons)]
+def input_weights(run: CaptureRun, selection: Selection) -> Plot:
+    runner = runner_of(run, selection.checkpoint)
+    task, group = runner.task, int(selection.read(INPUTS))
+    row = runner.weights["input"][require_neuron(selection.neuron, runner.neurons)]
     weights = np.split(row, [task.x_units, task.x_units + task.y_units])[group]
     places = centres(task.field_height if group else task.field_width, len(weights))
     limits, colour = padded(np.r_[row, -row]), AGENT if group == 2 else OBJECT
@@ -101,14 +88,12 @@ def input_weights(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def input_map(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+def input_map(run: CaptureRun, selection: Selection) -> Plot:
     """The weights laid over the field: what an object, or the agent, at each place adds."""
-    subject, (_, episode) = (
-        subject_of(runs[0], selection.checkpoint),
-        selected_episode(runs, selection),
-    )
-    task, width, height = subject.task, subject.task.field_width, subject.task.field_height
-    row = subject.weights["input"][require_neuron(selection.neuron, subject.neurons)]
+    runner = runner_of(run, selection.checkpoint)
+    episode = replay.episode_of(run, selection)
+    task, width, height = runner.task, runner.task.field_width, runner.task.field_height
+    row = runner.weights["input"][require_neuron(selection.neuron, runner.neurons)]
     groups = np.split(row, [task.x_units, task.x_units + task.y_units])
     by_x, by_y, by_agent = (
         np.array([encode((cell + 0.5) / cells * top, top, len(weights)) for cell in range(cells)])
@@ -125,7 +110,7 @@ def input_map(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             Scale.signed(f"Input to {selection.neuron}", np.nan_to_num(values)),
         ),
         Line([task.invisible_from] * 2, [0, height], "ink", "dashed", 1),
-        Line(episode.object_x, episode.object_y, "ink", width=1, label="object"),
+        Line(episode.steps["object_x"], episode.steps["object_y"], "ink", width=1, label="object"),
     ]
     ticks = [(x, f"{x:g}") for x in (0, task.invisible_from, task.agent_x)]
     return Plot(
@@ -133,5 +118,5 @@ def input_map(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         y=Axis("y", (0, height), [(y, f"{y:g}") for y in (0, height / 2, height)]),
         marks=marks,
         height_ratio=0.45,
-        note=replay.alteration(runs[0], selection),
+        note=replay.alteration(run, selection),
     )

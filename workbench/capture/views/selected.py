@@ -5,22 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.capture.config import CaptureConfig, FastLearnerConfig, config_of
-from workbench.capture.episodes import Episode
+from workbench.capture.episodes import unseen
+from workbench.core.episodes import Episodes
 from workbench.capture.lab.replay import episode_of
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Axis, Numbers, Polygon
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 OBJECT: Colour = "red"
 AGENT: Colour = "blue"
 Q_LIMITS, OUTPUT_LIMITS = (-0.03, 1.03), (-0.56, 0.56)
-
-
-def selected_episode(
-    runs: Sequence[RunFolder], selection: Selection
-) -> tuple[CaptureConfig, Episode]:
-    return config_of(runs[0]), episode_of(runs[0], selection)
 
 
 def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygon]:
@@ -31,16 +26,9 @@ def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygo
     return [Polygon([left, right, right, left], [bottom, bottom, top, top], "grey", 0.2, label)]
 
 
-def shade_unseen(episode: Episode, limits: Numbers) -> list[Polygon]:
-    unseen = np.flatnonzero(episode.unseen)
-    return shade(unseen[0] - 0.5, unseen[-1] + 0.5, limits, "unseen") if len(unseen) else []
-
-
-def step_axis(steps: int) -> Axis:
-    spacing = 1 if steps <= 8 else 5 * (1 + steps // 50)
-    return Axis(
-        "Step", (-0.5, steps - 0.5), [(step, str(step)) for step in range(0, steps, spacing)]
-    )
+def shade_unseen(episode: Episodes, limits: Numbers) -> list[Polygon]:
+    steps = np.flatnonzero(unseen(episode))
+    return shade(steps[0] - 0.5, steps[-1] + 0.5, limits, "unseen") if len(steps) else []
 
 
 def is_widened(config: CaptureConfig) -> bool:

@@ -6,6 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from workbench.lab.plotting import step_axis
+from workbench.capture.runner import caught
+from workbench.capture.episodes import with_last_seen
 from workbench.lab.plotting import nearest
 from workbench.capture.config import config_of
 from workbench.capture.lab import replay
@@ -17,16 +20,16 @@ from workbench.capture.lab.replay import (
     SPEED,
     STEEPEST,
 )
-from workbench.capture.runner import subject_of
+from workbench.capture.runner import runner_of
 from workbench.capture.constants import CATCH, CAUGHT
 from workbench.capture.views.field import field
-from workbench.capture.views.selected import OUTPUT_LIMITS, catch_q_axis, step_axis
+from workbench.capture.views.selected import OUTPUT_LIMITS, catch_q_axis
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice, Number
 from workbench.core.interventions import require_neuron
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, outline, visible, xy
 from workbench.plots.selection import Knob, Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 SWEPT = Knob.choice("sweep", "speed", "angle")
 SHOWN = Knob.choice("show", "catch-Q", "agent y", "neuron")
@@ -35,11 +38,11 @@ _ARROW_STEPS = 3  # the arrow reaches as far as the object flies in this many
 _CELLS, _BEYOND = 33, 0.3  # of the map, and how far it reaches beyond the trained ranges
 
 
-def scenario(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+def scenario(run: CaptureRun, selection: Selection) -> Plot:
     task, now, plot = (
-        config_of(runs[0]).task,
-        replay.editable(runs[0], selection),
-        field(runs, selection),
+        run.config.task,
+        replay.editable(run, selection),
+        field(run, selection),
     )
     width, height = task.field_width, task.field_height
     fastest = min(2 * task.speed_max, height)
@@ -91,20 +94,20 @@ def scenario(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     return replace(plot, marks=[*plot.marks, *handles], controls=controls, note=note)
 
 
-def sweep(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    plot = _overlay(runs[0], selection, selection.chosen(SWEPT), selection.chosen(SHOWN))
+def sweep(run: CaptureRun, selection: Selection) -> Plot:
+    plot = _overlay(run, selection, selection.chosen(SWEPT), selection.chosen(SHOWN))
     return replace(
         plot, controls=[[Choice.of("Sweep", SWEPT, selection), Choice.of("Show", SHOWN, selection)]]
     )
 
 
-def neuron_trace(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    return _overlay(runs[0], selection, "speed", "neuron")
+def neuron_trace(run: CaptureRun, selection: Selection) -> Plot:
+    return _overlay(run, selection, "speed", "neuron")
 
 
-def success_map(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    subject, now = subject_of(runs[0], selection.checkpoint), replay.scenario_of(runs[0], selection)
-    task = subject.task
+def success_map(run: CaptureRun, selection: Selection) -> Plot:
+    runner, now = runner_of(run, selection.checkpoint), replay.scenario_of(run, selection)
+    task = runner.task
     margin = _BEYOND * (task.speed_max - task.speed_min or task.speed_max)
     speeds = np.linspace(
         max(task.speed_min - margin, task.speed_min / 2),
@@ -114,8 +117,8 @@ def success_map(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     angles = np.linspace(-1, 1, _CELLS) * np.clip((1 + _BEYOND) * task.angle_max, 10, STEEPEST)
     scenarios = np.repeat(now, _CELLS**2)
     scenarios["speed"], scenarios["angle"] = np.tile(speeds, _CELLS), np.repeat(angles, _CELLS)
-    endings = subject.play(scenarios, selection.intervention).endings
-    rewards = np.where(endings["outcome"] == CAUGHT, endings["reward"], np.nan).reshape(
+    played = runner.rollout(scenarios, selection.intervention)
+    rewards = np.where(caught(played), played.episodes["reward"], np.nan).reshape(
         _CELLS, _CELLS
     )
     x, y = (
@@ -145,34 +148,36 @@ def success_map(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         ],
         clicked=open_cell,
         height_ratio=0.75,
-        note=f"Grey: not caught. {replay.alteration(runs[0], replace(selection, scenario=()))}",
+        note=f"Grey: not caught. {replay.alteration(run, replace(selection, scenario=()))}",
     )
 
 
-def _overlay(run: RunFolder, selection: Selection, swept: str, shown: str) -> Plot:
-    config = config_of(run)
+def _overlay(run: CaptureRun, selection: Selection, swept: str, shown: str) -> Plot:
+    config = run.config
     task, neuron = config.task, require_neuron(selection.neuron, config.network.neurons)
     values = (
         np.linspace(task.speed_min, task.speed_max, 4)
         if swept == "speed"
         else np.linspace(-1, 1, 5) * task.angle_max
     )
-    episodes, marks = replay.varied(run, selection, swept, values), list[Mark]()
-    vanishing, caught = [], []
-    for index, (value, episode) in enumerate(zip(values, episodes, strict=True)):
+    episodes = with_last_seen(replay.varied(run, selection, swept, values))
+    marks: list[Mark] = []
+    vanishing, catches = [], []
+    for index, value in enumerate(values):
+        episode = episodes.episode(index)
         y = {
-            "catch-Q": episode.q[:, CATCH],
-            "agent y": episode.agent_y,
-            "neuron": episode.hidden[:, neuron],
+            "catch-Q": episode.steps["q"][:, CATCH],
+            "agent y": episode.steps["agent_y"],
+            "neuron": episode.steps["hidden"][:, neuron],
         }[shown]
         label = f"{value:.2f}" if swept == "speed" else f"{value:z.0f}°".replace("-", "−")
         label = label if index else f"{swept} {label}"
         marks.append(visible(Line(np.arange(len(y)), y, *series_style(index), label=label)))
-        vanishing += [
-            (step, y[step]) for step in np.flatnonzero(np.diff(episode.unseen.astype(int)) > 0)
-        ]
-        caught += [(len(y) - 1, y[-1])] * (episode.outcome == "caught")
-    for points, filled, label in ((vanishing, False, "last seen"), (caught, True, "caught")):
+        if (last_seen := episode.events[0].steps[0]) >= 0:
+            vanishing.append((last_seen, y[last_seen]))
+        if caught(episode)[0]:
+            catches.append((len(y) - 1, y[-1]))
+    for points, filled, label in ((vanishing, False, "last seen"), (catches, True, "caught")):
         marks.append(
             Points(
                 *xy(np.reshape(points, (-1, 2))),
@@ -188,7 +193,7 @@ def _overlay(run: RunFolder, selection: Selection, swept: str, shown: str) -> Pl
         "neuron": Axis(f"Neuron {neuron}", OUTPUT_LIMITS),
     }
     kept = (
-        f"angle {episodes[0].angle:z.0f}°" if swept == "speed" else f"speed {episodes[0].speed:.2f}"
+        f"angle {episode.fact('angle'):z.0f}°" if swept == "speed" else f"speed {episode.fact('speed'):.2f}"
     )
     note = f"By {swept}, at {kept}. {replay.alteration(run, selection)}"
-    return Plot(step_axis(max(map(len, episodes))), axes[shown], marks, note=note)
+    return Plot(step_axis(int(episodes.lengths.max())), axes[shown], marks, note=note)

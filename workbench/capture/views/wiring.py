@@ -6,17 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.capture.lab.circuit import strongest_senders
-from workbench.lab.plotting import changing, nearest, whole_ticks
 from workbench.capture.lab import replay, report
 from workbench.capture.lab.finder import finder_job
-from workbench.capture.runner import Subject, subject_of
+from workbench.capture.runner import CaptureRunner, runner_of
 from workbench.capture.constants import ACTIONS, CATCH
-from workbench.capture.views.selected import selected_episode
 from workbench.plots.colours import Scale
 from workbench.core.interventions import require_neuron
 from workbench.plots.plot import Axis, Frames, HeatMap, Line, Mark, Plot, Points, Table, Text, outline
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.capture.config import CaptureRun
 
 _Place = tuple[float, float]
 
@@ -25,49 +23,20 @@ _WIDEST = 4  # neurons in a column of the diagram
 _NODE = 24  # pixels
 
 
-def candidates(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    return report.findings_table(finder_job(runs[0], selection.checkpoint).result())
+def candidates(run: CaptureRun, selection: Selection) -> Table:
+    return report.findings_table(finder_job(run, selection.checkpoint).result())
 
 
-def lesions(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    return report.lesions_table(finder_job(runs[0], selection.checkpoint).result())
+def lesions(run: CaptureRun, selection: Selection) -> Table:
+    return report.lesions_table(finder_job(run, selection.checkpoint).result())
 
 
-def recurrent_weights(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    weights = subject_of(runs[0], selection.checkpoint).weights["recurrent"]
-    count, between = len(weights), weights[~np.eye(len(weights), dtype=bool)]
-    scale = Scale.signed("Weight", between if between.any() else weights)
-    plot = _matrix(
-        weights,
-        scale,
-        Axis("To neuron", (-0.5, count - 0.5), whole_ticks(count)),
-        range(count),
-        selection,
-    )
-    beyond = np.abs(weights).max() > scale.high
-    note = (
-        f"Self-weights, up to {np.abs(weights).max():.1f}, lie beyond the scale." if beyond else ""
-    )
-    return replace(plot, height_ratio=0.85, note=note)
-
-
-def output_weights(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    weights = subject_of(runs[0], selection.checkpoint).weights["output"]
-    axis = Axis("", (-0.5, len(ACTIONS) - 0.5), list(enumerate(ACTIONS)))
-    return replace(
-        _matrix(weights, Scale.signed("Weight", weights), axis, ACTIONS, selection),
-        height_ratio=0.3,
-    )
-
-
-def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    subject, (_, episode) = (
-        subject_of(runs[0], selection.checkpoint),
-        selected_episode(runs, selection),
-    )
-    findings, weights = finder_job(runs[0], selection.checkpoint).result(), subject.weights
+def circuit(run: CaptureRun, selection: Selection) -> Plot:
+    runner = runner_of(run, selection.checkpoint)
+    episode = replay.episode_of(run, selection)
+    findings, weights = finder_job(run, selection.checkpoint).result(), runner.weights
     chain = findings.chains[0].neurons if findings.chains else ()
-    columns, links = _strongest_paths(subject, chain)
+    columns, links = _strongest_paths(runner, chain)
     places = {
         neuron: (3 - depth, (len(column) - 1) / 2 - rank)
         for depth, column in enumerate(columns)
@@ -75,13 +44,13 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     }
     neurons, (x, y) = list(places), np.transpose(list(places.values()))
     groups = np.split(
-        np.arange(subject.task.inputs), np.cumsum([subject.task.x_units, subject.task.y_units])
+        np.arange(runner.task.inputs), np.cumsum([runner.task.x_units, runner.task.y_units])
     )
 
     # Each edge: its two ends, and what it carries at each step.
-    earlier = np.vstack([np.zeros(subject.neurons), episode.hidden[:-1]])
+    earlier = np.vstack([np.zeros(runner.neurons), episode.steps["hidden"][:-1]])
     edges: list[tuple[_Place, _Place, np.ndarray]] = [
-        (places[k], (4, 0), weights["output"][CATCH, k] * episode.hidden[:, k]) for k in columns[0]
+        (places[k], (4, 0), weights["output"][CATCH, k] * episode.steps["hidden"][:, k]) for k in columns[0]
     ]
     edges += [(places[j], places[k], weights["recurrent"][k, j] * earlier[:, j]) for j, k in links]
     for k in next(column for column in reversed(columns) if column):
@@ -90,7 +59,7 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             (
                 (0, 1 - group),
                 places[k],
-                episode.observation[:, groups[group]] @ weights["input"][k, groups[group]],
+                episode.steps["observation"][:, groups[group]] @ weights["input"][k, groups[group]],
             )
         )
     most = max(np.abs(carried).max() for *_, carried in edges) or 1
@@ -105,7 +74,7 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             )
             for one, other, carried in edges
         ]
-        for k, output in zip(neurons, episode.hidden[step, neurons], strict=True):
+        for k, output in zip(neurons, episode.steps["hidden"][step, neurons], strict=True):
             marks.append(
                 Points(
                     [places[k][0]],
@@ -117,9 +86,9 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             )
         return [
             *marks,
-            Points([4], [0], "red", "square", _NODE, opacity=0.65 * episode.q[step, CATCH]),
+            Points([4], [0], "red", "square", _NODE, opacity=0.65 * episode.steps["q"][step, CATCH]),
             *(Text(*places[k], str(k)) for k in neurons),
-            Text(4.3, 0, f"catch-Q\n{episode.q[step, CATCH]:.2f}", align="left"),
+            Text(4.3, 0, f"catch-Q\n{episode.steps['q'][step, CATCH]:.2f}", align="left"),
         ]
 
     chosen = [index for index, k in enumerate(neurons) if k == selection.neuron]
@@ -141,22 +110,22 @@ def circuit(runs: Sequence[RunFolder], selection: Selection) -> Plot:
             Line([], [], "red", width=3, label="positive now"),
             Line([], [], "blue", width=3, label="negative now"),
         ],
-        frames=Frames(len(episode), at),
+        frames=Frames(episode.total_steps, at),
         has_axes=False,
         height_ratio=0.5,
         lines=11,
         narrowest=34,
         note=f"The strongest paths{', with the best chain on top' * bool(chain)}. "
-        f"A line's width is weight × activity. {replay.alteration(runs[0], selection)}",
+        f"A line's width is weight × activity. {replay.alteration(run, selection)}",
     )
 
 
 def _strongest_paths(
-    subject: Subject, chain: tuple[int, ...]
+    runner: CaptureRunner, chain: tuple[int, ...]
 ) -> tuple[list[list[int]], list[tuple[int, int]]]:
     """Three columns of neurons, back from catch-Q, and their links as (sender, receiver)."""
-    weights, deviation = subject.weights, subject.mean_and_deviation[1]
-    drive = np.abs(weights["recurrent"]) * deviation * (1 - np.eye(subject.neurons))
+    weights, deviation = runner.weights, runner.neuron_deviations
+    drive = np.abs(weights["recurrent"]) * deviation * (1 - np.eye(runner.neurons))
     to_catch = np.argsort(-np.abs(weights["output"][CATCH]) * deviation)[: _WIDEST - 1].tolist()
     first = [[k] for k in reversed(chain)] or [[], [], []]
     columns, links = [[*first[0], *(k for k in to_catch if k not in chain)][:_WIDEST]], []
@@ -175,28 +144,3 @@ def _strongest_paths(
 def _shortened(one: _Place, other: _Place) -> tuple[list[float], list[float]]:
     """So that a line stops short of the numbers at its ends."""
     return [one[0] + 0.17, other[0] - 0.17], [one[1], other[1]]
-
-
-def _matrix(
-    weights: np.ndarray, scale: Scale, y: Axis, receivers: Sequence[int | str], selection: Selection
-) -> Plot:
-    rows, count = weights.shape
-    neuron, receiver = require_neuron(selection.neuron, count), selection.intervention.receiver
-
-    def pick(across: float, up: float) -> Selection:
-        """The cell's connection is the one that Cut will cut; a cut already made stays."""
-        picked = selection.with_neuron(nearest(across, count))
-        cutting = selection.intervention and selection.intervention.on_connections
-        return picked if cutting else changing(picked, receiver=receivers[nearest(up, rows)])
-
-    marks: list[Mark] = [
-        HeatMap.of_cells(weights, scale),
-        outline(neuron - 0.5, neuron + 0.5, -0.5, rows - 0.5),
-    ]
-    if receiver in receivers:
-        row = receivers.index(receiver)
-        label = f"{neuron} → {receiver}: {weights[row, neuron]:z.2f}"
-        marks.append(Points([neuron], [row], "ink", size=9, filled=False, label=label))
-    return Plot(
-        Axis("From neuron", (-0.5, count - 0.5), whole_ticks(count)), y, marks, clicked=pick
-    )

@@ -120,7 +120,7 @@ class Pages(QToolBar):
     def _restore(self) -> None:
         now = self._workspace.selection
         if now.scenario or now.intervention:
-            self._workspace.select(replace(now, scenario=(), intervention=Intervention()))
+            self._workspace.select(replace(now, scenario=(), intervention=None))
         else:
             self._workspace.select(replace(now, knobs=()))
 

@@ -21,7 +21,7 @@ class Brain(NamedTuple):
     hold: int
     sees_this_frame: bool
     cropped: bool
-    held: np.ndarray  # [decision, z then h]: values to impose, and NaN elsewhere. May be empty
+    imposed: np.ndarray  # [episode or 1, decision, z then h], and NaN where free. May be empty
 
 
 class Desk(NamedTuple):
@@ -55,10 +55,10 @@ def _remember(brain: Brain, desk: Desk) -> None:
 
 
 @inlined
-def _impose(brain: Brain, step: int, values: np.ndarray, first: int) -> None:
-    if len(brain.held):
+def _impose(brain: Brain, episode: int, step: int, values: np.ndarray, first: int) -> None:
+    if len(brain.imposed):
         for k in range(len(values)):
-            value = brain.held[step // brain.hold, first + k]
+            value = brain.imposed[episode % len(brain.imposed), step // brain.hold, first + k]
             values[k] = values[k] if np.isnan(value) else value
 
 
@@ -128,8 +128,8 @@ def drive(
                 drawn = noise[driver.track, driver.steps // brain.hold]
                 for k in range(brain.latent):
                     z[place, k] += np.exp(z[place, brain.latent + k] / 2) * drawn[k]
-            if desk.episode[place] >= 0:
-                _impose(brain, cars[desk.episode[place]].steps, z[place, : brain.latent], 0)
+            if (i := desk.episode[place]) >= 0:
+                _impose(brain, i, cars[i].steps, z[place, : brain.latent], 0)
         if brain.sees_this_frame:
             for place in range(CARS):
                 for k in range(brain.latent):
@@ -141,7 +141,7 @@ def drive(
             if i < 0:
                 continue
             h = memory[place, brain.latent + 4 :][: desk.cell.shape[1]]
-            _impose(brain, cars[i].steps, h, brain.latent)
+            _impose(brain, i, cars[i].steps, h, brain.latent)
             _act(brain, controllers[i], z[place], memory[place])
             for control in range(3):
                 desk.action[0, control] = memory[place, brain.latent + control]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.lab.probes import Recording
+from workbench.core.messages import Message
+from workbench.runs.lab_types import ProbeData
 from workbench.compute.blas import one_thread
 from workbench.racing.agent import Agent
 from workbench.racing.architecture import rnn_shapes, vae_shapes
@@ -16,12 +17,13 @@ from workbench.racing.world_model import WorldModel
 TARGETS = ("speed", "curvature ahead", "distance from centre")
 TRACKS = held_out_tracks(24)
 
+_WINDOW = 100  # steps that share a probe
 _TILES_AHEAD = 8  # about as far as the frame shows
 
 
 @dataclass(frozen=True, eq=False)
 class Drive:
-    """A row for each decision."""
+    """The arrays have a row for each decision."""
 
     frames: np.ndarray
     activity: np.ndarray
@@ -29,20 +31,17 @@ class Drive:
     position: np.ndarray
     speed: np.ndarray
     score: float
-
-
-def neuron_name(config: RacingConfig, neuron: int) -> str:
-    return f"z{neuron}" if neuron < config.vae.latent else f"h{neuron - config.vae.latent}"
+    steps: int
 
 
 def drive(
-    model: WorldModel, controller: np.ndarray, track: int, held: np.ndarray | None = None
+    model: WorldModel, controller: np.ndarray, track: int, imposed: np.ndarray | None = None
 ) -> Drive:
     from workbench.racing.simulator import FastSimulator
 
     car, agent, rows = (
         FastSimulator(make_tracks([track]), [0]),
-        Agent(model, controller, track, held),
+        Agent(model, controller, track, imposed),
         [],
     )
     with one_thread():
@@ -53,7 +52,7 @@ def drive(
             rows.append((frame, np.r_[agent.z, agent.h], action, where, speed))
     frames, activity, actions, positions, speeds = map(np.array, zip(*rows, strict=True))
     return Drive(
-        model.config.as_seen(frames), activity, actions, positions, speeds, float(car.scores[0])
+        model.config.as_seen(frames), activity, actions, positions, speeds, float(car.scores[0]), int(car.steps[0])
     )
 
 
@@ -70,7 +69,7 @@ def watched(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.nd
     return np.hstack([z, h])
 
 
-def record(model: WorldModel, controller: np.ndarray) -> Recording:
+def record(model: WorldModel, controller: np.ndarray) -> ProbeData:
     untrained, tracks, parts = _untrained(model.config), make_tracks(TRACKS), []
     for index, track in enumerate(TRACKS):
         each, centre = drive(model, controller, track), tracks.pose[index, : tracks.tiles[index]]
@@ -88,10 +87,14 @@ def record(model: WorldModel, controller: np.ndarray) -> Recording:
             )
         )
     episode, step, activity, control, *targets = map(np.concatenate, zip(*parts, strict=True))
-    clock = (step[:, None] / 100.0) ** [1, 2, 3]
-    return Recording(
-        episode, step, activity, control, clock, dict(zip(TARGETS, targets, strict=True))
+    controls = {"untrained": control, "elapsed time": (step[:, None] / 100.0) ** [1, 2, 3]}
+    note = Message(
+        "From z and h in the fast simulator, {count} steps to a probe. "
+        "The episode on show is not among these drives.",
+        count=_WINDOW,
     )
+    named_targets = dict(zip(TARGETS, targets, strict=True))
+    return ProbeData(episode, step, activity, controls, named_targets, _WINDOW, note)
 
 
 def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,14 @@
-"""Everything that the window shows and `workbench figure` exports for a racing run."""
+"""The racing study's own views, and its pages, which also hold the lab's."""
 
-from workbench.compare import comparison
 from workbench.racing.audit import recount_job
 from workbench.racing.editing import FILTER_KNOBS, pool_job
-from workbench.racing.lab.analyses import effects_job, readout_job, survey_job
 from workbench.racing.views import (
     diagrams,
     driving,
     filter_editor,
     imagination,
     learning,
-    neurons,
+    intervening,
     nine_points,
     stages,
 )
@@ -33,28 +31,12 @@ VIEWS = (
     View("reconstruction", "Reconstruction", imagination.reconstruction, knobs=imagination.Z_KNOBS),
     View("latent", "z", imagination.latent, knobs=imagination.Z_KNOBS),
     View("dream", "Dream", imagination.dream, knobs=(imagination.TEMPERATURE,)),
+    View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("scores", "Scores", learning.scores, kind="table"),
     View("stages", "Stages", stages.stages),
     View("vae-loss", "VAE loss", stages.vae_loss),
     View("rnn-loss", "MDN-RNN loss", stages.rnn_loss),
-    View("neurons", "Neurons", neurons.neuron_table, kind="table", needs=at_checkpoint(survey_job)),
-    View("activity", "Hidden activity", neurons.activity),
-    View(
-        "probes",
-        "Probes",
-        neurons.probes,
-        knobs=(neurons.TARGET,),
-        needs=at_checkpoint(readout_job),
-    ),
-    View("clamp", "Clamp", neurons.clamp, needs=neurons.routes_of, intervenes=True),
-    View(
-        "effects",
-        "Clamp: change in the score",
-        neurons.effects,
-        kind="table",
-        needs=lambda run, now: effects_job(run, now.checkpoint, now.intervention),
-        intervenes=True,
-    ),
+    View("clamp", "The altered drive", intervening.altered_drive, needs=intervening.routes_of, intervenes=True),
     View("filter-editor", "Filter editor", filter_editor.editor, knobs=FILTER_KNOBS),
     View(
         "filter-scores",
@@ -112,10 +94,15 @@ PAGES = (
         right={"clamp": 450, "effects": 190},
     ),
     Page(
+        "Dynamics",
+        left={"neurons": 400},
+        centre={"intervention": 400, "controller-weights": 240},
+        right={"trajectories": 450, "effects": 190},
+    ),
+    Page(
         "Filter",
         left={"episodes": 400},
         centre={"filter-editor": 480, "timeline": 160},
         right={"filter-scores": 250, "gallery": 390},
     ),
-    comparison.PAGE,
 )

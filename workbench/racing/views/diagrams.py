@@ -8,13 +8,13 @@ from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import config_of
 from workbench.racing.frames import SIZE
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 
 _FRAME = Block(f"Frame, {SIZE}×{SIZE}×3", "grey")
 
 
-def architecture(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config = config_of(runs[0])
+def architecture(run: RacingRun, selection: Selection) -> Plot:
+    config = run.config
     rows, columns = config.controller_shape
     blocks = (
         _FRAME,
@@ -26,8 +26,8 @@ def architecture(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     return flow(blocks, [Loop(1, 3, "z"), Loop(4, 2, "a", -1), Loop(4, 0, "", -1)])
 
 
-def encoder(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    settings, size, blocks = config_of(runs[0]).vae, SIZE, [_FRAME]
+def encoder(run: RacingRun, selection: Selection) -> Plot:
+    settings, size, blocks = run.config.vae, SIZE, [_FRAME]
     for kernel, stride, channels in encoder_layers(settings.architecture, settings.latent)[:-1]:
         size = (size - kernel) // stride + 1
         convolution = f"Conv {kernel}×{kernel}, stride {stride}, ReLU: {size}×{size}×{channels}"
@@ -39,8 +39,8 @@ def encoder(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     return flow(blocks)
 
 
-def mdn_rnn(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config = config_of(runs[0])
+def mdn_rnn(run: RacingRun, selection: Selection) -> Plot:
+    config = run.config
     latent, rnn = config.vae.latent, config.rnn
     blocks = (
         Block(f"z ({latent}), action (3), reward (1)", "grey"),

@@ -39,14 +39,14 @@ from workbench.racing.views.selected import (
     step_axis,
 )
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 
 _CLOSE_UP = 60.0  # the least half-width of the map around a short rollout
 _MARGIN = 8  # round a corner, so that the whole width of the road shows
 
 
-def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    run, config = runs[0], config_of(runs[0])
+def episode_table(run: RacingRun, selection: Selection) -> Table:
+    config = run.config
     nine_points, rows = edited_filter(config, selection), list[tuple[Cell, ...]]()
     for index, episode in enumerate(saved_episodes(run, selection.checkpoint)):
         if episode is None:
@@ -84,8 +84,8 @@ def episode_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
     return Table(columns, rows, selects="episode", note=note)
 
 
-def track(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    episode = selected_episode(runs, selection)
+def track(run: RacingRun, selection: Selection) -> Plot:
+    episode = selected_episode(run, selection)
     x, y = episode.truth.position.T
     off = ~episode.truth.on_road
     off[1:] |= ~episode.truth.on_road[:-1]  # or one step would draw no line
@@ -122,9 +122,9 @@ def road_map(centre: np.ndarray, marks: Sequence[Mark]) -> Plot:
     )
 
 
-def controls(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+def controls(run: RacingRun, selection: Selection) -> Plot:
     """Each in a lane of its own, since they change too fast to read on top of each other."""
-    episode = selected_episode(runs, selection)
+    episode = selected_episode(run, selection)
     if np.isnan(episode.action).all():
         raise WorkbenchError("This rollout has no actions.")
     steps, edges = np.arange(len(episode)), np.arange(len(episode) + 1) - 0.5
@@ -147,8 +147,8 @@ def controls(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def reward(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    episode = selected_episode(runs, selection)
+def reward(run: RacingRun, selection: Selection) -> Plot:
+    episode = selected_episode(run, selection)
     if np.isnan(episode.score):
         raise WorkbenchError("This rollout has no rewards.")
     steps, total = np.arange(len(episode)), np.cumsum(episode.reward)
@@ -160,8 +160,8 @@ def reward(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def observation(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    episode, whole = selected_episode(runs, selection), (0, SIZE)
+def observation(run: RacingRun, selection: Selection) -> Plot:
+    episode, whole = selected_episode(run, selection), (0, SIZE)
 
     def at(step: int) -> list[Mark]:
         return [
@@ -181,9 +181,9 @@ def observation(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def corner(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+def corner(run: RacingRun, selection: Selection) -> Plot:
     """Where an earlier controller first left the road, and how the selected one gets by."""
-    run, late = runs[0], selected_episode(runs, selection)
+    late = selected_episode(run, selection)
     last = run.resolve(selection.checkpoint)
     if late.is_rollout:
         raise WorkbenchError("This figure needs a drive, and not a rollout.")

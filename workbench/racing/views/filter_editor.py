@@ -28,7 +28,7 @@ from workbench.racing.editing import FILTER_KNOBS, LIMITS, POINTS, edited_filter
 from workbench.racing.views.nine_points import Reading, edited_note
 from workbench.racing.views.selected import selected_episode
 from workbench.plots.selection import Knob, Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 
 KIND = Knob.choice("gallery", "wrong cuts", "came back", "missed cuts")  # as in audit.mistakes
 SHEET = Knob("sheet", 1, 10_000, default=1, step=1)
@@ -36,8 +36,8 @@ SHEET = Knob("sheet", 1, 10_000, default=1, step=1)
 _ACROSS, _DOWN, _PITCH = 4, 2, (1.08, 1.3)
 
 
-def editor(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, episode = config_of(runs[0]), selected_episode(runs, selection)
+def editor(run: RacingRun, selection: Selection) -> Plot:
+    config, episode = run.config, selected_episode(run, selection)
     reading, ((top, left), side) = Reading(config, episode, selection), editing.window(config)
     rows, columns = reading.filter.positions.T
     x, y = columns - left + 0.5, side - (rows - top + 0.5)
@@ -92,8 +92,8 @@ def editor(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    config, pool = config_of(runs[0]), pool_job(runs[0]).result()
+def scores(run: RacingRun, selection: Selection) -> Table:
+    config, pool = run.config, pool_job(run).result()
     own, edited = (
         audit.tally(pool.judged(each))
         for each in (config.filter.build(), edited_filter(config, selection))
@@ -106,8 +106,8 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
     return Table((audit.MEASURE, Column("Own, %"), Column("Edited, %")), rows, note=note)
 
 
-def gallery(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, pool, size = config_of(runs[0]), pool_job(runs[0]).result(), _ACROSS * _DOWN
+def gallery(run: RacingRun, selection: Selection) -> Plot:
+    config, pool, size = run.config, pool_job(run).result(), _ACROSS * _DOWN
     if not pool.truth:
         raise WorkbenchError(audit.truth_note(config))
     steps = list(audit.mistakes(pool.judged(edited_filter(config, selection))).values())[
@@ -169,5 +169,5 @@ def gallery(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def received(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    return audit.received_table(runs[0])
+def received(run: RacingRun, selection: Selection) -> Table:
+    return audit.received_table(run)

@@ -23,7 +23,7 @@ from workbench.racing.world_model import (
     saved_world_model,
 )
 from workbench.plots.selection import Knob, Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 
 Z_KNOBS = tuple(Knob(f"z{k}", -5, 5) for k in range(MOST_LATENT))
 TEMPERATURE = Knob("temperature", 0, 2, default=1, step=0.05)
@@ -34,8 +34,8 @@ _WARM_UP = 64  # decisions of the real past that set the dream's memory
 _AFTER_THE_END = np.full((1, 1, 3), 150, np.uint8)
 
 
-def reconstruction(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    vae, episode = saved_vae(runs[0]), selected_episode(runs, selection)
+def reconstruction(run: RacingRun, selection: Selection) -> Plot:
+    vae, episode = saved_vae(run), selected_episode(run, selection)
     fixed = _fixed_z(selection, vae.config.vae.latent)
     titles = ["frame", "decoded", *["changed z"] * bool(np.isfinite(fixed).any())]
 
@@ -61,10 +61,10 @@ def reconstruction(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def latent(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    vae, episode = saved_vae(runs[0]), selected_episode(runs, selection)
+def latent(run: RacingRun, selection: Selection) -> Plot:
+    vae, episode = saved_vae(run), selected_episode(run, selection)
     count = vae.config.vae.latent
-    fixed, spread, k = _fixed_z(selection, count), spread_of_z(runs[0], count), np.arange(count)
+    fixed, spread, k = _fixed_z(selection, count), spread_of_z(run, count), np.arange(count)
     active = k >= 0 if spread is None else spread[1] > ACTIVE_DEVIATION
 
     undone = selection.reset(*Z_KNOBS) if np.isfinite(fixed).any() else None
@@ -102,8 +102,8 @@ def latent(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def dream(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    model, episode = saved_world_model(runs[0]), selected_episode(runs, selection)
+def dream(run: RacingRun, selection: Selection) -> Plot:
+    model, episode = saved_world_model(run), selected_episode(run, selection)
     held, temperature = model.config.training.held_steps, selection.read(TEMPERATURE)
     stride = held * -(-_DREAM_STRIDE // held)
     dreamer = _Dreamer(model, episode)

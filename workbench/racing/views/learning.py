@@ -25,19 +25,19 @@ from workbench.racing.evaluation import mean_and_spread
 from workbench.racing.constants import WHERE
 from workbench.racing.views.selected import chosen_generation
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 from workbench.plots.view import run_labels
 
 _SHORT = {"fast": "fast", "gymnasium": "stock"}
 
 
-def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    configs, curves = [config_of(run) for run in runs], [read_curve(run) for run in runs]
+def learning_curve(runs: Sequence[RacingRun] , selection: Selection) -> Plot:
+    configs, curves = [run.config for run in runs], [read_curve(run) for run in runs]
     if not any(len(curve["generation"]) for curve in curves):
         raise WorkbenchError("The curve begins in stage V.")
     marks: list[Mark] = []
     if len(runs) == 1:
-        marks = _in_detail(runs[0], curves[0])
+        marks = _in_detail(runs[ 0], curves[0])
         note = f"Fitness and validation are from {WHERE[configs[0].training.simulator]}."
     else:
         unfair = [
@@ -59,7 +59,7 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         note += " Fitness favours hard tracks."
 
     checkpoints, longest = (
-        runs[0].checkpoints(),
+        runs[ 0].checkpoints(),
         max(each.controller.generations for each in configs),
     )
     shows_drive = selection.episode < configs[0].training.saved_episodes
@@ -79,8 +79,8 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    run, config = runs[0], config_of(runs[0])
+def scores(run: RacingRun, selection: Selection) -> Table:
+    config = run.config
     if not run.checkpoints() and not run.manifest.pruned:
         raise WorkbenchError("The first scores come in stage V.")
     generation, curve = run.resolve(selection.checkpoint), read_curve(run)
@@ -119,7 +119,7 @@ def scores(runs: Sequence[RunFolder], selection: Selection) -> Table:
     return Table(columns, rows, note=note)
 
 
-def _in_detail(run: RunFolder, curve: dict[str, np.ndarray]) -> list[Mark]:
+def _in_detail(run: RacingRun, curve: dict[str, np.ndarray]) -> list[Mark]:
     x, checkpoints = curve["generation"], run.checkpoints()
     stock = np.array([run.checkpoint(each)["stock/scores"] for each in checkpoints])
     return [

@@ -29,7 +29,7 @@ from workbench.racing.episodes import Episode
 from workbench.racing.frames import SIZE
 from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 
 _INSET_LEFT, _INSET_MARGIN = SIZE + 3, 3
 _READINGS: tuple[tuple[str, Colour, Symbol], ...] = (
@@ -88,8 +88,8 @@ def edited_note(config: RacingConfig, selection: Selection) -> str:
     )
 
 
-def frame(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, episode = config_of(runs[0]), selected_episode(runs, selection)
+def frame(run: RacingRun, selection: Selection) -> Plot:
+    config, episode = run.config, selected_episode(run, selection)
     reading = Reading(config, episode, selection)
     points = reading.filter.positions
     side = min(int(np.ptp(points, axis=0).max()) + 1 + 2 * _INSET_MARGIN, SIZE)
@@ -123,8 +123,8 @@ def frame(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def timeline(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config, episode = config_of(runs[0]), selected_episode(runs, selection)
+def timeline(run: RacingRun, selection: Selection) -> Plot:
+    config, episode = run.config, selected_episode(run, selection)
     reading, steps = Reading(config, episode, selection), np.arange(len(episode))
     dropped, known = steps >= reading.kept, episode.known
     wheels = (known.on_road, ~known.on_road) if known else (steps < 0, steps < 0)
@@ -155,8 +155,8 @@ def timeline(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def audit_table(runs: Sequence[RunFolder], selection: Selection) -> Table:
-    return audit(runs[0])[1]
+def audit_table(run: RacingRun, selection: Selection) -> Table:
+    return audit(run)[1]
 
 
 def _spans(lanes: list[np.ndarray], colour: Colour, label: str) -> Polygon:

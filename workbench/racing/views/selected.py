@@ -6,14 +6,14 @@ from workbench.plots.plot import Axis
 from workbench.racing.browsing import read_episode
 from workbench.racing.episodes import Episode
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 
 
-def selected_episode(runs: Sequence[RunFolder], selection: Selection) -> Episode:
-    return read_episode(runs[0], selection.checkpoint, selection.episode)
+def selected_episode(run: RacingRun, selection: Selection) -> Episode:
+    return read_episode(run, selection.checkpoint, selection.episode)
 
 
-def chosen_generation(run: RunFolder, checkpoint: int | None) -> int:
+def chosen_generation(run: RacingRun, checkpoint: int | None) -> int:
     """A checkpoint holds the best controller so far, which may be an earlier generation's."""
     return int(run.checkpoint(checkpoint).shaped("validation/generation", (1,))[0])
 

@@ -12,11 +12,11 @@ from workbench.racing.config import config_of
 from workbench.racing.diagnostics import active_dimensions
 from workbench.racing.plan import StageState, stage_states
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.racing.config import RacingRun
 
 
-def stages(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    states = stage_states(runs[0])
+def stages(run: RacingRun, selection: Selection) -> Plot:
+    states = stage_states(run)
     lanes = -np.arange(len(states))
     shares = [100 * state.done / state.plan.total for state in states]
     marks: list[Mark] = [
@@ -43,21 +43,21 @@ def stages(runs: Sequence[RunFolder], selection: Selection) -> Plot:
     )
 
 
-def vae_loss(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-    config = config_of(runs[0]).vae
+def vae_loss(run: RacingRun, selection: Selection) -> Plot:
+    config = run.config.vae
     note = f"The loss is the error + {config.kl_weight:g} × KL."
-    active = active_dimensions(runs[0])
+    active = active_dimensions(run)
     if active is not None:
         note += f" {active} of {config.latent} dimensions of z are active"
         note += "." if active else ": the VAE has collapsed, and draws one picture for every frame."
     series = {"error": "weighted squared error", "kl": "KL, nats"}
-    return _losses(runs[0], "vae", series, "Per frame", note, "The VAE learns in stage II.")
+    return _losses(run, "vae", series, "Per frame", note, "The VAE learns in stage II.")
 
 
-def rnn_loss(runs: Sequence[RunFolder], selection: Selection) -> Plot:
+def rnn_loss(run: RacingRun, selection: Selection) -> Plot:
     series = {"z_loss": "next z", "baseline": "baseline: next z = this z", "reward_loss": "reward"}
     note = "Negative log likelihoods; z's are per dimension, and may fall below 0. Lower is better."
-    return _losses(runs[0], "rnn", series, "Loss, nats", note, "The MDN-RNN learns in stage IV.")
+    return _losses(run, "rnn", series, "Loss, nats", note, "The MDN-RNN learns in stage IV.")
 
 
 def _time(state: StageState) -> str:
@@ -67,7 +67,7 @@ def _time(state: StageState) -> str:
 
 
 def _losses(
-    run: RunFolder, stage: str, series: dict[str, str], axis: str, note: str, waiting: str
+    run: RacingRun, stage: str, series: dict[str, str], axis: str, note: str, waiting: str
 ) -> Plot:
     log = run.stage(stage).log("updates", *series)
     made = log["updates"] > 0

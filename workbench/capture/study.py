@@ -1,0 +1,91 @@
+"""The object-capture study of Goto, Matsumoto and Shibata."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from workbench.capture import evaluation, network, training
+from workbench.capture.curve import progress, read_curve
+from workbench.capture.episodes import read_episodes, with_last_seen
+from workbench.capture.paper import reproduction
+from workbench.capture.views import PAGES, VIEWS
+from workbench.capture.config import CaptureConfig, CaptureRun
+from workbench.capture.lab import probing, replay, report
+from workbench.capture.runner import CaptureRunner, compiled, units_of
+from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.messages import Message
+from workbench.plots.selection import Knob, Selection
+from workbench.runs.lab_types import ProbeData, Trajectories
+from workbench.runs.study import Study
+
+
+class CaptureStudy(Study[CaptureConfig]):
+    name = "capture"
+    config_type = CaptureConfig
+    unit = "episodes"
+    views = VIEWS
+    pages = PAGES
+    steps_per_second = 6
+    decimals = 3
+    probe_targets = probing.TARGETS
+    weight_maps = ("recurrent", "output")
+    episode_knobs = replay.SCENARIO_KNOBS
+    replays_episode = True
+    examples = ("capture-paper", "capture")
+    scores_its_curve = False
+
+    # Each of these has a module of its own.
+    train = staticmethod(training.train)
+    curve = staticmethod(read_curve)
+    progress = staticmethod(progress)
+    evaluate = staticmethod(evaluation.evaluate)
+    final_score = staticmethod(evaluation.final_score)
+    weights = staticmethod(network.saved_weights)
+    paper = staticmethod(reproduction)
+    prepare = staticmethod(compiled)
+    alteration = staticmethod(replay.alteration)
+    neuron_columns = staticmethod(report.neuron_columns)
+    lab_report = staticmethod(report.lab_report)
+
+    def task(self, run: CaptureRun) -> Mapping[str, object]:
+        return dict(run.config.task)
+
+    def agent(self, run: CaptureRun, checkpoint: int | None) -> network.Agent:
+        return network.Agent(network.saved_weights(run, checkpoint))
+
+    def episodes(self, run: CaptureRun, checkpoint: int) -> Episodes:
+        return read_episodes(run.episodes(checkpoint), run.config)
+
+    def episode(self, run: CaptureRun, selection: Selection) -> Episodes:
+        return with_last_seen(replay.episode_of(run, selection))
+
+    def units(self, run: CaptureRun) -> Sequence[UnitGroup]:
+        return units_of(run.config.network.neurons)
+
+    def runner(self, run: CaptureRun, checkpoint: int) -> CaptureRunner:
+        table = network.saved_table(run.config, run.checkpoint(checkpoint))
+        return CaptureRunner(run.config.task, table)
+
+    def donor(self, run: CaptureRun, selection: Selection) -> Knob:
+        return Knob("speed", 0.01, run.config.task.field_height, run.config.task.speed_min)
+
+    def donor_name(self, donor: float | None) -> str:
+        if donor is None:
+            return Message("the slowest launch")
+        return Message("speed {speed:g}", speed=donor)
+
+    def lab_episodes_name(self, count: int, each_condition: bool) -> str:
+        if each_condition:
+            return Message("{count:,} held-out episodes per condition", count=count)
+        return Message("{count:,} held-out max episodes", count=count)
+
+    def probe_data(self, run: CaptureRun, checkpoint: int) -> ProbeData:
+        return probing.recording_at(run, checkpoint)[0]
+
+    def trajectories(self, run: CaptureRun, selection: Selection) -> Trajectories:
+        speeds = np.linspace(run.config.task.speed_min, run.config.task.speed_max, 4)
+        return Trajectories(
+            with_last_seen(replay.varied(run, selection, "speed", speeds)),
+            [Message("speed {speed:.2f}", speed=speed) for speed in speeds],
+            "The hidden state at four speeds.",
+        )

@@ -1,0 +1,94 @@
+"""The fast runner: a checkpoint's agent, driving in the fast simulator."""
+
+from functools import cached_property
+
+import numpy as np
+
+from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
+from workbench.core.policy import Weights
+from workbench.core.runner import Metric, Override, Runner, Starts, returns
+from workbench.racing.agent import CONNECTIONS, as_controller, named_weights, units_of
+from workbench.racing.config import RacingRun
+from workbench.racing.constants import EPISODE_STEPS
+from workbench.racing.lab import recording
+from workbench.racing.world_model import WorldModel
+from workbench.runs.lab_types import ProbeData
+
+
+class RacingRunner(Runner):
+    """A start is a track's seed, and so is a patch's donor.
+
+    A clamp or a patch acts at the decisions within its steps.
+
+    Args:
+        model: The trained VAE and MDN-RNN.
+        controller: [control, z then h then the bias]
+    """
+
+    metrics = (Metric("score", "Score", returns, ".1f"),)
+    connections = CONNECTIONS
+
+    def __init__(self, model: WorldModel, controller: np.ndarray) -> None:
+        self.model = model
+        self.controller = controller
+        self.units = units_of(model.config)
+        self.weights = named_weights(controller)
+        self.held_out = {"": np.array(recording.TRACKS)}
+
+    def play(
+        self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
+    ) -> Episodes:
+        from workbench.racing import fast_driving
+
+        controller, imposed = self.for_agent(override, weights)
+        if record:
+            of_each = [None] if imposed is None else imposed
+            drives = [
+                self._recorded_drive(int(track), controller, of_each[index % len(of_each)])
+                for index, track in enumerate(starts)
+            ]
+            return Episodes.concatenate(drives)
+        controllers = np.array([controller] * len(starts))
+        cars = fast_driving.drive(self.model, controllers, starts.tolist(), EPISODE_STEPS, imposed)
+        return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
+
+    def for_agent(
+        self, override: Override | None, weights: Weights | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The controller, and the values [episode or 1, decision, neuron] to impose, if any."""
+        decisions = np.arange(0, EPISODE_STEPS, self.model.config.training.held_steps)
+        imposed = override.at(decisions, len(self.neuron_names)) if override else None
+        return as_controller(weights) if weights else self.controller, imposed
+
+    def start_of(self, episode: Episodes) -> Starts:
+        if "seed" not in episode.episodes:
+            raise WorkbenchError("An imported rollout has no track and no positions.")
+        return episode.episodes["seed"]
+
+    @cached_property
+    def probe_data(self) -> ProbeData:
+        return recording.record(self.model, self.controller)
+
+    @cached_property
+    def neuron_means(self) -> np.ndarray:
+        """[neuron], over all decisions on the lab's tracks."""
+        return np.asarray(self.probe_data.activity.mean(axis=0))
+
+    def _recorded_drive(self, track: int, controller: np.ndarray, imposed: np.ndarray | None) -> Episodes:
+        """The kernel records nothing, so the plain agent drives. Each step has its decision's row."""
+        drive = recording.drive(self.model, controller, track, imposed)
+        rows = np.arange(drive.steps) // self.model.config.training.held_steps
+        steps = {"hidden": drive.activity, "action": drive.action, "position": drive.position}
+        return Episodes(
+            np.array([drive.steps]),
+            {name: values[rows] for name, values in steps.items()},
+            {"seed": np.array([track]), "reward": np.array([drive.score])},
+            self.units,
+        )
+
+
+def runner_of(run: RacingRun, checkpoint: int | None) -> RacingRunner:
+    runner = run.runner(checkpoint)
+    assert isinstance(runner, RacingRunner)
+    return runner

@@ -1,0 +1,94 @@
+"""The CarRacing study of Yamachi, Kamaya, Kudoh and Hara."""
+
+from collections.abc import Sequence
+
+from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.messages import Message, sentences
+from workbench.plots.selection import Knob, Selection
+from workbench.racing import browsing, diagnostics, evaluation, importing, plan, sharing, training
+from workbench.racing.agent import saved_agent, saved_weights, units_of
+from workbench.racing.audit import audit
+from workbench.racing.config import RacingConfig, RacingRun
+from workbench.racing.curve import read_curve
+from workbench.racing.editing import FILTER_KNOBS
+from workbench.racing.lab import recording, report
+from workbench.racing.paper import reproduction
+from workbench.racing.runner import RacingRunner, runner_of
+from workbench.racing.views import PAGES, VIEWS
+from workbench.racing.world_model import saved_world_model
+from workbench.runs.lab_types import ProbeData
+from workbench.runs.study import RolloutImporter, Study
+
+_LAST_DONOR = 9999
+
+
+class RacingStudy(Study[RacingConfig]):
+    name = "racing"
+    config_type = RacingConfig
+    unit = "generations"
+    views = VIEWS
+    pages = PAGES
+    steps_per_second = 50
+    probe_targets = recording.TARGETS
+    weight_maps = ("controller",)
+    examples = ("racing", "filter-study")
+    importer = RolloutImporter(importing.settings_for, importing.write_stage)
+    scores_its_curve = False
+
+    # Each of these has a module of its own.
+    train = staticmethod(training.train)
+    progress = staticmethod(plan.progress)
+    expected_seconds = staticmethod(plan.expected_seconds)
+    warnings = staticmethod(diagnostics.warnings)
+    share_stages = staticmethod(sharing.share_stages)
+    curve = staticmethod(read_curve)
+    series_tables = staticmethod(evaluation.series_tables)
+    curve_origin = staticmethod(evaluation.curve_origin)
+    evaluate = staticmethod(evaluation.evaluate)
+    final_score = staticmethod(evaluation.final_score)
+    weights = staticmethod(saved_weights)
+    agent = staticmethod(saved_agent)
+    audit = staticmethod(audit)
+    paper = staticmethod(reproduction)
+    steps = staticmethod(browsing.count_steps)
+    first_episode = staticmethod(browsing.first_episode)
+    lab_report = staticmethod(report.lab_report)
+
+    def episodes(self, run: RacingRun, checkpoint: int) -> Episodes:
+        """The agent's drives in stock CarRacing-v3, without their frames."""
+        numbers = range(run.config.training.saved_episodes)
+        return Episodes.concatenate([self.episode(run, Selection(checkpoint, n)) for n in numbers])
+
+    def episode(self, run: RacingRun, selection: Selection) -> Episodes:
+        return browsing.for_the_lab(run, browsing.read_episode(run, selection.checkpoint, selection.episode))
+
+    def units(self, run: RacingRun) -> Sequence[UnitGroup]:
+        return units_of(run.config)
+
+    def runner(self, run: RacingRun, checkpoint: int) -> RacingRunner:
+        return RacingRunner(saved_world_model(run), saved_weights(run, checkpoint)["controller"])
+
+    def alteration(self, run: RacingRun, selection: Selection) -> str:
+        edited = "The filter is edited." if selection.reset(*FILTER_KNOBS) != selection else ""
+        if selection.intervention is None:
+            return edited
+        change = run.described(selection.intervention)
+        return sentences(edited, Message("Where it is driven again: {change}.", change=change))
+
+    def episode_note(self, run: RacingRun, selection: Selection) -> str:
+        if selection.episode >= run.config.training.saved_episodes:
+            return "The agent watches this random rollout, unaltered."
+        return "The saved episode, unaltered."
+
+    def donor(self, run: RacingRun, selection: Selection) -> Knob:
+        track = browsing.read_episode(run, selection.checkpoint, selection.episode).truth.track
+        return Knob("track", 0, _LAST_DONOR, min(track + 1, _LAST_DONOR), step=1)
+
+    def donor_name(self, donor: float | None) -> str:
+        return Message("the next track") if donor is None else Message("track {seed:.0f}", seed=donor)
+
+    def lab_episodes_name(self, count: int, each_condition: bool) -> str:
+        return Message("{count} held-out tracks in the fast simulator", count=count)
+
+    def probe_data(self, run: RacingRun, checkpoint: int) -> ProbeData:
+        return runner_of(run, checkpoint).probe_data
