@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.logs.support import import_, write_curve
 from tests.support import TINY, StopAfter, contents, resumed, trained
 from workbench import WorkbenchError
 from workbench.cli import main
@@ -161,6 +162,29 @@ def test_a_figure_whose_run_has_gone_is_kept(run_copy, refusal):
     exported("q-values copy --out a.pdf")
     shutil.rmtree(run_copy)
     assert "a.pdf could not be made again" in refusal("q-values capture --out a.pdf")
+
+
+@pytest.fixture
+def outdated_figure():
+    import_(write_curve("u.csv", 1, 2, 3), out="u")
+    exported("learning-curve u --out a.pdf")
+    import_(write_curve("u.csv", 1, 2, 3, 4), out="u")
+
+
+@pytest.mark.parametrize("other", ["field capture", "compare-curves u", "learning-curve capture"])
+def test_a_figure_whose_run_has_changed_is_kept(other, outdated_figure, refusal):
+    assert "a.pdf could not be made again" in refusal(f"{other} --out a.pdf")
+
+
+def test_a_figure_whose_run_has_changed_makes_way_for_the_same_view(outdated_figure):
+    assert figure("learning-curve u --out a.pdf") == 0
+
+
+def test_a_figure_that_further_training_leaves_alone_makes_way(tmp_path):
+    run = trained("capture", tmp_path / "run", stop=StopAfter(tmp_path / "run", 5), **TINY)
+    exported("q-values run --out a.pdf")
+    resumed(run.path)
+    assert figure("field capture --out a.pdf") == 0
 
 
 def test_names_that_differ_only_in_case_are_not_exported_together():

@@ -1,15 +1,16 @@
 """The one rule for what an export may replace without the user's consent.
 
 A file may be replaced if it would stay the same, or if workbench wrote it, nobody has edited it
-since, and the runs that it came from still exist. A figure of the same name in another format
-must keep its numbers and its recipe.
+since, and its recipe can still make it. A figure whose runs have changed makes way only for the
+same view of those runs. A figure of the same name in another format must keep its numbers and its
+recipe.
 
 To know its own files, an export records their hashes in the recipe's `written`.
 """
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from workbench.export.formats import (
     Files,
     figure_bytes,
     format_of,
+    numbers_hash,
     short_hash,
 )
 from workbench.export.recipe import SUFFIX, Panel, Recipe, draw
@@ -90,8 +92,10 @@ class EarlierExport:
         is_ours = recorded.get(recipe.name) == short_hash(_read(recipe))
         if recipe in changing and not is_ours and self._loses_edits(old):
             yield f"{recipe} may hold edits of yours that the new figure lacks"
-        if results and not doubts and (run := self._missing_run(old)):
-            yield f"{results[0]} could not be made again, because its run {run} has gone"
+        if results and not doubts and _subjects(old) != _subjects(self._new):
+            in_use = [run.path for panel in self._new.panels for run in panel.runs]
+            if reason := _why_not_rebuilt(old, in_use):
+                yield f"{results[0]} could not be made again, because {reason}"
 
     def _is_same_figure(self, old: Recipe) -> bool:
         same_numbers = self._is_rebuilt or old.numbers == self._new.numbers
@@ -153,15 +157,57 @@ class EarlierExport:
         figure = self._files.figure
         return not os.path.isfile(figure) or self._doubt_about(figure, old) is not None
 
-    def _missing_run(self, old: Recipe) -> Path | None:
-        in_use = {run.identity for panel in self._new.panels for run in panel.runs}
-        for run in (run for panel in old.panels for run in panel.runs):
-            try:
-                if run.identity not in in_use:
-                    run.find()
-            except WorkbenchError:
-                return run.path
+
+def _why_not_rebuilt(recipe: Recipe, also_in: Sequence[Path] = ()) -> str | None:
+    """Say why a recipe no longer makes its figure. Its runs may have moved to `also_in`."""
+    changed = None
+    for source in dict.fromkeys(source for panel in recipe.panels for source in panel.runs):
+        try:
+            run = source.find(also_in)
+        except WorkbenchError:
+            return f"its run {source.path} has gone"
+        with suppress(WorkbenchError):  # a damaged run has changed too
+            if run.fingerprint() == source.contents:
+                continue
+        changed = run.path
+    if changed is None:
         return None
+    with suppress(WorkbenchError):  # further training leaves a figure of one checkpoint as it is
+        if recipe.numbers in ("", numbers_hash(draw(recipe, also_in))):
+            return None
+    return f"its run {changed} has changed"
+
+
+def _subjects(recipe: Recipe) -> list[tuple[str, str, set[str]]]:
+    """Each panel's view, series and runs."""
+    return [
+        (panel.view, panel.selection.series, {run.identity for run in panel.runs})
+        for panel in recipe.panels
+    ]
+
+
+def leftovers(
+    folder: Path, contents: Mapping[Path, bytes], hashes: Mapping[str, str]
+) -> list[Path]:
+    """Find the unedited files that `hashes` lists in this folder and that `contents` lacks.
+
+    A figure's files stay together if one of them was edited, or if it cannot be made again.
+    """
+    with explaining(f"read {folder}"):
+        listed = [path for path in folder.iterdir() if path.name in hashes and path.is_file()]
+    old = [path for path in listed if path not in contents]
+    unedited = [
+        path
+        for path in old
+        if not path.is_symlink() and hashes[path.name] == short_hash(_read(path))
+    ]
+    for recipe in (path for path in old if path.name.endswith(SUFFIX)):
+        files = {path for path in old if path.with_suffix(SUFFIX) == recipe} | {recipe}
+        with suppress(WorkbenchError):
+            if files <= set(unedited) and not _why_not_rebuilt(Recipe.read(recipe)):
+                continue
+        unedited = [path for path in unedited if path not in files]
+    return unedited
 
 
 def read_record(record: Path) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, explaining
 from workbench.export import replacing, tables
 from workbench.export.formats import (
     Files,
@@ -56,6 +56,7 @@ class Export:
         self._figures: list[tuple[Files, Recipe, Path | None]] = []
         self._without_recipes: Mapping[Path, bytes] = {}
         self._recorded: dict[str, str] = {}
+        self._leftovers: list[Path] = []
 
     def add_figure(
         self, recipe: Recipe, drawn: Sequence[Drawn], path: Path, source: Path | None = None
@@ -85,12 +86,14 @@ class Export:
     def add_files(self, contents: Mapping[Path, bytes], record: Path) -> None:
         """Finish a folder with its files that have no recipe, after all of its figures.
 
-        The hashes of the whole export go to the file `record`, in the same folder.
+        The hashes of the whole export go to the file `record`, in the same folder. What the
+        record listed before and this export lacks is removed, unless it has been edited.
         """
         self._add(contents)
         self._add({record: replacing.as_record(self._contents)})
         self._without_recipes = contents
         self._recorded = replacing.read_record(record)
+        self._leftovers = replacing.leftovers(record.parent, self._contents, self._recorded)
 
     def write(self, may_replace: Replace = Replace.REPRODUCIBLE) -> None:
         """Write every file, or raise `Refused` if that takes more than `may_replace` allows."""
@@ -102,9 +105,13 @@ class Export:
             replaced = [
                 path for path, content in self._contents.items() if replacing.differs(path, content)
             ]
+            replaced += self._leftovers
             if losses or (replaced and may_replace is Replace.NOTHING):
                 raise Refused(losses, replaced)
         write_together(targets)
+        for path in self._leftovers:
+            with explaining(f"remove {path}"):
+                path.unlink(missing_ok=True)
 
     def _add(self, contents: Mapping[Path, bytes]) -> None:
         taken = {str(path).casefold(): path for path in self._contents}
