@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +14,12 @@ from workbench.errors import WorkbenchError
 from workbench.settings import Settings, describe
 from workbench.store import RunFolder
 from workbench.store.experiment import PLAN, Plan, holds_experiment
-from workbench.store.finding import holds_run
+from workbench.store.finding import broken_links, holds_run
 from workbench.store.series import REWARD, SeriesTable
 from workbench.view import distinct_names
 
 ENOUGH_SEEDS = 5
+BROKEN_LINK = "a broken link"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Measures:
         decimals: The fewest to show of a score.
         origin: A sentence on where its curve was measured, for use beside another tool's.
         task: The settings that define its task. Arms that differ in them are compared with a note.
+        curve_task: Further settings that change what its series measure, but not its score.
+        curve_source: Words for what logged its series. Those of two sources are not subtracted.
         environment: The name of its task, if known. Arms that differ in it are not subtracted.
         reward_name: What its own log calls the reward.
         arm_key: Runs with different keys are never seeds of one arm.
@@ -45,6 +48,8 @@ class Measures:
     decimals: int
     origin: Callable[[RunFolder], str] = lambda run: ""
     task: Callable[[RunFolder], Mapping[str, object]] = lambda run: {}
+    curve_task: Callable[[RunFolder], Mapping[str, object]] = lambda run: {}
+    curve_source: Callable[[RunFolder], str] = lambda run: f"{run.manifest.study} training"
     environment: Callable[[RunFolder], str] = lambda run: ""
     reward_name: Callable[[RunFolder], str] = lambda run: REWARD
     arm_key: Callable[[RunFolder], str] = lambda run: ""
@@ -53,6 +58,10 @@ class Measures:
 
     def timeline(self, run: RunFolder, series: str = REWARD) -> Timeline | None:
         return timeline_in(self.tables(run), series, self.reward_name(run))
+
+    def task_in_training(self, run: RunFolder) -> dict[str, object]:
+        """The settings that define the task of its curves and series."""
+        return {**self.task(run), **self.curve_task(run)}
 
     def series_of(self, runs: Sequence[RunFolder]) -> list[str]:
         """The names of the series that any of these runs has."""
@@ -71,6 +80,7 @@ class Arm:
     environment: str = ""
     has_real_seeds: bool = True  # only then can it be paired with another
     ends: tuple[tuple[str, float], ...] = ()  # of the curves that were scored: an axis and a value
+    broken_links: tuple[Path, ...] = ()  # beside its runs; each may have been a run
 
     def estimate(self) -> Estimate:
         """The mean score over seeds."""
@@ -103,11 +113,29 @@ def arms_of(runs: Sequence[RunFolder], measures: Measures, series: str = REWARD)
             first.path.parent if holds_seeds and arms_in_folder[folder] == 1 else first.path
         )
     return [
-        _arm(name, config, list(members.values()), measures, series)
-        for name, ((_, config, _), members) in zip(
-            distinct_names(places), groups.items(), strict=True
+        _with_broken_links(
+            _arm(name, config, list(members.values()), measures, series),
+            place,
+            shares_folder=arms_in_folder[folder] > 1,
+        )
+        for name, place, ((folder, config, _), members) in zip(
+            distinct_names(places), places, groups.items(), strict=True
         )
     ]
+
+
+def _with_broken_links(arm: Arm, place: Path, shares_folder: bool) -> Arm:
+    """Add the broken links in the arm's folder, unless the arm is one run that was picked out."""
+    folder = arm.runs[0].path.parent
+    if place != folder and not shares_folder:
+        return arm
+    seeds_given = {run.manifest.seed for run in arm.runs}
+    left_out, links = dict(arm.left_out), broken_links(folder, depth=1)
+    for link in links:
+        named = re.fullmatch(r"seed-(\d+)", link.name)
+        if named and place == folder and int(named[1]) not in seeds_given:
+            left_out[int(named[1])] = BROKEN_LINK
+    return replace(arm, left_out=left_out, broken_links=tuple(links))
 
 
 def differing_settings(arms: Sequence[Arm]) -> dict[str, list[Any]]:
@@ -167,7 +195,7 @@ def _arm(
         runs,
         scores,
         arm_measure,
-        measures.task(runs[0]),
+        measures.task(runs[0]) if series == REWARD else measures.task_in_training(runs[0]),
         left_out,
         measures.environment(runs[0]),
         all(map(measures.has_real_seed, runs)),
@@ -191,4 +219,5 @@ def _score(run: RunFolder, measures: Measures, series: str) -> _Score | None:
     end = timeline.usual_axis, float(timeline.axes[timeline.usual_axis][-1])
     if series == REWARD:
         return _Score(*measures.final_score(run), end)
-    return _Score(timeline.final_value, f"“{series}” {timeline.final_span} of training", end)
+    measure = f"“{series}” {timeline.final_span} of {measures.curve_source(run)}"
+    return _Score(timeline.final_value, measure, end)

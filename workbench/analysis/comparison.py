@@ -1,15 +1,18 @@
 """Arms side by side: the views that every study has, and the same as JSON values."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from workbench.analysis import curves
-from workbench.analysis.arms import Arm, Measures, arms_of, differing_settings
+from workbench.analysis.arms import BROKEN_LINK, Arm, Measures, arms_of, differing_settings
 from workbench.analysis.differences import Difference, differences
+from workbench.analysis.seeds import FEWEST_TO_TRIM
 from workbench.analysis.statistics import Estimate
 from workbench.colours import Colour
 from workbench.errors import WorkbenchError
@@ -60,7 +63,9 @@ def views(measures: Measures) -> tuple[View, ...]:
     def over_seeds(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         arms = arms_of(runs, measures, selection.series)
         plot = curves.over_seeds(arms, measures, selection)
-        return replace(plot, note=" ".join([plot.note, *_task_notes(arms)]))
+        arms = [replace(arm, task=measures.task_in_training(arm.runs[0])) for arm in arms]
+        notes = [plot.note, *origin_notes(runs, measures), *_task_notes(arms)]
+        return replace(plot, note=" ".join([*notes, *_broken_link_notes(arms)]))
 
     return (
         View(
@@ -80,9 +85,14 @@ def views(measures: Measures) -> tuple[View, ...]:
 
 
 def report(
-    runs: Sequence[RunFolder], measures: Measures, series: str = REWARD
+    runs: Sequence[RunFolder],
+    measures: Measures,
+    series: str = REWARD,
+    broken_links: Sequence[Path] = (),
 ) -> tuple[dict[str, Any], list[Table]]:
+    """The JSON values and the tables. `broken_links` are those met in the search for the runs."""
     arms = arms_of(runs, measures, series)
+    arms[0] = replace(arms[0], broken_links=(*arms[0].broken_links, *broken_links))
     against_baseline = [None, *map(_as_json, differences(arms))]
 
     def of_arm(arm: Arm, difference: dict[str, Any] | None) -> dict[str, Any]:
@@ -104,6 +114,7 @@ def report(
         "baseline": arms[0].name,
         "arms": list(map(of_arm, arms, against_baseline)),
         "settings": differing_settings(arms),
+        "broken_links": list(map(str, _broken_links(arms))),
     }
     tables = [summary_table, verdict_table, settings_table] if len(arms) > 1 else [summary_table]
     return values, [table(arms, measures) for table in tables]
@@ -168,16 +179,46 @@ def summary_table(arms: list[Arm], measures: Measures) -> Table:
         Column("Mean"),
         Column("Interquartile mean"),
     )
+    caveats = _caveat_columns(arms)
     rows: list[tuple[Cell, ...]] = [
         (
             Verbatim(arm.name),
             len(arm.scores),
             stated(arm.estimate(), _decimals(arms, measures)),
             stated(arm.interquartile_mean(), _decimals(arms, measures)),
+            *(cells[index] for cells in caveats.values()),
         )
-        for arm in arms
+        for index, arm in enumerate(arms)
     ]
-    return Table(columns, rows, note=_scores_note(arms))
+    further = (Column(title, numeric=False) for title in caveats)
+    return Table((*columns, *further), rows, note=_scores_note(arms))
+
+
+def _caveat_columns(arms: list[Arm]) -> dict[str, list[str]]:
+    """What sets the arms' scores apart, by column title. A CSV file has no note to say it in."""
+    columns: dict[str, list[str]] = {}
+    if len({arm.measure for arm in arms if arm.scores}) > 1:
+        columns["Measure"] = [arm.measure for arm in arms]
+    if len({arm.environment for arm in arms} - {""}) > 1:
+        columns["Environment"] = [Verbatim(arm.environment) for arm in arms]
+    changed = {name for _, name, _ in _task_changes([(arm.name, arm.task) for arm in arms])}
+    if changed:
+        columns["Task"] = [
+            Verbatim(
+                ", ".join(f"{name} = {arm.task[name]}" for name in arm.task if name in changed)
+            )
+            for arm in arms
+        ]
+    if _length_note(arms):
+        columns["Length"] = [_length_range(arm) for arm in arms]
+    if any(arm.left_out for arm in arms):
+        columns["Seeds left out"] = [", ".join(map(str, sorted(arm.left_out))) for arm in arms]
+    return columns
+
+
+def _length_range(arm: Arm) -> str:
+    lengths = sorted(length for _, length in arm.ends)
+    return "–".join(dict.fromkeys(f"{length:,.10g}" for length in lengths[:1] + lengths[-1:]))
 
 
 def verdict_table(arms: list[Arm], measures: Measures) -> Table:
@@ -256,7 +297,14 @@ def _seed_count(difference: Difference) -> Cell:
 
 def _scores_note(arms: list[Arm]) -> str:
     sentences = [_measured(arms), *_task_notes(arms), *_length_note(arms)]
-    if any(len(arm.scores) > 1 for arm in arms):
+    if any(len(arm.scores) >= FEWEST_TO_TRIM for arm in arms):
+        sentences.append(
+            "95% intervals over seeds, by Student's t for the mean, and by Yuen's standard error "
+            "with a simulated critical value for the interquartile mean."
+        )
+        if any(1 < len(arm.scores) < FEWEST_TO_TRIM for arm in arms):
+            sentences.append(f"With fewer than {FEWEST_TO_TRIM} seeds, both are the mean's.")
+    elif any(len(arm.scores) > 1 for arm in arms):
         sentences.append("95% intervals over seeds, by Student's t.")
     sentences += _few_seeds_note([len(arm.scores) for arm in arms])
     return " ".join([*sentences, *_left_out_notes(arms)])
@@ -301,11 +349,38 @@ def _task_notes(arms: list[Arm]) -> list[str]:
     notes = []
     if len({arm.environment for arm in arms} - {""}) > 1:
         notes.append("The environments differ, and scores compare only within one.")
-    for arm in arms[1:]:
-        for name, value in arm.task.items():
-            if value != arms[0].task.get(name, value):
-                notes.append(f"The tasks differ: “{arm.name}” has {name} = {value}.")
-    return notes
+    return notes + task_notes([(arm.name, arm.task) for arm in arms])
+
+
+def task_notes(tasks: Sequence[tuple[str, Mapping[str, object]]]) -> list[str]:
+    """A sentence for each setting in which an arm's or a run's task differs. Each has its label."""
+    return [
+        f"The tasks differ: “{label}” has {name} = {value}."
+        for label, name, value in _task_changes(tasks)
+    ]
+
+
+def _task_changes(
+    tasks: Sequence[tuple[str, Mapping[str, object]]],
+) -> list[tuple[str, str, object]]:
+    """The label, setting and value wherever that differs from the first task that has one."""
+    first: dict[str, object] = {}
+    return [
+        (label, name, value)
+        for label, task in tasks
+        for name, value in task.items()
+        if first.setdefault(name, value) != value
+    ]
+
+
+def origin_notes(runs: Sequence[RunFolder], measures: Measures) -> list[str]:
+    """Where these runs' curves were measured, with no sentence twice."""
+    notes = []
+    if len(set(map(measures.curve_source, runs))) > 1:
+        notes.append("The curves are from different tools, and may not measure the same thing.")
+    for origin in filter(None, map(measures.origin, runs)):
+        notes += re.split(r"(?<=\.) ", origin)
+    return list(dict.fromkeys(notes))
 
 
 def _length_note(arms: list[Arm]) -> list[str]:
@@ -328,11 +403,24 @@ def _decimals(arms: list[Arm], measures: Measures) -> int:
 
 
 def _left_out_notes(arms: list[Arm]) -> list[str]:
-    return [
+    seeds = [
         f"Left out: “{arm.name}” seed {seed}, {why}."
         for arm in arms
         for seed, why in arm.left_out.items()
+        if why != BROKEN_LINK
     ]
+    return seeds + _broken_link_notes(arms)
+
+
+def _broken_link_notes(arms: list[Arm]) -> list[str]:
+    return [
+        f"Left out: “{link.parent.name}/{link.name}”, {BROKEN_LINK}."
+        for link in _broken_links(arms)
+    ]
+
+
+def _broken_links(arms: list[Arm]) -> list[Path]:
+    return list(dict.fromkeys(link for arm in arms for link in arm.broken_links))
 
 
 def _measured(arms: list[Arm]) -> str:

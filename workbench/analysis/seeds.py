@@ -12,6 +12,7 @@ import numpy as np
 from workbench.analysis.statistics import Estimate
 
 LEVEL = 0.05  # a verdict needs a corrected p value below this
+FEWEST_TO_TRIM = 4  # with fewer seeds, the interquartile mean is the mean
 _SIMULATED_SCORES = 400_000
 
 
@@ -63,7 +64,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def interquartile_mean(scores: Sequence[float]) -> Estimate:
     """The mean without the lowest and the highest quarter of the seeds, each rounded down."""
-    if len(scores) < 4:
+    if len(scores) < FEWEST_TO_TRIM:
         return mean(scores)
     value, standard_error = _trimmed(np.array(scores, float))
     reach = _trimmed_critical_value(len(scores)) * standard_error

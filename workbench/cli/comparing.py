@@ -1,9 +1,13 @@
 """`compare`."""
 
+import os
+from pathlib import Path
+
 from workbench import studies
 from workbench.analysis import comparison
 from workbench.cli.printing import print_json, print_table
 from workbench.errors import WorkbenchError
+from workbench.store.finding import broken_links
 
 
 def compare(*runs: str, series: str = "reward", json: bool = False) -> None:
@@ -21,7 +25,9 @@ def compare(*runs: str, series: str = "reward", json: bool = False) -> None:
     if not runs:
         raise WorkbenchError("compare needs runs, as in: compare filter-study")
     opened = studies.open_runs(runs)
-    report, tables = comparison.report(opened, studies.study_of(opened).measures, series)
+    folders = [Path(os.path.abspath(studies.folder_named(name))) for name in runs]
+    links = [link for folder in folders for link in broken_links(folder)]
+    report, tables = comparison.report(opened, studies.study_of(opened).measures, series, links)
     if json:
         print_json(report)
         return

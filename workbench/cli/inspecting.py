@@ -61,7 +61,8 @@ def info(run: str, /, *, json: bool = False) -> None:
 
 
 def experiment_summary(experiment: Experiment) -> dict[str, Any]:
-    statuses = experiment.statuses()
+    unplanned = experiment.unplanned()
+    statuses = experiment.statuses(place for _, _, place in unplanned)
     warnings = experiment.warnings()
     runs = [
         {
@@ -71,8 +72,9 @@ def experiment_summary(experiment: Experiment) -> dict[str, Any]:
             "status": statuses[place][0],
             "error": statuses[place][1],
             "warnings": warnings.get(place, []),
+            "planned": (arm, seed, place) not in unplanned,
         }
-        for arm, seed, place in experiment.places
+        for arm, seed, place in (*experiment.places, *unplanned)
     ]
     return {
         "path": str(experiment.path),
@@ -91,9 +93,10 @@ def _print_experiment(experiment: Experiment, as_json: bool) -> None:
         Column(title, numeric=title == "Seed") for title in ("Arm", "Seed", "Status", "Error")
     ]
     rows = [[each[column.title.lower()] for column in columns] for each in report["runs"]]
-    print_table(
-        Table(columns, rows, note=f"{experiment.path}: {experiment.progress.count} finished.")
-    )
+    note = f"{experiment.path}: {experiment.progress.count} finished."
+    if unplanned := [run["path"] for run in report["runs"] if not run["planned"]]:
+        note += f" Not in its plan, and not resumed with it: {', '.join(unplanned)}."
+    print_table(Table(columns, rows, note=note))
     print_warnings(experiment)
 
 

@@ -144,7 +144,19 @@ def _origin(run: RunFolder) -> str:
     return fitness
 
 
-MEASURES = Measures(config_of, _tables, final_score, decimals=1, origin=_origin)
+def curve_task(run: RunFolder) -> dict[str, object]:
+    """The settings that change what fitness measures. The held-out score is free of them."""
+    config = config_of(run)
+    return {
+        "simulator": config.training.simulator,
+        "hard_track_bias": config.controller.hard_track_bias,
+        "patience": config.controller.patience,
+    }
+
+
+MEASURES = Measures(
+    config_of, _tables, final_score, decimals=1, origin=_origin, curve_task=curve_task
+)
 
 
 def mean_and_spread(scores: np.ndarray) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, explaining
@@ -24,23 +24,41 @@ def not_a_run(path: Path) -> WorkbenchError:
 
 
 def runs_inside(path: Path, depth: int = DEEPEST) -> list[Path]:
-    """The run at `path`, or else all runs and sweeps' runs up to `depth` folders below it."""
+    """The run at `path`, or else all runs and sweeps' runs up to `depth` folders below it.
+
+    A sweep gives its planned runs in their order, and then any others in its folder.
+    """
     runs = []
     for found in runs_and_sweeps(path, depth):
         if holds_run(found):
             runs.append(found)
         else:
-            planned = Plan.read(found / PLAN).places(found)
-            runs += [place for _, _, place in planned if holds_run(place)]
+            planned = [place for _, _, place in Plan.read(found / PLAN).places(found)]
+            runs += filter(holds_run, planned)
+            # A link to a planned run, such as `latest`, is no further run.
+            targets = set(map(os.path.realpath, planned))
+            inside = _search(found, DEEPEST, holds_run)
+            runs += [run for run in inside if os.path.realpath(run) not in targets]
     return runs
+
+
+def broken_links(path: Path, depth: int = DEEPEST) -> list[Path]:
+    """The symbolic links that lead nowhere, among the runs up to `depth` folders below `path`."""
+    found = _search(path, depth, lambda place: holds_run(place) or _is_broken_link(place))
+    return list(filter(_is_broken_link, found))
 
 
 def runs_and_sweeps(path: Path, depth: int = DEEPEST) -> list[Path]:
     """The run or sweep at `path`, or else those up to `depth` folders below it."""
+    return _search(path, depth, lambda folder: holds_run(folder) or holds_experiment(folder))
+
+
+def _search(path: Path, depth: int, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """The wanted places at or below `path`. The search does not go into them."""
     searched = itertools.count(1)
 
     def walk(folder: Path, levels_left: int, above: tuple[str, ...]) -> Iterator[Path]:
-        if holds_run(folder) or holds_experiment(folder):
+        if is_wanted(folder):
             yield folder
         elif levels_left and (target := os.path.realpath(folder)) not in above:
             if next(searched) > MOST_FOLDERS:
@@ -59,12 +77,18 @@ def in_natural_order(name: str) -> str:
     return re.sub(r"(?<![0-9.])[0-9]+", lambda number: number[0].zfill(20), name)
 
 
+def _is_broken_link(path: Path) -> bool:
+    return os.path.islink(path) and not os.path.exists(path)
+
+
 def _subfolders(folder: Path) -> list[Path]:
-    """Without hidden ones, among which are imports under way."""
+    """With broken links, and without hidden ones, among which are imports under way."""
     if not os.path.isdir(folder):
         return []
     with explaining(f"read {folder}"), os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if os.path.isdir(entry)]
+        names = [
+            entry.name for entry in entries if os.path.isdir(entry) or _is_broken_link(Path(entry))
+        ]
     return [
         folder / name for name in sorted(names, key=in_natural_order) if not name.startswith(".")
     ]

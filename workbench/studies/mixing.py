@@ -13,15 +13,16 @@ from workbench.plot import Plot
 from workbench.selection import Selection
 from workbench.store import RunFolder
 from workbench.store.series import REWARD
-from workbench.view import View
+from workbench.view import View, distinct_names
 
 
 def with_imports(own: Measures) -> Measures:
     """Measures that also serve imported logs."""
+    imported = replace(logs.MEASURES, curve_source=lambda run: "an imported log")
 
     def by_study(name: str) -> Callable[[RunFolder], Any]:
         def measure(run: RunFolder) -> Any:
-            return getattr(logs.MEASURES if run.manifest.study == IMPORTED else own, name)(run)
+            return getattr(imported if run.manifest.study == IMPORTED else own, name)(run)
 
         return measure
 
@@ -45,7 +46,10 @@ def shared_views(
             notes = [plot.note]
             if selection.series == REWARD and any_imported and len(runs) > 1:
                 notes.append("Rewards are as each run's own tool measured them.")
-            notes += dict.fromkeys(map(measures.origin, runs))
+            notes += comparison.origin_notes(runs, measures)
+            labels = distinct_names([run.path for run in runs])
+            tasks = map(measures.task_in_training, runs)
+            notes += comparison.task_notes(list(zip(labels, tasks, strict=True)))
             plot = replace(plot, note=" ".join(filter(None, notes)))
         plot, slider = smoothing.smoothed(plot, selection)
         offers_axes = any_imported or len(runs) > 1 or bool(selection.read(AGAINST))

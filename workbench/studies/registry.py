@@ -169,7 +169,7 @@ _LOGS = Study(
     config_type=logs.LogConfig,
     curve=logs.read_curve,
     progress=logs.progress,
-    measures=logs.MEASURES,
+    measures=with_imports(logs.MEASURES),
     views=(*shared_views(logs.MEASURES), SOURCES),
     pages=(
         Page("Curve", left={"sources": 400}, centre={"learning-curve": 1}, right={}),

@@ -119,9 +119,21 @@ class Experiment:
             saved_config(self.study.config_type, self.plan.arms[arm], self.path),
         )
 
-    def statuses(self) -> dict[Path, tuple[str, str]]:
-        """Each run's status, and why if it failed."""
-        return {place: _status(place) for _, _, place in self.places}
+    def unplanned(self) -> list[tuple[str, int | None, Path]]:
+        """The other runs in its folder, in the form of `places`. A damaged one has no seed."""
+        planned = {place for _, _, place in self.places}
+        others = []
+        for place in store.runs_inside(self.path):
+            if place not in planned:
+                arm = "/".join(place.parent.relative_to(self.path).parts)
+                is_damaged = _status(place)[0] == "damaged"
+                others.append((arm, None if is_damaged else Run(place).manifest.seed, place))
+        return others
+
+    def statuses(self, others: Iterable[Path] = ()) -> dict[Path, tuple[str, str]]:
+        """The status of each planned run and of these others, and why if it failed."""
+        planned = [place for _, _, place in self.places]
+        return {place: _status(place) for place in (*planned, *others)}
 
     def warnings(self) -> dict[Path, list[str]]:
         """What the study has to say about each readable run's training."""

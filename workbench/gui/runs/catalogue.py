@@ -186,11 +186,15 @@ class Catalogue(QObject):
         entry = Entry(path, group, "damaged", collection=path, in_sweep=in_sweep)
         try:
             sweep = Experiment(path) if in_sweep else None
-            members = [self._run(place, group, path, in_sweep) for place in runs_inside(path)]
+            planned = {place for _, _, place in sweep.places} if sweep else set()
+            members = [
+                self._run(place, group, path, place in planned) for place in runs_inside(path)
+            ]
         except WorkbenchError as error:
             return [replace(entry, problem=str(error))]
 
-        begun = [member.progress for member in members if member.progress]
+        counted = [member for member in members if member.path in planned or not sweep]
+        begun = [member.progress for member in counted if member.progress]
         progress = Progress.of_runs(begun, len(sweep.places) if sweep else len(members))
         failed = [member for member in members if member.status in ("failed", "damaged")]
         readable = [member for member in members if member.run]

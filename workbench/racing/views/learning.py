@@ -21,7 +21,7 @@ from workbench.plot import (
 )
 from workbench.racing.config import config_of
 from workbench.racing.curve import read_curve
-from workbench.racing.evaluation import mean_and_spread
+from workbench.racing.evaluation import curve_task, mean_and_spread
 from workbench.racing.terms import WHERE
 from workbench.racing.views.selected import chosen_generation
 from workbench.selection import Selection
@@ -40,13 +40,7 @@ def learning_curve(runs: Sequence[RunFolder], selection: Selection) -> Plot:
         marks = _in_detail(runs[0], curves[0])
         note = f"Fitness and validation are from {WHERE[configs[0].training.simulator]}."
     else:
-        unfair = [
-            {
-                "simulator": each.training.simulator,
-                "hard_track_bias": each.controller.hard_track_bias,
-            }
-            for each in configs
-        ]
+        unfair = [curve_task(run) for run in runs]
         for index, (curve, label) in enumerate(zip(curves, run_labels(runs, unfair), strict=True)):
             colour, dash = series_style(index)
             marks.append(
