@@ -215,6 +215,29 @@ def test_an_arm_is_given_in_the_papers_measure_by_students_t(racing):
     assert racing.claims["With all data (all-data)"]["ours"].startswith(expected)
 
 
+def test_the_cut_is_tested_in_training_and_held_out(racing):
+    assert racing.claims["Filtering hurts"]["ours"].startswith(
+        "-162.6 [-292.7, -32.5] in training: lower, p = 0.045, which is marginal; "
+    )
+    assert racing.claims["Filtering hurts"]["ours"].endswith("held out: not told apart, p = 0.11")
+
+
+def test_the_cut_has_its_control_beside_it(racing):
+    control = racing.claims["The control: a random subset (random-subset)"]
+    assert "-115.5 [-167.6, -63.3] in training: lower, p = 0.018;" in control["ours"]
+
+
+def test_a_report_without_comparisons_claims_no_widening(easier_task):
+    assert "widened" not in easier_task.values["method"]
+
+
+def test_an_earlier_reports_files_are_removed_unless_edited(capture, easier_task, tmp_path):
+    folder = shutil.copytree(capture.folder, tmp_path / "paper")
+    (folder / "table-1-2.md").write_text("mine")
+    Report(folder, "capture", easier_task.folder.parent / "easy")
+    assert [path.name for path in folder.glob("table-1-2.*")] == ["table-1-2.md"]
+
+
 def test_a_held_out_score_is_told_from_a_mean_in_training(racing):
     assert "mean in training" in racing.claims["The agent's score (racing)"]["reason"]
 

@@ -45,12 +45,18 @@ def claims(runs: Sequence[RunFolder], findings: Findings, detector: int) -> list
 
 def method(runs: Sequence[RunFolder]) -> str:
     """Say how `claims` reaches its verdicts."""
+    if (comparisons := _comparisons(runs)) > 1:
+        level = (
+            "The intervals are widened by Bonferroni's method for this report's "
+            f"{counted(comparisons, 'comparisons')}, to hold together at 95%."
+        )
+    else:
+        level = "The intervals are 95%, each on its own."
     return (
         "A verdict needs the paper's task and the paper's measure. Exceeded: our whole interval "
         "is better than the published number, allowing for its rounding. Reproduced: the interval "
-        "reaches that number, or the stated behaviour appears. The intervals are widened by "
-        f"Bonferroni's method for this report's {counted(_comparisons(runs), 'comparisons')}, to "
-        "hold together at 95%. They are over the held-out episodes of one trained network, and say "
+        "reaches that number, or the stated behaviour appears. "
+        f"{level} They are over the held-out episodes of one trained network, and say "
         "nothing of other seeds. The paper gives neither counts nor spread."
     )
 

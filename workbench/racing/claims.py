@@ -4,21 +4,22 @@ None gets a verdict, for the reason that `evaluation.why_not_comparable` gives. 
 nearest measure to the paper's, and all that still separates the two.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from workbench.analysis import seeds
 from workbench.analysis.arms import Arm
 from workbench.analysis.comparison import stated
-from workbench.analysis.differences import Difference
+from workbench.analysis.differences import Difference, differences
 from workbench.analysis.statistics import mean_interval
 from workbench.paper import Claim
 from workbench.progress import counted
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.curve import read_curve
-from workbench.racing.evaluation import PUBLISHED, held_out_scores, why_not_comparable
+from workbench.racing.evaluation import PUBLISHED, curve_task, held_out_scores, why_not_comparable
 from workbench.racing.terms import EPISODE_STEPS, WHERE
 from workbench.settings import describe
 from workbench.store import RunFolder
@@ -31,7 +32,9 @@ METHOD = (
     "CarRacing-v0, which Gymnasium no longer has, so none gets one. The paper's scores are a "
     f"generation's mean in training; ours are averaged over the last {_LAST_GENERATIONS} "
     "generations. Brackets are 95% intervals by Student's t, each on its own: over tracks for one "
-    "agent, and over seeds for an arm. The p value is corrected by Holm's method for all the arms."
+    "agent, and over seeds for an arm. A p value is corrected by Holm's method for all the arms. "
+    "The tests of the mean in training are a second family beside those of the held-out score, "
+    "and each family is corrected on its own."
 )
 
 
@@ -91,10 +94,9 @@ def agent_claims(run: RunFolder) -> Iterator[Claim]:
     )
 
 
-def filter_claims(cut_against_all: Difference) -> Iterator[Claim]:
-    """The claims about the filter, from the arm with the paper's cut and that with all data."""
-    all_data = cut_against_all.baseline
-    cut = cut_against_all.arm
+def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
+    """The claims about the filter. The first arm has all data, and `cut` has the paper's cut."""
+    all_data = arms[0]
     cut_config = config_of(cut.runs[0])
 
     kept = [100 * audit(run)[0]["kept_share"] for run in _finished(cut)]
@@ -106,13 +108,11 @@ def filter_claims(cut_against_all: Difference) -> Iterator[Claim]:
         "The rollouts' policy and the filter's limits are our assumptions.",
     )
 
-    fitness = {}
     for arm, what, published in (
         (all_data, "With all data", _ALL_DATA),
         (cut, "With the filter", PUBLISHED["Yamachi et al., filtered"]),
     ):
-        fitness[arm.name] = {run.manifest.seed: _late_fitness(run) for run in _finished(arm)}
-        in_training = seeds.mean(list(fitness[arm.name].values()))
+        in_training = _in_training(arm).estimate()
         yield _claim(
             f"{what} ({arm.name})",
             published,
@@ -121,20 +121,35 @@ def filter_claims(cut_against_all: Difference) -> Iterator[Claim]:
             why_training_differs(config_of(arm.runs[0])),
         )
 
-    with_cut, with_all = fitness[cut.name], fitness[all_data.name]
-    if cut_against_all.paired:
-        loss = seeds.paired_test(
-            [with_cut[seed] - with_all[seed] for seed in cut_against_all.by_seed]
+    held_out = {found.arm.name: found for found in differences(arms)}
+    trained = {found.arm.name: found for found in differences(list(map(_in_training, arms)))}
+    controls = [arm for arm in arms[1:] if config_of(arm.runs[0]).filter.vae_data == "subset"]
+    for arm, what, published in (
+        (cut, "Filtering hurts", "about -570"),
+        *((arm, f"The control: a random subset ({arm.name})", "none") for arm in controls),
+    ):
+        ours = (
+            f"{_tested(trained[arm.name], 'in training')}; "
+            f"{_tested(held_out[arm.name], 'held out')}"
         )
-    else:
-        loss = seeds.unpaired_test(list(with_cut.values()), list(with_all.values()))
-    ours = (
-        f"{stated(loss.estimate, 1)} in training; "
-        f"{stated(cut_against_all.estimate, 1)} held out: {cut_against_all.verdict}"
-    )
-    if not np.isnan(cut_against_all.p_value):
-        ours += f", p = {cut_against_all.p_value:.2g}"
-    yield _claim("Filtering hurts", "about -570", ours, why_training_differs(cut_config))
+        yield _claim(what, published, ours, why_training_differs(config_of(arm.runs[0])))
+
+
+def _in_training(arm: Arm) -> Arm:
+    """The arm, scored in the paper's measure."""
+    scores = {run.manifest.seed: _late_fitness(run) for run in _finished(arm)}
+    return replace(arm, scores=scores, measure="fitness", task=curve_task(arm.runs[0]))
+
+
+def _tested(difference: Difference, where: str) -> str:
+    text = f"{stated(difference.estimate, 1)} {where}: {difference.verdict}"
+    if difference.changed_task:
+        text += ", on another task"
+    if not np.isnan(difference.p_value):
+        text += f", p = {difference.p_value:.2g}"
+    if seeds.LEVEL / 2 < difference.p_value < seeds.LEVEL:
+        text += ", which is marginal"
+    return text
 
 
 def _claim(what: str, published: str, ours: str, reason: str) -> Claim:

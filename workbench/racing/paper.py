@@ -6,7 +6,6 @@ import numpy as np
 
 from workbench.analysis import comparison
 from workbench.analysis.arms import Arm, arms_of
-from workbench.analysis.differences import differences
 from workbench.errors import WorkbenchError
 from workbench.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 from workbench.progress import counted
@@ -34,7 +33,6 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
     arms = arms_of(studied, MEASURES)
     everything, cut = _contrast(arms) or arms[:2]
     arms = [everything, *(arm for arm in arms if arm is not everything)]
-    cut_against_all = next(found for found in differences(arms) if found.arm is cut)
     config, whose = config_of(run), "Your" if studied is given else "The bundled"
     generations = int(read_curve(cut.runs[0])["generation"].max(initial=0))
     return Reproduction(
@@ -51,7 +49,7 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
             "The published results are from CarRacing-v0, and ours from v3 or from our fast "
             "simulator of it. So this report sets them side by side, and gives no verdict.",
         ],
-        claims=[*agent_claims(run), *filter_claims(cut_against_all)],
+        claims=[*agent_claims(run), *filter_claims(arms, cut)],
         method=METHOD,
         figures=[
             *_figures(run, everything, cut),
