@@ -7,6 +7,7 @@ from tests.gui.user import LEFT
 from tests.support import TINY
 from workbench.gui.panels.table_view import TableView
 from workbench.gui.runs.new_run import NewRunDialog
+from workbench.plot import Text
 from workbench.studies.runs import find_runs, folder_named
 
 
@@ -81,8 +82,10 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
     assert float(edited[0][2]) > float(own[0][1]) and float(edited[2][2]) < float(own[2][1])
 
     user.qtbot.keyClick(user.control("gallery", "Show").input, Qt.Key.Key_End)
-    user.drag("gallery", (2.7, -1.8))
-    assert user.workspace.selection.episode > 14 and user.workspace.step > 0
+    labels = [mark for mark in user.canvas("gallery").plot.marks if isinstance(mark, Text)]
+    user.drag("gallery", (labels[-1].x, labels[-1].y + 0.5))
+    assert f"#{user.workspace.selection.episode}" == labels[-1].text
+    assert user.workspace.step > 0
     assert user.window.panels["timeline"].has_content
 
     user.qtbot.mouseClick(user.control("filter-editor", "Train with this filter…"), LEFT)
