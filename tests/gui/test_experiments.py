@@ -81,7 +81,7 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
     assert [row[1] for row in edited] == [row[1] for row in own]
     assert float(edited[0][2]) > float(own[0][1]) and float(edited[2][2]) < float(own[2][1])
 
-    user.qtbot.keyClick(user.control("gallery", "Show").input, Qt.Key.Key_End)
+    user.qtbot.keyClick(user.control("gallery", "Show").input, Qt.Key.Key_Down)
     labels = [mark for mark in user.canvas("gallery").plot.marks if isinstance(mark, Text)]
     user.drag("gallery", (labels[-1].x, labels[-1].y + 0.5))
     assert f"#{user.workspace.selection.episode}" == labels[-1].text
