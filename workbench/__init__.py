@@ -1,25 +1,49 @@
-"""Train small recurrent agents, look inside them and export figures."""
+"""Train small recurrent agents, look inside them and export figures.
+
+The names here are imported on first use, so that `import workbench` is quick.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from workbench.core.errors import WorkbenchError
-    from workbench.racing.nine_point import NinePointFilter
-    from workbench.studies import Run, open_run
+from workbench.core.version import __version__ as __version__
 
-__version__ = "0.3.0"
-__all__ = ["NinePointFilter", "Run", "WorkbenchError", "open_run"]
+if TYPE_CHECKING:
+    from workbench.core.episodes import Episodes as Episodes
+    from workbench.core.errors import WorkbenchError as WorkbenchError
+    from workbench.core.gym_runner import GymRunner as GymRunner
+    from workbench.core.interventions import Clamp as Clamp
+    from workbench.core.interventions import Cut as Cut
+    from workbench.core.interventions import Patch as Patch
+    from workbench.core.policy import Policy as Policy
+    from workbench.racing.nine_point import NinePointFilter as NinePointFilter
+    from workbench.runs.study import Study as Study
+    from workbench.studies import Run as Run
+    from workbench.studies import open_run as open_run
+    from workbench.studies import open_runs as open_runs
 
 _HOMES = {
+    "Clamp": "core.interventions",
+    "Cut": "core.interventions",
+    "Episodes": "core.episodes",
+    "GymRunner": "core.gym_runner",
     "NinePointFilter": "racing.nine_point",
+    "Patch": "core.interventions",
+    "Policy": "core.policy",
     "Run": "studies",
+    "Study": "runs.study",
+    "WorkbenchError": "core.errors",
     "open_run": "studies",
-    "WorkbenchError": "errors",
+    "open_runs": "studies",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
     return getattr(import_module(f"workbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

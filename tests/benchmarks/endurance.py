@@ -12,8 +12,8 @@ from tests.benchmarks.scratch import private_folder
 from tests.benchmarks.window import median_redraw_ms
 from tests.support import resident_megabytes, trained
 from workbench import open_run
-from workbench.racing.episodes import joined
 from workbench.plots.selection import Selection
+from workbench.racing.episodes import joined
 from workbench.store import cache, hdf5
 from workbench.store.events import as_line
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tests.compare.test_seeds import arm_of, coverage
 from tests.benchmarks.report import finish, report
+from tests.compare.test_seeds import arm_of, coverage
 from workbench.compare import seeds
 from workbench.compare.differences import differences
 

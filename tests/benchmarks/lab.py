@@ -10,8 +10,8 @@ from tests.benchmarks.scratch import private_folder
 from tests.benchmarks.window import median_redraw_ms
 from workbench import open_run
 from workbench.capture.lab.replay import SPEED
-from workbench.capture.runner import EPISODES, subject_of
 from workbench.capture.lab.timing import survey
+from workbench.capture.runner import EPISODES, subject_of
 
 
 def plain_episode_seconds(run, count=200):

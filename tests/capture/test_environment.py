@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from workbench.capture import local_code, scenarios
 from workbench.capture.config import TaskConfig
+from workbench.capture.constants import CATCH, DOWN, UP, WAIT
 from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.planner import ideal_distances
-from workbench.capture.constants import CATCH, DOWN, UP, WAIT
 
 EXAMPLE = {"speed": 0.4, "angle": -30, "agent_y": 1.5}
 

@@ -7,11 +7,11 @@ import torch
 from tests.support import config_of
 from workbench import open_run
 from workbench.capture import learning, network, scenarios
+from workbench.capture.constants import CATCH, OUTCOMES
 from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.kernels import elman, fast_learner, greedy, paper_learner
 from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule
-from workbench.capture.constants import CATCH, OUTCOMES
 from workbench.compute.vectors import as_rows
 
 ODD_TASK = {"blank": "object", "x_units": 9, "y_units": 7, "max_steps": 14, "escape_reward": -0.05}

@@ -3,18 +3,18 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
+from workbench.capture.lab.effects import effects_job
 
 from tests.capture.wired import DETECTOR, RELAY, TRIGGER, in_gymnasium, wired
 from tests.support import config_of, contents
 from workbench import WorkbenchError, open_run
 from workbench.capture import network
+from workbench.capture.constants import CATCH
 from workbench.capture.lab import probing, replay
-from workbench.capture.lab.effects import effects_job
 from workbench.capture.lab.finder import find
-from workbench.capture.runner import Subject, subject_of
 from workbench.capture.lab.timing import survey
 from workbench.capture.local_code import centres
-from workbench.capture.constants import CATCH
+from workbench.capture.runner import Subject, subject_of
 from workbench.cli import main
 from workbench.core.interventions import Intervention
 from workbench.plots.selection import Selection

@@ -21,8 +21,8 @@ from tests.capture.wired import (
 from workbench import open_run
 from workbench.capture.lab import effects, report
 from workbench.capture.lab.finder import find
-from workbench.capture.runner import subject_of
 from workbench.capture.lab.timing import survey
+from workbench.capture.runner import subject_of
 from workbench.cli import main
 from workbench.core.interventions import Intervention
 

@@ -5,9 +5,9 @@ import numpy as np
 
 from tests.support import config_of
 from workbench.capture import network
+from workbench.capture.constants import CATCH, WAIT
 from workbench.capture.runner import Subject
 from workbench.capture.scenarios import FIELDS
-from workbench.capture.constants import CATCH, WAIT
 
 DETECTOR, RELAY, TRIGGER = 30, 13, 38
 STEADY, CLOCK, ALARM = 5, 6, 7

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from workbench.compare import seeds
-from workbench.core import statistics
 from workbench.compare.arms import Arm
 from workbench.compare.differences import differences
+from workbench.core import statistics
 
 
 def arm_of(scores, first_seed=0, measure="reward"):

@@ -1,31 +1,24 @@
 """Every view of every study, on runs and selections that bring out most of its words."""
 
 from workbench import studies
+from workbench.core.interventions import Clamp
 from workbench.export.recipe import Panel, Recipe
-from workbench.core.interventions import Intervention
 from workbench.plots.selection import Selection
 
 VIEWS = [
-    (study.name, view)
-    for study in studies.STUDIES.values()
-    if study.examples
-    for view in study.views
+    (study.name, view) for study in studies.all_studies() if study.examples for view in study.views
 ]
 PLOTS = [(study, view.name) for study, view in VIEWS if view.kind == "plot"]
 TABLES = [(study, view.name) for study, view in VIEWS if view.kind == "table"]
 
 _SELECTIONS = {
-    "capture": Selection(
-        neuron=13, scenario=(("speed", 0.45),), intervention=Intervention("clamp", (3,), 4, 9)
-    ),
-    "racing": Selection(
-        neuron=40, knobs=(("grace_steps", 2), ("z3", 2)), intervention=Intervention("clamp", (3,))
-    ),
+    "capture": Selection(neuron=13, scenario=(("speed", 0.45),), intervention=Clamp((3,), 4, 9)),
+    "racing": Selection(neuron=40, knobs=(("grace_steps", 2), ("z3", 2)), intervention=Clamp((3,))),
 }
 
 
 def runs_for(study, name, experiment):
-    compares = studies.STUDIES[study].view(name).takes == "experiment"
+    compares = studies.study_named(study).view(name).takes == "experiment"
     return studies.open_runs(
         [{"capture": experiment, "racing": "filter-study"}[study] if compares else study]
     )

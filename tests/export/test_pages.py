@@ -14,9 +14,9 @@ from tests.export.subjects import PLOTS, TABLES, recipe_of, runs_for
 from workbench import WorkbenchError, open_run
 from workbench.export import translation
 from workbench.export.figures import export
-from workbench.export.recipe import draw
 from workbench.export.layout import laid_out
-from workbench.plots.plot import Table, Verbatim
+from workbench.export.recipe import draw
+from workbench.plots.plot import Table
 from workbench.plots.selection import Selection
 
 MM = 1 / 25.4
@@ -80,8 +80,8 @@ def test_all_its_words_have_japanese(study, name, experiment):
     missing, runs = [], runs_for(study, name, experiment)
 
     def say(text):
-        if not isinstance(text, Verbatim) and translation.japanese(text.strip()) is None:
-            missing.append(text)
+        if translation.japanese(text) is None:
+            missing.append(getattr(text, "template", text))
         return text
 
     for selection in (None, Selection(), Selection(episode=3)) if name != "corner" else (None,):

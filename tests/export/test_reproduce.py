@@ -168,7 +168,9 @@ def test_every_caveat_has_japanese(name):
     run = open_run(name)
     paper = run.study.paper([run], studies.open_runs(run.study.examples))
     caveats = {figure.caveat for figure in paper.figures} - {""}
-    translated = [translation.japanese(f"Not comparable with the paper. {text}") for text in caveats]
+    translated = [
+        translation.japanese(f"Not comparable with the paper. {text}") for text in caveats
+    ]
     assert set(map(type, translated)) == {str}
 
 

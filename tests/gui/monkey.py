@@ -35,11 +35,11 @@ from shiboken6 import isValid
 
 from tests.gui.targets import name_of, targets_in
 from tests.gui.user import LEFT, drop
-from workbench.export import session
 from workbench import studies
+from workbench.core.paths import user_runs
+from workbench.export import session
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.runs.new_run import NewRunDialog
-from workbench.core.paths import user_runs
 from workbench.studies.importing import import_files
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier

@@ -14,9 +14,9 @@ from tests.gui.targets import targets_in
 from tests.gui.user import LEFT
 from tests.support import TINY, examples_in
 from workbench import studies
+from workbench.core.paths import packaged
 from workbench.export import figures
 from workbench.export.recipe import Panel, Recipe
-from workbench.core.paths import packaged
 from workbench.plots.selection import Selection
 
 

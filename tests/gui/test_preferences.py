@@ -1,8 +1,8 @@
 import pytest
 from PySide6.QtCore import QByteArray
 
-from workbench.gui.preferences import preferences
 from workbench.core.paths import preferences_file
+from workbench.gui.preferences import preferences
 
 
 def write_preferences(content):

@@ -10,10 +10,10 @@ import pytest
 from tests.support import ROOT
 from workbench import open_run
 from workbench.cli import main
-from workbench.export.recipe import Recipe
 from workbench.core.interventions import Intervention
-from workbench.plots.selection import Selection
+from workbench.export.recipe import Recipe
 from workbench.export.session import Session
+from workbench.plots.selection import Selection
 
 
 @pytest.fixture

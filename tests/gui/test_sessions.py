@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLineEdit
+from workbench.capture.lab.effects import effects_job
 
 from tests.gui.user import LEFT
+from workbench.capture.lab.timing import survey_job
 from workbench.core import paths
 from workbench.export import session
-from workbench.capture.lab.effects import effects_job
-from workbench.capture.lab.timing import survey_job
 from workbench.export.session import Session
 
 

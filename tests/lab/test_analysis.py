@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from workbench.capture.lab.circuit import Wiring, chains, chance_of_a_chain
+from workbench.core import statistics
+from workbench.core.interventions import Intervention
 from workbench.lab import ablations as lesions
 from workbench.lab import probes
-from workbench.core import statistics
-from workbench.capture.lab.circuit import Wiring, chains, chance_of_a_chain
-from workbench.core.interventions import Intervention
 
 
 def test_r_and_its_interval_are_scipys():

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tests.support import config_of
 from workbench import NinePointFilter, open_run
+from workbench.plots.selection import Selection
 from workbench.racing import audit, data, editing
 from workbench.racing.browsing import read_episode
 from workbench.racing.views import filter_editor
-from workbench.plots.selection import Selection
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

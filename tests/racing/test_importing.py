@@ -10,12 +10,12 @@ from tests.racing.small import SMALL
 from tests.support import SHARED_DATA, needs_shared_data, resumed, set_options
 from workbench import WorkbenchError, open_run
 from workbench.cli import main
+from workbench.plots.selection import Selection
 from workbench.racing import fast_driving
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import without_status_bar
 from workbench.racing.lab import recording
 from workbench.racing.world_model import saved_world_model
-from workbench.plots.selection import Selection
 
 AUTHORS = ("Foster", "Ha", "Tallec")
 

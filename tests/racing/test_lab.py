@@ -6,13 +6,13 @@ import pytest
 
 from workbench import open_run
 from workbench.core.interventions import Intervention
+from workbench.plots.selection import Selection
 from workbench.racing import fast_driving
 from workbench.racing.agent import Agent
 from workbench.racing.lab import analyses, recording
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import saved_world_model
-from workbench.plots.selection import Selection
 
 
 def test_an_empty_clamp_is_the_baseline_and_one_on_z_or_h_costs_the_lap():

@@ -12,9 +12,9 @@ import pytest
 from tests.racing.small import SMALL, StopIn
 from tests.support import ROOT, config_of, trained
 from workbench import open_run
+from workbench.plots.selection import Selection
 from workbench.racing import diagnostics
 from workbench.racing.evolution import Evolution
-from workbench.plots.selection import Selection
 from workbench.store import hdf5
 
 RESETS = """

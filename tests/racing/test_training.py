@@ -11,6 +11,7 @@ import pytest
 from tests.racing.small import SHORT_EPISODE, SMALL, StopIn, assert_same_agent, log_of
 from tests.support import config_of, resumed, trained
 from workbench import NinePointFilter, WorkbenchError, open_run, studies
+from workbench.core.settings import describe
 from workbench.racing import constants as terms
 from workbench.racing import episodes
 from workbench.racing.agent import Agent
@@ -20,7 +21,6 @@ from workbench.racing.scoring import scores
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.encoding import spread_of_z
 from workbench.racing.world_model import saved_world_model
-from workbench.core.settings import describe
 from workbench.store import hdf5, reopening
 
 pytestmark = pytest.mark.usefixtures("short_stock")

@@ -5,11 +5,11 @@ from tests.racing.small import SMALL, StopIn
 from tests.support import trained
 from workbench import NinePointFilter, WorkbenchError, open_run
 from workbench.plots.plot import Caption, Image, Plot
+from workbench.plots.selection import Selection
 from workbench.racing.browsing import read_episode
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.views.imagination import TEMPERATURE, Z_KNOBS
 from workbench.racing.world_model import saved_vae
-from workbench.plots.selection import Selection
 from workbench.studies import STUDIES
 
 VIEWS = [view for view in STUDIES["racing"].views if view.takes != "experiment"]

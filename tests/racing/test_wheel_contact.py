@@ -11,12 +11,12 @@ import pytest
 from tests.racing.small import StopIn
 from tests.support import ROOT, config_of, trained
 from workbench import NinePointFilter, WorkbenchError, open_run, studies
+from workbench.plots.selection import Selection
 from workbench.racing import audit, editing, episodes, stock
 from workbench.racing.browsing import read_episode
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.stages import rollouts
 from workbench.racing.tracks import make_tracks
-from workbench.plots.selection import Selection
 from workbench.store import reopening
 
 FIXTURE = ROOT / "tests/fixtures/format-1/racing"

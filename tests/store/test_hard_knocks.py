@@ -12,8 +12,8 @@ import pytest
 from tests.support import TINY, StopAfter, contents, set_options, trained
 from workbench import WorkbenchError, open_run
 from workbench.cli import main
-from workbench.plots.selection import Selection
 from workbench.export.session import Session, examples
+from workbench.plots.selection import Selection
 from workbench.store import hdf5
 
 

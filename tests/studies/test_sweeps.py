@@ -18,10 +18,10 @@ from tests.support import (
     trained,
 )
 from workbench import WorkbenchError, open_run, studies
-from workbench.compare import comparison
 from workbench.cli import main
-from workbench.racing.stages import rollouts, vae
+from workbench.compare import comparison
 from workbench.plots.selection import Selection
+from workbench.racing.stages import rollouts, vae
 from workbench.studies import sweeps
 
 FILE = "\n".join(

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from workbench.compare.comparison import stated
-from workbench.compare.seeds import LEVEL
-from workbench.core.statistics import Estimate
-from workbench.capture.config import NetworkConfig, config_of
+from workbench.capture.config import CaptureRun, NetworkConfig
+from workbench.capture.constants import CONDITIONS
+from workbench.capture.episodes import unseen
 from workbench.capture.evaluation import (
     MEASURE_TITLES,
     PAPERS_TASK,
@@ -19,11 +18,13 @@ from workbench.capture.evaluation import (
 from workbench.capture.lab.finder import Findings
 from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.timing import timing_job
-from workbench.capture.constants import CONDITIONS
-from workbench.runs.paper import Claim, Verdict, against
+from workbench.capture.runner import caught
+from workbench.compare.comparison import stated
+from workbench.compare.seeds import LEVEL
 from workbench.core.progress import counted
+from workbench.core.statistics import Estimate
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
+from workbench.runs.paper import Claim, Verdict, against
 
 
 def claims(runs: Sequence[CaptureRun], findings: Findings, detector: int) -> list[Claim]:
@@ -140,12 +141,12 @@ def _ideal_claim(run: CaptureRun, confidence: float) -> Claim:
 
 def _example_claim(run: CaptureRun) -> Claim:
     example = episode_of(run, Selection())
-    caught_unseen = example.outcome == "caught" and example.unseen[-1]
+    caught_unseen = caught(example)[0] and unseen(example)[-1]
     return _claim_about(
         run,
         "The example is caught unseen",
         "at step 18",
-        f"{example.outcome} at step {len(example) - 1}, n = 1",
+        f"{example.fact('outcome')} at step {example.total_steps - 1}, n = 1",
         "reproduced" if caught_unseen else "not reproduced",
         f"{_network_judged(run)} The step is not judged, as the agent's start is our assumption.",
     )

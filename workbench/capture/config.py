@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from workbench.runs.study import StudyRun
 from workbench.core.settings import Settings, saved_config, setting
+from workbench.runs.study import StudyRun
 from workbench.store import RunFolder
 
 

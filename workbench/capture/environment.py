@@ -8,8 +8,8 @@ import numpy as np
 
 from workbench.capture import scenarios
 from workbench.capture.config import TaskConfig
-from workbench.capture.local_code import encode
 from workbench.capture.constants import ACTION_COUNT, CATCH, CONDITIONS, DOWN, UP, Condition
+from workbench.capture.local_code import encode
 
 
 class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):

@@ -7,15 +7,14 @@ import numpy as np
 
 from workbench.capture import network
 from workbench.capture.config import TaskConfig, config_of
-from workbench.capture.curve import read_curve
+from workbench.capture.constants import CAUGHT, CONDITIONS
 from workbench.capture.planner import ideal_distances
 from workbench.capture.scenarios import Stream, draw_conditions
-from workbench.capture.constants import CAUGHT, CONDITIONS
 from workbench.core.errors import WorkbenchError
-from workbench.plots.plot import Cell, Column, Table, Verbatim
-from workbench.store import Arrays, RunFolder
-from workbench.store.series import SeriesTable
 from workbench.core.evaluation import EvaluationOptions
+from workbench.core.messages import Verbatim
+from workbench.plots.plot import Cell, Column, Table
+from workbench.store import Arrays, RunFolder
 
 HELD_OUT_EPISODES, HELD_OUT_SEED = 10_000, 0
 MOST_EPISODES = 1_000_000
@@ -106,7 +105,10 @@ def evaluate(run: RunFolder, options: EvaluationOptions) -> tuple[dict[str, Any]
     """Play held-out episodes now. Gives the results as JSON values and as a table."""
     if options.simulator:
         raise WorkbenchError("Only a racing run has a choice of simulator")
-    episodes, seed = HELD_OUT_EPISODES if options.episodes is None else options.episodes, options.seed
+    episodes, seed = (
+        HELD_OUT_EPISODES if options.episodes is None else options.episodes,
+        options.seed,
+    )
     if not 1 <= episodes <= MOST_EPISODES:
         raise WorkbenchError(
             f"episodes must be at least 1 and at most {MOST_EPISODES:_}, not {episodes}"

@@ -7,8 +7,8 @@ inputs, the sending neurons, the hidden bias, the four actions, and the output b
 import numpy as np
 
 from workbench.capture.config import CaptureConfig, config_of
-from workbench.capture.scenarios import Stream, generator
 from workbench.capture.constants import ACTION_COUNT, ACTIONS
+from workbench.capture.scenarios import Stream, generator
 from workbench.core.policy import Connection, State, Weights
 from workbench.store import Arrays, RunFolder
 

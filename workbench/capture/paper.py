@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from workbench.capture.claims import claims, method
-from workbench.capture.config import config_of
+from workbench.capture.config import CaptureRun
 from workbench.capture.evaluation import saved_scores, table_one, why_not_comparable
 from workbench.capture.lab.finder import ROLES, Findings, finder_job
 from workbench.capture.lab.report import findings_table, lesions_table
 from workbench.capture.views.selected import is_widened
-from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
+from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 
 
 def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> Reproduction:

@@ -75,7 +75,9 @@ class CaptureRunner(Runner):
             network.named(table)[name][:] = array
         imposed = override.at(np.arange(self.task.max_steps), self.neurons) if override else None
         first_bias = self.weights["hidden_bias"]
-        endings, steps = greedy.play(table, self.task, starts, record, imposed, lingering, first_bias)
+        endings, steps = greedy.play(
+            table, self.task, starts, record, imposed, lingering, first_bias
+        )
         facts = {name: starts[name] for name in FIELDS} | {
             "reward": endings["reward"],
             "distance": endings["distance"],

@@ -8,8 +8,8 @@ import numpy as np
 
 from workbench.capture import network
 from workbench.capture.config import FastLearnerConfig
-from workbench.capture.schedule import Schedule
 from workbench.capture.constants import ACTION_COUNT
+from workbench.capture.schedule import Schedule
 
 OptimiserState = dict[str, np.ndarray]
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from workbench.capture import evaluation, network, training
+from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.curve import progress, read_curve
 from workbench.capture.episodes import read_episodes, with_last_seen
-from workbench.capture.paper import reproduction
-from workbench.capture.views import PAGES, VIEWS
-from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.lab import probing, replay, report
+from workbench.capture.paper import reproduction
 from workbench.capture.runner import CaptureRunner, compiled, units_of
+from workbench.capture.views import PAGES, VIEWS
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.messages import Message
 from workbench.plots.selection import Knob, Selection
@@ -86,6 +86,9 @@ class CaptureStudy(Study[CaptureConfig]):
         speeds = np.linspace(run.config.task.speed_min, run.config.task.speed_max, 4)
         return Trajectories(
             with_last_seen(replay.varied(run, selection, "speed", speeds)),
-            [Message("speed {speed:.2f}", speed=speed) for speed in speeds],
+            [
+                Message("speed {speed:.2f}", speed=speeds[0]),
+                *(f"{speed:.2f}" for speed in speeds[1:]),
+            ],
             "The hidden state at four speeds.",
         )

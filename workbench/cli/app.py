@@ -8,10 +8,10 @@ from pathlib import Path
 
 from cyclopts import App, Parameter
 
-from workbench.core.version import __version__
 from workbench import studies
 from workbench.cli import comparing, figure, importing, inspecting, training
 from workbench.core.errors import WorkbenchError
+from workbench.core.version import __version__
 from workbench.export.session import Session
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from workbench import studies
-from workbench.compare import comparison
 from workbench.cli.printing import print_json, print_table
+from workbench.compare import comparison
 from workbench.core.errors import WorkbenchError
 from workbench.store.finding import broken_links
 
@@ -27,7 +27,7 @@ def compare(*runs: str, series: str = "reward", json: bool = False) -> None:
     opened = studies.open_runs(runs)
     folders = [Path(os.path.abspath(studies.folder_named(name))) for name in runs]
     links = [link for folder in folders for link in broken_links(folder)]
-    report, tables = comparison.report(opened, studies.study_of(opened).measures, series, links)
+    report, tables = comparison.report(opened, series, links)
     if json:
         print_json(report)
         return

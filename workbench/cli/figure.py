@@ -13,6 +13,7 @@ from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json
 from workbench.cli.training import Changes, key_and_value
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import readable
 from workbench.export import figures
 from workbench.export import reproduce as reproducing
 from workbench.export.formats import files_of
@@ -20,7 +21,6 @@ from workbench.export.recipe import MOST_PANELS, Panel, Recipe
 from workbench.export.styles import style_named, styles
 from workbench.export.writing import Replace
 from workbench.plots.selection import Knob, Selection
-from workbench.core.files import readable
 from workbench.plots.view import View
 
 Language = Literal["en", "ja"]
@@ -170,10 +170,10 @@ def reproduce(
 def _list(as_json: bool) -> None:
     if as_json:
         print_json(
-            {view.name: view.title for study in studies.STUDIES.values() for view in study.views}
+            {view.name: view.title for study in studies.all_studies() for view in study.views}
         )
         return
-    for study in studies.STUDIES.values():
+    for study in studies.all_studies():
         print(f"For a {study.name} run:")
         for view in study.views:
             print(f"  {view.name:<21}{view.title}{' (a table)' * (view.kind == 'table')}")

@@ -11,10 +11,13 @@ from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table, progress_bar
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
-from workbench.plots.plot import Column, Table
+from workbench.core.evaluation import EvaluationOptions
 from workbench.core.progress import Progress, duration
 from workbench.core.settings import SOURCES_EXPLAINED, describe
+from workbench.lab.report import lab_report
+from workbench.plots.plot import Column, Table
 from workbench.store.experiment import holds_experiment
+from workbench.store.manifest import checked_seed
 from workbench.studies.sweeps import Experiment
 
 
@@ -156,12 +159,13 @@ def evaluate(
             show(Progress.steady(done, total, "episodes", time.monotonic() - first[0]))
 
         try:
-            results = opened.evaluate(
-                episodes, seed, checkpoint, simulator=simulator, executor=executor, report=report
+            options = EvaluationOptions(
+                checkpoint, episodes, checked_seed(seed), simulator, executor, report=report
             )
+            values, table = opened.study.evaluate(opened, options)
         except BrokenExecutor as error:
             raise WorkbenchError("A worker process died; run the command again") from error
-    _print_report(results[0], [results[1]], json)
+    _print_report(values, [table], json)
 
 
 def filter(run: str, /, *, json: bool = False) -> None:
@@ -175,8 +179,6 @@ def filter(run: str, /, *, json: bool = False) -> None:
         Print JSON.
     """
     opened = studies.open_run(run)
-    if opened.study.audit is None:
-        raise WorkbenchError(f"{run} is a {opened.study.name} run, which has no filter")
     report, table = opened.study.audit(opened)
     _print_report(report, [table], json)
 
@@ -195,8 +197,8 @@ def probe(
     json
         Print JSON.
     """
-    report, tables = studies.open_run(run).probe(checkpoint, intervention_from(intervention))
-    _print_report(report, tables, json)
+    report = lab_report(studies.open_run(run), checkpoint, intervention_from(intervention))
+    _print_report(report.values, list(report.tables.values()), json)
 
 
 def _print_report(report: dict[str, Any], tables: list[Table], as_json: bool) -> None:

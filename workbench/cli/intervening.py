@@ -63,7 +63,9 @@ def intervention_from(options: _Options | None) -> Intervention | None:
         senders, colon, receiver = given.cut.strip().lower().partition(":")
         if not colon:
             raise WorkbenchError(f"--cut takes SENDERS:RECEIVER, not {given.cut!r}")
-        return Cut(_neurons(senders), int(receiver) if receiver.isdecimal() else receiver, given.zero)
+        return Cut(
+            _neurons(senders), int(receiver) if receiver.isdecimal() else receiver, given.zero
+        )
     first, last = (0, None) if given.steps is None else _span(given.steps)
     if given.patch is not None:
         return Patch(_neurons(given.patch), first, last, given.donor)

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.plots.plot import Table
+from workbench.core.files import as_json_values
 from workbench.core.progress import Progress
+from workbench.plots.plot import Table
 
 if TYPE_CHECKING:  # otherwise rich loads on first use, since the window has none
     from rich.console import Console
@@ -39,17 +40,7 @@ def quoted(path: Path) -> str:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(_plain(value), indent=2, allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    """Arrays as lists, and NaN, which stands for no value, as null."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return None if value != value else value
+    print(json.dumps(as_json_values(value), indent=2, allow_nan=False))
 
 
 def print_table(table: Table) -> None:

@@ -2,77 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.compare import seeds
-from workbench.core.statistics import Estimate
-from workbench.compare.timelines import Timeline, no_such_series, series_names, timeline_in
 from workbench.core.errors import WorkbenchError
 from workbench.core.settings import Settings, describe
-from workbench.store import RunFolder
+from workbench.core.statistics import Estimate
+from workbench.plots.view import distinct_names
+from workbench.runs.study import AnyRun, StudyRun, series_of
+from workbench.runs.timeline import no_such_series
 from workbench.store.experiment import PLAN, Plan, holds_experiment
 from workbench.store.finding import broken_links, holds_run
-from workbench.store.series import REWARD, SeriesTable
-from workbench.plots.view import distinct_names
+from workbench.store.series import REWARD
 
 ENOUGH_SEEDS = 5
 BROKEN_LINK = "a broken link"
 
 
 @dataclass(frozen=True)
-class Measures:
-    """What comparing needs to know of a study. Each function takes a run.
-
-    Attributes:
-        config_of: The settings that the seeds of an arm have in common.
-        tables: Its series through training. The first table has the reward.
-        final_score: The score of a finished run, and words for what it is.
-        decimals: The fewest to show of a score.
-        origin: A sentence on where its curve was measured, for use beside another tool's.
-        task: The settings that define its task. Arms that differ in them are compared with a note.
-        curve_task: Further settings that change what its series measure, but not its score.
-        curve_source: Words for what logged its series. Those of two sources are not subtracted.
-        environment: The name of its task, if known. Arms that differ in it are not subtracted.
-        reward_name: What its own log calls the reward.
-        arm_key: Runs with different keys are never seeds of one arm.
-        has_real_seed: Whether its seed is the one that it trained with, and not just a number.
-        scores_its_curve: Whether its score is from the end of its curve, however long that is.
-    """
-
-    config_of: Callable[[RunFolder], Settings]
-    tables: Callable[[RunFolder], Sequence[SeriesTable]]
-    final_score: Callable[[RunFolder], tuple[float, str]]
-    decimals: int
-    origin: Callable[[RunFolder], str] = lambda run: ""
-    task: Callable[[RunFolder], Mapping[str, object]] = lambda run: {}
-    curve_task: Callable[[RunFolder], Mapping[str, object]] = lambda run: {}
-    curve_source: Callable[[RunFolder], str] = lambda run: f"{run.manifest.study} training"
-    environment: Callable[[RunFolder], str] = lambda run: ""
-    reward_name: Callable[[RunFolder], str] = lambda run: REWARD
-    arm_key: Callable[[RunFolder], str] = lambda run: ""
-    has_real_seed: Callable[[RunFolder], bool] = lambda run: True
-    scores_its_curve: Callable[[RunFolder], bool] = lambda run: False
-
-    def timeline(self, run: RunFolder, series: str = REWARD) -> Timeline | None:
-        return timeline_in(self.tables(run), series, self.reward_name(run))
-
-    def task_in_training(self, run: RunFolder) -> dict[str, object]:
-        """The settings that define the task of its curves and series."""
-        return {**self.task(run), **self.curve_task(run)}
-
-    def series_of(self, runs: Sequence[RunFolder]) -> list[str]:
-        """The names of the series that any of these runs has."""
-        return series_names([table for run in runs for table in self.tables(run)])
-
-
-@dataclass(frozen=True)
 class Arm:
     name: str
     config: Settings
-    runs: list[RunFolder]
+    runs: list[AnyRun]
     scores: dict[int, float]  # by seed, of the runs that finished
     measure: str
     task: Mapping[str, object]
@@ -90,17 +44,17 @@ class Arm:
         return seeds.interquartile_mean(list(self.scores.values()))
 
 
-def arms_of(runs: Sequence[RunFolder], measures: Measures, series: str = REWARD) -> list[Arm]:
+def arms_of(runs: Sequence[AnyRun], series: str = REWARD) -> list[Arm]:
     """Decide which runs form an arm: those with equal settings in one folder.
 
     A run that is a symbolic link is in the folder that holds the link, wherever its files are.
     The first arm is the baseline. The scores are the study's, or else the final value of `series`.
     """
-    if series != REWARD and not any(measures.timeline(run, series) for run in runs):
-        raise no_such_series(series, measures.series_of(runs))
-    groups: dict[tuple[Path, Settings, str], dict[str, RunFolder]] = {}
+    if series != REWARD and not any(run.timeline(series) for run in runs):
+        raise no_such_series(series, series_of(runs))
+    groups: dict[tuple[Path, Settings, str], dict[str, AnyRun]] = {}
     for run in runs:
-        key = (run.path.parent.resolve(), measures.config_of(run), measures.arm_key(run))
+        key = (run.path.parent.resolve(), *run.study.arm_settings(run))
         members = groups.setdefault(key, {})
         members.setdefault(run.name, run)  # it may have been named twice
 
@@ -114,7 +68,7 @@ def arms_of(runs: Sequence[RunFolder], measures: Measures, series: str = REWARD)
         )
     return [
         _with_broken_links(
-            _arm(name, config, list(members.values()), measures, series),
+            _arm(name, config, list(members.values()), series),
             place,
             shares_folder=arms_in_folder[folder] > 1,
         )
@@ -149,25 +103,23 @@ def differing_settings(arms: Sequence[Arm]) -> dict[str, list[Any]]:
     }
 
 
-def _absent(runs: list[RunFolder], measures: Measures) -> dict[int, str]:
+def _absent(runs: list[AnyRun]) -> dict[int, str]:
     """The seeds that an experiment plans for this arm and that could not be given, and why."""
     arm, given = runs[0].path.parent, {run.path for run in runs}
     folder = next((each for each in (arm, arm.parent) if holds_experiment(each)), None)
+    study = runs[0].study
     absent = {}
     for _, seed, place in Plan.read(folder / PLAN).places(folder) if folder else []:
         if place.parent == arm and place not in given:
             try:
-                measures.config_of(run := RunFolder(place))
-                measures.tables(run)
+                study.series_tables(StudyRun(place, study))
             except WorkbenchError:
                 absent[seed] = "damaged" if holds_run(place) else "not begun"
     return absent
 
 
-def _arm(
-    name: str, config: Settings, runs: list[RunFolder], measures: Measures, series: str
-) -> Arm:
-    by_seed: dict[int, RunFolder] = {}
+def _arm(name: str, config: Settings, runs: list[AnyRun], series: str) -> Arm:
+    by_seed: dict[int, AnyRun] = {}
     for run in runs:
         if (twin := by_seed.setdefault(run.manifest.seed, run)) is not run:
             raise WorkbenchError(
@@ -175,12 +127,12 @@ def _arm(
                 "so they are one result; leave one out"
             )
     scores: dict[int, float] = {}
-    left_out, arm_measure, ends = _absent(runs, measures), "", []
+    left_out, arm_measure, ends = _absent(runs), "", []
     for seed, run in sorted(by_seed.items()):
         try:
             if (status := run.status) != "finished":
                 left_out[seed] = status
-            elif (scored := _score(run, measures, series)) is None:
+            elif (scored := _score(run, series)) is None:
                 left_out[seed] = "not logged"
             elif scores and scored.measure != arm_measure:
                 left_out[seed] = "measured differently"
@@ -195,10 +147,10 @@ def _arm(
         runs,
         scores,
         arm_measure,
-        measures.task(runs[0]) if series == REWARD else measures.task_in_training(runs[0]),
+        runs[0].study.task(runs[0]) if series == REWARD else runs[0].task_in_training(),
         left_out,
-        measures.environment(runs[0]),
-        all(map(measures.has_real_seed, runs)),
+        runs[0].study.environment(runs[0]),
+        all(run.study.has_real_seed(run) for run in runs),
         tuple(ends),
     )
 
@@ -209,15 +161,15 @@ class _Score(NamedTuple):
     end: tuple[str, float] | None = None
 
 
-def _score(run: RunFolder, measures: Measures, series: str) -> _Score | None:
+def _score(run: AnyRun, series: str) -> _Score | None:
     """None if the run lacks the series."""
-    if series == REWARD and not measures.scores_its_curve(run):
-        return _Score(*measures.final_score(run))
-    timeline = measures.timeline(run, series)
+    if series == REWARD and not run.study.scores_its_curve:
+        return _Score(*run.study.final_score(run))
+    timeline = run.timeline(series)
     if timeline is None or not len(timeline.values):
         return None
     end = timeline.usual_axis, float(timeline.axes[timeline.usual_axis][-1])
     if series == REWARD:
-        return _Score(*measures.final_score(run), end)
-    measure = f"“{series}” {timeline.final_span} of {measures.curve_source(run)}"
+        return _Score(*run.study.final_score(run), end)
+    measure = f"“{series}” {timeline.final_span} of {run.curve_source}"
     return _Score(timeline.final_value, measure, end)

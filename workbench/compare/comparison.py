@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from workbench.compare import curves
-from workbench.compare.arms import BROKEN_LINK, Arm, Measures, arms_of, differing_settings
+from workbench.compare.arms import BROKEN_LINK, Arm, arms_of, differing_settings
 from workbench.compare.differences import Difference, differences
 from workbench.compare.seeds import FEWEST_TO_TRIM
+from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Verbatim
 from workbench.core.statistics import Estimate
 from workbench.plots.colours import Colour
-from workbench.core.errors import WorkbenchError
 from workbench.plots.plot import (
     Axis,
     Cell,
@@ -27,21 +28,12 @@ from workbench.plots.plot import (
     Symbol,
     Table,
     Text,
-    Verbatim,
     padded,
 )
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.runs.study import AnyRun
 from workbench.store.series import REWARD
-from workbench.plots.view import Page, View
 
-PAGE = Page(
-    "Compare",
-    left={"compare-settings": 400},
-    centre={"compare-curves": 430, "compare-table": 250},
-    right={"compare-scores": 335, "compare-differences": 305},
-    compares=True,
-)
 _VERDICT_STYLES: dict[str, tuple[Colour, Symbol]] = {
     "higher": ("blue", "right"),
     "lower": ("red", "left"),
@@ -51,47 +43,13 @@ _VERDICT_STYLES: dict[str, tuple[Colour, Symbol]] = {
 _MANY_SEEDS = 14  # fewer miss an outcome that befalls one run in five over 5% of the time
 
 
-def views(measures: Measures) -> tuple[View, ...]:
-    def view(
-        name: str, title: str, draw: Callable[[list[Arm], Measures], Any], **kind: Any
-    ) -> View:
-        def of_arms(runs: Sequence[RunFolder], selection: Selection) -> Any:
-            return draw(arms_of(runs, measures, selection.series), measures)
-
-        return View(name, title, of_arms, takes="experiment", reads_series=True, **kind)
-
-    def over_seeds(runs: Sequence[RunFolder], selection: Selection) -> Plot:
-        arms = arms_of(runs, measures, selection.series)
-        plot = curves.over_seeds(arms, measures, selection)
-        arms = [replace(arm, task=measures.task_in_training(arm.runs[0])) for arm in arms]
-        notes = [plot.note, *origin_notes(runs, measures), *_task_notes(arms)]
-        return replace(plot, note=" ".join([*notes, *_broken_link_notes(arms)]))
-
-    return (
-        View(
-            "compare-curves",
-            "Curves over seeds",
-            over_seeds,
-            takes="experiment",
-            knobs=curves.KNOBS,
-            reads_series=True,
-        ),
-        view("compare-scores", "Final scores", final_scores),
-        view("compare-differences", "Differences", differences_plot),
-        view("compare-verdicts", "Verdicts", verdict_table, kind="table"),
-        view("compare-table", "Arms", summary_table, kind="table"),
-        view("compare-settings", "Settings that differ", settings_table, kind="table"),
-    )
-
-
 def report(
-    runs: Sequence[RunFolder],
-    measures: Measures,
+    runs: Sequence[AnyRun],
     series: str = REWARD,
     broken_links: Sequence[Path] = (),
 ) -> tuple[dict[str, Any], list[Table]]:
     """The JSON values and the tables. `broken_links` are those met in the search for the runs."""
-    arms = arms_of(runs, measures, series)
+    arms = arms_of(runs, series)
     arms[0] = replace(arms[0], broken_links=(*arms[0].broken_links, *broken_links))
     against_baseline = [None, *map(_as_json, differences(arms))]
 
@@ -117,7 +75,7 @@ def report(
         "broken_links": list(map(str, _broken_links(arms))),
     }
     tables = [summary_table, verdict_table, settings_table] if len(arms) > 1 else [summary_table]
-    return values, [table(arms, measures) for table in tables]
+    return values, [table(arms) for table in tables]
 
 
 def _as_json(difference: Difference) -> dict[str, Any]:
@@ -133,7 +91,15 @@ def _as_json(difference: Difference) -> dict[str, Any]:
     }
 
 
-def final_scores(arms: list[Arm], measures: Measures) -> Plot:
+def curves_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
+    arms = arms_of(runs, selection.series)
+    plot = curves.over_seeds(arms, selection)
+    arms = [replace(arm, task=arm.runs[0].task_in_training()) for arm in arms]
+    notes = [plot.note, *origin_notes(runs), *_task_notes(arms)]
+    return replace(plot, note=" ".join([*notes, *_broken_link_notes(arms)]))
+
+
+def final_scores(arms: list[Arm]) -> Plot:
     if not any(arm.scores for arm in arms):
         raise WorkbenchError("There are no finished runs to compare yet.")
     means = dict(enumerate(arm.estimate() for arm in arms))
@@ -146,7 +112,7 @@ def final_scores(arms: list[Arm], measures: Measures) -> Plot:
     return _lanes([arm.name for arm in arms], marks, "Final score", _scores_note(arms))
 
 
-def differences_plot(arms: list[Arm], measures: Measures) -> Plot:
+def differences_plot(arms: list[Arm]) -> Plot:
     """Each arm less the first. The verdict is in the legend, so it stays with the figure."""
     found = _differences_to_show(arms)
     if all(np.isnan(difference.estimate.value) for difference in found):
@@ -172,7 +138,7 @@ def differences_plot(arms: list[Arm], measures: Measures) -> Plot:
     return _lanes(names, marks, f"Score less that of {baseline}", _differences_note(found))
 
 
-def summary_table(arms: list[Arm], measures: Measures) -> Table:
+def summary_table(arms: list[Arm]) -> Table:
     columns = (
         Column("Arm", numeric=False),
         Column("n"),
@@ -184,8 +150,8 @@ def summary_table(arms: list[Arm], measures: Measures) -> Table:
         (
             Verbatim(arm.name),
             len(arm.scores),
-            stated(arm.estimate(), _decimals(arms, measures)),
-            stated(arm.interquartile_mean(), _decimals(arms, measures)),
+            stated(arm.estimate(), _decimals(arms)),
+            stated(arm.interquartile_mean(), _decimals(arms)),
             *(cells[index] for cells in caveats.values()),
         )
         for index, arm in enumerate(arms)
@@ -221,7 +187,7 @@ def _length_range(arm: Arm) -> str:
     return "–".join(dict.fromkeys(f"{length:,.10g}" for length in lengths[:1] + lengths[-1:]))
 
 
-def verdict_table(arms: list[Arm], measures: Measures) -> Table:
+def verdict_table(arms: list[Arm]) -> Table:
     columns = (
         Column("Arm", numeric=False),
         Column("n"),
@@ -234,7 +200,7 @@ def verdict_table(arms: list[Arm], measures: Measures) -> Table:
         (
             Verbatim(difference.arm.name),
             _seed_count(difference),
-            stated(difference.estimate, _decimals(arms, measures)),
+            stated(difference.estimate, _decimals(arms)),
             difference.p_value,
             _verdict_text(difference),
         )
@@ -244,7 +210,7 @@ def verdict_table(arms: list[Arm], measures: Measures) -> Table:
     return Table(columns, rows, note=against + _differences_note(found))
 
 
-def settings_table(arms: list[Arm], measures: Measures) -> Table:
+def settings_table(arms: list[Arm]) -> Table:
     differing = differing_settings(arms)
     rows = [
         (
@@ -373,12 +339,12 @@ def _task_changes(
     ]
 
 
-def origin_notes(runs: Sequence[RunFolder], measures: Measures) -> list[str]:
+def origin_notes(runs: Sequence[AnyRun]) -> list[str]:
     """Where these runs' curves were measured, with no sentence twice."""
     notes = []
-    if len(set(map(measures.curve_source, runs))) > 1:
+    if len({run.curve_source for run in runs}) > 1:
         notes.append("The curves are from different tools, and may not measure the same thing.")
-    for origin in filter(None, map(measures.origin, runs)):
+    for origin in filter(None, (run.study.curve_origin(run) for run in runs)):
         notes += re.split(r"(?<=\.) ", origin)
     return list(dict.fromkeys(notes))
 
@@ -396,10 +362,11 @@ def _other_baselines(found: list[Difference]) -> bool:
     return any(difference.baseline is not found[0].baseline for difference in found)
 
 
-def _decimals(arms: list[Arm], measures: Measures) -> int:
+def _decimals(arms: list[Arm]) -> int:
     """Enough for three digits of the largest score."""
     largest = max((abs(score) for arm in arms for score in arm.scores.values()), default=0)
-    return max(measures.decimals, 2 - math.floor(math.log10(largest or 1)))
+    fewest = max(arm.runs[0].study.decimals for arm in arms)
+    return max(fewest, 2 - math.floor(math.log10(largest or 1)))
 
 
 def _left_out_notes(arms: list[Arm]) -> list[str]:

@@ -6,21 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.compare import smoothing
-from workbench.compare.arms import Arm, Measures
+from workbench.compare.arms import Arm
 from workbench.compare.timelines import (
     AGAINST,
     Ruler,
-    Timeline,
-    no_such_series,
     series_choice,
     value_axis,
 )
+from workbench.core.messages import Verbatim
 from workbench.plots.colours import series_style
 from workbench.plots.controls import Choice, Slider
-from workbench.plots.plot import Line, Mark, Plot, Polygon, Verbatim, band, visible
+from workbench.plots.plot import Line, Mark, Plot, Polygon, band, visible
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
 from workbench.plots.view import distinct_names
+from workbench.runs.study import AnyRun, series_of
+from workbench.runs.timeline import Timeline, no_such_series
 
 KNOBS = (AGAINST, smoothing.SMOOTH)
 Curve = tuple[np.ndarray, np.ndarray]  # x [point] and y [point]
@@ -29,9 +29,9 @@ _BAND_POINTS = 1000
 _SAME_LENGTH = 0.99  # of the longest seed. Logs of episodes never end on exactly the same step.
 
 
-def overlay(runs: Sequence[RunFolder], measures: Measures, selection: Selection) -> Plot:
+def overlay(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     """A line for each run, not yet smoothed."""
-    timelines = _timelines(runs, measures, selection)
+    timelines = _timelines(runs, selection)
     ruler = Ruler.chosen(list(timelines.values()), selection)
     lines, notes = [], []
     labels = distinct_names([run.path for run in runs])
@@ -55,21 +55,20 @@ def overlay(runs: Sequence[RunFolder], measures: Measures, selection: Selection)
 def with_controls(
     plot: Plot,
     slider: Slider,
-    runs: Sequence[RunFolder],
-    measures: Measures,
+    runs: Sequence[AnyRun],
     selection: Selection,
     offers_axes: bool = True,
 ) -> Plot:
-    series = series_choice(measures.series_of(runs), selection)
+    series = series_choice(series_of(runs), selection)
     if not offers_axes:
         return replace(plot, controls=[[series, slider]])
     return replace(plot, controls=[[series, Choice.of("Against", AGAINST, selection)], [slider]])
 
 
-def over_seeds(arms: Sequence[Arm], measures: Measures, selection: Selection) -> Plot:
+def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
     """Where some seeds have ended, the line goes on with the others, and the note says so."""
     runs = [run for arm in arms for run in arm.runs]
-    timelines = _timelines(runs, measures, selection)
+    timelines = _timelines(runs, selection)
     ruler = Ruler.chosen(list(timelines.values()), selection)
     raw_lines: list[Line] = []
     bands: list[Polygon] = []
@@ -107,16 +106,14 @@ def over_seeds(arms: Sequence[Arm], measures: Measures, selection: Selection) ->
         note=" ".join([*dict.fromkeys(notes), smoothing.method(windows)]).strip(),
     )
     slider = smoothing.slider(windows, max((len(line.x) for line in lines), default=0), selection)
-    return with_controls(plot, slider, runs, measures, selection)
+    return with_controls(plot, slider, runs, selection)
 
 
-def _timelines(
-    runs: Sequence[RunFolder], measures: Measures, selection: Selection
-) -> dict[RunFolder, Timeline]:
+def _timelines(runs: Sequence[AnyRun], selection: Selection) -> dict[AnyRun, Timeline]:
     """Of the runs that have the selected series."""
-    found = {run: line for run in runs if (line := measures.timeline(run, selection.series))}
+    found = {run: line for run in runs if (line := run.timeline(selection.series))}
     if not any(len(timeline.values) for timeline in found.values()):
-        raise no_such_series(selection.series, measures.series_of(runs))
+        raise no_such_series(selection.series, series_of(runs))
     return found
 
 

@@ -1,17 +1,16 @@
 """The axes and controls that curves of any origin share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from workbench.core.messages import Verbatim
 from workbench.plots.controls import Choice
-from workbench.core.errors import WorkbenchError
-from workbench.plots.plot import Axis, Verbatim, padded
+from workbench.plots.plot import Axis, padded
 from workbench.plots.selection import Knob, Selection
-from workbench.store.importers import names
 from workbench.runs.timeline import Timeline
-from workbench.store.series import REWARD, SeriesTable
+from workbench.store.series import REWARD
 
 # For each axis, its labels, and how many of it each one's unit holds.
 _UNITS = {

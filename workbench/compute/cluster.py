@@ -9,9 +9,9 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from workbench.core.version import __version__
 from workbench.compute.workers import Result, outcome_of
 from workbench.core.errors import WorkbenchError
+from workbench.core.version import __version__
 
 _CONNECT_SECONDS, _JOIN_SECONDS = 3, 10
 _POLL_SECONDS, _DESERTED_SECONDS, _FETCH_SECONDS = 2, 120, 300

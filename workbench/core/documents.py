@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from workbench.core.errors import WorkbenchError, damaged, explaining
 from workbench.core.files import read_json
 
+_OLD_LAST_STEP = 999  # in format 1, it stood for the end of the episode
+
 
 def _lower_keys(fields: Any) -> Any:
     """Only ours: a table of arms or layouts is keyed by the user's own names."""
@@ -16,7 +18,7 @@ def _lower_keys(fields: Any) -> Any:
         return fields
     lowered = {str(key).strip().lower(): value for key, value in fields.items()}
     return {
-        key: _lower_keys(value) if key in ("selection", "intervention") else value
+        key: _lower_keys(value) if key in ("selection", "intervention", "draft") else value
         for key, value in lowered.items()
     }
 
@@ -45,17 +47,24 @@ def _with_separate_intervention(selection: dict[str, Any]) -> dict[str, Any]:
     kind = old.get("kind", "clamp")
     draft = {
         "first_step": old.get("first_step", 0),
-        "last_step": None if old.get("last_step", _OLD_LAST_STEP) == _OLD_LAST_STEP else old["last_step"],
+        "last_step": None
+        if old.get("last_step", _OLD_LAST_STEP) == _OLD_LAST_STEP
+        else old["last_step"],
         "value": old.get("value"),
         "donor": old.get("donor_speed"),
         "receiver": old.get("receiver", "catch"),
-        "zero": kind == "zero",
+        "zero": kind == "cut",  # it set the weight to 0
     }
     steps = ("first_step", "last_step")
-    own = {"clamp": (*steps, "value"), "patch": (*steps, "donor")}.get(str(kind), ("receiver", "zero"))
+    own = {"clamp": (*steps, "value"), "patch": (*steps, "donor")}.get(
+        str(kind), ("receiver", "zero")
+    )
     intervention = {name: draft[name] for name in own}
-    intervention |= {"kind": "cut" if kind == "zero" else kind, "neurons": old.get("neurons")}
-    return selection | {"intervention": intervention if old.get("neurons") else None, "draft": draft}
+    intervention |= {"kind": kind, "neurons": old.get("neurons")}
+    return selection | {
+        "intervention": intervention if old.get("neurons") else None,
+        "draft": draft,
+    }
 
 
 class Part(BaseModel):

@@ -79,7 +79,9 @@ class Episodes:
         return replace(
             first,
             lengths=np.concatenate([part.lengths for part in parts]),
-            steps={name: np.concatenate([part.steps[name] for part in parts]) for name in first.steps},
+            steps={
+                name: np.concatenate([part.steps[name] for part in parts]) for name in first.steps
+            },
             episodes={
                 name: np.concatenate([part.episodes[name] for part in parts])
                 for name in first.episodes
@@ -96,7 +98,9 @@ class Episodes:
     def episode(self, index: int) -> Self:
         """That one alone."""
         if not 0 <= index < len(self):
-            raise WorkbenchError(f"There is no episode {index}; the saved ones are 0 to {len(self) - 1}")
+            raise WorkbenchError(
+                f"There is no episode {index}; the saved ones are 0 to {len(self) - 1}"
+            )
         one = slice(index, index + 1)
         rows = slice(self.first_rows[index], self.first_rows[index] + self.lengths[index])
         return replace(

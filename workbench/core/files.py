@@ -69,3 +69,13 @@ def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield from flattened(value, f"{prefix}{key.lower()}.")
         else:
             yield f"{prefix}{key.lower()}", value
+
+
+def as_json_values(value: Any) -> Any:
+    """Arrays as lists, and NaN, which stands for no value, as None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: as_json_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json_values(item) for item in value]
+    return None if value != value else value

@@ -41,7 +41,9 @@ class GymRunner(Runner):
         self.make_env = make_env
         self.policy = policy
         first_state = policy.initial_state(1)
-        self.units = units or [UnitGroup(name, group.shape[1]) for name, group in first_state.items()]
+        self.units = units or [
+            UnitGroup(name, group.shape[1]) for name, group in first_state.items()
+        ]
         self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(episodes)}
         self.weights = getattr(policy, "weights", {})
         self.connections = getattr(policy, "connections", ())
@@ -70,12 +72,16 @@ class GymRunner(Runner):
             state, playing, step = policy.initial_state(len(starts)), list(range(len(starts))), 0
             while playing:
                 observations = np.array(seen)
-                state = self._update(policy if step else self.policy, observations, state, override, step)
+                state = self._update(
+                    policy if step else self.policy, observations, state, override, step
+                )
                 actions = policy.action(observations, state)
                 columns = self._columns(policy, observations, state, actions) if record else {}
                 for index in list(playing):
                     signals = infos[index]
-                    seen[index], reward, terminated, truncated, infos[index] = envs[index].step(actions[index])
+                    seen[index], reward, terminated, truncated, infos[index] = envs[index].step(
+                        actions[index]
+                    )
                     lengths[index] += 1
                     returns[index] += reward
                     if record:
@@ -84,11 +90,20 @@ class GymRunner(Runner):
                     if terminated or truncated:
                         playing.remove(index)
                 step += 1
-        fields = {name: starts[name] for name in starts.dtype.names} if starts.dtype.names else {"seed": starts}
+        fields = (
+            {name: starts[name] for name in starts.dtype.names}
+            if starts.dtype.names
+            else {"seed": starts}
+        )
         return Episodes(lengths, _as_columns(rows), fields | {"reward": returns}, self.units)
 
     def _update(
-        self, policy: Policy, observations: np.ndarray, state: State, override: Override | None, step: int
+        self,
+        policy: Policy,
+        observations: np.ndarray,
+        state: State,
+        override: Override | None,
+        step: int,
     ) -> State:
         imposed = override.at(np.array([step]), len(self.neuron_names))[:, 0] if override else None
         for stage in getattr(policy, "stages", [policy.update]):
@@ -116,14 +131,18 @@ def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) 
 
 def _reset(env: Any, start: Any) -> tuple[np.ndarray, Row]:
     if start.dtype.names:
-        observation, info = env.reset(seed=0, options=dict(zip(start.dtype.names, start, strict=True)))
+        observation, info = env.reset(
+            seed=0, options=dict(zip(start.dtype.names, start, strict=True))
+        )
     else:
         observation, info = env.reset(seed=int(start))
     return observation, info
 
 
 def _numbers_in(info: Row) -> Row:
-    return {name: value for name, value in info.items() if isinstance(value, int | float | np.number)}
+    return {
+        name: value for name, value in info.items() if isinstance(value, int | float | np.number)
+    }
 
 
 def _as_columns(episodes: list[list[Row]]) -> dict[str, np.ndarray]:

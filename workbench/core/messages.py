@@ -30,7 +30,9 @@ class Message(str):
             bare += literal
             if name:
                 value = values[name]
-                slots[name] = value if isinstance(value, Message) else format(value, specification or "")
+                slots[name] = (
+                    value if isinstance(value, Message) else format(value, specification or "")
+                )
                 bare += f"{{{name}}}"
         message = super().__new__(cls, bare.format_map(slots))
         message.template, message.slots = bare, slots

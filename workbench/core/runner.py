@@ -148,9 +148,11 @@ class Runner(ABC):
     def donor_starts(self, starts: Starts, donor: float | None) -> Starts:
         """The episodes from which a patch copies: that of the seed `donor`, or of each next seed."""
         if donor is None:
-            return starts + 1
+            return np.asarray(starts + 1)
         if donor < 0 or not float(donor).is_integer():
-            raise WorkbenchError(f"A donor is a seed, which is a whole number from 0, not {donor:g}")
+            raise WorkbenchError(
+                f"A donor is a seed, which is a whole number from 0, not {donor:g}"
+            )
         return np.array([int(donor)])
 
     @cached_property

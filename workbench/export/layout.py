@@ -10,10 +10,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from workbench.core.errors import WorkbenchError
-from workbench.export.subplot import Cell
 from workbench.export.lettering import lettered
 from workbench.export.recipe import LARGEST_MM, Drawn, Recipe
 from workbench.export.styles import MM_PER_INCH
+from workbench.export.subplot import Cell
 from workbench.plots.plot import Plot
 
 DPI = 300

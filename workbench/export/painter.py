@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from workbench.plots.colours import DASH_PATTERNS, ON_LIGHT
 from workbench.export.styles import Style
+from workbench.plots.colours import DASH_PATTERNS, ON_LIGHT
 from workbench.plots.plot import HeatMap, Image, Labelled, Line, Points, Polygon, Text, thinned
 
 _STRETCHES = 2000  # of a long line: as many as a double column has dots at 300 dpi

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from workbench.export import translation
-from workbench.export import tables
+from workbench.core.files import readable
+from workbench.export import tables, translation
 from workbench.export.recipe import Drawn, Recipe, draw
 from workbench.plots.plot import Axis, Labelled, Plot, Table
-from workbench.core.files import readable
 
 
 @dataclass(frozen=True)

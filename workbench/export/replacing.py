@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.files import read_json
 from workbench.export import tables
 from workbench.export.formats import (
     PAGES,
@@ -27,7 +28,6 @@ from workbench.export.formats import (
     short_hash,
 )
 from workbench.export.recipe import SUFFIX, Panel, Recipe, draw
-from workbench.core.files import read_json
 
 # What the export dialog or an editor can set, and no option of the command line.
 _PANEL_EDITS = ("title", "x_label", "y_label", "x_range", "y_range", "legend", "renamed")

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 
-from workbench.core.version import __version__
-from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, claims_table
 from workbench.core.paths import packaged
+from workbench.core.version import __version__
 from workbench.plots.plot import Table
+from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, claims_table
 
 
 def is_ours(path: Path, study: str) -> bool:

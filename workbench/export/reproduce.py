@@ -8,8 +8,7 @@ from typing import Any
 
 from workbench import studies
 from workbench.core.errors import WorkbenchError, explaining
-from workbench.export import translation
-from workbench.export import formats, report
+from workbench.export import formats, report, translation
 from workbench.export.recipe import Panel, Recipe, draw
 from workbench.export.styles import style_named
 from workbench.export.writing import Export, Replace
@@ -47,7 +46,7 @@ def reproduce(
 
     study, given = study_named(name), studies.open_runs(runs)
     style_named(style)
-    if study.paper is None:
+    if not study.has("paper"):
         raise WorkbenchError(f"The study {name} has no paper to reproduce")
     for run in given:
         if run.study is not study:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import Base64Bytes, Field
 
 from workbench.core.documents import Document, Part
-from workbench.export.recipe import Recipe
 from workbench.core.paths import packaged
+from workbench.export.recipe import Recipe
 from workbench.plots.selection import Selection
 from workbench.studies.references import Place, Reference
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.paths import packaged
 from workbench.core.files import read_toml
+from workbench.core.paths import packaged
 
 DEFAULT_STYLE = "neurips"
 MM_PER_INCH = 25.4

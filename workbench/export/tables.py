@@ -8,9 +8,9 @@ from string import ascii_lowercase
 
 import numpy as np
 
+from workbench.core.files import readable
 from workbench.export.recipe import Drawn
 from workbench.plots.plot import Cell, HeatMap, Image, Labelled, Plot, Table
-from workbench.core.files import readable
 
 _LATEX = {
     **{each: f"\\{each}" for each in "&%$#_{}"},

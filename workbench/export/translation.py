@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 
+from workbench.core.files import read_toml, readable
+from workbench.core.messages import Message, Verbatim
 from workbench.core.paths import packaged
 from workbench.plots.plot import (
     Axis,
@@ -17,54 +19,58 @@ from workbench.plots.plot import (
     Points,
     Table,
     Text,
-    Verbatim,
 )
-from workbench.core.files import read_toml, readable
 
 Say = Callable[[str], str]
 
 LANGUAGES = {"en": "English", "ja": "日本語"}
 
-_SYMBOLS = re.compile(
-    r"(?:[^A-Za-z“]|\b(?:[A-Za-z]|[zh]\d+|VAE|MDN|RNN|KL|SE|PC|I+|IV)\b|“[^”]*”)*"
-)
-_DURATION = re.compile(r"\d+ s")
-_SLOTS = {"#": r"([^A-Za-z“]+?|[zh]\d+|“[^”]*”)", "@": r"(.+?)", "$": r"([\w.-]+)"}
-_JOINS = {". ": "", "\n": "\n", "; ": "、", ": ": "：", ", ": "、"}
+# Numbers, single letters and abbreviations read the same in both languages.
+_SYMBOLS = re.compile(r"(?:[^A-Za-z]|\b(?:[A-Za-z]|[zh]\d+|VAE|MDN|RNN|KL|SE|PC|I+|IV)\b|\{\w+\})*")
+_PUNCTUATION = {"; ": "、", ": ": "：", ", ": "、"}
 
 
 def translator(language: str) -> Say:
     """Return the function that every printed text passes through."""
 
     def say(text: str) -> str:
-        text = _readable(text)
         if isinstance(text, Verbatim):
-            return text
-        if language == "en":
-            return text.strip()
-        return japanese(text.strip()) or text
+            return readable(text)
+        return readable((japanese(text) if language == "ja" else None) or text).strip()
 
     return say
 
 
-@lru_cache(maxsize=4096)
 def japanese(text: str) -> str | None:
-    """None if the phrase book lacks any part of it."""
-    if _SYMBOLS.fullmatch(text) and not _DURATION.fullmatch(text):
+    """Look up a `Message` by its template, and any other text as it is.
+
+    Returns:
+        None if the phrase book lacks it, or a message in one of its slots.
+    """
+    if isinstance(text, Verbatim):
         return text
-    for pattern, slots, translation in _phrase_book():
-        if found := pattern.fullmatch(text):
-            parts = [
-                japanese(part) if slot == "@" else part
-                for slot, part in zip(slots, found.groups(), strict=True)
-            ]
-            if None not in parts:
-                return translation.format(*parts)
-    for mark, join in _JOINS.items():
-        for found in re.finditer(re.escape(mark), text):
-            before = japanese(text[: found.start() + (mark == ". ")])
-            if before is not None and (after := japanese(text[found.end() :].strip())) is not None:
-                return before + (join or " " * before.endswith(".")) + after
+    if not isinstance(text, Message):
+        return _looked_up(text)
+    slots = {
+        name: japanese(slot) if isinstance(slot, Message) else slot
+        for name, slot in text.slots.items()
+    }
+    template = _looked_up(text.template)
+    if template is None or None in slots.values():
+        return None
+    return template.format_map(slots).replace("。 ", "。")
+
+
+def _looked_up(template: str) -> str | None:
+    """The book may hold a note's sentences one by one."""
+    template, book = template.strip(), _phrase_book()
+    if template in book:
+        return book[template]
+    if _SYMBOLS.fullmatch(template):
+        return re.sub(r"(?<=\})[;:,] ", lambda mark: _PUNCTUATION[mark[0]], template)
+    first, space, rest = template.partition(". ")
+    if space and (head := _looked_up(f"{first}.")) and (tail := _looked_up(rest)):
+        return head + tail
     return None
 
 
@@ -102,37 +108,17 @@ def reworded_table(table: Table, say: Say) -> Table:
     )
 
 
-def _readable(text: str) -> str:
-    return Verbatim(readable(text)) if isinstance(text, Verbatim) else readable(text)
-
-
 def _reworded_mark(mark: Mark, say: Say, say_label: Say) -> Mark:
     if isinstance(mark, Labelled) and mark.label:
-        return replace(mark, label=say_label(_readable(mark.label)))
+        return replace(mark, label=say_label(mark.label))
     if isinstance(mark, Text | Caption):
         return replace(mark, text=say(mark.text))
     if isinstance(mark, HeatMap):
-        return replace(
-            mark, scale=replace(mark.scale, label=say_label(_readable(mark.scale.label)))
-        )
+        return replace(mark, scale=replace(mark.scale, label=say_label(mark.scale.label)))
     return mark
 
 
 @cache
-def _phrase_book() -> list[tuple[re.Pattern[str], list[str], str]]:
-    """The longest phrases first, so that a general one never takes a particular one's text."""
-    phrases: dict[str, str] = {}
-    for file in sorted((packaged("resources") / "japanese").glob("*.toml")):
-        phrases |= read_toml(file)
-    return [
-        (
-            re.compile(
-                "".join(
-                    _SLOTS.get(part) or re.escape(part) for part in re.split("([#@$])", english)
-                )
-            ),
-            re.findall("[#@$]", english),
-            phrases[english],
-        )
-        for english in sorted(phrases, key=len, reverse=True)
-    ]
+def _phrase_book() -> dict[str, str]:
+    files = sorted((packaged("resources") / "japanese").glob("*.toml"))
+    return {english: said for file in files for english, said in read_toml(file).items()}

@@ -13,8 +13,8 @@ import imageio_ffmpeg
 import numpy as np
 
 from workbench.core.errors import WorkbenchError, explaining
-from workbench.export.recipe import Drawn, Recipe
 from workbench.export.layout import laid_out
+from workbench.export.recipe import Drawn, Recipe
 from workbench.plots.plot import Plot
 
 _PIXELS_WIDE = {"mp4": 1280, "gif": 720}

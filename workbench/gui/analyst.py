@@ -6,9 +6,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from workbench.compute.jobs import Job
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
-from workbench.compute.jobs import Job
 
 _POLL_MS = 15
 _WORTH_FINISHING = 3.0  # seconds; ending a job that nobody wants costs a new process

@@ -9,9 +9,9 @@ from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from workbench.core.paths import packaged
 from workbench.gui import dialogs
 from workbench.gui.window import MainWindow
-from workbench.core.paths import packaged
 
 
 def launch(runs: Sequence[str]) -> None:

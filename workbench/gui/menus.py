@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from workbench.export import session
-from workbench.core.version import __version__
 from workbench import studies
 from workbench.core.errors import WorkbenchError
+from workbench.core.version import __version__
+from workbench.export import session
 from workbench.gui import dialogs
 from workbench.gui.figures.exporting import export_view, reproduce_paper
 from workbench.gui.theme import DARK, LIGHT
@@ -71,7 +71,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
     export.aboutToShow.connect(partial(_list_exports, export, window))
     figures.addAction(new_action(window, "Figure &tray", window.tray.show, "Ctrl+E"))
     figures.addSeparator()
-    for study in (name for name, each in studies.STUDIES.items() if each.paper):
+    for study in (study.name for study in studies.all_studies() if study.has("paper")):
         start = partial(reproduce_paper, window, study, from_shown=False)
         figures.addAction(new_action(window, f"Reproduce the {study} paper…", start))
     own = new_action(
@@ -138,7 +138,7 @@ def _list_exports(menu: QMenu, window: "MainWindow") -> None:
 
 def _reproduce_shown(window: "MainWindow") -> None:
     run = window.workspace.run
-    if run and run.study.paper:
+    if run and run.study.has("paper"):
         reproduce_paper(window, run.study.name, from_shown=True)
     else:
         dialogs.show_error(window, WorkbenchError("First choose a run of one of the two studies."))

@@ -6,10 +6,10 @@ from dataclasses import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar
 
-from workbench.gui.theme import Theme
-from workbench.gui.widgets import new_action, plain_label, plain_tip
 from workbench.core.paths import same_place
 from workbench.export.session import Moment, Note
+from workbench.gui.theme import Theme
+from workbench.gui.widgets import new_action, plain_label, plain_tip
 
 
 def _same_run(note: Note, now: Moment) -> bool:

@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QFileDialog
 
 from workbench import studies
 from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.paths import last_session_file
 from workbench.export.replacing import design_hash
+from workbench.export.session import SUFFIX, Kept, Note, Session
 from workbench.gui import dialogs
 from workbench.gui.autosave import AutosaveFile, abandoned_spares, new_spare
 from workbench.gui.notice import Banner
-from workbench.core.paths import last_session_file
-from workbench.export.session import SUFFIX, Kept, Note, Session
 from workbench.store.atomic import write_whole
 from workbench.store.destinations import destination
 from workbench.studies.references import MissingRun, Reference

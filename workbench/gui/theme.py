@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
-from workbench.plots.colours import ON_DARK, ON_LIGHT, Colour
 from workbench.gui.icons import drawn_icon
+from workbench.plots.colours import ON_DARK, ON_LIGHT, Colour
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,12 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
 from workbench import studies
-from workbench.compare import comparison
 from workbench.compare.arms import ENOUGH_SEEDS
+from workbench.compare.views import COMPARE_PAGE
 from workbench.core.documents import is_document
+from workbench.core.files import readable
+from workbench.core.paths import user_runs
+from workbench.export.session import Moment
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
 from workbench.gui.figures.exporting import export_view
@@ -34,16 +37,13 @@ from workbench.gui.theme import Theme, apply_theme, theme_named
 from workbench.gui.transport import TransportBar
 from workbench.gui.welcome import WelcomeBar
 from workbench.gui.workspace import Workspace
-from workbench.core.paths import user_runs
-from workbench.export.session import Moment
+from workbench.plots.view import View
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
 from workbench.store.staging import remove_abandoned
 from workbench.studies.importing import Imported
 from workbench.studies.references import Reference
-from workbench.core.files import readable
-from workbench.plots.view import View
 
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QSize(0, 30)
@@ -104,7 +104,7 @@ class MainWindow(QMainWindow):
         if self.browser.current is None:
             self.open_path(studies.bundled()[0])
         if self.pages.study is None:
-            self.pages.enter(next(iter(studies.STUDIES.values())))
+            self.pages.enter(studies.study_named("capture"))
 
     @property
     def panels(self) -> dict[str, Panel]:
@@ -278,7 +278,7 @@ class MainWindow(QMainWindow):
             self.pages.enter(run.study)
         if is_collection:
             self.pages.turn_to(lambda page: page.compares)
-        elif before and before.is_collection and self.pages.title == comparison.PAGE.title:
+        elif before and before.is_collection and self.pages.title == COMPARE_PAGE.title:
             self.pages.tabs.setCurrentIndex(0)
         with dialogs.reporting(self):
             run.verify_latest()

@@ -7,11 +7,11 @@ from PySide6.QtCore import QObject, Signal
 from workbench.core.errors import WorkbenchError
 from workbench.gui.analyst import Analyst
 from workbench.gui.theme import Theme
-from workbench.logs.views import IMPORTED
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
-from workbench.studies import Run, study_of
 from workbench.plots.view import View
+from workbench.runs.study import IMPORTED
+from workbench.studies import Run, study_of
 
 
 class Workspace(QObject):

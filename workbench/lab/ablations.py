@@ -128,7 +128,9 @@ def effects(runner: Runner, intervention: Intervention | None) -> Effects:
     return Effects(baseline, played[0], played[1:])
 
 
-def effects_job(run: AnyRun, checkpoint: int | None, intervention: Intervention | None) -> Job[Effects]:
+def effects_job(
+    run: AnyRun, checkpoint: int | None, intervention: Intervention | None
+) -> Job[Effects]:
     return job("Playing the altered episodes", _effects, run, checkpoint, intervention)
 
 
@@ -145,7 +147,10 @@ def on_random_neurons(
     """The same on as many other neurons of the same groups, in up to `most` different ways."""
     group_of = np.repeat(np.arange(len(units)), [group.size for group in units])
     alike = np.flatnonzero(np.isin(group_of, group_of[list(intervention.neurons)])).tolist()
-    spared = {*intervention.neurons, intervention.receiver if isinstance(intervention, Cut) else None}
+    spared = {
+        *intervention.neurons,
+        intervention.receiver if isinstance(intervention, Cut) else None,
+    }
     others = [neuron for neuron in alike if neuron not in spared]
     size = len(intervention.neurons)
     ways = comb(len(others), size)

@@ -39,7 +39,10 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
 
     timed = not isinstance(selection.intervention, Cut)
     shown_last = last_step if draft.last_step is None else min(draft.last_step, last_step)
-    clear = Button("Clear", replace(selection, intervention=None, draft=Draft()) if selection.intervention else None)
+    clear = Button(
+        "Clear",
+        replace(selection, intervention=None, draft=Draft()) if selection.intervention else None,
+    )
     return [
         [
             Button(f"Clamp {names[neuron]}", adding(selection, Clamp, [neuron])),
@@ -62,7 +65,11 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
                 lambda value: changing(selection, donor=value),
             ),
         ],
-        *([_cut_controls(selection, runner.connections, names[neuron])] if runner.connections else []),
+        *(
+            [_cut_controls(selection, runner.connections, names[neuron])]
+            if runner.connections
+            else []
+        ),
         [
             Number("Steps", draft.first_step, 0, last_step, 1, choose_first if timed else None),
             Number("to", shown_last, 0, last_step, 1, choose_last if timed else None),
@@ -71,7 +78,9 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
     ]
 
 
-def _cut_controls(selection: Selection, connections: Sequence[Connection], name: str) -> list[Control]:
+def _cut_controls(
+    selection: Selection, connections: Sequence[Connection], name: str
+) -> list[Control]:
     receivers = [receiver for connection in connections for receiver in connection.receivers]
     receiver = receiver_of(selection, connections)
     aimed = changing(selection, receiver=receiver)
@@ -125,4 +134,8 @@ def adding(selection: Selection, kind: type[Intervention], neurons: Sequence[int
 
 def _shared_fields(source: Any, kind: Any) -> dict[str, Any]:
     """The values of `source` for which the dataclass `kind` has a field too."""
-    return {field.name: getattr(source, field.name) for field in fields(kind) if hasattr(source, field.name)}
+    return {
+        field.name: getattr(source, field.name)
+        for field in fields(kind)
+        if hasattr(source, field.name)
+    }

@@ -23,9 +23,13 @@ def episode_table(run: AnyRun, selection: Selection) -> Table:
     for name, fact in saved.episodes.items():
         if fact.ndim == 1:
             title = "Return" if name == "reward" else Verbatim(name)
-            columns.append(Column(title, ".4g" if fact.dtype.kind == "f" else "", fact.dtype.kind != "U"))
+            columns.append(
+                Column(title, ".4g" if fact.dtype.kind == "f" else "", fact.dtype.kind != "U")
+            )
             values.append(fact)
-    return Table(columns, list(zip(*(column.tolist() for column in values), strict=True)), "episode")
+    return Table(
+        columns, list(zip(*(column.tolist() for column in values), strict=True)), "episode"
+    )
 
 
 def signals(run: AnyRun, selection: Selection) -> Plot:
@@ -42,9 +46,17 @@ def signals(run: AnyRun, selection: Selection) -> Plot:
     rows = steps[name].reshape(len(steps[name]), -1).astype(float)
     marks: list[Mark] = []
     for index, values in enumerate(rows.T):
-        label = Message("{name} {index}", name=translatable(name), index=index) if rows.shape[1] > 1 else ""
-        marks.append(visible(Line(np.arange(len(rows)), values, *series_style(index), 1, label=label)))
-    choice = Choice("Show", names, names.index(name), lambda index: replace(selection, series=names[index]))
+        label = (
+            Message("{name} {index}", name=translatable(name), index=index)
+            if rows.shape[1] > 1
+            else ""
+        )
+        marks.append(
+            visible(Line(np.arange(len(rows)), values, *series_style(index), 1, label=label))
+        )
+    choice = Choice(
+        "Show", names, names.index(name), lambda index: replace(selection, series=names[index])
+    )
     return Plot(
         step_axis(len(rows)),
         Axis(name, padded(rows)),

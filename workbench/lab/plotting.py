@@ -15,7 +15,9 @@ def nearest(position: float, cells: int) -> int:
     return min(max(round(position), 0), cells - 1)
 
 
-def whole_ticks(cells: int, name: Callable[[int], str] = str, most: int = 10) -> list[tuple[float, str]]:
+def whole_ticks(
+    cells: int, name: Callable[[int], str] = str, most: int = 10
+) -> list[tuple[float, str]]:
     """At most `most` ticks, at round numbers from 0 to `cells`."""
     spacings = (digit * 10**power for power in count() for digit in (1, 2, 5))
     spacing = next(spacing for spacing in spacings if cells <= most * spacing)

@@ -65,7 +65,9 @@ def _readout(run: AnyRun, checkpoint: int) -> Readout:
 def _from_episodes(run: AnyRun, checkpoint: int) -> ProbeData:
     """The controls ask whether the observation, or a clock, would have told as much."""
     study = run.study
-    episodes = run.runner(checkpoint).baseline if study.has("runner") else study.episodes(run, checkpoint)
+    episodes = (
+        run.runner(checkpoint).baseline if study.has("runner") else study.episodes(run, checkpoint)
+    )
     for name in study.probe_targets:
         if name not in episodes.steps:
             raise WorkbenchError(f"The episodes of {run.name} have no signal {name!r} to probe")

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from workbench.plots.selection import Draft
 from workbench.compute.jobs import Job, job
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Intervention, require_valid
@@ -14,6 +13,7 @@ from workbench.core.runner import Runner
 from workbench.lab.ablations import AblationScan, Effects, effects_job, estimates, scan_job
 from workbench.lab.probes import Fit, readout_job
 from workbench.plots.plot import Cell, Column, Table
+from workbench.plots.selection import Draft
 from workbench.runs.lab_types import LabReport, NeuronColumns
 from workbench.runs.study import AnyRun
 
@@ -35,7 +35,9 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
     columns += own.before
     note = own.note
     if run.study.has("runner"):
-        clamps, sentence = _clamp_columns(run, run.runner(checkpoint), scan_job(run, checkpoint).result())
+        clamps, sentence = _clamp_columns(
+            run, run.runner(checkpoint), scan_job(run, checkpoint).result()
+        )
         columns += clamps
         note = sentences(sentence, note)
     headings, values = zip(*columns, *own.after, strict=True)
@@ -75,7 +77,10 @@ def r2_table(fit: Fit, when: str) -> Table:
     """`when` says which steps were probed."""
     sources = list(next(iter(fit.values())))
     return Table(
-        [Column("Read out", numeric=False), *(Column(name.capitalize(), "z.3f") for name in sources)],
+        [
+            Column("Read out", numeric=False),
+            *(Column(name.capitalize(), "z.3f") for name in sources),
+        ],
         [(target, *r2.values()) for target, r2 in fit.items()],
         note=Message("R² of linear probes {when}, cross-validated by episode.", when=when),
     )
@@ -119,7 +124,11 @@ def effects_table(
 
 
 def _finding(
-    run: AnyRun, runner: Runner, intervention: Intervention | None, change: float, others: np.ndarray
+    run: AnyRun,
+    runner: Runner,
+    intervention: Intervention | None,
+    change: float,
+    others: np.ndarray,
 ) -> str:
     """Of the return in the last condition, beside its change [choice] for random neurons."""
     if intervention is None:
@@ -190,7 +199,9 @@ def _effects_as_json(runner: Runner, effects: Effects) -> dict[str, Any]:
     def named(table: np.ndarray) -> dict[str, Any]:
         """From [condition, metric, ...]. A runner with one unnamed condition has only metrics."""
         by_condition = {
-            condition: {metric.name: value for metric, value in zip(runner.metrics, row, strict=True)}
+            condition: {
+                metric.name: value for metric, value in zip(runner.metrics, row, strict=True)
+            }
             for condition, row in zip(runner.held_out, table.tolist(), strict=True)
         }
         return by_condition.get("", by_condition)

@@ -50,16 +50,33 @@ def views_for(study: Study[Any]) -> list[View]:
     views = [
         View("episodes", "Episodes", episode_views.episode_table, kind="table"),
         of_episode("activity", "Hidden activity", activity),
-        of_episode("trajectories", "Trajectories", trajectories, needs=lambda run, _: study.prepare(run)),
-        View("neurons", "Neurons", neuron_table, "table", needs=at_checkpoint(report.neuron_table_job)),
+        of_episode(
+            "trajectories", "Trajectories", trajectories, needs=lambda run, _: study.prepare(run)
+        ),
+        View(
+            "neurons",
+            "Neurons",
+            neuron_table,
+            "table",
+            needs=at_checkpoint(report.neuron_table_job),
+        ),
     ]
     if study.probe_targets:
         knobs = (target_knob(study),)
-        views.append(View("probes", "Probes", probes, knobs=knobs, needs=at_checkpoint(readout_job)))
+        views.append(
+            View("probes", "Probes", probes, knobs=knobs, needs=at_checkpoint(readout_job))
+        )
     if study.has("runner"):
         views += [
             View("intervention", "Intervention", intervention, intervenes=True, needs=_replays_job),
-            View("effects", "Effect on the score", effects, "table", intervenes=True, needs=_effects_job),
+            View(
+                "effects",
+                "Effect on the score",
+                effects,
+                "table",
+                intervenes=True,
+                needs=_effects_job,
+            ),
         ]
     views += [
         View(f"{name}-weights", f"{name.capitalize()} weights", partial(weight_map, name))
@@ -75,8 +92,15 @@ def pages_for(study: Study[Any]) -> list[Page]:
     names = {view.name for view in study.views}
     weights = {f"{name}-weights": 1 for name in study.weight_maps}
     pages = (
-        Page("Episode", {"episodes": 400}, {"signals": 1, "activity": 1}, {"learning-curve": 1}, True),
-        Page("Neurons", {"neurons": 400}, {"activity": 1, "probes": 1}, {"trajectories": 1, **weights}),
+        Page(
+            "Episode", {"episodes": 400}, {"signals": 1, "activity": 1}, {"learning-curve": 1}, True
+        ),
+        Page(
+            "Neurons",
+            {"neurons": 400},
+            {"activity": 1, "probes": 1},
+            {"trajectories": 1, **weights},
+        ),
         Page("Intervene", {"neurons": 400}, {"intervention": 1}, {"effects": 1}),
     )
     kept = [page.with_only(names) for page in pages]
@@ -102,7 +126,9 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
     label = Message("neuron {name}", name=names[neuron])
     return Plot(
         x=step_axis(steps),
-        y=Axis("Neuron", (-0.5, count - 0.5), whole_ticks(count, lambda index: Verbatim(names[index]))),
+        y=Axis(
+            "Neuron", (-0.5, count - 0.5), whole_ticks(count, lambda index: Verbatim(names[index]))
+        ),
         marks=[
             HeatMap.of_cells(hidden.T, Scale("Activity", -limit, limit)),
             outline(-0.5, steps - 0.5, neuron - 0.5, neuron + 0.5, label),
@@ -139,7 +165,9 @@ def trajectories(run: AnyRun, selection: Selection) -> Plot:
     shown = run.study.episode(run, selection)
     others = run.study.trajectories(run, selection) or _saved_trajectories(run, selection)
     lengths = np.r_[others.episodes.lengths, shown.lengths]
-    points, shares = principal_components(np.vstack([_hidden_of(others.episodes), _hidden_of(shown)]))
+    points, shares = principal_components(
+        np.vstack([_hidden_of(others.episodes), _hidden_of(shown)])
+    )
     *paths, own = np.split(points, np.cumsum(lengths)[:-1])
     marks: list[Mark] = [
         visible(Line(*xy(path), *series_style(index), label=label))
@@ -153,7 +181,9 @@ def trajectories(run: AnyRun, selection: Selection) -> Plot:
     marks.append(Points(*xy(points[:1]), "ink", "square", label="start"))
 
     def axis(index: int) -> Axis:
-        label = Message("PC {number} ({share:.0%} of variance)", number=index + 1, share=shares[index])
+        label = Message(
+            "PC {number} ({share:.0%} of variance)", number=index + 1, share=shares[index]
+        )
         return Axis(label, padded(points[:, index]))
 
     def cursor(step: int) -> list[Mark]:
@@ -178,22 +208,34 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
     replays = _replays_job(run, selection).result()
     names = neuron_names(replays[0].units)
     neuron = require_neuron(selection.neuron, len(names))
-    styles = (("baseline: return {value:.4g}", "ink", "dashed"), ("altered: return {value:.4g}", "red", "solid"))
+    styles = (
+        ("baseline: return {value:.4g}", "ink", "dashed"),
+        ("altered: return {value:.4g}", "red", "solid"),
+    )
     lines = []
     for replay, (template, colour, dash) in zip(replays, styles, strict=False):
         label = Message(template, value=replay.episodes["reward"][0])
         trace = replay.steps["hidden"][:, neuron]
         lines.append(Line(np.arange(len(trace)), trace, colour, dash, 1, label=label))  # type: ignore[arg-type]
     longest = max(len(line.x) for line in lines)
-    last_step = max(longest, run.study.episodes(run, run.resolve(selection.checkpoint)).lengths.max()) - 1
+    last_step = (
+        max(longest, run.study.episodes(run, run.resolve(selection.checkpoint)).lengths.max()) - 1
+    )
     caution = "One episode cannot show an effect." if selection.intervention else ""
     return Plot(
         x=step_axis(longest),
-        y=Axis(Message("Neuron {name}", name=names[neuron]), padded(np.concatenate([line.y for line in lines]))),
+        y=Axis(
+            Message("Neuron {name}", name=names[neuron]),
+            padded(np.concatenate([line.y for line in lines])),
+        ),
         marks=[visible(line) for line in lines],
         cursor=Cursor("step", np.arange(longest)),
         controls=intervention_controls(run, selection, int(last_step)),
-        note=sentences("The start of the episode on show, played again.", run.study.alteration(run, selection), caution),
+        note=sentences(
+            "The start of the episode on show, played again.",
+            run.study.alteration(run, selection),
+            caution,
+        ),
     )
 
 
@@ -202,7 +244,9 @@ def _replays_job(run: AnyRun, selection: Selection) -> Job[list[Episodes]]:
     return job("Playing the episode again", _replays, run, selection.checkpoint, *arguments)
 
 
-def _replays(run: AnyRun, checkpoint: int, index: int, change: Intervention | None) -> list[Episodes]:
+def _replays(
+    run: AnyRun, checkpoint: int, index: int, change: Intervention | None
+) -> list[Episodes]:
     runner = run.runner(checkpoint)
     start = runner.start_of(run.study.episode(run, Selection(checkpoint, index)))
     return [runner.rollout(start, lesion, record=True) for lesion in dict.fromkeys([None, change])]
@@ -210,7 +254,9 @@ def _replays(run: AnyRun, checkpoint: int, index: int, change: Intervention | No
 
 def effects(run: AnyRun, selection: Selection) -> Table:
     found = _effects_job(run, selection).result()
-    return report.effects_table(run, run.runner(selection.checkpoint), selection.intervention, found)
+    return report.effects_table(
+        run, run.runner(selection.checkpoint), selection.intervention, found
+    )
 
 
 def _effects_job(run: AnyRun, selection: Selection) -> Job[Any]:
@@ -235,7 +281,10 @@ def weight_map(name: str, run: AnyRun, selection: Selection) -> Plot:
             return picked  # a cut that has been made stays
         return changing(picked, receiver=receivers[nearest(up, rows)])
 
-    marks: list[Mark] = [HeatMap.of_cells(weights, scale), outline(neuron - 0.5, neuron + 0.5, -0.5, rows - 0.5)]
+    marks: list[Mark] = [
+        HeatMap.of_cells(weights, scale),
+        outline(neuron - 0.5, neuron + 0.5, -0.5, rows - 0.5),
+    ]
     if (receiver := receiver_of(selection, runner.connections)) in receivers:
         row = receivers.index(receiver)
         link = joined(" → ", Verbatim(names[neuron]), str(receiver))

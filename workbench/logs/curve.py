@@ -1,19 +1,15 @@
 """An imported log as a run: where it came from, its series and its score."""
 
 import json
-import re
 from typing import Any
 
 import numpy as np
 
-from workbench.compare.arms import Measures
-from workbench.compare.timelines import timeline_in
 from workbench.core.errors import damaged
 from workbench.core.progress import Progress
 from workbench.core.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
 from workbench.store.events import EVENTS, count_and_last
-from workbench.store.importers import names
 from workbench.store.series import REWARD, SERIES, SeriesTable, read_series
 
 _AXES_OF_FORMAT_1 = ("generations", "episodes", "steps", "seconds")
@@ -93,54 +89,3 @@ def options_of(run: RunFolder) -> dict[str, Any]:
         return dict(json.loads(source_of(run).options or "{}"))
     except (ValueError, TypeError) as error:
         raise damaged(run.path / "run.json", "source.options is not a JSON object") from error
-
-
-def _final_score(run: RunFolder) -> tuple[float, str]:
-    source = source_of(run)
-    timeline = timeline_in(tables_of(run), REWARD, source.reward)
-    assert timeline is not None
-    is_evaluation = source.kind == "evaluations" or names.is_evaluation(source.reward)
-    reward = "evaluation reward" if is_evaluation else "reward"
-    return timeline.final_value, f"{reward} {timeline.final_span} of an imported log"
-
-
-class _SharedSource(Settings):
-    environment: str = _text("As the files name it.")
-    reward: str = _text("The series that was taken as the reward.")
-
-
-class _ArmConfig(Settings):
-    """What the seeds of one arm must have in common."""
-
-    source: _SharedSource
-
-
-def _arm_config(run: RunFolder) -> Settings:
-    source = source_of(run)
-    return _ArmConfig(source=_SharedSource(environment=source.environment, reward=source.reward))
-
-
-def _arm_key(run: RunFolder) -> str:
-    """Logs say nothing of their settings, so only their names can show that they are seeds."""
-    if re.fullmatch(r"seed-\d+", run.name):
-        return ""
-    return source_of(run).pattern or str(run.path)
-
-
-def _origin(run: RunFolder) -> str:
-    environment = source_of(run).environment
-    return f"Environment: “{environment}”." if environment else ""
-
-
-MEASURES = Measures(
-    _arm_config,
-    tables_of,
-    _final_score,
-    decimals=1,
-    origin=_origin,
-    reward_name=lambda run: source_of(run).reward,
-    environment=lambda run: source_of(run).environment,
-    arm_key=_arm_key,
-    has_real_seed=lambda run: bool(source_of(run).seed),
-    scores_its_curve=lambda run: True,
-)

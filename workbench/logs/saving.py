@@ -12,10 +12,11 @@ import numpy as np
 
 from workbench import store
 from workbench.core.errors import WorkbenchError, explaining, retrying
+from workbench.core.files import readable
+from workbench.core.progress import counted
 from workbench.logs.curve import SourceConfig, options_of, source_of, tables_of
 from workbench.logs.reading import Options, read_curves
-from workbench.logs.views import IMPORTED
-from workbench.core.progress import counted
+from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
 from workbench.store.importers.choosing import Curve, listed
@@ -25,7 +26,6 @@ from workbench.store.manifest import MANIFEST, checked_seed, read_manifest, writ
 from workbench.store.series import REWARD, SERIES, write_series
 from workbench.store.staging import appearing, scratch_beside
 from workbench.store.writer import require_unused
-from workbench.core.files import readable
 
 _MOST_LINES = 12  # of each kind in the report
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from workbench.core.messages import Verbatim
 from workbench.logs.curve import progress, source_of
-from workbench.plots.plot import Column, Table, Verbatim
+from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
-from workbench.store import RunFolder
 from workbench.plots.view import View, distinct_names
-
-IMPORTED = "log"
+from workbench.runs.study import IMPORTED
+from workbench.store import RunFolder
 
 
 def sources(runs: Sequence[RunFolder], selection: Selection) -> Table:

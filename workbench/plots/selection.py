@@ -1,6 +1,6 @@
 """What the user is looking at, as one frozen value."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from workbench.core.interventions import Intervention
 

@@ -70,11 +70,17 @@ class WorldModelPolicy:
     def _encode(self, observations: np.ndarray, state: State) -> State:
         """The new z. The last decision's z, h and action are kept for the LSTM."""
         model = self._model
-        frames = np.array([shrink(frame) if len(frame) == STOCK_SIZE else frame for frame in observations])
+        frames = np.array(
+            [shrink(frame) if len(frame) == STOCK_SIZE else frame for frame in observations]
+        )
         z, log_variance = model.encode(model.config.as_seen(frames))
         if model.config.controller.z_input == "sample":
             z = z + np.exp(log_variance / 2) * self._rng.standard_normal(z.shape, np.float32)
-        last = {"last_z": state["z"], "last_h": state["h"], "last_action": self.action(observations, state)}
+        last = {
+            "last_z": state["z"],
+            "last_h": state["h"],
+            "last_action": self.action(observations, state),
+        }
         return {**state, **last, "z": model.scaled(z)}
 
     def _step_lstm(self, observations: np.ndarray, state: State) -> State:
@@ -101,7 +107,11 @@ class Agent:
     """
 
     def __init__(
-        self, model: WorldModel, controller: np.ndarray, seed: int = 0, imposed: np.ndarray | None = None
+        self,
+        model: WorldModel,
+        controller: np.ndarray,
+        seed: int = 0,
+        imposed: np.ndarray | None = None,
     ) -> None:
         self._policy = WorldModelPolicy(model, controller, seed)
         self._config = model.config
@@ -133,7 +143,9 @@ class Agent:
         if not waited:
             imposed = None if self._imposed is None else self._imposed[decision][None]
             for stage in self._policy.stages:
-                self._state = impose(stage(pixels[None], self._state), imposed, units_of(self._config))
+                self._state = impose(
+                    stage(pixels[None], self._state), imposed, units_of(self._config)
+                )
             self._action: np.ndarray = self._policy.action(pixels[None], self._state)[0]
         self._steps += 1
         return self._action.copy()

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.errors import WorkbenchError
 from workbench.compute.jobs import Job
+from workbench.core.errors import WorkbenchError
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.constants import WHERE
 from workbench.racing.contact import counted_late, read_rollouts
 from workbench.racing.data import count, rnn_off_road, vae_off_road, wheels_off
 from workbench.racing.stages.common import shards, vae_passes
-from workbench.racing.constants import WHERE
 from workbench.store import RunFolder
 
 _COUNTS = (

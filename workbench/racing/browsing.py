@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from workbench.core.episodes import Episodes
-from workbench.racing.agent import units_of
-from workbench.racing.lab.recording import watched
-from workbench.racing.world_model import saved_world_model
-from workbench.core.errors import WorkbenchError
 from workbench.compute.jobs import Job
+from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
+from workbench.plots.selection import Selection
 from workbench.racing import episodes
+from workbench.racing.agent import units_of
 from workbench.racing.config import config_of
 from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import Episode
+from workbench.racing.lab.recording import watched
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import shards
-from workbench.plots.selection import Selection
+from workbench.racing.world_model import saved_world_model
 from workbench.store import Arrays, RunFolder
 
 
@@ -31,9 +31,7 @@ def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
     if not 0 <= rollout < kept:
         last = max(len(saved), config.training.saved_episodes + kept) - 1
         raise WorkbenchError(f"There is no episode {index}; this run has 0 to {last}")
-    return Job(
-        "Drawing the rollout", _rollout, run, rollout, large=True
-    ).result()
+    return Job("Drawing the rollout", _rollout, run, rollout, large=True).result()
 
 
 def first_episode(run: RunFolder) -> int:

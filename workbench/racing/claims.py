@@ -13,15 +13,15 @@ from workbench.compare import seeds
 from workbench.compare.arms import Arm
 from workbench.compare.comparison import stated
 from workbench.compare.differences import Difference, differences
-from workbench.core.statistics import mean_interval
-from workbench.runs.paper import Claim
 from workbench.core.progress import counted
+from workbench.core.settings import describe
+from workbench.core.statistics import mean_interval
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.constants import EPISODE_STEPS, WHERE
 from workbench.racing.curve import read_curve
 from workbench.racing.evaluation import PUBLISHED, curve_task, held_out_scores, why_not_comparable
-from workbench.racing.constants import EPISODE_STEPS, WHERE
-from workbench.core.settings import describe
+from workbench.runs.paper import Claim
 from workbench.store import RunFolder
 
 _LAST_GENERATIONS = 10

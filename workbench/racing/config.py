@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from pydantic import field_validator, model_validator
 
-from workbench.runs.study import StudyRun
+from workbench.core.settings import Settings, saved_config, setting
 from workbench.racing.architecture import Architecture
+from workbench.racing.constants import EPISODE_STEPS, MOST_HELD_OUT, Simulator
 from workbench.racing.frames import SIZE, without_status_bar
 from workbench.racing.nine_point import Layout, NinePointFilter
-from workbench.racing.constants import EPISODE_STEPS, MOST_HELD_OUT, Simulator
-from workbench.core.settings import Settings, saved_config, setting
+from workbench.runs.study import StudyRun
 from workbench.store import RunFolder
 
 MOST_LATENT, MOST_POINTS = 128, 64

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.core.errors import WorkbenchError
 from workbench.compute.jobs import Job
+from workbench.core.errors import WorkbenchError
+from workbench.plots.selection import Knob, Selection
 from workbench.racing.config import MOST_POINTS, RacingConfig, config_of
+from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import Record
 from workbench.racing.frames import SIZE
 from workbench.racing.nine_point import NinePointFilter
 from workbench.racing.stages import rollouts
-from workbench.racing.constants import EPISODE_STEPS
-from workbench.plots.selection import Knob, Selection
 from workbench.store import RunFolder
 
 LIMITS = (
@@ -94,9 +94,7 @@ def pool_job(run: RunFolder) -> Job[Pool]:
     _, side = window(config_of(run))
     if not (files := run.stage("rollouts").parts()[: max(_FILES * _MOST_AREA // side**2, 1)]):
         raise WorkbenchError(f"{run.name} holds no rollouts.")
-    return Job(
-        "Drawing the rollouts", _pool, run, files[-1], large=True
-    )
+    return Job("Drawing the rollouts", _pool, run, files[-1], large=True)
 
 
 def _pool(run: RunFolder, last: int) -> Pool:

@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from workbench.compare.arms import Measures
 from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.evaluation import EvaluationOptions
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.agent import saved_weights
 from workbench.racing.config import config_of
+from workbench.racing.constants import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
 from workbench.racing.curve import read_curve
 from workbench.racing.scoring import scores
-from workbench.racing.constants import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
 from workbench.racing.world_model import saved_world_model
 from workbench.store import RunFolder
 from workbench.store.series import SeriesTable
-from workbench.core.evaluation import EvaluationOptions
 
 _LOSSES = {"vae": ("error", "kl"), "rnn": ("z_loss", "baseline", "reward_loss")}
 PUBLISHED = {
@@ -110,7 +109,7 @@ def final_score(run: RunFolder) -> tuple[float, str]:
     return float(held_out.mean()), f"score on {len(held_out):,} held-out tracks in {where}"
 
 
-def _tables(run: RunFolder) -> list[SeriesTable]:
+def series_tables(run: RunFolder) -> list[SeriesTable]:
     """The search's series, then the losses of the VAE and of the MDN-RNN.
 
     The search's time includes the first four stages. Its episodes and steps are its own.
@@ -136,7 +135,7 @@ def _tables(run: RunFolder) -> list[SeriesTable]:
     return tables
 
 
-def _origin(run: RunFolder) -> str:
+def curve_origin(run: RunFolder) -> str:
     config = config_of(run)
     fitness = f"Our CarRacing-v3 fitness is from {WHERE[config.training.simulator]}."
     if config.controller.hard_track_bias:
@@ -152,11 +151,6 @@ def curve_task(run: RunFolder) -> dict[str, object]:
         "hard_track_bias": config.controller.hard_track_bias,
         "patience": config.controller.patience,
     }
-
-
-MEASURES = Measures(
-    config_of, _tables, final_score, decimals=1, origin=_origin, curve_task=curve_task
-)
 
 
 def mean_and_spread(scores: np.ndarray) -> str:

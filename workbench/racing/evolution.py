@@ -6,8 +6,8 @@ import numpy as np
 
 from workbench.compute.blas import one_thread
 from workbench.racing.config import RacingConfig
-from workbench.racing.stages.common import Stream, generator
 from workbench.racing.constants import search_track
+from workbench.racing.stages.common import Stream, generator
 
 _CRASHED = 880  # a lap that only missed a tile or two scores more
 _LEAST_DIFFICULTY = 0.03  # so that an easy track still comes round again

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.racing.architecture import encoder_layers
+from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, driving, status_bar
 from workbench.racing.kernels.layers import CARS, new_layer, new_signal
 from workbench.racing.simulator import FastSimulator
-from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
 
@@ -65,7 +65,9 @@ def _brain(model: WorldModel, imposed: np.ndarray | None) -> driving.Brain:
         hold=config.training.held_steps,
         sees_this_frame=config.controller.h_after == "this-frame",
         cropped=config.rollouts.layout == "cropped",
-        imposed=np.ascontiguousarray(np.zeros((0, 0, 0)) if imposed is None else imposed, np.float32),
+        imposed=np.ascontiguousarray(
+            np.zeros((0, 0, 0)) if imposed is None else imposed, np.float32
+        ),
     )
 
 

@@ -7,30 +7,28 @@ import numpy as np
 from workbench.compare import comparison
 from workbench.compare.arms import Arm, arms_of
 from workbench.core.errors import WorkbenchError
-from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 from workbench.core.progress import counted
+from workbench.plots.selection import Selection
 from workbench.racing.audit import audit
 from workbench.racing.claims import METHOD, agent_claims, filter_claims, why_training_differs
-from workbench.racing.config import FilterConfig, RacingConfig, config_of
+from workbench.racing.config import FilterConfig, RacingConfig, RacingRun, config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import saved_episodes
-from workbench.racing.evaluation import MEASURES
 from workbench.racing.views.learning import scores
-from workbench.plots.selection import Selection
-from workbench.store import RunFolder
+from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 
 
-def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Reproduction:
+def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Reproduction:
     """The agent and the experiment are each the user's if given, and else the bundled one."""
     run = next(whole for whole in (*given, *bundled) if not whole.manifest.pruned)
     if run.status != "finished":
         raise WorkbenchError(f"{run.path} has not finished; resume it first")
     studied = (
         given
-        if given and _contrast(arms_of(given, MEASURES))
+        if given and _contrast(arms_of(given))
         else [pruned for pruned in bundled if pruned.manifest.pruned]
     )
-    arms = arms_of(studied, MEASURES)
+    arms = arms_of(studied)
     everything, cut = _contrast(arms) or arms[:2]
     arms = [everything, *(arm for arm in arms if arm is not everything)]
     config, whose = config_of(run), "Your" if studied is given else "The bundled"
@@ -63,24 +61,20 @@ def reproduction(given: Sequence[RunFolder], bundled: Sequence[RunFolder]) -> Re
             ),
         ],
         tables=[
-            PaperTable("scores", f"The scores of {run.name}.", scores([run], Selection())),
+            PaperTable("scores", f"The scores of {run.name}.", scores(run, Selection())),
             PaperTable(
                 "filter",
                 f"The nine-point filter on the rollouts of {cut.name}, "
                 f"seed {cut.runs[0].manifest.seed}.",
                 audit(cut.runs[0])[1],
             ),
-            PaperTable(
-                "arms", "The arms of the experiment.", comparison.summary_table(arms, MEASURES)
-            ),
+            PaperTable("arms", "The arms of the experiment.", comparison.summary_table(arms)),
             PaperTable(
                 "differences",
                 "Each arm against all data.",
-                comparison.verdict_table(arms, MEASURES),
+                comparison.verdict_table(arms),
             ),
-            PaperTable(
-                "arm-settings", "What the arms change.", comparison.settings_table(arms, MEASURES)
-            ),
+            PaperTable("arm-settings", "What the arms change.", comparison.settings_table(arms)),
             PaperTable(
                 "assumptions",
                 f"What the paper leaves open, and where {run.name} departs from it.",
@@ -110,7 +104,7 @@ def _contrast(arms: list[Arm]) -> list[Arm]:
     return [by_data["all"], by_data["cut"]] if {"all", "cut"} <= by_data.keys() else []
 
 
-def _figures(run: RunFolder, everything: Arm, cut: Arm) -> list[PaperFigure]:
+def _figures(run: RacingRun, everything: Arm, cut: Arm) -> list[PaperFigure]:
     config, episodes = config_of(run), saved_episodes(run, None)
     nine_points, first = config.filter.build(), config.training.saved_episodes
     rollouts = {

@@ -75,7 +75,9 @@ class RacingRunner(Runner):
         """[neuron], over all decisions on the lab's tracks."""
         return np.asarray(self.probe_data.activity.mean(axis=0))
 
-    def _recorded_drive(self, track: int, controller: np.ndarray, imposed: np.ndarray | None) -> Episodes:
+    def _recorded_drive(
+        self, track: int, controller: np.ndarray, imposed: np.ndarray | None
+    ) -> Episodes:
         """The kernel records nothing, so the plain agent drives. Each step has its decision's row."""
         drive = recording.drive(self.model, controller, track, imposed)
         rows = np.arange(drive.steps) // self.model.config.training.held_steps

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.core.errors import WorkbenchError
+from workbench.racing.constants import ZOOM_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, car, status_bar
-from workbench.racing.constants import ZOOM_STEPS
 from workbench.racing.tracks import Tracks
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
-from workbench.racing.frames import shrink
 from workbench.racing.constants import EPISODE_STEPS, STEP_SECONDS
+from workbench.racing.frames import shrink
 
 if TYPE_CHECKING:
     import gymnasium

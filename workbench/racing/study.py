@@ -44,6 +44,7 @@ class RacingStudy(Study[RacingConfig]):
     curve = staticmethod(read_curve)
     series_tables = staticmethod(evaluation.series_tables)
     curve_origin = staticmethod(evaluation.curve_origin)
+    curve_task = staticmethod(evaluation.curve_task)
     evaluate = staticmethod(evaluation.evaluate)
     final_score = staticmethod(evaluation.final_score)
     weights = staticmethod(saved_weights)
@@ -60,7 +61,9 @@ class RacingStudy(Study[RacingConfig]):
         return Episodes.concatenate([self.episode(run, Selection(checkpoint, n)) for n in numbers])
 
     def episode(self, run: RacingRun, selection: Selection) -> Episodes:
-        return browsing.for_the_lab(run, browsing.read_episode(run, selection.checkpoint, selection.episode))
+        return browsing.for_the_lab(
+            run, browsing.read_episode(run, selection.checkpoint, selection.episode)
+        )
 
     def units(self, run: RacingRun) -> Sequence[UnitGroup]:
         return units_of(run.config)
@@ -85,7 +88,9 @@ class RacingStudy(Study[RacingConfig]):
         return Knob("track", 0, _LAST_DONOR, min(track + 1, _LAST_DONOR), step=1)
 
     def donor_name(self, donor: float | None) -> str:
-        return Message("the next track") if donor is None else Message("track {seed:.0f}", seed=donor)
+        return (
+            Message("the next track") if donor is None else Message("track {seed:.0f}", seed=donor)
+        )
 
     def lab_episodes_name(self, count: int, each_condition: bool) -> str:
         return Message("{count} held-out tracks in the fast simulator", count=count)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.core.interventions import Intervention
 from workbench.core.episodes import Episodes
+from workbench.core.interventions import Intervention
 from workbench.plots.plot import Column, Table
 
 

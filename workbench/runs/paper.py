@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from workbench.plots.plot import Column, Table, Verbatim
-from workbench.plots.selection import Selection
+from workbench.core.messages import Verbatim
 from workbench.core.settings import Settings, describe
+from workbench.plots.plot import Column, Table
+from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 
 Verdict = Literal["exceeded", "reproduced", "not reproduced", "not comparable"]

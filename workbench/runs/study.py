@@ -26,7 +26,7 @@ from workbench.plots.selection import Knob, Selection
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories
 from workbench.runs.paper import Reproduction
-from workbench.runs.timeline import Timeline, timeline_in
+from workbench.runs.timeline import Timeline, series_names, timeline_in
 from workbench.store import RunFolder, RunWriter
 from workbench.store.importers import names
 from workbench.store.series import REWARD, SeriesTable
@@ -61,6 +61,17 @@ class StudyRun(RunFolder, Generic[Config]):
         """One series through training, or None if the run has not logged it."""
         return timeline_in(self.study.series_tables(self), series, self.study.reward_name(self))
 
+    def task_in_training(self) -> dict[str, object]:
+        """The settings that define the task of its curves and series."""
+        return {**self.study.task(self), **self.study.curve_task(self)}
+
+    @property
+    def curve_source(self) -> str:
+        """Words for what logged its series. Those of two sources are never subtracted."""
+        if self.study.name == IMPORTED:
+            return Message("an imported log")
+        return Message("{study} training", study=self.study.name)
+
     def described(self, intervention: Intervention) -> str:
         """An intervention in words, with this run's names for its neurons."""
         donor = intervention.donor if isinstance(intervention, Patch) else None
@@ -69,6 +80,11 @@ class StudyRun(RunFolder, Generic[Config]):
 
 
 AnyRun = StudyRun[Any]
+
+
+def series_of(runs: Sequence[AnyRun]) -> list[str]:
+    """The names of the series that any of these runs has."""
+    return series_names([table for run in runs for table in run.study.series_tables(run)])
 
 
 def _runner(run: AnyRun, checkpoint: int) -> Runner:
@@ -88,7 +104,7 @@ class RolloutImporter:
     write: Callable[[RunWriter, Any], None]
 
 
-class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
+class Study(ABC, Generic[Config]):
     """One kind of run: how it trains, and what can be read from it.
 
     Set `name` and `config_type`, and override what the study has. What its runs offer follows:
@@ -146,7 +162,9 @@ class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
             if view.name == name:
                 return view
         choices = ", ".join(view.name for view in self.views)
-        raise WorkbenchError(f"Unknown figure {name!r} for a {self.name} run; choose from {choices}")
+        raise WorkbenchError(
+            f"Unknown figure {name!r} for a {self.name} run; choose from {choices}"
+        )
 
     # Training
 
@@ -160,15 +178,15 @@ class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
         finished = run.manifest.status == "finished"
         return Progress(done, done, self.unit, 0.0, 0.0 if finished else None, 100 * finished)
 
-    def expected_seconds(self, config: Config, workers: int) -> float | None:
-        """How long a run would train, or None if that is never long."""
-        return None
+    def expected_seconds(self, config: Config, workers: int) -> float:
+        """How long a run would train. A study that never takes long need not say."""
+        return 0.0
 
     def warnings(self, run: StudyRun[Config]) -> list[str]:
         """Sentences about what went wrong in training, though it did not fail."""
         return []
 
-    def share_stages(self, run: RunWriter, others: Sequence[RunFolder]) -> None:  # noqa: B027
+    def share_stages(self, run: RunWriter, others: Sequence[RunFolder]) -> None:
         """Before a sweep trains a run, copy what runs of the same seed have already computed."""
 
     # Curves and comparisons
@@ -192,6 +210,10 @@ class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
 
     def task(self, run: StudyRun[Config]) -> Mapping[str, object]:
         """The settings that define the task. Arms that differ in them are compared with a note."""
+        return {}
+
+    def curve_task(self, run: StudyRun[Config]) -> Mapping[str, object]:
+        """Further settings that change what its series measure, but not its final score."""
         return {}
 
     def environment(self, run: StudyRun[Config]) -> str:
@@ -231,8 +253,8 @@ class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
         """What its data filter cuts."""
         self._lacks(run, "filter")
 
-    def paper(self, given: Sequence[AnyRun], examples: Sequence[AnyRun]) -> Reproduction:
-        """A paper's figures and claims, from the user's runs or else from the `examples`."""
+    def paper(self, given: Sequence[AnyRun], bundled: Sequence[AnyRun]) -> Reproduction:
+        """A paper's figures and claims, from the user's runs or else from the bundled `examples`."""
         raise WorkbenchError(f"The study {self.name} has no paper to reproduce")
 
     # Episodes and the lab
@@ -305,4 +327,5 @@ class Study(ABC, Generic[Config]):  # noqa: B024 (every method is optional)
         return shared
 
     def _lacks(self, run: RunFolder, what: str) -> NoReturn:
-        raise WorkbenchError(f"{run.name} is a {self.name} run, which has no {what}")
+        kind = "an imported learning curve" if self.name == IMPORTED else f"a {self.name} run"
+        raise WorkbenchError(f"{run.name} is {kind}, which has no {what}")

@@ -80,5 +80,3 @@ def no_such_series(series: str, choices: Sequence[str]) -> WorkbenchError:
     return WorkbenchError(
         f"No run has the series {series!r}; choose from {', '.join(choices[:40])}"
     )
-
-

@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from workbench.core.errors import damaged, explaining
-from workbench.store.hdf5 import Arrays
 from workbench.core.files import read_bytes
+from workbench.store.hdf5 import Arrays
 
 EVENTS = "events.jsonl"
 _MOST_MEBIBYTES = 64

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.files import readable
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 from workbench.store.events import EVENTS, Event, read_columns, read_events
@@ -18,7 +19,6 @@ from workbench.store.numbering import numbered_file, numbers_in
 from workbench.store.safety import require_plain
 from workbench.store.series import SERIES, read_series
 from workbench.store.stages import LOG, STAGES, Stage
-from workbench.core.files import readable
 
 CHECKPOINTS, EPISODES = "checkpoints", "episodes"
 

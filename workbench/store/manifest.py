@@ -8,8 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from workbench.core.errors import WorkbenchError, damaged
-from workbench.store.atomic import write_whole
 from workbench.core.files import read_bytes
+from workbench.store.atomic import write_whole
 
 FORMAT = 2
 MANIFEST = "run.json"

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.version import __version__
 from workbench.core.errors import WorkbenchError, explaining, retrying
+from workbench.core.version import __version__
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
 from workbench.store.events import EVENTS, Event, append_event, as_line, sync_events

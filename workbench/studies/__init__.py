@@ -1,7 +1,7 @@
 """The registry of studies; with it, opening and training runs. The clients' only way to a study."""
 
 from workbench.studies.presets import Preset, load_preset, preset_names
-from workbench.studies.registry import STUDIES, Study
+from workbench.studies.registry import all_studies, study_named
 from workbench.studies.runs import (
     Run,
     bundled,
@@ -14,10 +14,9 @@ from workbench.studies.runs import (
 from workbench.studies.training import new_run, train
 
 __all__ = [
-    "STUDIES",
     "Preset",
     "Run",
-    "Study",
+    "all_studies",
     "bundled",
     "find_runs",
     "folder_named",
@@ -26,6 +25,7 @@ __all__ = [
     "open_run",
     "open_runs",
     "preset_names",
+    "study_named",
     "study_of",
     "train",
 ]

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.progress import counted
 from workbench.logs.curve import options_of, source_of
 from workbench.logs.reading import Choices, MustChoose, Options, choices_in, find_logs
 from workbench.logs.saving import SourceChanged, import_logs, imported_from
-from workbench.logs.views import IMPORTED
-from workbench.core.progress import counted
+from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder
 from workbench.store.importers import folders
 from workbench.store.importers.rollouts import holds_rollout, outline
@@ -104,12 +104,12 @@ def _import_rollouts(
         raise WorkbenchError(
             f"These are CarRacing rollouts, which the preset {preset.name} cannot use"
         )
-    settings_for, write_stage = preset.study.importer
+    importer = preset.study.importer
     outlines = list(map(outline, files))
     given = {key.strip().lower().rpartition(".")[2]: value for key, value in changes}
-    chosen = preset.changed([*settings_for(outlines, given), *changes])
+    chosen = preset.changed([*importer.settings_for(outlines, given), *changes])
     with appearing(out) as folder, new_run(chosen, folder, seed) as run:
-        write_stage(run, outlines)
+        importer.write(run, outlines)
         run.set_status("stopped")
     has_actions = all(any(key.startswith("action") for key in file.keys) for file in outlines)
     use = (

@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from workbench.core import settings
 from workbench.compute.workers import cores
+from workbench.core import settings
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import flattened, read_toml
 from workbench.core.paths import packaged
 from workbench.core.progress import expectation
-from workbench.studies.registry import Study, study_named
-from workbench.core.files import flattened, read_toml
+from workbench.runs.study import Study
+from workbench.studies.registry import all_studies, load_faults, study_named
 
 
 @dataclass(frozen=True)
 class Preset:
     name: str
     description: str
-    study: Study
+    study: Study[Any]
     config: settings.Settings
 
     def changed(self, changes: Iterable[tuple[str, Any]]) -> "Preset":
@@ -27,25 +28,30 @@ class Preset:
 
     def expected_time(self, workers: int | None = None) -> str:
         """Empty for a study that never takes long."""
-        if self.study.expected_seconds is None:
+        if not self.study.has("expected_seconds"):
             return ""
         count = min(workers or cores(), cores())
         return expectation(self.study.expected_seconds(self.config, count), count)
 
 
+def _preset_files() -> dict[str, Path]:
+    """By name. Ours come last, so that no other package's can take the place of one."""
+    folders = [*(study.presets for study in all_studies()), packaged("resources") / "presets"]
+    return {path.stem: path for folder in filter(None, folders) for path in folder.glob("*.toml")}
+
+
 def preset_names() -> list[str]:
-    return sorted(path.stem for path in (packaged("resources") / "presets").glob("*.toml"))
+    return sorted(_preset_files())
 
 
 def load_preset(name_or_file: str) -> Preset:
-    if name_or_file in preset_names():
-        fields = read_toml(packaged("resources") / "presets" / f"{name_or_file}.toml")
+    if file := _preset_files().get(name_or_file):
+        fields = read_toml(file)
         study, description = study_named(fields.pop("study")), fields.pop("description")
         return Preset(name_or_file, description, study, study.config_type.model_validate(fields))
     if not os.path.isfile(name_or_file):
-        raise WorkbenchError(
-            f"{name_or_file!r} is neither a file nor a preset ({', '.join(preset_names())})"
-        )
+        unknown = f"{name_or_file!r} is neither a file nor a preset ({', '.join(preset_names())})"
+        raise WorkbenchError(". ".join([unknown, *load_faults()]))
 
     changes = list(flattened(read_toml(Path(name_or_file))))
     base = load_preset(preset_named_in(name_or_file, changes))

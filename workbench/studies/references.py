@@ -18,8 +18,8 @@ from pydantic import (
 
 from workbench.core.documents import Part
 from workbench.core.errors import WorkbenchError
-from workbench.logs.views import IMPORTED
 from workbench.core.paths import packaged, user_runs
+from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
 from workbench.store.folder import replaced

@@ -1,194 +1,81 @@
-"""What the clients may know about a study."""
+"""Finding studies: our own, and those that other packages add through an entry point."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass, replace
-from threading import Event
-from typing import Any, NoReturn, Protocol
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
 
-import numpy as np
-
-import workbench.capture.config
-import workbench.capture.curve
-import workbench.capture.evaluation
-import workbench.capture.lab.replay
-import workbench.capture.lab.report
-import workbench.capture.network
-import workbench.capture.paper
-import workbench.capture.training
-import workbench.capture.views
-import workbench.racing.agent
-import workbench.racing.audit
-import workbench.racing.browsing
-import workbench.racing.config
-import workbench.racing.curve
-import workbench.racing.diagnostics
-import workbench.racing.evaluation
-import workbench.racing.importing
-import workbench.racing.lab.report
-import workbench.racing.paper
-import workbench.racing.plan
-import workbench.racing.sharing
-import workbench.racing.training
-import workbench.racing.views
-from workbench.compare import comparison
-from workbench.compare.arms import Measures
+from workbench.capture.study import CaptureStudy
+from workbench.compare.views import COMPARE_PAGE, shared_views
 from workbench.core.errors import WorkbenchError
-from workbench.core.interventions import Intervention
-from workbench.logs import curve as logs
-from workbench.logs.views import IMPORTED, SOURCES
-from workbench.runs.paper import Reproduction
-from workbench.plots.plot import Table
-from workbench.core.progress import Progress
-from workbench.plots.selection import Selection
-from workbench.core.settings import Settings
-from workbench.store import RunFolder, RunWriter
-from workbench.compare.views import shared_views, with_imports
-from workbench.core.evaluation import EvaluationOptions
-from workbench.plots.view import Page, View
+from workbench.lab.views import pages_for, views_for
+from workbench.logs.study import LogStudy
+from workbench.plots.view import marked_as_saved
+from workbench.racing.study import RacingStudy
+from workbench.runs.study import IMPORTED, Study
 
-Weights = dict[str, np.ndarray]
-Report = tuple[dict[str, Any], Table]  # as JSON values, and for people
+ENTRY_POINTS = "workbench.studies"
 
 
-class Agent(Protocol):
-    def reset(self) -> None: ...
-
-    def act(self, observation: np.ndarray) -> Any: ...
-
-
-def _absent(run: RunFolder, *_: object) -> NoReturn:
-    what = (
-        "an imported learning curve"
-        if run.manifest.study == IMPORTED
-        else f"a {run.manifest.study} run"
-    )
-    raise WorkbenchError(f"{run.name} is {what}, which has nothing for this")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Study:
-    name: str
-    unit: str  # what checkpoints count
-    config_type: type[Settings]
-    curve: Callable[[RunFolder], dict[str, np.ndarray]]
-    progress: Callable[[RunFolder], Progress]
-    measures: Measures
-    views: tuple[View, ...]
-    pages: tuple[Page, ...]
-    # A study may leave out any of these.
-    train: Callable[[RunWriter, Event, Executor], None] = _absent
-    evaluate: Callable[[RunFolder, EvaluationOptions], Report] = _absent
-    weights: Callable[[RunFolder, int | None], Weights] = _absent
-    agent: Callable[[RunFolder, int | None], Agent] = _absent
-    probe: Callable[[RunFolder, int | None, Intervention], tuple[dict[str, Any], list[Table]]] = (
-        _absent
-    )
-    steps: Callable[[RunFolder, Selection], int] = _absent  # in the selected episode
-    first_episode: Callable[[RunFolder], int] = lambda run: 0  # to show
-    steps_per_second: float = 6  # in playback
-    alteration: Callable[[RunFolder, Selection], str] = lambda run, selection: (
-        ""
-    )  # of the saved episode
-    paper: Callable[[Sequence[RunFolder], Sequence[RunFolder]], Reproduction] | None = None
-    examples: tuple[str, ...] = ()  # the bundled runs that `paper` is given beside the user's
-    expected_seconds: Callable[[Any, int], float] | None = None  # for a config and workers
-    warnings: Callable[[RunFolder], list[str]] = lambda run: []  # about how training went
-    audit: Callable[[RunFolder], Report] | None = None  # of its data filter
-    share: Callable[[RunWriter, Sequence[RunFolder]], None] | None = None  # stages, between arms
-    importer: tuple[Callable[..., Any], Callable[[RunWriter, Any], None]] | None = None
-
-    def view(self, name: str) -> View:
-        for view in self.views:
-            if view.name == name:
-                return view
-        names = ", ".join(view.name for view in self.views)
-        raise WorkbenchError(f"Unknown figure {name!r} for a {self.name} run; choose from {names}")
+def _with_shared_views(study: Study[Any]) -> Study[Any]:
+    """Add the lab's views, the comparisons and their pages to those that the study has itself."""
+    views = {view.name: view for view in study.views}
+    for view in views_for(study):
+        views.setdefault(view.name, view)
+    if study.replays_episode:
+        views = {name: marked_as_saved(view) for name, view in views.items()}
+    views |= {view.name: view for view in shared_views(views.get("learning-curve"))}
+    study.views = tuple(views.values())
+    study.pages = tuple(study.pages or pages_for(study))
+    if not any(page.compares for page in study.pages):
+        study.pages += (COMPARE_PAGE,)
+    return study
 
 
-_CAPTURE = Study(
-    name="capture",
-    unit="episodes",
-    config_type=workbench.capture.config.CaptureConfig,
-    train=workbench.capture.training.train,
-    curve=workbench.capture.curve.read_curve,
-    progress=workbench.capture.curve.progress,
-    evaluate=workbench.capture.evaluation.evaluate,
-    weights=workbench.capture.network.saved_weights,
-    agent=workbench.capture.network.saved_agent,
-    probe=workbench.capture.lab.report.probe,
-    steps=workbench.capture.lab.replay.count_steps,
-    alteration=workbench.capture.lab.replay.alteration,
-    views=(
-        *workbench.capture.views.VIEWS,
-        *shared_views(
-            workbench.capture.evaluation.MEASURES, workbench.capture.views.learning.learning_curve
-        ),
-    ),
-    pages=workbench.capture.views.PAGES,
-    measures=with_imports(workbench.capture.evaluation.MEASURES),
-    paper=workbench.capture.paper.reproduction,
-    examples=("capture-paper", "capture"),
-)
-
-_RACING = Study(
-    name="racing",
-    unit="generations",
-    config_type=workbench.racing.config.RacingConfig,
-    train=workbench.racing.training.train,
-    curve=workbench.racing.curve.read_curve,
-    progress=workbench.racing.plan.progress,
-    evaluate=workbench.racing.evaluation.evaluate,
-    weights=workbench.racing.agent.saved_weights,
-    agent=workbench.racing.agent.saved_agent,
-    probe=workbench.racing.lab.report.probe,
-    steps=workbench.racing.browsing.count_steps,
-    first_episode=workbench.racing.browsing.first_episode,
-    alteration=workbench.racing.lab.report.alteration,
-    steps_per_second=50,
-    views=(
-        *workbench.racing.views.VIEWS,
-        *shared_views(
-            workbench.racing.evaluation.MEASURES, workbench.racing.views.learning.learning_curve
-        ),
-    ),
-    pages=workbench.racing.views.PAGES,
-    expected_seconds=workbench.racing.plan.expected_seconds,
-    warnings=workbench.racing.diagnostics.warnings,
-    audit=workbench.racing.audit.audit,
-    share=workbench.racing.sharing.share_stages,
-    measures=with_imports(workbench.racing.evaluation.MEASURES),
-    importer=(workbench.racing.importing.settings_for, workbench.racing.importing.write_stage),
-    paper=workbench.racing.paper.reproduction,
-    examples=("racing", "filter-study"),
-)
-
-_LOGS = Study(
-    name=IMPORTED,
-    unit="points",
-    config_type=logs.LogConfig,
-    curve=logs.read_curve,
-    progress=logs.progress,
-    measures=with_imports(logs.MEASURES),
-    views=(*shared_views(logs.MEASURES), SOURCES),
-    pages=(
-        Page("Curve", left={"sources": 400}, centre={"learning-curve": 1}, right={}),
-        replace(comparison.PAGE, left={"sources": 400}),
-    ),
-)
-
-STUDIES = {study.name: study for study in (_CAPTURE, _RACING, _LOGS)}
+_BUILT_IN = {
+    study.name: _with_shared_views(study) for study in (CaptureStudy(), RacingStudy(), LogStudy())
+}
 
 
-def study_named(name: str) -> Study:
-    if name not in STUDIES:
-        raise WorkbenchError(f"Unknown study {name!r}; this version has {', '.join(STUDIES)}")
-    return STUDIES[name]
+@cache
+def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
+    """Other packages' studies, and why any could not be loaded. One fault must not stop the rest."""
+    loaded, faults = {}, {}
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            if entry.name in _BUILT_IN or entry.name in loaded:
+                raise ValueError("another study has that name")
+            study = entry.load()()
+            if study.name != entry.name:
+                raise ValueError(f"its class is named {study.name!r}, and not like its entry point")
+            loaded[entry.name] = _with_shared_views(study)
+        except Exception as error:
+            faults[entry.name] = (
+                f"The study {entry.name} ({entry.value}) cannot be loaded: {error!r}"
+            )
+    return loaded, faults
 
 
-def leading(studies: Iterable[Study]) -> Study:
+def all_studies() -> list[Study[Any]]:
+    return [*_BUILT_IN.values(), *_installed()[0].values()]
+
+
+def load_faults() -> list[str]:
+    """A sentence for each installed study that cannot be used."""
+    return list(_installed()[1].values())
+
+
+def study_named(name: str) -> Study[Any]:
+    if study := _BUILT_IN.get(name) or _installed()[0].get(name):
+        return study
+    known = ", ".join(study.name for study in all_studies())
+    unknown = f"Unknown study {name!r}; install its package. This program has {known}"
+    raise WorkbenchError(_installed()[1].get(name, unknown))
+
+
+def leading(studies: Iterable[Study[Any]]) -> Study[Any]:
     """The study whose views can show runs of all these. Imported curves go with any."""
     own = {study.name: study for study in studies if study.name != IMPORTED}
     if len(own) > 1:
         raise WorkbenchError("These runs are of different studies, whose scores do not compare")
-    return next(iter(own.values()), _LOGS)
+    return next(iter(own.values()), _BUILT_IN[IMPORTED])

@@ -1,40 +1,44 @@
 """Opening runs."""
 
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Event
-from typing import Any, Literal
+from typing import Any, get_args
 
 import numpy as np
 
-from workbench.compare.timelines import no_such_series
 from workbench.core.errors import WorkbenchError
+from workbench.core.evaluation import EvaluationOptions, Simulator
+from workbench.core.files import as_json_values
 from workbench.core.interventions import Intervention
-from workbench.logs.views import IMPORTED
 from workbench.core.paths import packaged
-from workbench.plots.plot import Table
+from workbench.core.policy import Weights
 from workbench.core.progress import Progress
-from workbench.core.settings import Settings, saved_config
+from workbench.lab.report import lab_report
+from workbench.runs.study import IMPORTED, Agent, Study, StudyRun, series_of
+from workbench.runs.timeline import no_such_series
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
 from workbench.store.experiment import holds_experiment
 from workbench.store.finding import not_a_run
 from workbench.store.folder import CHECKPOINTS
 from workbench.store.manifest import checked_seed
-from workbench.studies.registry import Agent, Study, Weights, leading, study_named
-from workbench.core.evaluation import EvaluationOptions
+from workbench.studies.registry import leading, study_named
+
+RunName = str | os.PathLike[str]
 
 
-class Run(RunFolder):
-    """A run folder and its study. Where `checkpoint` is None, the latest is used."""
+class Run(StudyRun[Any]):
+    """A saved run. Wherever `checkpoint` is None, the latest is used.
+
+    Attributes:
+        config: Its settings, in sections, such as `config.network.neurons`.
+        study: The `Study` that it belongs to.
+    """
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        manifest = self.manifest
-        self.study = study_named(manifest.study)
-        self.config: Settings = saved_config(self.study.config_type, manifest.config, self.path)
+        super().__init__(path, study_named(RunFolder(path).manifest.study))
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -54,9 +58,8 @@ class Run(RunFolder):
         Returns:
             Its `values`, and where each lies on the axes that it has, such as `steps`.
         """
-        measures = self.study.measures
-        if (timeline := measures.timeline(self, name)) is None:
-            raise no_such_series(name, measures.series_of([self]))
+        if (timeline := self.timeline(name)) is None:
+            raise no_such_series(name, series_of([self]))
         columns = {"values": timeline.values, **timeline.axes}
         return {key: column.copy() for key, column in columns.items()}
 
@@ -65,9 +68,11 @@ class Run(RunFolder):
         return self.study.progress(self)
 
     def weights(self, checkpoint: int | None = None) -> Weights:
+        """Copies of the network's arrays, by name."""
         return self.study.weights(self, checkpoint)
 
     def agent(self, checkpoint: int | None = None) -> Agent:
+        """The trained agent, with `reset()` and `act(observation)` for a Gymnasium loop."""
         return self.study.agent(self, checkpoint)
 
     def evaluate(
@@ -76,29 +81,39 @@ class Run(RunFolder):
         seed: int = 0,
         checkpoint: int | None = None,
         *,
-        simulator: Literal["fast", "gymnasium"] | None = None,
-        executor: Executor | None = None,
-        report: Callable[[int, int], None] = lambda done, total: None,
-    ) -> tuple[dict[str, Any], Table]:
-        """Without an executor, the episodes are played in this process, one by one."""
-        if simulator not in (None, "fast", "gymnasium"):
+        simulator: Simulator | None = None,
+    ) -> dict[str, Any]:
+        """Score the agent on episodes that training never saw. They are played in this process.
+
+        Args:
+            episodes: How many to play. The default depends on the study.
+            seed: Chooses the set of held-out episodes.
+            checkpoint: Which saved network to use.
+            simulator: For a racing run: "gymnasium", which is the default, or "fast".
+
+        Returns:
+            The values that `workbench evaluate --json` prints.
+        """
+        if simulator not in (None, *get_args(Simulator)):
             raise WorkbenchError(f"simulator must be fast or gymnasium, not {simulator!r}")
         with ThreadPoolExecutor(1) as here:
-            trial = EvaluationOptions(
-                checkpoint,
-                episodes,
-                checked_seed(seed),
-                simulator,
-                executor or here,
-                Event(),
-                report,
-            )
-            return self.study.evaluate(self, trial)
+            options = EvaluationOptions(checkpoint, episodes, checked_seed(seed), simulator, here)
+            values, _ = self.study.evaluate(self, options)
+        return dict(as_json_values(values))
 
     def probe(
         self, checkpoint: int | None = None, intervention: Intervention | None = None
-    ) -> tuple[dict[str, Any], list[Table]]:
-        return self.study.probe(self, checkpoint, intervention or Intervention())
+    ) -> dict[str, Any]:
+        """Correlate, probe and clamp every neuron.
+
+        Args:
+            checkpoint: Which saved network to use.
+            intervention: A `Clamp`, a `Patch` or a `Cut` whose effect is measured too.
+
+        Returns:
+            The values that `workbench probe --json` prints.
+        """
+        return dict(as_json_values(lab_report(self, checkpoint, intervention).values))
 
 
 def bundled() -> list[Path]:
@@ -106,7 +121,7 @@ def bundled() -> list[Path]:
     return sorted(each for each in packaged("models").iterdir() if each.is_dir())
 
 
-def folder_named(name: str | os.PathLike[str]) -> Path:
+def folder_named(name: RunName) -> Path:
     """The user's folder if it holds anything of a run; else the bundled one of that name."""
     path = Path(name).expanduser()
     # What is left of a user's own run must never be answered with the bundled run's numbers.
@@ -116,7 +131,7 @@ def folder_named(name: str | os.PathLike[str]) -> Path:
     return next((each for each in bundled() if each.name == name), path)
 
 
-def find_runs(name: str | os.PathLike[str]) -> list[Path]:
+def find_runs(name: RunName) -> list[Path]:
     """The run of that name, or the runs in or below the folder of that name."""
     path = folder_named(name)
     if found := runs_inside(path):
@@ -129,7 +144,7 @@ def find_runs(name: str | os.PathLike[str]) -> list[Path]:
     raise not_a_run(path)
 
 
-def open_run(name: str | os.PathLike[str]) -> Run:
+def open_run(name: RunName) -> Run:
     """Open a run folder, or a bundled run by its name."""
     first, *others = find_runs(name)
     if others:
@@ -139,12 +154,18 @@ def open_run(name: str | os.PathLike[str]) -> Run:
     return Run(first)
 
 
-def study_of(runs: Iterable[Run]) -> Study:
+def study_of(runs: Iterable[Run]) -> Study[Any]:
     return leading(run.study for run in runs)
 
 
-def open_runs(names: Iterable[str | os.PathLike[str]]) -> list[Run]:
-    """All the runs that these name, which must be of one study."""
+def open_runs(names: RunName | Iterable[RunName]) -> list[Run]:
+    """Open all the runs of a sweep or of a folder of seeds.
+
+    Args:
+        names: A folder or a bundled name, or several of them. Their runs must be of one study.
+    """
+    if isinstance(names, str | os.PathLike):
+        names = [names]
     runs = [Run(path) for name in names for path in find_runs(name)]
     study_of(runs)
     return runs

@@ -11,6 +11,7 @@ from workbench import store
 from workbench.compare.arms import ENOUGH_SEEDS
 from workbench.compute.workers import cores, slots_of
 from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.files import flattened, read_toml
 from workbench.core.paths import is_reserved_on_windows
 from workbench.core.progress import Progress, expectation
 from workbench.core.settings import describe, saved_config
@@ -33,7 +34,6 @@ from workbench.studies.presets import Preset, load_preset, preset_named_in
 from workbench.studies.registry import study_named
 from workbench.studies.runs import Run
 from workbench.studies.training import new_run, train
-from workbench.core.files import flattened, read_toml
 
 Changes = Iterable[tuple[str, Any]]
 
@@ -89,7 +89,7 @@ def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]
 def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -> str:
     """For a run of each of these arms. Each has a core to itself."""
     study, count = study_named(plan.study), min(workers or cores(), cores())
-    if study.expected_seconds is None or not arms:
+    if not study.has("expected_seconds") or not arms:
         return ""
     each = {
         arm: study.expected_seconds(study.config_type.model_validate(plan.arms[arm]), 1)
@@ -199,13 +199,13 @@ def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path,
                 else new_run(experiment.preset(arm), place, seed)
             )
             with opening as writer:
-                if experiment.study.share:
+                if experiment.study.has("share_stages"):
                     others = (
                         other
                         for _, same, other in experiment.places
                         if same == seed and other != place
                     )
-                    experiment.study.share(
+                    experiment.study.share_stages(
                         writer,
                         [
                             Run(other)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.capture.config import TaskConfig
+from workbench.capture.constants import ACTION_COUNT, CATCH, CAUGHT, ESCAPED, MISSED, TIMED_OUT
 from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import task_record
-from workbench.capture.constants import ACTION_COUNT, CATCH, CAUGHT, ESCAPED, MISSED, TIMED_OUT
 from workbench.compute.jit import kernel
 from workbench.compute.vectors import Rows, aligned, as_rows
 

@@ -205,7 +205,9 @@ def _delays_carried(runner: CaptureRunner) -> np.ndarray:
         return np.empty((runner.neurons, 0))
     starts = runner.lab_starts[chosen]
     lengths = [
-        runner.play(starts, *runner.changes(starts, Patch((neuron,))), False, lingering=True).lengths
+        runner.play(
+            starts, *runner.changes(starts, Patch((neuron,))), False, lingering=True
+        ).lengths
         for neuron in range(runner.neurons)
     ]
     return np.asarray((lengths - baseline.lengths[chosen]) / later[chosen])

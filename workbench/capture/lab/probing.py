@@ -50,7 +50,9 @@ def recording(runner: CaptureRunner, untrained: Weights) -> tuple[ProbeData, np.
         "Condition max, with the catch withheld. Elapsed time knows when the object vanished.",
         ONE_AT_A_TIME,
     )
-    return ProbeData(episode, step, played.steps["hidden"], controls, targets, note=note), unseen_for
+    return ProbeData(
+        episode, step, played.steps["hidden"], controls, targets, note=note
+    ), unseen_for
 
 
 def arrivals(task: TaskConfig, scenarios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

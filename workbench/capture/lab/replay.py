@@ -77,7 +77,9 @@ def alteration(run: CaptureRun, selection: Selection) -> str:
     edits: str = Verbatim(", ".join(f"{name} = {value:.3g}" for name, value in selection.scenario))
     if len(selection.scenario) > 2:
         edits = "edited scenario"
-    change = joined("; ", edits, run.described(selection.intervention) if selection.intervention else "")
+    change = joined(
+        "; ", edits, run.described(selection.intervention) if selection.intervention else ""
+    )
     return Message("What if: {change}.", change=change) if change else ""
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import asdict, replace
 
-import numpy as np
-
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.lab.finder import Findings, Member, finder_job
@@ -34,7 +32,10 @@ def neuron_columns(run: CaptureRun, checkpoint: int) -> NeuronColumns:
     rise = f"Its % of catch-Q's rise in the {RISE_STEPS} steps before a catch."
     after = [
         (_CAUGHT, 100 * (capture_rate - scan.clamped[:, CAPTURE_RATE].mean(axis=1))),
-        (Column("Out", "z.2f", help="Its weight to catch-Q."), run.runner(checkpoint).weights["output"][CATCH]),
+        (
+            Column("Out", "z.2f", help="Its weight to catch-Q."),
+            run.runner(checkpoint).weights["output"][CATCH],
+        ),
         (Column("Rise", "z.0f", help=rise), 100 * wiring.rise),
     ]
     note = sentences(

@@ -56,7 +56,9 @@ def timing_of(runner: CaptureRunner) -> Timing:
         r=correlations(early, catch_step),
         rise=rise / rise.sum() if rise.sum() > 0 else np.full(runner.neurons, np.nan),
     )
-    partial_r = correlations(_centred_within(early, last_seen), _centred_within(catch_step, last_seen))
+    partial_r = correlations(
+        _centred_within(early, last_seen), _centred_within(catch_step, last_seen)
+    )
     return Timing(runner.lab_starts[chosen], catch_step, early, wiring, partial_r)
 
 

@@ -1,13 +1,10 @@
 """What the agent did in an episode, and what it expected."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from workbench.lab.plotting import step_axis
-from workbench.capture.lab.replay import episode_of
-from workbench.capture.lab.replay import alteration, baseline_of
+from workbench.capture.config import CaptureRun
 from workbench.capture.constants import ACTIONS, CATCH
+from workbench.capture.lab.replay import alteration, baseline_of, episode_of
 from workbench.capture.views.selected import (
     AGENT,
     OBJECT,
@@ -15,12 +12,22 @@ from workbench.capture.views.selected import (
     is_widened,
     shade,
     shade_unseen,
-
 )
+from workbench.lab.plotting import step_axis
 from workbench.plots.colours import Colour, Dash
-from workbench.plots.plot import Axis, Column, Cursor, Frames, Line, Mark, Plot, Points, Table, visible
+from workbench.plots.plot import (
+    Axis,
+    Column,
+    Cursor,
+    Frames,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Table,
+    visible,
+)
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
 
 _ACTION_STYLES: tuple[tuple[Colour, Dash], ...] = (
     ("red", "solid"),
@@ -43,7 +50,12 @@ def q_values(run: CaptureRun, selection: Selection) -> Plot:
         for step, action in enumerate(episode.steps["action"])
     ]
     if baseline := baseline_of(run, selection):
-        catch = Line(np.arange(baseline.total_steps), baseline.steps["q"][:, CATCH], "grey", label="baseline catch")
+        catch = Line(
+            np.arange(baseline.total_steps),
+            baseline.steps["q"][:, CATCH],
+            "grey",
+            label="baseline catch",
+        )
         marks.append(visible(catch))
     widened = is_widened(config)
     note = "Not plain Q values: worse actions are trained lower. " if widened else ""
@@ -66,11 +78,23 @@ def agent_path(run: CaptureRun, selection: Selection) -> Plot:
         x=Axis("Object x", (-0.02 * task.field_width, task.field_width)),
         y=Axis("y", limits),
         marks=[
-            *shade(episode.fact("invisible_from"), episode.fact("invisible_to"), limits, "invisible region"),
+            *shade(
+                episode.fact("invisible_from"),
+                episode.fact("invisible_to"),
+                limits,
+                "invisible region",
+            ),
             Line(x, episode.steps["object_y"], OBJECT, "dashed", label="object"),
             Line(x, episode.steps["agent_y"], AGENT, label="agent"),
             *(
-                [Line(baseline.steps["object_x"], baseline.steps["agent_y"], "grey", label="baseline")]
+                [
+                    Line(
+                        baseline.steps["object_x"],
+                        baseline.steps["agent_y"],
+                        "grey",
+                        label="baseline",
+                    )
+                ]
                 if baseline
                 else []
             ),
@@ -78,7 +102,9 @@ def agent_path(run: CaptureRun, selection: Selection) -> Plot:
         frames=Frames.of(
             [
                 [Points([at], [agent_y], AGENT, "square"), Points([at], [object_y], OBJECT)]
-                for at, object_y, agent_y in zip(x, episode.steps["object_y"], episode.steps["agent_y"], strict=True)
+                for at, object_y, agent_y in zip(
+                    x, episode.steps["object_y"], episode.steps["agent_y"], strict=True
+                )
             ]
         ),
         cursor=Cursor("step", x),

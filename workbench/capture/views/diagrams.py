@@ -1,16 +1,13 @@
 """The network and its input code, drawn from the run's settings."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from workbench.plots.diagrams import Block, Loop, flow
-from workbench.capture.config import config_of
+from workbench.capture.config import CaptureRun
 from workbench.capture.local_code import centres, encode
 from workbench.capture.views.selected import OBJECT
+from workbench.plots.diagrams import Block, Loop, flow
 from workbench.plots.plot import Axis, Line, Mark, Plot, Points
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
 
 
 def network(run: CaptureRun, selection: Selection) -> Plot:

@@ -1,20 +1,17 @@
 """The field from above, animated."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from workbench.capture.lab.replay import episode_of
-from workbench.capture.config import TaskConfig
-from workbench.capture.episodes import unseen
-from workbench.core.episodes import Episodes
-from workbench.capture.lab.replay import alteration, baseline_of
+from workbench.capture.config import CaptureRun, TaskConfig
 from workbench.capture.constants import ACTIONS, DOWN, UP
+from workbench.capture.episodes import unseen
+from workbench.capture.lab.replay import alteration, baseline_of, episode_of
 from workbench.capture.views.selected import AGENT, OBJECT, shade
+from workbench.core.episodes import Episodes
 from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Points, Polygon
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
 
 _CIRCLE = np.linspace(0, 2 * np.pi, 65)
 
@@ -32,7 +29,12 @@ def field(run: CaptureRun, selection: Selection) -> Plot:
             [(y, f"{y:g}") for y in (0, height / 2, height)],
         ),
         marks=[
-            *shade(episode.fact("invisible_from"), episode.fact("invisible_to"), (0, height), "invisible region"),
+            *shade(
+                episode.fact("invisible_from"),
+                episode.fact("invisible_to"),
+                (0, height),
+                "invisible region",
+            ),
             Line([0, width, width, 0, 0], [0, 0, height, height, 0], "ink", width=1),
             Line([config.task.agent_x] * 2, [0, height], "grey", "dotted", width=1),
         ],
@@ -78,5 +80,9 @@ def _caption(episode: Episodes, step: int) -> str:
     action = f"step {step}: {ACTIONS[episode.steps['action'][step]]}"
     if step < episode.total_steps - 1:
         return action
-    at = f" at distance {episode.fact('distance'):.2f}" if episode.fact("outcome") in ("caught", "missed") else ""
+    at = (
+        f" at distance {episode.fact('distance'):.2f}"
+        if episode.fact("outcome") in ("caught", "missed")
+        else ""
+    )
     return f"{action}; {episode.fact('outcome')}{at}, reward {episode.steps['reward'][step]:.3f}"

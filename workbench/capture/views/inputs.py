@@ -1,16 +1,13 @@
 """The inputs as the network receives them: a bar for each unit."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from workbench.capture.lab.replay import episode_of
-from workbench.capture.lab.replay import alteration
+from workbench.capture.config import CaptureRun
+from workbench.capture.lab.replay import alteration, episode_of
 from workbench.capture.views.selected import AGENT, OBJECT
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Polygon, Text
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
 
 
 def inputs(run: CaptureRun, selection: Selection) -> Plot:
@@ -41,7 +38,9 @@ def inputs(run: CaptureRun, selection: Selection) -> Plot:
         x=Axis("Input unit", (-1, task.inputs), [(unit, str(unit)) for unit in ticks]),
         y=Axis("Activity", (0, 1.4), [(0, "0"), (1, "1")]),
         marks=marks,
-        frames=Frames(episode.total_steps, lambda step: frame(step, episode.steps["observation"][step])),
+        frames=Frames(
+            episode.total_steps, lambda step: frame(step, episode.steps["observation"][step])
+        ),
         height_ratio=0.36,
         note=alteration(run, selection),
     )

@@ -22,8 +22,12 @@ def intervention(run: CaptureRun, selection: Selection) -> Plot:
     longest = max(episode, baseline, key=lambda played: played.total_steps)
     marks: list[Mark] = [*shade_unseen(longest, Q_LIMITS)]
     if isinstance(change := selection.intervention, Clamp | Patch):
-        last = min(episode.total_steps - 1, np.inf if change.last_step is None else change.last_step)
-        marks.append(boxes(change.first_step - 0.5, last + 0.5, Q_LIMITS[0], 0.02, "purple", label="imposed"))
+        last = min(
+            episode.total_steps - 1, np.inf if change.last_step is None else change.last_step
+        )
+        marks.append(
+            boxes(change.first_step - 0.5, last + 0.5, Q_LIMITS[0], 0.02, "purple", label="held")
+        )
     marks.append(_catch_q(baseline, "baseline", "ink", "dashed"))
     if change:
         marks.append(_catch_q(episode, "altered", "red", "solid"))
@@ -44,4 +48,6 @@ def _catch_q(episode: Episodes, name: str, colour: Colour, dash: Dash) -> Mark:
         outcome=translatable(episode.fact("outcome")),
         step=episode.total_steps - 1,
     )
-    return visible(Line(episode.step_of_row, episode.steps["q"][:, CATCH], colour, dash, label=label))
+    return visible(
+        Line(episode.step_of_row, episode.steps["q"][:, CATCH], colour, dash, label=label)
+    )

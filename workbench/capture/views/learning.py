@@ -4,18 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.capture.config import config_of
+from workbench.capture.config import CaptureRun
+from workbench.capture.constants import CONDITIONS
 from workbench.capture.curve import read_curve
 from workbench.capture.evaluation import saved_scores, table_one
-from workbench.capture.constants import CONDITIONS
 from workbench.plots.colours import series_style
 from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, Table, visible
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
 from workbench.plots.view import run_labels
 
 
-def learning_curve(runs: Sequence[CaptureRun] , selection: Selection) -> Plot:
+def learning_curve(runs: Sequence[CaptureRun], selection: Selection) -> Plot:
     configs = [run.config for run in runs]
     axis, unit = episodes_axis(max(config.training.episodes for config in configs))
     lowest = min(min(config.task.miss_reward, config.task.escape_reward) for config in configs)
@@ -29,7 +28,7 @@ def learning_curve(runs: Sequence[CaptureRun] , selection: Selection) -> Plot:
             marks.append(_line(curve["episodes"] / unit, curve["reward"], index, labels[index]))
         note = "Training episodes, with exploration; each point is the mean since the one before."
     else:
-        run, curve = runs[ 0], read_curve(runs[ 0])
+        run, curve = runs[0], read_curve(runs[0])
         columns = {"training": "reward"} | {name: f"validation_{name}" for name in CONDITIONS}
         for index, (label, column) in enumerate(columns.items()):
             marks.append(_line(curve["episodes"] / unit, curve[column], index, label))
@@ -50,9 +49,7 @@ def learning_curve(runs: Sequence[CaptureRun] , selection: Selection) -> Plot:
 
 def results(run: CaptureRun, selection: Selection) -> Table:
     checkpoint = run.resolve(selection.checkpoint)
-    return table_one(
-        saved_scores(run.checkpoint(checkpoint)), run.config.task, checkpoint
-    )
+    return table_one(saved_scores(run.checkpoint(checkpoint)), run.config.task, checkpoint)
 
 
 def episodes_axis(longest: int) -> tuple[Axis, float]:

@@ -1,25 +1,21 @@
 """The selected neuron: its relation to the catch, and its input weights."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from workbench.lab.plotting import whole_ticks
-from workbench.core.statistics import correlation_interval
-from workbench.capture.config import config_of
-from workbench.capture.lab import replay, report
-from workbench.capture.runner import runner_of
+from workbench.capture.config import CaptureRun
+from workbench.capture.lab import replay
 from workbench.capture.lab.timing import timing_job
 from workbench.capture.local_code import centres, encode
-from workbench.capture.constants import CATCH
+from workbench.capture.runner import runner_of
 from workbench.capture.views.selected import AGENT, OBJECT, shade
-from workbench.plots.colours import Scale
-from workbench.plots.controls import Choice
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import require_neuron
-from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Table, padded
+from workbench.core.statistics import correlation_interval
+from workbench.lab.plotting import whole_ticks
+from workbench.plots.colours import Scale
+from workbench.plots.controls import Choice
+from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, padded
 from workbench.plots.selection import Knob, Selection
-from workbench.capture.config import CaptureRun
 
 INPUTS = Knob.choice("inputs", "object x", "object y", "agent y")
 

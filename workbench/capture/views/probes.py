@@ -18,7 +18,9 @@ def emergence(run: CaptureRun, selection: Selection) -> Plot:
     target = selection.chosen(TARGET)
     axis, unit = episodes_axis(run.config.training.episodes)
     trained = np.array(found.checkpoints) / unit
-    when = Message("Probed {count} steps after the object vanishes, at each checkpoint.", count=UNSEEN_STEPS)
+    when = Message(
+        "Probed {count} steps after the object vanishes, at each checkpoint.", count=UNSEEN_STEPS
+    )
     return Plot(
         x=axis,
         y=r2_axis(target, found.r2[target]),

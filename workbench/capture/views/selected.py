@@ -1,17 +1,12 @@
 """What the episode views share."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from workbench.capture.config import CaptureConfig, FastLearnerConfig, config_of
+from workbench.capture.config import CaptureConfig, FastLearnerConfig
 from workbench.capture.episodes import unseen
 from workbench.core.episodes import Episodes
-from workbench.capture.lab.replay import episode_of
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Axis, Numbers, Polygon
-from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
 
 OBJECT: Colour = "red"
 AGENT: Colour = "blue"

@@ -1,16 +1,13 @@
 """Other scenarios: edited by hand, swept, or mapped."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from workbench.lab.plotting import step_axis
-from workbench.capture.runner import caught
+from workbench.capture.config import CaptureRun
+from workbench.capture.constants import CATCH
 from workbench.capture.episodes import with_last_seen
-from workbench.lab.plotting import nearest
-from workbench.capture.config import config_of
 from workbench.capture.lab import replay
 from workbench.capture.lab.replay import (
     AGENT_Y,
@@ -20,16 +17,15 @@ from workbench.capture.lab.replay import (
     SPEED,
     STEEPEST,
 )
-from workbench.capture.runner import runner_of
-from workbench.capture.constants import CATCH, CAUGHT
+from workbench.capture.runner import caught, runner_of
 from workbench.capture.views.field import field
 from workbench.capture.views.selected import OUTPUT_LIMITS, catch_q_axis
+from workbench.core.interventions import require_neuron
+from workbench.lab.plotting import nearest, step_axis
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice, Number
-from workbench.core.interventions import require_neuron
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, outline, visible, xy
 from workbench.plots.selection import Knob, Selection
-from workbench.capture.config import CaptureRun
 
 SWEPT = Knob.choice("sweep", "speed", "angle")
 SHOWN = Knob.choice("show", "catch-Q", "agent y", "neuron")
@@ -118,9 +114,7 @@ def success_map(run: CaptureRun, selection: Selection) -> Plot:
     scenarios = np.repeat(now, _CELLS**2)
     scenarios["speed"], scenarios["angle"] = np.tile(speeds, _CELLS), np.repeat(angles, _CELLS)
     played = runner.rollout(scenarios, selection.intervention)
-    rewards = np.where(caught(played), played.episodes["reward"], np.nan).reshape(
-        _CELLS, _CELLS
-    )
+    rewards = np.where(caught(played), played.episodes["reward"], np.nan).reshape(_CELLS, _CELLS)
     x, y = (
         (1.5 * each[0] - 0.5 * each[1], 1.5 * each[-1] - 0.5 * each[-2])
         for each in (speeds, angles)
@@ -193,7 +187,9 @@ def _overlay(run: CaptureRun, selection: Selection, swept: str, shown: str) -> P
         "neuron": Axis(f"Neuron {neuron}", OUTPUT_LIMITS),
     }
     kept = (
-        f"angle {episode.fact('angle'):z.0f}°" if swept == "speed" else f"speed {episode.fact('speed'):.2f}"
+        f"angle {episode.fact('angle'):z.0f}°"
+        if swept == "speed"
+        else f"speed {episode.fact('speed'):.2f}"
     )
     note = f"By {swept}, at {kept}. {replay.alteration(run, selection)}"
     return Plot(step_axis(int(episodes.lengths.max())), axes[shown], marks, note=note)

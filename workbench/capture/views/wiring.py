@@ -1,20 +1,15 @@
 """The weights between neurons, and the paths that they make."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
-from workbench.capture.lab.circuit import strongest_senders
+from workbench.capture.config import CaptureRun
+from workbench.capture.constants import CATCH
 from workbench.capture.lab import replay, report
+from workbench.capture.lab.circuit import strongest_senders
 from workbench.capture.lab.finder import finder_job
 from workbench.capture.runner import CaptureRunner, runner_of
-from workbench.capture.constants import ACTIONS, CATCH
-from workbench.plots.colours import Scale
-from workbench.core.interventions import require_neuron
-from workbench.plots.plot import Axis, Frames, HeatMap, Line, Mark, Plot, Points, Table, Text, outline
+from workbench.plots.plot import Axis, Frames, Line, Mark, Plot, Points, Table, Text
 from workbench.plots.selection import Selection
-from workbench.capture.config import CaptureRun
 
 _Place = tuple[float, float]
 
@@ -50,7 +45,8 @@ def circuit(run: CaptureRun, selection: Selection) -> Plot:
     # Each edge: its two ends, and what it carries at each step.
     earlier = np.vstack([np.zeros(runner.neurons), episode.steps["hidden"][:-1]])
     edges: list[tuple[_Place, _Place, np.ndarray]] = [
-        (places[k], (4, 0), weights["output"][CATCH, k] * episode.steps["hidden"][:, k]) for k in columns[0]
+        (places[k], (4, 0), weights["output"][CATCH, k] * episode.steps["hidden"][:, k])
+        for k in columns[0]
     ]
     edges += [(places[j], places[k], weights["recurrent"][k, j] * earlier[:, j]) for j, k in links]
     for k in next(column for column in reversed(columns) if column):
@@ -86,7 +82,9 @@ def circuit(run: CaptureRun, selection: Selection) -> Plot:
             )
         return [
             *marks,
-            Points([4], [0], "red", "square", _NODE, opacity=0.65 * episode.steps["q"][step, CATCH]),
+            Points(
+                [4], [0], "red", "square", _NODE, opacity=0.65 * episode.steps["q"][step, CATCH]
+            ),
             *(Text(*places[k], str(k)) for k in neurons),
             Text(4.3, 0, f"catch-Q\n{episode.steps['q'][step, CATCH]:.2f}", align="left"),
         ]

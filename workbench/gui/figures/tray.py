@@ -20,16 +20,16 @@ from PySide6.QtWidgets import (
 
 from workbench import studies
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import readable
+from workbench.core.paths import is_reserved_on_windows
 from workbench.export import figures
 from workbench.export.recipe import MOST_PANELS, Recipe
+from workbench.export.session import Kept
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.widgets import plain_label
-from workbench.core.paths import is_reserved_on_windows
-from workbench.export.session import Kept
-from workbench.core.files import readable
 
 _LONGEST_NAME_BYTES = 180  # a file's name has 255 at most, with its suffixes
 
@@ -167,5 +167,5 @@ class Tray(QDialog):
 
 
 def _is_table(kept: Kept) -> bool:
-    views = (view for study in studies.STUDIES.values() for view in study.views)
+    views = (view for study in studies.all_studies() for view in study.views)
     return any(view.name == kept.recipe.panels[0].view and view.kind == "table" for view in views)

@@ -14,8 +14,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.plots.controls import Button, Choice, Control, Launch, Number, Slider
 from workbench.gui.widgets import JumpingSlider, plain_label
+from workbench.plots.controls import Button, Choice, Control, Launch, Number, Slider
 from workbench.plots.selection import Selection
 
 

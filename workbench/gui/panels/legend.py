@@ -8,10 +8,10 @@ from PySide6.QtCore import QPointF, QRect, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from workbench.plots.colours import Scale
 from workbench.gui.panels.marks import line_pen, symbol_of
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import smaller
+from workbench.plots.colours import Scale
 from workbench.plots.plot import HeatMap, Labelled, Line, Mark, Points, Polygon
 
 _Swatch = Labelled | Scale

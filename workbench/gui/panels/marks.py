@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
     QGraphicsSimpleTextItem,
 )
 
-from workbench.plots.colours import DASH_PATTERNS
 from workbench.gui.theme import Theme
+from workbench.plots.colours import DASH_PATTERNS
 from workbench.plots.plot import HeatMap, Image, Line, Mark, Points, Polygon, Text, thinned
 
 _SYMBOLS = {"circle": "o", "square": "s", "up": "t1", "down": "t", "left": "t3", "right": "t2"}

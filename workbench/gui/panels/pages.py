@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QTabBar, QToolBar, QWidget
@@ -12,9 +13,8 @@ from workbench.gui.panels import layout
 from workbench.gui.panels.docks import Dock, Panel, PlotPanel, TablePanel
 from workbench.gui.widgets import new_action, plain_label, tight_column
 from workbench.gui.workspace import Workspace
-from workbench.core.interventions import Intervention
-from workbench.studies import Study
 from workbench.plots.view import Page
+from workbench.runs.study import Study
 
 
 class Pages(QToolBar):
@@ -28,7 +28,7 @@ class Pages(QToolBar):
         self._made: dict[str, Panel] = {}  # when first shown, so that the window starts quickly
         self._layouts: dict[str, bytes] = {}
         self._last_page: dict[str, int] = {}
-        self._showing: tuple[Study, Page] | None = None
+        self._showing: tuple[Study[Any], Page] | None = None
         self.panels: dict[str, Panel] = {}
         self.tabs = QTabBar(drawBase=False, documentMode=True, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -48,7 +48,7 @@ class Pages(QToolBar):
         workspace.changed.connect(self._show_alteration)
 
     @property
-    def study(self) -> Study | None:
+    def study(self) -> Study[Any] | None:
         return self._showing[0] if self._showing else None
 
     def leave(self) -> None:
@@ -59,7 +59,7 @@ class Pages(QToolBar):
         self._showing, self.panels = None, {}
         self._workspace.analyst.forget_wishes()
 
-    def enter(self, study: Study) -> None:
+    def enter(self, study: Study[Any]) -> None:
         with QSignalBlocker(self.tabs):
             while self.tabs.count():
                 self.tabs.removeTab(0)
@@ -130,7 +130,7 @@ class Pages(QToolBar):
             self.leave()
             self._open(study, study.pages[index])
 
-    def _open(self, study: Study, page: Page) -> None:
+    def _open(self, study: Study[Any], page: Page) -> None:
         had_focus = self._browser.isAncestorOf(self._window.focusWidget() or self._window)
         self._showing, self.panels = (
             (study, page),
@@ -143,7 +143,7 @@ class Pages(QToolBar):
         elif isinstance(first := self.panels[page.views[0]], TablePanel):
             first.table.setFocus()
 
-    def _panel(self, study: Study, name: str) -> Panel:
+    def _panel(self, study: Study[Any], name: str) -> Panel:
         if (key := f"{study.name}/{name}") not in self._made:
             view = study.view(name)
             panel = self._made[key] = (PlotPanel if view.kind == "plot" else TablePanel)(
@@ -155,5 +155,5 @@ class Pages(QToolBar):
         return self._made[key]
 
     @staticmethod
-    def _key(study: Study, page: Page) -> str:
+    def _key(study: Study[Any], page: Page) -> str:
         return f"{study.name}/{page.title}"

@@ -15,15 +15,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from workbench.core.files import readable
+from workbench.core.progress import duration
 from workbench.gui import dialogs
 from workbench.gui.runs.catalogue import OPENED, Catalogue, Entry
 from workbench.gui.runs.new_run import NewRunDialog
 from workbench.gui.runs.trainers import Trainers, TrainingThread
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import as_plain_list, new_action, plain_tip, tight_column, tool_button
-from workbench.core.progress import duration
 from workbench.studies.importing import source_path
-from workbench.core.files import readable
 
 _TICK_HELP = "Tick it to set it beside the run on show, in the learning curve and under Compare."
 

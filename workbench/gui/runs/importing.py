@@ -7,12 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from workbench.core.files import readable
+from workbench.core.paths import unused_run_folder
 from workbench.gui import dialogs
 from workbench.gui.errands import Errands
 from workbench.gui.runs.catalogue import BUNDLED, Catalogue
 from workbench.gui.runs.chooser import Chooser
 from workbench.gui.workspace import Workspace
-from workbench.core.paths import unused_run_folder
 from workbench.studies.importing import (
     Choices,
     Imported,
@@ -21,7 +22,6 @@ from workbench.studies.importing import (
     chosen_for,
     import_or_ask,
 )
-from workbench.core.files import readable
 
 
 class Importer(QObject):

@@ -21,13 +21,13 @@ from PySide6.QtWidgets import (
 
 from workbench import studies
 from workbench.core.errors import WorkbenchError
+from workbench.core.paths import unused_run_folder, user_runs
+from workbench.core.settings import SOURCES_EXPLAINED
 from workbench.gui import dialogs
 from workbench.gui.runs.arms_form import ArmsForm
 from workbench.gui.runs.settings_form import SettingsForm
 from workbench.gui.runs.trainers import Trainers
 from workbench.gui.widgets import plain_label
-from workbench.core.paths import unused_run_folder, user_runs
-from workbench.core.settings import SOURCES_EXPLAINED
 from workbench.store.experiment import MOST_SEEDS, ONLY_ARM, Plan
 from workbench.studies import sweeps
 

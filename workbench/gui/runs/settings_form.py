@@ -14,8 +14,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.gui.widgets import plain_label, plain_tip
 from workbench.core.settings import Setting, Settings, Source, describe
+from workbench.gui.widgets import plain_label, plain_tip
 
 _ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN"}
 

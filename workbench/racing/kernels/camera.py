@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.compute.jit import inlined, kernel
+from workbench.racing.constants import STEP_SECONDS
 from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import status_bar
 from workbench.racing.kernels.car import (
@@ -20,7 +21,6 @@ from workbench.racing.kernels.car import (
     hull_position,
     wheel_pose,
 )
-from workbench.racing.constants import STEP_SECONDS
 from workbench.racing.tracks import Tracks
 
 _COLUMNS, _ROWS = 2 * SIZE, 2 * BAR_ROW

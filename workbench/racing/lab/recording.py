@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.core.messages import Message
-from workbench.runs.lab_types import ProbeData
 from workbench.compute.blas import one_thread
+from workbench.core.messages import Message
 from workbench.racing.agent import Agent
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
 from workbench.racing.constants import held_out_tracks
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
+from workbench.runs.lab_types import ProbeData
 
 TARGETS = ("speed", "curvature ahead", "distance from centre")
 TRACKS = held_out_tracks(24)
@@ -52,7 +52,13 @@ def drive(
             rows.append((frame, np.r_[agent.z, agent.h], action, where, speed))
     frames, activity, actions, positions, speeds = map(np.array, zip(*rows, strict=True))
     return Drive(
-        model.config.as_seen(frames), activity, actions, positions, speeds, float(car.scores[0]), int(car.steps[0])
+        model.config.as_seen(frames),
+        activity,
+        actions,
+        positions,
+        speeds,
+        float(car.scores[0]),
+        int(car.steps[0]),
     )
 
 

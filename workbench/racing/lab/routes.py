@@ -32,7 +32,11 @@ def routes_job(
 
 
 def _routes(
-    run: RacingRun, checkpoint: int, track: int, simulator: Simulator, intervention: Intervention | None
+    run: RacingRun,
+    checkpoint: int,
+    track: int,
+    simulator: Simulator,
+    intervention: Intervention | None,
 ) -> list[Route]:
     runner = runner_of(run, checkpoint)
     start = np.array([track])

@@ -3,9 +3,9 @@
 import numpy as np
 
 from workbench.racing.agent import saved_weights
+from workbench.racing.constants import held_out_tracks
 from workbench.racing.scoring import scores
 from workbench.racing.stages.common import Training, stage_stopwatch
-from workbench.racing.constants import held_out_tracks
 from workbench.racing.world_model import saved_world_model
 
 

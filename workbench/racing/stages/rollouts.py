@@ -13,11 +13,11 @@ from workbench.core.errors import WorkbenchError
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
 from workbench.racing.config import RacingConfig
+from workbench.racing.constants import SOLVED, ZOOM_STEPS, rollout_track
 from workbench.racing.contact import log_counts
 from workbench.racing.episodes import SAMPLE, Record
 from workbench.racing.random_policy import mixed_actions, random_actions
 from workbench.racing.stages.common import Stream, Training, generator, shards, stage_stopwatch
-from workbench.racing.constants import SOLVED, ZOOM_STEPS, rollout_track
 from workbench.racing.tracks import make_tracks
 
 _START = ("start_tile", "first_step", "start_speed", "start_score")

@@ -10,12 +10,12 @@ from workbench.compute.workers import Stopped, in_order
 from workbench.core.errors import damaged
 from workbench.racing import episodes
 from workbench.racing.config import RacingConfig
+from workbench.racing.constants import held_out_tracks, validation_tracks
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import Record
 from workbench.racing.evolution import Evolution
 from workbench.racing.scoring import scores
 from workbench.racing.stages.common import SAVE_EVERY, Training, stopwatch
-from workbench.racing.constants import held_out_tracks, validation_tracks
 from workbench.racing.world_model import WorldModel, saved_world_model
 from workbench.store.events import EVENTS, Event
 

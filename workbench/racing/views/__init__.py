@@ -1,5 +1,6 @@
 """The racing study's own views, and its pages, which also hold the lab's."""
 
+from workbench.plots.view import Page, View
 from workbench.racing.audit import recount_job
 from workbench.racing.editing import FILTER_KNOBS, pool_job
 from workbench.racing.views import (
@@ -7,12 +8,11 @@ from workbench.racing.views import (
     driving,
     filter_editor,
     imagination,
-    learning,
     intervening,
+    learning,
     nine_points,
     stages,
 )
-from workbench.plots.view import Page, View, at_checkpoint
 
 VIEWS = (
     View("episodes", "Episodes", driving.episode_table, kind="table"),
@@ -36,7 +36,13 @@ VIEWS = (
     View("stages", "Stages", stages.stages),
     View("vae-loss", "VAE loss", stages.vae_loss),
     View("rnn-loss", "MDN-RNN loss", stages.rnn_loss),
-    View("clamp", "The altered drive", intervening.altered_drive, needs=intervening.routes_of, intervenes=True),
+    View(
+        "clamp",
+        "The altered drive",
+        intervening.altered_drive,
+        needs=intervening.routes_of,
+        intervenes=True,
+    ),
     View("filter-editor", "Filter editor", filter_editor.editor, knobs=FILTER_KNOBS),
     View(
         "filter-scores",

@@ -1,14 +1,11 @@
 """The agent's parts, drawn from the run's settings."""
 
-from collections.abc import Sequence
-
 from workbench.plots.diagrams import Block, Loop, flow
 from workbench.plots.plot import Plot
-from workbench.racing.architecture import encoder_layers
-from workbench.racing.config import config_of
-from workbench.racing.frames import SIZE
 from workbench.plots.selection import Selection
+from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingRun
+from workbench.racing.frames import SIZE
 
 _FRAME = Block(f"Frame, {SIZE}×{SIZE}×3", "grey")
 

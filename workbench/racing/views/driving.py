@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.plots.colours import series_style
 from workbench.core.errors import WorkbenchError
+from workbench.plots.colours import series_style
 from workbench.plots.plot import (
     Axis,
     Caption,
@@ -26,20 +26,19 @@ from workbench.plots.plot import (
     visible,
     xy,
 )
+from workbench.plots.selection import Selection
 from workbench.racing.browsing import read_episode
-from workbench.racing.config import config_of
+from workbench.racing.config import RacingRun
+from workbench.racing.constants import CONTROLS, ROAD_HALF_WIDTH, WHERE
 from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import SIZE
-from workbench.racing.constants import CONTROLS, ROAD_HALF_WIDTH, WHERE
 from workbench.racing.views.selected import (
     action_and_reward,
     chosen_generation,
     selected_episode,
     step_axis,
 )
-from workbench.plots.selection import Selection
-from workbench.racing.config import RacingRun
 
 _CLOSE_UP = 60.0  # the least half-width of the map around a short rollout
 _MARGIN = 8  # round a corner, so that the whole width of the road shows

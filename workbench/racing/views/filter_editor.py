@@ -1,14 +1,13 @@
 """Editing the filter, and seeing at once what it would do to the run's rollouts."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from workbench.core.errors import WorkbenchError
 from workbench.lab.plotting import nearest
 from workbench.plots.controls import Button, Choice, Control, Launch, Number
-from workbench.core.errors import WorkbenchError
 from workbench.plots.plot import (
     Axis,
     Caption,
@@ -22,13 +21,12 @@ from workbench.plots.plot import (
     Text,
     outline,
 )
+from workbench.plots.selection import Knob, Selection
 from workbench.racing import audit, editing
-from workbench.racing.config import config_of
+from workbench.racing.config import RacingRun
 from workbench.racing.editing import FILTER_KNOBS, LIMITS, POINTS, edited_filter, pool_job
 from workbench.racing.views.nine_points import Reading, edited_note
 from workbench.racing.views.selected import selected_episode
-from workbench.plots.selection import Knob, Selection
-from workbench.racing.config import RacingRun
 
 KIND = Knob.choice("gallery", "wrong cuts", "came back", "missed cuts")  # as in audit.mistakes
 SHEET = Knob("sheet", 1, 10_000, default=1, step=1)

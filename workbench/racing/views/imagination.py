@@ -1,14 +1,14 @@
 """What the VAE makes of a frame, and what the MDN-RNN expects to follow."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from workbench.plots.controls import Button, Slider
 from workbench.core.errors import WorkbenchError
+from workbench.plots.controls import Button, Slider
 from workbench.plots.plot import Axis, Frames, Image, Mark, Plot, Points, Text, boxes
-from workbench.racing.config import MOST_LATENT
+from workbench.plots.selection import Knob, Selection
+from workbench.racing.config import MOST_LATENT, RacingRun
 from workbench.racing.episodes import Episode
 from workbench.racing.frames import SIZE
 from workbench.racing.stages.encoding import spread_of_z
@@ -22,8 +22,6 @@ from workbench.racing.world_model import (
     saved_vae,
     saved_world_model,
 )
-from workbench.plots.selection import Knob, Selection
-from workbench.racing.config import RacingRun
 
 Z_KNOBS = tuple(Knob(f"z{k}", -5, 5) for k in range(MOST_LATENT))
 TEMPERATURE = Knob("temperature", 0, 2, default=1, step=0.05)

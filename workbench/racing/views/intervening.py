@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from workbench.compute.jobs import Job
+from workbench.core.interventions import Clamp
 from workbench.core.messages import Message, sentences, translatable
 from workbench.lab.controls import intervention_controls
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Line, Mark, Plot, xy
 from workbench.plots.selection import Selection
 from workbench.racing.browsing import read_episode
+from workbench.racing.config import RacingRun
 from workbench.racing.constants import EPISODE_STEPS, Simulator
 from workbench.racing.lab.routes import Route, routes_job
 from workbench.racing.views.driving import road_map
 from workbench.racing.views.selected import selected_episode
-from workbench.racing.config import RacingRun
 
 
 def routes_of(run: RacingRun, selection: Selection) -> Job[Any] | None:
@@ -37,7 +38,7 @@ def _routes_and_note(run: RacingRun, selection: Selection) -> tuple[list[Mark], 
     free, *altered = job.result() if job else [saved]
 
     if episode.is_rollout:
-        marks: list[Mark] = [_line(free, "agent, unaltered", "ink")]
+        marks: list[Mark] = [_line(free, "agent, no clamp", "ink")]
         note = (
             "This is not the rollout on show. "
             "It is the agent on the same track, from the line, in the fast simulator."
@@ -46,12 +47,13 @@ def _routes_and_note(run: RacingRun, selection: Selection) -> tuple[list[Mark], 
         marks = [_line(saved, "baseline", "ink")]
         note = "The baseline is the drive on show, in stock CarRacing-v3."
     else:
-        marks = [_line(saved, "saved drive", "grey"), _line(free, "driven again, unaltered", "ink")]
+        marks = [_line(saved, "saved drive", "grey"), _line(free, "driven again, no clamp", "ink")]
         note = (
             "This machine does not repeat the saved drive exactly. "
             "Compare the altered drive with the drive made again, in stock CarRacing-v3."
         )
-    marks += [replace(_line(route, "altered", "red"), dash="solid", width=1.5) for route in altered]
+    name = "clamped" if isinstance(selection.intervention, Clamp) else "altered"
+    marks += [replace(_line(route, name, "red"), dash="solid", width=1.5) for route in altered]
     return marks, note
 
 
@@ -69,4 +71,6 @@ def altered_drive(run: RacingRun, selection: Selection) -> Plot:
             "One track cannot show an effect: any nudge may cause or prevent a crash.",
         )
     plot = road_map(selected_episode(run, selection).truth.centre_line, marks)
-    return replace(plot, controls=intervention_controls(run, selection, EPISODE_STEPS - 1), note=note)
+    return replace(
+        plot, controls=intervention_controls(run, selection, EPISODE_STEPS - 1), note=note
+    )

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.plots.colours import series_style
 from workbench.core.errors import WorkbenchError
+from workbench.plots.colours import series_style
 from workbench.plots.plot import (
     Axis,
     Cell,
@@ -19,25 +19,24 @@ from workbench.plots.plot import (
     band,
     visible,
 )
-from workbench.racing.config import config_of
+from workbench.plots.selection import Selection
+from workbench.plots.view import run_labels
+from workbench.racing.config import RacingRun
+from workbench.racing.constants import WHERE
 from workbench.racing.curve import read_curve
 from workbench.racing.evaluation import curve_task, mean_and_spread
-from workbench.racing.constants import WHERE
 from workbench.racing.views.selected import chosen_generation
-from workbench.plots.selection import Selection
-from workbench.racing.config import RacingRun
-from workbench.plots.view import run_labels
 
 _SHORT = {"fast": "fast", "gymnasium": "stock"}
 
 
-def learning_curve(runs: Sequence[RacingRun] , selection: Selection) -> Plot:
+def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
     configs, curves = [run.config for run in runs], [read_curve(run) for run in runs]
     if not any(len(curve["generation"]) for curve in curves):
         raise WorkbenchError("The curve begins in stage V.")
     marks: list[Mark] = []
     if len(runs) == 1:
-        marks = _in_detail(runs[ 0], curves[0])
+        marks = _in_detail(runs[0], curves[0])
         note = f"Fitness and validation are from {WHERE[configs[0].training.simulator]}."
     else:
         unfair = [curve_task(run) for run in runs]
@@ -53,7 +52,7 @@ def learning_curve(runs: Sequence[RacingRun] , selection: Selection) -> Plot:
         note += " Fitness favours hard tracks."
 
     checkpoints, longest = (
-        runs[ 0].checkpoints(),
+        runs[0].checkpoints(),
         max(each.controller.generations for each in configs),
     )
     shows_drive = selection.episode < configs[0].training.saved_episodes

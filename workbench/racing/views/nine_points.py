@@ -1,7 +1,5 @@
 """What the nine-point filter reads, and what it decides."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from workbench.plots.colours import Colour
@@ -22,14 +20,13 @@ from workbench.plots.plot import (
     boxes,
     outline,
 )
+from workbench.plots.selection import Selection
 from workbench.racing.audit import audit
-from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import Episode
 from workbench.racing.frames import SIZE
 from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
-from workbench.plots.selection import Selection
-from workbench.racing.config import RacingRun
 
 _INSET_LEFT, _INSET_MARGIN = SIZE + 3, 3
 _READINGS: tuple[tuple[str, Colour, Symbol], ...] = (

@@ -1,12 +1,10 @@
 """What the views share."""
 
-from collections.abc import Sequence
-
 from workbench.plots.plot import Axis
-from workbench.racing.browsing import read_episode
-from workbench.racing.episodes import Episode
 from workbench.plots.selection import Selection
+from workbench.racing.browsing import read_episode
 from workbench.racing.config import RacingRun
+from workbench.racing.episodes import Episode
 
 
 def selected_episode(run: RacingRun, selection: Selection) -> Episode:

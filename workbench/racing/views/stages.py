@@ -1,18 +1,15 @@
 """The stages' progress, and the two networks' losses."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from workbench.plots.colours import series_style
 from workbench.core.errors import WorkbenchError
-from workbench.plots.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
 from workbench.core.progress import duration
-from workbench.racing.config import config_of
-from workbench.racing.diagnostics import active_dimensions
-from workbench.racing.plan import StageState, stage_states
+from workbench.plots.colours import series_style
+from workbench.plots.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
 from workbench.plots.selection import Selection
 from workbench.racing.config import RacingRun
+from workbench.racing.diagnostics import active_dimensions
+from workbench.racing.plan import StageState, stage_states
 
 
 def stages(run: RacingRun, selection: Selection) -> Plot:

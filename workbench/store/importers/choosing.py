@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import readable
 from workbench.core.progress import counted
 from workbench.store.importers import NotALog, Unclear, names
 from workbench.store.importers.axes import ROW, find_axes, with_axes
 from workbench.store.importers.logs import MOST_NUMBERS, Log, too_large
 from workbench.store.series import REWARD, SeriesTable
-from workbench.core.files import readable
 
 _MOST_LISTED = 40
 

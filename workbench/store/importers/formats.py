@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from workbench.core.errors import explaining
+from workbench.core.files import read_text
 from workbench.store.importers import NotALog, archives, events, json_logs, monitors, names
 from workbench.store.importers.axes import counted_on
 from workbench.store.importers.logs import MOST_TEXT_MEBIBYTES, Log, Table
 from workbench.store.importers.long_tables import runs_in
 from workbench.store.importers.monitors import Monitor
 from workbench.store.importers.sheets import read_text_table
-from workbench.core.files import read_text
 
 _OTHER_FILES = {
     b"\x89HDF": "an HDF5 file, such as Keras weights",

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+from workbench.core.files import readable
 from workbench.core.paths import is_reserved_on_windows
 from workbench.store.importers.choosing import Curve
 from workbench.store.importers.logs import Log
 from workbench.store.importers.tool_settings import CLEANRL_FOLDER
 from workbench.store.manifest import LARGEST_SEED, checked_seed
-from workbench.core.files import readable
 
 Grouping = Literal["names", "all", "none"]
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import read_text
 from workbench.store.importers.logs import Log
 from workbench.store.manifest import LARGEST_SEED
-from workbench.core.files import read_text
 
 FILE_NAMES = ("args.yml", "config.yml", "config.json", "params.json")
 CLEANRL_FOLDER = re.compile(r"(?P<environment>[^/]+?)__(?P<method>[^/]+)__(?P<seed>\d+)__\d{10}$")

@@ -1,0 +1,24 @@
+"""What the author of a study imports, beside the names in `workbench` itself.
+
+These names keep working in later releases, wherever their modules move. See docs/extending.md.
+"""
+
+from workbench.compute.workers import Stopped as Stopped
+from workbench.core.episodes import Event as Event
+from workbench.core.episodes import UnitGroup as UnitGroup
+from workbench.core.messages import Message as Message
+from workbench.core.policy import Connection as Connection
+from workbench.core.progress import Progress as Progress
+from workbench.core.runner import Metric as Metric
+from workbench.core.runner import Runner as Runner
+from workbench.core.settings import Settings as Settings
+from workbench.core.settings import setting as setting
+from workbench.plots.plot import Axis as Axis
+from workbench.plots.plot import Column as Column
+from workbench.plots.plot import Line as Line
+from workbench.plots.plot import Plot as Plot
+from workbench.plots.plot import Points as Points
+from workbench.plots.plot import Table as Table
+from workbench.plots.plot import padded as padded
+from workbench.plots.view import Page as Page
+from workbench.plots.view import View as View
