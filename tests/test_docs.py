@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import workbench
 from tests.support import ROOT, examples_in
 from workbench import open_run
 from workbench.capture.constants import CONDITIONS
@@ -17,6 +18,21 @@ def names_defined_by(page):
 
 def test_the_capture_example_catches_the_object():
     assert names_defined_by("commands.md")["reward"] > 0.7
+
+
+def test_the_references_cut_costs_reward():
+    names = names_defined_by("python.md")
+    assert (
+        names["without_signal"].episodes["reward"].mean() < 0.2 < names["scores"]["max"]["reward"]
+    )
+
+
+def test_the_reference_names_all_that_dir_shows():
+    reference = (ROOT / "docs/python.md").read_text("utf-8")
+    public = [name for name in dir(workbench) if not name.startswith("_")]
+    assert [
+        name for name in public if f"`{getattr(workbench, name).__name__}" not in reference
+    ] == []
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +52,7 @@ def test_the_racing_example_collects_frames_that_the_filter_cuts(racing_example)
 
 @pytest.mark.parametrize("name", ["capture", "capture-paper"])
 def test_the_results_page_gives_the_bundled_runs_rewards(name):
-    scores, _ = open_run(name).evaluate()
+    scores = open_run(name).evaluate()
     rewards = " / ".join(f"{scores[condition]['reward']:.3f}" for condition in CONDITIONS)
     assert f"| 0 | {rewards} |" in (ROOT / "docs/capture.md").read_text("utf-8")
 

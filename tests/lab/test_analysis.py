@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,9 +8,10 @@ from scipy import stats
 
 from workbench.capture.lab.circuit import Wiring, chains, chance_of_a_chain
 from workbench.core import statistics
-from workbench.core.interventions import Intervention
-from workbench.lab import ablations as lesions
-from workbench.lab import probes
+from workbench.core.episodes import UnitGroup
+from workbench.core.interventions import Clamp, Cut
+from workbench.lab import ablations, probes
+from workbench.runs.lab_types import ProbeData
 
 
 def test_r_and_its_interval_are_scipys():
@@ -18,7 +21,8 @@ def test_r_and_its_interval_are_scipys():
         np.float32
     )
     r, expected = statistics.correlations(columns, target), stats.pearsonr(columns[:, 0], target)
-    assert r[:2] == pytest.approx([expected.statistic, -1]) and np.isnan(r[2])
+    assert r[:2] == pytest.approx([expected.statistic, -1])
+    assert np.isnan(r[2])
     assert statistics.correlation_interval(r[0], 50)[1:] == pytest.approx(
         tuple(expected.confidence_interval())
     )
@@ -51,32 +55,41 @@ def test_each_control_reads_its_own_features_and_thin_steps_are_left_out():
     episode, step = np.r_[np.repeat(np.arange(200), 2), 0], np.r_[np.tile([0, 1], 200), 2]
     activity, untrained, clock = rng.normal(size=(3, 401, 1))
     targets = {"a": activity[:, 0], "u": untrained[:, 0], "c": clock[:, 0]}
-    found = probes.over_time(probes.Recording(episode, step, activity, untrained, clock, targets))
-    assert found.steps.tolist() == [0, 1] and found.episodes.tolist() == [200, 200]
+    controls = {"untrained": untrained, "elapsed time": clock}
+    found = probes.over_time(ProbeData(episode, step, activity, controls, targets))
+    assert found.steps.tolist() == [0, 1]
+    assert found.episodes.tolist() == [200, 200]
     high = {
-        name: [reader for reader, r2 in each.items() if r2.max() > 0.1]
-        for name, each in found.r2.items()
+        target: [source for source, r2 in sources.items() if r2.max() > 0.1]
+        for target, sources in found.r2.items()
     }
     assert high == {"a": ["network"], "u": ["untrained"], "c": ["elapsed time"]}
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
-@given(st.sets(st.integers(0, 9), min_size=1), st.sampled_from(["clamp", "cut", "zero"]))
+@given(st.sets(st.integers(0, 9), min_size=1), st.sampled_from([Clamp((), 2, 5, 0.5), Cut((), 3)]))
 def test_random_controls_are_the_same_intervention_on_other_neurons(neurons, kind):
-    asked = Intervention(kind, tuple(sorted(neurons)), 2, 5, 0.5, receiver=3)
-    others = lesions.on_random_neurons(asked, range(10))
-    assert len(set(others)) == len(others) <= lesions.CONTROLS
+    asked = replace(kind, neurons=tuple(sorted(neurons)))
+    others = ablations.on_random_neurons(asked, [UnitGroup("h", 10)])
+    assert len(set(others)) == len(others) <= ablations.CONTROLS
     assert others or len(neurons) >= 5
-    for each in others:
-        assert len(each.neurons) == len(neurons) and not neurons & set(each.neurons)
-        assert (each.kind, each.first_step, each.last_step, each.value) == (kind, 2, 5, 0.5)
-        assert kind == "clamp" or 3 not in each.neurons
+    spared = neurons | {3} if isinstance(kind, Cut) else neurons
+    for other in others:
+        assert len(other.neurons) == len(neurons)
+        assert not spared & set(other.neurons)
+        assert replace(other, neurons=()) == kind
+
+
+def test_random_controls_stay_in_the_same_group_of_units():
+    others = ablations.on_random_neurons(Clamp((4,)), [UnitGroup("z", 3), UnitGroup("h", 3)])
+    assert [other.neurons for other in others] == [(3,), (5,)]
 
 
 def test_a_chain_needs_all_three_links_and_is_rare_by_chance_in_sparse_wiring():
     recurrent, r, rise = np.zeros((30, 30)), np.zeros(30), np.zeros(30)
     recurrent[7, 3], recurrent[9, 7], r[3], rise[9] = -2, 2, -0.9, 1
     wiring = Wiring(recurrent, np.ones(30), r, rise)
-    assert chains(wiring) == [(3, 7, 9)] and chance_of_a_chain(wiring) < 0.05
+    assert chains(wiring) == [(3, 7, 9)]
+    assert chance_of_a_chain(wiring) < 0.05
     assert not chains(Wiring(recurrent.T, np.ones(30), r, rise))
     assert not chains(Wiring(recurrent, np.ones(30), r / 2, rise))

@@ -39,7 +39,7 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
             run, run.runner(checkpoint), scan_job(run, checkpoint).result()
         )
         columns += clamps
-        note = sentences(sentence, note)
+        note = sentences(note, sentence)
     headings, values = zip(*columns, *own.after, strict=True)
     rows = list(zip(*(np.asarray(column).tolist() for column in values), strict=True))
     return Table(headings, rows, "neuron", note=note)
@@ -48,11 +48,18 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
 def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
     if not run.study.probe_targets:
         return NeuronColumns([])
+    r_by_target = readout_job(run, checkpoint).result().r
     columns = [
-        (Column(name.split()[0].capitalize(), "z.2f", help=f"Pearson's r with {name}."), r)
-        for name, r in readout_job(run, checkpoint).result().r.items()
+        (Column(f"r {number}", "z.2f", help=f"Pearson's r with {name}."), r)
+        for number, (name, r) in enumerate(r_by_target.items(), start=1)
     ]
-    return NeuronColumns(columns, note="The columns before Clamp give r with each quantity.")
+    legend = [
+        Message(
+            "r {number} is the correlation with {target}.", number=number, target=translatable(name)
+        )
+        for number, name in enumerate(r_by_target, start=1)
+    ]
+    return NeuronColumns(columns, note=sentences(*legend))
 
 
 def _clamp_columns(

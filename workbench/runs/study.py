@@ -51,7 +51,7 @@ class StudyRun(RunFolder, Generic[Config]):
     def __init__(self, path: Path, study: "Study[Config]") -> None:
         super().__init__(path)
         self.study = study
-        self.config: Config = saved_config(study.config_type, self.manifest.config, self.path)
+        self.config: Config = study.config_of(self)
 
     def runner(self, checkpoint: int | None = None) -> Runner:
         """What plays the task again with a checkpoint's network; the latest unless given."""
@@ -156,6 +156,10 @@ class Study(ABC, Generic[Config]):
     def has(self, method: str) -> bool:
         """Whether this study overrides that method."""
         return getattr(type(self), method) is not getattr(Study, method)
+
+    def config_of(self, run: RunFolder) -> Config:
+        """A run's settings. `train` needs this, since its run is not a `StudyRun`."""
+        return saved_config(self.config_type, run.manifest.config, run.path)
 
     def view(self, name: str) -> View:
         for view in self.views:
