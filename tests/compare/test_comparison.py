@@ -10,7 +10,7 @@ import pytest
 from tests.logs.support import arms, import_, run_command, write
 from tests.support import TINY, plan_of, swept, trained
 from workbench import studies
-from workbench.export import wording
+from workbench.export import translation
 from workbench.plots.selection import Selection
 
 ALL_DATA = studies.folder_named("filter-study") / "all-data"
@@ -97,7 +97,7 @@ def test_tasks_that_differ_are_named_when_a_log_is_the_baseline(logs):
 
 @pytest.mark.parametrize("view", ["compare-curves", "compare-table"])
 def test_the_notes_on_unlike_series_have_japanese(view, logs):
-    assert wording.japanese(drawn(view, ALL_DATA, "racing", logs, series="best").note)
+    assert translation.japanese(drawn(view, ALL_DATA, "racing", logs, series="best").note)
 
 
 def test_compare_includes_a_run_that_the_sweep_did_not_plan(grown):
@@ -113,7 +113,7 @@ def test_info_lists_a_run_that_the_sweep_did_not_plan(grown):
 def test_a_broken_link_to_a_seed_is_named(view, seeds):
     note = drawn(view, seeds).note
     assert "Left out: “arm/seed-4”, a broken link." in note
-    assert wording.japanese(note)
+    assert translation.japanese(note)
 
 
 def test_compare_names_each_broken_link_once(seeds):
@@ -141,3 +141,35 @@ def test_the_csv_gives_the_seeds_left_out(seeds):
 def test_the_note_names_the_method_of_each_interval(view):
     note = drawn(view, ALL_DATA).note
     assert "Student's t for the mean, and by Yuen's standard error" in note
+
+
+def test_the_x_axis_is_automatic_unless_it_is_chosen():
+    choice = next(
+        control
+        for row in drawn("compare-curves", ALL_DATA).controls
+        for control in row
+        if control.label == "X axis"
+    )
+    assert choice.options[choice.index] == "automatic"
+
+
+@pytest.mark.parametrize(
+    ("option", "label"),
+    [("automatic", "Generation"), ("what all have", "Generation"), ("seconds", "Time, ")],
+)
+def test_set_against_chooses_the_x_axis(option, label):
+    run_command("figure", "compare-curves", ALL_DATA, f"--set=against={option}", "--out", "x.svg")
+    assert f">{label}" in Path("x.svg").read_text("utf-8")
+
+
+def test_the_note_says_in_full_where_a_seed_ends():
+    for seed, last in enumerate((549_120, 900_000)):
+        write(f"source/seed-{seed}.csv", f"episode,reward\n1,0\n{last},1\n")
+    import_("source", out="logs")
+    note = drawn("compare-curves", "logs").note
+    assert "“logs” has fewer seeds after 549,120 episodes." in note
+    assert translation.missing_phrases(note) == []
+
+
+def test_a_sentence_that_two_runs_share_is_said_once():
+    assert drawn("compare-curves", ALL_DATA, "racing").note.count("fitness is from") == 1

@@ -77,11 +77,11 @@ def test_the_page_has_the_styles_width_and_type_and_holds_all_its_text(study, na
     ("study", "name"), [each for each in PLOTS + TABLES if each != ("racing", "neurons")]
 )
 def test_all_its_words_have_japanese(study, name, experiment):
-    missing, runs = [], runs_for(study, name, experiment)
+    missing = set()
+    runs = runs_for(study, name, experiment)
 
     def say(text):
-        if translation.japanese(text) is None:
-            missing.append(getattr(text, "template", text))
+        missing.update(translation.missing_phrases(text))
         return text
 
     for selection in (None, Selection(), Selection(episode=3)) if name != "corner" else (None,):
@@ -91,7 +91,7 @@ def test_all_its_words_have_japanese(study, name, experiment):
         else:
             plot = translation.reworded(drawn.original, say, say)
             plot.marks_at(0), plot.marks_at(-1)
-    assert not missing
+    assert not missing, "\n".join(sorted(missing))
 
 
 @pytest.mark.parametrize("style", STYLES)

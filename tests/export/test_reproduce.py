@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from io import StringIO
 
@@ -15,6 +16,7 @@ from scipy import stats
 from tests.support import ROOT, TINY, trained
 from workbench import open_run, studies
 from workbench.cli import main
+from workbench.core.evaluation import EvaluationOptions
 from workbench.export import translation
 from workbench.runs.paper import against
 
@@ -122,7 +124,7 @@ def test_a_claim_with_no_published_measure_gets_no_verdict(capture):
 
 
 def test_intervals_are_widened_for_the_number_of_comparisons(capture):
-    score = open_run("capture").evaluate()[0]["ideal"]
+    score = open_run("capture").evaluate()["ideal"]
     error = score["reward_std"] / np.sqrt(9_999)
     low, high = stats.t.interval(1 - 0.05 / 10, 9_999, score["reward"], error)
     expected = f"{score['reward']:.4f} [{low:.4f}, {high:.4f}], n = 10,000"
@@ -167,11 +169,9 @@ def test_the_assumptions_list_a_changed_setting_of_the_papers(easier_task):
 def test_every_caveat_has_japanese(name):
     run = open_run(name)
     paper = run.study.paper([run], studies.open_runs(run.study.examples))
-    caveats = {figure.caveat for figure in paper.figures} - {""}
-    translated = [
-        translation.japanese(f"Not comparable with the paper. {text}") for text in caveats
-    ]
-    assert set(map(type, translated)) == {str}
+    warnings = [figure.warning for figure in paper.figures if figure.caveat]
+    assert warnings
+    assert [phrase for text in warnings for phrase in translation.missing_phrases(text)] == []
 
 
 def test_a_weak_network_is_not_passed_off_as_a_reproduction(weak):
@@ -250,7 +250,9 @@ def test_the_racing_curves_say_that_they_are_not_comparable(racing, figure):
 
 
 def test_evaluate_marks_each_published_racing_score():
-    _, table = open_run("racing").evaluate(episodes=1, simulator="fast")
+    run = open_run("racing")
+    with ThreadPoolExecutor(1) as executor:
+        _, table = run.study.evaluate(run, EvaluationOptions(None, 1, 0, "fast", executor))
     assert {row[-1].partition(":")[0] for row in table.rows[1:]} == {"not comparable"}
 
 
@@ -263,7 +265,7 @@ def test_a_run_of_format_1_gets_its_claims():
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("reproduce pong --out new", "this version has capture, racing"),
+        ("reproduce pong --out new", "This program has capture, racing"),
         ("reproduce racing capture --out new", "is a capture run"),
         ("reproduce capture --out new --style x", "choose from nature-single"),
         ("reproduce capture --out .", "holds other files"),

@@ -25,6 +25,9 @@ from workbench.plots.view import View
 
 Language = Literal["en", "ja"]
 
+_OPTION_ALIASES = {"what all have": "automatic"}
+_MOST_KEYS_NAMED = 8
+
 
 def figure(
     name: str | None = None,
@@ -214,19 +217,18 @@ def _turned(selection: Selection, views: list[View], changes: list[str]) -> Sele
 
 def _value(knob: Knob, text: str) -> float:
     if knob.options:
-        options, typed = (
-            [each.lower() for each in knob.options],
-            text.strip().lower().replace("_", " "),
-        )
+        options = [option.lower() for option in knob.options]
+        typed = text.strip().lower().replace("_", " ")
+        typed = _OPTION_ALIASES.get(typed, typed)
         if typed not in options:
             raise WorkbenchError(f"{knob.name} must be {' or '.join(knob.options)}, not {text!r}")
         return options.index(typed)
+    must_be_whole = knob.step >= 1
     with suppress(ValueError):
-        if knob.low <= (value := float(text)) <= knob.high and (
-            knob.step < 1 or value.is_integer()
-        ):
+        value = float(text)
+        if knob.low <= value <= knob.high and (value.is_integer() or not must_be_whole):
             return value
+    kind = "whole number" if must_be_whole else "number"
     raise WorkbenchError(
-        f"{knob.name} must be a {'whole ' * (knob.step >= 1)}number from {knob.low:g} to "
-        f"{knob.high:.10g}, not {text!r}"
+        f"{knob.name} must be a {kind} from {knob.low:g} to {knob.high:.10g}, not {text!r}"
     )

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.compare import seeds
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message
 from workbench.core.settings import Settings, describe
 from workbench.core.statistics import Estimate
 from workbench.plots.view import distinct_names
@@ -24,17 +26,30 @@ BROKEN_LINK = "a broken link"
 
 @dataclass(frozen=True)
 class Arm:
+    """The runs of one set of settings.
+
+    Attributes:
+        scores: By seed, of the runs that finished.
+        measure: Words for what the scores are.
+        task: The settings that define the task.
+        left_out: The other seeds, and why they have no score.
+        environment: The task's name, if it can differ.
+        has_real_seeds: Only then can the arm be paired with another.
+        ends: Where each curve that was scored ends: an axis and a value.
+        broken_links: Those beside its runs. Each may have been a run.
+    """
+
     name: str
     config: Settings
     runs: list[AnyRun]
-    scores: dict[int, float]  # by seed, of the runs that finished
+    scores: dict[int, float]
     measure: str
     task: Mapping[str, object]
-    left_out: dict[int, str]  # the other seeds, and why
+    left_out: dict[int, str]
     environment: str = ""
-    has_real_seeds: bool = True  # only then can it be paired with another
-    ends: tuple[tuple[str, float], ...] = ()  # of the curves that were scored: an axis and a value
-    broken_links: tuple[Path, ...] = ()  # beside its runs; each may have been a run
+    has_real_seeds: bool = True
+    ends: tuple[tuple[str, float], ...] = ()
+    broken_links: tuple[Path, ...] = ()
 
     def estimate(self) -> Estimate:
         """The mean score over seeds."""
@@ -84,7 +99,8 @@ def _with_broken_links(arm: Arm, place: Path, shares_folder: bool) -> Arm:
     if place != folder and not shares_folder:
         return arm
     seeds_given = {run.manifest.seed for run in arm.runs}
-    left_out, links = dict(arm.left_out), broken_links(folder, depth=1)
+    left_out = dict(arm.left_out)
+    links = broken_links(folder, depth=1)
     for link in links:
         named = re.fullmatch(r"seed-(\d+)", link.name)
         if named and place == folder and int(named[1]) not in seeds_given:
@@ -94,19 +110,25 @@ def _with_broken_links(arm: Arm, place: Path, shares_folder: bool) -> Arm:
 
 def differing_settings(arms: Sequence[Arm]) -> dict[str, list[Any]]:
     """Each arm's value, or None where its method has no such setting."""
-    values = [{each.key: each.value for each in describe(arm.config)} for arm in arms]
-    table = {key: [each.get(key) for each in values] for own in values for key in own}
-    return {
-        key: row
-        for key, row in table.items()
-        if len({each for each in row if each is not None}) > 1
-    }
+    by_arm = [{setting.key: setting.value for setting in describe(arm.config)} for arm in arms]
+    by_key = {key: [settings.get(key) for settings in by_arm] for key in chain(*by_arm)}
+    return {key: values for key, values in by_key.items() if len(set(values) - {None}) > 1}
+
+
+def measures_of(arms: Sequence[Arm]) -> list[str]:
+    """The different kinds of score that these arms have."""
+    return list(dict.fromkeys(arm.measure for arm in arms if arm.scores))
+
+
+def environments_differ(arms: Sequence[Arm]) -> bool:
+    return len({arm.environment for arm in arms} - {""}) > 1
 
 
 def _absent(runs: list[AnyRun]) -> dict[int, str]:
     """The seeds that an experiment plans for this arm and that could not be given, and why."""
-    arm, given = runs[0].path.parent, {run.path for run in runs}
-    folder = next((each for each in (arm, arm.parent) if holds_experiment(each)), None)
+    arm = runs[0].path.parent
+    given = {run.path for run in runs}
+    folder = next(filter(holds_experiment, (arm, arm.parent)), None)
     study = runs[0].study
     absent = {}
     for _, seed, place in Plan.read(folder / PLAN).places(folder) if folder else []:
@@ -127,7 +149,9 @@ def _arm(name: str, config: Settings, runs: list[AnyRun], series: str) -> Arm:
                 "so they are one result; leave one out"
             )
     scores: dict[int, float] = {}
-    left_out, arm_measure, ends = _absent(runs), "", []
+    left_out = _absent(runs)
+    arm_measure = ""
+    ends = []
     for seed, run in sorted(by_seed.items()):
         try:
             if (status := run.status) != "finished":
@@ -171,5 +195,10 @@ def _score(run: AnyRun, series: str) -> _Score | None:
     end = timeline.usual_axis, float(timeline.axes[timeline.usual_axis][-1])
     if series == REWARD:
         return _Score(*run.study.final_score(run), end)
-    measure = f"“{series}” {timeline.final_span} of {run.curve_source}"
+    measure = Message(
+        "“{series}” {span} of {source}",
+        series=series,
+        span=timeline.final_span,
+        source=run.curve_source,
+    )
     return _Score(timeline.final_value, measure, end)

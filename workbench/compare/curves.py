@@ -7,13 +7,8 @@ import numpy as np
 
 from workbench.compare import smoothing
 from workbench.compare.arms import Arm
-from workbench.compare.timelines import (
-    AGAINST,
-    Ruler,
-    series_choice,
-    value_axis,
-)
-from workbench.core.messages import Verbatim
+from workbench.compare.timelines import X_AXIS, SharedAxis, series_choice, value_axis
+from workbench.core.messages import Message, Verbatim, sentences
 from workbench.plots.colours import series_style
 from workbench.plots.controls import Choice, Slider
 from workbench.plots.plot import Line, Mark, Plot, Polygon, band, visible
@@ -22,7 +17,7 @@ from workbench.plots.view import distinct_names
 from workbench.runs.study import AnyRun, series_of
 from workbench.runs.timeline import Timeline, no_such_series
 
-KNOBS = (AGAINST, smoothing.SMOOTH)
+KNOBS = (X_AXIS, smoothing.SMOOTH)
 Curve = tuple[np.ndarray, np.ndarray]  # x [point] and y [point]
 
 _BAND_POINTS = 1000
@@ -32,23 +27,24 @@ _SAME_LENGTH = 0.99  # of the longest seed. Logs of episodes never end on exactl
 def overlay(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     """A line for each run, not yet smoothed."""
     timelines = _timelines(runs, selection)
-    ruler = Ruler.chosen(list(timelines.values()), selection)
-    lines, notes = [], []
+    x_axis = SharedAxis.chosen(list(timelines.values()), selection)
+    lines = []
+    notes = []
     labels = distinct_names([run.path for run in runs])
     for index, (run, label) in enumerate(zip(runs, labels, strict=True)):
         if run not in timelines:
             notes.append(_lacks_series(label, selection))
-        elif ruler.name not in timelines[run].axes:
-            notes.append(ruler.lacks(label))
+        elif x_axis.name not in timelines[run].axes:
+            notes.append(x_axis.lacking_note(label))
         else:
-            x, y = ruler.points(timelines[run])
+            x, y = x_axis.points(timelines[run])
             lines.append(Line(x, y, *series_style(index), 1, label=Verbatim(label)))
     extremes = np.array([end(line.y) for line in lines if len(line.y) for end in (np.min, np.max)])
     return Plot(
-        x=ruler.axis([np.asarray(line.x) for line in lines]),
+        x=x_axis.axis([np.asarray(line.x) for line in lines]),
         y=value_axis(list(timelines.values()), selection.series, extremes),
         marks=[visible(line) for line in lines if len(line.x)],
-        note=" ".join(notes),
+        note=sentences(*notes),
     )
 
 
@@ -59,17 +55,18 @@ def with_controls(
     selection: Selection,
     offers_axes: bool = True,
 ) -> Plot:
+    """Add the choice of series, the smoothing slider and, if `offers_axes`, the choice of x axis."""
     series = series_choice(series_of(runs), selection)
     if not offers_axes:
         return replace(plot, controls=[[series, slider]])
-    return replace(plot, controls=[[series, Choice.of("Against", AGAINST, selection)], [slider]])
+    return replace(plot, controls=[[series, Choice.of("X axis", X_AXIS, selection)], [slider]])
 
 
 def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
     """Where some seeds have ended, the line goes on with the others, and the note says so."""
     runs = [run for arm in arms for run in arm.runs]
     timelines = _timelines(runs, selection)
-    ruler = Ruler.chosen(list(timelines.values()), selection)
+    x_axis = SharedAxis.chosen(list(timelines.values()), selection)
     raw_lines: list[Line] = []
     bands: list[Polygon] = []
     lines: list[Line] = []
@@ -77,16 +74,17 @@ def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
     notes = ["Lines: the mean over seeds. Bands: the lowest to the highest seed."]
     for index, arm in enumerate(arms):
         own = [timelines[run] for run in arm.runs if run in timelines]
-        seeds = [curve for curve in map(ruler.points, own) if len(curve[0])]
+        seeds = [curve for curve in map(x_axis.points, own) if len(curve[0])]
         if not seeds:
             if not own:
                 notes.append(_lacks_series(arm.name, selection))
-            elif ruler.name not in own[0].axes:
-                notes.append(ruler.lacks(arm.name))
+            elif x_axis.name not in own[0].axes:
+                notes.append(x_axis.lacking_note(arm.name))
             continue
 
-        x = _shared_x(seeds, arm.name, notes)
-        windows.append(window := max(smoothing.window_for(y, selection) for _, y in seeds))
+        x = _shared_x(seeds, x_axis, arm.name, notes)
+        window = max(smoothing.window_for(y, selection) for _, y in seeds)
+        windows.append(window)
         y = _at(x, [(at, smoothing.moving_average(values, window)) for at, values in seeds])
         colour, dash = series_style(index)
         label = Verbatim(f"{arm.name} (n = {len(seeds)})")
@@ -100,10 +98,10 @@ def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
     extremes = np.array([end(y) for y in drawn for end in (np.min, np.max)])
     marks: list[Mark] = [*raw_lines, *bands, *map(visible, lines)]
     plot = Plot(
-        x=ruler.axis([np.asarray(line.x) for line in lines]),
+        x=x_axis.axis([np.asarray(line.x) for line in lines]),
         y=value_axis(list(timelines.values()), selection.series, extremes),
         marks=marks,
-        note=" ".join([*dict.fromkeys(notes), smoothing.method(windows)]).strip(),
+        note=sentences(*dict.fromkeys(notes), smoothing.method(windows)),
     )
     slider = smoothing.slider(windows, max((len(line.x) for line in lines), default=0), selection)
     return with_controls(plot, slider, runs, selection)
@@ -118,17 +116,19 @@ def _timelines(runs: Sequence[AnyRun], selection: Selection) -> dict[AnyRun, Tim
 
 
 def _lacks_series(name: str, selection: Selection) -> str:
-    return f"“{name}” has no “{selection.series}”, and is not shown."
+    return Message(
+        "“{label}” has no {name}, and is not shown.", label=name, name=f"“{selection.series}”"
+    )
 
 
-def _shared_x(seeds: list[Curve], arm: str, notes: list[str]) -> np.ndarray:
-    """Where to take the mean: at the points of the seed that trained longest."""
+def _shared_x(seeds: list[Curve], x_axis: SharedAxis, arm: str, notes: list[str]) -> np.ndarray:
+    """Where to take the mean: at the points of the seed that trained longest. Adds to `notes`."""
     x = max((at for at, _ in seeds), key=lambda at: float(at[-1]))
     if not all(np.array_equal(at, x[: len(at)]) for at, _ in seeds):
         notes.append("Seeds whose points differ are interpolated.")
     shortest = min(at[-1] for at, _ in seeds)
     if shortest < _SAME_LENGTH * x[-1] or shortest < x[0]:
-        notes.append(f"“{arm}” has fewer seeds after {shortest:,.6g}.")
+        notes.append(x_axis.fewer_seeds_note(arm, shortest))
         return x
     return np.asarray(x[x <= shortest])
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 from workbench.compare import seeds
 from workbench.compare.arms import ENOUGH_SEEDS, Arm
+from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, translatable
 from workbench.core.statistics import Estimate
 
 Verdict = Literal[
@@ -57,6 +59,13 @@ class Difference:
             return "not told apart"
         return "higher" if self.estimate.value > 0 else "lower"
 
+    @property
+    def verdict_text(self) -> str:
+        """The verdict as a label, which also says if the two arms had different tasks."""
+        if self.changed_task:
+            return Message("{verdict}, on another task", verdict=translatable(self.verdict))
+        return self.verdict
+
 
 def differences(arms: Sequence[Arm]) -> list[Difference]:
     """Each later arm against the first; or against the first of its own environment, if any."""
@@ -69,6 +78,17 @@ def differences(arms: Sequence[Arm]) -> list[Difference]:
         replace(difference, p_value=p_value)
         for difference, p_value in zip(uncorrected, p_values, strict=True)
     ]
+
+
+def differences_to_show(arms: list[Arm]) -> list[Difference]:
+    """Like `differences`, for a view that is empty without any."""
+    if len(arms) < 2:
+        raise WorkbenchError("Only one arm has runs so far. Tick others in the list to compare.")
+    return differences(arms)
+
+
+def share_one_baseline(differences: Sequence[Difference]) -> bool:
+    return all(difference.baseline is differences[0].baseline for difference in differences)
 
 
 def _difference(arm: Arm, baseline: Arm) -> Difference:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from workbench.core.messages import Message, sentences
 from workbench.plots.controls import Slider
 from workbench.plots.plot import Line, Mark, Plot
 from workbench.plots.selection import Knob, Selection
@@ -58,12 +59,13 @@ def smoothed(plot: Plot, selection: Selection) -> tuple[Plot, Slider]:
     raw: list[Mark] = []
     windows = []
     for index, line in lines.items():
-        windows.append(window := window_for(np.asarray(line.y), selection))
+        window = window_for(np.asarray(line.y), selection)
+        windows.append(window)
         if window > 1:
             raw.append(faint(line, len(lines)))
             average = moving_average(np.asarray(line.y), window)
             marks[index] = replace(line, y=average, width=max(line.width, 1.5))
-    note = f"{plot.note} {method(windows)}".strip()
+    note = sentences(plot.note, method(windows))
     longest = max((len(line.x) for line in lines.values()), default=0)
     return replace(plot, marks=[*raw, *marks], note=note), slider(windows, longest, selection)
 
@@ -74,8 +76,10 @@ def method(windows: Sequence[int]) -> str:
     if not used:
         return ""
     size = f"{used[0]:,}" if len(used) == 1 else f"{used[0]:,}–{used[-1]:,}"
-    which = "Long, noisy curves are smoothed" if 1 in windows else "Smoothed"
-    return f"{which} by a centred moving average of {size} points. The raw curve is faint."
+    template = "Smoothed by a centred moving average of {size} points."
+    if 1 in windows:
+        template = "Long, noisy curves are smoothed by a centred moving average of {size} points."
+    return sentences(Message(template, size=size), "The raw curve is faint.")
 
 
 def slider(windows: Sequence[int], longest: int, selection: Selection) -> Slider:

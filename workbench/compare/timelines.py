@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.core.messages import Verbatim
+from workbench.core.messages import Message, Verbatim, translatable
 from workbench.plots.controls import Choice
 from workbench.plots.plot import Axis, padded
 from workbench.plots.selection import Knob, Selection
@@ -30,7 +30,7 @@ _UNITS = {
     "epochs": (("Epoch", 1),),
     "iterations": (("Iteration", 1),),
 }
-AGAINST = Knob.choice("against", "what all have", *_UNITS)
+X_AXIS = Knob.choice("against", "automatic", *_UNITS)
 
 
 def value_axis(timelines: Sequence[Timeline], series: str, values: np.ndarray) -> Axis:
@@ -54,22 +54,28 @@ def series_choice(choices: Sequence[str], selection: Selection) -> Choice:
 
 
 @dataclass(frozen=True)
-class Ruler:
-    """The x axis that several timelines share."""
+class SharedAxis:
+    """The x axis that several timelines share.
+
+    Attributes:
+        name: The timelines' name for it, such as "episodes".
+        label: Such as "Episodes trained (thousands)".
+        unit: How many of `name` make 1 on the axis.
+    """
 
     name: str
     label: str
     unit: float
 
     @classmethod
-    def chosen(cls, timelines: Sequence[Timeline], selection: Selection) -> "Ruler":
+    def chosen(cls, timelines: Sequence[Timeline], selection: Selection) -> "SharedAxis":
         """Unless the user has chosen, the axis that most of them have, and that most prefer."""
 
         def votes(axis: str) -> tuple[int, int]:
             having = [timeline for timeline in timelines if axis in timeline.axes]
             return len(having), sum(timeline.usual_axis == axis for timeline in having)
 
-        name = selection.chosen(AGAINST)
+        name = selection.chosen(X_AXIS)
         if name not in _UNITS:
             name = max([*_UNITS, *(timeline.usual_axis for timeline in timelines)], key=votes)
         if name not in _UNITS:
@@ -89,11 +95,24 @@ class Ruler:
         return x[placed] / self.unit, timeline.values[placed]
 
     def axis(self, curves: Sequence[np.ndarray]) -> Axis:
-        """From 0, for curves whose x are in this ruler's unit."""
+        """From 0, for curves whose x are in this axis's unit."""
         low = min((float(x.min(initial=0)) for x in curves), default=0)
         high = max((float(x.max(initial=0)) for x in curves), default=0)
         return Axis(self.label, (low, 1.02 * high or 1))
 
-    def lacks(self, run: str) -> str:
-        axis = self.name if self.name in _UNITS else f"“{self.name}”"
-        return f"“{run}” has no {axis}, and is not shown."
+    def lacking_note(self, label: str) -> str:
+        """For a run or an arm that has no such axis."""
+        return Message("“{label}” has no {name}, and is not shown.", label=label, name=self._words)
+
+    def fewer_seeds_note(self, arm: str, x: float) -> str:
+        """For an arm whose shortest seed ends at `x`, in this axis's unit."""
+        return Message(
+            "“{arm}” has fewer seeds after {count:,.10g} {axis}.",
+            arm=arm,
+            count=round(x * self.unit, 3),
+            axis=self._words,
+        )
+
+    @property
+    def _words(self) -> str:
+        return translatable(self.name) if self.name in _UNITS else f"“{self.name}”"

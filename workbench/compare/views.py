@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from workbench.compare import comparison, curves, smoothing
+from workbench.compare import curves, notes, plots, smoothing, tables
 from workbench.compare.arms import Arm, arms_of
-from workbench.compare.timelines import AGAINST
+from workbench.compare.timelines import X_AXIS
+from workbench.core.messages import sentences
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
 from workbench.plots.view import Page, View, distinct_names
@@ -40,34 +41,34 @@ def shared_views(own_curve: View | None) -> list[View]:
             "learning-curve", "Learning curve", partial(_learning_curve, own_curve), takes="overlay"
         ),
         of_series(
-            "compare-curves", "Curves over seeds", comparison.curves_over_seeds, takes="experiment"
+            "compare-curves", "Curves over seeds", plots.curves_over_seeds, takes="experiment"
         ),
-        of_arms("compare-scores", "Final scores", comparison.final_scores),
-        of_arms("compare-differences", "Differences", comparison.differences_plot),
-        of_arms("compare-verdicts", "Verdicts", comparison.verdict_table, kind="table"),
-        of_arms("compare-table", "Arms", comparison.summary_table, kind="table"),
-        of_arms(
-            "compare-settings", "Settings that differ", comparison.settings_table, kind="table"
-        ),
+        of_arms("compare-scores", "Final scores", plots.final_scores),
+        of_arms("compare-differences", "Differences", plots.differences_plot),
+        of_arms("compare-verdicts", "Verdicts", tables.verdict_table, kind="table"),
+        of_arms("compare-table", "Arms", tables.summary_table, kind="table"),
+        of_arms("compare-settings", "Settings that differ", tables.settings_table, kind="table"),
     ]
 
 
 def _learning_curve(own_curve: View | None, runs: Sequence[AnyRun], selection: Selection) -> Plot:
     any_imported = any(run.study.name == IMPORTED for run in runs)
-    is_usual = selection.series == REWARD and not selection.read(AGAINST)
+    is_usual = selection.series == REWARD and not selection.read(X_AXIS)
     if own_curve and is_usual and not any_imported:
         plot = own_curve.draw(runs, selection)
         assert isinstance(plot, Plot)
     else:
         plot = curves.overlay(runs, selection)
-        notes = [plot.note]
-        if selection.series == REWARD and any_imported and len(runs) > 1:
-            notes.append("Rewards are as each run's own tool measured them.")
-        notes += comparison.origin_notes(runs)
-        labels = distinct_names([run.path for run in runs])
-        tasks = [run.task_in_training() for run in runs]
-        notes += comparison.task_notes(list(zip(labels, tasks, strict=True)))
-        plot = replace(plot, note=" ".join(filter(None, notes)))
+        plot = replace(plot, note=sentences(plot.note, _overlay_note(runs, selection.series)))
     plot, slider = smoothing.smoothed(plot, selection)
-    offers_axes = any_imported or len(runs) > 1 or bool(selection.read(AGAINST))
+    offers_axes = any_imported or len(runs) > 1 or bool(selection.read(X_AXIS))
     return curves.with_controls(plot, slider, runs, selection, offers_axes)
+
+
+def _overlay_note(runs: Sequence[AnyRun], series: str) -> str:
+    parts = []
+    if series == REWARD and len(runs) > 1 and any(run.study.name == IMPORTED for run in runs):
+        parts.append("Rewards are as each run's own tool measured them.")
+    labels = distinct_names([run.path for run in runs])
+    tasks = [(label, run.task_in_training()) for label, run in zip(labels, runs, strict=True)]
+    return sentences(*parts, notes.origin_note(runs), notes.task_note(tasks))

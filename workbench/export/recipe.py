@@ -9,9 +9,10 @@ from pydantic import AfterValidator, Field
 
 from workbench.core.documents import Document, Part
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import readable
 from workbench.export import translation
 from workbench.export.styles import DEFAULT_STYLE, MM_PER_INCH, Style, style_named
-from workbench.plots.plot import Plot, Table
+from workbench.plots.plot import Axis, Plot, Table
 from workbench.plots.selection import Selection
 from workbench.store import RunFolder
 from workbench.studies import Run, study_of
@@ -34,6 +35,8 @@ Size = Annotated[float, Field(ge=SMALLEST_MM, le=LARGEST_MM)]
 
 
 class Source(Reference):
+    """A run that a figure is made from."""
+
     contents: str = ""  # the run's fingerprint when the figure was written
 
     def known_contents(self) -> str:
@@ -41,6 +44,8 @@ class Source(Reference):
 
 
 class Panel(Part):
+    """One view of some runs, with the user's edits to it."""
+
     view: str
     runs: tuple[Source, ...] = Field(min_length=1, max_length=5000)
     selection: Selection = Selection()
@@ -65,15 +70,15 @@ class Panel(Part):
 
 
 class Recipe(Document):
+    """The panels of a figure, and the page that they are on."""
+
     KIND = "recipe"
     FORMAT = 2
 
     panels: tuple[Panel, ...] = Field(min_length=1, max_length=MOST_PANELS)
     style: str = DEFAULT_STYLE
     language: Literal["en", "ja"] = "en"
-    columns: int | None = Field(
-        default=None, ge=1, le=MOST_PANELS
-    )  # None: as many as suit the width
+    columns: int | None = Field(default=None, ge=1, le=MOST_PANELS)  # None: as suits the width
     width_mm: Size | None = None  # None: the style's
     height_mm: Size | None = None
     numbers: str = ""  # a hash of the plotted numbers when it was written
@@ -84,9 +89,10 @@ class Recipe(Document):
     def page(self) -> Style:
         style = style_named(self.style)
         width = self.width_mm / MM_PER_INCH if self.width_mm else style.width
-        height = style.height and style.height * width / style.width
+        if self.height_mm:
+            return replace(style, width=width, height=self.height_mm / MM_PER_INCH)
         return replace(
-            style, width=width, height=self.height_mm / MM_PER_INCH if self.height_mm else height
+            style, width=width, height=style.height and style.height * width / style.width
         )
 
 
@@ -102,9 +108,10 @@ class Drawn:
 
 
 def draw(recipe: Recipe, also_in: Iterable[Path] = ()) -> list[Drawn]:
+    """Find each panel's runs and call its view. `also_in` are folders to which runs have moved."""
     style_named(recipe.style)
     drawn = [_draw(panel, recipe.language, list(also_in)) for panel in recipe.panels]
-    if len(drawn) > 1 and any(isinstance(each.content, Table) for each in drawn):
+    if len(drawn) > 1 and any(isinstance(shown.content, Table) for shown in drawn):
         raise WorkbenchError("A table cannot be a panel of a figure; export it on its own")
     return drawn
 
@@ -116,25 +123,30 @@ def _draw(panel: Panel, language: str, also_in: list[Path]) -> Drawn:
         raise WorkbenchError(f"{view.name} shows one run, and {len(runs)} were given")
     original = view.draw(runs, panel.selection)
     say = translation.translator(language)
+    note = original.note if panel.note else ""
     if isinstance(original, Table):
-        table = translation.reworded_table(original, say)
-        return Drawn(panel, runs, replace(table, note=table.note * panel.note), 0, original)
+        table = translation.reworded_table(replace(original, note=note), say)
+        return Drawn(panel, runs, table, 0, original)
 
-    step, frames = 0, original.frames
-    if frames:
-        step = frames.poster % len(frames) if panel.step is None else panel.step
-        if not 0 <= step < len(frames):
-            raise WorkbenchError(
-                f"There is no step {step}; this episode has 0 to {len(frames) - 1}"
-            )
-    plot = translation.reworded(
-        original, say, lambda label: panel.renamed[label] if label in panel.renamed else say(label)
-    )
-    x, y = (
-        replace(axis, label=axis.label if label is None else label, limits=limits or axis.limits)
-        for axis, label, limits in (
-            (plot.x, panel.x_label, panel.x_range),
-            (plot.y, panel.y_label, panel.y_range),
-        )
-    )
-    return Drawn(panel, runs, replace(plot, x=x, y=y, note=plot.note * panel.note), step, original)
+    def say_label(label: str) -> str:
+        return panel.renamed.get(readable(label), say(label))
+
+    plot = translation.reworded(replace(original, note=note), say, say_label)
+    x = _edited(plot.x, panel.x_label, panel.x_range)
+    y = _edited(plot.y, panel.y_label, panel.y_range)
+    return Drawn(panel, runs, replace(plot, x=x, y=y), _step_to_show(plot, panel.step), original)
+
+
+def _edited(axis: Axis, label: str | None, limits: Range | None) -> Axis:
+    return replace(axis, label=axis.label if label is None else label, limits=limits or axis.limits)
+
+
+def _step_to_show(plot: Plot, step: int | None) -> int:
+    if not plot.frames:
+        return 0
+    count = len(plot.frames)
+    if step is None:
+        return plot.frames.poster % count
+    if not 0 <= step < count:
+        raise WorkbenchError(f"There is no step {step}; this episode has 0 to {count - 1}")
+    return step

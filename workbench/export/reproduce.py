@@ -44,7 +44,8 @@ def reproduce(
     """
     from workbench.export.layout import render
 
-    study, given = study_named(name), studies.open_runs(runs)
+    study = study_named(name)
+    given = studies.open_runs(runs)
     style_named(style)
     if not study.has("paper"):
         raise WorkbenchError(f"The study {name} has no paper to reproduce")
@@ -65,7 +66,8 @@ def reproduce(
         if bundled.name == example
         for path in runs_inside(bundled)
     ]
-    paper, say = study.paper(given, examples), translation.translator(language)
+    paper = study.paper(given, examples)
+    say = translation.translator(language)
 
     export = Export()
     pictures: dict[str, bytes] = {}
@@ -112,7 +114,6 @@ def _recipe(figure: PaperFigure, style: str, language: str) -> Recipe:
     """The caveat is the first panel's title, so that it stays when the figure is made again."""
     panels = [Panel.of(shot.view, shot.runs, shot.selection, shot.step) for shot in figure.shots]
     if figure.caveat:
-        caveat = translation.translator(language)(f"Not comparable with the paper. {figure.caveat}")
-        title = textwrap.shorten(caveat, _LONGEST_CAVEAT)
+        title = textwrap.shorten(translation.translator(language)(figure.warning), _LONGEST_CAVEAT)
         panels[0] = panels[0].model_copy(update={"title": title})
     return Recipe.model_validate({"panels": panels, "style": style, "language": language})

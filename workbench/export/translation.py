@@ -31,41 +31,59 @@ _PUNCTUATION = {"; ": "、", ": ": "：", ", ": "、"}
 
 
 def translator(language: str) -> Say:
-    """Return the function that every printed text passes through."""
+    """Return the function that every printed text passes through.
+
+    What the phrase book lacks stays in English, and a user's own text stays `Verbatim`.
+    """
 
     def say(text: str) -> str:
         if isinstance(text, Verbatim):
-            return readable(text)
-        return readable((japanese(text) if language == "ja" else None) or text).strip()
+            return Verbatim(readable(text))
+        return readable(_translated(text) if language == "ja" else text).strip()
 
     return say
 
 
 def japanese(text: str) -> str | None:
-    """Look up a `Message` by its template, and any other text as it is.
+    """Translate a text, or return None if the phrase book lacks any part of it."""
+    return None if missing_phrases(text) else _translated(text)
 
-    Returns:
-        None if the phrase book lacks it, or a message in one of its slots.
-    """
+
+def missing_phrases(text: str) -> list[str]:
+    """List the keys that the phrase book would need to translate all of a text."""
+    if isinstance(text, Verbatim):
+        return []
+    key = text.template if isinstance(text, Message) else text
+    missing = [key] if _looked_up(key) is None else []
+    for slot in text.slots.values() if isinstance(text, Message) else ():
+        if isinstance(slot, Message):
+            missing += missing_phrases(slot)
+    return missing
+
+
+def _translated(text: str) -> str:
+    """Look up a `Message` by its template, and any other text as it is."""
     if isinstance(text, Verbatim):
         return text
     if not isinstance(text, Message):
-        return _looked_up(text)
-    slots = {
-        name: japanese(slot) if isinstance(slot, Message) else slot
-        for name, slot in text.slots.items()
-    }
+        return _looked_up(text) or text
     template = _looked_up(text.template)
-    if template is None or None in slots.values():
-        return None
-    return template.format_map(slots).replace("。 ", "。")
+    if template is None:
+        return text
+    slots = dict(text.slots)
+    for name, slot in text.slots.items():
+        if isinstance(slot, Message):
+            slots[name] = _translated(slot)
+            if slots[name].endswith("。"):  # no space follows a Japanese sentence
+                template = template.replace(f"{{{name}}} ", f"{{{name}}}")
+    return template.format_map(slots)
 
 
 def _looked_up(template: str) -> str | None:
     """The book may hold a note's sentences one by one."""
-    template, book = template.strip(), _phrase_book()
-    if template in book:
-        return book[template]
+    template = template.strip()
+    if template in _phrase_book():
+        return _phrase_book()[template]
     if _SYMBOLS.fullmatch(template):
         return re.sub(r"(?<=\})[;:,] ", lambda mark: _PUNCTUATION[mark[0]], template)
     first, space, rest = template.partition(". ")
@@ -75,31 +93,37 @@ def _looked_up(template: str) -> str | None:
 
 
 def reworded(plot: Plot, say: Say, say_label: Say) -> Plot:
-    """For paper, so without the rings that are only there to be dragged."""
+    """Prepare a plot for paper: reword it, and drop the rings that are only there to be dragged.
 
-    def each(marks: Sequence[Mark]) -> list[Mark]:
+    Args:
+        plot: As a view gave it.
+        say: Rewords axis labels, ticks, texts, captions and the note.
+        say_label: Rewords legend entries and the labels of colour bars.
+    """
+
+    def reworded_marks(marks: Sequence[Mark]) -> list[Mark]:
         printed = (mark for mark in marks if not (isinstance(mark, Points) and mark.dragged))
         return [_reworded_mark(mark, say, say_label) for mark in printed]
 
-    def axis(given: Axis) -> Axis:
-        return replace(
-            given, label=say(given.label), ticks=[(at, say(text)) for at, text in given.ticks]
-        )
+    def reworded_axis(axis: Axis) -> Axis:
+        ticks = [(at, say(text)) for at, text in axis.ticks]
+        return replace(axis, label=say(axis.label), ticks=ticks)
 
-    frames = plot.frames
+    def reworded_frames(frames: Frames) -> Frames:
+        return replace(frames, marks=lambda step: reworded_marks(frames[step]))
+
     return replace(
         plot,
-        x=axis(plot.x),
-        y=axis(plot.y),
-        marks=each(plot.marks),
-        frames=Frames(frames.count, lambda step: each(frames[step]), frames.poster)
-        if frames
-        else None,
+        x=reworded_axis(plot.x),
+        y=reworded_axis(plot.y),
+        marks=reworded_marks(plot.marks),
+        frames=reworded_frames(plot.frames) if plot.frames else None,
         note=say(plot.note),
     )
 
 
 def reworded_table(table: Table, say: Say) -> Table:
+    """Pass a table's titles, its cells of text and its note through `say`."""
     return replace(
         table,
         columns=[replace(column, title=say(column.title)) for column in table.columns],

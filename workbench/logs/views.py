@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workbench.core.messages import Verbatim
+from workbench.core.messages import Message, Verbatim, sentences
 from workbench.logs.curve import progress, source_of
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
@@ -10,8 +10,11 @@ from workbench.plots.view import View, distinct_names
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder
 
+_MOST_SENTENCES = 8
+
 
 def sources(runs: Sequence[RunFolder], selection: Selection) -> Table:
+    """A row for each imported run, with the columns that were taken as its reward and its axis."""
     imported = [run for run in runs if run.manifest.study == IMPORTED]
     labels = distinct_names([run.path for run in imported])
     found = [source_of(run) for run in imported]
@@ -19,11 +22,12 @@ def sources(runs: Sequence[RunFolder], selection: Selection) -> Table:
         (Verbatim(label), Verbatim(source.reward), Verbatim(source.x), progress(run).total)
         for label, run, source in zip(labels, imported, found, strict=True)
     ]
-    sentences = [f"From {source.path}." for source in found if source.path]
-    sentences += [line for source in found for line in source.remarks.splitlines()]
+    paths = [Message("From {path}.", path=source.path) for source in found if source.path]
+    remarks = [Verbatim(line) for source in found for line in source.remarks.splitlines()]
+    distinct = list(dict.fromkeys([*paths, *remarks]))
     columns = [Column(title, numeric=False) for title in ("Run", "Reward", "Axis")]
-    note = " ".join(list(dict.fromkeys(sentences))[:8])
-    return Table([*columns, Column("Points", ",")], rows, note=Verbatim(note))
+    note = sentences(*distinct[:_MOST_SENTENCES])
+    return Table([*columns, Column("Points", ",")], rows, note=note)
 
 
 SOURCES = View("sources", "What was imported", sources, kind="table", takes="experiment")

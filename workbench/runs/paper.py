@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from workbench.core.messages import Verbatim
+from workbench.core.messages import Verbatim, sentences
 from workbench.core.settings import Settings, describe
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
@@ -15,6 +15,8 @@ Verdict = Literal["exceeded", "reproduced", "not reproduced", "not comparable"]
 
 @dataclass(frozen=True)
 class Shot:
+    """One panel of a paper's figure: a view's name, and what it is to show."""
+
     view: str
     runs: Sequence[RunFolder]
     selection: Selection = field(default_factory=Selection)
@@ -27,6 +29,11 @@ class PaperFigure:
     caption: str
     shots: Sequence[Shot]
     caveat: str = ""  # why it is not comparable with the paper's; printed in the figure itself
+
+    @property
+    def warning(self) -> str:
+        """The title of a figure that has a caveat."""
+        return sentences("Not comparable with the paper.", self.caveat)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class Claim:
 
 @dataclass(frozen=True)
 class Reproduction:
+    """All that `workbench reproduce` writes for one paper."""
+
     title: str
     authors: str
     summary: Sequence[str]  # paragraphs
@@ -77,6 +86,7 @@ def against(low: float, high: float, published: str, higher_is_better: bool = Tr
 
 
 def claims_table(paper: Reproduction) -> Table:
+    """A row for each claim, with the method as the note."""
     rows = [
         (claim.what, claim.published, claim.ours, claim.verdict, claim.reason)
         for claim in paper.claims

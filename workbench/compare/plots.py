@@ -1,0 +1,118 @@
+"""Arms side by side as plots: their curves, their final scores and their differences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.compare import curves, notes
+from workbench.compare.arms import Arm, arms_of
+from workbench.compare.differences import differences_to_show, share_one_baseline
+from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, Verbatim, sentences
+from workbench.core.statistics import Estimate
+from workbench.plots.colours import Colour
+from workbench.plots.plot import Axis, Line, Mark, Plot, Points, Symbol, Text, padded
+from workbench.plots.selection import Selection
+from workbench.runs.study import AnyRun
+
+_VERDICT_STYLES: dict[str, tuple[Colour, Symbol]] = {
+    "higher": ("blue", "right"),
+    "lower": ("red", "left"),
+    "not told apart": ("grey", "circle"),
+    "too few seeds": ("grey", "square"),
+}
+
+
+def curves_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
+    """Each arm's mean curve, in a band from its lowest seed to its highest."""
+    arms = arms_of(runs, selection.series)
+    plot = curves.over_seeds(arms, selection)
+    arms = [replace(arm, task=arm.runs[0].task_in_training()) for arm in arms]
+    note = sentences(
+        plot.note,
+        notes.origin_note(runs),
+        notes.arms_task_note(arms),
+        notes.broken_links_note(arms),
+    )
+    return replace(plot, note=note)
+
+
+def final_scores(arms: list[Arm]) -> Plot:
+    """Each seed's score, with its arm's mean and interquartile mean."""
+    if not any(arm.scores for arm in arms):
+        raise WorkbenchError("There are no finished runs to compare yet.")
+    means = dict(enumerate(arm.estimate() for arm in arms))
+    middles = dict(enumerate(arm.interquartile_mean() for arm in arms))
+    marks = [
+        _seed_dots([list(arm.scores.values()) for arm in arms]),
+        *_intervals(means, "mean", "blue", "circle"),
+        *_intervals(middles, "interquartile mean", "green", "square", shift=-0.26),
+    ]
+    return _lanes([arm.name for arm in arms], marks, "Final score", notes.scores_note(arms))
+
+
+def differences_plot(arms: list[Arm]) -> Plot:
+    """Each arm less the first. The verdict is in the legend, so it stays with the figure."""
+    found = differences_to_show(arms)
+    if all(np.isnan(difference.estimate.value) for difference in found):
+        raise WorkbenchError(f"There is nothing to subtract: {found[0].verdict}.")
+    marks: list[Mark] = [Line([0, 0], [0.5, 0.5 - len(found)], "grey", "dashed", 1)]
+    if any(difference.paired for difference in found):
+        marks.append(_seed_dots([list(difference.by_seed.values()) for difference in found]))
+    by_verdict: dict[str, dict[int, Estimate]] = {}
+    for lane, difference in enumerate(found):
+        by_verdict.setdefault(difference.verdict_text, {})[lane] = difference.estimate
+    for verdict, estimates in by_verdict.items():
+        first = found[next(iter(estimates))]
+        if first.verdict in _VERDICT_STYLES:
+            colour, symbol = _VERDICT_STYLES[first.verdict]
+            marks += _intervals(estimates, verdict, colour, symbol, filled=not first.changed_task)
+    marks += [
+        Text(0, -lane, difference.verdict, "grey")
+        for lane, difference in enumerate(found)
+        if difference.verdict not in _VERDICT_STYLES
+    ]
+    names = [difference.arm.name for difference in found]
+    x_label = "Difference in score from its baseline"
+    if share_one_baseline(found):
+        x_label = Message("Difference in score from “{baseline}”", baseline=arms[0].name)
+    return _lanes(names, marks, x_label, notes.differences_note(found))
+
+
+def _seed_dots(lanes: list[list[float]]) -> Points:
+    x = np.array([score for scores in lanes for score in scores])
+    y = 0.24 - np.array([lane for lane, scores in enumerate(lanes) for _ in scores])
+    return Points(x, y, "ink", size=5, filled=False, label="a seed")
+
+
+def _intervals(
+    by_lane: dict[int, Estimate],
+    label: str,
+    colour: Colour,
+    symbol: Symbol,
+    shift: float = 0,
+    filled: bool = True,
+) -> list[Mark]:
+    value, low, high = np.transpose(list(by_lane.values()))
+    y = shift - np.array(list(by_lane))
+    ends = np.ravel([low, high, np.full_like(low, np.nan)], "F")
+    known = np.isfinite(value)
+    return [
+        Line(ends, np.repeat(y, 3), colour),
+        Points(value[known], y[known], colour, symbol, 7, filled, label),
+    ]
+
+
+def _lanes(names: list[str], marks: list[Mark], x_label: str, note: str) -> Plot:
+    """A plot with one horizontal lane for each name, the first at the top."""
+    x = np.concatenate([mark.x for mark in marks if isinstance(mark, Line | Points)])
+    ticks = [(-lane, Verbatim(name)) for lane, name in enumerate(names)]
+    return Plot(
+        x=Axis(x_label, padded(x)),
+        y=Axis("", (0.4 - len(names), 0.6), ticks),
+        marks=marks,
+        lines=2 * len(names),
+        height_ratio=0.3,
+        note=note,
+    )
