@@ -5,8 +5,6 @@ import json
 import shutil
 import time
 
-import numpy as np
-
 from tests.benchmarks.report import finish, report
 from tests.benchmarks.scratch import private_folder
 from tests.benchmarks.window import median_redraw_ms
@@ -59,11 +57,12 @@ def measure(scratch):
             workspace.selection.turned(editing.POINTS[0][1], 26 + step % 6)
         ),
     )
-    some, nine_points = seen_frames(run.stage("rollouts").load(200), 1), run.config.filter.build()
+    rollouts = seen_frames(run.stage("rollouts").load(200), 1)
+    nine_points = run.config.filter.build()
     started = time.perf_counter()
-    for each in some:
-        nine_points.cut(each)
-    plain = 1000 * (time.perf_counter() - started) * frames / np.sum([len(each) for each in some])
+    for rollout in rollouts:
+        nine_points.cut(rollout)
+    plain = 1000 * (time.perf_counter() - started) * frames / sum(map(len, rollouts))
     report(f"{frames:,} frames, one rollout at a time", f"{plain:.0f} ms")
     report(
         "a dragged point, rescored and redrawn",

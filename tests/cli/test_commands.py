@@ -18,6 +18,8 @@ from tests.support import (
 )
 from workbench import open_run
 from workbench.cli import main
+from workbench.core.interventions import Patch
+from workbench.export.recipe import Recipe
 from workbench.studies import load_preset
 
 
@@ -80,6 +82,13 @@ def test_evaluate_prints_ours_the_papers_and_the_ideal(succeed):
     ]
 
 
+@pytest.mark.parametrize("option", ["--donor", "--donor-speed"])
+def test_the_donor_of_a_patch_has_two_spellings(option, succeed, tmp_path):
+    succeed("figure", "q-values", "capture", "--patch", 3, option, 0.4, "--out", "x.svg")
+    (panel,) = Recipe.read(tmp_path / "x.recipe.json").panels
+    assert panel.selection.intervention == Patch((3,), donor=0.4)
+
+
 def test_figure_lists_its_names(succeed):
     assert {"learning-curve", "field", "q-values"} <= succeed("figure", "--list", "--json").keys()
 
@@ -127,6 +136,7 @@ def test_output_is_utf8_whatever_the_locale():
         ("figure field capture", "needs a name, a run and --out"),
         ("figure field capture capture-paper --out x.pdf", "shows one run"),
         ("figure field capture --episode -1 --out x.pdf", "no episode -1"),
+        ("probe capture --donor 0.4", "--donor goes with --patch"),
         ("figure field capture --step 99 --out x.pdf", "no step 99"),
     ],
 )
@@ -158,7 +168,8 @@ def test_info_shows_the_rest_of_a_damaged_run(run_copy, capsys):
     (run_copy / "episodes/0000007680.h5").write_bytes(b"rubbish")
     assert main(["info", str(run_copy)]) == 2
     out, errors = capsys.readouterr()
-    assert "learner.discount" in out and "0000007680.h5 is damaged" in errors
+    assert "learner.discount" in out
+    assert "0000007680.h5 is damaged" in errors
 
 
 def test_lost_lines_and_lost_checkpoints_are_named(refused, run_copy):

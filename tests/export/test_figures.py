@@ -147,10 +147,8 @@ def test_a_failed_export_leaves_nothing_and_loses_nothing(tmp_path, monkeypatch)
     monkeypatch.setattr(os, "fsync", full_at_the_third)
     with pytest.raises(WorkbenchError, match="No space left"):
         export(recipe, tmp_path / "x.pdf")
-    assert (
-        files_in(tmp_path) == ["data.csv", "taken.pdf"]
-        and (tmp_path / "data.csv").read_text() == "mine"
-    )
+    assert files_in(tmp_path) == ["data.csv", "taken.pdf"]
+    assert (tmp_path / "data.csv").read_text() == "mine"
 
 
 @pytest.mark.parametrize(
@@ -185,7 +183,8 @@ def test_users_text_stays_text_in_every_kind_of_table(tmp_path):
     assert r"| =A1\|\$x\_2% \& \<b\> | -1.2 |" in tables.as_markdown(table).decode()
     latex = tables.as_latex(table).decode()
     assert r"=A1\textbar{}\$x\_2\% \& \textless{}b\textgreater{} & $-$1.2 \\" in latex
-    assert "\\begin{tabular}{lr}\n\\toprule\nRun\\_1 & x" in latex and r"50\%" in latex
+    assert "\\begin{tabular}{lr}\n\\toprule\nRun\\_1 & x" in latex
+    assert r"50\%" in latex
 
 
 def test_a_table_exports_with_its_recipe(tmp_path):
@@ -200,11 +199,11 @@ def test_a_video_shows_each_step_with_its_overlays_in_real_time(tmp_path):
     export(recipe, tmp_path / "x.mp4")
     reader = imageio_ffmpeg.read_frames(str(tmp_path / "x.mp4"))
     facts = next(reader)
-    frames = [np.frombuffer(each, np.uint8).reshape(facts["size"][1], -1, 3) for each in reader]
+    frames = [np.frombuffer(frame, np.uint8).reshape(facts["size"][1], -1, 3) for frame in reader]
     assert (facts["fps"], facts["size"][0], len(frames)) == (50, 1280, 63 + 50)
 
     def still(step):
-        panels = tuple(each.model_copy(update={"step": step}) for each in recipe.panels)
+        panels = tuple(panel.model_copy(update={"step": step}) for panel in recipe.panels)
         export(recipe.model_copy(update={"panels": panels}), tmp_path / "still.png")
         return np.array(
             Image.open(tmp_path / "still.png").convert("RGB").resize(facts["size"]), int
@@ -213,7 +212,8 @@ def test_a_video_shows_each_step_with_its_overlays_in_real_time(tmp_path):
     errors = [
         [np.abs(page - frames[step]).mean() for step in (5, 40)] for page in (still(5), still(40))
     ]
-    assert np.diag(errors).max() < 6 and np.argmin(errors, axis=1).tolist() == [0, 1]
+    assert np.diag(errors).max() < 6
+    assert np.argmin(errors, axis=1).tolist() == [0, 1]
 
     export(recipe_of("capture", "field", selection=Selection()), tmp_path / "y.gif")
     assert Image.open(tmp_path / "y.gif").n_frames >= 19

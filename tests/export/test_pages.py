@@ -43,24 +43,29 @@ def svg_texts(path):
 
 def check_page(recipe, drawn):
     width, smallest, largest = STYLES[recipe.style]
-    with laid_out(recipe, drawn) as (figure, cells), pytest.MonkeyPatch.context() as patch:
+    with laid_out(recipe, drawn) as (figure, subplots), pytest.MonkeyPatch.context() as patch:
         painted, real = [], Text.draw
         patch.setattr(Text, "draw", lambda text, to: (painted.append(text), real(text, to)))
         figure.draw_without_rendering()
         texts = [
-            (each, each.get_window_extent())
-            for each in painted
-            if each.get_visible() and each.get_text()
+            (text, text.get_window_extent())
+            for text in painted
+            if text.get_visible() and text.get_text()
         ]
-        assert texts and figure.get_figwidth() == pytest.approx(width, abs=1e-5)
-        assert recipe.style != "slide" or figure.get_figheight() == pytest.approx(width * 9 / 16)
+        assert texts
+        assert figure.get_figwidth() == pytest.approx(width, abs=1e-5)
+        if recipe.style == "slide":
+            assert figure.get_figheight() == pytest.approx(width * 9 / 16)
         for text, box in texts:
             assert smallest <= text.get_fontsize() <= largest, text
-            assert (box.min >= 0).all() and (box.max <= figure.bbox.max).all(), (recipe.style, text)
+            assert (box.min >= 0).all(), (recipe.style, text)
+            assert (box.max <= figure.bbox.max).all(), (recipe.style, text)
         for (one, box), (other, other_box) in combinations(texts, 2):
             assert not box.padded(-1.2).overlaps(other_box.padded(-1.2)), (recipe.style, one, other)
         for legend in figure.legends:
-            assert not any(legend.get_window_extent().overlaps(cell.axes.bbox) for cell in cells)
+            assert not any(
+                legend.get_window_extent().overlaps(subplot.axes.bbox) for subplot in subplots
+            )
 
 
 @pytest.mark.parametrize(("study", "name"), PLOTS)
@@ -74,7 +79,7 @@ def test_the_page_has_the_styles_width_and_type_and_holds_all_its_text(study, na
 
 
 @pytest.mark.parametrize(
-    ("study", "name"), [each for each in PLOTS + TABLES if each != ("racing", "neurons")]
+    ("study", "name"), [view for view in PLOTS + TABLES if view != ("racing", "neurons")]
 )
 def test_all_its_words_have_japanese(study, name, experiment):
     missing = set()
@@ -96,10 +101,8 @@ def test_all_its_words_have_japanese(study, name, experiment):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_panels_get_letters_and_the_pdf_has_only_embedded_truetype(style, tmp_path):
-    capture, racing = (
-        recipe_of("capture", "learning-curve", "q-values"),
-        recipe_of("racing", "learning-curve"),
-    )
+    capture = recipe_of("capture", "learning-curve", "q-values")
+    racing = recipe_of("racing", "learning-curve")
     panels = capture.panels + racing.panels
     recipe = capture.model_copy(update={"panels": panels, "style": style, "language": "ja"})
     check_page(recipe, draw(recipe))
@@ -108,9 +111,11 @@ def test_panels_get_letters_and_the_pdf_has_only_embedded_truetype(style, tmp_pa
     for words in ("(a)", "(b)", "(c)", "試行回数", "平均報酬", "世代数", "捕獲"):
         assert words in text
     fonts = output_of("pdffonts", tmp_path / "figure.pdf").splitlines()[2:]
-    assert len(fonts) >= 2 and all(
-        "TrueType" in font and font.split()[-5] == "yes" for font in fonts
-    )
+    assert len(fonts) >= 2
+    for font in fonts:
+        *_, embedded, _subset, _unicode, _number, _generation = font.split()
+        assert "TrueType" in font
+        assert embedded == "yes"
     points = output_of("pdfinfo", tmp_path / "figure.pdf").split("Page size:")[1].split()[0]
     assert float(points) == pytest.approx(72 * STYLES[style][0], abs=0.01)
 
@@ -119,10 +124,9 @@ def test_a_png_is_300_dpi_and_keeps_a_frames_pixels_sharp(tmp_path):
     export(recipe_of("racing", "observation", step=200), tmp_path / "frame.PNG")
     pixels = np.rint(255 * matplotlib.image.imread(tmp_path / "frame.PNG")[..., :3]).astype(int)
     frame = open_run("racing").episodes()["steps/frames"][200]
-    colours = {tuple(each) for each in pixels[len(pixels) // 3 :].reshape(-1, 3)}
-    assert pixels.shape[1] == 1650 and colours - {(255, 255, 255)} <= {
-        tuple(each) for each in frame.reshape(-1, 3)
-    }
+    colours = {tuple(pixel) for pixel in pixels[len(pixels) // 3 :].reshape(-1, 3)}
+    assert pixels.shape[1] == 1650
+    assert colours - {(255, 255, 255)} <= {tuple(pixel) for pixel in frame.reshape(-1, 3)}
 
 
 @pytest.mark.parametrize("language", ["en", "ja"])
@@ -143,12 +147,22 @@ def test_edits_reach_the_page_and_long_text_is_wrapped():
     )
     recipe = recipe.model_copy(update={"panels": (panel,)})
     check_page(recipe, draw(recipe))
-    with laid_out(recipe, draw(recipe)) as (figure, (cell,)):
-        entries = [each.get_text().replace("\n", "") for each in figure.legends[0].get_texts()]
-        assert "grab" * 30 in entries and "wait" not in entries and "up" in entries
-        assert cell.axes.get_xlim() == (5, 9) and figure.get_figheight() == pytest.approx(90 * MM)
+    with laid_out(recipe, draw(recipe)) as (figure, (subplot,)):
+        entries = [text.get_text().replace("\n", "") for text in figure.legends[0].get_texts()]
+        assert "grab" * 30 in entries
+        assert "wait" not in entries
+        assert "up" in entries
+        assert subplot.axes.get_xlim() == (5, 9)
+        assert figure.get_figheight() == pytest.approx(90 * MM)
     with (
         pytest.raises(WorkbenchError, match="too small"),
         laid_out(recipe.model_copy(update={"height_mm": 40}), draw(recipe)),
     ):
         pass
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_arms_names_are_not_taken_for_numbers_on_an_axis(language, finished_run, tmp_path):
+    runs = [open_run(shutil.copytree(finished_run.path, tmp_path / f"-{n}/seed-0")) for n in (1, 2)]
+    export(recipe_of("capture", "compare-scores", runs=runs, language=language), tmp_path / "x.svg")
+    assert {"-1", "-2"} <= set(svg_texts(tmp_path / "x.svg"))

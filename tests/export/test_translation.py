@@ -1,5 +1,6 @@
 """Labels reach Japanese by their templates, and users' own words stay as they are."""
 
+import re
 from collections import defaultdict
 from string import Formatter
 
@@ -35,7 +36,7 @@ def slots_of(template):
 @pytest.mark.parametrize("wrap", [str, Verbatim, translatable])
 def test_a_label_is_translated_with_the_users_word_kept(wrap):
     label = Message("R² for {target}", target=wrap("pole angle"))
-    assert say(label).replace(" の", "の") == "pole angleの R²"
+    assert re.fullmatch("pole angle ?の R²", say(label))
 
 
 def test_a_users_word_is_kept_even_if_the_book_has_it():

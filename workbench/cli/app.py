@@ -39,8 +39,9 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     importing.import_,
     inspecting.settings,
 )
-for order, command in enumerate(_COMMANDS):
-    app.command(command, name=command.__name__.rstrip("_"), sort_key=order)
+_BY_NAME = {command.__name__.rstrip("_"): command for command in _COMMANDS}
+for order, (name, command) in enumerate(_BY_NAME.items()):
+    app.command(command, name=name, sort_key=order)
 
 
 @app.default
@@ -52,11 +53,8 @@ def window(*runs: str) -> None:
     runs
         Run folders, folders of runs, names of bundled runs, or a session file.
     """
-    if runs and not exists(runs[0]):
-        for meant in get_close_matches(
-            runs[0], [command.__name__.rstrip("_") for command in _COMMANDS], 1, 0.75
-        ):
-            raise WorkbenchError(f"Unknown command {runs[0]!r}; did you mean {meant}?")
+    if runs and not exists(runs[0]) and (meant := get_close_matches(runs[0], _BY_NAME, 1, 0.75)):
+        raise WorkbenchError(f"Unknown command {runs[0]!r}; did you mean {meant[0]}?")
     for name in runs:
         if (path := Path(name).expanduser()).is_file():
             if path.name not in (MANIFEST, PLAN):

@@ -31,6 +31,7 @@ def compare(*runs: str, series: str = "reward", json: bool = False) -> None:
     if json:
         print_json(report)
         return
-    for table in (each for each in tables if each.rows):
-        print_table(table)
-        print()
+    for table in tables:
+        if table.rows:
+            print_table(table)
+            print()

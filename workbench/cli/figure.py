@@ -92,18 +92,14 @@ def figure(
             "figure needs a name, a run and --out, as in: figure q-values capture --out q.pdf"
         )
     if style is not None:
-        style_named(style := style.strip().lower())
+        style = style.strip().lower()
+        style_named(style)
     if columns is not None and not 1 <= columns <= MOST_PANELS:
         raise WorkbenchError(f"columns must be at least 1 and at most {MOST_PANELS}, not {columns}")
-    page = {
-        key: value
-        for key, value in (("style", style), ("language", language), ("columns", columns))
-        if value
-    }
-    selection, path = (
-        Selection(checkpoint, episode, neuron, intervention=intervention_from(intervention)),
-        out.expanduser(),
-    )
+    page_options = {"style": style, "language": language, "columns": columns}
+    page = {key: value for key, value in page_options.items() if value}
+    selection = Selection(checkpoint, episode, neuron, intervention=intervention_from(intervention))
+    path = out.expanduser()
     may_replace = Replace.ANYTHING if replace else Replace.REPRODUCIBLE
 
     if not is_recipe:
@@ -179,7 +175,8 @@ def _list(as_json: bool) -> None:
     for study in studies.all_studies():
         print(f"For a {study.name} run:")
         for view in study.views:
-            print(f"  {view.name:<21}{view.title}{' (a table)' * (view.kind == 'table')}")
+            title = f"{view.title} (a table)" if view.kind == "table" else view.title
+            print(f"  {view.name:<21}{title}")
     print(f"Styles: {', '.join(styles())}")
 
 
@@ -206,7 +203,9 @@ def _turned(selection: Selection, views: list[View], changes: list[str]) -> Sele
     for key, text in map(key_and_value, changes):
         name = key.strip().lower()
         if name not in settable:
-            names = ", ".join([*settable[:8], *["…"] * (len(settable) > 8)]) or "nothing"
+            names = ", ".join(settable[:_MOST_KEYS_NAMED]) or "nothing"
+            if len(settable) > _MOST_KEYS_NAMED:
+                names += ", …"
             raise WorkbenchError(f"This figure has no {key!r} to set; it takes {names}")
         if name == "series":
             selection = dataclasses.replace(selection, series=readable(text.strip()))

@@ -39,31 +39,42 @@ def info(run: str, /, *, json: bool = False) -> None:
         opened.verify()
         print_json(summary(opened))
         return
-    manifest, progress, status = opened.manifest, opened.progress, opened.status
-    left = f", {progress.time_left}" if status == "training" else ""
-    facts = {
-        "Run": opened.path,
-        "Study": manifest.study + f", from the preset {manifest.preset}" * bool(manifest.preset),
-        "Seed": manifest.seed if manifest.preset else "",
-        "Created": manifest.created,
-        "Status": f"{status}: {manifest.error}" if manifest.error else status,
-        "Progress": progress.count
-        + f" in {duration(progress.seconds)}" * bool(progress.seconds)
-        + left,
-        "Checkpoints": ", ".join(map(str, opened.checkpoints())) or "none yet",
-    }
-    warnings = [("Warning", warning) for warning in opened.study.warnings(opened)]
-    for title, fact in (*facts.items(), *warnings):
-        if fact != "":
-            print(f"{title:<13}{fact}")
+    for title, fact in _facts(opened):
+        print(f"{title:<13}{fact}")
     print()
     columns = [Column("Setting", numeric=False), Column("Value"), Column("Source", numeric=False)]
-    rows = [(each.key, str(each.value), each.source) for each in describe(opened.config)]
+    rows = [
+        (setting.key, str(setting.value), setting.source) for setting in describe(opened.config)
+    ]
     print_table(Table(columns, rows, note=SOURCES_EXPLAINED))
     opened.verify()  # last, so that a damaged file does not hide the rest
 
 
+def _facts(run: studies.Run) -> list[tuple[str, object]]:
+    """The lines that `info` prints above the settings, each with its title."""
+    manifest = run.manifest
+    progress = run.progress
+    status = run.status
+    facts: dict[str, object] = {"Run": run.path, "Study": manifest.study}
+    if manifest.preset:
+        facts["Study"] = f"{manifest.study}, from the preset {manifest.preset}"
+        facts["Seed"] = manifest.seed
+    done = progress.count
+    if progress.seconds:
+        done += f" in {duration(progress.seconds)}"
+    if status == "training":
+        done += f", {progress.time_left}"
+    facts |= {
+        "Created": manifest.created,
+        "Status": f"{status}: {manifest.error}" if manifest.error else status,
+        "Progress": done,
+        "Checkpoints": ", ".join(map(str, run.checkpoints())) or "none yet",
+    }
+    return [*facts.items(), *(("Warning", warning) for warning in run.study.warnings(run))]
+
+
 def experiment_summary(experiment: Experiment) -> dict[str, Any]:
+    """What `--json` prints for a sweep."""
     unplanned = experiment.unplanned()
     statuses = experiment.statuses(place for _, _, place in unplanned)
     warnings = experiment.warnings()
@@ -95,7 +106,7 @@ def _print_experiment(experiment: Experiment, as_json: bool) -> None:
     columns = [
         Column(title, numeric=title == "Seed") for title in ("Arm", "Seed", "Status", "Error")
     ]
-    rows = [[each[column.title.lower()] for column in columns] for each in report["runs"]]
+    rows = [[run[column.title.lower()] for column in columns] for run in report["runs"]]
     note = f"{experiment.path}: {experiment.progress.count} finished."
     if unplanned := [run["path"] for run in report["runs"] if not run["planned"]]:
         note += f" Not in its plan, and not resumed with it: {', '.join(unplanned)}."
@@ -110,13 +121,15 @@ def print_warnings(experiment: Experiment) -> None:
 
 
 def summary(run: studies.Run) -> dict[str, Any]:
+    """What `--json` prints for a run."""
+    described = describe(run.config)
     return run.manifest.model_dump() | {
         "path": str(run.path),
         "status": run.status,
         "progress": asdict(run.progress),
         "checkpoints": run.checkpoints(),
-        "assumptions": [each.key for each in describe(run.config) if each.source == "assumed"],
-        "changed": [setting.key for setting in describe(run.config) if setting.source == "changed"],
+        "assumptions": [setting.key for setting in described if setting.source == "assumed"],
+        "changed": [setting.key for setting in described if setting.source == "changed"],
         "warnings": run.study.warnings(run),
     }
 
@@ -151,12 +164,15 @@ def evaluate(
     json
         Print JSON.
     """
-    opened, first = studies.open_run(run), list[float]()
+    opened = studies.open_run(run)
+    started: float | None = None
     with Workers(workers) as executor, progress_bar() as show:
 
         def report(done: int, total: int) -> None:
-            first[:] = first or [time.monotonic()]  # the wait before it was for compiling
-            show(Progress.steady(done, total, "episodes", time.monotonic() - first[0]))
+            nonlocal started
+            if started is None:  # the wait before the first report was for compiling
+                started = time.monotonic()
+            show(Progress.steady(done, total, "episodes", time.monotonic() - started))
 
         try:
             options = EvaluationOptions(
@@ -186,7 +202,9 @@ def filter(run: str, /, *, json: bool = False) -> None:
 def probe(
     run: str, /, *, checkpoint: int | None = None, intervention: Options = None, json: bool = False
 ) -> None:
-    """Rank the neurons, fit linear probes, look for the paper's circuit, and try an intervention.
+    """Rank the neurons, fit linear probes, and try a clamp, a patch or a cut.
+
+    It takes capture and racing runs alike. For capture it also looks for the paper's circuit.
 
     Parameters
     ----------
@@ -223,11 +241,12 @@ def settings(preset: str, /, *, json: bool = False) -> None:
     """
     chosen = studies.load_preset(preset)
     if json:
-        print_json({each.key: asdict(each) for each in describe(chosen.config)})
+        print_json({setting.key: asdict(setting) for setting in describe(chosen.config)})
         return
     print(f'# {SOURCES_EXPLAINED}\npreset = "{chosen.name}"')
-    for section, members in groupby(describe(chosen.config), key=lambda each: each.section):
+    for section, members in groupby(describe(chosen.config), key=lambda setting: setting.section):
         print(f"\n[{section}]")
-        for each in members:
-            value = f'"{each.value}"' if isinstance(each.value, str) else each.value
-            print(f"# {each.help} ({each.source}; {each.allowed})\n{each.name} = {value}")
+        for setting in members:
+            value = f'"{setting.value}"' if isinstance(setting.value, str) else setting.value
+            print(f"# {setting.help} ({setting.source}; {setting.allowed})")
+            print(f"{setting.name} = {value}")

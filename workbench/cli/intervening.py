@@ -22,15 +22,15 @@ class _Options:
     at
         The value to hold them at; each one's mean unless given.
     patch
-        Neurons that take their activity from another episode.
+        Neurons that take their activity from another episode, in a capture or a racing run.
     donor
-        Which one. For capture it is a speed, and the slowest unless given. Otherwise it is the
-        seed of a track or an episode, and the next one unless given.
+        The episode that a patch copies from. For capture it is a speed, and the slowest unless
+        given. Otherwise it is the seed of a track or an episode, and the next one unless given.
     steps
         FIRST-LAST, for a clamp or a patch; all steps unless given.
     cut
-        SENDERS:RECEIVER, such as 30:13, 38:catch or 5:steer. What each connection carries is replaced by
-        its mean.
+        SENDERS:RECEIVER, such as 30:13 or 38:catch for capture, and 5:steer for racing. What each
+        connection carries is replaced by its mean.
     zero
         Set the cut connections' weights to 0 instead, which removes their steady drive too.
     """
@@ -48,6 +48,7 @@ Options = Annotated[_Options | None, Parameter(name="*", group="Intervention")]
 
 
 def intervention_from(options: _Options | None) -> Intervention | None:
+    """The clamp, patch or cut that the options describe, or None if there is none."""
     given = options or _Options()
     if sum(option is not None for option in (given.clamp, given.patch, given.cut)) > 1:
         raise WorkbenchError("Give only one of --clamp, --patch and --cut")

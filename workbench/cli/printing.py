@@ -61,9 +61,11 @@ def print_table(table: Table) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Progress], None]]:
+    """Yield a function that shows progress: as a bar on a terminal, and otherwise as lines."""
     import rich.progress
 
-    errors, logged = console(stderr=True), time.monotonic()
+    errors = console(stderr=True)
+    logged = time.monotonic()
     columns = (
         rich.progress.BarColumn(20),
         rich.progress.TextColumn("{task.description}", markup=False),

@@ -63,13 +63,8 @@ def train(
     """
     chosen = studies.load_preset(preset).changed(map(key_and_value, changes or ()))
     if seeds is not None:
-        _sweep(
-            out.expanduser(),
-            sweeps.new_plan(chosen, {ONLY_ARM: ()}, seeds, seed),
-            workers,
-            dask,
-            json,
-        )
+        plan = sweeps.new_plan(chosen, {ONLY_ARM: ()}, seeds, seed)
+        _sweep(out.expanduser(), plan, workers, dask, json)
         return
     with (
         stop_on_signals() as stop,
@@ -178,7 +173,10 @@ def _sweep(
         ):
             print(expected, file=sys.stderr)
         failures = _showing_progress(
-            partial(sweeps.sweep, experiment, stop, executor), lambda: experiment.progress, stop, 2
+            partial(sweeps.sweep, experiment, stop, executor),
+            lambda: experiment.progress,
+            stop,
+            every=2,
         )
     if failures and not holds_experiment(folder):  # it was moved, which each failure says
         raise WorkbenchError(next(iter(failures.values())))
@@ -222,7 +220,9 @@ def _showing_progress(
 
 
 def _report(run: studies.Run, as_json: bool) -> None:
-    progress, folder, finished = run.progress, quoted(run.path), run.status == "finished"
+    progress = run.progress
+    folder = quoted(run.path)
+    finished = run.status == "finished"
     if as_json:
         print_json(summary(run))
     elif finished:

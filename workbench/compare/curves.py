@@ -55,7 +55,7 @@ def with_controls(
     selection: Selection,
     offers_axes: bool = True,
 ) -> Plot:
-    """Add the choice of series, the smoothing slider and, if `offers_axes`, the choice of x axis."""
+    """Add the choice of series, the smoothing slider and, if `offers_axes`, that of x axis."""
     series = series_choice(series_of(runs), selection)
     if not offers_axes:
         return replace(plot, controls=[[series, slider]])

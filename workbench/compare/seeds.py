@@ -1,6 +1,9 @@
 """Statistics over seeds: means and their differences, with 95% intervals by Student's t.
 
 scipy.stats takes half a second to import, so each function imports it when it is first needed.
+
+Its `ttest_1samp`, `ttest_ind` and `trim_mean` agree with these only up to the last digit. A saved
+recipe holds a hash of its exact numbers, so the arithmetic is written out here.
 """
 
 from collections.abc import Sequence
@@ -30,11 +33,12 @@ def mean(scores: Sequence[float]) -> Estimate:
 
 def paired_test(differences: Sequence[float]) -> Test:
     """Student's t test of one difference for each seed."""
+    from scipy import stats
+
     count = len(differences)
     if count < 2:
         return _without_interval(differences[0] if count else np.nan)
-    standard_error = np.std(differences, ddof=1) / np.sqrt(count)
-    return _t_test(float(np.mean(differences)), float(standard_error), count - 1)
+    return _t_test(float(np.mean(differences)), float(stats.sem(differences)), count - 1)
 
 
 def unpaired_test(scores: Sequence[float], baseline: Sequence[float]) -> Test:

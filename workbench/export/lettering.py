@@ -62,6 +62,7 @@ def width_of(text: str, size: float) -> float:
 
 
 def wrapped(text: str, size: float, width: float) -> str:
+    """Break text of `size` points into lines that are at most `width` points wide."""
     lines = [""]
     for piece in _PIECES.findall(text):
         for part in piece if width_of(piece.strip(), size) > width else [piece]:

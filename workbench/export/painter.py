@@ -16,7 +16,9 @@ _ANCHORS = {"above": "bottom", "on": "center_baseline", "below": "top"}
 
 
 def paint(axes: Axes, mark: Labelled | Text | Image | HeatMap, layer: int, style: Style) -> Artist:
-    order, unit = 1 + layer / 1000, style.points_per_pixel
+    """Add one mark to the axes, above those of a lower `layer`."""
+    order = 1 + layer / 1000
+    unit = style.points_per_pixel
     if isinstance(mark, Image | HeatMap):  # "none" keeps the pixels sharp, also in a PDF
         return axes.imshow(
             mark.pixels,

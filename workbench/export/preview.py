@@ -25,25 +25,25 @@ class Preview:
 
 
 def preview(recipe: Recipe) -> Preview:
+    """Paint a recipe without writing any file."""
     from workbench.export.layout import render
     from workbench.export.video import steps_in
 
     drawn = draw(recipe)
     if isinstance(table := drawn[0].content, Table):
         return Preview(tables.as_markdown(table), [])
-    moves = any(steps_in(each.content) for each in drawn if isinstance(each.content, Plot))
-    return Preview(
-        render(recipe, drawn, "png")[0], [_defaults(each, recipe.language) for each in drawn], moves
-    )
+    moves = any(steps_in(panel.content) for panel in drawn if isinstance(panel.content, Plot))
+    defaults = [_defaults(panel, recipe.language) for panel in drawn]
+    return Preview(render(recipe, drawn, "png")[0], defaults, moves)
 
 
 def _defaults(drawn: Drawn, language: str) -> Defaults:
     assert isinstance(drawn.original, Plot)
     say = translation.translator(language)
-    plot = translation.reworded(drawn.original, say, str)
+    plot = translation.reworded(drawn.original, say, say)
     labels = [
         mark.label
         for mark in drawn.original.marks_at(drawn.step)
         if isinstance(mark, Labelled) and mark.label
     ]
-    return Defaults(plot.x, plot.y, {str(readable(label)): say(label) for label in labels})
+    return Defaults(plot.x, plot.y, {readable(label): say(label) for label in labels})

@@ -13,6 +13,8 @@ from workbench.studies.references import Place, Reference
 
 SUFFIX = ".session.json"
 
+QtLayout = Annotated[Base64Bytes, Field(max_length=2**15)]
+
 
 class Moment(Part):
     """What is on show."""
@@ -44,16 +46,15 @@ class Session(Document):
     ticked: tuple[Place, ...] = ()
     notes: tuple[Note, ...] = Field(default=(), max_length=5000)
     tray: tuple[Kept, ...] = Field(default=(), max_length=5000)
-    layouts: dict[str, Annotated[Base64Bytes, Field(max_length=2**15)]] = Field(
-        default_factory=dict
-    )  # by study and page, as Qt saves them
+    layouts: dict[str, QtLayout] = Field(default_factory=dict)  # by study and page
     unsaved: bool = False  # its notes or figures are in no file but the automatic one
 
     def references(self) -> list[Reference]:
+        """Every run that is on show, has a note, or is in a figure of the tray."""
         sources = [
             source for kept in self.tray for panel in kept.recipe.panels for source in panel.runs
         ]
-        return [*(each.run for each in (self.shown, *self.notes) if each), *sources]
+        return [*(moment.run for moment in (self.shown, *self.notes) if moment), *sources]
 
     def moved(self, old: Reference, new: Path) -> "Session":
         """With this run named by its new place. Another run that has its old folder stays."""
@@ -74,4 +75,5 @@ class Session(Document):
 
 
 def examples() -> list[Path]:
+    """The session files that come with the program."""
     return sorted(packaged("sessions").glob(f"*{SUFFIX}"))

@@ -9,15 +9,26 @@ from workbench.core.paths import packaged
 
 DEFAULT_STYLE = "neurips"
 MM_PER_INCH = 25.4
+POINTS_PER_INCH = 72
 
 
 @dataclass(frozen=True)
 class Style:
-    width: float  # inches
-    text: float  # points
+    """A journal's page.
+
+    Attributes:
+        width: In inches.
+        text: The size of titles and axis labels, in points.
+        small: The size of ticks, legends and notes, in points.
+        font: The family's name.
+        height: In inches. None makes the page as high as the figure needs.
+    """
+
+    width: float
+    text: float
     small: float
     font: str
-    height: float | None = None  # None: as the figure needs
+    height: float | None = None
 
     @property
     def points_per_pixel(self) -> float:
@@ -27,10 +38,9 @@ class Style:
 
 @cache
 def styles() -> dict[str, Style]:
-    return {
-        name: Style(**each)
-        for name, each in read_toml(packaged("resources") / "styles.toml").items()
-    }
+    """All the styles, by name."""
+    tables = read_toml(packaged("resources") / "styles.toml")
+    return {name: Style(**fields) for name, fields in tables.items()}
 
 
 def style_named(name: str) -> Style:

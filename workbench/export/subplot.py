@@ -1,7 +1,9 @@
 """One plot's part of a page: heading, legend, axes and note. Lengths are in points."""
 
+import math
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,180 +12,215 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
-from matplotlib.text import Text as Lettering
-from matplotlib.transforms import Affine2D
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Bbox
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Verbatim
 from workbench.export.lettering import wrapped
 from workbench.export.painter import paint
 from workbench.export.recipe import Drawn
-from workbench.export.styles import Style
-from workbench.plots.plot import Caption, HeatMap, Labelled, Plot
+from workbench.export.styles import POINTS_PER_INCH, Style
+from workbench.plots.plot import Caption, HeatMap, Labelled, Mark, Plot
 
 _USUAL_EMS = 36  # a wider plot grows no taller
 
 
-class Cell:
+class _Margins(NamedTuple):
+    """What the ticks, the labels and the colour bar take on each side of the axes."""
+
+    left: float = 0
+    right: float = 0
+    top: float = 0
+    bottom: float = 0
+
+
+class Subplot:
+    """One panel, painted into a figure. Call `fit` and then `place` to lay it out.
+
+    Args:
+        figure: The page.
+        drawn: The panel, whose content is a plot.
+        letter: Such as "(a)", or empty for a page of one panel.
+        style: Of the page.
+        width: The panel's share of the page.
+
+    Attributes:
+        header: The height of the title, the legend and the caption.
+        moving: The artists that change with the step.
+        caption: The line above the axes, which may change with the step too.
+    """
+
     def __init__(
         self, figure: Figure, drawn: Drawn, letter: str, style: Style, width: float
     ) -> None:
         assert isinstance(drawn.content, Plot)
-        self._figure, self._plot, self._style, self._width = figure, drawn.content, style, width
+        self._figure = figure
+        self._plot = drawn.content
+        self._style = style
+        self.width = width
         self._gap = 0.45 * style.text
-        self._origin = Affine2D()  # moves the cell's top left corner to its place on the page
-        self._frame = self._origin + Affine2D().scale(1 / 72) + figure.dpi_scale_trans
-        self._margins = np.zeros(4)  # left, right, top, bottom: what the axes' own text takes
+        self._origin = Affine2D()  # moves the top left corner to its place on the page
+        self._frame = self._origin + Affine2D().scale(1 / POINTS_PER_INCH) + figure.dpi_scale_trans
+        self._margins = _Margins()
         self.axes = figure.add_axes((0, 0, 1, 1))
         self._bar: Axes | None = None
         self._set_up_axes()
 
         marks = self._plot.marks_at(drawn.step)
-        painted = [
-            (mark, paint(self.axes, mark, layer, style))
-            for layer, mark in enumerate(marks)
-            if not isinstance(mark, Caption)
-        ]
+        painted = self._paint(marks)
         self.moving: list[Artist] = [artist for _, artist in painted[len(self._plot.marks) :]]
-        for mark in (each for each in marks if isinstance(each, HeatMap)):
-            self._add_colour_bar(mark)
+        for mark in marks:
+            if isinstance(mark, HeatMap):
+                self._add_colour_bar(mark)
 
-        self.header, indent = 0.0, 1.9 * style.text * bool(letter)
-        heading = [
-            self._write(letter, 0, style.text, weight="bold", family=style.font),
-            self._write(drawn.panel.title, indent, style.text),
-        ]
         entries = [
             (artist, mark.label)
             for mark, artist in painted
-            if isinstance(mark, Labelled) and mark.label
+            if drawn.panel.legend and isinstance(mark, Labelled) and mark.label
         ]
-        if drawn.panel.title or not (entries and drawn.panel.legend):
-            self._grow_header(*heading)
-            indent = 0
-        if entries and drawn.panel.legend:
-            self._grow_header(self._legend(entries, indent), *heading[:1] * bool(indent))
-        captions = [mark.text for mark in marks if isinstance(mark, Caption)]
-        self.caption = self._write("".join(captions), width / 2, style.small, ha="center")
+        self.header = 0.0
+        self._add_heading(letter, drawn.panel.title, entries)
+        self.caption = self._write(_caption_of(marks), width / 2, style.small, ha="center")
         self._grow_header(self.caption)
         self._note = self._write(self._plot.note, 0, style.small, color="0.3")
         self._footer = self._size(self._note)[1] + self._gap if self._plot.note else 0.0
 
     def fit(self, height: float | None = None) -> float:
-        """Make room for all text, and return the cell's height: this one, or else what suits it."""
+        """Make room for all text, and return the height: this one, or else what suits the plot."""
         for _ in range(4):  # the ticks depend on the axes' size, and that on the ticks
             self._measure(height)
             self.place(0, 0)
             self._fit_text()
-            parts = [
-                each.get_tightbbox(for_layout_only=True) for each in (self.axes, self._bar) if each
-            ]
-            outer, inner = self._extent(*parts), self._extent(self.axes.get_window_extent())
-            self._margins = np.maximum(self._margins, (outer - inner) * [-1, 1, 1, -1])
+            self._widen_margins()
         self._measure(height)
-        return height or self.header + self._margins[2:].sum() + self._box[1] + self._footer
+        return height or self.header + self._vertical_margins + self._axes_height + self._footer
 
     def place(self, left: float, top: float) -> None:
-        (across, up), page = self._box, 72 * self._figure.get_size_inches()
-        self._origin.clear().translate(left, page[1] - top)
-        x = left + self._margins[0] + (self._width - self._margins[:2].sum() - across) / 2
-        down = self.header + self._margins[2] + up + self._spare / 2
-        self.axes.set_position(
-            (x / page[0], 1 - (top + down) / page[1], across / page[0], up / page[1])
-        )
+        """Put the top left corner this far from that of the page."""
+        page_width, page_height = POINTS_PER_INCH * self._figure.get_size_inches()
+        self._origin.clear().translate(left, page_height - top)
+        spare_width = self.width - self._horizontal_margins - self._axes_width
+        x = left + self._margins.left + spare_width / 2
+        depth = self.header + self._margins.top + self._axes_height + self._spare_height / 2
+        bottom = 1 - (top + depth) / page_height
+        height = self._axes_height / page_height
+        self.axes.set_position((x / page_width, bottom, self._axes_width / page_width, height))
         if self._bar:
-            self._bar.set_position(
-                (
-                    (x + across + self._gap) / page[0],
-                    1 - (top + down) / page[1],
-                    1.5 * self._gap / page[0],
-                    up / page[1],
-                )
-            )
-        self._note.set_y(-down - self._spare / 2 - self._margins[3] - self._gap)
+            bar_x = x + self._axes_width + self._gap
+            bar_width = 1.5 * self._gap
+            self._bar.set_position((bar_x / page_width, bottom, bar_width / page_width, height))
+        self._note.set_y(-depth - self._spare_height / 2 - self._margins.bottom - self._gap)
 
     def show_step(self, step: int) -> None:
+        """Replace `moving` and the caption by those of another step."""
         for artist in self.moving:
             artist.remove()
-        marks = list(enumerate(self._plot.frame(step), start=len(self._plot.marks)))
-        self.moving = [
-            paint(self.axes, mark, layer, self._style)
-            for layer, mark in marks
+        marks = self._plot.frame(step)
+        self.moving = [artist for _, artist in self._paint(marks, len(self._plot.marks))]
+        self.caption.set_text(wrapped(_caption_of(marks), self._style.small, self.width))
+        if (cursor := self._plot.cursor) and cursor.sets == "step":
+            width = self._style.points_per_pixel
+            line = self.axes.axvline(cursor.positions[step], color="0.3", linewidth=width)
+            self.moving.append(line)
+
+    @property
+    def _horizontal_margins(self) -> float:
+        return self._margins.left + self._margins.right
+
+    @property
+    def _vertical_margins(self) -> float:
+        return self._margins.top + self._margins.bottom
+
+    def _paint(self, marks: Sequence[Mark], first_layer: int = 0) -> list[tuple[Mark, Artist]]:
+        return [
+            (mark, paint(self.axes, mark, layer, self._style))
+            for layer, mark in enumerate(marks, first_layer)
             if not isinstance(mark, Caption)
         ]
-        self.caption.set_text(
-            wrapped(
-                "".join(mark.text for _, mark in marks if isinstance(mark, Caption)),
-                self._style.small,
-                self._width,
-            )
-        )
-        if (cursor := self._plot.cursor) and cursor.sets == "step":
-            self.moving.append(
-                self.axes.axvline(
-                    cursor.positions[step], color="0.3", linewidth=self._style.points_per_pixel
-                )
-            )
 
-    def _measure(self, height: float | None) -> None:
-        plot, em = self._plot, self._style.text
-        across = min(self._width - self._margins[:2].sum(), plot.widest * em)
-        room = (
-            None
-            if height is None
-            else height - self.header - self._margins[2:].sum() - self._footer
-        )
-        usual = max(
-            0.8 * plot.height_ratio * min(self._width, _USUAL_EMS * em),
+    def _add_heading(self, letter: str, title: str, entries: list[tuple[Artist, str]]) -> None:
+        """The letter shares its line with the title, or else with the legend."""
+        style = self._style
+        indent = 1.9 * style.text if letter else 0
+        letter_text = self._write(letter, 0, style.text, weight="bold", family=style.font)
+        title_text = self._write(title, indent, style.text)
+        if entries and not title:
+            self._grow_header(letter_text, self._legend(entries, indent))
+            return
+        self._grow_header(letter_text, title_text)
+        if entries:
+            self._grow_header(self._legend(entries, 0))
+
+    def _measure(self, total_height: float | None) -> None:
+        """Choose the size of the axes."""
+        plot = self._plot
+        em = self._style.text
+        width = min(self.width - self._horizontal_margins, plot.widest * em)
+        usual_height = max(
+            0.8 * plot.height_ratio * min(self.width, _USUAL_EMS * em),
             max(plot.lines, 4) * 1.2 * em,
         )
-        up = usual if room is None else min(room, 2 * usual) if plot.widest < 100 else room
+        room = None
+        height = usual_height
+        if total_height is not None:
+            room = total_height - self.header - self._vertical_margins - self._footer
+            is_narrow = plot.widest < 100
+            height = min(room, 2 * usual_height) if is_narrow else room
         if plot.equal_scales:
-            shape = np.ptp(plot.y.limits) / np.ptp(plot.x.limits)
-            up = min(across * shape, 1.25 * usual if room is None else room)
-            across = up / shape
-        if min(across, up) < 2 * em:
+            aspect = np.ptp(plot.y.limits) / np.ptp(plot.x.limits)
+            height = min(width * aspect, 1.25 * usual_height if room is None else room)
+            width = height / aspect
+        if min(width, height) < 2 * em:
             raise WorkbenchError(
                 "The page is too small for this figure's text; enlarge it, or use fewer columns"
             )
-        self._box, self._spare = (across, up), 0.0 if room is None else room - up
+        self._axes_width, self._axes_height = width, height
+        self._spare_height = 0.0 if room is None else room - height
+
+    def _widen_margins(self) -> None:
+        parts: list[Any] = [self.axes, self._bar] if self._bar else [self.axes]
+        boxes = [part.get_tightbbox(for_layout_only=True) for part in parts]
+        outer, inner = (
+            box.extents * POINTS_PER_INCH / self._figure.dpi
+            for box in (Bbox.union(boxes), self.axes.get_window_extent())
+        )
+        left, bottom, right, top = outer - inner
+        self._margins = _Margins(*np.maximum(self._margins, (-left, right, top, -bottom)))
 
     def _set_up_axes(self) -> None:
-        for drawn, axis in ((self.axes.xaxis, self._plot.x), (self.axes.yaxis, self._plot.y)):
-            ticks = [
-                (at, text) for at, text in axis.ticks if axis.limits[0] <= at <= axis.limits[1]
-            ]
-            if ticks:
-                room = 0.42 * self._width
-                drawn.set_ticks(
-                    [at for at, _ in ticks],
-                    [wrapped(_minus(text), self._style.small, room) for _, text in ticks],
-                )
+        for painted, axis in ((self.axes.xaxis, self._plot.x), (self.axes.yaxis, self._plot.y)):
+            low, high = axis.limits
+            if ticks := [(at, text) for at, text in axis.ticks if low <= at <= high]:
+                room = 0.42 * self.width
+                labels = [wrapped(_minus(text), self._style.small, room) for _, text in ticks]
+                painted.set_ticks([at for at, _ in ticks], labels)
         self.axes.set(xlim=self._plot.x.limits, ylim=self._plot.y.limits)
         if not self._plot.has_axes:
             self.axes.set_axis_off()
 
     def _fit_text(self) -> None:
-        (across, up), style = self._box, self._style
-        self.axes.set_xlabel(
-            wrapped(self._plot.x.label, style.text, across + 2 * self._margins[:2].min())
-        )
-        self.axes.set_ylabel(wrapped(self._plot.y.label, style.text, up + style.text))
+        """Wrap the axes' labels, and drop every other numbered tick where they overlap."""
+        size = self._style.text
+        x_room = self._axes_width + 2 * min(self._margins.left, self._margins.right)
+        y_room = self._axes_height + size
+        self.axes.set_xlabel(wrapped(self._plot.x.label, size, x_room))
+        self.axes.set_ylabel(wrapped(self._plot.y.label, size, y_room))
         if self._bar:
-            self._bar.set_ylabel(wrapped(self._bar_label, style.text, up + style.text))
-        for axis, own in ((self.axes.xaxis, self._plot.x), (self.axes.yaxis, self._plot.y)):
-            labels = axis.get_majorticklabels()
-            boxes = [label.get_window_extent().padded(self._figure.dpi / 144) for label in labels]
-            counts = (
-                all(text[-1:].isdecimal() and type(text) is str for _, text in own.ticks)
-                and len(labels) > 3
-            )
-            if own.ticks and counts and any(one.overlaps(other) for one, other in pairwise(boxes)):
-                axis.set_ticks(
-                    axis.get_majorticklocs()[::2], [label.get_text() for label in labels[::2]]
-                )
+            self._bar.set_ylabel(wrapped(self._bar_label, size, y_room))
+        for painted, axis in ((self.axes.xaxis, self._plot.x), (self.axes.yaxis, self._plot.y)):
+            labels = painted.get_majorticklabels()
+            half_point = self._figure.dpi / (2 * POINTS_PER_INCH)
+            boxes = [label.get_window_extent().padded(half_point) for label in labels]
+            are_numbered = axis.ticks and all(_is_numbered(text) for _, text in axis.ticks)
+            overlap = any(one.overlaps(other) for one, other in pairwise(boxes))
+            if are_numbered and len(labels) > 3 and overlap:
+                kept = [label.get_text() for label in labels[::2]]
+                painted.set_ticks(painted.get_majorticklocs()[::2], kept)
 
     def _add_colour_bar(self, mark: HeatMap) -> None:
-        scale, self._bar_label = mark.scale, mark.scale.label
+        scale = mark.scale
+        self._bar_label = scale.label
         colours = ListedColormap(scale.colours(np.linspace(scale.low, scale.high, 255)) / 255)
         self._bar = self._figure.add_axes((0, 0, 0.1, 1))
         self._figure.colorbar(
@@ -192,15 +229,13 @@ class Cell:
 
     def _legend(self, entries: list[tuple[Artist, str]], indent: float) -> Legend:
         """Above the axes, where it covers no data, in the fewest rows that fit."""
-        room, small = self._width - indent, self._style.small
-        handles, labels = (
-            [artist for artist, _ in entries],
-            [wrapped(label, small, room - 2.5 * small) for _, label in entries],
-        )
+        room = self.width - indent
+        small = self._style.small
+        handles = [artist for artist, _ in entries]
+        labels = [wrapped(label, small, room - 2.5 * small) for _, label in entries]
         place = (indent + room / 2, -self.header)
-        for columns in sorted(
-            {-(-len(entries) // rows) for rows in range(1, len(entries) + 1)}, reverse=True
-        ):
+        column_counts = {math.ceil(len(entries) / rows) for rows in range(1, len(entries) + 1)}
+        for columns in sorted(column_counts, reverse=True):
             legend = Legend(
                 self._figure,
                 handles,
@@ -215,8 +250,8 @@ class Cell:
         self._figure.legends.append(legend)
         return legend
 
-    def _write(self, text: str, x: float, size: float, **options: Any) -> Lettering:
-        room = self._width if options.get("ha") == "center" else self._width - x
+    def _write(self, text: str, x: float, size: float, **options: Any) -> Text:
+        room = self.width if options.get("ha") == "center" else self.width - x
         return self._figure.text(
             x,
             -self.header,
@@ -228,21 +263,22 @@ class Cell:
         )
 
     def _grow_header(self, *row: Artist) -> None:
-        shown = [each for each in row if not isinstance(each, Lettering) or each.get_text()]
-        self.header += max((self._size(each)[1] + self._gap for each in shown), default=0)
+        shown = [artist for artist in row if not isinstance(artist, Text) or artist.get_text()]
+        self.header += max((self._size(artist)[1] + self._gap for artist in shown), default=0)
 
     def _size(self, artist: Artist) -> np.ndarray:
-        return np.multiply(artist.get_window_extent().size, 72 / self._figure.dpi)
-
-    def _extent(self, *boxes: Any) -> np.ndarray:
-        """Left, right, top and bottom of them all."""
-        edges = (
-            np.array([(box.x0, box.x1, box.y1, box.y0) for box in boxes]) * 72 / self._figure.dpi
-        )
-        return np.array(
-            [edges[:, 0].min(), edges[:, 1].max(), edges[:, 2].max(), edges[:, 3].min()]
-        )
+        """Its width and its height."""
+        return np.multiply(artist.get_window_extent().size, POINTS_PER_INCH / self._figure.dpi)
 
 
-def _minus(text: str) -> str:
-    return f"−{text[1:]}" if type(text) is str and text.startswith("-") else text
+def _caption_of(marks: Sequence[Mark]) -> str:
+    return "".join(mark.text for mark in marks if isinstance(mark, Caption))
+
+
+def _is_numbered(tick: str) -> bool:
+    return tick[-1:].isdecimal() and not isinstance(tick, Verbatim)
+
+
+def _minus(tick: str) -> str:
+    """Print a leading hyphen as a minus sign, unless the text is a user's."""
+    return f"−{tick[1:]}" if tick.startswith("-") and not isinstance(tick, Verbatim) else tick

@@ -13,7 +13,7 @@ from workbench.export.recipe import Drawn
 from workbench.plots.plot import Cell, HeatMap, Image, Labelled, Plot, Table
 
 _LATEX = {
-    **{each: f"\\{each}" for each in "&%$#_{}"},
+    **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -28,8 +28,8 @@ _LATEX = {
     "”": "''",
     "²": "$^2$",
     **{
-        each: f"${name}$"
-        for each, name in {
+        character: f"${name}$"
+        for character, name in {
             "−": "-",
             "±": r"\pm",
             "×": r"\times",
@@ -42,6 +42,7 @@ _LATEX = {
         }.items()
     },
 }
+_LONGEST_UNWRAPPED = 30  # characters in a cell of LaTeX
 _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*( ± [0-9.]+| \[[-0-9., ]+\])?")
 
 
@@ -56,35 +57,41 @@ def as_markdown(table: Table) -> bytes:
 
     rule = f"|{'|'.join('---:' if column.numeric else '---' for column in table.columns)}|"
     lines = [row(column.title for column in table.columns), rule, *map(row, table.texts())]
-    return "\n".join([*lines, *["", _for_markdown(table.note)] * bool(table.note), ""]).encode()
+    if table.note:
+        lines += ["", _for_markdown(table.note)]
+    return "\n".join([*lines, ""]).encode()
 
 
 def as_latex(table: Table) -> bytes:
-    def row(cells: Iterable[str]) -> str:
-        return (
-            " & ".join(re.sub(r"(?<![\w-])-(?=\d)", "$-$", _for_latex(cell)) for cell in cells)
-            + r" \\"
-        )
+    """A booktabs `tabular`, in which columns of long text share 60% of the line and wrap."""
 
-    longest = [max(map(len, texts), default=0) for texts in zip(*table.texts(), strict=True)] or [
-        0
-    ] * len(table.columns)
-    share = 0.6 / max(sum(length > 30 for length in longest), 1)
-    alignment = "".join(
-        f"p{{{share:.2f}\\linewidth}}" if length > 30 else "r" if column.numeric else "l"
-        for column, length in zip(table.columns, longest, strict=True)
-    )
+    def row(cells: Iterable[str]) -> str:
+        with_minus_signs = (re.sub(r"(?<![\w-])-(?=\d)", "$-$", _for_latex(cell)) for cell in cells)
+        return " & ".join(with_minus_signs) + r" \\"
+
+    texts = table.texts()
+    wraps = [
+        any(len(cells[index]) > _LONGEST_UNWRAPPED for cells in texts)
+        for index in range(len(table.columns))
+    ]
+    alignment = ""
+    for column, is_wrapped in zip(table.columns, wraps, strict=True):
+        if is_wrapped:
+            alignment += f"p{{{0.6 / sum(wraps):.2f}\\linewidth}}"
+        else:
+            alignment += "r" if column.numeric else "l"
     lines = [
         r"% Needs \usepackage{booktabs}.",
         f"\\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         row(column.title for column in table.columns),
         r"\midrule",
-        *map(row, table.texts()),
+        *map(row, texts),
         r"\bottomrule",
         r"\end{tabular}",
-        *["", f"{{\\footnotesize {_for_latex(table.note)}}}"] * bool(table.note),
     ]
+    if table.note:
+        lines += ["", f"{{\\footnotesize {_for_latex(table.note)}}}"]
     return "\n".join([*lines, ""]).encode()
 
 
@@ -106,11 +113,9 @@ def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
 
 def as_spreadsheet_text(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return (
-        f"'{text}"
-        if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(text)
-        else text
-    )
+    if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text
 
 
 def _name_of(mark: Labelled | Image | HeatMap) -> str:
@@ -142,14 +147,14 @@ def _points(mark: Labelled | Image | HeatMap) -> list[str]:
 
 def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [
-            as_spreadsheet_text(cell) if isinstance(cell, str) else "" if cell != cell else cell
-            for cell in row
-        ]
-        for row in rows
-    )
+    csv.writer(text).writerows(map(_for_csv, row) for row in rows)
     return readable(text.getvalue()).encode("utf-8-sig")  # Excel needs the mark to read Japanese
+
+
+def _for_csv(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        return as_spreadsheet_text(cell)
+    return "" if cell != cell else cell  # NaN stands for no value
 
 
 def _for_markdown(text: str) -> str:
@@ -157,4 +162,4 @@ def _for_markdown(text: str) -> str:
 
 
 def _for_latex(text: str) -> str:
-    return "".join(_LATEX.get(each, each) for each in text)
+    return "".join(_LATEX.get(character, character) for character in text)

@@ -19,7 +19,7 @@ from workbench.plots.plot import Plot
 
 _PIXELS_WIDE = {"mp4": 1280, "gif": 720}
 _FASTEST_GIF = 25  # frames a second; viewers slow a faster one down
-_HELD_SECONDS = 1  # on the last step
+_SECONDS_ON_LAST_STEP = 1
 _ENCODINGS = {
     "mp4": "-vcodec libx264 -pix_fmt yuv420p -crf 10 -vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white",
     "gif": "-vcodec gif -pix_fmt pal8 "
@@ -34,30 +34,30 @@ def steps_in(plot: Plot) -> int:
 
 
 def film(recipe: Recipe, drawn: Sequence[Drawn], file_format: str) -> bytes:
-    """In real time. A panel whose episode is shorter stays on its last step."""
-    counts = [steps_in(each.content) for each in drawn if isinstance(each.content, Plot)]
+    """Return the contents of an "mp4" or "gif" file that plays the episode in real time.
+
+    A panel whose episode is shorter stays on its last step.
+    """
+    counts = [steps_in(panel.content) for panel in drawn if isinstance(panel.content, Plot)]
     if not any(counts):
         raise WorkbenchError("This figure does not follow an episode, so it makes no video")
-    rate = (
-        next(each for each, count in zip(drawn, counts, strict=True) if count)
-        .runs[0]
-        .study.steps_per_second
-    )
+    first_moving = next(panel for panel, count in zip(drawn, counts, strict=True) if count)
+    rate = first_moving.runs[0].study.steps_per_second
     stride = math.ceil(rate / _FASTEST_GIF) if file_format == "gif" else 1
-    steps = [
-        *range(0, max(counts) - 1, stride),
-        *[max(counts) - 1] * round(_HELD_SECONDS * rate / stride),
-    ]
+    last_step = max(counts) - 1
+    steps = list(range(0, last_step, stride))
+    steps += [last_step] * round(_SECONDS_ON_LAST_STEP * rate / stride)
 
     with (
-        laid_out(recipe, drawn) as (figure, cells),
+        laid_out(recipe, drawn) as (figure, subplots),
         tempfile.TemporaryDirectory() as scratch,
         explaining("make the video"),
     ):
         figure.set_dpi(_PIXELS_WIDE[file_format] / figure.get_figwidth())
-        live = [(cell, count) for cell, count in zip(cells, counts, strict=True) if count]
-        for artist in (each for cell, _ in live for each in (*cell.moving, cell.caption)):
-            artist.set_visible(False)
+        live = [(subplot, count) for subplot, count in zip(subplots, counts, strict=True) if count]
+        for subplot, _ in live:
+            for artist in (*subplot.moving, subplot.caption):
+                artist.set_visible(False)
         canvas: Any = figure.canvas
         canvas.draw()
         still = canvas.copy_from_bbox(figure.bbox)
@@ -66,10 +66,10 @@ def film(recipe: Recipe, drawn: Sequence[Drawn], file_format: str) -> bytes:
         def frames() -> Iterator[bytes]:
             for step in steps:
                 canvas.restore_region(still)
-                for cell, count in live:
-                    cell.show_step(min(step, count - 1))
-                    cell.caption.set_visible(True)
-                    for artist in (*cell.moving, cell.caption):
+                for subplot, count in live:
+                    subplot.show_step(min(step, count - 1))
+                    subplot.caption.set_visible(True)
+                    for artist in (*subplot.moving, subplot.caption):
                         figure.draw_artist(artist)
                 yield bytes(canvas.buffer_rgba())
 

@@ -60,10 +60,12 @@ class Scale:
 
     @classmethod
     def signed(cls, label: str, values: np.ndarray) -> "Scale":
+        """The scale that is symmetric about 0 and just covers these values."""
         limit = float(np.abs(values).max()) or 1.0
         return cls(label, -limit, limit)
 
     def colours(self, values: np.ndarray) -> np.ndarray:
+        """From values [...] to RGB bytes [..., 3]. NaN is grey."""
         stops = np.array(_DIVERGING if self.low == -self.high else _SEQUENTIAL)
         at = np.linspace(self.low, self.high, len(stops))
         mixed = np.stack([np.interp(values, at, channel) for channel in stops.T], axis=-1)

@@ -32,6 +32,8 @@ class Slider(Number):
 
 @dataclass(frozen=True)
 class Choice:
+    """A drop-down list. `gives` takes the index of an option, and None greys the list out."""
+
     label: str
     options: Sequence[str]
     index: int

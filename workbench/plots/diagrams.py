@@ -26,6 +26,7 @@ class Loop(NamedTuple):
 
 
 def flow(blocks: Sequence[Block], loops: Sequence[Loop] = ()) -> Plot:
+    """Draw the blocks with an arrow from each to the next. A loop names blocks by their index."""
     marks: list[Mark] = []
     for row, block in enumerate(blocks):
         edges = (-_HALF_WIDTH, _HALF_WIDTH, -row - _HALF_HEIGHT, -row + _HALF_HEIGHT)
@@ -37,7 +38,7 @@ def flow(blocks: Sequence[Block], loops: Sequence[Loop] = ()) -> Plot:
                 Points([0], [tip], "ink", "down", 6),
             ]
     for start, end, label, side in loops:
-        spread = 0.18 * (start == end)
+        spread = 0.18 if start == end else 0
         x = side * (_HALF_WIDTH + np.array([0, 0.14, 0.14, 0.04]))
         y = np.repeat([-start - spread, -end + spread], 2)
         marks += [

@@ -98,6 +98,7 @@ Mark = Labelled | Text | Image | HeatMap | Caption
 
 
 def xy(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split points [point, 2] into x [point] and y [point]."""
     return points[:, 0], points[:, 1]
 
 
@@ -110,12 +111,14 @@ def boxes(
     opacity: float = 0.8,
     label: str = "",
 ) -> Polygon:
+    """Filled rectangles. Each edge is [box], or one number for all the boxes."""
     left, right, bottom, top, gap = np.broadcast_arrays(left, right, bottom, top, [np.nan])
     x, y = [left, right, right, left, gap], [bottom, bottom, top, top, gap]
     return Polygon(np.ravel(x, "F"), np.ravel(y, "F"), colour, opacity, label)
 
 
 def outline(left: float, right: float, bottom: float, top: float, label: str = "") -> Line:
+    """The thin border of one rectangle."""
     return Line(
         [left, right, right, left, left],
         [bottom, bottom, top, top, bottom],
@@ -128,11 +131,12 @@ def outline(left: float, right: float, bottom: float, top: float, label: str = "
 def band(
     x: Numbers, low: Numbers, high: Numbers, colour: Colour, label: str = "", opacity: float = 0.18
 ) -> Polygon:
+    """The area between the curves `low` [point] and `high` [point], over `x` [point]."""
     return Polygon(np.r_[x, x[::-1]], np.r_[low, high[::-1]], colour, opacity, label)
 
 
 def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
-    """Limits that show all these values."""
+    """Limits that show all the finite values, with this share of their range on each side."""
     finite = np.asarray(values, float)[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
     margin = share * (high - low) or 0.5
@@ -162,9 +166,9 @@ def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.nda
 
 def visible(line: Line) -> Line | Points:
     """A line through one point draws nothing, so show that point."""
-    return (
-        Points(line.x, line.y, line.colour, size=5, label=line.label) if len(line.x) == 1 else line
-    )
+    if len(line.x) == 1:
+        return Points(line.x, line.y, line.colour, size=5, label=line.label)
+    return line
 
 
 @dataclass(frozen=True)
@@ -207,25 +211,41 @@ class Frames:
 
 @dataclass(frozen=True)
 class Plot:
+    """What a view draws. Any of its texts may be a `Message`, or `Verbatim`.
+
+    Attributes:
+        marks: Later ones are painted over earlier ones.
+        frames: Further marks that follow the step.
+        clicked: Gives the selection that follows from a click at (x, y).
+        controls: In rows. They appear on screen only.
+        equal_scales: Whether a unit of x is as long as a unit of y.
+        height_ratio: Height over width on paper, unless the scales are equal.
+        lines: On paper the axes are at least this many lines of text high.
+        widest: On paper they are at most this many ems wide.
+        narrowest: The ems that it needs, as a panel beside others.
+        note: What a reader must know to read the numbers correctly.
+    """
+
     x: Axis
     y: Axis
     marks: Sequence[Mark]
     frames: Frames | None = None
     cursor: Cursor | None = None
-    clicked: Callable[[float, float], Selection] | None = None  # at (x, y)
-    controls: Sequence[Sequence[Control]] = ()  # in rows; on screen only
+    clicked: Callable[[float, float], Selection] | None = None
+    controls: Sequence[Sequence[Control]] = ()
     equal_scales: bool = False
     has_axes: bool = True
-    height_ratio: float = 0.62  # on paper, unless the scales are equal
-    lines: float = 0  # on paper the axes are at least this many lines of text high
-    widest: float = 1000  # and at most this many ems wide
-    narrowest: float = 21  # ems that it needs, as a panel beside others
-    note: str = ""  # what a reader must know to read the numbers correctly
+    height_ratio: float = 0.62
+    lines: float = 0
+    widest: float = 1000
+    narrowest: float = 21
+    note: str = ""
 
     def frame(self, step: int) -> Sequence[Mark]:
         return self.frames[step] if self.frames else ()
 
     def marks_at(self, step: int) -> list[Mark]:
+        """The fixed marks, then those of one step."""
         return [*self.marks, *self.frame(step)]
 
 
@@ -234,6 +254,8 @@ Cell = str | int | float
 
 @dataclass(frozen=True)
 class Column:
+    """A table's column. `format` is for its numbers, as in ".2f", and `help` is its tooltip."""
+
     title: str
     format: str = ""
     numeric: bool = True
@@ -254,4 +276,5 @@ class Table:
     note: str = ""
 
     def texts(self) -> list[list[str]]:
+        """The rows, with each number in its column's format. A `Message` stays one."""
         return [list(map(Column.text, self.columns, row)) for row in self.rows]

@@ -26,7 +26,7 @@ class Knob:
 
 @dataclass(frozen=True)
 class Draft:
-    """What the lab's controls are set to. The next clamp, patch or cut takes its fields from here."""
+    """What the lab's controls are set to. The next clamp, patch or cut takes these fields."""
 
     first_step: int = 0
     last_step: int | None = None
@@ -38,36 +38,53 @@ class Draft:
 
 @dataclass(frozen=True)
 class Selection:
-    checkpoint: int | None = None  # None follows the latest
+    """All that a view is told, besides its runs.
+
+    Attributes:
+        checkpoint: None follows the latest.
+        episode: Its number among the checkpoint's saved episodes.
+        neuron: A column of the hidden state.
+        scenario: What differs from the saved episode's.
+        intervention: The change to the network, if any.
+        knobs: The views' own settings that are not at their defaults.
+        series: Of a learning curve or a comparison.
+        draft: The values of the lab's controls.
+        opens_at: A step that a click asks the window to go to, once.
+    """
+
+    checkpoint: int | None = None
     episode: int = 0
     neuron: int = 0
-    scenario: Turned = ()  # what differs from the saved episode's
+    scenario: Turned = ()
     intervention: Intervention | None = None
     knobs: Turned = ()
-    series: str = "reward"  # of a learning curve or a comparison
+    series: str = "reward"
     draft: Draft = Draft()
-    opens_at: int | None = None  # a step that a click asks the window to go to, once
+    opens_at: int | None = None
 
     def read(self, knob: Knob) -> float:
+        """The knob's value within its limits, or its default if it has not been turned."""
         turned = dict(self.scenario if knob.of_scenario else self.knobs)
-        return (
-            min(max(turned[knob.name], knob.low), knob.high)
-            if knob.name in turned
-            else knob.default
-        )
+        if knob.name not in turned:
+            return knob.default
+        return min(max(turned[knob.name], knob.low), knob.high)
 
     def chosen(self, knob: Knob) -> str:
+        """The name of the option that a knob is set to."""
         return knob.options[int(self.read(knob))]
 
     def turned(self, knob: Knob, value: float) -> "Selection":
+        """Return the selection with a knob at this value, or at its nearest limit."""
         change = {knob.name: float(min(max(value, knob.low), knob.high))}
         if knob.of_scenario:
             return replace(self, scenario=tuple(sorted((dict(self.scenario) | change).items())))
         return replace(self, knobs=tuple(sorted((dict(self.knobs) | change).items())))
 
     def reset(self, *knobs: Knob) -> "Selection":
+        """Return the selection with these knobs at their defaults."""
         names = {knob.name for knob in knobs}
-        return replace(self, knobs=tuple(each for each in self.knobs if each[0] not in names))
+        kept = ((name, value) for name, value in self.knobs if name not in names)
+        return replace(self, knobs=tuple(kept))
 
     def with_episode(self, episode: int) -> "Selection":
         return replace(self, episode=episode, scenario=())

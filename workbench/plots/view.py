@@ -37,6 +37,7 @@ class View:
     needs: Callable[[Any, Selection], Any] | None = None
 
     def draw(self, runs: Sequence[Any], selection: Selection) -> Plot | Table:
+        """Call `function`, with only the first of `runs` if it takes one run."""
         return self.function(runs[0] if self.takes == "run" else runs, selection)
 
 
@@ -92,9 +93,9 @@ def distinct_names(folders: Sequence[Path]) -> list[str]:
 def run_labels(runs: Sequence[Any], settings: Sequence[Mapping[str, object]]) -> list[str]:
     """Names that tell the runs apart, with those of `settings` that make a comparison unfair."""
     names = distinct_names([run.path for run in runs])
-    differing = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
-    listed = [", ".join(f"{name} = {each[name]}" for name in differing) for each in settings]
-    return [
-        Verbatim(f"{name} ({each})" if each else name)
-        for name, each in zip(names, listed, strict=True)
-    ]
+    differing = [key for key in settings[0] if len({values[key] for values in settings}) > 1]
+    labels: list[str] = []
+    for name, values in zip(names, settings, strict=True):
+        listed = ", ".join(f"{key} = {values[key]}" for key in differing)
+        labels.append(Verbatim(f"{name} ({listed})" if listed else name))
+    return labels
