@@ -31,7 +31,8 @@ def fast_rate(tracks, threads):
     )
 
     def drive(_):
-        simulator, steps = FastSimulator(tracks, np.arange(CARS) % len(SEEDS)), 0
+        simulator = FastSimulator(tracks, np.arange(CARS) % len(SEEDS))
+        steps = 0
         for row in actions:
             steps += len(simulator.frames(np.flatnonzero(~simulator.terminated)))
             simulator.step(row)
@@ -44,7 +45,11 @@ def fast_rate(tracks, threads):
 
 
 def compare():
-    errors, drifts, said, truth, nine_points = [], [], [], [], NinePointFilter()
+    errors = []
+    drifts = []
+    said = []
+    truth = []
+    nine_points = NinePointFilter()
     for seed in SEEDS:
         stock, fast = (drive(seed, at_random(seed), STEPS) for drive in (drive_stock, drive_fast))
         both = min(len(stock.frames), len(fast.frames))
@@ -70,7 +75,9 @@ def compare():
 
 if __name__ == "__main__":
     tracks = make_tracks(SEEDS)
-    stock, one, two = stock_rate(), fast_rate(tracks, 1), fast_rate(tracks, 2)
+    stock = stock_rate()
+    one = fast_rate(tracks, 1)
+    two = fast_rate(tracks, 2)
     report("stock", f"{stock:.0f} steps/s")
     report(
         "fast, one thread", f"{one:,.0f} steps/s, {one / stock:.0f}×", one / stock >= 400, "400×"

@@ -20,16 +20,18 @@ from workbench.racing.world_model import saved_world_model
 
 def generation_seconds(executor, generations=5):
     """The preset's generations, from where the bundled search ended. Each call does the same."""
-    run, config = open_run("racing"), studies.load_preset("racing").config
-    model, evolution = saved_world_model(run), Evolution(config, seed=0)
+    run = open_run("racing")
+    config = studies.load_preset("racing").config
+    model = saved_world_model(run)
+    evolution = Evolution(config, seed=0)
     evolution.restart(run.weights()["controller"], config.controller.sigma)
     started = time.perf_counter()
     for _ in range(generations):
         controllers, tracks = evolution.ask()
-        each = scores(
+        results = scores(
             model, controllers, tracks, "fast", executor, Event(), config.controller.patience
         )
-        evolution.tell(np.array(list(each))[:, 0].reshape(len(tracks), -1))
+        evolution.tell(np.array(list(results))[:, 0].reshape(len(tracks), -1))
     return (time.perf_counter() - started) / generations
 
 

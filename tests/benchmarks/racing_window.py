@@ -18,7 +18,8 @@ def measure(scratch):
     from workbench.gui.window import MainWindow
     from workbench.plots.selection import Selection
 
-    application, _collector = pg.mkQApp(), GarbageCollector()
+    application = pg.mkQApp()
+    _collector = GarbageCollector()
     plot = pg.plot(np.linspace(0, 1, 20))
     cursor = plot.addLine(x=0)
     QTest.qWait(500)
@@ -29,11 +30,12 @@ def measure(scratch):
     window = MainWindow(["racing"])
     window.show()
     gc.freeze()  # as `launch` does
-    workspace, run = window.workspace, window.workspace.run
+    workspace = window.workspace
+    run = window.workspace.run
     drives = [(index, episode) for index in range(len(run.checkpoints())) for episode in (0, 1)]
     index, episode = max(
         drives,
-        key=lambda each: run.study.steps(run, Selection(run.checkpoints()[each[0]], each[1])),
+        key=lambda drive: run.study.steps(run, Selection(run.checkpoints()[drive[0]], drive[1])),
     )
     workspace.select_checkpoint(index)
     workspace.select_episode(episode)

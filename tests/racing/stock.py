@@ -12,7 +12,7 @@ from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
 
 
-class Drive(NamedTuple):
+class ReferenceDrive(NamedTuple):
     """Row t: the frame, pose and wheel contact before the action, and the reward after it."""
 
     frames: np.ndarray
@@ -54,11 +54,13 @@ def drive_stock(seed, choose, steps):
             rows.append((*seen, action, reward, observation))
             if terminated or truncated:
                 break
-    return Drive(*map(np.array, zip(*rows, strict=True)))
+    return ReferenceDrive(*map(np.array, zip(*rows, strict=True)))
 
 
 def drive_fast(seed, choose, steps):
-    simulator, rows, speed = FastSimulator(make_tracks([seed]), [0]), [], 0.0
+    simulator = FastSimulator(make_tracks([seed]), [0])
+    rows = []
+    speed = 0.0
     for step in range(steps):
         pose = simulator.poses[0]
         seen = (simulator.frames()[0], pose, simulator.on_road[0])
@@ -67,7 +69,7 @@ def drive_fast(seed, choose, steps):
         speed = 50 * np.hypot(*(simulator.poses[0] - pose)[:2])
         if simulator.terminated[0] or simulator.truncated[0]:
             break
-    return Drive(*map(np.array, zip(*rows, strict=True)))
+    return ReferenceDrive(*map(np.array, zip(*rows, strict=True)))
 
 
 def at_random(seed):

@@ -37,7 +37,8 @@ def test_killed_in_each_stage_the_smoke_run_finishes_and_has_learnt(tmp_path):
             for pid, line in processes_in_group(trainer.pid).items():
                 if "spawn_main" in line:
                     os.kill(pid, signal.SIGKILL)
-            assert "A worker process died" in trainer.communicate()[1] and trainer.returncode == 2
+            assert "A worker process died" in trainer.communicate()[1]
+            assert trainer.returncode == 2
         else:
             trainer.kill()
             errors = trainer.communicate()[1]
@@ -60,7 +61,9 @@ def test_killed_in_each_stage_the_smoke_run_finishes_and_has_learnt(tmp_path):
 
 def test_the_bundled_agent_laps_in_gymnasium_and_evaluate_gives_that_score(capsys):
     evaluating = start("evaluate", "racing", "--episodes", 1, "--seed", 7, "--json")
-    agent, score, over = open_run("racing").agent(), 0.0, False
+    agent = open_run("racing").agent()
+    score = 0.0
+    over = False
     with gymnasium.make("CarRacing-v3") as env:
         observation, _ = env.reset(seed=70_000)
         agent.reset()
@@ -68,19 +71,22 @@ def test_the_bundled_agent_laps_in_gymnasium_and_evaluate_gives_that_score(capsy
             action = agent.act(observation)
             assert env.action_space.contains(action)
             observation, reward, terminated, truncated, _ = env.step(action)
-            score, over = score + reward, terminated or truncated
+            score = score + reward
+            over = terminated or truncated
     report = json.loads(evaluating.communicate()[0])
     assert score > 880
-    assert report["tracks"] == [70_000] and report["simulator"] == "gymnasium"
+    assert report["tracks"] == [70_000]
+    assert report["simulator"] == "gymnasium"
     assert [*report["scores"], report["mean"], report["std"]] == pytest.approx(
         [score, score, 0], abs=1
     )
 
 
 def test_the_bundled_agent_solves_the_fast_simulator_too():
-    report, table = open_run("racing").evaluate(120, simulator="fast")
-    assert report["mean"] == np.mean(report["scores"]) > 900 and len(report["scores"]) == 120
-    assert table.rows[0][2] == "the fast simulator"
+    report = open_run("racing").evaluate(120, simulator="fast")
+    assert report["mean"] == np.mean(report["scores"]) > 900
+    assert len(report["scores"]) == 120
+    assert report["measured_in"] == "the fast simulator"
 
 
 def test_filter_reports_on_all_the_rollouts(capsys):
@@ -109,4 +115,5 @@ def test_filter_reports_on_all_the_rollouts(capsys):
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(command, message, capsys, tmp_path):
     assert main(command.split()) == 2
-    assert message in capsys.readouterr().err and not any(tmp_path.iterdir())
+    assert message in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())

@@ -63,7 +63,7 @@ def test_both_networks_train_on_the_chosen_device(cuda, tmp_path, monkeypatch):
     stand_in = Mock(return_value=torch.device("cpu"))
     monkeypatch.setattr(torch.cuda, "is_available", Mock(side_effect=[True] + [False] * 1000))
     monkeypatch.setattr("workbench.racing.networks.device.use_device", stand_in)
-    monkeypatch.setattr("workbench.racing.networks.descent.use_device", stand_in)
+    monkeypatch.setattr("workbench.racing.networks.trainer.use_device", stand_in)
     folder = tmp_path / "run"
     run = trained("racing", folder, stop=StopIn(folder, "rnn"), device="cuda", **FEW)
     jobs = len(run.stage("vae").lines()) + len(run.stage("rnn").lines())

@@ -24,7 +24,7 @@ def test_a_cut_needs_a_stretch_off_the_road_that_outlasts_the_grace_or_the_episo
         for off in episodes
     ]
     kept = NinePointFilter(grace_steps=grace).kept(
-        np.concatenate(episodes), np.array([len(each) for each in episodes])
+        np.concatenate(episodes), np.array([len(off) for off in episodes])
     )
     assert kept.tolist() == expected
 
@@ -44,11 +44,11 @@ def test_each_arm_gives_the_vae_its_own_frames(changes, received, passes):
     off = np.array([0, 1, 0, 1, 0, 0, 0], bool)
     record = {"steps/off_road": off, "steps/on_road": ~off, "episodes/track": np.array([3, 4])}
     record |= {
-        f"episodes/{name}": np.array(each)
-        for name, each in (("length", [4, 3]), ("first_row", [0, 4]), ("kept", [1, 3]))
+        f"episodes/{name}": np.array(values)
+        for name, values in (("length", [4, 3]), ("first_row", [0, 4]), ("kept", [1, 3]))
     }
     one, other = (
-        data.vae_diet(
+        data.select_vae_frames(
             config_of("racing", **changes).filter,
             record,
             np.arange(1, 8),
@@ -57,23 +57,23 @@ def test_each_arm_gives_the_vae_its_own_frames(changes, received, passes):
         )
         for epoch in (0, 1)
     )
-    assert one.frames.tolist() == (received or other.frames.tolist()) and len(one.order) == passes
-    assert set(one.order) == set(range(len(one.frames))) and np.ptp(np.bincount(one.order)) <= 1
-    assert (one.off_road == np.isin(one.frames, (2, 4))).all() and (
-        one.blank == (one.frames == 0)
-    ).all()
+    assert one.frames.tolist() == (received or other.frames.tolist())
+    assert len(one.order) == passes
+    assert set(one.order) == set(range(len(one.frames)))
+    assert np.ptp(np.bincount(one.order)) <= 1
+    assert (one.off_road == np.isin(one.frames, (2, 4))).all()
+    assert (one.blank == (one.frames == 0)).all()
     assert received or one.frames.tolist() != [1, 5, 6, 7]
 
 
 def test_the_unedited_filter_scores_as_training_counted(small_run):
     pool = editing.pool_job(small_run).result()
-    counts, logged = (
-        audit.tally(pool.judged(small_run.config.filter.build())),
-        audit.audit(small_run)[0],
-    )
+    counts = audit.tally(pool.judged(small_run.config.filter.build()))
+    logged = audit.audit(small_run)[0]
     assert counts == {name: logged[name] for name in counts}
     vae, rnn = logged["received"].values()
-    assert vae["off_road"] < 0.1 * vae["frames"] and rnn["off_road"] > 0.5 * rnn["frames"]
+    assert vae["off_road"] < 0.1 * vae["frames"]
+    assert rnn["off_road"] > 0.5 * rnn["frames"]
     assert (vae["blank"], rnn["updates"]) == (0, 9)
 
 
@@ -82,19 +82,22 @@ def test_a_gallery_opens_a_rollout_at_the_step_where_the_edited_filter_errs(kind
     run = open_run("racing")
     edited = Selection().turned(editing.POINTS[0][0], 41).turned(editing.LIMITS[0], 20)
     opened = filter_editor.gallery(
-        [run], edited.turned(filter_editor.KIND, kind).turned(filter_editor.SHEET, 2)
+        run, edited.turned(filter_editor.KIND, kind).turned(filter_editor.SHEET, 2)
     ).clicked(1.6, -0.5)
-    episode, step = read_episode(run, None, opened.episode), opened.opens_at
+    episode = read_episode(run, None, opened.episode)
+    step = opened.opens_at
     nine_points = editing.edited_filter(run.config, edited)
-    assert (
-        opened.episode > 14
-        and nine_points.points[0] == (41, 30)
-        and nine_points.grey_tolerance == 20
-    )
+    assert opened.episode > 14
+    assert nine_points.points[0] == (41, 30)
+    assert nine_points.grey_tolerance == 20
     cut = nine_points.cut(episode.frames, episode.first_step)
     if kind == 2:
-        assert cut is None and not episode.truth.on_road[step]
+        assert cut is None
+        assert not episode.truth.on_road[step]
     else:
-        assert episode.truth.on_road[step] and (
-            cut == step if kind == 0 else cut < step and not episode.truth.on_road[step - 1]
-        )
+        assert episode.truth.on_road[step]
+    if kind == 0:
+        assert cut == step
+    if kind == 1:
+        assert cut < step
+        assert not episode.truth.on_road[step - 1]

@@ -21,7 +21,10 @@ AUTHORS = ("Foster", "Ha", "Tallec")
 
 
 def save_as(author, path, drive):
-    frames, actions, rewards, steps = drive.frames, drive.actions, drive.rewards, len(drive.actions)
+    frames = drive.frames
+    actions = drive.actions
+    rewards = drive.rewards
+    steps = len(drive.actions)
     if author == "Foster":
         arrays = {
             "obs": (frames / 255).astype("f4"),
@@ -51,7 +54,11 @@ def imported(author, drives, **changes):
 
 
 def rollouts_of(run):
-    return [each for each in saved_episodes(run, None) if each is not None and each.is_rollout]
+    return [
+        episode
+        for episode in saved_episodes(run, None)
+        if episode is not None and episode.is_rollout
+    ]
 
 
 @pytest.mark.parametrize("author", AUTHORS)
@@ -73,7 +80,8 @@ def test_rows_are_aligned_and_the_filter_looks_in_the_right_place(author, stock_
 
 def test_the_layout_can_be_corrected_and_the_points_follow(stock_rollouts):
     config = imported("Foster", [stock_rollouts[0]], **{"Rollouts.Layout": "Cropped"}).config
-    assert config.rollouts.layout == "cropped" and "55,32" in config.filter.points
+    assert config.rollouts.layout == "cropped"
+    assert "55,32" in config.filter.points
 
 
 def test_what_a_source_lacks_is_absent_and_never_zero(stock_rollouts, capsys):
@@ -81,14 +89,17 @@ def test_what_a_source_lacks_is_absent_and_never_zero(stock_rollouts, capsys):
     capsys.readouterr()
     assert main(["filter", "run", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
-    assert report["precision"] is report["recall"] is None and 0 < report["kept_share"] < 1
-    selection, refused = Selection(episode=run.config.training.saved_episodes), {}
+    assert report["precision"] is report["recall"] is None
+    assert 0 < report["kept_share"] < 1
+    selection = Selection(episode=run.config.training.saved_episodes)
+    refused = {}
     for view in run.study.views:
         try:
             view.draw([run], selection)
         except WorkbenchError as error:
             refused[view.name] = str(error)
-    assert "no rewards" in refused["reward"] and "no track" in refused["track"]
+    assert "no rewards" in refused["reward"]
+    assert "no track" in refused["track"]
     assert not refused.keys() & {"frame", "timeline", "controls", "filter-editor"}
     assert np.isnan(run.study.view("episodes").draw([run], selection).rows[-1][3])
 
@@ -96,14 +107,15 @@ def test_what_a_source_lacks_is_absent_and_never_zero(stock_rollouts, capsys):
 @pytest.mark.parametrize("author", ["Foster", "Ha"])
 def test_they_serve_as_stage_one_of_a_run(author, stock_rollouts, short_stock):
     settings = {
-        name: each for name, each in SMALL.items() if name not in ("rollouts", "rollout_steps")
+        name: value for name, value in SMALL.items() if name not in ("rollouts", "rollout_steps")
     }
     run = resumed(imported(author, stock_rollouts.values(), **settings).path)
-    assert run.status == "finished" and np.isfinite(run.metrics["reward"]).all()
+    assert run.status == "finished"
+    assert np.isfinite(run.metrics["reward"]).all()
     assert np.isnan(run.stage("rnn").log("reward_loss")["reward_loss"]).all() == (author == "Ha")
-    model, controller = (
-        saved_world_model(run),
-        np.random.default_rng(0).normal(0, 0.3, run.weights()["controller"].shape).astype("f4"),
+    model = saved_world_model(run)
+    controller = (
+        np.random.default_rng(0).normal(0, 0.3, run.weights()["controller"].shape).astype("f4")
     )
     in_kernel = fast_driving.drive(model.for_driving(), controller[None], [7], 1000)
     assert in_kernel.scores[0] == pytest.approx(
@@ -139,7 +151,7 @@ def test_one_bad_file_is_named_and_nothing_is_written(arrays, message, capsys, t
         Path("theirs/b.npz").write_bytes(Path("theirs/b.npz").read_bytes()[:-30])
     assert main(["import", "theirs", "--out", "run"]) == 2
     assert message in capsys.readouterr().err
-    assert [each.name for each in tmp_path.iterdir()] == ["theirs"]
+    assert [path.name for path in tmp_path.iterdir()] == ["theirs"]
 
 
 @needs_shared_data

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 
 from workbench import open_run
-from workbench.core.interventions import Intervention
+from workbench.core.interventions import Clamp
+from workbench.lab.ablations import effects_job
+from workbench.lab.probes import readout_job
+from workbench.lab.report import lab_report
 from workbench.plots.selection import Selection
 from workbench.racing import fast_driving
 from workbench.racing.agent import Agent
-from workbench.racing.lab import analyses, recording
+from workbench.racing.lab import recording
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import saved_world_model
@@ -17,34 +20,38 @@ from workbench.racing.world_model import saved_world_model
 
 def test_an_empty_clamp_is_the_baseline_and_one_on_z_or_h_costs_the_lap():
     run = open_run("racing")
-    model, controller = saved_world_model(run), run.weights()["controller"]
-    held = np.full((250, 96), np.nan, np.float32)
+    model = saved_world_model(run)
+    controller = run.weights()["controller"]
+    imposed = np.full((250, 96), np.nan, np.float32)
 
-    def ending(held):
-        return fast_driving.drive(model, controller[None], [0], 1000, held)
+    def ending(imposed):
+        return fast_driving.drive(model, controller[None], [0], 1000, imposed)
 
     baseline = ending(None)
-    assert (ending(held).poses == baseline.poses).all()
+    assert (ending(imposed[None]).poses == baseline.poses).all()
     for neurons in (slice(0, 32), slice(32, 96)):
-        held[:], held[10:, neurons] = np.nan, 0.1
-        drive = recording.drive(model, controller, 0, held)
+        imposed[:] = np.nan
+        imposed[10:, neurons] = 0.1
+        drive = recording.drive(model, controller, 0, imposed)
         assert (drive.activity[10:, neurons] == np.float32(0.1)).all()
         assert drive.score < baseline.scores[0] - 100
 
 
 @pytest.mark.parametrize("neurons", [range(96), range(3, 96, 5)], ids=["all", "some"])
-def test_the_kernel_holds_each_neuron_at_its_own_value_for_each_decision(neurons):
+def test_the_kernel_clamps_each_neuron_at_its_own_value_for_each_decision(neurons):
     run = open_run("racing")
-    model, rng = saved_world_model(run), np.random.default_rng(0)
-    held = np.full((250, 96), np.nan, np.float32)
-    held[:, neurons] = rng.uniform(-1, 1, (250, len(neurons)))
+    model = saved_world_model(run)
+    rng = np.random.default_rng(0)
+    imposed = np.full((250, 96), np.nan, np.float32)
+    imposed[:, neurons] = rng.uniform(-1, 1, (250, len(neurons)))
     # The controller reads only those. Nothing that it sees matters, so rounding cannot grow.
     controller = np.zeros((3, 97), np.float32)
     controller[:, neurons] = rng.normal(0, 0.1, (3, len(neurons)))
     controller[:, -1] = (0, -1, -1)
 
-    car, agent = FastSimulator(make_tracks([0]), [0]), Agent(model, controller, 0, held)
-    in_kernel = fast_driving.drive(model, controller[None], [0], 60, held)
+    car = FastSimulator(make_tracks([0]), [0])
+    agent = Agent(model, controller, 0, imposed)
+    in_kernel = fast_driving.drive(model, controller[None], [0], 60, imposed[None])
     for _ in range(in_kernel.steps[0]):
         car.step([agent.act(car.frames()[0])])
     assert car.speeds[0] > 1
@@ -53,7 +60,8 @@ def test_the_kernel_holds_each_neuron_at_its_own_value_for_each_decision(neurons
 
 def test_watching_a_drive_gives_its_saved_z_and_h():
     run = open_run("racing")
-    saved, rows = run.episodes(), slice(0, 400, 4)
+    saved = run.episodes()
+    rows = slice(0, 400, 4)
     seen = recording.watched(
         saved_world_model(run), saved["steps/frames"][rows], saved["steps/action"][rows]
     )
@@ -66,25 +74,30 @@ def test_left_is_positive_on_a_circle():
     angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     anticlockwise = np.column_stack([50 * np.cos(angles), 50 * np.sin(angles), angles])
     curvature, side = recording.road_at(anticlockwise, np.array([[0.0, 47.0], [52.0, 0.0]]))
-    assert curvature == pytest.approx([1 / 50] * 2, rel=1e-3) and side == pytest.approx([3, -2])
+    assert curvature == pytest.approx([1 / 50] * 2, rel=1e-3)
+    assert side == pytest.approx([3, -2])
 
 
-def test_the_probes_read_the_road_and_clamping_z_costs_the_lap():
+def test_the_probes_read_the_road():
     run = open_run("racing")
-    readout = analyses.readout_job(run, None).result()
+    readout = readout_job(run, None).result()
     for r2 in readout.whole.values():
-        assert (
-            r2["network"] > max(0.5, r2["untrained"], r2["elapsed time"]) and r2["shuffled"] < 0.02
-        )
-    effects = analyses.effects_job(run, None, Intervention("clamp", tuple(range(32)))).result()
-    assert effects.baseline.mean() > 880 and effects.clamped[0].mean() < 300
+        assert r2["network"] > max(0.5, r2["untrained"], r2["elapsed time"])
+        assert r2["shuffled"] < 0.02
+
+
+def test_clamping_z_costs_the_lap():
+    effects = effects_job(open_run("racing"), None, Clamp(tuple(range(32)))).result()
+    assert effects.baseline.mean() > 880
+    assert effects.altered.mean() < 300
 
 
 def test_probe_lists_every_neuron_of_z_and_h(small_run):
-    report, tables = small_run.probe(intervention=Intervention("clamp", (6,), value=1.0))
-    assert [each["name"] for each in report["neurons"]][4:7] == ["z4", "h0", "h1"]
+    clamp = Clamp((6,), value=1.0)
+    report = small_run.probe(intervention=clamp)
+    assert [neuron["name"] for neuron in report["neurons"]][4:7] == ["z4", "h0", "h1"]
     assert len(report["intervention"]["random"]) == 6, "the other units of h"
-    assert "h1 clamped at 1" in tables[-1].note
+    assert "h1 clamped at 1" in lab_report(small_run, None, clamp).tables["effects"].note
 
 
 def clamp_map(run, selection):
@@ -101,7 +114,7 @@ def test_a_clamps_baseline_is_the_saved_crash_that_is_on_show():
 
 
 def test_a_clamped_drive_is_the_saved_one_until_the_clamp_begins(small_run, short_stock):
-    clamp = Intervention("clamp", tuple(range(12)), value=50.0, first_step=20)
+    clamp = Clamp(tuple(range(12)), value=50.0, first_step=20)
     _, drives = clamp_map(small_run, Selection(intervention=clamp))
     saved = small_run.episodes()["steps/position"]
     clamped = np.column_stack([drives["clamped"].x, drives["clamped"].y])
@@ -114,7 +127,7 @@ def test_a_drive_that_does_not_repeat_is_not_called_the_baseline(small_run, shor
     folder = shutil.copytree(small_run.path, tmp_path / "from-another-machine")
     with h5py.File(max(folder.glob("episodes/*.h5")), "r+") as file:
         file["steps/position"][10:] += 0.5
-    clamp = Intervention("clamp", (0,), value=1.0)
+    clamp = Clamp((0,), value=1.0)
     plot, drives = clamp_map(open_run(folder), Selection(intervention=clamp))
     assert drives.keys() == {"road", "saved drive", "driven again, no clamp", "clamped"}
     assert "does not repeat the saved drive" in plot.note

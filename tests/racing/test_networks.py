@@ -21,27 +21,29 @@ from workbench.racing.world_model import WorldModel, reward_signal, saved_world_
 def random_networks(**settings):
     config = config_of("racing", latent=5, hidden=7, gaussians=3, **settings)
     torch.manual_seed(0)
-    vae, rnn = Vae(config.vae.architecture, 5), MdnRnn(5, 7, 3)
+    vae = Vae(config.vae.architecture, 5)
+    rnn = MdnRnn(5, 7, 3)
     weights = {"z/centre": torch.randn(5) / 10, "z/scale": 0.1 + torch.rand(5)}
     for name, weight in (*vae.named_parameters(), *rnn.named_parameters()):
         if name.endswith("bias"):
             torch.nn.init.normal_(weight, std=0.1)
         weights[name.replace(".", "/")] = weight.detach()
-    return vae, rnn, WorldModel(config, {name: each.numpy() for name, each in weights.items()})
+    return vae, rnn, WorldModel(config, {name: array.numpy() for name, array in weights.items()})
 
 
 @pytest.mark.parametrize("architecture", ["patches", "paper"])
 def test_the_vae_in_numpy_is_the_one_in_torch(architecture):
     vae, _, model = random_networks(architecture=architecture)
     shapes = vae_shapes(architecture, 5) | rnn_shapes(5, 7, 3)
-    assert {name: each.shape for name, each in model.weights.items()} == shapes
+    assert {name: array.shape for name, array in model.weights.items()} == shapes
     frames = np.random.default_rng(0).integers(256, size=(3, 64, 64, 3), dtype=np.uint8)
     with torch.no_grad():
         expected = vae.encode(torch.tensor(frames) / 255)
         z = 3 * torch.randn(3, 5)
         pictures = 255 * vae.decode(z).numpy()
     np.testing.assert_allclose(model.encode(frames), np.array(expected), atol=1e-5)
-    assert pictures.shape == frames.shape and pictures.std() > 2
+    assert pictures.shape == frames.shape
+    assert pictures.std() > 2
     assert np.abs(model.decode(z.numpy()) - pictures).max() < 0.51
 
 
@@ -62,32 +64,35 @@ def test_the_vae_loss_is_the_squared_error_and_the_kl_divergence():
 
 def test_the_mdn_rnn_learns_the_next_z_and_reward_and_numpy_dreams_from_the_same_mixture():
     _, rnn, model = random_networks()
-    z, actions, rewards = torch.randn(1, 4, 5), torch.rand(1, 4, 3), torch.rand(1, 4)
-    memory = model.blank_memory()
+    z = torch.randn(1, 4, 5)
+    actions = torch.rand(1, 4, 3)
+    rewards = torch.rand(1, 4)
+    lstm = model.initial_lstm_state()
     for step, last_reward in enumerate([0, rewards[0, 0], rewards[0, 1]]):
-        memory = model.remember(
-            memory, z[0, step].numpy(), actions[0, step].numpy(), float(last_reward)
+        lstm = model.lstm_step(
+            lstm, z[0, step].numpy(), actions[0, step].numpy(), float(last_reward)
         )
-    logits, means, log_deviations = rnn.mixture(torch.tensor(memory.h)).detach().view(3, 3, 5)
+    logits, means, log_deviations = rnn.mixture(torch.tensor(lstm.h)).detach().view(3, 3, 5)
     mixture = distributions.MixtureSameFamily(
         distributions.Categorical(logits=logits.T),
         distributions.Normal(means.T, log_deviations.T.exp()),
     )
     z_loss, reward_loss = rnn.losses(z, actions, rewards, torch.tensor([[False, False, True]]))
     assert torch.isclose(z_loss, -mixture.log_prob(z[0, 3]).mean())
-    chance, target = model.expected_reward(memory), float(rewards[0, 2])
+    chance = model.expected_reward(lstm)
+    target = float(rewards[0, 2])
     assert reward_loss.item() == pytest.approx(
         -target * np.log(chance) - (1 - target) * np.log(1 - chance)
     )
 
     rng = np.random.default_rng(0)
-    dreams = np.array([model.imagine(memory, 1, rng) for _ in range(5000)])
+    dreams = np.array([model.imagine(lstm, 1, rng) for _ in range(5000)])
     np.testing.assert_allclose(dreams.mean(axis=0), mixture.mean, atol=0.06)
     np.testing.assert_allclose(dreams.std(axis=0), mixture.stddev, rtol=0.05)
-    assert np.allclose(model.imagine(memory, 0, rng), means[logits.argmax(dim=0), range(5)])
+    assert np.allclose(model.imagine(lstm, 0, rng), means[logits.argmax(dim=0), range(5)])
 
 
-def test_the_reward_signal_is_0_or_1_when_no_action_is_held():
+def test_the_reward_signal_is_0_or_1_when_no_action_is_repeated():
     rewards = np.array([-0.1, 3.2, 6.5, -0.1, 3.2])
     assert reward_signal(rewards, 1).tolist() == [0, 1, 1, 0, 1]
     assert reward_signal(rewards, 4).tolist() == [0.5, 0.25]
@@ -95,7 +100,7 @@ def test_the_reward_signal_is_0_or_1_when_no_action_is_held():
 
 def test_the_kernels_tanh_is_close():
     x = np.linspace(-30, 30, 2001, dtype=np.float32)
-    assert np.abs([layers.tanh.py_func(each) for each in x] - np.tanh(x)).max() < 2e-5
+    assert np.abs([layers.tanh.py_func(value) for value in x] - np.tanh(x)).max() < 2e-5
 
 
 @pytest.mark.parametrize(
@@ -107,12 +112,12 @@ def test_the_kernel_drives_as_the_agent_does(settings):
     controller = np.random.default_rng(0).normal(0, 0.15, (3, 13)).astype(np.float32)
     controller[2, -1] = -0.2
     ended = fast_driving.drive(model, controller[None], [4], patience=30)
-    car, agent = FastSimulator(make_tracks([4]), [0]), Agent(model, controller, seed=4)
+    car = FastSimulator(make_tracks([4]), [0])
+    agent = Agent(model, controller, seed=4)
     for _ in range(ended.steps[0]):
         car.step([agent.act(car.frames()[0])])
-    assert (
-        ended.steps[0] > 60 and np.abs(car.poses[0, :2] - make_tracks([4]).start[0, :2]).max() > 10
-    )
+    assert ended.steps[0] > 60
+    assert np.abs(car.poses[0, :2] - make_tracks([4]).start[0, :2]).max() > 10
     np.testing.assert_allclose(ended.poses, car.poses, atol=0.02)
     assert ended.scores == pytest.approx(car.scores)
 
@@ -120,16 +125,15 @@ def test_the_kernel_drives_as_the_agent_does(settings):
 def test_a_cars_score_does_not_depend_on_the_others_in_its_batch():
     run = open_run("racing")
     noise = np.random.default_rng(0).normal(0, 0.05, (9, *run.config.controller_shape))
-    model, controllers, tracks = (
-        saved_world_model(run),
-        run.weights()["controller"] + noise,
-        [0, 1, 2] * 3,
-    )
+    model = saved_world_model(run)
+    controllers = run.weights()["controller"] + noise
+    tracks = [0, 1, 2] * 3
     together = fast_driving.drive(model, controllers, tracks, 50)
     alone = [
         fast_driving.drive(model, controllers[[k]], [tracks[k]], 50).poses[0] for k in range(9)
     ]
-    assert (together.poses == alone).all() and len(set(together.steps)) > 5
+    assert (together.poses == alone).all()
+    assert len(set(together.steps)) > 5
 
 
 @pytest.mark.parametrize("observation", [np.zeros((96, 96, 3)), np.zeros((84, 96, 3), np.uint8)])

@@ -13,11 +13,12 @@ def on_grass(steps, size=64):
 
 def test_it_agrees_with_wheel_contact_in_stock_rollouts(stock_rollouts):
     said = np.concatenate(
-        [NinePointFilter().off_road(each.frames)[50:] for each in stock_rollouts.values()]
+        [NinePointFilter().off_road(drive.frames)[50:] for drive in stock_rollouts.values()]
     )
-    truth = np.concatenate([~each.on_road[50:] for each in stock_rollouts.values()])
+    truth = np.concatenate([~drive.on_road[50:] for drive in stock_rollouts.values()])
     assert 100 < truth.sum() < len(truth) - 100
-    assert truth[said].mean() >= 0.99 and said[truth].mean() >= 0.95
+    assert truth[said].mean() >= 0.99
+    assert said[truth].mean() >= 0.95
 
 
 @pytest.mark.parametrize(

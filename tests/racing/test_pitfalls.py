@@ -12,6 +12,7 @@ import pytest
 from tests.racing.small import SMALL, StopIn
 from tests.support import ROOT, config_of, trained
 from workbench import open_run
+from workbench.plots.plot import Text
 from workbench.plots.selection import Selection
 from workbench.racing import diagnostics
 from workbench.racing.evolution import Evolution
@@ -69,14 +70,15 @@ def test_the_mdn_loss_stands_beside_its_baseline():
 
 def test_every_stage_shows_its_progress_and_its_time_left(tmp_path):
     run = trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", "rollouts"), **SMALL)
-    words = [mark.text for mark in drawn("stages", run).marks[2:]]
+    words = [mark.text for mark in drawn("stages", run).marks if isinstance(mark, Text)]
     assert (words[0], words[8]) == ("14 of 36 rollouts", "0 of 6 generations")
-    assert [each.split()[-1] for each in words[1::2]] == ["left", *["expected"] * 5]
-    assert run.progress.stage == "I. Rollouts" and run.progress.seconds_left > 0
+    assert [time.split()[-1] for time in words[1::2]] == ["left", *["expected"] * 5]
+    assert run.progress.stage == "I. Rollouts"
+    assert run.progress.seconds_left > 0
 
 
 def test_with_no_display_frames_are_drawn_and_resets_leak_nothing():
-    headless = {name: each for name, each in os.environ.items() if "DISPLAY" not in name}
+    headless = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
     assert (
         float(subprocess.check_output([sys.executable, "-c", RESETS], env=headless, cwd=ROOT))
         < 1.05
@@ -85,13 +87,15 @@ def test_with_no_display_frames_are_drawn_and_resets_leak_nothing():
 
 def test_cma_takes_no_seed_from_the_clock_and_touches_neither_numpys_nor_any_file(tmp_path):
     (tmp_path / "cma_signals.in").write_text("{'verb_disp': 1 / 0}")
-    before, means = np.random.get_state()[1].copy(), []
+    before = np.random.get_state()[1].copy()
+    means = []
     for _ in range(2):
         evolution = Evolution(config_of("racing", **SMALL), seed=0)
         controllers, tracks = evolution.ask()
         evolution.tell(np.tile(controllers.sum(axis=(1, 2)), (len(tracks), 1)))
         means.append(evolution.mean)
-    assert means[0].any() and (means[0] == means[1]).all()
+    assert means[0].any()
+    assert (means[0] == means[1]).all()
     assert (np.random.get_state()[1] == before).all()
     assert os.listdir(tmp_path) == ["cma_signals.in"]
 

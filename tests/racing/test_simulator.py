@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from tests.racing.stock import (
-    Drive,
+    ReferenceDrive,
     at_random,
     drive_fast,
     drive_stock,
@@ -36,9 +36,12 @@ def test_the_same_actions_give_stocks_motion_frames_and_rewards(stock_rollouts):
         assert len(fast.rewards) == pytest.approx(len(stock.rewards), abs=1)
         assert fast.rewards[-1] == pytest.approx(stock.rewards[-1])
         both = min(len(fast.rewards), len(stock.rewards)) - 1
-        fast, stock = (Drive(*(column[:both] for column in each[:-1])) for each in (fast, stock))
+        fast, stock = (
+            ReferenceDrive(*(column[:both] for column in drive[:-1])) for drive in (fast, stock)
+        )
         drift = np.hypot(*(fast.poses - stock.poses)[:, :2].T)
-        assert drift[:100].max() < 0.15 and drift.max() < 0.7
+        assert drift[:100].max() < 0.15
+        assert drift.max() < 0.7
         assert pixel_error(fast.frames[:50], stock.frames[:50]) < 0.7, "the opening zoom"
         assert pixel_error(fast.frames[50:], stock.frames[50:]) < 0.5
         assert pixel_error(fast.frames[:, 56:], stock.frames[:, 56:]) < 0.25, "the status bar"

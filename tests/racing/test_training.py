@@ -12,8 +12,7 @@ from tests.racing.small import SHORT_EPISODE, SMALL, StopIn, assert_same_agent, 
 from tests.support import config_of, resumed, trained
 from workbench import NinePointFilter, WorkbenchError, open_run, studies
 from workbench.core.settings import describe
-from workbench.racing import constants as terms
-from workbench.racing import episodes
+from workbench.racing import constants, episodes
 from workbench.racing.agent import Agent
 from workbench.racing.evolution import Evolution
 from workbench.racing.networks import fitting
@@ -75,16 +74,20 @@ def test_a_search_that_began_without_counting_steps_resumes(small_run, tmp_path)
 def test_a_stopped_search_saves_its_best_controller(tmp_path):
     folder = tmp_path / "run"
     run = trained("racing", folder, stop=StopIn(folder, "search", 3), **SMALL | {"checkpoints": 1})
-    assert run.checkpoints() == [3] and run.checkpoint()["validation/generation"] == 2
+    assert run.checkpoints() == [3]
+    assert run.checkpoint()["validation/generation"] == 2
 
 
 def test_the_saved_controller_is_the_best_validated_and_scores_what_was_recorded(small_run):
-    curve, saved = small_run.metrics, small_run.checkpoint()
+    curve = small_run.metrics
+    saved = small_run.checkpoint()
     assert curve["generation"][np.isfinite(curve["validation"])].tolist() == [1, 2, 4, 6]
     assert saved["validation/generation"] == 1 + np.nanargmax(curve["validation"])
-    assert (curve["worst"] <= curve["reward"]).all() and (curve["reward"] <= curve["best"]).all()
+    assert (curve["worst"] <= curve["reward"]).all()
+    assert (curve["reward"] <= curve["best"]).all()
     with ThreadPoolExecutor(2) as executor:
-        controllers, tracks = small_run.weights()["controller"][None], terms.validation_tracks(3)
+        controllers = small_run.weights()["controller"][None]
+        tracks = constants.validation_tracks(3)
         again = [
             score
             for score, _ in scores(
@@ -96,7 +99,8 @@ def test_the_saved_controller_is_the_best_validated_and_scores_what_was_recorded
 
 
 def test_a_saved_episodes_rows_belong_together(small_run):
-    saved, agent = small_run.episodes(), small_run.agent()
+    saved = small_run.episodes()
+    agent = small_run.agent()
     assert saved["steps/frames"].shape == (SHORT_EPISODE, 64, 64, 3)
     for frame, z, h, action in zip(
         *(saved[f"steps/{name}"] for name in ("frames", "z", "h", "action")), strict=True
@@ -115,27 +119,39 @@ def test_a_saved_episodes_rows_belong_together(small_run):
 def test_no_track_serves_two_purposes():
     last_seed, last = 2**32 - 1, 10**6 - 1
     spans = [
-        (terms.held_out_tracks(1)[0], terms.held_out_tracks(terms.MOST_HELD_OUT, last_seed)[-1]),
-        (terms.validation_tracks(1)[0], terms.validation_tracks(10_000)[-1]),
-        (terms.rollout_track(0, 0), terms.rollout_track(last_seed, last)),
-        (terms.search_track(0, 0), terms.search_track(last_seed, last)),
+        (
+            constants.held_out_tracks(1)[0],
+            constants.held_out_tracks(constants.MOST_HELD_OUT, last_seed)[-1],
+        ),
+        (constants.validation_tracks(1)[0], constants.validation_tracks(10_000)[-1]),
+        (constants.rollout_track(0, 0), constants.rollout_track(last_seed, last)),
+        (constants.search_track(0, 0), constants.search_track(last_seed, last)),
     ]
     edges = [edge for span in spans for edge in span]
-    assert edges == sorted(set(edges)) and edges[-1] < 2**63
-    assert terms.held_out_tracks(terms.MOST_HELD_OUT, 0)[-1] < terms.held_out_tracks(1, 1)[0]
+    assert edges == sorted(set(edges))
+    assert edges[-1] < 2**63
+    assert (
+        constants.held_out_tracks(constants.MOST_HELD_OUT, 0)[-1]
+        < constants.held_out_tracks(1, 1)[0]
+    )
 
 
 def test_each_network_receives_the_data_that_its_setting_names(small_run):
-    record, held = all_rollouts(small_run), SMALL["held_steps"]
+    record = all_rollouts(small_run)
+    action_repeat = SMALL["held_steps"]
     kept, lengths = record["episodes/kept"], record["episodes/length"]
-    assert len(kept) == 36 and kept.sum() < lengths.sum() / 2
+    assert len(kept) == 36
+    assert kept.sum() < lengths.sum() / 2
     assert (
-        small_run.stage("vae").log("frames")["frames"].sum() == 2 * np.ceil(kept[:20] / held).sum()
+        small_run.stage("vae").log("frames")["frames"].sum()
+        == 2 * np.ceil(kept[:20] / action_repeat).sum()
     )
     encoded = [small_run.stage("encoding").load(done) for done in (14, 28, 36)]
-    assert (np.concatenate([each["usable"] for each in encoded]) == np.ceil(lengths / held)).all()
+    assert (
+        np.concatenate([part["usable"] for part in encoded]) == np.ceil(lengths / action_repeat)
+    ).all()
     z = np.concatenate(
-        [mean[:n] for each in encoded for mean, n in zip(each["mean"], each["usable"], strict=True)]
+        [mean[:n] for part in encoded for mean, n in zip(part["mean"], part["usable"], strict=True)]
     )
     np.testing.assert_allclose(
         spread_of_z(small_run, 5), [z.mean(axis=0), z.std(axis=0)], atol=1e-4
@@ -143,7 +159,8 @@ def test_each_network_receives_the_data_that_its_setting_names(small_run):
 
 
 def test_frames_drawn_again_are_those_that_the_filter_judged(small_run):
-    sample, first = small_run.stage("sample").part(0), small_run.stage("rollouts").load(14)
+    sample = small_run.stage("sample").part(0)
+    first = small_run.stage("rollouts").load(14)
     drawn = rollouts.seen_frames(first, 20)
     for index, frames in enumerate(episodes.split(sample, "frames")):
         assert (drawn[index] == frames[::20]).all()
@@ -152,9 +169,12 @@ def test_frames_drawn_again_are_those_that_the_filter_judged(small_run):
 
 
 def test_the_audit_counts_the_saved_rollouts(small_run):
-    record, (report, _) = all_rollouts(small_run), small_run.study.audit(small_run)
-    said, truth = record["steps/off_road"], ~record["steps/on_road"]
-    assert report["precision"] == truth[said].mean() and report["recall"] == said[truth].mean()
+    record = all_rollouts(small_run)
+    (report, _) = small_run.study.audit(small_run)
+    said = record["steps/off_road"]
+    truth = ~record["steps/on_road"]
+    assert report["precision"] == truth[said].mean()
+    assert report["recall"] == said[truth].mean()
     assert report["kept_share"] == record["episodes/kept"].sum() / len(said)
 
 
@@ -183,13 +203,16 @@ def test_every_stage_runs_on_stock(tmp_path, monkeypatch):
     }
     counts |= {"tracks_per_solution": 1, "validation_tracks": 1, "held_out_tracks": 1}
     run = trained("racing", tmp_path / "run", simulator="gymnasium", **SMALL | counts)
-    assert run.status == "finished" and all_rollouts(run)["steps/frames"].shape == (36, 64, 64, 3)
+    assert run.status == "finished"
+    assert all_rollouts(run)["steps/frames"].shape == (36, 64, 64, 3)
 
 
 def test_the_papers_preset_has_its_sizes_and_runs_at_reduced_counts(tmp_path):
     preset = studies.load_preset("racing-paper")
     assert {
-        each.name: each.value for each in describe(preset.config) if each.source == "paper"
+        setting.name: setting.value
+        for setting in describe(preset.config)
+        if setting.source == "paper"
     } == {
         "vae_data": "all",
         "latent": 32,
@@ -232,14 +255,16 @@ def test_a_batch_summed_in_pieces_is_the_same_batch(small_run, monkeypatch):
 
 def test_hard_tracks_come_round_more_often():
     evolution = Evolution(config_of("racing", **SMALL | {"search_tracks": 20}), seed=0)
-    hard, drawn = terms.search_track(0, 7), []
+    hard = constants.search_track(0, 7)
+    drawn = []
     for _ in range(60):
         controllers, tracks = evolution.ask()
         drawn += tracks
         evolution.tell(
-            np.array([[300 if each == hard else 920] for each in tracks]) + controllers[:, 0, 0]
+            np.array([[300 if track == hard else 920] for track in tracks]) + controllers[:, 0, 0]
         )
-    assert len(set(drawn)) == 20 and drawn.count(hard) > 40
+    assert len(set(drawn)) == 20
+    assert drawn.count(hard) > 40
     assert evolution.mean[0, 0] > 0.1, "it climbs"
 
 
@@ -276,7 +301,8 @@ def test_where_the_past_does_not_replay_the_search_goes_on_from_its_saved_mean(s
 def test_a_nan_loss_is_named_and_the_last_good_state_is_kept(
     network, stage, message, small_run, tmp_path
 ):
-    folder, real = tmp_path / "run", network.losses
+    folder = tmp_path / "run"
+    real = network.losses
 
     def spoilt(*arguments):
         first, second = real(*arguments)
@@ -286,12 +312,14 @@ def test_a_nan_loss_is_named_and_the_last_good_state_is_kept(
         patch.setattr(network, "losses", spoilt)
         trained("racing", folder, **SMALL)
     run = open_run(folder)
-    assert run.status == "failed" and len(run.stage(stage).parts()) == 1
+    assert run.status == "failed"
+    assert len(run.stage(stage).parts()) == 1
     assert_same_agent(resumed(folder), small_run)
 
 
 def test_a_full_disk_in_any_stage_is_named_and_loses_nothing(small_run, tmp_path):
-    folder, real = tmp_path / "run", os.fsync
+    folder = tmp_path / "run"
+    real = os.fsync
     trained("racing", folder, stop=StopIn(folder, "rollouts", 0), **SMALL)
     for stage, lines in (("rollouts", 2), ("vae", 2), ("encoding", 2), ("rnn", 2), ("search", 3)):
 
@@ -345,10 +373,8 @@ def test_points_can_be_typed_in_many_ways(typed):
 def test_an_agent_that_samples_z_draws_anew_in_each_episode(small_run):
     model = saved_world_model(small_run)
     model = type(model)(config_of("racing", z_input="sample", **SMALL), model.weights)
-    agent, frame = (
-        Agent(model, small_run.weights()["controller"]),
-        small_run.episodes()["steps/frames"][0],
-    )
+    agent = Agent(model, small_run.weights()["controller"])
+    frame = small_run.episodes()["steps/frames"][0]
     first = agent.act(frame)
     agent.reset()
     assert (agent.act(frame) != first).any()

@@ -10,9 +10,9 @@ from workbench.racing.browsing import read_episode
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.views.imagination import TEMPERATURE, Z_KNOBS
 from workbench.racing.world_model import saved_vae
-from workbench.studies import STUDIES
+from workbench.studies import study_named
 
-VIEWS = [view for view in STUDIES["racing"].views if view.takes != "experiment"]
+VIEWS = [view for view in study_named("racing").views if view.takes != "experiment"]
 DRAW = {view.name: view.draw for view in VIEWS}
 
 
@@ -37,7 +37,7 @@ def test_every_view_draws_drives_and_rollouts_with_frames_of_one_shape(small_run
         for checkpoint, episode in ((run.checkpoints()[0], 0), (None, 0), (None, 2)):
             steps = run.study.steps(run, Selection(checkpoint, episode))
             for view in (
-                each for each in VIEWS if not each.needs or (run is small_run and checkpoint)
+                view for view in VIEWS if not view.needs or (run is small_run and checkpoint)
             ):
                 if view.name == "corner" and episode:
                     continue
@@ -62,17 +62,18 @@ def test_every_view_draws_drives_and_rollouts_with_frames_of_one_shape(small_run
 def test_in_mid_training_a_view_draws_or_says_what_it_waits_for(
     stage, lines, ready, not_yet, tmp_path
 ):
-    run, waiting = (
-        trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", stage, lines), **SMALL),
-        {},
-    )
+    run = trained("racing", tmp_path / "run", stop=StopIn(tmp_path / "run", stage, lines), **SMALL)
+    waiting = {}
     for view in VIEWS:
         try:
             view.draw([run], Selection(episode=1))
         except WorkbenchError as error:
             waiting[view.name] = str(error)
-    assert ready not in waiting and not_yet in waiting
-    assert not any("damaged" in each or "Cannot" in each for each in waiting.values()), waiting
+    assert ready not in waiting
+    assert not_yet in waiting
+    assert not any("damaged" in message or "Cannot" in message for message in waiting.values()), (
+        waiting
+    )
 
 
 def test_the_points_turn_and_the_timeline_cuts_where_the_filter_does():
@@ -83,7 +84,8 @@ def test_the_points_turn_and_the_timeline_cuts_where_the_filter_does():
         DRAW[name]([run], Selection(episode=index)) for name in ("frame", "timeline")
     )
     on_road = [len(labelled(frame, step)["reads road"].x) for step in (0, cut - 1, cut)]
-    assert on_road[0] >= 6 and on_road[1] > 0 == on_road[2]
+    assert on_road[0] >= 6
+    assert on_road[1] > 0 == on_road[2]
     assert len(labelled(frame, -1)["reads grass"].x) >= 6
     verdicts = [
         mark.text.split(".")[0]
@@ -102,13 +104,13 @@ def test_the_points_turn_and_the_timeline_cuts_where_the_filter_does():
         ((64 - points.y) * scale).astype(int), ((points.x - inset.x[0]) * scale).astype(int)
     ]
     read = NinePointFilter().colours(whole.pixels[None])[0]
-    assert {tuple(each) for each in under} <= {tuple(each) for each in read} and (
-        under[:, 1] > under[:, 0]
-    ).all()
+    assert {tuple(colour) for colour in under} <= {tuple(colour) for colour in read}
+    assert (under[:, 1] > under[:, 0]).all()
 
 
 def test_a_drives_cut_cell_is_the_cut_that_its_timeline_draws():
-    run, crash = open_run("racing"), Selection(checkpoint=256)
+    run = open_run("racing")
+    crash = Selection(checkpoint=256)
     table = DRAW["episodes"]([run], crash)
     column = [column.title for column in table.columns].index("Cut")
     assert table.rows[0][column] == labelled(DRAW["timeline"]([run], crash))["cut"].x[0] + 0.5
@@ -116,16 +118,22 @@ def test_a_drives_cut_cell_is_the_cut_that_its_timeline_draws():
 
 def test_dragging_a_dimension_decodes_that_z():
     run = open_run("racing")
-    vae, frame = saved_vae(run), read_episode(run, None, 0).frames[200]
+    vae = saved_vae(run)
+    frame = read_episode(run, None, 0).frames[200]
     (z,), _ = vae.encode(frame[None])
-    handles = DRAW["latent"]([run], Selection()).frame(200)[2]
+    (handles,) = (
+        mark
+        for mark in DRAW["latent"]([run], Selection()).frame(200)
+        if getattr(mark, "dragged", None)
+    )
     assert (handles.y == z).all()
     dimension = int(np.abs(z).argmax())
     changed = handles.dragged(dimension, 0.0, -99.0)
     assert changed.read(Z_KNOBS[dimension]) == -5
     real, decoded, altered = pictures(DRAW["reconstruction"]([run], changed), 200)
     z[dimension] = -5
-    assert (real == frame).all() and np.abs(decoded.astype(int) - frame).mean() < 8
+    assert (real == frame).all()
+    assert np.abs(decoded.astype(int) - frame).mean() < 8
     assert (
         np.abs(altered.astype(int) - vae.decode(z[None])[0]).max()
         <= 1
@@ -135,12 +143,13 @@ def test_dragging_a_dimension_decodes_that_z():
 
 def test_the_dream_foresees_more_than_standing_still_and_heat_varies_it():
     run = open_run("racing")
-    cold, hot = (DRAW["dream"]([run], Selection().turned(TEMPERATURE, each)) for each in (0, 2))
-    frames, errors = read_episode(run, None, 0).frames, []
+    cold, hot = (DRAW["dream"]([run], Selection().turned(TEMPERATURE, heat)) for heat in (0, 2))
+    frames = read_episode(run, None, 0).frames
+    errors = []
     for step in range(100, 600, 10):
-        now, dreamt, *_, real, _, _, _ = (each.astype(int) for each in pictures(cold, step))
+        now, dreamt, *_, real, _, _, _ = (picture.astype(int) for picture in pictures(cold, step))
         assert (real == frames[step + 8]).all()
-        errors.append([np.abs(each - real).mean() for each in (dreamt, now)])
+        errors.append([np.abs(picture - real).mean() for picture in (dreamt, now)])
     assert np.mean(errors, axis=0)[0] < 0.9 * np.mean(errors, axis=0)[1]
     assert (pictures(cold, 300)[2] != pictures(hot, 300)[2]).any()
     assert (pictures(hot, 300)[2] == pictures(hot, 300)[2]).all()
@@ -148,10 +157,10 @@ def test_the_dream_foresees_more_than_standing_still_and_heat_varies_it():
 
 def test_the_curve_and_the_scores_hold_the_saved_numbers():
     run = open_run("racing")
-    marks, metrics = labelled(DRAW["learning-curve"]([run], Selection())), run.metrics
-    assert (marks["mean"].y == metrics["reward"]).all() and (
-        marks["best"].y == metrics["best"]
-    ).all()
+    marks = labelled(DRAW["learning-curve"]([run], Selection()))
+    metrics = run.metrics
+    assert (marks["mean"].y == metrics["reward"]).all()
+    assert (marks["best"].y == metrics["best"]).all()
     assert marks["validation"].y.max() == np.nanmax(metrics["validation"])
     held_out = run.stage("held_out").log("score")["score"]
     rows = DRAW["scores"]([run], Selection()).rows
@@ -164,4 +173,6 @@ def test_the_curve_and_the_scores_hold_the_saved_numbers():
 def test_the_corner_names_the_generation_whose_controller_drove(small_run):
     for run in (open_run("racing"), small_run):
         (chosen,) = run.checkpoint()["validation/generation"]
-        assert DRAW["corner"]([run], Selection()).marks[-2].label == f"generation {chosen}"
+        assert [
+            label for label in labelled(DRAW["corner"]([run], Selection())) if "generation" in label
+        ][-1] == f"generation {chosen}"

@@ -9,7 +9,7 @@ from workbench.core.policy import Connection, State, Weights
 from workbench.racing.config import RacingConfig
 from workbench.racing.constants import CONTROLS
 from workbench.racing.frames import SIZE, STOCK_SIZE, shrink
-from workbench.racing.world_model import Memory, WorldModel, saved_world_model
+from workbench.racing.world_model import LSTMState, WorldModel, saved_world_model
 from workbench.store import RunFolder
 
 CONNECTIONS = (Connection("controller", "controller_bias", CONTROLS),)
@@ -54,7 +54,8 @@ class WorldModelPolicy:
         return WorldModelPolicy(self._model, as_controller(weights))
 
     def initial_state(self, n: int) -> State:
-        latent, hidden = self._model.config.vae.latent, self._model.config.rnn.hidden
+        latent = self._model.config.vae.latent
+        hidden = self._model.config.rnn.hidden
         sizes = {"z": latent, "h": hidden, "cell": hidden, "decisions": 1}
         return {name: np.zeros((n, size), np.float32) for name, size in sizes.items()}
 
@@ -86,21 +87,21 @@ class WorldModelPolicy:
     def _step_lstm(self, observations: np.ndarray, state: State) -> State:
         model = self._model
         sees_this_frame = model.config.controller.h_after == "this-frame"
-        memories = []
+        lstm_states = []
         for index, z in enumerate(state["z" if sees_this_frame else "last_z"]):
-            memory = Memory(state["last_h"][index], state["cell"][index])
+            lstm = LSTMState(state["last_h"][index], state["cell"][index])
             if state["decisions"][index]:
                 action = state["last_action"][index]
-                memory = model.remember(memory, z, action, model.expected_reward(memory))
+                lstm = model.lstm_step(lstm, z, action, model.expected_reward(lstm))
             elif sees_this_frame:
-                memory = model.remember(memory, z, np.zeros(len(CONTROLS)), 0.0)
-            memories.append(memory)
-        h, cell = np.stack(memories, axis=1)
+                lstm = model.lstm_step(lstm, z, np.zeros(len(CONTROLS)), 0.0)
+            lstm_states.append(lstm)
+        h, cell = np.stack(lstm_states, axis=1)
         return {**state, "h": h, "cell": cell, "decisions": state["decisions"] + 1}
 
 
 class Agent:
-    """Give `act` every observation. It looks at one in `held_steps`, and repeats its action between.
+    """Give `act` every observation. It decides at one in `held_steps`, and repeats that action.
 
     The first three arguments are those of `WorldModelPolicy`. `imposed` is [decision, z then h]:
     values for a clamp or a patch, and NaN elsewhere. `z` and `h` hold the last decision's activity.
@@ -139,8 +140,8 @@ class Agent:
                 f"An observation must be uint8 of shape {sizes[0]} or {sizes[1]}, "
                 f"not {pixels.dtype} of shape {pixels.shape}"
             )
-        decision, waited = divmod(self._steps, self._config.training.held_steps)
-        if not waited:
+        decision, repeats = divmod(self._steps, self._config.training.held_steps)
+        if repeats == 0:
             imposed = None if self._imposed is None else self._imposed[decision][None]
             for stage in self._policy.stages:
                 self._state = impose(
@@ -152,11 +153,21 @@ class Agent:
 
 
 def saved_weights(run: RunFolder, checkpoint: int | None) -> dict[str, np.ndarray]:
-    saved, model = run.checkpoint(checkpoint), saved_world_model(run)
+    """Copies of the VAE's, the MDN-RNN's and the controller's arrays, by name.
+
+    Args:
+        run: A racing run that has reached stage V.
+        checkpoint: Which generation's controller; None is the latest.
+    """
+    saved = run.checkpoint(checkpoint)
+    model = saved_world_model(run)
     controller = saved.shaped("weights/controller", model.config.controller_shape)
-    return {name: each.copy() for name, each in {**model.weights, "controller": controller}.items()}
+    return {
+        name: array.copy() for name, array in {**model.weights, "controller": controller}.items()
+    }
 
 
 def saved_agent(run: RunFolder, checkpoint: int | None) -> Agent:
+    """The agent of a checkpoint, or of the latest if `checkpoint` is None."""
     controller = saved_weights(run, checkpoint)["controller"]
     return Agent(saved_world_model(run), controller)

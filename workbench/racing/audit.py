@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.compute.jobs import Job
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, sentences
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.constants import WHERE
@@ -52,12 +53,14 @@ MEASURE = Column(
 
 
 def mistakes(record: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """For each kind and each rollout: the step at which it shows, or -1."""
-    lengths, kept, on_road = (
-        record["episodes/length"],
-        record["episodes/kept"],
-        record["steps/on_road"],
-    )
+    """Where the filter errs, as judged by wheel contact.
+
+    Returns:
+        For each kind of mistake, [rollout]: the step at which it first shows, or -1.
+    """
+    lengths = record["episodes/length"]
+    kept = record["episodes/kept"]
+    on_road = record["steps/on_road"]
     rollout = np.repeat(np.arange(len(lengths)), lengths)
     step = np.arange(len(rollout)) - (np.cumsum(lengths) - lengths)[rollout]
 
@@ -79,16 +82,25 @@ def tally(record: Mapping[str, np.ndarray]) -> dict[str, int | None]:
 
     In the exempt opening, the verdict is always on the road.
     """
-    said, truth = record["steps/off_road"], wheels_off(record)
+    said = record["steps/off_road"]
+    truth = wheels_off(record)
     kept, lengths = record["episodes/kept"], record["episodes/length"]
-    each = (lengths > 0, lengths, kept, said, truth, said * truth, kept < lengths)
+    to_sum = (
+        lengths > 0,
+        lengths,
+        kept,
+        said,
+        truth,
+        said * truth,
+        kept < lengths,
+    )  # as in _COUNTS
     found = (
         [steps >= 0 for steps in mistakes(record).values()]
         if "steps/on_road" in record
         else [truth] * 3
     )
     return {
-        name: count(values.sum()) for name, values in zip(_COUNTS, (*each, *found), strict=True)
+        name: count(values.sum()) for name, values in zip(_COUNTS, (*to_sum, *found), strict=True)
     }
 
 
@@ -142,7 +154,8 @@ def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
         top are over all rollouts, and NaN where that is not known. Those under "scored" are over
         the rollouts whose wheel contact is known, and give the shares that depend on it.
     """
-    config, log = config_of(run), run.stage("rollouts").log(*_COUNTS)
+    config = config_of(run)
+    log = run.stage("rollouts").log(*_COUNTS)
     totals = {name: _whole_number(column.sum()) for name, column in log.items()}
     if not totals["rollouts"]:
         raise WorkbenchError(f"{run.name} has no rollouts yet")
@@ -155,7 +168,7 @@ def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
             totals = scored
         else:
             totals |= dict.fromkeys(_CONTACT_COUNTS, np.nan)
-            note += f" {_LOGGED_LATE} {_scored_on(scored['rollouts'])}"
+            note = sentences(note, _LOGGED_LATE, _scored_on(scored["rollouts"]))
 
     report: dict[str, Any] = {
         "run": str(run.path),
@@ -165,11 +178,18 @@ def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
     }
     rows = []
     for key, (title, part, whole) in SHARES.items():
-        n = scored if part in _CONTACT_COUNTS and scored["rollouts"] else totals
-        report[key] = n[part] / n[whole] if n[whole] else None
-        rows.append((title, percent(n[part], n[whole]), n[part], n[whole]))
-    columns = (MEASURE, Column("%"), Column("Count", ","), Column("Of", ","))
-    note += f" vae_data = {config.filter.vae_data}, rnn_data = {config.filter.rnn_data}."
+        counts = scored if part in _CONTACT_COUNTS and scored["rollouts"] else totals
+        report[key] = counts[part] / counts[whole] if counts[whole] else None
+        rows.append((title, percent(counts[part], counts[whole]), counts[part], counts[whole]))
+    columns = (MEASURE, Column("%"), Column("Count", ","), Column("Out of", ","))
+    note = sentences(
+        note,
+        Message(
+            "vae_data = {vae}, rnn_data = {rnn}.",
+            vae=config.filter.vae_data,
+            rnn=config.filter.rnn_data,
+        ),
+    )
     report |= config.filter.model_dump() | {"received": received(run)}
     return report, Table(columns, rows, note=note)
 
@@ -181,18 +201,24 @@ def _whole_number(total: float) -> float:
 def _scored_on(rollouts: float) -> str:
     if not rollouts:
         return _NOT_KEPT
-    return f"It is counted again on the {rollouts:,} rollouts that the run keeps."
+    return Message(
+        "It is counted again on the {count:,} rollouts that the run keeps.", count=rollouts
+    )
 
 
 def truth_note(config: RacingConfig) -> str:
     if config.rollouts.source == "imported":
         return "Imported rollouts have no wheel contact to score it against."
-    return f"Against wheel contact in {WHERE[config.training.simulator]}."
+    return Message(
+        "Against wheel contact in {simulator}.", simulator=WHERE[config.training.simulator]
+    )
 
 
 def received(run: RunFolder) -> dict[str, dict[str, float]]:
     """As counted by the jobs that trained each network. The VAE's frames are those of one epoch."""
-    config, vae, encoding = config_of(run), run.stage("vae"), run.stage("encoding")
+    config = config_of(run)
+    vae = run.stage("vae")
+    encoding = run.stage("encoding")
     if not len(done := vae.log("done")["done"]):
         return {}
     epochs = max(done[-1] / config.vae_rollouts, 1)
@@ -212,7 +238,8 @@ def received(run: RunFolder) -> dict[str, dict[str, float]]:
             for file in encoding.log("done")["done"].astype(int).tolist()
         )
     return {
-        name: each | {"updates": run.stage(name).total("updates")} for name, each in counts.items()
+        name: totals | {"updates": run.stage(name).total("updates")}
+        for name, totals in counts.items()
     }
 
 
@@ -220,8 +247,14 @@ def received_table(run: RunFolder) -> Table:
     if not (counts := received(run)):
         raise WorkbenchError("The VAE learns in stage II.")
     rows: list[tuple[Cell, ...]] = [
-        (title, n["frames"], percent(n["off_road"], n["frames"]), n["blank"], n["updates"])
-        for title, n in zip(("VAE", "MDN-RNN"), counts.values(), strict=True)
+        (
+            title,
+            network["frames"],
+            percent(network["off_road"], network["frames"]),
+            network["blank"],
+            network["updates"],
+        )
+        for title, network in zip(("VAE", "MDN-RNN"), counts.values(), strict=True)
     ]
     columns = (
         Column("", numeric=False),
@@ -230,14 +263,15 @@ def received_table(run: RunFolder) -> Table:
         Column("Blank", ",.0f"),
         Column("Updates", ",.0f"),
     )
-    note = (
-        f"They see one frame in {config_of(run).training.held_steps}. "
-        "The VAE's are those of one epoch."
+    config = config_of(run)
+    note = sentences(
+        Message("The networks see one frame in {count}.", count=config.training.held_steps),
+        "The VAE's counts are those of one epoch.",
     )
-    if config_of(run).rollouts.source == "imported":
-        note += " This run did not count what shows a dash."
-    elif any(np.isnan(n["off_road"]) for n in counts.values()):
-        note += f" {_LOGGED_LATE} {_NOT_KEPT}"
+    if config.rollouts.source == "imported":
+        note = sentences(note, "Imported rollouts do not say which frames are off the road.")
+    elif any(np.isnan(network["off_road"]) for network in counts.values()):
+        note = sentences(note, _LOGGED_LATE, _NOT_KEPT)
     return Table(columns, rows, note=note)
 
 

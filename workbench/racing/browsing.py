@@ -10,7 +10,7 @@ from workbench.racing import episodes
 from workbench.racing.agent import units_of
 from workbench.racing.config import config_of
 from workbench.racing.contact import read_rollouts
-from workbench.racing.episodes import Episode
+from workbench.racing.episodes import EpisodeWithFrames
 from workbench.racing.lab.recording import watched
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import shards
@@ -18,16 +18,22 @@ from workbench.racing.world_model import saved_world_model
 from workbench.store import Arrays, RunFolder
 
 
-def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> Episode:
-    saved, config = episodes.saved_episodes(run, checkpoint), config_of(run)
+def read_episode(run: RunFolder, checkpoint: int | None, index: int) -> EpisodeWithFrames:
+    """One drive or rollout.
+
+    Args:
+        run: A racing run.
+        checkpoint: Whose drives to read; None is the latest.
+        index: The drives are numbered first, and then all the rollouts.
+    """
+    saved = episodes.saved_episodes(run, checkpoint)
+    config = config_of(run)
     if 0 <= index < len(saved):
         if (episode := saved[index]) is None:
             raise WorkbenchError("The agent first drives in stage V. Until then, choose a rollout.")
         return episode
-    rollout, kept = (
-        index - config.training.saved_episodes,
-        max(run.stage("rollouts").parts(), default=0),
-    )
+    rollout = index - config.training.saved_episodes
+    kept = max(run.stage("rollouts").parts(), default=0)
     if not 0 <= rollout < kept:
         last = max(len(saved), config.training.saved_episodes + kept) - 1
         raise WorkbenchError(f"There is no episode {index}; this run has 0 to {last}")
@@ -45,13 +51,16 @@ def count_steps(run: RunFolder, selection: Selection) -> int:
     return len(read_episode(run, selection.checkpoint, selection.episode))
 
 
-def for_the_lab(run: RunFolder, episode: Episode) -> Episodes:
+def for_the_lab(run: RunFolder, episode: EpisodeWithFrames) -> Episodes:
     """With z and h as `hidden`. In a rollout, they are those of an agent who watches it."""
-    config, hidden = config_of(run), episode.activity
+    config = config_of(run)
+    hidden = episode.activity
     if hidden is None:
-        repeat = config.training.held_steps
-        seen = watched(saved_world_model(run), episode.frames[::repeat], episode.action[::repeat])
-        hidden = np.repeat(seen, repeat, axis=0)[: len(episode)]
+        action_repeat = config.training.held_steps
+        seen = watched(
+            saved_world_model(run), episode.frames[::action_repeat], episode.action[::action_repeat]
+        )
+        hidden = np.repeat(seen, action_repeat, axis=0)[: len(episode)]
     facts = {"reward": episode.score} | ({"seed": episode.known.track} if episode.known else {})
     return Episodes(
         np.array([len(episode)]),
@@ -61,16 +70,17 @@ def for_the_lab(run: RunFolder, episode: Episode) -> Episodes:
     )
 
 
-def _rollout(run: RunFolder, rollout: int) -> Episode:
+def _rollout(run: RunFolder, rollout: int) -> EpisodeWithFrames:
     config = config_of(run)
-    shard = next(each for each in shards(config) if rollout in each)
-    whole, index = read_rollouts(run, shard.stop), rollout - shard.start
+    shard = next(shard for shard in shards(config) if rollout in shard)
+    whole = read_rollouts(run, shard.stop)
+    index = rollout - shard.start
     first = whole["episodes/first_row"][index]
     rows = {
         "episodes": slice(index, index + 1),
         "steps": slice(first, first + whole["episodes/length"][index]),
     }
-    record = {name: each[rows[name.partition("/")[0]]] for name, each in whole.items()} | {
+    record = {name: values[rows[name.partition("/")[0]]] for name, values in whole.items()} | {
         "episodes/first_row": np.zeros(1, int)
     }
     record["steps/frames"] = rollouts.seen_frames(record, 1)[0]

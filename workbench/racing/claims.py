@@ -13,6 +13,7 @@ from workbench.compare import seeds
 from workbench.compare.arms import Arm
 from workbench.compare.comparison import stated
 from workbench.compare.differences import Difference, differences
+from workbench.core.messages import sentences
 from workbench.core.progress import counted
 from workbench.core.settings import describe
 from workbench.core.statistics import mean_interval
@@ -40,16 +41,16 @@ METHOD = (
 
 def why_training_differs(config: RacingConfig) -> str:
     """Say why a generation's mean in this training is not comparable with the paper's."""
-    reason = why_not_comparable(config.training.simulator)
+    reasons = [why_not_comparable(config.training.simulator)]
     if config.controller.patience < EPISODE_STEPS:
-        reason += " Our search ends stalled cars early."
+        reasons.append("Our search ends stalled cars early.")
     if config.controller.hard_track_bias:
-        reason += " Fitness favours hard tracks."
+        reasons.append("Fitness favours hard tracks.")
     if any(
         setting.origin == "paper" and setting.source == "changed" for setting in describe(config)
     ):
-        reason += " The method's settings differ too."
-    return reason
+        reasons.append("The method's settings differ too.")
+    return sentences(*reasons)
 
 
 def agent_claims(run: RunFolder) -> Iterator[Claim]:
@@ -90,7 +91,7 @@ def agent_claims(run: RunFolder) -> Iterator[Claim]:
         "12 minutes for 64 episodes",
         f"{seconds[-1] / len(seconds):.1f} s for {counted(episodes, 'episodes')}, "
         f"over {counted(len(seconds), 'generations')}",
-        f"{why_not_comparable(config.training.simulator)} The computers differ too.",
+        sentences(why_not_comparable(config.training.simulator), "The computers differ too."),
     )
 
 
@@ -104,8 +105,10 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
         "The filter keeps",
         "about a third",
         f"{stated(seeds.mean(kept), 1)}% of the frames, {counted(len(kept), 'seeds')}",
-        f"{why_not_comparable(cut_config.training.simulator)} "
-        "The rollouts' policy and the filter's limits are our assumptions.",
+        sentences(
+            why_not_comparable(cut_config.training.simulator),
+            "The rollouts' policy and the filter's limits are our assumptions.",
+        ),
     )
 
     for arm, what, published in (

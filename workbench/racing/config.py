@@ -1,5 +1,6 @@
 """Every setting of the CarRacing study. The defaults are the paper's."""
 
+import math
 import re
 from typing import Literal
 
@@ -26,7 +27,7 @@ class TrainingConfig(Settings):
     )
     held_steps: int = setting(
         1,
-        "Steps that each action is held. The networks see one frame in this many.",
+        "Steps for which each action is repeated. The networks see one frame in this many.",
         "assumed",
         ge=1,
         le=20,
@@ -56,7 +57,7 @@ class TrainingConfig(Settings):
         10, "Tracks on which the finished agent is scored.", "ours", ge=1, le=MOST_HELD_OUT
     )
     held_out_simulator: Simulator = setting(
-        "gymnasium", "Where. Publish only scores from gymnasium.", "ours"
+        "gymnasium", "Where those tracks are driven. Publish only scores from gymnasium.", "ours"
     )
 
 
@@ -68,7 +69,7 @@ class RolloutsConfig(Settings):
         "full", "cropped: the imported frames have no status bar, so the agent sees none.", "ours"
     )
     rollouts: int = setting(3000, "Random episodes to collect.", "assumed", ge=1, le=10**6)
-    rollout_steps: int = setting(300, "Steps in each.", "assumed", ge=2, le=EPISODE_STEPS)
+    rollout_steps: int = setting(300, "Steps in each rollout.", "assumed", ge=2, le=EPISODE_STEPS)
     policy: Literal["foster", "mixed"] = setting(
         "foster",
         "foster: one random control at a time, for 20 steps. mixed: all three, for 8 steps.",
@@ -137,7 +138,7 @@ class FilterConfig(Settings):
     @classmethod
     def _tidy(cls, text: str) -> str:
         numbers = re.findall(r"[^\s,;()\[\]]+", text)
-        whole = all(re.fullmatch("[0-9]{1,2}", each) and int(each) < SIZE for each in numbers)
+        whole = all(re.fullmatch("[0-9]{1,2}", number) and int(number) < SIZE for number in numbers)
         if not whole or len(numbers) % 2 or not 2 <= len(numbers) <= 2 * MOST_POINTS:
             raise ValueError("not a list of row,column pairs")
         return " ".join(map(",".join, zip(numbers[::2], numbers[1::2], strict=True)))
@@ -167,7 +168,7 @@ class VaeConfig(Settings):
         ge=1,
         le=10**6,
     )
-    epochs: int = setting(20, "Passes over them.", "paper", ge=1, le=1000)
+    epochs: int = setting(20, "Passes of the VAE over its rollouts.", "paper", ge=1, le=1000)
     vae_batch: int = setting(100, "Frames in each update.", "assumed", ge=1, le=1000)
     vae_rate: float = setting(1e-4, "Adam's learning rate.", "assumed", gt=0, le=1000)
     vae_decay: float = setting(
@@ -186,8 +187,8 @@ class VaeConfig(Settings):
 
 class RnnConfig(Settings):
     hidden: int = setting(256, "Units of the LSTM.", "assumed", ge=1, le=512)
-    gaussians: int = setting(5, "Parts of each mixture.", "assumed", ge=1, le=16)
-    iterations: int = setting(1000, "Updates.", "paper", ge=1, le=10**6)
+    gaussians: int = setting(5, "Gaussians in each mixture.", "assumed", ge=1, le=16)
+    iterations: int = setting(1000, "Updates of the MDN-RNN.", "paper", ge=1, le=10**6)
     rnn_batch: int = setting(
         3000, "Rollouts in each update; all of them if there are fewer.", "paper", ge=1, le=10_000
     )
@@ -209,7 +210,11 @@ class ControllerConfig(Settings):
     )
     generations: int = setting(300, "Generations of CMA-ES.", "assumed", ge=1, le=100_000)
     population: int = setting(
-        16, "Solutions in each. CMA-ES cannot adapt with fewer than 4.", "paper", ge=4, le=1024
+        16,
+        "Solutions in each generation. CMA-ES cannot adapt with fewer than 4.",
+        "paper",
+        ge=4,
+        le=1024,
     )
     tracks_per_solution: int = setting(
         4, "Episodes that score a solution. A generation shares its tracks.", "paper", ge=1, le=64
@@ -270,7 +275,7 @@ class RacingConfig(Settings):
     @property
     def decisions(self) -> int:
         """The frames of a whole rollout that the networks see."""
-        return -(-self.rollouts.rollout_steps // self.training.held_steps)
+        return math.ceil(self.rollouts.rollout_steps / self.training.held_steps)
 
     def as_seen(self, frames: np.ndarray) -> np.ndarray:
         """A simulator's frames, in the layout that the networks know."""

@@ -2,8 +2,13 @@
 
 from typing import Literal
 
+from workbench.core.messages import Message
+
 Simulator = Literal["fast", "gymnasium"]
-WHERE: dict[Simulator, str] = {"fast": "the fast simulator", "gymnasium": "stock CarRacing-v3"}
+WHERE: dict[Simulator, str] = {
+    "fast": Message("the fast simulator"),
+    "gymnasium": Message("stock CarRacing-v3"),
+}
 
 STEP_SECONDS = 1 / 50
 STEP_COST = 0.1

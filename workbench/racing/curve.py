@@ -19,12 +19,15 @@ _COLUMNS = (
 
 
 def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
-    """A generation without a validation has NaN there."""
+    """The columns of the search's log, each [generation].
+
+    A generation without a validation has NaN there. Older runs have no `steps`.
+    """
     checkpoints = run.checkpoints()  # first, as each is written after its line
     events = run.events()
     if events and (absent := [name for name in _COLUMNS if name not in events[0]]):
         raise damaged(run.path / EVENTS, f"it has no {absent[0]}")
-    names = [*_COLUMNS, *["steps"] * any("steps" in each for each in events[:1])]  # if counted
+    names = [*_COLUMNS, "steps"] if events and "steps" in events[0] else _COLUMNS
     curve = {name: np.array([event[name] for event in events], float) for name in names}
     generations = np.arange(1, len(events) + 1)
     if (curve["generation"] != generations).any() or len(events) < max(checkpoints, default=0):

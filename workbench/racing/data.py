@@ -8,7 +8,7 @@ import numpy as np
 from workbench.racing.config import FilterConfig, RacingConfig
 
 
-class Diet(NamedTuple):
+class VaeFrames(NamedTuple):
     frames: np.ndarray
     order: np.ndarray  # of one pass; a frame may come more than once
     off_road: np.ndarray  # for each of `frames`: whether no wheel was on the road
@@ -38,13 +38,13 @@ def seen_rows(
     return rows, rollout[rows], step[rows]
 
 
-def vae_diet(
+def select_vae_frames(
     settings: FilterConfig,
     record: Mapping[str, np.ndarray],
     frames: np.ndarray,
     seen: tuple[np.ndarray, np.ndarray, np.ndarray],
     rng: np.random.Generator,
-) -> Diet:
+) -> VaeFrames:
     """`frames` are those of `seen`."""
     rows, rollout, step = seen
     kept = step < record["episodes/kept"][rollout]
@@ -62,7 +62,7 @@ def vae_diet(
     order = rng.permutation(len(given))
     while settings.equal == "updates" and 0 < len(order) < len(frames):
         order = np.r_[order, rng.permutation(len(given))][: len(frames)]
-    return Diet(given, order, wheels_off(record)[rows][chosen] * ~blank, blank)
+    return VaeFrames(given, order, wheels_off(record)[rows][chosen] * ~blank, blank)
 
 
 def vae_off_road(config: RacingConfig, record: Mapping[str, np.ndarray], first: int) -> float:
@@ -70,8 +70,8 @@ def vae_off_road(config: RacingConfig, record: Mapping[str, np.ndarray], first: 
     seen = seen_rows(record, config.training.held_steps, first)
     no_pixels = np.zeros(len(seen[0]))
     # The generator only orders the frames, which does not change the count.
-    diet = vae_diet(config.filter, record, no_pixels, seen, np.random.default_rng(0))
-    return float(diet.off_road.sum())
+    selected = select_vae_frames(config.filter, record, no_pixels, seen, np.random.default_rng(0))
+    return float(selected.off_road.sum())
 
 
 def rnn_steps(config: RacingConfig, record: Mapping[str, np.ndarray]) -> np.ndarray:

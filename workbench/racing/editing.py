@@ -1,6 +1,7 @@
 """The filter as the user has edited it, and a pool of the run's frames to try it on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,10 @@ def window(config: RacingConfig) -> tuple[np.ndarray, int]:
 
 
 def edited_filter(config: RacingConfig, selection: Selection) -> NinePointFilter:
-    own, turned, (corner, side) = config.filter.build(), dict(selection.knobs), window(config)
+    """The run's filter, with the points and limits that the selection changes."""
+    own = config.filter.build()
+    turned = dict(selection.knobs)
+    (corner, side) = window(config)
     moved = [
         [turned.get(knob.name, at) for knob, at in zip(knobs, point, strict=True)]
         for knobs, point in zip(POINTS, own.points, strict=False)
@@ -71,18 +75,10 @@ def edited_filter(config: RacingConfig, selection: Selection) -> NinePointFilter
         raise WorkbenchError(
             f"A point must be within {side - 1} pixels below and right of {corner[0]},{corner[1]}"
         )
-    tolerance, darkest, exempt, grace = (
-        int(turned.get(knob.name, getattr(own, knob.name))) for knob in LIMITS
-    )
-    points = tuple((int(row), int(column)) for row, column in moved)
-    return replace(
-        own,
-        points=points,
-        grey_tolerance=tolerance,
-        darkest_grey=darkest,
-        exempt_steps=exempt,
-        grace_steps=grace,
-    )
+    limits: dict[str, Any] = {
+        knob.name: int(turned[knob.name]) for knob in LIMITS if knob.name in turned
+    }
+    return replace(own, points=tuple((int(row), int(column)) for row, column in moved), **limits)
 
 
 def as_settings(nine_points: NinePointFilter) -> dict[str, object]:
@@ -98,34 +94,21 @@ def pool_job(run: RunFolder) -> Job[Pool]:
 
 
 def _pool(run: RunFolder, last: int) -> Pool:
-    stage, ((top, left), side) = run.stage("rollouts"), window(config_of(run))
-    patches, facts = [], []
+    stage = run.stage("rollouts")
+    ((top, left), side) = window(config_of(run))
+    patches, steps, lengths, on_road = [], [], [], []
     for record in (read_rollouts(run, done) for done in stage.parts() if done <= last):
-        frames = rollouts.seen_frames(record, 1)
-        patches.append(
-            np.moveaxis(
-                np.concatenate([each[:, top : top + side, left : left + side] for each in frames]),
-                0,
-                -1,
-            )
-        )
-        steps = [
-            first + np.arange(len(each))
-            for first, each in zip(record["episodes/first_step"], frames, strict=True)
-        ]
-        facts.append(
-            (
-                record["episodes/length"],
-                record.get("steps/on_road", np.zeros(0, bool)),
-                np.concatenate(steps),
-            )
-        )
-    lengths, on_road, step = map(np.concatenate, zip(*facts, strict=True))
-    truth = {"steps/on_road": on_road} if len(on_road) else {}
+        frames_by_rollout = rollouts.seen_frames(record, 1)
+        for first, frames in zip(record["episodes/first_step"], frames_by_rollout, strict=True):
+            patches.append(frames[:, top : top + side, left : left + side].copy())  # frees the rest
+            steps.append(first + np.arange(len(frames)))
+        lengths.append(record["episodes/length"])
+        if "steps/on_road" in record:
+            on_road.append(record["steps/on_road"])
     return Pool(
-        np.ascontiguousarray(np.concatenate(patches, axis=-1)),
-        np.array([top, left]),
-        lengths,
-        truth,
-        step,
+        pixels=np.ascontiguousarray(np.moveaxis(np.concatenate(patches), 0, -1)),
+        corner=np.array([top, left]),
+        lengths=np.concatenate(lengths),
+        truth={"steps/on_road": np.concatenate(on_road)} if on_road else {},
+        step=np.concatenate(steps),
     )

@@ -37,7 +37,7 @@ _TRUTH_SHAPES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
+class GroundTruth:
     """What only the simulator knows."""
 
     track: int
@@ -51,14 +51,18 @@ class Truth:
 
 
 @dataclass(frozen=True, eq=False)
-class Episode:
-    """Row t: what was seen, the action, and the reward that followed. NaN stands for absent."""
+class EpisodeWithFrames:
+    """A saved drive of the agent, or a random rollout.
+
+    Row t holds what was seen, the action, and the reward that followed. NaN stands for absent.
+    `frames` is [step, 64, 64, 3], `action` is [step, control], and `z` and `h` are [step, unit].
+    """
 
     first_step: int  # above 0 for a flying start
     read_frames: Callable[[], np.ndarray]  # only those of the episode on show are worth unpacking
     action: np.ndarray
     reward: np.ndarray
-    known: Truth | None  # an imported rollout has none
+    known: GroundTruth | None  # an imported rollout has none
     z: np.ndarray | None = None  # a rollout has neither
     h: np.ndarray | None = None
 
@@ -74,7 +78,7 @@ class Episode:
         return self.z is None
 
     @property
-    def truth(self) -> Truth:
+    def truth(self) -> GroundTruth:
         if self.known is None:
             raise WorkbenchError("An imported rollout has no track and no positions.")
         return self.known
@@ -105,7 +109,8 @@ def as_record(steps: Mapping[str, np.ndarray], **facts: object) -> Record:
 
 
 def joined(records: Sequence[Record]) -> Record:
-    whole = {name: np.concatenate([each[name] for each in records]) for name in records[0]}
+    """Several records as one, with their rows end to end."""
+    whole = {name: np.concatenate([record[name] for record in records]) for name in records[0]}
     lengths = whole["episodes/length"]
     return whole | {"episodes/first_row": np.cumsum(lengths) - lengths}
 
@@ -122,7 +127,9 @@ def with_centre_line(record: Record) -> Record:
 
 
 def record_drive(model: WorldModel, controller: np.ndarray, track: int) -> Record:
-    agent, states = Agent(model, controller, track), []
+    """Drive one track in stock CarRacing-v3, and keep every frame, z and h."""
+    agent = Agent(model, controller, track)
+    states = []
 
     def act(frame: np.ndarray) -> np.ndarray:
         action = agent.act(frame)
@@ -143,31 +150,33 @@ def record_drive(model: WorldModel, controller: np.ndarray, track: int) -> Recor
     return with_centre_line(record)
 
 
-def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[Episode | None]:
-    """None for a drive that training has not come to."""
+def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[EpisodeWithFrames | None]:
+    """A checkpoint's drives, then the sample of rollouts. A drive that is yet to come is None."""
     if run.manifest.pruned:
         raise WorkbenchError(f"{run.name} keeps only its curves and scores")
     config = config_of(run)
-    drives: list[Episode | None] = [None] * config.training.saved_episodes
+    drives: list[EpisodeWithFrames | None] = [None] * config.training.saved_episodes
     if run.checkpoints():
         states = {"z": (config.vae.latent,), "h": (config.rnn.hidden,)}
         drives = [*episodes_in(run.episodes_without_frames(checkpoint), states)]
     return [*drives, *_rollouts(run)]
 
 
-def _rollouts(run: RunFolder) -> list[Episode]:
+def _rollouts(run: RunFolder) -> list[EpisodeWithFrames]:
     sample = run.stage(SAMPLE)
     if not run.checkpoints() and not sample.parts():
         return []
     return episodes_in(sample.part(0), {})
 
 
-def episodes_in(saved: Arrays, states: Mapping[str, tuple[int, ...]]) -> list[Episode]:
+def episodes_in(saved: Arrays, states: Mapping[str, tuple[int, ...]]) -> list[EpisodeWithFrames]:
     lengths = saved["episodes/length"]
     if lengths.ndim != 1 or lengths.dtype.kind != "i" or lengths.min(initial=1) < 1:
         raise damaged(saved.path, "an episode has no steps")
 
-    def of_each(facts: Sequence[str], rows: Mapping[str, tuple[int, ...]]) -> list[dict[str, Any]]:
+    def by_episode(
+        facts: Sequence[str], rows: Mapping[str, tuple[int, ...]]
+    ) -> list[dict[str, Any]]:
         columns: dict[str, Any] = {
             name: saved.shaped(f"episodes/{name}", lengths.shape).tolist() for name in facts
         }
@@ -176,20 +185,24 @@ def episodes_in(saved: Arrays, states: Mapping[str, tuple[int, ...]]) -> list[Ep
                 saved.shaped(f"steps/{name}", (lengths.sum(), *row)), np.cumsum(lengths)
             )
         return [
-            {name: each[index] for name, each in columns.items()} for index in range(len(lengths))
+            {name: column[index] for name, column in columns.items()}
+            for index in range(len(lengths))
         ]
 
-    truths: list[Truth | None] = [None] * len(lengths)
+    truths: list[GroundTruth | None] = [None] * len(lengths)
     if states or "episodes/track" in saved:
         tiles = saved.shaped("episodes/tiles", lengths.shape)
         lines = np.split(saved.shaped("tiles/centre", (tiles.sum(), 2)), np.cumsum(tiles)[:-1])
-        known = of_each(("track", "terminated", "truncated"), _TRUTH_SHAPES)
-        truths = [Truth(centre_line=line, **each) for line, each in zip(lines, known, strict=True)]
-    seen = of_each(("first_step",), {**_ROW_SHAPES, **states})
+        known = by_episode(("track", "terminated", "truncated"), _TRUTH_SHAPES)
+        truths = [
+            GroundTruth(centre_line=line, **fields)
+            for line, fields in zip(lines, known, strict=True)
+        ]
+    seen = by_episode(("first_step",), {**_ROW_SHAPES, **states})
     spans = pairwise([0, *np.cumsum(lengths).tolist()])
     return [
-        Episode(read_frames=partial(_frames, saved, rows), known=truth, **each)
-        for rows, truth, each in zip(spans, truths, seen, strict=True)
+        EpisodeWithFrames(read_frames=partial(_frames, saved, rows), known=truth, **fields)
+        for rows, truth, fields in zip(spans, truths, seen, strict=True)
     ]
 
 

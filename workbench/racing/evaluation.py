@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError, damaged
 from workbench.core.evaluation import EvaluationOptions
+from workbench.core.messages import Message, sentences
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.agent import saved_weights
 from workbench.racing.config import config_of
@@ -36,22 +37,32 @@ def why_not_comparable(simulator: Simulator, held_out_against_training: bool = F
         simulator: Where ours was measured.
         held_out_against_training: Ours is a held-out score, and theirs a generation's mean.
     """
-    reason = f"Published on CarRacing-v0; ours is from {WHERE[simulator]}."
+    reason = Message(
+        "Published on CarRacing-v0; ours is from {simulator}.", simulator=WHERE[simulator]
+    )
     if held_out_against_training:
-        reason += " Theirs is a generation's mean in training; ours is a held-out score."
+        return sentences(
+            reason, "Theirs is a generation's mean in training; ours is a held-out score."
+        )
     return reason
 
 
 def evaluate(run: RunFolder, options: EvaluationOptions) -> tuple[dict[str, Any], Table]:
-    """Drive held-out tracks now. Gives the results as JSON values and as a table."""
+    """Drive held-out tracks with a checkpoint's agent.
+
+    Returns:
+        The values that `workbench evaluate --json` prints, and a table of them.
+    """
     simulator = options.simulator or "gymnasium"
     count = _EPISODES[simulator] if options.episodes is None else options.episodes
     if not 1 <= count <= MOST_HELD_OUT:
         raise WorkbenchError(
             f"episodes must be at least 1 and at most {MOST_HELD_OUT:_}, not {count}"
         )
-    checkpoint, tracks = run.resolve(options.checkpoint), held_out_tracks(count, options.seed)
-    controllers, results = saved_weights(run, checkpoint)["controller"][None], []
+    checkpoint = run.resolve(options.checkpoint)
+    tracks = held_out_tracks(count, options.seed)
+    controllers = saved_weights(run, checkpoint)["controller"][None]
+    results = []
     for score, _ in scores(
         saved_world_model(run), controllers, tracks, simulator, options.executor, options.stop
     ):
@@ -95,8 +106,9 @@ def evaluate(run: RunFolder, options: EvaluationOptions) -> tuple[dict[str, Any]
 
 
 def held_out_scores(run: RunFolder) -> np.ndarray:
-    """Those of a finished run."""
-    stage, count = run.stage("held_out"), config_of(run).training.held_out_tracks
+    """[track]: the scores that a finished run logged on its held-out tracks."""
+    stage = run.stage("held_out")
+    count = config_of(run).training.held_out_tracks
     logged = stage.log("score")["score"]
     if len(logged) != count:
         raise damaged(stage.path, f"it has {len(logged)} of {count} scores")
@@ -104,9 +116,14 @@ def held_out_scores(run: RunFolder) -> np.ndarray:
 
 
 def final_score(run: RunFolder) -> tuple[float, str]:
+    """A finished run's mean held-out score, and words for what it is."""
     held_out = held_out_scores(run)
-    where = WHERE[config_of(run).training.held_out_simulator]
-    return float(held_out.mean()), f"score on {len(held_out):,} held-out tracks in {where}"
+    measure = Message(
+        "score on {count:,} held-out tracks in {simulator}",
+        count=len(held_out),
+        simulator=WHERE[config_of(run).training.held_out_simulator],
+    )
+    return float(held_out.mean()), measure
 
 
 def series_tables(run: RunFolder) -> list[SeriesTable]:
@@ -114,7 +131,8 @@ def series_tables(run: RunFolder) -> list[SeriesTable]:
 
     The search's time includes the first four stages. Its episodes and steps are its own.
     """
-    curve, search = read_curve(run), config_of(run).controller
+    curve = read_curve(run)
+    search = config_of(run).controller
     before = sum(
         run.stage(name).log("seconds")["seconds"].max(initial=0)
         for name in ("rollouts", "vae", "encoding", "rnn")
@@ -136,11 +154,15 @@ def series_tables(run: RunFolder) -> list[SeriesTable]:
 
 
 def curve_origin(run: RunFolder) -> str:
+    """Sentences on where fitness was measured, for use beside another tool's curve."""
     config = config_of(run)
-    fitness = f"Our CarRacing-v3 fitness is from {WHERE[config.training.simulator]}."
-    if config.controller.hard_track_bias:
-        fitness += " Fitness favours hard tracks."
-    return fitness
+    return sentences(
+        Message(
+            "Our CarRacing-v3 fitness is from {simulator}.",
+            simulator=WHERE[config.training.simulator],
+        ),
+        "Fitness favours hard tracks." if config.controller.hard_track_bias else "",
+    )
 
 
 def curve_task(run: RunFolder) -> dict[str, object]:

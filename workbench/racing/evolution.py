@@ -16,9 +16,7 @@ _LEAST_DIFFICULTY = 0.03  # so that an easy track still comes round again
 class Evolution:
     def __init__(self, config: RacingConfig, seed: int) -> None:
         self._config, self._seed = config, seed
-        self._difficulty = np.ones(
-            config.controller.search_tracks
-        )  # an untried track counts as hard
+        self._difficulty = np.ones(config.controller.search_tracks)  # untried counts as hard
         self._rng = generator(seed, Stream.SOLUTIONS)
         self.generation = 0
         self.restart(np.zeros(config.controller_shape), config.controller.sigma)

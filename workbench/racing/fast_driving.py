@@ -32,37 +32,45 @@ def drive(
     """
     seeds, track_of_car = np.unique(tracks, return_inverse=True)
     simulator = FastSimulator(make_tracks(seeds), track_of_car)
-    brain, noise = _brain(model, imposed), _noise(model, seeds)
-    weights, desk = np.ascontiguousarray(controllers, np.float32), _desk(brain)
+    parameters = _parameters(model, imposed)
+    noise = _noise(model, seeds)
+    weights = np.ascontiguousarray(controllers, np.float32)
+    buffers = _buffers(parameters)
     simulator.drive(
         lambda cars, made, visited: driving.drive(
-            brain, weights, cars, made, visited, noise, patience, desk
+            parameters, weights, cars, made, visited, noise, patience, buffers
         )
     )
     return simulator
 
 
-def _brain(model: WorldModel, imposed: np.ndarray | None) -> driving.Brain:
-    config, w = model.config, model.weights
-    shapes, encoder, size = encoder_layers(config.vae.architecture, config.vae.latent), [], SIZE
+def _parameters(model: WorldModel, imposed: np.ndarray | None) -> driving.Parameters:
+    config, weights = model.config, model.weights
+    shapes = encoder_layers(config.vae.architecture, config.vae.latent)
+    encoder = []
+    size = SIZE
     for index, (kernel, stride, _) in enumerate(shapes):
-        weight, bias = w[f"encoder/{index}/weight"], w[f"encoder/{index}/bias"]
+        weight, bias = weights[f"encoder/{index}/weight"], weights[f"encoder/{index}/bias"]
         last = index == len(shapes) - 1
         if index == 0:  # takes bytes
             weight, bias = weight / 255, bias - weight.sum(axis=(0, 1, 2)) / 2
         if last:  # gives the scaled z
             mean, log_variance = np.split(bias, 2)
-            weight = weight / np.concatenate([w["z/scale"], np.ones_like(mean)])
-            bias = np.concatenate([model.scaled(mean), log_variance - 2 * np.log(w["z/scale"])])
+            weight = weight / np.concatenate([weights["z/scale"], np.ones_like(mean)])
+            bias = np.concatenate(
+                [model.scaled(mean), log_variance - 2 * np.log(weights["z/scale"])]
+            )
         encoder.append(new_layer(weight, bias, size, stride, relu=not last))
         size = (size - kernel) // stride + 1
-    gates = np.hstack([w["lstm/weight_ih_l0"], w["lstm/weight_hh_l0"]]).T[None, None]
-    return driving.Brain(
+    gates = np.hstack([weights["lstm/weight_ih_l0"], weights["lstm/weight_hh_l0"]]).T[None, None]
+    return driving.Parameters(
         encoder=tuple(encoder),
-        gates=new_layer(gates, w["lstm/bias_ih_l0"] + w["lstm/bias_hh_l0"], 1, 1, relu=False),
-        reward=np.append(w["reward/weight"], w["reward/bias"]),
+        gates=new_layer(
+            gates, weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"], 1, 1, relu=False
+        ),
+        reward=np.append(weights["reward/weight"], weights["reward/bias"]),
         latent=config.vae.latent,
-        hold=config.training.held_steps,
+        action_repeat=config.training.held_steps,
         sees_this_frame=config.controller.h_after == "this-frame",
         cropped=config.rollouts.layout == "cropped",
         imposed=np.ascontiguousarray(
@@ -81,18 +89,16 @@ def _noise(model: WorldModel, seeds: np.ndarray) -> np.ndarray:
     )
 
 
-def _desk(brain: driving.Brain) -> driving.Desk:
-    widest, hidden = (
-        max(layer.size**2 * layer.channels for layer in brain.encoder),
-        len(brain.reward) - 1,
-    )
-    return driving.Desk(
+def _buffers(parameters: driving.Parameters) -> driving.Buffers:
+    widest = max(layer.size**2 * layer.channels for layer in parameters.encoder)
+    hidden = len(parameters.reward) - 1
+    return driving.Buffers(
         episode=np.zeros(CARS, np.int64),
-        last_tile=np.zeros(CARS, np.int64),
+        last_tile_step=np.zeros(CARS, np.int64),
         frames=np.zeros((1, SIZE, SIZE, 3), np.uint8),
         # One cache line more, or all six cars' rows would compete for the same cache sets.
         signals=(new_signal(widest + 16), new_signal(widest + 16)),
-        memory=new_signal(brain.gates.channels),
+        lstm_input=new_signal(parameters.gates.channels),
         gates=new_signal(4 * hidden),
         cell=np.zeros((CARS, hidden), np.float32),
         action=np.zeros((1, 3)),

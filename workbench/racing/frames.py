@@ -21,10 +21,10 @@ def to_two_thirds(pixels: np.ndarray) -> np.ndarray:
 def without_status_bar(frames: np.ndarray) -> np.ndarray:
     """The rows above it, stretched to the full height, as in Ha's rollouts."""
     at = np.clip((np.arange(SIZE) + 0.5) * BAR_ROW / SIZE - 0.5, 0, BAR_ROW - 1)
-    upper, share = at.astype(int), (at % 1).astype(np.float32)[:, None, None]
-    rows = (1 - share) * frames[..., upper, :, :] + share * frames[
-        ..., np.minimum(upper + 1, BAR_ROW - 1), :, :
-    ]
+    upper = at.astype(int)
+    share = (at % 1).astype(np.float32)[:, None, None]
+    lower = np.minimum(upper + 1, BAR_ROW - 1)
+    rows = (1 - share) * frames[..., upper, :, :] + share * frames[..., lower, :, :]
     return np.asarray(np.rint(rows), np.uint8)
 
 

@@ -21,7 +21,14 @@ _FEW_STEPS = 8  # with its actions repeated, so short a rollout would have only 
 
 
 def settings_for(files: Sequence[Outline], given: Mapping[str, Any]) -> list[tuple[str, object]]:
-    """Ha cut the status bar away, so the filter's points and the agent's view must follow."""
+    """The settings that follow from the files.
+
+    Ha cut the status bar away, so the filter's points and the agent's view must follow.
+
+    Args:
+        files: The outline of each rollout.
+        given: The user's own changes, by name.
+    """
     for other in files:
         if other.author != files[0].author:
             raise WorkbenchError(
@@ -45,7 +52,10 @@ def settings_for(files: Sequence[Outline], given: Mapping[str, Any]) -> list[tup
 
 
 def write_stage(run: RunWriter, files: Sequence[Outline]) -> None:
-    config, stage, sample = config_of(run), run.stage("rollouts"), run.stage(SAMPLE)
+    """Save the files as a new run's stage I, with the filter's verdict on every frame."""
+    config = config_of(run)
+    stage = run.stage("rollouts")
+    sample = run.stage(SAMPLE)
     nine_points = config.filter.build()
     stage.rewind()
     sample.rewind()

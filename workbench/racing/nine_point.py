@@ -56,28 +56,33 @@ class NinePointFilter:
 
     def is_road(self, red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
         """The channels are signed numbers from 0 to 255."""
-        least, most = (
-            np.minimum(np.minimum(red, green), blue),
-            np.maximum(np.maximum(red, green), blue),
-        )
+        least = np.minimum(np.minimum(red, green), blue)
+        most = np.maximum(np.maximum(red, green), blue)
         grey = (most - least <= self.grey_tolerance) & (least >= self.darkest_grey)
         kerb = (red >= _KERB_RED) & (np.abs(green - blue) <= self.grey_tolerance)
         return np.asarray(grey | kerb)
 
     def off_road(self, frames: np.ndarray, first_step: int = 0) -> np.ndarray:
-        """The verdict on each frame of one episode, where `frames[0]` is of `first_step`."""
+        """[step]: whether the car is off the road. The arguments are those of `cut`."""
         off = np.asarray(~self.on_road(frames).any(axis=1))
         off[: max(self.exempt_steps - first_step, 0)] = False
         return off
 
     def cut(self, frames: np.ndarray, first_step: int = 0) -> int | None:
-        """The first frame to drop, along with all after it; None if the car stays on the road."""
+        """The first frame to drop, along with all after it; None if the car stays on the road.
+
+        Args:
+            frames: [step, 64, 64, 3] of one episode, as whole numbers to 255 or floats to 1.
+                Gymnasium's 96×96 observations are accepted too.
+            first_step: The step of the episode that `frames[0]` shows.
+        """
         (kept,) = self.kept(self.off_road(frames, first_step), np.array([len(frames)]))
         return int(kept) if kept < len(frames) else None
 
     def kept(self, off: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """How many frames each episode keeps, from the verdicts on several, end to end."""
-        ends, rows = np.cumsum(lengths), np.arange(len(off))
+        ends = np.cumsum(lengths)
+        rows = np.arange(len(off))
         episode = np.repeat(np.arange(len(lengths)), lengths)
         back = np.minimum.accumulate(np.where(off, len(off), rows)[::-1])[::-1]
         for_good = np.flatnonzero(
@@ -97,7 +102,8 @@ class NinePointFilter:
             )
         scale = 255 if in_unit_range else 1
         if frames.shape[1:] == (STOCK_SIZE, STOCK_SIZE, 3) and self.layout == "full":
-            frames, scale = shrink(scale * frames), 1
+            frames = shrink(scale * frames)
+            scale = 1
         if frames.shape[1:] != (SIZE, SIZE, 3):
             raise WorkbenchError(f"frames must have shape (steps, 64, 64, 3), not {frames.shape}")
         rows, columns = self.positions.T

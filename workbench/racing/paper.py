@@ -31,7 +31,8 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
     arms = arms_of(studied)
     everything, cut = _contrast(arms) or arms[:2]
     arms = [everything, *(arm for arm in arms if arm is not everything)]
-    config, whose = config_of(run), "Your" if studied is given else "The bundled"
+    config = config_of(run)
+    whose = "Your" if studied is given else "The bundled"
     generations = int(read_curve(cut.runs[0])["generation"].max(initial=0))
     return Reproduction(
         title="Performance Evaluation of Agent Learning by Training Data Selection",
@@ -105,8 +106,10 @@ def _contrast(arms: list[Arm]) -> list[Arm]:
 
 
 def _figures(run: RacingRun, everything: Arm, cut: Arm) -> list[PaperFigure]:
-    config, episodes = config_of(run), saved_episodes(run, None)
-    nine_points, first = config.filter.build(), config.training.saved_episodes
+    config = config_of(run)
+    episodes = saved_episodes(run, None)
+    nine_points = config.filter.build()
+    first = config.training.saved_episodes
     rollouts = {
         index: episode for index, episode in enumerate(episodes) if episode and episode.is_rollout
     }

@@ -1,5 +1,6 @@
 """How long each stage should take, and how far a run has come."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,8 +39,11 @@ class StageState:
 
 
 def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
-    rollouts, search, held = config.rollouts, config.controller, config.training.held_steps
-    step, encoder = _STEP[config.training.simulator], _encoder_multiplications(config)
+    rollouts = config.rollouts
+    search = config.controller
+    action_repeat = config.training.held_steps
+    step = _STEP[config.training.simulator]
+    encoder = _encoder_multiplications(config)
     lstm = 4 * config.rnn.hidden * (config.vae.latent + config.rnn.hidden)
     mixture = 3 * config.rnn.gaussians * config.vae.latent * config.rnn.hidden
     threads = min(config.training.threads, workers) ** 0.7
@@ -47,10 +51,12 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
     validations = search.generations // search.validate_every + len(checkpoint_generations(config))
     episodes = search.generations * search.population * search.tracks_per_solution
     episodes += validations * search.validation_tracks
-    drawn_steps = 1 if config.training.simulator == "fast" else held
+    drawn_steps = 1 if config.training.simulator == "fast" else action_repeat
     decision = drawn_steps * step + (encoder + lstm) * _MULTIPLY
     stock_episode = _USUAL_EPISODE * _STEP["gymnasium"]
-    drives = len(checkpoint_generations(config)) * -(-config.training.saved_episodes // workers)
+    drives = len(checkpoint_generations(config)) * math.ceil(
+        config.training.saved_episodes / workers
+    )
 
     collect = rollouts.rollouts * (
         2 * rollouts.rollout_steps * step + _TRACK / rollouts.rollouts_per_track
@@ -58,11 +64,9 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
     learn_vae = passes * config.decisions * (_VAE_FRAME + 2 * encoder * _LEARN_MULTIPLY)
     encode = frames * (3 * _STEP["fast"] + 2 * encoder * _MULTIPLY)
     update = _RNN_UPDATE + config.rnn_batch * config.decisions * (lstm + mixture) * _LEARN_MULTIPLY
-    evolve = episodes * _USUAL_EPISODE / held * decision / workers + drives * stock_episode
-    tracks, in_stock = (
-        config.training.held_out_tracks,
-        config.training.held_out_simulator == "gymnasium",
-    )
+    evolve = episodes * _USUAL_EPISODE / action_repeat * decision / workers + drives * stock_episode
+    tracks = config.training.held_out_tracks
+    in_stock = config.training.held_out_simulator == "gymnasium"
     scoring = stock_episode if in_stock else 2 * _TRACK
     updates = config.rnn.iterations
     return [
@@ -71,16 +75,20 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
         StagePlan("encoding", "III. Encoding", "rollouts", rollouts.rollouts, encode / workers),
         StagePlan("rnn", "IV. MDN-RNN", "updates", updates, updates * update / threads),
         StagePlan("search", "V. Controller", "generations", search.generations, _START + evolve),
-        StagePlan("held_out", "Held-out score", "tracks", tracks, -(-tracks // workers) * scoring),
+        StagePlan(
+            "held_out", "Held-out score", "tracks", tracks, math.ceil(tracks / workers) * scoring
+        ),
     ]
 
 
 def expected_seconds(config: RacingConfig, workers: int) -> float:
+    """How long all the stages should take with this many worker processes."""
     return sum(stage.expected for stage in plan(config, workers))
 
 
 def stage_states(run: RunFolder) -> list[StageState]:
-    plans, logs = plan(config_of(run), cores()), []
+    plans = plan(config_of(run), cores())
+    logs = []
     for stage in plans:
         if stage.folder == "search":
             curve = read_curve(run)
@@ -107,17 +115,18 @@ def stage_states(run: RunFolder) -> list[StageState]:
 
 
 def progress(run: RunFolder) -> Progress:
+    """The stage that a run is in, and the time spent and left over all stages."""
     states = stage_states(run)
-    now = next((each for each in states if each.done < each.plan.total), None)
+    now = next((state for state in states if state.done < state.plan.total), None)
     shown = now or states[-2]
-    expected = np.array([each.plan.expected for each in states])
-    share = np.dot([each.done / each.plan.total for each in states], expected) / expected.sum()
+    expected = np.array([state.plan.expected for state in states])
+    share = np.dot([state.done / state.plan.total for state in states], expected) / expected.sum()
     return Progress(
         shown.done,
         shown.plan.total,
         shown.plan.unit,
-        seconds=sum(each.seconds for each in states),
-        seconds_left=float(sum(each.left for each in states)),
+        seconds=sum(state.seconds for state in states),
+        seconds_left=float(sum(state.left for state in states)),
         percent=min(int(100 * share), 99) if now else 100,
         stage=now.plan.title if now else "",
     )
@@ -132,8 +141,11 @@ def _whole(stage: StagePlan, done: np.ndarray, seconds: np.ndarray, slowness: fl
 
 
 def _encoder_multiplications(config: RacingConfig) -> int:
-    size, inputs, total = SIZE, 3, 0
+    size = SIZE
+    inputs = 3
+    total = 0
     for kernel, stride, channels in encoder_layers(config.vae.architecture, config.vae.latent):
         size = (size - kernel) // stride + 1
-        total, inputs = total + (size * kernel) ** 2 * inputs * channels, channels
+        total = total + (size * kernel) ** 2 * inputs * channels
+        inputs = channels
     return total

@@ -43,9 +43,9 @@ class RacingRunner(Runner):
 
         controller, imposed = self.for_agent(override, weights)
         if record:
-            of_each = [None] if imposed is None else imposed
+            by_track = [None] if imposed is None else imposed
             drives = [
-                self._recorded_drive(int(track), controller, of_each[index % len(of_each)])
+                self._recorded_drive(int(track), controller, by_track[index % len(by_track)])
                 for index, track in enumerate(starts)
             ]
             return Episodes.concatenate(drives)
@@ -78,7 +78,7 @@ class RacingRunner(Runner):
     def _recorded_drive(
         self, track: int, controller: np.ndarray, imposed: np.ndarray | None
     ) -> Episodes:
-        """The kernel records nothing, so the plain agent drives. Each step has its decision's row."""
+        """The kernel records nothing, so the plain agent drives. A decision's row is repeated."""
         drive = recording.drive(self.model, controller, track, imposed)
         rows = np.arange(drive.steps) // self.model.config.training.held_steps
         steps = {"hidden": drive.activity, "action": drive.action, "position": drive.position}

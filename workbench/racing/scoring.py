@@ -27,7 +27,8 @@ def scores(
     patience: int = EPISODE_STEPS,
 ) -> Iterator[tuple[float, int]]:
     """Every controller's score and steps on the first track, then on the next."""
-    model, size = model.for_driving(), _EPISODES_PER_JOB[simulator]
+    model = model.for_driving()
+    size = _EPISODES_PER_JOB[simulator]
     play = _in_fast_simulator if simulator == "fast" else _in_stock
     drivers = np.tile(np.arange(len(controllers)), len(tracks))
     courses = np.repeat(tracks, len(controllers)).tolist()

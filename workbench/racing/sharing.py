@@ -9,6 +9,7 @@ from workbench.store import RunFolder, RunWriter
 
 
 def share_stages(run: RunWriter, others: Sequence[RunFolder]) -> None:
+    """Copy into `run` each stage that one of `others`, of the same seed, has finished alike."""
     config = config_of(run)
     totals = {stage.folder: stage.total for stage in plan(config, 1)}
     for name, causes in _causes(config).items():

@@ -13,9 +13,14 @@ from workbench.racing.tracks import Tracks
 
 
 class FastSimulator:
-    """Car i drives alone on track `track_of_car[i]`, from `start_tiles[i]` or else the start line.
+    """Cars that each drive alone on a track.
 
     Stepping and drawing release the GIL: to use every core, give each thread its own simulator.
+
+    Args:
+        tracks: From `make_tracks`.
+        track_of_car: [car]: an index into `tracks`.
+        start_tiles: [car], or one for all. Tile 0 is the start line.
     """
 
     def __init__(self, tracks: Tracks, track_of_car: ArrayLike, start_tiles: ArrayLike = 0) -> None:
@@ -23,7 +28,8 @@ class FastSimulator:
         starts = _indices(
             np.broadcast_to(start_tiles, on_track.shape), tracks.tiles[on_track], "start tile"
         )
-        self._tracks, self._canvas = tracks, camera.new_canvas()
+        self._tracks = tracks
+        self._canvas = camera.new_canvas()
         self._cars = np.zeros(len(on_track), car.CAR)
         self._cars["track"] = on_track
         self._visited = np.zeros((len(on_track), tracks.pose.shape[1]), bool)
@@ -31,7 +37,8 @@ class FastSimulator:
 
     def set_flying(self, cars: np.ndarray, speeds: np.ndarray, scores: np.ndarray) -> None:
         """Put unmoved cars in mid-race: past the zoom, rolling, and with a score."""
-        state, heading = self._cars, self._cars["heading"][cars]
+        state = self._cars
+        heading = self._cars["heading"][cars]
         state["steps"][cars] = ZOOM_STEPS
         state["velocity_x"][cars] = -speeds * np.sin(heading)
         state["velocity_y"][cars] = speeds * np.cos(heading)
@@ -44,7 +51,14 @@ class FastSimulator:
         kernel(self._cars, self._tracks, self._visited)
 
     def step(self, actions: ArrayLike) -> np.ndarray:
-        """Apply each car's steer, gas and brake, and return the rewards. An ended car stays put."""
+        """Move every car one step. One that has ended stays put.
+
+        Args:
+            actions: [car, control]: steer from -1 to 1, then gas and brake from 0 to 1.
+
+        Returns:
+            [car]: the rewards.
+        """
         controls = np.ascontiguousarray(actions, np.float64)
         if controls.shape != (len(self._cars), 3):
             raise WorkbenchError(

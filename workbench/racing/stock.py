@@ -25,7 +25,7 @@ class Start(NamedTuple):
 LINE = Start()
 
 
-class Drive(NamedTuple):
+class StockEpisode(NamedTuple):
     steps: dict[str, np.ndarray]
     terminated: bool
     truncated: bool
@@ -62,16 +62,18 @@ def drive(
     most_steps: int = EPISODE_STEPS,
     patience: int = EPISODE_STEPS,
     start: Start = LINE,
-) -> Drive:
+) -> StockEpisode:
     """One episode, in which `choose` is given each frame. From the line, it is pure stock."""
-    rows, last_tile = [], 0
+    rows = []
+    last_tile_step = 0
     with opened() as env:
         stock: Any = env.unwrapped
         observation, _ = env.reset(seed=track)
         if start != LINE:
             observation = _moved(stock, start)
         for step in range(1, most_steps + 1):
-            frame, hull = shrink(observation), stock.car.hull
+            frame = shrink(observation)
+            hull = stock.car.hull
             action = np.asarray(choose(frame), np.float32)
             row = {
                 "frames": frame,
@@ -84,11 +86,11 @@ def drive(
             # Box2D finds contacts before it moves the car, so these belong to the row's frame.
             on_road = any(wheel.tiles for wheel in stock.car.wheels)
             rows.append(row | {"on_road": on_road, "reward": float(reward)})
-            last_tile = step if float(reward) > 0 else last_tile
-            if terminated or truncated or step - last_tile >= patience:
+            last_tile_step = step if float(reward) > 0 else last_tile_step
+            if terminated or truncated or step - last_tile_step >= patience:
                 break
     steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return Drive(steps, terminated, truncated)
+    return StockEpisode(steps, terminated, truncated)
 
 
 def _moved(stock: Any, start: Start) -> Any:

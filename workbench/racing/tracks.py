@@ -30,21 +30,22 @@ class _Track(NamedTuple):
 
 
 def make_tracks(seeds: Iterable[int]) -> Tracks:
+    """The tracks that CarRacing-v3 makes from these seeds, in the same order."""
     made = [_track(int(seed)) for seed in seeds]
-    tiles = np.array([len(each.pose) for each in made])
+    tiles = np.array([len(track.pose) for track in made])
     shape = (len(made), tiles.max())
     tracks = Tracks(
         tiles=tiles,
-        start=np.array([each.start for each in made]),
+        start=np.array([track.start for track in made]),
         pose=np.full((*shape, 3), np.nan),
         road=np.full((*shape, 4, 2), np.nan),
         kerb=np.full((*shape, 4, 2), np.nan),
     )
-    for track, (each, count) in enumerate(zip(made, tiles, strict=True)):
-        tracks.pose[track, :count] = each.pose
-        tracks.road[track, :count, :2] = each.edges
-        tracks.road[track, :count, 2:] = np.roll(each.edges, 1, axis=0)[:, ::-1]
-        tracks.kerb[track, each.kerbed] = each.kerbs
+    for index, (track, count) in enumerate(zip(made, tiles, strict=True)):
+        tracks.pose[index, :count] = track.pose
+        tracks.road[index, :count, :2] = track.edges
+        tracks.road[index, :count, 2:] = np.roll(track.edges, 1, axis=0)[:, ::-1]
+        tracks.kerb[index, track.kerbed] = track.kerbs
     return tracks
 
 
@@ -57,7 +58,7 @@ def _track(seed: int) -> _Track:
         hull = stock.car.hull
         start = np.array((*hull.position, hull.angle, stock.car.wheels[0].joint.angle))
     pose = np.array([(x, y, heading) for _, heading, x, y in stock.track])
-    corners = np.array([each for each, _ in stock.road_poly])
+    corners = np.array([polygon for polygon, _ in stock.road_poly])
     is_kerb = np.array([red == 255 for _, (red, _, _) in stock.road_poly])  # red or white
     tile = np.cumsum(~is_kerb) - 1  # a kerb follows its tile
     return _Track(start, pose, corners[~is_kerb, :2], tile[is_kerb], corners[is_kerb])

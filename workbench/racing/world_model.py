@@ -16,7 +16,7 @@ ACTIVE_DEVIATION = 0.3  # a dimension whose μ varies less than this carries alm
 UNKNOWN_REWARD = 0.5  # what the MDN-RNN is given where imported rollouts have none
 
 
-class Memory(NamedTuple):
+class LSTMState(NamedTuple):
     h: np.ndarray
     cell: np.ndarray
 
@@ -31,7 +31,7 @@ class Vae:
     weights: Mapping[str, np.ndarray]
 
     def encode(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """μ and the log variance of each frame."""
+        """From bytes [frame, 64, 64, 3] to μ and the log variance, each [frame, latent]."""
         x = frames.astype(np.float32) / 255 - 0.5
         layers = encoder_layers(self.config.vae.architecture, self.config.vae.latent)
         for index, (kernel, stride, channels) in enumerate(layers):
@@ -45,13 +45,15 @@ class Vae:
         return mean, log_variance
 
     def decode(self, z: np.ndarray) -> np.ndarray:
+        """From an unscaled z [frame, latent] to bytes [frame, 64, 64, 3]."""
         x = z.astype(np.float32)[:, None, None]
         for index, (kernel, stride, channels) in enumerate(
             decoder_layers(self.config.vae.architecture)
         ):
             x = np.maximum(x, 0) if index else x
             count, side = x.shape[:2]
-            weight, reach = self.weights[f"decoder/{index}/weight"], stride * (side - 1) + 1
+            weight = self.weights[f"decoder/{index}/weight"]
+            reach = stride * (side - 1) + 1
             spread = (x.reshape(-1, x.shape[3]) @ weight).reshape(
                 kernel, kernel, count, side, side, -1
             )
@@ -74,36 +76,39 @@ class WorldModel(Vae):
     def unscaled(self, z: np.ndarray) -> np.ndarray:
         return np.asarray(z * self.weights["z/scale"] + self.weights["z/centre"])
 
-    def blank_memory(self) -> Memory:
-        return Memory(*np.zeros((2, self.config.rnn.hidden), np.float32))
+    def initial_lstm_state(self) -> LSTMState:
+        return LSTMState(*np.zeros((2, self.config.rnn.hidden), np.float32))
 
-    def remember(self, memory: Memory, z: np.ndarray, action: np.ndarray, reward: float) -> Memory:
-        w, inputs = self.weights, np.concatenate([z, action, [reward]], dtype=np.float32)
-        gates = w["lstm/weight_ih_l0"] @ inputs + w["lstm/weight_hh_l0"] @ memory.h
-        admit, keep, new, show = (gates + w["lstm/bias_ih_l0"] + w["lstm/bias_hh_l0"]).reshape(
-            4, -1
-        )
-        cell = sigmoid(keep) * memory.cell + sigmoid(admit) * np.tanh(new)
-        return Memory(sigmoid(show) * np.tanh(cell), cell)
+    def lstm_step(
+        self, lstm: LSTMState, z: np.ndarray, action: np.ndarray, reward: float
+    ) -> LSTMState:
+        """The LSTM's next state, from one scaled z [latent], an action [control] and a reward."""
+        weights = self.weights
+        inputs = np.concatenate([z, action, [reward]], dtype=np.float32)
+        gates = weights["lstm/weight_ih_l0"] @ inputs + weights["lstm/weight_hh_l0"] @ lstm.h
+        gates = gates + weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"]
+        input_gate, forget_gate, candidate, output_gate = gates.reshape(4, -1)
+        cell = sigmoid(forget_gate) * lstm.cell + sigmoid(input_gate) * np.tanh(candidate)
+        return LSTMState(sigmoid(output_gate) * np.tanh(cell), cell)
 
-    def expected_reward(self, memory: Memory) -> float:
+    def expected_reward(self, lstm: LSTMState) -> float:
         return float(
-            sigmoid(self.weights["reward/weight"] @ memory.h + self.weights["reward/bias"])[0]
+            sigmoid(self.weights["reward/weight"] @ lstm.h + self.weights["reward/bias"])[0]
         )
 
-    def imagine(self, memory: Memory, temperature: float, rng: np.random.Generator) -> np.ndarray:
-        """A next z. Temperature 1 follows the mixture; 0 takes its likeliest part's mean."""
-        outputs = self.weights["mixture/weight"] @ memory.h + self.weights["mixture/bias"]
+    def imagine(self, lstm: LSTMState, temperature: float, rng: np.random.Generator) -> np.ndarray:
+        """A next z. Temperature 1 follows the mixture; 0 takes its likeliest Gaussian's mean."""
+        outputs = self.weights["mixture/weight"] @ lstm.h + self.weights["mixture/bias"]
         logits, means, log_deviations = outputs.reshape(3, -1, self.config.vae.latent)
-        part = (logits + temperature * rng.gumbel(size=logits.shape)).argmax(axis=0)
-        chosen = part, np.arange(len(part))
-        noise = np.sqrt(temperature) * rng.standard_normal(len(part))
+        component = (logits + temperature * rng.gumbel(size=logits.shape)).argmax(axis=0)
+        chosen = component, np.arange(len(component))
+        noise = np.sqrt(temperature) * rng.standard_normal(len(component))
         return np.asarray(means[chosen] + np.exp(log_deviations[chosen]) * noise)
 
     def for_driving(self) -> "WorldModel":
         """Without what only dreams need, to send to a worker."""
         unused = ("decoder/", "mixture/")
-        kept = {name: each for name, each in self.weights.items() if not name.startswith(unused)}
+        kept = {name: array for name, array in self.weights.items() if not name.startswith(unused)}
         return WorldModel(self.config, kept)
 
 
@@ -115,10 +120,8 @@ def reward_signal(rewards: np.ndarray, held_steps: int) -> np.ndarray:
 
 def saved_vae(run: RunFolder) -> Vae:
     config = config_of(run)
-    done, shapes = (
-        config.vae.epochs * config.vae_rollouts,
-        vae_shapes(config.vae.architecture, config.vae.latent),
-    )
+    done = config.vae.epochs * config.vae_rollouts
+    shapes = vae_shapes(config.vae.architecture, config.vae.latent)
     return Vae(config, _final_weights(run, "vae", done, shapes, "The VAE is ready after stage II."))
 
 

@@ -156,8 +156,8 @@ def _tyre_forces(car: Car, brake: float) -> tuple[float, float, float]:
         )
         sideways = -_TYRE_STIFFNESS * (side_x * velocity_x + side_y * velocity_y)
         grip = _ROAD_GRIP if car.touching[wheel] else _GRASS_GRIP
-        held = grip / max(math.sqrt(forward**2 + sideways**2), grip)
-        forward, sideways = held * forward, held * sideways
+        traction = grip / max(math.sqrt(forward**2 + sideways**2), grip)
+        forward, sideways = traction * forward, traction * sideways
         car.spin[wheel] = spin - STEP_SECONDS * forward * WHEEL_RADIUS / _SPIN_INERTIA
 
         push_x, push_y = sideways * side_x - forward * side_y, sideways * side_y + forward * side_x

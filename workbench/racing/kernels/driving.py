@@ -13,25 +13,25 @@ from workbench.racing.tracks import Tracks
 PIXELS = SIZE * SIZE * 3
 
 
-class Brain(NamedTuple):
+class Parameters(NamedTuple):
     encoder: tuple[Layer, ...]  # from a frame's bytes to the scaled μ, and the log variance
     gates: Layer  # from z, action, reward and h
     reward: np.ndarray  # from h; the bias is last
     latent: int
-    hold: int
+    action_repeat: int
     sees_this_frame: bool
     cropped: bool
     imposed: np.ndarray  # [episode or 1, decision, z then h], and NaN where free. May be empty
 
 
-class Desk(NamedTuple):
-    """Room to work on `CARS` episodes."""
+class Buffers(NamedTuple):
+    """Working memory for `CARS` episodes at once, each in a slot of its own."""
 
-    episode: np.ndarray  # which each place is driving; -1 if none
-    last_tile: np.ndarray  # the step at which it last reached a new tile
+    episode: np.ndarray  # which one each slot is driving; -1 if none
+    last_tile_step: np.ndarray  # the step at which it last reached a new tile
     frames: np.ndarray
     signals: tuple[Signal, Signal]
-    memory: Signal  # z, action, reward and h
+    lstm_input: Signal  # z, action, reward and h
     gates: Signal
     cell: np.ndarray
     action: np.ndarray
@@ -41,24 +41,32 @@ class Desk(NamedTuple):
 
 
 @inlined
-def _remember(brain: Brain, desk: Desk) -> None:
-    layers.apply(brain.gates, desk.memory, desk.gates)
-    n = desk.cell.shape[1]
-    for place in range(CARS):
-        gates, cell = desk.gates.numbers[place], desk.cell[place]
-        admit, keep, new, show = gates[:n], gates[n : 2 * n], gates[2 * n : 3 * n], gates[3 * n :]
-        h = desk.memory.numbers[place, brain.latent + 4 :]
+def _lstm_step(parameters: Parameters, buffers: Buffers) -> None:
+    layers.apply(parameters.gates, buffers.lstm_input, buffers.gates)
+    n = buffers.cell.shape[1]
+    for slot in range(CARS):
+        gates = buffers.gates.values[slot]
+        cell = buffers.cell[slot]
+        input_gate, forget_gate = gates[:n], gates[n : 2 * n]
+        candidate, output_gate = gates[2 * n : 3 * n], gates[3 * n :]
+        h = buffers.lstm_input.values[slot, parameters.latent + 4 :]
         for k in range(n):
-            cell[k] = sigmoid(keep[k]) * cell[k] + sigmoid(admit[k]) * tanh(new[k])
+            cell[k] = sigmoid(forget_gate[k]) * cell[k] + sigmoid(input_gate[k]) * tanh(
+                candidate[k]
+            )
         for k in range(n):
-            h[k] = sigmoid(show[k]) * tanh(cell[k])
+            h[k] = sigmoid(output_gate[k]) * tanh(cell[k])
 
 
 @inlined
-def _impose(brain: Brain, episode: int, step: int, values: np.ndarray, first: int) -> None:
-    if len(brain.imposed):
+def _impose(
+    parameters: Parameters, episode: int, step: int, values: np.ndarray, first: int
+) -> None:
+    if len(parameters.imposed):
         for k in range(len(values)):
-            value = brain.imposed[episode % len(brain.imposed), step // brain.hold, first + k]
+            value = parameters.imposed[
+                episode % len(parameters.imposed), step // parameters.action_repeat, first + k
+            ]
             values[k] = values[k] if np.isnan(value) else value
 
 
@@ -71,89 +79,112 @@ def _dot(weights: np.ndarray, values: np.ndarray, count: int) -> float:
 
 
 @inlined
-def _act(brain: Brain, controller: np.ndarray, z: np.ndarray, memory: np.ndarray) -> None:
-    """Leave this step's z, action and expected reward in `memory`."""
-    latent, h, n = brain.latent, memory[brain.latent + 4 :], len(brain.reward) - 1
+def _act(
+    parameters: Parameters, controller: np.ndarray, z: np.ndarray, lstm_input: np.ndarray
+) -> None:
+    """Leave this step's z, action and expected reward in `lstm_input`."""
+    latent = parameters.latent
+    h = lstm_input[parameters.latent + 4 :]
+    n = len(parameters.reward) - 1
     for control in range(3):
         weights = controller[control]
         t = np.tanh(_dot(weights, z, latent) + _dot(weights[latent:], h, n) + weights[-1])
-        memory[latent + control] = t if control == 0 else (t + 1) / 2 if control == 1 else max(t, 0)
-    memory[latent + 3] = 1 / (1 + np.exp(-_dot(brain.reward, h, n) - brain.reward[-1]))
+        lstm_input[latent + control] = (
+            t if control == 0 else (t + 1) / 2 if control == 1 else max(t, 0)
+        )
+    lstm_input[latent + 3] = 1 / (
+        1 + np.exp(-_dot(parameters.reward, h, n) - parameters.reward[-1])
+    )
     for k in range(latent):
-        memory[k] = z[k]
+        lstm_input[k] = z[k]
 
 
 @kernel
 def drive(
-    brain: Brain,
+    parameters: Parameters,
     controllers: np.ndarray,
     cars: np.ndarray,
     tracks: Tracks,
     visited: np.ndarray,
     noise: np.ndarray,
     patience: int,
-    desk: Desk,
+    buffers: Buffers,
 ) -> None:
     """Drive car i with controller i until it ends, or goes `patience` steps with no new tile.
 
     `noise` is [track, decision, dimension], and empty if the controller is given μ.
     """
-    waiting, memory = 0, desk.memory.numbers
-    desk.episode[:] = -1
+    next_episode = 0
+    lstm_input = buffers.lstm_input.values
+    buffers.episode[:] = -1
     while True:
         driving = 0
-        for place in range(CARS):
-            if desk.episode[place] < 0 and waiting < len(cars):
-                desk.episode[place], desk.last_tile[place] = waiting, 0
-                memory[place], desk.cell[place] = 0, 0
-                waiting += 1
-            if desk.episode[place] >= 0:
+        for slot in range(CARS):
+            if buffers.episode[slot] < 0 and next_episode < len(cars):
+                buffers.episode[slot] = next_episode
+                buffers.last_tile_step[slot] = 0
+                lstm_input[slot], buffers.cell[slot] = 0, 0
+                next_episode += 1
+            if buffers.episode[slot] >= 0:
                 driving += 1
-                which, pixels = desk.episode[place : place + 1], desk.signals[0].numbers[place]
+                which = buffers.episode[slot : slot + 1]
+                pixels = buffers.signals[0].values[slot]
                 camera.draw(
-                    cars, which, tracks, visited, desk.score_pictures, desk.canvas, desk.frames
+                    cars,
+                    which,
+                    tracks,
+                    visited,
+                    buffers.score_pictures,
+                    buffers.canvas,
+                    buffers.frames,
                 )
-                _as_numbers(desk.frames, pixels)
-                if brain.cropped:
+                _as_numbers(buffers.frames, pixels)
+                if parameters.cropped:
                     _crop(pixels)
         if not driving:
             return
 
-        for index in range(len(brain.encoder)):
-            layers.apply(brain.encoder[index], desk.signals[index % 2], desk.signals[1 - index % 2])
-        z = desk.signals[len(brain.encoder) % 2].numbers
-        for place in range(CARS):
-            if len(noise) and desk.episode[place] >= 0:
-                driver = cars[desk.episode[place]]
-                drawn = noise[driver.track, driver.steps // brain.hold]
-                for k in range(brain.latent):
-                    z[place, k] += np.exp(z[place, brain.latent + k] / 2) * drawn[k]
-            if (i := desk.episode[place]) >= 0:
-                _impose(brain, i, cars[i].steps, z[place, : brain.latent], 0)
-        if brain.sees_this_frame:
-            for place in range(CARS):
-                for k in range(brain.latent):
-                    memory[place, k] = z[place, k]
-            _remember(brain, desk)
+        for index in range(len(parameters.encoder)):
+            layers.apply(
+                parameters.encoder[index],
+                buffers.signals[index % 2],
+                buffers.signals[1 - index % 2],
+            )
+        z = buffers.signals[len(parameters.encoder) % 2].values
+        for slot in range(CARS):
+            if len(noise) and buffers.episode[slot] >= 0:
+                driver = cars[buffers.episode[slot]]
+                drawn = noise[driver.track, driver.steps // parameters.action_repeat]
+                for k in range(parameters.latent):
+                    z[slot, k] += np.exp(z[slot, parameters.latent + k] / 2) * drawn[k]
+            if (i := buffers.episode[slot]) >= 0:
+                _impose(parameters, i, cars[i].steps, z[slot, : parameters.latent], 0)
+        if parameters.sees_this_frame:
+            for slot in range(CARS):
+                for k in range(parameters.latent):
+                    lstm_input[slot, k] = z[slot, k]
+            _lstm_step(parameters, buffers)
 
-        for place in range(CARS):
-            i = desk.episode[place]
+        for slot in range(CARS):
+            i = buffers.episode[slot]
             if i < 0:
                 continue
-            h = memory[place, brain.latent + 4 :][: desk.cell.shape[1]]
-            _impose(brain, i, cars[i].steps, h, brain.latent)
-            _act(brain, controllers[i], z[place], memory[place])
+            h = lstm_input[slot, parameters.latent + 4 :][: buffers.cell.shape[1]]
+            _impose(parameters, i, cars[i].steps, h, parameters.latent)
+            _act(parameters, controllers[i], z[slot], lstm_input[slot])
             for control in range(3):
-                desk.action[0, control] = memory[place, brain.latent + control]
-            for _ in range(brain.hold):
-                car.step(cars[i : i + 1], tracks, visited[i : i + 1], desk.action, desk.reward)
-                if desk.reward[0] > 0:
-                    desk.last_tile[place] = cars[i].steps
-            stalled = cars[i].steps - desk.last_tile[place] >= patience
+                buffers.action[0, control] = lstm_input[slot, parameters.latent + control]
+            for _ in range(parameters.action_repeat):
+                car.step(
+                    cars[i : i + 1], tracks, visited[i : i + 1], buffers.action, buffers.reward
+                )
+                if buffers.reward[0] > 0:
+                    buffers.last_tile_step[slot] = cars[i].steps
+            stalled = cars[i].steps - buffers.last_tile_step[slot] >= patience
             if stalled or cars[i].terminated or cars[i].truncated:
-                desk.episode[place] = -1
-        if not brain.sees_this_frame:
-            _remember(brain, desk)
+                buffers.episode[slot] = -1
+        if not parameters.sees_this_frame:
+            _lstm_step(parameters, buffers)
 
 
 @inlined

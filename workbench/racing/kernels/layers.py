@@ -1,6 +1,6 @@
 """The encoder's and the LSTM's layers, for six cars at once.
 
-Six sums of sixteen channels fill the vector registers. Each car's numbers are the same whichever
+Six sums of sixteen channels fill the vector registers. Each car's results are the same whichever
 cars share its batch.
 """
 
@@ -26,30 +26,30 @@ class Layer(NamedTuple):
 
 
 class Signal(NamedTuple):
-    """One array of [car, pixel and channel], as numbers and as rows of sixteen."""
+    """One array of [car, pixel and channel], as single values and as rows of sixteen."""
 
-    numbers: np.ndarray
+    values: np.ndarray
     rows: Rows
 
 
 def new_signal(width: int) -> Signal:
-    numbers = aligned(np.zeros((CARS, width + -width % CHANNELS)))
-    return Signal(numbers, as_rows(numbers.reshape(-1, CHANNELS)))
+    values = aligned(np.zeros((CARS, width + -width % CHANNELS)))
+    return Signal(values, as_rows(values.reshape(-1, CHANNELS)))
 
 
 def new_layer(weight: np.ndarray, bias: np.ndarray, size: int, stride: int, relu: bool) -> Layer:
     """`weight` is [row, column, input, output]."""
-    table = np.vstack([bias, weight.reshape(-1, len(bias))])
-    table = np.pad(table, ((0, 0), (0, -len(bias) % CHANNELS)))
-    blocks = table.reshape(len(table), -1, CHANNELS).swapaxes(0, 1).reshape(-1, CHANNELS)
+    matrix = np.vstack([bias, weight.reshape(-1, len(bias))])
+    matrix = np.pad(matrix, ((0, 0), (0, -len(bias) % CHANNELS)))
+    blocks = matrix.reshape(len(matrix), -1, CHANNELS).swapaxes(0, 1).reshape(-1, CHANNELS)
     floor = 0.0 if relu else -np.inf
     return Layer(as_rows(aligned(blocks)), size, weight.shape[2], len(weight), stride, floor)
 
 
 @kernel
 def apply(layer: Layer, source: Signal, target: Signal) -> None:
-    weights, x, rows = layer.weights, source.numbers, target.rows
-    span, each = layer.kernel * layer.channels, len(rows) // CARS
+    weights, x, rows = layer.weights, source.values, target.rows
+    span, rows_per_car = layer.kernel * layer.channels, len(rows) // CARS
     blocks = len(weights) // (1 + layer.kernel * span)
     written = 0
     for top in range(0, layer.size - layer.kernel + 1, layer.stride):
@@ -66,11 +66,11 @@ def apply(layer: Layer, source: Signal, target: Signal) -> None:
                         a, b, c = a + w * x[0, at], b + w * x[1, at], c + w * x[2, at]
                         d, e, f = d + w * x[3, at], e + w * x[4, at], f + w * x[5, at]
                 store(rows, written, clip(a, layer.floor, np.inf))
-                store(rows, written + each, clip(b, layer.floor, np.inf))
-                store(rows, written + 2 * each, clip(c, layer.floor, np.inf))
-                store(rows, written + 3 * each, clip(d, layer.floor, np.inf))
-                store(rows, written + 4 * each, clip(e, layer.floor, np.inf))
-                store(rows, written + 5 * each, clip(f, layer.floor, np.inf))
+                store(rows, written + rows_per_car, clip(b, layer.floor, np.inf))
+                store(rows, written + 2 * rows_per_car, clip(c, layer.floor, np.inf))
+                store(rows, written + 3 * rows_per_car, clip(d, layer.floor, np.inf))
+                store(rows, written + 4 * rows_per_car, clip(e, layer.floor, np.inf))
+                store(rows, written + 5 * rows_per_car, clip(f, layer.floor, np.inf))
                 written += 1
 
 

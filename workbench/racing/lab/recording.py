@@ -22,7 +22,7 @@ _TILES_AHEAD = 8  # about as far as the frame shows
 
 
 @dataclass(frozen=True, eq=False)
-class Drive:
+class RecordedDrive:
     """The arrays have a row for each decision."""
 
     frames: np.ndarray
@@ -36,22 +36,22 @@ class Drive:
 
 def drive(
     model: WorldModel, controller: np.ndarray, track: int, imposed: np.ndarray | None = None
-) -> Drive:
+) -> RecordedDrive:
     from workbench.racing.simulator import FastSimulator
 
-    car, agent, rows = (
-        FastSimulator(make_tracks([track]), [0]),
-        Agent(model, controller, track, imposed),
-        [],
-    )
+    car = FastSimulator(make_tracks([track]), [0])
+    agent = Agent(model, controller, track, imposed)
+    rows = []
     with one_thread():
         while not (car.terminated[0] or car.truncated[0]):
-            (frame,), where, speed = car.frames(), car.poses[0, :2], car.speeds[0]
+            (frame,) = car.frames()
+            where = car.poses[0, :2]
+            speed = car.speeds[0]
             for _ in range(model.config.training.held_steps):
                 car.step([action := agent.act(frame)])
             rows.append((frame, np.r_[agent.z, agent.h], action, where, speed))
     frames, activity, actions, positions, speeds = map(np.array, zip(*rows, strict=True))
-    return Drive(
+    return RecordedDrive(
         model.config.as_seen(frames),
         activity,
         actions,
@@ -64,32 +64,41 @@ def drive(
 
 def watched(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """The z and h of an agent who sees these decisions' frames while another one drives."""
-    z, memory = model.scaled(model.encode(frames)[0]), model.blank_memory()
-    before = np.vstack([np.zeros(3), actions[:-1]])
-    early, h, reward = model.config.controller.h_after == "this-frame", [], 0.0
+    z = model.scaled(model.encode(frames)[0])
+    lstm = model.initial_lstm_state()
+    last_actions = np.vstack([np.zeros(3), actions[:-1]])
+    sees_this_frame = model.config.controller.h_after == "this-frame"
+    h = []
+    reward = 0.0
     for step in range(len(z)):
-        if early or step:
-            memory = model.remember(memory, z[step if early else step - 1], before[step], reward)
-        reward = model.expected_reward(memory)
-        h.append(memory.h)
+        if sees_this_frame or step:
+            lstm = model.lstm_step(
+                lstm, z[step if sees_this_frame else step - 1], last_actions[step], reward
+            )
+        reward = model.expected_reward(lstm)
+        h.append(lstm.h)
     return np.hstack([z, h])
 
 
 def record(model: WorldModel, controller: np.ndarray) -> ProbeData:
-    untrained, tracks, parts = _untrained(model.config), make_tracks(TRACKS), []
+    """Drive the lab's tracks, and give the probes a row for each decision."""
+    untrained = _untrained(model.config)
+    parts = []
     for index, track in enumerate(TRACKS):
-        each, centre = drive(model, controller, track), tracks.pose[index, : tracks.tiles[index]]
+        recorded = drive(model, controller, track)
         with one_thread():
-            control = watched(untrained, each.frames, each.action)
-        step = model.config.training.held_steps * np.arange(len(each.speed))
+            control = watched(untrained, recorded.frames, recorded.action)
+        step = model.config.training.held_steps * np.arange(len(recorded.speed))
+        curvature, distance = road_at(make_tracks([track]).pose[0], recorded.position)
         parts.append(
             (
                 np.full_like(step, index),
                 step,
-                each.activity,
+                recorded.activity,
                 control,
-                each.speed,
-                *road_at(centre, each.position),
+                recorded.speed,
+                curvature,
+                distance,
             )
         )
     episode, step, activity, control, *targets = map(np.concatenate, zip(*parts, strict=True))
@@ -106,10 +115,8 @@ def record(model: WorldModel, controller: np.ndarray) -> ProbeData:
 def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The road's curvature ahead, and the distance from its centre. Left is positive in both."""
     tile = np.linalg.norm(positions[:, None] - centre[:, :2], axis=2).argmin(axis=1)
-    heading, spacing = (
-        centre[:, 2],
-        np.median(np.linalg.norm(np.diff(centre[:, :2], axis=0), axis=1)),
-    )
+    heading = centre[:, 2]
+    spacing = np.median(np.linalg.norm(np.diff(centre[:, :2], axis=0), axis=1))
     turns = np.angle(np.exp(1j * (np.roll(heading, -1) - heading)))
     ahead = turns[(tile[:, None] + np.arange(_TILES_AHEAD)) % len(centre)].mean(axis=1) / spacing
     away = positions - centre[tile, :2]
@@ -118,12 +125,15 @@ def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.n
 
 def _untrained(config: RacingConfig) -> WorldModel:
     """Random weights of the sizes that training starts from."""
-    rng, weights = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    weights = {}
     for name, shape in vae_shapes(config.vae.architecture, config.vae.latent).items():
-        weights[name] = rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape) * name.endswith("weight")
+        weights[name] = rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape)
+        if name.endswith("bias"):
+            weights[name][:] = 0
     for name, shape in rnn_shapes(
         config.vae.latent, config.rnn.hidden, config.rnn.gaussians
     ).items():
         weights[name] = rng.uniform(-1, 1, shape) * config.rnn.hidden**-0.5
     weights |= {"z/centre": np.zeros(config.vae.latent), "z/scale": np.ones(config.vae.latent)}
-    return WorldModel(config, {name: each.astype(np.float32) for name, each in weights.items()})
+    return WorldModel(config, {name: array.astype(np.float32) for name, array in weights.items()})

@@ -8,8 +8,8 @@ import torch
 
 from workbench.racing.config import RacingConfig
 from workbench.racing.frames import BAR_ROW, SCORE_COLUMNS, SIZE
-from workbench.racing.networks.descent import Descent, prepare
 from workbench.racing.networks.mdn_rnn import MdnRnn
+from workbench.racing.networks.trainer import AdamTrainer, prepare
 from workbench.racing.networks.vae import Vae
 from workbench.racing.stages.learning import Losses, Rate, State
 from workbench.racing.world_model import UNKNOWN_REWARD
@@ -20,23 +20,25 @@ _STEPS_AT_ONCE = 16_000  # a larger batch is summed in pieces
 def fit_vae(
     config: RacingConfig, state: State, frames: np.ndarray, order: np.ndarray, rate: Rate, seed: int
 ) -> tuple[State, Losses]:
-    settings, device = config.vae, prepare(config.training, seed)
+    settings = config.vae
+    device = prepare(config.training, seed)
     vae = Vae(settings.architecture, settings.latent).to(device)
-    descent = Descent(vae, state, "II (VAE)", "vae_rate")
+    trainer = AdamTrainer(vae, state, "II (VAE)", "vae_rate")
     pixel_weights = torch.ones(SIZE, SIZE, 3, device=device)
     if config.rollouts.layout == "full":
         pixel_weights[BAR_ROW:] = settings.gauge_weight
         pixel_weights[BAR_ROW:, :SCORE_COLUMNS] = settings.score_weight
 
-    updates, sums = math.ceil(len(order) / settings.vae_batch), np.zeros(2)
+    updates = math.ceil(len(order) / settings.vae_batch)
+    sums = np.zeros(2)
     batches = np.array_split(order, updates) if updates else []
     for update, batch in enumerate(batches):
         pictures = torch.from_numpy(frames[batch]).to(device).float().div_(255)
         error, divergence = vae.losses(pictures, pixel_weights)
-        sums += descent.checked({"reconstruction": error, "KL": divergence})
+        sums += trainer.checked({"reconstruction": error, "KL": divergence})
         (error + settings.kl_weight * divergence).backward()
-        descent.step(rate.at(update / updates))
-    return descent.state(), _means(("error", "kl"), sums, updates)
+        trainer.step(rate.at(update / updates))
+    return trainer.state(), _means(("error", "kl"), sums, updates)
 
 
 def fit_rnn(
@@ -49,10 +51,10 @@ def fit_rnn(
 ) -> tuple[State, Losses]:
     device = prepare(config.training, int(rng.integers(2**63)))
     rnn = MdnRnn(config.vae.latent, config.rnn.hidden, config.rnn.gaussians).to(device)
-    descent = Descent(rnn, state, "IV (MDN-RNN)", "rnn_rate")
+    trainer = AdamTrainer(rnn, state, "IV (MDN-RNN)", "rnn_rate")
     mean, deviation, actions, rewards = (
-        torch.tensor(each, device=device)
-        for each in (
+        torch.tensor(array, device=device)
+        for array in (
             (data["mean"] - state["weights/z/centre"]) / state["weights/z/scale"],
             np.exp(data["log_variance"] / 2) / state["weights/z/scale"],
             data["action"],
@@ -61,24 +63,26 @@ def fit_rnn(
     )
     valid = torch.tensor(np.arange(1, config.decisions) < data["usable"][:, None], device=device)
 
-    candidates, updates, sums = np.flatnonzero(data["usable"] > 1), 0, np.zeros(3)
+    candidates = np.flatnonzero(data["usable"] > 1)
+    updates = 0
+    sums = np.zeros(3)
     for updates in range(1, iterations + 1 if len(candidates) else 0):
         batch = torch.tensor(rng.permutation(candidates)[: config.rnn_batch], device=device)
         for piece in batch.split(max(_STEPS_AT_ONCE // config.decisions, 1)):
             z = mean[piece] + deviation[piece] * torch.randn_like(mean[piece])
             share = (valid[piece].sum() / valid[batch].sum()).item()
             z_loss, reward_loss = rnn.losses(z, actions[piece], rewards[piece], valid[piece])
-            checked = descent.checked({"mixture": z_loss, "reward": reward_loss})
-            sums += share * np.array([*checked, _standing_still(z, valid[piece])])
+            checked = trainer.checked({"mixture": z_loss, "reward": reward_loss})
+            sums += share * np.array([*checked, _no_change_loss(z, valid[piece])])
             (share * (z_loss + reward_loss)).backward()
         torch.nn.utils.clip_grad_norm_(rnn.parameters(), 1.0)
-        descent.step(rate.at((updates - 1) / iterations))
+        trainer.step(rate.at((updates - 1) / iterations))
     losses = _means(("z_loss", "reward_loss", "baseline"), sums, updates)
     unrewarded = np.isnan(data["reward"][:, 0]).all()
-    return descent.state(), losses | {"reward_loss": None if unrewarded else losses["reward_loss"]}
+    return trainer.state(), losses | {"reward_loss": None if unrewarded else losses["reward_loss"]}
 
 
-def _standing_still(z: torch.Tensor, valid: torch.Tensor) -> float:
+def _no_change_loss(z: torch.Tensor, valid: torch.Tensor) -> float:
     """The loss of "next z = this z", with the best deviation for each dimension."""
     variances = (z.diff(dim=1)[valid] ** 2).mean(dim=0).clamp(min=1e-12)
     return float(torch.log(2 * math.pi * math.e * variances).mean() / 2)

@@ -25,10 +25,11 @@ class MdnRnn(nn.Module):
         """
         last_rewards = functional.pad(rewards[:, :-1], (1, 0))
         h, _ = self.lstm(torch.cat([z, actions, last_rewards[..., None]], dim=-1)[:, :-1])
-        h, target = h[valid], z[:, 1:][valid][:, None]
+        h = h[valid]
+        target = z[:, 1:][valid][:, None]
         logits, means, log_deviations = self.mixture(h).view(len(h), 3, -1, z.shape[-1]).unbind(1)
-        each = -(((target - means) * torch.exp(-log_deviations)) ** 2) / 2 - log_deviations
-        likelihood = torch.logsumexp(logits.log_softmax(dim=1) + each, dim=1)
+        log_densities = -(((target - means) * torch.exp(-log_deviations)) ** 2) / 2 - log_deviations
+        likelihood = torch.logsumexp(logits.log_softmax(dim=1) + log_densities, dim=1)
         reward_loss = functional.binary_cross_entropy_with_logits(
             self.reward(h)[:, 0], rewards[:, :-1][valid]
         )

@@ -20,7 +20,7 @@ class _Layer(nn.Module):
         self.weight, self.bias = nn.Parameter(weight), nn.Parameter(torch.zeros(self.channels))
 
 
-class _Shrink(_Layer):
+class _Convolution(_Layer):
     def __init__(self, inputs: int, shape: Convolution) -> None:
         super().__init__(inputs, shape, inputs * shape.kernel**2)
 
@@ -30,13 +30,14 @@ class _Shrink(_Layer):
             y = functional.conv2d(x.permute(0, 3, 1, 2), weight, self.bias, self.stride)
             return y.permute(0, 2, 3, 1)
         # Patches that do not overlap are one matrix product, which is several times faster.
-        count, side = len(x), x.shape[1] // self.kernel
+        count = len(x)
+        side = x.shape[1] // self.kernel
         patches = x.reshape(count * side, self.kernel, side, -1).transpose(1, 2)
         y = torch.addmm(self.bias, patches.reshape(count * side**2, -1), self.weight.flatten(0, 2))
         return y.view(count, side, side, -1)
 
 
-class _Grow(_Layer):
+class _TransposedConvolution(_Layer):
     def __init__(self, inputs: int, shape: Convolution) -> None:
         super().__init__(inputs, shape, inputs * (shape.kernel // shape.stride) ** 2)
 
@@ -45,7 +46,9 @@ class _Grow(_Layer):
             weight = self.weight.permute(2, 3, 0, 1)
             y = functional.conv_transpose2d(x.permute(0, 3, 1, 2), weight, self.bias, self.stride)
             return y.permute(0, 2, 3, 1)
-        count, side, k = len(x), x.shape[1], self.kernel
+        count = len(x)
+        side = x.shape[1]
+        k = self.kernel
         weight = self.weight.permute(2, 0, 1, 3).flatten(1)
         patches = torch.addmm(self.bias.repeat(k * k), x.flatten(0, 2), weight)
         y = patches.view(count * side, side, k, -1).transpose(1, 2)
@@ -55,22 +58,24 @@ class _Grow(_Layer):
 class Vae(nn.Module):
     def __init__(self, architecture: Architecture, latent: int) -> None:
         super().__init__()
-        self.encoder, self.decoder, channels = nn.ModuleList(), nn.ModuleList(), 3
+        self.encoder = nn.ModuleList()
+        self.decoder = nn.ModuleList()
+        channels = 3
         for shape in encoder_layers(architecture, latent):
-            self.encoder.append(_Shrink(channels, shape))
+            self.encoder.append(_Convolution(channels, shape))
             channels = shape.channels
         channels = latent
         for shape in decoder_layers(architecture):
-            self.decoder.append(_Grow(channels, shape))
+            self.decoder.append(_TransposedConvolution(channels, shape))
             channels = shape.channels
 
     def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """μ and the log variance, from values between 0 and 1."""
-        mean, log_variance = _through(self.encoder, pictures - 0.5).flatten(1).chunk(2, dim=1)
+        mean, log_variance = _forward(self.encoder, pictures - 0.5).flatten(1).chunk(2, dim=1)
         return mean, log_variance
 
     def decode(self, z: Tensor) -> Tensor:
-        return torch.sigmoid(_through(self.decoder, z[:, None, None]))
+        return torch.sigmoid(_forward(self.decoder, z[:, None, None]))
 
     def losses(self, pictures: Tensor, pixel_weights: Tensor) -> tuple[Tensor, Tensor]:
         """The summed squared error and the KL divergence, each as a mean over the frames."""
@@ -81,7 +86,7 @@ class Vae(nn.Module):
         return (squares.flatten(1) @ pixel_weights.flatten()).mean(), divergence.mean()
 
 
-def _through(layers: nn.ModuleList, x: Tensor) -> Tensor:
+def _forward(layers: nn.ModuleList, x: Tensor) -> Tensor:
     for layer in layers[:-1]:
         x = torch.relu(layer(x))
     return layers[-1](x)  # type: ignore[no-any-return]

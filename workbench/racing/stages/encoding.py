@@ -22,9 +22,11 @@ _AT_ONCE = 64  # frames
 
 
 def run_stage(training: Training) -> None:
-    config, stage = training.config, training.run.stage("encoding")
+    config = training.config
+    stage = training.run.stage("encoding")
     done = stage.rewind()
-    seconds, vae = stage_stopwatch(stage), saved_vae(training.run)
+    seconds = stage_stopwatch(stage)
+    vae = saved_vae(training.run)
     waiting = [shard.stop for shard in shards(config) if shard.stop > done]
     jobs = (partial(encode, vae, dict(read_rollouts(training.run, number))) for number in waiting)
     for number, encoded in zip(
@@ -36,12 +38,13 @@ def run_stage(training: Training) -> None:
 
 def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
     """Arrays of [rollout, decision], padded with 0 after a rollout's end."""
-    config, held = vae.config, vae.config.training.held_steps
+    config = vae.config
+    action_repeat = vae.config.training.held_steps
     if np.isnan(record["steps/action"]).any():
         raise WorkbenchError(
             "These rollouts have no actions, which the MDN-RNN needs; only the VAE could be trained"
         )
-    seen = rollouts.seen_frames(record, held)
+    seen = rollouts.seen_frames(record, action_repeat)
     frames = np.concatenate(seen)
     with one_thread():
         encoded = [vae.encode(frames[at : at + _AT_ONCE]) for at in range(0, len(frames), _AT_ONCE)]
@@ -49,18 +52,21 @@ def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
     rows = {
         "mean": mean,
         "log_variance": log_variance,
-        "action": np.concatenate([each[::held] for each in episodes.split(record, "action")]),
+        "action": np.concatenate(
+            [values[::action_repeat] for values in episodes.split(record, "action")]
+        ),
         "reward": np.concatenate(
-            [reward_signal(each, held) for each in episodes.split(record, "reward")]
+            [reward_signal(values, action_repeat) for values in episodes.split(record, "reward")]
         ),
     }
-    present = np.arange(config.decisions) < np.array([len(each) for each in seen])[:, None]
+    present = np.arange(config.decisions) < np.array([len(values) for values in seen])[:, None]
     padded = {
-        name: np.zeros((*present.shape, *each.shape[1:]), np.float32) for name, each in rows.items()
+        name: np.zeros((*present.shape, *values.shape[1:]), np.float32)
+        for name, values in rows.items()
     }
-    for name, each in rows.items():
-        padded[name][present] = each
-    usable = -(-rnn_steps(config, record) // held)
+    for name, values in rows.items():
+        padded[name][present] = values
+    usable = np.ceil(rnn_steps(config, record) / action_repeat).astype(int)
     return padded | {"usable": usable, "off_road": rnn_off_road(config, record)}
 
 
@@ -68,14 +74,14 @@ def _moments(encoded: Record) -> Event:
     """Sums over the usable frames. They go in the log, which is quick to read."""
     usable = encoded["usable"]
     z = encoded["mean"][np.arange(encoded["mean"].shape[1]) < usable[:, None]].astype(float)
-    sums = {f"sum_{k}": float(each) for k, each in enumerate(z.sum(axis=0))}
-    squares = {f"squares_{k}": float(each) for k, each in enumerate((z**2).sum(axis=0))}
+    sums = {f"sum_{k}": float(total) for k, total in enumerate(z.sum(axis=0))}
+    squares = {f"squares_{k}": float(total) for k, total in enumerate((z**2).sum(axis=0))}
     counts = {
         "frames": len(z),
         "off_road": encoded["off_road"].sum(),
         "transitions": np.maximum(usable - 1, 0).sum(),
     }
-    return {name: count(each) for name, each in counts.items()} | sums | squares
+    return {name: count(total) for name, total in counts.items()} | sums | squares
 
 
 def spread_of_z(run: RunFolder, latent: int) -> tuple[np.ndarray, np.ndarray] | None:

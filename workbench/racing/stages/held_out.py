@@ -10,12 +10,14 @@ from workbench.racing.world_model import saved_world_model
 
 
 def run_stage(training: Training) -> None:
-    run, stage = training.run, training.run.stage("held_out")
+    run = training.run
+    stage = training.run.stage("held_out")
     stage.keep_whole_lines()
-    seconds, done = stage_stopwatch(stage), len(stage.log("done")["done"])
+    seconds = stage_stopwatch(stage)
+    done = len(stage.log("done")["done"])
     tracks = held_out_tracks(training.config.training.held_out_tracks)[done:]
     controllers = np.array([saved_weights(run, None)["controller"]])
-    each = scores(
+    results = scores(
         saved_world_model(run),
         controllers,
         tracks,
@@ -23,6 +25,6 @@ def run_stage(training: Training) -> None:
         training.executor,
         training.stop,
     )
-    for count, (track, (score, _)) in enumerate(zip(tracks, each, strict=True), start=done + 1):
+    for count, (track, (score, _)) in enumerate(zip(tracks, results, strict=True), start=done + 1):
         stage.add_line({"done": count, "track": track, "score": score, "seconds": seconds()})
     stage.sync()

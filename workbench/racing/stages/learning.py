@@ -43,8 +43,8 @@ def learn(
 
     def save() -> None:
         kept = {
-            name: each
-            for name, each in state.items()
+            name: array
+            for name, array in state.items()
             if done < total or name.startswith("weights/")
         }
         stage.add_part(done, kept)
@@ -56,7 +56,8 @@ def learn(
             log_counts(stage, {"done": reached, **losses, "seconds": seconds()})
             state, done = further, reached
             if seconds() - saved_at > SAVE_EVERY:
-                saved, saved_at = done, seconds()
+                saved = done
+                saved_at = seconds()
                 save()
     finally:
         if done > saved:

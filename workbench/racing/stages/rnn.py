@@ -1,5 +1,6 @@
 """Stage IV: the MDN-RNN. A job is about one pass over a few files of encoded rollouts."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -17,16 +18,19 @@ _FILES_PER_JOB = 8
 
 
 def run_stage(training: Training) -> None:
-    config, stage = training.config, training.run.stage("rnn")
+    config = training.config
+    stage = training.run.stage("rnn")
     spread = spread_of_z(training.run, config.vae.latent)
     if spread is None or not training.run.stage("encoding").log("transitions")["transitions"].any():
         raise WorkbenchError(
             "Stage IV (MDN-RNN) has no data: the filter left no rollout with two frames. "
             "Check its points, colour limits and exempt_steps"
         )
-    centre, scale = spread[0], np.maximum(spread[1], ACTIVE_DEVIATION)
+    centre = spread[0]
+    scale = np.maximum(spread[1], ACTIVE_DEVIATION)
     if config.rnn.z_scaling == "none":
-        centre, scale = np.zeros_like(centre), np.ones_like(scale)
+        centre = np.zeros_like(centre)
+        scale = np.ones_like(scale)
     scaling = {
         "weights/z/centre": centre.astype(np.float32),
         "weights/z/scale": scale.astype(np.float32),
@@ -35,10 +39,12 @@ def run_stage(training: Training) -> None:
 
 
 def _jobs(training: Training, already: int) -> Iterator[tuple[int, Job]]:
-    config, source = training.config, training.run.stage("encoding")
-    files, total = list(shards(config)), config.rnn.iterations
+    config = training.config
+    source = training.run.stage("encoding")
+    files = list(shards(config))
+    total = config.rnn.iterations
     # One more, because the last file may be short.
-    count = min(max(_FILES_PER_JOB, -(-config.rnn_batch // len(files[0])) + 1), len(files))
+    count = min(max(_FILES_PER_JOB, math.ceil(config.rnn_batch / len(files[0])) + 1), len(files))
     iterations = max(count * len(files[0]) // config.rnn_batch, 1)
     for begun in range(already, total, iterations):
         done = min(begun + iterations, total)

@@ -3,6 +3,7 @@
 Fast rollouts are saved without frames, which are drawn again from their starts and actions.
 """
 
+import math
 from collections.abc import Mapping
 from functools import partial
 
@@ -24,11 +25,9 @@ _START = ("start_tile", "first_step", "start_speed", "start_score")
 
 
 def run_stage(training: Training) -> None:
-    config, stage, sample = (
-        training.config,
-        training.run.stage("rollouts"),
-        training.run.stage(SAMPLE),
-    )
+    config = training.config
+    stage = training.run.stage("rollouts")
+    sample = training.run.stage(SAMPLE)
     done = stage.rewind()
     sample.rewind()
     seconds = stage_stopwatch(stage)
@@ -67,7 +66,7 @@ def collect(config: RacingConfig, seed: int, shard: range) -> tuple[Record, Reco
 
 
 def seen_frames(record: Mapping[str, np.ndarray], held_steps: int) -> list[np.ndarray]:
-    """For each rollout, the frames that the networks see."""
+    """For each rollout of a file, one frame in `held_steps`, as [frame, 64, 64, 3]."""
     if "steps/frames" in record:
         return [frames[::held_steps] for frames in episodes.split(record, "frames")]
     plan = {name: record[f"episodes/{name}"] for name in ("track", *_START)}
@@ -75,15 +74,19 @@ def seen_frames(record: Mapping[str, np.ndarray], held_steps: int) -> list[np.nd
     actions = np.zeros((len(lengths), lengths.max(), 3), np.float32)
     actions[np.arange(lengths.max()) < lengths[:, None]] = record["steps/action"]
     frames = _replay(plan, actions, held_steps)[0]["frames"]
-    return [each[: -(-length // held_steps)] for each, length in zip(frames, lengths, strict=True)]
+    return [
+        drawn[: math.ceil(length / held_steps)]
+        for drawn, length in zip(frames, lengths, strict=True)
+    ]
 
 
 def _plan(config: RacingConfig, seed: int, shard: range) -> tuple[Record, np.ndarray]:
     """Each rollout's track and start, and its actions."""
-    settings, count = config.rollouts, len(shard)
+    settings = config.rollouts
+    count = len(shard)
     rng = generator(seed, Stream.ROLLOUTS, shard.start)
     # Neighbours take different tracks, so that the saved sample shows several.
-    tracks = shard.start + np.arange(count) % -(-count // settings.rollouts_per_track)
+    tracks = shard.start + np.arange(count) % math.ceil(count / settings.rollouts_per_track)
     seeds = np.array([rollout_track(seed, int(track)) for track in tracks])
     flying = rng.random(count) < settings.flying_share
     anywhere = settings.rollouts_per_track > 1
@@ -152,6 +155,6 @@ def _replay(
             )
         )
     names = ("position", "heading", "speed", "on_road", "reward")
-    steps = {name: np.stack(each, axis=1) for name, *each in zip(names, *rows, strict=True)}
+    steps = {name: np.stack(column, axis=1) for name, *column in zip(names, *rows, strict=True)}
     steps |= {"frames": np.stack(frames, axis=1), "action": actions}
     return steps, cars.steps - plan["first_step"], cars.terminated, cars.truncated

@@ -44,7 +44,8 @@ def _chosen_in(part: Record) -> Record:
 
 class _Search:
     def __init__(self, training: Training) -> None:
-        self._training, self._config = training, training.config
+        self._training = training
+        self._config = training.config
         self._stage = training.run.stage("search")
         self._model: WorldModel = saved_world_model(training.run)
         self._evolution = Evolution(self._config, training.seed)
@@ -100,10 +101,11 @@ class _Search:
         controllers, tracks = self._evolution.ask()
         fitness, steps = self._scores(controllers, tracks, settings.patience)
         self._tell(fitness)
-        each, validation = fitness.mean(axis=0), None
+        by_solution = fitness.mean(axis=0)
+        validation = None
         if self._validates():
             candidate = (
-                controllers[each.argmax()]
+                controllers[by_solution.argmax()]
                 if settings.candidate == "best"
                 else np.mean(self._means, axis=0)
             )
@@ -111,9 +113,9 @@ class _Search:
             self._means = []
         return fitness, {
             "generation": self._evolution.generation,
-            "reward": each.mean(),
-            "best": each.max(),
-            "worst": each.min(),
+            "reward": by_solution.mean(),
+            "best": by_solution.max(),
+            "worst": by_solution.min(),
             "sigma": self._evolution.sigma,
             "steps": int(steps.sum()),
             "validation": None if validation is None else validation.mean(),
@@ -144,11 +146,12 @@ class _Search:
 
     def _scores(self, controllers: np.ndarray, tracks: list[int], *patience: int) -> np.ndarray:
         """Scores, then steps, as [track, controller]."""
-        training, simulator = self._training, self._config.training.simulator
-        each = scores(
+        training = self._training
+        simulator = self._config.training.simulator
+        results = scores(
             self._model, controllers, tracks, simulator, training.executor, training.stop, *patience
         )
-        return np.array(list(each)).T.reshape(2, len(tracks), -1)
+        return np.array(list(results)).T.reshape(2, len(tracks), -1)
 
     def _stock_episodes(self, stop: threading.Event) -> Record:
         drive = partial(
@@ -164,11 +167,13 @@ class _Search:
         self._training.run.add_checkpoint(self._saved, self._chosen | stock_scores, drives)
 
     def _save(self) -> None:
-        unsaved, self._unsaved = self._unsaved, []
+        unsaved = self._unsaved
+        self._unsaved = []
         if unsaved:
             self._training.run.sync_events()
-            self._saved, last = self._saved + len(unsaved), unsaved[-1]
-            history = {"fitness": np.array([each.fitness for each in unsaved])}
+            self._saved = self._saved + len(unsaved)
+            last = unsaved[-1]
+            history = {"fitness": np.array([generation.fitness for generation in unsaved])}
             self._stage.add_part(
                 self._saved,
                 history | last.chosen | {"mean": last.mean, "sigma": np.array([last.sigma])},

@@ -9,14 +9,15 @@ from workbench.core.errors import WorkbenchError
 from workbench.racing import data
 from workbench.racing.config import RacingConfig
 from workbench.racing.contact import read_rollouts
-from workbench.racing.data import seen_rows, vae_diet
+from workbench.racing.data import seen_rows, select_vae_frames
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import Stream, Training, generator, shards, vae_passes
 from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
 
 
 def run_stage(training: Training) -> None:
-    config, stage = training.config, training.run.stage("vae")
+    config = training.config
+    stage = training.run.stage("vae")
     collected = training.run.stage("rollouts").log("done", "kept_frames")
     among = collected["done"] <= max(shard.stop for shard in shards(config, config.vae_rollouts))
     if config.filter.vae_data in ("cut", "subset") and not collected["kept_frames"][among].any():
@@ -29,7 +30,8 @@ def run_stage(training: Training) -> None:
 
 
 def _jobs(training: Training, already: int, total: int) -> Iterator[tuple[int, Job]]:
-    config, done = training.config, 0
+    config = training.config
+    done = 0
     for file, count in vae_passes(config, training.seed):
         begun = done
         done += count
@@ -50,14 +52,16 @@ def _advance(
 ) -> tuple[State, Losses]:
     from workbench.racing.networks.fitting import fit_vae
 
-    held = config.training.held_steps
-    frames = np.concatenate(rollouts.seen_frames(record, held)[:count])
+    action_repeat = config.training.held_steps
+    frames = np.concatenate(rollouts.seen_frames(record, action_repeat)[:count])
     torch_seed = int(rng.integers(2**63))
-    diet = vae_diet(config.filter, record, frames, seen_rows(record, held, count), rng)
-    state, losses = fit_vae(config, state, diet.frames, diet.order, rate, torch_seed)
+    selected = select_vae_frames(
+        config.filter, record, frames, seen_rows(record, action_repeat, count), rng
+    )
+    state, losses = fit_vae(config, state, selected.frames, selected.order, rate, torch_seed)
     received = {
-        "frames": len(diet.frames),
-        "off_road": data.count(diet.off_road.sum()),
-        "blank": int(diet.blank.sum()),
+        "frames": len(selected.frames),
+        "off_road": data.count(selected.off_road.sum()),
+        "blank": int(selected.blank.sum()),
     }
     return state, losses | received

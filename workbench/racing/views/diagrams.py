@@ -1,5 +1,6 @@
 """The agent's parts, drawn from the run's settings."""
 
+from workbench.core.messages import Message
 from workbench.plots.diagrams import Block, Loop, flow
 from workbench.plots.plot import Plot
 from workbench.plots.selection import Selection
@@ -7,7 +8,7 @@ from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingRun
 from workbench.racing.frames import SIZE
 
-_FRAME = Block(f"Frame, {SIZE}×{SIZE}×3", "grey")
+_FRAME = Block(Message("Frame, {size}×{size}×3", size=SIZE), "grey")
 
 
 def architecture(run: RacingRun, selection: Selection) -> Plot:
@@ -15,34 +16,47 @@ def architecture(run: RacingRun, selection: Selection) -> Plot:
     rows, columns = config.controller_shape
     blocks = (
         _FRAME,
-        Block(f"VAE: z, {config.vae.latent} numbers"),
-        Block(f"MDN-RNN: h, {config.rnn.hidden} numbers"),
-        Block(f"Linear controller, {rows * columns} parameters"),
+        Block(Message("VAE: z, {count} numbers", count=config.vae.latent)),
+        Block(Message("MDN-RNN: h, {count} numbers", count=config.rnn.hidden)),
+        Block(Message("Linear controller, {count} parameters", count=rows * columns)),
         Block("Steer, gas and brake", "orange"),
     )
     return flow(blocks, [Loop(1, 3, "z"), Loop(4, 2, "a", -1), Loop(4, 0, "", -1)])
 
 
 def encoder(run: RacingRun, selection: Selection) -> Plot:
-    settings, size, blocks = run.config.vae, SIZE, [_FRAME]
+    settings = run.config.vae
+    size = SIZE
+    blocks = [_FRAME]
     for kernel, stride, channels in encoder_layers(settings.architecture, settings.latent)[:-1]:
         size = (size - kernel) // stride + 1
-        convolution = f"Conv {kernel}×{kernel}, stride {stride}, ReLU: {size}×{size}×{channels}"
-        blocks.append(Block(convolution if size > 1 else f"Dense, ReLU: {channels}"))
+        template = (
+            "Conv {kernel}×{kernel}, stride {stride}, ReLU: {size}×{size}×{channels}"
+            if size > 1
+            else "Dense, ReLU: {channels}"
+        )
+        blocks.append(
+            Block(Message(template, kernel=kernel, stride=stride, size=size, channels=channels))
+        )
     blocks += [
-        Block(f"Dense: μ ({settings.latent}), log variance ({settings.latent})"),
-        Block(f"z ({settings.latent})", "orange"),
+        Block(Message("Dense: μ ({latent}), log variance ({latent})", latent=settings.latent)),
+        Block(Message("z ({latent})", latent=settings.latent), "orange"),
     ]
     return flow(blocks)
 
 
 def mdn_rnn(run: RacingRun, selection: Selection) -> Plot:
     config = run.config
-    latent, rnn = config.vae.latent, config.rnn
+    latent = config.vae.latent
+    rnn = config.rnn
     blocks = (
-        Block(f"z ({latent}), action (3), reward (1)", "grey"),
-        Block(f"LSTM: h ({rnn.hidden})"),
-        Block(f"Dense: {rnn.gaussians} Gaussians × {latent}, reward"),
-        Block(f"Next z ({latent}), next reward (1)", "orange"),
+        Block(Message("z ({latent}), action (3), reward (1)", latent=latent), "grey"),
+        Block(Message("LSTM: h ({hidden})", hidden=rnn.hidden)),
+        Block(
+            Message(
+                "Dense: {count} Gaussians × {latent}, reward", count=rnn.gaussians, latent=latent
+            )
+        ),
+        Block(Message("Next z ({latent}), next reward (1)", latent=latent), "orange"),
     )
     return flow(blocks, [Loop(1, 1, "t − 1")])

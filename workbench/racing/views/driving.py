@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, sentences
 from workbench.plots.colours import series_style
 from workbench.plots.plot import (
     Axis,
@@ -29,7 +30,7 @@ from workbench.plots.plot import (
 from workbench.plots.selection import Selection
 from workbench.racing.browsing import read_episode
 from workbench.racing.config import RacingRun
-from workbench.racing.constants import CONTROLS, ROAD_HALF_WIDTH, WHERE
+from workbench.racing.constants import ROAD_HALF_WIDTH, WHERE
 from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import SIZE
@@ -46,7 +47,8 @@ _MARGIN = 8  # round a corner, so that the whole width of the road shows
 
 def episode_table(run: RacingRun, selection: Selection) -> Table:
     config = run.config
-    nine_points, rows = edited_filter(config, selection), list[tuple[Cell, ...]]()
+    nine_points = edited_filter(config, selection)
+    rows = list[tuple[Cell, ...]]()
     for index, episode in enumerate(saved_episodes(run, selection.checkpoint)):
         if episode is None:
             rows.append((index, "drive", np.nan, np.nan, np.nan, "to come"))
@@ -75,11 +77,15 @@ def episode_table(run: RacingRun, selection: Selection) -> Table:
     note = (
         "Rollouts are imported."
         if imported
-        else f"Rollouts are from {WHERE[config.training.simulator]}."
+        else Message("Rollouts are from {simulator}.", simulator=WHERE[config.training.simulator])
     )
     if run.checkpoints():
         chosen = chosen_generation(run, selection.checkpoint)
-        note = f"Drives: generation {chosen:,}'s controller, on held-out stock tracks. {note}"
+        drives = Message(
+            "Drives: generation {generation:,}'s controller, on held-out stock tracks.",
+            generation=chosen,
+        )
+        note = sentences(drives, note)
     return Table(columns, rows, selects="episode", note=note)
 
 
@@ -96,7 +102,7 @@ def track(run: RacingRun, selection: Selection) -> Plot:
     plot = road_map(episode.truth.centre_line, marks)
     if episode.is_rollout:
         across, up = (
-            padded([*each, each.mean() - _CLOSE_UP, each.mean() + _CLOSE_UP]) for each in (x, y)
+            padded([*axis, axis.mean() - _CLOSE_UP, axis.mean() + _CLOSE_UP]) for axis in (x, y)
         )
         plot = replace(plot, x=Axis("", across), y=Axis("", up))
     car = Frames(
@@ -126,16 +132,16 @@ def controls(run: RacingRun, selection: Selection) -> Plot:
     episode = selected_episode(run, selection)
     if np.isnan(episode.action).all():
         raise WorkbenchError("This rollout has no actions.")
-    steps, edges = np.arange(len(episode)), np.arange(len(episode) + 1) - 0.5
+    steps = np.arange(len(episode))
+    edges = np.arange(len(episode) + 1) - 0.5
     lows, bottoms = np.array([-1, 0, 0]), np.array([2.4, 1.2, 0])
     tops = bottoms + 1 - lows
     marks: list[Mark] = [boxes(edges[0], edges[-1], bottoms, tops, "grey", 0.1)]
     for index, values in enumerate((episode.action - lows + bottoms).T):
-        x, y = np.repeat(edges, 2)[1:-1], np.repeat(values, 2)
+        x = np.repeat(edges, 2)[1:-1]
+        y = np.repeat(values, 2)
         marks.append(Line(x, y, series_style(index)[0], width=1))
-    names = [
-        f"{name}, {low} to 1".replace("-", "−") for name, low in zip(CONTROLS, lows, strict=True)
-    ]
+    names = ("steer, −1 to 1", "gas, 0 to 1", "brake, 0 to 1")
     return Plot(
         x=step_axis(episode),
         y=Axis("", (-0.1, 4.5), list(zip((bottoms + tops) / 2, names, strict=True))),
@@ -150,7 +156,8 @@ def reward(run: RacingRun, selection: Selection) -> Plot:
     episode = selected_episode(run, selection)
     if np.isnan(episode.score):
         raise WorkbenchError("This rollout has no rewards.")
-    steps, total = np.arange(len(episode)), np.cumsum(episode.reward)
+    steps = np.arange(len(episode))
+    total = np.cumsum(episode.reward)
     return Plot(
         x=step_axis(episode),
         y=Axis("Reward so far", padded(np.r_[total, 0])),
@@ -160,12 +167,15 @@ def reward(run: RacingRun, selection: Selection) -> Plot:
 
 
 def observation(run: RacingRun, selection: Selection) -> Plot:
-    episode, whole = selected_episode(run, selection), (0, SIZE)
+    episode = selected_episode(run, selection)
+    whole = (0, SIZE)
 
     def at(step: int) -> list[Mark]:
         return [
             Image(episode.frames[step], whole, whole),
-            Caption(f"step {step}: {action_and_reward(episode, step)}"),
+            Caption(
+                Message("step {step}: {values}", step=step, values=action_and_reward(episode, step))
+            ),
         ]
 
     frames = Frames(len(episode), at, poster=len(episode) // 3)
@@ -186,17 +196,13 @@ def corner(run: RacingRun, selection: Selection) -> Plot:
     last = run.resolve(selection.checkpoint)
     if late.is_rollout:
         raise WorkbenchError("This figure needs a drive, and not a rollout.")
-    drives = (
-        (each, read_episode(run, each, selection.episode))
-        for each in run.checkpoints()
-        if each < last
-    )
-    first, early = next(
-        ((each, drive) for each, drive in drives if not drive.truth.on_road.all()), None
-    ) or (
-        run.checkpoints()[0],
-        read_episode(run, run.checkpoints()[0], selection.episode),
-    )
+    for first in run.checkpoints():
+        early = read_episode(run, first, selection.episode)
+        if first < last and not early.truth.on_road.all():
+            break
+    else:
+        first = run.checkpoints()[0]
+        early = read_episode(run, first, selection.episode)
     sharpest = np.abs(np.gradient(late.truth.heading)).argmax()
     middle = (
         late.truth.position[sharpest]
@@ -212,13 +218,21 @@ def corner(run: RacingRun, selection: Selection) -> Plot:
             near & (passing == passing[np.hypot(*(drive.truth.position - middle).T).argmin()])
         ]
         colour, dash = series_style(1 - index)
-        marks.append(Line(*xy(path), colour, dash, 2, label=f"generation {generation:,}"))
+        marks.append(
+            Line(
+                *xy(path),
+                colour,
+                dash,
+                2,
+                label=Message("generation {generation:,}", generation=generation),
+            )
+        )
     inside, inside_later = (
-        np.abs(each.truth.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
-        for each in (early, late)
+        np.abs(drive.truth.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
+        for drive in (early, late)
     )
     seen = np.vstack([early.truth.position[inside], late.truth.position[inside_later]])
-    across, up = ((each.min() - _MARGIN, each.max() + _MARGIN) for each in seen.T)
+    across, up = ((axis.min() - _MARGIN, axis.max() + _MARGIN) for axis in seen.T)
     marks.append(Points(*xy(early.truth.position[inside][:1]), "ink", "square", label="entry"))
     note = "Stock CarRacing-v3, on a held-out track."
     return replace(

@@ -1,11 +1,13 @@
 """Editing the filter, and seeing at once what it would do to the run's rollouts."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, sentences
 from workbench.lab.plotting import nearest
 from workbench.plots.controls import Button, Choice, Control, Launch, Number
 from workbench.plots.plot import (
@@ -29,14 +31,17 @@ from workbench.racing.views.nine_points import Reading, edited_note
 from workbench.racing.views.selected import selected_episode
 
 KIND = Knob.choice("gallery", "wrong cuts", "came back", "missed cuts")  # as in audit.mistakes
+_KIND_TITLES = (Message("Wrong cuts"), Message("Came back"), Message("Missed cuts"))
 SHEET = Knob("sheet", 1, 10_000, default=1, step=1)
 
 _ACROSS, _DOWN, _PITCH = 4, 2, (1.08, 1.3)
 
 
 def editor(run: RacingRun, selection: Selection) -> Plot:
-    config, episode = run.config, selected_episode(run, selection)
-    reading, ((top, left), side) = Reading(config, episode, selection), editing.window(config)
+    config = run.config
+    episode = selected_episode(run, selection)
+    reading = Reading(config, episode, selection)
+    ((top, left), side) = editing.window(config)
     rows, columns = reading.filter.positions.T
     x, y = columns - left + 0.5, side - (rows - top + 0.5)
 
@@ -91,47 +96,47 @@ def editor(run: RacingRun, selection: Selection) -> Plot:
 
 
 def scores(run: RacingRun, selection: Selection) -> Table:
-    config, pool = run.config, pool_job(run).result()
+    config = run.config
+    pool = pool_job(run).result()
     own, edited = (
-        audit.tally(pool.judged(each))
-        for each in (config.filter.build(), edited_filter(config, selection))
+        audit.tally(pool.judged(nine_points))
+        for nine_points in (config.filter.build(), edited_filter(config, selection))
     )
     rows = [
-        (title, *(audit.percent(n[part], n[whole]) for n in (own, edited)))
+        (title, *(audit.percent(counts[part], counts[whole]) for counts in (own, edited)))
         for title, part, whole in audit.SHARES.values()
     ]
-    note = f"The first {own['frames']:,} frames. {audit.truth_note(config)}"
-    return Table((audit.MEASURE, Column("Own, %"), Column("Edited, %")), rows, note=note)
+    note = sentences(
+        Message("The first {count:,} frames.", count=own["frames"]), audit.truth_note(config)
+    )
+    return Table((audit.MEASURE, Column("Unedited, %"), Column("Edited, %")), rows, note=note)
 
 
 def gallery(run: RacingRun, selection: Selection) -> Plot:
-    config, pool, size = run.config, pool_job(run).result(), _ACROSS * _DOWN
+    config = run.config
+    pool = pool_job(run).result()
+    size = _ACROSS * _DOWN
     if not pool.truth:
         raise WorkbenchError(audit.truth_note(config))
-    steps = list(audit.mistakes(pool.judged(edited_filter(config, selection))).values())[
-        int(selection.read(KIND))
-    ]
+    kind = int(selection.read(KIND))
+    steps = list(audit.mistakes(pool.judged(edited_filter(config, selection))).values())[kind]
     found = np.flatnonzero(steps >= 0)
-    sheets = max(-(-len(found) // size), 1)
+    sheets = max(math.ceil(len(found) / size), 1)
     sheet = min(int(selection.read(SHEET)), sheets)
-    shown, first_rows = (
-        found[(sheet - 1) * size : sheet * size].tolist(),
-        np.cumsum(pool.lengths) - pool.lengths,
-    )
+    shown = found[(sheet - 1) * size : sheet * size].tolist()
+    first_rows = np.cumsum(pool.lengths) - pool.lengths
     marks: list[Mark] = [] if shown else [Text(_ACROSS * _PITCH[0] / 2, -_PITCH[1], "None.")]
     for place, rollout in enumerate(shown):
-        left, top, episode = (
-            place % _ACROSS * _PITCH[0],
-            -(place // _ACROSS) * _PITCH[1],
-            rollout + config.training.saved_episodes,
-        )
+        left = place % _ACROSS * _PITCH[0]
+        top = -(place // _ACROSS) * _PITCH[1]
+        episode = rollout + config.training.saved_episodes
         marks += [
             Image(
                 pool.pixels[..., first_rows[rollout] + steps[rollout]],
                 (left, left + 1),
                 (top - 1, top),
             ),
-            Text(left + 0.5, top - 1.02, f"#{episode}", stands="below"),
+            Text(left + 0.5, top - 1.02, Message("#{episode}", episode=episode), stands="below"),
         ]
         if episode == selection.episode:
             marks.append(replace(outline(left, left + 1, top - 1, top), width=3))
@@ -160,9 +165,14 @@ def gallery(run: RacingRun, selection: Selection) -> Plot:
         ],
         equal_scales=True,
         has_axes=False,
-        note=(
-            f"{selection.chosen(KIND).capitalize()}: {len(found):,} of {len(steps):,} rollouts. "
-            f"{edited_note(config, selection)}"
+        note=sentences(
+            Message(
+                "{kind}: {found:,} of {total:,} rollouts.",
+                kind=_KIND_TITLES[kind],
+                found=len(found),
+                total=len(steps),
+            ),
+            edited_note(config, selection),
         ),
     )
 

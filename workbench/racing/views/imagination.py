@@ -1,22 +1,24 @@
 """What the VAE makes of a frame, and what the MDN-RNN expects to follow."""
 
+import math
 from functools import cache
 
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, joined, sentences
 from workbench.plots.controls import Button, Slider
 from workbench.plots.plot import Axis, Frames, Image, Mark, Plot, Points, Text, boxes
 from workbench.plots.selection import Knob, Selection
 from workbench.racing.config import MOST_LATENT, RacingRun
-from workbench.racing.episodes import Episode
+from workbench.racing.episodes import EpisodeWithFrames
 from workbench.racing.frames import SIZE
 from workbench.racing.stages.encoding import spread_of_z
 from workbench.racing.views.selected import selected_episode
 from workbench.racing.world_model import (
     ACTIVE_DEVIATION,
     UNKNOWN_REWARD,
-    Memory,
+    LSTMState,
     WorldModel,
     reward_signal,
     saved_vae,
@@ -28,14 +30,15 @@ TEMPERATURE = Knob("temperature", 0, 2, default=1, step=0.05)
 
 _PITCH = SIZE + 3
 _DREAM_COLUMNS, _DREAM_STRIDE = 5, 8  # steps between the frames shown, at least
-_WARM_UP = 64  # decisions of the real past that set the dream's memory
+_WARM_UP = 64  # decisions of the real past that set the LSTM's state
 _AFTER_THE_END = np.full((1, 1, 3), 150, np.uint8)
 
 
 def reconstruction(run: RacingRun, selection: Selection) -> Plot:
-    vae, episode = saved_vae(run), selected_episode(run, selection)
+    vae = saved_vae(run)
+    episode = selected_episode(run, selection)
     fixed = _fixed_z(selection, vae.config.vae.latent)
-    titles = ["frame", "decoded", *["changed z"] * bool(np.isfinite(fixed).any())]
+    titles = ["frame", "decoded", "changed z"] if np.isfinite(fixed).any() else ["frame", "decoded"]
 
     def at(step: int) -> list[Mark]:
         (z,), _ = vae.encode(episode.frames[step : step + 1])
@@ -53,16 +56,24 @@ def reconstruction(run: RacingRun, selection: Selection) -> Plot:
         equal_scales=True,
         has_axes=False,
         height_ratio=1.2 / len(titles),
-        note=", ".join(
-            f"z{k} = {value:z.2f}" for k, value in enumerate(fixed) if np.isfinite(value)
+        note=joined(
+            ", ",
+            *(
+                Message("z{k} = {value:z.2f}", k=k, value=value)
+                for k, value in enumerate(fixed)
+                if np.isfinite(value)
+            ),
         ),
     )
 
 
 def latent(run: RacingRun, selection: Selection) -> Plot:
-    vae, episode = saved_vae(run), selected_episode(run, selection)
+    vae = saved_vae(run)
+    episode = selected_episode(run, selection)
     count = vae.config.vae.latent
-    fixed, spread, k = _fixed_z(selection, count), spread_of_z(run, count), np.arange(count)
+    fixed = _fixed_z(selection, count)
+    spread = spread_of_z(run, count)
+    k = np.arange(count)
     active = k >= 0 if spread is None else spread[1] > ACTIVE_DEVIATION
 
     undone = selection.reset(*Z_KNOBS) if np.isfinite(fixed).any() else None
@@ -80,7 +91,7 @@ def latent(run: RacingRun, selection: Selection) -> Plot:
                 k[np.isfinite(fixed)],
                 fixed[np.isfinite(fixed)],
                 "red",
-                label="changed" * bool(undone),
+                label="changed" if undone else "",
             ),
         ]
 
@@ -88,7 +99,7 @@ def latent(run: RacingRun, selection: Selection) -> Plot:
         x=Axis(
             "Dimension of z",
             (-0.8, count - 0.2),
-            [(each, str(each)) for each in k[:: -(-count // 16)].tolist()],
+            [(dimension, str(dimension)) for dimension in k[:: math.ceil(count / 16)].tolist()],
         ),
         y=Axis("z", (Z_KNOBS[0].low - 0.3, Z_KNOBS[0].high + 0.3)),
         marks=[],
@@ -96,19 +107,28 @@ def latent(run: RacingRun, selection: Selection) -> Plot:
         controls=[[Button("Undo the changes to z", undone)]],
         note="Which are active is known after stage III."
         if spread is None
-        else f"{active.sum()} of {count} are active: μ has a deviation above {ACTIVE_DEVIATION}.",
+        else Message(
+            "{active} of {count} are active: μ has a deviation above {limit}.",
+            active=active.sum(),
+            count=count,
+            limit=ACTIVE_DEVIATION,
+        ),
     )
 
 
 def dream(run: RacingRun, selection: Selection) -> Plot:
-    model, episode = saved_world_model(run), selected_episode(run, selection)
-    held, temperature = model.config.training.held_steps, selection.read(TEMPERATURE)
-    stride = held * -(-_DREAM_STRIDE // held)
+    model = saved_world_model(run)
+    episode = selected_episode(run, selection)
+    action_repeat = model.config.training.held_steps
+    temperature = selection.read(TEMPERATURE)
+    stride = action_repeat * math.ceil(_DREAM_STRIDE / action_repeat)
     dreamer = _Dreamer(model, episode)
 
     def at(step: int) -> list[Mark]:
         ahead = range(step, min(step + stride * _DREAM_COLUMNS, len(episode)), stride)
-        z = dreamer.dream(step, (ahead[-1] - step) // held, temperature)[:: stride // held]
+        z = dreamer.dream(step, (ahead[-1] - step) // action_repeat, temperature)[
+            :: stride // action_repeat
+        ]
         rows = (model.decode(model.unscaled(z)), episode.frames[ahead])
         return [
             _tile(pictures[column], column, row)
@@ -118,7 +138,10 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
             for column in range(_DREAM_COLUMNS)
         ]
 
-    titles = ["now", *(f"+{stride * column}" for column in range(1, _DREAM_COLUMNS))]
+    titles = [
+        "now",
+        *(Message("+{steps}", steps=stride * column) for column in range(1, _DREAM_COLUMNS)),
+    ]
     return Plot(
         x=Axis("", (-34, _DREAM_COLUMNS * _PITCH - 1)),
         y=Axis("", (-2, _PITCH + SIZE + 14)),
@@ -134,45 +157,44 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
         equal_scales=True,
         has_axes=False,
         height_ratio=0.45,
-        note="Column titles count steps. Given the real actions, and no frame after now. "
-        f"Temperature {temperature:g}.",
+        note=sentences(
+            "Column titles count steps.",
+            "The dream is given the real actions, and no frame after now.",
+            Message("Temperature {temperature:g}.", temperature=temperature),
+        ),
     )
 
 
 class _Dreamer:
-    def __init__(self, model: WorldModel, episode: Episode) -> None:
-        self._model, self._episode, self._held = model, episode, model.config.training.held_steps
+    def __init__(self, model: WorldModel, episode: EpisodeWithFrames) -> None:
+        self._model = model
+        self._episode = episode
+        self._action_repeat = model.config.training.held_steps
         self._z = cache(
             lambda step: model.scaled(model.encode(episode.frames[step : step + 1])[0][0])
         )
 
     def dream(self, step: int, decisions: int, temperature: float) -> np.ndarray:
         """This step's z, then the imagined ones. The same step always draws the same noise."""
-        model, rng = self._model, np.random.default_rng(step)
-        memory, reward = self._recall(step)
+        model = self._model
+        rng = np.random.default_rng(step)
+        lstm, reward = self._warm_up(step)
         z = [self._z(step)]
-        for at in range(step, step + decisions * self._held, self._held):
-            memory = model.remember(memory, z[-1], self._episode.action[at], reward)
-            z.append(model.imagine(memory, temperature, rng))
-            reward = model.expected_reward(memory)
+        for at in range(step, step + decisions * self._action_repeat, self._action_repeat):
+            lstm = model.lstm_step(lstm, z[-1], self._episode.action[at], reward)
+            z.append(model.imagine(lstm, temperature, rng))
+            reward = model.expected_reward(lstm)
         return np.array(z)
 
-    def _recall(self, step: int) -> tuple[Memory, float]:
-        past = range(step % self._held, step, self._held)[-_WARM_UP:]
-        memory, reward = self._model.blank_memory(), 0.0
-        for at, after in zip(
-            past,
-            np.nan_to_num(
-                reward_signal(self._episode.reward[past.start : step], self._held),
-                nan=UNKNOWN_REWARD,
-            ),
-            strict=True,
-        ):
-            memory, reward = (
-                self._model.remember(memory, self._z(at), self._episode.action[at], reward),
-                after,
-            )
-        return memory, reward
+    def _warm_up(self, step: int) -> tuple[LSTMState, float]:
+        past = range(step % self._action_repeat, step, self._action_repeat)[-_WARM_UP:]
+        lstm = self._model.initial_lstm_state()
+        reward = 0.0
+        rewards = reward_signal(self._episode.reward[past.start : step], self._action_repeat)
+        for at, next_reward in zip(past, np.nan_to_num(rewards, nan=UNKNOWN_REWARD), strict=True):
+            lstm = self._model.lstm_step(lstm, self._z(at), self._episode.action[at], reward)
+            reward = next_reward
+        return lstm, reward
 
 
 def _fixed_z(selection: Selection, count: int) -> np.ndarray:

@@ -31,7 +31,7 @@ def routes_of(run: RacingRun, selection: Selection) -> Job[Any] | None:
 
 
 def _routes_and_note(run: RacingRun, selection: Selection) -> tuple[list[Mark], str]:
-    """The episode on show is a baseline only if the intervention is all that sets the other apart."""
+    """The episode on show is a baseline only if nothing but the intervention differs from it."""
     episode = read_episode(run, selection.checkpoint, selection.episode)
     job = routes_of(run, selection)
     saved = Route(episode.truth.position, episode.score)

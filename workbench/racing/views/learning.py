@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, sentences
 from workbench.plots.colours import series_style
 from workbench.plots.plot import (
     Axis,
@@ -37,7 +38,10 @@ def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
     marks: list[Mark] = []
     if len(runs) == 1:
         marks = _in_detail(runs[0], curves[0])
-        note = f"Fitness and validation are from {WHERE[configs[0].training.simulator]}."
+        note: str = Message(
+            "Fitness and validation are from {simulator}.",
+            simulator=WHERE[configs[0].training.simulator],
+        )
     else:
         unfair = [curve_task(run) for run in runs]
         for index, (curve, label) in enumerate(zip(curves, run_labels(runs, unfair), strict=True)):
@@ -46,15 +50,16 @@ def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
                 visible(Line(curve["generation"], curve["reward"], colour, dash, 1, label=label))
             )
             marks.append(Points(*_validations(curve), colour, size=5))
-        places = " and ".join(sorted({WHERE[config.training.simulator] for config in configs}))
-        note = f"Lines: mean fitness. Points: validation. From {places}."
+        simulators = sorted({WHERE[config.training.simulator] for config in configs})
+        where = simulators[0] if len(simulators) == 1 else Message("both simulators")
+        note = Message(
+            "Lines: mean fitness. Points: validation. From {simulator}.", simulator=where
+        )
     if any(config.controller.hard_track_bias for config in configs):
-        note += " Fitness favours hard tracks."
+        note = sentences(note, "Fitness favours hard tracks.")
 
-    checkpoints, longest = (
-        runs[0].checkpoints(),
-        max(each.controller.generations for each in configs),
-    )
+    checkpoints = runs[0].checkpoints()
+    longest = max(config.controller.generations for config in configs)
     shows_drive = selection.episode < configs[0].training.saved_episodes
     lowest = min(
         -100.0, *(np.min(mark.y, initial=0) for mark in marks if isinstance(mark, Line | Points))
@@ -62,7 +67,7 @@ def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
     return Plot(
         x=Axis("Generation", (-0.01 * longest, 1.02 * longest)),
         y=Axis(
-            "Score", (min(lowest, *(each["worst"].min(initial=0) for each in curves)) - 10, 1000)
+            "Score", (min(lowest, *(curve["worst"].min(initial=0) for curve in curves)) - 10, 1000)
         ),
         marks=marks,
         cursor=Cursor("checkpoint", checkpoints, None if shows_drive else 0)
@@ -76,15 +81,19 @@ def scores(run: RacingRun, selection: Selection) -> Table:
     config = run.config
     if not run.checkpoints() and not run.manifest.pruned:
         raise WorkbenchError("The first scores come in stage V.")
-    generation, curve = run.resolve(selection.checkpoint), read_curve(run)
-    saved, where = run.checkpoint(generation), _SHORT[config.training.simulator]
+    generation = run.resolve(selection.checkpoint)
+    curve = read_curve(run)
+    saved = run.checkpoint(generation)
+    where = _SHORT[config.training.simulator]
     validation = saved.shaped("validation/scores", (config.controller.validation_tracks,))
     held_out = saved.shaped("stock/scores", (config.training.saved_episodes,))
-    final, held_out_in = run.stage("held_out").log("score")["score"], "stock"
+    final = run.stage("held_out").log("score")["score"]
+    held_out_in = "stock"
     if generation == config.controller.generations and len(final) >= min(
         len(held_out) + 1, config.training.held_out_tracks
     ):
-        held_out, held_out_in = final, _SHORT[config.training.held_out_simulator]
+        held_out = final
+        held_out_in = _SHORT[config.training.held_out_simulator]
     rows: list[tuple[Cell, ...]] = [
         ("Held out", mean_and_spread(held_out), len(held_out), held_out_in),
         ("Validation", mean_and_spread(validation), len(validation), where),
@@ -103,18 +112,23 @@ def scores(run: RacingRun, selection: Selection) -> Table:
         ),
         Column("Mean ± SD"),
         Column("Tracks", ","),
-        Column("Where", numeric=False, help="Stock CarRacing-v3, or the fast simulator."),
+        Column("Simulator", numeric=False, help="Stock CarRacing-v3, or the fast simulator."),
     )
     chosen = chosen_generation(run, generation)
-    note = f"After generation {generation:,}; validation chose generation {chosen:,}."
+    note: str = Message(
+        "After generation {generation:,}; validation chose generation {chosen:,}.",
+        generation=generation,
+        chosen=chosen,
+    )
     if len(held_out) < 100 or held_out_in != "stock":
-        note += " To publish, score 100 stock tracks with workbench evaluate."
+        note = sentences(note, "To publish, score 100 stock tracks with workbench evaluate.")
     return Table(columns, rows, note=note)
 
 
 def _in_detail(run: RacingRun, curve: dict[str, np.ndarray]) -> list[Mark]:
-    x, checkpoints = curve["generation"], run.checkpoints()
-    stock = np.array([run.checkpoint(each)["stock/scores"] for each in checkpoints])
+    x = curve["generation"]
+    checkpoints = run.checkpoints()
+    stock = np.array([run.checkpoint(checkpoint)["stock/scores"] for checkpoint in checkpoints])
     return [
         band(x, curve["worst"], curve["best"], "blue", "population's range"),
         visible(Line(x, curve["reward"], "blue", width=1, label="mean")),

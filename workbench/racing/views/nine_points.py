@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from workbench.core.messages import Message, sentences
 from workbench.plots.colours import Colour
 from workbench.plots.plot import (
     Axis,
@@ -24,7 +25,7 @@ from workbench.plots.selection import Selection
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.editing import edited_filter
-from workbench.racing.episodes import Episode
+from workbench.racing.episodes import EpisodeWithFrames
 from workbench.racing.frames import SIZE
 from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
 
@@ -39,8 +40,11 @@ _READINGS: tuple[tuple[str, Colour, Symbol], ...] = (
 class Reading:
     """The selection's filter on one episode."""
 
-    def __init__(self, config: RacingConfig, episode: Episode, selection: Selection) -> None:
-        self.filter, steps = edited_filter(config, selection), np.arange(len(episode))
+    def __init__(
+        self, config: RacingConfig, episode: EpisodeWithFrames, selection: Selection
+    ) -> None:
+        self.filter = edited_filter(config, selection)
+        steps = np.arange(len(episode))
         colours = self.filter.colours(episode.frames)
         green = colours[..., 1] > colours[..., ::2].max(axis=-1)
         self._kinds = np.where(
@@ -64,7 +68,7 @@ class Reading:
                 colour,
                 symbol,
                 size,
-                label=label * labelled,
+                label=label if labelled else "",
             )
             for kind, (label, colour, symbol) in enumerate(_READINGS)
         ]
@@ -72,9 +76,13 @@ class Reading:
     def verdict(self, step: int) -> str:
         if self.exempt[step]:
             return "Opening: exempt."
-        place = "Off the road" if self.off[step] else "On the road"
-        fate = "kept" if step < self.kept else "cut here" if step == self.kept else "dropped"
-        return f"{place}: {fate}." if self._is_rollout else f"{place}."
+        place = Message("Off the road" if self.off[step] else "On the road")
+        fate = Message(
+            "kept" if step < self.kept else "cut here" if step == self.kept else "dropped"
+        )
+        return Message(
+            "{place}: {fate}." if self._is_rollout else "{place}.", place=place, fate=fate
+        )
 
 
 def edited_note(config: RacingConfig, selection: Selection) -> str:
@@ -86,7 +94,8 @@ def edited_note(config: RacingConfig, selection: Selection) -> str:
 
 
 def frame(run: RacingRun, selection: Selection) -> Plot:
-    config, episode = run.config, selected_episode(run, selection)
+    config = run.config
+    episode = selected_episode(run, selection)
     reading = Reading(config, episode, selection)
     points = reading.filter.positions
     side = min(int(np.ptp(points, axis=0).max()) + 1 + 2 * _INSET_MARGIN, SIZE)
@@ -106,7 +115,7 @@ def frame(run: RacingRun, selection: Selection) -> Plot:
             outline(left, left + side, SIZE - top - side, SIZE - top),
             *reading.points(step, column, SIZE - row, 4, labelled=False),
             *reading.points(step, inset_x, inset_y, 11, labelled=True),
-            Caption(f"{reading.verdict(step)} {action_and_reward(episode, step)}"),
+            Caption(sentences(reading.verdict(step), action_and_reward(episode, step))),
         ]
 
     return Plot(
@@ -121,9 +130,12 @@ def frame(run: RacingRun, selection: Selection) -> Plot:
 
 
 def timeline(run: RacingRun, selection: Selection) -> Plot:
-    config, episode = run.config, selected_episode(run, selection)
-    reading, steps = Reading(config, episode, selection), np.arange(len(episode))
-    dropped, known = steps >= reading.kept, episode.known
+    config = run.config
+    episode = selected_episode(run, selection)
+    reading = Reading(config, episode, selection)
+    steps = np.arange(len(episode))
+    dropped = steps >= reading.kept
+    known = episode.known
     wheels = (known.on_road, ~known.on_road) if known else (steps < 0, steps < 0)
     marks: list[Mark] = [
         _spans(
@@ -138,17 +150,21 @@ def timeline(run: RacingRun, selection: Selection) -> Plot:
         marks.append(Text(len(steps) / 2, 0, "absent", "grey"))
     if dropped.any():
         marks.append(Line([reading.kept - 0.5] * 2, [-0.5, 2.5], "ink", "dashed", label="cut"))
-    flying = f"It began in mid-race, at step {episode.first_step}." * (episode.first_step > 1)
+    flying = (
+        Message("It began in mid-race, at step {step}.", step=episode.first_step)
+        if episode.first_step > 1
+        else ""
+    )
     unapplied = (
         "" if reading.applied else "What the cut would do; it was not applied to this episode."
     )
     return Plot(
         x=step_axis(episode),
-        y=Axis("", (-0.5, 2.5), [(0, "wheels"), (1, "points"), (2, "data")]),
+        y=Axis("", (-0.5, 2.5), [(0, "wheel contact"), (1, "nine points"), (2, "training data")]),
         marks=marks,
         cursor=Cursor("step", steps),
         height_ratio=0.2,
-        note=" ".join(filter(None, (flying, unapplied, edited_note(config, selection)))),
+        note=sentences(flying, unapplied, edited_note(config, selection)),
     )
 
 

@@ -1,13 +1,16 @@
 """What the views share."""
 
+import numpy as np
+
+from workbench.core.messages import Message
 from workbench.plots.plot import Axis
 from workbench.plots.selection import Selection
 from workbench.racing.browsing import read_episode
 from workbench.racing.config import RacingRun
-from workbench.racing.episodes import Episode
+from workbench.racing.episodes import EpisodeWithFrames
 
 
-def selected_episode(run: RacingRun, selection: Selection) -> Episode:
+def selected_episode(run: RacingRun, selection: Selection) -> EpisodeWithFrames:
     return read_episode(run, selection.checkpoint, selection.episode)
 
 
@@ -16,12 +19,17 @@ def chosen_generation(run: RacingRun, checkpoint: int | None) -> int:
     return int(run.checkpoint(checkpoint).shaped("validation/generation", (1,))[0])
 
 
-def step_axis(episode: Episode) -> Axis:
+def step_axis(episode: EpisodeWithFrames) -> Axis:
     return Axis("Step", (-0.5, len(episode) - 0.5))
 
 
-def action_and_reward(episode: Episode, step: int) -> str:
-    steer, gas, brake = episode.action[step]
-    return f"a = [{steer:z.2f}, {gas:.2f}, {brake:.2f}], r = {episode.reward[step]:.2f}".replace(
-        "nan", "–"
+def action_and_reward(episode: EpisodeWithFrames, step: int) -> str:
+    values = [*episode.action[step], episode.reward[step]]
+    steer, gas, brake, reward = ("–" if np.isnan(value) else f"{value:z.2f}" for value in values)
+    return Message(
+        "a = [{steer}, {gas}, {brake}], r = {reward}",
+        steer=steer,
+        gas=gas,
+        brake=brake,
+        reward=reward,
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, sentences, translatable
 from workbench.core.progress import duration
 from workbench.plots.colours import series_style
 from workbench.plots.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
@@ -21,7 +22,12 @@ def stages(run: RacingRun, selection: Selection) -> Plot:
         boxes(0, shares, lanes - 0.4, lanes + 0.4, "sky", 0.45),
     ]
     for lane, state in zip(lanes.tolist(), states, strict=True):
-        count = f"{state.done:,} of {state.plan.total:,} {state.plan.unit}"
+        count = Message(
+            "{done:,} of {total:,} {unit}",
+            done=state.done,
+            total=state.plan.total,
+            unit=translatable(state.plan.unit),
+        )
         marks += [
             Text(1.5, lane, count, align="left"),
             Text(98.5, lane, _time(state), align="right"),
@@ -31,7 +37,7 @@ def stages(run: RacingRun, selection: Selection) -> Plot:
         y=Axis(
             "",
             (0.5 - len(states), 0.5),
-            [(-lane, each.plan.title) for lane, each in enumerate(states)],
+            [(-lane, state.plan.title) for lane, state in enumerate(states)],
         ),
         marks=marks,
         height_ratio=0.3,
@@ -42,11 +48,16 @@ def stages(run: RacingRun, selection: Selection) -> Plot:
 
 def vae_loss(run: RacingRun, selection: Selection) -> Plot:
     config = run.config.vae
-    note = f"The loss is the error + {config.kl_weight:g} × KL."
+    note: str = Message("The loss is the error + {weight:g} × KL.", weight=config.kl_weight)
     active = active_dimensions(run)
     if active is not None:
-        note += f" {active} of {config.latent} dimensions of z are active"
-        note += "." if active else ": the VAE has collapsed, and draws one picture for every frame."
+        template = (
+            "{active} of {count} dimensions of z are active."
+            if active
+            else "{active} of {count} dimensions of z are active: the VAE has collapsed, "
+            "and draws one picture for every frame."
+        )
+        note = sentences(note, Message(template, active=active, count=config.latent))
     series = {"error": "weighted squared error", "kl": "KL, nats"}
     return _losses(run, "vae", series, "Per frame", note, "The VAE learns in stage II.")
 
@@ -60,7 +71,7 @@ def rnn_loss(run: RacingRun, selection: Selection) -> Plot:
 def _time(state: StageState) -> str:
     if state.done == state.plan.total:
         return duration(state.seconds)
-    return f"{duration(state.left)} {'left' if state.done else 'expected'}"
+    return Message("{time} left" if state.done else "{time} expected", time=duration(state.left))
 
 
 def _losses(
@@ -70,16 +81,17 @@ def _losses(
     made = log["updates"] > 0
     if not made.any():
         raise WorkbenchError(waiting)
-    updates, values = np.cumsum(log["updates"])[made], [log[name][made] for name in series]
+    updates = np.cumsum(log["updates"])[made]
+    values = [log[name][made] for name in series]
     # The first losses dwarf the rest, and would flatten the curves.
-    shown = np.concatenate([each[min(len(each) // 25, 4) :] for each in values])
+    shown = np.concatenate([loss[min(len(loss) // 25, 4) :] for loss in values])
     return Plot(
         x=Axis("Updates", (0, 1.02 * updates[-1])),
         y=Axis(axis, padded(np.r_[shown, 0])),
         marks=[
-            visible(Line(updates, each, *series_style(index), label=label))
-            for index, (each, label) in enumerate(zip(values, series.values(), strict=True))
-            if np.isfinite(each).any()
+            visible(Line(updates, loss, *series_style(index), label=label))
+            for index, (loss, label) in enumerate(zip(values, series.values(), strict=True))
+            if np.isfinite(loss).any()
         ],
         note=note,
     )

@@ -21,10 +21,21 @@ def prepare(settings: TrainingConfig, seed: int) -> torch.device:
     return use_device(settings.device)
 
 
-class Descent:
+class AdamTrainer:
+    """Adam with a warm-up, which raises a clear error if the network diverges.
+
+    Args:
+        network: Its weights are replaced by those in `state`, if there are any.
+        state: What `state()` gave at the end of the last job.
+        stage: The stage's name, for the error.
+        rate_name: The setting that the error advises lowering.
+    """
+
     def __init__(self, network: nn.Module, state: State, stage: str, rate_name: str) -> None:
         self._given, self._stage, self._rate_name = state, stage, rate_name
-        self._weights = {name.replace(".", "/"): each for name, each in network.named_parameters()}
+        self._weights = {
+            name.replace(".", "/"): weight for name, weight in network.named_parameters()
+        }
         self._adam = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
         self._updates = int(state["optimiser/updates"][0]) if "optimiser/updates" in state else 0
         if not self._updates:

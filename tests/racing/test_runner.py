@@ -1,0 +1,115 @@
+"""The fast runner against the plain one, and the lab's patches, cuts and trajectories."""
+
+from dataclasses import replace
+
+import gymnasium
+import numpy as np
+import pytest
+
+from workbench import open_run
+from workbench.core.gym_runner import GymRunner
+from workbench.core.interventions import Clamp, Cut, Patch
+from workbench.plots.plot import Line
+from workbench.plots.selection import Selection
+from workbench.racing.agent import WorldModelPolicy
+from workbench.racing.runner import RacingRunner
+from workbench.racing.simulator import FastSimulator
+from workbench.racing.tracks import make_tracks
+from workbench.racing.world_model import saved_world_model
+
+TRACK = np.array([7])
+Z, H = tuple(range(5)), tuple(range(5, 12))  # of the small run
+REPEAT = 20  # its held_steps
+INTERVENTIONS = {
+    "clamp of z": Clamp(Z, first_step=2 * REPEAT, last_step=4 * REPEAT, value=1.5),
+    "clamp of h": Clamp(H, first_step=2 * REPEAT, last_step=4 * REPEAT, value=-1.0),
+    "patch": Patch(Z + H, first_step=REPEAT, donor=3),
+    "cut": Cut(Z, "steer"),
+    "cut to zero": Cut(Z + H, "gas", zero=True),
+}
+
+
+class DecisionEnv(gymnasium.Env):
+    """One car in the fast simulator. A step is one decision, whose action is repeated."""
+
+    def reset(self, *, seed=None, options=None):
+        self.car = FastSimulator(make_tracks([seed]), [0])
+        return self.car.frames()[0], {}
+
+    def step(self, action):
+        reward = sum(self.car.step([action])[0] for _ in range(REPEAT))
+        return self.car.frames()[0], reward, self.car.terminated[0], self.car.truncated[0], {}
+
+
+def in_decisions(intervention):
+    """The same intervention, with its steps counted as `DecisionEnv` counts them."""
+    if not isinstance(intervention, Clamp | Patch):
+        return intervention
+    first, last = intervention.first_step, intervention.last_step
+    return replace(intervention, first_step=first // REPEAT, last_step=last and last // REPEAT)
+
+
+@pytest.fixture(scope="module")
+def fast(small_run):
+    """It steers gently, so that differences in rounding do not grow into a spin."""
+    controller = np.random.default_rng(0).normal(0, 0.3, (3, 13)).astype(np.float32)
+    controller[0] /= 10
+    controller[:, -1] = (0, -1, -1)
+    return RacingRunner(saved_world_model(small_run), controller)
+
+
+@pytest.fixture(scope="module")
+def plain(fast):
+    runner = GymRunner(DecisionEnv, WorldModelPolicy(fast.model, fast.controller), fast.units)
+    runner.held_out = fast.held_out  # the tracks over which a neuron's mean is taken
+    return runner
+
+
+def score(runner, intervention=None):
+    return runner.rollout(TRACK, intervention).fact("reward")
+
+
+@pytest.mark.parametrize("name", ["unaltered", *INTERVENTIONS])
+def test_the_kernel_scores_as_the_plain_runner_does(name, fast, plain):
+    intervention = INTERVENTIONS.get(name)
+    expected = score(plain, in_decisions(intervention))
+    assert score(fast, intervention) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["unaltered", *INTERVENTIONS])
+def test_a_recorded_drive_has_the_plain_runners_activity(name, fast, plain):
+    intervention = INTERVENTIONS.get(name)
+    expected = plain.rollout(TRACK, in_decisions(intervention), record=True).steps["hidden"]
+    recorded = fast.rollout(TRACK, intervention, record=True).steps["hidden"]
+    np.testing.assert_allclose(recorded[::REPEAT], expected, atol=1e-2)
+
+
+@pytest.mark.parametrize("name", INTERVENTIONS)
+def test_each_of_those_interventions_changes_the_score(name, fast):
+    assert abs(score(fast, INTERVENTIONS[name]) - score(fast)) > 0.05
+
+
+def test_patching_all_neurons_from_the_same_track_changes_nothing():
+    runner = open_run("racing").runner()
+    unaltered = runner.rollout(TRACK, record=True)
+    patch = Patch(tuple(range(96)), donor=7)
+    patched = runner.rollout(TRACK, patch, record=True)
+    np.testing.assert_array_equal(patched.steps["position"], unaltered.steps["position"])
+
+
+def test_patching_all_neurons_from_another_track_costs_the_lap():
+    runner = open_run("racing").runner()
+    assert score(runner, Patch(tuple(range(96)), donor=8)) < score(runner) - 300
+
+
+def test_cutting_every_connection_to_the_steering_leaves_it_constant():
+    cut = Cut(tuple(range(96)), "steer", zero=True)
+    actions = open_run("racing").runner().rollout(TRACK, cut, record=True).steps["action"]
+    assert (np.ptp(actions, axis=0) > 0).tolist() == [False, True, True]
+
+
+def test_the_trajectories_have_a_point_for_each_step_of_a_saved_drive():
+    run = open_run("racing")
+    plot = run.study.view("trajectories").draw([run], Selection())
+    lengths = {np.isfinite(mark.x).sum() for mark in plot.marks if isinstance(mark, Line)}
+    assert lengths >= set(run.episodes()["episodes/length"].tolist())
