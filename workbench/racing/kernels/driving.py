@@ -63,10 +63,9 @@ def _impose(
     parameters: Parameters, episode: int, step: int, values: np.ndarray, first: int
 ) -> None:
     if len(parameters.imposed):
+        imposed = parameters.imposed[episode % len(parameters.imposed)]
         for k in range(len(values)):
-            value = parameters.imposed[
-                episode % len(parameters.imposed), step // parameters.action_repeat, first + k
-            ]
+            value = imposed[step // parameters.action_repeat, first + k]
             values[k] = values[k] if np.isnan(value) else value
 
 
@@ -152,13 +151,14 @@ def drive(
             )
         z = buffers.signals[len(parameters.encoder) % 2].values
         for slot in range(CARS):
-            if len(noise) and buffers.episode[slot] >= 0:
-                driver = cars[buffers.episode[slot]]
-                drawn = noise[driver.track, driver.steps // parameters.action_repeat]
+            i = buffers.episode[slot]
+            if i < 0:
+                continue
+            if len(noise):
+                drawn = noise[cars[i].track, cars[i].steps // parameters.action_repeat]
                 for k in range(parameters.latent):
                     z[slot, k] += np.exp(z[slot, parameters.latent + k] / 2) * drawn[k]
-            if (i := buffers.episode[slot]) >= 0:
-                _impose(parameters, i, cars[i].steps, z[slot, : parameters.latent], 0)
+            _impose(parameters, i, cars[i].steps, z[slot, : parameters.latent], 0)
         if parameters.sees_this_frame:
             for slot in range(CARS):
                 for k in range(parameters.latent):
