@@ -25,12 +25,13 @@ def tenfold_racing(folder):
     for kind in ("checkpoints", "episodes"):
         (folder / kind).mkdir()
     for number in usual.checkpoints():
-        checkpoint, name = usual.checkpoint(number), f"{10 * number:010}.h5"
+        checkpoint = usual.checkpoint(number)
+        name = f"{10 * number:010}.h5"
         scores = {"stock/scores": np.tile(checkpoint["stock/scores"], 10)}
         hdf5.write(folder / "checkpoints" / name, checkpoint | scores)
         hdf5.write(folder / "episodes" / name, joined([usual.episodes(number)] * 10))
-    events = [each for each in usual.events() for _ in range(10)]
-    lines = (as_line(each | {"generation": at}) for at, each in enumerate(events, start=1))
+    events = [event for event in usual.events() for _ in range(10)]
+    lines = (as_line(event | {"generation": at}) for at, event in enumerate(events, start=1))
     (folder / "events.jsonl").write_bytes(b"".join(lines))
     manifest = json.loads((folder / "run.json").read_text())
     manifest["last_checkpoint"] *= 10
@@ -53,7 +54,8 @@ def measure(scratch):
 
     from workbench.gui.window import MainWindow
 
-    application, _collector = pg.mkQApp(), GarbageCollector()
+    application = pg.mkQApp()
+    _collector = GarbageCollector()
     large = {"capture": tenfold_capture(scratch / "c"), "racing": tenfold_racing(scratch / "r")}
     window = MainWindow()
     window.show()
@@ -86,7 +88,8 @@ def measure(scratch):
 
     for name in large:
         window.open_path(name)
-        run, memory = workspace.run, []
+        run = workspace.run
+        memory = []
         for switch in range(600):  # the first 100 fill the caches
             checkpoint = run.checkpoints()[switch % len(run.checkpoints())]
             workspace.select(Selection(checkpoint, episode=switch % 14))

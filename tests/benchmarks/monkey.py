@@ -26,7 +26,9 @@ def measure(scratch, seed, events, verbose):
             print(text, flush=True)  # at once, as a crash may follow
         faults.append(text)
 
-    application, _collector, faults = pg.mkQApp(), GarbageCollector(), []
+    application = pg.mkQApp()
+    _collector = GarbageCollector()
+    faults = []
     sys.excepthook = lambda *error: note_fault("".join(traceback.format_exception(*error)))
     serious = (QtMsgType.QtCriticalMsg, QtMsgType.QtFatalMsg)
     qInstallMessageHandler(lambda kind, _, text: kind in serious and note_fault(text))

@@ -9,7 +9,8 @@ from tests.support import COMMAND
 
 def timed_with_peak_memory(*arguments, until=lambda: False):
     """Seconds, and the largest sum of resident bytes. Shared libraries count in each process."""
-    started, peak = time.perf_counter(), 0
+    started = time.perf_counter()
+    peak = 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(
         [*COMMAND, *map(str, arguments)], start_new_session=True, **quiet

@@ -63,7 +63,9 @@ def lateness_ms(until):
     """How late a 10 ms timer fires: the 99th percentile, and the worst."""
     from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-    ticks, loop, timer = [], QEventLoop(), QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer)
+    ticks = []
+    loop = QEventLoop()
+    timer = QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: (ticks.append(time.perf_counter()), until(ticks) and loop.quit()))
     timer.start()
     loop.exec()
@@ -83,7 +85,8 @@ def measure(scratch):
     from workbench import studies
     from workbench.gui.window import MainWindow
 
-    application, _collector = pg.mkQApp(), GarbageCollector()
+    application = pg.mkQApp()
+    _collector = GarbageCollector()
     plot = pg.plot(np.linspace(0, 1, 20))
     cursor = plot.addLine(x=0)
     QTest.qWait(500)

@@ -42,7 +42,8 @@ from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.runs.new_run import NewRunDialog
 from workbench.studies.importing import import_files
 
-Key, Modifier = Qt.Key, Qt.KeyboardModifier
+Key = Qt.Key
+Modifier = Qt.KeyboardModifier
 
 KEYS = (
     *(Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_Home, Key.Key_End),
@@ -56,7 +57,9 @@ MODIFIERS = (*[Modifier.NoModifier] * 3, Modifier.ShiftModifier, Modifier.Contro
 # None of these leads out of a folder, as they are also typed as a run's name.
 TEXTS = ("", "0", "1", "2", "5", "40", "0.5", "-1", "1e99", "nan", "a", "<b>$x_", "episodes = 640")
 
-NEVER_TRIED, LEADS_TO_UNTRIED, NOT_TRIED_HERE = 40, 10, 4  # odds, beside 1 for any other target
+NEVER_TRIED = 40
+LEADS_TO_UNTRIED = 10
+NOT_TRIED_HERE = 4  # odds, beside 1 for any other target
 PLOT = 5  # a further factor, as one plot holds many things to click and drag
 TRAINING_EVENTS = 200  # after which a run is stopped, as some presets take days
 
@@ -65,9 +68,14 @@ class Coverage:
     """What the monkey has met and used. A scene is a window with the page or tab that it shows."""
 
     def __init__(self):
-        self.windows, self.pages, self.presets = Counter(), set(), set()
-        self.met, self.used = set(), set()
-        self._offered, self._used_in, self._leads_to = defaultdict(set), set(), {}
+        self.windows = Counter()
+        self.pages = set()
+        self.presets = set()
+        self.met = set()
+        self.used = set()
+        self._offered = defaultdict(set)
+        self._used_in = set()
+        self._leads_to = {}
 
     def meet(self, scene, targets):
         self.met |= {target.name for target in targets}
@@ -124,8 +132,12 @@ def monkey_on(window, scratch, seed):
 
 class Monkey:
     def __init__(self, window, scratch, seed):
-        self.window, self.scratch, self.chance = window, scratch, random.Random(seed)
-        self.coverage, self.complaints, self.links = Coverage(), set(), []
+        self.window = window
+        self.scratch = scratch
+        self.chance = random.Random(seed)
+        self.coverage = Coverage()
+        self.complaints = set()
+        self.links = []
         self.while_training = 0
         self.slowest = (0.0, "")  # seconds, and the control
         self.log = lambda line: None
@@ -159,9 +171,7 @@ class Monkey:
     def never_reached(self):
         """Pages, presets and dialogs that the program has, and controls met but not used."""
         pages = {
-            f"{study.name}/{page.title}"
-            for study in studies.STUDIES.values()
-            for page in study.pages
+            f"{study.name}/{page.title}" for study in studies.all_studies() for page in study.pages
         }
         dialogs = {
             kind.__name__
@@ -177,13 +187,14 @@ class Monkey:
 
     def _wait_for_workers(self):
         """Now and then, as some controls only appear with a preview or an analysis."""
-        dialog, draw = QApplication.activeModalWidget(), self.chance.random()
+        dialog = QApplication.activeModalWidget()
+        draw = self.chance.random()
         if isinstance(dialog, ExportDialog):
             never_saved = "file dialog (Save as)" not in self.coverage.windows
             if never_saved or draw < 0.3:
                 _pause_while(lambda: isValid(dialog) and dialog.status.text() == "Drawing…", 10)
         elif dialog and draw < 0.3:
-            _pause_while(lambda: self.window.errands.busy, 3)
+            _pause_while(lambda: self.window.file_jobs.busy, 3)
         elif draw < 0.02:
             _pause_while(lambda: self.window.workspace.analyst.busy, 2)
 
@@ -216,7 +227,8 @@ class Monkey:
         if isinstance(top, QFileDialog):
             self._answer(top)
         elif draw < 0.15:
-            key, modifier = self.chance.choice(KEYS), self.chance.choice(MODIFIERS)
+            key = self.chance.choice(KEYS)
+            modifier = self.chance.choice(MODIFIERS)
             self.log(f"{scene}: {modifier.name} {key.name}")
             QTest.keyClick(top.windowHandle(), key, modifier)
         elif draw < 0.2 and top is self.window.tray:  # which has no button to close it
@@ -307,7 +319,8 @@ class Monkey:
         self._work(target, surface, area)
 
     def _work(self, target, surface, area):
-        widget, window = target.widget, surface.window()
+        widget = target.widget
+        window = surface.window()
         handle = window.windowHandle()
         start, end = (surface.mapTo(window, self._point_in(area)) for _ in range(2))
         middle = surface.mapTo(window, area.center())
@@ -388,7 +401,8 @@ def brought_into_view(target):
         if isinstance(parent, QScrollArea) and parent.window() is widget.window():
             parent.ensureWidgetVisible(widget)
     surface = widget.viewport() if isinstance(widget, QAbstractScrollArea) else widget
-    area, outer = surface.rect(), surface  # visibleRegion would leave out what its children cover
+    area = surface.rect()
+    outer = surface  # visibleRegion would leave out what its children cover
     while not outer.isWindow():
         outer = outer.parentWidget()
         area &= outer.rect().translated(surface.mapFrom(outer, QPoint()))

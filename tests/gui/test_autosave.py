@@ -9,7 +9,6 @@ from filelock import FileLock
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLabel
 
-from tests.gui.test_sessions import write_note
 from workbench.core import paths
 from workbench.export.session import Session
 
@@ -37,12 +36,12 @@ def two_windows(launch):
     """Each has a note of its own."""
     first = launch()
     first.window.sessions.timer.stop()  # the tests choose when each saves
-    write_note(first, "first")
+    first.write_note("first")
     first.window.sessions.autosave()
     second = launch()
     second.window.sessions.timer.stop()
     second.press(Qt.Key.Key_End)
-    write_note(second, "second")
+    second.write_note("second")
     second.window.sessions.autosave()
     return first, second
 
@@ -60,7 +59,7 @@ def test_a_lock_that_nobody_holds_does_not_stop_it(leave, launch):
     paths.last_session_file().parent.mkdir(exist_ok=True)
     leave(paths.last_session_file().with_name("last.session.json.lock"))
     user = launch()
-    write_note(user, "mine")
+    user.write_note("mine")
     user.window.sessions.autosave()
     assert saved_notes() == ["mine"]
 
@@ -68,7 +67,7 @@ def test_a_lock_that_nobody_holds_does_not_stop_it(leave, launch):
 def test_it_warns_for_as_long_as_it_fails_and_then_saves(user, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(os, "fsync", full_disk)
-        write_note(user, "mine")
+        user.write_note("mine")
         user.window.sessions.autosave()
         user.window.notice.hide()  # as it does after a few seconds
         assert warns(user)
@@ -81,7 +80,7 @@ def test_it_starts_once_its_folder_can_be_made(launch):
     folder = paths.last_session_file().parent
     folder.write_text("in the way")
     user = launch()
-    write_note(user, "mine")
+    user.write_note("mine")
     user.window.sessions.autosave()
     assert warns(user)
     folder.unlink()
@@ -91,14 +90,14 @@ def test_it_starts_once_its_folder_can_be_made(launch):
 
 def test_closing_asks_if_the_very_last_save_fails(user, monkeypatch):
     monkeypatch.setattr(os, "fsync", full_disk)
-    write_note(user, "mine")
+    user.write_note("mine")
     user.window.close()
     assert "not saved" in user.answer("Cancel")
 
 
 def test_a_deleted_note_stays_deleted(launch):
     user = launch()
-    write_note(user, "mine")
+    user.write_note("mine")
     user.window.close()
     user = launch()
     user.window.notes.hold([])
@@ -110,7 +109,7 @@ def test_the_second_window_takes_over_with_the_notes_of_both(two_windows):
     first, second = two_windows
     first.activate()
     first.press(Qt.Key.Key_Right)
-    write_note(first, "later")
+    first.write_note("later")
     first.window.close()
     second.window.sessions.autosave()
     assert saved_notes() == ["first", "second", "later"]
@@ -124,7 +123,7 @@ def test_windows_keep_each_others_notes_where_there_are_no_locks(monkeypatch, re
     first, _ = request.getfixturevalue("two_windows")
     first.activate()
     first.press(Qt.Key.Key_Right)
-    write_note(first, "later")
+    first.write_note("later")
     first.window.sessions.autosave()
     assert sorted(saved_notes()) == ["first", "later", "second"]
 
@@ -150,7 +149,7 @@ def test_notes_that_a_second_window_discarded_do_not_come_back(two_windows, laun
 def test_a_session_is_saved_through_a_link(user, tmp_path):
     (tmp_path / "real.session.json").write_text("old")
     (tmp_path / "link.session.json").symlink_to("real.session.json")
-    write_note(user, "mine")
+    user.write_note("mine")
     user.menu("File", "Save session…")
     user.answer_file_dialog(tmp_path / "link.session.json")
     user.answer("Replace")
@@ -167,7 +166,7 @@ def test_a_note_that_is_being_typed_does_not_replace_another_windows(two_windows
     first, second = two_windows
     first.activate()
     first.press(Qt.Key.Key_Right)
-    write_note(first, "later")
+    first.write_note("later")
     second.activate()
     second.press(Qt.Key.Key_Left)
     second.window.notes.write.trigger()

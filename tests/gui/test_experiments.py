@@ -13,7 +13,8 @@ from workbench.studies.runs import find_runs, folder_named
 
 def test_the_bundled_study_opens_on_its_comparison(user):
     user.choose_run("filter-study")
-    assert user.window.pages.title == "Compare" and len(user.cells("compare-table")) == 8
+    assert user.window.pages.title == "Compare"
+    assert len(user.cells("compare-table")) == 8
     assert all(panel.has_content for panel in user.window.panels.values())
     user.turn_to("Driving")
     assert "only its curves and scores" in user.window.panels["frame"].placeholder.message.text()
@@ -49,7 +50,8 @@ def test_experiments_are_set_up_queued_stopped_and_resumed(user):
     assert [row[:2] for row in user.cells("compare-table")] == [["baseline", "2"], ["other", "2"]]
     assert ["other", "discount", "0.9"] in user.cells("compare-settings")
     user.choose_run("other/seed-1")
-    assert user.workspace.run.config.learner.gap == 0 and "field" in user.visible_panels()
+    assert user.workspace.run.config.learner.gap == 0
+    assert "field" in user.visible_panels()
 
     user.choose_run("long")
     assert user.status("long") == "stopped 0%"
@@ -74,12 +76,13 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
     own = user.cells("filter-scores")
     assert all(row[1] == row[2] for row in own)
 
-    handles = user.canvas("filter-editor").plot.frame(0)[-2]
+    (handles,) = user.rings("filter-editor")
     user.drag("filter-editor", (handles.x[0], handles.y[0]), (handles.x[0] - 4, handles.y[0] + 2))
     user.qtbot.keyClick(user.control("filter-editor", "Grace steps").input, Qt.Key.Key_PageUp)
     edited = user.cells("filter-scores")
     assert [row[1] for row in edited] == [row[1] for row in own]
-    assert float(edited[0][2]) > float(own[0][1]) and float(edited[2][2]) < float(own[2][1])
+    assert float(edited[0][2]) > float(own[0][1])
+    assert float(edited[2][2]) < float(own[2][1])
 
     user.qtbot.keyClick(user.control("gallery", "Show").input, Qt.Key.Key_Down)
     labels = [mark for mark in user.canvas("gallery").plot.marks if isinstance(mark, Text)]
@@ -91,13 +94,13 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
     user.qtbot.mouseClick(user.control("filter-editor", "Train with this filter…"), LEFT)
     dialog = user.dialog(NewRunDialog)
     arms = {
-        name: {key.strip(): value.strip() for key, value in each}
-        for name, each in dialog.arms.arms().items()
+        name: {key.strip(): value.strip() for key, value in changes}
+        for name, changes in dialog.arms.arms().items()
     }
     assert arms["edited"]["vae_data"] == "cut", "the run itself applied no filter"
-    assert arms["baseline"] == {} and arms["edited"]["grace_steps"] == "10"
-    assert arms["edited"]["points"].startswith("42,26 44,32") and dialog.expected.text().startswith(
-        "10 runs"
-    )
+    assert arms["baseline"] == {}
+    assert arms["edited"]["grace_steps"] == "10"
+    assert arms["edited"]["points"].startswith("42,26 44,32")
+    assert dialog.expected.text().startswith("10 runs")
     assert dialog.form.fields["rollouts.rollouts"].text() == "12_000", "the run's own settings"
     dialog.reject()

@@ -12,17 +12,14 @@ from workbench.cli import main
 def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
     user.drag_in_plot("q-values", 5)
     dialog = user.export_dialog("q-values")
-    assert (
-        dialog.status.text().startswith("139.7 ×")
-        and dialog.form.fields["x_label"].placeholderText() == "Step"
-    )
+    assert dialog.status.text().startswith("139.7 ×")
+    assert dialog.form.fields["x_label"].placeholderText() == "Step"
     user.qtbot.keyClick(dialog.form.style_name, Qt.Key.Key_Home)
     user.type_into(dialog.form.fields["y_label"], "$Q$ & co")
     user.type_into(dialog.form.entries["catch"], "grab")
     user.type_into(dialog.form.fields["x_low"], "1,5")
-    assert (
-        "use a decimal point" in user.export_dialog().status.text() and not dialog.save.isEnabled()
-    )
+    assert "use a decimal point" in user.export_dialog().status.text()
+    assert not dialog.save.isEnabled()
     user.type_into(dialog.form.fields["x_low"], "2")
     assert user.export_dialog().status.text().startswith("89.0 ×")
     page = dialog.page.image
@@ -32,7 +29,7 @@ def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
     QApplication.clipboard().clear()
     user.qtbot.mouseClick(dialog.save, LEFT)
     user.answer_file_dialog(tmp_path / "q.png")
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     assert QImage(str(tmp_path / "q.png")) == page
     (panel,) = json.loads((tmp_path / "q.recipe.json").read_text())["panels"]
     assert (panel["step"], panel["y_label"], panel["x_range"][0]) == (5, "$Q$ & co", 2)
@@ -45,9 +42,9 @@ def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
         assert (tmp_path / "gamma0.98.csv").read_text() == "mine"
         user.qtbot.mouseClick(dialog.save, LEFT)
         user.answer_file_dialog(tmp_path / "gamma0.98")
-        user.wait_for_errands()
+        user.wait_for_file_jobs()
         assert "Replace gamma0.98.csv in" in user.answer(answer)
-        user.wait_for_errands()
+        user.wait_for_file_jobs()
     assert (tmp_path / "gamma0.98.pdf").read_bytes().startswith(b"%PDF")
 
     dialog = user.export_dialog("results")
@@ -55,8 +52,9 @@ def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
     (tmp_path / "t.recipe.json").mkdir()
     user.qtbot.mouseClick(dialog.save, LEFT)
     user.answer_file_dialog(tmp_path / "t.tex")
-    user.wait_for_errands()
-    assert "Is a directory" in user.dismiss_message() and not (tmp_path / "t.tex").exists()
+    user.wait_for_file_jobs()
+    assert "Is a directory" in user.dismiss_message()
+    assert not (tmp_path / "t.tex").exists()
 
 
 def test_the_tray_collects_combines_and_exports_all(user, tmp_path):
@@ -77,7 +75,7 @@ def test_the_tray_collects_combines_and_exports_all(user, tmp_path):
     user.qtbot.keyClick(dialog.form.panel, Qt.Key.Key_Down)
     user.type_into(dialog.form.fields["title"], "The catch")
     user.qtbot.mouseClick(user.export_dialog().keep, LEFT)
-    assert [(each.view, each.title) for each in tray.kept[3].recipe.panels] == [
+    assert [(panel.view, panel.title) for panel in tray.kept[3].recipe.panels] == [
         ("track", ""),
         ("field", "The catch"),
     ]
@@ -86,7 +84,7 @@ def test_the_tray_collects_combines_and_exports_all(user, tmp_path):
     (tmp_path / "out").mkdir()
     user.qtbot.mouseClick(tray.export, LEFT)
     user.answer_file_dialog(tmp_path / "out")
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     written = {
         path.name for path in (tmp_path / "out").iterdir() if path.suffix in (".pdf", ".tex")
     }
@@ -97,15 +95,14 @@ def test_the_menu_reproduces_a_paper_and_that_can_be_cancelled(user, tmp_path):
     user.menu("Figures", "Reproduce the racing paper…")
     user.answer_file_dialog(tmp_path)
     user.qtbot.mouseClick(user.dialog(QProgressDialog).findChild(QPushButton), LEFT)
-    assert not user.window.errands.busy and not (tmp_path / "racing-paper").exists()
+    assert not user.window.file_jobs.busy
+    assert not (tmp_path / "racing-paper").exists()
 
     user.menu("Figures", "Reproduce its paper from this run…")
     user.answer_file_dialog(tmp_path)
-    user.wait_for_errands()
-    assert (
-        "capture-paper" in user.answer("Close")
-        and (tmp_path / "capture-paper/figure-11.pdf").exists()
-    )
+    user.wait_for_file_jobs()
+    assert "capture-paper" in user.answer("Close")
+    assert (tmp_path / "capture-paper/figure-11.pdf").exists()
 
 
 def test_the_window_says_what_an_export_would_lose(user, tmp_path):
@@ -113,7 +110,7 @@ def test_the_window_says_what_an_export_would_lose(user, tmp_path):
     recipe = (tmp_path / "a.recipe.json").read_bytes()
     user.qtbot.mouseClick(user.export_dialog("field").save, LEFT)
     user.answer_file_dialog(tmp_path / "a.png")
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     assert "a.pdf is another figure" in user.answer("Cancel")
     assert (tmp_path / "a.recipe.json").read_bytes() == recipe
 

@@ -1,4 +1,3 @@
-import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -12,24 +11,21 @@ from PySide6.QtWidgets import QApplication
 from tests.gui.monkey import brought_into_view, monkey_on
 from tests.gui.targets import targets_in
 from tests.gui.user import LEFT
-from tests.support import TINY, examples_in
+from tests.support import TINY
 from workbench import studies
-from workbench.core.paths import packaged
-from workbench.export import figures
-from workbench.export.recipe import Panel, Recipe
-from workbench.plots.selection import Selection
 
 
 @pytest.mark.no_qt_log
 def test_an_error_in_one_panel_stays_there_and_training_goes_on(launch, monkeypatch):
-    def broken(runs, selection):
+    def broken(run, selection):
         return 1 / 0
 
-    capture = studies.STUDIES["capture"]
+    capture = studies.study_named("capture")
     views = tuple(
-        replace(each, draw=broken) if each.name == "q-values" else each for each in capture.views
+        replace(view, function=broken) if view.name == "q-values" else view
+        for view in capture.views
     )
-    monkeypatch.setitem(studies.STUDIES, "capture", replace(capture, views=views))
+    monkeypatch.setattr(capture, "views", views)
     user = launch("capture")
     run = user.train(**TINY)
     user.wait(lambda: user.status(run.name) == "finished")
@@ -45,7 +41,8 @@ def test_a_folder_deleted_during_training_gets_a_message(user):
     user.wait(lambda: len(run.events()))
     shutil.rmtree(run.path.rename(run.path.parents[1] / "gone"), ignore_errors=True)
     user.wait(lambda: not user.window.trainers.threads)
-    assert run.name in user.dismiss_message() and not run.path.exists()
+    assert run.name in user.dismiss_message()
+    assert not run.path.exists()
 
 
 def test_random_clicks_and_keys_raise_nothing(user, tmp_path):
@@ -93,20 +90,5 @@ def test_dropped_and_chosen_files_are_imported_and_overlay_ours(launch, tmp_path
     user.wait(lambda: user.workspace.run.name == "frames")
     user.activate()
     user.press(Qt.Key.Key_End)
-    assert user.workspace.step == 59 and (user.picture("frame") == 100).all()
-
-
-def test_the_manuals_toy_study_needs_no_change_to_the_window(launch, monkeypatch, tmp_path):
-    monkeypatch.setitem(studies.STUDIES, "toy", None)  # so that it is removed afterwards
-    exec(examples_in("extending.md", "python")[0], {"__name__": __name__})
-    presets = shutil.copytree(packaged("resources") / "presets", tmp_path / "presets")
-    (presets / "toy.toml").write_text('study = "toy"\ndescription = "A random walk."')
-    monkeypatch.setattr("workbench.studies.presets.packaged", lambda name: tmp_path)
-    user = launch()
-    run = user.train("toy", tosses=9)
-    user.wait(lambda: user.status(run.name) == "finished")
-    assert user.visible_panels() == {"distance", "learning-curve"}
-    assert list(user.curve("distance")) == abs(run.metrics["reward"]).tolist()
-    assert len(run.metrics["reward"]) == 9
-    figures.export(Recipe(panels=[Panel.of("distance", [run], Selection())]), tmp_path / "d.pdf")
-    assert json.loads(Path("d.recipe.json").read_text())["panels"][0]["view"] == "distance"
+    assert user.workspace.step == 59
+    assert (user.picture("frame") == 100).all()

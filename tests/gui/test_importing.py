@@ -8,7 +8,7 @@ from workbench.gui.runs.chooser import Chooser
 
 def dropped(user, path):
     user.drop(path)
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
 
 
 def from_the_runs_menu(user, name, entry):
@@ -18,7 +18,7 @@ def from_the_runs_menu(user, name, entry):
     menu = QApplication.activePopupWidget()
     action = next(action for action in menu.actions() if action.text() == entry)
     user.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
 
 
 def test_a_dropped_folder_of_methods_and_seeds_opens_on_its_comparison(user):
@@ -36,7 +36,7 @@ def test_the_chooser_previews_each_series_and_imports_the_chosen_one(user):
     user.qtbot.keyClick(chooser.series, Qt.Key.Key_Down)
     assert chooser.preview.plot.marks[0].y.tolist() == [-3, -2, -1]
     user.qtbot.mouseClick(chooser.start, LEFT)
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     assert user.curve("learning-curve").tolist() == [-3, -2, -1]
 
     user.qtbot.keyClick(user.control("learning-curve", "Show").input, Qt.Key.Key_Down)
@@ -71,7 +71,7 @@ def test_runs_can_be_grouped_afterwards(user):
     chooser = user.dialog(Chooser)
     user.qtbot.keyClick(chooser.grouping, Qt.Key.Key_Down)
     user.qtbot.mouseClick(chooser.start, LEFT)
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     assert [row[1] for row in user.cells("compare-table")] == ["2"]
 
 

@@ -7,6 +7,7 @@ from tests.support import TINY, StopAfter, resumed, trained
 
 
 def write_note(user, text):
+    """By the shortcut, where `User.write_note` takes the menu."""
     user.press(Qt.Key.Key_T, Qt.KeyboardModifier.ControlModifier)
     field = user.dialog(QInputDialog).findChild(QLineEdit)
     user.type_into(field, text)
@@ -40,7 +41,7 @@ def test_a_note_follows_its_own_import_to_a_renamed_folder(launch, tmp_path):
     for name, reward in (("first", 1), ("second", 900)):
         (tmp_path / f"{name}.csv").write_text(f"episode,reward\n1,{reward}\n2,{reward}\n")
         user.drop(tmp_path / f"{name}.csv")
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     user.activate()
     user.choose_run("first")
     write_note(user, "About the first.")

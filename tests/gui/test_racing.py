@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from tests.gui.user import LEFT
 from tests.racing.small import SMALL
+from workbench.plots.plot import Line
 from workbench.racing.browsing import read_episode
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -21,7 +22,8 @@ def test_each_study_shows_its_own_pages(user):
         user.turn_to(page)
         assert user.visible_panels() == set(user.window.panels), "no other page's come back with it"
     user.choose_run("capture")
-    assert "field" in user.visible_panels() and "stages" not in user.visible_panels()
+    assert "field" in user.visible_panels()
+    assert "stages" not in user.visible_panels()
     user.choose_run("racing")
     assert "stages" in user.visible_panels()
     user.press(Qt.Key.Key_1, CONTROL)
@@ -31,8 +33,10 @@ def test_each_study_shows_its_own_pages(user):
 def test_the_frame_on_screen_is_the_steps_and_playback_keeps_time(launch):
     user = launch("racing")
     user.drag_in_plot("timeline", 100, 300)
-    step, frames = user.workspace.step, read_episode(user.workspace.run, None, 0).frames
-    assert abs(step - 300) <= 3 and (user.picture("frame") == frames[step]).all()
+    step = user.workspace.step
+    frames = read_episode(user.workspace.run, None, 0).frames
+    assert abs(step - 300) <= 3
+    assert (user.picture("frame") == frames[step]).all()
     user.press(Qt.Key.Key_Right)
     assert (user.picture("frame") == frames[step + 1]).all()
     assert user.canvas("frame").caption.text().startswith("On the road")
@@ -62,11 +66,12 @@ def test_dragging_z_and_the_temperature_changes_the_pictures(launch):
     user = launch("racing")
     user.turn_to("World model")
     user.click_slider(user.window.transport.step_slider, 0.3)
-    handles = user.canvas("latent").plot.frame(user.workspace.step)[2]
+    (handles,) = user.rings("latent")
     k = int(np.abs(handles.y).argmax())
     user.drag("latent", (k, handles.y[k]), (k, 0), (k + 3, -2 * np.sign(handles.y[k])))
     ((name, value),) = user.workspace.selection.knobs
-    assert name == f"z{k}" and abs(abs(value) - 2) < 0.2
+    assert name == f"z{k}"
+    assert abs(abs(value) - 2) < 0.2
     assert (user.picture("reconstruction", 2) != user.picture("reconstruction", 1)).any()
     user.qtbot.mouseClick(user.control("latent", "Undo the changes to z"), LEFT)
     assert not user.workspace.selection.knobs
@@ -75,6 +80,21 @@ def test_dragging_z_and_the_temperature_changes_the_pictures(launch):
     user.click_slider(user.control("dream", "Temperature").input, 0)
     assert user.workspace.selection.knobs == (("temperature", 0),)
     assert (user.picture("dream", 3) != before).any()
+
+
+def test_a_patch_by_mouse_on_the_dynamics_page_plays_the_drive_again(launch):
+    user = launch("racing")
+    user.turn_to("Dynamics")
+    for name in ("neurons", "effects", "trajectories"):  # their analyses take long
+        user.window.panels[name].close()
+    user.workspace.refresh()
+    panel = user.window.panels["intervention"]
+    user.wait(lambda: panel.has_content)
+    user.qtbot.mouseClick(user.control("intervention", "Patch z0"), LEFT)
+    user.wait(lambda: panel.has_content)
+    baseline, altered = user.marks("intervention", Line)
+    assert "z0 patched" in user.window.pages.alteration.text()
+    assert not np.array_equal(baseline.y, altered.y)
 
 
 def test_ticked_runs_of_the_same_study_are_overlaid(launch, tmp_path):

@@ -10,10 +10,10 @@ import pytest
 from tests.support import ROOT
 from workbench import open_run
 from workbench.cli import main
-from workbench.core.interventions import Intervention
+from workbench.core.interventions import Clamp, Cut
 from workbench.export.recipe import Recipe
 from workbench.export.session import Session
-from workbench.plots.selection import Selection
+from workbench.plots.selection import Draft, Selection
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_a_run_of_format_1_opens_whole(name, last_reward, size_of_weights, saved
     run = open_run(saved / name)
     run.verify()
     assert run.metrics["reward"][-1] == last_reward
-    assert sum(np.abs(each).sum(dtype=float) for each in run.weights().values()) == pytest.approx(
+    assert sum(np.abs(array).sum(dtype=float) for array in run.weights().values()) == pytest.approx(
         size_of_weights
     )
     run.agent().reset()
@@ -52,9 +52,11 @@ def test_a_recipe_a_sweep_and_a_log_of_format_1_give_their_numbers(saved, capsys
 
 def test_a_session_of_format_1_opens_whole(launch, saved):
     user = launch(saved / "story.session.json")
-    window, clamp = user.window, Intervention("clamp", (3,), 1, 9, 0.25)
+    window = user.window
+    clamp = Clamp((3,), 1, 9, 0.25)
     assert (user.workspace.run.path, window.pages.title) == (saved / "capture", "What if")
-    assert user.workspace.selection == Selection(0, 2, 3, (("speed", 0.5),), clamp)
+    draft = Draft(first_step=1, last_step=9, value=0.25, receiver="catch")
+    assert user.workspace.selection == Selection(0, 2, 3, (("speed", 0.5),), clamp, draft=draft)
     assert window.browser.overlaid == {saved / "log"}
     assert [kept.name for kept in window.tray.kept] == ["racing-frame"]
     user.click(window.notes.later)
@@ -62,10 +64,14 @@ def test_a_session_of_format_1_opens_whole(launch, saved):
     assert window.notes.text.text() == "最初の rollout"
 
 
-@pytest.mark.parametrize(("version", "meant"), [(1, "zero"), (2, "cut")])
-def test_a_cut_in_format_1_still_zeroes_the_weight(version, meant, saved):
-    for kind, name in ((Session, "story.session.json"), (Recipe, "q.recipe.json")):
-        text = (saved / name).read_text("utf-8").replace('"format": 1', f'"format": {version}')
-        (saved / name).write_text(text.replace('"kind": "clamp"', '"Kind": "cut"'), "utf-8")
-        kinds = re.findall(r'"kind":"(\w+)"', kind.read(saved / name).model_dump_json())
-        assert set(kinds) == {meant}
+@pytest.mark.parametrize(("version", "zero"), [(1, True), (2, False)])
+@pytest.mark.parametrize(
+    ("document", "name"), [(Session, "story.session.json"), (Recipe, "q.recipe.json")]
+)
+def test_a_cut_in_format_1_still_zeroes_the_weight(document, name, version, zero, saved):
+    text = (saved / name).read_text("utf-8").replace('"format": 1', f'"format": {version}')
+    text = re.sub(r'"neurons": \[\s*\]', '"neurons": [3]', text)
+    (saved / name).write_text(text.replace('"kind": "clamp"', '"Kind": "cut"'), "utf-8")
+    read = document.read(saved / name)
+    shown = read.shown if document is Session else read.panels[0]
+    assert shown.selection.intervention == Cut((3,), "catch", zero=zero)

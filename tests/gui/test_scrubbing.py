@@ -46,7 +46,8 @@ def test_keys_step_every_panel(user):
 
 
 def test_buttons_and_the_slider_step_too(user):
-    bar, last = user.window.transport, user.workspace.steps - 1
+    bar = user.window.transport
+    last = user.workspace.steps - 1
     for action, step in ((bar.last, last), (bar.back, last - 1), (bar.first, 0), (bar.forward, 1)):
         user.click(action)
         assert_everything_shows(user, step)
@@ -55,7 +56,8 @@ def test_buttons_and_the_slider_step_too(user):
 
 
 def test_play_stops_at_the_end_unless_it_loops(user, qtbot):
-    bar, seen = user.window.transport, []
+    bar = user.window.transport
+    seen = []
     user.workspace.stepped.connect(lambda: seen.append(user.workspace.step))
     slow = bar.timer.interval()
     qtbot.keyClicks(bar.speed, "8")
@@ -82,7 +84,8 @@ def test_dragging_in_a_time_plot_scrubs_and_pauses(user):
 
 def test_the_checkpoint_slider_replays_the_same_episode(user):
     user.click_row("episodes", 6)
-    launch, results = user.cells("episodes")[6][:4], user.cells("results")
+    launch = user.cells("episodes")[6][:4]
+    results = user.cells("results")
     user.click_slider(user.window.transport.checkpoint_slider, 0)
     assert (user.workspace.checkpoint, user.workspace.selection.episode) == (0, 6)
     assert user.window.transport.checkpoint_label.text() == "untrained"
@@ -143,7 +146,8 @@ def test_the_numbers_on_an_axis_are_its_true_positions_whatever_came_before(user
                 with QPainter(picture) as painter:
                     texts = [text for _, _, text in axis.generateDrawSpecs(painter)[2]]
                 low, high = axis.range
-                assert texts and all(low <= float(text) <= high for text in texts), (
+                assert texts
+                assert all(low <= float(text) <= high for text in texts), (
                     panel.view.name,
                     texts,
                 )

@@ -1,25 +1,18 @@
 import json
 import shutil
 from dataclasses import replace
+from typing import NamedTuple
 
-import pytest
+import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QLineEdit
-from workbench.capture.lab.effects import effects_job
 
 from tests.gui.user import LEFT
-from workbench.capture.lab.timing import survey_job
+from workbench.capture.lab.timing import timing_job
 from workbench.core import paths
 from workbench.export import session
 from workbench.export.session import Session
-
-
-def write_note(user, text):
-    user.menu("Playback", "Note on this step…")
-    field = user.dialog(QInputDialog).findChild(QLineEdit)
-    user.type_into(field, text)
-    user.qtbot.keyClick(field, Qt.Key.Key_Return)
-    user.activate()
+from workbench.lab.ablations import effects_job
+from workbench.plots.selection import Selection
 
 
 def explore(user):
@@ -34,22 +27,26 @@ def explore(user):
     user.qtbot.mouseClick(user.control("intervention", "Clamp 3"), LEFT)
     user.window.panels["activity"].close()
     user.press(Qt.Key.Key_Right)
-    write_note(user, "<b>here</b>")
+    user.write_note("<b>here</b>")
+
+
+class State(NamedTuple):
+    run: str
+    selection: Selection
+    step: int
+    panels: set[str]
+    notes: list[str]
+    tray: list[str]
 
 
 def state_of(user):
-    workspace, window = user.workspace, user.window
-    texts, names = (
-        [note.text for note in window.notes.notes],
-        [kept.name for kept in window.tray.kept],
-    )
-    return (
-        workspace.run.name,
-        workspace.selection,
-        workspace.step,
+    return State(
+        user.workspace.run.name,
+        user.workspace.selection,
+        user.workspace.step,
         user.visible_panels(),
-        texts,
-        names,
+        [note.text for note in user.window.notes.notes],
+        [kept.name for kept in user.window.tray.kept],
     )
 
 
@@ -57,11 +54,10 @@ def test_the_last_session_comes_back_even_after_a_crash(launch, run_copy):
     user = launch(run_copy)
     explore(user)
     before = state_of(user)
-    assert (
-        before[1].scenario
-        and before[1].intervention
-        and before[4:] == (["<b>here</b>"], ["copy-results"])
-    )
+    assert before.selection.scenario
+    assert before.selection.intervention
+    assert before.notes == ["<b>here</b>"]
+    assert before.tray == ["copy-results"]
     user.wait(
         lambda: (
             paths.last_session_file().exists() and "here" in paths.last_session_file().read_text()
@@ -72,23 +68,26 @@ def test_the_last_session_comes_back_even_after_a_crash(launch, run_copy):
     paths.last_session_file().write_bytes(crashed)  # as if it had never got to close
 
     user = launch()
-    assert state_of(user) == before and not user.window.welcome.isVisible()
+    assert state_of(user) == before
+    assert not user.window.welcome.isVisible()
     user.window.close()
     user = launch("racing")
-    assert state_of(user)[0] == "racing" and state_of(user)[4:] == before[4:], (
-        "the notes and tray stay"
-    )
+    assert state_of(user).run == "racing"
+    assert state_of(user).notes == before.notes
+    assert state_of(user).tray == before.tray
     assert not user.window.notes.text.text(), "it is about another run"
     user.click(user.window.notes.later)
-    before = (before[0], replace(before[1], checkpoint=7680), *before[2:])  # a note is pinned
+    before = before._replace(selection=replace(before.selection, checkpoint=7680))  # as noted
     assert state_of(user) == before
     assert user.window.notes.text.text() == "<b>here</b>"
 
     user.menu("Help", "The invisible catch")
-    assert "not saved" in user.answer("Cancel") and state_of(user) == before
+    assert "not saved" in user.answer("Cancel")
+    assert state_of(user) == before
     user.menu("Help", "The invisible catch")
     user.answer("Discard")
-    assert user.workspace.run.name == "capture" and not user.window.tray.kept
+    assert user.workspace.run.name == "capture"
+    assert not user.window.tray.kept
 
 
 def test_a_session_moves_with_its_runs_and_asks_for_one_that_did_not(
@@ -110,9 +109,9 @@ def test_a_session_moves_with_its_runs_and_asks_for_one_that_did_not(
 
     away = (moved.parent / "runs").rename(tmp_path / "away")
     user = launch(moved)
-    assert state_of(user)[4:] == before[4:] and user.workspace.run.name == "capture", (
-        "the rest is open"
-    )
+    assert state_of(user).notes == before.notes
+    assert state_of(user).tray == before.tray
+    assert user.workspace.run.name == "capture"
     assert "mine has gone" in user.answer("Find it…")
     user.answer_file_dialog(away)
     assert state_of(user) == before
@@ -121,13 +120,14 @@ def test_a_session_moves_with_its_runs_and_asks_for_one_that_did_not(
 
 def test_a_second_window_leaves_the_first_ones_notes_alone(launch):
     first = launch()
-    write_note(first, "first")
+    first.write_note("first")
     first.window.sessions.autosave()
     second = launch()
     second.press(Qt.Key.Key_End)
-    write_note(second, "second")
+    second.write_note("second")
     second.window.close()
-    assert "not saved" in second.answer("Discard") and not second.window.isVisible()
+    assert "not saved" in second.answer("Discard")
+    assert not second.window.isVisible()
     assert [note.text for note in Session.read(paths.last_session_file()).notes] == ["first"]
 
 
@@ -135,12 +135,15 @@ def test_an_unreadable_last_session_is_kept_aside(launch):
     paths.last_session_file().parent.mkdir()
     paths.last_session_file().write_text(json.dumps({"workbench": "session", "format": 9}))
     user = launch()
-    assert "upgrade workbench" in user.dismiss_message() and user.workspace.run.name == "capture"
+    assert "upgrade workbench" in user.dismiss_message()
+    assert user.workspace.run.name == "capture"
     assert len(list(paths.last_session_file().parent.glob("unreadable-*"))) == 1
 
 
-def walk(user):
-    """What each note shows, in turn."""
+def walk_through(user, title):
+    """Open an example from the welcome strip, and yield the workspace at each of its notes."""
+    user.click(next(action for action in user.window.welcome.actions() if action.text() == title))
+    assert not user.window.welcome.isVisible()
     for _ in user.window.notes.notes:
         user.wait_for_analyses()
         assert all(panel.has_content for panel in user.window.panels.values())
@@ -148,53 +151,50 @@ def walk(user):
         user.click(user.window.notes.later)
 
 
-@pytest.mark.parametrize("number", range(4))
-def test_each_example_is_offered_at_first_and_shows_what_its_notes_say(user, number):
-    titles = [
+def captions_of(user, title, views):
+    """For each note of an example, the caption of the first of `views` that is on its page."""
+    captions = []
+    for _ in walk_through(user, title):
+        shown = [name for name in views if name in user.window.panels]
+        captions.append(user.canvas(shown[0]).caption.text() if shown else "")
+    return captions
+
+
+def test_the_examples_come_in_teaching_order():
+    assert [Session.read(path).title for path in session.examples()] == [
         "The invisible catch",
         "The prediction circuit",
         "The nine-point filter",
         "Learning to corner",
     ]
-    assert [Session.read(path).title for path in session.examples()] == titles
-    user.click(
-        next(each for each in user.window.welcome.actions() if each.text() == titles[number])
-    )
-    assert not user.window.welcome.isVisible()
+
+
+def test_the_catch_example_shows_what_its_notes_say(user):
+    captions = captions_of(user, "The invisible catch", ["field", "scenario"])
+    assert ["caught" in caption for caption in captions] == [False, True, True, False, True]
+
+
+def test_the_circuit_example_shows_what_its_notes_say(user):
     seen = []
-    for now in walk(user):
-        if number == 0:
-            seen.append(
-                user.canvas("field" if "field" in user.window.panels else "scenario")
-                .plot.frame(now.step)[-1]
-                .text
-            )
-        elif number == 1:
-            effects, survey = (
-                effects_job(now.run, None, now.selection.intervention).result(),
-                survey_job(now.run, None).result(),
-            )
-            seen.append((abs(survey.wiring.r[now.selection.neuron]), *effects.altered[2, [1, 3]]))
-        else:
-            seen.append(
-                next(
-                    (
-                        user.canvas(name).caption.text()
-                        for name in ("frame", "filter-editor")
-                        if name in user.window.panels
-                    ),
-                    "",
-                )
-            )
-    if number == 0:
-        assert ["caught" in each for each in seen] == [False, True, True, False, True]
-    elif number == 1:
-        (_, _, usual), _, (r18, caught18, _), (r19, caught19, _), (_, _, late) = seen
-        assert r18 > r19 and caught18 > 0.98 and caught19 == 0 and late > usual + 2
-    elif number == 2:
-        assert [each.split(".")[0] for each in seen] == [
-            "On the road: kept",
-            *["Off the road: cut here"] * 2,
-        ]
-    else:
-        assert [each.split(".")[0] for each in seen[:2]] == ["Off the road", "On the road"]
+    for now in walk_through(user, "The prediction circuit"):
+        effects = effects_job(now.run, None, now.selection.intervention).result()
+        metrics = [metric.name for metric in now.run.runner().metrics]
+        in_longest_occlusion = np.nanmean(effects.altered[-1], axis=-1)
+        r = timing_job(now.run, None).result().wiring.r[now.selection.neuron]
+        seen.append(dict(zip(metrics, in_longest_occlusion, strict=True), r=abs(r)))
+    usual, _, neuron_18, neuron_19, patched = seen
+    assert neuron_18["r"] > neuron_19["r"]
+    assert neuron_18["capture_rate"] > 0.98
+    assert neuron_19["capture_rate"] == 0
+    assert patched["last_step"] > usual["last_step"] + 2
+
+
+def test_the_filter_example_shows_what_its_notes_say(user):
+    captions = captions_of(user, "The nine-point filter", ["frame", "filter-editor"])
+    verdicts = [caption.split(".")[0] for caption in captions]
+    assert verdicts == ["On the road: kept", "Off the road: cut here", "Off the road: cut here"]
+
+
+def test_the_corner_example_shows_what_its_notes_say(user):
+    captions = captions_of(user, "Learning to corner", ["frame"])
+    assert [caption.split(".")[0] for caption in captions[:2]] == ["Off the road", "On the road"]

@@ -33,15 +33,18 @@ def test_the_form_has_every_setting_of_the_chosen_preset_with_its_help(user, qtb
     assert preset.changed(dialog.form.values()) == preset
     labels = {label.text() for label in dialog.form.findChildren(QLabel)}
     for setting in describe(preset.config):
-        assert setting.key in dialog.form.fields and setting.help in labels
+        assert setting.key in dialog.form.fields
+        assert setting.help in labels
 
 
 def test_stop_resume_close_and_resume_again(launch, tmp_path):
     changes = TINY | {"episodes": 800_000, "curve_points": 100}
     user = launch()
-    browser, run = user.window.browser, user.train(**changes)
+    browser = user.window.browser
+    run = user.train(**changes)
     user.wait(lambda: "left" in browser.bar.text())
-    assert user.status(run.name).startswith("training") and len(user.curve("learning-curve"))
+    assert user.status(run.name).startswith("training")
+    assert len(user.curve("learning-curve"))
     user.click(browser.stop)
     user.wait(browser.resume.isEnabled)
     assert user.status(run.name).startswith("stopped")
@@ -81,12 +84,14 @@ def test_a_bad_setting_keeps_the_form_and_writes_nothing(user, qtbot):
     assert "discount must be above 0 and at most 1" in dialog.problem.text()
     qtbot.mouseClick(dialog.train, LEFT)
     assert "discount must be" in user.dismiss_message()
-    assert dialog.isVisible() and dialog.form.fields["training.episodes"].text() == "1234"
+    assert dialog.isVisible()
+    assert dialog.form.fields["training.episodes"].text() == "1234"
     assert not user_runs().exists()
 
 
 def test_a_folder_that_holds_a_run_is_refused(user, qtbot, run_copy):
-    before, dialog = contents(run_copy), user.fill_new_run()
+    before = contents(run_copy)
+    dialog = user.fill_new_run()
     user.type_into(dialog.folder, run_copy)
     qtbot.mouseClick(dialog.train, LEFT)
     assert "already holds a run" in user.dismiss_message()

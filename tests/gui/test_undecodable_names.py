@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.gui.test_sessions import write_note
 from tests.gui.user import LEFT
 from workbench.cli import main
 
@@ -48,13 +47,13 @@ def test_its_legend_entry_can_be_renamed(odd_run, launch, tmp_path):
     user.type_into(field, "My run")
     user.qtbot.mouseClick(user.export_dialog().save, LEFT)
     user.answer_file_dialog(tmp_path / "a.svg")
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     assert "My run" in (tmp_path / "a.svg").read_text("utf-8")
 
 
 def test_its_notes_and_figures_come_back_and_export(odd_run, launch, tmp_path):
     user = launch(odd_run)
-    write_note(user, "mine")
+    user.write_note("mine")
     user.qtbot.mouseClick(user.export_dialog("learning-curve").keep, LEFT)
     user.window.close()
 
@@ -64,5 +63,5 @@ def test_its_notes_and_figures_come_back_and_export(odd_run, launch, tmp_path):
     user.menu("Figures", "Figure tray")
     user.qtbot.mouseClick(user.window.tray.export, LEFT)
     user.answer_file_dialog(tmp_path)
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     assert (tmp_path / "-x8e-xc0-x8c-xb1-learning-curve.pdf").exists()

@@ -23,9 +23,8 @@ def test_the_layout_is_remembered_and_can_be_reset(launch):
     user.window.close()
 
     user = launch()
-    assert (
-        not user.window.panels["field"].isVisible() and user.window.panels["results"].isFloating()
-    )
+    assert not user.window.panels["field"].isVisible()
+    assert user.window.panels["results"].isFloating()
     user.menu("View", "Reset layout")
     assert [dock.geometry() for dock in user.window.docks] == default
 
@@ -52,13 +51,13 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
     assert user.workspace.run.name == "<b>b"
     user.window.catalogue.forget(tmp_path / "group/a")
     user.window.close()
-    assert set(launch().runs()) == {*(each.name for each in bundled()), "one", "<b>b"}
+    assert set(launch().runs()) == {*(folder.name for folder in bundled()), "one", "<b>b"}
 
 
 def test_a_folder_that_is_no_run_gets_a_dialog(user, tmp_path):
     (tmp_path / "empty").mkdir()
     user.drop(tmp_path / "empty")
-    user.wait_for_errands()
+    user.wait_for_file_jobs()
     assert "workbench imports" in user.dismiss_message()
     assert user.workspace.run.name == "capture"
 
@@ -68,11 +67,10 @@ def test_a_damaged_file_is_named_and_the_rest_still_shows(launch, run_copy):
     user = launch(run_copy)
     panels = user.window.panels
     assert "0000007680.h5 is damaged" in user.dismiss_message()
-    assert (
-        not panels["field"].has_content
-        and "is damaged" in panels["field"].placeholder.message.text()
-    )
-    assert panels["learning-curve"].has_content and panels["results"].has_content
+    assert not panels["field"].has_content
+    assert "is damaged" in panels["field"].placeholder.message.text()
+    assert panels["learning-curve"].has_content
+    assert panels["results"].has_content
     user.click_slider(user.window.transport.checkpoint_slider, 0)
     assert panels["field"].has_content
 

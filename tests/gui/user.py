@@ -6,6 +6,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
+    QInputDialog,
     QLineEdit,
     QMessageBox,
     QPushButton,
@@ -13,9 +14,10 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui.figures.export_dialog import ExportDialog
-from workbench.gui.panels.docks import Panel
+from workbench.gui.panels.docks import ViewPanel
 from workbench.gui.panels.marks import ImageItem, LineItem, PointsItem
 from workbench.gui.runs.new_run import NewRunDialog
+from workbench.plots.plot import Points
 
 LEFT = Qt.MouseButton.LeftButton
 PATIENCE_MS = 180_000
@@ -34,7 +36,9 @@ def drop(window, path):
 
 class User:
     def __init__(self, qtbot, window):
-        self.qtbot, self.window, self.workspace = qtbot, window, window.workspace
+        self.qtbot = qtbot
+        self.window = window
+        self.workspace = window.workspace
 
     def activate(self):
         self.window.activateWindow()
@@ -48,9 +52,12 @@ class User:
 
     def click(self, action):
         (button,) = [
-            each for each in self.window.findChildren(QToolButton) if each.defaultAction() is action
+            button
+            for button in self.window.findChildren(QToolButton)
+            if button.defaultAction() is action
         ]
-        assert button.isVisible() and button.isEnabled()
+        assert button.isVisible()
+        assert button.isEnabled()
         self.qtbot.mouseClick(button, LEFT)
 
     def menu(self, title, entry):
@@ -72,7 +79,7 @@ class User:
         self.qtbot.keyClicks(field, str(text))
 
     def dialog(self, kind):
-        (dialog,) = [each for each in self.window.findChildren(kind) if each.isVisible()]
+        (dialog,) = [child for child in self.window.findChildren(kind) if child.isVisible()]
         return dialog
 
     def dismiss_message(self):
@@ -84,19 +91,21 @@ class User:
     def answer(self, label):
         box = self.dialog(QMessageBox)
         text = box.text()
-        self.qtbot.mouseClick(next(each for each in box.buttons() if each.text() == label), LEFT)
+        self.qtbot.mouseClick(
+            next(button for button in box.buttons() if button.text() == label), LEFT
+        )
         return text
 
     def export_dialog(self, name=None):
-        """Once it shows its page."""
+        """Return the export dialog once it shows its page. Naming a panel opens it first."""
         if name:
             self.click(self.window.panels[name].export)
         dialog = self.dialog(ExportDialog)
         self.wait(lambda: dialog.status.text() != "Drawing…")
         return dialog
 
-    def wait_for_errands(self):
-        self.wait(lambda: not self.window.errands.busy)
+    def wait_for_file_jobs(self):
+        self.wait(lambda: not self.window.file_jobs.busy)
 
     def wait_for_analyses(self):
         QApplication.processEvents()
@@ -110,11 +119,18 @@ class User:
         self.wait(field.hasFocus)
         self.type_into(field, path)
         (accept,) = [
-            each
-            for each in dialog.findChildren(QPushButton)
-            if each.text() in ("&Open", "&Save", "&Choose")
+            button
+            for button in dialog.findChildren(QPushButton)
+            if button.text() in ("&Open", "&Save", "&Choose")
         ]
         self.qtbot.mouseClick(accept, LEFT)
+
+    def write_note(self, text):
+        self.menu("Playback", "Note on this step…")
+        field = self.dialog(QInputDialog).findChild(QLineEdit)
+        self.type_into(field, text)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
+        self.activate()
 
     def fill_new_run(self, preset="capture", **settings):
         self.click(self.window.browser.new)
@@ -140,7 +156,8 @@ class User:
         return self.runs()[name].text(1) if name in self.runs() else ""
 
     def choose_run(self, name):
-        tree, item = self.window.browser.tree, self.runs()[name]
+        tree = self.window.browser.tree
+        item = self.runs()[name]
         tree.scrollToItem(item)
         self.qtbot.mouseClick(tree.viewport(), LEFT, pos=tree.visualItemRect(item).center())
 
@@ -149,19 +166,30 @@ class User:
 
     def turn_to(self, title):
         tabs = self.window.pages.tabs
-        index = [tabs.tabText(each) for each in range(tabs.count())].index(title)
+        index = [tabs.tabText(tab) for tab in range(tabs.count())].index(title)
         self.qtbot.mouseClick(tabs, LEFT, pos=tabs.tabRect(index).center())
         QApplication.processEvents()
 
     def visible_panels(self):
-        return {each.view.name for each in self.window.findChildren(Panel) if each.isVisible()}
+        return {
+            panel.view.name for panel in self.window.findChildren(ViewPanel) if panel.isVisible()
+        }
+
+    def marks(self, name, kind):
+        """A panel's marks of one kind, at the step on show."""
+        marks = self.canvas(name).plot.marks_at(self.workspace.step)
+        return [mark for mark in marks if isinstance(mark, kind)]
+
+    def rings(self, name):
+        """The points that can be dragged."""
+        return [points for points in self.marks(name, Points) if points.dragged]
 
     def control(self, name, label):
         widgets = self.window.panels[name].controls.widgets
-        return next(each for each in widgets if each.control.label == label)
+        return next(widget for widget in widgets if widget.control.label == label)
 
     def picture(self, name, index=0):
-        item = [each for each in self.canvas(name).items if isinstance(each, ImageItem)][index]
+        item = [item for item in self.canvas(name).items if isinstance(item, ImageItem)][index]
         image = item.pixmap().toImage().convertToFormat(QImage.Format.Format_RGBX8888)
         return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
 
@@ -185,7 +213,7 @@ class User:
 
     def curve(self, name):
         item = next(
-            each for each in self.canvas(name).items if isinstance(each, LineItem | PointsItem)
+            item for item in self.canvas(name).items if isinstance(item, LineItem | PointsItem)
         )
         return (
             item.getData()[1] if isinstance(item, LineItem) else [dot.y() for dot in item.symbols]

@@ -40,6 +40,7 @@ def ask(
     answers: Mapping[str, Callable[[], object]],
     otherwise: str = "Cancel",
 ) -> None:
+    """Offer a button for each of `answers`, which calls it, and one that does nothing."""
     box = QMessageBox(QMessageBox.Icon.Question, "workbench", text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -63,15 +64,37 @@ def replace_question(paths: Sequence[Path]) -> str:
 
 
 def file_dialog(parent: QWidget, title: str, purpose: str) -> QFileDialog:
-    """It starts where the last one for this purpose ended."""
+    """A dialog that starts in the folder where the last one for this `purpose` ended."""
     dialog = QFileDialog(parent, title, str(preferences().value(purpose, Path.cwd())))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.accepted.connect(lambda: preferences().setValue(purpose, dialog.directory().path()))
     return dialog
 
 
+def ask_for_folder(
+    parent: QWidget, title: str, purpose: str, chosen: Callable[[Path], object]
+) -> None:
+    dialog = file_dialog(parent, title, purpose)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.fileSelected.connect(lambda folder: chosen(Path(folder)))
+    dialog.open()
+
+
+def ask_for_file(
+    parent: QWidget, title: str, purpose: str, chosen: Callable[[Path], object], kinds: str = ""
+) -> None:
+    """Ask for a file that exists. `kinds` is a Qt name filter, such as "Sweeps (*.toml)"."""
+    dialog = file_dialog(parent, title, purpose)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    if kinds:
+        dialog.setNameFilter(kinds)
+    dialog.fileSelected.connect(lambda file: chosen(Path(file)))
+    dialog.open()
+
+
 @contextmanager
 def reporting(parent: QWidget) -> Iterator[None]:
+    """Show a `WorkbenchError` in a message, and carry on after the block."""
     try:
         yield
     except WorkbenchError as error:

@@ -10,6 +10,7 @@ _ADVICE = "on Debian and Ubuntu, scripts/run installs what Qt needs"
 
 
 def require_display() -> None:
+    """Raise a `WorkbenchError` that names the cause if Qt could not open a window."""
     if sys.platform != "linux":
         return
     try:

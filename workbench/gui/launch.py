@@ -15,13 +15,14 @@ from workbench.gui.window import MainWindow
 
 
 def launch(runs: Sequence[str]) -> None:
+    """Open the window on these runs or sessions, and return once it has closed."""
     application = QApplication(["workbench"])
     application.setWindowIcon(QIcon(str(packaged("resources") / "icon.svg")))
     collector = GarbageCollector()  # collecting on the training thread would destroy widgets there
     window = MainWindow(runs)
     sys.excepthook = lambda _kind, error, _trace: dialogs.show_error(window, error)
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, lambda *_: window.close())
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: window.close())
     window.show()
     gc.freeze()  # later collections skip all this, and so do not stall playback
     application.exec()

@@ -27,14 +27,16 @@ class NoteBar(QToolBar):
         super().__init__("Notes", movable=False)
         self.setObjectName("notes")
         self.toggleViewAction().setVisible(False)
-        self._now, self._index = now, 0
+        self._now = now
+        self._index = 0
         self._latest_checkpoint = latest_checkpoint
         self.notes: list[Note] = []
         self.write = new_action(self, "Note on this step…", self._ask, "Ctrl+T")
         self.earlier = new_action(self, "Previous note", lambda: self._visit(-1), "Ctrl+PgUp")
         self.later = new_action(self, "Next note", lambda: self._visit(1), "Ctrl+PgDown")
         self.edit = new_action(self, "Edit", self._edit)
-        self.count, self.text = plain_label(muted=True), plain_label(wrap=True)
+        self.count = plain_label(muted=True)
+        self.text = plain_label(wrap=True)
         self.text.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.text.setMaximumHeight(2 * self.fontMetrics().height() + 2)
         self.text.setIndent(10)
@@ -44,7 +46,8 @@ class NoteBar(QToolBar):
         self.addAction(self.edit)
 
     def hold(self, notes: list[Note], index: int = 0) -> None:
-        self.notes, self._index = notes, min(index, len(notes) - 1)
+        self.notes = notes
+        self._index = min(index, len(notes) - 1)
         self.show_note()
         self.changed.emit()
 
@@ -103,7 +106,8 @@ class NoteBar(QToolBar):
         is_new = index == len(self.notes)
 
         def keep(text: str) -> None:
-            written = [note.model_copy(update={"text": text.strip()})] * bool(text.strip())
+            text = text.strip()
+            written = [note.model_copy(update={"text": text})] if text else []
             rest = index if is_new else index + 1  # another window's notes may have come meanwhile
             self.hold([*self.notes[:index], *written, *self.notes[rest:]], index)
 

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from workbench import studies
 from workbench.core.errors import WorkbenchError, explaining
@@ -17,13 +16,13 @@ from workbench.export.replacing import design_hash
 from workbench.export.session import SUFFIX, Kept, Note, Session
 from workbench.gui import dialogs
 from workbench.gui.autosave import AutosaveFile, abandoned_spares, new_spare
+from workbench.gui.figures.tray import Tray
+from workbench.gui.navigator import Navigator
+from workbench.gui.notes import NoteBar
 from workbench.gui.notice import Banner
 from workbench.store.atomic import write_whole
 from workbench.store.destinations import destination
 from workbench.studies.references import MissingRun, Reference
-
-if TYPE_CHECKING:
-    from workbench.gui.window import MainWindow
 
 _AUTOSAVE_MS = 2000
 _FILTER = f"Sessions (*{SUFFIX});;All files (*)"
@@ -34,13 +33,22 @@ _SECOND_WINDOW = (
 
 
 class Sessions(QObject):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window = window
+    """Gathers a `Session` from the window's parts, and puts one back into them."""
+
+    reported = Signal(str)
+
+    def __init__(
+        self, navigator: Navigator, notes: NoteBar, tray: Tray, banner: Banner, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
+        self._navigator = navigator
+        self._notes = notes
+        self._tray = tray
+        self._owner = parent
         self._title = ""
         self.unsaved = False  # whether the notes or the tray have changed since a file held them
         self.autosaves = False  # whether the latest attempt saved it as the last session
-        self.banner = Banner(window)
+        self.banner = banner
         self._last = AutosaveFile(last_session_file())
         self._spare = new_spare()
         self._inherited = Session()  # what the last session held at launch
@@ -48,19 +56,19 @@ class Sessions(QObject):
         self._closed = False
         self.timer = QTimer(self, interval=_AUTOSAVE_MS)
         self.timer.timeout.connect(self.autosave)
-        for holder in (window.notes, window.tray):
+        for holder in (self._notes, self._tray):
             holder.changed.connect(self._note_change)
 
     def current(self) -> Session:
-        window = self._window
+        navigator = self._navigator
         return Session(
             title=self._title,
-            shown=window.moment(),
-            opened=tuple(window.catalogue.opened),
-            ticked=tuple(sorted(window.browser.overlaid)),
-            notes=tuple(window.notes.notes),
-            tray=tuple(window.tray.kept),
-        ).model_copy(update={"layouts": window.pages.remembered_layouts()})
+            shown=navigator.moment(),
+            opened=tuple(navigator.catalogue.opened),
+            ticked=tuple(sorted(navigator.browser.overlaid)),
+            notes=tuple(self._notes.notes),
+            tray=tuple(self._tray.kept),
+        ).model_copy(update={"layouts": navigator.pages.remembered_layouts()})
 
     def resume(self, showing: bool) -> bool:
         """Bring back the last session; False if there has never been one."""
@@ -108,34 +116,30 @@ class Sessions(QObject):
             file.release()
 
     def open(self, path: Path) -> None:
-        with dialogs.reporting(self._window):
+        with dialogs.reporting(self._owner):
             self.after_saving(partial(self._open, Session.read(path), path.resolve().parent))
 
     def ask_to_open(self) -> None:
-        dialog = dialogs.file_dialog(self._window, "Open a session", "session_folder")
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setNameFilter(_FILTER)
-        dialog.fileSelected.connect(lambda file: self.open(Path(file)))
-        dialog.open()
+        dialogs.ask_for_file(self._owner, "Open a session", "session_folder", self.open, _FILTER)
 
     def ask_to_save(self, then: Callable[[], object] = lambda: None) -> None:
         def save(path: Path) -> None:
-            with dialogs.reporting(self._window), explaining(f"write {path}"):
+            with dialogs.reporting(self._owner), explaining(f"write {path}"):
                 write_whole(destination(path), self.current().as_bytes(path))
                 self.unsaved = False
-                self._window.notice.announce(f"Saved {path}")
+                self.reported.emit(f"Saved {path}")
                 then()
 
         def chosen(file: str) -> None:
             path = Path(file if file.lower().endswith(".json") else file + SUFFIX)
-            with dialogs.reporting(self._window):
+            with dialogs.reporting(self._owner):
                 if os.path.exists(destination(path)):
                     question = dialogs.replace_question([path])
-                    dialogs.ask(self._window, question, {"Replace": partial(save, path)})
+                    dialogs.ask(self._owner, question, {"Replace": partial(save, path)})
                 else:
                     save(path)
 
-        dialog = dialogs.file_dialog(self._window, "Save the session", "session_folder")
+        dialog = dialogs.file_dialog(self._owner, "Save the session", "session_folder")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
         dialog.setNameFilter(_FILTER)
@@ -143,7 +147,7 @@ class Sessions(QObject):
         dialog.open()
 
     def after_saving(self, then: Callable[[], object]) -> None:
-        """For anything that would drop the notes and the tray."""
+        """Call `then`, which drops the notes and the tray, once the user has saved or discarded them."""
         if not self.unsaved:
             then()
             return
@@ -152,7 +156,7 @@ class Sessions(QObject):
             "Discard": then,
         }
         dialogs.ask(
-            self._window, "This session's notes and figure tray are not saved in a file.", answers
+            self._owner, "This session's notes and figure tray are not saved in a file.", answers
         )
 
     def _save_as_last(self) -> None:
@@ -179,7 +183,7 @@ class Sessions(QObject):
             except WorkbenchError as error:
                 aside = self._last.set_aside()
                 dialogs.show_error(
-                    self._window, WorkbenchError(f"{error}. It is kept as {aside.name}")
+                    self._owner, WorkbenchError(f"{error}. It is kept as {aside.name}")
                 )
         for spare, session in abandoned_spares().items():
             self._take_up(session)
@@ -188,16 +192,15 @@ class Sessions(QObject):
     def _take_up(self, other: Session) -> None:
         if not other.unsaved:
             return
-        window = self._window
         notes, tray = _lacking_in(self.current(), other)
         if notes or tray:
-            window.notes.hold([*window.notes.notes, *notes])
-            window.tray.hold([*window.tray.kept, *tray])
-            window.notice.announce("Added the unsaved notes and figures of another window")
+            self._notes.hold([*self._notes.notes, *notes])
+            self._tray.hold([*self._tray.kept, *tray])
+            self.reported.emit("Added the unsaved notes and figures of another window")
         self._note_change()
 
     def _note_change(self) -> None:
-        self.unsaved = bool(self._window.notes.notes or self._window.tray.kept)
+        self.unsaved = bool(self._notes.notes or self._tray.kept)
 
     def _open(self, session: Session, folder: Path) -> None:
         self._apply(session, [folder])
@@ -214,28 +217,29 @@ class Sessions(QObject):
                 missing[key] = (reference, str(error))
             except WorkbenchError:
                 pass  # it is there, and the list of runs says what is wrong with it
-        window, self._title = self._window, session.title
-        window.pages.use_layouts(session.layouts)
-        window.catalogue.add(session.opened)
-        window.browser.tick(session.ticked)
-        window.notes.hold(list(session.notes))
-        window.tray.hold(list(session.tray))
+        navigator = self._navigator
+        self._title = session.title
+        navigator.pages.use_layouts(session.layouts)
+        navigator.catalogue.add(session.opened)
+        navigator.browser.tick(session.ticked)
+        self._notes.hold(list(session.notes))
+        self._tray.hold(list(session.tray))
         if session.shown and _key(session.shown.run) not in missing:
-            window.go_to(session.shown)
+            navigator.go_to(session.shown)
         if missing and asking:
             self._ask_where(session, *next(iter(missing.values())), len(missing) - 1)
 
     def _ask_where(self, session: Session, reference: Reference, why: str, others: int) -> None:
-        def found(folder: str) -> None:
-            with dialogs.reporting(self._window):
+        def found(folder: Path) -> None:
+            with dialogs.reporting(self._owner):
                 try:
-                    run = reference.find([Path(folder)])
+                    run = reference.find([folder])
                 except MissingRun:
                     studies.find_runs(folder)  # or say that it holds no run at all
                     raise WorkbenchError(
                         f"{folder} holds other runs, and not {reference.path.name}"
                     ) from None
-                near = [Path(folder), run.path.parent, run.path.parent.parent]
+                near = [folder, run.path.parent, run.path.parent.parent]
                 # What the window holds by now, which may be more or other than this session.
                 waiting = (
                     session.shown
@@ -245,17 +249,11 @@ class Sessions(QObject):
                 now = self.current().model_copy(update={"shown": waiting})
                 self._apply(now.moved(reference, run.path), near)
 
-        def browse() -> None:
-            dialog = dialogs.file_dialog(
-                self._window, f"Where is {reference.path.name}?", "session_folder"
-            )
-            dialog.setFileMode(QFileDialog.FileMode.Directory)
-            dialog.fileSelected.connect(found)
-            dialog.open()
-
+        title = f"Where is {reference.path.name}?"
+        browse = partial(dialogs.ask_for_folder, self._owner, title, "session_folder", found)
         more = f" So have {others} more." if others else ""
         dialogs.ask(
-            self._window,
+            self._owner,
             f"{why}.{more} The rest of the session is open. Where did it go?",
             {"Find it…": browse},
         )

@@ -36,15 +36,31 @@ class Theme:
 
 
 LIGHT = Theme(
-    "light", ON_LIGHT, "#eef0f3", "#eef0f3", "#ffffff", "#f6f7f9", "#c5cad1", "#59636e", "#0b6bb5"
+    name="light",
+    marks=ON_LIGHT,
+    window="#eef0f3",
+    button="#eef0f3",
+    page="#ffffff",
+    stripe="#f6f7f9",
+    border="#c5cad1",
+    muted="#59636e",
+    accent="#0b6bb5",
 )
 DARK = Theme(
-    "dark", ON_DARK, "#2a2e34", "#4a515b", "#1b1e22", "#22262b", "#50565f", "#a3acb6", "#2f74ad"
+    name="dark",
+    marks=ON_DARK,
+    window="#2a2e34",
+    button="#4a515b",
+    page="#1b1e22",
+    stripe="#22262b",
+    border="#50565f",
+    muted="#a3acb6",
+    accent="#2f74ad",
 )
 
 
 def theme_named(name: object) -> Theme:
-    """Any other name gives the desktop's choice."""
+    """The theme "light" or "dark". Any other name gives the desktop's choice."""
     desktop = DARK if QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else LIGHT
     return next((theme for theme in (LIGHT, DARK) if theme.name == name), desktop)
 
@@ -60,12 +76,12 @@ def apply_theme(theme: Theme) -> None:
         (theme.accent, (role.Highlight, role.Accent, role.Link)),
         ("#ffffff", (role.HighlightedText,)),
     ):
-        for each in roles:
-            palette.setColor(each, QColor(colour))
+        for colour_role in roles:
+            palette.setColor(colour_role, QColor(colour))
     disabled = QColor(theme.muted)
     disabled.setAlphaF(0.6)
-    for each in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, disabled)
+    for colour_role in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, colour_role, disabled)
     if QApplication.style().name() != "fusion":  # the one style that follows a palette everywhere
         QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)

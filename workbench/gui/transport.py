@@ -9,8 +9,8 @@ from workbench.gui.widgets import JumpingSlider, new_action, plain_label
 from workbench.gui.workspace import Workspace
 
 _SHORTEST_TICK_MS = 20
-_SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-_SECONDS_HELD_AT_END = 0.7  # long enough to read the outcome before a loop
+_PLAYBACK_RATES = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+_PAUSE_BEFORE_LOOP = 0.7  # seconds, to read how the episode ended
 
 
 class TransportBar(QToolBar):
@@ -43,13 +43,11 @@ class TransportBar(QToolBar):
         self.speed = QComboBox()
         self.speed.setToolTip("Playback speed")
         self.speed.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.speed.addItems([f"{speed:g}×" for speed in _SPEEDS])
+        self.speed.addItems([f"{speed:g}×" for speed in _PLAYBACK_RATES])
         self.speed.currentIndexChanged.connect(self._set_speed)
-        self.speed.setCurrentIndex(_SPEEDS.index(1))
-        self.step_slider, self.checkpoint_slider = (
-            JumpingSlider("Step"),
-            JumpingSlider("Checkpoint"),
-        )
+        self.speed.setCurrentIndex(_PLAYBACK_RATES.index(1))
+        self.step_slider = JumpingSlider("Step")
+        self.checkpoint_slider = JumpingSlider("Checkpoint")
         self.step_slider.valueChanged.connect(self._go_to)
         self.checkpoint_slider.valueChanged.connect(workspace.select_checkpoint)
         self.checkpoint_slider.setMaximumWidth(240)
@@ -57,7 +55,7 @@ class TransportBar(QToolBar):
         self.checkpoint_slider.setToolTip(
             "The same episode at each stage of learning (Shift+Left, Shift+Right)"
         )
-        self.step_label = self._label("step 000 of 000")
+        self.step_label = self._label("step 00000 of 00000")
         self.checkpoint_label = self._label("after 00,000,000 episodes")
 
         self.addActions(self.step_actions)
@@ -91,7 +89,9 @@ class TransportBar(QToolBar):
     @property
     def _steps_per_second(self) -> float:
         run = self._workspace.run
-        return (run.study.steps_per_second if run else 1) * _SPEEDS[self.speed.currentIndex()]
+        return (run.study.steps_per_second if run else 1) * _PLAYBACK_RATES[
+            self.speed.currentIndex()
+        ]
 
     def _set_speed(self) -> None:
         interval = max(round(1000 / self._steps_per_second), _SHORTEST_TICK_MS)
@@ -109,14 +109,15 @@ class TransportBar(QToolBar):
         self._restyle()
 
     def _tick(self) -> None:
-        workspace, waited = self._workspace, time.monotonic() - self._moved_at
+        workspace = self._workspace
+        waited = time.monotonic() - self._moved_at
         if workspace.step < workspace.steps - 1:
             steps = max(round(waited * self._steps_per_second), 1)  # skips what it cannot draw
             self._moved_at += min(steps / self._steps_per_second, waited)
             workspace.go_to_step(workspace.step + steps)
         elif not self.loop.isChecked():
             self.pause()
-        elif waited > _SECONDS_HELD_AT_END:
+        elif waited > _PAUSE_BEFORE_LOOP:
             self._moved_at += waited
             workspace.go_to_step(0)
 
@@ -129,13 +130,16 @@ class TransportBar(QToolBar):
         if workspace.run is None or workspace.checkpoint is None:
             self.checkpoint_label.clear()
         else:
-            unit = workspace.run.study.unit.removesuffix("s" * (workspace.checkpoint == 1))
+            unit = workspace.run.study.unit
+            if workspace.checkpoint == 1:
+                unit = unit.removesuffix("s")
             trained = f"after {workspace.checkpoint:,} {unit}"
             self.checkpoint_label.setText(trained if workspace.checkpoint else "untrained")
         self._show_step()
 
     def _show_step(self) -> None:
-        step, steps = self._workspace.step, self._workspace.steps
+        step = self._workspace.step
+        steps = self._workspace.steps
         self.step_slider.show_position(step, steps)
         self.step_label.setText(f"step {step} of {steps - 1}" if steps else "")
 

@@ -8,34 +8,44 @@ from threading import Thread
 from typing import cast
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow
+from PySide6.QtGui import (
+    QAction,
+    QActionGroup,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QShowEvent,
+)
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox
 
 from workbench import studies
 from workbench.compare.arms import ENOUGH_SEEDS
-from workbench.compare.views import COMPARE_PAGE
 from workbench.core.documents import is_document
 from workbench.core.files import readable
 from workbench.core.paths import user_runs
-from workbench.export.session import Moment
+from workbench.export import session
+from workbench.export.session import Session
 from workbench.gui import dialogs
-from workbench.gui.errands import Errands
-from workbench.gui.figures.exporting import export_view
+from workbench.gui.figures.exporting import Exporter
 from workbench.gui.figures.tray import Tray
-from workbench.gui.menus import build_menus
+from workbench.gui.help_texts import ABOUT, KEYS
+from workbench.gui.job_runner import JobRunner
+from workbench.gui.menus import SEPARATOR, Command, Menu, MenuEntry, fill_menu
+from workbench.gui.navigator import Navigator
 from workbench.gui.notes import NoteBar
-from workbench.gui.notice import Notice
-from workbench.gui.panels.docks import Dock, Panel, PlotPanel
+from workbench.gui.notice import Banner, Notice
+from workbench.gui.panels.docks import Dock, PlotPanel, ViewPanel
 from workbench.gui.panels.pages import Pages
 from workbench.gui.preferences import preferences
 from workbench.gui.runs.browser import RunBrowser
-from workbench.gui.runs.catalogue import Catalogue, Entry
+from workbench.gui.runs.catalogue import Catalogue
 from workbench.gui.runs.importing import Importer
 from workbench.gui.runs.trainers import Trainers
 from workbench.gui.sessions import Sessions
-from workbench.gui.theme import Theme, apply_theme, theme_named
+from workbench.gui.theme import DARK, LIGHT, Theme, apply_theme, theme_named
 from workbench.gui.transport import TransportBar
 from workbench.gui.welcome import WelcomeBar
+from workbench.gui.widgets import new_action
 from workbench.gui.workspace import Workspace
 from workbench.plots.view import View
 from workbench.store import runs_and_sweeps
@@ -43,7 +53,6 @@ from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
 from workbench.store.staging import remove_abandoned
 from workbench.studies.importing import Imported
-from workbench.studies.references import Reference
 
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QSize(0, 30)
@@ -56,27 +65,40 @@ def _preload_statistics() -> None:
 
 
 class MainWindow(QMainWindow):
+    """Makes the parts and connects their signals. It opens `paths`, or else the last session."""
+
     def __init__(self, paths: Sequence[str] = ()) -> None:
         super().__init__(dockNestingEnabled=True, animated=False)
         self.setAcceptDrops(True)
-        self._shown: Entry | None = None
-        self._related: list[Entry] = []
         self._leaving = False
         self.workspace = Workspace(theme_named(preferences().value("theme")), self)
         apply_theme(self.workspace.theme)
-        self.catalogue, self.trainers, self.errands = Catalogue(self), Trainers(self), Errands(self)
-        self.notice, self.tray = Notice(self), Tray(self.errands, self)
+        self.catalogue = Catalogue(self)
+        self.trainers = Trainers(self)
+        self.file_jobs = JobRunner(self)  # exports and imports; the workspace runs the analyses
+        self.notice = Notice(self)
+        self.tray = Tray(self.file_jobs, self)
+        self.exporter = Exporter(self.workspace, self.tray, self.file_jobs, self)
         self.browser = RunBrowser(self.catalogue, self.trainers)
-        self.importer = Importer(self.catalogue, self.errands, self.workspace, self)
+        self.importer = Importer(self.catalogue, self.file_jobs, self.workspace, self)
         self._runs_dock = Dock("runs", "Runs", self.browser)
         self.pages = Pages(self, self._runs_dock, self.workspace)
+        self.navigator = Navigator(self.catalogue, self.browser, self.pages, self.workspace, self)
         self.notes = NoteBar(
-            partial(self.moment, pinned=True),
+            partial(self.navigator.moment, pinned=True),
             lambda: max(self.workspace.checkpoints, default=None),
         )
         self.transport = TransportBar(self.workspace)
-        self.sessions = Sessions(self)
-        self.welcome = WelcomeBar(build_menus(self))
+        self.sessions = Sessions(self.navigator, self.notes, self.tray, Banner(self), self)
+        examples = [
+            new_action(self, Session.read(path).title, partial(self.sessions.open, path))
+            for path in session.examples()
+        ]
+        self.welcome = WelcomeBar(examples)
+        fill_menu(self.menuBar(), self._menu_table(examples))
+        for index in range(9):
+            turn = partial(self.pages.tabs.setCurrentIndex, index)
+            self.addAction(new_action(self, "Page", turn, f"Ctrl+{index + 1}"))
         top, bottom = Qt.ToolBarArea.TopToolBarArea, Qt.ToolBarArea.BottomToolBarArea
         for area, bar in (
             (top, self.welcome),
@@ -104,11 +126,11 @@ class MainWindow(QMainWindow):
         if self.browser.current is None:
             self.open_path(studies.bundled()[0])
         if self.pages.study is None:
-            self.pages.enter(studies.study_named("capture"))
+            self.pages.enter(studies.all_studies()[0])
 
     @property
-    def panels(self) -> dict[str, Panel]:
-        """Those of the page on show, by their views' names."""
+    def panels(self) -> dict[str, ViewPanel]:
+        """The panels of the page on show, by their views' names."""
         return self.pages.panels
 
     @property
@@ -116,32 +138,13 @@ class MainWindow(QMainWindow):
         return [self._runs_dock, *self.panels.values()]
 
     def open_path(self, name: str | Path) -> None:
-        """A session's file; or a run, an experiment or a folder of them."""
+        """Open a session's file, or else a run, an experiment or a folder of them."""
         path = Path(name).expanduser()
         if path.is_file() and path.name not in (MANIFEST, PLAN):
             self.sessions.open(path)
             return
         with dialogs.reporting(self):
             self.browser.choose(self.catalogue.open(path.parent if path.is_file() else name))
-
-    def moment(self, pinned: bool = False) -> Moment | None:
-        """What is on show. Unless `pinned`, it follows the latest checkpoint as the window does."""
-        workspace = self.workspace
-        if workspace.run is None or self._shown is None:
-            return None
-        run = Reference(path=workspace.run.path, identity=self._shown.identity)
-        selection = workspace.pinned if pinned else workspace.selection
-        return Moment(run=run, page=self.pages.title, selection=selection, step=workspace.step)
-
-    def go_to(self, moment: Moment) -> None:
-        self.transport.pause()
-        with dialogs.reporting(self):
-            run = moment.run.find()
-            self.browser.choose(self.catalogue.open(run.path))
-            if moment.selection.checkpoint is not None:
-                run.resolve(moment.selection.checkpoint)  # never show another network in its place
-            self.pages.turn_to(lambda page: page.title.lower() == moment.page.strip().lower())
-            self.workspace.restore(moment.selection, moment.step)
 
     def choose_theme(self, theme: Theme) -> None:
         preferences().setValue("theme", theme.name)
@@ -181,9 +184,9 @@ class MainWindow(QMainWindow):
         preferences().setValue("geometry", self.saveGeometry())
         self.sessions.close()
         self.tray.close()
-        self.errands.cancel()
+        self.file_jobs.cancel()
         remove_abandoned(user_runs())  # what cancelled imports left
-        self.workspace.analyst.close()
+        self.workspace.analyst.cancel()
         self.trainers.stop_all_and_wait()
         event.accept()
 
@@ -191,33 +194,131 @@ class MainWindow(QMainWindow):
         self._leaving = True
         self.close()
 
+    def _menu_table(self, examples: Sequence[QAction]) -> list[Menu]:
+        browser = self.browser
+        transport = self.transport
+        notes = self.notes
+        themes = self._theme_actions()
+        show_help = partial(dialogs.show_message, self, icon=QMessageBox.Icon.NoIcon)
+        papers = [
+            Command(
+                f"Reproduce the {study.name} paper…",
+                partial(self.exporter.reproduce_paper, study.name, []),
+            )
+            for study in studies.all_studies()
+            if study.has("paper")
+        ]
+        return [
+            Menu(
+                "&File",
+                [
+                    browser.new,
+                    browser.open,
+                    Command("Import a &file…", self.importer.ask_for_file),
+                    Command("Import a fol&der…", self.importer.ask_for_folder),
+                    Command("Open &session…", self.sessions.ask_to_open, ("Ctrl+Shift+O",)),
+                    Command("Sa&ve session…", self.sessions.ask_to_save, ("Ctrl+S",)),
+                    SEPARATOR,
+                    Command("&Quit", self.close, ("Ctrl+Q",)),
+                ],
+            ),
+            Menu(
+                "Fi&gures",
+                [
+                    Menu("&Export", self._export_entries),
+                    Command("Figure &tray", self.tray.show, ("Ctrl+E",)),
+                    SEPARATOR,
+                    *papers,
+                    Command(
+                        "Reproduce its paper from this run…", self.exporter.reproduce_from_shown
+                    ),
+                ],
+            ),
+            Menu("&Training", [browser.stop, browser.resume]),
+            Menu(
+                "&Playback",
+                [
+                    *transport.step_actions,
+                    SEPARATOR,
+                    transport.earlier,
+                    transport.later,
+                    SEPARATOR,
+                    notes.write,
+                    notes.earlier,
+                    notes.later,
+                ],
+            ),
+            Menu(
+                "&View",
+                lambda: [
+                    *(dock.toggleViewAction() for dock in self.docks),
+                    Command("&Reset layout", self.pages.reset_layout),
+                    SEPARATOR,
+                    *themes,
+                ],
+            ),
+            Menu(
+                "&Help",
+                [
+                    *examples,
+                    SEPARATOR,
+                    Command("Keys and mouse", partial(show_help, "Keys and mouse", KEYS), ("F1",)),
+                    Command("About", partial(show_help, "About", ABOUT)),
+                ],
+            ),
+        ]
+
+    def _export_entries(self) -> list[MenuEntry]:
+        """The page's panels, then the figures that are on no page."""
+        study = self.pages.study
+        if study is None:
+            return []
+
+        def command(view: View) -> Command:
+            return Command(f"{view.title}…", partial(self.exporter.export_view, view))
+
+        on_pages = {name for page in study.pages for name in page.views}
+        return [
+            *(command(panel.view) for panel in self.panels.values()),
+            SEPARATOR,
+            *(command(view) for view in study.views if view.name not in on_pages),
+        ]
+
+    def _theme_actions(self) -> list[QAction]:
+        group = QActionGroup(self)
+        for theme in (LIGHT, DARK):
+            action = new_action(
+                self, f"&{theme.name.capitalize()}", partial(self.choose_theme, theme)
+            )
+            action.setCheckable(True)
+            action.setChecked(theme == self.workspace.theme)
+            group.addAction(action)
+        return group.actions()
+
     def _connect(self) -> None:
-        for signal in (self.browser.chosen, self.browser.ticked, self.catalogue.changed):
-            signal.connect(self._follow_run)
         self.browser.created.connect(self._open_new_run)
         self.browser.open_requested.connect(self._ask_to_open)
         self.browser.update_requested.connect(self.importer.start)
         self.browser.choice_requested.connect(self.importer.choose_again)
         self.importer.finished.connect(self._open_imported)
         self.pages.created.connect(self._adopt)
-        self.trainers.failed.connect(self._report_failure)
+        self.trainers.failed.connect(partial(dialogs.show_error, self))
         self.workspace.changed.connect(self._show_title)
         for signal in (self.workspace.changed, self.workspace.stepped):
             signal.connect(self.notes.follow)
-        self.notes.visited.connect(self.go_to)
-        self.tray.reported.connect(self.notice.announce)
+        self.notes.visited.connect(self.navigator.go_to)
+        self.navigator.jumping.connect(self.transport.pause)
+        for part in (self.tray, self.exporter, self.sessions):
+            part.reported.connect(self.notice.announce)
         self.welcome.actionTriggered.connect(self.welcome.hide)
 
-    def _adopt(self, panel: Panel) -> None:
+    def _adopt(self, panel: ViewPanel) -> None:
         panel.restyle(self.workspace.theme)
         panel.reported.connect(self.notice.announce)
-        panel.exporting.connect(self._export)
+        panel.exporting.connect(self.exporter.export_view)
         if isinstance(panel, PlotPanel):
             panel.scrubbed.connect(self.transport.pause)
             panel.controls.launched.connect(self._offer_experiment)
-
-    def _export(self, view: View, straight_to_tray: bool) -> None:
-        export_view(self, view, straight_to_tray)
 
     def _offer_experiment(self, arms: Mapping[str, Mapping[str, object]]) -> None:
         if run := self.workspace.run:
@@ -232,7 +333,7 @@ class MainWindow(QMainWindow):
 
     def _open_new_run(self, folder: Path) -> None:
         self.open_path(folder)
-        if self._shown and not self._shown.is_collection:
+        if self.navigator.shown and not self.navigator.shown.is_collection:
             self.pages.turn_to(lambda page: page.follows_training)
 
     def _open_imported(self, imported: Imported) -> None:
@@ -241,64 +342,12 @@ class MainWindow(QMainWindow):
             self.pages.tabs.setCurrentIndex(0)
         self.notice.announce(imported.report[0])
 
-    def _follow_run(self) -> None:
-        """Keep the workspace on the browser's runs, as they are on disk now."""
-        path, entries = self.browser.current, self.catalogue.entries
-        before, entry = self._shown, entries.get(path) if path else None
-        ticked = [each for each in entries.values() if each.path in self.browser.overlaid]
-        related = [
-            *ticked,
-            *(each for each in entries.values() if entry and each.path == entry.collection),
-        ]
-        if (entry, related) == (before, self._related):
-            return
-        self._shown, self._related, workspace = entry, related, self.workspace
-        workspace.kin = self.catalogue.members(entry) if entry else []
-        workspace.ticked = [
-            run
-            for each in ticked
-            for run in (self.catalogue.members(each) if each.is_collection else each.runs)
-        ]
-        if entry is None:
-            gone = f"{path} has been moved or deleted. " * bool(path and not path.exists())
-            workspace.show_run(None, f"{gone}Choose a run from the list.")
-        elif entry.run is None:
-            workspace.show_run(None, entry.problem)
-        elif before and before.shows == entry.shows:
-            workspace.run = entry.run
-            workspace.refresh()
-        else:
-            self._show_run(entry.run, entry.is_collection, before)
-
-    def _show_run(self, run: studies.Run, is_collection: bool, before: Entry | None) -> None:
-        if run.study is not self.pages.study:
-            self.pages.leave()
-        self.workspace.show_run(run)
-        if self.pages.study is None:
-            self.pages.enter(run.study)
-        if is_collection:
-            self.pages.turn_to(lambda page: page.compares)
-        elif before and before.is_collection and self.pages.title == COMPARE_PAGE.title:
-            self.pages.tabs.setCurrentIndex(0)
-        with dialogs.reporting(self):
-            run.verify_latest()
-
-    def _shown_name(self) -> str:
-        """With its arm and its experiment, if it has them."""
-        run, collection = self.workspace.run, self._shown and self._shown.collection
-        if run and isinstance(collection, Path) and run.path.is_relative_to(collection):
-            return run.path.relative_to(collection.parent).as_posix()
-        return run.name if run else ""
-
     def _show_title(self) -> None:
-        run, episode = self.workspace.run, self.workspace.selection.episode
         # Qt reads a lone [*] as its own placeholder.
-        name = readable(self._shown_name()).replace("[*]", "[*][*]")
-        self.setWindowTitle(
-            f"{name}{f', episode {episode}' * bool(self.workspace.steps)} – workbench"
-            if run
-            else "workbench"
-        )
+        name = readable(self.navigator.run_name()).replace("[*]", "[*][*]")
+        if self.workspace.steps:
+            name += f", episode {self.workspace.selection.episode}"
+        self.setWindowTitle(f"{name} – workbench" if name else "workbench")
 
     def _ask_to_open(self) -> None:
         start = user_runs() if user_runs().is_dir() else Path.cwd()
@@ -307,6 +356,3 @@ class MainWindow(QMainWindow):
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         dialog.fileSelected.connect(self.open_path)
         dialog.open()
-
-    def _report_failure(self, error: Exception) -> None:
-        dialogs.show_error(self, error)

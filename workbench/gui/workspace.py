@@ -5,7 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Signal
 
 from workbench.core.errors import WorkbenchError
-from workbench.gui.analyst import Analyst
+from workbench.gui.job_runner import JobRunner
 from workbench.gui.theme import Theme
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
@@ -15,6 +15,15 @@ from workbench.studies import Run, study_of
 
 
 class Workspace(QObject):
+    """The run, the selection and the step that are on show.
+
+    Attributes:
+        analyst: Runs the analyses that the views need.
+        ticked: The runs that are ticked in the list.
+        experiment_runs: All the runs of the experiment that `run` belongs to.
+        steps: The length of the episode on show, or 0 if there is none.
+    """
+
     changed = Signal()  # views must be drawn again
     stepped = Signal()  # only the step moved
     restyled = Signal()
@@ -22,12 +31,12 @@ class Workspace(QObject):
     def __init__(self, theme: Theme, parent: QObject) -> None:
         super().__init__(parent)
         self.theme = theme
-        self.analyst = Analyst(self)
-        self.analyst.changed.connect(self.changed)
-        self.changed.connect(self.analyst.forget_wishes)  # before any panel draws
+        self.analyst = JobRunner(self)
+        self.analyst.analysis_ended.connect(self.changed)
+        self.changed.connect(self.analyst.forget_required)  # before any panel draws
         self.run: Run | None = None
         self.ticked: list[Run] = []
-        self.kin: list[Run] = []  # the runs of its experiment
+        self.experiment_runs: list[Run] = []
         self.problem = ""  # why there is no run
         self.selection = Selection()
         self.checkpoints: list[int] = []
@@ -47,9 +56,11 @@ class Workspace(QObject):
 
     @property
     def pinned(self) -> Selection:
+        """The selection, with its checkpoint named even if it follows the latest."""
         return replace(self.selection, checkpoint=self.checkpoint)
 
     def draw(self, view: View) -> Plot | Table:
+        """Draw a view of what is on show. Raises `Waiting` until its analysis is ready."""
         if self.run is None:
             raise WorkbenchError(self.problem)
         if view.needs and (job := view.needs(self.run, self.pinned)):
@@ -61,18 +72,17 @@ class Workspace(QObject):
     def runs_for(self, view: View) -> list[Run]:
         if view.takes == "experiment":
             return self.compared()
-        return self._same_study([self.run, *self.ticked * (view.takes == "overlay")])
+        overlaid = self.ticked if view.takes == "overlay" else []
+        return self._same_study([self.run, *overlaid])
 
     def compared(self) -> list[Run]:
-        return self._same_study([*self.kin, self.run, *self.ticked])
+        return self._same_study([*self.experiment_runs, self.run, *self.ticked])
 
     def _same_study(self, runs: list[Run | None]) -> list[Run]:
-        """Beside an imported curve, the first of our studies that is ticked."""
-        known = {each.path: each for each in runs if each}.values()
-        ours = [
-            each.study.name for each in (self.run, *known) if each and each.study.name != IMPORTED
-        ]
-        return [each for each in known if each.study.name in (IMPORTED, *ours[:1])]
+        """Keep the imported curves, and the runs of the first other study, without repeats."""
+        known = {run.path: run for run in runs if run}.values()
+        ours = [run.study.name for run in (self.run, *known) if run and run.study.name != IMPORTED]
+        return [run for run in known if run.study.name in (IMPORTED, *ours[:1])]
 
     def restore(self, selection: Selection, step: int) -> None:
         self.selection = selection
@@ -80,7 +90,10 @@ class Workspace(QObject):
         self.go_to_step(step)
 
     def show_run(self, run: Run | None, problem: str = "") -> None:
-        self.run, self.problem, self.step, self.steps = run, problem, 0, 0
+        self.run = run
+        self.problem = problem
+        self.step = 0
+        self.steps = 0
         self.selection = Selection(episode=run.study.first_episode(run) if run else 0)
         self.refresh()
 

@@ -7,18 +7,18 @@ from PySide6.QtWidgets import QWidget
 
 from workbench.export.writing import Refused, Replace
 from workbench.gui import dialogs
-from workbench.gui.errands import Errands
+from workbench.gui.job_runner import JobRunner
 
 Work = Callable[[Replace], object]
 
 
 def export_with_consent(
-    errands: Errands, owner: QWidget, title: str, work: Work, done: Callable[[], object]
+    jobs: JobRunner, owner: QWidget, title: str, work: Work, done: Callable[[], object]
 ) -> None:
     """Run `work` in the worker. If it would replace files, ask, and then run it again.
 
     Args:
-        errands: The window's worker.
+        jobs: Runs the export in a worker process.
         owner: The parent of the dialogs.
         title: What the progress dialog says.
         work: A picklable export, which takes what it may replace.
@@ -26,7 +26,7 @@ def export_with_consent(
     """
 
     def start(may_replace: Replace) -> None:
-        errands.wait_for(title, partial(_refusal_of, work, may_replace), ended, owner)
+        jobs.wait_for(title, partial(_refusal_of, work, may_replace), ended, owner)
 
     def ended(refusal: Refused | None) -> None:
         if refusal is None:

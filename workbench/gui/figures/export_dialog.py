@@ -25,9 +25,9 @@ from workbench.export.preview import Preview, preview
 from workbench.export.recipe import Recipe
 from workbench.export.styles import MM_PER_INCH
 from workbench.gui import dialogs
-from workbench.gui.errands import Errands
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.recipe_form import RecipeForm
+from workbench.gui.job_runner import JobRunner
 from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.preferences import preferences
 from workbench.gui.widgets import plain_label
@@ -69,21 +69,21 @@ class ExportDialog(QDialog):
         recipe: Recipe,
         is_table: bool,
         name: str,
-        errands: Errands,
+        jobs: JobRunner,
         parent: QWidget,
         keep: str = "Add to tray",
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
         self.resize(1000, 600)
-        self._name, self._errands, self._is_table = name, errands, is_table
+        self._name = name
+        self._jobs = jobs
+        self._is_table = is_table
         self._painting = False
         self.shown: tuple[Recipe, Preview] | None = None
-        self.form, self.page, self.text = (
-            RecipeForm(recipe, is_table),
-            _Page(),
-            QPlainTextEdit(readOnly=True),
-        )
+        self.form = RecipeForm(recipe, is_table)
+        self.page = _Page()
+        self.text = QPlainTextEdit(readOnly=True)
         self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.status = plain_label(wrap=True)
         self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
@@ -97,7 +97,9 @@ class ExportDialog(QDialog):
         fields.setFrameShape(QFrame.Shape.NoFrame)
         fields.setFixedWidth(320)
         fields.setWidget(self.form)
-        top, bottom, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
+        top = QHBoxLayout()
+        bottom = QHBoxLayout()
+        column = QVBoxLayout(self)
         top.addWidget(self.text if is_table else self.page, stretch=1)
         top.addWidget(fields)
         bottom.addWidget(self.status, stretch=1)
@@ -136,7 +138,7 @@ class ExportDialog(QDialog):
             self._say(str(error), problem=True)
         else:
             self._painting = True
-            self._errands.start(
+            self._jobs.start(
                 partial(preview, recipe),
                 partial(self._painted, recipe),
                 partial(self._painted, recipe),
@@ -212,4 +214,4 @@ class ExportDialog(QDialog):
             self.accept()
 
         work = partial(figures.export, self.shown[0], path)
-        export_with_consent(self._errands, self, "Exporting", work, saved)
+        export_with_consent(self._jobs, self, "Exporting", work, saved)

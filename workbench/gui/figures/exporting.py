@@ -2,12 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QWidget
 
+from workbench.core.errors import WorkbenchError
 from workbench.export.recipe import Panel, Recipe
 from workbench.export.reproduce import DEFAULT_STYLE as PAPER_STYLE
 from workbench.export.reproduce import REPORT, reproduce
@@ -16,61 +16,74 @@ from workbench.export.translation import LANGUAGES
 from workbench.gui import dialogs
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
+from workbench.gui.figures.tray import Tray
+from workbench.gui.job_runner import JobRunner
 from workbench.gui.preferences import preferences
+from workbench.gui.workspace import Workspace
 from workbench.plots.view import View
 
-if TYPE_CHECKING:
-    from workbench.gui.window import MainWindow
+
+class Exporter(QObject):
+    """Starts the exports of what the workspace shows."""
+
+    reported = Signal(str)
+
+    def __init__(self, workspace: Workspace, tray: Tray, jobs: JobRunner, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._workspace = workspace
+        self._tray = tray
+        self._jobs = jobs
+        self._owner = parent
+
+    def export_view(self, view: View, straight_to_tray: bool = False) -> None:
+        workspace = self._workspace
+        with dialogs.reporting(self._owner):
+            workspace.draw(view)  # or say why there is nothing to export
+            runs = workspace.runs_for(view)
+            panel = Panel.of(view.name, runs, workspace.pinned, workspace.step)
+            style, language = _last_style_and_language(DEFAULT_STYLE)
+            recipe = Recipe.model_validate(
+                {"panels": [panel], "style": style, "language": language}
+            )
+            name = view.name if len(runs) > 1 else f"{runs[0].name}-{view.name}"
+            if straight_to_tray:
+                self._tray.add(name, recipe)
+                return
+            dialog = ExportDialog(recipe, view.kind == "table", name, self._jobs, self._owner)
+            dialog.kept.connect(partial(self._tray.add, name))
+            dialog.reported.connect(self.reported)
+            dialog.open()
+
+    def reproduce_paper(self, study: str, runs: list[str]) -> None:
+        """Ask for a folder, and write the study's paper there from `runs` or the bundled ones."""
+
+        def write(parent: Path) -> None:
+            folder = parent / f"{study}-paper"
+            work = partial(reproduce, study, folder, runs, *_last_style_and_language(PAPER_STYLE))
+            show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder / REPORT))
+            news = f"The figures, the tables and the report are in {folder}"
+            done = partial(dialogs.ask, self._owner, news, {"Open the report": show}, "Close")
+            export_with_consent(self._jobs, self._owner, "Reproducing the paper", work, done)
+
+        title = f"Make the folder {study}-paper inside"
+        dialogs.ask_for_folder(self._owner, title, "export_folder", write)
+
+    def reproduce_from_shown(self) -> None:
+        run = self._workspace.run
+        if run and run.study.has("paper"):
+            runs = [str(compared.path) for compared in self._workspace.compared()]
+            self.reproduce_paper(run.study.name, runs)
+        else:
+            problem = WorkbenchError("First choose a run of a study that has a paper.")
+            dialogs.show_error(self._owner, problem)
 
 
-def export_view(window: "MainWindow", view: View, straight_to_tray: bool = False) -> None:
-    workspace = window.workspace
-    with dialogs.reporting(window):
-        workspace.draw(view)  # or say why there is nothing to export
-        runs = workspace.runs_for(view)
-        panel = Panel.of(view.name, runs, workspace.pinned, workspace.step)
-        recipe = Recipe.model_validate(
-            {
-                "panels": [panel],
-                "style": _last("style", DEFAULT_STYLE),
-                "language": _last("language", "en"),
-            }
-        )
-        name = view.name if len(runs) > 1 else f"{runs[0].name}-{view.name}"
-        if straight_to_tray:
-            window.tray.add(name, recipe)
-            return
-        dialog = ExportDialog(recipe, view.kind == "table", name, window.errands, window)
-        dialog.kept.connect(partial(window.tray.add, name))
-        dialog.reported.connect(window.notice.announce)
-        dialog.open()
-
-
-def reproduce_paper(window: "MainWindow", study: str, from_shown: bool) -> None:
-    def chosen(parent: str) -> None:
-        folder = Path(parent) / f"{study}-paper"
-        work = partial(
-            reproduce, study, folder, runs, _last("style", PAPER_STYLE), _last("language", "en")
-        )
-        show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder / REPORT))
-        done = partial(
-            dialogs.ask,
-            window,
-            f"The figures, the tables and the report are in {folder}",
-            {"Open the report": show},
-            "Close",
-        )
-        export_with_consent(window.errands, window, "Reproducing the paper", work, done)
-
-    runs = [str(run.path) for run in window.workspace.compared()] if from_shown else []
-    dialog = dialogs.file_dialog(window, f"Make the folder {study}-paper inside", "export_folder")
-    dialog.setFileMode(QFileDialog.FileMode.Directory)
-    dialog.fileSelected.connect(chosen)
-    dialog.open()
-
-
-def _last(name: str, default: str) -> str:
-    """As in the last export."""
-    value = str(preferences().value(name, default))
-    choices = styles() if name == "style" else LANGUAGES
-    return value if value in choices else default
+def _last_style_and_language(default_style: str) -> tuple[str, str]:
+    """Those of the last export, if they are still on offer."""
+    saved = preferences()
+    style = str(saved.value("style"))
+    language = str(saved.value("language"))
+    return (
+        style if style in styles() else default_style,
+        language if language in LANGUAGES else "en",
+    )

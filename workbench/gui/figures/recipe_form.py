@@ -30,22 +30,27 @@ class RecipeForm(QWidget):
 
     def __init__(self, recipe: Recipe, is_table: bool) -> None:
         super().__init__()
-        self._recipe, self._defaults, self._shown = recipe, list[Defaults](), 0
+        self._recipe = recipe
+        self._defaults = list[Defaults]()
+        self._shown = 0
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 6, 0)
         self.fields: dict[str, Any] = {}
         self.entries: dict[str, QLineEdit] = {}
-        self.style_name, self.language, self.panel = QComboBox(), QComboBox(), QComboBox()
+        self.style_name = QComboBox()
+        self.language = QComboBox()
+        self.panel = QComboBox()
         self.style_name.addItems(list(styles()))
         self.style_name.setCurrentText(recipe.style)
         self.language.addItems(list(LANGUAGES.values()))
         self.language.setCurrentIndex(list(LANGUAGES).index(recipe.language))
         self.panel.addItems(
-            [f"({chr(97 + index)}) {each.view}" for index, each in enumerate(recipe.panels)]
+            [f"({chr(ord('a') + index)}) {panel.view}" for index, panel in enumerate(recipe.panels)]
         )
         self.columns = QSpinBox(maximum=len(recipe.panels), value=recipe.columns or 0)
-        self.columns.setSpecialValueText("to suit")
-        self.legend, self.note = QCheckBox("Legend"), QCheckBox("Note under it")
+        self.columns.setSpecialValueText("automatic")
+        self.legend = QCheckBox("Legend")
+        self.note = QCheckBox("Note under it")
 
         self._form.addRow("Style", self.style_name)
         self._form.addRow("Language", self.language)
@@ -59,9 +64,9 @@ class RecipeForm(QWidget):
         self._form.addRow("", self.note)
         self._form.addRow("", self.legend)
         for row in range(self._form.rowCount()):
-            self._form.setRowVisible(
-                row, not is_table and (len(recipe.panels) > 1 or row not in (3, 4))
-            )
+            self._form.setRowVisible(row, not is_table)
+        for chooser in (self.columns, self.panel):
+            self._form.setRowVisible(chooser, not is_table and len(recipe.panels) > 1)
         for widget in (self.language, self.note):
             self._form.setRowVisible(widget, True)
 
@@ -79,7 +84,7 @@ class RecipeForm(QWidget):
         self.panel.currentIndexChanged.connect(self._change_panel)
 
     def recipe(self) -> Recipe:
-        """Raises if a field holds something that cannot be used."""
+        """The recipe as edited. Raises if a field holds something that cannot be used."""
         sizes = {name: self._number(name) for name in ("width_mm", "height_mm")}
         if not all(size is None or SMALLEST_MM <= size <= LARGEST_MM for size in sizes.values()):
             raise WorkbenchError(
@@ -98,8 +103,8 @@ class RecipeForm(QWidget):
                 label: field.text().strip() for label, field in self.entries.items() if field.text()
             }
         panels = [
-            own.model_copy(update=changes) if index == self._shown else each
-            for index, each in enumerate(self._recipe.panels)
+            own.model_copy(update=changes) if index == self._shown else panel
+            for index, panel in enumerate(self._recipe.panels)
         ]
         page = {
             "style": self.style_name.currentText(),
@@ -113,14 +118,14 @@ class RecipeForm(QWidget):
         self.fields["width_mm"].setPlaceholderText(
             f"{styles()[self.style_name.currentText()].width * MM_PER_INCH:.1f}"
         )
-        self.fields["height_mm"].setPlaceholderText("to suit")
+        self.fields["height_mm"].setPlaceholderText("automatic")
         if not defaults:
             return
         shown = defaults[self._shown]
         for name, axis in (("x", shown.x), ("y", shown.y)):
             for end, text in zip(
                 ("label", "low", "high"),
-                (axis.label, *(f"{each:.4g}" for each in axis.limits)),
+                (axis.label, *(f"{limit:.4g}" for limit in axis.limits)),
                 strict=True,
             ):
                 self.fields[f"{name}_{end}"].setPlaceholderText(text)

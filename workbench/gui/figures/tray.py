@@ -9,7 +9,6 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QDialog,
-    QFileDialog,
     QHBoxLayout,
     QListWidget,
     QListWidgetItem,
@@ -26,9 +25,9 @@ from workbench.export import figures
 from workbench.export.recipe import MOST_PANELS, Recipe
 from workbench.export.session import Kept
 from workbench.gui import dialogs
-from workbench.gui.errands import Errands
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
+from workbench.gui.job_runner import JobRunner
 from workbench.gui.widgets import plain_label
 
 _LONGEST_NAME_BYTES = 180  # a file's name has 255 at most, with its suffixes
@@ -38,11 +37,11 @@ class Tray(QDialog):
     changed = Signal()
     reported = Signal(str)
 
-    def __init__(self, errands: Errands, parent: QWidget) -> None:
+    def __init__(self, jobs: JobRunner, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Figure tray")
         self.resize(520, 320)
-        self._errands = errands
+        self._jobs = jobs
         self.kept: list[Kept] = []
         self.list = QListWidget()
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -50,7 +49,8 @@ class Tray(QDialog):
             QPushButton(text, autoDefault=False)
             for text in ("&Edit…", "C&ombine", "&Remove", "Export &all…")
         )
-        buttons, column = QHBoxLayout(), QVBoxLayout(self)
+        buttons = QHBoxLayout()
+        column = QVBoxLayout(self)
         for button, slot in (
             (self.edit, self._edit),
             (self.combine, self._combine),
@@ -78,9 +78,9 @@ class Tray(QDialog):
         self.kept = []
         with QSignalBlocker(self.list):
             self.list.clear()
-            for each in kept:  # a name from someone's session must not lead out of the folder
+            for figure in kept:  # a name from someone's session must not lead out of the folder
                 self.kept.append(
-                    each.model_copy(update={"name": self._unused(each.name, self.kept)})
+                    figure.model_copy(update={"name": self._unused(figure.name, self.kept)})
                 )
                 item = QListWidgetItem(self.kept[-1].name, self.list)
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
@@ -121,11 +121,14 @@ class Tray(QDialog):
     def _edit(self) -> None:
         old = self.kept[self._selected()[0]]
         dialog = ExportDialog(
-            old.recipe, _is_table(old), old.name, self._errands, self, keep="Keep in tray"
+            old.recipe, _is_table(old), old.name, self._jobs, self, keep="Keep in tray"
         )
         dialog.kept.connect(
             lambda recipe: self.hold(
-                [Kept(name=old.name, recipe=recipe) if each == old else each for each in self.kept]
+                [
+                    Kept(name=old.name, recipe=recipe) if figure == old else figure
+                    for figure in self.kept
+                ]
             )
         )
         dialog.reported.connect(self.reported)
@@ -148,22 +151,19 @@ class Tray(QDialog):
 
     def _remove(self) -> None:
         rows = self._selected()
-        self.hold([each for row, each in enumerate(self.kept) if row not in rows])
+        self.hold([figure for row, figure in enumerate(self.kept) if row not in rows])
 
     def _ask_where(self) -> None:
-        dialog = dialogs.file_dialog(self, "Export all into", "export_folder")
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(self._export)
-        dialog.open()
+        dialogs.ask_for_folder(self, "Export all into", "export_folder", self._export)
 
-    def _export(self, folder: str) -> None:
+    def _export(self, folder: Path) -> None:
         recipes = {
-            Path(folder) / f"{each.name}.{'tex' if _is_table(each) else 'pdf'}": each.recipe
-            for each in self.kept
+            folder / f"{figure.name}.{'tex' if _is_table(figure) else 'pdf'}": figure.recipe
+            for figure in self.kept
         }
         work = partial(figures.export_all, recipes)
         report = partial(self.reported.emit, f"Exported {len(recipes)} into {folder}")
-        export_with_consent(self._errands, self, "Exporting", work, report)
+        export_with_consent(self._jobs, self, "Exporting", work, report)
 
 
 def _is_table(kept: Kept) -> bool:

@@ -21,7 +21,7 @@ _REACH = 9  # pixels within which a press takes hold of a point
 
 
 class PlotCanvas(QWidget):
-    """The left button takes a point that offers itself, or else clicks and moves the cursor."""
+    """The left button clicks or drags a point if one is near, and otherwise moves the cursor."""
 
     cursor_moved = Signal(int)  # to this index of its positions
     selected = Signal(Selection)
@@ -32,7 +32,7 @@ class PlotCanvas(QWidget):
         self._theme = LIGHT
         self._cursor_before_press = 0.0
         self._marks: list[Mark] = []
-        self._held: tuple[Points, int] | None = None
+        self._grabbed: tuple[Points, int] | None = None
         self.items: list[Any] = []
         self.legend = Legend()
         self.caption = plain_label()
@@ -51,7 +51,8 @@ class PlotCanvas(QWidget):
         self.graph.double_clicked.connect(self._undo_click_and_zoom)
 
     def show_plot(self, plot: Plot, theme: Theme, step: int) -> None:
-        before, self.plot = self.plot, plot
+        before = self.plot
+        self.plot = plot
         marks = plot.marks_at(step)
         if list(map(item_type, self._marks)) != list(map(item_type, marks)):
             self._make_items(marks, len(plot.marks))
@@ -125,20 +126,24 @@ class PlotCanvas(QWidget):
         self.show_all()
 
     def _point_at(self, pixel: QPoint) -> tuple[Points, int] | None:
-        """The nearest that can be clicked or dragged."""
-        at, (across, up) = self.graph.place_of(pixel), self.graph.box.viewPixelSize()
-        nearest, found = float(_REACH), None
+        """The mark and the index of the nearest point that can be clicked or dragged."""
+        at = self.graph.place_of(pixel)
+        (across, up) = self.graph.box.viewPixelSize()
+        nearest = float(_REACH)
+        found = None
         for mark in self._marks:
             if isinstance(mark, Points) and (mark.dragged or mark.clicked) and len(mark.x):
                 away = np.hypot(
                     np.subtract(mark.x, at.x()) / across, np.subtract(mark.y, at.y()) / up
                 )
                 if away.min() <= nearest:
-                    nearest, found = away.min(), (mark, int(away.argmin()))
+                    nearest = away.min()
+                    found = (mark, int(away.argmin()))
         return found
 
     def _hover(self, pixel: QPoint) -> None:
-        shapes, point = Qt.CursorShape, self._point_at(pixel)
+        shapes = Qt.CursorShape
+        point = self._point_at(pixel)
         if point or (self.plot and self.plot.clicked):
             shape = (
                 shapes.OpenHandCursor if point and point[0].dragged else shapes.PointingHandCursor
@@ -148,20 +153,21 @@ class PlotCanvas(QWidget):
         self.graph.viewport().setCursor(shape)
 
     def _press(self, pixel: QPoint) -> None:
-        self._cursor_before_press, self._held = self.cursor_line.value(), self._point_at(pixel)
+        self._cursor_before_press = self.cursor_line.value()
+        self._grabbed = self._point_at(pixel)
         self.graph.claimed = bool(
-            self._held or (self.plot and (self.plot.cursor or self.plot.clicked))
+            self._grabbed or (self.plot and (self.plot.cursor or self.plot.clicked))
         )
-        if self._held and (clicked := self._held[0].clicked):
-            self.selected.emit(clicked(self._held[1]))
+        if self._grabbed and (clicked := self._grabbed[0].clicked):
+            self.selected.emit(clicked(self._grabbed[1]))
 
     def _drag(self, to: QPointF) -> None:
-        if not self._held:
+        if not self._grabbed:
             if self.plot and self.plot.clicked:
                 self.selected.emit(self.plot.clicked(to.x(), to.y()))
             self._move_cursor(to.x())
-        elif dragged := self._held[0].dragged:
-            self.selected.emit(dragged(self._held[1], to.x(), to.y()))
+        elif dragged := self._grabbed[0].dragged:
+            self.selected.emit(dragged(self._grabbed[1], to.x(), to.y()))
 
     def _undo_click_and_zoom(self) -> None:
         self._move_cursor(self._cursor_before_press)

@@ -57,7 +57,8 @@ class _Slider(_Labelled):
 
     def _show(self, control: Slider) -> None:
         if control.stops:
-            index, count = list(control.stops).index(control.value), len(control.stops)
+            index = list(control.stops).index(control.value)
+            count = len(control.stops)
         else:
             index = round((control.value - control.low) / control.step)
             count = round((control.high - control.low) / control.step) + 1
@@ -150,7 +151,7 @@ class ControlStrip(QWidget):
         if (shape := [list(map(type, row)) for row in rows]) != self._shape:
             self._build(shape)
         for widget, control in zip(
-            self.widgets, (each for row in rows for each in row), strict=True
+            self.widgets, (control for row in rows for control in row), strict=True
         ):
             widget.show_control(control)
         self.setVisible(bool(rows))
@@ -159,7 +160,9 @@ class ControlStrip(QWidget):
         for old in self._rows:
             old.hide()
             old.deleteLater()
-        self._shape, self._rows, self.widgets = shape, [QWidget() for _ in shape], []
+        self._shape = shape
+        self._rows = [QWidget() for _ in shape]
+        self.widgets = []
         for holder, kinds in zip(self._rows, shape, strict=True):
             row = QHBoxLayout(holder)
             row.setContentsMargins(0, 0, 0, 0)
@@ -168,6 +171,6 @@ class ControlStrip(QWidget):
                 widget.selected.connect(
                     self.launched.emit if kind is Launch else self.selected.emit
                 )
-                row.addWidget(widget, stretch=100 * (kind is Slider))
+                row.addWidget(widget, stretch=100 if kind is Slider else 0)
             row.addStretch(1)
             self._column.addWidget(holder)

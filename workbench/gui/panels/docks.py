@@ -62,7 +62,7 @@ class Dock(QDockWidget):
             action.setIcon(theme.icon(icon))
 
 
-class Panel(Dock):
+class ViewPanel(Dock):
     """Shows a view of the selection, or why it cannot. A hidden panel catches up when shown."""
 
     reported = Signal(str)
@@ -71,7 +71,8 @@ class Panel(Dock):
     def __init__(self, view: View, workspace: Workspace, content: QWidget) -> None:
         self._pages = QStackedWidget()
         super().__init__(view.name, view.title, self._pages)
-        self.view, self._workspace = view, workspace
+        self.view = view
+        self._workspace = workspace
         self.placeholder = Placeholder(workspace.analyst)
         self._pages.addWidget(content)
         self._pages.addWidget(self.placeholder)
@@ -120,11 +121,13 @@ class Panel(Dock):
         raise NotImplementedError
 
 
-class PlotPanel(Panel):
+class PlotPanel(ViewPanel):
     scrubbed = Signal()
 
     def __init__(self, view: View, workspace: Workspace) -> None:
-        self.canvas, self.controls, content = PlotCanvas(), ControlStrip(), QWidget()
+        self.canvas = PlotCanvas()
+        self.controls = ControlStrip()
+        content = QWidget()
         tight_column(content, self.canvas, self.controls).setStretch(0, 1)
         super().__init__(view, workspace, content)
         self._pages.addAction(new_action(self, "Reset zoom", self.canvas.show_all))
@@ -157,7 +160,7 @@ class PlotPanel(Panel):
             self._workspace.select_checkpoint(index)
 
 
-class TablePanel(Panel):
+class TablePanel(ViewPanel):
     def __init__(self, view: View, workspace: Workspace) -> None:
         self.table = TableView()
         super().__init__(view, workspace, self.table)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
-from workbench.gui.panels.docks import Panel
+from workbench.gui.panels.docks import ViewPanel
 from workbench.plots.view import Page
 
 _WIDTHS = {"left": 385, "centre": 510, "right": 385}
@@ -14,7 +14,7 @@ _BROWSER_HEIGHT = 215
 
 
 def arrange(
-    window: QMainWindow, browser: QDockWidget, page: Page, panels: Mapping[str, Panel]
+    window: QMainWindow, browser: QDockWidget, page: Page, panels: Mapping[str, ViewPanel]
 ) -> None:
     columns: dict[str, dict[QDockWidget, int]] = {name: {} for name in _WIDTHS}
     columns["left"][browser] = _BROWSER_HEIGHT

@@ -18,7 +18,9 @@ _Swatch = Labelled | Scale
 _Entry = tuple[str, _Swatch, str]  # the text before it and after it
 
 _WIDTHS = {Line: 20, Points: 10, Polygon: 12, Scale: 80}
-_PAD, _GAP, _HEIGHT = 4, 4, 10
+_PAD = 4
+_GAP = 4
+_HEIGHT = 10
 
 
 class Legend(QWidget):
@@ -36,13 +38,14 @@ class Legend(QWidget):
         for mark in marks:
             if isinstance(mark, HeatMap):
                 low, high = (
-                    f"{each:.3g}".replace("-", "−") for each in (mark.scale.low, mark.scale.high)
+                    f"{limit:.3g}".replace("-", "−") for limit in (mark.scale.low, mark.scale.high)
                 )
                 entries.append((f"{mark.scale.label}: {low}", mark.scale, high))
             elif isinstance(mark, Labelled) and mark.label:
                 entries.append(("", replace(mark, x=(), y=()), mark.label))
         if (entries, theme) != (self.entries, self._theme):
-            self.entries, self._theme = entries, theme
+            self.entries = entries
+            self._theme = theme
             self.setAccessibleName(", ".join(before or after for before, _, after in entries))
             self.updateGeometry()
             self.update()
@@ -55,7 +58,8 @@ class Legend(QWidget):
         return QSize(0, self.fontMetrics().height() + _PAD)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        height, measure = self.fontMetrics().height(), self.fontMetrics().horizontalAdvance
+        height = self.fontMetrics().height()
+        measure = self.fontMetrics().horizontalAdvance
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for row, line in enumerate(self._lines(self.width())):

@@ -119,8 +119,11 @@ class TextItem(QGraphicsPathItem):
 
 class ImageItem(QGraphicsPixmapItem):
     def show_mark(self, mark: Image | HeatMap, theme: Theme) -> None:
-        pixels, (left, right), (bottom, top) = mark.pixels, mark.x, mark.y
-        (rows, columns, _), data = pixels.shape, pixels.tobytes()
+        pixels = mark.pixels
+        (left, right) = mark.x
+        (bottom, top) = mark.y
+        (rows, columns, _) = pixels.shape
+        data = pixels.tobytes()
         self.setPixmap(
             QPixmap.fromImage(QImage(data, columns, rows, 3 * columns, QImage.Format.Format_RGB888))
         )

@@ -9,27 +9,31 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QTabBar, QToolBar, QWidget
 
 from workbench.core.errors import WorkbenchError
+from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.panels import layout
-from workbench.gui.panels.docks import Dock, Panel, PlotPanel, TablePanel
+from workbench.gui.panels.docks import Dock, PlotPanel, TablePanel, ViewPanel
 from workbench.gui.widgets import new_action, plain_label, tight_column
 from workbench.gui.workspace import Workspace
+from workbench.plots.selection import Draft
 from workbench.plots.view import Page
 from workbench.runs.study import Study
 
 
 class Pages(QToolBar):
-    created = Signal(Panel)
+    created = Signal(ViewPanel)
 
     def __init__(self, window: QMainWindow, browser: Dock, workspace: Workspace) -> None:
         super().__init__("Pages", movable=False)
         self.setObjectName("pages")
         self.toggleViewAction().setVisible(False)
-        self._window, self._browser, self._workspace = window, browser, workspace
-        self._made: dict[str, Panel] = {}  # when first shown, so that the window starts quickly
+        self._window = window
+        self._browser = browser
+        self._workspace = workspace
+        self._made: dict[str, ViewPanel] = {}  # when first shown, so that the window starts quickly
         self._layouts: dict[str, bytes] = {}
         self._last_page: dict[str, int] = {}
         self._showing: tuple[Study[Any], Page] | None = None
-        self.panels: dict[str, Panel] = {}
+        self.panels: dict[str, ViewPanel] = {}
         self.tabs = QTabBar(drawBase=False, documentMode=True, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.currentChanged.connect(self._change_page)
@@ -37,7 +41,7 @@ class Pages(QToolBar):
         self.alteration = plain_label()
         self.alteration.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.alteration.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.alteration.setStyleSheet("color: #d55e00; font-weight: bold; padding-right: 6px")
+        self.alteration.setStyleSheet(f"{PROBLEM_STYLE}; padding-right: 6px")
         room = QWidget()
         room.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         tight_column(room, self.alteration)
@@ -56,8 +60,9 @@ class Pages(QToolBar):
         self._remember_layout()
         for panel in self.panels.values():
             panel.hide()  # a removed one would be saved in the layout as shown
-        self._showing, self.panels = None, {}
-        self._workspace.analyst.forget_wishes()
+        self._showing = None
+        self.panels = {}
+        self._workspace.analyst.forget_required()
 
     def enter(self, study: Study[Any]) -> None:
         with QSignalBlocker(self.tabs):
@@ -73,10 +78,11 @@ class Pages(QToolBar):
         return self._showing[1].title if self._showing else ""
 
     def turn_to(self, wanted: Callable[[Page], bool]) -> None:
-        if self.study and (
-            indices := [k for k, page in enumerate(self.study.pages) if wanted(page)]
-        ):
-            self.tabs.setCurrentIndex(indices[0])
+        """Show the first page for which `wanted` is true, if there is one."""
+        for index, page in enumerate(self.study.pages if self.study else ()):
+            if wanted(page):
+                self.tabs.setCurrentIndex(index)
+                return
 
     def remembered_layouts(self) -> dict[str, bytes]:
         self._remember_layout()
@@ -110,8 +116,9 @@ class Pages(QToolBar):
             self._layouts[self._key(*self._showing)] = bytes(self._window.saveState().data())
 
     def _show_alteration(self) -> None:
-        """On every page, so that an altered episode never passes for a saved one."""
-        run, selection = self._workspace.run, self._workspace.selection
+        """Say on every page what was changed, so that an altered episode never passes for a saved one."""
+        run = self._workspace.run
+        selection = self._workspace.selection
         self.alteration.clear()
         with suppress(WorkbenchError):  # its folder has gone, which the panels say
             self.alteration.setText(run.study.alteration(run, selection) if run else "")
@@ -120,7 +127,7 @@ class Pages(QToolBar):
     def _restore(self) -> None:
         now = self._workspace.selection
         if now.scenario or now.intervention:
-            self._workspace.select(replace(now, scenario=(), intervention=None))
+            self._workspace.select(replace(now, scenario=(), intervention=None, draft=Draft()))
         else:
             self._workspace.select(replace(now, knobs=()))
 
@@ -132,10 +139,8 @@ class Pages(QToolBar):
 
     def _open(self, study: Study[Any], page: Page) -> None:
         had_focus = self._browser.isAncestorOf(self._window.focusWidget() or self._window)
-        self._showing, self.panels = (
-            (study, page),
-            {name: self._panel(study, name) for name in page.views},
-        )
+        self._showing = (study, page)
+        self.panels = {name: self._panel(study, name) for name in page.views}
         self.reset_layout()
         self.restore_layout()
         if had_focus:
@@ -143,12 +148,11 @@ class Pages(QToolBar):
         elif isinstance(first := self.panels[page.views[0]], TablePanel):
             first.table.setFocus()
 
-    def _panel(self, study: Study[Any], name: str) -> Panel:
+    def _panel(self, study: Study[Any], name: str) -> ViewPanel:
         if (key := f"{study.name}/{name}") not in self._made:
             view = study.view(name)
-            panel = self._made[key] = (PlotPanel if view.kind == "plot" else TablePanel)(
-                view, self._workspace
-            )
+            panel_type = PlotPanel if view.kind == "plot" else TablePanel
+            panel = self._made[key] = panel_type(view, self._workspace)
             panel.setObjectName(key)
             panel.setParent(self._window)
             self.created.emit(panel)

@@ -13,12 +13,12 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.core.errors import WorkbenchError
-from workbench.gui.analyst import Analyst, Waiting
+from workbench.gui.job_runner import JobRunner, Waiting
 from workbench.gui.widgets import plain_label
 
 
 class Placeholder(QWidget):
-    def __init__(self, analyst: Analyst) -> None:
+    def __init__(self, analyst: JobRunner) -> None:
         super().__init__()
         self._analyst = analyst
         self._error: Exception | None = None
@@ -38,19 +38,23 @@ class Placeholder(QWidget):
         column.addStretch()
 
     def explain(self, error: Exception) -> None:
-        self._error, expected = error, isinstance(error, WorkbenchError)
-        halted = error.halted if isinstance(error, Waiting) else None
-        self.message.setText(
-            str(error) if expected else f"This panel met an unexpected error: {error!r}"
-        )
-        self._busy.setVisible(halted is False)
-        self.button.setVisible(halted is not None or not expected)
-        self.button.setText(
-            "Copy the details" if not expected else "Start again" if halted else "Cancel"
-        )
+        self._error = error
+        self._busy.setVisible(isinstance(error, Waiting) and not error.halted)
+        if isinstance(error, Waiting):
+            message, action = str(error), "Start again" if error.halted else "Cancel"
+        elif isinstance(error, WorkbenchError):
+            message, action = str(error), ""
+        else:
+            message, action = f"This panel met an unexpected error: {error!r}", "Copy the details"
+        self.message.setText(message)
+        self.button.setText(action)
+        self.button.setVisible(bool(action))
 
     def _act(self) -> None:
-        if isinstance(error := self._error, Waiting):
-            (self._analyst.retry if error.halted else self._analyst.cancel)(error.job)
+        error = self._error
+        if isinstance(error, Waiting) and error.halted:
+            self._analyst.retry(error.job)
+        elif isinstance(error, Waiting):
+            self._analyst.halt(error.job)
         else:
             QApplication.clipboard().setText("".join(traceback.format_exception(error)))

@@ -28,7 +28,8 @@ class _Model(QAbstractTableModel):
 
     def replace(self, table: Table) -> None:
         self.beginResetModel()
-        self.table, self.order = table, list(range(len(table.rows)))
+        self.table = table
+        self.order = list(range(len(table.rows)))
         self.texts = [[f" {text} " for text in row] for row in table.texts()]
         if table.selects:
             column, direction = self._sorting
@@ -109,7 +110,8 @@ class TableView(QWidget):
         self.rows.header().sortIndicatorChanged.connect(self._sort)
 
     def show_table(self, table: Table, selection: Selection) -> None:
-        self._key, before = getattr(selection, table.selects or "episode"), self.model.table
+        self._key = getattr(selection, table.selects or "episode")
+        before = self.model.table
         if (table.columns, table.texts()) != (before.columns, before.texts()):
             scrolled = self.rows.verticalScrollBar().value()
             self.model.replace(table)

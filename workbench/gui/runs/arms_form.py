@@ -28,7 +28,7 @@ class ArmsForm(QWidget):
         self._grid.setRowStretch(1000, 1)
 
     def show_arms(self, arms: Mapping[str, Mapping[str, object]]) -> None:
-        for field in (each for row in self.rows for each in row):
+        for field in (line_edit for row in self.rows for line_edit in row):
             field.hide()
             field.deleteLater()
         self.rows = []
@@ -38,7 +38,7 @@ class ArmsForm(QWidget):
     def arms(self) -> dict[str, list[tuple[str, str]]]:
         arms: dict[str, list[tuple[str, str]]] = {}
         for name, text in ((name.text().strip(), changes.text()) for name, changes in self.rows):
-            changes = [each.partition("=") for each in text.split(";") if each.strip()]
+            changes = [change.partition("=") for change in text.split(";") if change.strip()]
             if not all(equals for _, equals, _ in changes):
                 raise WorkbenchError(
                     f"Write an arm's changes as key = value; key = value, not {text!r}"

@@ -38,7 +38,8 @@ class RunBrowser(QWidget):
 
     def __init__(self, catalogue: Catalogue, trainers: Trainers) -> None:
         super().__init__()
-        self._catalogue, self._trainers = catalogue, trainers
+        self._catalogue = catalogue
+        self._trainers = trainers
         self._items: dict[Path, QTreeWidgetItem] = {}
         self.current: Path | None = None
         self.overlaid: set[Path] = set()
@@ -101,8 +102,8 @@ class RunBrowser(QWidget):
             action.setIcon(theme.icon(icon))
 
     def _item_chosen(self, item: QTreeWidgetItem | None) -> None:
-        for path, each in self._items.items():
-            if each is item:
+        for path, listed in self._items.items():
+            if listed is item:
                 self.current = path
                 self._update_controls()
                 self.chosen.emit(path)
@@ -167,10 +168,8 @@ class RunBrowser(QWidget):
                 )
                 parent = groups[entry.group]
                 if entry.collection and not entry.is_collection:
-                    parent, name = (
-                        self._items[entry.collection],
-                        entry.path.relative_to(entry.collection).as_posix(),
-                    )
+                    parent = self._items[entry.collection]
+                    name = entry.path.relative_to(entry.collection).as_posix()
                 self._items[entry.path] = QTreeWidgetItem(parent, [readable(name)])
                 tick = (
                     Qt.CheckState.Checked
@@ -180,7 +179,7 @@ class RunBrowser(QWidget):
                 self._items[entry.path].setCheckState(0, tick)
             for item in (
                 *groups.values(),
-                *(each for path, each in self._items.items() if path in expanded),
+                *(listed for path, listed in self._items.items() if path in expanded),
             ):
                 item.setExpanded(True)
             if self.current in self._items:

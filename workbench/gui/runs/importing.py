@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from workbench.core.files import readable
 from workbench.core.paths import unused_run_folder
 from workbench.gui import dialogs
-from workbench.gui.errands import Errands
+from workbench.gui.job_runner import JobRunner
 from workbench.gui.runs.catalogue import BUNDLED, Catalogue
 from workbench.gui.runs.chooser import Chooser
 from workbench.gui.workspace import Workspace
@@ -23,31 +23,33 @@ from workbench.studies.importing import (
     import_or_ask,
 )
 
+_TITLE = "Import logs or rollouts"
+
 
 class Importer(QObject):
     finished = Signal(Imported)
 
     def __init__(
-        self, catalogue: Catalogue, errands: Errands, workspace: Workspace, parent: QWidget
+        self, catalogue: Catalogue, jobs: JobRunner, workspace: Workspace, parent: QWidget
     ) -> None:
         super().__init__(parent)
         self._catalogue = catalogue
-        self._errands = errands
+        self._jobs = jobs
         self._workspace = workspace
-        self._window = parent
+        self._owner = parent
+        self._claimed: set[Path] = set()  # folders that queued imports will make
 
-    def ask_for_path(self, is_folder: bool) -> None:
-        modes = QFileDialog.FileMode
-        dialog = dialogs.file_dialog(self._window, "Import logs or rollouts", "import_folder")
-        dialog.setFileMode(modes.Directory if is_folder else modes.ExistingFile)
-        dialog.fileSelected.connect(lambda chosen: self.start(Path(chosen)))
-        dialog.open()
+    def ask_for_file(self) -> None:
+        dialogs.ask_for_file(self._owner, _TITLE, "import_folder", self.start)
+
+    def ask_for_folder(self) -> None:
+        dialogs.ask_for_folder(self._owner, _TITLE, "import_folder", self.start)
 
     def start(self, path: Path, options: Options | None = None) -> None:
         """Import it, or update the runs that it gave before. The user is asked what is unclear."""
         options = options or Options()
-        out = unused_run_folder(_name_for(path), self._errands.claimed)
-        self._errands.claimed.add(out)
+        out = unused_run_folder(_name_for(path), self._claimed)
+        self._claimed.add(out)
         known = [
             entry.path
             for entry in self._catalogue.entries.values()
@@ -55,30 +57,30 @@ class Importer(QObject):
         ]
 
         def done(outcome: Imported | Choices) -> None:
-            self._errands.claimed.discard(out)
+            self._claimed.discard(out)
             if isinstance(outcome, Imported):
                 self.finished.emit(outcome)
             else:
                 self._choose(path, options, outcome)
 
         work = partial(import_or_ask, path, known, out, options)
-        self._errands.wait_for(f"Importing {readable(path.name)}", work, done, self._window)
+        self._jobs.wait_for(f"Importing {readable(path.name)}", work, done, self._owner)
 
     def choose_again(self, path: Path) -> None:
         """Offer another reward, axis or grouping for the run on show, which came from `path`."""
         before = chosen_for(self._workspace.run) if self._workspace.run else Options()
         title = f"Reading {readable(path.name)}"
         choose = partial(self._choose, path, before)
-        self._errands.wait_for(title, partial(choices_for, path), choose, self._window)
+        self._jobs.wait_for(title, partial(choices_for, path), choose, self._owner)
 
     def _choose(self, path: Path, before: Options, choices: Choices) -> None:
-        chooser = Chooser(readable(path.name), choices, before, self._workspace.theme, self._window)
+        chooser = Chooser(readable(path.name), choices, before, self._workspace.theme, self._owner)
         chooser.chosen.connect(partial(self.start, path))
         chooser.open()
 
 
 def _name_for(path: Path) -> str:
-    """With its folder's name, where its own is one that many logs have."""
+    """The name of the run to make. It includes the folder's if many logs have the file's name."""
     name = path.name if path.is_dir() else re.sub(r"(?i)(\.monitor)?\.[a-z]+$", "", path.name)
     if re.fullmatch(r"(?i)progress|monitor|seed[ _-]?\d+|\d+|fit|events\.out\.tfevents.*", name):
         name = f"{path.parent.name}-{name.partition('.')[0]}"

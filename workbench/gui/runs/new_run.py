@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDialogButtonBox,
-    QFileDialog,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
@@ -24,6 +23,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.paths import unused_run_folder, user_runs
 from workbench.core.settings import SOURCES_EXPLAINED
 from workbench.gui import dialogs
+from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.runs.arms_form import ArmsForm
 from workbench.gui.runs.settings_form import SettingsForm
 from workbench.gui.runs.trainers import Trainers
@@ -46,7 +46,8 @@ class NewRunDialog(QDialog):
         self.preset.addItems(studies.preset_names())
         self._description = plain_label(wrap=True, muted=True)
         self.seed = QSpinBox(maximum=2**31 - 1)
-        self.seeds, self.arms = QSpinBox(minimum=1, maximum=MOST_SEEDS), ArmsForm()
+        self.seeds = QSpinBox(minimum=1, maximum=MOST_SEEDS)
+        self.arms = ArmsForm()
         self.load = QPushButton("From a sweep file…", autoDefault=False)
         self.load.clicked.connect(self._ask_for_sweep_file)
         self.folder = QLineEdit()
@@ -59,7 +60,7 @@ class NewRunDialog(QDialog):
         self.folder.setAccessibleName("Folder")
         self.expected = plain_label()
         self.problem = plain_label(wrap=True)
-        self.problem.setStyleSheet("color: #d55e00; font-weight: bold")
+        self.problem.setStyleSheet(PROBLEM_STYLE)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.train = buttons.addButton("Train", QDialogButtonBox.ButtonRole.AcceptRole)
 
@@ -70,8 +71,8 @@ class NewRunDialog(QDialog):
         top.addRow("&Preset", self.preset)
         top.addRow("", self._description)
         seed_row = QHBoxLayout()
-        for each in (self.seed, plain_label("and this many seeds in all"), self.seeds):
-            seed_row.addWidget(each)
+        for widget in (self.seed, plain_label("and this many seeds in all"), self.seeds):
+            seed_row.addWidget(widget)
         seed_row.addStretch()
         seed_row.addWidget(self.load)
         top.addRow("Seed", seed_row)
@@ -123,15 +124,13 @@ class NewRunDialog(QDialog):
         self._check_settings()
 
     def _ask_for_sweep_file(self) -> None:
-        dialog = dialogs.file_dialog(self, "Open a sweep file", "sweep_folder")
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setNameFilter("Sweeps (*.toml)")
-        dialog.fileSelected.connect(self._load_sweep_file)
-        dialog.open()
+        dialogs.ask_for_file(
+            self, "Open a sweep file", "sweep_folder", self._load_sweep_file, "Sweeps (*.toml)"
+        )
 
-    def _load_sweep_file(self, file: str) -> None:
+    def _load_sweep_file(self, file: Path) -> None:
         with dialogs.reporting(self):
-            base, arms, seeds = sweeps.read_sweep_file(Path(file))
+            base, arms, seeds = sweeps.read_sweep_file(file)
             self.start_from(base, {name: dict(changes) for name, changes in arms.items()}, seeds, 0)
 
     def _suggest_folder(self, is_experiment: bool) -> None:
@@ -140,18 +139,16 @@ class NewRunDialog(QDialog):
             self.folder.setText(str(unused_run_folder(name)))
 
     def _choose_folder(self) -> None:
-        def chosen(parent: str) -> None:
-            self.folder.setText(str(Path(parent) / Path(self.folder.text()).name))
+        def chosen(parent: Path) -> None:
+            self.folder.setText(str(parent / Path(self.folder.text()).name))
             self.folder.setModified(True)
 
-        dialog = dialogs.file_dialog(self, "Put the run inside", "run_folder")
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(chosen)
-        dialog.open()
+        dialogs.ask_for_folder(self, "Put the run inside", "run_folder", chosen)
 
     def _wanted(self) -> tuple[studies.Preset, Plan | None]:
-        """With a plan if it is more than one run."""
-        preset, arms = self._base.changed(self.form.values()), self.arms.arms()
+        """The preset as edited, and a plan if the form asks for more than one run."""
+        preset = self._base.changed(self.form.values())
+        arms = self.arms.arms()
         if not arms and self.seeds.value() == 1:
             return preset, None
         return preset, sweeps.new_plan(
@@ -180,7 +177,8 @@ class NewRunDialog(QDialog):
             if not (typed := self.folder.text().strip()):
                 raise WorkbenchError("Name a folder for the run")
             # A bare name goes with the user's other runs, not wherever the window was started.
-            folder, trainers = user_runs() / os.path.expanduser(typed), self._trainers
+            folder = user_runs() / os.path.expanduser(typed)
+            trainers = self._trainers
             self.started.emit(
                 trainers.start_experiment(plan, folder)
                 if plan

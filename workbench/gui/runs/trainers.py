@@ -17,15 +17,17 @@ from workbench.studies import sweeps
 
 Work = Callable[[Any, Event, Executor], None]
 
-_SAVING_MS, _ENDING_MS = 30_000, 5_000
+_SAVING_MS = 30_000
+_ENDING_MS = 5_000
 
 
 class TrainingThread(QThread):
     """Takes the folder's lock at once, so that a refusal reaches the caller and not the thread."""
 
     def __init__(self, opening: AbstractContextManager[Any], work: Work, parent: QObject) -> None:
-        self._held, self.work = ExitStack(), work
-        self.subject = self._held.enter_context(opening)
+        self._exit_stack = ExitStack()
+        self.work = work
+        self.target = self._exit_stack.enter_context(opening)
         self.stop = Event()
         self.workers = Workers()
         self.queued = True
@@ -38,8 +40,8 @@ class TrainingThread(QThread):
 
     def run(self) -> None:
         try:
-            with self._held, self.workers:
-                self.work(self.subject, self.stop, self.workers)
+            with self._exit_stack, self.workers:
+                self.work(self.target, self.stop, self.workers)
         except Exception as error:
             self.error = error
 
@@ -66,13 +68,13 @@ class Trainers(QObject):
 
     def stop(self, folder: Path) -> None:
         self.threads[folder].stop.set()
-        self._begin_what_may()
+        self._start_queued()
 
     def stop_all_and_wait(self) -> None:
         """A run whose worker is stuck saves no last checkpoint, and resumes from the one before."""
         for thread in self.threads.values():
             thread.stop.set()
-        self._begin_what_may()
+        self._start_queued()
         saving = QDeadlineTimer(_SAVING_MS)
         for thread in self.threads.values():
             if not thread.wait(saving):
@@ -81,14 +83,14 @@ class Trainers(QObject):
 
     def _train(self, opening: AbstractContextManager[Any], work: Work) -> Path:
         thread = TrainingThread(opening, work, self)
-        folder: Path = thread.subject.path.resolve()
+        folder: Path = thread.target.path.resolve()
         self.threads[folder] = thread
         thread.finished.connect(self._ended)
-        self._begin_what_may()
+        self._start_queued()
         return folder
 
-    def _begin_what_may(self) -> None:
-        experiments = [each for each in self.threads.values() if each.work is _sweep]
+    def _start_queued(self) -> None:
+        experiments = [other for other in self.threads.values() if other.work is _sweep]
         for thread in self.threads.values():
             if thread.queued and (thread not in experiments[1:] or thread.stop.is_set()):
                 thread.begin()  # one that was stopped ends at once, and so frees its lock
@@ -98,9 +100,11 @@ class Trainers(QObject):
         thread = self.sender()
         assert isinstance(thread, TrainingThread)
         thread.wait()  # for an instant, as its work has returned
-        self.threads = {folder: each for folder, each in self.threads.items() if each is not thread}
+        self.threads = {
+            folder: other for folder, other in self.threads.items() if other is not thread
+        }
         thread.deleteLater()
-        self._begin_what_may()
+        self._start_queued()
         if thread.error:
             self.failed.emit(thread.error)
 

@@ -1,0 +1,160 @@
+"""Work that would freeze the window, done in a worker process."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QProgressDialog, QWidget
+
+from workbench.compute.jobs import Job
+from workbench.compute.workers import Workers
+from workbench.core.errors import WorkbenchError
+from workbench.gui import dialogs
+from workbench.gui.widgets import plain_label
+
+_POLL_MS = 15
+_GRACE_SECONDS = 3.0  # for an analysis that is no longer needed, as ending it costs a new process
+
+Callback = Callable[[Any], object]
+
+
+class Cancelled(WorkbenchError):
+    """The work was ended before it finished."""
+
+
+class Waiting(WorkbenchError):
+    """A view's analysis is under way, or else was `halted` by the user or by a fault."""
+
+    def __init__(self, job: Job[Any], why_halted: str = "") -> None:
+        super().__init__(why_halted or f"{job.title}…")
+        self.job = job
+        self.halted = bool(why_halted)
+
+
+class JobRunner(QObject):
+    """Runs one piece of work at a time in its own worker process. Cancelling ends that process.
+
+    `start` and `wait_for` run work once. `require` runs an analysis for as long as a panel needs
+    it. The window has one runner for analyses and another for exports and imports, so that
+    neither kind waits for the other or is cancelled with it.
+
+    Attributes:
+        analysis_ended: Emitted when the panels should draw again, and so say what they require.
+        analysis: The one that is running, if any.
+    """
+
+    analysis_ended = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.analysis: Job[Any] | None = None
+        self._analysis_started = 0.0
+        self._workers: Workers | None = None
+        self._pending: list[tuple[Future[Any], Callback, Callback]] = []
+        self._required: list[Job[Any]] = []
+        self._why_halted: dict[Job[Any], str] = {}
+        self._timer = QTimer(self, interval=_POLL_MS)
+        self._timer.timeout.connect(self._poll)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending or self._unfinished())
+
+    def start(self, work: Callable[[], Any], done: Callback, failed: Callback) -> None:
+        """Queue picklable `work`. `done` then gets its result, or `failed` its exception."""
+        self._workers = self._workers or Workers(1)
+        self._pending.append((self._workers.submit(work), done, failed))
+        self._timer.start()
+
+    def wait_for(self, title: str, work: Callable[[], Any], done: Callback, owner: QWidget) -> None:
+        """Run `work` behind a progress dialog that can cancel it, and report any error."""
+        dialog = QProgressDialog(f"{title}…", "Cancel", 0, 0, owner, minimumDuration=0)
+        dialog.setLabel(plain_label(f"{title}…"))
+        dialog.setWindowTitle("workbench")
+        dialog.setWindowModality(Qt.WindowModality.WindowModal)
+        dialog.canceled.connect(self.cancel)
+
+        def end(then: Callback, outcome: Any) -> None:
+            dialog.hide()
+            dialog.deleteLater()
+            if not isinstance(outcome, Cancelled):
+                then(outcome)
+
+        dialog.show()
+        self.start(work, partial(end, done), partial(end, partial(dialogs.show_error, owner)))
+
+    def cancel(self) -> None:
+        """End the worker and drop all the work, whose `failed` callbacks get `Cancelled`."""
+        pending, self._pending = self._pending, []
+        self.forget_required()
+        if self._workers:
+            self._workers.shutdown()
+            self._workers = None
+        for _, _, failed in pending:
+            failed(Cancelled("Cancelled."))
+
+    def require(self, job: Job[Any]) -> None:
+        """Return if the analysis has its result. Otherwise queue it and raise `Waiting`."""
+        if not job.ready:
+            self._required.append(job)
+            if not self._timer.isActive():
+                self._timer.start()
+            raise Waiting(job, self._why_halted.get(job, ""))
+
+    def forget_required(self) -> None:
+        self._required = []
+
+    def halt(self, job: Job[Any]) -> None:
+        """Cancel one analysis, which does not run again until `retry`."""
+        self._why_halted[job] = f"{job.title}: cancelled."
+        if job == self.analysis:
+            self.cancel()
+        self.analysis_ended.emit()
+
+    def retry(self, job: Job[Any]) -> None:
+        del self._why_halted[job]
+        self.analysis_ended.emit()
+
+    def _unfinished(self) -> list[Job[Any]]:
+        return [job for job in self._required if not job.ready and job not in self._why_halted]
+
+    def _poll(self) -> None:
+        if self._pending and self._pending[0][0].done():
+            self._deliver(*self._pending.pop(0))
+        elif self._pending:
+            is_abandoned = self.analysis and self.analysis not in self._required
+            if is_abandoned and time.monotonic() - self._analysis_started > _GRACE_SECONDS:
+                self.cancel()
+                self.analysis_ended.emit()
+        elif unfinished := self._unfinished():
+            job = self.analysis = unfinished[-1]  # a page's tables come first, and take longest
+            self._analysis_started = time.monotonic()
+            self.start(job.result, partial(self._keep, job), partial(self._fail, job))
+        else:
+            self._timer.stop()
+
+    @staticmethod
+    def _deliver(future: Future[Any], done: Callback, failed: Callback) -> None:
+        error = future.exception()
+        if isinstance(error, BrokenExecutor):
+            failed(WorkbenchError("The worker process died"))
+        elif error:
+            failed(error)
+        else:
+            done(future.result())
+
+    def _keep(self, job: Job[Any], result: Any) -> None:
+        self.analysis = None
+        job.keep(result)
+        self.analysis_ended.emit()
+
+    def _fail(self, job: Job[Any], error: Exception) -> None:
+        self.analysis = None
+        if not isinstance(error, Cancelled):
+            self._why_halted[job] = str(error) or repr(error)
+            self.analysis_ended.emit()
+        if not isinstance(error, WorkbenchError):
+            raise error

@@ -1,0 +1,117 @@
+"""Keeps the run list, the pages and the workspace on the same run."""
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from workbench import studies
+from workbench.compare.views import COMPARE_PAGE
+from workbench.export.session import Moment
+from workbench.gui import dialogs
+from workbench.gui.panels.pages import Pages
+from workbench.gui.runs.browser import RunBrowser
+from workbench.gui.runs.catalogue import Catalogue, Entry
+from workbench.gui.workspace import Workspace
+from workbench.studies.references import Reference
+
+
+class Navigator(QObject):
+    """Shows the run that is chosen in the list, and goes to a saved `Moment`.
+
+    Attributes:
+        jumping: Emitted before it goes to a moment.
+        shown: The row of the list that is on show.
+    """
+
+    jumping = Signal()
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        browser: RunBrowser,
+        pages: Pages,
+        workspace: Workspace,
+        parent: QWidget,
+    ) -> None:
+        super().__init__(parent)
+        self.catalogue = catalogue
+        self.browser = browser
+        self.pages = pages
+        self.workspace = workspace
+        self._owner = parent
+        self.shown: Entry | None = None
+        self._related: list[Entry] = []
+        for signal in (browser.chosen, browser.ticked, catalogue.changed):
+            signal.connect(self._follow_run)
+
+    def moment(self, pinned: bool = False) -> Moment | None:
+        """What is on show. Unless `pinned`, it follows the latest checkpoint as the window does."""
+        workspace = self.workspace
+        if workspace.run is None or self.shown is None:
+            return None
+        run = Reference(path=workspace.run.path, identity=self.shown.identity)
+        selection = workspace.pinned if pinned else workspace.selection
+        return Moment(run=run, page=self.pages.title, selection=selection, step=workspace.step)
+
+    def go_to(self, moment: Moment) -> None:
+        self.jumping.emit()
+        with dialogs.reporting(self._owner):
+            run = moment.run.find()
+            self.browser.choose(self.catalogue.open(run.path))
+            if moment.selection.checkpoint is not None:
+                run.resolve(moment.selection.checkpoint)  # never show another network in its place
+            self.pages.turn_to(lambda page: page.title.lower() == moment.page.strip().lower())
+            self.workspace.restore(moment.selection, moment.step)
+
+    def _follow_run(self) -> None:
+        """Keep the workspace on the browser's runs, as they are on disk now."""
+        path = self.browser.current
+        entries = self.catalogue.entries
+        before = self.shown
+        entry = entries.get(path) if path else None
+        ticked = [row for row in entries.values() if row.path in self.browser.overlaid]
+        related = [
+            *ticked,
+            *(row for row in entries.values() if entry and row.path == entry.collection),
+        ]
+        if (entry, related) == (before, self._related):
+            return
+        self.shown = entry
+        self._related = related
+        workspace = self.workspace
+        workspace.experiment_runs = self.catalogue.members(entry) if entry else []
+        workspace.ticked = [
+            run
+            for row in ticked
+            for run in (self.catalogue.members(row) if row.is_collection else row.runs)
+        ]
+        if entry is None:
+            gone = f"{path} has been moved or deleted. " if path and not path.exists() else ""
+            workspace.show_run(None, f"{gone}Choose a run from the list.")
+        elif entry.run is None:
+            workspace.show_run(None, entry.problem)
+        elif before and before.shows == entry.shows:
+            workspace.run = entry.run
+            workspace.refresh()
+        else:
+            self._show_run(entry.run, entry.is_collection, before)
+
+    def _show_run(self, run: studies.Run, is_collection: bool, before: Entry | None) -> None:
+        if run.study is not self.pages.study:
+            self.pages.leave()
+        self.workspace.show_run(run)
+        if self.pages.study is None:
+            self.pages.enter(run.study)
+        if is_collection:
+            self.pages.turn_to(lambda page: page.compares)
+        elif before and before.is_collection and self.pages.title == COMPARE_PAGE.title:
+            self.pages.tabs.setCurrentIndex(0)
+        with dialogs.reporting(self._owner):
+            run.verify_latest()
+
+    def run_name(self) -> str:
+        """The name of the run on show, with its arm and its experiment if it has them."""
+        run = self.workspace.run
+        collection = self.shown and self.shown.collection
+        if run and isinstance(collection, Path) and run.path.is_relative_to(collection):
+            return run.path.relative_to(collection.parent).as_posix()
+        return run.name if run else ""
