@@ -64,14 +64,22 @@ def test_a_session_of_format_1_opens_whole(launch, saved):
     assert window.notes.text.text() == "最初の rollout"
 
 
-@pytest.mark.parametrize(("version", "zero"), [(1, True), (2, False)])
 @pytest.mark.parametrize(
     ("document", "name"), [(Session, "story.session.json"), (Recipe, "q.recipe.json")]
 )
-def test_a_cut_in_format_1_still_zeroes_the_weight(document, name, version, zero, saved):
-    text = (saved / name).read_text("utf-8").replace('"format": 1', f'"format": {version}')
+def test_a_cut_in_format_1_still_zeroes_the_weight(document, name, saved):
+    text = (saved / name).read_text("utf-8")
     text = re.sub(r'"neurons": \[\s*\]', '"neurons": [3]', text)
     (saved / name).write_text(text.replace('"kind": "clamp"', '"Kind": "cut"'), "utf-8")
     read = document.read(saved / name)
     shown = read.shown if document is Session else read.panels[0]
-    assert shown.selection.intervention == Cut((3,), "catch", zero=zero)
+    assert shown.selection.intervention == Cut((3,), "catch", zero=True)
+
+
+def test_a_cut_to_the_mean_is_still_one_when_it_is_saved_and_opened(saved):
+    path = saved / "story.session.json"
+    story = Session.read(path)
+    selection = Selection(intervention=Cut((3,), "catch"))
+    shown = story.shown.model_copy(update={"selection": selection})
+    path.write_bytes(story.model_copy(update={"shown": shown}).as_bytes(path))
+    assert Session.read(path).shown.selection == selection

@@ -1,5 +1,7 @@
 """Keeps the run list, the pages and the workspace on the same run."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 

@@ -147,7 +147,7 @@ class Sessions(QObject):
         dialog.open()
 
     def after_saving(self, then: Callable[[], object]) -> None:
-        """Call `then`, which drops the notes and the tray, once the user has saved or discarded them."""
+        """Call `then`, which drops the notes and the tray, once they are saved or discarded."""
         if not self.unsaved:
             then()
             return

@@ -116,7 +116,7 @@ class Pages(QToolBar):
             self._layouts[self._key(*self._showing)] = bytes(self._window.saveState().data())
 
     def _show_alteration(self) -> None:
-        """Say on every page what was changed, so that an altered episode never passes for a saved one."""
+        """Say on every page what was changed, so that it never passes for a saved episode."""
         run = self._workspace.run
         selection = self._workspace.selection
         self.alteration.clear()
