@@ -16,6 +16,7 @@ LabelledTasks = Sequence[tuple[str, Mapping[str, object]]]
 
 _MANY_SEEDS = 14  # fewer miss an outcome that befalls one run in five over 5% of the time
 _SIMILAR_LENGTH = 0.8  # of the longest run
+_WORDS = {"training": "still training"}  # for a status that would be unclear in a sentence
 
 
 class TaskChange(NamedTuple):
@@ -172,7 +173,7 @@ def _few_seeds_note(seed_counts: Sequence[int]) -> str:
 def _left_out_note(arms: Sequence[Arm]) -> str:
     template = "Left out: “{arm}” seed {seed}, {reason}."
     seeds = [
-        Message(template, arm=arm.name, seed=seed, reason=translatable(reason))
+        Message(template, arm=arm.name, seed=seed, reason=translatable(_WORDS.get(reason, reason)))
         for arm in arms
         for seed, reason in arm.left_out.items()
         if reason != BROKEN_LINK
