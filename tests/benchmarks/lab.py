@@ -10,15 +10,17 @@ from tests.benchmarks.scratch import private_folder
 from tests.benchmarks.window import median_redraw_ms
 from workbench import open_run
 from workbench.capture.lab.replay import SPEED
-from workbench.capture.lab.timing import survey
-from workbench.capture.runner import EPISODES, subject_of
+from workbench.capture.runner import EPISODES
+from workbench.lab.ablations import scan
 
 
 def plain_episode_seconds(run, count=200):
-    env, agent = gymnasium.make("workbench/ObjectCapture-v0", condition="max"), run.agent()
+    env = gymnasium.make("workbench/ObjectCapture-v0", condition="max")
+    agent = run.agent()
     started = time.perf_counter()
     for seed in range(count):
-        (observation, _), over = env.reset(seed=seed), False
+        observation, _ = env.reset(seed=seed)
+        over = False
         agent.reset()
         while not over:
             observation, _, terminated, truncated, _ = env.step(agent.act(observation))
@@ -28,11 +30,12 @@ def plain_episode_seconds(run, count=200):
 
 def clamps():
     run = open_run("capture")
-    subject = subject_of(run, None)
-    subject.play(subject.held_out()[:1])  # compiles
+    runner = run.runner()
+    runner.rollout(runner.lab_starts[:1])  # compiles
     started = time.perf_counter()
-    survey(subject)
-    seconds, plain = time.perf_counter() - started, 40 * EPISODES * plain_episode_seconds(run)
+    scan(runner)
+    seconds = time.perf_counter() - started
+    plain = 40 * EPISODES * plain_episode_seconds(run)
     report("80,000 episodes, plain agent (from 200)", f"{plain:.0f} s")
     report(
         "40 clamps × 2,000 episodes",
@@ -49,11 +52,13 @@ def scenario():
 
     from workbench.gui.window import MainWindow
 
-    application, _collector = pg.mkQApp(), GarbageCollector()
+    application = pg.mkQApp()
+    _collector = GarbageCollector()
     window = MainWindow()
     window.show()
     gc.freeze()  # as `launch` does
-    workspace, tabs = window.workspace, window.pages.tabs
+    workspace = window.workspace
+    tabs = window.pages.tabs
     QTest.qWait(500)
     saved = median_redraw_ms(application, lambda step: workspace.select_episode(step % 60))
     report("another saved episode, Episode page", f"{saved:.1f} ms")

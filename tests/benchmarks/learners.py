@@ -19,39 +19,36 @@ TARGETS = {"capture-paper": 400, "capture": 2500}
 def plain_torch_rate(episodes=300):
     """Starts from trained weights, so that its episodes are as long as those in a real run."""
     torch.set_num_threads(1)
-    run, env, rng = open_run("capture-paper"), ObjectCaptureEnv(), np.random.default_rng(0)
+    run = open_run("capture-paper")
+    env = ObjectCaptureEnv()
+    rng = np.random.default_rng(0)
     w = {name: torch.tensor(array, requires_grad=True) for name, array in run.weights().items()}
     optimiser = torch.optim.SGD(w.values(), lr=0.01)
 
-    def forward(observation, hidden):
-        hidden = (
-            torch.sigmoid(w["input"] @ observation + w["recurrent"] @ hidden + w["hidden_bias"])
-            - 0.5
-        )
-        return hidden, torch.sigmoid(w["output"] @ hidden + w["output_bias"])
+    def update(observation, hidden):
+        drive = w["input"] @ observation + w["recurrent"] @ hidden + w["hidden_bias"]
+        return torch.sigmoid(drive) - 0.5
+
+    def q_values(hidden):
+        return torch.sigmoid(w["output"] @ hidden + w["output_bias"])
 
     started = time.perf_counter()
     for episode in range(episodes):
-        seen, over = [torch.from_numpy(env.reset(seed=episode)[0])], False
+        seen = [torch.from_numpy(env.reset(seed=episode)[0])]
+        over = False
         while not over:
             hidden = torch.zeros(40)
-            for observation in seen[:-1]:
-                hidden = (
-                    torch.sigmoid(
-                        w["input"] @ observation + w["recurrent"] @ hidden + w["hidden_bias"]
-                    )
-                    - 0.5
-                )
-            hidden, q = forward(seen[-1], hidden)
+            for observation in seen:
+                hidden = update(observation, hidden)
+            q = q_values(hidden)
             action = int(rng.integers(4) if rng.random() < 0.025 else q.argmax())
             observation, target, terminated, truncated, _ = env.step(action)
             seen.append(torch.from_numpy(observation))
             over = terminated or truncated
             if not over:
                 with torch.no_grad():
-                    target += run.config.learner.discount * float(
-                        forward(seen[-1], hidden)[1].max()
-                    )
+                    next_q = q_values(update(seen[-1], hidden))
+                target += run.config.learner.discount * float(next_q.max())
             optimiser.zero_grad()
             ((max(target, 0.1) - q[action]) ** 2 / 2).backward()
             optimiser.step()

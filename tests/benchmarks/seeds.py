@@ -26,7 +26,7 @@ if __name__ == "__main__":
             command = [*COMMAND, "train", *sys.argv[1:], "--seed", str(seed), "--out", folder]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             seconds = time.perf_counter() - started
-            scores, _ = open_run(folder).evaluate()
+            scores = open_run(folder).evaluate()
         columns = [
             " / ".join(f"{scale * scores[name][measure]:.{decimals}f}" for name in CONDITIONS)
             for measure, scale, decimals in (

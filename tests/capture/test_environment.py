@@ -18,6 +18,7 @@ EXAMPLE = {"speed": 0.4, "angle": -30, "agent_y": 1.5}
 
 
 def after(actions, condition="max", options=EXAMPLE, **task):
+    """What the last of these steps returns."""
     env = ObjectCaptureEnv(condition, **task)
     env.reset(seed=0, options=options)
     return [env.step(action) for action in actions][-1]
@@ -41,10 +42,17 @@ def test_a_catch_is_judged_on_the_state_just_seen():
     assert (terminated, truncated) == (True, False)
 
 
-def test_the_three_ways_to_fail():
-    assert after([CATCH])[1:4] == (-0.1, True, False)
-    assert after([WAIT] * 11, options={"speed": 0.7, "angle": 0})[1:4] == (0.0, True, False)
-    assert after([WAIT] * 30, options={"speed": 0.1, "angle": 0})[1:4] == (0.0, False, True)
+@pytest.mark.parametrize(
+    ("actions", "launch", "expected"),
+    [
+        pytest.param([CATCH], EXAMPLE, (-0.1, True, False), id="missed"),
+        pytest.param([WAIT] * 11, {"speed": 0.7, "angle": 0}, (0.0, True, False), id="escaped"),
+        pytest.param([WAIT] * 30, {"speed": 0.1, "angle": 0}, (0.0, False, True), id="timed out"),
+    ],
+)
+def test_a_failure_ends_the_episode_with_its_own_reward(actions, launch, expected):
+    _, reward, terminated, truncated, _ = after(actions, options=launch)
+    assert (reward, terminated, truncated) == expected
 
 
 def test_the_agent_stops_at_the_walls():
@@ -52,18 +60,33 @@ def test_the_agent_stops_at_the_walls():
     assert after([DOWN] * 9 + [UP])[-1]["agent_y"] == pytest.approx(0.2)
 
 
-def test_what_is_blanked():
-    assert not after([WAIT] * 12)[0].any()
-    own_y_only = after([WAIT] * 12, blank="object")[0]
-    assert not own_y_only[:60].any() and np.count_nonzero(own_y_only[60:]) == 4
-    assert np.count_nonzero(after([WAIT] * 12, condition="none")[0]) == 12
+def test_every_input_is_0_while_the_object_is_invisible():
+    observation, *_ = after([WAIT] * 12)
+    assert not observation.any()
 
 
-def test_mistakes_are_refused():
+def test_blanking_only_the_object_leaves_the_agents_own_y():
+    observation, *_ = after([WAIT] * 12, blank="object")
+    assert not observation[:60].any()
+    assert np.count_nonzero(observation[60:]) == 4
+
+
+def test_nothing_is_blanked_without_an_invisible_region():
+    observation, *_ = after([WAIT] * 12, condition="none")
+    assert np.count_nonzero(observation) == 12
+
+
+def test_an_unknown_action_is_refused():
     with pytest.raises(ValueError, match="action must be"):
         after([4])
+
+
+def test_a_step_after_the_end_is_refused():
     with pytest.raises(gymnasium.error.ResetNeeded):
         after([CATCH, WAIT])
+
+
+def test_an_unknown_condition_is_refused():
     with pytest.raises(ValueError, match="condition must be"):
         ObjectCaptureEnv("maximum")
 
@@ -79,23 +102,39 @@ def test_the_local_code_has_at_most_four_active_units_that_sum_to_two(value, uni
     )
 
 
-def test_the_conditions_share_launches_and_streams_share_nothing():
-    task = TaskConfig()
-    drawn = scenarios.draw_conditions(task, 2000, scenarios.Stream.HELD_OUT, 0)
-    assert (drawn["max"]["speed"] == drawn["none"]["speed"]).all()
-    for name, low, high in (("speed", 0.4, 0.7), ("angle", -45, 45), ("agent_y", 0.25, 2.75)):
-        values = drawn["random"][name]
-        assert (values.min(), values.max()) == pytest.approx((low, high), abs=(high - low) / 100)
-    assert drawn["random"]["invisible_from"].mean() == pytest.approx(4.5, abs=0.1)
-    assert drawn["random"]["invisible_to"].mean() == pytest.approx(6.0, abs=0.1)
-    for stream in (scenarios.Stream.TRAINING, scenarios.Stream.VALIDATION):
-        other = scenarios.draw_conditions(task, 2000, stream, 0)
-        assert not np.isin(other["max"]["speed"], drawn["max"]["speed"]).any()
+def scenarios_from(stream):
+    return scenarios.draw_conditions(TaskConfig(), 2000, stream, 0)
+
+
+def test_the_conditions_share_their_launches():
+    held_out = scenarios_from(scenarios.Stream.HELD_OUT)
+    assert (held_out["max"]["speed"] == held_out["none"]["speed"]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"), [("speed", 0.4, 0.7), ("angle", -45, 45), ("agent_y", 0.25, 2.75)]
+)
+def test_launches_fill_the_papers_ranges(name, low, high):
+    values = scenarios_from(scenarios.Stream.HELD_OUT)["random"][name]
+    assert (values.min(), values.max()) == pytest.approx((low, high), abs=(high - low) / 100)
+
+
+def test_a_random_regions_ends_are_two_sorted_uniform_draws():
+    held_out = scenarios_from(scenarios.Stream.HELD_OUT)["random"]
+    assert held_out["invisible_from"].mean() == pytest.approx(4.5, abs=0.1)
+    assert held_out["invisible_to"].mean() == pytest.approx(6.0, abs=0.1)
+
+
+@pytest.mark.parametrize("stream", [scenarios.Stream.TRAINING, scenarios.Stream.VALIDATION])
+def test_no_other_stream_repeats_a_held_out_launch(stream):
+    held_out = scenarios_from(scenarios.Stream.HELD_OUT)["max"]
+    assert not np.isin(scenarios_from(stream)["max"]["speed"], held_out["speed"]).any()
 
 
 def closest_by_search(env):
     """Try every sequence of moves in the environment, merging those that end in the same place."""
-    best, reachable = env._info()["distance"], [env]
+    best = env._info()["distance"]
+    reachable = [env]
     while reachable:
         following = {}
         for before in reachable:
@@ -112,7 +151,7 @@ def closest_by_search(env):
 @pytest.mark.parametrize("task", [{}, {"agent_step": 0.7}, {"agent_step": 0.07, "max_steps": 12}])
 def test_the_planner_equals_an_exhaustive_search(task):
     env = ObjectCaptureEnv(**task)
-    drawn = scenarios.draw(env.task, "none", 25, np.random.default_rng(1))
-    for scenario, planned in zip(drawn, ideal_distances(env.task, drawn), strict=True):
-        env.reset(options=dict(zip(drawn.dtype.names, scenario, strict=True)))
+    starts = scenarios.draw(env.task, "none", 25, np.random.default_rng(1))
+    for scenario, planned in zip(starts, ideal_distances(env.task, starts), strict=True):
+        env.reset(options=dict(zip(starts.dtype.names, scenario, strict=True)))
         assert planned == pytest.approx(closest_by_search(env), abs=1e-9)

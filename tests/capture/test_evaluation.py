@@ -7,17 +7,23 @@ from workbench import open_run
 from workbench.capture import evaluation, network, scenarios
 from workbench.capture.config import TaskConfig
 from workbench.capture.constants import CONDITIONS
+from workbench.capture.table_one import PUBLISHED, table_one
 from workbench.studies import load_preset
 
 BUNDLED = ["capture", "capture-paper"]
 
 
 @pytest.mark.parametrize("name", BUNDLED)
-def test_a_bundled_run_is_its_preset_and_reaches_table_ones_numbers(name):
+def test_a_bundled_run_is_its_preset(name):
     run = open_run(name)
     run.verify()
     assert (run.status, run.config) == ("finished", load_preset(name).config)
-    report, _ = run.evaluate(seed=12345)
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_bundled_run_reaches_table_ones_numbers(name):
+    run = open_run(name)
+    report = run.evaluate(seed=12345)
     saved = evaluation.saved_scores(run.checkpoint())
     for condition in CONDITIONS:
         ours, paper = report[condition], report["paper"][condition]
@@ -29,55 +35,64 @@ def test_a_bundled_run_is_its_preset_and_reaches_table_ones_numbers(name):
 
 def test_the_public_agent_scores_the_same_in_gymnasium():
     run = open_run("capture")
-    env, agent = gymnasium.make("workbench/ObjectCapture-v0", condition="max"), run.agent()
-    drawn = scenarios.draw_conditions(run.config.task, 200, scenarios.Stream.HELD_OUT, 3)["max"]
+    env = gymnasium.make("workbench/ObjectCapture-v0", condition="max")
+    agent = run.agent()
+    starts = scenarios.draw_conditions(run.config.task, 200, scenarios.Stream.HELD_OUT, 3)["max"]
     rewards = []
-    for scenario in drawn:
-        observation, _ = env.reset(options=dict(zip(drawn.dtype.names, scenario, strict=True)))
+    for scenario in starts:
+        observation, _ = env.reset(options=dict(zip(starts.dtype.names, scenario, strict=True)))
         agent.reset()
         over = False
         while not over:
             observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
             over = terminated or truncated
         rewards.append(reward)
-    reported = run.evaluate(episodes=200, seed=3)[0]["max"]
+    reported = run.evaluate(episodes=200, seed=3)["max"]
     assert reported["reward"] == pytest.approx(np.mean(rewards), abs=1e-3)
     assert reported["reward_std"] == pytest.approx(np.std(rewards), abs=1e-3)
 
 
 def test_the_ideal_agent_is_the_papers():
-    ideal = open_run("capture").evaluate()[0]["ideal"]
+    ideal = open_run("capture").evaluate()["ideal"]
     assert ideal["reward"] == pytest.approx(0.841, abs=0.002)
     assert ideal["distance"] == pytest.approx(0.13, abs=0.005)
     assert ideal["capture_rate"] == 1
 
 
-def test_distance_is_over_caught_episodes_and_absent_without_any():
+def column(table, title):
+    index = [column.title for column in table.columns].index(title)
+    return [row[index] for row in table.rows]
+
+
+def test_distance_is_over_caught_episodes():
     score = evaluation.Score.of(np.array([0.81, -0.1, 0.0, 0.72]), np.array([0.2, 0.4]))
     assert (score.reward, score.capture_rate, score.distance) == pytest.approx((0.3575, 0.5, 0.3))
+
+
+def test_there_is_no_distance_without_a_catch():
     task = TaskConfig()
-    scores = evaluation.held_out_scores(network.empty_table(config_of("capture")), task, 50)
+    scores = evaluation.held_out_scores(network.zero_parameters(config_of("capture")), task, 50)
     assert scores["max"].capture_rate == 0
-    assert evaluation.table_one(scores, task, 0).rows[-1][2] == "–"
+    assert column(table_one(scores, task, 0), "Ours")[-1] == "–"
 
 
 def test_one_failure_in_many_never_reads_as_all_caught():
     almost = evaluation.Score.of(np.ones(10**6), np.ones(10**6 - 1))
-    table = evaluation.table_one(dict.fromkeys(evaluation.PUBLISHED, almost), TaskConfig(), 1)
-    assert table.rows[3][2] == "99.99"
+    table = table_one(dict.fromkeys(PUBLISHED, almost), TaskConfig(), 1)
+    assert column(table, "Ours")[column(table, "Measure").index("Caught, %")] == "99.99"
 
 
 def saved_table(task):
-    return evaluation.table_one(evaluation.saved_scores(open_run("capture").checkpoint()), task, 1)
+    return table_one(evaluation.saved_scores(open_run("capture").checkpoint()), task, 1)
 
 
 def test_the_table_gives_the_papers_numbers_on_its_task():
-    assert [row[3] for row in saved_table(TaskConfig()).rows[::3]] == ["0.760", "99.1", "0.30"]
+    assert column(saved_table(TaskConfig()), "Paper")[::3] == ["0.760", "99.1", "0.30"]
 
 
 @pytest.mark.parametrize("change", [{"blank": "object"}, {"catch_radius": 2.0}, {"max_steps": 40}])
 def test_the_table_withholds_the_papers_numbers_on_another_task(change):
-    assert {row[3] for row in saved_table(TaskConfig(**change)).rows[:9]} == {"not comparable"}
+    assert set(column(saved_table(TaskConfig(**change)), "Paper")[:9]) == {"not comparable"}
 
 
 def test_the_tables_rows_name_the_changed_setting():
@@ -90,7 +105,7 @@ def test_the_tables_rows_name_the_changed_setting():
     [("capture", None), ("capture-paper", "The task differs from the paper's: blank = object.")],
 )
 def test_the_json_says_why_a_run_is_not_comparable(name, reason):
-    assert open_run(name).evaluate(episodes=10)[0]["not_comparable"] == reason
+    assert open_run(name).evaluate(episodes=10)["not_comparable"] == reason
 
 
 def test_the_untrained_network_is_the_papers():

@@ -18,26 +18,26 @@ ODD_TASK = {"blank": "object", "x_units": 9, "y_units": 7, "max_steps": 14, "esc
 CASES = [{}, ODD_TASK | {"neurons": 11}]
 
 
-def restless_table(config, seed=0):
+def random_parameters(config, seed=0):
     """Every weight is non-zero, and episodes last several steps and end in every way."""
-    table = network.empty_table(config)
+    parameters = network.zero_parameters(config)
     rng = np.random.default_rng(seed)
-    weights = network.named(table)
+    weights = network.named_weights(parameters)
     for part in weights.values():
         part[:] = rng.normal(0, 0.7, part.shape)
     weights["output_bias"][CATCH] = -1
-    return table
+    return parameters
 
 
-def begin(config, scenario):
+def start_episode(config, scenario):
     env = ObjectCaptureEnv(**config.task.model_dump())
     return env, *env.reset(options=dict(zip(scenario.dtype.names, scenario, strict=True)))
 
 
-def as_tensors(table):
+def as_tensors(parameters):
     return {
         name: torch.tensor(part, dtype=torch.float64, requires_grad=True)
-        for name, part in network.named(table).items()
+        for name, part in network.named_weights(parameters).items()
     }
 
 
@@ -51,17 +51,18 @@ def q_of(w, hidden):
     return torch.sigmoid(w["output"] @ hidden + w["output_bias"])
 
 
-def choose(q, now, rng):
-    if rng.random() < now.epsilon:
+def choose(q, schedule, rng):
+    if rng.random() < schedule.epsilon:
         return int(rng.random() * 4)
-    return int(np.argmax(q.detach().numpy() + now.noise * (2 * rng.random(4) - 1)))
+    return int(np.argmax(q.detach().numpy() + schedule.noise * (2 * rng.random(4) - 1)))
 
 
-def replay_in_environment(config, table, drawn):
-    endings, steps = greedy.play(table, config.task, drawn, record=True)
-    agent, row = network.Agent(network.named(table)), 0
-    for scenario, ending in zip(drawn, endings, strict=True):
-        env, observation, info = begin(config, scenario)
+def replay_in_environment(config, parameters, starts):
+    endings, steps = greedy.play(parameters, config.task, starts, record=True)
+    agent = network.Agent(network.named_weights(parameters))
+    row = 0
+    for scenario, ending in zip(starts, endings, strict=True):
+        env, observation, info = start_episode(config, scenario)
         agent.reset()
         for t in range(ending["length"]):
             seen = info
@@ -86,49 +87,53 @@ def test_greedy_episodes_are_the_environments_and_the_agents():
     for changes in CASES:
         config = config_of("capture", **changes)
         for seed in range(4):
-            drawn = scenarios.draw(config.task, "random", 15, np.random.default_rng(seed))
-            outcomes |= replay_in_environment(config, restless_table(config, seed), drawn)
+            starts = scenarios.draw(config.task, "random", 15, np.random.default_rng(seed))
+            outcomes |= replay_in_environment(config, random_parameters(config, seed), starts)
     run = open_run("capture")
-    drawn = scenarios.draw(run.config.task, "max", 20, np.random.default_rng(0))
+    starts = scenarios.draw(run.config.task, "max", 20, np.random.default_rng(0))
     outcomes |= replay_in_environment(
-        run.config, network.saved_table(run.config, run.checkpoint()), drawn
+        run.config, network.saved_parameters(run.config, run.checkpoint()), starts
     )
     assert outcomes == set(OUTCOMES)
 
 
-def run_kernel(kernel, tables, config, now, drawn):
+def run_kernel(kernel, arrays, config, schedule, starts):
     trace = elman.new_trace(config.task, config.network.neurons)
-    settings = (task_record(config.task), as_record(config.learner), now)
-    return kernel(*map(as_rows, tables), *settings, trace, drawn, np.random.default_rng(5))
+    settings = (task_record(config.task), as_record(config.learner), schedule)
+    return kernel(*map(as_rows, arrays), *settings, trace, starts, np.random.default_rng(5))
 
 
 @pytest.mark.parametrize("changes", CASES)
 def test_the_paper_learner_takes_autograds_steps(changes):
     config = config_of("capture-paper", **changes)
-    learner, now = config.learner, Schedule(0.2, 0.4, 0.3, epsilon=0.2, noise=0.1)
+    learner = config.learner
+    schedule = Schedule(0.2, 0.4, 0.3, epsilon=0.2, noise=0.1)
     rates = {"input": 0.2, "hidden_bias": 0.2, "recurrent": 0.4, "output": 0.3, "output_bias": 0.3}
-    drawn = scenarios.draw(config.task, "random", 8, np.random.default_rng(0))
-    first = restless_table(config)
-    w, rng, reward_sum, updates = as_tensors(first), np.random.default_rng(5), 0.0, 0
-    rest = torch.zeros(config.network.neurons, dtype=torch.float64)
+    starts = scenarios.draw(config.task, "random", 8, np.random.default_rng(0))
+    first = random_parameters(config)
+    w = as_tensors(first)
+    rng = np.random.default_rng(5)
+    reward_sum = 0.0
+    updates = 0
+    initial_hidden = torch.zeros(config.network.neurons, dtype=torch.float64)
 
-    for scenario in drawn:
-        env, observation, _ = begin(config, scenario)
-        history, over = [], False
+    for scenario in starts:
+        env, observation, _ = start_episode(config, scenario)
+        history = []
+        over = False
         while not over:
-            hidden = rest
-            for (
-                seen,
-                stored,
-            ) in history:  # the stored activations, with today's weights for the gradient
+            hidden = initial_hidden
+            # The stored activations, with the present weights for the gradient.
+            for seen, stored in history:
                 u = drive(w, seen, hidden)
                 hidden = stored + (0.25 - stored**2) * (u - u.detach())
             hidden = torch.sigmoid(drive(w, observation, hidden)) - 0.5
             history.append((observation, hidden.detach()))
             q = q_of(w, hidden)
-            action = choose(q, now, rng)
+            action = choose(q, schedule, rng)
             observation, reward, terminated, truncated, _ = env.step(action)
-            over, target = terminated or truncated, reward
+            over = terminated or truncated
+            target = reward
             if not over:
                 following = q_of(w, torch.sigmoid(drive(w, observation, hidden)) - 0.5)
                 target += learner.discount * following.max().item()
@@ -138,44 +143,56 @@ def test_the_paper_learner_takes_autograds_steps(changes):
             updates += 1
         reward_sum += reward
 
-    table = first.copy()
-    assert run_kernel(paper_learner.learn, [table], config, now, drawn) == pytest.approx(reward_sum)
+    parameters = first.copy()
+    assert run_kernel(paper_learner.learn, [parameters], config, schedule, starts) == pytest.approx(
+        reward_sum
+    )
     assert updates > 30
-    for name, part in network.named(table).items():
-        assert np.abs(part - network.named(first)[name]).max() > 2e-3
+    for name, part in network.named_weights(parameters).items():
+        assert np.abs(part - network.named_weights(first)[name]).max() > 2e-3
         assert part == pytest.approx(w[name].detach().numpy(), abs=2e-5), name
 
 
 @pytest.mark.parametrize("changes", [CASES[0], CASES[1] | {"trace_decay": 0.6, "gap": 0}])
 def test_the_fast_learners_gradient_is_autograds(changes):
     config = config_of("capture", **changes)
-    learner, now = config.learner, Schedule(1.0, 1.0, 1.0, epsilon=0.2, noise=0.1)
-    drawn = scenarios.draw(config.task, "random", 8, np.random.default_rng(0))
-    table = restless_table(config)
-    w, rng, reward_sum = as_tensors(table), np.random.default_rng(5), 0.0
+    learner = config.learner
+    schedule = Schedule(1.0, 1.0, 1.0, epsilon=0.2, noise=0.1)
+    starts = scenarios.draw(config.task, "random", 8, np.random.default_rng(0))
+    parameters = random_parameters(config)
+    w = as_tensors(parameters)
+    rng = np.random.default_rng(5)
+    reward_sum = 0.0
 
-    for scenario in drawn:
-        env, observation, _ = begin(config, scenario)
-        hidden, history, over = torch.zeros(config.network.neurons, dtype=torch.float64), [], False
+    for scenario in starts:
+        env, observation, _ = start_episode(config, scenario)
+        hidden = torch.zeros(config.network.neurons, dtype=torch.float64)
+        history = []
+        over = False
         while not over:
             hidden = torch.sigmoid(drive(w, observation, hidden)) - 0.5
             q = q_of(w, hidden)
-            action = choose(q, now, rng)
+            action = choose(q, schedule, rng)
             history.append((q[action], q.max().item()))
             observation, reward, terminated, truncated, _ = env.step(action)
             over = terminated or truncated
         reward_sum += reward
-        loss, expected = 0, reward
+        loss = 0
+        lambda_return = reward
         for q, best in reversed(history):
-            target = np.clip(expected - learner.gap * (best - q.item()), 0, 1)
+            target = np.clip(lambda_return - learner.gap * (best - q.item()), 0, 1)
             loss += torch.nn.functional.binary_cross_entropy(q, torch.tensor(target).double())
-            expected = learner.discount * (best + learner.trace_decay * (expected - q.item()))
+            lambda_return = learner.discount * (
+                best + learner.trace_decay * (lambda_return - q.item())
+            )
         loss.backward()
 
-    downhill = np.zeros_like(table)
-    rewards = run_kernel(fast_learner.add_downhill, [table, downhill], config, now, drawn)
+    negative_gradient = np.zeros_like(parameters)
+    rewards = run_kernel(
+        fast_learner.play_batch, [parameters, negative_gradient], config, schedule, starts
+    )
     assert rewards == pytest.approx(reward_sum)
-    for name, part in network.named(downhill).items():
+    for name, part in network.named_weights(negative_gradient).items():
         gradient = w[name].grad.numpy()
         assert -part == pytest.approx(gradient, abs=1e-4 * np.abs(gradient).max()), name
 

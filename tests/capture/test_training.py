@@ -32,7 +32,9 @@ def test_any_schedule_ends_on_a_point_with_a_checkpoint(episodes, points, checkp
         "capture", episodes=episodes, curve_points=points, checkpoints=checkpoints, batch=batch
     )
     curve = schedule.curve_points(config)
-    assert curve[0] > 0 and curve[-1] == episodes and len(curve) <= points
+    assert curve[0] > 0
+    assert curve[-1] == episodes
+    assert len(curve) <= points
     assert all(point % batch == 0 for point in curve[:-1])
     assert {episodes} <= schedule.checkpoint_points(config.training, curve) <= set(curve)
 
@@ -44,14 +46,22 @@ def test_rates_fall_linearly_and_exploration_geometrically():
     assert (halfway.input_rate, halfway.epsilon, halfway.noise) == pytest.approx((0.15, 0.2, 0.1))
 
 
-def test_a_run_saves_the_same_scenarios_from_untrained_to_finished(finished_run):
+def test_a_finished_run_has_its_whole_curve_and_checkpoints(finished_run):
     first, *_, last = finished_run.checkpoints()
     assert (first, last, finished_run.status) == (0, TINY["episodes"], "finished")
     assert finished_run.metrics["episodes"].tolist() == list(range(960, 7681, 960))
+
+
+def test_every_checkpoint_saves_the_same_scenarios(finished_run):
+    first, *_, last = finished_run.checkpoints()
     early, late = finished_run.episodes(first), finished_run.episodes(last)
     assert (early["episodes/angle"] == late["episodes/angle"]).all()
-    rows = late["episodes/length"].sum()
-    shapes = [late[f"steps/{name}"].shape for name in ("observation", "hidden", "q")]
+
+
+def test_the_saved_episodes_have_a_row_for_each_step(finished_run):
+    saved = finished_run.episodes()
+    rows = saved["episodes/length"].sum()
+    shapes = [saved[f"steps/{name}"].shape for name in ("observation", "hidden", "q")]
     assert shapes == [(rows, 84), (rows, 40), (rows, 4)]
 
 
@@ -97,14 +107,15 @@ def test_a_curve_that_lost_lines_is_not_resumed_over(tmp_path):
 def test_sigkill_at_random_moments_changes_nothing(preset, episodes, tmp_path):
     changes = TINY | {"episodes": episodes, "curve_points": 40, "checkpoints": 12}
     alone = trained(preset, tmp_path / "alone", **changes)
-    folder, chance = tmp_path / "killed", random.Random(0)
+    folder = tmp_path / "killed"
+    rng = random.Random(0)
     command = ["train", preset, "--out", folder, *set_options(changes)]
-    for points in [0, *sorted(chance.sample(range(1, 32), 4))]:
+    for points in [0, *sorted(rng.sample(range(1, 32), 4))]:
         trainer = start(*command)
         wait_until(
             lambda points=points: (folder / "run.json").exists() and has_points(folder, points)
         )
-        time.sleep(chance.uniform(0, 0.05))
+        time.sleep(rng.uniform(0, 0.05))
         trainer.kill()
         trainer.communicate(timeout=30)  # returns only once the worker has let go of the pipes too
         assert open_run(folder).status == "interrupted"
@@ -127,16 +138,17 @@ def test_a_signal_to_the_whole_group_saves_and_stops(sent, tmp_path):
     run = open_run(folder)
     assert (trainer.returncode, run.status) == (130, "stopped")
     assert run.checkpoints()[-1] == run.progress.done
-    assert "workbench resume" in out and "Traceback" not in errors
+    assert "workbench resume" in out
+    assert "Traceback" not in errors
 
 
 def test_weights_that_overflow_end_the_run_and_are_not_saved(tmp_path, monkeypatch):
     advance = learning.advance
 
-    def overflowing(config, seed, learnt, until):
-        learnt, rewards = advance(config, seed, learnt, until)
-        learnt.table[0, 0] = float("nan") if until > 3840 else 0
-        return learnt, rewards
+    def overflowing(config, seed, state, until):
+        state, rewards = advance(config, seed, state, until)
+        state.parameters[0, 0] = float("nan") if until > 3840 else 0
+        return state, rewards
 
     monkeypatch.setattr(learning, "advance", overflowing)
     with pytest.raises(WorkbenchError, match="overflowed before episode 4,800"):

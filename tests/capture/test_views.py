@@ -3,11 +3,17 @@ import pytest
 
 from tests.support import TINY, StopAfter, trained
 from workbench import open_run
-from workbench.plots.plot import Caption, Plot, Points, Polygon
+from workbench.capture.lab import replay
+from workbench.capture.local_code import centres
+from workbench.capture.views import VIEWS as OWN_VIEWS
+from workbench.capture.views.neurons import INPUTS
+from workbench.core.interventions import Clamp, Cut, Patch
+from workbench.export import translation
+from workbench.plots.plot import Caption, Line, Plot, Points, Polygon
 from workbench.plots.selection import Selection
-from workbench.studies import STUDIES
+from workbench.studies import study_named
 
-VIEWS = [view for view in STUDIES["capture"].views if view.takes != "experiment"]
+VIEWS = [view for view in study_named("capture").views if view.takes != "experiment"]
 DRAW = {view.name: view.draw for view in VIEWS}
 
 
@@ -33,20 +39,30 @@ def test_every_view_draws_every_checkpoint_with_frames_of_one_shape(finished_run
                     assert len({tuple(map(type, frame)) for frame in drawn.frames}) == 1
 
 
-def test_the_plots_hold_the_saved_numbers():
-    run, selection = open_run("capture"), Selection(episode=7)
-    q = labelled(DRAW["q-values"]([run], selection))
+def test_the_q_values_are_the_saved_ones():
+    run = open_run("capture")
+    lines = labelled(DRAW["q-values"]([run], Selection(episode=7)))
     for column, action in enumerate(("catch", "up", "down", "wait")):
-        assert (q[action].y == rows_of(run, 7, "q")[:, column]).all()
-    path = labelled(DRAW["agent-path"]([run], selection))["agent"]
+        assert (lines[action].y == rows_of(run, 7, "q")[:, column]).all()
+
+
+def test_the_agents_path_is_the_saved_one():
+    run = open_run("capture")
+    path = labelled(DRAW["agent-path"]([run], Selection(episode=7)))["agent"]
     assert (path.x == rows_of(run, 7, "object_x")).all()
     assert (path.y == rows_of(run, 7, "agent_y")).all()
-    assert (
-        labelled(DRAW["learning-curve"]([run], selection))["training"].y == run.metrics["reward"]
-    ).all()
 
+
+def test_the_learning_curve_is_the_saved_one():
+    run = open_run("capture")
+    line = labelled(DRAW["learning-curve"]([run], Selection()))["training"]
+    assert (line.y == run.metrics["reward"]).all()
+
+
+def test_the_input_bars_are_the_saved_observation():
+    run = open_run("capture")
     shown = np.zeros(84)
-    for bars in DRAW["inputs"]([run], selection).frame(2):
+    for bars in DRAW["inputs"]([run], Selection(episode=7)).frame(2):
         if isinstance(bars, Polygon):
             units = bars.x.reshape(-1, 4).mean(axis=1).round().astype(int)
             shown[units] = bars.y.reshape(-1, 4).max(axis=1)
@@ -63,11 +79,13 @@ def test_the_object_is_a_ghost_exactly_while_the_network_cannot_see_it():
 
 def test_the_outcome_appears_on_the_last_step():
     run = open_run("capture")
-    plot, reward = DRAW["field"]([run], Selection()), rows_of(run, 0, "reward")[-1]
+    plot = DRAW["field"]([run], Selection())
+    reward = rows_of(run, 0, "reward")[-1]
     texts = [
         " ".join(mark.text for mark in frame if isinstance(mark, Caption)) for frame in plot.frames
     ]
-    assert "caught" in texts[-1] and f"reward {reward:.3f}" in texts[-1]
+    assert "caught" in texts[-1]
+    assert f"reward {reward:.3f}" in texts[-1]
     assert not any("reward" in text for text in texts[:-1])
 
 
@@ -107,3 +125,45 @@ def test_an_episode_of_one_step_shows_all_four_q_values(tmp_path):
         [trained("capture", tmp_path / "run", **changes)], Selection(checkpoint=0)
     )
     assert [(type(mark), list(mark.y)) for mark in labelled(plot).values()] == [(Points, [0.5])] * 4
+
+
+def test_the_weights_are_plotted_against_their_inputs_centres():
+    run = open_run("capture")
+    selection = Selection(neuron=5).turned(INPUTS, INPUTS.options.index("agent y"))
+    marks = DRAW["input-weights"]([run], selection).marks
+    (points,) = (mark for mark in marks if isinstance(mark, Points))
+    assert (points.y == run.weights()["input"][5, 60:]).all()
+    assert (points.x == centres(3, 24)).all()
+
+
+def test_a_trace_at_four_speeds_marks_each_catch_at_the_end_of_its_line():
+    plot = DRAW["neuron-trace"]([open_run("capture")], Selection(neuron=7))
+    ends = [(mark.x[-1], mark.y[-1]) for mark in plot.marks if isinstance(mark, Line)]
+    catches = labelled(plot)["caught"]
+    assert list(zip(catches.x, catches.y, strict=True)) == ends
+
+
+@pytest.mark.parametrize(
+    "view", [view for view in VIEWS if view.takes == "run"], ids=lambda view: view.name
+)
+def test_every_figure_says_whether_it_shows_the_intervention(view):
+    note = view.draw([open_run("capture")], Selection(intervention=Clamp((7,)))).note
+    assert ("7 clamped at the mean" if view.intervenes else "Without the what-if") in note
+
+
+@pytest.mark.parametrize(
+    "intervention", [Clamp((7,), 2, 9), Patch((7,), donor=0.5), Cut((38,), "catch")], ids=repr
+)
+def test_the_words_of_an_altered_episode_have_japanese(intervention):
+    selection = Selection(intervention=intervention).turned(replay.SPEED, 0.9)
+    words = []
+
+    def collect(text):
+        words.append(text)
+        return text
+
+    for view in OWN_VIEWS:
+        if view.intervenes:
+            plot = view.draw([open_run("capture")], selection)
+            translation.reworded(plot, collect, collect).marks_at(-1)
+    assert not [text for text in words if translation.japanese(text) is None]

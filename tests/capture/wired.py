@@ -6,7 +6,7 @@ import numpy as np
 from tests.support import config_of
 from workbench.capture import network
 from workbench.capture.constants import CATCH, WAIT
-from workbench.capture.runner import Subject
+from workbench.capture.runner import CaptureRunner
 from workbench.capture.scenarios import FIELDS
 
 DETECTOR, RELAY, TRIGGER = 30, 13, 38
@@ -19,8 +19,9 @@ def wired(with_relay=True, **task):
     """The detector counts down while it sees the object and up after, so it is back at x = 6."""
     settings = {"angle_max": 0, "agent_margin": 1.5, "catch_radius": 0.9} | task
     config = config_of("capture", **settings)
-    table = network.empty_table(config)
-    weights, rng = network.named(table), np.random.default_rng(0)
+    parameters = network.zero_parameters(config)
+    weights = network.named_weights(parameters)
+    rng = np.random.default_rng(0)
     for name, spread in (("input", 0.5), ("recurrent", 0.5), ("output", 0.02)):
         weights[name][:] = rng.uniform(-spread, spread, weights[name].shape)
     _silence(weights, DETECTOR, RELAY, TRIGGER)
@@ -37,13 +38,13 @@ def wired(with_relay=True, **task):
         weights["hidden_bias"][TRIGGER] = -10
     weights["output"][CATCH, TRIGGER] = 8
     weights["output_bias"][WAIT] = 1
-    return Subject(config.task, table)
+    return CaptureRunner(config.task, parameters)
 
 
 def with_a_steady_sender(receiver):
     """STEADY is always 0.5. Its link to the receiver has no signal, but its drive is needed."""
-    subject = wired()
-    weights = subject.weights
+    runner = wired()
+    weights = runner.weights
     _silence(weights, STEADY)
     weights["hidden_bias"][STEADY] = 18
     if receiver == "catch":
@@ -52,13 +53,13 @@ def with_a_steady_sender(receiver):
     else:
         weights["recurrent"][receiver, STEADY] = 80
         weights["hidden_bias"][receiver] -= 40
-    return subject
+    return runner
 
 
 def with_a_late_alarm():
     """If the chain fails, ALARM catches at step 16. That is too late to do well, but in reach."""
-    subject = wired(field_width=12, catch_radius=6)
-    weights = subject.weights
+    runner = wired(field_width=12, catch_radius=6)
+    weights = runner.weights
     _silence(weights, CLOCK, ALARM)
     weights["recurrent"][CLOCK, CLOCK] = 4
     weights["hidden_bias"][CLOCK] = 4 * _COUNT
@@ -66,7 +67,7 @@ def with_a_late_alarm():
     weights["hidden_bias"][ALARM] = -20 * 15.3
     weights["output"][CATCH, ALARM] = 16
     weights["output_bias"][CATCH] = 8
-    return subject
+    return runner
 
 
 def _silence(weights, *neurons):
@@ -85,7 +86,9 @@ def in_gymnasium(task, scenario, weights, impose=None, carried=None):
     env = gymnasium.make("workbench/ObjectCapture-v0", **dict(task))
     observation, _ = env.reset(seed=0, options={name: float(scenario[name]) for name in FIELDS})
     sender, receiver, value = carried or (None, None, None)
-    hidden, states, over = np.zeros(len(weights["recurrent"])), [], False
+    hidden = np.zeros(len(weights["recurrent"]))
+    states = []
+    over = False
     while not over:
         feedback = weights["recurrent"] * hidden
         if isinstance(receiver, int) and states:

@@ -7,18 +7,12 @@ import numpy as np
 from workbench.capture.config import CaptureRun, NetworkConfig
 from workbench.capture.constants import CONDITIONS
 from workbench.capture.episodes import unseen
-from workbench.capture.evaluation import (
-    MEASURE_TITLES,
-    PAPERS_TASK,
-    Score,
-    as_printed,
-    saved_scores,
-    why_not_comparable,
-)
+from workbench.capture.evaluation import Score, saved_scores
 from workbench.capture.lab.finder import Findings
 from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.timing import timing_job
 from workbench.capture.runner import caught
+from workbench.capture.table_one import MEASURE_TITLES, PAPERS_TASK, as_printed, why_not_comparable
 from workbench.compare.comparison import stated
 from workbench.compare.seeds import LEVEL
 from workbench.core.progress import counted
@@ -83,12 +77,16 @@ def _claim_about(
     return Claim(what, published, ours, verdict, reason or _network_judged(run))
 
 
+def training_of(run: CaptureRun) -> str:
+    """Such as "the paper's learner, 2,000,000 episodes"."""
+    learner = "the paper's learner" if run.config.learner.method == "paper" else "our own learner"
+    return f"{learner}, {run.resolve(None):,} episodes"
+
+
 def _network_judged(run: CaptureRun) -> str:
-    config = run.config
-    learner = "the paper's learner" if config.learner.method == "paper" else "our own learner"
-    text = f"One seed, {learner}, {run.resolve(None):,} episodes"
+    text = f"One seed, {training_of(run)}"
     for name in ("neurons", "self_weight"):
-        if (value := getattr(config.network, name)) != getattr(NetworkConfig(), name):
+        if (value := getattr(run.config.network, name)) != getattr(NetworkConfig(), name):
             text += f", {name} = {value}"
     return f"{text}."
 
@@ -105,20 +103,20 @@ def _cell_claim(
 ) -> Claim:
     what = f"Table 1, {condition}: {MEASURE_TITLES[measure].lower()} ({run.name})"
     published = as_printed(condition, measure)
-    caught = round(score.capture_rate * score.episodes)
-    percent = _percentage(caught, score.episodes, confidence)
-    catching = against(percent.low, percent.high, as_printed(condition, "capture_rate"))
+    catches = round(score.capture_rate * score.episodes)
+    percent = _percentage(catches, score.episodes, confidence)
+    rate_verdict = against(percent.low, percent.high, as_printed(condition, "capture_rate"))
 
     if measure == "capture_rate":
-        return _claim_about(run, what, published, _stated(percent, 2, score.episodes), catching)
+        return _claim_about(run, what, published, _stated(percent, 2, score.episodes), rate_verdict)
     if measure == "reward":
         reward = _mean(score.reward, score.reward_std, score.episodes, confidence)
         verdict = against(reward.low, reward.high, published)
         return _claim_about(run, what, published, _stated(reward, 3, score.episodes), verdict)
 
-    distance = _mean(score.distance, score.distance_std, caught, confidence)
-    ours = _stated(distance, 3, caught) if caught else "none caught"
-    if catching == "not reproduced":
+    distance = _mean(score.distance, score.distance_std, catches, confidence)
+    ours = _stated(distance, 3, catches) if catches else "none caught"
+    if rate_verdict == "not reproduced":
         reason = "The mean is over caught episodes, and this network catches fewer."
         return _claim_about(run, what, published, ours, "not comparable", reason)
     verdict = against(distance.low, distance.high, published, higher_is_better=False)
@@ -186,8 +184,8 @@ def _mean(mean: float, deviation: float, count: int, confidence: float) -> Estim
 
     if count < 2:
         return Estimate(mean, np.nan, np.nan)
-    reach = stats.t.ppf((1 + confidence) / 2, count - 1) * deviation / np.sqrt(count - 1)
-    return Estimate(mean, mean - reach, mean + reach)
+    margin = stats.t.ppf((1 + confidence) / 2, count - 1) * deviation / np.sqrt(count - 1)
+    return Estimate(mean, mean - margin, mean + margin)
 
 
 def _percentage(hits: int, count: int, confidence: float) -> Estimate:

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from workbench.core.settings import Settings, saved_config, setting
+from workbench.capture.constants import INPUT_GROUPS
+from workbench.core.settings import Settings, setting
 from workbench.runs.study import StudyRun
-from workbench.store import RunFolder
 
 
 class TaskConfig(Settings):
@@ -55,6 +55,12 @@ class TaskConfig(Settings):
     @property
     def inputs(self) -> int:
         return self.x_units + 2 * self.y_units
+
+    @property
+    def input_groups(self) -> dict[str, slice]:
+        """The inputs that code the object's x, the object's y and the agent's y, by those names."""
+        edges = (0, self.x_units, self.x_units + self.y_units, self.inputs)
+        return dict(zip(INPUT_GROUPS, map(slice, edges, edges[1:]), strict=True))
 
     def catch_reward(self, distance: np.ndarray | float) -> np.ndarray | float:
         """The paper's equation 2, for a distance within the catch radius."""
@@ -217,7 +223,3 @@ class CaptureConfig(Settings):
 
 
 CaptureRun = StudyRun[CaptureConfig]
-
-
-def config_of(run: RunFolder) -> CaptureConfig:
-    return saved_config(CaptureConfig, run.manifest.config, run.path)

@@ -6,6 +6,9 @@ ACTIONS = ("catch", "up", "down", "wait")
 CATCH, UP, DOWN, WAIT = range(4)
 ACTION_COUNT = len(ACTIONS)
 
+INPUT_GROUPS = ("object x", "object y", "agent y")
+
+# Where the object is invisible: in a random region, nowhere, or in the largest region.
 Condition = Literal["random", "none", "max"]
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 

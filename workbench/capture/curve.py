@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.capture.config import config_of
+from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CONDITIONS
 from workbench.core.errors import damaged
 from workbench.core.progress import Progress
@@ -24,10 +24,9 @@ def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
     return curve
 
 
-def progress(run: RunFolder) -> Progress:
-    total, curve = config_of(run).training.episodes, read_curve(run)
-    if not len(curve["episodes"]):
-        return Progress.steady(0, total, "episodes", 0.0)
-    return Progress.steady(
-        int(curve["episodes"][-1]), total, "episodes", float(curve["seconds"][-1])
-    )
+def progress(run: CaptureRun) -> Progress:
+    """How far the run has trained, by the last point of its curve."""
+    curve = read_curve(run)
+    done = int(curve["episodes"].max(initial=0))
+    seconds = float(curve["seconds"][-1]) if done else 0.0
+    return Progress.steady(done, run.config.training.episodes, "episodes", seconds)

@@ -13,9 +13,15 @@ from workbench.capture.local_code import encode
 
 
 class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
-    """Keyword arguments are the condition and any task setting, such as `blank="object"`.
+    """An object flies across a field, and the agent moves up and down to catch it.
 
-    `reset(options=...)` fixes any of speed, angle, agent_y, invisible_from and invisible_to.
+    An observation is [input]: the local codes of the object's x and y and of the agent's y. The
+    actions are 0 (catch), 1 (up), 2 (down) and 3 (wait). `reset(options=...)` fixes any of speed,
+    angle, agent_y, invisible_from and invisible_to.
+
+    Args:
+        condition: Where the object is invisible: "random", "none" or "max".
+        settings: Any of `TaskConfig`, such as `blank="object"`.
     """
 
     def __init__(
@@ -36,11 +42,13 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
         self._scenario = scenarios.draw(self.task, self.condition, 1, self.np_random)[0]
         for name, value in (options or {}).items():
             self._scenario[name] = value
-        speed, angle = float(self._scenario["speed"]), math.radians(self._scenario["angle"])
+        speed = float(self._scenario["speed"])
+        angle = math.radians(self._scenario["angle"])
         self._x, self._y = 0.0, self.task.field_height / 2
         self._velocity_x, self._velocity_y = speed * math.cos(angle), speed * math.sin(angle)
         self._agent_y = float(self._scenario["agent_y"])
-        self._steps, self._over = 0, False
+        self._steps = 0
+        self._over = False
         return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -50,7 +58,8 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
             raise ValueError(f"The action must be 0, 1, 2 or 3, not {action!r}")
         self._steps += 1
         if action == CATCH:
-            reward, terminated, truncated = self._catch_reward(), True, False
+            reward = self._catch_reward()
+            terminated, truncated = True, False
         else:
             self._move_agent(action)
             self._move_object()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.capture import scenarios
-from workbench.capture.config import CaptureConfig
+from workbench.capture.config import CaptureConfig, TaskConfig
 from workbench.capture.constants import ACTION_COUNT
 from workbench.capture.runner import CaptureRunner, units_of
 from workbench.core.episodes import Episodes, Event
@@ -16,15 +16,19 @@ _SAVED_SEED = 0  # one seed for all runs, so that episode n is the same launch i
 _FACTS = ("condition", "outcome", "reward", "distance", *scenarios.FIELDS)
 
 
-def record(table: np.ndarray, config: CaptureConfig) -> dict[str, np.ndarray]:
-    """Play the paper's four examples, then held-out launches in each condition."""
+def record(parameters: np.ndarray, config: CaptureConfig) -> dict[str, np.ndarray]:
+    """Play the paper's four examples, then held-out launches in each condition.
+
+    Returns:
+        The arrays of a checkpoint's episodes file.
+    """
     examples = scenarios.examples(config.task)
     count = config.training.saved_episodes
-    drawn = scenarios.draw_conditions(config.task, count, scenarios.Stream.HELD_OUT, _SAVED_SEED)
-    starts = np.concatenate([examples, np.stack(list(drawn.values()), axis=1).ravel()])
-    played = CaptureRunner(config.task, table).rollout(starts, record=True)
-    conditions = np.array(["max"] * len(examples) + list(drawn) * count)
-    return played.as_arrays() | {"episodes/condition": conditions}
+    held_out = scenarios.draw_conditions(config.task, count, scenarios.Stream.HELD_OUT, _SAVED_SEED)
+    starts = np.concatenate([examples, np.stack(list(held_out.values()), axis=1).ravel()])
+    episodes = CaptureRunner(config.task, parameters).rollout(starts, record=True)
+    conditions = np.array(["max"] * len(examples) + list(held_out) * count)
+    return episodes.as_arrays() | {"episodes/condition": conditions}
 
 
 def read_episodes(saved: Arrays, config: CaptureConfig) -> Episodes:
@@ -48,9 +52,16 @@ def read_episodes(saved: Arrays, config: CaptureConfig) -> Episodes:
 
 def unseen(episodes: Episodes) -> np.ndarray:
     """[row]: whether the object is in the invisible region."""
-    x, episode = episodes.steps["object_x"], episodes.episode_of_row
-    left, right = episodes.episodes["invisible_from"], episodes.episodes["invisible_to"]
-    return np.asarray((left[episode] <= x) & (x <= right[episode]))
+    x = episodes.steps["object_x"]
+    left = episodes.episodes["invisible_from"][episodes.episode_of_row]
+    right = episodes.episodes["invisible_to"][episodes.episode_of_row]
+    return np.asarray((left <= x) & (x <= right))
+
+
+def steps_before_region(episodes: Episodes, task: TaskConfig) -> np.ndarray:
+    """[episode]: for how many steps the object is short of where it can first vanish."""
+    is_before = episodes.steps["object_x"] < task.invisible_from
+    return np.asarray(np.add.reduceat(is_before, episodes.first_rows))
 
 
 def with_last_seen(episodes: Episodes) -> Episodes:

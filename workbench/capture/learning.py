@@ -11,65 +11,79 @@ from workbench.store import Arrays
 
 
 @dataclass(frozen=True)
-class Learnt:
-    """All that training has to remember. Its random numbers follow from the seed and `trained`."""
+class TrainingState:
+    """All that training has to remember. Its random numbers follow from the seed and `trained`.
+
+    Attributes:
+        trained: How many episodes it has trained on.
+        parameters: All the weights, as `network.py` lays them out.
+        optimiser: Empty for the paper's learner, which is plain SGD.
+    """
 
     trained: int
-    table: np.ndarray
+    parameters: np.ndarray
     optimiser: soap.OptimiserState
 
 
-def untrained(config: CaptureConfig, seed: int) -> Learnt:
-    table = network.first_table(config, seed)
-    return Learnt(
-        0, table, soap.first_state(table) if isinstance(config.learner, FastLearnerConfig) else {}
-    )
+def untrained(config: CaptureConfig, seed: int) -> TrainingState:
+    parameters = network.initial_parameters(config, seed)
+    is_fast = isinstance(config.learner, FastLearnerConfig)
+    return TrainingState(0, parameters, soap.initial_state(parameters) if is_fast else {})
 
 
-def restored(config: CaptureConfig, checkpoint: Arrays) -> Learnt:
+def restored(config: CaptureConfig, checkpoint: Arrays) -> TrainingState:
+    """The state that `snapshot` saved."""
     shapes = {name: array.shape for name, array in untrained(config, 0).optimiser.items()}
     optimiser = {
         name: checkpoint.shaped(f"optimiser/{name}", shape) for name, shape in shapes.items()
     }
     trained = int(checkpoint.shaped("episodes_trained", (1,))[0])
-    return Learnt(trained, network.saved_table(config, checkpoint), optimiser)
+    return TrainingState(trained, network.saved_parameters(config, checkpoint), optimiser)
 
 
-def advance(config: CaptureConfig, seed: int, learnt: Learnt, until: int) -> tuple[Learnt, float]:
+def advance(
+    config: CaptureConfig, seed: int, state: TrainingState, until: int
+) -> tuple[TrainingState, float]:
     """Train up to episode `until`. Also returns the sum of the rewards on the way."""
     from workbench.capture.kernels import fast_learner, paper_learner
 
     learner = config.learner
-    rng = scenarios.generator(Stream.TRAINING, seed, learnt.trained)
-    drawn = scenarios.draw_for_training(config.task, learner.max_share, until - learnt.trained, rng)
+    rng = scenarios.generator(Stream.TRAINING, seed, state.trained)
+    starts = scenarios.draw_for_training(config.task, learner.max_share, until - state.trained, rng)
     if isinstance(learner, FastLearnerConfig):
-        optimiser = {name: array.copy() for name, array in learnt.optimiser.items()}
-        table, reward_sum = fast_learner.train(
-            config, learnt.table, optimiser, learnt.trained, drawn, rng
+        optimiser = {name: array.copy() for name, array in state.optimiser.items()}
+        parameters, reward_sum = fast_learner.train(
+            config, state.parameters, optimiser, state.trained, starts, rng
         )
-        return Learnt(until, table, optimiser), reward_sum
-    table, reward_sum = paper_learner.train(config, learnt.table, learnt.trained, drawn, rng)
-    return Learnt(until, table, {}), reward_sum
+        return TrainingState(until, parameters, optimiser), reward_sum
+    parameters, reward_sum = paper_learner.train(
+        config, state.parameters, state.trained, starts, rng
+    )
+    return TrainingState(until, parameters, {}), reward_sum
 
 
-def validate(config: CaptureConfig, learnt: Learnt) -> dict[str, float]:
-    drawn = scenarios.draw_conditions(
+def validate(config: CaptureConfig, state: TrainingState) -> dict[str, float]:
+    """The greedy agent's mean reward in each condition, under its name in the learning curve."""
+    by_condition = scenarios.draw_conditions(
         config.task, config.training.validation_episodes, Stream.VALIDATION, 0
     )
     return {
-        f"validation_{name}": evaluation.score_network(learnt.table, config.task, each).reward
-        for name, each in drawn.items()
+        f"validation_{name}": evaluation.score_network(state.parameters, config.task, starts).reward
+        for name, starts in by_condition.items()
     }
 
 
 def snapshot(
-    config: CaptureConfig, learnt: Learnt
+    config: CaptureConfig, state: TrainingState
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The contents of a checkpoint file and of its episodes file."""
     checkpoint = {
-        "episodes_trained": np.array([learnt.trained]),
-        **{f"weights/{name}": array for name, array in network.named(learnt.table).items()},
-        **{f"optimiser/{name}": array for name, array in learnt.optimiser.items()},
-        **evaluation.scores_as_arrays(evaluation.held_out_scores(learnt.table, config.task)),
+        "episodes_trained": np.array([state.trained]),
+        **{
+            f"weights/{name}": array
+            for name, array in network.named_weights(state.parameters).items()
+        },
+        **{f"optimiser/{name}": array for name, array in state.optimiser.items()},
+        **evaluation.scores_as_arrays(evaluation.held_out_scores(state.parameters, config.task)),
     }
-    return checkpoint, episodes.record(learnt.table, config)
+    return checkpoint, episodes.record(state.parameters, config)

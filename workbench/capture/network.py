@@ -1,59 +1,66 @@
 """The network's weights, and the network as a policy in plain numpy.
 
-Training keeps all weights in one table with a column for each hidden neuron. Its rows are the
-inputs, the sending neurons, the hidden bias, the four actions, and the output bias.
+Training keeps all weights in one array, `parameters`, with a column for each hidden neuron. Its
+rows are the inputs, the sending neurons, the hidden bias, the four actions, and the output bias.
 """
 
 import numpy as np
 
-from workbench.capture.config import CaptureConfig, config_of
+from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.constants import ACTION_COUNT, ACTIONS
 from workbench.capture.scenarios import Stream, generator
 from workbench.core.policy import Connection, State, Weights
-from workbench.store import Arrays, RunFolder
+from workbench.store import Arrays
 
 
-def named(table: np.ndarray) -> Weights:
-    """Views into the table under their public names. In each matrix, row = receiver."""
-    neurons = table.shape[1]
-    inputs = len(table) - neurons - ACTION_COUNT - 2
+def named_weights(parameters: np.ndarray) -> Weights:
+    """Views into `parameters`, under their public names.
+
+    Returns:
+        `input` [neuron, input], `recurrent` [receiver, sender], `hidden_bias` [neuron],
+        `output` [action, neuron] and `output_bias` [action].
+    """
+    neurons = parameters.shape[1]
+    inputs = len(parameters) - neurons - ACTION_COUNT - 2
     return {
-        "input": table[:inputs].T,
-        "recurrent": table[inputs : inputs + neurons].T,
-        "hidden_bias": table[inputs + neurons],
-        "output": table[-1 - ACTION_COUNT : -1],
-        "output_bias": table[-1, :ACTION_COUNT],
+        "input": parameters[:inputs].T,
+        "recurrent": parameters[inputs : inputs + neurons].T,
+        "hidden_bias": parameters[inputs + neurons],
+        "output": parameters[-1 - ACTION_COUNT : -1],
+        "output_bias": parameters[-1, :ACTION_COUNT],
     }
 
 
-def empty_table(config: CaptureConfig) -> np.ndarray:
+def zero_parameters(config: CaptureConfig) -> np.ndarray:
     neurons = config.network.neurons
     return np.zeros((config.task.inputs + neurons + ACTION_COUNT + 2, neurons), np.float32)
 
 
-def first_table(config: CaptureConfig, seed: int) -> np.ndarray:
+def initial_parameters(config: CaptureConfig, seed: int) -> np.ndarray:
+    """The untrained network: random weights in and out, and only self-weights between neurons."""
     rng = generator(Stream.FIRST_WEIGHTS, seed)
-    table = empty_table(config)
-    weights = named(table)
+    parameters = zero_parameters(config)
+    weights = named_weights(parameters)
     for name, spread in (
         ("input", config.network.input_spread),
         ("output", config.network.output_spread),
     ):
         weights[name][:] = rng.uniform(-spread, spread, weights[name].shape)
     np.fill_diagonal(weights["recurrent"], config.network.self_weight)
-    return table
+    return parameters
 
 
-def saved_table(config: CaptureConfig, checkpoint: Arrays) -> np.ndarray:
-    table = empty_table(config)
-    for name, part in named(table).items():
+def saved_parameters(config: CaptureConfig, checkpoint: Arrays) -> np.ndarray:
+    parameters = zero_parameters(config)
+    for name, part in named_weights(parameters).items():
         part[:] = checkpoint.shaped(f"weights/{name}", part.shape)
-    return table
+    return parameters
 
 
-def saved_weights(run: RunFolder, checkpoint: int | None) -> Weights:
-    table = saved_table(config_of(run), run.checkpoint(checkpoint))
-    return {name: part.copy() for name, part in named(table).items()}
+def saved_weights(run: CaptureRun, checkpoint: int | None) -> Weights:
+    """Copies of a checkpoint's arrays, as `named_weights` names them."""
+    parameters = saved_parameters(run.config, run.checkpoint(checkpoint))
+    return {name: part.copy() for name, part in named_weights(parameters).items()}
 
 
 def _sigmoid(u: np.ndarray) -> np.ndarray:
@@ -95,7 +102,12 @@ class ElmanPolicy:
 
 
 class Agent:
-    """Plays one Gymnasium episode at a time. `hidden` and `q` hold the last step's activity."""
+    """Plays one Gymnasium episode at a time. Call `reset` before each.
+
+    Attributes:
+        hidden: [neuron]: the last step's outputs, from -0.5 to 0.5.
+        q: [action]: the last step's Q values.
+    """
 
     def __init__(self, weights: Weights) -> None:
         self._policy = ElmanPolicy(weights)
@@ -106,6 +118,7 @@ class Agent:
         self.q = np.full(ACTION_COUNT, np.nan)
 
     def act(self, observation: np.ndarray) -> int:
+        """Update the hidden state from `observation` [input], and return the greedy action."""
         observations = np.asarray(observation)[None]
         state = self._policy.update(observations, {"hidden": self.hidden[None]})
         self.hidden = state["hidden"][0]

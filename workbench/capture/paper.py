@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from workbench.capture.claims import claims, method
+from workbench.capture.claims import claims, method, training_of
 from workbench.capture.config import CaptureRun
-from workbench.capture.evaluation import saved_scores, table_one, why_not_comparable
+from workbench.capture.evaluation import saved_scores
 from workbench.capture.lab.finder import ROLES, Findings, finder_job
 from workbench.capture.lab.report import findings_table, lesions_table
-from workbench.capture.views.selected import is_widened
+from workbench.capture.table_one import table_one, why_not_comparable
+from workbench.capture.views.common import widens_gaps
+from workbench.core.messages import sentences
 from workbench.plots.selection import Selection
 from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 
@@ -66,8 +68,7 @@ def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> 
 
 def _about(run: CaptureRun) -> str:
     config = run.config
-    learner = "the paper's learner" if config.learner.method == "paper" else "our own learner"
-    text = f"{run.name}: seed {run.manifest.seed}, {learner}, {run.resolve(None):,} episodes"
+    text = f"{run.name}: seed {run.manifest.seed}, {training_of(run)}"
     if config.learner.max_share:
         text += f", of which {config.learner.max_share:.0%} were in the max condition"
     if changed_task := why_not_comparable(config.task):
@@ -82,7 +83,7 @@ def _table_one(run: CaptureRun, number: int) -> PaperTable:
 
 
 def _members(findings: Findings) -> dict[str, int]:
-    """The best chain's; else the best for each role on its own; else neuron 0."""
+    """The neuron to show for each role: the best chain's, else its best candidate, else 0."""
     members = findings.chains[0].members if findings.chains else findings.candidates
     return dict.fromkeys(ROLES, 0) | {member.role: member.neuron for member in reversed(members)}
 
@@ -91,39 +92,38 @@ def _figures(run: CaptureRun, findings: Findings) -> list[PaperFigure]:
     members = _members(findings)
     found = "of the best chain" if findings.chains else "that fits best, though there is no chain"
 
-    def of(view: str, role: str = "") -> Shot:
+    def shot(view: str, role: str = "") -> Shot:
         return Shot(view, [run], Selection(neuron=members.get(role, 0)))
 
     def trace(role: str) -> tuple[str, list[Shot]]:
         caption = f"Neuron {members[role]}, the candidate {role} {found}."
         if not findings.candidates:
             caption = f"Neuron {members[role]}. This network has no candidate for the {role}."
-        return caption, [of("neuron-trace", role)]
+        return caption, [shot("neuron-trace", role)]
 
     figures = (
-        ("The task (a) and the network (b).", [of("field"), of("network")]),
-        ("The local code.", [of("local-code")]),
-        ("The learning curve.", [of("learning-curve")]),
+        ("The task (a) and the network (b).", [shot("field"), shot("network")]),
+        ("The local code.", [shot("local-code")]),
+        ("The learning curve.", [shot("learning-curve")]),
         (
             "The example: the object's path, and the agent's y against the object's x.",
-            [of("agent-path")],
+            [shot("agent-path")],
         ),
-        ("The example: all four Q values.", [of("q-values")]),
-        ("Catch-Q at four speeds.", [of("sweep")]),
+        ("The example: all four Q values.", [shot("q-values")]),
+        ("Catch-Q at four speeds.", [shot("sweep")]),
         trace("detector"),
-        ("Its weights from the inputs for the object's x.", [of("input-weights", "detector")]),
+        ("Its weights from the inputs for the object's x.", [shot("input-weights", "detector")]),
         (
             "Its output before the object vanishes, against the steps to the catch.",
-            [of("neuron-steps", "detector")],
+            [shot("neuron-steps", "detector")],
         ),
         trace("relay"),
         trace("trigger"),
     )
-    config = run.config
     numbered = []
     for number, (caption, shots) in enumerate(figures, start=1):
-        caveat = why_not_comparable(config.task)
-        if is_widened(config) and shots[0].view in ("q-values", "sweep"):
-            caveat = f"{caveat} Our learner's outputs are not plain Q values.".strip()
+        caveat = why_not_comparable(run.config.task)
+        if widens_gaps(run.config) and shots[0].view in ("q-values", "sweep"):
+            caveat = sentences(caveat, "Our learner's outputs are not plain Q values.")
         numbered.append(PaperFigure(f"figure-{number:02}", caption, shots, caveat))
     return numbered

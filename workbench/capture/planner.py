@@ -6,10 +6,12 @@ from workbench.capture.config import TaskConfig
 
 
 def ideal_distances(task: TaskConfig, scenarios: np.ndarray) -> np.ndarray:
-    """For each scenario, the closest that any sequence of actions comes to the object."""
+    """[scenario]: the closest that any sequence of actions comes to the object."""
     angle = np.radians(scenarios["angle"])
-    velocity_x, velocity_y = scenarios["speed"] * np.cos(angle), scenarios["speed"] * np.sin(angle)
-    x, y = np.zeros(len(scenarios)), np.full(len(scenarios), task.field_height / 2)
+    velocity_x = scenarios["speed"] * np.cos(angle)
+    velocity_y = scenarios["speed"] * np.sin(angle)
+    x = np.zeros(len(scenarios))
+    y = np.full(len(scenarios), task.field_height / 2)
     best = np.full(len(scenarios), np.inf)
     for moves in range(task.max_steps):
         distance = np.hypot(x - task.agent_x, _smallest_gap(task, scenarios["agent_y"], y, moves))
@@ -31,7 +33,8 @@ def _smallest_gap(
 
     It stands a whole number of strides from its start, or from a wall that it has run into.
     """
-    stride, top = task.agent_step, task.field_height
+    stride = task.agent_step
+    top = task.field_height
     gap = np.full(len(start), np.inf)
     for anchor in (start, 0.0, top):
         spare = moves - np.ceil(np.abs(anchor - start) / stride)

@@ -15,7 +15,7 @@ from workbench.core.policy import Weights
 from workbench.core.runner import Metric, Override, Runner, Starts, returns
 
 EPISODES = 2000  # in each held-out condition
-CAPTURE_RATE = 1  # its index among the metrics
+CAPTURE_RATE = 1  # its index in `CaptureRunner.metrics`
 
 
 def units_of(neurons: int) -> list[UnitGroup]:
@@ -36,7 +36,7 @@ class CaptureRunner(Runner):
 
     Args:
         task: The rules.
-        table: All the weights, as `network.py` lays them out.
+        parameters: All the weights, as `network.py` lays them out.
     """
 
     metrics = (
@@ -46,12 +46,12 @@ class CaptureRunner(Runner):
         Metric("last_step", "Last step", lambda episodes: episodes.lengths - 1),
     )
 
-    def __init__(self, task: TaskConfig, table: np.ndarray) -> None:
+    def __init__(self, task: TaskConfig, parameters: np.ndarray) -> None:
         self.task = task
-        self.table = table
-        self.neurons = int(table.shape[1])
+        self.parameters = parameters
+        self.neurons = int(parameters.shape[1])
         self.units = units_of(self.neurons)
-        self.weights = network.named(table)
+        self.weights = network.named_weights(parameters)
         self.connections = network.connections(self.neurons)
         # The first of the launches that `evaluate` plays. The lab uses `max`, which is last.
         self.held_out = {
@@ -67,16 +67,16 @@ class CaptureRunner(Runner):
         record: bool,
         lingering: bool = False,
     ) -> Episodes:
-        """With `lingering`, the object waits unseen at the field's end instead of escaping."""
+        """See `Runner.play`. With `lingering`, the object waits unseen at the field's end."""
         from workbench.capture.kernels import greedy
 
-        table = self.table.copy()
+        parameters = self.parameters.copy()
         for name, array in (weights or {}).items():
-            network.named(table)[name][:] = array
+            network.named_weights(parameters)[name][:] = array
         imposed = override.at(np.arange(self.task.max_steps), self.neurons) if override else None
         first_bias = self.weights["hidden_bias"]
         endings, steps = greedy.play(
-            table, self.task, starts, record, imposed, lingering, first_bias
+            parameters, self.task, starts, record, imposed, lingering, first_bias
         )
         facts = {name: starts[name] for name in FIELDS} | {
             "reward": endings["reward"],
@@ -102,10 +102,10 @@ class CaptureRunner(Runner):
         return np.asarray(self.baseline.steps["hidden"].std(axis=0, dtype=float))
 
     def without_catch(self) -> "CaptureRunner":
-        """The same hidden neurons, but it takes its best other action."""
-        table = self.table.copy()
-        network.named(table)["output_bias"][CATCH] = -1e4
-        return CaptureRunner(self.task, table)
+        """The same network, but it takes its next best action where it would catch."""
+        parameters = self.parameters.copy()
+        network.named_weights(parameters)["output_bias"][CATCH] = -1e4
+        return CaptureRunner(self.task, parameters)
 
 
 def check_speed(task: TaskConfig, speed: float) -> None:
@@ -116,12 +116,13 @@ def check_speed(task: TaskConfig, speed: float) -> None:
 
 
 def runner_of(run: CaptureRun, checkpoint: int | None) -> CaptureRunner:
+    """`run.runner(checkpoint)`, with the type that it has in this study."""
     runner = run.runner(checkpoint)
     assert isinstance(runner, CaptureRunner)
     return runner
 
 
-def compiled(run: CaptureRun) -> Job[None]:
+def compile_job(run: CaptureRun) -> Job[None]:
     """Done in a worker first, so that the window only has to load the machine code."""
     return job("Preparing", _compile, run, min(run.checkpoints(), default=None))
 

@@ -30,7 +30,10 @@ def generator(stream: Stream, seed: int, position: int = 0) -> np.random.Generat
 def draw(
     task: TaskConfig, condition: Condition, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Equal generators give the same launches in every condition, whatever the count."""
+    """[count] records of `SCENARIO`.
+
+    Equal generators give the same launches in every condition, whatever the count.
+    """
     speed, angle, agent_y, one_end, other_end = rng.random((count, 5)).T
     scenarios = np.empty(count, SCENARIO)
     scenarios["speed"] = task.speed_min + speed * (task.speed_max - task.speed_min)
@@ -56,15 +59,21 @@ def draw_conditions(
 def draw_for_training(
     task: TaskConfig, max_share: float, count: int, rng: np.random.Generator
 ) -> np.ndarray:
+    """Scenarios in the `random` condition, but for a share `max_share` that is in `max`."""
     scenarios = draw(task, "random", count, rng)
     _hide_fully(task, scenarios, rng.random(count) < max_share)
     return scenarios
 
 
+def four_speeds(task: TaskConfig) -> np.ndarray:
+    """Those at which the paper shows its example, slowest first."""
+    return np.linspace(task.speed_min, task.speed_max, 4)
+
+
 def examples(task: TaskConfig) -> np.ndarray:
     """The paper's example at its four speeds, slowest first."""
     scenarios = np.empty(4, SCENARIO)
-    scenarios["speed"] = np.linspace(task.speed_min, task.speed_max, len(scenarios))
+    scenarios["speed"] = four_speeds(task)
     scenarios["angle"] = max(EXAMPLE_ANGLE, -task.angle_max)
     scenarios["agent_y"] = task.agent_margin
     _hide_fully(task, scenarios, slice(None))

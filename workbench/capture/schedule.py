@@ -1,10 +1,11 @@
 """What changes in the course of training: rates, exploration, and when results are saved."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from workbench.capture.config import CaptureConfig, TrainingConfig
+from workbench.capture.config import CaptureConfig, FastLearnerConfig, TrainingConfig
 
 
 class Schedule(NamedTuple):
@@ -16,7 +17,9 @@ class Schedule(NamedTuple):
 
 
 def schedule_at(config: CaptureConfig, trained: int) -> Schedule:
-    learner, progress = config.learner, trained / config.training.episodes
+    """The learning rates and the exploration after `trained` episodes."""
+    learner = config.learner
+    progress = trained / config.training.episodes
     rate = 1 + progress * (learner.rate_end - 1)
     return Schedule(
         input_rate=rate * learner.input_rate,
@@ -33,11 +36,19 @@ def _decay(start: float, end: float, progress: float) -> float:
     return float(start * (end / start) ** progress)
 
 
+def batch_size(config: CaptureConfig) -> int:
+    """Episodes in each batch. The paper's learner takes them one at a time."""
+    return config.learner.batch if isinstance(config.learner, FastLearnerConfig) else 1
+
+
 def curve_points(config: CaptureConfig) -> list[int]:
     """Episodes trained at each point of the learning curve. Points fall between batches."""
-    episodes, batch = config.training.episodes, getattr(config.learner, "batch", 1)
-    batches, points = -(-episodes // batch), config.training.curve_points
-    return sorted({min(episodes, batch * -(-batches * k // points)) for k in range(1, points + 1)})
+    episodes = config.training.episodes
+    points = config.training.curve_points
+    batch = batch_size(config)
+    batches = math.ceil(episodes / batch)
+    ends = (batch * math.ceil(batches * point / points) for point in range(1, points + 1))
+    return sorted({min(end, episodes) for end in ends})
 
 
 def checkpoint_points(training: TrainingConfig, points: list[int]) -> set[int]:

@@ -13,15 +13,17 @@ from workbench.capture.schedule import Schedule
 
 OptimiserState = dict[str, np.ndarray]
 
-# Rows of the table of weights (see `network.py`).
-_TO_HIDDEN, _TO_OUTPUT = slice(-1 - ACTION_COUNT), slice(-1 - ACTION_COUNT, -1)
+# Rows of the parameters (see `network.py`).
+_TO_HIDDEN = slice(-1 - ACTION_COUNT)
+_TO_OUTPUT = slice(-1 - ACTION_COUNT, -1)
 _SIDES = ("sender", "receiver", "output")
 _COVARIANCE_EVERY = 4  # updates; they change slowly
 
 
-def first_state(table: np.ndarray) -> OptimiserState:
-    senders, neurons = table[_TO_HIDDEN].shape
-    state = {"mean": np.zeros_like(table), "mean_square": np.zeros_like(table)}
+def initial_state(parameters: np.ndarray) -> OptimiserState:
+    """Adam's two moments, and a covariance and its eigenbasis for each side of the weights."""
+    senders, neurons = parameters[_TO_HIDDEN].shape
+    state = {"mean": np.zeros_like(parameters), "mean_square": np.zeros_like(parameters)}
     for side, size in zip(_SIDES, (senders, neurons, neurons), strict=True):
         state[f"{side}_covariance"] = np.zeros((size, size), np.float32)
         state[f"{side}_basis"] = np.eye(size, dtype=np.float32)
@@ -29,44 +31,56 @@ def first_state(table: np.ndarray) -> OptimiserState:
 
 
 def update(
-    table: np.ndarray,
-    downhill: np.ndarray,
+    parameters: np.ndarray,
+    negative_gradient: np.ndarray,
     state: OptimiserState,
     learner: FastLearnerConfig,
-    now: Schedule,
+    schedule: Schedule,
     updates: int,
 ) -> None:
-    """Move `table` one step, in place. `updates` counts the steps before this one."""
-    downhill = downhill * (
-        learner.gradient_limit / max(float(np.linalg.norm(downhill)), learner.gradient_limit)
-    )
+    """Take one step, changing `parameters` and `state` in place.
+
+    Args:
+        parameters: All the weights, as `network.py` lays them out.
+        negative_gradient: Of the loss, in the same shape.
+        state: From `initial_state`.
+        learner: The optimiser's settings.
+        schedule: The present learning rates.
+        updates: How many steps came before this one.
+    """
+    norm = float(np.linalg.norm(negative_gradient))
+    clipping = learner.gradient_limit / max(norm, learner.gradient_limit)
+    negative_gradient = negative_gradient * clipping
     if learner.rotate_every and updates % _COVARIANCE_EVERY == 0:
-        _follow_covariances(downhill, state, learner.memory)
+        _follow_covariances(negative_gradient, state, learner.memory)
     if learner.rotate_every and updates % learner.rotate_every == 0:
         _renew_bases(state)
 
-    rotated = _into_bases(downhill, state)
+    rotated = _into_bases(negative_gradient, state)
     mean, mean_square = state["mean"], state["mean_square"]
     mean += (1 - learner.momentum) * (rotated - mean)
     mean_square += (1 - learner.memory) * (rotated**2 - mean_square)
     count = updates + 1
-    typical = np.sqrt(mean_square / (1 - learner.memory**count)) + 1e-8
-    step = _out_of_bases(mean / typical, state) / (1 - learner.momentum**count)
+    root_mean_square = np.sqrt(mean_square / (1 - learner.memory**count)) + 1e-8
+    step = _out_of_bases(mean / root_mean_square, state) / (1 - learner.momentum**count)
 
-    warmed = count / max(count, learner.warm_up)
-    changes, weights = network.named(step), network.named(table)
+    warm_up_factor = count / max(count, learner.warm_up)
+    changes = network.named_weights(step)
+    weights = network.named_weights(parameters)
     for name, rate, decay in (
-        ("input", now.input_rate, learner.input_decay),
-        ("recurrent", now.feedback_rate, learner.feedback_decay),
-        ("hidden_bias", now.input_rate, 0.0),
-        ("output", now.output_rate, 0.0),
-        ("output_bias", now.output_rate, 0.0),
+        ("input", schedule.input_rate, learner.input_decay),
+        ("recurrent", schedule.feedback_rate, learner.feedback_decay),
+        ("hidden_bias", schedule.input_rate, 0.0),
+        ("output", schedule.output_rate, 0.0),
+        ("output_bias", schedule.output_rate, 0.0),
     ):
-        weights[name] += warmed * rate * (changes[name] - decay * weights[name])
+        weights[name] += warm_up_factor * rate * (changes[name] - decay * weights[name])
 
 
-def _follow_covariances(downhill: np.ndarray, state: OptimiserState, memory: float) -> None:
-    to_hidden, to_output = downhill[_TO_HIDDEN], downhill[_TO_OUTPUT]
+def _follow_covariances(
+    negative_gradient: np.ndarray, state: OptimiserState, memory: float
+) -> None:
+    to_hidden, to_output = negative_gradient[_TO_HIDDEN], negative_gradient[_TO_OUTPUT]
     for side, part in zip(_SIDES, (to_hidden, to_hidden.T, to_output.T), strict=True):
         covariance = state[f"{side}_covariance"]
         covariance += (1 - memory) * (part @ part.T - covariance)
@@ -79,11 +93,11 @@ def _renew_bases(state: OptimiserState) -> None:
     state["mean"][:] = _into_bases(mean, state)
 
 
-def _into_bases(table: np.ndarray, state: OptimiserState) -> np.ndarray:
-    to_hidden = state["sender_basis"].T @ table[_TO_HIDDEN] @ state["receiver_basis"]
-    return np.concatenate([to_hidden, table[_TO_OUTPUT] @ state["output_basis"], table[-1:]])
+def _into_bases(array: np.ndarray, state: OptimiserState) -> np.ndarray:
+    to_hidden = state["sender_basis"].T @ array[_TO_HIDDEN] @ state["receiver_basis"]
+    return np.concatenate([to_hidden, array[_TO_OUTPUT] @ state["output_basis"], array[-1:]])
 
 
-def _out_of_bases(table: np.ndarray, state: OptimiserState) -> np.ndarray:
-    to_hidden = state["sender_basis"] @ table[_TO_HIDDEN] @ state["receiver_basis"].T
-    return np.concatenate([to_hidden, table[_TO_OUTPUT] @ state["output_basis"].T, table[-1:]])
+def _out_of_bases(array: np.ndarray, state: OptimiserState) -> np.ndarray:
+    to_hidden = state["sender_basis"] @ array[_TO_HIDDEN] @ state["receiver_basis"].T
+    return np.concatenate([to_hidden, array[_TO_OUTPUT] @ state["output_basis"].T, array[-1:]])

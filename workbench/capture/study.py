@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from workbench.capture import evaluation, network, training
+from workbench.capture import evaluation, network, table_one, training
 from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.curve import progress, read_curve
 from workbench.capture.episodes import read_episodes, with_last_seen
 from workbench.capture.lab import probing, replay, report
 from workbench.capture.paper import reproduction
-from workbench.capture.runner import CaptureRunner, compiled, units_of
-from workbench.capture.views import PAGES, VIEWS
+from workbench.capture.runner import CaptureRunner, compile_job, units_of
+from workbench.capture.views import PAGES, VIEWS, what_if
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.messages import Message
 from workbench.plots.selection import Knob, Selection
@@ -20,6 +18,8 @@ from workbench.runs.study import Study
 
 
 class CaptureStudy(Study[CaptureConfig]):
+    """An Elman network learns by Q-learning to catch an object that it cannot always see."""
+
     name = "capture"
     config_type = CaptureConfig
     unit = "episodes"
@@ -38,13 +38,14 @@ class CaptureStudy(Study[CaptureConfig]):
     train = staticmethod(training.train)
     curve = staticmethod(read_curve)
     progress = staticmethod(progress)
-    evaluate = staticmethod(evaluation.evaluate)
+    evaluate = staticmethod(table_one.evaluate)
     final_score = staticmethod(evaluation.final_score)
     weights = staticmethod(network.saved_weights)
     paper = staticmethod(reproduction)
-    prepare = staticmethod(compiled)
+    prepare = staticmethod(compile_job)
     alteration = staticmethod(replay.alteration)
     neuron_columns = staticmethod(report.neuron_columns)
+    lab_episodes_name = staticmethod(report.lab_episodes_name)
     lab_report = staticmethod(report.lab_report)
 
     def task(self, run: CaptureRun) -> Mapping[str, object]:
@@ -63,8 +64,8 @@ class CaptureStudy(Study[CaptureConfig]):
         return units_of(run.config.network.neurons)
 
     def runner(self, run: CaptureRun, checkpoint: int) -> CaptureRunner:
-        table = network.saved_table(run.config, run.checkpoint(checkpoint))
-        return CaptureRunner(run.config.task, table)
+        parameters = network.saved_parameters(run.config, run.checkpoint(checkpoint))
+        return CaptureRunner(run.config.task, parameters)
 
     def donor(self, run: CaptureRun, selection: Selection) -> Knob:
         return Knob("speed", 0.01, run.config.task.field_height, run.config.task.speed_min)
@@ -74,21 +75,9 @@ class CaptureStudy(Study[CaptureConfig]):
             return Message("the slowest launch")
         return Message("speed {speed:g}", speed=donor)
 
-    def lab_episodes_name(self, count: int, each_condition: bool) -> str:
-        if each_condition:
-            return Message("{count:,} held-out episodes per condition", count=count)
-        return Message("{count:,} held-out max episodes", count=count)
-
     def probe_data(self, run: CaptureRun, checkpoint: int) -> ProbeData:
         return probing.recording_at(run, checkpoint)[0]
 
     def trajectories(self, run: CaptureRun, selection: Selection) -> Trajectories:
-        speeds = np.linspace(run.config.task.speed_min, run.config.task.speed_max, 4)
-        return Trajectories(
-            with_last_seen(replay.varied(run, selection, "speed", speeds)),
-            [
-                Message("speed {speed:.2f}", speed=speeds[0]),
-                *(f"{speed:.2f}" for speed in speeds[1:]),
-            ],
-            "The hidden state at four speeds.",
-        )
+        episodes, labels = what_if.swept_episodes(run, selection, "speed")
+        return Trajectories(episodes, labels, "The hidden state at four speeds.")

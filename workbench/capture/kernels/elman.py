@@ -14,7 +14,7 @@ MOST_ACTIVE_INPUTS = 12
 
 
 class Layers(NamedTuple):
-    """Views into the table of weights (see `network.py`), or of their gradients."""
+    """Views into the parameters (see `network.py`), or into their gradient."""
 
     input: Rows  # row i: from input i to every neuron
     recurrent: Rows  # row j: from neuron j to every neuron
@@ -38,6 +38,7 @@ class Trace(NamedTuple):
 
 
 def new_trace(task: TaskConfig, neurons: int) -> Trace:
+    """Room for the longest episode, since a kernel allocates nothing itself."""
     steps = task.max_steps + 1
     return Trace(
         active=np.zeros(steps, np.uint32),
@@ -53,12 +54,16 @@ def new_trace(task: TaskConfig, neurons: int) -> Trace:
 
 
 @inlined
-def layers_of(table: Rows) -> Layers:
-    output = len(table) - 1 - ACTION_COUNT
+def layers_of(parameters: Rows) -> Layers:
+    output = len(parameters) - 1 - ACTION_COUNT
     bias = output - 1
-    recurrent = bias - len(table[0].unit)
+    recurrent = bias - len(parameters[0].unit)
     return Layers(
-        table[:recurrent], table[recurrent:bias], table[bias:output], table[output:-1], table[-1:]
+        parameters[:recurrent],
+        parameters[recurrent:bias],
+        parameters[bias:output],
+        parameters[output:-1],
+        parameters[-1:],
     )
 
 
@@ -152,7 +157,7 @@ def descend(
     feedback_rate: float,
     output_rate: float,
 ) -> None:
-    """Add each layer's downhill direction, times its rate, to `into`."""
+    """Add each layer's negative gradient over `steps` steps, times its rate, to `into`."""
     for t in range(steps):
         error = input_rate * load(trace.hidden_error, t)
         _add(into.hidden_bias, 0, error)

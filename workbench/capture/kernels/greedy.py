@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.capture import network
 from workbench.capture.config import TaskConfig
 from workbench.capture.constants import ACTION_COUNT, CATCH, CAUGHT, ESCAPED, MISSED, TIMED_OUT
 from workbench.capture.kernels import elman, world
@@ -30,28 +31,30 @@ class Steps(NamedTuple):
 
 @kernel
 def _play(
-    table: Rows,
+    parameters: Rows,
     first_bias: Rows,
     task: world.Task,
     trace: elman.Trace,
     scenarios: np.ndarray,
-    held: np.ndarray,
+    imposed: np.ndarray,
     lingering: bool,
     endings: np.ndarray,
     steps: Steps,
 ) -> None:
-    net = elman.layers_of(table)
+    net = elman.layers_of(parameters)
     first_net = elman.Layers(net.input, net.recurrent, first_bias, net.output, net.output_bias)
     row = 0
     for episode in range(len(scenarios)):
-        scenario, ending = scenarios[episode], endings[episode]
-        state, t, over = world.launch(task, scenario), 0, False
+        scenario = scenarios[episode]
+        state = world.launch(task, scenario)
+        t = 0
+        over = False
         while not over:
             trace.active[t] = world.observe(task, scenario, state, trace.units[t], trace.values[t])
             elman.forward(first_net if t == 0 else net, trace, t)
-            if len(held):
+            if len(imposed):
                 hidden = trace.hidden[t].unit
-                for neuron, value in enumerate(held[episode % len(held), t]):
+                for neuron, value in enumerate(imposed[episode % len(imposed), t]):
                     hidden[neuron] = hidden[neuron] if math.isnan(value) else value
                 elman.read_out(net, trace, t)
             action = elman.best_action(trace, t)
@@ -73,15 +76,18 @@ def _play(
                     steps.hidden[row, neuron] = output
                 for choice in range(ACTION_COUNT):
                     steps.q[row, choice] = trace.q[t, choice]
-                steps.action[row], steps.reward[row] = action, reward
-                steps.object_x[row], steps.object_y[row], steps.agent_y[row] = (
-                    seen.x,
-                    seen.y,
-                    seen.agent_y,
-                )
-            row, t = row + 1, t + 1
+                steps.action[row] = action
+                steps.reward[row] = reward
+                steps.object_x[row] = seen.x
+                steps.object_y[row] = seen.y
+                steps.agent_y[row] = seen.agent_y
+            row += 1
+            t += 1
 
-        ending.reward, ending.distance, ending.length = reward, world.distance(task, seen), t
+        ending = endings[episode]
+        ending.reward = reward
+        ending.distance = world.distance(task, seen)
+        ending.length = t
         if action == CATCH:
             ending.outcome = CAUGHT if reward > 0 else MISSED
         else:
@@ -89,20 +95,30 @@ def _play(
 
 
 def play(
-    table: np.ndarray,
+    parameters: np.ndarray,
     task: TaskConfig,
     scenarios: np.ndarray,
     record: bool = False,
-    held: np.ndarray | None = None,
+    imposed: np.ndarray | None = None,
     lingering: bool = False,
     first_bias: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Steps]:
-    """How each episode ended, and every step if `record` is set.
+    """Play one episode in each scenario, always taking the action with the highest Q value.
 
-    `held` is [episode or all, step, neuron]: outputs to impose, and NaN elsewhere.
-    `first_bias` is [neuron]: the hidden bias at step 0, if it is not the table's.
+    Args:
+        parameters: All the weights, as `network.py` lays them out.
+        task: The rules.
+        scenarios: [episode]
+        record: Whether to keep every step.
+        imposed: [episode or 1, step, neuron]: outputs to impose, with NaN where a neuron is free.
+        lingering: Whether the object waits unseen at the field's end, instead of escaping.
+        first_bias: [neuron]: the hidden bias at step 0, if it is not that of `parameters`.
+
+    Returns:
+        An `ENDING` for each episode, and the steps, of which there are none without `record`.
     """
-    rows, neurons = record * len(scenarios) * task.max_steps, table.shape[1]
+    rows = len(scenarios) * task.max_steps if record else 0
+    neurons = parameters.shape[1]
     steps = Steps(
         observation=np.zeros((rows, task.inputs), np.float32),
         hidden=np.zeros((rows, neurons), np.float32),
@@ -113,18 +129,18 @@ def play(
         object_y=np.zeros(rows),
         agent_y=np.zeros(rows),
     )
-    held = np.zeros((0, task.max_steps, neurons)) if held is None else held
-    assert held.shape[1:] == (task.max_steps, neurons)
+    imposed = np.zeros((0, task.max_steps, neurons)) if imposed is None else imposed
+    assert imposed.shape[1:] == (task.max_steps, neurons)
     if first_bias is None:
-        first_bias = table[-2 - ACTION_COUNT]  # the hidden bias; see network.py
+        first_bias = network.named_weights(parameters)["hidden_bias"]
     endings = np.zeros(len(scenarios), ENDING)
     _play(
-        as_rows(aligned(table)),
+        as_rows(aligned(parameters)),
         as_rows(aligned(first_bias[None])),
         task_record(task),
         elman.new_trace(task, neurons),
         scenarios,
-        np.ascontiguousarray(held, np.float32),
+        np.ascontiguousarray(imposed, np.float32),
         lingering,
         endings,
         steps,

@@ -16,41 +16,46 @@ _SCHEDULE_EVERY = 100  # episodes between changes of the rates and the explorati
 
 def train(
     config: CaptureConfig,
-    table: np.ndarray,
+    parameters: np.ndarray,
     trained: int,
     scenarios: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
     """The weights after these scenarios, and the sum of their rewards."""
-    table, reward_sum = aligned(table), 0.0
-    task, learner = task_record(config.task), as_record(config.learner)
+    parameters = aligned(parameters)
+    task = task_record(config.task)
+    learner = as_record(config.learner)
     trace = elman.new_trace(config.task, config.network.neurons)
+    reward_sum = 0.0
     for start in range(0, len(scenarios), _SCHEDULE_EVERY):
-        now, some = schedule_at(config, trained + start), scenarios[start : start + _SCHEDULE_EVERY]
-        reward_sum += learn(as_rows(table), task, learner, now, trace, some, rng)
-    return table, reward_sum
+        schedule = schedule_at(config, trained + start)
+        chunk = scenarios[start : start + _SCHEDULE_EVERY]
+        reward_sum += learn(as_rows(parameters), task, learner, schedule, trace, chunk, rng)
+    return parameters, reward_sum
 
 
 @kernel
 def learn(
-    table: Rows,
+    parameters: Rows,
     task: world.Task,
     learner: Any,
-    now: Schedule,
+    schedule: Schedule,
     trace: elman.Trace,
     scenarios: np.ndarray,
     rng: np.random.Generator,
 ) -> float:
-    """Play the scenarios, changing `table` as they go. Returns the sum of their rewards."""
-    net = elman.layers_of(table)
+    """Play the scenarios, changing `parameters` as they go. Returns the sum of their rewards."""
+    net = elman.layers_of(parameters)
     reward_sum = 0.0
     for episode in range(len(scenarios)):
         scenario = scenarios[episode]
-        state, t, over = world.launch(task, scenario), 0, False
+        state = world.launch(task, scenario)
+        t = 0
+        over = False
         trace.active[0] = world.observe(task, scenario, state, trace.units[0], trace.values[0])
         while not over:
             elman.forward(net, trace, t)
-            action = elman.explore(trace, t, now.epsilon, now.noise, rng)
+            action = elman.explore(trace, t, schedule.epsilon, schedule.noise, rng)
             state, reward, over = world.act(task, state, action, t)
 
             # Equation 1: T = r + γ max Q(next)
@@ -65,10 +70,13 @@ def learn(
 
             # The loss is (T - Q)² / 2 at the chosen action, at this step alone.
             q = trace.q[t, action]
-            trace.action[t], trace.output_error[t] = action, (target - q) * q * (1 - q)
+            trace.action[t] = action
+            trace.output_error[t] = (target - q) * q * (1 - q)
             elman.prepare_feedback(net, trace)
             elman.backpropagate(net, trace, t + 1)
-            elman.descend(net, trace, t + 1, now.input_rate, now.feedback_rate, now.output_rate)
+            elman.descend(
+                net, trace, t + 1, schedule.input_rate, schedule.feedback_rate, schedule.output_rate
+            )
             trace.output_error[t] = 0
             t += 1
         reward_sum += reward

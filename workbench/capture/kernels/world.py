@@ -88,12 +88,12 @@ def observe(
     task: Task, scenario: Scenario, state: State, units: np.ndarray, values: np.ndarray
 ) -> int:
     """List the inputs that are active, with their values, and return how many there are."""
-    hidden = scenario.invisible_from <= state.x <= scenario.invisible_to
-    if hidden and task.blank_all:
+    invisible = scenario.invisible_from <= state.x <= scenario.invisible_to
+    if invisible and task.blank_all:
         return 0
     agent_offset = task.x_units + task.y_units
     _encode(state.agent_y, task.field_height, task.y_units, agent_offset, units, values, 0)
-    if hidden:
+    if invisible:
         return 4
     _encode(state.x, task.field_width, task.x_units, 0, units, values, 4)
     _encode(state.y, task.field_height, task.y_units, task.x_units, units, values, 8)

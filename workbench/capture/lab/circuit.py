@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-LEAST_R = 0.6  # of a detector
-LEAST_SHARE = 0.15  # of the rise in the output, from a trigger
-SENDERS = 3  # a link is one of its receiver's strongest so many
+LEAST_R = 0.6  # the size of a detector's correlation with the step of the catch
+LEAST_SHARE = 0.15  # of the rise in catch-Q, that a trigger must supply
+SENDERS = 3  # a link must come from one of this many strongest senders of its receiver
 _SHUFFLES = 200
 
 
@@ -19,23 +19,35 @@ class Chain(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    recurrent: np.ndarray  # row = receiver
-    deviation: np.ndarray  # of each neuron's activity
-    r: np.ndarray  # of each neuron, early on, with when the output will fire
-    rise: np.ndarray  # each neuron's share of the output's rise just before it fires
+    """What the search needs to know of a network.
+
+    Attributes:
+        recurrent: [receiver, sender]: the weights.
+        deviation: [neuron]: the standard deviation of its output.
+        r: [neuron]: the correlation of its early output with the step of the catch.
+        rise: [neuron]: its share of the rise in catch-Q just before the catch.
+    """
+
+    recurrent: np.ndarray
+    deviation: np.ndarray
+    r: np.ndarray
+    rise: np.ndarray
 
     @property
     def drive(self) -> np.ndarray:
-        """How much each neuron moves each other one: the weight's size × the sender's deviation."""
-        return np.asarray(np.abs(self.recurrent) * self.deviation * (1 - np.eye(len(self.r))))
+        return link_strengths(self.recurrent, self.deviation)
 
 
-def strongest_senders(drive: np.ndarray, receiver: int, count: int = SENDERS) -> list[int]:
-    """Less those that hardly count beside the strongest."""
+def link_strengths(recurrent: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """[receiver, sender]: the weight's size × the sender's deviation, and 0 for a self-weight."""
+    return np.asarray(np.abs(recurrent) * deviation * (1 - np.eye(len(deviation))))
+
+
+def strongest_senders(drive: np.ndarray, receiver: int) -> list[int]:
+    """Up to `SENDERS` of them, without any that has only a tenth of the strongest one's drive."""
     row = drive[receiver]
-    return [
-        int(each) for each in np.argsort(-row, kind="stable")[:count] if row[each] > 0.1 * row.max()
-    ]
+    strongest = np.argsort(-row, kind="stable")[:SENDERS]
+    return [int(sender) for sender in strongest if row[sender] > 0.1 * row.max()]
 
 
 def chains(wiring: Wiring) -> list[Chain]:
@@ -50,9 +62,12 @@ def chains(wiring: Wiring) -> list[Chain]:
 
 
 def chance_of_a_chain(wiring: Wiring) -> float:
-    """How often there is one after shuffling who sends what to each neuron."""
-    rng, drive, count = np.random.default_rng(0), wiring.drive, len(wiring.r)
-    others, found = ~np.eye(count, dtype=bool), 0
+    """How often there is a chain after each neuron's incoming links have been shuffled."""
+    rng = np.random.default_rng(0)
+    drive = wiring.drive
+    count = len(drive)
+    others = ~np.eye(count, dtype=bool)
+    found = 0
     for _ in range(_SHUFFLES):
         drive[others] = rng.permuted(drive[others].reshape(count, count - 1), axis=1).ravel()
         found += bool(_linked(wiring, drive))

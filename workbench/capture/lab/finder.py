@@ -1,5 +1,6 @@
 """Candidates for the paper's speed detector, relay and trigger, each put to the test."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.lab import circuit
-from workbench.capture.lab.circuit import Chain
+from workbench.capture.lab.circuit import Chain, Wiring
 from workbench.capture.lab.timing import timing_of
 from workbench.capture.local_code import centres
 from workbench.capture.runner import CAPTURE_RATE, CaptureRunner, caught, runner_of
 from workbench.compute.jobs import Job, job
 from workbench.core.interventions import Clamp, Cut, Patch
+from workbench.core.messages import Message, translatable
 from workbench.lab.ablations import Ablations, Loss
 from workbench.lab.paired import median_difference
 
@@ -21,20 +23,37 @@ LEAST_CAPTURE_RATE = 0.5  # below it there is no prediction to explain
 LEAST_LOSS = 0.1  # for a lesion to matter, as a share of a catch's mean reward
 LEAST_DELAY = 0.5  # carried by the detector
 _TESTS_PER_CHAIN = 7  # three clamps, three cuts and the detector's delay
-_MOST_CHAINS, _CANDIDATES = 10, 3
+_MOST_CHAINS = 10  # that are reported
+_CANDIDATES = 3  # for each role
 
 
 @dataclass(frozen=True)
 class Member:
+    """One neuron in one role, and the tests of it.
+
+    Attributes:
+        r_steps: The correlation of its output before the object vanishes with the catch's step.
+        weight_in: A detector's strongest weight from the object's x before the invisible region.
+            For another role, the weight of its link in.
+        weight_out: The weight of its link onward.
+        sends_to: That link's receiver: a neuron, or "catch".
+        clamp: The reward lost when it is held at its mean.
+        cut: The reward lost when its link onward is cut.
+        clamp_cost: The fall in the capture rate under the clamp, which no verdict uses.
+        cut_cost: The same under the cut.
+        delay_carried: How much later the agent catches when this neuron's activity is copied from
+            the slowest launch, as the median share of the gap between the two launches.
+    """
+
     role: str
     neuron: int
     r_steps: float
-    weight_in: float  # a detector's strongest from object x before the region; else the link's
+    weight_in: float
     weight_out: float
     sends_to: int | str
     clamp: Loss
-    cut: Loss  # of its link onward
-    clamp_cost: float  # the fall in the capture rate, which no verdict uses
+    cut: Loss
+    clamp_cost: float
     cut_cost: float
     delay_carried: float
     delay_interval: tuple[float, float]
@@ -42,6 +61,8 @@ class Member:
 
 @dataclass(frozen=True)
 class TestedChain:
+    """A detector, a relay and a trigger, and the verdict on them."""
+
     members: tuple[Member, ...]
     least_loss: float  # of reward, for a lesion to matter
 
@@ -51,7 +72,7 @@ class TestedChain:
 
     @property
     def lesions_that_matter(self) -> int:
-        """Of its three clamps and three cuts.
+        """How many of its three clamps and three cuts matter.
 
         One matters if its whole interval lies above both `least_loss` and its control.
         """
@@ -63,12 +84,12 @@ class TestedChain:
 
     @property
     def needed(self) -> bool:
-        """Every clamp and every cut matters."""
+        """Whether every clamp and every cut matters."""
         return self.lesions_that_matter == 2 * len(self.members)
 
     @property
     def causal(self) -> bool:
-        """And the detector alone makes the agent catch late for a slower object."""
+        """Whether it is needed, and its detector alone delays the catch for a slower object."""
         return self.needed and self.members[0].delay_interval[0] >= LEAST_DELAY
 
     @property
@@ -77,16 +98,29 @@ class TestedChain:
             return "causal"
         if self.needed:
             return "needed, but its detector is not shown to time the catch"
-        return f"not shown to be needed, as only {self.lesions_that_matter} of its 6 lesions matter"
+        return Message(
+            "not shown to be needed, as only {count} of its 6 lesions matter",
+            count=self.lesions_that_matter,
+        )
 
 
 @dataclass(frozen=True)
 class Findings:
+    """What the finder found in one network.
+
+    Attributes:
+        capture_rate: The share of the lab's episodes that it catches.
+        tried: The causal chains first, then the others by how many of their lesions matter.
+        chance: How often shuffled wiring has a chain.
+        candidates: The best neurons for each role on its own.
+        delay_carried: [neuron], as in `Member`.
+    """
+
     capture_rate: float
-    tried: list[TestedChain]  # the causal ones first, then by how many of their lesions matter
-    chance: float  # that shuffled wiring has a chain
-    candidates: list[Member]  # the best for each role on its own
-    delay_carried: np.ndarray  # by each neuron
+    tried: list[TestedChain]
+    chance: float
+    candidates: list[Member]
+    delay_carried: np.ndarray
 
     @property
     def chains(self) -> list[TestedChain]:
@@ -95,21 +129,26 @@ class Findings:
 
     @property
     def summary(self) -> str:
+        """The findings in a few sentences."""
         if self.capture_rate < LEAST_CAPTURE_RATE:
-            return (
-                f"No chain: this network catches {self.capture_rate:.0%} of unseen objects, "
-                "so it has no prediction to explain."
+            return Message(
+                "No chain: this network catches {rate:.0%} of unseen objects, "
+                "so it has no prediction to explain.",
+                rate=self.capture_rate,
             )
         if not self.chains:
             return "No chain: no speed detector reaches a trigger through one strong relay."
         best = self.chains[0]
-        name = " → ".join(map(str, best.neurons))
-        needed = sum(chain.needed for chain in self.tried)
-        causal = sum(chain.causal for chain in self.tried)
-        return (
-            f"The best chain is {name}: {best.verdict}. "
-            f"Chains tried: {len(self.tried)}; needed: {needed}; causal: {causal}. "
-            f"Shuffled wiring has a chain {self.chance:.0%} of the time."
+        return Message(
+            "The best chain is {chain}: {verdict}. "
+            "Chains tried: {tried}; needed: {needed}; causal: {causal}. "
+            "Shuffled wiring has a chain {chance:.0%} of the time.",
+            chain=" → ".join(map(str, best.neurons)),
+            verdict=translatable(best.verdict),
+            tried=len(self.tried),
+            needed=sum(chain.needed for chain in self.tried),
+            causal=sum(chain.causal for chain in self.tried),
+            chance=self.chance,
         )
 
 
@@ -124,14 +163,15 @@ def find(runner: CaptureRunner) -> Findings:
     if capture_rate < LEAST_CAPTURE_RATE:
         return Findings(capture_rate, [], np.nan, [], np.full(runner.neurons, np.nan))
     wiring = timing_of(runner).wiring
-    drive = wiring.drive
     lesions = Ablations(runner)
     found = circuit.chains(wiring)
     comparisons = max(_TESTS_PER_CHAIN * len(found), 1)
     delays = [median_difference(row, comparisons) for row in _delays_carried(runner)]
     catch_reward = float(runner.baseline.episodes["reward"][was_caught].mean())
     x_weights = runner.weights["input"][:, : runner.task.x_units]
-    before = centres(runner.task.field_width, runner.task.x_units) < runner.task.invisible_from
+    before_region = (
+        centres(runner.task.field_width, runner.task.x_units) < runner.task.invisible_from
+    )
 
     def member(role: str, neuron: int, sender: int | None, receiver: int | str) -> Member:
         clamp = Clamp((neuron,))
@@ -146,7 +186,7 @@ def find(runner: CaptureRunner) -> Findings:
             neuron=neuron,
             r_steps=float(wiring.r[neuron]),
             weight_in=float(
-                max(x_weights[neuron, before], key=abs)
+                max(x_weights[neuron, before_region], key=abs)
                 if sender is None
                 else wiring.recurrent[neuron, sender]
             ),
@@ -168,27 +208,34 @@ def find(runner: CaptureRunner) -> Findings:
     chains = [tested(chain) for chain in found]
     chains.sort(key=lambda chain: (not chain.causal, -chain.lesions_that_matter))
 
-    detector, trigger = np.nan_to_num(np.abs(wiring.r)), np.nan_to_num(wiring.rise).clip(0)
-    inward, onward = drive * detector, drive.T * trigger  # [neuron, the other end]
-    candidates = [
-        *(member("detector", k, None, int(drive[:, k].argmax())) for k in _best(detector)),
-        *(
-            member("relay", k, int(inward[k].argmax()), int(onward[k].argmax()))
-            for k in _best(inward.max(axis=1) * onward.max(axis=1))
-        ),
-        *(member("trigger", k, int(drive[k].argmax()), "catch") for k in _best(trigger)),
-    ]
     return Findings(
         capture_rate,
         chains,
         circuit.chance_of_a_chain(wiring),
-        candidates,
+        [member(*candidate) for candidate in _candidates(wiring)],
         np.array([delay.value for delay in delays]),
     )
 
 
+def _candidates(wiring: Wiring) -> Iterator[tuple[str, int, int | None, int | str]]:
+    """The best neurons for each role on its own, as (role, neuron, its sender, its receiver)."""
+    drive = wiring.drive
+    as_detector = np.nan_to_num(np.abs(wiring.r))
+    as_trigger = np.nan_to_num(wiring.rise).clip(0)
+    from_detectors = drive * as_detector  # [neuron, sender]
+    to_triggers = drive.T * as_trigger  # [neuron, receiver]
+    for neuron in _best(as_detector):
+        yield "detector", neuron, None, int(drive[:, neuron].argmax())
+    for neuron in _best(from_detectors.max(axis=1) * to_triggers.max(axis=1)):
+        sender = int(from_detectors[neuron].argmax())
+        yield "relay", neuron, sender, int(to_triggers[neuron].argmax())
+    for neuron in _best(as_trigger):
+        yield "trigger", neuron, int(drive[neuron].argmax()), "catch"
+
+
 def _best(scores: np.ndarray) -> list[int]:
-    return [int(k) for k in np.argsort(-scores, kind="stable")[:_CANDIDATES] if scores[k] > 0]
+    highest = np.argsort(-scores, kind="stable")[:_CANDIDATES]
+    return [int(neuron) for neuron in highest if scores[neuron] > 0]
 
 
 def _delays_carried(runner: CaptureRunner) -> np.ndarray:
@@ -206,7 +253,7 @@ def _delays_carried(runner: CaptureRunner) -> np.ndarray:
     starts = runner.lab_starts[chosen]
     lengths = [
         runner.play(
-            starts, *runner.changes(starts, Patch((neuron,))), False, lingering=True
+            starts, *runner.changes(starts, Patch((neuron,))), record=False, lingering=True
         ).lengths
         for neuron in range(runner.neurons)
     ]

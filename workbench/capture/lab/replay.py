@@ -23,35 +23,38 @@ SCENARIO_KNOBS = (SPEED, ANGLE, AGENT_Y, INVISIBLE_FROM, INVISIBLE_TO)
 
 
 def scenario_of(run: CaptureRun, selection: Selection) -> np.ndarray:
-    """An array of one. Where the invisible region's ends meet, there is none."""
-    config = run.config
-    values = editable(run, selection)
-    check_speed(config.task, values["speed"])
-    if values["agent_y"] > config.task.field_height:
+    """[1]: the scenario on show. If the invisible region's ends meet, it has no such region."""
+    task = run.config.task
+    values = scenario_values(run, selection)
+    check_speed(task, values["speed"])
+    if values["agent_y"] > task.field_height:
         raise WorkbenchError(
-            f"agent_y must be at most {config.task.field_height:g}, not {values['agent_y']:g}"
+            f"agent_y must be at most {task.field_height:g}, not {values['agent_y']:g}"
         )
-    ends = sorted(values[name] for name in FIELDS[3:])
-    values |= zip(FIELDS[3:], (NEVER, NEVER) if ends[0] == ends[1] else ends, strict=True)
+    left, right = sorted([values["invisible_from"], values["invisible_to"]])
+    if left == right:
+        left = right = NEVER
+    values.update(invisible_from=left, invisible_to=right)
     return np.array([tuple(values[name] for name in FIELDS)], SCENARIO)
 
 
-def opening(selection: Selection, task: TaskConfig, scenario: np.void) -> Selection:
+def with_scenario(selection: Selection, task: TaskConfig, scenario: np.void) -> Selection:
     """The selection that shows this scenario."""
     for knob in SCENARIO_KNOBS:
         selection = selection.turned(knob, np.nan_to_num(scenario[knob.name], nan=task.field_width))
     return selection
 
 
-def editable(run: CaptureRun, selection: Selection) -> dict[str, float]:
+def scenario_values(run: CaptureRun, selection: Selection) -> dict[str, float]:
     """The scenario's values as the editor shows them, with the region's ends in either order."""
-    saved, width = _saved(run, selection), run.config.task.field_width
+    saved = _saved(run, selection)
+    width = run.config.task.field_width
     values = {name: float(np.nan_to_num(saved.fact(name), nan=width)) for name in FIELDS}
     return values | dict(selection.scenario)
 
 
 def episode_of(run: CaptureRun, selection: Selection) -> Episodes:
-    """The one on show. It is played again only if the selection departs from what was saved."""
+    """The episode on show. It is played again only if the selection departs from what was saved."""
     if not selection.scenario and not selection.intervention:
         return _saved(run, selection)
     runner = run.runner(selection.checkpoint)

@@ -8,24 +8,39 @@ from workbench.capture.lab.finder import Findings, Member, finder_job
 from workbench.capture.lab.probing import UNSEEN_STEPS, Emergence, emergence_job
 from workbench.capture.lab.timing import RISE_STEPS, timing_job
 from workbench.capture.runner import CAPTURE_RATE, EPISODES
-from workbench.core.messages import Message, sentences
+from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import correlation_interval
 from workbench.lab.ablations import scan_job
 from workbench.lab.report import CLAMP, MARGIN, r2_table
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.lab_types import LabReport, NeuronColumns
 
-_LEGEND = "In, Out: weights. Clamp, Cut: mean reward lost. Delay: % carried."
+_LEGEND = (
+    "In and Out are weights. Clamp and Cut give the mean reward lost. "
+    "Delay is the % of a slow launch's delay that the neuron carries."
+)
+_CAUGHT_NOTE = "Caught is the fall in the capture rate, in points."
 _CHAIN = Column(
     "Chain", numeric=False, help="✓ marks a causal chain, and – the best for a role on its own."
 )
 _R = Column(
-    "r", "z.2f", help="Its output before the object vanishes, against the step of the catch."
+    "r",
+    "z.2f",
+    help="The Pearson correlation between its output just before the object vanishes "
+    "and the step of the catch.",
 )
 _CAUGHT = Column("Caught", "z.1f", help="Points of capture rate lost.")
 
 
+def lab_episodes_name(count: int, each_condition: bool = False) -> str:
+    """Words for `count` held-out episodes in each condition, or in the lab's `max` alone."""
+    if each_condition:
+        return Message("{count:,} held-out episodes per condition", count=count)
+    return Message("{count:,} held-out episodes with the longest occlusion", count=count)
+
+
 def neuron_columns(run: CaptureRun, checkpoint: int) -> NeuronColumns:
+    """What the table of neurons says of each one's part in the catch."""
     wiring = timing_job(run, checkpoint).result().wiring
     scan = scan_job(run, checkpoint).result()
     capture_rate = scan.baseline[CAPTURE_RATE].mean()
@@ -40,8 +55,9 @@ def neuron_columns(run: CaptureRun, checkpoint: int) -> NeuronColumns:
     ]
     note = sentences(
         Message("It catches {rate:.2%}.", rate=capture_rate),
-        "r shows correlation. Caught: points of capture rate lost. "
-        "Out: its weight to catch-Q. Rise: its % of catch-Q's rise.",
+        "r is the correlation with the step of the catch.",
+        _CAUGHT_NOTE,
+        "Out is the weight to catch-Q, and Rise is the % of its rise that the neuron supplies.",
     )
     return NeuronColumns([(_R, wiring.r)], after, note)
 
@@ -81,10 +97,11 @@ def findings_table(findings: Findings) -> Table:
         Column(
             "Delay",
             "z.0f",
-            help="The % of the slowest launch's delay that follows when it alone is patched.",
+            help="We copy the neuron's activity from the slowest launch into a faster one. This "
+            "is how much later the agent then catches, as a % of the gap between the two.",
         ),
     )
-    note = f"{findings.summary} {_LEGEND}" if rows else findings.summary
+    note = sentences(findings.summary, _LEGEND) if rows else findings.summary
     return Table(columns, rows, "neuron", [member.neuron for _, member in members], note)
 
 
@@ -93,9 +110,15 @@ def lesions_table(findings: Findings) -> Table:
     rows: list[tuple[Cell, ...]] = []
     neurons = []
     for chain, member in _shown_members(findings):
+        clamp = Message("clamp {neuron}", neuron=member.neuron)
+        cut = Message(
+            "{sender} → {receiver}",
+            sender=member.neuron,
+            receiver=translatable(str(member.sends_to)),
+        )
         for name, loss, cost in (
-            (f"clamp {member.neuron}", member.clamp, member.clamp_cost),
-            (f"{member.neuron} → {member.sends_to}", member.cut, member.cut_cost),
+            (clamp, member.clamp, member.clamp_cost),
+            (cut, member.cut, member.cut_cost),
         ):
             rows.append((chain, name, loss.return_lost, loss.margin, loss.control, 100 * cost))
             neurons.append(member.neuron)
@@ -107,19 +130,23 @@ def lesions_table(findings: Findings) -> Table:
         Column("Others", "z.3f", help="The median loss when the same is done to random neurons."),
         _CAUGHT,
     )
-    note = (
-        f"Mean reward lost in {EPISODES:,} held-out max episodes. An arrow is a cut. "
-        "±: the 95% interval, widened for the number of chains tried. "
-        "Others: the median loss for random neurons. Caught: points of capture rate lost."
+    note = sentences(
+        Message("Mean reward lost in {episodes}.", episodes=lab_episodes_name(EPISODES)),
+        "An arrow is a cut. ± is the 95% interval, widened for the number of chains tried. "
+        "Others is the median loss for random neurons.",
+        _CAUGHT_NOTE,
     )
     if findings.chains:
-        least = findings.chains[0].least_loss
-        note += f" A lesion matters if its whole interval is above both {least:.3f} and Others."
+        criterion = Message(
+            "A lesion matters if its whole interval is above both {least:.3f} and Others.",
+            least=findings.chains[0].least_loss,
+        )
+        note = sentences(note, criterion)
     return Table(columns, rows, "neuron", neurons, note if rows else findings.summary)
 
 
 def _shown_members(findings: Findings) -> list[tuple[str, Member]]:
-    """Each with what the Chain column says of it."""
+    """The members of the three best chains, then the candidates, each with its Chain cell."""
     members = [
         (f"{rank} ✓" if chain.causal else f"{rank}", member)
         for rank, chain in enumerate(findings.chains[:3], start=1)
@@ -129,16 +156,17 @@ def _shown_members(findings: Findings) -> list[tuple[str, Member]]:
 
 
 def probes_table(emergence: Emergence, checkpoint: int) -> Table:
-    at = emergence.checkpoints.index(checkpoint)
+    """The R² of each probe at one checkpoint."""
+    index = emergence.checkpoints.index(checkpoint)
     fit = {
-        target: {reader: float(values[at]) for reader, values in r2.items()}
+        target: {reader: float(values[index]) for reader, values in r2.items()}
         for target, r2 in emergence.r2.items()
     }
     return r2_table(fit, Message("{count} steps after the object vanishes", count=UNSEEN_STEPS))
 
 
 def lab_report(run: CaptureRun, checkpoint: int, shared: LabReport) -> LabReport:
-    """The lab's results, with the timing of the catch, the circuit and the probes through training."""
+    """The lab's results, with the catch's timing, the circuit and the probes through training."""
     timing = timing_job(run, checkpoint).result()
     scan = scan_job(run, checkpoint).result()
     findings = finder_job(run, checkpoint).result()

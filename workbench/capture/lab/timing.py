@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
+from workbench.capture.episodes import steps_before_region
 from workbench.capture.lab.circuit import Wiring
 from workbench.capture.runner import CaptureRunner, caught, runner_of
 from workbench.compute.jobs import Job, job
@@ -37,15 +38,15 @@ def timing_job(run: CaptureRun, checkpoint: int | None) -> Job[Timing]:
 
 
 def timing_of(runner: CaptureRunner) -> Timing:
-    played = runner.baseline
-    is_visible = played.steps["object_x"] < runner.task.invisible_from
-    last_seen = np.add.reduceat(is_visible, played.first_rows) - 1
-    chosen = caught(played) & (last_seen >= 0)
+    """Correlate each neuron with the step of the catch, in the runner's baseline."""
+    baseline = runner.baseline
+    last_seen = steps_before_region(baseline, runner.task) - 1
+    chosen = caught(baseline) & (last_seen >= 0)
     last_seen = last_seen[chosen]
-    first_row = played.first_rows[chosen]
-    catch_step = played.lengths[chosen] - 1
+    first_row = baseline.first_rows[chosen]
+    catch_step = baseline.lengths[chosen] - 1
 
-    hidden = played.steps["hidden"]
+    hidden = baseline.steps["hidden"]
     early = hidden[first_row + last_seen]
     before_rise = np.maximum(catch_step - RISE_STEPS, 0)
     change = hidden[first_row + catch_step] - hidden[first_row + before_rise]

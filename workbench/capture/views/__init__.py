@@ -6,7 +6,7 @@ from workbench.capture.lab.finder import finder_job
 from workbench.capture.lab.probing import emergence_job
 from workbench.capture.lab.replay import SCENARIO_KNOBS
 from workbench.capture.lab.timing import timing_job
-from workbench.capture.runner import compiled
+from workbench.capture.runner import compile_job
 from workbench.capture.views import (
     behaviour,
     diagrams,
@@ -21,19 +21,20 @@ from workbench.capture.views import (
 )
 from workbench.plots.view import Page, View, at_checkpoint
 
-_episode = partial(View, knobs=SCENARIO_KNOBS, intervenes=True)
-_played = partial(_episode, needs=lambda run, _: compiled(run))
+# Views of the episode on show, and those of them that always need the compiled runner.
+_episode_view = partial(View, knobs=SCENARIO_KNOBS, intervenes=True)
+_rollout_view = partial(_episode_view, needs=lambda run, _: compile_job(run))
 _FINDER = at_checkpoint(finder_job)
 
 VIEWS = (
     View("episodes", "Episodes", behaviour.episode_table, kind="table"),
-    _episode("field", "Field", field.field),
-    _episode("inputs", "Network inputs", inputs.inputs),
-    _episode("q-values", "Q values", behaviour.q_values),
-    _episode("agent-path", "Agent and object", behaviour.agent_path),
+    _episode_view("field", "Field", field.field),
+    _episode_view("inputs", "Network inputs", inputs.inputs),
+    _episode_view("q-values", "Q values", behaviour.q_values),
+    _episode_view("agent-path", "Agent and object", behaviour.agent_path),
     View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("results", "Results (Table 1)", learning.results, kind="table"),
-    _played("neuron-trace", "The neuron at four speeds", what_if.neuron_trace),
+    _rollout_view("neuron-trace", "The neuron at four speeds", what_if.neuron_trace),
     View(
         "neuron-steps",
         "Its output and the catch",
@@ -41,12 +42,12 @@ VIEWS = (
         needs=at_checkpoint(timing_job),
     ),
     View("input-weights", "Its input weights", neurons.input_weights, knobs=(neurons.INPUTS,)),
-    _episode("input-map", "Its inputs over the field", neurons.input_map),
+    _episode_view("input-map", "Its inputs over the field", neurons.input_map),
     View(
         "candidates", "Detector, relay and trigger", wiring.candidates, kind="table", needs=_FINDER
     ),
     View("lesions", "Their clamps and cuts", wiring.lesions, kind="table", needs=_FINDER),
-    _episode("circuit", "Circuit", wiring.circuit, needs=_FINDER),
+    _episode_view("circuit", "Circuit", wiring.circuit, needs=_FINDER),
     View(
         "emergence",
         "Probes through training",
@@ -54,15 +55,18 @@ VIEWS = (
         knobs=(probes.TARGET,),
         needs=lambda run, _: emergence_job(run),
     ),
-    _played("scenario", "Scenario", what_if.scenario),
-    _played("sweep", "Sweep", what_if.sweep, knobs=(what_if.SWEPT, what_if.SHOWN, *SCENARIO_KNOBS)),
-    _played("success-map", "Success map", what_if.success_map),
-    _played("intervention", "Intervention", intervening.intervention),
+    _rollout_view("scenario", "Scenario", what_if.scenario),
+    _rollout_view(
+        "sweep", "Sweep", what_if.sweep, knobs=(what_if.SWEPT, what_if.SHOWN, *SCENARIO_KNOBS)
+    ),
+    _rollout_view("success-map", "Success map", what_if.success_map),
+    _rollout_view("intervention", "Intervention", intervening.intervention),
     View("network", "The network", diagrams.network),
     View("local-code", "The local code", diagrams.local_code),
 )
 
-_EPISODES, _NEURONS = {"episodes": 400}, {"neurons": 400}
+_EPISODES = {"episodes": 400}
+_NEURONS = {"neurons": 400}
 PAGES = (
     Page(
         "Episode",

@@ -4,21 +4,24 @@ import numpy as np
 
 from workbench.capture.config import CaptureRun
 from workbench.capture.local_code import centres, encode
-from workbench.capture.views.selected import OBJECT
+from workbench.capture.views.common import OBJECT
+from workbench.core.messages import Message
 from workbench.plots.diagrams import Block, Loop, flow
 from workbench.plots.plot import Axis, Line, Mark, Plot, Points
 from workbench.plots.selection import Selection
 
 
 def network(run: CaptureRun, selection: Selection) -> Plot:
-    config = run.config
-    task = config.task
+    """A block diagram of the Elman network, with the size of each layer."""
+    task = run.config.task
+    inputs = Message(
+        "object x ({x_units}), object y ({y_units}), agent y ({y_units})",
+        x_units=task.x_units,
+        y_units=task.y_units,
+    )
     blocks = (
-        Block(
-            f"object x ({task.x_units}), object y ({task.y_units}), agent y ({task.y_units})",
-            "grey",
-        ),
-        Block(f"{config.network.neurons} hidden neurons, sigmoid − 0.5"),
+        Block(inputs, "grey"),
+        Block(Message("{count} hidden neurons, sigmoid − 0.5", count=run.config.network.neurons)),
         Block("Q values: catch, up, down, wait"),
         Block("The action with the highest Q", "orange"),
     )
@@ -26,38 +29,32 @@ def network(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def local_code(run: CaptureRun, selection: Selection) -> Plot:
+    """The tuning curves of the first inputs for x, and those that one position makes active."""
     task = run.config.task
-    middles = centres(task.field_width, task.x_units)
-    spacing = middles[1] - middles[0]
-    x = np.linspace(0, min(9 * spacing, task.field_width), 241)
-    curves, example = (
-        np.array([encode(each, task.field_width, task.x_units) for each in x]).T,
-        0.49 * x[-1],
-    )
-    values = encode(example, task.field_width, task.x_units)
+    first, second = centres(task.field_width, task.x_units)[:2]
+    x = np.linspace(0, min(9 * (second - first), task.field_width), 241)
+    curves = np.array([encode(position, task.field_width, task.x_units) for position in x]).T
+    example = 0.49 * x[-1]
+    activity = encode(example, task.field_width, task.x_units)
     marks: list[Mark] = [
-        Line(
-            x,
-            np.where(curve + np.roll(curve, 1) + np.roll(curve, -1) > 0, curve, np.nan),
-            OBJECT if value else "grey",
-            width=1.5 if value else 0.8,
-        )
-        for curve, value in zip(curves, values, strict=True)
+        Line(x, _bump_only(curve), OBJECT if value else "grey", width=1.5 if value else 0.8)
+        for curve, value in zip(curves, activity, strict=True)
         if curve.any()
     ]
+    active = activity[activity > 0]
     marks += [
         Line([example] * 2, [0, 1.05], "ink", "dashed", 1, label="the object"),
-        Points(
-            [example] * np.count_nonzero(values),
-            values[values > 0],
-            "ink",
-            label="the active inputs",
-        ),
+        Points([example] * len(active), active, "ink", label="the active inputs"),
     ]
     return Plot(
         x=Axis("Object x", (0, x[-1])),
         y=Axis("Activity", (0, 1.05)),
         marks=marks,
         height_ratio=0.45,
-        note=f"Each curve is one of the {task.x_units} inputs for x.",
+        note=Message("Each curve is one of the {count} inputs for x.", count=task.x_units),
     )
+
+
+def _bump_only(curve: np.ndarray) -> np.ndarray:
+    """NaN where a curve lies flat at 0, but for one point at each foot of its bump."""
+    return np.where(curve + np.roll(curve, 1) + np.roll(curve, -1) > 0, curve, np.nan)

@@ -8,39 +8,34 @@ from workbench.capture.config import CaptureRun, TaskConfig
 from workbench.capture.constants import ACTIONS, DOWN, UP
 from workbench.capture.episodes import unseen
 from workbench.capture.lab.replay import alteration, baseline_of, episode_of
-from workbench.capture.views.selected import AGENT, OBJECT, shade
+from workbench.capture.views.common import AGENT, OBJECT, number_ticks, shade_region
 from workbench.core.episodes import Episodes
-from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Points, Polygon
+from workbench.core.messages import Message, translatable
+from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Points, Polygon, outline
 from workbench.plots.selection import Selection
 
 _CIRCLE = np.linspace(0, 2 * np.pi, 65)
 
 
 def field(run: CaptureRun, selection: Selection) -> Plot:
-    config = run.config
+    """The field from above: the object and its trail, and the agent with its reach and its move.
+
+    The object is hollow while the network cannot see it.
+    """
+    task = run.config.task
     episode = episode_of(run, selection)
-    width, height = config.task.field_width, config.task.field_height
-    size = _size(config.task)
+    baseline = baseline_of(run, selection)
+    width, height = task.field_width, task.field_height
+    margin = 0.025 * _size(task)
     return Plot(
         x=Axis("x", (-0.03 * width, 1.03 * width)),
-        y=Axis(
-            "y",
-            (-0.025 * size, height + 0.025 * size),
-            [(y, f"{y:g}") for y in (0, height / 2, height)],
-        ),
+        y=Axis("y", (-margin, height + margin), number_ticks(0, height / 2, height)),
         marks=[
-            *shade(
-                episode.fact("invisible_from"),
-                episode.fact("invisible_to"),
-                (0, height),
-                "invisible region",
-            ),
-            Line([0, width, width, 0, 0], [0, 0, height, height, 0], "ink", width=1),
-            Line([config.task.agent_x] * 2, [0, height], "grey", "dotted", width=1),
+            *shade_region(episode, (0, height)),
+            outline(0, width, 0, height),
+            Line([task.agent_x] * 2, [0, height], "grey", "dotted", width=1),
         ],
-        frames=Frames(
-            episode.total_steps, partial(_frame, config.task, episode, baseline_of(run, selection))
-        ),
+        frames=Frames(episode.total_steps, partial(_frame, task, episode, baseline)),
         equal_scales=True,
         height_ratio=0.5,
         note=alteration(run, selection),
@@ -53,8 +48,10 @@ def _size(task: TaskConfig) -> float:
 
 
 def _frame(task: TaskConfig, episode: Episodes, baseline: Episodes | None, step: int) -> list[Mark]:
-    now, so_far = slice(step, step + 1), slice(0, step + 1)
-    x, y, agent_y = episode.steps["object_x"], episode.steps["object_y"], episode.steps["agent_y"]
+    """Every frame has the same marks, so one that does not apply is there with no points."""
+    x, y, agent_y = (episode.steps[name] for name in ("object_x", "object_y", "agent_y"))
+    now = slice(step, step + 1)
+    so_far = slice(0, step + 1)
     seen_now, unseen_now = (slice(0), now) if unseen(episode)[step] else (now, slice(0))
     reach_x = np.clip(task.agent_x + task.catch_radius * np.cos(_CIRCLE), 0, task.field_width)
     reach_y = np.clip(agent_y[step] + task.catch_radius * np.sin(_CIRCLE), 0, task.field_height)
@@ -63,7 +60,10 @@ def _frame(task: TaskConfig, episode: Episodes, baseline: Episodes | None, step:
     below = [agent_y[step] - arrow] if episode.steps["action"][step] == DOWN else []
     ghost = [baseline.steps["agent_y"][min(step, baseline.total_steps - 1)]] if baseline else []
     return [
-        *(Points([task.agent_x], [at], "ink", "square", 15, False, "baseline") for at in ghost),
+        *(
+            Points([task.agent_x], [ghost_y], "ink", "square", 15, filled=False, label="baseline")
+            for ghost_y in ghost
+        ),
         Polygon(reach_x, reach_y, AGENT, 0.16, "catch radius"),
         Line(x[so_far], y[so_far], OBJECT, width=1, opacity=0.6),
         Points(x[:step], y[:step], OBJECT, size=3),
@@ -77,12 +77,20 @@ def _frame(task: TaskConfig, episode: Episodes, baseline: Episodes | None, step:
 
 
 def _caption(episode: Episodes, step: int) -> str:
-    action = f"step {step}: {ACTIONS[episode.steps['action'][step]]}"
+    outcome = episode.fact("outcome")
     if step < episode.total_steps - 1:
-        return action
-    at = (
-        f" at distance {episode.fact('distance'):.2f}"
-        if episode.fact("outcome") in ("caught", "missed")
-        else ""
+        template = "step {step}: {action}"
+    elif outcome in ("caught", "missed"):
+        template = (
+            "step {step}: {action}; {outcome} at distance {distance:.2f}, reward {reward:.3f}"
+        )
+    else:
+        template = "step {step}: {action}; {outcome}, reward {reward:.3f}"
+    return Message(
+        template,
+        step=step,
+        action=translatable(ACTIONS[episode.steps["action"][step]]),
+        outcome=translatable(outcome),
+        distance=episode.fact("distance"),
+        reward=episode.steps["reward"][step],
     )
-    return f"{action}; {episode.fact('outcome')}{at}, reward {episode.steps['reward'][step]:.3f}"

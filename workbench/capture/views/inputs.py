@@ -4,43 +4,42 @@ import numpy as np
 
 from workbench.capture.config import CaptureRun
 from workbench.capture.lab.replay import alteration, episode_of
-from workbench.capture.views.selected import AGENT, OBJECT
+from workbench.capture.views.common import input_colour, number_ticks
+from workbench.core.messages import Message
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Axis, Caption, Frames, Line, Mark, Plot, Polygon, Text
 from workbench.plots.selection import Selection
 
 
 def inputs(run: CaptureRun, selection: Selection) -> Plot:
-    config = run.config
+    """A bar for each input at the step on show, in groups for object x, object y and agent y."""
+    task = run.config.task
     episode = episode_of(run, selection)
-    task = config.task
-    agent_units = task.x_units + task.y_units
-    groups: list[tuple[str, Colour, int, int]] = [
-        ("object x", OBJECT, 0, task.x_units),
-        ("object y", OBJECT, task.x_units, agent_units),
-        ("agent y", AGENT, agent_units, task.inputs),
-    ]
-    marks: list[Mark] = [Text((first + end - 1) / 2, 1.22, name) for name, _, first, end in groups]
-    marks += [Line([first - 0.5] * 2, [0, 1.4], "grey", width=1) for _, _, first, _ in groups[1:]]
+    groups = task.input_groups
+    middles = {name: (units.start + units.stop - 1) / 2 for name, units in groups.items()}
+    first_units = [units.start for units in groups.values()]
+    marks: list[Mark] = [Text(middle, 1.22, name) for name, middle in middles.items()]
+    marks += [Line([first - 0.5] * 2, [0, 1.4], "grey", width=1) for first in first_units[1:]]
 
-    def frame(step: int, values: np.ndarray) -> list[Mark]:
+    def frame(step: int) -> list[Mark]:
+        observation = episode.steps["observation"][step]
         return [
-            Caption(f"step {step}"),
-            *(_bars(values[first:end], first, colour) for _, colour, first, end in groups),
+            Caption(Message("step {step}", step=step)),
             *(
-                Text((first + end - 1) / 2, 0.5, "" if values[first:end].any() else "all 0", "grey")
-                for _, _, first, end in groups
+                _bars(observation[units], units.start, input_colour(name))
+                for name, units in groups.items()
+            ),
+            *(
+                Text(middles[name], 0.5, "" if observation[units].any() else "all 0", "grey")
+                for name, units in groups.items()
             ),
         ]
 
-    ticks = [0, task.x_units, agent_units, task.inputs - 1]
     return Plot(
-        x=Axis("Input unit", (-1, task.inputs), [(unit, str(unit)) for unit in ticks]),
-        y=Axis("Activity", (0, 1.4), [(0, "0"), (1, "1")]),
+        x=Axis("Input unit", (-1, task.inputs), number_ticks(*first_units, task.inputs - 1)),
+        y=Axis("Activity", (0, 1.4), number_ticks(0, 1)),
         marks=marks,
-        frames=Frames(
-            episode.total_steps, lambda step: frame(step, episode.steps["observation"][step])
-        ),
+        frames=Frames(episode.total_steps, frame),
         height_ratio=0.36,
         note=alteration(run, selection),
     )

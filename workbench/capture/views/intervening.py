@@ -5,7 +5,7 @@ import numpy as np
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.lab import replay
-from workbench.capture.views.selected import Q_LIMITS, catch_q_axis, shade_unseen
+from workbench.capture.views.common import Q_LIMITS, catch_q_axis, shade_unseen
 from workbench.core.episodes import Episodes
 from workbench.core.interventions import Clamp, Patch
 from workbench.core.messages import Message, translatable
@@ -17,9 +17,10 @@ from workbench.plots.selection import Selection
 
 
 def intervention(run: CaptureRun, selection: Selection) -> Plot:
+    """The Q value of the catch with and without the intervention, and the steps it covers."""
     episode = replay.episode_of(run, selection)
     baseline = replay.baseline_of(run, selection) or episode
-    longest = max(episode, baseline, key=lambda played: played.total_steps)
+    longest = max(episode, baseline, key=lambda candidate: candidate.total_steps)
     marks: list[Mark] = [*shade_unseen(longest, Q_LIMITS)]
     if isinstance(change := selection.intervention, Clamp | Patch):
         last = min(

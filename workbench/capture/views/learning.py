@@ -7,7 +7,9 @@ import numpy as np
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CONDITIONS
 from workbench.capture.curve import read_curve
-from workbench.capture.evaluation import saved_scores, table_one
+from workbench.capture.evaluation import saved_scores
+from workbench.capture.table_one import table_one
+from workbench.core.messages import Message
 from workbench.plots.colours import series_style
 from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, Table, visible
 from workbench.plots.selection import Selection
@@ -15,6 +17,10 @@ from workbench.plots.view import run_labels
 
 
 def learning_curve(runs: Sequence[CaptureRun], selection: Selection) -> Plot:
+    """The mean reward through training.
+
+    One run also shows its validation reward in each condition. Several show a line each.
+    """
     configs = [run.config for run in runs]
     axis, unit = episodes_axis(max(config.training.episodes for config in configs))
     lowest = min(min(config.task.miss_reward, config.task.escape_reward) for config in configs)
@@ -28,13 +34,15 @@ def learning_curve(runs: Sequence[CaptureRun], selection: Selection) -> Plot:
             marks.append(_line(curve["episodes"] / unit, curve["reward"], index, labels[index]))
         note = "Training episodes, with exploration; each point is the mean since the one before."
     else:
-        run, curve = runs[0], read_curve(runs[0])
+        (run,) = runs
+        curve = read_curve(run)
         columns = {"training": "reward"} | {name: f"validation_{name}" for name in CONDITIONS}
         for index, (label, column) in enumerate(columns.items()):
             marks.append(_line(curve["episodes"] / unit, curve[column], index, label))
-        note = (
-            "Training explores. The three conditions are greedy, on "
-            f"{configs[0].training.validation_episodes:,} validation episodes each."
+        note = Message(
+            "Training explores. The three conditions are greedy, on {count:,} validation "
+            "episodes each.",
+            count=run.config.training.validation_episodes,
         )
         if run.checkpoints():
             cursor = Cursor("checkpoint", np.array(run.checkpoints()) / unit)
@@ -48,20 +56,20 @@ def learning_curve(runs: Sequence[CaptureRun], selection: Selection) -> Plot:
 
 
 def results(run: CaptureRun, selection: Selection) -> Table:
+    """The checkpoint's held-out scores, beside the paper's Table 1 and the ideal agent's."""
     checkpoint = run.resolve(selection.checkpoint)
     return table_one(saved_scores(run.checkpoint(checkpoint)), run.config.task, checkpoint)
 
 
 def episodes_axis(longest: int) -> tuple[Axis, float]:
-    """With the episodes in one of its units."""
-    unit, name = (
-        (1e6, " (millions)")
-        if longest >= 1e6
-        else (1e3, " (thousands)")
-        if longest >= 1e4
-        else (1, "")
-    )
-    return Axis(f"Episodes trained{name}", (-0.01 * longest / unit, 1.02 * longest / unit)), unit
+    """An axis from 0 to `longest` episodes, and how many episodes are one unit on it."""
+    if longest >= 1e6:
+        label, unit = "Episodes trained (millions)", 1e6
+    elif longest >= 1e4:
+        label, unit = "Episodes trained (thousands)", 1e3
+    else:
+        label, unit = "Episodes trained", 1
+    return Axis(label, (-0.01 * longest / unit, 1.02 * longest / unit)), unit
 
 
 def _line(x: np.ndarray, y: np.ndarray, index: int, label: str) -> Mark:

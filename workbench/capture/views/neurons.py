@@ -3,13 +3,14 @@
 import numpy as np
 
 from workbench.capture.config import CaptureRun
+from workbench.capture.constants import INPUT_GROUPS
 from workbench.capture.lab import replay
-from workbench.capture.lab.timing import timing_job
+from workbench.capture.lab.timing import Timing, timing_job
 from workbench.capture.local_code import centres, encode
-from workbench.capture.runner import runner_of
-from workbench.capture.views.selected import AGENT, OBJECT, shade
+from workbench.capture.views.common import input_colour, number_ticks, shade
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import require_neuron
+from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import correlation_interval
 from workbench.lab.plotting import whole_ticks
 from workbench.plots.colours import Scale
@@ -17,102 +18,126 @@ from workbench.plots.controls import Choice
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, padded
 from workbench.plots.selection import Knob, Selection
 
-INPUTS = Knob.choice("inputs", "object x", "object y", "agent y")
+INPUTS = Knob.choice("inputs", *INPUT_GROUPS)
+
+_MAP_COLUMNS, _MAP_ROWS = 100, 40  # cells across the field
 
 
 def against_steps(run: CaptureRun, selection: Selection) -> Plot:
-    task, timing = run.config.task, timing_job(run, selection.checkpoint).result()
-    neuron, count = require_neuron(selection.neuron, len(timing.wiring.r)), len(timing.caught)
-    if not count:
+    """The neuron's output just before the object vanishes, against the step of the catch.
+
+    This is the paper's Figure 9. Each point is a held-out episode, which a click opens.
+    """
+    task = run.config.task
+    timing = timing_job(run, selection.checkpoint).result()
+    neuron = require_neuron(selection.neuron, run.config.network.neurons)
+    if not len(timing.caught):
         raise WorkbenchError("This network catches no unseen object.")
+    steps = timing.catch_step
+    outputs = timing.early[:, neuron]
+    on_show = replay.scenario_of(run, selection) == timing.caught
+
+    def open_episode(index: int) -> Selection:
+        return replay.with_scenario(selection, task, timing.caught[index])
+
+    label = Message("Neuron {neuron} before x = {x:g}", neuron=neuron, x=task.invisible_from)
+    return Plot(
+        x=Axis("Steps to the catch", padded(steps), whole_ticks(steps.max() + 1, most=15)),
+        y=Axis(label, padded(outputs)),
+        marks=[
+            Points(steps, outputs, "blue", size=5, opacity=0.25, clicked=open_episode),
+            Points(steps[on_show], outputs[on_show], "red", size=10, filled=False),
+        ],
+        note=_correlation_note(timing, neuron),
+    )
+
+
+def _correlation_note(timing: Timing, neuron: int) -> str:
+    count = len(timing.caught)
     r, low, high = correlation_interval(timing.wiring.r[neuron], count)
-    stated = (
+    correlation = Message(
         "r is undefined"
         if np.isnan(low)
-        else f"r = {r:z.3f} (95% interval {low:z.3f} to {high:z.3f})"
+        else "r = {r:z.3f} (95% interval {low:z.3f} to {high:z.3f})",
+        r=r,
+        low=low,
+        high=high,
     )
-    note = f"{stated}, n = {count:,} caught max episodes."
-    if not np.isnan(partial := timing.r_given_vanishing[neuron]):
-        note += f" With the step of vanishing held fixed, r = {partial:z.3f}."
-    shown = replay.scenario_of(run, selection) == timing.caught
-    return Plot(
-        x=Axis(
-            "Steps to the catch",
-            padded(timing.catch_step),
-            whole_ticks(timing.catch_step.max() + 1, most=15),
-        ),
-        y=Axis(
-            f"Neuron {neuron} before x = {task.invisible_from:g}", padded(timing.early[:, neuron])
-        ),
-        marks=[
-            Points(
-                timing.catch_step,
-                timing.early[:, neuron],
-                "blue",
-                size=5,
-                opacity=0.25,
-                clicked=lambda index: replay.opening(selection, task, timing.caught[index]),
-            ),
-            Points(
-                timing.catch_step[shown], timing.early[shown, neuron], "red", size=10, filled=False
-            ),
-        ],
-        note=note,
+    note = Message(
+        "{correlation}, n = {count:,} catches after the longest occlusion.",
+        correlation=correlation,
+        count=count,
+    )
+    partial_r = timing.r_given_vanishing[neuron]
+    if np.isnan(partial_r):
+        return note
+    return sentences(
+        note, Message("With the step of vanishing held fixed, r = {r:z.3f}.", r=partial_r)
     )
 
 
 def input_weights(run: CaptureRun, selection: Selection) -> Plot:
-    runner = runner_of(run, selection.checkpoint)
-    task, group = runner.task, int(selection.read(INPUTS))
-    row = runner.weights["input"][require_neuron(selection.neuron, runner.neurons)]
-    weights = np.split(row, [task.x_units, task.x_units + task.y_units])[group]
-    places = centres(task.field_height if group else task.field_width, len(weights))
-    limits, colour = padded(np.r_[row, -row]), AGENT if group == 2 else OBJECT
-    region = (
-        [] if group else shade(task.invisible_from, task.field_width, limits, "may be invisible")
-    )
+    """The neuron's weights from one group of inputs, against the position that each input codes."""
+    task = run.config.task
+    group = selection.chosen(INPUTS)
+    all_weights = _weights_to_neuron(run, selection)
+    weights = all_weights[task.input_groups[group]]
+    limits = padded(np.r_[all_weights, -all_weights])
+    along_x = group == "object x"
+    positions = centres(task.field_width if along_x else task.field_height, len(weights))
+    region = shade(task.invisible_from, task.field_width, limits, "may be invisible")
+    x_label = Message("Centre of the input, in {group}", group=translatable(group))
     return Plot(
-        x=Axis(f"Centre of the input, in {INPUTS.options[group]}", padded(places, 0.02)),
-        y=Axis(f"Weight to {selection.neuron}", limits),
+        x=Axis(x_label, padded(positions, 0.02)),
+        y=Axis(Message("Weight to {neuron}", neuron=selection.neuron), limits),
         marks=[
-            *region,
-            Line(places[[0, -1]], [0, 0], "grey", width=1),
-            Line(places, weights, colour),
-            Points(places, weights, colour, size=4),
+            *(region if along_x else []),
+            Line(positions[[0, -1]], [0, 0], "grey", width=1),
+            Line(positions, weights, input_colour(group)),
+            Points(positions, weights, input_colour(group), size=4),
         ],
         controls=[[Choice.of("Inputs", INPUTS, selection)]],
     )
 
 
 def input_map(run: CaptureRun, selection: Selection) -> Plot:
-    """The weights laid over the field: what an object, or the agent, at each place adds."""
-    runner = runner_of(run, selection.checkpoint)
+    """What an object at each place adds to the neuron's input, with the object's path on top.
+
+    A strip on the right gives the same for the agent at each y.
+    """
+    task = run.config.task
+    width, height = task.field_width, task.field_height
     episode = replay.episode_of(run, selection)
-    task, width, height = runner.task, runner.task.field_width, runner.task.field_height
-    row = runner.weights["input"][require_neuron(selection.neuron, runner.neurons)]
-    groups = np.split(row, [task.x_units, task.x_units + task.y_units])
-    by_x, by_y, by_agent = (
-        np.array([encode((cell + 0.5) / cells * top, top, len(weights)) for cell in range(cells)])
-        @ weights
-        for weights, top, cells in zip(groups, (width, height, height), (100, 40, 40), strict=True)
-    )
-    gap = np.full((40, 2), np.nan)
+    weights = _weights_to_neuron(run, selection)
+    by_x = _input_by_position(weights[task.input_groups["object x"]], width, _MAP_COLUMNS)
+    by_y = _input_by_position(weights[task.input_groups["object y"]], height, _MAP_ROWS)
+    by_agent = _input_by_position(weights[task.input_groups["agent y"]], height, _MAP_ROWS)
+    gap = np.full((_MAP_ROWS, 2), np.nan)
     values = np.hstack([by_y[:, None] + by_x, gap, np.repeat(by_agent[:, None], 6, axis=1)])
+    x_limits = (0, width * values.shape[1] / _MAP_COLUMNS)
+    label = Message("Input to {neuron}", neuron=selection.neuron)
     marks: list[Mark] = [
-        HeatMap(
-            values,
-            (0, 1.08 * width),
-            (0, height),
-            Scale.signed(f"Input to {selection.neuron}", np.nan_to_num(values)),
-        ),
+        HeatMap(values, x_limits, (0, height), Scale.signed(label, np.nan_to_num(values))),
         Line([task.invisible_from] * 2, [0, height], "ink", "dashed", 1),
         Line(episode.steps["object_x"], episode.steps["object_y"], "ink", width=1, label="object"),
     ]
-    ticks = [(x, f"{x:g}") for x in (0, task.invisible_from, task.agent_x)]
+    ticks = [*number_ticks(0, task.invisible_from, task.agent_x), (1.05 * width, "agent")]
     return Plot(
-        x=Axis("Object x", (0, 1.08 * width), [*ticks, (1.05 * width, "agent")]),
-        y=Axis("y", (0, height), [(y, f"{y:g}") for y in (0, height / 2, height)]),
+        x=Axis("Object x", x_limits, ticks),
+        y=Axis("y", (0, height), number_ticks(0, height / 2, height)),
         marks=marks,
         height_ratio=0.45,
         note=replay.alteration(run, selection),
     )
+
+
+def _weights_to_neuron(run: CaptureRun, selection: Selection) -> np.ndarray:
+    """[input]"""
+    weights = run.runner(selection.checkpoint).weights["input"]
+    return np.asarray(weights[require_neuron(selection.neuron, len(weights))])
+
+
+def _input_by_position(weights: np.ndarray, top: float, cells: int) -> np.ndarray:
+    """[cell]: what one group of inputs adds, for a value in the middle of each cell of [0, top]."""
+    codes = [encode((cell + 0.5) / cells * top, top, len(weights)) for cell in range(cells)]
+    return np.asarray(np.array(codes) @ weights)

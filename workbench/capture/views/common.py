@@ -10,7 +10,7 @@ from workbench.plots.plot import Axis, Numbers, Polygon
 
 OBJECT: Colour = "red"
 AGENT: Colour = "blue"
-Q_LIMITS, OUTPUT_LIMITS = (-0.03, 1.03), (-0.56, 0.56)
+Q_LIMITS = (-0.03, 1.03)
 
 
 def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygon]:
@@ -21,14 +21,30 @@ def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygo
     return [Polygon([left, right, right, left], [bottom, bottom, top, top], "grey", 0.2, label)]
 
 
+def shade_region(episode: Episodes, limits: Numbers) -> list[Polygon]:
+    """The episode's invisible region, for a plot against x."""
+    left, right = episode.fact("invisible_from"), episode.fact("invisible_to")
+    return shade(left, right, limits, "invisible region")
+
+
 def shade_unseen(episode: Episodes, limits: Numbers) -> list[Polygon]:
+    """The steps on which the object is invisible, for a plot against the step."""
     steps = np.flatnonzero(unseen(episode))
     return shade(steps[0] - 0.5, steps[-1] + 0.5, limits, "unseen") if len(steps) else []
 
 
-def is_widened(config: CaptureConfig) -> bool:
+def number_ticks(*positions: float) -> list[tuple[float, str]]:
+    return [(position, f"{position:g}") for position in positions]
+
+
+def input_colour(group: str) -> Colour:
+    return AGENT if group == "agent y" else OBJECT
+
+
+def widens_gaps(config: CaptureConfig) -> bool:
+    """Whether the learner trains worse actions lower, so its outputs are not plain Q values."""
     return isinstance(config.learner, FastLearnerConfig) and config.learner.gap > 0
 
 
 def catch_q_axis(config: CaptureConfig) -> Axis:
-    return Axis("Catch-Q (gap-widened)" if is_widened(config) else "Catch-Q", Q_LIMITS)
+    return Axis("Output for catch" if widens_gaps(config) else "Q value of catch", Q_LIMITS)
