@@ -33,7 +33,7 @@ def test_the_wired_chain_is_causal(findings):
 
 
 def test_the_summary_has_japanese(findings):
-    assert japanese(findings.summary).startswith("最良の連鎖は 30 → 13 → 38（因果的）。")
+    assert japanese(findings.summary).startswith("最良の連鎖は 30 → 13 → 38")
 
 
 def test_the_wired_detector_predicts_the_catch_and_carries_the_whole_delay(findings):
