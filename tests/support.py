@@ -49,7 +49,7 @@ def swept(folder, plan=None, stop=None):
 
 def plan_of(arms, seeds=2, preset="capture", common=TINY):
     base = studies.load_preset(preset).changed(common.items())
-    return sweeps.new_plan(base, {name: each.items() for name, each in arms.items()}, seeds)
+    return sweeps.new_plan(base, {name: changes.items() for name, changes in arms.items()}, seeds)
 
 
 class StopAfter(Event):
@@ -57,7 +57,8 @@ class StopAfter(Event):
 
     def __init__(self, folder, points):
         super().__init__()
-        self.events, self.points = folder / "events.jsonl", points
+        self.events = folder / "events.jsonl"
+        self.points = points
 
     def is_set(self):
         return self.events.read_text().count("\n") >= self.points

@@ -32,14 +32,17 @@ def saved(folder):
         for number in numbers
         for kind in ("checkpoints", "episodes")
     }
-    counts, rewards = run.metrics[next(iter(run.metrics))], run.metrics["reward"]
+    counts = run.metrics[next(iter(run.metrics))]
+    rewards = run.metrics["reward"]
     points = dict(zip(counts.tolist(), rewards.tolist(), strict=True))
     stages = {
         (stage.name, "done"): max(run.stage(stage.name).parts(), default=0)
         for stage in folder.glob("stages/*")
     }
     return (
-        files | {at: each for at, each in points.items() if at <= max(numbers, default=0)} | stages
+        files
+        | {at: reward for at, reward in points.items() if at <= max(numbers, default=0)}
+        | stages
     )
 
 
@@ -52,11 +55,13 @@ def kept(before, after):
 
 def outcome(folder):
     run = open_run(folder)
-    return {name: each.tobytes() for name, each in (run.weights() | run.metrics).items()}
+    return {name: array.tobytes() for name, array in (run.weights() | run.metrics).items()}
 
 
 def kill_often(number, scratch):
-    (preset, changes, latest), chance, tally = TRAININGS[number], random.Random(number), Counter()
+    preset, changes, latest = TRAININGS[number]
+    rng = random.Random(number)
+    tally = Counter()
 
     def trainer(folder):
         if (folder / "run.json").exists():
@@ -64,12 +69,13 @@ def kill_often(number, scratch):
         return start("train", preset, "--out", folder, *set_options(changes))
 
     trainer(scratch / "alone").communicate()
-    for folder in (scratch / f"killed-{each}" for each in count()):
-        before, finished = {}, False
+    for folder in (scratch / f"killed-{attempt}" for attempt in count()):
+        before = {}
+        finished = False
         while not finished:
             process = trainer(folder)
             if tally["kills"] < KILLS:
-                time.sleep(chance.uniform(0, latest))
+                time.sleep(rng.uniform(0, latest))
                 during = saved(folder)
                 tally["lost"] += not kept(before, during)
                 before = during
@@ -91,7 +97,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as executor:
         numbers = range(len(TRAININGS))
         total = sum(
-            executor.map(kill_often, numbers, (Path(folder, str(each)) for each in numbers)),
+            executor.map(kill_often, numbers, (Path(folder, str(number)) for number in numbers)),
             Counter(),
         )
     report("kills, and the runs that took them", f"{total['kills']}, {total['runs']}")

@@ -23,7 +23,7 @@ BEST = [[25, 500, "improvement", 9.5, "curr", 800.5, "prev", 791, "best", 800.5]
 def imported(content, name="log.txt", out="run"):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     assert main(["import", name, "--out", out]) == 0
-    return {key: each.tolist() for key, each in open_run(out).metrics.items()}
+    return {key: column.tolist() for key, column in open_run(out).metrics.items()}
 
 
 @pytest.mark.parametrize(
@@ -89,18 +89,20 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(content):
 def test_numbers_are_read_as_written_or_called_ambiguous(
     tmp_path_factory, whole, decimals, separator, marks
 ):
-    values, path = np.array(whole) / 10**decimals, tmp_path_factory.getbasetemp() / "numbers.csv"
+    values = np.array(whole) / 10**decimals
+    path = tmp_path_factory.getbasetemp() / "numbers.csv"
     assume(decimals or (separator, marks) != (",", ",."))  # there, 1.000 is one
     local = str.maketrans({".": marks[0], ",": marks[1:]})
     with path.open("w", newline="") as file:
         rows = [
-            (step, f"{each:,.{decimals}f}".translate(local)) for step, each in enumerate(values)
+            (step, f"{value:,.{decimals}f}".translate(local)) for step, value in enumerate(values)
         ]
         csv.writer(file, delimiter=separator).writerows([("step", "reward"), *rows])
     try:
         read = choose(read_logs(path)[0]).rewards
     except WorkbenchError as error:
-        assert "could be" in str(error) and decimals in (0, 3)
+        assert "could be" in str(error)
+        assert decimals in (0, 3)
     else:
         assert read.tolist() == values.tolist()
 
@@ -133,22 +135,25 @@ def test_numbers_are_read_as_written_or_called_ambiguous(
         (b"\x80\x04K\x01.", "a Python pickle"),
         (b"", "is empty"),
     ],
-    ids=lambda each: each[:20],
+    ids=lambda value: value[:20],
 )
 def test_anything_else_is_named_and_leaves_nothing(content, message, capsys, tmp_path):
     Path("log.csv").write_bytes(content)
     assert main(["import", "log.csv", "--out", "run"]) == 2
     assert message in capsys.readouterr().err
-    assert [each.name for each in tmp_path.iterdir()] == ["log.csv"]
+    assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
 
 
-def test_a_folder_in_use_and_a_huge_file_are_refused(run_copy, capsys):
+def test_a_folder_in_use_is_refused(run_copy):
     before = contents(run_copy)
     Path("log.csv").write_text(CLEAN)
     assert main(["import", "log.csv", "--out", str(run_copy)]) == 2
     assert contents(run_copy) == before
-    with Path("log.csv").open("a") as file:
-        file.write("4,5\n" * 200)
+
+
+def test_a_huge_file_is_refused(capsys):
+    with Path("log.csv").open("w") as file:
+        file.write(CLEAN + "4,5\n" * 200)
         file.truncate(2**33)
     assert main(["import", "log.csv", "--out", "run"]) == 2
     assert "the limit is 512 MiB" in capsys.readouterr().err
@@ -163,7 +168,8 @@ def test_an_imported_curve_overlays_ours_on_each_axis_that_both_have():
     imported(json.dumps(HISTORY), out="theirs")
     last = repr(float(open_run("racing").metrics["reward"][-1]))
     numbers = plotted("racing", "theirs")
-    assert f"500.0,{last}" in numbers and "2.0,40.5" in numbers
+    assert f"500.0,{last}" in numbers
+    assert "2.0,40.5" in numbers
     assert f"{125 / 60!r},40.5" in plotted("theirs", "racing", "--set", "against=seconds")
     assert "theirs" not in plotted("racing", "theirs", "--set", "against=episodes")
 
@@ -187,7 +193,7 @@ def test_a_column_of_seeds_gives_a_curve_for_each(capsys):
     Path("long.csv").write_text("seed,episode,reward\n7,1,1\n3,1,10\n7,2,2\n3,2,20\n3,3,n/a\n")
     assert main(["import", "long.csv", "--out", "run"]) == 0
     assert "Left out 1 row with no reward" in capsys.readouterr().out
-    assert [open_run(f"run/seed-{each}").metrics["reward"].tolist() for each in (3, 7)] == [
+    assert [open_run(f"run/seed-{seed}").metrics["reward"].tolist() for seed in (3, 7)] == [
         [10, 20],
         [1, 2],
     ]

@@ -59,10 +59,8 @@ def test_a_folder_of_events_alone_takes_the_usual_reward():
 
 def test_the_evaluations_are_the_means_of_their_episodes():
     import_(TOOLS / "sb3")
-    saved, series = (
-        np.load(TOOLS / "sb3/evaluations.npz"),
-        open_run("out").series("eval/mean_reward"),
-    )
+    saved = np.load(TOOLS / "sb3/evaluations.npz")
+    series = open_run("out").series("eval/mean_reward")
     assert series["steps"].tolist() == saved["timesteps"].tolist()
     assert series["values"].tolist() == saved["results"].mean(axis=1).tolist()
 

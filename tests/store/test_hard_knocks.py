@@ -21,7 +21,8 @@ from workbench.store import hdf5
     "name", ["run.json", "events.jsonl", "trainer.lock", "episodes", "checkpoints/0000000000.h5"]
 )
 def test_a_link_cannot_make_us_read_or_write_outside_a_run(name, tmp_path, capsys):
-    folder, outside = tmp_path / "run", tmp_path / "outside"
+    folder = tmp_path / "run"
+    outside = tmp_path / "outside"
     trained("capture", folder, stop=StopAfter(folder, 2), **TINY)
     outside.mkdir()
     (folder / name).symlink_to((folder / name).rename(outside / "private"))
@@ -38,7 +39,7 @@ def test_a_sweeps_arms_stay_inside_it(arm, experiment, tmp_path):
     Path("sweep").mkdir()
     Path("sweep/sweep.json").write_text(json.dumps(plan | {"arms": {arm: plan["arms"]["base"]}}))
     assert main(["resume", "sweep"]) == 2
-    assert {each.name for each in tmp_path.rglob("*")} <= {"sweep", "sweep.json", "trainer.lock"}
+    assert {path.name for path in tmp_path.rglob("*")} <= {"sweep", "sweep.json", "trainer.lock"}
 
 
 @pytest.mark.parametrize(("name", "limit"), [("run.json", "1 MiB"), ("events.jsonl", "64 MiB")])
@@ -62,16 +63,17 @@ def test_a_small_array_cannot_hide_a_huge_chunk(tmp_path):
 @pytest.mark.parametrize("bundled", ["capture", "racing"])
 def test_any_one_file_cut_short_is_named_and_the_rest_still_opens(bundled, tmp_path):
     folder = shutil.copytree(open_run(bundled).path, tmp_path / "run")
-    last_of_each = {each.parent: each for each in sorted(folder.rglob("*.h5"))}
-    for path in last_of_each.values():
-        whole, run = path.read_bytes(), open_run(folder)
+    last_in_folder = {path.parent: path for path in sorted(folder.rglob("*.h5"))}
+    for path in last_in_folder.values():
+        whole = path.read_bytes()
+        run = open_run(folder)
         path.write_bytes(whole[: len(whole) // 2])
         with pytest.raises(WorkbenchError, match=f"{path.name} is damaged"):
             run.verify()
         shown = set()
-        for view in (
-            each for each in run.study.views if not each.needs and each.takes != "experiment"
-        ):
+        for view in run.study.views:
+            if view.needs or view.takes == "experiment":
+                continue
             try:
                 view.draw([run], Selection())
                 shown.add(view.name)
@@ -91,7 +93,8 @@ def test_spaces_and_japanese_in_a_path_are_ordinary(finished_run):
 
 
 def test_a_read_only_run_opens_and_resuming_it_says_why_not(tmp_path, monkeypatch, capsys):
-    folder, real_open = tmp_path / "run", os.open
+    folder = tmp_path / "run"
+    real_open = os.open
     trained("capture", folder, stop=StopAfter(folder, 2), **TINY)
 
     def read_only(path, flags, *rest, **options):  # permissions would not stop root
@@ -103,7 +106,8 @@ def test_a_read_only_run_opens_and_resuming_it_says_why_not(tmp_path, monkeypatc
     monkeypatch.setattr(os, "open", read_only)
     assert main(["info", "run"]) == main(["figure", "field", "run", "--out", "field.png"]) == 0
     assert main(["resume", "run"]) == 2
-    assert "Read-only file system" in capsys.readouterr().err and contents(folder) == before
+    assert "Read-only file system" in capsys.readouterr().err
+    assert contents(folder) == before
 
 
 def session_with(**changes):

@@ -23,11 +23,13 @@ class OnceItHasACheckpoint(Event):
 
     def __init__(self, folder, action):
         super().__init__()
-        self.folder, self.action = folder, action
+        self.folder = folder
+        self.action = action
 
     def is_set(self):
         if self.action and list(self.folder.glob("checkpoints/*.h5")):
-            action, self.action = self.action, None
+            action = self.action
+            self.action = None
             action()
         return False
 
@@ -49,7 +51,9 @@ def test_a_saved_run_keeps_its_identity_when_it_is_written_to(tmp_path):
 
 @pytest.mark.parametrize("newcomer", ["another run", "a copy", "nothing"])
 def test_a_trainer_whose_folder_is_moved_writes_nowhere_else(newcomer, finished_run, tmp_path):
-    folder, moved, after_the_move = tmp_path / "x", tmp_path / "moved", {}
+    folder = tmp_path / "x"
+    moved = tmp_path / "moved"
+    after_the_move = {}
 
     def move():
         folder.rename(moved)

@@ -12,7 +12,8 @@ from workbench.store import lock, reopening
 
 
 def test_a_lock_taken_on_one_thread_is_released_on_another(tmp_path, monkeypatch):
-    kept, make_lock = [], lock.FileLock
+    kept = []
+    make_lock = lock.FileLock
 
     def as_in_filelock_3(*arguments, thread_local=True, **options):
         """There, a lock is thread-local by default. Keeping it stops its finaliser from helping."""

@@ -16,7 +16,8 @@ from workbench.racing import importing
 
 def save_rollouts(folder, count, brightness=0):
     folder.mkdir()
-    frames, actions = np.full((30, 64, 64, 3), brightness, "u1"), np.zeros((30, 3))
+    frames = np.full((30, 64, 64, 3), brightness, "u1")
+    actions = np.zeros((30, 3))
     np.savez_compressed(folder / "0.npz", obs=frames, action=actions)
     for number in range(1, count):
         (folder / f"{number}.npz").hardlink_to(folder / "0.npz")
@@ -28,7 +29,8 @@ def hidden_in(folder):
 
 def while_reading_a_rollout(monkeypatch, action):
     """Do it once, in the middle of the next import."""
-    read_rollout, waiting = importing.read_rollout, [action]
+    read_rollout = importing.read_rollout
+    waiting = [action]
 
     def read(outline):
         if outline.path.name == "2.npz" and waiting:

@@ -33,15 +33,13 @@ def test_arrays_come_back_as_they_were_written(tmp_path):
 
 def test_a_flipped_bit_never_changes_a_number_silently(finished_run, tmp_path):
     original = finished_run.path / "checkpoints/0000000000.h5"
-    expected, content, chance, caught = (
-        hdf5.read(original),
-        original.read_bytes(),
-        random.Random(0),
-        0,
-    )
+    expected = hdf5.read(original)
+    content = original.read_bytes()
+    rng = random.Random(0)
+    caught = 0
     for _ in range(100):
         flipped = bytearray(content)
-        flipped[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
+        flipped[rng.randrange(len(content))] ^= 1 << rng.randrange(8)
         (tmp_path / "x.h5").write_bytes(flipped)
         try:
             read = hdf5.read(tmp_path / "x.h5")
@@ -115,7 +113,7 @@ def test_a_line_that_is_not_numbers_is_named(line, tmp_path):
 
 def test_any_number_reads_back_exactly(tmp_path):
     any_bits = np.frombuffer(np.random.default_rng(0).bytes(8 * 5000), np.float64)
-    events = [{"a": each} for each in (*any_bits.tolist(), 7, 7.0, None, np.nan, -np.inf)]
+    events = [{"a": value} for value in (*any_bits.tolist(), 7, 7.0, None, np.nan, -np.inf)]
     (tmp_path / "log").write_bytes(b"".join(map(as_line, events)))
     assert repr(read_events(tmp_path / "log")) == repr(events)
 
@@ -138,7 +136,8 @@ def test_status_follows_the_lock(run_copy):
 
 
 def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch, finished_run):
-    folder, fsync = tmp_path / "run", os.fsync
+    folder = tmp_path / "run"
+    fsync = os.fsync
 
     def filling(descriptor):
         if (folder / "episodes/.0000003840.h5.partial").exists():
@@ -154,10 +153,12 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch, finished_
 
 
 def test_reading_writes_nothing_and_callers_cannot_spoil_it(run_copy):
-    before, run = contents(run_copy), open_run(run_copy)
+    before = contents(run_copy)
+    run = open_run(run_copy)
     run.verify()
     run.evaluate(episodes=10)
     run.weights()["input"][:] = 0
     run.metrics["reward"][:] = 9
-    assert run.weights()["input"].any() and run.metrics["reward"].max() < 1
+    assert run.weights()["input"].any()
+    assert run.metrics["reward"].max() < 1
     assert contents(run_copy) == before

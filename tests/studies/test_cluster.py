@@ -41,7 +41,9 @@ def test_the_executor_changes_nothing_even_when_a_dask_worker_is_killed(tmp_path
         )
         busy = []
         wait_until(
-            lambda: busy.extend(each for each, jobs in client.processing().items() if jobs) or busy
+            lambda: (
+                busy.extend(worker for worker, jobs in client.processing().items() if jobs) or busy
+            )
         )
         os.kill(workers[busy[0]], signal.SIGKILL)
         assert "Finished 1 of 1" in "".join(trainer.communicate())

@@ -12,12 +12,14 @@ from workbench.studies import load_preset, new_run, preset_names
 @pytest.mark.parametrize("name", preset_names())
 def test_every_setting_has_help_limits_and_a_name_of_its_own(name):
     settings = list(describe(load_preset(name).config))
-    assert all(each.help and each.allowed for each in settings)
-    assert len({each.name for each in settings}) == len(settings)
+    assert all(setting.help and setting.allowed for setting in settings)
+    assert len({setting.name for setting in settings}) == len(settings)
 
 
 def test_what_the_paper_omits_is_marked():
-    sources = {each.name: each.source for each in describe(load_preset("capture-paper").config)}
+    sources = {
+        setting.name: setting.source for setting in describe(load_preset("capture-paper").config)
+    }
     for name in ("discount", "input_rate", "epsilon_start", "episodes", "escape_reward"):
         assert sources[name] == "assumed"
     assert sources["neurons"] == sources["bounce"] == "paper"

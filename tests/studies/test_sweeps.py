@@ -19,7 +19,7 @@ from tests.support import (
 )
 from workbench import WorkbenchError, open_run, studies
 from workbench.cli import main
-from workbench.compare import comparison
+from workbench.plots.plot import Line
 from workbench.plots.selection import Selection
 from workbench.racing.stages import rollouts, vae
 from workbench.studies import sweeps
@@ -54,7 +54,8 @@ def test_the_command_gives_the_same_runs_with_two_workers(
 
 
 def test_it_resumes_and_grows_without_touching_what_is_finished(experiment, tmp_path):
-    folder, arms = tmp_path / "out", {"base": {}, "no gap": {"gap": 0}}
+    folder = tmp_path / "out"
+    arms = {"base": {}, "no gap": {"gap": 0}}
     stop = Event()
     stop.is_set = lambda: (
         (folder / "base/seed-1/run.json").exists() and StopAfter(folder / "base/seed-1", 3).is_set()
@@ -66,10 +67,8 @@ def test_it_resumes_and_grows_without_touching_what_is_finished(experiment, tmp_
     ]
     first = contents(folder / "base/seed-0")
     assert not swept(folder, plan_of(arms))
-    assert (
-        contents(folder / "base/seed-0") == first
-        and sweeps.Experiment(folder).progress.percent == 100
-    )
+    assert contents(folder / "base/seed-0") == first
+    assert sweeps.Experiment(folder).progress.percent == 100
     assert_same_result(open_run(folder / "base/seed-1"), open_run(experiment / "base/seed-1"))
     with pytest.raises(WorkbenchError, match=r"with learner.gap = 0.75 in the arm base"):
         swept(folder, plan_of(arms | {"base": {"gap": 0.5}}))
@@ -84,7 +83,8 @@ def test_it_carries_on_past_a_failed_seed_and_reports_it(experiment, tmp_path, c
     assert "1 of 4 runs failed. base/seed-0: " in capsys.readouterr().err
     assert open_run(folder / "no gap/seed-1").status == "finished"
     base, other = report_of(capsys, folder)["arms"]
-    assert base["seeds"] == [1] and base["left_out"] == [{"seed": 0, "status": "not begun"}]
+    assert base["seeds"] == [1]
+    assert base["left_out"] == [{"seed": 0, "status": "not begun"}]
     assert other["difference"]["seeds"] == [1]
 
 
@@ -96,16 +96,17 @@ def test_compare_takes_seeds_as_the_unit(experiment, capsys):
         "no gap",
         {"learner.gap": [0.75, 0]},
     )
-    table = open_run(experiment / "base/seed-1").evaluate()[0]
+    table = open_run(experiment / "base/seed-1").evaluate()
     assert base["scores"][1] == pytest.approx(
-        np.mean([table[each]["reward"] for each in ("random", "none", "max")])
+        np.mean([table[condition]["reward"] for condition in ("random", "none", "max")])
     )
     expected = stats.t.interval(0.95, 1, base["mean"], stats.sem(base["scores"]))
     assert base["interval"] == pytest.approx(expected)
     assert other["difference"]["mean"] == pytest.approx(other["mean"] - base["mean"])
     assert other["difference"]["verdict"] == "too few seeds"
     swapped = report_of(capsys, experiment / "no gap", experiment / "base")
-    assert swapped["baseline"] == "no gap" and swapped["arms"][1]["scores"] == base["scores"]
+    assert swapped["baseline"] == "no gap"
+    assert swapped["arms"][1]["scores"] == base["scores"]
 
 
 def test_a_copy_is_no_second_seed(experiment, tmp_path, capsys):
@@ -146,11 +147,13 @@ def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_pa
     whole = open_run(shutil.copytree(experiment / "base/seed-0", folder / "seed-0"))
     short = trained("capture", folder / "seed-1", 1, StopAfter(folder / "seed-1", 3), **TINY)
     plot = whole.study.view("compare-curves").draw([whole, short], Selection())
-    line, rewards = plot.marks[-1], whole.metrics["reward"]
+    (line,) = (mark for mark in plot.marks if isinstance(mark, Line) and mark.label)
+    rewards = whole.metrics["reward"]
     assert line.y.tolist() == [*(rewards[:3] + short.metrics["reward"]) / 2, *rewards[3:]]
     assert plot.x.limits[1] < 1.1 * line.x[-1]
     assert "“group” has fewer seeds after 2.88" in plot.note
-    assert "seed 1, stopped" in comparison.report([whole, short], whole.study.measures)[1][0].note
+    summary = whole.study.view("compare-table").draw([whole, short], Selection())
+    assert "seed 1, stopped" in summary.note
 
 
 def test_arms_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
@@ -190,7 +193,8 @@ def test_arms_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
 def test_a_bad_file_is_refused_before_anything_trains(text, message, tmp_path, capsys):
     (tmp_path / "bad.toml").write_text(text)
     assert main(["sweep", "bad.toml", "--out", "out"]) == 2
-    assert message in capsys.readouterr().err and not (tmp_path / "out").exists()
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
 
 
 def test_the_bundled_study_is_what_its_file_asks_for(capsys):
@@ -200,6 +204,7 @@ def test_the_bundled_study_is_what_its_file_asks_for(capsys):
     for run in studies.open_runs([folder]):
         assert run.config == base.changed(changes[run.path.parent.name]).config
     arms = report_of(capsys, "filter-study")["arms"]
-    assert len(arms) == 8 and all(len(arm["scores"]) + len(arm["left_out"]) == 5 for arm in arms)
+    assert len(arms) == 8
+    assert all(len(arm["scores"]) + len(arm["left_out"]) == 5 for arm in arms)
     assert main(["evaluate", str(folder / "cut/seed-0")]) == 2
     assert "keeps only its curves and scores" in capsys.readouterr().err

@@ -8,12 +8,14 @@ from threading import Lock
 from threadpoolctl import ThreadpoolController
 
 _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
-_lock, _limit, _holders = Lock(), ExitStack(), 0
+_lock = Lock()
+_limit = ExitStack()
+_holders = 0
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it holds until the last thread has left."""
+    """Limit BLAS to one thread. The limit is the process's, so it ends with the last such block."""
     global _holders
     with _lock:
         if not _holders:

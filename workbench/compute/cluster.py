@@ -13,8 +13,11 @@ from workbench.compute.workers import Result, outcome_of
 from workbench.core.errors import WorkbenchError
 from workbench.core.version import __version__
 
-_CONNECT_SECONDS, _JOIN_SECONDS = 3, 10
-_POLL_SECONDS, _DESERTED_SECONDS, _FETCH_SECONDS = 2, 120, 300
+_CONNECT_SECONDS = 3
+_JOIN_SECONDS = 10
+_POLL_SECONDS = 2
+_DESERTED_SECONDS = 120
+_FETCH_SECONDS = 300
 
 
 class _Cluster(ThreadPoolExecutor):
@@ -25,7 +28,8 @@ class _Cluster(ThreadPoolExecutor):
 
     def __init__(self, client: Any, slots: int) -> None:
         super().__init__(4 * slots)  # so that every worker has its next job waiting
-        self.slots, self._client = slots, client
+        self.slots = slots
+        self._client = client
         self._deserted_at: float | None = None
 
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
@@ -75,6 +79,11 @@ def _why_lost(error: Exception) -> str:
 
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
+    """Yield an executor that runs jobs on the Dask scheduler at `address`.
+
+    Raises:
+        WorkbenchError: If nothing answers there, or its workers cannot run our jobs.
+    """
     try:
         version("distributed")
     except PackageNotFoundError as error:
@@ -90,7 +99,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
         raise WorkbenchError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
         try:
-            executor = _Cluster(client, _count_fit_workers(client, address))
+            executor = _Cluster(client, _count_usable_workers(client, address))
         except (OSError, ClosedClientError) as error:
             raise WorkbenchError(f"The Dask cluster at {address} stopped answering") from error
         try:
@@ -99,7 +108,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
             executor.shutdown(wait=False, cancel_futures=True)
 
 
-def _count_fit_workers(client: Any, address: str) -> int:
+def _count_usable_workers(client: Any, address: str) -> int:
     threads = _threads_once_joined(client)
     if not threads:
         raise WorkbenchError(f"The Dask cluster at {address} has no workers yet")

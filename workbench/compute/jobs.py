@@ -22,10 +22,13 @@ _large_results: defaultdict[object, Results] = defaultdict(lambda: LRUCache(1)) 
 class Job(Generic[Result]):
     """Calling it computes `function(run, checkpoint, *arguments)`, in this process or a worker.
 
+    Equal jobs share one cached result.
+
     Attributes:
         title: What the window says while it waits.
-        checkpoint: Or whatever else numbers its data.
-        large: If so, only the function's latest result is kept.
+        function: It must be defined at the top of a module, so that a worker can import it.
+        checkpoint: The checkpoint's number, or any other number that changes with the data.
+        large: Whether to keep only the function's latest result.
     """
 
     title: str
@@ -50,12 +53,15 @@ class Job(Generic[Result]):
 
     @property
     def ready(self) -> bool:
+        """Whether its result is in the cache."""
         return self in self._cache
 
     def keep(self, result: Result) -> None:
+        """Put a result that a worker computed into the cache."""
         self._cache[self] = result
 
     def result(self) -> Result:
+        """Return the cached result, after computing it in this process if need be."""
         if not self.ready:
             self.keep(self())
         result: Result = self._cache[self]
@@ -69,5 +75,5 @@ def job(
     checkpoint: int | None,
     *arguments: Hashable,
 ) -> Job[Result]:
-    """An analysis of one checkpoint. None stands for the latest."""
+    """Make the `Job` for `function(run, checkpoint, *arguments)`. None is the latest checkpoint."""
     return Job(title, function, run, run.resolve(checkpoint), arguments)

@@ -27,17 +27,18 @@ class Stopped(Exception):
 
 
 def cores() -> int:
-    """Those that this process may use, which a scheduler may have limited."""
+    """How many cores this process may use, which a scheduler may have limited."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, MOST_WORKERS)
 
 
 def slots_of(executor: Executor) -> int:
-    """How many jobs it runs at once."""
+    """How many jobs the executor runs at once."""
     return getattr(executor, "slots", 1)
 
 
 def result_of(future: Future[Result], stop: threading.Event) -> Result:
+    """Wait for a job's result. Once `stop` is set, cancel the job and raise `Stopped`."""
     while not stop.is_set():
         if wait([future], timeout=0.05).done and not stop.is_set():
             return future.result()
@@ -48,7 +49,13 @@ def result_of(future: Future[Result], stop: threading.Event) -> Result:
 def in_order(
     executor: Executor, jobs: Iterable[Callable[[], Result]], stop: threading.Event
 ) -> Iterator[Result]:
-    """Each job's result. Only a few jobs are under way at once, so memory stays flat."""
+    """Yield each job's result in order. Only a few are under way at once, so memory stays flat.
+
+    Args:
+        executor: Runs the jobs.
+        jobs: Functions of no arguments that can be pickled. They are taken as they are needed.
+        stop: Once it is set, the remaining jobs are cancelled and `Stopped` is raised.
+    """
     pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:
@@ -84,6 +91,7 @@ class Workers(ThreadPoolExecutor):
         self._ended = False
 
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        """Run `job(*args, **kwargs)` in a worker. It and its result must be picklable."""
         return super().submit(self._delegate, (job, args, kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:

@@ -14,6 +14,7 @@ class WorkbenchError(Exception):
 
 
 def damaged(path: Path, why: object) -> WorkbenchError:
+    """The error for a file that cannot be used, with the reason on one line."""
     return WorkbenchError(f"{path} is damaged: {' '.join(str(why).split())}")
 
 

@@ -23,10 +23,12 @@ def readable(text: str) -> str:
 
 
 def read_bytes(path: Path, mebibytes: int = 1) -> bytes:
+    """Read a plain file of at most `mebibytes` MiB. Any failure raises `WorkbenchError`."""
+
     def read() -> bytes:
-        if not stat.S_ISREG((facts := path.stat()).st_mode):
+        if not stat.S_ISREG((metadata := path.stat()).st_mode):
             raise WorkbenchError(f"{path} is not a plain file")
-        if facts.st_size > mebibytes * 2**20:
+        if metadata.st_size > mebibytes * 2**20:
             raise WorkbenchError(
                 f"{path} is too large for such a file; the limit is {mebibytes} MiB"
             )
@@ -38,18 +40,16 @@ def read_bytes(path: Path, mebibytes: int = 1) -> bytes:
 
 
 def read_text(path: Path, mebibytes: int = 1) -> str:
+    """Read at most `mebibytes` MiB of UTF-8. It may have a byte-order mark and any line ends."""
     try:
-        return (
-            read_bytes(path, mebibytes)
-            .decode("utf-8-sig")
-            .replace("\r\n", "\n")
-            .replace("\r", "\n")
-        )
+        text = read_bytes(path, mebibytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise WorkbenchError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file of at most 1 MiB."""
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -57,6 +57,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def read_json(path: Path) -> Any:
+    """Read a JSON file of at most 16 MiB."""
     try:
         return json.loads(read_text(path, 16))
     except (ValueError, RecursionError) as error:
@@ -64,6 +65,7 @@ def read_json(path: Path) -> Any:
 
 
 def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value of a nested table with its dotted key in lower case, such as "task.gap"."""
     for key, value in table.items():
         if isinstance(value, dict):
             yield from flattened(value, f"{prefix}{key.lower()}.")
@@ -72,7 +74,7 @@ def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def as_json_values(value: Any) -> Any:
-    """Arrays as lists, and NaN, which stands for no value, as None."""
+    """Turn arrays into lists, and NaN, which stands for no value, into None."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
         return {key: as_json_values(item) for key, item in value.items()}

@@ -10,21 +10,23 @@ import platformdirs
 
 
 def packaged(folder: str) -> Path:
-    """`models`, `resources` or `sessions`: in the installed package, or beside a checkout's."""
+    """The folder `models`, `resources` or `sessions`, in an installed package or in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def user_runs() -> Path:
+    """The folder for the user's new runs. The variable WORKBENCH_RUNS overrides the default."""
     default = platformdirs.user_documents_path() / "workbench-runs"
     return Path(os.environ.get("WORKBENCH_RUNS") or default).expanduser().absolute()
 
 
 def unused_run_folder(name: str, claimed: Container[Path] = ()) -> Path:
+    """The first of `name`, `name-2`, … among the user's runs that is free and not `claimed`."""
     if is_reserved_on_windows(name):
         name = f"run-{name}"
     places = (user_runs() / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
-    return next(each for each in places if not os.path.exists(each) and each not in claimed)
+    return next(place for place in places if not os.path.exists(place) and place not in claimed)
 
 
 def same_place(one: Path, other: Path) -> bool:
@@ -38,8 +40,10 @@ def is_reserved_on_windows(name: str) -> bool:
 
 
 def last_session_file() -> Path:
+    """Where the window saves its session, to restore it at the next start."""
     return platformdirs.user_config_path("workbench") / "last.session.json"
 
 
 def preferences_file() -> Path:
+    """Where the window keeps its preferences."""
     return platformdirs.user_config_path("workbench") / "window.ini"

@@ -6,23 +6,47 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Progress:
+    """What a progress bar shows. `Study.progress` returns one.
+
+    Attributes:
+        done: How many units have been trained.
+        total: How many there will be.
+        unit: What they count, in the plural, such as "episodes".
+        seconds: The training time so far.
+        seconds_left: An estimate, or None if there is none yet.
+        percent: How much of the whole run is done, from 0 to 100.
+        stage: In a study that has stages, the one that `done` and `total` count.
+    """
+
     done: int
     total: int
     unit: str
     seconds: float
     seconds_left: float | None
     percent: int
-    stage: str = ""  # in a study that has stages, the one that `done` and `total` count
+    stage: str = ""
 
     @classmethod
     def steady(cls, done: int, total: int, unit: str, seconds: float) -> "Progress":
-        """Of work that keeps one pace."""
+        """The progress of work that keeps one pace, so that the time left follows from `seconds`.
+
+        Args:
+            done: How many units have been trained.
+            total: How many there will be. It must be above 0.
+            unit: What they count, in the plural.
+            seconds: The training time so far.
+        """
         left = seconds * (total - done) / done if done else None
         return cls(done, total, unit, seconds, left, 100 * done // total)
 
     @classmethod
     def of_runs(cls, begun: Sequence["Progress"], total: int) -> "Progress":
-        """Of `total` runs, from that of those which have begun. Its seconds are their sum."""
+        """The progress of a sweep, counted in finished runs. Its seconds are the sum of theirs.
+
+        Args:
+            begun: The progress of each run that has begun.
+            total: How many runs are planned.
+        """
         percent = sum(run.percent for run in begun) / max(total, 1)
         seconds = sum(run.seconds for run in begun)
         finished = sum(run.percent == 100 for run in begun)
@@ -32,32 +56,35 @@ class Progress:
 
     @property
     def count(self) -> str:
+        """The count in words, such as "1,000 of 5,000 episodes", after the stage if any."""
         count = f"{self.done:,} of {self.total:,} {self.unit}"
         return f"{self.stage}: {count}" if self.stage else count
 
     @property
     def time_left(self) -> str:
+        """The time left in words, such as "2 min 5 s left"."""
         return "preparing" if self.seconds_left is None else f"{duration(self.seconds_left)} left"
 
 
 def counted(count: int, plural: str) -> str:
+    """A count and its noun, such as "1 run" or "1,200 runs". The plural must just add an s."""
     return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
 
 
 def duration(seconds: float) -> str:
+    """A time in its two largest units, such as "1 h 5 min"."""
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
-    return (
-        f"{hours} h {minutes} min"
-        if hours
-        else f"{minutes} min {seconds} s"
-        if minutes
-        else f"{seconds} s"
-    )
+    if hours:
+        return f"{hours} h {minutes} min"
+    if minutes:
+        return f"{minutes} min {seconds} s"
+    return f"{seconds} s"
 
 
 def expectation(seconds: float, cores: int) -> str:
-    return f"Expected time: {_roughly(seconds)} on {cores} fast core{'s' * (cores > 1)}."
+    """A sentence that gives the expected training time on this many cores."""
+    return f"Expected time: {_roughly(seconds)} on {counted(cores, 'fast cores')}."
 
 
 def _roughly(seconds: float) -> str:

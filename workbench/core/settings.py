@@ -19,9 +19,26 @@ SOURCES_EXPLAINED = (
 
 
 class Settings(BaseModel):
+    """The base class of a study's config, and of each of its sections.
+
+    A config's fields are its sections, and a section's fields are declared with `setting`:
+
+        class Training(Settings):
+            steps: int = setting(1000, "How long it trains.", "ours", ge=1)
+
+        class Config(Settings):
+            training: Training
+
+    Users then write `--set training.steps=50`, or just `--set steps=50`. A setting is an int, a
+    float, a str or a `Literal` of lower-case strings. Instances are frozen pydantic models.
+
+    Attributes:
+        ADDED: On a config, the settings that older runs lack, as {section: {name: value}}. Give
+            the value that those runs trained with. A run that lacks any other is damaged.
+    """
+
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
-    # Of a whole config: settings that a saved run may lack, with the values that it trained with.
     ADDED: ClassVar[dict[str, dict[str, Any]]] = {}
 
 
@@ -31,15 +48,19 @@ Config = TypeVar("Config", bound=Settings)
 def setting(
     default: Any, help: str, source: Origin, form: str = "", also: Iterable[Any] = (), **limits: Any
 ) -> Any:
-    """Declare a field of a config.
+    """Declare one setting, as the default of a field in a section of `Settings`.
 
     Args:
         default: The paper's value, or the one that we assume for it. `...` leaves it to a preset.
         help: A sentence for the form and for `workbench settings`.
-        source: Whether the paper gives the setting, leaves it open, or does not have it.
-        form: What a text setting must look like.
+        source: "paper" if the paper gives the value, "assumed" if it leaves it open, and "ours"
+            if the setting is not part of a paper's method.
+        form: For a text setting, words for what it must look like.
         also: Other values that the paper uses, as in a second experiment.
-        limits: pydantic's `ge`, `gt`, `le` and `lt`.
+        **limits: The bounds of a number, as pydantic's `ge`, `gt`, `le` and `lt`.
+
+    Returns:
+        A pydantic field.
     """
     values = [] if default is ... or source == "ours" else [default, *also]
     extra: Any = {"origin": source, "origin_values": values, "form": form}
@@ -50,8 +71,12 @@ def setting(
 class Setting:
     """One setting of a config, described for people.
 
-    `origin` says whether the paper gives the setting, and `origin_values` holds the values that it
-    gives or that we assume. `source` is the tag of `value`: the origin, or else "changed".
+    Attributes:
+        source: The tag of `value`, which is `origin`, or "changed" if it departs from that.
+        allowed: Words for the values that it may have, such as "at least 1".
+        choices: Its options, if it is a choice.
+        origin: Whether the paper gives the setting, leaves it open, or does not have it.
+        origin_values: The values that the paper gives, or that we assume.
     """
 
     section: str
@@ -66,6 +91,7 @@ class Setting:
 
     @property
     def key(self) -> str:
+        """Its full name, `section.name`."""
         return f"{self.section}.{self.name}"
 
     def source_of(self, typed: str) -> Source:
@@ -85,7 +111,7 @@ _LIMITS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
 def describe(config: Settings) -> Iterator[Setting]:
-    """Every setting in every section of a study's config."""
+    """Yield every setting in every section of a study's config."""
     for section_name, section in config:
         if not isinstance(section, Settings):
             continue
@@ -113,8 +139,17 @@ def describe(config: Settings) -> Iterator[Setting]:
 
 
 def changed(config: Config, changes: Iterable[tuple[str, Any]]) -> Config:
-    """A copy with new values. A key is `section.name` or just `name`; a value may be typed text."""
-    settings = {each.key: each for each in describe(config)}
+    """Return a copy of `config` with new values.
+
+    Args:
+        config: A study's whole config.
+        changes: Keys and values. A key is `section.name` or just `name`, in any letter case.
+            A value may be text as the user typed it.
+
+    Raises:
+        WorkbenchError: If a key is unknown or is given two values, or a value is not allowed.
+    """
+    settings = {described.key: described for described in describe(config)}
     fields = config.model_dump()
     given: dict[str, Any] = {}
     for key, value in changes:
@@ -132,6 +167,13 @@ def changed(config: Config, changes: Iterable[tuple[str, Any]]) -> Config:
 
 
 def saved_config(kind: type[Config], fields: dict[str, Any], run: Path) -> Config:
+    """Read a config as it was saved. A missing setting is an error, unless `kind.ADDED` has it.
+
+    Args:
+        kind: The study's `config_type`.
+        fields: The saved values, by section and name.
+        run: The run's folder, which an error names.
+    """
     for section, added in kind.ADDED.items():
         if isinstance(fields.get(section), dict):
             fields = fields | {section: added | fields[section]}
@@ -147,19 +189,15 @@ def saved_config(kind: type[Config], fields: dict[str, Any], run: Path) -> Confi
 
 def _find(key: str, settings: dict[str, Setting]) -> Setting:
     wanted = key.strip().lower().replace("-", "_")
-    matches = [each for each in settings.values() if wanted in (each.key, each.name)]
+    matches = [known for known in settings.values() if wanted in (known.key, known.name)]
     if len(matches) == 1:
         return matches[0]
-    by_name = {each.name: each.key for each in settings.values()}
-    similar = [each.key for each in matches] or [
-        by_name[name]
-        for name in get_close_matches(wanted.rpartition(".")[2], by_name, n=2, cutoff=0.7)
-    ]
-    hint = (
-        f"did you mean {' or '.join(similar)}?"
-        if similar
-        else "`workbench settings PRESET` lists them"
-    )
+    keys_by_name = {known.name: known.key for known in settings.values()}
+    close_names = get_close_matches(wanted.rpartition(".")[2], keys_by_name, n=2, cutoff=0.7)
+    similar = [match.key for match in matches] or [keys_by_name[name] for name in close_names]
+    hint = "`workbench settings PRESET` lists them"
+    if similar:
+        hint = f"did you mean {' or '.join(similar)}?"
     raise WorkbenchError(f"Unknown setting {key!r}; {hint}")
 
 

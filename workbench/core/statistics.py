@@ -1,4 +1,7 @@
-"""Correlations and paired differences, with 95% intervals."""
+"""Correlations, means and shares with 95% intervals, and principal components.
+
+scipy is imported inside the functions, because it would slow the start of every command.
+"""
 
 from typing import NamedTuple
 
@@ -9,55 +12,77 @@ _CONSTANT = 1e-7  # a float32 signal that varies less than this varies by roundi
 
 
 class Estimate(NamedTuple):
+    """A value and the two ends of its 95% confidence interval."""
+
     value: float
     low: float
     high: float
 
 
 def correlations(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Pearson's r of each column; NaN where either is constant, or there are under three rows."""
+    """Pearson's r between each of `columns` [row, column] and `target` [row].
+
+    Returns:
+        r as [column]. It is NaN where either is constant, or if there are fewer than three rows.
+    """
     if len(target) < 3:
         return np.full(columns.shape[1], np.nan)
-    x, y = columns - columns.mean(axis=0, dtype=float), target - target.mean(dtype=float)
-    spread = np.where(
-        (x.std(axis=0) > _CONSTANT) & (y.std() > _CONSTANT), x.std(axis=0) * y.std(), np.nan
-    )
+    x = columns - columns.mean(axis=0, dtype=float)
+    y = target - target.mean(dtype=float)
+    both_vary = (x.std(axis=0) > _CONSTANT) & (y.std() > _CONSTANT)
+    spread = np.where(both_vary, x.std(axis=0) * y.std(), np.nan)
     return np.asarray(np.clip(y @ x / len(y) / spread, -1, 1))
 
 
 def correlation_interval(r: float, count: int) -> Estimate:
-    """By Fisher's transformation, for independent pairs."""
+    """Pearson's `r` of `count` independent pairs, with an interval by Fisher's transformation."""
     if count < 4 or np.isnan(r):
         return Estimate(r, np.nan, np.nan)
-    centre, reach = np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)), _Z_95 / np.sqrt(count - 3)
-    return Estimate(r, float(np.tanh(centre - reach)), float(np.tanh(centre + reach)))
+    centre = np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12))
+    half_width = _Z_95 / np.sqrt(count - 3)
+    return Estimate(r, float(np.tanh(centre - half_width)), float(np.tanh(centre + half_width)))
 
 
 def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
-    """By Student's t. `deviation` is that of the values themselves."""
-    from scipy.special import stdtrit
+    """A mean with the interval from Student's t.
 
-    reach = stdtrit(count - 1, 0.975) * deviation / np.sqrt(count - 1) if count > 1 else np.nan
-    return Estimate(mean, mean - reach, mean + reach)
+    Args:
+        mean: The mean of the values.
+        deviation: Their standard deviation with `ddof=0`, as numpy gives it by default.
+        count: How many there are. With fewer than two, the interval is NaN.
+    """
+    from scipy import stats
+
+    if count < 2:
+        return Estimate(mean, np.nan, np.nan)
+    half_width = stats.t.ppf(0.975, count - 1) * deviation / np.sqrt(count - 1)
+    return Estimate(mean, mean - half_width, mean + half_width)
 
 
 def share_interval(hits: int, count: int) -> Estimate:
-    """Wilson's, which holds near 0 and 1."""
-    centre = (hits + _Z_95**2 / 2) / (count + _Z_95**2)
-    reach = _Z_95 * np.sqrt(hits * (count - hits) / count + _Z_95**2 / 4) / (count + _Z_95**2)
-    return Estimate(hits / count, centre - reach, centre + reach)
+    """The share `hits / count` with Wilson's interval, which also holds near 0 and 1."""
+    from scipy import stats
+
+    return Estimate(hits / count, *stats.binomtest(hits, count).proportion_ci(method="wilson"))
 
 
 def standard_error(values: np.ndarray) -> float:
-    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
+    """The standard error of the mean of `values` [sample], or NaN if there are fewer than two."""
+    from scipy import stats
+
+    return float(stats.sem(values)) if len(values) > 1 else np.nan
 
 
 def principal_components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows on their first two components, and each one's share of the variance."""
-    centred = np.pad(
-        rows - rows.mean(axis=0, dtype=float), ((0, 0), (0, max(2 - rows.shape[1], 0)))
-    )
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    axes = axes[:, :-3:-1]
+    """Project `rows` [row, feature] on their first two principal components.
+
+    Returns:
+        The coordinates [row, 2], and the share of the variance that each component explains [2].
+    """
+    missing_columns = max(2 - rows.shape[1], 0)
+    centred = np.pad(rows - rows.mean(axis=0, dtype=float), ((0, 0), (0, missing_columns)))
+    variances, axes = np.linalg.eigh(centred.T @ centred)  # in ascending order
+    largest_two = slice(None, -3, -1)
+    axes = axes[:, largest_two]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])  # the same way up everywhere
-    return centred @ axes, variances[:-3:-1] / (variances.sum() or 1)
+    return centred @ axes, variances[largest_two] / (variances.sum() or 1)

@@ -21,6 +21,8 @@ def _text(help: str) -> str:
 
 
 class SourceConfig(Settings):
+    """Where an imported run came from, and what was chosen. It is saved as the run's config."""
+
     kind: str = _text("The format that it was read from.")
     environment: str = _text("As the files name it.")
     path: str = _text("The file or folder that was imported.")
@@ -43,11 +45,12 @@ class LogConfig(Settings):
 
 
 def source_of(run: RunFolder) -> SourceConfig:
+    """The record of where an imported run came from."""
     return saved_config(LogConfig, run.manifest.config, run.path).source
 
 
 def tables_of(run: RunFolder) -> list[SeriesTable]:
-    """The first has the reward."""
+    """All the series of an imported run. The first table has the reward."""
     if run.manifest.format > 1:
         return read_series(run.path / SERIES)
     columns = run.event_columns()
@@ -75,7 +78,7 @@ def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
 
 
 def progress(run: RunFolder) -> Progress:
-    """It reads no series, so that a long list of runs opens quickly."""
+    """How many points the curve has. It reads no series, so that a long list opens quickly."""
     source = source_of(run)
     points, seconds = source.points, source.seconds
     if run.manifest.format == 1:
@@ -85,6 +88,7 @@ def progress(run: RunFolder) -> Progress:
 
 
 def options_of(run: RunFolder) -> dict[str, Any]:
+    """The fields of `Options` that the user set when importing this run."""
     try:
         return dict(json.loads(source_of(run).options or "{}"))
     except (ValueError, TypeError) as error:

@@ -54,7 +54,7 @@ class Choices:
 
 
 class MustChoose(Unclear):
-    """With what a chooser needs, so that the files are not read again for it."""
+    """The user must choose. It carries the choices, so that the files need not be read again."""
 
     def __init__(self, message: str, choices: Choices) -> None:
         super().__init__(message, choices)
@@ -65,6 +65,7 @@ class MustChoose(Unclear):
 
 
 def find_logs(source: Path) -> folders.Found:
+    """Read the logs in a file or a folder, without yet choosing their rewards and axes."""
     if not source.is_dir():
         return folders.Found(formats.read_logs(source))
     found = folders.read_folder(folders.files_below(source))
@@ -109,6 +110,7 @@ def skipped_files(skipped: dict[Path, str], source: Path) -> list[str]:
 
 
 def choices_in(log: Log, question: str = "") -> Choices:
+    """The series and axes of a log, with previews. `question` says why the user is asked."""
     series = series_of(log)
     axes_by_table = {}
     previews = {}

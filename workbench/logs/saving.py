@@ -13,9 +13,9 @@ import numpy as np
 from workbench import store
 from workbench.core.errors import WorkbenchError, explaining, retrying
 from workbench.core.files import readable
-from workbench.core.progress import counted
 from workbench.logs.curve import SourceConfig, options_of, source_of, tables_of
 from workbench.logs.reading import Options, read_curves
+from workbench.logs.report import MOST_LINES, import_report
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
@@ -27,16 +27,24 @@ from workbench.store.series import REWARD, SERIES, write_series
 from workbench.store.staging import appearing, scratch_beside
 from workbench.store.writer import require_unused
 
-_MOST_LINES = 12  # of each kind in the report
-
 
 class SourceChanged(WorkbenchError):
     """The source has not grown but changed, so updating would lose the earlier curve."""
 
 
 def import_logs(source: Path, out: Path, options: Options) -> list[str]:
-    """Make or update the runs in `out`. Returns lines that say what was chosen and left out."""
-    source, out = Path(os.path.abspath(source)), Path(os.path.abspath(out))
+    """Import logs as runs, or update the runs that the same source gave before.
+
+    Args:
+        source: A file or a folder of logs.
+        out: A new or empty folder, or the one that holds the earlier import.
+        options: The user's choices. In an update, those left unset are as before.
+
+    Returns:
+        Lines that say what was chosen and what was left out.
+    """
+    source = Path(os.path.abspath(source))
+    out = Path(os.path.abspath(out))
     earlier = imported_from(source, out)
     if earlier:
         options = _with_earlier_choices(options, earlier[0])
@@ -44,7 +52,7 @@ def import_logs(source: Path, out: Path, options: Options) -> list[str]:
         require_unused(out)  # before the slow part
     curves, skipped = read_curves(source, options)
     runs = place(curves, source, options.grouping or "names", checked_seed(options.seed or 0))
-    notes = [f"Skipped: {listed(skipped, _MOST_LINES)}."] if skipped else []
+    notes = [f"Skipped: {listed(skipped, MOST_LINES)}."] if skipped else []
 
     def build(folder: Path) -> None:
         for run in runs:
@@ -60,7 +68,7 @@ def import_logs(source: Path, out: Path, options: Options) -> list[str]:
     else:
         with appearing(out) as folder:
             build(folder)
-    return [*_report(runs, "Updated" if earlier else "Imported"), *notes]
+    return [*import_report(runs, "Updated" if earlier else "Imported"), *notes]
 
 
 def recorded(path: Path | str) -> str:
@@ -160,7 +168,7 @@ def _has_grown(old: RunFolder, curve: Curve) -> bool:
     name = REWARD if name == curve.reward else name
     before = tables_of(old)[0].series[REWARD]
     return any(
-        _carries_on(before, values)
+        _continues(before, values)
         for table in curve.tables
         for series, values in table.series.items()
         if series in (name, f"{name} (column)")
@@ -177,12 +185,15 @@ def _lost_series(old: RunFolder, curve: Curve) -> list[str]:
         name
         for table in tables_of(old)
         for name, before in table.series.items()
-        if not any(_carries_on(before, now) for other, now in columns if renamed or other == name)
+        if not any(_continues(before, now) for other, now in columns if renamed or other == name)
     ]
 
 
-def _carries_on(before: np.ndarray, now: np.ndarray) -> bool:
-    """Its last tenth may differ: it may have been half written, or be merged in another order."""
+def _continues(before: np.ndarray, now: np.ndarray) -> bool:
+    """Whether `now` begins with the values of `before`.
+
+    The last tenth may differ, since it may have been half written, or merged in another order.
+    """
     before, now = before[~np.isnan(before)], now[~np.isnan(now)]
     count = max(9 * len(before) // 10, 1)
     return len(now) >= len(before) and np.array_equal(now[:count], before[:count])
@@ -202,7 +213,8 @@ def _swap_in(
 
     # The run that is `out` itself moves first, or it would hide the others.
     for folder in sorted(targets, key=lambda folder: folder not in updated):
-        new, target = built / folder, targets[folder]
+        new = built / folder
+        target = targets[folder]
         if folder not in updated:
             target.parent.mkdir(parents=True, exist_ok=True)
             retrying(partial(new.rename, target))
@@ -237,29 +249,3 @@ def _move(run: Path, target: Path, out: Path) -> None:
     retrying(partial(run.rename, target))
     with suppress(OSError):
         run.parent.rmdir()  # if that has left it empty
-
-
-def _report(runs: Sequence[Placed], verb: str) -> list[str]:
-    arms: dict[tuple[PurePosixPath, bool], list[Placed]] = {}
-    for run in runs:
-        is_seed = run.folder.name == f"seed-{run.number}"
-        arms.setdefault((run.folder.parent if is_seed else run.folder, is_seed), []).append(run)
-    curves = [run.curve for run in runs]
-    points = counted(sum(len(curve.rewards) for curve in curves), "points")
-    chosen = dict.fromkeys(f"{curve.reward} against {curve.x}" for curve in curves)
-    lines = [f"{verb} {points} in {counted(len(runs), 'runs')}. Reward: {listed(list(chosen), 4)}."]
-
-    for (folder, are_seeds), members in list(arms.items())[: _MOST_LINES * (len(runs) > 1)]:
-        name = "One arm" if folder == PurePosixPath(".") else folder
-        numbers = listed([str(number) for number in sorted(run.number for run in members)], 20)
-        lines.append(f"{name}: seeds {numbers}." if are_seeds else f"{name}: a run of its own.")
-    if len(arms) > _MOST_LINES:
-        lines.append(f"There are {counted(len(arms), 'arms')} in all.")
-    others = {name: None for curve in curves for table in curve.tables for name in table.series}
-    del others[REWARD]
-    if others:
-        lines.append(f"Also kept: {listed(list(others), _MOST_LINES)}.")
-    remarks = list(dict.fromkeys(remark for curve in curves for remark in curve.remarks))
-    if len(remarks) > _MOST_LINES:
-        remarks[_MOST_LINES:] = ["`workbench info` gives each run's other remarks."]
-    return [*lines, *map(readable, remarks)]

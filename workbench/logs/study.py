@@ -16,6 +16,8 @@ LogRun = StudyRun[LogConfig]
 
 
 class _SharedSource(Settings):
+    """What the seeds of one arm have in common."""
+
     environment: str = setting("", "As the files name it.", "ours", form="text")
     reward: str = setting("", "The series that was taken as the reward.", "ours", form="text")
 
@@ -39,7 +41,8 @@ class LogStudy(Study[LogConfig]):
     series_tables = staticmethod(tables_of)
 
     def final_score(self, run: LogRun) -> tuple[float, str]:
-        source, timeline = run.config.source, run.timeline()
+        source = run.config.source
+        timeline = run.timeline()
         assert timeline is not None
         measure = "reward {span} of an imported log"
         if source.kind == "evaluations" or names.is_evaluation(source.reward):

@@ -3,35 +3,48 @@
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
+
+from cachetools import LRUCache
 
 from workbench.core.errors import explaining
 from workbench.store.hdf5 import Arrays
 
 Content = TypeVar("Content")
 
-_MOST_FILES, _MOST_BYTES = 1024, 300 * 2**20
+_MOST_BYTES = 300 * 2**20
+_MOST_FILES = 1024
 
-_kept: dict[object, tuple[object, Any, int]] = {}  # the least recently used comes first
+
+class _Entry(NamedTuple):
+    version: tuple[int, int, int]
+    content: Any
+
+
+def _size_of(entry: _Entry) -> int:
+    """A small file counts as a fixed share, which limits their number. A huge one is kept alone."""
+    arrays = entry.content.values() if isinstance(entry.content, Arrays) else ()
+    size = sum(array.nbytes for array in arrays)
+    return min(max(size, _MOST_BYTES // _MOST_FILES), _MOST_BYTES)
+
+
+_cache: LRUCache[Hashable, _Entry] = LRUCache(_MOST_BYTES, getsizeof=_size_of)
 _lock = Lock()
 
 
 def read_if_changed(read: Callable[..., Content], path: Path, *arguments: Hashable) -> Content:
+    """Return `read(path, *arguments)`, from the cache if the file is as it was.
+
+    Callers share the result, so they must not change it.
+    """
     with explaining(f"read {path}"):
         stat = path.stat()
     version = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
     key = (read, path, arguments)
-    entry = _kept.get(key)
-    if entry is None or entry[0] != version:
-        content = read(path, *arguments)
-        arrays = content.values() if isinstance(content, Arrays) else ()
-        entry = (version, content, sum(array.nbytes for array in arrays))
     with _lock:
-        _kept.pop(key, None)
-        while _kept and (
-            len(_kept) >= _MOST_FILES
-            or entry[2] + sum(size for _, _, size in _kept.values()) > _MOST_BYTES
-        ):
-            del _kept[next(iter(_kept))]
-        _kept[key] = entry
-    return entry[1]
+        entry = _cache.get(key)
+    if entry is None or entry.version != version:
+        entry = _Entry(version, read(path, *arguments))
+        with _lock:
+            _cache[key] = entry
+    return cast(Content, entry.content)

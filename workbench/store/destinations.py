@@ -4,16 +4,11 @@ import os
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
-from workbench.store.events import EVENTS
 from workbench.store.experiment import PLAN, holds_experiment
 from workbench.store.finding import holds_run
-from workbench.store.folder import CHECKPOINTS, EPISODES
-from workbench.store.lock import LOCK
-from workbench.store.manifest import MANIFEST
-from workbench.store.series import SERIES
-from workbench.store.stages import STAGES
+from workbench.store.folder import PARTS_OF_A_RUN
 
-_PARTS_OF_A_RUN = (MANIFEST, PLAN, EVENTS, SERIES, LOCK, CHECKPOINTS, EPISODES, STAGES)
+_PROTECTED = (*PARTS_OF_A_RUN, PLAN)
 
 
 def destination(path: Path) -> Path:
@@ -31,7 +26,7 @@ def destination(path: Path) -> Path:
     target = Path(os.path.realpath(path))
     for part in (target, *target.parents):
         folder = part.parent
-        if part.name.lower() in _PARTS_OF_A_RUN and (holds_run(folder) or holds_experiment(folder)):
+        if part.name.lower() in _PROTECTED and (holds_run(folder) or holds_experiment(folder)):
             raise WorkbenchError(f"{path} would change the run in {folder}; choose another name")
     if os.path.isdir(target):
         raise WorkbenchError(f"Cannot write {path}: Is a directory")

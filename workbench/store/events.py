@@ -24,6 +24,7 @@ _LINE: TypeAdapter[Event] = TypeAdapter(
 
 
 def read_events(path: Path) -> list[Event]:
+    """Read every line. An unfinished last line is left out, and any other bad one is an error."""
     lines = read_bytes(path, _MOST_MEBIBYTES).removeprefix(BOM_UTF8).splitlines(keepends=True)
     events: list[Event] = []
     for number, line in enumerate(lines, start=1):
@@ -62,9 +63,10 @@ def _as_written(content: bytes) -> tuple[list[str], np.ndarray]:
     names = list(_LINE.validate_json(content[: content.index(b"\n")]))
     count = content.count(b"\n")
     for place, name in enumerate(names):
-        key = f"{', ' if place else '{'}{json.dumps(name)}: ".encode()
-        shorter = content.replace(key, b"," if place else b"")
-        if len(content) - len(shorter) != count * (len(key) - bool(place)):
+        opening, separator = (", ", b",") if place else ("{", b"")
+        key = f"{opening}{json.dumps(name)}: ".encode()
+        shorter = content.replace(key, separator)
+        if len(content) - len(shorter) != count * (len(key) - len(separator)):
             raise ValueError(f"a line lacks {name}")
         content = shorter
     numbers = io.BytesIO(content.replace(b"null", b"nan").replace(b"}\n", b"\n"))
@@ -73,7 +75,8 @@ def _as_written(content: bytes) -> tuple[list[str], np.ndarray]:
 
 def count_and_last(path: Path) -> tuple[int, Event]:
     """How many lines there are, and the last of them. The others are not parsed."""
-    count, end = 0, b""
+    count = 0
+    end = b""
     with explaining(f"read {path}"), path.open("rb") as file:
         while (block := file.read(2**20)) and file.tell() <= _MOST_MEBIBYTES * 2**20:
             count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("}")))
@@ -86,14 +89,17 @@ def count_and_last(path: Path) -> tuple[int, Event]:
 
 
 def append_event(path: Path, event: Event) -> None:
+    """Add one line. It survives a crash of the machine only after `sync_events`."""
     with explaining(f"write {path}"), path.open("ab") as file:
         file.write(as_line(event))
 
 
 def sync_events(path: Path) -> None:
+    """Wait until the lines so far are on the disk."""
     with explaining(f"write {path}"), path.open("ab") as file:
         os.fsync(file.fileno())
 
 
 def as_line(event: Event) -> bytes:
+    """The bytes of one line, with its line end."""
     return f"{json.dumps(event)}\n".encode()

@@ -8,20 +8,19 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from workbench.core.documents import Document
-from workbench.store.manifest import LARGEST_SEED
+from workbench.store.lock import LOCK
+from workbench.store.manifest import LARGEST_SEED, MANIFEST
 
 PLAN = "sweep.json"
-ONLY_ARM = ""  # of a group of seeds
-MOST_ARMS, MOST_SEEDS = 100, 1000
+ONLY_ARM = ""  # the name of the one arm of a plain group of seeds
+MOST_ARMS = 100
+MOST_SEEDS = 1000
 
 
 def is_arm_name(name: str) -> bool:
-    """It becomes a folder, on any system."""
-    return bool(re.fullmatch(r"\w([\w .,=+-]{0,62}[\w=+-])?", name)) and name.lower() not in (
-        PLAN,
-        "trainer.lock",
-        "run.json",
-    )
+    """Whether an arm may have this name, which must be safe for a folder on any system."""
+    is_safe = bool(re.fullmatch(r"\w([\w .,=+-]{0,62}[\w=+-])?", name))
+    return is_safe and name.lower() not in (PLAN, LOCK, MANIFEST)
 
 
 def _checked(name: str) -> str:
@@ -31,6 +30,12 @@ def _checked(name: str) -> str:
 
 
 class Plan(Document):
+    """Which runs a sweep trains: every arm with every seed.
+
+    Attributes:
+        arms: Each arm's full config, by the arm's name.
+    """
+
     KIND = "sweep"
 
     study: str
@@ -43,11 +48,15 @@ class Plan(Document):
     )
 
     def places(self, folder: Path) -> list[tuple[str, int, Path]]:
-        """Arm by arm, so that a later one finds the stages that it can share already made."""
+        """The arm, the seed and the folder of each run of the sweep in `folder`.
+
+        They come arm by arm, so that a later arm finds the stages that it can share already made.
+        """
         return [
             (arm, seed, folder / arm / f"seed-{seed}") for arm in self.arms for seed in self.seeds
         ]
 
 
 def holds_experiment(path: Path) -> bool:
+    """Whether this folder is a sweep's."""
     return os.path.exists(path / PLAN)

@@ -15,10 +15,12 @@ MOST_FOLDERS = 20_000  # that are searched and hold no run themselves
 
 
 def holds_run(path: Path) -> bool:
+    """Whether this folder is a run's."""
     return os.path.exists(path / MANIFEST)
 
 
 def not_a_run(path: Path) -> WorkbenchError:
+    """The error for a path that should have been a run."""
     why = f"it has no {MANIFEST}" if os.path.isdir(path) else "there is no folder of that name"
     return WorkbenchError(f"{path} is not a run: {why}")
 

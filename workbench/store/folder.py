@@ -20,12 +20,16 @@ from workbench.store.safety import require_plain
 from workbench.store.series import SERIES, read_series
 from workbench.store.stages import LOG, STAGES, Stage
 
-CHECKPOINTS, EPISODES = "checkpoints", "episodes"
+CHECKPOINTS = "checkpoints"
+EPISODES = "episodes"
+PARTS_OF_A_RUN = (MANIFEST, EVENTS, SERIES, LOCK, CHECKPOINTS, EPISODES, STAGES)
+_STAGE_LOGS = f"{STAGES}/*/{LOG}"
 
 Status = SavedStatus | Literal["interrupted"]
 
 
 def replaced(path: Path) -> WorkbenchError:
+    """The error for a run that was deleted or moved, and whose folder now holds another."""
     return WorkbenchError(f"The run {path} has changed: another run has taken its place")
 
 
@@ -33,31 +37,38 @@ def change_stamp(path: Path) -> object:
     """A cheap value that differs whenever a trainer has written to the run."""
     stamp = []
     watched = [path / name for name in (MANIFEST, EVENTS, SERIES, CHECKPOINTS, EPISODES)]
-    for each in (*watched, *path.glob(f"{STAGES}/*"), *path.glob(f"{STAGES}/*/{LOG}")):
+    for part in (*watched, *path.glob(f"{STAGES}/*"), *path.glob(_STAGE_LOGS)):
         with suppress(OSError):
-            stat = each.stat()
-            stamp.append((each, stat.st_mtime_ns, stat.st_size))
+            stat = part.stat()
+            stamp.append((part, stat.st_mtime_ns, stat.st_size))
     return stamp
 
 
 class RunFolder:
-    """One run. Every call gives what is on disk now, and fails if another run took the folder."""
+    """Reads one run, which may still be training. docs/run-format.md describes its files.
+
+    Every call gives what is on disk now. It raises `WorkbenchError` if a file is damaged, or if
+    another run has taken the folder. Results are cached and shared, so copy one to change it.
+
+    Attributes:
+        path: The run's folder, as an absolute path.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))
         if not holds_run(self.path):
             raise not_a_run(path)
-        require_plain(
-            self.path, (MANIFEST, EVENTS, SERIES, LOCK, CHECKPOINTS, EPISODES, STAGES), depth=2
-        )
+        require_plain(self.path, PARTS_OF_A_RUN, depth=2)
         self._identity = ""  # of the run that was here when we first looked
 
     @property
     def name(self) -> str:
+        """The folder's name, for showing to the user."""
         return readable(self.path.name)
 
     @property
     def manifest(self) -> Manifest:
+        """The contents of run.json, such as the study, the `seed` and the saved `config`."""
         manifest = read_manifest(self.path)
         self._identity = self._identity or manifest.identity
         if manifest.identity != self._identity:
@@ -66,43 +77,53 @@ class RunFolder:
 
     @property
     def status(self) -> Status:
+        """One of "training", "stopped", "finished", "failed" and "interrupted".
+
+        A run is interrupted if its trainer died without recording how it ended.
+        """
         if self.manifest.status == "training" and has_trainer(self.path):
             return "training"
         status = self.manifest.status  # again: the trainer may have ended in between
         return "interrupted" if status == "training" else status
 
     def events(self) -> list[Event]:
+        """The points of the learning curve, as `RunWriter.add_event` was given them."""
         events = read_if_changed(read_events, self.path / EVENTS)
         self.require_same_run()
         return events
 
     def event_columns(self) -> hdf5.Arrays:
-        """The same as `events`, as one array of floats for each name."""
+        """The learning curve as one array of floats [point] for each name, with NaN for None."""
         columns = read_if_changed(read_columns, self.path / EVENTS)
         self.require_same_run()
         return columns
 
     def require_same_run(self) -> None:
+        """Raise `WorkbenchError` if the folder no longer holds the run that was opened."""
         _ = self.manifest
 
     def checkpoints(self) -> list[int]:
-        """Each is numbered by how much training came before it."""
+        """The checkpoints' numbers, in ascending order. Each says how much training came before."""
         return numbers_in(self.path / CHECKPOINTS)
 
     def resolve(self, checkpoint: int | None) -> int:
-        """Check a checkpoint's number; None stands for the latest."""
+        """Return the number of a checkpoint that exists.
+
+        Args:
+            checkpoint: A number to check, or None for the latest.
+
+        Raises:
+            WorkbenchError: If the run has no such checkpoint. The message lists those it has.
+        """
         saved = self.checkpoints()
         if checkpoint is None:
             self._require_last_checkpoint(saved)
         else:
             self.require_same_run()
+        if not saved and self.manifest.pruned:
+            raise WorkbenchError(f"{self.name} keeps only its curves and scores")
         if not saved:
-            kept = (
-                "keeps only its curves and scores"
-                if self.manifest.pruned
-                else "has no checkpoint yet"
-            )
-            raise WorkbenchError(f"{self.name} {kept}")
+            raise WorkbenchError(f"{self.name} has no checkpoint yet")
         if checkpoint is not None and checkpoint not in saved:
             listed = ", ".join(map(str, saved))
             raise WorkbenchError(f"{self.name} has no checkpoint {checkpoint}; it has {listed}")
@@ -118,32 +139,44 @@ class RunFolder:
         return damaged(self.path, f"{numbered_file(Path(CHECKPOINTS), checkpoint)} is missing")
 
     def checkpoint(self, number: int | None = None) -> hdf5.Arrays:
-        return read_if_changed(
-            hdf5.read, numbered_file(self.path / CHECKPOINTS, self.resolve(number))
-        )
+        """Read a checkpoint.
+
+        Args:
+            number: Which one. The default is the latest.
+
+        Returns:
+            The arrays that `RunWriter.add_checkpoint` was given as `checkpoint`, read-only.
+        """
+        path = numbered_file(self.path / CHECKPOINTS, self.resolve(number))
+        return read_if_changed(hdf5.read, path)
 
     def episodes(self, number: int | None = None) -> hdf5.Arrays:
+        """Read the episodes that were saved with a checkpoint.
+
+        Args:
+            number: Which checkpoint. The default is the latest.
+
+        Returns:
+            The arrays that `RunWriter.add_checkpoint` was given as `episodes`, read-only.
+        """
         rest = self.episodes_without_frames(number)
         whole = hdf5.Arrays(rest.path)
         whole.update(rest | read_if_changed(hdf5.read, rest.path, hdf5.ALL_FRAMES))
         return whole
 
     def episodes_without_frames(self, number: int | None = None) -> hdf5.Arrays:
+        """The same as `episodes`, but without `steps/frames`, which is slow to read."""
         path = numbered_file(self.path / EPISODES, self.resolve(number))
         return read_if_changed(hdf5.read, path, hdf5.NO_FRAMES)
 
     def stage(self, name: str) -> Stage:
+        """The log and the files of one stage of training. It is empty until the stage begins."""
         return Stage(self.path, name)
 
     def fingerprint(self) -> str:
-        """Differs once the run has trained further, or its results have been changed."""
-        logs = [
-            self.events(),
-            *(
-                self.stage(log.parent.name).lines()
-                for log in sorted(self.path.glob(f"{STAGES}/*/{LOG}"))
-            ),
-        ]
+        """A hash that differs once the run has trained further, or its results have changed."""
+        stages = [self.stage(log.parent.name) for log in sorted(self.path.glob(_STAGE_LOGS))]
+        logs = [self.events(), *(stage.lines() for stage in stages)]
         digest = hashlib.sha256(json.dumps(logs).encode())
         with explaining(f"read {self.path}"):
             if (self.path / SERIES).exists():
@@ -154,7 +187,7 @@ class RunFolder:
         return digest.hexdigest()[:16]
 
     def verify_latest(self) -> None:
-        """Read the curve and the latest checkpoint's files, so that a damaged one is named."""
+        """Read the curve and the latest checkpoint, and raise `WorkbenchError` if damaged."""
         self.event_columns()
         saved = self.checkpoints()
         self._require_last_checkpoint(saved)
@@ -163,10 +196,11 @@ class RunFolder:
             self.episodes_without_frames(saved[-1])
 
     def verify(self) -> None:
-        """Likewise for every file."""
+        """Read every file, and raise a `WorkbenchError` that names any damaged or missing one."""
         self.verify_latest()
-        for table in read_series(self.path / SERIES) if (self.path / SERIES).exists() else ():
-            _ = table.size  # which reads every column
+        if (self.path / SERIES).exists():
+            for table in read_series(self.path / SERIES):
+                _ = table.size  # which reads every column
         saved = self.checkpoints()
         # Episodes after the last checkpoint are a crash's leftovers; earlier ones had a checkpoint.
         for number in numbers_in(self.path / EPISODES):
@@ -176,7 +210,8 @@ class RunFolder:
             self.checkpoint(number)
             self.episodes(number)
         if self.status != "training":  # a trainer removes parts that it has superseded
-            for stage in (self.stage(each.name) for each in self.path.glob(f"{STAGES}/*")):
+            for folder in self.path.glob(f"{STAGES}/*"):
+                stage = self.stage(folder.name)
                 stage.log()
                 for done in stage.parts():
                     stage.load(done)

@@ -15,7 +15,9 @@ from workbench.store.atomic import write_whole
 
 FORMAT = 2  # on each file, since a run that was resumed may hold files of several formats
 MOST_BYTES = 2**30
-FRAMES, NO_FRAMES, ALL_FRAMES = "steps/frames", (0, 0), (0, MOST_BYTES)
+FRAMES = "steps/frames"
+NO_FRAMES = (0, 0)
+ALL_FRAMES = (0, MOST_BYTES)
 
 
 class Arrays(dict[str, np.ndarray]):
@@ -28,6 +30,7 @@ class Arrays(dict[str, np.ndarray]):
         raise damaged(self.path, f"it has no dataset {name}")
 
     def shaped(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+        """Return an array, after checking that it has the shape that the run's settings imply."""
         if self[name].shape != shape:
             raise damaged(
                 self.path, f"{name} has shape {self[name].shape}, but the run needs {shape}"
@@ -36,7 +39,13 @@ class Arrays(dict[str, np.ndarray]):
 
 
 def write(path: Path, arrays: Mapping[str, np.ndarray], shuffle: bool = False) -> None:
-    """`shuffle` groups the bytes by their place in a number, which suits long columns of floats."""
+    """Write a compressed file, whole or not at all.
+
+    Args:
+        path: The file to write.
+        arrays: By their paths in the file, such as "weights/input".
+        shuffle: Whether to use HDF5's shuffle filter, which suits long columns of floats.
+    """
     # Built in memory, because h5py crashes on a full disk. The 1.10 layout checksums its metadata.
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
@@ -52,25 +61,29 @@ def write(path: Path, arrays: Mapping[str, np.ndarray], shuffle: bool = False) -
 
 
 def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:
-    """Everything; or with `NO_FRAMES` all but the frames; or else only these rows of them.
+    """Read a file's arrays. Those of an older file are migrated to the current format.
 
-    The arrays of an older file are migrated to the current format.
+    Args:
+        path: The file to read.
+        frames: None reads everything, and `NO_FRAMES` everything but the frames. Any other pair
+            is a start and a stop, and reads only those rows of the frames.
     """
     arrays = Arrays(path)
     with _opened(path) as (file, saved_format):
         names: list[str] = []
         file.visit(names.append)  # follows no links
         for name, dataset in _own_datasets(file, names).items():
-            if frames is None or (name == FRAMES) != (frames == NO_FRAMES):
-                rows = slice(*frames) if frames and name == FRAMES else ...
-                arrays[name] = _read_only(dataset[rows])
+            if frames is None or (frames == NO_FRAMES and name != FRAMES):
+                arrays[name] = _read_only(dataset[...])
+            elif frames != NO_FRAMES and name == FRAMES:
+                arrays[name] = _read_only(dataset[slice(*frames)])
     if saved_format == 1:
         migrations.from_format_1(arrays)
     return arrays
 
 
 def read_named(path: Path, *names: str) -> Arrays:
-    """Only these datasets, which are in no group, and in this order."""
+    """Read only these top-level datasets, in this order."""
     arrays = Arrays(path)
     with _opened(path) as (file, _):
         own = [name for name in names if isinstance(file.get(name, getlink=True), h5py.HardLink)]
@@ -117,8 +130,8 @@ def _own_datasets(file: h5py.File, names: list[str]) -> dict[str, h5py.Dataset]:
             raise ValueError(f"{name} is not a plain array stored in the file")
     # A chunk is unpacked whole, and may be far larger than its array.
     sizes = (
-        max(map(prod, (each.shape or (), each.chunks or ()))) * each.dtype.itemsize
-        for each in datasets.values()
+        max(map(prod, (dataset.shape or (), dataset.chunks or ()))) * dataset.dtype.itemsize
+        for dataset in datasets.values()
     )
     if sum(sizes) > MOST_BYTES:
         raise ValueError("its arrays exceed the limit of 1 GiB")

@@ -15,11 +15,12 @@ LOCK = "trainer.lock"
 
 @contextmanager
 def sole_trainer(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock during the block. Raises `WorkbenchError` if another holds it."""
     # The window takes the lock on its own thread, and the training thread releases it.
     lock = FileLock(folder / LOCK, thread_local=False)
     with explaining(f"write to {folder}"):
         try:
-            lock.acquire(timeout=0.5)  # outlasts a reader's glance
+            lock.acquire(timeout=0.5)  # longer than `has_trainer` holds it
         except Timeout:
             raise already_training(folder) from None
     try:
@@ -37,6 +38,7 @@ class LockedFolder:
             self._stat = path.stat()
 
     def require_in_place(self) -> None:
+        """Raise `WorkbenchError` if the folder has been moved, deleted or replaced since then."""
         with suppress(OSError):
             if os.path.samestat(self._stat, self._path.stat()):
                 return
@@ -58,7 +60,7 @@ def has_trainer(folder: Path) -> bool:
     except OSError:  # we may not even look, so we believe run.json
         return True
     try:
-        _glance_at(descriptor)
+        _try_lock(descriptor)
     except OSError:
         return True
     finally:
@@ -66,7 +68,7 @@ def has_trainer(folder: Path) -> bool:
     return False
 
 
-def _glance_at(descriptor: int) -> None:
+def _try_lock(descriptor: int) -> None:
     """Raises OSError if the file is locked. filelock cannot ask without opening it to write."""
     if sys.platform == "win32":
         import msvcrt

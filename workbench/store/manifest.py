@@ -19,6 +19,8 @@ SavedStatus = Literal["training", "stopped", "finished", "failed"]
 
 
 class Manifest(BaseModel):
+    """The contents of run.json. docs/run-format.md explains each key."""
+
     model_config = ConfigDict(frozen=True, strict=True)
 
     format: int = Field(ge=1)
@@ -36,20 +38,22 @@ class Manifest(BaseModel):
 
     @property
     def identity(self) -> str:
-        """The same for a run wherever it is, and however far it has trained."""
+        """A key that is the same for a run wherever it is, and however far it has trained."""
         if self.id:
             return self.id
-        facts = json.dumps([self.created, self.study, self.seed, self.config], sort_keys=True)
-        return hashlib.sha256(facts.encode()).hexdigest()[:16]
+        fields = json.dumps([self.created, self.study, self.seed, self.config], sort_keys=True)
+        return hashlib.sha256(fields.encode()).hexdigest()[:16]
 
 
 def checked_seed(seed: int) -> int:
+    """Return the seed, or raise `WorkbenchError` if it is out of range."""
     if not 0 <= seed <= LARGEST_SEED:
         raise WorkbenchError(f"seed must be at least 0 and at most {LARGEST_SEED}, not {seed}")
     return seed
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Read the run.json in `folder`. A newer format is refused with a request to upgrade."""
     path = folder / MANIFEST
     content = read_bytes(path)
     try:
@@ -68,4 +72,5 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Replace the run.json in `folder`, whole or not at all."""
     write_whole(folder / MANIFEST, f"{manifest.model_dump_json(indent=2)}\n".encode())

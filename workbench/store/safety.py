@@ -22,8 +22,8 @@ def _check(entry: os.DirEntry[str], depth: int) -> None:
         if depth:
             # A trainer may rename it meanwhile.
             with suppress(FileNotFoundError), os.scandir(entry) as inner:
-                for each in inner:
-                    _check(each, depth - 1)
+                for child in inner:
+                    _check(child, depth - 1)
     elif not entry.is_file(follow_symlinks=False):
         raise WorkbenchError(
             f"{entry.path} is a link or a device, which could lead outside the run; "

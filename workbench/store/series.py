@@ -1,5 +1,6 @@
 """series.h5: all the series of an imported log. A column is read only when it is asked for."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,11 +29,12 @@ class SeriesTable:
 
     @property
     def size(self) -> int:
+        """How many numbers it holds, in all its columns."""
         return sum(map(len, (*self.axes.values(), *self.series.values())))
 
 
 def write_series(path: Path, tables: Sequence[SeriesTable]) -> None:
-    """Names may hold any character, so the columns are numbered, and an index names them."""
+    """Write the tables. Names may hold any character, so an index names the numbered columns."""
     index: list[tuple[str, int, bool]] = []
     columns = {}
     for number, table in enumerate(tables):
@@ -47,18 +49,19 @@ def write_series(path: Path, tables: Sequence[SeriesTable]) -> None:
 
 
 def read_series(path: Path) -> list[SeriesTable]:
+    """Read the index, and return tables whose columns are read on use. The first has the reward."""
     index = read_if_changed(hdf5.read_named, path, "name", "table", "is_axis")
     shape = (index["name"].size,)
     rows = zip(*(index.shaped(name, shape).tolist() for name in index), strict=True)
-    places: dict[int, tuple[dict[str, int], dict[str, int]]] = {}
+    axes: defaultdict[int, dict[str, int]] = defaultdict(dict)  # each column's number, by table
+    series: defaultdict[int, dict[str, int]] = defaultdict(dict)
     for column, (name, table, is_axis) in enumerate(rows):
-        axes, series = places.setdefault(table, ({}, {}))
-        (axes if is_axis else series)[str(name)] = column
-    if not all(axes for axes, _ in places.values()) or REWARD not in places.get(0, ({}, {}))[1]:
+        (axes if is_axis else series)[table][str(name)] = column
+    if not series.keys() <= axes.keys() or REWARD not in series[0]:
         raise damaged(path, "it has no curve")
     return [
-        SeriesTable(_Columns(path, axes, axes), _Columns(path, series, axes))
-        for axes, series in places.values()
+        SeriesTable(_Columns(path, own_axes, own_axes), _Columns(path, series[table], own_axes))
+        for table, own_axes in axes.items()
     ]
 
 

@@ -26,7 +26,11 @@ from workbench.store.stages import StageWriter
 
 
 class RunWriter(RunFolder):
-    """Exists only while its lock is held; see `creating` and `reopening`."""
+    """Writes a run while holding its lock. `Study.train` is given one.
+
+    It also reads, as a `RunFolder` does. A trainer resumes from `checkpoint()` if there is one,
+    calls `rewind`, and then calls `add_event` and `add_checkpoint` as it goes.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -34,30 +38,57 @@ class RunWriter(RunFolder):
         self.require_same_run()
 
     def require_same_run(self) -> None:
-        """Called before each write, since the lock moves with the folder and our path does not."""
+        """Raise `WorkbenchError` if the folder was moved or replaced. Every write checks this.
+
+        The lock moves with the folder, but our path does not.
+        """
         self._locked_folder.require_in_place()
         super().require_same_run()
 
     def set_status(self, status: SavedStatus, error: str = "") -> None:
+        """Record the status in run.json. `studies.train` does this, so a study need not.
+
+        Args:
+            status: "training", "stopped", "finished" or "failed".
+            error: Why it failed.
+        """
         self.require_same_run()
         last = max(self.checkpoints(), default=None) if status == "finished" else None
         changes = {"status": status, "error": error, "last_checkpoint": last}
         write_manifest(self.path, self.manifest.model_copy(update=changes))
 
     def add_event(self, event: Event) -> None:
+        """Add a point to the learning curve.
+
+        Args:
+            event: Python numbers by name, such as {"steps": 1000, "reward": 3.5}. Every event of
+                a run must have the same names. None stands for a value that was not measured.
+        """
         self.require_same_run()
         append_event(self.path / EVENTS, event)
 
     def sync_events(self) -> None:
+        """Wait until the events so far are on the disk. `add_checkpoint` does this itself."""
         self.require_same_run()
         sync_events(self.path / EVENTS)
 
     def stage(self, name: str) -> StageWriter:
+        """The writer of a stage of training that has its own log and files, in stages/NAME."""
         return StageWriter(self.path, name, self.require_same_run)
 
     def add_checkpoint(
         self, number: int, checkpoint: Mapping[str, np.ndarray], episodes: Mapping[str, np.ndarray]
     ) -> None:
+        """Save the network and some of its episodes. A checkpoint appears whole or not at all.
+
+        Args:
+            number: How much training came before it, in the study's `unit`.
+            checkpoint: The weights and whatever else resuming needs, by name. A slash in a name
+                makes an HDF5 group, as in "weights/input". Each array needs at least one
+                dimension and one element, and holds numbers or strings.
+            episodes: Episodes that this network played, as arrays named "steps/…" [row, ...] and
+                "episodes/…" [episode].
+        """
         # The checkpoint goes last: whoever sees it can rely on the events and episodes before it.
         self.sync_events()
         with explaining(f"write to {self.path}"):
@@ -67,7 +98,11 @@ class RunWriter(RunFolder):
                 hdf5.write(numbered_file(self.path / folder, number), arrays)
 
     def rewind(self, events: int) -> None:
-        """Drop what a crash left after the last checkpoint. Training writes it again."""
+        """Drop what a crash left after the last checkpoint, so that training can write it again.
+
+        Args:
+            events: How many points the curve had when that checkpoint was saved; 0 if none was.
+        """
         write_whole(self.path / EVENTS, b"".join(map(as_line, self.events()[:events])))
         last = max(self.checkpoints(), default=-1)
         with explaining(f"write to {self.path}"):
@@ -82,6 +117,15 @@ class RunWriter(RunFolder):
 def creating(
     path: Path, study: str, preset: str, seed: int, config: dict[str, Any]
 ) -> Iterator[RunWriter]:
+    """Create a run, and yield its writer while holding its lock.
+
+    Args:
+        path: A new or empty folder.
+        study: The study's name.
+        preset: The name of the preset that the run starts from.
+        seed: The run's seed.
+        config: Every setting, by section and name.
+    """
     names = ("numpy", "numba", "h5py", "gymnasium", "torch", "cma")
     libraries = {name: version(name) for name in names}
     manifest = Manifest(
@@ -107,12 +151,14 @@ def creating(
 
 @contextmanager
 def reopening(folder: RunFolder) -> Iterator[RunWriter]:
+    """Yield the writer of an existing run while holding its lock."""
     with sole_trainer(folder.path):
         folder.require_same_run()
         yield RunWriter(folder.path)
 
 
 def require_unused(path: Path) -> None:
+    """Raise `WorkbenchError` unless `path` is a new or empty folder."""
     if holds_experiment(path):
         raise WorkbenchError(f"{path} already holds a sweep; resume it, or choose another folder")
     if holds_run(path):

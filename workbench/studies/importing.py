@@ -32,6 +32,8 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Imported:
+    """Where an import went, and the lines that say what was chosen and left out."""
+
     folder: Path
     report: list[str]
 
@@ -67,7 +69,17 @@ def import_files(
 
 
 def import_or_ask(path: Path, known: list[Path], out: Path, options: Options) -> Imported | Choices:
-    """Update the one of the `known` folders that came from `path`, or else fill `out`."""
+    """Import for the window, which asks the user where the command would refuse.
+
+    Args:
+        path: A file or a folder.
+        known: Folders of earlier imports. If one came from `path`, it is updated.
+        out: The folder to fill otherwise.
+        options: What the user has chosen so far.
+
+    Returns:
+        What was imported, or else the choices for the reward and the axis.
+    """
     try:
         for folder in known:
             if imported_from(path, folder):
@@ -87,7 +99,8 @@ def choices_for(path: Path) -> Choices:
 
 def chosen_for(run: RunFolder) -> Options:
     """The reward, the axis and the grouping with which a run was imported."""
-    source, grouping = source_of(run), options_of(run).get("grouping")
+    source = source_of(run)
+    grouping = options_of(run).get("grouping")
     return Options(source.reward, source.x, grouping if grouping in ("all", "none") else "names")
 
 

@@ -18,16 +18,19 @@ from workbench.studies.registry import all_studies, load_faults, study_named
 
 @dataclass(frozen=True)
 class Preset:
+    """A study and a full config for it, from which a run starts."""
+
     name: str
     description: str
     study: Study[Any]
     config: settings.Settings
 
     def changed(self, changes: Iterable[tuple[str, Any]]) -> "Preset":
+        """A copy with these keys set to these values, as `--set KEY=VALUE` gives them."""
         return replace(self, config=settings.changed(self.config, changes))
 
     def expected_time(self, workers: int | None = None) -> str:
-        """Empty for a study that never takes long."""
+        """A sentence on how long it would train; empty for a study that never takes long."""
         if not self.study.has("expected_seconds"):
             return ""
         count = min(workers or cores(), cores())
@@ -41,13 +44,16 @@ def _preset_files() -> dict[str, Path]:
 
 
 def preset_names() -> list[str]:
+    """The names of all installed studies' presets, in alphabetical order."""
     return sorted(_preset_files())
 
 
 def load_preset(name_or_file: str) -> Preset:
+    """Load a preset by its name, or a user's TOML file that names one and changes its settings."""
     if file := _preset_files().get(name_or_file):
         fields = read_toml(file)
-        study, description = study_named(fields.pop("study")), fields.pop("description")
+        study = study_named(fields.pop("study"))
+        description = fields.pop("description")
         return Preset(name_or_file, description, study, study.config_type.model_validate(fields))
     if not os.path.isfile(name_or_file):
         unknown = f"{name_or_file!r} is neither a file nor a preset ({', '.join(preset_names())})"
@@ -56,12 +62,13 @@ def load_preset(name_or_file: str) -> Preset:
     changes = list(flattened(read_toml(Path(name_or_file))))
     base = load_preset(preset_named_in(name_or_file, changes))
     try:
-        return base.changed(change for change in changes if change[0] != "preset")
+        return base.changed((key, value) for key, value in changes if key != "preset")
     except WorkbenchError as error:
         raise WorkbenchError(f"{name_or_file}: {error}") from error
 
 
 def preset_named_in(file: str, fields: list[tuple[str, Any]]) -> str:
+    """The preset that a user's file names, given the file's flattened keys and values."""
     names = [str(value).strip().lower() for key, value in fields if key == "preset"]
     if len(names) != 1 or names[0] not in preset_names():
         lines = " or ".join(f'preset = "{name}"' for name in preset_names())

@@ -50,17 +50,13 @@ def _as_path(value: object) -> object:
 
 def _restored(path: Path, info: ValidationInfo) -> Path:
     text = path.as_posix()
-    if (
-        "\0" in text
-        or len(text) > 4096
-        or (
-            text.startswith(_BUNDLED)
-            and not re.fullmatch(r"\w[\w-]*(/[\w-]+)*", text.removeprefix(_BUNDLED))
-        )
-    ):
+    if "\0" in text or len(text) > 4096:
         raise ValueError("not a path")
     if text.startswith(_BUNDLED):
-        return packaged("models") / text.removeprefix(_BUNDLED)
+        name = text.removeprefix(_BUNDLED)
+        if not re.fullmatch(r"\w[\w-]*(/[\w-]+)*", name):
+            raise ValueError("not a path")
+        return packaged("models") / name
     return Path(os.path.normpath(info.context / path)) if info.context else path
 
 
@@ -73,15 +69,23 @@ Place = Annotated[
 
 
 class MissingRun(WorkbenchError):
-    pass
+    """A run that a recipe or a session names cannot be found."""
 
 
 class Reference(Part):
+    """Names a run in a saved file.
+
+    Attributes:
+        path: Where the run was.
+        identity: Finds it again if it has moved. If this is empty, any run at `path` will do.
+    """
+
     path: Place
-    identity: str = ""  # empty: whatever run is there
+    identity: str = ""
 
     @classmethod
     def to(cls, run: RunFolder) -> Self:
+        """The reference to this run."""
         return cls(path=run.path, identity=run.manifest.identity)
 
     def known_contents(self) -> str:
@@ -89,11 +93,16 @@ class Reference(Part):
         return ""
 
     def find(self, also_in: Iterable[Path] = ()) -> Run:
-        """Where it was, or else the same run in these folders or among the user's runs."""
+        """Open the run where it was, or else find it in `also_in` or among the user's runs.
+
+        Raises:
+            MissingRun: If it is in none of these places.
+        """
         if found := self._matches(self.path, depth=0 if self.identity else 1):
             return found[0]
         named = [Path(os.path.abspath(folder)) for folder in also_in]
-        for depth, folder in product((1, DEEPEST), (*named, user_runs()) if self.identity else ()):
+        searched = [*named, user_runs()] if self.identity else []
+        for depth, folder in product((1, DEEPEST), searched):
             found = self._matches(folder, depth)
             if found and _may_have_twins(found[0]) and found[0].path != folder:
                 found = self._told_from_twins(found, folder in named)

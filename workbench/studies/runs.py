@@ -45,9 +45,14 @@ class Run(StudyRun[Any]):
 
     @property
     def metrics(self) -> dict[str, np.ndarray]:
-        """The curve's columns. The same seed gives the same values, so our time is not one."""
-        curve, timed = self.study.curve(self), self.study.name == IMPORTED
-        return {name: each for name, each in curve.items() if timed or name != "seconds"}
+        """The learning curve's columns by name, each as [point].
+
+        The same seed gives the same values, so our own runs' `seconds` are left out.
+        """
+        curve = self.study.curve(self)
+        if self.study.name == IMPORTED:
+            return curve
+        return {name: column for name, column in curve.items() if name != "seconds"}
 
     def series(self, name: str = "reward") -> dict[str, np.ndarray]:
         """One series through training.
@@ -65,6 +70,7 @@ class Run(StudyRun[Any]):
 
     @property
     def progress(self) -> Progress:
+        """How far it has trained."""
         return self.study.progress(self)
 
     def weights(self, checkpoint: int | None = None) -> Weights:
@@ -117,8 +123,8 @@ class Run(StudyRun[Any]):
 
 
 def bundled() -> list[Path]:
-    """Runs and experiments."""
-    return sorted(each for each in packaged("models").iterdir() if each.is_dir())
+    """The folders of the runs and sweeps that come with the program."""
+    return sorted(folder for folder in packaged("models").iterdir() if folder.is_dir())
 
 
 def folder_named(name: RunName) -> Path:
@@ -128,7 +134,7 @@ def folder_named(name: RunName) -> Path:
     remains = os.path.exists(path / CHECKPOINTS) or os.path.exists(path / EVENTS)
     if remains or holds_experiment(path) or runs_inside(path):
         return path
-    return next((each for each in bundled() if each.name == name), path)
+    return next((folder for folder in bundled() if folder.name == name), path)
 
 
 def find_runs(name: RunName) -> list[Path]:
@@ -139,13 +145,20 @@ def find_runs(name: RunName) -> list[Path]:
     if holds_experiment(path):
         raise WorkbenchError(f"The sweep in {path} has not started a run yet")
     if not os.path.exists(path):
-        names = ", ".join(each.name for each in bundled())
+        names = ", ".join(folder.name for folder in bundled())
         raise WorkbenchError(f"{name} is neither a folder nor a bundled run ({names})")
     raise not_a_run(path)
 
 
 def open_run(name: RunName) -> Run:
-    """Open a run folder, or a bundled run by its name."""
+    """Open one run.
+
+    Args:
+        name: The run's folder, or the name of a bundled run such as "capture".
+
+    Raises:
+        WorkbenchError: If there is no such run, or the folder holds several.
+    """
     first, *others = find_runs(name)
     if others:
         raise WorkbenchError(
@@ -155,6 +168,7 @@ def open_run(name: RunName) -> Run:
 
 
 def study_of(runs: Iterable[Run]) -> Study[Any]:
+    """The study whose views can show all these runs. Imported curves go with any study."""
     return leading(run.study for run in runs)
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench import store
 from workbench.compare.arms import ENOUGH_SEEDS
@@ -38,8 +38,22 @@ from workbench.studies.training import new_run, train
 Changes = Iterable[tuple[str, Any]]
 
 
+class RunState(NamedTuple):
+    """A run's status, which in a sweep may also be "waiting" or "damaged", and its error if any."""
+
+    status: str
+    error: str
+
+
 def new_plan(base: Preset, arms: Mapping[str, Changes], seeds: int, first_seed: int = 0) -> Plan:
-    """Every arm's settings are checked now, before anything trains."""
+    """Plan a sweep. Every arm's settings are checked now, before anything trains.
+
+    Args:
+        base: The settings that all arms share.
+        arms: Each arm's changes to them, by the arm's name.
+        seeds: How many seeds each arm trains with.
+        first_seed: The first of these consecutive seeds.
+    """
     if not 1 <= seeds <= MOST_SEEDS:
         raise WorkbenchError(f"seeds must be at least 1 and at most {MOST_SEEDS:_}, not {seeds}")
     if not 1 <= len(arms) <= MOST_ARMS:
@@ -78,7 +92,7 @@ def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]
         raise WorkbenchError(f"{path} must give seeds once, as a count such as seeds = 5")
     base = load_preset(preset_named_in(str(path), common))
     try:
-        base = base.changed(each for each in common if each[0] not in ("preset", "seeds"))
+        base = base.changed((key, value) for key, value in common if key not in ("preset", "seeds"))
         arms = {name: list(flattened(arm)) for name, arm in tables[0].items()}
         new_plan(base, arms, counts[0])
     except WorkbenchError as error:
@@ -87,37 +101,38 @@ def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]
 
 
 def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -> str:
-    """For a run of each of these arms. Each has a core to itself."""
-    study, count = study_named(plan.study), min(workers or cores(), cores())
+    """A sentence on how long one run for each entry of `arms` would take, with a core to each."""
+    study = study_named(plan.study)
+    count = min(workers or cores(), cores())
     if not study.has("expected_seconds") or not arms:
         return ""
-    each = {
+    seconds = {
         arm: study.expected_seconds(study.config_type.model_validate(plan.arms[arm]), 1)
         for arm in set(arms)
     }
-    return expectation(sum(map(each.__getitem__, arms)) / count, count)
+    return expectation(sum(seconds[arm] for arm in arms) / count, count)
 
 
 class Experiment:
-    """Every call gives what is on disk now."""
+    """A sweep's folder. Every call gives what is on disk now.
+
+    Attributes:
+        plan: The contents of its sweep.json.
+        places: The arm, the seed and the folder of each planned run.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.plan = path, Plan.read(path / PLAN)
+        self.path = path
+        self.plan = Plan.read(path / PLAN)
         self.study = study_named(self.plan.study)
         self.places = self.plan.places(path)
-        require_plain(
-            path,
-            (PLAN, LOCK, *self.plan.arms, *(place.name for _, _, place in self.places)),
-            depth=1,
-        )
+        seed_folders = [place.name for _, _, place in self.places]
+        require_plain(path, (PLAN, LOCK, *self.plan.arms, *seed_folders), depth=1)
 
     def preset(self, arm: str) -> Preset:
-        return Preset(
-            self.plan.preset,
-            "",
-            self.study,
-            saved_config(self.study.config_type, self.plan.arms[arm], self.path),
-        )
+        """The settings with which an arm's runs start."""
+        config = saved_config(self.study.config_type, self.plan.arms[arm], self.path)
+        return Preset(self.plan.preset, "", self.study, config)
 
     def unplanned(self) -> list[tuple[str, int | None, Path]]:
         """The other runs in its folder, in the form of `places`. A damaged one has no seed."""
@@ -126,14 +141,14 @@ class Experiment:
         for place in store.runs_inside(self.path):
             if place not in planned:
                 arm = "/".join(place.parent.relative_to(self.path).parts)
-                is_damaged = _status(place)[0] == "damaged"
+                is_damaged = _state_of(place).status == "damaged"
                 others.append((arm, None if is_damaged else Run(place).manifest.seed, place))
         return others
 
-    def statuses(self, others: Iterable[Path] = ()) -> dict[Path, tuple[str, str]]:
+    def statuses(self, others: Iterable[Path] = ()) -> dict[Path, RunState]:
         """The status of each planned run and of these others, and why if it failed."""
         planned = [place for _, _, place in self.places]
-        return {place: _status(place) for place in (*planned, *others)}
+        return {place: _state_of(place) for place in (*planned, *others)}
 
     def warnings(self) -> dict[Path, list[str]]:
         """What the study has to say about each readable run's training."""
@@ -144,22 +159,24 @@ class Experiment:
         return warnings
 
     def unfinished_arms(self) -> list[str]:
-        """Once for each run."""
-        return [arm for arm, _, place in self.places if _status(place)[0] != "finished"]
+        """The arm of each planned run that has not finished, so an arm may come several times."""
+        return [arm for arm, _, place in self.places if _state_of(place).status != "finished"]
 
     @property
     def progress(self) -> Progress:
-        each = [
-            Run(place).progress
-            for place, (status, _) in self.statuses().items()
-            if status not in ("waiting", "damaged")
-        ]
-        return Progress.of_runs(each, len(self.places))
+        """How far all its planned runs have trained."""
+        begun = [Run(place).progress for _, _, place in self.places if _has_begun(place)]
+        return Progress.of_runs(begun, len(self.places))
 
 
 @contextmanager
 def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Experiment]:
-    """Hold its lock. A plan starts a new one, or carries on one that it equals or adds to."""
+    """Yield a sweep while holding its lock.
+
+    Args:
+        folder: The sweep's folder.
+        plan: Starts a new sweep, or carries on one that it equals or adds to. None resumes.
+    """
     if plan and not holds_experiment(folder):
         with explaining(f"create {folder}"):
             require_unused(folder)
@@ -167,7 +184,7 @@ def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Exper
     require_plain(folder, (PLAN, LOCK), depth=0)
     with sole_trainer(folder):
         if plan:
-            if holds_experiment(folder) and (lost := _taken_away(plan, Experiment(folder))):
+            if holds_experiment(folder) and (lost := _dropped_by(plan, Experiment(folder))):
                 raise WorkbenchError(
                     f"{folder} holds a sweep with {lost}; keep that, or choose another folder"
                 )
@@ -176,7 +193,11 @@ def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Exper
 
 
 def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path, str]:
-    """Train every unfinished run, as many at once as there are workers. Returns why any failed."""
+    """Train every unfinished run, as many at once as the executor has workers.
+
+    Returns:
+        The reason for each run that failed, by its folder. One failure does not stop the others.
+    """
     locked_folder = LockedFolder(experiment.path)
 
     def attempt(arm: str, seed: int, place: Path) -> str:
@@ -184,36 +205,7 @@ def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path,
             return ""
         try:
             locked_folder.require_in_place()
-            if holds_run(place):
-                run = Run(place)
-                if (run.manifest.seed, run.config) != (seed, experiment.preset(arm).config):
-                    raise WorkbenchError(
-                        f"{place} holds a run with another seed or other settings than the "
-                        "sweep's; move it away"
-                    )
-                if run.status == "finished":
-                    return ""
-            opening = (
-                store.reopening(Run(place))
-                if holds_run(place)
-                else new_run(experiment.preset(arm), place, seed)
-            )
-            with opening as writer:
-                if experiment.study.has("share_stages"):
-                    others = (
-                        other
-                        for _, same, other in experiment.places
-                        if same == seed and other != place
-                    )
-                    experiment.study.share_stages(
-                        writer,
-                        [
-                            Run(other)
-                            for other in others
-                            if _status(other)[0] not in ("waiting", "damaged")
-                        ],
-                    )
-                train(writer, stop, executor)
+            _train_one(experiment, arm, seed, place, stop, executor)
         except WorkbenchError as error:
             return str(error)
         return ""
@@ -225,34 +217,68 @@ def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path,
         }
 
 
+def _train_one(
+    experiment: Experiment, arm: str, seed: int, place: Path, stop: Event, executor: Executor
+) -> None:
+    preset = experiment.preset(arm)
+    opening: AbstractContextManager[store.RunWriter]
+    if holds_run(place):
+        run = Run(place)
+        if (run.manifest.seed, run.config) != (seed, preset.config):
+            raise WorkbenchError(
+                f"{place} holds a run with another seed or other settings than the sweep's; "
+                "move it away"
+            )
+        if run.status == "finished":
+            return
+        opening = store.reopening(run)
+    else:
+        opening = new_run(preset, place, seed)
+    with opening as writer:
+        if experiment.study.has("share_stages"):
+            same_seed = [
+                Run(other)
+                for _, other_seed, other in experiment.places
+                if other_seed == seed and other != place and _has_begun(other)
+            ]
+            experiment.study.share_stages(writer, same_seed)
+        train(writer, stop, executor)
+
+
 def failure_summary(experiment: Experiment, failures: dict[Path, str]) -> str:
+    """Say how many runs failed, and why the first three did. `sweep` gives `failures`."""
     reasons = [
         f"{place.relative_to(experiment.path).as_posix()}: {why}" for place, why in failures.items()
     ]
-    more = f"; and {len(reasons) - 3} more, which `workbench info` lists" * (len(reasons) > 3)
-    return (
-        f"{len(failures)} of {len(experiment.places)} runs failed. {'; '.join(reasons[:3])}{more}"
-    )
+    if len(reasons) > 3:
+        reasons[3:] = [f"and {len(reasons) - 3} more, which `workbench info` lists"]
+    return f"{len(failures)} of {len(experiment.places)} runs failed. {'; '.join(reasons)}"
 
 
-def _status(place: Path) -> tuple[str, str]:
+def _state_of(place: Path) -> RunState:
     if not holds_run(place):
-        return "waiting", ""
+        return RunState("waiting", "")
     try:
         run = Run(place)
-        return run.status, run.manifest.error
+        return RunState(run.status, run.manifest.error)
     except WorkbenchError as error:
-        return "damaged", str(error)
+        return RunState("damaged", str(error))
 
 
-def _taken_away(plan: Plan, before: Experiment) -> str:
+def _has_begun(place: Path) -> bool:
+    """Whether a run is there, and can be read."""
+    return _state_of(place).status not in ("waiting", "damaged")
+
+
+def _dropped_by(plan: Plan, before: Experiment) -> str:
     """What the plan would drop or change; empty if it only adds."""
     if lost := set(before.plan.seeds) - set(plan.seeds):
         return f"seed {min(lost)}"
     for arm in before.plan.arms:
         if arm not in plan.arms or plan.study != before.plan.study:
             return f"the arm {arm}" if arm else "other arms or another study"
-        for each in describe(before.preset(arm).config):
-            if plan.arms[arm][each.section].get(each.name) != each.value:
-                return f"{each.key} = {each.value}{f' in the arm {arm}' * bool(arm)}"
+        for setting in describe(before.preset(arm).config):
+            if plan.arms[arm][setting.section].get(setting.name) != setting.value:
+                where = f" in the arm {arm}" if arm else ""
+                return f"{setting.key} = {setting.value}{where}"
     return ""

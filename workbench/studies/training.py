@@ -20,7 +20,13 @@ def new_run(preset: Preset, folder: Path, seed: int) -> AbstractContextManager[s
 
 
 def train(run: store.RunWriter, stop: Event, executor: Executor) -> None:
-    """Train until the run is finished or `stop` is set, and record how it ended."""
+    """Train until the run is finished or `stop` is set, and record how it ended.
+
+    Args:
+        run: From `new_run`, or from `store.reopening` to resume.
+        stop: Set it from another thread to make the trainer save and return.
+        executor: Runs the study's jobs. The results do not depend on which kind it is.
+    """
     if run.manifest.status == "finished":
         return
     run.set_status("training")

@@ -30,6 +30,7 @@ Headers = dict[str, tuple[tuple[int, ...], np.dtype]]  # each array's shape and 
 
 @contextmanager
 def opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Open a zip archive. Any fault while it is being read is reported as damage to the file."""
     faults = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, SyntaxError)
     try:
         with explaining(f"read {path}"), zipfile.ZipFile(path) as archive:
@@ -58,11 +59,13 @@ def array_headers(path: Path, archive: zipfile.ZipFile) -> Headers:
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Read one array of an .npz file, without unpickling."""
     with archive.open(f"{name}.npy") as file:
         return npy.read_array(file, allow_pickle=False)
 
 
 def read_archive(path: Path) -> list[Log]:
+    """Read an .npz file as one log, or a workbook as a log for each sheet."""
     with opened(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             return [_read_arrays(path, archive)]
@@ -134,7 +137,8 @@ def _sheets_of(path: Path) -> dict[str, list[list[str]]]:
 
 def _cells_of(path: Path, sheet: Any) -> list[list[str]]:
     sheet.reset_dimensions()  # some programs declare a wrong size
-    rows, width = [], 0
+    rows = []
+    width = 0
     for values in sheet.iter_rows(values_only=True):
         rows.append(["" if value is None else str(value) for value in values] or [""])
         width = max(width, len(values))

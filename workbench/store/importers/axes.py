@@ -12,7 +12,7 @@ from workbench.store.importers.logs import Table
 
 ROW = "row"  # for --x: count the rows as episodes
 _EARLIEST_DATE = 1e9  # seconds since 1970. No run lasts that long, so a larger time is a date.
-_SURELY_TOTALS = 10  # rows of ever more steps, which the lengths of episodes would not give
+_SURELY_TOTALS = 10  # the lengths of episodes would not rise for this many rows on end
 
 
 def find_axes(table: Table) -> dict[str, str]:
@@ -51,14 +51,14 @@ def with_axes(table: Table, reward: str | None, x: str | None, remarks: list[str
     Returns:
         A table whose `axes` are set, with the one to plot against first.
     """
-    scored = ~np.isnan(table.numbers[reward]) if reward else np.ones(len(table), bool)
-    table = _with_first_axis(table, reward, x, scored)
+    has_reward = ~np.isnan(table.numbers[reward]) if reward else np.ones(len(table), bool)
+    table = _with_first_axis(table, reward, x, has_reward)
     assert table.axes
     first, name = next(iter(table.axes.items()))
-    placed = np.isfinite(table.numbers[name])
-    if lost := int((scored & ~placed).sum()):
+    has_x = np.isfinite(table.numbers[name])
+    if lost := int((has_reward & ~has_x).sum()):
         remarks.append(f"Left out {counted(lost, 'rows')} with no {first}.")
-    table = table.rows(placed)
+    table = table.rows(has_x)
     if first in names.AXES and (table.numbers[name] < 0).any():
         raise WorkbenchError(f"{table.path}: the {first} are negative, so they count no training")
 
@@ -83,13 +83,16 @@ def counted_on(counts: np.ndarray) -> np.ndarray:
     return np.asarray(counts + np.r_[0, np.cumsum(np.where(np.diff(counts) < 0, counts[:-1], 0))])
 
 
-def _with_first_axis(table: Table, reward: str | None, x: str | None, scored: np.ndarray) -> Table:
+def _with_first_axis(
+    table: Table, reward: str | None, x: str | None, has_reward: np.ndarray
+) -> Table:
+    """Choose the axis to plot against, and put it first in the table's `axes`."""
     axes = {axis: name for axis, name in find_axes(table).items() if name != reward}
     for axis, name in axes.items():
         if name in table.problems and axis != "seconds" and x is None and reward:
             raise WorkbenchError(table.problems[name])
     filled = {
-        axis: int((scored & ~np.isnan(table.numbers[name])).sum())
+        axis: int((has_reward & ~np.isnan(table.numbers[name])).sum())
         for axis, name in axes.items()
         if name in table.numbers
     }
@@ -139,6 +142,7 @@ def _require_a_row_for_each_episode(table: Table, name: str) -> None:
 
 
 def _chosen_axis(table: Table, axes: dict[str, str], x: str) -> tuple[str, str] | None:
+    """The axis and the column that the user's `x` names, or None if it names neither."""
     name = names.first_named([*table.numbers, *table.texts], [names.tidy(x)])
     if name in table.problems:
         raise WorkbenchError(table.problems[name])
@@ -212,12 +216,12 @@ def _with_total_steps(table: Table, remarks: list[str]) -> Table:
     if always_rises and (len(steps) >= _SURELY_TOTALS or "time" in names.tidy(name)):
         return table
 
-    each_episode = (np.diff(table.numbers[axes["episodes"]]) == 1).all() and (steps >= 0).all()
-    if each_episode and 10 * _falls(steps).size >= len(steps):
+    row_per_episode = (np.diff(table.numbers[axes["episodes"]]) == 1).all() and (steps >= 0).all()
+    if row_per_episode and 10 * _falls(steps).size >= len(steps):
         remarks.append(f"{name} falls, so it was read as each episode's length, and added up.")
         totals = {"total steps": np.cumsum(steps)}
         return replace(table, numbers=table.numbers | totals, axes=axes | {"steps": "total steps"})
-    if always_rises and not each_episode:
+    if always_rises and not row_per_episode:
         return table
     del axes["steps"]
     remarks.append(

@@ -22,10 +22,12 @@ class BadCell(Exception):
 
 
 def is_blank(cell: str) -> bool:
+    """Whether a cell stands for no value, as an empty one and "n/a" do."""
     return _cleaned(cell) in _BLANKS
 
 
 def is_number(cell: str) -> bool:
+    """Whether a cell can be read as a number, with a decimal point or a decimal comma."""
     return any(_read(_cleaned(cell), mark) is not None for mark in ".,")
 
 
@@ -53,7 +55,7 @@ def decimal_marks(columns: Sequence[Sequence[str]], separator: str) -> list[str 
 def _likelier_mark(columns: Sequence[Sequence[str]]) -> str | None:
     """The mark with which most cells can be read, or None if every cell suits both."""
     votes = {".": 0, ",": 0}
-    for cell in _marked(columns):
+    for cell in _cells_with_marks(columns):
         suits = [mark for mark in votes if _read(_cleaned(cell), mark) is not None]
         if len(suits) == 1:
             votes[suits[0]] += 1
@@ -80,7 +82,7 @@ def as_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray:
     return np.array([values[cell] for cell in cells], float)
 
 
-def _marked(columns: Sequence[Sequence[str]]) -> Iterable[str]:
+def _cells_with_marks(columns: Sequence[Sequence[str]]) -> Iterable[str]:
     return (
         cell for row in zip(*columns, strict=True) for cell in row if "." in cell or "," in cell
     )

@@ -9,7 +9,7 @@ from workbench.core.files import readable
 from workbench.core.progress import counted
 from workbench.store.importers import NotALog, Unclear, names
 from workbench.store.importers.axes import ROW, find_axes, with_axes
-from workbench.store.importers.logs import MOST_NUMBERS, Log, too_large
+from workbench.store.importers.logs import MOST_NUMBERS, Log, Table, too_large
 from workbench.store.series import REWARD, SeriesTable
 
 _MOST_LISTED = 40
@@ -35,10 +35,12 @@ class Curve:
 
     @property
     def x(self) -> str:
+        """The name of the axis to plot against."""
         return next(iter(self.tables[0].axes))
 
     @property
     def rewards(self) -> np.ndarray:
+        """The rewards as [point], without the rows that have none."""
         values = self.tables[0].series[REWARD]
         return np.asarray(values[~np.isnan(values)])
 
@@ -69,28 +71,51 @@ def _is_copy(values: np.ndarray | None, log: Log, index: int, column: str) -> bo
 
 
 def choose(log: Log, reward: str | None = None, x: str | None = None) -> Curve:
-    """Take the reward and the axis that the user named, or else the usual or only sensible ones."""
+    """Turn a log into a curve.
+
+    Args:
+        log: One run's tables.
+        reward: The series to take as the reward. None takes the usual or the only likely one.
+        x: The column to plot it against. None takes the usual one.
+
+    Raises:
+        Unclear: If the user must name the reward or the axis.
+    """
     series = series_of(log)
     reward = _reward_name(log, series, reward)
-    home, column = series[reward]
-    if column in log.tables[home].problems:
-        raise WorkbenchError(log.tables[home].problems[column])
-    _require_rewards(log, reward, log.tables[home].numbers[column])
+    reward_table, column = series[reward]
+    if column in log.tables[reward_table].problems:
+        raise WorkbenchError(log.tables[reward_table].problems[column])
+    _require_rewards(log, reward, log.tables[reward_table].numbers[column])
 
     remarks = list(log.remarks)
-    tables = {home: with_axes(log.tables[home], column, x, remarks)}
-    _require_rewards(log, reward, rewards := tables[home].numbers[column])
-    if (missing := int(np.isnan(rewards).sum())) and not tables[home].from_trainer:
+    tables = {reward_table: with_axes(log.tables[reward_table], column, x, remarks)}
+    rewards = tables[reward_table].numbers[column]
+    _require_rewards(log, reward, rewards)
+    if (missing := int(np.isnan(rewards).sum())) and not tables[reward_table].from_trainer:
         remarks.append(f"Left out {counted(missing, 'rows')} with no reward.")
     for index, table in enumerate(log.tables):
-        if index != home:
+        if index != reward_table:
             try:
                 tables[index] = with_axes(table, None, None, [])
             except WorkbenchError:  # its disorder is no reason to refuse the reward
                 tables[index] = with_axes(table, None, ROW, [])
 
-    named = {place: name for name, place in series.items()} | {series[reward]: REWARD}
-    taken = {REWARD, *names.AXES, *find_axes(tables[home])}
+    saved = _named_series(log, series, reward, tables)
+    if (count := sum(table.size for table in saved)) > MOST_NUMBERS:
+        raise too_large(log.path, f"{count:,} numbers", MOST_NUMBERS)
+    if texts := [name for table in log.tables for name in table.texts]:
+        remarks.append(f"Columns that are not numbers were left out: {listed(texts, 6)}.")
+    return Curve(log, reward, tuple(saved), tuple(remarks))
+
+
+def _named_series(
+    log: Log, series: dict[str, tuple[int, str]], reward: str, tables: dict[int, Table]
+) -> list[SeriesTable]:
+    """Give each series a name of its own. `tables` are the log's, by index, with their axes set."""
+    named = {place: name for name, place in series.items()}
+    reward_table, _ = series[reward]
+    taken = {REWARD, *names.AXES, *find_axes(tables[reward_table])}
     saved = []
     for index, table in tables.items():
         axes = find_axes(table)
@@ -102,25 +127,23 @@ def choose(log: Log, reward: str | None = None, x: str | None = None) -> Curve:
                 continue
             elif (index, name) in named or name in find_axes(log.tables[index]).values():
                 wanted = named.get((index, name), readable(name).strip("\0"))
-                taken.add(distinct := _unused(wanted, taken, "column"))
+                distinct = _unused(wanted, taken, "column")
+                taken.add(distinct)
                 columns[distinct] = values
         if columns:
             axis_values = {readable(axis): table.numbers[name] for axis, name in axes.items()}
             saved.append(SeriesTable(axis_values, columns))
-    if (count := sum(table.size for table in saved)) > MOST_NUMBERS:
-        raise too_large(log.path, f"{count:,} numbers", MOST_NUMBERS)
-    if texts := [name for table in log.tables for name in table.texts]:
-        remarks.append(f"Columns that are not numbers were left out: {listed(texts, 6)}.")
-    return Curve(log, reward, tuple(saved), tuple(remarks))
+    return saved
 
 
 def listed(items: list[str], most: int = _MOST_LISTED) -> str:
+    """Join the first `most` items with commas, and say how many more there are."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return readable(", ".join(items[:most]) + more)
 
 
 def numeric_series(log: Log, series: dict[str, tuple[int, str]]) -> list[str]:
-    """Those that have values, with the likely rewards first."""
+    """The names of the series that have values, with the likely rewards first."""
     filled = [
         name
         for name, (index, column) in series.items()
@@ -132,9 +155,8 @@ def numeric_series(log: Log, series: dict[str, tuple[int, str]]) -> list[str]:
 def _reward_name(log: Log, series: dict[str, tuple[int, str]], wanted: str | None) -> str:
     choices = numeric_series(log, series)
     if wanted is not None:
-        if name := (
-            wanted if wanted in series else names.first_named(series, [names.tidy(wanted)])
-        ):
+        name = wanted if wanted in series else names.first_named(series, [names.tidy(wanted)])
+        if name:
             return name
         raise NoReward(f"{log.path} has no series {wanted!r}; --reward takes {listed(choices)}")
 

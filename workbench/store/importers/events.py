@@ -14,7 +14,8 @@ from workbench.store.importers import NotALog
 from workbench.store.importers.logs import MOST_NUMBERS, MOST_SERIES, Log, Table, too_large
 
 # A record is its length and that length's checksum, then an Event, then the Event's checksum.
-_HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
+_HEADER = struct.Struct("<QI")
+_FOOTER = struct.Struct("<I")
 _MOST_SCALARS = MOST_NUMBERS // 3  # each has its step and its time beside it
 _MOST_RECORD_BYTES = 2**30
 _POINTS_OF_A_RESUME = 3  # after each fall. Workers that are out of order catch up sooner.
@@ -70,7 +71,9 @@ def _scalars(path: Path, remarks: list[str]) -> dict[str, np.ndarray]:
     from tensorboard.compat.proto.event_pb2 import Event
 
     points: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
-    other_tags, count, event = set(), 0, Event()
+    other_tags = set()
+    count = 0
+    event = Event()
     for record in _records(path, remarks):
         try:
             event.ParseFromString(record)

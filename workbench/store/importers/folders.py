@@ -64,7 +64,7 @@ def files_below(root: Path) -> dict[Path, list[Path]]:
 
 
 def read_folder(files: dict[Path, list[Path]]) -> Found:
-    """`files` is as `files_below` gives it."""
+    """Read every run's log among `files`, which is what `files_below` returns."""
     found = Found()
     subfolders: dict[Path, list[Path]] = {}
     for folder in files:
@@ -122,10 +122,8 @@ def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log],
         suffix = path.suffix.lower()
         if path in event_files:
             continue
-        if path.name.lower() in tool_settings.FILE_NAMES or suffix not in (
-            *_TABLES,
-            *_PERHAPS_LOGS,
-        ):
+        may_be_log = suffix in (*_TABLES, *_PERHAPS_LOGS)
+        if not may_be_log or path.name.lower() in tool_settings.FILE_NAMES:
             skipped[path] = ""
             continue
         with _skipping(path, skipped, even_if_damaged=not is_own and suffix in _PERHAPS_LOGS):
@@ -134,8 +132,10 @@ def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log],
                 environments.append(content)
             elif isinstance(content, Monitor):
                 named_monitors.append(content)
+            elif is_own and len(content) == 1:
+                own += content
             else:
-                (own if is_own and len(content) == 1 else others).extend(content)
+                others += content
 
     others += monitors.as_runs(named_monitors)
     if len({monitor.environment for monitor in environments} - {""}) > 1:

@@ -58,7 +58,7 @@ def read_logs(path: Path) -> list[Log]:
 
 
 def read_file(path: Path) -> list[Log] | Monitor:
-    """Likewise, but a monitor file stays as it is, to be merged with its run's others."""
+    """As `read_logs`, but a monitor file stays as it is, to be merged with its run's others."""
     container = container_of(path)
     if container == "events":
         return [events.read_events([path])]

@@ -33,10 +33,12 @@ _EARLIEST_WALL_TIME = 1e9  # seconds since 1970
 
 
 def is_json(text: str) -> bool:
+    """Whether the text begins as a JSON log does."""
     return bool(re.match(r'\s*(\[\s*[-\[\]\d{"]|\{)', text))
 
 
 def read_json_log(path: Path, text: str) -> Log:
+    """Read the `text` of a JSON or JSON Lines file. `path` is what errors name."""
     if (values := text.count(",") + text.count("}\n")) > MOST_NUMBERS:
         raise too_large(path, f"about {values:,} values", MOST_NUMBERS)
     try:

@@ -43,6 +43,7 @@ class Table:
         return next((len(column) for column in (self.numbers | self.texts).values()), 0)
 
     def rows(self, chosen: np.ndarray | slice) -> Self:
+        """A table of only the rows that a mask, indices or a slice choose."""
         return replace(
             self,
             numbers={name: column[chosen] for name, column in self.numbers.items()},
@@ -50,6 +51,7 @@ class Table:
         )
 
     def without(self, names: list[str]) -> Self:
+        """A table without these columns."""
         return replace(
             self,
             numbers={name: column for name, column in self.numbers.items() if name not in names},
@@ -85,6 +87,7 @@ class Log:
 
 
 def require_size(path: Path, rows: int, columns: int) -> None:
+    """Raise `WorkbenchError` if a table of this size would pass a limit."""
     for count, limit, what in (
         (rows, MOST_POINTS, "rows"),
         (columns, MOST_SERIES, "series"),

@@ -15,7 +15,8 @@ from workbench.store.importers.logs import Log, Table, too_large
 from workbench.store.manifest import LARGEST_SEED
 
 MOST_RUNS = 5_000
-_MOST_VALUES, _MOST_KEYS = 50, 6  # of the columns that are tried as an unnamed key
+_MOST_KEYS = 6  # columns that are tried as an unnamed key
+_MOST_VALUES = 50  # different values in such a column
 _REPEATED = re.compile(r" \(column \d+\)$")  # as a second column of one name is called
 _COLUMN_OF_A_RUN = re.compile(r"(?P<run>.+?) - (?P<series>.+)|(?i:(?P<seed>(seed|run)[ _-]?\d+))")
 

@@ -72,7 +72,8 @@ def as_runs(monitors: Sequence[Monitor]) -> list[Log]:
 
     runs = []
     for (name, environment), workers in by_run.items():
-        run, started = merged(workers), workers[0].started
+        run = merged(workers)
+        started = workers[0].started
         namesakes = np.array(starts[re.sub(r"\d+", "", name), environment])
         is_one_of_several = started and (abs(namesakes - started) < _LAUNCHED_TOGETHER).sum() > 1
         if len(workers) > 1:
@@ -94,17 +95,24 @@ def merged(monitors: Sequence[Monitor]) -> Log:
     go after the earlier ones, and their time goes on from there.
     """
     first_start = min(monitor.started for monitor in monitors)
-    sittings = [np.cumsum(np.diff(m.columns["t"], prepend=-np.inf) < 0) for m in monitors]
-    sitting = np.concatenate(sittings)
-    seconds = np.concatenate([m.columns["t"] + (m.started - first_start) for m in monitors])
-    durations = np.zeros(sitting.max(initial=0) + 1)
-    np.maximum.at(durations, sitting, seconds)
-    seconds += (np.cumsum(durations) - durations)[sitting]
-    order = np.lexsort((seconds, sitting))
+    restarts_by_file = [
+        np.cumsum(np.diff(monitor.columns["t"], prepend=-np.inf) < 0) for monitor in monitors
+    ]
+    restarts = np.concatenate(restarts_by_file)  # how many came before each episode
+    seconds = np.concatenate(
+        [monitor.columns["t"] + (monitor.started - first_start) for monitor in monitors]
+    )
+    durations = np.zeros(restarts.max(initial=0) + 1)
+    np.maximum.at(durations, restarts, seconds)
+    seconds += (np.cumsum(durations) - durations)[restarts]
+    order = np.lexsort((seconds, restarts))
 
     columns = {}
     for name in dict.fromkeys(name for monitor in monitors for name in monitor.columns):
-        parts = [m.columns.get(name, np.full(len(m.columns["t"]), np.nan)) for m in monitors]
+        parts = [
+            monitor.columns.get(name, np.full(len(monitor.columns["t"]), np.nan))
+            for monitor in monitors
+        ]
         columns[name] = np.concatenate(parts)[order]
     columns["t"] = seconds[order]
     columns["total steps"] = np.cumsum(columns["l"])

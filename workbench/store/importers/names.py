@@ -76,6 +76,7 @@ _EVALUATION = re.compile(r"(?<![a-z])(eval|test|valid|val(?![a-z]))")
 
 
 def tidy(name: str) -> str:
+    """A name in lower case, with single spaces between its words, for comparing it."""
     plain = unicodedata.normalize("NFKC", name).lower()
     return re.sub(r'[\s_"-]+', " ", plain).strip()
 
@@ -96,6 +97,7 @@ def is_known(name: str) -> bool:
 
 
 def axis_named(name: str) -> str | None:
+    """The key of `AXES` that a column of this name stands for, if any."""
     return next((axis for axis, meanings in AXES.items() if tidy(name) in meanings), None)
 
 
@@ -119,14 +121,17 @@ def possible_rewards(names: Iterable[str]) -> list[str]:
 
 
 def is_episode_reward(name: str) -> bool:
+    """Whether a well-known tool logs single episodes' rewards under this name."""
     return tidy(name) in _EPISODE_REWARDS
 
 
 def is_mean(name: str) -> bool:
+    """Whether the name says that the series is already an average."""
     return bool(_MEAN.search(tidy(name)))
 
 
 def is_evaluation(name: str) -> bool:
+    """Whether the name says that the series is from evaluation, and not from training."""
     return bool(_EVALUATION.search(_words(name)))
 
 

@@ -33,8 +33,17 @@ class Outline:
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    pixels: np.ndarray  # bytes; 64×64, or in Tallec's layout also 96×96
-    action: np.ndarray  # NaN where the file has none, and likewise the reward
+    """One episode, as we align it.
+
+    Attributes:
+        pixels: Bytes [step, 64, 64, 3]. In Tallec's layout the frames may also be 96×96.
+        action: Steering, gas and brake [step, 3], with NaN where the file has none.
+        reward: [step], with NaN where the file has none.
+        first_step: The environment's step at the first frame.
+    """
+
+    pixels: np.ndarray
+    action: np.ndarray
     reward: np.ndarray
     first_step: int
 
@@ -47,59 +56,61 @@ def holds_rollout(path: Path) -> bool:
 
 
 def outline(path: Path) -> Outline:
+    """Check an .npz file's headers, and find whose layout it has."""
     with archives.opened(path) as archive:
         headers = archives.array_headers(path, archive)
-    author: Author = (
-        "Tallec" if "observations" in headers else "Foster" if "reward" in headers else "Ha"
-    )
+    author: Author = "Ha"
+    if "observations" in headers:
+        author = "Tallec"
+    elif "reward" in headers:
+        author = "Foster"
     keys = tuple(key for key in _KEYS[author] if key in headers)
     if _KEYS[author][0] not in keys:
         raise NotALog(path, f"an archive of the arrays {', '.join(headers)[:80]}")
 
-    shape, kind = headers[keys[0]]
+    shape, dtype = headers[keys[0]]
     side = 96 if author == "Tallec" and shape[1:2] != (64,) else 64
-    steps = shape[0] - (author == "Tallec") if shape else 0
-    if shape[1:] != (side, side, 3) or (kind != np.uint8 and kind.kind != "f"):
+    if shape[1:] != (side, side, 3) or (dtype != np.uint8 and dtype.kind != "f"):
         raise NotALog(
             path,
-            f"an archive whose {keys[0]} is {kind} of shape {shape}, and not T×{side}×{side}×3",
+            f"an archive whose {keys[0]} is {dtype} of shape {shape}, and not T×{side}×{side}×3",
         )
+    steps = shape[0] - 1 if author == "Tallec" else shape[0]
     if not 1 <= steps <= MOST_STEPS:
         raise WorkbenchError(
             f"{path} has {steps:,} steps; a rollout must have from 1 to {MOST_STEPS:,}"
         )
     for key in keys[1:]:
-        (rows, *rest), kind = headers[key][0] or (0,), headers[key][1]
+        own_shape, dtype = headers[key]
+        rows = own_shape[0] if own_shape else 0
+        row_shape = (3,) if key.startswith("action") else ()
         longest = MOST_STEPS + 1 if key == "actions" else shape[0]  # Tallec saves those never taken
-        if (
-            not shape[0] <= rows <= longest
-            or rest != [3] * key.startswith("action")
-            or kind.kind not in "biuf"
-        ):
+        fits = shape[0] <= rows <= longest and own_shape[1:] == row_shape
+        if not fits or dtype.kind not in "biuf":
             raise WorkbenchError(
-                f"{path}: {key} is {kind} of shape {headers[key][0]}, "
+                f"{path}: {key} is {dtype} of shape {own_shape}, "
                 f"which does not fit {shape[0]} frames"
             )
     return Outline(path, author, steps, keys)
 
 
 def read_rollout(found: Outline) -> Rollout:
+    """Read the arrays of a file that `outline` has checked."""
     with archives.opened(found.path) as archive:
         arrays = {key: archives.read_array(archive, key) for key in found.keys}
-    pixels, (_, actions, rewards, *_) = arrays[found.keys[0]], (*_KEYS[found.author], "")
+    pixels = arrays[found.keys[0]]
+    actions, rewards = ("actions", "rewards") if found.author == "Tallec" else ("action", "reward")
     if pixels.dtype.kind == "f":
         if not 0 <= pixels.min() <= pixels.max() <= 1:
             raise WorkbenchError(
                 f"{found.path}: its frames are floats, so they must be from 0 to 1"
             )
         pixels = np.rint(255 * pixels.astype(np.float32)).astype(np.uint8)
-    if any(
-        not np.isfinite(each).all() for key, each in arrays.items() if key in (actions, rewards)
-    ):
+    if not all(np.isfinite(arrays[key]).all() for key in (actions, rewards) if key in arrays):
         raise WorkbenchError(f"{found.path}: an action or a reward is NaN or infinite")
 
     # Tallec's frame comes after its action. His reward and Foster's are for the action before.
-    later = int(found.author == "Tallec")
-    action = arrays.get(actions, np.full((len(pixels), 3), np.nan))[later : later + found.steps]
+    offset = int(found.author == "Tallec")
+    action = arrays.get(actions, np.full((len(pixels), 3), np.nan))[offset : offset + found.steps]
     reward = np.r_[arrays.get(rewards, np.full(len(pixels), np.nan))[1:], np.nan][: found.steps]
-    return Rollout(pixels[: found.steps], action.astype(np.float32), reward.astype(float), later)
+    return Rollout(pixels[: found.steps], action.astype(np.float32), reward.astype(float), offset)

@@ -52,10 +52,14 @@ class Placed:
 def place(
     curves: Sequence[Curve], source: Path, grouping: Grouping, first_seed: int
 ) -> list[Placed]:
-    """Name the runs that were read from `source`.
+    """Name the runs of one import, and give each its folder.
 
-    With the grouping "names", runs whose names differ only in a seed's number are one arm. "all"
-    makes them all one arm, and "none" keeps each apart.
+    Args:
+        curves: The runs that were read.
+        source: The file or folder that they were read from.
+        grouping: With "names", runs whose names differ only in a seed's number are one arm.
+            "all" makes them all one arm, and "none" keeps each apart.
+        first_seed: The number for a run whose files give no seed.
     """
     # The source's own name is the same for all its runs, so it tells only of a single one.
     base = source if len(curves) > 1 and source.is_dir() else source.parent
@@ -68,7 +72,7 @@ def place(
     if grouping == "all" and len(curves) > 1:
         return _as_one_arm(curves, seeds, first_seed)
 
-    numbered = _parted_by_settings(numbered, dict(zip(titles, curves, strict=True)))
+    numbered = _split_by_settings(numbered, dict(zip(titles, curves, strict=True)))
     arm_folders = _arm_folders([pattern for pattern, _ in numbered.values()])
     folders = []
     for title, seed in zip(titles, seeds, strict=True):
@@ -85,7 +89,9 @@ def place(
             first_seed if seed is None else seed,
             f"{base}/{numbered[title][0]}".replace(_GAP, "*") if title in numbered else "",
         )
-        for curve, title, seed, folder in zip(curves, titles, seeds, _apart(folders), strict=True)
+        for curve, title, seed, folder in zip(
+            curves, titles, seeds, _distinct_folders(folders), strict=True
+        )
     ]
 
 
@@ -114,16 +120,15 @@ def _numbered(titles: list[str], curves: Sequence[Curve]) -> dict[str, tuple[str
                     arms.setdefault(pattern, {})[title] = number
             for pattern, numbers in arms.items():
                 members = _independent({title: by_title[title] for title in numbers}, numbers)
-                if expression is not _BARE or _are_bare_seeds(
-                    [numbers[title] for title in members]
-                ):
+                seeds = [numbers[title] for title in members]
+                if expression is not _BARE or _are_bare_seeds(seeds):
                     found |= {title: (pattern, numbers[title]) for title in members}
         # Where a name says which number is its seed, no other number in it is one.
         usable = [title for title in usable if not candidates[title]]
     return found
 
 
-def _parted_by_settings(
+def _split_by_settings(
     numbered: dict[str, tuple[str, int]], curves: dict[str, Curve]
 ) -> dict[str, tuple[str, int]]:
     """Where the runs of one pattern differ in a hyperparameter, its value joins their patterns."""
@@ -134,7 +139,9 @@ def _parted_by_settings(
     parted = dict(numbered)
     for pattern, runs in arms.items():
         every_name = sorted({name for settings in runs.values() for name in settings})
-        differing = [name for name in every_name if len({s.get(name) for s in runs.values()}) > 1]
+        differing = [
+            name for name in every_name if len({run.get(name) for run in runs.values()}) > 1
+        ]
         for title, settings in runs.items():
             values = "".join(f" {name}={settings.get(name, 'default')}" for name in differing)
             parted[title] = pattern + values.replace("/", "-"), numbered[title][1]
@@ -160,11 +167,13 @@ def _gaps(title: str, expression: re.Pattern[str]) -> list[tuple[str, int]]:
     for match in reversed(list(expression.finditer(title))):
         number = int(match[1])
         if expression is _BARE:
-            if any(m.start() <= match.start() < m.end() for m in _NO_SEED.finditer(title)):
+            if any(
+                found.start() <= match.start() < found.end() for found in _NO_SEED.finditer(title)
+            ):
                 continue
             pattern = title[: match.start()] + _GAP + title[match.end() :]
         else:  # it may stand twice, in the folder's name and in the file's
-            gap = _GAP if expression is _AFTER_SEED else 2 * _GAP  # run3 is not seed1's sibling
+            gap = _GAP if expression is _AFTER_SEED else _GAP + _GAP  # run3 is not seed1's sibling
             pattern = title
             for other in reversed(list(expression.finditer(title))):
                 if int(other[1]) == number:
@@ -184,7 +193,8 @@ def _independent(curves: dict[str, Curve], numbers: dict[str, int]) -> list[str]
     first_end = min((x[-1] for x in spans.values() if len(x) > 1), default=float("inf"))
 
     def continues(title: str) -> bool:
-        curve, x = curves[title], spans[title]
+        curve = curves[title]
+        x = spans[title]
         begins_later = (
             curve.log.kind != "monitor" and len(x) > 1 and x[0] > max(first_end, 2 * (x[1] - x[0]))
         )
@@ -194,7 +204,7 @@ def _independent(curves: dict[str, Curve], numbers: dict[str, int]) -> list[str]
 
 
 def _are_bare_seeds(numbers: list[int]) -> bool:
-    """hidden_64 and hidden_128 are sizes."""
+    """Whether numbers with no word such as "seed" are seeds. hidden_64 and hidden_128 are sizes."""
     are_sizes = all(number >= 16 and number.bit_count() == 1 for number in numbers)
     return len(numbers) > 1 and not are_sizes
 
@@ -210,8 +220,8 @@ def _real_seed(curve: Curve, title: str, numbered: tuple[str, int] | None) -> in
 def _as_one_arm(curves: Sequence[Curve], seeds: list[int | None], first_seed: int) -> list[Placed]:
     are_real = None not in seeds and len(set(seeds)) == len(seeds)
     placed = []
-    for counted, (curve, seed) in enumerate(zip(curves, seeds, strict=True), start=first_seed):
-        number = seed if are_real and seed is not None else checked_seed(counted)
+    for next_seed, (curve, seed) in enumerate(zip(curves, seeds, strict=True), start=first_seed):
+        number = seed if are_real and seed is not None else checked_seed(next_seed)
         run = Placed(curve, PurePosixPath(f"seed-{number}"), seed, number, "")
         placed.append(run if are_real else replace(run, seed=None))
     return placed
@@ -232,7 +242,7 @@ def _folders_for(title: str) -> list[str]:
     return folders
 
 
-def _apart(folders: list[list[str]]) -> list[PurePosixPath]:
+def _distinct_folders(folders: list[list[str]]) -> list[PurePosixPath]:
     """Without the start that all share, and with none inside another or in another's place."""
     if len(folders) == 1:
         return [PurePosixPath(".")]

@@ -54,7 +54,7 @@ def read_text_table(path: Path, text: str, header: Row = ()) -> tuple[Table, lis
 
 
 def read_sheet_table(path: Path, rows: list[list[str]]) -> tuple[Table, list[str]]:
-    """Likewise for cells that are already apart."""
+    """As `read_text_table`, for a sheet whose cells are already apart."""
     filled = ((index, row) for index, row in enumerate(rows) if any(row))
     layout = _layout({",": dict(islice(filled, _SAMPLED_LINES))})
     if layout is None:
