@@ -151,7 +151,7 @@ def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_pa
     rewards = whole.metrics["reward"]
     assert line.y.tolist() == [*(rewards[:3] + short.metrics["reward"]) / 2, *rewards[3:]]
     assert plot.x.limits[1] < 1.1 * line.x[-1]
-    assert "“group” has fewer seeds after 2.88" in plot.note
+    assert "“group” has fewer seeds after 2,880 episodes" in plot.note
     summary = whole.study.view("compare-table").draw([whole, short], Selection())
     assert "seed 1, stopped" in summary.note
 
