@@ -22,9 +22,8 @@ def test_the_capture_example_catches_the_object():
 
 def test_the_references_cut_costs_reward():
     names = names_defined_by("python.md")
-    assert (
-        names["without_signal"].episodes["reward"].mean() < 0.2 < names["scores"]["max"]["reward"]
-    )
+    assert names["scores"]["max"]["reward"] > 0.8
+    assert names["without_signal"].episodes["reward"].mean() < 0.2
 
 
 def test_the_reference_names_all_that_dir_shows():

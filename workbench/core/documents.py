@@ -42,7 +42,7 @@ def _from_format_1(value: Any) -> Any:
 
 
 def _with_separate_intervention(selection: dict[str, Any]) -> dict[str, Any]:
-    """One record once stood for every kind of intervention, for none, and for the lab's controls."""
+    """Format 1 has one record for every kind of intervention, for none, and for the controls."""
     old = selection["intervention"]
     kind = old.get("kind", "clamp")
     draft = {

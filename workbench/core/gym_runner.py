@@ -119,7 +119,7 @@ class GymRunner(Runner):
 
 
 def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) -> State:
-    """The state with `values` [episode or 1, neuron] in place of its own, where they are not NaN."""
+    """The state with `values` [episode or 1, neuron] put in, where they are not NaN."""
     if values is None:
         return state
     groups = np.split(values, np.cumsum([group.size for group in units])[:-1], axis=1)

@@ -97,7 +97,7 @@ class Runner(ABC):
     def rollout(
         self, starts: Starts, intervention: Intervention | None = None, *, record: bool = False
     ) -> Episodes:
-        """Play one episode from each of `starts`. `record` keeps every step, and not just its end."""
+        """Play one episode from each of `starts`. With `record`, every step is kept."""
         starts = np.asarray(starts)
         return self.play(starts, *self.changes(starts, intervention), record)
 
@@ -146,7 +146,7 @@ class Runner(ABC):
         return episode.episodes["seed"]
 
     def donor_starts(self, starts: Starts, donor: float | None) -> Starts:
-        """The episodes from which a patch copies: that of the seed `donor`, or of each next seed."""
+        """What a patch copies from: the episode of the seed `donor`, or of each next seed."""
         if donor is None:
             return np.asarray(starts + 1)
         if donor < 0 or not float(donor).is_integer():

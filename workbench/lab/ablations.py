@@ -121,7 +121,7 @@ def effects(runner: Runner, intervention: Intervention | None) -> Effects:
         longest = max(runner.rollout(starts).lengths.max() for starts in runner.held_out.values())
         if intervention.first_step >= longest:
             raise WorkbenchError(
-                f"No episode reaches step {intervention.first_step}; the longest has {longest} steps"
+                f"No episode reaches step {intervention.first_step}; the longest has {longest}"
             )
     others = on_random_neurons(intervention, runner.units)
     played = np.array([in_each_condition(lesion) for lesion in (intervention, *others)])

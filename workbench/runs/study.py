@@ -258,7 +258,7 @@ class Study(ABC, Generic[Config]):
         self._lacks(run, "filter")
 
     def paper(self, given: Sequence[AnyRun], bundled: Sequence[AnyRun]) -> Reproduction:
-        """A paper's figures and claims, from the user's runs or else from the bundled `examples`."""
+        """A paper's figures and claims, from the user's runs or else from the bundled ones."""
         raise WorkbenchError(f"The study {self.name} has no paper to reproduce")
 
     # Episodes and the lab
@@ -307,7 +307,7 @@ class Study(ABC, Generic[Config]):
         return Message("the next seed") if donor is None else Message("seed {seed:.0f}", seed=donor)
 
     def lab_episodes_name(self, count: int, each_condition: bool) -> str:
-        """Words for a runner's `count` held-out episodes: in each condition, or in the lab's alone."""
+        """Words for `count` held-out episodes: in each condition, or in the lab's alone."""
         return Message("{count:,} held-out episodes", count=count)
 
     def prepare(self, run: StudyRun[Config]) -> Job[Any] | None:
