@@ -40,6 +40,7 @@ from workbench.runs.lab_types import Trajectories
 from workbench.runs.study import AnyRun, Study
 
 _SAVED_TRAJECTORIES = 4
+_LONG_EPISODE = 200  # steps; beyond it, wide or dashed lines are a blur, and slow to draw
 
 
 def views_for(study: Study[Any]) -> list[View]:
@@ -170,10 +171,10 @@ def trajectories(run: AnyRun, selection: Selection) -> Plot:
     )
     *paths, own = np.split(points, np.cumsum(lengths)[:-1])
     marks: list[Mark] = [
-        visible(Line(*xy(path), *series_style(index), label=label))
+        _legible(Line(*xy(path), *series_style(index), label=label))
         for index, (label, path) in enumerate(zip(others.labels, paths, strict=True))
     ]
-    marks.append(Line(*xy(own), "grey", width=1))
+    marks.append(_legible(Line(*xy(own), "grey", width=1)))
     for event, own_event in zip(others.episodes.events, shown.events, strict=False):
         steps = np.r_[event.steps, own_event.steps]
         rows = (np.cumsum(lengths) - lengths + steps)[steps >= 0]
@@ -228,7 +229,7 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
             Message("Neuron {name}", name=names[neuron]),
             padded(np.concatenate([line.y for line in lines])),
         ),
-        marks=[visible(line) for line in lines],
+        marks=[_legible(line) for line in lines],
         cursor=Cursor("step", np.arange(longest)),
         controls=intervention_controls(run, selection, int(last_step)),
         note=sentences(
@@ -303,6 +304,12 @@ def weight_map(name: str, run: AnyRun, selection: Selection) -> Plot:
     note = Message("Self-weights, up to {largest:.1f}, lie beyond the scale.", largest=largest)
     y = Axis("To neuron", plot.y.limits, neuron_ticks)
     return replace(plot, y=y, height_ratio=0.85, note=note if largest > scale.high else "")
+
+
+def _legible(line: Line) -> Mark:
+    if len(line.x) > _LONG_EPISODE:
+        return replace(line, dash="solid", width=1, opacity=0.6)
+    return visible(line)
 
 
 def _hidden_of(episodes: Episodes) -> np.ndarray:

@@ -137,7 +137,7 @@ class Study(ABC, Generic[Config]):
     name: str
     config_type: type[Config]
     presets: Path | None = None
-    unit = "checkpoints"
+    unit = "steps"
     views: Sequence[View] = ()
     pages: Sequence[Page] = ()
     steps_per_second = 30.0
