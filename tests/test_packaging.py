@@ -53,6 +53,12 @@ def test_torch_is_asked_for_only_where_it_has_wheels():
     assert asking == {"Linux", "Linux on ARM", "Apple silicon", "Windows"}
 
 
+@pytest.mark.parametrize("name", ["tensorboard", "google-crc32c"])
+def test_event_files_readers_are_asked_for_only_where_they_have_wheels(name):
+    asking = platforms_where(lambda requirement: requirement.name == name)
+    assert asking == set(PLATFORMS) - {"Windows on ARM"}
+
+
 @pytest.mark.parametrize(
     ("python", "with_wheels"),
     [("3.13", {"Linux", "Intel Mac", "Apple silicon", "Windows"}), ("3.14", set())],

@@ -31,6 +31,11 @@ def rewards_at(*steps):
     return [(step, "reward", step / 10) for step in steps]
 
 
+def test_without_tensorboard_the_message_says_what_to_do(monkeypatch):
+    monkeypatch.setattr("workbench.store.importers.events.find_spec", lambda name: None)
+    assert "CSV download" in refusal(write_events("events.out.tfevents.1", rewards_at(10)))
+
+
 def test_each_tag_keeps_its_own_steps():
     write_events(
         "log/events.out.tfevents.1", [*rewards_at(10, 20), (15, "step", 7), (5, "loss", 3)]

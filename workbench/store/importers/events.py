@@ -4,12 +4,13 @@ import struct
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from workbench.errors import damaged, explaining
+from workbench.errors import WorkbenchError, damaged, explaining
 from workbench.store.importers import NotALog
 from workbench.store.importers.logs import MOST_NUMBERS, MOST_SERIES, Log, Table, too_large
 
@@ -25,6 +26,8 @@ def is_event_file(start: bytes) -> bool:
     """Whether these first bytes of a file are the header of a record."""
     if len(start) < _HEADER.size or start[4:8] != bytes(4):
         return False
+    if find_spec("tensorboard") is None:
+        return True  # it may be one, and reading it says what is missing
     from google_crc32c import value as crc32c
 
     return bool(_HEADER.unpack_from(start)[1] == _masked(crc32c(start[:8])))
@@ -32,6 +35,11 @@ def is_event_file(start: bytes) -> bool:
 
 def read_events(paths: Sequence[Path]) -> Log:
     """The files of one run, which has a new one each time that its training is continued."""
+    if find_spec("tensorboard") is None:
+        raise WorkbenchError(
+            f"Reading {paths[0]} needs TensorBoard, which is not installed; PyPI does not have "
+            "all its parts for Windows on ARM. Import TensorBoard's CSV download instead"
+        )
     remarks: list[str] = []
     files = [scalars for path in paths if (scalars := _scalars(path, remarks))]
     if not files:
