@@ -39,8 +39,7 @@ if __name__ == "__main__":
     window.browser.ticked.emit()
     for _ in range(3):
         application.processEvents()
-    panels = getattr(window, "panels", None) or window.pages.panels  # in 0.2.0, and now
-    assert "n = 5" in panels["compare-curves"].canvas.legend.accessibleName()
+    assert "n = 5" in window.panels["compare-curves"].canvas.legend.accessibleName()
     print(time.perf_counter() - started)
     window.close()
 """
