@@ -167,3 +167,11 @@ def test_the_words_of_an_altered_episode_have_japanese(intervention):
             plot = view.draw([open_run("capture")], selection)
             translation.reworded(plot, collect, collect).marks_at(-1)
     assert not [text for text in words if translation.japanese(text) is None]
+
+
+@pytest.mark.parametrize("name", ["capture", "capture-paper"])
+def test_the_caveats_of_the_papers_figures_have_japanese(name):
+    run = open_run(name)
+    caveats = [figure.caveat for figure in run.study.paper([run], []).figures if figure.caveat]
+    assert caveats
+    assert None not in map(translation.japanese, caveats)
