@@ -182,7 +182,7 @@ class Subplot:
         parts: list[Any] = [self.axes, self._bar] if self._bar else [self.axes]
         boxes = [part.get_tightbbox(for_layout_only=True) for part in parts]
         outer, inner = (
-            box.extents * POINTS_PER_INCH / self._figure.dpi
+            np.array(box.extents) * POINTS_PER_INCH / self._figure.dpi
             for box in (Bbox.union(boxes), self.axes.get_window_extent())
         )
         left, bottom, right, top = outer - inner
