@@ -24,7 +24,7 @@ INTERVENTIONS = {
     "clamp of z": Clamp(Z, first_step=2 * REPEAT, last_step=4 * REPEAT, value=1.5),
     "clamp of h": Clamp(H, first_step=2 * REPEAT, last_step=4 * REPEAT, value=-1.0),
     "patch": Patch(Z + H, first_step=REPEAT, donor=3),
-    "cut": Cut(Z, "steer"),
+    "cut": Cut(Z + H, "steer"),
     "cut to zero": Cut(Z + H, "gas", zero=True),
 }
 
