@@ -62,7 +62,7 @@ def test_watching_a_drive_gives_its_saved_z_and_h():
     run = open_run("racing")
     saved = run.episodes()
     rows = slice(0, 400, 4)
-    seen = recording.watched(
+    seen = recording.replay_activity(
         saved_world_model(run), saved["steps/frames"][rows], saved["steps/action"][rows]
     )
     np.testing.assert_allclose(

@@ -27,6 +27,7 @@ class CaptureStudy(Study[CaptureConfig]):
     pages = PAGES
     steps_per_second = 6
     decimals = 3
+    activity_label = "Output"
     probe_targets = probing.TARGETS
     weight_maps = ("recurrent", "output")
     episode_knobs = replay.SCENARIO_KNOBS

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from workbench.core.messages import Message
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -76,13 +78,13 @@ def duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     if hours:
-        return f"{hours} h {minutes} min"
+        return Message("{hours} h {minutes} min", hours=hours, minutes=minutes)
     if minutes:
-        return f"{minutes} min {seconds} s"
-    return f"{seconds} s"
+        return Message("{minutes} min {seconds} s", minutes=minutes, seconds=seconds)
+    return Message("{seconds} s", seconds=seconds)
 
 
-def expectation(seconds: float, cores: int) -> str:
+def expected_time_message(seconds: float, cores: int) -> str:
     """A sentence that gives the expected training time on this many cores."""
     return f"Expected time: {_roughly(seconds)} on {counted(cores, 'fast cores')}."
 

@@ -43,8 +43,8 @@ class Override:
     """What a clamp or a patch imposes on the hidden state.
 
     Attributes:
-        values: [episode, step, one of `neurons`], with NaN where it is free. One episode stands
-            for all, and the last step for all later ones.
+        values: [episode, step, len(neurons)]. NaN leaves a neuron unchanged. An episode axis of
+            length 1 is broadcast, and steps past the end reuse the last step.
     """
 
     neurons: Sequence[int]
@@ -90,7 +90,7 @@ class Runner(ABC):
             starts: [episode]
             override: What to impose between updating the state and choosing the action.
             weights: To use in place of `self.weights`. An episode's first update keeps the
-                original ones, since no sender has yet been active.
+                original ones, because there is no earlier activity for a cut to remove.
             record: Whether to keep every step.
         """
 
@@ -99,12 +99,12 @@ class Runner(ABC):
     ) -> Episodes:
         """Play one episode from each of `starts`. With `record`, every step is kept."""
         starts = np.asarray(starts)
-        return self.play(starts, *self.changes(starts, intervention), record)
+        return self.play(starts, *self.resolve_intervention(starts, intervention), record)
 
-    def changes(
+    def resolve_intervention(
         self, starts: Starts, intervention: Intervention | None
     ) -> tuple[Override | None, Weights | None]:
-        """What `play` needs, to carry out an intervention."""
+        """For `play`: an override for a clamp or a patch, or changed weights for a cut."""
         if intervention is None:
             return None, None
         require_valid(intervention, len(self.neuron_names))
@@ -119,6 +119,7 @@ class Runner(ABC):
             case Patch(donor=donor):
                 donors = self._recorded(self.donor_starts(starts, donor))
                 activity = donors.by_episode(donors.steps["hidden"][:, neurons])
+                # An override repeats its last step, so this NaN ends the patch with its donor.
                 values = np.pad(activity, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
         return Override(neurons, values, intervention.first_step, intervention.last_step), None
 
@@ -146,7 +147,7 @@ class Runner(ABC):
         return episode.episodes["seed"]
 
     def donor_starts(self, starts: Starts, donor: float | None) -> Starts:
-        """What a patch copies from: the episode of the seed `donor`, or of each next seed."""
+        """The starts that a patch copies from: the seed `donor` for all, or else each seed + 1."""
         if donor is None:
             return np.asarray(starts + 1)
         if donor < 0 or not float(donor).is_integer():

@@ -59,13 +59,6 @@ def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
     return Estimate(mean, mean - half_width, mean + half_width)
 
 
-def share_interval(hits: int, count: int) -> Estimate:
-    """The share `hits / count` with Wilson's interval, which also holds near 0 and 1."""
-    from scipy import stats
-
-    return Estimate(hits / count, *stats.binomtest(hits, count).proportion_ci(method="wilson"))
-
-
 def standard_error(values: np.ndarray) -> float:
     """The standard error of the mean of `values` [sample], or NaN if there are fewer than two."""
     from scipy import stats

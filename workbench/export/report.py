@@ -11,6 +11,8 @@ from workbench.core.version import __version__
 from workbench.plots.plot import Table
 from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, claims_table
 
+_SCREEN_ZOOM = 1.25  # a figure is shown this much wider than it prints
+
 
 def is_ours(path: Path, study: str) -> bool:
     """Whether an earlier reproduction of this study wrote it."""
@@ -81,9 +83,9 @@ def _figure(figure: PaperFigure, png: bytes | None, why_not_drawn: str, inches: 
         image = f'<p class="missing">Not drawn. {escape(why_not_drawn)}</p>'
     else:
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-        image = f'<img alt="{escape(title)}" src="{source}">'
+        image = f'<img alt="{escape(title + figure.caption)}" src="{source}">'
     return (
-        f'<figure style="width: {1.25 * inches:.2f}in">{image}<figcaption><b>{title}</b>'
+        f'<figure style="width: {_SCREEN_ZOOM * inches:.2f}in">{image}<figcaption><b>{title}</b>'
         f"{escape(figure.caption)}</figcaption></figure>"
     )
 

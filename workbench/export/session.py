@@ -29,7 +29,7 @@ class Note(Moment):
     text: str
 
 
-class Kept(Part):
+class TrayFigure(Part):
     """A figure in the tray."""
 
     name: str = Field(max_length=200)
@@ -45,7 +45,7 @@ class Session(Document):
     opened: tuple[Place, ...] = Field(default=(), max_length=5000)  # folders in the list of runs
     ticked: tuple[Place, ...] = ()
     notes: tuple[Note, ...] = Field(default=(), max_length=5000)
-    tray: tuple[Kept, ...] = Field(default=(), max_length=5000)
+    tray: tuple[TrayFigure, ...] = Field(default=(), max_length=5000)
     layouts: dict[str, QtLayout] = Field(default_factory=dict)  # by study and page
     unsaved: bool = False  # its notes or figures are in no file but the automatic one
 

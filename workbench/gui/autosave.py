@@ -40,13 +40,13 @@ class AutosaveFile:
         except Timeout:
             return False
         except (OSError, NotImplementedError):
-            pass  # the file system has no locks; `holds_news` still protects other windows' notes
+            pass  # there are no locks here, but `changed_on_disk` still protects others' notes
         return True
 
     def release(self) -> None:
         self._lock.release()
 
-    def holds_news(self) -> bool:
+    def changed_on_disk(self) -> bool:
         """Whether the file has something that this window has neither read nor written."""
         return self._content() not in (None, self._known)
 

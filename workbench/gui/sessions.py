@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from workbench import studies
 from workbench.core.errors import WorkbenchError, explaining
 from workbench.core.paths import last_session_file
+from workbench.core.progress import counted
 from workbench.export.replacing import design_hash
-from workbench.export.session import SUFFIX, Kept, Note, Session
+from workbench.export.session import SUFFIX, Note, Session, TrayFigure
 from workbench.gui import dialogs
 from workbench.gui.autosave import AutosaveFile, abandoned_spares, new_spare
 from workbench.gui.figures.tray import Tray
@@ -50,14 +51,16 @@ class Sessions(QObject):
         self.autosaves = False  # whether the latest attempt saved it as the last session
         self.banner = banner
         self._last = AutosaveFile(last_session_file())
-        self._spare = new_spare()
+        self._recovery_file = new_spare()
         self._inherited = Session()  # what the last session held at launch
-        self._taken_up: list[AutosaveFile] = []  # spare files to remove after the next save
+        self._merged_recovery_files: list[
+            AutosaveFile
+        ] = []  # spare files to remove after the next save
         self._closed = False
         self.timer = QTimer(self, interval=_AUTOSAVE_MS)
         self.timer.timeout.connect(self.autosave)
         for holder in (self._notes, self._tray):
-            holder.changed.connect(self._note_change)
+            holder.changed.connect(self._update_unsaved)
 
     def current(self) -> Session:
         navigator = self._navigator
@@ -71,15 +74,20 @@ class Sessions(QObject):
         ).model_copy(update={"layouts": navigator.pages.remembered_layouts()})
 
     def resume(self, showing: bool) -> bool:
-        """Bring back the last session; False if there has never been one."""
+        """Bring back the last session; False if there has never been one.
+
+        With `showing`, also go to the run that it displayed, and ask about any missing runs.
+        """
         returning = os.path.exists(self._last.path)
-        with suppress(WorkbenchError):  # `_catch_up` deals with an unreadable one
+        with suppress(WorkbenchError):  # `_merge_other_windows` deals with an unreadable one
             last = self._inherited = Session.read(self._last.path)
-            self._apply(last if showing else last.model_copy(update={"shown": None}), [], showing)
+            if not showing:
+                last = last.model_copy(update={"shown": None})
+            self._apply(last, near=[], asking=showing)
             self.unsaved = False
         with suppress(WorkbenchError):  # the first autosave tries again, and reports it
             if self._last.claim():
-                self._catch_up()
+                self._merge_other_windows()
                 self.autosaves = True
         self.timer.start()
         return returning
@@ -111,8 +119,8 @@ class Sessions(QObject):
         self.timer.stop()
         self.autosave()
         self._closed = True
-        self._spare.remove()
-        for file in (self._last, *self._taken_up):
+        self._recovery_file.remove()
+        for file in (self._last, *self._merged_recovery_files):
             file.release()
 
     def open(self, path: Path) -> None:
@@ -124,8 +132,9 @@ class Sessions(QObject):
 
     def ask_to_save(self, then: Callable[[], object] = lambda: None) -> None:
         def save(path: Path) -> None:
-            with dialogs.reporting(self._owner), explaining(f"write {path}"):
-                write_whole(destination(path), self.current().as_bytes(path))
+            with dialogs.reporting(self._owner):
+                with explaining(f"write {path}"):
+                    write_whole(destination(path), self.current().as_bytes(path))
                 self.unsaved = False
                 self.reported.emit(f"Saved {path}")
                 then()
@@ -160,36 +169,36 @@ class Sessions(QObject):
         )
 
     def _save_as_last(self) -> None:
-        if not self.autosaves or self._last.holds_news():
-            self._catch_up()
+        if not self.autosaves or self._last.changed_on_disk():
+            self._merge_other_windows()
         self._last.write(self.current().model_copy(update={"unsaved": self.unsaved}))
-        for spare in (self._spare, *self._taken_up):
+        for spare in (self._recovery_file, *self._merged_recovery_files):
             spare.remove()
-        self._taken_up = []
+        self._merged_recovery_files = []
 
     def _save_as_spare(self) -> None:
         notes, tray = _lacking_in(self._inherited, self.current())
         if self.unsaved and (notes or tray):
-            self._spare.claim()
-            self._spare.write(Session(notes=tuple(notes), tray=tuple(tray), unsaved=True))
+            self._recovery_file.claim()
+            self._recovery_file.write(Session(notes=tuple(notes), tray=tuple(tray), unsaved=True))
         else:
-            self._spare.remove()
+            self._recovery_file.remove()
 
-    def _catch_up(self) -> None:
+    def _merge_other_windows(self) -> None:
         """Take up the notes and figures that other windows left, before writing over them."""
-        if self._last.holds_news():
+        if self._last.changed_on_disk():
             try:
-                self._take_up(self._last.read())
+                self._merge_unsaved(self._last.read())
             except WorkbenchError as error:
                 aside = self._last.set_aside()
                 dialogs.show_error(
                     self._owner, WorkbenchError(f"{error}. It is kept as {aside.name}")
                 )
         for spare, session in abandoned_spares().items():
-            self._take_up(session)
-            self._taken_up.append(spare)
+            self._merge_unsaved(session)
+            self._merged_recovery_files.append(spare)
 
-    def _take_up(self, other: Session) -> None:
+    def _merge_unsaved(self, other: Session) -> None:
         if not other.unsaved:
             return
         notes, tray = _lacking_in(self.current(), other)
@@ -197,9 +206,9 @@ class Sessions(QObject):
             self._notes.hold([*self._notes.notes, *notes])
             self._tray.hold([*self._tray.kept, *tray])
             self.reported.emit("Added the unsaved notes and figures of another window")
-        self._note_change()
+        self._update_unsaved()
 
-    def _note_change(self) -> None:
+    def _update_unsaved(self) -> None:
         self.unsaved = bool(self._notes.notes or self._tray.kept)
 
     def _open(self, session: Session, folder: Path) -> None:
@@ -251,7 +260,7 @@ class Sessions(QObject):
 
         title = f"Where is {reference.path.name}?"
         browse = partial(dialogs.ask_for_folder, self._owner, title, "session_folder", found)
-        more = f" So have {others} more." if others else ""
+        more = f" {counted(others, 'other runs')} could not be found either." if others else ""
         dialogs.ask(
             self._owner,
             f"{why}.{more} The rest of the session is open. Where did it go?",
@@ -259,13 +268,13 @@ class Sessions(QObject):
         )
 
 
-def _lacking_in(session: Session, other: Session) -> tuple[list[Note], list[Kept]]:
+def _lacking_in(session: Session, other: Session) -> tuple[list[Note], list[TrayFigure]]:
     """Return the notes and figures that only `other` has. Their runs may have moved."""
 
     def note_key(note: Note) -> object:
         return note.text, note.run.identity, note.selection, note.step
 
-    def figure_key(kept: Kept) -> object:
+    def figure_key(kept: TrayFigure) -> object:
         return kept.name, design_hash(kept.recipe)
 
     notes = set(map(note_key, session.notes))

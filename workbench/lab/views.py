@@ -131,7 +131,7 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
             "Neuron", (-0.5, count - 0.5), whole_ticks(count, lambda index: Verbatim(names[index]))
         ),
         marks=[
-            HeatMap.of_cells(hidden.T, Scale("Activity", -limit, limit)),
+            HeatMap.of_cells(hidden.T, Scale(run.study.activity_label, -limit, limit)),
             outline(-0.5, steps - 0.5, neuron - 0.5, neuron + 0.5, label),
         ],
         cursor=Cursor("step", np.arange(steps)),

@@ -11,7 +11,7 @@ from workbench.racing.agent import units_of
 from workbench.racing.config import config_of
 from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import EpisodeWithFrames
-from workbench.racing.lab.recording import watched
+from workbench.racing.lab.recording import replay_activity
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import shards
 from workbench.racing.world_model import saved_world_model
@@ -57,7 +57,7 @@ def for_the_lab(run: RunFolder, episode: EpisodeWithFrames) -> Episodes:
     hidden = episode.activity
     if hidden is None:
         action_repeat = config.training.held_steps
-        seen = watched(
+        seen = replay_activity(
             saved_world_model(run), episode.frames[::action_repeat], episode.action[::action_repeat]
         )
         hidden = np.repeat(seen, action_repeat, axis=0)[: len(episode)]

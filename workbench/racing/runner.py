@@ -23,7 +23,7 @@ class RacingRunner(Runner):
 
     Args:
         model: The trained VAE and MDN-RNN.
-        controller: [control, z then h then the bias]
+        controller: [3, z + h + 1]: a row each for steer, gas and brake, with the bias last.
     """
 
     metrics = (Metric("score", "Score", returns, ".1f"),)
@@ -43,10 +43,12 @@ class RacingRunner(Runner):
 
         controller, imposed = self.for_agent(override, weights)
         if record:
-            by_track = [None] if imposed is None else imposed
+            by_track: list[np.ndarray | None] = [None] * len(starts)
+            if imposed is not None:
+                by_track = list(np.broadcast_to(imposed, (len(starts), *imposed.shape[1:])))
             drives = [
-                self._recorded_drive(int(track), controller, by_track[index % len(by_track)])
-                for index, track in enumerate(starts)
+                self._recorded_drive(int(track), controller, values)
+                for track, values in zip(starts, by_track, strict=True)
             ]
             return Episodes.concatenate(drives)
         controllers = np.array([controller] * len(starts))
@@ -59,7 +61,8 @@ class RacingRunner(Runner):
         """The controller, and the values [episode or 1, decision, neuron] to impose, if any."""
         decisions = np.arange(0, EPISODE_STEPS, self.model.config.training.held_steps)
         imposed = override.at(decisions, len(self.neuron_names)) if override else None
-        return as_controller(weights) if weights else self.controller, imposed
+        controller = as_controller(weights) if weights else self.controller
+        return controller, imposed
 
     def start_of(self, episode: Episodes) -> Starts:
         if "seed" not in episode.episodes:

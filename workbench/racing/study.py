@@ -29,6 +29,7 @@ class RacingStudy(Study[RacingConfig]):
     views = VIEWS
     pages = PAGES
     steps_per_second = 50
+    activity_label = "z and h"
     probe_targets = recording.TARGETS
     weight_maps = ("controller",)
     examples = ("racing", "filter-study")

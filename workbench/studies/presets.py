@@ -11,7 +11,7 @@ from workbench.core import settings
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import flattened, read_toml
 from workbench.core.paths import packaged
-from workbench.core.progress import expectation
+from workbench.core.progress import expected_time_message
 from workbench.runs.study import Study
 from workbench.studies.registry import all_studies, load_faults, study_named
 
@@ -34,7 +34,7 @@ class Preset:
         if not self.study.has("expected_seconds"):
             return ""
         count = min(workers or cores(), cores())
-        return expectation(self.study.expected_seconds(self.config, count), count)
+        return expected_time_message(self.study.expected_seconds(self.config, count), count)
 
 
 def _preset_files() -> dict[str, Path]:

@@ -39,7 +39,7 @@ _BUILT_IN = {
 
 @cache
 def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
-    """Other packages' studies, and why any could not be loaded. One fault must not stop the rest."""
+    """Other packages' studies, and why any could not be loaded, which must not stop the rest."""
     loaded, faults = {}, {}
     for entry in entry_points(group=ENTRY_POINTS):
         try:

@@ -13,7 +13,7 @@ from workbench.compute.workers import cores, slots_of
 from workbench.core.errors import WorkbenchError, explaining
 from workbench.core.files import flattened, read_toml
 from workbench.core.paths import is_reserved_on_windows
-from workbench.core.progress import Progress, expectation
+from workbench.core.progress import Progress, expected_time_message
 from workbench.core.settings import describe, saved_config
 from workbench.store.atomic import write_whole
 from workbench.store.experiment import (
@@ -110,7 +110,7 @@ def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -
         arm: study.expected_seconds(study.config_type.model_validate(plan.arms[arm]), 1)
         for arm in set(arms)
     }
-    return expectation(sum(seconds[arm] for arm in arms) / count, count)
+    return expected_time_message(sum(seconds[arm] for arm in arms) / count, count)
 
 
 class Experiment:

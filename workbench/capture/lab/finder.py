@@ -253,7 +253,10 @@ def _delays_carried(runner: CaptureRunner) -> np.ndarray:
     starts = runner.lab_starts[chosen]
     lengths = [
         runner.play(
-            starts, *runner.changes(starts, Patch((neuron,))), record=False, lingering=True
+            starts,
+            *runner.resolve_intervention(starts, Patch((neuron,))),
+            record=False,
+            lingering=True,
         ).lengths
         for neuron in range(runner.neurons)
     ]

@@ -42,7 +42,10 @@ def input_colour(group: str) -> Colour:
 
 
 def widens_gaps(config: CaptureConfig) -> bool:
-    """Whether the learner trains worse actions lower, so its outputs are not plain Q values."""
+    """Whether the learner widens the action gap, by lowering the targets of non-greedy actions.
+
+    Its outputs are then not plain Q values.
+    """
     return isinstance(config.learner, FastLearnerConfig) and config.learner.gap > 0
 
 

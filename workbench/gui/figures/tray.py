@@ -23,7 +23,7 @@ from workbench.core.files import readable
 from workbench.core.paths import is_reserved_on_windows
 from workbench.export import figures
 from workbench.export.recipe import MOST_PANELS, Recipe
-from workbench.export.session import Kept
+from workbench.export.session import TrayFigure
 from workbench.gui import dialogs
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
@@ -42,7 +42,7 @@ class Tray(QDialog):
         self.setWindowTitle("Figure tray")
         self.resize(520, 320)
         self._jobs = jobs
-        self.kept: list[Kept] = []
+        self.kept: list[TrayFigure] = []
         self.list = QListWidget()
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.edit, self.combine, self.remove, self.export = (
@@ -71,10 +71,10 @@ class Tray(QDialog):
         self._enable()
 
     def add(self, name: str, recipe: Recipe) -> None:
-        self.hold([*self.kept, Kept(name=self._unused(name, self.kept), recipe=recipe)])
+        self.hold([*self.kept, TrayFigure(name=self._unused(name, self.kept), recipe=recipe)])
         self.reported.emit(f"The tray holds {len(self.kept)}")
 
-    def hold(self, kept: list[Kept]) -> None:
+    def hold(self, kept: list[TrayFigure]) -> None:
         self.kept = []
         with QSignalBlocker(self.list):
             self.list.clear()
@@ -88,7 +88,7 @@ class Tray(QDialog):
         self.changed.emit()
 
     @staticmethod
-    def _unused(wanted: str, others: list[Kept]) -> str:
+    def _unused(wanted: str, others: list[TrayFigure]) -> str:
         """Return a name that no other figure has, and that files can have on every system."""
         name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "-", readable(wanted))
         name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip(" .") or "figure"
@@ -126,7 +126,7 @@ class Tray(QDialog):
         dialog.kept.connect(
             lambda recipe: self.hold(
                 [
-                    Kept(name=old.name, recipe=recipe) if figure == old else figure
+                    TrayFigure(name=old.name, recipe=recipe) if figure == old else figure
                     for figure in self.kept
                 ]
             )
@@ -166,6 +166,6 @@ class Tray(QDialog):
         export_with_consent(self._jobs, self, "Exporting", work, report)
 
 
-def _is_table(kept: Kept) -> bool:
+def _is_table(kept: TrayFigure) -> bool:
     views = (view for study in studies.all_studies() for view in study.views)
     return any(view.name == kept.recipe.panels[0].view and view.kind == "table" for view in views)

@@ -23,7 +23,17 @@ _TILES_AHEAD = 8  # about as far as the frame shows
 
 @dataclass(frozen=True, eq=False)
 class RecordedDrive:
-    """The arrays have a row for each decision."""
+    """One episode, with a row for each decision.
+
+    Attributes:
+        frames: [decision, 64, 64, 3], as bytes.
+        activity: [decision, z then h]
+        action: [decision, 3]: steer, gas and brake.
+        position: [decision, 2]: x and y.
+        speed: [decision]
+        score: The return.
+        steps: How many the simulator took, which is more than the decisions.
+    """
 
     frames: np.ndarray
     activity: np.ndarray
@@ -37,6 +47,14 @@ class RecordedDrive:
 def drive(
     model: WorldModel, controller: np.ndarray, track: int, imposed: np.ndarray | None = None
 ) -> RecordedDrive:
+    """Drive one track in the fast simulator, and record each decision.
+
+    Args:
+        model: The trained VAE and MDN-RNN.
+        controller: [3, z + h + 1]: a row each for steer, gas and brake, with the bias last.
+        track: Its seed.
+        imposed: [decision, neuron]: values that replace the activity. NaN leaves a neuron alone.
+    """
     from workbench.racing.simulator import FastSimulator
 
     car = FastSimulator(make_tracks([track]), [0])
@@ -62,8 +80,12 @@ def drive(
     )
 
 
-def watched(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """The z and h of an agent who sees these decisions' frames while another one drives."""
+def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """Feed recorded frames [decision, 64, 64, 3] and actions [decision, 3] through the model.
+
+    Returns:
+        Its activity, [decision, z then h].
+    """
     z = model.scaled(model.encode(frames)[0])
     lstm = model.initial_lstm_state()
     last_actions = np.vstack([np.zeros(3), actions[:-1]])
@@ -87,7 +109,7 @@ def record(model: WorldModel, controller: np.ndarray) -> ProbeData:
     for index, track in enumerate(TRACKS):
         recorded = drive(model, controller, track)
         with one_thread():
-            control = watched(untrained, recorded.frames, recorded.action)
+            untrained_activity = replay_activity(untrained, recorded.frames, recorded.action)
         step = model.config.training.held_steps * np.arange(len(recorded.speed))
         curvature, distance = road_at(make_tracks([track]).pose[0], recorded.position)
         parts.append(
@@ -95,14 +117,17 @@ def record(model: WorldModel, controller: np.ndarray) -> ProbeData:
                 np.full_like(step, index),
                 step,
                 recorded.activity,
-                control,
+                untrained_activity,
                 recorded.speed,
                 curvature,
                 distance,
             )
         )
-    episode, step, activity, control, *targets = map(np.concatenate, zip(*parts, strict=True))
-    controls = {"untrained": control, "elapsed time": (step[:, None] / 100.0) ** [1, 2, 3]}
+    episode, step, activity, untrained_activity, *targets = map(
+        np.concatenate, zip(*parts, strict=True)
+    )
+    powers_of_time = (step[:, None] / 100.0) ** [1, 2, 3]  # what a clock alone could tell
+    controls = {"untrained": untrained_activity, "elapsed time": powers_of_time}
     note = Message(
         "From z and h in the fast simulator, {count} steps to a probe. "
         "The episode on show is not among these drives.",
@@ -113,11 +138,19 @@ def record(model: WorldModel, controller: np.ndarray) -> ProbeData:
 
 
 def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The road's curvature ahead, and the distance from its centre. Left is positive in both."""
+    """The road's curvature ahead, and the distance from its centre. Left is positive in both.
+
+    Args:
+        centre: [tile, 3]: x, y and heading.
+        positions: [decision, 2]
+
+    Returns:
+        Two arrays of [decision], in radians per unit of length and in units of length.
+    """
     tile = np.linalg.norm(positions[:, None] - centre[:, :2], axis=2).argmin(axis=1)
     heading = centre[:, 2]
     spacing = np.median(np.linalg.norm(np.diff(centre[:, :2], axis=0), axis=1))
-    turns = np.angle(np.exp(1j * (np.roll(heading, -1) - heading)))
+    turns = np.angle(np.exp(1j * (np.roll(heading, -1) - heading)))  # wrapped to ±π
     ahead = turns[(tile[:, None] + np.arange(_TILES_AHEAD)) % len(centre)].mean(axis=1) / spacing
     away = positions - centre[tile, :2]
     return ahead, -(away[:, 0] * np.cos(heading[tile]) + away[:, 1] * np.sin(heading[tile]))

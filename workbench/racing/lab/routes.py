@@ -40,7 +40,7 @@ def _routes(
 ) -> list[Route]:
     runner = runner_of(run, checkpoint)
     start = np.array([track])
-    changes = runner.changes(start, intervention)
+    changes = runner.resolve_intervention(start, intervention)
     # As a job of its own, the unaltered drive is kept, and serves every intervention on this track.
     unaltered = routes_job(run, checkpoint, track, simulator, None).result() if intervention else []
     if simulator == "fast":

@@ -36,7 +36,7 @@ def check_device(name: str) -> None:
 
 
 def _train_one_step(device: torch.device) -> None:
-    """With each kind of layer that the networks have, and their optimiser."""
+    """Take one Adam step on a tiny convolution and LSTM, to see that the device works."""
     convolution, lstm = nn.Conv2d(1, 1, 1).to(device), nn.LSTM(1, 1).to(device)
     adam = torch.optim.Adam([*convolution.parameters(), *lstm.parameters()], fused=True)
     output, _ = lstm(convolution(torch.ones(1, 1, 1, device=device)))

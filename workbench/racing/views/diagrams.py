@@ -21,7 +21,13 @@ def architecture(run: RacingRun, selection: Selection) -> Plot:
         Block(Message("Linear controller, {count} parameters", count=rows * columns)),
         Block("Steer, gas and brake", "orange"),
     )
-    return flow(blocks, [Loop(1, 3, "z"), Loop(4, 2, "a", -1), Loop(4, 0, "", -1)])
+    frame, vae, rnn, controller, action = range(len(blocks))
+    loops = [
+        Loop(vae, controller, "z"),
+        Loop(action, rnn, "a", side=-1),
+        Loop(action, frame, "", side=-1),
+    ]
+    return flow(blocks, loops)
 
 
 def encoder(run: RacingRun, selection: Selection) -> Plot:
