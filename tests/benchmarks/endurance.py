@@ -67,7 +67,7 @@ def measure(scratch):
         for _ in range(7):
             window.open_path("capture-paper")
             QTest.qWait(100)
-            cache._kept.clear()
+            cache._cache.clear()
             started = time.perf_counter()
             window.open_path(run)
             for _ in range(3):

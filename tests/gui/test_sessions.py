@@ -3,7 +3,6 @@ import shutil
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 from PySide6.QtCore import Qt
 
 from tests.gui.user import LEFT
@@ -179,9 +178,9 @@ def test_the_circuit_example_shows_what_its_notes_say(user):
     for now in walk_through(user, "The prediction circuit"):
         effects = effects_job(now.run, None, now.selection.intervention).result()
         metrics = [metric.name for metric in now.run.runner().metrics]
-        in_longest_occlusion = np.nanmean(effects.altered[-1], axis=-1)
+        altered = dict(zip(metrics, effects.altered[-1], strict=True))  # the longest occlusion
         r = timing_job(now.run, None).result().wiring.r[now.selection.neuron]
-        seen.append(dict(zip(metrics, in_longest_occlusion, strict=True), r=abs(r)))
+        seen.append({"r": abs(r)} | {name: values.mean() for name, values in altered.items()})
     usual, _, neuron_18, neuron_19, patched = seen
     assert neuron_18["r"] > neuron_19["r"]
     assert neuron_18["capture_rate"] > 0.98

@@ -71,8 +71,8 @@ class NewRunDialog(QDialog):
         top.addRow("&Preset", self.preset)
         top.addRow("", self._description)
         seed_row = QHBoxLayout()
-        for widget in (self.seed, plain_label("and this many seeds in all"), self.seeds):
-            seed_row.addWidget(widget)
+        for part in (self.seed, plain_label("and this many seeds in all"), self.seeds):
+            seed_row.addWidget(part)
         seed_row.addStretch()
         seed_row.addWidget(self.load)
         top.addRow("Seed", seed_row)
