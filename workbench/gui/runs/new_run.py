@@ -80,13 +80,13 @@ class NewRunDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.addLayout(top)
         layout.addWidget(self.form, stretch=1)
-        for widget in (
+        for footer in (
             plain_label(SOURCES_EXPLAINED, wrap=True, muted=True),
             self.expected,
             self.problem,
             buttons,
         ):
-            layout.addWidget(widget)
+            layout.addWidget(footer)
         self.train.setDefault(True)  # only holds once the button is in the dialog
 
         self.preset.currentTextChanged.connect(self._load_preset)
