@@ -42,7 +42,7 @@ def test_the_wheel_opens_its_runs_and_trains_outside_the_checkout(tmp_path):
 
     shown = ["capture", "capture Episode", "capture-paper Circuit", *["racing Driving"] * 2]
     assert python("-c", OPEN_THE_WINDOW).splitlines() == [
-        str(site / "workbench/models" / each) for each in shown
+        str(site / "workbench/models" / name) for name in shown
     ]
     info = json.loads(python(site / "bin/workbench", "info", "capture-paper", "--json"))
     assert info["path"] == str(site / "workbench/models/capture-paper")

@@ -50,6 +50,15 @@ def test_a_recipe_a_sweep_and_a_log_of_format_1_give_their_numbers(saved, capsys
     assert "2 of 2 runs" in capsys.readouterr().out
 
 
+def test_a_stopped_run_of_format_1_resumes(saved):
+    before = open_run(saved / "stopped").metrics["reward"].tolist()
+    assert main(["resume", str(saved / "stopped"), "--workers", "1"]) == 0
+    run = open_run(saved / "stopped")
+    run.verify()
+    assert run.status == "finished"
+    assert run.metrics["reward"][: len(before)].tolist() == before
+
+
 def test_a_session_of_format_1_opens_whole(launch, saved):
     user = launch(saved / "story.session.json")
     window = user.window

@@ -48,18 +48,11 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
 def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
     if not run.study.probe_targets:
         return NeuronColumns([])
-    r_by_target = readout_job(run, checkpoint).result().r
     columns = [
-        (Column(f"r {number}", "z.2f", help=f"Pearson's r with {name}."), r)
-        for number, (name, r) in enumerate(r_by_target.items(), start=1)
+        (Column(Message("r with {target}", target=translatable(target)), "z.2f"), r)
+        for target, r in readout_job(run, checkpoint).result().r.items()
     ]
-    legend = [
-        Message(
-            "r {number} is the correlation with {target}.", number=number, target=translatable(name)
-        )
-        for number, name in enumerate(r_by_target, start=1)
-    ]
-    return NeuronColumns(columns, note=sentences(*legend))
+    return NeuronColumns(columns, note="r shows correlation.")
 
 
 def _clamp_columns(

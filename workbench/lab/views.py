@@ -233,7 +233,7 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
         cursor=Cursor("step", np.arange(longest)),
         controls=intervention_controls(run, selection, int(last_step)),
         note=sentences(
-            "The start of the episode on show, played again.",
+            run.study.replay_note,
             run.study.alteration(run, selection),
             caution,
         ),

@@ -32,6 +32,7 @@ class RacingStudy(Study[RacingConfig]):
     activity_label = "z and h"
     probe_targets = recording.TARGETS
     weight_maps = ("controller",)
+    replay_note = "The agent on this track again, in the fast simulator."
     examples = ("racing", "filter-study")
     importer = RolloutImporter(importing.settings_for, importing.write_stage)
     scores_its_curve = False
@@ -54,6 +55,7 @@ class RacingStudy(Study[RacingConfig]):
     paper = staticmethod(reproduction)
     steps = staticmethod(browsing.count_steps)
     first_episode = staticmethod(browsing.first_episode)
+    neuron_columns = staticmethod(report.neuron_columns)
     lab_report = staticmethod(report.lab_report)
 
     def episodes(self, run: RacingRun, checkpoint: int) -> Episodes:

@@ -130,6 +130,7 @@ class Study(ABC, Generic[Config]):
         weight_maps: The names of the weight matrices of its runner's `connections`.
         episode_knobs: Those that edit the episode on show.
         replays_episode: Whether `episode` plays the selection's intervention.
+        replay_note: A sentence on how the runner plays the episode on show again.
         examples: The bundled runs that `paper` is given beside the user's.
         importer: If it can train on other tools' rollouts.
         scores_its_curve: Whether `final_score` is from the end of the curve, however long that is.
@@ -148,6 +149,7 @@ class Study(ABC, Generic[Config]):
     weight_maps: Sequence[str] = ()
     episode_knobs: tuple[Knob, ...] = ()
     replays_episode = False
+    replay_note = "The start of the episode on show, played again."
     examples: Sequence[str] = ()
     importer: RolloutImporter | None = None
     scores_its_curve = True
