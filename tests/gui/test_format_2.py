@@ -50,7 +50,7 @@ def test_a_log_has_all_its_series_and_its_seed(saved):
 def test_a_recipe_with_a_cut_gives_its_numbers(saved):
     assert main(["figure", str(saved / "q.recipe.json"), "--out", "again.pdf"]) == 0
     again, first = (
-        np.genfromtxt(path, delimiter=",", skip_header=1)[:, -1]
+        np.genfromtxt(path, delimiter=",", skip_header=1)[:, -2]
         for path in (Path("again.csv"), saved / "q.csv")
     )
     assert np.isfinite(first).any()

@@ -43,7 +43,7 @@ _EPISODE_COLUMNS = {
     "speed": Column("Speed", ".2f", help="At launch, per step."),
     "angle": Column("Angle", "z.0f", help="At launch, in degrees."),
     "reward": Column("Reward", ".3f"),
-    "outcome": Column("Outcome", numeric=False),
+    "outcome": Column("Ending", numeric=False),
 }
 
 
