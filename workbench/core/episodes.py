@@ -58,12 +58,17 @@ class Episodes:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], units: Sequence[UnitGroup] = ()) -> Self:
-        """From what `as_arrays` gave, such as a saved run's `episodes()`."""
+        """From what `as_arrays` gave, such as a saved run's `episodes()`.
+
+        Without `units`, the columns of any `hidden` are one group.
+        """
         steps, episodes = (
             {name.removeprefix(group): arrays[name] for name in arrays if name.startswith(group)}
             for group in ("steps/", "episodes/")
         )
         facts = {name: episodes[name] for name in episodes if name not in ("length", "first_row")}
+        if not units and "hidden" in steps:
+            units = [UnitGroup("hidden", steps["hidden"].shape[1])]
         return cls(arrays["episodes/length"], steps, facts, units)
 
     def as_arrays(self) -> dict[str, np.ndarray]:

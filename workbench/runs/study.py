@@ -277,7 +277,9 @@ class Study(ABC, Generic[Config]):
 
     def units(self, run: StudyRun[Config]) -> Sequence[UnitGroup]:
         """The groups of its hidden state."""
-        return self.episodes(run, run.resolve(None)).units
+        if not self.has("episodes") or not (units := self.episodes(run, run.resolve(None)).units):
+            self._lacks(run, "hidden states")
+        return units
 
     def episode(self, run: StudyRun[Config], selection: Selection) -> Episodes:
         """The one episode that is on show."""
