@@ -6,39 +6,66 @@ Architecture = Literal["patches", "paper"]
 
 
 class Convolution(NamedTuple):
+    """A layer from `inputs` channels to `channels`. Its output is `size` pixels along each side."""
+
     kernel: int
     stride: int
+    inputs: int
     channels: int
+    size: int
+
+    @property
+    def weight_shape(self) -> tuple[int, int, int, int]:
+        return self.kernel, self.kernel, self.inputs, self.channels
 
 
 def encoder_layers(architecture: Architecture, latent: int) -> list[Convolution]:
     """The last layer gives μ, then the log variance. The others are followed by a ReLU."""
     if architecture == "paper":
-        shapes = [(4, 2, 32), (4, 2, 64), (4, 2, 64), (4, 2, 128), (2, 2, 2 * latent)]
-    else:
-        shapes = [(4, 4, 16), (2, 2, 32), (2, 2, 32), (4, 4, 128), (1, 1, 2 * latent)]
-    return [Convolution(*shape) for shape in shapes]
+        return [
+            Convolution(kernel=4, stride=2, inputs=3, channels=32, size=31),
+            Convolution(kernel=4, stride=2, inputs=32, channels=64, size=14),
+            Convolution(kernel=4, stride=2, inputs=64, channels=64, size=6),
+            Convolution(kernel=4, stride=2, inputs=64, channels=128, size=2),
+            Convolution(kernel=2, stride=2, inputs=128, channels=2 * latent, size=1),
+        ]
+    return [
+        Convolution(kernel=4, stride=4, inputs=3, channels=16, size=16),
+        Convolution(kernel=2, stride=2, inputs=16, channels=32, size=8),
+        Convolution(kernel=2, stride=2, inputs=32, channels=32, size=4),
+        Convolution(kernel=4, stride=4, inputs=32, channels=128, size=1),
+        Convolution(kernel=1, stride=1, inputs=128, channels=2 * latent, size=1),
+    ]
 
 
-def decoder_layers(architecture: Architecture) -> list[Convolution]:
+def decoder_layers(architecture: Architecture, latent: int) -> list[Convolution]:
     """Transposed convolutions. The last is followed by a sigmoid, and the others by a ReLU."""
     if architecture == "paper":
-        shapes = [(1, 1, 1024), (5, 2, 64), (5, 2, 64), (6, 2, 32), (6, 2, 3)]
-    else:
-        shapes = [(1, 1, 128), (4, 4, 32), (2, 2, 32), (2, 2, 16), (4, 4, 3)]
-    return [Convolution(*shape) for shape in shapes]
+        return [
+            Convolution(kernel=1, stride=1, inputs=latent, channels=1024, size=1),
+            Convolution(kernel=5, stride=2, inputs=1024, channels=64, size=5),
+            Convolution(kernel=5, stride=2, inputs=64, channels=64, size=13),
+            Convolution(kernel=6, stride=2, inputs=64, channels=32, size=30),
+            Convolution(kernel=6, stride=2, inputs=32, channels=3, size=64),
+        ]
+    return [
+        Convolution(kernel=1, stride=1, inputs=latent, channels=128, size=1),
+        Convolution(kernel=4, stride=4, inputs=128, channels=32, size=4),
+        Convolution(kernel=2, stride=2, inputs=32, channels=32, size=8),
+        Convolution(kernel=2, stride=2, inputs=32, channels=16, size=16),
+        Convolution(kernel=4, stride=4, inputs=16, channels=3, size=64),
+    ]
 
 
 def vae_shapes(architecture: Architecture, latent: int) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {}
-    for half, inputs, layers in (
-        ("encoder", 3, encoder_layers(architecture, latent)),
-        ("decoder", latent, decoder_layers(architecture)),
+    for half, layers in (
+        ("encoder", encoder_layers(architecture, latent)),
+        ("decoder", decoder_layers(architecture, latent)),
     ):
-        for index, (kernel, _, channels) in enumerate(layers):
-            shapes[f"{half}/{index}/weight"] = (kernel, kernel, inputs, channels)
-            shapes[f"{half}/{index}/bias"] = (channels,)
-            inputs = channels
+        for index, layer in enumerate(layers):
+            shapes[f"{half}/{index}/weight"] = layer.weight_shape
+            shapes[f"{half}/{index}/bias"] = (layer.channels,)
     return shapes
 
 

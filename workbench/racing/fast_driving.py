@@ -48,8 +48,7 @@ def _parameters(model: WorldModel, imposed: np.ndarray | None) -> driving.Parame
     config, weights = model.config, model.weights
     shapes = encoder_layers(config.vae.architecture, config.vae.latent)
     encoder = []
-    size = SIZE
-    for index, (kernel, stride, _) in enumerate(shapes):
+    for index, layer in enumerate(shapes):
         weight, bias = weights[f"encoder/{index}/weight"], weights[f"encoder/{index}/bias"]
         last = index == len(shapes) - 1
         if index == 0:  # takes bytes
@@ -60,8 +59,8 @@ def _parameters(model: WorldModel, imposed: np.ndarray | None) -> driving.Parame
             bias = np.concatenate(
                 [model.scaled(mean), log_variance - 2 * np.log(weights["z/scale"])]
             )
-        encoder.append(new_layer(weight, bias, size, stride, relu=not last))
-        size = (size - kernel) // stride + 1
+        input_size = shapes[index - 1].size if index else SIZE
+        encoder.append(new_layer(weight, bias, input_size, layer.stride, relu=not last))
     gates = np.hstack([weights["lstm/weight_ih_l0"], weights["lstm/weight_hh_l0"]]).T[None, None]
     return driving.Parameters(
         encoder=tuple(encoder),

@@ -10,7 +10,6 @@ from workbench.core.progress import Progress
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.curve import read_curve
-from workbench.racing.frames import SIZE
 from workbench.racing.stages.search import checkpoint_generations
 from workbench.store import RunFolder
 
@@ -43,7 +42,11 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
     search = config.controller
     action_repeat = config.training.held_steps
     step = _STEP[config.training.simulator]
-    encoder = _encoder_multiplications(config)
+    # Multiplications for one frame.
+    encoder = sum(
+        layer.size**2 * math.prod(layer.weight_shape)
+        for layer in encoder_layers(config.vae.architecture, config.vae.latent)
+    )
     lstm = 4 * config.rnn.hidden * (config.vae.latent + config.rnn.hidden)
     mixture = 3 * config.rnn.gaussians * config.vae.latent * config.rnn.hidden
     threads = min(config.training.threads, workers) ** 0.7
@@ -138,14 +141,3 @@ def _whole(stage: StagePlan, done: np.ndarray, seconds: np.ndarray, slowness: fl
         return stage.expected * slowness
     half = len(done) // 2 - 1
     return float(stage.total * (seconds[-1] - seconds[half]) / (done[-1] - done[half]))
-
-
-def _encoder_multiplications(config: RacingConfig) -> int:
-    size = SIZE
-    inputs = 3
-    total = 0
-    for kernel, stride, channels in encoder_layers(config.vae.architecture, config.vae.latent):
-        size = (size - kernel) // stride + 1
-        total = total + (size * kernel) ** 2 * inputs * channels
-        inputs = channels
-    return total

@@ -34,30 +34,28 @@ class Vae:
         """From bytes [frame, 64, 64, 3] to μ and the log variance, each [frame, latent]."""
         x = frames.astype(np.float32) / 255 - 0.5
         layers = encoder_layers(self.config.vae.architecture, self.config.vae.latent)
-        for index, (kernel, stride, channels) in enumerate(layers):
+        for index, (kernel, stride, inputs, channels, size) in enumerate(layers):
             x = np.maximum(x, 0) if index else x
-            patches = sliding_window_view(x, (kernel, kernel, x.shape[3]), axis=(1, 2, 3))
+            patches = sliding_window_view(x, (kernel, kernel, inputs), axis=(1, 2, 3))
             patches = patches[:, ::stride, ::stride]
             weight = self.weights[f"encoder/{index}/weight"].reshape(-1, channels)
             x = patches.reshape(-1, len(weight)) @ weight + self.weights[f"encoder/{index}/bias"]
-            x = x.reshape(*patches.shape[:3], channels)
+            x = x.reshape(len(frames), size, size, channels)
         mean, log_variance = np.split(x[:, 0, 0], 2, axis=1)
         return mean, log_variance
 
     def decode(self, z: np.ndarray) -> np.ndarray:
         """From an unscaled z [frame, latent] to bytes [frame, 64, 64, 3]."""
         x = z.astype(np.float32)[:, None, None]
-        for index, (kernel, stride, channels) in enumerate(
-            decoder_layers(self.config.vae.architecture)
+        for index, (kernel, stride, inputs, channels, size) in enumerate(
+            decoder_layers(self.config.vae.architecture, self.config.vae.latent)
         ):
             x = np.maximum(x, 0) if index else x
             count, side = x.shape[:2]
             weight = self.weights[f"decoder/{index}/weight"]
             reach = stride * (side - 1) + 1
-            spread = (x.reshape(-1, x.shape[3]) @ weight).reshape(
-                kernel, kernel, count, side, side, -1
-            )
-            x = np.zeros((count, reach + kernel - 1, reach + kernel - 1, channels), np.float32)
+            spread = (x.reshape(-1, inputs) @ weight).reshape(kernel, kernel, count, side, side, -1)
+            x = np.zeros((count, size, size, channels), np.float32)
             for row, column in np.ndindex(kernel, kernel):
                 x[:, row : row + reach : stride, column : column + reach : stride] += spread[
                     row, column

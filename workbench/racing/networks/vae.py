@@ -13,16 +13,16 @@ from workbench.racing.architecture import (
 
 
 class _Layer(nn.Module):
-    def __init__(self, inputs: int, shape: Convolution, fan_in: int) -> None:
+    def __init__(self, shape: Convolution, fan_in: int) -> None:
         super().__init__()
-        self.kernel, self.stride, self.channels = shape
-        weight = torch.randn(self.kernel, self.kernel, inputs, self.channels) / fan_in**0.5
-        self.weight, self.bias = nn.Parameter(weight), nn.Parameter(torch.zeros(self.channels))
+        self.kernel, self.stride = shape.kernel, shape.stride
+        weight = torch.randn(shape.weight_shape) / fan_in**0.5
+        self.weight, self.bias = nn.Parameter(weight), nn.Parameter(torch.zeros(shape.channels))
 
 
 class _Convolution(_Layer):
-    def __init__(self, inputs: int, shape: Convolution) -> None:
-        super().__init__(inputs, shape, inputs * shape.kernel**2)
+    def __init__(self, shape: Convolution) -> None:
+        super().__init__(shape, shape.inputs * shape.kernel**2)
 
     def forward(self, x: Tensor) -> Tensor:
         if self.kernel != self.stride:
@@ -38,8 +38,8 @@ class _Convolution(_Layer):
 
 
 class _TransposedConvolution(_Layer):
-    def __init__(self, inputs: int, shape: Convolution) -> None:
-        super().__init__(inputs, shape, inputs * (shape.kernel // shape.stride) ** 2)
+    def __init__(self, shape: Convolution) -> None:
+        super().__init__(shape, shape.inputs * (shape.kernel // shape.stride) ** 2)
 
     def forward(self, x: Tensor) -> Tensor:
         if self.kernel != self.stride:
@@ -58,16 +58,10 @@ class _TransposedConvolution(_Layer):
 class Vae(nn.Module):
     def __init__(self, architecture: Architecture, latent: int) -> None:
         super().__init__()
-        self.encoder = nn.ModuleList()
-        self.decoder = nn.ModuleList()
-        channels = 3
-        for shape in encoder_layers(architecture, latent):
-            self.encoder.append(_Convolution(channels, shape))
-            channels = shape.channels
-        channels = latent
-        for shape in decoder_layers(architecture):
-            self.decoder.append(_TransposedConvolution(channels, shape))
-            channels = shape.channels
+        self.encoder = nn.ModuleList(map(_Convolution, encoder_layers(architecture, latent)))
+        self.decoder = nn.ModuleList(
+            map(_TransposedConvolution, decoder_layers(architecture, latent))
+        )
 
     def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """μ and the log variance, from values between 0 and 1."""

@@ -32,18 +32,14 @@ def architecture(run: RacingRun, selection: Selection) -> Plot:
 
 def encoder(run: RacingRun, selection: Selection) -> Plot:
     settings = run.config.vae
-    size = SIZE
     blocks = [_FRAME]
-    for kernel, stride, channels in encoder_layers(settings.architecture, settings.latent)[:-1]:
-        size = (size - kernel) // stride + 1
+    for layer in encoder_layers(settings.architecture, settings.latent)[:-1]:
         template = (
             "Conv {kernel}×{kernel}, stride {stride}, ReLU: {size}×{size}×{channels}"
-            if size > 1
+            if layer.size > 1
             else "Dense, ReLU: {channels}"
         )
-        blocks.append(
-            Block(Message(template, kernel=kernel, stride=stride, size=size, channels=channels))
-        )
+        blocks.append(Block(Message(template, **layer._asdict())))
     blocks += [
         Block(Message("Dense: μ ({latent}), log variance ({latent})", latent=settings.latent)),
         Block(Message("z ({latent})", latent=settings.latent), "orange"),
