@@ -59,7 +59,7 @@ def test_clicking_a_generation_opens_its_drive(launch):
     second = user.workspace.checkpoints[1]
     user.drag_in_plot("learning-curve", second + 5)
     assert (user.workspace.checkpoint, user.workspace.selection.episode) == (second, 0)
-    assert user.workspace.steps == len(read_episode(user.workspace.run, second, 0))
+    assert user.workspace.steps == read_episode(user.workspace.run, second, 0).total_steps
 
 
 def test_dragging_z_and_the_temperature_changes_the_pictures(launch):

@@ -112,7 +112,7 @@ def test_runs_keep_their_names_seeds_and_scores(number, expected):
 def test_a_small_rollout_in_tallecs_layout():
     import_(case(28))
     (rollout,) = filter(None, saved_episodes(open_run("out"), None))
-    assert rollout.reward.tolist() == [1, 2, 3, 4]
+    assert rollout.steps["reward"].tolist() == [1, 2, 3, 4]
 
 
 def test_the_rise_of_a_noisy_curve_can_be_seen():

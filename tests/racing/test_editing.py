@@ -90,14 +90,14 @@ def test_a_gallery_opens_a_rollout_at_the_step_where_the_edited_filter_errs(kind
     assert opened.episode > 14
     assert nine_points.points[0] == (41, 30)
     assert nine_points.grey_tolerance == 20
-    cut = nine_points.cut(episode.frames, episode.first_step)
+    cut = nine_points.cut(episode.frames, episode.fact("first_step"))
     if kind == 2:
         assert cut is None
-        assert not episode.truth.on_road[step]
+        assert not episode.steps["on_road"][step]
     else:
-        assert episode.truth.on_road[step]
+        assert episode.steps["on_road"][step]
     if kind == 0:
         assert cut == step
     if kind == 1:
         assert cut < step
-        assert not episode.truth.on_road[step - 1]
+        assert not episode.steps["on_road"][step - 1]

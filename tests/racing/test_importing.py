@@ -67,15 +67,15 @@ def test_rows_are_aligned_and_the_filter_looks_in_the_right_place(author, stock_
     run = imported(author, drives)
     kept = run.stage("rollouts").part(len(drives))["episodes/kept"]
     for drive, episode, steps in zip(drives, rollouts_of(run), kept, strict=True):
-        rows = slice(episode.first_step, len(drive.actions))
+        rows = slice(episode.fact("first_step"), len(drive.actions))
         frames = drive.frames[rows]
         assert (episode.frames == (without_status_bar(frames) if author == "Ha" else frames)).all()
-        assert episode.action == pytest.approx(drive.actions[rows], abs=1e-3)
-        known = {"Foster": len(episode) - 1, "Ha": 0, "Tallec": len(episode)}[author]
-        assert episode.reward[:known].tolist() == drive.rewards[rows][:known].tolist()
-        assert np.isnan(episode.reward[known:]).all()
+        assert episode.steps["action"] == pytest.approx(drive.actions[rows], abs=1e-3)
+        known = {"Foster": episode.total_steps - 1, "Ha": 0, "Tallec": episode.total_steps}[author]
+        assert episode.steps["reward"][:known].tolist() == drive.rewards[rows][:known].tolist()
+        assert np.isnan(episode.steps["reward"][known:]).all()
         left = np.flatnonzero(~np.r_[drive.on_road, False][50:])[0] + 50
-        assert abs(episode.first_step + steps - left) <= 5
+        assert abs(episode.fact("first_step") + steps - left) <= 5
 
 
 def test_the_layout_can_be_corrected_and_the_points_follow(stock_rollouts):
@@ -119,7 +119,7 @@ def test_they_serve_as_stage_one_of_a_run(author, stock_rollouts, short_stock):
     )
     in_kernel = fast_driving.drive(model.for_driving(), controller[None], [7], 1000)
     assert in_kernel.scores[0] == pytest.approx(
-        recording.drive(model, controller, 7).score, abs=1e-3
+        recording.drive(model, controller, 7).fact("reward"), abs=1e-3
     )
     for view in run.study.views:
         if view.takes == "run" and (not view.needs or view.name in ("filter", "data")):

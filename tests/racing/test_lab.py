@@ -33,8 +33,8 @@ def test_an_empty_clamp_is_the_baseline_and_one_on_z_or_h_costs_the_lap():
         imposed[:] = np.nan
         imposed[10:, neurons] = 0.1
         drive = recording.drive(model, controller, 0, imposed)
-        assert (drive.activity[10:, neurons] == np.float32(0.1)).all()
-        assert drive.score < baseline.scores[0] - 100
+        assert (drive.steps["hidden"][10:, neurons] == np.float32(0.1)).all()
+        assert drive.fact("reward") < baseline.scores[0] - 100
 
 
 @pytest.mark.parametrize("neurons", [range(96), range(3, 96, 5)], ids=["all", "some"])

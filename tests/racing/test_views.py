@@ -28,7 +28,9 @@ def a_cut_rollout(run):
     return next(
         (index, episode)
         for index, episode in enumerate(saved_episodes(run, None))
-        if episode.is_rollout and episode.first_step and not episode.truth.on_road[-9:].any()
+        if episode.is_rollout
+        and episode.fact("first_step")
+        and not episode.steps["on_road"][-9:].any()
     )
 
 

@@ -124,8 +124,9 @@ def test_saved_stock_drives_agree_with_the_geometry(checkpoint):
 
 @pytest.mark.parametrize("number", [2, 113], ids=["in the sample", "drawn again"])
 def test_a_saved_rollout_agrees_with_the_geometry(number):
-    truth = read_episode(open_run("racing"), None, number).truth
-    assert contradicted(truth.track, truth.position, truth.heading, truth.on_road).tolist() == []
+    episode = read_episode(open_run("racing"), None, number)
+    columns = [episode.steps[name] for name in ("position", "heading", "on_road")]
+    assert contradicted(episode.fact("track"), *columns).tolist() == []
 
 
 def test_saved_rollouts_are_labelled_as_new_ones_to_their_last_frame():
@@ -147,8 +148,10 @@ def test_the_gallery_shows_no_car_that_is_wholly_on_grass():
     steps = audit.mistakes(pool.judged(NinePointFilter()))["wrong_cuts"]
     assert 0 < (steps >= 0).sum() < 10
     for rollout in np.flatnonzero(steps >= 0).tolist():
-        truth = read_episode(run, None, rollout + run.config.training.saved_episodes).truth
-        distance = distance_to_road(truth.track, truth.position, truth.heading)
+        episode = read_episode(run, None, rollout + run.config.training.saved_episodes)
+        distance = distance_to_road(
+            episode.fact("track"), episode.steps["position"], episode.steps["heading"]
+        )
         assert distance[steps[rollout]] < OUTER_RADIUS
 
 

@@ -18,12 +18,11 @@ from workbench.core.progress import counted
 from workbench.core.settings import describe
 from workbench.core.statistics import mean_interval
 from workbench.racing.audit import audit
-from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.constants import EPISODE_STEPS, WHERE
 from workbench.racing.curve import read_curve
 from workbench.racing.evaluation import PUBLISHED, curve_task, held_out_scores, why_not_comparable
 from workbench.runs.paper import Claim
-from workbench.store import RunFolder
 
 _LAST_GENERATIONS = 10
 _ALL_DATA = PUBLISHED["Yamachi et al., all data"]
@@ -53,9 +52,9 @@ def why_training_differs(config: RacingConfig) -> str:
     return sentences(*reasons)
 
 
-def agent_claims(run: RunFolder) -> Iterator[Claim]:
+def agent_claims(run: RacingRun) -> Iterator[Claim]:
     """The claims about one finished run."""
-    config = config_of(run)
+    config = run.config
     yield _claim(
         f"A generation's mean in training ({run.name})",
         _ALL_DATA,
@@ -98,7 +97,7 @@ def agent_claims(run: RunFolder) -> Iterator[Claim]:
 def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
     """The claims about the filter. The first arm has all data, and `cut` has the paper's cut."""
     all_data = arms[0]
-    cut_config = config_of(cut.runs[0])
+    cut_config = cut.runs[0].config
 
     kept = [100 * audit(run)[0]["kept_share"] for run in _finished(cut)]
     yield _claim(
@@ -121,12 +120,12 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
             published,
             f"{stated(in_training, 1)} in training; {stated(arm.estimate(), 1)} held out; "
             f"{counted(len(arm.scores), 'seeds')}",
-            why_training_differs(config_of(arm.runs[0])),
+            why_training_differs(arm.runs[0].config),
         )
 
     held_out = {found.arm.name: found for found in differences(arms)}
     trained = {found.arm.name: found for found in differences(list(map(_in_training, arms)))}
-    controls = [arm for arm in arms[1:] if config_of(arm.runs[0]).filter.vae_data == "subset"]
+    controls = [arm for arm in arms[1:] if arm.runs[0].config.filter.vae_data == "subset"]
     for arm, what, published in (
         (cut, "Filtering hurts", "about -570"),
         *((arm, f"The control: a random subset ({arm.name})", "none") for arm in controls),
@@ -135,7 +134,7 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
             f"{_tested(trained[arm.name], 'in training')}; "
             f"{_tested(held_out[arm.name], 'held out')}"
         )
-        yield _claim(what, published, ours, why_training_differs(config_of(arm.runs[0])))
+        yield _claim(what, published, ours, why_training_differs(arm.runs[0].config))
 
 
 def _in_training(arm: Arm) -> Arm:
@@ -159,10 +158,10 @@ def _claim(what: str, published: str, ours: str, reason: str) -> Claim:
     return Claim(what, published, ours, "not comparable", reason)
 
 
-def _finished(arm: Arm) -> list[RunFolder]:
+def _finished(arm: Arm) -> list[RacingRun]:
     return [run for run in arm.runs if run.manifest.seed in arm.scores]
 
 
-def _late_fitness(run: RunFolder) -> float:
+def _late_fitness(run: RacingRun) -> float:
     """The paper's measure: the mean reward of a generation's solutions, at the end of training."""
     return float(read_curve(run)["reward"][-_LAST_GENERATIONS:].mean())

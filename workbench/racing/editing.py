@@ -8,14 +8,13 @@ import numpy as np
 from workbench.compute.jobs import Job
 from workbench.core.errors import WorkbenchError
 from workbench.plots.selection import Knob, Selection
-from workbench.racing.config import MOST_POINTS, RacingConfig, config_of
+from workbench.racing.config import MOST_POINTS, RacingConfig, RacingRun
 from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import Record
 from workbench.racing.frames import SIZE
 from workbench.racing.nine_point import NinePointFilter
 from workbench.racing.stages import rollouts
-from workbench.store import RunFolder
 
 LIMITS = (
     Knob("grey_tolerance", 0, 255, step=1),
@@ -86,16 +85,16 @@ def as_settings(nine_points: NinePointFilter) -> dict[str, object]:
     return {"points": points} | {knob.name: getattr(nine_points, knob.name) for knob in LIMITS}
 
 
-def pool_job(run: RunFolder) -> Job[Pool]:
-    _, side = window(config_of(run))
+def pool_job(run: RacingRun) -> Job[Pool]:
+    _, side = window(run.config)
     if not (files := run.stage("rollouts").parts()[: max(_FILES * _MOST_AREA // side**2, 1)]):
         raise WorkbenchError(f"{run.name} holds no rollouts.")
     return Job("Drawing the rollouts", _pool, run, files[-1], large=True)
 
 
-def _pool(run: RunFolder, last: int) -> Pool:
+def _pool(run: RacingRun, last: int) -> Pool:
     stage = run.stage("rollouts")
-    ((top, left), side) = window(config_of(run))
+    ((top, left), side) = window(run.config)
     patches, steps, lengths, on_road = [], [], [], []
     for record in (read_rollouts(run, done) for done in stage.parts() if done <= last):
         frames_by_rollout = rollouts.seen_frames(record, 1)

@@ -1,22 +1,21 @@
 """Saved episodes: the agent's stock drives, numbered first, then a sample of the rollouts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import pairwise
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from workbench.compute.blas import one_thread
+from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError, damaged
 from workbench.racing import stock
-from workbench.racing.agent import Agent
-from workbench.racing.config import config_of
+from workbench.racing.agent import Agent, units_of
+from workbench.racing.config import RacingRun
 from workbench.racing.frames import SIZE
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
-from workbench.store import Arrays, RunFolder, hdf5
+from workbench.store import Arrays, hdf5
 from workbench.store.cache import read_if_changed
 from workbench.store.hdf5 import FRAMES
 
@@ -24,80 +23,68 @@ Record = dict[str, np.ndarray]  # the names say what a row is: episodes/…, ste
 
 SAMPLE = "sample"
 
-_ROW_SHAPES = {
-    "action": (3,),
-    "reward": (),
-}
-_TRUTH_SHAPES = {
-    "position": (2,),
-    "heading": (),
-    "speed": (),
-    "on_road": (),
-}
+_ROW_SHAPES = {"action": (3,), "reward": ()}
+
+# What only a simulator knows, and so an imported rollout lacks.
+_TRUTH_SHAPES = {"position": (2,), "heading": (), "speed": (), "on_road": ()}
+_TRUTH_FACTS = ("track", "terminated", "truncated", "tiles")
 
 
-@dataclass(frozen=True, eq=False)
-class GroundTruth:
-    """What only the simulator knows."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SavedEpisodes(Episodes):
+    """The drives or the rollouts of one file. Like `fact`, the properties are for a single one.
 
-    track: int
-    terminated: bool
-    truncated: bool
-    centre_line: np.ndarray
-    position: np.ndarray
-    heading: np.ndarray
-    speed: np.ndarray
-    on_road: np.ndarray  # whether a wheel touches it, in the frame of the same row
-
-
-@dataclass(frozen=True, eq=False)
-class EpisodeWithFrames:
-    """A saved drive of the agent, or a random rollout.
-
-    Row t holds what was seen, the action, and the reward that followed. NaN stands for absent.
-    `frames` is [step, 64, 64, 3], `action` is [step, control], and `z` and `h` are [step, unit].
+    Attributes:
+        steps: `action` [row, control] and `reward`, with NaN where they are absent. A drive has
+            `z` and `h` [row, unit]. All but imported rollouts have `position` [row, 2], `heading`,
+            `speed`, and `on_road`: whether a wheel touches the road in that row's frame.
+        episodes: `first_step`, which is above 0 for a flying start. All but imported rollouts have
+            `track`, `terminated` and `truncated`.
+        file: Where the frames and the tracks' centre lines are.
     """
 
-    first_step: int  # above 0 for a flying start
-    read_frames: Callable[[], np.ndarray]  # only those of the episode on show are worth unpacking
-    action: np.ndarray
-    reward: np.ndarray
-    known: GroundTruth | None  # an imported rollout has none
-    z: np.ndarray | None = None  # a rollout has neither
-    h: np.ndarray | None = None
-
-    def __len__(self) -> int:
-        return len(self.action)
+    file: Arrays
 
     @cached_property
     def frames(self) -> np.ndarray:
-        return self.read_frames()
+        """[step, 64, 64, 3]. Only those of the episode on show are worth unpacking."""
+        start = self.fact("row_in_file")
+        rows = (start, start + self.total_steps)
+        frames = (
+            self.file[FRAMES][slice(*rows)]
+            if FRAMES in self.file
+            else read_if_changed(hdf5.read, self.file.path, rows)[FRAMES]
+        )
+        if frames.shape != (self.total_steps, SIZE, SIZE, 3) or frames.dtype != np.uint8:
+            raise damaged(self.file.path, f"its frames are {frames.dtype} of shape {frames.shape}")
+        return frames
+
+    @property
+    def centre_line(self) -> np.ndarray:
+        """[tile, x or y]"""
+        start = self.fact("tile_in_file")
+        return self.file["tiles/centre"][start : start + self.fact("tiles")]
 
     @property
     def is_rollout(self) -> bool:
-        return self.z is None
+        return not self.units
 
     @property
-    def truth(self) -> GroundTruth:
-        if self.known is None:
-            raise WorkbenchError("An imported rollout has no track and no positions.")
-        return self.known
-
-    @property
-    def activity(self) -> np.ndarray | None:
-        return None if self.z is None or self.h is None else np.hstack([self.z, self.h])
+    def is_imported(self) -> bool:
+        return "track" not in self.episodes
 
     @property
     def score(self) -> float:
-        return np.nan if np.isnan(self.reward).all() else float(np.nansum(self.reward))
+        rewards = self.steps["reward"]
+        return np.nan if np.isnan(rewards).all() else float(np.nansum(rewards))
 
     @property
     def ending(self) -> str:
-        if self.known is None:
+        if self.is_imported:
             return "–"
-        if self.known.terminated:
-            return "left the map" if self.reward[-1] == -100 else "lap"
-        return "time up" if self.known.truncated else "end"
+        if self.fact("terminated"):
+            return "left the map" if self.steps["reward"][-1] == -100 else "lap"
+        return "time up" if self.fact("truncated") else "end"
 
 
 def as_record(steps: Mapping[str, np.ndarray], **facts: object) -> Record:
@@ -150,68 +137,36 @@ def record_drive(model: WorldModel, controller: np.ndarray, track: int) -> Recor
     return with_centre_line(record)
 
 
-def saved_episodes(run: RunFolder, checkpoint: int | None) -> list[EpisodeWithFrames | None]:
+def saved_episodes(run: RacingRun, checkpoint: int | None) -> list[SavedEpisodes | None]:
     """A checkpoint's drives, then the sample of rollouts. A drive that is yet to come is None."""
     if run.manifest.pruned:
         raise WorkbenchError(f"{run.name} keeps only its curves and scores")
-    config = config_of(run)
-    drives: list[EpisodeWithFrames | None] = [None] * config.training.saved_episodes
-    if run.checkpoints():
-        states = {"z": (config.vae.latent,), "h": (config.rnn.hidden,)}
-        drives = [*episodes_in(run.episodes_without_frames(checkpoint), states)]
-    return [*drives, *_rollouts(run)]
-
-
-def _rollouts(run: RunFolder) -> list[EpisodeWithFrames]:
     sample = run.stage(SAMPLE)
-    if not run.checkpoints() and not sample.parts():
-        return []
-    return episodes_in(sample.part(0), {})
+    if run.checkpoints():
+        drives = episodes_in(run.episodes_without_frames(checkpoint), units_of(run.config))
+        return [*drives, *episodes_in(sample.part(0))]
+    to_come = [None] * run.config.training.saved_episodes
+    return [*to_come, *(episodes_in(sample.part(0)) if sample.parts() else [])]
 
 
-def episodes_in(saved: Arrays, states: Mapping[str, tuple[int, ...]]) -> list[EpisodeWithFrames]:
-    lengths = saved["episodes/length"]
+def episodes_in(file: Arrays, units: Sequence[UnitGroup] = ()) -> list[SavedEpisodes]:
+    """Each episode of a file, with its shapes checked. Only the agent's drives have `units`."""
+    lengths = file["episodes/length"]
     if lengths.ndim != 1 or lengths.dtype.kind != "i" or lengths.min(initial=1) < 1:
-        raise damaged(saved.path, "an episode has no steps")
-
-    def by_episode(
-        facts: Sequence[str], rows: Mapping[str, tuple[int, ...]]
-    ) -> list[dict[str, Any]]:
-        columns: dict[str, Any] = {
-            name: saved.shaped(f"episodes/{name}", lengths.shape).tolist() for name in facts
-        }
-        for name, row in rows.items():
-            columns[name] = np.split(
-                saved.shaped(f"steps/{name}", (lengths.sum(), *row)), np.cumsum(lengths)
-            )
-        return [
-            {name: column[index] for name, column in columns.items()}
-            for index in range(len(lengths))
-        ]
-
-    truths: list[GroundTruth | None] = [None] * len(lengths)
-    if states or "episodes/track" in saved:
-        tiles = saved.shaped("episodes/tiles", lengths.shape)
-        lines = np.split(saved.shaped("tiles/centre", (tiles.sum(), 2)), np.cumsum(tiles)[:-1])
-        known = by_episode(("track", "terminated", "truncated"), _TRUTH_SHAPES)
-        truths = [
-            GroundTruth(centre_line=line, **fields)
-            for line, fields in zip(lines, known, strict=True)
-        ]
-    seen = by_episode(("first_step",), {**_ROW_SHAPES, **states})
-    spans = pairwise([0, *np.cumsum(lengths).tolist()])
-    return [
-        EpisodeWithFrames(read_frames=partial(_frames, saved, rows), known=truth, **fields)
-        for rows, truth, fields in zip(spans, truths, seen, strict=True)
-    ]
-
-
-def _frames(saved: Arrays, rows: tuple[int, int]) -> np.ndarray:
-    frames = (
-        saved[FRAMES][slice(*rows)]
-        if FRAMES in saved
-        else read_if_changed(hdf5.read, saved.path, rows)[FRAMES]
-    )
-    if frames.shape != (rows[1] - rows[0], SIZE, SIZE, 3) or frames.dtype != np.uint8:
-        raise damaged(saved.path, f"its frames are {frames.dtype} of shape {frames.shape}")
-    return frames
+        raise damaged(file.path, "an episode has no steps")
+    shapes = _ROW_SHAPES | {group.name: (group.size,) for group in units}
+    facts = {
+        "first_step": file.shaped("episodes/first_step", lengths.shape),
+        "row_in_file": np.cumsum(lengths) - lengths,
+    }
+    if units or "episodes/track" in file:
+        shapes |= _TRUTH_SHAPES
+        facts |= {name: file.shaped(f"episodes/{name}", lengths.shape) for name in _TRUTH_FACTS}
+        facts["tile_in_file"] = np.cumsum(facts["tiles"]) - facts["tiles"]
+        file.shaped("tiles/centre", (facts["tiles"].sum(), 2))
+    steps = {
+        name: file.shaped(f"steps/{name}", (lengths.sum(), *shape))
+        for name, shape in shapes.items()
+    }
+    whole = SavedEpisodes(lengths, steps, facts, units, file=file)
+    return [whole.episode(index) for index in range(len(whole))]

@@ -9,12 +9,11 @@ from workbench.core.evaluation import EvaluationOptions
 from workbench.core.messages import Message, sentences
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.agent import saved_weights
-from workbench.racing.config import config_of
+from workbench.racing.config import RacingRun
 from workbench.racing.constants import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
 from workbench.racing.curve import read_curve
 from workbench.racing.scoring import scores
 from workbench.racing.world_model import saved_world_model
-from workbench.store import RunFolder
 from workbench.store.series import SeriesTable
 
 _LOSSES = {"vae": ("error", "kl"), "rnn": ("z_loss", "baseline", "reward_loss")}
@@ -47,7 +46,7 @@ def why_not_comparable(simulator: Simulator, held_out_against_training: bool = F
     return reason
 
 
-def evaluate(run: RunFolder, options: EvaluationOptions) -> tuple[dict[str, Any], Table]:
+def evaluate(run: RacingRun, options: EvaluationOptions) -> tuple[dict[str, Any], Table]:
     """Drive held-out tracks with a checkpoint's agent.
 
     Returns:
@@ -105,34 +104,34 @@ def evaluate(run: RunFolder, options: EvaluationOptions) -> tuple[dict[str, Any]
     return report, Table(columns, rows, note=note)
 
 
-def held_out_scores(run: RunFolder) -> np.ndarray:
+def held_out_scores(run: RacingRun) -> np.ndarray:
     """[track]: the scores that a finished run logged on its held-out tracks."""
     stage = run.stage("held_out")
-    count = config_of(run).training.held_out_tracks
+    count = run.config.training.held_out_tracks
     logged = stage.log("score")["score"]
     if len(logged) != count:
         raise damaged(stage.path, f"it has {len(logged)} of {count} scores")
     return logged
 
 
-def final_score(run: RunFolder) -> tuple[float, str]:
+def final_score(run: RacingRun) -> tuple[float, str]:
     """A finished run's mean held-out score, and words for what it is."""
     held_out = held_out_scores(run)
     measure = Message(
         "score on {count:,} held-out tracks in {simulator}",
         count=len(held_out),
-        simulator=WHERE[config_of(run).training.held_out_simulator],
+        simulator=WHERE[run.config.training.held_out_simulator],
     )
     return float(held_out.mean()), measure
 
 
-def series_tables(run: RunFolder) -> list[SeriesTable]:
+def series_tables(run: RacingRun) -> list[SeriesTable]:
     """The search's series, then the losses of the VAE and of the MDN-RNN.
 
     The search's time includes the first four stages. Its episodes and steps are its own.
     """
     curve = read_curve(run)
-    search = config_of(run).controller
+    search = run.config.controller
     before = sum(
         run.stage(name).log("seconds")["seconds"].max(initial=0)
         for name in ("rollouts", "vae", "encoding", "rnn")
@@ -153,9 +152,9 @@ def series_tables(run: RunFolder) -> list[SeriesTable]:
     return tables
 
 
-def curve_origin(run: RunFolder) -> str:
+def curve_origin(run: RacingRun) -> str:
     """Sentences on where fitness was measured, for use beside another tool's curve."""
-    config = config_of(run)
+    config = run.config
     return sentences(
         Message(
             "Our CarRacing-v3 fitness is from {simulator}.",
@@ -165,9 +164,9 @@ def curve_origin(run: RunFolder) -> str:
     )
 
 
-def curve_task(run: RunFolder) -> dict[str, object]:
+def curve_task(run: RacingRun) -> dict[str, object]:
     """The settings that change what fitness measures. The held-out score is free of them."""
-    config = config_of(run)
+    config = run.config
     return {
         "simulator": config.training.simulator,
         "hard_track_bias": config.controller.hard_track_bias,

@@ -11,7 +11,7 @@ from workbench.core.progress import counted
 from workbench.plots.selection import Selection
 from workbench.racing.audit import audit
 from workbench.racing.claims import METHOD, agent_claims, filter_claims, why_training_differs
-from workbench.racing.config import FilterConfig, RacingConfig, RacingRun, config_of
+from workbench.racing.config import FilterConfig, RacingConfig, RacingRun
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.views.learning import scores
@@ -31,7 +31,7 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
     arms = arms_of(studied)
     everything, cut = _contrast(arms) or arms[:2]
     arms = [everything, *(arm for arm in arms if arm is not everything)]
-    config = config_of(run)
+    config = run.config
     whose = "Your" if studied is given else "The bundled"
     generations = int(read_curve(cut.runs[0])["generation"].max(initial=0))
     return Reproduction(
@@ -99,14 +99,14 @@ def _contrast(arms: list[Arm]) -> list[Arm]:
     plain = FilterConfig().build()
     by_data: dict[str, Arm] = {}
     for arm in reversed(arms):
-        settings = config_of(arm.runs[0]).filter
+        settings = arm.runs[0].config.filter
         if arm.scores and settings.build() == plain and settings.equal == "epochs":
             by_data[settings.vae_data] = arm
     return [by_data["all"], by_data["cut"]] if {"all", "cut"} <= by_data.keys() else []
 
 
 def _figures(run: RacingRun, everything: Arm, cut: Arm) -> list[PaperFigure]:
-    config = config_of(run)
+    config = run.config
     episodes = saved_episodes(run, None)
     nine_points = config.filter.build()
     first = config.training.saved_episodes
@@ -116,17 +116,17 @@ def _figures(run: RacingRun, everything: Arm, cut: Arm) -> list[PaperFigure]:
     was_cut = [
         index
         for index, rollout in rollouts.items()
-        if nine_points.cut(rollout.frames, rollout.first_step) is not None
+        if nine_points.cut(rollout.frames, rollout.fact("first_step")) is not None
     ]
     drive = episodes[0]
     assert drive is not None
     cornering = (
-        int(np.abs(drive.truth.heading[8:] - drive.truth.heading[:-8]).argmax())
-        if len(drive) > 8
+        int(np.abs(drive.steps["heading"][8:] - drive.steps["heading"][:-8]).argmax())
+        if drive.total_steps > 8
         else 0
     )
     shown = next((index for index in rollouts if index not in was_cut), first)
-    step = min(40, len(rollouts[shown]) - 1)
+    step = min(40, rollouts[shown].total_steps - 1)
     figures = (
         ("The architecture.", [Shot("architecture", [run])]),
         (
@@ -157,5 +157,5 @@ def _figures(run: RacingRun, everything: Arm, cut: Arm) -> list[PaperFigure]:
 
 
 def _curves(name: str, caption: str, arm: Arm) -> PaperFigure:
-    caveat = why_training_differs(config_of(arm.runs[0]))
+    caveat = why_training_differs(arm.runs[0].config)
     return PaperFigure(name, caption, [Shot("compare-curves", arm.runs)], caveat)

@@ -8,10 +8,9 @@ import numpy as np
 from workbench.compute.workers import cores
 from workbench.core.progress import Progress
 from workbench.racing.architecture import encoder_layers
-from workbench.racing.config import RacingConfig, config_of
+from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.curve import read_curve
 from workbench.racing.stages.search import checkpoint_generations
-from workbench.store import RunFolder
 
 # Seconds on one Zen 5 core, as in docs/performance.md. A run's own pace soon replaces them.
 _STEP = {"fast": 13e-6, "gymnasium": 5.2e-3}
@@ -89,8 +88,8 @@ def expected_seconds(config: RacingConfig, workers: int) -> float:
     return sum(stage.expected for stage in plan(config, workers))
 
 
-def stage_states(run: RunFolder) -> list[StageState]:
-    plans = plan(config_of(run), cores())
+def stage_states(run: RacingRun) -> list[StageState]:
+    plans = plan(run.config, cores())
     logs = []
     for stage in plans:
         if stage.folder == "search":
@@ -117,7 +116,7 @@ def stage_states(run: RunFolder) -> list[StageState]:
     ]
 
 
-def progress(run: RunFolder) -> Progress:
+def progress(run: RacingRun) -> Progress:
     """The stage that a run is in, and the time spent and left over all stages."""
     states = stage_states(run)
     now = next((state for state in states if state.done < state.plan.total), None)

@@ -83,12 +83,11 @@ class RacingRunner(Runner):
     ) -> Episodes:
         """The kernel records nothing, so the plain agent drives. A decision's row is repeated."""
         drive = recording.drive(self.model, controller, track, imposed)
-        rows = np.arange(drive.steps) // self.model.config.training.held_steps
-        steps = {"hidden": drive.activity, "action": drive.action, "position": drive.position}
+        rows = np.arange(drive.fact("steps")) // self.model.config.training.held_steps
         return Episodes(
-            np.array([drive.steps]),
-            {name: values[rows] for name, values in steps.items()},
-            {"seed": np.array([track]), "reward": np.array([drive.score])},
+            drive.episodes["steps"].astype(int),
+            {name: drive.steps[name][rows] for name in ("hidden", "action", "position")},
+            {name: drive.episodes[name] for name in ("seed", "reward")},
             self.units,
         )
 

@@ -53,7 +53,7 @@ class RacingStudy(Study[RacingConfig]):
     agent = staticmethod(saved_agent)
     audit = staticmethod(audit)
     paper = staticmethod(reproduction)
-    steps = staticmethod(browsing.count_steps)
+    episode = staticmethod(browsing.for_the_lab)
     first_episode = staticmethod(browsing.first_episode)
     neuron_columns = staticmethod(report.neuron_columns)
     lab_report = staticmethod(report.lab_report)
@@ -63,10 +63,8 @@ class RacingStudy(Study[RacingConfig]):
         numbers = range(run.config.training.saved_episodes)
         return Episodes.concatenate([self.episode(run, Selection(checkpoint, n)) for n in numbers])
 
-    def episode(self, run: RacingRun, selection: Selection) -> Episodes:
-        return browsing.for_the_lab(
-            run, browsing.read_episode(run, selection.checkpoint, selection.episode)
-        )
+    def steps(self, run: RacingRun, selection: Selection) -> int:
+        return browsing.selected_episode(run, selection).total_steps
 
     def units(self, run: RacingRun) -> Sequence[UnitGroup]:
         return units_of(run.config)
@@ -87,7 +85,7 @@ class RacingStudy(Study[RacingConfig]):
         return "The saved episode, unaltered."
 
     def donor(self, run: RacingRun, selection: Selection) -> Knob:
-        track = browsing.read_episode(run, selection.checkpoint, selection.episode).truth.track
+        track = browsing.selected_on_a_track(run, selection).fact("track")
         return Knob("track", 0, _LAST_DONOR, min(track + 1, _LAST_DONOR), step=1)
 
     def donor_name(self, donor: float | None) -> str:

@@ -1,12 +1,13 @@
 """The agent's z and h over drives in the fast simulator, beside what the car really did."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from workbench.compute.blas import one_thread
+from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
-from workbench.racing.agent import Agent
+from workbench.racing.agent import Agent, units_of
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
 from workbench.racing.constants import held_out_tracks
@@ -21,32 +22,9 @@ _WINDOW = 100  # steps that share a probe
 _TILES_AHEAD = 8  # about as far as the frame shows
 
 
-@dataclass(frozen=True, eq=False)
-class RecordedDrive:
-    """One episode, with a row for each decision.
-
-    Attributes:
-        frames: [decision, 64, 64, 3], as bytes.
-        activity: [decision, z then h]
-        action: [decision, 3]: steer, gas and brake.
-        position: [decision, 2]: x and y.
-        speed: [decision]
-        score: The return.
-        steps: How many the simulator took, which is more than the decisions.
-    """
-
-    frames: np.ndarray
-    activity: np.ndarray
-    action: np.ndarray
-    position: np.ndarray
-    speed: np.ndarray
-    score: float
-    steps: int
-
-
 def drive(
     model: WorldModel, controller: np.ndarray, track: int, imposed: np.ndarray | None = None
-) -> RecordedDrive:
+) -> Episodes:
     """Drive one track in the fast simulator, and record each decision.
 
     Args:
@@ -54,6 +32,10 @@ def drive(
         controller: [3, z + h + 1]: a row each for steer, gas and brake, with the bias last.
         track: Its seed.
         imposed: [decision, neuron]: values that replace the activity. NaN leaves a neuron alone.
+
+    Returns:
+        One episode with a row for each decision: `frames`, `hidden`, `action`, `position` and
+        `speed`. Its fact `steps` says how many the simulator took, which is more than that.
     """
     from workbench.racing.simulator import FastSimulator
 
@@ -68,15 +50,13 @@ def drive(
             for _ in range(model.config.training.held_steps):
                 car.step([action := agent.act(frame)])
             rows.append((frame, np.r_[agent.z, agent.h], action, where, speed))
-    frames, activity, actions, positions, speeds = map(np.array, zip(*rows, strict=True))
-    return RecordedDrive(
-        model.config.as_seen(frames),
-        activity,
-        actions,
-        positions,
-        speeds,
-        float(car.scores[0]),
-        int(car.steps[0]),
+    names = ("frames", "hidden", "action", "position", "speed")
+    steps = {name: np.array(column) for name, *column in zip(names, *rows, strict=True)}
+    return Episodes(
+        np.array([len(rows)]),
+        steps | {"frames": model.config.as_seen(steps["frames"])},
+        {"seed": np.array([track]), "reward": car.scores, "steps": car.steps},
+        units_of(model.config),
     )
 
 
@@ -105,36 +85,35 @@ def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) 
 def record(model: WorldModel, controller: np.ndarray) -> ProbeData:
     """Drive the lab's tracks, and give the probes a row for each decision."""
     untrained = _untrained(model.config)
-    parts = []
-    for index, track in enumerate(TRACKS):
-        recorded = drive(model, controller, track)
-        with one_thread():
-            untrained_activity = replay_activity(untrained, recorded.frames, recorded.action)
-        step = model.config.training.held_steps * np.arange(len(recorded.speed))
-        curvature, distance = road_at(make_tracks([track]).pose[0], recorded.position)
-        parts.append(
-            (
-                np.full_like(step, index),
-                step,
-                recorded.activity,
-                untrained_activity,
-                recorded.speed,
-                curvature,
-                distance,
-            )
-        )
-    episode, step, activity, untrained_activity, *targets = map(
-        np.concatenate, zip(*parts, strict=True)
+    drives = Episodes.concatenate(
+        [_probed_drive(model, untrained, controller, track) for track in TRACKS]
     )
+    step = model.config.training.held_steps * drives.step_of_row
     powers_of_time = (step[:, None] / 100.0) ** [1, 2, 3]  # what a clock alone could tell
-    controls = {"untrained": untrained_activity, "elapsed time": powers_of_time}
+    controls = {"untrained": drives.steps["untrained"], "elapsed time": powers_of_time}
     note = Message(
         "From z and h in the fast simulator, {count} steps to a probe. "
         "The episode on show is not among these drives.",
         count=_WINDOW,
     )
-    named_targets = dict(zip(TARGETS, targets, strict=True))
-    return ProbeData(episode, step, activity, controls, named_targets, _WINDOW, note)
+    targets = {name: drives.steps[name] for name in TARGETS}
+    return ProbeData(
+        drives.episode_of_row, step, drives.steps["hidden"], controls, targets, _WINDOW, note
+    )
+
+
+def _probed_drive(
+    model: WorldModel, untrained: WorldModel, controller: np.ndarray, track: int
+) -> Episodes:
+    """A drive without its frames, but with the probes' targets and the untrained activity."""
+    recorded = drive(model, controller, track)
+    steps = dict(recorded.steps)
+    with one_thread():
+        steps["untrained"] = replay_activity(untrained, steps.pop("frames"), steps["action"])
+    steps["curvature ahead"], steps["distance from centre"] = road_at(
+        make_tracks([track]).pose[0], steps["position"]
+    )
+    return replace(recorded, steps=steps)
 
 
 def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -28,18 +28,13 @@ from workbench.plots.plot import (
     xy,
 )
 from workbench.plots.selection import Selection
-from workbench.racing.browsing import read_episode
+from workbench.racing.browsing import read_episode, selected_episode, selected_on_a_track
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import ROAD_HALF_WIDTH, WHERE
 from workbench.racing.editing import edited_filter
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import SIZE
-from workbench.racing.views.selected import (
-    action_and_reward,
-    chosen_generation,
-    selected_episode,
-    step_axis,
-)
+from workbench.racing.views.selected import action_and_reward, chosen_generation, step_axis
 
 _CLOSE_UP = 60.0  # the least half-width of the map around a short rollout
 _MARGIN = 8  # round a corner, so that the whole width of the road shows
@@ -54,12 +49,12 @@ def episode_table(run: RacingRun, selection: Selection) -> Table:
             rows.append((index, "drive", np.nan, np.nan, np.nan, "to come"))
             continue
         kind = "rollout" if episode.is_rollout else "drive"
-        cut = nine_points.cut(episode.frames, episode.first_step)
+        cut = nine_points.cut(episode.frames, episode.fact("first_step"))
         rows.append(
             (
                 index,
                 kind,
-                len(episode),
+                episode.total_steps,
                 episode.score,
                 np.nan if cut is None else cut,
                 episode.ending,
@@ -90,23 +85,23 @@ def episode_table(run: RacingRun, selection: Selection) -> Table:
 
 
 def track(run: RacingRun, selection: Selection) -> Plot:
-    episode = selected_episode(run, selection)
-    x, y = episode.truth.position.T
-    off = ~episode.truth.on_road
-    off[1:] |= ~episode.truth.on_road[:-1]  # or one step would draw no line
+    episode = selected_on_a_track(run, selection)
+    x, y = episode.steps["position"].T
+    off = ~episode.steps["on_road"]
+    off[1:] |= ~episode.steps["on_road"][:-1]  # or one step would draw no line
     marks: list[Mark] = [
         Line(x, y, "blue", width=1, label="path"),
         Line(np.where(off, x, np.nan), y, "red", width=3, label="no wheel on the road"),
         Points(x[:1], y[:1], "green", "square", label="start"),
     ]
-    plot = road_map(episode.truth.centre_line, marks)
+    plot = road_map(episode.centre_line, marks)
     if episode.is_rollout:
         across, up = (
             padded([*axis, axis.mean() - _CLOSE_UP, axis.mean() + _CLOSE_UP]) for axis in (x, y)
         )
         plot = replace(plot, x=Axis("", across), y=Axis("", up))
     car = Frames(
-        len(episode), lambda step: [Points([x[step]], [y[step]], "ink", size=8, label="car")]
+        episode.total_steps, lambda step: [Points([x[step]], [y[step]], "ink", size=8, label="car")]
     )
     return replace(plot, frames=car)
 
@@ -130,14 +125,13 @@ def road_map(centre: np.ndarray, marks: Sequence[Mark]) -> Plot:
 def controls(run: RacingRun, selection: Selection) -> Plot:
     """Each in a lane of its own, since they change too fast to read on top of each other."""
     episode = selected_episode(run, selection)
-    if np.isnan(episode.action).all():
+    if np.isnan(episode.steps["action"]).all():
         raise WorkbenchError("This rollout has no actions.")
-    steps = np.arange(len(episode))
-    edges = np.arange(len(episode) + 1) - 0.5
+    edges = np.arange(episode.total_steps + 1) - 0.5
     lows, bottoms = np.array([-1, 0, 0]), np.array([2.4, 1.2, 0])
     tops = bottoms + 1 - lows
     marks: list[Mark] = [boxes(edges[0], edges[-1], bottoms, tops, "grey", 0.1)]
-    for index, values in enumerate((episode.action - lows + bottoms).T):
+    for index, values in enumerate((episode.steps["action"] - lows + bottoms).T):
         x = np.repeat(edges, 2)[1:-1]
         y = np.repeat(values, 2)
         marks.append(Line(x, y, series_style(index)[0], width=1))
@@ -146,7 +140,7 @@ def controls(run: RacingRun, selection: Selection) -> Plot:
         x=step_axis(episode),
         y=Axis("", (-0.1, 4.5), list(zip((bottoms + tops) / 2, names, strict=True))),
         marks=marks,
-        cursor=Cursor("step", steps),
+        cursor=Cursor("step", episode.step_of_row),
         height_ratio=0.45,
         lines=7,
     )
@@ -156,13 +150,12 @@ def reward(run: RacingRun, selection: Selection) -> Plot:
     episode = selected_episode(run, selection)
     if np.isnan(episode.score):
         raise WorkbenchError("This rollout has no rewards.")
-    steps = np.arange(len(episode))
-    total = np.cumsum(episode.reward)
+    total = np.cumsum(episode.steps["reward"])
     return Plot(
         x=step_axis(episode),
         y=Axis("Reward so far", padded(np.r_[total, 0])),
-        marks=[visible(Line(steps, total, "blue"))],
-        cursor=Cursor("step", steps),
+        marks=[visible(Line(episode.step_of_row, total, "blue"))],
+        cursor=Cursor("step", episode.step_of_row),
     )
 
 
@@ -178,7 +171,7 @@ def observation(run: RacingRun, selection: Selection) -> Plot:
             ),
         ]
 
-    frames = Frames(len(episode), at, poster=len(episode) // 3)
+    frames = Frames(episode.total_steps, at, poster=episode.total_steps // 3)
     return Plot(
         Axis("", whole),
         Axis("", whole),
@@ -198,24 +191,24 @@ def corner(run: RacingRun, selection: Selection) -> Plot:
         raise WorkbenchError("This figure needs a drive, and not a rollout.")
     for first in run.checkpoints():
         early = read_episode(run, first, selection.episode)
-        if first < last and not early.truth.on_road.all():
+        if first < last and not early.steps["on_road"].all():
             break
     else:
         first = run.checkpoints()[0]
         early = read_episode(run, first, selection.episode)
-    sharpest = np.abs(np.gradient(late.truth.heading)).argmax()
+    sharpest = np.abs(np.gradient(late.steps["heading"])).argmax()
     middle = (
-        late.truth.position[sharpest]
-        if early.truth.on_road.all()
-        else early.truth.position[early.truth.on_road.argmin()]
+        late.steps["position"][sharpest]
+        if early.steps["on_road"].all()
+        else early.steps["position"][early.steps["on_road"].argmin()]
     )
     marks: list[Mark] = []
     for index, (checkpoint, drive) in enumerate(((first, early), (last, late))):
         generation = chosen_generation(run, checkpoint)
-        near = np.abs(drive.truth.position - middle).max(axis=1) < _CLOSE_UP * 1.3
+        near = np.abs(drive.steps["position"] - middle).max(axis=1) < _CLOSE_UP * 1.3
         passing = np.cumsum(np.diff(near.astype(int), prepend=0) > 0)
-        path = drive.truth.position[
-            near & (passing == passing[np.hypot(*(drive.truth.position - middle).T).argmin()])
+        path = drive.steps["position"][
+            near & (passing == passing[np.hypot(*(drive.steps["position"] - middle).T).argmin()])
         ]
         colour, dash = series_style(1 - index)
         marks.append(
@@ -228,13 +221,11 @@ def corner(run: RacingRun, selection: Selection) -> Plot:
             )
         )
     inside, inside_later = (
-        np.abs(drive.truth.position - middle).max(axis=1) < 0.68 * _CLOSE_UP
+        np.abs(drive.steps["position"] - middle).max(axis=1) < 0.68 * _CLOSE_UP
         for drive in (early, late)
     )
-    seen = np.vstack([early.truth.position[inside], late.truth.position[inside_later]])
+    seen = np.vstack([early.steps["position"][inside], late.steps["position"][inside_later]])
     across, up = ((axis.min() - _MARGIN, axis.max() + _MARGIN) for axis in seen.T)
-    marks.append(Points(*xy(early.truth.position[inside][:1]), "ink", "square", label="entry"))
+    marks.append(Points(*xy(early.steps["position"][inside][:1]), "ink", "square", label="entry"))
     note = "Stock CarRacing-v3, on a held-out track."
-    return replace(
-        road_map(late.truth.centre_line, marks), x=Axis("", across), y=Axis("", up), note=note
-    )
+    return replace(road_map(late.centre_line, marks), x=Axis("", across), y=Axis("", up), note=note)

@@ -25,10 +25,10 @@ from workbench.plots.plot import (
 )
 from workbench.plots.selection import Knob, Selection
 from workbench.racing import audit, editing
+from workbench.racing.browsing import selected_episode
 from workbench.racing.config import RacingRun
 from workbench.racing.editing import FILTER_KNOBS, LIMITS, POINTS, edited_filter, pool_job
 from workbench.racing.views.nine_points import Reading, edited_note
-from workbench.racing.views.selected import selected_episode
 
 KIND = Knob.choice("gallery", "wrong cuts", "came back", "missed cuts")  # as in audit.mistakes
 _KIND_TITLES = (Message("Wrong cuts"), Message("Came back"), Message("Missed cuts"))
@@ -87,7 +87,7 @@ def editor(run: RacingRun, selection: Selection) -> Plot:
         x=Axis("", (-0.5, side + 0.5)),
         y=Axis("", (-0.5, side + 0.5)),
         marks=[],
-        frames=Frames(len(episode), at, reading.poster),
+        frames=Frames(episode.total_steps, at, reading.poster),
         controls=[boxes[:2], boxes[2:], [Button("Undo the edits", undone), launch]],
         equal_scales=True,
         has_axes=False,

@@ -10,11 +10,11 @@ from workbench.core.messages import Message, joined, sentences
 from workbench.plots.controls import Button, Slider
 from workbench.plots.plot import Axis, Frames, Image, Mark, Plot, Points, Text, boxes
 from workbench.plots.selection import Knob, Selection
+from workbench.racing.browsing import selected_episode
 from workbench.racing.config import MOST_LATENT, RacingRun
-from workbench.racing.episodes import EpisodeWithFrames
+from workbench.racing.episodes import SavedEpisodes
 from workbench.racing.frames import SIZE
 from workbench.racing.stages.encoding import spread_of_z
-from workbench.racing.views.selected import selected_episode
 from workbench.racing.world_model import (
     ACTIVE_DEVIATION,
     UNKNOWN_REWARD,
@@ -52,7 +52,7 @@ def reconstruction(run: RacingRun, selection: Selection) -> Plot:
         x=Axis("", (-2, len(titles) * _PITCH - 1)),
         y=Axis("", (-2, SIZE + 12)),
         marks=[_title(title, column, 0) for column, title in enumerate(titles)],
-        frames=Frames(len(episode), at, poster=len(episode) // 3),
+        frames=Frames(episode.total_steps, at, poster=episode.total_steps // 3),
         equal_scales=True,
         has_axes=False,
         height_ratio=1.2 / len(titles),
@@ -103,7 +103,7 @@ def latent(run: RacingRun, selection: Selection) -> Plot:
         ),
         y=Axis("z", (Z_KNOBS[0].low - 0.3, Z_KNOBS[0].high + 0.3)),
         marks=[],
-        frames=Frames(len(episode), at, poster=len(episode) // 3),
+        frames=Frames(episode.total_steps, at, poster=episode.total_steps // 3),
         controls=[[Button("Undo the changes to z", undone)]],
         note="Which are active is known after stage III."
         if spread is None
@@ -125,7 +125,7 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
     dreamer = _Dreamer(model, episode)
 
     def at(step: int) -> list[Mark]:
-        ahead = range(step, min(step + stride * _DREAM_COLUMNS, len(episode)), stride)
+        ahead = range(step, min(step + stride * _DREAM_COLUMNS, episode.total_steps), stride)
         z = dreamer.dream(step, (ahead[-1] - step) // action_repeat, temperature)[
             :: stride // action_repeat
         ]
@@ -152,7 +152,7 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
                 for row, name in enumerate(("dream", "real"))
             ),
         ],
-        frames=Frames(len(episode), at, poster=len(episode) // 3),
+        frames=Frames(episode.total_steps, at, poster=episode.total_steps // 3),
         controls=[[Slider.of("Temperature", TEMPERATURE, selection)]],
         equal_scales=True,
         has_axes=False,
@@ -166,7 +166,7 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
 
 
 class _Dreamer:
-    def __init__(self, model: WorldModel, episode: EpisodeWithFrames) -> None:
+    def __init__(self, model: WorldModel, episode: SavedEpisodes) -> None:
         self._model = model
         self._episode = episode
         self._action_repeat = model.config.training.held_steps
@@ -181,7 +181,7 @@ class _Dreamer:
         lstm, reward = self._warm_up(step)
         z = [self._z(step)]
         for at in range(step, step + decisions * self._action_repeat, self._action_repeat):
-            lstm = model.lstm_step(lstm, z[-1], self._episode.action[at], reward)
+            lstm = model.lstm_step(lstm, z[-1], self._episode.steps["action"][at], reward)
             z.append(model.imagine(lstm, temperature, rng))
             reward = model.expected_reward(lstm)
         return np.array(z)
@@ -190,9 +190,13 @@ class _Dreamer:
         past = range(step % self._action_repeat, step, self._action_repeat)[-_WARM_UP:]
         lstm = self._model.initial_lstm_state()
         reward = 0.0
-        rewards = reward_signal(self._episode.reward[past.start : step], self._action_repeat)
+        rewards = reward_signal(
+            self._episode.steps["reward"][past.start : step], self._action_repeat
+        )
         for at, next_reward in zip(past, np.nan_to_num(rewards, nan=UNKNOWN_REWARD), strict=True):
-            lstm = self._model.lstm_step(lstm, self._z(at), self._episode.action[at], reward)
+            lstm = self._model.lstm_step(
+                lstm, self._z(at), self._episode.steps["action"][at], reward
+            )
             reward = next_reward
         return lstm, reward
 

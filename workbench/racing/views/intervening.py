@@ -12,29 +12,28 @@ from workbench.lab.controls import intervention_controls
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Line, Mark, Plot, xy
 from workbench.plots.selection import Selection
-from workbench.racing.browsing import read_episode
+from workbench.racing.browsing import selected_on_a_track
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import EPISODE_STEPS, Simulator
 from workbench.racing.lab.routes import Route, routes_job
 from workbench.racing.views.driving import road_map
-from workbench.racing.views.selected import selected_episode
 
 
 def routes_of(run: RacingRun, selection: Selection) -> Job[Any] | None:
     """The drives that the map needs. A saved drive is from stock, so its altered one is too."""
-    episode = read_episode(run, selection.checkpoint, selection.episode)
+    episode = selected_on_a_track(run, selection)
     simulator: Simulator = "fast" if episode.is_rollout else "gymnasium"
     job = routes_job(
-        run, selection.checkpoint, episode.truth.track, simulator, selection.intervention
+        run, selection.checkpoint, episode.fact("track"), simulator, selection.intervention
     )
     return job if episode.is_rollout or selection.intervention else None
 
 
 def _routes_and_note(run: RacingRun, selection: Selection) -> tuple[list[Mark], str]:
     """The episode on show is a baseline only if nothing but the intervention differs from it."""
-    episode = read_episode(run, selection.checkpoint, selection.episode)
+    episode = selected_on_a_track(run, selection)
     job = routes_of(run, selection)
-    saved = Route(episode.truth.position, episode.score)
+    saved = Route(episode.steps["position"], episode.score)
     free, *altered = job.result() if job else [saved]
 
     if episode.is_rollout:
@@ -70,7 +69,7 @@ def altered_drive(run: RacingRun, selection: Selection) -> Plot:
             Message("With {change}.", change=run.described(selection.intervention)),
             "One track cannot show an effect: any nudge may cause or prevent a crash.",
         )
-    plot = road_map(selected_episode(run, selection).truth.centre_line, marks)
+    plot = road_map(selected_on_a_track(run, selection).centre_line, marks)
     return replace(
         plot, controls=intervention_controls(run, selection, EPISODE_STEPS - 1), note=note
     )

@@ -23,11 +23,12 @@ from workbench.plots.plot import (
 )
 from workbench.plots.selection import Selection
 from workbench.racing.audit import audit
+from workbench.racing.browsing import selected_episode
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.editing import edited_filter
-from workbench.racing.episodes import EpisodeWithFrames
+from workbench.racing.episodes import SavedEpisodes
 from workbench.racing.frames import SIZE
-from workbench.racing.views.selected import action_and_reward, selected_episode, step_axis
+from workbench.racing.views.selected import action_and_reward, step_axis
 
 _INSET_LEFT, _INSET_MARGIN = SIZE + 3, 3
 _READINGS: tuple[tuple[str, Colour, Symbol], ...] = (
@@ -40,20 +41,17 @@ _READINGS: tuple[tuple[str, Colour, Symbol], ...] = (
 class Reading:
     """The selection's filter on one episode."""
 
-    def __init__(
-        self, config: RacingConfig, episode: EpisodeWithFrames, selection: Selection
-    ) -> None:
+    def __init__(self, config: RacingConfig, episode: SavedEpisodes, selection: Selection) -> None:
         self.filter = edited_filter(config, selection)
-        steps = np.arange(len(episode))
         colours = self.filter.colours(episode.frames)
         green = colours[..., 1] > colours[..., ::2].max(axis=-1)
         self._kinds = np.where(
             self.filter.is_road(*np.moveaxis(colours, -1, 0)), 0, np.where(green, 1, 2)
         )
-        self.exempt = steps + episode.first_step < self.filter.exempt_steps
+        self.exempt = episode.step_of_row + episode.fact("first_step") < self.filter.exempt_steps
         self.off = (self._kinds > 0).all(axis=1) & ~self.exempt
-        self.kept = int(self.filter.kept(self.off, np.array([len(episode)]))[0])
-        self.poster = self.kept if self.kept < len(episode) else len(episode) // 3
+        self.kept = int(self.filter.kept(self.off, episode.lengths)[0])
+        self.poster = self.kept if self.kept < episode.total_steps else episode.total_steps // 3
         cuts = "cut" in (config.filter.vae_data, config.filter.rnn_data)
         self.applied = episode.is_rollout and cuts and self.filter == config.filter.build()
         self._is_rollout = episode.is_rollout
@@ -122,7 +120,7 @@ def frame(run: RacingRun, selection: Selection) -> Plot:
         x=Axis("", (-1, _INSET_LEFT + SIZE + 1)),
         y=Axis("", (-1, SIZE + 1)),
         marks=[],
-        frames=Frames(len(episode), at, reading.poster),
+        frames=Frames(episode.total_steps, at, reading.poster),
         equal_scales=True,
         has_axes=False,
         note=edited_note(config, selection),
@@ -133,10 +131,10 @@ def timeline(run: RacingRun, selection: Selection) -> Plot:
     config = run.config
     episode = selected_episode(run, selection)
     reading = Reading(config, episode, selection)
-    steps = np.arange(len(episode))
+    steps = episode.step_of_row
     dropped = steps >= reading.kept
-    known = episode.known
-    wheels = (known.on_road, ~known.on_road) if known else (steps < 0, steps < 0)
+    on_road = episode.steps.get("on_road")
+    wheels = (steps < 0, steps < 0) if on_road is None else (on_road, ~on_road)
     marks: list[Mark] = [
         _spans(
             [wheels[0], ~reading.off & ~reading.exempt, ~dropped],
@@ -146,13 +144,13 @@ def timeline(run: RacingRun, selection: Selection) -> Plot:
         _spans([wheels[1], reading.off, dropped], "red", "off it, or dropped"),
         _spans([steps < 0, reading.exempt], "grey", "exempt"),
     ]
-    if known is None:
+    if on_road is None:
         marks.append(Text(len(steps) / 2, 0, "absent", "grey"))
     if dropped.any():
         marks.append(Line([reading.kept - 0.5] * 2, [-0.5, 2.5], "ink", "dashed", label="cut"))
     flying = (
-        Message("It began in mid-race, at step {step}.", step=episode.first_step)
-        if episode.first_step > 1
+        Message("It began in mid-race, at step {step}.", step=episode.fact("first_step"))
+        if episode.fact("first_step") > 1
         else ""
     )
     unapplied = (

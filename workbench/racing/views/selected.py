@@ -4,14 +4,8 @@ import numpy as np
 
 from workbench.core.messages import Message
 from workbench.plots.plot import Axis
-from workbench.plots.selection import Selection
-from workbench.racing.browsing import read_episode
 from workbench.racing.config import RacingRun
-from workbench.racing.episodes import EpisodeWithFrames
-
-
-def selected_episode(run: RacingRun, selection: Selection) -> EpisodeWithFrames:
-    return read_episode(run, selection.checkpoint, selection.episode)
+from workbench.racing.episodes import SavedEpisodes
 
 
 def chosen_generation(run: RacingRun, checkpoint: int | None) -> int:
@@ -19,12 +13,12 @@ def chosen_generation(run: RacingRun, checkpoint: int | None) -> int:
     return int(run.checkpoint(checkpoint).shaped("validation/generation", (1,))[0])
 
 
-def step_axis(episode: EpisodeWithFrames) -> Axis:
-    return Axis("Step", (-0.5, len(episode) - 0.5))
+def step_axis(episode: SavedEpisodes) -> Axis:
+    return Axis("Step", (-0.5, episode.total_steps - 0.5))
 
 
-def action_and_reward(episode: EpisodeWithFrames, step: int) -> str:
-    values = [*episode.action[step], episode.reward[step]]
+def action_and_reward(episode: SavedEpisodes, step: int) -> str:
+    values = [*episode.steps["action"][step], episode.steps["reward"][step]]
     steer, gas, brake, reward = ("–" if np.isnan(value) else f"{value:z.2f}" for value in values)
     return Message(
         "a = [{steer}, {gas}, {brake}], r = {reward}",
