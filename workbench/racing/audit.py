@@ -85,23 +85,17 @@ def tally(record: Mapping[str, np.ndarray]) -> dict[str, int | None]:
     said = record["steps/off_road"]
     truth = wheels_off(record)
     kept, lengths = record["episodes/kept"], record["episodes/length"]
-    to_sum = (
-        lengths > 0,
-        lengths,
-        kept,
-        said,
-        truth,
-        said * truth,
-        kept < lengths,
-    )  # as in _COUNTS
-    found = (
-        [steps >= 0 for steps in mistakes(record).values()]
-        if "steps/on_road" in record
-        else [truth] * 3
-    )
-    return {
-        name: count(values.sum()) for name, values in zip(_COUNTS, (*to_sum, *found), strict=True)
-    }
+    found = mistakes(record) if "steps/on_road" in record else {}
+    to_sum = {
+        "rollouts": lengths > 0,
+        "frames": lengths,
+        "kept_frames": kept,
+        "said_off": said,
+        "wheels_off": truth,
+        "both_off": said * truth,
+        "cut_rollouts": kept < lengths,
+    } | {name: steps >= 0 for name, steps in found.items()}
+    return dict.fromkeys(_COUNTS) | {name: count(values.sum()) for name, values in to_sum.items()}
 
 
 @dataclass(frozen=True)

@@ -127,12 +127,12 @@ def record_drive(model: WorldModel, controller: np.ndarray, track: int) -> Recor
         drive = stock.drive(track, act)
     z, h = map(np.array, zip(*states, strict=True))
     record = as_record(
-        drive.steps | {"frames": model.config.as_seen(drive.steps["frames"]), "z": z, "h": h},
+        {**drive.steps, "frames": model.config.as_seen(drive.steps["frames"]), "z": z, "h": h},
         track=track,
         first_step=0,
         score=drive.steps["reward"].sum(),
-        terminated=drive.terminated,
-        truncated=drive.truncated,
+        terminated=drive.fact("terminated"),
+        truncated=drive.fact("truncated"),
     )
     return with_centre_line(record)
 

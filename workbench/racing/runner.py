@@ -85,7 +85,7 @@ class RacingRunner(Runner):
         drive = recording.drive(self.model, controller, track, imposed)
         rows = np.arange(drive.fact("steps")) // self.model.config.training.held_steps
         return Episodes(
-            drive.episodes["steps"].astype(int),
+            drive.episodes["steps"],
             {name: drive.steps[name][rows] for name in ("hidden", "action", "position")},
             {name: drive.episodes[name] for name in ("seed", "reward")},
             self.units,

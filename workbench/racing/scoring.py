@@ -58,8 +58,7 @@ def _in_stock(
         drive = stock.drive(
             tracks[0], Agent(model, controllers[0], tracks[0]).act, patience=patience
         )
-    rewards = drive.steps["reward"]
-    return [_charged(rewards.sum(), len(rewards), drive.terminated)]
+    return [_charged(drive.steps["reward"].sum(), drive.total_steps, drive.fact("terminated"))]
 
 
 def _charged(score: float, steps: int, terminated: bool) -> tuple[float, int]:

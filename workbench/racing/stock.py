@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.racing.constants import EPISODE_STEPS, STEP_SECONDS
 from workbench.racing.frames import shrink
@@ -23,12 +24,6 @@ class Start(NamedTuple):
 
 
 LINE = Start()
-
-
-class StockEpisode(NamedTuple):
-    steps: dict[str, np.ndarray]
-    terminated: bool
-    truncated: bool
 
 
 def environment() -> "gymnasium.Env[Any, Any]":
@@ -62,7 +57,7 @@ def drive(
     most_steps: int = EPISODE_STEPS,
     patience: int = EPISODE_STEPS,
     start: Start = LINE,
-) -> StockEpisode:
+) -> Episodes:
     """One episode, in which `choose` is given each frame. From the line, it is pure stock."""
     rows = []
     last_tile_step = 0
@@ -90,7 +85,8 @@ def drive(
             if terminated or truncated or step - last_tile_step >= patience:
                 break
     steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return StockEpisode(steps, terminated, truncated)
+    ending = {"terminated": np.array([terminated]), "truncated": np.array([truncated])}
+    return Episodes(np.array([len(rows)]), steps, ending)
 
 
 def _moved(stock: Any, start: Start) -> Any:

@@ -109,10 +109,7 @@ def _plan(config: RacingConfig, seed: int, shard: range) -> tuple[Record, np.nda
 def _in_stock(plan: Record, actions: np.ndarray) -> list[Record]:
     def drive(track: int, start: stock.Start, planned: np.ndarray) -> Record:
         remaining = iter(planned)
-        steps, terminated, truncated = stock.drive(
-            track, lambda _: next(remaining), len(planned), start=start
-        )
-        return episodes.as_record(steps, terminated=terminated, truncated=truncated)
+        return stock.drive(track, lambda _: next(remaining), len(planned), start=start).as_arrays()
 
     starts = map(stock.Start, *(plan[name].tolist() for name in _START))
     return list(map(drive, plan["track"].tolist(), starts, actions))

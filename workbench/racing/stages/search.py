@@ -1,7 +1,6 @@
 """Stage V: CMA-ES on the controller. A checkpoint holds the best validated controller so far."""
 
 import threading
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -30,14 +29,6 @@ def run_stage(training: Training) -> None:
     _Search(training).run()
 
 
-@dataclass(frozen=True)
-class _Generation:
-    fitness: np.ndarray
-    mean: np.ndarray
-    sigma: float
-    chosen: Record  # the best validated controller so far, as a checkpoint holds it
-
-
 def _chosen_in(part: Record) -> Record:
     return {name: part[name] for name in part if name.startswith(("weights/", "validation/"))}
 
@@ -50,10 +41,11 @@ class _Search:
         self._model: WorldModel = saved_world_model(training.run)
         self._evolution = Evolution(self._config, training.seed)
         self._checkpoints = checkpoint_generations(self._config)
-        self._chosen: Record = {}
+        self._chosen: Record = {}  # the best validated controller, as a checkpoint holds it
         self._means: list[np.ndarray] = []  # since the last validation
         self._saved = self._stage.rewind()
-        self._unsaved: list[_Generation] = []
+        self._unsaved: list[np.ndarray] = []  # the fitness of each generation since then
+        self._latest: Record = {}  # the search's state after the last of those
 
     def run(self) -> None:
         run, stop = self._training.run, self._training.stop
@@ -72,9 +64,11 @@ class _Search:
                 drives = self._stock_episodes(stop) if generation in self._checkpoints else {}
                 line["seconds"] = seconds()
                 run.add_event({name: line.get(name) for name in columns or line})
-                self._unsaved.append(
-                    _Generation(fitness, self._evolution.mean, self._evolution.sigma, self._chosen)
-                )
+                self._unsaved.append(fitness)
+                self._latest = self._chosen | {
+                    "mean": self._evolution.mean,
+                    "sigma": np.array([self._evolution.sigma]),
+                }
                 if drives or seconds() - saved_at > SAVE_EVERY:
                     self._save()
                     saved_at = seconds()
@@ -172,12 +166,7 @@ class _Search:
         if unsaved:
             self._training.run.sync_events()
             self._saved = self._saved + len(unsaved)
-            last = unsaved[-1]
-            history = {"fitness": np.array([generation.fitness for generation in unsaved])}
-            self._stage.add_part(
-                self._saved,
-                history | last.chosen | {"mean": last.mean, "sigma": np.array([last.sigma])},
-            )
+            self._stage.add_part(self._saved, {"fitness": np.array(unsaved)} | self._latest)
 
     def _replay(self) -> None:
         """Tell the search its past again, which needs no pickle and gives the same state."""

@@ -189,13 +189,14 @@ def corner(run: RacingRun, selection: Selection) -> Plot:
     last = run.resolve(selection.checkpoint)
     if late.is_rollout:
         raise WorkbenchError("This figure needs a drive, and not a rollout.")
-    for first in run.checkpoints():
-        early = read_episode(run, first, selection.episode)
-        if first < last and not early.steps["on_road"].all():
-            break
-    else:
-        first = run.checkpoints()[0]
-        early = read_episode(run, first, selection.episode)
+    left_the_road = (
+        earlier
+        for earlier in run.checkpoints()
+        if earlier < last
+        and not read_episode(run, earlier, selection.episode).steps["on_road"].all()
+    )
+    first = next(left_the_road, run.checkpoints()[0])
+    early = read_episode(run, first, selection.episode)
     sharpest = np.abs(np.gradient(late.steps["heading"])).argmax()
     middle = (
         late.steps["position"][sharpest]

@@ -1,6 +1,7 @@
 """What the VAE makes of a frame, and what the MDN-RNN expects to follow."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -18,7 +19,6 @@ from workbench.racing.stages.encoding import spread_of_z
 from workbench.racing.world_model import (
     ACTIVE_DEVIATION,
     UNKNOWN_REWARD,
-    LSTMState,
     WorldModel,
     reward_signal,
     saved_vae,
@@ -122,11 +122,11 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
     action_repeat = model.config.training.held_steps
     temperature = selection.read(TEMPERATURE)
     stride = action_repeat * math.ceil(_DREAM_STRIDE / action_repeat)
-    dreamer = _Dreamer(model, episode)
+    z_at = cache(lambda step: model.scaled(model.encode(episode.frames[step : step + 1])[0][0]))
 
     def at(step: int) -> list[Mark]:
         ahead = range(step, min(step + stride * _DREAM_COLUMNS, episode.total_steps), stride)
-        z = dreamer.dream(step, (ahead[-1] - step) // action_repeat, temperature)[
+        z = _imagined(model, episode, z_at, step, ahead[-1], temperature)[
             :: stride // action_repeat
         ]
         rows = (model.decode(model.unscaled(z)), episode.frames[ahead])
@@ -165,40 +165,35 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
     )
 
 
-class _Dreamer:
-    def __init__(self, model: WorldModel, episode: SavedEpisodes) -> None:
-        self._model = model
-        self._episode = episode
-        self._action_repeat = model.config.training.held_steps
-        self._z = cache(
-            lambda step: model.scaled(model.encode(episode.frames[step : step + 1])[0][0])
-        )
+def _imagined(
+    model: WorldModel,
+    episode: SavedEpisodes,
+    z_at: Callable[[int], np.ndarray],
+    now: int,
+    until: int,
+    temperature: float,
+) -> np.ndarray:
+    """The real z of step `now`, then one imagined for each decision up to step `until`.
 
-    def dream(self, step: int, decisions: int, temperature: float) -> np.ndarray:
-        """This step's z, then the imagined ones. The same step always draws the same noise."""
-        model = self._model
-        rng = np.random.default_rng(step)
-        lstm, reward = self._warm_up(step)
-        z = [self._z(step)]
-        for at in range(step, step + decisions * self._action_repeat, self._action_repeat):
-            lstm = model.lstm_step(lstm, z[-1], self._episode.steps["action"][at], reward)
-            z.append(model.imagine(lstm, temperature, rng))
-            reward = model.expected_reward(lstm)
-        return np.array(z)
+    The real past warms the LSTM up first. The same step always draws the same noise.
+    """
+    action_repeat = model.config.training.held_steps
+    actions = episode.steps["action"]
+    past = range(now % action_repeat, now, action_repeat)[-_WARM_UP:]
+    rewards = reward_signal(episode.steps["reward"][past.start : now], action_repeat)
+    lstm = model.initial_lstm_state()
+    reward = 0.0
+    for step, next_reward in zip(past, np.nan_to_num(rewards, nan=UNKNOWN_REWARD), strict=True):
+        lstm = model.lstm_step(lstm, z_at(step), actions[step], reward)
+        reward = next_reward
 
-    def _warm_up(self, step: int) -> tuple[LSTMState, float]:
-        past = range(step % self._action_repeat, step, self._action_repeat)[-_WARM_UP:]
-        lstm = self._model.initial_lstm_state()
-        reward = 0.0
-        rewards = reward_signal(
-            self._episode.steps["reward"][past.start : step], self._action_repeat
-        )
-        for at, next_reward in zip(past, np.nan_to_num(rewards, nan=UNKNOWN_REWARD), strict=True):
-            lstm = self._model.lstm_step(
-                lstm, self._z(at), self._episode.steps["action"][at], reward
-            )
-            reward = next_reward
-        return lstm, reward
+    rng = np.random.default_rng(now)
+    z = [z_at(now)]
+    for step in range(now, until, action_repeat):
+        lstm = model.lstm_step(lstm, z[-1], actions[step], reward)
+        z.append(model.imagine(lstm, temperature, rng))
+        reward = model.expected_reward(lstm)
+    return np.array(z)
 
 
 def _fixed_z(selection: Selection, count: int) -> np.ndarray:
