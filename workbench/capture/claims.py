@@ -13,8 +13,8 @@ from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.timing import timing_job
 from workbench.capture.runner import caught
 from workbench.capture.table_one import MEASURE_TITLES, PAPERS_TASK, as_printed, why_not_comparable
-from workbench.compare.comparison import stated
 from workbench.compare.seeds import LEVEL
+from workbench.compare.tables import stated
 from workbench.core.progress import counted
 from workbench.core.statistics import Estimate
 from workbench.plots.selection import Selection

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.capture import scenarios
-from workbench.capture.config import CaptureConfig, TaskConfig
+from workbench.capture.config import CaptureConfig, CaptureRun, TaskConfig
 from workbench.capture.constants import ACTION_COUNT
 from workbench.capture.runner import CaptureRunner, units_of
 from workbench.core.episodes import Episodes, Event
 from workbench.core.errors import damaged
-from workbench.store import Arrays
 
 _SAVED_SEED = 0  # one seed for all runs, so that episode n is the same launch in each
 _FACTS = ("condition", "outcome", "reward", "distance", *scenarios.FIELDS)
@@ -31,14 +30,15 @@ def record(parameters: np.ndarray, config: CaptureConfig) -> dict[str, np.ndarra
     return episodes.as_arrays() | {"episodes/condition": conditions}
 
 
-def read_episodes(saved: Arrays, config: CaptureConfig) -> Episodes:
+def read_episodes(run: CaptureRun, checkpoint: int | None) -> Episodes:
     """The episodes in a checkpoint's file, whose shapes are checked against the settings."""
+    saved = run.episodes(checkpoint)
     lengths = saved["episodes/length"]
     if lengths.min(initial=1) < 1:
         raise damaged(saved.path, "an episode has no steps")
     widths = {
-        "observation": (config.task.inputs,),
-        "hidden": (config.network.neurons,),
+        "observation": (run.config.task.inputs,),
+        "hidden": (run.config.network.neurons,),
         "q": (ACTION_COUNT,),
     } | dict.fromkeys(("action", "reward", "object_x", "object_y", "agent_y"), ())
     rows = int(lengths.sum())
@@ -46,7 +46,7 @@ def read_episodes(saved: Arrays, config: CaptureConfig) -> Episodes:
         lengths,
         {name: saved.shaped(f"steps/{name}", (rows, *width)) for name, width in widths.items()},
         {name: saved.shaped(f"episodes/{name}", lengths.shape) for name in _FACTS},
-        units_of(config.network.neurons),
+        units_of(run.config.network.neurons),
     )
 
 

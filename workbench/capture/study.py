@@ -42,6 +42,7 @@ class CaptureStudy(Study[CaptureConfig]):
     evaluate = staticmethod(table_one.evaluate)
     final_score = staticmethod(evaluation.final_score)
     weights = staticmethod(network.saved_weights)
+    episodes = staticmethod(read_episodes)
     paper = staticmethod(reproduction)
     prepare = staticmethod(compile_job)
     alteration = staticmethod(replay.alteration)
@@ -54,9 +55,6 @@ class CaptureStudy(Study[CaptureConfig]):
 
     def agent(self, run: CaptureRun, checkpoint: int | None) -> network.Agent:
         return network.Agent(network.saved_weights(run, checkpoint))
-
-    def episodes(self, run: CaptureRun, checkpoint: int) -> Episodes:
-        return read_episodes(run.episodes(checkpoint), run.config)
 
     def episode(self, run: CaptureRun, selection: Selection) -> Episodes:
         return with_last_seen(replay.episode_of(run, selection))

@@ -84,7 +84,7 @@ def evaluate(run: CaptureRun, options: EvaluationOptions) -> tuple[dict[str, Any
         "checkpoint": checkpoint,
         "episodes": episodes,
         "seed": options.seed,
-        **{name: _as_json(score) for name, score in scores.items()},
+        **{name: asdict(score) for name, score in scores.items()},
         "paper": PUBLISHED,
         "not_comparable": why_not_comparable(task) or None,
     }
@@ -124,10 +124,6 @@ def table_one(scores: Scores, task: TaskConfig, checkpoint: int) -> Table:
     if scores["ideal"].capture_rate < 1:
         notes.append("Some launches cannot be caught at all; see max_steps and agent_step.")
     return Table(_COLUMNS, rows, note=sentences(*notes))
-
-
-def _as_json(score: Score) -> dict[str, float | None]:
-    return {name: None if np.isnan(value) else value for name, value in asdict(score).items()}
 
 
 def _cell(score: Score, measure: str, spread: bool = True) -> str:

@@ -8,12 +8,10 @@ from typing import Any
 from workbench.compare.arms import Arm, arms_of, differing_settings
 from workbench.compare.differences import Difference, differences
 from workbench.compare.notes import broken_links_of
-from workbench.compare.tables import settings_table, stated, summary_table, verdict_table
+from workbench.compare.tables import settings_table, summary_table, verdict_table
 from workbench.plots.plot import Table
 from workbench.runs.study import AnyRun
 from workbench.store.series import REWARD
-
-__all__ = ["report", "settings_table", "stated", "summary_table", "verdict_table"]
 
 
 def report(

@@ -8,7 +8,7 @@ import numpy as np
 from workbench.compare import smoothing
 from workbench.compare.arms import Arm
 from workbench.compare.timelines import X_AXIS, SharedAxis, series_choice, value_axis
-from workbench.core.messages import Message, Verbatim, sentences
+from workbench.core.messages import Verbatim, sentences
 from workbench.plots.colours import series_style
 from workbench.plots.controls import Choice, Slider
 from workbench.plots.plot import Line, Mark, Plot, Polygon, band, visible
@@ -32,10 +32,8 @@ def overlay(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     notes = []
     labels = distinct_names([run.path for run in runs])
     for index, (run, label) in enumerate(zip(runs, labels, strict=True)):
-        if run not in timelines:
-            notes.append(_lacks_series(label, selection))
-        elif x_axis.name not in timelines[run].axes:
-            notes.append(x_axis.lacking_note(label))
+        if absence := x_axis.absence_note(label, timelines.get(run), selection.series):
+            notes.append(absence)
         else:
             x, y = x_axis.points(timelines[run])
             lines.append(Line(x, y, *series_style(index), 1, label=Verbatim(label)))
@@ -76,10 +74,7 @@ def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
         own = [timelines[run] for run in arm.runs if run in timelines]
         seeds = [curve for curve in map(x_axis.points, own) if len(curve[0])]
         if not seeds:
-            if not own:
-                notes.append(_lacks_series(arm.name, selection))
-            elif x_axis.name not in own[0].axes:
-                notes.append(x_axis.lacking_note(arm.name))
+            notes.append(x_axis.absence_note(arm.name, own[0] if own else None, selection.series))
             continue
 
         x = _shared_x(seeds, x_axis, arm.name, notes)
@@ -113,12 +108,6 @@ def _timelines(runs: Sequence[AnyRun], selection: Selection) -> dict[AnyRun, Tim
     if not any(len(timeline.values) for timeline in found.values()):
         raise no_such_series(selection.series, series_of(runs))
     return found
-
-
-def _lacks_series(name: str, selection: Selection) -> str:
-    return Message(
-        "“{label}” has no {name}, and is not shown.", label=name, name=f"“{selection.series}”"
-    )
 
 
 def _shared_x(seeds: list[Curve], x_axis: SharedAxis, arm: str, notes: list[str]) -> np.ndarray:

@@ -100,9 +100,12 @@ class SharedAxis:
         high = max((float(x.max(initial=0)) for x in curves), default=0)
         return Axis(self.label, (low, 1.02 * high or 1))
 
-    def lacking_note(self, label: str) -> str:
-        """For a run or an arm that has no such axis."""
-        return Message("“{label}” has no {name}, and is not shown.", label=label, name=self._words)
+    def absence_note(self, label: str, timeline: Timeline | None, series: str) -> str:
+        """For a run or an arm that lacks the series or this axis; otherwise empty."""
+        if timeline is not None and self.name in timeline.axes:
+            return ""
+        lacking = f"“{series}”" if timeline is None else self._words
+        return Message("“{label}” has no {name}, and is not shown.", label=label, name=lacking)
 
     def fewer_seeds_note(self, arm: str, x: float) -> str:
         """For an arm whose shortest seed ends at `x`, in this axis's unit."""

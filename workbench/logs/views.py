@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 
 from workbench.core.messages import Message, Verbatim, sentences
-from workbench.logs.curve import progress, source_of
+from workbench.logs.curve import progress
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
 from workbench.plots.view import View, distinct_names
-from workbench.runs.study import IMPORTED
-from workbench.store import RunFolder
+from workbench.runs.study import IMPORTED, AnyRun
 
 _MOST_SENTENCES = 8
 
 
-def sources(runs: Sequence[RunFolder], selection: Selection) -> Table:
+def sources(runs: Sequence[AnyRun], selection: Selection) -> Table:
     """A row for each imported run, with the columns that were taken as its reward and its axis."""
     imported = [run for run in runs if run.manifest.study == IMPORTED]
     labels = distinct_names([run.path for run in imported])
-    found = [source_of(run) for run in imported]
+    found = [run.config.source for run in imported]
     rows = [
         (Verbatim(label), Verbatim(source.reward), Verbatim(source.x), progress(run).total)
         for label, run, source in zip(labels, imported, found, strict=True)

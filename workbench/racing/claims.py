@@ -11,8 +11,8 @@ import numpy as np
 
 from workbench.compare import seeds
 from workbench.compare.arms import Arm
-from workbench.compare.comparison import stated
 from workbench.compare.differences import Difference, differences
+from workbench.compare.tables import stated
 from workbench.core.messages import sentences
 from workbench.core.progress import counted
 from workbench.core.settings import describe

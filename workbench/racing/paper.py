@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.compare import comparison
 from workbench.compare.arms import Arm, arms_of
+from workbench.compare.tables import settings_table, summary_table, verdict_table
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import counted
 from workbench.plots.selection import Selection
@@ -69,13 +69,13 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
                 f"seed {cut.runs[0].manifest.seed}.",
                 audit(cut.runs[0])[1],
             ),
-            PaperTable("arms", "The arms of the experiment.", comparison.summary_table(arms)),
+            PaperTable("arms", "The arms of the experiment.", summary_table(arms)),
             PaperTable(
                 "differences",
                 "Each arm against all data.",
-                comparison.verdict_table(arms),
+                verdict_table(arms),
             ),
-            PaperTable("arm-settings", "What the arms change.", comparison.settings_table(arms)),
+            PaperTable("arm-settings", "What the arms change.", settings_table(arms)),
             PaperTable(
                 "assumptions",
                 f"What the paper leaves open, and where {run.name} departs from it.",

@@ -87,4 +87,4 @@ def alteration(run: CaptureRun, selection: Selection) -> str:
 
 
 def _saved(run: CaptureRun, selection: Selection) -> Episodes:
-    return read_episodes(run.episodes(selection.checkpoint), run.config).episode(selection.episode)
+    return read_episodes(run, selection.checkpoint).episode(selection.episode)

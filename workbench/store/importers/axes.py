@@ -19,8 +19,9 @@ def find_axes(table: Table) -> dict[str, str]:
     """The column of each axis that the table has, with the most usual axis first."""
     if table.axes is not None:
         return table.axes
-    columns = [*table.numbers, *table.texts]
-    found = {axis: names.first_named(columns, meanings) for axis, meanings in names.AXES.items()}
+    found = {
+        axis: names.first_named(table.names, meanings) for axis, meanings in names.AXES.items()
+    }
     order = ["steps", *found] if table.from_trainer else found
     return {axis: name for axis in order if (name := found[axis])}
 
@@ -143,7 +144,7 @@ def _require_a_row_for_each_episode(table: Table, name: str) -> None:
 
 def _chosen_axis(table: Table, axes: dict[str, str], x: str) -> tuple[str, str] | None:
     """The axis and the column that the user's `x` names, or None if it names neither."""
-    name = names.first_named([*table.numbers, *table.texts], [names.tidy(x)])
+    name = names.first_named(table.names, [names.tidy(x)])
     if name in table.problems:
         raise WorkbenchError(table.problems[name])
     if name:

@@ -50,7 +50,7 @@ def series_of(log: Log) -> dict[str, tuple[int, str]]:
     found: dict[str, tuple[int, str]] = {}
     for index, table in enumerate(log.tables):
         axes = find_axes(table).values()
-        for column in (*table.numbers, *table.texts):
+        for column in table.names:
             if column not in axes:
                 name = column if column.startswith(table.prefix) else table.prefix + column
                 if (name := readable(name)) not in found:

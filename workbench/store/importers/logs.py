@@ -42,6 +42,11 @@ class Table:
     def __len__(self) -> int:
         return next((len(column) for column in (self.numbers | self.texts).values()), 0)
 
+    @property
+    def names(self) -> list[str]:
+        """Those of all its columns, with the numeric ones first."""
+        return [*self.numbers, *self.texts]
+
     def rows(self, chosen: np.ndarray | slice) -> Self:
         """A table of only the rows that a mask, indices or a slice choose."""
         return replace(

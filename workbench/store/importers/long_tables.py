@@ -29,9 +29,8 @@ def runs_in(log: Log) -> list[Log]:
 def _side_by_side(log: Log) -> list[Log]:
     """A first column for the axis, then "RUN - SERIES" for each of the others, or "seed N"."""
     (table,) = log.tables
-    columns = [*table.numbers, *table.texts]
-    shared = [name for name in columns[:1] if not _COLUMN_OF_A_RUN.fullmatch(name)]
-    others = columns[len(shared) :]
+    shared = [name for name in table.names[:1] if not _COLUMN_OF_A_RUN.fullmatch(name)]
+    others = table.names[len(shared) :]
     matches = [_COLUMN_OF_A_RUN.fullmatch(_REPEATED.sub("", name)) for name in others]
     if not others or not all(matches) or not set(shared) <= set(table.numbers):
         return [log]
@@ -56,10 +55,9 @@ def _side_by_side(log: Log) -> list[Log]:
 
 def _one_above_another(log: Log) -> list[Log]:
     (table,) = log.tables
-    columns = [*table.numbers, *table.texts]
     task = names.first_named(table.texts, names.TASKS)
     methods = [name for name in table.texts if _names_a_method(table, name)]
-    seed = names.first_named(columns, names.SEEDS)
+    seed = names.first_named(table.names, names.SEEDS)
     keys = [name for name in (task, *methods, seed) if name]
     unnamed = _unnamed_keys(table, [*keys, *filter(None, [_tag_column(table)])])
     if not len(table) or not (keys or unnamed):

@@ -28,7 +28,7 @@ class Monitor:
 
 def as_monitor(table: Table, text: str, remarks: Sequence[str]) -> Monitor | None:
     """None if the table, which was read from `text`, is of another kind."""
-    own = {key: names.first_named([*table.numbers, *table.texts], [key]) for key in "rlt"}
+    own = {key: names.first_named(table.names, [key]) for key in "rlt"}
     if not all(own.values()):
         return None
     for name in own.values():
