@@ -12,6 +12,7 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 def private_folders(tmp_path, monkeypatch):
     """No test touches the user's runs or preferences."""
     monkeypatch.setenv("WORKBENCH_RUNS", str(tmp_path / "my-runs"))
+    monkeypatch.setenv("WORKBENCH_TRUSTED", str(tmp_path / "trusted"))
     monkeypatch.setattr("platformdirs.user_config_path", lambda name: tmp_path / "config")
     monkeypatch.chdir(tmp_path)
 

@@ -14,27 +14,35 @@ if TYPE_CHECKING:
     from workbench.core.gym_runner import GymRunner as GymRunner
     from workbench.core.interventions import Clamp as Clamp
     from workbench.core.interventions import Cut as Cut
+    from workbench.core.interventions import Forget as Forget
     from workbench.core.interventions import Patch as Patch
     from workbench.core.policy import Policy as Policy
+    from workbench.gym.torch_policy import TorchPolicy as TorchPolicy
     from workbench.racing.nine_point import NinePointFilter as NinePointFilter
     from workbench.runs.study import Study as Study
     from workbench.studies import Run as Run
     from workbench.studies import open_run as open_run
     from workbench.studies import open_runs as open_runs
+    from workbench.studies.recording import give_source as give_source
+    from workbench.studies.recording import record as record
 
 _HOMES = {
     "Clamp": "core.interventions",
     "Cut": "core.interventions",
     "Episodes": "core.episodes",
+    "Forget": "core.interventions",
     "GymRunner": "core.gym_runner",
     "NinePointFilter": "racing.nine_point",
     "Patch": "core.interventions",
     "Policy": "core.policy",
     "Run": "studies",
     "Study": "runs.study",
+    "TorchPolicy": "gym.torch_policy",
     "WorkbenchError": "core.errors",
+    "give_source": "studies.recording",
     "open_run": "studies",
     "open_runs": "studies",
+    "record": "studies.recording",
 }
 __all__ = list(_HOMES)
 

@@ -12,7 +12,7 @@ from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.lab import replay
 from workbench.capture.network import ElmanPolicy
 from workbench.capture.runner import CaptureRunner
-from workbench.core.interventions import Clamp, Cut, Patch
+from workbench.core.interventions import Clamp, Cut, Forget, Patch
 from workbench.plots.selection import Selection
 
 NEURONS = (19, 35)  # the trigger and the relay of the best chain in capture-paper
@@ -21,6 +21,8 @@ INTERVENTIONS = {
     "clamp at a value": Clamp(NEURONS, 4, 8, value=-0.3),
     "patch": Patch(NEURONS, donor=0.45),
     "patch from shorter episodes": Patch((19,), 2, donor=0.9),
+    "forgetting": Forget(),
+    "forgetting once": Forget(6, 6),
     "cut": Cut((35,), 19),
     "cut to an output": Cut((19,), "catch"),
     "zeroed cut": Cut((35,), 19, zero=True),
@@ -45,7 +47,7 @@ class PlainRunner(GymRunner):
 
 @cache
 def both_runners():
-    """They hold out the same 36 starts, 12 in each condition, which is more than one batch."""
+    """They hold out the same 36 starts, 12 in each condition."""
     run = open_run("capture-paper")
     fast = CaptureRunner(run.config.task, run.runner().parameters)
     starts = np.concatenate([scenarios[:12] for scenarios in fast.held_out.values()])

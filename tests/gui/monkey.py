@@ -230,7 +230,7 @@ class Monkey:
             key = self.chance.choice(KEYS)
             modifier = self.chance.choice(MODIFIERS)
             self.log(f"{scene}: {modifier.name} {key.name}")
-            QTest.keyClick(top.windowHandle(), key, modifier)
+            _press_and_release(top.windowHandle(), key, modifier)
         elif draw < 0.2 and top is self.window.tray:  # which has no button to close it
             self.log("close the tray")
             top.close()
@@ -380,6 +380,19 @@ class Monkey:
             self.chance.randint(area.left(), area.right()),
             self.chance.randint(area.top(), area.bottom()),
         )
+
+
+def _press_and_release(window, key, modifier):
+    """`QTest.keyClick` crashes if a key closes the window before the modifier is released."""
+    QTest.keyPress(window, key, modifier)
+    if isValid(window):
+        QTest.keyRelease(window, key)
+    modifier_key = {
+        Modifier.ShiftModifier: Key.Key_Shift,
+        Modifier.ControlModifier: Key.Key_Control,
+    }
+    if modifier in modifier_key and isValid(window):
+        QTest.keyRelease(window, modifier_key[modifier])
 
 
 def _pause(milliseconds):

@@ -97,3 +97,10 @@ def test_the_results_copy_as_they_are_shown(user):
     user.click(user.window.panels["results"].copy)
     lines = QApplication.clipboard().text().splitlines()
     assert [line.split("\t") for line in lines[1:10]] == user.cells("results")
+
+
+def test_a_panel_that_qt_shows_by_itself_is_not_given_another_studys_run(user):
+    field = user.window.panels["field"]
+    user.choose_run("racing")
+    field.show()
+    assert "nexpected" not in field.placeholder.message.text()

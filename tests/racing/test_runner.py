@@ -8,7 +8,7 @@ import pytest
 
 from workbench import open_run
 from workbench.core.gym_runner import GymRunner
-from workbench.core.interventions import Clamp, Cut, Patch
+from workbench.core.interventions import Clamp, Cut, Forget, Patch
 from workbench.plots.plot import Line
 from workbench.plots.selection import Selection
 from workbench.racing.agent import WorldModelPolicy
@@ -24,6 +24,8 @@ INTERVENTIONS = {
     "clamp of z": Clamp(Z, first_step=2 * REPEAT, last_step=4 * REPEAT, value=1.5),
     "clamp of h": Clamp(H, first_step=2 * REPEAT, last_step=4 * REPEAT, value=-1.0),
     "patch": Patch(Z + H, first_step=REPEAT, donor=3),
+    "forgetting": Forget(),
+    "forgetting for a while": Forget(2 * REPEAT, 9 * REPEAT),
     "cut": Cut(Z + H, "steer"),
     "cut to zero": Cut(Z + H, "gas", zero=True),
 }
@@ -43,7 +45,7 @@ class DecisionEnv(gymnasium.Env):
 
 def in_decisions(intervention):
     """The same intervention, with its steps counted as `DecisionEnv` counts them."""
-    if not isinstance(intervention, Clamp | Patch):
+    if not isinstance(intervention, Clamp | Patch | Forget):
         return intervention
     first, last = intervention.first_step, intervention.last_step
     return replace(intervention, first_step=first // REPEAT, last_step=last and last // REPEAT)

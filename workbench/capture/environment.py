@@ -11,6 +11,9 @@ from workbench.capture.config import TaskConfig
 from workbench.capture.constants import ACTION_COUNT, CATCH, CONDITIONS, DOWN, UP, Condition
 from workbench.capture.local_code import encode
 
+_FRAME_WIDTH = 400  # pixels
+_DOT_RADIUS = 0.1
+
 
 class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
     """An object flies across a field, and the agent moves up and down to catch it.
@@ -19,17 +22,24 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
     actions are 0 (catch), 1 (up), 2 (down) and 3 (wait). `reset(options=...)` fixes any of speed,
     angle, agent_y, invisible_from and invisible_to.
 
+    A variant is a subclass that changes `move_object` or `move_agent`. They work on `object_x`,
+    `object_y`, `velocity_x`, `velocity_y` and `agent_y`.
+
     Args:
         condition: Where the object is invisible: "random", "none" or "max".
+        render_mode: "rgb_array" allows `render`.
         settings: Any of `TaskConfig`, such as `blank="object"`.
     """
 
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 6}  # noqa: RUF012
+
     def __init__(
-        self, condition: Condition = "random", render_mode: None = None, **settings: Any
+        self, condition: Condition = "random", render_mode: str | None = None, **settings: Any
     ) -> None:
         if condition not in CONDITIONS:
             raise ValueError(f"condition must be one of {', '.join(CONDITIONS)}, not {condition!r}")
         self.condition = condition
+        self.render_mode = render_mode
         self.task = TaskConfig(**settings)
         self.observation_space = gymnasium.spaces.Box(0.0, 1.0, (self.task.inputs,), np.float32)
         self.action_space = gymnasium.spaces.Discrete(ACTION_COUNT)
@@ -44,9 +54,9 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
             self._scenario[name] = value
         speed = float(self._scenario["speed"])
         angle = math.radians(self._scenario["angle"])
-        self._x, self._y = 0.0, self.task.field_height / 2
-        self._velocity_x, self._velocity_y = speed * math.cos(angle), speed * math.sin(angle)
-        self._agent_y = float(self._scenario["agent_y"])
+        self.object_x, self.object_y = 0.0, self.task.field_height / 2
+        self.velocity_x, self.velocity_y = speed * math.cos(angle), speed * math.sin(angle)
+        self.agent_y = float(self._scenario["agent_y"])
         self._steps = 0
         self._over = False
         return self._observation(), self._info()
@@ -61,19 +71,34 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
             reward = self._catch_reward()
             terminated, truncated = True, False
         else:
-            self._move_agent(action)
-            self._move_object()
-            terminated = self._x > self.task.field_width
+            self.move_agent(action)
+            self.move_object()
+            terminated = self.object_x > self.task.field_width
             truncated = not terminated and self._steps == self.task.max_steps
             reward = self.task.escape_reward if terminated or truncated else 0.0
         self._over = terminated or truncated
         return self._observation(), reward, terminated, truncated, self._info()
 
+    def render(self) -> Any:
+        """[row, column, 3]: the field. The invisible region is grey, and the agent blue."""
+        task = self.task
+        x = np.arange(0, task.field_width, task.field_width / _FRAME_WIDTH)[None]
+        y = np.arange(task.field_height, 0, -task.field_width / _FRAME_WIDTH)[:, None]
+        pixels = np.full((y.size, x.size, 3), 250, np.uint8)
+        invisible = (self._scenario["invisible_from"] <= x) & (x <= self._scenario["invisible_to"])
+        pixels[:, invisible[0]] = 220
+        pixels[np.hypot(x - task.agent_x, y - self.agent_y) < task.catch_radius] = (150, 200, 235)
+        pixels[np.hypot(x - task.agent_x, y - self.agent_y) < _DOT_RADIUS] = (0, 114, 178)
+        pixels[np.hypot(x - self.object_x, y - self.object_y) < _DOT_RADIUS] = (213, 94, 0)
+        return pixels
+
     def _distance(self) -> float:
-        return math.hypot(self._x - self.task.agent_x, self._y - self._agent_y)
+        return math.hypot(self.object_x - self.task.agent_x, self.object_y - self.agent_y)
 
     def _visible(self) -> bool:
-        return not self._scenario["invisible_from"] <= self._x <= self._scenario["invisible_to"]
+        return (
+            not self._scenario["invisible_from"] <= self.object_x <= self._scenario["invisible_to"]
+        )
 
     def _catch_reward(self) -> float:
         distance = self._distance()
@@ -81,35 +106,36 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
             return float(self.task.catch_reward(distance))
         return self.task.miss_reward
 
-    def _move_agent(self, action: int) -> None:
+    def move_agent(self, action: int) -> None:
         move = {UP: self.task.agent_step, DOWN: -self.task.agent_step}.get(int(action), 0.0)
-        self._agent_y = min(max(self._agent_y + move, 0.0), self.task.field_height)
+        self.agent_y = min(max(self.agent_y + move, 0.0), self.task.field_height)
 
-    def _move_object(self) -> None:
-        self._x += self._velocity_x
-        self._y += self._velocity_y
-        if not 0 <= self._y <= self.task.field_height:
-            wall = 0.0 if self._y < 0 else self.task.field_height
-            self._y = 2 * wall - self._y
-            self._velocity_x *= self.task.bounce
-            self._velocity_y *= -self.task.bounce
+    def move_object(self) -> None:
+        """One step of its flight. It loses speed when it bounces off a wall."""
+        self.object_x += self.velocity_x
+        self.object_y += self.velocity_y
+        if not 0 <= self.object_y <= self.task.field_height:
+            wall = 0.0 if self.object_y < 0 else self.task.field_height
+            self.object_y = 2 * wall - self.object_y
+            self.velocity_x *= self.task.bounce
+            self.velocity_y *= -self.task.bounce
 
     def _observation(self) -> np.ndarray:
         task = self.task
         sees_object = self._visible()
         sees_itself = sees_object or task.blank == "object"
         parts = (
-            sees_object * encode(self._x, task.field_width, task.x_units),
-            sees_object * encode(self._y, task.field_height, task.y_units),
-            sees_itself * encode(self._agent_y, task.field_height, task.y_units),
+            sees_object * encode(self.object_x, task.field_width, task.x_units),
+            sees_object * encode(self.object_y, task.field_height, task.y_units),
+            sees_itself * encode(self.agent_y, task.field_height, task.y_units),
         )
         return np.concatenate(parts).astype(np.float32)
 
     def _info(self) -> dict[str, Any]:
         return {
-            "object_x": self._x,
-            "object_y": self._y,
-            "agent_y": self._agent_y,
+            "object_x": self.object_x,
+            "object_y": self.object_y,
+            "agent_y": self.agent_y,
             "visible": self._visible(),
             "distance": self._distance(),
         }

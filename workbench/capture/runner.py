@@ -73,10 +73,12 @@ class CaptureRunner(Runner):
         parameters = self.parameters.copy()
         for name, array in (weights or {}).items():
             network.named_weights(parameters)[name][:] = array
-        imposed = override.at(np.arange(self.task.max_steps), self.neurons) if override else None
+        every_step = np.arange(self.task.max_steps)
+        imposed = override.at(every_step, self.neurons) if override else None
+        resets = override.resets_at(every_step) if override else None
         first_bias = self.weights["hidden_bias"]
         endings, steps = greedy.play(
-            parameters, self.task, starts, record, imposed, lingering, first_bias
+            parameters, self.task, starts, record, imposed, lingering, first_bias, resets
         )
         facts = {name: starts[name] for name in FIELDS} | {
             "reward": endings["reward"],

@@ -15,13 +15,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from cyclopts import CycloptsError
 
     from workbench.cli.app import app
+    from workbench.runs.trust import trusting
 
     gc.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):  # what is piped to a file must read back anywhere
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    given = sys.argv[1:] if arguments is None else list(arguments)
+    others = [word for word in given if word != "--trust"]  # which any command takes
     try:
-        with interruptible():
-            app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
+        with interruptible(), trusting(None if others != given else []):
+            app(others, exit_on_error=False, print_error=False, result_action="return_value")
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -29,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except (WorkbenchError, CycloptsError) as error:
+        print(getattr(error, "details", ""), end="", file=sys.stderr)
         print(f"workbench: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2
     return 0

@@ -9,10 +9,11 @@ from pathlib import Path
 from cyclopts import App, Parameter
 
 from workbench import studies
-from workbench.cli import comparing, figure, importing, inspecting, training
+from workbench.cli import comparing, figure, importing, inspecting, recording, training
 from workbench.core.errors import WorkbenchError
 from workbench.core.version import __version__
 from workbench.export.session import Session
+from workbench.runs.trust import is_trusting, trusting
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.finding import holds_run
@@ -23,12 +24,15 @@ app = App(
     version=__version__,
     help="Train small recurrent agents, look inside them and export figures. "
     "With no command, opens the window.",
+    help_epilogue="With --trust, any command may run the code that a run names.",
     default_parameter=Parameter(negative=()),
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     training.train,
     training.sweep,
     training.resume,
+    recording.record,
+    recording.source,
     inspecting.info,
     inspecting.evaluate,
     inspecting.probe,
@@ -70,4 +74,6 @@ def window(*runs: str) -> None:
 
     from workbench.gui.launch import launch
 
-    launch(runs)
+    # The window goes on to open other runs, to which --trust must not extend.
+    with trusting([studies.folder_named(name) for name in runs] if is_trusting() else []):
+        launch(runs)

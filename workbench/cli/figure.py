@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from workbench import studies
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json
 from workbench.cli.training import Changes, key_and_value
+from workbench.cli.workers import apart_if_trusting
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
 from workbench.export import figures
@@ -77,7 +79,8 @@ def figure(
     neuron
         The selected neuron.
     knobs
-        KEY=VALUE for what the panel lets you change, such as speed=0.5, series=NAME or smooth=21.
+        KEY=VALUE for what the panel lets you change, such as speed=0.5, series=NAME, signal=NAME
+        or smooth=21.
     list_names
         Name the figures and the styles.
     json
@@ -101,17 +104,19 @@ def figure(
     selection = Selection(checkpoint, episode, neuron, intervention=intervention_from(intervention))
     path = out.expanduser()
     may_replace = Replace.ANYTHING if replace else Replace.REPRODUCIBLE
+    folders = [studies.folder_named(run) for run in runs]
 
     if not is_recipe:
         panels = _panels(name, studies.open_runs(runs), selection, step, knobs or [])
         panels = [panel.model_copy(update={"note": not no_note}) for panel in panels]
-        figures.export(Recipe.model_validate({"panels": panels} | page), path, may_replace)
+        recipe = Recipe.model_validate({"panels": panels} | page)
+        apart_if_trusting(partial(figures.export, recipe, path, may_replace))
     elif selection != Selection() or step is not None or knobs or no_note:
         raise WorkbenchError(
             "A recipe holds its own selection; it takes only --style, --language and --columns"
         )
-    elif not figures.rebuild(
-        Path(name).expanduser(), path, map(studies.folder_named, runs), may_replace, **page
+    elif not apart_if_trusting(
+        partial(figures.rebuild, Path(name).expanduser(), path, folders, may_replace, **page)
     ):
         print(
             "The runs are unchanged, but the numbers differ: the recipe was edited, "
@@ -199,7 +204,11 @@ def _panels(
 
 def _turned(selection: Selection, views: list[View], changes: list[str]) -> Selection:
     knobs = {knob.name: knob for view in views for knob in view.knobs}
-    settable = ["series", *knobs] if any(view.reads_series for view in views) else list(knobs)
+    texts = {
+        "series": any(view.reads_series for view in views),
+        "signal": any(view.reads_signal for view in views),
+    }
+    settable = [*(name for name, is_read in texts.items() if is_read), *knobs]
     for key, text in map(key_and_value, changes):
         name = key.strip().lower()
         if name not in settable:
@@ -209,6 +218,8 @@ def _turned(selection: Selection, views: list[View], changes: list[str]) -> Sele
             raise WorkbenchError(f"This figure has no {key!r} to set; it takes {names}")
         if name == "series":
             selection = dataclasses.replace(selection, series=readable(text.strip()))
+        elif name == "signal":
+            selection = dataclasses.replace(selection, signal=readable(text.strip()))
         else:
             selection = selection.turned(knobs[name], _value(knobs[name], text))
     return selection

@@ -23,12 +23,12 @@ def import_(
     changes: Changes = None,
     json: bool = False,
 ) -> None:
-    """Make runs from another tool's logs or rollouts. Run it again when the logs have grown.
+    """Make runs from another tool's logs or episodes. Run it again when the logs have grown.
 
     Parameters
     ----------
     path
-        A file, or a folder of logs or of rollouts.
+        A file, a Minari dataset, or a folder of logs, of episodes or of CarRacing rollouts.
     out
         A new or empty folder, or the one into which this path was imported before.
     reward

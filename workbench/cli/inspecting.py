@@ -1,18 +1,21 @@
 """`info`, `evaluate`, `filter`, `probe` and `settings`."""
 
+import sys
 import time
-from concurrent.futures import BrokenExecutor
 from dataclasses import asdict
+from functools import partial
 from itertools import groupby
+from json import dumps
 from typing import Any, Literal
 
 from workbench import studies
 from workbench.cli.intervening import Options, intervention_from
-from workbench.cli.printing import print_json, print_table, progress_bar
+from workbench.cli.printing import print_json, print_table
+from workbench.cli.workers import apart_if_trusting, reporting_death
 from workbench.compute.workers import Workers
-from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions
 from workbench.core.progress import Progress, duration
+from workbench.core.progress_bar import progress_bar
 from workbench.core.settings import SOURCES_EXPLAINED, describe
 from workbench.lab.report import lab_report
 from workbench.plots.plot import Column, Table
@@ -145,14 +148,14 @@ def evaluate(
     workers: int | None = None,
     json: bool = False,
 ) -> None:
-    """Score a run on held-out episodes, beside the published results.
+    """Score a run on held-out episodes, beside any published results.
 
     Parameters
     ----------
     run
         A run folder, or the name of a bundled run.
     episodes
-        Unless given: 10,000 in each condition for capture; for racing 100, or 500 if fast.
+        Unless given: 10,000 in each condition for capture; otherwise 100, or 500 if fast.
     seed
         Chooses the episodes. No seed gives those of training or validation.
     checkpoint
@@ -166,7 +169,7 @@ def evaluate(
     """
     opened = studies.open_run(run)
     started: float | None = None
-    with Workers(workers) as executor, progress_bar() as show:
+    with reporting_death(), Workers(workers) as executor, progress_bar() as show:
 
         def report(done: int, total: int) -> None:
             nonlocal started
@@ -174,13 +177,10 @@ def evaluate(
                 started = time.monotonic()
             show(Progress.steady(done, total, "episodes", time.monotonic() - started))
 
-        try:
-            options = EvaluationOptions(
-                checkpoint, episodes, checked_seed(seed), simulator, executor, report=report
-            )
-            values, table = opened.study.evaluate(opened, options)
-        except BrokenExecutor as error:
-            raise WorkbenchError("A worker process died; run the command again") from error
+        options = EvaluationOptions(
+            checkpoint, episodes, checked_seed(seed), simulator, executor, report=report
+        )
+        values, table = opened.study.evaluate(opened, options)
     _print_report(values, [table], json)
 
 
@@ -202,9 +202,9 @@ def filter(run: str, /, *, json: bool = False) -> None:
 def probe(
     run: str, /, *, checkpoint: int | None = None, intervention: Options = None, json: bool = False
 ) -> None:
-    """Rank the neurons, fit linear probes, and try a clamp, a patch or a cut.
+    """Test the memory, rank the neurons, fit linear probes, and try an intervention.
 
-    It takes capture and racing runs alike. For capture it also looks for the paper's circuit.
+    It takes any run that has hidden states. For capture it also looks for the paper's circuit.
 
     Parameters
     ----------
@@ -215,8 +215,11 @@ def probe(
     json
         Print JSON.
     """
-    report = lab_report(studies.open_run(run), checkpoint, intervention_from(intervention))
+    work = partial(lab_report, studies.open_run(run), checkpoint, intervention_from(intervention))
+    report = apart_if_trusting(work)
     _print_report(report.values, list(report.tables.values()), json)
+    if why := report.values.get("not_played_again"):
+        print(f"Nothing was clamped, and the memory test was not made: {why}", file=sys.stderr)
 
 
 def _print_report(report: dict[str, Any], tables: list[Table], as_json: bool) -> None:
@@ -247,6 +250,6 @@ def settings(preset: str, /, *, json: bool = False) -> None:
     for section, members in groupby(describe(chosen.config), key=lambda setting: setting.section):
         print(f"\n[{section}]")
         for setting in members:
-            value = f'"{setting.value}"' if isinstance(setting.value, str) else setting.value
+            value = dumps(setting.value, ensure_ascii=False)  # which is TOML too
             print(f"# {setting.help} ({setting.source}; {setting.allowed})")
             print(f"{setting.name} = {value}")

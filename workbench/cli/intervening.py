@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.interventions import Clamp, Cut, Intervention, Patch
+from workbench.core.interventions import Clamp, Cut, Forget, Intervention, Patch
 
 _MOST_NEURONS = 100_000
 
@@ -22,12 +22,14 @@ class _Options:
     at
         The value to hold them at; each one's mean unless given.
     patch
-        Neurons that take their activity from another episode, in a capture or a racing run.
+        Neurons that take their activity from another episode.
     donor
         The episode that a patch copies from. For capture it is a speed, and the slowest unless
         given. Otherwise it is the seed of a track or an episode, and the next one unless given.
+    forget
+        Reset the whole state before each step, so that the agent has only what it sees now.
     steps
-        FIRST-LAST, for a clamp or a patch; all steps unless given.
+        FIRST-LAST, for a clamp, a patch or --forget; all steps unless given.
     cut
         SENDERS:RECEIVER, such as 30:13 or 38:catch for capture, and 5:steer for racing. What each
         connection carries is replaced by its mean.
@@ -39,6 +41,7 @@ class _Options:
     at: float | None = None
     patch: str | None = None
     donor: Annotated[float | None, Parameter(alias="--donor-speed")] = None
+    forget: Annotated[bool, Parameter(negative="")] = False
     steps: str | None = None
     cut: str | None = None
     zero: Annotated[bool, Parameter(negative="")] = False
@@ -48,14 +51,22 @@ Options = Annotated[_Options | None, Parameter(name="*", group="Intervention")]
 
 
 def intervention_from(options: _Options | None) -> Intervention | None:
-    """The clamp, patch or cut that the options describe, or None if there is none."""
+    """The intervention that the options describe, or None if there is none."""
     given = options or _Options()
-    if sum(option is not None for option in (given.clamp, given.patch, given.cut)) > 1:
-        raise WorkbenchError("Give only one of --clamp, --patch and --cut")
+    if (
+        sum(option is not None for option in (given.clamp, given.patch, given.cut)) + given.forget
+        > 1
+    ):
+        raise WorkbenchError("Give only one of --clamp, --patch, --cut and --forget")
     for option, value, needs, partner in (
         ("--at", given.at, "--clamp", given.clamp),
         ("--donor", given.donor, "--patch", given.patch),
-        ("--steps", given.steps, "--clamp or --patch", given.clamp or given.patch),
+        (
+            "--steps",
+            given.steps,
+            "--clamp, --patch or --forget",
+            given.clamp or given.patch or given.forget,
+        ),
         ("--zero", given.zero or None, "--cut", given.cut),
     ):
         if value is not None and not partner:
@@ -68,6 +79,8 @@ def intervention_from(options: _Options | None) -> Intervention | None:
             _neurons(senders), int(receiver) if receiver.isdecimal() else receiver, given.zero
         )
     first, last = (0, None) if given.steps is None else _span(given.steps)
+    if given.forget:
+        return Forget(first, last)
     if given.patch is not None:
         return Patch(_neurons(given.patch), first, last, given.donor)
     return None if given.clamp is None else Clamp(_neurons(given.clamp), first, last, given.at)

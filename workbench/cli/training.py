@@ -13,12 +13,13 @@ from cyclopts import Parameter
 
 from workbench import store, studies
 from workbench.cli.inspecting import experiment_summary, print_warnings, summary
-from workbench.cli.printing import print_json, progress_bar, quoted
+from workbench.cli.printing import print_json, quoted
 from workbench.cli.signals import stop_on_signals
 from workbench.compute.cluster import dask_executor
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import Progress, duration
+from workbench.core.progress_bar import progress_bar
 from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps
 
@@ -45,7 +46,7 @@ def train(
     Parameters
     ----------
     preset
-        capture, capture-paper, racing, racing-paper, racing-smoke, or a TOML file.
+        gym, capture, capture-paper, racing, racing-paper, racing-smoke, or a TOML file.
     out
         A new or empty folder for the run.
     seed

@@ -37,10 +37,12 @@ class Job(Generic[Result]):
     checkpoint: int
     arguments: tuple[Hashable, ...] = ()
     large: bool = False
-    _place: tuple[Path, str] = field(init=False)  # differs when another run takes the same folder
+    # It differs when another run takes the same folder, or other code may be run for it.
+    _place: tuple[Path, str, Hashable] = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_place", (self.run.path, self.run.manifest.identity))
+        place = (self.run.path, self.run.manifest.identity, self.run.access(self.checkpoint))
+        object.__setattr__(self, "_place", place)
 
     def __call__(self) -> Result:
         self.run.require_same_run()

@@ -9,6 +9,9 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 
+MOST_STEPS = 100_000  # in one episode
+MOST_EPISODE_BYTES = 512 * 2**20
+
 
 @dataclass(frozen=True)
 class UnitGroup:
@@ -84,13 +87,8 @@ class Episodes:
         return replace(
             first,
             lengths=np.concatenate([part.lengths for part in parts]),
-            steps={
-                name: np.concatenate([part.steps[name] for part in parts]) for name in first.steps
-            },
-            episodes={
-                name: np.concatenate([part.episodes[name] for part in parts])
-                for name in first.episodes
-            },
+            steps=joined_columns([part.steps for part in parts]),
+            episodes=joined_columns([part.episodes for part in parts]),
             events=[
                 Event(event.name, np.concatenate([part.events[index].steps for part in parts]))
                 for index, event in enumerate(first.events)
@@ -100,12 +98,15 @@ class Episodes:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def episode(self, index: int) -> Self:
-        """That one alone."""
+    def require_episode(self, index: int) -> None:
         if not 0 <= index < len(self):
             raise WorkbenchError(
                 f"There is no episode {index}; the saved ones are 0 to {len(self) - 1}"
             )
+
+    def episode(self, index: int) -> Self:
+        """That one alone."""
+        self.require_episode(index)
         one = slice(index, index + 1)
         rows = slice(self.first_rows[index], self.first_rows[index] + self.lengths[index])
         return replace(
@@ -146,9 +147,38 @@ class Episodes:
         return dense
 
 
+def joined_columns(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Tables of columns [row, ...], end to end. A column is NaN in the tables that lack it."""
+    shapes = {name: part[name].shape[1:] for part in parts for name in part}
+
+    def column(part: Mapping[str, np.ndarray], name: str) -> np.ndarray:
+        if name in part:
+            return part[name]
+        return np.full((len(next(iter(part.values()))), *shapes[name]), np.nan)
+
+    return {name: np.concatenate([column(part, name) for part in parts]) for name in shapes}
+
+
+def too_large_episode() -> WorkbenchError:
+    return WorkbenchError(
+        f"One episode takes more than {MOST_EPISODE_BYTES // 2**20} MiB, which is the limit"
+    )
+
+
+def never_ends(start: object) -> WorkbenchError:
+    return WorkbenchError(
+        f"The episode from seed {start} has not ended after {MOST_STEPS:,} steps, which is the "
+        "limit. Set max_steps to cut episodes off"
+    )
+
+
 def neuron_names(units: Sequence[UnitGroup]) -> list[str]:
-    """For each column of `hidden`: "13" if there is one group, and otherwise such as "h13"."""
-    prefixes = [group.name if len(units) > 1 else "" for group in units]
+    """For each column of `hidden`: "13" if there is one group, and otherwise such as "h13".
+
+    A full stop follows a group's name that ends in a digit, as in "h2.13" for a second layer.
+    """
+    names = [f"{group.name}." if group.name[-1:].isdigit() else group.name for group in units]
+    prefixes = names if len(units) > 1 else [""] * len(units)
     return [
         f"{prefix}{index}"
         for prefix, group in zip(prefixes, units, strict=True)

@@ -13,6 +13,25 @@ class WorkbenchError(Exception):
     """Bad input or a fault in the surroundings. The message is one line that names the cause."""
 
 
+class DetailedError(WorkbenchError):
+    """One that has more to show than its line.
+
+    Attributes:
+        details: The traceback of the user's own code, or nothing.
+    """
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message, details)
+        self.details = details
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class CannotStart(DetailedError):
+    """Training failed before it had anything to save, so the new run is removed again."""
+
+
 def damaged(path: Path, why: object) -> WorkbenchError:
     """The error for a file that cannot be used, with the reason on one line."""
     return WorkbenchError(f"{path} is damaged: {' '.join(str(why).split())}")

@@ -1,21 +1,39 @@
 """The plain runner: any policy in any Gymnasium environment."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core import policy_checks as checks
+from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
+from workbench.core.observations import Observations, batched, named_arrays
 from workbench.core.policy import Policy, State, Weights
 from workbench.core.runner import Override, Runner, Starts
+from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals
+from workbench.core.tape import Tape
+from workbench.core.user_errors import blaming
 
 FIRST_HELD_OUT_SEED = 1_000_000
-_BATCH = 32  # episodes that are played side by side
+LAB_EPISODES = 50
+BATCH = 64  # episodes that are played side by side
 
-Row = dict[str, Any]
+
+@dataclass(frozen=True)
+class Recorder:
+    """What to record besides the rows that every episode has.
+
+    Attributes:
+        signals: Are read before each step, and so describe that row's observation.
+        watch: Is called with each environment before its step, as for rendering it.
+        signal_names: Gains the name of each signal, also of those that come from `info`.
+    """
+
+    signals: Signals = field(default_factory=dict)
+    watch: Callable[[Any], None] | None = None
+    signal_names: dict[str, None] = field(default_factory=dict)
 
 
 class GymRunner(Runner):
@@ -27,7 +45,8 @@ class GymRunner(Runner):
     Args:
         make_env: Gives a new environment.
         policy: What plays it.
-        units: The groups of the policy's state that are neurons; all of them unless given.
+        units: The groups of the policy's state that are neurons. Unless given, they are all those
+            whose names do not begin with an underscore.
         episodes: How many held-out episodes the lab plays. Their seeds begin at 1,000,000.
     """
 
@@ -36,14 +55,11 @@ class GymRunner(Runner):
         make_env: Callable[[], Any],
         policy: Policy,
         units: Sequence[UnitGroup] = (),
-        episodes: int = 50,
+        episodes: int = LAB_EPISODES,
     ) -> None:
         self.make_env = make_env
         self.policy = policy
-        first_state = policy.initial_state(1)
-        self.units = units or [
-            UnitGroup(name, group.shape[1]) for name, group in first_state.items()
-        ]
+        self.units = units or checks.units_of(policy)
         self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(episodes)}
         self.weights = getattr(policy, "weights", {})
         self.connections = getattr(policy, "connections", ())
@@ -51,71 +67,140 @@ class GymRunner(Runner):
     def play(
         self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        policy = self.policy.with_weights(weights) if weights else self.policy  # type: ignore[attr-defined]
-        batches = []
-        for first in range(0, len(starts), _BATCH):
-            batch = slice(first, first + _BATCH)
-            own = override
-            if override and len(override.values) > 1:
-                own = replace(override, values=override.values[batch])
-            batches.append(self._play_batch(starts[batch], policy, own, record))
-        return Episodes.concatenate(batches)
+        recorder = Recorder() if record else None
+        return Episodes.concatenate(list(self.one_by_one(starts, override, weights, recorder)))
+
+    def one_by_one(
+        self,
+        starts: Starts,
+        override: Override | None = None,
+        weights: Weights | None = None,
+        recorder: Recorder | None = None,
+    ) -> Iterator[Episodes]:
+        """As `play`, but yield each episode in turn, so that they need not all fit in memory."""
+        with blaming("The policy"):
+            policy = self.policy.with_weights(weights) if weights else self.policy  # type: ignore[attr-defined]
+        done = 0
+        while done < len(starts):
+            with ExitStack() as stack:
+                envs = self._new_envs(min(BATCH, len(starts) - done), stack)
+                batch = slice(done, done + len(envs))
+                own = override
+                if override and len(override.values) > 1:
+                    own = replace(override, values=override.values[batch])
+                tape = stack.enter_context(closing(Tape()))
+                endings = self._play_batch(envs, starts[batch], policy, own, recorder, tape)
+                for index, (length, facts) in enumerate(endings):
+                    steps = tape.rows_of(index) if recorder else {}
+                    yield Episodes(np.array([length]), steps, facts, self.units)
+            done += len(envs)
+
+    def _new_envs(self, count: int, stack: ExitStack) -> list[Any]:
+        """Just one if `make_env` always gives the same, which episodes cannot share."""
+        envs: list[Any] = []
+        while len(envs) < count:
+            with blaming("Making the environment"):
+                env = self.make_env()
+            if envs and env.unwrapped is envs[0].unwrapped:
+                break
+            envs.append(stack.enter_context(env))
+        return envs
 
     def _play_batch(
-        self, starts: Starts, policy: Policy, override: Override | None, record: bool
-    ) -> Episodes:
-        lengths, returns = np.zeros(len(starts), int), np.zeros(len(starts))
-        rows: list[list[Row]] = [[] for _ in starts]
-        with ExitStack() as stack:
-            envs = [stack.enter_context(self.make_env()) for _ in starts]
+        self,
+        envs: list[Any],
+        starts: Starts,
+        policy: Policy,
+        override: Override | None,
+        recorder: Recorder | None,
+        tape: Tape,
+    ) -> list[tuple[int, dict[str, np.ndarray]]]:
+        """Play until all have ended. Each episode's length and facts are returned."""
+        count = len(envs)
+        lengths, returns = np.zeros(count, int), np.zeros(count)
+        terminated, truncated = np.zeros((2, count), bool)
+        action_space = getattr(envs[0], "action_space", None)
+        with blaming("The environment"):
             seen, infos = map(list, zip(*map(_reset, envs, starts), strict=True))
-            state, playing, step = policy.initial_state(len(starts)), list(range(len(starts))), 0
-            while playing:
-                observations = np.array(seen)
-                state = self._update(
-                    policy if step else self.policy, observations, state, override, step
-                )
+        state = self._first_state(count)
+        playing = np.arange(count)
+        for step in range(MOST_STEPS):
+            with blaming("The environment"):
+                observations = batched(seen)
+            arrays = named_arrays(observations)
+            if override and override.resets_at(step):
+                state = self._first_state(count)
+            with blaming("The policy"):
+                # The first update has no earlier activity for a cut to remove.
+                updating = policy if step else self.policy
+                state = self._update(updating, observations, state, override, step, count)
+                groups = {f"The state {group.name!r}": state[group.name] for group in self.units}
+                checks.require_finite(groups, playing, starts, step)
                 actions = policy.action(observations, state)
-                columns = self._columns(policy, observations, state, actions) if record else {}
-                for index in list(playing):
-                    signals = infos[index]
-                    seen[index], reward, terminated, truncated, infos[index] = envs[index].step(
-                        actions[index]
-                    )
-                    lengths[index] += 1
-                    returns[index] += reward
-                    if record:
-                        own = {name: values[index] for name, values in columns.items()}
-                        rows[index].append(_numbers_in(signals) | own | {"reward": float(reward)})
-                    if terminated or truncated:
-                        playing.remove(index)
-                step += 1
-        fields = (
-            {name: starts[name] for name in starts.dtype.names}
-            if starts.dtype.names
-            else {"seed": starts}
-        )
-        return Episodes(lengths, _as_columns(rows), fields | {"reward": returns}, self.units)
+                actions = checks.checked_actions(actions, action_space, count)
+            checks.require_finite({"The action": actions}, playing, starts, step)
+            if recorder:
+                columns = arrays | self._columns(policy, observations, state, actions)
+                columns |= _signals(recorder, envs, infos, playing, columns)
+
+            rewards = np.zeros(count)
+            with blaming("The environment"):
+                for i in playing.tolist():
+                    outcome = envs[i].step(actions[i])
+                    seen[i], rewards[i], terminated[i], truncated[i], infos[i] = outcome
+            checks.require_finite({"The reward": rewards}, playing, starts, step)
+            if recorder:
+                tape.add(playing, columns | {"reward": rewards})
+            lengths[playing] += 1
+            returns += rewards
+            playing = np.flatnonzero(~(terminated | truncated))
+            if not len(playing):
+                break
+        else:
+            raise never_ends(starts[playing[0]])
+
+        names = starts.dtype.names
+        facts = {name: starts[name] for name in names} if names else {"seed": starts}
+        facts |= {"reward": returns, "terminated": terminated, "truncated": truncated}
+        return [
+            (
+                length,
+                {name: values[[index]] for name, values in facts.items()}
+                | {name: np.array([last]) for name, last in numbers_in(info, "final_").items()},
+            )
+            for index, (length, info) in enumerate(zip(lengths, infos, strict=True))
+        ]
+
+    def _first_state(self, count: int) -> State:
+        with blaming("The policy"):
+            state = self.policy.initial_state(count)
+            return checks.checked_state(state, self.units, count, "initial_state")
 
     def _update(
         self,
         policy: Policy,
-        observations: np.ndarray,
+        observations: Observations,
         state: State,
         override: Override | None,
         step: int,
+        count: int,
     ) -> State:
         imposed = override.at(np.array([step]), len(self.neuron_names))[:, 0] if override else None
         for stage in getattr(policy, "stages", [policy.update]):
-            state = impose(stage(observations, state), imposed, self.units)
+            state = checks.checked_state(stage(observations, state), self.units, count, "update")
+            state = impose(state, imposed, self.units)
         return state
 
     def _columns(
-        self, policy: Policy, observations: np.ndarray, state: State, actions: np.ndarray
-    ) -> Mapping[str, np.ndarray]:
-        outputs = policy.outputs(observations, state) if hasattr(policy, "outputs") else {}
-        hidden = np.hstack([state[group.name] for group in self.units])
-        return {**outputs, "observation": observations, "hidden": hidden, "action": actions}
+        self, policy: Policy, observations: Observations, state: State, actions: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        columns = {"action": actions.copy()}  # an environment may clip its action in place
+        if self.units:
+            columns["hidden"] = np.hstack([state[group.name] for group in self.units])
+        if hasattr(policy, "outputs"):
+            with blaming("The policy"):
+                columns |= checks.checked_outputs(policy.outputs(observations, state), len(actions))
+        return columns
 
 
 def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) -> State:
@@ -129,7 +214,7 @@ def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) 
     }
 
 
-def _reset(env: Any, start: Any) -> tuple[np.ndarray, Row]:
+def _reset(env: Any, start: Any) -> tuple[Any, dict[str, Any]]:
     if start.dtype.names:
         observation, info = env.reset(
             seed=0, options=dict(zip(start.dtype.names, start, strict=True))
@@ -139,17 +224,26 @@ def _reset(env: Any, start: Any) -> tuple[np.ndarray, Row]:
     return observation, info
 
 
-def _numbers_in(info: Row) -> Row:
-    return {
-        name: value for name, value in info.items() if isinstance(value, int | float | np.number)
-    }
-
-
-def _as_columns(episodes: list[list[Row]]) -> dict[str, np.ndarray]:
-    """A signal that some rows lack is left out."""
-    columns = defaultdict(list)
-    for row in (row for rows in episodes for row in rows):
-        for name, value in row.items():
-            columns[name].append(value)
-    count = sum(map(len, episodes))
-    return {name: np.array(values) for name, values in columns.items() if len(values) == count}
+def _signals(
+    recorder: Recorder,
+    envs: list[Any],
+    infos: list[dict[str, Any]],
+    playing: np.ndarray,
+    taken: dict[str, np.ndarray],
+) -> dict[str, np.ndarray]:
+    """Each as [episode], with NaN where it has no value. None takes a name that is `taken`."""
+    columns: dict[str, np.ndarray] = {}
+    for index in playing.tolist():
+        if recorder.watch:
+            recorder.watch(envs[index])
+        if not infos[index] and not recorder.signals:
+            continue
+        own = read_signals(recorder.signals, envs[index])
+        for name, value in (own | numbers_in(infos[index]) | own).items():
+            if name in taken or name in OWN_COLUMNS:
+                name = f"env_{name}"
+            if name not in columns:
+                columns[name] = np.full(len(envs), np.nan)
+                recorder.signal_names[name] = None
+            columns[name][index] = value
+    return columns

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, joined, translatable
@@ -64,7 +64,22 @@ class Cut:
     kind: Literal["cut"] = field(default="cut", repr=False)
 
 
-Intervention = Clamp | Patch | Cut  # where there is no change, there is None
+@dataclass(frozen=True)
+class Forget:
+    """Resets the whole state before the update, so that the policy has only what it sees now.
+
+    Attributes:
+        first_step: Where it begins.
+        last_step: Where it ends; None is the episode's end.
+    """
+
+    first_step: int = 0
+    last_step: int | None = None
+    kind: Literal["forget"] = field(default="forget", repr=False)
+    neurons: ClassVar[tuple[int, ...]] = ()  # it singles none out
+
+
+Intervention = Clamp | Patch | Cut | Forget  # where there is no change, there is None
 
 
 def require_neuron(neuron: int, count: int) -> int:
@@ -83,7 +98,7 @@ def require_valid(intervention: Intervention, count: int) -> None:
         case Clamp(value=float() | int() as value) if not abs(value) <= _LARGEST_VALUE:
             limits = f"from -{_LARGEST_VALUE} to {_LARGEST_VALUE}"
             raise WorkbenchError(f"A clamp's value must be {limits}, not {value}")
-        case Clamp(_, first, last) | Patch(_, first, last):
+        case Clamp(_, first, last) | Patch(_, first, last) | Forget(first, last):
             if first < 0 or (last is not None and last < first):
                 raise WorkbenchError(f"Steps {first} to {last} are not a range")
 
@@ -105,6 +120,8 @@ def described(intervention: Intervention, names: Sequence[str], donor: str) -> s
             template = "{who} → {receiver} zeroed" if zero else "{who} → {receiver} cut to its mean"
             name = translatable(receiver) if isinstance(receiver, str) else receiver
             return Message(template, who=who, receiver=name)
+        case Forget():
+            change = Message("the state reset")
         case Patch():
             change = Message("{who} patched from {donor}", who=who, donor=donor)
         case Clamp(value=None):

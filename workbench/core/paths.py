@@ -44,6 +44,20 @@ def last_session_file() -> Path:
     return platformdirs.user_config_path("workbench") / "last.session.json"
 
 
+def trusted_folder() -> Path:
+    """Where the window keeps which code the user trusts. WORKBENCH_TRUSTED overrides it."""
+    default = platformdirs.user_config_path("workbench") / "trusted"
+    return Path(os.environ.get("WORKBENCH_TRUSTED") or default)
+
+
+def with_tilde(path: Path) -> str:
+    """Its full path, with ~ for the home folder, whose name a shared run should not give away."""
+    path = Path(os.path.abspath(path.expanduser()))
+    if path.is_relative_to(Path.home()):
+        return ("~" / path.relative_to(Path.home())).as_posix()
+    return path.as_posix()
+
+
 def preferences_file() -> Path:
     """Where the window keeps its preferences."""
     return platformdirs.user_config_path("workbench") / "window.ini"

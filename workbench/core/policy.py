@@ -6,12 +6,18 @@ from typing import Protocol
 
 import numpy as np
 
+from workbench.core.observations import Observations
+
 State = Mapping[str, np.ndarray]  # named groups of units, each [episode, unit]
 Weights = dict[str, np.ndarray]
 
 
 class Policy(Protocol):
     """Plays a batch of episodes. It keeps nothing of them itself, and changes no array it is given.
+
+    Observations come as one array [episode, ...], or for a Dict or a Tuple space as a dict or a
+    tuple of such arrays. A group of the state whose name begins with an underscore is carried
+    along, but is not recorded and has no neurons. A policy with no state gives an empty dict.
 
     A policy may also have:
 
@@ -28,11 +34,11 @@ class Policy(Protocol):
         """The state of `n` episodes that have not begun."""
         ...
 
-    def update(self, observations: np.ndarray, state: State) -> State:
+    def update(self, observations: Observations, state: State) -> State:
         """The state after seeing `observations` [episode, ...]."""
         ...
 
-    def action(self, observations: np.ndarray, state: State) -> np.ndarray:
+    def action(self, observations: Observations, state: State) -> np.ndarray:
         """The actions [episode, ...], from the state that `update` gave."""
         ...
 

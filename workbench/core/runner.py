@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from workbench.core.episodes import Episodes, UnitGroup, neuron_names
 from workbench.core.errors import WorkbenchError
-from workbench.core.interventions import Clamp, Cut, Intervention, Patch, require_valid
+from workbench.core.interventions import Clamp, Cut, Forget, Intervention, Patch, require_valid
 from workbench.core.policy import Connection, Weights
 
 Starts = np.ndarray  # [episode]: seeds, or records that fix all that is random about an episode
@@ -40,22 +40,31 @@ def returns(episodes: Episodes) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Override:
-    """What a clamp or a patch imposes on the hidden state.
+    """What a clamp, a patch or `Forget` does to the hidden state.
 
     Attributes:
         values: [episode, step, len(neurons)]. NaN leaves a neuron unchanged. An episode axis of
             length 1 is broadcast, and steps past the end reuse the last step.
+        resets: Whether the state goes back to the first one before each update within its steps.
     """
 
     neurons: Sequence[int]
     values: np.ndarray
     first_step: int = 0
     last_step: int | None = None
+    resets: bool = False
+
+    def _covers(self, steps: np.ndarray | int) -> np.ndarray:
+        last = np.inf if self.last_step is None else self.last_step
+        return np.asarray((self.first_step <= steps) & (steps <= last))
+
+    def resets_at(self, steps: np.ndarray | int) -> np.ndarray:
+        """For each of `steps`, whether the state is reset before its update."""
+        return np.asarray(self._covers(steps) & self.resets)
 
     def at(self, steps: np.ndarray, count: int) -> np.ndarray:
         """[episode, one of `steps`, neuron] for a network of `count` neurons; NaN where free."""
-        last = np.inf if self.last_step is None else self.last_step
-        active = (self.first_step <= steps) & (steps <= last)
+        active = self._covers(steps)
         values = self.values[:, np.minimum(steps, self.values.shape[1] - 1)]
         imposed = np.full((len(values), len(steps), count), np.nan, np.float32)
         imposed[:, :, list(self.neurons)] = np.where(active[:, None], values, np.nan)
@@ -88,7 +97,8 @@ class Runner(ABC):
 
         Args:
             starts: [episode]
-            override: What to impose between updating the state and choosing the action.
+            override: When to reset the state before its update, and what to impose between the
+                update and the choice of action.
             weights: To use in place of `self.weights`. An episode's first update keeps the
                 original ones, because there is no earlier activity for a cut to remove.
             record: Whether to keep every step.
@@ -104,7 +114,7 @@ class Runner(ABC):
     def resolve_intervention(
         self, starts: Starts, intervention: Intervention | None
     ) -> tuple[Override | None, Weights | None]:
-        """For `play`: an override for a clamp or a patch, or changed weights for a cut."""
+        """For `play`: changed weights for a cut, and otherwise an override."""
         if intervention is None:
             return None, None
         require_valid(intervention, len(self.neuron_names))
@@ -112,6 +122,8 @@ class Runner(ABC):
         match intervention:
             case Cut():
                 return None, self._cut(intervention)
+            case Forget(first, last):
+                return Override((), np.empty((1, 1, 0)), first, last, resets=True), None
             case Clamp(value=None):
                 values = self.neuron_means[neurons][None, None]
             case Clamp(value=value):

@@ -1,5 +1,6 @@
 """What a setting is. Validation, help and the settings form all come from these fields."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -46,7 +47,13 @@ Config = TypeVar("Config", bound=Settings)
 
 
 def setting(
-    default: Any, help: str, source: Origin, form: str = "", also: Iterable[Any] = (), **limits: Any
+    default: Any,
+    help: str,
+    source: Origin,
+    form: str = "",
+    also: Iterable[Any] = (),
+    keeps_case: bool = False,
+    **limits: Any,
 ) -> Any:
     """Declare one setting, as the default of a field in a section of `Settings`.
 
@@ -57,13 +64,14 @@ def setting(
             if the setting is not part of a paper's method.
         form: For a text setting, words for what it must look like.
         also: Other values that the paper uses, as in a second experiment.
+        keeps_case: For a text setting, whether it stays as typed, and is not put in lower case.
         **limits: The bounds of a number, as pydantic's `ge`, `gt`, `le` and `lt`.
 
     Returns:
         A pydantic field.
     """
     values = [] if default is ... or source == "ours" else [default, *also]
-    extra: Any = {"origin": source, "origin_values": values, "form": form}
+    extra: Any = {"origin": source, "origin_values": values, "form": form, "keeps_case": keeps_case}
     return Field(default, description=help, json_schema_extra=extra, **limits)
 
 
@@ -77,6 +85,7 @@ class Setting:
         choices: Its options, if it is a choice.
         origin: Whether the paper gives the setting, leaves it open, or does not have it.
         origin_values: The values that the paper gives, or that we assume.
+        keeps_case: Whether its text stays as it is typed.
     """
 
     section: str
@@ -88,6 +97,7 @@ class Setting:
     choices: tuple[str, ...]
     origin: Origin
     origin_values: tuple[Any, ...]
+    keeps_case: bool
 
     @property
     def key(self) -> str:
@@ -135,6 +145,7 @@ def describe(config: Settings) -> Iterator[Setting]:
                 choices=choices,
                 origin=extra["origin"],
                 origin_values=tuple(extra["origin_values"]),
+                keeps_case=extra["keeps_case"],
             )
 
 
@@ -181,7 +192,8 @@ def saved_config(kind: type[Config], fields: dict[str, Any], run: Path) -> Confi
         config = kind.model_validate(fields)
     except ValidationError as error:
         raise damaged(run / "run.json", _explain(error, {})) from error
-    for section, values in config.model_dump().items():  # a default may not be what it trained with
+    # A default may not be what it trained with.
+    for section, values in config.model_dump(exclude_none=True).items():
         if absent := sorted(values.keys() - fields.get(section, {}).keys()):
             raise damaged(run / "run.json", f"it has no {section}.{absent[0]}")
     return config
@@ -202,6 +214,8 @@ def _find(key: str, settings: dict[str, Setting]) -> Setting:
 
 
 def _convert(value: Any, target: Setting) -> Any:
+    if target.keeps_case:
+        return re.sub(r"""^(["'])(.*)\1$""", r"\2", str(value).strip())
     text = str(value).strip().strip("\"'").lower()
     if target.choices:
         if text not in target.choices:

@@ -26,7 +26,8 @@ def show_message(
 
 def show_error(parent: QWidget, error: BaseException) -> None:
     if isinstance(error, WorkbenchError):
-        show_message(parent, "workbench", str(error), QMessageBox.Icon.Warning)
+        details = getattr(error, "details", "")
+        show_message(parent, "workbench", str(error), QMessageBox.Icon.Warning, details)
     else:
         details = "".join(traceback.format_exception(error))
         show_message(

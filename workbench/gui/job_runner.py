@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QProgressDialog, QWidget
+from PySide6.QtWidgets import QProgressBar, QProgressDialog, QWidget
 
 from workbench.compute.jobs import Job
 from workbench.compute.workers import Workers
@@ -16,6 +16,7 @@ from workbench.gui import dialogs
 from workbench.gui.widgets import plain_label
 
 _POLL_MS = 15
+_PROGRESS_MS = 100
 _GRACE_SECONDS = 3.0  # for an analysis that is no longer needed, as ending it costs a new process
 
 Callback = Callable[[Any], object]
@@ -28,10 +29,11 @@ class Cancelled(WorkbenchError):
 class Waiting(WorkbenchError):
     """A view's analysis is under way, or else was `halted` by the user or by a fault."""
 
-    def __init__(self, job: Job[Any], why_halted: str = "") -> None:
-        super().__init__(why_halted or f"{job.title}…")
+    def __init__(self, job: Job[Any], why_halted: Exception | None = None) -> None:
+        super().__init__(str(why_halted) or repr(why_halted) if why_halted else f"{job.title}…")
         self.job = job
-        self.halted = bool(why_halted)
+        self.halted = why_halted is not None
+        self.details = getattr(why_halted, "details", "")
 
 
 class JobRunner(QObject):
@@ -55,7 +57,7 @@ class JobRunner(QObject):
         self._workers: Workers | None = None
         self._pending: list[tuple[Future[Any], Callback, Callback]] = []
         self._required: list[Job[Any]] = []
-        self._why_halted: dict[Job[Any], str] = {}
+        self._why_halted: dict[Job[Any], Exception] = {}
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -69,15 +71,44 @@ class JobRunner(QObject):
         self._pending.append((self._workers.submit(work), done, failed))
         self._timer.start()
 
-    def wait_for(self, title: str, work: Callable[[], Any], done: Callback, owner: QWidget) -> None:
-        """Run `work` behind a progress dialog that can cancel it, and report any error."""
+    def wait_for(
+        self,
+        title: str,
+        work: Callable[[], Any],
+        done: Callback,
+        owner: QWidget,
+        progress: Callable[[], tuple[int, int] | None] = lambda: None,
+        clean_up: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Run `work` behind a progress dialog that can cancel it, and report any error.
+
+        Args:
+            title: What the dialog says.
+            work: It must be picklable.
+            done: Gets its result.
+            owner: Of the dialog and of any message.
+            progress: Gives how many parts are done and how many there are, once that is known.
+            clean_up: Is called however the work ends.
+        """
         dialog = QProgressDialog(f"{title}…", "Cancel", 0, 0, owner, minimumDuration=0)
         dialog.setLabel(plain_label(f"{title}…"))
         dialog.setWindowTitle("workbench")
         dialog.setWindowModality(Qt.WindowModality.WindowModal)
         dialog.canceled.connect(self.cancel)
+        bar = QProgressBar(maximum=0, format="%v of %m")
+        dialog.setBar(bar)  # the dialog's own setValue would run the event loop
+
+        def show_progress() -> None:
+            if counts := progress():
+                bar.setMaximum(counts[1])
+                bar.setValue(counts[0])
+
+        timer = QTimer(dialog, interval=_PROGRESS_MS)
+        timer.timeout.connect(show_progress)
+        timer.start()
 
         def end(then: Callback, outcome: Any) -> None:
+            clean_up()
             dialog.hide()
             dialog.deleteLater()
             if not isinstance(outcome, Cancelled):
@@ -102,14 +133,14 @@ class JobRunner(QObject):
             self._required.append(job)
             if not self._timer.isActive():
                 self._timer.start()
-            raise Waiting(job, self._why_halted.get(job, ""))
+            raise Waiting(job, self._why_halted.get(job))
 
     def forget_required(self) -> None:
         self._required = []
 
     def halt(self, job: Job[Any]) -> None:
         """Cancel one analysis, which does not run again until `retry`."""
-        self._why_halted[job] = f"{job.title}: cancelled."
+        self._why_halted[job] = Cancelled(f"{job.title}: cancelled.")
         if job == self.analysis:
             self.cancel()
         self.analysis_ended.emit()
@@ -140,7 +171,9 @@ class JobRunner(QObject):
     def _deliver(future: Future[Any], done: Callback, failed: Callback) -> None:
         error = future.exception()
         if isinstance(error, BrokenExecutor):
-            failed(WorkbenchError("The worker process died"))
+            failed(
+                WorkbenchError("The worker process died. Its code crashed, or ran out of memory")
+            )
         elif error:
             failed(error)
         else:
@@ -154,7 +187,7 @@ class JobRunner(QObject):
     def _fail(self, job: Job[Any], error: Exception) -> None:
         self.analysis = None
         if not isinstance(error, Cancelled):
-            self._why_halted[job] = str(error) or repr(error)
+            self._why_halted[job] = error
             self.analysis_ended.emit()
         if not isinstance(error, WorkbenchError):
             raise error

@@ -1,5 +1,7 @@
 """Keeps the run list, the pages and the workspace on the same run."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -93,22 +95,27 @@ class Navigator(QObject):
             workspace.show_run(None, entry.problem)
         elif before and before.shows == entry.shows:
             workspace.run = entry.run
-            workspace.refresh()
+            self._with_pages_of(entry.run, workspace.refresh)
         else:
             self._show_run(entry.run, entry.is_collection, before)
 
     def _show_run(self, run: studies.Run, is_collection: bool, before: Entry | None) -> None:
-        if run.study is not self.pages.study:
-            self.pages.leave()
-        self.workspace.show_run(run)
-        if self.pages.study is None:
-            self.pages.enter(run.study)
+        self._with_pages_of(run, partial(self.workspace.show_run, run))
         if is_collection:
             self.pages.turn_to(lambda page: page.compares)
         elif before and before.is_collection and self.pages.title == COMPARE_PAGE.title:
             self.pages.tabs.setCurrentIndex(0)
         with dialogs.reporting(self._owner):
             run.verify_latest()
+
+    def _with_pages_of(self, run: studies.Run, show: Callable[[], None]) -> None:
+        """Call `show` while no panel is there for which the run has nothing."""
+        offered = run.study.pages_of(run)
+        if (run.study, offered) != (self.pages.study, self.pages.offered):
+            self.pages.leave()
+        show()
+        if self.pages.study is None:
+            self.pages.enter(run.study, offered)
 
     def run_name(self) -> str:
         """The name of the run on show, with its arm and its experiment if it has them."""

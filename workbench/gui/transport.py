@@ -130,11 +130,8 @@ class TransportBar(QToolBar):
         if workspace.run is None or workspace.checkpoint is None:
             self.checkpoint_label.clear()
         else:
-            unit = workspace.run.study.unit
-            if workspace.checkpoint == 1:
-                unit = unit.removesuffix("s")
-            trained = f"after {workspace.checkpoint:,} {unit}"
-            self.checkpoint_label.setText(trained if workspace.checkpoint else "untrained")
+            name = workspace.run.study.checkpoint_name(workspace.run, workspace.checkpoint)
+            self.checkpoint_label.setText(name)
         self._show_step()
 
     def _show_step(self) -> None:

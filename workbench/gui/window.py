@@ -40,6 +40,7 @@ from workbench.gui.preferences import preferences
 from workbench.gui.runs.browser import RunBrowser
 from workbench.gui.runs.catalogue import Catalogue
 from workbench.gui.runs.importing import Importer
+from workbench.gui.runs.recording import Recorder
 from workbench.gui.runs.trainers import Trainers
 from workbench.gui.sessions import Sessions
 from workbench.gui.theme import DARK, LIGHT, Theme, apply_theme, theme_named
@@ -48,6 +49,7 @@ from workbench.gui.welcome import WelcomeBar
 from workbench.gui.widgets import new_action
 from workbench.gui.workspace import Workspace
 from workbench.plots.view import View
+from workbench.runs.trust import NeedsUser, Untrusted
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.manifest import MANIFEST
@@ -81,6 +83,7 @@ class MainWindow(QMainWindow):
         self.exporter = Exporter(self.workspace, self.tray, self.file_jobs, self)
         self.browser = RunBrowser(self.catalogue, self.trainers)
         self.importer = Importer(self.catalogue, self.file_jobs, self.workspace, self)
+        self.recorder = Recorder(self.file_jobs, self)
         self._runs_dock = Dock("runs", "Runs", self.browser)
         self.pages = Pages(self, self._runs_dock, self.workspace)
         self.navigator = Navigator(self.catalogue, self.browser, self.pages, self.workspace, self)
@@ -126,7 +129,7 @@ class MainWindow(QMainWindow):
         if self.browser.current is None:
             self.open_path(studies.bundled()[0])
         if self.pages.study is None:
-            self.pages.enter(studies.all_studies()[0])
+            self.pages.enter(study := studies.all_studies()[0], study.pages)
 
     @property
     def panels(self) -> dict[str, ViewPanel]:
@@ -214,6 +217,7 @@ class MainWindow(QMainWindow):
                 [
                     browser.new,
                     browser.open,
+                    Command("&Record a policy…", self.recorder.ask_to_record),
                     Command("Import a &file…", self.importer.ask_for_file),
                     Command("Import a fol&der…", self.importer.ask_for_folder),
                     Command("Open &session…", self.sessions.ask_to_open, ("Ctrl+Shift+O",)),
@@ -302,7 +306,8 @@ class MainWindow(QMainWindow):
         self.browser.choice_requested.connect(self.importer.choose_again)
         self.importer.finished.connect(self._open_imported)
         self.pages.created.connect(self._adopt)
-        self.trainers.failed.connect(partial(dialogs.show_error, self))
+        self.recorder.finished.connect(self._open_recorded)
+        self.trainers.failed.connect(self._training_failed)
         self.workspace.changed.connect(self._show_title)
         for signal in (self.workspace.changed, self.workspace.stepped):
             signal.connect(self.notes.follow)
@@ -315,10 +320,20 @@ class MainWindow(QMainWindow):
     def _adopt(self, panel: ViewPanel) -> None:
         panel.restyle(self.workspace.theme)
         panel.reported.connect(self.notice.announce)
+        panel.placeholder.needs_user.connect(self._ask_about)
         panel.exporting.connect(self.exporter.export_view)
         if isinstance(panel, PlotPanel):
             panel.scrubbed.connect(self.transport.pause)
             panel.controls.launched.connect(self._offer_experiment)
+
+    def _ask_about(self, need: NeedsUser) -> None:
+        self.recorder.ask_about(need, self.workspace.checkpoint, self.workspace.refresh)
+
+    def _training_failed(self, error: Exception, folder: Path) -> None:
+        if isinstance(error, Untrusted):
+            self.recorder.ask_about(error, None, partial(self.trainers.resume, folder))
+        else:
+            dialogs.show_error(self, error)
 
     def _offer_experiment(self, arms: Mapping[str, Mapping[str, object]]) -> None:
         if run := self.workspace.run:
@@ -335,6 +350,10 @@ class MainWindow(QMainWindow):
         self.open_path(folder)
         if self.navigator.shown and not self.navigator.shown.is_collection:
             self.pages.turn_to(lambda page: page.follows_training)
+
+    def _open_recorded(self, folder: Path) -> None:
+        self.open_path(folder)
+        self.pages.tabs.setCurrentIndex(0)
 
     def _open_imported(self, imported: Imported) -> None:
         self.open_path(imported.folder)

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.compute.jobs import Job, job
 from workbench.core.episodes import UnitGroup
 from workbench.core.errors import WorkbenchError
-from workbench.core.interventions import Clamp, Cut, Intervention
+from workbench.core.interventions import Clamp, Cut, Forget, Intervention
 from workbench.core.runner import Runner, Starts
 from workbench.lab.paired import mean_difference
 from workbench.runs.study import AnyRun
@@ -75,6 +75,12 @@ class AblationScan:
     clamped: np.ndarray
     losses: list[Loss]
 
+    @property
+    def matters(self) -> list[bool]:
+        """[neuron]: whether its loss is above 0, with intervals that all hold together at 95%."""
+        lost = self.baseline[0] - self.clamped[:, 0]
+        return [mean_difference(row, len(lost)).low > 0 for row in lost]
+
 
 def scan(runner: Runner) -> AblationScan:
     ablations = Ablations(runner)
@@ -131,6 +137,7 @@ def effects(runner: Runner, intervention: Intervention | None) -> Effects:
 def effects_job(
     run: AnyRun, checkpoint: int | None, intervention: Intervention | None
 ) -> Job[Effects]:
+    run.study.require_runner(run, run.resolve(checkpoint))
     return job("Playing the altered episodes", _effects, run, checkpoint, intervention)
 
 
@@ -145,6 +152,8 @@ def on_random_neurons(
     intervention: Intervention, units: Sequence[UnitGroup], most: int = CONTROLS
 ) -> list[Intervention]:
     """The same on as many other neurons of the same groups, in up to `most` different ways."""
+    if isinstance(intervention, Forget):  # it leaves no others
+        return []
     group_of = np.repeat(np.arange(len(units)), [group.size for group in units])
     alike = np.flatnonzero(np.isin(group_of, group_of[list(intervention.neurons)])).tolist()
     spared = {

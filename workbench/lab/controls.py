@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from workbench.core.episodes import neuron_names
-from workbench.core.interventions import Clamp, Cut, Intervention, Patch, require_neuron
+from workbench.core.interventions import Clamp, Cut, Forget, Patch, require_neuron
 from workbench.core.policy import Connection
 from workbench.plots.controls import Button, Choice, Control, Number
 from workbench.plots.selection import Draft, Selection
@@ -28,6 +28,7 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
     limit = min(group.limit for group in runner.units)
     levels = list(dict.fromkeys([None, -limit, 0.0, limit, draft.value]))
     donor = run.study.donor(run, selection)
+    forget = Forget(draft.first_step, draft.last_step)
 
     def choose_first(step: float) -> Selection:
         last = None if draft.last_step is None else max(draft.last_step, int(step))
@@ -52,6 +53,7 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
                 levels.index(draft.value),
                 lambda index: changing(selection, value=levels[index]),
             ),
+            Button("Forget", replace(selection, draft=draft, intervention=forget)),
         ],
         [
             Button(f"Patch {names[neuron]}", adding(selection, Patch, [neuron])),
@@ -124,7 +126,9 @@ def changing(selection: Selection, **changes: Any) -> Selection:
     return replace(selection, draft=draft, intervention=intervention)
 
 
-def adding(selection: Selection, kind: type[Intervention], neurons: Sequence[int]) -> Selection:
+def adding(
+    selection: Selection, kind: type[Clamp | Patch | Cut], neurons: Sequence[int]
+) -> Selection:
     """Add neurons to the intervention. One of another kind is replaced, though its steps stay."""
     kept = selection.intervention.neurons if isinstance(selection.intervention, kind) else ()
     draft = draft_of(selection)

@@ -1,14 +1,11 @@
 """Views of any study's saved episodes, which need no hidden state."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, Verbatim, translatable
-from workbench.lab.plotting import step_axis
+from workbench.lab.plotting import chosen_signal, step_axis
 from workbench.plots.colours import series_style
-from workbench.plots.controls import Choice
 from workbench.plots.plot import Axis, Column, Cursor, Line, Mark, Plot, Table, padded, visible
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
@@ -42,7 +39,7 @@ def signals(run: AnyRun, selection: Selection) -> Plot:
     ]
     if not names:
         raise WorkbenchError("These episodes have no signal to plot.")
-    name = selection.series if selection.series in names else names[0]
+    name, choice = chosen_signal("Show", names, selection)
     rows = steps[name].reshape(len(steps[name]), -1).astype(float)
     marks: list[Mark] = []
     for index, values in enumerate(rows.T):
@@ -54,9 +51,6 @@ def signals(run: AnyRun, selection: Selection) -> Plot:
         marks.append(
             visible(Line(np.arange(len(rows)), values, *series_style(index), 1, label=label))
         )
-    choice = Choice(
-        "Show", names, names.index(name), lambda index: replace(selection, series=names[index])
-    )
     return Plot(
         step_axis(len(rows)),
         Axis(name, padded(rows)),

@@ -1,13 +1,21 @@
 """Small parts of the lab's plots, which studies also use in their own."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
+from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, translatable
-from workbench.plots.colours import series_style
-from workbench.plots.plot import Axis, Line, Mark, visible
+from workbench.plots.colours import Scale, series_style
+from workbench.plots.controls import Choice
+from workbench.plots.plot import Axis, HeatMap, Line, Mark, visible
+from workbench.plots.selection import Selection
+
+_MOST_CELLS = 300_000  # colouring more would stall the window
+_FEWEST_COLUMNS = 500
 
 
 def nearest(position: float, cells: int) -> int:
@@ -26,6 +34,31 @@ def whole_ticks(
 
 def step_axis(steps: int) -> Axis:
     return Axis("Step", (-0.5, steps - 0.5), whole_ticks(steps))
+
+
+def heat_map_over_steps(rows: np.ndarray, scale: Scale) -> tuple[HeatMap, str]:
+    """A map of `rows` [step, feature], and a sentence if it is so large that steps are averaged."""
+    width = min(math.ceil(rows.size / _MOST_CELLS), len(rows) // _FEWEST_COLUMNS)
+    if width < 2:
+        return HeatMap.of_cells(rows.T, scale), ""
+    starts = np.arange(0, len(rows), width)
+    means = (
+        np.add.reduceat(rows, starts, dtype=np.float32) / np.diff(starts, append=len(rows))[:, None]
+    )
+    heat_map = HeatMap(
+        means.T, (-0.5, len(starts) * width - 0.5), (-0.5, rows.shape[1] - 0.5), scale
+    )
+    return heat_map, Message("Each column is the mean of {count} steps.", count=width)
+
+
+def chosen_signal(label: str, names: Sequence[str], selection: Selection) -> tuple[str, Choice]:
+    """The selected one of these signals, and the control that chooses among them."""
+    name = selection.signal or names[0]
+    if name not in names:
+        raise WorkbenchError(f"There is no signal {name!r}; choose from {', '.join(names)}")
+    return name, Choice(
+        label, names, names.index(name), lambda index: replace(selection, signal=names[index])
+    )
 
 
 def r2_axis(target: str, r2: dict[str, np.ndarray]) -> Axis:

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.compute.jobs import Job, job
+from workbench.core.episodes import Episodes, joined_columns
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, sentences
+from workbench.core.observations import is_observation
 from workbench.core.statistics import correlations
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.study import AnyRun
@@ -15,9 +18,12 @@ from workbench.runs.study import AnyRun
 Fit = dict[str, dict[str, float]]  # R² by target, and by what it was read from
 
 _FOLDS = 5
-_FEWEST_EPISODES = 20
+FEWEST_EPISODES = 20
 _RIDGE = 1e-3  # on standardised features, for each row
 _MOST_WINDOWS = 25
+_MOST_EPISODES = 500
+_MOST_ROWS = 100_000
+_MOST_NUMBERS = 10_000_000  # of activity
 _MOST_OBSERVED = 512  # numbers in an observation that is probed as a control
 
 
@@ -58,12 +64,14 @@ def readout_job(run: AnyRun, checkpoint: int | None) -> Job[Readout]:
 
 def _readout(run: AnyRun, checkpoint: int) -> Readout:
     data = run.study.probe_data(run, checkpoint) or _from_episodes(run, checkpoint)
-    r = {name: correlations(data.activity, target) for name, target in data.targets.items()}
+    r = {}
+    for name, target in data.targets.items():
+        known = np.isfinite(target)
+        r[name] = correlations(data.activity[known], target[known])
     return Readout(r, over_time(data), probe(data, data.step >= 0), data.note)
 
 
 def _from_episodes(run: AnyRun, checkpoint: int) -> ProbeData:
-    """The controls ask whether the observation, or a clock, would have told as much."""
     study = run.study
     episodes = (
         run.runner(checkpoint).baseline if study.has("runner") else study.episodes(run, checkpoint)
@@ -71,19 +79,58 @@ def _from_episodes(run: AnyRun, checkpoint: int) -> ProbeData:
     for name in study.probe_targets:
         if name not in episodes.steps:
             raise WorkbenchError(f"The episodes of {run.name} have no signal {name!r} to probe")
-    step, longest = episodes.step_of_row, int(episodes.lengths.max())
-    controls = {"elapsed time": (step[:, None] / longest) ** [1, 2, 3]}
-    seen = episodes.steps.get("observation")
-    if seen is not None and seen[0].size <= _MOST_OBSERVED:
-        controls["observation"] = seen.reshape(len(seen), -1)
+    return probe_data_of(episodes, study.probe_targets)
+
+
+def probe_data_of(episodes: Episodes, targets: Sequence[str]) -> ProbeData:
+    """Rows for probing these signals. Of many long episodes, only a sample is read.
+
+    The controls ask whether the observation, or a clock, would have told as much.
+    """
+    lengths = episodes.lengths[:_MOST_EPISODES]
+    most_rows = _MOST_NUMBERS // sum(group.size for group in episodes.units)
+    stride = math.ceil(lengths.sum() / min(most_rows, _MOST_ROWS))
+    parts = []
+    for index, length in enumerate(lengths):
+        columns = episodes.episode(index).steps
+        steps = np.arange(min(index % stride, length - 1), length, stride)
+        seen = [rows for name, rows in columns.items() if is_observation(name)]
+        part = {name: columns[name][steps] for name in ("hidden", *targets)}
+        if sum(rows[0].size for rows in seen) <= _MOST_OBSERVED:
+            part |= {name: rows[steps] for name, rows in columns.items() if is_observation(name)}
+        parts.append(part | {"/step": steps, "/episode": np.full(len(steps), index)})
+    rows = joined_columns(parts)
+
+    longest = int(lengths.max())
+    controls = {"elapsed time": (rows["/step"][:, None] / longest) ** [1, 2, 3]}
+    notes = []
+    if seen := [_as_features(values) for name, values in rows.items() if is_observation(name)]:
+        controls["observation"] = np.hstack(seen)
+    else:
+        notes.append("The observation is no control here, since it is absent or too large.")
+    if stride > 1 or len(lengths) < len(episodes):
+        sample = "From one step in {stride} of the first {count} saved episodes."
+        notes.append(Message(sample, stride=stride, count=len(lengths)))
     return ProbeData(
-        episodes.episode_of_row,
-        step,
-        episodes.steps["hidden"],
+        rows["/episode"],
+        rows["/step"],
+        rows["hidden"],
         controls,
-        {name: episodes.steps[name].astype(float) for name in study.probe_targets},
-        window=math.ceil(longest / _MOST_WINDOWS),
+        {name: rows[name].astype(float) for name in targets},
+        math.ceil(longest / _MOST_WINDOWS),
+        sentences(*notes),
     )
+
+
+def _as_features(observations: np.ndarray) -> np.ndarray:
+    """[row, feature]. Whole numbers may be categories, so they are coded one-hot if few enough."""
+    flat = observations.reshape(len(observations), -1)
+    if flat.dtype.kind == "f":
+        return flat
+    values = [np.unique(column) for column in flat.T]
+    if sum(map(len, values)) > 2 * _MOST_OBSERVED:
+        return flat
+    return np.hstack([column[:, None] == own for column, own in zip(flat.T, values, strict=True)])
 
 
 def over_time(data: ProbeData) -> Probes:
@@ -93,7 +140,7 @@ def over_time(data: ProbeData) -> Probes:
         int(window): len(np.unique(data.episode[window_of_row == window]))
         for window in np.unique(window_of_row)
     }
-    kept = [window for window, count in counts.items() if count >= _FEWEST_EPISODES]
+    kept = [window for window, count in counts.items() if count >= FEWEST_EPISODES]
     return Probes(
         steps=np.array(kept) * data.window + (data.window - 1) / 2,
         episodes=np.array([counts[window] for window in kept], int),
@@ -110,8 +157,21 @@ def stacked(fits: Sequence[Fit]) -> dict[str, dict[str, np.ndarray]]:
 
 
 def probe(data: ProbeData, rows: np.ndarray) -> Fit:
-    """Fit the network, each control, and the network with shuffled labels, on these rows."""
-    targets = np.column_stack([target[rows] for target in data.targets.values()])
+    """Fit the network, each control, and the network with shuffled labels, on these rows.
+
+    A target is fitted where it is not NaN, together with those that have the same rows.
+    """
+    alike: dict[bytes, list[str]] = {}
+    for name, target in data.targets.items():
+        alike.setdefault((rows & np.isfinite(target)).tobytes(), []).append(name)
+    fits: Fit = {}
+    for known, names in alike.items():
+        fits |= _probe(data, np.frombuffer(known, bool), names)
+    return {name: fits[name] for name in data.targets}
+
+
+def _probe(data: ProbeData, rows: np.ndarray, names: Sequence[str]) -> Fit:
+    targets = np.column_stack([data.targets[name][rows] for name in names])
     shuffled = np.random.default_rng(0).permutation(targets)
     r2 = {
         source: cross_validated_r2(features[rows], targets, data.episode[rows])
@@ -120,7 +180,7 @@ def probe(data: ProbeData, rows: np.ndarray) -> Fit:
     r2["shuffled"] = cross_validated_r2(data.activity[rows], shuffled, data.episode[rows])
     return {
         target: {source: float(values[index]) for source, values in r2.items()}
-        for index, target in enumerate(data.targets)
+        for index, target in enumerate(names)
     }
 
 
@@ -129,7 +189,7 @@ def cross_validated_r2(
 ) -> np.ndarray:
     """Ridge regression for each column of `targets`. No episode is both fitted and tested."""
     episodes, rank = np.unique(episode, return_inverse=True)
-    if len(episodes) < _FEWEST_EPISODES:
+    if len(episodes) < FEWEST_EPISODES:
         return np.full(targets.shape[1], np.nan)
     predicted = np.empty(targets.shape)
     for fold in range(_FOLDS):

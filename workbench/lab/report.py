@@ -1,16 +1,17 @@
 """The lab's tables, and all its results as JSON values."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from workbench.compute.jobs import Job, job
 from workbench.core.episodes import neuron_names
-from workbench.core.interventions import Intervention, require_valid
-from workbench.core.messages import Message, sentences, translatable
+from workbench.core.interventions import Forget, Intervention, require_valid
+from workbench.core.messages import Message, Verbatim, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.lab.ablations import AblationScan, Effects, effects_job, estimates, scan_job
+from workbench.lab.memory import memory_cost, memory_table
 from workbench.lab.probes import Fit, readout_job
 from workbench.plots.plot import Cell, Column, Table
 from workbench.plots.selection import Draft
@@ -20,9 +21,12 @@ from workbench.runs.study import AnyRun
 CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
 MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval.")
 
+_TARGETS_BEFORE = 2  # so that what a clamp costs stays in view
+_MOST_NAMED = 8
+
 
 def neuron_table_job(run: AnyRun, checkpoint: int | None) -> Job[Table]:
-    title = "Clamping each neuron" if run.study.has("runner") else "Correlating each neuron"
+    title = "Correlating each neuron" if run.why_no_runner(checkpoint) else "Clamping each neuron"
     return job(title, _neuron_table, run, checkpoint)
 
 
@@ -34,25 +38,29 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
         columns.append((Column("", numeric=False), names))
     columns += own.before
     note = own.note
-    if run.study.has("runner"):
+    if not run.why_no_runner(checkpoint):
         clamps, sentence = _clamp_columns(
             run, run.runner(checkpoint), scan_job(run, checkpoint).result()
         )
         columns += clamps
-        note = sentences(note, sentence)
+        note = sentences(note, sentence, run.study.clamp_note(run))
+    elif run.study.has("runner"):
+        note = sentences(note, "No neuron was clamped, since the task cannot be played again.")
     headings, values = zip(*columns, *own.after, strict=True)
     rows = list(zip(*(np.asarray(column).tolist() for column in values), strict=True))
     return Table(headings, rows, "neuron", note=note)
 
 
 def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
-    if not run.study.probe_targets:
+    if not run.study.targets(run, checkpoint):
         return NeuronColumns([])
     columns = [
         (Column(Message("r with {target}", target=translatable(target)), "z.2f"), r)
         for target, r in readout_job(run, checkpoint).result().r.items()
     ]
-    return NeuronColumns(columns, note="r shows correlation.")
+    return NeuronColumns(
+        columns[:_TARGETS_BEFORE], columns[_TARGETS_BEFORE:], note="r shows correlation."
+    )
 
 
 def _clamp_columns(
@@ -64,13 +72,25 @@ def _clamp_columns(
         (Column(CLAMP.title, f"z{style}", help=CLAMP.help), lost),
         (Column(MARGIN.title, style, help=MARGIN.help), [loss.margin for loss in scan.losses]),
     ]
-    return columns, Message(
+    method = Message(
         "The mean return is {mean} on {episodes}. Clamp shows cause, as the return lost with its "
         "95% interval; the median neuron costs {median}.",
         mean=format(scan.baseline[0].mean(), f"z{style}"),
         episodes=run.study.lab_episodes_name(scan.baseline.shape[1], each_condition=False),
         median=format(np.median(lost), f"z{style}"),
     )
+    mattering = [name for name, yes in zip(runner.neuron_names, scan.matters, strict=True) if yes]
+    who: str = Verbatim(", ".join(mattering))
+    if len(mattering) > _MOST_NAMED:
+        who = Message("{count} neurons", count=len(mattering))
+    finding = Message(
+        "Corrected for {count} tests, a clamp costs return for {who}."
+        if mattering
+        else "Corrected for {count} tests, no single clamp is shown to cost return.",
+        count=len(lost),
+        who=who,
+    )
+    return columns, sentences(method, finding)
 
 
 def r2_table(fit: Fit, when: str) -> Table:
@@ -81,7 +101,7 @@ def r2_table(fit: Fit, when: str) -> Table:
             Column("Read out", numeric=False),
             *(Column(name.capitalize(), "z.3f") for name in sources),
         ],
-        [(target, *r2.values()) for target, r2 in fit.items()],
+        [(translatable(target), *r2.values()) for target, r2 in fit.items()],
         note=Message("R² of linear probes {when}, cross-validated by episode.", when=when),
     )
 
@@ -142,6 +162,8 @@ def _finding(
         condition=translatable(condition),
         change=format(change, f"+z{runner.metrics[0].format}"),
     )
+    if isinstance(intervention, Forget):
+        return effect
     if not len(others):
         return sentences(effect, "There are too few other neurons to compare with.")
     control = Message(
@@ -163,15 +185,23 @@ def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention |
     effects = None
     if intervention:  # first, so that a mistake in it is reported at once
         require_valid(intervention, len(names))
+        study.require_runner(run, checkpoint)
         effects = effects_job(run, checkpoint, intervention).result()
+    why_no_runner = run.why_no_runner(checkpoint)
+    if why_no_runner:
+        report.values["not_played_again"] = why_no_runner
+    else:
+        cost = memory_cost(run, checkpoint)
+        report.values.update(memory_cost=cost.value, memory_cost_interval=cost[1:])
+        report.tables["memory"] = memory_table(run, checkpoint)
     report.tables["neurons"] = neuron_table_job(run, checkpoint).result()
-    if study.probe_targets:
+    if study.targets(run, checkpoint):
         _add_probes(report, run, checkpoint)
-    if study.has("runner"):
+    if not why_no_runner:
         _add_clamps(report, scan_job(run, checkpoint).result())
     if intervention and effects:
         runner = run.runner(checkpoint)
-        fields = asdict(Draft()) | asdict(intervention)  # every kind has every key
+        fields = {"neurons": ()} | asdict(Draft()) | asdict(intervention)  # each kind has each key
         report.values["intervention"] = fields | _effects_as_json(runner, effects)
         report.tables["effects"] = effects_table(run, runner, intervention, effects)
     return study.lab_report(run, checkpoint, report)
@@ -182,13 +212,16 @@ def _add_probes(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     for index, neuron in enumerate(report.values["neurons"]):
         neuron["r"] = {target: r[index] for target, r in readout.r.items()}
     report.values["probes"] = asdict(readout.over_time) | {"whole": readout.whole}
-    report.tables["probes"] = r2_table(readout.whole, Message("over whole episodes"))
+    table = r2_table(readout.whole, Message("over whole episodes"))
+    report.tables["probes"] = replace(table, note=sentences(table.note, readout.note))
 
 
 def _add_clamps(report: LabReport, scan: AblationScan) -> None:
     report.values.update(episodes=scan.baseline.shape[1], reward=scan.baseline[0].mean())
-    for neuron, loss in zip(report.values["neurons"], scan.losses, strict=True):
+    rows = zip(report.values["neurons"], scan.losses, scan.matters, strict=True)
+    for neuron, loss, matters in rows:
         neuron.update(
+            matters=matters,
             return_lost=loss.return_lost,
             return_lost_interval=loss.interval,
             return_lost_control=loss.control,

@@ -11,12 +11,22 @@ from workbench.core.episodes import Episodes, neuron_names
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention, require_neuron
 from workbench.core.messages import Message, Verbatim, joined, sentences
+from workbench.core.runner import Runner
 from workbench.core.statistics import principal_components
 from workbench.lab import episode_views, report
 from workbench.lab.ablations import effects_job
 from workbench.lab.controls import changing, intervention_controls, receiver_of
-from workbench.lab.plotting import nearest, r2_axis, r2_lines, step_axis, whole_ticks
-from workbench.lab.probes import readout_job
+from workbench.lab.memory import memory_job, memory_table
+from workbench.lab.plotting import (
+    chosen_signal,
+    heat_map_over_steps,
+    nearest,
+    r2_axis,
+    r2_lines,
+    step_axis,
+    whole_ticks,
+)
+from workbench.lab.probes import FEWEST_EPISODES, readout_job
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice
 from workbench.plots.plot import (
@@ -67,8 +77,12 @@ def views_for(study: Study[Any]) -> list[View]:
         views.append(
             View("probes", "Probes", probes, knobs=knobs, needs=at_checkpoint(readout_job))
         )
+    elif study.has("targets"):
+        needs = at_checkpoint(readout_job)
+        views.append(View("probes", "Probes", probes, reads_signal=True, needs=needs))
     if study.has("runner"):
         views += [
+            View("memory", "Memory test", memory, "table", needs=at_checkpoint(memory_job)),
             View("intervention", "Intervention", intervention, intervenes=True, needs=_replays_job),
             View(
                 "effects",
@@ -84,7 +98,7 @@ def views_for(study: Study[Any]) -> list[View]:
         for name in study.weight_maps
     ]
     if not study.pages:  # a study that lays out its own pages has its own views of an episode
-        views.append(of_episode("signals", "Signals", episode_views.signals, reads_series=True))
+        views.append(of_episode("signals", "Signals", episode_views.signals, reads_signal=True))
     return views
 
 
@@ -102,7 +116,7 @@ def pages_for(study: Study[Any]) -> list[Page]:
             {"activity": 1, "probes": 1},
             {"trajectories": 1, **weights},
         ),
-        Page("Intervene", {"neurons": 400}, {"intervention": 1}, {"effects": 1}),
+        Page("Intervene", {"neurons": 400}, {"intervention": 1}, {"memory": 1, "effects": 2}),
     )
     kept = [page.with_only(names) for page in pages]
     return [page for page in kept if page.centre] or [Page("Curve", {}, {"learning-curve": 1}, {})]
@@ -116,6 +130,10 @@ def neuron_table(run: AnyRun, selection: Selection) -> Table:
     return report.neuron_table_job(run, selection.checkpoint).result()
 
 
+def memory(run: AnyRun, selection: Selection) -> Table:
+    return memory_table(run, selection.checkpoint)
+
+
 def activity(run: AnyRun, selection: Selection) -> Plot:
     """All neurons over the episode on show."""
     episode = run.study.episode(run, selection)
@@ -125,28 +143,33 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
     limit = max(group.limit for group in episode.units)
     beyond = "Some activity lies beyond the scale." if np.abs(hidden).max() > limit else ""
     label = Message("neuron {name}", name=names[neuron])
+    heat_map, binning = heat_map_over_steps(hidden, Scale(run.study.activity_label, -limit, limit))
     return Plot(
         x=step_axis(steps),
         y=Axis(
             "Neuron", (-0.5, count - 0.5), whole_ticks(count, lambda index: Verbatim(names[index]))
         ),
         marks=[
-            HeatMap.of_cells(hidden.T, Scale(run.study.activity_label, -limit, limit)),
+            heat_map,
             outline(-0.5, steps - 0.5, neuron - 0.5, neuron + 0.5, label),
         ],
         cursor=Cursor("step", np.arange(steps)),
         clicked=lambda x, y: selection.with_neuron(nearest(y, count)),
-        note=sentences(run.study.episode_note(run, selection), beyond),
+        note=sentences(run.study.episode_note(run, selection), beyond, binning),
     )
 
 
 def probes(run: AnyRun, selection: Selection) -> Plot:
     """How well a target can be read at each step, from the network and from each control."""
     readout = readout_job(run, selection.checkpoint).result()
-    fitted, knob = readout.over_time, target_knob(run.study)
+    fitted = readout.over_time
     if not len(fitted.steps):
-        raise WorkbenchError("Too few episodes to probe.")
-    target = selection.chosen(knob)
+        raise WorkbenchError(f"Too few episodes to probe; it takes {FEWEST_EPISODES}.")
+    if run.study.probe_targets:
+        knob = target_knob(run.study)
+        target, choice = selection.chosen(knob), Choice.of("Read out", knob, selection)
+    else:
+        target, choice = chosen_signal("Read out", list(fitted.r2), selection)
     counts = Message(
         "Cross-validated by episode; {first:,} episodes at first, {last:,} at last.",
         first=fitted.episodes.max(),
@@ -156,7 +179,7 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         x=Axis("Step", (-0.5, fitted.steps[-1] + fitted.steps[0] + 0.5)),
         y=r2_axis(target, fitted.r2[target]),
         marks=r2_lines(fitted.steps, fitted.r2[target]),
-        controls=[[Choice.of("Read out", knob, selection)]],
+        controls=[[choice]],
         note=sentences(counts, readout.note),
     )
 
@@ -241,6 +264,7 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
 
 
 def _replays_job(run: AnyRun, selection: Selection) -> Job[list[Episodes]]:
+    run.study.require_runner(run, run.resolve(selection.checkpoint))
     arguments = (selection.episode, selection.intervention)
     return job("Playing the episode again", _replays, run, selection.checkpoint, *arguments)
 
@@ -265,8 +289,11 @@ def _effects_job(run: AnyRun, selection: Selection) -> Job[Any]:
 
 
 def weight_map(name: str, run: AnyRun, selection: Selection) -> Plot:
+    return connection_map(name, run.runner(selection.checkpoint), selection)
+
+
+def connection_map(name: str, runner: Runner, selection: Selection) -> Plot:
     """One weight matrix. A click selects a sender, and the receiver that Cut will cut."""
-    runner = run.runner(selection.checkpoint)
     weights, names = runner.weights[name], runner.neuron_names
     receivers = next(list(found.receivers) for found in runner.connections if found.weight == name)
     rows, count = weights.shape

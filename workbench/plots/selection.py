@@ -26,7 +26,7 @@ class Knob:
 
 @dataclass(frozen=True)
 class Draft:
-    """What the lab's controls are set to. The next clamp, patch or cut takes these fields."""
+    """What the lab's controls are set to. The next intervention takes these fields."""
 
     first_step: int = 0
     last_step: int | None = None
@@ -48,6 +48,7 @@ class Selection:
         intervention: The change to the network, if any.
         knobs: The views' own settings that are not at their defaults.
         series: Of a learning curve or a comparison.
+        signal: The one of an episode that is plotted and probed; empty for the first.
         draft: The values of the lab's controls.
         opens_at: A step that a click asks the window to go to, once.
     """
@@ -59,6 +60,7 @@ class Selection:
     intervention: Intervention | None = None
     knobs: Turned = ()
     series: str = "reward"
+    signal: str = ""
     draft: Draft = Draft()
     opens_at: int | None = None
 

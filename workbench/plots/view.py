@@ -21,6 +21,7 @@ class View:
         takes: "overlay" adds the runs that are ticked, and "experiment" also the run's whole sweep.
         knobs: Those that `--set` may turn.
         reads_series: Whether it shows the selection's series.
+        reads_signal: Whether it shows the selection's signal.
         intervenes: Whether it shows the selection's intervention.
         needs: From a run and the selection, the slow `Job` that `function` will ask for, if any.
             The window runs it in the background first.
@@ -33,6 +34,7 @@ class View:
     takes: Literal["run", "overlay", "experiment"] = "run"
     knobs: tuple[Knob, ...] = ()
     reads_series: bool = False
+    reads_signal: bool = False
     intervenes: bool = False
     needs: Callable[[Any, Selection], Any] | None = None
 

@@ -104,7 +104,8 @@ class Agent:
     """Give `act` every observation. It decides at one in `held_steps`, and repeats that action.
 
     The first three arguments are those of `WorldModelPolicy`. `imposed` is [decision, z then h]:
-    values for a clamp or a patch, and NaN elsewhere. `z` and `h` hold the last decision's activity.
+    values for a clamp or a patch, and NaN elsewhere. `resets` is [decision]: whether it forgets
+    before that one. `z` and `h` hold the last decision's activity.
     """
 
     def __init__(
@@ -113,10 +114,12 @@ class Agent:
         controller: np.ndarray,
         seed: int = 0,
         imposed: np.ndarray | None = None,
+        resets: np.ndarray | None = None,
     ) -> None:
         self._policy = WorldModelPolicy(model, controller, seed)
         self._config = model.config
         self._imposed = imposed
+        self._resets = resets
         self.reset()
 
     @property
@@ -142,6 +145,8 @@ class Agent:
             )
         decision, repeats = divmod(self._steps, self._config.training.held_steps)
         if repeats == 0:
+            if self._resets is not None and self._resets[decision]:
+                self._state = self._policy.initial_state(1)
             imposed = None if self._imposed is None else self._imposed[decision][None]
             for stage in self._policy.stages:
                 self._state = impose(

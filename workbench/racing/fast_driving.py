@@ -20,6 +20,7 @@ def drive(
     tracks: Sequence[int],
     patience: int,
     imposed: np.ndarray | None = None,
+    resets: np.ndarray | None = None,
 ) -> FastSimulator:
     """Drive controller i on track i, and return the cars as they ended.
 
@@ -29,10 +30,11 @@ def drive(
         tracks: [car]: their seeds.
         patience: A car stops after this many steps with no new tile.
         imposed: [car or 1, decision, z then h]: values for a clamp or a patch, and NaN elsewhere.
+        resets: [decision]: whether the LSTM starts afresh before it.
     """
     seeds, track_of_car = np.unique(tracks, return_inverse=True)
     simulator = FastSimulator(make_tracks(seeds), track_of_car)
-    parameters = _parameters(model, imposed)
+    parameters = _parameters(model, imposed, resets)
     noise = _noise(model, seeds)
     weights = np.ascontiguousarray(controllers, np.float32)
     buffers = _buffers(parameters)
@@ -44,7 +46,9 @@ def drive(
     return simulator
 
 
-def _parameters(model: WorldModel, imposed: np.ndarray | None) -> driving.Parameters:
+def _parameters(
+    model: WorldModel, imposed: np.ndarray | None, resets: np.ndarray | None
+) -> driving.Parameters:
     config, weights = model.config, model.weights
     shapes = encoder_layers(config.vae.architecture, config.vae.latent)
     encoder = []
@@ -75,6 +79,7 @@ def _parameters(model: WorldModel, imposed: np.ndarray | None) -> driving.Parame
         imposed=np.ascontiguousarray(
             np.zeros((0, 0, 0)) if imposed is None else imposed, np.float32
         ),
+        resets=np.zeros(EPISODE_STEPS, bool) if resets is None else resets,
     )
 
 

@@ -41,28 +41,36 @@ class RacingRunner(Runner):
     ) -> Episodes:
         from workbench.racing import fast_driving
 
-        controller, imposed = self.for_agent(override, weights)
+        controller, imposed, resets = self.for_agent(override, weights)
         if record:
             by_track: list[np.ndarray | None] = [None] * len(starts)
             if imposed is not None:
                 by_track = list(np.broadcast_to(imposed, (len(starts), *imposed.shape[1:])))
             drives = [
-                self._recorded_drive(int(track), controller, values)
+                self._recorded_drive(int(track), controller, values, resets)
                 for track, values in zip(starts, by_track, strict=True)
             ]
             return Episodes.concatenate(drives)
         controllers = np.array([controller] * len(starts))
-        cars = fast_driving.drive(self.model, controllers, starts.tolist(), EPISODE_STEPS, imposed)
+        cars = fast_driving.drive(
+            self.model, controllers, starts.tolist(), EPISODE_STEPS, imposed, resets
+        )
         return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
 
     def for_agent(
         self, override: Override | None, weights: Weights | None
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The controller, and the values [episode or 1, decision, neuron] to impose, if any."""
-        decisions = np.arange(0, EPISODE_STEPS, self.model.config.training.held_steps)
-        imposed = override.at(decisions, len(self.neuron_names)) if override else None
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """The controller, the values [episode or 1, decision, neuron] to impose, and the resets.
+
+        A reset between two decisions acts at the next, which is when the state is next read.
+        """
         controller = as_controller(weights) if weights else self.controller
-        return controller, imposed
+        if override is None:
+            return controller, None, None
+        decisions = np.arange(0, EPISODE_STEPS, self.model.config.training.held_steps)
+        resets_so_far = np.cumsum(override.resets_at(np.arange(EPISODE_STEPS)))[decisions]
+        resets = np.diff(resets_so_far, prepend=0) > 0
+        return controller, override.at(decisions, len(self.neuron_names)), resets
 
     def start_of(self, episode: Episodes) -> Starts:
         if "seed" not in episode.episodes:
@@ -79,10 +87,14 @@ class RacingRunner(Runner):
         return np.asarray(self.probe_data.activity.mean(axis=0))
 
     def _recorded_drive(
-        self, track: int, controller: np.ndarray, imposed: np.ndarray | None
+        self,
+        track: int,
+        controller: np.ndarray,
+        imposed: np.ndarray | None,
+        resets: np.ndarray | None,
     ) -> Episodes:
         """The kernel records nothing, so the plain agent drives. A decision's row is repeated."""
-        drive = recording.drive(self.model, controller, track, imposed)
+        drive = recording.drive(self.model, controller, track, imposed, resets)
         rows = np.arange(drive.fact("steps")) // self.model.config.training.held_steps
         return Episodes(
             drive.episodes["steps"],

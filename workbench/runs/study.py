@@ -1,7 +1,7 @@
 """The class that a study extends, and a run together with its study."""
 
 from abc import ABC
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from workbench.core.evaluation import EvaluationOptions
 from workbench.core.interventions import Intervention, Patch
 from workbench.core.messages import Message
 from workbench.core.policy import Weights
-from workbench.core.progress import Progress
+from workbench.core.progress import Progress, counted
 from workbench.core.runner import Runner
 from workbench.core.settings import Settings, saved_config
 from workbench.plots.plot import Table
@@ -27,6 +27,7 @@ from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories
 from workbench.runs.paper import Reproduction
 from workbench.runs.timeline import Timeline, series_names, timeline_in
+from workbench.runs.trust import Code
 from workbench.store import RunFolder, RunWriter
 from workbench.store.importers import names
 from workbench.store.series import REWARD, SeriesTable
@@ -46,16 +47,33 @@ class Agent(Protocol):
 
 
 class StudyRun(RunFolder, Generic[Config]):
-    """A run folder that knows its study and its settings. Views and analyses take one."""
+    """A run folder that knows its study and its settings. Views and analyses take one.
+
+    Attributes:
+        live: By checkpoint, the policy and the task that this very process has just recorded.
+    """
 
     def __init__(self, path: Path, study: "Study[Config]") -> None:
         super().__init__(path)
+        self.live: dict[int, Any] = {}
         self.study = study
         self.config: Config = study.config_of(self)
 
     def runner(self, checkpoint: int | None = None) -> Runner:
         """What plays the task again with a checkpoint's network; the latest unless given."""
+        self.study.require_runner(self, self.resolve(checkpoint))
         return job("Reading the network", _runner, self, checkpoint).result()
+
+    def why_no_runner(self, checkpoint: int | None) -> str:
+        """Why the task cannot be played again with a checkpoint's network; empty if it can."""
+        try:
+            self.study.require_runner(self, self.resolve(checkpoint))
+        except WorkbenchError as error:
+            return str(error)
+        return ""
+
+    def access(self, checkpoint: int) -> Hashable:
+        return self.study.access(self, checkpoint)
 
     def timeline(self, series: str = REWARD) -> Timeline | None:
         """One series through training, or None if the run has not logged it."""
@@ -174,7 +192,19 @@ class Study(ABC, Generic[Config]):
             f"Unknown figure {name!r} for a {self.name} run; choose from {choices}"
         )
 
+    def pages_of(self, run: StudyRun[Config]) -> Sequence[Page]:
+        """Its pages, without the panels for which this run has nothing."""
+        return self.pages
+
+    def checkpoint_name(self, run: StudyRun[Config], checkpoint: int) -> str:
+        """Words for a checkpoint, such as "after 5,000 steps"."""
+        return f"after {counted(checkpoint, self.unit)}" if checkpoint else "untrained"
+
     # Training
+
+    def training_code(self, config: Config) -> Sequence[Code]:
+        """The user's code that these settings name. A saved run resumes only if it is trusted."""
+        return ()
 
     def train(self, run: RunWriter, stop: Event, executor: Executor) -> None:
         """Start or resume the run. Raise `Stopped`, after saving, once `stop` is set."""
@@ -275,6 +305,19 @@ class Study(ABC, Generic[Config]):
         """What plays the task again with a checkpoint's network."""
         self._lacks(run, "way to play its task again")
 
+    def require_runner(self, run: StudyRun[Config], checkpoint: int) -> None:
+        """Raise `WorkbenchError` if this run cannot play its task again, as it is now."""
+        if not self.has("runner"):
+            self._lacks(run, "way to play its task again")
+
+    def access(self, run: StudyRun[Config], checkpoint: int) -> Hashable:
+        """Differs whenever the user's code that may be run for a checkpoint does."""
+        return None
+
+    def targets(self, run: StudyRun[Config], checkpoint: int) -> Sequence[str]:
+        """What probes read, where that differs from run to run."""
+        return self.probe_targets
+
     def units(self, run: StudyRun[Config]) -> Sequence[UnitGroup]:
         """The groups of its hidden state."""
         if not self.has("episodes") or not (units := self.episodes(run, run.resolve(None)).units):
@@ -311,6 +354,10 @@ class Study(ABC, Generic[Config]):
     def donor_name(self, donor: float | None) -> str:
         """Words for the episode from which a patch copies."""
         return Message("the next seed") if donor is None else Message("seed {seed:.0f}", seed=donor)
+
+    def clamp_note(self, run: StudyRun[Config]) -> str:
+        """A sentence on what a clamp means in this run's network, if that is not plain."""
+        return ""
 
     def lab_episodes_name(self, count: int, each_condition: bool) -> str:
         """Words for `count` held-out episodes: in each condition, or in the lab's alone."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -16,13 +17,15 @@ from workbench.store.finding import holds_run, not_a_run
 from workbench.store.lock import LOCK, has_trainer
 from workbench.store.manifest import MANIFEST, Manifest, SavedStatus, read_manifest
 from workbench.store.numbering import numbered_file, numbers_in
+from workbench.store.parts import PARTS, EpisodesInParts
 from workbench.store.safety import require_plain
 from workbench.store.series import SERIES, read_series
 from workbench.store.stages import LOG, STAGES, Stage
 
 CHECKPOINTS = "checkpoints"
 EPISODES = "episodes"
-PARTS_OF_A_RUN = (MANIFEST, EVENTS, SERIES, LOCK, CHECKPOINTS, EPISODES, STAGES)
+SOURCES = "sources.json"
+PARTS_OF_A_RUN = (MANIFEST, EVENTS, SERIES, SOURCES, LOCK, CHECKPOINTS, EPISODES, STAGES)
 _STAGE_LOGS = f"{STAGES}/*/{LOG}"
 
 Status = SavedStatus | Literal["interrupted"]
@@ -36,7 +39,7 @@ def replaced(path: Path) -> WorkbenchError:
 def change_stamp(path: Path) -> object:
     """A cheap value that differs whenever a trainer has written to the run."""
     stamp = []
-    watched = [path / name for name in (MANIFEST, EVENTS, SERIES, CHECKPOINTS, EPISODES)]
+    watched = [path / name for name in (MANIFEST, EVENTS, SERIES, SOURCES, CHECKPOINTS, EPISODES)]
     for part in (*watched, *path.glob(f"{STAGES}/*"), *path.glob(_STAGE_LOGS)):
         with suppress(OSError):
             stat = part.stat()
@@ -52,7 +55,10 @@ class RunFolder:
 
     Attributes:
         path: The run's folder, as an absolute path.
+        trusted: Whether whoever opened it allows the code that it names to be run.
     """
+
+    trusted = False
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))
@@ -160,14 +166,23 @@ class RunFolder:
             The arrays that `RunWriter.add_checkpoint` was given as `episodes`, read-only.
         """
         rest = self.episodes_without_frames(number)
+        if PARTS in rest:
+            return EpisodesInParts.of(rest).whole()
         whole = hdf5.Arrays(rest.path)
         whole.update(rest | read_if_changed(hdf5.read, rest.path, hdf5.ALL_FRAMES))
         return whole
 
     def episodes_without_frames(self, number: int | None = None) -> hdf5.Arrays:
-        """The same as `episodes`, but without `steps/frames`, which is slow to read."""
+        """The same as `episodes`, but without `steps/frames`, which is slow to read.
+
+        Of episodes that are saved in several files, this is only their index.
+        """
         path = numbered_file(self.path / EPISODES, self.resolve(number))
         return read_if_changed(hdf5.read, path, hdf5.NO_FRAMES)
+
+    def access(self, checkpoint: int) -> Hashable:
+        """For the key of an analysis: it differs whenever the code that may be run does."""
+        return None
 
     def stage(self, name: str) -> Stage:
         """The log and the files of one stage of training. It is empty until the stage begins."""
@@ -208,7 +223,10 @@ class RunFolder:
                 raise self._missing(number)
         for number in saved:
             self.checkpoint(number)
-            self.episodes(number)
+            if PARTS in (index := self.episodes_without_frames(number)):
+                EpisodesInParts.of(index).verify()
+            else:
+                self.episodes(number)
         if self.status != "training":  # a trainer removes parts that it has superseded
             for folder in self.path.glob(f"{STAGES}/*"):
                 stage = self.stage(folder.name)

@@ -39,25 +39,30 @@ class Arrays(dict[str, np.ndarray]):
 
 
 def write(path: Path, arrays: Mapping[str, np.ndarray], shuffle: bool = False) -> None:
-    """Write a compressed file, whole or not at all.
+    """Write a compressed file, whole or not at all. The other arguments are those of `encode`."""
+    write_whole(path, encode(arrays, shuffle))
+
+
+def encode(arrays: Mapping[str, np.ndarray], shuffle: bool = False, quickly: bool = False) -> bytes:
+    """The bytes of a file. It is built in memory, because h5py crashes on a full disk.
 
     Args:
-        path: The file to write.
         arrays: By their paths in the file, such as "weights/input".
         shuffle: Whether to use HDF5's shuffle filter, which suits long columns of floats.
+        quickly: Compress lightly, and floats not at all, since they hardly shrink.
     """
-    # Built in memory, because h5py crashes on a full disk. The 1.10 layout checksums its metadata.
     buffer = io.BytesIO()
-    with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
+    with h5py.File(buffer, "w", libver=("v110", "v110")) as file:  # 1.10 checksums its metadata
         file.attrs["format"] = FORMAT
         for name, array in arrays.items():
             data = np.char.encode(array) if array.dtype.kind == "U" else array
             # Other tools can then read one frame without unpacking them all.
             chunks = (min(len(data), 8), *data.shape[1:]) if name == FRAMES else data.shape
+            level = (None if data.dtype.kind == "f" else 1) if quickly else 4  # of gzip
             file.create_dataset(
-                name, data=data, chunks=chunks, compression="gzip", shuffle=shuffle, fletcher32=True
+                name, data=data, chunks=chunks, compression=level, shuffle=shuffle, fletcher32=True
             )
-    write_whole(path, buffer.getvalue())
+    return buffer.getvalue()
 
 
 def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:

@@ -2,16 +2,18 @@
 
 import platform
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from importlib.metadata import version
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from workbench.core.errors import WorkbenchError, explaining, retrying
+from workbench.core.errors import CannotStart, WorkbenchError, explaining, retrying
 from workbench.core.version import __version__
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
@@ -20,7 +22,14 @@ from workbench.store.experiment import holds_experiment
 from workbench.store.finding import holds_run
 from workbench.store.folder import CHECKPOINTS, EPISODES, RunFolder
 from workbench.store.lock import LOCK, LockedFolder, already_training, has_trainer, sole_trainer
-from workbench.store.manifest import FORMAT, Manifest, SavedStatus, checked_seed, write_manifest
+from workbench.store.manifest import (
+    FORMAT,
+    MANIFEST,
+    Manifest,
+    SavedStatus,
+    checked_seed,
+    write_manifest,
+)
 from workbench.store.numbering import numbered_file, numbers_in
 from workbench.store.stages import StageWriter
 
@@ -97,6 +106,25 @@ class RunWriter(RunFolder):
                 (self.path / folder).mkdir(exist_ok=True)
                 hdf5.write(numbered_file(self.path / folder, number), arrays)
 
+    def add_part(self, number: int, name: str, content: bytes) -> None:
+        """Save a file that a `PartWriter` made, before `add_checkpoint` is given its index."""
+        self.require_same_run()
+        folder = numbered_file(self.path / EPISODES, number).with_suffix("")
+        with explaining(f"write to {self.path}"):
+            folder.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / name, content)
+
+    @contextmanager
+    def adding_parts(self, number: int) -> Iterator[None]:
+        """Around the calls of `add_part` and `add_checkpoint`, so that a failure leaves no part."""
+        parts = numbered_file(self.path / EPISODES, number).with_suffix("")
+        shutil.rmtree(parts, ignore_errors=True)  # what a killed writer left
+        try:
+            yield
+        finally:
+            if number not in self.checkpoints():
+                shutil.rmtree(parts, ignore_errors=True)
+
     def rewind(self, events: int) -> None:
         """Drop what a crash left after the last checkpoint, so that training can write it again.
 
@@ -109,6 +137,9 @@ class RunWriter(RunFolder):
             for number in numbers_in(self.path / EPISODES):
                 if number > last:
                     retrying(numbered_file(self.path / EPISODES, number).unlink)
+            for parts in (self.path / EPISODES).glob("[0-9]" * 10):
+                if int(parts.name) > last:
+                    shutil.rmtree(parts)
             for folder in (self.path, self.path / CHECKPOINTS, self.path / EPISODES):
                 remove_partials(folder)
 
@@ -127,7 +158,10 @@ def creating(
         config: Every setting, by section and name.
     """
     names = ("numpy", "numba", "h5py", "gymnasium", "torch", "cma")
-    libraries = {name: version(name) for name in names}
+    libraries = {}
+    for name in names:
+        with suppress(PackageNotFoundError):  # some platforms have no torch
+            libraries[name] = version(name)
     manifest = Manifest(
         format=FORMAT,
         id=secrets.token_hex(16),
@@ -139,14 +173,31 @@ def creating(
         versions={"workbench": __version__, "python": platform.python_version(), **libraries},
         config=config,
     )
-    with explaining(f"create {path}"):
-        require_unused(path)
-        path.mkdir(parents=True, exist_ok=True)
-    with sole_trainer(path):
+    with new_folder(path, (MANIFEST, EVENTS)), sole_trainer(path):
         require_unused(path)  # again: another trainer may have come and gone
         write_whole(path / EVENTS, b"")
         write_manifest(path, manifest)
-        yield RunWriter(path)
+        writer = RunWriter(path)
+        writer.trusted = True  # its settings are the caller's own
+        yield writer
+
+
+@contextmanager
+def new_folder(path: Path, files: Sequence[str]) -> Iterator[None]:
+    """Make the folder of a run or a sweep. After `CannotStart`, remove these files, and it too."""
+    with explaining(f"create {path}"):
+        require_unused(path)
+        existed = path.exists()
+        path.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except CannotStart:
+        with suppress(OSError):
+            for name in (*files, LOCK):
+                retrying(partial((path / name).unlink, missing_ok=True))
+            if not existed:
+                path.rmdir()
+        raise
 
 
 @contextmanager
@@ -154,7 +205,9 @@ def reopening(folder: RunFolder) -> Iterator[RunWriter]:
     """Yield the writer of an existing run while holding its lock."""
     with sole_trainer(folder.path):
         folder.require_same_run()
-        yield RunWriter(folder.path)
+        writer = RunWriter(folder.path)
+        writer.trusted = folder.trusted
+        yield writer
 
 
 def require_unused(path: Path) -> None:

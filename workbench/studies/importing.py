@@ -7,12 +7,14 @@ from typing import Any
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import counted
+from workbench.gym.importing import import_episodes
 from workbench.logs.curve import options_of, source_of
 from workbench.logs.reading import Choices, MustChoose, Options, choices_in, find_logs
 from workbench.logs.saving import SourceChanged, import_logs, imported_from
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder
 from workbench.store.importers import folders
+from workbench.store.importers.datasets import dataset_in
 from workbench.store.importers.rollouts import holds_rollout, outline
 from workbench.store.staging import appearing
 from workbench.studies.presets import Preset, load_preset
@@ -45,7 +47,7 @@ def import_files(
     preset: Preset | None = None,
     changes: Iterable[tuple[str, Any]] = (),
 ) -> list[str]:
-    """Import logs as finished runs, or CarRacing rollouts as a stopped run.
+    """Import logs or episodes as finished runs, or CarRacing rollouts as a stopped run.
 
     Args:
         path: A file or a folder.
@@ -65,6 +67,10 @@ def import_files(
         return [_import_rollouts(rollouts, out, preset, changes, options.seed or 0)]
     if preset or changes:
         raise WorkbenchError(f"{path} holds no rollouts, so it takes no preset and no settings")
+    if dataset := dataset_in(path):
+        if replace(options, seed=None) != Options():
+            raise WorkbenchError(f"{path} holds episodes, which take no --reward, --x or --group")
+        return import_episodes(dataset, out, options.seed or 0)
     return import_logs(path, out, options)
 
 

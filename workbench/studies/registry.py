@@ -8,6 +8,7 @@ from typing import Any
 from workbench.capture.study import CaptureStudy
 from workbench.compare.views import COMPARE_PAGE, shared_views
 from workbench.core.errors import WorkbenchError
+from workbench.gym.study import GymStudy
 from workbench.lab.views import pages_for, views_for
 from workbench.logs.study import LogStudy
 from workbench.plots.view import marked_as_saved
@@ -33,7 +34,8 @@ def _with_shared_views(study: Study[Any]) -> Study[Any]:
 
 
 _BUILT_IN = {
-    study.name: _with_shared_views(study) for study in (CaptureStudy(), RacingStudy(), LogStudy())
+    study.name: _with_shared_views(study)
+    for study in (CaptureStudy(), RacingStudy(), GymStudy(), LogStudy())
 }
 
 

@@ -37,8 +37,9 @@ class Run(StudyRun[Any]):
         study: The `Study` that it belongs to.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, trust: bool = False) -> None:
         super().__init__(path, study_named(RunFolder(path).manifest.study))
+        self.trusted = trust
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -110,11 +111,11 @@ class Run(StudyRun[Any]):
     def probe(
         self, checkpoint: int | None = None, intervention: Intervention | None = None
     ) -> dict[str, Any]:
-        """Correlate, probe and clamp every neuron.
+        """Test the memory, and correlate, probe and clamp every neuron.
 
         Args:
             checkpoint: Which saved network to use.
-            intervention: A `Clamp`, a `Patch` or a `Cut` whose effect is measured too.
+            intervention: A `Clamp`, a `Patch`, a `Cut` or `Forget`, whose effect is measured too.
 
         Returns:
             The values that `workbench probe --json` prints.
@@ -150,11 +151,12 @@ def find_runs(name: RunName) -> list[Path]:
     raise not_a_run(path)
 
 
-def open_run(name: RunName) -> Run:
+def open_run(name: RunName, *, trust: bool = False) -> Run:
     """Open one run.
 
     Args:
         name: The run's folder, or the name of a bundled run such as "capture".
+        trust: Whether the code that the run names may be run, when its task is played again.
 
     Raises:
         WorkbenchError: If there is no such run, or the folder holds several.
@@ -164,7 +166,7 @@ def open_run(name: RunName) -> Run:
         raise WorkbenchError(
             f"{name} holds {len(others) + 1} runs; name one of them, such as {first}"
         )
-    return Run(first)
+    return Run(first, trust)
 
 
 def study_of(runs: Iterable[Run]) -> Study[Any]:
@@ -172,14 +174,15 @@ def study_of(runs: Iterable[Run]) -> Study[Any]:
     return leading(run.study for run in runs)
 
 
-def open_runs(names: RunName | Iterable[RunName]) -> list[Run]:
+def open_runs(names: RunName | Iterable[RunName], *, trust: bool = False) -> list[Run]:
     """Open all the runs of a sweep or of a folder of seeds.
 
     Args:
         names: A folder or a bundled name, or several of them. Their runs must be of one study.
+        trust: As for `open_run`.
     """
     if isinstance(names, str | os.PathLike):
         names = [names]
-    runs = [Run(path) for name in names for path in find_runs(name)]
+    runs = [Run(path, trust) for name in names for path in find_runs(name)]
     study_of(runs)
     return runs

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from workbench import store
 from workbench.compare.arms import ENOUGH_SEEDS
 from workbench.compute.workers import cores, slots_of
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import CannotStart, WorkbenchError
 from workbench.core.files import flattened, read_toml
 from workbench.core.paths import is_reserved_on_windows
 from workbench.core.progress import Progress, expected_time_message
 from workbench.core.settings import describe, saved_config
+from workbench.runs.trust import Code, require_trust
 from workbench.store.atomic import write_whole
 from workbench.store.experiment import (
     MOST_ARMS,
@@ -29,7 +30,7 @@ from workbench.store.finding import holds_run
 from workbench.store.lock import LOCK, LockedFolder, sole_trainer
 from workbench.store.manifest import checked_seed
 from workbench.store.safety import require_plain
-from workbench.store.writer import require_unused
+from workbench.store.writer import new_folder
 from workbench.studies.presets import Preset, load_preset, preset_named_in
 from workbench.studies.registry import study_named
 from workbench.studies.runs import Run
@@ -134,6 +135,11 @@ class Experiment:
         config = saved_config(self.study.config_type, self.plan.arms[arm], self.path)
         return Preset(self.plan.preset, "", self.study, config)
 
+    def training_code(self) -> list[Code]:
+        """The user's code that its arms name."""
+        configs = (self.preset(arm).config for arm in self.plan.arms)
+        return list({item: None for config in configs for item in self.study.training_code(config)})
+
     def unplanned(self) -> list[tuple[str, int | None, Path]]:
         """The other runs in its folder, in the form of `places`. A damaged one has no seed."""
         planned = {place for _, _, place in self.places}
@@ -177,19 +183,22 @@ def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Exper
         folder: The sweep's folder.
         plan: Starts a new sweep, or carries on one that it equals or adds to. None resumes.
     """
-    if plan and not holds_experiment(folder):
-        with explaining(f"create {folder}"):
-            require_unused(folder)
-            folder.mkdir(parents=True, exist_ok=True)
-    require_plain(folder, (PLAN, LOCK), depth=0)
-    with sole_trainer(folder):
+    is_new = plan and not holds_experiment(folder)
+    with ExitStack() as stack:
+        if is_new:
+            stack.enter_context(new_folder(folder, (PLAN,)))
+        require_plain(folder, (PLAN, LOCK), depth=0)
+        stack.enter_context(sole_trainer(folder))
         if plan:
             if holds_experiment(folder) and (lost := _dropped_by(plan, Experiment(folder))):
                 raise WorkbenchError(
                     f"{folder} holds a sweep with {lost}; keep that, or choose another folder"
                 )
             write_whole(folder / PLAN, plan.as_bytes(folder / PLAN))
-        yield Experiment(folder)
+        experiment = Experiment(folder)
+        if not plan:  # then its settings may be somebody else's
+            require_trust(folder, experiment.training_code())
+        yield experiment
 
 
 def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path, str]:
@@ -200,21 +209,25 @@ def sweep(experiment: Experiment, stop: Event, executor: Executor) -> dict[Path,
     """
     locked_folder = LockedFolder(experiment.path)
 
-    def attempt(arm: str, seed: int, place: Path) -> str:
+    def attempt(arm: str, seed: int, place: Path) -> WorkbenchError | None:
         if stop.is_set():
-            return ""
+            return None
         try:
             locked_folder.require_in_place()
             _train_one(experiment, arm, seed, place, stop, executor)
         except WorkbenchError as error:
-            return str(error)
-        return ""
+            return error
+        return None
 
     with ThreadPoolExecutor(min(slots_of(executor), 64)) as trainers:
-        reasons = trainers.map(attempt, *zip(*experiment.places, strict=True))
-        return {
-            place: why for (_, _, place), why in zip(experiment.places, reasons, strict=True) if why
-        }
+        errors = list(trainers.map(attempt, *zip(*experiment.places, strict=True)))
+    if errors[0] and all(isinstance(error, CannotStart) for error in errors):
+        for arm in filter(None, experiment.plan.arms):
+            with suppress(OSError):
+                (experiment.path / arm).rmdir()
+        raise errors[0]
+    places = (place for _, _, place in experiment.places)
+    return {place: str(error) for place, error in zip(places, errors, strict=True) if error}
 
 
 def _train_one(
@@ -223,7 +236,7 @@ def _train_one(
     preset = experiment.preset(arm)
     opening: AbstractContextManager[store.RunWriter]
     if holds_run(place):
-        run = Run(place)
+        run = Run(place, trust=True)  # its settings are the plan's, or it is refused
         if (run.manifest.seed, run.config) != (seed, preset.config):
             raise WorkbenchError(
                 f"{place} holds a run with another seed or other settings than the sweep's; "

@@ -8,6 +8,7 @@ from threading import Event
 from workbench import store
 from workbench.compute.workers import Stopped
 from workbench.core.errors import WorkbenchError
+from workbench.runs.trust import require_trust
 from workbench.studies.presets import Preset
 from workbench.studies.registry import study_named
 
@@ -29,10 +30,12 @@ def train(run: store.RunWriter, stop: Event, executor: Executor) -> None:
     """
     if run.manifest.status == "finished":
         return
+    study = study_named(run.manifest.study)
+    require_trust(run.path, study.training_code(study.config_of(run)), run.trusted)
     run.set_status("training")
     try:
         try:
-            study_named(run.manifest.study).train(run, stop, executor)
+            study.train(run, stop, executor)
         except (BrokenExecutor, CancelledError) as error:  # the second: its workers were ended
             cause = str(error) or "A worker process died"
             raise WorkbenchError(f"{cause}; resume the run to carry on") from error

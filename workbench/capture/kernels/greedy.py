@@ -37,6 +37,7 @@ def _play(
     trace: elman.Trace,
     scenarios: np.ndarray,
     imposed: np.ndarray,
+    resets: np.ndarray,
     lingering: bool,
     endings: np.ndarray,
     steps: Steps,
@@ -51,6 +52,8 @@ def _play(
         over = False
         while not over:
             trace.active[t] = world.observe(task, scenario, state, trace.units[t], trace.values[t])
+            if t > 0 and resets[t]:
+                trace.hidden[t - 1].unit[:] = 0
             elman.forward(first_net if t == 0 else net, trace, t)
             if len(imposed):
                 hidden = trace.hidden[t].unit
@@ -102,6 +105,7 @@ def play(
     imposed: np.ndarray | None = None,
     lingering: bool = False,
     first_bias: np.ndarray | None = None,
+    resets: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Steps]:
     """Play one episode in each scenario, always taking the action with the highest Q value.
 
@@ -113,6 +117,7 @@ def play(
         imposed: [episode or 1, step, neuron]: outputs to impose, with NaN where a neuron is free.
         lingering: Whether the object waits unseen at the field's end, instead of escaping.
         first_bias: [neuron]: the hidden bias at step 0, if it is not that of `parameters`.
+        resets: [step]: whether every neuron goes back to 0 before that step.
 
     Returns:
         An `ENDING` for each episode, and the steps, of which there are none without `record`.
@@ -141,6 +146,7 @@ def play(
         elman.new_trace(task, neurons),
         scenarios,
         np.ascontiguousarray(imposed, np.float32),
+        np.zeros(task.max_steps, bool) if resets is None else resets,
         lingering,
         endings,
         steps,

@@ -63,7 +63,12 @@ class Dock(QDockWidget):
 
 
 class ViewPanel(Dock):
-    """Shows a view of the selection, or why it cannot. A hidden panel catches up when shown."""
+    """Shows a view of the selection, or why it cannot. A hidden panel catches up when shown.
+
+    Attributes:
+        on_page: Whether it is on the page on show. Qt shows others for an instant while it restores
+            a layout, and the run may then be another study's.
+    """
 
     reported = Signal(str)
     exporting = Signal(View, bool)  # and whether straight to the tray
@@ -72,6 +77,7 @@ class ViewPanel(Dock):
         self._pages = QStackedWidget()
         super().__init__(view.name, view.title, self._pages)
         self.view = view
+        self.on_page = False
         self._workspace = workspace
         self.placeholder = Placeholder(workspace.analyst)
         self._pages.addWidget(content)
@@ -97,7 +103,7 @@ class ViewPanel(Dock):
         self.redraw()
 
     def redraw(self) -> None:
-        if self.isVisible():
+        if self.on_page and self.isVisible():
             with self._contained():
                 self._show(self._workspace.draw(self.view))
                 self._pages.setCurrentIndex(0)

@@ -1,6 +1,6 @@
 """The pages of the study on show. Each is a set of panels, and remembers how they were arranged."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -31,8 +31,9 @@ class Pages(QToolBar):
         self._workspace = workspace
         self._made: dict[str, ViewPanel] = {}  # when first shown, so that the window starts quickly
         self._layouts: dict[str, bytes] = {}
-        self._last_page: dict[str, int] = {}
+        self._last_page: dict[str, str] = {}  # its title, by study
         self._showing: tuple[Study[Any], Page] | None = None
+        self.offered: Sequence[Page] = ()  # those that the run on show has something for
         self.panels: dict[str, ViewPanel] = {}
         self.tabs = QTabBar(drawBase=False, documentMode=True, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -59,19 +60,23 @@ class Pages(QToolBar):
         """Take the panels away. Another study's run must never reach them."""
         self._remember_layout()
         for panel in self.panels.values():
+            panel.on_page = False
             panel.hide()  # a removed one would be saved in the layout as shown
         self._showing = None
         self.panels = {}
         self._workspace.analyst.forget_required()
 
-    def enter(self, study: Study[Any]) -> None:
+    def enter(self, study: Study[Any], offered: Sequence[Page]) -> None:
+        self.offered = offered
+        titles = [page.title for page in offered]
         with QSignalBlocker(self.tabs):
             while self.tabs.count():
                 self.tabs.removeTab(0)
-            for number, page in enumerate(study.pages, start=1):
-                self.tabs.setTabToolTip(self.tabs.addTab(page.title), f"Ctrl+{number}")
-            self.tabs.setCurrentIndex(self._last_page.get(study.name, 0))
-        self._open(study, study.pages[self.tabs.currentIndex()])
+            for number, title in enumerate(titles, start=1):
+                self.tabs.setTabToolTip(self.tabs.addTab(title), f"Ctrl+{number}")
+            last = self._last_page.get(study.name)
+            self.tabs.setCurrentIndex(titles.index(last) if last in titles else 0)
+        self._open(study, offered[self.tabs.currentIndex()])
 
     @property
     def title(self) -> str:
@@ -79,7 +84,7 @@ class Pages(QToolBar):
 
     def turn_to(self, wanted: Callable[[Page], bool]) -> None:
         """Show the first page for which `wanted` is true, if there is one."""
-        for index, page in enumerate(self.study.pages if self.study else ()):
+        for index, page in enumerate(self.offered if self.study else ()):
             if wanted(page):
                 self.tabs.setCurrentIndex(index)
                 return
@@ -93,7 +98,7 @@ class Pages(QToolBar):
         self.leave()
         self._layouts |= layouts
         if study:
-            self.enter(study)
+            self.enter(study, self.offered)
 
     def reset_layout(self) -> None:
         if self._showing:
@@ -133,14 +138,16 @@ class Pages(QToolBar):
 
     def _change_page(self, index: int) -> None:
         if study := self.study:
-            self._last_page[study.name] = index
+            self._last_page[study.name] = self.offered[index].title
             self.leave()
-            self._open(study, study.pages[index])
+            self._open(study, self.offered[index])
 
     def _open(self, study: Study[Any], page: Page) -> None:
         had_focus = self._browser.isAncestorOf(self._window.focusWidget() or self._window)
         self._showing = (study, page)
         self.panels = {name: self._panel(study, name) for name in page.views}
+        for panel in self.panels.values():
+            panel.on_page = True
         self.reset_layout()
         self.restore_layout()
         if had_focus:
@@ -160,4 +167,6 @@ class Pages(QToolBar):
 
     @staticmethod
     def _key(study: Study[Any], page: Page) -> str:
-        return f"{study.name}/{page.title}"
+        """A page that lacks some of its panels has a layout of its own."""
+        key = f"{study.name}/{page.title}"
+        return key if page in study.pages else f"{key}/{','.join(page.views)}"

@@ -2,7 +2,7 @@
 
 import traceback
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
     QApplication,
     QProgressBar,
@@ -13,11 +13,15 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.core.errors import WorkbenchError
+from workbench.gui import dialogs
 from workbench.gui.job_runner import JobRunner, Waiting
 from workbench.gui.widgets import plain_label
+from workbench.runs.trust import NeedsUser, Untrusted
 
 
 class Placeholder(QWidget):
+    needs_user = Signal(NeedsUser)
+
     def __init__(self, analyst: JobRunner) -> None:
         super().__init__()
         self._analyst = analyst
@@ -30,10 +34,13 @@ class Placeholder(QWidget):
         self.button = QPushButton()
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.button.clicked.connect(self._act)
+        self.traceback = QPushButton("Show the traceback")
+        self.traceback.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.traceback.clicked.connect(self._show_traceback)
         column = QVBoxLayout(self)
         column.addStretch()
         column.addWidget(self.message)
-        for widget in (self._busy, self.button):
+        for widget in (self._busy, self.button, self.traceback):
             column.addWidget(widget, alignment=Qt.AlignmentFlag.AlignCenter)
         column.addStretch()
 
@@ -42,13 +49,23 @@ class Placeholder(QWidget):
         self._busy.setVisible(isinstance(error, Waiting) and not error.halted)
         if isinstance(error, Waiting):
             message, action = str(error), "Start again" if error.halted else "Cancel"
+        elif isinstance(error, Untrusted):
+            message = "To play the task again, this run must run code that is not workbench's."
+            action = "Show the code…"
+        elif isinstance(error, NeedsUser):
+            message, action = str(error).partition(" Say ")[0], "Give its source…"
         elif isinstance(error, WorkbenchError):
             message, action = str(error), ""
         else:
             message, action = f"This panel met an unexpected error: {error!r}", "Copy the details"
         self.message.setText(message)
+        self.traceback.setVisible(bool(getattr(error, "details", "")))
         self.button.setText(action)
         self.button.setVisible(bool(action))
+
+    def _show_traceback(self) -> None:
+        if self._error:
+            dialogs.show_error(self, self._error)
 
     def _act(self) -> None:
         error = self._error
@@ -56,5 +73,7 @@ class Placeholder(QWidget):
             self._analyst.retry(error.job)
         elif isinstance(error, Waiting):
             self._analyst.halt(error.job)
+        elif isinstance(error, NeedsUser):
+            self.needs_user.emit(error)
         else:
             QApplication.clipboard().setText("".join(traceback.format_exception(error)))

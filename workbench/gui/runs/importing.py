@@ -23,7 +23,7 @@ from workbench.studies.importing import (
     import_or_ask,
 )
 
-_TITLE = "Import logs or rollouts"
+_TITLE = "Import logs or episodes"
 
 
 class Importer(QObject):

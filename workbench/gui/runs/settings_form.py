@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from workbench.core.settings import Setting, Settings, Source, describe
 from workbench.gui.widgets import plain_label, plain_tip
 
-_ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN"}
+_ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN", "ppo": "PPO"}
 
 
 class SettingsForm(QTabWidget):
@@ -88,7 +88,8 @@ class SettingsForm(QTabWidget):
             field = QLineEdit(setting.value if is_text else f"{setting.value:_}")
             field.setCursorPosition(0)
             field.textChanged.connect(self.edited)
-        field.setFixedWidth(max(110, min(12 + 8 * len(str(setting.value)), 230)))
+        fitting = max(110, min(12 + 8 * len(str(setting.value)), 230))
+        field.setFixedWidth(280 if setting.keeps_case else fitting)  # such text may be a path
         field.setAccessibleName(setting.key)
         field.setToolTip(plain_tip(f"{setting.help}\nMust be {setting.allowed}."))
         self.fields[setting.key] = field

@@ -12,6 +12,7 @@ from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal
 from workbench import store, studies
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
+from workbench.runs.trust import Untrusted, remember
 from workbench.store.experiment import Plan, holds_experiment
 from workbench.studies import sweeps
 
@@ -48,23 +49,31 @@ class TrainingThread(QThread):
 
 class Trainers(QObject):
     changed = Signal()
-    failed = Signal(Exception)
+    failed = Signal(Exception, Path)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.threads: dict[Path, TrainingThread] = {}
 
     def start(self, preset: studies.Preset, folder: Path, seed: int) -> Path:
-        return self._train(studies.new_run(preset, folder, seed), studies.train)
+        """The user has typed the settings, so the code that they name is trusted from now on."""
+        started = self._train(studies.new_run(preset, folder, seed), studies.train)
+        remember(started, preset.study.training_code(preset.config))
+        return started
 
     def start_experiment(self, plan: Plan, folder: Path) -> Path:
-        return self._train(sweeps.opening_experiment(folder, plan), _sweep)
+        started = self._train(sweeps.opening_experiment(folder, plan), _sweep)
+        remember(started, self.threads[started].target.training_code())
+        return started
 
     def resume(self, folder: Path) -> None:
-        if holds_experiment(folder):
-            self._train(sweeps.opening_experiment(folder), _sweep)
-        else:
-            self._train(store.reopening(studies.Run(folder)), studies.train)
+        try:
+            if holds_experiment(folder):
+                self._train(sweeps.opening_experiment(folder), _sweep)
+            else:
+                self._train(store.reopening(studies.Run(folder)), studies.train)
+        except Untrusted as error:
+            self.failed.emit(error, folder)
 
     def stop(self, folder: Path) -> None:
         self.threads[folder].stop.set()
@@ -106,7 +115,7 @@ class Trainers(QObject):
         thread.deleteLater()
         self._start_queued()
         if thread.error:
-            self.failed.emit(thread.error)
+            self.failed.emit(thread.error, thread.target.path)
 
 
 def _sweep(experiment: sweeps.Experiment, stop: Event, executor: Executor) -> None:

@@ -22,6 +22,7 @@ class Parameters(NamedTuple):
     sees_this_frame: bool
     cropped: bool
     imposed: np.ndarray  # [episode or 1, decision, z then h], and NaN where free. May be empty
+    resets: np.ndarray  # [decision]: whether the LSTM starts afresh before it
 
 
 class Buffers(NamedTuple):
@@ -126,6 +127,8 @@ def drive(
                 next_episode += 1
             if buffers.episode[slot] >= 0:
                 driving += 1
+                if parameters.resets[cars[buffers.episode[slot]].steps // parameters.action_repeat]:
+                    lstm_input[slot], buffers.cell[slot] = 0, 0
                 which = buffers.episode[slot : slot + 1]
                 pixels = buffers.signals[0].values[slot]
                 camera.draw(

@@ -23,7 +23,11 @@ _TILES_AHEAD = 8  # about as far as the frame shows
 
 
 def drive(
-    model: WorldModel, controller: np.ndarray, track: int, imposed: np.ndarray | None = None
+    model: WorldModel,
+    controller: np.ndarray,
+    track: int,
+    imposed: np.ndarray | None = None,
+    resets: np.ndarray | None = None,
 ) -> Episodes:
     """Drive one track in the fast simulator, and record each decision.
 
@@ -32,6 +36,7 @@ def drive(
         controller: [3, z + h + 1]: a row each for steer, gas and brake, with the bias last.
         track: Its seed.
         imposed: [decision, neuron]: values that replace the activity. NaN leaves a neuron alone.
+        resets: [decision]: whether the agent forgets before it.
 
     Returns:
         One episode with a row for each decision: `frames`, `hidden`, `action`, `position` and
@@ -40,7 +45,7 @@ def drive(
     from workbench.racing.simulator import FastSimulator
 
     car = FastSimulator(make_tracks([track]), [0])
-    agent = Agent(model, controller, track, imposed)
+    agent = Agent(model, controller, track, imposed, resets)
     rows = []
     with one_thread():
         while not (car.terminated[0] or car.truncated[0]):

@@ -46,7 +46,7 @@ def _routes(
     if simulator == "fast":
         drive = runner.play(start, *changes, record=True)
         return [*unaltered, Route(drive.steps["position"], drive.fact("reward"))]
-    controller, imposed = runner.for_agent(*changes)
-    agent = Agent(runner.model, controller, track, None if imposed is None else imposed[0])
+    controller, imposed, resets = runner.for_agent(*changes)
+    agent = Agent(runner.model, controller, track, None if imposed is None else imposed[0], resets)
     steps = stock.drive(track, agent.act).steps
     return [*unaltered, Route(steps["position"], float(steps["reward"].sum()))]

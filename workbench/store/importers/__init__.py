@@ -14,7 +14,8 @@ from workbench.core.errors import WorkbenchError
 
 SUPPORTED = (
     "workbench imports TensorBoard events, Stable-Baselines3 folders, tables of numbers (CSV, "
-    "JSON, JSON Lines, xlsx), pycma's fit.dat, and .npz rollouts of CarRacing"
+    "JSON, JSON Lines, xlsx), pycma's fit.dat, Minari datasets, .npz and HDF5 files of "
+    "episodes, and .npz rollouts of CarRacing"
 )
 
 

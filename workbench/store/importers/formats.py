@@ -16,7 +16,7 @@ from workbench.store.importers.monitors import Monitor
 from workbench.store.importers.sheets import read_text_table
 
 _OTHER_FILES = {
-    b"\x89HDF": "an HDF5 file, such as Keras weights",
+    b"\x89HDF": "an HDF5 file with no episodes, such as Keras weights",
     b"\x93NUMPY": "a single numpy array",
     b"\x80": "a Python pickle, which could run code",
     b"\x89PNG": "a picture",

@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.store.importers import NotALog, archives
+from workbench.store.importers.episode_arrays import has_episodes, role_of
 
 Author = Literal["Foster", "Ha", "Tallec"]
 
@@ -49,9 +50,19 @@ class Rollout:
 
 
 def holds_rollout(path: Path) -> bool:
-    """Whether it is an .npz file with frames, even if they are of the wrong size."""
+    """Whether it is an .npz file with frames, even of the wrong size, and no other task's."""
     with suppress(WorkbenchError), archives.opened(path) as archive:
-        return bool({"obs.npy", "observations.npy"} & set(archive.namelist()))
+        if not {"obs.npy", "observations.npy"} & set(archive.namelist()):
+            return False
+        try:
+            shapes = {
+                name: shape for name, (shape, _) in archives.array_headers(path, archive).items()
+            }
+        except NotALog:  # `outline` says why
+            return True
+        roles = {role_of(name): shape for name, shape in shapes.items()}
+        is_driving = len(roles["observation"]) == 4 and roles.get("action", (0, 3))[1:] == (3,)
+        return not has_episodes(shapes) or (is_driving and "hidden" not in roles)
     return False
 
 

@@ -1,0 +1,36 @@
+"""Letting a job in a worker process say how far it has come."""
+
+import os
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+_SECONDS_BETWEEN = 0.1
+
+
+class Reporter:
+    """The job calls it, and the process that made it reads `latest`. They share a small file."""
+
+    def __init__(self) -> None:
+        descriptor, name = tempfile.mkstemp(prefix="workbench-progress-")
+        os.close(descriptor)
+        self._path = Path(name)
+        self._reported = 0.0
+
+    def __call__(self, done: int, total: int) -> None:
+        if done == total or time.monotonic() - self._reported > _SECONDS_BETWEEN:
+            self._reported = time.monotonic()
+            with suppress(OSError), self._path.open("r+") as file:
+                file.write(f"{done:12d} {total:12d}")
+
+    def latest(self) -> tuple[int, int] | None:
+        """How many are done and how many there are, or None before the first report."""
+        with suppress(OSError, ValueError):
+            done, total = map(int, self._path.read_text().split())
+            return done, total
+        return None
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()

@@ -1,0 +1,67 @@
+"""Collecting the rows of episodes that are played side by side, in bounded memory."""
+
+import pickle
+from collections import defaultdict
+from collections.abc import Mapping
+from tempfile import SpooledTemporaryFile
+
+import numpy as np
+
+from workbench.core.episodes import MOST_EPISODE_BYTES, joined_columns, too_large_episode
+from workbench.core.errors import explaining
+
+_BYTES_IN_MEMORY = 8 * 2**20
+_STEPS_IN_MEMORY = 2000
+
+
+class Tape:
+    """Takes the rows step by step, and gives them back episode by episode.
+
+    What does not fit in a few megabytes waits in a temporary file of its own.
+    """
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 (see `close`)
+        self._offsets: defaultdict[int, list[int]] = defaultdict(list)  # by episode
+        self._episode_bytes: defaultdict[int, int] = defaultdict(int)
+        self._owners: list[np.ndarray] = []
+        self._steps: list[dict[str, np.ndarray]] = []
+        self._bytes = 0
+
+    def add(self, episodes: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
+        """Copy the rows `episodes` of each of `columns` [episode, ...]."""
+        rows = {name: values[episodes] for name, values in columns.items()}
+        self._owners.append(episodes)
+        self._steps.append(rows)
+        self._bytes += sum(values.nbytes for values in rows.values())
+        if self._bytes > _BYTES_IN_MEMORY or len(self._steps) > _STEPS_IN_MEMORY:
+            self._put_aside()
+
+    def rows_of(self, episode: int) -> dict[str, np.ndarray]:
+        """All its columns, each [step, ...]. Nothing may be added after this."""
+        self._put_aside()
+        pieces = []
+        for offset in self._offsets[episode]:
+            self._file.seek(offset)
+            pieces.append(pickle.load(self._file))
+        return joined_columns(pieces)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _put_aside(self) -> None:
+        if not self._steps:
+            return
+        owners, columns = np.concatenate(self._owners), joined_columns(self._steps)
+        for episode in np.unique(owners).tolist():
+            rows = np.flatnonzero(owners == episode)
+            piece = {name: values[rows] for name, values in columns.items()}
+            self._episode_bytes[episode] += sum(values.nbytes for values in piece.values())
+            if self._episode_bytes[episode] > MOST_EPISODE_BYTES:
+                raise too_large_episode()
+            self._offsets[episode].append(self._file.tell())
+            with explaining("write a temporary file"):
+                pickle.dump(piece, self._file)
+        self._owners = []
+        self._steps = []
+        self._bytes = 0

@@ -1,0 +1,167 @@
+"""How a task's observations become a network's inputs, and its outputs become actions.
+
+It is saved with each checkpoint, so that the agent can act without its environment's code.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from gymnasium import spaces
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.observations import Observations, named_arrays
+from workbench.gym.environments import Env, array_spaces
+
+MOST_INPUTS = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """An entry is one number of the observation, counted through its parts in order.
+
+    Attributes:
+        parts: [part]: the names of the observation's arrays.
+        categories: [entry]: how many values a discrete entry has, which is coded one-hot. It is 0
+            for a continuous one.
+        lowest: [entry]: a discrete entry's first value.
+        is_seen: [entry]: false if it is hidden from the agent.
+        is_share: [entry]: whether it lies from 0 to 1, and so needs no standardising.
+        choices: [component]: how many values each component of an action has; 0 if continuous.
+        action_low: The action's least value, with its shape and type. A single discrete action
+            has the shape [1].
+        action_high: Its largest value.
+        is_single: [1]: whether an action is one number, and not an array.
+    """
+
+    parts: np.ndarray
+    categories: np.ndarray
+    lowest: np.ndarray
+    is_seen: np.ndarray
+    is_share: np.ndarray
+    choices: np.ndarray
+    action_low: np.ndarray
+    action_high: np.ndarray
+    is_single: np.ndarray
+
+    @classmethod
+    def of(cls, env: Env, hidden_entries: Sequence[int]) -> Self:
+        parts = dict(array_spaces(env.observation_space))
+        low, high, categories = (
+            np.concatenate([np.ravel(values) for values in column])
+            for column in zip(*map(_ranges, parts.values()), strict=True)
+        )
+        if hidden_entries and max(hidden_entries) >= len(low):
+            raise WorkbenchError(
+                f"hide names entry {max(hidden_entries)}, "
+                f"but the observation has 0 to {len(low) - 1}"
+            )
+        is_seen = ~np.isin(np.arange(len(low)), hidden_entries)
+        inputs = np.maximum(categories, 1)[is_seen].sum()
+        if not 1 <= inputs <= MOST_INPUTS:
+            raise WorkbenchError(
+                f"The agent would have {inputs:,} inputs; training takes from 1 to {MOST_INPUTS:,}"
+            )
+        action_low, action_high, choices = map(np.atleast_1d, _ranges(env.action_space))
+        if isinstance(env.action_space, spaces.MultiBinary):
+            choices = choices + 2
+        elif not choices.any() and action_low.dtype.kind != "f":
+            raise WorkbenchError("Training does not support a Box of integers as the action space")
+        return cls(
+            parts=np.array(list(parts)),
+            categories=categories,
+            lowest=np.where(categories > 0, low, 0).astype(int),
+            is_seen=is_seen,
+            is_share=(low == 0) & (high == 1),
+            choices=choices.ravel(),
+            action_low=action_low,
+            action_high=action_high,
+            is_single=np.array([env.action_space.shape == ()]),
+        )
+
+    @classmethod
+    def from_arrays(cls, checkpoint: Mapping[str, np.ndarray]) -> Self:
+        return cls(*(checkpoint[f"coding/{field.name}"] for field in fields(cls)))
+
+    def as_arrays(self) -> dict[str, np.ndarray]:
+        return {f"coding/{field.name}": getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the actions are."""
+        return bool(self.choices[0])
+
+    @property
+    def outputs(self) -> int:
+        """A logit for each choice, or a mean for each continuous component."""
+        return int(self.choices.sum()) or len(self.choices)
+
+    @cached_property
+    def is_standardised(self) -> np.ndarray:
+        """[input]: the continuous entries come first, and then the one-hot codes."""
+        codes = self.categories[self._discrete].sum()
+        return np.concatenate([~self.is_share[self._continuous], np.zeros(codes, bool)])
+
+    @cached_property
+    def _continuous(self) -> np.ndarray:
+        return np.flatnonzero(self.is_seen & (self.categories == 0))
+
+    @cached_property
+    def _discrete(self) -> np.ndarray:
+        return np.flatnonzero(self.is_seen & (self.categories > 0))
+
+    def entries(self, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+        """From the observation's named arrays to [episode, entry]."""
+        found = [
+            arrays[name].reshape(len(arrays[name]), -1) for name in self.parts if name in arrays
+        ]
+        if (count := sum(part.shape[1] for part in found)) != len(self.categories):
+            raise WorkbenchError(
+                f"An observation has {count} numbers, but its space has {len(self.categories)}"
+            )
+        return np.concatenate(found, axis=1)
+
+    def inputs(self, observations: Observations) -> np.ndarray:
+        """From a batch of the environment's own observations to [episode, input]."""
+        entries = self.entries(named_arrays(observations))
+        inputs = np.zeros((len(entries), len(self.is_standardised)), np.float32)
+        inputs[:, : len(self._continuous)] = entries[:, self._continuous]
+        if len(self._discrete):
+            sizes = self.categories[self._discrete]
+            values = entries[:, self._discrete].astype(int) - self.lowest[self._discrete]
+            if ((values < 0) | (values >= sizes)).any():
+                raise WorkbenchError("A discrete observation lies outside its space")
+            columns = len(self._continuous) + np.cumsum(sizes) - sizes + values
+            np.put_along_axis(inputs, columns, 1, axis=1)
+        return inputs
+
+    def actions(self, chosen: np.ndarray) -> np.ndarray:
+        """The environment's actions [episode, ...].
+
+        Args:
+            chosen: [episode, component]: choices counted from 0, or continuous values, of which
+                -1 to 1 span a bounded action's range.
+        """
+        low, high = self.action_low, self.action_high
+        chosen = chosen.reshape(-1, *low.shape)
+        if self.is_discrete:
+            actions = low + chosen
+        elif np.isfinite(low).all() and np.isfinite(high).all():
+            actions = np.clip((high + low) / 2 + (high - low) / 2 * chosen, low, high)
+        else:
+            actions = np.clip(chosen, low, high)
+        return np.asarray(actions[:, 0] if self.is_single[0] else actions, low.dtype)
+
+
+def _ranges(space: spaces.Space[object]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each number of a space: its least and largest value, and how many it has if discrete."""
+    if isinstance(space, spaces.Box):
+        return space.low, space.high, np.zeros(space.shape, int)
+    if isinstance(space, spaces.MultiBinary):
+        zeros = np.zeros(space.shape, space.dtype)
+        return zeros, zeros + 1, zeros.astype(int)
+    assert isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
+    counts = np.asarray(space.n if isinstance(space, spaces.Discrete) else space.nvec, int)
+    return np.asarray(space.start), space.start + counts - 1, counts

@@ -1,0 +1,199 @@
+"""The settings of a gym run. A trained run has them all, and any other only its task and origin."""
+
+import math
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import field_validator, model_validator
+
+from workbench.core.episodes import MOST_STEPS
+from workbench.core.paths import with_tilde
+from workbench.core.settings import Settings, setting
+from workbench.runs.study import StudyRun
+
+GYM = "gym"
+RESTARTS = "learner/restarts"  # how often the episodes under way could not be taken up again
+
+
+def split_source(source: str) -> tuple[Path, str] | None:
+    """The file and the function of "file.py:function", or None if `source` has another form."""
+    file, _, function = source.rpartition(":")
+    return (Path(os.path.expanduser(file)), function) if file.lower().endswith(".py") else None
+
+
+def names_code(env: str) -> bool:
+    """Whether making it runs a file, or imports a module of its author's choice."""
+    return ":" in env
+
+
+def absolute_source(source: str) -> str:
+    """With the file's full path, so that it means the same in any folder."""
+    if not (parts := split_source(source)):
+        return source
+    return f"{with_tilde(parts[0])}:{parts[1]}"
+
+
+class TaskConfig(Settings):
+    env: str = setting(
+        "CartPole-v1",
+        "A Gymnasium id, package:id for one that a package registers, or file.py:function.",
+        "ours",
+        form="an id or file.py:function",
+        keeps_case=True,
+    )
+    options: str = setting(
+        "",
+        "Arguments for the environment.",
+        "ours",
+        form="empty, or such as g=5, blank='object'",
+        keeps_case=True,
+    )
+    hide: str = setting(
+        "",
+        "Entries of the observation that the agent does not see. They become probe targets.",
+        "ours",
+        form="empty, or numbers such as 1, 3",
+    )
+    max_steps: int = setting(
+        0, "Cuts episodes off at this length; 0 leaves it to the task.", "ours", ge=0, le=MOST_STEPS
+    )
+
+    @field_validator("env")
+    @classmethod
+    def _named(cls, env: str) -> str:
+        if not env or not env.isprintable():
+            raise ValueError("it names no environment")
+        return absolute_source(env)
+
+    @field_validator("hide")
+    @classmethod
+    def _entries(cls, hide: str) -> str:
+        if not re.fullmatch(r"[\[(]?([\s,;]|\d{1,9}\b)*[\])]?", hide):
+            raise ValueError("it is no list of numbers")
+        return ", ".join(map(str, sorted({int(entry) for entry in re.findall(r"\d+", hide)})))
+
+    @field_validator("options")
+    @classmethod
+    def _plain(cls, options: str) -> str:
+        """Only numbers and single words, so that an option can name no file and no module."""
+        for value in _parsed(options).values():
+            if not isinstance(value, int | float) and not re.fullmatch(r"[\w-]*", str(value)):
+                raise ValueError("a value is neither a number nor a word")
+        return options
+
+    @property
+    def hidden_entries(self) -> list[int]:
+        return [int(entry) for entry in re.findall(r"\d+", self.hide)]
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return _parsed(self.options)
+
+    @property
+    def title(self) -> str:
+        """The environment's name, without its package or its file's folder."""
+        if parts := split_source(self.env):
+            return f"{parts[0].name}:{parts[1]}"
+        return self.env.rpartition(":")[2]
+
+
+def _parsed(options: str) -> dict[str, Any]:
+    as_toml = re.sub(r"=\s*(True|False)\b", lambda found: found[0].lower(), options)
+    return dict(tomllib.loads(f"options = {{{as_toml}}}")["options"])
+
+
+class NetworkConfig(Settings):
+    cell: Literal["elman", "gru", "lstm"] = setting("gru", "The recurrent layer.", "ours")
+    hidden: int = setting(64, "Its number of units.", "ours", ge=1, le=2048)
+
+
+class TrainingConfig(Settings):
+    steps: int = setting(
+        500_000, "Steps of the task, rounded up to whole updates.", "ours", ge=1, le=200_000_000
+    )
+    checkpoints: int = setting(
+        5, "How many are saved after the untrained one.", "ours", ge=1, le=100
+    )
+    saved_episodes: int = setting(
+        40, "Held-out episodes that each checkpoint plays and saves.", "ours", ge=1, le=500
+    )
+    rendered_episodes: int = setting(
+        1, "How many of those are saved with their frames.", "ours", ge=0, le=100
+    )
+
+
+class PPOConfig(Settings):
+    environments: int = setting(32, "Episodes that run side by side.", "ours", ge=1, le=1024)
+    rollout_steps: int = setting(
+        64,
+        "Steps in each between two updates. No gradient reaches further back.",
+        "ours",
+        ge=2,
+        le=10_000,
+    )
+    epochs: int = setting(4, "Passes over each rollout.", "ours", ge=1, le=100)
+    batches: int = setting(2, "Gradient steps in each pass.", "ours", ge=1, le=64)
+    learning_rate: float = setting(0.003, "Adam's first rate. It falls to 0.", "ours", gt=0, le=1)
+    discount: float = setting(0.98, "γ", "ours", ge=0, le=1)
+    gae_lambda: float = setting(0.9, "λ of the advantage estimate.", "ours", ge=0, le=1)
+    clip: float = setting(0.2, "ε, how far a probability ratio may move.", "ours", gt=0, le=1)
+    value_weight: float = setting(0.5, "Of the value loss.", "ours", ge=0, le=100)
+    entropy_weight: float = setting(0.0, "Of the entropy bonus.", "ours", ge=0, le=10)
+    gradient_limit: float = setting(0.5, "The largest norm of a gradient.", "ours", gt=0)
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.environments * self.rollout_steps
+
+    @model_validator(mode="after")
+    def _batches_fit(self) -> "PPOConfig":
+        if self.batches > self.environments:
+            raise ValueError("batches must be at most environments")
+        return self
+
+
+class OriginConfig(Settings):
+    kind: Literal["recorded", "imported"] = setting(
+        "recorded", "How its episodes came here.", "ours"
+    )
+    counts: Literal["steps", "recordings"] = setting(
+        "recordings", "What the numbers of its checkpoints count.", "ours"
+    )
+
+
+class GymConfig(Settings):
+    task: TaskConfig
+    network: NetworkConfig | None = None
+    training: TrainingConfig | None = None
+    ppo: PPOConfig | None = None
+    origin: OriginConfig | None = None
+
+    @model_validator(mode="after")
+    def _trained_or_not(self) -> "GymConfig":
+        sections = (self.network, self.training, self.ppo)
+        if any((section is None) != (self.origin is not None) for section in sections):
+            raise ValueError("it needs either an origin, or a network, training and ppo")
+        return self
+
+
+class TrainedConfig(Settings):
+    """The config of a run that is trained here, whose sections are all present."""
+
+    task: TaskConfig
+    network: NetworkConfig
+    training: TrainingConfig
+    ppo: PPOConfig
+
+    @classmethod
+    def of(cls, config: GymConfig) -> "TrainedConfig":
+        return cls.model_validate(config.model_dump(exclude={"origin"}))
+
+    @property
+    def updates(self) -> int:
+        return math.ceil(self.training.steps / self.ppo.steps_per_update)
+
+
+GymRun = StudyRun[GymConfig]

@@ -1,0 +1,32 @@
+"""Other tools' episodes as a gym run."""
+
+from functools import partial
+from pathlib import Path
+
+from workbench.core.progress import counted
+from workbench.gym.config import GymConfig, OriginConfig, TaskConfig
+from workbench.gym.recording import new_run
+from workbench.store.importers.datasets import Dataset
+from workbench.store.parts import PartWriter
+
+_CHECKPOINT = 1
+
+
+def import_episodes(dataset: Dataset, out: Path, seed: int) -> list[str]:
+    """Make a finished run in `out`, and return lines that say what was found and assumed."""
+    task = TaskConfig().model_copy(update={"env": dataset.env or dataset.name})
+    with new_run(out, GymConfig(task=task, origin=OriginConfig(kind="imported")), seed) as run:
+        writer = PartWriter(partial(run.add_part, _CHECKPOINT))
+        for episode in dataset.episodes():
+            writer.add(episode)
+        index = writer.index(list(dataset.signals), list(dataset.remarks))
+        run.add_checkpoint(_CHECKPOINT, {"returns": index["episodes/reward"]}, index)
+        run.set_status("finished")
+    lengths = index["episodes/length"]
+    units = int(index["units/size"].sum()) if "units/size" in index else 0
+    hidden = f"hidden states of {counted(units, 'units')}" if units else "no hidden states"
+    summary = (
+        f"{counted(len(lengths), 'episodes')} of {counted(int(lengths.sum()), 'steps')} in all"
+    )
+    signals = [f"Signals: {', '.join(dataset.signals)}."] if dataset.signals else []
+    return [f"Imported {summary}, with {hidden}.", *signals, *dataset.remarks]

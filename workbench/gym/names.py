@@ -1,0 +1,25 @@
+"""Words for the entries of an observation and for actions, where we know the task."""
+
+import re
+from functools import cache
+
+from workbench.core.files import read_toml
+from workbench.core.paths import packaged
+
+
+@cache
+def _known(env: str, kind: str) -> list[str]:
+    tasks = read_toml(packaged("resources") / "gym-names.toml")
+    return list(tasks.get(re.sub(r"-v\d+$", "", env), {}).get(kind, []))
+
+
+def entry_names(env: str, count: int) -> list[str]:
+    """For each of the `count` numbers of the whole observation."""
+    known = _known(env, "observation")
+    return known if len(known) == count else [f"observation_{entry}" for entry in range(count)]
+
+
+def action_names(env: str, count: int) -> list[str]:
+    """For each of `count` discrete actions; empty if we do not know them."""
+    known = _known(env, "actions")
+    return known if len(known) == count else []

@@ -1,0 +1,123 @@
+"""The network that is trained here: an encoder, one recurrent layer, an actor and a critic."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from workbench.gym.coding import Coding
+from workbench.gym.config import NetworkConfig
+
+_CELLS = {"elman": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+_CRITIC_UNITS = 64
+_LARGEST_INPUT = 10  # in standard deviations
+
+
+class ActorCritic(nn.Module):
+    """A state is [episode, unit]: h, and for an LSTM then c. The actor reads h linearly.
+
+    Attributes:
+        input_mean: [input], with `input_deviation`, standardises the inputs.
+        return_scale: [1]: the critic's output times this is the value in units of reward.
+    """
+
+    input_mean: Tensor
+    input_deviation: Tensor
+    return_scale: Tensor
+
+    def __init__(self, config: NetworkConfig, coding: Coding) -> None:
+        super().__init__()
+        inputs = len(coding.is_standardised)
+        self.hidden = config.hidden
+        self.groups = ("h", "c") if config.cell == "lstm" else ("h",)
+        self.choices: list[int] = coding.choices.tolist() if coding.is_discrete else []
+        self.encoder = nn.Linear(inputs, config.hidden)
+        self.rnn = _CELLS[config.cell](config.hidden, config.hidden)
+        self.actor = nn.Linear(config.hidden, coding.outputs)
+        self.critic = nn.Sequential(
+            nn.Linear(config.hidden, _CRITIC_UNITS), nn.ReLU(), nn.Linear(_CRITIC_UNITS, 1)
+        )
+        if not self.choices:
+            self.log_deviation = nn.Parameter(torch.full((coding.outputs,), -0.5))
+        self.register_buffer("input_mean", torch.zeros(inputs))
+        self.register_buffer("input_deviation", torch.ones(inputs))
+        self.register_buffer("return_scale", torch.ones(1))
+
+    def initialise(self, seed: int) -> None:
+        """Orthogonal weights, and an actor that starts with no preference."""
+        generator = torch.Generator().manual_seed(seed)
+        for name, parameter in self.named_parameters():
+            if "bias" in name:
+                nn.init.zeros_(parameter)
+            elif "weight" in name:
+                gain = 0.01 if name.startswith("actor") else 1
+                gates = len(parameter) // self.hidden if name.startswith("rnn") else 1
+                for block in parameter.detach().chunk(gates):
+                    nn.init.orthogonal_(block, gain, generator)
+
+    def first_state(self, episodes: int) -> Tensor:
+        return torch.zeros(episodes, self.hidden * len(self.groups))
+
+    def standardised(self, inputs: np.ndarray) -> Tensor:
+        scaled = (torch.from_numpy(inputs) - self.input_mean) / self.input_deviation
+        return scaled.clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
+
+    def unroll(self, inputs: Tensor, state: Tensor) -> Tensor:
+        """From standardised inputs [step, episode, input] to h [step, episode, unit]."""
+        parts = [part[None].contiguous() for part in state.split(self.hidden, dim=1)]
+        first = tuple(parts) if len(parts) > 1 else parts[0]
+        h: Tensor = self.rnn(self.encoder(inputs).relu(), first)[0]
+        return h
+
+    def step(self, inputs: Tensor, state: Tensor) -> Tensor:
+        """The next state. It is `unroll` for one step, by torch's cells, which start quicker."""
+        encoded = self.encoder(inputs).relu()
+        (weights,) = self.rnn.all_weights
+        if isinstance(self.rnn, nn.LSTM):
+            return torch.cat(torch.lstm_cell(encoded, state.chunk(2, dim=1), *weights), dim=1)
+        cell = torch.gru_cell if isinstance(self.rnn, nn.GRU) else torch.rnn_tanh_cell
+        return cell(encoded, state, *weights)
+
+    def value(self, h: Tensor) -> Tensor:
+        """From h [..., unit] to the critic's output [...]."""
+        value: Tensor = self.critic(h)[..., 0]
+        return value
+
+    def choose(self, h: Tensor, noise: Tensor | None = None) -> Tensor:
+        """The actions [episode, component].
+
+        Args:
+            h: [episode, unit]
+            noise: [episode, output]: Gumbel noise for discrete actions and normal noise otherwise,
+                which makes this a sample. Without it, the most likely action is taken.
+        """
+        outputs: Tensor = self.actor(h)
+        if not self.choices:
+            return outputs if noise is None else outputs + self.log_deviation.exp() * noise
+        logits = outputs if noise is None else outputs + noise
+        return torch.stack([part.argmax(dim=1) for part in logits.split(self.choices, 1)], dim=1)
+
+    def log_probabilities(self, h: Tensor) -> list[Tensor]:
+        """For each component of a discrete action: [episode, choice]."""
+        return [logits.log_softmax(dim=1) for logits in self.actor(h).split(self.choices, dim=1)]
+
+    def log_likelihood(self, h: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+        """log π of `actions` [row, component] as [row], and the policy's mean entropy."""
+        if not self.choices:
+            normal = torch.distributions.Normal(self.actor(h), self.log_deviation.exp(), False)
+            return normal.log_prob(actions).sum(dim=1), normal.entropy().sum(dim=1).mean()
+        components = self.log_probabilities(h)
+        taken = [log_p.gather(1, actions[:, [index]]) for index, log_p in enumerate(components)]
+        log_p = torch.cat(components, dim=1)
+        return torch.cat(taken, dim=1).sum(dim=1), -(log_p.exp() * log_p).sum(dim=1).mean()
+
+    def as_arrays(self) -> dict[str, np.ndarray]:
+        return {
+            f"weights/{name}": array.numpy().copy() for name, array in self.state_dict().items()
+        }
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.load_state_dict(
+            {name: torch.tensor(arrays[f"weights/{name}"]) for name in self.state_dict()}
+        )

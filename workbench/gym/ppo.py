@@ -1,0 +1,287 @@
+"""Recurrent PPO, after Schulman and others, *Proximal Policy Optimization Algorithms*.
+
+One update collects a rollout, estimates its advantages, and takes a few gradient steps on it.
+Its random numbers come from the seed and its own number, so training resumes exactly.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from workbench.core.errors import WorkbenchError
+from workbench.gym.coding import Coding
+from workbench.gym.config import TrainedConfig
+from workbench.gym.episode_batch import EpisodeBatch
+from workbench.gym.network import ActorCritic
+
+RECENT_EPISODES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    """Each tensor is [step, episode, ...].
+
+    Attributes:
+        inputs: Standardised.
+        states: The state before each step's update.
+        ends: Whether the episode ended with this step.
+    """
+
+    inputs: Tensor
+    states: Tensor
+    ends: Tensor
+    actions: Tensor
+    log_likelihoods: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class PPO:
+    """The network, with all else that training carries from one update to the next.
+
+    Attributes:
+        updates: How many have been made.
+        state: [episode, unit] of the episodes that are under way.
+        recent_returns: Of the last 50 training episodes, with NaN while there are fewer.
+    """
+
+    def __init__(self, config: TrainedConfig, coding: Coding, seed: int) -> None:
+        self.config = config
+        self.coding = coding
+        self.seed = seed
+        self.network = ActorCritic(config.network, coding)
+        self.network.initialise(seed)
+        self.updates = 0
+        self.state = self.network.first_state(config.ppo.environments)
+        self.recent_returns = np.full(RECENT_EPISODES, np.nan)
+        self._parameters = list(self.network.parameters())
+        self._first_moments = [torch.zeros_like(weights) for weights in self._parameters]
+        self._second_moments = [torch.zeros_like(weights) for weights in self._parameters]
+        self._adam_steps = torch.zeros(len(self._parameters))
+        self._discounted = np.zeros(config.ppo.environments)  # each episode's rewards so far
+        # The running mean and mean square of the inputs, and of the discounted rewards.
+        self._input_moments = np.zeros((2, len(coding.is_standardised)))
+        self._return_moments = np.zeros(2)
+
+    def update(self, episodes: EpisodeBatch) -> dict[str, float]:
+        """Make one update, and return its mean losses."""
+        settings = self.config.ppo
+        rng = np.random.default_rng([self.seed, self.updates])
+        with torch.no_grad():
+            rollout = self._collect(episodes, rng)
+        rate = settings.learning_rate * (1 - self.updates / self.config.updates)
+        losses = []
+        for _ in range(settings.epochs):
+            for batch in np.array_split(rng.permutation(settings.environments), settings.batches):
+                losses.append(self._descend(rollout, torch.from_numpy(batch), rate))
+        self.updates += 1
+        if not np.isfinite(losses).all():
+            raise WorkbenchError(
+                f"The network turned NaN in update {self.updates:,}; lower the learning rate"
+            )
+        names = ("value_loss", "entropy", "kl_divergence")
+        return dict(zip(names, np.mean(losses, axis=0).tolist(), strict=True))
+
+    def _collect(self, episodes: EpisodeBatch, rng: np.random.Generator) -> Rollout:
+        settings, network = self.config.ppo, self.network
+        shape = (settings.rollout_steps, settings.environments)
+        draw = rng.gumbel if self.coding.is_discrete else rng.normal
+        noise = torch.from_numpy(draw(size=(*shape, self.coding.outputs))).float()
+        rewards, discounted = np.empty(shape), np.empty(shape)
+        ends = np.zeros(shape, bool)
+        after_time_limit = torch.zeros(shape)  # the value of what a time limit cut off
+        raw_inputs, rows = [], []
+        for t in range(settings.rollout_steps):
+            raw_inputs.append(episodes.inputs)
+            inputs = network.standardised(episodes.inputs)
+            state = network.step(inputs, self.state)
+            h = state[:, : network.hidden]
+            actions = network.choose(h, noise[t])
+            rows.append((inputs, self.state, h, actions))
+
+            outcome = episodes.step(self.coding.actions(actions.numpy()), rng)
+            rewards[t] = outcome.rewards
+            discounted[t] = self._discounted = settings.discount * self._discounted + rewards[t]
+            self.state = state
+            if cut_off := list(outcome.last_inputs):
+                last_inputs = np.array(list(outcome.last_inputs.values()))
+                after_time_limit[t, cut_off] = self._value_after(last_inputs, state[cut_off])
+            if outcome.ended:
+                ends[t, outcome.ended] = True
+                self._discounted[outcome.ended] = 0
+                self.state = state * torch.from_numpy(~ends[t, :, None])
+                recent = np.concatenate([self.recent_returns, outcome.returns])
+                self.recent_returns = recent[-RECENT_EPISODES:]
+
+        inputs, states, h, actions = map(torch.stack, zip(*rows, strict=True))
+        values = torch.vstack([network.value(h), self._value_after(episodes.inputs, self.state)])
+        self._rescale(np.concatenate(raw_inputs), discounted)
+        scaled_rewards = torch.from_numpy(rewards).float() / network.return_scale
+        advantages = generalised_advantages(
+            scaled_rewards + settings.discount * after_time_limit,
+            values,
+            torch.from_numpy(ends),
+            settings.discount,
+            settings.gae_lambda,
+        )
+        log_likelihoods, _ = network.log_likelihood(h.flatten(0, 1), actions.flatten(0, 1))
+        return Rollout(
+            inputs,
+            states,
+            torch.from_numpy(ends),
+            actions,
+            log_likelihoods.view(shape),
+            advantages,
+            advantages + values[:-1],
+        )
+
+    def _value_after(self, inputs: np.ndarray, state: Tensor) -> Tensor:
+        network = self.network
+        return network.value(network.step(network.standardised(inputs), state)[:, : network.hidden])
+
+    def _rescale(self, inputs: np.ndarray, discounted: np.ndarray) -> None:
+        """Standardise the inputs, and scale the rewards, by all that has been seen so far."""
+        for moments, values in (
+            (self._input_moments, inputs.astype(float)),
+            (self._return_moments, discounted.ravel()),
+        ):
+            new = np.array([values.mean(axis=0), (values**2).mean(axis=0)])
+            moments += (new - moments) / (self.updates + 1)
+        wanted = self.coding.is_standardised
+        mean = np.where(wanted, self._input_moments[0], 0)
+        deviation = np.where(wanted, _deviation(self._input_moments), 1)
+        self.network.input_mean[:] = torch.from_numpy(mean)
+        self.network.input_deviation[:] = torch.from_numpy(deviation)
+        self.network.return_scale[:] = float(_deviation(self._return_moments))
+
+    def _descend(self, rollout: Rollout, batch: Tensor, rate: float) -> tuple[float, float, float]:
+        """One gradient step on the episodes `batch` of the rollout."""
+        settings, network = self.config.ppo, self.network
+        h = replayed(
+            network, rollout.inputs[:, batch], rollout.states[0, batch], rollout.ends[:, batch]
+        )
+        actions, old_log_likelihoods, advantages, returns = (
+            values[:, batch].flatten(0, 1)
+            for values in (
+                rollout.actions,
+                rollout.log_likelihoods,
+                rollout.advantages,
+                rollout.returns,
+            )
+        )
+        log_likelihoods, entropy = network.log_likelihood(h, actions)
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        log_ratio = log_likelihoods - old_log_likelihoods
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
+        value_loss = (network.value(h) - returns).square().mean()
+        loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
+
+        network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._parameters, settings.gradient_limit, foreach=True)
+        with torch.no_grad():
+            # The function, because the class imports torch's compiler, which takes seconds.
+            adam(
+                list(self._parameters),
+                [weights.grad for weights in self._parameters],  # type: ignore[misc]
+                self._first_moments,
+                self._second_moments,
+                [],
+                list(self._adam_steps),
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=rate,
+                weight_decay=0,
+                eps=1e-5,
+                maximize=False,
+            )
+            return value_loss.item(), entropy.item(), (ratio - 1 - log_ratio).mean().item()
+
+    def _carried(self) -> dict[str, np.ndarray]:
+        """Views of all the arrays that resuming needs, besides the weights."""
+        arrays = {
+            "state": self.state.numpy(),
+            "recent_returns": self.recent_returns,
+            "adam_steps": self._adam_steps.numpy(),
+            "discounted": self._discounted,
+            "input_moments": self._input_moments,
+            "return_moments": self._return_moments,
+        }
+        for index, first in enumerate(self._first_moments):
+            arrays[f"first_moments/{index}"] = first.numpy()
+            arrays[f"second_moments/{index}"] = self._second_moments[index].numpy()
+        return {f"learner/{name}": array for name, array in arrays.items()}
+
+    def as_arrays(self) -> dict[str, np.ndarray]:
+        carried = {name: array.copy() for name, array in self._carried().items()}
+        counts = {"learner/updates": np.array([self.updates])}
+        return self.network.as_arrays() | self.coding.as_arrays() | carried | counts
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.network.load_arrays(arrays)
+        self.updates = int(arrays["learner/updates"][0])
+        for name, array in self._carried().items():
+            array[...] = arrays[name]
+
+
+def generalised_advantages(
+    rewards: Tensor, values: Tensor, ends: Tensor, discount: float, gae_lambda: float
+) -> Tensor:
+    """Â(t) = δ(t) + γλ Â(t + 1), where δ(t) = r(t) + γ V(t + 1) − V(t), within each episode.
+
+    Args:
+        rewards: [step, episode]
+        values: [step + 1, episode]
+        ends: [step, episode]: whether the episode ended with this step.
+        discount: γ
+        gae_lambda: λ
+
+    Returns:
+        [step, episode]
+    """
+    goes_on = discount * ~ends
+    advantages = rewards + goes_on * values[1:] - values[:-1]
+    for t in reversed(range(len(rewards) - 1)):
+        advantages[t] += gae_lambda * goes_on[t] * advantages[t + 1]
+    return advantages
+
+
+def replayed(network: ActorCritic, inputs: Tensor, first_states: Tensor, ends: Tensor) -> Tensor:
+    """Compute h again, with gradients, as [step × episode, unit].
+
+    The rollout is split where episodes end, and the pieces are padded to one length. torch's
+    recurrent kernels then run over whole sequences, which is much faster than a loop of steps.
+
+    Args:
+        network: As it is now.
+        inputs: [step, episode, input]
+        first_states: [episode, unit]
+        ends: [step, episode]
+    """
+    steps, episodes = ends.shape
+    begins = torch.vstack([torch.ones(1, episodes, dtype=torch.bool), ends[:-1]])
+    piece = begins.T.flatten().cumsum(0).view(episodes, steps).T - 1  # [step, episode]
+    step = torch.arange(steps)[:, None]
+    step_in_piece = step - (step * begins).cummax(dim=0).values
+
+    pieces = int(piece[-1, -1]) + 1
+    padded = inputs.new_zeros(int(step_in_piece.max()) + 1, pieces, inputs.shape[2])
+    padded[step_in_piece, piece] = inputs
+    states = network.first_state(pieces)
+    states[piece[0]] = first_states
+    rows = (step_in_piece * pieces + piece).flatten()
+    return network.unroll(padded, states).flatten(0, 1).index_select(0, rows)
+
+
+def _deviation(moments: np.ndarray) -> np.ndarray:
+    """From the mean and the mean square. What has not varied yet is left at its own scale."""
+    variance = moments[1] - moments[0] ** 2
+    return np.sqrt(np.where(variance > 1e-12 * np.maximum(moments[1], 1e-6), variance, 1))

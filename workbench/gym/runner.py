@@ -1,0 +1,129 @@
+"""Playing a gym run's task again. The user's code runs only when an episode is played."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+import numpy as np
+
+from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
+from workbench.core.gym_runner import FIRST_HELD_OUT_SEED, LAB_EPISODES
+from workbench.core.policy import Policy, Weights
+from workbench.core.runner import Override, Runner, Starts
+from workbench.gym.config import GymRun, TrainedConfig
+from workbench.gym.loading import Player, load_player, require_torch
+from workbench.gym.replay_check import difference
+from workbench.gym.saving import saved_connections
+from workbench.gym.sources import Source, read_sources
+from workbench.gym.threads import one_torch_thread
+from workbench.runs.trust import NoSource, require_trust
+from workbench.store.parts import EpisodesInParts
+
+_QUICK_CHECK_STEPS = 10
+
+
+def saved_episodes(run: GymRun, checkpoint: int | None) -> EpisodesInParts:
+    return EpisodesInParts.of(run.episodes_without_frames(checkpoint))
+
+
+def source_of(run: GymRun, checkpoint: int) -> Source:
+    source = read_sources(run).get(checkpoint, Source())
+    if run.config.origin:
+        return source
+    return Source(env=source.env or run.config.task.env, folder=source.folder)
+
+
+def require_source(run: GymRun, checkpoint: int) -> None:
+    """Raise `NoSource` or `Untrusted` unless the checkpoint's policy and task may be loaded."""
+    if checkpoint in run.live:
+        return
+    source = source_of(run, checkpoint)
+    needed = ("policy", "env") if run.config.origin else ("env",)
+    if lacking := [name for name in needed if not getattr(source, name)]:
+        options = " ".join(f"--{name} FILE.py:FUNCTION" for name in lacking)
+        raise NoSource(
+            f"{run.name} does not say where its {' and '.join(lacking)} came from, so its task "
+            f"cannot be played again. Say it with: workbench source RUN {options}",
+            run.path,
+        )
+    for item in source.code:
+        if item.file and not item.file.is_file():
+            raise NoSource(
+                f"{item.file} has gone, so the task of {run.name} cannot be played again. "
+                "Say where it is with: workbench source",
+                run.path,
+            )
+    require_trust(run.path, source.code, run.trusted)
+
+
+def access(run: GymRun, checkpoint: int) -> Hashable:
+    if checkpoint in run.live:
+        return str(run.live[checkpoint].token)
+    try:
+        require_source(run, checkpoint)
+    except WorkbenchError:
+        return None
+    source = source_of(run, checkpoint)
+    return source, tuple(item.digest() for item in source.code)
+
+
+def trained_policy(run: GymRun, checkpoint: int) -> Policy:
+    require_torch()
+    from workbench.gym.trained_policy import TrainedPolicy
+
+    return TrainedPolicy(TrainedConfig.of(run.config), run.checkpoint(checkpoint))
+
+
+class SavedRunner(Runner):
+    """All but `play` comes from the run's files, so the window can hold one."""
+
+    def __init__(self, run: GymRun, checkpoint: int) -> None:
+        self._run = run
+        self._checkpoint = checkpoint
+        self._saved = saved_episodes(run, checkpoint)
+        self.units = self._saved.units
+        self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(LAB_EPISODES)}
+        self.connections, self.weights = saved_connections(run.checkpoint(checkpoint))
+
+    def play(
+        self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
+    ) -> Episodes:
+        runner = self.player().runner()
+        with one_torch_thread():
+            return runner.play(starts, override, weights and {**runner.weights, **weights}, record)
+
+    def player(self) -> Player:
+        """The policy and the task, once they have repeated the first saved episode."""
+        if self._checkpoint in self._run.live:  # its training may have gone on since
+            self._require_same(self._checked_player, _QUICK_CHECK_STEPS)
+        return self._checked_player
+
+    @cached_property
+    def neuron_means(self) -> np.ndarray:
+        """[neuron], over all steps of the saved episodes."""
+        return self._saved.index["units/mean"]
+
+    @cached_property
+    def _checked_player(self) -> Player:
+        run, checkpoint = self._run, self._checkpoint
+        require_source(run, checkpoint)
+        if checkpoint in run.live:
+            player: Player = run.live[checkpoint]
+        else:
+            own = None if run.config.origin else trained_policy(run, checkpoint)
+            player = load_player(source_of(run, checkpoint), run.config.task, own)
+        self._require_same(player, int(self._saved.lengths[0]))
+        return player
+
+    def _require_same(self, player: Player, steps: int) -> None:
+        if "seed" not in self._saved.episodes or "action" not in self._saved.steps:
+            raise WorkbenchError(
+                f"The episodes of {self._run.name} lack their seeds or their actions, "
+                "so no source can be checked against them"
+            )
+        if how := difference(player, self._saved, steps):
+            raise WorkbenchError(
+                f"The policy and the task do not repeat the first saved episode of "
+                f"{self._run.name}: {how}. They have changed since, or they draw random "
+                "numbers that the seed does not fix. Their results would not be this run's"
+            )

@@ -1,0 +1,119 @@
+"""sources.json: where each checkpoint's policy and task came from. Reading it runs nothing."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.files import read_bytes
+from workbench.core.paths import with_tilde
+from workbench.gym import sb3_files
+from workbench.gym.config import absolute_source, names_code, split_source
+from workbench.runs.trust import Code
+from workbench.store import RunFolder
+from workbench.store.atomic import write_whole
+from workbench.store.cache import read_if_changed
+from workbench.store.folder import SOURCES
+
+
+class Source(BaseModel):
+    """Paths are full, with ~ for the home folder. An empty text stands for a live object.
+
+    Attributes:
+        policy: "file.py:function", or a Stable-Baselines3 archive.
+        env: A Gymnasium id, or "file.py:function".
+        normalisation: A file of `VecNormalize` statistics, or "none".
+        folder: The working folder, from which the policy's function opens its own files.
+        run_folder: Where the run was then.
+    """
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
+
+    policy: str = ""
+    env: str = ""
+    normalisation: str = ""
+    folder: str = ""
+    run_folder: str = ""
+
+    @classmethod
+    def given(cls, policy: str, env: str, normalisation: str, run_folder: Path) -> "Source":
+        """From what a user typed. A saved model's normalisation is looked for beside it."""
+        if policy.lower().endswith(".py"):
+            raise WorkbenchError(f"Name the function too, as in {policy}:make_policy")
+        if policy and not split_source(policy):
+            if not policy.lower().endswith(".zip"):
+                raise WorkbenchError(
+                    f"{policy} is neither file.py:function nor a Stable-Baselines3 .zip. For "
+                    "saved weights, write a function that loads them and returns a TorchPolicy"
+                )
+            archive = Path(policy).expanduser()
+            normalisation = normalisation or sb3_files.normalisation_of(archive)
+            if env and not split_source(env):
+                sb3_files.require_no_zoo_wrappers(archive)
+            policy = with_tilde(archive)
+        if normalisation not in ("", sb3_files.NO_NORMALISATION):
+            normalisation = with_tilde(Path(normalisation))
+        return cls(
+            policy=absolute_source(policy),
+            env=absolute_source(env),
+            normalisation=normalisation,
+            folder=with_tilde(Path.cwd()),
+            run_folder=with_tilde(run_folder),
+        )
+
+    @property
+    def code(self) -> list[Code]:
+        """All that playing with it would run."""
+        names = [self.policy, self.env if names_code(self.env) else "", self.normalisation]
+        wanted = [name for name in names if name not in ("", sb3_files.NO_NORMALISATION)]
+        return [Code(name, _file_of(name)) for name in dict.fromkeys(wanted)]
+
+    def moved_with(self, run_folder: Path) -> "Source":
+        """A file that has gone is taken to have moved together with the run."""
+
+        def moved(path: str) -> str:
+            old = os.path.expanduser(path)
+            if not path or not self.run_folder or os.path.exists(old):
+                return path
+            new = run_folder / os.path.relpath(old, os.path.expanduser(self.run_folder))
+            return with_tilde(new) if os.path.exists(os.path.abspath(new)) else path
+
+        def moved_source(name: str) -> str:
+            if parts := split_source(name):
+                return f"{moved(name.rpartition(':')[0])}:{parts[1]}"
+            return moved(name) if _file_of(name) else name
+
+        names = {
+            key: moved_source(getattr(self, key)) for key in ("policy", "env", "normalisation")
+        }
+        return self.model_copy(update=names | {"folder": moved(self.folder)})
+
+
+_BY_CHECKPOINT = TypeAdapter(dict[int, Source])
+
+
+def read_sources(run: RunFolder) -> dict[int, Source]:
+    path = run.path / SOURCES
+    saved = read_if_changed(_read, path) if path.exists() else {}
+    return {checkpoint: source.moved_with(run.path) for checkpoint, source in saved.items()}
+
+
+def write_sources(run: RunFolder, sources: Mapping[int, Source]) -> None:
+    write_whole(run.path / SOURCES, _BY_CHECKPOINT.dump_json(dict(sources), indent=2) + b"\n")
+
+
+def _read(path: Path) -> dict[int, Source]:
+    try:
+        return _BY_CHECKPOINT.validate_json(read_bytes(path))
+    except ValidationError as error:
+        raise damaged(path, error.errors()[0]["msg"]) from error
+
+
+def _file_of(name: str) -> Path | None:
+    """None for a Gymnasium id. A full path begins with /, ~ or a drive."""
+    if parts := split_source(name):
+        return parts[0]
+    is_path = name.startswith("~") or os.path.isabs(name) or name.lower().endswith((".zip", ".pkl"))
+    return Path(os.path.expanduser(name)) if is_path else None

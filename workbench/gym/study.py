@@ -1,0 +1,133 @@
+"""Any Gymnasium task as a study."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from workbench.core.episodes import UnitGroup
+from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message
+from workbench.core.policy import Weights
+from workbench.core.settings import Settings
+from workbench.gym import evaluation, runner, training
+from workbench.gym.agent import Agent
+from workbench.gym.config import GYM, RESTARTS, GymConfig, GymRun, split_source
+from workbench.gym.runner import SavedRunner, saved_episodes
+from workbench.gym.sources import Source
+from workbench.gym.views import PAGES, VIEWS, views_lacking
+from workbench.lab.probes import probe_data_of
+from workbench.plots.view import Page
+from workbench.runs.lab_types import ProbeData
+from workbench.runs.study import Study
+from workbench.runs.trust import Code
+
+
+class GymStudy(Study[GymConfig]):
+    """Its runs are trained here by recurrent PPO, recorded from a user's policy, or imported."""
+
+    name = GYM
+    config_type = GymConfig
+    views = VIEWS
+    pages = PAGES
+    decimals = 2
+    scores_its_curve = False
+
+    # Each of these has a module of its own.
+    train = staticmethod(training.train)
+    curve = staticmethod(evaluation.curve)
+    progress = staticmethod(evaluation.progress)
+    final_score = staticmethod(evaluation.final_score)
+    evaluate = staticmethod(evaluation.evaluate)
+    episodes = staticmethod(saved_episodes)
+    require_runner = staticmethod(runner.require_source)
+    access = staticmethod(runner.access)
+
+    def pages_of(self, run: GymRun) -> Sequence[Page]:
+        kept = {view.name for view in self.views} - views_lacking(run)
+        return [shown for page in self.pages if (shown := page.with_only(kept)).centre]
+
+    def checkpoint_name(self, run: GymRun, checkpoint: int) -> str:
+        origin = run.config.origin
+        if origin and origin.counts == "recordings":
+            return "imported" if origin.kind == "imported" else f"recording {checkpoint}"
+        return super().checkpoint_name(run, checkpoint)
+
+    def training_code(self, config: GymConfig) -> Sequence[Code]:
+        return Source(env=config.task.env).code
+
+    def warnings(self, run: GymRun) -> list[str]:
+        if not run.checkpoints():
+            return []
+        warnings = saved_episodes(run, None).remarks
+        if RESTARTS in (checkpoint := run.checkpoint()) and checkpoint[RESTARTS][0]:
+            warnings.append(
+                "The task has randomness that its seed does not fix, so the same seed will not "
+                "repeat this run."
+            )
+        return warnings
+
+    def task(self, run: GymRun) -> Mapping[str, object]:
+        return run.config.task.model_dump(exclude={"env"})
+
+    def environment(self, run: GymRun) -> str:
+        task = run.config.task
+        return task.env if run.config.origin or split_source(task.env) else task.title
+
+    def reward_name(self, run: GymRun) -> str:
+        return "mean reward"
+
+    def curve_task(self, run: GymRun) -> Mapping[str, object]:
+        return {"curve": "saved episodes" if run.config.origin else "training episodes"}
+
+    def arm_settings(self, run: GymRun) -> tuple[Settings, str]:
+        """We know nothing of how a user's agents were trained, so only names make them seeds."""
+        is_seed = run.config.origin is None or re.fullmatch(r"seed-\d+", run.name)
+        return run.config, "" if is_seed else str(run.path)
+
+    def has_real_seed(self, run: GymRun) -> bool:
+        return run.config.origin is None
+
+    def weights(self, run: GymRun, checkpoint: int | None) -> Weights:
+        weights = {
+            name.removeprefix("weights/"): array.copy()
+            for name, array in run.checkpoint(checkpoint).items()
+            if name.startswith("weights/")
+        }
+        if not weights:
+            raise WorkbenchError(f"{run.name} has no weights, since its policy named none")
+        return weights
+
+    def agent(self, run: GymRun, checkpoint: int | None) -> Agent:
+        number = run.resolve(checkpoint)
+        if run.config.origin is None:  # it needs nothing of its environment's code
+            return Agent(runner.trained_policy(run, number))
+        runner.require_source(run, number)
+        return Agent(SavedRunner(run, number).player().policy)
+
+    def runner(self, run: GymRun, checkpoint: int) -> SavedRunner:
+        return SavedRunner(run, checkpoint)
+
+    def units(self, run: GymRun) -> Sequence[UnitGroup]:
+        if not (units := saved_episodes(run, None).units):
+            raise WorkbenchError(f"The episodes of {run.name} have no hidden states")
+        return units
+
+    def targets(self, run: GymRun, checkpoint: int) -> Sequence[str]:
+        return saved_episodes(run, checkpoint).signals
+
+    def probe_data(self, run: GymRun, checkpoint: int) -> ProbeData:
+        """From the saved episodes, which alone have the user's signals, and need no code."""
+        self.units(run)
+        if not (targets := self.targets(run, checkpoint)):
+            raise WorkbenchError(
+                "These episodes have no signal to read out. Record them with signals, give the "
+                "environment's info some numbers, or train with hide."
+            )
+        return probe_data_of(saved_episodes(run, checkpoint), targets)
+
+    def clamp_note(self, run: GymRun) -> str:
+        if len(self.units(run)) == 1:
+            return ""
+        return Message(
+            "A clamp acts after the whole update, so a group that feeds another within a step "
+            "loses only what it carries to the next step."
+        )

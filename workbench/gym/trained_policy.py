@@ -1,0 +1,99 @@
+"""A network that was trained here, as a `Policy` that always takes its most likely action."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
+from workbench.core.observations import OBSERVATION, Observations, is_observation
+from workbench.core.policy import Connection, State, Weights
+from workbench.gym.coding import Coding
+from workbench.gym.config import TrainedConfig
+from workbench.gym.names import entry_names
+from workbench.gym.network import ActorCritic
+
+
+class TrainedPolicy:
+    """It takes the environment's whole observation, and leaves out the hidden entries itself.
+
+    Attributes:
+        weights: The matrices whose senders are all the neurons, and their biases. The actor reads
+            only h, so its columns for an LSTM's c are 0.
+        hidden_entries: The names of those that it does not see.
+    """
+
+    def __init__(self, config: TrainedConfig, checkpoint: Mapping[str, np.ndarray]) -> None:
+        self._config = config
+        self._checkpoint = checkpoint
+        self._coding = coding = Coding.from_arrays(checkpoint)
+        self._network = network = ActorCritic(config.network, coding)
+        try:
+            network.load_arrays(checkpoint)
+        except RuntimeError as error:
+            raise WorkbenchError(
+                "The checkpoint's weights do not fit the run's settings"
+            ) from error
+        names = entry_names(config.task.env, len(coding.is_seen))
+        self.hidden_entries = [names[entry] for entry in np.flatnonzero(~coding.is_seen)]
+
+        unread = network.hidden * (len(network.groups) - 1)
+        self.weights = {
+            "actor": np.pad(checkpoint["weights/actor.weight"], ((0, 0), (0, unread))),
+            "actor_bias": checkpoint["weights/actor.bias"],
+        }
+        outputs = [f"action{index}" for index in range(coding.outputs)]
+        self.connections = [Connection("actor", "actor_bias", outputs)]
+        if config.network.cell == "elman":  # a gated cell has no single weight between two neurons
+            self.weights["recurrent"] = checkpoint["weights/rnn.weight_hh_l0"]
+            self.weights["recurrent_bias"] = checkpoint["weights/rnn.bias_hh_l0"]
+            self.connections.append(
+                Connection("recurrent", "recurrent_bias", range(network.hidden))
+            )
+
+    def with_weights(self, weights: Weights) -> "TrainedPolicy":
+        changed = {
+            "weights/actor.weight": weights["actor"][:, : self._network.hidden],
+            "weights/actor.bias": weights["actor_bias"],
+        }
+        if "recurrent" in weights:
+            changed["weights/rnn.weight_hh_l0"] = weights["recurrent"]
+            changed["weights/rnn.bias_hh_l0"] = weights["recurrent_bias"]
+        return TrainedPolicy(self._config, {**self._checkpoint, **changed})
+
+    def initial_state(self, n: int) -> State:
+        return self._as_groups(self._network.first_state(n))
+
+    @torch.no_grad()
+    def update(self, observations: Observations, state: State) -> State:
+        network = self._network
+        before = torch.from_numpy(np.hstack([state[name] for name in network.groups]))
+        inputs = network.standardised(self._coding.inputs(observations))
+        return self._as_groups(network.step(inputs, before))
+
+    @torch.no_grad()
+    def action(self, observations: Observations, state: State) -> np.ndarray:
+        return self._coding.actions(self._network.choose(torch.from_numpy(state["h"])).numpy())
+
+    @torch.no_grad()
+    def outputs(self, observations: Observations, state: State) -> dict[str, np.ndarray]:
+        network, h = self._network, torch.from_numpy(state["h"])
+        outputs = {"value": (network.value(h) * network.return_scale).numpy()}
+        if len(network.choices) == 1:
+            outputs["probabilities"] = network.log_probabilities(h)[0].exp().numpy()
+        return outputs
+
+    def as_seen(self, episode: Episodes) -> Episodes:
+        """With only the entries that it saw as the observation, and the others as signals."""
+        if not self.hidden_entries:
+            return episode
+        entries, is_seen = self._coding.entries(episode.steps), self._coding.is_seen
+        steps = {name: rows for name, rows in episode.steps.items() if not is_observation(name)}
+        steps |= zip(self.hidden_entries, entries[:, ~is_seen].T, strict=True)
+        return replace(episode, steps={OBSERVATION: entries[:, is_seen], **steps})
+
+    def _as_groups(self, state: torch.Tensor) -> State:
+        groups = np.hsplit(state.numpy(), len(self._network.groups))
+        return dict(zip(self._network.groups, groups, strict=True))

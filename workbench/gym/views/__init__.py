@@ -1,0 +1,67 @@
+"""The views and pages of a gym run. The lab adds its own."""
+
+from contextlib import suppress
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.observations import is_observation
+from workbench.gym.config import GymRun
+from workbench.gym.runner import saved_episodes
+from workbench.gym.views import learning, network, pictures, traces
+from workbench.plots.view import Page, View
+
+VIEWS = (
+    View("frame", "Frame", pictures.frame),
+    View("observations", "Observations", traces.observations, knobs=(traces.PART,)),
+    View("signals", "Signals", traces.signals, reads_signal=True),
+    View("actions", "Actions", traces.actions),
+    View("value", "Value", traces.value),
+    View("reward", "Reward", traces.reward),
+    View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
+    View("neuron-signal", "Neuron and signal", network.neuron_and_signal, reads_signal=True),
+    View("weights", "Weights", network.weights, knobs=(network.MATRIX,)),
+)
+
+PAGES = (
+    Page(
+        "Episode",
+        left={"episodes": 230, "reward": 190},
+        centre={"frame": 4, "observations": 3, "signals": 3},
+        right={"actions": 3, "value": 3, "activity": 4},
+    ),
+    Page("Training", {"episodes": 400}, {"learning-curve": 1}, {}, follows_training=True),
+    Page(
+        "Neurons",
+        left={"neurons": 400},
+        centre={"activity": 1, "neuron-signal": 1},
+        right={"probes": 1, "trajectories": 1},
+    ),
+    Page(
+        "Intervene",
+        left={"neurons": 400},
+        centre={"intervention": 3, "weights": 2},
+        right={"memory": 1, "effects": 1},
+    ),
+)
+
+_OF_HIDDEN_STATES = {"activity", "neurons", "neuron-signal", "probes", "trajectories"}
+_OF_A_NETWORK = {"intervention", "weights", "memory", "effects"}
+
+
+def views_lacking(run: GymRun) -> set[str]:
+    """The names of the views for which the run has nothing. They are left off its pages."""
+    with suppress(WorkbenchError):  # it has no checkpoint yet, or the panels will say what is wrong
+        saved = saved_episodes(run, None)
+        has = {
+            "frame": saved.frame_count or pictures.image_part(saved.episode(0)),
+            "observations": any(map(is_observation, saved.steps)),
+            "signals": traces.signal_names(saved.episode(0), saved.signals),
+            "neuron-signal": saved.signals,
+            "actions": "action" in saved.steps,
+            "value": "value" in saved.steps,
+            "reward": "reward" in saved.steps,
+            "learning-curve": "reward" in saved.steps,
+            "weights": "connections/0/names" in run.checkpoint(),
+        }
+        lacking = {name for name, found in has.items() if not found}
+        return lacking if saved.units else lacking | _OF_HIDDEN_STATES | _OF_A_NETWORK
+    return set()

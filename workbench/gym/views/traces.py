@@ -1,0 +1,141 @@
+"""What the agent saw, did and earned, over the episode on show."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, Verbatim, sentences, translatable
+from workbench.core.observations import OBSERVATION, is_observation
+from workbench.gym.config import GymRun
+from workbench.gym.names import action_names, entry_names
+from workbench.gym.runner import saved_episodes
+from workbench.lab.plotting import chosen_signal, heat_map_over_steps, step_axis, whole_ticks
+from workbench.plots.colours import Scale, series_style
+from workbench.plots.controls import Choice
+from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, padded, visible
+from workbench.plots.selection import Knob, Selection
+
+PART = Knob("part", 0, 999, 0, step=1)  # of a Dict or a Tuple
+
+_MOST_LINES = 7
+_MOST_ROWS = 1000  # of a heat map
+_LONG_EPISODE = 100  # steps; beyond it, dashes are a blur
+_WITH_OWN_PANELS = ("hidden", "action", "reward", "value", "probabilities")
+
+
+def observations(run: GymRun, selection: Selection) -> Plot:
+    steps = run.study.episode(run, selection).steps
+    parts = [name for name in steps if is_observation(name)]
+    if not parts:
+        raise WorkbenchError("These episodes have no observations.")
+    index = int(selection.read(PART))
+    if index >= len(parts):
+        raise WorkbenchError(f"The observation has the parts 0 to {len(parts) - 1}")
+    rows = steps[parts[index]]
+    labels = []
+    if parts == [OBSERVATION]:
+        hidden = run.config.task.hidden_entries
+        names = entry_names(run.config.task.env, rows[0].size + len(hidden))
+        seen = [name for entry, name in enumerate(names) if entry not in hidden]
+        labels = [translatable(name.removeprefix(f"{OBSERVATION}_")) for name in seen]
+    keys = [part.removeprefix(f"{OBSERVATION}/") for part in parts]
+    plot = over_steps(
+        rows, "Observation" if parts == [OBSERVATION] else Verbatim(keys[index]), labels
+    )
+    choice = Choice("Part", keys, index, partial(selection.turned, PART))
+    return replace(plot, controls=[[choice]] if len(parts) > 1 else [])
+
+
+def signal_names(episode: Episodes, signals: Sequence[str]) -> list[str]:
+    """The signals, and then those of the policy's outputs that have no panel of their own."""
+    others = [name for name in episode.steps if not is_observation(name)]
+    return list(dict.fromkeys([*signals, *(n for n in others if n not in _WITH_OWN_PANELS)]))
+
+
+def signals(run: GymRun, selection: Selection) -> Plot:
+    saved = saved_episodes(run, selection.checkpoint)
+    episode = saved.episode(selection.episode)
+    if not (names := signal_names(episode, saved.signals)):
+        raise WorkbenchError("These episodes have no signal to plot.")
+    name, choice = chosen_signal("Show", names, selection)
+    return replace(over_steps(episode.steps[name], translatable(name)), controls=[[choice]])
+
+
+def actions(run: GymRun, selection: Selection) -> Plot:
+    """The probabilities of discrete actions with the one that was taken, or else the actions."""
+    steps = run.study.episode(run, selection).steps
+    taken = _column(run, selection, "action")
+    probabilities = steps.get("probabilities")
+    if probabilities is None or probabilities.ndim != 2 or taken.ndim != 1:
+        plot = over_steps(taken, "Action")
+        if taken.ndim == 1 and taken.dtype.kind in "iu" and np.ptp(taken) < 20:
+            ticks = [(float(action), str(action)) for action in range(taken.min(), taken.max() + 1)]
+            return replace(plot, y=replace(plot.y, ticks=ticks))
+        return plot
+    count = probabilities.shape[1]
+    names = action_names(run.config.task.env, count)
+    heat_map, binning = heat_map_over_steps(probabilities, Scale("Probability", 0, 1))
+    x = np.arange(len(taken))
+    # Each action holds for its whole step.
+    line = Line(
+        np.ravel([x - 0.5, x + 0.5], "F"), np.repeat(taken, 2), "red", width=1, label="taken"
+    )
+    ticks = whole_ticks(count, lambda action: names[action] if names else str(action))
+    return Plot(
+        step_axis(len(taken)),
+        Axis("Action", (-0.5, count - 0.5), ticks),
+        [heat_map, line],
+        cursor=Cursor("step", x),
+        note=binning,
+    )
+
+
+def value(run: GymRun, selection: Selection) -> Plot:
+    return over_steps(_column(run, selection, "value"), "Value")
+
+
+def reward(run: GymRun, selection: Selection) -> Plot:
+    rewards = _column(run, selection, "reward")
+    plot = over_steps(rewards, "Reward")
+    return replace(plot, note=Message("The return is {total:.4g}.", total=rewards.sum()))
+
+
+def over_steps(rows: np.ndarray, title: str, labels: Sequence[str] = ()) -> Plot:
+    """A line for each number of `rows` [step, ...], or a heat map if there are many."""
+    rows = rows.reshape(len(rows), -1)
+    x = np.arange(len(rows))
+    count = rows.shape[1]
+    note = ""
+    marks: list[Mark] = []
+    if count <= _MOST_LINES:
+        y = Axis(title, padded(rows))
+        for index, values in enumerate(rows.T.astype(float)):
+            colour, dash = series_style(index)
+            label = (labels[index] if labels else str(index)) if count > 1 else ""
+            dash = dash if len(x) <= _LONG_EPISODE else "solid"
+            marks.append(visible(Line(x, values, colour, dash, 1, label=label, name=title)))
+    else:
+        y = Axis("Entry", (-0.5, count - 0.5), whole_ticks(count, most=6))
+        stride = 1 + (count - 1) // _MOST_ROWS
+        low, high = padded(rows[:, ::stride], share=0)
+        scale = (
+            Scale.signed(title, np.array([low, high]))
+            if low < 0 < high
+            else Scale(title, low, high)
+        )
+        heat_map, note = heat_map_over_steps(rows[:, ::stride], scale)
+        marks.append(replace(heat_map, y=(-0.5, len(heat_map.values) * stride - 0.5)))
+        if stride > 1:
+            note = sentences(note, Message("One entry in {stride} is shown.", stride=stride))
+    return Plot(step_axis(len(x)), y, marks, cursor=Cursor("step", x), note=note)
+
+
+def _column(run: GymRun, selection: Selection, name: str) -> np.ndarray:
+    steps = run.study.episode(run, selection).steps
+    if name not in steps:
+        raise WorkbenchError(f"These episodes have no {name}.")
+    return steps[name]

@@ -1,0 +1,41 @@
+"""The memory test: does the agent use its recurrent state at all?"""
+
+from workbench.compute.jobs import Job
+from workbench.core.interventions import Forget
+from workbench.core.messages import Message, sentences
+from workbench.core.statistics import Estimate
+from workbench.lab.ablations import Effects, effects_job
+from workbench.lab.paired import mean_difference
+from workbench.plots.plot import Column, Table
+from workbench.runs.study import AnyRun
+
+
+def memory_job(run: AnyRun, checkpoint: int | None) -> Job[Effects]:
+    return effects_job(run, checkpoint, Forget())
+
+
+def memory_cost(run: AnyRun, checkpoint: int | None) -> Estimate:
+    """The mean return lost, from the lab's starts, when the state is reset before every step."""
+    effects = memory_job(run, checkpoint).result()
+    return mean_difference(effects.baseline[-1, 0] - effects.altered[-1, 0])
+
+
+def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
+    effects = memory_job(run, checkpoint).result()
+    cost = memory_cost(run, checkpoint)
+    style = f"z{run.runner(checkpoint).metrics[0].format}"
+    columns = [Column(title, style) for title in ("With memory", "Without", "Memory cost", "±")]
+    returns = effects.baseline[-1, 0], effects.altered[-1, 0]
+    if cost.low > 0:
+        finding = "The agent does worse without its recurrent state."
+    elif cost.high < 0:
+        finding = "The agent does better without its recurrent state."
+    else:
+        finding = "These episodes show no cost of losing the recurrent state."
+    method = Message(
+        "The mean return on {episodes}, as it is and with the state reset before every step, "
+        "paired by start. ±: the 95% interval of the cost.",
+        episodes=run.study.lab_episodes_name(len(returns[0]), each_condition=False),
+    )
+    row = [*(values.mean() for values in returns), cost.value, cost.high - cost.value]
+    return Table(columns, [row], note=sentences(finding, method))

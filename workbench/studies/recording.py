@@ -1,0 +1,127 @@
+"""Recording a user's own policy, and saying later where a recorded run's code is."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from workbench import store
+from workbench.core.errors import WorkbenchError
+from workbench.core.progress import Progress
+from workbench.core.progress_bar import progress_bar
+from workbench.core.signals import Signals
+from workbench.gym import recording
+from workbench.gym.config import GYM
+from workbench.gym.recording import Request
+from workbench.gym.runner import source_of
+from workbench.gym.sources import Source, read_sources, write_sources
+from workbench.runs.trust import Code
+from workbench.studies.runs import Run, RunName, bundled
+
+__all__ = ["Request", "code_of", "give_source", "record", "record_request"]
+
+
+def record(
+    policy: Any,
+    env: Any,
+    out: RunName,
+    episodes: int = 100,
+    seed: int = 0,
+    signals: Signals | str | None = None,
+    *,
+    checkpoint: int | None = None,
+    max_steps: int = 0,
+    rendered: int = 3,
+    normalisation: RunName = "",
+) -> Run:
+    """Play a policy in a Gymnasium task, and save what it saw, computed and did as a run.
+
+    Args:
+        policy: A `Policy`, such as a `TorchPolicy`, or a Stable-Baselines3 model. Or the name of
+            one: "file.py:function" for a function that returns either, or a saved model's .zip.
+        env: A Gymnasium id, a function that makes the environment, or "file.py:function". An
+            environment itself will do, but then the episodes cannot be played side by side.
+        out: A new or empty folder. If it holds an earlier recording, this adds a checkpoint.
+        episodes: How many to play.
+        seed: Episode i is reset with `seed + i`.
+        signals: Functions of the environment, by name, that give the truth behind each
+            observation, for probes. Or "file.py:name" for such a dict.
+        checkpoint: How many steps the policy has trained for. An SB3 model knows this itself.
+            Without it, the recordings are numbered from 1.
+        max_steps: Cuts episodes off at this length. With 0, one of 100,000 steps is an error.
+        rendered: How many of the first episodes are saved with their frames.
+        normalisation: For an SB3 model: the file of its `VecNormalize` statistics, or "none".
+            Unless given, they are the model's own, or those that lie beside its .zip.
+
+    Returns:
+        The run. It holds the live policy, so `probe` and `evaluate` work on it at once.
+    """
+    request = Request(
+        policy,
+        env,
+        Path(out).expanduser().absolute(),
+        episodes,
+        seed,
+        signals,
+        checkpoint,
+        max_steps,
+        rendered,
+        os.fspath(normalisation),
+    )
+    started = time.monotonic()
+    with progress_bar() as show:
+
+        def report(done: int, total: int) -> None:
+            show(Progress.steady(done, total, "episodes", time.monotonic() - started))
+
+        number, player = recording.record(request, report)
+    run = Run(request.out)
+    run.live[number] = player
+    return run
+
+
+def record_request(request: Request, report: Callable[[int, int], object]) -> int:
+    """For a worker process. It returns the number of the new checkpoint."""
+    return recording.record(request, report)[0]
+
+
+def give_source(
+    run: Run,
+    policy: str = "",
+    env: str = "",
+    checkpoint: int | None = None,
+    normalisation: str = "",
+) -> None:
+    """Say where a gym run's policy and task come from. This runs and trusts nothing.
+
+    Args:
+        run: One that was recorded from live objects or imported, or whose files have moved.
+        policy: "file.py:function" or a saved model, for one checkpoint. If empty, it stays.
+        env: A Gymnasium id or "file.py:function", for all checkpoints. If empty, it stays.
+        checkpoint: The one that `policy` played; the latest unless given.
+        normalisation: As for `record`.
+    """
+    if run.study.name != GYM or run.path in bundled():
+        raise WorkbenchError(f"{run.name} needs no source, since its code is workbench's own")
+    if not (policy or env):
+        raise WorkbenchError("Give a policy, an environment or both")
+    if policy and run.config.origin is None:
+        raise WorkbenchError(f"{run.name} was trained here, and holds its own policy")
+    number = run.resolve(checkpoint)
+    given = Source.given(policy.strip(), env.strip(), normalisation, run.path)
+    with store.reopening(run):
+        sources = {saved: Source() for saved in run.checkpoints()} | read_sources(run)
+        for saved, source in sources.items():
+            changes = {"env": given.env or source.env, "run_folder": given.run_folder}
+            if policy and saved == number:
+                source = given
+            elif not source.policy:
+                changes["folder"] = given.folder
+            sources[saved] = source.model_copy(update=changes)
+        write_sources(run, sources)
+
+
+def code_of(run: Run, checkpoint: int | None) -> list[Code]:
+    """What playing a gym run's task again would run."""
+    return source_of(run, run.resolve(checkpoint)).code
