@@ -26,6 +26,12 @@ def test_the_references_cut_costs_reward():
     assert names["without_signal"].episodes["reward"].mean() < 0.2
 
 
+def test_the_examples_of_recording_run():
+    names = names_defined_by("agents.md")
+    assert names["hidden"].shape[1] == 64
+    assert "steps/value" in open_run("runs/lstm").episodes()
+
+
 def test_the_reference_names_all_that_dir_shows():
     reference = (ROOT / "docs/python.md").read_text("utf-8")
     public = [name for name in dir(workbench) if not name.startswith("_")]

@@ -151,3 +151,8 @@ def test_two_files_imported_side_by_side_are_two_arms(second_seed):
 def test_each_subfolder_is_an_arm():
     import_(case(42))
     assert {name: len(seeds) for name, seeds in scores().items()} == {"dqn": 6, "ppo": 6}
+
+
+def test_episodes_in_minaris_layout_have_their_returns():
+    import_(case(37))
+    assert open_run("out").episodes()["episodes/reward"].tolist() == [2, 3]

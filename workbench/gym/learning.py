@@ -19,7 +19,7 @@ from workbench.gym.threads import one_torch_thread
 from workbench.gym.trained_policy import TrainedPolicy
 from workbench.store.events import Event
 
-_JOB_SECONDS = 1.0  # the results do not depend on it
+_JOB_SECONDS = 0.5  # the results do not depend on it
 
 # The episodes that the last jobs left here, so that the next need not play them again.
 _under_way: LRUCache[tuple[TrainedConfig, bytes], EpisodeBatch] = LRUCache(4)
@@ -38,7 +38,7 @@ def untrained(config: TrainedConfig, seed: int) -> Arrays:
 def advance(
     config: TrainedConfig, seed: int, state: Arrays, last_update: int
 ) -> tuple[Arrays, list[Event]]:
-    """Train for about a second, but not beyond `last_update`.
+    """Train for about half a second, but not beyond `last_update`.
 
     Returns:
         The new state, and a point of the curve for each update. Its `seconds` count from the

@@ -47,11 +47,14 @@ class ActorCritic(nn.Module):
     def initialise(self, seed: int) -> None:
         """Orthogonal weights, and an actor that starts with no preference."""
         generator = torch.Generator().manual_seed(seed)
+        # With few inputs, the usual gain would leave the encoder almost silent, and learning slow.
+        encoder_gain = max(self.hidden / self.encoder.in_features, 2) ** 0.5
+        gains = {"encoder.weight": encoder_gain, "actor.weight": 0.01}
         for name, parameter in self.named_parameters():
             if "bias" in name:
                 nn.init.zeros_(parameter)
             elif "weight" in name:
-                gain = 0.01 if name.startswith("actor") else 1
+                gain = gains.get(name, 1)
                 gates = len(parameter) // self.hidden if name.startswith("rnn") else 1
                 for block in parameter.detach().chunk(gates):
                     nn.init.orthogonal_(block, gain, generator)

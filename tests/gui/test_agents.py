@@ -1,0 +1,163 @@
+"""Users' own agents in the window: recording, training, trusting, and every page."""
+
+import os
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox, QProgressBar, QProgressDialog, QPushButton
+
+from tests.gui.user import LEFT
+from tests.gym import tasks
+from tests.gym.strangers import KINDS, strangers_run
+from tests.gym.tasks import Cue, Wired, named
+from tests.gym.test_training import SMALL
+from workbench import record
+from workbench.gui.runs.recording import RecordDialog, SourceDialog, TrustDialog
+
+
+def start_recording(user, policy, env=None, episodes=20):
+    user.menu("File", "Record a policy…")
+    dialog = user.dialog(RecordDialog)
+    user.type_into(dialog.policy, named(policy))
+    user.type_into(dialog.env, env or named("Cue"))
+    user.type_into(dialog.episodes, episodes)
+    user.qtbot.mouseClick(dialog.submit, LEFT)
+    return dialog
+
+
+def titles(user):
+    return [page.title for page in user.window.pages.offered]
+
+
+def visit_every_page(user):
+    for title in titles(user):
+        user.turn_to(title)
+        user.wait_for_analyses()
+
+
+def test_a_recording_opens_scrubs_and_is_trusted(user):
+    start_recording(user, "Wired")
+    user.wait_for_file_jobs()
+    user.activate()
+    assert user.workspace.run.name == "recording"
+    for _ in range(3):
+        user.press(Qt.Key.Key_Right)
+    assert user.picture("frame")[0, 0].tolist() == [3, 3, 3]
+    user.turn_to("Intervene")
+    user.wait_for_analyses()
+    assert user.cells("memory")[0][0] == "1.00"
+
+
+def test_recording_shows_how_many_episodes_are_done(user):
+    start_recording(user, "Wired", episodes=100_000)
+    progress = user.dialog(QProgressDialog)
+    bar = progress.findChild(QProgressBar)
+    user.wait(lambda: bar.value() > 0)
+    assert bar.maximum() == 100_000
+
+
+def test_a_users_exception_is_shown_with_its_traceback_and_the_form_stays(user):
+    dialog = start_recording(user, "Failing")
+    user.wait_for_file_jobs()
+    assert "return 1 / 0" in user.dialog(QMessageBox).detailedText()
+    assert "ZeroDivisionError" in user.dismiss_message()
+    assert dialog.policy.text() == named("Failing")
+
+
+def test_a_crash_leaves_the_window_alive_and_no_run(user, tmp_path):
+    start_recording(user, "Crashing")
+    user.wait_for_file_jobs()
+    assert "crashed" in user.dismiss_message()
+    assert not list((tmp_path / "my-runs").iterdir())
+
+
+def test_an_endless_loop_can_be_cancelled(user, tmp_path):
+    start_recording(user, "Endless")
+    user.wait(lambda: list(tmp_path.glob("my-runs/.*/new/run.json")))
+    user.qtbot.mouseClick(user.dialog(QProgressDialog).findChild(QPushButton), LEFT)
+    user.wait_for_file_jobs()
+    assert not list((tmp_path / "my-runs").iterdir())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_strangers_run_runs_no_code_until_it_is_trusted(kind, launch, tmp_path, monkeypatch):
+    run, canary = strangers_run(kind, tmp_path / "theirs", monkeypatch)
+    user = launch(run)
+    visit_every_page(user)
+    user.turn_to("Intervene")
+    button = user.window.panels["memory"].placeholder.button
+    user.qtbot.mouseClick(button, LEFT)
+    user.qtbot.keyClick(user.dialog(TrustDialog), Qt.Key.Key_Return)  # which cancels
+    user.wait_for_analyses()
+    assert not canary.exists()
+
+    user.qtbot.mouseClick(button, LEFT)
+    dialog = user.dialog(TrustDialog)
+    assert ("class Cue" in dialog.code.toPlainText()) == (kind in ("policy", "env file"))
+    user.qtbot.mouseClick(dialog.trust, LEFT)
+    user.wait_for_analyses()
+    assert str(os.getpid()) not in canary.read_text().split()
+    assert user.window.panels["memory"].has_content == (kind != "archive")
+
+
+def test_resuming_a_strangers_run_asks_first(launch, tmp_path, monkeypatch):
+    run, canary = strangers_run("env file", tmp_path / "theirs", monkeypatch)
+    user = launch(run)
+    user.click(user.window.browser.resume)
+    user.wait(lambda: user.window.findChildren(TrustDialog))
+    assert not canary.exists()
+    user.qtbot.mouseClick(user.dialog(TrustDialog).trust, LEFT)
+    user.wait(lambda: user.status("run") == "finished")
+
+
+def test_a_run_from_live_objects_is_given_its_source(launch):
+    user = launch(record(Wired(), Cue, "run", 20).path)
+    user.turn_to("Intervene")
+    user.qtbot.mouseClick(user.window.panels["intervention"].placeholder.button, LEFT)
+    dialog = user.dialog(SourceDialog)
+    user.type_into(dialog.policy, named("Wired"))
+    user.type_into(dialog.env, named("Cue"))
+    user.qtbot.mouseClick(dialog.submit, LEFT)
+    user.wait_for_analyses()
+    user.qtbot.mouseClick(user.control("intervention", "Forget"), LEFT)
+    user.wait_for_analyses()
+    assert float(user.cells("effects")[0][2]) < -0.3
+
+
+def test_a_run_has_only_the_panels_that_it_has_something_for(launch, tmp_path):
+    np.savez(tmp_path / "states.npz", hidden=np.random.default_rng(0).normal(size=(3, 9, 4)))
+    user = launch(record(tasks.Stateless(), Cue, "plain", 2).path)
+    assert titles(user) == ["Episode", "Training", "Compare"]
+    assert user.visible_panels() == {
+        "episodes",
+        "reward",
+        "frame",
+        "observations",
+        "signals",
+        "actions",
+    }
+    user.drop(tmp_path / "states.npz")
+    user.wait_for_file_jobs()
+    user.turn_to("Neurons")
+    user.wait_for_analyses()
+    assert user.window.panels["activity"].has_content
+
+
+def test_a_gym_run_trains_from_the_window_and_fills_every_panel(user):
+    settings = SMALL | {"hide": "1, 3", "saved_episodes": 20, "rendered_episodes": 1}
+    run = user.train("gym", **settings)
+    user.wait(lambda: user.status(run.name) == "finished")
+    assert user.window.pages.title == "Training"
+    for title in titles(user):
+        user.turn_to(title)
+        user.wait_for_analyses()
+        empty = {name for name, panel in user.window.panels.items() if not panel.has_content}
+        assert empty <= {"compare-differences"}
+
+
+def test_a_task_that_cannot_be_made_is_explained_and_leaves_no_run(user, tmp_path):
+    user.train("gym", env="absent:Task-v0")
+    user.wait(lambda: user.window.findChildren(QMessageBox))
+    assert "needs the package absent" in user.dismiss_message()
+    assert not list((tmp_path / "my-runs").iterdir())

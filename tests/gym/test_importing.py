@@ -1,0 +1,189 @@
+"""Importing episodes from Minari, .npz and HDF5."""
+
+import warnings
+
+import gymnasium
+import h5py
+import minari
+import numpy as np
+import pytest
+from minari.data_collector import EpisodeBuffer
+
+from tests.gym.tasks import Cue, Wired
+from workbench import WorkbenchError, open_run, record
+from workbench.studies.importing import import_files
+
+LENGTHS = [3, 1, 2]
+ROWS = np.arange(6.0)
+FLAT = {
+    "observations": np.column_stack([ROWS, -ROWS]),
+    "actions": ROWS.astype(int),
+    "rewards": ROWS,
+    "hidden": np.outer(ROWS, [1, 2, 3]),
+}
+DONES = np.array([0, 0, 1, 1, 0, 1], bool)
+
+
+def padded(rows, fill=0):
+    dense = np.full((3, 4, *rows.shape[1:]), fill, rows.dtype)
+    for episode, part in enumerate(np.split(rows, [3, 4])):
+        dense[episode, : len(part)] = part
+    return dense
+
+
+PADDED = {name: padded(rows) for name, rows in FLAT.items()}
+LAYOUTS = {
+    "dones": FLAT | {"dones": DONES},
+    "D4RL": FLAT | {"terminals": DONES & (ROWS < 3), "timeouts": DONES & (ROWS > 2)},
+    "starts": FLAT | {"episode_starts": np.roll(DONES, 1)},
+    "ids": FLAT | {"episode": np.repeat([7, 2, 9], LENGTHS)},
+    "lengths": FLAT | {"lengths": np.array(LENGTHS)},
+    "other names": {
+        "Obs": FLAT["observations"],
+        "ACTION": FLAT["actions"],
+        "Reward": ROWS[:, None],
+        "Hidden States": FLAT["hidden"][:, None],
+        "done": DONES[:, None].astype(float),
+    },
+    "a last observation": FLAT
+    | {"dones": DONES, "observations": np.insert(FLAT["observations"], [3, 4, 6], 99, axis=0)},
+    "padded with lengths": PADDED | {"lengths": np.array(LENGTHS)},
+    "padded with a mask": PADDED | {"mask": padded(ROWS >= 0)},
+    "padded with dones": PADDED | {"dones": padded(DONES)},
+    "padded with dones that stay": PADDED | {"dones": padded(DONES, True)},
+}
+
+
+def saved(path, arrays):
+    if path.suffix == ".npz":
+        np.savez(path, **arrays)
+    else:
+        with h5py.File(path, "w") as file:
+            file.update(arrays)
+    return path
+
+
+def imported(path):
+    report = import_files(path, path.parent / "run")
+    return open_run(path.parent / "run"), " ".join(report)
+
+
+def assert_the_three_episodes(run):
+    arrays = run.episodes()
+    assert arrays["episodes/length"].tolist() == LENGTHS
+    assert arrays["episodes/reward"].tolist() == [3, 3, 9]
+    assert arrays["steps/observation"].tolist() == FLAT["observations"].tolist()
+    assert arrays["steps/hidden"].tolist() == FLAT["hidden"].tolist()
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".H5"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_gives_the_same_episodes(layout, suffix, tmp_path):
+    assert_the_three_episodes(imported(saved(tmp_path / f"data{suffix}", LAYOUTS[layout]))[0])
+
+
+def test_a_folder_with_a_file_for_each_episode_is_one_run(tmp_path):
+    (tmp_path / "data").mkdir()
+    for number, rows in zip((2, 9, 10), np.split(np.arange(6), [3, 4]), strict=True):
+        saved(tmp_path / f"data/{number}.npz", {name: array[rows] for name, array in FLAT.items()})
+    assert_the_three_episodes(imported(tmp_path / "data")[0])
+
+
+def test_a_file_of_hidden_states_alone_can_be_probed(tmp_path):
+    rng = np.random.default_rng(0)
+    cue = rng.normal(size=30)
+    states = rng.normal(size=(30, 8, 5))
+    states[:, :, 3] = cue[:, None]
+    run, _ = imported(saved(tmp_path / "states.npz", {"hidden_states": states, "cue": cue}))
+    assert run.probe()["neurons"][3]["r"]["cue"] == pytest.approx(1)
+
+
+def test_our_own_arrays_come_back(tmp_path):
+    ours = record(Wired(), Cue, "ours", 3, rendered=0).episodes()
+    again = imported(saved(tmp_path / "ours.npz", ours))[0].episodes()
+    for name in ("steps/hidden", "steps/cue", "episodes/reward", "episodes/seed"):
+        np.testing.assert_array_equal(again[name], ours[name])
+
+
+def test_steps_that_end_no_episode_give_no_return(tmp_path):
+    run, report = imported(saved(tmp_path / "data.npz", FLAT | {"dones": DONES & (ROWS < 5)}))
+    assert run.episodes()["episodes/reward"].tolist() == [3, 3]
+    assert "The last 2 steps end no episode" in report
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        (FLAT | {"actions": ROWS[:4], "dones": DONES}, r"action has the shape \(4,\)"),
+        (FLAT | {"lengths": np.array([3, 1])}, "add up to 4, but it has 6"),
+        (FLAT | {"obs": ROWS}, "both"),
+        (FLAT | {"hidden": np.zeros((7, 3))}, "one more row"),
+        (FLAT | {"hidden": np.full((6, 3), np.nan)}, "NaN"),
+        (PADDED | {"rewards": np.ones((3, 4)), "dones": np.eye(3, 4)}, r"\[step, environment\]"),
+        ({"actions": np.zeros(100_001), "rewards": np.zeros(100_001)}, "the limit is 100,000"),
+        ({"kernel": np.zeros((3, 3))}, "no episodes|archive of the arrays"),
+    ],
+)
+@pytest.mark.parametrize("suffix", [".npz", ".h5"])
+def test_what_is_unclear_is_refused_and_leaves_nothing(arrays, message, suffix, tmp_path):
+    path = saved(tmp_path / f"data{suffix}", arrays)
+    with pytest.raises(WorkbenchError, match=message):
+        imported(path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_data_in_another_file_is_not_followed(tmp_path):
+    (tmp_path / "private").write_bytes(bytes(48))
+    with h5py.File(saved(tmp_path / "data.h5", FLAT), "a") as file:
+        file.create_dataset("speed", (6,), float, external=[(str(tmp_path / "private"), 0, 48)])
+    with pytest.raises(WorkbenchError, match="in another file"):
+        imported(tmp_path / "data.h5")
+
+
+def minari_dataset(env, observe, name):
+    """Written by Minari itself, from three random episodes."""
+    buffers = []
+    for seed in range(3):
+        env.action_space.seed(seed)
+        seen, rows, over = [env.reset(seed=seed)[0]], [], False
+        while not over:
+            action = env.action_space.sample()
+            observation, *outcome, _ = env.step(action)
+            seen.append(observation)
+            rows.append((action, *outcome))
+            over = any(outcome[1:])
+        columns = map(list, zip(*rows, strict=True))
+        names = ("actions", "rewards", "terminations", "truncations")
+        steps = dict(zip(names, columns, strict=True))
+        infos = {"clock": np.arange(len(seen))}
+        buffers.append(EpisodeBuffer(seed=seed, observations=observe(seen), infos=infos, **steps))
+    with warnings.catch_warnings(action="ignore"):
+        return minari.create_dataset_from_buffers(name, buffers, env=env)
+
+
+def by_key(seen):
+    return {key: np.array([observation[key] for observation in seen]) for key in seen[0]}
+
+
+@pytest.mark.parametrize("kind", ["box", "dict", "jpeg"])
+def test_a_minari_dataset_has_the_numbers_that_minari_reads(kind, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    if kind == "box":
+        env = gymnasium.make("CartPole-v1")
+    else:
+        from minigrid.wrappers import RGBImgObsWrapper
+
+        env = gymnasium.make("MiniGrid-Empty-5x5-v0", max_steps=6)
+        env = RGBImgObsWrapper(env) if kind == "jpeg" else env
+        env = gymnasium.wrappers.FilterObservation(env, ["image", "direction"])
+        env.unwrapped.spec = None  # Minari cannot save the wrappers' specification
+    theirs = list(minari_dataset(env, np.array if kind == "box" else by_key, "data-v0"))
+    run, _ = imported(tmp_path / "data-v0")
+    ours = run.episodes()
+    assert ours["episodes/reward"].tolist() == [episode.rewards.sum() for episode in theirs]
+    assert ours["episodes/seed"].tolist() == [0, 1, 2]
+    assert ours["steps/clock"][:3].tolist() == [0, 1, 2]
+    seen = [e.observations if kind == "box" else e.observations["image"] for e in theirs]
+    name = "steps/observation" if kind == "box" else "steps/observation/image"
+    np.testing.assert_array_equal(ours[name], np.concatenate([rows[:-1] for rows in seen]))
+    assert run.config.task.env == ("CartPole-v1" if kind == "box" else "data-v0")
