@@ -39,8 +39,8 @@ _ZOO_NETWORK = {
     "lstm_hidden_size": HIDDEN,
     "net_arch": {"pi": [64], "vf": [64]},
 }
-# RL Zoo's settings for CartPoleNoVel-v1 and PendulumNoVel-v1. It has none for POPGym. Each has the
-# number of environments, and the steps over which a falling setting reaches 0.
+# RL Zoo's settings for CartPoleNoVel-v1 and PendulumNoVel-v1, with a network of our size. It has
+# none for POPGym. Each has the number of environments, and the steps over which a rate falls to 0.
 THEIR_SETTINGS = {
     "CartPole": (
         8,

@@ -9,7 +9,7 @@ from tests.benchmarks.report import finish, report
 from tests.benchmarks.scratch import private_folder
 
 HANG_SECONDS = 120
-TRAININGS = {500: "capture", 2500: "racing-smoke"}  # by the event at which each starts
+TRAININGS = {500: "capture", 2500: "racing-smoke", 4000: "gym"}  # by the event at which each starts
 
 
 def measure(scratch, seed, events, verbose):

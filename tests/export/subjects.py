@@ -1,30 +1,36 @@
 """Every view of every study, on runs and selections that bring out most of its words."""
 
 from workbench import studies
-from workbench.core.interventions import Clamp
+from workbench.core.interventions import Clamp, Forget
 from workbench.export.recipe import Panel, Recipe
 from workbench.plots.selection import Selection
 
 VIEWS = [
     (study.name, view) for study in studies.all_studies() if study.examples for view in study.views
 ]
+VIEWS += [("gym", view) for view in studies.study_named("gym").views if view.takes != "experiment"]
 PLOTS = [(study, view.name) for study, view in VIEWS if view.kind == "plot"]
 TABLES = [(study, view.name) for study, view in VIEWS if view.kind == "table"]
 
 _SELECTIONS = {
     "capture": Selection(neuron=13, scenario=(("speed", 0.45),), intervention=Clamp((3,), 4, 9)),
     "racing": Selection(neuron=40, knobs=(("grace_steps", 2), ("z3", 2)), intervention=Clamp((3,))),
+    "gym": Selection(neuron=15, signal="pole angular velocity", intervention=Forget(20, 40)),
 }
+_BUNDLED = {"capture": "capture", "racing": "racing", "gym": "cartpole"}
 
 
 def runs_for(study, name, experiment):
     compares = studies.study_named(study).view(name).takes == "experiment"
     return studies.open_runs(
-        [{"capture": experiment, "racing": "filter-study"}[study] if compares else study]
+        [{"capture": experiment, "racing": "filter-study"}[study] if compares else _BUNDLED[study]]
     )
 
 
 def recipe_of(study, *names, selection=None, step=None, runs=None, **page):
     selection = _SELECTIONS[study] if selection is None else selection
-    panels = [Panel.of(name, runs or [studies.open_run(study)], selection, step) for name in names]
+    panels = [
+        Panel.of(name, runs or [studies.open_run(_BUNDLED[study])], selection, step)
+        for name in names
+    ]
     return Recipe(panels=panels, **page)

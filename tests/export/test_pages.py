@@ -89,7 +89,8 @@ def test_all_its_words_have_japanese(study, name, experiment):
         missing.update(translation.missing_phrases(text))
         return text
 
-    for selection in (None, Selection(), Selection(episode=3)) if name != "corner" else (None,):
+    another = Selection(episode=2 if study == "gym" else 3)  # the last that has frames
+    for selection in (None, Selection(), another) if name != "corner" else (None,):
         (drawn,) = draw(recipe_of(study, name, selection=selection, runs=runs))
         if isinstance(drawn.original, Table):
             translation.reworded_table(drawn.original, say)

@@ -22,8 +22,8 @@ PHRASES = [
     for file in sorted((packaged("resources") / "japanese").glob("*.toml"))
     for phrase in read_toml(file).items()
 ]
-LABEL = Message("R² for {target}", target="pole angle")
-IN_JAPANESE = dict(PHRASES).get(LABEL.template, "").format(target="pole angle")
+LABEL = Message("R² for {target}", target="wind speed")
+IN_JAPANESE = dict(PHRASES).get(LABEL.template, "").format(target="wind speed")
 AXIS = Axis("", (0, 1))
 
 say = translation.translator("ja")
@@ -35,8 +35,8 @@ def slots_of(template):
 
 @pytest.mark.parametrize("wrap", [str, Verbatim, translatable])
 def test_a_label_is_translated_with_the_users_word_kept(wrap):
-    label = Message("R² for {target}", target=wrap("pole angle"))
-    assert re.fullmatch("pole angle ?の R²", say(label))
+    label = Message("R² for {target}", target=wrap("wind speed"))
+    assert re.fullmatch("wind speed ?の R²", say(label))
 
 
 def test_a_users_word_is_kept_even_if_the_book_has_it():

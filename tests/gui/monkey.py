@@ -35,11 +35,13 @@ from shiboken6 import isValid
 
 from tests.gui.targets import name_of, targets_in
 from tests.gui.user import LEFT, drop
-from workbench import studies
+from tests.gym import tasks
+from workbench import record, studies
 from workbench.core.paths import user_runs
 from workbench.export import session
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.runs.new_run import NewRunDialog
+from workbench.gui.runs.recording import RecordDialog
 from workbench.studies.importing import import_files
 
 Key = Qt.Key
@@ -116,6 +118,9 @@ def monkey_on(window, scratch, seed):
         'preset = "capture"\nseeds = 2\nepisodes = 6400\n[arms.base]\n[arms.flat]\ngap = 0\n'
     )
     import_files(scratch / "theirs.csv", user_runs() / "imported-curve")
+    policy = tasks.named("Wired")
+    record(policy, tasks.named("Cue"), user_runs() / "untrusted", 20)
+    record(tasks.Wired(), tasks.Cue, user_runs() / "without-source", 20)
     np.savez(scratch / "frames.npz", obs=np.full((60, 64, 64, 3), 100, np.uint8))
     shutil.copy(session.examples()[0], scratch)
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
@@ -176,7 +181,7 @@ class Monkey:
         dialogs = {
             kind.__name__
             for kind in QDialog.__subclasses__()
-            if kind.__module__.startswith("workbench")
+            if kind.__module__.startswith("workbench") and not kind.__name__.startswith("_")
         }
         return {
             "pages": sorted(pages - self.coverage.pages),
@@ -247,8 +252,12 @@ class Monkey:
     def _top(self):
         beside = [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()]
         for dialog in beside:
-            if isinstance(dialog, NewRunDialog):
+            if isinstance(dialog, NewRunDialog | RecordDialog):
                 dialog.folder.setReadOnly(True)  # one deleted letter could lead anywhere
+            if isinstance(dialog, RecordDialog) and not dialog.policy.text():
+                dialog.policy.setText(tasks.named("Wired"))  # or it would never record
+                dialog.env.setText(tasks.named("Cue"))
+            if isinstance(dialog, NewRunDialog):
                 self.coverage.presets.add(dialog.preset.currentText())
         if popup := QApplication.activePopupWidget():
             return popup

@@ -11,6 +11,7 @@ from workbench.core import paths
 from workbench.export import session
 from workbench.export.session import Session
 from workbench.lab.ablations import effects_job
+from workbench.lab.probes import readout_job
 from workbench.plots.selection import Selection
 
 
@@ -165,7 +166,24 @@ def test_the_examples_come_in_teaching_order():
         "The prediction circuit",
         "The nine-point filter",
         "Learning to corner",
+        "A velocity in memory",
     ]
+
+
+def test_the_velocity_example_shows_what_its_notes_say(user):
+    seen = []
+    for now in walk_through(user, "A velocity in memory"):
+        checkpoint, selection = now.selection.checkpoint, now.selection
+        readout = readout_job(now.run, checkpoint).result()
+        effects = effects_job(now.run, None, selection.intervention).result()
+        r = readout.r[selection.signal][selection.neuron]
+        seen.append(readout.whole[selection.signal] | {"r": r, "return": effects.altered.mean()})
+    _, trained, untrained, clamped, forgetting = seen
+    assert abs(trained["r"]) > 0.7
+    assert (round(trained["network"], 2), round(trained["observation"], 2)) == (0.95, 0.04)
+    assert round(untrained["network"], 2) == 0.82
+    assert clamped["return"] == trained["return"] == 500
+    assert abs(forgetting["return"] - 42) < 1
 
 
 def test_the_catch_example_shows_what_its_notes_say(user):

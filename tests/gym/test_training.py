@@ -1,5 +1,6 @@
 """Recurrent PPO: its parts against plain references, and what a run of it offers."""
 
+import copy
 import json
 
 import gymnasium
@@ -30,6 +31,7 @@ from workbench.gym import learning
 from workbench.gym.coding import Coding
 from workbench.gym.config import NetworkConfig
 from workbench.gym.network import ActorCritic
+from workbench.gym.optimiser import Optimiser
 from workbench.gym.ppo import generalised_advantages, replayed
 
 CELLS = ("elman", "gru", "lstm")
@@ -76,6 +78,28 @@ def test_advantages_are_the_discounted_sums_of_the_errors_within_an_episode(ends
             if ends[later, episode]:
                 break
     torch.testing.assert_close(generalised_advantages(rewards, values, ends, 0.9, 0.8), expected)
+
+
+@pytest.mark.parametrize("kind", ["muon", "adam"])
+def test_the_optimiser_steps_as_torchs_own(kind):
+    torch.manual_seed(0)
+    ours = torch.nn.Linear(6, 9, bias=False)
+    theirs = copy.deepcopy(ours)
+    first = ours.weight.detach().clone()
+    unused = torch.nn.Linear(1, 1)
+    optimiser = Optimiser(torch.nn.Sequential(ours, unused), ["0.weight"] if kind == "muon" else [])
+    reference = torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5)
+    if kind == "muon":
+        options = {"weight_decay": 0, "momentum": 0.9, "adjust_lr_fn": "match_rms_adamw"}
+        reference = torch.optim.Muon(theirs.parameters(), 0.01, **options)
+    unused(torch.ones(1)).backward()
+    for _ in range(4):
+        ours.weight.grad = torch.randn(9, 6)
+        theirs.weight.grad = ours.weight.grad.clone()
+        optimiser.step(0.01)
+        reference.step()
+    # torch orthogonalises in bfloat16.
+    assert (ours.weight - theirs.weight).norm() < 0.05 * (theirs.weight - first).norm()
 
 
 @pytest.mark.parametrize("cell", CELLS)

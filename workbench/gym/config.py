@@ -107,7 +107,7 @@ def _parsed(options: str) -> dict[str, Any]:
 
 class NetworkConfig(Settings):
     cell: Literal["elman", "gru", "lstm"] = setting("gru", "The recurrent layer.", "ours")
-    hidden: int = setting(64, "Its number of units.", "ours", ge=1, le=2048)
+    hidden: int = setting(64, "Its number of units.", "ours", ge=1, le=1024)
 
 
 class TrainingConfig(Settings):
@@ -121,7 +121,11 @@ class TrainingConfig(Settings):
         40, "Held-out episodes that each checkpoint plays and saves.", "ours", ge=1, le=500
     )
     rendered_episodes: int = setting(
-        1, "How many of those are saved with their frames.", "ours", ge=0, le=100
+        3,
+        "How many of those get frames. Before the last checkpoint, one at most does.",
+        "ours",
+        ge=0,
+        le=100,
     )
 
 
@@ -134,11 +138,21 @@ class PPOConfig(Settings):
         ge=2,
         le=10_000,
     )
-    epochs: int = setting(4, "Passes over each rollout.", "ours", ge=1, le=100)
+    epochs: int = setting(3, "Passes over each rollout.", "ours", ge=1, le=100)
     batches: int = setting(2, "Gradient steps in each pass.", "ours", ge=1, le=64)
-    learning_rate: float = setting(0.003, "Adam's first rate. It falls to 0.", "ours", gt=0, le=1)
+    optimiser: Literal["muon", "adam"] = setting(
+        "muon", "For the hidden layers' matrices. Adam steps all other weights.", "ours"
+    )
+    learning_rate: float = setting(0.012, "The first rate. It falls to 0.", "ours", gt=0, le=1)
+    target_kl: float = setting(
+        0.007,
+        "The rate is lowered while an update's mean KL divergence is above this; 0 never does.",
+        "ours",
+        ge=0,
+        le=10,
+    )
     discount: float = setting(0.98, "γ", "ours", ge=0, le=1)
-    gae_lambda: float = setting(0.9, "λ of the advantage estimate.", "ours", ge=0, le=1)
+    gae_lambda: float = setting(0.8, "λ of the advantage estimate.", "ours", ge=0, le=1)
     clip: float = setting(0.2, "ε, how far a probability ratio may move.", "ours", gt=0, le=1)
     value_weight: float = setting(0.5, "Of the value loss.", "ours", ge=0, le=100)
     entropy_weight: float = setting(0.0, "Of the entropy bonus.", "ours", ge=0, le=10)

@@ -78,9 +78,10 @@ def snapshot(config: TrainedConfig, state: Arrays) -> tuple[Arrays, Arrays, dict
     policy = TrainedPolicy(config, state)
     seeds = FIRST_HELD_OUT_SEED + np.arange(config.training.saved_episodes)
     files: dict[str, bytes] = {}
-    index = play_and_save(
-        Player(policy, config.task), seeds, config.training.rendered_episodes, files.__setitem__
-    )
+    is_last = state["learner/updates"][0] == config.updates
+    rendered = config.training.rendered_episodes
+    rendered = rendered if is_last else min(rendered, 1)  # rendering is slower than training
+    index = play_and_save(Player(policy, config.task), seeds, rendered, files.__setitem__)
     returns = {"returns": index["episodes/reward"]}
     return state | connections_as_arrays(policy) | returns, index, files
 

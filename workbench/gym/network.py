@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from workbench.gym.coding import Coding
 from workbench.gym.config import NetworkConfig
 
+HIDDEN_MATRICES = ["encoder.weight", "rnn.weight_ih_l0", "rnn.weight_hh_l0", "critic.0.weight"]
+
 _CELLS = {"elman": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 _CRITIC_UNITS = 64
 _LARGEST_INPUT = 10  # in standard deviations

@@ -10,15 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 from workbench.core.errors import WorkbenchError
 from workbench.gym.coding import Coding
 from workbench.gym.config import TrainedConfig
 from workbench.gym.episode_batch import EpisodeBatch
-from workbench.gym.network import ActorCritic
+from workbench.gym.network import HIDDEN_MATRICES, ActorCritic
+from workbench.gym.optimiser import Optimiser
 
 RECENT_EPISODES = 50
+
+_LEAST_RATE_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +60,9 @@ class PPO:
         self.updates = 0
         self.state = self.network.first_state(config.ppo.environments)
         self.recent_returns = np.full(RECENT_EPISODES, np.nan)
-        self._parameters = list(self.network.parameters())
-        self._first_moments = [torch.zeros_like(weights) for weights in self._parameters]
-        self._second_moments = [torch.zeros_like(weights) for weights in self._parameters]
-        self._adam_steps = torch.zeros(len(self._parameters))
+        by_muon = HIDDEN_MATRICES if config.ppo.optimiser == "muon" else []
+        self._optimiser = Optimiser(self.network, by_muon)
+        self._rate_share = np.ones(1)  # below 1 while updates would move the policy too far
         self._discounted = np.zeros(config.ppo.environments)  # each episode's rewards so far
         # The running mean and mean square of the inputs, and of the discounted rewards.
         self._input_moments = np.zeros((2, len(coding.is_standardised)))
@@ -74,6 +75,7 @@ class PPO:
         with torch.no_grad():
             rollout = self._collect(episodes, rng)
         rate = settings.learning_rate * (1 - self.updates / self.config.updates)
+        rate *= float(self._rate_share[0])
         losses = []
         for _ in range(settings.epochs):
             for batch in np.array_split(rng.permutation(settings.environments), settings.batches):
@@ -83,8 +85,11 @@ class PPO:
             raise WorkbenchError(
                 f"The network turned NaN in update {self.updates:,}; lower the learning rate"
             )
-        names = ("value_loss", "entropy", "kl_divergence")
-        return dict(zip(names, np.mean(losses, axis=0).tolist(), strict=True))
+        value_loss, entropy, kl = np.mean(losses, axis=0).tolist()
+        if settings.target_kl:  # the divergence grows as the square of the rate
+            correction = np.clip(np.sqrt(settings.target_kl / max(kl, 1e-12)), 0.5, 1.3)
+            self._rate_share[:] = np.clip(self._rate_share * correction, _LEAST_RATE_SHARE, 1)
+        return {"value_loss": value_loss, "entropy": entropy, "kl_divergence": kl}
 
     def _collect(self, episodes: EpisodeBatch, rng: np.random.Generator) -> Rollout:
         settings, network = self.config.ppo, self.network
@@ -184,40 +189,22 @@ class PPO:
 
         network.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._parameters, settings.gradient_limit, foreach=True)
-        with torch.no_grad():
-            # The function, because the class imports torch's compiler, which takes seconds.
-            adam(
-                list(self._parameters),
-                [weights.grad for weights in self._parameters],  # type: ignore[misc]
-                self._first_moments,
-                self._second_moments,
-                [],
-                list(self._adam_steps),
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=rate,
-                weight_decay=0,
-                eps=1e-5,
-                maximize=False,
-            )
-            return value_loss.item(), entropy.item(), (ratio - 1 - log_ratio).mean().item()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), settings.gradient_limit, foreach=True)
+        self._optimiser.step(rate)
+        return value_loss.item(), entropy.item(), (ratio - 1 - log_ratio).mean().item()
 
     def _carried(self) -> dict[str, np.ndarray]:
         """Views of all the arrays that resuming needs, besides the weights."""
         arrays = {
             "state": self.state.numpy(),
             "recent_returns": self.recent_returns,
-            "adam_steps": self._adam_steps.numpy(),
+            "rate_share": self._rate_share,
             "discounted": self._discounted,
             "input_moments": self._input_moments,
             "return_moments": self._return_moments,
         }
-        for index, first in enumerate(self._first_moments):
-            arrays[f"first_moments/{index}"] = first.numpy()
-            arrays[f"second_moments/{index}"] = self._second_moments[index].numpy()
+        for name, tensor in self._optimiser.state.items():
+            arrays[f"optimiser/{name}"] = tensor.numpy()
         return {f"learner/{name}": array for name, array in arrays.items()}
 
     def as_arrays(self) -> dict[str, np.ndarray]:

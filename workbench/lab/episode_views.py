@@ -10,6 +10,7 @@ from workbench.plots.plot import Axis, Column, Cursor, Line, Mark, Plot, Table, 
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
+_TITLES = {"reward": "Return", "seed": "Seed", "Ending": "Ending"}
 _MOST_LINES = 8  # of a signal that has several numbers at each step
 
 
@@ -17,9 +18,13 @@ def episode_table(run: AnyRun, selection: Selection) -> Table:
     saved = run.study.episodes(run, run.resolve(selection.checkpoint))
     columns = [Column("#"), Column("Steps", ",")]
     values = [np.arange(len(saved)), saved.lengths]
-    for name, fact in saved.episodes.items():
+    facts = dict(saved.episodes)
+    if {"terminated", "truncated"} <= facts.keys():
+        endings = np.where(facts.pop("truncated"), "truncated", "–")
+        facts["Ending"] = np.where(facts.pop("terminated"), "terminated", endings)
+    for name, fact in facts.items():
         if fact.ndim == 1:
-            title = "Return" if name == "reward" else Verbatim(name)
+            title = _TITLES.get(name, Verbatim(name))
             columns.append(
                 Column(title, ".4g" if fact.dtype.kind == "f" else "", fact.dtype.kind != "U")
             )

@@ -21,7 +21,7 @@ from workbench.runs.study import AnyRun
 CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
 MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval.")
 
-_TARGETS_BEFORE = 2  # so that what a clamp costs stays in view
+_ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view
 _MOST_NAMED = 8
 
 
@@ -58,9 +58,9 @@ def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
         (Column(Message("r with {target}", target=translatable(target)), "z.2f"), r)
         for target, r in readout_job(run, checkpoint).result().r.items()
     ]
-    return NeuronColumns(
-        columns[:_TARGETS_BEFORE], columns[_TARGETS_BEFORE:], note="r shows correlation."
-    )
+    fits = sum(len(column.title) for column, _ in columns) <= _ROOM_BEFORE_CLAMPS
+    before, after = (columns, []) if fits else ([], columns)
+    return NeuronColumns(before, after, note="r shows correlation.")
 
 
 def _clamp_columns(

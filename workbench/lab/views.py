@@ -296,6 +296,7 @@ def connection_map(name: str, runner: Runner, selection: Selection) -> Plot:
     """One weight matrix. A click selects a sender, and the receiver that Cut will cut."""
     weights, names = runner.weights[name], runner.neuron_names
     receivers = next(list(found.receivers) for found in runner.connections if found.weight == name)
+    labels = [str(name) if str(name).isalpha() else Verbatim(name) for name in receivers]
     rows, count = weights.shape
     neuron = require_neuron(selection.neuron, count)
     neuron_ticks = whole_ticks(count, lambda index: Verbatim(names[index]))
@@ -315,12 +316,12 @@ def connection_map(name: str, runner: Runner, selection: Selection) -> Plot:
     ]
     if (receiver := receiver_of(selection, runner.connections)) in receivers:
         row = receivers.index(receiver)
-        link = joined(" → ", Verbatim(names[neuron]), str(receiver))
+        link = joined(" → ", Verbatim(names[neuron]), labels[row])
         label = Message("{link}: {weight:z.2f}", link=link, weight=weights[row, neuron])
         marks.append(Points([neuron], [row], "ink", size=9, filled=False, label=label))
     plot = Plot(
         Axis("From neuron", (-0.5, count - 0.5), neuron_ticks),
-        Axis("", (-0.5, rows - 0.5), list(enumerate(map(str, receivers)))),
+        Axis("", (-0.5, rows - 0.5), list(enumerate(labels))),
         marks,
         clicked=pick,
         height_ratio=0.3,

@@ -340,11 +340,16 @@ class Study(ABC, Generic[Config]):
         """A sentence on how the selection departs from what was saved; empty if it does not."""
         if selection.intervention is None:
             return ""
-        return Message("What if: {change}.", change=run.described(selection.intervention))
+        words = (
+            "What if: {change}." if self.replays_episode else "Where it is played again: {change}."
+        )
+        return Message(words, change=run.described(selection.intervention))
 
     def episode_note(self, run: StudyRun[Config], selection: Selection) -> str:
         """What to know when reading the hidden state of the episode on show."""
-        return self.alteration(run, selection) if self.replays_episode else ""
+        if self.replays_episode:
+            return self.alteration(run, selection)
+        return "The saved episode, unaltered." if selection.intervention else ""
 
     def donor(self, run: StudyRun[Config], selection: Selection) -> Knob:
         """The control for a patch's `donor`, whose default is what None stands for here."""

@@ -80,10 +80,10 @@ def actions(run: GymRun, selection: Selection) -> Plot:
     names = action_names(run.config.task.env, count)
     heat_map, binning = heat_map_over_steps(probabilities, Scale("Probability", 0, 1))
     x = np.arange(len(taken))
-    # Each action holds for its whole step.
-    line = Line(
-        np.ravel([x - 0.5, x + 0.5], "F"), np.repeat(taken, 2), "red", width=1, label="taken"
-    )
+    # A dash across each step, with a gap wherever the action changes.
+    gap = np.where(np.diff(taken, append=taken[-1]) == 0, taken, np.nan)
+    dashes = np.ravel([x - 0.5, x + 0.5, x + 0.5], "F"), np.ravel([taken, taken, gap], "F")
+    line = Line(*dashes, "red", width=2, label="taken")
     ticks = whole_ticks(count, lambda action: names[action] if names else str(action))
     return Plot(
         step_axis(len(taken)),
@@ -95,7 +95,7 @@ def actions(run: GymRun, selection: Selection) -> Plot:
 
 
 def value(run: GymRun, selection: Selection) -> Plot:
-    return over_steps(_column(run, selection, "value"), "Value")
+    return over_steps(_column(run, selection, "value"), "Value estimate")
 
 
 def reward(run: GymRun, selection: Selection) -> Plot:
