@@ -169,7 +169,7 @@ def capture():
     """A GRU on the paper's task, on 2,000 unseen episodes of the condition `random`."""
     for seed in SEEDS:
         folder = Path(f"capture-{seed}")
-        run = trained("gym", folder, seed, env="workbench/ObjectCapture-v0", steps=2_000_000)
+        run = trained("gym", folder, seed, env="workbench/ObjectCapture-v0", steps=1_000_000)
         scores = run.evaluate(2000, seed=1)
         figure = f"{scores['mean']:.3f} ± {scores['std']:.3f} in {run.progress.seconds:.0f} s"
         report(f"capture, GRU, seed {seed}", figure)
