@@ -161,3 +161,14 @@ def test_a_task_that_cannot_be_made_is_explained_and_leaves_no_run(user, tmp_pat
     user.wait(lambda: user.window.findChildren(QMessageBox))
     assert "needs the package absent" in user.dismiss_message()
     assert not list((tmp_path / "my-runs").iterdir())
+
+
+def test_the_neurons_fill_in_while_a_clamp_is_answered(launch):
+    user = launch("cartpole")
+    user.turn_to("Intervene")
+    panels = user.window.panels
+    user.wait(lambda: panels["neurons"].has_content and panels["intervention"].has_content)
+    user.qtbot.mouseClick(user.control("intervention", "Clamp 0"), LEFT)
+    user.wait(lambda: panels["intervention"].has_content)
+    assert user.cells("neurons")[-1][1] == "–"
+    user.wait(lambda: user.cells("neurons")[0][1] == "0.00")

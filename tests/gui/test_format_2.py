@@ -40,6 +40,28 @@ def test_a_stopped_run_resumes(saved):
     assert run.metrics["reward"][: len(before)].tolist() == before
 
 
+def test_a_recorded_run_opens_whole_and_finds_its_source(saved):
+    run = open_run(saved / "recorded", trust=True)
+    run.verify()
+    episodes = run.episodes()
+    assert run.checkpoints() == [100, 200]
+    assert episodes["steps/hidden"].shape == (episodes["episodes/length"].sum(), 2)
+    assert len(episodes["steps/frames"]) == episodes["episodes/length"][0]
+    assert run.evaluate(1)["scores"] == [9]
+
+
+def test_a_stopped_gym_run_resumes(saved):
+    before = open_run(saved / "stopped-gym").metrics["steps"].tolist()
+    assert main(["resume", str(saved / "stopped-gym"), "--workers", "1"]) == 0
+    assert before == [64, 128]
+    assert open_run(saved / "stopped-gym").metrics["steps"].tolist() == [64, 128, 192, 256]
+
+
+def test_a_recipe_with_forgetting_is_drawn_again(saved):
+    assert main(["figure", str(saved / "forget.recipe.json"), "--out", "again.csv"]) == 0
+    assert Path("again.csv").read_text() == (saved / "forget.csv").read_text()
+
+
 def test_a_log_has_all_its_series_and_its_seed(saved):
     run = open_run(saved / "log")
     assert run.metrics["reward"].tolist() == [5.5, 70]

@@ -1,5 +1,6 @@
 """A stranger's run runs none of its code until it is trusted."""
 
+import json
 import os
 import shutil
 from contextlib import suppress
@@ -107,3 +108,9 @@ def test_a_strangers_sweep_resumes_only_with_trust(tmp_path):
     assert main(["resume", str(sweep)]) == 2
     assert not canary.exists()
     assert main(["resume", str(sweep), "--trust", "--workers", "1"]) == 0
+
+
+def test_a_run_that_names_no_file_does_not_choose_the_working_folder(tmp_path):
+    run = shutil.copytree(open_run("cartpole").path, tmp_path / "run")
+    (run / "sources.json").write_text(json.dumps({open_run(run).resolve(None): {"folder": "run"}}))
+    assert open_run(run).runner().player().folder == ""

@@ -11,8 +11,9 @@ import dask
 import pytest
 from distributed import Client, LocalCluster
 
+from tests.gym.test_training import SMALL as SMALL_GYM
 from tests.racing.small import SMALL, assert_same_agent, lines_in
-from tests.support import has_points, set_options, start, wait_until
+from tests.support import assert_same_result, has_points, set_options, start, trained, wait_until
 from workbench import open_run
 from workbench.cli import main
 from workbench.compute.cluster import dask_executor
@@ -49,6 +50,13 @@ def test_the_executor_changes_nothing_even_when_a_dask_worker_is_killed(tmp_path
         assert "Finished 1 of 1" in "".join(trainer.communicate())
     for name in ("by-2", "by-dask"):
         assert_same_agent(open_run(tmp_path / name), open_run(tmp_path / "by-1"))
+
+
+def test_a_gym_run_trains_on_a_cluster_as_it_does_here(tmp_path):
+    with local_cluster(n_workers=2, threads_per_worker=1) as cluster:
+        options = [*set_options(SMALL_GYM), "--dask", cluster.scheduler_address]
+        assert main(["train", "gym", "--out", "there", *options]) == 0
+    assert_same_result(open_run("there"), trained("gym", tmp_path / "here", **SMALL_GYM))
 
 
 def test_a_worker_that_is_still_starting_is_waited_for():

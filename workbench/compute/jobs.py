@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -29,6 +29,8 @@ class Job(Generic[Result]):
         function: It must be defined at the top of a module, so that a worker can import it.
         checkpoint: The checkpoint's number, or any other number that changes with the data.
         large: Whether to keep only the function's latest result.
+        parts: Above 0, `function` takes a further argument from 0 to `parts - 1`, and then gives a
+            result that is only so far complete. Each call goes on from the one before.
     """
 
     title: str
@@ -37,6 +39,7 @@ class Job(Generic[Result]):
     checkpoint: int
     arguments: tuple[Hashable, ...] = ()
     large: bool = False
+    parts: int = 0
     # It differs when another run takes the same folder, or other code may be run for it.
     _place: tuple[Path, str, Hashable] = field(init=False)
 
@@ -48,6 +51,10 @@ class Job(Generic[Result]):
         self.run.require_same_run()
         with one_thread():
             return self.function(self.run, self.checkpoint, *self.arguments)
+
+    def part(self, number: int) -> Result:
+        """The result as far as this part, which is not kept."""
+        return replace(self, arguments=(*self.arguments, number))()
 
     @property
     def _cache(self) -> Results:

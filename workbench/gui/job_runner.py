@@ -27,11 +27,16 @@ class Cancelled(WorkbenchError):
 
 
 class Waiting(WorkbenchError):
-    """A view's analysis is under way, or else was `halted` by the user or by a fault."""
+    """A view's analysis is under way, or else was `halted` by the user or by a fault.
 
-    def __init__(self, job: Job[Any], why_halted: Exception | None = None) -> None:
+    Attributes:
+        so_far: The incomplete result of an analysis that has parts, or None.
+    """
+
+    def __init__(self, job: Job[Any], why_halted: Exception | None, so_far: Any = None) -> None:
         super().__init__(str(why_halted) or repr(why_halted) if why_halted else f"{job.title}…")
         self.job = job
+        self.so_far = None if why_halted else so_far
         self.halted = why_halted is not None
         self.details = getattr(why_halted, "details", "")
 
@@ -58,6 +63,7 @@ class JobRunner(QObject):
         self._pending: list[tuple[Future[Any], Callback, Callback]] = []
         self._required: list[Job[Any]] = []
         self._why_halted: dict[Job[Any], Exception] = {}
+        self._parts: dict[Job[Any], tuple[int, Any]] = {}  # how many are done, and their result
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -121,6 +127,7 @@ class JobRunner(QObject):
         """End the worker and drop all the work, whose `failed` callbacks get `Cancelled`."""
         pending, self._pending = self._pending, []
         self.forget_required()
+        self._parts = {}  # the worker had what they go on from
         if self._workers:
             self._workers.shutdown()
             self._workers = None
@@ -133,7 +140,7 @@ class JobRunner(QObject):
             self._required.append(job)
             if not self._timer.isActive():
                 self._timer.start()
-            raise Waiting(job, self._why_halted.get(job))
+            raise Waiting(job, self._why_halted.get(job), self._parts.get(job, (0, None))[1])
 
     def forget_required(self) -> None:
         self._required = []
@@ -161,9 +168,14 @@ class JobRunner(QObject):
                 self.cancel()
                 self.analysis_ended.emit()
         elif unfinished := self._unfinished():
-            job = self.analysis = unfinished[-1]  # a page's tables come first, and take longest
+            # A page's tables come first, and take longest. One in parts lets all others by.
+            job = self.analysis = min(reversed(unfinished), key=lambda job: job in self._parts)
             self._analysis_started = time.monotonic()
-            self.start(job.result, partial(self._keep, job), partial(self._fail, job))
+            failed = partial(self._fail, job)
+            if (done := self._parts.get(job, (0, None))[0]) < job.parts:
+                self.start(partial(job.part, done), partial(self._keep_part, job, done + 1), failed)
+            else:
+                self.start(job.result, partial(self._keep, job), failed)
         else:
             self._timer.stop()
 
@@ -179,8 +191,14 @@ class JobRunner(QObject):
         else:
             done(future.result())
 
+    def _keep_part(self, job: Job[Any], done: int, result: Any) -> None:
+        self.analysis = None
+        self._parts[job] = done, result
+        self.analysis_ended.emit()
+
     def _keep(self, job: Job[Any], result: Any) -> None:
         self.analysis = None
+        self._parts.pop(job, None)
         job.keep(result)
         self.analysis_ended.emit()
 

@@ -75,13 +75,15 @@ def load_player(
             "env must be a Gymnasium id, a single environment or a function that makes one, "
             f"not a {type(env).__name__}"
         )
-    with working_in(source.folder):
+    # Only trusted files may choose the folder, since Python can import modules from it.
+    folder = source.folder if source.names_files else ""
+    with working_in(folder):
         loaded = _policy_from(source.policy) if source.policy else policy
     if sb3_files.is_model(loaded):
         loaded = _sb3_policy(loaded, source.normalisation)
     elif source.normalisation:
         raise WorkbenchError("Only a Stable-Baselines3 model takes a normalisation")
-    player = Player(loaded, task, factory, source.folder)  # type: ignore[arg-type]
+    player = Player(loaded, task, factory, folder)  # type: ignore[arg-type]
     if hasattr(loaded, "require_fit"):
         with player.make_env() as made:
             loaded.require_fit(made)

@@ -89,6 +89,8 @@ class SavedRunner(Runner):
         self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
     ) -> Episodes:
         runner = self.player().runner()
+        if not record and hasattr(runner.policy, "without_outputs"):
+            runner.policy = runner.policy.without_outputs()
         with one_torch_thread():
             return runner.play(starts, override, weights and {**runner.weights, **weights}, record)
 

@@ -1,5 +1,6 @@
 """A Stable-Baselines3 model as a `Policy`, played deterministically, as its `predict` does."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,12 @@ class RecurrentSB3Policy(SB3Policy):
         self._top = group_names("h", layers)[-1]
         has_own_lstm = self._policy.lstm_critic is not None
         self._critic_groups = [f"_{name}" for name in self._actor_groups if has_own_lstm]
+
+    def without_outputs(self) -> "RecurrentSB3Policy":
+        """It acts the same, but does not run the critic's LSTM, which takes half the time."""
+        actor = copy(self)
+        actor._critic_groups = []
+        return actor
 
     def initial_state(self, n: int) -> State:
         shape = (n, self._policy.lstm_actor.hidden_size)

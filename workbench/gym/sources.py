@@ -55,13 +55,15 @@ class Source(BaseModel):
             policy = with_tilde(archive)
         if normalisation not in ("", sb3_files.NO_NORMALISATION):
             normalisation = with_tilde(Path(normalisation))
-        return cls(
-            policy=absolute_source(policy),
-            env=absolute_source(env),
-            normalisation=normalisation,
-            folder=with_tilde(Path.cwd()),
-            run_folder=with_tilde(run_folder),
+        source = cls(
+            policy=absolute_source(policy), env=absolute_source(env), normalisation=normalisation
         )
+        folders = {"folder": with_tilde(Path.cwd()), "run_folder": with_tilde(run_folder)}
+        return source.model_copy(update=folders) if source.names_files else source
+
+    @property
+    def names_files(self) -> bool:
+        return any(item.file for item in self.code)
 
     @property
     def code(self) -> list[Code]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from workbench.core.episodes import UnitGroup
 from workbench.core.errors import WorkbenchError
+from workbench.core.gym_runner import LAB_EPISODES
 from workbench.core.messages import Message
 from workbench.core.policy import Weights
 from workbench.core.settings import Settings
@@ -19,6 +20,8 @@ from workbench.plots.view import Page
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.study import Study
 from workbench.runs.trust import Code
+
+_STEPS_IN_A_MOMENT = 50_000
 
 
 class GymStudy(Study[GymConfig]):
@@ -123,6 +126,10 @@ class GymStudy(Study[GymConfig]):
                 "environment's info some numbers, or train with hide."
             )
         return probe_data_of(saved_episodes(run, checkpoint), targets)
+
+    def clamps_at_once(self, run: GymRun, checkpoint: int) -> int:
+        steps = LAB_EPISODES * saved_episodes(run, checkpoint).lengths.mean()
+        return max(int(_STEPS_IN_A_MOMENT / steps), 1)
 
     def clamp_note(self, run: GymRun) -> str:
         if len(self.units(run)) == 1:

@@ -52,12 +52,13 @@ class Ablations:
 
     def loss(self, lesion: Intervention, comparisons: int = 1) -> Loss:
         """`comparisons` is how many intervals must all hold at 95%."""
-        mean, low, high = mean_difference(self._return_lost(lesion), comparisons)
+        mean, low, high = mean_difference(self.return_lost(lesion), comparisons)
         others = on_random_neurons(lesion, self._runner.units)
-        controls = [self._return_lost(other).mean() for other in others]
+        controls = [self.return_lost(other).mean() for other in others]
         return Loss(mean, (low, high), float(np.median(controls)) if controls else np.nan)
 
-    def _return_lost(self, lesion: Intervention) -> np.ndarray:
+    def return_lost(self, lesion: Intervention) -> np.ndarray:
+        """[episode]"""
         return np.asarray(self.metrics()[0] - self.metrics(lesion)[0])
 
 
@@ -82,11 +83,17 @@ class AblationScan:
         return [mean_difference(row, len(lost)).low > 0 for row in lost]
 
 
-def scan(runner: Runner) -> AblationScan:
-    ablations = Ablations(runner)
+def scan(runner: Runner, ablations: Ablations | None = None) -> AblationScan:
+    """Clamp each neuron in turn. `ablations` may have played some of them already."""
+    ablations = ablations or Ablations(runner)
     clamps = [Clamp((neuron,)) for neuron in range(len(runner.neuron_names))]
     clamped = np.array([ablations.metrics(clamp) for clamp in clamps])
     return AblationScan(ablations.metrics(), clamped, [ablations.loss(clamp) for clamp in clamps])
+
+
+def ablations_of(run: AnyRun, checkpoint: int) -> Ablations:
+    """The one that this process keeps for a checkpoint."""
+    return job("Reading the network", _ablations, run, checkpoint).result()
 
 
 def scan_job(run: AnyRun, checkpoint: int | None) -> Job[AblationScan]:
@@ -176,7 +183,11 @@ def _measured(runner: Runner, starts: Starts, lesion: Intervention | None) -> np
 
 
 def _scan(run: AnyRun, checkpoint: int) -> AblationScan:
-    return scan(run.runner(checkpoint))
+    return scan(run.runner(checkpoint), ablations_of(run, checkpoint))
+
+
+def _ablations(run: AnyRun, checkpoint: int) -> Ablations:
+    return Ablations(run.runner(checkpoint))
 
 
 def _effects(run: AnyRun, checkpoint: int, intervention: Intervention | None) -> Effects:

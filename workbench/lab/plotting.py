@@ -1,7 +1,7 @@
 """Small parts of the lab's plots, which studies also use in their own."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -51,9 +51,16 @@ def heat_map_over_steps(rows: np.ndarray, scale: Scale) -> tuple[HeatMap, str]:
     return heat_map, Message("Each column is the mean of {count} steps.", count=width)
 
 
-def chosen_signal(label: str, names: Sequence[str], selection: Selection) -> tuple[str, Choice]:
-    """The selected one of these signals, and the control that chooses among them."""
-    name = selection.signal or names[0]
+def chosen_signal(
+    label: str, names: Sequence[str], selection: Selection, others: Container[str] = ()
+) -> tuple[str, Choice]:
+    """The selected one of these signals, and the control that chooses among them.
+
+    While one of `others` is selected, which another panel offers, it is the first.
+    """
+    name = selection.signal
+    if name not in names and (not name or name in others):
+        name = names[0]
     if name not in names:
         raise WorkbenchError(f"There is no signal {name!r}; choose from {', '.join(names)}")
     return name, Choice(

@@ -1,5 +1,7 @@
 """The lab's tables, and all its results as JSON values."""
 
+import math
+import time
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -7,11 +9,21 @@ import numpy as np
 
 from workbench.compute.jobs import Job, job
 from workbench.core.episodes import neuron_names
-from workbench.core.interventions import Forget, Intervention, require_valid
+from workbench.core.interventions import Clamp, Forget, Intervention, require_valid
 from workbench.core.messages import Message, Verbatim, sentences, translatable
+from workbench.core.progress import Progress
+from workbench.core.progress_bar import progress_bar
 from workbench.core.runner import Runner
-from workbench.lab.ablations import AblationScan, Effects, effects_job, estimates, scan_job
+from workbench.lab.ablations import (
+    AblationScan,
+    Effects,
+    ablations_of,
+    effects_job,
+    estimates,
+    scan_job,
+)
 from workbench.lab.memory import memory_cost, memory_table
+from workbench.lab.paired import mean_difference
 from workbench.lab.probes import Fit, readout_job
 from workbench.plots.plot import Cell, Column, Table
 from workbench.plots.selection import Draft
@@ -26,11 +38,17 @@ _MOST_NAMED = 8
 
 
 def neuron_table_job(run: AnyRun, checkpoint: int | None) -> Job[Table]:
-    title = "Correlating each neuron" if run.why_no_runner(checkpoint) else "Clamping each neuron"
-    return job(title, _neuron_table, run, checkpoint)
+    if run.why_no_runner(checkpoint):
+        return job("Correlating each neuron", _neuron_table, run, checkpoint)
+    whole = job("Clamping each neuron", _neuron_table, run, checkpoint)
+    if at_once := run.study.clamps_at_once(run, whole.checkpoint):
+        neurons = sum(group.size for group in run.study.units(run))
+        return replace(whole, parts=math.ceil(neurons / at_once))
+    return whole
 
 
-def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
+def _neuron_table(run: AnyRun, checkpoint: int, part: int | None = None) -> Table:
+    """With `part`, only so many batches of neurons have been clamped yet."""
     own = run.study.neuron_columns(run, checkpoint) or _correlation_columns(run, checkpoint)
     names = neuron_names(run.study.units(run))
     columns: list[tuple[Column, Any]] = [(Column("#"), range(len(names)))]
@@ -38,7 +56,12 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Table:
         columns.append((Column("", numeric=False), names))
     columns += own.before
     note = own.note
-    if not run.why_no_runner(checkpoint):
+    if part is not None:
+        count = part * run.study.clamps_at_once(run, checkpoint)
+        columns += _first_clamp_columns(run, checkpoint, count, len(names))
+        so_far = "Clamping each neuron: {count} of {total} so far."
+        note = sentences(note, Message(so_far, count=count, total=len(names)))
+    elif not run.why_no_runner(checkpoint):
         clamps, sentence = _clamp_columns(
             run, run.runner(checkpoint), scan_job(run, checkpoint).result()
         )
@@ -63,15 +86,28 @@ def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
     return NeuronColumns(before, after, note="r shows correlation.")
 
 
+def _loss_columns(runner: Runner, lost: Any, margins: Any) -> list[tuple[Column, Any]]:
+    style = runner.metrics[0].format
+    return [(replace(CLAMP, format=f"z{style}"), lost), (replace(MARGIN, format=style), margins)]
+
+
+def _first_clamp_columns(
+    run: AnyRun, checkpoint: int, count: int, total: int
+) -> list[tuple[Column, Any]]:
+    ablations = ablations_of(run, checkpoint)
+    lost, margins = np.full((2, total), np.nan)
+    for neuron in range(count):
+        loss = mean_difference(ablations.return_lost(Clamp((neuron,))))
+        lost[neuron], margins[neuron] = loss.value, loss.high - loss.value
+    return _loss_columns(run.runner(checkpoint), lost, margins)
+
+
 def _clamp_columns(
     run: AnyRun, runner: Runner, scan: AblationScan
 ) -> tuple[list[tuple[Column, Any]], str]:
     style = runner.metrics[0].format
     lost = [loss.return_lost for loss in scan.losses]
-    columns = [
-        (Column(CLAMP.title, f"z{style}", help=CLAMP.help), lost),
-        (Column(MARGIN.title, style, help=MARGIN.help), [loss.margin for loss in scan.losses]),
-    ]
+    columns = _loss_columns(runner, lost, [loss.margin for loss in scan.losses])
     method = Message(
         "The mean return is {mean} on {episodes}. Clamp shows cause, as the return lost with its "
         "95% interval; the median neuron costs {median}.",
@@ -194,7 +230,7 @@ def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention |
         cost = memory_cost(run, checkpoint)
         report.values.update(memory_cost=cost.value, memory_cost_interval=cost[1:])
         report.tables["memory"] = memory_table(run, checkpoint)
-    report.tables["neurons"] = neuron_table_job(run, checkpoint).result()
+    report.tables["neurons"] = _showing_progress(neuron_table_job(run, checkpoint), len(names))
     if study.targets(run, checkpoint):
         _add_probes(report, run, checkpoint)
     if not why_no_runner:
@@ -205,6 +241,17 @@ def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention |
         report.values["intervention"] = fields | _effects_as_json(runner, effects)
         report.tables["effects"] = effects_table(run, runner, intervention, effects)
     return study.lab_report(run, checkpoint, report)
+
+
+def _showing_progress(table: Job[Table], neurons: int) -> Table:
+    if table.parts and not table.ready:
+        started = time.monotonic()
+        with progress_bar() as show:
+            for part in range(table.parts):
+                table.part(part)
+                done = neurons * part // table.parts
+                show(Progress.steady(done, neurons, "neurons", time.monotonic() - started))
+    return table.result()
 
 
 def _add_probes(report: LabReport, run: AnyRun, checkpoint: int) -> None:

@@ -169,7 +169,8 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         knob = target_knob(run.study)
         target, choice = selection.chosen(knob), Choice.of("Read out", knob, selection)
     else:
-        target, choice = chosen_signal("Read out", list(fitted.r2), selection)
+        columns = run.study.episodes(run, run.resolve(selection.checkpoint)).steps
+        target, choice = chosen_signal("Read out", list(fitted.r2), selection, columns)
     counts = Message(
         "Cross-validated by episode; {first:,} episodes at first, {last:,} at last.",
         first=fitted.episodes.max(),

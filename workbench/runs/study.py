@@ -360,6 +360,10 @@ class Study(ABC, Generic[Config]):
         """Words for the episode from which a patch copies."""
         return Message("the next seed") if donor is None else Message("seed {seed:.0f}", seed=donor)
 
+    def clamps_at_once(self, run: StudyRun[Config], checkpoint: int) -> int:
+        """Above 0, the table of neurons fills in parts of so many, which each take a moment."""
+        return 0
+
     def clamp_note(self, run: StudyRun[Config]) -> str:
         """A sentence on what a clamp means in this run's network, if that is not plain."""
         return ""

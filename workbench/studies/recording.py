@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench import store
 from workbench.core.errors import WorkbenchError
+from workbench.core.paths import with_tilde
 from workbench.core.progress import Progress
 from workbench.core.progress_bar import progress_bar
 from workbench.core.signals import Signals
@@ -113,7 +114,7 @@ def give_source(
     with store.reopening(run):
         sources = {saved: Source() for saved in run.checkpoints()} | read_sources(run)
         for saved, source in sources.items():
-            changes = {"env": given.env or source.env, "run_folder": given.run_folder}
+            changes = {"env": given.env or source.env, "run_folder": with_tilde(run.path)}
             if policy and saved == number:
                 source = given
             elif not source.policy:

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from workbench.core.errors import WorkbenchError
 from workbench.export.tables import as_spreadsheet_text
 from workbench.gui import dialogs
+from workbench.gui.job_runner import Waiting
 from workbench.gui.panels.canvas import PlotCanvas
 from workbench.gui.panels.controls import ControlStrip
 from workbench.gui.panels.placeholder import Placeholder
@@ -105,8 +106,17 @@ class ViewPanel(Dock):
     def redraw(self) -> None:
         if self.on_page and self.isVisible():
             with self._contained():
-                self._show(self._workspace.draw(self.view))
+                self._show(self._drawn())
                 self._pages.setCurrentIndex(0)
+
+    def _drawn(self) -> Plot | Table:
+        """A table that is still being filled is shown as far as it has come."""
+        try:
+            return self._workspace.draw(self.view)
+        except Waiting as waiting:
+            if isinstance(waiting.so_far, Table):
+                return waiting.so_far
+            raise
 
     @contextmanager
     def _contained(self) -> Iterator[None]:

@@ -28,7 +28,7 @@ def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
     saved = saved_episodes(run, selection.checkpoint)
     if not saved.signals:
         raise WorkbenchError("These episodes have no signal to plot.")
-    signal, choice = chosen_signal("Signal", saved.signals, selection)
+    signal, choice = chosen_signal("Signal", saved.signals, selection, saved.steps)
     steps = saved.episode(selection.episode).steps
     neuron = require_neuron(selection.neuron, len(names))
     both = np.column_stack([steps[signal], steps["hidden"][:, neuron]]).astype(float)

@@ -124,16 +124,12 @@ class EpisodeReader:
             arrays["length"], lengths = lengths, None  # a signal, such as a pole's
         edges = [0, rows] if is_one_episode else self._edges(path, arrays, rows, lengths)
         count = len(edges) - 1
-        self._drop_misfits(path, arrays, lambda shape: shape[0] in (rows, rows + count), rows)
+        self._drop_misfits(path, arrays, (rows,), (rows + count,))
         for index, (first, end) in enumerate(pairwise(edges)):
             _require_size(path, end - first, [array.shape[1:] for array in arrays.values()])
-            columns = {}
-            for name, array in arrays.items():
-                shift = index if array.shape[0] > rows else 0
-                columns[name] = self._without_extra(
-                    name, array[first + shift : end + shift], array.shape[0] > rows
-                )
-            yield count, columns
+            # An array with each episode's last observation is one row further on with each.
+            rows_of = {True: slice(first + index, end + index), False: slice(first, end)}
+            yield count, {name: a[rows_of[a.shape[0] > rows]] for name, a in arrays.items()}
 
     def _edges(self, path: Path, arrays: dict[str, Any], rows: int, lengths: Any) -> list[int]:
         """The first row of each episode, and then the number of rows."""
@@ -150,26 +146,22 @@ class EpisodeReader:
                 if prod(arrays[name].shape) != rows:
                     raise _misfit(path, name, arrays[name].shape, rows)
                 marks[name] = np.asarray(arrays[name][:]).ravel()
-        begins = np.zeros(rows + 1, bool)
-        for name, values in marks.items():
-            if name == "id":
-                begins[1:-1] |= values[1:] != values[:-1]
-            elif name == "first":
-                begins[:-1] |= values != 0
-            elif "id" not in marks and "first" not in marks:
-                begins[1:] |= values != 0
-        if not marks:
+        ends = np.zeros(rows, bool)
+        for name in marks.keys() & _ENDINGS:
+            ends |= marks[name] != 0
+        if "id" in marks:
+            inner = np.flatnonzero(np.diff(marks["id"])) + 1
+        elif "first" in marks:
+            inner = np.flatnonzero(marks["first"][1:]) + 1
+        else:
+            inner = np.flatnonzero(ends[:-1]) + 1
+        if not len(inner) and not ends[-1] and not marks.keys() & {"id", "first"}:
             self.remarks["Nothing marks the ends of episodes, so a file is one episode."] = None
-        elif not begins[-1] and marks.keys() <= set(_ENDINGS):
-            last = np.flatnonzero(begins)
-            if len(last):
-                unfinished = (
-                    f"The last {rows - last[-1]:,} steps end no episode, and were left out."
-                )
-                self.remarks[unfinished] = None
-                return [0, *last.tolist()]
-        begins[[0, -1]] = True
-        return list(np.flatnonzero(begins).tolist())
+        if len(inner) and ends[inner - 1].all() and not ends[-1]:  # its return would be too low
+            unfinished = rows - inner[-1]
+            self.remarks[f"The last {unfinished:,} steps end no episode, and were left out."] = None
+            return [0, *inner.tolist()]
+        return [0, *inner.tolist(), rows]
 
     def _padded(
         self, path: Path, arrays: dict[str, Any], shape: tuple[int, ...], lengths: Any
@@ -179,39 +171,36 @@ class EpisodeReader:
         for name in [name for name, array in arrays.items() if array.shape == (count,)]:
             values = np.asarray(arrays[name][:])  # such as a trial's condition
             arrays[name] = np.broadcast_to(values[:, None], shape)
-        fits = ((count, steps), (count, steps + 1))
-        self._drop_misfits(path, arrays, lambda found: found[:2] in fits, shape)
+        self._drop_misfits(path, arrays, (count, steps), (count, steps + 1))
         _require_size(path, steps, [array.shape[2:] for array in arrays.values()])
         if lengths is None:
             lengths = _padded_lengths(path, arrays, count, steps)
         if len(lengths) != count or lengths.min() < 1 or lengths.max() > steps:
             raise _unclear_axes(path, shape)
-        self.remarks[f"The arrays were read as [episode, step], with {count:,} episodes."] = None
+        self.remarks[
+            f"The arrays were read as [episode, step]: {count:,} episodes of up to {steps:,} "
+            "steps. If time is their first axis, transpose them."
+        ] = None
         for index, length in enumerate(lengths.astype(int)):
-            yield (
-                count,
-                {
-                    name: self._without_extra(name, array[index, :length], array.shape[1] > steps)
-                    for name, array in arrays.items()
-                },
-            )
+            yield count, {name: array[index, :length] for name, array in arrays.items()}
 
-    def _without_extra(self, name: str, rows: Any, has_extra: bool) -> np.ndarray:
-        """A last observation follows the last action. An extra state is ambiguous."""
-        if has_extra and name in ("hidden", "cell"):
-            raise WorkbenchError(
-                "The hidden states have one more row than the episode has steps. Keep the states "
-                "that were computed from each step's observation, and drop the first or the last"
-            )
-        return np.asarray(rows)
-
-    def _drop_misfits(self, path: Path, arrays: dict[str, Any], fits: Any, steps: object) -> None:
+    def _drop_misfits(
+        self, path: Path, arrays: dict[str, Any], axes: tuple[int, ...], longer: tuple[int, ...]
+    ) -> None:
+        """An array must begin with `axes`, or with `longer` if it goes on after the last action."""
         for name, array in list(arrays.items()):
-            if not fits(array.shape):
-                if any(_is(name, role) for role in (*_OF_STEPS, "cell")):
-                    raise _misfit(path, name, array.shape, steps)
-                self._leave_out(name, "it has no row for each step")
-                del arrays[name]
+            found = array.shape[: len(axes)]
+            if found == longer and name in ("hidden", "cell"):
+                raise WorkbenchError(
+                    f"The hidden states in {path} have one more row than an episode has steps. "
+                    "Keep those that were computed from each step's observation"
+                )
+            if found == axes or (found == longer and name != "action"):
+                continue
+            if any(_is(name, role) for role in (*_OF_STEPS, "cell")):
+                raise _misfit(path, name, array.shape, " × ".join(map(str, axes)))
+            self._leave_out(name, "it has no row for each step")
+            del arrays[name]
 
     def _episode(self, path: Path, columns: dict[str, np.ndarray]) -> Episodes:
         length = len(next(iter(columns.values())))
