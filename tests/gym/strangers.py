@@ -9,6 +9,7 @@ from tests.gym import tasks
 from tests.gym.test_training import SMALL
 from tests.support import StopAfter, plan_of, swept, trained
 from workbench import record
+from workbench.gym import user_files
 
 KINDS = ("policy", "env file", "env module", "archive")
 
@@ -48,9 +49,10 @@ def strangers_run(kind, folder, monkeypatch):
             (folder / f"{module}.py").write_text(file.read_text() + registering)
             monkeypatch.syspath_prepend(folder)
             saved = json.loads((run / "run.json").read_text())["config"]["task"]["env"]
+            (run / "sources.json").unlink()
             _edit(run / "run.json", saved, f"{module}:Cue-v0")
     canary.unlink(missing_ok=True)
-    file.write_text(file.read_text() + "\n")  # so that it is no longer the one that has been loaded
+    user_files._modules.clear()  # or this process would not run it again
     return run, canary
 
 

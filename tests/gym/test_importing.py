@@ -10,7 +10,8 @@ import pytest
 from minari.data_collector import EpisodeBuffer
 
 from tests.gym.tasks import Cue, Wired
-from workbench import WorkbenchError, open_run, record
+from workbench import WorkbenchError, open_run, open_runs, record
+from workbench.compare.arms import arms_of
 from workbench.studies.importing import import_files
 
 LENGTHS = [3, 1, 2]
@@ -47,6 +48,9 @@ LAYOUTS = {
     },
     "a last observation": FLAT
     | {"dones": DONES, "observations": np.insert(FLAT["observations"], [3, 4, 6], 99, axis=0)},
+    "one more observation in all": FLAT
+    | {"dones": DONES, "observations": np.vstack([FLAT["observations"], [99, 99]])},
+    "padded with NaN": {name: padded(rows.astype(float), np.nan) for name, rows in FLAT.items()},
     "padded with lengths": PADDED | {"lengths": np.array(LENGTHS)},
     "padded with a mask": PADDED | {"mask": padded(ROWS >= 0)},
     "padded with dones": PADDED | {"dones": padded(DONES)},
@@ -98,6 +102,28 @@ def test_a_file_of_hidden_states_alone_can_be_probed(tmp_path):
     assert run.probe()["neurons"][3]["r"]["cue"] == pytest.approx(1)
 
 
+def test_a_second_axis_of_layers_is_not_taken_for_time(tmp_path):
+    arrays = {"hidden": np.zeros((6, 2, 5)), "episode": np.repeat([0, 1, 2], LENGTHS)}
+    episodes = imported(saved(tmp_path / "states.npz", arrays))[0].episodes()
+    assert episodes["episodes/length"].tolist() == LENGTHS
+    assert episodes["steps/hidden"].shape == (6, 10)
+
+
+def test_a_group_may_hold_several_episodes_and_their_condition(tmp_path):
+    arrays = {f"0/{name}": array for name, array in LAYOUTS["dones"].items()}
+    run, report = imported(saved(tmp_path / "data.h5", arrays | {"0/cue": 7, "notes": ROWS}))
+    assert_the_three_episodes(run)
+    assert run.episodes()["steps/cue"].tolist() == [7] * 6
+    assert "notes was left out" in report
+
+
+def test_files_of_any_name_are_seeds_in_folders_that_say_so(tmp_path):
+    for seed in range(2):
+        path = saved(tmp_path / f"gru_{seed}.npz", LAYOUTS["dones"])
+        import_files(path, tmp_path / f"gru/seed-{seed}")
+    assert [arm.scores for arm in arms_of(open_runs("gru"))] == [{0: 5, 1: 5}]
+
+
 def test_our_own_arrays_come_back(tmp_path):
     ours = record(Wired(), Cue, "ours", 3, rendered=0).episodes()
     again = imported(saved(tmp_path / "ours.npz", ours))[0].episodes()
@@ -117,6 +143,9 @@ def test_steps_that_end_no_episode_give_no_return(tmp_path):
         (FLAT | {"actions": ROWS[:4], "dones": DONES}, r"action has the shape \(4,\)"),
         (FLAT | {"lengths": np.array([3, 1])}, "add up to 4, but it has 6"),
         (FLAT | {"obs": ROWS}, "both"),
+        (FLAT | {"episode": np.array([0, 1] * 3)}, "take turns"),
+        (FLAT | {"mask": ~DONES}, "padding or the ends"),
+        ({"hidden": np.zeros((9, 4, 2)), "cue": np.zeros(4)}, "time may be the first axis"),
         (FLAT | {"hidden": np.zeros((7, 3))}, "one more row"),
         (FLAT | {"hidden": np.full((6, 3), np.nan)}, "NaN"),
         (PADDED | {"rewards": np.ones((3, 4)), "dones": np.eye(3, 4)}, r"\[step, environment\]"),
@@ -186,4 +215,4 @@ def test_a_minari_dataset_has_the_numbers_that_minari_reads(kind, tmp_path, monk
     seen = [e.observations if kind == "box" else e.observations["image"] for e in theirs]
     name = "steps/observation" if kind == "box" else "steps/observation/image"
     np.testing.assert_array_equal(ours[name], np.concatenate([rows[:-1] for rows in seen]))
-    assert run.config.task.env == ("CartPole-v1" if kind == "box" else "data-v0")
+    assert run.config.task.env == ("CartPole-v1" if kind == "box" else "unknown")

@@ -12,6 +12,7 @@ from tests.gym import tasks
 from tests.gym.tasks import MEMORY_UNIT, Cue, Wired, named
 from workbench import Clamp, Forget, WorkbenchError, open_run, record
 from workbench.cli import main
+from workbench.plots.selection import Selection
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +104,49 @@ def test_a_file_that_was_edited_is_checked_again(tmp_path):
     file.write_text(file.read_text().replace("delay=10", "delay=120"))
     with pytest.raises(WorkbenchError, match="does not end after 11 steps"):
         open_run("run", trust=True).evaluate(4)
+
+
+def test_an_edit_that_the_saved_episodes_never_meet_is_said_with_every_result(tmp_path):
+    file, _ = tasks.with_canary(tmp_path)
+    record(f"{file}:Wired", f"{file}:Cue", "run", 20)
+    run = open_run("run", trust=True)
+    assert "caveat" not in run.probe()
+    penalty = "float(over and action == (self.cue > 0)) or -10.0 * over"
+    file.write_text(file.read_text().replace("float(over and action == (self.cue > 0))", penalty))
+    assert "has been edited" in run.probe()["caveat"] == run.evaluate(2)["caveat"]
+    for name in ("memory", "effects", "neurons", "intervention"):
+        assert "has been edited" in run.study.view(name).draw([run], Selection()).note
+    workbench.give_source(run, env=f"{file}:Cue")
+    assert "caveat" not in run.probe()
+
+
+def test_a_task_that_shares_numpys_global_generator_gives_no_numbers():
+    class Global(Cue):
+        def reset(self, *, seed=None, options=None):
+            np.random.seed(seed)
+            return super().reset(seed=seed)
+
+        def step(self, action):
+            seen, _, *rest = super().step(action)
+            return seen, np.random.rand(), *rest
+
+    with pytest.raises(WorkbenchError, match="reward differs"):
+        record(Wired(), Global, "run", 9).evaluate(2)
+
+
+def test_a_task_that_ignores_its_seed_is_pointed_out():
+    class Fixed(Cue):
+        def reset(self, *, seed=None, options=None):
+            return super().reset(seed=0)
+
+    assert "all alike" in record(Wired(), Fixed, "run", 3).probe()["caveat"]
+
+
+def test_probes_open_on_a_signal_that_differs_between_episodes():
+    run = record(Wired(), Cue, "run", 20, signals={"clock": lambda env: env.steps})
+    probes = run.study.view("probes")
+    assert probes.draw([run], Selection()).y.label == "R² for cue"
+    assert "nothing to read out" in probes.draw([run], Selection(signal="clock")).note
 
 
 def test_a_run_that_moves_with_its_files_finds_them(tmp_path):

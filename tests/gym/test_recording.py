@@ -100,6 +100,12 @@ def test_a_later_recording_adds_a_checkpoint_and_a_point_of_the_curve():
 
 def test_recordings_that_give_no_steps_are_numbered():
     assert [record(Wired(), Cue, "run", 1).checkpoints() for _ in range(2)] == [[1], [1, 2]]
+    with pytest.raises(WorkbenchError, match="gave no checkpoint"):
+        record(Wired(), Cue, "run", 1, checkpoint=5000)
+
+
+def test_an_argument_of_the_users_own_class_makes_another_task():
+    assert record(Wired(), lambda: Cue(delay=4), "run", 1).config.task.env == "Cue with delay=4"
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import RecurrentPPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
@@ -16,6 +16,7 @@ from workbench import TorchPolicy, WorkbenchError, open_run, record
 from workbench.cli import main
 
 EPISODES = 8
+SHORT = {PPO: {"batch_size": 8, "n_steps": 8}, DQN: {}}
 TASKS = {
     "CartPole": ("MlpLstmPolicy", tasks.cartpole_without_velocities, {}),
     "MiniGrid": ("MultiInputLstmPolicy", tasks.minigrid, {"n_lstm_layers": 2}),
@@ -125,12 +126,33 @@ def test_continuous_actions_are_clipped_as_predict_clips_them():
 
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
 def test_a_saved_model_with_no_state_is_recorded(algorithm):
-    model = algorithm("MlpPolicy", "CartPole-v1", seed=0)
+    model = algorithm("MlpPolicy", "CartPole-v1", seed=0, **SHORT[algorithm]).learn(16)
     model.save("model.zip")
     saved = record("model.zip", "CartPole-v1", "run", 3, rendered=0).episodes()
     expected, _ = model.predict(saved["steps/observation"].copy(), deterministic=True)
     assert "steps/hidden" not in saved
     assert saved["steps/action"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+def test_statistics_that_may_be_another_models_are_not_applied(algorithm):
+    envs = VecNormalize(make_vec_env("CartPole-v1"))
+    model = algorithm("MlpPolicy", envs, **SHORT[algorithm]).learn(16)
+    model.save("one.zip")
+    model.save("other.zip")
+    envs.save("vecnormalize.pkl")
+    with pytest.raises(WorkbenchError, match="cannot tell whether"):
+        record("one.zip", "CartPole-v1", "run")
+    run = record("one.zip", "CartPole-v1", "run", 1, rendered=0, normalisation="vecnormalize.pkl")
+    assert "vecnormalize.pkl" in run.study.warnings(run)[0]
+
+
+def test_a_model_that_needs_masks_is_refused():
+    model = MaskablePPO("MlpPolicy", "CartPole-v1")
+    model.save("model.zip")
+    for masked in (model, "model.zip"):
+        with pytest.raises(WorkbenchError, match="without its masks"):
+            record(masked, "CartPole-v1", "run")
 
 
 class Model(nn.Module):

@@ -123,6 +123,28 @@ def test_a_stopped_run_resumes_exactly_in_a_fresh_worker(cell, env, tmp_path, mo
     assert_same_result(resumed(stopped.path), whole)
 
 
+def test_a_task_that_is_edited_meanwhile_never_enters_the_run(tmp_path, monkeypatch):
+    file, _ = tasks.with_canary(tmp_path)
+    original = file.read_text()
+    monkeypatch.setattr(learning, "_JOB_SECONDS", 0)
+
+    class EditThenStop(StopAfter):
+        def is_set(self):
+            if self.events.read_text():
+                file.write_text(original.replace("delay=10", "delay=2"))
+            return super().is_set()
+
+    run = trained(
+        "gym", tmp_path / "run", 0, EditThenStop(tmp_path / "run", 3), **SMALL, env=f"{file}:Cue"
+    )
+    assert run.episodes()["episodes/length"].tolist() == [11] * 3
+    assert main(["resume", "run", "--trust"]) == 2
+    assert "would mix two tasks" in run.manifest.error
+    file.write_text(original + "# the same task\n")
+    assert main(["source", "run", "--env", f"{file}:Cue"]) == 0
+    assert main(["resume", "run", "--trust", "--workers", "1"]) == 0
+
+
 def test_another_seed_trains_otherwise(tmp_path):
     one, other = (trained("gym", tmp_path / str(seed), seed, **SMALL) for seed in (0, 1))
     assert not np.array_equal(one.weights()["actor.weight"], other.weights()["actor.weight"])

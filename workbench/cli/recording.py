@@ -121,4 +121,6 @@ def source(
     """
     opened = studies.open_run(run)
     give_source(opened, policy, env, checkpoint, normalisation)
-    print(f"Saved. Test its neurons with: workbench probe {quoted(opened.path)} --trust")
+    opened.trusted = True  # only to see what it still lacks, which runs nothing
+    then = f"`workbench probe {quoted(opened.path)} --trust` checks it against the saved episodes."
+    print("Saved.", opened.why_no_runner(checkpoint) or then)

@@ -1,5 +1,6 @@
 """Runs grouped into arms. An arm's runs differ only in their seed, the unit of comparison."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -156,7 +157,7 @@ def _arm(name: str, config: Settings, runs: list[AnyRun], series: str) -> Arm:
         try:
             if (status := run.status) != "finished":
                 left_out[seed] = status
-            elif (scored := _score(run, series)) is None:
+            elif (scored := _score(run, series)) is None or math.isnan(scored.value):
                 left_out[seed] = "not logged"
             elif scores and scored.measure != arm_measure:
                 left_out[seed] = "measured differently"

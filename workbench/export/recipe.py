@@ -111,8 +111,11 @@ def draw(recipe: Recipe, also_in: Iterable[Path] = ()) -> list[Drawn]:
     """Find each panel's runs and call its view. `also_in` are folders to which runs have moved."""
     style_named(recipe.style)
     drawn = [_draw(panel, recipe.language, list(also_in)) for panel in recipe.panels]
-    if len(drawn) > 1 and any(isinstance(shown.content, Table) for shown in drawn):
-        raise WorkbenchError("A table cannot be a panel of a figure; export it on its own")
+    tables = [shown.panel.view for shown in drawn if isinstance(shown.content, Table)]
+    if len(drawn) > 1 and tables:
+        raise WorkbenchError(
+            f"A table cannot be a panel of a figure; export {tables[0]} on its own"
+        )
     return drawn
 
 

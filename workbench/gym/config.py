@@ -15,6 +15,7 @@ from workbench.core.settings import Settings, setting
 from workbench.runs.study import StudyRun
 
 GYM = "gym"
+UNKNOWN_TASK = "unknown"  # of imported episodes
 RESTARTS = "learner/restarts"  # how often the episodes under way could not be taken up again
 
 

@@ -8,7 +8,7 @@ from workbench.compute.workers import in_order
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions
 from workbench.core.gym_runner import BATCH, FIRST_HELD_OUT_SEED
-from workbench.core.messages import Message
+from workbench.core.messages import Message, sentences
 from workbench.core.progress import Progress
 from workbench.core.statistics import mean_interval
 from workbench.gym.config import GymRun, TrainedConfig
@@ -55,8 +55,6 @@ def progress(run: GymRun) -> Progress:
 
 def final_score(run: GymRun) -> tuple[float, str]:
     mean = float(saved_returns(run)[run.resolve(None)].mean())
-    if np.isnan(mean):
-        raise WorkbenchError(f"The episodes of {run.name} have no rewards")
     if run.config.origin is None:
         return mean, Message("return on held-out episodes")
     if run.config.origin.kind == "recorded":
@@ -106,7 +104,10 @@ def evaluate(run: GymRun, options: EvaluationOptions) -> Report:
         first=seeds[0],
     )
     row = [mean, *interval, std, median, min(scores), max(scores)]
-    return values, Table([Column(title, ".4g") for title in titles], [row], note=note)
+    if caveat := run.study.runner_note(run, checkpoint):
+        values["caveat"] = caveat
+    columns = [Column(title, ".4g") for title in titles]
+    return values, Table(columns, [row], note=sentences(note, caveat))
 
 
 def _returns(run: GymRun, checkpoint: int, seeds: np.ndarray) -> list[float]:

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from workbench.core.progress import counted
-from workbench.gym.config import GymConfig, OriginConfig, TaskConfig
+from workbench.gym.config import UNKNOWN_TASK, GymConfig, OriginConfig, TaskConfig
 from workbench.gym.recording import new_run
 from workbench.store.importers.datasets import Dataset
 from workbench.store.parts import PartWriter
@@ -14,7 +14,7 @@ _CHECKPOINT = 1
 
 def import_episodes(dataset: Dataset, out: Path, seed: int) -> list[str]:
     """Make a finished run in `out`, and return lines that say what was found and assumed."""
-    task = TaskConfig().model_copy(update={"env": dataset.env or dataset.name})
+    task = TaskConfig().model_copy(update={"env": dataset.env or UNKNOWN_TASK})
     with new_run(out, GymConfig(task=task, origin=OriginConfig(kind="imported")), seed) as run:
         writer = PartWriter(partial(run.add_part, _CHECKPOINT))
         for episode in dataset.episodes():

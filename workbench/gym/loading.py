@@ -118,5 +118,6 @@ def _policy_from(source: str) -> object:
 def _sb3_policy(model: Any, normalisation: str) -> Policy:
     from workbench.gym.sb3_policy import RecurrentSB3Policy, SB3Policy
 
+    sb3_files.require_no_masks(type(model.policy).__mro__)
     kind = RecurrentSB3Policy if hasattr(model.policy, "lstm_actor") else SB3Policy
     return kind(model, sb3_files.normaliser_for(model, normalisation))

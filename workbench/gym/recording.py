@@ -1,5 +1,6 @@
 """Recording a user's policy into a new run, or as a further checkpoint of one."""
 
+import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -76,6 +77,7 @@ def record(request: Request, report: Callable[[int, int], object]) -> tuple[int,
     source = Source.given(
         as_source(request.policy), as_source(request.env), request.normalisation, request.out
     )
+    source = source.stamped()  # before the files run, or can change
     signals = request.signals or {}
     signals = named_in_file(signals) if isinstance(signals, str) else signals
     require_signals(signals)
@@ -91,11 +93,12 @@ def record(request: Request, report: Callable[[int, int], object]) -> tuple[int,
     with _writing(
         request.out, task, "recordings" if steps is None else "steps", request.seed
     ) as run:
-        number = _next_checkpoint(run, steps, units)
+        number = _next_checkpoint(run, steps, request.checkpoint is not None, units)
         seeds = request.seed + np.arange(request.episodes)
         with run.adding_parts(number):
             put = partial(run.add_part, number)
-            index = play_and_save(player, seeds, request.rendered, put, signals, report)
+            remark = _normalisation_remark(player, source)
+            index = play_and_save(player, seeds, request.rendered, put, signals, report, remark)
             weights = getattr(player.policy, "weights", {})
             checkpoint = {
                 f"weights/{name}": np.atleast_1d(array) for name, array in weights.items()
@@ -107,6 +110,15 @@ def record(request: Request, report: Callable[[int, int], object]) -> tuple[int,
             run.add_checkpoint(number, checkpoint, index)
         run.set_status("finished")
     return number, player
+
+
+def _normalisation_remark(player: Player, source: Source) -> str:
+    if not hasattr(player.policy, "is_normalised"):
+        return ""
+    if not player.policy.is_normalised:
+        return "The model was played without VecNormalize."
+    whose = f"those in {source.normalisation}" if source.normalisation else "its own"
+    return f"The model's VecNormalize statistics were {whose}."
 
 
 def as_source(given: object) -> str:
@@ -149,7 +161,9 @@ def _writing(
         yield run
 
 
-def _next_checkpoint(run: RunFolder, steps: int | None, units: list[UnitGroup]) -> int:
+def _next_checkpoint(
+    run: RunFolder, steps: int | None, was_given: bool, units: list[UnitGroup]
+) -> int:
     saved = run.checkpoints()
     if saved:
         before = EpisodesInParts.of(run.episodes_without_frames()).units
@@ -159,6 +173,11 @@ def _next_checkpoint(run: RunFolder, steps: int | None, units: list[UnitGroup]) 
             )
     origin = _config_of(run).origin
     if origin and origin.counts == "recordings":
+        if was_given:
+            raise WorkbenchError(
+                f"The first recording in {run.name} gave no checkpoint, so they are numbered. "
+                "Give none, or choose another folder"
+            )
         return max(saved, default=0) + 1
     if steps is None:
         raise WorkbenchError(f"The checkpoints of {run.name} count steps; say this one's")
@@ -175,21 +194,25 @@ def _config_of(run: RunFolder) -> GymConfig:
 
 def _label_of(env: Any) -> str:
     """Such as "CartPole-v1 with MaskVelocity", since a wrapper or an option makes another task."""
-    spec = env.unwrapped.spec
+    base = env.unwrapped
+    usual = gymnasium.registry.get(base.spec.id) if base.spec else None
     changes = []
     while isinstance(env, gymnasium.Wrapper):
-        changes += [] if type(env).__name__ in _ADDED_BY_MAKE else [type(env).__name__]
+        if type(env).__name__ not in _ADDED_BY_MAKE:
+            changes.append(type(env).__name__)
         env = env.env
-    if spec is None:
-        name = type(env).__name__
-    else:
-        name = spec.id
-        usual = gymnasium.registry[name].kwargs if name in gymnasium.registry else {}
-        changes += [
-            f"{key}={value}"
-            for key, value in spec.kwargs.items()
-            if key != "render_mode"
-            and isinstance(value, int | float | str)
-            and usual.get(key) != value
-        ]
+    if usual:
+        given, defaults = base.spec.kwargs, usual.kwargs
+    else:  # its arguments are usually kept under their own names
+        parameters = inspect.signature(type(base)).parameters
+        given = {name: vars(base)[name] for name in parameters if name in vars(base)}
+        defaults = {name: parameter.default for name, parameter in parameters.items()}
+    changes += [
+        f"{name}={value}"
+        for name, value in given.items()
+        if name != "render_mode"
+        and isinstance(value, int | float | str)
+        and defaults.get(name) != value
+    ]
+    name = usual.id if usual else type(base).__name__
     return f"{name} with {', '.join(changes)}" if changes else name

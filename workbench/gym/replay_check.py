@@ -6,13 +6,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from workbench.core.episodes import Episodes
 from workbench.core.gym_runner import GymRunner, Recorder
-from workbench.core.observations import Observations
+from workbench.core.observations import Observations, is_observation
 from workbench.core.policy import Policy, State
 from workbench.gym.environments import Env
 from workbench.gym.loading import Player
 from workbench.gym.threads import one_torch_thread
-from workbench.store.parts import EpisodesInParts
 
 _OWN_ACTION = "action of the policy"
 _TOLERANCE = 1e-3  # another processor rounds differently
@@ -43,9 +43,11 @@ class _Imitator:
 
 
 @one_torch_thread()
-def difference(player: Player, saved: EpisodesInParts, most_steps: int) -> str:
-    """In words, how playing the first saved episode again departs from it; empty if it does not."""
-    episode = saved.episode(0)
+def difference(player: Player, episode: Episodes, most_steps: int, of_policy: bool) -> str:
+    """In words, how playing a saved episode again departs from it; empty if it does not.
+
+    Without `of_policy`, only the observations and the rewards are compared.
+    """
     steps = min(most_steps, int(episode.lengths[0]))
     imitator = _Imitator(player.policy, episode.steps["action"])
     runner = GymRunner(lambda: _CutOff(player.make_env(), steps), imitator)
@@ -62,6 +64,8 @@ def difference(player: Player, saved: EpisodesInParts, most_steps: int) -> str:
     for name, rows in again.steps.items():
         before = episode.steps.get("action" if name == _OWN_ACTION else name)
         if before is None or name in recorder.signal_names:  # `info` may hold a clock
+            continue
+        if not (of_policy or name == "reward" or is_observation(name)):
             continue
         if rows.shape != before[:steps].shape:
             return f"the {name} has the shape {rows.shape[1:]}, and not {before.shape[1:]}"

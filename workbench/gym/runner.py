@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.core.episodes import Episodes
+from workbench.core.episodes import MOST_STEPS, Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.gym_runner import FIRST_HELD_OUT_SEED, LAB_EPISODES
+from workbench.core.messages import sentences
+from workbench.core.observations import is_observation
 from workbench.core.policy import Policy, Weights
 from workbench.core.runner import Override, Runner, Starts
 from workbench.gym.config import GymRun, TrainedConfig
@@ -27,10 +29,28 @@ def saved_episodes(run: GymRun, checkpoint: int | None) -> EpisodesInParts:
 
 
 def source_of(run: GymRun, checkpoint: int) -> Source:
-    source = read_sources(run).get(checkpoint, Source())
+    sources = read_sources(run)
     if run.config.origin:
-        return source
-    return Source(env=source.env or run.config.task.env, folder=source.folder)
+        return sources.get(checkpoint, Source())
+    source = sources.get(0, Source())  # one task for all its checkpoints
+    return Source(env=source.env or run.config.task.env, folder=source.folder, digest=source.digest)
+
+
+def runner_note(run: GymRun, checkpoint: int) -> str:
+    """What the check against saved episodes cannot rule out."""
+    notes = []
+    if checkpoint not in run.live and source_of(run, checkpoint).has_changed:
+        notes.append(
+            "The code has been edited since these episodes were saved. It repeats those that were "
+            "checked, but may be another task or policy elsewhere."
+        )
+    saved = saved_episodes(run, checkpoint)
+    if len(saved) > 1 and np.ptp(saved.episodes["reward"]) == np.ptp(saved.lengths) == 0:
+        first, *others = (saved.episode(index).steps for index in range(min(len(saved), 20)))
+        seen = list(filter(is_observation, first))
+        if all(np.array_equal(first[name], other[name]) for other in others for name in seen):
+            notes.append("The saved episodes are all alike, so the seed may not change the task.")
+    return sentences(*notes)
 
 
 def require_source(run: GymRun, checkpoint: int) -> None:
@@ -95,7 +115,7 @@ class SavedRunner(Runner):
             return runner.play(starts, override, weights and {**runner.weights, **weights}, record)
 
     def player(self) -> Player:
-        """The policy and the task, once they have repeated the first saved episode."""
+        """The policy and the task, once they have repeated saved episodes."""
         if self._checkpoint in self._run.live:  # its training may have gone on since
             self._require_same(self._checked_player, _QUICK_CHECK_STEPS)
         return self._checked_player
@@ -114,7 +134,7 @@ class SavedRunner(Runner):
         else:
             own = None if run.config.origin else trained_policy(run, checkpoint)
             player = load_player(source_of(run, checkpoint), run.config.task, own)
-        self._require_same(player, int(self._saved.lengths[0]))
+        self._require_same(player, MOST_STEPS)
         return player
 
     def _require_same(self, player: Player, steps: int) -> None:
@@ -123,9 +143,14 @@ class SavedRunner(Runner):
                 f"The episodes of {self._run.name} lack their seeds or their actions, "
                 "so no source can be checked against them"
             )
-        if how := difference(player, self._saved, steps):
+        how = difference(player, self._saved.episode(0), steps, of_policy=True)
+        if not how and steps == MOST_STEPS:
+            # The last was played beside others, so the policy has rounded otherwise.
+            last = self._saved.episode(len(self._saved) - 1)
+            how = difference(player, last, steps, of_policy=False)
+        if how:
             raise WorkbenchError(
-                f"The policy and the task do not repeat the first saved episode of "
+                f"The policy and the task do not repeat a saved episode of "
                 f"{self._run.name}: {how}. They have changed since, or they draw random "
                 "numbers that the seed does not fix. Their results would not be this run's"
             )

@@ -75,6 +75,7 @@ def play_and_save(
     put: Callable[[str, bytes], object],
     signals: Signals | None = None,
     report: Callable[[int, int], object] = lambda done, total: None,
+    remark: str = "",
 ) -> Arrays:
     """Play an episode from each seed, and return the index of their files.
 
@@ -85,6 +86,7 @@ def play_and_save(
         put: Takes the name and the bytes of each file.
         signals: To record besides the numbers in `info`.
         report: Takes the episodes played so far, and how many there are.
+        remark: A sentence to keep with them.
     """
     writer = PartWriter(put)
     camera = _Camera(writer)
@@ -100,7 +102,7 @@ def play_and_save(
             writer.add(player.as_saved(episode))
             done += 1
             report(done, len(seeds))
-    return writer.index(list(names), [camera.remark] if camera.remark else [])
+    return writer.index(list(names), list(filter(None, (remark, camera.remark))))
 
 
 def connections_as_arrays(policy: Policy) -> Arrays:

@@ -42,27 +42,37 @@ def is_model(policy: object) -> bool:
 
 
 def normalisation_of(path: Path) -> str:
-    """The file with a saved model's `VecNormalize` statistics, or "none" if it needs none."""
+    """The file with a saved model's `VecNormalize` statistics, or "none" if it needs none.
+
+    An on-policy model says whether it was trained with them. An off-policy one does not.
+    """
     saved = _description(path)
-    has_trained = saved.get("_last_obs") is not None
-    if has_trained and saved.get("_last_original_obs") is None:
+    can_tell = saved.get("_last_obs") is not None and "buffer_size" not in saved
+    if can_tell and saved.get("_last_original_obs") is None:
         return NO_NORMALISATION
     # CheckpointCallback's name for it comes first. RL Zoo's is in a folder beside the model.
-    own = re.sub(r"(_\d+_steps)?$", r"_vecnormalize\1", path.stem, count=1)
-    found = [file for file in [path.with_name(f"{own}.pkl")] if file.is_file()]
-    found = found or [
+    stem = re.sub(r"(_\d+_steps)?$", r"_vecnormalize\1", path.stem, count=1)
+    if (own := path.with_name(f"{stem}.pkl")).is_file():
+        return str(own)
+    found = [
         file
         for file in (*path.parent.glob("*.pkl"), *path.parent.glob("*/*.pkl"))
         if re.fullmatch(r"(?i)vec_?normali[sz]e", file.stem)
         and (file.parent == path.parent or not any(file.parent.glob("*.zip")))
     ]
-    if len(found) == 1:
-        return str(found[0])
-    if not found and not has_trained:
+    if not found and can_tell:
+        nowhere = "No vecnormalize.pkl lies beside it."
+        raise WorkbenchError(_MUST_NORMALISE.format(model=path, found=nowhere))
+    if not found:
         return NO_NORMALISATION
-    listed = " and ".join(map(str, found))
-    where = f"They could be in {listed}." if found else "No vecnormalize.pkl lies beside it."
-    raise WorkbenchError(_MUST_NORMALISE.format(model=path, found=where))
+    is_alone = len(list(path.parent.glob("*.zip"))) == 1
+    is_its_own = found[0].parent != path.parent or (is_alone and "buffer_size" not in saved)
+    if len(found) > 1 or not is_its_own:
+        raise WorkbenchError(
+            f"We cannot tell whether {' or '.join(map(str, found))} belongs to {path.name}. "
+            f"Give the file as the normalisation, or {NO_NORMALISATION}"
+        )
+    return str(found[0])
 
 
 def require_no_zoo_wrappers(path: Path) -> None:
@@ -77,6 +87,7 @@ def require_no_zoo_wrappers(path: Path) -> None:
 
 def load_model(path: Path) -> Any:
     saved = _description(path)
+    require_no_masks(saved.get("policy_class"))
     algorithm = next((name for key, name in _ALGORITHMS.items() if key in saved), None)
     if algorithm is None:
         raise WorkbenchError(f"We do not know the algorithm of {path}; load it in a function")
@@ -112,10 +123,20 @@ def normaliser_for(model: Any, normalisation: str) -> Any:
             raise WorkbenchError(f"{path} holds a {type(normaliser).__name__}, and no VecNormalize")
         return normaliser
     normaliser = model.get_vec_normalize_env()
-    if normaliser is None and model._last_original_obs is not None:
+    was_normalised = model._last_original_obs is not None and not hasattr(model, "buffer_size")
+    if normaliser is None and was_normalised:
         found = "It has been loaded without them."
         raise WorkbenchError(_MUST_NORMALISE.format(model="The model", found=found))
     return normaliser
+
+
+def require_no_masks(description: object) -> None:
+    """`description` is a policy's class, or what an archive says of it."""
+    if "sb3_contrib.common.maskable" in str(description):
+        raise WorkbenchError(
+            "MaskablePPO is not supported, since it would play without its masks. Put the mask "
+            "into a Dict observation, and write a Policy that passes it to predict"
+        )
 
 
 def _description(path: Path) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class SB3Policy:
 
     def __init__(self, model: Any, normaliser: Any) -> None:
         self.steps_trained = int(model.num_timesteps)
+        self.is_normalised = normaliser is not None
         self._policy = model.policy
         self._normaliser = normaliser
         self._policy.set_training_mode(False)

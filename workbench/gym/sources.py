@@ -1,5 +1,6 @@
 """sources.json: where each checkpoint's policy and task came from. Reading it runs nothing."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,6 +28,7 @@ class Source(BaseModel):
         normalisation: A file of `VecNormalize` statistics, or "none".
         folder: The working folder, from which the policy's function opens its own files.
         run_folder: Where the run was then.
+        digest: A hash of its files as they were then.
     """
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
@@ -36,12 +38,16 @@ class Source(BaseModel):
     normalisation: str = ""
     folder: str = ""
     run_folder: str = ""
+    digest: str = ""
 
     @classmethod
     def given(cls, policy: str, env: str, normalisation: str, run_folder: Path) -> "Source":
         """From what a user typed. A saved model's normalisation is looked for beside it."""
         if policy.lower().endswith(".py"):
             raise WorkbenchError(f"Name the function too, as in {policy}:make_policy")
+        for name in (policy, env):
+            if (parts := split_source(name)) and not parts[0].is_file():
+                raise WorkbenchError(f"Cannot read {parts[0]}: there is no such file")
         if policy and not split_source(policy):
             if not policy.lower().endswith(".zip"):
                 raise WorkbenchError(
@@ -71,6 +77,16 @@ class Source(BaseModel):
         names = [self.policy, self.env if names_code(self.env) else "", self.normalisation]
         wanted = [name for name in names if name not in ("", sb3_files.NO_NORMALISATION)]
         return [Code(name, _file_of(name)) for name in dict.fromkeys(wanted)]
+
+    def stamped(self) -> "Source":
+        """With the digest of its files as they are now."""
+        digests = "".join(item.digest() for item in self.code)
+        digest = hashlib.sha256(digests.encode()).hexdigest()[:16] if digests else ""
+        return self.model_copy(update={"digest": digest})
+
+    @property
+    def has_changed(self) -> bool:
+        return self.digest not in ("", self.stamped().digest)
 
     def moved_with(self, run_folder: Path) -> "Source":
         """A file that has gone is taken to have moved together with the run."""

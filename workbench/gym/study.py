@@ -11,7 +11,7 @@ from workbench.core.policy import Weights
 from workbench.core.settings import Settings
 from workbench.gym import evaluation, runner, training
 from workbench.gym.agent import Agent
-from workbench.gym.config import GYM, RESTARTS, GymConfig, GymRun, split_source
+from workbench.gym.config import GYM, RESTARTS, UNKNOWN_TASK, GymConfig, GymRun, split_source
 from workbench.gym.runner import SavedRunner, saved_episodes
 from workbench.gym.sources import Source
 from workbench.gym.views import PAGES, VIEWS, views_lacking
@@ -42,6 +42,7 @@ class GymStudy(Study[GymConfig]):
     evaluate = staticmethod(evaluation.evaluate)
     episodes = staticmethod(saved_episodes)
     require_runner = staticmethod(runner.require_source)
+    runner_note = staticmethod(runner.runner_note)
     access = staticmethod(runner.access)
 
     def pages_of(self, run: GymRun) -> Sequence[Page]:
@@ -73,6 +74,8 @@ class GymStudy(Study[GymConfig]):
 
     def environment(self, run: GymRun) -> str:
         task = run.config.task
+        if task.env == UNKNOWN_TASK:
+            return ""
         return task.env if run.config.origin or split_source(task.env) else task.title
 
     def reward_name(self, run: GymRun) -> str:

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import BrokenExecutor, Executor
 from importlib import import_module
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -10,9 +11,13 @@ import numpy as np
 
 from workbench.compute.workers import Stopped, result_of
 from workbench.core.errors import CannotStart, WorkbenchError, damaged
+from workbench.core.files import read_bytes
+from workbench.core.paths import with_tilde
 from workbench.core.settings import saved_config
 from workbench.gym.config import GymConfig, TrainedConfig
 from workbench.gym.loading import require_torch
+from workbench.gym.sources import Source, read_sources, write_sources
+from workbench.gym.user_files import pinned
 from workbench.store import RunWriter
 from workbench.store.events import EVENTS
 
@@ -26,9 +31,21 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
         raise WorkbenchError(f"{run.name} was {saved.origin.kind}, and cannot be trained here")
     config = TrainedConfig.of(saved)
     seed = run.manifest.seed
+    source = Source(env=config.task.env).stamped()
+    first_digest = read_sources(run).get(0, Source()).digest
+    if source.digest and first_digest not in ("", source.digest):
+        raise WorkbenchError(
+            f"{config.task.title} has been edited since {run.name} began, and its curve would mix "
+            "two tasks. Undo the edit. Or, if the task is the same, say so with: workbench source "
+            f"RUN --env {config.task.env}"
+        )
+    # The jobs carry the task's file, so that the user can edit it meanwhile.
+    texts = {
+        item.file: read_bytes(item.file) for item in source.code if item.digest() and item.file
+    }
 
     def submit(job: str, *arguments: object) -> Any:
-        return executor.submit(_in_worker, job, config, *arguments)
+        return executor.submit(_in_worker, job, texts, config, *arguments)
 
     def save(checkpoint: Any, index: Any, files: dict[str, bytes]) -> None:
         number = _updates(checkpoint) * config.ppo.steps_per_update
@@ -45,6 +62,8 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
             cause = str(error) or "The worker process died while it first played the task"
             raise CannotStart(cause, details) from error
         run.rewind(events=0)
+        if source.digest:
+            write_sources(run, {0: source.model_copy(update={"run_folder": with_tilde(run.path)})})
         save(*first)
 
     state = dict(run.checkpoint())
@@ -75,7 +94,8 @@ def _updates(state: Any) -> int:
     return int(state["learner/updates"][0])
 
 
-def _in_worker(job: str, *arguments: object) -> Any:
+def _in_worker(job: str, texts: dict[Path, bytes], *arguments: object) -> Any:
     """Call a function of `learning`, which only the worker imports, since it needs torch."""
     require_torch()
-    return getattr(import_module("workbench.gym.learning"), job)(*arguments)
+    with pinned(texts):
+        return getattr(import_module("workbench.gym.learning"), job)(*arguments)

@@ -1,6 +1,8 @@
 """Running a user's Python file. The caller has checked that it is trusted."""
 
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -10,6 +12,17 @@ from workbench.core.user_errors import blaming
 from workbench.gym.config import split_source
 
 _modules: dict[Path, tuple[bytes, ModuleType]] = {}  # with the text that each was made from
+_pinned: dict[Path, bytes] = {}
+
+
+@contextmanager
+def pinned(texts: Mapping[Path, bytes]) -> Iterator[None]:
+    """Take these texts for these files, whatever is on the disk by now."""
+    _pinned.update({path.resolve(): text for path, text in texts.items()})
+    try:
+        yield
+    finally:
+        _pinned.clear()
 
 
 def named_in_file(source: str) -> Any:
@@ -26,7 +39,7 @@ def named_in_file(source: str) -> Any:
 def _module(path: Path) -> ModuleType:
     """Made from the text itself, which is what the user was shown, and never from a .pyc file."""
     with explaining(f"read {path}"):
-        text = path.read_bytes()
+        text = _pinned[path] if path in _pinned else path.read_bytes()
     if path in _modules and _modules[path][0] == text:
         return _modules[path][1]
     # Pickles of its classes look for it by its own name, unless another module has that.

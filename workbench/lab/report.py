@@ -66,9 +66,12 @@ def _neuron_table(run: AnyRun, checkpoint: int, part: int | None = None) -> Tabl
             run, run.runner(checkpoint), scan_job(run, checkpoint).result()
         )
         columns += clamps
-        note = sentences(note, sentence, run.study.clamp_note(run))
+        caveats = run.study.clamp_note(run), run.study.runner_note(run, checkpoint)
+        note = sentences(note, sentence, *caveats)
     elif run.study.has("runner"):
-        note = sentences(note, "No neuron was clamped, since the task cannot be played again.")
+        note = sentences(
+            note, "No neuron was clamped, since its code is unknown or not yet trusted."
+        )
     headings, values = zip(*columns, *own.after, strict=True)
     rows = list(zip(*(np.asarray(column).tolist() for column in values), strict=True))
     return Table(headings, rows, "neuron", note=note)
@@ -143,9 +146,10 @@ def r2_table(fit: Fit, when: str) -> Table:
 
 
 def effects_table(
-    run: AnyRun, runner: Runner, intervention: Intervention | None, effects: Effects
+    run: AnyRun, checkpoint: int, intervention: Intervention | None, effects: Effects
 ) -> Table:
     """A row for each metric in each condition."""
+    runner = run.runner(checkpoint)
     before = estimates(effects.baseline)[0]
     change, _, high = effects.change
     others = effects.random_change
@@ -176,7 +180,9 @@ def effects_table(
         episodes=run.study.lab_episodes_name(effects.baseline.shape[-1], each_condition=True),
     )
     finding = _finding(run, runner, intervention, change[-1, 0], others[:, -1, 0])
-    return Table(columns, rows, note=sentences(method, finding))
+    return Table(
+        columns, rows, note=sentences(method, finding, run.study.runner_note(run, checkpoint))
+    )
 
 
 def _finding(
@@ -229,6 +235,8 @@ def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention |
     else:
         cost = memory_cost(run, checkpoint)
         report.values.update(memory_cost=cost.value, memory_cost_interval=cost[1:])
+        if caveat := study.runner_note(run, checkpoint):
+            report.values["caveat"] = caveat
         report.tables["memory"] = memory_table(run, checkpoint)
     report.tables["neurons"] = _showing_progress(neuron_table_job(run, checkpoint), len(names))
     if study.targets(run, checkpoint):
@@ -239,7 +247,7 @@ def lab_report(run: AnyRun, checkpoint: int | None, intervention: Intervention |
         runner = run.runner(checkpoint)
         fields = {"neurons": ()} | asdict(Draft()) | asdict(intervention)  # each kind has each key
         report.values["intervention"] = fields | _effects_as_json(runner, effects)
-        report.tables["effects"] = effects_table(run, runner, intervention, effects)
+        report.tables["effects"] = effects_table(run, checkpoint, intervention, effects)
     return study.lab_report(run, checkpoint, report)
 
 

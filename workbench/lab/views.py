@@ -170,7 +170,11 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         target, choice = selection.chosen(knob), Choice.of("Read out", knob, selection)
     else:
         columns = run.study.episodes(run, run.resolve(selection.checkpoint)).steps
-        target, choice = chosen_signal("Read out", list(fitted.r2), selection, columns)
+        names = sorted(fitted.r2, key=lambda name: np.isnan(fitted.r2[name]["network"]).all())
+        target, choice = chosen_signal("Read out", names, selection, columns)
+    constant = ""
+    if np.isnan(fitted.r2[target]["network"]).all():
+        constant = "At each step it is the same in all episodes, so there is nothing to read out."
     counts = Message(
         "Cross-validated by episode; {first:,} episodes at first, {last:,} at last.",
         first=fitted.episodes.max(),
@@ -181,7 +185,7 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         y=r2_axis(target, fitted.r2[target]),
         marks=r2_lines(fitted.steps, fitted.r2[target]),
         controls=[[choice]],
-        note=sentences(counts, readout.note),
+        note=sentences(constant, counts, readout.note),
     )
 
 
@@ -246,6 +250,9 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
     last_step = (
         max(longest, run.study.episodes(run, run.resolve(selection.checkpoint)).lengths.max()) - 1
     )
+    change = run.study.alteration(run, selection)
+    if selection.intervention and not run.study.replays_episode:
+        change = Message("With {change}.", change=run.described(selection.intervention))
     caution = "One episode cannot show an effect." if selection.intervention else ""
     return Plot(
         x=step_axis(longest),
@@ -258,8 +265,9 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
         controls=intervention_controls(run, selection, int(last_step)),
         note=sentences(
             run.study.replay_note,
-            run.study.alteration(run, selection),
+            change,
             caution,
+            run.study.runner_note(run, run.resolve(selection.checkpoint)),
         ),
     )
 
@@ -281,7 +289,7 @@ def _replays(
 def effects(run: AnyRun, selection: Selection) -> Table:
     found = _effects_job(run, selection).result()
     return report.effects_table(
-        run, run.runner(selection.checkpoint), selection.intervention, found
+        run, run.resolve(selection.checkpoint), selection.intervention, found
     )
 
 

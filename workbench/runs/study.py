@@ -340,9 +340,7 @@ class Study(ABC, Generic[Config]):
         """A sentence on how the selection departs from what was saved; empty if it does not."""
         if selection.intervention is None:
             return ""
-        words = (
-            "What if: {change}." if self.replays_episode else "Where it is played again: {change}."
-        )
+        words = "What if: {change}." if self.replays_episode else "On the Intervene page: {change}."
         return Message(words, change=run.described(selection.intervention))
 
     def episode_note(self, run: StudyRun[Config], selection: Selection) -> str:
@@ -359,6 +357,10 @@ class Study(ABC, Generic[Config]):
     def donor_name(self, donor: float | None) -> str:
         """Words for the episode from which a patch copies."""
         return Message("the next seed") if donor is None else Message("seed {seed:.0f}", seed=donor)
+
+    def runner_note(self, run: StudyRun[Config], checkpoint: int) -> str:
+        """Sentences that must go with any number for which the task was played again."""
+        return ""
 
     def clamps_at_once(self, run: StudyRun[Config], checkpoint: int) -> int:
         """Above 0, the table of neurons fills in parts of so many, which each take a moment."""

@@ -119,7 +119,8 @@ def give_source(
                 source = given
             elif not source.policy:
                 changes["folder"] = given.folder
-            sources[saved] = source.model_copy(update=changes)
+            source = source.model_copy(update=changes)
+            sources[saved] = source.stamped() if env or saved == number else source
         write_sources(run, sources)
 
 

@@ -52,7 +52,7 @@ def views_lacking(run: GymRun) -> set[str]:
     with suppress(WorkbenchError):  # it has no checkpoint yet, or the panels will say what is wrong
         saved = saved_episodes(run, None)
         has = {
-            "frame": saved.frame_count or pictures.image_part(saved.episode(0)),
+            "frame": saved.frame_count,
             "observations": any(map(is_observation, saved.steps)),
             "signals": traces.signal_names(saved.episode(0), saved.signals),
             "neuron-signal": saved.signals,

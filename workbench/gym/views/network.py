@@ -8,8 +8,7 @@ import numpy as np
 from workbench.core.episodes import neuron_names
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import require_neuron
-from workbench.core.messages import Message, sentences, translatable
-from workbench.core.statistics import correlations
+from workbench.core.messages import Message, translatable
 from workbench.gym.config import GymRun
 from workbench.gym.runner import SavedRunner, saved_episodes
 from workbench.gym.views.traces import over_steps
@@ -21,6 +20,9 @@ from workbench.plots.selection import Knob, Selection
 
 MATRIX = Knob("matrix", 0, 99, 0, step=1)
 
+_SCALING_EPISODES = 20
+_SCALING_STEPS = 10_000
+
 
 def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
     """The selected neuron beside the selected signal, over the episode on show."""
@@ -29,21 +31,22 @@ def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
     if not saved.signals:
         raise WorkbenchError("These episodes have no signal to plot.")
     signal, choice = chosen_signal("Signal", saved.signals, selection, saved.steps)
-    steps = saved.episode(selection.episode).steps
     neuron = require_neuron(selection.neuron, len(names))
-    both = np.column_stack([steps[signal], steps["hidden"][:, neuron]]).astype(float)
-    known = both[np.isfinite(both[:, 0])]
+
+    def both_in(episode: int) -> np.ndarray:
+        steps = saved.episode(episode).steps
+        return np.column_stack([steps[signal], steps["hidden"][:, neuron]]).astype(float)
+
+    # A cue is constant within its episode, so the scale comes from several.
+    others = min(int(np.searchsorted(saved.first_rows, _SCALING_STEPS)), _SCALING_EPISODES)
+    known = np.vstack([both_in(episode) for episode in {*range(others), selection.episode}])
+    known = known[np.isfinite(known[:, 0])]
     if not len(known):
         raise WorkbenchError(f"This episode has no value of {signal}.")
-    standardised = (both - known.mean(axis=0)) / np.where(
-        np.ptp(known, axis=0), known.std(axis=0), 1
-    )
+    spread = np.where(np.ptp(known, axis=0), known.std(axis=0), 1)
+    standardised = (both_in(selection.episode) - known.mean(axis=0)) / spread
     labels = [translatable(signal), Message("neuron {name}", name=names[neuron])]
-    (r,) = correlations(known[:, 1:], known[:, 0])
-    note = sentences(
-        "Each is standardised within this episode.",
-        Message("Here r = {r:z.2f}, which shows no cause.", r=r) if np.isfinite(r) else "",
-    )
+    note = "Each is standardised over the first saved episodes. Agreement shows no cause."
     plot = over_steps(standardised, "Standard deviations", labels)
     return replace(plot, controls=[[choice]], note=note)
 
@@ -53,6 +56,8 @@ def weights(run: GymRun, selection: Selection) -> Plot:
     runner = SavedRunner(run, run.resolve(selection.checkpoint))
     names = [connection.weight for connection in runner.connections]
     index = int(selection.read(MATRIX))
+    if not names:
+        raise WorkbenchError("This policy names no connections, so it has no weights to draw.")
     if index >= len(names):
         raise WorkbenchError(f"This policy names {len(names)} weight matrices, counted from 0.")
     choice = Choice("Matrix", names, index, partial(selection.turned, MATRIX))

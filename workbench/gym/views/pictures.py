@@ -1,5 +1,8 @@
 """The task as it looked at each step."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from workbench.core.episodes import Episodes
@@ -22,48 +25,51 @@ def frame(run: GymRun, selection: Selection) -> Plot:
     first_row = int(saved.first_rows[selection.episode])
     steps = int(episode.lengths[0])
     rendered = min(steps, saved.frame_count - first_row)
-    part = image_part(episode)
     if rendered > 0:
-        note = (
-            "" if rendered == steps else Message("Frames end at step {last:,}.", last=rendered - 1)
+        blank = np.full_like(saved.frame(first_row), 200)
+        plot = _film(
+            steps,
+            lambda step: saved.frame(first_row + step) if step < rendered else blank,
+            rendered - 1,
         )
-        pixels_at = lambda step: saved.frame(first_row + min(step, rendered - 1))  # noqa: E731
-    elif part:
+        if rendered == steps:
+            return plot
+        return replace(plot, note=Message("Frames end at step {last:,}.", last=rendered - 1))
+    if part := image_part(episode):
         note = Message("The agent's “{name}”, since this episode was not rendered.", name=part)
-        images = episode.steps[part]
-        limits = float(images.min()), float(images.max())
-        pixels_at = lambda step: _as_pixels(images[step], *limits)  # noqa: E731
-    elif saved.frame_count:
-        last = int(np.searchsorted(saved.first_rows, saved.frame_count)) - 1
-        which = f"episodes 0 to {last} were" if last else "episode 0 was"
+        return replace(of_images(episode.steps[part]), note=note)
+    if saved.frame_count:
+        count = int(np.searchsorted(saved.first_rows, saved.frame_count))
+        which = f"episodes 0 to {count - 1} were" if count > 1 else "episode 0 was"
         raise WorkbenchError(f"Only {which} saved with frames.")
-    else:
-        raise WorkbenchError(" ".join(["These episodes have no frames.", *saved.remarks]))
+    raise WorkbenchError(" ".join(["These episodes have no frames.", *saved.remarks]))
 
-    height, width, _ = pixels_at(0).shape
 
-    def marks(step: int) -> list[Mark]:
-        if step >= rendered > 0:
-            pixels = np.full((height, width, 3), 200, np.uint8)
-        else:
-            pixels = pixels_at(step)
-        return [Image(pixels, (0, width), (0, height)), Caption(Message("step {step}", step=step))]
+def of_images(images: np.ndarray) -> Plot:
+    """An observation [step, ...] that is an image, at the step on show."""
+    limits = float(images.min()), float(images.max())
+    return _film(len(images), lambda step: _as_pixels(images[step], *limits), -1)
 
-    return Plot(
-        Axis("", (0, width)),
-        Axis("", (0, height)),
-        [],
-        Frames(steps, marks, poster=rendered - 1 if rendered > 0 else -1),
-        equal_scales=True,
-        has_axes=False,
-        note=note,
-    )
+
+def is_image(observation: np.ndarray) -> bool:
+    return _channels_last(observation) is not None
 
 
 def image_part(episode: Episodes) -> str:
     """The name of the first part of the observation that is an image; empty if none is."""
-    parts = (name for name in episode.steps if is_observation(name))
-    return next((name for name in parts if _channels_last(episode.steps[name][0]) is not None), "")
+    parts = filter(is_observation, episode.steps)
+    return next((name for name in parts if is_image(episode.steps[name][0])), "")
+
+
+def _film(steps: int, pixels_at: Callable[[int], np.ndarray], poster: int) -> Plot:
+    height, width, _ = pixels_at(0).shape
+
+    def marks(step: int) -> list[Mark]:
+        image = Image(pixels_at(step), (0, width), (0, height))
+        return [image, Caption(Message("step {step}", step=step))]
+
+    x, y = Axis("", (0, width)), Axis("", (0, height))
+    return Plot(x, y, [], Frames(steps, marks, poster), equal_scales=True, has_axes=False)
 
 
 def _channels_last(image: np.ndarray) -> np.ndarray | None:
@@ -72,8 +78,8 @@ def _channels_last(image: np.ndarray) -> np.ndarray | None:
         image = image[..., None]
     elif image.ndim == 3 and image.shape[2] not in _CHANNELS:
         image = np.moveaxis(image, 0, 2)
-    is_image = image.ndim == 3 and image.shape[2] in _CHANNELS
-    return image if is_image and min(image.shape[:2]) >= _SMALLEST_SIDE else None
+    has_channels = image.ndim == 3 and image.shape[2] in _CHANNELS
+    return image if has_channels and min(image.shape[:2]) >= _SMALLEST_SIDE else None
 
 
 def _as_pixels(image: np.ndarray, low: float, high: float) -> np.ndarray:

@@ -8,11 +8,12 @@ import numpy as np
 
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.messages import Message, Verbatim, sentences, translatable
+from workbench.core.messages import Message, sentences, translatable
 from workbench.core.observations import OBSERVATION, is_observation
 from workbench.gym.config import GymRun
 from workbench.gym.names import action_names, entry_names
 from workbench.gym.runner import saved_episodes
+from workbench.gym.views import pictures
 from workbench.lab.plotting import chosen_signal, heat_map_over_steps, step_axis, whole_ticks
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice
@@ -43,8 +44,11 @@ def observations(run: GymRun, selection: Selection) -> Plot:
         seen = [name for entry, name in enumerate(names) if entry not in hidden]
         labels = [translatable(name.removeprefix(f"{OBSERVATION}_")) for name in seen]
     keys = [part.removeprefix(f"{OBSERVATION}/") for part in parts]
-    plot = over_steps(
-        rows, "Observation" if parts == [OBSERVATION] else Verbatim(keys[index]), labels
+    title = (
+        "Observation" if parts == [OBSERVATION] else Message("Observation {key}", key=keys[index])
+    )
+    plot = (
+        pictures.of_images(rows) if pictures.is_image(rows[0]) else over_steps(rows, title, labels)
     )
     choice = Choice("Part", keys, index, partial(selection.turned, PART))
     return replace(plot, controls=[[choice]] if len(parts) > 1 else [])
@@ -121,7 +125,8 @@ def over_steps(rows: np.ndarray, title: str, labels: Sequence[str] = ()) -> Plot
     else:
         y = Axis("Entry", (-0.5, count - 0.5), whole_ticks(count, most=6))
         stride = 1 + (count - 1) // _MOST_ROWS
-        low, high = padded(rows[:, ::stride], share=0)
+        low, high = float(np.nanmin(rows)), float(np.nanmax(rows))
+        high += low == high
         scale = (
             Scale.signed(title, np.array([low, high]))
             if low < 0 < high

@@ -14,7 +14,7 @@ import numpy as np
 
 from workbench.core.episodes import MOST_EPISODE_BYTES, Episodes, too_large_episode
 from workbench.core.errors import WorkbenchError, damaged, explaining
-from workbench.core.files import read_json, readable
+from workbench.core.files import read_json
 from workbench.store.importers import archives
 from workbench.store.importers.episode_arrays import EpisodeReader, Table, has_episodes
 
@@ -24,7 +24,8 @@ _NOTES = (".json", ".md", ".yaml", ".yml", ".toml", ".py")  # may lie beside epi
 _MOST_NPZ_BYTES = 4 * 2**30  # it is read whole
 _MOST_HDF5_BYTES = 64 * 2**30
 _MOST_EPISODES = 100_000
-_EPISODE_GROUP = re.compile(r"(?i)(?:data/)?(?:episode|ep|traj|trajectory|demo)?[ _-]?(\d+)")
+_EPISODE_GROUP = r"(?:data/)?(?:episode|ep|traj|trajectory|demo)?[ _-]?\d+"
+_MINARIS_OWN = re.compile(r"id$|total_steps$|rewards_|options/")
 
 
 class Dataset:
@@ -36,8 +37,7 @@ class Dataset:
         remarks: Sentences on what was assumed or left out, likewise.
     """
 
-    def __init__(self, source: Path, files: list[Path]) -> None:
-        self.name = readable(source.absolute().stem)
+    def __init__(self, files: list[Path]) -> None:
         self.env = _minari_env(files[0])
         self._files = files
         self._reader = EpisodeReader()
@@ -59,10 +59,10 @@ class Dataset:
 def dataset_in(path: Path) -> Dataset | None:
     """None unless the file, or all the data in the folder, is episodes."""
     if not path.is_dir():
-        return Dataset(path, [path]) if path.is_file() and _holds_episodes(path) else None
+        return Dataset([path]) if path.is_file() and _holds_episodes(path) else None
     for folder in (path, path / "data"):
         if (folder / _MINARI).is_file():
-            return Dataset(path, [folder / _MINARI])
+            return Dataset([folder / _MINARI])
         if (folder / "metadata.json").is_file() and (folder / "0" / "part-0.arrow").is_file():
             raise WorkbenchError(f"{path} is a Minari dataset in Arrow format; save it as hdf5")
     with explaining(f"read {path}"):
@@ -71,7 +71,7 @@ def dataset_in(path: Path) -> Dataset | None:
     if not files or any(file.suffix.lower() not in _SUFFIXES for file in files):
         return None
     files.sort(key=lambda file: (len(file.name), file.name))
-    return Dataset(path, files) if _holds_episodes(files[0]) else None
+    return Dataset(files) if _holds_episodes(files[0]) else None
 
 
 def _holds_episodes(path: Path) -> bool:
@@ -125,7 +125,7 @@ def _hdf5_tables(
         _require_plain(path, datasets)
     groups: dict[str, dict[str, Any]] = {}
     for name, dataset in datasets.items():
-        if found := re.match(f"({_EPISODE_GROUP.pattern[4:]})/", name, re.IGNORECASE):
+        if found := re.match(f"({_EPISODE_GROUP})/", name, re.IGNORECASE):
             array = _Jpegs(dataset) if checked and _is_jpeg(path, name, dataset) else dataset
             groups.setdefault(found[1], {})[name[found.end() :]] = array
             if isinstance(array, _Jpegs):
@@ -133,7 +133,20 @@ def _hdf5_tables(
     if not groups:
         return [(datasets, {})]
     in_order = sorted(groups, key=lambda group: int(re.findall(r"\d+", group)[-1]))
-    return [(groups[group], {"seed": file[group].attrs.get("seed")}) for group in in_order]
+    for name in datasets:
+        if not re.match(f"{_EPISODE_GROUP}/", name, re.IGNORECASE):
+            remarks[f"{name} was left out, since it is in no episode's group."] = None
+    return [(groups[group], _facts_of(file[group], groups[group])) for group in in_order]
+
+
+def _facts_of(group: h5py.Group, arrays: dict[str, Any]) -> dict[str, Any]:
+    """An episode's single numbers, such as a trial's condition. They are taken out of `arrays`."""
+    singles = {name: arrays.pop(name)[()] for name in list(arrays) if arrays[name].shape == ()}
+    return {"seed": None} | {
+        name: value
+        for name, value in (dict(group.attrs) | singles).items()
+        if isinstance(value, np.integer | np.floating | np.bool_) and not _MINARIS_OWN.match(name)
+    }
 
 
 def _require_plain(path: Path, datasets: Mapping[str, h5py.Dataset]) -> None:

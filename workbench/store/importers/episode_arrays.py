@@ -81,7 +81,7 @@ class EpisodeReader:
         self._units: list[UnitGroup] | None = None
 
     def episodes(self, path: Path, table: Table, facts: Mapping[str, Any]) -> Iterator[Episodes]:
-        """`facts` is empty unless the table is one episode's group, whose seed it then gives."""
+        """`facts` is empty unless the table is a group, whose single numbers it then has."""
         arrays = self._by_role(path, table)
         leading = next((name for role in _OF_STEPS for name in arrays if _is(name, role)), None)
         if leading is None or not prod(arrays[leading].shape):
@@ -92,7 +92,11 @@ class EpisodeReader:
         if isinstance(facts.get("seed"), int | np.integer):
             seeds = [facts["seed"]]
 
-        if not facts and _is_padded(arrays):
+        for name, value in facts.items():
+            if name != "seed":
+                arrays[f"info/{name}"] = np.full(arrays[leading].shape[0], value)
+
+        if not facts and _is_padded(arrays, lengths):
             pieces = self._padded(path, arrays, arrays[leading].shape[:2], lengths)
         else:
             pieces = self._end_to_end(path, arrays, arrays[leading].shape[0], lengths, bool(facts))
@@ -117,13 +121,23 @@ class EpisodeReader:
         return arrays
 
     def _end_to_end(
-        self, path: Path, arrays: dict[str, Any], rows: int, lengths: Any, is_one_episode: bool
+        self, path: Path, arrays: dict[str, Any], rows: int, lengths: Any, is_group: bool
     ) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
         """Each episode's columns, from arrays of [row, ...], with how many episodes there are."""
         if lengths is not None and len(lengths) == rows and lengths.sum() != rows:
             arrays["length"], lengths = lengths, None  # a signal, such as a pole's
-        edges = [0, rows] if is_one_episode else self._edges(path, arrays, rows, lengths)
+        if "mask" in arrays and not np.all(arrays["mask"][:]):
+            raise WorkbenchError(
+                f"The mask in {path} could mark padding or the ends of episodes. Remove the padded "
+                "rows, or save dones in its place"
+            )
+        edges = self._edges(path, arrays, rows, lengths)
         count = len(edges) - 1
+        if count == 1 and not is_group and not arrays.keys() & {"id", "first", *_ENDINGS}:
+            self.remarks["Nothing marks the ends of episodes, so a file is one episode."] = None
+        for name, array in arrays.items():
+            if is_observation(name) and array.shape[0] == rows + 1 and count > 1:
+                arrays[name] = array[:rows]  # a buffer's very last observation
         self._drop_misfits(path, arrays, (rows,), (rows + count,))
         for index, (first, end) in enumerate(pairwise(edges)):
             _require_size(path, end - first, [array.shape[1:] for array in arrays.values()])
@@ -155,8 +169,13 @@ class EpisodeReader:
             inner = np.flatnonzero(marks["first"][1:]) + 1
         else:
             inner = np.flatnonzero(ends[:-1]) + 1
-        if not len(inner) and not ends[-1] and not marks.keys() & {"id", "first"}:
-            self.remarks["Nothing marks the ends of episodes, so a file is one episode."] = None
+        if "id" in marks and len(np.unique(marks["id"])) <= len(inner):
+            raise WorkbenchError(
+                f"The rows of an episode in {path} are not together, as when several environments "
+                "take turns. Sort them by episode"
+            )
+        if "first" in marks and not ends.any():
+            self.remarks["Nothing says whether the last episode ended; it is counted."] = None
         if len(inner) and ends[inner - 1].all() and not ends[-1]:  # its return would be too low
             unfinished = rows - inner[-1]
             self.remarks[f"The last {unfinished:,} steps end no episode, and were left out."] = None
@@ -168,6 +187,12 @@ class EpisodeReader:
     ) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
         """Likewise, from arrays of [episode, step, ...]."""
         count, steps = shape
+        for name, array in arrays.items():
+            if array.shape == (steps,) != (count,) and not re.match(r"(?i)t$|time|step", name):
+                raise WorkbenchError(
+                    f"In {path}, {name} has a number for each of the {steps:,} columns, so time "
+                    "may be the first axis. Save the arrays as [episode, step]"
+                )
         for name in [name for name, array in arrays.items() if array.shape == (count,)]:
             values = np.asarray(arrays[name][:])  # such as a trial's condition
             arrays[name] = np.broadcast_to(values[:, None], shape)
@@ -257,12 +282,15 @@ def _is(name: str, role: str) -> bool:
     return name.partition("/")[0] == role
 
 
-def _is_padded(arrays: Table) -> bool:
+def _is_padded(arrays: Table, lengths: Any) -> bool:
     """Whether the arrays have an axis for the episodes, as well as one for the steps."""
     for name in ("reward", *_ENDINGS, "first", "mask"):
         if name in arrays:
             return len(shape := arrays[name].shape) > 1 and shape[1] > 1
-    return "hidden" in arrays and len(arrays["hidden"].shape) > 2
+    shape: Any = arrays["hidden"].shape if "hidden" in arrays else ()
+    if len(shape) < 3 or shape[1] == 1 or (lengths is not None and lengths.sum() == shape[0]):
+        return False  # a second axis is then that of the layers
+    return "id" not in arrays or len(np.unique(arrays["id"][:])) == shape[0]
 
 
 def _padded_lengths(path: Path, arrays: Table, count: int, steps: int) -> np.ndarray:
@@ -279,7 +307,9 @@ def _padded_lengths(path: Path, arrays: Table, count: int, steps: int) -> np.nda
     if "first" in arrays and marks("first")[:, 1:].any():
         raise _unclear_axes(path, (count, steps))
     if not (endings := [marks(name) for name in _ENDINGS if name in arrays]):
-        return np.full(count, steps)
+        values = next(arrays[name] for role in _OF_STEPS for name in arrays if _is(name, role))
+        firsts = np.array([np.reshape(values[row], (steps, -1))[:, 0] for row in range(count)])
+        return np.asarray(steps - np.isnan(firsts[:, ::-1]).argmin(axis=1))  # less any NaN padding
     ended = np.any(endings, axis=0)
     lengths = ended.argmax(axis=1) + 1
     after = np.arange(steps) >= lengths[:, None]
@@ -311,5 +341,6 @@ def _misfit(path: Path, name: str, shape: tuple[int, ...], steps: object) -> Wor
 def _unclear_axes(path: Path, shape: tuple[int, ...]) -> WorkbenchError:
     return WorkbenchError(
         f"The arrays in {path} begin with the axes {shape}, but each row is not one whole episode. "
-        "They may be [step, environment]. Save them as [episode, step], or end to end with dones"
+        "They may be [step, environment]. Save them as [episode, step] with their lengths, or end "
+        "to end with dones"
     )
