@@ -25,7 +25,7 @@ from tests.benchmarks.report import finish, report
 from tests.benchmarks.scratch import private_folder
 from tests.support import trained
 
-SEEDS = (0, 1, 2)
+SEEDS = (10, 11, 12)  # the defaults were chosen on others
 PATIENCE = 300  # seconds, after which a seed is stopped and counted as that long
 HIDDEN = 64
 TASKS = {  # the environment, the entries that are hidden, and the score to reach

@@ -152,8 +152,10 @@ class PPOConfig(Settings):
         ge=0,
         le=10,
     )
-    discount: float = setting(0.98, "γ", "ours", ge=0, le=1)
-    gae_lambda: float = setting(0.8, "λ of the advantage estimate.", "ours", ge=0, le=1)
+    discount: float = setting(
+        0.995, "γ, by which each further step's reward is weighted.", "ours", ge=0, le=1
+    )
+    gae_lambda: float = setting(0.92, "λ of the advantage estimate.", "ours", ge=0, le=1)
     clip: float = setting(0.2, "ε, how far a probability ratio may move.", "ours", gt=0, le=1)
     value_weight: float = setting(0.5, "Of the value loss.", "ours", ge=0, le=100)
     entropy_weight: float = setting(0.0, "Of the entropy bonus.", "ours", ge=0, le=10)
