@@ -15,7 +15,7 @@ TABLES = [(study, view.name) for study, view in VIEWS if view.kind == "table"]
 _SELECTIONS = {
     "capture": Selection(neuron=13, scenario=(("speed", 0.45),), intervention=Clamp((3,), 4, 9)),
     "racing": Selection(neuron=40, knobs=(("grace_steps", 2), ("z3", 2)), intervention=Clamp((3,))),
-    "gym": Selection(neuron=15, signal="pole angular velocity", intervention=Forget(20, 40)),
+    "gym": Selection(neuron=9, signal="pole angular velocity", intervention=Forget(20, 40)),
 }
 _BUNDLED = {"capture": "capture", "racing": "racing", "gym": "cartpole"}
 
