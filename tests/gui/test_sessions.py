@@ -181,7 +181,7 @@ def test_the_velocity_example_shows_what_its_notes_say(user):
     _, trained, untrained, clamped, forgetting = seen
     assert round(trained["r"], 2) == -0.62
     assert (round(trained["network"], 2), round(trained["observation"], 2)) == (0.87, 0.04)
-    assert round(untrained["network"], 2) == 0.82
+    assert round(untrained["network"], 2) == 0.83
     assert clamped["return"] == trained["return"] == 500
     assert abs(forgetting["return"] - 41) < 1
 

@@ -12,6 +12,7 @@ from tests.gym import tasks
 from tests.gym.tasks import MEMORY_UNIT, Cue, Wired, named
 from workbench import Clamp, Forget, WorkbenchError, open_run, record
 from workbench.cli import main
+from workbench.lab.probes import cross_validated_r2
 from workbench.plots.selection import Selection
 
 
@@ -171,3 +172,13 @@ def test_evaluate_gives_the_scores_and_their_summary():
 @pytest.mark.parametrize("name", ["capture", "racing"])
 def test_forgetting_can_be_drawn_for_the_studies_too(name):
     assert main(["figure", "intervention", name, "--forget", "--out", "forget.png"]) == 0
+
+
+def test_a_neuron_that_wakes_in_one_episode_does_not_ruin_a_probe():
+    rng = np.random.default_rng(0)
+    episode = np.repeat(np.arange(25), 20)
+    target = rng.normal(size=(500, 1))
+    asleep = np.where(episode == 3, 2.0, 1e-3 * rng.normal(size=500))
+    features = np.column_stack([target[:, 0] + 0.3 * rng.normal(size=500), asleep])
+    assert cross_validated_r2(features, target, episode, clips=True) > 0.4
+    assert cross_validated_r2(features, target, episode) < 0

@@ -130,6 +130,14 @@ class Changed(Wired):
         vars(self).update(methods)
 
 
+def test_a_policy_may_keep_anything_under_the_name_weights():
+    assert record(Changed(weights=np.zeros(3)), Cue, "bare", 2).evaluate(2)["mean"] == 1
+    named_weights = record(
+        Changed(weights={"w": np.ones(2), "note": "x"}), Cue, "named", 1
+    ).weights()
+    assert {name: array.tolist() for name, array in named_weights.items()} == {"w": [1, 1]}
+
+
 class Never(Cue):
     def step(self, action):
         return np.zeros(2, np.float32), 0.0, False, False, {}

@@ -18,9 +18,10 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.policy_checks import units_of
 from workbench.core.settings import saved_config
 from workbench.core.signals import Signals, require_signals
+from workbench.core.user_errors import blaming
 from workbench.gym.config import GYM, GymConfig, OriginConfig, TaskConfig
 from workbench.gym.loading import Player, load_player
-from workbench.gym.saving import connections_as_arrays, play_and_save
+from workbench.gym.saving import connections_as_arrays, play_and_save, weights_as_arrays
 from workbench.gym.sources import Source, read_sources, write_sources
 from workbench.gym.user_files import named_in_file
 from workbench.store import RunFolder, RunWriter, creating, reopening
@@ -30,6 +31,7 @@ from workbench.store.parts import EpisodesInParts
 from workbench.store.staging import appearing
 
 MOST_EPISODES = 100_000
+Counts = Literal["steps", "recordings"]
 
 _LAST_CHECKPOINT = 10**10 - 1
 _ADDED_BY_MAKE = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "_Borrowed")
@@ -84,28 +86,23 @@ def record(request: Request, report: Callable[[int, int], object]) -> tuple[int,
     task = TaskConfig(max_steps=int(request.max_steps))
     player = load_player(source, task, request.policy, request.env)
     units = units_of(player.policy)
+    with blaming("Reading the policy's connections"):
+        network = weights_as_arrays(player.policy) | connections_as_arrays(player.policy)
     with player.make_env() as env:
         task = task.model_copy(update={"env": _label_of(env)})
     steps = request.checkpoint
     if steps is None:
         steps = getattr(player.policy, "steps_trained", None)
 
-    with _writing(
-        request.out, task, "recordings" if steps is None else "steps", request.seed
-    ) as run:
+    counts: Counts = "recordings" if steps is None else "steps"
+    with _writing(request.out, task, counts, request.seed) as run:
         number = _next_checkpoint(run, steps, request.checkpoint is not None, units)
         seeds = request.seed + np.arange(request.episodes)
         with run.adding_parts(number):
             put = partial(run.add_part, number)
             remark = _normalisation_remark(player, source)
             index = play_and_save(player, seeds, request.rendered, put, signals, report, remark)
-            weights = getattr(player.policy, "weights", {})
-            checkpoint = {
-                f"weights/{name}": np.atleast_1d(array) for name, array in weights.items()
-            }
-            checkpoint |= connections_as_arrays(player.policy) | {
-                "returns": index["episodes/reward"]
-            }
+            checkpoint = network | {"returns": index["episodes/reward"]}
             write_sources(run, read_sources(run) | {number: source})
             run.add_checkpoint(number, checkpoint, index)
         run.set_status("finished")
@@ -140,9 +137,7 @@ def new_run(out: Path, config: GymConfig, seed: int) -> Iterator[RunWriter]:
 
 
 @contextmanager
-def _writing(
-    out: Path, task: TaskConfig, counts: Literal["steps", "recordings"], seed: int
-) -> Iterator[RunWriter]:
+def _writing(out: Path, task: TaskConfig, counts: Counts, seed: int) -> Iterator[RunWriter]:
     if not holds_run(out):
         origin = OriginConfig(kind="recorded", counts=counts)
         with new_run(out, GymConfig(task=task, origin=origin), seed) as run:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from workbench.core.gym_runner import Recorder
+from workbench.core.observations import as_name
 from workbench.core.policy import Connection, Policy
 from workbench.core.signals import Signals
 from workbench.gym.loading import Player
@@ -103,6 +104,16 @@ def play_and_save(
             done += 1
             report(done, len(seeds))
     return writer.index(list(names), list(filter(None, (remark, camera.remark))))
+
+
+def weights_as_arrays(policy: Policy) -> Arrays:
+    """For a checkpoint. A policy's `weights` count only if they are a dict of arrays."""
+    weights = getattr(policy, "weights", None)
+    return {
+        f"weights/{as_name(name)}": np.atleast_1d(array)
+        for name, array in (weights.items() if isinstance(weights, Mapping) else ())
+        if isinstance(array, np.ndarray) and array.size and array.dtype.kind in "biuf"
+    }
 
 
 def connections_as_arrays(policy: Policy) -> Arrays:

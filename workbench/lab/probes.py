@@ -119,6 +119,7 @@ def probe_data_of(episodes: Episodes, targets: Sequence[str]) -> ProbeData:
         {name: rows[name].astype(float) for name in targets},
         math.ceil(longest / _MOST_WINDOWS),
         sentences(*notes),
+        clips=True,
     )
 
 
@@ -174,10 +175,12 @@ def _probe(data: ProbeData, rows: np.ndarray, names: Sequence[str]) -> Fit:
     targets = np.column_stack([data.targets[name][rows] for name in names])
     shuffled = np.random.default_rng(0).permutation(targets)
     r2 = {
-        source: cross_validated_r2(features[rows], targets, data.episode[rows])
+        source: cross_validated_r2(features[rows], targets, data.episode[rows], data.clips)
         for source, features in {"network": data.activity, **data.controls}.items()
     }
-    r2["shuffled"] = cross_validated_r2(data.activity[rows], shuffled, data.episode[rows])
+    r2["shuffled"] = cross_validated_r2(
+        data.activity[rows], shuffled, data.episode[rows], data.clips
+    )
     return {
         target: {source: float(values[index]) for source, values in r2.items()}
         for index, target in enumerate(names)
@@ -185,9 +188,13 @@ def _probe(data: ProbeData, rows: np.ndarray, names: Sequence[str]) -> Fit:
 
 
 def cross_validated_r2(
-    features: np.ndarray, targets: np.ndarray, episode: np.ndarray
+    features: np.ndarray, targets: np.ndarray, episode: np.ndarray, clips: bool = False
 ) -> np.ndarray:
-    """Ridge regression for each column of `targets`. No episode is both fitted and tested."""
+    """Ridge regression for each column of `targets`. No episode is both fitted and tested.
+
+    With `clips`, predictions stay within the range of the fitted targets. Otherwise one unusual
+    episode among few can be extrapolated so far that it decides the result.
+    """
     episodes, rank = np.unique(episode, return_inverse=True)
     if len(episodes) < FEWEST_EPISODES:
         return np.full(targets.shape[1], np.nan)
@@ -201,5 +208,8 @@ def cross_validated_r2(
             x.T @ x + _RIDGE * len(x) * np.eye(x.shape[1]), x.T @ (targets[~test] - centre)
         )
         predicted[test] = (features[test] - mean) / spread @ weights + centre
+        if clips:
+            fitted = targets[~test]
+            predicted[test] = np.clip(predicted[test], fitted.min(axis=0), fitted.max(axis=0))
     variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), np.nan)
     return np.asarray(1 - ((targets - predicted) ** 2).mean(axis=0) / variance)

@@ -23,6 +23,7 @@ class ProbeData:
         targets: What is read out, each [row], by its name.
         window: How many steps share one probe.
         note: Sentences on how the rows were made.
+        clips: Whether to keep each prediction within the range of the targets that were fitted.
     """
 
     episode: np.ndarray
@@ -32,6 +33,7 @@ class ProbeData:
     targets: Mapping[str, np.ndarray]
     window: int = 1
     note: str = ""
+    clips: bool = False
 
 
 @dataclass(frozen=True, eq=False)

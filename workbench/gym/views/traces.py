@@ -17,7 +17,7 @@ from workbench.gym.views import pictures
 from workbench.lab.plotting import chosen_signal, heat_map_over_steps, step_axis, whole_ticks
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, padded, visible
+from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, boxes, padded, visible
 from workbench.plots.selection import Knob, Selection
 
 PART = Knob("part", 0, 999, 0, step=1)  # of a Dict or a Tuple
@@ -84,15 +84,16 @@ def actions(run: GymRun, selection: Selection) -> Plot:
     names = action_names(run.config.task.env, count)
     heat_map, binning = heat_map_over_steps(probabilities, Scale("Probability", 0, 1))
     x = np.arange(len(taken))
-    # A dash across each step, with a gap wherever the action changes.
-    gap = np.where(np.diff(taken, append=taken[-1]) == 0, taken, np.nan)
-    dashes = np.ravel([x - 0.5, x + 0.5, x + 0.5], "F"), np.ravel([taken, taken, gap], "F")
-    line = Line(*dashes, "red", width=2, label="taken")
+    changes = np.flatnonzero(np.diff(taken)) + 1
+    first, end = np.r_[0, changes], np.r_[changes, len(taken)]  # of each stretch of one action
+    bars = boxes(
+        first - 0.5, end - 0.5, taken[first] - 0.12, taken[first] + 0.12, "red", 1, "taken"
+    )
     ticks = whole_ticks(count, lambda action: names[action] if names else str(action))
     return Plot(
         step_axis(len(taken)),
         Axis("Action", (-0.5, count - 0.5), ticks),
-        [heat_map, line],
+        [heat_map, bars],
         cursor=Cursor("step", x),
         note=binning,
     )
