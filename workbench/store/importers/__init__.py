@@ -6,6 +6,9 @@ A log is a table of named numeric series, all of which are kept. Importing one h
 2. `long_tables` and `folders` decide which tables belong to which run.
 3. `choosing` picks the reward, and `axes` what it is plotted against.
 4. `seeds` decides which runs are seeds of one arm.
+
+Episodes take another way: `datasets` opens their files, `episode_arrays` tells what each array is,
+and `episode_layouts` where each episode lies. `rollouts` reads CarRacing's.
 """
 
 from pathlib import Path

@@ -16,7 +16,8 @@ from workbench.core.episodes import MOST_EPISODE_BYTES, Episodes, too_large_epis
 from workbench.core.errors import WorkbenchError, damaged, explaining
 from workbench.core.files import read_json
 from workbench.store.importers import archives
-from workbench.store.importers.episode_arrays import EpisodeReader, Table, has_episodes
+from workbench.store.importers.episode_arrays import EpisodeReader, has_episodes
+from workbench.store.importers.episode_layouts import Table
 
 _MINARI = "main_data.hdf5"
 _SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf")
