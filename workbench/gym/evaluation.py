@@ -106,7 +106,7 @@ def evaluate(run: GymRun, options: EvaluationOptions) -> Report:
     row = [mean, *interval, std, median, min(scores), max(scores)]
     if caveat := run.study.runner_note(run, checkpoint):
         values["caveat"] = caveat
-    columns = [Column(title, ".4g") for title in titles]
+    columns = [Column(title, ".5g") for title in titles]
     return values, Table(columns, [row], note=sentences(note, caveat))
 
 

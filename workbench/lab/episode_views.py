@@ -25,13 +25,17 @@ def episode_table(run: AnyRun, selection: Selection) -> Table:
     for name, fact in facts.items():
         if fact.ndim == 1:
             title = _TITLES.get(name, Verbatim(name))
-            columns.append(
-                Column(title, ".4g" if fact.dtype.kind == "f" else "", fact.dtype.kind != "U")
-            )
+            columns.append(Column(title, _format_for(fact), fact.dtype.kind != "U"))
             values.append(fact)
     return Table(
         columns, list(zip(*(column.tolist() for column in values), strict=True)), "episode"
     )
+
+
+def _format_for(values: np.ndarray) -> str:
+    if values.dtype.kind != "f":
+        return ""
+    return ",.0f" if (np.abs(values) >= 1e4).any() else ".4g"
 
 
 def signals(run: AnyRun, selection: Selection) -> Plot:

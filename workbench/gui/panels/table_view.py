@@ -112,7 +112,9 @@ class TableView(QWidget):
     def show_table(self, table: Table, selection: Selection) -> None:
         self._key = getattr(selection, table.selects or "episode")
         before = self.model.table
-        if (table.columns, table.texts()) != (before.columns, before.texts()):
+        # Comparing the cells is quick, but NaN is never equal to itself.
+        same_rows = table.rows == before.rows or table.texts() == before.texts()
+        if table.columns != before.columns or not same_rows:
             scrolled = self.rows.verticalScrollBar().value()
             self.model.replace(table)
             self._fit(table)
