@@ -1,5 +1,7 @@
 import shutil
 
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.support import TINY, trained
@@ -104,3 +106,15 @@ def test_a_panel_that_qt_shows_by_itself_is_not_given_another_studys_run(user):
     user.choose_run("racing")
     field.show()
     assert "nexpected" not in field.placeholder.message.text()
+
+
+def test_a_title_bars_menu_offers_only_the_panels_of_the_page(user):
+    user.choose_run("cartpole")
+    title_bar = user.window.panels["frame"].titleBarWidget()
+    place = QPoint(20, 5)
+    event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, place, title_bar.mapToGlobal(place))
+    QApplication.sendEvent(title_bar, event)
+    menu = QApplication.activePopupWidget()
+    offered = {action.text() for action in menu.actions()}
+    menu.close()
+    assert offered == {dock.windowTitle() for dock in user.window.docks}

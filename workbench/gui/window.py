@@ -16,7 +16,7 @@ from PySide6.QtGui import (
     QDropEvent,
     QShowEvent,
 )
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox
 
 from workbench import studies
 from workbench.compare.arms import ENOUGH_SEEDS
@@ -154,6 +154,12 @@ class MainWindow(QMainWindow):
         apply_theme(theme)
         self.workspace.theme = theme
         self._restyle()
+
+    def createPopupMenu(self) -> QMenu:
+        """For a right click on a title bar. Qt's own would offer every study's panels."""
+        menu = QMenu(self)
+        menu.addActions([dock.toggleViewAction() for dock in self.docks])
+        return menu
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():  # as it is when the window comes back from being minimised

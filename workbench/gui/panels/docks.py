@@ -67,8 +67,8 @@ class ViewPanel(Dock):
     """Shows a view of the selection, or why it cannot. A hidden panel catches up when shown.
 
     Attributes:
-        on_page: Whether it is on the page on show. Qt shows others for an instant while it restores
-            a layout, and the run may then be another study's.
+        on_page: Whether it is on the page on show. Any other may belong to another study than the
+            run's, and must not draw if Qt shows it while restoring a layout.
     """
 
     reported = Signal(str)
