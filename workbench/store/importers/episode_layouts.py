@@ -150,7 +150,7 @@ def is_padded(arrays: Table, lengths: Any) -> bool:
     """Whether the arrays have an axis for the episodes, as well as one for the steps."""
     for name in ("reward", *ENDINGS, "first", "mask"):
         if name in arrays:
-            return len(shape := arrays[name].shape) > 1 and shape[1] > 1
+            return bool(len(arrays[name].shape) > 1 and arrays[name].shape[1] > 1)
     shape: Any = arrays["hidden"].shape if "hidden" in arrays else ()
     if len(shape) < 3 or shape[1] == 1 or (lengths is not None and lengths.sum() == shape[0]):
         return False  # a second axis is then that of the layers
