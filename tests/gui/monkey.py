@@ -325,7 +325,12 @@ class Monkey:
         self.log(f"{scene}: {target.name}")
         self.coverage.use(scene, target.name)
         self._last_used = target.name
-        self._work(target, surface, area)
+        window = surface.window().windowHandle()
+        try:
+            self._work(target, surface, area)
+        except RuntimeError:
+            if isValid(window):  # a floating dock loses its own when a click docks it
+                raise
 
     def _work(self, target, surface, area):
         widget = target.widget
