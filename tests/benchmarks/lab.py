@@ -1,16 +1,13 @@
 """A changed or a steered episode on screen, all the clamps, and the whole of `probe`."""
 
 import gc
-import os
-import subprocess
-import sys
 import time
 
 import gymnasium
 import numpy as np
 
 from tests.benchmarks.report import finish, report
-from tests.benchmarks.scratch import private_folder, released_code
+from tests.benchmarks.scratch import command_seconds, private_folder, released_code
 from tests.benchmarks.window import median_redraw_ms
 from tests.support import ROOT
 from workbench import open_run
@@ -94,17 +91,12 @@ def scenario():
     window.close()
 
 
-def probe(folder):
+def probe_capture(folder, old):
     """The median of five, each in a new process. Only the last reads what was kept."""
 
     def seconds(code, analyses):
-        environment = os.environ | {"PYTHONPATH": str(code), "WORKBENCH_ANALYSES": str(analyses)}
-        command = [sys.executable, "-m", "workbench", "probe", "capture", "--json"]
-        started = time.perf_counter()
-        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
-        return time.perf_counter() - started
+        return command_seconds("probe", "capture", "--json", code=code, WORKBENCH_ANALYSES=analyses)
 
-    old = released_code(folder)
     pairs = [[seconds(code, folder / f"kept-{n}") for code in (old, ROOT)] for n in range(6)]
     before, now = np.median(pairs[1:], axis=0)  # the first may have compiled
     report("probe capture, version 0.2.0", f"{before:.1f} s")
@@ -112,9 +104,34 @@ def probe(folder):
     report("probe capture, again", f"{seconds(ROOT, folder / 'kept-0'):.1f} s")
 
 
+def probe_racing(folder, old):
+    """The analyses that version 0.2.0 had, of its bundled run. The median of three."""
+    run = old / "models/racing"
+    command_seconds("evaluate", run, "--simulator", "fast", "--episodes", 1, code=old)  # compiles
+    pairs = [
+        (
+            command_seconds("probe", run, "--json", code=old),
+            command_seconds(
+                "probe",
+                run,
+                "--json",
+                "--only",
+                "neurons,probes",
+                WORKBENCH_ANALYSES=folder / f"racing-{n}",
+            ),
+        )
+        for n in range(3)
+    ]
+    before, now = np.median(pairs, axis=0)
+    report("probe racing, version 0.2.0", f"{before:.1f} s")
+    report("probe racing", f"{now:.1f} s, {before / now:.2f}× as fast", before >= 3 * now, "3×")
+
+
 if __name__ == "__main__":
     clamps()
     with private_folder() as folder:
-        probe(folder)
+        old = released_code(folder)
+        probe_capture(folder, old)
+        probe_racing(folder, old)
         scenario()
     finish()

@@ -1,78 +1,49 @@
-"""Episodes per second of both presets, against the paper's method in plain torch."""
-
-import tempfile
-import time
-from pathlib import Path
-from threading import Event
+"""The time until `train capture` reaches a reward of 0.82, against version 0.2.0."""
 
 import numpy as np
-import torch
 
 from tests.benchmarks.report import finish, report
-from workbench import open_run, studies
-from workbench.capture.environment import ObjectCaptureEnv
-from workbench.compute.workers import Workers
+from tests.benchmarks.scratch import command_seconds, private_folder, released_code
+from tests.support import ROOT
+from workbench import open_run
 
-TARGETS = {"capture-paper": 400, "capture": 2500}
-
-
-def plain_torch_rate(episodes=300):
-    """Starts from trained weights, so that its episodes are as long as those in a real run."""
-    torch.set_num_threads(1)
-    run = open_run("capture-paper")
-    env = ObjectCaptureEnv()
-    rng = np.random.default_rng(0)
-    w = {name: torch.tensor(array, requires_grad=True) for name, array in run.weights().items()}
-    optimiser = torch.optim.SGD(w.values(), lr=0.01)
-
-    def update(observation, hidden):
-        drive = w["input"] @ observation + w["recurrent"] @ hidden + w["hidden_bias"]
-        return torch.sigmoid(drive) - 0.5
-
-    def q_values(hidden):
-        return torch.sigmoid(w["output"] @ hidden + w["output_bias"])
-
-    started = time.perf_counter()
-    for episode in range(episodes):
-        seen = [torch.from_numpy(env.reset(seed=episode)[0])]
-        over = False
-        while not over:
-            hidden = torch.zeros(40)
-            for observation in seen:
-                hidden = update(observation, hidden)
-            q = q_values(hidden)
-            action = int(rng.integers(4) if rng.random() < 0.025 else q.argmax())
-            observation, target, terminated, truncated, _ = env.step(action)
-            seen.append(torch.from_numpy(observation))
-            over = terminated or truncated
-            if not over:
-                with torch.no_grad():
-                    next_q = q_values(update(seen[-1], hidden))
-                target += run.config.learner.discount * float(next_q.max())
-            optimiser.zero_grad()
-            ((max(target, 0.1) - q[action]) ** 2 / 2).backward()
-            optimiser.step()
-    return episodes / (time.perf_counter() - started)
+REWARD = 0.82
+CONDITIONS = ("random", "none", "max")
 
 
-def training_rate(preset):
-    """A whole run, with its validation, checkpoints and worker; compiling is left out."""
-    chosen = studies.load_preset(preset)
-    with tempfile.TemporaryDirectory() as folder:
-        with studies.new_run(chosen, Path(folder), 0) as writer, Workers() as executor:
-            studies.train(writer, Event(), executor)
-        return chosen.config.training.episodes / open_run(folder).progress.seconds
+def trained_by(code, folder, seed):
+    """The seconds of training until the curve first has the reward in every condition, the seconds
+    of the whole command, and the lowest of the finished agent's held-out rewards.
+    """
+    whole = command_seconds("train", "capture", "--out", folder, "--seed", seed, code=code)
+    run = open_run(folder)
+    lowest = np.min([run.metrics[f"validation_{name}"] for name in CONDITIONS], axis=0)
+    reached = np.min(run.metrics["seconds"][lowest >= REWARD], initial=np.inf)
+    held_out = run.evaluate()
+    return reached, whole, min(held_out[name]["reward"] for name in CONDITIONS)
+
+
+def measure(folder):
+    versions = {"version 0.2.0": released_code(folder), "workbench": ROOT}
+    for name, code in versions.items():  # compiles
+        command_seconds(
+            "train", "capture", "--out", folder / name, "--set", "episodes=1000", code=code
+        )
+    results = {name: [] for name in versions}
+    for seed in range(5):
+        for name, code in versions.items():
+            results[name].append(trained_by(code, folder / f"{name}, {seed}", seed))
+    for name, rows in results.items():
+        reached, whole, reward = np.transpose(rows)
+        report(f"{name}: seconds to {REWARD}", ", ".join(f"{time:.1f}" for time in reached))
+        report("  the whole command", f"median {np.median(whole):.1f} s")
+        figure = ", ".join(f"{value:.3f}" for value in reward)
+        report("  held-out reward, lowest condition", figure, min(reward) >= REWARD, f"{REWARD}")
+    before, now = (np.median([row[0] for row in rows]) for rows in results.values())
+    report("median time to the reward", f"{now / before:.2f}×", now <= before / 2, "0.5×")
 
 
 if __name__ == "__main__":
-    baseline = plain_torch_rate()
-    report("plain torch", f"{baseline:,.1f} episodes/s")
-    for preset, target in TARGETS.items():
-        rate = training_rate(preset)
-        report(
-            preset,
-            f"{rate:,.0f} episodes/s, {rate / baseline:,.0f}×",
-            rate / baseline >= target,
-            f"{target:,}×",
-        )
+    with private_folder() as scratch:
+        measure(scratch)
     finish()

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import gymnasium
 import numpy as np
@@ -23,6 +24,21 @@ def stock_rate():
         for action in random_actions(STEPS, np.random.default_rng(0)):
             env.step(action)
         return STEPS / (time.perf_counter() - started)
+
+
+def envpool_rate():
+    """One thread, and 96×96 frames. EnvPool is no dependency of ours: `pip install envpool`."""
+    import envpool
+
+    pool = envpool.make("CarRacing-v3", env_type="gymnasium", num_envs=8, num_threads=1, seed=0)
+    actions = np.stack(
+        [random_actions(STEPS, np.random.default_rng(car)) for car in range(8)], axis=1
+    )
+    pool.reset()
+    started = time.perf_counter()
+    for row in actions:
+        pool.step(row)
+    return 8 * STEPS / (time.perf_counter() - started)
 
 
 def fast_rate(tracks, threads):
@@ -82,6 +98,12 @@ if __name__ == "__main__":
     report(
         "fast, one thread", f"{one:,.0f} steps/s, {one / stock:.0f}×", one / stock >= 400, "400×"
     )
+    if find_spec("envpool"):
+        peer = envpool_rate()
+        figure = f"{peer:,.0f} steps/s; ours is {one / peer:.0f}× as fast"
+        report("EnvPool, one thread", figure, one >= 2 * peer, "2×")
+    else:
+        report("EnvPool", "not installed; pip install envpool")
     report("fast, two threads", f"{two:,.0f} steps/s, {two / one:.2f}× one thread")
     compare()
     finish()

@@ -23,8 +23,8 @@ def generation_seconds(executor, generations=5):
     run = open_run("racing")
     config = studies.load_preset("racing").config
     model = saved_world_model(run)
-    evolution = Evolution(config, seed=0)
-    evolution.restart(run.weights()["controller"], config.controller.sigma)
+    evolution = Evolution(config, 0, range(10))
+    evolution.restart(run.weights()["controller"], 0.005)
     started = time.perf_counter()
     for _ in range(generations):
         controllers, tracks = evolution.ask()
@@ -37,7 +37,13 @@ def generation_seconds(executor, generations=5):
 
 def peak_memory(folder, rollouts):
     """Through stages I to IV. The search never reads a rollout."""
-    counts = {"rollouts": rollouts, "vae_rollouts": rollouts, "epochs": 1, "iterations": 200}
+    counts = {
+        "rollouts": rollouts,
+        "vae_rollouts": rollouts,
+        "epochs": 1,
+        "iterations": 200,
+        "rollout_steps": 64,
+    }
     arguments = ("train", "racing", "--out", folder, *set_options(counts))
     return timed_with_peak_memory(*arguments, until=lambda: lines_in(folder, "search"))[1]
 

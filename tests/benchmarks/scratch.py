@@ -5,10 +5,11 @@ import os
 import subprocess
 import tarfile
 import tempfile
+import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from tests.support import ROOT
+from tests.support import COMMAND, ROOT
 
 
 @contextmanager
@@ -29,3 +30,17 @@ def released_code(folder):
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder / "release")
     return folder / "release"
+
+
+def command_seconds(*arguments, code=ROOT, **environment):
+    """How long a command takes in a new process, with the workbench in the folder `code`."""
+    variables = os.environ | {"PYTHONPATH": code, **environment}
+    started = time.perf_counter()
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        env={name: str(value) for name, value in variables.items()},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return time.perf_counter() - started

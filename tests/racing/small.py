@@ -11,6 +11,7 @@ SMALL = {
     "rollout_steps": 900,  # 14 to a file
     "held_steps": 20,
     "rollouts_per_track": 7,
+    "pilot_share": 0,
     "vae_rollouts": 20,
     "epochs": 2,
     "latent": 5,
@@ -22,6 +23,7 @@ SMALL = {
     "population": 6,
     "tracks_per_solution": 2,
     "search_tracks": 4,
+    "track_choice": 2,
     "validate_every": 2,
     "validation_tracks": 3,
     "checkpoints": 2,

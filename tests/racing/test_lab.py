@@ -25,14 +25,14 @@ def test_an_empty_clamp_is_the_baseline_and_one_on_z_or_h_costs_the_lap():
     imposed = np.full((250, 96), np.nan, np.float32)
 
     def ending(imposed):
-        return fast_driving.drive(model, controller[None], [0], 1000, imposed)
+        return fast_driving.drive(model, controller[None], [0], 1000, AgentChanges(imposed))
 
     baseline = ending(None)
     assert (ending(imposed[None]).poses == baseline.poses).all()
     for neurons in (slice(0, 32), slice(32, 96)):
         imposed[:] = np.nan
         imposed[10:, neurons] = 0.1
-        drive = recording.drive(model, controller, 0, AgentChanges(imposed))
+        (drive,) = recording.drives(model, controller, [0], AgentChanges(imposed[None]))
         assert (drive.steps["hidden"][10:, neurons] == np.float32(0.1)).all()
         assert drive.fact("reward") < baseline.scores[0] - 100
 
@@ -51,7 +51,7 @@ def test_the_kernel_clamps_each_neuron_at_its_own_value_for_each_decision(neuron
 
     car = FastSimulator(make_tracks([0]), [0])
     agent = Agent(model, controller, 0, imposed)
-    in_kernel = fast_driving.drive(model, controller[None], [0], 60, imposed[None])
+    in_kernel = fast_driving.drive(model, controller[None], [0], 60, AgentChanges(imposed[None]))
     for _ in range(in_kernel.steps[0]):
         car.step([agent.act(car.frames()[0])])
     assert car.speeds[0] > 1

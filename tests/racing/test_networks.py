@@ -19,7 +19,7 @@ from workbench.racing.world_model import WorldModel, reward_signal, saved_world_
 
 
 def random_networks(**settings):
-    config = config_of("racing", latent=5, hidden=7, gaussians=3, **settings)
+    config = config_of("racing", latent=5, hidden=7, gaussians=3, rnn_inputs="paper", **settings)
     torch.manual_seed(0)
     vae = Vae(config.vae.architecture, 5)
     rnn = MdnRnn(5, 7, 3)
@@ -38,13 +38,12 @@ def test_the_vae_in_numpy_is_the_one_in_torch(architecture):
     assert {name: array.shape for name, array in model.weights.items()} == shapes
     frames = np.random.default_rng(0).integers(256, size=(3, 64, 64, 3), dtype=np.uint8)
     with torch.no_grad():
-        expected = vae.encode(torch.tensor(frames) / 255)
+        expected = vae.encode(torch.tensor(vae.arranged(frames)) / 255)
         z = 3 * torch.randn(3, 5)
-        pictures = 255 * vae.decode(z).numpy()
+        pictures = 255 * vae.logits(z).sigmoid().numpy().reshape(frames.shape)
     np.testing.assert_allclose(model.encode(frames), np.array(expected), atol=1e-5)
-    assert pictures.shape == frames.shape
     assert pictures.std() > 2
-    assert np.abs(model.decode(z.numpy()) - pictures).max() < 0.51
+    assert np.abs(vae.arranged(model.decode(z.numpy())) - pictures).max() < 0.51
 
 
 def test_the_vae_loss_is_the_squared_error_and_the_kl_divergence():
@@ -55,8 +54,12 @@ def test_the_vae_loss_is_the_squared_error_and_the_kl_divergence():
     mean, log_variance = vae.encode(pictures)
     posterior = distributions.Normal(mean, (log_variance / 2).exp())
     torch.manual_seed(1)
-    decoded = vae.decode(mean + posterior.scale * torch.randn_like(mean))
-    assert torch.isclose(error, (weights * (decoded - pictures) ** 2).sum() / 4)
+    decoded = vae.logits(mean + posterior.scale * torch.randn_like(mean)).sigmoid()
+    plain = (weights * (decoded.view_as(pictures) - pictures) ** 2).sum() / 4
+    assert torch.isclose(error, plain)
+    gradients = (torch.autograd.grad(loss, [*vae.parameters()]) for loss in (error, plain))
+    for ours, expected in zip(*gradients, strict=True):
+        torch.testing.assert_close(ours, expected, rtol=1e-3, atol=1e-3)
     assert torch.isclose(
         divergence, distributions.kl_divergence(posterior, distributions.Normal(0, 1)).sum() / 4
     )

@@ -90,7 +90,7 @@ def test_cma_takes_no_seed_from_the_clock_and_touches_neither_numpys_nor_any_fil
     before = np.random.get_state()[1].copy()
     means = []
     for _ in range(2):
-        evolution = Evolution(config_of("racing", **SMALL), seed=0)
+        evolution = Evolution(config_of("racing", **SMALL), 0, range(4))
         controllers, tracks = evolution.ask()
         evolution.tell(np.tile(controllers.sum(axis=(1, 2)), (len(tracks), 1)))
         means.append(evolution.mean)

@@ -12,6 +12,7 @@ from tests.racing.stock import (
 )
 from workbench import WorkbenchError
 from workbench.racing.frames import shrink
+from workbench.racing.kernels.car import _TILE_LENGTH
 from workbench.racing.random_policy import random_actions
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
@@ -97,3 +98,8 @@ def test_bad_input_never_reaches_a_kernel(tracks):
     ):
         with pytest.raises(WorkbenchError, match=message):
             mistake()
+
+
+def test_a_tracks_points_are_no_further_apart_than_the_kernels_assume():
+    steps = np.diff(make_tracks(range(20)).pose[:, :, :2], axis=1)
+    assert np.nanmax(np.linalg.norm(steps, axis=2)) < _TILE_LENGTH

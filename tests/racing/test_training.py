@@ -89,8 +89,8 @@ def test_the_saved_controller_is_the_best_validated_and_scores_what_was_recorded
         controllers = small_run.weights()["controller"][None]
         tracks = constants.validation_tracks(3)
         again = [
-            score
-            for score, _ in scores(
+            outcome.score
+            for outcome in scores(
                 saved_world_model(small_run), controllers, tracks, "fast", executor, Event()
             )
         ]
@@ -254,8 +254,8 @@ def test_a_batch_summed_in_pieces_is_the_same_batch(small_run, monkeypatch):
 
 
 def test_hard_tracks_come_round_more_often():
-    evolution = Evolution(config_of("racing", **SMALL | {"search_tracks": 20}), seed=0)
-    hard = constants.search_track(0, 7)
+    evolution = Evolution(config_of("racing", **SMALL, hard_track_bias=1.5), 0, range(20))
+    hard = 7
     drawn = []
     for _ in range(60):
         controllers, tracks = evolution.ask()

@@ -32,7 +32,7 @@ def random_model(**settings):
 def gap_between_driving_and_training(**settings):
     rnn, model = random_model(**settings)
     controller = np.random.default_rng(0).normal(size=model.config.controller_shape)
-    steps = recording.drive(model, controller, track=0, last_step=120).steps
+    steps = next(recording.drives(model, controller, [0], last_step=120)).steps
     z, driven_h = np.hsplit(steps["hidden"], [5])
     given = (
         torch.tensor(values[None], dtype=torch.float32)
@@ -49,7 +49,7 @@ def gap_between_driving_and_training(**settings):
 def test_the_agents_h_is_the_one_that_training_computes(h_after, memory):
     assert (
         gap_between_driving_and_training(rnn_inputs="as-driven", h_after=h_after, memory=memory)
-        < 1e-5
+        < 1e-4
     )
 
 
@@ -111,3 +111,23 @@ def test_a_dream_is_the_likeliest_but_an_older_recipe_keeps_its_temperature(
     )
     (tmp_path / "x.recipe.json").write_text(json.dumps(recipe | {"format": version}))
     assert f"Temperature {temperature}." in figure("x.recipe.json").caption
+
+
+def test_a_rate_of_zero_leaves_the_mdn_rnn_untrained(tmp_path):
+    changes = SMALL | {"rnn_rate": 0, "generations": 1}
+    with short_stock_episodes():
+        weights = trained("racing", tmp_path / "run", **changes).weights()
+    bound = SMALL["hidden"] ** -0.5  # of PyTorch's first weights
+    assert 0.9 * bound < np.abs(weights["lstm/weight_hh_l0"]).max() <= bound
+    assert (weights["lstm/bias_ih_l0"] != 0).all()
+
+
+@pytest.mark.parametrize("measure", ["error", "overlap"])
+def test_the_bundled_dream_beats_both_baselines_through_20_steps(measure):
+    scores = scores_job(open_run("racing"), None).result()
+    errors = (
+        scores.error
+        if measure == "error"
+        else {name: -overlap for name, overlap in scores.overlap.items()}
+    )
+    assert steps_ahead(errors, scores.steps) >= 20

@@ -14,6 +14,7 @@ from tests.support import (
     assert_same_result,
     contents,
     plan_of,
+    set_options,
     swept,
     trained,
 )
@@ -202,9 +203,33 @@ def test_the_bundled_study_is_what_its_file_asks_for(capsys):
     base, changes, _ = sweeps.read_sweep_file(ROOT / "resources/filter-study.toml")
     assert (folder / "sweep.toml").read_text() == (ROOT / "resources/filter-study.toml").read_text()
     for run in studies.open_runs([folder]):
-        assert run.config == base.changed(changes[run.path.parent.name]).config
+        assert (
+            run.config
+            == base.changed(sweeps.split_off_seeds(changes[run.path.parent.name])[0]).config
+        )
     arms = report_of(capsys, "filter-study")["arms"]
     assert len(arms) == 8
-    assert all(len(arm["scores"]) + len(arm["left_out"]) == 5 for arm in arms)
+    assert [len(arm["scores"]) for arm in arms] == [10, 10, 5, 10, 5, 5, 5, 5]
     assert main(["evaluate", str(folder / "cut/seed-0")]) == 2
     assert "keeps only its curves and scores" in capsys.readouterr().err
+
+
+def test_an_arm_may_have_its_own_number_of_seeds(tmp_path, capsys):
+    file = tmp_path / "sweep.toml"
+    file.write_text("preset = 'capture'\nseeds = 1\n[arms.few]\n[arms.many]\nSeeds = 2\ngap = 0\n")
+    command = ["sweep", str(file), *set_options(TINY), "--workers", "1", "--out"]
+    assert main([*command, "out"]) == 0
+    trained = [(run.path.parent.name, run.manifest.seed) for run in studies.open_runs("out")]
+    assert trained == [("few", 0), ("many", 0), ("many", 1)]
+
+    file.write_text("preset = 'capture'\nseeds = 1\n[arms.few]\nseeds = 2\n[arms.many]\ngap = 0\n")
+    assert main([*command, "out"]) == 2
+    assert "seed 1 in the arm many" in capsys.readouterr().err
+    assert main([*command, "all", "--seeds", "1"]) == 0
+    assert len(studies.open_runs("all")) == 2
+
+
+@pytest.mark.parametrize("seeds", [0, 1001, 2.5, True, "many", "²"])
+def test_an_arms_bad_number_of_seeds_is_refused(seeds):
+    with pytest.raises(WorkbenchError, match="arm a: seeds must be at least 1"):
+        plan_of({"a": {"seeds": seeds}})

@@ -2,7 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from workbench.capture import changed_task, evaluation, network, scored, table_one, training
+from workbench.capture import (
+    changed_task,
+    evaluation,
+    learning,
+    network,
+    scored,
+    table_one,
+    training,
+)
 from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.constants import ACTIONS
 from workbench.capture.curve import progress, read_curve
@@ -58,6 +66,11 @@ class CaptureStudy(Study[CaptureConfig]):
     neuron_columns = staticmethod(report.neuron_columns)
     lab_episodes_name = staticmethod(report.lab_episodes_name)
     lab_report = staticmethod(report.lab_report)
+
+    def compile_kernels(self, config: CaptureConfig) -> None:
+        state, _ = learning.advance(config, 0, learning.untrained(config, 0), 1)
+        runner = CaptureRunner(config.task, state.parameters)
+        runner.rollout(runner.lab_starts[:1])
 
     def task(self, run: CaptureRun) -> Mapping[str, object]:
         return dict(run.config.task)

@@ -102,7 +102,7 @@ def sweep(
     seed
         The first seed.
     seeds
-        How many, in place of the file's number.
+        How many, for every arm, in place of the file's numbers.
     changes
         KEY=VALUE, for every arm that does not set it itself.
     workers
@@ -114,6 +114,8 @@ def sweep(
     """
     base, arms, count = sweeps.read_sweep_file(file.expanduser())
     base = base.changed(map(key_and_value, changes or ()))
+    if seeds is not None:
+        arms = {name: sweeps.split_off_seeds(changes)[0] for name, changes in arms.items()}
     plan = sweeps.new_plan(base, arms, count if seeds is None else seeds, seed)
     _sweep(out.expanduser(), plan, workers, dask, json)
 

@@ -130,6 +130,12 @@ class AgentChanges(NamedTuple):
     resets: np.ndarray | None = None
     forced: np.ndarray | None = None
 
+    def of_cars(self, cars: slice) -> "AgentChanges":
+        """For some of the cars of a batch, whose `imposed` is [car or 1, decision, z then h]."""
+        if self.imposed is None or len(self.imposed) == 1:
+            return self
+        return self._replace(imposed=self.imposed[cars])
+
 
 NO_CHANGES = AgentChanges()
 

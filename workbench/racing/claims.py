@@ -43,7 +43,7 @@ def why_training_differs(config: RacingConfig) -> str:
     reasons = [why_not_comparable(config.training.simulator)]
     if config.controller.patience < EPISODE_STEPS:
         reasons.append("Our search ends stalled cars early.")
-    if config.controller.hard_track_bias:
+    if config.controller.favours_hard_tracks:
         reasons.append("Fitness favours hard tracks.")
     if any(
         setting.origin == "paper" and setting.source == "changed" for setting in describe(config)

@@ -9,7 +9,7 @@ from pydantic import field_validator, model_validator
 
 from workbench.core.settings import Settings, saved_config, setting
 from workbench.racing.architecture import Architecture, rnn_shapes
-from workbench.racing.constants import EPISODE_STEPS, MOST_HELD_OUT, Simulator
+from workbench.racing.constants import EPISODE_STEPS, MOST_HELD_OUT, TRACKS_PER_SEED, Simulator
 from workbench.racing.frames import SIZE, without_status_bar
 from workbench.racing.nine_point import Layout, NinePointFilter
 from workbench.runs.study import StudyRun
@@ -68,7 +68,7 @@ class RolloutsConfig(Settings):
     layout: Layout = setting(
         "full", "cropped: the imported frames have no status bar, so the agent sees none.", "ours"
     )
-    rollouts: int = setting(3000, "Random episodes to collect.", "assumed", ge=1, le=10**6)
+    rollouts: int = setting(3000, "Episodes to collect.", "assumed", ge=1, le=10**6)
     rollout_steps: int = setting(300, "Steps in each rollout.", "assumed", ge=2, le=EPISODE_STEPS)
     policy: Literal["foster", "mixed"] = setting(
         "foster",
@@ -87,6 +87,13 @@ class RolloutsConfig(Settings):
     )
     flying_speed: float = setting(
         90.0, "The highest such speed. The car's limit is 100.", "ours", ge=0, le=100
+    )
+    pilot_share: float = setting(
+        0.0,
+        "Share that a pilot drives: a small agent that is trained first, on random rollouts.",
+        "ours",
+        ge=0,
+        le=1,
     )
 
 
@@ -201,7 +208,9 @@ class RnnConfig(Settings):
     rnn_batch: int = setting(
         3000, "Rollouts in each update; all of them if there are fewer.", "paper", ge=1, le=10_000
     )
-    rnn_rate: float = setting(1e-3, "Adam's learning rate.", "assumed", gt=0, le=1000)
+    rnn_rate: float = setting(
+        1e-3, "Adam's learning rate. 0 is a control: it stays untrained.", "assumed", ge=0, le=1000
+    )
     rnn_decay: float = setting(
         0.0, "Last share of training in which the rate falls to 0.", "ours", ge=0, le=1
     )
@@ -229,6 +238,22 @@ class ControllerConfig(Settings):
         4, "Episodes that score a solution. A generation shares its tracks.", "paper", ge=1, le=64
     )
     sigma: float = setting(0.1, "The search's first step size.", "assumed", ge=1e-6, le=100)
+    search_space: Literal["weights", "whitened"] = setting(
+        "weights",
+        "whitened searches over decorrelated z and h, with larger steps for gas and brake.",
+        "ours",
+    )
+    sampling: Literal["independent", "mirrored"] = setting(
+        "independent", "mirrored pairs each solution with its opposite about the mean.", "ours"
+    )
+    grass_cost: float = setting(
+        0.0,
+        "Points that the search takes off for each wheel on the grass at each step. "
+        "No reported score includes it.",
+        "ours",
+        ge=0,
+        le=100,
+    )
     patience: int = setting(
         EPISODE_STEPS,
         "In the search, a car ends after this many steps with no new tile, and pays for the rest.",
@@ -238,6 +263,14 @@ class ControllerConfig(Settings):
     )
     search_tracks: int = setting(
         2000, "Tracks from which each generation draws its own.", "ours", ge=1, le=10**6
+    )
+    track_choice: int = setting(
+        1,
+        "Each of those is the one with the sharpest right-hand bend among this many. "
+        "Such bends are rare, and cause most crashes.",
+        "ours",
+        ge=1,
+        le=20,
     )
     hard_track_bias: float = setting(
         0.0,
@@ -257,8 +290,14 @@ class ControllerConfig(Settings):
         100, "Tracks that choose among the candidates.", "assumed", ge=1, le=10_000
     )
 
+    @property
+    def favours_hard_tracks(self) -> bool:
+        return self.hard_track_bias > 0 or self.track_choice > 1
+
     @model_validator(mode="after")
     def _has_enough_tracks(self) -> "ControllerConfig":
+        if self.search_tracks * self.track_choice > TRACKS_PER_SEED:
+            raise ValueError(f"search_tracks × track_choice must not exceed {TRACKS_PER_SEED:_}")
         if self.tracks_per_solution > self.search_tracks:
             raise ValueError(
                 f"tracks_per_solution ({self.tracks_per_solution}) must not exceed "
@@ -270,9 +309,15 @@ class ControllerConfig(Settings):
 class RacingConfig(Settings):
     ADDED = {  # noqa: RUF012
         "training": {"held_out_simulator": "gymnasium", "device": "cpu"},
-        "rollouts": {"source": "random", "layout": "full"},
+        "rollouts": {"source": "random", "layout": "full", "pilot_share": 0.0},
         "filter": {"equal": "epochs", "grace_steps": 0},
         "rnn": {"rnn_inputs": "paper", "memory": "kept"},
+        "controller": {
+            "search_space": "weights",
+            "sampling": "independent",
+            "grass_cost": 0.0,
+            "track_choice": 1,
+        },
     }
 
     training: TrainingConfig = TrainingConfig()
@@ -298,6 +343,10 @@ class RacingConfig(Settings):
     @property
     def rnn_batch(self) -> int:
         return min(self.rnn.rnn_batch, self.rollouts.rollouts)
+
+    @property
+    def has_pilot(self) -> bool:
+        return self.rollouts.source == "random" and self.rollouts.pilot_share > 0
 
     @property
     def learns_as_driven(self) -> bool:

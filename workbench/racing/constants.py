@@ -22,7 +22,8 @@ MOST_HELD_OUT = 10_000
 
 # A track is named by its seed. These ranges never meet, and a seed that a person would type into
 # Gymnasium is always a held-out track.
-_APART, _PER_SEED = 10**16, 10**6
+_APART = 10**16
+TRACKS_PER_SEED = 10**6
 
 
 def held_out_tracks(count: int, seed: int = 0) -> range:
@@ -34,8 +35,8 @@ def validation_tracks(count: int) -> range:
 
 
 def rollout_track(seed: int, index: int) -> int:
-    return 2 * _APART + seed * _PER_SEED + index
+    return 2 * _APART + seed * TRACKS_PER_SEED + index
 
 
 def search_track(seed: int, index: int) -> int:
-    return 3 * _APART + seed * _PER_SEED + index
+    return 3 * _APART + seed * TRACKS_PER_SEED + index

@@ -56,7 +56,8 @@ class Past:
         """One decision later, with the inputs that it learnt from. An unknown reward is guessed."""
         given_action = self.action if model.config.action_comes_late else action
         lstm = model.lstm_step(self.lstm, z, given_action, self.reward)
-        return Past(lstm, action, model.expected_reward(lstm.h) if reward is None else reward)
+        guess = float(model.expected_reward(lstm.h))
+        return Past(lstm, action, guess if reward is None else reward)
 
 
 def dreamt(
@@ -88,7 +89,7 @@ def dream_scores(model: WorldModel, controller: np.ndarray, tracks: Sequence[int
     """Let the agent drive these tracks in the fast simulator, and dream ahead from many steps."""
     held_steps = model.config.training.held_steps
     horizon = math.ceil(STEPS_AHEAD / held_steps)
-    driven = [recording.drive(model, controller, track).steps for track in tracks]
+    driven = [drive.steps for drive in recording.drives(model, controller, tracks)]
     with one_thread():
         real = [model.scaled(model.encode(steps["frames"])[0]) for steps in driven]
         mean_z = np.concatenate(real).mean(axis=0)

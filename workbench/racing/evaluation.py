@@ -62,7 +62,7 @@ def evaluate(run: RacingRun, options: EvaluationOptions) -> tuple[dict[str, Any]
     tracks = held_out_tracks(count, options.seed)
     controllers = saved_weights(run, checkpoint)["controller"][None]
     results = []
-    for score, _ in scores(
+    for outcome in scores(
         changed_model(run, options.changes),
         controllers,
         tracks,
@@ -70,7 +70,7 @@ def evaluate(run: RacingRun, options: EvaluationOptions) -> tuple[dict[str, Any]
         options.executor,
         options.stop,
     ):
-        results.append(score)
+        results.append(outcome.score)
         options.report(len(results), count)
     driven = np.array(results)
     reasons = {
@@ -165,7 +165,7 @@ def curve_origin(run: RacingRun) -> str:
             "Our CarRacing-v3 fitness is from {simulator}.",
             simulator=WHERE[config.training.simulator],
         ),
-        "Fitness favours hard tracks." if config.controller.hard_track_bias else "",
+        "Fitness favours hard tracks." if config.controller.favours_hard_tracks else "",
     )
 
 
@@ -175,6 +175,7 @@ def curve_task(run: RacingRun) -> dict[str, object]:
     return {
         "simulator": config.training.simulator,
         "hard_track_bias": config.controller.hard_track_bias,
+        "track_choice": config.controller.track_choice,
         "patience": config.controller.patience,
     }
 

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.racing.agent import NO_CHANGES, AgentChanges
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, driving, status_bar
 from workbench.racing.kernels.layers import CARS, new_layer, new_signal
 from workbench.racing.simulator import FastSimulator
-from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
+
+_EMPTY = np.zeros((0, 0, 0), np.float32)
 
 
 def drive(
@@ -19,8 +21,7 @@ def drive(
     controllers: np.ndarray,
     tracks: Sequence[int],
     patience: int,
-    imposed: np.ndarray | None = None,
-    resets: np.ndarray | None = None,
+    changes: AgentChanges = NO_CHANGES,
 ) -> FastSimulator:
     """Drive controller i on track i, and return the cars as they ended.
 
@@ -29,26 +30,83 @@ def drive(
         controllers: [car, control, z then h then the bias]
         tracks: [car]: their seeds.
         patience: A car stops after this many steps with no new tile.
-        imposed: [car or 1, decision, z then h]: values for a clamp or a patch, and NaN elsewhere.
-        resets: [decision]: whether the LSTM starts afresh before it.
+        changes: An intervention. Its `imposed` is [car or 1, decision, z then h].
     """
-    seeds, track_of_car = np.unique(tracks, return_inverse=True)
-    simulator = FastSimulator(make_tracks(seeds), track_of_car)
-    parameters = _parameters(model, imposed, resets)
-    noise = _noise(model, seeds)
+    simulator = FastSimulator.on(tracks)
+    parameters = _parameters(model, changes)
+    _drive(parameters, controllers, simulator, _noise(model, np.unique(tracks)), patience, _EMPTY)
+    return simulator
+
+
+def decisions(
+    model: WorldModel,
+    controller: np.ndarray,
+    tracks: Sequence[int],
+    changes: AgentChanges,
+    most: int,
+) -> np.ndarray:
+    """As `drive`, with one controller for all, and for at most this many decisions.
+
+    Returns:
+        [car, decision, z then h then the action], with zeros after a car's episode has ended.
+    """
+    parameters = _parameters(model, changes)._replace(most_decisions=most)
+    noise = _noise(model, np.unique(tracks))
+    return _logged(parameters, controller, FastSimulator.on(tracks), noise)
+
+
+def noisy_actions(
+    model: WorldModel, controller: np.ndarray, simulator: FastSimulator, action_noise: np.ndarray
+) -> np.ndarray:
+    """Drive these cars from where they are, on μ, and give the actions that they took.
+
+    Args:
+        model: The trained VAE and MDN-RNN.
+        controller: [control, z then h then the bias]
+        simulator: The cars.
+        action_noise: [car, decision, control], added to the controller's sums.
+
+    Returns:
+        [car, decision, control], with zeros after a car's episode has ended.
+    """
+    parameters = _parameters(model, NO_CHANGES)._replace(
+        action_noise=np.ascontiguousarray(action_noise, np.float32),
+        most_decisions=action_noise.shape[1],
+    )
+    return _logged(parameters, controller, simulator, _EMPTY)[:, :, -len(controller) :]
+
+
+def _logged(
+    parameters: driving.Parameters,
+    controller: np.ndarray,
+    simulator: FastSimulator,
+    noise: np.ndarray,
+) -> np.ndarray:
+    cars = len(simulator.steps)
+    controls, inputs = controller.shape
+    log = np.zeros((cars, parameters.most_decisions, inputs - 1 + controls), np.float32)
+    _drive(parameters, np.tile(controller, (cars, 1, 1)), simulator, noise, EPISODE_STEPS, log)
+    return log
+
+
+def _drive(
+    parameters: driving.Parameters,
+    controllers: np.ndarray,
+    simulator: FastSimulator,
+    noise: np.ndarray,
+    patience: int,
+    log: np.ndarray,
+) -> None:
     weights = np.ascontiguousarray(controllers, np.float32)
     buffers = _buffers(parameters)
     simulator.drive(
         lambda cars, made, visited: driving.drive(
-            parameters, weights, cars, made, visited, noise, patience, buffers
+            parameters, weights, cars, made, visited, noise, patience, buffers, log
         )
     )
-    return simulator
 
 
-def _parameters(
-    model: WorldModel, imposed: np.ndarray | None, resets: np.ndarray | None
-) -> driving.Parameters:
+def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
     config, weights = model.config, model.weights
     shapes = encoder_layers(config.vae.architecture, config.vae.latent)
     encoder = []
@@ -66,6 +124,7 @@ def _parameters(
         input_size = shapes[index - 1].size if index else SIZE
         encoder.append(new_layer(weight, bias, input_size, layer.stride, relu=not last))
     gates = np.hstack([weights["lstm/weight_ih_l0"], weights["lstm/weight_hh_l0"]]).T[None, None]
+    imposed, resets, forced = changes
     return driving.Parameters(
         encoder=tuple(encoder),
         gates=new_layer(
@@ -76,10 +135,11 @@ def _parameters(
         action_repeat=config.training.held_steps,
         sees_this_frame=config.controller.h_after == "this-frame",
         cropped=config.rollouts.layout == "cropped",
-        imposed=np.ascontiguousarray(
-            np.zeros((0, 0, 0)) if imposed is None else imposed, np.float32
-        ),
+        imposed=_EMPTY if imposed is None else np.array(imposed, np.float32, order="C"),
         resets=np.zeros(EPISODE_STEPS, bool) if resets is None else resets,
+        forced=np.zeros((0, 0), np.float32) if forced is None else np.array(forced, np.float32),
+        action_noise=_EMPTY,
+        most_decisions=EPISODE_STEPS,
     )
 
 
@@ -87,7 +147,7 @@ def _noise(model: WorldModel, seeds: np.ndarray) -> np.ndarray:
     """What an `Agent` seeded with the track would draw."""
     shape = (EPISODE_STEPS, model.config.vae.latent)
     if model.config.controller.z_input == "mean":
-        return np.zeros((0, *shape), np.float32)
+        return _EMPTY
     return np.stack(
         [np.random.default_rng(seed).standard_normal(shape, np.float32) for seed in seeds]
     )
@@ -98,6 +158,7 @@ def _buffers(parameters: driving.Parameters) -> driving.Buffers:
     hidden = len(parameters.reward) - 1
     return driving.Buffers(
         episode=np.zeros(CARS, np.int64),
+        decisions=np.zeros(CARS, np.int64),
         last_tile_step=np.zeros(CARS, np.int64),
         frames=np.zeros((1, SIZE, SIZE, 3), np.uint8),
         # One cache line more, or all six cars' rows would compete for the same cache sets.

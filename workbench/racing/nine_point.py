@@ -96,7 +96,10 @@ class NinePointFilter:
         """The colours at the points, from 0 to 255."""
         frames = np.asarray(frames)
         in_unit_range = frames.dtype.kind == "f"
-        if frames.size and not 0 <= frames.min() <= frames.max() <= (1 if in_unit_range else 255):
+        is_in_range = frames.dtype == np.uint8 or not frames.size
+        if not is_in_range and not 0 <= frames.min() <= frames.max() <= (
+            1 if in_unit_range else 255
+        ):
             raise WorkbenchError(
                 "frames must be whole numbers from 0 to 255, or floats from 0 to 1"
             )

@@ -140,7 +140,7 @@ def _figures(run: RacingRun) -> list[PaperFigure]:
     figures = (
         (sentences("The architecture.", diagrams.SIZES_NOTE), [Shot("architecture", [run])]),
         (
-            f"Frame {step} of a random rollout, with its action and reward.",
+            f"Frame {step} of a rollout of stage I, with its action and reward.",
             [Shot("observation", [run], Selection(episode=shown), step)],
         ),
         (

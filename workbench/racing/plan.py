@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.compute.workers import cores
 from workbench.core.progress import Progress
+from workbench.racing import pilot
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.curve import read_curve
@@ -37,6 +38,17 @@ class StageState:
 
 
 def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
+    """The run's stages in order, with the time that each should take on this many workers."""
+    stages = _own_stages(config, workers)
+    if not config.has_pilot:
+        return stages
+    # A pilot saves no stock drives, and has no held-out score.
+    own = _own_stages(pilot.pilot_config(config), workers, saves_drives=False)[:-1]
+    seconds = sum(stage.expected for stage in own)
+    return [StagePlan("pilot", "Pilot", "stages", pilot.STAGES, seconds), *stages]
+
+
+def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -> list[StagePlan]:
     rollouts = config.rollouts
     search = config.controller
     action_repeat = config.training.held_steps
@@ -53,8 +65,7 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
     validations = search.generations // search.validate_every + len(checkpoint_generations(config))
     episodes = search.generations * search.population * search.tracks_per_solution
     episodes += validations * search.validation_tracks
-    drawn_steps = 1 if config.training.simulator == "fast" else action_repeat
-    decision = drawn_steps * step + (encoder + lstm) * _MULTIPLY
+    decision = step + (encoder + lstm) * _MULTIPLY
     stock_episode = _USUAL_EPISODE * _STEP["gymnasium"]
     drives = len(checkpoint_generations(config)) * math.ceil(
         config.training.saved_episodes / workers
@@ -66,10 +77,11 @@ def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
     learn_vae = passes * config.decisions * (_VAE_FRAME + 2 * encoder * _LEARN_MULTIPLY)
     encode = frames * (3 * _STEP["fast"] + 2 * encoder * _MULTIPLY)
     update = _RNN_UPDATE + config.rnn_batch * config.decisions * (lstm + mixture) * _LEARN_MULTIPLY
-    evolve = episodes * _USUAL_EPISODE / action_repeat * decision / workers + drives * stock_episode
+    evolve = episodes * _USUAL_EPISODE / action_repeat * decision / workers
+    evolve += drives * stock_episode if saves_drives else 0
     tracks = config.training.held_out_tracks
     in_stock = config.training.held_out_simulator == "gymnasium"
-    scoring = stock_episode if in_stock else 2 * _TRACK
+    scoring = stock_episode / action_repeat if in_stock else 2 * _TRACK
     updates = config.rnn.iterations
     return [
         StagePlan("rollouts", "I. Rollouts", "rollouts", rollouts.rollouts, collect / workers),

@@ -1,10 +1,13 @@
 """The fast runner: a checkpoint's agent, driving in the fast simulator."""
 
+import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 
 import numpy as np
 
+from workbench.compute.workers import cores
 from workbench.core.dynamics import Dynamics
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
@@ -52,21 +55,29 @@ class RacingRunner(Runner):
         self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
     ) -> Episodes:
         from workbench.racing import fast_driving
+        from workbench.racing.kernels.layers import CARS
 
         controller = self.controller_with(weights)
         changes = self.for_agent(override)
-        if record or changes.forced is not None:  # the kernel does neither
-            drives = []
-            for index, track in enumerate(starts.tolist()):
-                own = self.for_one_agent(override and override.of_episodes(slice(index, index + 1)))
-                drive = recording.drive(self.model, controller, track, own)
-                drives.append(self._by_step(drive, ("hidden", "action", "position")))
-            return Episodes.concatenate(drives)
-        controllers = np.array([controller] * len(starts))
-        cars = fast_driving.drive(
-            self.model, controllers, starts.tolist(), EPISODE_STEPS, changes.imposed, changes.resets
-        )
-        return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
+        tracks = starts.tolist()
+        if record:
+            drives = recording.drives(self.model, controller, tracks, changes)
+            names = ("hidden", "action", "position")
+            return Episodes.concatenate([self._by_step(drive, names) for drive in drives])
+
+        def play_some(some: slice) -> Episodes:
+            controllers = np.array([controller] * len(tracks[some]))
+            cars = fast_driving.drive(
+                self.model, controllers, tracks[some], EPISODE_STEPS, changes.of_cars(some)
+            )
+            facts = {"seed": starts[some], "reward": cars.scores}
+            return Episodes(cars.steps, {}, facts, self.units)
+
+        # The kernel releases the GIL, and a car's result is the same in any batch.
+        size = CARS * math.ceil(len(tracks) / cores() / CARS)
+        batches = [slice(first, first + size) for first in range(0, len(tracks), size)]
+        with ThreadPoolExecutor(len(batches)) as threads:
+            return Episodes.concatenate(list(threads.map(play_some, batches)))
 
     def controller_with(self, weights: Weights | None) -> np.ndarray:
         return as_controller(weights) if weights else self.controller
@@ -161,10 +172,9 @@ class RacingRunner(Runner):
 
     def _moments(self, starts: Starts, event: str, step: int) -> Moments:
         event_steps(self.steering_episodes, event)  # there is only the start
-        drives = [
-            recording.drive(self.model, self.controller, int(track), last_step=max(step, 0))
-            for track in starts
-        ]
+        drives = recording.drives(
+            self.model, self.controller, starts.tolist(), last_step=max(step, 0)
+        )
         return self.moments_of_drives([drive.steps["hidden"] for drive in drives], step)
 
     def _by_step(self, drive: Episodes, names: Sequence[str]) -> Episodes:

@@ -11,7 +11,8 @@ from workbench.compute.blas import one_thread
 from workbench.compute.workers import in_order
 from workbench.racing import stock
 from workbench.racing.agent import Agent
-from workbench.racing.constants import EPISODE_STEPS, STEP_COST, Simulator
+from workbench.racing.constants import EPISODE_STEPS, Simulator
+from workbench.racing.outcome import Outcome
 from workbench.racing.world_model import WorldModel
 
 _EPISODES_PER_JOB = {"fast": 24, "gymnasium": 1}
@@ -25,8 +26,8 @@ def scores(
     executor: Executor,
     stop: Event,
     patience: int = EPISODE_STEPS,
-) -> Iterator[tuple[float, int]]:
-    """Every controller's score and steps on the first track, then on the next."""
+) -> Iterator[Outcome]:
+    """Every controller's outcome on the first track, then on the next."""
     model = model.for_driving()
     size = _EPISODES_PER_JOB[simulator]
     play = _in_fast_simulator if simulator == "fast" else _in_stock
@@ -44,23 +45,16 @@ def scores(
 
 def _in_fast_simulator(
     model: WorldModel, controllers: np.ndarray, tracks: list[int], patience: int
-) -> list[tuple[float, int]]:
+) -> list[Outcome]:
     from workbench.racing import fast_driving
 
     cars = fast_driving.drive(model, controllers, tracks, patience)
-    return list(map(_charged, cars.scores, cars.steps, cars.terminated))
+    return list(map(Outcome.of, cars.scores, cars.steps, cars.terminated, cars.wheels_on_grass))
 
 
 def _in_stock(
     model: WorldModel, controllers: np.ndarray, tracks: list[int], patience: int
-) -> list[tuple[float, int]]:
+) -> list[Outcome]:
+    agent = Agent(model, controllers[0], tracks[0])
     with one_thread():
-        drive = stock.drive(
-            tracks[0], Agent(model, controllers[0], tracks[0]).act, patience=patience
-        )
-    return [_charged(drive.steps["reward"].sum(), drive.total_steps, drive.fact("terminated"))]
-
-
-def _charged(score: float, steps: int, terminated: bool) -> tuple[float, int]:
-    """A car that was ended early pays for the steps that it did not drive."""
-    return float(score if terminated else score - STEP_COST * (EPISODE_STEPS - steps)), int(steps)
+        return [stock.score(tracks[0], agent.act, model.config.training.held_steps, patience)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from workbench.racing.config import RacingConfig, config_of
 from workbench.racing.episodes import SAMPLE
+from workbench.racing.pilot import pilot_config
 from workbench.racing.plan import plan
 from workbench.store import RunFolder, RunWriter
 
@@ -16,7 +17,7 @@ def share_stages(run: RunWriter, others: Sequence[RunFolder]) -> None:
         donors = (
             other
             for other in others
-            if _causes(config_of(other))[name] == causes
+            if _causes(config_of(other)).get(name) == causes
             and totals[name] in other.stage(name).parts()
         )
         if not run.stage(name).path.exists() and (donor := next(donors, None)):
@@ -27,9 +28,11 @@ def share_stages(run: RunWriter, others: Sequence[RunFolder]) -> None:
 def _causes(config: RacingConfig) -> dict[str, object]:
     """Everything that each stage's files depend on."""
     training, data = config.training, config.filter
-    rollouts = (config.rollouts, training.simulator, training.saved_rollouts, data.build())
+    pilot = pilot_config(config) if config.has_pilot else None
+    rollouts = (pilot, config.rollouts, training.simulator, training.saved_rollouts, data.build())
     rounding = (training.device, training.threads)
     vae = (rollouts, config.vae, data.vae_data, data.equal, training.held_steps, rounding)
     encoding = (vae, data.rnn_data)
     rnn = (encoding, config.rnn, config.action_comes_late)
-    return {"rollouts": rollouts, "vae": vae, "encoding": encoding, "rnn": rnn}
+    causes = {"pilot": pilot, "rollouts": rollouts, "vae": vae, "encoding": encoding, "rnn": rnn}
+    return {name: cause for name, cause in causes.items() if cause is not None}

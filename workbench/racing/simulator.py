@@ -36,6 +36,12 @@ class FastSimulator:
         self._visited = np.zeros((len(on_track), tracks.pose.shape[1]), bool)
         car.place(self._cars, tracks, self._visited, starts)
 
+    @classmethod
+    def on(cls, seeds: ArrayLike, start_tiles: ArrayLike = 0) -> "FastSimulator":
+        """A car for each of these seeds, on the track that it makes. A seed may come again."""
+        distinct, track_of_car = np.unique(seeds, return_inverse=True)
+        return cls(make_tracks(distinct), track_of_car, start_tiles)
+
     def set_flying(self, cars: np.ndarray, speeds: np.ndarray, scores: np.ndarray) -> None:
         """Put unmoved cars in mid-race: past the zoom, rolling, and with a score."""
         state = self._cars
@@ -89,6 +95,11 @@ class FastSimulator:
         return self._cars["steps"].copy()
 
     @property
+    def wheels_on_grass(self) -> np.ndarray:
+        """How many wheels touched no road tile, summed over the steps up to the last new tile."""
+        return self._cars["wheels_on_grass"].copy()
+
+    @property
     def speeds(self) -> np.ndarray:
         return np.asarray(np.hypot(self._cars["velocity_x"], self._cars["velocity_y"]))
 
@@ -120,7 +131,7 @@ class FastSimulator:
 
 def drive(track: int, choose: Callable[[np.ndarray], np.ndarray]) -> Episodes:
     """One episode from the line, with the rows that `stock.drive` gives."""
-    simulator = FastSimulator(make_tracks([track]), [0])
+    simulator = FastSimulator.on([track])
     rows = []
     while not (simulator.terminated[0] or simulator.truncated[0]):
         (frame,) = simulator.frames()

@@ -11,6 +11,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.racing.constants import EPISODE_STEPS, STEP_SECONDS
 from workbench.racing.frames import shrink
+from workbench.racing.outcome import Outcome
 
 if TYPE_CHECKING:
     import gymnasium
@@ -55,18 +56,16 @@ def drive(
     track: int,
     choose: Callable[[np.ndarray], np.ndarray],
     most_steps: int = EPISODE_STEPS,
-    patience: int = EPISODE_STEPS,
     start: Start = LINE,
 ) -> Episodes:
     """One episode, in which `choose` is given each frame. From the line, it is pure stock."""
     rows = []
-    last_tile_step = 0
     with opened() as env:
         stock: Any = env.unwrapped
         observation, _ = env.reset(seed=track)
         if start != LINE:
             observation = _moved(stock, start)
-        for step in range(1, most_steps + 1):
+        for _ in range(most_steps):
             frame = shrink(observation)
             hull = stock.car.hull
             action = np.asarray(choose(frame), np.float32)
@@ -81,12 +80,37 @@ def drive(
             # Box2D finds contacts before it moves the car, so these belong to the row's frame.
             on_road = any(wheel.tiles for wheel in stock.car.wheels)
             rows.append(row | {"on_road": on_road, "reward": float(reward)})
-            last_tile_step = step if float(reward) > 0 else last_tile_step
-            if terminated or truncated or step - last_tile_step >= patience:
+            if terminated or truncated:
                 break
     steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     ending = {"terminated": np.array([terminated]), "truncated": np.array([truncated])}
     return Episodes(np.array([len(rows)]), steps, ending)
+
+
+def score(
+    track: int, choose: Callable[[np.ndarray], np.ndarray], held_steps: int, patience: int
+) -> Outcome:
+    """One episode from the line, for an agent that looks at only one frame in `held_steps`.
+
+    Gymnasium is not asked to draw the others. That is nearly all of its time, and changes no score.
+    """
+    rewards = []
+    on_grass = []
+    last_tile_step = 0
+    with opened() as env:
+        stock: Any = env.unwrapped
+        draw = stock._render
+        observation, _ = env.reset(seed=track)
+        for step in range(1, EPISODE_STEPS + 1):
+            action = np.asarray(choose(observation), np.float32)
+            stock._render = draw if step % held_steps == 0 else lambda mode: stock.state.copy()
+            observation, reward, terminated, truncated, _ = env.step(action)
+            rewards.append(float(reward))
+            on_grass.append(sum(not wheel.tiles for wheel in stock.car.wheels))
+            last_tile_step = step if rewards[-1] > 0 else last_tile_step
+            if terminated or truncated or step - last_tile_step >= patience:
+                break
+    return Outcome.of(np.sum(rewards), len(rewards), terminated, sum(on_grass[:last_tile_step]))
 
 
 def _moved(stock: Any, start: Start) -> Any:

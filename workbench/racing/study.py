@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from workbench.compare.views import COMPARE_PAGE
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.messages import Message, caution, sentences
@@ -80,6 +82,14 @@ class RacingStudy(Study[RacingConfig]):
     neuron_columns = staticmethod(report.neuron_columns)
     lab_report = staticmethod(report.lab_report)
 
+    def compile_kernels(self, config: RacingConfig) -> None:
+        from workbench.racing import fast_driving
+
+        model = recording.untrained_model(config)
+        cars = fast_driving.drive(model, np.zeros((1, *config.controller_shape)), [0], 1)
+        cars.step([(0, 0, 0)])
+        _ = cars.frames(), cars.on_road
+
     def pages_of(self, run: RacingRun) -> Sequence[Page]:
         if not run.manifest.pruned:
             return self.pages
@@ -119,7 +129,7 @@ class RacingStudy(Study[RacingConfig]):
         if selection.seed is not None:
             return self.alteration(run, selection)
         if selection.episode >= run.config.training.saved_episodes:
-            return caution("The agent watches this random rollout, unaltered.")
+            return caution("The agent watches this rollout, unaltered.")
         saved = "The saved episode, unaltered."
         return caution(saved) if selection.intervention else saved
 

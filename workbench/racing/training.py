@@ -7,7 +7,7 @@ from threading import Event
 from workbench.compute.workers import result_of
 from workbench.core.errors import WorkbenchError
 from workbench.racing.config import config_of
-from workbench.racing.stages import encoding, held_out, rnn, rollouts, search, vae
+from workbench.racing.stages import encoding, held_out, pilot, rnn, rollouts, search, vae
 from workbench.racing.stages.common import Training
 from workbench.store import RunWriter
 
@@ -19,7 +19,7 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     if not networks_trained:
         # In a worker, which on a cluster is the machine that must have torch and the device.
         result_of(executor.submit(_check_torch, training.config.training.device), stop)
-    for stage in (rollouts, vae, encoding, rnn, search, held_out):
+    for stage in (pilot, rollouts, vae, encoding, rnn, search, held_out):
         stage.run_stage(training)
 
 

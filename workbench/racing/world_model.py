@@ -78,19 +78,48 @@ class WorldModel(Vae):
         return LSTMState(*np.zeros((2, self.config.rnn.hidden), np.float32))
 
     def lstm_step(
-        self, lstm: LSTMState, z: np.ndarray, action: np.ndarray, reward: float
+        self, lstm: LSTMState, z: np.ndarray, action: np.ndarray, reward: float | np.ndarray
     ) -> LSTMState:
-        """The LSTM's next state, from one scaled z [latent], an action [control] and a reward."""
+        """The LSTM's next state, from a scaled z [latent], an action [control] and a reward.
+
+        All of them may have the same further axes in front, for several episodes.
+        """
         weights = self.weights
-        inputs = np.concatenate([z, action, [reward]], dtype=np.float32)
-        gates = weights["lstm/weight_ih_l0"] @ inputs + weights["lstm/weight_hh_l0"] @ lstm.h
+        inputs = np.concatenate([z, action, np.expand_dims(reward, -1)], axis=-1, dtype=np.float32)
+        gates = inputs @ weights["lstm/weight_ih_l0"].T + lstm.h @ weights["lstm/weight_hh_l0"].T
         gates = gates + weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"]
-        input_gate, forget_gate, candidate, output_gate = gates.reshape(4, -1)
+        by_gate = gates.reshape(*gates.shape[:-1], 4, -1)
+        input_gate, forget_gate, candidate, output_gate = by_gate.swapaxes(0, -2)
         cell = sigmoid(forget_gate) * lstm.cell + sigmoid(input_gate) * np.tanh(candidate)
         return LSTMState(sigmoid(output_gate) * np.tanh(cell), cell)
 
-    def expected_reward(self, h: np.ndarray) -> float:
-        return float(sigmoid(self.weights["reward/weight"] @ h + self.weights["reward/bias"])[0])
+    def expected_reward(self, h: np.ndarray) -> np.ndarray:
+        """From h [..., unit] to [...]."""
+        return sigmoid(h @ self.weights["reward/weight"].T + self.weights["reward/bias"])[..., 0]
+
+    def activity(self, z: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """What the controller would be given, had the agent taken these actions.
+
+        Args:
+            z: [episode, decision, latent], scaled.
+            actions: [episode, decision, control]
+
+        Returns:
+            [episode, decision, z then h]
+        """
+        lstm = LSTMState(*np.zeros((2, len(z), self.config.rnn.hidden), np.float32))
+        last_action = np.zeros_like(actions[:, 0])
+        reward = np.zeros(len(z))
+        h = []
+        for decision in range(z.shape[1]):
+            if self.config.controller.h_after == "this-frame":
+                lstm = self.lstm_step(lstm, z[:, decision], last_action, reward)
+            elif decision:
+                lstm = self.lstm_step(lstm, z[:, decision - 1], last_action, reward)
+            last_action = actions[:, decision]
+            reward = self.expected_reward(lstm.h)
+            h.append(lstm.h)
+        return np.concatenate([z, np.stack(h, axis=1)], axis=2)
 
     def imagine(
         self, lstm: LSTMState, action: np.ndarray, temperature: float, rng: np.random.Generator

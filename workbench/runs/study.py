@@ -248,6 +248,9 @@ class Study(ABC, Generic[Config]):
         """How long a run would train. A study that never takes long need not say."""
         return 0.0
 
+    def compile_kernels(self, config: Config) -> None:
+        """Run each compiled function that these settings need, so that no later work waits."""
+
     def warnings(self, run: StudyRun[Config]) -> list[str]:
         """Sentences about what went wrong in training, though it did not fail."""
         return []

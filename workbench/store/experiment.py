@@ -36,13 +36,15 @@ def _checked(name: str) -> str:
 
 
 class Plan(Document):
-    """Which runs a sweep trains: every arm with every seed.
+    """Which runs a sweep trains.
 
     Attributes:
         arms: Each arm's full config, by the arm's name.
+        seed_counts: For an arm that trains only the first of the seeds, how many.
     """
 
     KIND = "sweep"
+    FORMAT = 2  # format 1 has no seed_counts
 
     study: str
     preset: str
@@ -52,6 +54,10 @@ class Plan(Document):
     arms: dict[Annotated[str, AfterValidator(_checked)], dict[str, Any]] = Field(
         min_length=1, max_length=MOST_ARMS
     )
+    seed_counts: dict[str, Annotated[int, Field(ge=1)]] = {}  # noqa: RUF012
+
+    def seeds_of(self, arm: str) -> tuple[int, ...]:
+        return self.seeds[: self.seed_counts.get(arm)]
 
     def places(self, folder: Path) -> list[tuple[str, int, Path]]:
         """The arm, the seed and the folder of each run of the sweep in `folder`.
@@ -59,7 +65,9 @@ class Plan(Document):
         They come arm by arm, so that a later arm finds the stages that it can share already made.
         """
         return [
-            (arm, seed, folder / arm / f"seed-{seed}") for arm in self.arms for seed in self.seeds
+            (arm, seed, folder / arm / f"seed-{seed}")
+            for arm in self.arms
+            for seed in self.seeds_of(arm)
         ]
 
 

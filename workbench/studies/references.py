@@ -24,7 +24,7 @@ from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
 from workbench.store.folder import replaced
 from workbench.store.manifest import MANIFEST
-from workbench.studies.runs import Run
+from workbench.studies.runs import Run, retired
 
 _BUNDLED = "bundled:"
 
@@ -95,11 +95,18 @@ class Reference(Part):
     def find(self, also_in: Iterable[Path] = ()) -> Run:
         """Open the run where it was, or else find it in `also_in` or among the user's runs.
 
+        A bundled run that has since been trained again is found among the retired ones.
+
         Raises:
             MissingRun: If it is in none of these places.
         """
         if found := self._matches(self.path, depth=0 if self.identity else 1):
             return found[0]
+        if self.identity and self.path.is_relative_to(packaged("models")):
+            place = self.path.relative_to(packaged("models"))
+            for release in sorted(retired().glob("*")):
+                if found := self._matches(release / place, depth=0):
+                    return found[0]
         named = [Path(os.path.abspath(folder)) for folder in also_in]
         searched = [*named, user_runs()] if self.identity else []
         for depth, folder in product((1, DEEPEST), searched):

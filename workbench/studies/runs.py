@@ -182,7 +182,13 @@ def probe(
 
 def bundled() -> list[Path]:
     """The folders of the runs and sweeps that come with the program."""
-    return sorted(folder for folder in packaged("models").iterdir() if folder.is_dir())
+    folders = (folder for folder in packaged("models").iterdir() if folder.is_dir())
+    return sorted(folder for folder in folders if folder != retired())
+
+
+def retired() -> Path:
+    """Holds the bundled runs that have been trained again. Only saved files still name them."""
+    return packaged("models") / "retired"
 
 
 def folder_named(name: RunName) -> Path:

@@ -1,5 +1,6 @@
 """Experiments: named arms × seeds, trained side by side."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -51,17 +52,17 @@ def new_plan(base: Preset, arms: Mapping[str, Changes], seeds: int, first_seed: 
 
     Args:
         base: The settings that all arms share.
-        arms: Each arm's changes to them, by the arm's name.
-        seeds: How many seeds each arm trains with.
+        arms: Each arm's changes to them, by the arm's name. `seeds` may be among them.
+        seeds: How many seeds each of the other arms trains with.
         first_seed: The first of these consecutive seeds.
     """
-    if not 1 <= seeds <= MOST_SEEDS:
-        raise WorkbenchError(f"seeds must be at least 1 and at most {MOST_SEEDS:_}, not {seeds}")
+    _checked_count(seeds)
     if not 1 <= len(arms) <= MOST_ARMS:
         raise WorkbenchError(f"A sweep needs from 1 to {MOST_ARMS} arms, not {len(arms)}")
     if len({name.casefold() for name in arms}) < len(arms):
         raise WorkbenchError("Two arms' names differ only in letter case")
     configs = {}
+    counts = {}
     for name, changes in arms.items():
         if list(arms) != [ONLY_ARM] and not is_arm_name(name):
             raise WorkbenchError(
@@ -70,11 +71,41 @@ def new_plan(base: Preset, arms: Mapping[str, Changes], seeds: int, first_seed: 
         if is_reserved_on_windows(name):
             raise WorkbenchError(f"{name!r} cannot name an arm, since Windows reserves that name")
         try:
-            configs[name] = base.changed(changes).config.model_dump()
+            settings, own_count = split_off_seeds(changes)
+            counts[name] = own_count or seeds
+            configs[name] = base.changed(settings).config.model_dump()
         except WorkbenchError as error:
             raise WorkbenchError(f"arm {name}: {error}") from error
-    numbers = range(checked_seed(first_seed), checked_seed(first_seed + seeds - 1) + 1)
-    return Plan(study=base.study.name, preset=base.name, seeds=tuple(numbers), arms=configs)
+    most = max(counts.values())
+    return Plan(
+        study=base.study.name,
+        preset=base.name,
+        seeds=tuple(range(checked_seed(first_seed), checked_seed(first_seed + most - 1) + 1)),
+        arms=configs,
+        seed_counts={name: count for name, count in counts.items() if count < most},
+    )
+
+
+def split_off_seeds(changes: Changes) -> tuple[list[tuple[str, Any]], int | None]:
+    """An arm's changes to the settings, and its own number of seeds if it gives one."""
+    settings = []
+    counts = set()
+    for key, value in changes:
+        if key.strip().lower() == "seeds":
+            counts.add(_checked_count(value))
+        else:
+            settings.append((key, value))
+    if len(counts) > 1:
+        raise WorkbenchError("seeds is set twice")
+    return settings, next(iter(counts), None)
+
+
+def _checked_count(seeds: object) -> int:
+    """`seeds` may be text, as it was typed."""
+    text = str(seeds).strip()
+    if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= int(text) <= MOST_SEEDS):
+        raise WorkbenchError(f"seeds must be at least 1 and at most {MOST_SEEDS:_}, not {seeds}")
+    return int(text)
 
 
 def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]], int]:
@@ -290,6 +321,8 @@ def _dropped_by(plan: Plan, before: Experiment) -> str:
     for arm in before.plan.arms:
         if arm not in plan.arms or plan.study != before.plan.study:
             return f"the arm {arm}" if arm else "other arms or another study"
+        if lost := set(before.plan.seeds_of(arm)) - set(plan.seeds_of(arm)):
+            return f"seed {min(lost)} in the arm {arm}"
         for setting in describe(before.preset(arm).config):
             if plan.arms[arm][setting.section].get(setting.name) != setting.value:
                 where = f" in the arm {arm}" if arm else ""

@@ -162,7 +162,7 @@ class NewRunDialog(QDialog):
             self.expected.clear()
             self.problem.setText(str(error))
             return
-        arms = [arm for arm in plan.arms for _ in plan.seeds] if plan else []
+        arms = [arm for arm in plan.arms for _ in plan.seeds_of(arm)] if plan else []
         self.expected.setText(
             f"{len(arms)} runs. {sweeps.expected_time(plan, arms)}"
             if plan

@@ -1,10 +1,11 @@
 """Draws a car's 64×64 frame directly, where Gymnasium draws 1000×800 and shrinks it.
 
-The scene is sampled twice per pixel each way. A sample packs its three channels ten bits apart,
-so that one addition sums all three.
+The scene is sampled twice per pixel each way. A sample is one byte that names a colour of the
+palette, and a table gives the pixel for any four samples.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,25 +19,36 @@ from workbench.racing.kernels.car import (
     WHEEL_HALF_WIDTH,
     WHEEL_RADIUS,
     Car,
+    angles_of,
     hull_position,
+    next_tile_within,
     wheel_pose,
 )
+from workbench.racing.kernels.spans import WINDOW, paint_span
 from workbench.racing.tracks import Tracks
 
-_COLUMNS, _ROWS = 2 * SIZE, 2 * BAR_ROW
+_ROWS = 2 * BAR_ROW
+_COLUMNS = 2 * SIZE
 _PATCH = PLAYFIELD / 20  # the side of a square of lighter grass
 _TILE_REACH = 10.0  # a tile and its kerb lie within this of their point
 
-
-def _packed(red: int, green: int, blue: int) -> int:
-    return red | green << 10 | blue << 20
-
-
 # Gymnasium's colours as they come out of its shrinking, which darkens them by about 2.
-_GRASS, _LIGHT_GRASS = _packed(100, 202, 100), _packed(100, 228, 100)
-_ROAD = tuple(_packed(grey, grey, grey) for grey in (100, 102, 105))  # a visited tile is the first
-_KERB = (_packed(253, 253, 253), _packed(253, 0, 0))
-_HULL_RED, _BLACK = _packed(202, 0, 0), 0
+_PALETTE = np.array(
+    [
+        (0, 0, 0),
+        (100, 202, 100),
+        (100, 228, 100),
+        (202, 0, 0),
+        (253, 253, 253),
+        (253, 0, 0),
+        (100, 100, 100),
+        (102, 102, 102),
+        (105, 105, 105),
+    ]
+)
+_BLACK, _GRASS, _LIGHT_GRASS, _HULL_RED = range(4)
+_KERB = 4  # white, then red
+_ROAD = 6  # three greys, of which a visited tile has the first
 
 # The hull as four-cornered pieces, in the car's own axes.
 _HULL = np.array(
@@ -53,9 +65,10 @@ _SQUARE = np.array([(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)])
 
 
 class Canvas(NamedTuple):
-    samples: np.ndarray
+    samples: np.ndarray  # [row, column]: an index into the palette
+    pixels: np.ndarray  # see `_pixel_table`
     corners: np.ndarray  # of the polygon being drawn, in samples
-    ends: np.ndarray  # [side, row]: where its two sides cross each row
+    ends: np.ndarray  # [side, row]: the first sample after each of its two sides
 
 
 class _Mapping(NamedTuple):
@@ -70,7 +83,16 @@ class _Mapping(NamedTuple):
 
 
 def new_canvas() -> Canvas:
-    return Canvas(np.zeros((_ROWS, _COLUMNS), np.uint32), np.zeros((4, 2)), np.zeros((2, _ROWS)))
+    samples = np.zeros((_ROWS, _COLUMNS), np.uint8)
+    return Canvas(samples, _pixel_table(), np.zeros((4, 2)), np.zeros((2, _ROWS), np.uint8))
+
+
+@cache
+def _pixel_table() -> np.ndarray:
+    """For four samples, as the four hexadecimal digits of an index: their mean's three bytes."""
+    digits = np.arange(16**4)[:, None] // 16 ** np.arange(4) % 16
+    mean = (_PALETTE[digits % len(_PALETTE)].sum(axis=1) + 2) // 4
+    return np.asarray(mean @ 256 ** np.arange(3), np.uint32)
 
 
 @inlined
@@ -91,7 +113,13 @@ def _within(
 @inlined
 def _first_sample(position: float, count: int) -> int:
     """The first of `count` samples whose centre lies at or after the position."""
-    return count - int(count + 0.5 - min(max(position, 0.0), count))
+    return count - np.int32(count + 0.5 - min(max(position, 0.0), count))
+
+
+@inlined
+def _rows_between(top: float, bottom: float) -> range:
+    """Unsigned, so that numba adds no test for a negative index."""
+    return range(np.uint64(_first_sample(top, _ROWS)), np.uint64(_first_sample(bottom, _ROWS)))
 
 
 @kernel
@@ -109,11 +137,20 @@ def _fill(canvas: Canvas, shape: np.ndarray, to: _Mapping, colour: int) -> None:
         downwards = int(corners[k - 1, 1] < corners[k, 1])
         upper, lower = corners[k - downwards], corners[k - 1 + downwards]
         slope = (lower[0] - upper[0]) / (lower[1] - upper[1])
-        for row in range(_first_sample(upper[1], _ROWS), _first_sample(lower[1], _ROWS)):
-            ends[downwards, row] = upper[0] + slope * (row + 0.5 - upper[1])
-    for row in range(_first_sample(top, _ROWS), _first_sample(bottom, _ROWS)):
-        one, other = _first_sample(ends[0, row], _COLUMNS), _first_sample(ends[1, row], _COLUMNS)
-        canvas.samples[row, min(one, other) : max(one, other)] = colour
+        x, y = upper[0], upper[1]
+        for row in _rows_between(y, lower[1]):
+            ends[downwards, row] = _first_sample(x + slope * (np.int32(row) + 0.5 - y), _COLUMNS)
+    for column in range(_first_sample(left, _COLUMNS), _first_sample(right, _COLUMNS), WINDOW):
+        first = min(column, _COLUMNS - WINDOW)
+        for row in _rows_between(top, bottom):
+            paint_span(canvas.samples[row], first, ends[0, row], ends[1, row], colour)
+
+
+@inlined
+def _patches_within(position: float, reach: float) -> range:
+    """Along one axis, the squares of lighter grass that are near. Every second one is lighter."""
+    first = 2 * math.floor((position - reach) / _PATCH / 2)
+    return range(max(first, -20), min(math.ceil((position + reach) / _PATCH), 20), 2)
 
 
 @inlined
@@ -121,7 +158,8 @@ def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -
     seconds = min((car.steps + 1) * STEP_SECONDS, 1.0)
     zoom = 0.6 * (1 - seconds) + 16.2 * seconds  # in pixels of Gymnasium's 1000×800 window
     across, down = zoom * 2 * SIZE / 1000, zoom * 2 * SIZE / 800
-    cosine, sine = math.cos(car.heading), math.sin(car.heading)
+    angles = angles_of(car)
+    cosine, sine = angles.cosine, angles.sine
     x, y = hull_position(car)
     from_car = _Mapping(across, 0.0, _COLUMNS / 2, 0.0, -down, 0.75 * 2 * SIZE)
     from_world = _within(
@@ -137,30 +175,25 @@ def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -
         _fill(
             canvas, _SQUARE, _within(from_world, 0.0, 0.0, 1.0, 0.0, PLAYFIELD, PLAYFIELD), _GRASS
         )
-    for column in range(-20, 20, 2):
-        for row in range(-20, 20, 2):
+    reach = sight + 0.71 * _PATCH
+    for column in _patches_within(middle_x, reach):
+        for row in _patches_within(middle_y, reach):
             patch_x, patch_y = (column + 0.5) * _PATCH, (row + 0.5) * _PATCH
-            if (patch_x - middle_x) ** 2 + (patch_y - middle_y) ** 2 < (sight + 0.71 * _PATCH) ** 2:
-                to = _within(from_world, patch_x, patch_y, 1.0, 0.0, _PATCH / 2, _PATCH / 2)
-                _fill(canvas, _SQUARE, to, _LIGHT_GRASS)
+            to = _within(from_world, patch_x, patch_y, 1.0, 0.0, _PATCH / 2, _PATCH / 2)
+            _fill(canvas, _SQUARE, to, _LIGHT_GRASS)
 
-    points = tracks.pose[car.track]
-    for tile in range(tracks.tiles[car.track]):
-        near = (points[tile, 0] - middle_x) ** 2 + (points[tile, 1] - middle_y) ** 2 < (
-            sight + _TILE_REACH
-        ) ** 2
-        if near or tile == 0:  # the first tile closes the loop, and may be longer
-            _fill(
-                canvas,
-                tracks.road[car.track, tile],
-                from_world,
-                _ROAD[0 if visited[tile] else tile % 3],
-            )
-            if not math.isnan(tracks.kerb[car.track, tile, 0, 0]):
-                _fill(canvas, tracks.kerb[car.track, tile], from_world, _KERB[tile % 2])
+    tile = 0  # it closes the loop and may be longer, so it is always drawn
+    while tile < tracks.tiles[car.track]:
+        grey = _ROAD + (0 if visited[tile] else tile % 3)
+        _fill(canvas, tracks.road[car.track, tile], from_world, grey)
+        if not math.isnan(tracks.kerb[car.track, tile, 0, 0]):
+            _fill(canvas, tracks.kerb[car.track, tile], from_world, _KERB + tile % 2)
+        tile = next_tile_within(
+            tracks, car.track, tile + 1, middle_x, middle_y, sight + _TILE_REACH
+        )
 
     for wheel in range(4):
-        offset_x, offset_y, wheel_cosine, wheel_sine = wheel_pose(car, wheel, cosine, sine)
+        offset_x, offset_y, wheel_cosine, wheel_sine = wheel_pose(wheel, angles)
         to = _within(
             from_world,
             car.x + offset_x,
@@ -176,20 +209,24 @@ def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -
 
 
 @inlined
-def _average_into(frame: np.ndarray, samples: np.ndarray) -> None:
-    levels = frame.reshape(-1)  # so that the compiler sees the stride of 3, and uses vectors
+def _average_into(frame: np.ndarray, canvas: Canvas) -> None:
+    """Four pixels at a time: eight samples of two rows give twelve bytes."""
+    samples = canvas.samples.reshape(-1).view(np.uint64)
+    words = frame.reshape(-1).view(np.uint32)
+    groups = SIZE // 4
     for row in range(BAR_ROW):
-        upper, lower, out = samples[2 * row], samples[2 * row + 1], levels[3 * SIZE * row :]
-        for column in range(SIZE):
-            left, right = 2 * column, 2 * column + 1
-            four = np.uint32(
-                upper[left] + upper[right] + lower[left] + lower[right] + _HALF_A_LEVEL
-            )
-            for channel in range(3):
-                out[3 * column + channel] = (four >> (2 + 10 * channel)) & 255
-
-
-_HALF_A_LEVEL = _packed(2, 2, 2)
+        for group in range(groups):
+            upper = samples[np.uint64(2 * row * groups + group)]
+            lower = samples[np.uint64((2 * row + 1) * groups + group)]
+            digits = upper | lower << np.uint64(4)
+            a = canvas.pixels[np.uint16(digits)]
+            b = canvas.pixels[np.uint16(digits >> np.uint64(16))]
+            c = canvas.pixels[np.uint16(digits >> np.uint64(32))]
+            d = canvas.pixels[np.uint16(digits >> np.uint64(48))]
+            at = np.uint64(3 * (row * groups + group))
+            words[at] = a | b << 24
+            words[at + np.uint64(1)] = b >> 8 | c << 16
+            words[at + np.uint64(2)] = c >> 16 | d << 8
 
 
 @kernel
@@ -206,5 +243,5 @@ def draw(
     for index in range(len(which)):
         car = cars[which[index]]
         _draw_scene(canvas, car, tracks, visited[which[index]])
-        _average_into(frames[index], canvas.samples)
+        _average_into(frames[index], canvas)
         status_bar.draw(frames[index], car, scores)

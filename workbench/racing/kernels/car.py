@@ -1,7 +1,7 @@
 """CarRacing-v3's car and rewards. One rigid body stands in for Box2D's hull and wheels."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ CAR = np.dtype(
         ("track", "i8"),
         ("steps", "i8"),
         ("tiles_visited", "i8"),
+        ("wheels_on_grass", "i8"),  # summed over the steps up to the last new tile
+        ("wheels_on_grass_since", "i8"),
         ("x", "f8"),  # of the centre of mass
         ("y", "f8"),
         ("heading", "f8"),
@@ -53,6 +55,21 @@ _STEERING_LIMIT, _JOINT_SLOP = 0.4, math.radians(2)
 _TOP_SPEED = 100.0  # Box2D moves no body further than 2 in a step
 _CONTACT_MARGIN = 0.02  # Box2D's skin on two polygons
 _REACH = 12.0  # no wheel touches a tile whose point is further than this from the car
+_TILE_LENGTH = 3.51  # a little more than the 3.5 from each point of a track to the next
+
+
+@inlined
+def next_tile_within(
+    tracks: Tracks, track: int, tile: int, x: float, y: float, reach: float
+) -> int:
+    """From `tile` on, the first whose point is within reach of (x, y); else one past the end."""
+    points = tracks.pose[track]
+    while tile < tracks.tiles[track]:
+        squared = (points[tile, 0] - x) ** 2 + (points[tile, 1] - y) ** 2
+        if squared <= reach**2:
+            break
+        tile += 1 + int((math.sqrt(squared) - reach) * (1 / _TILE_LENGTH))  # none between is nearer
+    return tile
 
 
 @inlined
@@ -81,40 +98,41 @@ def _gap(corners: np.ndarray, x: float, y: float, axis_x: float, axis_y: float) 
     return max(low, -high)
 
 
+class Angles(NamedTuple):
+    """Of the car's heading, and of its front wheels'."""
+
+    cosine: float
+    sine: float
+    front_cosine: float
+    front_sine: float
+
+
 @inlined
-def wheel_pose(
-    car: Car, wheel: int, cosine: float, sine: float
-) -> tuple[float, float, float, float]:
+def angles_of(car: Car) -> Angles:
+    front = car.heading + car.steering
+    return Angles(math.cos(car.heading), math.sin(car.heading), math.cos(front), math.sin(front))
+
+
+@inlined
+def wheel_pose(wheel: int, angles: Angles) -> tuple[float, float, float, float]:
     """A wheel's offset from the centre of mass, and the cosine and sine of its heading."""
+    cosine, sine = angles.cosine, angles.sine
     right, ahead = WHEELS[wheel][0], WHEELS[wheel][1] - CENTRE
     offset_x, offset_y = right * cosine - ahead * sine, right * sine + ahead * cosine
     if wheel < 2:
-        return (
-            offset_x,
-            offset_y,
-            math.cos(car.heading + car.steering),
-            math.sin(car.heading + car.steering),
-        )
+        return offset_x, offset_y, angles.front_cosine, angles.front_sine
     return offset_x, offset_y, cosine, sine
 
 
 @inlined
-def _touch_tiles(car: Car, tracks: Tracks, visited: np.ndarray) -> None:
-    cosine, sine, tiles = math.cos(car.heading), math.sin(car.heading), tracks.tiles[car.track]
-    poses = (
-        wheel_pose(car, 0, cosine, sine),
-        wheel_pose(car, 1, cosine, sine),
-        wheel_pose(car, 2, cosine, sine),
-        wheel_pose(car, 3, cosine, sine),
-    )
+def _touch_tiles(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray) -> None:
+    tiles = tracks.tiles[car.track]
     car.touching[:] = 0
-    points = tracks.pose[car.track]
-    for tile in range(tiles):
-        if (points[tile, 0] - car.x) ** 2 + (points[tile, 1] - car.y) ** 2 > _REACH**2:
-            continue
+    tile = next_tile_within(tracks, car.track, 0, car.x, car.y, _REACH)
+    while tile < tiles:
         for wheel in range(4):
-            offset_x, offset_y, wheel_cosine, wheel_sine = poses[wheel]
-            if _separated(
+            offset_x, offset_y, wheel_cosine, wheel_sine = wheel_pose(wheel, angles)
+            if (car.touching[wheel] and visited[tile]) or _separated(
                 tracks.road[car.track, tile],
                 car.x + offset_x,
                 car.y + offset_y,
@@ -129,15 +147,15 @@ def _touch_tiles(car: Car, tracks: Tracks, visited: np.ndarray) -> None:
                 car.shown_score += 1000 / tiles
                 if tile == 0 and car.tiles_visited > 0.95 * tiles:
                     car.terminated = True
+        tile = next_tile_within(tracks, car.track, tile + 1, car.x, car.y, _REACH)
 
 
 @inlined
-def _tyre_forces(car: Car, brake: float) -> tuple[float, float, float]:
+def _tyre_forces(car: Car, angles: Angles, brake: float) -> tuple[float, float, float]:
     """The force on the car and its torque. Also spins the wheels up or down."""
-    cosine, sine = math.cos(car.heading), math.sin(car.heading)
     force_x = force_y = torque = 0.0
     for wheel in range(4):
-        offset_x, offset_y, side_x, side_y = wheel_pose(car, wheel, cosine, sine)
+        offset_x, offset_y, side_x, side_y = wheel_pose(wheel, angles)
         # Box2D gave the wheel its velocity before the car made its last turn.
         turned = STEP_SECONDS * car.turn_rate
         velocity_x = car.velocity_x - car.turn_rate * (offset_y - turned * offset_x)
@@ -184,6 +202,14 @@ def hull_position(car: Car) -> tuple[float, float]:
     return car.x + CENTRE * math.sin(car.heading), car.y - CENTRE * math.cos(car.heading)
 
 
+@inlined
+def _has_left_the_playfield(car: Car) -> bool:
+    if max(abs(car.x), abs(car.y)) < PLAYFIELD - 1:  # which saves the trigonometry
+        return False
+    x, y = hull_position(car)
+    return abs(x) > PLAYFIELD or abs(y) > PLAYFIELD
+
+
 @kernel
 def place(cars: np.ndarray, tracks: Tracks, visited: np.ndarray, start_tiles: np.ndarray) -> None:
     for index in range(len(cars)):
@@ -196,14 +222,14 @@ def place(cars: np.ndarray, tracks: Tracks, visited: np.ndarray, start_tiles: np
             start[0] - CENTRE * math.sin(start[2]),
             start[1] + CENTRE * math.cos(start[2]),
         )
-        _touch_tiles(car, tracks, visited[index])
+        _touch_tiles(car, angles_of(car), tracks, visited[index])
 
 
 @kernel
 def find_contacts(cars: np.ndarray, tracks: Tracks, visited: np.ndarray) -> None:
     """Set `touching` for where the cars are now. New tiles are scored, so pass copies to look."""
     for index in range(len(cars)):
-        _touch_tiles(cars[index], tracks, visited[index])
+        _touch_tiles(cars[index], angles_of(cars[index]), tracks, visited[index])
 
 
 @kernel
@@ -218,10 +244,13 @@ def step(
         car.gas = min(max(actions[index, 1], 0.0), 1.0, car.gas + 0.1)
 
         # Stock's order: tyres grip as at the last step's contacts, then contacts, then motion.
-        force_x, force_y, torque = _tyre_forces(car, actions[index, 2])
+        angles = angles_of(car)
+        force_x, force_y, torque = _tyre_forces(car, angles, actions[index, 2])
         if car.steps:
             car.shown_score -= 0.1
-        _touch_tiles(car, tracks, visited[index])
+        _touch_tiles(car, angles, tracks, visited[index])
+        for wheel in range(4):
+            car.wheels_on_grass_since += not car.touching[wheel]
         car.velocity_x += STEP_SECONDS * force_x / _MASS
         car.velocity_y += STEP_SECONDS * force_y / _MASS
         car.turn_rate += STEP_SECONDS * torque / _INERTIA
@@ -234,11 +263,13 @@ def step(
         car.steps += 1
 
         reward = car.shown_score - 0.1 - car.score
-        x, y = hull_position(car)
-        if abs(x) > PLAYFIELD or abs(y) > PLAYFIELD:
+        if _has_left_the_playfield(car):
             reward, car.terminated = -100.0, True
         if car.tiles_visited == tracks.tiles[car.track]:
             car.terminated = True
         car.truncated = car.steps == EPISODE_STEPS
+        if reward > 0:
+            car.wheels_on_grass += car.wheels_on_grass_since
+            car.wheels_on_grass_since = 0
         car.score += reward
         rewards[index] = reward

@@ -23,12 +23,16 @@ class Parameters(NamedTuple):
     cropped: bool
     imposed: np.ndarray  # [episode or 1, decision, z then h], and NaN where free. May be empty
     resets: np.ndarray  # [decision]: whether the LSTM starts afresh before it
+    forced: np.ndarray  # [decision, control]: actions to take, and NaN elsewhere. May be empty
+    action_noise: np.ndarray  # [episode, decision, control], added before the tanh. May be empty
+    most_decisions: int
 
 
 class Buffers(NamedTuple):
     """Working memory for `CARS` episodes at once, each in a slot of its own."""
 
     episode: np.ndarray  # which one each slot is driving; -1 if none
+    decisions: np.ndarray  # how many it has made
     last_tile_step: np.ndarray  # the step at which it last reached a new tile
     frames: np.ndarray
     signals: tuple[Signal, Signal]
@@ -61,12 +65,12 @@ def _lstm_step(parameters: Parameters, buffers: Buffers) -> None:
 
 @inlined
 def _impose(
-    parameters: Parameters, episode: int, step: int, values: np.ndarray, first: int
+    parameters: Parameters, episode: int, decision: int, values: np.ndarray, first: int
 ) -> None:
     if len(parameters.imposed):
         imposed = parameters.imposed[episode % len(parameters.imposed)]
         for k in range(len(values)):
-            value = imposed[step // parameters.action_repeat, first + k]
+            value = imposed[decision, first + k]
             values[k] = values[k] if np.isnan(value) else value
 
 
@@ -80,7 +84,12 @@ def _dot(weights: np.ndarray, values: np.ndarray, count: int) -> float:
 
 @inlined
 def _act(
-    parameters: Parameters, controller: np.ndarray, z: np.ndarray, lstm_input: np.ndarray
+    parameters: Parameters,
+    controller: np.ndarray,
+    z: np.ndarray,
+    lstm_input: np.ndarray,
+    episode: int,
+    decision: int,
 ) -> None:
     """Leave this step's z, action and expected reward in `lstm_input`."""
     latent = parameters.latent
@@ -88,10 +97,15 @@ def _act(
     n = len(parameters.reward) - 1
     for control in range(3):
         weights = controller[control]
-        t = np.tanh(_dot(weights, z, latent) + _dot(weights[latent:], h, n) + weights[-1])
+        total = _dot(weights, z, latent) + _dot(weights[latent:], h, n) + weights[-1]
+        if len(parameters.action_noise):
+            total += parameters.action_noise[episode, decision, control]
+        t = np.tanh(total)
         lstm_input[latent + control] = (
             t if control == 0 else (t + 1) / 2 if control == 1 else max(t, 0)
         )
+        if len(parameters.forced) and not np.isnan(parameters.forced[decision, control]):
+            lstm_input[latent + control] = parameters.forced[decision, control]
     lstm_input[latent + 3] = 1 / (
         1 + np.exp(-_dot(parameters.reward, h, n) - parameters.reward[-1])
     )
@@ -109,10 +123,12 @@ def drive(
     noise: np.ndarray,
     patience: int,
     buffers: Buffers,
+    log: np.ndarray,
 ) -> None:
     """Drive car i with controller i until it ends, or goes `patience` steps with no new tile.
 
     `noise` is [track, decision, dimension], and empty if the controller is given μ.
+    `log` is [episode, decision, z then h then the action], and is filled in unless it is empty.
     """
     next_episode = 0
     lstm_input = buffers.lstm_input.values
@@ -122,12 +138,13 @@ def drive(
         for slot in range(CARS):
             if buffers.episode[slot] < 0 and next_episode < len(cars):
                 buffers.episode[slot] = next_episode
-                buffers.last_tile_step[slot] = 0
+                buffers.decisions[slot] = 0
+                buffers.last_tile_step[slot] = cars[next_episode].steps
                 lstm_input[slot], buffers.cell[slot] = 0, 0
                 next_episode += 1
             if buffers.episode[slot] >= 0:
                 driving += 1
-                if parameters.resets[cars[buffers.episode[slot]].steps // parameters.action_repeat]:
+                if parameters.resets[buffers.decisions[slot]]:
                     lstm_input[slot, parameters.latent + 4 :] = 0  # h, and not the inputs
                     buffers.cell[slot] = 0
                 which = buffers.episode[slot : slot + 1]
@@ -159,10 +176,10 @@ def drive(
             if i < 0:
                 continue
             if len(noise):
-                drawn = noise[cars[i].track, cars[i].steps // parameters.action_repeat]
+                drawn = noise[cars[i].track, buffers.decisions[slot]]
                 for k in range(parameters.latent):
                     z[slot, k] += np.exp(z[slot, parameters.latent + k] / 2) * drawn[k]
-            _impose(parameters, i, cars[i].steps, z[slot, : parameters.latent], 0)
+            _impose(parameters, i, buffers.decisions[slot], z[slot, : parameters.latent], 0)
         if parameters.sees_this_frame:
             for slot in range(CARS):
                 for k in range(parameters.latent):
@@ -174,8 +191,12 @@ def drive(
             if i < 0:
                 continue
             h = lstm_input[slot, parameters.latent + 4 :][: buffers.cell.shape[1]]
-            _impose(parameters, i, cars[i].steps, h, parameters.latent)
-            _act(parameters, controllers[i], z[slot], lstm_input[slot])
+            decision = buffers.decisions[slot]
+            _impose(parameters, i, decision, h, parameters.latent)
+            _act(parameters, controllers[i], z[slot], lstm_input[slot], i, decision)
+            if len(log):
+                _note(log[i, decision], lstm_input[slot], parameters.latent)
+            buffers.decisions[slot] += 1
             for control in range(3):
                 buffers.action[0, control] = lstm_input[slot, parameters.latent + control]
             for _ in range(parameters.action_repeat):
@@ -185,15 +206,26 @@ def drive(
                 if buffers.reward[0] > 0:
                     buffers.last_tile_step[slot] = cars[i].steps
             stalled = cars[i].steps - buffers.last_tile_step[slot] >= patience
-            if stalled or cars[i].terminated or cars[i].truncated:
+            has_ended = cars[i].terminated or cars[i].truncated
+            if stalled or has_ended or decision + 1 == parameters.most_decisions:
                 buffers.episode[slot] = -1
         if not parameters.sees_this_frame:
             _lstm_step(parameters, buffers)
 
 
 @inlined
+def _note(row: np.ndarray, lstm_input: np.ndarray, latent: int) -> None:
+    """From z, action, reward and h to a row of z, h and action."""
+    units = len(row) - 3
+    for k in range(units):
+        row[k] = lstm_input[k if k < latent else k + 4]
+    for control in range(3):
+        row[units + control] = lstm_input[latent + control]
+
+
+@inlined
 def _as_numbers(frames: np.ndarray, pixels: np.ndarray) -> None:
-    flat = frames.flat
+    flat = frames.reshape(-1)
     for k in range(PIXELS):
         pixels[k] = flat[k]
 

@@ -1,5 +1,7 @@
 """The agent's z and h over drives in the fast simulator, beside what the car really did."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +10,7 @@ from workbench.compute.blas import one_thread
 from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
 from workbench.lab.probe_data import STRONG_CONTROL, LeakyUnits, clock_of
-from workbench.racing.agent import NO_CHANGES, Agent, AgentChanges, units_of
+from workbench.racing.agent import NO_CHANGES, AgentChanges, units_of
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
 from workbench.racing.constants import EPISODE_STEPS, ROAD_HALF_WIDTH, held_out_tracks
@@ -19,56 +21,74 @@ from workbench.runs.lab_types import ProbeData
 TARGETS = ("speed", "curvature ahead", "distance from centre")
 TRACKS = held_out_tracks(24)
 
+_AT_ONCE = 6  # tracks, whose frames are all in memory
 _WINDOW = 100  # steps that share a probe
 _LOST = 2 * ROAD_HALF_WIDTH  # from the centre of the road
 _TILES_AHEAD = 8  # about as far as the frame shows
 
 
-def drive(
+def drives(
     model: WorldModel,
     controller: np.ndarray,
-    track: int,
+    tracks: Sequence[int],
     changes: AgentChanges = NO_CHANGES,
     last_step: int = EPISODE_STEPS,
-) -> Episodes:
-    """Drive one track in the fast simulator, and record each decision.
+) -> Iterator[Episodes]:
+    """Drive these tracks in the fast simulator, and record each decision.
 
     Args:
         model: The trained VAE and MDN-RNN.
         controller: [3, z + h + 1]: a row each for steer, gas and brake, with the bias last.
-        track: Its seed.
-        changes: An intervention.
+        tracks: Their seeds.
+        changes: An intervention. Its `imposed` is [track or 1, decision, z then h].
         last_step: No decision is made after it.
 
-    Returns:
-        One episode with a row for each decision: `frames`, `hidden`, `action`, `position`, `speed`
-        and `tiles`, which is the MDN-RNN's reward. Its fact `steps` says how many the simulator
-        took, which is more than that.
+    Yields:
+        For each track, an episode with a row for each decision: `frames`, `hidden`, `action`,
+        `position`, `speed` and `tiles`, which is the MDN-RNN's reward. Its fact `steps` says how
+        many the simulator took, which is more than that.
     """
+    from workbench.racing import fast_driving
+
+    most = min(last_step, EPISODE_STEPS - 1) // model.config.training.held_steps + 1
+    for first in range(0, len(tracks), _AT_ONCE):
+        batch = slice(first, first + _AT_ONCE)
+        log = fast_driving.decisions(model, controller, tracks[batch], changes.of_cars(batch), most)
+        yield from _replayed(
+            model.config, tracks[batch], *np.split(log, [-len(controller)], axis=2)
+        )
+
+
+def _replayed(
+    config: RacingConfig, tracks: Sequence[int], hidden: np.ndarray, actions: np.ndarray
+) -> Iterator[Episodes]:
+    """Take the agent's actions [car, decision, control] again, to see what the cars did."""
     from workbench.racing.simulator import FastSimulator
 
-    car = FastSimulator(make_tracks([track]), [0])
-    agent = Agent(model, controller, track, *changes)
-    held_steps = model.config.training.held_steps
+    cars = FastSimulator.on(tracks)
+    held_steps = config.training.held_steps
     rows = []
-    with one_thread():
-        while not (car.terminated[0] or car.truncated[0] or car.steps[0] > last_step):
-            (frame,) = car.frames()
-            where = car.poses[0, :2]
-            speed = car.speeds[0]
-            rewards = []
-            for _ in range(held_steps):
-                rewards += [*car.step([action := agent.act(frame)])]
-            (tiles,) = reward_signal(np.array(rewards), held_steps)
-            rows.append((frame, np.r_[agent.z, agent.h], action, where, speed, tiles))
-    names = ("frames", "hidden", "action", "position", "speed", "tiles")
-    steps = {name: np.array(column) for name, *column in zip(names, *rows, strict=True)}
-    return Episodes(
-        np.array([len(rows)]),
-        steps | {"frames": model.config.as_seen(steps["frames"])},
-        {"seed": np.array([track]), "reward": car.scores, "steps": car.steps},
-        units_of(model.config),
-    )
+    rewards = []
+    for action in actions.swapaxes(0, 1):
+        if (cars.terminated | cars.truncated).all():
+            break
+        rows.append({"frames": cars.frames(), "position": cars.poses[:, :2], "speed": cars.speeds})
+        rewards += [cars.step(action) for _ in range(held_steps)]
+    for car, (track, own_rewards) in enumerate(zip(tracks, np.transpose(rewards), strict=True)):
+        count = math.ceil(cars.steps[car] / held_steps)
+        steps = {name: np.array([row[name][car] for row in rows[:count]]) for name in rows[0]}
+        steps |= {
+            "frames": config.as_seen(steps["frames"]),
+            "hidden": hidden[car, :count],
+            "action": actions[car, :count],
+            "tiles": reward_signal(own_rewards, held_steps)[:count],
+        }
+        facts = {
+            "seed": np.array([track]),
+            "reward": cars.scores[[car]],
+            "steps": cars.steps[[car]],
+        }
+        yield Episodes(np.array([count]), steps, facts, units_of(config))
 
 
 def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.ndarray:
@@ -78,26 +98,14 @@ def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) 
         Its activity, [decision, z then h].
     """
     z = model.scaled(model.encode(frames)[0])
-    lstm = model.initial_lstm_state()
-    last_actions = np.vstack([np.zeros(3), actions[:-1]])
-    sees_this_frame = model.config.controller.h_after == "this-frame"
-    h = []
-    reward = 0.0
-    for step in range(len(z)):
-        if sees_this_frame or step:
-            lstm = model.lstm_step(
-                lstm, z[step if sees_this_frame else step - 1], last_actions[step], reward
-            )
-        reward = model.expected_reward(lstm.h)
-        h.append(lstm.h)
-    return np.hstack([z, h])
+    return np.asarray(model.activity(z[None], actions[None])[0])
 
 
 def lab_drives(model: WorldModel, controller: np.ndarray) -> Episodes:
     """The lab's tracks, with a row for each decision: `hidden`, `untrained` and the `TARGETS`."""
-    untrained = _untrained(model.config)
+    untrained = untrained_model(model.config)
     return Episodes.concatenate(
-        [_probed_drive(model, untrained, controller, track) for track in TRACKS]
+        [_probed(drive, untrained) for drive in drives(model, controller, TRACKS)]
     )
 
 
@@ -133,16 +141,13 @@ def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
     )
 
 
-def _probed_drive(
-    model: WorldModel, untrained: WorldModel, controller: np.ndarray, track: int
-) -> Episodes:
+def _probed(recorded: Episodes, untrained: WorldModel) -> Episodes:
     """A drive without its frames, but with the probes' targets and the untrained activity."""
-    recorded = drive(model, controller, track)
     steps = dict(recorded.steps)
     with one_thread():
         steps["untrained"] = replay_activity(untrained, steps.pop("frames"), steps["action"])
     steps["curvature ahead"], steps["distance from centre"] = road_at(
-        make_tracks([track]).pose[0], steps["position"]
+        make_tracks(recorded.episodes["seed"]).pose[0], steps["position"]
     )
     return replace(recorded, steps=steps)
 
@@ -169,7 +174,7 @@ def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.n
     return np.where(is_lost, np.nan, ahead), np.where(is_lost, np.nan, side)
 
 
-def _untrained(config: RacingConfig) -> WorldModel:
+def untrained_model(config: RacingConfig) -> WorldModel:
     """Random weights of the sizes that training starts from."""
     rng = np.random.default_rng(0)
     weights = {}

@@ -24,16 +24,17 @@ def fit_vae(
     device = prepare(config.training, seed)
     vae = Vae(settings.architecture, settings.latent).to(device)
     trainer = AdamTrainer(vae, state, "II (VAE)", "vae_rate")
-    pixel_weights = torch.ones(SIZE, SIZE, 3, device=device)
+    weights = np.ones((SIZE, SIZE, 3), np.float32)
     if config.rollouts.layout == "full":
-        pixel_weights[BAR_ROW:] = settings.gauge_weight
-        pixel_weights[BAR_ROW:, :SCORE_COLUMNS] = settings.score_weight
+        weights[BAR_ROW:] = settings.gauge_weight
+        weights[BAR_ROW:, :SCORE_COLUMNS] = settings.score_weight
+    pixel_weights = torch.tensor(vae.arranged(weights[None])[0], device=device)
 
     updates = math.ceil(len(order) / settings.vae_batch)
     sums = np.zeros(2)
     batches = np.array_split(order, updates) if updates else []
     for update, batch in enumerate(batches):
-        pictures = torch.from_numpy(frames[batch]).to(device).float().div_(255)
+        pictures = torch.from_numpy(vae.arranged(frames[batch])).to(device).float().mul_(1 / 255)
         error, divergence = vae.losses(pictures, pixel_weights)
         sums += trainer.checked({"reconstruction": error, "KL": divergence})
         (error + settings.kl_weight * divergence).backward()

@@ -1,5 +1,10 @@
-"""The VAE. Pictures are [frame, row, column, channel]; weights are [row, column, in, out]."""
+"""The VAE. Weights are [row, column, in, out]."""
 
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -24,17 +29,16 @@ class _Convolution(_Layer):
     def __init__(self, shape: Convolution) -> None:
         super().__init__(shape, shape.inputs * shape.kernel**2)
 
-    def forward(self, x: Tensor) -> Tensor:
-        if self.kernel != self.stride:
-            weight = self.weight.permute(3, 2, 0, 1)
-            y = functional.conv2d(x.permute(0, 3, 1, 2), weight, self.bias, self.stride)
-            return y.permute(0, 2, 3, 1)
-        # Patches that do not overlap are one matrix product, which is several times faster.
-        count = len(x)
-        side = x.shape[1] // self.kernel
-        patches = x.reshape(count * side, self.kernel, side, -1).transpose(1, 2)
-        y = torch.addmm(self.bias, patches.reshape(count * side**2, -1), self.weight.flatten(0, 2))
-        return y.view(count, side, side, -1)
+    def forward(self, x: Tensor, offset: float = 0.0) -> Tensor:
+        """The convolution of x + offset, without making that sum."""
+        bias = self.bias + offset * self.weight.sum(dim=(0, 1, 2)) if offset else self.bias
+        if self.kernel == self.stride:  # each patch's values lie together
+            weight = self.weight.flatten(0, 2)
+            return torch.addmm(bias, x.reshape(-1, len(weight)), weight)
+        weight = self.weight.permute(3, 2, 0, 1)
+        return functional.conv2d(x.permute(0, 3, 1, 2), weight, bias, self.stride).permute(
+            0, 2, 3, 1
+        )
 
 
 class _TransposedConvolution(_Layer):
@@ -42,45 +46,82 @@ class _TransposedConvolution(_Layer):
         super().__init__(shape, shape.inputs * (shape.kernel // shape.stride) ** 2)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.kernel != self.stride:
-            weight = self.weight.permute(2, 3, 0, 1)
-            y = functional.conv_transpose2d(x.permute(0, 3, 1, 2), weight, self.bias, self.stride)
-            return y.permute(0, 2, 3, 1)
-        count = len(x)
-        side = x.shape[1]
-        k = self.kernel
-        weight = self.weight.permute(2, 0, 1, 3).flatten(1)
-        patches = torch.addmm(self.bias.repeat(k * k), x.flatten(0, 2), weight)
-        y = patches.view(count * side, side, k, -1).transpose(1, 2)
-        return y.reshape(count, side * k, side * k, -1)
+        inputs = self.weight.shape[2]
+        if self.kernel == self.stride:
+            weight = self.weight.permute(2, 0, 1, 3).flatten(1)
+            return torch.addmm(self.bias.repeat(self.kernel**2), x.reshape(-1, inputs), weight)
+        pixels = x[:, None, None] if x.ndim == 2 else x
+        weight = self.weight.permute(2, 3, 0, 1)
+        y = functional.conv_transpose2d(pixels.permute(0, 3, 1, 2), weight, self.bias, self.stride)
+        return y.permute(0, 2, 3, 1)
+
+
+class _SquaredError(torch.autograd.Function):
+    """The sum of weights × (sigmoid(logits) - pictures)², with half of autograd's passes."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, pictures: Tensor, weights: Tensor) -> Tensor:
+        decoded = torch.sigmoid(logits)
+        errors = decoded - pictures
+        weighted = errors * weights
+        total = weighted.flatten() @ errors.flatten()
+        context.half_gradient = weighted.mul_(decoded.addcmul_(decoded, decoded, value=-1))
+        return total
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return context.half_gradient.mul_(2 * gradient), None, None
+
+
+def _pixel_order(layers: Sequence[Convolution]) -> np.ndarray:
+    """The order in which the encoder takes a picture's runs of pixels, which are all as long.
+
+    Where patches do not overlap, each patch's pixels are put together, then the patches of each
+    larger patch, and so on. Every layer is then one matrix product, which is much faster.
+    """
+    if any(layer.kernel != layer.stride for layer in layers):
+        return np.arange(1)
+    down = [layer.kernel for layer in reversed(layers)]
+    across = [*down[:-1], 1]  # a row of the smallest patch is one run
+    by_level = [axis for level in range(len(down)) for axis in (level, len(down) + level)]
+    return np.arange(math.prod(down + across)).reshape(down + across).transpose(by_level).ravel()
 
 
 class Vae(nn.Module):
+    """Its pictures have values from 0 to 1, in the order that `arranged` gives."""
+
     def __init__(self, architecture: Architecture, latent: int) -> None:
         super().__init__()
+        self._order = _pixel_order(encoder_layers(architecture, latent))
         self.encoder = nn.ModuleList(map(_Convolution, encoder_layers(architecture, latent)))
         self.decoder = nn.ModuleList(
             map(_TransposedConvolution, decoder_layers(architecture, latent))
         )
 
+    def arranged(self, pictures: np.ndarray) -> np.ndarray:
+        """Reorder the pixels of [frame, 64, 64, 3], and keep that shape."""
+        runs = pictures.reshape(len(pictures), len(self._order), -1)
+        return np.take(runs, self._order, axis=1).reshape(pictures.shape)
+
     def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """μ and the log variance, from values between 0 and 1."""
-        mean, log_variance = _forward(self.encoder, pictures - 0.5).flatten(1).chunk(2, dim=1)
+        """μ and the log variance, each [frame, latent]."""
+        x = self.encoder[0](pictures, offset=-0.5)
+        for layer in self.encoder[1:]:
+            x = layer(x.relu_())
+        mean, log_variance = x.chunk(2, dim=1)
         return mean, log_variance
 
-    def decode(self, z: Tensor) -> Tensor:
-        return torch.sigmoid(_forward(self.decoder, z[:, None, None]))
+    def logits(self, z: Tensor) -> Tensor:
+        """The decoded pictures before the sigmoid, as [frame, value]."""
+        x: Tensor = self.decoder[0](z)
+        for layer in self.decoder[1:]:
+            x = layer(x.relu_())
+        return x.reshape(len(z), -1)
 
     def losses(self, pictures: Tensor, pixel_weights: Tensor) -> tuple[Tensor, Tensor]:
         """The summed squared error and the KL divergence, each as a mean over the frames."""
         mean, log_variance = self.encode(pictures)
         z = mean + torch.exp(log_variance / 2) * torch.randn_like(mean)
-        squares = functional.mse_loss(self.decode(z), pictures, reduction="none")
+        error = _SquaredError.apply(self.logits(z), pictures.flatten(1), pixel_weights.flatten())  # type: ignore[no-untyped-call]
         divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum(dim=1) / 2
-        return (squares.flatten(1) @ pixel_weights.flatten()).mean(), divergence.mean()
-
-
-def _forward(layers: nn.ModuleList, x: Tensor) -> Tensor:
-    for layer in layers[:-1]:
-        x = torch.relu(layer(x))
-    return layers[-1](x)  # type: ignore[no-any-return]
+        return error / len(pictures), divergence.mean()

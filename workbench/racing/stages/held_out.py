@@ -25,6 +25,8 @@ def run_stage(training: Training) -> None:
         training.executor,
         training.stop,
     )
-    for count, (track, (score, _)) in enumerate(zip(tracks, results, strict=True), start=done + 1):
-        stage.add_line({"done": count, "track": track, "score": score, "seconds": seconds()})
+    for count, (track, outcome) in enumerate(zip(tracks, results, strict=True), start=done + 1):
+        stage.add_line(
+            {"done": count, "track": track, "score": outcome.score, "seconds": seconds()}
+        )
     stage.sync()

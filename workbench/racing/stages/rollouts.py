@@ -1,4 +1,4 @@
-"""Stage I: random rollouts, and the filter's verdict on every frame.
+"""Stage I: rollouts, and the filter's verdict on every frame.
 
 Fast rollouts are saved without frames, which are drawn again from their starts and actions.
 """
@@ -6,6 +6,7 @@ Fast rollouts are saved without frames, which are drawn again from their starts 
 import math
 from collections.abc import Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,12 +15,17 @@ from workbench.core.errors import WorkbenchError
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
 from workbench.racing.config import RacingConfig
-from workbench.racing.constants import SOLVED, ZOOM_STEPS, rollout_track
+from workbench.racing.constants import CONTROLS, SOLVED, ZOOM_STEPS, rollout_track
 from workbench.racing.contact import log_counts
 from workbench.racing.episodes import SAMPLE, Record
+from workbench.racing.frames import SIZE
+from workbench.racing.pilot import NOISE, Pilot, saved_pilot
 from workbench.racing.random_policy import mixed_actions, random_actions
 from workbench.racing.stages.common import Stream, Training, generator, shards, stage_stopwatch
 from workbench.racing.tracks import make_tracks
+
+if TYPE_CHECKING:
+    from workbench.racing.simulator import FastSimulator
 
 _START = ("start_tile", "first_step", "start_speed", "start_score")
 
@@ -36,7 +42,8 @@ def run_stage(training: Training) -> None:
         raise WorkbenchError(
             "source = imported, but this run has no rollouts; make it with workbench import"
         )
-    jobs = (partial(collect, config, training.seed, shard) for shard in waiting)
+    pilot = saved_pilot(training.run) if waiting else None
+    jobs = (partial(collect, config, training.seed, shard, pilot) for shard in waiting)
     for shard, (record, shown) in zip(
         waiting, in_order(training.executor, jobs, training.stop), strict=True
     ):
@@ -46,9 +53,11 @@ def run_stage(training: Training) -> None:
         stage.add_part(shard.stop, record)
 
 
-def collect(config: RacingConfig, seed: int, shard: range) -> tuple[Record, Record]:
+def collect(
+    config: RacingConfig, seed: int, shard: range, pilot: Pilot | None = None
+) -> tuple[Record, Record]:
     """These rollouts; and from the first shard, a sample with its frames."""
-    plan, actions = _plan(config, seed, shard)
+    plan, actions = _plan(config, seed, shard, pilot)
     fast = config.training.simulator == "fast"
     records = _in_fast_simulator(plan, actions) if fast else _in_stock(plan, actions)
     nine_points = config.filter.build()
@@ -73,14 +82,23 @@ def seen_frames(record: Mapping[str, np.ndarray], held_steps: int) -> list[np.nd
     lengths = record["episodes/length"]
     actions = np.zeros((len(lengths), lengths.max(), 3), np.float32)
     actions[np.arange(lengths.max()) < lengths[:, None]] = record["steps/action"]
-    frames = _replay(plan, actions, held_steps)[0]["frames"]
+    cars = _at_their_starts(plan)
+    frames = np.empty(
+        (len(lengths), math.ceil(lengths.max() / held_steps), SIZE, SIZE, 3), np.uint8
+    )
+    for step, action in enumerate(actions.swapaxes(0, 1)):
+        if step % held_steps == 0:
+            frames[:, step // held_steps] = cars.frames()
+        cars.step(action)
     return [
         drawn[: math.ceil(length / held_steps)]
         for drawn, length in zip(frames, lengths, strict=True)
     ]
 
 
-def _plan(config: RacingConfig, seed: int, shard: range) -> tuple[Record, np.ndarray]:
+def _plan(
+    config: RacingConfig, seed: int, shard: range, pilot: Pilot | None
+) -> tuple[Record, np.ndarray]:
     """Each rollout's track and start, and its actions."""
     settings = config.rollouts
     count = len(shard)
@@ -97,13 +115,33 @@ def _plan(config: RacingConfig, seed: int, shard: range) -> tuple[Record, np.nda
         "start_speed": flying * rng.uniform(0, settings.flying_speed, count),
         "start_score": flying * rng.uniform(0, SOLVED, count),
     }
-    actions = [
-        mixed_actions(settings.rollout_steps, rng)
-        if settings.policy == "mixed"
-        else random_actions(settings.rollout_steps, rng, opening=not is_flying)
-        for is_flying in flying
+    actions = np.array(
+        [
+            mixed_actions(settings.rollout_steps, rng)
+            if settings.policy == "mixed"
+            else random_actions(settings.rollout_steps, rng, opening=not is_flying)
+            for is_flying in flying
+        ]
+    )
+    if pilot is not None:
+        piloted = plan["piloted"] = rng.random(count) < settings.pilot_share
+        if piloted.any():
+            starts = {name: values[piloted] for name, values in plan.items()}
+            actions[piloted] = _pilots_actions(config, pilot, starts, rng)
+    return plan, actions
+
+
+def _pilots_actions(
+    config: RacingConfig, pilot: Pilot, starts: Record, rng: np.random.Generator
+) -> np.ndarray:
+    """[rollout, step, control]: what the pilot does from these starts, in the fast simulator."""
+    from workbench.racing.fast_driving import noisy_actions
+
+    noise = rng.normal(0, NOISE, (len(starts["track"]), config.decisions, len(CONTROLS)))
+    decided = noisy_actions(pilot.model, pilot.controller, _at_their_starts(starts), noise)
+    return np.repeat(decided, config.training.held_steps, axis=1)[
+        :, : config.rollouts.rollout_steps
     ]
-    return plan, np.array(actions)
 
 
 def _in_stock(plan: Record, actions: np.ndarray) -> list[Record]:
@@ -116,42 +154,34 @@ def _in_stock(plan: Record, actions: np.ndarray) -> list[Record]:
 
 
 def _in_fast_simulator(plan: Record, actions: np.ndarray) -> list[Record]:
-    steps, lengths, terminated, truncated = _replay(plan, actions, 1)
+    cars = _at_their_starts(plan)
+    rows = []
+    for action in actions.swapaxes(0, 1):
+        poses = cars.poses.astype(np.float32)
+        row = {
+            "position": poses[:, :2],
+            "heading": poses[:, 2],
+            "speed": cars.speeds.astype(np.float32),
+            "on_road": cars.on_road,
+            "frames": cars.frames(),
+            "action": action,
+        }
+        rows.append(row | {"reward": cars.step(action)})
+    steps = {name: np.stack([row[name] for row in rows], axis=1) for name in rows[0]}
     return [
         episodes.as_record(
-            {name: rows[car, :length] for name, rows in steps.items()},
-            terminated=terminated[car],
-            truncated=truncated[car],
+            {name: values[car, :length] for name, values in steps.items()},
+            terminated=cars.terminated[car],
+            truncated=cars.truncated[car],
         )
-        for car, length in enumerate(lengths)
+        for car, length in enumerate(cars.steps - plan["first_step"])
     ]
 
 
-def _replay(
-    plan: Record, actions: np.ndarray, frame_every: int
-) -> tuple[Record, np.ndarray, np.ndarray, np.ndarray]:
-    """Rows as [rollout, step], and each rollout's length, `terminated` and `truncated`."""
+def _at_their_starts(plan: Record) -> "FastSimulator":
     from workbench.racing.simulator import FastSimulator
 
-    seeds, track_of_car = np.unique(plan["track"], return_inverse=True)
-    cars = FastSimulator(make_tracks(seeds), track_of_car, plan["start_tile"])
+    cars = FastSimulator.on(plan["track"], plan["start_tile"])
     flying = plan["first_step"] > 0
     cars.set_flying(flying, plan["start_speed"][flying], plan["start_score"][flying])
-    frames, rows = [], []
-    for step, action in enumerate(actions.swapaxes(0, 1)):
-        if step % frame_every == 0:
-            frames.append(cars.frames())
-        poses = cars.poses.astype(np.float32)
-        rows.append(
-            (
-                poses[:, :2],
-                poses[:, 2],
-                cars.speeds.astype(np.float32),
-                cars.on_road,
-                cars.step(action),
-            )
-        )
-    names = ("position", "heading", "speed", "on_road", "reward")
-    steps = {name: np.stack(column, axis=1) for name, *column in zip(names, *rows, strict=True)}
-    steps |= {"frames": np.stack(frames, axis=1), "action": actions}
-    return steps, cars.steps - plan["first_step"], cars.terminated, cars.truncated
+    return cars

@@ -9,12 +9,15 @@ from workbench.compute.workers import Stopped, in_order
 from workbench.core.errors import damaged
 from workbench.racing import episodes
 from workbench.racing.config import RacingConfig
-from workbench.racing.constants import held_out_tracks, validation_tracks
+from workbench.racing.constants import EPISODE_STEPS, held_out_tracks, validation_tracks
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import Record
 from workbench.racing.evolution import Evolution
+from workbench.racing.outcome import Outcome
 from workbench.racing.scoring import scores
+from workbench.racing.search_tracks import search_tracks
 from workbench.racing.stages.common import SAVE_EVERY, Training, stopwatch
+from workbench.racing.whitening import search_basis
 from workbench.racing.world_model import WorldModel, saved_world_model
 from workbench.store.events import EVENTS, Event
 
@@ -29,6 +32,32 @@ def run_stage(training: Training) -> None:
     _Search(training).run()
 
 
+def new_evolution(training: Training, model: WorldModel) -> Evolution:
+    basis = search_basis(training.run, model)
+    return Evolution(training.config, training.seed, search_tracks(training), basis)
+
+
+def outcomes(
+    training: Training,
+    model: WorldModel,
+    controllers: np.ndarray,
+    tracks: list[int],
+    patience: int = EPISODE_STEPS,
+) -> dict[str, np.ndarray]:
+    """Each field of `Outcome`, as [track, controller]."""
+    simulator = training.config.training.simulator
+    results = scores(
+        model, controllers, tracks, simulator, training.executor, training.stop, patience
+    )
+    fields = np.array(list(results)).T.reshape(-1, len(tracks), len(controllers))
+    return dict(zip(Outcome._fields, fields, strict=True))
+
+
+def fitness_of(driven: dict[str, np.ndarray], config: RacingConfig) -> np.ndarray:
+    """What the search ranks the solutions by, from what `outcomes` gives."""
+    return driven["score"] - config.controller.grass_cost * driven["wheels_on_grass"]
+
+
 def _chosen_in(part: Record) -> Record:
     return {name: part[name] for name in part if name.startswith(("weights/", "validation/"))}
 
@@ -39,7 +68,7 @@ class _Search:
         self._config = training.config
         self._stage = training.run.stage("search")
         self._model: WorldModel = saved_world_model(training.run)
-        self._evolution = Evolution(self._config, training.seed)
+        self._evolution = new_evolution(training, self._model)
         self._checkpoints = checkpoint_generations(self._config)
         self._chosen: Record = {}  # the best validated controller, as a checkpoint holds it
         self._means: list[np.ndarray] = []  # since the last validation
@@ -93,13 +122,14 @@ class _Search:
     def _advance(self) -> tuple[np.ndarray, Event]:
         settings = self._config.controller
         controllers, tracks = self._evolution.ask()
-        fitness, steps = self._scores(controllers, tracks, settings.patience)
+        driven = outcomes(self._training, self._model, controllers, tracks, settings.patience)
+        fitness = fitness_of(driven, self._config)
         self._tell(fitness)
-        by_solution = fitness.mean(axis=0)
+        by_solution = driven["score"].mean(axis=0)
         validation = None
         if self._validates():
             candidate = (
-                controllers[by_solution.argmax()]
+                controllers[fitness.mean(axis=0).argmax()]
                 if settings.candidate == "best"
                 else np.mean(self._means, axis=0)
             )
@@ -111,7 +141,7 @@ class _Search:
             "best": by_solution.max(),
             "worst": by_solution.min(),
             "sigma": self._evolution.sigma,
-            "steps": int(steps.sum()),
+            "steps": int(driven["steps"].sum()),
             "validation": None if validation is None else validation.mean(),
             "validation_std": None if validation is None else validation.std(),
         }
@@ -129,7 +159,7 @@ class _Search:
 
     def _validate(self, candidate: np.ndarray) -> np.ndarray:
         tracks = list(validation_tracks(self._config.controller.validation_tracks))
-        validation = self._scores(candidate[None], tracks)[0, :, 0]
+        validation = outcomes(self._training, self._model, candidate[None], tracks)["score"][:, 0]
         if not self._chosen or validation.mean() > self._chosen["validation/scores"].mean():
             self._chosen = {
                 "weights/controller": candidate,
@@ -137,15 +167,6 @@ class _Search:
                 "validation/scores": validation,
             }
         return validation
-
-    def _scores(self, controllers: np.ndarray, tracks: list[int], *patience: int) -> np.ndarray:
-        """Scores, then steps, as [track, controller]."""
-        training = self._training
-        simulator = self._config.training.simulator
-        results = scores(
-            self._model, controllers, tracks, simulator, training.executor, training.stop, *patience
-        )
-        return np.array(list(results)).T.reshape(2, len(tracks), -1)
 
     def _stock_episodes(self, stop: threading.Event) -> Record:
         drive = partial(

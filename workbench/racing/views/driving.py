@@ -75,7 +75,7 @@ def episode_table(run: RacingRun, selection: Selection) -> Table:
         Column(
             "Kind",
             numeric=False,
-            help="The agent's saved drive, a random rollout of stage I, or a track that "
+            help="The agent's saved drive, a rollout of stage I, or a track that "
             "is driven when you open it.",
         ),
         Column("Steps", ".0f"),

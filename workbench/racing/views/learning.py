@@ -52,7 +52,7 @@ def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
         note = Message(
             "Lines: mean fitness. Points: validation. From {simulator}.", simulator=where
         )
-    if any(config.controller.hard_track_bias for config in configs):
+    if any(config.controller.favours_hard_tracks for config in configs):
         note = sentences(note, "Fitness favours hard tracks.")
 
     checkpoints = runs[0].checkpoints()
