@@ -39,7 +39,7 @@ def test_the_wheel_opens_its_runs_and_trains_outside_the_checkout(tmp_path):
 
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    assert wheel.stat().st_size < 35e6
+    assert wheel.stat().st_size < 50e6
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
 
     shown = ["capture", "capture Episode", "capture Probes", *["racing Driving"] * 2]

@@ -19,7 +19,7 @@ from workbench import studies
 from workbench.cli.app import app
 
 _READING_MS = 1000  # on a run's first page, before the first click
-_LONGEST_WAIT = 30  # seconds
+_LONGEST_WAIT = 5  # seconds; a longer wait is given as this
 
 
 def commands_on(run, study):

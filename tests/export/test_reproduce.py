@@ -225,7 +225,7 @@ def test_every_racing_claim_names_the_version_in_its_row(racing):
 
 def test_an_arm_is_given_in_the_papers_measure_by_students_t(racing):
     runs = studies.open_runs([str(open_run("racing").path.parent / "filter-study/all-data")])
-    means = [run.metrics["reward"][-10:].mean() for run in runs]
+    means = [run.metrics["reward"][-21:].mean() for run in runs]
     low, high = stats.ttest_1samp(means, 0).confidence_interval()
     expected = f"{np.mean(means):.1f} [{low:.1f}, {high:.1f}] in training"
     assert racing.claims["With all data (all-data)"]["ours"].startswith(expected)

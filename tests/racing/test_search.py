@@ -165,3 +165,12 @@ def test_arms_that_differ_after_stage_one_share_their_pilot(tmp_path):
         assert not swept(tmp_path / "sweep", plan)
     kept, none = (open_run(tmp_path / "sweep" / arm).stage("pilot").lines() for arm in plan.arms)
     assert kept == none, "the same seconds, so it was copied"
+
+
+@pytest.mark.parametrize(("least_sigma", "falls"), [(0, True), (0.09, False)])
+def test_the_step_size_stops_at_its_floor(least_sigma, falls):
+    evolution = Evolution(config_of("racing", **SMALL, least_sigma=least_sigma), 0, range(4))
+    for _ in range(30):
+        controllers, _ = evolution.ask()
+        evolution.tell(np.tile(-(controllers**2).sum(axis=(1, 2)), (2, 1)))
+    assert (evolution.sigma < 0.09) == falls

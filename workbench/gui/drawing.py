@@ -61,11 +61,11 @@ def _of_runs(require: Require, view: View, runs: list[Run], selection: Selection
         try:
             require(job)
         except Waiting as waiting:
-            if view.meanwhile:
-                waiting.so_far = view.meanwhile(runs[0], selection)
-            elif view.shows_incomplete and waiting.progress and waiting.progress.so_far:
+            if view.shows_incomplete and waiting.progress and waiting.progress.so_far:
                 with showing_incomplete({job: waiting.progress.so_far}):
                     waiting.so_far = leading.draw(runs, selection)
+            elif view.meanwhile:
+                waiting.so_far = view.meanwhile(runs[0], selection)
             raise
     if view.takes == "run":
         return Side(runs[0], selection).draw(leading)

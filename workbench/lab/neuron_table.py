@@ -24,6 +24,7 @@ from workbench.runs.study import AnyRun
 CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
 MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval.")
 
+_SD_HELP = "SD is the standard deviation of the neuron's activity in the run's first episode."
 _ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view
 _MOST_NAMED = 8
 
@@ -42,12 +43,22 @@ def most_interesting(run: AnyRun, selection: Selection) -> tuple[int, bool]:
     table = neuron_table_job(run, selection.checkpoint)
     if table.ready and (suggested := table.result().suggests) is not None:
         return suggested, True
-    return job("Reading the episodes", _most_varying, run, selection.checkpoint).result(), False
+    return int(_deviations(run, selection).argmax()), False
 
 
-def _most_varying(run: AnyRun, checkpoint: int) -> int:
+def first_neuron_table(run: AnyRun, selection: Selection) -> Table:
+    """What needs no analysis, for the window to show until the first of the table is ready."""
+    columns = [(Column("SD", ".3f", help=_SD_HELP), _deviations(run, selection))]
+    return _numbered(run, columns, _SD_HELP)
+
+
+def _deviations(run: AnyRun, selection: Selection) -> np.ndarray:
+    return job("Reading the episodes", _first_deviations, run, selection.checkpoint).result()
+
+
+def _first_deviations(run: AnyRun, checkpoint: int) -> np.ndarray:
     hidden = hidden_of(run.study.episode(run, Selection(checkpoint, run.study.first_episode(run))))
-    return int(hidden[:: 1 + len(hidden) // 1000].var(axis=0).argmax())
+    return np.asarray(hidden[:: 1 + len(hidden) // 1000].std(axis=0))
 
 
 def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
@@ -77,13 +88,18 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
 
 def _table(run: AnyRun, checkpoint: int, clamps: list[tuple[Column, Any]], note: str) -> Table:
     own = run.study.neuron_columns(run, checkpoint) or _correlation_columns(run, checkpoint)
+    return _numbered(run, [*own.before, *clamps, *own.after], sentences(own.note, note))
+
+
+def _numbered(run: AnyRun, columns: Sequence[tuple[Column, Any]], note: str) -> Table:
+    """A row for each neuron: its number, any name, and its value in each of these columns."""
     names = neuron_names(run.study.units(run))
-    columns: list[tuple[Column, Any]] = [(Column("#"), range(len(names)))]
+    leading: list[tuple[Column, Any]] = [(Column("#"), range(len(names)))]
     if not names[0].isdecimal():
-        columns.append((Column("", numeric=False), names))
-    headings, values = zip(*columns, *own.before, *clamps, *own.after, strict=True)
+        leading.append((Column("", numeric=False), names))
+    headings, values = zip(*leading, *columns, strict=True)
     rows = list(zip(*(np.asarray(column).tolist() for column in values), strict=True))
-    return Table(headings, rows, "neuron", note=sentences(own.note, note))
+    return Table(headings, rows, "neuron", note=note)
 
 
 def _without_clamps(run: AnyRun, checkpoint: int) -> Table:

@@ -32,7 +32,7 @@ class View:
             of its finished runs.
         over_seeds: The name of the view that takes its place when it is given several runs.
         shows_incomplete: Whether `function` asks its job only `as_far_as_known`.
-        meanwhile: What the window shows, as incomplete, until the job is done.
+        meanwhile: What the window shows, as incomplete, until the job has anything to show.
         beside: For a view of one episode, how it shows two. "together" overlays curves and maps,
             and sets pictures next to each other. "apart" sets one above the other.
     """

@@ -5,7 +5,6 @@ nearest measure to the paper's, and all that still separates the two.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -21,20 +20,20 @@ from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.constants import EPISODE_STEPS, WHERE
 from workbench.racing.curve import read_curve
-from workbench.racing.evaluation import PUBLISHED, curve_task, held_out_scores, why_not_comparable
+from workbench.racing.evaluation import PUBLISHED, held_out_scores, why_not_comparable
+from workbench.racing.in_training import finished_runs, has_converged, in_training, mean_over
 from workbench.runs.paper import Claim
 
-_LAST_GENERATIONS = 10
 _ALL_DATA = PUBLISHED["Yamachi et al., all data"]
 
 METHOD = (
     "A verdict needs the paper's task and the paper's measure. The published results are from "
     "CarRacing-v0, which Gymnasium no longer has, so none gets one. The paper's scores are a "
-    f"generation's mean in training; ours are averaged over the last {_LAST_GENERATIONS} "
+    "generation's mean in training; ours are averaged over the last tenth of the "
     "generations. Brackets are 95% intervals by Student's t, each on its own: over tracks for one "
     "agent, and over seeds for an arm. A p value is corrected by Holm's method for all the arms. "
-    "The tests of the mean in training are a second family beside those of the held-out score, "
-    "and each family is corrected on its own."
+    "The tests of the mean in training, early and late, are further families beside those of the "
+    "held-out score, and each family is corrected on its own."
 )
 
 
@@ -58,7 +57,7 @@ def agent_claims(run: RacingRun) -> Iterator[Claim]:
     yield _claim(
         f"A generation's mean in training ({run.name})",
         _ALL_DATA,
-        f"{_late_fitness(run):.1f}, one seed",
+        f"{mean_over(run, 'last tenth'):.1f}, one seed",
         why_training_differs(config),
     )
 
@@ -99,7 +98,7 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
     all_data = arms[0]
     cut_config = cut.runs[0].config
 
-    kept = [100 * audit(run)[0]["kept_share"] for run in _finished(cut)]
+    kept = [100 * audit(run)[0]["kept_share"] for run in finished_runs(cut)]
     yield _claim(
         "The filter keeps",
         "about a third",
@@ -114,17 +113,18 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
         (all_data, "With all data", _ALL_DATA),
         (cut, "With the filter", PUBLISHED["Yamachi et al., filtered"]),
     ):
-        in_training = _in_training(arm).estimate()
+        late = in_training(arm).estimate()
+        unsettled = "" if has_converged(arm) else "; it had not converged"
         yield _claim(
             f"{what} ({arm.name})",
             published,
-            f"{stated(in_training, 1)} in training; {stated(arm.estimate(), 1)} held out; "
-            f"{counted(len(arm.scores), 'seeds')}",
+            f"{stated(late, 1)} in training; {stated(arm.estimate(), 1)} held out; "
+            f"{counted(len(arm.scores), 'seeds')}{unsettled}",
             why_training_differs(arm.runs[0].config),
         )
 
     held_out = {found.arm.name: found for found in differences(arms)}
-    trained = {found.arm.name: found for found in differences(list(map(_in_training, arms)))}
+    trained = {found.arm.name: found for found in differences(list(map(in_training, arms)))}
     controls = [arm for arm in arms[1:] if arm.runs[0].config.filter.vae_data == "subset"]
     for arm, what, published in (
         (cut, "Filtering hurts", "about -570"),
@@ -135,12 +135,6 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
             f"{_tested(held_out[arm.name], 'held out')}"
         )
         yield _claim(what, published, ours, why_training_differs(arm.runs[0].config))
-
-
-def _in_training(arm: Arm) -> Arm:
-    """The arm, scored in the paper's measure."""
-    scores = {run.manifest.seed: _late_fitness(run) for run in _finished(arm)}
-    return replace(arm, scores=scores, measure="fitness", task=curve_task(arm.runs[0]))
 
 
 def _tested(difference: Difference, where: str) -> str:
@@ -156,12 +150,3 @@ def _tested(difference: Difference, where: str) -> str:
 
 def _claim(what: str, published: str, ours: str, reason: str) -> Claim:
     return Claim(what, published, ours, "not comparable", reason)
-
-
-def _finished(arm: Arm) -> list[RacingRun]:
-    return [run for run in arm.runs if run.manifest.seed in arm.scores]
-
-
-def _late_fitness(run: RacingRun) -> float:
-    """The paper's measure: the mean reward of a generation's solutions, at the end of training."""
-    return float(read_curve(run)["reward"][-_LAST_GENERATIONS:].mean())

@@ -238,6 +238,13 @@ class ControllerConfig(Settings):
         4, "Episodes that score a solution. A generation shares its tracks.", "paper", ge=1, le=64
     )
     sigma: float = setting(0.1, "The search's first step size.", "assumed", ge=1e-6, le=100)
+    least_sigma: float = setting(
+        0.0,
+        "The step size never falls below this, so the agent must still drive well when disturbed.",
+        "ours",
+        ge=0,
+        le=100,
+    )
     search_space: Literal["weights", "whitened"] = setting(
         "weights",
         "whitened searches over decorrelated z and h, with larger steps for gas and brake.",
@@ -313,6 +320,7 @@ class RacingConfig(Settings):
         "filter": {"equal": "epochs", "grace_steps": 0},
         "rnn": {"rnn_inputs": "paper", "memory": "kept"},
         "controller": {
+            "least_sigma": 0.0,
             "search_space": "weights",
             "sampling": "independent",
             "grass_cost": 0.0,

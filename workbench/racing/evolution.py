@@ -84,6 +84,7 @@ class Evolution:
         """`fitness` is [track, solution]."""
         with one_thread(), warnings.catch_warnings(action="ignore"):  # of ties, which are no fault
             self._cma.tell(self._asked, (-fitness.mean(axis=0)).tolist())
+        self._cma.sigma = max(self._cma.sigma, self._config.controller.least_sigma)
         self._difficulty[self._tracks] = (fitness < _CRASHED).mean(axis=1) + _LEAST_DIFFICULTY
         self.generation += 1
 

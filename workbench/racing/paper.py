@@ -18,6 +18,7 @@ from workbench.racing.config import FilterConfig, RacingConfig, RacingRun
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.evaluation import PUBLISHED
+from workbench.racing.in_training import FLAT, period_table
 from workbench.racing.views import diagrams
 from workbench.racing.views.learning import scores
 from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
@@ -84,6 +85,18 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
                 "differences",
                 "Each arm against all data.",
                 verdict_table(arms),
+            ),
+            PaperTable(
+                "learning-early",
+                "How fast each arm learns: a generation's mean over the first third of training, "
+                "and its difference from all data.",
+                period_table(arms, "first third"),
+            ),
+            PaperTable(
+                "learning-late",
+                "Where each arm ends: the same over the last tenth. An arm has converged if that "
+                f"is within {FLAT:.0%} of the tenth before it.",
+                period_table(arms, "last tenth"),
             ),
             PaperTable("arm-settings", "What the arms change.", settings_table(arms)),
             PaperTable(

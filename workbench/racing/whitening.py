@@ -29,7 +29,8 @@ def search_basis(run: RunFolder, model: WorldModel) -> np.ndarray | None:
             encoded = stage.load(done)
             activity = model.activity(model.scaled(encoded["mean"]), encoded["action"])
             inputs.append(activity[np.arange(activity.shape[1]) < encoded["usable"][:, None]])
-        return np.multiply.outer(_STEP_SIZES, whitening_basis(np.concatenate(inputs)))
+        basis = whitening_basis(np.concatenate(inputs))
+    return np.array([size * basis for size in _STEP_SIZES])
 
 
 def whitening_basis(inputs: np.ndarray) -> np.ndarray:

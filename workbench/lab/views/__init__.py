@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.lab.measures import summary_job
 from workbench.lab.memory import memory_job
-from workbench.lab.neuron_table import neuron_table_job
+from workbench.lab.neuron_table import first_neuron_table, neuron_table_job
 from workbench.lab.pruning import pruning_job
 from workbench.lab.views import (
     activity,
@@ -64,6 +64,7 @@ def views_for(study: Study[Any]) -> list[View]:
             "table",
             needs=at_checkpoint(neuron_table_job),
             shows_incomplete=True,
+            meanwhile=first_neuron_table,
         ),
     ]
     has_signals = bool(study.probe_targets) or study.has("targets")

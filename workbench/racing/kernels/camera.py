@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.compute.jit import inlined, kernel
+from workbench.compute.spans import WINDOW, paint_span
 from workbench.racing.constants import STEP_SECONDS
 from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import status_bar
@@ -24,7 +25,6 @@ from workbench.racing.kernels.car import (
     next_tile_within,
     wheel_pose,
 )
-from workbench.racing.kernels.spans import WINDOW, paint_span
 from workbench.racing.tracks import Tracks
 
 _ROWS = 2 * BAR_ROW
@@ -113,7 +113,7 @@ def _within(
 @inlined
 def _first_sample(position: float, count: int) -> int:
     """The first of `count` samples whose centre lies at or after the position."""
-    return count - np.int32(count + 0.5 - min(max(position, 0.0), count))
+    return count - int(np.int32(count + 0.5 - min(max(position, 0.0), count)))
 
 
 @inlined

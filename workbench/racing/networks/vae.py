@@ -122,6 +122,6 @@ class Vae(nn.Module):
         """The summed squared error and the KL divergence, each as a mean over the frames."""
         mean, log_variance = self.encode(pictures)
         z = mean + torch.exp(log_variance / 2) * torch.randn_like(mean)
-        error = _SquaredError.apply(self.logits(z), pictures.flatten(1), pixel_weights.flatten())  # type: ignore[no-untyped-call]
+        error = _SquaredError.apply(self.logits(z), pictures.flatten(1), pixel_weights.flatten())
         divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum(dim=1) / 2
         return error / len(pictures), divergence.mean()

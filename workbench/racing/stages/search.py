@@ -55,7 +55,7 @@ def outcomes(
 
 def fitness_of(driven: dict[str, np.ndarray], config: RacingConfig) -> np.ndarray:
     """What the search ranks the solutions by, from what `outcomes` gives."""
-    return driven["score"] - config.controller.grass_cost * driven["wheels_on_grass"]
+    return np.asarray(driven["score"] - config.controller.grass_cost * driven["wheels_on_grass"])
 
 
 def _chosen_in(part: Record) -> Record:
