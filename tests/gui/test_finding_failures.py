@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from tests.gui.user import LEFT
 from tests.gym.tasks import Stateless
+from tests.support import CRASHING_DRIVER
 from workbench import record
 from workbench.plots.plot import Image
 
@@ -30,8 +31,8 @@ def test_one_click_opens_the_worst_of_all_the_scored_captures(launch):
     assert f"reward {np.nanmin(table.scores):.3f}" in user.field_text()
 
 
-def test_two_clicks_open_the_bundled_drivers_crash_where_it_leaves_the_road(user):
-    user.choose_run("racing")
+def test_two_clicks_open_a_drivers_crash_where_it_leaves_the_road(launch):
+    user = launch(CRASHING_DRIVER)
     assert user.workspace.step == 50, "the camera has zoomed in"
     user.open_worst()
     assert user.window.windowTitle().startswith("racing, track 75")

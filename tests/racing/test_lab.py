@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
+from tests.support import CRASHING_DRIVER
 from workbench import open_run
 from workbench.core.interventions import Clamp
 from workbench.lab.ablations import effects_job
@@ -116,7 +117,7 @@ def clamp_map(run, selection):
 
 
 def test_a_clamps_baseline_is_the_saved_crash_that_is_on_show():
-    run = open_run("racing")
+    run = open_run(CRASHING_DRIVER)
     _, drives = clamp_map(run, Selection(checkpoint=256))
     assert drives["baseline"].label == "baseline: 376"
     assert (drives["baseline"].x == run.episodes(256)["steps/position"][:1000, 0]).all()

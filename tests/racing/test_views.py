@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.racing.small import SMALL, StopIn
-from tests.support import trained
+from tests.support import CRASHING_DRIVER, trained
 from workbench import NinePointFilter, WorkbenchError, open_run
 from workbench.plots.plot import Caption, Image, Plot
 from workbench.plots.selection import Selection
@@ -111,7 +111,7 @@ def test_the_points_turn_and_the_timeline_cuts_where_the_filter_does():
 
 
 def test_a_drives_cut_cell_is_the_cut_that_its_timeline_draws():
-    run = open_run("racing")
+    run = open_run(CRASHING_DRIVER)
     crash = Selection(checkpoint=256)
     table = DRAW["episodes"]([run], crash)
     column = [column.title for column in table.columns].index("Cut")

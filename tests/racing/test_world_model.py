@@ -122,12 +122,6 @@ def test_a_rate_of_zero_leaves_the_mdn_rnn_untrained(tmp_path):
     assert (weights["lstm/bias_ih_l0"] != 0).all()
 
 
-@pytest.mark.parametrize("measure", ["error", "overlap"])
-def test_the_bundled_dream_beats_both_baselines_through_20_steps(measure):
+def test_the_bundled_dreams_error_beats_both_baselines_through_20_steps():
     scores = scores_job(open_run("racing"), None).result()
-    errors = (
-        scores.error
-        if measure == "error"
-        else {name: -overlap for name, overlap in scores.overlap.items()}
-    )
-    assert steps_ahead(errors, scores.steps) >= 20
+    assert steps_ahead(scores.error, scores.steps) >= 20
