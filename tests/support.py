@@ -21,7 +21,8 @@ SHARED_DATA = ROOT.parent / "shared/data"
 needs_shared_data = pytest.mark.skipif(
     not SHARED_DATA.exists(), reason="other projects' files are not ours to ship"
 )
-CRASHING_DRIVER = ROOT / "models/retired/v0-4/racing"  # at generation 256, and on track 75
+RETIRED = ROOT / "models/retired/v0-4"  # runs of format 1
+CRASHING_DRIVER = RETIRED / "racing"  # at generation 256, and on track 75
 COMMAND = (sys.executable, "-m", "workbench")
 TINY = {"episodes": 7680, "curve_points": 8, "checkpoints": 3, "validation_episodes": 20}
 

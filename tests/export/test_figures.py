@@ -200,7 +200,7 @@ def test_a_video_shows_each_step_with_its_overlays_in_real_time(tmp_path):
     reader = imageio_ffmpeg.read_frames(str(tmp_path / "x.mp4"))
     facts = next(reader)
     frames = [np.frombuffer(frame, np.uint8).reshape(facts["size"][1], -1, 3) for frame in reader]
-    assert (facts["fps"], facts["size"][0], len(frames)) == (50, 1280, 63 + 50)
+    assert (facts["fps"], facts["size"][0], len(frames)) == (50, 1280, 95 + 50)
 
     def still(step):
         panels = tuple(panel.model_copy(update={"step": step}) for panel in recipe.panels)

@@ -88,7 +88,7 @@ def test_a_new_name_and_colour_reach_every_panel_and_the_caption(arms, tmp_path)
     assert texts.count("$k$ cut") == 3
     assert meanings_by_colour(draw(recipe))["#123456"] == {"all-data"}
     export(recipe, tmp_path / "x.pdf")
-    assert "Every frame (n = 5)" in (tmp_path / "x.csv").read_text("utf-8-sig")
+    assert "Every frame (n = 10)" in (tmp_path / "x.csv").read_text("utf-8-sig")
 
 
 def test_two_folders_of_one_name_are_told_apart_across_panels(finished_run, tmp_path):
@@ -233,7 +233,13 @@ def test_a_recipe_that_names_a_sweep_draws_all_its_runs():
     panels = '[{"view": "compare-curves", "runs": [{"path": "bundled:filter-study"}]}]'
     Path("x.recipe.json").write_text(f'{{"workbench": "recipe", "format": 3, "panels": {panels}}}')
     entries = figure("x.recipe.json").legends[0].get_texts()
-    assert [entry.get_text()[-7:] for entry in entries] == ["(n = 5)"] * 8
+    assert [entry.get_text().split()[-1] for entry in entries] == [
+        "10)",
+        "10)",
+        "5)",
+        "10)",
+        *["5)"] * 4,
+    ]
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)

@@ -91,5 +91,5 @@ def test_eight_arms_have_eight_colours_and_bars_that_stand_apart():
     assert len({colour for _, colour in plot.owners}) == 8
     assert Polygon not in map(type, plot.marks)
     assert len({x for mark in bars for x in mark.x}) == sum(len(mark.x) // 3 for mark in bars)
-    rewards = [run.metrics["reward"][int(bars[0].x[0]) - 1] for run in runs[:5]]
+    rewards = [run.metrics["reward"][int(bars[0].x[0]) - 1] for run in runs[:10]]
     assert list(bars[0].y[:2]) == [min(rewards), max(rewards)]

@@ -66,7 +66,7 @@ def test_a_damaged_seed_is_reported_in_the_comparison(name, launch, tmp_path):
     broken = find_runs(folder)[2]
     (broken / name).write_text("rubbish\n")
     panel = launch(str(folder)).window.panels["compare-table"]
-    assert [row[1] for row in panel.table.model.table.rows] == [4, *[5] * 7]
+    assert [row[1] for row in panel.table.model.table.rows] == [9, 10, 5, 10, 5, 5, 5, 5]
     assert f"Left out: “{broken.parent.name}” seed 2, damaged." in panel.caution.text()
 
 
@@ -103,5 +103,5 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
     assert arms["edited"]["grace_steps"] == "10"
     assert arms["edited"]["points"].startswith("42,26 44,32")
     assert dialog.expected.text().startswith("10 runs")
-    assert dialog.form.fields["rollouts.rollouts"].text() == "12_000", "the run's own settings"
+    assert dialog.form.fields["rollouts.rollouts"].text() == "6_000", "the run's own settings"
     dialog.reject()

@@ -179,7 +179,8 @@ def test_an_incomplete_table_says_so_and_cannot_be_copied(launch, nothing_kept):
     user.click(table.copy)
     assert "Clamping each neuron" in user.dismiss_message()
     user.qtbot.mouseClick(table.progress.cancel, LEFT)
-    assert "cancelled" in table.placeholder.message.text()
+    assert "cancelled" in table.progress.label.text()
+    assert "SD" in [column.title for column in table.table.model.table.columns], "and no clamp"
 
 
 def test_a_later_launch_shows_an_analysis_without_a_worker(launch):

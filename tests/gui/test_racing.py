@@ -55,7 +55,7 @@ def test_the_frame_on_screen_is_the_steps_and_playback_keeps_time(launch):
 def test_clicking_a_generation_opens_its_drive(launch):
     user = launch("racing")
     user.click_row("episodes", 4)
-    assert user.workspace.steps == 64
+    assert user.workspace.steps == 96
     second = user.workspace.checkpoints[1]
     user.add_panel("Learning curve")
     user.drag_in_plot("learning-curve", second + 5)

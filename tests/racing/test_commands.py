@@ -13,6 +13,7 @@ from tests.racing.small import lines_in
 from tests.support import start, wait_until
 from workbench import open_run
 from workbench.cli import main
+from workbench.racing.stages.common import vae_passes
 
 
 def processes_in_group(group):
@@ -53,7 +54,8 @@ def test_killed_in_each_stage_the_smoke_run_finishes_and_has_learnt(tmp_path):
     assert json.loads(output)["status"] == "finished", errors
     run = open_run(folder)
     assert run.metrics["generation"].tolist() == list(range(1, 31))
-    assert run.stage("vae").log("done")["done"].tolist() == list(range(200, 3001, 200))
+    passes = np.cumsum([count for _, count in vae_passes(run.config, 0)])
+    assert run.stage("vae").log("done")["done"].tolist() == passes.tolist()
     losses = run.stage("rnn").log("z_loss", "baseline")
     assert losses["z_loss"][-1] < losses["baseline"][-1]
     assert np.nanmax(run.metrics["validation"]) > 500
@@ -93,9 +95,9 @@ def test_filter_reports_on_all_the_rollouts(capsys):
     assert main(["filter", "racing", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert report["rollouts"] == open_run("racing").config.rollouts.rollouts
-    assert report["precision"] == pytest.approx(0.9994, abs=1e-4)
-    assert report["recall"] == pytest.approx(0.9323, abs=1e-4)
-    assert report["wrong_cuts"] is None, "only some of the rollouts remain to be counted"
+    assert report["precision"] == pytest.approx(0.9992, abs=1e-4)
+    assert report["recall"] == pytest.approx(0.9459, abs=1e-4)
+    assert report["wrong_cuts"] == 15
 
 
 @pytest.mark.parametrize(

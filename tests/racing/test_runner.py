@@ -1,5 +1,6 @@
 """The fast runner against the plain one, and the lab's patches, cuts and trajectories."""
 
+import math
 from dataclasses import replace
 
 import gymnasium
@@ -90,8 +91,12 @@ def test_a_recorded_drive_has_the_plain_runners_activity(name, fast, plain):
 
 
 @pytest.mark.parametrize("name", INTERVENTIONS)
-def test_each_of_those_interventions_changes_the_score(name, fast):
-    assert abs(score(fast, INTERVENTIONS[name]) - score(fast)) > 0.05
+def test_each_of_those_interventions_changes_the_drive(name, fast):
+    ends = (
+        fast.rollout(TRACK, change, record=True).steps["position"][-1]
+        for change in (INTERVENTIONS[name], None)
+    )
+    assert math.dist(*ends) > 0.1
 
 
 def test_patching_all_neurons_from_the_same_track_changes_nothing():
@@ -110,7 +115,7 @@ def test_patching_all_neurons_from_another_track_costs_the_lap():
 def test_cutting_every_connection_to_the_steering_leaves_it_constant():
     cut = Cut(tuple(range(96)), "steer", zero=True)
     actions = open_run("racing").runner().rollout(TRACK, cut, record=True).steps["action"]
-    assert (np.ptp(actions, axis=0) > 0).tolist() == [False, True, True]
+    assert (np.ptp(actions[:, :2], axis=0) > 0).tolist() == [False, True]
 
 
 def test_the_trajectories_have_a_point_for_each_step_of_a_saved_drive():

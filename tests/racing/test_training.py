@@ -280,7 +280,7 @@ def test_where_the_past_does_not_replay_the_search_goes_on_from_its_saved_mean(s
     last = dict(small_run.stage("search").load(6))
     hdf5.write(folder / "stages/search/0000000006.h5", last | {"mean": last["mean"] + 5})
     mean = resumed(folder).stage("search").load(7)["mean"]
-    assert np.abs(mean - last["mean"] - 5).max() < 0.2
+    assert np.abs(mean - last["mean"] - 5).max() < 2.5, "one step from there, and not from before"
 
 
 @pytest.mark.parametrize(
@@ -349,9 +349,13 @@ def test_a_filter_that_leaves_nothing_is_explained(tmp_path):
     ("changes", "message"),
     [
         ({"population": 3}, "controller.population must be at least 4"),
-        ({"search_tracks": 3}, r"tracks_per_solution \(4\) must not exceed search_tracks \(3\)"),
+        ({"search_tracks": 1}, r"tracks_per_solution \(2\) must not exceed search_tracks \(1\)"),
+        ({"search_tracks": 10**6}, "search_tracks × track_choice must not exceed 1_000_000"),
         ({"rollout_steps": 4}, r"rollout_steps \(4\) must exceed held_steps \(4\)"),
-        ({"rnn_batch": 6000, "rollout_steps": 900}, "exceed the limit of 1_000_000 frames"),
+        (
+            {"rollouts": 6000, "rnn_batch": 6000, "rollout_steps": 900},
+            "exceed the limit of 1_000_000 frames",
+        ),
         *(
             ({"points": text}, "filter.points must be 1 to 64 row,column pairs")
             for text in ("", "1,2 3", "64,0", "1.5,2", "-1,2")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.racing.small import StopIn
-from tests.support import ROOT, config_of, trained
+from tests.support import RETIRED, ROOT, config_of, trained
 from workbench import NinePointFilter, WorkbenchError, open_run, studies
 from workbench.plots.selection import Selection
 from workbench.racing import audit, editing, episodes, stock
@@ -119,18 +119,18 @@ def test_asking_for_contact_does_not_change_the_drive():
 
 @pytest.mark.parametrize("checkpoint", [4, 256])
 def test_saved_stock_drives_agree_with_the_geometry(checkpoint):
-    assert_agrees_with_the_geometry(open_run("racing").episodes(checkpoint))
+    assert_agrees_with_the_geometry(open_run(RETIRED / "racing").episodes(checkpoint))
 
 
 @pytest.mark.parametrize("number", [2, 113], ids=["in the sample", "drawn again"])
 def test_a_saved_rollout_agrees_with_the_geometry(number):
-    episode = read_episode(open_run("racing"), None, number)
+    episode = read_episode(open_run(RETIRED / "racing"), None, number)
     columns = [episode.steps[name] for name in ("position", "heading", "on_road")]
     assert contradicted(episode.fact("track"), *columns).tolist() == []
 
 
 def test_saved_rollouts_are_labelled_as_new_ones_to_their_last_frame():
-    run = open_run("racing")
+    run = open_run(RETIRED / "racing")
     pool = editing.pool_job(run).result()
     again = [
         rollouts.collect(run.config, run.manifest.seed, range(first, first + 200))[0]
@@ -143,7 +143,7 @@ def test_saved_rollouts_are_labelled_as_new_ones_to_their_last_frame():
 
 
 def test_the_gallery_shows_no_car_that_is_wholly_on_grass():
-    run = open_run("racing")
+    run = open_run(RETIRED / "racing")
     pool = editing.pool_job(run).result()
     steps = audit.mistakes(pool.judged(NinePointFilter()))["wrong_cuts"]
     assert 0 < (steps >= 0).sum() < 10
@@ -156,7 +156,7 @@ def test_the_gallery_shows_no_car_that_is_wholly_on_grass():
 
 
 def test_late_counts_are_made_again_from_the_rollouts_that_remain():
-    report, table = audit.audit(open_run("racing"))
+    report, table = audit.audit(open_run(RETIRED / "racing"))
     assert report["wrong_cut_share"] == pytest.approx(0.005, abs=0.001)
     assert report["scored"]["rollouts"] == 1600
     assert np.isnan(report["wrong_cuts"]), "the count over all 12,000 is not known"
@@ -164,14 +164,14 @@ def test_late_counts_are_made_again_from_the_rollouts_that_remain():
 
 
 def test_late_counts_are_absent_where_no_rollout_remains():
-    report, table = audit.audit(open_run(ROOT / "models/filter-study/cut/seed-0"))
+    report, table = audit.audit(open_run(RETIRED / "filter-study/cut/seed-0"))
     assert np.isnan(report["precision"])
     assert 0.2 < report["kept_share"] < 0.4
     assert "lacks rollouts that are needed to count again" in table.note
 
 
 def test_what_the_networks_received_shows_no_late_count():
-    run = open_run("racing")
+    run = open_run(RETIRED / "racing")
     table = run.study.view("data").draw([run], Selection())
     assert [row[2] for row in table.rows] == ["–", "–"]
     assert "one step late" in table.note

@@ -45,8 +45,8 @@ def drives(
 
     Yields:
         For each track, an episode with a row for each decision: `frames`, `hidden`, `action`,
-        `position`, `speed` and `tiles`, which is the MDN-RNN's reward. Its fact `steps` says how
-        many the simulator took, which is more than that.
+        `position`, `heading`, `speed` and `tiles`, which is the MDN-RNN's reward. Its fact `steps`
+        says how many the simulator took, which is more than that.
     """
     from workbench.racing import fast_driving
 
@@ -72,7 +72,15 @@ def _replayed(
     for action in actions.swapaxes(0, 1):
         if (cars.terminated | cars.truncated).all():
             break
-        rows.append({"frames": cars.frames(), "position": cars.poses[:, :2], "speed": cars.speeds})
+        poses = cars.poses
+        rows.append(
+            {
+                "frames": cars.frames(),
+                "position": poses[:, :2],
+                "heading": poses[:, 2],
+                "speed": cars.speeds,
+            }
+        )
         rewards += [cars.step(action) for _ in range(held_steps)]
     for car, (track, own_rewards) in enumerate(zip(tracks, np.transpose(rewards), strict=True)):
         count = math.ceil(cars.steps[car] / held_steps)
@@ -147,21 +155,25 @@ def _probed(recorded: Episodes, untrained: WorldModel) -> Episodes:
     with one_thread():
         steps["untrained"] = replay_activity(untrained, steps.pop("frames"), steps["action"])
     steps["curvature ahead"], steps["distance from centre"] = road_at(
-        make_tracks(recorded.episodes["seed"]).pose[0], steps["position"]
+        make_tracks(recorded.episodes["seed"]).pose[0], steps["position"], steps["heading"]
     )
     return replace(recorded, steps=steps)
 
 
-def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def road_at(
+    centre: np.ndarray, positions: np.ndarray, headings: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The road's curvature ahead, and the distance from its centre. Left is positive in both.
 
     Args:
         centre: [tile, 3]: x, y and heading.
         positions: [decision, 2]
+        headings: [decision]: the car's.
 
     Returns:
         Two arrays of [decision], in radians per unit of length and in units of length. They are
-        NaN where the car is lost in the grass, or one crash would outweigh all the other drives.
+        NaN where the car is lost in the grass or faces backwards. Otherwise one crash would
+        outweigh all the other drives.
     """
     tile = np.linalg.norm(positions[:, None] - centre[:, :2], axis=2).argmin(axis=1)
     heading = centre[:, 2]
@@ -170,7 +182,7 @@ def road_at(centre: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.n
     ahead = turns[(tile[:, None] + np.arange(_TILES_AHEAD)) % len(centre)].mean(axis=1) / spacing
     away = positions - centre[tile, :2]
     side = -(away[:, 0] * np.cos(heading[tile]) + away[:, 1] * np.sin(heading[tile]))
-    is_lost = np.hypot(*away.T) > _LOST
+    is_lost = (np.hypot(*away.T) > _LOST) | (np.cos(headings - heading[tile]) < 0)
     return np.where(is_lost, np.nan, ahead), np.where(is_lost, np.nan, side)
 
 
