@@ -99,3 +99,10 @@ def test_a_page_that_the_session_had_arranged_keeps_its_former_panels(launch, sa
     user.choose_run("racing")
     user.turn_to("Driving")
     assert {"timeline", "learning-curve", "speed", "frame"} <= user.visible_panels()
+
+
+def test_a_sweep_of_format_2_keeps_each_arms_seeds(tmp_path, capsys):
+    folder = shutil.copytree(ROOT / "tests/fixtures/sweep-format-2", tmp_path / "sweep")
+    assert main(["resume", str(folder), "--workers", "1"]) == 0
+    assert "3 of 3 runs" in capsys.readouterr().out
+    assert not (folder / "few/seed-1").exists()
