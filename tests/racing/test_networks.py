@@ -10,7 +10,9 @@ from workbench import WorkbenchError, open_run
 from workbench.racing import fast_driving
 from workbench.racing.agent import Agent
 from workbench.racing.architecture import rnn_shapes, vae_shapes
+from workbench.racing.config import TrainingConfig
 from workbench.racing.kernels import layers
+from workbench.racing.networks.device import chosen_precision
 from workbench.racing.networks.mdn_rnn import MdnRnn
 from workbench.racing.networks.vae import Vae
 from workbench.racing.simulator import FastSimulator
@@ -95,6 +97,44 @@ def test_the_mdn_rnn_learns_the_next_z_and_reward_and_numpy_dreams_from_the_same
     assert np.allclose(
         model.imagine(lstm, np.zeros(3), 0, rng), means[logits.argmax(dim=0), range(5)]
     )
+
+
+@pytest.mark.parametrize("precision", ["float32", "mixed"])
+@pytest.mark.parametrize("has_instructions", [False, True])
+def test_bfloat16_is_used_only_if_allowed_and_fast(precision, has_instructions, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_instructions})
+    with chosen_precision(TrainingConfig(precision=precision)):
+        product = torch.ones(2, 2) @ torch.ones(2, 2)
+    assert (product.dtype == torch.bfloat16) == (precision == "mixed" and has_instructions)
+
+
+@pytest.mark.skipif(
+    not chosen_precision(TrainingConfig())._enabled, reason="The processor lacks bfloat16."
+)
+def test_mixed_precision_gives_nearly_the_same_losses_and_gradients():
+    vae, rnn, _ = random_networks(architecture="paper")
+    pictures = torch.rand(8, 64, 64, 3)
+    episodes = (torch.randn(4, 9, 5), torch.rand(4, 9, 3), torch.rand(4, 9), torch.ones(4, 8) > 0)
+    for network, inputs in ((vae, (pictures, torch.ones(64, 64, 3))), (rnn, episodes)):
+        losses, gradients = [], []
+        for precision in ("float32", "mixed"):
+            torch.manual_seed(1)
+            with chosen_precision(TrainingConfig(precision=precision)):
+                parts = network.losses(*inputs)
+            assert {part.dtype for part in parts} == {torch.float32}
+            losses.append(sum(parts))
+            by_weight = torch.autograd.grad(losses[-1], [*network.parameters()])
+            gradients.append(torch.cat([gradient.flatten() for gradient in by_weight]))
+        assert losses[1].item() == pytest.approx(losses[0].item(), rel=0.01)
+        assert 0 < (gradients[1] - gradients[0]).norm() < 0.1 * gradients[0].norm()
+
+
+def test_the_size_of_a_block_of_channels_does_not_change_a_drive(monkeypatch):
+    *_, model = random_networks(architecture="paper")
+    controller = np.random.default_rng(0).normal(0, 0.15, (1, 3, 13))
+    widest = fast_driving.drive(model, controller, [4], patience=30)
+    monkeypatch.setattr(layers, "get_host_cpu_features", dict)
+    assert (fast_driving.drive(model, controller, [4], patience=30).poses == widest.poses).all()
 
 
 def test_the_reward_signal_is_0_or_1_when_no_action_is_repeated():

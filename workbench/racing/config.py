@@ -37,6 +37,12 @@ class TrainingConfig(Settings):
         "What trains the VAE and the MDN-RNN. cuda and mps are GPUs, which we have not tested.",
         "ours",
     )
+    precision: Literal["mixed", "float32"] = setting(
+        "mixed",
+        "mixed trains the VAE and the MDN-RNN with bfloat16 products, on a CPU that has "
+        "instructions for them. Weights and losses are always float32.",
+        "ours",
+    )
     threads: int = setting(
         2, "Threads that train the VAE and the MDN-RNN. Changes the rounding.", "ours", ge=1, le=256
     )
@@ -315,7 +321,7 @@ class ControllerConfig(Settings):
 
 class RacingConfig(Settings):
     ADDED = {  # noqa: RUF012
-        "training": {"held_out_simulator": "gymnasium", "device": "cpu"},
+        "training": {"held_out_simulator": "gymnasium", "device": "cpu", "precision": "float32"},
         "rollouts": {"source": "random", "layout": "full", "pilot_share": 0.0},
         "filter": {"equal": "epochs", "grace_steps": 0},
         "rnn": {"rnn_inputs": "paper", "memory": "kept"},

@@ -9,7 +9,7 @@ from workbench.racing.architecture import encoder_layers
 from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, driving, status_bar
-from workbench.racing.kernels.layers import CARS, new_layer, new_signal
+from workbench.racing.kernels.layers import CARS, block_size, new_layer, new_signal
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.world_model import WorldModel
 
@@ -109,6 +109,7 @@ def _drive(
 def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
     config, weights = model.config, model.weights
     shapes = encoder_layers(config.vae.architecture, config.vae.latent)
+    block = block_size(layer.channels for layer in shapes if layer.size > 1)
     encoder = []
     for index, layer in enumerate(shapes):
         weight, bias = weights[f"encoder/{index}/weight"], weights[f"encoder/{index}/bias"]
@@ -122,14 +123,13 @@ def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
                 [model.scaled(mean), log_variance - 2 * np.log(weights["z/scale"])]
             )
         input_size = shapes[index - 1].size if index else SIZE
-        encoder.append(new_layer(weight, bias, input_size, layer.stride, relu=not last))
+        encoder.append(new_layer(weight, bias, input_size, layer.stride, not last, block))
     gates = np.hstack([weights["lstm/weight_ih_l0"], weights["lstm/weight_hh_l0"]]).T[None, None]
+    gate_biases = weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"]
     imposed, resets, forced = changes
     return driving.Parameters(
         encoder=tuple(encoder),
-        gates=new_layer(
-            gates, weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"], 1, 1, relu=False
-        ),
+        gates=new_layer(gates, gate_biases, size=1, stride=1, relu=False, block=block),
         reward=np.append(weights["reward/weight"], weights["reward/bias"]),
         latent=config.vae.latent,
         action_repeat=config.training.held_steps,
@@ -156,15 +156,16 @@ def _noise(model: WorldModel, seeds: np.ndarray) -> np.ndarray:
 def _buffers(parameters: driving.Parameters) -> driving.Buffers:
     widest = max(layer.size**2 * layer.channels for layer in parameters.encoder)
     hidden = len(parameters.reward) - 1
+    (block,) = parameters.gates.weights.dtype["unit"].shape
     return driving.Buffers(
         episode=np.zeros(CARS, np.int64),
         decisions=np.zeros(CARS, np.int64),
         last_tile_step=np.zeros(CARS, np.int64),
         frames=np.zeros((1, SIZE, SIZE, 3), np.uint8),
-        # One cache line more, or all six cars' rows would compete for the same cache sets.
-        signals=(new_signal(widest + 16), new_signal(widest + 16)),
-        lstm_input=new_signal(parameters.gates.channels),
-        gates=new_signal(4 * hidden),
+        # One block more, or all six cars' rows would compete for the same cache sets.
+        signals=(new_signal(widest + block, block), new_signal(widest + block, block)),
+        lstm_input=new_signal(parameters.gates.channels, block),
+        gates=new_signal(4 * hidden, block),
         cell=np.zeros((CARS, hidden), np.float32),
         action=np.zeros((1, 3)),
         reward=np.zeros(1),

@@ -1,23 +1,25 @@
 """The encoder's and the LSTM's layers, for six cars at once.
 
-Six sums of sixteen channels fill the vector registers. Each car's results are the same whichever
-cars share its batch.
+Six sums, each of a block of channels, fill the vector registers. Each car's results are the same
+whichever cars share its batch, and whatever the size of a block.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from workbench.compute.jit import inlined, kernel
 from workbench.compute.vectors import Rows, aligned, as_rows, clip, load, store
 
-CARS, CHANNELS = 6, 16
+CARS = 6
 
 
 class Layer(NamedTuple):
     """A square convolution. A dense layer is one on a single pixel."""
 
-    weights: Rows  # for each block of sixteen outputs: the biases, then a row for each input
+    weights: Rows  # for each block of outputs: the biases, then a row for each input
     size: int
     channels: int
     kernel: int
@@ -26,22 +28,30 @@ class Layer(NamedTuple):
 
 
 class Signal(NamedTuple):
-    """One array of [car, pixel and channel], as single values and as rows of sixteen."""
+    """One array of [car, pixel and channel], as single values and as blocks of channels."""
 
     values: np.ndarray
     rows: Rows
 
 
-def new_signal(width: int) -> Signal:
-    values = aligned(np.zeros((CARS, width + -width % CHANNELS)))
-    return Signal(values, as_rows(values.reshape(-1, CHANNELS)))
+def block_size(channels: Iterable[int]) -> int:
+    """How many channels to compute together, for convolutions with these numbers of outputs."""
+    has_wide_registers = get_host_cpu_features().get("avx512f", False)
+    return 32 if has_wide_registers and all(count % 32 == 0 for count in channels) else 16
 
 
-def new_layer(weight: np.ndarray, bias: np.ndarray, size: int, stride: int, relu: bool) -> Layer:
+def new_signal(width: int, block: int) -> Signal:
+    values = aligned(np.zeros((CARS, width + -width % block)))
+    return Signal(values, as_rows(values.reshape(-1, block)))
+
+
+def new_layer(
+    weight: np.ndarray, bias: np.ndarray, size: int, stride: int, relu: bool, block: int
+) -> Layer:
     """`weight` is [row, column, input, output]."""
     matrix = np.vstack([bias, weight.reshape(-1, len(bias))])
-    matrix = np.pad(matrix, ((0, 0), (0, -len(bias) % CHANNELS)))
-    blocks = matrix.reshape(len(matrix), -1, CHANNELS).swapaxes(0, 1).reshape(-1, CHANNELS)
+    matrix = np.pad(matrix, ((0, 0), (0, -len(bias) % block)))
+    blocks = matrix.reshape(len(matrix), -1, block).swapaxes(0, 1).reshape(-1, block)
     floor = 0.0 if relu else -np.inf
     return Layer(as_rows(aligned(blocks)), size, weight.shape[2], len(weight), stride, floor)
 

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from workbench.core.errors import WorkbenchError
+from workbench.racing.config import TrainingConfig
 
 
 def use_device(name: str) -> torch.device:
@@ -16,6 +17,17 @@ def use_device(name: str) -> torch.device:
         # Without this, cuBLAS makes an LSTM's sums in an order that varies.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     return torch.device(name)
+
+
+def chosen_precision(settings: TrainingConfig) -> torch.autocast:
+    """A context for a forward pass, which multiplies in bfloat16 if the settings allow it.
+
+    A processor with no instructions for bfloat16 would be many times slower with it.
+    """
+    capabilities = torch.cpu.get_capabilities()
+    is_faster = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    is_allowed = settings.precision == "mixed" and settings.device == "cpu"
+    return torch.autocast("cpu", torch.bfloat16, enabled=bool(is_allowed and is_faster))
 
 
 def check_device(name: str) -> None:

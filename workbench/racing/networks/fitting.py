@@ -8,13 +8,14 @@ import torch
 
 from workbench.racing.config import RacingConfig
 from workbench.racing.frames import BAR_ROW, SCORE_COLUMNS, SIZE
+from workbench.racing.networks.device import chosen_precision
 from workbench.racing.networks.mdn_rnn import MdnRnn
 from workbench.racing.networks.trainer import AdamTrainer, prepare
 from workbench.racing.networks.vae import Vae
 from workbench.racing.stages.learning import Losses, Rate, State
 from workbench.racing.world_model import UNKNOWN_REWARD
 
-_STEPS_AT_ONCE = 16_000  # a larger batch is summed in pieces
+_STEPS_AT_ONCE = 9_600  # a larger batch is summed in pieces
 
 
 def fit_vae(
@@ -35,7 +36,8 @@ def fit_vae(
     batches = np.array_split(order, updates) if updates else []
     for update, batch in enumerate(batches):
         pictures = torch.from_numpy(vae.arranged(frames[batch])).to(device).float().mul_(1 / 255)
-        error, divergence = vae.losses(pictures, pixel_weights)
+        with chosen_precision(config.training):
+            error, divergence = vae.losses(pictures, pixel_weights)
         sums += trainer.checked({"reconstruction": error, "KL": divergence})
         (error + settings.kl_weight * divergence).backward()
         trainer.step(rate.at(update / updates))
@@ -83,7 +85,8 @@ def fit_rnn(
         for piece in batch.split(max(_STEPS_AT_ONCE // config.decisions, 1)):
             z = mean[piece] + deviation[piece] * torch.randn_like(mean[piece])
             share = (valid[piece].sum() / valid[batch].sum()).item()
-            z_loss, reward_loss = rnn.losses(z, actions[piece], rewards[piece], valid[piece])
+            with chosen_precision(config.training):
+                z_loss, reward_loss = rnn.losses(z, actions[piece], rewards[piece], valid[piece])
             checked = trainer.checked({"mixture": z_loss, "reward": reward_loss})
             sums += share * np.array([*checked, _no_change_loss(z, valid[piece])])
             (share * (z_loss + reward_loss)).backward()

@@ -74,11 +74,11 @@ class MdnRnn(nn.Module):
             features = self.transition(torch.cat([h, actions[:, :-1][valid]], dim=-1)).relu()
         target = z[:, 1:][valid][:, None]
         logits, means, log_deviations = (
-            self.mixture(features).view(len(h), 3, -1, z.shape[-1]).unbind(1)
+            self.mixture(features).float().view(len(h), 3, -1, z.shape[-1]).unbind(1)
         )
         log_densities = -(((target - means) * torch.exp(-log_deviations)) ** 2) / 2 - log_deviations
         likelihood = torch.logsumexp(logits.log_softmax(dim=1) + log_densities, dim=1)
         reward_loss = functional.binary_cross_entropy_with_logits(
-            self.reward(h)[:, 0], rewards[:, :-1][valid]
+            self.reward(h)[:, 0].float(), rewards[:, :-1][valid]
         )
         return math.log(2 * math.pi) / 2 - likelihood.mean(), reward_loss

@@ -16,8 +16,12 @@ from workbench.racing.architecture import (
     encoder_layers,
 )
 
+_COLOURS = 3
+
 
 class _Layer(nn.Module):
+    """It takes and gives [frame, row, column, channel], or the same values as a matrix."""
+
     def __init__(self, shape: Convolution, fan_in: int) -> None:
         super().__init__()
         self.kernel, self.stride = shape.kernel, shape.stride
@@ -29,31 +33,62 @@ class _Convolution(_Layer):
     def __init__(self, shape: Convolution) -> None:
         super().__init__(shape, shape.inputs * shape.kernel**2)
 
-    def forward(self, x: Tensor, offset: float = 0.0) -> Tensor:
+    def forward(self, x: Tensor, relu: bool, offset: float = 0.0) -> Tensor:
         """The convolution of x + offset, without making that sum."""
         bias = self.bias + offset * self.weight.sum(dim=(0, 1, 2)) if offset else self.bias
         if self.kernel == self.stride:  # each patch's values lie together
             weight = self.weight.flatten(0, 2)
-            return torch.addmm(bias, x.reshape(-1, len(weight)), weight)
-        weight = self.weight.permute(3, 2, 0, 1)
-        return functional.conv2d(x.permute(0, 3, 1, 2), weight, bias, self.stride).permute(
-            0, 2, 3, 1
-        )
+            return _activated(torch.addmm(bias, x.reshape(-1, len(weight)), weight), relu)
+        weight = _channels_last(self.weight.permute(3, 2, 0, 1))
+        y = functional.conv2d(x.permute(0, 3, 1, 2), weight, bias, self.stride)
+        return _activated(y, relu).permute(0, 2, 3, 1)
 
 
 class _TransposedConvolution(_Layer):
     def __init__(self, shape: Convolution) -> None:
         super().__init__(shape, shape.inputs * (shape.kernel // shape.stride) ** 2)
 
-    def forward(self, x: Tensor) -> Tensor:
-        inputs = self.weight.shape[2]
+    def forward(self, x: Tensor, relu: bool) -> Tensor:
+        _, _, inputs, channels = self.weight.shape
         if self.kernel == self.stride:
             weight = self.weight.permute(2, 0, 1, 3).flatten(1)
-            return torch.addmm(self.bias.repeat(self.kernel**2), x.reshape(-1, inputs), weight)
-        pixels = x[:, None, None] if x.ndim == 2 else x
-        weight = self.weight.permute(2, 3, 0, 1)
-        y = functional.conv_transpose2d(pixels.permute(0, 3, 1, 2), weight, self.bias, self.stride)
-        return y.permute(0, 2, 3, 1)
+            y = torch.addmm(self.bias.repeat(self.kernel**2), x.reshape(-1, inputs), weight)
+            return _activated(y, relu)
+        if x.ndim == 2:  # from one pixel: a matrix product for each pixel of the kernel
+            y = torch.baddbmm(
+                self.bias, x.expand(self.kernel**2, -1, -1), self.weight.flatten(0, 1)
+            )
+            return _activated(y, relu).transpose(0, 1).reshape(len(x), self.kernel, -1, channels)
+        if channels == _COLOURS:
+            return _activated(self._by_phases(x), relu)
+        weight = _channels_last(self.weight.permute(2, 3, 0, 1))
+        y = functional.conv_transpose2d(x.permute(0, 3, 1, 2), weight, self.bias, self.stride)
+        return _activated(y, relu).permute(0, 2, 3, 1)
+
+    def _by_phases(self, x: Tensor) -> Tensor:
+        """The same result from an ordinary convolution, which is faster for so few channels.
+
+        Each pixel of that convolution holds a square of stride × stride pixels of the result.
+        """
+        _, _, inputs, channels = self.weight.shape
+        stride = self.stride
+        taps = self.kernel // stride
+        weight = self.weight.view(taps, stride, taps, stride, inputs, channels).flip(0, 2)
+        weight = _channels_last(weight.permute(1, 3, 5, 4, 0, 2).flatten(0, 2))
+        padded = functional.pad(x.permute(0, 3, 1, 2), (taps - 1,) * 4)
+        squares = functional.conv2d(padded, weight, self.bias.repeat(stride**2)).permute(0, 2, 3, 1)
+        frames, rows, columns, _ = squares.shape
+        by_row = squares.reshape(frames, rows, columns, stride, -1).transpose(2, 3)
+        return by_row.reshape(frames, rows * stride, columns * stride, channels)
+
+
+def _activated(y: Tensor, relu: bool) -> Tensor:
+    """Call it before taking a view of y: autograd copies a view that is changed in place."""
+    return y.relu_() if relu else y
+
+
+def _channels_last(weight: Tensor) -> Tensor:
+    return weight.contiguous(memory_format=torch.channels_last)
 
 
 class _SquaredError(torch.autograd.Function):
@@ -64,7 +99,7 @@ class _SquaredError(torch.autograd.Function):
         decoded = torch.sigmoid(logits)
         errors = decoded - pictures
         weighted = errors * weights
-        total = weighted.flatten() @ errors.flatten()
+        total = torch.dot(weighted.flatten(), errors.flatten())  # autocast would round `@`
         context.half_gradient = weighted.mul_(decoded.addcmul_(decoded, decoded, value=-1))
         return total
 
@@ -105,18 +140,18 @@ class Vae(nn.Module):
 
     def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """μ and the log variance, each [frame, latent]."""
-        x = self.encoder[0](pictures, offset=-0.5)
+        x = self.encoder[0](pictures, relu=True, offset=-0.5)
         for layer in self.encoder[1:]:
-            x = layer(x.relu_())
-        mean, log_variance = x.chunk(2, dim=1)
+            x = layer(x, relu=layer is not self.encoder[-1])
+        mean, log_variance = x.float().chunk(2, dim=1)
         return mean, log_variance
 
     def logits(self, z: Tensor) -> Tensor:
         """The decoded pictures before the sigmoid, as [frame, value]."""
-        x: Tensor = self.decoder[0](z)
-        for layer in self.decoder[1:]:
-            x = layer(x.relu_())
-        return x.reshape(len(z), -1)
+        x = z
+        for layer in self.decoder:
+            x = layer(x, relu=layer is not self.decoder[-1])
+        return x.reshape(len(z), -1).float()
 
     def losses(self, pictures: Tensor, pixel_weights: Tensor) -> tuple[Tensor, Tensor]:
         """The summed squared error and the KL divergence, each as a mean over the frames."""

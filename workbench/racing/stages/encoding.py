@@ -18,7 +18,7 @@ from workbench.racing.world_model import Vae, reward_signal, saved_vae
 from workbench.store import RunFolder
 from workbench.store.events import Event
 
-_AT_ONCE = 64  # frames
+_AT_ONCE = 16  # frames; the patches of more would not fit in the cache
 
 
 def run_stage(training: Training) -> None:
