@@ -17,7 +17,7 @@ from workbench.cli.signals import stop_on_signals
 from workbench.compute.cluster import dask_executor
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
-from workbench.core.progress import Progress, duration
+from workbench.core.progress import Progress, counted, duration
 from workbench.core.progress_bar import progress_bar
 from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps
@@ -220,7 +220,7 @@ def _report(run: studies.Run, as_json: bool) -> None:
     if as_json:
         print_json(summary(run))
     elif finished:
-        print(f"Finished {progress.done:,} {progress.unit} in {duration(progress.seconds)}.")
+        print(f"Finished {counted(progress.done, progress.unit)} in {duration(progress.seconds)}.")
         for warning in run.study.warnings(run):
             print(warning)
         print(f"Score it with: workbench evaluate {folder}")

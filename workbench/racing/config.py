@@ -280,10 +280,18 @@ class ControllerConfig(Settings):
     track_choice: int = setting(
         1,
         "Each of those is the one with the sharpest right-hand bend among this many. "
-        "Such bends are rare, and cause most crashes.",
+        "Tracks run anticlockwise, so such bends are rare.",
         "ours",
         ge=1,
         le=20,
+    )
+    screened_tracks: int = setting(
+        0,
+        "Every tenth generation, the search's mean drives this many of its tracks, in turn. "
+        "Half of each generation's tracks are then ones on which it has crashed.",
+        "ours",
+        ge=0,
+        le=10_000,
     )
     hard_track_bias: float = setting(
         0.0,
@@ -304,8 +312,12 @@ class ControllerConfig(Settings):
     )
 
     @property
+    def tracks_per_screening(self) -> int:
+        return min(self.screened_tracks, self.search_tracks)
+
+    @property
     def favours_hard_tracks(self) -> bool:
-        return self.hard_track_bias > 0 or self.track_choice > 1
+        return self.hard_track_bias > 0 or self.track_choice > 1 or self.screened_tracks > 0
 
     @model_validator(mode="after")
     def _has_enough_tracks(self) -> "ControllerConfig":
@@ -331,6 +343,7 @@ class RacingConfig(Settings):
             "sampling": "independent",
             "grass_cost": 0.0,
             "track_choice": 1,
+            "screened_tracks": 0,
         },
     }
 

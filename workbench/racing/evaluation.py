@@ -176,6 +176,7 @@ def curve_task(run: RacingRun) -> dict[str, object]:
         "simulator": config.training.simulator,
         "hard_track_bias": config.controller.hard_track_bias,
         "track_choice": config.controller.track_choice,
+        "screened_tracks": config.controller.screened_tracks,
         "patience": config.controller.patience,
     }
 

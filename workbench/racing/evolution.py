@@ -1,4 +1,4 @@
-"""CMA-ES, and the choice of each generation's tracks. Both follow from seed and fitness."""
+"""CMA-ES on the controller. Its course follows from the seed and the results that it is told."""
 
 import warnings
 from collections.abc import Sequence
@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike
 from workbench.compute.blas import one_thread
 from workbench.racing.config import RacingConfig
 from workbench.racing.stages.common import Stream, generator
-
-_CRASHED = 880  # a lap that only missed a tile or two scores more
-_LEAST_DIFFICULTY = 0.03  # so that an easy track still comes round again
+from workbench.racing.track_pool import TrackPool
 
 
 class Evolution:
@@ -33,11 +31,10 @@ class Evolution:
         tracks: Sequence[int],
         basis: np.ndarray | None = None,
     ) -> None:
-        self._config, self._seed = config, seed
+        self._config = config
         controls, inputs = config.controller_shape
         self._basis = np.array([np.eye(inputs)] * controls) if basis is None else basis
-        self._pool = tracks
-        self._difficulty = np.ones(len(tracks))  # untried counts as hard
+        self.pool = TrackPool(config.controller, seed, tracks)
         self._rng = generator(seed, Stream.SOLUTIONS)
         self.generation = 0
         self.restart(np.zeros(config.controller_shape), config.controller.sigma)
@@ -70,22 +67,16 @@ class Evolution:
 
     def ask(self) -> tuple[np.ndarray, list[int]]:
         """The next generation's controllers, and the tracks that they all drive."""
-        settings = self._config.controller
         with one_thread():
             self._asked = self._cma.ask()
-        odds = self._difficulty**settings.hard_track_bias
-        self._tracks = generator(self._seed, Stream.TRACKS, self.generation).choice(
-            len(odds), settings.tracks_per_solution, replace=False, p=odds / odds.sum()
-        )
-        controllers = self._controllers(self._asked).astype(np.float32)
-        return controllers, [self._pool[track] for track in self._tracks]
+        return self._controllers(self._asked).astype(np.float32), self.pool.draw(self.generation)
 
     def tell(self, fitness: np.ndarray) -> None:
         """`fitness` is [track, solution]."""
         with one_thread(), warnings.catch_warnings(action="ignore"):  # of ties, which are no fault
             self._cma.tell(self._asked, (-fitness.mean(axis=0)).tolist())
         self._cma.sigma = max(self._cma.sigma, self._config.controller.least_sigma)
-        self._difficulty[self._tracks] = (fitness < _CRASHED).mean(axis=1) + _LEAST_DIFFICULTY
+        self.pool.tell(fitness)
         self.generation += 1
 
     def _controllers(self, solutions: ArrayLike) -> np.ndarray:

@@ -48,6 +48,7 @@ def pilot_config(config: RacingConfig) -> RacingConfig:
             simulator=training.simulator,
             held_steps=training.held_steps,
             device=training.device,
+            precision=training.precision,
             threads=training.threads,
             saved_rollouts=1,
         ),

@@ -12,6 +12,7 @@ from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.curve import read_curve
 from workbench.racing.stages.search import checkpoint_generations
+from workbench.racing.track_pool import SCREEN_EVERY
 
 # Seconds on one Zen 5 core, as in docs/performance.md. A run's own pace soon replaces them.
 _STEP = {"fast": 13e-6, "gymnasium": 5.2e-3}
@@ -65,6 +66,7 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
     validations = search.generations // search.validate_every + len(checkpoint_generations(config))
     episodes = search.generations * search.population * search.tracks_per_solution
     episodes += validations * search.validation_tracks
+    episodes += search.generations // SCREEN_EVERY * search.tracks_per_screening
     decision = step + (encoder + lstm) * _MULTIPLY
     stock_episode = _USUAL_EPISODE * _STEP["gymnasium"]
     drives = len(checkpoint_generations(config)) * math.ceil(

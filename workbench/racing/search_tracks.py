@@ -1,7 +1,6 @@
 """The tracks from which the search draws each generation's.
 
-Tracks run anticlockwise, so sharp right-hand bends are rare. On ordinary tracks the search gains
-more from speed than from braking for them, and its agents then crash there.
+Tracks run anticlockwise, so sharp right-hand bends are rare. `track_choice` makes them common.
 """
 
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ def _causes(config: RacingConfig) -> dict[str, object]:
     training, data = config.training, config.filter
     pilot = pilot_config(config) if config.has_pilot else None
     rollouts = (pilot, config.rollouts, training.simulator, training.saved_rollouts, data.build())
-    rounding = (training.device, training.threads)
+    rounding = (training.device, training.precision, training.threads)
     vae = (rollouts, config.vae, data.vae_data, data.equal, training.held_steps, rounding)
     encoding = (vae, data.rnn_data)
     rnn = (encoding, config.rnn, config.action_comes_late)

@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,6 +63,13 @@ def _chosen_in(part: Record) -> Record:
     return {name: part[name] for name in part if name.startswith(("weights/", "validation/"))}
 
 
+class _Results(NamedTuple):
+    """What one generation told the search, which is all that a replay needs."""
+
+    fitness: np.ndarray  # [track, solution]
+    screening: np.ndarray  # [track]; empty in most generations
+
+
 class _Search:
     def __init__(self, training: Training) -> None:
         self._training = training
@@ -73,7 +81,7 @@ class _Search:
         self._chosen: Record = {}  # the best validated controller, as a checkpoint holds it
         self._means: list[np.ndarray] = []  # since the last validation
         self._saved = self._stage.rewind()
-        self._unsaved: list[np.ndarray] = []  # the fitness of each generation since then
+        self._unsaved: list[_Results] = []  # of each generation since then
         self._latest: Record = {}  # the search's state after the last of those
 
     def run(self) -> None:
@@ -89,11 +97,11 @@ class _Search:
             self._add_checkpoint(self._stock_episodes(stop))
         try:
             for generation in range(self._saved + 1, self._config.controller.generations + 1):
-                fitness, line = self._advance()
+                results, line = self._advance()
                 drives = self._stock_episodes(stop) if generation in self._checkpoints else {}
                 line["seconds"] = seconds()
                 run.add_event({name: line.get(name) for name in columns or line})
-                self._unsaved.append(fitness)
+                self._unsaved.append(results)
                 self._latest = self._chosen | {
                     "mean": self._evolution.mean,
                     "sigma": np.array([self._evolution.sigma]),
@@ -119,12 +127,13 @@ class _Search:
             if self._chosen and part["validation/generation"][0] > latest:
                 self._add_checkpoint(self._stock_episodes(threading.Event()))
 
-    def _advance(self) -> tuple[np.ndarray, Event]:
+    def _advance(self) -> tuple[_Results, Event]:
         settings = self._config.controller
         controllers, tracks = self._evolution.ask()
         driven = outcomes(self._training, self._model, controllers, tracks, settings.patience)
         fitness = fitness_of(driven, self._config)
         self._tell(fitness)
+        screening = self._screen()
         by_solution = driven["score"].mean(axis=0)
         validation = None
         if self._validates():
@@ -135,7 +144,7 @@ class _Search:
             )
             validation = self._validate(candidate.astype(np.float32))
             self._means = []
-        return fitness, {
+        return _Results(fitness, screening), {
             "generation": self._evolution.generation,
             "reward": by_solution.mean(),
             "best": by_solution.max(),
@@ -149,6 +158,17 @@ class _Search:
     def _tell(self, fitness: np.ndarray) -> None:
         self._evolution.tell(fitness)
         self._means.append(self._evolution.mean)
+
+    def _screen(self) -> np.ndarray:
+        """Let the mean drive the tracks whose turn it is, if any, and give its scores."""
+        evolution = self._evolution
+        tracks = evolution.pool.to_screen(evolution.generation)
+        if not tracks:
+            return np.zeros(0)
+        patience = self._config.controller.patience
+        driven = outcomes(self._training, self._model, evolution.mean[None], tracks, patience)
+        evolution.pool.tell_screening(evolution.generation, driven["score"][:, 0])
+        return driven["score"][:, 0]
 
     def _validates(self) -> bool:
         generation = self._evolution.generation
@@ -187,7 +207,10 @@ class _Search:
         if unsaved:
             self._training.run.sync_events()
             self._saved = self._saved + len(unsaved)
-            self._stage.add_part(self._saved, {"fitness": np.array(unsaved)} | self._latest)
+            told = {"fitness": np.array([results.fitness for results in unsaved])}
+            if screenings := [results.screening for results in unsaved if len(results.screening)]:
+                told["screening"] = np.array(screenings)
+            self._stage.add_part(self._saved, told | self._latest)
 
     def _replay(self) -> None:
         """Tell the search its past again, which needs no pickle and gives the same state."""
@@ -199,11 +222,18 @@ class _Search:
                 settings.tracks_per_solution,
                 settings.population,
             )
-            for fitness in part.shaped("fitness", shape):
+            pool = self._evolution.pool
+            generations = range(self._evolution.generation + 1, done + 1)
+            screened = [generation for generation in generations if pool.to_screen(generation)]
+            screenings_shape = (len(screened), settings.tracks_per_screening)
+            for generation, fitness in zip(generations, part.shaped("fitness", shape), strict=True):
                 if self._training.stop.is_set():
                     raise Stopped
                 self._evolution.ask()
                 self._tell(fitness)
+                if generation in screened:
+                    screenings = part.shaped("screening", screenings_shape)
+                    pool.tell_screening(generation, screenings[screened.index(generation)])
                 if self._validates():
                     self._means = []
             self._chosen = _chosen_in(part)
