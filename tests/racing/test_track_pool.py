@@ -1,7 +1,6 @@
 """Screening finds the tracks on which the agent crashes, and the search then drives them."""
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

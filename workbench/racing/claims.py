@@ -12,7 +12,7 @@ from workbench.compare import seeds
 from workbench.compare.arms import Arm
 from workbench.compare.differences import Difference, differences
 from workbench.compare.tables import stated
-from workbench.core.messages import sentences
+from workbench.core.messages import Message, sentences
 from workbench.core.progress import counted
 from workbench.core.settings import describe
 from workbench.core.statistics import mean_interval
@@ -25,6 +25,7 @@ from workbench.racing.in_training import finished_runs, has_converged, in_traini
 from workbench.runs.paper import Claim
 
 _ALL_DATA = PUBLISHED["Yamachi et al., all data"]
+_FILTERED = PUBLISHED["Yamachi et al., filtered"]
 
 METHOD = (
     "A verdict needs the paper's task and the paper's measure. The published results are from "
@@ -111,17 +112,10 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
 
     for arm, what, published in (
         (all_data, "With all data", _ALL_DATA),
-        (cut, "With the filter", PUBLISHED["Yamachi et al., filtered"]),
+        (cut, "With the filter", _FILTERED),
     ):
-        late = in_training(arm).estimate()
-        unsettled = "" if has_converged(arm) else "; it had not converged"
-        yield _claim(
-            f"{what} ({arm.name})",
-            published,
-            f"{stated(late, 1)} in training; {stated(arm.estimate(), 1)} held out; "
-            f"{counted(len(arm.scores), 'seeds')}{unsettled}",
-            why_training_differs(arm.runs[0].config),
-        )
+        reason = why_training_differs(arm.runs[0].config)
+        yield _claim(f"{what} ({arm.name})", published, _final_scores(arm), reason)
 
     held_out = {found.arm.name: found for found in differences(arms)}
     trained = {found.arm.name: found for found in differences(list(map(in_training, arms)))}
@@ -135,6 +129,38 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
             f"{_tested(held_out[arm.name], 'held out')}"
         )
         yield _claim(what, published, ours, why_training_differs(arm.runs[0].config))
+
+
+def cut_counts(config: RacingConfig) -> str:
+    """Say how much less than the paper's this run's networks were trained."""
+    paper = RacingConfig()
+    return Message(
+        "The VAE had {epochs} epochs, not {paper_epochs}, and each update of the MDN-RNN "
+        "{batch:,} rollouts, not {paper_batch:,}.",
+        epochs=config.vae.epochs,
+        paper_epochs=paper.vae.epochs,
+        batch=config.rnn_batch,
+        paper_batch=paper.rnn_batch,
+    )
+
+
+def paper_network_claims(all_data: Arm, cut: Arm) -> Iterator[Claim]:
+    """The paper's two scores, beside one run each of its own networks and search."""
+    for arm, what, published in (
+        (all_data, "With all data", _ALL_DATA),
+        (cut, "With the filter", _FILTERED),
+    ):
+        config = arm.runs[0].config
+        reason = sentences(why_not_comparable(config.training.simulator), cut_counts(config))
+        yield _claim(f"{what} (paper-networks)", published, _final_scores(arm), reason)
+
+
+def _final_scores(arm: Arm) -> str:
+    unsettled = "" if has_converged(arm) else "; it had not converged"
+    return (
+        f"{stated(in_training(arm).estimate(), 1)} in training; "
+        f"{stated(arm.estimate(), 1)} held out; {counted(len(arm.scores), 'seeds')}{unsettled}"
+    )
 
 
 def _tested(difference: Difference, where: str) -> str:

@@ -1,6 +1,7 @@
 """Yamachi, Kamaya, Kudoh and Hara's figures and tables, from our runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,11 +14,18 @@ from workbench.plots.colours import series_style
 from workbench.plots.plot import padded
 from workbench.plots.selection import Selection
 from workbench.racing.audit import audit
-from workbench.racing.claims import METHOD, agent_claims, filter_claims, why_training_differs
-from workbench.racing.config import FilterConfig, RacingConfig, RacingRun
+from workbench.racing.claims import (
+    METHOD,
+    agent_claims,
+    cut_counts,
+    filter_claims,
+    paper_network_claims,
+    why_training_differs,
+)
+from workbench.racing.config import FilterConfig, RacingConfig, RacingRun, config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import saved_episodes
-from workbench.racing.evaluation import PUBLISHED
+from workbench.racing.evaluation import PUBLISHED, why_not_comparable
 from workbench.racing.in_training import FLAT, period_table
 from workbench.racing.views import diagrams
 from workbench.racing.views.learning import scores
@@ -33,11 +41,10 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
     run = next(whole for whole in (*given, *bundled) if not whole.manifest.pruned)
     if run.status != "finished":
         raise WorkbenchError(f"{run.path} has not finished; resume it first")
-    studied = (
-        given
-        if given and _contrast(arms_of(given))
-        else [pruned for pruned in bundled if pruned.manifest.pruned]
-    )
+    curves = [pruned for pruned in bundled if pruned.manifest.pruned]
+    filter_study = [small for small in curves if small.config.vae.architecture != "paper"]
+    paper_networks = _contrast(arms_of([large for large in curves if large not in filter_study]))
+    studied = given if given and _contrast(arms_of(given)) else filter_study
     arms = arms_of(studied)
     everything, cut = _contrast(arms) or arms[:2]
     arms = [everything, *(arm for arm in arms if arm is not everything)]
@@ -55,14 +62,22 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
             f"{len(studied)} runs of "
             f"{counted(generations, 'generations')}. "
             "The paper compared one run with one run.",
+            "Figures 8 and 9 are drawn a second time from the bundled paper-networks: one run of "
+            "each arm, with the paper's own networks and search. "
+            f"{cut_counts(paper_networks[0].runs[0].config)}",
             "The published results are from CarRacing-v0, and ours from v3 or from our fast "
             "simulator of it. So this report sets them side by side, and gives no verdict.",
         ],
-        claims=[*agent_claims(run), *filter_claims(arms, cut)],
+        claims=[
+            *agent_claims(run),
+            *filter_claims(arms, cut),
+            *paper_network_claims(*paper_networks),
+        ],
         method=METHOD,
         figures=[
             *_figures(run),
             *_curves(arms, everything, cut),
+            *map(_with_the_papers_networks, _curves(paper_networks, *paper_networks)),
             PaperFigure(
                 "filter-study",
                 "Beyond the paper: every arm's final scores (a), and each against all data (b).",
@@ -205,3 +220,15 @@ def _curves(arms: Sequence[Arm], everything: Arm, cut: Arm) -> list[PaperFigure]
             ),
         ),
     ]
+
+
+def _with_the_papers_networks(figure: PaperFigure) -> PaperFigure:
+    """Name it apart from the experiment's own, and state its cuts in the figure itself."""
+    config = config_of(figure.shots[0].runs[0])
+    number = int(figure.name.removeprefix("figure-"))
+    return replace(
+        figure,
+        name=f"paper-networks-{figure.name}",
+        caption=f"Figure {number} again, from one run of the paper's own networks and search.",
+        caveat=sentences(why_not_comparable(config.training.simulator), cut_counts(config)),
+    )

@@ -15,9 +15,11 @@ from workbench.racing.stages.search import checkpoint_generations
 from workbench.racing.track_pool import SCREEN_EVERY
 
 # Seconds on one Zen 5 core, as in docs/performance.md. A run's own pace soon replaces them.
-_STEP = {"fast": 13e-6, "gymnasium": 5.2e-3}
-_MULTIPLY, _LEARN_MULTIPLY = 2.3e-11, 1.2e-10
-_VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 1.7e-4, 3e-3, 0.01, 5.0
+_STEP = {"fast": 10e-6, "gymnasium": 5.2e-3}
+_MULTIPLY = 8.5e-12
+_VAE_MULTIPLY = {"float32": 7e-11, "mixed": 5e-11}
+_RNN_MULTIPLY = {"float32": 6e-11, "mixed": 2.2e-11}
+_VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 6e-5, 5e-3, 0.005, 5.0
 _USUAL_EPISODE = 750  # steps
 
 
@@ -54,6 +56,7 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
     search = config.controller
     action_repeat = config.training.held_steps
     step = _STEP[config.training.simulator]
+    precision = config.training.precision
     # Multiplications for one frame.
     encoder = sum(
         layer.size**2 * math.prod(layer.weight_shape)
@@ -76,9 +79,10 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
     collect = rollouts.rollouts * (
         2 * rollouts.rollout_steps * step + _TRACK / rollouts.rollouts_per_track
     )
-    learn_vae = passes * config.decisions * (_VAE_FRAME + 2 * encoder * _LEARN_MULTIPLY)
+    learn_vae = passes * config.decisions * (_VAE_FRAME + 2 * encoder * _VAE_MULTIPLY[precision])
     encode = frames * (3 * _STEP["fast"] + 2 * encoder * _MULTIPLY)
-    update = _RNN_UPDATE + config.rnn_batch * config.decisions * (lstm + mixture) * _LEARN_MULTIPLY
+    rnn_step = (lstm + mixture) * _RNN_MULTIPLY[precision]
+    update = _RNN_UPDATE + config.rnn_batch * config.decisions * rnn_step
     evolve = episodes * _USUAL_EPISODE / action_repeat * decision / workers
     evolve += drives * stock_episode if saves_drives else 0
     tracks = config.training.held_out_tracks

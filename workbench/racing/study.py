@@ -49,7 +49,7 @@ class RacingStudy(Study[RacingConfig]):
     probe_targets = recording.TARGETS
     weight_maps = ("controller",)
     replay_note = "The agent on this track again, in the fast simulator."
-    examples = ("racing", "filter-study")
+    examples = ("racing", "filter-study", "paper-networks")
     importer = RolloutImporter(importing.settings_for, importing.write_stage)
     scores_its_curve = False
 
