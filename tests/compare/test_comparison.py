@@ -92,7 +92,7 @@ def test_curves_over_seeds_say_that_fitness_favours_hard_tracks():
 
 
 def test_tasks_that_differ_are_named_when_a_log_is_the_baseline(logs):
-    assert "has track_choice = 4" in drawn("compare-curves", logs, ALL_DATA, "racing").note
+    assert "has screened_tracks = 750" in drawn("compare-curves", logs, ALL_DATA, "racing").note
 
 
 @pytest.mark.parametrize("view", ["compare-curves", "compare-table"])

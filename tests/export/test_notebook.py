@@ -83,7 +83,7 @@ def test_bad_arguments_are_explained(arguments, options, message):
 def test_a_run_prints_its_study_seed_and_score():
     run = open_run("racing")
     score = f"{run.study.final_score(run)[0]:.4g}"
-    assert f"racing, seed 3, finished, 240 of 240 generations, score {score} (mean" in repr(run)
+    assert f"racing, seed 3, finished, 350 of 350 generations, score {score} (mean" in repr(run)
 
 
 def test_a_runs_name_stays_text_in_a_notebook(finished_run, tmp_path):

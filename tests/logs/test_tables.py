@@ -168,7 +168,7 @@ def test_an_imported_curve_overlays_ours_on_each_axis_that_both_have():
     imported(json.dumps(HISTORY), out="theirs")
     last = repr(float(open_run("racing").metrics["reward"][-1]))
     numbers = plotted("racing", "theirs")
-    assert f"240.0,{last}" in numbers
+    assert f"350.0,{last}" in numbers
     assert "2.0,40.5" in numbers
     assert f"{125 / 60!r},40.5" in plotted("theirs", "racing", "--set", "against=seconds")
     assert "theirs" not in plotted("racing", "theirs", "--set", "against=episodes")

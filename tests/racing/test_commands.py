@@ -95,9 +95,9 @@ def test_filter_reports_on_all_the_rollouts(capsys):
     assert main(["filter", "racing", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert report["rollouts"] == open_run("racing").config.rollouts.rollouts
-    assert report["precision"] == pytest.approx(0.9992, abs=1e-4)
-    assert report["recall"] == pytest.approx(0.9459, abs=1e-4)
-    assert report["wrong_cuts"] == 15
+    assert report["precision"] == pytest.approx(0.9976, abs=1e-4)
+    assert report["recall"] == pytest.approx(0.9472, abs=1e-4)
+    assert report["wrong_cuts"] == 40
 
 
 @pytest.mark.parametrize(
