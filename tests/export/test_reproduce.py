@@ -232,15 +232,37 @@ def test_an_arm_is_given_in_the_papers_measure_by_students_t(racing):
 
 
 def test_the_cut_is_tested_in_training_and_held_out(racing):
-    assert racing.claims["Filtering hurts"]["ours"].startswith(
-        "-162.6 [-292.7, -32.5] in training: lower, p = 0.045, which is marginal; "
+    assert racing.claims["Filtering hurts"]["ours"] == (
+        "-82.7 [-106.9, -58.5] in training: lower, p = 0.0002; "
+        "-63.4 [-97.0, -29.8] held out: lower, p = 0.01"
     )
-    assert racing.claims["Filtering hurts"]["ours"].endswith("held out: not told apart, p = 0.11")
 
 
 def test_the_cut_has_its_control_beside_it(racing):
     control = racing.claims["The control: a random subset (random-subset)"]
-    assert "-115.5 [-167.6, -63.3] in training: lower, p = 0.018;" in control["ours"]
+    assert "-73.9 [-109.3, -38.6] in training: lower, p = 0.006;" in control["ours"]
+
+
+def test_the_one_arm_that_had_not_converged_is_named(racing):
+    rows = csv.DictReader(racing.text("learning-late.csv").splitlines())
+    assert [row["Arm"] for row in rows if row["Converged"] == "no"] == ["bug-no-exemption"]
+
+
+@pytest.mark.parametrize(
+    ("arm", "what", "published"),
+    [("all-data", "With all data", "about 800"), ("cut", "With the filter", "230")],
+)
+def test_the_papers_networks_stand_beside_its_scores(racing, arm, what, published):
+    run = open_run(ROOT / "models/paper-networks" / arm)
+    claim = racing.claims[f"{what} (paper-networks)"]
+    assert published in claim["published"]
+    assert claim["ours"].startswith(f"{run.metrics['reward'][-30:].mean():.1f}")
+
+
+@pytest.mark.parametrize("figure", ["figure-08", "figure-09"])
+def test_the_curves_of_the_papers_networks_state_their_cuts(racing, figure):
+    words = racing.words_in(f"paper-networks-{figure}")
+    assert "The VAE had 3 epochs, not 20, and each update of the MDN-RNN 100 rollouts" in words
 
 
 def test_a_report_without_comparisons_claims_no_widening(easier_task):
