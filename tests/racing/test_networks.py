@@ -133,7 +133,7 @@ def test_the_size_of_a_block_of_channels_does_not_change_a_drive(monkeypatch):
     *_, model = random_networks(architecture="paper")
     controller = np.random.default_rng(0).normal(0, 0.15, (1, 3, 13))
     widest = fast_driving.drive(model, controller, [4], patience=30)
-    monkeypatch.setattr(layers, "get_host_cpu_features", dict)
+    monkeypatch.setattr(layers, "has_avx512", lambda: False)
     assert (fast_driving.drive(model, controller, [4], patience=30).poses == widest.poses).all()
 
 

@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
@@ -22,6 +22,11 @@ Vector = Any  # exists only inside compiled code
 
 _FLOAT = ir.FloatType()
 _INDEX = ir.IntType(32)
+
+
+def has_avx512() -> bool:
+    """Whether the processor's vector registers hold 512 floats in all, and not 128."""
+    return bool(binding.get_host_cpu_features().get("avx512f", False))
 
 
 def as_rows(matrix: np.ndarray) -> Rows:

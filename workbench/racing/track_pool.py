@@ -44,7 +44,7 @@ class TrackPool:
         self._drawn = rng.choice(len(odds), count, replace=False, p=odds / odds.sum())
         weights = self._failure_weights
         half = (count + generation % 2) // 2  # an odd count is rounded up and down in turn
-        if failures := min(half, np.count_nonzero(weights)):
+        if failures := min(half, int(np.count_nonzero(weights))):
             failed = rng.choice(len(odds), failures, replace=False, p=weights / weights.sum())
             others = self._drawn[~np.isin(self._drawn, failed)]
             self._drawn = np.concatenate([failed, others])[:count]

@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from workbench.compute.jit import inlined, kernel
-from workbench.compute.vectors import Rows, aligned, as_rows, clip, load, store
+from workbench.compute.vectors import Rows, aligned, as_rows, clip, has_avx512, load, store
 
 CARS = 6
 
@@ -36,8 +35,7 @@ class Signal(NamedTuple):
 
 def block_size(channels: Iterable[int]) -> int:
     """How many channels to compute together, for convolutions with these numbers of outputs."""
-    has_wide_registers = get_host_cpu_features().get("avx512f", False)
-    return 32 if has_wide_registers and all(count % 32 == 0 for count in channels) else 16
+    return 32 if has_avx512() and all(count % 32 == 0 for count in channels) else 16
 
 
 def new_signal(width: int, block: int) -> Signal:
