@@ -16,6 +16,10 @@ def use_device(name: str) -> torch.device:
         torch.backends.cudnn.benchmark = False
         # Without this, cuBLAS makes an LSTM's sums in an order that varies.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    # PyTorch keeps code for each shape of bfloat16 product. The MDN-RNN's shapes follow its
+    # rollouts' lengths, so the usual 1,024 would take gigabytes.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "128")
     return torch.device(name)
 
 
