@@ -67,7 +67,7 @@ def test_an_arm_keeps_its_colour_whatever_else_a_panel_shows_and_shares_it_with_
 def test_a_seed_beside_its_arm_has_the_arms_colour(arms):
     both = arms["all-data"] + arms["cut"]
     _, seeds = draw(
-        Recipe(panels=[panel("compare-curves", both), panel("learning-curve", both[3:7])])
+        Recipe(panels=[panel("compare-curves", both), panel("learning-curve", both[8:12])])
     )
     assert [colour for _, colour in seeds.plot.owners] == ["blue", "blue", "red", "red"]
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import config_of
+from tests.support import RETIRED, config_of
 from workbench import NinePointFilter, open_run
 from workbench.plots.selection import Selection
 from workbench.racing import audit, data, editing
@@ -79,7 +79,7 @@ def test_the_unedited_filter_scores_as_training_counted(small_run):
 
 @pytest.mark.parametrize("kind", range(3))
 def test_a_gallery_opens_a_rollout_at_the_step_where_the_edited_filter_errs(kind):
-    run = open_run("racing")
+    run = open_run(RETIRED / "racing")  # it has several sheets of each kind
     edited = Selection().turned(editing.POINTS[0][0], 41).turned(editing.LIMITS[0], 20)
     opened = filter_editor.gallery(
         run, edited.turned(filter_editor.KIND, kind).turned(filter_editor.SHEET, 2)

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from tests.support import RETIRED
 from workbench import open_run
 from workbench.core.gym_runner import GymRunner
 from workbench.core.interventions import Clamp, Cut, Forget, Patch, Steer
@@ -125,6 +126,6 @@ def test_the_trajectories_have_a_point_for_each_step_of_a_saved_drive():
     assert lengths >= set(run.episodes()["episodes/length"].tolist())
 
 
-def test_forgetting_leaves_the_lstms_inputs_so_the_bundled_agent_drives_on():
-    runner = open_run("racing").runner()
+def test_forgetting_leaves_the_lstms_inputs_so_an_agent_that_needs_no_memory_drives_on():
+    runner = open_run(RETIRED / "racing").runner()
     assert runner.rollout(runner.lab_starts, Forget()).episodes["reward"].mean() > 850

@@ -350,7 +350,10 @@ def test_a_filter_that_leaves_nothing_is_explained(tmp_path):
     [
         ({"population": 3}, "controller.population must be at least 4"),
         ({"search_tracks": 1}, r"tracks_per_solution \(2\) must not exceed search_tracks \(1\)"),
-        ({"search_tracks": 10**6}, "search_tracks × track_choice must not exceed 1_000_000"),
+        (
+            {"search_tracks": 10**6, "track_choice": 2},
+            "search_tracks × track_choice must not exceed 1_000_000",
+        ),
         ({"rollout_steps": 4}, r"rollout_steps \(4\) must exceed held_steps \(4\)"),
         (
             {"rollouts": 6000, "rnn_batch": 6000, "rollout_steps": 900},

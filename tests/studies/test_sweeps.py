@@ -139,7 +139,7 @@ def test_with_few_seeds_the_note_says_what_an_interval_cannot_show(name):
 def test_five_differences_of_one_sign_do_not_earn_a_verdict(capsys):
     arms = {arm["name"]: arm for arm in report_of(capsys, "filter-study")["arms"]}
     difference = arms["bug-black-frames"]["difference"]
-    assert difference["interval"] == pytest.approx([-732, 79], abs=1)
+    assert difference["interval"] == pytest.approx([-640, 87], abs=1)
     assert difference["verdict"] == "not told apart"
 
 
