@@ -18,7 +18,8 @@ def trained_by(code, folder, seed):
     whole = command_seconds("train", "capture", "--out", folder, "--seed", seed, code=code)
     run = open_run(folder)
     lowest = np.min([run.metrics[f"validation_{name}"] for name in CONDITIONS], axis=0)
-    reached = np.min(run.metrics["seconds"][lowest >= REWARD], initial=np.inf)
+    seconds = np.array([event["seconds"] for event in run.events()])
+    reached = np.min(seconds[lowest >= REWARD], initial=np.inf)
     held_out = run.evaluate()
     return reached, whole, min(held_out[name]["reward"] for name in CONDITIONS)
 

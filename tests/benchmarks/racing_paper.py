@@ -34,8 +34,8 @@ def hours_in_full(run):
             return (seconds[-1] - seconds[0]) / (done[-1] - done[0])
         return seconds[-1] / done[-1]
 
-    curve = run.metrics
-    step = (curve["seconds"][1] - curve["seconds"][0]) / curve["steps"][1]
+    first, second, _ = run.events()
+    step = (second["seconds"] - first["seconds"]) / second["steps"]
     episodes = search.generations * search.population * search.tracks_per_solution
     episodes += search.generations // search.validate_every * search.validation_tracks
     batches = full.rnn.iterations * full.rnn_batch / run.config.rnn_batch

@@ -18,7 +18,7 @@ from workbench.racing.track_pool import SCREEN_EVERY
 _STEP = {"fast": 10e-6, "gymnasium": 5.2e-3}
 _MULTIPLY = 8.5e-12
 _VAE_MULTIPLY = {"float32": 7e-11, "mixed": 5e-11}
-_RNN_MULTIPLY = {"float32": 6e-11, "mixed": 2.2e-11}
+_RNN_MULTIPLY = {"float32": 6e-11, "mixed": 3.3e-11}
 _VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 6e-5, 5e-3, 0.005, 5.0
 _USUAL_EPISODE = 750  # steps
 
@@ -64,7 +64,7 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
     )
     lstm = 4 * config.rnn.hidden * (config.vae.latent + config.rnn.hidden)
     mixture = 3 * config.rnn.gaussians * config.vae.latent * config.rnn.hidden
-    threads = min(config.training.threads, workers) ** 0.7
+    threads = min(config.training.threads, workers) ** 0.4
     passes, frames = config.vae.epochs * config.vae_rollouts, rollouts.rollouts * config.decisions
     validations = search.generations // search.validate_every + len(checkpoint_generations(config))
     episodes = search.generations * search.population * search.tracks_per_solution
