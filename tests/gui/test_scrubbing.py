@@ -25,6 +25,7 @@ def test_it_opens_on_a_trained_agent_with_nothing_empty(user):
         "capture-paper",
         "cartpole",
         "filter-study",
+        "paper-networks",
         "prediction-study",
         "racing",
     }
