@@ -170,6 +170,7 @@ def test_the_neurons_fill_in_while_a_clamp_is_answered(launch, tmp_path):
     user.turn_to("Intervene")
     panels = user.window.panels
     user.wait(lambda: panels["neurons"].has_content and panels["intervention"].has_content)
+    user.wait(lambda: user.cells("neurons")[-1][1] == "–")  # until then it has only the SD
     user.click_row("neurons", 0)
     user.qtbot.mouseClick(user.control("intervention", "Clamp 0"), LEFT)
     user.wait(lambda: panels["intervention"].has_content)
