@@ -144,14 +144,18 @@ def cut_counts(config: RacingConfig) -> str:
     )
 
 
+def why_paper_networks_differ(config: RacingConfig) -> str:
+    """Say why a run of the paper's own networks is still not comparable with the paper's."""
+    return sentences(why_not_comparable(config.training.simulator), cut_counts(config))
+
+
 def paper_network_claims(all_data: Arm, cut: Arm) -> Iterator[Claim]:
     """The paper's two scores, beside one run each of its own networks and search."""
     for arm, what, published in (
         (all_data, "With all data", _ALL_DATA),
         (cut, "With the filter", _FILTERED),
     ):
-        config = arm.runs[0].config
-        reason = sentences(why_not_comparable(config.training.simulator), cut_counts(config))
+        reason = why_paper_networks_differ(arm.runs[0].config)
         yield _claim(f"{what} (paper-networks)", published, _final_scores(arm), reason)
 
 

@@ -20,12 +20,13 @@ from workbench.racing.claims import (
     cut_counts,
     filter_claims,
     paper_network_claims,
+    why_paper_networks_differ,
     why_training_differs,
 )
 from workbench.racing.config import FilterConfig, RacingConfig, RacingRun, config_of
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import saved_episodes
-from workbench.racing.evaluation import PUBLISHED, why_not_comparable
+from workbench.racing.evaluation import PUBLISHED
 from workbench.racing.in_training import FLAT, period_table
 from workbench.racing.views import diagrams
 from workbench.racing.views.learning import scores
@@ -230,5 +231,5 @@ def _with_the_papers_networks(figure: PaperFigure) -> PaperFigure:
         figure,
         name=f"paper-networks-{figure.name}",
         caption=f"Figure {number} again, from one run of the paper's own networks and search.",
-        caveat=sentences(why_not_comparable(config.training.simulator), cut_counts(config)),
+        caveat=why_paper_networks_differ(config),
     )
