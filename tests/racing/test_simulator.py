@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -103,3 +106,31 @@ def test_bad_input_never_reaches_a_kernel(tracks):
 def test_a_tracks_points_are_no_further_apart_than_the_kernels_assume():
     steps = np.diff(make_tracks(range(20)).pose[:, :, :2], axis=1)
     assert np.nanmax(np.linalg.norm(steps, axis=2)) < _TILE_LENGTH
+
+
+_FIRST_FRAMES_IN_FOUR_THREADS = """
+import sys, threading
+from concurrent.futures import ThreadPoolExecutor
+from workbench.racing import stock
+from workbench.racing.simulator import FastSimulator
+
+sys.setswitchinterval(1e-6)
+together = threading.Barrier(4)
+
+def first_frame(_):
+    simulator = FastSimulator.on([7])
+    together.wait(120)
+    return {frames}.tobytes()
+
+with ThreadPoolExecutor(4) as threads:
+    print(len(set(threads.map(first_frame, range(4)))))
+"""
+
+
+@pytest.mark.parametrize(
+    "frames", ["simulator.frames()", "stock.drive(7, lambda frame: (0, 0, 0), 1).steps['frames']"]
+)
+def test_threads_can_draw_the_first_frames_of_a_process_together(frames):
+    program = _FIRST_FRAMES_IN_FOUR_THREADS.format(frames=frames)
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ran.stdout == "1\n", ran.stderr

@@ -1,6 +1,7 @@
 """Stock CarRacing-v3: the source of tracks, and the judge of scores."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +16,9 @@ from workbench.racing.outcome import Outcome
 
 if TYPE_CHECKING:
     import gymnasium
+
+# pygame loads parts of itself on first use, and neither that nor its fonts are safe in two threads.
+PYGAME_LOCK = threading.RLock()
 
 
 class Start(NamedTuple):
@@ -42,7 +46,7 @@ def environment() -> "gymnasium.Env[Any, Any]":
 @contextmanager
 def opened() -> "Iterator[gymnasium.Env[Any, Any]]":
     """Closing alone leaks: Box2D holds each tile from C++, and the world holds the environment."""
-    with environment() as env:
+    with PYGAME_LOCK, environment() as env:
         try:
             yield env
         finally:

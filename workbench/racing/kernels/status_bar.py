@@ -8,14 +8,20 @@ import numpy as np
 from workbench.compute.jit import inlined, kernel
 from workbench.racing.frames import BAR_ROW, STOCK_SIZE, to_two_thirds
 from workbench.racing.kernels.car import Car
+from workbench.racing.stock import PYGAME_LOCK
 
 _LOWEST_SCORE, _HIGHEST_SCORE = -100, 1000
 _SCORE_ROW = 58
 
 
-@cache
 def score_pictures() -> np.ndarray:
     """Each score as the frame's corner shows it, from the lowest up. The last one reads -000."""
+    with PYGAME_LOCK:
+        return _score_pictures()
+
+
+@cache
+def _score_pictures() -> np.ndarray:
     from gymnasium.envs.box2d.car_racing import pygame  # type: ignore[attr-defined]
 
     pygame.font.init()
