@@ -7,7 +7,7 @@ the compiler. Nothing in this file is about learning.
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from itertools import groupby
 from typing import Any
 
@@ -24,6 +24,7 @@ _FLOAT = ir.FloatType()
 _INDEX = ir.IntType(32)
 
 
+@cache
 def has_avx512() -> bool:
     """Whether the processor's vector registers hold 512 floats in all, and not 128."""
     return bool(binding.get_host_cpu_features().get("avx512f", False))

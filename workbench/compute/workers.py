@@ -69,6 +69,18 @@ def in_order(
             future.cancel()
 
 
+class _Threads(ThreadPoolExecutor):
+    def __init__(self) -> None:
+        self.slots = cores()
+        super().__init__(self.slots)
+
+
+def in_threads(jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+    """As `in_order`, on a thread for each core. It is for jobs that release the GIL."""
+    with _Threads() as threads:
+        yield from in_order(threads, jobs, threading.Event())
+
+
 class Workers(ThreadPoolExecutor):
     """Worker processes, started as they are needed. Leaving the `with` block ends them at once.
 

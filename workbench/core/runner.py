@@ -1,7 +1,7 @@
 """Playing a task again, with or without an intervention."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -148,6 +148,13 @@ class Runner(ABC):
         """Play one episode from each of `starts`. With `record`, every step is kept."""
         starts = np.asarray(starts)
         return self.play(starts, *self.resolve_intervention(starts, intervention), record)
+
+    def rollouts(
+        self, starts: Starts, interventions: Iterable[Intervention | None]
+    ) -> Iterator[Episodes]:
+        """`rollout` with each intervention in turn. A runner may play the next ones meanwhile."""
+        for intervention in interventions:
+            yield self.rollout(starts, intervention)
 
     def resolve_intervention(
         self, starts: Starts, intervention: Intervention | None

@@ -51,19 +51,17 @@ def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
         deviation: Their standard deviation with `ddof=0`, as numpy gives it by default.
         count: How many there are. With fewer than two, the interval is NaN.
     """
-    from scipy import stats
+    from scipy.special import stdtrit
 
     if count < 2:
         return Estimate(mean, np.nan, np.nan)
-    half_width = stats.t.ppf(0.975, count - 1) * deviation / np.sqrt(count - 1)
+    half_width = stdtrit(count - 1, 0.975) * deviation / np.sqrt(count - 1)
     return Estimate(mean, mean - half_width, mean + half_width)
 
 
 def standard_error(values: np.ndarray) -> float:
     """The standard error of the mean of `values` [sample], or NaN if there are fewer than two."""
-    from scipy import stats
-
-    return float(stats.sem(values)) if len(values) > 1 else np.nan
+    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
 
 
 def centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What an intervention changes, paired by start, beside the same one on random neurons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -9,7 +9,7 @@ from math import comb
 import numpy as np
 
 from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, job
-from workbench.core.episodes import UnitGroup
+from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import (
     Clamp,
@@ -21,7 +21,7 @@ from workbench.core.interventions import (
     Steer,
     require_valid,
 )
-from workbench.core.runner import Runner, Starts
+from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
 from workbench.core.steering import random_directions
 from workbench.lab.paired import mean_difference
@@ -59,8 +59,19 @@ class Ablations:
     def metrics(self, lesion: Intervention | None = None) -> np.ndarray:
         """[metric, episode]. The first metric is the return."""
         if lesion not in self._played:
-            self._played[lesion] = _measured(self._runner, self._runner.lab_starts, lesion)
+            episodes = self._runner.rollout(self._runner.lab_starts, lesion)
+            self._played[lesion] = _metrics_of(self._runner, episodes)
         return self._played[lesion]
+
+    def metrics_in_turn(self, lesions: Sequence[Intervention]) -> Iterator[np.ndarray]:
+        """The `metrics` of each. This lets the runner play several at once."""
+        unplayed = [lesion for lesion in dict.fromkeys(lesions) if lesion not in self._played]
+        played = zip(unplayed, self._runner.rollouts(self._runner.lab_starts, unplayed), strict=True)
+        for lesion in lesions:
+            while lesion not in self._played:
+                next_lesion, episodes = next(played)
+                self._played[next_lesion] = _metrics_of(self._runner, episodes)
+            yield self._played[lesion]
 
     def loss(self, lesion: Intervention, comparisons: int = 1) -> Loss:
         """`comparisons` is how many intervals must all hold at 95%."""
@@ -118,9 +129,9 @@ def _scanning(runner: Runner, ablations: Ablations) -> Steps[AblationScan]:
     def losses_of_first(count: int) -> list[Estimate]:
         return [mean_difference(ablations.return_lost(clamp)) for clamp in clamps[:count]]
 
-    for done, clamp in enumerate(clamps):
+    yield Advance(0, len(clamps), list)
+    for done, _ in enumerate(ablations.metrics_in_turn(clamps), start=1):
         yield Advance(done, len(clamps), partial(losses_of_first, done))
-        ablations.metrics(clamp)
     clamped = np.array([ablations.metrics(clamp) for clamp in clamps])
     return AblationScan(ablations.metrics(), clamped, [ablations.loss(clamp) for clamp in clamps])
 
@@ -165,7 +176,8 @@ def effects(runner: Runner, intervention: Intervention | None) -> Effects:
 
 def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effects]:
     def in_each_condition(lesion: Intervention | None) -> np.ndarray:
-        return np.array([_measured(runner, starts, lesion) for starts in runner.held_out.values()])
+        played = (runner.rollout(starts, lesion) for starts in runner.held_out.values())
+        return np.array([_metrics_of(runner, episodes) for episodes in played])
 
     baseline = in_each_condition(None)
     if intervention is None:
@@ -231,8 +243,7 @@ def in_random_directions(steer: Steer, runner: Runner) -> list[Steer]:
     return [replace(steer, along=tuple(direction)) for direction in directions.tolist()]
 
 
-def _measured(runner: Runner, starts: Starts, lesion: Intervention | None) -> np.ndarray:
-    episodes = runner.rollout(starts, lesion)
+def _metrics_of(runner: Runner, episodes: Episodes) -> np.ndarray:
     return np.array([metric.values(episodes) for metric in runner.metrics], float)
 
 

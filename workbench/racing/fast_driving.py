@@ -9,7 +9,7 @@ from workbench.racing.architecture import encoder_layers
 from workbench.racing.constants import EPISODE_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, driving, status_bar
-from workbench.racing.kernels.layers import CARS, block_size, new_layer, new_signal
+from workbench.racing.kernels.layers import CARS, block_size, in_blocks, new_layer, new_signal
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.world_model import WorldModel
 
@@ -109,7 +109,8 @@ def _drive(
 def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
     config, weights = model.config, model.weights
     shapes = encoder_layers(config.vae.architecture, config.vae.latent)
-    block = block_size(layer.channels for layer in shapes if layer.size > 1)
+    block = block_size(layer.channels for layer in shapes[1:] if layer.size > 1)
+    first_block = min(block_size([shapes[0].channels]), block)
     encoder = []
     for index, layer in enumerate(shapes):
         weight, bias = weights[f"encoder/{index}/weight"], weights[f"encoder/{index}/bias"]
@@ -123,12 +124,14 @@ def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
                 [model.scaled(mean), log_variance - 2 * np.log(weights["z/scale"])]
             )
         input_size = shapes[index - 1].size if index else SIZE
-        encoder.append(new_layer(weight, bias, input_size, layer.stride, not last, block))
+        own_block = block if index else first_block
+        encoder.append(new_layer(weight, bias, input_size, layer.stride, not last, own_block))
     gates = np.hstack([weights["lstm/weight_ih_l0"], weights["lstm/weight_hh_l0"]]).T[None, None]
     gate_biases = weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"]
     imposed, resets, forced = changes
     return driving.Parameters(
-        encoder=tuple(encoder),
+        first_layer=encoder[0],
+        later_layers=tuple(encoder[1:]),
         gates=new_layer(gates, gate_biases, size=1, stride=1, relu=False, block=block),
         reward=np.append(weights["reward/weight"], weights["reward/bias"]),
         latent=config.vae.latent,
@@ -154,16 +157,20 @@ def _noise(model: WorldModel, seeds: np.ndarray) -> np.ndarray:
 
 
 def _buffers(parameters: driving.Parameters) -> driving.Buffers:
-    widest = max(layer.size**2 * layer.channels for layer in parameters.encoder)
+    widest = max(layer.size**2 * layer.channels for layer in parameters.later_layers)
     hidden = len(parameters.reward) - 1
     (block,) = parameters.gates.weights.dtype["unit"].shape
+    (first_block,) = parameters.first_layer.weights.dtype["unit"].shape
+    # One block more, or all six cars' rows would compete for the same cache sets.
+    signals = (new_signal(widest + block, block), new_signal(widest + block, block))
     return driving.Buffers(
         episode=np.zeros(CARS, np.int64),
         decisions=np.zeros(CARS, np.int64),
         last_tile_step=np.zeros(CARS, np.int64),
         frames=np.zeros((1, SIZE, SIZE, 3), np.uint8),
-        # One block more, or all six cars' rows would compete for the same cache sets.
-        signals=(new_signal(widest + block, block), new_signal(widest + block, block)),
+        pixels=new_signal(driving.PIXELS + block, block),
+        first_output=in_blocks(signals[0].values, first_block),
+        signals=signals,
         lstm_input=new_signal(parameters.gates.channels, block),
         gates=new_signal(4 * hidden, block),
         cell=np.zeros((CARS, hidden), np.float32),

@@ -1,16 +1,16 @@
 """The fast runner: a checkpoint's agent, driving in the fast simulator."""
 
 import math
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
 
-from workbench.compute.workers import cores
+from workbench.compute.workers import cores, in_threads
 from workbench.core.dynamics import Dynamics
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.interventions import Intervention
 from workbench.core.messages import Message
 from workbench.core.policy import Weights
 from workbench.core.runner import Metric, Override, Runner, Starts, returns
@@ -54,30 +54,41 @@ class RacingRunner(Runner):
     def play(
         self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        from workbench.racing import fast_driving
         from workbench.racing.kernels.layers import CARS
 
         controller = self.controller_with(weights)
         changes = self.for_agent(override)
-        tracks = starts.tolist()
         if record:
-            drives = recording.drives(self.model, controller, tracks, changes)
+            drives = recording.drives(self.model, controller, starts.tolist(), changes)
             names = ("hidden", "action", "position")
             return Episodes.concatenate([self._by_step(drive, names) for drive in drives])
 
-        def play_some(some: slice) -> Episodes:
-            controllers = np.array([controller] * len(tracks[some]))
-            cars = fast_driving.drive(
-                self.model, controllers, tracks[some], EPISODE_STEPS, changes.of_cars(some)
-            )
-            facts = {"seed": starts[some], "reward": cars.scores}
-            return Episodes(cars.steps, {}, facts, self.units)
-
         # The kernel releases the GIL, and a car's result is the same in any batch.
-        size = CARS * math.ceil(len(tracks) / cores() / CARS)
-        batches = [slice(first, first + size) for first in range(0, len(tracks), size)]
-        with ThreadPoolExecutor(len(batches)) as threads:
-            return Episodes.concatenate(list(threads.map(play_some, batches)))
+        size = CARS * math.ceil(len(starts) / cores() / CARS)
+        batches = [slice(first, first + size) for first in range(0, len(starts), size)]
+        jobs = (
+            partial(self._scored, starts[batch], controller, changes.of_cars(batch))
+            for batch in batches
+        )
+        return Episodes.concatenate(list(in_threads(jobs)))
+
+    def rollouts(
+        self, starts: Starts, interventions: Iterable[Intervention | None]
+    ) -> Iterator[Episodes]:
+        """Each core plays one intervention at a time."""
+        starts = np.asarray(starts)
+        resolved = (self.resolve_intervention(starts, lesion) for lesion in interventions)
+        return in_threads(
+            partial(self._scored, starts, self.controller_with(weights), self.for_agent(override))
+            for override, weights in resolved
+        )
+
+    def _scored(self, starts: Starts, controller: np.ndarray, changes: AgentChanges) -> Episodes:
+        from workbench.racing import fast_driving
+
+        controllers = np.array([controller] * len(starts))
+        cars = fast_driving.drive(self.model, controllers, starts.tolist(), EPISODE_STEPS, changes)
+        return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
 
     def controller_with(self, weights: Weights | None) -> np.ndarray:
         return as_controller(weights) if weights else self.controller

@@ -55,6 +55,7 @@ _STEERING_LIMIT, _JOINT_SLOP = 0.4, math.radians(2)
 _TOP_SPEED = 100.0  # Box2D moves no body further than 2 in a step
 _CONTACT_MARGIN = 0.02  # Box2D's skin on two polygons
 _REACH = 12.0  # no wheel touches a tile whose point is further than this from the car
+_CAR_RADIUS = 2.8  # from the centre of mass to a wheel's furthest corner, with room to spare
 _TILE_LENGTH = 3.51  # a little more than the 3.5 from each point of a track to the next
 
 
@@ -87,6 +88,14 @@ def _separated(corners: np.ndarray, x: float, y: float, cosine: float, sine: flo
         ):
             return True
     return False
+
+
+@inlined
+def _is_ahead_or_behind(corners: np.ndarray, x: float, y: float) -> bool:
+    """Whether a tile is too far along the road for any wheel of a car at (x, y) to touch it."""
+    along_x, along_y = corners[0, 1] - corners[1, 1], corners[1, 0] - corners[0, 0]
+    gap = max(_gap(corners, x, y, along_x, along_y), 0.0)
+    return gap**2 > _CAR_RADIUS**2 * (along_x**2 + along_y**2)
 
 
 @inlined
@@ -130,24 +139,28 @@ def _touch_tiles(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray) 
     car.touching[:] = 0
     tile = next_tile_within(tracks, car.track, 0, car.x, car.y, _REACH)
     while tile < tiles:
-        for wheel in range(4):
-            offset_x, offset_y, wheel_cosine, wheel_sine = wheel_pose(wheel, angles)
-            if (car.touching[wheel] and visited[tile]) or _separated(
-                tracks.road[car.track, tile],
-                car.x + offset_x,
-                car.y + offset_y,
-                wheel_cosine,
-                wheel_sine,
-            ):
-                continue
-            car.touching[wheel] = 1
-            if not visited[tile]:
-                visited[tile] = True
-                car.tiles_visited += 1
-                car.shown_score += 1000 / tiles
-                if tile == 0 and car.tiles_visited > 0.95 * tiles:
-                    car.terminated = True
+        if not _is_ahead_or_behind(tracks.road[car.track, tile], car.x, car.y):
+            _touch_tile(car, angles, tracks, visited, tile)
         tile = next_tile_within(tracks, car.track, tile + 1, car.x, car.y, _REACH)
+
+
+@inlined
+def _touch_tile(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray, tile: int) -> None:
+    tiles = tracks.tiles[car.track]
+    corners = tracks.road[car.track, tile]
+    for wheel in range(4):
+        offset_x, offset_y, wheel_cosine, wheel_sine = wheel_pose(wheel, angles)
+        if (car.touching[wheel] and visited[tile]) or _separated(
+            corners, car.x + offset_x, car.y + offset_y, wheel_cosine, wheel_sine
+        ):
+            continue
+        car.touching[wheel] = 1
+        if not visited[tile]:
+            visited[tile] = True
+            car.tiles_visited += 1
+            car.shown_score += 1000 / tiles
+            if tile == 0 and car.tiles_visited > 0.95 * tiles:
+                car.terminated = True
 
 
 @inlined

@@ -14,7 +14,8 @@ PIXELS = SIZE * SIZE * 3
 
 
 class Parameters(NamedTuple):
-    encoder: tuple[Layer, ...]  # from a frame's bytes to the scaled μ, and the log variance
+    first_layer: Layer  # from a frame's bytes. It may have fewer channels to a block than the rest
+    later_layers: tuple[Layer, ...]  # from there to the scaled μ, and the log variance
     gates: Layer  # from z, action, reward and h
     reward: np.ndarray  # from h; the bias is last
     latent: int
@@ -35,7 +36,9 @@ class Buffers(NamedTuple):
     decisions: np.ndarray  # how many it has made
     last_tile_step: np.ndarray  # the step at which it last reached a new tile
     frames: np.ndarray
-    signals: tuple[Signal, Signal]
+    pixels: Signal
+    first_output: Signal  # the same values as `signals[0]`, in the first layer's blocks
+    signals: tuple[Signal, Signal]  # each later layer reads one, and writes the other
     lstm_input: Signal  # z, action, reward and h
     gates: Signal
     cell: np.ndarray
@@ -148,7 +151,7 @@ def drive(
                     lstm_input[slot, parameters.latent + 4 :] = 0  # h, and not the inputs
                     buffers.cell[slot] = 0
                 which = buffers.episode[slot : slot + 1]
-                pixels = buffers.signals[0].values[slot]
+                pixels = buffers.pixels.values[slot]
                 camera.draw(
                     cars,
                     which,
@@ -164,13 +167,14 @@ def drive(
         if not driving:
             return
 
-        for index in range(len(parameters.encoder)):
+        layers.apply(parameters.first_layer, buffers.pixels, buffers.first_output)
+        for index in range(len(parameters.later_layers)):
             layers.apply(
-                parameters.encoder[index],
+                parameters.later_layers[index],
                 buffers.signals[index % 2],
                 buffers.signals[1 - index % 2],
             )
-        z = buffers.signals[len(parameters.encoder) % 2].values
+        z = buffers.signals[len(parameters.later_layers) % 2].values
         for slot in range(CARS):
             i = buffers.episode[slot]
             if i < 0:

@@ -39,7 +39,10 @@ def block_size(channels: Iterable[int]) -> int:
 
 
 def new_signal(width: int, block: int) -> Signal:
-    values = aligned(np.zeros((CARS, width + -width % block)))
+    return in_blocks(aligned(np.zeros((CARS, width + -width % block))), block)
+
+
+def in_blocks(values: np.ndarray, block: int) -> Signal:
     return Signal(values, as_rows(values.reshape(-1, block)))
 
 

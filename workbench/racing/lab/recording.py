@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from workbench.compute.blas import one_thread
+from workbench.compute.workers import in_threads
 from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
 from workbench.lab.probe_data import STRONG_CONTROL, LeakyUnits, clock_of
@@ -112,9 +114,8 @@ def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) 
 def lab_drives(model: WorldModel, controller: np.ndarray) -> Episodes:
     """The lab's tracks, with a row for each decision: `hidden`, `untrained` and the `TARGETS`."""
     untrained = untrained_model(model.config)
-    return Episodes.concatenate(
-        [_probed(drive, untrained) for drive in drives(model, controller, TRACKS)]
-    )
+    jobs = (partial(_probed, drive, untrained) for drive in drives(model, controller, TRACKS))
+    return Episodes.concatenate(list(in_threads(jobs)))
 
 
 def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
