@@ -1,5 +1,7 @@
 """The fast code against plain references: Gymnasium for the task, torch autograd for learning."""
 
+from itertools import zip_longest
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from workbench import open_run
 from workbench.capture import learning, network, scenarios
 from workbench.capture.constants import CATCH, OUTCOMES
 from workbench.capture.environment import ObjectCaptureEnv
-from workbench.capture.kernels import elman, fast_learner, greedy, paper_learner
+from workbench.capture.kernels import elman, fast_learner, greedy, lockstep, paper_learner
 from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule
 from workbench.compute.vectors import as_rows
@@ -97,10 +99,9 @@ def test_greedy_episodes_are_the_environments_and_the_agents():
     assert outcomes == set(OUTCOMES)
 
 
-def run_kernel(kernel, arrays, config, schedule, starts):
-    trace = elman.new_trace(config.task, config.network.neurons)
+def run_kernel(kernel, arrays, config, schedule, starts, memory):
     settings = (task_record(config.task), as_record(config.learner), schedule)
-    return kernel(*map(as_rows, arrays), *settings, trace, starts, np.random.default_rng(5))
+    return kernel(*map(as_rows, arrays), *settings, memory, starts, np.random.default_rng(5))
 
 
 @pytest.mark.parametrize("changes", CASES)
@@ -144,13 +145,28 @@ def test_the_paper_learner_takes_autograds_steps(changes):
         reward_sum += reward
 
     parameters = first.copy()
-    assert run_kernel(paper_learner.learn, [parameters], config, schedule, starts) == pytest.approx(
-        reward_sum
-    )
+    trace = elman.new_trace(config.task, config.network.neurons)
+    rewards = run_kernel(paper_learner.learn, [parameters], config, schedule, starts, trace)
+    assert rewards == pytest.approx(reward_sum)
     assert updates > 30
     for name, part in network.named_weights(parameters).items():
         assert np.abs(part - network.named_weights(first)[name]).max() > 2e-3
         assert part == pytest.approx(w[name].detach().numpy(), abs=2e-5), name
+
+
+def exploring_episode(config, w, scenario, schedule, rng, history):
+    """Takes one step each time that it is asked, and yields the reward."""
+    env, observation, _ = start_episode(config, scenario)
+    hidden = torch.zeros(config.network.neurons, dtype=torch.float64)
+    over = False
+    while not over:
+        hidden = torch.sigmoid(drive(w, observation, hidden)) - 0.5
+        q = q_of(w, hidden)
+        action = choose(q, schedule, rng)
+        observation, reward, terminated, truncated, _ = env.step(action)
+        history.append((q[action], q.max().item(), reward))
+        over = terminated or truncated
+        yield reward
 
 
 @pytest.mark.parametrize("changes", [CASES[0], CASES[1] | {"trace_decay": 0.6, "gap": 0}])
@@ -158,28 +174,25 @@ def test_the_fast_learners_gradient_is_autograds(changes):
     config = config_of("capture", **changes)
     learner = config.learner
     schedule = Schedule(1.0, 1.0, 1.0, epsilon=0.2, noise=0.1)
-    starts = scenarios.draw(config.task, "random", 8, np.random.default_rng(0))
+    count = lockstep.EPISODES + 7  # the second group finds the first one's rows in the trace
+    starts = scenarios.draw(config.task, "random", count, np.random.default_rng(0))
     parameters = random_parameters(config)
     w = as_tensors(parameters)
     rng = np.random.default_rng(5)
-    reward_sum = 0.0
+    histories = [[] for _ in starts]
+    episodes = [
+        exploring_episode(config, w, scenario, schedule, rng, history)
+        for scenario, history in zip(starts, histories, strict=True)
+    ]
+    for group in (episodes[: lockstep.EPISODES], episodes[lockstep.EPISODES :]):
+        list(zip_longest(*group))  # they take their steps in turn, and so draw as the kernel does
 
-    for scenario in starts:
-        env, observation, _ = start_episode(config, scenario)
-        hidden = torch.zeros(config.network.neurons, dtype=torch.float64)
-        history = []
-        over = False
-        while not over:
-            hidden = torch.sigmoid(drive(w, observation, hidden)) - 0.5
-            q = q_of(w, hidden)
-            action = choose(q, schedule, rng)
-            history.append((q[action], q.max().item()))
-            observation, reward, terminated, truncated, _ = env.step(action)
-            over = terminated or truncated
-        reward_sum += reward
+    reward_sum = 0.0
+    for history in histories:
+        *_, lambda_return = history[-1]
+        reward_sum += lambda_return
         loss = 0
-        lambda_return = reward
-        for q, best in reversed(history):
+        for q, best, _ in reversed(history):
             target = np.clip(lambda_return - learner.gap * (best - q.item()), 0, 1)
             loss += torch.nn.functional.binary_cross_entropy(q, torch.tensor(target).double())
             lambda_return = learner.discount * (
@@ -188,9 +201,9 @@ def test_the_fast_learners_gradient_is_autograds(changes):
         loss.backward()
 
     negative_gradient = np.zeros_like(parameters)
-    rewards = run_kernel(
-        fast_learner.play_batch, [parameters, negative_gradient], config, schedule, starts
-    )
+    arrays = [parameters, negative_gradient]
+    buffers = fast_learner.new_buffers(config)
+    rewards = run_kernel(fast_learner.play_batch, arrays, config, schedule, starts, buffers)
     assert rewards == pytest.approx(reward_sum)
     for name, part in network.named_weights(negative_gradient).items():
         gradient = w[name].grad.numpy()

@@ -1,6 +1,7 @@
 """Scoring a network on held-out episodes, and the scores that a checkpoint keeps."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from workbench.capture.config import TaskConfig
 from workbench.capture.constants import CAUGHT, CONDITIONS
 from workbench.capture.planner import best_rewards, ideal_distances
 from workbench.capture.scenarios import Stream, draw_conditions
+from workbench.compute.workers import in_threads
 from workbench.core.messages import Message, translatable
 from workbench.store import Arrays, RunFolder
 
@@ -76,10 +78,9 @@ def held_out_scores(
 ) -> Scores:
     """Score a network and the ideal agent on the same `episodes` launches, which `seed` chooses."""
     held_out = draw_conditions(task, episodes, Stream.HELD_OUT, seed)
-    scores: Scores = {
-        name: score_network(parameters, task, scenarios) for name, scenarios in held_out.items()
-    }
-    return scores | {"ideal": score_ideal(task, held_out["none"])}
+    jobs = {name: partial(score_network, parameters, task, held_out[name]) for name in held_out}
+    jobs["ideal"] = partial(score_ideal, task, held_out["none"])
+    return dict(zip(jobs, in_threads(jobs.values()), strict=True))
 
 
 def final_score(run: RunFolder) -> tuple[float, str]:

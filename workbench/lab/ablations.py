@@ -66,7 +66,9 @@ class Ablations:
     def metrics_in_turn(self, lesions: Sequence[Intervention]) -> Iterator[np.ndarray]:
         """The `metrics` of each. This lets the runner play several at once."""
         unplayed = [lesion for lesion in dict.fromkeys(lesions) if lesion not in self._played]
-        played = zip(unplayed, self._runner.rollouts(self._runner.lab_starts, unplayed), strict=True)
+        played = zip(
+            unplayed, self._runner.rollouts(self._runner.lab_starts, unplayed), strict=True
+        )
         for lesion in lesions:
             while lesion not in self._played:
                 next_lesion, episodes = next(played)

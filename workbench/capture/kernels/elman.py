@@ -39,7 +39,10 @@ class Trace(NamedTuple):
 
 def new_trace(task: TaskConfig, neurons: int) -> Trace:
     """Room for the longest episode, since a kernel allocates nothing itself."""
-    steps = task.max_steps + 1
+    return trace_of_length(task.max_steps + 1, neurons)
+
+
+def trace_of_length(steps: int, neurons: int) -> Trace:
     return Trace(
         active=np.zeros(steps, np.uint32),
         units=np.zeros((steps, MOST_ACTIVE_INPUTS), np.uint32),
@@ -78,11 +81,17 @@ def centred_sigmoid(u: Vector) -> Vector:
 
 
 @inlined
-def forward(net: Layers, trace: Trace, t: int) -> None:
-    """Compute step t's hidden outputs and Q values from its inputs and the step before."""
-    u = load(net.hidden_bias, 0)
+def with_inputs(net: Layers, trace: Trace, t: int, u: Vector) -> Vector:
+    """u, plus what step t's inputs send to each neuron."""
     for k in range(trace.active[t]):
         u += trace.values[t, k] * load(net.input, trace.units[t, k])
+    return u
+
+
+@inlined
+def forward(net: Layers, trace: Trace, t: int) -> None:
+    """Compute step t's hidden outputs and Q values from its inputs and the step before."""
+    u = with_inputs(net, trace, t, load(net.hidden_bias, 0))
     if t > 0:  # an episode starts with every neuron at 0
         previous = trace.hidden[t - 1].unit
         for sender in range(len(previous)):
@@ -92,11 +101,17 @@ def forward(net: Layers, trace: Trace, t: int) -> None:
 
 
 @inlined
+def output_drive(net: Layers, hidden: Vector, action: int) -> np.float32:
+    """An action's Q value before its sigmoid."""
+    drive: np.float32 = total(hidden * load(net.output, action)) + net.output_bias[0].unit[action]
+    return drive
+
+
+@inlined
 def read_out(net: Layers, trace: Trace, t: int) -> None:
     hidden = load(trace.hidden, t)
     for action in range(ACTION_COUNT):
-        drive = total(hidden * load(net.output, action)) + net.output_bias[0].unit[action]
-        trace.q[t, action] = 1 / (1 + math.exp(-drive))
+        trace.q[t, action] = 1 / (1 + math.exp(-output_drive(net, hidden, action)))
 
 
 @inlined
@@ -144,8 +159,23 @@ def backpropagate(net: Layers, trace: Trace, steps: int) -> None:
 
 
 @inlined
-def _add(rows: Rows, index: int, change: Vector) -> None:
+def add_to_row(rows: Rows, index: int, change: Vector) -> None:
     store(rows, index, load(rows, index) + change)
+
+
+@inlined
+def descend_in_and_out(
+    into: Layers, trace: Trace, t: int, input_rate: float, output_rate: float
+) -> None:
+    """As `descend`, for step t alone, and for all but the recurrent weights."""
+    error = input_rate * load(trace.hidden_error, t)
+    add_to_row(into.hidden_bias, 0, error)
+    for k in range(trace.active[t]):
+        add_to_row(into.input, trace.units[t, k], trace.values[t, k] * error)
+    output_error = output_rate * trace.output_error[t]
+    if output_error != 0:
+        add_to_row(into.output, trace.action[t], output_error * load(trace.hidden, t))
+        into.output_bias[0].unit[trace.action[t]] += output_error
 
 
 @inlined
@@ -159,18 +189,11 @@ def descend(
 ) -> None:
     """Add each layer's negative gradient over `steps` steps, times its rate, to `into`."""
     for t in range(steps):
-        error = input_rate * load(trace.hidden_error, t)
-        _add(into.hidden_bias, 0, error)
-        for k in range(trace.active[t]):
-            _add(into.input, trace.units[t, k], trace.values[t, k] * error)
-        output_error = output_rate * trace.output_error[t]
-        if output_error != 0:
-            _add(into.output, trace.action[t], output_error * load(trace.hidden, t))
-            into.output_bias[0].unit[trace.action[t]] += output_error
+        descend_in_and_out(into, trace, t, input_rate, output_rate)
     if steps == 1:
         return
     for sender in range(len(into.recurrent)):
         change = trace.hidden[0].unit[sender] * load(trace.hidden_error, 1)
         for t in range(2, steps):
             change += trace.hidden[t - 1].unit[sender] * load(trace.hidden_error, t)
-        _add(into.recurrent, sender, feedback_rate * change)
+        add_to_row(into.recurrent, sender, feedback_rate * change)
