@@ -14,6 +14,7 @@ from tests.racing.stock import (
     pixel_error,
 )
 from workbench import WorkbenchError
+from workbench.racing import stock
 from workbench.racing.frames import shrink
 from workbench.racing.kernels.car import _TILE_LENGTH
 from workbench.racing.random_policy import random_actions
@@ -134,3 +135,47 @@ def test_threads_can_draw_the_first_frames_of_a_process_together(frames):
     program = _FIRST_FRAMES_IN_FOUR_THREADS.format(frames=frames)
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ran.stdout == "1\n", ran.stderr
+
+
+@pytest.mark.parametrize("track", [0, 1])
+def test_a_stock_drive_has_the_frames_and_rewards_of_untouched_gymnasium(track):
+    """The car zooms in, takes off along the road, and spins across the grass."""
+    actions = np.array([(0, 1, 0)] * 110 + [(0.6 - track, 1, 0)] * 70, np.float32)
+    remaining = iter(actions)
+    drive = stock.drive(track, lambda _: next(remaining), len(actions))
+    with stock.opened() as env:
+        observations = [env.reset(seed=track)[0]]
+        results = [env.step(action) for action in actions]
+    observations += [observation for observation, *_ in results[:-1]]
+    assert (drive.steps["frames"] == [shrink(observation) for observation in observations]).all()
+    assert drive.steps["reward"].tolist() == [reward for _, reward, *_ in results]
+
+
+@pytest.mark.parametrize("track", range(5))
+def test_a_track_starts_the_car_where_untouched_gymnasium_does(track):
+    with stock.opened() as env:
+        env.reset(seed=track)
+        hull = env.unwrapped.car.hull
+        assert make_tracks([track]).start[0, :3].tolist() == [*hull.position, hull.angle]
+
+
+def test_a_flying_start_whose_score_passes_1000_shows_it_as_stock_does():
+    simulator = FastSimulator.on([0])
+    simulator.set_flying(np.array([True]), np.array([50.0]), np.array([900.0]))
+    choose = following_the_road(0)
+    for step in range(600):
+        simulator.step([choose(step, simulator.poses[0], simulator.speeds[0])])
+    shown = simulator.scores[0] + 0.1  # it is drawn before the step's cost is charged
+    assert shown > 1400
+    with stock.opened() as env:
+        env.reset(seed=0)
+        env.unwrapped.reward = shown
+        expected = shrink(env.unwrapped._render("state_pixels"))
+    corner = np.s_[58:62, :8]
+    assert pixel_error(simulator.frames()[0][corner], expected[corner]) < 3
+
+
+@pytest.mark.parametrize("score", [-1.0, 901.0, np.nan])
+def test_a_flying_start_is_refused_a_score_that_could_not_be_drawn(score):
+    with pytest.raises(WorkbenchError, match="from 0 to 900"):
+        FastSimulator.on([0]).set_flying(np.array([True]), np.array([50.0]), np.array([score]))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.racing.constants import ZOOM_STEPS
+from workbench.racing.constants import SOLVED, ZOOM_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, car, status_bar
 from workbench.racing.tracks import Tracks, make_tracks
@@ -43,7 +43,9 @@ class FastSimulator:
         return cls(make_tracks(distinct), track_of_car, start_tiles)
 
     def set_flying(self, cars: np.ndarray, speeds: np.ndarray, scores: np.ndarray) -> None:
-        """Put unmoved cars in mid-race: past the zoom, rolling, and with a score."""
+        """Put unmoved cars in mid-race: past the zoom, rolling, and with a score from 0 to 900."""
+        if not ((scores >= 0) & (scores <= SOLVED)).all():  # the status bar could not draw it
+            raise WorkbenchError(f"A flying start's score must be from 0 to {SOLVED:g}")
         state = self._cars
         heading = self._cars["heading"][cars]
         state["steps"][cars] = ZOOM_STEPS

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 # pygame loads parts of itself on first use, and neither that nor its fonts are safe in two threads.
 PYGAME_LOCK = threading.RLock()
 
+_FURTHEST_PIXEL = 790  # from the car, in Gymnasium's 1000×800 window
+_LONGEST_SHAPE = 30.0  # of a tile or a square of grass, corner to corner, with room to spare
+
 
 class Start(NamedTuple):
     tile: int = 0
@@ -54,6 +57,8 @@ def opened() -> "Iterator[gymnasium.Env[Any, Any]]":
             stock.world.contactListener = stock.world.contactListener_bug_workaround = None
             stock._destroy()
             stock.contactListener_keepref = None
+            for replaced in ("_render", "_draw_colored_polygon"):  # ours refer back to it
+                vars(stock).pop(replaced, None)
 
 
 def drive(
@@ -62,10 +67,11 @@ def drive(
     most_steps: int = EPISODE_STEPS,
     start: Start = LINE,
 ) -> Episodes:
-    """One episode, in which `choose` is given each frame. From the line, it is pure stock."""
+    """One episode, in which `choose` is given each frame. From the line, it is as in stock."""
     rows = []
     with opened() as env:
         stock: Any = env.unwrapped
+        _skip_unseen_shapes(stock)
         observation, _ = env.reset(seed=track)
         if start != LINE:
             observation = _moved(stock, start)
@@ -115,6 +121,24 @@ def score(
             if terminated or truncated or step - last_tile_step >= patience:
                 break
     return Outcome.of(np.sum(rewards), len(rewards), terminated, sum(on_grass[:last_tile_step]))
+
+
+def _skip_unseen_shapes(stock: Any) -> None:
+    """Gymnasium spends half its time on tiles and grass out of sight. This changes no pixel."""
+    draw = stock._draw_colored_polygon
+    car = (0.0, 0.0)
+
+    def draw_if_near(
+        surface: Any, corners: Any, colour: Any, zoom: float, *camera: Any, clip: bool = True
+    ) -> None:
+        nonlocal car
+        if not clip:  # the playfield, which is the first shape of each frame
+            car = tuple(stock.car.hull.position)
+        elif math.dist(corners[0], car) > _FURTHEST_PIXEL / zoom + _LONGEST_SHAPE:
+            return
+        draw(surface, corners, colour, zoom, *camera, clip=clip)
+
+    stock._draw_colored_polygon = draw_if_near
 
 
 def _moved(stock: Any, start: Start) -> Any:

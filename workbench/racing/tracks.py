@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +55,11 @@ def _track(seed: int) -> _Track:
     with opened() as env:
         stock: Any = env.unwrapped
         stock._render = lambda mode: None  # half the time, for a picture that nobody sees
+        # The tiles are only sensors, so the car starts the same without their bodies.
+        stock.fd_tile = SimpleNamespace(shape=SimpleNamespace())
+        stock.world.CreateStaticBody = lambda fixtures: SimpleNamespace(fixtures=[fixtures])
         stock.reset(seed=seed)
+        stock.road = []
         hull = stock.car.hull
         start = np.array((*hull.position, hull.angle, stock.car.wheels[0].joint.angle))
     pose = np.array([(x, y, heading) for _, heading, x, y in stock.track])

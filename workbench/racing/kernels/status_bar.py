@@ -6,11 +6,13 @@ from functools import cache
 import numpy as np
 
 from workbench.compute.jit import inlined, kernel
+from workbench.racing.constants import SOLVED
 from workbench.racing.frames import BAR_ROW, STOCK_SIZE, to_two_thirds
 from workbench.racing.kernels.car import Car
 from workbench.racing.stock import PYGAME_LOCK
 
-_LOWEST_SCORE, _HIGHEST_SCORE = -100, 1000
+_LOWEST_SCORE = -100
+_HIGHEST_SCORE = int(SOLVED) + 1000  # the most that a flying start begins with, and a whole lap
 _SCORE_ROW = 58
 
 
