@@ -129,3 +129,11 @@ def test_the_trajectories_have_a_point_for_each_step_of_a_saved_drive():
 def test_forgetting_leaves_the_lstms_inputs_so_an_agent_that_needs_no_memory_drives_on():
     runner = open_run(RETIRED / "racing").runner()
     assert runner.rollout(runner.lab_starts, Forget()).episodes["reward"].mean() > 850
+
+
+def test_interventions_played_side_by_side_score_as_each_does_alone(fast):
+    starts = fast.lab_starts[:3]
+    interventions = [None, *INTERVENTIONS.values()]
+    alone = [fast.rollout(starts, lesion).episodes["reward"].tolist() for lesion in interventions]
+    together = fast.rollouts(starts, interventions)
+    assert [episodes.episodes["reward"].tolist() for episodes in together] == alone

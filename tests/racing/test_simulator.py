@@ -36,23 +36,23 @@ def test_frames_are_resized_bilinearly():
 
 
 def test_the_same_actions_give_stocks_motion_frames_and_rewards(stock_rollouts):
-    for seed, stock in stock_rollouts.items():
+    for seed, reference in stock_rollouts.items():
         fast = drive_fast(seed, at_random(seed), 220)
-        assert len(fast.rewards) == pytest.approx(len(stock.rewards), abs=1)
-        assert fast.rewards[-1] == pytest.approx(stock.rewards[-1])
-        both = min(len(fast.rewards), len(stock.rewards)) - 1
-        fast, stock = (
-            ReferenceDrive(*(column[:both] for column in drive[:-1])) for drive in (fast, stock)
+        assert len(fast.rewards) == pytest.approx(len(reference.rewards), abs=1)
+        assert fast.rewards[-1] == pytest.approx(reference.rewards[-1])
+        both = min(len(fast.rewards), len(reference.rewards)) - 1
+        fast, reference = (
+            ReferenceDrive(*(column[:both] for column in drive[:-1])) for drive in (fast, reference)
         )
-        drift = np.hypot(*(fast.poses - stock.poses)[:, :2].T)
+        drift = np.hypot(*(fast.poses - reference.poses)[:, :2].T)
         assert drift[:100].max() < 0.15
         assert drift.max() < 0.7
-        assert pixel_error(fast.frames[:50], stock.frames[:50]) < 0.7, "the opening zoom"
-        assert pixel_error(fast.frames[50:], stock.frames[50:]) < 0.5
-        assert pixel_error(fast.frames[:, 56:], stock.frames[:, 56:]) < 0.25, "the status bar"
-        assert np.isclose(fast.rewards, stock.rewards).mean() > 0.98
-        assert fast.rewards.sum() == pytest.approx(stock.rewards.sum())
-        assert (fast.on_road == stock.on_road).mean() > 0.99
+        assert pixel_error(fast.frames[:50], reference.frames[:50]) < 0.7, "the opening zoom"
+        assert pixel_error(fast.frames[50:], reference.frames[50:]) < 0.5
+        assert pixel_error(fast.frames[:, 56:], reference.frames[:, 56:]) < 0.25, "the status bar"
+        assert np.isclose(fast.rewards, reference.rewards).mean() > 0.98
+        assert fast.rewards.sum() == pytest.approx(reference.rewards.sum())
+        assert (fast.on_road == reference.on_road).mean() > 0.99
     assert stock_rollouts[2].rewards[-1] == -100, "one of them leaves the playfield"
 
 

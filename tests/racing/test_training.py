@@ -11,8 +11,8 @@ import pytest
 from tests.racing.small import SHORT_EPISODE, SMALL, StopIn, assert_same_agent, log_of
 from tests.support import config_of, resumed, trained
 from workbench import NinePointFilter, WorkbenchError, open_run, studies
-from workbench.core.settings import describe
-from workbench.racing import constants, episodes
+from workbench.core.settings import changed, describe
+from workbench.racing import constants, episodes, pieces
 from workbench.racing.agent import Agent
 from workbench.racing.evolution import Evolution
 from workbench.racing.networks import fitting
@@ -248,9 +248,26 @@ def test_a_batch_summed_in_pieces_is_the_same_batch(small_run, monkeypatch):
         return fitting.fit_rnn(small_run.config, state, data, 3, rate, np.random.default_rng(0))[1]
 
     whole = losses()
-    monkeypatch.setattr(fitting, "_STEPS_AT_ONCE", 100)
+    monkeypatch.setattr(pieces, "_STEPS_IN_A_PIECE", 100)
     for name in ("z_loss", "reward_loss"):
         assert losses()[name] == pytest.approx(whole[name], rel=1e-4)
+
+
+@pytest.mark.parametrize("precision", ["float32", "mixed"])
+def test_pieces_in_several_threads_give_the_weights_that_one_thread_gives(
+    small_run, monkeypatch, precision
+):
+    data, state = dict(small_run.stage("encoding").load(14)), dict(small_run.stage("rnn").load(9))
+    monkeypatch.setattr(pieces, "_STEPS_IN_A_PIECE", 1)
+
+    def weights(threads):
+        config = changed(small_run.config, [("threads", threads), ("precision", precision)])
+        assert pieces.pieces_at_once(config) == threads
+        rate = fitting.Rate(0.5, 0, 0, 1)
+        fitted, _ = fitting.fit_rnn(config, state, data, 3, rate, np.random.default_rng(0))
+        return fitted["weights/lstm/weight_hh_l0"]
+
+    assert (weights(3) == weights(1)).all()
 
 
 def test_hard_tracks_come_round_more_often():

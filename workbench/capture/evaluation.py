@@ -78,7 +78,9 @@ def held_out_scores(
 ) -> Scores:
     """Score a network and the ideal agent on the same `episodes` launches, which `seed` chooses."""
     held_out = draw_conditions(task, episodes, Stream.HELD_OUT, seed)
-    jobs = {name: partial(score_network, parameters, task, held_out[name]) for name in held_out}
+    jobs: dict[str, partial[Score]] = {
+        name: partial(score_network, parameters, task, held_out[name]) for name in held_out
+    }
     jobs["ideal"] = partial(score_ideal, task, held_out["none"])
     return dict(zip(jobs, in_threads(jobs.values()), strict=True))
 

@@ -69,16 +69,22 @@ def in_order(
             future.cancel()
 
 
-class _Threads(ThreadPoolExecutor):
-    def __init__(self) -> None:
-        self.slots = cores()
-        super().__init__(self.slots)
+class Threads(ThreadPoolExecutor):
+    """A pool of threads, for jobs that release the GIL."""
+
+    def __init__(self, count: int) -> None:
+        self.slots = count
+        super().__init__(count)
+
+    def results(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """As `in_order`. The jobs are taken from `jobs` in the caller's thread."""
+        return in_order(self, jobs, threading.Event())
 
 
 def in_threads(jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-    """As `in_order`, on a thread for each core. It is for jobs that release the GIL."""
-    with _Threads() as threads:
-        yield from in_order(threads, jobs, threading.Event())
+    """Yield each job's result in order, from a thread for each core."""
+    with Threads(cores()) as threads:
+        yield from threads.results(jobs)
 
 
 class Workers(ThreadPoolExecutor):

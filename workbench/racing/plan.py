@@ -11,6 +11,7 @@ from workbench.racing import pilot
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.curve import read_curve
+from workbench.racing.pieces import pieces_at_once
 from workbench.racing.stages.search import checkpoint_generations
 from workbench.racing.track_pool import SCREEN_EVERY
 
@@ -19,7 +20,7 @@ _STEP = {"fast": 10e-6, "gymnasium": 5.2e-3}
 _MULTIPLY = 8.5e-12
 _VAE_MULTIPLY = {"float32": 7e-11, "mixed": 5e-11}
 _RNN_MULTIPLY = {"float32": 6e-11, "mixed": 3.3e-11}
-_VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 6e-5, 5e-3, 0.005, 5.0
+_VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 6e-5, 5e-3, 0.0035, 5.0
 _USUAL_EPISODE = 750  # steps
 
 
@@ -65,6 +66,7 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
     lstm = 4 * config.rnn.hidden * (config.vae.latent + config.rnn.hidden)
     mixture = 3 * config.rnn.gaussians * config.vae.latent * config.rnn.hidden
     threads = min(config.training.threads, workers) ** 0.4
+    rnn_threads = max(min(pieces_at_once(config), workers) ** 0.75, threads)
     passes, frames = config.vae.epochs * config.vae_rollouts, rollouts.rollouts * config.decisions
     validations = search.generations // search.validate_every + len(checkpoint_generations(config))
     episodes = search.generations * search.population * search.tracks_per_solution
@@ -84,7 +86,7 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
     rnn_step = (lstm + mixture) * _RNN_MULTIPLY[precision]
     update = _RNN_UPDATE + config.rnn_batch * config.decisions * rnn_step
     evolve = episodes * _USUAL_EPISODE / action_repeat * decision / workers
-    evolve += drives * stock_episode if saves_drives else 0
+    evolve += drives * stock_episode / 2 if saves_drives else 0
     tracks = config.training.held_out_tracks
     in_stock = config.training.held_out_simulator == "gymnasium"
     scoring = stock_episode / action_repeat if in_stock else 2 * _TRACK
@@ -93,7 +95,7 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
         StagePlan("rollouts", "I. Rollouts", "rollouts", rollouts.rollouts, collect / workers),
         StagePlan("vae", "II. VAE", "rollout passes", passes, _START + learn_vae / threads),
         StagePlan("encoding", "III. Encoding", "rollouts", rollouts.rollouts, encode / workers),
-        StagePlan("rnn", "IV. MDN-RNN", "updates", updates, updates * update / threads),
+        StagePlan("rnn", "IV. MDN-RNN", "updates", updates, updates * update / rnn_threads),
         StagePlan("search", "V. Controller", "generations", search.generations, _START + evolve),
         StagePlan(
             "held_out", "Held-out score", "tracks", tracks, math.ceil(tracks / workers) * scoring

@@ -133,7 +133,7 @@ def _play_group(
     while count:
         for place in range(count):
             episode = playing[place]
-            row = np.uint64(links.first_row[step] + place)
+            row = links.first_row[step] + place
             trace.active[row] = world.observe(
                 task,
                 scenarios[episode],

@@ -93,7 +93,8 @@ def _separated(corners: np.ndarray, x: float, y: float, cosine: float, sine: flo
 @inlined
 def _is_ahead_or_behind(corners: np.ndarray, x: float, y: float) -> bool:
     """Whether a tile is too far along the road for any wheel of a car at (x, y) to touch it."""
-    along_x, along_y = corners[0, 1] - corners[1, 1], corners[1, 0] - corners[0, 0]
+    along_x: float = corners[0, 1] - corners[1, 1]
+    along_y: float = corners[1, 0] - corners[0, 0]
     gap = max(_gap(corners, x, y, along_x, along_y), 0.0)
     return gap**2 > _CAR_RADIUS**2 * (along_x**2 + along_y**2)
 

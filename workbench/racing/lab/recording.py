@@ -84,9 +84,10 @@ def _replayed(
             }
         )
         rewards += [cars.step(action) for _ in range(held_steps)]
+    by_car = {name: np.stack([row[name] for row in rows], axis=1) for name in rows[0]}
     for car, (track, own_rewards) in enumerate(zip(tracks, np.transpose(rewards), strict=True)):
         count = math.ceil(cars.steps[car] / held_steps)
-        steps = {name: np.array([row[name][car] for row in rows[:count]]) for name in rows[0]}
+        steps = {name: values[car, :count] for name, values in by_car.items()}
         steps |= {
             "frames": config.as_seen(steps["frames"]),
             "hidden": hidden[car, :count],

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from workbench.compute.workers import Threads
 from workbench.racing.config import RacingConfig
 from workbench.racing.frames import BAR_ROW, SCORE_COLUMNS, SIZE
 from workbench.racing.networks.device import chosen_precision
 from workbench.racing.networks.mdn_rnn import MdnRnn
 from workbench.racing.networks.trainer import AdamTrainer, prepare
 from workbench.racing.networks.vae import Vae
+from workbench.racing.pieces import pieces_at_once, rollouts_in_a_piece
 from workbench.racing.stages.learning import Losses, Rate, State
 from workbench.racing.world_model import UNKNOWN_REWARD
-
-_STEPS_AT_ONCE = 9_600  # a larger batch is summed in pieces
 
 
 def fit_vae(
@@ -78,26 +80,46 @@ def fit_rnn(
     valid = torch.tensor(np.arange(1, config.decisions) < data["usable"][:, None], device=device)
 
     candidates = np.flatnonzero(data["usable"] > 1)
+    at_once = pieces_at_once(config)
+    torch.set_num_threads(config.training.threads // at_once)
+    weights = list(rnn.parameters())
+
+    def sampled_z(piece: Tensor) -> Tensor:
+        return mean[piece] + deviation[piece] * torch.randn_like(mean[piece])
+
+    def losses_and_gradients(
+        batch: Tensor, piece: Tensor, z: Tensor
+    ) -> tuple[np.ndarray, tuple[Tensor, ...]]:
+        """This piece's share of the batch's."""
+        share = (valid[piece].sum() / valid[batch].sum()).item()
+        with chosen_precision(config.training):
+            z_loss, reward_loss = rnn.losses(z, actions[piece], rewards[piece], valid[piece])
+        checked = trainer.checked({"mixture": z_loss, "reward": reward_loss})
+        gradients = torch.autograd.grad(share * (z_loss + reward_loss), weights)
+        return share * np.array([*checked, _no_change_loss(z, valid[piece])]), gradients
+
     updates = 0
     sums = np.zeros(3)
-    for updates in range(1, iterations + 1 if len(candidates) else 0):
-        batch = torch.tensor(rng.permutation(candidates)[: config.rnn_batch], device=device)
-        for piece in batch.split(max(_STEPS_AT_ONCE // config.decisions, 1)):
-            z = mean[piece] + deviation[piece] * torch.randn_like(mean[piece])
-            share = (valid[piece].sum() / valid[batch].sum()).item()
-            with chosen_precision(config.training):
-                z_loss, reward_loss = rnn.losses(z, actions[piece], rewards[piece], valid[piece])
-            checked = trainer.checked({"mixture": z_loss, "reward": reward_loss})
-            sums += share * np.array([*checked, _no_change_loss(z, valid[piece])])
-            (share * (z_loss + reward_loss)).backward()
-        torch.nn.utils.clip_grad_norm_(rnn.parameters(), 1.0)
-        trainer.step(rate.at((updates - 1) / iterations))
+    with Threads(at_once) as threads:
+        for updates in range(1, iterations + 1 if len(candidates) else 0):
+            batch = torch.tensor(rng.permutation(candidates)[: config.rnn_batch], device=device)
+            # The noise is drawn, and the results are added, in this thread, so in a fixed order.
+            jobs = (
+                partial(losses_and_gradients, batch, piece, sampled_z(piece))
+                for piece in batch.split(rollouts_in_a_piece(config))
+            )
+            for piece_losses, gradients in threads.results(jobs):
+                sums += piece_losses
+                for weight, gradient in zip(weights, gradients, strict=True):
+                    weight.grad = gradient if weight.grad is None else weight.grad + gradient
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+            trainer.step(rate.at((updates - 1) / iterations))
     losses = _means(("z_loss", "reward_loss", "baseline"), sums, updates)
     unrewarded = np.isnan(data["reward"][:, 0]).all()
     return trainer.state(), losses | {"reward_loss": None if unrewarded else losses["reward_loss"]}
 
 
-def _no_change_loss(z: torch.Tensor, valid: torch.Tensor) -> float:
+def _no_change_loss(z: Tensor, valid: Tensor) -> float:
     """The loss of "next z = this z", with the best deviation for each dimension."""
     variances = (z.diff(dim=1)[valid] ** 2).mean(dim=0).clamp(min=1e-12)
     return float(torch.log(2 * math.pi * math.e * variances).mean() / 2)

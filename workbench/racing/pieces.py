@@ -1,0 +1,20 @@
+"""A large batch of the MDN-RNN is cut into pieces, whose gradients are added up."""
+
+import math
+
+from workbench.racing.config import RacingConfig
+
+_STEPS_IN_A_PIECE = 9_600
+_MOST_AT_ONCE = 4  # bounds the memory
+
+
+def rollouts_in_a_piece(config: RacingConfig) -> int:
+    return max(_STEPS_IN_A_PIECE // config.decisions, 1)
+
+
+def pieces_at_once(config: RacingConfig) -> int:
+    """An LSTM's steps are too small to share among threads, so each thread takes its own piece."""
+    if config.training.device != "cpu":
+        return 1
+    pieces = math.ceil(config.rnn_batch / rollouts_in_a_piece(config))
+    return min(config.training.threads, pieces, _MOST_AT_ONCE)
