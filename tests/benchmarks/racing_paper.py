@@ -10,10 +10,10 @@ from workbench import open_run
 from workbench.racing.constants import EPISODE_STEPS
 
 SMALL = {
-    "rollouts": 168,
-    "vae_rollouts": 10,
+    "rollouts": 336,
+    "vae_rollouts": 42,  # one whole file, as each job of the preset has
     "epochs": 3,
-    "iterations": 4,
+    "iterations": 5,
     "generations": 3,
     "validation_tracks": 1,
     "checkpoints": 1,

@@ -248,7 +248,7 @@ def test_a_batch_summed_in_pieces_is_the_same_batch(small_run, monkeypatch):
         return fitting.fit_rnn(small_run.config, state, data, 3, rate, np.random.default_rng(0))[1]
 
     whole = losses()
-    monkeypatch.setattr(pieces, "_STEPS_IN_A_PIECE", 100)
+    monkeypatch.setattr(pieces, "_STEPS_ON_A_CPU", 100)
     for name in ("z_loss", "reward_loss"):
         assert losses()[name] == pytest.approx(whole[name], rel=1e-4)
 
@@ -258,7 +258,7 @@ def test_pieces_in_several_threads_give_the_weights_that_one_thread_gives(
     small_run, monkeypatch, precision
 ):
     data, state = dict(small_run.stage("encoding").load(14)), dict(small_run.stage("rnn").load(9))
-    monkeypatch.setattr(pieces, "_STEPS_IN_A_PIECE", 1)
+    monkeypatch.setattr(pieces, "_STEPS_ON_A_CPU", 1)
 
     def weights(threads):
         config = changed(small_run.config, [("threads", threads), ("precision", precision)])

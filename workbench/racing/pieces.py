@@ -4,12 +4,14 @@ import math
 
 from workbench.racing.config import RacingConfig
 
-_STEPS_IN_A_PIECE = 9_600
-_MOST_AT_ONCE = 4  # bounds the memory
+_STEPS_ON_A_CPU = 2_400  # in a piece; larger ones are slower there
+_STEPS_ON_A_GPU = 9_600
+_MOST_AT_ONCE = 16  # bounds the memory
 
 
 def rollouts_in_a_piece(config: RacingConfig) -> int:
-    return max(_STEPS_IN_A_PIECE // config.decisions, 1)
+    steps = _STEPS_ON_A_CPU if config.training.device == "cpu" else _STEPS_ON_A_GPU
+    return max(steps // config.decisions, 1)
 
 
 def pieces_at_once(config: RacingConfig) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -46,12 +46,13 @@ def _jobs(training: Training, already: int) -> Iterator[tuple[int, Job]]:
     # One more, because the last file may be short.
     count = min(max(_FILES_PER_JOB, math.ceil(config.rnn_batch / len(files[0])) + 1), len(files))
     iterations = max(count * len(files[0]) // config.rnn_batch, 1)
+    load = lru_cache(count)(source.load)  # with a large batch, every job takes the same files
     for begun in range(already, total, iterations):
         done = min(begun + iterations, total)
         chosen = generator(training.seed, Stream.RNN_ORDER, begun).choice(
             len(files), count, replace=False
         )
-        parts = [source.load(files[index].stop) for index in chosen]
+        parts = [load(files[index].stop) for index in chosen]
         data = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         rate = Rate(config.rnn.rnn_rate, config.rnn.rnn_decay, begun / total, done / total)
         rng = generator(training.seed, Stream.RNN, begun)
