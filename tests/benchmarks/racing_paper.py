@@ -13,7 +13,7 @@ SMALL = {
     "rollouts": 336,
     "vae_rollouts": 42,  # one whole file, as each job of the preset has
     "epochs": 3,
-    "iterations": 5,
+    "iterations": 12,
     "generations": 3,
     "validation_tracks": 1,
     "checkpoints": 1,

@@ -44,7 +44,8 @@ def train(
     Parameters
     ----------
     preset
-        gym, capture, capture-paper, racing, racing-paper, racing-smoke, or a TOML file.
+        gym, capture, capture-long, capture-paper, racing, racing-paper, racing-smoke,
+        or a TOML file.
     out
         A new or empty folder for the run.
     seed

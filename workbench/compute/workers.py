@@ -78,6 +78,8 @@ class Threads(ThreadPoolExecutor):
 
     def results(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         """As `in_order`. The jobs are taken from `jobs` in the caller's thread."""
+        if self.slots == 1:  # handing a job to another thread would only slow it
+            return (job() for job in jobs)
         return in_order(self, jobs, threading.Event())
 
 

@@ -15,6 +15,7 @@ from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
 from workbench.racing.world_model import ACTIVE_DEVIATION
 
 _FILES_PER_JOB = 8
+_LEAST_UPDATES = 4  # in a job whose batch is all the rollouts, which take a while to send
 
 
 def run_stage(training: Training) -> None:
@@ -46,6 +47,8 @@ def _jobs(training: Training, already: int) -> Iterator[tuple[int, Job]]:
     # One more, because the last file may be short.
     count = min(max(_FILES_PER_JOB, math.ceil(config.rnn_batch / len(files[0])) + 1), len(files))
     iterations = max(count * len(files[0]) // config.rnn_batch, 1)
+    if config.rnn_batch == config.rollouts.rollouts and len(files) > 1:
+        iterations = max(iterations, _LEAST_UPDATES)
     load = lru_cache(count)(source.load)  # with a large batch, every job takes the same files
     for begun in range(already, total, iterations):
         done = min(begun + iterations, total)
