@@ -17,7 +17,8 @@ BUNDLED = ["capture", "capture-paper"]
 def test_a_bundled_run_is_its_preset(name):
     run = open_run(name)
     run.verify()
-    assert (run.status, run.config) == ("finished", load_preset(name).config)
+    preset = load_preset("capture-long" if name == "capture" else name)
+    assert (run.status, run.config) == ("finished", preset.config)
 
 
 @pytest.mark.parametrize("name", BUNDLED)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from tests.support import TINY, StopAfter, trained
-from workbench import open_run
+from workbench import WorkbenchError, open_run
 from workbench.capture.lab import replay
+from workbench.capture.lab.timing import timing_job
 from workbench.capture.local_code import centres
 from workbench.capture.views import VIEWS as OWN_VIEWS
 from workbench.capture.views.neurons import INPUTS
@@ -29,9 +30,14 @@ def rows_of(run, episode, name):
 
 def test_every_view_draws_every_checkpoint_with_frames_of_one_shape(finished_run):
     for checkpoint in finished_run.checkpoints():
+        catches_unseen = len(timing_job(finished_run, checkpoint).result().caught) > 0
         for episode in range(0, 64, 7):
             steps = finished_run.study.steps(finished_run, Selection(checkpoint, episode))
             for view in VIEWS:
+                if view.name == "neuron-steps" and not catches_unseen:
+                    with pytest.raises(WorkbenchError, match="catches no unseen object"):
+                        view.draw([finished_run], Selection(checkpoint, episode))
+                    continue
                 drawn = view.draw([finished_run], Selection(checkpoint, episode))
                 assert isinstance(drawn, Plot) == (view.kind == "plot")
                 if isinstance(drawn, Plot) and drawn.frames:

@@ -121,7 +121,7 @@ def test_output_is_utf8_whatever_the_locale():
         ("train capture --out new --set discount", "KEY=VALUE"),
         ("train capture --out new --seed -1", "seed must be"),
         ("train capture --out new --seed one", "one"),
-        ("train captur --out new", "capture, capture-paper"),
+        ("train captur --out new", "capture, capture-long, capture-paper"),
         ("train capture", "--out"),
         ("trian capture", "did you mean train"),
         ("info nowhere", "nowhere is neither a folder nor a bundled run"),

@@ -28,7 +28,8 @@ def test_a_run_from_the_form_equals_one_from_the_library(user, finished_run):
 
 def test_the_form_has_every_setting_of_the_chosen_preset_with_its_help(user, qtbot):
     dialog = user.fill_new_run()
-    qtbot.keyClick(dialog.preset, Qt.Key.Key_Down)
+    for _ in range(2):  # past capture-long
+        qtbot.keyClick(dialog.preset, Qt.Key.Key_Down)
     preset = load_preset("capture-paper")
     assert preset.changed(dialog.form.values()) == preset
     labels = {label.text() for label in dialog.form.findChildren(QLabel)}

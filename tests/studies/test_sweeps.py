@@ -71,7 +71,7 @@ def test_it_resumes_and_grows_without_touching_what_is_finished(experiment, tmp_
     assert contents(folder / "base/seed-0") == first
     assert sweeps.Experiment(folder).progress.percent == 100
     assert_same_result(open_run(folder / "base/seed-1"), open_run(experiment / "base/seed-1"))
-    with pytest.raises(WorkbenchError, match=r"with learner.gap = 0.75 in the arm base"):
+    with pytest.raises(WorkbenchError, match=r"with learner.gap = 0.85 in the arm base"):
         swept(folder, plan_of(arms | {"base": {"gap": 0.5}}))
 
 
@@ -95,7 +95,7 @@ def test_compare_takes_seeds_as_the_unit(experiment, capsys):
     assert (base["name"], other["name"], report["settings"]) == (
         "base",
         "no gap",
-        {"learner.gap": [0.75, 0]},
+        {"learner.gap": [0.85, 0]},
     )
     table = open_run(experiment / "base/seed-1").evaluate()
     assert base["scores"][1] == pytest.approx(
