@@ -4,17 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from workbench.capture import soap
 from workbench.capture.config import CaptureConfig, FastLearnerConfig
 from workbench.capture.kernels import elman, lockstep, world
 from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule, schedule_at
+from workbench.compute.blas import one_thread
 from workbench.compute.jit import inlined, kernel
 from workbench.compute.vectors import Rows, aligned, as_rows
-
-_BLAS = ThreadpoolController()
 
 
 class Buffers(NamedTuple):
@@ -73,7 +71,7 @@ def train(
         )
 
     reward_sum = 0.0
-    with _BLAS.limit(limits=1), ThreadPoolExecutor(1) as second_thread:
+    with one_thread(), ThreadPoolExecutor(1) as second_thread:
         for start in range(0, len(scenarios), learner.batch):
             batch = scenarios[start : start + learner.batch]
             schedule = schedule_at(config, trained + start)
