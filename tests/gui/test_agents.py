@@ -9,11 +9,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QProgressBar, QProgressDialog, QPushButton
 
 from tests.gui.user import LEFT
-from tests.gym import tasks
+from tests.gym import published, tasks
+from tests.gym.projects import edit, project
 from tests.gym.strangers import KINDS, strangers_run
 from tests.gym.tasks import Cue, Wired, named
 from tests.gym.test_training import SMALL
-from workbench import record
+from workbench import Clamp, open_run, record
 from workbench.gui.runs.recording import RecordDialog, SourceDialog, TrustDialog
 from workbench.studies import folder_named
 
@@ -49,6 +50,58 @@ def test_a_recording_opens_scrubs_and_is_trusted(user):
     user.turn_to("Intervene")
     user.wait_for_analyses()
     assert user.cells("memory")[0][0] == "1.00"
+
+
+def record_files(user, policy, env, sample=False):
+    user.menu("File", "Record a policy…")
+    dialog = user.dialog(RecordDialog)
+    user.type_into(dialog.policy, policy)
+    user.type_into(dialog.env, env)
+    user.type_into(dialog.episodes, 6)
+    if sample:
+        user.qtbot.keyClick(dialog.sample, Qt.Key.Key_Space)
+    user.qtbot.mouseClick(dialog.submit, LEFT)
+    user.wait_for_file_jobs()
+    user.activate()
+    return user.workspace.run
+
+
+def test_an_edit_to_an_imported_file_is_recorded_and_asked_about(user):
+    folder = project("mine")
+    files = f"{folder}/agent.py:Policy", f"{folder}/task.py:Task"
+    first = record_files(user, *files)
+    assert first.why_no_runner(None) == ""
+    edit(folder / "model.py", "GAIN = 1", "GAIN = 2")
+    assert abs(record_files(user, *files).episodes()["steps/hidden"][0, 0]) == 2
+    assert "model.py, which is code" in first.why_no_runner(None)
+
+
+def test_the_form_records_a_policy_that_samples(user):
+    run = record_files(user, published.named("conv_lstm"), published.named("Blinks"), sample=True)
+    own = published.conv_lstm_loop(published.Blinks(), 0)
+    assert run.episodes()["steps/action"][: len(own)].tolist() == own
+
+
+def test_each_published_agent_is_clamped_in_a_later_launch(launch, tmp_path):
+    for name in published.IN_PYTORCH:
+        task, _, samples = published.AGENTS[name]
+        glue = published.named(name), published.named(task)
+        record(*glue, f"runs/{name}", 4, rendered=0, sample=samples)
+    user = launch(tmp_path / "runs")
+    for name in published.IN_PYTORCH:
+        user.open_run(name)
+        user.turn_to("Intervene")
+        user.qtbot.mouseClick(user.window.panels["memory"].placeholder.button, LEFT)
+        user.qtbot.mouseClick(user.dialog(TrustDialog).trust, LEFT)
+        user.wait_for_analyses()
+        user.click_row("neurons", 1)
+        neuron = user.workspace.run.runner().neuron_names[1]
+        user.qtbot.mouseClick(user.control("intervention", f"Clamp {neuron}"), LEFT)
+        user.wait_for_analyses()
+        report = open_run(f"runs/{name}").probe(intervention=Clamp((1,)), only="memory")
+        shown = float(user.cells("effects")[0][2].replace("−", "-"))
+        assert shown == pytest.approx(report["intervention"]["change"]["reward"], abs=0.0051)
+        assert shown != 0
 
 
 def test_recording_shows_how_many_episodes_are_done(user):

@@ -9,7 +9,6 @@ from tests.gym import tasks
 from tests.gym.test_training import SMALL
 from tests.support import StopAfter, plan_of, swept, trained
 from workbench import record
-from workbench.gym import user_files
 
 KINDS = ("policy", "env file", "env module", "archive")
 
@@ -52,7 +51,6 @@ def strangers_run(kind, folder, monkeypatch):
             (run / "sources.json").unlink()
             _edit(run / "run.json", saved, f"{module}:Cue-v0")
     canary.unlink(missing_ok=True)
-    user_files._modules.clear()  # or this process would not run it again
     return run, canary
 
 

@@ -128,7 +128,8 @@ def test_continuous_actions_are_clipped_as_predict_clips_them():
 def test_a_saved_model_with_no_state_is_recorded(algorithm):
     model = algorithm("MlpPolicy", "CartPole-v1", seed=0, **SHORT[algorithm]).learn(16)
     model.save("model.zip")
-    saved = record("model.zip", "CartPole-v1", "run", 3, rendered=0).episodes()
+    run = record("model.zip", "CartPole-v1", "run", 3, rendered=0, normalisation="none")
+    saved = run.episodes()
     expected, _ = model.predict(saved["steps/observation"].copy(), deterministic=True)
     assert "steps/hidden" not in saved
     assert saved["steps/action"].tolist() == expected.tolist()

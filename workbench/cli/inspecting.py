@@ -150,6 +150,7 @@ def evaluate(
     checkpoint: int | None = None,
     simulator: Literal["gymnasium", "fast"] | None = None,
     changes: Changes = None,
+    sample: bool = False,
     workers: int | None = None,
     json: bool = False,
 ) -> None:
@@ -169,6 +170,8 @@ def evaluate(
         For racing: stock Gymnasium unless given. Publish only scores from there.
     changes
         KEY=VALUE, once for each setting of the task to change, such as speed=0.9 or gravity=20.
+    sample
+        For a gym run: draw each action from the policy's distribution. It is --set sample=true.
     workers
         Worker processes; one for each core unless given.
     json
@@ -191,7 +194,7 @@ def evaluate(
             simulator,
             executor,
             report=report,
-            changes=tuple(map(key_and_value, changes or [])),
+            changes=tuple(map(key_and_value, [*(changes or []), *["sample=true"] * sample])),
         )
         values, table = evaluation(opened, options)
     _print_report(values, [table], json)

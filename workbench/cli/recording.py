@@ -30,6 +30,7 @@ def record(
     max_steps: int = 0,
     rendered: int = 3,
     normalisation: str = "",
+    sample: bool = False,
     json: bool = False,
 ) -> None:
     """Play your own policy in a Gymnasium task, and save its episodes and hidden states as a run.
@@ -37,7 +38,7 @@ def record(
     Parameters
     ----------
     source
-        FILE.py:FUNCTION that returns a policy or a Stable-Baselines3 model, or such a model's .zip.
+        FILE.py:FUNCTION that returns a policy, a Stable-Baselines3 model's .zip, or a gym run.
     env
         A Gymnasium id, PACKAGE:ID for one that a package registers, or FILE.py:FUNCTION.
     out
@@ -51,18 +52,19 @@ def record(
     checkpoint
         How many steps the policy has trained for. A Stable-Baselines3 model knows this itself.
     max_steps
-        Cut episodes off at this length. With 0, an episode of 100,000 steps is an error.
+        The time limit, in place of the task's own. An episode may have 100,000 steps at most.
     rendered
         How many of the first episodes are saved with their frames.
     normalisation
         The file of a model's VecNormalize statistics, or none. Unless given, the one beside it.
+    sample
+        Draw each action from the policy's distribution, in place of taking the most likely one.
     json
         Print the summary as JSON.
     """
     folder = out.expanduser().absolute()
-    request = Request(
-        source, env, folder, episodes, seed, signals, checkpoint, max_steps, rendered, normalisation
-    )
+    options = (episodes, seed, signals, checkpoint, max_steps, rendered, normalisation, sample)
+    request = Request(source, env, folder, *options)
     try:
         number = _recorded_in_worker(request)
     finally:

@@ -1,8 +1,10 @@
 """Keeping a user's code out of the command's own process, so that its crash gets a message."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TypeVar
 
 from workbench.compute.workers import Workers
@@ -25,6 +27,22 @@ def reporting_death() -> Iterator[None]:
 def apart_if_trusting(work: Callable[[], Result]) -> Result:
     """Call picklable `work`: in a worker after `--trust`, and otherwise here, which is quicker."""
     if not is_trusting():
-        return work()
+        with _printing_to_stderr():  # code that the window has trusted runs here
+            return work()
     with reporting_death(), Workers(1) as worker:
         return worker.submit(work).result()
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Keep what a user's code prints, in Python or in C, out of the command's result."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)

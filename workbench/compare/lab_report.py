@@ -10,7 +10,8 @@ from workbench.compare.arms import Arm, arms_of
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, Verbatim, sentences
-from workbench.lab.measures import METHODS, NUMBER_FORMAT, Measure, Reading, summarised
+from workbench.core.statistics import Estimate
+from workbench.lab.measures import METHODS, NUMBER_FORMAT, Measure, Reading, caveats_of, summarised
 from workbench.lab.report import lab_report
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.lab_types import LabReport
@@ -90,8 +91,18 @@ def _readings(
     for measure in summarised(runs[0], checkpoint, methods):
         having = [run for run in all_runs if measure.name in names[run]]
         by_run = dict(zip(having, measure.of(having, checkpoint), strict=True))
-        readings[measure] = {run.manifest.seed: by_run[run] for run in runs if run in by_run}
+        by_seed = {run.manifest.seed: by_run[run] for run in runs if run in by_run}
+        readings[measure] = _alike(by_seed)
     return readings
+
+
+def _alike(by_seed: dict[int, Reading]) -> dict[int, Reading]:
+    """Blank the readings that measure another thing than the first one that has a value."""
+    known = (reading for reading in by_seed.values() if not np.isnan(reading.estimate.value))
+    if (first := next(known, None)) is None:
+        return by_seed
+    blank = Reading(Estimate(np.nan, np.nan, np.nan), np.nan, first.what)
+    return {seed: found if found.what == first.what else blank for seed, found in by_seed.items()}
 
 
 def _known(values: Sequence[float]) -> list[float]:
@@ -144,6 +155,7 @@ def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
     note = sentences(
         "Low and High: the 95% interval over seeds, by Student's t.",
         *dict.fromkeys(slopes),
+        *caveats_of(r for readings in by_arm for each in readings.values() for r in each.values()),
         "A seed with a dash has no such value, and is not in the mean." if is_short else "",
         notes.seeds_note(arms),
     )

@@ -122,7 +122,8 @@ class Job(Generic[Result]):
                     advance = next(computation)
             except StopIteration as end:
                 self.keep(end.value)
-                if self.lasts:
+                # If the user's files changed meanwhile, we cannot say which code gave the result.
+                if self.lasts and self.run.access(self.checkpoint) == self._place[2]:
                     kept_results.save(self._file, end.value)
             else:
                 _under_way[self] = computation

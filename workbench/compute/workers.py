@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -168,6 +169,9 @@ def _serve(pipe: Connection, lifeline: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(5)  # training takes every core, and the window must stay smooth
+    with suppress(OSError):  # standard output is for the command's result, not for a user's print
+        os.dup2(2, 1)
+    sys.stdout = sys.stderr
     threading.Thread(target=exit_with_parent, daemon=True).start()
     try:
         while True:

@@ -168,7 +168,8 @@ def too_large_episode() -> WorkbenchError:
 def never_ends(start: object) -> WorkbenchError:
     return WorkbenchError(
         f"The episode from seed {start} has not ended after {MOST_STEPS:,} steps, which is the "
-        "limit. Set max_steps to cut episodes off"
+        "limit. Set max_steps to cut episodes off. For a stream of trials, end the episode with "
+        "each trial, as docs/agents.md shows"
     )
 
 

@@ -2,21 +2,26 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from workbench.core import policy_checks as checks
+from workbench.core.actor import Actor, Inputs, Step
+from workbench.core.distributions import RandomStreams
 from workbench.core.dynamics import Dynamics
+from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
 from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message
-from workbench.core.observations import Observations, batched, named_arrays
+from workbench.core.observations import batched, named_arrays
 from workbench.core.paused import Paused, held_at, moments_of
 from workbench.core.policy import Policy, State, Weights
-from workbench.core.runner import Override, Runner, Starts
+from workbench.core.policy_trials import reach_of, trial_inputs
+from workbench.core.previous import Previous
+from workbench.core.runner import Override, Reach, Runner, Starts
 from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals
 from workbench.core.steering import START, Moments
 from workbench.core.tape import Tape
@@ -25,6 +30,10 @@ from workbench.core.user_errors import blaming
 FIRST_HELD_OUT_SEED = 1_000_000
 LAB_EPISODES = 50
 BATCH = 64  # episodes that are played side by side
+
+_MOST_TRIAL_STEPS = 200
+
+Pause = Callable[[int, Inputs, State, State, np.ndarray], bool]
 
 
 @dataclass(frozen=True)
@@ -35,11 +44,14 @@ class Recorder:
         signals: Are read before each step, and so describe that row's observation.
         watch: Is called with each environment before its step, as for rendering it.
         signal_names: Gains the name of each signal, also of those that come from `info`.
+        imitated: [step, ...]: actions that the task is given in place of the policy's own, which
+            are still the ones that are recorded.
     """
 
     signals: Signals = field(default_factory=dict)
     watch: Callable[[Any], None] | None = None
     signal_names: dict[str, None] = field(default_factory=dict)
+    imitated: np.ndarray | None = None
 
 
 class GymRunner(Runner):
@@ -54,6 +66,8 @@ class GymRunner(Runner):
         units: The groups of the policy's state that are neurons. Unless given, they are all those
             whose names do not begin with an underscore.
         episodes: How many held-out episodes the lab plays. Their seeds begin at 1,000,000.
+        sample: Whether to draw each action from the policy's distribution, with a random stream
+            for each episode. Otherwise the most likely action is taken.
     """
 
     forces_actions = True
@@ -64,10 +78,13 @@ class GymRunner(Runner):
         policy: Policy,
         units: Sequence[UnitGroup] = (),
         episodes: int = LAB_EPISODES,
+        sample: bool = False,
     ) -> None:
         self.make_env = make_env
         self.policy = policy
-        self.units = units or checks.units_of(policy)
+        self.actor = Actor(policy, units)
+        self.units = self.actor.units
+        self.sample = sample
         self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(episodes)}
         self.weights = getattr(policy, "weights", {})
         self.connections = getattr(policy, "connections", ())
@@ -86,16 +103,35 @@ class GymRunner(Runner):
         recorder: Recorder | None = None,
     ) -> Iterator[Episodes]:
         """As `play`, but yield each episode in turn, so that they need not all fit in memory."""
-        with blaming("The policy"):
-            policy = self.policy.with_weights(weights) if weights else self.policy  # type: ignore[attr-defined]
+        actor = self.actor
+        if weights:
+            with blaming("The policy"):
+                actor = Actor(self.policy.with_weights(weights), self.units)  # type: ignore[attr-defined]
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 with closing(Tape()) as tape:
                     own = override and override.of_episodes(batch)
-                    endings = self._play_batch(envs, starts[batch], policy, own, recorder, tape)
+                    endings = self._play_batch(envs, starts[batch], actor, own, recorder, tape)
                     for index, (length, facts) in enumerate(endings):
                         steps = tape.rows_of(index) if recorder else {}
                         yield Episodes(np.array([length]), steps, facts, self.units)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return reach_of(self.actor, self.trials(self.lab_starts[:1]))
+
+    def trials(self, start: Starts) -> list[Inputs]:
+        """Return a few steps of inputs on which to try the policy, from the episode of `start`."""
+        met: list[Inputs] = []
+
+        def pause(at: int, inputs: Inputs, *_: object) -> bool:
+            met.append(inputs)
+            return at >= _MOST_TRIAL_STEPS
+
+        with closing(self._batches(1)) as batches:
+            for envs, _ in batches:
+                self._play_batch(envs, start, self.actor, None, pause=pause)
+        return trial_inputs(met)
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         return self.dynamics_from(self.steering_episodes, start, step)
@@ -105,26 +141,27 @@ class GymRunner(Runner):
         paused = self._paused(self.lab_starts[:1] if start is None else start, step)
         if not paused:
             raise Unanswerable(Message("This episode does not reach step {step}.", step=step))
-        return held_at(self.policy, self.units, paused[0], start is None, recorded.steps["hidden"])
+        return held_at(self.actor, paused[0], start is None, recorded.steps["hidden"])
 
     def _moments(self, starts: Starts, event: str, step: int) -> Moments:
         if event != START:
             return super()._moments(starts, event, step)
-        return moments_of(self.policy, self.units, self._paused(starts, step), len(starts), step)
+        moments = moments_of(self.actor, self._paused(starts, step), len(starts), step)
+        return replace(moments, action=None) if self.reach.is_carried_only else moments
 
     def _paused(self, starts: Starts, step: int) -> list[Paused]:
         """Play no further than this step. Batches that have all ended by then are left out."""
         paused: list[Paused] = []
 
-        def pause(batch: slice, at: int, seen: Observations, state: State, playing: Any) -> bool:
+        def pause(batch: slice, at: int, *moment: Any) -> bool:
             if at == step:
-                paused.append(Paused(batch, seen, state, playing))
+                paused.append(Paused(batch, *moment))
             return at >= step
 
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 at_step = partial(pause, batch)
-                self._play_batch(envs, starts[batch], self.policy, None, pause=at_step)
+                self._play_batch(envs, starts[batch], self.actor, None, pause=at_step)
         return paused
 
     def _batches(self, count: int) -> Generator[tuple[list[Any], slice]]:
@@ -151,53 +188,62 @@ class GymRunner(Runner):
         self,
         envs: list[Any],
         starts: Starts,
-        policy: Policy,
+        actor: Actor,
         override: Override | None,
         recorder: Recorder | None = None,
         tape: Tape | None = None,
-        pause: Callable[[int, Observations, State, np.ndarray], bool] | None = None,
+        pause: Pause | None = None,
     ) -> list[tuple[int, dict[str, np.ndarray]]]:
         """Play until all have ended. Each episode's length and facts are returned.
 
-        `pause` sees each step's observations, its new state and who still plays, and may end it.
+        `pause` is given each step's number, its inputs, the state before and after its update,
+        and who still plays. It ends the batch by returning True.
         """
         count = len(envs)
         lengths, returns = np.zeros(count, int), np.zeros(count)
         terminated, truncated = np.zeros((2, count), bool)
-        action_space = getattr(envs[0], "action_space", None)
-        with blaming("The environment"):
-            seen, infos = map(list, zip(*map(_reset, envs, starts), strict=True))
-        state = self._first_state(count)
+        space = getattr(envs[0], "action_space", None)
+        with running_environment():
+            seen, infos = map(list, zip(*map(reset, envs, starts), strict=True))
+        streams = RandomStreams(starts.tolist(), space) if self.sample else None
+        previous = Previous.at_start(space, infos) if actor.takes_previous else None
+        state = self.actor.first_state(count)
         playing = np.arange(count)
         for step in range(MOST_STEPS):
-            with blaming("The environment"):
+            with running_environment():
                 observations = batched(seen)
-            arrays = named_arrays(observations)
-            if override and override.resets_at(step):
-                forget = getattr(policy, "forget", None)
-                state = forget(state) if forget else self._first_state(count)
-            with blaming("The policy"):
-                # The first update has no earlier activity for a cut to remove.
-                updating = policy if step else self.policy
-                state = self._update(updating, observations, state, override, step, count)
-                groups = {f"The state {group.name!r}": state[group.name] for group in self.units}
-                checks.require_finite(groups, playing, starts, step)
-                actions = policy.action(observations, state)
-                actions = checks.checked_actions(actions, action_space, count)
-            if override and override.forces_at(step):
-                actions = checks.forced_actions(override.action, actions, action_space)
+            uniforms = streams.next_uniforms() if streams else None
+            inputs = Inputs(count, observations, previous, space, uniforms)
+            before, imposed = state, None
+            if override and override.resets and override.resets_at(step):
+                before = actor.forgotten(state, count)
+            if override and len(override.neurons):
+                imposed = override.at(np.array([step]), len(self.neuron_names))[:, 0]
+            # The first update has no earlier activity for a cut to remove.
+            made = actor.step(inputs, before, imposed, bool(recorder), None if step else self.actor)
+            state, actions = made.state, made.actions
+            groups = {f"The state {group.name!r}": state[group.name] for group in self.units}
+            checks.require_finite(groups, playing, starts, step)
+            if override and override.action is not None and override.forces_at(step):
+                actions = checks.forced_actions(override.action, actions, space)
             checks.require_finite({"The action": actions}, playing, starts, step)
-            if pause and pause(step, observations, state, playing):
+            if pause and pause(step, inputs, before, state, playing):
                 break
             if recorder:
-                columns = arrays | self._columns(policy, observations, state, actions)
+                columns = named_arrays(observations) | self._columns(made, actions)
                 columns |= _signals(recorder, envs, infos, playing, columns)
+                if recorder.imitated is not None:
+                    actions = recorder.imitated[[step]]
 
             rewards = np.zeros(count)
-            with blaming("The environment"):
+            given = actions.copy()  # an environment may clip its action in place
+            with running_environment():
                 for i in playing.tolist():
-                    outcome = envs[i].step(actions[i])
+                    outcome = envs[i].step(given[i])
                     seen[i], rewards[i], terminated[i], truncated[i], infos[i] = outcome
+            if actor.takes_previous:
+                told = list(map(_reward_as_trained, envs, rewards))
+                previous = Previous.of(actions, np.array(told, float), infos)
             checks.require_finite({"The reward": rewards}, playing, starts, step)
             if recorder and tape:
                 tape.add(playing, columns | {"reward": rewards})
@@ -216,62 +262,23 @@ class GymRunner(Runner):
             (
                 length,
                 {name: values[[index]] for name, values in facts.items()}
-                | {name: np.array([last]) for name, last in numbers_in(info, "final_").items()},
+                | {
+                    name: np.array([last])
+                    for name, last in numbers_in(info or {}, "final_").items()
+                },
             )
             for index, (length, info) in enumerate(zip(lengths, infos, strict=True))
         ]
 
-    def _first_state(self, count: int) -> State:
-        with blaming("The policy"):
-            state = self.policy.initial_state(count)
-            return checks.checked_state(state, self.units, count, "initial_state")
-
-    def _update(
-        self,
-        policy: Policy,
-        observations: Observations,
-        state: State,
-        override: Override | None,
-        step: int,
-        count: int,
-    ) -> State:
-        imposed = override.at(np.array([step]), len(self.neuron_names))[:, 0] if override else None
-        for stage in getattr(policy, "stages", [policy.update]):
-            state = checks.checked_state(stage(observations, state), self.units, count, "update")
-            state = impose(state, imposed, self.units)
-        return state
-
-    def _columns(
-        self, policy: Policy, observations: Observations, state: State, actions: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        columns = {"action": actions.copy()}  # an environment may clip its action in place
-        if self.units:
-            columns["hidden"] = np.hstack([state[group.name] for group in self.units])
-        if hasattr(policy, "outputs"):
-            with blaming("The policy"):
-                columns |= checks.checked_outputs(policy.outputs(observations, state), len(actions))
-        return columns
+    def _columns(self, made: Step, actions: np.ndarray) -> dict[str, np.ndarray]:
+        hidden = {"hidden": self.actor.activity(made.state)} if self.units else {}
+        return {"action": actions, **hidden, **made.outputs}
 
 
-def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) -> State:
-    """The state with `values` [episode or 1, neuron] put in, where they are not NaN."""
-    if values is None:
-        return state
-    groups = np.split(values, np.cumsum([group.size for group in units])[:-1], axis=1)
-    return {**state} | {
-        group.name: np.where(np.isnan(imposed), state[group.name], imposed)
-        for group, imposed in zip(units, groups, strict=True)
-    }
-
-
-def _reset(env: Any, start: Any) -> tuple[Any, dict[str, Any]]:
-    if start.dtype.names:
-        observation, info = env.reset(
-            seed=0, options=dict(zip(start.dtype.names, start, strict=True))
-        )
-    else:
-        observation, info = env.reset(seed=int(start))
-    return observation, info
+def _reward_as_trained(env: Any, reward: float) -> float:
+    """A wrapper that reports the task's own reward keeps the one that the policy was trained on."""
+    is_scaled = env.has_wrapper_attr("scaled_reward")
+    return float(env.get_wrapper_attr("scaled_reward") if is_scaled else reward)
 
 
 def _signals(
@@ -289,7 +296,7 @@ def _signals(
         if not infos[index] and not recorder.signals:
             continue
         own = read_signals(recorder.signals, envs[index])
-        for name, value in (own | numbers_in(infos[index]) | own).items():
+        for name, value in (own | numbers_in(infos[index] or {}) | own).items():
             if name in taken or name in OWN_COLUMNS:
                 name = f"env_{name}"
             if name not in columns:

@@ -1,6 +1,6 @@
 """Observations of any Gymnasium space, as batches and as named arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,6 @@ def batched(observations: Sequence[Any]) -> Observations:
     if isinstance(first, tuple):
         return tuple(map(batched, zip(*observations, strict=True)))
     return np.array(observations)
-
-
-def mapped(change: Callable[[np.ndarray], np.ndarray], observations: Observations) -> Observations:
-    """A batch of the same structure, with each of its arrays changed."""
-    if isinstance(observations, Mapping):
-        return {key: mapped(change, part) for key, part in observations.items()}
-    if isinstance(observations, tuple):
-        return tuple(mapped(change, part) for part in observations)
-    return change(observations)
 
 
 def named_arrays(observations: Observations, name: str = OBSERVATION) -> dict[str, np.ndarray]:

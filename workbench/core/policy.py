@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,13 +19,17 @@ class Policy(Protocol):
     tuple of such arrays. A group of the state whose name begins with an underscore is carried
     along, but is not recorded and has no neurons. A policy with no state gives an empty dict.
 
+    The state may also be any other nest of arrays, complex ones included, which is flattened to
+    named groups. A method with an argument named `previous` is also given the last action, the
+    reward and `info`, as a `Previous`.
+
     A policy may also have:
 
     - `outputs(observations, state)`, which gives named arrays [episode, ...] to record, such as
       Q values.
     - `stages`, a list of functions like `update` that together do what it does. It is for a
       network in which one group of units feeds another within a step: a clamp or a patch is
-      applied after each stage.
+      applied after each stage. PyTorch's recurrent modules need none, since the lab hooks them.
     - `forget(state)`, which gives the state for `Forget` where that is not `initial_state`, as
       when the state also carries an input, such as the last action.
     - `weights`, `connections` and `with_weights(weights)`, which allow weight maps and cuts. They
@@ -40,8 +44,11 @@ class Policy(Protocol):
         """The state after seeing `observations` [episode, ...]."""
         ...
 
-    def action(self, observations: Observations, state: State) -> np.ndarray:
-        """The actions [episode, ...], from the state that `update` gave."""
+    def action(self, observations: Observations, state: State) -> Any:
+        """The actions [episode, ...], from the state that `update` gave.
+
+        It may give a `torch.distributions` object in their place, and must not sample itself.
+        """
         ...
 
 

@@ -6,31 +6,37 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from workbench.core.distributions import ActionDistribution
 from workbench.core.episodes import UnitGroup
 from workbench.core.errors import WorkbenchError
+from workbench.core.nests import as_array
 from workbench.core.observations import as_name
-from workbench.core.policy import Policy, State
+from workbench.core.policy import State
 from workbench.core.signals import require_free_names
-from workbench.core.user_errors import blaming
 
 
-def units_of(policy: Policy) -> list[UnitGroup]:
-    """The groups of its state. One whose name begins with _ is its own affair, and no neurons."""
-    for method in ("initial_state", "update", "action"):
+def require_methods(policy: object, methods: Sequence[str]) -> None:
+    """Raise `WorkbenchError` unless the policy has `initial_state` and these methods."""
+    for method in ("initial_state", *methods):
         if not callable(getattr(policy, method, None)):
             raise WorkbenchError(
                 f"A {type(policy).__name__} is not a policy: it has no method {method}. "
-                "workbench.TorchPolicy makes one of a PyTorch module"
+                "workbench.TorchPolicy.from_forward makes one of a PyTorch model"
             )
-    with blaming("The policy"):
-        state = _as_arrays(policy.initial_state(1), "initial_state")
-    for name, group in state.items():
-        if not name.startswith("_") and (group.ndim != 2 or len(group) != 1 or not group.size):
-            raise WorkbenchError(
-                f"The policy's initial_state(1) gave {name!r} the shape {group.shape}; "
-                "it must be [episode, unit]"
-            )
-    return [UnitGroup(name, state[name].shape[1]) for name in state if not name.startswith("_")]
+
+
+def is_flat(state: object) -> bool:
+    """Whether one episode's state is already a dict of real groups of neurons, each [1, unit]."""
+
+    def is_group(part: Any) -> bool:
+        shape: Sequence[int] = getattr(part, "shape", ())
+        is_row = len(shape) == 2 and shape[0] == 1 and shape[1] > 0
+        return is_row and as_array(part).dtype.kind != "c"
+
+    return isinstance(state, Mapping) and all(
+        isinstance(name, str) and (name.startswith("_") or is_group(part))
+        for name, part in state.items()
+    )
 
 
 def checked_state(state: object, units: Sequence[UnitGroup], episodes: int, method: str) -> State:
@@ -42,18 +48,33 @@ def checked_state(state: object, units: Sequence[UnitGroup], episodes: int, meth
                 f"The policy's {method} gave {group.name!r} the shape {shape}, "
                 f"but {episodes} episodes need {(episodes, group.size)}"
             )
+        if arrays[group.name].dtype.kind == "c":
+            raise WorkbenchError(
+                f"The policy's {method} made {group.name!r} complex. Make the first state complex "
+                "too, so that the imaginary part is kept"
+            )
     return arrays
 
 
 def checked_actions(actions: object, space: Any, episodes: int) -> np.ndarray:
-    """`space` is the environment's action space, or None if it declares none."""
-    array = np.asarray(actions)
-    wanted = (episodes, *(array.shape[1:] if space is None else space.shape))
-    if array.shape != wanted or array.dtype.kind not in "biuf":
+    """Return the actions [episode, ...]. Axes of length 1, such as one for time, do not matter.
+
+    `space` is the environment's action space, or None if it declares none.
+    """
+    array = as_array(actions)
+    if array.dtype.kind not in "biuf":
         raise WorkbenchError(
-            f"The policy's actions are {array.dtype} of shape {array.shape}, but {episodes} "
-            f"episodes with the action space {space} need numbers of shape {wanted}"
+            f"The policy chose a {type(actions).__name__}. It must give its actions as numbers, "
+            "or give a torch.distributions object"
         )
+    wanted = (episodes, *(array.shape[1:] if space is None else space.shape))
+    if array.shape != wanted:
+        if array.squeeze().shape != tuple(size for size in wanted if size != 1):
+            raise WorkbenchError(
+                f"The policy's actions are {array.dtype} of shape {array.shape}, but {episodes} "
+                f"episodes with the action space {space} need numbers of shape {wanted}"
+            )
+        array = array.reshape(wanted)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
         fits = (array >= space.start) & (array < space.start + counts) & (array % 1 == 0)
@@ -61,6 +82,19 @@ def checked_actions(actions: object, space: Any, episodes: int) -> np.ndarray:
             raise WorkbenchError(f"The policy chose {array[~fits][0]}, which is not in {space}")
         return array.astype(space.dtype)
     return array
+
+
+def sampled_actions(
+    distribution: ActionDistribution | None, uniforms: np.ndarray, space: Any
+) -> np.ndarray:
+    """Draw the actions for `uniforms` [episode, number], if the policy gave a distribution."""
+    if distribution is None:
+        raise WorkbenchError(
+            "The policy gives actions, so there is nothing to sample from. Return the "
+            "torch.distributions object in their place, and we draw from it"
+        )
+    checked_actions(distribution.mode, space, len(uniforms))
+    return distribution.sample(uniforms)
 
 
 def forced_actions(forced: Any, own: np.ndarray, space: Any) -> np.ndarray:
@@ -106,4 +140,4 @@ def _as_arrays(named: object, method: str) -> dict[str, np.ndarray]:
             f"The policy's {method} gave a {type(named).__name__}; "
             'it must give a dict of arrays, such as {"h": h}'
         )
-    return {name: np.asarray(array) for name, array in named.items()}
+    return {name: as_array(array) for name, array in named.items()}

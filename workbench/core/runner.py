@@ -21,6 +21,7 @@ from workbench.core.interventions import (
     Steer,
     require_valid,
 )
+from workbench.core.messages import Message, sentences, translatable
 from workbench.core.policy import Connection, Weights
 from workbench.core.steering import START, Direction, Moments, fit_direction, moments_in
 
@@ -100,6 +101,35 @@ class Override:
         values = self.values[:, np.minimum(steps, self.values.shape[1] - 1)]
         imposed[:, :, neurons] = np.where(self._covers(steps)[:, None], values, np.nan)
         return imposed
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far a change to a network's neurons reaches. Usually, all that reads them sees it.
+
+    Attributes:
+        note: If that is not so, the sentences that must go with any result of changing neurons.
+        is_carried_only: Whether the change misses the action of its own step, and acts only on
+            the state that is carried to the next step.
+    """
+
+    note: str = ""
+    is_carried_only: bool = False
+
+    def added_to(self, finding: str) -> str:
+        """Return a finding, followed by the note."""
+        return sentences(finding, self.note) if self.note else finding
+
+    def qualified(self, measure: str) -> str:
+        """Return the words for a measure, so that unlike changes are never averaged."""
+        if not self.is_carried_only:
+            return measure
+        return Message(
+            "{measure}, with only the carried state changed", measure=translatable(measure)
+        )
+
+
+FULL_REACH = Reach()
 
 
 class Runner(ABC):
@@ -186,6 +216,15 @@ class Runner(ABC):
                 # An override repeats its last step, so this NaN ends the patch with its donor.
                 values = np.pad(activity, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
         return Override(neurons, values, intervention.first_step, intervention.last_step), None
+
+    @cached_property
+    def reach(self) -> Reach:
+        """How far a change to the neurons reaches. Finding that out may run the user's code."""
+        return FULL_REACH
+
+    def reach_of(self, intervention: Intervention | None) -> Reach:
+        """`reach` for an intervention that sets neurons. No other is limited."""
+        return self.reach if isinstance(intervention, Clamp | Patch | Steer) else FULL_REACH
 
     @property
     def lab_starts(self) -> Starts:

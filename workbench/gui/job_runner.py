@@ -131,6 +131,11 @@ class JobRunner(QObject):
         dialog.show()
         self.start(work, partial(end, done), partial(end, partial(dialogs.show_error, owner)))
 
+    def renew_worker(self) -> None:
+        """Give the next work a new process, unless this one is in use."""
+        if self._workers and not self.busy:
+            self.cancel()
+
     def cancel(self) -> None:
         """End the worker and drop all the work, whose `failed` callbacks get `Cancelled`."""
         pending, self._pending = self._pending, []

@@ -1,35 +1,83 @@
 """A policy as an agent for a plain Gymnasium loop."""
 
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
 import numpy as np
 
+from workbench.core.actor import Actor, Inputs
+from workbench.core.distributions import RandomStreams
+from workbench.core.errors import WorkbenchError
 from workbench.core.observations import batched
 from workbench.core.policy import Policy
+from workbench.core.previous import Previous
 
 
 class Agent:
     """Plays one episode at a time in a Gymnasium loop, and keeps its own state.
 
+    Args:
+        policy: What it plays.
+        action_space: The task's.
+        sample: Whether it draws its actions from the policy's distribution.
+        running: Gives the context in which the policy's code must run.
+
     Attributes:
         state: Its groups of units, each [1, unit].
     """
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(
+        self,
+        policy: Policy,
+        action_space: Any,
+        sample: bool,
+        running: Callable[[], AbstractContextManager[Any]] = nullcontext,
+    ) -> None:
+        self._space = action_space
+        self._samples = sample
+        self._running = running
+        with running():
+            self._actor = Actor(policy)
         self.reset()
 
-    def reset(self) -> None:
-        """Begin an episode."""
-        self.state = self._policy.initial_state(1)
+    def reset(self, seed: int | None = None) -> None:
+        """Begin an episode. With its `seed`, an agent that samples acts as in a recording."""
+        seeds = [secrets.randbits(64) if seed is None else seed]
+        self._streams = RandomStreams(seeds, self._space) if self._samples else None
+        self._last_actions: np.ndarray | None = None
+        with self._running():
+            self.state = self._actor.first_state(1)
 
-    def act(self, observation: object) -> np.ndarray:
-        """The action for the environment's own, whole observation."""
-        observations = batched([observation])
-        self.state = self._policy.update(observations, self.state)
-        action: np.ndarray = np.asarray(self._policy.action(observations, self.state))[0]
+    def act(
+        self,
+        observation: object,
+        reward: float | None = None,
+        info: Mapping[str, Any] | None = None,
+    ) -> np.ndarray:
+        """Return the action for the environment's own, whole observation.
+
+        A policy that takes `previous` also needs the `reward` and the `info` that came with it.
+        """
+        previous = self._previous(reward, info) if self._actor.takes_previous else None
+        uniforms = self._streams.next_uniforms() if self._streams else None
+        inputs = Inputs(1, batched([observation]), previous, self._space, uniforms)
+        with self._running():
+            self.state, self._last_actions, _, _ = self._actor.step(inputs, self.state)
+        action: np.ndarray = self._last_actions.copy()[0]
         return action
 
     @property
     def hidden(self) -> np.ndarray:
         """[neuron], as in a row of `steps/hidden`."""
-        groups = [group[0] for name, group in self.state.items() if not name.startswith("_")]
-        return np.concatenate([np.zeros(0, np.float32), *groups])
+        return self._actor.activity(self.state)[0] if self._actor.units else np.zeros(0, np.float32)
+
+    def _previous(self, reward: float | None, info: Mapping[str, Any] | None) -> Previous:
+        if self._last_actions is None:
+            return Previous.at_start(self._space, [info])
+        if reward is None:
+            raise WorkbenchError(
+                "This policy takes `previous`: call act(observation, reward, info)"
+            )
+        return Previous.of(self._last_actions, np.array([reward], float), [info])

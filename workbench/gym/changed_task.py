@@ -10,18 +10,17 @@ from typing import Any
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.settings import changed, require_only
-from workbench.gym.config import GymConfig, TaskConfig, split_source
-from workbench.gym.loading import Player
+from workbench.gym.config import GymConfig, TaskConfig
 from workbench.gym.names import known_names
-from workbench.gym.user_files import named_in_file
+from workbench.gym.player import Player
 from workbench.runs.lab_types import TaskSetting
 
-_CHANGEABLE = ("task.options", "task.max_steps")
+_CHANGEABLE = ("task.options", "task.max_steps", "task.sample")
 _FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4)
 
 
 def changed_player(player: Player, config: GymConfig, changes: Changes) -> Player:
-    """A key is `max_steps`, `options`, or else one argument of the environment."""
+    """A key is `max_steps`, `sample`, `options`, or else one argument of the environment."""
     if not changes:
         return player
     own, arguments, attributes = [], {}, {}
@@ -34,13 +33,15 @@ def changed_player(player: Player, config: GymConfig, changes: Changes) -> Playe
         else:
             arguments[key] = value
     require_only(config, own, _CHANGEABLE)
+    if any(key.lower().endswith("max_steps") for key, _ in own):
+        own.append(("own_limit", "replaced"))
     config = changed(config, own)
     if arguments:
         texts = {name: json.dumps(value) for name, value in config.task.arguments.items()}
         texts |= {name: _as_option(value) for name, value in arguments.items()}
         config = changed(config, [("options", ", ".join(map("=".join, texts.items())))])
     task = config.task.model_copy(update={"env": player.task.env})
-    if player.is_borrowed and (attributes or task.options != player.task.options):
+    if player.loan and (attributes or task.options != player.task.options):
         raise WorkbenchError(
             "To change the task, record with a function that makes the environment"
         )
@@ -56,16 +57,14 @@ def task_settings(player: Player, longest: int) -> list[TaskSetting]:
     """
     limits = sorted({max(round(longest * share), 1) for share in (0.1, 0.25, 0.5, 0.75, 1)})
     step_limit = TaskSetting("max_steps", (longest, longest), limits)
-    if player.is_borrowed:
+    if player.loan:
         return [step_limit]
-    with player.make_env() as env:
+    with player.running(), player.make_env() as env:
         names = known_names(player.task.env, "attributes")
         numbers: dict[str, Any] = {name: getattr(env.unwrapped, name) for name in names}
-        is_file = split_source(player.task.env)
-        maker = player.factory or (is_file and named_in_file(player.task.env))
-        parameters = inspect.signature(maker or type(env.unwrapped)).parameters
+        parameters = inspect.signature(player.factory or type(env.unwrapped)).parameters
         numbers |= {name: parameter.default for name, parameter in parameters.items()}
-        if not maker and env.spec:
+        if not player.factory and env.spec:
             numbers |= env.spec.kwargs
     settings = [
         _around(name, value)

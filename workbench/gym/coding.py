@@ -13,7 +13,8 @@ from gymnasium import spaces
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import Observations, named_arrays
-from workbench.gym.environments import Env, array_spaces
+from workbench.gym.environments import array_spaces
+from workbench.gym.wrappers import Env
 
 MOST_INPUTS = 40_000
 

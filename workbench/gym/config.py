@@ -59,8 +59,25 @@ class TaskConfig(Settings):
         form="empty, or numbers such as 1, 3",
     )
     max_steps: int = setting(
-        0, "Cuts episodes off at this length; 0 leaves it to the task.", "ours", ge=0, le=MOST_STEPS
+        0, "The time limit of an episode; 0 leaves it to the task.", "ours", ge=0, le=MOST_STEPS
     )
+    own_limit: Literal["replaced", "kept"] = setting(
+        "replaced",
+        "Whether max_steps replaces the task's own time limit, or can only shorten it.",
+        "ours",
+    )
+    sample: Literal["false", "true"] = setting(
+        "false",
+        "Whether saved, scored and probed episodes sample their actions, or take the most likely.",
+        "ours",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_task_without_limit(cls, fields: Any) -> Any:
+        """Without `max_steps`, `own_limit` changes nothing, and must not make another task."""
+        is_idle = isinstance(fields, dict) and not fields.get("max_steps")
+        return fields | {"own_limit": "replaced"} if is_idle else fields
 
     @field_validator("env")
     @classmethod
@@ -84,6 +101,10 @@ class TaskConfig(Settings):
             if not isinstance(value, int | float) and not re.fullmatch(r"[\w-]*", str(value)):
                 raise ValueError("a value is neither a number nor a word")
         return options
+
+    @property
+    def samples(self) -> bool:
+        return self.sample == "true"
 
     @property
     def hidden_entries(self) -> list[int]:
@@ -179,9 +200,17 @@ class OriginConfig(Settings):
     counts: Literal["steps", "recordings"] = setting(
         "recordings", "What the numbers of its checkpoints count.", "ours"
     )
+    functions: str = setting(
+        "", "A hash of the functions that the task's wrappers were given, if any.", "ours"
+    )
 
 
 class GymConfig(Settings):
+    ADDED = {  # noqa: RUF012
+        "task": {"own_limit": "kept", "sample": "false"},
+        "origin": {"functions": ""},
+    }
+
     task: TaskConfig
     network: NetworkConfig | None = None
     training: TrainingConfig | None = None

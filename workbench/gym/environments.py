@@ -2,58 +2,84 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import gymnasium
 from gymnasium import spaces
 
 import workbench.core.own_tasks  # noqa: F401 (it registers them)
+from workbench.core.env_calls import USE_SHIMMY
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import OBSERVATION, as_name
 from workbench.core.user_errors import blaming
 from workbench.gym.config import TaskConfig, split_source
 from workbench.gym.user_files import named_in_file
+from workbench.gym.wrappers import Env, as_in_training
 
-Env = gymnasium.Env[Any, Any]
 ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
 def make_env(
-    task: TaskConfig, factory: Callable[..., Env] | None = None, render: bool = False
+    task: TaskConfig,
+    factory: Callable[..., Env] | None = None,
+    render: bool = False,
+    arguments: Mapping[str, Any] | None = None,
 ) -> Env:
-    """A new environment.
+    """A new environment, with frozen statistics and the task's own rewards.
 
     Args:
         task: Names it, and gives its options and its step limit.
         factory: Makes it, in place of `task.env`.
         render: Whether to ask for frames, if it takes a `render_mode`.
+        arguments: For the environment, unless the task's options give them.
     """
+    arguments = {**(arguments or {}), **task.arguments}
     if factory is None and (split_source(task.env) or task.env.lower().endswith(".py")):
         factory = named_in_file(task.env)
     with blaming("Making the environment"):
         if factory is None:
-            env = _registered(task, render)
+            env = _registered(task, render, arguments)
         elif render and "render_mode" in inspect.signature(factory).parameters:
-            env = factory(**task.arguments | {"render_mode": "rgb_array"})
+            env = factory(**arguments | {"render_mode": "rgb_array"})
         else:
-            env = factory(**task.arguments)
-    if not isinstance(env, gymnasium.Env):
-        raise WorkbenchError(
-            f"{task.title} gave a {type(env).__name__}, and not a single gymnasium.Env"
-        )
-    _require_supported(env, task.title)
-    return gymnasium.wrappers.TimeLimit(env, task.max_steps) if task.max_steps else env
+            env = factory(**arguments)
+    require_single_env(env)
+    _require_supported(env, _name_of(env))
+    return as_in_training(env, task)
 
 
-def _registered(task: TaskConfig, render: bool) -> Env:
+def require_single_env(env: object) -> None:
+    """Raise `WorkbenchError` unless `env` is one Gymnasium environment."""
+    if isinstance(env, gymnasium.Env):
+        return
+    packages = {kind.__module__.partition(".")[0] for kind in type(env).__mro__}
+    if "gym" in packages:
+        cause = f"It is written for the old gym package. {USE_SHIMMY}"
+    elif "pettingzoo" in packages or hasattr(env, "possible_agents"):
+        cause = "Tasks with several agents are not supported. Wrap it so that it plays the others"
+    elif hasattr(env, "num_envs"):
+        cause = "Give one of its environments, such as envs.envs[0], or the function that makes one"
+    else:
+        cause = "Give a Gymnasium id, an environment, or a function that makes one"
+    raise WorkbenchError(
+        f"The environment is a {type(env).__name__}, and not a single gymnasium.Env. {cause}"
+    )
+
+
+def _name_of(env: Env) -> str:
+    task = env.unwrapped
+    return task.spec.id if task.spec else type(task).__name__
+
+
+def _registered(task: TaskConfig, render: bool, arguments: dict[str, Any]) -> Env:
     try:
         with warnings.catch_warnings(action="ignore"):  # or they would come for every episode
-            env = gymnasium.make(task.env, disable_env_checker=True, **task.arguments)
+            env = gymnasium.make(task.env, disable_env_checker=True, **arguments)
             if not render or "rgb_array" not in env.metadata.get("render_modes", ()):
                 return env
             env.close()
-            arguments: dict[str, Any] = task.arguments | {"render_mode": "rgb_array"}
+            arguments = arguments | {"render_mode": "rgb_array"}
             return gymnasium.make(task.env, disable_env_checker=True, **arguments)
     except ModuleNotFoundError as error:
         package = error.name or task.env.partition(":")[0]
@@ -86,12 +112,17 @@ def _require_supported(env: Env, title: str) -> None:
     for name in ("observation_space", "action_space"):
         if not hasattr(env, name):
             raise WorkbenchError(f"{title} has no {name}")
+        if type(getattr(env, name)).__module__.startswith("gym."):
+            raise WorkbenchError(
+                f"The {name} of {title} is from the old gym package. Use gymnasium.spaces. "
+                f"If the whole environment is written for old gym: {USE_SHIMMY}"
+            )
     if not list(array_spaces(env.observation_space)):
         raise WorkbenchError(
             f"The observation space of {title} is not supported: it has no numbers"
         )
     if not isinstance(env.action_space, ARRAY_SPACES):
         raise WorkbenchError(
-            f"The action space {type(env.action_space).__name__} is not supported. "
-            "Use Box, Discrete, MultiDiscrete or MultiBinary"
+            f"{title}'s action space {type(env.action_space).__name__} is not supported. "
+            "Use Box, Discrete, MultiDiscrete or MultiBinary, as through an ActionWrapper"
         )

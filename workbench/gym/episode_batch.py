@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, never_ends
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import batched
-from workbench.core.user_errors import blaming
 from workbench.gym.coding import Coding
 from workbench.gym.config import TaskConfig
 from workbench.gym.environments import make_env
@@ -51,7 +51,7 @@ class EpisodeBatch:
         self._seeds = seeds.copy()
         self._actions: list[list[Any]] = [[] for _ in seeds]
         self._returns = np.zeros(len(seeds))
-        with blaming("The environment"):
+        with running_environment():
             self._show([self._begin(index, seed) for index, seed in enumerate(seeds)])
 
     def step(self, actions: np.ndarray, rng: np.random.Generator) -> Outcome:
@@ -59,7 +59,7 @@ class EpisodeBatch:
         seen = []
         recorded = actions.tolist()  # an environment may clip its action in place
         outcome = Outcome(np.empty(len(actions)), [], {}, [])
-        with blaming("The environment"):
+        with running_environment():
             for index, action in enumerate(actions):
                 self._actions[index].append(recorded[index])
                 observation, reward, terminated, truncated, _ = self._envs[index].step(action)
@@ -95,7 +95,7 @@ class EpisodeBatch:
         """Play a new batch on to where `as_arrays` left it, and say whether it arrived there."""
         ends = np.cumsum(saved["under_way/length"])
         seen = []
-        with blaming("The environment"):
+        with running_environment():
             for index, actions in enumerate(np.split(saved["under_way/actions"][1:], ends[:-1])):
                 observation = self._begin(index, self._seeds[index])
                 self._actions[index] = actions.tolist()
@@ -115,7 +115,7 @@ class EpisodeBatch:
     def _begin(self, index: int, seed: Any) -> Any:
         self._seeds[index] = seed
         self._actions[index] = []
-        return self._envs[index].reset(seed=int(seed))[0]
+        return reset(self._envs[index], seed)[0]
 
     def _show(self, observations: list[Any]) -> None:
         self.inputs = self._coding.inputs(batched(observations))

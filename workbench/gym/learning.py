@@ -12,7 +12,7 @@ from workbench.gym.coding import Coding
 from workbench.gym.config import RESTARTS, TrainedConfig
 from workbench.gym.environments import make_env
 from workbench.gym.episode_batch import TRAINING_SEEDS, EpisodeBatch
-from workbench.gym.loading import Player
+from workbench.gym.player import Player
 from workbench.gym.ppo import PPO
 from workbench.gym.saving import Arrays, connections_as_arrays, play_and_save
 from workbench.gym.threads import one_torch_thread

@@ -1,114 +1,64 @@
 """Turning what a user names into a policy and an environment. This runs their code."""
 
-import os
-import secrets
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import chdir, contextmanager
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-
-from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.gym_runner import GymRunner
+from workbench.core.global_generators import keeping_global_generators
 from workbench.core.policy import Policy
+from workbench.core.settings import saved_config
 from workbench.core.user_errors import blaming
-from workbench.gym import sb3_files
-from workbench.gym.config import TaskConfig, split_source
-from workbench.gym.environments import Env, make_env
+from workbench.gym import sb3_files, sb3_setup, vec_envs
+from workbench.gym.config import GYM, GymConfig, TaskConfig, TrainedConfig, split_source
+from workbench.gym.environments import require_single_env
+from workbench.gym.loan import Loan
+from workbench.gym.player import Player, working_in
 from workbench.gym.sources import Source
-from workbench.gym.user_files import named_in_file
-
-
-@dataclass(frozen=True, eq=False)
-class Player:
-    """A policy and its task, loaded.
-
-    Attributes:
-        factory: Makes the environment, if `task.env` does not name it.
-        folder: The working folder in which to make it; empty for the present one.
-        attributes: To set on each environment once it is made.
-        token: Tells it from every other player.
-    """
-
-    policy: Policy
-    task: TaskConfig
-    factory: Callable[..., Env] | None = None
-    folder: str = ""
-    attributes: Mapping[str, float] = field(default_factory=dict)
-    token: str = field(default_factory=secrets.token_hex)
-
-    @property
-    def is_borrowed(self) -> bool:
-        """Whether every episode is played in the user's own instance of the environment."""
-        return getattr(self.factory, "func", None) is _Borrowed
-
-    def make_env(self, render: bool = False) -> Env:
-        with working_in(self.folder):
-            env = make_env(self.task, self.factory, render)
-        for name, value in self.attributes.items():
-            setattr(env.unwrapped, name, value)
-        return env
-
-    def runner(self, render: bool = False) -> GymRunner:
-        return GymRunner(lambda: self.make_env(render), self.policy)
-
-    def as_saved(self, episode: Episodes) -> Episodes:
-        """A trained policy's hidden entries are taken out of the observation."""
-        as_seen: Callable[[Episodes], Episodes] | None = getattr(self.policy, "as_seen", None)
-        return as_seen(episode) if as_seen else episode
-
-
-class _Borrowed(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """The user's own environment, which we must leave open."""
-
-    def close(self) -> None:
-        pass
+from workbench.gym.user_files import UserFiles, named_in_file
+from workbench.gym.zoo import ZooSettings
+from workbench.store import RunFolder
+from workbench.store.manifest import MANIFEST
 
 
 def load_player(
     source: Source, task: TaskConfig, policy: object = None, env: object = None
 ) -> Player:
-    """`policy` and `env` are the live objects for what `source` leaves empty."""
-    factory: Any = None
-    if source.env:
-        task = task.model_copy(update={"env": source.env})
-    elif isinstance(env, gymnasium.Env):
-        factory = partial(_Borrowed, env)
-    elif callable(env):
-        factory = env
-    else:
-        raise WorkbenchError(
-            "env must be a Gymnasium id, a single environment or a function that makes one, "
-            f"not a {type(env).__name__}"
-        )
+    """Load a policy and its task from the files as they are on disk now.
+
+    Args:
+        source: Names them. Where it is empty, the live object `policy` or `env` is taken.
+        task: Gives the options and the step limit. Its `env` is not used.
+    """
     # Only trusted files may choose the folder, since Python can import modules from it.
     folder = source.folder if source.names_files else ""
-    with working_in(folder):
-        loaded = _policy_from(source.policy) if source.policy else policy
-    if sb3_files.is_model(loaded):
-        loaded = _sb3_policy(loaded, source.normalisation)
-    elif source.normalisation:
+    files = UserFiles(folder) if source.code else None
+    task = task.model_copy(update={"env": source.env or "the task"})
+    with files.running() if files else nullcontext(), keeping_global_generators():
+        with working_in(folder):
+            loaded: Any = _policy_from(source.policy) if source.policy else policy
+            if isinstance(loaded, RunFolder):
+                task = _with_settings_of(loaded, task)
+                loaded = trained_policy(loaded, None)
+            player = Player(loaded, task, files=files, folder=folder)
+            player, vec_env = _with_environment(player, source.env or env)
+        if sb3_files.is_model(loaded):
+            return _with_sb3_model(player, source, vec_env)
+    if source.normalisation:
         raise WorkbenchError("Only a Stable-Baselines3 model takes a normalisation")
-    player = Player(loaded, task, factory, folder)  # type: ignore[arg-type]
-    if hasattr(loaded, "require_fit"):
-        with player.make_env() as made:
-            loaded.require_fit(made)
     return player
 
 
-@contextmanager
-def working_in(folder: str) -> Iterator[None]:
-    path = os.path.expanduser(folder)
-    if os.path.isdir(path) and not os.path.samefile(path, os.curdir):
-        with chdir(path):
-            yield
-    else:
-        yield
+def trained_policy(run: RunFolder, checkpoint: int | None) -> Policy:
+    """Return the network of a gym run that was trained here."""
+    require_torch()
+    from workbench.gym.trained_policy import TrainedPolicy
+
+    with keeping_global_generators():  # torch draws first weights for each layer that it makes
+        return TrainedPolicy(_trained_config(run), run.checkpoint(checkpoint))
 
 
 def require_torch() -> None:
@@ -116,9 +66,25 @@ def require_torch() -> None:
         raise WorkbenchError("This needs PyTorch, which is not installed")
 
 
+def _trained_config(run: RunFolder) -> TrainedConfig:
+    if run.manifest.study != GYM or run.manifest.config.get("origin"):
+        raise WorkbenchError(f"{run.name} is no policy, since it was not trained by the preset gym")
+    return TrainedConfig.of(saved_config(GymConfig, run.manifest.config, run.path))
+
+
+def _with_settings_of(run: RunFolder, task: TaskConfig) -> TaskConfig:
+    """A trained run keeps its hidden entries, and in its own task also its options and limit."""
+    trained = _trained_config(run).task
+    kept = {"hide"}
+    if trained.env == task.env:
+        kept |= {"options"} if task.max_steps else {"options", "max_steps", "own_limit"}
+    return task.model_copy(update=trained.model_dump(include=kept))
+
+
 def _policy_from(source: str) -> object:
     if not split_source(source):
-        return sb3_files.load_model(Path(source).expanduser())
+        path = Path(source).expanduser()
+        return RunFolder(path.parent) if path.name == MANIFEST else sb3_files.load_model(path)
     named = named_in_file(source)
     if hasattr(named, "initial_state") and not isinstance(named, type):
         return named
@@ -126,9 +92,47 @@ def _policy_from(source: str) -> object:
         return named if sb3_files.is_model(named) else named()
 
 
-def _sb3_policy(model: Any, normalisation: str) -> Policy:
-    from workbench.gym.sb3_policy import RecurrentSB3Policy, SB3Policy
+def _with_environment(player: Player, env: Any) -> tuple[Player, Any]:
+    """Give the player the user's environment. Any `VecEnv` that it lay in is returned too."""
+    if isinstance(env, str):
+        if not (split_source(env) or env.lower().endswith(".py")):
+            return player, None
+        env = named_in_file(env)
+    factory: Callable[..., Any] = env if callable(env) else lambda **_: env
 
-    sb3_files.require_no_masks(type(model.policy).__mro__)
-    kind = RecurrentSB3Policy if hasattr(model.policy, "lstm_actor") else SB3Policy
-    return kind(model, sb3_files.normaliser_for(model, normalisation))
+    def made() -> Any:
+        with blaming("Making the environment"):
+            return factory(**player.task.arguments)
+
+    first, vec_env = made(), None
+    if vec_envs.is_vec_env(first) and sb3_files.is_model(player.policy):
+        vec_envs.require_understood(vec_env := first)
+        factory = vec_envs.first_env_of(factory)
+        first = made()
+    require_single_env(first)
+    if first.unwrapped is (second := made()).unwrapped:
+        return replace(player, loan=Loan(first)), vec_env
+    first.close()
+    second.close()
+    return replace(player, factory=factory), vec_env
+
+
+def _with_sb3_model(player: Player, source: Source, vec_env: Any) -> Player:
+    model: Any = player.policy
+    zoo = ZooSettings()
+    if player.files and source.policy and not split_source(source.policy):
+        zoo = ZooSettings.beside(Path(source.policy).expanduser(), source.env)
+        for file in zoo.files:
+            player.files.stamp(file.resolve())
+    if not (player.factory or player.loan):  # a bare id has none of the wrappers of training
+        vec_envs.require_understood(model.get_env())
+        player = replace(player, arguments=zoo.arguments_for(source.env))
+    with player.running(), player.make_env() as env:
+        setup = sb3_setup.set_up(model, env, source.normalisation, vec_env, zoo)
+    return replace(
+        player,
+        policy=setup.policy,
+        stacking=setup.stacking,
+        remarks=setup.remarks,
+        doubt=setup.doubt,
+    )

@@ -11,7 +11,8 @@ from workbench.core.paths import packaged
 def known_names(env: str, kind: str) -> list[str]:
     """`kind` is "observation", "actions" or "attributes". It is empty for an unknown task."""
     tasks = read_toml(packaged("resources") / "gym-names.toml")
-    return list(tasks.get(re.sub(r"-v\d+$", "", env), {}).get(kind, []))
+    name = re.sub(r"-v\d+( with max_episode_steps=\w+)?$", "", env)
+    return list(tasks.get(name, {}).get(kind, []))
 
 
 def entry_names(env: str, count: int) -> list[str]:

@@ -89,18 +89,17 @@ class ActorCritic(nn.Module):
         value: Tensor = self.critic(h)[..., 0]
         return value
 
-    def choose(self, h: Tensor, noise: Tensor | None = None) -> Tensor:
-        """The actions [episode, component].
+    def choose(self, h: Tensor, noise: Tensor) -> Tensor:
+        """Sample the actions [episode, component].
 
         Args:
             h: [episode, unit]
-            noise: [episode, output]: Gumbel noise for discrete actions and normal noise otherwise,
-                which makes this a sample. Without it, the most likely action is taken.
+            noise: [episode, output]: Gumbel noise for discrete actions and normal noise otherwise.
         """
         outputs: Tensor = self.actor(h)
         if not self.choices:
-            return outputs if noise is None else outputs + self.log_deviation.exp() * noise
-        logits = outputs if noise is None else outputs + noise
+            return outputs + self.log_deviation.exp() * noise
+        logits = outputs + noise
         return torch.stack([part.argmax(dim=1) for part in logits.split(self.choices, 1)], dim=1)
 
     def log_probabilities(self, h: Tensor) -> list[Tensor]:

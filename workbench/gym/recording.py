@@ -1,29 +1,31 @@
 """Recording a user's policy into a new run, or as a further checkpoint of one."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 
-from workbench.core.episodes import MOST_STEPS, UnitGroup
+from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
-from workbench.core.policy_checks import units_of
+from workbench.core.global_generators import keeping_global_generators
 from workbench.core.settings import saved_config
 from workbench.core.signals import Signals, require_signals
 from workbench.core.user_errors import blaming
 from workbench.gym.config import GYM, GymConfig, OriginConfig, TaskConfig
-from workbench.gym.loading import Player, load_player
+from workbench.gym.loading import load_player
+from workbench.gym.player import Player
+from workbench.gym.replay_check import require_independent_episodes, require_sound_policy
+from workbench.gym.sampling_advice import sampling_advice
 from workbench.gym.saving import connections_as_arrays, play_and_save, weights_as_arrays
 from workbench.gym.sources import Source, read_sources, write_sources
-from workbench.gym.user_files import named_in_file
+from workbench.gym.task_label import functions_of, label_of
+from workbench.gym.user_files import UserFiles
 from workbench.store import RunFolder, RunWriter, creating, reopening
 from workbench.store.finding import holds_run
 from workbench.store.manifest import LARGEST_SEED, checked_seed
@@ -31,10 +33,8 @@ from workbench.store.parts import EpisodesInParts
 from workbench.store.staging import appearing
 
 MOST_EPISODES = 100_000
-Counts = Literal["steps", "recordings"]
 
 _LAST_CHECKPOINT = 10**10 - 1
-_ADDED_BY_MAKE = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "_Borrowed")
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,11 @@ class Request:
     max_steps: int = 0
     rendered: int = 3
     normalisation: str = ""
+    sample: bool = False
 
     def __post_init__(self) -> None:
+        if not isinstance(self.sample, bool | np.bool_):
+            raise WorkbenchError(f"sample must be True or False, not {self.sample!r}")
         for name, value, least, most in (
             ("episodes", self.episodes, 1, MOST_EPISODES),
             ("seed", self.seed, 0, LARGEST_SEED),
@@ -66,60 +69,93 @@ class Request:
                 )
 
 
-def record(request: Request, report: Callable[[int, int], object]) -> tuple[int, Player]:
+class Recording(NamedTuple):
+    """A new checkpoint's number, what played it, and any advice to give the user at once."""
+
+    checkpoint: int
+    player: Player
+    advice: str
+
+
+def record(request: Request, report: Callable[[int, int], object]) -> Recording:
     """Run the user's code in this process. Nothing is left of a recording that fails.
 
     Args:
         request: What to record.
         report: Takes the episodes played so far, and how many there are.
-
-    Returns:
-        The number of the new checkpoint, and what played it.
     """
     source = Source.given(
         as_source(request.policy), as_source(request.env), request.normalisation, request.out
     )
     source = source.stamped()  # before the files run, or can change
-    signals = request.signals or {}
-    signals = named_in_file(signals) if isinstance(signals, str) else signals
-    require_signals(signals)
-    task = TaskConfig(max_steps=int(request.max_steps))
+    earlier = _earlier_config(request.out)
+    task = TaskConfig(
+        max_steps=int(request.max_steps),
+        own_limit=earlier.task.own_limit if earlier else "replaced",
+        sample="true" if request.sample else "false",
+    )
     player = load_player(source, task, request.policy, request.env)
-    units = units_of(player.policy)
-    with blaming("Reading the policy's connections"):
+    player, signals = _with_signals(player, request.signals or {})
+    if player.doubt:
+        raise WorkbenchError(player.doubt)
+    require_sound_policy(player, request.seed)
+    if not player.loan:
+        require_independent_episodes(player, request.seed)
+    with player.running(), blaming("Reading the policy's connections"):
+        units = list(player.runner().units)
         network = weights_as_arrays(player.policy) | connections_as_arrays(player.policy)
-    with player.make_env() as env:
-        task = task.model_copy(update={"env": _label_of(env)})
     steps = request.checkpoint
     if steps is None:
         steps = getattr(player.policy, "steps_trained", None)
 
-    counts: Counts = "recordings" if steps is None else "steps"
-    with _writing(request.out, task, counts, request.seed) as run:
+    config = _config_for(player, counts_steps=steps is not None)
+    with _writing(request.out, config, earlier, request.seed) as run:
         number = _next_checkpoint(run, steps, request.checkpoint is not None, units)
         seeds = request.seed + np.arange(request.episodes)
         with run.adding_parts(number):
             put = partial(run.add_part, number)
-            remark = _normalisation_remark(player, source)
-            index = play_and_save(player, seeds, request.rendered, put, signals, report, remark)
-            checkpoint = network | {"returns": index["episodes/reward"]}
+            index = play_and_save(player, seeds, request.rendered, put, signals, report)
+            advice = "" if request.sample else sampling_advice(player, Episodes.from_arrays(index))
+            if advice:
+                index["names/remarks"] = np.array([*index.get("names/remarks", ()), advice])
+            if player.files and source.code:
+                source = source.with_files(player.files.digests)
             write_sources(run, read_sources(run) | {number: source})
-            run.add_checkpoint(number, checkpoint, index)
+            run.add_checkpoint(number, network | {"returns": index["episodes/reward"]}, index)
         run.set_status("finished")
-    return number, player
+    return Recording(number, player, advice)
 
 
-def _normalisation_remark(player: Player, source: Source) -> str:
-    if not hasattr(player.policy, "is_normalised"):
-        return ""
-    if not player.policy.is_normalised:
-        return "The model was played without VecNormalize."
-    whose = f"those in {source.normalisation}" if source.normalisation else "its own"
-    return f"The model's VecNormalize statistics were {whose}."
+def _with_signals(player: Player, signals: Signals | str) -> tuple[Player, Signals]:
+    """Load signals from a file among the player's own files, whose classes they may name."""
+    if isinstance(signals, str):
+        files = player.files or UserFiles()
+        read_for_player = set(files.digests)
+        with keeping_global_generators():
+            player, signals = replace(player, files=files), files.named(signals)
+        # The lab never runs them again, so an edit to them changes none of its results.
+        files.digests = {
+            path: files.digests[path] for path in files.digests if path in read_for_player
+        }
+    require_signals(signals)
+    return player, signals
+
+
+def _config_for(player: Player, counts_steps: bool) -> GymConfig:
+    """The run's settings, with a label in place of the task's name."""
+    unlimited = replace(player, task=player.task.model_copy(update={"max_steps": 0}))
+    with unlimited.running(), unlimited.make_env() as env:
+        label, functions = label_of(env), functions_of(env)
+    origin = OriginConfig(
+        kind="recorded", counts="steps" if counts_steps else "recordings", functions=functions
+    )
+    return GymConfig(task=player.task.model_copy(update={"env": label}), origin=origin)
 
 
 def as_source(given: object) -> str:
     """The text that names it, or "" if it is a live object."""
+    if isinstance(given, RunFolder):
+        return str(given.path)
     if not isinstance(given, str | PathLike):
         return ""
     if not (text := str(fspath(given)).strip()):
@@ -136,23 +172,38 @@ def new_run(out: Path, config: GymConfig, seed: int) -> Iterator[RunWriter]:
         yield run
 
 
-@contextmanager
-def _writing(out: Path, task: TaskConfig, counts: Counts, seed: int) -> Iterator[RunWriter]:
+def _earlier_config(out: Path) -> GymConfig | None:
+    """Return the settings of the recording that `out` holds, or None if it holds no run."""
     if not holds_run(out):
-        origin = OriginConfig(kind="recorded", counts=counts)
-        with new_run(out, GymConfig(task=task, origin=origin), seed) as run:
-            yield run
-        return
+        return None
     existing = RunFolder(out)
     config = _config_of(existing) if existing.manifest.study == GYM else None
     if not config or not config.origin or config.origin.kind != "recorded":
         raise WorkbenchError(f"{out} holds a run that was not recorded; choose another folder")
-    if config.task != task:
+    return config
+
+
+@contextmanager
+def _writing(
+    out: Path, config: GymConfig, earlier: GymConfig | None, seed: int
+) -> Iterator[RunWriter]:
+    if earlier is None:
+        with new_run(out, config, seed) as run:
+            yield run
+        return
+    if earlier.task != config.task:
         ours, theirs = (
-            f"{known.env} with max_steps = {known.max_steps}" for known in (task, config.task)
+            f"{task.env} (max_steps = {task.max_steps}, sample = {task.sample})"
+            for task in (config.task, earlier.task)
         )
         raise WorkbenchError(f"{out} was recorded in {theirs}, not {ours}; choose another folder")
-    with reopening(existing) as run:
+    assert earlier.origin and config.origin
+    if earlier.origin.functions not in ("", config.origin.functions):
+        raise WorkbenchError(
+            f"{out} was recorded in a task whose wrappers had other functions, or with another "
+            "version of Python; choose another folder"
+        )
+    with reopening(RunFolder(out)) as run:
         yield run
 
 
@@ -185,29 +236,3 @@ def _next_checkpoint(
 
 def _config_of(run: RunFolder) -> GymConfig:
     return saved_config(GymConfig, run.manifest.config, run.path)
-
-
-def _label_of(env: Any) -> str:
-    """Such as "CartPole-v1 with MaskVelocity", since a wrapper or an option makes another task."""
-    base = env.unwrapped
-    usual = gymnasium.registry.get(base.spec.id) if base.spec else None
-    changes = []
-    while isinstance(env, gymnasium.Wrapper):
-        if type(env).__name__ not in _ADDED_BY_MAKE:
-            changes.append(type(env).__name__)
-        env = env.env
-    if usual:
-        given, defaults = base.spec.kwargs, usual.kwargs
-    else:  # its arguments are usually kept under their own names
-        parameters = inspect.signature(type(base)).parameters
-        given = {name: vars(base)[name] for name in parameters if name in vars(base)}
-        defaults = {name: parameter.default for name, parameter in parameters.items()}
-    changes += [
-        f"{name}={value}"
-        for name, value in given.items()
-        if name != "render_mode"
-        and isinstance(value, int | float | str)
-        and defaults.get(name) != value
-    ]
-    name = usual.id if usual else type(base).__name__
-    return f"{name} with {', '.join(changes)}" if changes else name

@@ -1,90 +1,141 @@
-"""Whether a policy and a task are still those that played a run's saved episodes."""
+"""Checks that a policy and a task play as the user's own loop does, and as they did before."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-import gymnasium
 import numpy as np
+from gymnasium import spaces
 
 from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
 from workbench.core.gym_runner import GymRunner, Recorder
-from workbench.core.observations import Observations, is_observation
-from workbench.core.policy import Policy, State
-from workbench.gym.environments import Env
-from workbench.gym.loading import Player
-from workbench.gym.threads import one_torch_thread
+from workbench.core.observations import is_observation
+from workbench.core.policy_trials import require_sound
+from workbench.gym.player import Player
+from workbench.gym.torch_modules import refusing_changed_modules
+from workbench.gym.wrappers import Env, OwnRewards, Wrapper, layers_of
 
-_OWN_ACTION = "action of the policy"
 _TOLERANCE = 1e-3  # another processor rounds differently
+_OPENING_STEPS = 30
+_NAMES = {"hidden": "hidden state", "action": "action of the policy"}
 
 
-@dataclass
-class _Imitator:
-    """Takes the saved actions and records the policy's own, so that rounding cannot snowball."""
-
-    policy: Policy
-    actions: np.ndarray  # [step, ...]
-    step: int = -1
-
-    def initial_state(self, n: int) -> State:
-        return self.policy.initial_state(n)
-
-    def update(self, observations: Observations, state: State) -> State:
-        self.step += 1
-        return self.policy.update(observations, state)
-
-    def action(self, observations: Observations, state: State) -> np.ndarray:
-        return self.actions[[self.step]]
-
-    def outputs(self, observations: Observations, state: State) -> dict[str, np.ndarray]:
-        policy = self.policy
-        outputs = policy.outputs(observations, state) if hasattr(policy, "outputs") else {}
-        return {**outputs, _OWN_ACTION: self.policy.action(observations, state)}
+def require_sound_policy(player: Player, seed: int) -> None:
+    """Raise `WorkbenchError` if the policy's glue makes another agent of the user's model."""
+    with player.running(), refusing_changed_modules():
+        runner = player.runner()
+        with player.make_env() as env:
+            scalers = [layer for layer in layers_of(env) if isinstance(layer, OwnRewards)]
+        if runner.actor.takes_previous and scalers and not scalers[0].has_statistics:
+            raise WorkbenchError(
+                "The policy takes the previous reward, which NormalizeReward scaled in training, "
+                "but that wrapper has no statistics yet. Give the environment of training, or set "
+                "its return_rms. If the policy does not read the reward, leave the wrapper out"
+            )
+        require_sound(runner.actor, runner.trials(np.array([seed])))
 
 
-@one_torch_thread()
+def require_independent_episodes(player: Player, seed: int) -> None:
+    """Refuse a task that carries something from one episode to the next.
+
+    Each episode is played in a new environment, so none would get what the ones before it left.
+    """
+
+    def opening(env: Env, start: int) -> Mapping[str, np.ndarray]:
+        runner = _runner_in(player, _CutOff(env, _OPENING_STEPS))
+        steps = runner.rollout(np.array([start]), record=True).steps
+        return {name: rows for name, rows in steps.items() if _is_of_task(name)}
+
+    with player.running(), player.make_env() as env:
+        first, _, again = (opening(env, start) for start in (seed, seed + 1, seed))
+        if not (how := _first_difference(again, first)):
+            return
+        with player.make_env() as other:
+            if _first_difference(opening(other, seed), first):
+                return  # it is random beyond its seed, which the lab says when it checks a replay
+    raise WorkbenchError(
+        f"The environment carries something from one episode to the next: played again from the "
+        f"same seed, {how}. Freeze any running statistics, and let reset(seed=…) fix the episode. "
+        "Or give record the environment itself, which then plays all episodes in turn"
+    )
+
+
 def difference(player: Player, episode: Episodes, most_steps: int, of_policy: bool) -> str:
     """In words, how playing a saved episode again departs from it; empty if it does not.
 
-    Without `of_policy`, only the observations and the rewards are compared.
+    The task is given the saved actions, so that rounding cannot snowball. Without `of_policy`,
+    only the observations and the rewards are compared.
     """
     steps = min(most_steps, int(episode.lengths[0]))
-    imitator = _Imitator(player.policy, episode.steps["action"])
-    runner = GymRunner(lambda: _CutOff(player.make_env(), steps), imitator)
-    recorder = Recorder()
-    (again,) = runner.one_by_one(episode.episodes["seed"], recorder=recorder)
+    with player.running(), refusing_changed_modules(), player.make_env() as env:
+        recorder = Recorder(imitated=episode.steps["action"])
+        runner = _runner_in(player, cut_off := _CutOff(env, steps))
+        (again,) = runner.one_by_one(episode.episodes["seed"], recorder=recorder)
+        is_scaled = any(isinstance(layer, OwnRewards) for layer in layers_of(env))
+        space = env.action_space
     again = player.as_saved(again)
     if again.lengths[0] != steps:
         return f"it ends after {again.lengths[0]} steps, and not {episode.lengths[0]}"
-    was_ended_by_task = "terminated" in episode.episodes and steps == episode.lengths[0]
-    if was_ended_by_task and again.fact("final_workbench_cut_off"):
+    if "terminated" in episode.episodes and steps == episode.lengths[0] and cut_off.had_to:
         return f"it does not end after {steps} steps"
     if ("hidden" in again.steps) != ("hidden" in episode.steps):
         return "only one of them has a hidden state"
-    for name, rows in again.steps.items():
-        before = episode.steps.get("action" if name == _OWN_ACTION else name)
-        if before is None or name in recorder.signal_names:  # `info` may hold a clock
-            continue
-        if not (of_policy or name == "reward" or is_observation(name)):
-            continue
-        if rows.shape != before[:steps].shape:
-            return f"the {name} has the shape {rows.shape[1:]}, and not {before.shape[1:]}"
-        same = np.isclose(rows, before[:steps], _TOLERANCE, _TOLERANCE, equal_nan=True)
+    compared = {
+        name: rows
+        for name, rows in again.steps.items()
+        # `info` may hold a clock.
+        if (of_policy or _is_of_task(name)) and name not in recorder.signal_names
+    }
+    saved = {name: episode.steps[name][:steps] for name in compared if name in episode.steps}
+    how = _first_difference(compared, saved)
+    if how.startswith("the action of the policy differs") and isinstance(space, spaces.Box):
+        # Some runs hold a distribution's mode unclipped. That is sound if the task clips it.
+        clipped = np.clip(episode.steps["action"], space.low, space.high)
+        if np.any(clipped != episode.steps["action"]):
+            as_clipped = replace(episode, steps={**episode.steps, "action": clipped})
+            return difference(player, as_clipped, most_steps, of_policy)
+    if is_scaled and how.startswith("the reward"):
+        return f"{how}, as it does if the saved rewards were scaled by NormalizeReward"
+    return how
+
+
+def _is_of_task(name: str) -> bool:
+    return name == "reward" or is_observation(name)
+
+
+def _first_difference(now: Mapping[str, np.ndarray], before: Mapping[str, np.ndarray]) -> str:
+    """Compare the columns [step, ...] that two episodes both have."""
+    for name in sorted(
+        (name for name in now if name in before), key="action".__eq__
+    ):  # causes first
+        rows, earlier, what = now[name], before[name], _NAMES.get(name, name)
+        if rows.shape[1:] != earlier.shape[1:]:
+            return f"the {what} has the shape {rows.shape[1:]}, and not {earlier.shape[1:]}"
+        steps = min(len(rows), len(earlier))
+        same = np.isclose(rows[:steps], earlier[:steps], _TOLERANCE, _TOLERANCE, equal_nan=True)
         if not same.all():
-            step = np.argmin(same.reshape(steps, -1).all(axis=1))
-            return f"the {'hidden state' if name == 'hidden' else name} differs at step {step}"
+            return f"the {what} differs at step {np.argmin(same.reshape(steps, -1).all(axis=1))}"
     return ""
 
 
-class _CutOff(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Ends an episode after so many steps, and says in `info` whether it had to."""
+def _runner_in(player: Player, env: Env) -> GymRunner:
+    return GymRunner(lambda: env, player.policy, sample=player.task.samples)
+
+
+class _CutOff(Wrapper):
+    """Ends one episode after so many steps, and leaves the environment open."""
 
     def __init__(self, env: Env, steps: int) -> None:
         super().__init__(env)
         self._steps_left = steps
+        self.had_to = False
 
     def step(self, action: object) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, _ = self.env.step(action)
+        observation, reward, terminated, truncated, info = self.env.step(action)
         self._steps_left -= 1
-        cut_off = not (self._steps_left or terminated or truncated)
-        return observation, reward, terminated, truncated or cut_off, {"workbench_cut_off": cut_off}
+        self.had_to = not (self._steps_left or terminated or truncated)
+        return observation, reward, terminated, truncated or self.had_to, info
+
+    def close(self) -> None:
+        pass

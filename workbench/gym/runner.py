@@ -1,6 +1,7 @@
 """Playing a gym run's task again. The user's code runs only when an episode is played."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,17 +15,18 @@ from workbench.core.gym_runner import FIRST_HELD_OUT_SEED, LAB_EPISODES, GymRunn
 from workbench.core.interventions import Intervention
 from workbench.core.messages import caution, sentences
 from workbench.core.observations import is_observation
-from workbench.core.policy import Policy, Weights
-from workbench.core.runner import Override, Runner, Starts
+from workbench.core.policy import Weights
+from workbench.core.runner import FULL_REACH, Override, Reach, Runner, Starts
 from workbench.core.steering import FEWEST_EPISODES, MOST_OBSERVED, Moments
 from workbench.gym.changed_task import changed_player
-from workbench.gym.config import GymRun, TrainedConfig
-from workbench.gym.loading import Player, load_player, require_torch
+from workbench.gym.config import GymRun
+from workbench.gym.loading import load_player, trained_policy
 from workbench.gym.names import known_names
-from workbench.gym.replay_check import difference
+from workbench.gym.noted_files import note_files, with_noted_files
+from workbench.gym.player import Player
+from workbench.gym.replay_check import difference, require_sound_policy
 from workbench.gym.saving import FilmedEpisode, play_and_film, saved_connections
-from workbench.gym.sources import Source, read_sources
-from workbench.gym.threads import one_torch_thread
+from workbench.gym.sources import Source, read_source
 from workbench.runs.trust import NoSource, require_trust
 from workbench.store.parts import EpisodesInParts
 
@@ -38,17 +40,16 @@ def saved_episodes(run: GymRun, checkpoint: int | None) -> EpisodesInParts:
 
 
 def source_of(run: GymRun, checkpoint: int) -> Source:
-    sources = read_sources(run)
-    if run.config.origin:
-        return sources.get(checkpoint, Source())
-    source = sources.get(0, Source())  # one task for all its checkpoints
-    return Source(env=source.env or run.config.task.env, folder=source.folder, digest=source.digest)
+    source = read_source(run, checkpoint if run.config.origin else 0)  # a trained run has one task
+    if not run.config.origin:
+        source = source.model_copy(update={"policy": "", "env": source.env or run.config.task.env})
+    return with_noted_files(run, source)
 
 
 def runner_note(run: GymRun, checkpoint: int) -> str:
     """What the check against saved episodes cannot rule out."""
     notes = []
-    if checkpoint not in run.live and source_of(run, checkpoint).has_changed:
+    if checkpoint not in run.live and source_of(run, checkpoint).edited:
         notes.append(
             "The code has been edited since these episodes were saved. It repeats those that were "
             "checked, but may be another task or policy elsewhere."
@@ -75,7 +76,7 @@ def require_source(run: GymRun, checkpoint: int) -> None:
             f"cannot be played again. Say it with: workbench source RUN {options}",
             run.path,
         )
-    for item in source.code:
+    for item in source.named_code:
         if item.file and not item.file.is_file():
             raise NoSource(
                 f"{item.file} has gone, so the task of {run.name} cannot be played again. "
@@ -93,14 +94,7 @@ def access(run: GymRun, checkpoint: int) -> Hashable:
     except WorkbenchError:
         return None
     source = source_of(run, checkpoint)
-    return source, tuple(item.digest() for item in source.code)
-
-
-def trained_policy(run: GymRun, checkpoint: int) -> Policy:
-    require_torch()
-    from workbench.gym.trained_policy import TrainedPolicy
-
-    return TrainedPolicy(TrainedConfig.of(run.config), run.checkpoint(checkpoint))
+    return source.model_dump_json(), tuple(item.digest() for item in source.code)
 
 
 class SavedRunner(Runner):
@@ -112,6 +106,8 @@ class SavedRunner(Runner):
         self._run = run
         self._changes: Changes = ()
         self._checkpoint = checkpoint
+        self._noted = 0  # how many of the user's files
+        self._plain_runners: dict[bool, GymRunner] = {}  # by whether they compute outputs
         self._saved = saved_episodes(run, checkpoint)
         self.units = self._saved.units
         self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(LAB_EPISODES)}
@@ -121,9 +117,15 @@ class SavedRunner(Runner):
     def play(
         self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        runner = self._plain_runner(with_outputs=record)
-        with one_torch_thread():
+        with self._playing(with_outputs=record) as runner:
             return runner.play(starts, override, weights and {**runner.weights, **weights}, record)
+
+    @cached_property
+    def reach(self) -> Reach:
+        if not self._run.config.origin:  # our own networks are hooked throughout
+            return FULL_REACH
+        with self._playing() as runner:
+            return runner.reach
 
     def with_changes(self, changes: Changes) -> "SavedRunner":
         """One that plays a changed task. The check against saved episodes is of the unchanged."""
@@ -157,19 +159,35 @@ class SavedRunner(Runner):
         return Episodes.concatenate(episodes)
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
-        with one_torch_thread():
-            found = self._plain_runner().dynamics_from(self.steering_episodes, start, step)
-        return replace(found, update=one_torch_thread()(found.update))
+        with self._playing() as runner:
+            found = runner.dynamics_from(self.steering_episodes, start, step)
+        return replace(found, update=self._changed_player.running()(found.update))
 
     def _moments(self, starts: Starts, event: str, step: int) -> Moments:
-        with one_torch_thread():
-            return self._plain_runner().moments(starts, event, step)
+        with self._playing() as runner:
+            found = runner.moments(starts, event, step)
+        return replace(found, action=found.action and self._changed_player.running()(found.action))
 
-    def _plain_runner(self, with_outputs: bool = False) -> GymRunner:
-        runner = changed_player(self.player(), self._run.config, self._changes).runner()
-        if not with_outputs and hasattr(runner.policy, "without_outputs"):
-            runner.policy = runner.policy.without_outputs()
-        return runner
+    @contextmanager
+    def _playing(self, with_outputs: bool = False) -> Iterator[GymRunner]:
+        """Yield the plain runner of the checked player, within which the user's code may run."""
+        self.player()
+        player = self._changed_player
+        with player.running():
+            if with_outputs not in self._plain_runners:
+                self._plain_runners[with_outputs] = player.runner(with_outputs=with_outputs)
+            yield self._plain_runners[with_outputs]
+        self.note_files(player)
+
+    def note_files(self, player: Player) -> None:
+        """Call this after playing, since code can import a file at any step."""
+        if player.files and len(player.files.digests) != self._noted:
+            note_files(self._run, source_of(self._run, self._checkpoint), player.files)
+            self._noted = len(player.files.digests)
+
+    @cached_property
+    def _changed_player(self) -> Player:
+        return changed_player(self._checked_player, self._run.config, self._changes)
 
     def player(self) -> Player:
         """The policy and the task, once they have repeated saved episodes."""
@@ -186,20 +204,25 @@ class SavedRunner(Runner):
     def _checked_player(self) -> Player:
         run, checkpoint = self._run, self._checkpoint
         require_source(run, checkpoint)
+        if "seed" not in self._saved.episodes or "action" not in self._saved.steps:
+            raise WorkbenchError(
+                f"The episodes of {run.name} lack their seeds or their actions, "
+                "so no source can be checked against them"
+            )
         if checkpoint in run.live:
             player: Player = run.live[checkpoint]
         else:
             own = None if run.config.origin else trained_policy(run, checkpoint)
             player = load_player(source_of(run, checkpoint), run.config.task, own)
-        self._require_same(player, MOST_STEPS)
+        try:
+            if run.config.origin and checkpoint not in run.live:
+                require_sound_policy(player, int(self._saved.episodes["seed"][0]))
+            self._require_same(player, MOST_STEPS)
+        finally:
+            self.note_files(player)
         return player
 
     def _require_same(self, player: Player, steps: int) -> None:
-        if "seed" not in self._saved.episodes or "action" not in self._saved.steps:
-            raise WorkbenchError(
-                f"The episodes of {self._run.name} lack their seeds or their actions, "
-                "so no source can be checked against them"
-            )
         how = difference(player, self._saved.episode(0), steps, of_policy=True)
         if not how and steps == MOST_STEPS:
             # The last was played beside others, so the policy has rounded otherwise.
@@ -220,7 +243,9 @@ def play_episode(
     runner = runner_of(run, checkpoint)
     changes = runner.resolve_intervention(np.array([seed]), intervention)
     renders = saved_episodes(run, checkpoint).frame_count > 0
-    return play_and_film(runner.player(), seed, *changes, renders)
+    played = play_and_film(player := runner.player(), seed, *changes, renders)
+    runner.note_files(player)
+    return replace(played, reach_note=runner.reach_of(intervention).note)
 
 
 def runner_of(run: GymRun, checkpoint: int) -> SavedRunner:

@@ -17,8 +17,7 @@ from workbench.core.observations import as_name
 from workbench.core.policy import Connection, Policy, Weights
 from workbench.core.runner import Override
 from workbench.core.signals import Signals
-from workbench.gym.loading import Player
-from workbench.gym.threads import one_torch_thread
+from workbench.gym.player import Player
 from workbench.store.parts import MOST_FRAMES, PartWriter
 
 Arrays = dict[str, np.ndarray]
@@ -48,10 +47,16 @@ class Film:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FilmedEpisode(Episodes):
-    """One that was played on demand. `remark` says why its film is short, if it is."""
+    """One that was played on demand.
+
+    Attributes:
+        remark: Why its film is short, if it is.
+        reach_note: How far a change to its neurons reached, if that needs saying.
+    """
 
     film: Film
     remark: str
+    reach_note: str = ""
 
 
 @dataclass
@@ -99,7 +104,6 @@ def _without_screen() -> Iterator[None]:
             del os.environ[name]
 
 
-@one_torch_thread()
 def play_and_save(
     player: Player,
     seeds: np.ndarray,
@@ -107,7 +111,6 @@ def play_and_save(
     put: Callable[[str, bytes], object],
     signals: Signals | None = None,
     report: Callable[[int, int], object] = lambda done, total: None,
-    remark: str = "",
 ) -> Arrays:
     """Play an episode from each seed, and return the index of their files.
 
@@ -118,7 +121,6 @@ def play_and_save(
         put: Takes the name and the bytes of each file.
         signals: To record besides the numbers in `info`.
         report: Takes the episodes played so far, and how many there are.
-        remark: A sentence to keep with them.
     """
     writer = PartWriter(put)
     camera = _Camera(writer)
@@ -128,26 +130,27 @@ def play_and_save(
     alone = min(max(rendered, 1), len(seeds))
     batches = [(seeds[[index]], index < rendered) for index in range(alone)]
     done = 0
-    for starts, renders in (*batches, (seeds[alone:], False)):
-        recorder = Recorder(signals or {}, camera if renders else None, names)
-        for episode in player.runner(renders).one_by_one(starts, recorder=recorder):
-            writer.add(player.as_saved(episode))
-            done += 1
-            report(done, len(seeds))
-    return writer.index(list(names), list(filter(None, (remark, camera.remark))))
+    with player.running():
+        for starts, renders in (*batches, (seeds[alone:], False)):
+            recorder = Recorder(signals or {}, camera if renders else None, names)
+            for episode in player.runner(renders).one_by_one(starts, recorder=recorder):
+                writer.add(player.as_saved(episode))
+                done += 1
+                report(done, len(seeds))
+    return writer.index(list(names), list(filter(None, (*player.remarks, camera.remark))))
 
 
-@one_torch_thread()
 def play_and_film(
     player: Player, seed: int, override: Override | None, weights: Weights | None, renders: bool
 ) -> FilmedEpisode:
     """One episode with the rows of a saved one, but for the signals that the user's code gave."""
     film = Film()
     camera = _Camera(film)
-    runner = player.runner(renders)
     recorder = Recorder(watch=camera if renders else None)
-    changed = weights and {**runner.weights, **weights}
-    (played,) = runner.one_by_one(np.array([seed]), override, changed, recorder)
+    with player.running():
+        runner = player.runner(renders)
+        changed = weights and {**runner.weights, **weights}
+        (played,) = runner.one_by_one(np.array([seed]), override, changed, recorder)
     seen = player.as_saved(played)
     return FilmedEpisode(
         seen.lengths,

@@ -11,11 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from workbench.core.errors import WorkbenchError, explaining
-from workbench.core.files import read_text
 from workbench.core.user_errors import blaming
+from workbench.gym.zoo import ZooSettings
 from workbench.store.importers import archives
 
 NO_NORMALISATION = "none"
+CANNOT_TELL = (
+    "{model} is of a kind that does not save whether it was trained with VecNormalize, and it "
+    "would play wrongly without those statistics. Give their file as the normalisation, or "
+    f"{NO_NORMALISATION} if it had none, as in --normalisation {NO_NORMALISATION}"
+)
 
 _MOST_DESCRIPTION_BYTES = 2**28
 # The algorithm, by a setting that only it saves. The first that fits is taken.
@@ -41,13 +46,13 @@ def is_model(policy: object) -> bool:
     return any(kind.__name__ == "BaseAlgorithm" for kind in type(policy).__mro__)
 
 
-def normalisation_of(path: Path) -> str:
+def normalisation_of(path: Path, zoo: ZooSettings) -> str:
     """The file with a saved model's `VecNormalize` statistics, or "none" if it needs none.
 
     An on-policy model says whether it was trained with them. An off-policy one does not.
     """
     saved = _description(path)
-    can_tell = saved.get("_last_obs") is not None and "buffer_size" not in saved
+    can_tell = "buffer_size" not in saved
     if can_tell and saved.get("_last_original_obs") is None:
         return NO_NORMALISATION
     # CheckpointCallback's name for it comes first. RL Zoo's is in a folder beside the model.
@@ -63,10 +68,12 @@ def normalisation_of(path: Path) -> str:
     if not found and can_tell:
         nowhere = "No vecnormalize.pkl lies beside it."
         raise WorkbenchError(_MUST_NORMALISE.format(model=path, found=nowhere))
-    if not found:
+    if not found and zoo.is_unnormalised:
         return NO_NORMALISATION
+    if not found:
+        raise WorkbenchError(CANNOT_TELL.format(model=path))
     is_alone = len(list(path.parent.glob("*.zip"))) == 1
-    is_its_own = found[0].parent != path.parent or (is_alone and "buffer_size" not in saved)
+    is_its_own = found[0].parent != path.parent or (is_alone and can_tell)
     if len(found) > 1 or not is_its_own:
         raise WorkbenchError(
             f"We cannot tell whether {' or '.join(map(str, found))} belongs to {path.name}. "
@@ -75,20 +82,12 @@ def normalisation_of(path: Path) -> str:
     return str(found[0])
 
 
-def require_no_zoo_wrappers(path: Path) -> None:
-    """A bare id would leave out the wrappers with which RL Zoo trained the model."""
-    for config in path.parent.glob("*/config.yml"):
-        if found := re.search(r"\b(vec_env_wrapper|env_wrapper|frame_stack)\b", read_text(config)):
-            raise WorkbenchError(
-                f"{config} says that the model was trained with {found[0]}. "
-                "Give the environment as a function that applies it"
-            )
-
-
 def load_model(path: Path) -> Any:
     saved = _description(path)
     require_no_masks(saved.get("policy_class"))
     algorithm = next((name for key, name in _ALGORITHMS.items() if key in saved), None)
+    if "sb3_contrib.crossq" in str(saved.get("policy_class")):  # whose settings are also SAC's
+        algorithm = "sb3_contrib.CrossQ"
     if algorithm is None:
         raise WorkbenchError(f"We do not know the algorithm of {path}; load it in a function")
     package, _, name = algorithm.partition(".")
@@ -99,7 +98,13 @@ def load_model(path: Path) -> Any:
             f"{path.name} needs {error.name}: pip install 'rnn-rl-workbench[sb3]'"
         ) from error
     # Playing needs no schedules, whose pickles often fail in another version of Python.
-    unused = {"learning_rate": 0.0, "lr_schedule": 0.0, "clip_range": 0.0, "buffer_size": 1}
+    unused: dict[str, Any] = {
+        "learning_rate": 0.0,
+        "lr_schedule": 0.0,
+        "clip_range": 0.0,
+        "buffer_size": 1,
+    }
+    unused |= {"replay_buffer_class": None, "replay_buffer_kwargs": {}}  # HER's needs the task
     with blaming(f"Loading {path.name}"):
         return kind.load(path, device="cpu", custom_objects=unused)
 

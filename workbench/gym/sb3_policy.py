@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 model as a `Policy`, played deterministically, as its `predict` does."""
+"""A Stable-Baselines3 model as a `Policy`, which acts as its `predict` does."""
 
 from copy import copy
 from typing import Any
@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.distributions import SquashedDiagGaussianDistribution
+from torch.distributions import TanhTransform, TransformedDistribution
 
-from workbench.core.errors import WorkbenchError
+from workbench.core.distributions import ActionDistribution, from_torch
+from workbench.core.nests import group_names
 from workbench.core.observations import Observations
 from workbench.core.policy import State
-from workbench.gym.environments import Env, array_spaces
-from workbench.gym.torch_policy import group_names
+from workbench.gym.torch_modules import EvalMode
 
 
 class SB3Policy:
@@ -19,31 +21,23 @@ class SB3Policy:
 
     Args:
         model: The algorithm, with its `policy`.
-        normaliser: The `VecNormalize` that it was trained with, if any. It is only read.
+        normaliser: The `VecNormalize` to apply to its observations, if any. It is only read.
+        value_scale: Turns the critic's output into the task's own units of reward. If it is None,
+            no value is recorded.
     """
 
-    def __init__(self, model: Any, normaliser: Any) -> None:
+    def __init__(self, model: Any, normaliser: Any, value_scale: float | None) -> None:
         self.steps_trained = int(model.num_timesteps)
-        self.is_normalised = normaliser is not None
         self._policy = model.policy
         self._normaliser = normaliser
-        self._policy.set_training_mode(False)
+        self._value_scale = value_scale if hasattr(self._policy, "predict_values") else None
+        self._eval_mode = EvalMode([self._policy])
 
-    def require_fit(self, env: Env) -> None:
-        """Raise `WorkbenchError` unless the model was made for this environment's spaces."""
-        ours = dict(array_spaces(self._policy.observation_space))
-        theirs = dict(array_spaces(env.observation_space))
-        # SB3 puts an image's channels first, so only the sizes must agree.
-        if any(name not in theirs or _sizes(theirs[name]) != _sizes(ours[name]) for name in ours):
-            raise WorkbenchError(
-                f"The model observes {self._policy.observation_space}, but the environment gives "
-                f"{env.observation_space}. Give the environment with the wrappers of its training"
-            )
-        if _sizes(env.action_space) != _sizes(self._policy.action_space):
-            raise WorkbenchError(
-                f"The model acts in {self._policy.action_space}, "
-                f"but the environment takes {env.action_space}"
-            )
+    def without_outputs(self) -> "SB3Policy":
+        """Return a copy that acts the same, but does not run the critic."""
+        actor = copy(self)
+        actor._value_scale = None
+        return actor
 
     def initial_state(self, n: int) -> State:
         return {}
@@ -51,52 +45,64 @@ class SB3Policy:
     def update(self, observations: Observations, state: State) -> State:
         return state
 
-    def action(self, observations: Observations, state: State) -> np.ndarray:
-        actions, _ = self._policy.predict(self._as_trained(observations), deterministic=True)
-        return np.asarray(actions)
+    def action(self, observations: Observations, state: State) -> Any:
+        """Return the distribution, or for a model that has none, such as DQN, the actions."""
+        with torch.no_grad(), self._eval_mode:
+            if (distribution := self._distribution(observations, state)) is not None:
+                return _converted(distribution).then(self._in_action_space)
+            actions = self._policy._predict(self._tensors(observations), deterministic=True)
+        return self._in_action_space(actions.cpu().numpy())
 
-    @torch.no_grad()
     def outputs(self, observations: Observations, state: State) -> dict[str, np.ndarray]:
-        if not hasattr(self._policy, "predict_values"):
+        if self._value_scale is None:
             return {}
-        seen = self._tensors(observations)
-        return self._outputs(self._policy.get_distribution(seen), self._policy.predict_values(seen))
+        with torch.no_grad(), self._eval_mode:
+            values = self._values(observations, state)
+        return {"value": values[:, 0].cpu().numpy() * self._value_scale}
 
-    def _as_trained(self, observations: Observations) -> Observations:
-        if isinstance(observations, dict):
-            observations = {key: observations[key] for key in self._policy.observation_space}
-        return self._normaliser.normalize_obs(observations) if self._normaliser else observations
+    def _distribution(self, observations: Observations, state: State) -> Any:
+        if hasattr(self._policy, "get_distribution"):
+            return self._policy.get_distribution(self._tensors(observations))
+        actor = getattr(self._policy, "actor", None)
+        if actor is None or not hasattr(actor, "get_action_dist_params"):
+            return None
+        mean, log_std, more = actor.get_action_dist_params(self._tensors(observations))
+        return actor.action_dist.proba_distribution(mean, log_std, **more)
+
+    def _values(self, observations: Observations, state: State) -> Any:
+        return self._policy.predict_values(self._tensors(observations))
 
     def _tensors(self, observations: Observations) -> Any:
-        return self._policy.obs_to_tensor(self._as_trained(observations))[0]
+        if isinstance(observations, dict):
+            observations = {key: observations[key] for key in self._policy.observation_space}
+        if self._normaliser:
+            observations = self._normaliser.normalize_obs(observations)
+        return self._policy.obs_to_tensor(observations)[0]
 
-    def _outputs(self, distribution: Any, values: torch.Tensor) -> dict[str, np.ndarray]:
-        """The value is in the task's own units of reward, even if it was trained on scaled ones."""
-        value = values[:, 0].cpu().numpy()
-        outputs = {
-            "value": self._normaliser.unnormalize_reward(value) if self._normaliser else value
-        }
-        if isinstance(self._policy.action_space, spaces.Discrete):
-            outputs["probabilities"] = distribution.distribution.probs.cpu().numpy()
-        return outputs
+    def _in_action_space(self, actions: np.ndarray) -> np.ndarray:
+        space = self._policy.action_space
+        actions = actions.reshape(-1, *space.shape)
+        if not isinstance(space, spaces.Box):
+            return actions
+        if self._policy.squash_output:
+            return np.asarray(self._policy.unscale_action(actions))
+        return np.asarray(np.clip(actions, space.low, space.high))
 
 
 class RecurrentSB3Policy(SB3Policy):
     """sb3-contrib's RecurrentPPO. The neurons are the actor's h and c."""
 
-    def __init__(self, model: Any, normaliser: Any) -> None:
-        super().__init__(model, normaliser)
+    def __init__(self, model: Any, normaliser: Any, value_scale: float | None) -> None:
+        super().__init__(model, normaliser, value_scale)
         layers = self._policy.lstm_actor.num_layers
         self._actor_groups = [*group_names("h", layers), *group_names("c", layers)]
         self._top = group_names("h", layers)[-1]
-        has_own_lstm = self._policy.lstm_critic is not None
-        self._critic_groups = [f"_{name}" for name in self._actor_groups if has_own_lstm]
 
-    def without_outputs(self) -> "RecurrentSB3Policy":
-        """It acts the same, but does not run the critic's LSTM, which takes half the time."""
-        actor = copy(self)
-        actor._critic_groups = []
-        return actor
+    @property
+    def _critic_groups(self) -> list[str]:
+        """The critic's own LSTM takes half the time, so it runs only if its value is wanted."""
+        is_run = self._policy.lstm_critic is not None and self._value_scale is not None
+        return [f"_{name}" for name in self._actor_groups if is_run]
 
     def initial_state(self, n: int) -> State:
         shape = (n, self._policy.lstm_actor.hidden_size)
@@ -104,34 +110,25 @@ class RecurrentSB3Policy(SB3Policy):
             name: np.zeros(shape, np.float32) for name in self._actor_groups + self._critic_groups
         }
 
-    @torch.no_grad()
     def update(self, observations: Observations, state: State) -> State:
-        actor, critic = self._features(observations)
-        after = self._advance(self._policy.lstm_actor, actor, state, self._actor_groups)
-        if self._critic_groups:
-            after |= self._advance(self._policy.lstm_critic, critic, state, self._critic_groups)
+        with torch.no_grad(), self._eval_mode:
+            actor, critic = self._features(observations)
+            after = self._advance(self._policy.lstm_actor, actor, state, self._actor_groups)
+            if self._critic_groups:
+                after |= self._advance(self._policy.lstm_critic, critic, state, self._critic_groups)
         return after
 
-    @torch.no_grad()
-    def action(self, observations: Observations, state: State) -> np.ndarray:
-        space = self._policy.action_space
-        chosen = self._distribution(state).get_actions(deterministic=True)
-        actions = np.asarray(chosen.cpu()).reshape(-1, *space.shape)
-        if not isinstance(space, spaces.Box):
-            return actions
-        if self._policy.squash_output:
-            return np.asarray(self._policy.unscale_action(actions))
-        return np.asarray(np.clip(actions, space.low, space.high))
+    def _distribution(self, observations: Observations, state: State) -> Any:
+        latent = self._policy.mlp_extractor.forward_actor(self._tensor(state[self._top]))
+        return self._policy._get_action_dist_from_latent(latent)
 
-    @torch.no_grad()
-    def outputs(self, observations: Observations, state: State) -> dict[str, np.ndarray]:
+    def _values(self, observations: Observations, state: State) -> Any:
         policy = self._policy
         if self._critic_groups or policy.shared_lstm:
             latent = self._tensor(state[f"_{self._top}" if self._critic_groups else self._top])
         else:
             latent = policy.critic(self._features(observations)[1])
-        values = policy.value_net(policy.mlp_extractor.forward_critic(latent))
-        return self._outputs(self._distribution(state), values)
+        return policy.value_net(policy.mlp_extractor.forward_critic(latent))
 
     def _features(self, observations: Observations) -> Any:
         """The actor's and the critic's."""
@@ -143,16 +140,13 @@ class RecurrentSB3Policy(SB3Policy):
         after = torch.cat(lstm(features[None], before)[1])
         return dict(zip(names, after.cpu().numpy(), strict=True))
 
-    def _distribution(self, state: State) -> Any:
-        latent = self._policy.mlp_extractor.forward_actor(self._tensor(state[self._top]))
-        return self._policy._get_action_dist_from_latent(latent)
-
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self._policy.device)
 
 
-def _sizes(space: Any) -> object:
-    """What a network for this space depends on."""
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        return "discrete", np.ravel(getattr(space, "nvec", getattr(space, "n", 0))).tolist()
-    return "numbers", sorted(space.shape)
+def _converted(distribution: Any) -> ActionDistribution:
+    """SB3 wraps torch's distributions, and applies any tanh itself."""
+    is_squashed = isinstance(distribution, SquashedDiagGaussianDistribution)
+    if is_squashed or getattr(distribution, "bijector", None):
+        return from_torch(TransformedDistribution(distribution.distribution, TanhTransform()))
+    return from_torch(distribution.distribution)

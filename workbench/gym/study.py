@@ -1,21 +1,25 @@
 """Any Gymnasium task as a study."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any
 
 from workbench.core.episodes import UnitGroup
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
-from workbench.core.messages import Message
+from workbench.core.messages import Message, caution, sentences
 from workbench.core.policy import Weights
 from workbench.core.settings import Settings
 from workbench.gym import changed_task, evaluation, runner, training
 from workbench.gym.agent import Agent
 from workbench.gym.config import GYM, RESTARTS, UNKNOWN_TASK, GymConfig, GymRun, split_source
+from workbench.gym.loading import trained_policy
 from workbench.gym.names import known_names
 from workbench.gym.runner import SavedRunner, saved_episodes
 from workbench.gym.sources import Source
 from workbench.gym.views import PAGES, VIEWS, views_lacking
 from workbench.lab.probe_data import probe_data_of
+from workbench.plots.selection import Selection
 from workbench.plots.view import Page
 from workbench.runs.lab_types import ProbeData, TaskSetting
 from workbench.runs.study import Study
@@ -71,7 +75,9 @@ class GymStudy(Study[GymConfig]):
         return warnings
 
     def task(self, run: GymRun) -> Mapping[str, object]:
-        return run.config.task.model_dump(exclude={"env"})
+        origin = run.config.origin
+        functions = {"wrappers' functions": origin.functions} if origin else {}
+        return run.config.task.model_dump(exclude={"env"}) | functions
 
     def environment(self, run: GymRun) -> str:
         task = run.config.task
@@ -104,11 +110,17 @@ class GymStudy(Study[GymConfig]):
         return weights
 
     def agent(self, run: GymRun, checkpoint: int | None) -> Agent:
-        number = run.resolve(checkpoint)
+        number, samples = run.resolve(checkpoint), run.config.task.samples
         if run.config.origin is None:  # it needs nothing of its environment's code
-            return Agent(runner.trained_policy(run, number))
+            policy: Any = trained_policy(run, number)
+            return Agent(policy, policy.action_space, samples)
         runner.require_source(run, number)
-        return Agent(SavedRunner(run, number).player().policy)
+        player = SavedRunner(run, number).player()
+        with player.running(), player.make_env() as env:
+            space = env.action_space
+        return Agent(
+            player.policy, space, samples, player.files.running if player.files else nullcontext
+        )
 
     def runner(self, run: GymRun, checkpoint: int) -> SavedRunner:
         return SavedRunner(run, checkpoint)
@@ -143,10 +155,8 @@ class GymStudy(Study[GymConfig]):
         longest = int(saved_episodes(run, checkpoint).lengths.max())
         return changed_task.task_settings(runner.runner_of(run, checkpoint).player(), longest)
 
-    def clamp_note(self, run: GymRun) -> str:
-        if len(self.units(run)) == 1:
-            return ""
-        return Message(
-            "A clamp acts after the whole update, so a group that feeds another within a step "
-            "loses only what it carries to the next step."
-        )
+    def episode_note(self, run: GymRun, selection: Selection) -> str:
+        note = super().episode_note(run, selection)
+        if selection.seed is None or selection.intervention is None:
+            return note
+        return sentences(note, caution(getattr(self.episode(run, selection), "reach_note", "")))

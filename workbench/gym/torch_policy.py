@@ -1,143 +1,202 @@
-"""A plain PyTorch recurrent model as a `Policy`."""
+"""A PyTorch recurrent model as a `Policy`."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from workbench.core.distributions import distribution_in
 from workbench.core.errors import WorkbenchError
+from workbench.core.nests import Nest, StateLayout, as_array, leaves, mapped
 from workbench.core.observations import Observations
 from workbench.core.policy import State
+from workbench.core.previous import Previous, takes_previous
+from workbench.gym.torch_modules import EvalMode
 
-TorchState = Any  # a tensor, or for an LSTM the tuple (h, c)
+FirstState = Nest | Callable[[int], Nest]
 
 
-class TorchPolicy:
-    """Makes a `Policy` of `nn.RNN`, `nn.GRU` or `nn.LSTM`, of their cells, or of your own step.
+class _TorchFunctions:
+    """Calls a user's functions with tensors, in eval mode and without gradients.
+
+    Attributes:
+        takes_previous: Whether any of the functions has an argument named `previous`.
+    """
+
+    def __init__(self, first_state: FirstState, functions: list[Any], model: object = None) -> None:
+        self._first = first_state if callable(first_state) else partial(_repeated, first_state)
+        with torch.no_grad():
+            one = self._first(1)
+            self._layout = StateLayout(one, self._first(2))
+        owners = [getattr(function, "__self__", function) for function in functions]
+        modules = [owner for owner in (model, *owners) if isinstance(owner, nn.Module)]
+        self._eval_mode = EvalMode(modules)
+        self._taking_previous = list(filter(takes_previous, functions))
+        self.takes_previous = bool(self._taking_previous)
+        weights = model.parameters() if isinstance(model, nn.Module) else ()
+        candidates = map(torch.as_tensor, (*weights, *leaves(one).values(), 0.0))
+        like = next(part for part in candidates if part.is_floating_point() or part.is_complex())
+        self._dtype, self._device = like.real.dtype, like.device
+
+    @torch.no_grad()
+    def initial_state(self, n: int) -> State:
+        return mapped(np.copy, self._layout.to_groups(self._first(n), n))  # type: ignore[no-any-return]
+
+    def _call(
+        self, function: Any, observations: Observations, state: State, previous: Previous | None
+    ) -> tuple[Any, int]:
+        """Return what the function gives, and the number of episodes."""
+        seen = mapped(self._to_tensor, observations)
+        more = {}
+        if function in self._taking_previous:
+            more["previous"] = mapped(self._to_tensor, previous)
+        with torch.no_grad(), self._eval_mode:
+            result = function(seen, self._layout.to_nest(state, _like), **more)
+        return result, len(next(iter(leaves(observations).values())))
+
+    def _to_tensor(self, array: np.ndarray) -> Any:
+        """Floats take the model's type. Integers stay integers, and text stays an array."""
+        if array.dtype.kind not in "biuf":
+            return array
+        dtype = self._dtype if array.dtype.kind == "f" else None
+        return torch.from_numpy(array.copy()).to(self._device, dtype)
+
+
+class TorchPolicy(_TorchFunctions):
+    """Makes a `Policy` of a PyTorch model. `from_forward` is the simplest way to make one.
+
+    This constructor is for a model whose update and choice of action are apart:
 
         policy = TorchPolicy(model.gru, action=lambda obs, h: model.head(h[-1]).argmax(-1))
 
-    All three functions take the observations as a tensor [episode, ...], or a dict or a tuple of
-    tensors, and the state as torch lays it out: [episode, unit] for a cell, [layer, episode, unit]
-    for the others, and for an LSTM a tuple (h, c). They run without gradients.
+    All three functions take the observations and the state, and may take `previous`, as the
+    function of `from_forward` does. A module's state is as torch lays it out: [episode, unit] for
+    a cell, [layer, episode, unit] for the others, and for an LSTM a tuple (h, c).
 
     Args:
-        step: A recurrent module, which is given the observations as they are. Or a function
-            `step(observations, state)` that returns the new state alone.
-        first_state: The state of one episode that has not begun. For a module, it is zeros
-            unless given.
-        action: `action(observations, state)` returns the actions [episode, ...] from the new state.
-            If it returns a `torch.distributions` object, its mode is taken, and a categorical
-            one's probabilities are recorded.
+        step: `nn.RNN`, `nn.GRU`, `nn.LSTM` or one of their cells, which is given the observations
+            as they are. Or a function `step(observations, state)` that returns the new state alone.
+        first_state: As for `from_forward`. For a module, it is zeros unless given.
+        action: `action(observations, state)` returns the actions [episode, ...] from the new state,
+            or their distribution. It must not run the update again.
         outputs: `outputs(observations, state)` returns named tensors [episode, ...] to record,
             such as "value".
     """
 
     def __init__(
         self,
-        step: nn.Module | Callable[[Any, TorchState], TorchState],
-        first_state: TorchState | None = None,
+        step: nn.Module | Callable[..., Nest],
+        first_state: FirstState | None = None,
         *,
-        action: Callable[[Any, TorchState], Any],
-        outputs: Callable[[Any, TorchState], Mapping[str, Tensor]] | None = None,
+        action: Callable[..., Any],
+        outputs: Callable[..., Mapping[str, Tensor]] | None = None,
     ) -> None:
-        self._step = step
+        is_recurrent = isinstance(step, nn.RNNBase | nn.RNNCellBase)
+        self._step = partial(_run_module, step) if is_recurrent else step
         self._action = action
         self._outputs = outputs
         first = _zero_state(step) if first_state is None else first_state
-        self._is_tuple = isinstance(first, tuple | list)
-        self._first = [_of_one_episode(part) for part in (first if self._is_tuple else [first])]
-        letters = (
-            ["h", "c"] if len(self._first) <= 2 else [f"s{n}" for n in range(len(self._first))]
-        )
-        self._names = [
-            group_names(letter, len(part) if part.ndim == 3 else 1)
-            for letter, part in zip(letters, self._first, strict=False)
-        ]
+        super().__init__(first, [self._step, action, outputs], step if is_recurrent else None)
 
-    def initial_state(self, n: int) -> State:
-        return self._to_numpy([part.repeat_interleave(n, dim=-2) for part in self._first])
+    @staticmethod
+    def from_forward(
+        act: Callable[..., Any], first_state: FirstState, *, model: nn.Module | None = None
+    ) -> "ForwardPolicy":
+        """Make a policy of the one function that gives both the action and the new state.
 
-    @torch.no_grad()
-    def update(self, observations: Observations, state: State) -> State:
-        seen, before = self._to_tensors(observations), self._to_torch(state)
-        after = _advance(self._step, seen, before)
-        parts = list(after) if isinstance(after, tuple | list) else [after]
-        if _shapes(after) != _shapes(before):
+            def act(observations, state):
+                features, state = model.gru(model.encoder(observations)[None], state)
+                return model.head(features[0]).argmax(-1), state
+
+            policy = TorchPolicy.from_forward(act, torch.zeros(2, 1, 32), model=model)
+
+        The lab hooks `nn.RNN`, `nn.GRU`, `nn.LSTM` and their cells, and changes their neurons
+        before anything reads them. Of any other state it can change only what is carried to the
+        next step, and each of its results then says so.
+
+        Args:
+            act: `act(observations, state)` plays one step of a batch of episodes. Observations are
+                a tensor [episode, ...], or a dict or a tuple of tensors. It returns the actions
+                [episode, ...] or their `torch.distributions` object, then the new state, and
+                optionally a dict of tensors [episode, ...] to record, such as "value". If it has
+                an argument named `previous`, that gets the last `action`, `reward` and `info`.
+            first_state: The state of one episode that has not begun, as a tensor or any nest of
+                tensors, such as [1, unit] or [layer, 1, unit]. Or a function that gives the first
+                state of n episodes.
+            model: It is in eval mode during each call, and observations take its type and device.
+        """
+        return ForwardPolicy(act, first_state, model)
+
+    def update(
+        self, observations: Observations, state: State, previous: Previous | None = None
+    ) -> State:
+        return self._layout.to_groups(*self._call(self._step, observations, state, previous))
+
+    def action_or_distribution(
+        self, observations: Observations, state: State, previous: Previous | None = None
+    ) -> Any:
+        return self._call(self._action, observations, state, previous)[0]
+
+    def action(
+        self, observations: Observations, state: State, previous: Previous | None = None
+    ) -> np.ndarray:
+        choice = self.action_or_distribution(observations, state, previous)
+        distribution = distribution_in(choice, None)
+        return distribution.mode if distribution else as_array(choice)
+
+    def outputs(
+        self, observations: Observations, state: State, previous: Previous | None = None
+    ) -> dict[str, np.ndarray]:
+        named = self._call(self._outputs, observations, state, previous)[0] if self._outputs else {}
+        return {name: as_array(values) for name, values in named.items()}
+
+
+class ForwardPolicy(_TorchFunctions):
+    """The policy that `TorchPolicy.from_forward` makes, for `record` and `GymRunner`."""
+
+    def __init__(self, act: Callable[..., Any], first_state: FirstState, model: object) -> None:
+        if first_state is None:
             raise WorkbenchError(
-                f"The step function was given a state of shape {_shapes(before)}, and returned "
-                f"{_shapes(after)}. It must return the new state alone"
+                "from_forward needs the first state itself, and not None: give zeros, such as "
+                "torch.zeros(layers, 1, units) for a GRU, and a pair of them for an LSTM"
             )
-        return self._to_numpy(parts)
+        self._act = act
+        super().__init__(first_state, [act], model)
 
-    @torch.no_grad()
-    def action(self, observations: Observations, state: State) -> np.ndarray:
-        chosen = self._action(self._to_tensors(observations), self._to_torch(state))
-        is_distribution = isinstance(chosen, torch.distributions.Distribution)
-        return _to_array(chosen.mode if is_distribution else chosen)
-
-    @torch.no_grad()
-    def outputs(self, observations: Observations, state: State) -> dict[str, np.ndarray]:
-        arguments = self._to_tensors(observations), self._to_torch(state)
-        named = dict(self._outputs(*arguments)) if self._outputs else {}
-        if isinstance(chosen := self._action(*arguments), torch.distributions.Categorical):
-            named.setdefault("probabilities", chosen.probs)
-        return {name: _to_array(values) for name, values in named.items()}
-
-    def _to_tensors(self, observations: Observations) -> Any:
-        """Floats take the state's type. Integers stay integers, and text stays an array."""
-        if isinstance(observations, dict):
-            return {key: self._to_tensors(part) for key, part in observations.items()}
-        if isinstance(observations, tuple):
-            return tuple(map(self._to_tensors, observations))
-        if observations.dtype.kind not in "biuf":
-            return observations
-        like = self._first[0]
-        dtype = like.dtype if observations.dtype.kind == "f" else None
-        return torch.tensor(observations, dtype=dtype, device=like.device)
-
-    def _to_torch(self, state: State) -> TorchState:
-        parts = []
-        for names, first in zip(self._names, self._first, strict=True):
-            layers = first.new_tensor(np.array([state[name] for name in names]))
-            parts.append(layers if first.ndim == 3 else layers[0])
-        return tuple(parts) if self._is_tuple else parts[0]
-
-    def _to_numpy(self, parts: list[Tensor]) -> State:
-        state: dict[str, np.ndarray] = {}
-        for names, part in zip(self._names, parts, strict=True):
-            state.update(zip(names, _to_array(part).reshape(-1, *part.shape[-2:]), strict=True))
-        return state
+    def update_and_act(
+        self, observations: Observations, state: State, previous: Previous | None = None
+    ) -> tuple[State, Any, Mapping[str, Any]]:
+        """Return the new state, the actions or their distribution, and the outputs to record."""
+        result, episodes = self._call(self._act, observations, state, previous)
+        parts: list[Any] = [*result, {}][:3] if isinstance(result, tuple | list) else []
+        if len(parts) != 3 or len(result) > 3 or not isinstance(parts[2], Mapping):
+            raise WorkbenchError(
+                "The function of from_forward must return the action and then the new state, and "
+                'may add a dict to record, as in: return action, state, {"value": value}'
+            )
+        choice, after, outputs = parts
+        return self._layout.to_groups(after, episodes), choice, outputs
 
 
-def group_names(letter: str, layers: int) -> list[str]:
-    """Such as ["h"] for one layer, and ["h1", "h2"] for two."""
-    return [letter] if layers == 1 else [f"{letter}{layer + 1}" for layer in range(layers)]
-
-
-def _advance(step: Any, seen: Any, state: TorchState) -> TorchState:
-    if not isinstance(step, nn.RNNBase | nn.RNNCellBase):
-        return step(seen, state)
-    if not isinstance(seen, Tensor) or seen[0].numel() != step.input_size:
+def _run_module(module: Any, seen: Any, state: Nest) -> Nest:
+    if not isinstance(seen, Tensor) or seen[0].numel() != module.input_size:
         found = f"has {seen[0].numel()}" if isinstance(seen, Tensor) else "has several parts"
         raise WorkbenchError(
-            f"The {type(step).__name__} takes {step.input_size} inputs, but an observation "
+            f"The {type(module).__name__} takes {module.input_size} inputs, but an observation "
             f"{found}. Give TorchPolicy a step function that encodes it"
         )
-    inputs = seen.reshape(len(seen), -1).to(next(step.parameters()).dtype)
-    if isinstance(step, nn.RNNCellBase):
-        return step(inputs, state)
-    was_training = step.training
-    step.training = False  # no dropout
-    try:
-        return step(inputs.unsqueeze(int(step.batch_first)), state)[1]
-    finally:
-        step.training = was_training
+    inputs = seen.reshape(len(seen), -1)
+    if not inputs.is_floating_point():
+        inputs = inputs.to(next(module.parameters()).dtype)
+    if isinstance(module, nn.RNNCellBase):
+        return module(inputs, state)
+    return module(inputs.unsqueeze(int(module.batch_first)), state)[1]
 
 
-def _zero_state(step: object) -> TorchState:
+def _zero_state(step: object) -> Nest:
     if not isinstance(step, nn.RNNBase | nn.RNNCellBase):
         raise WorkbenchError("TorchPolicy needs first_state, unless step is a recurrent module")
     if getattr(step, "bidirectional", False):
@@ -149,22 +208,26 @@ def _zero_state(step: object) -> TorchState:
     return (h, zeros((*layers, 1, step.hidden_size))) if is_lstm else h
 
 
-def _of_one_episode(part: object) -> Tensor:
-    """[1, unit] or [layer, 1, unit]"""
-    if isinstance(part, Tensor) and part.ndim == 1:
-        part = part[None]
-    if not isinstance(part, Tensor) or part.ndim not in (2, 3) or part.shape[-2] != 1:
-        raise WorkbenchError(
-            f"first_state must be one episode's, [1, unit] or [layer, 1, unit], not {_shapes(part)}"
-        )
-    return part.detach()
+def _repeated(first_state: Nest, episodes: int) -> Nest:
+    """Repeat one episode's state. Its axis is the middle one of three, or the first of length 1."""
+
+    def repeated(part: object) -> Tensor:
+        if not isinstance(part, Tensor):
+            raise WorkbenchError(f"first_state must hold tensors, and not a {type(part).__name__}")
+        shape = list(part.shape)
+        if part.ndim < 2:
+            return part.expand(episodes, *shape)
+        if 1 not in shape:
+            raise WorkbenchError(
+                f"first_state must be one episode's, such as [1, unit] or [layer, 1, unit], "
+                f"not {shape}"
+            )
+        shape[1 if part.ndim == 3 and shape[1] == 1 else shape.index(1)] = episodes
+        return part.expand(shape)
+
+    return mapped(repeated, first_state)
 
 
-def _shapes(state: object) -> object:
-    if isinstance(state, tuple | list):
-        return tuple(map(_shapes, state))
-    return list(state.shape) if isinstance(state, Tensor) else type(state).__name__
-
-
-def _to_array(values: Any) -> np.ndarray:
-    return np.asarray(values.detach().cpu() if isinstance(values, Tensor) else values)
+def _like(array: np.ndarray, first: Any) -> Tensor:
+    first = torch.as_tensor(first)
+    return torch.from_numpy(array).to(first.device, first.dtype)

@@ -1,11 +1,13 @@
-"""A network that was trained here, as a `Policy` that always takes its most likely action."""
+"""A network that was trained here, as a `Policy`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import torch
+from gymnasium import spaces
 
+from workbench.core.distributions import ActionDistribution, categorical, from_torch, side_by_side
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import OBSERVATION, Observations, is_observation
@@ -23,6 +25,7 @@ class TrainedPolicy:
         weights: The matrices whose senders are all the neurons, and their biases. The actor reads
             only h, so its columns for an LSTM's c are 0.
         hidden_entries: The names of those that it does not see.
+        action_space: A space with the shape and the type of its actions.
     """
 
     def __init__(self, config: TrainedConfig, checkpoint: Mapping[str, np.ndarray]) -> None:
@@ -38,6 +41,8 @@ class TrainedPolicy:
             ) from error
         names = entry_names(config.task.env, len(coding.is_seen))
         self.hidden_entries = [names[entry] for entry in np.flatnonzero(~coding.is_seen)]
+        shape = () if coding.is_single[0] else coding.action_low.shape
+        self.action_space = spaces.Space[np.ndarray](shape, coding.action_low.dtype)
 
         unread = network.hidden * (len(network.groups) - 1)
         self.weights = {
@@ -74,16 +79,26 @@ class TrainedPolicy:
         return self._as_groups(network.step(inputs, before))
 
     @torch.no_grad()
-    def action(self, observations: Observations, state: State) -> np.ndarray:
-        return self._coding.actions(self._network.choose(torch.from_numpy(state["h"])).numpy())
+    def action(self, observations: Observations, state: State) -> ActionDistribution:
+        network, h = self._network, torch.from_numpy(state["h"])
+        if network.choices:
+            parts = network.actor(h).split(network.choices, dim=1)
+            distribution = side_by_side(
+                [categorical(logits.softmax(dim=1).numpy(), logits.numpy()) for logits in parts]
+            )
+        else:
+            deviation = network.log_deviation.exp()
+            distribution = from_torch(
+                torch.distributions.Normal(network.actor(h), deviation, False)
+            )
+        return distribution.then(self._coding.actions)
 
     @torch.no_grad()
     def outputs(self, observations: Observations, state: State) -> dict[str, np.ndarray]:
-        network, h = self._network, torch.from_numpy(state["h"])
-        outputs = {"value": (network.value(h) * network.return_scale).numpy()}
-        if len(network.choices) == 1:
-            outputs["probabilities"] = network.log_probabilities(h)[0].exp().numpy()
-        return outputs
+        network = self._network
+        return {
+            "value": (network.value(torch.from_numpy(state["h"])) * network.return_scale).numpy()
+        }
 
     def as_seen(self, episode: Episodes) -> Episodes:
         """With only the entries that it saw as the observation, and the others as signals."""

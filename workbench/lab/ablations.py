@@ -21,7 +21,7 @@ from workbench.core.interventions import (
     Steer,
     require_valid,
 )
-from workbench.core.runner import Runner
+from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import Estimate
 from workbench.core.steering import random_directions
 from workbench.lab.paired import mean_difference
@@ -95,11 +95,13 @@ class AblationScan:
         baseline: [metric, episode]
         clamped: [neuron, metric, episode]
         losses: For each neuron.
+        reach: How far a clamp reaches in this network.
     """
 
     baseline: np.ndarray
     clamped: np.ndarray
     losses: list[Loss]
+    reach: Reach = FULL_REACH
 
     @property
     def matters(self) -> list[bool]:
@@ -135,7 +137,8 @@ def _scanning(runner: Runner, ablations: Ablations) -> Steps[AblationScan]:
     for done, _ in enumerate(ablations.metrics_in_turn(clamps), start=1):
         yield Advance(done, len(clamps), partial(losses_of_first, done))
     clamped = np.array([ablations.metrics(clamp) for clamp in clamps])
-    return AblationScan(ablations.metrics(), clamped, [ablations.loss(clamp) for clamp in clamps])
+    losses = [ablations.loss(clamp) for clamp in clamps]
+    return AblationScan(ablations.metrics(), clamped, losses, runner.reach)
 
 
 def ablations_of(run: AnyRun, checkpoint: int) -> Ablations:
@@ -154,11 +157,13 @@ class Effects:
     Attributes:
         random: The same intervention on other neurons, or in other directions, with a first axis
             for the choice of them.
+        reach: How far the intervention reaches, if it changes neurons.
     """
 
     baseline: np.ndarray
     altered: np.ndarray
     random: np.ndarray
+    reach: Reach = FULL_REACH
 
     @property
     def change(self) -> np.ndarray:
@@ -200,7 +205,7 @@ def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effec
     for lesion in (intervention, *others):
         yield Advance(len(played), 1 + len(others))
         played.append(in_each_condition(lesion))
-    return Effects(baseline, played[0], np.array(played)[1:])
+    return Effects(baseline, played[0], np.array(played)[1:], runner.reach_of(intervention))
 
 
 def effects_job(

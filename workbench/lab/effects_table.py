@@ -53,6 +53,7 @@ def effects_table(
         control = "Others: the median change for random neurons."
     overall = Estimate(*effects.change[:, -1, 0])
     finding = _finding(run, runner, intervention, overall, others[:, -1, 0])
+    finding = effects.reach.added_to(finding)
     note = sentences(finding, method, control, run.study.runner_note(run, checkpoint))
     return Table(columns, rows, note=note, finding=finding)
 

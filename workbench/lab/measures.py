@@ -1,6 +1,6 @@
 """The lab's results as single numbers, which mean the same in any network of a study."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.compute.jobs import Advance, Job, Steps, analysis
-from workbench.core.messages import Message, sentences, translatable
+from workbench.core.messages import Message, caution, sentences, translatable
 from workbench.core.names import as_key
 from workbench.core.statistics import Estimate
 from workbench.lab.ablations import AblationScan, Effects, scan_job
@@ -22,6 +22,7 @@ from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.study import AnyRun
 
 METHODS = ("memory", "neurons", "probes", "steering", "pruning", "fixed_points")
+CHANGING_NEURONS = ("neurons", "steering", "pruning")
 MOST_SUMMARISED = 4  # quantities
 NUMBER_FORMAT = "z.4g"
 
@@ -31,11 +32,13 @@ class Reading(NamedTuple):
 
     Attributes:
         what: Words for it. Only readings with equal words are averaged or subtracted.
+        caveat: Sentences that must go with it.
     """
 
     estimate: Estimate
     control: float
     what: str
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,8 @@ def _memory(effects: Effects, _: Effects) -> Reading:
 
 
 def _clamp(scan: AblationScan, _: AblationScan) -> Reading:
-    return Reading(scan.costliest[1], scan.median_loss, "return lost by its costliest clamp")
+    what = scan.reach.qualified("return lost by its costliest clamp")
+    return Reading(scan.costliest[1], scan.median_loss, what, scan.reach.note)
 
 
 def _r2(target: str, readout: Readout, _: Readout) -> Reading:
@@ -155,10 +159,10 @@ def _gain(target: str, readout: Readout, first: Readout) -> Reading:
 
 
 def _slope(steering: Steering, first: Steering) -> Reading:
-    what = slope_name(steering.quantity, first.usual)
+    what = steering.reach.qualified(slope_name(steering.quantity, first.usual))
     if (response := steering.responses.get(first.usual)) is None:
         return Reading(_alone(np.nan), np.nan, what)
-    return Reading(response.slope, response.steepest_random, what)
+    return Reading(response.slope, response.steepest_random, what, steering.reach.note)
 
 
 def slope_name(quantity: str, response: str) -> str:
@@ -170,15 +174,22 @@ def slope_name(quantity: str, response: str) -> str:
 
 
 def _needed(pruning: Pruning, _: Pruning) -> Reading:
+    what = pruning.reach.qualified("number of neurons needed")
     if pruning.why_not:
-        return Reading(_alone(np.nan), np.nan, "number of neurons needed")
-    needed = _alone(pruning.neurons_needed)
-    return Reading(needed, pruning.randomly_needed, "number of neurons needed")
+        return Reading(_alone(np.nan), np.nan, what)
+    return Reading(
+        _alone(pruning.neurons_needed), pruning.randomly_needed, what, pruning.reach.note
+    )
 
 
 def _count(found: FixedPoints, _: FixedPoints) -> Reading:
     count = np.nan if found.why_not else len(found.points)
     return Reading(_alone(count), np.nan, "number of fixed points found with no input")
+
+
+def caveats_of(readings: Iterable[Reading]) -> list[str]:
+    """Return each caveat of these readings once, marked to stay in sight."""
+    return [caution(text) for text in dict.fromkeys(reading.caveat for reading in readings)]
 
 
 def summary_job(
@@ -222,4 +233,5 @@ def _summary_table(
     ]
     method = "Low and High: the 95% interval over episodes, which says nothing of other seeds."
     caveat = "" if run.why_no_runner(checkpoint) else run.study.runner_note(run, checkpoint)
+    caveat = sentences(*caveats_of(readings), caveat)
     return Table(columns, rows, note=sentences(finding, method, *slopes, caveat), finding=finding)

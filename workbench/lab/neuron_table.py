@@ -71,7 +71,7 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
     columns = _loss_columns(runner, lost, [loss.margin for loss in scan.losses])
     neuron, loss = scan.costliest
     style = runner.metrics[0].format
-    finding = Message(
+    finding: str = Message(
         "Clamping neuron {name} costs the most return, {loss}, while the median neuron costs "
         "{median}."
         if loss.low > 0
@@ -81,6 +81,7 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
         loss=with_interval(loss, style),
         median=format(scan.median_loss, f"z{style}"),
     )
+    finding = scan.reach.added_to(finding)
     caveats = run.study.clamp_note(run), run.study.runner_note(run, checkpoint)
     table = _table(run, checkpoint, columns, sentences(_clamp_note(run, runner, scan), *caveats))
     return replace(table, note=sentences(finding, table.note), finding=finding, suggests=neuron)

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, shown_as
 from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message
-from workbench.core.runner import Override, Runner, Starts
+from workbench.core.runner import FULL_REACH, Override, Reach, Runner, Starts
 from workbench.core.statistics import Estimate
 from workbench.lab.ablations import AblationScan, scan, scan_job
 from workbench.lab.paired import mean_difference, with_interval
@@ -34,6 +34,7 @@ class Pruning:
         left: [round]: how many are still free, from all to none.
         returns: [round, episode], on other episodes than those that chose the order.
         random: [order, round]: the mean return when they go in random orders.
+        reach: How far a clamp reaches in this network.
         why_not: If there is no result.
     """
 
@@ -41,6 +42,7 @@ class Pruning:
     left: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     returns: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     random: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    reach: Reach = FULL_REACH
     why_not: str = ""
 
     @property
@@ -71,8 +73,9 @@ class Pruning:
 
     def finding(self, style: str) -> str:
         """`style` is the format of a return."""
-        if not self.is_complete:
-            return self.why_not
+        return self.reach.added_to(self._finding(style)) if self.is_complete else self.why_not
+
+    def _finding(self, style: str) -> str:
         if np.isnan(self.neurons_needed):
             return Message(
                 "No neuron is shown to be needed: clamping all of them costs {loss}.",
@@ -125,7 +128,7 @@ def _measuring(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
     gone = np.cumsum([0, *map(len, blocks)])
     returns = np.full((rounds + 1, len(starts)), np.nan)
     random = np.full((RANDOM_ORDERS, rounds + 1), np.nan)
-    so_far = partial(Pruning, order, len(order) - gone, returns, random)
+    so_far = partial(Pruning, order, len(order) - gone, returns, random, singly.reach)
 
     for index, count in enumerate(gone):
         (returns[index],) = _returns(runner, starts, [order[:count]])

@@ -16,7 +16,7 @@ from workbench.core.steering import START
 from workbench.lab import fixed_points, pruning, steering
 from workbench.lab.ablations import effects_job, scan_job
 from workbench.lab.effects_table import effects_as_json, effects_table
-from workbench.lab.measures import METHODS, MOST_SUMMARISED, summary_job
+from workbench.lab.measures import CHANGING_NEURONS, METHODS, MOST_SUMMARISED, summary_job
 from workbench.lab.memory import memory_cost, memory_table
 from workbench.lab.neuron_table import neuron_table_job
 from workbench.lab.probes import Fit, over_time_job
@@ -131,7 +131,10 @@ def _add_played(report: LabReport, run: AnyRun, checkpoint: int, methods: Sequen
     if findings:
         rows = [[finding] for finding in findings]
         report.tables["findings"] = Table([Column("Findings", numeric=False)], rows)
-    if caveat := run.study.runner_note(run, checkpoint):
+    runner = run.runner(checkpoint)
+    changes_neurons = any(method in CHANGING_NEURONS for method in methods)
+    reach = runner.reach if changes_neurons else runner.reach_of(report.intervention)
+    if caveat := sentences(reach.note, run.study.runner_note(run, checkpoint)):
         values["caveat"] = caveat
 
 

@@ -15,7 +15,7 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.interventions import Steer, moment_name
 from workbench.core.messages import Message, translatable
 from workbench.core.names import as_key, matching
-from workbench.core.runner import Runner
+from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import Estimate, correlations, round_number
 from workbench.core.steering import FEWEST_EPISODES, START, Direction, Moments, event_steps
 from workbench.lab.ablations import CONTROLS, estimates, in_random_directions
@@ -77,6 +77,7 @@ class Steering:
         asked: [dose], in the quantity's units.
         tested: How many episodes were steered.
         usual: The name of the response to show first.
+        reach: How far a push reaches in this network.
     """
 
     quantity: str
@@ -91,6 +92,7 @@ class Steering:
     tested: int = 0
     responses: Mapping[str, Response] = field(default_factory=dict)
     usual: str = ""
+    reach: Reach = FULL_REACH
 
     @property
     def unit(self) -> float:
@@ -123,7 +125,7 @@ class Steering:
                 "push does: the slope is {slope}, and {rivals} of {total} random directions have "
                 "one as steep."
             )
-        return Message(
+        finding = Message(
             template,
             response=translatable(name),
             slope=with_interval(
@@ -134,6 +136,7 @@ class Steering:
             rivals=response.rivals,
             **slots,
         )
+        return self.reach.added_to(finding)
 
 
 def steering_job(
@@ -199,6 +202,7 @@ def _measuring(
         direction=direction,
         asked=np.round(unit * np.array(DOSES), 12),
         tested=int(reached.sum()),
+        reach=runner.reach,
     )
     pushes = [found.by(amount) for amount in (0.0, *found.asked)]
     for steer in in_random_directions(found.by(0), runner):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.core.actor import impose
 from workbench.core.episodes import UnitGroup
 from workbench.core.errors import WorkbenchError
-from workbench.core.gym_runner import impose
 from workbench.core.policy import Connection, State, Weights
 from workbench.racing.config import RacingConfig
 from workbench.racing.constants import CONTROLS

@@ -70,7 +70,7 @@ def require_trust(folder: Path, code: Sequence[Code], given: bool = False) -> No
     """
     if given or not code or _is_allowed(folder):
         return
-    place = next(filter(holds_experiment, folder.parents[:2]), folder)  # one answer for a sweep
+    place = _place_of(folder)
     if unknown := [item for item in code if not _is_remembered(place, item)]:
         names = " and ".join(item.name for item in unknown)
         raise Untrusted(
@@ -89,6 +89,19 @@ def remember(folder: Path, code: Sequence[Code], digests: Sequence[str] | None =
         write_whole(_answer_file(folder, item), f"trusted {digest}".encode())
 
 
+def extend_trust(folder: Path, named: Sequence[Code], found: Sequence[Code]) -> None:
+    """An answer for some code also holds for the files that it imports, as they first were.
+
+    Args:
+        folder: The run's.
+        named: The code that has just been run.
+        found: The files that it turned out to import or read.
+    """
+    place = _place_of(folder)
+    if named and all(_is_remembered(place, item) for item in named):
+        remember(place, [item for item in found if not _answer_file(place, item).exists()])
+
+
 @contextmanager
 def trusting(folders: Sequence[Path] | None = None) -> Iterator[None]:
     """What `--trust` does: allow all code, or only that of runs in these folders."""
@@ -104,6 +117,11 @@ def trusting(folders: Sequence[Path] | None = None) -> Iterator[None]:
 def is_trusting() -> bool:
     """Whether all code is allowed."""
     return os.environ.get(_VARIABLE) == _EVERYWHERE
+
+
+def _place_of(folder: Path) -> Path:
+    """The runs of a sweep share one answer."""
+    return next(filter(holds_experiment, folder.parents[:2]), folder)
 
 
 def _is_allowed(folder: Path) -> bool:

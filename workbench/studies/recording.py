@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,14 +36,17 @@ def record(
     max_steps: int = 0,
     rendered: int = 3,
     normalisation: RunName = "",
+    sample: bool = False,
 ) -> Run:
     """Play a policy in a Gymnasium task, and save what it saw, computed and did as a run.
 
     Args:
-        policy: A `Policy`, such as a `TorchPolicy`, or a Stable-Baselines3 model. Or the name of
-            one: "file.py:function" for a function that returns either, or a saved model's .zip.
+        policy: A `Policy`, such as one from `TorchPolicy.from_forward`, a Stable-Baselines3 model,
+            or a run of the preset gym. Or the name of one: "file.py:function" for a function that
+            returns it, a saved model's .zip, or the run's folder.
         env: A Gymnasium id, a function that makes the environment, or "file.py:function". An
-            environment itself will do, but then the episodes cannot be played side by side.
+            environment itself will do, and keeps its running statistics, but then the episodes
+            cannot be played side by side.
         out: A new or empty folder. If it holds an earlier recording, this adds a checkpoint.
         episodes: How many to play.
         seed: Episode i is reset with `seed + i`.
@@ -50,10 +54,13 @@ def record(
             observation, for probes. Or "file.py:name" for such a dict.
         checkpoint: How many steps the policy has trained for. An SB3 model knows this itself.
             Without it, the recordings are numbered from 1.
-        max_steps: Cuts episodes off at this length. With 0, one of 100,000 steps is an error.
+        max_steps: The time limit, in place of the task's own. With 0 the task keeps its own, and
+            an episode of 100,000 steps is an error.
         rendered: How many of the first episodes are saved with their frames.
         normalisation: For an SB3 model: the file of its `VecNormalize` statistics, or "none".
             Unless given, they are the model's own, or those that lie beside its .zip.
+        sample: Whether to draw each action from the policy's distribution, with the random stream
+            `numpy.random.default_rng([seed + i, 1])` for episode i. Otherwise its mode is taken.
 
     Returns:
         The run. It holds the live policy, so `probe` and `evaluate` work on it at once.
@@ -69,6 +76,7 @@ def record(
         max_steps,
         rendered,
         os.fspath(normalisation),
+        sample,
     )
     started = time.monotonic()
     with progress_bar() as show:
@@ -76,7 +84,9 @@ def record(
         def report(done: int, total: int) -> None:
             show(Progress.steady(done, total, "episodes", time.monotonic() - started))
 
-        number, player = recording.record(request, report)
+        number, player, advice = recording.record(request, report)
+    if advice:
+        warnings.warn(advice, stacklevel=2)
     run = Run(request.out)
     run.live[number] = player
     return run
@@ -84,7 +94,7 @@ def record(
 
 def record_request(request: Request, report: Callable[[int, int], object]) -> int:
     """For a worker process. It returns the number of the new checkpoint."""
-    return recording.record(request, report)[0]
+    return recording.record(request, report).checkpoint
 
 
 def give_source(
@@ -115,11 +125,14 @@ def give_source(
         sources = {saved: Source() for saved in run.checkpoints()} | read_sources(run)
         for saved, source in sources.items():
             changes = {"env": given.env or source.env, "run_folder": with_tilde(run.path)}
+            known = source_of(run, saved)
             if policy and saved == number:
                 source = given
             elif not source.policy:
                 changes["folder"] = given.folder
             source = source.model_copy(update=changes)
+            is_same = (source.policy, source.env or known.env) == (known.policy, known.env)
+            source = source.model_copy(update={"files": known.files if is_same else {}})
             sources[saved] = source.stamped() if env or saved == number else source
         write_sources(run, sources)
 

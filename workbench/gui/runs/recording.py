@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
+    QCheckBox,
     QDialog,
     QDialogButtonBox,
     QFormLayout,
@@ -52,7 +53,7 @@ class _SourceForm(QDialog):
         self.env = self.add_file_row("&Task", _ENV, "Python (*.py)")
         self.normalisation = self.add_file_row(
             "&Normalisation",
-            "optional: a VecNormalize file, if it is not beside the model",
+            "for Stable-Baselines3: a VecNormalize file that is not beside the model, or none",
             "*.pkl",
         )
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -99,9 +100,12 @@ class RecordDialog(_SourceForm):
         )
         self.seed = self._add_number("First seed", QSpinBox(maximum=2**31 - 1))
         self.max_steps = self._add_number(
-            "Cut off after", QSpinBox(maximum=MOST_STEPS, suffix=" steps")
+            "Time limit", QSpinBox(maximum=MOST_STEPS, suffix=" steps")
         )
-        self.max_steps.setSpecialValueText("never")
+        self.max_steps.setSpecialValueText("the task's own")
+        self.sample = QCheckBox("Sample them from the policy's distribution")
+        self.sample.setToolTip("Otherwise the most likely action is taken.")
+        self.rows.addRow("&Actions", self.sample)
         self.folder = QLineEdit(str(unused_run_folder("recording")))
         self.folder.setToolTip("An earlier recording's folder gains a checkpoint.")
         self.rows.addRow("&Folder", self.folder)
@@ -118,6 +122,7 @@ class RecordDialog(_SourceForm):
             self.signals.text().strip() or None,
             max_steps=self.max_steps.value(),
             normalisation=self.normalisation.text().strip(),
+            sample=self.sample.isChecked(),
         )
 
     def _add_number(self, label: str, box: QSpinBox) -> QSpinBox:
@@ -171,7 +176,7 @@ def _shown(code: Code) -> str:
     if code.file is None:
         return f"# {code.name}\n# This imports the module {code.name.partition(':')[0]}."
     if code.file.suffix.lower() != ".py":
-        return f"# {code.name}\n# This file holds pickles, which run code when they are loaded."
+        return f"# {code.name}\n# This file is read. If it holds pickles, loading them runs code."
     try:
         text = read_bytes(code.file).decode(errors="replace")
     except WorkbenchError as error:
@@ -223,6 +228,7 @@ class Recorder(QObject):
                 remove_abandoned(request.out.resolve().parent)
 
             work = partial(record_request, request, reporter)
+            self._jobs.renew_worker()  # so that nothing is left of the code that ran before
             self._jobs.wait_for("Recording", work, done, dialog, reporter.latest, clean_up)
 
     def _give_source(self, form: SourceDialog, folder: Path, checkpoint: int | None) -> None:

@@ -65,7 +65,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     comparable = None
     if found.is_complete:
         control = Line(left, np.median(found.random, axis=0), "grey", label="random order")
-        what = "number of neurons needed"
+        what = found.reach.qualified("number of neurons needed")
         comparable = Comparable(
             [effect, control], what, found.neurons_needed, found.randomly_needed
         )

@@ -11,6 +11,7 @@ from workbench.core.episodes import Episodes, neuron_names
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention, Steer, require_neuron
 from workbench.core.messages import Message, caution, sentences, translatable
+from workbench.core.runner import FULL_REACH, Reach
 from workbench.core.steering import moments_in
 from workbench.lab.ablations import effects_job
 from workbench.lab.controls import intervention_controls
@@ -42,6 +43,12 @@ COMPONENT = Knob("component", 0, 999, 0, step=1)  # of an action
 _STEPS_BEFORE, _STEPS_AFTER = 15, 45  # a steered moment, that are shown at first
 
 
+class Replays(list[Episodes]):
+    """The unaltered episode, and then any altered one, with how far its intervention reaches."""
+
+    reach: Reach = FULL_REACH
+
+
 def memory(run: AnyRun, selection: Selection) -> Table:
     return memory_table(run, selection.checkpoint)
 
@@ -67,23 +74,25 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
         marks=[legible(line) for line in lines],
         cursor=Cursor("step", np.arange(longest)),
         controls=intervention_controls(run, selection, int(last_step)),
-        note=_replay_note(run, selection),
+        note=_replay_note(run, selection, replays),
     )
 
 
-def replays_job(run: AnyRun, selection: Selection) -> Job[list[Episodes]]:
+def replays_job(run: AnyRun, selection: Selection) -> Job[Replays]:
     run.study.require_runner(run, run.resolve(selection.checkpoint))
     arguments = (selection.episode_key, selection.intervention)
     return job("Playing the episode again", _replays, run, selection.checkpoint, *arguments)
 
 
-def _replays(run: AnyRun, checkpoint: int, key: int, change: Intervention | None) -> list[Episodes]:
+def _replays(run: AnyRun, checkpoint: int, key: int, change: Intervention | None) -> Replays:
     runner = run.runner(checkpoint)
     start = runner.start_of(run.study.episode(run, Selection(checkpoint).with_episode(key)))
     if change is None:
-        return [runner.rollout(start, record=True)]
+        return Replays([runner.rollout(start, record=True)])
     unaltered = replays_job(run, Selection(checkpoint).with_episode(key)).result()
-    return [*unaltered, runner.rollout(start, change, record=True)]
+    replays = Replays([*unaltered, runner.rollout(start, change, record=True)])
+    replays.reach = runner.reach_of(change)
+    return replays
 
 
 def effects(run: AnyRun, selection: Selection) -> Table:
@@ -136,7 +145,7 @@ def steered_episode(run: AnyRun, selection: Selection) -> Plot:
         marks,
         cursor=Cursor("step", np.arange(longest)),
         controls=[[choice]] if count > 1 else [],
-        note=sentences(caution(missed), _replay_note(run, selection)),
+        note=sentences(caution(missed), _replay_note(run, selection, replays)),
     )
 
 
@@ -158,13 +167,14 @@ def _baseline_and_altered(replays: list[Episodes], traces: list[np.ndarray]) -> 
     ]
 
 
-def _replay_note(run: AnyRun, selection: Selection) -> str:
+def _replay_note(run: AnyRun, selection: Selection, replays: Replays) -> str:
     change = run.study.alteration(run, selection)
     if selection.intervention and not run.study.replays_episode:
         change = Message("With {change}.", change=run.described(selection.intervention))
     return sentences(
         run.study.replay_note,
         change,
+        caution(replays.reach.note),
         "One episode cannot show an effect." if selection.intervention else "",
         run.study.runner_note(run, run.resolve(selection.checkpoint)),
     )

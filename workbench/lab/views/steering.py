@@ -87,7 +87,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
         finding=finding,
         comparable=Comparable(
             [effect, *_steepest(response, random_x[:3], random_y[:, :3])],
-            slope_name(found.quantity, name),
+            found.reach.qualified(slope_name(found.quantity, name)),
             response.slope.value,
             response.steepest_random,
             selection.choosing(response=name),

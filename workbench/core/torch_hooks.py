@@ -1,0 +1,145 @@
+"""Changing neurons inside a PyTorch step, before anything else has read them.
+
+`nn.RNN`, `nn.GRU`, `nn.LSTM` and their cells each end in one torch operation. A
+`TorchFunctionMode` hooks that operation, runs it layer by layer, and edits each layer's state in
+between, and an LSTM's c before its h. The user's modules are not touched.
+"""
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+from torch.overrides import TorchFunctionMode
+
+from workbench.core.nests import as_array
+
+_STACKS = {torch.gru, torch.lstm, torch.rnn_relu, torch.rnn_tanh}
+_CELLS = {torch.gru_cell, torch.lstm_cell, torch.rnn_relu_cell, torch.rnn_tanh_cell}
+_MARKED_UPDATES = 3  # so that even bfloat16 has enough values to tell all units apart
+
+
+class Site(NamedTuple):
+    """Where one layer's h or c is computed. `call` counts a step's recurrent operations."""
+
+    call: int
+    layer: int
+    part: str
+
+
+Sites = Mapping[Site, np.ndarray]  # [unit]: the neuron that each unit is, or -1 if it is none
+Edit = Callable[[Site, Tensor], Tensor]  # of activity [episode, unit]
+
+
+def find_sites(update: Callable[[], np.ndarray]) -> Sites:
+    """Find out which neurons of a policy's state each recurrent layer computes.
+
+    Every layer's result is replaced by random marks, which are then looked for in the state. So
+    the state may hold the layers in any order and any nest.
+
+    Args:
+        update: Runs one step, and returns the new activity [episode, neuron].
+    """
+    rng = np.random.default_rng(0)
+    marks: dict[Site, list[np.ndarray]] = {}
+
+    def mark(site: Site, activity: Tensor) -> Tensor:
+        marked = activity.new_tensor(rng.uniform(-1, 1, tuple(activity.shape)))
+        marks.setdefault(site, []).append(as_array(marked).astype(float))
+        return marked
+
+    states = []
+    for _ in range(_MARKED_UPDATES):
+        with _Hooks(mark):
+            states.append(update().astype(float))
+    columns = np.concatenate(states).T
+    # Of two neurons that hold one unit, the first is that unit, and the other a copy.
+    neuron_of = {column.tobytes(): n for n, column in reversed(list(enumerate(columns)))}
+    sites = {
+        site: np.array([neuron_of.get(unit.tobytes(), -1) for unit in np.concatenate(rows).T])
+        for site, rows in marks.items()
+    }
+    return {site: neurons for site, neurons in sites.items() if (neurons >= 0).any()}
+
+
+def imposing(sites: Sites, imposed: np.ndarray) -> TorchFunctionMode:
+    """Return a context in which neurons take the values `imposed` [episode or 1, neuron].
+
+    A neuron whose value is NaN stays free.
+    """
+    wanted = {site: np.where(units < 0, np.nan, imposed[:, units]) for site, units in sites.items()}
+    wanted = {site: values for site, values in wanted.items() if not np.isnan(values).all()}
+
+    def edit(site: Site, activity: Tensor) -> Tensor:
+        if site not in wanted:
+            return activity
+        values = torch.as_tensor(wanted[site], dtype=activity.dtype, device=activity.device)
+        return torch.where(values.isnan(), activity, values)
+
+    return _Hooks(edit, {site.call for site in wanted})
+
+
+class _Hooks(TorchFunctionMode):
+    """Applies an edit inside the recurrent operations with these numbers, or inside all."""
+
+    def __init__(self, edit: Edit, calls: Container[int] | None = None) -> None:
+        self._edit = edit
+        self._calls = calls
+        self._call = -1
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if func in _STACKS or func in _CELLS:
+            self._call += 1
+            if not kwargs and (self._calls is None or self._call in self._calls):
+                return self._cell(func, *args) if func in _CELLS else self._stack(func, *args)
+        return func(*args, **kwargs or {})
+
+    def _cell(self, operation: Any, inputs: Tensor, before: Any, *weights: Any) -> Any:
+        after = operation(inputs, before, *weights)
+        if operation is not torch.lstm_cell:
+            return self._edit(Site(self._call, 0, "h"), after)
+        h, c = after
+        return self._edited_lstm(0, inputs, before[0], h, c, weights)
+
+    def _stack(self, operation: Any, *arguments: Any) -> Any:
+        """Only one step forward in time can be a policy's update, so others run as they are."""
+        inputs, before, weights, has_bias, layers, dropout, trains, two_way, batch_first = arguments
+        is_packed = not isinstance(has_bias, bool)
+        if is_packed or two_way or (trains and dropout) or inputs.shape[int(batch_first)] != 1:
+            return operation(*arguments)
+        inputs = inputs.transpose(0, 1) if batch_first else inputs
+        size = len(weights) // layers
+        options = (has_bias, 1, 0.0, trains, False, False)
+        hs, cs = [], []
+        for layer in range(layers):
+            own, one = weights[layer * size : (layer + 1) * size], slice(layer, layer + 1)
+            if operation is torch.lstm:
+                _, h, c = operation(inputs, (before[0][one], before[1][one]), own, *options)
+                own = own if has_bias else [*own[:2], None, None, *own[2:]]
+                h, c = self._edited_lstm(layer, inputs[0], before[0][layer], h[0], c[0], own)
+                cs.append(c)
+            else:
+                _, h = operation(inputs, before[one], own, *options)
+                h = self._edit(Site(self._call, layer, "h"), h[0])
+            hs.append(h)
+            inputs = h[None]
+        outputs = inputs.transpose(0, 1) if batch_first else inputs
+        return outputs, *(torch.stack(part) for part in (hs, cs) if part)
+
+    def _edited_lstm(
+        self, layer: int, inputs: Tensor, last_h: Tensor, h: Tensor, c: Tensor, weights: Any
+    ) -> tuple[Tensor, Tensor]:
+        """Edit c, pass the change on through the output gate, and then edit h."""
+        new_c = self._edit(Site(self._call, layer, "c"), c)
+        if new_c is not c:
+            padded: list[Any] = [*weights, None, None, None]
+            w_input, w_hidden, b_input, b_hidden, projection = padded[:5]
+            gates = linear(inputs, w_input, b_input) + linear(last_h, w_hidden, b_hidden)
+            # Adding the change leaves the other units as torch computed them, to the last bit.
+            change = gates.chunk(4, dim=1)[3].sigmoid() * (new_c.tanh() - c.tanh())
+            h = h + (change if projection is None else linear(change, projection))
+        return self._edit(Site(self._call, layer, "h"), h), new_c
