@@ -24,9 +24,9 @@ def private_folder():
         yield Path(folder)
 
 
-def released_code(folder):
-    """A folder with version 0.2.0, to put on PYTHONPATH. It takes a clone with its history."""
-    archive = subprocess.check_output(["git", "archive", "27889d9"], cwd=ROOT)
+def released_code(folder, commit="27889d9"):
+    """A folder with a release, by default 0.2.0, to put on PYTHONPATH. It needs git's history."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder / "release")
     return folder / "release"

@@ -59,7 +59,7 @@ def record_files(user, policy, env, sample=False):
     user.type_into(dialog.env, env)
     user.type_into(dialog.episodes, 6)
     if sample:
-        user.qtbot.keyClick(dialog.sample, Qt.Key.Key_Space)
+        user.tick(dialog.sample)
     user.qtbot.mouseClick(dialog.submit, LEFT)
     user.wait_for_file_jobs()
     user.activate()
@@ -89,7 +89,7 @@ def test_each_published_agent_is_clamped_in_a_later_launch(launch, tmp_path):
         record(*glue, f"runs/{name}", 4, rendered=0, sample=samples)
     user = launch(tmp_path / "runs")
     for name in published.IN_PYTORCH:
-        user.open_run(name)
+        user.choose_run(name)
         user.turn_to("Intervene")
         user.qtbot.mouseClick(user.window.panels["memory"].placeholder.button, LEFT)
         user.qtbot.mouseClick(user.dialog(TrustDialog).trust, LEFT)

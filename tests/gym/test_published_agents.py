@@ -23,7 +23,7 @@ def test_it_records_the_actions_of_its_own_loop(name):
     env = getattr(published, task)()
     own = [np.array(loop(env, seed)) for seed in SEEDS]
     saved = recorded(name).episodes()
-    assert len({actions.tobytes() for actions in own}) > len(SEEDS) / 2
+    assert len({actions.tobytes() for actions in own}) >= 4  # it is no constant policy
     np.testing.assert_allclose(saved["steps/action"], np.concatenate(own), atol=1e-4)
 
 

@@ -116,7 +116,7 @@ def test_the_command_samples_and_a_later_process_does_too(capsys):
 
 def test_sampled_and_most_likely_recordings_are_not_mixed_in_one_run():
     record(fixed(0.5, 0.5), Cue, "run", 2, sample=True)
-    with pytest.raises(WorkbenchError, match="sample = true.*sample = false"):
+    with pytest.raises(WorkbenchError, match=r"sample = true.*sample = false"):
         record(fixed(0.5, 0.5), Cue, "run", 2)
 
 

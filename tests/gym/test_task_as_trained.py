@@ -129,6 +129,16 @@ def test_a_live_box2d_task_can_still_be_used():
     np.testing.assert_allclose(env.reset()[0], untouched.reset()[0])
 
 
+def test_the_history_of_box2ds_solver_is_no_reason_to_refuse():
+    pytest.importorskip("Box2D")
+    kicking = TorchPolicy.from_forward(
+        lambda _, t: ((t + torch.arange(4)).sin(), t + 2), torch.zeros(1)
+    )
+    for seed in range(4):
+        run = record(kicking, "BipedalWalker-v3", "run", 1, seed, rendered=0, max_steps=30)
+    assert run.checkpoints() == [1, 2, 3, 4]
+
+
 def scaled_as_cleanrl_does(env):
     env = wrappers.NormalizeReward(wrappers.RecordEpisodeStatistics(env))
     return wrappers.TransformReward(env, lambda reward: np.clip(reward, -0.5, 0.5))

@@ -77,6 +77,7 @@ class Actor:
         methods = [getattr(policy, name, None) for name in _METHODS]
         self._taking_previous = list(filter(takes_previous, [*methods, *self._stages]))
         self.takes_previous = getattr(policy, "takes_previous", bool(self._taking_previous))
+        self._hooked: tuple[object, AbstractContextManager[Any]] = None, nullcontext()
         self._sites: Mapping[Any, np.ndarray] | None = None
         with blaming("The policy"):
             first = policy.initial_state(1)
@@ -185,9 +186,11 @@ class Actor:
             (units,) = sites.values()
             if len(units) == imposed.shape[1]:
                 return nullcontext()  # the state is one layer, which only the action reads
-        from workbench.core.torch_hooks import imposing
+        if imposed is not self._hooked[0]:  # a clamp imposes one array at every step
+            from workbench.core.torch_hooks import imposing
 
-        return imposing(sites, imposed)
+            self._hooked = imposed, imposing(sites, imposed) or nullcontext()
+        return self._hooked[1]
 
     def _find_sites(self, inputs: Inputs) -> Mapping[Any, np.ndarray]:
         if self._sites is None:
@@ -219,9 +222,9 @@ def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) 
     """The state with `values` [episode or 1, neuron] put in, where they are not NaN."""
     if values is None:
         return state
-    changed, first = dict(state), 0
+    changed, first, is_free = dict(state), 0, np.isnan(values)
     for group in units:
-        imposed = values[:, first : first + group.size]
-        changed[group.name] = np.where(np.isnan(imposed), state[group.name], imposed)
+        own = np.s_[:, first : first + group.size]
+        changed[group.name] = np.where(is_free[own], state[group.name], values[own])
         first += group.size
     return changed

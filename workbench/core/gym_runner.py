@@ -4,12 +4,13 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from workbench.core import policy_checks as checks
-from workbench.core.actor import Actor, Inputs, Step
+from workbench.core.actor import Actor, Inputs
 from workbench.core.distributions import RandomStreams
 from workbench.core.dynamics import Dynamics
 from workbench.core.env_calls import reset, running_environment
@@ -209,28 +210,31 @@ class GymRunner(Runner):
         previous = Previous.at_start(space, infos) if actor.takes_previous else None
         state = self.actor.first_state(count)
         playing = np.arange(count)
-        for step in range(MOST_STEPS):
+        impositions = override.each_step(len(self.neuron_names)) if override else repeat(None)
+        for step, imposed in zip(range(MOST_STEPS), impositions, strict=False):
             with running_environment():
                 observations = batched(seen)
             uniforms = streams.next_uniforms() if streams else None
             inputs = Inputs(count, observations, previous, space, uniforms)
-            before, imposed = state, None
+            before = state
             if override and override.resets and override.resets_at(step):
                 before = actor.forgotten(state, count)
-            if override and len(override.neurons):
-                imposed = override.at(np.array([step]), len(self.neuron_names))[:, 0]
             # The first update has no earlier activity for a cut to remove.
             made = actor.step(inputs, before, imposed, bool(recorder), None if step else self.actor)
             state, actions = made.state, made.actions
-            groups = {f"The state {group.name!r}": state[group.name] for group in self.units}
-            checks.require_finite(groups, playing, starts, step)
+            activity = self.actor.activity(state) if self.units else None
+            if activity is not None and not np.isfinite(activity).all():
+                groups = {f"The state {group.name!r}": state[group.name] for group in self.units}
+                checks.require_finite(groups, playing, starts, step)
             if override and override.action is not None and override.forces_at(step):
                 actions = checks.forced_actions(override.action, actions, space)
             checks.require_finite({"The action": actions}, playing, starts, step)
             if pause and pause(step, inputs, before, state, playing):
                 break
             if recorder:
-                columns = named_arrays(observations) | self._columns(made, actions)
+                columns = named_arrays(observations) | {"action": actions}
+                columns |= {} if activity is None else {"hidden": activity}
+                columns |= made.outputs
                 columns |= _signals(recorder, envs, infos, playing, columns)
                 if recorder.imitated is not None:
                     actions = recorder.imitated[[step]]
@@ -269,10 +273,6 @@ class GymRunner(Runner):
             )
             for index, (length, info) in enumerate(zip(lengths, infos, strict=True))
         ]
-
-    def _columns(self, made: Step, actions: np.ndarray) -> dict[str, np.ndarray]:
-        hidden = {"hidden": self.actor.activity(made.state)} if self.units else {}
-        return {"action": actions, **hidden, **made.outputs}
 
 
 def _reward_as_trained(env: Any, reward: float) -> float:

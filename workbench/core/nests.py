@@ -47,11 +47,13 @@ def leaves(nest: Nest, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]
 
 def as_array(values: Any) -> np.ndarray:
     """Convert a numpy, JAX or PyTorch array. Half-precision tensors become float32."""
-    if hasattr(values, "detach"):
-        values = values.detach().cpu().resolve_conj()
-        is_half = values.is_floating_point() and values.element_size() < 4
-        values = (values.float() if is_half else values).numpy()
-    return np.asarray(values)
+    if not hasattr(values, "detach"):
+        return np.asarray(values)
+    try:
+        array = values.numpy()
+    except (TypeError, RuntimeError):  # it is bfloat16, on a GPU, or part of a graph
+        array = (values.float() if values.element_size() == 2 else values).numpy(force=True)
+    return np.asarray(array, np.float32 if array.dtype == np.float16 else None)
 
 
 def group_names(letter: str, layers: int) -> list[str]:
@@ -125,17 +127,17 @@ class StateLayout:
     def to_nest(
         self,
         groups: Mapping[str, np.ndarray],
-        convert: Callable[[np.ndarray, Any], Any] = lambda array, first: array,
+        convert: Callable[[np.ndarray], Any] = np.asarray,
     ) -> Nest:
-        """Undo `to_groups`. `convert` is given each new array, and the first state's array."""
+        """Undo `to_groups`. `convert` is applied to each new array, in the order of `leaves`."""
         parts = iter(self._parts.values())
 
-        def rebuilt(first: Any) -> Any:
+        def rebuilt(_: Any) -> Any:
             part = next(parts)
             layers = np.array([groups[name] for name in part.groups])
             if part.is_complex:
                 layers = layers[::2] + 1j * layers[1::2]
-            return convert(layers.reshape(*part.before, layers.shape[1], *part.after), first)
+            return convert(layers.reshape(*part.before, layers.shape[1], *part.after))
 
         return mapped(rebuilt, self._template)
 

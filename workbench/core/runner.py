@@ -1,5 +1,7 @@
 """Playing a task again, with or without an intervention."""
 
+import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -90,6 +92,21 @@ class Override:
         """For each of `steps`, whether `action` is taken there."""
         return np.asarray(self._covers(steps) & (self.action is not None))
 
+    def each_step(self, count: int) -> Iterator[np.ndarray | None]:
+        """Yield `at` for step 0, 1 and so on, as [episode, neuron]; None where all are free.
+
+        Steps that impose the same values share one array.
+        """
+        imposed, is_constant = None, self.only_at is None and self.values.shape[1] == 1
+        last = math.inf if self.last_step is None else self.last_step
+        for step in itertools.count():
+            is_covered = self.first_step <= step <= last and len(self.neurons) > 0
+            if not is_covered or (self.only_at is not None and step not in self.only_at):
+                imposed = None
+            elif imposed is None or not is_constant:
+                imposed = self.at(np.array([step]), count)[:, 0]
+            yield imposed
+
     def at(self, steps: np.ndarray, count: int) -> np.ndarray:
         """[episode, one of `steps`, neuron] for a network of `count` neurons; NaN where free."""
         imposed = np.full((len(self.values), len(steps), count), np.nan, np.float32)
@@ -178,6 +195,10 @@ class Runner(ABC):
         """Play one episode from each of `starts`. With `record`, every step is kept."""
         starts = np.asarray(starts)
         return self.play(starts, *self.resolve_intervention(starts, intervention), record)
+
+    def replay(self, starts: Starts, intervention: Intervention | None = None) -> Episodes:
+        """`rollout` with every step kept. A runner may leave out outputs, such as the value."""
+        return self.rollout(starts, intervention, record=True)
 
     def rollouts(
         self, starts: Starts, interventions: Iterable[Intervention | None]
@@ -357,7 +378,7 @@ class Runner(ABC):
     def _recorded(self, starts: Starts) -> Episodes:
         """A patch and all its controls copy from the same episodes."""
         if (key := starts.tobytes()) not in self._recent_recordings:
-            self._recent_recordings[key] = self.rollout(starts, record=True)
+            self._recent_recordings[key] = self.replay(starts)
         return self._recent_recordings[key]
 
     def _cut(self, cut: Cut) -> Weights:

@@ -5,7 +5,7 @@
 between, and an LSTM's c before its h. The user's modules are not touched.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,8 @@ from torch.overrides import TorchFunctionMode
 
 from workbench.core.nests import as_array
 
-_STACKS = {torch.gru, torch.lstm, torch.rnn_relu, torch.rnn_tanh}
 _CELLS = {torch.gru_cell, torch.lstm_cell, torch.rnn_relu_cell, torch.rnn_tanh_cell}
+_RECURRENT = _CELLS | {torch.gru, torch.lstm, torch.rnn_relu, torch.rnn_tanh}
 _MARKED_UPDATES = 3  # so that even bfloat16 has enough values to tell all units apart
 
 
@@ -30,7 +30,7 @@ class Site(NamedTuple):
 
 
 Sites = Mapping[Site, np.ndarray]  # [unit]: the neuron that each unit is, or -1 if it is none
-Edit = Callable[[Site, Tensor], Tensor]  # of activity [episode, unit]
+Edit = Callable[[Site, Tensor], Tensor]  # of activity [..., episode, unit]
 
 
 def find_sites(update: Callable[[], np.ndarray]) -> Sites:
@@ -47,7 +47,7 @@ def find_sites(update: Callable[[], np.ndarray]) -> Sites:
 
     def mark(site: Site, activity: Tensor) -> Tensor:
         marked = activity.new_tensor(rng.uniform(-1, 1, tuple(activity.shape)))
-        marks.setdefault(site, []).append(as_array(marked).astype(float))
+        marks.setdefault(site, []).append(as_array(marked.flatten(0, -2)).astype(float))
         return marked
 
     states = []
@@ -64,37 +64,48 @@ def find_sites(update: Callable[[], np.ndarray]) -> Sites:
     return {site: neurons for site, neurons in sites.items() if (neurons >= 0).any()}
 
 
-def imposing(sites: Sites, imposed: np.ndarray) -> TorchFunctionMode:
-    """Return a context in which neurons take the values `imposed` [episode or 1, neuron].
+def imposing(sites: Sites, imposed: np.ndarray) -> TorchFunctionMode | None:
+    """Return a context for one step, in which neurons take the values `imposed`.
 
-    A neuron whose value is NaN stays free.
+    Args:
+        sites: What `find_sites` gave.
+        imposed: [episode or 1, neuron], with NaN where a neuron is free.
+
+    Returns:
+        The context, which can be entered again for each step. None if no site is changed.
     """
-    wanted = {site: np.where(units < 0, np.nan, imposed[:, units]) for site, units in sites.items()}
-    wanted = {site: values for site, values in wanted.items() if not np.isnan(values).all()}
+    wanted = {}
+    for site, neurons in sites.items():
+        values = torch.from_numpy(np.where(neurons < 0, np.nan, imposed[:, neurons]))
+        if not (is_free := values.isnan()).all():
+            wanted[site] = is_free, values
 
     def edit(site: Site, activity: Tensor) -> Tensor:
         if site not in wanted:
             return activity
-        values = torch.as_tensor(wanted[site], dtype=activity.dtype, device=activity.device)
-        return torch.where(values.isnan(), activity, values)
+        is_free, values = wanted[site]
+        return torch.where(is_free.to(activity.device), activity, values.to(activity))
 
-    return _Hooks(edit, {site.call for site in wanted})
+    return _Hooks(edit, wanted) if wanted else None
 
 
 class _Hooks(TorchFunctionMode):
-    """Applies an edit inside the recurrent operations with these numbers, or inside all."""
+    """Applies an edit inside the recurrent operations that have these sites, or inside all."""
 
-    def __init__(self, edit: Edit, calls: Container[int] | None = None) -> None:
+    def __init__(self, edit: Edit, sites: Collection[Site] = ()) -> None:
         self._edit = edit
-        self._calls = calls
+        self._calls = {site.call for site in sites}
+
+    def __enter__(self) -> Any:
         self._call = -1
+        return super().__enter__()
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        if func in _STACKS or func in _CELLS:
+        if func in _RECURRENT:
             self._call += 1
-            if not kwargs and (self._calls is None or self._call in self._calls):
+            if not kwargs and (not self._calls or self._call in self._calls):
                 return self._cell(func, *args) if func in _CELLS else self._stack(func, *args)
         return func(*args, **kwargs or {})
 
@@ -115,20 +126,20 @@ class _Hooks(TorchFunctionMode):
         size = len(weights) // layers
         options = (has_bias, 1, 0.0, trains, False, False)
         hs, cs = [], []
-        for layer in range(layers):
+        for layer in range(layers):  # each tensor is [1, episode, unit]
             own, one = weights[layer * size : (layer + 1) * size], slice(layer, layer + 1)
             if operation is torch.lstm:
-                _, h, c = operation(inputs, (before[0][one], before[1][one]), own, *options)
+                last = before[0][one], before[1][one]
+                _, h, c = operation(inputs, last, own, *options)
                 own = own if has_bias else [*own[:2], None, None, *own[2:]]
-                h, c = self._edited_lstm(layer, inputs[0], before[0][layer], h[0], c[0], own)
+                inputs, c = self._edited_lstm(layer, inputs, last[0], h, c, own)
                 cs.append(c)
             else:
                 _, h = operation(inputs, before[one], own, *options)
-                h = self._edit(Site(self._call, layer, "h"), h[0])
-            hs.append(h)
-            inputs = h[None]
+                inputs = self._edit(Site(self._call, layer, "h"), h)
+            hs.append(inputs)
         outputs = inputs.transpose(0, 1) if batch_first else inputs
-        return outputs, *(torch.stack(part) for part in (hs, cs) if part)
+        return outputs, *(torch.cat(part) for part in (hs, cs) if part)
 
     def _edited_lstm(
         self, layer: int, inputs: Tensor, last_h: Tensor, h: Tensor, c: Tensor, weights: Any
@@ -138,8 +149,10 @@ class _Hooks(TorchFunctionMode):
         if new_c is not c:
             padded: list[Any] = [*weights, None, None, None]
             w_input, w_hidden, b_input, b_hidden, projection = padded[:5]
-            gates = linear(inputs, w_input, b_input) + linear(last_h, w_hidden, b_hidden)
+            last = slice(-c.shape[-1], None)  # the output gate's rows
+            gate = linear(inputs, w_input[last]) + linear(last_h, w_hidden[last])
+            gate = gate if b_input is None else gate + b_input[last] + b_hidden[last]
             # Adding the change leaves the other units as torch computed them, to the last bit.
-            change = gates.chunk(4, dim=1)[3].sigmoid() * (new_c.tanh() - c.tanh())
+            change = gate.sigmoid() * (new_c.tanh() - c.tanh())
             h = h + (change if projection is None else linear(change, projection))
         return self._edit(Site(self._call, layer, "h"), h), new_c

@@ -17,6 +17,8 @@ from workbench.gui.widgets import plain_label
 from workbench.plots.plot import Plot, Table
 
 _POLL_MS = 8
+_EAGER_POLL_MS = 2  # just after an idle time, since a replay takes only tens of milliseconds
+_EAGER_SECONDS = 0.3
 _PROGRESS_MS = 100
 _GRACE_SECONDS = 3.0  # for an analysis that is no longer needed, as ending it costs a new process
 
@@ -72,6 +74,7 @@ class JobRunner(QObject):
         self._why_halted: dict[Job[Any], Exception] = {}
         self._urgent: list[Job[Any]] = []
         self._begun: dict[Job[Any], Unfinished] = {}  # the one that waited longest is first
+        self._eager_until = 0.0
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -157,7 +160,7 @@ class JobRunner(QObject):
             if urgently:
                 self._urgent.append(job)
             if not self._timer.isActive():
-                self._timer.start()
+                self._poll_eagerly()
             raise Waiting(job, self._why_halted.get(job), self._begun.get(job))
 
     def forget_required(self) -> None:
@@ -178,7 +181,13 @@ class JobRunner(QObject):
     def _unfinished(self) -> list[Job[Any]]:
         return [job for job in self._required if not job.ready and job not in self._why_halted]
 
+    def _poll_eagerly(self) -> None:
+        self._eager_until = time.monotonic() + _EAGER_SECONDS
+        self._timer.start(_EAGER_POLL_MS)
+
     def _poll(self) -> None:
+        if self._timer.interval() != _POLL_MS and time.monotonic() > self._eager_until:
+            self._timer.setInterval(_POLL_MS)
         if self._is_asking():
             return
         if self._pending and self._pending[0][0].done():

@@ -98,9 +98,6 @@ def record(request: Request, report: Callable[[int, int], object]) -> Recording:
     player, signals = _with_signals(player, request.signals or {})
     if player.doubt:
         raise WorkbenchError(player.doubt)
-    require_sound_policy(player, request.seed)
-    if not player.loan:
-        require_independent_episodes(player, request.seed)
     with player.running(), blaming("Reading the policy's connections"):
         units = list(player.runner().units)
         network = weights_as_arrays(player.policy) | connections_as_arrays(player.policy)
@@ -111,6 +108,9 @@ def record(request: Request, report: Callable[[int, int], object]) -> Recording:
     config = _config_for(player, counts_steps=steps is not None)
     with _writing(request.out, config, earlier, request.seed) as run:
         number = _next_checkpoint(run, steps, request.checkpoint is not None, units)
+        require_sound_policy(player, request.seed)
+        if not player.loan:
+            require_independent_episodes(player, request.seed)
         seeds = request.seed + np.arange(request.episodes)
         with run.adding_parts(number):
             put = partial(run.add_part, number)

@@ -49,7 +49,13 @@ def require_independent_episodes(player: Player, seed: int) -> None:
 
     with player.running(), player.make_env() as env:
         first, _, again = (opening(env, start) for start in (seed, seed + 1, seed))
-        if not (how := _first_difference(again, first)):
+        # Box2D's solver has a history too, whose rounding shows in later observations alone.
+        how = _first_difference({n: again[n][:1] for n in filter(is_observation, again)}, first)
+        if not how and all(
+            np.array_equal(again[n], first[n]) for n in filter(is_observation, first)
+        ):
+            how = _first_difference(again, first)
+        if not how:
             return
         with player.make_env() as other:
             if _first_difference(opening(other, seed), first):

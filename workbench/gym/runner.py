@@ -117,7 +117,21 @@ class SavedRunner(Runner):
     def play(
         self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        with self._playing(with_outputs=record) as runner:
+        return self._play(starts, override, weights, record, with_outputs=record)
+
+    def replay(self, starts: Starts, intervention: Intervention | None = None) -> Episodes:
+        changes = self.resolve_intervention(starts, intervention)
+        return self._play(starts, *changes, record=True, with_outputs=False)
+
+    def _play(
+        self,
+        starts: Starts,
+        override: Override | None,
+        weights: Weights | None,
+        record: bool,
+        with_outputs: bool,
+    ) -> Episodes:
+        with self._playing(with_outputs) as runner:
             return runner.play(starts, override, weights and {**runner.weights, **weights}, record)
 
     @cached_property

@@ -1,5 +1,6 @@
 """A PyTorch recurrent model as a `Policy`."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -40,6 +41,9 @@ class _TorchFunctions:
         candidates = map(torch.as_tensor, (*weights, *leaves(one).values(), 0.0))
         like = next(part for part in candidates if part.is_floating_point() or part.is_complex())
         self._dtype, self._device = like.real.dtype, like.device
+        self._types = [
+            (part.device, part.dtype) for part in map(torch.as_tensor, leaves(one).values())
+        ]
 
     @torch.no_grad()
     def initial_state(self, n: int) -> State:
@@ -47,15 +51,18 @@ class _TorchFunctions:
 
     def _call(
         self, function: Any, observations: Observations, state: State, previous: Previous | None
-    ) -> tuple[Any, int]:
-        """Return what the function gives, and the number of episodes."""
+    ) -> Any:
         seen = mapped(self._to_tensor, observations)
+        types = iter(self._types)
+        own = self._layout.to_nest(state, lambda array: torch.from_numpy(array).to(*next(types)))
         more = {}
         if function in self._taking_previous:
             more["previous"] = mapped(self._to_tensor, previous)
         with torch.no_grad(), self._eval_mode:
-            result = function(seen, self._layout.to_nest(state, _like), **more)
-        return result, len(next(iter(leaves(observations).values())))
+            return function(seen, own, **more)
+
+    def _to_groups(self, state: Nest, observations: Observations) -> State:
+        return self._layout.to_groups(state, len(next(iter(leaves(observations).values()))))
 
     def _to_tensor(self, array: np.ndarray) -> Any:
         """Floats take the model's type. Integers stay integers, and text stays an array."""
@@ -133,12 +140,12 @@ class TorchPolicy(_TorchFunctions):
     def update(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> State:
-        return self._layout.to_groups(*self._call(self._step, observations, state, previous))
+        return self._to_groups(self._call(self._step, observations, state, previous), observations)
 
     def action_or_distribution(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> Any:
-        return self._call(self._action, observations, state, previous)[0]
+        return self._call(self._action, observations, state, previous)
 
     def action(
         self, observations: Observations, state: State, previous: Previous | None = None
@@ -150,7 +157,7 @@ class TorchPolicy(_TorchFunctions):
     def outputs(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> dict[str, np.ndarray]:
-        named = self._call(self._outputs, observations, state, previous)[0] if self._outputs else {}
+        named = self._call(self._outputs, observations, state, previous) if self._outputs else {}
         return {name: as_array(values) for name, values in named.items()}
 
 
@@ -170,7 +177,7 @@ class ForwardPolicy(_TorchFunctions):
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> tuple[State, Any, Mapping[str, Any]]:
         """Return the new state, the actions or their distribution, and the outputs to record."""
-        result, episodes = self._call(self._act, observations, state, previous)
+        result = self._call(self._act, observations, state, previous)
         parts: list[Any] = [*result, {}][:3] if isinstance(result, tuple | list) else []
         if len(parts) != 3 or len(result) > 3 or not isinstance(parts[2], Mapping):
             raise WorkbenchError(
@@ -178,22 +185,23 @@ class ForwardPolicy(_TorchFunctions):
                 'may add a dict to record, as in: return action, state, {"value": value}'
             )
         choice, after, outputs = parts
-        return self._layout.to_groups(after, episodes), choice, outputs
+        return self._to_groups(after, observations), choice, outputs
 
 
 def _run_module(module: Any, seen: Any, state: Nest) -> Nest:
-    if not isinstance(seen, Tensor) or seen[0].numel() != module.input_size:
-        found = f"has {seen[0].numel()}" if isinstance(seen, Tensor) else "has several parts"
+    episodes, *shape = seen.shape if isinstance(seen, Tensor) else (0, 0)
+    if math.prod(shape) != module.input_size:
+        found = f"has {math.prod(shape)}" if episodes else "has several parts"
         raise WorkbenchError(
             f"The {type(module).__name__} takes {module.input_size} inputs, but an observation "
             f"{found}. Give TorchPolicy a step function that encodes it"
         )
-    inputs = seen.reshape(len(seen), -1)
-    if not inputs.is_floating_point():
-        inputs = inputs.to(next(module.parameters()).dtype)
+    if not seen.is_floating_point():
+        seen = seen.to(next(module.parameters()).dtype)
     if isinstance(module, nn.RNNCellBase):
-        return module(inputs, state)
-    return module(inputs.unsqueeze(int(module.batch_first)), state)[1]
+        return module(seen.view(episodes, -1), state)
+    sequence = seen.view(episodes, 1, -1) if module.batch_first else seen.view(1, episodes, -1)
+    return module(sequence, state)[1]
 
 
 def _zero_state(step: object) -> Nest:
@@ -226,8 +234,3 @@ def _repeated(first_state: Nest, episodes: int) -> Nest:
         return part.expand(shape)
 
     return mapped(repeated, first_state)
-
-
-def _like(array: np.ndarray, first: Any) -> Tensor:
-    first = torch.as_tensor(first)
-    return torch.from_numpy(array).to(first.device, first.dtype)

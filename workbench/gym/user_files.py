@@ -76,7 +76,7 @@ class UserFiles:
             self._thread = threading.get_ident()
             _running.append(self)
             try:
-                with self._own_modules(), self._own_path(), self._own_tasks(), _as_new_process():
+                with self._own_tasks(), self._own_modules(), self._own_path(), _as_new_process():
                     yield
             finally:
                 _running.pop()
@@ -189,6 +189,10 @@ class UserFiles:
             self._registered = {
                 k: spec for k, spec in registry.items() if spec is not before.get(k)
             }
+            for key, spec in self._registered.items():  # a library registers its tasks only once
+                module = getattr(spec.entry_point, "__module__", spec.entry_point)
+                if str(module).partition(":")[0] in self._modules:
+                    del registry[key]
             registry.update(before)
 
     def _opened(self, file: object, flags: int) -> None:

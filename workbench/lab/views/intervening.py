@@ -88,9 +88,9 @@ def _replays(run: AnyRun, checkpoint: int, key: int, change: Intervention | None
     runner = run.runner(checkpoint)
     start = runner.start_of(run.study.episode(run, Selection(checkpoint).with_episode(key)))
     if change is None:
-        return Replays([runner.rollout(start, record=True)])
+        return Replays([runner.replay(start)])
     unaltered = replays_job(run, Selection(checkpoint).with_episode(key)).result()
-    replays = Replays([*unaltered, runner.rollout(start, change, record=True)])
+    replays = Replays([*unaltered, runner.replay(start, change)])
     replays.reach = runner.reach_of(change)
     return replays
 
