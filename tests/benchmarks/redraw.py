@@ -63,6 +63,7 @@ def print_redraw_ms(run, neuron):
         QTest.qWait(300)
         for name in ("neurons", "effects", "memory"):  # their analyses would share the worker
             window.panels[name].close()
+        window.pages.finding.follow([])
         times = []
         for change in range(CHANGES + 3):
             while QTest.qWait(20) or workspace.analyst.busy:
@@ -82,7 +83,8 @@ def print_redraw_ms(run, neuron):
 def redraw_ms(code, run, neuron):
     script = f"import runpy; runpy.run_path({__file__!r})['print_redraw_ms']({run!r}, {neuron})"
     command = [sys.executable, "-c", script]
-    return json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(code)}))
+    variables = os.environ | {"PYTHONPATH": str(code)}
+    return json.loads(subprocess.check_output(command, env=variables, timeout=60))
 
 
 if __name__ == "__main__":

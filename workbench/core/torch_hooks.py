@@ -84,7 +84,9 @@ def imposing(sites: Sites, imposed: np.ndarray) -> TorchFunctionMode | None:
         if site not in wanted:
             return activity
         is_free, values = wanted[site]
-        return torch.where(is_free.to(activity.device), activity, values.to(activity))
+        if values.dtype != activity.dtype or values.device != activity.device:
+            is_free, values = wanted[site] = is_free.to(activity.device), values.to(activity)
+        return torch.where(is_free, activity, values)
 
     return _Hooks(edit, wanted) if wanted else None
 
@@ -149,10 +151,9 @@ class _Hooks(TorchFunctionMode):
         if new_c is not c:
             padded: list[Any] = [*weights, None, None, None]
             w_input, w_hidden, b_input, b_hidden, projection = padded[:5]
-            last = slice(-c.shape[-1], None)  # the output gate's rows
-            gate = linear(inputs, w_input[last]) + linear(last_h, w_hidden[last])
-            gate = gate if b_input is None else gate + b_input[last] + b_hidden[last]
+            gates = linear(inputs, w_input, b_input) + linear(last_h, w_hidden, b_hidden)
+            output_gate = gates[..., -c.shape[-1] :].sigmoid()
             # Adding the change leaves the other units as torch computed them, to the last bit.
-            change = gate.sigmoid() * (new_c.tanh() - c.tanh())
+            change = output_gate * (new_c.tanh() - c.tanh())
             h = h + (change if projection is None else linear(change, projection))
         return self._edit(Site(self._call, layer, "h"), h), new_c

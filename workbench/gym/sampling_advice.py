@@ -32,11 +32,17 @@ def sampling_advice(player: Player, recorded: Episodes) -> str:
         with player.running():
             runner = sampler.runner(with_outputs=False)
             runner.trials(seeds[:1])  # which fails sooner than a whole batch does
-            sampled = runner.rollout(seeds)
             by_mode = recorded if len(recorded) >= count else player.runner().rollout(seeds)
+            returns = by_mode.episodes["reward"][:count]
+            sampled = runner.rollout(seeds[:_FEWEST_EPISODES])
+            first = returns[:_FEWEST_EPISODES]
+            # Rare successes need more seeds to show, but only where the mode earns nothing.
+            if np.all(first > 0) and np.all(sampled.episodes["reward"] <= first):
+                return ""
+            if count > _FEWEST_EPISODES:
+                sampled = Episodes.concatenate([sampled, runner.rollout(seeds[_FEWEST_EPISODES:])])
     except WorkbenchError:  # it gives no distribution, or none that can be sampled
         return ""
-    returns = by_mode.episodes["reward"][:count]
     gains = sampled.episodes["reward"] - returns
     if np.any(sampled.lengths == limit) or not mean_difference(gains, _STRICTNESS).low > 0:
         return ""
