@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.lab.wired import STEPS, Counting, Deaf, Integrator, runner_of
 from workbench import Episodes, GymRunner, Steer, WorkbenchError, open_run
 from workbench.capture.network import ElmanPolicy
-from workbench.core.steering import fit_direction, random_directions
+from workbench.core.moments import fit_direction, random_directions
 from workbench.lab.ablations import effects
 from workbench.lab.steering import NEXT_ACTION, WHOLE_EPISODE, steering, steering_job
 

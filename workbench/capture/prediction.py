@@ -1,29 +1,35 @@
 """The paper's question, "does prediction emerge?", and the criteria by which we answer it.
 
-The criteria are ours. They were fixed on the bundled seed 0, before the study's seeds were read.
+The criteria are ours. docs/circuit.md says when each was fixed.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from workbench.capture.config import CaptureRun
+from workbench.capture.lab.probing import TARGETS
 from workbench.capture.runner import STEERED, CaptureRunner, runner_of
 from workbench.compare import seeds
 from workbench.compare.arms import ENOUGH_SEEDS
 from workbench.compute.jobs import Job, analysis
 from workbench.core.messages import Message
 from workbench.core.statistics import Estimate
-from workbench.lab.memory import memory_cost
+from workbench.core.verdicts import SHOWN
+from workbench.lab.memory import memory_job
+from workbench.lab.probe_verdicts import LEAST_GAIN
 from workbench.lab.probes import readout_job
-from workbench.lab.steering import Response, Steering, steering, steering_job
+from workbench.lab.steering import Steering, steering, steering_job
 
 LEAST_SLOPE = 0.5  # of what was asked, that the whole interval of the response must reach
 LEAST_SHARE = 0.8  # of the seeds, that must pass a test
 CRITERIA = Message(
     "A network passes a steering test if its slope's 95% interval is above {slope:g}, and no "
-    "random direction's slope is as steep. It passes another test if the interval is above 0. "
+    "control does as much. It passes another test if the interval is above 0, or for what the "
+    "state holds above {gain:g}. "
     "Yes: at least {share:.0%} of the seeds pass, and so does the interval over seeds.",
     slope=LEAST_SLOPE,
+    gain=LEAST_GAIN,
     share=LEAST_SHARE,
 )
 
@@ -67,7 +73,9 @@ class Answer:
     def mean(self) -> Estimate:
         """A network that cannot be tested counts as 0, so that failed seeds stay in."""
         values = [outcome.estimate.value for outcome in self.outcomes]
-        return seeds.mean([value if value == value else 0.0 for value in values])
+        margins = [(found.estimate.high - found.estimate.low) / 2 for found in self.outcomes]
+        known = [value if value == value else 0.0 for value in values]
+        return seeds.mean_on_shared_episodes(known, margins)
 
     @property
     def has_enough_seeds(self) -> bool:
@@ -92,16 +100,16 @@ def answers(runs: Sequence[CaptureRun]) -> list[Answer]:
 
 
 def _memory(run: CaptureRun) -> Outcome:
-    cost = memory_cost(run, None)
-    return Outcome(cost, 0.0, cost.low > 0)
+    found = memory_job(run, None).result()
+    return Outcome(found.content_cost, 0.0, found.verdict == SHOWN)
 
 
 def _steered(found: Steering) -> Outcome:
-    response: Response | None = found.responses.get(STEERED[found.quantity])
+    response = found.responses.get(STEERED[found.quantity])
     if response is None:
         nothing = float("nan")
         return Outcome(Estimate(nothing, nothing, nothing), nothing, False)
-    passes = response.follows and response.slope.low > LEAST_SLOPE
+    passes = found.verdict(STEERED[found.quantity]) == SHOWN and response.slope.low > LEAST_SLOPE
     return Outcome(response.slope, response.steepest_random, passes)
 
 
@@ -128,12 +136,15 @@ def _with_the_clock_fixed(run: CaptureRun, checkpoint: int) -> Steering:
     return steering(runner, "arrival step")
 
 
-def _probe_of(target: str) -> Callable[[CaptureRun], Outcome]:
-    def outcome_of(run: CaptureRun) -> Outcome:
-        gain = readout_job(run, None).result().gains[target]
-        return Outcome(gain.difference, gain.control_r2, gain.difference.low > 0)
+def _held(target: str, run: CaptureRun) -> Outcome:
+    found = readout_job(run, None).result().decodings[target]
+    return Outcome(found.held.difference, found.held.control_r2, found.verdict == SHOWN)
 
-    return outcome_of
+
+def _beyond_untrained(target: str, run: CaptureRun) -> Outcome:
+    gain = readout_job(run, None).result().decodings[target].trained
+    assert gain
+    return Outcome(gain.difference, gain.control_r2, gain.difference.low > 0)
 
 
 WHEN = Test(
@@ -141,7 +152,7 @@ WHEN = Test(
 )
 WHERE = Test("Does the agent follow a steered place of arrival?", "slope", LEAST_SLOPE, _where)
 TESTS = (
-    Test("Does it use its memory?", "reward lost without it", 0, _memory),
+    Test("Does it use its memory?", "reward lost with another episode's", 0, _memory),
     WHEN,
     Test(
         "Does it still, with the step of vanishing held fixed?",
@@ -151,7 +162,16 @@ TESTS = (
     ),
     WHERE,
     *(
-        Test(f"Is {target} read better than from the controls?", "gain in R²", 0, _probe_of(target))
-        for target in ("speed", "arrival step", "arrival y")
+        Test(f"Does the state hold {target}?", "gain in R²", LEAST_GAIN, partial(_held, target))
+        for target in TARGETS
+    ),
+    *(
+        Test(
+            f"Is {target} read better than from untrained units?",
+            "gain in R²",
+            0,
+            partial(_beyond_untrained, target),
+        )
+        for target in TARGETS
     ),
 )

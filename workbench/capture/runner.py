@@ -8,7 +8,15 @@ import numpy as np
 
 from workbench.capture import network
 from workbench.capture.config import CaptureRun, TaskConfig
-from workbench.capture.constants import ACTIONS, CATCH, CAUGHT, CONDITIONS, MISSED, OUTCOMES
+from workbench.capture.constants import (
+    ACTIONS,
+    CATCH,
+    CAUGHT,
+    CONDITIONS,
+    MISSED,
+    OUTCOMES,
+    Condition,
+)
 from workbench.capture.planner import best_rewards, ideal_distances
 from workbench.capture.scenarios import FIELDS, SCENARIO, Stream, arrivals, draw, generator
 from workbench.compute.jobs import Job
@@ -16,12 +24,11 @@ from workbench.core.dynamics import Dynamics
 from workbench.core.episodes import Episodes, Event, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
+from workbench.core.moments import Moments, moments_in
 from workbench.core.policy import Weights
 from workbench.core.runner import Metric, Override, Runner, Starts, returns
-from workbench.core.steering import Moments, moments_in
 
 EPISODES = 2000  # in each held-out condition
-TEST_EPISODES = 1000
 VANISHING = "vanishing"  # the first step on which the object is not seen
 STEERED = {"arrival step": "the step of the catch", "arrival y": "the agent's y at the catch"}
 CAPTURE_RATE = 1  # its index in `CaptureRunner.metrics`
@@ -74,6 +81,7 @@ class CaptureRunner(Runner):
     signals = (*STEERED, "agent y")
     action_names = ACTIONS
     forces_actions = True
+    activity_limit = 0.5
 
     def __init__(self, task: TaskConfig, parameters: np.ndarray) -> None:
         self.task = task
@@ -82,11 +90,14 @@ class CaptureRunner(Runner):
         self.units = units_of(self.neurons)
         self.weights = network.named_weights(parameters)
         self.connections = network.connections(self.neurons)
-        # The first of the launches that `evaluate` plays. The lab uses `max`, which is last.
-        self.held_out = {
-            condition: draw(task, condition, EPISODES, generator(Stream.HELD_OUT, 0))
-            for condition in CONDITIONS
-        }
+        self.use_episodes(EPISODES)
+
+    def use_episodes(self, count: int) -> None:
+        """The first of the launches that `evaluate` plays. The lab uses `max`, which is last."""
+        self.held_out = {condition: self._launches(condition, count) for condition in CONDITIONS}
+
+    def _launches(self, condition: Condition, count: int) -> Starts:
+        return draw(self.task, condition, count, generator(Stream.HELD_OUT, 0))
 
     def play(
         self,
@@ -97,13 +108,26 @@ class CaptureRunner(Runner):
         lingering: bool = False,
     ) -> Episodes:
         """See `Runner.play`. With `lingering`, the object waits unseen at the field's end."""
-        endings, steps = self._in_kernel(starts, override, weights, record, lingering)
+        played = self._in_kernel(starts, override, weights, record, lingering)
+        return self._as_episodes(starts, *played)
+
+    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+        from workbench.capture.kernels import greedy
+
+        donated = self.rollout(donors, record=True)
+        carried = np.full((len(starts), self.task.max_steps, self.neurons), np.nan, np.float32)
+        carried[donated.episode_of_row, donated.step_of_row] = donated.steps["hidden"]
+        played = greedy.play(self.parameters, self.task, starts, carried=carried)
+        return self._as_episodes(starts, *played)
+
+    def _as_episodes(self, starts: Starts, endings: np.ndarray, steps: Any) -> Episodes:
         facts = {name: starts[name] for name in FIELDS} | {
             "reward": endings["reward"],
             "distance": endings["distance"],
             "outcome": np.array(OUTCOMES)[endings["outcome"]],
         }
-        return Episodes(endings["length"], steps._asdict() if record else {}, facts, self.units)
+        columns = steps._asdict() if len(steps.action) else {}
+        return Episodes(endings["length"], columns, facts, self.units)
 
     def _in_kernel(
         self,
@@ -133,12 +157,13 @@ class CaptureRunner(Runner):
         _loaded_sizes.add(self.neurons)
         return played
 
+    def other_starts(self, count: int) -> Starts:
+        """The launches that follow the lab's among those that `evaluate` plays."""
+        return self._launches("max", len(self.lab_starts) + count)[len(self.lab_starts) :]
+
     @cached_property
     def test_starts(self) -> Starts:
-        """The launches that follow the lab's among those that `evaluate` plays."""
-        return draw(self.task, "max", EPISODES + TEST_EPISODES, generator(Stream.HELD_OUT, 0))[
-            EPISODES:
-        ]
+        return self.other_starts(len(self.lab_starts) // 2)
 
     def ideal_returns(self, starts: Starts) -> np.ndarray:
         return best_rewards(self.task, ideal_distances(self.task, starts))
@@ -163,6 +188,7 @@ class CaptureRunner(Runner):
         when, where = arrivals(self.task, self.lab_starts)
         steps = {
             "hidden": baseline.steps["hidden"],
+            "observation": baseline.steps["observation"],
             "arrival step": when[baseline.episode_of_row] - baseline.step_of_row,
             "arrival y": where[baseline.episode_of_row],
             "agent y": baseline.steps["agent_y"],
@@ -171,8 +197,13 @@ class CaptureRunner(Runner):
         return replace(baseline, steps=steps)
 
     @cached_property
-    def activity_range(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.full(self.neurons, -0.5), np.full(self.neurons, 0.5)
+    def reset_activity(self) -> np.ndarray:
+        return self.activity_when_reset(self.baseline.steps["observation"])
+
+    def activity_when_reset(self, observations: np.ndarray) -> np.ndarray:
+        """[row, neuron]: what each of `observations` [row, input] gives from a state of 0."""
+        policy = network.ElmanPolicy(dict(self.weights))
+        return policy.update(observations, policy.initial_state(1))["hidden"]
 
     def outcomes(self, starts: Starts, override: Override) -> dict[str, np.ndarray]:
         """When and where it tries to catch. The object waits, or a late try would be cut short."""

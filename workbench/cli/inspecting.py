@@ -219,6 +219,7 @@ def probe(
     *runs: str,
     checkpoint: int | None = None,
     only: str | None = None,
+    episodes: int | None = None,
     intervention: Options = None,
     json: bool = False,
 ) -> None:
@@ -235,12 +236,15 @@ def probe(
         One of those that `info` lists; the latest unless given.
     only
         Some of memory, neurons, probes, steering, pruning and fixed-points, with commas between.
+    episodes
+        How many to play for each measurement. Unless given: 2,000 for capture, 24 for racing, and
+        otherwise 200, or 100 if they are long.
     json
         Print JSON.
     """
     if not runs:
         raise WorkbenchError("probe needs a run, as in: probe capture")
-    opened = studies.open_runs(runs)
+    opened = [run.with_lab_episodes(episodes) for run in studies.open_runs(runs)]
     arguments = checkpoint, intervention_from(intervention), methods_named(only)
     if len(opened) == 1 and not holds_experiment(studies.folder_named(runs[0])):
         report = apart_if_trusting(partial(lab_report, opened[0], *arguments))

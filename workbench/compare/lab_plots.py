@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.compare import notes, seeds, spread
 from workbench.compare.arms import Arm, arms_of, counted_name
-from workbench.compare.lab_report import finished_runs
+from workbench.compare.lab_report import SHARED_EPISODES, finished_runs
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, joined, sentences, translatable
 from workbench.lab.paired import with_interval
@@ -17,6 +17,7 @@ from workbench.plots.plot import (
     Axis,
     Comparable,
     Line,
+    Numbers,
     Plot,
     Points,
     Polygon,
@@ -62,12 +63,14 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     marks: list[Line | Points | Polygon] = []
     findings: list[str] = []
     remarks: list[str] = []
+    limits: dict[str, None] = {}
     for index, arm in enumerate(arms):
         by_seed = {}
         for run in finished_runs(arm):
             plot = draw(run, chosen)
             if plot.comparable and _same_quantities(plot, first):
                 by_seed[run.manifest.seed] = plot.comparable
+                limits[plot.comparable.limits] = None
             else:
                 why = plot.finding if plot.comparable is None else "It is measured differently."
                 template = "Left out: “{arm}” seed {seed}. {why}"
@@ -86,9 +89,12 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     if first.comparable.what and any(findings):
         what = translatable(first.comparable.what)
         finding = Message("The {what} is {arms}.", what=what, arms=joined("; ", *findings))
+        finding = sentences(finding, *limits)
     method = "Thin lines: each seed. Heavy lines: their mean. Bands: its 95% interval over seeds."
     if len(arms) > spread.MOST_BANDS:
         method = "Lines: the mean over seeds. Bars: its 95% interval over seeds."
+    if first.comparable.margins is not None:
+        method = sentences(method, SHARED_EPISODES)
     if len(first.comparable.lines) > 1:
         method = sentences(method, "Crosses: the control's mean.")
     return Plot(
@@ -115,7 +121,7 @@ def _arm_marks(
     """Adds to `remarks`."""
     colour, dash = series_style(index)
     effects = [found.lines[0] for found in by_seed.values()]
-    x, (mean, low, high) = _mean_line(effects)
+    x, (mean, low, high) = _mean_line(effects, [found.margins for found in by_seed.values()])
     if len(x) < min(len(line.x) for line in effects):
         remarks.append("The mean is only where every seed has a point.")
     mean_line = Line(x, mean, colour, dash, 1.7, label=counted_name(arm, len(effects)))
@@ -135,7 +141,7 @@ def _arm_marks(
     marks.append(visible(mean_line))
 
     if controls := [found.lines[1] for found in by_seed.values() if len(found.lines) > 1]:
-        x, (mean, _, _) = _mean_line(controls)
+        x, (mean, _, _) = _mean_line(controls, [None] * len(controls))
         of_control = joined(": ", arm.name, controls[0].label)
         apart = _CONTROL_SHIFT * np.ptp(effects[0].x) * (index - (arm_count - 1) / 2)
         marks.append(
@@ -144,18 +150,19 @@ def _arm_marks(
     return [replace(mark, owner=arm.name) for mark in marks]
 
 
-def _mean_line(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
+def _mean_line(
+    lines: Sequence[Line], margins: Sequence[Numbers | None]
+) -> tuple[np.ndarray, np.ndarray]:
     """x [point], and [mean or low or high, point], where all the lines have a value."""
-    values = [
-        {
-            x: y
-            for x, y in zip(np.ravel(line.x).tolist(), np.ravel(line.y).tolist(), strict=True)
-            if y == y
-        }
-        for line in lines
-    ]
+    values = []
+    for line, own in zip(lines, margins, strict=True):
+        points = np.column_stack([line.x, line.y, np.zeros(len(line.x)) if own is None else own])
+        values.append({x: (y, margin) for x, y, margin in points.tolist() if y == y})
     shared = sorted(set.intersection(*map(set, values)))
-    means = [seeds.mean([own[x] for own in values]) for x in shared]
+    means = [
+        seeds.mean_on_shared_episodes(*zip(*(own[x] for own in values), strict=True))
+        for x in shared
+    ]
     return np.array(shared), np.reshape(means, (-1, 3)).T
 
 
@@ -163,9 +170,10 @@ def _arm_finding(arm: Arm, found: Sequence[Comparable]) -> str:
     known = [seed for seed in found if not np.isnan(seed.value)]
     if not known:
         return ""
+    values, margins = zip(*((seed.value, seed.margin) for seed in known), strict=True)
     return Message(
         "{value} in “{arm}” with n = {count}, against {control:.3g} for the control",
-        value=with_interval(seeds.mean([seed.value for seed in known]), ".3g"),
+        value=with_interval(seeds.mean_on_shared_episodes(values, margins), ".3g"),
         arm=arm.name,
         count=len(known),
         control=np.mean([seed.control for seed in known]),

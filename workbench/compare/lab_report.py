@@ -1,6 +1,6 @@
 """The lab's results over seeds, as JSON values and as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,14 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, Verbatim, sentences
 from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
 from workbench.lab.measures import METHODS, NUMBER_FORMAT, Measure, Reading, caveats_of, summarised
 from workbench.lab.report import lab_report
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
+
+SHARED_EPISODES = "It is widened by the error of the episodes, which all seeds share."
 
 Readings = dict[Measure, dict[int, Reading]]  # and then by seed
 
@@ -101,12 +104,31 @@ def _alike(by_seed: dict[int, Reading]) -> dict[int, Reading]:
     known = (reading for reading in by_seed.values() if not np.isnan(reading.estimate.value))
     if (first := next(known, None)) is None:
         return by_seed
-    blank = Reading(Estimate(np.nan, np.nan, np.nan), np.nan, first.what)
+    blank = Reading(Estimate(np.nan, np.nan, np.nan), np.nan, first.what, verdict=CANNOT_TELL)
     return {seed: found if found.what == first.what else blank for seed, found in by_seed.items()}
 
 
 def _known(values: Sequence[float]) -> list[float]:
     return [float(value) for value in values if not np.isnan(value)]
+
+
+def _mean(readings: Iterable[Reading]) -> Estimate:
+    known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
+    values = [reading.estimate.value for reading in known]
+    return seeds.mean_on_shared_episodes(values, [reading.margin for reading in known])
+
+
+def _verdict(measure: Measure, readings: Collection[Reading]) -> Verdict | None:
+    """It is shown over seeds if it is in most of them, and the interval over seeds agrees."""
+    verdicts = [reading.verdict for reading in readings]
+    if not any(verdicts):
+        return None
+    mean = _mean(readings)
+    if len(verdicts) < 2 or 2 * verdicts.count(CANNOT_TELL) >= len(verdicts):
+        return CANNOT_TELL
+    agrees = max(mean.low, -mean.high) > 0 if measure.least is None else mean.low > measure.least
+    is_count = not any(np.isfinite(reading.estimate.low) for reading in readings)
+    return shown_if(2 * verdicts.count(SHOWN) > len(verdicts) and (agrees or is_count))
 
 
 def _as_json(readings: Readings) -> dict[str, Any]:
@@ -115,7 +137,7 @@ def _as_json(readings: Readings) -> dict[str, Any]:
         values = [reading.estimate.value for reading in by_seed.values()]
         controls = [reading.control for reading in by_seed.values()]
         if _known(values):
-            mean = seeds.mean(_known(values))
+            mean = _mean(by_seed.values())
             summary[measure.name] = {
                 "what": next(iter(by_seed.values())).what,
                 "mean": mean.value,
@@ -123,6 +145,9 @@ def _as_json(readings: Readings) -> dict[str, Any]:
                 "seeds": list(by_seed),
                 "values": values,
                 "controls": controls,
+                "verdict": _verdict(measure, by_seed.values()),
+                "verdicts": [reading.verdict for reading in by_seed.values()],
+                "limits": list(filter(None, caveats_of(by_seed.values()))),
             }
     return summary
 
@@ -137,8 +162,9 @@ def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
             control = seeds.mean(_known([reading.control for reading in by_seed.values()]))
             each = " ".join(Column("", "z.3g").text(value) for value in values)
             known = _known(values)
-            numbers = (len(known), *seeds.mean(known), control.value)
-            rows.append((arm.name, measure.title, *numbers, measure.control, Verbatim(each)))
+            numbers = (len(known), *_mean(by_seed.values()), control.value)
+            words = measure.control, _verdict(measure, by_seed.values()) or "", Verbatim(each)
+            rows.append((arm.name, measure.title, *numbers, *words))
             is_short |= len(known) < len(values)
             if measure.method == "steering" and known:
                 slopes.append(
@@ -150,10 +176,12 @@ def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
         Column("n"),
         *(Column(title, NUMBER_FORMAT) for title in ("Mean", "Low", "High", "Control")),
         Column("The control is", numeric=False),
+        Column("Verdict", numeric=False),
         Column("Each seed", numeric=False),
     ]
     note = sentences(
         "Low and High: the 95% interval over seeds, by Student's t.",
+        SHARED_EPISODES,
         *dict.fromkeys(slopes),
         *caveats_of(r for readings in by_arm for each in readings.values() for r in each.values()),
         "A seed with a dash has no such value, and is not in the mean." if is_short else "",

@@ -31,6 +31,17 @@ def mean(scores: Sequence[float]) -> Estimate:
     return paired_test(scores).estimate
 
 
+def mean_on_shared_episodes(scores: Sequence[float], margins: Sequence[float]) -> Estimate:
+    """Like `mean`, for networks that were all measured on the same episodes.
+
+    They share the luck of that sample, which more seeds do not average away. So the mean of
+    `margins`, the half-widths of their own intervals, is added to the interval in quadrature.
+    """
+    value, _, high = mean(scores)
+    margin = float(np.hypot(high - value, np.nan_to_num(margins).mean() if len(margins) else 0))
+    return Estimate(value, value - margin, value + margin)
+
+
 def paired_test(differences: Sequence[float]) -> Test:
     """Student's t test of one difference for each seed."""
     from scipy import stats

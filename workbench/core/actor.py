@@ -101,6 +101,14 @@ class Actor:
         with blaming("The policy"):
             return self._checked(self.policy.forget(self._own(state)), episodes, "forget")
 
+    def inputs_in(self, state: State) -> list[str]:
+        """Name the groups of a state that hold inputs, which the policy's own `forget` keeps."""
+        if not hasattr(self.policy, "forget"):
+            return []
+        forgotten = self.forgotten(state, len(next(iter(state.values()))))
+        names = state.keys() - {group.name for group in self.units}
+        return [name for name in names if np.array_equal(forgotten.get(name, ()), state[name])]
+
     def step(
         self,
         inputs: Inputs,

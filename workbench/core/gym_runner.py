@@ -17,19 +17,20 @@ from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
 from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message
+from workbench.core.moments import START, Moments
+from workbench.core.nests import mapped
 from workbench.core.observations import batched, named_arrays
 from workbench.core.paused import Paused, held_at, moments_of
 from workbench.core.policy import Policy, State, Weights
-from workbench.core.policy_trials import reach_of, trial_inputs
+from workbench.core.policy_trials import OTHER_MEMORY, reach_of, trial_inputs
 from workbench.core.previous import Previous
 from workbench.core.runner import Override, Reach, Runner, Starts
 from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals
-from workbench.core.steering import START, Moments
 from workbench.core.tape import Tape
 from workbench.core.user_errors import blaming
 
 FIRST_HELD_OUT_SEED = 1_000_000
-LAB_EPISODES = 50
+LAB_EPISODES = 200
 BATCH = 64  # episodes that are played side by side
 
 _MOST_TRIAL_STEPS = 200
@@ -104,7 +105,7 @@ class GymRunner(Runner):
         recorder: Recorder | None = None,
     ) -> Iterator[Episodes]:
         """As `play`, but yield each episode in turn, so that they need not all fit in memory."""
-        actor = self.actor
+        actor, imitated = self.actor, recorder.imitated if recorder else None
         if weights:
             with blaming("The policy"):
                 actor = Actor(self.policy.with_weights(weights), self.units)  # type: ignore[attr-defined]
@@ -112,10 +113,79 @@ class GymRunner(Runner):
             for envs, batch in batches:
                 with closing(Tape()) as tape:
                     own = override and override.of_episodes(batch)
-                    endings = self._play_batch(envs, starts[batch], actor, own, recorder, tape)
+                    taken = None if imitated is None else imitated[:, None]
+                    endings = self._play_batch(
+                        envs, starts[batch], actor, own, recorder, tape, imitated=taken
+                    )
                     for index, (length, facts) in enumerate(endings):
                         steps = tape.rows_of(index) if recorder else {}
                         yield Episodes(np.array([length]), steps, facts, self.units)
+
+    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+        endings = []
+        with closing(self._batches(len(starts))) as batches:
+            for envs, batch in batches:
+                donated = self._states_along(envs, donors[batch], None)
+                carry = partial(self._with_donors_state, donated)
+                endings += self._play_batch(envs, starts[batch], self.actor, None, carry=carry)
+        return Episodes.concatenate(
+            [Episodes(np.array([length]), {}, facts, self.units) for length, facts in endings]
+        )
+
+    def activity_when_reset(
+        self, starts: Starts, actions: Sequence[np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        """Yield each episode's activity [step, neuron], with the state reset before every step.
+
+        The task is given that episode's `actions` [step, ...], so that it shows what it did before.
+        """
+        reset = Override((), np.empty((1, 1, 0)), resets=True)
+        with closing(self._batches(len(starts))) as batches:
+            for envs, batch in batches:
+                longest = max(map(len, actions[batch]))
+                padded = [own[np.minimum(range(longest), len(own) - 1)] for own in actions[batch]]
+                states = self._states_along(envs, starts[batch], reset, np.stack(padded, axis=1))
+                activity = np.stack([self.actor.activity(state) for state, _ in states], axis=1)
+                lengths = np.sum([is_playing for _, is_playing in states], axis=0)
+                if lengths.tolist() != list(map(len, actions[batch])):
+                    raise Unanswerable("The task does not repeat its episodes.")
+                yield from (rows[:length] for rows, length in zip(activity, lengths, strict=True))
+
+    @cached_property
+    def reset_activity(self) -> np.ndarray:
+        actions = np.split(self.baseline.steps["action"], self.baseline.first_rows[1:])
+        return np.concatenate(list(self.activity_when_reset(self.lab_starts, actions)))
+
+    def _states_along(
+        self,
+        envs: list[Any],
+        starts: Starts,
+        override: Override | None,
+        imitated: np.ndarray | None = None,
+    ) -> list[tuple[State, np.ndarray]]:
+        """Play a batch, and return each step's updated state and who was playing [episode]."""
+        states = []
+
+        def keep(step: int, _: Inputs, __: State, state: State, playing: np.ndarray) -> bool:
+            states.append((mapped(np.copy, state), np.isin(range(len(envs)), playing)))
+            return imitated is not None and step + 1 == len(imitated)
+
+        self._play_batch(envs, starts, self.actor, override, pause=keep, imitated=imitated)
+        return states
+
+    def _with_donors_state(
+        self, donated: list[tuple[State, np.ndarray]], step: int, own: State
+    ) -> State:
+        """Return the state to carry into this step. Any inputs that it holds are kept."""
+        if not 0 < step <= len(donated):
+            return own
+        state, is_playing = donated[step - 1]
+        inputs = self.actor.inputs_in(own)
+        return dict(own) | {
+            name: np.where(is_playing.reshape(-1, *[1] * (part.ndim - 1)), state[name], part)
+            for name, part in own.items()
+            if name not in inputs and np.shape(state.get(name, ())) == part.shape
+        }
 
     @cached_property
     def reach(self) -> Reach:
@@ -139,6 +209,8 @@ class GymRunner(Runner):
 
     def dynamics_from(self, recorded: Episodes, start: Starts | None, step: int) -> Dynamics:
         """`dynamics`, with the visited states of these episodes."""
+        if self.reach.has_other_memory:
+            raise Unanswerable(OTHER_MEMORY)
         paused = self._paused(self.lab_starts[:1] if start is None else start, step)
         if not paused:
             raise Unanswerable(Message("This episode does not reach step {step}.", step=step))
@@ -194,11 +266,15 @@ class GymRunner(Runner):
         recorder: Recorder | None = None,
         tape: Tape | None = None,
         pause: Pause | None = None,
+        carry: Callable[[int, State], State] | None = None,
+        imitated: np.ndarray | None = None,
     ) -> list[tuple[int, dict[str, np.ndarray]]]:
         """Play until all have ended. Each episode's length and facts are returned.
 
         `pause` is given each step's number, its inputs, the state before and after its update,
-        and who still plays. It ends the batch by returning True.
+        and who still plays. It ends the batch by returning True. `carry` gives the state that a
+        step's update starts from. The task takes any `imitated` actions [step, episode, ...] in
+        place of the policy's.
         """
         count = len(envs)
         lengths, returns = np.zeros(count, int), np.zeros(count)
@@ -216,7 +292,7 @@ class GymRunner(Runner):
                 observations = batched(seen)
             uniforms = streams.next_uniforms() if streams else None
             inputs = Inputs(count, observations, previous, space, uniforms)
-            before = state
+            before = carry(step, state) if carry else state
             if override and override.resets and override.resets_at(step):
                 before = actor.forgotten(state, count)
             # The first update has no earlier activity for a cut to remove.
@@ -236,8 +312,8 @@ class GymRunner(Runner):
                 columns |= {} if activity is None else {"hidden": activity}
                 columns |= made.outputs
                 columns |= _signals(recorder, envs, infos, playing, columns)
-                if recorder.imitated is not None:
-                    actions = recorder.imitated[[step]]
+            if imitated is not None:
+                actions = imitated[step]
 
             rewards = np.zeros(count)
             given = actions.copy()  # an environment may clip its action in place

@@ -84,7 +84,8 @@ class Forget:
 class Steer:
     """Pushes the whole hidden state in one direction, at one step.
 
-    Each neuron is then kept within the range that it has in unaltered episodes.
+    A push along a signal is shortened where the state would stand for a value outside the
+    signal's range. A direction of your own is added as it is.
 
     Attributes:
         along: A signal's name, whose direction the runner fits for that moment. Or the direction

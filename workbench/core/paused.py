@@ -7,9 +7,9 @@ import numpy as np
 
 from workbench.core.actor import Actor, Inputs, impose
 from workbench.core.dynamics import Dynamics
+from workbench.core.moments import Moments
 from workbench.core.nests import mapped
 from workbench.core.policy import State
-from workbench.core.steering import Moments
 
 
 class Paused(NamedTuple):

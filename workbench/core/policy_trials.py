@@ -26,6 +26,8 @@ _STEPS_ALONE = 3
 _REPEATS_IF_RANDOM = 40  # a policy that is nearly sure of its action seldom samples another
 _PUSHES = (1, 10, 100)  # as multiples of the largest activity
 
+OTHER_MEMORY = Message("Part of what the policy carries between steps is not among its neurons.")
+
 _FROM_FORWARD = (
     "Give the function that returns both the action and the new state as it is: "
     "workbench.TorchPolicy.from_forward(act, first_state, model=model)"
@@ -78,7 +80,23 @@ def reach_of(actor: Actor, trials: Sequence[Inputs]) -> Reach:
         if moves.action and moves.next_state:
             break
     note = _reach_note(actor, actor.unhooked_groups(trials[0]), moves)
-    return Reach(note, is_carried_only=moves.next_action and not moves.action)
+    has_other_memory = any(_reads_other_memory(actor, *step) for step in played)
+    return Reach(
+        sentences(note, OTHER_MEMORY if has_other_memory else ""),
+        is_carried_only=moves.next_action and not moves.action,
+        has_other_memory=has_other_memory,
+    )
+
+
+def _reads_other_memory(actor: Actor, inputs: Inputs, before: State, made: Step) -> bool:
+    """Whether a step changes if the groups that are neither neurons nor inputs are reset."""
+    spared = {*actor.inputs_in(before), *(group.name for group in actor.units)}
+    if not before.keys() - spared:
+        return False
+    kept = {name: before[name] for name in spared}
+    again = actor.step(inputs, _copied({**actor.first_state(inputs.episodes), **kept}))
+    same_activity = _same(actor.activity(again.state), actor.activity(made.state))
+    return not (same_activity and _same(_choice(again), _choice(made)))
 
 
 @dataclass

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from cachetools import LRUCache
 
+from workbench.core.directions import Direction, fit_direction
 from workbench.core.dynamics import Dynamics
 from workbench.core.episodes import Episodes, UnitGroup, neuron_names
 from workbench.core.errors import Unanswerable, WorkbenchError
@@ -24,8 +25,9 @@ from workbench.core.interventions import (
     require_valid,
 )
 from workbench.core.messages import Message, sentences, translatable
+from workbench.core.moments import START, Moments, moments_in
 from workbench.core.policy import Connection, Weights
-from workbench.core.steering import START, Direction, Moments, fit_direction, moments_in
+from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, Verdict
 
 Starts = np.ndarray  # [episode]: seeds, or records that fix all that is random about an episode
 
@@ -128,10 +130,17 @@ class Reach:
         note: If that is not so, the sentences that must go with any result of changing neurons.
         is_carried_only: Whether the change misses the action of its own step, and acts only on
             the state that is carried to the next step.
+        has_other_memory: Whether the policy also remembers in a part of its state that has no
+            neurons.
     """
 
     note: str = ""
     is_carried_only: bool = False
+    has_other_memory: bool = False
+
+    def limited(self, verdict: Verdict) -> Verdict:
+        """Where a change misses part of the memory, finding no effect says nothing."""
+        return CANNOT_TELL if verdict == NOT_SHOWN and self.has_other_memory else verdict
 
     def added_to(self, finding: str) -> str:
         """Return a finding, followed by the note."""
@@ -163,6 +172,7 @@ class Runner(ABC):
             direction of another is fitted.
         action_names: Of its discrete actions, or of the numbers in a continuous one, if known.
         forces_actions: Whether its `play` obeys an override's `forces_at`.
+        activity_limit: The largest activity, either way, that a neuron can have.
     """
 
     units: Sequence[UnitGroup]
@@ -173,6 +183,7 @@ class Runner(ABC):
     signals: Sequence[str] = ()
     action_names: Sequence[str] = ()
     forces_actions = False
+    activity_limit = math.inf
 
     @abstractmethod
     def play(
@@ -207,6 +218,13 @@ class Runner(ABC):
         for intervention in interventions:
             yield self.rollout(starts, intervention)
 
+    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+        """Play each start with the state that its donor carried into the same step.
+
+        The present observation still enters. Once a donor has ended, the state runs on from there.
+        """
+        raise Unanswerable("This study's runner cannot give an episode the state of another.")
+
     def resolve_intervention(
         self, starts: Starts, intervention: Intervention | None
     ) -> tuple[Override | None, Weights | None]:
@@ -226,7 +244,7 @@ class Runner(ABC):
                 return Override((), np.empty((1, 1, 0)), first, last, action=np.array(action)), None
             case Steer():
                 event, step = self.moment_of(intervention.event, intervention.step)
-                return self.pushing(self.moments(starts, event, step), intervention), None
+                return self.edit_for(self.moments(starts, event, step), intervention), None
             case Clamp(value=None):
                 values = self.neuron_means[neurons][None, None]
             case Clamp(value=value):
@@ -252,12 +270,18 @@ class Runner(ABC):
         """The starts from which the lab's numbers come."""
         return list(self.held_out.values())[-1]
 
+    def use_episodes(self, count: int) -> None:
+        """Make the lab play this many episodes. Call it before anything has been played."""
+        self.held_out = {name: _seeds(starts, 0, count) for name, starts in self.held_out.items()}
+
+    def other_starts(self, count: int) -> Starts:
+        """Return held-out starts that are not among the lab's."""
+        return _seeds(self.lab_starts, int(np.ptp(_checked(self.lab_starts))) + 1, count)
+
     @cached_property
     def test_starts(self) -> Starts:
         """As many other held-out starts. What was fitted or chosen on the lab's is tested here."""
-        if self.lab_starts.dtype.kind not in "iu":
-            raise Unanswerable("This runner's starts are not seeds, and it has no test_starts.")
-        return np.asarray(self.lab_starts + np.ptp(self.lab_starts) + 1)
+        return self.other_starts(len(self.lab_starts))
 
     @cached_property
     def neuron_names(self) -> list[str]:
@@ -303,10 +327,9 @@ class Runner(ABC):
         return self.baseline
 
     @cached_property
-    def activity_range(self) -> tuple[np.ndarray, np.ndarray]:
-        """[neuron] twice: the lowest and the highest activity that steering may give."""
-        hidden = self.steering_episodes.steps["hidden"]
-        return hidden.min(axis=0), hidden.max(axis=0)
+    def reset_activity(self) -> np.ndarray | None:
+        """[row, neuron]: what each step of `steering_episodes` gives from a reset state."""
+        return None
 
     def moment_of(self, event: str | None, step: int | None) -> tuple[str, int]:
         """An event and a step, with the defaults that `Steer` describes filled in."""
@@ -320,15 +343,9 @@ class Runner(ABC):
         """Along which the state carries a signal, so many steps after an event."""
         if (key := (quantity, event, step)) not in self._directions:
             self._directions[key] = fit_direction(
-                self.steering_episodes, quantity, self.signals, event, step
+                self.steering_episodes, quantity, self.signals, event, step, self.reset_activity
             )
         return self._directions[key]
-
-    def vector_of(self, steer: Steer) -> np.ndarray:
-        """[neuron]: what is added for an amount of 1."""
-        if not isinstance(steer.along, str):
-            return np.array(steer.along)
-        return self.direction(steer.along, *self.moment_of(steer.event, steer.step)).vector
 
     def moments(self, starts: Starts, event: str, step: int) -> Moments:
         """The unaltered episodes from these starts, so many steps after an event."""
@@ -336,13 +353,22 @@ class Runner(ABC):
             self._recent_moments[key] = self._moments(starts, event, step)
         return self._recent_moments[key]
 
-    def pushing(self, moments: Moments, steer: Steer) -> Override:
-        """An episode is unaltered up to its moment, so the pushed state is known beforehand."""
-        low, high = self.activity_range
-        # A neuron that is outside its range anyway is not pulled back.
-        low, high = np.minimum(low, moments.activity), np.maximum(high, moments.activity)
-        pushed = np.clip(moments.activity + steer.amount * self.vector_of(steer), low, high)
-        return Override(range(pushed.shape[1]), pushed[:, None], only_at=moments.steps)
+    def edit_for(self, moments: Moments, steer: Steer) -> Override:
+        """Return the edit that a `Steer` stands for, in episodes that are paused at its moment."""
+        if not isinstance(steer.along, str):
+            return self.steering_edit(moments, np.array([steer.amount]), np.array(steer.along))
+        direction = self.direction(steer.along, *self.moment_of(steer.event, steer.step))
+        amounts = direction.within_range(moments.activity, steer.amount)
+        return self.steering_edit(moments, amounts, direction.vector)
+
+    def steering_edit(self, moments: Moments, amounts: np.ndarray, vector: np.ndarray) -> Override:
+        """Return the edit that adds `amounts` [episode or 1] of `vector` at each episode's moment.
+
+        An episode is unaltered up to its moment, so the pushed state is known beforehand.
+        """
+        pushed = moments.activity + amounts[:, None] * vector
+        pushed = np.clip(pushed, -self.activity_limit, self.activity_limit)
+        return Override(range(len(vector)), pushed[:, None], only_at=moments.steps)
 
     def outcomes(self, starts: Starts, override: Override) -> dict[str, np.ndarray]:
         """What steering may change in a whole episode, each as [episode], with NaN for no value.
@@ -396,3 +422,14 @@ class Runner(ABC):
             weights[connection.bias][row] += mean_drive
         weights[connection.weight][row, senders] = 0
         return weights
+
+
+def _checked(starts: Starts) -> Starts:
+    if starts.dtype.kind not in "iu":
+        raise Unanswerable("This runner's starts are not seeds, and it gives no others.")
+    return starts
+
+
+def _seeds(starts: Starts, offset: int, count: int) -> Starts:
+    """Return `count` seeds in a row, which begin `offset` after the lowest of `starts`."""
+    return np.asarray(_checked(starts).min() + offset + np.arange(count))

@@ -1,4 +1,4 @@
-"""Correlations, means and shares with 95% intervals, and principal components.
+"""Correlations, means and shares with 95% intervals, principal components and readouts.
 
 scipy is imported inside the functions, because it would slow the start of every command.
 """
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+_MOST_ROWS = 3000  # to which a readout is fitted
 _Z_95 = 1.959964
 _CONSTANT = 1e-7  # a float32 signal that varies less than this varies by rounding alone
 
@@ -99,6 +100,33 @@ def principal_components(
     if others is not None:
         points = np.vstack([points, np.pad(others - mean, padding) @ axes])
     return points, variances[largest_two] / (variances.sum() or 1)
+
+
+class LinearReadout(NamedTuple):
+    """A number as `weights` [feature] times the features, plus `bias`."""
+
+    weights: np.ndarray
+    bias: float
+
+    def of(self, features: np.ndarray) -> np.ndarray:
+        """[row], for `features` [row, feature]."""
+        return np.asarray(features @ self.weights + self.bias)
+
+
+def fit_readout(features: np.ndarray, values: np.ndarray) -> LinearReadout:
+    """Regress `values` [row] on the main components of `features` [row, feature].
+
+    It takes a third as many components as there are rows, and leaves out the values that are NaN.
+    """
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(values)))[:_MOST_ROWS]
+    if not len(rows):
+        return LinearReadout(np.zeros(features.shape[1]), 0.0)
+    mean = features[rows].mean(axis=0, dtype=float)
+    components, sizes, axes = np.linalg.svd(features[rows] - mean, full_matrices=False)
+    rounding = 100 * _CONSTANT * np.linalg.norm(features[rows])
+    kept = slice(min(len(rows) // 3, (sizes > rounding).sum()))
+    weights = (values[rows] @ components[:, kept] / sizes[kept]) @ axes[kept]
+    return LinearReadout(weights, float(values[rows].mean() - mean @ weights))
 
 
 def round_number(value: float) -> float:

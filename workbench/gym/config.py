@@ -112,7 +112,7 @@ class TaskConfig(Settings):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return _parsed(self.options)
+        return _parsed(self.options) if self.options else {}
 
     @property
     def title(self) -> str:

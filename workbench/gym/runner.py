@@ -7,17 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
+from workbench.core.directions import FEWEST_EPISODES
 from workbench.core.dynamics import Dynamics
 from workbench.core.episodes import MOST_STEPS, Episodes
-from workbench.core.errors import WorkbenchError
+from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
-from workbench.core.gym_runner import FIRST_HELD_OUT_SEED, LAB_EPISODES, GymRunner
+from workbench.core.gym_runner import BATCH, FIRST_HELD_OUT_SEED, LAB_EPISODES, GymRunner
 from workbench.core.interventions import Intervention
 from workbench.core.messages import caution, sentences
+from workbench.core.moments import Moments
+from workbench.core.observation_features import reduced_observations
 from workbench.core.observations import is_observation
 from workbench.core.policy import Weights
 from workbench.core.runner import FULL_REACH, Override, Reach, Runner, Starts
-from workbench.core.steering import FEWEST_EPISODES, MOST_OBSERVED, Moments
 from workbench.gym.changed_task import changed_player
 from workbench.gym.config import GymRun
 from workbench.gym.loading import load_player, trained_policy
@@ -32,7 +34,8 @@ from workbench.store.parts import EpisodesInParts
 
 _QUICK_CHECK_STEPS = 10
 _MOST_EPISODES = 500  # to which directions are fitted
-_MOST_NUMBERS = 20_000_000  # of their activity
+_MOST_NUMBERS = 20_000_000  # of their activity and observations
+_LONG_EPISODE, _EPISODES_IF_LONG = 250, 100
 
 
 def saved_episodes(run: GymRun, checkpoint: int | None) -> EpisodesInParts:
@@ -110,7 +113,8 @@ class SavedRunner(Runner):
         self._plain_runners: dict[bool, GymRunner] = {}  # by whether they compute outputs
         self._saved = saved_episodes(run, checkpoint)
         self.units = self._saved.units
-        self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(LAB_EPISODES)}
+        count = _EPISODES_IF_LONG if self._saved.lengths.mean() > _LONG_EPISODE else LAB_EPISODES
+        self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(count)}
         self.action_names = known_names(run.config.task.env, "actions")
         self.connections, self.weights = saved_connections(run.checkpoint(checkpoint))
 
@@ -146,31 +150,51 @@ class SavedRunner(Runner):
         other = SavedRunner(self._run, self._checkpoint)
         other._checked_player = self.player()
         other._changes = changes
+        other.held_out = self.held_out
         return other
 
-    @cached_property
-    def test_starts(self) -> Starts:
+    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+        with self._playing() as runner:
+            return runner.play_with_memory_of(starts, donors)
+
+    def other_starts(self, count: int) -> Starts:
         """The first held-out seeds that are neither the lab's nor those of saved episodes."""
         used = np.r_[self.lab_starts, self._saved.episodes.get("seed", [])]
-        seeds = FIRST_HELD_OUT_SEED + np.arange(len(used) + LAB_EPISODES)
-        return np.asarray(seeds[~np.isin(seeds, used)][:LAB_EPISODES])
+        seeds = FIRST_HELD_OUT_SEED + np.arange(len(used) + count)
+        return np.asarray(seeds[~np.isin(seeds, used)][:count])
 
     @cached_property
     def steering_episodes(self) -> Episodes:
         """The first saved ones, which alone have the user's signals."""
-        saved = self._saved
-        most_rows = _MOST_NUMBERS // sum(group.size for group in self.units)
-        count = np.clip(
-            np.searchsorted(saved.first_rows, most_rows), FEWEST_EPISODES, _MOST_EPISODES
-        )
-        episodes = []
-        for index in range(min(int(count), len(saved))):
-            episode = saved.episode(index)
-            seen = [name for name in episode.steps if is_observation(name)]
-            is_small = sum(episode.steps[name][0].size for name in seen) <= MOST_OBSERVED
-            names = ("hidden", *saved.signals, *(seen if is_small else ()))
-            episodes.append(replace(episode, steps={name: episode.steps[name] for name in names}))
+        episodes, numbers = [], 0
+        for index in range(min(_MOST_EPISODES, len(self._saved))):
+            episode = self._saved.episode(index)
+            steps = {name: episode.steps[name] for name in ("hidden", *self._saved.signals)}
+            steps |= reduced_observations(episode.steps)
+            episodes.append(replace(episode, steps=steps))
+            numbers += sum(column.size for column in steps.values())
+            if numbers > _MOST_NUMBERS and len(episodes) >= FEWEST_EPISODES:
+                break
         return Episodes.concatenate(episodes)
+
+    @cached_property
+    def reset_activity(self) -> np.ndarray | None:
+        try:
+            return np.concatenate(list(self.activity_when_reset(len(self.steering_episodes))))
+        except Unanswerable:
+            return None
+
+    def activity_when_reset(self, count: int) -> Iterator[np.ndarray]:
+        """Yield [step, neuron] for the first saved episodes, with a reset before every step."""
+        saved, count = self._saved, min(count, len(self._saved))
+        numbers = int(saved.lengths[:count].max()) * len(self.neuron_names)
+        at_once = int(np.clip(_MOST_NUMBERS // numbers, 1, BATCH))
+        for first in range(0, count, at_once):
+            batch = range(first, min(first + at_once, count))
+            actions = [saved.episode(index).steps["action"] for index in batch]
+            with self._playing() as runner:
+                found = list(runner.activity_when_reset(saved.episodes["seed"][batch], actions))
+            yield from found
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         with self._playing() as runner:

@@ -1,7 +1,7 @@
 """Any Gymnasium task as a study."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from workbench.core.episodes import UnitGroup
@@ -18,7 +18,7 @@ from workbench.gym.names import known_names
 from workbench.gym.runner import SavedRunner, saved_episodes
 from workbench.gym.sources import Source
 from workbench.gym.views import PAGES, VIEWS, views_lacking
-from workbench.lab.probe_data import probe_data_of
+from workbench.lab.probe_data import MOST_EPISODES, probe_data_of
 from workbench.plots.selection import Selection
 from workbench.plots.view import Page
 from workbench.runs.lab_types import ProbeData, TaskSetting
@@ -139,14 +139,18 @@ class GymStudy(Study[GymConfig]):
         return saved_episodes(run, checkpoint).signals
 
     def probe_data(self, run: GymRun, checkpoint: int) -> ProbeData:
-        """From the saved episodes, which alone have the user's signals, and need no code."""
+        """From the saved episodes, which alone have the user's signals. Code is optional."""
         self.units(run)
         if not (targets := self.targets(run, checkpoint)):
             raise WorkbenchError(
                 "These episodes have no signal to read out. Record them with signals, give the "
                 "environment's info some numbers, or train with hide."
             )
-        return probe_data_of(saved_episodes(run, checkpoint), targets)
+        saved = saved_episodes(run, checkpoint)
+        with suppress(WorkbenchError):  # its code is unknown, is not trusted, or has changed
+            reset = runner.runner_of(run, checkpoint).activity_when_reset(MOST_EPISODES)
+            return probe_data_of(saved, targets, reset)
+        return probe_data_of(saved, targets)
 
     def changed_runner(self, run: GymRun, checkpoint: int, changes: Changes) -> SavedRunner:
         return runner.runner_of(run, checkpoint).with_changes(changes)

@@ -9,6 +9,7 @@ from math import comb
 import numpy as np
 
 from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, job
+from workbench.core.directions import CONTROLS, shaped_directions
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import (
@@ -23,11 +24,9 @@ from workbench.core.interventions import (
 )
 from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import Estimate
-from workbench.core.steering import random_directions
-from workbench.lab.paired import mean_difference
+from workbench.core.verdicts import Verdict, is_above_rounding, shown_if
+from workbench.lab.paired import estimates, mean_difference
 from workbench.runs.study import AnyRun
-
-CONTROLS = 20
 
 
 @dataclass(frozen=True)
@@ -107,13 +106,22 @@ class AblationScan:
     def matters(self) -> list[bool]:
         """[neuron]: whether its loss is above 0, with intervals that all hold together at 95%."""
         lost = self.baseline[0] - self.clamped[:, 0]
-        return [mean_difference(row, len(lost)).low > 0 for row in lost]
+        scale = np.abs(self.baseline[0]).mean()
+        return [is_above_rounding(mean_difference(row, len(lost)).low, scale) for row in lost]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether any single neuron matters."""
+        return self.reach.limited(shown_if(any(self.matters)))
 
     @property
     def costliest(self) -> tuple[int, Estimate]:
-        """That neuron and its loss. The interval allows for its having been picked from all."""
+        """Of the neurons that matter, or else of all, the one that costs most, and its loss.
+
+        The interval allows for its having been picked from all.
+        """
         lost = self.baseline[0] - self.clamped[:, 0]
-        neuron = int(lost.mean(axis=1).argmax())
+        neuron = int(np.lexsort((-lost.mean(axis=1), np.logical_not(self.matters)))[0])
         return neuron, mean_difference(lost[neuron], len(lost))
 
     @property
@@ -171,6 +179,13 @@ class Effects:
         return estimates(self.altered - self.baseline)
 
     @property
+    def verdict(self) -> Verdict:
+        """Whether the intervention changes the return, in the last condition."""
+        _, low, high = self.change[:, -1, 0]
+        scale = np.abs(self.baseline[-1, 0]).mean()
+        return self.reach.limited(shown_if(is_above_rounding(max(low, -high), scale)))
+
+    @property
     def random_change(self) -> np.ndarray:
         """[choice, condition, metric]"""
         return np.asarray(estimates(self.random - self.baseline)[0])
@@ -198,7 +213,7 @@ def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effec
     others: Sequence[Intervention]
     if isinstance(intervention, Steer):
         require_valid(intervention, len(runner.neuron_names))
-        others = in_random_directions(intervention, runner)
+        others = in_control_directions(intervention, runner)
     else:
         others = on_random_neurons(intervention, runner.units)
     played: list[np.ndarray] = []
@@ -213,13 +228,6 @@ def effects_job(
 ) -> Job[Effects]:
     run.study.require_runner(run, run.resolve(checkpoint))
     return analysis("Playing the altered episodes", _effects, run, checkpoint, intervention)
-
-
-def estimates(values: np.ndarray) -> np.ndarray:
-    """From [..., episode] to [mean or low or high, ...], without the episodes that are NaN."""
-    rows = values.reshape(-1, values.shape[-1])
-    found = np.array([mean_difference(row[~np.isnan(row)]) for row in rows]).reshape(-1, 3)
-    return found.T.reshape(3, *values.shape[:-1])
 
 
 def on_random_neurons(
@@ -244,9 +252,17 @@ def on_random_neurons(
     return [replace(intervention, neurons=neurons) for neurons in sorted(choices)]
 
 
-def in_random_directions(steer: Steer, runner: Runner) -> list[Steer]:
-    """The same push, at the same moment, in other directions of the same length."""
-    directions = random_directions(runner.vector_of(steer), CONTROLS)
+def in_control_directions(steer: Steer, runner: Runner) -> list[Steer]:
+    """Return the same push along a signal's control directions.
+
+    For the user's own vector they are random directions as long, and shaped like the activity.
+    """
+    if isinstance(steer.along, str):
+        moment = runner.moment_of(steer.event, steer.step)
+        directions = runner.direction(steer.along, *moment).controls
+    else:
+        length = float(np.linalg.norm(steer.along))
+        directions = shaped_directions(runner.steering_episodes.steps["hidden"], length)
     return [replace(steer, along=tuple(direction)) for direction in directions.tolist()]
 
 

@@ -8,8 +8,8 @@ from workbench.core.interventions import Force, Forget, Intervention, Steer
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
-from workbench.lab.ablations import Effects, estimates
-from workbench.lab.paired import with_interval
+from workbench.lab.ablations import Effects
+from workbench.lab.paired import estimates, with_interval
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.study import AnyRun
 
@@ -48,13 +48,13 @@ def effects_table(
         episodes=run.study.lab_episodes_name(effects.baseline.shape[-1], each_condition=True),
     )
     if isinstance(intervention, Steer):
-        control = "Others: the median change for random directions."
+        control = "Others: the median change for the control directions."
     else:
         control = "Others: the median change for random neurons."
     overall = Estimate(*effects.change[:, -1, 0])
     finding = _finding(run, runner, intervention, overall, others[:, -1, 0])
-    finding = effects.reach.added_to(finding)
-    note = sentences(finding, method, control, run.study.runner_note(run, checkpoint))
+    finding = run.with_caveat(effects.reach.added_to(finding), checkpoint)
+    note = sentences(finding, method, control)
     return Table(columns, rows, note=note, finding=finding)
 
 

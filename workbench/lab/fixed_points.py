@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,22 @@ import numpy as np
 from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
 from workbench.core.dynamics import Dynamics
 from workbench.core.errors import Unanswerable
-from workbench.core.messages import Message, joined
+from workbench.core.messages import Message, joined, sentences
+from workbench.core.verdicts import CANNOT_TELL, Verdict, shown_if
+from workbench.lab.fixed_point_search import Solver
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
 STABILITIES = ("stable", "marginal", "unstable")
 MOST_VARIABLES = 1024
 
-_SEARCHES, _SEARCHES_IF_LARGE = 48, 12
+_FIRST_SEARCHES, _FIRST_IF_LARGE = 96, 12
 _LARGE = 128  # variables
-_TRIES = 3  # in one search
-_MOST_EVALUATIONS = 40  # in one try
+_MOST_SEARCHES = 3000
+_WORK = 4_000_000  # searches, times the square of their variables
+_BATCH_NUMBERS = 250_000  # in the Jacobians of the searches that are made at once
 _MARGIN = 1e-3  # a spectral radius this near to 1 decides nothing
-# These are shares of the size of a usual state's largest variable. Most networks are float32.
-_NUDGE = 2e-3  # for the derivatives
-_LARGEST_MOVE = 3e-6  # in one step, of a state that counts as fixed
-_SAME_POINT = 2e-2
+_MOST_PAIRED = 500  # points
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,23 +60,41 @@ class FixedPoints:
     """Those that were found, with the most stable first. There may be others.
 
     Attributes:
-        searches: How many visited states were started from.
+        searches: How many were made.
         converged: How many of those searches ended at a fixed point.
+        is_cut_short: Whether they reached their limit while they were still finding points.
         why_not: If none could be made.
     """
 
     points: Sequence[FixedPoint] = ()
     searches: int = 0
     converged: int = 0
+    is_cut_short: bool = False
     why_not: str = ""
 
     def count(self, stability: str) -> int:
         return sum(point.stability == stability for point in self.points)
 
     @property
+    def verdict(self) -> Verdict:
+        """Whether the network has any fixed point."""
+        return CANNOT_TELL if self.why_not else shown_if(self.points)
+
+    @property
+    def limits(self) -> list[str]:
+        if self.why_not:
+            return [self.why_not]
+        limits = ["There may be others."] if self.points else []
+        if self.is_cut_short:
+            limits = ["The search stopped at its limit, so there are probably others."]
+        if self.count("marginal") > 1:
+            limits.append("Marginal points may lie on a continuum, so their count means nothing.")
+        return limits
+
+    @property
     def finding(self) -> str:
         if self.why_not:
-            return self.why_not
+            return sentences("We cannot tell where the state would rest.", self.why_not)
         if not self.points:
             return Message("No fixed point was found in {count} searches.", count=self.searches)
         counts = [
@@ -83,8 +102,8 @@ class FixedPoints:
             for stability in STABILITIES
             if (count := self.count(stability))
         ]
-        radii = [f"{self.points[end].spectral_radius:.2f}" for end in (0, -1)]
-        return Message(
+        radii = [f"{self.points[end].spectral_radius:#.3g}" for end in (0, -1)]
+        finding = Message(
             "The fixed points that {converged} of {searches} searches reached are {counts}, with "
             "a spectral radius of {radii}.",
             converged=self.converged,
@@ -92,6 +111,7 @@ class FixedPoints:
             counts=joined(", ", *counts),
             radii="–".join(dict.fromkeys(radii)),
         )
+        return sentences(finding, *self.limits)
 
 
 def fixed_points_job(
@@ -106,7 +126,7 @@ def fixed_points_job(
 
 
 def fixed_points(dynamics: Dynamics) -> FixedPoints:
-    """Solve update(state) = state by least squares, from visited states and from their mean."""
+    """Solve update(state) = state, from visited states, noisy ones, and between points found."""
     return finished(_searching(dynamics))
 
 
@@ -123,53 +143,70 @@ def _fixed_points(
 
 
 def _searching(dynamics: Dynamics) -> Steps[FixedPoints]:
-    from scipy.optimize import least_squares
-
-    rows, variables = dynamics.visited.shape
+    variables = dynamics.visited.shape[1]
     if variables > MOST_VARIABLES:
         template = "The state has {count:,} variables, and the search takes up to {most:,}."
         return FixedPoints(why_not=Message(template, count=variables, most=MOST_VARIABLES))
-    count = min(_SEARCHES if variables <= _LARGE else _SEARCHES_IF_LARGE, rows)
-    guesses = dynamics.visited[np.random.default_rng(0).choice(rows, count, replace=False)]
-    # An unstable point may lie in the middle of the paths, where no state is visited.
-    guesses[0] = dynamics.visited.mean(axis=0)
-    size = float(np.median(np.abs(guesses).max(axis=1)) or np.abs(guesses).max() or 1)
-
-    def move(state: np.ndarray) -> np.ndarray:
-        return np.asarray(dynamics.update(state[None])[0] - state)
-
-    def jacobian(state: np.ndarray) -> np.ndarray:
-        nudges = _NUDGE * size * np.eye(variables)
-        above, below = np.split(dynamics.update(np.vstack([state + nudges, state - nudges])), 2)
-        return np.asarray((above.astype(float) - below).T / (2 * _NUDGE * size))
-
-    def solved(guess: np.ndarray) -> np.ndarray | None:
-        def derivative(state: np.ndarray) -> np.ndarray:
-            return np.asarray(jacobian(state) - np.eye(variables))
-
-        for _ in range(_TRIES):
-            found = least_squares(
-                move, guess, derivative, method="lm", x_scale=1.0, max_nfev=_MOST_EVALUATIONS
-            )
-            if np.abs(found.fun).max() <= _LARGEST_MOVE * size:
-                return np.asarray(found.x)
-            # It is a slow point, where the move is small but not 0. Newton's step leads out.
-            leap = np.linalg.lstsq(found.jac, -found.fun)[0]
-            guess = found.x + leap * min(1, size / (np.abs(leap).max() or size))
-        return None
-
+    solver = Solver(dynamics)
+    guesses = _first_guesses(dynamics.visited)
+    most = int(np.clip(_WORK // variables**2, 2 * len(guesses), _MOST_SEARCHES))
     points: list[FixedPoint] = []
-    converged = 0
-    for done, guess in enumerate(guesses.astype(float)):
-        yield Advance(done, count, partial(_sorted, points[:], done, converged))
-        if (state := solved(guess)) is None:
-            continue
-        converged += 1
-        if all(np.abs(state - point.state).max() > _SAME_POINT * size for point in points):
-            eigenvalues = np.linalg.eigvals(jacobian(state))
-            largest_first = eigenvalues[np.argsort(-np.abs(eigenvalues), kind="stable")]
-            points.append(FixedPoint(state, dynamics.activity(state[None])[0], largest_first))
-    return _sorted(points, count, converged)
+    states = np.zeros((0, variables))
+    searches = converged = 0
+    paired: set[tuple[int, int]] = set()
+    while len(guesses) and searches < most:
+        before = len(points)
+        for batch in np.array_split(guesses, -(-len(guesses) * variables**2 // _BATCH_NUMBERS)):
+            yield Advance(searches, most, partial(_sorted, points[:], searches, converged))
+            with np.errstate(all="ignore"):  # a guess may be a state that the network never has
+                solved = solver.solve(batch) if len(batch) else batch
+            searches, converged = searches + len(batch), converged + len(solved)
+            for state in solved:
+                if solver.is_new(state, states):
+                    states = np.vstack([states, state])
+                    points.append(_described(state, solver, dynamics))
+        count = min(4 * _FIRST_SEARCHES, most - searches)
+        guesses = _between(points, solver, paired, count) if len(points) > before else states[:0]
+    is_cut_short = searches >= most and len(points) > before
+    return replace(_sorted(points, searches, converged), is_cut_short=is_cut_short)
+
+
+def _first_guesses(visited: np.ndarray) -> np.ndarray:
+    """Return visited states, of which half have noise added, and the mean of them all."""
+    count = _FIRST_SEARCHES if visited.shape[1] <= _LARGE else _FIRST_IF_LARGE
+    rng = np.random.default_rng(0)
+    guesses = visited[rng.integers(len(visited), size=count)].astype(float)
+    # An unstable point may lie in the middle of the paths, where no state is visited.
+    guesses[0] = visited.mean(axis=0)
+    noisy = guesses[count // 2 :]
+    noisy += rng.normal(0, visited.std(axis=0), noisy.shape) * rng.uniform(0, 1.5, (len(noisy), 1))
+    noisy[::4] *= -1  # many networks are nearly symmetric about 0
+    return guesses
+
+
+def _between(
+    points: list[FixedPoint], solver: Solver, paired: set[tuple[int, int]], most: int
+) -> np.ndarray:
+    """Return the midpoints of the nearest pairs that are not yet in `paired`, which gains them.
+
+    A saddle usually lies between two attractors. Pairs of stable points come first.
+    """
+    kept = [n for n, point in enumerate(points[:_MOST_PAIRED]) if point.stability != "marginal"]
+
+    def priority(pair: tuple[int, int]) -> tuple[bool, float]:
+        first, second = (points[number] for number in pair)
+        distance = np.linalg.norm((first.state - second.state) / solver.scale)
+        return not first.stability == second.stability == "stable", float(distance)
+
+    pairs = sorted(set(combinations(kept, 2)) - paired, key=lambda pair: (priority(pair), pair))
+    paired.update(pairs := pairs[:most])
+    return np.array([(points[first].state + points[second].state) / 2 for first, second in pairs])
+
+
+def _described(state: np.ndarray, solver: Solver, dynamics: Dynamics) -> FixedPoint:
+    eigenvalues = np.linalg.eigvals(np.nan_to_num(solver.jacobians(state[None])[0]))
+    largest_first = eigenvalues[np.argsort(-np.abs(eigenvalues), kind="stable")]
+    return FixedPoint(state, dynamics.activity(state[None])[0], largest_first)
 
 
 def _sorted(points: list[FixedPoint], searches: int, converged: int) -> FixedPoints:

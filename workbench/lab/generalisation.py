@@ -57,7 +57,9 @@ class Generalisation:
             "against {trained} on the task that it trained on.",
             name=translatable(self.setting.name),
             value=values[worst],
-            worst=with_interval(mean_difference(self.returns[worst], len(outside)), style),
+            worst=with_interval(
+                mean_difference(self.returns[worst], len(outside)), style, len(outside)
+            ),
             trained=format(self.as_trained.mean(), f"z{style}"),
         )
 

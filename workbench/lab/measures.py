@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.compute.jobs import Advance, Job, Steps, analysis
-from workbench.core.messages import Message, caution, sentences, translatable
+from workbench.core.messages import Message, caution, joined, sentences, translatable
 from workbench.core.names import as_key
 from workbench.core.statistics import Estimate
-from workbench.lab.ablations import AblationScan, Effects, scan_job
+from workbench.core.verdicts import CANNOT_TELL, Verdict, shown_if
+from workbench.lab.ablations import AblationScan, scan_job
 from workbench.lab.fixed_points import FixedPoints, fixed_points_job
-from workbench.lab.memory import memory_job, memory_table
-from workbench.lab.paired import mean_difference
+from workbench.lab.memory import MemoryTest, memory_job, memory_table
+from workbench.lab.probe_verdicts import LEAST_GAIN
 from workbench.lab.probes import Readout, readout_job
 from workbench.lab.pruning import Pruning, pruning_job
 from workbench.lab.steering import Steering, steering_job
@@ -33,12 +34,18 @@ class Reading(NamedTuple):
     Attributes:
         what: Words for it. Only readings with equal words are averaged or subtracted.
         caveat: Sentences that must go with it.
+        verdict: That of its method, if the measure has one.
     """
 
     estimate: Estimate
     control: float
     what: str
     caveat: str = ""
+    verdict: Verdict | None = None
+
+    @property
+    def margin(self) -> float:
+        return float(np.nan_to_num((self.estimate.high - self.estimate.low) / 2))
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,8 @@ class Measure:
         job: From a run and a checkpoint, its analysis.
         read: Takes that analysis's result, and the result of the first run that it is set beside.
         is_summarised: Whether the lab's summary has it.
+        least: What its interval over seeds must exceed to be shown. With None, the interval must
+            exclude 0.
     """
 
     name: str
@@ -61,6 +70,7 @@ class Measure:
     job: Callable[[AnyRun, int | None], Job[Any]]
     read: Callable[[Any, Any], Reading]
     is_summarised: bool = True
+    least: float | None = 0.0
 
     def of(self, runs: Sequence[AnyRun], checkpoint: int | None = None) -> list[Reading]:
         results = [self.job(run, checkpoint).result() for run in runs]
@@ -77,6 +87,9 @@ def measures_of(run: AnyRun, checkpoint: int | None = None) -> list[Measure]:
         measures += [
             Measure(
                 "memory_cost", "Memory cost", "memory", "unaltered return", memory_job, _memory
+            ),
+            Measure(
+                "content_cost", "Content cost", "memory", "unaltered return", memory_job, _content
             ),
             Measure(
                 "largest_clamp", "Costliest clamp", "neurons", "median clamp", scan_job, _clamp
@@ -96,6 +109,7 @@ def measures_of(run: AnyRun, checkpoint: int | None = None) -> list[Measure]:
                     readout_job,
                     partial(read, target),
                     number < MOST_SUMMARISED,
+                    LEAST_GAIN,
                 )
             )
     if not plays:
@@ -105,10 +119,11 @@ def measures_of(run: AnyRun, checkpoint: int | None = None) -> list[Measure]:
             f"steering.{as_key(quantity)}",
             Message("Steering slope for {target}", target=translatable(quantity)),
             "steering",
-            "steepest random",
+            "steepest shuffled fit",
             partial(steering_job, quantity=quantity),
             _slope,
             number < MOST_SUMMARISED,
+            least=None,
         )
         for number, quantity in enumerate(study.steered(run, checkpoint))
     ]
@@ -133,36 +148,48 @@ def _alone(value: float) -> Estimate:
     return Estimate(value, np.nan, np.nan)
 
 
-def _memory(effects: Effects, _: Effects) -> Reading:
-    before, after = effects.baseline[-1, 0], effects.altered[-1, 0]
-    return Reading(mean_difference(before - after), before.mean(), "return lost without memory")
+def _memory(found: MemoryTest, _: MemoryTest) -> Reading:
+    what = "return lost without memory"
+    return Reading(found.cost, found.unaltered.mean(), what, verdict=shown_if(found.needs_state))
+
+
+def _content(found: MemoryTest, _: MemoryTest) -> Reading:
+    what = "return lost with another episode's state"
+    return Reading(found.content_cost, found.unaltered.mean(), what, found.why_not, found.verdict)
 
 
 def _clamp(scan: AblationScan, _: AblationScan) -> Reading:
     what = scan.reach.qualified("return lost by its costliest clamp")
-    return Reading(scan.costliest[1], scan.median_loss, what, scan.reach.note)
+    return Reading(scan.costliest[1], scan.median_loss, what, scan.reach.note, scan.verdict)
 
 
 def _r2(target: str, readout: Readout, _: Readout) -> Reading:
     what = Message(
         "R² for {target} {when}", target=translatable(target), when=translatable(readout.focus_name)
     )
-    if (gain := readout.gains.get(target)) is None:
+    if (found := readout.decodings.get(target)) is None:
         return Reading(_alone(np.nan), np.nan, what)
-    return Reading(_alone(gain.network), gain.control_r2, what)
+    return Reading(_alone(found.held.network), found.held.control_r2, what)
 
 
 def _gain(target: str, readout: Readout, first: Readout) -> Reading:
     what = Message("{r2}, less its best control's", r2=_r2(target, readout, first).what)
-    gain = readout.gains.get(target)
-    return Reading(gain.difference if gain else _alone(np.nan), np.nan, what)
+    if (found := readout.decodings.get(target)) is None:
+        return Reading(_alone(np.nan), np.nan, what, verdict=CANNOT_TELL)
+    caveat = _about(target, found.limits)
+    return Reading(found.held.difference, np.nan, what, caveat, found.verdict)
 
 
 def _slope(steering: Steering, first: Steering) -> Reading:
     what = steering.reach.qualified(slope_name(steering.quantity, first.usual))
+    caveat, verdict = _about(steering.quantity, steering.limits), steering.verdict(first.usual)
     if (response := steering.responses.get(first.usual)) is None:
-        return Reading(_alone(np.nan), np.nan, what)
-    return Reading(response.slope, response.steepest_random, what, steering.reach.note)
+        return Reading(_alone(np.nan), np.nan, what, caveat, verdict)
+    return Reading(response.slope, response.steepest_random, what, caveat, verdict)
+
+
+def _about(signal: str, limits: Sequence[str]) -> str:
+    return joined(": ", signal, sentences(*limits)) if limits else ""
 
 
 def slope_name(quantity: str, response: str) -> str:
@@ -175,16 +202,16 @@ def slope_name(quantity: str, response: str) -> str:
 
 def _needed(pruning: Pruning, _: Pruning) -> Reading:
     what = pruning.reach.qualified("number of neurons needed")
-    if pruning.why_not:
-        return Reading(_alone(np.nan), np.nan, what)
-    return Reading(
-        _alone(pruning.neurons_needed), pruning.randomly_needed, what, pruning.reach.note
-    )
+    needed = _alone(pruning.neurons_needed)
+    return Reading(needed, pruning.randomly_needed, what, pruning.reach.note, pruning.verdict)
 
 
 def _count(found: FixedPoints, _: FixedPoints) -> Reading:
-    count = np.nan if found.why_not else len(found.points)
-    return Reading(_alone(count), np.nan, "number of fixed points found with no input")
+    """Points on a continuum cannot be counted."""
+    count = np.nan if found.why_not or found.count("marginal") > 1 else len(found.points)
+    caveat = sentences(*found.limits) if np.isnan(count) or found.is_cut_short else ""
+    what = "number of fixed points found with no input"
+    return Reading(_alone(count), np.nan, what, caveat, found.verdict)
 
 
 def caveats_of(readings: Iterable[Reading]) -> list[str]:
@@ -218,9 +245,10 @@ def _summary_table(
         Column("Measure", numeric=False),
         *(Column(title, NUMBER_FORMAT) for title in ("Value", "Low", "High", "Control")),
         Column("The control is", numeric=False),
+        Column("Verdict", numeric=False),
     ]
     rows: list[tuple[Cell, ...]] = [
-        (measure.title, *reading.estimate, reading.control, measure.control)
+        (measure.title, *reading.estimate, reading.control, measure.control, reading.verdict or "")
         for measure, reading in zip(measures, readings, strict=False)
     ]
     finding = ""
@@ -232,6 +260,9 @@ def _summary_table(
         if measure.method == "steering" and not np.isnan(reading.estimate.value)
     ]
     method = "Low and High: the 95% interval over episodes, which says nothing of other seeds."
+    if any(measure.method == "neurons" for measure in measures):
+        method = sentences(method, "The costliest clamp's is corrected for the number of neurons.")
     caveat = "" if run.why_no_runner(checkpoint) else run.study.runner_note(run, checkpoint)
+    caveat = "" if caveat in finding else caveat
     caveat = sentences(*caveats_of(readings), caveat)
     return Table(columns, rows, note=sentences(finding, method, *slopes, caveat), finding=finding)

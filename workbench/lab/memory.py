@@ -1,51 +1,159 @@
-"""The memory test: does the agent use its recurrent state at all?"""
+"""The memory test: does the agent need its recurrent state, and does that hold any content?"""
 
-from workbench.compute.jobs import Job
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.core.errors import Unanswerable
 from workbench.core.interventions import Forget
-from workbench.core.messages import Message, sentences
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
-from workbench.lab.ablations import Effects, effects_job
+from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
 from workbench.lab.paired import mean_difference, with_interval
 from workbench.plots.plot import Column, Table
 from workbench.runs.study import AnyRun
 
 
-def memory_job(run: AnyRun, checkpoint: int | None) -> Job[Effects]:
-    return effects_job(run, checkpoint, Forget())
+@dataclass(frozen=True, eq=False)
+class MemoryTest:
+    """The returns [episode] from the lab's starts, in three conditions.
+
+    Attributes:
+        unaltered: As the agent plays.
+        reset: With its state reset before every step.
+        swapped: With the state that another episode had at the same step. That keeps a clock, and
+            whatever has merely settled, and removes the content. It is empty if there is `why_not`.
+        why_not: Why the state could not be swapped.
+        style: The format of a return.
+    """
+
+    unaltered: np.ndarray
+    reset: np.ndarray
+    swapped: np.ndarray
+    why_not: str
+    style: str
+
+    @property
+    def cost(self) -> Estimate:
+        """The mean return lost by the reset."""
+        return mean_difference(self.unaltered - self.reset)
+
+    @property
+    def content_cost(self) -> Estimate:
+        """The mean return lost by the swap."""
+        return mean_difference(self.unaltered[: len(self.swapped)] - self.swapped)
+
+    @property
+    def needs_state(self) -> bool:
+        return self._is_loss(self.cost)
+
+    @property
+    def limits(self) -> list[str]:
+        if np.ptp(np.r_[self.unaltered, self.reset, self.swapped]) == 0:
+            return [Message("Every episode had the same return, so it may hide a change.")]
+        return [translatable(self.why_not)] if self.why_not else []
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the agent needs what its state holds of the episode so far."""
+        if self.needs_state and self.why_not:
+            return CANNOT_TELL
+        return shown_if(self.needs_state and self._is_loss(self.content_cost))
+
+    @property
+    def finding(self) -> str:
+        if self.verdict == SHOWN:
+            answer = "The agent uses what its state remembers"
+        elif self.verdict == CANNOT_TELL:
+            answer = "The agent needs its state, but we cannot tell whether that holds any content"
+        elif self.needs_state:
+            answer = (
+                "The agent needs its state, but that is not shown to hold more than a clock or a "
+                "settled value"
+            )
+        elif is_above_rounding(-self.cost.high, self._scale):
+            answer = "The agent does better without its recurrent state"
+        else:
+            answer = "The agent is not shown to need its recurrent state"
+        template = "{verdict}: resetting it costs {cost} of the {whole} that the same starts earn"
+        finding = Message(
+            template + ("." if self.why_not else ", and another episode's state costs {swap}."),
+            verdict=Message(answer),
+            cost=with_interval(self.cost, self.style),
+            whole=format(self.unaltered.mean(), f"z{self.style}"),
+            swap=with_interval(self.content_cost, self.style),
+        )
+        return sentences(finding, *self.limits)
+
+    @property
+    def _scale(self) -> float:
+        return float(np.abs(self.unaltered).mean())
+
+    def _is_loss(self, cost: Estimate) -> bool:
+        return is_above_rounding(cost.low, self._scale)
 
 
-def memory_cost(run: AnyRun, checkpoint: int | None) -> Estimate:
-    """The mean return lost, from the lab's starts, when the state is reset before every step."""
-    effects = memory_job(run, checkpoint).result()
-    return mean_difference(effects.baseline[-1, 0] - effects.altered[-1, 0])
+def memory_test(runner: Runner) -> MemoryTest:
+    """Play the lab's starts unaltered, with the state reset, and with another episode's state."""
+    return finished(_play_conditions(runner))
+
+
+def memory_job(run: AnyRun, checkpoint: int | None) -> Job[MemoryTest]:
+    run.study.require_runner(run, run.resolve(checkpoint))
+    return analysis("Testing the memory", _memory, run, checkpoint)
+
+
+def _memory(run: AnyRun, checkpoint: int) -> Steps[MemoryTest]:
+    return _play_conditions(run.runner(checkpoint))
+
+
+def _play_conditions(runner: Runner) -> Steps[MemoryTest]:
+    starts, metric = runner.lab_starts, runner.metrics[0]
+    unaltered = metric.values(runner.rollout(starts))
+    yield Advance(1, 4)
+    reset = metric.values(runner.rollout(starts, Forget()))
+    yield Advance(2, 4)
+    try:
+        # Donors from among the starts themselves would make the episodes' losses dependent.
+        donors = runner.other_starts(len(starts))
+        swapped, why_not = metric.values(runner.play_with_memory_of(starts, donors)), ""
+    except Unanswerable as error:
+        swapped, why_not = np.zeros(0), error.args[0]
+    return MemoryTest(unaltered, reset, swapped, why_not, metric.format)
 
 
 def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
-    effects = memory_job(run, checkpoint).result()
-    cost = memory_cost(run, checkpoint)
-    metric = run.runner(checkpoint).metrics[0]
-    style = f"z{metric.format}"
-    columns = [Column(title, style) for title in ("With memory", "Without", "Memory cost", "±")]
-    returns = effects.baseline[-1, 0], effects.altered[-1, 0]
-    if cost.low > 0:
-        verdict = "The agent uses its recurrent state"
-    elif cost.high < 0:
-        verdict = "The agent does better without its recurrent state"
-    else:
-        verdict = "The agent is not shown to use its recurrent state"
-    finding = Message(
-        "{verdict}: resetting it costs {cost} of the {whole} that the same starts earn unaltered.",
-        verdict=Message(verdict),
-        cost=with_interval(cost, metric.format),
-        whole=format(returns[0].mean(), style),
-    )
+    found = memory_job(run, checkpoint).result()
+    titles = ("With memory", "Without", "Memory cost", "±", "Content cost", "±")
+    row = [found.unaltered.mean(), found.reset.mean()]
+    for cost in (found.cost, found.content_cost):
+        row += [cost.value, cost.high - cost.value]
     method = Message(
-        "The mean return on {episodes}, as it is and with the state reset before every step, "
-        "paired by start. ±: the 95% interval of the cost.",
-        episodes=run.study.lab_episodes_name(len(returns[0]), each_condition=False),
+        "The mean return on {episodes}, paired by start. The memory cost is what a reset before "
+        "every step loses. The content cost is what the state of another episode at the same step "
+        "loses. ±: the 95% interval.",
+        episodes=run.study.lab_episodes_name(len(found.unaltered), each_condition=False),
     )
-    caveat = sentences(
-        run.study.forget_note(run), run.study.runner_note(run, run.resolve(checkpoint))
+    finding = run.with_caveat(found.finding, checkpoint)
+    return Table(
+        [Column(title, f"z{found.style}") for title in titles],
+        [row],
+        note=sentences(finding, method, run.study.forget_note(run)),
+        finding=finding,
     )
-    row = [*(values.mean() for values in returns), cost.value, cost.high - cost.value]
-    return Table(columns, [row], note=sentences(finding, method, caveat), finding=finding)
+
+
+def as_json(found: MemoryTest) -> dict[str, Any]:
+    return {
+        "finding": found.finding,
+        "verdict": found.verdict,
+        "limits": found.limits,
+        "episodes": len(found.unaltered),
+        "return": found.unaltered.mean(),
+        "needs_state": found.needs_state,
+        "content_cost": found.content_cost.value,
+        "content_cost_interval": found.content_cost[1:],
+    }

@@ -22,7 +22,7 @@ from workbench.runs.lab_types import NeuronColumns
 from workbench.runs.study import AnyRun
 
 CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
-MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval.")
+MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval, uncorrected.")
 
 _SD_HELP = "SD is the standard deviation of the neuron's activity in the run's first episode."
 _ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view
@@ -69,22 +69,28 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
     runner = run.runner(checkpoint)
     lost = [loss.return_lost for loss in scan.losses]
     columns = _loss_columns(runner, lost, [loss.margin for loss in scan.losses])
+    finding = run.with_caveat(clamps_finding(scan, runner), checkpoint)
+    note = sentences(_clamp_note(run, runner, scan), run.study.clamp_note(run))
+    table = _table(run, checkpoint, columns, note)
+    note = sentences(finding, table.note)
+    return replace(table, note=note, finding=finding, suggests=scan.costliest[0])
+
+
+def clamps_finding(scan: AblationScan, runner: Runner) -> str:
+    """Say in a sentence whether any single neuron matters."""
     neuron, loss = scan.costliest
     style = runner.metrics[0].format
-    finding: str = Message(
+    finding = Message(
         "Clamping neuron {name} costs the most return, {loss}, while the median neuron costs "
         "{median}."
-        if loss.low > 0
+        if any(scan.matters)
         else "The costliest clamp, of neuron {name}, is not shown to cost any return: {loss}, "
         "beside {median} for the median neuron.",
         name=runner.neuron_names[neuron],
-        loss=with_interval(loss, style),
+        loss=with_interval(loss, style, len(scan.losses)),
         median=format(scan.median_loss, f"z{style}"),
     )
-    finding = scan.reach.added_to(finding)
-    caveats = run.study.clamp_note(run), run.study.runner_note(run, checkpoint)
-    table = _table(run, checkpoint, columns, sentences(_clamp_note(run, runner, scan), *caveats))
-    return replace(table, note=sentences(finding, table.note), finding=finding, suggests=neuron)
+    return scan.reach.added_to(finding)
 
 
 def _table(run: AnyRun, checkpoint: int, clamps: list[tuple[Column, Any]], note: str) -> Table:

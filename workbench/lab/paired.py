@@ -26,12 +26,25 @@ def mean_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def with_interval(estimate: Estimate, style: str) -> str:
-    """Such as "0.12 (95% interval 0.10 to 0.14)", with numbers in the format `style`."""
+def estimates(values: np.ndarray) -> np.ndarray:
+    """From [..., episode] to [mean or low or high, ...], without the episodes that are NaN."""
+    rows = values.reshape(-1, values.shape[-1])
+    found = np.array([mean_difference(row[~np.isnan(row)]) for row in rows]).reshape(-1, 3)
+    return found.T.reshape(3, *values.shape[:-1])
+
+
+def with_interval(estimate: Estimate, style: str, comparisons: int = 1) -> str:
+    """Such as "0.12 (95% interval 0.10 to 0.14)", with numbers in the format `style`.
+
+    If the interval was corrected for several `comparisons`, the text says so.
+    """
     value, low, high = (format(number, f"z{style}") for number in estimate)
     if np.isnan(estimate.low):
         return value
-    return Message("{value} (95% interval {low} to {high})", value=value, low=low, high=high)
+    template = "{value} (95% interval {low} to {high})"
+    if comparisons > 1:
+        template = "{value} (95% interval {low} to {high}, corrected for {count} tests)"
+    return Message(template, value=value, low=low, high=high, count=comparisons)
 
 
 def median_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:

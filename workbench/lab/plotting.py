@@ -11,7 +11,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, translatable
 from workbench.core.names import matching
-from workbench.lab.probe_data import STRONG_CONTROL
+from workbench.lab.probe_data import CLOCK, PRESENT
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice, Control
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Text, visible
@@ -126,14 +126,15 @@ def r2_axis(target: str, r2: dict[str, np.ndarray]) -> Axis:
 
 
 def r2_lines(x: np.ndarray, r2: dict[str, np.ndarray]) -> list[Line]:
-    """The network's line and then its strong control's, which are heavier than the others."""
-    sources = sorted(r2, key=lambda source: source not in ("network", STRONG_CONTROL))
+    """The network's line and then that of its verdict's control, which are the heavy ones."""
+    heavy = "network", PRESENT if PRESENT in r2 else CLOCK
+    sources = sorted(r2, key=lambda source: source not in heavy)
     return [
         Line(
             x,
             r2[source],
             *series_style(index),
-            width=2 if source in ("network", STRONG_CONTROL) else 1,
+            width=2 if source in heavy else 1,
             label=source,
         )
         for index, source in enumerate(sources)

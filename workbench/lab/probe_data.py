@@ -1,24 +1,28 @@
 """The rows that probes are fitted to, and the controls that are probed beside the network."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from workbench.core.episodes import Episodes, joined_columns
 from workbench.core.errors import WorkbenchError
-from workbench.core.messages import Message, sentences
+from workbench.core.messages import Message
+from workbench.core.observation_features import MOST_NUMBERS, ObservationCoder, reduced_observations
 from workbench.core.observations import is_observation
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.study import AnyRun
 
-STRONG_CONTROL = "leaky units and clock"
+# The controls. The first three know only the present, and the others have an untrained memory.
+CLOCK, OBSERVED, PRESENT = "elapsed time", "observation", "observation and clock"
+UNTRAINED, STRONG_CONTROL = UNTRAINED_CONTROLS = "untrained", "leaky units and clock"
+MOST_EPISODES = 500
 
 _MOST_WINDOWS = 25
-_MOST_EPISODES = 500
 _MOST_ROWS = 100_000
 _MOST_NUMBERS = 10_000_000  # of activity
-_MOST_OBSERVED = 512  # numbers in an observation that is probed as a control
+_NONLINEAR_UNITS = 160
+_MOST_LAGS, _MOST_LAGGED = 4, 128  # steps and numbers, of past observations
 _SAMPLE_ROWS = 20_000  # from which the observation's scale and categories are taken
 _FEWEST_LEAKY, _MOST_LEAKY = 32, 256
 
@@ -60,59 +64,85 @@ def clock_of(step: np.ndarray, longest: float) -> np.ndarray:
     return np.asarray((step[:, None] / longest) ** [1, 2, 3])
 
 
+def nonlinear_features(seen: np.ndarray, clock: np.ndarray) -> np.ndarray:
+    """Return [row, feature]: what a network with no memory could make of `seen` and `clock`."""
+    inputs = np.hstack([seen, clock[:, :1]], dtype=np.float32)
+    inputs = (inputs - inputs.mean(axis=0)) / np.maximum(inputs.std(axis=0), 1e-12)
+    rng = np.random.default_rng(0)
+    # Each unit mixes about three inputs, since a signal usually depends on few.
+    shape = inputs.shape[1], _NONLINEAR_UNITS
+    weights = rng.standard_normal(shape) * (rng.random(shape) < 3 / len(inputs.T))
+    drive = inputs @ weights.astype(np.float32) + rng.standard_normal(shape[1], np.float32)
+    squares = inputs[:, :_NONLINEAR_UNITS] ** 2
+    return np.hstack([seen, clock, squares, np.maximum(drive, 0)], dtype=np.float32)
+
+
 def probe_data(run: AnyRun, checkpoint: int) -> ProbeData:
     """The study's own, or else from the held-out episodes or, with no runner, the saved ones."""
     study = run.study
     if own := study.probe_data(run, checkpoint):
         return own
-    episodes = (
-        run.runner(checkpoint).baseline if study.has("runner") else study.episodes(run, checkpoint)
-    )
+    runner = run.runner(checkpoint) if study.has("runner") else None
+    episodes = runner.baseline if runner else study.episodes(run, checkpoint)
     for name in study.probe_targets:
         if name not in episodes.steps:
             raise WorkbenchError(f"The episodes of {run.name} have no signal {name!r} to probe")
-    return probe_data_of(episodes, study.probe_targets)
+    reset = None
+    if runner and runner.steering_episodes is episodes and runner.reset_activity is not None:
+        reset = np.split(runner.reset_activity, episodes.first_rows[1:])
+    return probe_data_of(episodes, study.probe_targets, reset)
 
 
-def probe_data_of(episodes: Episodes, targets: Sequence[str]) -> ProbeData:
-    """Rows for probing these signals. Of many long episodes, only a sample is read.
+def probe_data_of(
+    episodes: Episodes, targets: Sequence[str], reset: Iterable[np.ndarray] | None = None
+) -> ProbeData:
+    """Return the rows for probing these signals. Of many long episodes, only a sample is read.
 
-    The controls ask whether a clock, the observation, or an untrained memory would tell as much.
+    Args:
+        episodes: Recorded ones, with `hidden`.
+        targets: The names of signals among their steps.
+        reset: For each episode in turn, its activity [step, neuron] with the state reset before
+            every step. Without it, the observation is read by untrained features alone.
     """
-    lengths = episodes.lengths[:_MOST_EPISODES]
+    lengths = episodes.lengths[:MOST_EPISODES]
     longest = int(lengths.max())
     neurons = sum(group.size for group in episodes.units)
     stride = math.ceil(lengths.sum() / min(_MOST_NUMBERS // neurons, _MOST_ROWS))
     sampled = max(int(np.searchsorted(np.cumsum(lengths), _SAMPLE_ROWS)), 1)
-    sample = [episodes.episode(index) for index in range(sampled)]
-    features_of = _observation_coder(sample)
-    if features_of:
-        leaky = LeakyUnits(np.vstack(list(map(features_of, sample))), neurons, longest)
+    sample = [reduced_observations(episodes.episode(index).steps) for index in range(sampled)]
+    if is_observed := bool(sample[0]):
+        coder = ObservationCoder(joined_columns(sample))
+        leaky = LeakyUnits(coder.features(joined_columns(sample)), neurons, longest)
 
-    parts = []
+    parts, resets = [], iter(reset or ())
     for index, length in enumerate(lengths):
         episode = episodes.episode(index)
         columns = {name: episode.steps[name] for name in ("hidden", *targets)}
         columns |= {"/step": np.arange(length), "/episode": np.full(length, index)}
-        if features_of:
-            seen = columns["/seen"] = features_of(episode)
-            columns["/leaky"] = leaky.activity(seen, columns["/step"])
+        if is_observed:
+            seen = sample[index] if index < sampled else reduced_observations(episode.steps)
+            features = columns["/seen"] = coder.features(seen)
+            columns["/leaky"] = leaky.activity(features, columns["/step"])
+            columns["/past"] = _past(features)
+        if reset:
+            columns["/reset"] = next(resets)
         steps = np.arange(min(index % stride, length - 1), length, stride)
         parts.append({name: column[steps] for name, column in columns.items()})
     rows = joined_columns(parts)
 
     clock = clock_of(rows["/step"], longest)
-    controls = {"elapsed time": clock}
-    notes = []
-    if features_of:
-        controls["observation"] = rows["/seen"]
-        controls[STRONG_CONTROL] = np.hstack([rows["/leaky"], rows["/seen"], clock])
-    else:
-        notes.append("The observation is absent or too large, so the clock is the only control.")
+    controls = {CLOCK: clock}
+    if is_observed:
+        controls[OBSERVED] = rows["/seen"]
+        controls[PRESENT] = nonlinear_features(rows["/seen"], clock)
+        untrained = [rows["/leaky"], rows["/past"], rows["/seen"], clock]
+        controls[STRONG_CONTROL] = np.hstack(untrained, dtype=np.float32)
+    note = ""
     if stride > 1 or len(lengths) < len(episodes):
         some = "From one step in {stride} of the first {count} saved episodes."
-        notes.append(Message(some, stride=stride, count=len(lengths)))
+        note = Message(some, stride=stride, count=len(lengths))
     events = {event.name: event.steps[: len(lengths)] for event in episodes.events}
+    sizes = [episode.steps[name][0].size for name in filter(is_observation, episode.steps)]
     return ProbeData(
         rows["/episode"],
         rows["/step"],
@@ -120,41 +150,17 @@ def probe_data_of(episodes: Episodes, targets: Sequence[str]) -> ProbeData:
         controls,
         {name: rows[name].astype(float) for name in targets},
         math.ceil(longest / _MOST_WINDOWS),
-        sentences(*notes),
+        note,
         clips=True,
         events={"start": np.zeros(len(lengths), int), **events, "end": lengths - 1},
         untrained_units=rows.get("/leaky"),
+        reset_activity=rows.get("/reset"),
+        has_large_observation=max(sizes, default=0) > MOST_NUMBERS,
     )
 
 
-def _observation_coder(sample: Sequence[Episodes]) -> Callable[[Episodes], np.ndarray] | None:
-    """Gives an episode's observations as [step, feature]; None if there are none or too many.
-
-    Whole numbers may be categories, so they are coded one-hot if the sample has few enough.
-    """
-    names = list(filter(is_observation, sample[0].steps))
-    if not 0 < sum(sample[0].steps[name][0].size for name in names) <= _MOST_OBSERVED:
-        return None
-
-    def flat(episode: Episodes, name: str) -> np.ndarray:
-        return np.asarray(episode.steps[name].reshape(episode.total_steps, -1))
-
-    categories = {}
-    for name in names:
-        rows = np.vstack([flat(episode, name) for episode in sample])
-        if rows.dtype.kind != "f":
-            values = [np.unique(column) for column in rows.T]
-            if sum(map(len, values)) <= 2 * _MOST_OBSERVED:
-                categories[name] = values
-
-    def features_of(episode: Episodes) -> np.ndarray:
-        parts = []
-        for name in names:
-            if name in categories:
-                columns = zip(flat(episode, name).T, categories[name], strict=True)
-                parts += [column[:, None] == own for column, own in columns]
-            else:
-                parts.append(flat(episode, name))
-        return np.hstack(parts, dtype=np.float32)
-
-    return features_of
+def _past(features: np.ndarray) -> np.ndarray:
+    """Return one episode's `features` [step, feature] of the last few steps, side by side."""
+    lags = min(_MOST_LAGS, _MOST_LAGGED // features.shape[1])
+    padded = np.pad(features, ((lags, 0), (0, 0)))
+    return np.hstack([features[:, :0], *(padded[n : n + len(features)] for n in range(lags))])

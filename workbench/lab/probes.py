@@ -6,37 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.core.moments import START
 from workbench.core.names import matching
-from workbench.core.statistics import Estimate, centred_within, correlations
-from workbench.core.steering import START
-from workbench.lab.probe_data import probe_data
+from workbench.core.statistics import centred_within, correlations
+from workbench.lab.probe_data import OBSERVED, PRESENT, UNTRAINED, probe_data
+from workbench.lab.probe_verdicts import Decoding, Errors, judge
+from workbench.lab.ridge import FEWEST_EPISODES, fold_of, predictions
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.study import AnyRun
 
 Fit = dict[str, dict[str, float]]  # R² by target, and by what it was read from
 
-FEWEST_EPISODES = 20
 _LEAST_SHARE = 0.2  # of all episodes, that must reach a step for it to be probed
-_FOLDS = 5
-_RIDGE = 1e-3  # on standardised features, for each row
-_RESAMPLES = 1000
-
-
-@dataclass(frozen=True)
-class Gain:
-    """How much better the network is read than the best of its controls.
-
-    Attributes:
-        network: Its R².
-        control: The name of that control.
-        control_r2: Its R².
-        difference: With a 95% interval, from resampling the episodes' test errors.
-    """
-
-    network: float
-    control: str
-    control_r2: float
-    difference: Estimate
+_MOST_CATEGORIES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +43,13 @@ class Readout:
     Attributes:
         correlations: By target.
         whole: Of one probe for all steps.
-        gains: By target, in the rows that `focus_name` describes.
+        decodings: By target, in the rows that `focus_name` describes.
         note: Sentences on how the rows were made.
     """
 
     correlations: dict[str, Correlations]
     whole: Fit
-    gains: dict[str, Gain]
+    decodings: dict[str, Decoding]
     focus_name: str
     note: str
 
@@ -113,12 +95,21 @@ def _data(run: AnyRun, checkpoint: int) -> ProbeData:
 
 
 def _readout(run: AnyRun, checkpoint: int) -> Readout:
-    data = _data(run, checkpoint)
+    return read_out(_data(run, checkpoint))
+
+
+def read_out(data: ProbeData) -> Readout:
+    """Fit one probe to all steps, and judge each target in the rows that the data focus on."""
     everything = np.ones(len(data.step), bool)
-    whole, gains = _probe_with_gains(data, everything)
-    if data.focus is not None:
-        _, gains = _probe_with_gains(data, data.focus)
-    return Readout(correlate(data, everything), whole, gains, data.focus_name, data.note)
+    whole = _test_errors(data, everything)
+    focused = whole if data.focus is None else _test_errors(data, data.focus)
+    return Readout(
+        correlate(data, everything),
+        {name: errors.r2 for name, errors in whole.items()},
+        {name: judge(data, errors) for name, errors in focused.items()},
+        data.focus_name,
+        data.note,
+    )
 
 
 def _over_time(run: AnyRun, checkpoint: int, event: str) -> Steps[ProbesOverTime]:
@@ -193,13 +184,7 @@ def probe(data: ProbeData, rows: np.ndarray) -> Fit:
 
     A target is fitted where it is not NaN, together with those that have the same rows.
     """
-    return {name: _r2_of(*errors) for name, errors in _test_errors(data, rows).items()}
-
-
-def _probe_with_gains(data: ProbeData, rows: np.ndarray) -> tuple[Fit, dict[str, Gain]]:
-    errors = _test_errors(data, rows)
-    fit = {name: _r2_of(*found) for name, found in errors.items()}
-    return fit, {name: _gain(fit[name], list(data.controls), *errors[name]) for name in errors}
+    return {name: errors.r2 for name, errors in _test_errors(data, rows).items()}
 
 
 def _by_known_rows(data: ProbeData, rows: np.ndarray) -> list[tuple[np.ndarray, list[str]]]:
@@ -209,94 +194,121 @@ def _by_known_rows(data: ProbeData, rows: np.ndarray) -> list[tuple[np.ndarray, 
     return [(np.frombuffer(known, bool), names) for known, names in alike.items()]
 
 
-def _test_errors(
-    data: ProbeData, rows: np.ndarray
-) -> dict[str, tuple[dict[str, np.ndarray], np.ndarray]]:
-    """By target: each source's squared errors [episode], and the target's own squared spread."""
+def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:
+    """By target. Each source is given the best of the readouts that are tried for it."""
     found = {}
     for known, names in _by_known_rows(data, rows):
         _, episode = np.unique(data.episode[known], return_inverse=True)
         targets = np.column_stack([data.targets[name][known] for name in names])
-        both = np.hstack([targets, np.random.default_rng(0).permutation(targets)])
-        residuals = {}
-        residuals["network"], shuffled = np.hsplit(
-            both - _predictions(data.activity[known], both, episode, data.clips), 2
-        )
+        clock = (data.step if data.clock is None else data.clock)[known]
+        readouts = _Readouts(targets, episode, clock, data.clips)
+        errors = {}
+        errors["network"], shuffled = readouts.with_shuffled(data.activity[known])
         for source, features in data.controls.items():
-            residuals[source] = targets - _predictions(
-                features[known], targets, episode, data.clips
-            )
-        residuals["shuffled"] = shuffled
+            tried = [features]
+            if source == PRESENT and data.reset_activity is not None:
+                tried.append(data.reset_activity)
+            has_clock = source not in (OBSERVED, UNTRAINED)
+            errors[source] = _best([readouts.errors(part[known], has_clock) for part in tried])
+        errors["shuffled"] = shuffled
         for index, name in enumerate(names):
             target = targets[:, index]
             spread = target - target.mean() if len(target) and np.ptp(target) else target * np.nan
-            squared = {
-                source: np.bincount(episode, values[:, index] ** 2)
-                for source, values in residuals.items()
-            }
-            found[name] = squared, np.bincount(episode, spread**2)
+            by_source = {source: squared[index] for source, squared in errors.items()}
+            found[name] = Errors(by_source, np.bincount(episode, spread**2))
     return {name: found[name] for name in data.targets}
 
 
-def _r2_of(errors: dict[str, np.ndarray], spread: np.ndarray) -> dict[str, float]:
-    total = spread.sum() or np.nan
-    return {source: float(1 - values.sum() / total) for source, values in errors.items()}
+class _Readouts:
+    """Reads the same targets from one source after another, and gives their squared errors.
+
+    Those are [target, test or training, episode].
+
+    A target with 3 to 16 values may be a category, whose code need not be linear. It is also
+    classified, and then predicted as its mean under the classifier's probabilities.
+
+    Args:
+        targets: [row, target]
+        episode: [row], counted from 0.
+        clock: [row]: equal where a clock reads the same.
+        clips: Whether to keep predictions within the range of the fitted targets. Otherwise one
+            unusual episode among few can be extrapolated so far that it decides the result.
+    """
+
+    def __init__(
+        self, targets: np.ndarray, episode: np.ndarray, clock: np.ndarray, clips: bool
+    ) -> None:
+        self._targets, self._episode = targets, episode
+        coded = [np.unique(target, return_inverse=True) for target in targets.T]
+        self._classified = [
+            n for n, (own, _) in enumerate(coded) if 2 < len(own) <= _MOST_CATEGORIES
+        ]
+        self._values = [coded[n][0] for n in self._classified]
+        codes = [coded[n][1] for n in self._classified]
+        self._codes = np.column_stack(codes) if codes else None
+        self._by_clock = np.zeros(targets.shape)
+        self._low, self._high = np.full((2, *targets.shape), [[[-np.inf]], [[np.inf]]])
+        _, reading = np.unique(clock, return_inverse=True)
+        for fold in np.unique(fold_of(episode)) if episode.max(initial=0) else ():
+            test = fold_of(episode) == fold
+            self._by_clock[test] = _means_by(reading[~test], targets[~test], reading[test])
+            if clips:
+                self._low[test], self._high[test] = targets[~test].min(0), targets[~test].max(0)
+
+    def errors(self, features: np.ndarray, has_clock: bool) -> np.ndarray:
+        """With `has_clock`, it also tries each step's mean, and reads only what that leaves."""
+        if not has_clock:
+            return self._errors(features, self._targets[:, :0])[0]
+        plain, beyond_clock = self._errors(features, self._targets - self._by_clock)
+        return _best([plain, self._squared(self._by_clock + beyond_clock)])
+
+    def with_shuffled(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the errors, and those when the targets' rows are shuffled."""
+        shuffled = np.random.default_rng(0).permutation(self._targets)
+        errors, predicted = self._errors(features, shuffled)
+        return errors, self._squared(predicted, shuffled)
+
+    def _errors(self, features: np.ndarray, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets' errors, and the predictions of `further` [row, column] too."""
+        columns = np.hstack([self._targets, further])
+        predicted, probabilities = predictions(features, columns, self._episode, self._codes)
+        linear, of_further = np.split(predicted, [self._targets.shape[1]], axis=2)
+        classified = linear.copy()
+        for place, (index, values) in enumerate(zip(self._classified, self._values, strict=True)):
+            classified[:, :, index] = probabilities[:, :, place, : len(values)] @ values
+        return _best([self._squared(linear), self._squared(classified)]), of_further
+
+    def _squared(self, predicted: np.ndarray, truth: np.ndarray | None = None) -> np.ndarray:
+        truth = self._targets if truth is None else truth
+        errors = (np.clip(predicted, self._low, self._high) - truth) ** 2
+        return np.array(
+            [
+                [np.bincount(self._episode, rows) for rows in own]
+                for own in errors.transpose(2, 0, 1)
+            ]
+        )
 
 
-def _gain(
-    r2: dict[str, float], controls: list[str], errors: dict[str, np.ndarray], spread: np.ndarray
-) -> Gain:
-    best = max(controls or ["shuffled"], key=r2.__getitem__)
-    difference = r2["network"] - r2[best]
-    if np.isnan(difference):
-        return Gain(r2["network"], best, r2[best], Estimate(np.nan, np.nan, np.nan))
-    drawn = np.random.default_rng(0).integers(len(spread), size=(_RESAMPLES, len(spread)))
-    resampled = (errors[best] - errors["network"])[drawn].sum(axis=1) / spread[drawn].sum(axis=1)
-    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
-    return Gain(r2["network"], best, r2[best], Estimate(difference, low, high))
+def _best(tried: list[np.ndarray]) -> np.ndarray:
+    """Of several readouts' errors, return for each target those that are lowest in the test."""
+    errors = np.array(tried)
+    return np.asarray(
+        errors[errors[:, :, 0].sum(axis=2).argmin(axis=0), np.arange(errors.shape[1])]
+    )
+
+
+def _means_by(groups: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the mean of `values` [row, column] in each `wanted` group, or else in the next."""
+    occurring, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    means = np.column_stack([np.bincount(group, column) / counts for column in values.T])
+    return np.asarray(means[np.minimum(np.searchsorted(occurring, wanted), len(occurring) - 1)])
 
 
 def cross_validated_r2(
-    features: np.ndarray, targets: np.ndarray, episode: np.ndarray, clips: bool = False
+    features: np.ndarray, targets: np.ndarray, episode: np.ndarray
 ) -> np.ndarray:
     """Ridge regression for each column of `targets`. No episode is both fitted and tested."""
     _, rank = np.unique(episode, return_inverse=True)
-    errors = (targets - _predictions(features, targets, rank, clips)) ** 2
+    errors = (targets - predictions(features, targets, rank)[0][0]) ** 2
     variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), np.nan)
     return np.asarray(1 - errors.mean(axis=0) / variance)
-
-
-def _predictions(
-    features: np.ndarray, targets: np.ndarray, episode: np.ndarray, clips: bool
-) -> np.ndarray:
-    """[row, target], each from the folds without its episode. `episode` [row] counts from 0.
-
-    With `clips`, predictions stay within the range of the fitted targets. Otherwise one unusual
-    episode among few can be extrapolated so far that it decides the result.
-    """
-    predicted = np.full(targets.shape, np.nan)
-    if episode.max(initial=0) + 1 < FEWEST_EPISODES:
-        return predicted
-    features = features[:, np.ptp(features, axis=0) > 0]
-    count = features.shape[1]
-    columns = np.hstack([features, targets], dtype=float)
-    offset = columns.mean(axis=0)
-    columns -= offset
-    # Each fold's sums are taken once, and the other folds' are what is left of the totals.
-    tests = [episode % _FOLDS == fold for fold in range(_FOLDS)]
-    folds = [columns[test] for test in tests]
-    sums = np.array([fold.sum(axis=0) for fold in folds])
-    products = np.array([fold.T @ fold for fold in folds])
-    for test, fold, own_sum, own_product in zip(tests, folds, sums, products, strict=True):
-        rows = len(columns) - len(fold)
-        mean = (sums.sum(axis=0) - own_sum) / rows
-        covariance = (products.sum(axis=0) - own_product) / rows - np.outer(mean, mean)
-        variance = np.maximum(np.diag(covariance)[:count], 1e-8)
-        weights = np.linalg.solve(
-            covariance[:count, :count] + _RIDGE * np.diag(variance), covariance[:count, count:]
-        )
-        predicted[test] = (fold - mean)[:, :count] @ weights + (mean + offset)[count:]
-        if clips:
-            fitted = targets[~test]
-            predicted[test] = np.clip(predicted[test], fitted.min(axis=0), fitted.max(axis=0))
-    return predicted

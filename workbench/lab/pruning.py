@@ -1,7 +1,6 @@
 """The pruning curve: how few neurons suffice, when the cheapest is clamped again and again."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,20 +8,21 @@ import numpy as np
 
 from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, shown_as
 from workbench.core.errors import Unanswerable
-from workbench.core.messages import Message
-from workbench.core.runner import FULL_REACH, Override, Reach, Runner, Starts
+from workbench.core.messages import Message, sentences
+from workbench.core.runner import FULL_REACH, Reach, Runner, Starts
 from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, Verdict, is_above_rounding, shown_if
 from workbench.lab.ablations import AblationScan, scan, scan_job
 from workbench.lab.paired import mean_difference, with_interval
+from workbench.lab.pruning_order import ENOUGH, choose_order, clamped_returns
 from workbench.runs.study import AnyRun
 
-ENOUGH = 0.9  # of the return that lies between no neurons and all
 RANDOM_ORDERS = 5
 
-_MANY_STARTS = 500  # a runner that has so many is fast, and can afford more rounds
+_MANY_STARTS = 1000  # a runner that has so many is fast, and can afford more rounds
 _ROUNDS, _ROUNDS_IF_FAST = 12, 64
-_CANDIDATES = 4  # that are played at once
-_MOST_PLAYS = 3  # in one round
+_MOST_TESTED = 500  # episodes
+_FEWEST_RANDOM = 40  # episodes for each random order
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,8 @@ class Pruning:
         left: [round]: how many are still free, from all to none.
         returns: [round, episode], on other episodes than those that chose the order.
         random: [order, round]: the mean return when they go in random orders.
+        neurons_needed: The fewest with which the return is still enough; NaN if none matters.
+        randomly_needed: The median of the same in random orders.
         reach: How far a clamp reaches in this network.
         why_not: If there is no result.
     """
@@ -43,11 +45,10 @@ class Pruning:
     returns: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     random: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     reach: Reach = FULL_REACH
+    neurons_needed: float = np.nan
+    randomly_needed: float = np.nan
+    is_complete: bool = False
     why_not: str = ""
-
-    @property
-    def is_complete(self) -> bool:
-        return not self.why_not and not np.isnan(self.random).any()
 
     @property
     def whole_loss(self) -> Estimate:
@@ -55,25 +56,20 @@ class Pruning:
         return mean_difference(self.returns[0] - self.returns[-1])
 
     @property
-    def neurons_needed(self) -> float:
-        """The fewest with which the return is still enough; NaN if none is shown to matter."""
-        return self._needed(self.returns.mean(axis=1))
+    def verdict(self) -> Verdict:
+        """Whether the return needs any of the neurons."""
+        if self.why_not:
+            return CANNOT_TELL
+        return self.reach.limited(shown_if(not np.isnan(self.neurons_needed)))
 
     @property
-    def randomly_needed(self) -> float:
-        """The median of the same in random orders."""
-        return float(np.median([self._needed(curve) for curve in self.random]))
-
-    def _needed(self, curve: np.ndarray) -> float:
-        """The last round before the first that falls short, so that a lucky later one is no use."""
-        if not self.whole_loss.low > 0:
-            return np.nan
-        least = self.returns[-1].mean() + ENOUGH * self.whole_loss.value
-        return float(self.left[np.argmax(curve < least) - 1])
+    def limits(self) -> list[str]:
+        bound = "A smaller set may exist." if self.neurons_needed > 1 else ""
+        return list(filter(None, [self.why_not, bound, self.reach.note]))
 
     def finding(self, style: str) -> str:
         """`style` is the format of a return."""
-        return self.reach.added_to(self._finding(style)) if self.is_complete else self.why_not
+        return sentences(self._finding(style), *self.limits) if self.is_complete else self.why_not
 
     def _finding(self, style: str) -> str:
         if np.isnan(self.neurons_needed):
@@ -101,96 +97,94 @@ def pruning_job(run: AnyRun, checkpoint: int | None) -> Job[Pruning]:
 
 def pruning(runner: Runner) -> Pruning:
     """Choose the order on the lab's starts, and score it on the test starts."""
-    return finished(_measuring(runner, scan(runner)))
+    return finished(_measure_curve(runner, scan(runner)))
 
 
 def _pruning(run: AnyRun, checkpoint: int) -> Steps[Pruning]:
     singly = yield from shown_as(scan_job(run, checkpoint).steps(), None)
-    return (yield from _measuring(run.runner(checkpoint), singly))
+    return (yield from _measure_curve(run.runner(checkpoint), singly))
 
 
-def _measuring(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
+def _measure_curve(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
     try:
-        starts = runner.test_starts[:_MANY_STARTS]
+        starts = runner.test_starts[:_MOST_TESTED]
     except Unanswerable as error:
         return Pruning(why_not=str(error))
     alone = np.array([loss.return_lost for loss in singly.losses])
-    most_rounds = _ROUNDS_IF_FAST if len(runner.lab_starts) >= _MANY_STARTS else _ROUNDS
-    rounds = min(len(alone), most_rounds)
-    total = rounds * (2 + RANDOM_ORDERS)
+    neurons, is_fast = len(alone), len(runner.lab_starts) >= _MANY_STARTS
+    rounds = min(neurons, _ROUNDS_IF_FAST if is_fast else _ROUNDS)
+    total = (2 + RANDOM_ORDERS) * neurons
 
-    blocks = []
-    cheapest_first = np.array_split(np.argsort(alone, kind="stable"), rounds)
-    for block in _cheapest_in_turn(runner, cheapest_first, alone):
-        blocks.append(block)
-        yield Advance(len(blocks), total)
-    order = np.concatenate(blocks)
-    gone = np.cumsum([0, *map(len, blocks)])
-    returns = np.full((rounds + 1, len(starts)), np.nan)
-    random = np.full((RANDOM_ORDERS, rounds + 1), np.nan)
-    so_far = partial(Pruning, order, len(order) - gone, returns, random, singly.reach)
+    order = yield from choose_order(runner, alone, rounds, total)
+    best = _Curve(runner, starts, order)
 
-    for index, count in enumerate(gone):
-        (returns[index],) = _returns(runner, starts, [order[:count]])
-        yield Advance(rounds + index, total, so_far)
-    rng = np.random.default_rng(0)
-    for number, curve in enumerate(random):
-        shuffled = rng.permutation(order)
-        curve[[0, -1]] = returns[[0, -1]].mean(axis=1)
-        for index in range(1, rounds):
-            yield Advance((2 + number) * rounds + index, total, so_far)
-            curve[index] = _returns(runner, starts, [shuffled[: gone[index]]]).mean()
-    return so_far()
+    def so_far() -> Pruning:
+        left = np.array(sorted(best.returns, reverse=True))
+        returns = np.array([best.returns[count] for count in left])
+        return Pruning(order, left, returns, np.zeros((0, len(left))), singly.reach)
 
+    counts = np.linspace(neurons, 0, rounds + 1).round().astype(int).tolist()
+    for count in counts:
+        best.mean(count)
+        yield Advance(2 * neurons - count, total, so_far)
+    whole, loss = best.returns[neurons], so_far().whole_loss
+    any_matters = is_above_rounding(loss.low, np.abs(whole).mean())
+    needed = best.fewest_enough(counts) if any_matters else np.nan
 
-def _cheapest_in_turn(
-    runner: Runner, blocks: list[np.ndarray], alone: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Yield each block of neurons when it is the cheapest to clamp beside those before it.
-
-    Only the blocks that were cheapest when last tried are tried again, until the best of them is
-    cheaper than any other was. So a neuron whose twin has gone is found to be costly, and stays.
-    """
-    starts = runner.lab_starts[: max(len(runner.lab_starts) // 10, 16)]
-    costs = {index: float(alone[block].sum()) for index, block in enumerate(blocks)}
-    gone = np.zeros(0, int)
-    now = float(_returns(runner, starts, [gone]).mean())
-    while costs:
-        tried: set[int] = set()
-        for _ in range(_MOST_PLAYS):
-            ranked = sorted(costs, key=costs.__getitem__)
-            if ranked[0] in tried:
-                break
-            candidates = [index for index in ranked if index not in tried][:_CANDIDATES]
-            clamps = [np.r_[gone, blocks[index]] for index in candidates]
-            means = _returns(runner, starts, clamps).mean(axis=1)
-            costs.update(zip(candidates, (now - means).tolist(), strict=True))
-            tried.update(candidates)
-        cheapest = min(sorted(tried), key=costs.__getitem__)
-        now -= costs.pop(cheapest)
-        gone = np.r_[gone, blocks[cheapest]]
-        yield blocks[cheapest]
+    found, rng = so_far(), np.random.default_rng(0)
+    some = len(starts) if is_fast else max(len(starts) // RANDOM_ORDERS, _FEWEST_RANDOM)
+    random, randomly_needed = np.zeros((RANDOM_ORDERS, len(found.left))), []
+    for number, means in enumerate(random):
+        own = np.roll(starts, -number * some)[:some]
+        curve = _Curve(runner, own, rng.permutation(order))
+        for index, count in enumerate(found.left):
+            yield Advance((3 + number) * neurons - count, total, so_far)
+            means[index] = curve.mean(count)
+        randomly_needed.append(curve.fewest_enough(counts) if any_matters else np.nan)
+    return replace(
+        found,
+        random=random,
+        neurons_needed=needed,
+        randomly_needed=float(np.median(randomly_needed)),
+        is_complete=True,
+    )
 
 
-def _returns(runner: Runner, starts: Starts, clamps: Sequence[np.ndarray]) -> np.ndarray:
-    """[clamp, episode], with each set of neurons at its means. All are played side by side."""
-    means = runner.neuron_means
-    values = np.full((len(clamps), 1, len(means)), np.nan)
-    for row, neurons in zip(values, clamps, strict=True):
-        row[0, neurons] = means[neurons]
-    if len(clamps) > 1:
-        values = np.repeat(values, len(starts), axis=0)
-    override = Override(range(len(means)), values)
-    episodes = runner.play(np.tile(starts, len(clamps)), override, None, False)
-    return np.reshape(runner.metrics[0].values(episodes), (len(clamps), -1))
+class _Curve:
+    """Plays one order of clamping. `returns` has those [episode] for each count of neurons left."""
+
+    def __init__(self, runner: Runner, starts: Starts, order: np.ndarray) -> None:
+        self._play = partial(clamped_returns, runner, starts)
+        self._order = order
+        self.returns: dict[int, np.ndarray] = {}
+
+    def mean(self, left: int) -> float:
+        if left not in self.returns:
+            (self.returns[left],) = self._play([self._order[: len(self._order) - left]])
+        return float(self.returns[left].mean())
+
+    def fewest_enough(self, counts: list[int]) -> float:
+        """Bisect before the first of the falling `counts` that is not enough.
+
+        A later one that is enough by luck is then of no use.
+        """
+        least = self.mean(0) + ENOUGH * (self.mean(counts[0]) - self.mean(0))
+        first_short = next((n for n, count in enumerate(counts) if self.mean(count) < least), 0)
+        if not first_short:  # on these episodes, no neuron matters
+            return 0.0
+        enough, short = counts[first_short - 1], counts[first_short]
+        while enough - short > 1:
+            middle = (enough + short) // 2
+            enough, short = (middle, short) if self.mean(middle) >= least else (enough, middle)
+        return float(enough)
 
 
 def as_json(found: Pruning, style: str) -> dict[str, Any]:
+    judged = {"finding": found.finding(style), "verdict": found.verdict, "limits": found.limits}
     if found.why_not:
-        return {"why_not": found.why_not}
+        return judged | {"why_not": found.why_not}
     curve = np.array([mean_difference(returns) for returns in found.returns])
-    return {
-        "finding": found.finding(style),
+    return judged | {
         "order": found.order,
         "left": found.left,
         "return": curve[:, 0],

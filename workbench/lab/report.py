@@ -9,16 +9,15 @@ from workbench.compute.jobs import Advance, Job
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Intervention, require_valid
 from workbench.core.messages import Message, sentences, translatable
+from workbench.core.moments import START
 from workbench.core.names import as_key, matching
 from workbench.core.progress import Progress
 from workbench.core.progress_bar import progress_bar
-from workbench.core.steering import START
-from workbench.lab import fixed_points, pruning, steering
+from workbench.lab import fixed_points, memory, probe_verdicts, pruning, steering
 from workbench.lab.ablations import effects_job, scan_job
 from workbench.lab.effects_table import effects_as_json, effects_table
 from workbench.lab.measures import CHANGING_NEURONS, METHODS, MOST_SUMMARISED, summary_job
-from workbench.lab.memory import memory_cost, memory_table
-from workbench.lab.neuron_table import neuron_table_job
+from workbench.lab.neuron_table import clamps_finding, neuron_table_job
 from workbench.lab.probes import Fit, over_time_job
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Draft
@@ -69,8 +68,9 @@ def lab_report(
     if intervention and effects:
         runner = run.runner(checkpoint)
         fields = {"neurons": ()} | asdict(Draft()) | asdict(intervention)  # each kind has each key
-        report.values["intervention"] = fields | effects_as_json(runner, effects)
-        report.tables["effects"] = effects_table(run, checkpoint, intervention, effects)
+        table = report.tables["effects"] = effects_table(run, checkpoint, intervention, effects)
+        judged = {"finding": table.finding, "verdict": effects.verdict}
+        report.values["intervention"] = fields | judged | effects_as_json(runner, effects)
     return study.lab_report(run, checkpoint, report) if "neurons" in methods else report
 
 
@@ -106,36 +106,49 @@ def _add_played(report: LabReport, run: AnyRun, checkpoint: int, methods: Sequen
     """The results for which the task is played again."""
     values = report.values
     findings = []
+    note = run.study.runner_note(run, checkpoint)
+
+    def with_note(result: dict[str, Any]) -> dict[str, Any]:
+        limits = [*result["limits"], *filter(None, [note])]
+        return result | {"finding": sentences(result["finding"], note), "limits": limits}
+
     if "memory" in methods:
-        cost = memory_cost(run, checkpoint)
-        values.update(memory_cost=cost.value, memory_cost_interval=cost[1:])
-        report.tables["memory"] = memory_table(run, checkpoint)
+        tested = memory.memory_job(run, checkpoint).result()
+        values.update(memory_cost=tested.cost.value, memory_cost_interval=tested.cost[1:])
+        values["memory"] = with_note(memory.as_json(tested))
+        report.tables["memory"] = memory.memory_table(run, checkpoint)
     if "neurons" in methods:
-        _add_clamps(values, run, checkpoint)
+        values["clamps"] = with_note(_add_clamps(values, run, checkpoint))
     if "steering" in methods:
         values["steering"] = {}
         for quantity in run.study.steered(run, checkpoint)[:MOST_SUMMARISED]:
             steered = steering.steering_job(run, checkpoint, quantity).result()
-            values["steering"][as_key(quantity)] = steering.as_json(steered)
-            findings.append(steered.finding())
+            values["steering"][as_key(quantity)] = with_note(steering.as_json(steered))
+        findings += [result["finding"] for result in values["steering"].values()]
     if "pruning" in methods:
         style = run.runner(checkpoint).metrics[0].format
         pruned = pruning.pruning_job(run, checkpoint).result()
-        values["pruning"] = pruning.as_json(pruned, style)
-        findings.append(pruned.finding(style))
+        values["pruning"] = with_note(pruning.as_json(pruned, style))
+        findings.append(values["pruning"]["finding"])
     if "fixed_points" in methods:
         found = fixed_points.fixed_points_job(run, checkpoint).result()
         values["fixed_points"] = fixed_points.as_json(found)
-        values["fixed_points_finding"] = found.finding
-        findings.append(found.finding)
-    if findings:
-        rows = [[finding] for finding in findings]
-        report.tables["findings"] = Table([Column("Findings", numeric=False)], rows)
+        judged = {"finding": found.finding, "verdict": found.verdict, "limits": found.limits}
+        values |= {f"fixed_points_{key}": value for key, value in with_note(judged).items()}
+        findings.append(values["fixed_points_finding"])
+    _add_findings(report, findings)
     runner = run.runner(checkpoint)
     changes_neurons = any(method in CHANGING_NEURONS for method in methods)
     reach = runner.reach if changes_neurons else runner.reach_of(report.intervention)
-    if caveat := sentences(reach.note, run.study.runner_note(run, checkpoint)):
+    if caveat := sentences(reach.note, note):
         values["caveat"] = caveat
+
+
+def _add_findings(report: LabReport, findings: Sequence[str]) -> None:
+    """Their table stands after all that came before them."""
+    earlier = report.tables.pop("findings", None)
+    if rows := [*(earlier.rows if earlier else ()), *([finding] for finding in findings)]:
+        report.tables["findings"] = Table([Column("Findings", numeric=False)], rows)
 
 
 def _add_probes(report: LabReport, run: AnyRun, checkpoint: int) -> None:
@@ -151,22 +164,18 @@ def _add_probes(report: LabReport, run: AnyRun, checkpoint: int) -> None:
         "r2": aligned.r2,
         "whole": readout.whole,
         "gain": {
-            target: {
-                "r2": gain.network,
-                "control": gain.control,
-                "control_r2": gain.control_r2,
-                "gain": gain.difference.value,
-                "interval": gain.difference[1:],
-            }
-            for target, gain in readout.gains.items()
+            target: probe_verdicts.as_json(decoding, target, readout.focus_name)
+            for target, decoding in readout.decodings.items()
         },
         "r_control": {target: found.control for target, found in by_target},
     }
     table = r2_table(readout.whole, Message("over whole episodes"))
     report.tables["probes"] = replace(table, note=sentences(table.note, readout.note))
+    _add_findings(report, [gain["finding"] for gain in report.values["probes"]["gain"].values()])
 
 
-def _add_clamps(values: dict[str, Any], run: AnyRun, checkpoint: int) -> None:
+def _add_clamps(values: dict[str, Any], run: AnyRun, checkpoint: int) -> dict[str, Any]:
+    """Add each neuron's clamp to `values`, and return the verdict on them all."""
     scan = scan_job(run, checkpoint).result()
     values.update(episodes=scan.baseline.shape[1], reward=scan.baseline[0].mean())
     rows = zip(values["neurons"], scan.losses, scan.matters, strict=True)
@@ -177,3 +186,6 @@ def _add_clamps(values: dict[str, Any], run: AnyRun, checkpoint: int) -> None:
             return_lost_interval=loss.interval,
             return_lost_control=loss.control,
         )
+    finding = clamps_finding(scan, run.runner(checkpoint))
+    limits = list(filter(None, [scan.reach.note]))
+    return {"finding": finding, "verdict": scan.verdict, "limits": limits}

@@ -1,9 +1,10 @@
 """Steering: push the state along a quantity's direction, and measure how the behaviour follows.
 
-The direction is fitted on some episodes and tested on others, beside random directions.
+The direction is fitted on some episodes and tested on others. Its controls are directions that
+were fitted in the same way, with the quantity shuffled between episodes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -11,58 +12,28 @@ from typing import Any
 import numpy as np
 
 from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.core.directions import CONTROLS, FEWEST_EPISODES, Direction
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.interventions import Steer, moment_name
-from workbench.core.messages import Message, translatable
+from workbench.core.messages import Message, joined, sentences, translatable
+from workbench.core.moments import START, Moments, event_steps
 from workbench.core.names import as_key, matching
 from workbench.core.runner import FULL_REACH, Reach, Runner
-from workbench.core.statistics import Estimate, correlations, round_number
-from workbench.core.steering import FEWEST_EPISODES, START, Direction, Moments, event_steps
-from workbench.lab.ablations import CONTROLS, estimates, in_random_directions
-from workbench.lab.paired import mean_difference, with_interval
+from workbench.core.statistics import correlations, round_number
+from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
+from workbench.lab.dose_response import (
+    DOSES,
+    TEST_DOSE,
+    Outcomes,
+    Response,
+    measures_of,
+    pushes_for,
+    responses_of,
+)
+from workbench.lab.paired import with_interval
 from workbench.runs.study import AnyRun
 
 NEXT_ACTION, WHOLE_EPISODE = WATCHES = ("the next action", "the whole episode")
-DOSES = (-3, -2, -1, 1, 2, 3)  # in units of about one standard deviation of the quantity
-TEST_DOSE = 2  # at which, both ways, the slope is taken and random directions are played
-
-_MOST_COLUMNS = 8  # of an action
-
-Outcomes = Mapping[str, np.ndarray]
-
-
-@dataclass(frozen=True, eq=False)
-class Response:
-    """How one measure of behaviour changes. Each episode is paired with itself unaltered.
-
-    Attributes:
-        effect: [mean or low or high, dose]
-        slope: The change for one unit of the quantity, between the two test doses.
-        episodes: How many have the measure at both of those.
-        random: [direction, test dose]: the mean change in random directions.
-        random_slopes: [direction]
-    """
-
-    effect: np.ndarray
-    slope: Estimate
-    episodes: int
-    random: np.ndarray
-    random_slopes: np.ndarray
-
-    @property
-    def rivals(self) -> int:
-        """How many random directions have a slope as steep, either way."""
-        return int((~(np.abs(self.random_slopes) < abs(self.slope.value))).sum())
-
-    @property
-    def steepest_random(self) -> float:
-        return float(np.fmax.reduce(np.abs(self.random_slopes), initial=np.nan))
-
-    @property
-    def follows(self) -> bool:
-        """Whether the slope's interval excludes 0, and no random direction's is as steep."""
-        is_complete = len(self.random) == CONTROLS
-        return is_complete and not self.rivals and (self.slope.low > 0 or self.slope.high < 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,42 +72,72 @@ class Steering:
     def by(self, amount: float) -> Steer:
         return Steer(self.quantity, amount, self.step, self.event)
 
+    @property
+    def confounds_left(self) -> list[str]:
+        """A sentence for each reason why another signal may be what the direction carries."""
+        if not self.direction:
+            return []
+        reasons = (
+            ("It cannot be told apart from: {names}.", self.direction.entangled),
+            ("Too few episodes were fitted to hold this fixed: {names}.", self.direction.not_held),
+        )
+        return [Message(text, names=joined(", ", *names)) for text, names in reasons if names]
+
+    @property
+    def limits(self) -> list[str]:
+        return list(filter(None, [self.why_not, *self.confounds_left, self.reach.note]))
+
+    def verdict(self, name: str = "") -> Verdict:
+        """Whether the quantity moves a response, which is the usual one unless it is named."""
+        response = self.responses.get(name or self.usual)
+        if response is None or self.confounds_left or np.isnan(response.slope.low):
+            return CANNOT_TELL
+        return shown_if(response.beats_controls)
+
     def finding(self, name: str = "") -> str:
-        """One sentence on a response, which is the usual one unless it is named."""
-        slots = {
+        """The verdict on a response in words. It is empty until all controls have been played."""
+        slots: dict[str, object] = {
             "quantity": translatable(self.quantity),
             "moment": moment_name(self.event, self.step),
         }
         if self.why_not:
-            template = "There is no steering of {quantity} {moment}. {why}"
+            template = "We cannot tell what steering {quantity} {moment} does. {why}"
             return Message(template, why=translatable(self.why_not), **slots)
         name = name or self.usual
         response = self.responses[name]
         if len(response.random) < CONTROLS:
             return ""
-        if response.follows:
+        if (verdict := self.verdict(name)) == SHOWN:
             template = (
-                "Steering {quantity} {moment} moves {response} by {slope} for each unit asked, "
-                "while the steepest of {total} random directions gives {steepest:.2g}."
+                "Steering {quantity} {moment} moves {response} by {slope} for each unit, while the "
+                "steepest of {total} directions fitted to shuffled values gives {steepest:.2g}."
+            )
+        elif verdict == CANNOT_TELL:
+            template = (
+                "We cannot tell whether {quantity} {moment} is what moves {response}, although "
+                "its direction has a slope of {slope}."
+            )
+        elif response.is_tiny and not response.rivals:
+            template = (
+                "Steering {quantity} {moment} is not shown to move {response} by enough to "
+                "matter: the slope is {slope}."
             )
         else:
             template = (
-                "Steering {quantity} {moment} is not shown to move {response} more than a random "
-                "push does: the slope is {slope}, and {rivals} of {total} random directions have "
-                "one as steep."
+                "Steering {quantity} {moment} is not shown to move {response}: the slope is "
+                "{slope}, and {rivals} of {total} directions fitted to shuffled values do as much."
             )
+        style = "#.2g" if abs(response.slope.value) < 10 else ".0f"
         finding = Message(
             template,
             response=translatable(name),
-            slope=with_interval(
-                response.slope, "#.2g" if abs(response.slope.value) < 10 else ".0f"
-            ),
+            slope=with_interval(response.slope, style),
             total=CONTROLS,
             steepest=response.steepest_random,
             rivals=response.rivals,
             **slots,
         )
-        return self.reach.added_to(finding)
+        return sentences(finding, *self.limits)
 
 
 def steering_job(
@@ -147,7 +148,7 @@ def steering_job(
     step: int | None = None,
     watch: str = "",
 ) -> Job[Steering]:
-    """What is not given is chosen as `steering` does, and the quantity is the study's first."""
+    """Make the background job that measures steering. Defaults are as in `steering`."""
     checkpoint = run.resolve(checkpoint)
     run.study.require_runner(run, checkpoint)
     if not (quantities := run.study.steered(run, checkpoint)):
@@ -166,17 +167,17 @@ def steering(
         runner: The network under test.
         quantity: A signal of its `steering_episodes`.
         event: With `step`, the moment, as in `Steer`.
-        watch: Where to look for the response. Unless given, that is the whole episode for a
-            quantity that is constant within episodes, and otherwise the next action.
+        watch: Where to look for the response. Unless given, that is the next action. It is the
+            whole episode if the quantity is constant within episodes, or all take one next action.
     """
-    return finished(_measuring(runner, quantity, event, step, watch))
+    return finished(_measure_dose_response(runner, quantity, event, step, watch))
 
 
 def _steering(run: AnyRun, checkpoint: int, *arguments: Any) -> Steps[Steering]:
-    return _measuring(run.runner(checkpoint), *arguments)
+    return _measure_dose_response(run.runner(checkpoint), *arguments)
 
 
-def _measuring(
+def _measure_dose_response(
     runner: Runner, quantity: str, event: str, step: int | None, watch: str
 ) -> Steps[Steering]:
     limits = _step_limits(runner)
@@ -193,29 +194,41 @@ def _measuring(
         return replace(found, why_not=few)
 
     watches = WATCHES if moments.action else (WHOLE_EPISODE,)
-    watch = matching(watch or _usual_watch(runner, quantity, watches), watches, "watch")
+    watch = matching(watch or _usual_watch(runner, quantity, moments), watches, "watch")
     unit = round_number(0.8 * direction.deviation)
-    found = replace(
+    if direction.between:
+        unit = (direction.between[1] - direction.between[0]) / TEST_DOSE
+    measured = replace(
         found,
         watch=watch,
         watches=watches,
         direction=direction,
-        asked=np.round(unit * np.array(DOSES), 12),
+        asked=unit * np.array(DOSES),
         tested=int(reached.sum()),
         reach=runner.reach,
     )
-    pushes = [found.by(amount) for amount in (0.0, *found.asked)]
-    for steer in in_random_directions(found.by(0), runner):
-        pushes += [replace(steer, amount=side * TEST_DOSE * unit) for side in (-1, 1)]
+    given = np.array([direction.within_range(moments.activity, dose) for dose in measured.asked])
+    pushes = pushes_for(direction, given)
 
-    play = _player(runner, moments, watch)
     along = moments.activity[reached] @ direction.vector
     played: list[Outcomes] = []
-    for steer in pushes:
-        so_far = partial(_with_responses, found, runner, played[:], along)
-        yield Advance(len(played), len(pushes), so_far if len(played) > len(DOSES) else None)
-        played.append({name: values[reached] for name, values in play(steer).items()})
-    return _with_responses(found, runner, played, along)
+    with_responses = partial(_with_responses, measured, runner, given[:, reached], along)
+    for amounts, vector in pushes:
+        so_far = partial(with_responses, played[:]) if len(played) > len(DOSES) else None
+        yield Advance(len(played), len(pushes), so_far)
+        override = runner.steering_edit(moments, amounts, vector)
+        try:
+            if watch == NEXT_ACTION and moments.action:
+                outcomes = {"action": moments.action(override.values[:, 0])}
+            else:
+                outcomes = runner.outcomes(runner.test_starts, override)
+        except WorkbenchError as error:
+            if not played:  # the first play is unaltered
+                raise
+            why = Message("The agent cannot play from a pushed state: {error}", error=str(error))
+            return replace(found, why_not=why)
+        played.append({name: values[reached] for name, values in outcomes.items()})
+    return with_responses(played)
 
 
 def _step_limits(runner: Runner) -> dict[str, tuple[int, int]]:
@@ -228,96 +241,42 @@ def _step_limits(runner: Runner) -> dict[str, tuple[int, int]]:
     return limits
 
 
-def _usual_watch(runner: Runner, quantity: str, watches: Sequence[str]) -> str:
+def _usual_watch(runner: Runner, quantity: str, moments: Moments) -> str:
     episodes = runner.steering_episodes
     values = episodes.steps[quantity]
     is_constant = (values == values[episodes.first_rows][episodes.episode_of_row]).all()
-    return WHOLE_EPISODE if is_constant or runner.usual_outcome(quantity) else watches[0]
-
-
-def _player(runner: Runner, moments: Moments, watch: str) -> Callable[[Steer], Outcomes]:
-    def play(steer: Steer) -> Outcomes:
-        override = runner.pushing(moments, steer)
-        if watch == NEXT_ACTION and moments.action:
-            return {"action": moments.action(override.values[:, 0])}
-        return runner.outcomes(runner.test_starts, override)
-
-    return play
+    if is_constant or runner.usual_outcome(quantity) or not moments.action:
+        return WHOLE_EPISODE
+    actions = moments.action(moments.activity)[moments.steps >= 0]
+    return WHOLE_EPISODE if (actions == actions[0]).all() else NEXT_ACTION
 
 
 def _with_responses(
-    found: Steering, runner: Runner, played: Sequence[Outcomes], along: np.ndarray
+    found: Steering, runner: Runner, given: np.ndarray, along: np.ndarray, played: list[Outcomes]
 ) -> Steering:
-    """`played` is unaltered, each dose, and then each random direction at both test doses."""
-    measures = {name: np.array([outcomes[name] for outcomes in played]) for name in played[0]}
-    if "action" in measures:
-        actions = _action_measures(measures.pop("action"), runner.action_names, found.watch)
-        measures = {**actions, **measures}
-    measures = {name: values.astype(float) for name, values in measures.items()}
-    responses = {name: _response(values, found.unit) for name, values in measures.items()}
-
+    """Add the responses to the pushes that have been played so far."""
+    assert found.direction
+    measures = measures_of(played, runner.action_names, at_end=found.watch != NEXT_ACTION)
+    responses = responses_of(measures, found.asked, given, found.direction.deviation)
     usual = runner.usual_outcome(found.quantity)
     if usual not in responses:
-        # From the unaltered episodes alone, or we would be picking the luckiest result.
         unaltered = np.column_stack([values[0] for values in measures.values()])
-        usual = list(measures)[np.nan_to_num(np.abs(correlations(unaltered, along))).argmax()]
+        likeness = dict(zip(measures, np.nan_to_num(correlations(unaltered, along)), strict=True))
+        # The controls allow for picking, among several responses, one that is moved.
+        usual = max(measures, key=lambda n: (responses[n].beats_controls, abs(likeness[n])))
     return replace(found, responses=responses, usual=usual)
-
-
-def _action_measures(actions: np.ndarray, names: Sequence[str], watch: str) -> Outcomes:
-    """From [push, episode, ...] to measures [push, episode]: numbers, or shares of choices."""
-    components = np.moveaxis(actions.reshape(*actions.shape[:2], -1), 2, 0)
-    measures: dict[str, np.ndarray] = {}
-    for index, values in enumerate(components[:_MOST_COLUMNS]):
-        if values.dtype.kind != "f":
-            prefix = f"{index} = " if len(components) > 1 else ""
-            measures |= _shares(values.astype(int), () if prefix else names, prefix)
-        elif len(names) == len(components):
-            measures[names[index]] = values
-        else:
-            measures[Message("action {number}", number=index)] = values
-    if watch == NEXT_ACTION:
-        return measures
-    return {
-        Message("{name} at the end", name=translatable(name)): values
-        for name, values in measures.items()
-    }
-
-
-def _shares(chosen: np.ndarray, names: Sequence[str], prefix: str) -> dict[str, np.ndarray]:
-    """Of the commonest choices. Of just two, the second says it all."""
-    choices, counts = np.unique(chosen, return_counts=True)
-    if 0 <= choices[0] <= choices[-1] < len(names):
-        labels = dict(enumerate(map(translatable, names)))
-    else:
-        commonest = sorted(choices[np.argsort(-counts, kind="stable")[:_MOST_COLUMNS]].tolist())
-        labels = {n: Message("action {number}", number=f"{prefix}{n}") for n in commonest}
-    return {
-        Message("the share of {action}", action=label): chosen == choice
-        for choice, label in list(labels.items())[1 if len(labels) == 2 else 0 :]
-    }
-
-
-def _response(values: np.ndarray, unit: float) -> Response:
-    """From one measure's values [push, episode]."""
-    changes = values[1:] - values[0]
-    doses, random = changes[: len(DOSES)], changes[len(DOSES) :]
-    random = random[: len(random) // 2 * 2].reshape(-1, 2, values.shape[1])
-    span = 2 * TEST_DOSE * unit
-    slopes = (doses[DOSES.index(TEST_DOSE)] - doses[DOSES.index(-TEST_DOSE)]) / span
-    slopes = slopes[~np.isnan(slopes)]
-    return Response(
-        effect=estimates(doses),
-        slope=mean_difference(slopes),
-        episodes=len(slopes),
-        random=estimates(random)[0],
-        random_slopes=estimates((random[:, 1] - random[:, 0]) / span)[0],
-    )
 
 
 def as_json(found: Steering) -> dict[str, Any]:
     """The usual response stands at the top level, and every one under `responses`."""
-    values: dict[str, Any] = {"event": found.event, "step": found.step, "finding": found.finding()}
+    values: dict[str, Any] = {
+        "event": found.event,
+        "step": found.step,
+        "finding": found.finding(),
+        "verdict": found.verdict(),
+        "follows": found.verdict() == SHOWN,
+        "limits": found.limits,
+    }
     if not found.direction:
         return values | {"why_not": found.why_not}
     responses = {
@@ -329,14 +288,17 @@ def as_json(found: Steering) -> dict[str, Any]:
             "episodes": response.episodes,
             "random_effect": response.random,
             "random_slopes": response.random_slopes,
-            "follows": response.follows,
+            "verdict": found.verdict(name),
+            "follows": found.verdict(name) == SHOWN,
         }
         for name, response in found.responses.items()
     }
     return values | {
         "direction": found.direction.vector,
+        "between": found.direction.between,
         "held_fixed": found.direction.held_fixed,
         "entangled": found.direction.entangled,
+        "not_held": found.direction.not_held,
         "asked": found.asked,
         "random_asked": TEST_DOSE * found.unit * np.array([-1, 1]),
         "tested": found.tested,

@@ -250,6 +250,9 @@ class Comparable:
         what: Words for `value`, which sums the plot up. Only equal words are averaged.
         control: The same number for the control.
         selection: With the view's own choices written out, so that other seeds make the same.
+        margin: Half the width of the value's interval over episodes.
+        margins: The same for each point of the effect, if known.
+        limits: Sentences that must go with the value.
     """
 
     lines: Sequence[Line]
@@ -257,6 +260,9 @@ class Comparable:
     value: float = np.nan
     control: float = np.nan
     selection: Selection | None = None
+    margin: float = 0.0
+    margins: Numbers | None = None
+    limits: str = ""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ def drive(
     tracks: Sequence[int],
     patience: int,
     changes: AgentChanges = NO_CHANGES,
+    carried: np.ndarray = _EMPTY,
 ) -> FastSimulator:
     """Drive controller i on track i, and return the cars as they ended.
 
@@ -31,9 +32,10 @@ def drive(
         tracks: [car]: their seeds.
         patience: A car stops after this many steps with no new tile.
         changes: An intervention. Its `imposed` is [car or 1, decision, z then h].
+        carried: [car, decision, h then cell]: the LSTM's state before each decision, or NaN.
     """
     simulator = FastSimulator.on(tracks)
-    parameters = _parameters(model, changes)
+    parameters = _parameters(model, changes)._replace(carried=carried)
     _drive(parameters, controllers, simulator, _noise(model, np.unique(tracks)), patience, _EMPTY)
     return simulator
 
@@ -140,6 +142,7 @@ def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
         cropped=config.rollouts.layout == "cropped",
         imposed=_EMPTY if imposed is None else np.array(imposed, np.float32, order="C"),
         resets=np.zeros(EPISODE_STEPS, bool) if resets is None else resets,
+        carried=_EMPTY,
         forced=np.zeros((0, 0), np.float32) if forced is None else np.array(forced, np.float32),
         action_noise=_EMPTY,
         most_decisions=EPISODE_STEPS,

@@ -53,7 +53,7 @@ def _drive(
         steps = drive_job(run, checkpoint, track, simulator, None).result().steps
         activity = np.hstack([steps["z"], steps["h"]])[:: run.config.training.held_steps]
         _, step = runner.moment_of(intervention.event, intervention.step)
-        override = runner.pushing(runner.moments_of_drives([activity], step), intervention)
+        override = runner.edit_for(runner.moments_of_drives([activity], step), intervention)
     else:
         override, weights = runner.resolve_intervention(np.array([track]), intervention)
     controller = runner.controller_with(weights)

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from workbench.compute.blas import one_thread
 from workbench.compute.workers import cores, in_threads
 from workbench.core.dynamics import Dynamics
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message
+from workbench.core.moments import START, Moments, event_steps
 from workbench.core.policy import Weights
 from workbench.core.runner import Metric, Override, Runner, Starts, returns
-from workbench.core.steering import START, Moments, event_steps
 from workbench.racing.agent import (
     CONNECTIONS,
     AgentChanges,
@@ -83,6 +85,31 @@ class RacingRunner(Runner):
             for override, weights in resolved
         )
 
+    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+        from workbench.racing.kernels.layers import CARS
+
+        batches = [slice(first, first + CARS) for first in range(0, len(starts), CARS)]
+        jobs = (partial(self._scored_with_donors, starts[own], donors[own]) for own in batches)
+        return Episodes.concatenate(list(in_threads(jobs)))
+
+    def _scored_with_donors(self, starts: Starts, donors: Starts) -> Episodes:
+        from workbench.racing import fast_driving
+
+        model, config = self.model, self.model.config
+        most = math.ceil(EPISODE_STEPS / config.training.held_steps)
+        log = fast_driving.decisions(model, self.controller, donors.tolist(), AgentChanges(), most)
+        with one_thread():
+            states = model.lstm_states(log[:, :, : config.vae.latent], log[:, :, -len(CONTROLS) :])
+        states[~log.any(axis=2)] = np.nan  # the donor has ended
+        if config.controller.h_after == "this-frame":  # its LSTM steps before the decision
+            states = np.pad(states[:, :-1], ((0, 0), (1, 0), (0, 0)))
+        controllers = np.array([self.controller] * len(starts))
+        carried = np.ascontiguousarray(states, np.float32)
+        cars = fast_driving.drive(
+            model, controllers, starts.tolist(), EPISODE_STEPS, carried=carried
+        )
+        return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
+
     def _scored(self, starts: Starts, controller: np.ndarray, changes: AgentChanges) -> Episodes:
         from workbench.racing import fast_driving
 
@@ -126,7 +153,7 @@ class RacingRunner(Runner):
     @cached_property
     def lab_drives(self) -> Episodes:
         """On the lab's tracks, with a row for each decision."""
-        return recording.lab_drives(self.model, self.controller)
+        return recording.lab_drives(self.model, self.controller, self.lab_starts.tolist())
 
     @cached_property
     def neuron_means(self) -> np.ndarray:
@@ -155,9 +182,12 @@ class RacingRunner(Runner):
 
     @cached_property
     def steering_episodes(self) -> Episodes:
+        """The agent sees the frame only through z, which so stands for the observation."""
         drives = [self.lab_drives.episode(index) for index in range(len(self.lab_drives))]
         names = ("hidden", *recording.TARGETS)
-        return Episodes.concatenate([self._by_step(drive, names) for drive in drives])
+        joined = Episodes.concatenate([self._by_step(drive, names) for drive in drives])
+        z = joined.steps["hidden"][:, : self.model.config.vae.latent]
+        return replace(joined, steps={**joined.steps, "observation": z})
 
     def outcomes(self, starts: Starts, override: Override) -> dict[str, np.ndarray]:
         episodes = self.play(starts, override, None, False)

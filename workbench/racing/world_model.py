@@ -107,10 +107,15 @@ class WorldModel(Vae):
         Returns:
             [episode, decision, z then h]
         """
+        h = self.lstm_states(z, actions)[:, :, : self.config.rnn.hidden]
+        return np.concatenate([z, h], axis=2)
+
+    def lstm_states(self, z: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """[episode, decision, h then cell], for the same arguments as `activity`."""
         lstm = LSTMState(*np.zeros((2, len(z), self.config.rnn.hidden), np.float32))
         last_action = np.zeros_like(actions[:, 0])
         reward = np.zeros(len(z))
-        h = []
+        states = []
         for decision in range(z.shape[1]):
             if self.config.controller.h_after == "this-frame":
                 lstm = self.lstm_step(lstm, z[:, decision], last_action, reward)
@@ -118,8 +123,8 @@ class WorldModel(Vae):
                 lstm = self.lstm_step(lstm, z[:, decision - 1], last_action, reward)
             last_action = actions[:, decision]
             reward = self.expected_reward(lstm.h)
-            h.append(lstm.h)
-        return np.concatenate([z, np.stack(h, axis=1)], axis=2)
+            states.append(np.hstack(lstm))
+        return np.stack(states, axis=1)
 
     def imagine(
         self, lstm: LSTMState, action: np.ndarray, temperature: float, rng: np.random.Generator

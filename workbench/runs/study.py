@@ -3,10 +3,11 @@
 from abc import ABC
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Any, Generic, NoReturn, Protocol, TypeVar
+from typing import Any, Generic, NoReturn, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from workbench.core.episodes import Episodes, UnitGroup, neuron_names
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes, EvaluationOptions
 from workbench.core.interventions import Force, Intervention, Patch
-from workbench.core.messages import Message, caution, translatable
+from workbench.core.messages import Message, caution, sentences, translatable
 from workbench.core.policy import Weights
 from workbench.core.progress import Progress, counted
 from workbench.core.runner import Runner
@@ -55,12 +56,18 @@ class Agent(Protocol):
     def act(self, observation: np.ndarray) -> Any: ...
 
 
+_FEWEST_PLAYED, _MOST_PLAYED = 20, 20_000
+
+
 class StudyRun(RunFolder, Generic[Config]):
     """A run folder that knows its study and its settings. Views and analyses take one.
 
     Attributes:
         live: By checkpoint, the policy and the task that this very process has just recorded.
+        lab_episodes: How many episodes the lab plays, or None for the study's own number.
     """
+
+    lab_episodes: int | None = None
 
     def __init__(self, path: Path, study: "Study[Config]") -> None:
         super().__init__(path)
@@ -82,7 +89,26 @@ class StudyRun(RunFolder, Generic[Config]):
         return ""
 
     def access(self, checkpoint: int) -> Hashable:
-        return self.study.access(self, checkpoint)
+        return self.study.access(self, checkpoint), self.lab_episodes
+
+    def with_lab_episodes(self, count: int | None) -> Self:
+        """Return this run, with a lab that plays so many episodes. None keeps the usual number."""
+        if count is None:
+            return self
+        if not isinstance(count, int | np.integer) or not _FEWEST_PLAYED <= count <= _MOST_PLAYED:
+            raise WorkbenchError(
+                f"episodes must be a whole number from {_FEWEST_PLAYED} to {_MOST_PLAYED:,}, "
+                f"not {count!r}"
+            )
+        other = copy(self)
+        other.lab_episodes = int(count)
+        return other
+
+    def with_caveat(self, finding: str, checkpoint: int | None) -> str:
+        """Return a finding for which the task was played again, and what must go with it."""
+        return finding and sentences(
+            finding, self.study.runner_note(self, self.resolve(checkpoint))
+        )
 
     def stamp(self, checkpoint: int) -> object:
         return super().stamp(checkpoint), code_stamp(type(self.study).__module__)
@@ -120,6 +146,8 @@ def series_of(runs: Sequence[AnyRun]) -> list[str]:
 
 def _runner(run: AnyRun, checkpoint: int) -> Runner:
     runner = run.study.runner(run, checkpoint)
+    if run.lab_episodes:
+        runner.use_episodes(run.lab_episodes)
     runner.signals = runner.signals or run.study.steered(run, checkpoint)
     return runner
 

@@ -130,6 +130,7 @@ class Run(StudyRun[Any]):
         intervention: Intervention | None = None,
         *,
         only: str | Sequence[str] | None = None,
+        episodes: int | None = None,
     ) -> dict[str, Any]:
         """Run the lab's methods on this network.
 
@@ -138,11 +139,13 @@ class Run(StudyRun[Any]):
             intervention: A `Clamp`, a `Patch`, a `Cut`, `Forget` or a `Steer`, whose effect is
                 measured too.
             only: Some of "memory", "neurons", "probes", "steering", "pruning" and "fixed_points".
+            episodes: How many to play for each measurement. The default depends on the study.
 
         Returns:
             The values that `workbench probe --json` prints.
         """
-        report = lab_report(self, checkpoint, intervention, methods_named(only))
+        run = self.with_lab_episodes(episodes)
+        report = lab_report(run, checkpoint, intervention, methods_named(only))
         return dict(as_json_values(report.values))
 
 
@@ -165,6 +168,7 @@ def probe(
     intervention: Intervention | None = None,
     *,
     only: str | Sequence[str] | None = None,
+    episodes: int | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
     """Run the lab's methods on each seed of a sweep, and sum them up over seeds.
@@ -175,7 +179,7 @@ def probe(
     Returns:
         The values that `workbench probe --json` prints for several runs.
     """
-    runs = open_runs(names, trust=trust)
+    runs = [run.with_lab_episodes(episodes) for run in open_runs(names, trust=trust)]
     report = report_over_seeds(runs, checkpoint, intervention, methods_named(only))
     return dict(as_json_values(report.values))
 

@@ -40,6 +40,7 @@ def _play(
     scenarios: np.ndarray,
     imposed: np.ndarray,
     resets: np.ndarray,
+    carried: np.ndarray,
     forced: np.ndarray,
     lingering: bool,
     endings: np.ndarray,
@@ -57,6 +58,9 @@ def _play(
             trace.active[t] = world.observe(task, scenario, state, trace.units[t], trace.values[t])
             if t > 0 and resets[t]:
                 trace.hidden[t - 1].unit[:] = 0
+            if t > 0 and len(carried) and not math.isnan(carried[episode, t - 1, 0]):
+                for neuron, value in enumerate(carried[episode, t - 1]):
+                    trace.hidden[t - 1].unit[neuron] = value
             elman.forward(first_net if t == 0 else net, trace, t)
             if len(imposed):
                 hidden = trace.hidden[t].unit
@@ -111,6 +115,7 @@ def play(
     first_bias: np.ndarray | None = None,
     resets: np.ndarray | None = None,
     forced: np.ndarray | None = None,
+    carried: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Steps]:
     """Play one episode in each scenario, always taking the action with the highest Q value.
 
@@ -124,6 +129,8 @@ def play(
         first_bias: [neuron]: the hidden bias at step 0, if it is not that of `parameters`.
         resets: [step]: whether every neuron goes back to 0 before that step.
         forced: [step]: the action to take, or -1 where the network chooses.
+        carried: [episode, step, neuron]: outputs to carry from that step to the next in place of
+            the network's own, or NaN.
 
     Returns:
         An `ENDING` for each episode, and the steps, of which there are none without `record`.
@@ -153,6 +160,7 @@ def play(
         scenarios,
         np.ascontiguousarray(imposed, np.float32),
         np.zeros(task.max_steps, bool) if resets is None else resets,
+        np.ascontiguousarray(np.zeros((0, 0, 0)) if carried is None else carried, np.float32),
         np.full(task.max_steps, -1) if forced is None else forced,
         lingering,
         endings,

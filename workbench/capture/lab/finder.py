@@ -110,13 +110,15 @@ class Findings:
     """What the finder found in one network.
 
     Attributes:
-        capture_rate: The share of the lab's episodes that it catches.
+        episodes: How many the lab played.
+        capture_rate: The share of those that it catches.
         tried: The causal chains first, then the others by how many of their lesions matter.
         chance: How often shuffled wiring has a chain.
         candidates: The best neurons for each role on its own.
         delay_carried: [neuron], as in `Member`.
     """
 
+    episodes: int
     capture_rate: float
     tried: list[TestedChain]
     chance: float
@@ -182,7 +184,9 @@ def find(runner: CaptureRunner, lesions: Ablations | None = None) -> Findings:
     was_caught = caught(runner.baseline)
     capture_rate = float(was_caught.mean())
     if capture_rate < LEAST_CAPTURE_RATE:
-        return Findings(capture_rate, [], np.nan, [], np.full(runner.neurons, np.nan))
+        return Findings(
+            len(was_caught), capture_rate, [], np.nan, [], np.full(runner.neurons, np.nan)
+        )
     wiring = timing_of(runner).wiring
     lesions = lesions or Ablations(runner)
     found = circuit.chains(wiring)
@@ -230,6 +234,7 @@ def find(runner: CaptureRunner, lesions: Ablations | None = None) -> Findings:
     chains.sort(key=lambda chain: (not chain.causal, -chain.lesions_that_matter))
 
     return Findings(
+        len(was_caught),
         capture_rate,
         chains,
         circuit.chance_of_a_chain(wiring),

@@ -14,7 +14,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
 from workbench.core.policy import Weights
 from workbench.lab import probes
-from workbench.lab.probe_data import STRONG_CONTROL, LeakyUnits
+from workbench.lab.probe_data import CLOCK, PRESENT, STRONG_CONTROL, UNTRAINED, LeakyUnits
 from workbench.runs.lab_types import ProbeData
 
 TARGETS = ("speed", "arrival step", "arrival y")
@@ -59,8 +59,9 @@ def recording(
     leaky = LeakyUnits(sample, runner.neurons, task.max_steps).activity(seen, step)
     clock = _one_hot(unseen_for, seen_steps[episode] * (unseen_for > 0))
     controls = {
-        "untrained": _given_the_same_inputs(untrained, episodes),
-        "elapsed time": clock,
+        UNTRAINED: _given_the_same_inputs(untrained, episodes),
+        CLOCK: clock,
+        PRESENT: np.hstack([seen, clock]),
         STRONG_CONTROL: np.hstack([leaky, clock]),
     }
     by_episode = zip(TARGETS, (scenarios["speed"], *arrivals(task, scenarios)), strict=True)
@@ -75,6 +76,7 @@ def recording(
         events={VANISHING: vanishing},
         clock=step * (task.max_steps + 1) + unseen_for,
         untrained_units=leaky,
+        reset_activity=runner.activity_when_reset(seen),
         focus=unseen_for == UNSEEN_STEPS,
         focus_name=Message("on unseen step {count}", count=UNSEEN_STEPS),
     )

@@ -7,7 +7,7 @@ from workbench.capture.constants import CATCH
 from workbench.capture.lab.finder import Findings, Member, finder_job
 from workbench.capture.lab.probing import UNSEEN_STEPS, Emergence, emergence_job
 from workbench.capture.lab.timing import RISE_STEPS, timing_job
-from workbench.capture.runner import CAPTURE_RATE, EPISODES
+from workbench.capture.runner import CAPTURE_RATE
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import correlation_interval
 from workbench.lab.ablations import scan_job
@@ -138,7 +138,7 @@ def lesions_table(findings: Findings) -> Table:
         _CAUGHT,
     )
     note = sentences(
-        Message("Mean reward lost in {episodes}.", episodes=lab_episodes_name(EPISODES)),
+        Message("Mean reward lost in {episodes}.", episodes=lab_episodes_name(findings.episodes)),
         "An arrow is a cut. ± is the 95% interval, widened for the number of chains tried. "
         "Others is the median loss for random neurons.",
         _CAUGHT_NOTE,

@@ -12,7 +12,7 @@ from workbench.capture.views.common import Q_LIMITS, catch_q_axis, shade_unseen
 from workbench.core.episodes import Episodes
 from workbench.core.interventions import Clamp, Patch, Steer
 from workbench.core.messages import Message, caution, sentences, translatable
-from workbench.core.steering import moments_in
+from workbench.core.moments import moments_in
 from workbench.lab.controls import intervention_controls
 from workbench.lab.plotting import step_axis
 from workbench.lab.views.intervening import NEVER_STEERED

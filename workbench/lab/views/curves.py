@@ -7,10 +7,11 @@ import numpy as np
 from workbench.compute.jobs import Job
 from workbench.core.interventions import Clamp
 from workbench.core.messages import Message, sentences, translatable
-from workbench.lab.ablations import estimates
 from workbench.lab.generalisation import Generalisation, generalisation_job
+from workbench.lab.paired import estimates
 from workbench.lab.plotting import message_plot, named_choice
-from workbench.lab.pruning import ENOUGH, pruning_job
+from workbench.lab.pruning import pruning_job
+from workbench.lab.pruning_order import ENOUGH
 from workbench.plots.plot import (
     Axis,
     Comparable,
@@ -32,9 +33,8 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     found = pruning_job(run, selection.checkpoint).as_far_as_known()
     if found.why_not:
         return message_plot(found.why_not, [])
-    known = ~np.isnan(found.returns[:, 0])
-    left = found.left[known]
-    mean, low, high = estimates(found.returns[known])
+    left = found.left
+    mean, low, high = estimates(found.returns)
     count = len(found.order)
 
     def clamp_those_gone(index: int) -> Selection:
@@ -54,11 +54,12 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
         Points(left, mean, "blue", size=5, clicked=clamp_those_gone),
     ]
     checkpoint = run.resolve(selection.checkpoint)
-    finding = found.finding(run.runner(checkpoint).metrics[0].format)
+    style = run.runner(checkpoint).metrics[0].format
+    finding = run.with_caveat(found.finding(style), checkpoint)
     method = Message(
         "Neurons are held at their means, in an order chosen on other episodes than these "
         "{episodes:,}. Band: the 95% interval. The best are the fewest that keep {share:.0%} of "
-        "what all add; a smaller set may exist.",
+        "what all add.",
         episodes=found.returns.shape[1],
         share=ENOUGH,
     )
@@ -73,7 +74,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
         x=Axis("Neurons left", padded([0, count], 0.03)),
         y=Axis("Mean return", padded(np.r_[low, high, random_y])),
         marks=marks,
-        note=sentences(finding, method, run.study.runner_note(run, checkpoint)),
+        note=sentences(finding, method),
         finding=finding,
         comparable=comparable,
     )
@@ -109,9 +110,10 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
     ]
     if np.isfinite(ideal).any():
         marks.append(Line(values, ideal, "green", "dotted", label="ideal agent"))
-    finding = found.finding(run.runner(checkpoint).metrics[0].format)
+    style = run.runner(checkpoint).metrics[0].format
+    finding = run.with_caveat(found.finding(style), checkpoint)
     method = Message(
-        "Each value has {episodes}. Bars: 95% intervals.",
+        "Each value has {episodes}. Bars: 95% intervals, uncorrected.",
         episodes=run.study.lab_episodes_name(len(found.as_trained), each_condition=False),
     )
     refused = [
@@ -123,7 +125,7 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
         y,
         marks,
         controls=[[choice]],
-        note=sentences(finding, method, *refused, run.study.runner_note(run, checkpoint)),
+        note=sentences(finding, method, *refused),
         finding=finding,
         comparable=Comparable([effect, control]),
     )

@@ -11,8 +11,8 @@ from workbench.core.episodes import Episodes, neuron_names
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention, Steer, require_neuron
 from workbench.core.messages import Message, caution, sentences, translatable
+from workbench.core.moments import moments_in
 from workbench.core.runner import FULL_REACH, Reach
-from workbench.core.steering import moments_in
 from workbench.lab.ablations import effects_job
 from workbench.lab.controls import intervention_controls
 from workbench.lab.effects_table import effects_table

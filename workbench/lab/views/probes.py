@@ -8,7 +8,6 @@ from workbench.compute.jobs import Job
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import require_neuron
 from workbench.core.messages import Message, sentences, translatable
-from workbench.lab.paired import with_interval
 from workbench.lab.plotting import (
     chosen_signal,
     message_plot,
@@ -16,7 +15,8 @@ from workbench.lab.plotting import (
     r2_axis,
     r2_lines,
 )
-from workbench.lab.probes import FEWEST_EPISODES, Probes, ProbesOverTime, Readout, over_time_job
+from workbench.lab.probes import Probes, ProbesOverTime, over_time_job
+from workbench.lab.ridge import FEWEST_EPISODES
 from workbench.plots.controls import Choice, Control
 from workbench.plots.plot import (
     Axis,
@@ -58,8 +58,8 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         last=aligned.episodes.min(),
     )
     lines = r2_lines(aligned.steps, aligned.r2[target])
-    gain = found.readout.gains[target]
-    finding = _finding(target, found.readout)
+    decoding = found.readout.decodings[target]
+    gain, finding = decoding.held, decoding.finding(target, found.readout.focus_name)
     what = Message(
         "R² for {target} {when}",
         target=translatable(target),
@@ -129,25 +129,3 @@ def _too_few(controls: list[list[Control]]) -> Plot:
 def _steps_axis(aligned: Probes) -> Axis:
     label: str = Message("Steps from the {event}", event=translatable(aligned.event))
     return Axis("Step" if aligned.event == "start" else label, padded(aligned.steps, 0.03))
-
-
-def _finding(target: str, readout: Readout) -> str:
-    gain = readout.gains[target]
-    if np.isnan(gain.difference.value):
-        return Message("There is no probe of {target} to judge.", target=translatable(target))
-    if gain.difference.low > 0:
-        template = "A probe reads {target} better from the network than from its best control"
-    else:
-        template = (
-            "A probe is not shown to read {target} better from the network than from a control"
-        )
-    return Message(
-        template + ": {when}, R² is {network:z.2f} against {control_r2:z.2f} for {control}, "
-        "a gain of {gain}.",
-        target=translatable(target),
-        when=translatable(readout.focus_name),
-        network=gain.network,
-        control=translatable(gain.control),
-        control_r2=gain.control_r2,
-        gain=with_interval(gain.difference, ".3f"),
-    )

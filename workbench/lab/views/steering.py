@@ -9,9 +9,10 @@ from workbench.core.episodes import MOST_STEPS
 from workbench.core.interventions import Steer
 from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.core.names import matching
+from workbench.lab.dose_response import TEST_DOSE, Response
 from workbench.lab.measures import slope_name
 from workbench.lab.plotting import message_plot
-from workbench.lab.steering import TEST_DOSE, Response, Steering, steering_job
+from workbench.lab.steering import Steering, steering_job
 from workbench.plots.controls import Choice, Control, Number, Slider
 from workbench.plots.plot import Axis, Comparable, Line, Mark, Plot, Points, error_bars, padded
 from workbench.plots.selection import Knob, Selection
@@ -37,7 +38,7 @@ def needs(run: AnyRun, selection: Selection) -> Job[Steering]:
 
 
 def steering(run: AnyRun, selection: Selection) -> Plot:
-    """The change in behaviour against the amount asked, beside random directions."""
+    """The change in behaviour against the amount asked, beside the control directions."""
     found = needs(run, selection).as_far_as_known()
     controls = _moment_controls(run, selection, found)
     if not found.direction:
@@ -61,7 +62,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
         padded(np.r_[0, response.effect.ravel(), response.random.ravel()]),
     )
     marks: list[Mark] = [
-        replace(random, label="random directions"),
+        replace(random, label="shuffled fits"),
         error_bars(found.asked, low, high, "blue", "95% interval"),
         replace(effect, width=2),
         Points(found.asked, mean, "blue", size=6),
@@ -70,7 +71,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
         marks.append(Line([amount] * 2, y.limits, "red", "dotted", label="episode on show"))
 
     controls += _response_controls(selection, found, name)
-    finding = found.finding(name)
+    finding = run.with_caveat(found.finding(name), selection.checkpoint)
     return Plot(
         x=Axis(
             Message("Change asked in {quantity}", quantity=translatable(found.quantity)),
@@ -79,11 +80,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
         y=y,
         marks=marks,
         controls=controls,
-        note=sentences(
-            finding,
-            _method(found, response),
-            run.study.runner_note(run, run.resolve(selection.checkpoint)),
-        ),
+        note=sentences(finding, _method(found, response)),
         finding=finding,
         comparable=Comparable(
             [effect, *_steepest(response, random_x[:3], random_y[:, :3])],
@@ -91,6 +88,9 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
             response.slope.value,
             response.steepest_random,
             selection.choosing(response=name),
+            (response.slope.high - response.slope.low) / 2,
+            np.insert(high - mean, middle, 0),
+            sentences(*found.limits),
         ),
     )
 
@@ -158,12 +158,12 @@ def _response_controls(selection: Selection, found: Steering, name: str) -> list
 
 
 def _steepest(response: Response, x: np.ndarray, y: np.ndarray) -> list[Line]:
-    """That random direction's line, with the sign that makes it most like the effect."""
+    """That control's line, with the sign that makes it most like the effect."""
     if np.isnan(response.steepest_random):
         return []
     index = np.nanargmax(np.abs(response.random_slopes))
     agrees = response.random_slopes[index] * response.slope.value >= 0
-    return [Line(x, y[index] if agrees else y[index, ::-1], "grey", label="steepest random")]
+    return [Line(x, y[index] if agrees else y[index, ::-1], "grey", label="steepest shuffled fit")]
 
 
 def _method(found: Steering, response: Response) -> str:
@@ -171,18 +171,19 @@ def _method(found: Steering, response: Response) -> str:
     notes: list[str] = [
         Message(
             "The direction is fitted on {fitted:,} episodes and tested on {tested:,} others. "
-            "Bars: 95% intervals. The slope is between ±{dose:g}.",
+            "A point has the episodes that stay in range at that dose. Bars: 95% intervals. The "
+            "slope is between ±{dose:g}.",
             fitted=found.direction.episodes,
             tested=found.tested,
             dose=TEST_DOSE * found.unit,
         )
     ]
-    for template, names in (
-        ("Held fixed: {names}.", found.direction.held_fixed),
-        ("It cannot be told apart from: {names}.", found.direction.entangled),
-    ):
-        if names:
-            notes.append(Message(template, names=joined(", ", *names)))
+    if found.direction.held_fixed:
+        names = joined(", ", *found.direction.held_fixed)
+        notes.append(Message("Held fixed: {names}.", names=names))
+    if found.direction.between:
+        low, high = found.direction.between
+        notes.append(Message("The direction leads from {low:g} to {high:g}.", low=low, high=high))
     if lacking := found.tested - response.episodes:
         notes.append(
             Message("The slope leaves out {count:,} that lack this measure.", count=lacking)

@@ -133,7 +133,7 @@ def fixed_points(run: AnyRun, selection: Selection) -> Plot:
         Choice.of("Input", HELD_INPUT, selection.reset(POINT)),
         Number("at step", selection.read(INPUT_STEP), 0, last_step, 1, move_step),
     ]
-    caution = "There may be others, and a point that looks near a path may be far from it."
+    caution = "A point that looks near a path may be far from it."
     unaltered = "The points are those of the unaltered network." if selection.intervention else ""
     note = sentences(found.finding, held, unaltered, caution, plot.note)
     return replace(plot, marks=marks, controls=[controls], note=note, finding=found.finding)

@@ -24,6 +24,7 @@ class Parameters(NamedTuple):
     cropped: bool
     imposed: np.ndarray  # [episode or 1, decision, z then h], and NaN where free. May be empty
     resets: np.ndarray  # [decision]: whether the LSTM starts afresh before it
+    carried: np.ndarray  # [episode, decision, h then cell]: to start from, or NaN. May be empty
     forced: np.ndarray  # [decision, control]: actions to take, and NaN elsewhere. May be empty
     action_noise: np.ndarray  # [episode, decision, control], added before the tanh. May be empty
     most_decisions: int
@@ -150,6 +151,7 @@ def drive(
                 if parameters.resets[buffers.decisions[slot]]:
                     lstm_input[slot, parameters.latent + 4 :] = 0  # h, and not the inputs
                     buffers.cell[slot] = 0
+                _carry(parameters, buffers, slot)
                 which = buffers.episode[slot : slot + 1]
                 pixels = buffers.pixels.values[slot]
                 camera.draw(
@@ -215,6 +217,16 @@ def drive(
                 buffers.episode[slot] = -1
         if not parameters.sees_this_frame:
             _lstm_step(parameters, buffers)
+
+
+@inlined
+def _carry(parameters: Parameters, buffers: Buffers, slot: int) -> None:
+    if len(parameters.carried):
+        state = parameters.carried[buffers.episode[slot], buffers.decisions[slot]]
+        units = len(state) // 2
+        for k in range(0 if np.isnan(state[0]) else units):
+            buffers.lstm_input.values[slot, parameters.latent + 4 + k] = state[k]
+            buffers.cell[slot, k] = state[units + k]
 
 
 @inlined

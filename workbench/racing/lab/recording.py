@@ -11,7 +11,15 @@ from workbench.compute.blas import one_thread
 from workbench.compute.workers import in_threads
 from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
-from workbench.lab.probe_data import STRONG_CONTROL, LeakyUnits, clock_of
+from workbench.lab.probe_data import (
+    CLOCK,
+    PRESENT,
+    STRONG_CONTROL,
+    UNTRAINED,
+    LeakyUnits,
+    clock_of,
+    nonlinear_features,
+)
 from workbench.racing.agent import NO_CHANGES, AgentChanges, units_of
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
@@ -112,10 +120,12 @@ def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) 
     return np.asarray(model.activity(z[None], actions[None])[0])
 
 
-def lab_drives(model: WorldModel, controller: np.ndarray) -> Episodes:
-    """The lab's tracks, with a row for each decision: `hidden`, `untrained` and the `TARGETS`."""
+def lab_drives(
+    model: WorldModel, controller: np.ndarray, tracks: Sequence[int] = TRACKS
+) -> Episodes:
+    """Drives with a row for each decision: `hidden`, `untrained` and the `TARGETS`."""
     untrained = untrained_model(model.config)
-    jobs = (partial(_probed, drive, untrained) for drive in drives(model, controller, TRACKS))
+    jobs = (partial(_probed, drive, untrained) for drive in drives(model, controller, tracks))
     return Episodes.concatenate(list(in_threads(jobs)))
 
 
@@ -128,9 +138,11 @@ def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
     leaky = LeakyUnits(seen, config.rnn.hidden, drives.lengths.max()).activity(
         seen, drives.step_of_row
     )
+    z = drives.steps["hidden"][:, : config.vae.latent]
     controls = {
-        "untrained": untrained,
-        "elapsed time": clock,
+        UNTRAINED: untrained,
+        CLOCK: clock,
+        PRESENT: nonlinear_features(z, clock),
         STRONG_CONTROL: np.hstack([leaky, untrained, clock]),
     }
     note = Message(
@@ -148,6 +160,7 @@ def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
         note,
         events={"start": np.zeros(len(drives), int), "end": drives.episodes["steps"] - 1},
         untrained_units=leaky,
+        reset_activity=z,
     )
 
 

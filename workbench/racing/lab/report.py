@@ -6,7 +6,7 @@ from workbench.lab.neuron_table import clock_fixed_columns
 from workbench.lab.probes import readout_job
 from workbench.plots.plot import Column
 from workbench.racing.config import RacingRun
-from workbench.racing.lab.recording import TARGETS, TRACKS
+from workbench.racing.lab.recording import TARGETS
 from workbench.runs.lab_types import LabReport, NeuronColumns
 
 
@@ -24,7 +24,8 @@ def neuron_columns(run: RacingRun, checkpoint: int) -> NeuronColumns:
 def lab_report(run: RacingRun, checkpoint: int, shared: LabReport) -> LabReport:
     """The lab's results, with each clamp's score and an intervention's score on every track."""
     scan = scan_job(run, checkpoint).result()
-    shared.values.update(simulator="fast", tracks=list(TRACKS), score=scan.baseline[0].mean())
+    tracks = run.runner(checkpoint).lab_starts
+    shared.values.update(simulator="fast", tracks=tracks, score=scan.baseline[0].mean())
     for neuron, (scores,) in zip(shared.values["neurons"], scan.clamped, strict=True):
         error = standard_error(scores - scan.baseline[0])
         neuron.update(clamped_score=scores.mean(), standard_error=error)
@@ -33,7 +34,7 @@ def lab_report(run: RacingRun, checkpoint: int, shared: LabReport) -> LabReport:
         shared.values["intervention"].update(
             baseline=effects.baseline[0, 0],
             altered=effects.altered[0, 0],
-            random=effects.random.reshape(-1, len(TRACKS)),
+            random=effects.random.reshape(-1, len(tracks)),
             donor_speed=None,
         )
     return shared

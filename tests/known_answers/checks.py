@@ -1,0 +1,162 @@
+"""Putting a case through `record` and `probe`, as a user would, and judging what they say.
+
+A truth of False means that there is nothing to find. Any other is a planted effect, or for an
+interval the known value.
+"""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import workbench
+from tests.known_answers import in_torch, wired
+from tests.known_answers.parts import Setting
+from workbench.compare.lab_report import report_over_seeds
+
+FALSE_VERDICT, FOUND, COVERS = "false verdicts", "found", "covered"
+
+# Each family, and how many times the usual number of networks it gets.
+FAMILIES = {
+    wired.useless_recurrent_layer: 1,
+    wired.clock: 1,
+    wired.settling_state: 1,
+    wired.idle_memory: 4,
+    wired.bystander: 2,
+    wired.unseen_number: 1,
+    wired.stored_but_unused: 1,
+    wired.binary_cue: 1,
+    wired.categorical_cue: 1,
+    wired.continuous_cue: 1,
+    wired.integrator: 1,
+    wired.few_needed_neurons: 1,
+    wired.redundant_neurons: 1,
+    in_torch.stacked_layers: 1,
+    in_torch.lstm_cell: 1,
+    in_torch.sampling_policy: 1,
+    in_torch.selective_memory: 1,
+    in_torch.untrained_network: 4,
+    in_torch.trained_network: 1,
+    in_torch.trained_with_unseen_number: 1,
+    in_torch.seeds_with_unseen_number: 1,
+    wired.flip_flop: 1,
+    wired.one_rest: 1,
+    wired.no_rest: 4,
+}
+_ROUNDING = 1e-4
+
+
+class Outcome(NamedTuple):
+    """`happened` says whether the verdict was false, the effect found, or the value covered."""
+
+    check: str
+    kind: str
+    happened: bool
+    said: str
+
+
+class Reports:
+    """Each of `probe`'s reports on a case, made when a check first needs it."""
+
+    def __init__(self, case, folder):
+        self.signal = case.signal
+        signals = (
+            {case.signal: lambda env: env.unwrapped.signal(case.signal)} if case.signal else {}
+        )
+        self.runs = [
+            workbench.record(
+                policy,
+                case.make_env,
+                Path(folder) / f"seed-{seed}",
+                signals=signals,
+                rendered=0,
+                sample=case.sample,
+            )
+            for seed, policy in enumerate(case.policies)
+        ]
+
+    def of(self, method):
+        return self.runs[0].probe(only=method)
+
+    def steering(self):
+        return self.of("steering")["steering"][self.signal]
+
+    def gain(self, run=None):
+        return (run or self.runs[0]).probe(only="probes")["probes"]["gain"][self.signal]
+
+    def over_seeds(self):
+        summary = report_over_seeds(self.runs, None, None, ["steering"]).values["summary"]
+        return summary[f"steering.{self.signal}"]
+
+
+def _verdict(result, truth):
+    return result["verdict"] == "shown", result.get("finding", str(result))
+
+
+def _training(reports, truth):
+    return reports.gain()["training"]["verdict"] == "shown", reports.gain()["finding"]
+
+
+def _clamps(reports, truth):
+    report = reports.of("neurons")
+    named = {neuron["neuron"] for neuron in report["neurons"] if neuron["matters"]}
+    is_shown, said = _verdict(report["clamps"], truth)
+    return is_shown and (not truth or named == truth), said
+
+
+def _pruning(reports, truth):
+    result = reports.of("pruning")["pruning"]
+    is_shown, said = _verdict(result, truth)
+    return is_shown and (not truth or result["neurons_needed"] == truth), said
+
+
+def _fixed_points(reports, truth):
+    report = reports.of("fixed_points")
+    counts = Counter(point["stability"] for point in report["fixed_points"])
+    return counts == truth if truth else bool(counts), report["fixed_points_finding"]
+
+
+# Each gives whether it is shown (and for a planted effect, shown rightly), and the sentence.
+VERDICTS = {
+    "memory": lambda reports, truth: _verdict(reports.of("memory")["memory"], truth),
+    "probe": lambda reports, truth: _verdict(reports.gain(), truth),
+    "probe without code": lambda reports, truth: _verdict(
+        reports.gain(workbench.open_run(reports.runs[0].path)), truth
+    ),
+    "training": _training,
+    "steering": lambda reports, truth: _verdict(reports.steering(), truth),
+    "steering over seeds": lambda reports, truth: _verdict(reports.over_seeds(), truth),
+    "clamps": _clamps,
+    "pruning": _pruning,
+    "fixed points": _fixed_points,
+}
+INTERVALS = {
+    "memory cost interval": lambda reports: reports.of("memory")["memory_cost_interval"],
+    "content cost interval": lambda reports: reports.of("memory")["memory"][
+        "content_cost_interval"
+    ],
+    "gain interval": lambda reports: reports.gain()["interval"],
+    "slope interval": lambda reports: _first_action(reports.steering()).get("slope_interval"),
+    "slope interval over seeds": lambda reports: reports.over_seeds()["interval"],
+}
+
+
+def _first_action(steering):
+    return next(iter(steering.get("responses", {"": {}}).values()))
+
+
+def outcomes_of(family, seed):
+    """Draw one network of a family, and return the outcome of each check that it has."""
+    case = family(Setting(family.__name__, seed))
+    outcomes = []
+    with tempfile.TemporaryDirectory() as folder:
+        reports = Reports(case, folder)
+        for check, truth in case.truths.items():
+            if check in INTERVALS:
+                low, high = INTERVALS[check](reports) or (None, None)
+                covers = low is not None and low - _ROUNDING <= truth <= high + _ROUNDING
+                outcomes.append(Outcome(check, COVERS, covers, f"{truth} in {low} to {high}"))
+            else:
+                kind = FOUND if truth else FALSE_VERDICT
+                outcomes.append(Outcome(check, kind, *VERDICTS[check](reports, truth)))
+    return outcomes

@@ -1,0 +1,45 @@
+"""The moment of each episode at which its state is pushed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
+
+START = "start"  # the event that every episode has, at step 0
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Some episodes, each paused between the update and the action of one step.
+
+    Attributes:
+        steps: [episode], with -1 where it never gets there.
+        activity: [episode, neuron], with NaN for those.
+        action: From another activity to the actions [episode, ...] that would follow, if the
+            runner can tell without playing.
+    """
+
+    steps: np.ndarray
+    activity: np.ndarray
+    action: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+def event_steps(episodes: Episodes, event: str) -> np.ndarray:
+    """[episode]: when it happens, or -1 if it does not."""
+    events = {START: np.zeros(len(episodes), int)}
+    events |= {known.name: known.steps for known in episodes.events}
+    if event not in events:
+        raise WorkbenchError(f"There is no event {event!r}; choose from {', '.join(events)}")
+    return events[event]
+
+
+def moments_in(episodes: Episodes, event: str, step: int) -> Moments:
+    """In recorded episodes, so many steps after the event."""
+    at_event = event_steps(episodes, event)
+    steps = at_event + step
+    reached = (at_event >= 0) & (steps >= 0) & (steps < episodes.lengths)
+    activity = episodes.steps["hidden"][episodes.first_rows + np.where(reached, steps, 0)]
+    return Moments(np.where(reached, steps, -1), np.where(reached[:, None], activity, np.nan))

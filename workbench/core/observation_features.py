@@ -1,0 +1,69 @@
+"""Observations of any kind and size as rows of numbers, for a regression to use."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from workbench.core.observations import is_observation
+
+MOST_NUMBERS = 512  # in one part of an observation
+
+_MOST_CATEGORIES = 1024
+
+Columns = Mapping[str, np.ndarray]
+
+
+def reduced_observations(steps: Columns) -> dict[str, np.ndarray]:
+    """Return each part of the observation among these columns as [row, at most 512 numbers].
+
+    A larger part, such as an image, is replaced by a fixed random projection.
+    """
+    parts = {}
+    for name in filter(is_observation, steps):
+        flat = np.reshape(steps[name], (len(steps[name]), -1))
+        if flat.shape[1] > MOST_NUMBERS:
+            projection = _projection(flat.shape[1])
+            blocks = np.array_split(flat, 1 + flat.size // 2**22)
+            flat = np.vstack([block.astype(np.float32) @ projection for block in blocks])
+        parts[name] = flat
+    return parts
+
+
+class ObservationCoder:
+    """Codes observations as features. Whole numbers may be categories, and are coded one-hot.
+
+    Args:
+        sample: From `reduced_observations`. The categories are those that occur in it.
+    """
+
+    def __init__(self, sample: Columns) -> None:
+        self._categories = {}
+        for name, rows in sample.items():
+            if rows.dtype.kind != "f":
+                values = [np.unique(column) for column in rows.T]
+                if sum(map(len, values)) <= _MOST_CATEGORIES:
+                    self._categories[name] = values
+
+    def features(self, parts: Columns) -> np.ndarray:
+        """Return [row, feature] for what `reduced_observations` gave. NaN and infinity become 0."""
+        coded = []
+        for name, rows in parts.items():
+            if name in self._categories:
+                columns = zip(rows.T, self._categories[name], strict=True)
+                coded += [column[:, None] == values for column, values in columns]
+            else:
+                coded.append(rows)
+        return np.nan_to_num(np.hstack(coded, dtype=np.float32), posinf=0, neginf=0)
+
+
+@lru_cache(4)
+def _projection(size: int) -> Any:
+    """Return a sparse matrix [size, 512] that adds each number, with a random sign, to one sum."""
+    from scipy.sparse import csr_array
+
+    rng = np.random.default_rng(0)
+    signs = rng.choice(np.array([-1, 1], np.float32), size)
+    places = np.arange(size), rng.permutation(size) % MOST_NUMBERS
+    return csr_array((signs, places), shape=(size, MOST_NUMBERS))

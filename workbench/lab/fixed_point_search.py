@@ -1,0 +1,102 @@
+"""Solving update(state) = state from many guesses at once, by the Levenberg–Marquardt method."""
+
+import numpy as np
+
+from workbench.core.dynamics import Dynamics
+
+_MOST_ITERATIONS = 40
+_LEAPS = (15, 28)  # the iterations at which a search that has stalled takes Newton's full step
+# These are shares of a variable's scale. Most networks are float32.
+_NUDGE = 2e-3  # for the derivatives
+_LARGEST_MOVE = 3e-6  # in one step, of a state that counts as fixed
+_NEAR = 2e-2
+_FARTHEST = 1e3  # beyond this, a counter that never stops would stop by rounding
+_SMALLEST_SCALE = 0.03  # of the median variable's
+
+
+class Solver:
+    """Each variable is measured on its own scale, which is the largest value that it visits."""
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        self._update = dynamics.update
+        largest = np.abs(dynamics.visited).max(axis=0).astype(float)
+        typical = np.quantile(largest[largest > 0], 0.5, method="lower") if largest.any() else 1.0
+        self.scale = np.where(largest > 0, np.maximum(largest, _SMALLEST_SCALE * typical), typical)
+        # A small variable is often a difference of large ones, and so has their rounding.
+        self._rounding_scale = np.maximum(largest, typical)
+
+    def solve(self, guesses: np.ndarray) -> np.ndarray:
+        """Return the fixed points [point, variable] that some of `guesses` lead to."""
+        states = guesses.astype(float)
+        moves = self._moves(states)
+        damping = np.full(len(states), 1e-3)
+        for iteration in range(_MOST_ITERATIONS):
+            # Going well past the tolerance brings the searches for one point close together.
+            is_open = (self._excess(states, moves) > 0.1) & np.isfinite(moves).all(axis=1)
+            is_open &= self._is_in_reach(states)
+            leaping = (self._excess(states, moves) > 1) & (iteration in _LEAPS)
+            if not (active := np.flatnonzero(is_open & (leaping | (damping < 1e4)))).size:
+                continue
+            leaps = leaping[active]
+            steps = self._steps(states[active], moves[active], np.where(leaps, 0, damping[active]))
+            # At a slow point the move is small but not 0, and only a leap leads out.
+            steps[leaps] /= np.maximum(np.abs(steps[leaps]).max(axis=1, keepdims=True), 1)
+            tried = states[active] + steps * self.scale
+            tried_moves = self._moves(tried)
+            is_better = self._size(tried_moves) < self._size(moves[active])
+            taken = is_better | leaps
+            states[active[taken]], moves[active[taken]] = tried[taken], tried_moves[taken]
+            damping[active] *= np.where(is_better, 0.1, 30)
+            damping[active[leaps]] = 1e-3
+        return np.asarray(states[(self._excess(states, moves) <= 1) & self._is_in_reach(states)])
+
+    def jacobians(self, states: np.ndarray) -> np.ndarray:
+        """Return the update's derivatives [state, variable, variable], by central differences."""
+        count, variables = states.shape
+        nudges = _NUDGE * np.maximum(self.scale, np.abs(states) / 10)
+        offsets = np.eye(variables) * nudges[:, None]
+        around = np.concatenate([states[:, None] + offsets, states[:, None] - offsets])
+        after = self._update(around.reshape(-1, variables)).astype(float)
+        above, below = after.reshape(2, count, variables, variables)
+        return np.asarray((above - below).swapaxes(1, 2) / (2 * nudges[:, None]))
+
+    def distances(self, state: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """[other]: the largest difference in any variable, on that variable's scale."""
+        return np.asarray(np.abs((others - state) / self.scale).max(axis=1))
+
+    def is_new(self, point: np.ndarray, known: np.ndarray) -> bool:
+        """Two fixed points are one if they are near, and the states between them are fixed too."""
+        near = known[self.distances(point, known) < _NEAR]
+        if not len(near):
+            return True
+        if self.distances(point, near).min() < _NEAR / 1000:
+            return False
+        between = point + (near - point) / 3  # the middle may hold a third point
+        return bool((self._excess(between, self._moves(between)) > 10).all())
+
+    def _steps(self, states: np.ndarray, moves: np.ndarray, damping: np.ndarray) -> np.ndarray:
+        """Return the damped Gauss–Newton steps [state, variable], in units of the scale."""
+        identity = np.eye(states.shape[1])
+        slopes = np.nan_to_num(self.jacobians(states), posinf=0, neginf=0) - identity
+        slopes *= self.scale / self.scale[:, None]
+        across = slopes.swapaxes(1, 2)
+        normal = across @ slopes
+        floor = 1e-12 * (1 + np.abs(normal).max(axis=(1, 2)))
+        normal += np.maximum(damping, floor)[:, None, None] * identity
+        return np.asarray(
+            -np.linalg.solve(normal, across @ (moves / self.scale)[..., None])[..., 0]
+        )
+
+    def _moves(self, states: np.ndarray) -> np.ndarray:
+        return np.asarray(self._update(states) - states)
+
+    def _size(self, moves: np.ndarray) -> np.ndarray:
+        return np.asarray(np.linalg.norm(moves / self.scale, axis=1))
+
+    def _excess(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """[state]: its move, in multiples of the largest that counts as none."""
+        scale = np.clip(np.abs(states), self._rounding_scale, 10 * self._rounding_scale)
+        return np.asarray((np.abs(moves) / scale).max(axis=1) / _LARGEST_MOVE)
+
+    def _is_in_reach(self, states: np.ndarray) -> np.ndarray:
+        return np.asarray((np.abs(states) < _FARTHEST * self._rounding_scale).all(axis=1))
