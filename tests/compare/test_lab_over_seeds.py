@@ -45,11 +45,16 @@ def sizes(tmp_path_factory):
     return folder
 
 
-def test_the_summary_is_the_mean_and_students_interval_of_the_seeds(report):
+def test_the_summary_is_the_seeds_mean_with_the_error_of_their_shared_episodes(report):
     slopes = [run["steering"]["arrival_step"]["slope"] for run in report["runs"]]
     summary = report["summary"]["steering.arrival_step"]
     assert summary["mean"] == pytest.approx(np.mean(slopes))
-    assert summary["interval"] == pytest.approx(stats.ttest_1samp(slopes, 0).confidence_interval())
+    own = [run["steering"]["arrival_step"]["slope_interval"] for run in report["runs"]]
+    width = np.hypot(
+        np.ptp(stats.ttest_1samp(slopes, 0).confidence_interval()), np.diff(own).mean()
+    )
+    assert summary["interval"] == pytest.approx(np.mean(slopes) + np.array([-0.5, 0.5]) * width)
+    assert summary["verdict"] == "shown"
 
 
 def test_the_command_prints_what_python_gives(report, capsys):
@@ -59,7 +64,7 @@ def test_the_command_prints_what_python_gives(report, capsys):
 def test_arms_of_other_settings_are_not_pooled(sizes, capsys):
     values = printed(capsys, "probe", sizes, "--only", "memory")
     assert values["summary"] == {}
-    assert [list(arm["summary"]) for arm in values["arms"]] == [["memory_cost"]] * 2
+    assert [list(arm["summary"]) for arm in values["arms"]] == [["memory_cost", "content_cost"]] * 2
 
 
 def test_a_neuron_cannot_be_clamped_over_seeds(capsys):
@@ -74,7 +79,10 @@ def test_the_figure_has_each_seed_and_their_mean_and_interval(report):
     (band,) = [mark for mark in plot.marks if isinstance(mark, Polygon)]
     np.testing.assert_allclose(np.delete(lines["capture seed 11"].y, 3), effects[1])
     np.testing.assert_allclose(np.delete(lines["capture (n = 3)"].y, 3), effects.mean(axis=0))
-    assert band.y[0] == pytest.approx(stats.ttest_1samp(effects[:, 0], 0).confidence_interval().low)
+    own = [run["steering"]["arrival_step"]["effect_interval"][0] for run in report["runs"]]
+    over_seeds = np.ptp(stats.ttest_1samp(effects[:, 0], 0).confidence_interval())
+    width = np.hypot(over_seeds, np.diff(own).mean())
+    assert band.y[0] == pytest.approx(effects[:, 0].mean() - width / 2)
 
 
 def test_a_figure_of_the_lab_takes_a_sweep(tmp_path):
@@ -90,7 +98,7 @@ def test_a_seed_that_cannot_be_steered_is_named(tmp_path):
     last = max((runs[1].path / "checkpoints").iterdir())
     with h5py.File(last, "r+") as file:
         file["weights/output_bias"][0] = 100  # it catches at once
-    assert "Left out: “arm” seed 11. There is no steering" in drawn("steering-seeds", runs).note
+    assert "Left out: “arm” seed 11. We cannot tell" in drawn("steering-seeds", runs).note
 
 
 def test_arms_are_compared_on_one_conditions_reward(sizes, capsys):
@@ -129,5 +137,7 @@ def test_a_measure_is_plotted_against_a_swept_setting(sizes):
     ],
 )
 def test_the_papers_question_needs_most_seeds_and_their_interval(slopes, answer):
-    outcomes = [prediction.Outcome(Estimate(slope, 0, 1), 0, slope > 0.5) for slope in slopes]
+    outcomes = [
+        prediction.Outcome(Estimate(slope, slope, slope), 0, slope > 0.5) for slope in slopes
+    ]
     assert prediction.Answer(prediction.WHEN, outcomes).in_words == answer

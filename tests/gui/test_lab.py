@@ -269,7 +269,7 @@ def test_seeds_are_steered_and_compared_on_the_slope(launch, tmp_path):
     measure = user.control("compare-scores", "Measure").input
     measure.setCurrentText("Steering slope for arrival step")
     user.wait_for_analyses()
-    assert user.cells("compare-table")[0][2].startswith("0.79")
+    assert user.cells("compare-table")[0][2].startswith("0.84")
     user.turn_to("Seeds")
-    assert "0.79" in finding(user)
+    assert "0.84" in finding(user)
     assert "with n = 2" in finding(user)

@@ -188,7 +188,7 @@ def test_clamping_the_only_path_through_two_layers_costs_half_the_return():
         getattr(gru, f"bias_ih_l{layer}").data[4:8] = -20  # it keeps nothing
         getattr(gru, f"weight_ih_l{layer}").data[8, 0] = 3
     policy = TorchPolicy(gru, action=lambda _, h: (h[-1][:, 0] > 0).long())
-    neurons = record(policy, Report, "run").probe(only="neurons")["neurons"]
+    neurons = record(policy, Report, "run").probe(only="neurons", episodes=50)["neurons"]
     costs = {neuron["name"]: neuron["return_lost"] for neuron in neurons if neuron["return_lost"]}
     assert costs == {"h1.0": pytest.approx(10.24), "h2.0": pytest.approx(10.24)}
 

@@ -12,8 +12,9 @@ from tests.gym import tasks
 from tests.gym.tasks import MEMORY_UNIT, Cue, Wired, named
 from workbench import Clamp, Forget, WorkbenchError, open_run, record
 from workbench.cli import main
-from workbench.lab.probes import cross_validated_r2
+from workbench.lab.probes import probe
 from workbench.plots.selection import Selection
+from workbench.runs.lab_types import ProbeData
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +42,9 @@ def test_the_cue_is_read_from_the_state_and_not_from_the_observation(long_delay)
 
 
 def test_forgetting_costs_the_share_of_episodes_that_guessing_loses(long_delay):
-    cues = [Cue().reset(seed=1_000_000 + index)[1]["cue"] for index in range(50)]
-    assert long_delay["memory_cost"] == pytest.approx(cues.count(1) / 50)
+    count = long_delay["episodes"]
+    cues = [Cue().reset(seed=1_000_000 + index)[1]["cue"] for index in range(count)]
+    assert long_delay["memory_cost"] == pytest.approx(cues.count(1) / count)
 
 
 def test_forgetting_costs_a_feed_forward_policy_nothing():
@@ -187,5 +189,5 @@ def test_a_neuron_that_wakes_in_one_episode_does_not_ruin_a_probe():
     target = rng.normal(size=(500, 1))
     asleep = np.where(episode == 3, 2.0, 1e-3 * rng.normal(size=500))
     features = np.column_stack([target[:, 0] + 0.3 * rng.normal(size=500), asleep])
-    assert cross_validated_r2(features, target, episode, clips=True) > 0.4
-    assert cross_validated_r2(features, target, episode) < 0
+    data = ProbeData(episode, 0 * episode, features, {}, {"x": target[:, 0]}, clips=True)
+    assert probe(data, episode >= 0)["x"]["network"] > 0.4

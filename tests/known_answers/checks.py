@@ -22,7 +22,9 @@ FAMILIES = {
     wired.clock: 1,
     wired.settling_state: 1,
     wired.idle_memory: 4,
-    wired.bystander: 2,
+    wired.bystander: 1,
+    wired.clock_gated_input: 1,
+    wired.correlate_of_a_saturated_cue: 1,
     wired.unseen_number: 1,
     wired.stored_but_unused: 1,
     wired.binary_cue: 1,
@@ -41,6 +43,7 @@ FAMILIES = {
     in_torch.seeds_with_unseen_number: 1,
     wired.flip_flop: 1,
     wired.one_rest: 1,
+    wired.relu_at_its_kink: 1,
     wired.no_rest: 4,
 }
 _ROUNDING = 1e-4
@@ -60,9 +63,8 @@ class Reports:
 
     def __init__(self, case, folder):
         self.signal = case.signal
-        signals = (
-            {case.signal: lambda env: env.unwrapped.signal(case.signal)} if case.signal else {}
-        )
+        names = filter(None, [case.signal, *case.confounds])
+        signals = {name: lambda env, name=name: env.unwrapped.signal(name) for name in names}
         self.runs = [
             workbench.record(
                 policy,

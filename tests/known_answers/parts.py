@@ -14,6 +14,7 @@ class Case:
     Attributes:
         truths: By the name of a check in `checks.py`, what it should find.
         signal: The name of the trial's signal that is recorded, if any.
+        confounds: The names of any others that are recorded.
         policies: Several, if the case is a group of seeds.
     """
 
@@ -22,6 +23,7 @@ class Case:
     truths: dict
     signal: str = ""
     sample: bool = False
+    confounds: tuple = ()
 
 
 @dataclass

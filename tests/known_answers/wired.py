@@ -1,5 +1,7 @@
 """Families of networks that are wired in numpy. Each function draws one from a `Setting`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tests.known_answers.parts import Case, Trial, Wired, answered, at_start, hold, reporting
@@ -90,6 +92,37 @@ def bystander(setting):
 
     truths = {"steering": False, "probe": False, "probe without code": False}
     return _present(setting, draw, 1 + count, update, truths, "bystander")
+
+
+def clock_gated_input(setting):
+    """It reports one input on even steps and another on odd ones, and so needs only a clock."""
+
+    def draw(rng, steps):
+        seen = rng.standard_normal((steps, 2))
+        relevant = seen[np.arange(steps), np.arange(steps) % 2]
+        return Trial(seen, answered(relevant[-1], setting.is_discrete), {"relevant": relevant})
+
+    def update(seen, work):
+        return np.column_stack([np.where(work[:, 1] > 0.5, *seen.T[::-1]), 1 - work[:, 1]])
+
+    truths = {"memory": False, "probe": False, "probe without code": False}
+    return _present(setting, draw, 2, update, truths, "relevant")
+
+
+def correlate_of_a_saturated_cue(setting):
+    """It holds tanh of a cue, which is recorded too. Its signal goes with that, and is unseen."""
+    gain, spread = setting.rng.uniform(1, 4), setting.rng.uniform(0.3, 1)
+
+    def draw(rng, steps):
+        cue = rng.standard_normal()
+        signals = {"cue": cue, "correlate": np.tanh(2 * cue) + spread * rng.standard_normal()}
+        return Trial(at_start(cue, steps), answered(cue, setting.is_discrete), signals)
+
+    def update(seen, work):
+        return work + np.tanh(gain * seen)
+
+    case = _present(setting, draw, 1, update, {"steering": False}, "correlate")
+    return replace(case, confounds=("cue",))
 
 
 def _perfect_gain(setting):
@@ -220,6 +253,14 @@ def one_rest(setting):
     mix = setting.rotation(3) * setting.rng.uniform(0.3, 0.99)
     bias = setting.rng.normal(0, 0.3, 3)
     return _dynamical(setting, 3, lambda x, h: np.tanh(h @ mix + bias + x), {"stable": 1})
+
+
+def relu_at_its_kink(setting):
+    """With no bias, its one fixed point is 0. Excitation makes that stable or unstable."""
+    weights, radius = setting.rng.random((3, 3)), setting.rng.choice([0.8, 1.3])
+    weights *= radius / np.abs(np.linalg.eigvals(weights)).max()
+    truth = {"stable" if radius < 1 else "unstable": 1}
+    return _dynamical(setting, 3, lambda x, h: np.maximum(h @ weights + x, 0), truth)
 
 
 def no_rest(setting):

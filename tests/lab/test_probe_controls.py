@@ -82,6 +82,6 @@ def test_the_gains_interval_covers_no_gain_between_equally_good_sources():
     for _ in range(60):
         target, own, other = rng.normal(size=(3, 60, 1))[:, episode]
         data = ProbeData(episode, step, target + own, {"c": target + other}, {"x": target[:, 0]})
-        _, low, high = probes._probe_with_gains(data, step >= 0)[1]["x"].difference
+        _, low, high = probes.read_out(data).decodings["x"].held.difference
         covered += low < 0 < high
     assert covered >= 52

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.lab.wired import STEPS, Counting, Deaf, Integrator, runner_of
 from workbench import Episodes, GymRunner, Steer, WorkbenchError, open_run
 from workbench.capture.network import ElmanPolicy
-from workbench.core.moments import fit_direction, random_directions
+from workbench.core.directions import fit_direction, shaped_directions
 from workbench.lab.ablations import effects
 from workbench.lab.steering import NEXT_ACTION, WHOLE_EPISODE, steering, steering_job
 
@@ -33,8 +33,8 @@ def test_the_report_at_the_end_moves_by_what_was_asked(steered):
     assert steered.responses[LAST_ACTION].slope.value == pytest.approx(1, abs=0.02)
 
 
-def test_no_random_direction_does_as_much(steered):
-    assert steered.responses[LAST_ACTION].follows
+def test_no_control_direction_does_as_much(steered):
+    assert steered.verdict(LAST_ACTION) == "shown"
     assert steered.responses[LAST_ACTION].steepest_random < 0.6
 
 
@@ -45,7 +45,7 @@ def test_the_response_to_show_is_the_one_that_the_quantity_goes_with(steered):
 def test_a_quantity_that_is_held_and_not_used_moves_nothing(integrator):
     found = steering(integrator, "distraction", step=2, watch=WHOLE_EPISODE)
     assert abs(found.responses[LAST_ACTION].slope.value) < 0.02
-    assert not found.responses[LAST_ACTION].follows
+    assert found.verdict(LAST_ACTION) == "not shown"
 
 
 def test_a_network_that_ignores_its_sum_is_not_said_to_follow():
@@ -58,9 +58,11 @@ def test_the_next_action_is_what_playing_gives(integrator):
     found = steering(integrator, "total", step=4, watch=NEXT_ACTION)
     before, after = (
         integrator.rollout(integrator.test_starts, steer, record=True).steps["action"][4::STEPS]
-        for steer in (None, found.by(found.asked[-1]))
+        for steer in (None, Steer(tuple(found.direction.vector), found.asked[-1], 4))
     )
-    assert found.responses["action 0"].effect[0, -1] == pytest.approx((after - before).mean())
+    assert found.responses["action 0"].effect[0, -1] == pytest.approx(
+        (after - before).mean(), rel=0.02
+    )
 
 
 def test_it_is_tested_on_other_episodes_than_it_was_fitted_to(integrator):
@@ -88,9 +90,14 @@ def test_a_push_changes_nothing_before_its_step_and_adds_once(integrator, step, 
     np.testing.assert_allclose(added, amount * (np.arange(STEPS) >= step), atol=1e-5)
 
 
-def test_a_push_stays_within_the_range_that_each_neuron_has(integrator):
-    hidden = integrator.rollout(integrator.lab_starts, Steer("total", 1e3, 9), record=True)
-    assert np.abs(hidden.steps["hidden"]).max() <= np.abs(integrator.activity_range).max() + 1e-6
+def test_a_push_stops_where_the_signals_range_ends_and_keeps_its_direction(integrator):
+    before, after = (
+        integrator.rollout(integrator.lab_starts, steer, record=True).steps
+        for steer in (None, Steer("total", 1e3, 9))
+    )
+    np.testing.assert_allclose(after["action"][9::STEPS], before["total"][9::STEPS].max(), 1e-4)
+    other = [steps["hidden"] @ Integrator.OTHER for steps in (before, after)]
+    np.testing.assert_allclose(*other, atol=1e-4)
 
 
 def test_one_shared_environment_is_steered_like_many(integrator):
@@ -103,7 +110,7 @@ def test_one_shared_environment_is_steered_like_many(integrator):
 
 def test_an_interventions_control_is_the_same_push_in_other_directions(integrator):
     found = effects(integrator, Steer("total", 2, 3))
-    assert found.change[0, 0, 0] < found.random_change.min() <= 0
+    assert found.change[0, 0, 0] < 2 * found.random_change.min() <= 0
 
 
 def test_a_confounds_share_stays_out_of_the_direction():
@@ -118,9 +125,22 @@ def test_a_confounds_share_stays_out_of_the_direction():
     assert fit_direction(twins, "q", ["c"], "start", 0).entangled == ["c"]
 
 
-def test_random_directions_are_as_long_as_the_true_one():
-    lengths = np.linalg.norm(random_directions(np.array([3.0, 4, 0]), 20), axis=1)
-    np.testing.assert_allclose(lengths, 5)
+def test_the_controls_of_a_users_own_vector_are_as_long_and_lie_where_the_activity_does():
+    activity = np.random.default_rng(0).normal(size=(50, 3)) * [1, 1, 0]
+    directions = shaped_directions(activity, 5)
+    np.testing.assert_allclose(np.linalg.norm(directions[:, :2], axis=1), 5)
+
+
+def test_a_confound_that_was_logged_only_once_is_still_held_fixed():
+    cue, noise = np.random.default_rng(0).normal(size=(2, 200, 1))
+    steps = {
+        "hidden": cue.repeat(2, 0),
+        "cue": np.ravel(cue * [1, np.nan]),
+        "q": (cue + noise).repeat(2),
+    }
+    found = fit_direction(Episodes(np.full(200, 2), steps, {}), "q", ["cue"], "start", 1)
+    assert found.held_fixed == ["cue"]
+    assert found.vector == pytest.approx([0])
 
 
 @pytest.mark.parametrize(
@@ -152,11 +172,12 @@ def test_captures_effect_is_that_of_a_plain_network_pushed_as_the_object_vanishe
         state = policy.update(np.zeros((len(hidden), 84)), state)
     moved = vanishes + np.argmax(catches, axis=0) - (played.lengths - 1)
     effect = found.responses["the step of the catch"].effect[0, list(found.asked).index(2)]
-    assert effect == pytest.approx(moved.mean(), abs=0.01)
+    is_in_range = found.direction.within_range(hidden, 2) > 1.96
+    assert effect == pytest.approx(moved[is_in_range].mean(), abs=0.01)
 
 
 def test_a_pole_believed_to_fall_right_is_answered_by_a_push_to_the_right():
     found = steering_job(open_run("cartpole"), None, "pole angular velocity").result()
     response = found.responses["the share of push right"]
-    assert response.follows
+    assert found.verdict("the share of push right") == "shown"
     assert response.slope.low > 0

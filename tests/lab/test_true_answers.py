@@ -318,3 +318,37 @@ def test_a_driver_that_is_given_its_own_states_drives_as_before():
     )
     np.testing.assert_allclose(own, runner.rollout(starts).episodes["reward"], atol=1)
     assert np.abs(others - own).max() > 1
+
+
+def test_large_inputs_do_not_blur_a_bistable_unit_or_hide_a_drift():
+    visited = np.random.default_rng(0).normal(0, 300, (200, 1))
+    found = fixed_points(Dynamics(lambda h: (1.5 * np.tanh(h)).astype(np.float32), visited))
+    assert counted(found) == {"stable": 2, "unstable": 1}
+    drifting = Dynamics(lambda h: (h + 1e-3).astype(np.float32), visited)
+    assert fixed_points(drifting).verdict == "not shown"
+
+
+def test_without_its_code_a_parity_of_the_present_inputs_is_not_taken_for_memory():
+    def draw(rng, steps):
+        seen = rng.choice([-1, 1], (steps, 10))
+        return Trial(seen, 0, {"parity": seen[:, :4].prod(axis=1)})
+
+    setting = plain(4)
+    policy = Wired(setting, 1, lambda seen, _: seen[:, :4].prod(axis=1)[:, None], reporting(True))
+    assert (
+        gain(recorded(policy, setting.task(draw, 2), "parity"), "parity")["verdict"] == "not shown"
+    )
+    assert gain(open_run("run"), "parity")["verdict"] == "cannot tell"
+
+
+def test_small_returns_that_never_vary_get_their_digits_and_no_interval():
+    def draw(_, steps):
+        return Trial(np.ones((steps, 1)), steps + 0.05)
+
+    setting = plain(4)
+    run = recorded(
+        Wired(setting, 1, hold, reporting(False), is_rotated=False), setting.task(draw, 0)
+    )
+    finding = run.probe(only="memory")["memory"]["finding"]
+    assert "(with no spread) of the -0.0025 that" in finding
+    assert "rarer than 3 in 200" in finding

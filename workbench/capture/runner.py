@@ -197,13 +197,15 @@ class CaptureRunner(Runner):
         return replace(baseline, steps=steps)
 
     @cached_property
-    def reset_activity(self) -> np.ndarray:
-        return self.activity_when_reset(self.baseline.steps["observation"])
+    def memoryless_activity(self) -> np.ndarray:
+        return self.activity_without_memory(self.baseline)
 
-    def activity_when_reset(self, observations: np.ndarray) -> np.ndarray:
-        """[row, neuron]: what each of `observations` [row, input] gives from a state of 0."""
+    def activity_without_memory(self, episodes: Episodes) -> np.ndarray:
+        """[row, neuron]: what each observation gives from the mean state of the step before."""
+        means = np.pad(episodes.mean_by_step(episodes.steps["hidden"]), ((1, 0), (0, 0)))
+        state = {"hidden": means[episodes.step_of_row]}
         policy = network.ElmanPolicy(dict(self.weights))
-        return policy.update(observations, policy.initial_state(1))["hidden"]
+        return policy.update(episodes.steps["observation"], state)["hidden"]
 
     def outcomes(self, starts: Starts, override: Override) -> dict[str, np.ndarray]:
         """When and where it tries to catch. The object waits, or a late try would be cut short."""

@@ -1,6 +1,6 @@
 """The direction in which a population of neurons carries a quantity, with its controls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ _ENOUGH_EPISODES = 100  # to fit the moment's own step alone
 _ENOUGH_ROWS = 1000
 _WIDEST_WINDOW = 0.1  # on each side of the moment, as a share of an episode
 _LEAST_READOUT_R2 = 0.8
+_MOST_CURVES = 12  # for one confound
 _MOST_CATEGORIES = 8
 _LEAST_OWN_VARIANCE = 0.05  # the share of the quantity's that its confounds must leave
 _MOST_LEFT_OUT = 0.01  # of the observation's variance, when its main components stand for it
@@ -79,7 +80,7 @@ def fit_direction(
     confounds: Sequence[str],
     event: str,
     step: int,
-    reset_activity: np.ndarray | None = None,
+    memoryless_activity: np.ndarray | None = None,
 ) -> Direction:
     """Regress the hidden state on a quantity and its confounds, so many steps after an event.
 
@@ -90,7 +91,7 @@ def fit_direction(
         episodes: Recorded ones, with `hidden`, the quantity and its confounds among their steps.
         quantity: The name of a signal.
         confounds: The names of others, whose share of the activity is to stay out of the direction.
-        reset_activity: [row, neuron]: what each row's observation gives from a reset state. With
+        memoryless_activity: [row, neuron]: what each row's observation gives with no memory. With
             it, the observation is held fixed also where the network reads it nonlinearly.
     """
     others = [name for name in episodes.steps if name not in OWN_COLUMNS and "/" not in name]
@@ -104,14 +105,14 @@ def fit_direction(
     widest = min(
         _ENOUGH_ROWS // max(2 * reaching, 1), int(_WIDEST_WINDOW * np.median(episodes.lengths))
     )
-    confounds = [name for name in confounds if name != quantity]
+    known = {name: _last_known(episodes, name) for name in confounds if name != quantity}
     perceived = None
-    if reset_activity is not None:
-        readout = fit_readout(reset_activity, episodes.steps[quantity])
-        perceived = _Perceived(reset_activity, readout.of(reset_activity))
+    if memoryless_activity is not None:
+        readout = fit_readout(memoryless_activity, episodes.steps[quantity])
+        perceived = _Perceived(memoryless_activity, readout.of(memoryless_activity))
     for half_window in (0, widest) if reaching >= _ENOUGH_EPISODES else (widest,):
         rows = np.flatnonzero(is_known & (np.abs(from_moment) <= half_window))
-        found = _fit(episodes, quantity, confounds, rows, from_moment, perceived)
+        found = _fit(episodes, quantity, known, rows, from_moment, perceived)
         if not found.not_held:
             break
     return found
@@ -129,7 +130,7 @@ class _Perceived(NamedTuple):
     """What the network makes of the present observation alone.
 
     Attributes:
-        activity: [row, neuron], from a reset state.
+        activity: [row, neuron], with no memory.
         quantity: [row]: as much of the quantity as a linear readout of that gives.
     """
 
@@ -140,19 +141,19 @@ class _Perceived(NamedTuple):
 def _fit(
     episodes: Episodes,
     quantity: str,
-    confounds: Sequence[str],
+    confounds: Mapping[str, np.ndarray],
     window: np.ndarray,
     from_moment: np.ndarray,
     perceived: _Perceived | None,
 ) -> Direction:
-    """Fit the rows `window`. `from_moment` and `perceived` are for all the episodes' rows."""
+    """Fit the rows `window`. The other arrays are for all the episodes' rows."""
     steps, rows = episodes.steps, window
     candidates: dict[str, np.ndarray] = {}
     not_held = []
-    for name in confounds:
-        is_known = np.isfinite(steps[name][rows])
+    for name, column in confounds.items():
+        is_known = np.isfinite(column[rows])
         if 2 * is_known.sum() >= len(window) > 0:
-            rows, candidates[name] = rows[is_known], steps[name]
+            rows, candidates[name] = rows[is_known], column
         elif is_known.any():
             not_held.append(name)
     _, episode = np.unique(episodes.episode_of_row[rows], return_inverse=True)
@@ -171,7 +172,8 @@ def _fit(
     if variance <= 1e-12 * np.mean(values**2):
         raise Unanswerable(Message("At that moment it is the same in every episode."))
 
-    candidates = {name: column[rows, None] for name, column in candidates.items()}
+    room = count // (3 * len(candidates) or 1)
+    candidates = {name: _curves(column[rows], room) for name, column in candidates.items()}
     if seen := {name: steps[name][rows] for name in filter(is_observation, steps)}:
         seen = reduced_observations(seen)
         components = _main_components(ObservationCoder(seen).features(seen))
@@ -266,6 +268,28 @@ def _tested_readout(
     errors = [np.mean((fit.of(hidden[tested]) - values[tested]) ** 2) for fit in fits]
     is_good = min(errors) < (1 - _LEAST_READOUT_R2) * values[rows].var()
     return fits[int(np.argmin(errors))] if is_good else None
+
+
+def _last_known(episodes: Episodes, name: str) -> np.ndarray:
+    """Return a signal [row], with each NaN replaced by the episode's last value before it."""
+    values = episodes.steps[name]
+    counts = np.isfinite(values) | (episodes.step_of_row == 0)
+    return np.asarray(values[np.maximum.accumulate(np.arange(len(values)) * counts)])
+
+
+def _curves(values: np.ndarray, room: int) -> np.ndarray:
+    """Return up to `room` functions [row, column] of a confound, whose code need not be linear.
+
+    They are one-hot for a few values, and otherwise a cubic spline and a step at 0.
+    """
+    distinct = np.unique(values)
+    room = int(np.clip(room, 1, _MOST_CURVES))
+    if len(distinct) <= room + 1:
+        return np.asarray(values[:, None] == distinct, float)
+    x = (values - values.mean()) / values.std()
+    knots = np.quantile(x, np.linspace(0, 1, max(room - 2, 2))[1:-1])
+    pieces = np.maximum(x[:, None] - knots, 0) ** 3
+    return np.column_stack([x, x**3, x**2, values > 0, pieces])[:, :room]
 
 
 def _two_values(values: np.ndarray, is_at_moment: np.ndarray) -> tuple[float, float] | None:

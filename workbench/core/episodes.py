@@ -140,6 +140,12 @@ class Episodes:
         """[row]"""
         return np.asarray(np.arange(self.total_steps) - self.first_rows[self.episode_of_row])
 
+    def mean_by_step(self, rows: np.ndarray) -> np.ndarray:
+        """From [row, ...] to [step, ...]: the mean over the episodes that reach each step."""
+        sums = np.zeros((self.lengths.max(), *rows.shape[1:]))
+        np.add.at(sums, self.step_of_row, rows)
+        return np.asarray((sums.T / np.bincount(self.step_of_row)).T, np.float32)
+
     def by_episode(self, rows: np.ndarray) -> np.ndarray:
         """From [row, ...] to [episode, step, ...], with NaN after an episode's end."""
         dense = np.full((len(self), self.lengths.max(), *rows.shape[1:]), np.nan, np.float32)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench.core import policy_checks as checks
-from workbench.core.actor import Actor, Inputs
+from workbench.core.actor import Actor, Inputs, impose
 from workbench.core.distributions import RandomStreams
 from workbench.core.dynamics import Dynamics
 from workbench.core.env_calls import reset, running_environment
@@ -36,6 +36,7 @@ BATCH = 64  # episodes that are played side by side
 _MOST_TRIAL_STEPS = 200
 
 Pause = Callable[[int, Inputs, State, State, np.ndarray], bool]
+Carry = Callable[[int, State], State]
 
 
 @dataclass(frozen=True)
@@ -132,19 +133,22 @@ class GymRunner(Runner):
             [Episodes(np.array([length]), {}, facts, self.units) for length, facts in endings]
         )
 
-    def activity_when_reset(
-        self, starts: Starts, actions: Sequence[np.ndarray]
+    def activity_without_memory(
+        self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray
     ) -> Iterator[np.ndarray]:
-        """Yield each episode's activity [step, neuron], with the state reset before every step.
+        """Yield each episode's activity [step, neuron], when each update starts from a mean state.
 
-        The task is given that episode's `actions` [step, ...], so that it shows what it did before.
+        Args:
+            starts: [episode]
+            actions: Each episode's [step, ...], so that the task shows what it showed before.
+            means: [step, neuron]: the activity to carry on from each step.
         """
-        reset = Override((), np.empty((1, 1, 0)), resets=True)
+        carry = partial(self._with_mean_state, means)
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 longest = max(map(len, actions[batch]))
                 padded = [own[np.minimum(range(longest), len(own) - 1)] for own in actions[batch]]
-                states = self._states_along(envs, starts[batch], reset, np.stack(padded, axis=1))
+                states = self._states_along(envs, starts[batch], carry, np.stack(padded, axis=1))
                 activity = np.stack([self.actor.activity(state) for state, _ in states], axis=1)
                 lengths = np.sum([is_playing for _, is_playing in states], axis=0)
                 if lengths.tolist() != list(map(len, actions[batch])):
@@ -152,15 +156,16 @@ class GymRunner(Runner):
                 yield from (rows[:length] for rows, length in zip(activity, lengths, strict=True))
 
     @cached_property
-    def reset_activity(self) -> np.ndarray:
+    def memoryless_activity(self) -> np.ndarray:
         actions = np.split(self.baseline.steps["action"], self.baseline.first_rows[1:])
-        return np.concatenate(list(self.activity_when_reset(self.lab_starts, actions)))
+        means = self.baseline.mean_by_step(self.baseline.steps["hidden"])
+        return np.concatenate(list(self.activity_without_memory(self.lab_starts, actions, means)))
 
     def _states_along(
         self,
         envs: list[Any],
         starts: Starts,
-        override: Override | None,
+        carry: Carry | None,
         imitated: np.ndarray | None = None,
     ) -> list[tuple[State, np.ndarray]]:
         """Play a batch, and return each step's updated state and who was playing [episode]."""
@@ -170,8 +175,17 @@ class GymRunner(Runner):
             states.append((mapped(np.copy, state), np.isin(range(len(envs)), playing)))
             return imitated is not None and step + 1 == len(imitated)
 
-        self._play_batch(envs, starts, self.actor, override, pause=keep, imitated=imitated)
+        self._play_batch(envs, starts, self.actor, None, pause=keep, carry=carry, imitated=imitated)
         return states
+
+    def _with_mean_state(self, means: np.ndarray, step: int, own: State) -> State:
+        """Groups with no neurons are reset, unless all episodes agree on them, as on a counter."""
+        if not step:
+            return own
+        count = len(own[self.units[0].name])
+        shared = {name: part for name, part in own.items() if count > 1 and (part == part[0]).all()}
+        state = {**self.actor.forgotten(own, count), **shared}
+        return impose(state, means[[min(step, len(means)) - 1]], self.units)
 
     def _with_donors_state(
         self, donated: list[tuple[State, np.ndarray]], step: int, own: State
@@ -266,7 +280,7 @@ class GymRunner(Runner):
         recorder: Recorder | None = None,
         tape: Tape | None = None,
         pause: Pause | None = None,
-        carry: Callable[[int, State], State] | None = None,
+        carry: Carry | None = None,
         imitated: np.ndarray | None = None,
     ) -> list[tuple[int, dict[str, np.ndarray]]]:
         """Play until all have ended. Each episode's length and facts are returned.

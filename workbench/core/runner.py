@@ -327,8 +327,11 @@ class Runner(ABC):
         return self.baseline
 
     @cached_property
-    def reset_activity(self) -> np.ndarray | None:
-        """[row, neuron]: what each step of `steering_episodes` gives from a reset state."""
+    def memoryless_activity(self) -> np.ndarray | None:
+        """[row, neuron]: what each step of `steering_episodes` gives from the mean state before it.
+
+        That mean is over episodes, so it keeps a clock, and holds nothing of any one episode.
+        """
         return None
 
     def moment_of(self, event: str | None, step: int | None) -> tuple[str, int]:
@@ -343,7 +346,12 @@ class Runner(ABC):
         """Along which the state carries a signal, so many steps after an event."""
         if (key := (quantity, event, step)) not in self._directions:
             self._directions[key] = fit_direction(
-                self.steering_episodes, quantity, self.signals, event, step, self.reset_activity
+                self.steering_episodes,
+                quantity,
+                self.signals,
+                event,
+                step,
+                self.memoryless_activity,
             )
         return self._directions[key]
 

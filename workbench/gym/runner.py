@@ -35,7 +35,7 @@ from workbench.store.parts import EpisodesInParts
 _QUICK_CHECK_STEPS = 10
 _MOST_EPISODES = 500  # to which directions are fitted
 _MOST_NUMBERS = 20_000_000  # of their activity and observations
-_LONG_EPISODE, _EPISODES_IF_LONG = 250, 100
+_LONG_EPISODE, _EPISODES_IF_LONG = 100, 100
 
 
 def saved_episodes(run: GymRun, checkpoint: int | None) -> EpisodesInParts:
@@ -115,6 +115,9 @@ class SavedRunner(Runner):
         self.units = self._saved.units
         count = _EPISODES_IF_LONG if self._saved.lengths.mean() > _LONG_EPISODE else LAB_EPISODES
         self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(count)}
+        size = np.abs(self._saved.episodes.get("reward", np.ones(1))).mean()
+        decimals = int(np.clip(1 - np.floor(np.log10(size)), 2, 12)) if size > 0 else 2
+        self.metrics = [replace(self.metrics[0], format=f".{decimals}f")]
         self.action_names = known_names(run.config.task.env, "actions")
         self.connections, self.weights = saved_connections(run.checkpoint(checkpoint))
 
@@ -178,22 +181,25 @@ class SavedRunner(Runner):
         return Episodes.concatenate(episodes)
 
     @cached_property
-    def reset_activity(self) -> np.ndarray | None:
+    def memoryless_activity(self) -> np.ndarray | None:
         try:
-            return np.concatenate(list(self.activity_when_reset(len(self.steering_episodes))))
+            return np.concatenate(list(self.activity_without_memory(len(self.steering_episodes))))
         except Unanswerable:
             return None
 
-    def activity_when_reset(self, count: int) -> Iterator[np.ndarray]:
-        """Yield [step, neuron] for the first saved episodes, with a reset before every step."""
+    def activity_without_memory(self, count: int) -> Iterator[np.ndarray]:
+        """Yield [step, neuron] for the first saved episodes, as `memoryless_activity` has it."""
         saved, count = self._saved, min(count, len(self._saved))
         numbers = int(saved.lengths[:count].max()) * len(self.neuron_names)
         at_once = int(np.clip(_MOST_NUMBERS // numbers, 1, BATCH))
+        means = self.steering_episodes.mean_by_step(self.steering_episodes.steps["hidden"])
         for first in range(0, count, at_once):
             batch = range(first, min(first + at_once, count))
             actions = [saved.episode(index).steps["action"] for index in batch]
             with self._playing() as runner:
-                found = list(runner.activity_when_reset(saved.episodes["seed"][batch], actions))
+                found = list(
+                    runner.activity_without_memory(saved.episodes["seed"][batch], actions, means)
+                )
             yield from found
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:

@@ -148,8 +148,8 @@ class GymStudy(Study[GymConfig]):
             )
         saved = saved_episodes(run, checkpoint)
         with suppress(WorkbenchError):  # its code is unknown, is not trusted, or has changed
-            reset = runner.runner_of(run, checkpoint).activity_when_reset(MOST_EPISODES)
-            return probe_data_of(saved, targets, reset)
+            memoryless = runner.runner_of(run, checkpoint).activity_without_memory(MOST_EPISODES)
+            return probe_data_of(saved, targets, memoryless)
         return probe_data_of(saved, targets)
 
     def changed_runner(self, run: GymRun, checkpoint: int, changes: Changes) -> SavedRunner:

@@ -6,6 +6,9 @@ from workbench.core.dynamics import Dynamics
 
 _MOST_ITERATIONS = 40
 _LEAPS = (15, 28)  # the iterations at which a search that has stalled takes Newton's full step
+_SHRINKINGS = (8, 64, 512)  # of the nudge
+_AGREEMENT = 0.02  # between two estimates of the derivatives
+_SETTLING_STEPS = 200
 # These are shares of a variable's scale. Most networks are float32.
 _NUDGE = 2e-3  # for the derivatives
 _LARGEST_MOVE = 3e-6  # in one step, of a state that counts as fixed
@@ -50,15 +53,57 @@ class Solver:
             damping[active[leaps]] = 1e-3
         return np.asarray(states[(self._excess(states, moves) <= 1) & self._is_in_reach(states)])
 
-    def jacobians(self, states: np.ndarray) -> np.ndarray:
-        """Return the update's derivatives [state, variable, variable], by central differences."""
-        count, variables = states.shape
-        nudges = _NUDGE * np.maximum(self.scale, np.abs(states) / 10)
+    def eigenvalues(self, point: np.ndarray) -> np.ndarray | None:
+        """Return those of the update's Jacobian, or None if the update has a kink at this point.
+
+        The nudge shrinks until a smaller one, and one to either side, give the same derivatives.
+        """
+        relative = self.scale / self.scale[:, None]
+        above, below = self._slopes(point[None], 1)
+        for shrinking in _SHRINKINGS:
+            jacobian, two_sides = (above + below)[0] / 2, (above - below)[0]
+            above, below = self._slopes(point[None], shrinking)
+            doubts = np.array([two_sides / 2, jacobian - (above + below)[0] / 2]) * relative
+            if np.linalg.norm(doubts, axis=2).max() < _AGREEMENT * max(
+                1, np.abs(jacobian * relative).max()
+            ):
+                return np.linalg.eigvals(jacobian)
+        return None
+
+    def growth(self, point: np.ndarray) -> float:
+        """Return the factor by which small nudges grow in a step, at most. It needs no Jacobian."""
+        size = _NUDGE * self._local_scale(point[None]) / 8
+        nudges = np.random.default_rng(0).standard_normal((32, len(point)))
+        nudges[:2] = [[1], [-1]]
+        rest, factors = self._update(point[None]), []
+        for _ in range(_SETTLING_STEPS):
+            nudges /= np.maximum(np.linalg.norm(nudges, axis=1, keepdims=True), 1e-300)
+            nudges = np.nan_to_num((self._update(point + nudges * size) - rest) / size)
+            factors.append(np.maximum(np.linalg.norm(nudges, axis=1), 1e-300))
+        return float(np.exp(np.log(factors[len(factors) // 2 :]).mean(axis=0).max()))
+
+    def drifts(self, point: np.ndarray) -> bool:
+        """Whether a move that is too small to see in one step adds up over many."""
+        later = point[None]
+        for _ in range(_SETTLING_STEPS):
+            later = self._update(later)
+        return bool(self._excess(point[None], later - point)[0] > _SETTLING_STEPS / 6)
+
+    def _slopes(self, states: np.ndarray, shrinking: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the forward and the backward differences, each [state, variable, variable]."""
+        variables = states.shape[1]
+        nudges = _NUDGE * self._local_scale(states) / shrinking
         offsets = np.eye(variables) * nudges[:, None]
-        around = np.concatenate([states[:, None] + offsets, states[:, None] - offsets])
-        after = self._update(around.reshape(-1, variables)).astype(float)
-        above, below = after.reshape(2, count, variables, variables)
-        return np.asarray((above - below).swapaxes(1, 2) / (2 * nudges[:, None]))
+        around = states[:, None] + np.hstack([offsets, -offsets, 0 * offsets[:, :1]])
+        after = self._update(around.reshape(-1, variables)).astype(float).reshape(around.shape)
+        above, below = np.split((after[:, :-1] - after[:, -1:]).swapaxes(1, 2), 2, axis=2)
+        return above / nudges[:, None], -below / nudges[:, None]
+
+    def _local_scale(self, states: np.ndarray) -> np.ndarray:
+        """[state, variable]. Near 0, a variable that is large elsewhere may bend within 1."""
+        near = np.maximum(np.abs(states), np.median(np.abs(states), axis=1, keepdims=True))
+        largest = np.maximum(self.scale, np.abs(states) / 10)
+        return np.asarray(np.clip(near, np.minimum(self.scale, 1), largest))
 
     def distances(self, state: np.ndarray, others: np.ndarray) -> np.ndarray:
         """[other]: the largest difference in any variable, on that variable's scale."""
@@ -77,7 +122,7 @@ class Solver:
     def _steps(self, states: np.ndarray, moves: np.ndarray, damping: np.ndarray) -> np.ndarray:
         """Return the damped Gauss–Newton steps [state, variable], in units of the scale."""
         identity = np.eye(states.shape[1])
-        slopes = np.nan_to_num(self.jacobians(states), posinf=0, neginf=0) - identity
+        slopes = np.nan_to_num(np.add(*self._slopes(states, 1)) / 2, posinf=0, neginf=0) - identity
         slopes *= self.scale / self.scale[:, None]
         across = slopes.swapaxes(1, 2)
         normal = across @ slopes
@@ -95,7 +140,8 @@ class Solver:
 
     def _excess(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """[state]: its move, in multiples of the largest that counts as none."""
-        scale = np.clip(np.abs(states), self._rounding_scale, 10 * self._rounding_scale)
+        near = np.maximum(np.abs(states), np.median(np.abs(states), axis=1, keepdims=True))
+        scale = np.clip(near, np.minimum(self._rounding_scale, 1), 10 * self._rounding_scale)
         return np.asarray((np.abs(moves) / scale).max(axis=1) / _LARGEST_MOVE)
 
     def _is_in_reach(self, states: np.ndarray) -> np.ndarray:

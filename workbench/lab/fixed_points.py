@@ -19,6 +19,7 @@ from workbench.runs.study import AnyRun
 
 STABILITIES = ("stable", "marginal", "unstable")
 MOST_VARIABLES = 1024
+ON_KINK = "A point on a kink has no eigenvalues, and its radius is how fast a small nudge grows."
 
 _FIRST_SEARCHES, _FIRST_IF_LARGE = 96, 12
 _LARGE = 128  # variables
@@ -37,11 +38,14 @@ class FixedPoint:
         state: [variable]
         activity: [neuron]
         eigenvalues: [variable], of the update's Jacobian there, with the largest first.
+        is_on_kink: Whether the update has no Jacobian there, as a ReLU has none at 0.
+            `eigenvalues` then has one number: the factor by which the worst nudge grows in a step.
     """
 
     state: np.ndarray
     activity: np.ndarray
     eigenvalues: np.ndarray
+    is_on_kink: bool = False
 
     @property
     def spectral_radius(self) -> float:
@@ -89,6 +93,8 @@ class FixedPoints:
             limits = ["The search stopped at its limit, so there are probably others."]
         if self.count("marginal") > 1:
             limits.append("Marginal points may lie on a continuum, so their count means nothing.")
+        if any(point.is_on_kink for point in self.points):
+            limits.append(ON_KINK)
         return limits
 
     @property
@@ -164,7 +170,9 @@ def _searching(dynamics: Dynamics) -> Steps[FixedPoints]:
             for state in solved:
                 if solver.is_new(state, states):
                     states = np.vstack([states, state])
-                    points.append(_described(state, solver, dynamics))
+                    point = _described(state, solver, dynamics)
+                    if point.stability != "marginal" or not solver.drifts(state):
+                        points.append(point)
         count = min(4 * _FIRST_SEARCHES, most - searches)
         guesses = _between(points, solver, paired, count) if len(points) > before else states[:0]
     is_cut_short = searches >= most and len(points) > before
@@ -178,6 +186,7 @@ def _first_guesses(visited: np.ndarray) -> np.ndarray:
     guesses = visited[rng.integers(len(visited), size=count)].astype(float)
     # An unstable point may lie in the middle of the paths, where no state is visited.
     guesses[0] = visited.mean(axis=0)
+    guesses[1] = 0  # where a network with no bias rests
     noisy = guesses[count // 2 :]
     noisy += rng.normal(0, visited.std(axis=0), noisy.shape) * rng.uniform(0, 1.5, (len(noisy), 1))
     noisy[::4] *= -1  # many networks are nearly symmetric about 0
@@ -204,9 +213,13 @@ def _between(
 
 
 def _described(state: np.ndarray, solver: Solver, dynamics: Dynamics) -> FixedPoint:
-    eigenvalues = np.linalg.eigvals(np.nan_to_num(solver.jacobians(state[None])[0]))
+    with np.errstate(all="ignore"):
+        eigenvalues = solver.eigenvalues(state)
+        if is_on_kink := eigenvalues is None:
+            eigenvalues = np.array([solver.growth(state)])
+    assert eigenvalues is not None
     largest_first = eigenvalues[np.argsort(-np.abs(eigenvalues), kind="stable")]
-    return FixedPoint(state, dynamics.activity(state[None])[0], largest_first)
+    return FixedPoint(state, dynamics.activity(state[None])[0], largest_first, is_on_kink)
 
 
 def _sorted(points: list[FixedPoint], searches: int, converged: int) -> FixedPoints:
@@ -219,7 +232,9 @@ def as_json(found: FixedPoints) -> list[dict[str, Any]]:
             "state": point.state,
             "spectral_radius": point.spectral_radius,
             "stability": point.stability,
-            "eigenvalues": np.column_stack([point.eigenvalues.real, point.eigenvalues.imag]),
+            "eigenvalues": []
+            if point.is_on_kink
+            else np.column_stack([point.eigenvalues.real, point.eigenvalues.imag]),
         }
         for point in found.points
     ]

@@ -182,7 +182,10 @@ def _gain(target: str, readout: Readout, first: Readout) -> Reading:
 
 def _slope(steering: Steering, first: Steering) -> Reading:
     what = steering.reach.qualified(slope_name(steering.quantity, first.usual))
-    caveat, verdict = _about(steering.quantity, steering.limits), steering.verdict(first.usual)
+    caveat, verdict = (
+        _about(steering.quantity, steering.limits(first.usual)),
+        steering.verdict(first.usual),
+    )
     if (response := steering.responses.get(first.usual)) is None:
         return Reading(_alone(np.nan), np.nan, what, caveat, verdict)
     return Reading(response.slope, response.steepest_random, what, caveat, verdict)

@@ -16,6 +16,8 @@ from workbench.lab.paired import mean_difference, with_interval
 from workbench.plots.plot import Column, Table
 from workbench.runs.study import AnyRun
 
+_FEWEST_UNUSUAL = 5  # episodes, below which Student's interval cannot be trusted
+
 
 @dataclass(frozen=True, eq=False)
 class MemoryTest:
@@ -52,9 +54,15 @@ class MemoryTest:
 
     @property
     def limits(self) -> list[str]:
-        if np.ptp(np.r_[self.unaltered, self.reset, self.swapped]) == 0:
-            return [Message("Every episode had the same return, so it may hide a change.")]
-        return [translatable(self.why_not)] if self.why_not else []
+        limits = [translatable(self.why_not)] if self.why_not else []
+        _, counts = np.unique(self.unaltered - self.reset, return_counts=True)
+        if (episodes := len(self.reset)) - counts.max() < _FEWEST_UNUSUAL:
+            template = (
+                "Nearly all episodes lost the same, and an outcome that is rarer than 3 in "
+                "{count:,} may have been missed."
+            )
+            limits.append(Message(template, count=episodes))
+        return limits
 
     @property
     def verdict(self) -> Verdict:

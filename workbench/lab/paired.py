@@ -42,7 +42,9 @@ def with_interval(estimate: Estimate, style: str, comparisons: int = 1) -> str:
     if np.isnan(estimate.low):
         return value
     template = "{value} (95% interval {low} to {high})"
-    if comparisons > 1:
+    if estimate.low == estimate.high:
+        template = "{value} (with no spread)"
+    elif comparisons > 1:
         template = "{value} (95% interval {low} to {high}, corrected for {count} tests)"
     return Message(template, value=value, low=low, high=high, count=comparisons)
 

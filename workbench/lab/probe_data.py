@@ -87,22 +87,22 @@ def probe_data(run: AnyRun, checkpoint: int) -> ProbeData:
     for name in study.probe_targets:
         if name not in episodes.steps:
             raise WorkbenchError(f"The episodes of {run.name} have no signal {name!r} to probe")
-    reset = None
-    if runner and runner.steering_episodes is episodes and runner.reset_activity is not None:
-        reset = np.split(runner.reset_activity, episodes.first_rows[1:])
-    return probe_data_of(episodes, study.probe_targets, reset)
+    memoryless = None
+    if runner and runner.steering_episodes is episodes and runner.memoryless_activity is not None:
+        memoryless = np.split(runner.memoryless_activity, episodes.first_rows[1:])
+    return probe_data_of(episodes, study.probe_targets, memoryless)
 
 
 def probe_data_of(
-    episodes: Episodes, targets: Sequence[str], reset: Iterable[np.ndarray] | None = None
+    episodes: Episodes, targets: Sequence[str], memoryless: Iterable[np.ndarray] | None = None
 ) -> ProbeData:
     """Return the rows for probing these signals. Of many long episodes, only a sample is read.
 
     Args:
         episodes: Recorded ones, with `hidden`.
         targets: The names of signals among their steps.
-        reset: For each episode in turn, its activity [step, neuron] with the state reset before
-            every step. Without it, the observation is read by untrained features alone.
+        memoryless: For each episode in turn, its activity [step, neuron] as in
+            `Runner.memoryless_activity`. Without it, only our own features read the observation.
     """
     lengths = episodes.lengths[:MOST_EPISODES]
     longest = int(lengths.max())
@@ -114,7 +114,7 @@ def probe_data_of(
         coder = ObservationCoder(joined_columns(sample))
         leaky = LeakyUnits(coder.features(joined_columns(sample)), neurons, longest)
 
-    parts, resets = [], iter(reset or ())
+    parts, each_memoryless = [], iter(memoryless or ())
     for index, length in enumerate(lengths):
         episode = episodes.episode(index)
         columns = {name: episode.steps[name] for name in ("hidden", *targets)}
@@ -124,8 +124,8 @@ def probe_data_of(
             features = columns["/seen"] = coder.features(seen)
             columns["/leaky"] = leaky.activity(features, columns["/step"])
             columns["/past"] = _past(features)
-        if reset:
-            columns["/reset"] = next(resets)
+        if memoryless:
+            columns["/memoryless"] = next(each_memoryless)
         steps = np.arange(min(index % stride, length - 1), length, stride)
         parts.append({name: column[steps] for name, column in columns.items()})
     rows = joined_columns(parts)
@@ -154,7 +154,7 @@ def probe_data_of(
         clips=True,
         events={"start": np.zeros(len(lengths), int), **events, "end": lengths - 1},
         untrained_units=rows.get("/leaky"),
-        reset_activity=rows.get("/reset"),
+        memoryless_activity=rows.get("/memoryless"),
         has_large_observation=max(sizes, default=0) > MOST_NUMBERS,
     )
 

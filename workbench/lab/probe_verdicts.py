@@ -10,7 +10,7 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict, shown_if
 from workbench.lab.paired import with_interval
-from workbench.lab.probe_data import CLOCK, OBSERVED, PRESENT, UNTRAINED_CONTROLS
+from workbench.lab.probe_data import CLOCK, OBSERVED, PRESENT, STRONG_CONTROL, UNTRAINED_CONTROLS
 from workbench.lab.ridge import FEWEST_EPISODES
 from workbench.runs.lab_types import ProbeData
 
@@ -126,7 +126,7 @@ def judge(data: ProbeData, errors: Errors) -> Decoding:
     if PRESENT not in data.controls:
         limit = "The episodes have no observations, so the clock is the only control."
         return Decoding(held, trained, shown_if(held.matters), [limit])
-    if not held.matters or data.reset_activity is not None:
+    if not held.matters or data.memoryless_activity is not None:
         return Decoding(held, trained, shown_if(held.matters), [])
     if held.difference.low < _room_for_better_reading(data, errors.r2):
         limit = (
@@ -142,8 +142,10 @@ def _room_for_better_reading(data: ProbeData, r2: Mapping[str, float]) -> float:
     """Return the gain that a network might get from the present observation, beyond our control.
 
     It is large if our nonlinear features help, or if the observation has many numbers and helps.
+    It has no bound if past observations do not help, since the signal may then need no memory.
     """
-    if data.has_large_observation:
+    past_helps = r2[STRONG_CONTROL] > max(r2[PRESENT], r2[OBSERVED], r2[CLOCK]) + LEAST_GAIN
+    if data.has_large_observation or not past_helps:
         return np.inf
     room = 4 * (r2[PRESENT] - max(r2[OBSERVED], r2[CLOCK]))
     if data.controls[OBSERVED].shape[1] > _MANY_INPUTS:

@@ -206,8 +206,8 @@ def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:
         errors["network"], shuffled = readouts.with_shuffled(data.activity[known])
         for source, features in data.controls.items():
             tried = [features]
-            if source == PRESENT and data.reset_activity is not None:
-                tried.append(data.reset_activity)
+            if source == PRESENT and data.memoryless_activity is not None:
+                tried.append(data.memoryless_activity)
             has_clock = source not in (OBSERVED, UNTRAINED)
             errors[source] = _best([readouts.errors(part[known], has_clock) for part in tried])
         errors["shuffled"] = shuffled

@@ -35,6 +35,9 @@ from workbench.runs.study import AnyRun
 
 NEXT_ACTION, WHOLE_EPISODE = WATCHES = ("the next action", "the whole episode")
 
+_FEW_REACH = 0.8  # the share of episodes, below which those that last may be a biased sample
+_OTHER_SIGNALS = "Held fixed: {names}. Any other signal that goes with it may be the cause."
+
 
 @dataclass(frozen=True, eq=False)
 class Steering:
@@ -47,6 +50,7 @@ class Steering:
         why_not: If there is no result.
         asked: [dose], in the quantity's units.
         tested: How many episodes were steered.
+        reaching: Their share of all those that were played.
         usual: The name of the response to show first.
         reach: How far a push reaches in this network.
     """
@@ -61,6 +65,7 @@ class Steering:
     direction: Direction | None = None
     asked: np.ndarray = field(default_factory=lambda: np.zeros(0))
     tested: int = 0
+    reaching: float = 1.0
     responses: Mapping[str, Response] = field(default_factory=dict)
     usual: str = ""
     reach: Reach = FULL_REACH
@@ -83,9 +88,16 @@ class Steering:
         )
         return [Message(text, names=joined(", ", *names)) for text, names in reasons if names]
 
-    @property
-    def limits(self) -> list[str]:
-        return list(filter(None, [self.why_not, *self.confounds_left, self.reach.note]))
+    def limits(self, name: str = "") -> list[str]:
+        """The sentences that go with the verdict on a response."""
+        limits = [self.why_not, *self.confounds_left]
+        if self.direction and self.verdict(name) == SHOWN:
+            held = joined(", ", *self.direction.held_fixed)
+            limits.append(Message(_OTHER_SIGNALS, names=held or Message("the step")))
+        if self.direction and self.reaching < _FEW_REACH:
+            template = "Only the {share:.0%} of episodes that reach that moment were used."
+            limits.append(Message(template, share=self.reaching))
+        return list(filter(None, [*limits, self.reach.note]))
 
     def verdict(self, name: str = "") -> Verdict:
         """Whether the quantity moves a response, which is the usual one unless it is named."""
@@ -137,7 +149,7 @@ class Steering:
             rivals=response.rivals,
             **slots,
         )
-        return sentences(finding, *self.limits)
+        return sentences(finding, *self.limits(name))
 
 
 def steering_job(
@@ -205,6 +217,7 @@ def _measure_dose_response(
         direction=direction,
         asked=unit * np.array(DOSES),
         tested=int(reached.sum()),
+        reaching=float(reached.mean()),
         reach=runner.reach,
     )
     given = np.array([direction.within_range(moments.activity, dose) for dose in measured.asked])
@@ -275,7 +288,7 @@ def as_json(found: Steering) -> dict[str, Any]:
         "finding": found.finding(),
         "verdict": found.verdict(),
         "follows": found.verdict() == SHOWN,
-        "limits": found.limits,
+        "limits": found.limits(),
     }
     if not found.direction:
         return values | {"why_not": found.why_not}

@@ -28,8 +28,8 @@ class ProbeData:
             to which probes are aligned at first.
         clock: [row]: equal where a clock reads the same, if that takes more than the step.
         untrained_units: [row, unit]: the control for a neuron's correlation.
-        reset_activity: [row, feature]: what the network makes of each row's inputs from a reset
-            state, if it could be played again.
+        memoryless_activity: [row, feature]: what the network makes of each row's inputs with no
+            memory, if it could be played again.
         has_large_observation: Whether the controls have only a projection of the observation.
         focus: [row]: those of the probe that sums the others up, if not all.
         focus_name: Words for them.
@@ -46,7 +46,7 @@ class ProbeData:
     events: Mapping[str, np.ndarray] = field(default_factory=dict)
     clock: np.ndarray | None = None
     untrained_units: np.ndarray | None = None
-    reset_activity: np.ndarray | None = None
+    memoryless_activity: np.ndarray | None = None
     has_large_observation: bool = False
     focus: np.ndarray | None = None
     focus_name: str = "over whole episodes"

@@ -76,7 +76,7 @@ def recording(
         events={VANISHING: vanishing},
         clock=step * (task.max_steps + 1) + unseen_for,
         untrained_units=leaky,
-        reset_activity=runner.activity_when_reset(seen),
+        memoryless_activity=runner.activity_without_memory(episodes),
         focus=unseen_for == UNSEEN_STEPS,
         focus_name=Message("on unseen step {count}", count=UNSEEN_STEPS),
     )

@@ -9,6 +9,7 @@ from workbench.core.episodes import MOST_STEPS
 from workbench.core.interventions import Steer
 from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.core.names import matching
+from workbench.core.verdicts import SHOWN
 from workbench.lab.dose_response import TEST_DOSE, Response
 from workbench.lab.measures import slope_name
 from workbench.lab.plotting import message_plot
@@ -80,7 +81,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
         y=y,
         marks=marks,
         controls=controls,
-        note=sentences(finding, _method(found, response)),
+        note=sentences(finding, _method(found, name)),
         finding=finding,
         comparable=Comparable(
             [effect, *_steepest(response, random_x[:3], random_y[:, :3])],
@@ -90,7 +91,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
             selection.choosing(response=name),
             (response.slope.high - response.slope.low) / 2,
             np.insert(high - mean, middle, 0),
-            sentences(*found.limits),
+            sentences(*found.limits(name)),
         ),
     )
 
@@ -166,7 +167,7 @@ def _steepest(response: Response, x: np.ndarray, y: np.ndarray) -> list[Line]:
     return [Line(x, y[index] if agrees else y[index, ::-1], "grey", label="steepest shuffled fit")]
 
 
-def _method(found: Steering, response: Response) -> str:
+def _method(found: Steering, name: str) -> str:
     assert found.direction
     notes: list[str] = [
         Message(
@@ -178,13 +179,13 @@ def _method(found: Steering, response: Response) -> str:
             dose=TEST_DOSE * found.unit,
         )
     ]
-    if found.direction.held_fixed:
+    if found.direction.held_fixed and found.verdict(name) != SHOWN:
         names = joined(", ", *found.direction.held_fixed)
         notes.append(Message("Held fixed: {names}.", names=names))
     if found.direction.between:
         low, high = found.direction.between
         notes.append(Message("The direction leads from {low:g} to {high:g}.", low=low, high=high))
-    if lacking := found.tested - response.episodes:
+    if lacking := found.tested - found.responses[name].episodes:
         notes.append(
             Message("The slope leaves out {count:,} that lack this measure.", count=lacking)
         )

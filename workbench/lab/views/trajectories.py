@@ -9,7 +9,7 @@ from workbench.compute.jobs import Job
 from workbench.core.episodes import MOST_STEPS, Episodes
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import principal_components
-from workbench.lab.fixed_points import STABILITIES, FixedPoints, fixed_points_job
+from workbench.lab.fixed_points import ON_KINK, STABILITIES, FixedPoints, fixed_points_job
 from workbench.lab.plotting import (
     hidden_of,
     legible,
@@ -146,7 +146,7 @@ def eigenvalues(run: AnyRun, selection: Selection) -> Plot:
         return message_plot(found.finding, [])
     number = _chosen(found, selection)
     point = found.points[number]
-    values = point.eigenvalues
+    values = point.eigenvalues[: 0 if point.is_on_kink else None]
     circle = np.exp(1j * np.linspace(0, 2 * np.pi, 121))
     grows = np.abs(values) > 1
     summary = Message(
@@ -169,6 +169,7 @@ def eigenvalues(run: AnyRun, selection: Selection) -> Plot:
             [Number("Point", number, 0, len(found.points) - 1, 1, partial(selection.turned, POINT))]
         ],
         equal_scales=True,
+        note=ON_KINK if point.is_on_kink else "",
     )
 
 

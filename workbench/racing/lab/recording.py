@@ -160,7 +160,7 @@ def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
         note,
         events={"start": np.zeros(len(drives), int), "end": drives.episodes["steps"] - 1},
         untrained_units=leaky,
-        reset_activity=z,
+        memoryless_activity=z,
     )
 
 
