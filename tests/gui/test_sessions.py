@@ -185,7 +185,7 @@ def test_the_velocity_example_shows_what_its_notes_say(user):
     _, trained, untrained, clamped, forgetting = seen
     assert round(trained["r"], 2) == -0.62
     assert (round(trained["network"], 2), round(trained["observation"], 2)) == (0.87, 0.04)
-    assert round(untrained["network"], 2) == 0.83
+    assert round(untrained["network"], 2) == 0.81
     assert clamped["return"] == trained["return"] == 500
     assert abs(forgetting["return"] - 41) < 1
     assert (unaltered.steps["action"][250], altered.steps["action"][250]) == (1, 0)
@@ -206,7 +206,8 @@ def test_the_prediction_example_shows_what_its_notes_say(user):
             user.wait_for_analyses()
         findings[page], steps[page] = user.window.pages.finding.label.text(), user.workspace.steps
         user.click(user.window.notes.later)
-    assert "R² is 0.99 against 0.99" in findings["Probes"]
+    assert "R² is 0.99 against 0.95" in findings["Probes"]
+    assert "Untrained units reach 0.99" in findings["Probes"]
     assert (steps["Probes"] - 1, steps["Steer"] - 1) == (18, 20)
     assert "best 32 of 40" in findings["Prune"]
     assert "34 → 35 → 19" in findings["Circuit"]

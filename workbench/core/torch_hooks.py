@@ -96,6 +96,7 @@ class _Hooks(TorchFunctionMode):
 
     def __init__(self, edit: Edit, sites: Collection[Site] = ()) -> None:
         self._edit = edit
+        self._sites = sites
         self._calls = {site.call for site in sites}
 
     def __enter__(self) -> Any:
@@ -112,11 +113,13 @@ class _Hooks(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
     def _cell(self, operation: Any, inputs: Tensor, before: Any, *weights: Any) -> Any:
-        after = operation(inputs, before, *weights)
         if operation is not torch.lstm_cell:
-            return self._edit(Site(self._call, 0, "h"), after)
-        h, c = after
-        return self._edited_lstm(0, inputs, before[0], h, c, weights)
+            return self._edit(Site(self._call, 0, "h"), operation(inputs, before, *weights))
+        if self._edits_cell(0):
+            h, c = self._lstm_step(0, inputs, before, weights)
+        else:
+            h, c = operation(inputs, before, *weights)
+        return self._edit(Site(self._call, 0, "h"), h), c
 
     def _stack(self, operation: Any, *arguments: Any) -> Any:
         """Only one step forward in time can be a policy's update, so others run as they are."""
@@ -132,28 +135,31 @@ class _Hooks(TorchFunctionMode):
             own, one = weights[layer * size : (layer + 1) * size], slice(layer, layer + 1)
             if operation is torch.lstm:
                 last = before[0][one], before[1][one]
-                _, h, c = operation(inputs, last, own, *options)
-                own = own if has_bias else [*own[:2], None, None, *own[2:]]
-                inputs, c = self._edited_lstm(layer, inputs, last[0], h, c, own)
+                if self._edits_cell(layer):
+                    own = own if has_bias else [*own[:2], None, None, *own[2:]]
+                    h, c = self._lstm_step(layer, inputs, last, own)
+                else:
+                    _, h, c = operation(inputs, last, own, *options)
                 cs.append(c)
             else:
                 _, h = operation(inputs, before[one], own, *options)
-                inputs = self._edit(Site(self._call, layer, "h"), h)
+            inputs = self._edit(Site(self._call, layer, "h"), h)
             hs.append(inputs)
         outputs = inputs.transpose(0, 1) if batch_first else inputs
         return outputs, *(torch.cat(part) for part in (hs, cs) if part)
 
-    def _edited_lstm(
-        self, layer: int, inputs: Tensor, last_h: Tensor, h: Tensor, c: Tensor, weights: Any
+    def _edits_cell(self, layer: int) -> bool:
+        return not self._sites or Site(self._call, layer, "c") in self._sites
+
+    def _lstm_step(
+        self, layer: int, inputs: Tensor, before: Sequence[Tensor], weights: Any
     ) -> tuple[Tensor, Tensor]:
-        """Edit c, pass the change on through the output gate, and then edit h."""
-        new_c = self._edit(Site(self._call, layer, "c"), c)
-        if new_c is not c:
-            padded: list[Any] = [*weights, None, None, None]
-            w_input, w_hidden, b_input, b_hidden, projection = padded[:5]
-            gates = linear(inputs, w_input, b_input) + linear(last_h, w_hidden, b_hidden)
-            output_gate = gates[..., -c.shape[-1] :].sigmoid()
-            # Adding the change leaves the other units as torch computed them, to the last bit.
-            change = output_gate * (new_c.tanh() - c.tanh())
-            h = h + (change if projection is None else linear(change, projection))
-        return self._edit(Site(self._call, layer, "h"), h), new_c
+        """Return one LSTM layer's h and c, with c edited before h reads it."""
+        padded: list[Any] = [*weights, None, None, None]
+        w_input, w_hidden, b_input, b_hidden, projection = padded[:5]
+        gates = linear(inputs, w_input, b_input) + linear(before[0], w_hidden, b_hidden)
+        write, keep, _, read = gates.sigmoid().chunk(4, -1)
+        c = keep * before[1] + write * gates.chunk(4, -1)[2].tanh()
+        c = self._edit(Site(self._call, layer, "c"), c)
+        h = read * c.tanh()
+        return h if projection is None else linear(h, projection), c
