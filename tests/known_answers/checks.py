@@ -6,6 +6,7 @@ interval the known value.
 
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ FAMILIES = {
     wired.bystander: 1,
     wired.clock_gated_input: 1,
     wired.correlate_of_a_saturated_cue: 1,
+    wired.correlate_of_a_choice_by_context: 1,
+    wired.visible_target: 1,
     wired.unseen_number: 1,
     wired.stored_but_unused: 1,
     wired.binary_cue: 1,
@@ -65,17 +68,15 @@ class Reports:
         self.signal = case.signal
         names = filter(None, [case.signal, *case.confounds])
         signals = {name: lambda env, name=name: env.unwrapped.signal(name) for name in names}
+        record = partial(workbench.record, signals=signals, rendered=0, sample=case.sample)
+        first = {}
+        if case.untrained:
+            first = record(case.untrained, case.make_env, Path(folder, "seed-0"), checkpoint=0).live
         self.runs = [
-            workbench.record(
-                policy,
-                case.make_env,
-                Path(folder) / f"seed-{seed}",
-                signals=signals,
-                rendered=0,
-                sample=case.sample,
-            )
+            record(policy, case.make_env, Path(folder, f"seed-{seed}"), checkpoint=1)
             for seed, policy in enumerate(case.policies)
         ]
+        self.runs[0].live |= first
 
     def of(self, method):
         return self.runs[0].probe(only=method)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from tests.known_answers.parts import Case, Trial, Wired, at_start, hold
+from tests.known_answers.parts import Case, Trial, Wired, at_start, hold, reporting
 from tests.known_answers.wired import ALL_FOUND
 from workbench import TorchPolicy
 
@@ -83,20 +83,22 @@ def _any_cell(setting, inputs, units):
 
 
 def untrained_network(setting):
-    """It holds its last input or a cue as well as chance allows, and no training went into that."""
+    """It holds a signal as well as chance allows. Half of the runs also have a checkpoint 0."""
     torch.manual_seed(setting.key)
 
     def draw(rng, steps):
         seen = np.hstack([rng.standard_normal((steps, 1)), at_start(rng.normal(), steps)])
-        return Trial(seen, 0, {"last input": np.r_[0, seen[:-1, 0]], "cue": seen[0, 1]})
+        last = np.r_[0, seen[:-1, 0]]
+        return Trial(seen, 0, {"last input": last, "cue": seen[0, 1], "product": last * seen[:, 0]})
 
     policy = _policy(_any_cell(setting, 2, setting.units), lambda h: (h[:, 0] > 0).long())
-    signal = str(setting.rng.choice(["last input", "cue"]))
-    return Case([policy], setting.task(draw, 2), {"training": False}, signal)
+    signal = str(setting.rng.choice(["last input", "cue", "product"]))
+    first = policy if setting.rng.random() < 0.5 else None
+    return Case([policy], setting.task(draw, 2), {"training": False}, signal, untrained=first)
 
 
 def selective_memory(setting):
-    """It holds the product of the first two inputs, which no leaky sum of the inputs gives."""
+    """It holds the product of the first two inputs, where its checkpoint 0 held their sum."""
 
     def draw(rng, steps):
         seen = rng.choice([-1, 1], steps)
@@ -109,7 +111,8 @@ def selective_memory(setting):
         return work + np.column_stack([is_second * value * work[:, 1], is_first * value])
 
     policy = Wired(setting, 2, update, lambda work, _: (work[:, 0] > 0).astype(int))
-    return Case([policy], setting.task(draw, 2), {"training": True}, "product")
+    first = Wired(setting, 2, lambda seen, work: work + seen[:, :2], reporting(True))
+    return Case([policy], setting.task(draw, 2), {"training": True}, "product", untrained=first)
 
 
 def _trained(setting, seed, is_discrete=True):

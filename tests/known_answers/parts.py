@@ -15,6 +15,7 @@ class Case:
         truths: By the name of a check in `checks.py`, what it should find.
         signal: The name of the trial's signal that is recorded, if any.
         confounds: The names of any others that are recorded.
+        untrained: A policy to record first, as the checkpoint 0.
         policies: Several, if the case is a group of seeds.
     """
 
@@ -24,6 +25,7 @@ class Case:
     signal: str = ""
     sample: bool = False
     confounds: tuple = ()
+    untrained: object = None
 
 
 @dataclass

@@ -125,6 +125,39 @@ def correlate_of_a_saturated_cue(setting):
     return replace(case, confounds=("cue",))
 
 
+def correlate_of_a_choice_by_context(setting):
+    """A context picks one of two recorded cues. Its unseen signal goes with the one picked."""
+
+    def draw(rng, steps):
+        context, cues = rng.integers(2), rng.standard_normal(2)
+        signals = {"context": context, "first": cues[0], "second": cues[1]}
+        signals["correlate"] = cues[context] + rng.standard_normal()
+        answer = answered(cues[context], setting.is_discrete)
+        return Trial(at_start([context, *cues], steps), answer, signals)
+
+    def update(seen, work):
+        return work + np.where(seen[:, :1] > 0.5, seen[:, 2:], seen[:, 1:2])
+
+    case = _present(setting, draw, 1, update, {"steering": False}, "correlate")
+    return replace(case, confounds=("context", "first", "second"))
+
+
+def visible_target(setting):
+    """It waits for its clock, and then reports a leaky copy of a target that is always in view."""
+
+    def draw(rng, steps):
+        target = rng.integers(2)
+        return Trial(np.full((steps, 1), 2 * target - 1), target)
+
+    def update(seen, work):
+        return np.column_stack([0.9 * work[:, 0] + seen[:, 0], work[:, 1] + 1])
+
+    def act(work, _):
+        return np.where(work[:, 1] > 2.5, work[:, 0] > 0, 2)
+
+    return Case([Wired(setting, 2, update, act)], setting.task(draw, 3), {"memory": False})
+
+
 def _perfect_gain(setting):
     """A cue is in the observation at one step of each episode, and in the state at every step."""
     return {"gain interval": 1 - 2 / (setting.shortest + setting.longest)}

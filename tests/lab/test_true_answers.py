@@ -352,3 +352,39 @@ def test_small_returns_that_never_vary_get_their_digits_and_no_interval():
     finding = run.probe(only="memory")["memory"]["finding"]
     assert "(with no spread) of the -0.0025 that" in finding
     assert "rarer than 3 in 200" in finding
+
+
+def test_a_cue_that_follows_from_the_seed_is_found_by_the_memory_test_and_the_probes():
+    setting = plain(8)
+    make_env = setting.task(binary, 5)
+
+    def counterbalanced():
+        env = make_env()
+        reset = env.reset
+
+        def reset_with_cue(*, seed, options=None):
+            cue = seed % 5
+            env.draw_trial = lambda _, steps: Trial(at_start(cue, steps), cue, {"cue": cue})
+            return reset(seed=seed)
+
+        env.reset = reset_with_cue
+        return env
+
+    policy = Wired(setting, 1, hold, lambda work, _: work[:, 0].round().clip(0, 4).astype(int))
+    report = recorded(policy, counterbalanced, "cue").probe(only="memory,probes")
+    assert report["memory"]["content_cost"] == pytest.approx(0.8, abs=0.1)
+    assert report["probes"]["gain"]["cue"]["r2"] > 0.99
+
+
+def test_a_computation_on_an_unchanging_observation_is_not_taken_for_memory():
+    def draw(rng, steps):
+        seen = rng.standard_normal(3)
+        return Trial(np.tile(seen, (steps, 1)), 0, {"sign": np.sign(seen.prod())})
+
+    def update(seen, work):
+        return np.c_[np.sign(work[:, 1] * seen[:, 2]), seen[:, 0] * seen[:, 1]]
+
+    setting = plain(4, steps=6)
+    run = recorded(Wired(setting, 2, update, reporting(True)), setting.task(draw, 2), "sign")
+    assert gain(run, "sign")["verdict"] == "not shown"
+    assert gain(open_run("run"), "sign")["verdict"] != "shown"

@@ -111,12 +111,16 @@ class CaptureRunner(Runner):
         played = self._in_kernel(starts, override, weights, record, lingering)
         return self._as_episodes(starts, *played)
 
-    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+    def play_with_memory_of(
+        self, starts: Starts, donors: Starts, averaged: bool = False
+    ) -> Episodes:
         from workbench.capture.kernels import greedy
 
         donated = self.rollout(donors, record=True)
         carried = np.full((len(starts), self.task.max_steps, self.neurons), np.nan, np.float32)
         carried[donated.episode_of_row, donated.step_of_row] = donated.steps["hidden"]
+        if averaged:
+            carried[:, : donated.lengths.max()] = donated.mean_by_step(donated.steps["hidden"])
         played = greedy.play(self.parameters, self.task, starts, carried=carried)
         return self._as_episodes(starts, *played)
 

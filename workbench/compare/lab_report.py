@@ -147,7 +147,7 @@ def _as_json(readings: Readings) -> dict[str, Any]:
                 "controls": controls,
                 "verdict": _verdict(measure, by_seed.values()),
                 "verdicts": [reading.verdict for reading in by_seed.values()],
-                "limits": list(filter(None, caveats_of(by_seed.values()))),
+                "limits": caveats_of(by_seed.values()),
             }
     return summary
 

@@ -6,6 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.core.confounds import (
+    ROUNDING,
+    basis_of,
+    curves,
+    last_known,
+    main_components,
+    residuals_of,
+    with_products,
+)
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
@@ -14,7 +23,7 @@ from workbench.core.names import matching
 from workbench.core.observation_features import ObservationCoder, reduced_observations
 from workbench.core.observations import OBSERVATION, is_observation
 from workbench.core.signals import OWN_COLUMNS
-from workbench.core.statistics import LinearReadout, fit_readout
+from workbench.core.statistics import LinearReadout, centred_within, fit_readout
 
 FEWEST_EPISODES = 10
 CONTROLS = 20  # directions
@@ -24,11 +33,8 @@ _ENOUGH_EPISODES = 100  # to fit the moment's own step alone
 _ENOUGH_ROWS = 1000
 _WIDEST_WINDOW = 0.1  # on each side of the moment, as a share of an episode
 _LEAST_READOUT_R2 = 0.8
-_MOST_CURVES = 12  # for one confound
 _MOST_CATEGORIES = 8
 _LEAST_OWN_VARIANCE = 0.05  # the share of the quantity's that its confounds must leave
-_MOST_LEFT_OUT = 0.01  # of the observation's variance, when its main components stand for it
-_ROUNDING = 1e-10  # a variance that is this small a share of another is float32's
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +111,7 @@ def fit_direction(
     widest = min(
         _ENOUGH_ROWS // max(2 * reaching, 1), int(_WIDEST_WINDOW * np.median(episodes.lengths))
     )
-    known = {name: _last_known(episodes, name) for name in confounds if name != quantity}
+    known = {name: last_known(episodes, name) for name in confounds if name != quantity}
     perceived = None
     if memoryless_activity is not None:
         readout = fit_readout(memoryless_activity, episodes.steps[quantity])
@@ -167,36 +173,56 @@ def _fit(
     means = np.eye(place.max() + 1)[place]
     if between := _two_values(values, from_moment[rows] == 0):  # and so has each other value
         means = np.hstack([means, values[:, None] == np.setdiff1d(values, between)])
-    fixed = _basis(means)
-    variance = _residuals(values, fixed).var()
+    fixed = basis_of(means)
+    variance = residuals_of(values, fixed).var()
     if variance <= 1e-12 * np.mean(values**2):
         raise Unanswerable(Message("At that moment it is the same in every episode."))
 
-    room = count // (3 * len(candidates) or 1)
-    candidates = {name: _curves(column[rows], room) for name, column in candidates.items()}
+    signals = {name: column[rows] for name, column in candidates.items() if np.ptp(column[rows])}
+    room = count // (3 * len(signals) or 1)
+    candidates = {name: curves(column, room, count) for name, column in signals.items()}
+    # Of a spline, the first column is the signal itself.
+    factors = {
+        name: columns if np.isin(columns, (0, 1)).all() else columns[:, :1]
+        for name, columns in candidates.items()
+    }
     if seen := {name: steps[name][rows] for name in filter(is_observation, steps)}:
         seen = reduced_observations(seen)
-        components = _main_components(ObservationCoder(seen).features(seen))
+        factors[OBSERVATION] = ObservationCoder(seen).features(seen).astype(float)
+        components = main_components(factors[OBSERVATION])
         if components is None and perceived:
-            components = _main_components(perceived.activity[rows])
+            components = main_components(perceived.activity[rows])
         if components is None:
             not_held.append(OBSERVATION)
-        elif perceived and np.var(perceived.quantity[rows]) > _ROUNDING * variance:
-            candidates[OBSERVATION] = np.column_stack([components, perceived.quantity[rows]])
-        else:
+        elif components.size:
             candidates[OBSERVATION] = components
+            # What is only a matter of the step is no part of the observation.
+            own = perceived and centred_within(perceived.quantity[rows], episodes.step_of_row[rows])
+            if own is not None and own.var() > ROUNDING * variance:
+                candidates[OBSERVATION] = np.column_stack([components, own])
     held_fixed, entangled = [], []
     for name, columns in sorted(candidates.items(), key=lambda item: item[0] != OBSERVATION):
-        wider = _basis(np.hstack([fixed, columns - columns.mean(axis=0)]))
+        wider = basis_of(np.hstack([fixed, columns - columns.mean(axis=0)]))
         if wider.shape[1] > 0.7 * len(rows):
             not_held.append(name)
-        elif _residuals(values, wider).var() < _LEAST_OWN_VARIANCE * variance:
+        elif residuals_of(values, wider).var() < _LEAST_OWN_VARIANCE * variance:
             entangled.append(name)
         else:
             held_fixed.append(name)
             fixed = wider
 
-    regression = _Regression(values, steps["hidden"][rows].astype(float), fixed)
+    activity = steps["hidden"][rows].astype(float)
+    if held_fixed:
+        held = np.hstack([columns for name, columns in factors.items() if name in held_fixed])
+        wider = with_products(
+            fixed, held, lambda basis: _Regression(values, activity, basis).left_over
+        )
+        if residuals_of(values, wider).var() < _LEAST_OWN_VARIANCE * variance:
+            held_fixed, entangled = [], [*held_fixed, *entangled]
+        else:
+            fixed = wider
+
+    regression = _Regression(values, activity, fixed)
     return Direction(
         vector=regression.vector,
         controls=regression.shuffled_fits(episode, place),
@@ -225,11 +251,16 @@ class _Regression:
 
     def __init__(self, values: np.ndarray, activity: np.ndarray, fixed: np.ndarray) -> None:
         self._fixed = fixed
-        self._own = _residuals(values, fixed)
-        self._squares = float(self._own @ self._own)
-        left = _residuals(activity, fixed)
-        self._left = np.where(left.var(axis=0) > _ROUNDING * np.mean(activity**2, axis=0), left, 0)
+        self._own = residuals_of(values, fixed)
+        self._squares = float(self._own @ self._own) or 1.0
+        left = residuals_of(activity, fixed)
+        self._left = np.where(left.var(axis=0) > ROUNDING * np.mean(activity**2, axis=0), left, 0)
         self.vector: np.ndarray = self._own @ self._left / self._squares
+
+    @property
+    def left_over(self) -> np.ndarray:
+        """[row, 2]: what the confounds leave of the quantity, and of the state along `vector`."""
+        return np.column_stack([self._own, self._left @ self.vector])
 
     def shuffled_fits(self, episode: np.ndarray, place: np.ndarray) -> np.ndarray:
         """[control, neuron]. `episode` and `place` [row] say where each row lies in the window."""
@@ -239,7 +270,7 @@ class _Regression:
         shuffled = np.column_stack(
             [rng.permutation(table)[episode, place] for _ in range(CONTROLS)]
         )
-        shuffled = _residuals(shuffled, self._fixed)
+        shuffled = residuals_of(shuffled, self._fixed)
         # With this divisor, they spread as `vector` does for a quantity that is only noise.
         lengths = np.linalg.norm(shuffled, axis=0)[:, None] * np.sqrt(self._squares)
         return np.asarray(shuffled.T @ self._left / np.maximum(lengths, 1e-300))
@@ -270,28 +301,6 @@ def _tested_readout(
     return fits[int(np.argmin(errors))] if is_good else None
 
 
-def _last_known(episodes: Episodes, name: str) -> np.ndarray:
-    """Return a signal [row], with each NaN replaced by the episode's last value before it."""
-    values = episodes.steps[name]
-    counts = np.isfinite(values) | (episodes.step_of_row == 0)
-    return np.asarray(values[np.maximum.accumulate(np.arange(len(values)) * counts)])
-
-
-def _curves(values: np.ndarray, room: int) -> np.ndarray:
-    """Return up to `room` functions [row, column] of a confound, whose code need not be linear.
-
-    They are one-hot for a few values, and otherwise a cubic spline and a step at 0.
-    """
-    distinct = np.unique(values)
-    room = int(np.clip(room, 1, _MOST_CURVES))
-    if len(distinct) <= room + 1:
-        return np.asarray(values[:, None] == distinct, float)
-    x = (values - values.mean()) / values.std()
-    knots = np.quantile(x, np.linspace(0, 1, max(room - 2, 2))[1:-1])
-    pieces = np.maximum(x[:, None] - knots, 0) ** 3
-    return np.column_stack([x, x**3, x**2, values > 0, pieces])[:, :room]
-
-
 def _two_values(values: np.ndarray, is_at_moment: np.ndarray) -> tuple[float, float] | None:
     """Of a quantity with few values, return the lowest and the highest that are not rare.
 
@@ -304,25 +313,3 @@ def _two_values(values: np.ndarray, is_at_moment: np.ndarray) -> tuple[float, fl
     if counts[np.isin(distinct, common[[0, -1]])].sum() < FEWEST_EPISODES:
         return None
     return float(common[0]), float(common[-1])
-
-
-def _main_components(features: np.ndarray) -> np.ndarray | None:
-    """Return [row, component], or None if half as many as there are rows leave too much out."""
-    varying = features[:, np.ptp(features, axis=0) > 0].astype(float)
-    standard = (varying - varying.mean(axis=0)) / varying.std(axis=0)
-    components, sizes, _ = np.linalg.svd(standard, full_matrices=False)
-    variances, most = sizes**2, len(features) // 2
-    if variances[most:].sum() > _MOST_LEFT_OUT * variances.sum():
-        return None
-    return components[:, : min(most, (variances > _ROUNDING * variances.sum()).sum())]
-
-
-def _basis(columns: np.ndarray) -> np.ndarray:
-    """Return orthonormal columns that span the same space."""
-    lengths = np.linalg.norm(columns, axis=0)
-    basis, sizes, _ = np.linalg.svd(columns[:, lengths > 0] / lengths[lengths > 0], False)
-    return basis[:, sizes**2 > _ROUNDING]
-
-
-def _residuals(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    return np.asarray(values - basis @ (basis.T @ values))

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from workbench.core import policy_checks as checks
-from workbench.core.actor import Actor, Inputs, impose
+from workbench.core.actor import Actor, Inputs
+from workbench.core.carried_state import Carry, StatesAlong, from_donors, mean_donor, without_memory
 from workbench.core.distributions import RandomStreams
 from workbench.core.dynamics import Dynamics
 from workbench.core.env_calls import reset, running_environment
@@ -36,7 +37,6 @@ BATCH = 64  # episodes that are played side by side
 _MOST_TRIAL_STEPS = 200
 
 Pause = Callable[[int, Inputs, State, State, np.ndarray], bool]
-Carry = Callable[[int, State], State]
 
 
 @dataclass(frozen=True)
@@ -122,28 +122,35 @@ class GymRunner(Runner):
                         steps = tape.rows_of(index) if recorder else {}
                         yield Episodes(np.array([length]), steps, facts, self.units)
 
-    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
-        endings = []
+    def play_with_memory_of(
+        self, starts: Starts, donors: Starts, averaged: bool = False
+    ) -> Episodes:
+        endings, mean = [], None
+        if averaged:
+            with closing(self._batches(len(donors))) as batches:
+                mean = mean_donor(
+                    self._states_along(envs, donors[own], None) for envs, own in batches
+                )
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
-                donated = self._states_along(envs, donors[batch], None)
-                carry = partial(self._with_donors_state, donated)
+                donated = mean or self._states_along(envs, donors[batch], None)
+                carry = from_donors(self.actor, donated)
                 endings += self._play_batch(envs, starts[batch], self.actor, None, carry=carry)
         return Episodes.concatenate(
             [Episodes(np.array([length]), {}, facts, self.units) for length, facts in endings]
         )
 
-    def activity_without_memory(
-        self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray
+    def activity_along(
+        self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray | None
     ) -> Iterator[np.ndarray]:
-        """Yield each episode's activity [step, neuron], when each update starts from a mean state.
+        """Yield each episode's activity [step, neuron], when the task is given these actions.
 
         Args:
             starts: [episode]
             actions: Each episode's [step, ...], so that the task shows what it showed before.
-            means: [step, neuron]: the activity to carry on from each step.
+            means: [step, neuron]: if given, the policy plays `without_memory`, from these.
         """
-        carry = partial(self._with_mean_state, means)
+        carry = None if means is None else without_memory(self.actor, means)
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 longest = max(map(len, actions[batch]))
@@ -159,7 +166,7 @@ class GymRunner(Runner):
     def memoryless_activity(self) -> np.ndarray:
         actions = np.split(self.baseline.steps["action"], self.baseline.first_rows[1:])
         means = self.baseline.mean_by_step(self.baseline.steps["hidden"])
-        return np.concatenate(list(self.activity_without_memory(self.lab_starts, actions, means)))
+        return np.concatenate(list(self.activity_along(self.lab_starts, actions, means)))
 
     def _states_along(
         self,
@@ -167,7 +174,7 @@ class GymRunner(Runner):
         starts: Starts,
         carry: Carry | None,
         imitated: np.ndarray | None = None,
-    ) -> list[tuple[State, np.ndarray]]:
+    ) -> StatesAlong:
         """Play a batch, and return each step's updated state and who was playing [episode]."""
         states = []
 
@@ -177,29 +184,6 @@ class GymRunner(Runner):
 
         self._play_batch(envs, starts, self.actor, None, pause=keep, carry=carry, imitated=imitated)
         return states
-
-    def _with_mean_state(self, means: np.ndarray, step: int, own: State) -> State:
-        """Groups with no neurons are reset, unless all episodes agree on them, as on a counter."""
-        if not step:
-            return own
-        count = len(own[self.units[0].name])
-        shared = {name: part for name, part in own.items() if count > 1 and (part == part[0]).all()}
-        state = {**self.actor.forgotten(own, count), **shared}
-        return impose(state, means[[min(step, len(means)) - 1]], self.units)
-
-    def _with_donors_state(
-        self, donated: list[tuple[State, np.ndarray]], step: int, own: State
-    ) -> State:
-        """Return the state to carry into this step. Any inputs that it holds are kept."""
-        if not 0 < step <= len(donated):
-            return own
-        state, is_playing = donated[step - 1]
-        inputs = self.actor.inputs_in(own)
-        return dict(own) | {
-            name: np.where(is_playing.reshape(-1, *[1] * (part.ndim - 1)), state[name], part)
-            for name, part in own.items()
-            if name not in inputs and np.shape(state.get(name, ())) == part.shape
-        }
 
     @cached_property
     def reach(self) -> Reach:
@@ -306,7 +290,7 @@ class GymRunner(Runner):
                 observations = batched(seen)
             uniforms = streams.next_uniforms() if streams else None
             inputs = Inputs(count, observations, previous, space, uniforms)
-            before = carry(step, state) if carry else state
+            before = carry(step, inputs, state) if carry else state
             if override and override.resets and override.resets_at(step):
                 before = actor.forgotten(state, count)
             # The first update has no earlier activity for a cut to remove.

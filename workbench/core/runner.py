@@ -218,10 +218,13 @@ class Runner(ABC):
         for intervention in interventions:
             yield self.rollout(starts, intervention)
 
-    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+    def play_with_memory_of(
+        self, starts: Starts, donors: Starts, averaged: bool = False
+    ) -> Episodes:
         """Play each start with the state that its donor carried into the same step.
 
         The present observation still enters. Once a donor has ended, the state runs on from there.
+        With `averaged`, the state is the mean over all donors that reach that step.
         """
         raise Unanswerable("This study's runner cannot give an episode the state of another.")
 
@@ -328,10 +331,7 @@ class Runner(ABC):
 
     @cached_property
     def memoryless_activity(self) -> np.ndarray | None:
-        """[row, neuron]: what each step of `steering_episodes` gives from the mean state before it.
-
-        That mean is over episodes, so it keeps a clock, and holds nothing of any one episode.
-        """
+        """[row, neuron]: what each step of `steering_episodes` gives with no memory."""
         return None
 
     def moment_of(self, event: str | None, step: int | None) -> tuple[str, int]:

@@ -156,9 +156,11 @@ class SavedRunner(Runner):
         other.held_out = self.held_out
         return other
 
-    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+    def play_with_memory_of(
+        self, starts: Starts, donors: Starts, averaged: bool = False
+    ) -> Episodes:
         with self._playing() as runner:
-            return runner.play_with_memory_of(starts, donors)
+            return runner.play_with_memory_of(starts, donors, averaged)
 
     def other_starts(self, count: int) -> Starts:
         """The first held-out seeds that are neither the lab's nor those of saved episodes."""
@@ -189,17 +191,21 @@ class SavedRunner(Runner):
 
     def activity_without_memory(self, count: int) -> Iterator[np.ndarray]:
         """Yield [step, neuron] for the first saved episodes, as `memoryless_activity` has it."""
-        saved, count = self._saved, min(count, len(self._saved))
+        means = self.steering_episodes.mean_by_step(self.steering_episodes.steps["hidden"])
+        return self.activity_in(self._saved, count, means)
+
+    def activity_in(
+        self, saved: Episodes, count: int, means: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield [step, neuron] as this network watches the first episodes of any checkpoint."""
+        count = min(count, len(saved))
         numbers = int(saved.lengths[:count].max()) * len(self.neuron_names)
         at_once = int(np.clip(_MOST_NUMBERS // numbers, 1, BATCH))
-        means = self.steering_episodes.mean_by_step(self.steering_episodes.steps["hidden"])
         for first in range(0, count, at_once):
             batch = range(first, min(first + at_once, count))
             actions = [saved.episode(index).steps["action"] for index in batch]
             with self._playing() as runner:
-                found = list(
-                    runner.activity_without_memory(saved.episodes["seed"][batch], actions, means)
-                )
+                found = list(runner.activity_along(saved.episodes["seed"][batch], actions, means))
             yield from found
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:

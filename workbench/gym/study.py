@@ -147,9 +147,13 @@ class GymStudy(Study[GymConfig]):
                 "environment's info some numbers, or train with hide."
             )
         saved = saved_episodes(run, checkpoint)
-        with suppress(WorkbenchError):  # its code is unknown, is not trusted, or has changed
-            memoryless = runner.runner_of(run, checkpoint).activity_without_memory(MOST_EPISODES)
-            return probe_data_of(saved, targets, memoryless)
+        for with_first in (True, False) if checkpoint and 0 in run.checkpoints() else (False,):
+            with suppress(WorkbenchError):  # its code is unknown, is not trusted, or has changed
+                own = runner.runner_of(run, checkpoint).activity_without_memory(MOST_EPISODES)
+                first = None
+                if with_first:
+                    first = runner.runner_of(run, 0).activity_in(saved, MOST_EPISODES)
+                return probe_data_of(saved, targets, own, first)
         return probe_data_of(saved, targets)
 
     def changed_runner(self, run: GymRun, checkpoint: int, changes: Changes) -> SavedRunner:

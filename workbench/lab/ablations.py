@@ -25,7 +25,7 @@ from workbench.core.interventions import (
 from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import Verdict, is_above_rounding, shown_if
-from workbench.lab.paired import estimates, mean_difference
+from workbench.lab.paired import estimates, mean_difference, rarity_note
 from workbench.runs.study import AnyRun
 
 
@@ -123,6 +123,11 @@ class AblationScan:
         lost = self.baseline[0] - self.clamped[:, 0]
         neuron = int(np.lexsort((-lost.mean(axis=1), np.logical_not(self.matters)))[0])
         return neuron, mean_difference(lost[neuron], len(lost))
+
+    @property
+    def limits(self) -> list[str]:
+        lost = self.baseline[0] - self.clamped[self.costliest[0], 0]
+        return list(filter(None, [rarity_note(lost) if any(self.matters) else "", self.reach.note]))
 
     @property
     def median_loss(self) -> float:

@@ -108,7 +108,7 @@ class FixedPoints:
             for stability in STABILITIES
             if (count := self.count(stability))
         ]
-        radii = [f"{self.points[end].spectral_radius:#.3g}" for end in (0, -1)]
+        radii = [f"{self.points[end].spectral_radius:#.3g}".rstrip(".") for end in (0, -1)]
         finding = Message(
             "The fixed points that {converged} of {searches} searches reached are {counts}, with "
             "a spectral radius of {radii}.",

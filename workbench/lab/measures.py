@@ -33,14 +33,14 @@ class Reading(NamedTuple):
 
     Attributes:
         what: Words for it. Only readings with equal words are averaged or subtracted.
-        caveat: Sentences that must go with it.
+        caveats: Sentences that must go with it.
         verdict: That of its method, if the measure has one.
     """
 
     estimate: Estimate
     control: float
     what: str
-    caveat: str = ""
+    caveats: Sequence[str] = ()
     verdict: Verdict | None = None
 
     @property
@@ -155,12 +155,12 @@ def _memory(found: MemoryTest, _: MemoryTest) -> Reading:
 
 def _content(found: MemoryTest, _: MemoryTest) -> Reading:
     what = "return lost with another episode's state"
-    return Reading(found.content_cost, found.unaltered.mean(), what, found.why_not, found.verdict)
+    return Reading(found.content_cost, found.unaltered.mean(), what, [found.why_not], found.verdict)
 
 
 def _clamp(scan: AblationScan, _: AblationScan) -> Reading:
     what = scan.reach.qualified("return lost by its costliest clamp")
-    return Reading(scan.costliest[1], scan.median_loss, what, scan.reach.note, scan.verdict)
+    return Reading(scan.costliest[1], scan.median_loss, what, [scan.reach.note], scan.verdict)
 
 
 def _r2(target: str, readout: Readout, _: Readout) -> Reading:
@@ -176,16 +176,15 @@ def _gain(target: str, readout: Readout, first: Readout) -> Reading:
     what = Message("{r2}, less its best control's", r2=_r2(target, readout, first).what)
     if (found := readout.decodings.get(target)) is None:
         return Reading(_alone(np.nan), np.nan, what, verdict=CANNOT_TELL)
-    caveat = _about(target, found.limits)
+    caveat = [_about(target, found.limits)]
     return Reading(found.held.difference, np.nan, what, caveat, found.verdict)
 
 
 def _slope(steering: Steering, first: Steering) -> Reading:
     what = steering.reach.qualified(slope_name(steering.quantity, first.usual))
-    caveat, verdict = (
-        _about(steering.quantity, steering.limits(first.usual)),
-        steering.verdict(first.usual),
-    )
+    own = [limit for limit in steering.limits(first.usual) if limit != steering.reach.note]
+    caveat = [steering.reach.note, _about(steering.quantity, own)]
+    verdict = steering.verdict(first.usual)
     if (response := steering.responses.get(first.usual)) is None:
         return Reading(_alone(np.nan), np.nan, what, caveat, verdict)
     return Reading(response.slope, response.steepest_random, what, caveat, verdict)
@@ -206,20 +205,21 @@ def slope_name(quantity: str, response: str) -> str:
 def _needed(pruning: Pruning, _: Pruning) -> Reading:
     what = pruning.reach.qualified("number of neurons needed")
     needed = _alone(pruning.neurons_needed)
-    return Reading(needed, pruning.randomly_needed, what, pruning.reach.note, pruning.verdict)
+    return Reading(needed, pruning.randomly_needed, what, [pruning.reach.note], pruning.verdict)
 
 
 def _count(found: FixedPoints, _: FixedPoints) -> Reading:
     """Points on a continuum cannot be counted."""
     count = np.nan if found.why_not or found.count("marginal") > 1 else len(found.points)
-    caveat = sentences(*found.limits) if np.isnan(count) or found.is_cut_short else ""
+    caveat = found.limits if np.isnan(count) or found.is_cut_short else []
     what = "number of fixed points found with no input"
     return Reading(_alone(count), np.nan, what, caveat, found.verdict)
 
 
 def caveats_of(readings: Iterable[Reading]) -> list[str]:
     """Return each caveat of these readings once, marked to stay in sight."""
-    return [caution(text) for text in dict.fromkeys(reading.caveat for reading in readings)]
+    texts = dict.fromkeys(text for reading in readings for text in reading.caveats if text)
+    return [caution(text) for text in texts]
 
 
 def summary_job(

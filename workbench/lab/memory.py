@@ -12,22 +12,21 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
-from workbench.lab.paired import mean_difference, with_interval
+from workbench.lab.paired import mean_difference, rarity_note, with_interval
 from workbench.plots.plot import Column, Table
 from workbench.runs.study import AnyRun
-
-_FEWEST_UNUSUAL = 5  # episodes, below which Student's interval cannot be trusted
 
 
 @dataclass(frozen=True, eq=False)
 class MemoryTest:
-    """The returns [episode] from the lab's starts, in three conditions.
+    """The returns [episode] from the lab's starts, in four conditions.
 
     Attributes:
         unaltered: As the agent plays.
         reset: With its state reset before every step.
         swapped: With the state that another episode had at the same step. That keeps a clock, and
             whatever has merely settled, and removes the content. It is empty if there is `why_not`.
+        averaged: With the mean of those states, which unlike one of them contradicts no input.
         why_not: Why the state could not be swapped.
         style: The format of a return.
     """
@@ -35,6 +34,7 @@ class MemoryTest:
     unaltered: np.ndarray
     reset: np.ndarray
     swapped: np.ndarray
+    averaged: np.ndarray
     why_not: str
     style: str
 
@@ -49,27 +49,31 @@ class MemoryTest:
         return mean_difference(self.unaltered[: len(self.swapped)] - self.swapped)
 
     @property
+    def mean_state_cost(self) -> Estimate:
+        return mean_difference(self.unaltered[: len(self.averaged)] - self.averaged)
+
+    @property
     def needs_state(self) -> bool:
         return self._is_loss(self.cost)
 
     @property
     def limits(self) -> list[str]:
-        limits = [translatable(self.why_not)] if self.why_not else []
-        _, counts = np.unique(self.unaltered - self.reset, return_counts=True)
-        if (episodes := len(self.reset)) - counts.max() < _FEWEST_UNUSUAL:
-            template = (
-                "Nearly all episodes lost the same, and an outcome that is rarer than 3 in "
-                "{count:,} may have been missed."
+        limits = [translatable(self.why_not), rarity_note(self.unaltered - self.reset)]
+        if self._is_loss(self.content_cost) and not self._is_loss(self.mean_state_cost):
+            template = "But the mean state of each step, which holds no content, costs {cost}."
+            limits.insert(
+                0, Message(template, cost=with_interval(self.mean_state_cost, self.style))
             )
-            limits.append(Message(template, count=episodes))
-        return limits
+        return [limit for limit in limits if limit]
 
     @property
     def verdict(self) -> Verdict:
         """Whether the agent needs what its state holds of the episode so far."""
         if self.needs_state and self.why_not:
             return CANNOT_TELL
-        return shown_if(self.needs_state and self._is_loss(self.content_cost))
+        return shown_if(
+            all(map(self._is_loss, (self.cost, self.content_cost, self.mean_state_cost)))
+        )
 
     @property
     def finding(self) -> str:
@@ -121,16 +125,19 @@ def _memory(run: AnyRun, checkpoint: int) -> Steps[MemoryTest]:
 def _play_conditions(runner: Runner) -> Steps[MemoryTest]:
     starts, metric = runner.lab_starts, runner.metrics[0]
     unaltered = metric.values(runner.rollout(starts))
-    yield Advance(1, 4)
+    yield Advance(1, 6)
     reset = metric.values(runner.rollout(starts, Forget()))
-    yield Advance(2, 4)
+    yield Advance(2, 6)
     try:
-        # Donors from among the starts themselves would make the episodes' losses dependent.
-        donors = runner.other_starts(len(starts))
-        swapped, why_not = metric.values(runner.play_with_memory_of(starts, donors)), ""
+        # Donors from among the starts themselves would make the episodes' losses dependent. They
+        # are shuffled, because a task may take its condition from the seed, as in seed % 2.
+        donors = np.random.default_rng(0).permutation(runner.other_starts(len(starts)))
+        swapped = metric.values(runner.play_with_memory_of(starts, donors))
     except Unanswerable as error:
-        swapped, why_not = np.zeros(0), error.args[0]
-    return MemoryTest(unaltered, reset, swapped, why_not, metric.format)
+        return MemoryTest(unaltered, reset, reset[:0], reset[:0], error.args[0], metric.format)
+    yield Advance(4, 6)
+    averaged = metric.values(runner.play_with_memory_of(starts, donors, averaged=True))
+    return MemoryTest(unaltered, reset, swapped, averaged, "", metric.format)
 
 
 def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
@@ -164,4 +171,6 @@ def as_json(found: MemoryTest) -> dict[str, Any]:
         "needs_state": found.needs_state,
         "content_cost": found.content_cost.value,
         "content_cost_interval": found.content_cost[1:],
+        "mean_state_cost": found.mean_state_cost.value,
+        "mean_state_cost_interval": found.mean_state_cost[1:],
     }

@@ -90,7 +90,7 @@ def clamps_finding(scan: AblationScan, runner: Runner) -> str:
         loss=with_interval(loss, style, len(scan.losses)),
         median=format(scan.median_loss, f"z{style}"),
     )
-    return scan.reach.added_to(finding)
+    return sentences(finding, *scan.limits)
 
 
 def _table(run: AnyRun, checkpoint: int, clamps: list[tuple[Column, Any]], note: str) -> Table:

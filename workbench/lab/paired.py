@@ -6,6 +6,7 @@ from workbench.core.messages import Message
 from workbench.core.statistics import Estimate
 
 _ERROR_RATE = 0.05
+_FEWEST_UNUSUAL = 5  # episodes, below which Student's interval cannot be trusted
 
 
 def mean_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
@@ -24,6 +25,18 @@ def mean_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
     t = stdtrit(count - 1, 1 - _ERROR_RATE / comparisons / 2)
     margin = float(t * differences.std(ddof=1) / np.sqrt(count))
     return Estimate(mean, mean - margin, mean + margin)
+
+
+def rarity_note(losses: np.ndarray) -> str:
+    """Return a sentence if nearly all `losses` [episode] are equal, so that no interval holds."""
+    _, counts = np.unique(losses, return_counts=True)
+    if len(losses) - counts.max() >= _FEWEST_UNUSUAL:
+        return ""
+    return Message(
+        "Nearly all episodes lost the same, and an outcome that is rarer than 3 in {count:,} may "
+        "have been missed.",
+        count=len(losses),
+    )
 
 
 def estimates(values: np.ndarray) -> np.ndarray:

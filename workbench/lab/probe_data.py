@@ -10,6 +10,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.observation_features import MOST_NUMBERS, ObservationCoder, reduced_observations
 from workbench.core.observations import is_observation
+from workbench.core.statistics import centred_within
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.study import AnyRun
 
@@ -94,7 +95,10 @@ def probe_data(run: AnyRun, checkpoint: int) -> ProbeData:
 
 
 def probe_data_of(
-    episodes: Episodes, targets: Sequence[str], memoryless: Iterable[np.ndarray] | None = None
+    episodes: Episodes,
+    targets: Sequence[str],
+    memoryless: Iterable[np.ndarray] | None = None,
+    untrained: Iterable[np.ndarray] | None = None,
 ) -> ProbeData:
     """Return the rows for probing these signals. Of many long episodes, only a sample is read.
 
@@ -103,6 +107,7 @@ def probe_data_of(
         targets: The names of signals among their steps.
         memoryless: For each episode in turn, its activity [step, neuron] as in
             `Runner.memoryless_activity`. Without it, only our own features read the observation.
+        untrained: The same for the network's first weights, with their memory.
     """
     lengths = episodes.lengths[:MOST_EPISODES]
     longest = int(lengths.max())
@@ -114,7 +119,9 @@ def probe_data_of(
         coder = ObservationCoder(joined_columns(sample))
         leaky = LeakyUnits(coder.features(joined_columns(sample)), neurons, longest)
 
-    parts, each_memoryless = [], iter(memoryless or ())
+    given = {"/memoryless": memoryless, "/untrained": untrained}
+    replays = {name: iter(activities) for name, activities in given.items() if activities}
+    parts = []
     for index, length in enumerate(lengths):
         episode = episodes.episode(index)
         columns = {name: episode.steps[name] for name in ("hidden", *targets)}
@@ -124,25 +131,28 @@ def probe_data_of(
             features = columns["/seen"] = coder.features(seen)
             columns["/leaky"] = leaky.activity(features, columns["/step"])
             columns["/past"] = _past(features)
-        if memoryless:
-            columns["/memoryless"] = next(each_memoryless)
+        columns |= {name: next(activities) for name, activities in replays.items()}
         steps = np.arange(min(index % stride, length - 1), length, stride)
         parts.append({name: column[steps] for name, column in columns.items()})
     rows = joined_columns(parts)
 
     clock = clock_of(rows["/step"], longest)
-    controls = {CLOCK: clock}
+    controls = {CLOCK: clock} | ({UNTRAINED: rows["/untrained"]} if untrained else {})
     if is_observed:
         controls[OBSERVED] = rows["/seen"]
         controls[PRESENT] = nonlinear_features(rows["/seen"], clock)
-        untrained = [rows["/leaky"], rows["/past"], rows["/seen"], clock]
-        controls[STRONG_CONTROL] = np.hstack(untrained, dtype=np.float32)
+        with_memory = [rows["/leaky"], rows["/past"], rows["/seen"], clock]
+        controls[STRONG_CONTROL] = np.hstack(with_memory, dtype=np.float32)
     note = ""
     if stride > 1 or len(lengths) < len(episodes):
         some = "From one step in {stride} of the first {count} saved episodes."
         note = Message(some, stride=stride, count=len(lengths))
     events = {event.name: event.steps[: len(lengths)] for event in episodes.events}
     sizes = [episode.steps[name][0].size for name in filter(is_observation, episode.steps)]
+    is_large = max(sizes, default=0) > MOST_NUMBERS
+    is_still = is_observed and not np.any(
+        centred_within(rows["/seen"], rows["/episode"]) ** 2 > 1e-12
+    )
     return ProbeData(
         rows["/episode"],
         rows["/step"],
@@ -155,7 +165,7 @@ def probe_data_of(
         events={"start": np.zeros(len(lengths), int), **events, "end": lengths - 1},
         untrained_units=rows.get("/leaky"),
         memoryless_activity=rows.get("/memoryless"),
-        has_large_observation=max(sizes, default=0) > MOST_NUMBERS,
+        needs_code=is_large or is_still,
     )
 
 

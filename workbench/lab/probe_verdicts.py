@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,14 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict, shown_if
 from workbench.lab.paired import with_interval
-from workbench.lab.probe_data import CLOCK, OBSERVED, PRESENT, STRONG_CONTROL, UNTRAINED_CONTROLS
+from workbench.lab.probe_data import (
+    CLOCK,
+    OBSERVED,
+    PRESENT,
+    STRONG_CONTROL,
+    UNTRAINED,
+    UNTRAINED_CONTROLS,
+)
 from workbench.lab.ridge import FEWEST_EPISODES
 from workbench.runs.lab_types import ProbeData
 
@@ -18,6 +26,12 @@ LEAST_GAIN = 0.02  # in R², that the whole interval must exceed
 
 _RESAMPLES = 1000
 _MANY_INPUTS = 12
+_ON_TRAINING = {
+    SHOWN: "Untrained units reach only {r2:z.2f}, which suggests that training was needed.",
+    NOT_SHOWN: "Untrained units reach {r2:z.2f}, so training is not shown to be needed.",
+    CANNOT_TELL: "Untrained leaky units reach only {r2:z.2f}, but without the network's own first "
+    "weights we cannot tell whether training was needed.",
+}
 
 
 class Errors(NamedTuple):
@@ -67,19 +81,23 @@ class Decoding:
         held: The gain over the clock and the present observation.
         trained: The gain over those and untrained units too, or None if there are no such units.
         limits: Sentences that go with the verdict.
+        has_first_weights: Whether the untrained units include the network before its training.
     """
 
     held: Gain
     trained: Gain | None
     verdict: Verdict
-    limits: Sequence[str]
+    limits: Sequence[str] = ()
+    has_first_weights: bool = False
 
     @property
     def training_verdict(self) -> Verdict:
-        """Whether the state holds the signal better than untrained units do."""
+        """Whether training was needed. Only the network's own first weights can show that."""
         if self.verdict != SHOWN:
             return self.verdict
-        return shown_if(self.trained.matters) if self.trained else CANNOT_TELL
+        if self.trained and (self.has_first_weights or not self.trained.matters):
+            return shown_if(self.trained.matters)
+        return CANNOT_TELL
 
     def finding(self, target: str, when: str) -> str:
         """`when` says which steps were probed."""
@@ -104,12 +122,7 @@ class Decoding:
         )
         second = ""
         if self.trained and self.verdict == SHOWN:
-            second = Message(
-                "Untrained units reach only {r2:z.2f}, which suggests that training was needed."
-                if self.trained.matters
-                else "Untrained units reach {r2:z.2f}, so training is not shown to be needed.",
-                r2=self.trained.control_r2,
-            )
+            second = Message(_ON_TRAINING[self.training_verdict], r2=self.trained.control_r2)
         return sentences(first, second, *self.limits)
 
 
@@ -118,24 +131,25 @@ def judge(data: ProbeData, errors: Errors) -> Decoding:
     present = [name for name in data.controls if name not in UNTRAINED_CONTROLS]
     held = _gain(errors, present or ["shuffled"])
     trained = _gain(errors, list(data.controls)) if len(present) < len(data.controls) else None
+    decoding = partial(Decoding, held, trained, has_first_weights=UNTRAINED in data.controls)
     if np.isnan(held.difference.value):
         why = Message("It does not vary.")
         if len(errors.spread) < FEWEST_EPISODES:
             why = Message("Too few episodes to probe; it takes {count}.", count=FEWEST_EPISODES)
-        return Decoding(held, trained, CANNOT_TELL, [why])
+        return decoding(CANNOT_TELL, [why])
     if PRESENT not in data.controls:
         limit = "The episodes have no observations, so the clock is the only control."
-        return Decoding(held, trained, shown_if(held.matters), [limit])
+        return decoding(shown_if(held.matters), [limit])
     if not held.matters or data.memoryless_activity is not None:
-        return Decoding(held, trained, shown_if(held.matters), [])
+        return decoding(shown_if(held.matters), [])
     if held.difference.low < _room_for_better_reading(data, errors.r2):
         limit = (
             "The network may only read the present observation better than our control does. To "
             "rule that out, the lab must be able to play it again."
         )
-        return Decoding(held, trained, CANNOT_TELL, [limit])
+        return decoding(CANNOT_TELL, [limit])
     limit = "The network was not played again, so the control is our own reading of its inputs."
-    return Decoding(held, trained, SHOWN, [limit])
+    return decoding(SHOWN, [limit])
 
 
 def _room_for_better_reading(data: ProbeData, r2: Mapping[str, float]) -> float:
@@ -145,7 +159,7 @@ def _room_for_better_reading(data: ProbeData, r2: Mapping[str, float]) -> float:
     It has no bound if past observations do not help, since the signal may then need no memory.
     """
     past_helps = r2[STRONG_CONTROL] > max(r2[PRESENT], r2[OBSERVED], r2[CLOCK]) + LEAST_GAIN
-    if data.has_large_observation or not past_helps:
+    if data.needs_code or not past_helps:
         return np.inf
     room = 4 * (r2[PRESENT] - max(r2[OBSERVED], r2[CLOCK]))
     if data.controls[OBSERVED].shape[1] > _MANY_INPUTS:

@@ -11,9 +11,9 @@ from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message, sentences
 from workbench.core.runner import FULL_REACH, Reach, Runner, Starts
 from workbench.core.statistics import Estimate
-from workbench.core.verdicts import CANNOT_TELL, Verdict, is_above_rounding, shown_if
+from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
 from workbench.lab.ablations import AblationScan, scan, scan_job
-from workbench.lab.paired import mean_difference, with_interval
+from workbench.lab.paired import mean_difference, rarity_note, with_interval
 from workbench.lab.pruning_order import ENOUGH, choose_order, clamped_returns
 from workbench.runs.study import AnyRun
 
@@ -34,6 +34,7 @@ class Pruning:
         left: [round]: how many are still free, from all to none.
         returns: [round, episode], on other episodes than those that chose the order.
         random: [order, round]: the mean return when they go in random orders.
+        random_episodes: On how many of the episodes each of those was played.
         neurons_needed: The fewest with which the return is still enough; NaN if none matters.
         randomly_needed: The median of the same in random orders.
         reach: How far a clamp reaches in this network.
@@ -47,6 +48,7 @@ class Pruning:
     reach: Reach = FULL_REACH
     neurons_needed: float = np.nan
     randomly_needed: float = np.nan
+    random_episodes: int = 0
     is_complete: bool = False
     why_not: str = ""
 
@@ -65,7 +67,8 @@ class Pruning:
     @property
     def limits(self) -> list[str]:
         bound = "A smaller set may exist." if self.neurons_needed > 1 else ""
-        return list(filter(None, [self.why_not, bound, self.reach.note]))
+        rare = rarity_note(self.returns[0] - self.returns[-1]) if self.verdict == SHOWN else ""
+        return list(filter(None, [self.why_not, bound, rare, self.reach.note]))
 
     def finding(self, style: str) -> str:
         """`style` is the format of a return."""
@@ -146,6 +149,7 @@ def _measure_curve(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
         random=random,
         neurons_needed=needed,
         randomly_needed=float(np.median(randomly_needed)),
+        random_episodes=min(some, len(starts)),
         is_complete=True,
     )
 
@@ -191,6 +195,7 @@ def as_json(found: Pruning, style: str) -> dict[str, Any]:
         "return_interval": curve[:, 1:],
         "random": found.random,
         "episodes": found.returns.shape[1],
+        "random_episodes": found.random_episodes,
         "neurons_needed": found.neurons_needed,
         "randomly_needed": found.randomly_needed,
     }

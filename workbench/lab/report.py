@@ -187,5 +187,4 @@ def _add_clamps(values: dict[str, Any], run: AnyRun, checkpoint: int) -> dict[st
             return_lost_control=loss.control,
         )
     finding = clamps_finding(scan, run.runner(checkpoint))
-    limits = list(filter(None, [scan.reach.note]))
-    return {"finding": finding, "verdict": scan.verdict, "limits": limits}
+    return {"finding": finding, "verdict": scan.verdict, "limits": scan.limits}

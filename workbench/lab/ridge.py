@@ -10,8 +10,13 @@ _CONSTANT = 1e-6  # a float32 feature that varies by less of its size varies by 
 
 
 def fold_of(episode: np.ndarray) -> np.ndarray:
-    """Return the fold [row] in which each row is tested. `episode` [row] counts from 0."""
-    return np.asarray(episode % _FOLDS)
+    """Return the fold [row] in which each row is tested. `episode` [row] counts from 0.
+
+    Episodes are dealt out at random, because a task may take its condition from the seed.
+    """
+    return np.asarray(
+        np.random.default_rng(0).permutation(episode.max(initial=0) + 1)[episode] % _FOLDS
+    )
 
 
 def predictions(

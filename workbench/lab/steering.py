@@ -36,7 +36,7 @@ from workbench.runs.study import AnyRun
 NEXT_ACTION, WHOLE_EPISODE = WATCHES = ("the next action", "the whole episode")
 
 _FEW_REACH = 0.8  # the share of episodes, below which those that last may be a biased sample
-_OTHER_SIGNALS = "Held fixed: {names}. Any other signal that goes with it may be the cause."
+_OTHER_SIGNALS = "Held fixed then: {names}. Any other signal that goes with it may be the cause."
 
 
 @dataclass(frozen=True, eq=False)

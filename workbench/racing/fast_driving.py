@@ -22,7 +22,7 @@ def drive(
     tracks: Sequence[int],
     patience: int,
     changes: AgentChanges = NO_CHANGES,
-    carried: np.ndarray = _EMPTY,
+    carried: np.ndarray | None = None,
 ) -> FastSimulator:
     """Drive controller i on track i, and return the cars as they ended.
 
@@ -35,7 +35,9 @@ def drive(
         carried: [car, decision, h then cell]: the LSTM's state before each decision, or NaN.
     """
     simulator = FastSimulator.on(tracks)
-    parameters = _parameters(model, changes)._replace(carried=carried)
+    parameters = _parameters(model, changes)._replace(
+        carried=_EMPTY if carried is None else carried
+    )
     _drive(parameters, controllers, simulator, _noise(model, np.unique(tracks)), patience, _EMPTY)
     return simulator
 

@@ -85,36 +85,49 @@ class RacingRunner(Runner):
             for override, weights in resolved
         )
 
-    def play_with_memory_of(self, starts: Starts, donors: Starts) -> Episodes:
+    def play_with_memory_of(
+        self, starts: Starts, donors: Starts, averaged: bool = False
+    ) -> Episodes:
         from workbench.racing.kernels.layers import CARS
 
         batches = [slice(first, first + CARS) for first in range(0, len(starts), CARS)]
-        jobs = (partial(self._scored_with_donors, starts[own], donors[own]) for own in batches)
-        return Episodes.concatenate(list(in_threads(jobs)))
+        jobs = (partial(self._carried_states, donors[own]) for own in batches)
+        states = np.concatenate(list(in_threads(jobs)))
+        if averaged:
+            states[:] = np.ma.masked_invalid(states).mean(axis=0).filled(np.nan)
+        drives = (
+            partial(self._scored, starts[own], self.controller, AgentChanges(), states[own])
+            for own in batches
+        )
+        return Episodes.concatenate(list(in_threads(drives)))
 
-    def _scored_with_donors(self, starts: Starts, donors: Starts) -> Episodes:
+    def _carried_states(self, tracks: Starts) -> np.ndarray:
+        """[track, decision, h then cell]: the LSTM's state before each decision, or NaN."""
         from workbench.racing import fast_driving
 
         model, config = self.model, self.model.config
         most = math.ceil(EPISODE_STEPS / config.training.held_steps)
-        log = fast_driving.decisions(model, self.controller, donors.tolist(), AgentChanges(), most)
+        log = fast_driving.decisions(model, self.controller, tracks.tolist(), AgentChanges(), most)
         with one_thread():
             states = model.lstm_states(log[:, :, : config.vae.latent], log[:, :, -len(CONTROLS) :])
-        states[~log.any(axis=2)] = np.nan  # the donor has ended
+        states[~log.any(axis=2)] = np.nan  # the drive has ended
         if config.controller.h_after == "this-frame":  # its LSTM steps before the decision
             states = np.pad(states[:, :-1], ((0, 0), (1, 0), (0, 0)))
-        controllers = np.array([self.controller] * len(starts))
-        carried = np.ascontiguousarray(states, np.float32)
-        cars = fast_driving.drive(
-            model, controllers, starts.tolist(), EPISODE_STEPS, carried=carried
-        )
-        return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
+        return np.ascontiguousarray(states, np.float32)
 
-    def _scored(self, starts: Starts, controller: np.ndarray, changes: AgentChanges) -> Episodes:
+    def _scored(
+        self,
+        starts: Starts,
+        controller: np.ndarray,
+        changes: AgentChanges,
+        carried: np.ndarray | None = None,
+    ) -> Episodes:
         from workbench.racing import fast_driving
 
         controllers = np.array([controller] * len(starts))
-        cars = fast_driving.drive(self.model, controllers, starts.tolist(), EPISODE_STEPS, changes)
+        cars = fast_driving.drive(
+            self.model, controllers, starts.tolist(), EPISODE_STEPS, changes, carried
+        )
         return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
 
     def controller_with(self, weights: Weights | None) -> np.ndarray:

@@ -30,7 +30,8 @@ class ProbeData:
         untrained_units: [row, unit]: the control for a neuron's correlation.
         memoryless_activity: [row, feature]: what the network makes of each row's inputs with no
             memory, if it could be played again.
-        has_large_observation: Whether the controls have only a projection of the observation.
+        needs_code: Whether only `memoryless_activity` can rule the observation out, because that is
+            very large or never changes.
         focus: [row]: those of the probe that sums the others up, if not all.
         focus_name: Words for them.
     """
@@ -47,7 +48,7 @@ class ProbeData:
     clock: np.ndarray | None = None
     untrained_units: np.ndarray | None = None
     memoryless_activity: np.ndarray | None = None
-    has_large_observation: bool = False
+    needs_code: bool = False
     focus: np.ndarray | None = None
     focus_name: str = "over whole episodes"
 

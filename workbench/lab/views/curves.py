@@ -56,13 +56,16 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     checkpoint = run.resolve(selection.checkpoint)
     style = run.runner(checkpoint).metrics[0].format
     finding = run.with_caveat(found.finding(style), checkpoint)
-    method = Message(
+    method: str = Message(
         "Neurons are held at their means, in an order chosen on other episodes than these "
         "{episodes:,}. Band: the 95% interval. The best are the fewest that keep {share:.0%} of "
         "what all add.",
         episodes=found.returns.shape[1],
         share=ENOUGH,
     )
+    if 0 < found.random_episodes < found.returns.shape[1]:
+        fewer = "Each random order has {count} of the episodes."
+        method = sentences(method, Message(fewer, count=found.random_episodes))
     comparable = None
     if found.is_complete:
         control = Line(left, np.median(found.random, axis=0), "grey", label="random order")
