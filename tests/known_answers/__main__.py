@@ -13,6 +13,8 @@ from scipy.stats import binomtest
 from tests.known_answers.checks import COVERS, FALSE_VERDICT, FAMILIES, FOUND, outcomes_of
 
 PUBLISHED_SEED = 10_000  # the methods are developed on seeds below this
+# A family whose published seeds have led to a fix is scored on later ones.
+LATER_SEEDS = {"correlate_of_a_choice_by_context": 10_000}
 
 
 def misses_target(kind, count, total):
@@ -46,7 +48,7 @@ def main():
     parser.add_argument("--seed", type=int, default=PUBLISHED_SEED, help="the first")
     options = parser.parse_args()
     jobs = [
-        (family, options.seed + number)
+        (family, options.seed + LATER_SEEDS.get(family.__name__, 0) + number)
         for family, times in FAMILIES.items()
         if family.__name__ in options.families or not options.families
         for number in range(times * options.networks)

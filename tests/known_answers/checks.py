@@ -14,6 +14,7 @@ import workbench
 from tests.known_answers import in_torch, wired
 from tests.known_answers.parts import Setting
 from workbench.compare.lab_report import report_over_seeds
+from workbench.lab.steering import as_json, steering_job
 
 FALSE_VERDICT, FOUND, COVERS = "false verdicts", "found", "covered"
 
@@ -82,7 +83,8 @@ class Reports:
         return self.runs[0].probe(only=method)
 
     def steering(self):
-        return self.of("steering")["steering"][self.signal]
+        """As `probe` gives it, without steering the confounds too."""
+        return as_json(steering_job(self.runs[0], None, self.signal).result())
 
     def gain(self, run=None):
         return (run or self.runs[0]).probe(only="probes")["probes"]["gain"][self.signal]

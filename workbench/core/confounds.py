@@ -1,6 +1,7 @@
 """Columns with which a regression holds a confound fixed, also where its code is not linear."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -58,6 +59,14 @@ def basis_of(columns: np.ndarray) -> np.ndarray:
 
 def residuals_of(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return np.asarray(values - basis @ (basis.T @ values))
+
+
+def all_products(factors: Sequence[np.ndarray], room: int) -> list[np.ndarray]:
+    """Return each product [row] of two signals' `factors` [row, column], or none past `room`."""
+    pairs = list(combinations(factors, 2))
+    if sum(first.shape[1] * second.shape[1] for first, second in pairs) > room:
+        return []
+    return [one * other for first, second in pairs for one in first.T for other in second.T]
 
 
 def with_products(

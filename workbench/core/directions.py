@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench.core.confounds import (
     ROUNDING,
+    all_products,
     basis_of,
     curves,
     last_known,
@@ -214,8 +215,12 @@ def _fit(
     activity = steps["hidden"][rows].astype(float)
     if held_fixed:
         held = np.hstack([columns for name, columns in factors.items() if name in held_fixed])
+        of_signals = [factors[name] for name in held_fixed if name != OBSERVATION]
+        products = all_products(of_signals, min(count // 4, (len(rows) - fixed.shape[1]) // 2))
         wider = with_products(
-            fixed, held, lambda basis: _Regression(values, activity, basis).left_over
+            basis_of(np.column_stack([fixed, *products])) if products else fixed,
+            held,
+            lambda basis: _Regression(values, activity, basis).left_over,
         )
         if residuals_of(values, wider).var() < _LEAST_OWN_VARIANCE * variance:
             held_fixed, entangled = [], [*held_fixed, *entangled]
