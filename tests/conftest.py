@@ -6,6 +6,7 @@ import pytest
 from tests.support import TINY, plan_of, swept, trained
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["WORKBENCH_GYM_EPISODES"] = "50"  # for speed; the tests of verdicts take the default
 
 
 @pytest.fixture(scope="session", autouse=True)

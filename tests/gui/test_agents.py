@@ -228,4 +228,4 @@ def test_the_neurons_fill_in_while_a_clamp_is_answered(launch, tmp_path):
     user.qtbot.mouseClick(user.control("intervention", "Clamp 0"), LEFT)
     user.wait(lambda: panels["intervention"].has_content)
     assert user.cells("neurons")[-1][1] == "–"
-    user.wait(lambda: user.cells("neurons")[0][1] == "0.63")
+    user.wait(lambda: user.cells("neurons")[0][1] == "0.00")

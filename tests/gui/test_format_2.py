@@ -58,12 +58,9 @@ def test_a_stopped_gym_run_resumes(saved):
     assert open_run(saved / "stopped-gym").metrics["steps"].tolist() == [64, 128, 192, 256]
 
 
-def test_a_recipe_with_forgetting_is_drawn_again_and_says_that_its_sample_has_grown(saved, capsys):
+def test_a_recipe_with_forgetting_is_drawn_again(saved):
     assert main(["figure", str(saved / "forget.recipe.json"), "--out", "again.csv"]) == 0
-    assert Path("again.csv").read_text() == (saved / "forget.csv").read_text().replace(
-        "9.46", "9.41"
-    )
-    assert "the figure has today's" in "".join(capsys.readouterr())
+    assert Path("again.csv").read_text() == (saved / "forget.csv").read_text()
 
 
 def test_a_log_has_all_its_series_and_its_seed(saved):

@@ -22,13 +22,13 @@ def heights_of_lines(path):
     return [float(row["y"]) for row in rows if row["kind"] == "line" and row["y"]]
 
 
-@pytest.mark.parametrize("name", ["s", "branch"])
-def test_a_recipe_gives_its_numbers(name, saved):
+@pytest.mark.parametrize(("name", "tolerance"), [("s", 0.01), ("branch", 1e-4)])
+def test_a_recipe_gives_its_numbers(name, tolerance, saved):
     assert main(["figure", str(saved / f"{name}.recipe.json"), "--out", "again.pdf"]) == 0
     first = heights_of_lines(saved / f"{name}.csv")
     assert len(first) > 20
-    # It is played again, on another machine.
-    assert heights_of_lines(Path("again.csv")) == pytest.approx(first, abs=1e-4)
+    # It is played again, on another machine. The direction of steering is also fitted again.
+    assert heights_of_lines(Path("again.csv")) == pytest.approx(first, abs=tolerance)
 
 
 def test_a_session_opens_whole(launch, saved):

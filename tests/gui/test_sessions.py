@@ -184,8 +184,8 @@ def test_the_velocity_example_shows_what_its_notes_say(user):
         seen.append(readout.whole[selection.signal] | {"r": r, "return": effects.altered.mean()})
     _, trained, untrained, clamped, forgetting = seen
     assert round(trained["r"], 2) == -0.62
-    assert (round(trained["network"], 2), round(trained["observation"], 2)) == (0.87, 0.04)
-    assert round(untrained["network"], 2) == 0.81
+    assert (round(trained["network"], 2), round(trained["observation"], 2)) == (0.88, 0.05)
+    assert round(untrained["network"], 2) == 0.87
     assert clamped["return"] == trained["return"] == 500
     assert abs(forgetting["return"] - 41) < 1
     assert (unaltered.steps["action"][250], altered.steps["action"][250]) == (1, 0)

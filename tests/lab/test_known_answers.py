@@ -8,8 +8,9 @@ from tests.known_answers.parts import Setting
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
-def test_a_small_network_of_each_family_gets_its_true_verdicts(family):
-    seed = next(seed for seed in range(100) if 6 <= Setting(family.__name__, seed).units <= 16)
+def test_a_small_network_of_each_family_gets_its_true_verdicts(family, monkeypatch):
+    monkeypatch.delenv("WORKBENCH_GYM_EPISODES")
+    seed = next(seed for seed in range(10, 100) if 6 <= Setting(family.__name__, seed).units <= 10)
     verdicts = [outcome for outcome in outcomes_of(family, seed) if outcome.kind != COVERS]
     assert verdicts
     assert [found.said for found in verdicts if found.happened != (found.kind == FOUND)] == []

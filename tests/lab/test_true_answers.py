@@ -269,7 +269,8 @@ def test_a_memory_outside_the_neurons_is_found_and_has_no_fixed_points_to_tell()
     assert "not among its neurons" in report["fixed_points_finding"]
 
 
-def test_equally_perfect_networks_lose_the_same_whichever_way_they_guess():
+def test_equally_perfect_networks_lose_the_same_whichever_way_they_guess(monkeypatch):
+    monkeypatch.delenv("WORKBENCH_GYM_EPISODES")
     setting, reports = plain(4), []
     for name, bias in (("left", -0.5), ("right", 0.5)):
         policy = Wired(setting, 1, hold, lambda work, _, b=bias: (work[:, 0] + b > 0).astype(int))
@@ -290,6 +291,16 @@ def test_the_command_plays_as_many_episodes_as_it_is_asked_to(name, capsys):
 def test_a_number_of_episodes_that_will_not_do_is_refused(count):
     with pytest.raises(WorkbenchError, match="episodes must be a whole number from 20 to 20,000"):
         open_run("capture").probe(episodes=count)
+
+
+def test_a_variable_sets_a_gym_runs_episodes_and_is_named_if_it_will_not_do(monkeypatch):
+    run = cue_run(4)
+    for count in (20, 30):
+        monkeypatch.setenv("WORKBENCH_GYM_EPISODES", str(count))
+        assert run.probe(only="memory")["memory"]["episodes"] == count
+    monkeypatch.setenv("WORKBENCH_GYM_EPISODES", "lots")
+    with pytest.raises(WorkbenchError, match="WORKBENCH_GYM_EPISODES must be a whole number"):
+        run.probe(only="memory")
 
 
 def test_a_corrected_interval_says_so():
@@ -351,7 +362,7 @@ def test_small_returns_that_never_vary_get_their_digits_and_no_interval():
     )
     finding = run.probe(only="memory")["memory"]["finding"]
     assert "(with no spread) of the -0.0025 that" in finding
-    assert "rarer than 3 in 200" in finding
+    assert "rarer than 3 in 50" in finding
 
 
 def test_a_cue_that_follows_from_the_seed_is_found_by_the_memory_test_and_the_probes():

@@ -1,5 +1,6 @@
 """Playing a gym run's task again. The user's code runs only when an episode is played."""
 
+import os
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,8 +30,11 @@ from workbench.gym.player import Player
 from workbench.gym.replay_check import difference, require_sound_policy
 from workbench.gym.saving import FilmedEpisode, play_and_film, saved_connections
 from workbench.gym.sources import Source, read_source
+from workbench.runs.study import checked_episodes
 from workbench.runs.trust import NoSource, require_trust
 from workbench.store.parts import EpisodesInParts
+
+EPISODES_VARIABLE = "WORKBENCH_GYM_EPISODES"
 
 _QUICK_CHECK_STEPS = 10
 _MOST_EPISODES = 500  # to which directions are fitted
@@ -89,7 +93,18 @@ def require_source(run: GymRun, checkpoint: int) -> None:
     require_trust(run.path, source.code, run.trusted)
 
 
+def _usual_episodes(saved: Episodes) -> int:
+    """Return how many episodes the lab plays, where no command says."""
+    if not (given := os.environ.get(EPISODES_VARIABLE, "").strip()):
+        return _EPISODES_IF_LONG if saved.lengths.mean() > _LONG_EPISODE else LAB_EPISODES
+    return checked_episodes(int(given) if given.isdecimal() else given, EPISODES_VARIABLE)
+
+
 def access(run: GymRun, checkpoint: int) -> Hashable:
+    return _code_of(run, checkpoint), os.environ.get(EPISODES_VARIABLE)
+
+
+def _code_of(run: GymRun, checkpoint: int) -> Hashable:
     if checkpoint in run.live:
         return str(run.live[checkpoint].token)
     try:
@@ -113,8 +128,7 @@ class SavedRunner(Runner):
         self._plain_runners: dict[bool, GymRunner] = {}  # by whether they compute outputs
         self._saved = saved_episodes(run, checkpoint)
         self.units = self._saved.units
-        count = _EPISODES_IF_LONG if self._saved.lengths.mean() > _LONG_EPISODE else LAB_EPISODES
-        self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(count)}
+        self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(_usual_episodes(self._saved))}
         size = np.abs(self._saved.episodes.get("reward", np.ones(1))).mean()
         decimals = int(np.clip(1 - np.floor(np.log10(size)), 2, 12)) if size > 0 else 2
         self.metrics = [replace(self.metrics[0], format=f".{decimals}f")]

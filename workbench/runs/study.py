@@ -59,6 +59,16 @@ class Agent(Protocol):
 _FEWEST_PLAYED, _MOST_PLAYED = 20, 20_000
 
 
+def checked_episodes(count: object, name: str) -> int:
+    """Return a number of episodes for the lab to play. An error calls it `name`."""
+    if not isinstance(count, int | np.integer) or not _FEWEST_PLAYED <= count <= _MOST_PLAYED:
+        raise WorkbenchError(
+            f"{name} must be a whole number from {_FEWEST_PLAYED} to {_MOST_PLAYED:,}, "
+            f"not {count!r}"
+        )
+    return int(count)
+
+
 class StudyRun(RunFolder, Generic[Config]):
     """A run folder that knows its study and its settings. Views and analyses take one.
 
@@ -95,13 +105,8 @@ class StudyRun(RunFolder, Generic[Config]):
         """Return this run, with a lab that plays so many episodes. None keeps the usual number."""
         if count is None:
             return self
-        if not isinstance(count, int | np.integer) or not _FEWEST_PLAYED <= count <= _MOST_PLAYED:
-            raise WorkbenchError(
-                f"episodes must be a whole number from {_FEWEST_PLAYED} to {_MOST_PLAYED:,}, "
-                f"not {count!r}"
-            )
         other = copy(self)
-        other.lab_episodes = int(count)
+        other.lab_episodes = checked_episodes(count, "episodes")
         return other
 
     def with_caveat(self, finding: str, checkpoint: int | None) -> str:
