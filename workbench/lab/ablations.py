@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from math import comb
 
@@ -102,7 +102,7 @@ class AblationScan:
     losses: list[Loss]
     reach: Reach = FULL_REACH
 
-    @property
+    @cached_property
     def matters(self) -> list[bool]:
         """[neuron]: whether its loss is above 0, with intervals that all hold together at 95%."""
         lost = self.baseline[0] - self.clamped[:, 0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.compute.jobs import Advance, Job, Steps, analysis
 from workbench.core.errors import Unanswerable
 from workbench.core.interventions import Forget
 from workbench.core.messages import Message, sentences, translatable
@@ -106,11 +106,6 @@ class MemoryTest:
 
     def _is_loss(self, cost: Estimate) -> bool:
         return is_above_rounding(cost.low, self._scale)
-
-
-def memory_test(runner: Runner) -> MemoryTest:
-    """Play the lab's starts unaltered, with the state reset, and with another episode's state."""
-    return finished(_play_conditions(runner))
 
 
 def memory_job(run: AnyRun, checkpoint: int | None) -> Job[MemoryTest]:
