@@ -128,7 +128,10 @@ def monkey_on(window, scratch, seed):
     window.installEventFilter(stays_open)
     monkey = Monkey(window, scratch, seed)
     try:
-        with mock.patch.object(QDesktopServices, "openUrl", monkey.links.append):
+        with (
+            mock.patch.object(QDesktopServices, "openUrl", monkey.links.append),
+            mock.patch("workbench.gui.desktop._xdg_open", lambda: None),
+        ):
             yield monkey
     finally:
         monkey.nested.stop()

@@ -1,11 +1,16 @@
 """The run list's search, colours and menu, the settings' fields, and the window's look."""
 
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QFile, Qt
-from PySide6.QtWidgets import QInputDialog, QLineEdit
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QDesktopServices, QGuiApplication
+from PySide6.QtWidgets import QInputDialog, QLineEdit, QMessageBox
 
+from tests.support import RETIRED
 from workbench import open_run
 from workbench.gui.number_field import NumberField
 from workbench.gui.runs.managing import SettingsDialog
@@ -64,7 +69,7 @@ def test_a_run_that_is_training_elsewhere_is_not_renamed(launch, run_copy, monke
 
 
 def test_the_trash_asks_first_and_keeps_the_files(launch, run_copy, tmp_path):
-    (tmp_path / "data").mkdir()
+    assert not (tmp_path / "data").exists()  # as ~/.local/share may not in a new account
     user = launch(run_copy)
     user.menu("Run", "Move to the trash…")
     user.answer("Cancel")
@@ -75,12 +80,12 @@ def test_the_trash_asks_first_and_keeps_the_files(launch, run_copy, tmp_path):
     open_run(tmp_path / "data/Trash/files/copy").verify()
 
 
-def test_without_a_trash_nothing_is_deleted(launch, run_copy, monkeypatch):
-    monkeypatch.setattr(QFile, "moveToTrash", lambda self: False)
+def test_without_a_trash_nothing_is_deleted(launch, run_copy, tmp_path):
+    (tmp_path / "data").touch()  # a file, where the trash's folder would be
     user = launch(run_copy)
     user.menu("Run", "Move to the trash…")
     user.answer("Move to the trash")
-    assert "is still there" in user.dismiss_message()
+    assert "is still there. Its disk has no trash" in user.dismiss_message()
     assert run_copy.exists()
 
 
@@ -90,6 +95,50 @@ def test_bundled_runs_and_the_seeds_of_a_sweep_cannot_be_moved(launch, experimen
     for name in ("base/seed-0", "capture"):
         user.choose_run(name)
         assert not {"Rename…", "Move to the trash…"} & {*offered(user)}
+
+
+@pytest.mark.parametrize("place", ["racing", "filter-study"])
+def test_a_retired_bundled_run_cannot_be_moved(launch, place):
+    assert not {"Rename…", "Move to the trash…"} & {*offered(launch(RETIRED / place))}
+
+
+def test_only_the_case_of_a_name_can_change_on_a_disk_that_ignores_case(
+    launch, run_copy, monkeypatch
+):
+    user = launch(run_copy)
+    monkeypatch.setattr(os.path, "lexists", lambda path: Path(path).name.lower() == "copy")
+    rename(user, "Copy")
+    assert user.workspace.run.path.name == "Copy"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a disk that tells cases apart")
+def test_a_folder_whose_name_differs_only_in_case_is_not_replaced(launch, run_copy):
+    run_copy.with_name("Copy").mkdir()
+    user = launch(run_copy)
+    rename(user, "Copy")
+    assert "already" in user.dismiss_message()
+
+
+def test_a_desktop_that_refuses_to_show_a_folder_is_reported(launch, run_copy, monkeypatch):
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: False)
+    user = launch(run_copy)
+    user.menu("Run", "Show in the file manager")
+    assert user.dismiss_message() == f"No program on this desktop could open {run_copy}"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has xdg-open")
+def test_a_file_manager_that_fails_after_starting_is_reported(
+    launch, run_copy, tmp_path, monkeypatch
+):
+    user = launch(run_copy)
+    (tmp_path / "xdg-open").write_text("#!/bin/sh\nexit 3\n")
+    (tmp_path / "xdg-open").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(QGuiApplication, "platformName", lambda: "xcb")
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: True)
+    user.menu("Run", "Show in the file manager")
+    user.qtbot.waitUntil(lambda: bool(user.window.findChildren(QMessageBox)), timeout=20_000)
+    assert str(run_copy) in user.dismiss_message()
 
 
 def test_a_runs_settings_are_shown_and_start_another(launch, run_copy):

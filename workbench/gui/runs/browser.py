@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QPalette
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QLineEdit,
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 from workbench.core.files import readable
 from workbench.core.progress import duration
 from workbench.gui import dialogs
+from workbench.gui.desktop import open_on_desktop
 from workbench.gui.menus import SEPARATOR, Command, Menu, MenuEntry, fill_menu
 from workbench.gui.runs.catalogue import OPENED, Catalogue, Entry
 from workbench.gui.runs.colours import RunColours, colour_name
@@ -348,8 +349,7 @@ class RunBrowser(QWidget):
             entries.append(Menu("Colour", self._colour_choices(entry.identity)))
             if arm := self._colours.arms.get(entry.identity):
                 entries.append(Menu("Colour of its arm", self._colour_choices(arm)))
-        show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(path))
-        entries.append(Command("Show in the file manager", show))
+        entries.append(Command("Show in the file manager", partial(open_on_desktop, self, path)))
         if run and (source := source_path(run)):
             entries += [
                 Command("Update from its source", partial(self.update_requested.emit, source)),

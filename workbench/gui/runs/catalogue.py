@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench import studies
 from workbench.core.errors import WorkbenchError
-from workbench.core.paths import same_place, user_runs
+from workbench.core.paths import packaged, same_place, user_runs
 from workbench.core.progress import Progress
 from workbench.store import change_stamp, runs_and_sweeps, runs_inside
 from workbench.store.experiment import holds_experiment
@@ -56,13 +56,18 @@ class Entry:
         return self.path == self.collection
 
     @property
+    def is_bundled(self) -> bool:
+        """Whether the folder comes with the program, as a retired run under Opened also does."""
+        return self.path.parent.resolve().is_relative_to(packaged("models").resolve())
+
+    @property
     def trained_as(self) -> Path:
         """A run of a sweep stops and resumes with the sweep."""
         return self.collection if self.collection and self.in_sweep else self.path
 
     @property
     def resumable(self) -> bool:
-        if self.group == BUNDLED or (self.is_collection and not self.in_sweep):
+        if self.is_bundled or (self.is_collection and not self.in_sweep):
             return False
         return self.status in ("stopped", "interrupted", "failed")
 

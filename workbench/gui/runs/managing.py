@@ -2,19 +2,22 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+import platformdirs
 from PySide6.QtCore import QFile, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QInputDialog, QVBoxLayout, QWidget
 
 from workbench.core.errors import WorkbenchError, explaining
 from workbench.core.files import readable
-from workbench.core.paths import is_reserved_on_windows, same_place
+from workbench.core.paths import is_reserved_on_windows
 from workbench.core.settings import SOURCES_EXPLAINED, describe
 from workbench.gui import dialogs
 from workbench.gui.panels.table_view import TableView
-from workbench.gui.runs.catalogue import BUNDLED, Entry
+from workbench.gui.runs.catalogue import Entry
 from workbench.gui.widgets import plain_label
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
@@ -25,7 +28,7 @@ from workbench.studies import Run
 
 def may_move(entry: Entry) -> bool:
     """A sweep moves only as a whole. A plain folder may hold other work, and is left alone."""
-    return entry.group != BUNDLED and entry.is_collection == entry.in_sweep
+    return not entry.is_bundled and entry.is_collection == entry.in_sweep
 
 
 def ask_to_rename(parent: QWidget, path: Path, renamed: Callable[[Path, Path], object]) -> None:
@@ -51,11 +54,11 @@ def _rename(path: Path, name: str) -> Path:
         raise WorkbenchError(f"{name!r} cannot be a folder's name on every system")
     _require_idle(path)
     new = path.with_name(name)
-    if os.path.lexists(new) and not (
-        name.casefold() == path.name.casefold() and same_place(new, path)
-    ):
-        raise WorkbenchError(f"There is already a {name} in {path.parent}")
     with explaining(f"rename {path}"):
+        # On a disk that ignores case, `Run` seems to exist when only `run` does.
+        is_itself = name.casefold() == path.name.casefold() and name not in os.listdir(path.parent)
+        if os.path.lexists(new) and not is_itself:
+            raise WorkbenchError(f"There is already a {name} in {path.parent}")
         return path.rename(new)
 
 
@@ -63,10 +66,17 @@ def ask_to_trash(parent: QWidget, path: Path, trashed: Callable[[], object]) -> 
     def trash() -> None:
         with dialogs.reporting(parent):
             _require_idle(path)
-            file = QFile(path)
-            if not file.moveToTrash():
+            if sys.platform == "linux":  # Qt makes the trash, but not the folder that holds it
+                with suppress(OSError):
+                    platformdirs.user_data_path().mkdir(0o700, parents=True, exist_ok=True)
+            if not QFile(path).moveToTrash():  # Qt's reason is that of an unrelated system call
+                cause = (
+                    "Its disk has no trash that can be written to"
+                    if os.access(path.parent, os.W_OK)
+                    else f"{path.parent} is read-only"
+                )
                 raise WorkbenchError(
-                    f"{path} cannot be moved to the trash, and is still there. {file.errorString()}"
+                    f"{path} cannot be moved to the trash, and is still there. {cause}"
                 )
             trashed()
 
