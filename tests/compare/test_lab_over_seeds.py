@@ -72,17 +72,14 @@ def test_a_neuron_cannot_be_clamped_over_seeds(capsys):
     assert "means nothing in another network" in capsys.readouterr().err
 
 
-def test_the_figure_has_each_seed_and_their_mean_and_interval(report):
+def test_the_figure_has_each_seed_and_their_mean_and_range(report):
     plot = drawn("steering-seeds", open_runs(SEEDS))
     effects = np.array([run["steering"]["arrival_step"]["effect"] for run in report["runs"]])
     lines = {mark.label or mark.name: mark for mark in plot.marks if isinstance(mark, Line)}
     (band,) = [mark for mark in plot.marks if isinstance(mark, Polygon)]
     np.testing.assert_allclose(np.delete(lines["capture seed 11"].y, 3), effects[1])
     np.testing.assert_allclose(np.delete(lines["capture (n = 3)"].y, 3), effects.mean(axis=0))
-    own = [run["steering"]["arrival_step"]["effect_interval"][0] for run in report["runs"]]
-    over_seeds = np.ptp(stats.ttest_1samp(effects[:, 0], 0).confidence_interval())
-    width = np.hypot(over_seeds, np.diff(own).mean())
-    assert band.y[0] == pytest.approx(effects[:, 0].mean() - width / 2)
+    assert (band.y[0], band.y[-1]) == pytest.approx((effects[:, 0].min(), effects[:, 0].max()))
 
 
 def test_a_figure_of_the_lab_takes_a_sweep(tmp_path):

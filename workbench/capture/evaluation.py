@@ -27,6 +27,11 @@ FURTHER_SCORES = {
     for measure, words in _MEASURES.items()
     for condition in CONDITIONS
 }
+FURTHER_BOUNDS = {
+    f"{measure}.{condition}": bounds
+    for measure, bounds in (("capture_rate", (0.0, 1.0)), ("distance", (0.0, np.inf)))
+    for condition in CONDITIONS
+}
 
 
 @dataclass(frozen=True)

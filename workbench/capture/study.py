@@ -45,6 +45,7 @@ class CaptureStudy(Study[CaptureConfig]):
     examples = ("capture-paper", "capture", STUDY)
     scores_its_curve = False
     further_scores = evaluation.FURTHER_SCORES
+    further_bounds = evaluation.FURTHER_BOUNDS
 
     # Each of these has a module of its own.
     train = staticmethod(training.train)

@@ -1,4 +1,4 @@
-"""The option --set."""
+"""The options --set and --leave-out."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from workbench.core.errors import WorkbenchError
 
 Changes = Annotated[list[str] | None, Parameter(name="--set")]
+LeaveOut = Annotated[list[str] | None, Parameter(negative="")]
 
 
 def key_and_value(change: str) -> tuple[str, str]:

@@ -5,14 +5,22 @@ from functools import partial
 from pathlib import Path
 
 from workbench import studies
+from workbench.cli.changes import LeaveOut
 from workbench.cli.printing import print_json, print_table
 from workbench.cli.workers import apart_if_trusting
 from workbench.compare import comparison
+from workbench.compare.leaving_out import leave_out_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.store.finding import broken_links
 
 
-def compare(*runs: str, series: str = "reward", measure: str = "", json: bool = False) -> None:
+def compare(
+    *runs: str,
+    series: str = "reward",
+    measure: str = "",
+    leave_out: LeaveOut = None,
+    json: bool = False,
+) -> None:
     """Set arms side by side, with intervals over their seeds. The first is the baseline.
 
     Parameters
@@ -24,12 +32,15 @@ def compare(*runs: str, series: str = "reward", measure: str = "", json: bool = 
     measure
         Compare this in place of the score, such as reward.max, memory_cost, r2.speed or
         steering.arrival_step. An unknown name lists them all.
+    leave_out
+        A seed to leave out: its number, for every arm, or one run such as no-gap/seed-3. Give it
+        once for each.
     json
         Print JSON.
     """
     if not runs:
         raise WorkbenchError("compare needs runs, as in: compare filter-study")
-    opened = studies.open_runs(runs)
+    opened = leave_out_seeds(studies.open_runs(runs), leave_out or ())
     folders = [Path(os.path.abspath(studies.folder_named(name))) for name in runs]
     links = [link for folder in folders for link in broken_links(folder)]
     if measure and series != "reward":

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from workbench import studies
-from workbench.cli.changes import Changes, key_and_value
+from workbench.cli.changes import Changes, LeaveOut, key_and_value
 from workbench.cli.intervening import Options, intervention_from, span_in
 from workbench.cli.printing import print_json
 from workbench.cli.workers import apart_if_trusting
@@ -49,6 +49,7 @@ def figure(
     beside_checkpoint: int | None = None,
     neuron: int = 0,
     knobs: Changes = None,
+    leave_out: LeaveOut = None,
     intervention: Options = None,
     list_names: Annotated[bool, Parameter(name="--list")] = False,
     json: bool = False,
@@ -101,6 +102,9 @@ def figure(
     knobs
         KEY=VALUE for what the panel lets you change, such as speed=0.5, series=NAME, signal=NAME,
         quantity=NAME, measure=NAME or smooth=21.
+    leave_out
+        A seed to leave out: its number, for every arm, or one run such as no-gap/seed-3. Give it
+        once for each.
     list_names
         Name the figures and the styles.
     json
@@ -143,6 +147,7 @@ def figure(
         beside_checkpoint,
         intervention_from(intervention),
         dict(map(key_and_value, knobs or [])),
+        tuple(leave_out or ()),
     )
     path = out.expanduser()
     may_replace = Replace.ANYTHING if replace else Replace.REPRODUCIBLE

@@ -9,11 +9,12 @@ from json import dumps
 from typing import Any, Literal
 
 from workbench import studies
-from workbench.cli.changes import Changes, key_and_value
+from workbench.cli.changes import Changes, LeaveOut, key_and_value
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table
 from workbench.cli.workers import apart_if_trusting, reporting_death
 from workbench.compare.lab_report import report_over_seeds
+from workbench.compare.leaving_out import leave_out_seeds
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions
@@ -220,6 +221,7 @@ def probe(
     checkpoint: int | None = None,
     only: str | None = None,
     episodes: int | None = None,
+    leave_out: LeaveOut = None,
     intervention: Options = None,
     json: bool = False,
 ) -> None:
@@ -239,12 +241,16 @@ def probe(
     episodes
         How many to play for each measurement. Unless given: 2,000 for capture, 24 for racing, and
         otherwise 200, or 100 if they are long.
+    leave_out
+        A seed to leave out: its number, for every arm, or one run such as no-gap/seed-3. Give it
+        once for each.
     json
         Print JSON.
     """
     if not runs:
         raise WorkbenchError("probe needs a run, as in: probe capture")
     opened = [run.with_lab_episodes(episodes) for run in studies.open_runs(runs)]
+    opened = leave_out_seeds(opened, leave_out or ())
     arguments = checkpoint, intervention_from(intervention), methods_named(only)
     if len(opened) == 1 and not holds_experiment(studies.folder_named(runs[0])):
         report = apart_if_trusting(partial(lab_report, opened[0], *arguments))

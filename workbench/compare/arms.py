@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from workbench.compare import seeds
-from workbench.compare.measures import measure_named, measured
+from workbench.compare.leaving_out import require_kept
+from workbench.compare.measures import Score, measure_named, measure_titles, measured
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, Name
 from workbench.core.settings import Settings, describe
-from workbench.core.statistics import Estimate
+from workbench.core.statistics import UNBOUNDED, Bounds, Estimate
 from workbench.plots.view import distinct_names
 from workbench.runs.study import AnyRun, StudyRun, series_of
 from workbench.runs.timeline import no_such_series
@@ -24,6 +25,7 @@ from workbench.store.series import REWARD
 
 ENOUGH_SEEDS = 5
 BROKEN_LINK = "a broken link"
+BY_CHOICE = "by choice"
 ARM_KEY = "arm "  # and then the identity of its first run, to make the key of an arm's name
 
 
@@ -32,6 +34,7 @@ class Arm:
     """The runs of one set of settings.
 
     Attributes:
+        runs: Also those that the user has left out.
         scores: By seed, of the runs that finished.
         measure: Words for what the scores are.
         task: The settings that define the task.
@@ -40,6 +43,8 @@ class Arm:
         has_real_seeds: Only then can the arm be paired with another.
         ends: Where each curve that was scored ends: an axis and a value.
         broken_links: Those beside its runs. Each may have been a run.
+        title: What the scores are called, unless they are the study's own.
+        bounds: The lowest and the highest that a score can be.
     """
 
     name: Name
@@ -53,13 +58,20 @@ class Arm:
     has_real_seeds: bool = True
     ends: tuple[tuple[str, float], ...] = ()
     broken_links: tuple[Path, ...] = ()
+    title: str = ""
+    bounds: Bounds = UNBOUNDED
+
+    @property
+    def kept(self) -> list[AnyRun]:
+        """The runs that the user has not left out."""
+        return [run for run in self.runs if not run.is_left_out]
 
     def estimate(self) -> Estimate:
         """The mean score over seeds."""
-        return seeds.mean(list(self.scores.values()))
+        return seeds.mean(list(self.scores.values())).within(self.bounds)
 
     def interquartile_mean(self) -> Estimate:
-        return seeds.interquartile_mean(list(self.scores.values()))
+        return seeds.interquartile_mean(list(self.scores.values())).within(self.bounds)
 
 
 def arms_of(runs: Sequence[AnyRun], series: str = REWARD, measure: str = "") -> list[Arm]:
@@ -69,10 +81,13 @@ def arms_of(runs: Sequence[AnyRun], series: str = REWARD, measure: str = "") -> 
     The first arm is the baseline. The scores are the values of `measure`, if one is named.
     Otherwise they are the study's, or for another series than the reward, its final value.
     """
-    score_of: Callable[[AnyRun], _Score | None] = partial(_score, series=series)
+    require_kept(runs)
+    score_of: Callable[[AnyRun], Score | None] = partial(_score, series=series)
+    title = "" if series == REWARD else Message("Final “{series}”", series=series)
     if measure := measure_named(runs, measure):
         series = REWARD
-        score_of = {run: _Score(*found) for run, found in measured(runs, measure).items()}.get
+        score_of = measured(runs, measure).get
+        title = measure_titles(runs)[measure]
     if series != REWARD and not any(run.timeline(series) for run in runs):
         raise no_such_series(series, series_of(runs))
     groups: dict[tuple[Path, Settings, str], dict[str, AnyRun]] = {}
@@ -96,7 +111,7 @@ def arms_of(runs: Sequence[AnyRun], series: str = REWARD, measure: str = "") -> 
         first = next(iter(members.values()))
         identity = first.manifest.identity
         name = Name(text, place, identity if place == first.path else ARM_KEY + identity)
-        arm = _arm(name, config, list(members.values()), series, score_of)
+        arm = replace(_arm(name, config, list(members.values()), series, score_of), title=title)
         arms.append(_with_broken_links(arm, place, shares_folder=arms_in_folder[folder] > 1))
     return arms
 
@@ -158,18 +173,21 @@ def _arm(
     config: Settings,
     runs: list[AnyRun],
     series: str,
-    score_of: Callable[[AnyRun], "_Score | None"],
+    score_of: Callable[[AnyRun], Score | None],
 ) -> Arm:
     by_seed: dict[int, AnyRun] = {}
     for run in runs:
+        if run.is_left_out:
+            continue
         if (twin := by_seed.setdefault(run.manifest.seed, run)) is not run:
             raise WorkbenchError(
                 f"{twin.path} and {run.path} have the same seed and settings, "
                 "so they are one result; leave one out"
             )
     scores: dict[int, float] = {}
-    left_out = _absent(runs)
-    arm_measure = ""
+    chosen = sorted({run.manifest.seed for run in runs if run.is_left_out} - by_seed.keys())
+    left_out = dict.fromkeys(chosen, BY_CHOICE) | _absent(runs)
+    arm_measure, bounds = "", UNBOUNDED
     ends = []
     for seed, run in sorted(by_seed.items()):
         try:
@@ -180,7 +198,7 @@ def _arm(
             elif scores and scored.measure != arm_measure:
                 left_out[seed] = "measured differently"
             else:
-                scores[seed], arm_measure = scored.value, scored.measure
+                scores[seed], arm_measure, bounds = scored.value, scored.measure, scored.bounds
                 ends += [scored.end] if scored.end else []
         except WorkbenchError:
             left_out[seed] = "damaged"
@@ -195,29 +213,24 @@ def _arm(
         runs[0].study.environment(runs[0]),
         all(run.study.has_real_seed(run) for run in runs),
         tuple(ends),
+        bounds=bounds,
     )
 
 
-class _Score(NamedTuple):
-    value: float
-    measure: str
-    end: tuple[str, float] | None = None
-
-
-def _score(run: AnyRun, series: str) -> _Score | None:
+def _score(run: AnyRun, series: str) -> Score | None:
     """None if the run lacks the series."""
     if series == REWARD and not run.study.scores_its_curve:
-        return _Score(*run.study.final_score(run))
+        return Score(*run.study.final_score(run))
     timeline = run.timeline(series)
     if timeline is None or not len(timeline.values):
         return None
     end = timeline.usual_axis, float(timeline.axes[timeline.usual_axis][-1])
     if series == REWARD:
-        return _Score(*run.study.final_score(run), end)
+        return Score(*run.study.final_score(run), end=end)
     measure = Message(
         "“{series}” {span} of {source}",
         series=series,
         span=timeline.final_span,
         source=run.curve_source,
     )
-    return _Score(timeline.final_value, measure, end)
+    return Score(timeline.final_value, measure, end=end)

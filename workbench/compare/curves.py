@@ -60,7 +60,7 @@ def with_controls(
 
 def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
     """Where some seeds have ended, the line goes on with the others, and the note says so."""
-    runs = [run for arm in arms for run in arm.runs]
+    runs = [run for arm in arms for run in arm.kept]
     timelines = _timelines(runs, selection)
     x_axis = SharedAxis.chosen(list(timelines.values()), selection)
     raw_lines: list[Line] = []
@@ -68,13 +68,11 @@ def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
     lines: list[Line] = []
     windows = []
     as_bars = spread.as_bars(selection, len(arms))
-    notes = [
-        "Lines: the mean over seeds. Bars: the lowest to the highest seed, at a few points."
-        if as_bars
-        else "Lines: the mean over seeds. Bands: the lowest to the highest seed."
-    ]
+    notes = [spread.explanation(as_bars)]
     for index, arm in enumerate(arms):
-        own = [timelines[run] for run in arm.runs if run in timelines]
+        if not arm.kept:
+            continue
+        own = [timelines[run] for run in arm.kept if run in timelines]
         seeds = [curve for curve in map(x_axis.points, own) if len(curve[0])]
         if not seeds:
             notes.append(x_axis.absence_note(arm.name, own[0] if own else None, selection.series))

@@ -19,6 +19,7 @@ Verdict = Literal[
     "measured differently",
     "different environments",
     "no finished run",
+    "every seed left out",
 ]
 _NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
 
@@ -92,6 +93,8 @@ def share_one_baseline(differences: Sequence[Difference]) -> bool:
 
 
 def _difference(arm: Arm, baseline: Arm) -> Difference:
+    if not arm.kept or not baseline.kept:
+        return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "every seed left out")
     if not arm.scores or not baseline.scores:
         return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "no finished run")
     if arm.environment and baseline.environment and arm.environment != baseline.environment:
@@ -111,6 +114,8 @@ def _difference(arm: Arm, baseline: Arm) -> Difference:
         by_seed = {}
         test = seeds.unpaired_test(list(arm.scores.values()), list(baseline.scores.values()))
 
+    (low, high), (their_low, their_high) = arm.bounds, baseline.bounds
+    estimate = test.estimate.within((low - their_high, high - their_low))
     if count < ENOUGH_SEEDS:
-        return Difference(arm, baseline, test.estimate, math.nan, by_seed, "too few seeds")
-    return Difference(arm, baseline, test.estimate, test.p_value, by_seed)
+        return Difference(arm, baseline, estimate, math.nan, by_seed, "too few seeds")
+    return Difference(arm, baseline, estimate, test.p_value, by_seed)

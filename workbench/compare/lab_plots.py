@@ -1,4 +1,4 @@
-"""Any of the lab's plots over seeds: each seed's line, their mean and its interval."""
+"""Any of the lab's plots over seeds: each seed's line, their mean and their range."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,17 +7,17 @@ import numpy as np
 
 from workbench.compare import notes, seeds, spread
 from workbench.compare.arms import Arm, arms_of, counted_name
-from workbench.compare.lab_report import SHARED_EPISODES, finished_runs
+from workbench.compare.lab_report import finished_runs
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, joined, sentences, translatable
 from workbench.lab.paired import with_interval
-from workbench.plots.colours import series_style
+from workbench.lab.plotting import level_mark
+from workbench.plots.colours import Colour, series_style
 from workbench.plots.controls import Slider
 from workbench.plots.plot import (
     Axis,
     Comparable,
     Line,
-    Numbers,
     Plot,
     Points,
     Polygon,
@@ -51,13 +51,15 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         return plot
 
     chosen = for_any_seed(selection)
+    left_out = notes.left_out_by_choice(arms)
     first = next(
         (plot for run in finished if (plot := draw(run, chosen)).comparable),
         draw(finished[0], chosen),
     )
     controls = [row for row in first.controls if not isinstance(row[0], Slider)]
     if first.comparable is None:
-        return replace(first, controls=controls)
+        note = sentences(first.note, notes.left_out_note(arms))
+        return replace(first, controls=controls, note=note, left_out=left_out)
     chosen = first.comparable.selection or chosen
 
     marks: list[Line | Points | Polygon] = []
@@ -84,17 +86,17 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     if len(first.comparable.lines) > 1:
         label = first.comparable.lines[1].label
         marks.append(Points([], [], "ink", "cross", _CONTROL_SIZE, label=label))
+    if level := first.comparable.level:
+        key = level_mark(replace(level, colour="ink"))
+        marks.append(replace(key, x=[], y=[]))
     drawn = [mark for mark in marks if not isinstance(mark, Polygon)]
     finding = ""
     if first.comparable.what and any(findings):
         what = translatable(first.comparable.what)
         finding = Message("The {what} is {arms}.", what=what, arms=joined("; ", *findings))
         finding = sentences(finding, *limits)
-    method = "Thin lines: each seed. Heavy lines: their mean. Bands: its 95% interval over seeds."
-    if len(arms) > spread.MOST_BANDS:
-        method = "Lines: the mean over seeds. Bars: its 95% interval over seeds."
-    if first.comparable.margins is not None:
-        method = sentences(method, SHARED_EPISODES)
+    has_bars = len(arms) > spread.MOST_BANDS
+    method = sentences(spread.explanation(has_bars), "" if has_bars else "Thin lines: each seed.")
     if len(first.comparable.lines) > 1:
         method = sentences(method, "Crosses: the control's mean.")
     return Plot(
@@ -106,6 +108,7 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
             finding, method, *map(caution, dict.fromkeys(remarks)), notes.seeds_note(arms)
         ),
         finding=finding,
+        left_out=left_out,
     )
 
 
@@ -121,49 +124,77 @@ def _arm_marks(
     """Adds to `remarks`."""
     colour, dash = series_style(index)
     effects = [found.lines[0] for found in by_seed.values()]
-    x, (mean, low, high) = _mean_line(effects, [found.margins for found in by_seed.values()])
-    if len(x) < min(len(line.x) for line in effects):
+    x, rows = _shared_points(effects)
+    mean, low, high = rows.mean(axis=0), rows.min(axis=0), rows.max(axis=0)
+    known = np.isfinite(x)
+    if known.sum() < max(np.isfinite(line.y).sum() for line in effects):
         remarks.append("The mean is only where every seed has a point.")
     mean_line = Line(x, mean, colour, dash, 1.7, label=counted_name(arm, len(effects)))
+    stretches = [part[known[part]] for part in np.split(np.arange(len(x)), np.flatnonzero(~known))]
+    alone = [int(part[0]) for part in stretches if len(part) == 1]
 
     marks: list[Line | Points | Polygon] = []
     if arm_count <= spread.MOST_BANDS:
-        folders = {run.manifest.seed: str(run.path) for run in arm.runs}
+        folders = {run.manifest.seed: str(run.path) for run in arm.kept}
         for seed, line in zip(by_seed, effects, strict=True):
             name = Message("{arm} seed {seed}", arm=arm.name, seed=seed)
             thin = Line(line.x, line.y, colour, width=0.8, opacity=0.35, name=name)
             marks.append(replace(thin, run=folders[seed]))
-        if (known := np.isfinite(low)).any():
-            marks.append(band(x[known], low[known], high[known], colour))
-    elif len(x):
-        at = spread.places_of_bars(x, index, arm_count)
+        if len(effects) > 1:
+            marks += [band(x[at], low[at], high[at], colour) for at in stretches if len(at) > 1]
+            marks += [spread.bars(x[alone], low[alone], high[alone], mean_line)] if alone else []
+    elif known.any():
+        at = np.flatnonzero(known)[spread.places_of_bars(x[known], index, arm_count)]
         marks.append(spread.bars(x[at], low[at], high[at], mean_line))
     marks.append(visible(mean_line))
+    if alone and len(x) > 1:  # a line shows no point that has a gap on each side
+        marks.append(Points(x[alone], mean[alone], colour, size=4, name=mean_line.label))
 
     if controls := [found.lines[1] for found in by_seed.values() if len(found.lines) > 1]:
-        x, (mean, _, _) = _mean_line(controls, [None] * len(controls))
+        x, rows = _shared_points(controls)
+        x, mean = x[np.isfinite(x)], rows.mean(axis=0)[np.isfinite(x)]
         of_control = joined(": ", arm.name, controls[0].label)
         apart = _CONTROL_SHIFT * np.ptp(effects[0].x) * (index - (arm_count - 1) / 2)
         marks.append(
             Points(x + apart, mean, colour, "cross", _CONTROL_SIZE, name=of_control, exact_x=x)
         )
+    marks += _level_marks(arm, [found.level for found in by_seed.values() if found.level], colour)
     return [replace(mark, owner=arm.name) for mark in marks]
 
 
-def _mean_line(
-    lines: Sequence[Line], margins: Sequence[Numbers | None]
-) -> tuple[np.ndarray, np.ndarray]:
-    """x [point], and [mean or low or high, point], where all the lines have a value."""
+def _shared_points(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
+    """Return x [point] and y [line, point], where all the lines have a value.
+
+    Where some line has a point or a gap between two of these, both have a NaN. A straight line
+    across that stretch would follow no seed.
+    """
     values = []
-    for line, own in zip(lines, margins, strict=True):
-        points = np.column_stack([line.x, line.y, np.zeros(len(line.x)) if own is None else own])
-        values.append({x: (y, margin) for x, y, margin in points.tolist() if y == y})
-    shared = sorted(set.intersection(*map(set, values)))
-    means = [
-        seeds.mean_on_shared_episodes(*zip(*(own[x] for own in values), strict=True))
-        for x in shared
-    ]
-    return np.array(shared), np.reshape(means, (-1, 3)).T
+    for line in lines:
+        x = np.asarray(line.x, float)
+        known = np.flatnonzero(np.isfinite(x))
+        points = dict(zip(x[known].tolist(), np.asarray(line.y)[known].tolist(), strict=True))
+        for before in np.flatnonzero(np.diff(known) > 1):  # a gap lies between its neighbours
+            points[float(x[known[before : before + 2]].mean())] = np.nan
+        values.append(points)
+    x = np.array(sorted({at for own in values for at in own}))
+    rows = np.array([[own.get(at, np.nan) for at in x.tolist()] for own in values])
+    shared = np.isfinite(rows).all(axis=0)
+    begins_gap = np.r_[False, shared][:-1] & np.logical_or.accumulate(shared[::-1])[::-1]
+    kept = shared | begins_gap
+    return np.where(shared, x, np.nan)[kept], np.where(shared, rows, np.nan)[:, kept]
+
+
+def _level_marks(arm: Arm, levels: Sequence[Line], colour: Colour) -> list[Line | Points]:
+    """The mean level of the seeds that were measured at the same x, which is usually all."""
+    by_x: dict[tuple[float, ...], list[Line]] = {}
+    for level in levels:
+        by_x.setdefault(tuple(level.x), []).append(level)
+    marks = []
+    for x, same in by_x.items():
+        name = joined(": ", arm.name, same[0].label)
+        mean = np.array([level.y for level in same]).mean(axis=0)
+        marks.append(level_mark(Line(x, mean, colour, name=name)))
+    return marks
 
 
 def _arm_finding(arm: Arm, found: Sequence[Comparable]) -> str:
@@ -171,9 +202,10 @@ def _arm_finding(arm: Arm, found: Sequence[Comparable]) -> str:
     if not known:
         return ""
     values, margins = zip(*((seed.value, seed.margin) for seed in known), strict=True)
+    mean = seeds.mean_on_shared_episodes(values, margins)
     return Message(
         "{value} in “{arm}” with n = {count}, against {control:.3g} for the control",
-        value=with_interval(seeds.mean_on_shared_episodes(values, margins), ".3g"),
+        value=with_interval(mean.within(known[0].bounds), ".3g"),
         arm=arm.name,
         count=len(known),
         control=np.mean([seed.control for seed in known]),

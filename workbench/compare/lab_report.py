@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.compare import notes, seeds
 from workbench.compare.arms import Arm, arms_of
+from workbench.compare.tables import with_seeds_left_out
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, Verbatim, sentences
@@ -25,7 +26,7 @@ Readings = dict[Measure, dict[int, Reading]]  # and then by seed
 
 def finished_runs(arm: Arm) -> list[AnyRun]:
     return sorted(
-        (run for run in arm.runs if run.manifest.seed in arm.scores),
+        (run for run in arm.kept if run.manifest.seed in arm.scores),
         key=lambda run: run.manifest.seed,
     )
 
@@ -115,7 +116,8 @@ def _known(values: Sequence[float]) -> list[float]:
 def _mean(readings: Iterable[Reading]) -> Estimate:
     known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
     values = [reading.estimate.value for reading in known]
-    return seeds.mean_on_shared_episodes(values, [reading.margin for reading in known])
+    mean = seeds.mean_on_shared_episodes(values, [reading.margin for reading in known])
+    return mean.within(known[0].bounds) if known else mean
 
 
 def _verdict(measure: Measure, readings: Collection[Reading]) -> Verdict | None:
@@ -187,4 +189,4 @@ def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
         "A seed with a dash has no such value, and is not in the mean." if is_short else "",
         notes.seeds_note(arms),
     )
-    return Table(columns, rows, note=note)
+    return with_seeds_left_out(Table(columns, rows, note=note), arms)

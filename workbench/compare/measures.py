@@ -2,22 +2,39 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.compute.jobs import Job
 from workbench.core.errors import WorkbenchError
 from workbench.core.names import matching
+from workbench.core.statistics import UNBOUNDED, Bounds
 from workbench.lab.measures import Measure, measures_of
 from workbench.runs.study import IMPORTED, AnyRun
 
 SCORE = "score"
+SCORE_TITLE = "Final score"
+
+
+class Score(NamedTuple):
+    """One seed's value of what is compared.
+
+    Attributes:
+        measure: Words for it.
+        bounds: The lowest and the highest that it can be.
+        end: Where the curve that it is from ends: an axis and a value.
+    """
+
+    value: float
+    measure: str
+    bounds: Bounds = UNBOUNDED
+    end: tuple[str, float] | None = None
 
 
 def measure_titles(runs: Sequence[AnyRun]) -> dict[str, str]:
     """By name, with the score first. They are those of the first run that has a network."""
-    titles = {SCORE: "Final score"}
+    titles = {SCORE: SCORE_TITLE}
     for run in runs:
-        if run.study.name != IMPORTED and run.checkpoints():
+        if run.study.name != IMPORTED and not run.is_left_out and run.checkpoints():
             titles |= run.study.further_scores
             return titles | {name: found.title for name, found in _lab_measures(run).items()}
     return titles
@@ -35,11 +52,13 @@ def measure_job(run: AnyRun, name: str) -> Job[Any] | None:
     return measure.job(run, None) if measure else None
 
 
-def measured(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, tuple[float, str]]:
-    """The value, and words for it, of each finished run that has this measure."""
-    finished = [run for run in runs if run.status == "finished"]
+def measured(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, Score]:
+    """The score on this measure of each finished run that has it, and is not left out."""
+    finished = [run for run in runs if not run.is_left_out and run.status == "finished"]
     values = {
-        run: run.study.further_score(run, name)
+        run: Score(
+            *run.study.further_score(run, name), run.study.further_bounds.get(name, UNBOUNDED)
+        )
         for run in finished
         if name in run.study.further_scores
     }
@@ -47,7 +66,7 @@ def measured(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, tuple[float, str
     if having:
         readings = _lab_measures(having[0])[name].of(having)
         values |= {
-            run: (reading.estimate.value, reading.what)
+            run: Score(reading.estimate.value, reading.what, reading.bounds)
             for run, reading in zip(having, readings, strict=True)
         }
     return values

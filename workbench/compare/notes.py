@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.compare.arms import BROKEN_LINK, Arm, environments_differ, measures_of
+from workbench.compare.arms import BROKEN_LINK, BY_CHOICE, Arm, environments_differ, measures_of
 from workbench.compare.differences import Difference, share_one_baseline
 from workbench.compare.seeds import FEWEST_TO_TRIM
 from workbench.core.messages import Message, caution, sentences, translatable
@@ -34,14 +34,14 @@ def scores_note(arms: Sequence[Arm]) -> str:
         length_note(arms),
         _intervals_note(counts),
         _few_seeds_note(counts),
-        _left_out_note(arms),
+        left_out_note(arms),
     )
 
 
 def seeds_note(arms: Sequence[Arm]) -> str:
     """For the lab's results over seeds: what is unlike, too few, or left out."""
     counts = [len(arm.scores) for arm in arms]
-    return sentences(arms_task_note(arms), _few_seeds_note(counts), _left_out_note(arms))
+    return sentences(arms_task_note(arms), _few_seeds_note(counts), left_out_note(arms))
 
 
 def differences_note(differences: Sequence[Difference]) -> str:
@@ -51,7 +51,7 @@ def differences_note(differences: Sequence[Difference]) -> str:
     parts = [arms_task_note(arms), length_note(arms)]
     if not share_one_baseline(differences):
         parts.append("Each arm's baseline is the first arm on its own environment.")
-    if any(difference.verdict == "measured differently" for difference in differences):
+    if arms[0].title or any(found.verdict == "measured differently" for found in differences):
         parts.append(_measure_note(arms))
     if any(difference.paired for difference in subtracted):
         parts.append("95% intervals by Student's t, paired by seed.")
@@ -67,14 +67,14 @@ def differences_note(differences: Sequence[Difference]) -> str:
         len(difference.by_seed) or min(len(difference.arm.scores), len(difference.baseline.scores))
         for difference in subtracted
     ]
-    return sentences(*parts, _few_seeds_note(counts), _left_out_note(arms))
+    return sentences(*parts, _few_seeds_note(counts), left_out_note(arms))
 
 
 def arms_task_note(arms: Sequence[Arm]) -> str:
     """Say where the arms' environments or tasks differ."""
     note = task_note([(arm.name, arm.task) for arm in arms])
     if environments_differ(arms):
-        differ = caution("The environments differ, and scores compare only within one.")
+        differ = caution("The environments differ, and results compare only within one.")
         return sentences(differ, note)
     return note
 
@@ -118,6 +118,36 @@ def length_note(arms: Sequence[Arm]) -> str:
     return caution(Message(differ, shortest=min(lengths), longest=max(lengths)))
 
 
+def left_out_note(arms: Sequence[Arm]) -> str:
+    """Name each seed that is left out, and say why."""
+    seeds = [
+        _left_out(arm, seed)
+        for arm in arms
+        for seed, reason in arm.left_out.items()
+        if reason != BROKEN_LINK
+    ]
+    return caution(sentences(*seeds, broken_links_note(arms)))
+
+
+def left_out_by_choice(arms: Sequence[Arm]) -> str:
+    """The sentences of `left_out_note` for the seeds that the user left out."""
+    return sentences(
+        *(
+            _left_out(arm, seed)
+            for arm in arms
+            for seed, reason in arm.left_out.items()
+            if reason == BY_CHOICE
+        )
+    )
+
+
+def _left_out(arm: Arm, seed: int) -> str:
+    reason = translatable(_WORDS.get(arm.left_out[seed], arm.left_out[seed]))
+    return Message(
+        "Left out: “{arm}” seed {seed}, {reason}.", arm=arm.name, seed=seed, reason=reason
+    )
+
+
 def broken_links_note(arms: Sequence[Arm]) -> str:
     names = [f"{link.parent.name}/{link.name}" for link in broken_links_of(arms)]
     return sentences(*(Message("Left out: “{link}”, a broken link.", link=name) for name in names))
@@ -139,13 +169,14 @@ def _measure_note(arms: Sequence[Arm]) -> str:
     if not measures:
         return "No run has finished."
     if len(measures) == 1:
-        return Message("Each seed's mean {measure}.", measure=translatable(measures[0]))
+        template = "Each seed's {measure}." if arms[0].title else "Each seed's mean {measure}."
+        return Message(template, measure=translatable(measures[0]))
     by_arm = [
         Message("“{arm}”: {measure}.", arm=arm.name, measure=translatable(arm.measure))
         for arm in arms
         if arm.scores
     ]
-    return caution(sentences("These scores do not compare.", *by_arm))
+    return caution(sentences("These values do not compare.", *by_arm))
 
 
 def _intervals_note(seed_counts: Sequence[int]) -> str:
@@ -174,14 +205,3 @@ def _few_seeds_note(seed_counts: Sequence[int]) -> str:
         count=fewest,
         chance=0.8**fewest,
     )
-
-
-def _left_out_note(arms: Sequence[Arm]) -> str:
-    template = "Left out: “{arm}” seed {seed}, {reason}."
-    seeds = [
-        Message(template, arm=arm.name, seed=seed, reason=translatable(_WORDS.get(reason, reason)))
-        for arm in arms
-        for seed, reason in arm.left_out.items()
-        if reason != BROKEN_LINK
-    ]
-    return caution(sentences(*seeds, broken_links_note(arms)))

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.compare import notes
+from workbench.compare import notes, spread
 from workbench.compare.arms import Arm, differing_settings
 from workbench.core.messages import Verbatim
 from workbench.plots.colours import series_style
 from workbench.plots.plot import Axis, Line, Plot, Points, error_bars, padded
+
+_TIE_STEP = 0.018  # of the x axis, between two tied seeds
+_WIDEST_TIE = 0.1
 
 
 def swept_settings(arms: Sequence[Arm]) -> dict[str, str]:
@@ -40,9 +43,7 @@ def against_setting(arms: Sequence[Arm], key: str, title: str) -> Plot:
 
     seed_x = [x_of[index] for index, arm in enumerate(arms) for _ in arm.scores]
     seed_y = [score for arm in arms for score in arm.scores.values()]
-    marks: list[Line | Points] = [
-        Points(seed_x, seed_y, "grey", size=4, filled=False, label="a seed")
-    ]
+    marks: list[Line | Points] = []
     for number, ((others, _, _), members) in enumerate(series.items()):
         members.sort(key=x_of.__getitem__)
         x = [x_of[index] for index in members]
@@ -53,9 +54,15 @@ def against_setting(arms: Sequence[Arm], key: str, title: str) -> Plot:
             Line(x, mean, colour, dash),
             Points(x, mean, colour, label=Verbatim(others) if others else "mean"),
         ]
+    y_limits = padded(np.concatenate([seed_y, *(mark.y for mark in marks)]))
+    places, counts = spread.ties(seed_y, seed_x, np.ptp(y_limits))
+    step = np.ptp(padded(seed_x)) * np.minimum(_TIE_STEP, _WIDEST_TIE / counts)
+    apart = seed_x + step * (places - (counts - 1) / 2)
+    dots = Points(apart, seed_y, "grey", size=4, filled=False, label="a seed", exact_x=seed_x)
     return Plot(
-        x=Axis(Verbatim(key.partition(".")[2]), padded(seed_x)),
-        y=Axis(title, padded(np.concatenate([mark.y for mark in marks]))),
-        marks=marks,
+        x=Axis(Verbatim(key.partition(".")[2]), padded(apart)),
+        y=Axis(title, y_limits),
+        marks=[dots, *marks],
         note=notes.scores_note(arms),
+        left_out=notes.left_out_by_choice(arms),
     )

@@ -1,15 +1,19 @@
 """Arms side by side as tables: their scores, their verdicts and their settings."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from workbench.compare import notes
 from workbench.compare.arms import Arm, differing_settings, environments_differ, measures_of
 from workbench.compare.differences import Difference, differences_to_show, share_one_baseline
-from workbench.core.messages import Message, Verbatim, sentences
+from workbench.core.messages import Message, Verbatim, caution, joined, sentences
 from workbench.core.statistics import Estimate
 from workbench.plots.plot import Cell, Column, Table
+
+_LEFT_OUT = "Seeds left out"
 
 
 def summary_table(arms: list[Arm]) -> Table:
@@ -32,7 +36,9 @@ def summary_table(arms: list[Arm]) -> Table:
         for index, arm in enumerate(arms)
     ]
     further = (Column(title, numeric=False) for title in caveats)
-    return Table((*columns, *further), rows, note=notes.scores_note(arms))
+    return with_seeds_left_out(
+        Table((*columns, *further), rows, note=notes.scores_note(arms)), arms
+    )
 
 
 def verdict_table(arms: list[Arm]) -> Table:
@@ -58,7 +64,13 @@ def verdict_table(arms: list[Arm]) -> Table:
     note = notes.differences_note(found)
     if share_one_baseline(found):
         note = sentences(Message("Against “{baseline}”.", baseline=arms[0].name), note)
-    return Table(columns, rows, note=note)
+    table = Table(columns, rows, note=note)
+    if arms[0].title:
+        table = _with_column(table, "Measure", [arms[0].title] * len(rows))
+    if any(arm.left_out for arm in arms):
+        cells = [_seeds_left_out([one.baseline, one.arm]) for one in found]
+        table = _with_column(table, _LEFT_OUT, cells)
+    return table
 
 
 def settings_table(arms: list[Arm]) -> Table:
@@ -71,9 +83,40 @@ def settings_table(arms: list[Arm]) -> Table:
         if values[index] is not None and (index == 0 or values[index] != values[0])
     ]
     columns = [Column(title, numeric=False) for title in ("Arm", "Setting", "Value")]
-    if not rows:
-        return Table(columns, rows, note="No setting that they share differs.")
-    return Table(columns, rows, note="Each arm lists what differs from the first.")
+    note = "Each arm lists what differs from the first."
+    table = Table(columns, rows, note=note if rows else "No setting that they share differs.")
+    if left_out := notes.left_out_by_choice(arms):
+        return with_seeds_left_out(
+            replace(table, note=sentences(table.note, caution(left_out))), arms
+        )
+    return table
+
+
+def with_seeds_left_out(table: Table, arms: Sequence[Arm]) -> Table:
+    """Add a column of the seeds that are left out, if any are. A CSV file has no note to name them.
+
+    Args:
+        table: Each row begins with its arm's name.
+        arms: One that has no row gets an empty one, if it has seeds left out.
+    """
+    seeds: dict[Cell, str] = {arm.name: ", ".join(map(str, sorted(arm.left_out))) for arm in arms}
+    if not any(seeds.values()):
+        return table
+    listed = {row[0] for row in table.rows}
+    blank = [""] * (len(table.columns) - 1)
+    rowless = [arm.name for arm in arms if arm.left_out and arm.name not in listed]
+    rows = [*table.rows, *((name, *blank) for name in rowless)]
+    return _with_column(replace(table, rows=rows), _LEFT_OUT, [seeds[row[0]] for row in rows])
+
+
+def _with_column(table: Table, title: str, cells: Sequence[str]) -> Table:
+    rows = [(*row, cell) for row, cell in zip(table.rows, cells, strict=True)]
+    return replace(table, columns=[*table.columns, Column(title, numeric=False)], rows=rows)
+
+
+def _seeds_left_out(arms: Sequence[Arm]) -> str:
+    named = [(arm.name, seed) for arm in arms for seed in sorted(arm.left_out)]
+    return joined(", ", *(Message("{arm} seed {seed}", arm=arm, seed=seed) for arm, seed in named))
 
 
 def stated(estimate: Estimate, decimals: int) -> str:
@@ -87,7 +130,7 @@ def stated(estimate: Estimate, decimals: int) -> str:
 def _caveat_columns(arms: list[Arm]) -> dict[str, list[str]]:
     """What sets the arms' scores apart, by column title. A CSV file has no note to say it in."""
     columns: dict[str, list[str]] = {}
-    if len(measures_of(arms)) > 1:
+    if arms[0].title or len(measures_of(arms)) > 1:
         columns["Measure"] = [arm.measure for arm in arms]
     if environments_differ(arms):
         columns["Environment"] = [Verbatim(arm.environment) for arm in arms]
@@ -96,8 +139,6 @@ def _caveat_columns(arms: list[Arm]) -> dict[str, list[str]]:
         columns["Task"] = [_task_settings(arm, changed) for arm in arms]
     if notes.length_note(arms):
         columns["Length"] = [_length_range(arm) for arm in arms]
-    if any(arm.left_out for arm in arms):
-        columns["Seeds left out"] = [", ".join(map(str, sorted(arm.left_out))) for arm in arms]
     return columns
 
 

@@ -12,7 +12,7 @@ from workbench.compare.lab_report import summary_table
 from workbench.compare.measures import measure_job
 from workbench.compare.spread import SPREAD
 from workbench.compare.timelines import X_AXIS
-from workbench.core.messages import sentences
+from workbench.core.messages import caution, sentences
 from workbench.lab.measures import METHODS
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
@@ -111,6 +111,8 @@ def _settings(runs: Sequence[AnyRun], selection: Selection) -> Table:
 
 
 def _learning_curve(own_curve: View | None, runs: Sequence[AnyRun], selection: Selection) -> Plot:
+    left_out = notes.left_out_by_choice(arms_of(runs)) if any(r.is_left_out for r in runs) else ""
+    runs = [run for run in runs if not run.is_left_out]
     any_imported = any(run.study.name == IMPORTED for run in runs)
     is_usual = selection.series == REWARD and not selection.read(X_AXIS)
     if own_curve and is_usual and not any_imported:
@@ -119,6 +121,8 @@ def _learning_curve(own_curve: View | None, runs: Sequence[AnyRun], selection: S
     else:
         plot = curves.overlay(runs, selection)
         plot = replace(plot, note=sentences(plot.note, _overlay_note(runs, selection.series)))
+    if left_out:
+        plot = replace(plot, note=sentences(plot.note, caution(left_out)), left_out=left_out)
     plot, slider = smoothing.smoothed(plot, selection)
     offers_axes = any_imported or len(runs) > 1 or bool(selection.read(X_AXIS))
     return curves.with_controls(plot, slider, runs, selection, offers_axes)

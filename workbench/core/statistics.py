@@ -11,6 +11,10 @@ _MOST_ROWS = 3000  # to which a readout is fitted
 _Z_95 = 1.959964
 _CONSTANT = 1e-7  # a float32 signal that varies less than this varies by rounding alone
 
+Bounds = tuple[float, float]  # the lowest and the highest that a measure can be
+UNBOUNDED: Bounds = (-np.inf, np.inf)
+R2_BOUNDS: Bounds = (-np.inf, 1.0)
+
 
 class Estimate(NamedTuple):
     """A value and the two ends of its 95% confidence interval."""
@@ -18,6 +22,11 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+    def within(self, bounds: Bounds) -> "Estimate":
+        """Cut the interval off at the bounds. It covers the true value exactly as often."""
+        low, high = np.clip([self.low, self.high], *bounds).tolist()
+        return Estimate(self.value, low, high)
 
 
 def correlations(columns: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -99,10 +99,16 @@ def draw(recipe: Recipe, also_in: Iterable[Path] = (), trust: bool = False) -> l
 
 def viewed(panel: Panel, found: list[Run]) -> Viewed:
     """Call a panel's view on the runs of its `sources`."""
+    found = [
+        run.as_left_out() if source.left_out else run
+        for source, run in zip(panel.sources, found, strict=True)
+    ]
     runs = found[: len(panel.runs)]
     view = study_of(runs).view(panel.view)
     if len(runs) > 1 and view.takes == "run":
         raise WorkbenchError(f"{view.name} shows one run, and {len(runs)} were given")
+    if view.takes == "run" and runs[0].is_left_out:
+        raise WorkbenchError(f"{view.name} shows one run, so it has no seed to leave out")
     shown = Side(runs[0], panel.selection)
     if panel.beside is None:
         return Viewed(
@@ -183,12 +189,13 @@ def _edited_plot(
     if hidden := cautions_in(plot.note).removeprefix(cautions_in(original.note)).strip():
         notices.append(hidden)
     plot = translation.reworded(plot, say, say_or_rename)
-    note = plot.note
+    note, left_out = plot.note, plot.left_out and say(plot.left_out)
     plot = replace(
         plot,
         x=replace(plot.x, label=plot.x.label if panel.x_label is None else text_of(panel.x_label)),
         y=replace(plot.y, label=plot.y.label if panel.y_label is None else text_of(panel.y_label)),
-        note=note if recipe.notes and panel.note else "",
+        note=note if recipe.notes and panel.note else left_out,
+        left_out=left_out,
     )
     strip = {}
     if panel.strip and plot.steps:

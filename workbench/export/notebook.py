@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from workbench import studies
+from workbench.compare.leaving_out import SeedNames, listed
 from workbench.core.documents import first_fault
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
@@ -52,6 +53,7 @@ def figure(
     neuron: int = 0,
     intervention: Intervention | None = None,
     settings: Mapping[str, object] | None = None,
+    leave_out: SeedNames = (),
     widths: Sequence[float] | None = None,
     trust: bool = False,
     **edits: Any,
@@ -74,6 +76,7 @@ def figure(
         neuron: The selected neuron.
         intervention: A `Clamp`, a `Patch` and so on.
         settings: The panels' own controls, as `--set` takes them, such as `{"smooth": 21}`.
+        leave_out: Seeds to leave out, by number or as runs such as "no-gap/seed-3".
         widths: The panels' relative widths.
         trust: Whether the code that a run names may be run.
         edits: Any of a recipe's fields, such as `style="nature-single"`, `notes=False` or
@@ -99,6 +102,7 @@ def figure(
         beside_checkpoint,
         intervention,
         {key: str(value) for key, value in (settings or {}).items()},
+        listed(leave_out),
     )
     given = [
         one

@@ -50,7 +50,8 @@ def _with_sweeps_listed(recipe: Recipe) -> Recipe:
 
     def listed(source: Source) -> list[Source]:
         inside = [] if source.identity else runs_inside(source.path)
-        return [Source(path=path) for path in inside] if len(inside) > 1 else [source]
+        each = [Source(path=path, left_out=source.left_out) for path in inside]
+        return each if len(inside) > 1 else [source]
 
     panels = []
     for panel in recipe.panels:

@@ -11,6 +11,7 @@ from workbench.core.interventions import Intervention
 from workbench.export.edits import Annotation, Label, Series, Tick, Words
 from workbench.export.styles import DEFAULT_STYLE, MM_PER_INCH, SCREEN, Style, style_named
 from workbench.plots.selection import Selection
+from workbench.runs.study import StudyRun
 from workbench.store import RunFolder
 from workbench.studies import all_studies
 from workbench.studies.references import Reference
@@ -45,6 +46,13 @@ class Source(Reference):
     """A run that a figure is made from."""
 
     contents: str = ""  # the run's fingerprint when the figure was written
+    left_out: bool = False  # the figure only names this seed
+
+    @classmethod
+    def to(cls, run: RunFolder) -> Self:
+        """The reference to this run, which keeps the choice to leave it out."""
+        left_out = isinstance(run, StudyRun) and run.is_left_out
+        return cls(path=run.path, identity=run.manifest.identity, left_out=left_out)
 
     def known_contents(self) -> str:
         return self.contents

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from workbench.compare.leaving_out import leave_out_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
 from workbench.core.interventions import Intervention
@@ -26,6 +27,7 @@ class Request:
     Attributes:
         steps: One number is the step on show. Anything more makes a filmstrip.
         changes: The settings of the panels' own controls, as text.
+        leave_out: Names of seeds, as `leave_out_seeds` takes them.
     """
 
     checkpoint: int | None = None
@@ -38,6 +40,7 @@ class Request:
     beside_checkpoint: int | None = None
     intervention: Intervention | None = None
     changes: Mapping[str, str] = field(default_factory=dict)
+    leave_out: tuple[str, ...] = ()
 
     def panels(self, names: str, runs: Sequence[Run]) -> list[Panel]:
         """A panel for each of the views that `names` lists, with commas between them."""
@@ -55,14 +58,18 @@ class Request:
             runs, second = runs[:1], runs[1]
         elif len(runs) > 1:
             views = [study.view(view.over_seeds) if view.over_seeds else view for view in views]
+        if self.leave_out and all(view.takes == "run" for view in views):
+            raise WorkbenchError(f"{names} shows one run, so it has no seed to leave out")
+        runs = leave_out_seeds(runs, self.leave_out)
+        first = next((run for run in runs if not run.is_left_out), runs[0])
         beside = None
         if second or self.beside_checkpoint is not None:
-            second = second or runs[0]
+            second = second or first
             beside = Beside(
                 run=Source.to(second), checkpoint=second.resolve(self.beside_checkpoint)
             )
 
-        selection = self._selection(runs[0])
+        selection = self._selection(first)
         is_played = beside is not None or selection.seed is not None
         if selection.intervention and not any(
             view.intervenes or (is_played and view.beside) for view in views
@@ -80,7 +87,7 @@ class Request:
         shows_two = any(view.beside for view in views)  # if none does, the export says which can
         panels = []
         for view in views:
-            own = runs[:1] if mixed and view.takes == "run" else runs
+            own = [first] if mixed and view.takes == "run" else runs
             further = {
                 "beside": beside if view.beside or not shows_two else None,
                 "strip": strip,

@@ -47,6 +47,7 @@ class Session(Document):
     shown: Moment | None = None
     opened: tuple[Place, ...] = Field(default=(), max_length=5000)  # folders in the list of runs
     ticked: tuple[Place, ...] = ()
+    left_out: tuple[Place, ...] = ()  # seeds that comparisons only name
     notes: tuple[Note, ...] = Field(default=(), max_length=5000)
     tray: tuple[TrayFigure, ...] = Field(default=(), max_length=5000)
     layouts: dict[str, QtLayout] = Field(default_factory=dict)  # by study and page
@@ -76,7 +77,7 @@ class Session(Document):
             return {key: mend(item) for key, item in value.items()}
 
         fields: Any = mend(self.model_dump(exclude={"layouts"}))
-        for name in ("opened", "ticked"):
+        for name in ("opened", "ticked", "left_out"):
             fields[name] = tuple(new if path == old.path else path for path in fields[name])
         return Session.model_validate(fields).model_copy(update={"layouts": self.layouts})
 

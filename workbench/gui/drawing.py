@@ -76,7 +76,7 @@ def _require_of_each(require: Require, view: View, runs: list[Run], selection: S
     """One run after another. So far, the view shows those that are ready."""
     if not view.needs:
         return
-    finished = [run for run in runs if run.status == "finished"]
+    finished = [run for run in runs if not run.is_left_out and run.status == "finished"]
     jobs = {run: job for run in finished if (job := view.needs(run, selection))}
     ready = [run for run, job in jobs.items() if job.ready]
     try:
@@ -86,5 +86,6 @@ def _require_of_each(require: Require, view: View, runs: list[Run], selection: S
         if not waiting.halted:
             waiting.progress = Unfinished(len(ready), len(jobs), None)
             with suppress(WorkbenchError):  # such as a difference that has one arm yet
-                waiting.so_far = view.draw(ready, selection) if ready else None
+                shown = [run for run in runs if run in ready or run.is_left_out]
+                waiting.so_far = view.draw(shown, selection) if ready else None
         raise

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from workbench import studies
@@ -46,6 +46,8 @@ class Navigator(QObject):
         self._related: list[Entry] = []
         for signal in (browser.chosen, browser.ticked, catalogue.changed):
             signal.connect(self._follow_run)
+        for signal in (browser.chosen, pages.opened):
+            signal.connect(self._tick_compared, Qt.ConnectionType.QueuedConnection)
 
     def moment(self, pinned: bool = False) -> Moment | None:
         """What is on show. Unless `pinned`, it follows the latest checkpoint as the window does."""
@@ -77,6 +79,10 @@ class Navigator(QObject):
             finally:  # without its second run, the rest still opens
                 self.workspace.restore(moment.selection, moment.step, second, moment.span)
 
+    def _tick_compared(self) -> None:
+        compares = any(panel.view.takes == "experiment" for panel in self.pages.panels.values())
+        self.browser.show_compared(self.shown.collection if self.shown and compares else None)
+
     def _follow_run(self) -> None:
         """Keep the workspace on the browser's runs, as they are on disk now."""
         path = self.browser.current
@@ -88,11 +94,13 @@ class Navigator(QObject):
             *ticked,
             *(row for row in entries.values() if entry and row.path == entry.collection),
         ]
-        if (entry, related) == (before, self._related):
+        left_out = frozenset(self.browser.ticks.left_out)
+        if (entry, related, left_out) == (before, self._related, self.workspace.left_out):
             return
         self.shown = entry
         self._related = related
         workspace = self.workspace
+        workspace.left_out = left_out
         workspace.experiment_runs = self.catalogue.members(entry) if entry else []
         workspace.ticked = [
             run

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
@@ -50,6 +51,7 @@ class Workspace(QObject):
         analyst: Runs the analyses that the views need.
         ticked: The runs that are ticked in the list.
         experiment_runs: All the runs of the experiment that `run` belongs to.
+        left_out: The folders of the seeds that the user has left out.
         steps: The length of the episode on show, or of the longer of two; 0 if there is none.
         second: What is pinned, if anything.
         pair: The two episodes, unless the second is what is on show anyway.
@@ -75,6 +77,7 @@ class Workspace(QObject):
         self.run: Run | None = None
         self.ticked: list[Run] = []
         self.experiment_runs: list[Run] = []
+        self.left_out: frozenset[Path] = frozenset()
         self.problem = ""  # why there is no run
         self.selection = Selection()
         self._neuron_is_settled = False
@@ -124,10 +127,14 @@ class Workspace(QObject):
         if view.takes == "experiment":
             return self.compared()
         overlaid = self.ticked if view.takes == "overlay" else []
-        return self._same_study([self.run, *overlaid])
+        runs = self._same_study([self.run, *overlaid])
+        return runs[:1] + self._marked(runs[1:])  # the run on show is always drawn
 
     def compared(self) -> list[Run]:
-        return self._same_study([*self.experiment_runs, self.run, *self.ticked])
+        return self._marked(self._same_study([*self.experiment_runs, self.run, *self.ticked]))
+
+    def _marked(self, runs: list[Run]) -> list[Run]:
+        return [run.as_left_out() if run.path in self.left_out else run for run in runs]
 
     def _same_study(self, runs: list[Run | None]) -> list[Run]:
         """Keep the imported curves, and the runs of the first other study, without repeats."""

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.compute.jobs import Advance, Job, Steps, analysis
 from workbench.core.messages import Message, caution, joined, sentences, translatable
 from workbench.core.names import as_key
-from workbench.core.statistics import Estimate
+from workbench.core.statistics import R2_BOUNDS, UNBOUNDED, Bounds, Estimate
 from workbench.core.verdicts import CANNOT_TELL, Verdict, shown_if
 from workbench.lab.ablations import AblationScan, scan_job
 from workbench.lab.fixed_points import FixedPoints, fixed_points_job
@@ -35,6 +35,7 @@ class Reading(NamedTuple):
         what: Words for it. Only readings with equal words are averaged or subtracted.
         caveats: Sentences that must go with it.
         verdict: That of its method, if the measure has one.
+        bounds: The lowest and the highest that it can be.
     """
 
     estimate: Estimate
@@ -42,6 +43,7 @@ class Reading(NamedTuple):
     what: str
     caveats: Sequence[str] = ()
     verdict: Verdict | None = None
+    bounds: Bounds = UNBOUNDED
 
     @property
     def margin(self) -> float:
@@ -169,7 +171,7 @@ def _r2(target: str, readout: Readout, _: Readout) -> Reading:
     )
     if (found := readout.decodings.get(target)) is None:
         return Reading(_alone(np.nan), np.nan, what)
-    return Reading(_alone(found.held.network), found.held.control_r2, what)
+    return Reading(_alone(found.held.network), found.held.control_r2, what, bounds=R2_BOUNDS)
 
 
 def _gain(target: str, readout: Readout, first: Readout) -> Reading:
@@ -205,7 +207,8 @@ def slope_name(quantity: str, response: str) -> str:
 def _needed(pruning: Pruning, _: Pruning) -> Reading:
     what = pruning.reach.qualified("number of neurons needed")
     needed = _alone(pruning.neurons_needed)
-    return Reading(needed, pruning.randomly_needed, what, [pruning.reach.note], pruning.verdict)
+    caveats, bounds = [pruning.reach.note], (0, len(pruning.order))
+    return Reading(needed, pruning.randomly_needed, what, caveats, pruning.verdict, bounds)
 
 
 def _count(found: FixedPoints, _: FixedPoints) -> Reading:
@@ -213,7 +216,7 @@ def _count(found: FixedPoints, _: FixedPoints) -> Reading:
     count = np.nan if found.why_not or found.count("marginal") > 1 else len(found.points)
     caveat = found.limits if np.isnan(count) or found.is_cut_short else []
     what = "number of fixed points found with no input"
-    return Reading(_alone(count), np.nan, what, caveat, found.verdict)
+    return Reading(_alone(count), np.nan, what, caveat, found.verdict, (0, np.inf))
 
 
 def caveats_of(readings: Iterable[Reading]) -> list[str]:

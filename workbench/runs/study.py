@@ -75,9 +75,11 @@ class StudyRun(RunFolder, Generic[Config]):
     Attributes:
         live: By checkpoint, the policy and the task that this very process has just recorded.
         lab_episodes: How many episodes the lab plays, or None for the study's own number.
+        is_left_out: Whether the user has left this seed out. Comparisons then only name it.
     """
 
     lab_episodes: int | None = None
+    is_left_out = False
 
     def __init__(self, path: Path, study: "Study[Config]") -> None:
         super().__init__(path)
@@ -107,6 +109,12 @@ class StudyRun(RunFolder, Generic[Config]):
             return self
         other = copy(self)
         other.lab_episodes = checked_episodes(count, "episodes")
+        return other
+
+    def as_left_out(self) -> Self:
+        """Return this run, marked as left out of comparisons."""
+        other = copy(self)
+        other.is_left_out = True
         return other
 
     def with_caveat(self, finding: str, checkpoint: int | None) -> str:
@@ -206,6 +214,7 @@ class Study(ABC, Generic[Config]):
         importer: If it can train on other tools' rollouts.
         scores_its_curve: Whether `final_score` is from the end of the curve, however long that is.
         further_scores: Titles for what `further_score` gives, by name.
+        further_bounds: The lowest and the highest that each of those can be, where known.
     """
 
     name: str
@@ -229,6 +238,7 @@ class Study(ABC, Generic[Config]):
     importer: RolloutImporter | None = None
     scores_its_curve = True
     further_scores: Mapping[str, str] = {}
+    further_bounds: Mapping[str, tuple[float, float]] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(self), ()

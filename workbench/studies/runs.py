@@ -10,6 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from workbench.compare.lab_report import report_over_seeds
+from workbench.compare.leaving_out import SeedNames, leave_out_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions, Simulator
 from workbench.core.files import as_json_values
@@ -169,17 +170,20 @@ def probe(
     *,
     only: str | Sequence[str] | None = None,
     episodes: int | None = None,
+    leave_out: SeedNames = (),
     trust: bool = False,
 ) -> dict[str, Any]:
     """Run the lab's methods on each seed of a sweep, and sum them up over seeds.
 
     Args:
         names: As for `open_runs`, as is `trust`. The other arguments are those of `Run.probe`.
+        leave_out: Seeds to leave out, by number or as runs such as "no-gap/seed-3".
 
     Returns:
         The values that `workbench probe --json` prints for several runs.
     """
     runs = [run.with_lab_episodes(episodes) for run in open_runs(names, trust=trust)]
+    runs = leave_out_seeds(runs, leave_out)
     report = report_over_seeds(runs, checkpoint, intervention, methods_named(only))
     return dict(as_json_values(report.values))
 

@@ -151,6 +151,7 @@ class ViewPanel(Dock):
         self.placeholder.clear()
         self._pages.setCurrentWidget(self.placeholder)
         self._set_note("", "")
+        self._set_title("")
         self.progress.hide()
 
     def _draw_now(self) -> None:
@@ -159,6 +160,7 @@ class ViewPanel(Dock):
                 drawn, is_complete = self._drawn()
                 self._show(drawn, is_complete)
                 self._show_note(drawn, is_complete)
+                self._set_title(drawn.title if isinstance(drawn, Plot) else "")
                 self._pages.setCurrentIndex(0)
                 self._follow_pointer()
 
@@ -184,6 +186,11 @@ class ViewPanel(Dock):
             cautions = note
         self._set_note(note.strip(), cautions.strip())
 
+    def _set_title(self, title: str) -> None:
+        self.setWindowTitle(title or self.view.title)
+        self._heading.setText(title or self.view.title)
+        self._heading.setToolTip("")
+
     def _set_note(self, explanation: str, caution: str) -> None:
         self.explanation = explanation
         self.help.setToolTip(plain_tip(explanation))
@@ -206,6 +213,7 @@ class ViewPanel(Dock):
         except Exception as error:
             self.progress.hide()
             self._set_note("", "")
+            self._set_title("")
             self.placeholder.explain(error, self._without_choices() != self._workspace.selection)
             self._pages.setCurrentWidget(self.placeholder)
             if not isinstance(error, WorkbenchError):

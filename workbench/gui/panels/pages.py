@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QMainWindow,
@@ -33,6 +33,8 @@ from workbench.runs.study import Study
 
 
 class Pages(QToolBar):
+    opened = Signal()  # a page
+
     def __init__(self, window: QMainWindow, browser: Dock, workspace: Workspace) -> None:
         super().__init__("Pages", movable=False)
         self.setObjectName("pages")
@@ -251,6 +253,7 @@ class Pages(QToolBar):
             self._browser.widget().setFocus()
         elif isinstance(first := self.panels[page.views[0]], TablePanel):
             first.table.setFocus()
+        self.opened.emit()
 
     def _panel(self, study: Study[Any], name: str, page: Page) -> ViewPanel:
         panel = self.supply.panel(study, name)

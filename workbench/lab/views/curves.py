@@ -9,7 +9,7 @@ from workbench.core.interventions import Clamp
 from workbench.core.messages import Message, sentences, translatable
 from workbench.lab.generalisation import Generalisation, generalisation_job
 from workbench.lab.paired import estimates
-from workbench.lab.plotting import message_plot, named_choice
+from workbench.lab.plotting import level_mark, message_plot, named_choice
 from workbench.lab.pruning import pruning_job
 from workbench.lab.pruning_order import ENOUGH
 from workbench.plots.plot import (
@@ -19,7 +19,6 @@ from workbench.plots.plot import (
     Mark,
     Plot,
     Points,
-    band,
     boxes,
     error_bars,
     padded,
@@ -49,7 +48,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     effect = Line(left, mean, "blue", width=2, label="cheapest first")
     marks: list[Mark] = [
         Line(random_x, random_y, "grey", width=1, opacity=0.6, label="random orders"),
-        band(left, low, high, "blue"),
+        error_bars(left, low, high, "blue", "95% interval"),
         effect,
         Points(left, mean, "blue", size=5, clicked=clamp_those_gone),
     ]
@@ -58,7 +57,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     finding = run.with_caveat(found.finding(style), checkpoint)
     method: str = Message(
         "Neurons are held at their means, in an order chosen on other episodes than these "
-        "{episodes:,}. Band: the 95% interval. The best are the fewest that keep {share:.0%} of "
+        "{episodes:,}. Bars: 95% intervals. The best are the fewest that keep {share:.0%} of "
         "what all add.",
         episodes=found.returns.shape[1],
         share=ENOUGH,
@@ -71,7 +70,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
         control = Line(left, np.median(found.random, axis=0), "grey", label="random order")
         what = found.reach.qualified("number of neurons needed")
         comparable = Comparable(
-            [effect, control], what, found.neurons_needed, found.randomly_needed
+            [effect, control], what, found.neurons_needed, found.randomly_needed, bounds=(0, count)
         )
     return Plot(
         x=Axis("Neurons left", padded([0, count], 0.03)),
@@ -92,21 +91,22 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
     found = needs_generalisation(run, selection).as_far_as_known()
     name, choice = named_choice("Change", "setting", found.names, selection)
     checkpoint = run.resolve(selection.checkpoint)
-    values = np.array(found.setting.values)[found.played]
-    mean, low, high = estimates(found.returns[found.played])
-    ideal = found.ideal[found.played]
+    values = np.where(found.played, found.setting.values, np.nan)  # lines break at the others
+    mean, low, high = estimates(found.returns)
+    ideal = found.ideal
     trained = found.as_trained.mean()
     x = Axis(translatable(name), padded([*found.setting.values, *found.setting.trained]))
     y = Axis("Mean return", padded(np.r_[low, high, ideal, trained]))
 
     lowest, highest = found.setting.trained
     effect = Line(values, mean, "blue", width=2, label="changed task")
-    control = Line(x.limits, [trained] * 2, "grey", "dashed", 1, label="as trained")
+    at = np.unique(found.setting.trained)
+    as_trained = Line(at, np.full(len(at), trained), "grey", label="as trained")
     marks: list[Mark] = [
         boxes(lowest, highest, *y.limits, "orange", 0.2, "trained on")
         if lowest < highest
         else Line([lowest] * 2, y.limits, "orange", label="trained on"),
-        control,
+        level_mark(as_trained),
         error_bars(values, low, high, "blue", "95% interval"),
         effect,
         Points(values, mean, "blue", size=5),
@@ -130,5 +130,5 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
         controls=[[choice]],
         note=sentences(finding, method, *refused),
         finding=finding,
-        comparable=Comparable([effect, control]),
+        comparable=Comparable([effect], level=as_trained),
     )

@@ -8,6 +8,7 @@ from workbench.compute.jobs import Job
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import require_neuron
 from workbench.core.messages import Message, sentences, translatable
+from workbench.core.statistics import R2_BOUNDS
 from workbench.lab.plotting import (
     chosen_signal,
     message_plot,
@@ -72,7 +73,7 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         controls=controls,
         note=sentences(finding, constant, counts, found.readout.note),
         finding=finding,
-        comparable=Comparable(lines[:2], what, gain.network, gain.control_r2),
+        comparable=Comparable(lines[:2], what, gain.network, gain.control_r2, bounds=R2_BOUNDS),
     )
 
 

@@ -90,7 +90,6 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
             response.steepest_random,
             selection.choosing(response=name),
             (response.slope.high - response.slope.low) / 2,
-            np.insert(high - mean, middle, 0),
             sentences(*found.limits(name)),
         ),
     )
