@@ -17,6 +17,7 @@ from workbench import WorkbenchError, open_run
 from workbench.cli import main
 from workbench.export import tables
 from workbench.export.figures import export, rebuild
+from workbench.export.formats import TABLES
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
 
@@ -181,7 +182,7 @@ def test_users_text_stays_text_in_every_kind_of_table(tmp_path):
         {"Run_1": "-0.5", "x": ""},
     ]
     assert r"| =A1\|\$x\_2% \& \<b\> | -1.2 |" in tables.as_markdown(table).decode()
-    latex = tables.as_latex(table).decode()
+    latex = TABLES["tex"](table).decode()
     assert r"=A1\textbar{}\$x\_2\% \& \textless{}b\textgreater{} & $-$1.2 \\" in latex
     assert "\\begin{tabular}{lr}\n\\toprule\nRun\\_1 & x" in latex
     assert r"50\%" in latex

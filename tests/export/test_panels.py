@@ -214,16 +214,6 @@ def test_a_new_label_does_not_make_unlike_axes_share_a_scale():
     assert one.plot.x.limits[1] < 5 < other.plot.x.limits[1]
 
 
-def test_a_colour_that_the_user_chose_is_given_to_no_other_series():
-    page = figure(
-        "q-values,learning-curve,field", "capture", series={"catch": {"colour": "#882255"}}
-    )
-    lines = [
-        line for axes in page.axes for line in axes.lines if not line.get_label().startswith("_")
-    ]
-    assert {line.get_label() for line in lines if line.get_color() == "#882255"} == {"catch"}
-
-
 def test_an_arm_cannot_be_half_hidden():
     with pytest.raises(WorkbenchError, match="make the figure without its runs"):
         figure("compare-scores", "filter-study", series={"cut": {"shown": False}})
@@ -257,5 +247,5 @@ def test_up_to_nine_arms_never_share_a_colour_however_the_panels_mix_them(arms_b
         ]
         plot = Plot(Axis("", (0, 1)), Axis("", (0, 1)), marks)
         panels.append(Shown(Panel.model_construct(selection=Selection()), plot, marks))
-    colours = colours_of_owners(panels, {})
+    colours = colours_of_owners(panels)
     assert len(set(colours.values())) == len(set().union(*arms_by_panel))

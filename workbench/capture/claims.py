@@ -19,6 +19,7 @@ from workbench.compare.tables import stated
 from workbench.core.progress import counted
 from workbench.core.statistics import Estimate
 from workbench.plots.selection import Selection
+from workbench.plots.view import full_name
 from workbench.runs.paper import Claim, Verdict, against
 
 
@@ -128,7 +129,7 @@ def _table_claims(run: CaptureRun, confidence: float) -> Iterator[Claim]:
 def _cell_claim(
     run: CaptureRun, condition: str, measure: str, score: Score, confidence: float
 ) -> Claim:
-    what = f"Table 1, {condition}: {MEASURE_TITLES[measure].lower()} ({run.name})"
+    what = f"Table 1, {condition}: {MEASURE_TITLES[measure].lower()} ({full_name(run.path)})"
     published = as_printed(condition, measure)
     catches = round(score.capture_rate * score.episodes)
     percent = _percentage(catches, score.episodes, confidence)

@@ -20,6 +20,7 @@ from workbench.compare.tables import stated
 from workbench.core.messages import Message, sentences, translatable
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
+from workbench.plots.view import full_name
 from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 
 STUDY = "prediction-study"
@@ -49,19 +50,19 @@ def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> 
         ),
         PaperTable(
             "circuit",
-            f"Candidates for the paper's circuit in {run.name}, "
+            f"Candidates for the paper's circuit in {full_name(run.path)}, "
             "with the tests that it did not make.",
             findings_table(findings),
         ),
         PaperTable(
             "lesions",
-            f"Each clamp and cut of those candidates in {run.name}, "
+            f"Each clamp and cut of those candidates in {full_name(run.path)}, "
             "with its interval and its control.",
             lesions_table(findings),
         ),
         PaperTable(
             "assumptions",
-            f"What the paper leaves open, and where {run.name} departs from it.",
+            f"What the paper leaves open, and where {full_name(run.path)} departs from it.",
             assumptions_table(run.config),
         ),
     ]
@@ -71,7 +72,7 @@ def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> 
             "neural network"
         ),
         authors="Goto, Matsumoto and Shibata",
-        summary=[*map(_about, runs), f"Figures 1 to 11 show {run.name}."],
+        summary=[*map(_about, runs), f"Figures 1 to 11 show {full_name(run.path)}."],
         claims=[
             *claims(runs, findings, _members(findings)["detector"]),
             *(claim for arm, found in answers for claim in prediction_claims(arm, found)),
@@ -120,7 +121,7 @@ def _steering_figure(seeds: Sequence[CaptureRun]) -> PaperFigure:
 
 def _about(run: CaptureRun) -> str:
     config = run.config
-    text = f"{run.name}: seed {run.manifest.seed}, {training_of(run)}"
+    text = f"{full_name(run.path)}: seed {run.manifest.seed}, {training_of(run)}"
     if config.learner.max_share:
         text += f", of which {config.learner.max_share:.0%} were in the max condition"
     if changed_task := why_not_comparable(config.task):
@@ -131,7 +132,7 @@ def _about(run: CaptureRun) -> str:
 def _table_one(run: CaptureRun, number: int) -> PaperTable:
     table = table_one(saved_scores(run.checkpoint()), run.config.task, run.resolve(None))
     name = "table-1" if number == 1 else f"table-1-{number}"
-    return PaperTable(name, f"Table 1 for {run.name}.", table)
+    return PaperTable(name, f"Table 1 for {full_name(run.path)}.", table)
 
 
 def _members(findings: Findings) -> dict[str, int]:

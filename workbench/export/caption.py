@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from string import ascii_lowercase
 
-from workbench.core.messages import Message, Name, joined, sentences, translatable
+from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.export import translation
 from workbench.export.drawing import Drawn
 from workbench.export.recipe import Recipe
 from workbench.plots.plot import Plot
+from workbench.plots.view import run_names
 from workbench.studies import study_of
 
 
@@ -22,7 +23,8 @@ def caption_draft(recipe: Recipe, drawn: Sequence[Drawn]) -> str:
     for letter, shown in zip(ascii_lowercase, drawn, strict=False):
         say = translation.translator(recipe.language, shown.names)
         view = study_of(shown.runs).view(shown.panel.view)
-        title = shown.title.rstrip(".。") or translatable(view.title)
+        own_title = shown.original.title if isinstance(shown.original, Plot) else ""
+        title = shown.title.rstrip(".。") or translatable(own_title or view.title)
         heading = Message("{title}.", title=title)
         if view.takes == "run" or len(shown.runs) == 1:
             heading = Message(
@@ -37,7 +39,7 @@ def caption_draft(recipe: Recipe, drawn: Sequence[Drawn]) -> str:
 
 def _subject(shown: Drawn, has_checkpoint: bool) -> str:
     run, selection = shown.runs[0], shown.panel.selection
-    parts: list[str] = [Name(run.name, run.path, run.manifest.identity)]
+    parts: list[str] = [*run_names([run])]
     if has_checkpoint and selection.checkpoint is not None:
         parts.append(run.study.checkpoint_name(run, selection.checkpoint))
     if isinstance(shown.content, Plot) and shown.content.steps:

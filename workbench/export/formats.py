@@ -10,13 +10,14 @@ from typing import NamedTuple
 from workbench.core.errors import WorkbenchError
 from workbench.export import tables
 from workbench.export.drawing import Drawn
+from workbench.export.latex import as_latex
 from workbench.export.recipe import SUFFIX, Recipe
 from workbench.plots.plot import Table
 
 CAPTION = ".caption.txt"
 PAGES = ("pdf", "svg", "png")
 VIDEOS = ("mp4", "gif")
-TABLES = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
+TABLES = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": as_latex}
 
 
 class Files(NamedTuple):

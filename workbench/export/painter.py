@@ -14,7 +14,17 @@ from workbench.export.lettering import dress
 from workbench.export.markup import markup_of
 from workbench.export.styles import Style
 from workbench.plots.colours import DASH_PATTERNS, ON_LIGHT, Colour
-from workbench.plots.plot import HeatMap, Image, Labelled, Line, Points, Polygon, Text, thinned
+from workbench.plots.plot import (
+    HeatMap,
+    Image,
+    Labelled,
+    Line,
+    Points,
+    Polygon,
+    Text,
+    as_drawn,
+    thinned,
+)
 
 _STRETCHES = 2000  # of a long line: as many as a double column has dots at 300 dpi
 _MARKERS = {
@@ -96,6 +106,8 @@ def artist_of(mark: Labelled, style: Style) -> Line2D | PathPatch:
 
 def _as_painted(mark: Line | Points, axes: Axes) -> Line | Points:
     """Without the points that a logarithmic axis cannot show. A long line is also thinned."""
+    if isinstance(mark, Line):
+        mark = as_drawn(mark)
     x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
     is_log_x = axes.get_xscale() == "log"
     if is_log_x:

@@ -1,6 +1,6 @@
 """Dealing out a figure's colours, so that each means one thing in all its panels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,15 +20,11 @@ class Shown(NamedTuple):
     marks: Sequence[Mark]
 
 
-def colours_of_owners(panels: Sequence[Shown], chosen: Mapping[Path, Colour]) -> dict[Path, Colour]:
+def colours_of_owners(panels: Sequence[Shown]) -> dict[Path, Colour]:
     """A colour for each run and arm, by its folder.
 
     Each keeps the one from the window, or else from its first panel, unless that is taken. A seed
     beside its arm has the arm's.
-
-    Args:
-        panels: Of the figure.
-        chosen: The user's own colours. They count as taken, but are not in the result.
     """
     wanted = []
     for shown in sorted(panels, key=lambda shown: not shown.panel.selection.colours):
@@ -36,12 +32,7 @@ def colours_of_owners(panels: Sequence[Shown], chosen: Mapping[Path, Colour]) ->
         wanted.append(
             {name.folder: from_window.get(name.key, colour) for name, colour in shown.plot.owners}
         )
-    owners = {folder for in_panel in wanted for folder in in_panel}
-    seeds = {
-        folder
-        for folder in owners
-        if folder.parent in owners and folder.parent.parent not in owners
-    }
+    seeds = seeds_beside_their_arms({folder for in_panel in wanted for folder in in_panel})
     all_wanted = {colour for in_panel in wanted for colour in in_panel.values()}
 
     colours: dict[Path, Colour] = {}
@@ -50,22 +41,25 @@ def colours_of_owners(panels: Sequence[Shown], chosen: Mapping[Path, Colour]) ->
             if folder in colours or folder in seeds:
                 continue
             # Those that share a colour in this panel may go on sharing it.
-            given = {**colours, **chosen}
-            taken = {given[other] for other in given if in_panel.get(other) != colour}
-            if colour in taken and folder not in chosen:
-                colour = _spare(set(given.values()), all_wanted) or colour
+            taken = {colours[other] for other in colours if in_panel.get(other) != colour}
+            if colour in taken:
+                colour = _spare(set(colours.values()), all_wanted) or colour
             colours[folder] = colour
-    return colours | {seed: chosen.get(seed.parent) or colours[seed.parent] for seed in seeds}
+    return colours | {seed: colours[seed.parent] for seed in seeds}
+
+
+def seeds_beside_their_arms(owners: Collection[Path]) -> set[Path]:
+    """Return the runs, among a figure's runs and arms, whose arms are in the figure too."""
+    return {run for run in owners if run.parent in owners and run.parent.parent not in owners}
 
 
 def colours_of_others(
-    panels: Sequence[Shown], chosen: Mapping[str, Colour], of_owners: set[Colour]
+    panels: Sequence[Shown], of_owners: set[Colour]
 ) -> tuple[list[dict[Colour, Colour]], list[str]]:
     """Move the colours that already mean something else in an earlier panel.
 
     Args:
         panels: Of the figure.
-        chosen: The user's own colours, by the keys of the series.
         of_owners: The colours of the runs and arms.
 
     Returns:
@@ -74,15 +68,13 @@ def colours_of_others(
     """
     groups = [_labels_by_colour(shown.marks) if len(panels) > 1 else {} for shown in panels]
     all_wanted = {colour for by_colour in groups for colour in by_colour}
-    taken = of_owners | set(chosen.values())
+    taken = set(of_owners)
     by_label: dict[str, Colour] = {}
     moves, notices = [], []
     for by_colour in groups:
         moved: dict[Colour, Colour] = {}
         earlier = set(taken)
         for colour, labels in by_colour.items():
-            if labels and set(labels) <= chosen.keys():
-                continue
             used_here = set(moved.values())
             known = [by_label[label] for label in labels if label in by_label]
             new = next(

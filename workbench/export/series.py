@@ -3,17 +3,26 @@
 A series is a run, an arm or an entry of a legend, together with the marks that go with it.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
+
+import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
 from workbench.core.messages import Message, Name
 from workbench.export.edits import Series
 from workbench.export.markup import text_of
-from workbench.export.palette import NEUTRAL, Shown, colours_of_others, colours_of_owners
+from workbench.export.palette import (
+    NEUTRAL,
+    Shown,
+    colours_of_others,
+    colours_of_owners,
+    seeds_beside_their_arms,
+)
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.plot import Labelled, Line, Mark, Plot, Points, Polygon, Text
 from workbench.plots.view import distinct_names
@@ -45,14 +54,15 @@ class FigureSeries:
 
     def __init__(self, panels: Sequence[Shown], edits: Mapping[str, Series]) -> None:
         self._panels = panels
-        self._edits = edits
         self._keys = _keys_of_folders(name for shown in panels for name in _names_in(shown))
+        self._edits = edits = _with_todays_keys(edits, self._keys)
         self._leaders = [_leaders_in(shown.marks) for shown in panels]
         chosen = {key: cast(Colour, edit.colour) for key, edit in edits.items() if edit.colour}
-        of_owners = {folder: chosen[key] for folder, key in self._keys.items() if key in chosen}
-        self._owned = colours_of_owners(panels, of_owners)
-        reserved = set((self._owned | of_owners).values())
-        self._moved, self.notices = colours_of_others(panels, chosen, reserved)
+        # Colours are dealt as if the user had chosen none, so a choice changes no other series.
+        self._owned = colours_of_owners(panels)
+        self._moved, self.notices = colours_of_others(panels, set(self._owned.values()))
+        for seed in seeds_beside_their_arms(self._owned.keys()):
+            self._owned[seed] = chosen.get(self._keys[seed.parent], self._owned[seed])
 
         self.looks: dict[str, Look] = {}
         for index, shown in enumerate(panels):
@@ -72,6 +82,7 @@ class FigureSeries:
                     f"{key!r} is a run or an arm, whose scores and comparisons would stay. "
                     "To leave it out, make the figure without its runs"
                 )
+        self.notices += self._shared_colours(chosen)
         if unknown := [key for key in edits if key not in self.looks]:
             known = ", ".join(map(repr, self.looks)) or "none"
             self.notices.append(
@@ -93,10 +104,19 @@ class FigureSeries:
             edit = self._edits.get(key, Series())
             look = self.looks.get(key, Look(mark.colour, None, False))
             if look.is_key:
-                colour_of_other = self._edits.get(self._stands_for(index, mark), Series()).colour
-                edit = Series(name=edit.name, legend=edit.legend, colour=colour_of_other)
+                other = self._edits.get(self._stands_for(index, mark), Series())
+                edit = Series(
+                    name=edit.name, legend=edit.legend, colour=other.colour, shown=other.shown
+                )
             if not edit.shown:
                 return Line((), (), mark.colour)
+            if isinstance(mark, Points) and mark.lie_on:
+                kept = [self._edits.get(readable(on), Series()).shown for on in mark.lie_on]
+                if not any(kept):
+                    return Line((), (), mark.colour)
+                x, y = np.compress(kept, mark.x), np.compress(kept, mark.y)
+                exact_x = None if mark.exact_x is None else np.compress(kept, mark.exact_x)
+                mark = replace(mark, x=x, y=y, exact_x=exact_x)
             is_main = bool(mark.label) or not (look.has_entry or mark.owner)
             label = mark.label
             if (
@@ -109,7 +129,7 @@ class FigureSeries:
             mark = replace(mark, colour=colour, label=label if edit.legend else "")
             if isinstance(mark, Line):
                 usual = look.dash if mark.owner else None
-                dash = (edit.line or usual or mark.dash) if is_main else mark.dash
+                dash = (edit.line or usual or mark.dash) if is_main or mark.part_of else mark.dash
                 return replace(
                     mark, dash=dash, width=edit.weight * mark.width, name=mark.name or label
                 )
@@ -118,6 +138,23 @@ class FigureSeries:
             return mark
 
         return plot.with_each_mark(restyle)
+
+    def _shared_colours(self, chosen: Mapping[str, Colour]) -> list[str]:
+        """A sentence for each series whose colour the user has given to another."""
+        usual = {
+            key: look.colour
+            for key, look in self.looks.items()
+            if not look.is_key and self._edits.get(key, Series()).shown
+        }
+        seeds = seeds_beside_their_arms(self._owned.keys())
+        with_arm = {self._keys[seed] for seed in seeds}
+        return [
+            f"{key!r} now has the colour of {other!r}."
+            for key, colour in chosen.items()
+            if usual.get(key, colour) != colour
+            for other in usual
+            if usual[other] == chosen.get(other, colour) == colour and other not in with_arm
+        ]
 
     def _add_look(self, key: str, index: int, mark: Labelled) -> None:
         """The first mark gives the colour, and the first line that is no error bar the dash."""
@@ -144,6 +181,8 @@ class FigureSeries:
             return self._keys[mark.owner.folder]
         if mark.label:
             return str(readable(mark.label))
+        if mark.part_of:
+            return str(readable(mark.part_of))
         if mark.colour in NEUTRAL or (isinstance(mark, Points) and mark.dragged):
             return ""
         if leader := self._leaders[index].get(mark.colour):
@@ -177,6 +216,18 @@ def _names_in(shown: Shown) -> Iterable[Name]:
             yield text
         elif isinstance(text, Message):
             texts += text.slots.values()
+
+
+def _with_todays_keys(edits: Mapping[str, Series], keys: Mapping[Path, str]) -> dict[str, Series]:
+    """A recipe may name a seed without its arm, where no other arm has that seed in the figure."""
+    counts = Counter(folder.name for folder in keys)
+    longer = {
+        folder.name: key
+        for folder, key in keys.items()
+        if counts[folder.name] == 1 and folder.name not in keys.values()
+    }
+    renamed = {longer[key]: edit for key, edit in edits.items() if key in longer}
+    return renamed | {key: edit for key, edit in edits.items() if key not in longer}
 
 
 def _keys_of_folders(names: Iterable[Name]) -> dict[Path, str]:

@@ -12,37 +12,6 @@ from workbench.core.files import readable
 from workbench.export.drawing import Drawn
 from workbench.plots.plot import Cell, HeatMap, Image, Labelled, Mark, Points, Table
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # or the end of the row before would take it for an argument
-    "*": "{*}",
-    "\n": " ",
-    "–": "--",
-    "“": "``",
-    "”": "''",
-    "²": "$^2$",
-    **{
-        character: f"${name}$"
-        for character, name in {
-            "−": "-",
-            "±": r"\pm",
-            "×": r"\times",
-            "→": r"\rightarrow",
-            "μ": r"\mu",
-            "γ": r"\gamma",
-            "ε": r"\varepsilon",
-            "λ": r"\lambda",
-            "✓": r"\surd",
-        }.items()
-    },
-}
-_LONGEST_UNWRAPPED = 30  # characters in a cell of LaTeX
 _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*( ± [0-9.]+| \[[-0-9., ]+\])?")
 
 
@@ -62,39 +31,6 @@ def as_markdown(table: Table) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def as_latex(table: Table) -> bytes:
-    """A booktabs `tabular`, in which columns of long text share 60% of the line and wrap."""
-
-    def row(cells: Iterable[str]) -> str:
-        with_minus_signs = (re.sub(r"(?<![\w-])-(?=\d)", "$-$", _for_latex(cell)) for cell in cells)
-        return " & ".join(with_minus_signs) + r" \\"
-
-    texts = table.texts()
-    wraps = [
-        any(len(cells[index]) > _LONGEST_UNWRAPPED for cells in texts)
-        for index in range(len(table.columns))
-    ]
-    alignment = ""
-    for column, is_wrapped in zip(table.columns, wraps, strict=True):
-        if is_wrapped:
-            alignment += f"p{{{0.6 / sum(wraps):.2f}\\linewidth}}"
-        else:
-            alignment += "r" if column.numeric else "l"
-    lines = [
-        r"% Needs \usepackage{booktabs}.",
-        f"\\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        row(column.title for column in table.columns),
-        r"\midrule",
-        *map(row, texts),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    if table.note:
-        lines += ["", f"{{\\footnotesize {_for_latex(table.note)}}}"]
-    return "\n".join([*lines, ""]).encode()
-
-
 def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
     """A row for each point. A picture's are its pixels' centres, with their value or colour."""
     if isinstance(drawn[0].content, Table):
@@ -108,6 +44,9 @@ def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
                     start = names.decode("utf-8-sig").removesuffix("\r\n")
                     # Only numbers are left, which need no quoting, and a curve may have millions.
                     parts.append("".join([start + point for point in _points(mark)]).encode())
+        if panel.plot.left_out:
+            row = _csv([(letter, "", "left out", panel.plot.left_out, "", "", "")])
+            parts.append(row.decode("utf-8-sig").encode())
     return b"".join(parts)
 
 
@@ -136,7 +75,8 @@ def _points(mark: Labelled | Image | HeatMap) -> list[str]:
     """The end of each point's row: x, y, the value and the line's end. NaN is an empty cell."""
     if isinstance(mark, Labelled):
         exact_x = mark.exact_x if isinstance(mark, Points) and mark.exact_x is not None else mark.x
-        points = zip(np.asarray(exact_x).tolist(), np.asarray(mark.y).tolist(), strict=True)
+        exact_y = mark.exact_y if isinstance(mark, Points) and mark.exact_y is not None else mark.y
+        points = zip(np.asarray(exact_x).tolist(), np.asarray(exact_y).tolist(), strict=True)
         return [f"{x},{y},\r\n".replace("nan", "") for x, y in points]
     values = (
         mark.values
@@ -168,7 +108,3 @@ def _for_csv(cell: Cell) -> Cell:
 
 def _for_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", text).replace("\n", " ")
-
-
-def _for_latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)

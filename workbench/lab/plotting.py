@@ -12,14 +12,15 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, translatable
 from workbench.core.names import matching
 from workbench.lab.probe_data import CLOCK, PRESENT
-from workbench.plots.colours import Scale, series_style
+from workbench.plots.colours import Colour, Dash, Scale, series_style
 from workbench.plots.controls import Choice, Control
-from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Text, visible
+from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Text, padded, visible
 from workbench.plots.selection import Selection
 
 _MOST_CELLS = 300_000  # colouring more would stall the window
 _FEWEST_COLUMNS = 500
 _LONG_EPISODE = 200  # steps
+_MOST_LEVELS = 20  # of a discrete value that has its own ticks
 
 
 def nearest(position: float, cells: int) -> int:
@@ -46,11 +47,43 @@ def step_axis(steps: int) -> Axis:
     return Axis("Step", (-0.5, steps - 0.5), whole_ticks(steps))
 
 
+def is_discrete(values: np.ndarray) -> bool:
+    """Whether all the values are whole numbers, also if they are stored as floats."""
+    return values.dtype.kind in "biu" or bool(
+        np.all((values == np.rint(values)) | np.isnan(values))
+    )
+
+
+def trace_line(values: np.ndarray, colour: Colour, dash: Dash, label: str = "") -> Line:
+    """The line of `values` [step]. A discrete value holds for its step, and does not slope."""
+    x, y = np.arange(len(values)), values.astype(float)
+    return Line(x, y, colour, dash, 1, label=label, is_stepped=is_discrete(values))
+
+
+def value_axis(label: str, values: np.ndarray) -> Axis:
+    """An axis that holds `values`. A few discrete values get no ticks between them."""
+    axis = Axis(label, padded(values))
+    finite = values[np.isfinite(values)].astype(float)
+    if not len(finite) or np.ptp(finite) >= _MOST_LEVELS or not is_discrete(finite):
+        return axis
+    levels = range(int(finite.min()), int(finite.max()) + 1, 1 + int(np.ptp(finite)) // 7)
+    return replace(axis, ticks=[(float(at), str(at).replace("-", "−")) for at in levels])
+
+
 def legible(line: Line) -> Mark:
     """Beyond some hundred steps, wide or dashed lines are a blur, and slow to draw."""
     if len(line.x) > _LONG_EPISODE:
         return replace(line, dash="solid", width=1, opacity=0.6)
     return visible(line)
+
+
+def level_mark(level: Line) -> Line | Points:
+    """Draw one value where it was measured: as a diamond at one x, or dashed over a range."""
+    if len(level.x) > 1:
+        return replace(level, dash="dashed", width=1.5)
+    return Points(
+        level.x, level.y, level.colour, "diamond", 11, False, level.label, name=level.name
+    )
 
 
 def hidden_of(episodes: Episodes) -> np.ndarray:

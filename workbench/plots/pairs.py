@@ -228,10 +228,11 @@ def _moved(mark: Mark, across: float, up: float) -> Mark:
                 mark, values=mark.y if mark.values is None else mark.values, name=_b(mark)
             )
         case Points():
-            mark = _passive(mark)
+            mark = replace(mark, clicked=None, dragged=None)
         case Caption():
             return mark
-    return replace(mark, x=np.add(mark.x, across), y=np.add(mark.y, up), label="")
+    mark = replace(mark, label="", part_of=mark.label or mark.part_of)
+    return replace(mark, x=np.add(mark.x, across), y=np.add(mark.y, up))
 
 
 def _passive(points: Points) -> Points:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.core.messages import Name
+from workbench.core.statistics import UNBOUNDED, Bounds
 from workbench.plots.colours import Colour, Dash, Scale
 from workbench.plots.controls import Control
 from workbench.plots.selection import Selection
@@ -28,6 +29,8 @@ class Line:
     values: Numbers | None = None  # what its points stand for, if y has been moved to a lane
     run: str = ""  # the folder of the run that it belongs to, among several
     owner: Name | None = None  # the run or the arm whose colour it has
+    part_of: str = ""  # the label of its series, if it has none and its colour does not tell
+    is_stepped: bool = False  # each y holds until halfway to the next x, as a discrete action does
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,11 @@ class Points:
     name: str = ""  # as for a line
     owner: Name | None = None
     has_rim: bool = False  # a black one, to stand out on a picture
-    # What x stands for, if the points have been moved apart.
+    # What x or y stands for, if the points have been moved apart.
     exact_x: Numbers | None = field(default=None, compare=False)
+    exact_y: Numbers | None = field(default=None, compare=False)
+    part_of: str = ""  # as for a line
+    lie_on: Sequence[str] = ()  # [point]: the label of the line without which each is not drawn
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class Polygon:
     opacity: float = 0.2
     label: str = ""
     owner: Name | None = None
+    part_of: str = ""  # as for a line
 
 
 @dataclass(frozen=True)
@@ -159,6 +166,20 @@ def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
+def as_drawn(line: Line) -> Line:
+    """Return the line through the points that a painter joins. A stepped line gets its corners."""
+    if not line.is_stepped or len(line.x) < 2:
+        return line
+    x = np.asarray(line.x, float)
+    middles = (x[:-1] + x[1:]) / 2
+    edges = np.r_[2 * x[0] - middles[0], middles, 2 * x[-1] - middles[-1]]
+    y = np.asarray(line.y, float)
+    changes = np.flatnonzero(y[1:] != y[:-1]) + 1
+    first, end = np.r_[0, changes], np.r_[changes, len(y)]  # of each stretch of one value
+    corners = np.ravel([edges[first], edges[end]], "F")
+    return replace(line, x=corners, y=np.repeat(y[first], 2), is_stepped=False)
+
+
 def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.ndarray, np.ndarray]:
     """The points to paint of a line, between these x limits.
 
@@ -183,7 +204,8 @@ def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.nda
 def visible(line: Line) -> Line | Points:
     """A line through one point draws nothing, so show that point."""
     if len(line.x) == 1:
-        return Points(line.x, line.y, line.colour, size=5, label=line.label, owner=line.owner)
+        point = Points(line.x, line.y, line.colour, size=5, label=line.label, owner=line.owner)
+        return replace(point, part_of=line.part_of)
     return line
 
 
@@ -251,8 +273,9 @@ class Comparable:
         control: The same number for the control.
         selection: With the view's own choices written out, so that other seeds make the same.
         margin: Half the width of the value's interval over episodes.
-        margins: The same for each point of the effect, if known.
         limits: Sentences that must go with the value.
+        bounds: The lowest and the highest that the value can be.
+        level: One labelled value that was measured at one x, or over the range between two.
     """
 
     lines: Sequence[Line]
@@ -261,8 +284,9 @@ class Comparable:
     control: float = np.nan
     selection: Selection | None = None
     margin: float = 0.0
-    margins: Numbers | None = None
     limits: str = ""
+    bounds: Bounds = UNBOUNDED
+    level: Line | None = None
 
 
 @dataclass(frozen=True)
@@ -284,6 +308,9 @@ class Plot:
         comparable: If it can be drawn over seeds.
         path: [step, x or y]: on a map, where the episode is. A click goes to the nearest step.
         scale_bar: For a map without axes: the words beside it on paper, with # for its length.
+        title: What it shows, where the view's own title would be wrong.
+        left_out: The sentences of the note that name the seeds that the user left out. They are
+            in the exported numbers too, and stay under a figure whose note is switched off.
     """
 
     x: Axis
@@ -305,6 +332,8 @@ class Plot:
     path: np.ndarray | None = field(default=None, compare=False)
     neurons: NeuronPlaces | None = None
     scale_bar: str = ""
+    title: str = ""
+    left_out: str = ""
 
     @property
     def steps(self) -> int:

@@ -1,6 +1,7 @@
 """A view is a pure function from runs and a selection to a plot or a table."""
 
 import os
+import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -121,12 +122,20 @@ def run_names(runs: Sequence[Any]) -> list[Name]:
     ]
 
 
+def full_name(folder: Path) -> str:
+    """Return the name of a run's folder. A seed's has its arm in front, as in "cut/seed-0"."""
+    is_seed = re.fullmatch(r"seed-\d+", folder.name)
+    return readable(Path(folder.parent.name if is_seed else "", folder.name).as_posix())
+
+
 def distinct_names(folders: Sequence[Path]) -> list[str]:
-    """Their own names, or else as much of their paths as differs."""
-    if len(set(folders)) == len({folder.name for folder in folders}):
-        return [readable(folder.name) for folder in folders]
+    """Their full names, or else as much of their paths as differs."""
+    names = list(map(full_name, folders))
+    if len(set(folders)) == len(set(names)):
+        return names
     shared = os.path.commonpath([folder.parent for folder in folders])
-    return [readable(folder.relative_to(shared).as_posix()) for folder in folders]
+    paths = [readable(folder.relative_to(shared).as_posix()) for folder in folders]
+    return [max(name, path, key=len) for name, path in zip(names, paths, strict=True)]
 
 
 def run_labels(names: Sequence[Name], settings: Sequence[Mapping[str, object]]) -> list[str]:

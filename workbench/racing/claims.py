@@ -16,6 +16,7 @@ from workbench.core.messages import Message, sentences
 from workbench.core.progress import counted
 from workbench.core.settings import describe
 from workbench.core.statistics import mean_interval
+from workbench.plots.view import full_name
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.constants import EPISODE_STEPS, WHERE
@@ -56,7 +57,7 @@ def agent_claims(run: RacingRun) -> Iterator[Claim]:
     """The claims about one finished run."""
     config = run.config
     yield _claim(
-        f"A generation's mean in training ({run.name})",
+        f"A generation's mean in training ({full_name(run.path)})",
         _ALL_DATA,
         f"{mean_over(run, 'last tenth'):.1f}, one seed",
         why_training_differs(config),
@@ -70,7 +71,7 @@ def agent_claims(run: RacingRun) -> Iterator[Claim]:
         ours += f" ± {scores.std():.1f} [{low:.1f}, {high:.1f}]"
     ours += f", one seed, {counted(len(scores), 'tracks')} in {WHERE[simulator]}"
     yield _claim(
-        f"The agent's score ({run.name})",
+        f"The agent's score ({full_name(run.path)})",
         _ALL_DATA,
         ours,
         why_not_comparable(simulator, held_out_against_training=True),
@@ -80,7 +81,10 @@ def agent_claims(run: RacingRun) -> Iterator[Claim]:
         ("AttentionAgent", "Tang, Nguyen and Ha, Neuroevolution of Self-Interpretable Agents"),
     ):
         yield _claim(
-            f"{source} ({run.name})", PUBLISHED[agent], ours, why_not_comparable(simulator)
+            f"{source} ({full_name(run.path)})",
+            PUBLISHED[agent],
+            ours,
+            why_not_comparable(simulator),
         )
 
     seconds = read_curve(run)["seconds"]

@@ -13,6 +13,7 @@ from workbench.core.progress import counted
 from workbench.plots.colours import series_style
 from workbench.plots.plot import padded
 from workbench.plots.selection import Selection
+from workbench.plots.view import full_name
 from workbench.racing.audit import audit
 from workbench.racing.claims import (
     METHOD,
@@ -56,7 +57,7 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
         title="Performance Evaluation of Agent Learning by Training Data Selection",
         authors="Yamachi, Kamaya, Kudoh and Hara",
         summary=[
-            f"Figures 1 to 7 show {run.name}: seed {run.manifest.seed}, "
+            f"Figures 1 to 7 show {full_name(run.path)}: seed {run.manifest.seed}, "
             f"{counted(config.controller.generations, 'generations')}. "
             "Its departures from the paper's method are listed under Assumptions.",
             f"{whose} experiment gives Figures 8 and 9 and the comparison: {len(arms)} arms, "
@@ -89,7 +90,7 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
             ),
         ],
         tables=[
-            PaperTable("scores", f"The scores of {run.name}.", scores(run, Selection())),
+            PaperTable("scores", f"The scores of {full_name(run.path)}.", scores(run, Selection())),
             PaperTable(
                 "filter",
                 f"The nine-point filter on the rollouts of {cut.name}, "
@@ -117,7 +118,7 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
             PaperTable("arm-settings", "What the arms change.", settings_table(arms)),
             PaperTable(
                 "assumptions",
-                f"What the paper leaves open, and where {run.name} departs from it.",
+                f"What the paper leaves open, and where {full_name(run.path)} departs from it.",
                 assumptions_table(config, RacingConfig()),
             ),
         ],

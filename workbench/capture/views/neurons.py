@@ -73,9 +73,13 @@ def against_steps(run: CaptureRun, selection: Selection) -> Plot:
         )
 
     marks = [points(index, group) for index, group in enumerate(groups)]
-    marks.append(
-        Points(x[on_show], outputs[on_show], "ink", size=10, filled=False, exact_x=exact[on_show])
+    ring = Points(
+        x[on_show], outputs[on_show], "ink", size=10, filled=False, exact_x=exact[on_show]
     )
+    label_of = {
+        step: mark.label for mark, group in zip(marks, groups, strict=True) for step in group
+    }
+    marks.append(replace(ring, lie_on=[label_of[step] for step in vanishing[on_show]]))
     note = _correlation_note(timing, neuron)
     if is_held_fixed:
         usual = "“Usual” is the mean for objects that vanish at the same step; r = {r:z.3f}."

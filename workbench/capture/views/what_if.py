@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -193,7 +194,8 @@ def _overlay(run: CaptureRun, selection: Selection, swept: str, shown: str) -> P
     }[shown]
 
     def points_at(steps: np.ndarray, which: np.ndarray, **style: Any) -> Points:
-        return Points(steps[which], rows[(episodes.first_rows + steps)[which]], "ink", **style)
+        y = rows[(episodes.first_rows + steps)[which]]
+        return Points(steps[which], y, "ink", lie_on=list(compress(labels, which)), **style)
 
     traces = np.split(rows, episodes.first_rows[1:])
     last_seen = episodes.events[0].steps

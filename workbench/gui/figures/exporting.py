@@ -24,7 +24,7 @@ from workbench.gui.job_runner import JobRunner
 from workbench.gui.preferences import preferences
 from workbench.gui.workspace import Workspace
 from workbench.plots.plot import Plot
-from workbench.plots.view import View
+from workbench.plots.view import View, full_name
 
 
 class Exporter(QObject):
@@ -48,7 +48,8 @@ class Exporter(QObject):
             recipe = Recipe.model_validate(
                 {"panels": [panel], "style": style, "language": language}
             )
-            name = view.name if len(runs) > 1 else f"{runs[0].name}-{view.name}"
+            of_run = full_name(runs[0].path).replace("/", "-")
+            name = view.name if len(runs) > 1 else f"{of_run}-{view.name}"
             if straight_to_tray:
                 self._tray.add(name, recipe)
             else:

@@ -19,7 +19,17 @@ from PySide6.QtWidgets import (
 
 from workbench.gui.theme import Theme
 from workbench.plots.colours import DASH_PATTERNS
-from workbench.plots.plot import HeatMap, Image, Line, Mark, Points, Polygon, Text, thinned
+from workbench.plots.plot import (
+    HeatMap,
+    Image,
+    Line,
+    Mark,
+    Points,
+    Polygon,
+    Text,
+    as_drawn,
+    thinned,
+)
 
 _SYMBOLS = {
     **{"circle": "o", "square": "s", "diamond": "d", "cross": "x"},
@@ -54,7 +64,7 @@ class LineItem(pg.PlotCurveItem):
     _mark: Line | None = None
 
     def show_mark(self, mark: Line, theme: Theme) -> None:
-        self._mark = mark
+        self._mark = mark = as_drawn(mark)
         view = self.getViewWidget()
         scale = view.devicePixelRatioF() if view else 1.0
         # A wide path of many points takes tenths of a second to paint, unless it is in segments.

@@ -20,11 +20,13 @@ from workbench.lab.plotting import (
     message_plot,
     named_axis,
     step_axis,
+    trace_line,
+    value_axis,
     whole_ticks,
 )
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, boxes, padded, visible
+from workbench.plots.plot import Axis, Cursor, Mark, Plot, boxes, visible
 from workbench.plots.selection import Knob, Selection
 
 PART = Knob("part", 0, 999, 0, step=1)  # of a Dict or a Tuple
@@ -89,11 +91,7 @@ def actions(run: GymRun, selection: Selection) -> Plot:
     taken = _column(run, selection, "action")
     probabilities = steps.get("probabilities")
     if probabilities is None or probabilities.ndim != 2 or taken.ndim != 1:
-        plot = over_steps(taken, "Action")
-        if taken.ndim == 1 and taken.dtype.kind in "iu" and np.ptp(taken) < 20:
-            ticks = [(float(action), str(action)) for action in range(taken.min(), taken.max() + 1)]
-            return replace(plot, y=replace(plot.y, ticks=ticks))
-        return plot
+        return over_steps(taken, "Action")
     count = probabilities.shape[1]
     names = action_names(run.config.task.env, count)
     heat_map, binning = heat_map_over_steps(probabilities, Scale("Probability", 0, 1))
@@ -130,12 +128,12 @@ def over_steps(rows: np.ndarray, title: str, labels: Sequence[str] = ()) -> Plot
     note = ""
     marks: list[Mark] = []
     if count <= _MOST_LINES:
-        y = Axis(title, padded(rows))
-        for index, values in enumerate(rows.T.astype(float)):
+        y = value_axis(title, rows)
+        for index, values in enumerate(rows.T):
             colour, dash = series_style(index)
             label = (labels[index] if labels else str(index)) if count > 1 else ""
             dash = dash if len(x) <= _LONG_EPISODE else "solid"
-            marks.append(visible(Line(x, values, colour, dash, 1, label=label, name=title)))
+            marks.append(visible(replace(trace_line(values, colour, dash, label), name=title)))
     else:
         y = Axis("Entry", (-0.5, count - 0.5), whole_ticks(count, most=6))
         stride = 1 + (count - 1) // _MOST_ROWS

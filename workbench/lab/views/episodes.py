@@ -5,18 +5,15 @@ import numpy as np
 from workbench.compute.jobs import job
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, Verbatim, translatable
-from workbench.lab.plotting import chosen_signal, step_axis
+from workbench.lab.plotting import chosen_signal, step_axis, trace_line, value_axis
 from workbench.plots.colours import series_style
 from workbench.plots.plot import (
-    Axis,
     Column,
     Cursor,
-    Line,
     Mark,
     Plot,
     RowsOfColumns,
     Table,
-    padded,
     visible,
 )
 from workbench.plots.selection import Knob, Selection
@@ -80,12 +77,10 @@ def signals(run: AnyRun, selection: Selection) -> Plot:
             if rows.shape[1] > 1
             else ""
         )
-        marks.append(
-            visible(Line(np.arange(len(rows)), values, *series_style(index), 1, label=label))
-        )
+        marks.append(visible(trace_line(values, *series_style(index), label)))
     return Plot(
         step_axis(len(rows)),
-        Axis(name, padded(rows)),
+        value_axis(name, rows),
         marks,
         cursor=Cursor("step", np.arange(len(rows))),
         controls=[[choice]],

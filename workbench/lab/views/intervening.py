@@ -18,8 +18,10 @@ from workbench.lab.controls import intervention_controls
 from workbench.lab.effects_table import effects_table
 from workbench.lab.memory import memory_table
 from workbench.lab.plotting import (
+    is_discrete,
     legible,
     step_axis,
+    value_axis,
 )
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.controls import Choice
@@ -119,14 +121,17 @@ def steered_episode(run: AnyRun, selection: Selection) -> Plot:
     if is_continuous and len(names) == count:
         labels = [Message(name) for name in names]
     component = min(int(selection.read(COMPONENT)), count - 1)
-    lines = _baseline_and_altered(replays, [values[:, component] for values in actions])
+    traces = [values[:, component] for values in actions]
+    taken = np.concatenate(traces)
+    lines = [
+        replace(line, is_stepped=is_discrete(taken))
+        for line in _baseline_and_altered(replays, traces)
+    ]
     longest = max(len(line.x) for line in lines)
 
     x = step_axis(longest)
     marks: list[Mark] = list(map(visible if selection.intervention else legible, lines))
-    y = Axis(
-        labels[component] if count > 1 else "Action", padded(np.hstack([line.y for line in lines]))
-    )
+    y = value_axis(labels[component] if count > 1 else "Action", taken)
     if not is_continuous and count == 1 and names:
         y = replace(y, ticks=[(number, translatable(name)) for number, name in enumerate(names)])
     steer, missed = selection.intervention, ""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -39,6 +40,7 @@ POINT = Knob("point", 0, 999, 0, step=1)
 KNOBS = (HELD_INPUT, INPUT_STEP, POINT)
 
 _SAVED_TRAJECTORIES = 4
+_THIS_EPISODE = "this episode"
 _STYLES: dict[str, tuple[Colour, Symbol]] = {
     "stable": ("ink", "down"),
     "marginal": ("ink", "right"),
@@ -66,12 +68,14 @@ def _projected(
         legible(Line(*xy(path), *series_style(index), label=label))
         for index, (label, path) in enumerate(zip(others.labels, paths, strict=True))
     ]
-    marks.append(legible(Line(*xy(own), "grey", width=1)))
+    marks.append(legible(Line(*xy(own), "grey", width=1, part_of=_THIS_EPISODE)))
+    labels = [*others.labels, _THIS_EPISODE]
     for event, own_event in zip(others.episodes.events, shown.events, strict=False):
         steps = np.r_[event.steps, own_event.steps]
         rows = (np.cumsum(lengths) - lengths + steps)[steps >= 0]
-        marks.append(Points(*xy(points[rows]), "ink", size=9, filled=False, label=event.name))
-    marks.append(Points(*xy(points[:1]), "ink", "square", label="start"))
+        rings = Points(*xy(points[rows]), "ink", size=9, filled=False, label=event.name)
+        marks.append(replace(rings, lie_on=list(compress(labels, steps >= 0))))
+    marks.append(Points(*xy(points[:1]), "ink", "square", label="start", lie_on=labels[:1]))
 
     def axis(index: int) -> Axis:
         label = Message(
@@ -80,7 +84,7 @@ def _projected(
         return Axis(label, padded(points[:, index]))
 
     def cursor(step: int) -> list[Mark]:
-        return [Points(*xy(own[step : step + 1]), "orange", size=10, label="this episode")]
+        return [Points(*xy(own[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
 
     note = sentences(others.note, run.study.episode_note(run, selection))
     frames = Frames(len(own), cursor)
