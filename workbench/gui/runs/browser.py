@@ -178,8 +178,7 @@ class RunBrowser(QWidget):
         listed = {path: entries[path] for path in self._items if path in entries}
         runs = [entry for entry in listed.values() if entry.run and not entry.is_collection]
         for arms in _arms_by_collection(runs).values():
-            for index, identities in enumerate(arms.values()):
-                self._colours.add_arm(identities, index)
+            self._colours.add_sweep(arms.values())
         for entry in runs:  # so that they are dealt in the list's order
             self._colours.of(entry.identity)
         picked = [entry.identity for entry in runs if entry.path in self.overlaid]
@@ -193,7 +192,7 @@ class RunBrowser(QWidget):
             for entry in runs
             if entry.path == self.current and entry.collection not in self.overlaid
         ]
-        self._colours.set_apart([*picked, *shown])
+        self._colours.show_together([*picked, *shown])
         chips = {colour: chip(self._theme.colour(colour)) for colour in self._theme.marks}
         with QSignalBlocker(self.tree):
             for entry in runs:
