@@ -5,7 +5,7 @@ from dataclasses import replace
 from textwrap import shorten
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar
+from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolBar
 
 from workbench.core.paths import same_place
 from workbench.export.session import Moment, Note
@@ -14,9 +14,18 @@ from workbench.gui.theme import Theme
 from workbench.gui.widgets import new_action, plain_label, plain_tip
 from workbench.plots.selection import Selection
 
+_EDITOR = "note-editor"
+
 
 def _same_run(note: Note, now: Moment) -> bool:
     return note.run.identity in ("", now.run.identity) and same_place(note.run.path, now.run.path)
+
+
+def subject_of(moment: Moment) -> tuple[object, ...]:
+    """Return all that a moment shows of its run, to compare even after a run has moved."""
+    beside = moment.beside
+    second = beside and (beside.run.identity, beside.checkpoint, beside.intervention)
+    return moment.page.strip().lower(), moment.selection, moment.step, moment.span, second
 
 
 class NoteBar(QToolBar):
@@ -56,7 +65,11 @@ class NoteBar(QToolBar):
 
     def follow(self) -> None:
         """Show the note on the step that the window has come to, if it has one."""
-        if self.notes and (here := self._here()) and self._index not in here:
+        if (
+            self.notes
+            and (here := self._here() or self._on_this_step())
+            and self._index not in here
+        ):
             self._index = here[0]
         if self.notes:
             self.show_note()
@@ -89,15 +102,33 @@ class NoteBar(QToolBar):
         self.earlier.setIcon(theme.icon("back"))
         self.later.setIcon(theme.icon("forward"))
 
-    def _here(self) -> list[int]:
-        now = self._now()
-        if now is None:
-            return []
-        return [index for index, note in enumerate(self.notes) if self._is_on(note, now)]
+    def keep_typed(self) -> None:
+        """Keep the text of a note that is still being typed, as the window is about to close."""
+        for editor in self.window().findChildren(QInputDialog, _EDITOR):
+            if editor.isVisible() and editor.textValue().strip():
+                editor.accept()
 
-    def _is_on(self, note: Note, now: Moment) -> bool:
-        is_here = (self._selection_of(note), note.step) == (now.selection, now.step)
-        return is_here and _same_run(note, now)
+    def _on_this_step(self) -> list[int]:
+        """Return the indices of the notes on this step and selection, on any page or branch."""
+        now = self._now()
+        return [
+            index
+            for index, note in enumerate(self.notes)
+            if now
+            and (self._selection_of(note), note.step) == (now.selection, now.step)
+            and _same_run(note, now)
+        ]
+
+    def _here(self) -> list[int]:
+        """Return the indices of the notes that would bring back exactly what is on show."""
+        now = self._now()
+        return [
+            index
+            for index in self._on_this_step()
+            if now
+            and subject_of(self.notes[index].model_copy(update={"selection": now.selection}))
+            == subject_of(now)
+        ]
 
     def _selection_of(self, note: Note) -> Selection:
         if note.selection.checkpoint is None:  # it was written before the first, or in format 1
@@ -111,7 +142,7 @@ class NoteBar(QToolBar):
 
     def _ask(self) -> None:
         if here := self._here():
-            self._index = here[0]
+            self._index = self._index if self._index in here else here[0]
             self._edit()
         elif now := self._now():
             self._open_editor(Note(**dict(now), text=""), len(self.notes))
@@ -130,9 +161,12 @@ class NoteBar(QToolBar):
 
         dialog = QInputDialog(self.window())
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Note")
+        dialog.setObjectName(_EDITOR)
+        dialog.setWindowTitle("New note" if is_new else "Edit the note")
         dialog.setLabelText(f"On step {note.step}. An empty note is removed.")
         dialog.setTextValue(note.text)
         dialog.resize(640, dialog.sizeHint().height())
         dialog.textValueSelected.connect(keep)
         dialog.open()
+        for field in dialog.findChildren(QLineEdit):
+            field.end(False)  # Qt selects the old text, so that the first key would replace it

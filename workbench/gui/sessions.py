@@ -19,7 +19,7 @@ from workbench.gui import dialogs
 from workbench.gui.autosave import AutosaveFile, abandoned_spares, new_spare
 from workbench.gui.figures.tray import Tray
 from workbench.gui.navigator import Navigator
-from workbench.gui.notes import NoteBar
+from workbench.gui.notes import NoteBar, subject_of
 from workbench.gui.notice import Banner
 from workbench.store.atomic import write_whole
 from workbench.store.destinations import destination
@@ -70,6 +70,7 @@ class Sessions(QObject):
             shown=navigator.moment(),
             opened=tuple(navigator.catalogue.opened),
             ticked=tuple(sorted(navigator.browser.overlaid)),
+            left_out=tuple(sorted(navigator.browser.ticks.left_out)),
             notes=tuple(self._notes.notes),
             tray=tuple(self._tray.kept),
             added={page: views for page, views in navigator.pages.added.items() if views},
@@ -128,7 +129,8 @@ class Sessions(QObject):
 
     def open(self, path: Path) -> None:
         with dialogs.reporting(self._owner):
-            self.after_saving(partial(self._open, Session.read(path), path.resolve().parent))
+            Session.read(path)  # so that nothing is asked for the sake of a damaged file
+            self.after_saving(partial(self._open, path))
 
     def follow_rename(self, old: Path, new: Path) -> None:
         """A folder of runs has just been renamed. Notes, figures and ticks go with it."""
@@ -143,10 +145,8 @@ class Sessions(QObject):
         unsaved = self.unsaved
         catalogue = self._navigator.catalogue
         catalogue.opened = list(map(moved, catalogue.opened))
-        ticked = tuple(map(moved, session.ticked))
-        self._apply(
-            session.model_copy(update={"opened": (), "ticked": ticked}), [new], asking=False
-        )
+        ticks = {name: tuple(map(moved, getattr(session, name))) for name in ("ticked", "left_out")}
+        self._apply(session.model_copy(update={"opened": (), **ticks}), [new], asking=False)
         self.unsaved = unsaved
 
     def ask_to_open(self) -> None:
@@ -233,9 +233,11 @@ class Sessions(QObject):
     def _update_unsaved(self) -> None:
         self.unsaved = bool(self._notes.notes or self._tray.kept)
 
-    def _open(self, session: Session, folder: Path) -> None:
-        self._apply(session, [folder])
-        self.unsaved = False
+    def _open(self, path: Path) -> None:
+        with dialogs.reporting(self._owner):
+            session = Session.read(path)  # only now, as the user may just have saved over it
+            self._apply(session, [path.resolve().parent])
+            self.unsaved &= session.unsaved  # as an automatic file is, which will be overwritten
 
     def _apply(self, session: Session, near: list[Path], asking: bool = True) -> None:
         """Open all that can be found, then ask about the rest."""
@@ -253,7 +255,7 @@ class Sessions(QObject):
         navigator.browser.use_colours(session.colours)
         navigator.pages.use_layouts(session.layouts, session.added)
         navigator.catalogue.add(session.opened)
-        navigator.browser.tick(session.ticked)
+        navigator.browser.tick(session.ticked, session.left_out)
         self._notes.hold(list(session.notes))
         self._tray.hold(list(session.tray))
         if session.shown and _key(session.shown.run) not in missing:
@@ -295,7 +297,7 @@ def _lacking_in(session: Session, other: Session) -> tuple[list[Note], list[Tray
     """Return the notes and figures that only `other` has. Their runs may have moved."""
 
     def note_key(note: Note) -> object:
-        return note.text, note.run.identity, note.selection, note.step
+        return note.text, note.run.identity, subject_of(note)
 
     def figure_key(kept: TrayFigure) -> object:
         return kept.name, design_hash(kept.recipe)

@@ -1,6 +1,7 @@
 """The main window, which puts the parts together."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +28,7 @@ from workbench.core.paths import user_runs
 from workbench.export import recipe, session
 from workbench.export.session import Session
 from workbench.gui import dialogs
+from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.figures.exporting import Exporter
 from workbench.gui.figures.tray import Tray
 from workbench.gui.help_texts import ABOUT, KEYS
@@ -189,6 +191,7 @@ class MainWindow(QMainWindow):
                     self.importer.start(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self._keep_open_edits()
         self.sessions.autosave()  # so that a save that fails at the last moment still asks
         if self.sessions.unsaved and not self.sessions.autosaves and not self._leaving:
             event.ignore()
@@ -204,6 +207,16 @@ class MainWindow(QMainWindow):
         self.workspace.analyst.cancel()
         self.trainers.stop_all_and_wait()
         event.accept()
+
+    def _keep_open_edits(self) -> None:
+        """Keep a note or a figure whose dialog is open, as when a logout closes the window."""
+        self.notes.keep_typed()
+        for dialog in self.findChildren(ExportDialog):
+            if dialog.isVisible() and dialog.is_edited:
+                with suppress(ValueError):  # an invalid one would make the session unreadable
+                    draft = recipe.Recipe.model_validate(dialog.draft.recipe.model_dump())
+                    self.tray.add("unfinished", draft)
+                dialog.accept()
 
     def _leave(self) -> None:
         self._leaving = True

@@ -116,10 +116,15 @@ class ExportDialog(QDialog):
         self._follow_forms()
         self._outdate()
 
-    def reject(self) -> None:
-        """Esc must not throw away a figure's edits unasked. A choice of style is none."""
+    @property
+    def is_edited(self) -> bool:
+        """Whether the figure has been changed in more than its style and language."""
         choices = {"style": self._first.style, "language": self._first.language}
-        if self.draft.recipe.model_copy(update=choices) == self._first:
+        return self.draft.recipe.model_copy(update=choices) != self._first
+
+    def reject(self) -> None:
+        """Esc must not throw away a figure's edits unasked."""
+        if not self.is_edited:
             super().reject()
         else:
             dialogs.ask(

@@ -75,16 +75,20 @@ class _Slider(_Labelled):
 class _Number(_Labelled):
     def __init__(self) -> None:
         super().__init__(QDoubleSpinBox())
+        self._limits: tuple[float, ...] = ()
         self.input.setKeyboardTracking(False)
         self.input.setLocale(QLocale.c())  # as the plots write numbers
         self.input.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.input.valueChanged.connect(self._give)
 
     def _show(self, control: Number) -> None:
-        self.input.setDecimals(max(math.ceil(-math.log10(control.step)), 0))
-        self.input.setRange(control.low, control.high)
-        self.input.setSingleStep(control.step)
-        if round(control.value, self.input.decimals()) != self.input.value():  # or typing is lost
+        # Each of these setters wipes what is being typed, and a panel may redraw at any time.
+        if (limits := (control.low, control.high, control.step)) != self._limits:
+            self._limits = limits
+            self.input.setDecimals(max(math.ceil(-math.log10(control.step)), 0))
+            self.input.setRange(control.low, control.high)
+            self.input.setSingleStep(control.step)
+        if round(control.value, self.input.decimals()) != self.input.value():
             self.input.setValue(control.value)
 
 

@@ -38,6 +38,8 @@ class NewRunDialog(QDialog):
     def __init__(self, trainers: Trainers, parent: QWidget) -> None:
         super().__init__(parent)
         self._trainers = trainers
+        self._set_aside: dict[str, tuple[studies.Preset, list[tuple[str, str]]]] = {}  # by preset
+        self._is_edited = False
         self.setWindowTitle("New run")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(780, 600)
@@ -89,7 +91,7 @@ class NewRunDialog(QDialog):
             layout.addWidget(footer)
         self.train.setDefault(True)  # only holds once the button is in the dialog
 
-        self.preset.currentTextChanged.connect(self._load_preset)
+        self.preset.currentTextChanged.connect(self._change_preset)
         for signal in (
             self.seed.valueChanged,
             self.seeds.valueChanged,
@@ -97,9 +99,19 @@ class NewRunDialog(QDialog):
             self.arms.edited,
         ):
             signal.connect(self._check_settings)
+        for signal in (self.form.edited, self.arms.edited):
+            signal.connect(lambda: setattr(self, "_is_edited", True))
         buttons.accepted.connect(self._start)
         buttons.rejected.connect(self.reject)
         self._load_preset()
+
+    def reject(self) -> None:
+        """Close the form, after asking if settings or arms have been typed into it."""
+        if self._is_edited:
+            question = "Discard the settings and arms that you typed?"
+            dialogs.ask(self, question, {"Discard": super().reject}, "Go on editing")
+        else:
+            super().reject()
 
     def start_from(
         self,
@@ -116,11 +128,19 @@ class NewRunDialog(QDialog):
         self.arms.show_arms(arms)
         self.form.setCurrentIndex(self.form.count() - 1 if arms else 0)
         self._check_settings()
+        self._is_edited = False
+
+    def _change_preset(self) -> None:
+        """Show the chosen preset. What was typed for the last comes back when that one does."""
+        self._set_aside[self._preset_shown] = self._base, self.form.values()
+        self._load_preset()
 
     def _load_preset(self) -> None:
-        self._base = studies.load_preset(self.preset.currentText())
+        name = self._preset_shown = self.preset.currentText()
+        self._base, typed = self._set_aside.get(name) or (studies.load_preset(name), [])
         self._description.setText(self._base.description)
         self.form.show_config(self._base.config)
+        self.form.show_values(typed)
         self._check_settings()
 
     def _ask_for_sweep_file(self) -> None:

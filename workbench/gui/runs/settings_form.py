@@ -1,5 +1,6 @@
 """A form made from a config: a tab for each section, a field for each setting."""
 
+from collections.abc import Iterable
 from itertools import groupby
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
@@ -67,6 +68,15 @@ class SettingsForm(QTabWidget):
             (key, field.currentText() if isinstance(field, QComboBox) else field.text())
             for key, field in self.fields.items()
         ]
+
+    def show_values(self, values: Iterable[tuple[str, str]]) -> None:
+        """Put back the texts that `values` returned for a config of the same kind."""
+        for key, text in values:
+            field = self.fields[key]
+            if isinstance(field, QComboBox):
+                field.setCurrentText(text)
+            else:
+                (field.lineEdit() if isinstance(field, NumberField) else field).setText(text)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Wheel:  # scrolling the page must not change a setting
