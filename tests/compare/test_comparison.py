@@ -134,7 +134,7 @@ def test_the_csv_gives_tasks_that_differ(finished_run, tmp_path):
 
 
 def test_the_csv_gives_the_seeds_left_out(seeds):
-    assert csv_column("Seeds left out", seeds) == ["4"]
+    assert csv_column("Seeds left out", seeds) == ["seed 4"]
 
 
 @pytest.mark.parametrize("view", ["compare-table", "compare-scores"])

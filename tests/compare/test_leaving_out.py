@@ -11,6 +11,7 @@ from tests.export.checks import texts_on
 from tests.logs.support import arms, run_command
 from workbench.cli import main
 from workbench.export import translation
+from workbench.plots.selection import Selection
 
 NAMED = "Left out: “base” seed 1, by choice."
 LEAVE_OUT = "--leave-out", "base/seed-1"
@@ -86,7 +87,7 @@ def test_a_table_and_its_csv_name_the_seed(view, experiment):
     header, first, *_ = text_of("x.csv").splitlines()
     assert NAMED in text_of("x.md")
     assert header.endswith("Seeds left out")
-    assert first.endswith((",1", ",base seed 1"))
+    assert first.endswith("seed 1")
 
 
 def test_a_recipe_keeps_the_choice(experiment):
@@ -96,5 +97,9 @@ def test_a_recipe_keeps_the_choice(experiment):
     assert NAMED in workbench.figure("again.recipe.json").caption
 
 
-def test_the_sentence_has_japanese():
-    assert translation.japanese("by choice")
+@pytest.mark.parametrize("name", ["compare-table", "compare-verdicts"])
+def test_the_words_have_japanese(name, experiment):
+    first, *others = workbench.open_runs(experiment)
+    table = first.study.view(name).draw([first.as_left_out(), *others], Selection())
+    assert translation.japanese(table.note)
+    assert translation.japanese(table.rows[0][-1])

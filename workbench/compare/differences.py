@@ -93,10 +93,9 @@ def share_one_baseline(differences: Sequence[Difference]) -> bool:
 
 
 def _difference(arm: Arm, baseline: Arm) -> Difference:
-    if not arm.kept or not baseline.kept:
-        return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "every seed left out")
     if not arm.scores or not baseline.scores:
-        return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "no finished run")
+        why: Verdict = "no finished run" if arm.kept and baseline.kept else "every seed left out"
+        return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, why)
     if arm.environment and baseline.environment and arm.environment != baseline.environment:
         return Difference(arm, baseline, _NO_ESTIMATE, math.nan, {}, "different environments")
     if arm.measure != baseline.measure:

@@ -11,7 +11,7 @@ from workbench.compare.lab_report import finished_runs
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, joined, sentences, translatable
 from workbench.lab.paired import with_interval
-from workbench.lab.plotting import level_mark
+from workbench.lab.plotting import level_mark, level_note
 from workbench.plots.colours import Colour, series_style
 from workbench.plots.controls import Slider
 from workbench.plots.plot import (
@@ -97,6 +97,7 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         finding = sentences(finding, *limits)
     has_bars = len(arms) > spread.MOST_BANDS
     method = sentences(spread.explanation(has_bars), "" if has_bars else "Thin lines: each seed.")
+    method = sentences(method, level_note(first.comparable.level))
     if len(first.comparable.lines) > 1:
         method = sentences(method, "Crosses: the control's mean.")
     return Plot(

@@ -85,7 +85,7 @@ def settings_table(arms: list[Arm]) -> Table:
     columns = [Column(title, numeric=False) for title in ("Arm", "Setting", "Value")]
     note = "Each arm lists what differs from the first."
     table = Table(columns, rows, note=note if rows else "No setting that they share differs.")
-    if left_out := notes.left_out_by_choice(arms):
+    if rows and (left_out := notes.left_out_by_choice(arms)):
         return with_seeds_left_out(
             replace(table, note=sentences(table.note, caution(left_out))), arms
         )
@@ -99,7 +99,13 @@ def with_seeds_left_out(table: Table, arms: Sequence[Arm]) -> Table:
         table: Each row begins with its arm's name.
         arms: One that has no row gets an empty one, if it has seeds left out.
     """
-    seeds: dict[Cell, str] = {arm.name: ", ".join(map(str, sorted(arm.left_out))) for arm in arms}
+    seeds: dict[Cell, str] = {
+        # A bare number would read as a count.
+        arm.name: joined(
+            ", ", *(Message("seed {seed}", seed=seed) for seed in sorted(arm.left_out))
+        )
+        for arm in arms
+    }
     if not any(seeds.values()):
         return table
     listed = {row[0] for row in table.rows}

@@ -9,7 +9,7 @@ from workbench.core.interventions import Clamp
 from workbench.core.messages import Message, sentences, translatable
 from workbench.lab.generalisation import Generalisation, generalisation_job
 from workbench.lab.paired import estimates
-from workbench.lab.plotting import level_mark, message_plot, named_choice
+from workbench.lab.plotting import level_mark, level_note, message_plot, named_choice
 from workbench.lab.pruning import pruning_job
 from workbench.lab.pruning_order import ENOUGH
 from workbench.plots.plot import (
@@ -128,7 +128,7 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
         y,
         marks,
         controls=[[choice]],
-        note=sentences(finding, method, *refused),
+        note=sentences(finding, method, level_note(as_trained), *refused),
         finding=finding,
         comparable=Comparable([effect], level=as_trained),
     )
