@@ -4,9 +4,11 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.files import read_json
 from workbench.store.experiment import PLAN, Plan, holds_experiment
 from workbench.store.manifest import MANIFEST
 
@@ -15,7 +17,10 @@ MOST_FOLDERS = 20_000  # that are searched and hold no run themselves
 
 
 def holds_run(path: Path) -> bool:
-    """Whether this folder is a run's."""
+    """Whether this folder is a run's. Sacred's logs have a run.json too, beside a config.json."""
+    if os.path.exists(path / "config.json"):
+        with suppress(WorkbenchError, TypeError):
+            return "command" not in read_json(path / MANIFEST)
     return os.path.exists(path / MANIFEST)
 
 

@@ -19,10 +19,11 @@ def find_axes(table: Table) -> dict[str, str]:
     """The column of each axis that the table has, with the most usual axis first."""
     if table.axes is not None:
         return table.axes
-    found = {
-        axis: names.first_named(table.names, meanings) for axis, meanings in names.AXES.items()
-    }
-    order = ["steps", *found] if table.from_trainer else found
+    own = [name for name in table.names if name != names.WANDB_STEP]
+    found = {axis: names.first_named(own, meanings) for axis, meanings in names.AXES.items()}
+    if names.WANDB_STEP in table.names and not (found["steps"] or found["frames"]):
+        found["steps"] = names.WANDB_STEP
+    order = ["steps", "frames", *found] if table.from_trainer else found
     return {axis: name for axis in order if (name := found[axis])}
 
 

@@ -3,7 +3,7 @@
 import struct
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ _FOOTER = struct.Struct("<I")
 _MOST_SCALARS = MOST_NUMBERS // 3  # each has its step and its time beside it
 _MOST_RECORD_BYTES = 2**30
 _POINTS_OF_A_RESUME = 3  # after each fall. Workers that are out of order catch up sooner.
+_RESTARTS = "\0"  # stands for a tag, whose points are the steps at which training began anew
 _NUMERIC_TYPES = {1, 2, 3, 4, 5, 6, 9, 10, 19}  # TensorFlow's codes for floats, integers and bool
 
 
@@ -42,19 +43,36 @@ def read_events(paths: Sequence[Path]) -> Log:
             "all its parts for Windows on ARM. Import TensorBoard's CSV download instead"
         )
     remarks: list[str] = []
-    files = [scalars for path in paths if (scalars := _scalars(path, remarks))]
-    if not files:
+    files = sorted(filter(None, (_scalars(path, remarks) for path in paths)), key=_first_time)
+    for index, scalars in enumerate(files):
+        if (restarts := scalars.pop(_RESTARTS, None)) is not None:
+            files[:index] = [_purged(old, restarts[:, 0].min(), remarks) for old in files[:index]]
+    if not any(files):
         raise NotALog(paths[0], "a TensorBoard file with no scalars")
-    files.sort(key=_first_time)
+    tables = scalar_tables(paths[0], list(filter(None, files)))
+    return Log(paths[0], "tensorboard", tables, remarks=tuple(remarks))
+
+
+def scalar_tables(path: Path, files: list[dict[str, np.ndarray]]) -> tuple[Table, ...]:
+    """Make a table for each tag. Each of `files` has its tags' [point, (step, time, value)]."""
+    start = _first_time(files[0])
     tables = []
     for tag in dict.fromkeys(tag for scalars in files for tag in scalars):
         rows = np.concatenate([_in_order(scalars[tag]) for scalars in files if tag in scalars])
         step, time, value = rows.T
         # No tag has a null character, so these two cannot take a tag's place.
-        columns = {"step\0": step, "time\0": time - _first_time(files[0]), tag: value}
+        columns = {"step\0": step, "time\0": time - start, tag: value}
         axes = {"steps": "step\0", "seconds": "time\0"}
-        tables.append(Table(paths[0], columns, axes=axes, from_trainer=True))
-    return Log(paths[0], "tensorboard", tuple(tables), remarks=tuple(remarks))
+        tables.append(Table(path, columns, axes=axes, from_trainer=True))
+    return tuple(tables)
+
+
+def _purged(scalars: Mapping[str, Any], step: float, remarks: list[str]) -> dict[str, np.ndarray]:
+    """Keep each tag's points before `step`, as TensorBoard does at a writer's `purge_step`."""
+    points = {tag: np.reshape(values, (-1, 3)) for tag, values in scalars.items()}
+    if any((rows[:, 0] >= step).any() for tag, rows in points.items() if tag != _RESTARTS):
+        remarks.append(f"Training restarts at step {step:,.0f}, which replaces any later points.")
+    return {tag: kept for tag, rows in points.items() if len(kept := rows[rows[:, 0] < step])}
 
 
 def _first_time(scalars: dict[str, np.ndarray]) -> float:
@@ -76,7 +94,7 @@ def _in_order(rows: np.ndarray) -> np.ndarray:
 def _scalars(path: Path, remarks: list[str]) -> dict[str, np.ndarray]:
     """For each tag, [point, (step, wall time, value)]."""
     from google.protobuf.message import DecodeError
-    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
     points: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
     other_tags = set()
@@ -87,6 +105,11 @@ def _scalars(path: Path, remarks: list[str]) -> dict[str, np.ndarray]:
             event.ParseFromString(record)
         except DecodeError:
             raise NotALog(path, "a file of TensorFlow records that are not events") from None
+        if event.session_log.status == SessionLog.START:
+            kept = _purged(points, event.step, remarks)
+            points.clear()
+            points.update({tag: array("d", rows.tobytes()) for tag, rows in kept.items()})
+            points[_RESTARTS].extend((event.step, event.wall_time, 0))
         for value in event.summary.value:
             number = value.simple_value if value.HasField("simple_value") else _scalar_tensor(value)
             if number is None:

@@ -9,13 +9,17 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
+
+import numpy as np
 
 from workbench.core.errors import WorkbenchError, explaining
 from workbench.store.finding import holds_run, in_natural_order
 from workbench.store.importers import NotALog, events, formats, monitors, names, tool_settings
 from workbench.store.importers.logs import Log, too_large
 from workbench.store.importers.monitors import Monitor
+from workbench.store.importers.trackers import MLFLOW_FOLDER, read_mlflow
 
 MOST_FILES = 100_000
 DEEPEST = 8  # levels of folders
@@ -23,11 +27,14 @@ _OF_THE_FOLDERS_RUN = re.compile(
     r"(?i)(\d+\.)*monitor\.csv|evaluations\.npz|progress\.(csv|txt|json)|result\.json"
     r"|(metrics|scores)\.jsonl|(outcmaes)?fit\.dat"
 )
+_OF_SACRED = ("info.json", "metrics.json")  # beside a config.json
+_NO_LOGS = (*tool_settings.FILE_NAMES, "run.json", "cout.txt")
 _TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")  # a fault in one of these is an error
 _PERHAPS_LOGS = (".txt", ".dat", ".json", ".npz")
 _HYPERPARAMETERS = re.compile(r"\d{10}\.\d+")  # the folder that add_hparams makes
 _PART_OF_A_RUN = re.compile(
-    r"(?i)(eval|evaluation|test|validation|train|tb|tensorboard|monitor|log|outcmae)s?([_-]?(log|dir)s?)?"
+    r"(?i)\.?(eval|evaluation|test|validation|train|tb|tensorboard|monitor|log|outcmae)s?"
+    r"([_-]?(log|dir)s?)?|\.summary"  # the last is Sample Factory's
 )
 
 
@@ -40,14 +47,21 @@ class Found:
 
 
 def files_below(root: Path) -> dict[Path, list[Path]]:
-    """Each folder's files, parents first. Hidden ones and workbench's own runs are passed over."""
+    """Each folder's files, parents first, without workbench's own runs.
+
+    What is hidden is passed over too, unless it is named as a folder of logs, such as `.summary`.
+    """
     files: dict[Path, list[Path]] = {}
     count = 0
 
     def walk(folder: Path, above: tuple[Path, ...]) -> None:
         nonlocal count
         with explaining(f"read {folder}"):
-            entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
+            entries = [
+                path
+                for path in folder.iterdir()
+                if not path.name.startswith(".") or _PART_OF_A_RUN.fullmatch(path.name)
+            ]
         if (count := count + len(entries)) > MOST_FILES:
             raise too_large(root, f"over {MOST_FILES:,} files", MOST_FILES)
         entries.sort(key=lambda path: in_natural_order(path.name))
@@ -71,6 +85,10 @@ def read_folder(files: dict[Path, list[Path]]) -> Found:
         subfolders.setdefault(folder.parent, []).append(folder)
 
     def read(folder: Path) -> list[Log]:
+        if MLFLOW_FOLDER.fullmatch(folder.name) and folder / "meta.yaml" in files[folder]:
+            with _skipping(folder, found.skipped):
+                return [read_mlflow(folder)]
+            return []
         own, others = _read_files(files[folder], found.skipped)
         below = {child: read(child) for child in subfolders.get(folder, []) if child != folder}
         if any("tfevents" in path.name.lower() for path in files[folder]):
@@ -81,6 +99,8 @@ def read_folder(files: dict[Path, list[Path]]) -> Found:
             is_its_events = only_events == [child] and own and "tensorboard" not in _kinds(own)
             if is_one_run and (_PART_OF_A_RUN.fullmatch(child.name) or is_its_events):
                 own.append(_as_part(logs[0], child.name))
+            elif child.name == ".summary":  # several policies that were trained together
+                others += [replace(log, is_no_seed=True) for log in logs]
             else:
                 others += logs
         return [_one_run(folder, own, files[folder]), *others] if own else others
@@ -118,12 +138,13 @@ def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log],
     named_monitors: list[Monitor] = []
     event_files = [path for path in paths if "tfevents" in path.name.lower()]
     for path in paths:
-        is_own = bool(_OF_THE_FOLDERS_RUN.fullmatch(monitors.run_name(path)))
+        is_sacreds = path.name in _OF_SACRED and path.with_name("config.json") in paths
+        is_own = is_sacreds or bool(_OF_THE_FOLDERS_RUN.fullmatch(monitors.run_name(path)))
         suffix = path.suffix.lower()
         if path in event_files:
             continue
         may_be_log = suffix in (*_TABLES, *_PERHAPS_LOGS)
-        if not may_be_log or path.name.lower() in tool_settings.FILE_NAMES:
+        if not may_be_log or path.name.lower() in _NO_LOGS:
             skipped[path] = ""
             continue
         with _skipping(path, skipped, even_if_damaged=not is_own and suffix in _PERHAPS_LOGS):
@@ -144,8 +165,29 @@ def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log],
         own.insert(0, monitors.merged(environments))
     if event_files:
         with _skipping(event_files[0], skipped):
-            own.append(events.read_events(event_files))
+            scalars = events.read_events(event_files)
+            copies = [log for log in others if _shares_rewards(log, scalars)]
+            if len(copies) == 1:
+                others.remove(copies[0])
+                own += copies
+            own.append(scalars)
     return own, others
+
+
+def _shares_rewards(log: Log, other: Log) -> bool:
+    """Whether two logs have the same rewards, though one may be rounded or not yet as long."""
+    ours, theirs = (
+        [
+            table.numbers[name][np.isfinite(table.numbers[name])]
+            for table in each.tables
+            for name in names.possible_rewards(table.numbers)
+        ]
+        for each in (log, other)
+    )
+    return any(
+        min(len(a), len(b)) > 1 and np.allclose(a[: len(b)], b[: len(a)], atol=1e-4)
+        for a, b in product(ours, theirs)
+    )
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from workbench.store.importers.sheets import read_text_table
 
 _OTHER_FILES = {
     b"\x89HDF": "an HDF5 file with no episodes, such as Keras weights",
-    b"\x93NUMPY": "a single numpy array",
+    b"\x93NUMPY": "a single numpy array, whose name must end in .npy",
     b"\x80": "a Python pickle, which could run code",
     b"\x89PNG": "a picture",
     b"\xff\xd8": "a picture",
@@ -66,7 +66,7 @@ def read_file(path: Path) -> list[Log] | Monitor:
         logs = archives.read_archive(path)
     elif json_logs.is_json(text := read_text(path, MOST_TEXT_MEBIBYTES)):
         logs = [json_logs.read_json_log(path, text)]
-        if len(logs[0].tables) > 1:
+        if len(logs[0].tables) > 1 or logs[0].kind == "sacred":
             return logs
     elif header := _PYCMA_HEADER.match(text):
         return [_read_pycma(path, text, header)]

@@ -14,6 +14,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.store.importers import NotALog, names
 from workbench.store.importers.cells import is_blank
 from workbench.store.importers.logs import MOST_NUMBERS, Log, Table, require_size, too_large
+from workbench.store.importers.trackers import read_sacred
 
 _HISTORY = (
     "generations",
@@ -52,6 +53,8 @@ def read_json_log(path: Path, text: str) -> Log:
         return Log(path, "json", tables, remarks=tuple(remarks))
 
     if isinstance(content, dict):
+        if log := read_sacred(path, content):
+            return log
         content = [content]
         if path.suffix.lower() not in _LINES and not any(map(_is_series, content[0].values())):
             raise NotALog(path, "JSON, but not a log: it has no list of numbers or of records")

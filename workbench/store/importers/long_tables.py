@@ -18,7 +18,8 @@ MOST_RUNS = 5_000
 _MOST_KEYS = 6  # columns that are tried as an unnamed key
 _MOST_VALUES = 50  # different values in such a column
 _REPEATED = re.compile(r" \(column \d+\)$")  # as a second column of one name is called
-_COLUMN_OF_A_RUN = re.compile(r"(?P<run>.+?) - (?P<series>.+)|(?i:(?P<seed>(seed|run)[ _-]?\d+))")
+# Tianshou names a column after its file: "rew:seed_1/test_rew.csv", or "reward:1/test_reward.csv".
+_SEED_IN_A_COLUMN = re.compile(r"(?i)(?<![a-z])(seed|run)[ _=-]?\d+|(?<=:)\d+(?=/)")
 
 
 def runs_in(log: Log) -> list[Log]:
@@ -27,30 +28,56 @@ def runs_in(log: Log) -> list[Log]:
 
 
 def _side_by_side(log: Log) -> list[Log]:
-    """A first column for the axis, then "RUN - SERIES" for each of the others, or "seed N"."""
+    """Split a table whose columns are named "RUN - SERIES", as W&B names them, or after seeds."""
     (table,) = log.tables
-    shared = [name for name in table.names[:1] if not _COLUMN_OF_A_RUN.fullmatch(name)]
-    others = table.names[len(shared) :]
-    matches = [_COLUMN_OF_A_RUN.fullmatch(_REPEATED.sub("", name)) for name in others]
-    if not others or not all(matches) or not set(shared) <= set(table.numbers):
+    owners = {name: owner for name in table.names if (owner := _run_and_series(name))}
+    shared = [name for name in table.names if name not in owners]
+    means = names.possible_rewards(shared)
+    if not owners or not _are_runs(table, owners, shared):
         return [log]
-    for problem in table.problems.values():
-        raise WorkbenchError(problem)
+    for name in owners.keys() & table.problems.keys():
+        raise WorkbenchError(table.problems[name])
 
     by_run: dict[str, dict[str, np.ndarray]] = {}
-    copies: Counter[str] = Counter()
-    for column, match in zip(others, filter(None, matches), strict=True):
-        copies[match[0]] += 1  # W&B lets two runs have one name
-        name = match["run"] or match["seed"]
-        if copies[match[0]] > 1:
-            name += f" (namesake{copies[match[0]]})"
-        by_run.setdefault(name, {})[match["series"] or "reward"] = table.numbers[column]
+    copies: Counter[tuple[str, str]] = Counter()
+    for column, (run, series) in owners.items():
+        copies[run, series] += 1  # W&B lets two runs have one name
+        name = run if copies[run, series] == 1 else f"{run} (namesake{copies[run, series]})"
+        by_run.setdefault(name, {})[series] = table.numbers[column]
+    rest = table.without([*owners, *means])
+    if shared and any(series == names.WANDB_STEP for _, series in owners.values()):
+        rest = replace(rest, axes={names.axis_named(shared[0]) or shared[0]: shared[0]})
+    if means:
+        log = replace(log, remarks=(*log.remarks, f"{means[0]} is of all seeds, and was left out."))
     runs = []
-    for name, series in by_run.items():
-        logged = np.flatnonzero(~np.isnan(list(series.values())).all(axis=0))
-        own = Table(table.path, series | {axis: table.numbers[axis] for axis in shared})
+    for name, columns in by_run.items():
+        logged = np.flatnonzero(~np.isnan(list(columns.values())).all(axis=0))
+        own = replace(rest, numbers=columns | rest.numbers, from_trainer=False)
         runs.append(replace(log, tables=(own.rows(logged),), part=(*log.part, name)))
     return runs if len(runs) > 1 else [replace(runs[0], part=log.part)]
+
+
+def _run_and_series(column: str) -> tuple[str, str] | None:
+    """The run and the series that a column's name gives, such as "seed1" and "reward"."""
+    column = _REPEATED.sub("", column)
+    run, dash, series = column.partition(" - ")
+    if dash:
+        return run, series
+    if seed := _SEED_IN_A_COLUMN.search(column):
+        series = column.replace(seed[0], "").partition(":")[0]
+        return seed[0], series.strip(" _-/.()[]") or "reward"
+    return None
+
+
+def _are_runs(table: Table, owners: dict[str, tuple[str, str]], shared: list[str]) -> bool:
+    """Whether the `owners` of columns are runs. If not, the `shared` columns are one run's."""
+    series = {series for _, series in owners.values()}
+    if any(not names.is_mean(n) and n not in series for n in names.possible_rewards(shared)):
+        return False
+    if set(shared) <= set(list(table.numbers)[:1]):
+        return True
+    several = len({run for run, _ in owners.values()}) > 1
+    return several and not table.from_trainer and not any(" - " in name for name in owners)
 
 
 def _one_above_another(log: Log) -> list[Log]:

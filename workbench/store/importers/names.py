@@ -25,6 +25,9 @@ AXES = {
         "total timesteps",
         "total steps",
         "env steps",
+        "env step",
+        "train/env step",
+        "train/global step",
         "timesteps",
         "timestep",
         "time steps",
@@ -32,6 +35,7 @@ AXES = {
         "steps",
         "ステップ数",
     ),
+    "frames": ("total frames", "num frames", "frames"),  # an agent may see only every fourth
     "epochs": ("epoch", "epochs", "エポック"),
     "iterations": ("training iteration", "iteration", "iterations", "iter"),
     "seconds": (
@@ -49,6 +53,7 @@ AXES = {
         "秒",
     ),
 }
+WANDB_STEP = "_step"  # counts the calls of wandb.log, unless they give a step
 
 # The columns of a long table that say which run a row belongs to.
 TASKS = ("task", "env", "env id", "env name", "environment", "game")
@@ -66,10 +71,18 @@ _MEAN_REWARDS = (
     "averageepret",
 )
 _EPISODE_REWARDS = ("charts/episodic return", "episode/score")  # CleanRL and Dreamer
-_TOOLS_REWARDS = (*_MEAN_REWARDS, *_EPISODE_REWARDS, "eval/mean reward")
+_TOOLS_REWARDS = (
+    *_MEAN_REWARDS,
+    *_EPISODE_REWARDS,
+    "eval/mean reward",
+    "test/reward",  # Tianshou
+    "test return mean",  # PyMARL
+    "environment/cumulative reward",  # ML-Agents
+    "reward/reward",  # Sample Factory
+)
 
 _REWARD = re.compile(r"(?<![a-z])(rewards?|returns?|scores?|fitness|rew|ret)(?![a-z])|報酬")
-_NOT_A_REWARD = re.compile(r"(?<![a-z])(std|sd|stdev|stderr|var|loss|error|scale)(?![a-z])")
+_NOT_A_REWARD = re.compile(r"(?<![a-z])(std|sd|stdev|stderr|shaded|var|loss|error|scale)(?![a-z])")
 _EXTREME = re.compile(r"(?<![a-z])(min|max|best|worst)(?![a-z])")
 _MEAN = re.compile(r"mean|avg|average|running|moving|smooth|平均")
 _EVALUATION = re.compile(r"(?<![a-z])(eval|test|valid|val(?![a-z]))")

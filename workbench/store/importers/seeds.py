@@ -12,6 +12,7 @@ from workbench.core.paths import is_reserved_on_windows
 from workbench.store.importers.choosing import Curve
 from workbench.store.importers.logs import Log
 from workbench.store.importers.tool_settings import CLEANRL_FOLDER
+from workbench.store.importers.trackers import MLFLOW_FOLDER
 from workbench.store.manifest import LARGEST_SEED, checked_seed
 
 Grouping = Literal["names", "all", "none"]
@@ -20,11 +21,11 @@ _NOT_A_FRACTION = r"(?![0-9a-z]|\.\d)"
 _AFTER_SEED = re.compile(rf"(?i)(?:seed|シード)[ _=-]?(\d+){_NOT_A_FRACTION}")
 _AFTER_RUN = re.compile(rf"(?i)(?<![a-z])(?:run|s)[ _=-]?(\d+){_NOT_A_FRACTION}")
 _BARE = re.compile(rf"(?i)(?<![0-9a-z=])(?<!\d\.)(?<!\de-)(?<!=-)(\d+){_NOT_A_FRACTION}")
-# The numbers in a date, a time of day or a worker's name are no seeds.
+# The numbers in a date, a time of day, a worker's name or a copy's name are no seeds.
 _NO_SEED = re.compile(
     r"(?i)(20\d\d([-_.]?)[01]\d\2[0-3]\d|(?<![a-z])[a-z]{3}[0-3]\d(?=_\d\d-\d\d-))"
     r"([_T -]\d\d([-:_.]?\d\d){1,2})?|(?<!\d)1[4-9]\d{8}(?!\d)"
-    r"|(?<![a-z])(env|rank|worker|proc|process)[ _-]\d+"
+    r"|(?<![a-z])(env|rank|worker|proc|process|copy)[ _-]\d+|[(\[\uff08]\d+[)\]\uff09]"
 )
 _LONGEST_NAME = 80
 _GAP = "\0"  # where a name had its seed
@@ -98,7 +99,9 @@ def place(
 def _title(log: Log, base: Path) -> str:
     """Its path below `base`, without the file's suffix."""
     relative = log.path.name if log.path == base else log.path.relative_to(base).as_posix()
-    if log.path.is_dir():
+    if log.kind == "mlflow":  # its `part` has the names for these ids
+        relative = MLFLOW_FOLDER.sub("", relative).rstrip("/")
+    elif log.path.is_dir():
         relative = CLEANRL_FOLDER.sub(r"\g<environment>/\g<method>/seed\g<seed>", relative)
     else:
         relative = re.sub(r"(?i)(?<=[^/])(\.monitor)?\.[a-z][a-z0-9]{1,5}$", "", relative)
@@ -184,9 +187,10 @@ def _gaps(title: str, expression: re.Pattern[str]) -> list[tuple[str, int]]:
 
 
 def _independent(curves: dict[str, Curve], numbers: dict[str, int]) -> list[str]:
-    """Without those that continue another run, or that share a seed, and so are no new sample."""
+    """Without those that continue another run, or that share both seed and settings with one."""
     seeds = {
-        title: _real_seed(curve, title, ("", numbers[title])) for title, curve in curves.items()
+        title: (_real_seed(curve, title, ("", numbers[title])), *sorted(curve.log.settings.items()))
+        for title, curve in curves.items()
     }
     counts = Counter(seeds.values())
     spans = {title: curve.tables[0].axes[curve.x] for title, curve in curves.items()}
