@@ -1,9 +1,11 @@
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from tests.gui.user import LEFT
 from tests.logs.support import case, write_curve
 from workbench.gui.runs.chooser import Chooser
+from workbench.gui.runs.episode_chooser import EpisodeChooser
 
 
 def dropped(user, path):
@@ -79,3 +81,25 @@ def test_the_run_on_show_is_the_one_that_is_highlighted(user):
     for name in ("ppo/seed-1", "racing", "dqn/seed-7"):
         user.choose_run(name)
         assert [item.text(0) for item in user.window.browser.tree.selectedItems()] == [name]
+
+
+def answer(user, row):
+    chooser = user.dialog(EpisodeChooser)
+    assert not chooser.start.isEnabled()
+    place = chooser.choices.visualItemRect(chooser.choices.item(row)).center()
+    user.qtbot.mouseClick(chooser.choices.viewport(), LEFT, pos=place)
+    user.qtbot.mouseClick(chooser.start, LEFT)
+    user.wait_for_file_jobs()
+
+
+def test_the_window_asks_which_array_is_the_hidden_state_and_which_axis_is_time(user, tmp_path):
+    states = np.random.default_rng(0).normal(size=(5, 6, 4))
+    np.savez(tmp_path / "trials.npz", u=states[..., :2], x=states)
+    dropped(user, tmp_path / "trials.npz")
+    user.qtbot.keyClick(user.dialog(EpisodeChooser).roles["observation"], Qt.Key.Key_Down)
+    answer(user, 1)
+    answer(user, 2)
+    episodes = user.window.workspace.run.episodes()
+    assert episodes["episodes/length"].tolist() == [5] * 6
+    np.testing.assert_array_equal(episodes["steps/observation"][:5], states[:, 0, :2])
+    np.testing.assert_allclose(episodes["steps/hidden"][:5], states[:, 0], rtol=1e-6)

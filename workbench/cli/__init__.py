@@ -33,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except (WorkbenchError, CycloptsError) as error:
         print(getattr(error, "details", ""), end="", file=sys.stderr)
-        print(f"workbench: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        one_line = " ".join(str(error).splitlines())
+        print("workbench:", one_line.replace("   --", "\n  --"), file=sys.stderr)  # but for choices
         return 2
     return 0

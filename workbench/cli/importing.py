@@ -1,12 +1,15 @@
 """`import`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from workbench import studies
 from workbench.cli.changes import Changes, key_and_value
 from workbench.cli.inspecting import summary
 from workbench.cli.printing import print_json, quoted
+from workbench.core.errors import WorkbenchError
 from workbench.store import runs_inside
 
 
@@ -18,6 +21,10 @@ def import_(
     reward: str | None = None,
     x: str | None = None,
     group: Literal["names", "all", "none"] | None = None,
+    layout: Literal["flat", "episode-step", "step-environment"] | None = None,
+    dones: Literal["ends", "starts", "autoreset", "ignore"] | None = None,
+    last: Literal["whole", "unfinished"] | None = None,
+    array: Annotated[list[str] | None, Parameter(negative="")] = None,
     preset: str | None = None,
     seed: int | None = None,
     changes: Changes = None,
@@ -37,6 +44,14 @@ def import_(
         The column to plot it against, or row to count the rows as episodes.
     group
         Which runs are seeds of one arm. Unless given, those whose names differ only in a seed.
+    layout
+        For episodes: the arrays' first axes, where the file does not show them.
+    dones
+        For episodes: whether dones mark ends, starts, or ends that a reset's row follows.
+    last
+        For episodes whose starts are marked: whether the last one ended.
+    array
+        For episodes: ROLE=NAME, such as hidden=x, once for each array with an unusual name.
     preset
         For rollouts: the settings to train on them with; racing unless given.
     seed
@@ -46,14 +61,24 @@ def import_(
     json
         Print the runs as JSON.
     """
-    from workbench.studies.importing import Options, import_files
+    from workbench.studies.importing import Answers, Options, import_files
 
     chosen = None if preset is None else studies.load_preset(preset)
     wanted = map(key_and_value, changes or ())
     options = Options(reward, x, group, seed)
-    report = import_files(path.expanduser(), out.expanduser(), options, chosen, wanted)
+    answers = Answers(layout, dones, last, dict(map(_role_and_name, array or ())))
+    report = import_files(path.expanduser(), out.expanduser(), options, chosen, wanted, answers)
     if json:
         runs = map(studies.Run, runs_inside(out.expanduser()))
         print_json({"runs": list(map(summary, runs)), "report": report})
     else:
         print(*report, f"Look with: workbench {quoted(out)}", sep="\n")
+
+
+def _role_and_name(text: str) -> tuple[str, str]:
+    from workbench.store.importers.episode_roles import role_of
+
+    role, equals, name = text.partition("=")
+    if not equals:
+        raise WorkbenchError(f"--array takes ROLE=NAME, such as hidden=x, and not {text!r}")
+    return role_of(role.strip()), name.strip()

@@ -20,6 +20,8 @@ def import_episodes(dataset: Dataset, out: Path, seed: int) -> list[str]:
         for episode in dataset.episodes():
             writer.add(episode)
         index = writer.index(list(dataset.signals), list(dataset.remarks))
+        if (seeds := dataset.seeds()) is not None:
+            index["episodes/seed"] = seeds
         run.add_checkpoint(_CHECKPOINT, {"returns": index["episodes/reward"]}, index)
         run.set_status("finished")
     lengths = index["episodes/length"]

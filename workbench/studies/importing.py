@@ -15,15 +15,18 @@ from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder
 from workbench.store.importers import folders
 from workbench.store.importers.datasets import dataset_in
+from workbench.store.importers.episode_questions import Answers, MustAnswer, Question
 from workbench.store.importers.rollouts import holds_rollout, outline
 from workbench.store.staging import appearing
 from workbench.studies.presets import Preset, load_preset
 from workbench.studies.training import new_run
 
 __all__ = [
+    "Answers",
     "Choices",
     "Imported",
     "Options",
+    "Question",
     "choices_for",
     "chosen_for",
     "import_files",
@@ -46,6 +49,7 @@ def import_files(
     options: Options = Options(),  # noqa: B008 (it is frozen)
     preset: Preset | None = None,
     changes: Iterable[tuple[str, Any]] = (),
+    answers: Answers = Answers(),  # noqa: B008 (it is frozen)
 ) -> list[str]:
     """Import logs or episodes as finished runs, or CarRacing rollouts as a stopped run.
 
@@ -55,36 +59,45 @@ def import_files(
         options: The reward, the axis and the grouping of logs, and the seed.
         preset: For rollouts, the settings to train on them with.
         changes: To those settings, as keys and values.
+        answers: For episodes, the layout, the meaning of `dones` and the arrays' roles.
 
     Returns:
         Lines that say what was chosen and what was left out.
     """
     changes = list(changes)
-    if rollouts := _rollouts_in(path):
+    if answers == Answers() and (rollouts := _rollouts_in(path)):
         if replace(options, seed=None) != Options():
             raise WorkbenchError(f"{path} holds rollouts, which take no --reward, --x or --group")
         preset = preset or load_preset("racing")
         return [_import_rollouts(rollouts, out, preset, changes, options.seed or 0)]
     if preset or changes:
         raise WorkbenchError(f"{path} holds no rollouts, so it takes no preset and no settings")
-    if dataset := dataset_in(path):
+    if dataset := dataset_in(path, answers):
         if replace(options, seed=None) != Options():
             raise WorkbenchError(f"{path} holds episodes, which take no --reward, --x or --group")
         return import_episodes(dataset, out, options.seed or 0)
+    if answers != Answers():
+        raise WorkbenchError(
+            f"{path} holds no episodes, so it takes no --layout, --dones, --last or --array"
+        )
     return import_logs(path, out, options)
 
 
-def import_or_ask(path: Path, known: list[Path], out: Path, options: Options) -> Imported | Choices:
+def import_or_ask(
+    path: Path, known: list[Path], out: Path, options: Options, answers: Answers
+) -> Imported | Choices | Question:
     """Import for the window, which asks the user where the command would refuse.
 
     Args:
         path: A file or a folder.
         known: Folders of earlier imports. If one came from `path`, it is updated.
         out: The folder to fill otherwise.
-        options: What the user has chosen so far.
+        options: What the user has chosen so far about logs.
+        answers: What they have said so far about episodes.
 
     Returns:
-        What was imported, or else the choices for the reward and the axis.
+        What was imported, or else the choices for a log's reward and axis, or the question
+        about episodes.
     """
     try:
         for folder in known:
@@ -93,9 +106,11 @@ def import_or_ask(path: Path, known: list[Path], out: Path, options: Options) ->
                     return Imported(folder, import_logs(path, folder, options))
                 except SourceChanged:
                     continue  # it is another run, under the same file's name
-        return Imported(out, import_files(path, out, options))
+        return Imported(out, import_files(path, out, options, answers=answers))
     except MustChoose as error:
         return error.choices
+    except MustAnswer as error:
+        return error.question
 
 
 def choices_for(path: Path) -> Choices:

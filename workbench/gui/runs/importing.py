@@ -13,11 +13,14 @@ from workbench.gui import dialogs
 from workbench.gui.job_runner import JobRunner
 from workbench.gui.runs.catalogue import BUNDLED, Catalogue
 from workbench.gui.runs.chooser import Chooser
+from workbench.gui.runs.episode_chooser import EpisodeChooser
 from workbench.gui.workspace import Workspace
 from workbench.studies.importing import (
+    Answers,
     Choices,
     Imported,
     Options,
+    Question,
     choices_for,
     chosen_for,
     import_or_ask,
@@ -45,9 +48,11 @@ class Importer(QObject):
     def ask_for_folder(self) -> None:
         dialogs.ask_for_folder(self._owner, _TITLE, "import_folder", self.start)
 
-    def start(self, path: Path, options: Options | None = None) -> None:
+    def start(
+        self, path: Path, options: Options | None = None, answers: Answers | None = None
+    ) -> None:
         """Import it, or update the runs that it gave before. The user is asked what is unclear."""
-        options = options or Options()
+        options, answers = options or Options(), answers or Answers()
         out = unused_run_folder(_name_for(path), self._claimed)
         self._claimed.add(out)
         known = [
@@ -56,14 +61,18 @@ class Importer(QObject):
             if entry.group != BUNDLED and entry.collection in (None, entry.path)
         ]
 
-        def done(outcome: Imported | Choices) -> None:
+        def done(outcome: Imported | Choices | Question) -> None:
             self._claimed.discard(out)
             if isinstance(outcome, Imported):
                 self.finished.emit(outcome)
+            elif isinstance(outcome, Question):
+                chooser = EpisodeChooser(outcome, answers, self._owner)
+                chooser.chosen.connect(partial(self.start, path, options))
+                chooser.open()
             else:
                 self._choose(path, options, outcome)
 
-        work = partial(import_or_ask, path, known, out, options)
+        work = partial(import_or_ask, path, known, out, options, answers)
         self._jobs.wait_for(f"Importing {readable(path.name)}", work, done, self._owner)
 
     def choose_again(self, path: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.store.importers import NotALog, archives
-from workbench.store.importers.episode_arrays import has_episodes, role_of
+from workbench.store.importers.episode_roles import has_episodes, role_of
 
 Author = Literal["Foster", "Ha", "Tallec"]
 
