@@ -101,6 +101,17 @@ def test_a_page_that_the_session_had_arranged_keeps_its_former_panels(launch, sa
     assert {"timeline", "learning-curve", "speed", "frame"} <= user.visible_panels()
 
 
+def test_a_panel_that_a_saved_layout_lacks_goes_into_its_usual_column(launch, saved):
+    user = launch(saved / "story.session.json")
+    user.choose_run("racing")
+    user.turn_to("Driving")
+    runs, *_ = user.window.docks
+    speed, track = (user.window.panels[name].geometry() for name in ("speed", "track"))
+    assert runs.x() == 0
+    assert speed.left() == track.left()
+    assert speed.top() > track.bottom()
+
+
 def test_a_sweep_of_format_2_keeps_each_arms_seeds(tmp_path, capsys):
     folder = shutil.copytree(ROOT / "tests/fixtures/sweep-format-2", tmp_path / "sweep")
     assert main(["resume", str(folder), "--workers", "1"]) == 0

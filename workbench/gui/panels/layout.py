@@ -1,6 +1,6 @@
 """The docks' sizes: three columns at first, and the same shares when the window is resized."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt, QTimer
@@ -52,6 +52,33 @@ def arrange(
             [round(scale * height) for height in docks.values()],
             Qt.Orientation.Vertical,
         )
+
+
+def insert(
+    window: QMainWindow,
+    dock: QDockWidget,
+    others: Sequence[QDockWidget],
+    neighbours: Sequence[QDockWidget] = (),
+) -> None:
+    """Dock a panel below the first of `neighbours` that is docked, or else below the last dock."""
+    docked = [other for other in others if other.isVisible() and not other.isFloating()]
+    last = max(docked, key=lambda other: (other.x(), other.y()), default=None)
+    above = next((other for other in neighbours if other in docked), last)
+    column = [other for other in docked if above and other.x() == above.x()]
+    heights = [other.height() for other in column]
+    dock.setFloating(False)
+    window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, dock)
+    if above:
+        window.splitDockWidget(above, dock, Qt.Orientation.Vertical)
+    dock.show()
+    heights.append(max(heights, default=window.height()))
+    window.resizeDocks([*column, dock], heights, Qt.Orientation.Vertical)
+
+
+def has_dock(state: bytes, dock: QDockWidget) -> bool:
+    """Whether a layout from `QMainWindow.saveState` has a place for this dock."""
+    name = dock.objectName().encode("utf-16-be")
+    return len(name).to_bytes(4, "big") + name in state  # as QDataStream writes a string
 
 
 class Proportions(QObject):

@@ -149,20 +149,10 @@ class Pages(QToolBar):
         assert self._showing
         study, page = self._showing
         if name not in self.panels:
-            docked = [
-                dock for dock in self.panels.values() if dock.isVisible() and not dock.isFloating()
-            ]
-            last = max(docked, key=lambda dock: (dock.x(), dock.y()), default=self._browser)
-            column = [dock for dock in docked if dock.x() == last.x()]
+            others = [self._browser, *self.panels.values()]
             panel = self.panels[name] = self._panel(study, name, page)
             panel.on_page = True
-            panel.setFloating(False)
-            self._window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, panel)
-            self._window.splitDockWidget(last, panel, Qt.Orientation.Vertical)
-            panel.show()
-            heights = [dock.height() for dock in column]
-            heights.append(max(heights, default=self._window.height()))
-            self._window.resizeDocks([*column, panel], heights, Qt.Orientation.Vertical)
+            layout.insert(self._window, panel, others)
             self._follow_sizes()
         self.panels[name].show()
 
@@ -183,12 +173,37 @@ class Pages(QToolBar):
             }
             if (key := self._key(*self._showing)) in self._layouts:
                 self._window.restoreState(self._layouts[key])
+                self._place_newer_panels(self._layouts[key])
             self._put_finding_below()
             for bar, visible in bars.items():  # which of them show is no part of a layout
                 bar.setVisible(visible)
             for panel in {*self.supply.made.values()} - {*self.panels.values()}:
                 panel.hide()
             self._follow_sizes()
+
+    def _place_newer_panels(self, state: bytes) -> None:
+        """Put each panel that a saved layout lacks into the column that it has by default.
+
+        Qt would give such a panel a whole column of its own, and squeeze the others.
+        """
+        assert self._showing
+        page = self._showing[1]
+        newer = [name for name, dock in self.panels.items() if not layout.has_dock(state, dock)]
+        if not newer:
+            return
+        for name in newer:
+            self._window.removeDockWidget(self.panels[name])
+        self._window.restoreState(state)  # again, so that the others have their saved sizes
+        for name in newer:
+            columns = (list(column) for column in (page.left, page.centre, page.right))
+            column = next((column for column in columns if name in column), [name])
+            place = column.index(name)
+            nearest = [*reversed(column[:place]), *column[place + 1 :]]
+            neighbours = [self.panels[other] for other in nearest]
+            if name in page.left:
+                neighbours.append(self._browser)
+            docks = [self._browser, *self.panels.values()]
+            layout.insert(self._window, self.panels[name], docks, neighbours)
 
     def _follow_sizes(self) -> None:
         assert self._showing
