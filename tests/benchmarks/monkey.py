@@ -45,9 +45,8 @@ def measure(scratch, seed, events, verbose):
                     window.trainers.start(studies.load_preset(preset), scratch / preset, 0)
                 )
             monkey.act()
-    window.sessions.unsaved = False
-    window.close()
-    faulthandler.cancel_dump_traceback_later()
+        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)  # left on, for a hang at exit
+        monkey.quit()
 
     print(*monkey.complaints, sep="\n")
     report("platform and seed", f"{application.platformName()}, {seed}")
@@ -56,6 +55,18 @@ def measure(scratch, seed, events, verbose):
     report("the slowest event", "{:.1f} s, on {}".format(*monkey.slowest))
     count = len(faults) + len(monkey.complaints)
     report("exceptions", count, not count, "none")
+
+
+def watch_from_outside():
+    """Run this program again, to see which of its processes outlast it."""
+    from tests.gui.monkey import run_and_find_leftovers
+
+    command = [sys.executable, "-m", "tests.benchmarks.monkey", *sys.argv[1:], "--inside"]
+    code, leftovers = run_and_find_leftovers(command)
+    report("the window's exit code", code, code == 0, "0")
+    report("processes left after quitting", len(leftovers), not leftovers, "none")
+    for leftover in leftovers:
+        print(f"    {leftover}")
 
 
 def report_coverage(monkey):
@@ -76,7 +87,11 @@ if __name__ == "__main__":
     parser.add_argument("seed", type=int, nargs="?", default=0)
     parser.add_argument("--events", type=int, default=5000)
     parser.add_argument("--verbose", action="store_true", help="print each event before it is sent")
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    with private_folder() as scratch:
-        measure(scratch, arguments.seed, arguments.events, arguments.verbose)
+    if arguments.inside:
+        with private_folder() as scratch:
+            measure(scratch, arguments.seed, arguments.events, arguments.verbose)
+    else:
+        watch_from_outside()
     finish()

@@ -4,14 +4,17 @@ Events enter through a widget's window, as the window system's do, so focus, pop
 dialogs work as they do for a user. Uniform choices would seldom get several steps into a dialog.
 """
 
+import os
 import random
 import shutil
+import subprocess
 import time
 from collections import Counter, defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from unittest import mock
 
 import numpy as np
+import psutil
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, Qt, QThread, QTimer
 from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QWheelEvent
 from PySide6.QtTest import QTest
@@ -37,7 +40,7 @@ from tests.gui.targets import name_of, targets_in
 from tests.gui.user import LEFT, drop
 from tests.gym import tasks
 from workbench import record, studies
-from workbench.core.paths import user_runs
+from workbench.core.paths import last_session_file, user_runs
 from workbench.export import session
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.runs.new_run import NewRunDialog
@@ -124,9 +127,8 @@ def monkey_on(window, scratch, seed):
     np.savez(scratch / "frames.npz", obs=np.full((60, 64, 64, 3), 100, np.uint8))
     shutil.copy(session.examples()[0], scratch)
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
-    stays_open = _StaysOpen()
-    window.installEventFilter(stays_open)
     monkey = Monkey(window, scratch, seed)
+    window.installEventFilter(monkey.stays_open)
     try:
         with (
             mock.patch.object(QDesktopServices, "openUrl", monkey.links.append),
@@ -135,7 +137,40 @@ def monkey_on(window, scratch, seed):
             yield monkey
     finally:
         monkey.nested.stop()
-        window.removeEventFilter(stays_open)
+        window.removeEventFilter(monkey.stays_open)
+
+
+def run_and_find_leftovers(command, timeout=None, **options):
+    """Run a program in a session of its own, and kill any process of it that outlasts it.
+
+    Returns:
+        Its exit code, or None if it ran past `timeout`, and the commands of those processes.
+    """
+    program = subprocess.Popen(command, start_new_session=True, **options)
+    try:
+        with suppress(subprocess.TimeoutExpired):
+            program.wait(timeout)
+        deadline = time.monotonic() + 3  # Python's resource tracker follows its parent by a moment
+        while _in_session(program.pid) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return program.poll(), list(_in_session(program.pid).values())
+    finally:
+        for process in _in_session(program.pid):
+            with suppress(psutil.Error):
+                process.kill()
+        program.wait()
+
+
+def _in_session(session_id):
+    """An orphan loses its parent, but stays in its session."""
+    found = {}
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(pid) == session_id:
+                process = psutil.Process(pid)
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    found[process] = " ".join(process.cmdline())
+    return found
 
 
 class Monkey:
@@ -146,6 +181,7 @@ class Monkey:
         self.coverage = Coverage()
         self.complaints = set()
         self.links = []
+        self.stays_open = _StaysOpen()
         self.while_training = 0
         self.slowest = (0.0, "")  # seconds, and the control
         self.log = lambda line: None
@@ -175,6 +211,16 @@ class Monkey:
             for label in self.window.findChildren(QLabel)
             if "nexpected error" in label.text()
         }
+
+    def quit(self):
+        """Close the window, and let whatever was queued have its turn."""
+        self.window.removeEventFilter(self.stays_open)
+        self.window.close()
+        _pause(500)
+        if self.window.isVisible():
+            self.complaints.add("The window did not close")
+        elif list(session.Session.read(last_session_file()).notes) != self.window.notes.notes:
+            self.complaints.add("The last session does not give back the window's notes")
 
     def never_reached(self):
         """Pages, presets and dialogs that the program has, and controls met but not used."""

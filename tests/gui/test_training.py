@@ -122,7 +122,7 @@ def test_enter_in_the_form_starts_training(user, qtbot):
 
 
 def test_closing_does_not_wait_for_ever_on_a_frozen_worker(user, monkeypatch):
-    monkeypatch.setattr("workbench.gui.runs.trainers._SAVING_MS", 500, raising=False)
+    monkeypatch.setattr("workbench.gui.runs.stopping._SAVING_MS", 500)
     monkeypatch.setattr("workbench.compute.workers.cores", lambda: 1)
     end_the_analyses(user)
     run = user.train(episodes=10**8, curve_points=10_000)

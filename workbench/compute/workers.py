@@ -13,7 +13,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from queue import Empty, PriorityQueue
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from workbench.core.errors import WorkbenchError
 
@@ -110,6 +110,7 @@ class Workers(ThreadPoolExecutor):
         self._started: list[Any] = []
         self._starting = threading.Lock()
         self._ended = False
+        self._abandoned = False
 
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         """Run `job(*args, **kwargs)` in a worker. It and its result must be picklable."""
@@ -121,8 +122,19 @@ class Workers(ThreadPoolExecutor):
         A job that was under way ends with `BrokenExecutor`. Any thread may call this, or several.
         """
         super().shutdown(wait=False, cancel_futures=True)
+        self._kill()
+
+    def abandon(self) -> None:
+        """Kill the workers, and make every job raise `Stopped`, so that no run fails."""
+        self._abandoned = True
+        self._kill()
+
+    def _kill(self) -> None:
         deadline = time.monotonic() + _ENDING_SECONDS
         self._ended = True
+        for process in self._started:
+            if process.is_alive():
+                _kill_with_descendants(process.pid)
         # A worker that takes longer than this to start is killed by the thread that starts it.
         if self._starting.acquire(timeout=_ENDING_SECONDS):
             self._held_end.close()
@@ -139,7 +151,7 @@ class Workers(ThreadPoolExecutor):
             pipe.send(call)
             result, error = pipe.recv()
         except (EOFError, OSError) as cause:
-            raise BrokenExecutor from cause
+            raise (Stopped if self._abandoned else BrokenExecutor) from cause
         self._idle.put((pid, pipe))
         if error:
             raise error
@@ -158,11 +170,31 @@ class Workers(ThreadPoolExecutor):
         return process.pid or 0, ours
 
 
+def _kill_with_descendants(pid: int) -> None:
+    """Kill a worker and whatever it has started, such as ffmpeg or a user's simulator."""
+    import psutil  # only now, since most commands never need it
+
+    with suppress(psutil.Error):
+        worker = psutil.Process(pid)
+        descendants = worker.children(recursive=True)
+        # The worker goes first, so that it starts no more, unless it is the one that does this.
+        for process in [*descendants, worker] if pid == os.getpid() else [worker, *descendants]:
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def _exit_as_orphan() -> NoReturn:
+    try:
+        _kill_with_descendants(os.getpid())
+    finally:
+        os._exit(0)
+
+
 def _serve(pipe: Connection, lifeline: Connection) -> None:
     def exit_with_parent() -> None:
         with suppress(OSError):  # Windows raises BrokenPipeError if the parent has already gone
             lifeline.poll(None)
-        os._exit(0)
+        _exit_as_orphan()
 
     # Ctrl-C and schedulers signal the whole group; the parent needs us for its last checkpoint.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -177,7 +209,7 @@ def _serve(pipe: Connection, lifeline: Connection) -> None:
         while True:
             pipe.send(outcome_of(*pipe.recv()))
     except (EOFError, OSError):  # the parent has gone
-        os._exit(0)
+        _exit_as_orphan()
 
 
 def outcome_of(job: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Exception | None]:

@@ -75,6 +75,7 @@ class JobRunner(QObject):
         self._urgent: list[Job[Any]] = []
         self._begun: dict[Job[Any], Unfinished] = {}  # the one that waited longest is first
         self._eager_until = 0.0
+        self._closed = False
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -84,6 +85,9 @@ class JobRunner(QObject):
 
     def start(self, work: Callable[[], Any], done: Callback, failed: Callback) -> None:
         """Queue picklable `work`. `done` then gets its result, or `failed` its exception."""
+        if self._closed:
+            failed(Cancelled("Cancelled."))
+            return
         self._workers = self._workers or Workers(1)
         self._pending.append((self._workers.submit(work), done, failed))
         self._timer.start()
@@ -150,6 +154,11 @@ class JobRunner(QObject):
         for _, _, failed in pending:
             failed(Cancelled("Cancelled."))
 
+    def close(self) -> None:
+        """Cancel all work, and any that comes later, such as that of a redraw that is queued."""
+        self._closed = True
+        self.cancel()
+
     def require(self, job: Job[Any], urgently: bool = False) -> None:
         """Return if the analysis has its result. Otherwise queue it and raise `Waiting`.
 
@@ -197,7 +206,7 @@ class JobRunner(QObject):
             if is_abandoned and time.monotonic() - self._analysis_started > _GRACE_SECONDS:
                 self.cancel()
                 self.analysis_ended.emit()
-        elif unfinished := self._unfinished():
+        elif not self._closed and (unfinished := self._unfinished()):
             waiting = [job for job in self._begun if job in unfinished]
             urgent = [job for job in waiting if job in self._urgent]
             # A page's tables ask first, and take longest.

@@ -45,6 +45,7 @@ from workbench.gui.runs.browser import RunBrowser
 from workbench.gui.runs.catalogue import Catalogue
 from workbench.gui.runs.importing import Importer
 from workbench.gui.runs.recording import Recorder
+from workbench.gui.runs.stopping import stop_training
 from workbench.gui.runs.trainers import Trainers
 from workbench.gui.sessions import Sessions
 from workbench.gui.theme import DARK, LIGHT, Theme, apply_theme, theme_named
@@ -202,10 +203,10 @@ class MainWindow(QMainWindow):
         preferences().setValue("geometry", self.saveGeometry())
         self.sessions.close()
         self.tray.close()
-        self.file_jobs.cancel()
+        self.file_jobs.close()
         remove_abandoned(user_runs())  # what cancelled imports left
-        self.workspace.analyst.cancel()
-        self.trainers.stop_all_and_wait()
+        self.workspace.analyst.close()
+        stop_training(self.trainers, self)
         event.accept()
 
     def _keep_open_edits(self) -> None:

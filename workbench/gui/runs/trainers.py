@@ -18,9 +18,6 @@ from workbench.studies import sweeps
 
 Work = Callable[[Any, Event, Executor], None]
 
-_SAVING_MS = 30_000
-_ENDING_MS = 5_000
-
 
 class TrainingThread(QThread):
     """Takes the folder's lock at once, so that a refusal reaches the caller and not the thread."""
@@ -79,16 +76,20 @@ class Trainers(QObject):
         self.threads[folder].stop.set()
         self._start_queued()
 
-    def stop_all_and_wait(self) -> None:
-        """A run whose worker is stuck saves no last checkpoint, and resumes from the one before."""
+    def stop_all(self) -> None:
         for thread in self.threads.values():
             thread.stop.set()
         self._start_queued()
-        saving = QDeadlineTimer(_SAVING_MS)
+
+    def abandon_all(self) -> None:
+        """End the workers of every run. Each stops, and resumes from what it last saved."""
         for thread in self.threads.values():
-            if not thread.wait(saving):
-                thread.workers.shutdown()
-                thread.wait(QDeadlineTimer(_ENDING_MS))
+            thread.workers.abandon()
+
+    def wait(self, milliseconds: int) -> bool:
+        """Wait at most this long for all training to end, and return whether it has."""
+        deadline = QDeadlineTimer(milliseconds)
+        return all(thread.wait(deadline) for thread in self.threads.values())
 
     def _train(self, opening: AbstractContextManager[Any], work: Work) -> Path:
         thread = TrainingThread(opening, work, self)
