@@ -83,3 +83,14 @@ def test_the_figure_example_saves_its_page(tmp_path):
 def test_the_recipe_example_draws_without_a_warning(tmp_path):
     (tmp_path / "mine.recipe.json").write_text(examples_in("recipes.md", "json")[0])
     assert workbench.figure("mine.recipe.json").notices == []
+
+
+@pytest.mark.parametrize("fact", ["pilot", "wheel", "earlier agents", "adds nothing", "we tuned"])
+def test_the_readme_says_how_its_headlines_were_reached(fact):
+    assert (
+        fact
+        in (ROOT / "README.md")
+        .read_text("utf-8")
+        .partition("## Results")[2]
+        .partition("## Limits")[0]
+    )

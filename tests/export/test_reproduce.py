@@ -333,3 +333,18 @@ def test_a_smaller_is_better_measure_mirrors_the_verdict(low, width, hundredths)
     published = f"{hundredths / 100:.2f}"
     mirrored = against(-low - width, -low, f"-{published}", higher_is_better=False)
     assert mirrored == against(low, low + width, published)
+
+
+def test_no_setting_of_ours_is_said_to_be_the_papers(racing):
+    rows = {row[0]: row for row in csv.reader(racing.text("assumptions.csv").splitlines())}
+    assert rows["training.precision"][2].startswith("The paper has no such setting")
+
+
+def test_the_papers_longer_training_of_its_filtered_arm_is_marked(racing):
+    rows = list(csv.DictReader(racing.text("claims.csv").splitlines()))
+    marked = [row["Claim"] for row in rows if "three times as many" in row["Reason"]]
+    assert marked == [
+        "With the filter (cut)",
+        "Filtering hurts",
+        "With the filter (paper-networks)",
+    ]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import config_of
-from workbench import WorkbenchError
+from workbench import WorkbenchError, open_runs
 from workbench.cli import main
 from workbench.core.settings import describe
 from workbench.studies import load_preset, new_run, preset_names
@@ -122,3 +122,9 @@ def test_a_bad_file_is_explained(content, message, tmp_path):
     (tmp_path / "mine.toml").write_bytes(content)
     with pytest.raises(WorkbenchError, match=message):
         load_preset(str(tmp_path / "mine.toml"))
+
+
+@pytest.mark.parametrize("name", ["capture", "capture-paper", "prediction-study"])
+def test_a_bundled_network_names_the_preset_that_has_its_learner(name):
+    for run in open_runs(name):
+        assert run.config.learner == load_preset(run.manifest.preset).config.learner

@@ -28,6 +28,10 @@ from workbench.runs.paper import Claim
 _ALL_DATA = PUBLISHED["Yamachi et al., all data"]
 _FILTERED = PUBLISHED["Yamachi et al., filtered"]
 
+LONGER_WHEN_FILTERED = (
+    "The paper trained its filtered arm for about three times as many generations as the other."
+)
+
 METHOD = (
     "A verdict needs the paper's task and the paper's measure. The published results are from "
     "CarRacing-v0, which Gymnasium no longer has, so none gets one. The paper's scores are a "
@@ -119,6 +123,7 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
         (cut, "With the filter", _FILTERED),
     ):
         reason = why_training_differs(arm.runs[0].config)
+        reason = sentences(reason, LONGER_WHEN_FILTERED) if arm is cut else reason
         yield _claim(f"{what} ({arm.name})", published, _final_scores(arm), reason)
 
     held_out = {found.arm.name: found for found in differences(arms)}
@@ -132,7 +137,10 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
             f"{_tested(trained[arm.name], 'in training')}; "
             f"{_tested(held_out[arm.name], 'held out')}"
         )
-        yield _claim(what, published, ours, why_training_differs(arm.runs[0].config))
+        reason = sentences(
+            why_training_differs(arm.runs[0].config), LONGER_WHEN_FILTERED * (arm is cut)
+        )
+        yield _claim(what, published, ours, reason)
 
 
 def cut_counts(config: RacingConfig) -> str:
@@ -160,6 +168,7 @@ def paper_network_claims(all_data: Arm, cut: Arm) -> Iterator[Claim]:
         (cut, "With the filter", _FILTERED),
     ):
         reason = why_paper_networks_differ(arm.runs[0].config)
+        reason = sentences(reason, LONGER_WHEN_FILTERED) if arm is cut else reason
         yield _claim(f"{what} (paper-networks)", published, _final_scores(arm), reason)
 
 

@@ -16,6 +16,7 @@ from workbench.plots.selection import Selection
 from workbench.plots.view import full_name
 from workbench.racing.audit import audit
 from workbench.racing.claims import (
+    LONGER_WHEN_FILTERED,
     METHOD,
     agent_claims,
     cut_counts,
@@ -63,7 +64,7 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
             f"{whose} experiment gives Figures 8 and 9 and the comparison: {len(arms)} arms, "
             f"{len(studied)} runs of "
             f"{counted(generations, 'generations')}. "
-            "The paper compared one run with one run.",
+            f"The paper compared one run with one run. {LONGER_WHEN_FILTERED}",
             "Figures 8 and 9 are drawn a second time from the bundled paper-networks: one run of "
             "each arm, with the paper's own networks and search. "
             f"{cut_counts(paper_networks[0].runs[0].config)}",
@@ -214,7 +215,7 @@ def _curves(arms: Sequence[Arm], everything: Arm, cut: Arm) -> list[PaperFigure]
         ),
         figure(
             "figure-09",
-            "The same with the nine-point filter.",
+            f"The same with the nine-point filter. {LONGER_WHEN_FILTERED}",
             cut,
             (
                 _PUBLISHED_FILTERED,
@@ -231,6 +232,7 @@ def _with_the_papers_networks(figure: PaperFigure) -> PaperFigure:
     return replace(
         figure,
         name=f"paper-networks-{figure.name}",
-        caption=f"Figure {number} again, from one run of the paper's own networks and search.",
+        caption=f"Figure {number} again, from one run of the paper's own networks and search."
+        + f" {LONGER_WHEN_FILTERED}" * (number == 9),
         caveat=why_paper_networks_differ(config),
     )

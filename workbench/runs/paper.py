@@ -107,7 +107,7 @@ def assumptions_table(config: Settings, paper: Settings | None = None) -> Table:
 
     Args:
         config: The run's settings.
-        paper: The settings of the paper's method, to list departures in settings of ours too.
+        paper: Our version of the paper's method, to list departures in settings of ours too.
     """
     baseline = {setting.key: setting.value for setting in describe(paper or config)}
     rows = []
@@ -117,7 +117,10 @@ def assumptions_table(config: Settings, paper: Settings | None = None) -> Table:
         elif setting.source == "changed":
             meaning = f"For the paper we assume {setting.origin_values[0]}. {setting.help}"
         elif setting.origin == "ours" and setting.value != baseline[setting.key]:
-            meaning = f"The paper's method has {baseline[setting.key]}. {setting.help}"
+            meaning = (
+                "The paper has no such setting; our version of its method uses "
+                f"{baseline[setting.key]}. {setting.help}"
+            )
         elif setting.origin == "assumed":
             meaning = setting.help
         else:
