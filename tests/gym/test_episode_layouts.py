@@ -51,7 +51,7 @@ def stream(episodes, dones):
 
 
 def as_flat_rows(rng, episodes, dones):
-    return stream(episodes, dones), episodes, Answers("flat", dones, "whole")
+    return stream(episodes, dones), episodes, Answers("flat", dones, "whole", "whole")
 
 
 def as_padded(rng, episodes, dones):
@@ -72,7 +72,7 @@ def as_padded(rng, episodes, dones):
     if layout == "step-environment":
         arrays = {name: array.swapaxes(0, 1) for name, array in arrays.items()}
     arrays |= {"lengths": lengths} if padding == "lengths" else {}
-    return arrays, episodes, Answers(layout, dones, "whole")
+    return arrays, episodes, Answers(layout, dones, "whole", "whole")
 
 
 def as_a_buffer(rng, episodes, dones):
@@ -95,7 +95,7 @@ def as_a_buffer(rng, episodes, dones):
     layout = rng.choice(["episode-step", "step-environment"])
     axis = int(layout == "step-environment")
     arrays = {name: np.stack([rows[name][:steps] for rows in streams], axis) for name in streams[0]}
-    return arrays, whole, Answers(layout, dones, "unfinished")
+    return arrays, whole, Answers(layout, dones, "whole", "unfinished")
 
 
 def read(path, answers):
@@ -216,3 +216,14 @@ def test_a_vector_environments_buffer_has_the_returns_that_gymnasium_counts(tmp_
     assert episodes["episodes/reward"].tolist() == np.concatenate(returns).tolist()
     assert episodes["episodes/length"].tolist() == np.concatenate(returns).tolist()
     assert np.abs(episodes["steps/observation"][episodes["episodes/first_row"]]).max() < 0.05
+
+
+def test_a_buffer_that_begins_in_mid_episode_gives_no_short_return(tmp_path):
+    steps = np.concatenate([np.arange(length) for length in (9, 4, 6, 5, 7, 4, 8)])[6:]
+    arrays = {"obs": steps, "rewards": np.ones(len(steps)), "dones": np.roll(steps == 0, -1)}
+    arrays["dones"][-1] = True
+    path = saved(tmp_path / "buffer.npz", arrays)
+    with pytest.raises(WorkbenchError, match="--first partial"):
+        imported(path, dones="ends")
+    episodes = imported(path, dones="ends", first="partial")[0].episodes()
+    assert episodes["episodes/reward"].tolist() == [4, 6, 5, 7, 4, 8]

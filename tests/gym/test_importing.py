@@ -140,7 +140,7 @@ def test_steps_that_end_no_episode_give_no_return(tmp_path):
         saved(tmp_path / "data.npz", FLAT | {"dones": DONES & (ROWS < 5)}), dones="ends"
     )
     assert run.episodes()["episodes/reward"].tolist() == [3, 3]
-    assert "The last 2 steps end no episode" in report
+    assert "2 steps make no whole episode" in report
 
 
 @pytest.mark.parametrize(

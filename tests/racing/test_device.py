@@ -41,14 +41,14 @@ def test_an_absent_device_is_named_before_any_training(device, tmp_path, monkeyp
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     with pytest.raises(WorkbenchError, match=f"device = {device}, but PyTorch .* finds no such"):
         trained("racing", tmp_path / "run", device=device, **FEW)
-    assert not (tmp_path / "run/stages").exists()
+    assert not (tmp_path / "run").exists()
 
 
 def test_absent_torch_is_named_before_any_training(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(WorkbenchError, match="Training CarRacing needs PyTorch"):
         trained("racing", tmp_path / "run", **FEW)
-    assert not (tmp_path / "run/stages").exists()
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_card_that_is_too_old_is_named_before_any_training(cuda, tmp_path, monkeypatch):
@@ -56,7 +56,7 @@ def test_a_card_that_is_too_old_is_named_before_any_training(cuda, tmp_path, mon
     monkeypatch.setattr(torch.nn.Module, "to", Mock(side_effect=refusal))
     with pytest.raises(WorkbenchError, match=r"on it: CUDA error: no kernel image is available\. "):
         trained("racing", tmp_path / "run", device="cuda", **FEW)
-    assert not (tmp_path / "run/stages").exists()
+    assert not (tmp_path / "run").exists()
 
 
 def test_both_networks_train_on_the_chosen_device(cuda, tmp_path, monkeypatch):

@@ -23,6 +23,7 @@ def import_(
     group: Literal["names", "all", "none"] | None = None,
     layout: Literal["flat", "episode-step", "step-environment"] | None = None,
     dones: Literal["ends", "starts", "autoreset", "ignore"] | None = None,
+    first: Literal["whole", "partial"] | None = None,
     last: Literal["whole", "unfinished"] | None = None,
     array: Annotated[list[str] | None, Parameter(negative="")] = None,
     preset: str | None = None,
@@ -48,6 +49,8 @@ def import_(
         For episodes: the arrays' first axes, where the file does not show them.
     dones
         For episodes: whether dones mark ends, starts, or ends that a reset's row follows.
+    first
+        For episodes: whether the first one begins at a reset.
     last
         For episodes whose starts are marked: whether the last one ended.
     array
@@ -66,7 +69,7 @@ def import_(
     chosen = None if preset is None else studies.load_preset(preset)
     wanted = map(key_and_value, changes or ())
     options = Options(reward, x, group, seed)
-    answers = Answers(layout, dones, last, dict(map(_role_and_name, array or ())))
+    answers = Answers(layout, dones, first, last, dict(map(_role_and_name, array or ())))
     report = import_files(path.expanduser(), out.expanduser(), options, chosen, wanted, answers)
     if json:
         runs = map(studies.Run, runs_inside(out.expanduser()))

@@ -74,13 +74,15 @@ def kernel(function: Function) -> Function:
     """Compile an entry point, and keep its machine code on disk."""
     config: Any = numba.config
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
     previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
         on_disk: Any = FunctionCache(function)
+    except RuntimeError:  # no folder can be written, so each process compiles the kernel
+        return cast(Function, compiled)
     finally:
         config.CACHE_DIR = previous
     on_disk._cache_file = _CheckedFiles(on_disk._cache_file)
-    compiled: Any = numba.njit(**_OPTIONS)(function)
     compiled._cache = on_disk  # as cache=True does
     return cast(Function, compiled)
 

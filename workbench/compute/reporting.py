@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from workbench.core.errors import explaining
+
 _SECONDS_BETWEEN = 0.1
 
 
@@ -13,7 +15,8 @@ class Reporter:
     """The job calls it, and the process that made it reads `latest`. They share a small file."""
 
     def __init__(self) -> None:
-        descriptor, name = tempfile.mkstemp(prefix="workbench-progress-")
+        with explaining(f"write to the temporary folder {tempfile.gettempdir()}"):
+            descriptor, name = tempfile.mkstemp(prefix="workbench-progress-")
         os.close(descriptor)
         self._path = Path(name)
         self._reported = 0.0

@@ -3,7 +3,8 @@
 import pickle
 from collections import defaultdict
 from collections.abc import Mapping
-from tempfile import SpooledTemporaryFile
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile, gettempdir
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class Tape:
         return joined_columns(pieces)
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # it would try again to write what did not fit
+            self._file.close()
 
     def _put_aside(self) -> None:
         if not self._steps:
@@ -60,8 +62,9 @@ class Tape:
             if self._episode_bytes[episode] > MOST_EPISODE_BYTES:
                 raise too_large_episode()
             self._offsets[episode].append(self._file.tell())
-            with explaining("write a temporary file"):
+            with explaining(f"write to the temporary folder {gettempdir()}, which TMPDIR sets"):
                 pickle.dump(piece, self._file)
+                self._file.flush()
         self._owners = []
         self._steps = []
         self._bytes = 0

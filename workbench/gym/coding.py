@@ -17,6 +17,7 @@ from workbench.gym.environments import array_spaces
 from workbench.gym.wrappers import Env
 
 MOST_INPUTS = 40_000
+_NO_BOUND = 1e15
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,11 @@ class Coding:
         return bool(self.choices[0])
 
     @property
+    def scales_actions(self) -> bool:
+        """Whether -1 to 1 span a continuous action's range. A bound such as 3e38 is no bound."""
+        return bool(np.abs([self.action_low, self.action_high]).max() < _NO_BOUND)
+
+    @property
     def outputs(self) -> int:
         """A logit for each choice, or a mean for each continuous component."""
         return int(self.choices.sum()) or len(self.choices)
@@ -149,7 +155,7 @@ class Coding:
         chosen = chosen.reshape(-1, *low.shape)
         if self.is_discrete:
             actions = low + chosen
-        elif np.isfinite(low).all() and np.isfinite(high).all():
+        elif self.scales_actions:
             actions = np.clip((high + low) / 2 + (high - low) / 2 * chosen, low, high)
         else:
             actions = np.clip(chosen, low, high)

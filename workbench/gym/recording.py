@@ -112,7 +112,7 @@ def record(request: Request, report: Callable[[int, int], object]) -> Recording:
         if not player.loan:
             require_independent_episodes(player, request.seed)
         seeds = request.seed + np.arange(request.episodes)
-        with run.adding_parts(number):
+        with run.adding_parts():
             put = partial(run.add_part, number)
             index = play_and_save(player, seeds, request.rendered, put, signals, report)
             advice = "" if request.sample else sampling_advice(player, Episodes.from_arrays(index))

@@ -1,5 +1,6 @@
 """Telling recorded tasks apart. A wrapper, an argument or a time limit makes another task."""
 
+import dis
 import hashlib
 import inspect
 from collections.abc import Mapping
@@ -31,6 +32,7 @@ def label_of(env: Env) -> str:
             arguments += [f"n_stack={wrapper.n_stack}"] if name == "VecFrameStack" else []
             changes.append(f"{name}({', '.join(arguments)})" if arguments else name)
     changes += _listed(task.spec.kwargs, usual.kwargs) if usual else _listed(*_arguments_of(task))
+    changes += _listed(*_attributes_set(task)) if usual else []
     limits = [layer._max_episode_steps for layer in wrappers if isinstance(layer, TimeLimit)]
     if (limit := min(limits, default=None)) != (usual.max_episode_steps if usual else None):
         changes.append(f"max_episode_steps={limit}")
@@ -54,6 +56,34 @@ def _arguments_of(layer: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
     kept |= attributes.get("_saved_kwargs") or {}
     given = {name: kept[name] for name in parameters if name in kept}
     return given, {name: parameter.default for name, parameter in parameters.items()}
+
+
+def _attributes_set(task: Env) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """Return a registered task's constants, such as `gravity`, and their values in a new one.
+
+    A constant is a number that no method but `__init__` assigns, and that every new task shares.
+    """
+    variables = {
+        instruction.argval
+        for kind in type(task).__mro__
+        for name, method in vars(kind).items()
+        if inspect.isfunction(method) and name != "__init__"
+        for instruction in dis.get_instructions(inspect.unwrap(method))
+        if instruction.opname == "STORE_ATTR"
+    }
+    constants = {
+        name: value
+        for name, value in vars(task).items()
+        if isinstance(value, int | float | np.number) and name not in variables
+    }
+    if not constants or task.spec is None:
+        return {}, {}
+    with gymnasium.make(task.spec) as one, gymnasium.make(task.spec) as other:
+        new = {name: getattr(one.unwrapped, name, None) for name in constants}
+        new = {
+            n: v for n, v in new.items() if v is not None and v == getattr(other.unwrapped, n, None)
+        }
+    return {name: constants[name] for name in new}, new
 
 
 def _listed(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:

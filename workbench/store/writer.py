@@ -115,15 +115,21 @@ class RunWriter(RunFolder):
         write_whole(folder / name, content)
 
     @contextmanager
-    def adding_parts(self, number: int) -> Iterator[None]:
+    def adding_parts(self) -> Iterator[None]:
         """Around the calls of `add_part` and `add_checkpoint`, so that a failure leaves no part."""
-        parts = numbered_file(self.path / EPISODES, number).with_suffix("")
-        shutil.rmtree(parts, ignore_errors=True)  # what a killed writer left
+        self._remove_unfinished_parts()  # what a killed writer left
         try:
             yield
         finally:
-            if number not in self.checkpoints():
+            self._remove_unfinished_parts()
+
+    def _remove_unfinished_parts(self) -> None:
+        """Delete the episodes of every checkpoint that was never saved."""
+        saved = self.checkpoints()
+        for parts in (self.path / EPISODES).glob("[0-9]" * 10):
+            if int(parts.name) not in saved:
                 shutil.rmtree(parts, ignore_errors=True)
+                parts.with_suffix(".h5").unlink(missing_ok=True)
 
     def rewind(self, events: int) -> None:
         """Drop what a crash left after the last checkpoint, so that training can write it again.
@@ -137,9 +143,7 @@ class RunWriter(RunFolder):
             for number in numbers_in(self.path / EPISODES):
                 if number > last:
                     retrying(numbered_file(self.path / EPISODES, number).unlink)
-            for parts in (self.path / EPISODES).glob("[0-9]" * 10):
-                if int(parts.name) > last:
-                    shutil.rmtree(parts)
+            self._remove_unfinished_parts()
             for folder in (self.path, self.path / CHECKPOINTS, self.path / EPISODES):
                 remove_partials(folder)
 

@@ -78,7 +78,7 @@ def import_files(
         return import_episodes(dataset, out, options.seed or 0)
     if answers != Answers():
         raise WorkbenchError(
-            f"{path} holds no episodes, so it takes no --layout, --dones, --last or --array"
+            f"{path} holds no episodes, so it takes no --layout, --dones or the like"
         )
     return import_logs(path, out, options)
 

@@ -115,7 +115,7 @@ class EpisodeReader:
         if cut.dones == "autoreset":
             self.remarks["The row after each end is a reset and no step, and was left out."] = None
         if steps := sum(span.length for span in cut.unfinished):
-            self.remarks[f"The last {steps:,} steps end no episode, and were left out."] = None
+            self.remarks[f"{steps:,} steps make no whole episode, and were left out."] = None
 
     def _columns(self, path: Path, streams: Streams, cut: Cut) -> Iterator[dict[str, np.ndarray]]:
         """Yield each episode's arrays as [step, ...]. A return is named "episodes/reward"."""

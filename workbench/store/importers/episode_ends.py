@@ -34,7 +34,7 @@ class Cut(NamedTuple):
 
     Attributes:
         episodes: The whole episodes, stream by stream.
-        unfinished: The steps at the end of each stream that finish no episode.
+        unfinished: The steps at either end of a stream that make no whole episode.
         dones: What the marks were taken to mean, if they parted any episodes.
     """
 
@@ -60,7 +60,8 @@ def cut_into_episodes(path: Path, streams: Streams, answers: Answers, is_group: 
     is_real = np.arange(streams.steps) < sizes[:, None]
     if (starts := _named_starts(path, streams) & is_real)[:, 1:].any():
         cut = _cut_at(starts, sizes, "starts")._replace(dones=None)
-        return _with_last_episodes(path, streams, cut, answers)
+        cut = _with_last_episodes(path, streams, cut, answers)
+        return _with_first_episodes(path, streams, cut, answers)
 
     ends = streams.ends & is_real
     inner = ends & (np.arange(streams.steps) < sizes[:, None] - 1)
@@ -72,7 +73,9 @@ def cut_into_episodes(path: Path, streams: Streams, answers: Answers, is_group: 
         return whole
     dones = answers.dones or _meaning_of(path, streams, ends, sizes, is_group or stay_to_the_end)
     cut = _cut_at(ends, sizes, dones)
-    return _with_last_episodes(path, streams, cut, answers) if dones == "starts" else cut
+    if dones == "starts":
+        cut = _with_last_episodes(path, streams, cut, answers)
+    return _with_first_episodes(path, streams, cut, answers)
 
 
 def _sizes(path: Path, streams: Streams, answers: Answers) -> np.ndarray:
@@ -172,6 +175,35 @@ def _with_last_episodes(path: Path, streams: Streams, cut: Cut, answers: Answers
     kept = [span for span in cut.unfinished if ended[span.stream, span.end - 1]]
     unfinished = [span for span in cut.unfinished if not ended[span.stream, span.end - 1]]
     return Cut(sorted(cut.episodes + kept), unfinished, cut.dones)
+
+
+def _with_first_episodes(path: Path, streams: Streams, cut: Cut, answers: Answers) -> Cut:
+    """Keep each stream's first episode, unless the recording began in the middle of it."""
+    later = [span for span in cut.episodes if span.first]
+    if answers.first is None and _begins_unlike_the_rest(streams, later):
+        raise must_answer(
+            f"The first observation in {path} is unlike those that follow a reset.",
+            "first",
+            [
+                ("whole", counted(len(cut.episodes), "episodes")),
+                ("partial", counted(len(later), "episodes")),
+            ],
+        )
+    if answers.first != "partial":
+        return cut
+    return Cut(later, cut.unfinished + [s for s in cut.episodes if not s.first], cut.dones)
+
+
+def _begins_unlike_the_rest(streams: Streams, later: list[Span]) -> bool:
+    """Whether a stream's first observation lies far outside those with which `later` begin."""
+    if len(later) < _ENOUGH_TO_BE_FIXED:
+        return False
+    at_starts = _marked(streams, [span[:2] for span in later])
+    return any(
+        np.abs(digest[:, 0] - digest[at_starts].mean()).max()
+        > 1e-9 + 1.5 * np.ptp(digest[at_starts])
+        for digest in streams.digests(OBSERVATION)
+    )
 
 
 def _marked(streams: Streams, places: list[tuple[int, int]]) -> np.ndarray:

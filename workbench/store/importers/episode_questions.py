@@ -9,6 +9,7 @@ from workbench.store.importers import Unclear
 
 Layout = Literal["flat", "episode-step", "step-environment"]
 Dones = Literal["ends", "starts", "autoreset", "ignore"]
+First = Literal["whole", "partial"]
 Last = Literal["whole", "unfinished"]
 
 # What each answer means, by the command's option and its value.
@@ -24,6 +25,10 @@ MEANINGS: dict[str, dict[str, str]] = {
         "autoreset": "on the last step, and the next row is a Gymnasium vector environment's reset",
         "ignore": "the marks part no episodes, as when they mark successes",
     },
+    "first": {
+        "whole": "it begins at a reset, so keep it",
+        "partial": "the recording began in mid-episode, so leave it out",
+    },
     "last": {
         "whole": "it ended, so keep it",
         "unfinished": "the recording stopped before it ended, so leave it out",
@@ -38,12 +43,14 @@ class Answers:
     Attributes:
         layout: The arrays' first axes.
         dones: What a true value in `dones` marks.
+        first: Whether the first episode begins at a reset.
         last: Whether the last episode ended, where only the starts are marked.
         arrays: The name of the array that has each role, such as {"hidden": "x"}.
     """
 
     layout: Layout | None = None
     dones: Dones | None = None
+    first: First | None = None
     last: Last | None = None
     arrays: Mapping[str, str] = field(default_factory=dict)
 
