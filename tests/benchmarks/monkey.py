@@ -2,6 +2,7 @@
 
 import argparse
 import faulthandler
+import signal
 import sys
 import traceback
 
@@ -61,6 +62,7 @@ def watch_from_outside():
     """Run this program again, to see which of its processes outlast it."""
     from tests.gui.monkey import run_and_find_leftovers
 
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the window is ended too
     command = [sys.executable, "-m", "tests.benchmarks.monkey", *sys.argv[1:], "--inside"]
     code, leftovers = run_and_find_leftovers(command)
     report("the window's exit code", code, code == 0, "0")

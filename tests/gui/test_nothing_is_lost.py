@@ -120,6 +120,21 @@ def test_a_figure_that_is_being_edited_outlasts_a_logout(user):
     assert kept.recipe.panels[0].title == "Mine"
 
 
+def test_the_tray_asks_before_it_removes_an_edited_figure(user):
+    tray = user.window.tray
+    user.window.exporter.export_view(user.window.panels["q-values"].view, straight_to_tray=True)
+    plain = tray.kept[0].recipe
+    titled = plain.panels[0].model_copy(update={"title": "Mine"})
+    tray.add("edited", plain.model_copy(update={"panels": (titled,)}))
+    tray.show()
+    for _ in range(2):
+        tray.list.setCurrentRow(0)
+        user.qtbot.mouseClick(tray.remove, LEFT)
+    assert [figure.name for figure in tray.kept] == ["edited"]
+    user.answer("Remove")
+    assert not tray.kept
+
+
 def test_typed_settings_come_back_with_their_preset(user):
     dialog = user.fill_new_run(episodes=1234)
     user.qtbot.keyClick(dialog.preset, Key.Key_Down)

@@ -12,7 +12,7 @@ from workbench import open_run
 from workbench.cli import main
 from workbench.core.interventions import Clamp, Cut
 from workbench.export.recipe import Recipe
-from workbench.export.session import Session
+from workbench.export.session import Moment, Session
 from workbench.plots.selection import Draft, Selection
 
 
@@ -101,10 +101,17 @@ def test_a_page_that_the_session_had_arranged_keeps_its_former_panels(launch, sa
     assert {"timeline", "learning-curve", "speed", "frame"} <= user.visible_panels()
 
 
-def test_a_panel_that_a_saved_layout_lacks_goes_into_its_usual_column(launch, saved):
-    user = launch(saved / "story.session.json")
-    user.choose_run("racing")
-    user.turn_to("Driving")
+@pytest.mark.parametrize("at_launch", [False, True])
+def test_a_panel_that_a_saved_layout_lacks_goes_into_its_usual_column(at_launch, launch, saved):
+    path = saved / "story.session.json"
+    if at_launch:
+        story = Session.read(path)
+        driving = Moment(run=story.notes[0].run, page="Driving")
+        path.write_bytes(story.model_copy(update={"shown": driving}).as_bytes(path))
+    user = launch(path)
+    if not at_launch:
+        user.choose_run("racing")
+        user.turn_to("Driving")
     runs, *_ = user.window.docks
     speed, track = (user.window.panels[name].geometry() for name in ("speed", "track"))
     assert runs.x() == 0

@@ -195,8 +195,16 @@ class Tray(QDialog):
             self._edit()
 
     def _remove(self) -> None:
-        rows = self._selected()
-        self.hold([figure for row, figure in enumerate(self.kept) if row not in rows])
+        chosen = [self.kept[row] for row in self._selected()]
+
+        def remove() -> None:
+            self.hold([figure for figure in self.kept if figure not in chosen])
+
+        if edited := [figure.name for figure in chosen if _has_edits(figure.recipe)]:
+            question = f"Remove {', '.join(edited)} from the tray, with your edits?"
+            dialogs.ask(self, question, {"Remove": remove})
+        else:
+            remove()
 
     def _ask_where(self) -> None:
         dialogs.ask_for_folder(self, "Export all into", "export_folder", self._export)
@@ -209,6 +217,14 @@ class Tray(QDialog):
         work = partial(figures.export_all, recipes)
         report = partial(self.reported.emit, f"Exported {len(recipes)} into {folder}")
         export_with_consent(self._jobs, self, "Exporting", work, report)
+
+
+def _has_edits(recipe: Recipe) -> bool:
+    """Whether a recipe holds more than a panel's Export button would give again."""
+    from_window = {"view", "runs", "selection", "step", "beside", "span"}
+    panels = (panel.model_dump(exclude_defaults=True).keys() for panel in recipe.panels)
+    page = recipe.model_dump(exclude_defaults=True).keys() - {"panels", "style", "language"}
+    return bool(page) or any(fields - from_window for fields in panels)
 
 
 def _thumbnail(page: QImage, words: str = "") -> QIcon:

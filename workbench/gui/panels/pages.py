@@ -199,7 +199,7 @@ class Pages(QToolBar):
             column = next((column for column in columns if name in column), [name])
             place = column.index(name)
             nearest = [*reversed(column[:place]), *column[place + 1 :]]
-            neighbours = [self.panels[other] for other in nearest]
+            neighbours: list[Dock] = [self.panels[other] for other in nearest]
             if name in page.left:
                 neighbours.append(self._browser)
             docks = [self._browser, *self.panels.values()]
