@@ -77,6 +77,15 @@ def legible(line: Line) -> Mark:
     return visible(line)
 
 
+def level_note(level: Line | None) -> str:
+    """Say that a dashed level is one mean, and not a value at each x."""
+    if level is None or len(level.x) == 1:
+        return ""
+    return Message(
+        "“{label}” is one mean over the range that it spans.", label=translatable(level.label)
+    )
+
+
 def level_mark(level: Line) -> Line | Points:
     """Draw one value where it was measured: as a diamond at one x, or dashed over a range."""
     if len(level.x) > 1:

@@ -25,6 +25,7 @@ from workbench.gui.runs.colours import RunColours, colour_name
 from workbench.gui.runs.managing import SettingsDialog, ask_to_rename, ask_to_trash, may_move
 from workbench.gui.runs.new_run import NewRunDialog
 from workbench.gui.runs.run_tree import RunTree, chip
+from workbench.gui.runs.ticks import Ticks
 from workbench.gui.runs.trainers import Trainers, TrainingThread
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import (
@@ -38,8 +39,6 @@ from workbench.plots.colours import SERIES_COLOURS, Colour
 from workbench.store.experiment import seed_in_name
 from workbench.studies import Preset, Run
 from workbench.studies.importing import source_path
-
-_TICK_HELP = "Tick it to set it beside the run on show, in the learning curve and under Compare."
 
 
 def _length(entry: Entry) -> str:
@@ -95,7 +94,7 @@ class RunBrowser(QWidget):
         self._trainers = trainers
         self._items: dict[Path, QTreeWidgetItem] = {}
         self.current: Path | None = None
-        self.overlaid: set[Path] = set()
+        self.ticks = Ticks()
 
         self.new = new_action(self, "&New run…", self.ask_for_new_run, "Ctrl+N")
         self.open = new_action(self, "&Open…", self.open_requested.emit, "Ctrl+O")
@@ -129,6 +128,11 @@ class RunBrowser(QWidget):
         trainers.changed.connect(self._update)
         self._update()
 
+    @property
+    def overlaid(self) -> set[Path]:
+        """The rows that the user has ticked."""
+        return self.ticks.overlaid
+
     def choose(self, path: Path) -> None:
         self.tree.setCurrentItem(self._items[path])
         self.tree.search(self.search.text())  # which also scrolls to it, and opens its experiment
@@ -149,12 +153,20 @@ class RunBrowser(QWidget):
                     row.setFont(0, font)
         self._marked = item
 
-    def tick(self, paths: Iterable[Path]) -> None:
-        wanted = {entry.path for entry in map(self._catalogue.entry_for, paths) if entry}
-        for path, item in self._items.items():
-            item.setCheckState(
-                0, Qt.CheckState.Checked if path in wanted else Qt.CheckState.Unchecked
-            )
+    def tick(self, paths: Iterable[Path], left_out: Iterable[Path] = ()) -> None:
+        """Tick only these rows, and leave out only those seeds."""
+        self.ticks.overlaid, self.ticks.left_out = (
+            {entry.path for entry in map(self._catalogue.entry_for, named) if entry}
+            for named in (paths, left_out)
+        )
+        self._update()
+        self.ticked.emit()
+
+    def show_compared(self, collection: Path | None) -> None:
+        """Tick the seeds of the sweep or folder that the page on show compares, if any."""
+        if collection != self.ticks.compared:
+            self.ticks.compared = collection
+            self._update()
 
     def ask_for_new_run(self) -> NewRunDialog:
         dialog = NewRunDialog(self._trainers, self)
@@ -211,37 +223,37 @@ class RunBrowser(QWidget):
                     self._show_colours()
                 self.chosen.emit(path)
 
-    def _item_changed(self) -> None:
-        ticked = {
-            path
-            for path, item in self._items.items()
-            if item.checkState(0) == Qt.CheckState.Checked
-        }
-        if ticked != self.overlaid:
-            self.overlaid = ticked
-            self._show_colours()
-            self.ticked.emit()
+    def _item_changed(self, item: QTreeWidgetItem) -> None:
+        is_ticked = item.checkState(0) == Qt.CheckState.Checked
+        for path, entry in self._catalogue.entries.items():
+            if self._items.get(path) is item and is_ticked != self.ticks.is_ticked(entry):
+                self.ticks.toggle(entry)
+                self._update()
+                self.ticked.emit()
 
     def _update(self) -> None:
         entries = self._catalogue.entries
         if list(entries) != list(self._items):
             self._rebuild(list(entries.values()))
-        for path, entry in entries.items():
+        with QSignalBlocker(self.tree):
+            self._fill_rows()
+        self._show_colours()
+        self._update_controls()
+
+    def _fill_rows(self) -> None:
+        for path, entry in self._catalogue.entries.items():
             item = self._items[path]
             thread = self._thread_of(path)
             status = "queued" if thread and thread.queued else entry.status
             unfinished = entry.progress is not None and entry.status != "finished"
-            item.setText(
-                1,
-                f"{status} {entry.progress.percent}%" if unfinished and entry.progress else status,
-            )
+            if unfinished and entry.progress:
+                status = f"{status} {entry.progress.percent}%"
+            item.setText(1, "left out" if path in self.ticks.left_out else status)
+            is_ticked = self.ticks.is_ticked(entry)
+            item.setCheckState(0, Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
+            tip = f"{path}\n{_length(entry)}{entry.problem or self.ticks.help_for(entry)}"
             for column in (0, 1):
-                item.setToolTip(
-                    column,
-                    plain_tip(readable(f"{path}\n{_length(entry)}{entry.problem or _TICK_HELP}")),
-                )
-        self._show_colours()
-        self._update_controls()
+                item.setToolTip(column, plain_tip(readable(tip)))
 
     def _rebuild(self, entries: list[Entry]) -> None:
         expanded = {path for path, item in self._items.items() if item.isExpanded()}
@@ -267,12 +279,6 @@ class RunBrowser(QWidget):
                     parent = self._items[entry.collection]
                     name = entry.path.relative_to(entry.collection).as_posix()
                 self._items[entry.path] = QTreeWidgetItem(parent, [readable(name)])
-                tick = (
-                    Qt.CheckState.Checked
-                    if entry.path in self.overlaid
-                    else Qt.CheckState.Unchecked
-                )
-                self._items[entry.path].setCheckState(0, tick)
             for item in (
                 *groups.values(),
                 *(listed for path, listed in self._items.items() if path in expanded),
