@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.compare import smoothing
+from workbench.comparison import smoothing
 from workbench.core.files import read_toml
 from workbench.core.messages import Message, Verbatim, sentences, translatable
 from workbench.core.paths import packaged

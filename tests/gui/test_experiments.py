@@ -7,7 +7,7 @@ from tests.gui.user import LEFT
 from tests.support import TINY
 from workbench.gui.runs.new_run import NewRunDialog
 from workbench.plots.plot import Text
-from workbench.studies.runs import find_runs, folder_named
+from workbench.studies.opening import find_runs, folder_named
 
 
 def test_the_bundled_study_opens_on_its_comparison(user):

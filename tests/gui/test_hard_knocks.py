@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.monkey import brought_into_view, monkey_on
+from benchmarks.monkey_user import brought_into_view, monkey_on
 from tests.gui.targets import targets_in
 from tests.gui.user import LEFT
 from tests.support import TINY

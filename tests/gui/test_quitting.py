@@ -13,7 +13,7 @@ import pytest
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.monkey import run_and_find_leftovers
+from benchmarks.monkey_user import run_and_find_leftovers
 from tests.gui.user import LEFT
 from tests.gym.test_training import SMALL
 from tests.support import ROOT, has_points

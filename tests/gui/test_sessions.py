@@ -7,12 +7,12 @@ from PySide6.QtCore import Qt
 
 from tests.gui.user import LEFT
 from workbench import Steer
+from workbench.analysis.ablations import effects_job
+from workbench.analysis.probes import readout_job
+from workbench.analysis.views.intervening import replays_job
 from workbench.core import paths
 from workbench.export import session
 from workbench.export.session import Session
-from workbench.lab.ablations import effects_job
-from workbench.lab.probes import readout_job
-from workbench.lab.views.intervening import replays_job
 from workbench.plots.selection import Selection
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.gym.test_importing import TRIALS, imported, saved
 from workbench import WorkbenchError
-from workbench.store.importers.datasets import dataset_in
-from workbench.store.importers.episode_questions import Answers, MustAnswer
+from workbench.importers.datasets import dataset_in
+from workbench.importers.episode_questions import Answers, MustAnswer
 
 
 def random_episodes(rng, count):

@@ -13,7 +13,7 @@ from minari.data_collector import EpisodeBuffer
 from tests.gym.tasks import Cue, Wired
 from workbench import WorkbenchError, open_run, open_runs, record
 from workbench.cli import main
-from workbench.compare.arms import arms_of
+from workbench.comparison.arms import arms_of
 from workbench.studies.importing import Answers, import_files
 
 LENGTHS = [3, 1, 2]

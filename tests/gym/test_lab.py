@@ -11,8 +11,8 @@ import workbench
 from tests.gym import tasks
 from tests.gym.tasks import MEMORY_UNIT, Cue, Wired, named
 from workbench import Clamp, Forget, WorkbenchError, open_run, record
+from workbench.analysis.probes import probe
 from workbench.cli import main
-from workbench.lab.probes import probe
 from workbench.plots.selection import Selection
 from workbench.runs.lab_types import ProbeData
 

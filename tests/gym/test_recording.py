@@ -16,7 +16,7 @@ from tests.gym.tasks import Cue, Wired, named
 from tests.support import contents
 from workbench import WorkbenchError, open_run, record
 from workbench.cli import main
-from workbench.compare.arms import arms_of
+from workbench.comparison.arms import arms_of
 from workbench.core import gym_runner, tape
 from workbench.store import parts
 

@@ -26,7 +26,7 @@ from tests.support import (
 )
 from workbench import Cut, WorkbenchError, open_run, open_runs
 from workbench.cli import main
-from workbench.compare.arms import arms_of
+from workbench.comparison.arms import arms_of
 from workbench.gym import learning
 from workbench.gym.coding import Coding
 from workbench.gym.config import NetworkConfig

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import workbench
 from tests.known_answers import in_torch, wired
 from tests.known_answers.parts import Setting
-from workbench.compare.lab_report import report_over_seeds
-from workbench.lab.steering import as_json, steering_job
+from workbench.analysis.steering import as_json, steering_job
+from workbench.comparison.lab_report import report_over_seeds
 
 FALSE_VERDICT, FOUND, COVERS = "false verdicts", "found", "covered"
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import workbench
 from tests.gym.tasks import MEMORY_UNIT, Cue, Wired
-from workbench.lab.views.activity import ORDER
+from workbench.analysis.views.activity import ORDER
 from workbench.plots.plot import HeatMap
 from workbench.plots.selection import Selection
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from workbench.analysis import ablations, probes
 from workbench.capture.lab.circuit import Wiring, chains, chance_of_a_chain
 from workbench.core import statistics
 from workbench.core.episodes import UnitGroup
 from workbench.core.interventions import Clamp, Cut
-from workbench.lab import ablations, probes
 from workbench.runs.lab_types import ProbeData
 
 

@@ -7,8 +7,8 @@ import pytest
 import workbench
 from tests.gym.tasks import Wired, named
 from workbench import WorkbenchError, open_run
+from workbench.analysis.generalisation import generalisation_job
 from workbench.cli import main
-from workbench.lab.generalisation import generalisation_job
 
 
 def returns_in(run, seeds, make_env):

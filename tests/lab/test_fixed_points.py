@@ -4,8 +4,8 @@ from scipy.optimize import brentq
 
 from tests.lab.wired import FeedForward, Integrator, Pair, runner_of
 from workbench import open_run
+from workbench.analysis.fixed_points import fixed_points, fixed_points_job
 from workbench.core.dynamics import Dynamics
-from workbench.lab.fixed_points import fixed_points, fixed_points_job
 
 
 def found_in(policy, start=None, step=0):

@@ -5,8 +5,8 @@ import pytest
 
 from tests.lab.wired import Deaf, FeedForward, Twins, runner_of
 from workbench import Clamp, Forget
-from workbench.lab.ablations import Ablations, scan
-from workbench.lab.pruning import pruning
+from workbench.analysis.ablations import Ablations, scan
+from workbench.analysis.pruning import pruning
 
 
 @pytest.fixture(scope="module")

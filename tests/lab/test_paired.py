@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from workbench.lab.paired import mean_difference, median_difference
+from workbench.analysis.paired import mean_difference, median_difference
 
 _samples = given(st.integers(0, 1000), st.integers(15, 200), st.integers(1, 100))
 

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.lab.wired import STEPS, Integrator, runner_of
+from workbench.analysis import probes
+from workbench.analysis.probe_data import STRONG_CONTROL, LeakyUnits, probe_data_of
 from workbench.core.statistics import centred_within
-from workbench.lab import probes
-from workbench.lab.probe_data import STRONG_CONTROL, LeakyUnits, probe_data_of
 from workbench.runs.lab_types import ProbeData
 
 

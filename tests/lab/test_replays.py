@@ -10,7 +10,7 @@ import pytest
 
 from workbench import Clamp, Force, open_run
 from workbench.cli import main
-from workbench.compare.side_by_side import Pair, Side
+from workbench.comparison.side_by_side import Pair, Side
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import cautions_in
 from workbench.export.translation import missing_phrases

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tests.lab.wired import STEPS, Counting, Deaf, Integrator, runner_of
 from workbench import Episodes, GymRunner, Steer, WorkbenchError, open_run
+from workbench.analysis.ablations import effects
+from workbench.analysis.steering import NEXT_ACTION, WHOLE_EPISODE, steering, steering_job
 from workbench.capture.network import ElmanPolicy
 from workbench.core.directions import fit_direction, shaped_directions
-from workbench.lab.ablations import effects
-from workbench.lab.steering import NEXT_ACTION, WHOLE_EPISODE, steering, steering_job
 
 LAST_ACTION = "action 0 at the end"
 

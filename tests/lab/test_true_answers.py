@@ -10,14 +10,14 @@ import torch
 import workbench
 from tests.known_answers.parts import Setting, Trial, Wired, at_start, hold, reporting
 from workbench import GymRunner, TorchPolicy, WorkbenchError, open_run
+from workbench.analysis.fixed_points import fixed_points
+from workbench.analysis.probes import cross_validated_r2
 from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.network import ElmanPolicy
 from workbench.cli import main
-from workbench.compare.lab_report import report_over_seeds
+from workbench.comparison.lab_report import report_over_seeds
 from workbench.core.dynamics import Dynamics
 from workbench.gym.threads import one_torch_thread
-from workbench.lab.fixed_points import fixed_points
-from workbench.lab.probes import cross_validated_r2
 
 
 def plain(units, steps=4, seed=0):

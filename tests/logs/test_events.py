@@ -32,7 +32,7 @@ def rewards_at(*steps):
 
 
 def test_without_tensorboard_the_message_says_what_to_do(monkeypatch):
-    monkeypatch.setattr("workbench.store.importers.events.find_spec", lambda name: None)
+    monkeypatch.setattr("workbench.importers.events.find_spec", lambda name: None)
     assert "CSV download" in refusal(write_events("events.out.tfevents.1", rewards_at(10)))
 
 

@@ -102,7 +102,7 @@ def test_each_sheet_of_a_workbook_is_a_run():
 
 
 def test_a_workbook_that_is_too_large_once_unpacked_is_refused(monkeypatch):
-    monkeypatch.setattr("workbench.store.importers.archives.MOST_TEXT_MEBIBYTES", 1)
+    monkeypatch.setattr("workbench.importers.archives.MOST_TEXT_MEBIBYTES", 1)
     with zipfile.ZipFile("book.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", bytes(3 * 2**20))
     assert "3 MiB once unpacked" in refusal("book.xlsx")
@@ -164,7 +164,7 @@ def test_columns_of_seeds_need_no_axis():
 
 def test_the_empty_cells_of_sparse_records_do_not_count_towards_the_limit(monkeypatch):
     for module in ("json_logs", "logs"):
-        monkeypatch.setattr(f"workbench.store.importers.{module}.MOST_NUMBERS", 1000)
+        monkeypatch.setattr(f"workbench.importers.{module}.MOST_NUMBERS", 1000)
     records = [{"step": step, "episode/score": step / 2} for step in range(100)]
     records.insert(50, {"step": 49} | {f"train/loss{number}": number for number in range(50)})
     import_(write("metrics.jsonl", "\n".join(map(json.dumps, records))))

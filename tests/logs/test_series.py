@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tests.logs.support import case, import_, run_command, scores, write, write_curve
 from tests.support import ROOT
 from workbench import open_run, studies
-from workbench.compare.smoothing import SMOOTH, moving_average
+from workbench.comparison.smoothing import SMOOTH, moving_average
 from workbench.export import translation
 from workbench.export.recipe import Recipe
 from workbench.plots.plot import Line, thinned

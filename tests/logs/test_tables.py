@@ -11,8 +11,8 @@ from tests.logs.support import arms, import_, metrics, refusal, write
 from tests.support import SHARED_DATA, contents, needs_shared_data
 from workbench import WorkbenchError, open_run
 from workbench.cli import main
-from workbench.store.importers.choosing import choose
-from workbench.store.importers.formats import read_logs
+from workbench.importers.choosing import choose
+from workbench.importers.formats import read_logs
 
 CLEAN = "generation,reward\n1,-12.5\n2,803.25\n3,1200.5\n"
 MONITOR = '#{"t_start": 1.5, "env_id": "CarRacing-v0"}\nr,l,t\r\n10.5,1000,6.25\r\n20.25,800,9.5\n'

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support import CRASHING_DRIVER
 from workbench import open_run
+from workbench.analysis.ablations import effects_job
+from workbench.analysis.probes import readout_job
+from workbench.analysis.report import lab_report
 from workbench.core.interventions import Clamp
-from workbench.lab.ablations import effects_job
-from workbench.lab.probes import readout_job
-from workbench.lab.report import lab_report
 from workbench.plots.selection import Selection
 from workbench.racing import fast_driving
 from workbench.racing.agent import Agent, AgentChanges

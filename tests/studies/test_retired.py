@@ -7,8 +7,8 @@ import pytest
 from workbench import figure, open_run, studies
 from workbench.core.paths import packaged
 from workbench.store import runs_inside
+from workbench.studies.opening import retired
 from workbench.studies.references import MissingRun, Reference
-from workbench.studies.runs import retired
 
 RELEASE = retired() / "v0-4"
 

@@ -13,9 +13,9 @@ from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.timing import timing_job
 from workbench.capture.runner import caught, unseen
 from workbench.capture.table_one import MEASURE_TITLES, PAPERS_TASK, as_printed, why_not_comparable
-from workbench.compare.arms import ENOUGH_SEEDS, Arm
-from workbench.compare.seeds import LEVEL
-from workbench.compare.tables import stated
+from workbench.comparison.arms import ENOUGH_SEEDS, Arm
+from workbench.comparison.seeds import LEVEL
+from workbench.comparison.tables import stated
 from workbench.core.progress import counted
 from workbench.core.statistics import Estimate
 from workbench.plots.selection import Selection

@@ -14,9 +14,9 @@ from workbench.capture.runner import runner_of
 from workbench.capture.table_one import table_one, why_not_comparable
 from workbench.capture.views.common import widens_gaps
 from workbench.capture.views.neurons import CLOCK
-from workbench.compare.arms import Arm, arms_of
-from workbench.compare.lab_report import finished_runs
-from workbench.compare.tables import stated
+from workbench.comparison.arms import Arm, arms_of
+from workbench.comparison.lab_report import finished_runs
+from workbench.comparison.tables import stated
 from workbench.core.messages import Message, sentences, translatable
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection

@@ -7,19 +7,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from workbench.analysis.memory import memory_job
+from workbench.analysis.probe_verdicts import LEAST_GAIN
+from workbench.analysis.probes import readout_job
+from workbench.analysis.steering import Steering, steering, steering_job
 from workbench.capture.config import CaptureRun
 from workbench.capture.lab.probing import TARGETS
 from workbench.capture.runner import STEERED, CaptureRunner, runner_of
-from workbench.compare import seeds
-from workbench.compare.arms import ENOUGH_SEEDS
+from workbench.comparison import seeds
+from workbench.comparison.arms import ENOUGH_SEEDS
 from workbench.compute.jobs import Job, analysis
 from workbench.core.messages import Message
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import SHOWN
-from workbench.lab.memory import memory_job
-from workbench.lab.probe_verdicts import LEAST_GAIN
-from workbench.lab.probes import readout_job
-from workbench.lab.steering import Steering, steering, steering_job
 
 LEAST_SLOPE = 0.5  # of what was asked, that the whole interval of the response must reach
 LEAST_SHARE = 0.8  # of the seeds, that must pass a test

@@ -8,8 +8,8 @@ from workbench import studies
 from workbench.cli.changes import LeaveOut
 from workbench.cli.printing import print_json, print_table
 from workbench.cli.workers import apart_if_trusting
-from workbench.compare import comparison
-from workbench.compare.leaving_out import leave_out_seeds
+from workbench.comparison.leaving_out import leave_out_seeds
+from workbench.comparison.report import comparison_report
 from workbench.core.errors import WorkbenchError
 from workbench.store.finding import broken_links
 
@@ -45,7 +45,7 @@ def compare(
     links = [link for folder in folders for link in broken_links(folder)]
     if measure and series != "reward":
         raise WorkbenchError("Give only one of --series and --measure")
-    work = partial(comparison.report, opened, series, links, measure)
+    work = partial(comparison_report, opened, series, links, measure)
     report, tables = apart_if_trusting(work) if measure else work()
     if json:
         print_json(report)

@@ -79,7 +79,7 @@ def import_(
 
 
 def _role_and_name(text: str) -> tuple[str, str]:
-    from workbench.store.importers.episode_roles import role_of
+    from workbench.importers.episode_roles import role_of
 
     role, equals, name = text.partition("=")
     if not equals:

@@ -9,23 +9,23 @@ from json import dumps
 from typing import Any, Literal
 
 from workbench import studies
+from workbench.analysis.report import lab_report, methods_named
 from workbench.cli.changes import Changes, LeaveOut, key_and_value
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table
 from workbench.cli.workers import apart_if_trusting, reporting_death
-from workbench.compare.lab_report import report_over_seeds
-from workbench.compare.leaving_out import leave_out_seeds
+from workbench.comparison.lab_report import report_over_seeds
+from workbench.comparison.leaving_out import leave_out_seeds
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions
 from workbench.core.progress import Progress, duration
 from workbench.core.progress_bar import progress_bar
 from workbench.core.settings import SOURCES_EXPLAINED, describe
-from workbench.lab.report import lab_report, methods_named
 from workbench.plots.plot import Column, Table
 from workbench.store.experiment import holds_experiment
 from workbench.store.manifest import checked_seed
-from workbench.studies.runs import evaluation
+from workbench.studies.opening import evaluation
 from workbench.studies.sweeps import Experiment
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.compare.side_by_side import Pair, Side
+from workbench.comparison.side_by_side import Pair, Side
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
 from workbench.core.messages import cautions_in

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from workbench import studies
-from workbench.compare.leaving_out import SeedNames, listed
+from workbench.comparison.leaving_out import SeedNames, listed
 from workbench.core.documents import first_fault
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention

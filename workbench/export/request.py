@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from workbench.compare.leaving_out import leave_out_seeds
+from workbench.comparison.leaving_out import leave_out_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
 from workbench.core.interventions import Intervention

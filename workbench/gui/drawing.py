@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from workbench.compare.side_by_side import Pair, Side
+from workbench.comparison.side_by_side import Pair, Side
 from workbench.compute.jobs import Job, NotReady, Unfinished, showing_incomplete, without_waiting
 from workbench.core.errors import WorkbenchError
 from workbench.gui.job_runner import JobRunner, Waiting

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from workbench import studies
-from workbench.compare.views import COMPARE_PAGE
+from workbench.comparison.views import COMPARE_PAGE
 from workbench.export.session import Moment
 from workbench.gui import dialogs
 from workbench.gui.panels.pages import Pages

@@ -20,7 +20,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox
 
 from workbench import studies
-from workbench.compare.arms import ENOUGH_SEEDS
+from workbench.comparison.arms import ENOUGH_SEEDS
 from workbench.core.documents import is_document
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable

@@ -7,7 +7,8 @@ from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.compare.side_by_side import Pair, Side
+from workbench.analysis.neuron_table import most_interesting
+from workbench.comparison.side_by_side import Pair, Side
 from workbench.compute.jobs import NotReady, without_waiting
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
@@ -18,7 +19,6 @@ from workbench.gui.playback.marks import EpisodeMarks, marks_of
 from workbench.gui.runs.colours import RunColours
 from workbench.gui.theme import Theme
 from workbench.gui.turns import Turns
-from workbench.lab.neuron_table import most_interesting
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
 from workbench.plots.view import View

@@ -6,7 +6,7 @@ from pathlib import Path
 from workbench.core.progress import counted
 from workbench.gym.config import UNKNOWN_TASK, GymConfig, OriginConfig, TaskConfig
 from workbench.gym.recording import new_run
-from workbench.store.importers.datasets import Dataset
+from workbench.importers.datasets import Dataset
 from workbench.store.parts import PartWriter
 
 _CHECKPOINT = 1

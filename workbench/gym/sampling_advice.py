@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.analysis.paired import mean_difference
 from workbench.core.episodes import MOST_STEPS, Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.gym.player import Player
-from workbench.lab.paired import mean_difference
 
 _FEWEST_EPISODES, _MOST_EPISODES = 10, 40
 _LONGER = 10  # times the longest recorded episode, beyond which a sampled one may never end

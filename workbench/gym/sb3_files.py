@@ -13,7 +13,7 @@ from typing import Any
 from workbench.core.errors import WorkbenchError, explaining
 from workbench.core.user_errors import blaming
 from workbench.gym.zoo import ZooSettings
-from workbench.store.importers import archives
+from workbench.importers import archives
 
 NO_NORMALISATION = "none"
 CANNOT_TELL = (

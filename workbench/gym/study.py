@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
+from workbench.analysis.probe_data import MOST_EPISODES, probe_data_of
 from workbench.core.episodes import UnitGroup
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
@@ -18,7 +19,6 @@ from workbench.gym.names import known_names
 from workbench.gym.runner import SavedRunner, saved_episodes
 from workbench.gym.sources import Source
 from workbench.gym.views import PAGES, VIEWS, views_lacking
-from workbench.lab.probe_data import MOST_EPISODES, probe_data_of
 from workbench.plots.selection import Selection
 from workbench.plots.view import Page
 from workbench.runs.lab_types import ProbeData, TaskSetting

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
-from workbench.store.importers import SUPPORTED, NotALog, Unclear, folders, formats
-from workbench.store.importers.axes import ROW, find_axes, possible_axes
-from workbench.store.importers.choosing import (
+from workbench.importers import SUPPORTED, NotALog, Unclear, folders, formats
+from workbench.importers.axes import ROW, find_axes, possible_axes
+from workbench.importers.choosing import (
     Curve,
     NoReward,
     choose,
@@ -16,9 +16,9 @@ from workbench.store.importers.choosing import (
     numeric_series,
     series_of,
 )
-from workbench.store.importers.logs import Log, too_large
-from workbench.store.importers.long_tables import MOST_RUNS
-from workbench.store.importers.seeds import Grouping
+from workbench.importers.logs import Log, too_large
+from workbench.importers.long_tables import MOST_RUNS
+from workbench.importers.seeds import Grouping
 
 _PREVIEW_POINTS = 600
 

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from workbench.core.files import readable
 from workbench.core.progress import counted
-from workbench.store.importers.choosing import listed
-from workbench.store.importers.seeds import Placed
+from workbench.importers.choosing import listed
+from workbench.importers.seeds import Placed
 from workbench.store.series import REWARD
 
 MOST_LINES = 12  # of each kind

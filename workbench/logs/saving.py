@@ -13,14 +13,14 @@ import numpy as np
 from workbench import store
 from workbench.core.errors import WorkbenchError, explaining, retrying
 from workbench.core.files import readable
+from workbench.importers.choosing import Curve, listed
+from workbench.importers.seeds import Placed, place
 from workbench.logs.curve import SourceConfig, options_of, source_of, tables_of
 from workbench.logs.reading import Options, read_curves
 from workbench.logs.report import MOST_LINES, import_report
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
-from workbench.store.importers.choosing import Curve, listed
-from workbench.store.importers.seeds import Placed, place
 from workbench.store.lock import sole_trainer
 from workbench.store.manifest import MANIFEST, checked_seed, read_manifest, write_manifest
 from workbench.store.series import REWARD, SERIES, write_series

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from workbench.compare.views import COMPARE_PAGE
+from workbench.comparison.views import COMPARE_PAGE
 from workbench.core.messages import Message
 from workbench.core.settings import Settings, setting
+from workbench.importers import names
 from workbench.logs.curve import LogConfig, progress, read_curve, tables_of
 from workbench.logs.views import SOURCES
 from workbench.plots.view import Page
 from workbench.runs.study import IMPORTED, Study, StudyRun
 from workbench.store.experiment import seed_in_name
-from workbench.store.importers import names
 
 LogRun = StudyRun[LogConfig]
 

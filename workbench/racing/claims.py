@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from workbench.compare import seeds
-from workbench.compare.arms import Arm
-from workbench.compare.differences import Difference, differences
-from workbench.compare.tables import stated
+from workbench.comparison import seeds
+from workbench.comparison.arms import Arm
+from workbench.comparison.differences import Difference, differences
+from workbench.comparison.tables import stated
 from workbench.core.messages import Message, sentences
 from workbench.core.progress import counted
 from workbench.core.settings import describe

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.importers.rollouts import Outline, read_rollout
 from workbench.racing import episodes
 from workbench.racing.audit import tally
 from workbench.racing.config import config_of
@@ -15,7 +16,6 @@ from workbench.racing.frames import shrink
 from workbench.racing.nine_point import NinePointFilter
 from workbench.racing.stages.common import shards
 from workbench.store import RunWriter
-from workbench.store.importers.rollouts import Outline, read_rollout
 
 _FEW_STEPS = 8  # with its actions repeated, so short a rollout would have only one frame
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from workbench.compare.arms import Arm
-from workbench.compare.differences import differences
-from workbench.compare.tables import stated
+from workbench.comparison.arms import Arm
+from workbench.comparison.differences import differences
+from workbench.comparison.tables import stated
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.config import RacingRun
 from workbench.racing.curve import read_curve

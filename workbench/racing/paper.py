@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.compare.arms import Arm, arms_of
-from workbench.compare.tables import settings_table, summary_table, verdict_table
+from workbench.comparison.arms import Arm, arms_of
+from workbench.comparison.tables import settings_table, summary_table, verdict_table
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, sentences
 from workbench.core.progress import counted

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.compare.views import COMPARE_PAGE
+from workbench.comparison.views import COMPARE_PAGE
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.messages import Message, caution, sentences
 from workbench.plots.selection import Knob, Selection

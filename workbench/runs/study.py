@@ -23,6 +23,7 @@ from workbench.core.policy import Weights
 from workbench.core.progress import Progress, counted
 from workbench.core.runner import Runner
 from workbench.core.settings import Settings, saved_config
+from workbench.importers import names
 from workbench.plots.plot import Table
 from workbench.plots.selection import Knob, Selection
 from workbench.plots.view import Page, View
@@ -39,7 +40,6 @@ from workbench.runs.paper import Reproduction
 from workbench.runs.timeline import Timeline, series_names, timeline_in
 from workbench.runs.trust import Code
 from workbench.store import RunFolder, RunWriter
-from workbench.store.importers import names
 from workbench.store.series import REWARD, SeriesTable
 
 IMPORTED = "log"  # the study of imported logs, whose curves go beside any other study's

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message
-from workbench.store.importers import names
+from workbench.importers import names
 from workbench.store.series import REWARD, SeriesTable
 
 LAST_EPISODES = 100

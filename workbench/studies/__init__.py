@@ -1,8 +1,6 @@
 """The registry of studies; with it, opening and training runs. The clients' only way to a study."""
 
-from workbench.studies.presets import Preset, load_preset, preset_names
-from workbench.studies.registry import all_studies, study_named
-from workbench.studies.runs import (
+from workbench.studies.opening import (
     Run,
     bundled,
     find_runs,
@@ -12,6 +10,8 @@ from workbench.studies.runs import (
     probe,
     study_of,
 )
+from workbench.studies.presets import Preset, load_preset, preset_names
+from workbench.studies.registry import all_studies, study_named
 from workbench.studies.training import new_run, train
 
 __all__ = [

@@ -8,15 +8,15 @@ from typing import Any
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import counted
 from workbench.gym.importing import import_episodes
+from workbench.importers import folders
+from workbench.importers.datasets import dataset_in
+from workbench.importers.episode_questions import Answers, MustAnswer, Question
+from workbench.importers.rollouts import holds_rollout, outline
 from workbench.logs.curve import options_of, source_of
 from workbench.logs.reading import Choices, MustChoose, Options, choices_in, find_logs
 from workbench.logs.saving import SourceChanged, import_logs, imported_from
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder
-from workbench.store.importers import folders
-from workbench.store.importers.datasets import dataset_in
-from workbench.store.importers.episode_questions import Answers, MustAnswer, Question
-from workbench.store.importers.rollouts import holds_rollout, outline
 from workbench.store.staging import appearing
 from workbench.studies.presets import Preset, load_preset
 from workbench.studies.training import new_run

@@ -19,7 +19,7 @@ from workbench.gym.recording import Request
 from workbench.gym.runner import source_of
 from workbench.gym.sources import Source, read_sources, write_sources
 from workbench.runs.trust import Code
-from workbench.studies.runs import Run, RunName, bundled
+from workbench.studies.opening import Run, RunName, bundled
 
 __all__ = ["Request", "code_of", "give_source", "record", "record_request"]
 

@@ -24,7 +24,7 @@ from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
 from workbench.store.folder import replaced
 from workbench.store.manifest import MANIFEST
-from workbench.studies.runs import Run, retired
+from workbench.studies.opening import Run, retired
 
 _BUNDLED = "bundled:"
 

@@ -5,11 +5,11 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
+from workbench.analysis.views import pages_for, views_for
 from workbench.capture.study import CaptureStudy
-from workbench.compare.views import COMPARE_PAGE, SEEDS_PAGE, shared_views, views_over_seeds
+from workbench.comparison.views import COMPARE_PAGE, SEEDS_PAGE, shared_views, views_over_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.gym.study import GymStudy
-from workbench.lab.views import pages_for, views_for
 from workbench.logs.study import LogStudy
 from workbench.plots.view import marked_as_saved
 from workbench.racing.study import RacingStudy

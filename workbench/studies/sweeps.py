@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from workbench import store
-from workbench.compare.arms import ENOUGH_SEEDS
+from workbench.comparison.arms import ENOUGH_SEEDS
 from workbench.compute.workers import cores, slots_of
 from workbench.core.errors import CannotStart, WorkbenchError
 from workbench.core.files import flattened, read_toml
@@ -32,9 +32,9 @@ from workbench.store.lock import LOCK, LockedFolder, sole_trainer
 from workbench.store.manifest import checked_seed
 from workbench.store.safety import require_plain
 from workbench.store.writer import new_folder
+from workbench.studies.opening import Run
 from workbench.studies.presets import Preset, load_preset, preset_named_in
 from workbench.studies.registry import study_named
-from workbench.studies.runs import Run
 from workbench.studies.training import new_run, train
 
 Changes = Iterable[tuple[str, Any]]

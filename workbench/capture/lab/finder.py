@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.analysis.ablations import Ablations, Loss, ablations_of
+from workbench.analysis.paired import median_difference, with_interval
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.lab import circuit
@@ -16,8 +18,6 @@ from workbench.compute.jobs import Job, analysis
 from workbench.core.interventions import Clamp, Cut, Patch
 from workbench.core.messages import Message, translatable
 from workbench.core.statistics import Estimate
-from workbench.lab.ablations import Ablations, Loss, ablations_of
-from workbench.lab.paired import median_difference, with_interval
 
 ROLES = ("detector", "relay", "trigger")
 LEAST_CAPTURE_RATE = 0.5  # below it there is no prediction to explain

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from workbench.analysis import probes
+from workbench.analysis.probe_data import CLOCK, PRESENT, STRONG_CONTROL, UNTRAINED, LeakyUnits
 from workbench.capture import network
 from workbench.capture.config import CaptureRun
 from workbench.capture.episodes import steps_before_region
@@ -13,8 +15,6 @@ from workbench.compute.jobs import Advance, Job, Steps, analysis
 from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
 from workbench.core.policy import Weights
-from workbench.lab import probes
-from workbench.lab.probe_data import CLOCK, PRESENT, STRONG_CONTROL, UNTRAINED, LeakyUnits
 from workbench.runs.lab_types import ProbeData
 
 TARGETS = ("speed", "arrival step", "arrival y")

@@ -2,6 +2,9 @@
 
 from dataclasses import asdict, replace
 
+from workbench.analysis.ablations import scan_job
+from workbench.analysis.neuron_table import CLAMP, MARGIN
+from workbench.analysis.report import r2_table
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.lab.finder import Findings, Member, finder_job
@@ -10,9 +13,6 @@ from workbench.capture.lab.timing import RISE_STEPS, timing_job
 from workbench.capture.runner import CAPTURE_RATE
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import correlation_interval
-from workbench.lab.ablations import scan_job
-from workbench.lab.neuron_table import CLAMP, MARGIN
-from workbench.lab.report import r2_table
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.lab_types import LabReport, NeuronColumns
 

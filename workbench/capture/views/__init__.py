@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from workbench.analysis.views.episodes import LISTED
 from workbench.capture.lab.finder import finder_job
 from workbench.capture.lab.probing import emergence_job
 from workbench.capture.lab.replay import SCENARIO_KNOBS
@@ -19,7 +20,6 @@ from workbench.capture.views import (
     what_if,
     wiring,
 )
-from workbench.lab.views.episodes import LISTED
 from workbench.plots.view import Page, View, at_checkpoint
 
 # Views of the episode on show, and those of them that always need the compiled runner.

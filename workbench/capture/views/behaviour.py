@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.analysis.plotting import step_axis
+from workbench.analysis.views.episodes import LISTED
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import ACTIONS, CATCH
 from workbench.capture.episodes import read_episodes
@@ -21,8 +23,6 @@ from workbench.capture.views.common import (
 from workbench.compute.jobs import Job, job
 from workbench.core.episodes import Episodes
 from workbench.core.messages import caution, sentences
-from workbench.lab.plotting import step_axis
-from workbench.lab.views.episodes import LISTED
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.plot import (
     Axis,

@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.analysis.controls import intervention_controls
+from workbench.analysis.plotting import step_axis
+from workbench.analysis.views.intervening import NEVER_STEERED
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.lab import replay
@@ -13,9 +16,6 @@ from workbench.core.episodes import Episodes
 from workbench.core.interventions import Clamp, Patch, Steer
 from workbench.core.messages import Message, caution, sentences, translatable
 from workbench.core.moments import moments_in
-from workbench.lab.controls import intervention_controls
-from workbench.lab.plotting import step_axis
-from workbench.lab.views.intervening import NEVER_STEERED
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.plot import Cursor, Line, Mark, Plot, boxes, visible
 from workbench.plots.selection import Selection

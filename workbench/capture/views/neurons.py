@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.analysis.plotting import whole_ticks
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import INPUT_GROUPS
 from workbench.capture.flight import flight
@@ -15,7 +16,6 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import require_neuron
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import centred_within, correlation_interval
-from workbench.lab.plotting import whole_ticks
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Symbol, padded, xy

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from workbench.analysis.plotting import r2_axis, r2_lines
 from workbench.capture.config import CaptureRun
 from workbench.capture.lab.probing import TARGETS, UNSEEN_STEPS, emergence_job
 from workbench.capture.views.learning import episodes_axis
 from workbench.core.messages import Message
-from workbench.lab.plotting import r2_axis, r2_lines
 from workbench.plots.plot import Comparable, Cursor, Plot, visible
 from workbench.plots.selection import Knob, Selection
 

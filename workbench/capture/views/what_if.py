@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.analysis.plotting import step_axis
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.episodes import with_last_seen
@@ -26,7 +27,6 @@ from workbench.capture.views.field import field
 from workbench.core.episodes import Episodes
 from workbench.core.interventions import require_neuron
 from workbench.core.messages import Message, sentences, translatable
-from workbench.lab.plotting import step_axis
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice, Number
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, outline, visible

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from workbench.compare.side_by_side import Pair, Side
+from workbench.comparison.side_by_side import Pair, Side
 from workbench.plots.colours import Colour
 from workbench.plots.pairs import B_COLOUR
 

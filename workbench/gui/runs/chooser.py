@@ -15,9 +15,9 @@ from PySide6.QtWidgets import (
 from workbench.gui.panels.canvas import PlotCanvas
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import plain_label
+from workbench.importers.axes import ROW
+from workbench.importers.seeds import Grouping
 from workbench.plots.plot import Axis, Line, Plot, padded, visible
-from workbench.store.importers.axes import ROW
-from workbench.store.importers.seeds import Grouping
 from workbench.studies.importing import Choices, Options
 
 _GROUPINGS: dict[Grouping, str] = {

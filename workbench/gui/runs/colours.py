@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from workbench.compare.arms import ARM_KEY
+from workbench.comparison.arms import ARM_KEY
 from workbench.plots.colours import SERIES_COLOURS, Colour, series_style
 from workbench.plots.plot import Plot
 

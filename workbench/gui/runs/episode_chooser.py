@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.gui.widgets import plain_label
-from workbench.store.importers.episode_roles import roles_of
+from workbench.importers.episode_roles import roles_of
 from workbench.studies.importing import Answers, Question
 
 _ROLES = {

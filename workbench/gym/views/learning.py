@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.compare import curves
-from workbench.compare.timelines import SharedAxis
+from workbench.comparison import curves
+from workbench.comparison.timelines import SharedAxis
 from workbench.core.messages import sentences
 from workbench.gym.config import GymRun
 from workbench.gym.evaluation import saved_returns

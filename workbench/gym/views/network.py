@@ -5,6 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from workbench.analysis.plotting import chosen_signal
+from workbench.analysis.views.weights import connection_map
 from workbench.core.episodes import Episodes, neuron_names
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import require_neuron
@@ -12,8 +14,6 @@ from workbench.core.messages import Message, translatable
 from workbench.gym.config import GymRun
 from workbench.gym.runner import SavedRunner, saved_episodes
 from workbench.gym.views.traces import not_recorded, over_steps
-from workbench.lab.plotting import chosen_signal
-from workbench.lab.views.weights import connection_map
 from workbench.plots.controls import Choice
 from workbench.plots.plot import Plot
 from workbench.plots.selection import Knob, Selection

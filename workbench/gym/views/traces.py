@@ -6,15 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from workbench.core.episodes import Episodes
-from workbench.core.errors import WorkbenchError
-from workbench.core.messages import Message, sentences, translatable
-from workbench.core.observations import OBSERVATION, is_observation
-from workbench.gym.config import GymRun
-from workbench.gym.names import action_names, entry_names
-from workbench.gym.runner import saved_episodes
-from workbench.gym.views import pictures
-from workbench.lab.plotting import (
+from workbench.analysis.plotting import (
     chosen_signal,
     heat_map_over_steps,
     message_plot,
@@ -24,6 +16,14 @@ from workbench.lab.plotting import (
     value_axis,
     whole_ticks,
 )
+from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.observations import OBSERVATION, is_observation
+from workbench.gym.config import GymRun
+from workbench.gym.names import action_names, entry_names
+from workbench.gym.runner import saved_episodes
+from workbench.gym.views import pictures
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice
 from workbench.plots.plot import Axis, Cursor, Mark, Plot, boxes, visible

@@ -7,11 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from workbench.compute.blas import one_thread
-from workbench.compute.workers import in_threads
-from workbench.core.episodes import Episodes
-from workbench.core.messages import Message
-from workbench.lab.probe_data import (
+from workbench.analysis.probe_data import (
     CLOCK,
     PRESENT,
     STRONG_CONTROL,
@@ -20,6 +16,10 @@ from workbench.lab.probe_data import (
     clock_of,
     nonlinear_features,
 )
+from workbench.compute.blas import one_thread
+from workbench.compute.workers import in_threads
+from workbench.core.episodes import Episodes
+from workbench.core.messages import Message
 from workbench.racing.agent import NO_CHANGES, AgentChanges, units_of
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig

@@ -1,9 +1,9 @@
 """What the racing study adds to the lab's JSON values."""
 
+from workbench.analysis.ablations import effects_job, scan_job
+from workbench.analysis.neuron_table import clock_fixed_columns
+from workbench.analysis.probes import readout_job
 from workbench.core.statistics import standard_error
-from workbench.lab.ablations import effects_job, scan_job
-from workbench.lab.neuron_table import clock_fixed_columns
-from workbench.lab.probes import readout_job
 from workbench.plots.plot import Column
 from workbench.racing.config import RacingRun
 from workbench.racing.lab.recording import TARGETS

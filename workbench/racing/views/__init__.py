@@ -1,6 +1,6 @@
 """The racing study's own views, and its pages, which also hold the lab's."""
 
-from workbench.lab.views.episodes import LISTED
+from workbench.analysis.views.episodes import LISTED
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.racing.audit import recount_job
 from workbench.racing.dreaming import scores_job

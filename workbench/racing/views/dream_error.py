@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from workbench.analysis.paired import mean_difference
 from workbench.core.messages import Message, sentences, translatable
-from workbench.lab.paired import mean_difference
 from workbench.plots.colours import series_style
 from workbench.plots.controls import Choice
 from workbench.plots.plot import Axis, Line, Plot, Polygon, band, padded

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.analysis.views.episodes import LISTED
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, sentences
-from workbench.lab.views.episodes import LISTED
 from workbench.plots.colours import series_style
 from workbench.plots.plot import (
     Axis,

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from workbench.analysis.plotting import nearest
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, sentences
-from workbench.lab.plotting import nearest
 from workbench.plots.controls import Button, Choice, Control, Launch, Number
 from workbench.plots.plot import (
     Axis,

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.analysis.controls import intervention_controls
 from workbench.core.interventions import Clamp
 from workbench.core.messages import Message, caution, sentences, translatable
-from workbench.lab.controls import intervention_controls
 from workbench.plots.colours import Colour
 from workbench.plots.plot import Line, Mark, Plot, xy
 from workbench.plots.selection import Selection

@@ -1,0 +1,67 @@
+"""Scrubbing the longest saved drive, and timer lateness through a whole racing-smoke run."""
+
+import gc
+
+import numpy as np
+
+from benchmarks.report import finish, report
+from benchmarks.scratch import private_folder
+from benchmarks.window import lateness_ms, median_redraw_ms
+
+
+def measure(scratch):
+    import pyqtgraph as pg
+    from pyqtgraph.util.garbage_collector import GarbageCollector
+    from PySide6.QtTest import QTest
+
+    from workbench import studies
+    from workbench.gui.window import MainWindow
+    from workbench.plots.selection import Selection
+
+    application = pg.mkQApp()
+    _collector = GarbageCollector()
+    plot = pg.plot(np.linspace(0, 1, 20))
+    cursor = plot.addLine(x=0)
+    QTest.qWait(500)
+    bare = median_redraw_ms(application, lambda step: cursor.setValue(step % 20))
+    plot.close()
+    report("scrub step, one bare cursor", f"{bare:.1f} ms")
+
+    window = MainWindow(["racing"])
+    window.show()
+    gc.freeze()  # as `launch` does
+    workspace = window.workspace
+    run = window.workspace.run
+    drives = [(index, episode) for index in range(len(run.checkpoints())) for episode in (0, 1)]
+    index, episode = max(
+        drives,
+        key=lambda drive: run.study.steps(run, Selection(run.checkpoints()[drive[0]], drive[1])),
+    )
+    workspace.select_checkpoint(index)
+    workspace.select_episode(episode)
+    for page in (1, 0):
+        window.pages.tabs.setCurrentIndex(page)
+        QTest.qWait(500)
+        ours = median_redraw_ms(
+            application, lambda step: workspace.go_to_step(37 * step % workspace.steps)
+        )
+        name = f"{workspace.steps:,} steps, {window.pages.tabs.tabText(page)}"
+        report(name, f"{ours:.1f} ms, {ours / bare:.1f}×", ours <= 20, "20 ms, a step's real time")
+
+    idle, worst = lateness_ms(lambda ticks: len(ticks) > 500)
+    report("timer lateness (p99), idle", f"{idle:.1f} ms, worst {worst:.0f}")
+    window.open_path(window.trainers.start(studies.load_preset("racing-smoke"), scratch / "run", 0))
+    window.pages.turn_to(lambda page: page.follows_training)
+    busy, worst = lateness_ms(lambda _: not window.trainers.threads)
+    assert workspace.run.status == "finished"
+    report(
+        "timer lateness (p99), training", f"{busy:.1f} ms, worst {worst:.0f}", busy < 60, "60 ms"
+    )
+    report("racing-smoke", f"{workspace.run.progress.seconds:.0f} s")
+    window.close()
+
+
+if __name__ == "__main__":
+    with private_folder() as scratch:
+        measure(scratch)
+    finish()

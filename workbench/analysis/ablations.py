@@ -1,0 +1,287 @@
+"""What an intervention changes, paired by start, beside the same one on random neurons."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from workbench.analysis.paired import estimates, mean_difference, rarity_note
+from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, job
+from workbench.core.directions import CONTROLS, shaped_directions
+from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import (
+    Clamp,
+    Cut,
+    Force,
+    Forget,
+    Intervention,
+    Patch,
+    Steer,
+    require_valid,
+)
+from workbench.core.runner import FULL_REACH, Reach, Runner
+from workbench.core.statistics import Estimate
+from workbench.core.verdicts import Verdict, is_above_rounding, shown_if
+from workbench.runs.study import AnyRun
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The return that a lesion costs.
+
+    Attributes:
+        return_lost: The mean over episodes, each paired with the same start unaltered.
+        interval: Its 95% interval.
+        control: The median loss when the same is done to other neurons; NaN if there are too few.
+    """
+
+    return_lost: float
+    interval: tuple[float, float]
+    control: float
+
+    @property
+    def margin(self) -> float:
+        return self.interval[1] - self.return_lost
+
+
+class Ablations:
+    """Plays each lesion once from the lab's starts, since one is the control of many others."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._played: dict[Intervention | None, np.ndarray] = {}
+
+    def metrics(self, lesion: Intervention | None = None) -> np.ndarray:
+        """[metric, episode]. The first metric is the return."""
+        if lesion not in self._played:
+            episodes = self._runner.rollout(self._runner.lab_starts, lesion)
+            self._played[lesion] = _metrics_of(self._runner, episodes)
+        return self._played[lesion]
+
+    def metrics_in_turn(self, lesions: Sequence[Intervention]) -> Iterator[np.ndarray]:
+        """The `metrics` of each. This lets the runner play several at once."""
+        unplayed = [lesion for lesion in dict.fromkeys(lesions) if lesion not in self._played]
+        played = zip(
+            unplayed, self._runner.rollouts(self._runner.lab_starts, unplayed), strict=True
+        )
+        for lesion in lesions:
+            while lesion not in self._played:
+                next_lesion, episodes = next(played)
+                self._played[next_lesion] = _metrics_of(self._runner, episodes)
+            yield self._played[lesion]
+
+    def loss(self, lesion: Intervention, comparisons: int = 1) -> Loss:
+        """`comparisons` is how many intervals must all hold at 95%."""
+        mean, low, high = mean_difference(self.return_lost(lesion), comparisons)
+        others = on_random_neurons(lesion, self._runner.units)
+        controls = [self.return_lost(other).mean() for other in others]
+        return Loss(mean, (low, high), float(np.median(controls)) if controls else np.nan)
+
+    def return_lost(self, lesion: Intervention) -> np.ndarray:
+        """[episode]"""
+        return np.asarray(self.metrics()[0] - self.metrics(lesion)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class AblationScan:
+    """What holding each neuron at its mean does.
+
+    Attributes:
+        baseline: [metric, episode]
+        clamped: [neuron, metric, episode]
+        losses: For each neuron.
+        reach: How far a clamp reaches in this network.
+    """
+
+    baseline: np.ndarray
+    clamped: np.ndarray
+    losses: list[Loss]
+    reach: Reach = FULL_REACH
+
+    @cached_property
+    def matters(self) -> list[bool]:
+        """[neuron]: whether its loss is above 0, with intervals that all hold together at 95%."""
+        lost = self.baseline[0] - self.clamped[:, 0]
+        scale = np.abs(self.baseline[0]).mean()
+        return [is_above_rounding(mean_difference(row, len(lost)).low, scale) for row in lost]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether any single neuron matters."""
+        return self.reach.limited(shown_if(any(self.matters)))
+
+    @property
+    def costliest(self) -> tuple[int, Estimate]:
+        """Of the neurons that matter, or else of all, the one that costs most, and its loss.
+
+        The interval allows for its having been picked from all.
+        """
+        lost = self.baseline[0] - self.clamped[:, 0]
+        neuron = int(np.lexsort((-lost.mean(axis=1), np.logical_not(self.matters)))[0])
+        return neuron, mean_difference(lost[neuron], len(lost))
+
+    @property
+    def limits(self) -> list[str]:
+        lost = self.baseline[0] - self.clamped[self.costliest[0], 0]
+        return list(filter(None, [rarity_note(lost) if any(self.matters) else "", self.reach.note]))
+
+    @property
+    def median_loss(self) -> float:
+        return float(np.median([loss.return_lost for loss in self.losses]))
+
+
+def scan(runner: Runner) -> AblationScan:
+    """Clamp each neuron in turn."""
+    return finished(_scanning(runner, Ablations(runner)))
+
+
+def _scanning(runner: Runner, ablations: Ablations) -> Steps[AblationScan]:
+    """What it has so far is the mean losses [neuron] of the first neurons, with their intervals."""
+    clamps = [Clamp((neuron,)) for neuron in range(len(runner.neuron_names))]
+
+    def losses_of_first(count: int) -> list[Estimate]:
+        return [mean_difference(ablations.return_lost(clamp)) for clamp in clamps[:count]]
+
+    yield Advance(0, len(clamps), list)
+    for done, _ in enumerate(ablations.metrics_in_turn(clamps), start=1):
+        yield Advance(done, len(clamps), partial(losses_of_first, done))
+    clamped = np.array([ablations.metrics(clamp) for clamp in clamps])
+    losses = [ablations.loss(clamp) for clamp in clamps]
+    return AblationScan(ablations.metrics(), clamped, losses, runner.reach)
+
+
+def ablations_of(run: AnyRun, checkpoint: int) -> Ablations:
+    """The one that this process keeps for a checkpoint."""
+    return job("Reading the network", _ablations, run, checkpoint).result()
+
+
+def scan_job(run: AnyRun, checkpoint: int | None) -> Job[AblationScan]:
+    return analysis("Clamping each neuron", _scan, run, checkpoint)
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """One intervention in each held-out condition. Each array ends in [condition, metric, episode].
+
+    Attributes:
+        random: The same intervention on other neurons, or in other directions, with a first axis
+            for the choice of them.
+        reach: How far the intervention reaches, if it changes neurons.
+    """
+
+    baseline: np.ndarray
+    altered: np.ndarray
+    random: np.ndarray
+    reach: Reach = FULL_REACH
+
+    @property
+    def change(self) -> np.ndarray:
+        """[mean or low or high, condition, metric]: paired by start, with its 95% interval."""
+        return estimates(self.altered - self.baseline)
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the intervention changes the return, in the last condition."""
+        _, low, high = self.change[:, -1, 0]
+        scale = np.abs(self.baseline[-1, 0]).mean()
+        return self.reach.limited(shown_if(is_above_rounding(max(low, -high), scale)))
+
+    @property
+    def random_change(self) -> np.ndarray:
+        """[choice, condition, metric]"""
+        return np.asarray(estimates(self.random - self.baseline)[0])
+
+
+def effects(runner: Runner, intervention: Intervention | None) -> Effects:
+    """Play it, and its controls, in each held-out condition."""
+    return finished(_measuring(runner, intervention))
+
+
+def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effects]:
+    def in_each_condition(lesion: Intervention | None) -> np.ndarray:
+        played = (runner.rollout(starts, lesion) for starts in runner.held_out.values())
+        return np.array([_metrics_of(runner, episodes) for episodes in played])
+
+    baseline = in_each_condition(None)
+    if intervention is None:
+        return Effects(baseline, baseline, np.empty((0, *baseline.shape)))
+    if isinstance(intervention, Clamp | Patch | Forget | Force) and intervention.first_step:
+        longest = max(runner.rollout(starts).lengths.max() for starts in runner.held_out.values())
+        if intervention.first_step >= longest:
+            raise WorkbenchError(
+                f"No episode reaches step {intervention.first_step}; the longest has {longest}"
+            )
+    others: Sequence[Intervention]
+    if isinstance(intervention, Steer):
+        require_valid(intervention, len(runner.neuron_names))
+        others = in_control_directions(intervention, runner)
+    else:
+        others = on_random_neurons(intervention, runner.units)
+    played: list[np.ndarray] = []
+    for lesion in (intervention, *others):
+        yield Advance(len(played), 1 + len(others))
+        played.append(in_each_condition(lesion))
+    return Effects(baseline, played[0], np.array(played)[1:], runner.reach_of(intervention))
+
+
+def effects_job(
+    run: AnyRun, checkpoint: int | None, intervention: Intervention | None
+) -> Job[Effects]:
+    run.study.require_runner(run, run.resolve(checkpoint))
+    return analysis("Playing the altered episodes", _effects, run, checkpoint, intervention)
+
+
+def on_random_neurons(
+    intervention: Intervention, units: Sequence[UnitGroup], most: int = CONTROLS
+) -> list[Intervention]:
+    """The same on as many other neurons of the same groups, in up to `most` different ways."""
+    if isinstance(intervention, Forget | Steer | Force):  # they leave no others
+        return []
+    group_of = np.repeat(np.arange(len(units)), [group.size for group in units])
+    alike = np.flatnonzero(np.isin(group_of, group_of[list(intervention.neurons)])).tolist()
+    spared = {
+        *intervention.neurons,
+        intervention.receiver if isinstance(intervention, Cut) else None,
+    }
+    others = [neuron for neuron in alike if neuron not in spared]
+    size = len(intervention.neurons)
+    ways = comb(len(others), size)
+    choices: set[tuple[int, ...]] = set(combinations(others, size)) if ways <= most else set()
+    rng = np.random.default_rng(0)
+    while len(choices) < min(ways, most):
+        choices.add(tuple(sorted(rng.choice(others, size, replace=False).tolist())))
+    return [replace(intervention, neurons=neurons) for neurons in sorted(choices)]
+
+
+def in_control_directions(steer: Steer, runner: Runner) -> list[Steer]:
+    """Return the same push along a signal's control directions.
+
+    For the user's own vector they are random directions as long, and shaped like the activity.
+    """
+    if isinstance(steer.along, str):
+        moment = runner.moment_of(steer.event, steer.step)
+        directions = runner.direction(steer.along, *moment).controls
+    else:
+        length = float(np.linalg.norm(steer.along))
+        directions = shaped_directions(runner.steering_episodes.steps["hidden"], length)
+    return [replace(steer, along=tuple(direction)) for direction in directions.tolist()]
+
+
+def _metrics_of(runner: Runner, episodes: Episodes) -> np.ndarray:
+    return np.array([metric.values(episodes) for metric in runner.metrics], float)
+
+
+def _scan(run: AnyRun, checkpoint: int) -> Steps[AblationScan]:
+    return _scanning(run.runner(checkpoint), ablations_of(run, checkpoint))
+
+
+def _ablations(run: AnyRun, checkpoint: int) -> Ablations:
+    return Ablations(run.runner(checkpoint))
+
+
+def _effects(run: AnyRun, checkpoint: int, intervention: Intervention | None) -> Steps[Effects]:
+    return _measuring(run.runner(checkpoint), intervention)

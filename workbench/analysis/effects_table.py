@@ -1,0 +1,112 @@
+"""What an intervention changes, as a table and as JSON values."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.analysis.ablations import Effects
+from workbench.analysis.paired import estimates, with_interval
+from workbench.core.interventions import Force, Forget, Intervention, Steer
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.runner import Runner
+from workbench.core.statistics import Estimate
+from workbench.plots.plot import Cell, Column, Table
+from workbench.runs.study import AnyRun
+
+
+def effects_table(
+    run: AnyRun, checkpoint: int, intervention: Intervention | None, effects: Effects
+) -> Table:
+    """A row for each metric in each condition."""
+    runner = run.runner(checkpoint)
+    before = estimates(effects.baseline)[0]
+    change, _, high = effects.change
+    others = effects.random_change
+    rows: list[list[Cell]] = []
+    for index, metric in enumerate(runner.metrics):
+        for place, condition in enumerate(runner.held_out):
+            at = place, index
+            control = others[:, *at][np.isfinite(others[:, *at])]
+            typical = np.median(control) if len(control) else np.nan
+            numbers = (before[at], change[at], high[at] - change[at], typical)
+            styles = (metric.format, f"+z{metric.format}") * 2
+            texts = [
+                Column("", style).text(metric.scale * number)
+                for number, style in zip(numbers, styles, strict=True)
+            ]
+            rows.append([metric.title if place == 0 else "", *filter(None, [condition]), *texts])
+    columns = [
+        Column("Measure", numeric=False),
+        *([Column("Condition", numeric=False)] if any(runner.held_out) else []),
+        Column("Before"),
+        Column("Change", help="The mean over the episodes that have this measure both times."),
+        Column("±", help="Half the width of the change's 95% interval."),
+        Column("Others"),
+    ]
+    method = Message(
+        "Means over {episodes}, paired by start. ±: the 95% interval.",
+        episodes=run.study.lab_episodes_name(effects.baseline.shape[-1], each_condition=True),
+    )
+    if isinstance(intervention, Steer):
+        control = "Others: the median change for the control directions."
+    else:
+        control = "Others: the median change for random neurons."
+    overall = Estimate(*effects.change[:, -1, 0])
+    finding = _finding(run, runner, intervention, overall, others[:, -1, 0])
+    finding = run.with_caveat(effects.reach.added_to(finding), checkpoint)
+    note = sentences(finding, method, control)
+    return Table(columns, rows, note=note, finding=finding)
+
+
+def _finding(
+    run: AnyRun,
+    runner: Runner,
+    intervention: Intervention | None,
+    change: Estimate,
+    others: np.ndarray,
+) -> str:
+    """Of the return in the last condition, beside its change [choice] in the controls."""
+    if intervention is None:
+        return "No intervention is set."
+    condition = list(runner.held_out)[-1]
+    if isinstance(intervention, Forget | Force):
+        control: str = Message("against the same starts unaltered")
+    elif not len(others):
+        control = Message("and there are too few other neurons to compare with")
+    else:
+        control = Message(
+            "and {count} of {total} random choices did as much harm",
+            count=(others <= change.value).sum(),
+            total=len(others),
+        )
+    return Message(
+        "With {intervention}, the return in {condition} changes by {change}, {control}."
+        if condition
+        else "With {intervention}, the return changes by {change}, {control}.",
+        intervention=run.described(intervention),
+        condition=translatable(condition),
+        change=with_interval(change, runner.metrics[0].format),
+        control=control,
+    )
+
+
+def effects_as_json(runner: Runner, effects: Effects) -> dict[str, Any]:
+    def named(table: np.ndarray) -> dict[str, Any]:
+        """From [condition, metric, ...]. A runner with one unnamed condition has only metrics."""
+        by_condition = {
+            condition: {
+                metric.name: value for metric, value in zip(runner.metrics, row, strict=True)
+            }
+            for condition, row in zip(runner.held_out, table.tolist(), strict=True)
+        }
+        return by_condition.get("", by_condition)
+
+    change, low, high = effects.change
+    return {
+        "baseline": named(estimates(effects.baseline)[0]),
+        "altered": named(estimates(effects.altered)[0]),
+        "random": [named(means) for means in estimates(effects.random)[0]],
+        "change": named(change),
+        "change_interval": named(np.stack([low, high], axis=-1)),
+        "random_change": [named(changes) for changes in effects.random_change],
+    }

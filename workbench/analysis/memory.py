@@ -1,0 +1,171 @@
+"""The memory test: does the agent need its recurrent state, and does that hold any content?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench.analysis.paired import mean_difference, rarity_note, with_interval
+from workbench.compute.jobs import Advance, Job, Steps, analysis
+from workbench.core.errors import Unanswerable
+from workbench.core.interventions import Forget
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.runner import Runner
+from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
+from workbench.plots.plot import Column, Table
+from workbench.runs.study import AnyRun
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryTest:
+    """The returns [episode] from the lab's starts, in four conditions.
+
+    Attributes:
+        unaltered: As the agent plays.
+        reset: With its state reset before every step.
+        swapped: With the state that another episode had at the same step. That keeps a clock, and
+            whatever has merely settled, and removes the content. It is empty if there is `why_not`.
+        averaged: With the mean of those states, which unlike one of them contradicts no input.
+        why_not: Why the state could not be swapped.
+        style: The format of a return.
+    """
+
+    unaltered: np.ndarray
+    reset: np.ndarray
+    swapped: np.ndarray
+    averaged: np.ndarray
+    why_not: str
+    style: str
+
+    @property
+    def cost(self) -> Estimate:
+        """The mean return lost by the reset."""
+        return mean_difference(self.unaltered - self.reset)
+
+    @property
+    def content_cost(self) -> Estimate:
+        """The mean return lost by the swap."""
+        return mean_difference(self.unaltered[: len(self.swapped)] - self.swapped)
+
+    @property
+    def mean_state_cost(self) -> Estimate:
+        return mean_difference(self.unaltered[: len(self.averaged)] - self.averaged)
+
+    @property
+    def needs_state(self) -> bool:
+        return self._is_loss(self.cost)
+
+    @property
+    def limits(self) -> list[str]:
+        limits = [translatable(self.why_not), rarity_note(self.unaltered - self.reset)]
+        if self._is_loss(self.content_cost) and not self._is_loss(self.mean_state_cost):
+            template = "But the mean state of each step, which holds no content, costs {cost}."
+            limits.insert(
+                0, Message(template, cost=with_interval(self.mean_state_cost, self.style))
+            )
+        return [limit for limit in limits if limit]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the agent needs what its state holds of the episode so far."""
+        if self.needs_state and self.why_not:
+            return CANNOT_TELL
+        return shown_if(
+            all(map(self._is_loss, (self.cost, self.content_cost, self.mean_state_cost)))
+        )
+
+    @property
+    def finding(self) -> str:
+        if self.verdict == SHOWN:
+            answer = "The agent uses what its state remembers"
+        elif self.verdict == CANNOT_TELL:
+            answer = "The agent needs its state, but we cannot tell whether that holds any content"
+        elif self.needs_state:
+            answer = (
+                "The agent needs its state, but that is not shown to hold more than a clock or a "
+                "settled value"
+            )
+        elif is_above_rounding(-self.cost.high, self._scale):
+            answer = "The agent does better without its recurrent state"
+        else:
+            answer = "The agent is not shown to need its recurrent state"
+        template = "{verdict}: resetting it costs {cost} of the {whole} that the same starts earn"
+        finding = Message(
+            template + ("." if self.why_not else ", and another episode's state costs {swap}."),
+            verdict=Message(answer),
+            cost=with_interval(self.cost, self.style),
+            whole=format(self.unaltered.mean(), f"z{self.style}"),
+            swap=with_interval(self.content_cost, self.style),
+        )
+        return sentences(finding, *self.limits)
+
+    @property
+    def _scale(self) -> float:
+        return float(np.abs(self.unaltered).mean())
+
+    def _is_loss(self, cost: Estimate) -> bool:
+        return is_above_rounding(cost.low, self._scale)
+
+
+def memory_job(run: AnyRun, checkpoint: int | None) -> Job[MemoryTest]:
+    run.study.require_runner(run, run.resolve(checkpoint))
+    return analysis("Testing the memory", _memory, run, checkpoint)
+
+
+def _memory(run: AnyRun, checkpoint: int) -> Steps[MemoryTest]:
+    return _play_conditions(run.runner(checkpoint))
+
+
+def _play_conditions(runner: Runner) -> Steps[MemoryTest]:
+    starts, metric = runner.lab_starts, runner.metrics[0]
+    unaltered = metric.values(runner.rollout(starts))
+    yield Advance(1, 6)
+    reset = metric.values(runner.rollout(starts, Forget()))
+    yield Advance(2, 6)
+    try:
+        # Donors from among the starts themselves would make the episodes' losses dependent. They
+        # are shuffled, because a task may take its condition from the seed, as in seed % 2.
+        donors = np.random.default_rng(0).permutation(runner.other_starts(len(starts)))
+        swapped = metric.values(runner.play_with_memory_of(starts, donors))
+    except Unanswerable as error:
+        return MemoryTest(unaltered, reset, reset[:0], reset[:0], error.args[0], metric.format)
+    yield Advance(4, 6)
+    averaged = metric.values(runner.play_with_memory_of(starts, donors, averaged=True))
+    return MemoryTest(unaltered, reset, swapped, averaged, "", metric.format)
+
+
+def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
+    found = memory_job(run, checkpoint).result()
+    titles = ("With memory", "Without", "Memory cost", "±", "Content cost", "±")
+    row = [found.unaltered.mean(), found.reset.mean()]
+    for cost in (found.cost, found.content_cost):
+        row += [cost.value, cost.high - cost.value]
+    method = Message(
+        "The mean return on {episodes}, paired by start. The memory cost is what a reset before "
+        "every step loses. The content cost is what the state of another episode at the same step "
+        "loses. ±: the 95% interval.",
+        episodes=run.study.lab_episodes_name(len(found.unaltered), each_condition=False),
+    )
+    finding = run.with_caveat(found.finding, checkpoint)
+    return Table(
+        [Column(title, f"z{found.style}") for title in titles],
+        [row],
+        note=sentences(finding, method, run.study.forget_note(run)),
+        finding=finding,
+    )
+
+
+def as_json(found: MemoryTest) -> dict[str, Any]:
+    return {
+        "finding": found.finding,
+        "verdict": found.verdict,
+        "limits": found.limits,
+        "episodes": len(found.unaltered),
+        "return": found.unaltered.mean(),
+        "needs_state": found.needs_state,
+        "content_cost": found.content_cost.value,
+        "content_cost_interval": found.content_cost[1:],
+        "mean_state_cost": found.mean_state_cost.value,
+        "mean_state_cost_interval": found.mean_state_cost[1:],
+    }

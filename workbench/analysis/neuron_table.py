@@ -1,0 +1,196 @@
+"""The table of neurons: what each correlates with, and what clamping it costs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workbench.analysis.ablations import AblationScan, scan_job
+from workbench.analysis.paired import with_interval
+from workbench.analysis.plotting import hidden_of
+from workbench.analysis.probes import readout_job
+from workbench.compute.jobs import Job, Steps, analysis, job, shown_as
+from workbench.core.episodes import neuron_names
+from workbench.core.messages import Message, Verbatim, sentences, translatable
+from workbench.core.runner import Runner
+from workbench.core.statistics import Estimate
+from workbench.plots.plot import Column, Table
+from workbench.plots.selection import Selection
+from workbench.runs.lab_types import NeuronColumns
+from workbench.runs.study import AnyRun
+
+CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
+MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval, uncorrected.")
+
+_SD_HELP = "SD is the standard deviation of the neuron's activity in the run's first episode."
+_ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view
+_MOST_NAMED = 8
+
+
+def neuron_table_job(run: AnyRun, checkpoint: int | None) -> Job[Table]:
+    title = "Correlating each neuron" if run.why_no_runner(checkpoint) else "Clamping each neuron"
+    return analysis(title, _neuron_table, run, checkpoint)
+
+
+def most_interesting(run: AnyRun, selection: Selection) -> tuple[int, bool]:
+    """The neuron to show until the user selects one, and whether that choice is final.
+
+    It is the table's. While that is not ready, it is the one that varies most in the run's first
+    episode.
+    """
+    table = neuron_table_job(run, selection.checkpoint)
+    if table.ready and (suggested := table.result().suggests) is not None:
+        return suggested, True
+    return int(_deviations(run, selection).argmax()), False
+
+
+def first_neuron_table(run: AnyRun, selection: Selection) -> Table:
+    """What needs no analysis, for the window to show until the first of the table is ready."""
+    columns = [(Column("SD", ".3f", help=_SD_HELP), _deviations(run, selection))]
+    return _numbered(run, columns, _SD_HELP)
+
+
+def _deviations(run: AnyRun, selection: Selection) -> np.ndarray:
+    return job("Reading the episodes", _first_deviations, run, selection.checkpoint).result()
+
+
+def _first_deviations(run: AnyRun, checkpoint: int) -> np.ndarray:
+    hidden = hidden_of(run.study.episode(run, Selection(checkpoint, run.study.first_episode(run))))
+    return np.asarray(hidden[:: 1 + len(hidden) // 1000].std(axis=0))
+
+
+def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
+    if run.why_no_runner(checkpoint):
+        return _without_clamps(run, checkpoint)
+    scanning = scan_job(run, checkpoint).steps()
+    scan = yield from shown_as(scanning, partial(_first_clamps, run, checkpoint))
+    runner = run.runner(checkpoint)
+    lost = [loss.return_lost for loss in scan.losses]
+    columns = _loss_columns(runner, lost, [loss.margin for loss in scan.losses])
+    finding = run.with_caveat(clamps_finding(scan, runner), checkpoint)
+    note = sentences(_clamp_note(run, runner, scan), run.study.clamp_note(run))
+    table = _table(run, checkpoint, columns, note)
+    note = sentences(finding, table.note)
+    return replace(table, note=note, finding=finding, suggests=scan.costliest[0])
+
+
+def clamps_finding(scan: AblationScan, runner: Runner) -> str:
+    """Say in a sentence whether any single neuron matters."""
+    neuron, loss = scan.costliest
+    style = runner.metrics[0].format
+    finding = Message(
+        "Clamping neuron {name} costs the most return, {loss}, while the median neuron costs "
+        "{median}."
+        if any(scan.matters)
+        else "The costliest clamp, of neuron {name}, is not shown to cost any return: {loss}, "
+        "beside {median} for the median neuron.",
+        name=runner.neuron_names[neuron],
+        loss=with_interval(loss, style, len(scan.losses)),
+        median=format(scan.median_loss, f"z{style}"),
+    )
+    return sentences(finding, *scan.limits)
+
+
+def _table(run: AnyRun, checkpoint: int, clamps: list[tuple[Column, Any]], note: str) -> Table:
+    own = run.study.neuron_columns(run, checkpoint) or _correlation_columns(run, checkpoint)
+    return _numbered(run, [*own.before, *clamps, *own.after], sentences(own.note, note))
+
+
+def _numbered(run: AnyRun, columns: Sequence[tuple[Column, Any]], note: str) -> Table:
+    """A row for each neuron: its number, any name, and its value in each of these columns."""
+    names = neuron_names(run.study.units(run))
+    leading: list[tuple[Column, Any]] = [(Column("#"), range(len(names)))]
+    if not names[0].isdecimal():
+        leading.append((Column("", numeric=False), names))
+    headings, values = zip(*leading, *columns, strict=True)
+    rows = list(zip(*(np.asarray(column).tolist() for column in values), strict=True))
+    return Table(headings, rows, "neuron", note=note)
+
+
+def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
+    why = "No neuron was clamped, since its code is unknown or not yet trusted."
+    table = _table(run, checkpoint, [], why if run.study.has("runner") else "")
+    if not run.study.targets(run, checkpoint):
+        return table
+    by_target = readout_job(run, checkpoint).result().correlations
+    strength = np.nan_to_num(np.abs([found.given_clock for found in by_target.values()]))
+    if not strength.any():
+        return table
+    index, neuron = map(int, np.unravel_index(strength.argmax(), strength.shape))
+    target = list(by_target)[index]
+    finding = Message(
+        "With the clock held fixed, neuron {name} follows {target} most closely, with r = {r:z.2f}"
+        + (
+            "."
+            if np.isnan(by_target[target].control)
+            else ", while the best untrained unit has |r| = {control:.2f}."
+        ),
+        name=neuron_names(run.study.units(run))[neuron],
+        target=translatable(target),
+        r=by_target[target].given_clock[neuron],
+        control=by_target[target].control,
+    )
+    return replace(table, note=sentences(finding, table.note), finding=finding, suggests=neuron)
+
+
+def _first_clamps(run: AnyRun, checkpoint: int, losses: Sequence[Estimate]) -> Table:
+    runner = run.runner(checkpoint)
+    lost, margins = np.full((2, len(runner.neuron_names)), np.nan)
+    lost[: len(losses)] = [loss.value for loss in losses]
+    margins[: len(losses)] = [loss.high - loss.value for loss in losses]
+    return _table(run, checkpoint, _loss_columns(runner, lost, margins), "")
+
+
+def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
+    if not run.study.targets(run, checkpoint):
+        return NeuronColumns([])
+    by_target = readout_job(run, checkpoint).result().correlations
+    columns = [
+        (Column(Message("r with {target}", target=translatable(target)), "z.2f"), found.r)
+        for target, found in by_target.items()
+    ]
+    fits = sum(len(column.title) for column, _ in columns) <= _ROOM_BEFORE_CLAMPS
+    before, after = (columns, []) if fits else ([], columns)
+    return NeuronColumns(
+        before, [*after, *clock_fixed_columns(run, checkpoint)], "r shows correlation."
+    )
+
+
+def clock_fixed_columns(run: AnyRun, checkpoint: int) -> list[tuple[Column, np.ndarray]]:
+    """For each target, the neurons' correlations between rows of the same step."""
+    columns = []
+    for target, found in readout_job(run, checkpoint).result().correlations.items():
+        title = Message("r with {target}, clock fixed", target=translatable(target))
+        help = "Only rows of the same step are compared."
+        if not np.isnan(found.control):
+            help += f" The best untrained unit has |r| = {found.control:.2f}."
+        columns.append((Column(title, "z.2f", help=help), found.given_clock))
+    return columns
+
+
+def _loss_columns(runner: Runner, lost: Any, margins: Any) -> list[tuple[Column, Any]]:
+    style = runner.metrics[0].format
+    return [(replace(CLAMP, format=f"z{style}"), lost), (replace(MARGIN, format=style), margins)]
+
+
+def _clamp_note(run: AnyRun, runner: Runner, scan: AblationScan) -> str:
+    method = Message(
+        "The mean return is {mean} on {episodes}. Clamp shows cause, as the return lost with its "
+        "95% interval.",
+        mean=format(scan.baseline[0].mean(), f"z{runner.metrics[0].format}"),
+        episodes=run.study.lab_episodes_name(scan.baseline.shape[1], each_condition=False),
+    )
+    mattering = [name for name, yes in zip(runner.neuron_names, scan.matters, strict=True) if yes]
+    who: str = Verbatim(", ".join(mattering))
+    if len(mattering) > _MOST_NAMED:
+        who = Message("{count} neurons", count=len(mattering))
+    named = Message(
+        "Corrected for {count} tests, a clamp costs return for {who}."
+        if mattering
+        else "Corrected for {count} tests, no single clamp is shown to cost return.",
+        count=len(scan.losses),
+        who=who,
+    )
+    return sentences(method, named)

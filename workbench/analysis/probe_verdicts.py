@@ -1,0 +1,209 @@
+"""What a probe shows: whether the state holds a signal, and whether that took training."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.analysis.paired import with_interval
+from workbench.analysis.probe_data import (
+    CLOCK,
+    OBSERVED,
+    PRESENT,
+    STRONG_CONTROL,
+    UNTRAINED,
+    UNTRAINED_CONTROLS,
+)
+from workbench.analysis.ridge import FEWEST_EPISODES
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict, shown_if
+from workbench.runs.lab_types import ProbeData
+
+LEAST_GAIN = 0.02  # in R², that the whole interval must exceed
+
+_RESAMPLES = 1000
+_MANY_INPUTS = 12
+_ON_TRAINING = {
+    SHOWN: "Untrained units reach only {r2:z.2f}, which suggests that training was needed.",
+    NOT_SHOWN: "Untrained units reach {r2:z.2f}, so training is not shown to be needed.",
+    CANNOT_TELL: "Untrained leaky units reach only {r2:z.2f}, but without the network's own first "
+    "weights we cannot tell whether training was needed.",
+}
+
+
+class Errors(NamedTuple):
+    """One target's squared errors.
+
+    Attributes:
+        by_source: Each [test or training, episode].
+        spread: [episode]: the target's own, about its mean.
+    """
+
+    by_source: Mapping[str, np.ndarray]
+    spread: np.ndarray
+
+    @property
+    def r2(self) -> dict[str, float]:
+        total = self.spread.sum() or np.nan
+        return {name: float(1 - own[0].sum() / total) for name, own in self.by_source.items()}
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How much better the network is read than the best of some controls.
+
+    Attributes:
+        network: Its R².
+        control: The name of that control.
+        control_r2: Its R².
+        difference: With a 95% interval, from resampling the episodes. It allows for the error of
+            both fits.
+    """
+
+    network: float
+    control: str
+    control_r2: float
+    difference: Estimate
+
+    @property
+    def matters(self) -> bool:
+        return self.difference.low > LEAST_GAIN
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The verdicts on one signal.
+
+    Attributes:
+        held: The gain over the clock and the present observation.
+        trained: The gain over those and untrained units too, or None if there are no such units.
+        limits: Sentences that go with the verdict.
+        has_first_weights: Whether the untrained units include the network before its training.
+    """
+
+    held: Gain
+    trained: Gain | None
+    verdict: Verdict
+    limits: Sequence[str] = ()
+    has_first_weights: bool = False
+
+    @property
+    def training_verdict(self) -> Verdict:
+        """Whether training was needed. Only the network's own first weights can show that."""
+        if self.verdict != SHOWN:
+            return self.verdict
+        if self.trained and (self.has_first_weights or not self.trained.matters):
+            return shown_if(self.trained.matters)
+        return CANNOT_TELL
+
+    def finding(self, target: str, when: str) -> str:
+        """`when` says which steps were probed."""
+        name = translatable(target)
+        if np.isnan(self.held.difference.value):
+            cannot = Message("We cannot tell whether the state holds {target}.", target=name)
+            return sentences(cannot, *self.limits)
+        answers = {
+            SHOWN: "The state holds {target}",
+            NOT_SHOWN: "The state is not shown to hold more of {target} than its control does",
+            CANNOT_TELL: "We cannot tell whether the state holds {target}",
+        }
+        first = Message(
+            answers[self.verdict] + ": {when}, a probe's R² is {network:z.2f} against "
+            "{control_r2:z.2f} for {control}, a gain of {gain}.",
+            target=name,
+            when=translatable(when),
+            network=self.held.network,
+            control=translatable(self.held.control),
+            control_r2=self.held.control_r2,
+            gain=with_interval(self.held.difference, ".3f"),
+        )
+        second = ""
+        if self.trained and self.verdict == SHOWN:
+            second = Message(_ON_TRAINING[self.training_verdict], r2=self.trained.control_r2)
+        return sentences(first, second, *self.limits)
+
+
+def judge(data: ProbeData, errors: Errors) -> Decoding:
+    """Give the verdicts for one target, from the test errors of the network and each control."""
+    present = [name for name in data.controls if name not in UNTRAINED_CONTROLS]
+    held = _gain(errors, present or ["shuffled"])
+    trained = _gain(errors, list(data.controls)) if len(present) < len(data.controls) else None
+    decoding = partial(Decoding, held, trained, has_first_weights=UNTRAINED in data.controls)
+    if np.isnan(held.difference.value):
+        why = Message("It does not vary.")
+        if len(errors.spread) < FEWEST_EPISODES:
+            why = Message("Too few episodes to probe; it takes {count}.", count=FEWEST_EPISODES)
+        return decoding(CANNOT_TELL, [why])
+    if PRESENT not in data.controls:
+        limit = "The episodes have no observations, so the clock is the only control."
+        return decoding(shown_if(held.matters), [limit])
+    if not held.matters or data.memoryless_activity is not None:
+        return decoding(shown_if(held.matters), [])
+    if held.difference.low < _room_for_better_reading(data, errors.r2):
+        limit = (
+            "The network may only read the present observation better than our control does. To "
+            "rule that out, the lab must be able to play it again."
+        )
+        return decoding(CANNOT_TELL, [limit])
+    limit = "The network was not played again, so the control is our own reading of its inputs."
+    return decoding(SHOWN, [limit])
+
+
+def _room_for_better_reading(data: ProbeData, r2: Mapping[str, float]) -> float:
+    """Return the gain that a network might get from the present observation, beyond our control.
+
+    It is large if our nonlinear features help, or if the observation has many numbers and helps.
+    It has no bound if past observations do not help, since the signal may then need no memory.
+    """
+    past_helps = r2[STRONG_CONTROL] > max(r2[PRESENT], r2[OBSERVED], r2[CLOCK]) + LEAST_GAIN
+    if data.needs_code or not past_helps:
+        return np.inf
+    room = 4 * (r2[PRESENT] - max(r2[OBSERVED], r2[CLOCK]))
+    if data.controls[OBSERVED].shape[1] > _MANY_INPUTS:
+        room = max(room, 1.5 * (max(r2[PRESENT], r2[OBSERVED]) - r2[CLOCK]))
+    return room
+
+
+def _gain(errors: Errors, controls: list[str]) -> Gain:
+    r2, spread = errors.r2, errors.spread
+    best = max(controls, key=r2.__getitem__)
+    difference = r2["network"] - r2[best]
+    if np.isnan(difference):
+        return Gain(r2["network"], best, r2[best], Estimate(np.nan, np.nan, np.nan))
+    drawn = np.random.default_rng(0).integers(len(spread), size=(_RESAMPLES, len(spread)))
+    totals = np.maximum(spread[drawn].sum(axis=1), 1e-300)
+    control, network = errors.by_source[best], errors.by_source["network"]
+    # Each end of the interval gives one side the error that it would have with endless data.
+    least, most = _with_endless_data(control) - network[0], control[0] - _with_endless_data(network)
+    low = float(np.quantile(least[drawn].sum(axis=1) / totals, 0.025))
+    high = float(np.quantile(most[drawn].sum(axis=1) / totals, 0.975))
+    return Gain(r2["network"], best, r2[best], Estimate(difference, low, high))
+
+
+def _with_endless_data(errors: np.ndarray) -> np.ndarray:
+    """That error lies between the test's and training's, and nearer the latter as ridge shrinks."""
+    test, training = errors
+    return np.asarray(min(test, (test + 2 * training) / 3, key=np.sum))
+
+
+def as_json(found: Decoding, target: str, when: str) -> dict[str, Any]:
+    def of_gain(gain: Gain) -> dict[str, Any]:
+        return {
+            "control": gain.control,
+            "control_r2": gain.control_r2,
+            "gain": gain.difference.value,
+            "interval": gain.difference[1:],
+        }
+
+    training = of_gain(found.trained) if found.trained else {}
+    return {
+        "finding": found.finding(target, when),
+        "verdict": found.verdict,
+        "limits": found.limits,
+        "r2": found.held.network,
+        **of_gain(found.held),
+        "training": {"verdict": found.training_verdict, **training},
+    }

@@ -1,0 +1,314 @@
+"""Linear probes and correlations: what can be read from the hidden state, beside controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.analysis.probe_data import OBSERVED, PRESENT, UNTRAINED, probe_data
+from workbench.analysis.probe_verdicts import Decoding, Errors, judge
+from workbench.analysis.ridge import FEWEST_EPISODES, fold_of, predictions
+from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.core.moments import START
+from workbench.core.names import matching
+from workbench.core.statistics import centred_within, correlations
+from workbench.runs.lab_types import ProbeData
+from workbench.runs.study import AnyRun
+
+Fit = dict[str, dict[str, float]]  # R² by target, and by what it was read from
+
+_LEAST_SHARE = 0.2  # of all episodes, that must reach a step for it to be probed
+_MOST_CATEGORIES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Correlations:
+    """Pearson's r with one target. Each array may have a first axis for windows of steps.
+
+    Attributes:
+        r: [neuron]
+        given_clock: [neuron]: only between rows in which a clock reads the same.
+        control: The largest |r| of any untrained unit, with the clock held fixed; NaN if none.
+    """
+
+    r: np.ndarray
+    given_clock: np.ndarray
+    control: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """What is read from one network's activity, with all steps together.
+
+    Attributes:
+        correlations: By target.
+        whole: Of one probe for all steps.
+        decodings: By target, in the rows that `focus_name` describes.
+        note: Sentences on how the rows were made.
+    """
+
+    correlations: dict[str, Correlations]
+    whole: Fit
+    decodings: dict[str, Decoding]
+    focus_name: str
+    note: str
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """A probe for each window of steps.
+
+    Attributes:
+        steps: [window]: its middle, counted from the event.
+        episodes: [window]: how many reach it.
+        r2: [window], by target and by what it was read from.
+        correlations: By target.
+    """
+
+    event: str
+    steps: np.ndarray
+    episodes: np.ndarray
+    r2: dict[str, dict[str, np.ndarray]]
+    correlations: dict[str, Correlations]
+
+
+@dataclass(frozen=True, eq=False)
+class ProbesOverTime:
+    """All that the panels of probes need. `events` are those to which they can be aligned."""
+
+    aligned: Probes
+    events: Sequence[str]
+    readout: Readout
+
+
+def readout_job(run: AnyRun, checkpoint: int | None) -> Job[Readout]:
+    return analysis("Fitting the probes", _readout, run, checkpoint)
+
+
+def over_time_job(run: AnyRun, checkpoint: int | None, event: str = "") -> Job[ProbesOverTime]:
+    """Aligned to an event; unless it is given, to the study's first."""
+    return analysis("Fitting the probes", _over_time, run, checkpoint, event)
+
+
+def _data(run: AnyRun, checkpoint: int) -> ProbeData:
+    return Job("Reading the episodes", probe_data, run, checkpoint, large=True).result()
+
+
+def _readout(run: AnyRun, checkpoint: int) -> Readout:
+    return read_out(_data(run, checkpoint))
+
+
+def read_out(data: ProbeData) -> Readout:
+    """Fit one probe to all steps, and judge each target in the rows that the data focus on."""
+    everything = np.ones(len(data.step), bool)
+    whole = _test_errors(data, everything)
+    focused = whole if data.focus is None else _test_errors(data, data.focus)
+    return Readout(
+        correlate(data, everything),
+        {name: errors.r2 for name, errors in whole.items()},
+        {name: judge(data, errors) for name, errors in focused.items()},
+        data.focus_name,
+        data.note,
+    )
+
+
+def _over_time(run: AnyRun, checkpoint: int, event: str) -> Steps[ProbesOverTime]:
+    data = _data(run, checkpoint)
+    events = list(dict.fromkeys([*data.events, START]))
+    aligned = yield from _aligning(data, matching(event or events[0], events, "event"))
+    return ProbesOverTime(aligned, events, readout_job(run, checkpoint).result())
+
+
+def over_time(data: ProbeData, event: str = START) -> Probes:
+    """A probe of its own for each window of steps that enough episodes reach."""
+    return finished(_aligning(data, event))
+
+
+def _aligning(data: ProbeData, event: str) -> Steps[Probes]:
+    at_event = np.zeros_like(data.step) if event == START else data.events[event][data.episode]
+    window_of_row = (data.step - at_event) // data.window
+    fewest = max(FEWEST_EPISODES, _LEAST_SHARE * len(np.unique(data.episode[at_event >= 0])))
+    windows = np.unique(window_of_row[at_event >= 0]).tolist()
+    kept, counts, fits, correlated = [], [], [], []
+    for done, window in enumerate(windows):
+        yield Advance(done, len(windows))
+        rows = (window_of_row == window) & (at_event >= 0)
+        if (count := len(np.unique(data.episode[rows]))) >= fewest:
+            kept.append(window * data.window + (data.window - 1) / 2)
+            counts.append(count)
+            fits.append(probe(data, rows))
+            correlated.append(correlate(data, rows))
+    by_target = {
+        name: Correlations(
+            np.array([window[name].r for window in correlated]),
+            np.array([window[name].given_clock for window in correlated]),
+            np.array([window[name].control for window in correlated]),
+        )
+        for name in data.targets
+    }
+    return Probes(event, np.array(kept, float), np.array(counts, int), stacked(fits), by_target)
+
+
+def stacked(fits: Sequence[Fit]) -> dict[str, dict[str, np.ndarray]]:
+    """Like one fit, but with an array of the R² of them all."""
+    return {
+        target: {source: np.array([fit[target][source] for fit in fits]) for source in sources}
+        for target, sources in (fits[0] if fits else {}).items()
+    }
+
+
+def correlate(data: ProbeData, rows: np.ndarray) -> dict[str, Correlations]:
+    """Each neuron with each target, in those of these rows where the target is not NaN."""
+    found = {}
+    for known, names in _by_known_rows(data, rows):
+        clock = (data.step if data.clock is None else data.clock)[known]
+        activity = data.activity[known]
+        centred = centred_within(activity, clock)
+        untrained = None
+        if data.untrained_units is not None:
+            untrained = centred_within(data.untrained_units[known], clock)
+        for name in names:
+            target = data.targets[name][known]
+            own = centred_within(target, clock)
+            control = np.nan if untrained is None else np.abs(correlations(untrained, own))
+            found[name] = Correlations(
+                correlations(activity, target),
+                correlations(centred, own),
+                np.fmax.reduce(np.ravel(control)),
+            )
+    return {name: found[name] for name in data.targets}
+
+
+def probe(data: ProbeData, rows: np.ndarray) -> Fit:
+    """Fit the network, each control, and the network with shuffled labels, on these rows.
+
+    A target is fitted where it is not NaN, together with those that have the same rows.
+    """
+    return {name: errors.r2 for name, errors in _test_errors(data, rows).items()}
+
+
+def _by_known_rows(data: ProbeData, rows: np.ndarray) -> list[tuple[np.ndarray, list[str]]]:
+    alike: dict[bytes, list[str]] = {}
+    for name, target in data.targets.items():
+        alike.setdefault((rows & np.isfinite(target)).tobytes(), []).append(name)
+    return [(np.frombuffer(known, bool), names) for known, names in alike.items()]
+
+
+def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:
+    """By target. Each source is given the best of the readouts that are tried for it."""
+    found = {}
+    for known, names in _by_known_rows(data, rows):
+        _, episode = np.unique(data.episode[known], return_inverse=True)
+        targets = np.column_stack([data.targets[name][known] for name in names])
+        clock = (data.step if data.clock is None else data.clock)[known]
+        readouts = _Readouts(targets, episode, clock, data.clips)
+        errors = {}
+        errors["network"], shuffled = readouts.with_shuffled(data.activity[known])
+        for source, features in data.controls.items():
+            tried = [features]
+            if source == PRESENT and data.memoryless_activity is not None:
+                tried.append(data.memoryless_activity)
+            has_clock = source not in (OBSERVED, UNTRAINED)
+            errors[source] = _best([readouts.errors(part[known], has_clock) for part in tried])
+        errors["shuffled"] = shuffled
+        for index, name in enumerate(names):
+            target = targets[:, index]
+            spread = target - target.mean() if len(target) and np.ptp(target) else target * np.nan
+            by_source = {source: squared[index] for source, squared in errors.items()}
+            found[name] = Errors(by_source, np.bincount(episode, spread**2))
+    return {name: found[name] for name in data.targets}
+
+
+class _Readouts:
+    """Reads the same targets from one source after another, and gives their squared errors.
+
+    Those are [target, test or training, episode].
+
+    A target with 3 to 16 values may be a category, whose code need not be linear. It is also
+    classified, and then predicted as its mean under the classifier's probabilities.
+
+    Args:
+        targets: [row, target]
+        episode: [row], counted from 0.
+        clock: [row]: equal where a clock reads the same.
+        clips: Whether to keep predictions within the range of the fitted targets. Otherwise one
+            unusual episode among few can be extrapolated so far that it decides the result.
+    """
+
+    def __init__(
+        self, targets: np.ndarray, episode: np.ndarray, clock: np.ndarray, clips: bool
+    ) -> None:
+        self._targets, self._episode = targets, episode
+        coded = [np.unique(target, return_inverse=True) for target in targets.T]
+        self._classified = [
+            n for n, (own, _) in enumerate(coded) if 2 < len(own) <= _MOST_CATEGORIES
+        ]
+        self._values = [coded[n][0] for n in self._classified]
+        codes = [coded[n][1] for n in self._classified]
+        self._codes = np.column_stack(codes) if codes else None
+        self._by_clock = np.zeros(targets.shape)
+        self._low, self._high = np.full((2, *targets.shape), [[[-np.inf]], [[np.inf]]])
+        _, reading = np.unique(clock, return_inverse=True)
+        for fold in np.unique(fold_of(episode)) if episode.max(initial=0) else ():
+            test = fold_of(episode) == fold
+            self._by_clock[test] = _means_by(reading[~test], targets[~test], reading[test])
+            if clips:
+                self._low[test], self._high[test] = targets[~test].min(0), targets[~test].max(0)
+
+    def errors(self, features: np.ndarray, has_clock: bool) -> np.ndarray:
+        """With `has_clock`, it also tries each step's mean, and reads only what that leaves."""
+        if not has_clock:
+            return self._errors(features, self._targets[:, :0])[0]
+        plain, beyond_clock = self._errors(features, self._targets - self._by_clock)
+        return _best([plain, self._squared(self._by_clock + beyond_clock)])
+
+    def with_shuffled(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the errors, and those when the targets' rows are shuffled."""
+        shuffled = np.random.default_rng(0).permutation(self._targets)
+        errors, predicted = self._errors(features, shuffled)
+        return errors, self._squared(predicted, shuffled)
+
+    def _errors(self, features: np.ndarray, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets' errors, and the predictions of `further` [row, column] too."""
+        columns = np.hstack([self._targets, further])
+        predicted, probabilities = predictions(features, columns, self._episode, self._codes)
+        linear, of_further = np.split(predicted, [self._targets.shape[1]], axis=2)
+        classified = linear.copy()
+        for place, (index, values) in enumerate(zip(self._classified, self._values, strict=True)):
+            classified[:, :, index] = probabilities[:, :, place, : len(values)] @ values
+        return _best([self._squared(linear), self._squared(classified)]), of_further
+
+    def _squared(self, predicted: np.ndarray, truth: np.ndarray | None = None) -> np.ndarray:
+        truth = self._targets if truth is None else truth
+        errors = (np.clip(predicted, self._low, self._high) - truth) ** 2
+        return np.array(
+            [
+                [np.bincount(self._episode, rows) for rows in own]
+                for own in errors.transpose(2, 0, 1)
+            ]
+        )
+
+
+def _best(tried: list[np.ndarray]) -> np.ndarray:
+    """Of several readouts' errors, return for each target those that are lowest in the test."""
+    errors = np.array(tried)
+    return np.asarray(
+        errors[errors[:, :, 0].sum(axis=2).argmin(axis=0), np.arange(errors.shape[1])]
+    )
+
+
+def _means_by(groups: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the mean of `values` [row, column] in each `wanted` group, or else in the next."""
+    occurring, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    means = np.column_stack([np.bincount(group, column) / counts for column in values.T])
+    return np.asarray(means[np.minimum(np.searchsorted(occurring, wanted), len(occurring) - 1)])
+
+
+def cross_validated_r2(
+    features: np.ndarray, targets: np.ndarray, episode: np.ndarray
+) -> np.ndarray:
+    """Ridge regression for each column of `targets`. No episode is both fitted and tested."""
+    _, rank = np.unique(episode, return_inverse=True)
+    errors = (targets - predictions(features, targets, rank)[0][0]) ** 2
+    variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), np.nan)
+    return np.asarray(1 - errors.mean(axis=0) / variance)

@@ -1,0 +1,201 @@
+"""The pruning curve: how few neurons suffice, when the cheapest is clamped again and again."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workbench.analysis.ablations import AblationScan, scan, scan_job
+from workbench.analysis.paired import mean_difference, rarity_note, with_interval
+from workbench.analysis.pruning_order import ENOUGH, choose_order, clamped_returns
+from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, shown_as
+from workbench.core.errors import Unanswerable
+from workbench.core.messages import Message, sentences
+from workbench.core.runner import FULL_REACH, Reach, Runner, Starts
+from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
+from workbench.runs.study import AnyRun
+
+RANDOM_ORDERS = 5
+
+_MANY_STARTS = 1000  # a runner that has so many is fast, and can afford more rounds
+_ROUNDS, _ROUNDS_IF_FAST = 12, 64
+_MOST_TESTED = 500  # episodes
+_FEWEST_RANDOM = 40  # episodes for each random order
+
+
+@dataclass(frozen=True, eq=False)
+class Pruning:
+    """The return as neurons are held at their means. It is NaN where it is not yet known.
+
+    Attributes:
+        order: [neuron], with the first to go first.
+        left: [round]: how many are still free, from all to none.
+        returns: [round, episode], on other episodes than those that chose the order.
+        random: [order, round]: the mean return when they go in random orders.
+        random_episodes: On how many of the episodes each of those was played.
+        neurons_needed: The fewest with which the return is still enough; NaN if none matters.
+        randomly_needed: The median of the same in random orders.
+        reach: How far a clamp reaches in this network.
+        why_not: If there is no result.
+    """
+
+    order: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    left: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    returns: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    random: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    reach: Reach = FULL_REACH
+    neurons_needed: float = np.nan
+    randomly_needed: float = np.nan
+    random_episodes: int = 0
+    is_complete: bool = False
+    why_not: str = ""
+
+    @property
+    def whole_loss(self) -> Estimate:
+        """From clamping every neuron."""
+        return mean_difference(self.returns[0] - self.returns[-1])
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the return needs any of the neurons."""
+        if self.why_not:
+            return CANNOT_TELL
+        return self.reach.limited(shown_if(not np.isnan(self.neurons_needed)))
+
+    @property
+    def limits(self) -> list[str]:
+        bound = "A smaller set may exist." if self.neurons_needed > 1 else ""
+        rare = rarity_note(self.returns[0] - self.returns[-1]) if self.verdict == SHOWN else ""
+        return list(filter(None, [self.why_not, bound, rare, self.reach.note]))
+
+    def finding(self, style: str) -> str:
+        """`style` is the format of a return."""
+        return sentences(self._finding(style), *self.limits) if self.is_complete else self.why_not
+
+    def _finding(self, style: str) -> str:
+        if np.isnan(self.neurons_needed):
+            return Message(
+                "No neuron is shown to be needed: clamping all of them costs {loss}.",
+                loss=with_interval(self.whole_loss, style),
+            )
+        index = self.left.tolist().index(self.neurons_needed)
+        return Message(
+            "With the best {needed:.0f} of {total} neurons left, the return is {value} in place of "
+            "{whole}, while as many random ones give {control}.",
+            needed=self.neurons_needed,
+            total=self.left[0],
+            value=with_interval(mean_difference(self.returns[index]), style),
+            whole=format(self.returns[0].mean(), f"z{style}"),
+            control=format(np.median(self.random[:, index]), f"z{style}"),
+        )
+
+
+def pruning_job(run: AnyRun, checkpoint: int | None) -> Job[Pruning]:
+    run.study.require_runner(run, run.resolve(checkpoint))
+    run.study.units(run)
+    return analysis("Pruning", _pruning, run, checkpoint)
+
+
+def pruning(runner: Runner) -> Pruning:
+    """Choose the order on the lab's starts, and score it on the test starts."""
+    return finished(_measure_curve(runner, scan(runner)))
+
+
+def _pruning(run: AnyRun, checkpoint: int) -> Steps[Pruning]:
+    singly = yield from shown_as(scan_job(run, checkpoint).steps(), None)
+    return (yield from _measure_curve(run.runner(checkpoint), singly))
+
+
+def _measure_curve(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
+    try:
+        starts = runner.test_starts[:_MOST_TESTED]
+    except Unanswerable as error:
+        return Pruning(why_not=str(error))
+    alone = np.array([loss.return_lost for loss in singly.losses])
+    neurons, is_fast = len(alone), len(runner.lab_starts) >= _MANY_STARTS
+    rounds = min(neurons, _ROUNDS_IF_FAST if is_fast else _ROUNDS)
+    total = (2 + RANDOM_ORDERS) * neurons
+
+    order = yield from choose_order(runner, alone, rounds, total)
+    best = _Curve(runner, starts, order)
+
+    def so_far() -> Pruning:
+        left = np.array(sorted(best.returns, reverse=True))
+        returns = np.array([best.returns[count] for count in left])
+        return Pruning(order, left, returns, np.zeros((0, len(left))), singly.reach)
+
+    counts = np.linspace(neurons, 0, rounds + 1).round().astype(int).tolist()
+    for count in counts:
+        best.mean(count)
+        yield Advance(2 * neurons - count, total, so_far)
+    whole, loss = best.returns[neurons], so_far().whole_loss
+    any_matters = is_above_rounding(loss.low, np.abs(whole).mean())
+    needed = best.fewest_enough(counts) if any_matters else np.nan
+
+    found, rng = so_far(), np.random.default_rng(0)
+    some = len(starts) if is_fast else max(len(starts) // RANDOM_ORDERS, _FEWEST_RANDOM)
+    random, randomly_needed = np.zeros((RANDOM_ORDERS, len(found.left))), []
+    for number, means in enumerate(random):
+        own = np.roll(starts, -number * some)[:some]
+        curve = _Curve(runner, own, rng.permutation(order))
+        for index, count in enumerate(found.left):
+            yield Advance((3 + number) * neurons - count, total, so_far)
+            means[index] = curve.mean(count)
+        randomly_needed.append(curve.fewest_enough(counts) if any_matters else np.nan)
+    return replace(
+        found,
+        random=random,
+        neurons_needed=needed,
+        randomly_needed=float(np.median(randomly_needed)),
+        random_episodes=min(some, len(starts)),
+        is_complete=True,
+    )
+
+
+class _Curve:
+    """Plays one order of clamping. `returns` has those [episode] for each count of neurons left."""
+
+    def __init__(self, runner: Runner, starts: Starts, order: np.ndarray) -> None:
+        self._play = partial(clamped_returns, runner, starts)
+        self._order = order
+        self.returns: dict[int, np.ndarray] = {}
+
+    def mean(self, left: int) -> float:
+        if left not in self.returns:
+            (self.returns[left],) = self._play([self._order[: len(self._order) - left]])
+        return float(self.returns[left].mean())
+
+    def fewest_enough(self, counts: list[int]) -> float:
+        """Bisect before the first of the falling `counts` that is not enough.
+
+        A later one that is enough by luck is then of no use.
+        """
+        least = self.mean(0) + ENOUGH * (self.mean(counts[0]) - self.mean(0))
+        first_short = next((n for n, count in enumerate(counts) if self.mean(count) < least), 0)
+        if not first_short:  # on these episodes, no neuron matters
+            return 0.0
+        enough, short = counts[first_short - 1], counts[first_short]
+        while enough - short > 1:
+            middle = (enough + short) // 2
+            enough, short = (middle, short) if self.mean(middle) >= least else (enough, middle)
+        return float(enough)
+
+
+def as_json(found: Pruning, style: str) -> dict[str, Any]:
+    judged = {"finding": found.finding(style), "verdict": found.verdict, "limits": found.limits}
+    if found.why_not:
+        return judged | {"why_not": found.why_not}
+    curve = np.array([mean_difference(returns) for returns in found.returns])
+    return judged | {
+        "order": found.order,
+        "left": found.left,
+        "return": curve[:, 0],
+        "return_interval": curve[:, 1:],
+        "random": found.random,
+        "episodes": found.returns.shape[1],
+        "random_episodes": found.random_episodes,
+        "neurons_needed": found.neurons_needed,
+        "randomly_needed": found.randomly_needed,
+    }

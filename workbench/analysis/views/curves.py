@@ -1,0 +1,134 @@
+"""The return as neurons are pruned, and as the task is changed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.analysis.generalisation import Generalisation, generalisation_job
+from workbench.analysis.paired import estimates
+from workbench.analysis.plotting import level_mark, level_note, message_plot, named_choice
+from workbench.analysis.pruning import pruning_job
+from workbench.analysis.pruning_order import ENOUGH
+from workbench.compute.jobs import Job
+from workbench.core.interventions import Clamp
+from workbench.core.messages import Message, sentences, translatable
+from workbench.plots.plot import (
+    Axis,
+    Comparable,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    boxes,
+    error_bars,
+    padded,
+)
+from workbench.plots.selection import Selection
+from workbench.runs.study import AnyRun
+
+
+def pruning(run: AnyRun, selection: Selection) -> Plot:
+    """The return against the neurons that are left. A click clamps those that have gone."""
+    found = pruning_job(run, selection.checkpoint).as_far_as_known()
+    if found.why_not:
+        return message_plot(found.why_not, [])
+    left = found.left
+    mean, low, high = estimates(found.returns)
+    count = len(found.order)
+
+    def clamp_those_gone(index: int) -> Selection:
+        gone = tuple(sorted(found.order[: count - left[index]].tolist()))
+        if not gone:
+            return replace(selection, intervention=None)
+        return replace(selection.with_neurons(gone), intervention=Clamp(gone))
+
+    gaps = np.full((len(found.random), 1), np.nan)
+    random_x = np.tile(np.r_[found.left, np.nan], len(found.random))
+    random_y = np.hstack([found.random, gaps]).ravel()
+    effect = Line(left, mean, "blue", width=2, label="cheapest first")
+    marks: list[Mark] = [
+        Line(random_x, random_y, "grey", width=1, opacity=0.6, label="random orders"),
+        error_bars(left, low, high, "blue", "95% interval"),
+        effect,
+        Points(left, mean, "blue", size=5, clicked=clamp_those_gone),
+    ]
+    checkpoint = run.resolve(selection.checkpoint)
+    style = run.runner(checkpoint).metrics[0].format
+    finding = run.with_caveat(found.finding(style), checkpoint)
+    method: str = Message(
+        "Neurons are held at their means, in an order chosen on other episodes than these "
+        "{episodes:,}. Bars: 95% intervals. The best are the fewest that keep {share:.0%} of "
+        "what all add.",
+        episodes=found.returns.shape[1],
+        share=ENOUGH,
+    )
+    if 0 < found.random_episodes < found.returns.shape[1]:
+        fewer = "Each random order has {count} of the episodes."
+        method = sentences(method, Message(fewer, count=found.random_episodes))
+    comparable = None
+    if found.is_complete:
+        control = Line(left, np.median(found.random, axis=0), "grey", label="random order")
+        what = found.reach.qualified("number of neurons needed")
+        comparable = Comparable(
+            [effect, control], what, found.neurons_needed, found.randomly_needed, bounds=(0, count)
+        )
+    return Plot(
+        x=Axis("Neurons left", padded([0, count], 0.03)),
+        y=Axis("Mean return", padded(np.r_[low, high, random_y])),
+        marks=marks,
+        note=sentences(finding, method),
+        finding=finding,
+        comparable=comparable,
+    )
+
+
+def needs_generalisation(run: AnyRun, selection: Selection) -> Job[Generalisation]:
+    return generalisation_job(run, selection.checkpoint, selection.choice("setting"))
+
+
+def generalisation(run: AnyRun, selection: Selection) -> Plot:
+    """The return against one setting of the task, with the range that training had."""
+    found = needs_generalisation(run, selection).as_far_as_known()
+    name, choice = named_choice("Change", "setting", found.names, selection)
+    checkpoint = run.resolve(selection.checkpoint)
+    values = np.where(found.played, found.setting.values, np.nan)  # lines break at the others
+    mean, low, high = estimates(found.returns)
+    ideal = found.ideal
+    trained = found.as_trained.mean()
+    x = Axis(translatable(name), padded([*found.setting.values, *found.setting.trained]))
+    y = Axis("Mean return", padded(np.r_[low, high, ideal, trained]))
+
+    lowest, highest = found.setting.trained
+    effect = Line(values, mean, "blue", width=2, label="changed task")
+    at = np.unique(found.setting.trained)
+    as_trained = Line(at, np.full(len(at), trained), "grey", label="as trained")
+    marks: list[Mark] = [
+        boxes(lowest, highest, *y.limits, "orange", 0.2, "trained on")
+        if lowest < highest
+        else Line([lowest] * 2, y.limits, "orange", label="trained on"),
+        level_mark(as_trained),
+        error_bars(values, low, high, "blue", "95% interval"),
+        effect,
+        Points(values, mean, "blue", size=5),
+    ]
+    if np.isfinite(ideal).any():
+        marks.append(Line(values, ideal, "green", "dotted", label="ideal agent"))
+    style = run.runner(checkpoint).metrics[0].format
+    finding = run.with_caveat(found.finding(style), checkpoint)
+    method = Message(
+        "Each value has {episodes}. Bars: 95% intervals, uncorrected.",
+        episodes=run.study.lab_episodes_name(len(found.as_trained), each_condition=False),
+    )
+    refused = [
+        Message("At {value:g} it cannot be played: {why}.", value=value, why=why)
+        for value, why in list(found.refused.items())[:1]
+    ]
+    return Plot(
+        x,
+        y,
+        marks,
+        controls=[[choice]],
+        note=sentences(finding, method, level_note(as_trained), *refused),
+        finding=finding,
+        comparable=Comparable([effect], level=as_trained),
+    )

@@ -1,0 +1,132 @@
+"""What a linear probe reads, and what one neuron correlates with, at each step."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.analysis.plotting import (
+    chosen_signal,
+    message_plot,
+    named_choice,
+    r2_axis,
+    r2_lines,
+)
+from workbench.analysis.probes import Probes, ProbesOverTime, over_time_job
+from workbench.analysis.ridge import FEWEST_EPISODES
+from workbench.compute.jobs import Job
+from workbench.core.episodes import neuron_names
+from workbench.core.interventions import require_neuron
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.statistics import R2_BOUNDS
+from workbench.plots.controls import Choice, Control
+from workbench.plots.plot import (
+    Axis,
+    Comparable,
+    Line,
+    Mark,
+    Plot,
+    band,
+    padded,
+    visible,
+)
+from workbench.plots.selection import Knob, Selection
+from workbench.runs.study import AnyRun, Study
+
+
+def target_knob(study: Study[Any]) -> Knob:
+    return Knob.choice("target", *study.probe_targets)
+
+
+def needs(run: AnyRun, selection: Selection) -> Job[ProbesOverTime]:
+    return over_time_job(run, selection.checkpoint, selection.choice("event"))
+
+
+def probes(run: AnyRun, selection: Selection) -> Plot:
+    """How well a target can be read at each step, from the network and from each control."""
+    found = needs(run, selection).result()
+    aligned = found.aligned
+    target, controls = _target_and_controls(run, selection, found)
+    if not len(aligned.steps):
+        return _too_few(controls)
+    constant = ""
+    if np.isnan(aligned.r2[target]["network"]).all():
+        constant = "At each step it is the same in all episodes, so there is nothing to read out."
+    counts = Message(
+        "Cross-validated by episode; {first:,} episodes at most, and {last:,} at least."
+        if np.ptp(aligned.episodes)
+        else "Cross-validated over {first:,} episodes.",
+        first=aligned.episodes.max(),
+        last=aligned.episodes.min(),
+    )
+    lines = r2_lines(aligned.steps, aligned.r2[target])
+    decoding = found.readout.decodings[target]
+    gain, finding = decoding.held, decoding.finding(target, found.readout.focus_name)
+    what = Message(
+        "R² for {target} {when}",
+        target=translatable(target),
+        when=translatable(found.readout.focus_name),
+    )
+    return Plot(
+        x=_steps_axis(aligned),
+        y=r2_axis(target, aligned.r2[target]),
+        marks=[visible(line) for line in lines],
+        controls=controls,
+        note=sentences(finding, constant, counts, found.readout.note),
+        finding=finding,
+        comparable=Comparable(lines[:2], what, gain.network, gain.control_r2, bounds=R2_BOUNDS),
+    )
+
+
+def correlations(run: AnyRun, selection: Selection) -> Plot:
+    """The selected neuron's correlation with a target at each step, beside untrained units'."""
+    found = needs(run, selection).result()
+    aligned = found.aligned
+    target, controls = _target_and_controls(run, selection, found)
+    if not len(aligned.steps):
+        return _too_few(controls)
+    names = neuron_names(run.study.units(run))
+    neuron = require_neuron(selection.neuron, len(names))
+    own = aligned.correlations[target]
+    marks: list[Mark] = []
+    if (known := np.isfinite(own.control)).any():
+        reach = own.control[known]
+        marks.append(band(aligned.steps[known], -reach, reach, "grey", "best untrained unit"))
+    marks += [
+        visible(Line(aligned.steps, own.r[:, neuron], "sky", "dashed", label="plain")),
+        visible(Line(aligned.steps, own.given_clock[:, neuron], "blue", label="clock held fixed")),
+    ]
+    label = Message("r of {name} with {target}", name=names[neuron], target=translatable(target))
+    return Plot(
+        x=_steps_axis(aligned),
+        y=Axis(label, (-1.04, 1.04)),
+        marks=marks,
+        controls=controls,
+        note="With the clock held fixed, a neuron that only counts steps has no correlation.",
+    )
+
+
+def _target_and_controls(
+    run: AnyRun, selection: Selection, found: ProbesOverTime
+) -> tuple[str, list[list[Control]]]:
+    if run.study.probe_targets:
+        knob = target_knob(run.study)
+        target, choice = selection.chosen(knob), Choice.of("Read out", knob, selection)
+    else:
+        columns = run.study.episodes(run, run.resolve(selection.checkpoint)).steps
+        r2 = found.aligned.r2
+        names = sorted(r2, key=lambda name: np.isnan(r2[name]["network"]).all())
+        target, choice = chosen_signal(
+            "Read out", names or list(found.readout.whole), selection, columns
+        )
+    _, alignment = named_choice("Align to", "event", found.events, selection)
+    return target, [[choice, alignment]]
+
+
+def _too_few(controls: list[list[Control]]) -> Plot:
+    text = Message("Too few episodes to probe; it takes {count}.", count=FEWEST_EPISODES)
+    return message_plot(text, controls)
+
+
+def _steps_axis(aligned: Probes) -> Axis:
+    label: str = Message("Steps from the {event}", event=translatable(aligned.event))
+    return Axis("Step" if aligned.event == "start" else label, padded(aligned.steps, 0.03))

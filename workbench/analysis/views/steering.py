@@ -1,0 +1,191 @@
+"""The dose-response plot, with the controls that steer the episode on show."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.analysis.dose_response import TEST_DOSE, Response
+from workbench.analysis.measures import slope_name
+from workbench.analysis.plotting import message_plot
+from workbench.analysis.steering import Steering, steering_job
+from workbench.compute.jobs import Job
+from workbench.core.episodes import MOST_STEPS
+from workbench.core.interventions import Steer
+from workbench.core.messages import Message, joined, sentences, translatable
+from workbench.core.names import matching
+from workbench.core.verdicts import SHOWN
+from workbench.plots.controls import Choice, Control, Number, Slider
+from workbench.plots.plot import Axis, Comparable, Line, Mark, Plot, Points, error_bars, padded
+from workbench.plots.selection import Knob, Selection
+from workbench.runs.study import AnyRun
+
+STEP = Knob("moment_step", -MOST_STEPS, MOST_STEPS, step=1)
+CHOICES = ("quantity", "moment", "watch", "response")
+
+_SLIDER_STOPS = 10  # for each unit of dose
+
+
+def needs(run: AnyRun, selection: Selection) -> Job[Steering]:
+    """It does not depend on the slider, which so stays in the hand while it is dragged."""
+    step = selection.read(STEP)
+    return steering_job(
+        run,
+        selection.checkpoint,
+        selection.choice("quantity"),
+        selection.choice("moment"),
+        None if np.isnan(step) else int(step),
+        selection.choice("watch"),
+    )
+
+
+def steering(run: AnyRun, selection: Selection) -> Plot:
+    """The change in behaviour against the amount asked, beside the control directions."""
+    found = needs(run, selection).as_far_as_known()
+    controls = _moment_controls(run, selection, found)
+    if not found.direction:
+        return message_plot(found.finding(), controls)
+    names = list(found.responses)
+    name = matching(selection.choice("response") or found.usual, names, "response")
+    response = found.responses[name]
+    amount = _amount(selection, found)
+
+    mean, low, high = response.effect
+    middle = len(mean) // 2
+    label = Message("along {quantity}", quantity=translatable(found.quantity))
+    effect = Line(
+        np.insert(found.asked, middle, 0), np.insert(mean, middle, 0), "blue", label=label
+    )
+    random_x = TEST_DOSE * found.unit * np.array([-1, 0, 1, np.nan])
+    random_y = np.insert(response.random, [1, 2], [0, np.nan], axis=1)
+    random = Line(np.tile(random_x, len(random_y)), random_y.ravel(), "grey", width=1, opacity=0.6)
+    y = Axis(
+        Message("Change in {response}", response=translatable(name)),
+        padded(np.r_[0, response.effect.ravel(), response.random.ravel()]),
+    )
+    marks: list[Mark] = [
+        replace(random, label="shuffled fits"),
+        error_bars(found.asked, low, high, "blue", "95% interval"),
+        replace(effect, width=2),
+        Points(found.asked, mean, "blue", size=6),
+    ]
+    if amount:
+        marks.append(Line([amount] * 2, y.limits, "red", "dotted", label="episode on show"))
+
+    controls += _response_controls(selection, found, name)
+    finding = run.with_caveat(found.finding(name), selection.checkpoint)
+    return Plot(
+        x=Axis(
+            Message("Change asked in {quantity}", quantity=translatable(found.quantity)),
+            padded(found.asked),
+        ),
+        y=y,
+        marks=marks,
+        controls=controls,
+        note=sentences(finding, _method(found, name)),
+        finding=finding,
+        comparable=Comparable(
+            [effect, *_steepest(response, random_x[:3], random_y[:, :3])],
+            found.reach.qualified(slope_name(found.quantity, name)),
+            response.slope.value,
+            response.steepest_random,
+            selection.choosing(response=name),
+            (response.slope.high - response.slope.low) / 2,
+            sentences(*found.limits(name)),
+        ),
+    )
+
+
+def _amount(selection: Selection, found: Steering) -> float:
+    steer = selection.intervention
+    return steer.amount if isinstance(steer, Steer) and steer == found.by(steer.amount) else 0.0
+
+
+def _moment_controls(run: AnyRun, selection: Selection, found: Steering) -> list[list[Control]]:
+    """Another quantity or moment has another direction, so choosing one ends the steering."""
+    if isinstance(selection.intervention, Steer):
+        selection = replace(selection, intervention=None)
+    quantities = list(run.study.steered(run, run.resolve(selection.checkpoint)))
+    events = list(found.step_limits)
+    first, last = found.step_limits[found.event]
+
+    def choose_quantity(index: int) -> Selection:
+        return selection.choosing(quantity=quantities[index], response="", watch="")
+
+    def choose_event(index: int) -> Selection:
+        return selection.reset(STEP).choosing(moment=events[index])
+
+    return [
+        [
+            Choice("Steer", quantities, quantities.index(found.quantity), choose_quantity),
+            Choice("at", events, events.index(found.event), choose_event),
+            Number(
+                "+",
+                found.step,
+                min(first, found.step),
+                max(last, found.step),
+                1,
+                lambda step: selection.turned(STEP, step),
+            ),
+        ]
+    ]
+
+
+def _response_controls(selection: Selection, found: Steering, name: str) -> list[list[Control]]:
+    names, watches = list(found.responses), list(found.watches)
+    amount = _amount(selection, found)
+    most = float(found.asked[-1])
+    count = round(2 * most / found.unit * _SLIDER_STOPS) + 1
+    stops = sorted(
+        {amount, *(float(f"{stop:.3g}") for stop in np.linspace(-most, most, count).round(12))}
+    )
+
+    def choose_watch(index: int) -> Selection:
+        return selection.choosing(watch=watches[index], response="")
+
+    def choose_response(index: int) -> Selection:
+        return selection.choosing(response=names[index])
+
+    def steer(amount: float) -> Selection:
+        return replace(selection, intervention=found.by(amount) if amount else None)
+
+    return [
+        [
+            Choice("Watch", watches, watches.index(found.watch), choose_watch),
+            Choice("for", names, names.index(name), choose_response),
+        ],
+        [Slider("Steer this episode by", amount, -most, most, found.unit, steer, stops)],
+    ]
+
+
+def _steepest(response: Response, x: np.ndarray, y: np.ndarray) -> list[Line]:
+    """That control's line, with the sign that makes it most like the effect."""
+    if np.isnan(response.steepest_random):
+        return []
+    index = np.nanargmax(np.abs(response.random_slopes))
+    agrees = response.random_slopes[index] * response.slope.value >= 0
+    return [Line(x, y[index] if agrees else y[index, ::-1], "grey", label="steepest shuffled fit")]
+
+
+def _method(found: Steering, name: str) -> str:
+    assert found.direction
+    notes: list[str] = [
+        Message(
+            "The direction is fitted on {fitted:,} episodes and tested on {tested:,} others. "
+            "A point has the episodes that stay in range at that dose. Bars: 95% intervals. The "
+            "slope is between ±{dose:g}.",
+            fitted=found.direction.episodes,
+            tested=found.tested,
+            dose=TEST_DOSE * found.unit,
+        )
+    ]
+    if found.direction.held_fixed and found.verdict(name) != SHOWN:
+        names = joined(", ", *found.direction.held_fixed)
+        notes.append(Message("Held fixed: {names}.", names=names))
+    if found.direction.between:
+        low, high = found.direction.between
+        notes.append(Message("The direction leads from {low:g} to {high:g}.", low=low, high=high))
+    if lacking := found.tested - found.responses[name].episodes:
+        notes.append(
+            Message("The slope leaves out {count:,} that lack this measure.", count=lacking)
+        )
+    return sentences(*notes)

@@ -1,0 +1,185 @@
+"""The hidden state on two principal components, and the fixed points among its paths."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from workbench.analysis.fixed_points import ON_KINK, STABILITIES, FixedPoints, fixed_points_job
+from workbench.analysis.plotting import (
+    hidden_of,
+    legible,
+    message_plot,
+)
+from workbench.compute.jobs import Job
+from workbench.core.episodes import MOST_STEPS, Episodes
+from workbench.core.messages import Message, sentences, translatable
+from workbench.core.statistics import principal_components
+from workbench.plots.colours import Colour, series_style
+from workbench.plots.controls import Choice, Control, Number
+from workbench.plots.plot import (
+    Axis,
+    Caption,
+    Frames,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Symbol,
+    padded,
+    xy,
+)
+from workbench.plots.selection import Knob, Selection
+from workbench.runs.lab_types import Trajectories
+from workbench.runs.study import AnyRun
+
+HELD_INPUT = Knob.choice("input", "zero", "of this episode")
+INPUT_STEP = Knob("input_step", 0, MOST_STEPS, 0, step=1)
+POINT = Knob("point", 0, 999, 0, step=1)
+KNOBS = (HELD_INPUT, INPUT_STEP, POINT)
+
+_SAVED_TRAJECTORIES = 4
+_THIS_EPISODE = "this episode"
+_STYLES: dict[str, tuple[Colour, Symbol]] = {
+    "stable": ("ink", "down"),
+    "marginal": ("ink", "right"),
+    "unstable": ("ink", "up"),
+}
+
+
+def trajectories(run: AnyRun, selection: Selection) -> Plot:
+    """The hidden state of some episodes and of the one on show, on two principal components."""
+    return _projected(run, selection, None)[0]
+
+
+def _projected(
+    run: AnyRun, selection: Selection, further: np.ndarray | None
+) -> tuple[Plot, np.ndarray]:
+    """The trajectories, and where the `further` states [state, neuron] lie among them."""
+    shown = run.study.episode(run, selection)
+    others = run.study.trajectories(run, selection) or _saved_trajectories(run, selection)
+    lengths = np.r_[others.episodes.lengths, shown.lengths]
+    points, shares = principal_components(
+        np.vstack([hidden_of(others.episodes), hidden_of(shown)]), further
+    )
+    *paths, own, places = np.split(points, np.cumsum(lengths))
+    marks: list[Mark] = [
+        legible(Line(*xy(path), *series_style(index), label=label))
+        for index, (label, path) in enumerate(zip(others.labels, paths, strict=True))
+    ]
+    marks.append(legible(Line(*xy(own), "grey", width=1, part_of=_THIS_EPISODE)))
+    labels = [*others.labels, _THIS_EPISODE]
+    for event, own_event in zip(others.episodes.events, shown.events, strict=False):
+        steps = np.r_[event.steps, own_event.steps]
+        rows = (np.cumsum(lengths) - lengths + steps)[steps >= 0]
+        rings = Points(*xy(points[rows]), "ink", size=9, filled=False, label=event.name)
+        marks.append(replace(rings, lie_on=list(compress(labels, steps >= 0))))
+    marks.append(Points(*xy(points[:1]), "ink", "square", label="start", lie_on=labels[:1]))
+
+    def axis(index: int) -> Axis:
+        label = Message(
+            "PC {number} ({share:.0%} of variance)", number=index + 1, share=shares[index]
+        )
+        return Axis(label, padded(points[:, index]))
+
+    def cursor(step: int) -> list[Mark]:
+        return [Points(*xy(own[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
+
+    note = sentences(others.note, run.study.episode_note(run, selection))
+    frames = Frames(len(own), cursor)
+    return Plot(axis(0), axis(1), marks, frames, height_ratio=0.8, note=note), places
+
+
+def _saved_trajectories(run: AnyRun, selection: Selection) -> Trajectories:
+    saved = run.study.episodes(run, run.resolve(selection.checkpoint))
+    numbers = range(min(len(saved), _SAVED_TRAJECTORIES))
+    return Trajectories(
+        Episodes.concatenate([saved.episode(number) for number in numbers]),
+        [Message("episode {number}", number=number) for number in numbers],
+        "The hidden state in the first saved episodes.",
+    )
+
+
+def needs(run: AnyRun, selection: Selection) -> Job[FixedPoints]:
+    if selection.chosen(HELD_INPUT) == "zero":
+        return fixed_points_job(run, selection.checkpoint)
+    return fixed_points_job(run, selection.checkpoint, selection, int(selection.read(INPUT_STEP)))
+
+
+def fixed_points(run: AnyRun, selection: Selection) -> Plot:
+    """The trajectories, with each fixed point marked by its stability. A click selects one."""
+    found = needs(run, selection).as_far_as_known()
+    activity = np.array([point.activity for point in found.points])
+    plot, places = _projected(run, selection, activity if found.points else None)
+    marks = list(plot.marks)
+    for stability in STABILITIES:
+        numbers = [n for n, point in enumerate(found.points) if point.stability == stability]
+        if numbers:
+            colour, symbol = _STYLES[stability]
+            select = partial(_selecting, selection, numbers)
+            marks.append(
+                Points(*xy(places[numbers]), colour, symbol, 11, label=stability, clicked=select)
+            )
+    if found.points:
+        chosen = places[[_chosen(found, selection)]]
+        marks.append(Points(*xy(chosen), "red", size=20, filled=False, label="selected"))
+
+    held: str = Message("The input is held at 0.")
+    move_step = None
+    if selection.chosen(HELD_INPUT) != "zero":
+        held = Message(
+            "The input is held at that of step {step:.0f}.", step=selection.read(INPUT_STEP)
+        )
+        move_step = partial(selection.reset(POINT).turned, INPUT_STEP)
+    last_step = max(run.study.steps(run, selection) - 1, selection.read(INPUT_STEP))
+    controls: list[Control] = [
+        Choice.of("Input", HELD_INPUT, selection.reset(POINT)),
+        Number("at step", selection.read(INPUT_STEP), 0, last_step, 1, move_step),
+    ]
+    caution = "A point that looks near a path may be far from it."
+    unaltered = "The points are those of the unaltered network." if selection.intervention else ""
+    note = sentences(found.finding, held, unaltered, caution, plot.note)
+    return replace(plot, marks=marks, controls=[controls], note=note, finding=found.finding)
+
+
+def eigenvalues(run: AnyRun, selection: Selection) -> Plot:
+    """Those of the update's Jacobian at the selected fixed point, in the complex plane."""
+    found = needs(run, selection).as_far_as_known()
+    if not found.points:
+        return message_plot(found.finding, [])
+    number = _chosen(found, selection)
+    point = found.points[number]
+    values = point.eigenvalues[: 0 if point.is_on_kink else None]
+    circle = np.exp(1j * np.linspace(0, 2 * np.pi, 121))
+    grows = np.abs(values) > 1
+    summary = Message(
+        "Point {number} is {stability}, with a spectral radius of {radius:.3f}.",
+        number=number,
+        stability=translatable(point.stability),
+        radius=point.spectral_radius,
+    )
+    reach = 1.1 * max(point.spectral_radius, 1)
+    return Plot(
+        x=Axis("Real part", (-reach, reach)),
+        y=Axis("Imaginary part", (-reach, reach)),
+        marks=[
+            Line(circle.real, circle.imag, "grey", "dashed", 1),
+            Points(values[~grows].real, values[~grows].imag, "blue", size=5, label="decays"),
+            Points(values[grows].real, values[grows].imag, "red", "up", label="grows"),
+            Caption(summary),
+        ],
+        controls=[
+            [Number("Point", number, 0, len(found.points) - 1, 1, partial(selection.turned, POINT))]
+        ],
+        equal_scales=True,
+        note=ON_KINK if point.is_on_kink else "",
+    )
+
+
+def _chosen(found: FixedPoints, selection: Selection) -> int:
+    return min(int(selection.read(POINT)), len(found.points) - 1)
+
+
+def _selecting(selection: Selection, numbers: list[int], index: int) -> Selection:
+    return selection.turned(POINT, numbers[index])

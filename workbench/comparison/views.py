@@ -1,0 +1,138 @@
+"""The views that every study has: the learning curve, and arms side by side."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from workbench.analysis.measures import METHODS
+from workbench.comparison import curves, notes, plots, smoothing, tables
+from workbench.comparison.arms import Arm, arms_of
+from workbench.comparison.lab_plots import for_any_seed, over_seeds
+from workbench.comparison.lab_report import summary_table
+from workbench.comparison.measures import measure_job
+from workbench.comparison.spread import SPREAD
+from workbench.comparison.timelines import X_AXIS
+from workbench.core.messages import caution, sentences
+from workbench.plots.plot import Plot, Table
+from workbench.plots.selection import Selection
+from workbench.plots.view import Page, View, run_names
+from workbench.runs.study import IMPORTED, AnyRun
+from workbench.store.series import REWARD
+
+COMPARE_PAGE = Page(
+    "Compare",
+    left={"compare-settings": 400},
+    centre={"compare-curves": 430, "compare-table": 250},
+    right={"compare-scores": 335, "compare-differences": 305},
+    compares=True,
+)
+SEEDS_PAGE = Page(
+    "Seeds",
+    left={},
+    centre={"steering-seeds": 3, "summary-seeds": 2},
+    right={"probes-seeds": 1, "pruning-seeds": 1},
+    lead="steering-seeds",
+)
+
+
+def shared_views(own_curve: View | None) -> list[View]:
+    """A study's own learning curve is used wherever it can show what is asked for."""
+    of_series = partial(View, reads_series=True, knobs=curves.KNOBS)
+
+    of_measure = partial(
+        View, takes="experiment", reads_series=True, choices=("measure",), needs=_measure_job
+    )
+
+    def of_arms(
+        name: str, title: str, draw: Callable[[list[Arm]], Plot | Table], **kind: Any
+    ) -> View:
+        def function(runs: Sequence[AnyRun], selection: Selection) -> Plot | Table:
+            return draw(arms_of(runs, selection.series, selection.choice("measure")))
+
+        return of_measure(name, title, function, **kind)
+
+    return [
+        of_series(
+            "learning-curve", "Learning curve", partial(_learning_curve, own_curve), takes="overlay"
+        ),
+        of_series(
+            "compare-curves",
+            "Curves over seeds",
+            plots.curves_over_seeds,
+            takes="experiment",
+            knobs=(*curves.KNOBS, SPREAD),
+        ),
+        of_measure("compare-scores", "Final scores", plots.scores, choices=("measure", "swept")),
+        of_arms("compare-differences", "Differences", plots.differences_plot),
+        of_arms("compare-verdicts", "Verdicts", tables.verdict_table, kind="table"),
+        of_arms("compare-table", "Arms", tables.summary_table, kind="table"),
+        View(
+            "compare-settings",
+            "Settings that differ",
+            _settings,
+            "table",
+            "experiment",
+            reads_series=True,
+        ),
+    ]
+
+
+def views_over_seeds(views: Iterable[View]) -> list[View]:
+    """One for each of these that names a view to take its place."""
+    return [_over_seeds(view) for view in views if view.over_seeds]
+
+
+def _over_seeds(view: View) -> View:
+    def needs(run: AnyRun, selection: Selection) -> Any:
+        return view.needs and view.needs(run, for_any_seed(selection))
+
+    def table(runs: Sequence[AnyRun], selection: Selection) -> Table:
+        return summary_table(runs, [view.name] if view.name in METHODS else METHODS)
+
+    return replace(
+        view,
+        name=view.over_seeds,
+        title=f"{view.title}, over seeds",
+        function=table if view.kind == "table" else partial(over_seeds, view),
+        takes="experiment",
+        intervenes=False,
+        needs=needs,
+        over_seeds="",
+    )
+
+
+def _measure_job(run: AnyRun, selection: Selection) -> Any:
+    return measure_job(run, selection.choice("measure"))
+
+
+def _settings(runs: Sequence[AnyRun], selection: Selection) -> Table:
+    return tables.settings_table(arms_of(runs, selection.series))
+
+
+def _learning_curve(own_curve: View | None, runs: Sequence[AnyRun], selection: Selection) -> Plot:
+    left_out = notes.left_out_by_choice(arms_of(runs)) if any(r.is_left_out for r in runs) else ""
+    runs = [run for run in runs if not run.is_left_out]
+    any_imported = any(run.study.name == IMPORTED for run in runs)
+    is_usual = selection.series == REWARD and not selection.read(X_AXIS)
+    if own_curve and is_usual and not any_imported:
+        plot = own_curve.draw(runs, selection)
+        assert isinstance(plot, Plot)
+    else:
+        plot = curves.overlay(runs, selection)
+        plot = replace(plot, note=sentences(plot.note, _overlay_note(runs, selection.series)))
+    if left_out:
+        plot = replace(plot, note=sentences(plot.note, caution(left_out)), left_out=left_out)
+    plot, slider = smoothing.smoothed(plot, selection)
+    offers_axes = any_imported or len(runs) > 1 or bool(selection.read(X_AXIS))
+    return curves.with_controls(plot, slider, runs, selection, offers_axes)
+
+
+def _overlay_note(runs: Sequence[AnyRun], series: str) -> str:
+    parts = []
+    if series == REWARD and len(runs) > 1 and any(run.study.name == IMPORTED for run in runs):
+        parts.append("Rewards are as each run's own tool measured them.")
+    tasks = [
+        (name, run.task_in_training()) for name, run in zip(run_names(runs), runs, strict=True)
+    ]
+    return sentences(*parts, notes.origin_note(runs), notes.task_note(tasks))
