@@ -3,13 +3,38 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
+from workbench.core.arguments import as_items, as_number, as_whole_number
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, joined, translatable
 
 _LARGEST_VALUE = 1000
 _MOST_NAMED = 6
+
+
+def _as_neurons(given: Any, _: str) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(as_whole_number(item, "A neuron") for item in as_items(given)))
+
+
+def _as_numbers(given: Any, name: str) -> tuple[float, ...]:
+    return tuple(as_number(item, f"Each item of {name}") for item in as_items(given))
+
+
+def _as_direction(given: Any, name: str) -> str | tuple[float, ...]:
+    return given if isinstance(given, str) else _as_numbers(given, name)
+
+
+def _as_receiver(given: Any, name: str) -> int | str:
+    return given if isinstance(given, str) else as_whole_number(given, name)
+
+
+def _store(intervention: object, **readers: Any) -> None:
+    """Replace each named field of a frozen value by what its reader makes of it."""
+    for name, read in readers.items():
+        given = getattr(intervention, name)
+        if given is not None or getattr(type(intervention), name, ...) is not None:
+            object.__setattr__(intervention, name, read(given, name))
 
 
 @dataclass(frozen=True)
@@ -28,6 +53,15 @@ class Clamp:
     last_step: int | None = None
     value: float | None = None
     kind: Literal["clamp"] = field(default="clamp", repr=False)
+
+    def __post_init__(self) -> None:
+        _store(
+            self,
+            neurons=_as_neurons,
+            first_step=as_whole_number,
+            last_step=as_whole_number,
+            value=as_number,
+        )
 
 
 @dataclass(frozen=True)
@@ -48,6 +82,15 @@ class Patch:
     donor: float | None = None
     kind: Literal["patch"] = field(default="patch", repr=False)
 
+    def __post_init__(self) -> None:
+        _store(
+            self,
+            neurons=_as_neurons,
+            first_step=as_whole_number,
+            last_step=as_whole_number,
+            donor=as_number,
+        )
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -64,6 +107,9 @@ class Cut:
     zero: bool = False
     kind: Literal["cut"] = field(default="cut", repr=False)
 
+    def __post_init__(self) -> None:
+        _store(self, neurons=_as_neurons, receiver=_as_receiver)
+
 
 @dataclass(frozen=True)
 class Forget:
@@ -78,6 +124,9 @@ class Forget:
     last_step: int | None = None
     kind: Literal["forget"] = field(default="forget", repr=False)
     neurons: ClassVar[tuple[int, ...]] = ()  # it singles none out
+
+    def __post_init__(self) -> None:
+        _store(self, first_step=as_whole_number, last_step=as_whole_number)
 
 
 @dataclass(frozen=True)
@@ -103,6 +152,9 @@ class Steer:
     kind: Literal["steer"] = field(default="steer", repr=False)
     neurons: ClassVar[tuple[int, ...]] = ()  # it singles none out
 
+    def __post_init__(self) -> None:
+        _store(self, along=_as_direction, amount=as_number, step=as_whole_number)
+
 
 @dataclass(frozen=True)
 class Force:
@@ -119,6 +171,9 @@ class Force:
     last_step: int | None = None
     kind: Literal["force"] = field(default="force", repr=False)
     neurons: ClassVar[tuple[int, ...]] = ()
+
+    def __post_init__(self) -> None:
+        _store(self, action=_as_numbers, first_step=as_whole_number, last_step=as_whole_number)
 
 
 # Where there is no change, there is None.
