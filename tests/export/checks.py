@@ -8,9 +8,11 @@ from xml.etree import ElementTree
 import pytest
 from matplotlib.text import Text
 
+from workbench.export.figures import export_request
 from workbench.export.fonts import SHIPPED_SANS, characters_of, japanese_font
 from workbench.export.page import painted
 from workbench.export.preview import facts_of
+from workbench.export.request import Request
 
 MM = 1 / 25.4
 # The journals' own figures: the width and the greatest height in inches, and then the smallest
@@ -81,3 +83,8 @@ def check_page(recipe, drawn):
         widths = [line.get_linewidth() for line in axes.lines]
         assert min(widths, default=thinnest) >= thinnest
     return page
+
+
+def rebuild(recipe, path):
+    """Export a saved recipe, as `workbench figure RECIPE --out PATH` does."""
+    return export_request(Request(str(recipe)), path)

@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.export.checks import rebuild
 from tests.export.subjects import recipe_of
 from tests.support import TINY, StopAfter, resumed, trained
 from workbench import WorkbenchError, open_run
 from workbench.cli import main
 from workbench.export import tables
-from workbench.export.figures import export, rebuild
+from workbench.export.figures import export
 from workbench.export.formats import TABLES
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection

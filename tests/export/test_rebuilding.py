@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
+from tests.export.checks import rebuild
 from tests.support import TINY, StopAfter, resumed, trained
 from workbench import figure
 from workbench.cli import main
-from workbench.export.figures import rebuild
 from workbench.export.formats import short_hash
 
 

@@ -1,7 +1,6 @@
 """`figure` and `reproduce`."""
 
 import sys
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,10 +15,10 @@ from workbench.cli.workers import apart_if_trusting
 from workbench.core.errors import WorkbenchError
 from workbench.export import figures
 from workbench.export import reproduce as reproducing
-from workbench.export.recipe import MOST_PANELS, NARROWEST, WIDEST, Panel, Recipe
+from workbench.export.assembly import is_recipe_file
 from workbench.export.request import FILMSTRIP, Request
 from workbench.export.strips import moments_in
-from workbench.export.styles import style_named, styles
+from workbench.export.styles import styles
 from workbench.export.writing import Replace
 
 Language = Literal["en", "ja"]
@@ -113,58 +112,40 @@ def figure(
     if list_names:
         _list(json)
         return
-    is_recipe = name is not None and name.lower().endswith(".json")
-    if name is None or out is None or not (runs or is_recipe):
+    if name is None or out is None or not (runs or is_recipe_file(name)):
         raise WorkbenchError(
             "figure needs a name, a run and --out, as in: figure q-values capture --out q.pdf"
         )
-    if style is not None:
-        style = style.strip().lower()
-        style_named(style)
-    if columns is not None and not 1 <= columns <= MOST_PANELS:
-        raise WorkbenchError(f"columns must be at least 1 and at most {MOST_PANELS}, not {columns}")
-    page_options = {
-        "style": style,
+    edits = {
+        "style": None if style is None else style.strip().lower(),
         "language": language,
         "columns": columns,
-        "share_x": share_x,
-        "share_y": share_y,
-        "shared_legend": shared_legend,
+        "share_x": share_x or None,
+        "share_y": share_y or None,
+        "shared_legend": shared_legend or None,
+        "notes": False if no_note else None,
     }
-    page: dict[str, object] = {key: value for key, value in page_options.items() if value}
-    if no_note:
-        page["notes"] = False
-    if style:
-        page["screen_video"] = False
     request = Request(
-        checkpoint,
-        episode,
-        seed,
-        neuron,
-        moments_in(step or ""),
-        _span(span),
-        _one_run(beside),
-        beside_checkpoint,
-        intervention_from(intervention),
-        dict(map(key_and_value, knobs or [])),
-        tuple(leave_out or ()),
+        name,
+        runs,
+        checkpoint=checkpoint,
+        episode=episode,
+        seed=seed,
+        neuron=neuron,
+        steps=moments_in(step or ""),
+        span=_span(span),
+        beside=beside,
+        beside_checkpoint=beside_checkpoint,
+        intervention=intervention_from(intervention),
+        changes=dict(map(key_and_value, knobs or [])),
+        leave_out=tuple(leave_out or ()),
+        widths=_widths(widths),
+        edits={key: value for key, value in edits.items() if value is not None},
     )
-    path = out.expanduser()
     may_replace = Replace.ANYTHING if replace else Replace.REPRODUCIBLE
-    if not is_recipe:
-        panels = _with_widths(request.panels(name, studies.open_runs(runs)), widths)
-        recipe = Recipe.model_validate({"panels": panels} | page)
-        written = apart_if_trusting(partial(figures.export, recipe, path, may_replace))
-    elif request != Request() or widths:
-        raise WorkbenchError(
-            "A recipe holds its own selection; it takes only --style, --language, --columns, "
-            "--share-x, --share-y, --shared-legend and --no-note"
-        )
-    else:
-        folders = [studies.folder_named(run) for run in runs]
-        written = apart_if_trusting(
-            partial(figures.rebuild, Path(name).expanduser(), path, folders, may_replace, **page)
-        )
+    written = apart_if_trusting(
+        partial(figures.export_request, request, out.expanduser(), may_replace)
+    )
     for notice in written.notices:
         print(notice, file=sys.stderr)
     files = list(map(str, written.files))
@@ -237,24 +218,10 @@ def _span(text: str | None) -> tuple[int, int] | None:
     return steps
 
 
-def _one_run(name: str | None) -> studies.Run | None:
-    if name is None:
-        return None
-    run, *others = studies.open_runs([name])
-    if others:
-        raise WorkbenchError(f"--beside takes one run, and {name} holds {1 + len(others)}")
-    return run
-
-
-def _with_widths(panels: list[Panel], text: str | None) -> list[Panel]:
-    if text is None:
-        return panels
-    with suppress(ValueError):
-        widths = [float(part) for part in text.split(",")]
-        if len(widths) == len(panels) and all(NARROWEST <= width <= WIDEST for width in widths):
-            pairs = zip(panels, widths, strict=True)
-            return [panel.model_copy(update={"width": width}) for panel, width in pairs]
-    raise WorkbenchError(
-        f"--widths takes a number from {NARROWEST} to {WIDEST} for each of the {len(panels)} "
-        f"panels, such as 2,1, and not {text!r}"
-    )
+def _widths(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise WorkbenchError(
+            f"--widths takes a number for each panel, such as 2,1, and not {text!r}"
+        ) from None

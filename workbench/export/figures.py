@@ -1,15 +1,16 @@
 """Exporting a recipe's figure, with its numbers and the recipe itself beside it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
-from workbench.export.drawing import draw, edited
+from workbench.export.assembly import assemble
+from workbench.export.drawing import draw
 from workbench.export.formats import files_of
-from workbench.export.rebuilding import reopened
 from workbench.export.recipe import Recipe
+from workbench.export.request import Request
 from workbench.export.writing import Export, Replace
 from workbench.store.destinations import destination
 
@@ -45,29 +46,14 @@ def export_all(
     return Written(batch.paths, batch.notices)
 
 
-def rebuild(
-    file: Path,
-    path: Path,
-    also_in: Iterable[Path] = (),
-    may_replace: Replace = Replace.REPRODUCIBLE,
-    **changes: object,
+def export_request(
+    request: Request, path: Path, may_replace: Replace = Replace.REPRODUCIBLE
 ) -> Written:
-    """Export a saved recipe. A notice says if its numbers differ from the recorded ones.
-
-    Args:
-        file: The recipe's file.
-        path: The figure's file, whose suffix gives the format.
-        also_in: Folders to which the recipe's runs have moved.
-        may_replace: Which existing files may be replaced.
-        changes: To the recipe's page, such as another `style`.
-    """
+    """Write the figure that a request describes, or the saved recipe that it names, to `path`."""
     _check_place(path)
-    recipe, drawn, notices = reopened(file, also_in)
-    if changes:
-        recipe = recipe.model_copy(update=changes)
-        drawn = edited(recipe, [shown.unedited for shown in drawn])
+    recipe, drawn, notices, source = assemble(request)
     batch = Export()
-    batch.add_figure(recipe, drawn, path, file)
+    batch.add_figure(recipe, drawn, path, source)
     batch.write(may_replace)
     return Written(batch.paths, [*notices, *batch.notices])
 

@@ -1,8 +1,10 @@
 """From the options of `workbench figure`, or of `workbench.figure`, to the panels of a recipe."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from workbench.comparison.leaving_out import leave_out_seeds
 from workbench.core.errors import WorkbenchError
@@ -15,6 +17,8 @@ from workbench.plots.view import View
 from workbench.runs.replays import to_be_played
 from workbench.studies import Run, study_of
 
+OneRun = Run | str | os.PathLike[str]
+
 FILMSTRIP = "filmstrip"
 _OPTION_ALIASES = {"what all have": "automatic"}
 _MOST_KEYS_NAMED = 8
@@ -22,30 +26,40 @@ _MOST_KEYS_NAMED = 8
 
 @dataclass(frozen=True)
 class Request:
-    """What to show. `workbench.figure` explains the fields.
+    """The figure that a user asks for. `workbench.figure` explains the fields.
 
     Attributes:
         steps: One number is the step on show. Anything more makes a filmstrip.
         changes: The settings of the panels' own controls, as text.
         leave_out: Names of seeds, as `leave_out_seeds` takes them.
+        edits: Fields of the recipe or of all its panels, such as `style`.
     """
 
+    name: str
+    runs: tuple[OneRun, ...] = ()
     checkpoint: int | None = None
     episode: int = 0
     seed: int | None = None
     neuron: int = 0
     steps: Sequence[int | str] = ()
     span: tuple[int, int] | None = None
-    beside: Run | None = None
+    beside: OneRun | None = None
     beside_checkpoint: int | None = None
     intervention: Intervention | None = None
     changes: Mapping[str, str] = field(default_factory=dict)
     leave_out: tuple[str, ...] = ()
+    widths: Sequence[float] | None = None
+    edits: Mapping[str, Any] = field(default_factory=dict)
 
-    def panels(self, names: str, runs: Sequence[Run]) -> list[Panel]:
-        """A panel for each of the views that `names` lists, with commas between them."""
+    def panels(self, runs: Sequence[Run], second: Run | None) -> list[tuple[Panel, list[Run]]]:
+        """Return a panel for each view that `name` lists, with the runs of its `sources`.
+
+        Args:
+            runs: The request's `runs`, opened.
+            second: The request's `beside`, opened.
+        """
         study = study_of(runs)
-        wanted = [name.strip().lower() for name in names.split(",")]
+        wanted = [name.strip().lower() for name in self.name.split(",")]
         views = [study.view(study.picture if name == FILMSTRIP else name) for name in wanted]
         if len(views) > MOST_PANELS:
             raise WorkbenchError(f"A figure has at most {MOST_PANELS} panels, not {len(views)}")
@@ -53,13 +67,12 @@ class Request:
             raise WorkbenchError(
                 f"A filmstrip has at most {MOST_FRAMES} steps, not {len(self.steps)}"
             )
-        second = self.beside
         if len(runs) == 2 and second is None and all(view.beside for view in views):
             runs, second = runs[:1], runs[1]
         elif len(runs) > 1:
             views = [study.view(view.over_seeds) if view.over_seeds else view for view in views]
         if self.leave_out and all(view.takes == "run" for view in views):
-            raise WorkbenchError(f"{names} shows one run, so it has no seed to leave out")
+            raise WorkbenchError(f"{self.name} shows one run, so it has no seed to leave out")
         runs = leave_out_seeds(runs, self.leave_out)
         first = next((run for run in runs if not run.is_left_out), runs[0])
         beside = None
@@ -74,7 +87,7 @@ class Request:
         if selection.intervention and not any(
             view.intervenes or (is_played and view.beside) for view in views
         ):
-            raise WorkbenchError(f"{names} shows no intervention; effects shows what one does")
+            raise WorkbenchError(f"{self.name} shows no intervention; effects shows what one does")
         selection = _turned(selection, views, self.changes)
         step, strip = None, tuple(self.steps)
         if FILMSTRIP in wanted:
@@ -93,7 +106,8 @@ class Request:
                 "strip": strip,
                 "span": self.span,
             }
-            panels.append(Panel.of(view.name, own, selection, step).model_copy(update=further))
+            panel = Panel.of(view.name, own, selection, step).model_copy(update=further)
+            panels.append((panel, [*own, second] if second and panel.beside else list(own)))
         return panels
 
     def _selection(self, run: Run) -> Selection:
