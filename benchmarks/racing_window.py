@@ -35,7 +35,7 @@ def measure(scratch):
     drives = [(index, episode) for index in range(len(run.checkpoints())) for episode in (0, 1)]
     index, episode = max(
         drives,
-        key=lambda drive: run.study.steps(run, Selection(run.checkpoints()[drive[0]], drive[1])),
+        key=lambda drive: run.browser.steps(Selection(run.checkpoints()[drive[0]], drive[1])),
     )
     workspace.select_checkpoint(index)
     workspace.select_episode(episode)

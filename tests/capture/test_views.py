@@ -32,7 +32,7 @@ def test_every_view_draws_every_checkpoint_with_frames_of_one_shape(finished_run
     for checkpoint in finished_run.checkpoints():
         catches_unseen = len(timing_job(finished_run, checkpoint).result().caught) > 0
         for episode in range(0, 64, 7):
-            steps = finished_run.study.steps(finished_run, Selection(checkpoint, episode))
+            steps = finished_run.browser.steps(Selection(checkpoint, episode))
             for view in VIEWS:
                 if view.name == "neuron-steps" and not catches_unseen:
                     with pytest.raises(WorkbenchError, match="catches no unseen object"):
@@ -178,6 +178,8 @@ def test_the_words_of_an_altered_episode_have_japanese(intervention):
 @pytest.mark.parametrize("name", ["capture", "capture-paper"])
 def test_the_caveats_of_the_papers_figures_have_japanese(name):
     run = open_run(name)
-    caveats = [figure.caveat for figure in run.study.paper([run], []).figures if figure.caveat]
+    caveats = [
+        figure.caveat for figure in run.study.paper.reproduce([run], []).figures if figure.caveat
+    ]
     assert caveats
     assert None not in map(translation.japanese, caveats)

@@ -7,7 +7,7 @@ from workbench.export.recipe import Panel, Recipe
 from workbench.plots.selection import Selection
 
 VIEWS = [
-    (study.name, view) for study in studies.all_studies() if study.examples for view in study.views
+    (study.name, view) for study in studies.all_studies() if study.paper for view in study.views
 ]
 VIEWS += [("gym", view) for view in studies.study_named("gym").views if view.takes != "experiment"]
 # These take a minute on the larger networks, or need networks that filter-study does not keep.

@@ -182,7 +182,7 @@ def test_the_assumptions_list_a_changed_setting_of_the_papers(easier_task):
 @pytest.mark.parametrize("name", ["capture", "capture-paper", "racing"])
 def test_every_caveat_has_japanese(name):
     run = open_run(name)
-    paper = run.study.paper([run], studies.open_runs(run.study.examples))
+    paper = run.study.paper.reproduce([run], studies.open_runs(run.study.paper.examples))
     warnings = [figure.warning for figure in paper.figures if figure.caveat]
     assert warnings
     assert [phrase for text in warnings for phrase in translation.missing_phrases(text)] == []
@@ -294,7 +294,7 @@ def test_evaluate_marks_each_published_racing_score():
 
 def test_a_run_of_format_1_gets_its_claims():
     run = open_run(ROOT / "tests/fixtures/format-1/racing")
-    claims = run.study.paper([run], studies.open_runs(run.study.examples)).claims
+    claims = run.study.paper.reproduce([run], studies.open_runs(run.study.paper.examples)).claims
     assert not [claim.ours for claim in claims if "nan" in claim.ours]
 
 

@@ -21,7 +21,7 @@ def user(launch, monkeypatch):
         panel.setVisible(name == "activity")
     study = studies.study_named("capture")
     monkeypatch.setattr(study, "episode", lambda run, selection: episode)
-    monkeypatch.setattr(study, "steps", lambda run, selection: STEPS)
+    monkeypatch.setattr(study.browser, "steps", lambda self, selection: STEPS)
     monkeypatch.setattr(study, "landmarks", lambda run, selection: [])
     user.workspace.refresh()
     return user

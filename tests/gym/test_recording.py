@@ -50,7 +50,7 @@ def test_a_task_that_cannot_render_is_recorded_without_frames():
 
     run = record(Wired(), Broken, "run", episodes=2)
     assert "steps/frames" not in run.episodes()
-    assert run.study.warnings(run) == ["Rendering failed: RuntimeError: no OpenGL"]
+    assert run.study.training_plan.warnings(run) == ["Rendering failed: RuntimeError: no OpenGL"]
 
 
 def test_numbers_in_info_are_signals_where_they_are_present():

@@ -60,13 +60,13 @@ def test_a_sampled_policy_earns_its_known_value():
 def test_record_says_when_sampling_scores_clearly_higher():
     with pytest.warns(UserWarning, match="against -200 .* sample=True"):
         run = record(best_in_corridor(), Corridor, "run", 2)
-    assert "scores higher when it samples" in run.study.warnings(run)[0]
+    assert "scores higher when it samples" in run.study.training_plan.warnings(run)[0]
 
 
 def test_record_says_nothing_when_it_does_not():
     with warnings.catch_warnings(action="error"):
         run = record(fixed(0.4, 0.6), Cue, "run", 40)
-    assert run.study.warnings(run) == []
+    assert run.study.training_plan.warnings(run) == []
 
 
 @pytest.mark.parametrize("sample", [False, True])

@@ -120,7 +120,7 @@ def test_a_value_whose_units_cannot_be_known_is_left_out():
     envs.training = envs.norm_reward = False
     envs.save("vecnormalize.pkl")
     assert "steps/value" not in briefly("model.zip")
-    assert "No value was recorded" in (run := open_run("run")).study.warnings(run)[1]
+    assert "No value was recorded" in (run := open_run("run")).study.training_plan.warnings(run)[1]
 
 
 def test_a_model_that_was_saved_twice_still_needs_its_statistics():

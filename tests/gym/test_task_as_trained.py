@@ -197,7 +197,7 @@ def test_tasks_that_differ_are_told_apart(one, other):
     with pytest.raises(WorkbenchError, match="was recorded in"):
         record(Stateless(), other, "run", 1, rendered=0)
     second = record(Stateless(), other, "other", 1, rendered=0)
-    tasks = [(run.study.environment(run), run.study.task(run)) for run in (first, second)]
+    tasks = [(run.scoring.environment(), run.scoring.task()) for run in (first, second)]
     assert tasks[0] != tasks[1]
 
 

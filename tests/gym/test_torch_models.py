@@ -145,7 +145,7 @@ def test_statistics_that_may_be_another_models_are_not_applied(algorithm):
     with pytest.raises(WorkbenchError, match="cannot tell whether"):
         record("one.zip", "CartPole-v1", "run")
     run = record("one.zip", "CartPole-v1", "run", 1, rendered=0, normalisation="vecnormalize.pkl")
-    assert "vecnormalize.pkl" in run.study.warnings(run)[0]
+    assert "vecnormalize.pkl" in run.study.training_plan.warnings(run)[0]
 
 
 def test_a_model_that_needs_masks_is_refused():

@@ -155,7 +155,7 @@ def test_a_task_that_ignores_its_seed_trains_on_and_says_so(tmp_path, monkeypatc
     monkeypatch.setattr(learning._under_way, "pop", lambda *_: None)
     run = trained("gym", tmp_path / "run", **SMALL, env=named("Unseeded"))
     assert run.status == "finished"
-    assert "will not repeat" in run.study.warnings(run)[0]
+    assert "will not repeat" in run.study.training_plan.warnings(run)[0]
 
 
 def test_hidden_entries_are_unseen_and_become_signals(tmp_path):

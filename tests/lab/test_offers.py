@@ -46,3 +46,8 @@ def test_without_hidden_states_the_lab_says_so(name, tmp_path):
 
 def test_hidden_states_need_no_description(tmp_path):
     assert drawn("neurons", tmp_path, hidden=np.eye(3)[:, :2]).rows == [(0,), (1,)]
+
+
+def test_a_method_that_nothing_would_call_is_refused():
+    with pytest.raises(TypeError, match="environment belongs in its Scoring"):
+        type("Mistaken", (Study,), {"environment": lambda self, run: "maze"})

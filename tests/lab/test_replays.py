@@ -49,7 +49,7 @@ def test_a_replay_that_ends_otherwise_says_so(monkeypatch):
     side = Side(run, Selection(0).with_episode(key_of_seed(1_000_000)))
     view = run.study.view("reward")
     assert not cautions_in(side.draw(view).note)
-    monkeypatch.setattr(run.study, "logged_score", lambda *_: 77.0)
+    monkeypatch.setattr(run.study.browser, "logged_score", lambda *_: 77.0)
     assert "it scores 11, and 77 was logged" in cautions_in(side.draw(view).note)
 
 
@@ -139,7 +139,7 @@ def test_a_pair_is_exported_and_its_recipe_finds_both_runs_again(finished_run, t
 
 def test_a_span_cuts_a_video():
     assert main(["figure", "field", "capture", "--span", "4-9", "--out", "a.mp4"]) == 0
-    held = round(open_run("capture").study.steps_per_second)  # a second on the last step
+    held = round(open_run("capture").study.browser.steps_per_second)  # a second on the last step
     assert imageio_ffmpeg.count_frames_and_secs("a.mp4")[0] == 5 + held
 
 

@@ -170,7 +170,7 @@ def test_frames_drawn_again_are_those_that_the_filter_judged(small_run):
 
 def test_the_audit_counts_the_saved_rollouts(small_run):
     record = all_rollouts(small_run)
-    (report, _) = small_run.study.audit(small_run)
+    (report, _) = small_run.study.paper.audit(small_run)
     said = record["steps/off_road"]
     truth = ~record["steps/on_road"]
     assert report["precision"] == truth[said].mean()

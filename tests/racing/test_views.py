@@ -37,7 +37,7 @@ def a_cut_rollout(run):
 def test_every_view_draws_drives_and_rollouts_with_frames_of_one_shape(small_run):
     for run in (small_run, open_run("racing")):
         for checkpoint, episode in ((run.checkpoints()[0], 0), (None, 0), (None, 2)):
-            steps = run.study.steps(run, Selection(checkpoint, episode))
+            steps = run.browser.steps(Selection(checkpoint, episode))
             for view in (
                 view for view in VIEWS if not view.needs or (run is small_run and checkpoint)
             ):

@@ -231,7 +231,7 @@ def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effec
 def effects_job(
     run: AnyRun, checkpoint: int | None, intervention: Intervention | None
 ) -> Job[Effects]:
-    run.study.require_runner(run, run.resolve(checkpoint))
+    run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Playing the altered episodes", _effects, run, checkpoint, intervention)
 
 

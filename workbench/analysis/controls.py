@@ -29,7 +29,7 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
     who = names[neuron] if len(neurons) == 1 else f"these {len(neurons)}"
     limit = min(group.limit for group in runner.units)
     levels = list(dict.fromkeys([None, -limit, 0.0, limit, draft.value]))
-    donor = run.study.donor(run, selection)
+    donor = run.lab_setup.donor(selection)
     forget = Forget(draft.first_step, draft.last_step)
 
     def choose_first(step: float) -> Selection:

@@ -45,7 +45,7 @@ def effects_table(
     ]
     method = Message(
         "Means over {episodes}, paired by start. ±: the 95% interval.",
-        episodes=run.study.lab_episodes_name(effects.baseline.shape[-1], each_condition=True),
+        episodes=run.wording.lab_episodes_name(effects.baseline.shape[-1], each_condition=True),
     )
     if isinstance(intervention, Steer):
         control = "Others: the median change for the control directions."
@@ -83,7 +83,7 @@ def _finding(
         "With {intervention}, the return in {condition} changes by {change}, {control}."
         if condition
         else "With {intervention}, the return changes by {change}, {control}.",
-        intervention=run.described(intervention),
+        intervention=run.wording.intervention_name(intervention),
         condition=translatable(condition),
         change=with_interval(change, runner.metrics[0].format),
         control=control,

@@ -124,8 +124,8 @@ def fixed_points_job(
     run: AnyRun, checkpoint: int | None, episode: Selection | None = None, step: int = 0
 ) -> Job[FixedPoints]:
     """With the input of one step of the episode that a selection shows, or else with none."""
-    run.study.require_runner(run, run.resolve(checkpoint))
-    run.study.units(run)
+    run.lab_setup.require_runner(run.resolve(checkpoint))
+    run.lab_setup.units()
     if episode:
         episode = replace(episode.bare_episode, checkpoint=run.resolve(checkpoint))
     return analysis("Looking for fixed points", _fixed_points, run, checkpoint, episode, step)

@@ -66,7 +66,7 @@ class Generalisation:
 
 def generalisation_job(run: AnyRun, checkpoint: int | None, name: str = "") -> Job[Generalisation]:
     """`name` is the setting's; unless given, the study's first."""
-    run.study.require_runner(run, run.resolve(checkpoint))
+    run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Playing the changed tasks", _generalisation, run, checkpoint, name)
 
 

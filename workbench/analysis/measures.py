@@ -97,7 +97,7 @@ def measures_of(run: AnyRun, checkpoint: int | None = None) -> list[Measure]:
                 "largest_clamp", "Costliest clamp", "neurons", "median clamp", scan_job, _clamp
             ),
         ]
-    for number, target in enumerate(study.targets(run, checkpoint)):
+    for number, target in enumerate(run.lab_setup.targets(checkpoint)):
         for kind, title, read in (
             ("r2", "R² for {target}", _r2),
             ("r2_gain", "R² over its control, for {target}", _gain),
@@ -127,7 +127,7 @@ def measures_of(run: AnyRun, checkpoint: int | None = None) -> list[Measure]:
             number < MOST_SUMMARISED,
             least=None,
         )
-        for number, quantity in enumerate(study.steered(run, checkpoint))
+        for number, quantity in enumerate(run.lab_setup.steered(checkpoint))
     ]
     return [
         *measures,
@@ -228,7 +228,7 @@ def caveats_of(readings: Iterable[Reading]) -> list[str]:
 def summary_job(
     run: AnyRun, checkpoint: int | None, methods: Sequence[str] = METHODS
 ) -> Job[Table]:
-    run.study.units(run)
+    run.lab_setup.units()
     return analysis("Running the lab's tests", _summary, run, checkpoint, tuple(methods))
 
 
@@ -268,7 +268,7 @@ def _summary_table(
     method = "Low and High: the 95% interval over episodes, which says nothing of other seeds."
     if any(measure.method == "neurons" for measure in measures):
         method = sentences(method, "The costliest clamp's is corrected for the number of neurons.")
-    caveat = "" if run.why_no_runner(checkpoint) else run.study.runner_note(run, checkpoint)
+    caveat = "" if run.why_no_runner(checkpoint) else run.wording.runner_note(checkpoint)
     caveat = "" if caveat in finding else caveat
     caveat = sentences(*caveats_of(readings), caveat)
     return Table(columns, rows, note=sentences(finding, method, *slopes, caveat), finding=finding)

@@ -109,7 +109,7 @@ class MemoryTest:
 
 
 def memory_job(run: AnyRun, checkpoint: int | None) -> Job[MemoryTest]:
-    run.study.require_runner(run, run.resolve(checkpoint))
+    run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Testing the memory", _memory, run, checkpoint)
 
 
@@ -145,13 +145,13 @@ def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
         "The mean return on {episodes}, paired by start. The memory cost is what a reset before "
         "every step loses. The content cost is what the state of another episode at the same step "
         "loses. ±: the 95% interval.",
-        episodes=run.study.lab_episodes_name(len(found.unaltered), each_condition=False),
+        episodes=run.wording.lab_episodes_name(len(found.unaltered), each_condition=False),
     )
     finding = run.with_caveat(found.finding, checkpoint)
     return Table(
         [Column(title, f"z{found.style}") for title in titles],
         [row],
-        note=sentences(finding, method, run.study.forget_note(run)),
+        note=sentences(finding, method, run.wording.forget_note),
         finding=finding,
     )
 

@@ -57,7 +57,7 @@ def _deviations(run: AnyRun, selection: Selection) -> np.ndarray:
 
 
 def _first_deviations(run: AnyRun, checkpoint: int) -> np.ndarray:
-    hidden = hidden_of(run.study.episode(run, Selection(checkpoint, run.study.first_episode(run))))
+    hidden = hidden_of(run.study.episode(run, Selection(checkpoint, run.browser.first_episode())))
     return np.asarray(hidden[:: 1 + len(hidden) // 1000].std(axis=0))
 
 
@@ -70,7 +70,7 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
     lost = [loss.return_lost for loss in scan.losses]
     columns = _loss_columns(runner, lost, [loss.margin for loss in scan.losses])
     finding = run.with_caveat(clamps_finding(scan, runner), checkpoint)
-    note = sentences(_clamp_note(run, runner, scan), run.study.clamp_note(run))
+    note = _clamp_note(run, runner, scan)
     table = _table(run, checkpoint, columns, note)
     note = sentences(finding, table.note)
     return replace(table, note=note, finding=finding, suggests=scan.costliest[0])
@@ -94,13 +94,13 @@ def clamps_finding(scan: AblationScan, runner: Runner) -> str:
 
 
 def _table(run: AnyRun, checkpoint: int, clamps: list[tuple[Column, Any]], note: str) -> Table:
-    own = run.study.neuron_columns(run, checkpoint) or _correlation_columns(run, checkpoint)
+    own = run.lab_setup.neuron_columns(checkpoint) or _correlation_columns(run, checkpoint)
     return _numbered(run, [*own.before, *clamps, *own.after], sentences(own.note, note))
 
 
 def _numbered(run: AnyRun, columns: Sequence[tuple[Column, Any]], note: str) -> Table:
     """A row for each neuron: its number, any name, and its value in each of these columns."""
-    names = neuron_names(run.study.units(run))
+    names = neuron_names(run.lab_setup.units())
     leading: list[tuple[Column, Any]] = [(Column("#"), range(len(names)))]
     if not names[0].isdecimal():
         leading.append((Column("", numeric=False), names))
@@ -112,7 +112,7 @@ def _numbered(run: AnyRun, columns: Sequence[tuple[Column, Any]], note: str) -> 
 def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
     why = "No neuron was clamped, since its code is unknown or not yet trusted."
     table = _table(run, checkpoint, [], why if run.study.has("runner") else "")
-    if not run.study.targets(run, checkpoint):
+    if not run.lab_setup.targets(checkpoint):
         return table
     by_target = readout_job(run, checkpoint).result().correlations
     strength = np.nan_to_num(np.abs([found.given_clock for found in by_target.values()]))
@@ -127,7 +127,7 @@ def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
             if np.isnan(by_target[target].control)
             else ", while the best untrained unit has |r| = {control:.2f}."
         ),
-        name=neuron_names(run.study.units(run))[neuron],
+        name=neuron_names(run.lab_setup.units())[neuron],
         target=translatable(target),
         r=by_target[target].given_clock[neuron],
         control=by_target[target].control,
@@ -144,7 +144,7 @@ def _first_clamps(run: AnyRun, checkpoint: int, losses: Sequence[Estimate]) -> T
 
 
 def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
-    if not run.study.targets(run, checkpoint):
+    if not run.lab_setup.targets(checkpoint):
         return NeuronColumns([])
     by_target = readout_job(run, checkpoint).result().correlations
     columns = [
@@ -180,7 +180,7 @@ def _clamp_note(run: AnyRun, runner: Runner, scan: AblationScan) -> str:
         "The mean return is {mean} on {episodes}. Clamp shows cause, as the return lost with its "
         "95% interval.",
         mean=format(scan.baseline[0].mean(), f"z{runner.metrics[0].format}"),
-        episodes=run.study.lab_episodes_name(scan.baseline.shape[1], each_condition=False),
+        episodes=run.wording.lab_episodes_name(scan.baseline.shape[1], each_condition=False),
     )
     mattering = [name for name, yes in zip(runner.neuron_names, scan.matters, strict=True) if yes]
     who: str = Verbatim(", ".join(mattering))

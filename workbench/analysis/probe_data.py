@@ -81,7 +81,7 @@ def nonlinear_features(seen: np.ndarray, clock: np.ndarray) -> np.ndarray:
 def probe_data(run: AnyRun, checkpoint: int) -> ProbeData:
     """The study's own, or else from the held-out episodes or, with no runner, the saved ones."""
     study = run.study
-    if own := study.probe_data(run, checkpoint):
+    if own := run.lab_setup.probe_data(checkpoint):
         return own
     runner = run.runner(checkpoint) if study.has("runner") else None
     episodes = runner.baseline if runner else study.episodes(run, checkpoint)

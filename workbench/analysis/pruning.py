@@ -93,8 +93,8 @@ class Pruning:
 
 
 def pruning_job(run: AnyRun, checkpoint: int | None) -> Job[Pruning]:
-    run.study.require_runner(run, run.resolve(checkpoint))
-    run.study.units(run)
+    run.lab_setup.require_runner(run.resolve(checkpoint))
+    run.lab_setup.units()
     return analysis("Pruning", _pruning, run, checkpoint)
 
 

@@ -43,8 +43,7 @@ def lab_report(
     methods: Sequence[str] = METHODS,
 ) -> LabReport:
     """What `workbench probe` prints. A study's own results come with "neurons"."""
-    study = run.study
-    names = neuron_names(study.units(run))
+    names = neuron_names(run.lab_setup.units())
     checkpoint = run.resolve(checkpoint)
     neurons = [{"neuron": index, "name": name} for index, name in enumerate(names)]
     values = {"run": str(run.path), "checkpoint": checkpoint, "neurons": neurons}
@@ -52,7 +51,7 @@ def lab_report(
     effects = None
     if intervention:  # first, so that a mistake in it is reported at once
         require_valid(intervention, len(names))
-        study.require_runner(run, checkpoint)
+        run.lab_setup.require_runner(checkpoint)
         effects = with_progress(effects_job(run, checkpoint, intervention), run)
     summary = with_progress(summary_job(run, checkpoint, methods), run)
     if summary.rows:
@@ -63,7 +62,7 @@ def lab_report(
         _add_played(report, run, checkpoint, methods)
     if "neurons" in methods:
         report.tables["neurons"] = with_progress(neuron_table_job(run, checkpoint), run)
-    if "probes" in methods and study.targets(run, checkpoint):
+    if "probes" in methods and run.lab_setup.targets(checkpoint):
         _add_probes(report, run, checkpoint)
     if intervention and effects:
         runner = run.runner(checkpoint)
@@ -71,7 +70,7 @@ def lab_report(
         table = report.tables["effects"] = effects_table(run, checkpoint, intervention, effects)
         judged = {"finding": table.finding, "verdict": effects.verdict}
         report.values["intervention"] = fields | judged | effects_as_json(runner, effects)
-    return study.lab_report(run, checkpoint, report) if "neurons" in methods else report
+    return run.lab_setup.lab_report(checkpoint, report) if "neurons" in methods else report
 
 
 def with_progress(job: Job[Result], run: AnyRun) -> Result:
@@ -106,7 +105,7 @@ def _add_played(report: LabReport, run: AnyRun, checkpoint: int, methods: Sequen
     """The results for which the task is played again."""
     values = report.values
     findings = []
-    note = run.study.runner_note(run, checkpoint)
+    note = run.wording.runner_note(checkpoint)
 
     def with_note(result: dict[str, Any]) -> dict[str, Any]:
         limits = [*result["limits"], *filter(None, [note])]
@@ -121,7 +120,7 @@ def _add_played(report: LabReport, run: AnyRun, checkpoint: int, methods: Sequen
         values["clamps"] = with_note(_add_clamps(values, run, checkpoint))
     if "steering" in methods:
         values["steering"] = {}
-        for quantity in run.study.steered(run, checkpoint)[:MOST_SUMMARISED]:
+        for quantity in run.lab_setup.steered(checkpoint)[:MOST_SUMMARISED]:
             steered = steering.steering_job(run, checkpoint, quantity).result()
             values["steering"][as_key(quantity)] = with_note(steering.as_json(steered))
         findings += [result["finding"] for result in values["steering"].values()]

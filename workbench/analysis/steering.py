@@ -162,8 +162,8 @@ def steering_job(
 ) -> Job[Steering]:
     """Make the background job that measures steering. Defaults are as in `steering`."""
     checkpoint = run.resolve(checkpoint)
-    run.study.require_runner(run, checkpoint)
-    if not (quantities := run.study.steered(run, checkpoint)):
+    run.lab_setup.require_runner(checkpoint)
+    if not (quantities := run.lab_setup.steered(checkpoint)):
         raise WorkbenchError("These episodes have no signal to steer along.")
     quantity = matching(quantity or quantities[0], quantities, "quantity")
     watch = watch and matching(watch, WATCHES, "watch")

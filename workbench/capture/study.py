@@ -7,23 +7,99 @@ from workbench.capture import (
     evaluation,
     learning,
     network,
-    scored,
     table_one,
     training,
 )
 from workbench.capture.config import CaptureConfig, CaptureRun
-from workbench.capture.constants import ACTIONS
 from workbench.capture.curve import progress, read_curve
 from workbench.capture.episodes import read_episodes, with_last_seen
 from workbench.capture.lab import probing, replay, report
 from workbench.capture.paper import STUDY, reproduction
 from workbench.capture.runner import STEERED, CaptureRunner, compile_job, units_of
 from workbench.capture.views import PAGES, VIEWS, what_if
+from workbench.compute.jobs import Job
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.messages import Message
 from workbench.plots.selection import Knob, Selection
-from workbench.runs.lab_types import ProbeData, Trajectories
+from workbench.runs.lab_setup import LabSetup
+from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories
+from workbench.runs.paper import Paper
+from workbench.runs.scoring import Scoring
 from workbench.runs.study import Study
+from workbench.runs.training_plan import TrainingPlan
+from workbench.runs.wording import Wording
+
+
+class CaptureScoring(Scoring):
+    """A capture run is scored by the paper's Table 1, on held-out episodes."""
+
+    run: CaptureRun
+    decimals = 3
+    scores_its_curve = False
+    further_scores = evaluation.FURTHER_SCORES
+    further_bounds = evaluation.FURTHER_BOUNDS
+
+    def further_score(self, name: str) -> tuple[float, str]:
+        return evaluation.further_score(self.run, name)
+
+    def task(self) -> Mapping[str, object]:
+        return dict(self.run.config.task)
+
+
+class CaptureWording(Wording):
+    """An episode is a launch, and a patch's donor is the same launch at another speed."""
+
+    activity_label = "Output"
+    seed_name = "launch"
+
+    def alteration(self, selection: Selection) -> str:
+        return replay.alteration(self.run, selection)
+
+    def lab_episodes_name(self, count: int, each_condition: bool) -> str:
+        return report.lab_episodes_name(count, each_condition)
+
+    def donor_name(self, donor: float | None) -> str:
+        if donor is None:
+            return Message("the slowest launch")
+        return Message("speed {speed:g}", speed=donor)
+
+
+class CaptureLabSetup(LabSetup):
+    """The lab reads the unseen object's speed and arrival, and looks for the paper's circuit."""
+
+    run: CaptureRun
+
+    def units(self) -> Sequence[UnitGroup]:
+        return units_of(self.run.config.network.neurons)
+
+    def steered(self, checkpoint: int) -> Sequence[str]:
+        return list(STEERED)
+
+    def prepare(self) -> Job[None] | None:
+        return compile_job(self.run)
+
+    def probe_data(self, checkpoint: int) -> ProbeData:
+        return probing.recording_at(self.run, checkpoint)[0]
+
+    def neuron_columns(self, checkpoint: int) -> NeuronColumns:
+        return report.neuron_columns(self.run, checkpoint)
+
+    def trajectories(self, selection: Selection) -> Trajectories:
+        episodes, labels = what_if.swept_episodes(self.run, selection, "speed")
+        return Trajectories(episodes, labels, "The hidden state at four speeds.")
+
+    def donor(self, selection: Selection) -> Knob:
+        task = self.run.config.task
+        return Knob("speed", 0.01, task.field_height, task.speed_min)
+
+    def lab_report(self, checkpoint: int, shared: LabReport) -> LabReport:
+        return report.lab_report(self.run, checkpoint, shared)
+
+
+def _compile_kernels(config: CaptureConfig) -> None:
+    state, _ = learning.advance(config, 0, learning.untrained(config, 0), 1)
+    runner = CaptureRunner(config.task, state.parameters)
+    runner.rollout(runner.lab_starts[:1])
 
 
 class CaptureStudy(Study[CaptureConfig]):
@@ -32,49 +108,29 @@ class CaptureStudy(Study[CaptureConfig]):
     name = "capture"
     config_type = CaptureConfig
     unit = "episodes"
-    views = VIEWS
-    pages = PAGES
-    steps_per_second = 6
-    decimals = 3
-    activity_label = "Output"
     probe_targets = probing.TARGETS
     weight_maps = ("recurrent", "output")
-    episode_knobs = replay.SCENARIO_KNOBS
-    replays_episode = True
-    seed_name = "launch"
-    examples = ("capture-paper", "capture", STUDY)
-    scores_its_curve = False
-    further_scores = evaluation.FURTHER_SCORES
-    further_bounds = evaluation.FURTHER_BOUNDS
+    views = VIEWS
+    pages = PAGES
+
+    scoring = CaptureScoring
+    browser = replay.CaptureBrowser
+    wording = CaptureWording
+    lab_setup = CaptureLabSetup
+    training_plan = TrainingPlan(compile_kernels=_compile_kernels)
+    paper = Paper(reproduction, ("capture-paper", "capture", STUDY))
 
     # Each of these has a module of its own.
     train = staticmethod(training.train)
-    curve = staticmethod(read_curve)
     progress = staticmethod(progress)
-    evaluate = staticmethod(table_one.evaluate)
+    curve = staticmethod(read_curve)
     final_score = staticmethod(evaluation.final_score)
-    further_score = staticmethod(evaluation.further_score)
-    changed_runner = staticmethod(changed_task.changed_runner)
-    task_settings = staticmethod(changed_task.task_settings)
+    evaluate = staticmethod(table_one.evaluate)
     weights = staticmethod(network.saved_weights)
     episodes = staticmethod(read_episodes)
-    paper = staticmethod(reproduction)
-    prepare = staticmethod(compile_job)
-    same_start = staticmethod(replay.same_start)
-    picture = "field"
     landmarks = staticmethod(replay.landmarks)
-    alteration = staticmethod(replay.alteration)
-    neuron_columns = staticmethod(report.neuron_columns)
-    lab_episodes_name = staticmethod(report.lab_episodes_name)
-    lab_report = staticmethod(report.lab_report)
-
-    def compile_kernels(self, config: CaptureConfig) -> None:
-        state, _ = learning.advance(config, 0, learning.untrained(config, 0), 1)
-        runner = CaptureRunner(config.task, state.parameters)
-        runner.rollout(runner.lab_starts[:1])
-
-    def task(self, run: CaptureRun) -> Mapping[str, object]:
-        return dict(run.config.task)
+    changed_runner = staticmethod(changed_task.changed_runner)
+    task_settings = staticmethod(changed_task.task_settings)
 
     def agent(self, run: CaptureRun, checkpoint: int | None) -> network.Agent:
         return network.Agent(network.saved_weights(run, checkpoint))
@@ -82,33 +138,6 @@ class CaptureStudy(Study[CaptureConfig]):
     def episode(self, run: CaptureRun, selection: Selection) -> Episodes:
         return with_last_seen(replay.episode_of(run, selection))
 
-    def opening_seed(self, run: CaptureRun, selection: Selection, seed: int) -> Selection:
-        return selection.with_episode(scored.number_of(seed))
-
-    def discrete_actions(self, run: CaptureRun) -> Sequence[str]:
-        return ACTIONS
-
-    def units(self, run: CaptureRun) -> Sequence[UnitGroup]:
-        return units_of(run.config.network.neurons)
-
     def runner(self, run: CaptureRun, checkpoint: int) -> CaptureRunner:
         parameters = network.saved_parameters(run.config, run.checkpoint(checkpoint))
         return CaptureRunner(run.config.task, parameters)
-
-    def steered(self, run: CaptureRun, checkpoint: int) -> Sequence[str]:
-        return list(STEERED)
-
-    def donor(self, run: CaptureRun, selection: Selection) -> Knob:
-        return Knob("speed", 0.01, run.config.task.field_height, run.config.task.speed_min)
-
-    def donor_name(self, donor: float | None) -> str:
-        if donor is None:
-            return Message("the slowest launch")
-        return Message("speed {speed:g}", speed=donor)
-
-    def probe_data(self, run: CaptureRun, checkpoint: int) -> ProbeData:
-        return probing.recording_at(run, checkpoint)[0]
-
-    def trajectories(self, run: CaptureRun, selection: Selection) -> Trajectories:
-        episodes, labels = what_if.swept_episodes(run, selection, "speed")
-        return Trajectories(episodes, labels, "The hidden state at four speeds.")

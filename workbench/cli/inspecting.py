@@ -23,6 +23,7 @@ from workbench.core.progress import Progress, duration
 from workbench.core.progress_bar import progress_bar
 from workbench.core.settings import SOURCES_EXPLAINED, describe
 from workbench.plots.plot import Column, Table
+from workbench.runs.parts import lack_error
 from workbench.store.experiment import holds_experiment
 from workbench.store.manifest import checked_seed
 from workbench.studies.opening import evaluation
@@ -78,7 +79,10 @@ def _facts(run: studies.Run) -> list[tuple[str, object]]:
         "Progress": done,
         "Checkpoints": ", ".join(map(str, run.checkpoints())) or "none yet",
     }
-    return [*facts.items(), *(("Warning", warning) for warning in run.study.warnings(run))]
+    return [
+        *facts.items(),
+        *(("Warning", warning) for warning in run.study.training_plan.warnings(run)),
+    ]
 
 
 def experiment_summary(experiment: Experiment) -> dict[str, Any]:
@@ -138,7 +142,7 @@ def summary(run: studies.Run) -> dict[str, Any]:
         "checkpoints": run.checkpoints(),
         "assumptions": [setting.key for setting in described if setting.source == "assumed"],
         "changed": [setting.key for setting in described if setting.source == "changed"],
-        "warnings": run.study.warnings(run),
+        "warnings": run.study.training_plan.warnings(run),
     }
 
 
@@ -212,7 +216,9 @@ def filter(run: str, /, *, json: bool = False) -> None:
         Print JSON.
     """
     opened = studies.open_run(run)
-    report, table = opened.study.audit(opened)
+    if not (audit := opened.study.paper and opened.study.paper.audit):
+        raise lack_error(opened, "filter")
+    report, table = audit(opened)
     _print_report(report, [table], json)
 
 

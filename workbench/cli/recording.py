@@ -80,7 +80,7 @@ def record(
         f"Recorded {counted(len(saved), 'episodes')} of {counted(saved.total_steps, 'steps')} in "
         f"all. Their return is {returns.mean():.4g} ± {returns.std():.2g} (mean ± deviation)."
     )
-    for warning in run.study.warnings(run):
+    for warning in run.study.training_plan.warnings(run):
         print(warning)
     trust = " --trust" if code_of(run, number) else ""
     print(f"Look with: workbench {quoted(out)}{trust}")

@@ -222,7 +222,7 @@ def _report(run: studies.Run, as_json: bool) -> None:
         print_json(summary(run))
     elif finished:
         print(f"Finished {counted(progress.done, progress.unit)} in {duration(progress.seconds)}.")
-        for warning in run.study.warnings(run):
+        for warning in run.study.training_plan.warnings(run):
             print(warning)
         print(f"Score it with: workbench evaluate {folder}")
     else:

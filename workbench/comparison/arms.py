@@ -92,7 +92,7 @@ def arms_of(runs: Sequence[AnyRun], series: str = REWARD, measure: str = "") -> 
         raise no_such_series(series, series_of(runs))
     groups: dict[tuple[Path, Settings, str], dict[str, AnyRun]] = {}
     for run in runs:
-        key = (run.path.parent.resolve(), *run.study.arm_settings(run))
+        key = (run.path.parent.resolve(), *run.scoring.arm_settings())
         members = groups.setdefault(key, {})
         members.setdefault(run.name, run)  # it may have been named twice
 
@@ -162,7 +162,7 @@ def _absent(runs: list[AnyRun]) -> dict[int, str]:
     for _, seed, place in Plan.read(folder / PLAN).places(folder) if folder else []:
         if place.parent == arm and place not in given:
             try:
-                study.series_tables(StudyRun(place, study))
+                StudyRun(place, study).scoring.series_tables()
             except WorkbenchError:
                 absent[seed] = "damaged" if holds_run(place) else "not begun"
     return absent
@@ -208,10 +208,10 @@ def _arm(
         runs,
         scores,
         arm_measure,
-        runs[0].study.task(runs[0]) if series == REWARD else runs[0].task_in_training(),
+        runs[0].scoring.task() if series == REWARD else runs[0].task_in_training(),
         left_out,
-        runs[0].study.environment(runs[0]),
-        all(run.study.has_real_seed(run) for run in runs),
+        runs[0].scoring.environment(),
+        all(run.scoring.has_real_seed() for run in runs),
         tuple(ends),
         bounds=bounds,
     )
@@ -219,7 +219,7 @@ def _arm(
 
 def _score(run: AnyRun, series: str) -> Score | None:
     """None if the run lacks the series."""
-    if series == REWARD and not run.study.scores_its_curve:
+    if series == REWARD and not run.scoring.scores_its_curve:
         return Score(*run.study.final_score(run))
     timeline = run.timeline(series)
     if timeline is None or not len(timeline.values):

@@ -56,7 +56,7 @@ def report_over_seeds(
     reports = [lab_report(run, checkpoint, intervention, methods).values for run in finished]
     by_arm = [_readings(finished_runs(arm), finished, checkpoint, methods) for arm in arms]
     # Runs of the same settings are seeds of one experiment, even if they lie in several folders.
-    settings = {run.study.arm_settings(run) for run in finished}
+    settings = {run.scoring.arm_settings() for run in finished}
     are_seeds = len(settings) == 1 and len({run.manifest.seed for run in finished}) == len(finished)
     values = {
         "runs": [

@@ -35,7 +35,7 @@ def measure_titles(runs: Sequence[AnyRun]) -> dict[str, str]:
     titles = {SCORE: SCORE_TITLE}
     for run in runs:
         if run.study.name != IMPORTED and not run.is_left_out and run.checkpoints():
-            titles |= run.study.further_scores
+            titles |= run.scoring.further_scores
             return titles | {name: found.title for name, found in _lab_measures(run).items()}
     return titles
 
@@ -57,10 +57,10 @@ def measured(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, Score]:
     finished = [run for run in runs if not run.is_left_out and run.status == "finished"]
     values = {
         run: Score(
-            *run.study.further_score(run, name), run.study.further_bounds.get(name, UNBOUNDED)
+            *run.scoring.further_score(name), run.scoring.further_bounds.get(name, UNBOUNDED)
         )
         for run in finished
-        if name in run.study.further_scores
+        if name in run.scoring.further_scores
     }
     having = [run for run in finished if name in _lab_measures(run)]
     if having:
@@ -74,6 +74,6 @@ def measured(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, Score]:
 
 def _lab_measures(run: AnyRun) -> dict[str, Measure]:
     with suppress(WorkbenchError):  # it has no hidden states, or keeps only its curves
-        run.study.units(run)
+        run.lab_setup.units()
         return {measure.name: measure for measure in measures_of(run)}
     return {}

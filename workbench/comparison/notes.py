@@ -104,7 +104,7 @@ def origin_note(runs: Sequence[AnyRun]) -> str:
         tools = "The curves are from different tools, and may not measure the same thing."
         parts.append(caution(tools))
     for run in runs:
-        parts += _split(run.study.curve_origin(run))
+        parts += _split(run.scoring.curve_origin())
     return sentences(*dict.fromkeys(parts))
 
 

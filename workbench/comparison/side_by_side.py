@@ -17,7 +17,6 @@ from workbench.plots.pairs import paired
 from workbench.plots.plot import Line, Plot, Table
 from workbench.plots.selection import Selection
 from workbench.plots.view import View, run_names
-from workbench.runs.replays import other_ending, to_be_played
 from workbench.runs.study import AnyRun
 
 
@@ -35,7 +34,7 @@ class Side:
     def draw(self, view: View) -> Plot | Table:
         """A view of this one run. One of an episode says if that is not what the run scored."""
         drawn = view.draw([self.run], self.selection)
-        differs = other_ending(self.run, self.selection) if view.beside else ""
+        differs = self.run.browser.other_ending(self.selection) if view.beside else ""
         return replace(drawn, note=sentences(differs, drawn.note)) if differs else drawn
 
 
@@ -56,7 +55,7 @@ class Pair:
             raise WorkbenchError(
                 f"{run.name} and {shown.run.name} are of different studies, and share no start"
             )
-        if len({study.environment(run), study.environment(shown.run)} - {""}) > 1:
+        if len({run.scoring.environment(), shown.run.scoring.environment()} - {""}) > 1:
             raise WorkbenchError(
                 f"{run.name} and {shown.run.name} are of different environments, and share no start"
             )
@@ -65,11 +64,13 @@ class Pair:
         )
         if shown.run.path != run.path:  # a neuron's number means nothing in another network
             own = own.with_neuron(0)
-        beside = study.same_start(run, own, shown.run, shown.selection)
+        beside = run.browser.same_start(own, shown.run, shown.selection)
         sides = [shown, Side(run, beside)]
         if intervention or shown.selection.intervention:
             # Both are played now. A saved episode might part from the other by rounding alone.
-            sides = [Side(side.run, to_be_played(side.run, side.selection)) for side in sides]
+            sides = [
+                Side(side.run, side.run.browser.to_be_played(side.selection)) for side in sides
+            ]
         return cls(*sides)
 
     @property
@@ -78,11 +79,13 @@ class Pair:
         sides = self.a, self.b
         runs: list[str] = [*run_names([side.run for side in sides])]
         checkpoints = [
-            side.run.study.checkpoint_name(side.run, side.run.resolve(side.selection.checkpoint))
+            side.run.wording.checkpoint_name(side.run.resolve(side.selection.checkpoint))
             for side in sides
         ]
         changes = [
-            side.run.described(change) if (change := side.selection.intervention) else "unaltered"
+            side.run.wording.intervention_name(change)
+            if (change := side.selection.intervention)
+            else "unaltered"
             for side in sides
         ]
         parts = [
@@ -96,7 +99,7 @@ class Pair:
     @property
     def parting(self) -> int | None:
         """The step where they part, if they do."""
-        return self.a.run.study.parting(self.a.episode, self.b.episode)
+        return self.a.run.browser.parting(self.a.episode, self.b.episode)
 
     @property
     def summary(self) -> str:
@@ -114,7 +117,7 @@ class Pair:
             )
         if not all("action" in side.episode.steps for side in (self.a, self.b)):
             return sentences(*parts)  # nothing shows whether they part
-        what = translatable(self.a.run.study.parts_in)
+        what = translatable(self.a.run.wording.parts_in)
         step = self.parting
         words = "Their {what} never part." if step is None else "Their {what} part at step {step}."
         return sentences(*parts, Message(words, what=what, step=step))
@@ -139,11 +142,11 @@ class Pair:
         seeds = self.a.episode.episodes.get("seed")
         if seeds is None:
             return ""
-        name = translatable(self.a.run.study.seed_name)
+        name = translatable(self.a.run.wording.seed_name)
         return Message("Both play {name} {seed}.", name=name, seed=seeds[0])
 
     def _task_note(self) -> str:
-        a, b = (side.run.study.task(side.run) for side in (self.a, self.b))
+        a, b = (side.run.scoring.task() for side in (self.a, self.b))
         differing = [name for name in a if a[name] != b.get(name)]
         if not differing:
             return ""

@@ -166,5 +166,5 @@ def _seed_count(difference: Difference) -> Cell:
 def _decimals(arms: list[Arm]) -> int:
     """Enough for three digits of the largest score."""
     largest = max((abs(score) for arm in arms for score in arm.scores.values()), default=0)
-    fewest = max(arm.runs[0].study.decimals for arm in arms)
+    fewest = max(arm.runs[0].study.scoring.decimals for arm in arms)
     return max(fewest, 2 - math.floor(math.log10(largest or 1)))

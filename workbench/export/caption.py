@@ -41,14 +41,14 @@ def _subject(shown: Drawn, has_checkpoint: bool) -> str:
     run, selection = shown.runs[0], shown.panel.selection
     parts: list[str] = [*run_names([run])]
     if has_checkpoint and selection.checkpoint is not None:
-        parts.append(run.study.checkpoint_name(run, selection.checkpoint))
+        parts.append(run.wording.checkpoint_name(selection.checkpoint))
     if isinstance(shown.content, Plot) and shown.content.steps:
         if selection.seed is None:
             parts.append(Message("episode {number}", number=selection.episode))
         else:
             parts.append(
                 Message(
-                    "{name} {seed}", name=translatable(run.study.seed_name), seed=selection.seed
+                    "{name} {seed}", name=translatable(run.wording.seed_name), seed=selection.seed
                 )
             )
         if shown.content.frames and not shown.strip:

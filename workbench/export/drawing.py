@@ -199,7 +199,7 @@ def _edited_plot(
     )
     strip = {}
     if panel.strip and plot.steps:
-        first = min(runs[0].study.first_step(runs[0], panel.selection), plot.steps - 1)
+        first = min(runs[0].browser.first_step(panel.selection), plot.steps - 1)
         span = panel.span or (first, plot.steps - 1)
         found = strips.steps_of(panel.strip, landmarks_of(panel, runs), span, plot.steps)
         strip = {step: say(caption) for step, caption in found.items()}

@@ -50,7 +50,7 @@ def reproduce(
     study = study_named(name)
     given = studies.open_runs(runs)
     style_named(style)
-    if not study.has("paper"):
+    if study.paper is None:
         raise WorkbenchError(f"The study {name} has no paper to reproduce")
     for run in given:
         if run.study is not study:
@@ -64,12 +64,12 @@ def reproduce(
             raise WorkbenchError(f"{folder} holds other files; choose a new or empty folder")
     examples = [
         studies.Run(path)
-        for example in study.examples
+        for example in study.paper.examples
         for bundled in studies.bundled()
         if bundled.name == example
         for path in runs_inside(bundled)
     ]
-    paper = study.paper(given, examples)
+    paper = study.paper.reproduce(given, examples)
     say = translation.translator(language)
 
     export = Export()

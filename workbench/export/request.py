@@ -14,7 +14,6 @@ from workbench.export.recipe import MOST_FRAMES, MOST_PANELS, Beside, Panel, Sou
 from workbench.export.strips import EVENLY
 from workbench.plots.selection import Knob, Selection
 from workbench.plots.view import View
-from workbench.runs.replays import to_be_played
 from workbench.studies import Run, study_of
 
 OneRun = Run | str | os.PathLike[str]
@@ -60,7 +59,9 @@ class Request:
         """
         study = study_of(runs)
         wanted = [name.strip().lower() for name in self.name.split(",")]
-        views = [study.view(study.picture if name == FILMSTRIP else name) for name in wanted]
+        views = [
+            study.view(study.browser.picture if name == FILMSTRIP else name) for name in wanted
+        ]
         if len(views) > MOST_PANELS:
             raise WorkbenchError(f"A figure has at most {MOST_PANELS} panels, not {len(views)}")
         if len(self.steps) > MOST_FRAMES:
@@ -118,9 +119,9 @@ class Request:
             return selection
         if self.episode:
             raise WorkbenchError("Give only one of --episode and --seed")
-        selection = run.study.opening_seed(run, selection, self.seed)
+        selection = run.browser.opening_seed(selection, self.seed)
         # With an intervention it is played, even if that seed's episode was saved.
-        return to_be_played(run, selection) if selection.intervention else selection
+        return run.browser.to_be_played(selection) if selection.intervention else selection
 
 
 def _turned(selection: Selection, views: list[View], changes: Mapping[str, str]) -> Selection:

@@ -45,7 +45,7 @@ def film(recipe: Recipe, drawn: Sequence[Drawn], file_format: str) -> tuple[byte
         raise WorkbenchError("This figure does not follow an episode, so it makes no video")
     if any(shown.strip for shown in drawn):
         raise WorkbenchError("A filmstrip stands still, so it makes no video")
-    rate = moving[0].runs[0].study.steps_per_second
+    rate = moving[0].runs[0].study.browser.steps_per_second
     stride = math.ceil(rate / _FASTEST_GIF) if file_format == "gif" else 1
     longest = max(shown.plot.steps for shown in moving)
     first_step, last_step = moving[0].panel.span or (0, longest - 1)

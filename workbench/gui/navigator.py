@@ -129,7 +129,7 @@ class Navigator(QObject):
 
     def _with_pages_of(self, run: studies.Run, show: Callable[[], None]) -> None:
         """Call `show` while no panel is there for which the run has nothing."""
-        offered = run.study.pages_of(run)
+        offered = run.browser.pages_of()
         if (run.study, offered) != (self.pages.study, self.pages.offered):
             self.pages.leave()
         show()

@@ -235,7 +235,7 @@ class MainWindow(QMainWindow):
                 partial(self.exporter.reproduce_paper, study.name, []),
             )
             for study in studies.all_studies()
-            if study.has("paper")
+            if study.paper
         ]
         return [
             Menu(
@@ -433,7 +433,7 @@ class MainWindow(QMainWindow):
         name = readable(self.navigator.run_name()).replace("[*]", "[*][*]")
         run, selection = self.workspace.run, self.workspace.selection
         if run and selection.seed is not None:
-            name += f", {run.study.seed_name} {selection.seed}"
+            name += f", {run.wording.seed_name} {selection.seed}"
         elif self.workspace.steps:
             name += f", episode {selection.episode}"
         self.setWindowTitle(f"{name} – workbench" if name else "workbench")

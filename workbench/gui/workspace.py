@@ -157,7 +157,7 @@ class Workspace(QObject):
         before = Side(self.run, self.pinned) if self.run and self.second else None
         self.run = run
         self.problem = problem
-        self.selection = Selection(episode=run.study.first_episode(run) if run else 0)
+        self.selection = Selection(episode=run.browser.first_episode() if run else 0)
         self._neuron_is_settled = False
         if not (before and self._keep_start(before)):
             self.step = 0
@@ -169,8 +169,8 @@ class Workspace(QObject):
     def _keep_start(self, before: Side) -> bool:
         with suppress(WorkbenchError):
             if self.run and self.run.study is before.run.study:
-                start = self.run.study.same_start
-                self.selection = start(self.run, self.selection, before.run, before.selection)
+                start = self.run.browser.same_start
+                self.selection = start(self.selection, before.run, before.selection)
                 return True
         return False
 
@@ -211,7 +211,7 @@ class Workspace(QObject):
 
     def open_seed(self, seed: int) -> None:
         if self.run:
-            self.select(self.run.study.opening_seed(self.run, self.pinned, seed))
+            self.select(self.run.browser.opening_seed(self.pinned, seed))
 
     def select(self, selection: Selection) -> None:
         """Take what a view proposes. The checkpoint stays, and so does following the latest."""

@@ -71,7 +71,7 @@ def evaluate(run: GymRun, options: EvaluationOptions) -> Report:
     if options.simulator == "fast":
         raise WorkbenchError("A gym run has no fast simulator")
     checkpoint = run.resolve(options.checkpoint)
-    run.study.require_runner(run, checkpoint)
+    run.lab_setup.require_runner(checkpoint)
 
     seeds = FIRST_HELD_OUT_SEED + MOST_EPISODES * options.seed + np.arange(count)
     batches = np.split(seeds, range(BATCH, count, BATCH))
@@ -104,7 +104,7 @@ def evaluate(run: GymRun, options: EvaluationOptions) -> Report:
         first=seeds[0],
     )
     row = [mean, *interval, std, median, min(scores), max(scores)]
-    if caveat := run.study.runner_note(run, checkpoint):
+    if caveat := run.wording.runner_note(checkpoint):
         values["caveat"] = caveat
     columns = [Column(title, ".5g") for title in titles]
     return values, Table(columns, [row], note=sentences(note, caveat))

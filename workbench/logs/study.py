@@ -1,5 +1,6 @@
 """Imported logs, as a study that has curves and scores but trains nothing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench.comparison.views import COMPARE_PAGE
@@ -9,8 +10,10 @@ from workbench.importers import names
 from workbench.logs.curve import LogConfig, progress, read_curve, tables_of
 from workbench.logs.views import SOURCES
 from workbench.plots.view import Page
+from workbench.runs.scoring import Scoring
 from workbench.runs.study import IMPORTED, Study, StudyRun
 from workbench.store.experiment import seed_in_name
+from workbench.store.series import SeriesTable
 
 LogRun = StudyRun[LogConfig]
 
@@ -26,7 +29,41 @@ class _ArmConfig(Settings):
     source: _SharedSource
 
 
+class LogScoring(Scoring):
+    """An imported log is described by what its files and their names say."""
+
+    run: LogRun
+
+    def series_tables(self) -> Sequence[SeriesTable]:
+        return tables_of(self.run)
+
+    def environment(self) -> str:
+        return self.run.config.source.environment
+
+    def curve_origin(self) -> str:
+        environment = self.run.config.source.environment
+        return Message("Environment: “{name}”.", name=environment) if environment else ""
+
+    def reward_name(self) -> str:
+        return self.run.config.source.reward
+
+    def arm_settings(self) -> tuple[Settings, str]:
+        """Logs say little of their settings, so only their names can show that they are seeds."""
+        source = self.run.config.source
+        shared = _ArmConfig(
+            source=_SharedSource(environment=source.environment, reward=source.reward)
+        )
+        if seed_in_name(self.run.path) is not None:
+            return shared, ""
+        return shared, source.pattern or str(self.run.path)
+
+    def has_real_seed(self) -> bool:
+        return bool(self.run.config.source.seed)
+
+
 class LogStudy(Study[LogConfig]):
+    """Other tools' logs, which have curves and scores but no network."""
+
     name = IMPORTED
     config_type = LogConfig
     unit = "points"
@@ -36,9 +73,10 @@ class LogStudy(Study[LogConfig]):
         replace(COMPARE_PAGE, left={"sources": 400}),
     )
 
+    scoring = LogScoring
+
     curve = staticmethod(read_curve)
     progress = staticmethod(progress)
-    series_tables = staticmethod(tables_of)
 
     def final_score(self, run: LogRun) -> tuple[float, str]:
         source = run.config.source
@@ -48,26 +86,3 @@ class LogStudy(Study[LogConfig]):
         if source.kind == "evaluations" or names.is_evaluation(source.reward):
             measure = "evaluation reward {span} of an imported log"
         return timeline.final_value, Message(measure, span=timeline.final_span)
-
-    def environment(self, run: LogRun) -> str:
-        return run.config.source.environment
-
-    def curve_origin(self, run: LogRun) -> str:
-        environment = run.config.source.environment
-        return Message("Environment: “{name}”.", name=environment) if environment else ""
-
-    def reward_name(self, run: LogRun) -> str:
-        return run.config.source.reward
-
-    def arm_settings(self, run: LogRun) -> tuple[Settings, str]:
-        """Logs say little of their settings, so only their names can show that they are seeds."""
-        source = run.config.source
-        shared = _ArmConfig(
-            source=_SharedSource(environment=source.environment, reward=source.reward)
-        )
-        if seed_in_name(run.path) is not None:
-            return shared, ""
-        return shared, source.pattern or str(run.path)
-
-    def has_real_seed(self, run: LogRun) -> bool:
-        return bool(run.config.source.seed)

@@ -1,15 +1,19 @@
 """Any episode by its number. A rollout beyond the saved sample is drawn again."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from workbench.comparison.views import COMPARE_PAGE
 from workbench.compute.jobs import Job
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.plots.selection import Selection, key_of_seed
+from workbench.plots.view import Page
 from workbench.racing import episodes
 from workbench.racing.agent import units_of
 from workbench.racing.config import RacingRun
-from workbench.racing.constants import ZOOM_STEPS
+from workbench.racing.constants import ROAD_HALF_WIDTH, ZOOM_STEPS
 from workbench.racing.contact import read_rollouts
 from workbench.racing.episodes import SavedEpisodes
 from workbench.racing.lab.recording import replay_activity
@@ -17,9 +21,13 @@ from workbench.racing.replaying import drive_job, logged_scores, simulator_for
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import shards
 from workbench.racing.world_model import saved_world_model
-from workbench.runs.replays import require_seed
+from workbench.runs.browser import Browser
+from workbench.runs.landmarks import first_difference
 from workbench.store import Arrays
 
+PARTED = 0.1 * ROAD_HALF_WIDTH  # two cars that are so far apart have parted
+# What a run that keeps only its curves and scores can show on its Training page.
+WITHOUT_NETWORKS = {"learning-curve", "stages", "vae-loss", "rnn-loss", "filter", "data"}
 _FOR_THE_LAB = ("action", "reward", "position")
 
 
@@ -44,51 +52,13 @@ def read_episode(run: RacingRun, checkpoint: int | None, index: int) -> SavedEpi
     return Job("Drawing the rollout", _rollout, run, rollout, large=True).result()
 
 
-def first_episode(run: RacingRun) -> int:
-    """Imported rollouts are there to be looked at before there is any drive."""
-    config = run.config
-    waiting = config.rollouts.source == "imported" and not run.checkpoints()
-    return config.training.saved_episodes if waiting else 0
-
-
 def selected_episode(run: RacingRun, selection: Selection) -> SavedEpisodes:
     """With a seed, it is that track, driven under the selection's intervention."""
     if (track := selection.seed) is None:
         return read_episode(run, selection.checkpoint, selection.episode)
-    require_seed(run, track)
+    run.browser.require_seed(track)
     simulator = simulator_for(run, track)
     return drive_job(run, selection.checkpoint, track, simulator, selection.intervention).awaited()
-
-
-def same_start(
-    run: RacingRun, selection: Selection, other: RacingRun, shown: Selection
-) -> Selection:
-    """See `Study.same_start`."""
-    if shown.seed is not None:
-        return opening_track(run, selection, shown.seed)
-    episode = selected_episode(other, shown)
-    if episode.is_rollout:
-        raise WorkbenchError("No agent drove this rollout. Choose a drive")
-    return opening_track(run, selection, episode.fact("track"))
-
-
-def opening_track(run: RacingRun, selection: Selection, seed: int) -> Selection:
-    """The saved drives are on the first tracks, and so have their numbers."""
-    require_seed(run, seed)
-    is_saved = seed < run.config.training.saved_episodes
-    return selection.with_episode(seed if is_saved else key_of_seed(seed))
-
-
-def logged_score(run: RacingRun, checkpoint: int, seed: int) -> float | None:
-    if seed < run.config.training.saved_episodes:
-        return read_episode(run, checkpoint, seed).score
-    return logged_scores(run, checkpoint).get(seed)
-
-
-def first_step(run: RacingRun, selection: Selection) -> int:
-    """While the camera zooms in, the car is too small to see."""
-    episode = selected_episode(run, selection)
-    return 0 if episode.is_imported else max(ZOOM_STEPS - episode.fact("first_step"), 0)
 
 
 def selected_on_a_track(run: RacingRun, selection: Selection) -> SavedEpisodes:
@@ -118,6 +88,62 @@ def for_the_lab(run: RacingRun, selection: Selection) -> Episodes:
         {"reward": np.array([episode.score]), **seed},
         units_of(run.config),
     )
+
+
+class RacingBrowser(Browser):
+    """Finds a racing run's episodes, whose seeds are tracks."""
+
+    run: RacingRun
+    steps_per_second = 50
+    picture = "observation"
+
+    def first_episode(self) -> int:
+        """Imported rollouts are there to be looked at before there is any drive."""
+        config = self.run.config
+        waiting = config.rollouts.source == "imported" and not self.run.checkpoints()
+        return config.training.saved_episodes if waiting else 0
+
+    def first_step(self, selection: Selection) -> int:
+        """While the camera zooms in, the car is too small to see."""
+        episode = selected_episode(self.run, selection)
+        return 0 if episode.is_imported else max(ZOOM_STEPS - episode.fact("first_step"), 0)
+
+    def same_start(self, selection: Selection, other: RacingRun, shown: Selection) -> Selection:
+        if shown.seed is not None:
+            return self.opening_seed(selection, shown.seed)
+        episode = selected_episode(other, shown)
+        if episode.is_rollout:
+            raise WorkbenchError("No agent drove this rollout. Choose a drive")
+        return self.opening_seed(selection, episode.fact("track"))
+
+    def opening_seed(self, selection: Selection, seed: int) -> Selection:
+        """The saved drives are on the first tracks, and so have their numbers."""
+        self.require_seed(seed)
+        is_saved = seed < self.run.config.training.saved_episodes
+        return selection.with_episode(seed if is_saved else key_of_seed(seed))
+
+    def logged_score(self, checkpoint: int, seed: int) -> float | None:
+        if seed < self.run.config.training.saved_episodes:
+            return read_episode(self.run, checkpoint, seed).score
+        return logged_scores(self.run, checkpoint).get(seed)
+
+    def parting(self, one: Episodes, other: Episodes) -> int | None:
+        """Two controllers always steer a little differently, so the cars' places are compared."""
+        return first_difference(one, other, "position", PARTED)
+
+    def steps(self, selection: Selection) -> int:
+        return selected_episode(self.run, selection).total_steps
+
+    def steps_per_decision(self) -> int:
+        return self.run.config.training.held_steps
+
+    def pages_of(self) -> Sequence[Page]:
+        """A run that keeps only its curves has just their page, and Compare."""
+        pages = self.run.study.pages
+        if not self.run.manifest.pruned:
+            return pages
+        training = next(page for page in pages if page.follows_training)
+        return [training.with_only(WITHOUT_NETWORKS), COMPARE_PAGE]
 
 
 def _rollout(run: RacingRun, rollout: int) -> SavedEpisodes:

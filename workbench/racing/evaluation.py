@@ -14,6 +14,7 @@ from workbench.racing.config import RacingRun
 from workbench.racing.constants import MOST_HELD_OUT, SOLVED, WHERE, Simulator, held_out_tracks
 from workbench.racing.curve import read_curve
 from workbench.racing.scoring import scores
+from workbench.runs.scoring import Scoring
 from workbench.store.series import SeriesTable
 
 _LOSSES = {"vae": ("error", "kl"), "rnn": ("z_loss", "baseline", "reward_loss")}
@@ -130,55 +131,59 @@ def final_score(run: RacingRun) -> tuple[float, str]:
     return float(held_out.mean()), measure
 
 
-def series_tables(run: RacingRun) -> list[SeriesTable]:
-    """The search's series, then the losses of the VAE and of the MDN-RNN.
+class RacingScoring(Scoring):
+    """A racing run is scored on held-out tracks, and its curve is the search's fitness."""
 
-    The search's time includes the first four stages. Its episodes and steps are its own.
-    """
-    curve = read_curve(run)
-    search = run.config.controller
-    before = sum(
-        run.stage(name).log("seconds")["seconds"].max(initial=0)
-        for name in ("rollouts", "vae", "encoding", "rnn")
-    )
-    generations = curve.pop("generation")
-    axes = {
-        "generations": generations,
-        "episodes": generations * search.population * search.tracks_per_solution,
-        "seconds": before + curve.pop("seconds"),
-    }
-    if "steps" in curve:
-        axes["steps"] = np.cumsum(curve.pop("steps"))
-    tables = [SeriesTable(axes, curve)]
-    for stage, losses in _LOSSES.items():
-        log = run.stage(stage).log("updates", "seconds", *losses)
-        axes = {"iterations": np.cumsum(log["updates"]), "seconds": log["seconds"]}
-        tables.append(SeriesTable(axes, {f"{stage}/{name}": log[name] for name in losses}))
-    return tables
+    run: RacingRun
+    scores_its_curve = False
 
+    def series_tables(self) -> list[SeriesTable]:
+        """The search's series, then the losses of the VAE and of the MDN-RNN.
 
-def curve_origin(run: RacingRun) -> str:
-    """Sentences on where fitness was measured, for use beside another tool's curve."""
-    config = run.config
-    return sentences(
-        Message(
-            "Our CarRacing-v3 fitness is from {simulator}.",
-            simulator=WHERE[config.training.simulator],
-        ),
-        "Fitness favours hard tracks." if config.controller.favours_hard_tracks else "",
-    )
+        The search's time includes the first four stages. Its episodes and steps are its own.
+        """
+        curve = read_curve(self.run)
+        search = self.run.config.controller
+        before = sum(
+            self.run.stage(name).log("seconds")["seconds"].max(initial=0)
+            for name in ("rollouts", "vae", "encoding", "rnn")
+        )
+        generations = curve.pop("generation")
+        axes = {
+            "generations": generations,
+            "episodes": generations * search.population * search.tracks_per_solution,
+            "seconds": before + curve.pop("seconds"),
+        }
+        if "steps" in curve:
+            axes["steps"] = np.cumsum(curve.pop("steps"))
+        tables = [SeriesTable(axes, curve)]
+        for stage, losses in _LOSSES.items():
+            log = self.run.stage(stage).log("updates", "seconds", *losses)
+            axes = {"iterations": np.cumsum(log["updates"]), "seconds": log["seconds"]}
+            tables.append(SeriesTable(axes, {f"{stage}/{name}": log[name] for name in losses}))
+        return tables
 
+    def curve_origin(self) -> str:
+        """Sentences on where fitness was measured, for use beside another tool's curve."""
+        config = self.run.config
+        return sentences(
+            Message(
+                "Our CarRacing-v3 fitness is from {simulator}.",
+                simulator=WHERE[config.training.simulator],
+            ),
+            "Fitness favours hard tracks." if config.controller.favours_hard_tracks else "",
+        )
 
-def curve_task(run: RacingRun) -> dict[str, object]:
-    """The settings that change what fitness measures. The held-out score is free of them."""
-    config = run.config
-    return {
-        "simulator": config.training.simulator,
-        "hard_track_bias": config.controller.hard_track_bias,
-        "track_choice": config.controller.track_choice,
-        "screened_tracks": config.controller.screened_tracks,
-        "patience": config.controller.patience,
-    }
+    def curve_task(self) -> dict[str, object]:
+        """The settings that change what fitness measures. The held-out score is free of them."""
+        config = self.run.config
+        return {
+            "simulator": config.training.simulator,
+            "hard_track_bias": config.controller.hard_track_bias,
+            "track_choice": config.controller.track_choice,
+            "screened_tracks": config.controller.screened_tracks,
+            "patience": config.controller.patience,
+        }
 
 
 def mean_and_spread(scores: np.ndarray) -> str:

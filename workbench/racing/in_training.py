@@ -11,7 +11,6 @@ from workbench.comparison.tables import stated
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.config import RacingRun
 from workbench.racing.curve import read_curve
-from workbench.racing.evaluation import curve_task
 
 Period = Literal["first third", "last tenth", "tenth before"]
 
@@ -37,7 +36,7 @@ def finished_runs(arm: Arm) -> list[RacingRun]:
 def in_training(arm: Arm, period: Period = "last tenth") -> Arm:
     """The arm, scored in the paper's measure."""
     scores = {run.manifest.seed: mean_over(run, period) for run in finished_runs(arm)}
-    return replace(arm, scores=scores, measure="fitness", task=curve_task(arm.runs[0]))
+    return replace(arm, scores=scores, measure="fitness", task=arm.runs[0].scoring.curve_task())
 
 
 def last_change(arm: Arm) -> float:

@@ -2,17 +2,13 @@
 
 import numpy as np
 
-from workbench.core.episodes import Episodes
 from workbench.plots.selection import Selection
 from workbench.racing.browsing import selected_episode
 from workbench.racing.config import RacingRun
-from workbench.racing.constants import ROAD_HALF_WIDTH
 from workbench.racing.editing import edited_filter
 from workbench.runs.lab_types import Landmark
-from workbench.runs.replays import first_difference
 
 _BRIEF = 10  # steps on the road that do not end a stretch off it
-PARTED = 0.1 * ROAD_HALF_WIDTH  # two cars that are so far apart have parted
 
 
 def landmarks(run: RacingRun, selection: Selection) -> list[Landmark]:
@@ -27,8 +23,3 @@ def landmarks(run: RacingRun, selection: Selection) -> list[Landmark]:
         marks.append(Landmark(int(cut), "filter cut"))
     ending = "end" if episode.is_imported else episode.ending
     return [*marks, Landmark(episode.total_steps - 1, ending, not stretches)]
-
-
-def parting(one: Episodes, other: Episodes) -> int | None:
-    """Two controllers always steer a little differently, so it is the cars' places that count."""
-    return first_difference(one, other, "position", PARTED)

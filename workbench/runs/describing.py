@@ -27,7 +27,7 @@ def as_html(run: AnyRun) -> str:
     with suppress(WorkbenchError):
         facts["checkpoints"] = _listed([f"{number}" for number in run.checkpoints()])
         facts["series"] = _listed(series_of([run]))
-        views = (name for page in run.study.pages_of(run) for name in page.views)
+        views = (name for page in run.browser.pages_of() for name in page.views)
         facts["figures"] = ", ".join(dict.fromkeys(views))
     cell = 'style="text-align: left; vertical-align: top"'
     rows = "".join(
@@ -46,7 +46,7 @@ def _facts(run: AnyRun) -> dict[str, str]:
     """Of a damaged run, those that can be read."""
     facts = {"study": run.study.name}
     try:
-        if run.study.has_real_seed(run):
+        if run.scoring.has_real_seed():
             facts["seed"] = str(run.manifest.seed)
         facts["status"] = run.status
         if run.study.has("train") and (progress := run.study.progress(run)).done:

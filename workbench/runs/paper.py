@@ -1,8 +1,8 @@
 """What reproducing a paper yields: its figures as views, its tables, and each claim beside ours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from workbench.core.messages import Verbatim, sentences
 from workbench.core.settings import Settings, describe
@@ -73,6 +73,21 @@ class Reproduction:
     figures: Sequence[PaperFigure]
     tables: Sequence[PaperTable]
     readings: Sequence[str]  # our assumptions that are not settings
+
+
+@dataclass(frozen=True)
+class Paper:
+    """The paper that a study implements.
+
+    Attributes:
+        reproduce: Makes its figures and claims, from the user's runs and the bundled `examples`.
+        examples: The names of those bundled runs.
+        audit: From a run, what the paper's data filter cuts, as JSON values and as a table.
+    """
+
+    reproduce: Callable[[Sequence[Any], Sequence[Any]], Reproduction]
+    examples: Sequence[str]
+    audit: Callable[[Any], tuple[dict[str, Any], Table]] | None = None
 
 
 def against(low: float, high: float, published: str, higher_is_better: bool = True) -> Verdict:

@@ -23,4 +23,11 @@ from workbench.plots.plot import Table as Table
 from workbench.plots.plot import padded as padded
 from workbench.plots.view import Page as Page
 from workbench.plots.view import View as View
+from workbench.runs.browser import Browser as Browser
+from workbench.runs.lab_setup import LabSetup as LabSetup
+from workbench.runs.lab_types import Landmark as Landmark
 from workbench.runs.lab_types import TaskSetting as TaskSetting
+from workbench.runs.paper import Paper as Paper
+from workbench.runs.scoring import Scoring as Scoring
+from workbench.runs.training_plan import TrainingPlan as TrainingPlan
+from workbench.runs.wording import Wording as Wording

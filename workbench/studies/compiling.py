@@ -11,15 +11,15 @@ from workbench.studies.registry import all_studies
 
 def start_compiling(executor: Executor) -> list[Future[None]]:
     """Give the executor a job for each study whose kernels this installation has not compiled."""
-    names = [study.name for study in all_studies() if study.has("compile_kernels")]
+    names = [study.name for study in all_studies() if study.training_plan.compile_kernels]
     waiting = [name for name in names if not kept_results.load(_marker(name))]
     return [executor.submit(_compile, name) for name in waiting]
 
 
 def _compile(name: str) -> None:
     for preset in map(load_preset, preset_names()):
-        if preset.study.name == name:
-            preset.study.compile_kernels(preset.config)
+        if preset.study.name == name and preset.study.training_plan.compile_kernels:
+            preset.study.training_plan.compile_kernels(preset.config)
     kept_results.save(_marker(name), True)
 
 

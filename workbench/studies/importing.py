@@ -134,11 +134,11 @@ def source_path(run: RunFolder) -> Path | None:
 def _import_rollouts(
     files: list[Path], out: Path, preset: Preset, changes: list[tuple[str, Any]], seed: int
 ) -> str:
-    if preset.study.importer is None:
+    if preset.study.training_plan.importer is None:
         raise WorkbenchError(
             f"These are CarRacing rollouts, which the preset {preset.name} cannot use"
         )
-    importer = preset.study.importer
+    importer = preset.study.training_plan.importer
     outlines = list(map(outline, files))
     given = {key.strip().lower().rpartition(".")[2]: value for key, value in changes}
     chosen = preset.changed([*importer.settings_for(outlines, given), *changes])

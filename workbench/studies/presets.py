@@ -31,10 +31,10 @@ class Preset:
 
     def expected_time(self, workers: int | None = None) -> str:
         """A sentence on how long it would train; empty for a study that never takes long."""
-        if not self.study.has("expected_seconds"):
+        if not (expected_seconds := self.study.training_plan.expected_seconds):
             return ""
         count = min(workers or cores(), cores())
-        return expected_time_message(self.study.expected_seconds(self.config, count), count)
+        return expected_time_message(expected_seconds(self.config, count), count)
 
 
 def _preset_files() -> dict[str, Path]:

@@ -23,7 +23,7 @@ def _with_shared_views(study: Study[Any]) -> Study[Any]:
     views = {view.name: view for view in study.views}
     for view in views_for(study):
         views.setdefault(view.name, view)
-    if study.replays_episode:
+    if study.browser.replays_episode:
         views = {name: marked_as_saved(view) for name, view in views.items()}
     views |= {view.name: view for view in shared_views(views.get("learning-curve"))}
     views |= {view.name: view for view in views_over_seeds(views.values())}

@@ -136,10 +136,10 @@ def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -
     """A sentence on how long one run for each entry of `arms` would take, with a core to each."""
     study = study_named(plan.study)
     count = min(workers or cores(), cores())
-    if not study.has("expected_seconds") or not arms:
+    if not (expected_seconds := study.training_plan.expected_seconds) or not arms:
         return ""
     seconds = {
-        arm: study.expected_seconds(study.config_type.model_validate(plan.arms[arm]), 1)
+        arm: expected_seconds(study.config_type.model_validate(plan.arms[arm]), 1)
         for arm in set(arms)
     }
     return expected_time_message(sum(seconds[arm] for arm in arms) / count, count)
@@ -169,7 +169,9 @@ class Experiment:
     def training_code(self) -> list[Code]:
         """The user's code that its arms name."""
         configs = (self.preset(arm).config for arm in self.plan.arms)
-        return list({item: None for config in configs for item in self.study.training_code(config)})
+        return list(
+            {item: None for config in configs for item in self.study.training_plan.code(config)}
+        )
 
     def unplanned(self) -> list[tuple[str, int | None, Path]]:
         """The other runs in its folder, in the form of `places`. A damaged one has no seed."""
@@ -192,7 +194,7 @@ class Experiment:
         warnings = {}
         for _, _, place in self.places:
             with suppress(WorkbenchError):  # its status says why not
-                warnings[place] = self.study.warnings(Run(place))
+                warnings[place] = self.study.training_plan.warnings(Run(place))
         return warnings
 
     def unfinished_arms(self) -> list[str]:
@@ -279,13 +281,13 @@ def _train_one(
     else:
         opening = new_run(preset, place, seed)
     with opening as writer:
-        if experiment.study.has("share_stages"):
+        if share_stages := experiment.study.training_plan.share_stages:
             same_seed = [
                 Run(other)
                 for _, other_seed, other in experiment.places
                 if other_seed == seed and other != place and _has_begun(other)
             ]
-            experiment.study.share_stages(writer, same_seed)
+            share_stages(writer, same_seed)
         train(writer, stop, executor)
 
 

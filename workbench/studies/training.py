@@ -31,7 +31,7 @@ def train(run: store.RunWriter, stop: Event, executor: Executor) -> None:
     if run.manifest.status == "finished":
         return
     study = study_named(run.manifest.study)
-    require_trust(run.path, study.training_code(study.config_of(run)), run.trusted)
+    require_trust(run.path, study.training_plan.code(study.config_of(run)), run.trusted)
     run.set_status("training")
     try:
         try:

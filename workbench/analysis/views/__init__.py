@@ -39,8 +39,8 @@ def views_for(study: Study[Any]) -> list[View]:
     """What a study's runs offer follows from what they have."""
     if not study.has("episodes"):
         return []
-    knobs = study.episode_knobs
-    of_episode = partial(View, knobs=knobs, intervenes=study.replays_episode)
+    knobs = study.browser.episode_knobs
+    of_episode = partial(View, knobs=knobs, intervenes=study.browser.replays_episode)
     views = [
         View("episodes", "Episodes", episodes.episode_table, kind="table"),
         of_episode(
@@ -55,7 +55,7 @@ def views_for(study: Study[Any]) -> list[View]:
             "trajectories",
             "Trajectories",
             trajectories.trajectories,
-            needs=lambda run, _: study.prepare(run),
+            needs=lambda run, _: run.lab_setup.prepare(),
         ),
         View(
             "neurons",
@@ -67,7 +67,7 @@ def views_for(study: Study[Any]) -> list[View]:
             meanwhile=first_neuron_table,
         ),
     ]
-    has_signals = bool(study.probe_targets) or study.has("targets")
+    has_signals = bool(study.probe_targets) or study.lab_setup.has_own_signals
     if has_signals:
         of_target = partial(
             View,
@@ -98,7 +98,7 @@ def _played_views(study: Study[Any], has_signals: bool) -> list[View]:
     of_replay = partial(View, intervenes=True, needs=intervening.replays_job)
     of_points = partial(
         View,
-        knobs=(*trajectories.KNOBS, *study.episode_knobs),
+        knobs=(*trajectories.KNOBS, *study.browser.episode_knobs),
         needs=trajectories.needs,
         shows_incomplete=True,
     )
@@ -141,7 +141,7 @@ def _played_views(study: Study[Any], has_signals: bool) -> list[View]:
             "fixed-points",
             "Fixed points",
             trajectories.fixed_points,
-            intervenes=study.replays_episode,
+            intervenes=study.browser.replays_episode,
         ),
         of_points("eigenvalues", "Its eigenvalues", trajectories.eigenvalues),
     ]

@@ -55,7 +55,7 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
     marks: list[Mark] = []
     is_beyond = False
     for group, (first, end) in zip(episode.units, pairwise(edges), strict=True):
-        label = run.study.activity_label if len(episode.units) == 1 else Verbatim(group.name)
+        label = run.wording.activity_label if len(episode.units) == 1 else Verbatim(group.name)
         rows = hidden[:, order[first:end]]
         heat_map, binning = heat_map_over_steps(
             rows, Scale(label, -group.limit, group.limit), count
@@ -83,7 +83,7 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
         clicked=lambda x, y: selection.with_neuron(order[nearest(y, count)]),
         controls=[[_without_effect(choice) if run.why_no_runner(selection.checkpoint) else choice]],
         note=sentences(
-            run.study.episode_note(run, selection),
+            run.wording.episode_note(selection),
             _ORDER_NOTES[sorted_by],
             "Some activity lies beyond the scale." if is_beyond else "",
             binning,
@@ -94,7 +94,7 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
 def needs(run: AnyRun, selection: Selection) -> Job[Any] | None:
     if selection.chosen(ORDER) != "effect":
         return None
-    run.study.require_runner(run, run.resolve(selection.checkpoint))
+    run.lab_setup.require_runner(run.resolve(selection.checkpoint))
     return scan_job(run, selection.checkpoint)
 
 

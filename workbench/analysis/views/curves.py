@@ -117,7 +117,7 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
     finding = run.with_caveat(found.finding(style), checkpoint)
     method = Message(
         "Each value has {episodes}. Bars: 95% intervals, uncorrected.",
-        episodes=run.study.lab_episodes_name(len(found.as_trained), each_condition=False),
+        episodes=run.wording.lab_episodes_name(len(found.as_trained), each_condition=False),
     )
     refused = [
         Message("At {value:g} it cannot be played: {why}.", value=value, why=why)

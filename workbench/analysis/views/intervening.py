@@ -81,7 +81,7 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
 
 
 def replays_job(run: AnyRun, selection: Selection) -> Job[Replays]:
-    run.study.require_runner(run, run.resolve(selection.checkpoint))
+    run.lab_setup.require_runner(run.resolve(selection.checkpoint))
     arguments = (selection.episode_key, selection.intervention)
     return job("Playing the episode again", _replays, run, selection.checkpoint, *arguments)
 
@@ -173,13 +173,15 @@ def _baseline_and_altered(replays: list[Episodes], traces: list[np.ndarray]) -> 
 
 
 def _replay_note(run: AnyRun, selection: Selection, replays: Replays) -> str:
-    change = run.study.alteration(run, selection)
-    if selection.intervention and not run.study.replays_episode:
-        change = Message("With {change}.", change=run.described(selection.intervention))
+    change = run.wording.alteration(selection)
+    if selection.intervention and not run.browser.replays_episode:
+        change = Message(
+            "With {change}.", change=run.wording.intervention_name(selection.intervention)
+        )
     return sentences(
-        run.study.replay_note,
+        run.wording.replay_note,
         change,
         caution(replays.reach.note),
         "One episode cannot show an effect." if selection.intervention else "",
-        run.study.runner_note(run, run.resolve(selection.checkpoint)),
+        run.wording.runner_note(run.resolve(selection.checkpoint)),
     )

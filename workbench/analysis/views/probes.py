@@ -84,7 +84,7 @@ def correlations(run: AnyRun, selection: Selection) -> Plot:
     target, controls = _target_and_controls(run, selection, found)
     if not len(aligned.steps):
         return _too_few(controls)
-    names = neuron_names(run.study.units(run))
+    names = neuron_names(run.lab_setup.units())
     neuron = require_neuron(selection.neuron, len(names))
     own = aligned.correlations[target]
     marks: list[Mark] = []

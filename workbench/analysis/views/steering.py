@@ -104,7 +104,7 @@ def _moment_controls(run: AnyRun, selection: Selection, found: Steering) -> list
     """Another quantity or moment has another direction, so choosing one ends the steering."""
     if isinstance(selection.intervention, Steer):
         selection = replace(selection, intervention=None)
-    quantities = list(run.study.steered(run, run.resolve(selection.checkpoint)))
+    quantities = list(run.lab_setup.steered(run.resolve(selection.checkpoint)))
     events = list(found.step_limits)
     first, last = found.step_limits[found.event]
 

@@ -58,7 +58,7 @@ def _projected(
 ) -> tuple[Plot, np.ndarray]:
     """The trajectories, and where the `further` states [state, neuron] lie among them."""
     shown = run.study.episode(run, selection)
-    others = run.study.trajectories(run, selection) or _saved_trajectories(run, selection)
+    others = run.lab_setup.trajectories(selection) or _saved_trajectories(run, selection)
     lengths = np.r_[others.episodes.lengths, shown.lengths]
     points, shares = principal_components(
         np.vstack([hidden_of(others.episodes), hidden_of(shown)]), further
@@ -86,7 +86,7 @@ def _projected(
     def cursor(step: int) -> list[Mark]:
         return [Points(*xy(own[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
 
-    note = sentences(others.note, run.study.episode_note(run, selection))
+    note = sentences(others.note, run.wording.episode_note(selection))
     frames = Frames(len(own), cursor)
     return Plot(axis(0), axis(1), marks, frames, height_ratio=0.8, note=note), places
 
@@ -132,7 +132,7 @@ def fixed_points(run: AnyRun, selection: Selection) -> Plot:
             "The input is held at that of step {step:.0f}.", step=selection.read(INPUT_STEP)
         )
         move_step = partial(selection.reset(POINT).turned, INPUT_STEP)
-    last_step = max(run.study.steps(run, selection) - 1, selection.read(INPUT_STEP))
+    last_step = max(run.browser.steps(selection) - 1, selection.read(INPUT_STEP))
     controls: list[Control] = [
         Choice.of("Input", HELD_INPUT, selection.reset(POINT)),
         Number("at step", selection.read(INPUT_STEP), 0, last_step, 1, move_step),

@@ -1,20 +1,22 @@
 """The selected episode: the saved one, or its edited scenario under the intervention."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from workbench.capture.config import CaptureRun, TaskConfig
-from workbench.capture.constants import CONDITIONS
+from workbench.capture.constants import ACTIONS, CONDITIONS
 from workbench.capture.episodes import read_episodes
 from workbench.capture.flight import bounces
 from workbench.capture.runner import check_speed, ready_runner, unseen
 from workbench.capture.scenarios import FIELDS, NEVER, SCENARIO
-from workbench.capture.scored import EXAMPLES, scenario_numbered
+from workbench.capture.scored import EXAMPLES, number_of, scenario_numbered
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, Verbatim, joined
 from workbench.plots.selection import Knob, Selection
+from workbench.runs.browser import Browser
 from workbench.runs.lab_types import Landmark
 
 STEEPEST = 85.0
@@ -90,20 +92,11 @@ def alteration(run: CaptureRun, selection: Selection) -> str:
     if len(selection.scenario) > 2:
         edits = "edited scenario"
     change = joined(
-        "; ", edits, run.described(selection.intervention) if selection.intervention else ""
+        "; ",
+        edits,
+        run.wording.intervention_name(selection.intervention) if selection.intervention else "",
     )
     return Message("What if: {change}.", change=change) if change else ""
-
-
-def same_start(
-    run: CaptureRun, selection: Selection, other: CaptureRun, shown: Selection
-) -> Selection:
-    """An episode's number means the same launch, unless the tasks draw theirs differently."""
-    selection = replace(selection, episode=shown.episode, scenario=shown.scenario)
-    wanted = scenario_values(other, shown)
-    if scenario_values(run, selection) == wanted:
-        return selection
-    return replace(selection, scenario=tuple(sorted(wanted.items())))
 
 
 def landmarks(run: CaptureRun, selection: Selection) -> list[Landmark]:
@@ -122,3 +115,27 @@ def _is_saved(run: CaptureRun, selection: Selection) -> bool:
 
 def _saved(run: CaptureRun, selection: Selection) -> Episodes:
     return read_episodes(run, selection.checkpoint).episode(selection.episode)
+
+
+class CaptureBrowser(Browser):
+    """Finds a capture run's episodes, which are launches that the user can edit."""
+
+    run: CaptureRun
+    steps_per_second = 6
+    picture = "field"
+    episode_knobs = SCENARIO_KNOBS
+    replays_episode = True
+
+    def opening_seed(self, selection: Selection, seed: int) -> Selection:
+        return selection.with_episode(number_of(seed))
+
+    def discrete_actions(self) -> Sequence[str]:
+        return ACTIONS
+
+    def same_start(self, selection: Selection, other: CaptureRun, shown: Selection) -> Selection:
+        """An episode's number means the same launch, unless the tasks draw theirs differently."""
+        selection = replace(selection, episode=shown.episode, scenario=shown.scenario)
+        wanted = scenario_values(other, shown)
+        if scenario_values(self.run, selection) == wanted:
+            return selection
+        return replace(selection, scenario=tuple(sorted(wanted.items())))

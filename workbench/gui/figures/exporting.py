@@ -109,7 +109,7 @@ class Exporter(QObject):
 
     def reproduce_from_shown(self) -> None:
         run = self._workspace.run
-        if run and run.study.has("paper"):
+        if run and run.study.paper:
             runs = [str(compared.path) for compared in self._workspace.compared()]
             self.reproduce_paper(run.study.name, runs)
         else:

@@ -303,7 +303,7 @@ class TablePanel(ViewPanel):
         self.table.show_table(drawn, workspace.selection, is_complete)
         if workspace.run:
             study = workspace.run.study
-            self.table.tools.offer_seed(study.seed_name if study.has("runner") else "")
+            self.table.tools.offer_seed(study.wording.seed_name if study.has("runner") else "")
 
     def restyle(self, theme: Theme) -> None:
         super().restyle(theme)

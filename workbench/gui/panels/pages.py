@@ -234,7 +234,7 @@ class Pages(QToolBar):
         selection = self._workspace.selection
         self.alteration.clear()
         with suppress(WorkbenchError):  # its folder has gone, which the panels say
-            self.alteration.setText(run.study.alteration(run, selection) if run else "")
+            self.alteration.setText(run.wording.alteration(selection) if run else "")
         self.restore.setVisible(bool(self.alteration.text()))
 
     def _restore(self) -> None:

@@ -30,7 +30,6 @@ from workbench.gui import dialogs
 from workbench.gui.number_field import NumberField
 from workbench.gui.widgets import plain_label
 from workbench.gui.workspace import Workspace
-from workbench.runs.replays import to_be_played
 
 _NUDGES = 50  # at first, a change lasts for one part in so many of the episode
 _FORCE = "Force an action"
@@ -45,12 +44,12 @@ class BranchDialog(QDialog):
         run, selection = workspace.run, workspace.pinned
         assert run is not None
         runner = run.runner(selection.checkpoint)
-        run.study.same_start(run, selection, run, selection)
-        to_be_played(run, selection)
+        run.browser.same_start(selection, run, selection)
+        run.browser.to_be_played(selection)
         episode = run.study.episode(run, selection)
         super().__init__(parent)
         self._workspace = workspace
-        repeats = run.study.steps_per_decision(run)
+        repeats = run.browser.steps_per_decision()
         self._step = min(workspace.step, episode.total_steps - 1) // repeats * repeats
         self._neurons = selection.neurons
         self._names = neuron_names(runner.units)
@@ -71,7 +70,7 @@ class BranchDialog(QDialog):
             self.kind.addItem(_FORCE)
             taken = np.asarray(episode.steps["action"][self._step])
             self.numbers.setText(", ".join(f"{number:z.3g}" for number in taken.ravel().tolist()))
-            if names := run.study.discrete_actions(run):
+            if names := run.browser.discrete_actions():
                 self.action.addItems(names)
                 self.action.setCurrentIndex((int(taken) + 1) % self.action.count())
             elif runner.action_names:

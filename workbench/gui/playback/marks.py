@@ -56,7 +56,7 @@ def marks_of(shown: Side | Pair) -> EpisodeMarks:
 
 def _of_one(side: Side) -> EpisodeMarks:
     run, selection = side.run, side.selection
-    steps = run.study.steps(run, selection)
+    steps = run.browser.steps(selection)
     found = sorted(run.study.landmarks(run, selection), key=lambda mark: not mark.is_failure)
     failure = next((mark.step for mark in found if mark.is_failure), steps - 1)
     marks = [
@@ -65,4 +65,4 @@ def _of_one(side: Side) -> EpisodeMarks:
         )
         for mark in found
     ]
-    return EpisodeMarks(steps, run.study.first_step(run, selection), failure, marks)
+    return EpisodeMarks(steps, run.browser.first_step(selection), failure, marks)

@@ -189,7 +189,7 @@ class TransportBar(QToolBar):
     @property
     def _steps_per_second(self) -> float:
         run = self._workspace.run
-        return (run.study.steps_per_second if run else 1) * _PLAYBACK_RATES[
+        return (run.browser.steps_per_second if run else 1) * _PLAYBACK_RATES[
             self.speed.currentIndex()
         ]
 
@@ -234,7 +234,7 @@ class TransportBar(QToolBar):
         if workspace.run is None or workspace.checkpoint is None:
             self.checkpoint_label.clear()
         else:
-            name = workspace.run.study.checkpoint_name(workspace.run, workspace.checkpoint)
+            name = workspace.run.wording.checkpoint_name(workspace.checkpoint)
             self.checkpoint_label.setText(name)
         self._show_step()
         self._show_span()

@@ -347,7 +347,7 @@ class RunBrowser(QWidget):
         entries: list[MenuEntry] = [self.stop, self.resume, SEPARATOR]
         if run and not entry.is_collection:
             entries.append(Command("Show settings", lambda: SettingsDialog(run, self).open()))
-            if run.study.has("train") and run.study.has_real_seed(run):
+            if run.study.has("train") and run.scoring.has_real_seed():
                 entries.append(
                     Command("New run from these settings…", partial(self._train_like, run))
                 )

@@ -98,7 +98,7 @@ class SettingsDialog(QDialog):
         rows: list[tuple[str, ...]] = [
             (item.key, str(item.value), item.source, item.help) for item in describe(run.config)
         ]
-        if run.study.has_real_seed(run):
+        if run.scoring.has_real_seed():
             rows.insert(0, ("seed", str(run.manifest.seed), "", ""))
         titles = ("Setting", "Value", "Source", "Meaning")
         self.table = TableView()

@@ -55,7 +55,7 @@ class Trainers(QObject):
     def start(self, preset: studies.Preset, folder: Path, seed: int) -> Path:
         """The user has typed the settings, so the code that they name is trusted from now on."""
         started = self._train(studies.new_run(preset, folder, seed), studies.train)
-        remember(started, preset.study.training_code(preset.config))
+        remember(started, preset.study.training_plan.code(preset.config))
         return started
 
     def start_experiment(self, plan: Plan, folder: Path) -> Path:

@@ -26,7 +26,7 @@ _SCALING_STEPS = 10_000
 
 def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
     """The selected neuron beside the selected signal, over the episode on show."""
-    names = neuron_names(run.study.units(run))
+    names = neuron_names(run.lab_setup.units())
     saved = saved_episodes(run, selection.checkpoint)
     if not saved.signals:
         raise WorkbenchError("These episodes have no signal to plot.")

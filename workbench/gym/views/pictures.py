@@ -14,7 +14,6 @@ from workbench.gym.runner import saved_episodes
 from workbench.gym.saving import FilmedEpisode
 from workbench.plots.plot import Axis, Caption, Frames, Image, Mark, Plot
 from workbench.plots.selection import Selection
-from workbench.runs.replays import to_be_played
 
 _CHANNELS = (1, 3, 4)
 _SMALLEST_SIDE = 5
@@ -63,11 +62,11 @@ def _rendered(steps: int, frame_at: Callable[[int], np.ndarray], count: int) -> 
 
 def _rendered_now(run: GymRun, selection: Selection, saved: Episodes) -> Plot:
     """A saved episode without frames is played again. They show it for as long as it repeats."""
-    again = run.study.episode(run, to_be_played(run, selection.bare_episode))
+    again = run.study.episode(run, run.browser.to_be_played(selection.bare_episode))
     assert isinstance(again, FilmedEpisode)
     if not again.film.frame_count:
         raise WorkbenchError(f"This episode has no frames. {again.remark}".strip())
-    parts = run.study.parting(saved, again)
+    parts = run.browser.parting(saved, again)
     count = again.film.frame_count if parts is None else min(parts + 1, again.film.frame_count)
     plot = _rendered(saved.total_steps, again.film.frame, count)
     differs = "" if parts is None else caution("Played again, it goes otherwise from there.")

@@ -1,40 +1,64 @@
-"""What the racing study adds to the lab's JSON values."""
+"""What the racing study tells the lab, and what it adds to the lab's results."""
+
+from collections.abc import Sequence
 
 from workbench.analysis.ablations import effects_job, scan_job
 from workbench.analysis.neuron_table import clock_fixed_columns
 from workbench.analysis.probes import readout_job
+from workbench.core.episodes import UnitGroup
 from workbench.core.statistics import standard_error
 from workbench.plots.plot import Column
+from workbench.plots.selection import Knob, Selection
+from workbench.racing.agent import units_of
+from workbench.racing.browsing import selected_on_a_track
 from workbench.racing.config import RacingRun
-from workbench.racing.lab.recording import TARGETS
-from workbench.runs.lab_types import LabReport, NeuronColumns
+from workbench.racing.lab.recording import TARGETS, probe_data_from
+from workbench.racing.runner import runner_of
+from workbench.runs.lab_setup import LabSetup
+from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData
+
+_LAST_DONOR = 9999
 
 
-def neuron_columns(run: RacingRun, checkpoint: int) -> NeuronColumns:
-    """Each unit's correlation with each probed quantity, under a short title."""
-    r = readout_job(run, checkpoint).result().correlations
-    columns = [
-        (Column(title, "z.2f", help=f"Pearson's r with {target}."), r[target].r)
-        for title, target in zip(("Speed", "Curve", "Side"), TARGETS, strict=True)
-    ]
-    note = "Speed, Curve and Side are r with the speed, the curvature ahead and the offset."
-    return NeuronColumns(columns, clock_fixed_columns(run, checkpoint), note)
+class RacingLabSetup(LabSetup):
+    """The lab's neurons are z and then h, and a patch's donor is a track."""
 
+    run: RacingRun
 
-def lab_report(run: RacingRun, checkpoint: int, shared: LabReport) -> LabReport:
-    """The lab's results, with each clamp's score and an intervention's score on every track."""
-    scan = scan_job(run, checkpoint).result()
-    tracks = run.runner(checkpoint).lab_starts
-    shared.values.update(simulator="fast", tracks=tracks, score=scan.baseline[0].mean())
-    for neuron, (scores,) in zip(shared.values["neurons"], scan.clamped, strict=True):
-        error = standard_error(scores - scan.baseline[0])
-        neuron.update(clamped_score=scores.mean(), standard_error=error)
-    if shared.intervention:
-        effects = effects_job(run, checkpoint, shared.intervention).result()
-        shared.values["intervention"].update(
-            baseline=effects.baseline[0, 0],
-            altered=effects.altered[0, 0],
-            random=effects.random.reshape(-1, len(tracks)),
-            donor_speed=None,
-        )
-    return shared
+    def units(self) -> Sequence[UnitGroup]:
+        return units_of(self.run.config)
+
+    def probe_data(self, checkpoint: int) -> ProbeData:
+        return probe_data_from(runner_of(self.run, checkpoint).lab_drives, self.run.config)
+
+    def donor(self, selection: Selection) -> Knob:
+        track = selected_on_a_track(self.run, selection.bare_episode).fact("track")
+        return Knob("track", 0, _LAST_DONOR, min(track + 1, _LAST_DONOR), step=1)
+
+    def neuron_columns(self, checkpoint: int) -> NeuronColumns:
+        """Each unit's correlation with each probed quantity, under a short title."""
+        r = readout_job(self.run, checkpoint).result().correlations
+        columns = [
+            (Column(title, "z.2f", help=f"Pearson's r with {target}."), r[target].r)
+            for title, target in zip(("Speed", "Curve", "Side"), TARGETS, strict=True)
+        ]
+        note = "Speed, Curve and Side are r with the speed, the curvature ahead and the offset."
+        return NeuronColumns(columns, clock_fixed_columns(self.run, checkpoint), note)
+
+    def lab_report(self, checkpoint: int, shared: LabReport) -> LabReport:
+        """The lab's results, with each clamp's score and an intervention's score on every track."""
+        scan = scan_job(self.run, checkpoint).result()
+        tracks = self.run.runner(checkpoint).lab_starts
+        shared.values.update(simulator="fast", tracks=tracks, score=scan.baseline[0].mean())
+        for neuron, (scores,) in zip(shared.values["neurons"], scan.clamped, strict=True):
+            error = standard_error(scores - scan.baseline[0])
+            neuron.update(clamped_score=scores.mean(), standard_error=error)
+        if shared.intervention:
+            effects = effects_job(self.run, checkpoint, shared.intervention).result()
+            shared.values["intervention"].update(
+                baseline=effects.baseline[0, 0],
+                altered=effects.altered[0, 0],
+                random=effects.random.reshape(-1, len(tracks)),
+                donor_speed=None,
+            )
+        return shared

@@ -91,8 +91,6 @@ VIEWS = (
     View("mdn-rnn", "The MDN-RNN", diagrams.mdn_rnn),
 )
 
-# What a run that keeps only its curves and scores can show on its Training page.
-WITHOUT_NETWORKS = {"learning-curve", "stages", "vae-loss", "rnn-loss", "filter", "data"}
 
 PAGES = (
     Page(

@@ -71,7 +71,7 @@ def altered_drive(run: RacingRun, selection: Selection) -> Plot:
     if selection.intervention:
         note = sentences(
             note,
-            Message("With {change}.", change=run.described(selection.intervention)),
+            Message("With {change}.", change=run.wording.intervention_name(selection.intervention)),
             "One track cannot show an effect: any nudge may cause or prevent a crash.",
         )
     plot = road_map(selected_on_a_track(run, selection.bare_episode).centre_line, marks)

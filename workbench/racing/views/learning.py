@@ -24,7 +24,7 @@ from workbench.plots.view import run_curve, run_labels, run_names
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import WHERE
 from workbench.racing.curve import read_curve
-from workbench.racing.evaluation import curve_task, mean_and_spread
+from workbench.racing.evaluation import mean_and_spread
 from workbench.racing.views.selected import chosen_generation
 
 _SHORT = {"fast": "fast", "gymnasium": "stock"}
@@ -43,7 +43,7 @@ def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
         )
     else:
         names = run_names(runs)
-        labels = run_labels(names, [curve_task(run) for run in runs])
+        labels = run_labels(names, [run.scoring.curve_task() for run in runs])
         for index, (curve, name, label) in enumerate(zip(curves, names, labels, strict=True)):
             line = run_curve(name, index, curve["generation"], curve["reward"], label)
             marks += [visible(line), Points(*_validations(curve), line.colour, size=5, owner=name)]

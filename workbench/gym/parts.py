@@ -1,0 +1,140 @@
+"""The optional parts of the gym study: its scoring, browsing, wording and set-up of the lab."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+
+from workbench.analysis.probe_data import MOST_EPISODES, probe_data_of
+from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.errors import WorkbenchError
+from workbench.core.interventions import Intervention
+from workbench.core.messages import Message, caution, sentences
+from workbench.core.settings import Settings
+from workbench.gym import runner
+from workbench.gym.config import UNKNOWN_TASK, GymRun, split_source
+from workbench.gym.names import known_names
+from workbench.gym.runner import saved_episodes
+from workbench.gym.views import views_lacking
+from workbench.plots.selection import Selection
+from workbench.plots.view import Page
+from workbench.runs.browser import Browser
+from workbench.runs.lab_setup import LabSetup
+from workbench.runs.lab_types import ProbeData
+from workbench.runs.scoring import Scoring
+from workbench.runs.wording import Wording
+from workbench.store.experiment import seed_in_name
+
+
+class GymScoring(Scoring):
+    """A gym run is scored by its last saved episodes, and compared only within its task."""
+
+    run: GymRun
+    decimals = 2
+    scores_its_curve = False
+
+    def task(self) -> Mapping[str, object]:
+        origin = self.run.config.origin
+        functions = {"wrappers' functions": origin.functions} if origin else {}
+        return self.run.config.task.model_dump(exclude={"env"}) | functions
+
+    def environment(self) -> str:
+        task = self.run.config.task
+        if task.env == UNKNOWN_TASK:
+            return ""
+        return task.env if self.run.config.origin or split_source(task.env) else task.title
+
+    def reward_name(self) -> str:
+        return "mean reward"
+
+    def curve_task(self) -> Mapping[str, object]:
+        return {"curve": "saved episodes" if self.run.config.origin else "training episodes"}
+
+    def arm_settings(self) -> tuple[Settings, str]:
+        """We know nothing of how a user's agents were trained, so only names make them seeds."""
+        is_seed = self.run.config.origin is None or seed_in_name(self.run.path) is not None
+        return self.run.config, "" if is_seed else str(self.run.path)
+
+    def has_real_seed(self) -> bool:
+        return self.run.config.origin is None
+
+
+class GymBrowser(Browser):
+    """Shows the panels for which a gym run has data, and renders the episodes that it plays."""
+
+    run: GymRun
+
+    def pages_of(self) -> Sequence[Page]:
+        kept = {view.name for view in self.run.study.views} - views_lacking(self.run)
+        return [shown for page in self.run.study.pages if (shown := page.with_only(kept)).centre]
+
+    def discrete_actions(self) -> Sequence[str]:
+        taken = saved_episodes(self.run, None).episode(0).steps.get("action")
+        is_discrete = taken is not None and taken.ndim == 1 and taken.dtype.kind in "iu"
+        return known_names(self.run.config.task.env, "actions") if is_discrete else ()
+
+    def play_episode(
+        self, checkpoint: int, seed: int, intervention: Intervention | None
+    ) -> Episodes:
+        return runner.play_episode(self.run, checkpoint, seed, intervention)
+
+
+class GymWording(Wording):
+    """Names recordings, and says what limits a number that comes from the user's code."""
+
+    run: GymRun
+
+    def checkpoint_name(self, checkpoint: int) -> str:
+        origin = self.run.config.origin
+        if origin and origin.counts == "recordings":
+            recording = Message("recording {number}", number=checkpoint)
+            return "imported" if origin.kind == "imported" else recording
+        return super().checkpoint_name(checkpoint)
+
+    def episode_note(self, selection: Selection) -> str:
+        note = super().episode_note(selection)
+        if selection.seed is None or selection.intervention is None:
+            return note
+        return sentences(
+            note, caution(getattr(self.run.study.episode(self.run, selection), "reach_note", ""))
+        )
+
+    def runner_note(self, checkpoint: int) -> str:
+        return runner.runner_note(self.run, checkpoint)
+
+
+class GymLabSetup(LabSetup):
+    """The neurons and signals are those of the saved episodes. Playing needs the user's code."""
+
+    run: GymRun
+    has_own_signals = True
+
+    def require_runner(self, checkpoint: int) -> None:
+        runner.require_source(self.run, checkpoint)
+
+    def access(self, checkpoint: int) -> Hashable:
+        return runner.access(self.run, checkpoint)
+
+    def units(self) -> Sequence[UnitGroup]:
+        if not (units := saved_episodes(self.run, None).units):
+            raise WorkbenchError(f"The episodes of {self.run.name} have no hidden states")
+        return units
+
+    def targets(self, checkpoint: int) -> Sequence[str]:
+        return saved_episodes(self.run, checkpoint).signals
+
+    def probe_data(self, checkpoint: int) -> ProbeData:
+        """From the saved episodes, which alone have the user's signals. Code is optional."""
+        self.units()
+        if not (targets := self.targets(checkpoint)):
+            raise WorkbenchError(
+                "These episodes have no signal to read out. Record them with signals, give the "
+                "environment's info some numbers, or train with hide."
+            )
+        saved = saved_episodes(self.run, checkpoint)
+        for with_first in (True, False) if checkpoint and 0 in self.run.checkpoints() else (False,):
+            with suppress(WorkbenchError):  # its code is unknown, is not trusted, or has changed
+                own = runner.runner_of(self.run, checkpoint).activity_without_memory(MOST_EPISODES)
+                first = None
+                if with_first:
+                    first = runner.runner_of(self.run, 0).activity_in(saved, MOST_EPISODES)
+                return probe_data_of(saved, targets, own, first)
+        return probe_data_of(saved, targets)

@@ -1,0 +1,73 @@
+"""The part of a study that tells the lab what its network has, where the defaults do not suit."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from workbench.compute.jobs import Job
+from workbench.core.episodes import UnitGroup
+from workbench.plots.selection import Knob, Selection
+from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories
+from workbench.runs.parts import StudyPart, lack_error
+
+
+class LabSetup(StudyPart):
+    """Tells the lab a run's neurons and signals, and whether its task can be played again.
+
+    Attributes:
+        has_own_signals: Whether each run has its own signals, and not the study's `probe_targets`.
+    """
+
+    has_own_signals = False
+
+    def units(self) -> Sequence[UnitGroup]:
+        """Return the groups of the hidden state, or raise `WorkbenchError` if it has none."""
+        run, study = self.run, self.run.study
+        units: Sequence[UnitGroup] = ()
+        if study.has("episodes"):
+            units = study.episodes(run, run.resolve(None)).units
+        if not units:
+            raise lack_error(run, "hidden states")
+        return units
+
+    def targets(self, checkpoint: int) -> Sequence[str]:
+        """Return the names of the signals that probes read."""
+        return list(self.run.study.probe_targets)
+
+    def steered(self, checkpoint: int) -> Sequence[str]:
+        """Return the names of the signals, in the runner's `steering_episodes`, to steer along."""
+        return self.targets(checkpoint)
+
+    def require_runner(self, checkpoint: int) -> None:
+        """Raise `WorkbenchError` if the run cannot play its task again, as things stand now."""
+        if not self.run.study.has("runner"):
+            raise lack_error(self.run, "way to play its task again")
+
+    def access(self, checkpoint: int) -> Hashable:
+        """Return a key for kept results, which changes with the user's code that may be run."""
+        return None
+
+    def prepare(self) -> Job[Any] | None:
+        """Return a job, such as compiling, that a worker should do before `trajectories`."""
+        return None
+
+    def probe_data(self, checkpoint: int) -> ProbeData | None:
+        """Return the rows to fit probes to, or None for the held-out or the saved episodes."""
+        return None
+
+    def neuron_columns(self, checkpoint: int) -> NeuronColumns | None:
+        """Return columns for the table of neurons, or None for the correlations with signals."""
+        return None
+
+    def trajectories(self, selection: Selection) -> Trajectories | None:
+        """Return the episodes to draw beside the selected one, or None for the first saved."""
+        return None
+
+    def donor(self, selection: Selection) -> Knob:
+        """Return the control for a patch's `donor`. Its default is what None stands for."""
+        episode = self.run.study.episode(self.run, selection)
+        start = self.run.runner(selection.checkpoint).start_of(episode)
+        return Knob("seed", 0, 2**31 - 1, min(int(start[0]) + 1, 2**31 - 1), step=1)
+
+    def lab_report(self, checkpoint: int, shared: LabReport) -> LabReport:
+        """Add the study's own results to the `shared` ones that `workbench probe` gives."""
+        return shared

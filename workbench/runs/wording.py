@@ -1,0 +1,67 @@
+"""The part of a study that supplies its own words for labels, notes and findings."""
+
+from workbench.core import interventions
+from workbench.core.episodes import neuron_names
+from workbench.core.interventions import Force, Intervention, Patch
+from workbench.core.messages import Message, caution, translatable
+from workbench.core.progress import counted
+from workbench.plots.selection import Selection
+from workbench.runs.parts import StudyPart
+
+
+class Wording(StudyPart):
+    """Words the things of a run as its field would, such as "track" for a seed.
+
+    Attributes:
+        activity_label: The label of the heat map's colour bar.
+        seed_name: What users call the number that fixes an episode.
+        parts_in: What `Browser.parting` compares, in the plural.
+        replay_note: A sentence on how the runner plays the selected episode again.
+        forget_note: A sentence on what `Forget` resets, if that is not the whole state.
+    """
+
+    activity_label = "Activity"
+    seed_name = "seed"
+    parts_in = "actions"
+    replay_note = "The start of the episode on show, played again."
+    forget_note = ""
+
+    def checkpoint_name(self, checkpoint: int) -> str:
+        """Name a checkpoint, as in "after 5,000 steps"."""
+        if not checkpoint:
+            return "untrained"
+        count, unit = counted(checkpoint, self.run.study.unit).split(" ", 1)
+        return Message("after {count} {unit}", count=count, unit=translatable(unit))
+
+    def lab_episodes_name(self, count: int, each_condition: bool) -> str:
+        """Name `count` held-out episodes, which were played in each condition or in the lab's."""
+        return Message("{count:,} held-out episodes", count=count)
+
+    def donor_name(self, donor: float | None) -> str:
+        """Name the episode from which a patch copies."""
+        return Message("the next seed") if donor is None else Message("seed {seed:.0f}", seed=donor)
+
+    def intervention_name(self, intervention: Intervention) -> str:
+        """Describe an intervention, with this run's names for its neurons and its actions."""
+        donor = intervention.donor if isinstance(intervention, Patch) else None
+        neurons = neuron_names(self.run.lab_setup.units())
+        actions = self.run.browser.discrete_actions() if isinstance(intervention, Force) else ()
+        return interventions.described(intervention, neurons, self.donor_name(donor), actions)
+
+    def alteration(self, selection: Selection) -> str:
+        """Say how the selection departs from what was saved, or return "" if it does not."""
+        if selection.intervention is None:
+            return ""
+        is_played = self.run.browser.replays_episode or selection.seed is not None
+        words = "What if: {change}." if is_played else "On the Intervene page: {change}."
+        return Message(words, change=self.intervention_name(selection.intervention))
+
+    def episode_note(self, selection: Selection) -> str:
+        """Say whether the selected episode's hidden state shows the selection's intervention."""
+        if self.run.browser.replays_episode or selection.seed is not None:
+            return self.alteration(selection)
+        return caution("The saved episode, unaltered.") if selection.intervention else ""
+
+    def runner_note(self, checkpoint: int) -> str:
+        """Return the sentences that must go with any number for which the task was played again."""
+        return ""
