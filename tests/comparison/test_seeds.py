@@ -53,6 +53,12 @@ def test_eight_equal_arms_seldom_get_any_verdict(seeds_apart):
     assert np.mean([has_a_verdict(trial) for trial in trials]) <= 0.055
 
 
+@pytest.mark.parametrize(("score", "p_value"), [(500.0, 0), (0.0, 1)])
+def test_seeds_with_one_score_have_an_interval_of_no_width(score, p_value):
+    assert seeds.paired_test([score] * 3) == ((score, score, score), p_value)
+    assert seeds.unpaired_test([score] * 3, [0.0] * 4) == ((score, score, score), p_value)
+
+
 def test_holms_correction_steps_down_and_skips_what_was_not_tested():
     corrected = seeds.holm([0.04, np.nan, 0.01, 0.03, 0.6])
     assert corrected == pytest.approx([0.09, np.nan, 0.04, 0.09, 0.6], nan_ok=True)

@@ -1,7 +1,11 @@
 """What a saved recipe says when today's numbers are not the ones that it recorded."""
 
 import json
+import math
+import re
 from pathlib import Path
+
+import pytest
 
 from tests.export.checks import rebuild
 from tests.support import TINY, StopAfter, resumed, trained
@@ -10,9 +14,9 @@ from workbench.cli import main
 from workbench.export.formats import short_hash
 
 
-def as_if_an_earlier_version_had(change, *command):
+def as_if_an_earlier_version_had(change, *command, out="old.png"):
     """Export, and then alter the numbers and their record."""
-    assert main(["figure", *map(str, command), "--out", "old.png"]) == 0
+    assert main(["figure", *map(str, command), "--out", out]) == 0
     numbers = change(Path("old.csv").read_bytes())
     Path("old.csv").write_bytes(numbers)
     recipe = json.loads(Path("old.recipe.json").read_text())
@@ -35,15 +39,36 @@ def test_a_corrected_number_is_drawn_right_and_named():
     assert Path("new.png").read_bytes() == Path("old.png").read_bytes()
 
 
+def with_each_number_changed(change):
+    def changed(numbers):
+        cell = rb"(?<=,)\d+\.\d+(?=[,\r])"
+        return re.sub(cell, lambda found: b"%r" % change(float(found[0])), numbers)
+
+    return changed
+
+
+@pytest.mark.parametrize(("view", "suffix"), [("compare-scores", "png"), ("compare-table", "md")])
+def test_a_difference_in_the_last_digit_is_no_change(view, suffix):
+    change = with_each_number_changed(lambda number: math.nextafter(number, math.inf))
+    recipe = as_if_an_earlier_version_had(change, view, "filter-study", out=f"old.{suffix}")
+    assert rebuild(recipe, Path(f"new.{suffix}")).notices == []
+
+
+def test_a_corrected_number_of_a_table_is_reported():
+    change = with_each_number_changed(lambda number: number * 1.000001)
+    recipe = as_if_an_earlier_version_had(change, "compare-table", "filter-study", out="old.md")
+    assert "the numbers differ" in rebuild(recipe, Path("new.md")).notices[0]
+
+
 def test_a_mark_that_has_been_added_since_is_no_change():
     recipe = as_if_an_earlier_version_had(without_its_last_row, "field", "capture")
     assert rebuild(recipe, Path("new.png")).notices == []
 
 
-def test_without_the_earlier_numbers_any_difference_is_reported():
+def test_without_the_earlier_numbers_a_difference_cannot_be_checked():
     recipe = as_if_an_earlier_version_had(without_its_last_row, "field", "capture")
     Path("old.csv").unlink()
-    assert "the numbers differ:" in rebuild(recipe, Path("new.png")).notices[0]
+    assert "could not be checked" in rebuild(recipe, Path("new.png")).notices[0]
 
 
 def test_further_training_does_not_stop_an_episodes_figure_that_has_gained_a_mark(tmp_path):

@@ -1,14 +1,12 @@
 """Statistics over seeds: means and their differences, with 95% intervals by Student's t.
 
 scipy.stats takes half a second to import, so each function imports it when it is first needed.
-
-Its `ttest_1samp`, `ttest_ind` and `trim_mean` agree with these only up to the last digit. A saved
-recipe holds a hash of its exact numbers, so the arithmetic is written out here.
 """
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,25 +44,21 @@ def paired_test(differences: Sequence[float]) -> Test:
     """Student's t test of one difference for each seed."""
     from scipy import stats
 
-    count = len(differences)
-    if count < 2:
-        return _without_interval(differences[0] if count else np.nan)
-    return _t_test(float(np.mean(differences)), float(stats.sem(differences)), count - 1)
+    if len(differences) < 2:
+        return _without_interval(differences[0] if len(differences) else np.nan)
+    return _run_t_test(float(np.mean(differences)), lambda: stats.ttest_1samp(differences, 0))
 
 
 def unpaired_test(scores: Sequence[float], baseline: Sequence[float]) -> Test:
     """Welch's t test of the mean of `scores` less the mean of `baseline`."""
+    from scipy import stats
+
     if not scores or not baseline:
         return _without_interval(np.nan)
     difference = float(np.mean(scores) - np.mean(baseline))
-    counts = np.array([len(scores), len(baseline)])
-    if counts.min() < 2:
+    if min(len(scores), len(baseline)) < 2:
         return _without_interval(difference)
-    variances = np.array([np.var(scores, ddof=1), np.var(baseline, ddof=1)]) / counts
-    if not variances.any():
-        return _t_test(difference, 0.0, counts.sum() - 2)
-    degrees_of_freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
-    return _t_test(difference, float(np.sqrt(variances.sum())), degrees_of_freedom)
+    return _run_t_test(difference, lambda: stats.ttest_ind(scores, baseline, equal_var=False))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -105,14 +99,14 @@ def _trimmed_critical_value(count: int) -> float:
     return float(np.quantile(np.abs(value) / standard_error, 1 - LEVEL))
 
 
-def _t_test(value: float, standard_error: float, degrees_of_freedom: float) -> Test:
-    from scipy import stats
-
-    if standard_error == 0:
-        return Test(Estimate(value, value, value), 1.0 if value == 0 else 0.0)
-    reach = float(stats.t.ppf(1 - LEVEL / 2, degrees_of_freedom)) * standard_error
-    p_value = 2 * float(stats.t.sf(abs(value) / standard_error, degrees_of_freedom))
-    return Test(Estimate(value, value - reach, value + reach), p_value)
+def _run_t_test(difference: float, test: Callable[[], Any]) -> Test:
+    """Run one of scipy's t tests, which may be of seeds that all have the same score."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        result = test()
+        low, high = result.confidence_interval(1 - LEVEL)
+    if np.isfinite(difference) and not np.isfinite(result.statistic):  # there is no spread
+        return Test(Estimate(difference, difference, difference), 1.0 if difference == 0 else 0.0)
+    return Test(Estimate(difference, float(low), float(high)), float(result.pvalue))
 
 
 def _without_interval(value: float) -> Test:

@@ -2,8 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
@@ -65,17 +67,23 @@ def _with_sweeps_listed(recipe: Recipe) -> Recipe:
 
 
 def _changes_since(recipe: Recipe, file: Path, drawn: Sequence[Drawn]) -> list[str]:
-    """A sentence if any of the figure's numbers have changed, though its runs have not.
+    """Return a sentence if any of the figure's numbers have changed, though its runs have not.
 
-    Marks that a later version has added or arranged otherwise are no change. Only the earlier
-    numbers file can show that, so without it any difference counts.
+    A difference in the last digits is no change, and nor are marks that a later version has added
+    or arranged otherwise. Only the earlier numbers file can tell those from a real change.
 
     Raises:
         WorkbenchError: If the figure would change because a run has.
     """
     if recipe.numbers in ("", numbers_hash(drawn)):
         return []
-    changed = _changed_series(recipe, file, drawn)
+    numbers_file = file.with_name(file.name[: -len(SUFFIX)] + ".csv")
+    earlier = _read_earlier_numbers(recipe, numbers_file)
+    now = tables.plotted_numbers(drawn)
+    if earlier and _agree_but_for_rounding(earlier, now):
+        return []
+    is_plot = isinstance(drawn[0].content, Plot)
+    changed = _changed_series(earlier, now) if earlier and is_plot else None
     for shown in drawn:
         is_of_one_episode = isinstance(shown.content, Plot) and shown.content.steps
         for source, run in zip(shown.panel.sources, shown.runs, strict=True):
@@ -86,6 +94,12 @@ def _changes_since(recipe: Recipe, file: Path, drawn: Sequence[Drawn]) -> list[s
                 )
     if changed == []:
         return []
+    if not earlier:
+        return [
+            f"The runs are unchanged, but the numbers could not be checked against those of "
+            f"{file.name}, because {numbers_file.name} is missing or has been edited. They may "
+            "differ only in their last digits. The figure has today's."
+        ]
     where = ""
     if changed:
         where = f" in {', '.join(changed[:_MOST_NAMED])}" + (
@@ -99,23 +113,44 @@ def _changes_since(recipe: Recipe, file: Path, drawn: Sequence[Drawn]) -> list[s
     ]
 
 
-def _changed_series(recipe: Recipe, file: Path, drawn: Sequence[Drawn]) -> list[str] | None:
-    """The series with an earlier point that is not plotted now. None if that cannot be known."""
-    if not isinstance(drawn[0].content, Plot):
-        return None
-    earlier = b""
+def _read_earlier_numbers(recipe: Recipe, path: Path) -> bytes:
+    """Return the numbers that were exported with a recipe, or nothing if missing or edited."""
     with suppress(WorkbenchError):
-        earlier = read_bytes(file.with_name(file.name[: -len(SUFFIX)] + ".csv"), _LARGEST_MIB)
-    if short_hash(earlier) not in (recipe.numbers, recipe.written.get("numbers")):
-        return None
-    now = {point for point, _ in _points_in(tables.plotted_numbers(drawn))}
-    return list(dict.fromkeys(series for point, series in _points_in(earlier) if point not in now))
+        numbers = read_bytes(path, _LARGEST_MIB)
+        if short_hash(numbers) in (recipe.numbers, recipe.written.get("numbers")):
+            return numbers
+    return b""
+
+
+def _agree_but_for_rounding(earlier: bytes, now: bytes) -> bool:
+    """Whether two numbers files have the same words, and the same numbers to nine digits."""
+
+    def agree(one: str, other: str) -> bool:
+        try:
+            return one == other or math.isclose(float(one), float(other), abs_tol=1e-12)
+        except ValueError:
+            return False
+
+    return all(
+        len(before) == len(after) and all(map(agree, before, after))
+        for before, after in zip_longest(_rows_in(earlier), _rows_in(now), fillvalue=())
+    )
+
+
+def _changed_series(earlier: bytes, now: bytes) -> list[str]:
+    """Name the series that had a point which is no longer plotted."""
+    plotted = {point for point, _ in _points_in(now)}
+    return list(dict.fromkeys(name for point, name in _points_in(earlier) if point not in plotted))
+
+
+def _rows_in(numbers: bytes) -> Iterator[Sequence[str]]:
+    return csv.reader(io.StringIO(numbers.decode("utf-8-sig")))
 
 
 def _points_in(numbers: bytes) -> list[tuple[tuple[str, ...], str]]:
     """Each point that is plotted, with words for its series."""
     points = []
-    rows = csv.reader(io.StringIO(numbers.decode("utf-8-sig")))
+    rows = _rows_in(numbers)
     next(rows)
     for panel, _, kind, series, x, y, value in rows:
         if x and y:
