@@ -1,11 +1,12 @@
 """Wheel contact in the files and logs of stage I to III, whichever format they were saved in.
 
-Format 1 saved contact one step late; see `store/migrations.py`. Its rollouts are corrected as they
+Format 1 saved contact one step late; see `format_1.py`. Its rollouts are corrected as they
 are read. The counts in its logs cannot be, so they are made again from the rollouts.
 """
 
+from workbench.racing import format_1
 from workbench.racing.tracks import make_tracks
-from workbench.store import Arrays, RunFolder, Stage, StageWriter, hdf5, migrations
+from workbench.store import Arrays, RunFolder, Stage, StageWriter, hdf5
 from workbench.store.events import Event
 
 
@@ -17,10 +18,11 @@ def read_rollouts(run: RunFolder, done: int) -> Arrays:
         done: The file's number: how many rollouts there are up to its end.
     """
     record = run.stage("rollouts").load(done)
-    if migrations.LATE_ON_ROAD in record:
+    format_1.upgrade_arrays(record)  # a `RunWriter` knows no study, and has not done this
+    if format_1.LATE_ON_ROAD in record:
         tracks = make_tracks(record["episodes/track"])
         lines = [pose[:tiles, :2] for pose, tiles in zip(tracks.pose, tracks.tiles, strict=True)]
-        migrations.align_wheel_contact(record, lines)
+        format_1.align_wheel_contact(record, lines)
     return record
 
 

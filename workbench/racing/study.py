@@ -10,6 +10,7 @@ from workbench.racing import (
     changed_task,
     diagnostics,
     evaluation,
+    format_1,
     importing,
     plan,
     sharing,
@@ -89,6 +90,7 @@ class RacingStudy(Study[RacingConfig]):
     weight_maps = ("controller",)
     views = VIEWS
     pages = PAGES
+    upgrade_arrays = staticmethod(format_1.upgrade_arrays)
 
     scoring = evaluation.RacingScoring
     browser = browsing.RacingBrowser

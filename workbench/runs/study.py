@@ -35,6 +35,7 @@ from workbench.runs.timeline import Timeline, series_names, timeline_in
 from workbench.runs.training_plan import TrainingPlan
 from workbench.runs.wording import Wording
 from workbench.store import RunFolder, RunWriter
+from workbench.store.hdf5 import Upgrade
 from workbench.store.series import REWARD
 
 Config = TypeVar("Config", bound=Settings)
@@ -78,6 +79,7 @@ class StudyRun(RunFolder, Generic[Config]):
         super().__init__(path)
         self.live: dict[int, Any] = {}
         self.study = study
+        self.upgrade = study.upgrade_arrays
         self.config: Config = study.config_of(self)
 
     @property
@@ -202,6 +204,7 @@ class Study(ABC, Generic[Config]):
         weight_maps: The names of the weight matrices of its runner's `connections`.
         views: Its own views. A view replaces any shared view of the same name.
         pages: Its own pages. Without any, it gets those of the shared views.
+        upgrade_arrays: A static method that corrects the arrays of a file in an older format.
         scoring: The class that says what its curves measure, and which runs can be compared.
         browser: The class that finds and plays its episodes.
         wording: The class that supplies its own words.
@@ -218,6 +221,7 @@ class Study(ABC, Generic[Config]):
     weight_maps: Sequence[str] = ()
     views: Sequence[View] = ()
     pages: Sequence[Page] = ()
+    upgrade_arrays: Upgrade | None = None
 
     scoring: type[Scoring] = Scoring
     browser: type[Browser] = Browser

@@ -56,9 +56,11 @@ class RunFolder:
     Attributes:
         path: The run's folder, as an absolute path.
         trusted: Whether whoever opened it allows the code that it names to be run.
+        upgrade: Its study's correction to episodes and stages that were saved in an older format.
     """
 
     trusted = False
+    upgrade: hdf5.Upgrade | None = None
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))
@@ -182,7 +184,7 @@ class RunFolder:
         Of episodes that are saved in several files, this is only their index.
         """
         path = numbered_file(self.path / EPISODES, self.resolve(number))
-        return read_if_changed(hdf5.read, path, hdf5.NO_FRAMES)
+        return read_if_changed(hdf5.read, path, hdf5.NO_FRAMES, self.upgrade)
 
     def access(self, checkpoint: int) -> Hashable:
         """For the key of an analysis: it differs whenever the code that may be run does."""
@@ -203,7 +205,7 @@ class RunFolder:
 
     def stage(self, name: str) -> Stage:
         """The log and the files of one stage of training. It is empty until the stage begins."""
-        return Stage(self.path, name)
+        return Stage(self.path, name, self.upgrade)
 
     def fingerprint(self) -> str:
         """A hash that differs once the run has trained further, or its results have changed."""

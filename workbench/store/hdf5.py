@@ -1,7 +1,7 @@
 """Named arrays to and from HDF5 files that are written once."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -10,7 +10,6 @@ import h5py
 import numpy as np
 
 from workbench.core.errors import WorkbenchError, damaged, explaining
-from workbench.store import migrations
 from workbench.store.atomic import write_whole
 
 FORMAT = 2  # on each file, since a run that was resumed may hold files of several formats
@@ -21,10 +20,16 @@ ALL_FRAMES = (0, MOST_BYTES)
 
 
 class Arrays(dict[str, np.ndarray]):
-    """A file's datasets by their paths, read-only. Asking for an absent one names the file."""
+    """A file's datasets by their paths, read-only. Asking for an absent one names the file.
+
+    Attributes:
+        path: The file.
+        format: The format in which the file was written.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.format = FORMAT
 
     def __missing__(self, name: str) -> np.ndarray:
         raise damaged(self.path, f"it has no dataset {name}")
@@ -36,6 +41,9 @@ class Arrays(dict[str, np.ndarray]):
                 self.path, f"{name} has shape {self[name].shape}, but the run needs {shape}"
             )
         return self[name]
+
+
+Upgrade = Callable[[Arrays], None]  # brings the arrays of an older file up to date, in place
 
 
 def write(path: Path, arrays: Mapping[str, np.ndarray], shuffle: bool = False) -> None:
@@ -65,16 +73,20 @@ def encode(arrays: Mapping[str, np.ndarray], shuffle: bool = False, quickly: boo
     return buffer.getvalue()
 
 
-def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:
-    """Read a file's arrays. Those of an older file are migrated to the current format.
+def read(
+    path: Path, frames: tuple[int, int] | None = None, upgrade: Upgrade | None = None
+) -> Arrays:
+    """Read a file's arrays.
 
     Args:
         path: The file to read.
         frames: None reads everything, and `NO_FRAMES` everything but the frames. Any other pair
             is a start and a stop, and reads only those rows of the frames.
+        upgrade: Is given the arrays if the file is of an older format.
     """
     arrays = Arrays(path)
     with _opened(path) as (file, saved_format):
+        arrays.format = saved_format
         names: list[str] = []
         file.visit(names.append)  # follows no links
         for name, dataset in _own_datasets(file, names).items():
@@ -82,8 +94,8 @@ def read(path: Path, frames: tuple[int, int] | None = None) -> Arrays:
                 arrays[name] = _read_only(dataset[...])
             elif frames != NO_FRAMES and name == FRAMES:
                 arrays[name] = _read_only(dataset[slice(*frames)])
-    if saved_format == 1:
-        migrations.from_format_1(arrays)
+    if upgrade and saved_format < FORMAT:
+        upgrade(arrays)
     return arrays
 
 

@@ -24,8 +24,9 @@ class Stage:
     Each part, and each line of the log, is numbered by how much of the stage was `done`.
     """
 
-    def __init__(self, run: Path, name: str) -> None:
+    def __init__(self, run: Path, name: str, upgrade: hdf5.Upgrade | None = None) -> None:
         self.path = run / STAGES / name
+        self._upgrade = upgrade
 
     def log(self, *names: str) -> dict[str, np.ndarray]:
         """These columns of the log, each as floats [line], with NaN where a line has no value."""
@@ -44,11 +45,11 @@ class Stage:
 
     def part(self, done: int) -> hdf5.Arrays:
         """Read the arrays of the part with this number, and keep them in the cache."""
-        return read_if_changed(hdf5.read, numbered_file(self.path, done))
+        return read_if_changed(hdf5.read, numbered_file(self.path, done), None, self._upgrade)
 
     def load(self, done: int) -> hdf5.Arrays:
         """Read a part without caching it, for one that is large or is needed only once."""
-        return hdf5.read(numbered_file(self.path, done))
+        return hdf5.read(numbered_file(self.path, done), upgrade=self._upgrade)
 
     def lines(self) -> list[Event]:
         """The lines of the log, as `StageWriter.add_line` was given them."""

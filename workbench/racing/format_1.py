@@ -1,4 +1,4 @@
-"""Bringing the arrays of an older HDF5 file up to date as it is read. The file never changes.
+"""Correcting the wheel contact in a racing file of format 1 as it is read. The file never changes.
 
 In format 1, a racing row's `steps/on_road` was the wheel contact of the frame before it. So each
 row takes the next row's value. An episode's last row has no next one, and is worked out from the
@@ -6,14 +6,11 @@ car's pose and the road.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from workbench.core.errors import damaged
-
-if TYPE_CHECKING:
-    from workbench.store.hdf5 import Arrays
+from workbench.store import Arrays
 
 ON_ROAD = "steps/on_road"
 LATE_ON_ROAD = "steps/was_on_road"
@@ -27,20 +24,20 @@ _CONTACT_MARGIN = 0.02
 _REACH = 14.0  # no wheel touches a tile whose centre-line point is further from the car
 
 
-def from_format_1(arrays: "Arrays") -> None:
-    """Upgrade a file's arrays in place.
+def upgrade_arrays(arrays: Arrays) -> None:
+    """Bring the arrays of a file in format 1 up to date, in place. Other formats need nothing.
 
     A file of rollouts does not hold its roads. Its late labels move to `LATE_ON_ROAD`, where
     nothing can mistake them, until a caller who can make the tracks calls `align_wheel_contact`.
     """
-    if ON_ROAD not in arrays:
+    if arrays.format != 1 or ON_ROAD not in arrays:
         return
     arrays[LATE_ON_ROAD] = arrays.pop(ON_ROAD)
     if "tiles/centre" in arrays:
         align_wheel_contact(arrays, _saved_centre_lines(arrays))
 
 
-def align_wheel_contact(arrays: "Arrays", centre_lines: Sequence[np.ndarray]) -> None:
+def align_wheel_contact(arrays: Arrays, centre_lines: Sequence[np.ndarray]) -> None:
     """Replace `LATE_ON_ROAD` by `ON_ROAD`, which describes the frame in the same row.
 
     Args:
@@ -62,13 +59,13 @@ def align_wheel_contact(arrays: "Arrays", centre_lines: Sequence[np.ndarray]) ->
     del arrays[LATE_ON_ROAD]
 
 
-def _saved_centre_lines(arrays: "Arrays") -> list[np.ndarray]:
+def _saved_centre_lines(arrays: Arrays) -> list[np.ndarray]:
     tiles = _counts(arrays, "episodes/tiles", arrays["episodes/length"].size)
     points = arrays.shaped("tiles/centre", (int(tiles.sum()), 2))
     return np.split(points, np.cumsum(tiles)[:-1])
 
 
-def _counts(arrays: "Arrays", name: str, episodes: int) -> np.ndarray:
+def _counts(arrays: Arrays, name: str, episodes: int) -> np.ndarray:
     counts = arrays.shaped(name, (episodes,))
     if counts.dtype.kind != "i" or counts.min(initial=1) < 1:
         raise damaged(arrays.path, f"{name} must hold whole numbers above 0")
