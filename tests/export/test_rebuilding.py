@@ -47,16 +47,19 @@ def with_each_number_changed(change):
     return changed
 
 
-@pytest.mark.parametrize(("view", "suffix"), [("compare-scores", "png"), ("compare-table", "md")])
-def test_a_difference_in_the_last_digit_is_no_change(view, suffix):
+@pytest.mark.parametrize(
+    ("view", "runs", "suffix"),
+    [("compare-scores", "filter-study", "png"), ("episodes", "capture", "md")],
+)
+def test_a_difference_in_the_last_digit_is_no_change(view, runs, suffix):
     change = with_each_number_changed(lambda number: math.nextafter(number, math.inf))
-    recipe = as_if_an_earlier_version_had(change, view, "filter-study", out=f"old.{suffix}")
+    recipe = as_if_an_earlier_version_had(change, view, runs, out=f"old.{suffix}")
     assert rebuild(recipe, Path(f"new.{suffix}")).notices == []
 
 
 def test_a_corrected_number_of_a_table_is_reported():
     change = with_each_number_changed(lambda number: number * 1.000001)
-    recipe = as_if_an_earlier_version_had(change, "compare-table", "filter-study", out="old.md")
+    recipe = as_if_an_earlier_version_had(change, "episodes", "capture", out="old.md")
     assert "the numbers differ" in rebuild(recipe, Path("new.md")).notices[0]
 
 
