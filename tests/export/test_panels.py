@@ -180,7 +180,7 @@ def test_an_edited_caption_stays_until_its_draft_changes_and_then_needs_consent(
     Path("x.caption.txt").write_text("Mine.")
     assert main(NO_NOTES) == 0
     assert main([*NO_NOTES, "--episode", "1"]) == 2
-    assert "x.caption.txt holds your own words" in capsys.readouterr().err
+    assert "x.caption.txt has been edited" in capsys.readouterr().err
     assert Path("x.caption.txt").read_text() == "Mine."
 
 

@@ -72,13 +72,13 @@ def refusal(tmp_path, capsys):
 )
 def test_a_users_own_file_is_kept(mine, command, refusal):
     Path(mine).write_text("mine")
-    assert f"{mine} is not a figure's" in refusal(command)
+    assert f"{mine} would be replaced" in refusal(command)
 
 
 def test_a_users_own_file_is_kept_beside_an_export_of_the_same_name(refusal):
     exported("field capture --out a.pdf")
     Path("a.svg").write_text("mine")
-    assert "a.svg is not a figure's" in refusal("a.recipe.json --out a.svg")
+    assert "a.svg would be replaced" in refusal("a.recipe.json --out a.svg")
 
 
 def test_a_refusal_names_the_way_out_and_that_works(refusal):
@@ -171,20 +171,9 @@ def outdated_figure():
     import_(write_curve("u.csv", 1, 2, 3, 4), out="u")
 
 
-@pytest.mark.parametrize("other", ["field capture", "compare-curves u", "learning-curve capture"])
+@pytest.mark.parametrize("other", ["field capture", "learning-curve u"])
 def test_a_figure_whose_run_has_changed_is_kept(other, outdated_figure, refusal):
     assert "a.pdf could not be made again" in refusal(f"{other} --out a.pdf")
-
-
-def test_a_figure_whose_run_has_changed_makes_way_for_the_same_view(outdated_figure):
-    assert figure("learning-curve u --out a.pdf") == 0
-
-
-def test_a_figure_that_further_training_leaves_alone_makes_way(tmp_path):
-    run = trained("capture", tmp_path / "run", stop=StopAfter(tmp_path / "run", 5), **TINY)
-    exported("q-values run --out a.pdf")
-    resumed(run.path)
-    assert figure("field capture --out a.pdf") == 0
 
 
 def test_names_that_differ_only_in_case_are_not_exported_together():
@@ -194,7 +183,6 @@ def test_names_that_differ_only_in_case_are_not_exported_together():
         export_all({Path("a.pdf"): recipe, Path("A.png"): recipe})
 
 
-@pytest.mark.parametrize("is_old", [False, True])
 @pytest.mark.parametrize(
     "second",
     [
@@ -205,11 +193,15 @@ def test_names_that_differ_only_in_case_are_not_exported_together():
         "a.recipe.json --style slide --out a.pdf",
     ],
 )
-def test_an_unedited_export_makes_way(second, is_old):
+def test_an_unedited_export_makes_way(second):
     exported("field capture --out a.pdf")
-    if is_old:
-        as_format_1("a")
     assert figure(second) == 0
+
+
+def test_a_figure_of_format_1_is_kept_since_it_has_no_hash(refusal):
+    exported("field capture --out a.pdf")
+    as_format_1("a")
+    assert "a.pdf would be replaced" in refusal("a.recipe.json --style slide --out a.pdf")
 
 
 def test_a_table_exports_in_all_its_formats_twice_over():
@@ -217,11 +209,8 @@ def test_a_table_exports_in_all_its_formats_twice_over():
         assert figure(f"results capture --out t.{suffix}") == 0
 
 
-@pytest.mark.parametrize("is_old", [False, True])
-def test_an_edited_recipe_exports_onto_its_own_name_in_each_format(is_old):
+def test_an_edited_recipe_exports_onto_its_own_name_in_each_format():
     exported("field capture --out c.svg", "field capture --out c.pdf")
-    if is_old:
-        as_format_1("c")
     edit_recipe("c", {"title": "My title"})
     exported("c.recipe.json --out c.pdf", "c.recipe.json --out c.svg")
     assert "My title" in Path("c.svg").read_text("utf-8")
@@ -235,13 +224,11 @@ def test_a_recipe_can_be_revised_and_exported_to_one_place_repeatedly():
     assert "Second title" in Path("talk.svg").read_text("utf-8")
 
 
-def test_an_export_is_replaced_after_further_training(tmp_path):
+def test_an_export_is_kept_after_further_training(tmp_path, refusal):
     run = trained("capture", tmp_path / "run", stop=StopAfter(tmp_path / "run", 3), **TINY)
     exported("learning-curve run --out a.pdf")
-    before = Path("a.csv").read_bytes()
     resumed(run.path)
-    exported("learning-curve run --out a.pdf")
-    assert len(Path("a.csv").read_bytes()) > len(before)
+    assert "has changed" in refusal("learning-curve run --out a.pdf")
 
 
 def test_a_link_to_an_export_stays_a_link_and_its_target_is_renewed():
@@ -263,7 +250,7 @@ def test_a_link_to_a_file_that_does_not_exist_yet_is_written_through():
 def test_a_link_to_a_users_own_file_is_refused(refusal):
     Path("mine.pdf").write_text("mine")
     Path("link.pdf").symlink_to("mine.pdf")
-    assert "link.pdf is not a figure's" in refusal("field capture --out link.pdf")
+    assert "link.pdf would be replaced" in refusal("field capture --out link.pdf")
 
 
 def test_a_link_inside_a_run_is_never_followed(run_copy, refusal):

@@ -1,6 +1,7 @@
 """The formats of an export, and the names and contents of its files."""
 
 import hashlib
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -89,3 +90,21 @@ def numbers_hash(drawn: Sequence[Drawn]) -> str:
     """Hash the numbers alone, so that edited words do not pass for a change in a run."""
     unedited = [replace(panel, content=panel.original) for panel in drawn]
     return short_hash(tables.plotted_numbers(unedited))
+
+
+def design_hash(recipe: Recipe) -> str:
+    """Hash what a recipe shows and how, leaving out where its runs are and what it recorded."""
+    places = {"path", "contents"}
+    if not recipe.notes:  # which shows the same as switching each one off
+        panels = tuple(panel.model_copy(update={"note": False}) for panel in recipe.panels)
+        recipe = recipe.model_copy(update={"panels": panels, "notes": True})
+    design = recipe.model_dump(
+        exclude_defaults=True,
+        exclude={
+            **dict.fromkeys(("numbers", "written", "screen_video", "any_height"), True),
+            "panels": {"__all__": {"runs": {"__all__": places}, "beside": {"run": places}}},
+        },
+    )
+    # As JSON reads it back, a setting of 1 may become 1.0.
+    as_floats = json.loads(json.dumps(design), parse_int=float)
+    return short_hash(json.dumps(as_floats, sort_keys=True).encode())

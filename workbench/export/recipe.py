@@ -24,6 +24,13 @@ MOST_ANNOTATIONS = 100  # in a panel
 SMALLEST_MM, LARGEST_MM = 40, 600
 NARROWEST, WIDEST = 0.2, 5  # a panel's relative width
 
+# What the export dialog or an editor can set, and no option of the command line.
+_PANEL_EDITS = (
+    *("title", "legend", "renamed", "annotations"),
+    *(f"{axis}_{edit}" for axis in "xy" for edit in ("label", "range", "log", "ticks")),
+)
+_PAGE_EDITS = ("width_mm", "height_mm", "series")
+
 
 def _increasing(limits: tuple[float, float]) -> tuple[float, float]:
     if not limits[0] < limits[1]:
@@ -149,6 +156,15 @@ class Recipe(Document):
         return self.model_copy(
             update={"style": SCREEN} | (print_only if self.style != SCREEN else {})
         )
+
+    @property
+    def edits(self) -> dict[str, object]:
+        """The titles, ranges and other edits that the user has made in the dialog or by hand."""
+        edits = self.model_dump(include=set(_PAGE_EDITS), exclude_defaults=True)
+        for index, panel in enumerate(self.panels):
+            changed = panel.model_dump(include=set(_PANEL_EDITS), exclude_defaults=True)
+            edits |= {f"{index}.{name}": value for name, value in changed.items()}
+        return edits
 
     @property
     def is_table(self) -> bool:

@@ -1,15 +1,17 @@
 """Collecting an export's files in memory, and writing all of them or none."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.files import read_json
 from workbench.export import replacing, tables
 from workbench.export.caption import caption_draft, needs_caption
 from workbench.export.drawing import Drawn
 from workbench.export.formats import (
-    Files,
     files_of,
     format_of,
     numbers_hash,
@@ -60,9 +62,9 @@ class Export:
     def __init__(self) -> None:
         self.notices: list[str] = []
         self._contents: dict[Path, bytes] = {}
-        self._figures: list[tuple[Files, Recipe, Path | None]] = []
+        self._figures: list[replacing.EarlierExport] = []
         self._without_recipes: Mapping[Path, bytes] = {}
-        self._recorded: dict[str, str] = {}
+        self._recorded: dict[Path, str] = {}  # the hashes that `add_files` found
         self._leftovers: list[Path] = []
 
     @property
@@ -86,24 +88,27 @@ class Export:
         numbers = tables.plotted_numbers(drawn)
         recipe = with_current_runs(recipe, drawn)
         earlier = replacing.EarlierExport(files, recipe, source)
-        written = earlier.record() | {
+        written = earlier.carried_record() | {
             format_of(path): short_hash(figure),
             "numbers": short_hash(numbers),
         }
         captions = {}
+        earlier_draft = earlier.hashes[files.caption]
+        is_draft = replacing.is_as_written(files.caption, earlier_draft)
         if needs_caption(recipe):
             caption = caption_draft(recipe, drawn).encode()
             written["caption"] = short_hash(caption)
-            if earlier.caption_is_ours() or not earlier.has_drafted(caption):
+            # The user's own words stay, for as long as the draft that they began with is the same.
+            if is_draft or earlier_draft != written["caption"] or not files.caption.is_file():
                 captions[files.caption] = caption
-        elif earlier.caption_is_ours() and not files.caption.is_symlink():
+        elif is_draft and not files.caption.is_symlink():
             self._leftovers.append(files.caption)
         recipe = recipe.model_copy(update={"written": dict(sorted(written.items()))})
         self._add(
             {path: figure, files.numbers: numbers, files.recipe: recipe.as_bytes(files.recipe)}
         )
         self._add(captions)
-        self._figures.append((files, recipe, source))
+        self._figures.append(earlier)
 
     def add_files(self, contents: Mapping[Path, bytes], record: Path) -> None:
         """Finish a folder with its files that have no recipe, after all of its figures.
@@ -112,10 +117,11 @@ class Export:
         record listed before and this export lacks is removed, unless it has been edited.
         """
         self._add(contents)
-        self._add({record: replacing.as_record(self._contents)})
+        hashes = {path.name: short_hash(content) for path, content in self._contents.items()}
+        self._add({record: json.dumps(hashes, indent=2).encode()})
         self._without_recipes = contents
-        self._recorded = replacing.read_record(record)
-        self._leftovers += replacing.leftovers(record.parent, self._contents, self._recorded)
+        self._recorded = _read_record(record)
+        self._leftovers += replacing.leftovers(self._recorded, self._contents)
 
     def write(self, may_replace: Replace = Replace.REPRODUCIBLE) -> None:
         """Write every file, or raise `Refused` if that takes more than `may_replace` allows."""
@@ -143,10 +149,20 @@ class Export:
         self._contents |= contents
 
     def _losses(self) -> Iterator[str]:
-        for files, recipe, source in self._figures:
-            earlier = replacing.EarlierExport(files, recipe, source)
-            yield from earlier.losses(self._contents, self._recorded)
-        yield from replacing.losses_by_record(self._without_recipes, self._recorded)
+        for earlier in self._figures:
+            recipe = earlier.files.recipe
+            is_recipe_ours = replacing.is_as_written(recipe, self._recorded.get(recipe))
+            yield from earlier.losses(self._contents, is_recipe_ours)
+        yield from replacing.lost_files(self._without_recipes, self._recorded)
+
+
+def _read_record(record: Path) -> dict[Path, str]:
+    """Return the hashes that `add_files` recorded, or none if their file is missing or damaged."""
+    with suppress(WorkbenchError, TypeError, ValueError), explaining(f"read {record.parent}"):
+        hashes = dict(read_json(record))
+        # Only the folder's own files, whatever names the record holds.
+        return {path: hashes[path.name] for path in record.parent.iterdir() if path.name in hashes}
+    return {}
 
 
 def with_current_runs(recipe: Recipe, drawn: Sequence[Drawn]) -> Recipe:

@@ -13,7 +13,7 @@ from workbench import studies
 from workbench.core.errors import WorkbenchError, explaining
 from workbench.core.paths import last_session_file
 from workbench.core.progress import counted
-from workbench.export.replacing import design_hash
+from workbench.export.formats import design_hash
 from workbench.export.session import SUFFIX, Note, Session, TrayFigure
 from workbench.gui import dialogs
 from workbench.gui.autosave import AutosaveFile, abandoned_spares, new_spare

@@ -22,9 +22,9 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
 from workbench.core.paths import is_reserved_on_windows
 from workbench.export import figures
+from workbench.export.formats import design_hash
 from workbench.export.preview import Preview, preview
 from workbench.export.recipe import MOST_PANELS, Recipe
-from workbench.export.replacing import design_hash
 from workbench.export.session import TrayFigure
 from workbench.gui import dialogs
 from workbench.gui.figures.consent import export_with_consent
