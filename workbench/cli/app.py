@@ -1,4 +1,4 @@
-"""The commands, and the window as the default one."""
+"""The command line's list of commands. With no command, it opens the window."""
 
 import gc
 from collections.abc import Callable

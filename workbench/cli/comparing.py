@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The command `workbench compare`."""
 
 import os
 from functools import partial

@@ -1,4 +1,4 @@
-"""`figure` and `reproduce`."""
+"""The commands `workbench figure` and `workbench reproduce`."""
 
 import sys
 from functools import partial

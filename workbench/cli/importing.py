@@ -1,4 +1,4 @@
-"""`import`."""
+"""The command `workbench import`."""
 
 from pathlib import Path
 from typing import Annotated, Literal

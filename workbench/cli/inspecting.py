@@ -1,4 +1,4 @@
-"""`info`, `evaluate`, `filter`, `probe` and `settings`."""
+"""The commands that inspect a run: `info`, `evaluate`, `filter`, `probe` and `settings`."""
 
 import sys
 import time
@@ -86,7 +86,7 @@ def _facts(run: studies.Run) -> list[tuple[str, object]]:
 
 
 def experiment_summary(experiment: Experiment) -> dict[str, Any]:
-    """What `--json` prints for a sweep."""
+    """Return the values that `info --json` prints for a sweep."""
     unplanned = experiment.unplanned()
     statuses = experiment.statuses(place for _, _, place in unplanned)
     warnings = experiment.warnings()
@@ -133,7 +133,7 @@ def print_warnings(experiment: Experiment) -> None:
 
 
 def summary(run: studies.Run) -> dict[str, Any]:
-    """What `--json` prints for a run."""
+    """Return the values that `--json` prints for a run."""
     described = describe(run.config)
     return run.manifest.model_dump() | {
         "path": str(run.path),

@@ -116,7 +116,7 @@ def intervention_from(options: _Options | None) -> Intervention | None:
 
 
 def _moment(text: str | None) -> tuple[int | None, str | None]:
-    """The step, and the event that it counts from."""
+    """Parse a moment into its step, and the event from which that step counts."""
     if text is None:
         return None, None
     if step := re.fullmatch(r"\s*([0-9]{1,9})\s*", text):
@@ -135,7 +135,7 @@ def _neurons(text: str) -> tuple[int, ...]:
 
 
 def span_in(text: str) -> tuple[int, int]:
-    """The first and the last of a range such as 5-10."""
+    """Parse a range such as 5-10 into its first and last step."""
     found = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[-–]\s*([0-9]{1,9})\s*)?", text)
     if not found or int(found[2] or found[1]) < int(found[1]):
         raise WorkbenchError(f"{text!r} is neither a number nor a range such as 5-10")

@@ -1,4 +1,4 @@
-"""Results on standard output."""
+"""Printing a command's results on standard output."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from workbench.plots.plot import Table
 
 
 def quoted(path: Path) -> str:
-    """A path as the user would type it into this system's shell."""
+    """Return a path as the user would type it into this system's shell."""
     text = str(path)
     if text.startswith("-"):  # or it would be taken for an option
         text = os.path.join(os.curdir, text)

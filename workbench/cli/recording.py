@@ -1,4 +1,4 @@
-"""`record` and `source`."""
+"""The commands `workbench record` and `workbench source`."""
 
 import time
 from concurrent.futures import wait

@@ -13,7 +13,7 @@ _SECONDS_TO_LEAVE_FINALISER = 0.005
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Either signal raises KeyboardInterrupt, so that every `finally` cleans up."""
+    """Make Ctrl-C and SIGTERM raise KeyboardInterrupt, so that every `finally` cleans up."""
     report_unraisable = sys.unraisablehook
 
     def interrupt_again(unraisable: Any) -> None:
@@ -33,7 +33,7 @@ def interruptible() -> Iterator[None]:
 
 @contextmanager
 def stop_on_signals() -> Iterator[threading.Event]:
-    """Either signal only sets the flag that this yields."""
+    """Yield a stop flag, which Ctrl-C and SIGTERM set in place of ending the process."""
     stop = threading.Event()
     with _handled_by(lambda *_: stop.set()):
         yield stop

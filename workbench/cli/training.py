@@ -1,4 +1,4 @@
-"""`train`, `sweep` and `resume`."""
+"""The commands `workbench train`, `workbench sweep` and `workbench resume`."""
 
 import sys
 from collections.abc import Callable

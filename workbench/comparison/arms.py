@@ -132,12 +132,12 @@ def _with_broken_links(arm: Arm, place: Path, shares_folder: bool) -> Arm:
 
 
 def counted_name(arm: Arm, seed_count: int) -> str:
-    """The arm's entry in a legend."""
+    """Return an arm's entry in a legend: its name, with its number of seeds."""
     return Message("{arm} (n = {count})", arm=arm.name, count=seed_count)
 
 
 def differing_settings(arms: Sequence[Arm]) -> dict[str, list[Any]]:
-    """Each arm's value, or None where its method has no such setting."""
+    """Return each setting that differs, with each arm's value, or None where it has none."""
     by_arm = [{setting.key: setting.value for setting in describe(arm.config)} for arm in arms]
     by_key = {key: [settings.get(key) for settings in by_arm] for key in chain(*by_arm)}
     return {key: values for key, values in by_key.items() if len(set(values) - {None}) > 1}
@@ -218,7 +218,7 @@ def _arm(
 
 
 def _score(run: AnyRun, series: str) -> Score | None:
-    """None if the run lacks the series."""
+    """Return a run's score on a series, or None if the run lacks that series."""
     if series == REWARD and not run.scoring.scores_its_curve:
         return Score(*run.study.final_score(run))
     timeline = run.timeline(series)

@@ -25,7 +25,7 @@ _SAME_LENGTH = 0.99  # of the longest seed. Logs of episodes never end on exactl
 
 
 def overlay(runs: Sequence[AnyRun], selection: Selection) -> Plot:
-    """A line for each run, not yet smoothed."""
+    """Plot a line for each run, not yet smoothed."""
     timelines = _timelines(runs, selection)
     x_axis = SharedAxis.chosen(list(timelines.values()), selection)
     lines = []
@@ -59,7 +59,10 @@ def with_controls(
 
 
 def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
-    """Where some seeds have ended, the line goes on with the others, and the note says so."""
+    """Plot each arm's mean curve over its seeds.
+
+    Where some seeds have ended, the line goes on with the others, and the note says so.
+    """
     runs = [run for arm in arms for run in arm.kept]
     timelines = _timelines(runs, selection)
     x_axis = SharedAxis.chosen(list(timelines.values()), selection)
@@ -119,7 +122,7 @@ def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
 
 
 def _timelines(runs: Sequence[AnyRun], selection: Selection) -> dict[AnyRun, Timeline]:
-    """Of the runs that have the selected series."""
+    """Return the timeline of each run that has the selected series."""
     found = {run: line for run in runs if (line := run.timeline(selection.series))}
     if not any(len(timeline.values) for timeline in found.values()):
         raise no_such_series(selection.series, series_of(runs))
@@ -127,7 +130,7 @@ def _timelines(runs: Sequence[AnyRun], selection: Selection) -> dict[AnyRun, Tim
 
 
 def _shared_x(seeds: list[Curve], x_axis: SharedAxis, arm: str, notes: list[str]) -> np.ndarray:
-    """Where to take the mean: at the points of the seed that trained longest. Adds to `notes`."""
+    """Return the x at which to average: those of the longest seed. It adds to `notes`."""
     x = max((at for at, _ in seeds), key=lambda at: float(at[-1]))
     if not all(np.array_equal(at, x[: len(at)]) for at, _ in seeds):
         notes.append("Seeds whose points differ are interpolated.")
@@ -139,7 +142,7 @@ def _shared_x(seeds: list[Curve], x_axis: SharedAxis, arm: str, notes: list[str]
 
 
 def _at(x: np.ndarray, seeds: list[Curve]) -> np.ndarray:
-    """[seed, point], with NaN where a seed had not begun or had ended."""
+    """Return the seeds' values at `x` as [seed, point], with NaN outside a seed's range."""
     rows = np.full((len(seeds), len(x)), np.nan)
     for row, (at, values) in zip(rows, seeds, strict=True):
         count = min(len(at), len(x))
@@ -155,7 +158,7 @@ def _mean(rows: np.ndarray) -> np.ndarray:
 
 
 def _envelope(x: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """x, the lowest seed and the highest. A long curve's are taken over short stretches."""
+    """Return x, the lowest seed and the highest. A long curve's are taken over stretches."""
     starts = np.unique(np.linspace(0, len(x) - 1, _BAND_POINTS).astype(int))
     lowest, highest = np.fmin.reduce(rows), np.fmax.reduce(rows)
     return x[starts], np.minimum.reduceat(lowest, starts), np.maximum.reduceat(highest, starts)

@@ -69,7 +69,7 @@ class Difference:
 
 
 def differences(arms: Sequence[Arm]) -> list[Difference]:
-    """Each later arm against the first; or against the first of its own environment, if any."""
+    """Compare each later arm with the first, or with the first of its own environment."""
     uncorrected = []
     for index, arm in enumerate(arms[1:], start=1):
         same = (other for other in arms[:index] if other.environment == arm.environment != "")
@@ -82,7 +82,7 @@ def differences(arms: Sequence[Arm]) -> list[Difference]:
 
 
 def differences_to_show(arms: list[Arm]) -> list[Difference]:
-    """Like `differences`, for a view that is empty without any."""
+    """Return the arms' `differences`, or raise `WorkbenchError` if there is only one arm."""
     if len(arms) < 2:
         raise WorkbenchError("Only one arm has runs so far. Tick others in the list to compare.")
     return differences(arms)

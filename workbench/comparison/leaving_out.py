@@ -35,7 +35,7 @@ def leave_out_seeds(runs: Sequence[_Run], names: SeedNames) -> list[_Run]:
 
 
 def listed(names: SeedNames) -> tuple[str, ...]:
-    """Return one name or several as a tuple of texts."""
+    """Return one seed's name, or several, as a tuple of texts."""
     several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return tuple(map(str, several))
 

@@ -39,7 +39,7 @@ def scores_note(arms: Sequence[Arm]) -> str:
 
 
 def seeds_note(arms: Sequence[Arm]) -> str:
-    """For the lab's results over seeds: what is unlike, too few, or left out."""
+    """Return the note under the lab's results over seeds: what is unlike, too few or left out."""
     counts = [len(arm.scores) for arm in arms]
     return sentences(arms_task_note(arms), _few_seeds_note(counts), left_out_note(arms))
 
@@ -109,7 +109,10 @@ def origin_note(runs: Sequence[AnyRun]) -> str:
 
 
 def length_note(arms: Sequence[Arm]) -> str:
-    """A log that ends early is scored early, and nothing in it says that it was cut short."""
+    """Return a sentence if the arms' logs differ in length.
+
+    A log that ends early is scored early, and nothing in it says that it was cut short.
+    """
     axes = {axis for arm in arms for axis, _ in arm.ends}
     lengths = [length for arm in arms for _, length in arm.ends]
     if len(axes) != 1 or min(lengths) >= _SIMILAR_LENGTH * max(lengths):
@@ -158,7 +161,7 @@ def broken_links_of(arms: Sequence[Arm]) -> list[Path]:
 
 
 def _split(note: str) -> list[str]:
-    """Undo `sentences`."""
+    """Split a note into the sentences from which `sentences` joined it."""
     if isinstance(note, Message) and note.template.split() == [f"{{{key}}}" for key in note.slots]:
         return list(note.slots.values())
     return [note]
@@ -195,7 +198,10 @@ def _intervals_note(seed_counts: Sequence[int]) -> str:
 
 
 def _few_seeds_note(seed_counts: Sequence[int]) -> str:
-    """An interval knows only of the outcomes that its seeds happened to meet."""
+    """Return a caution if an arm has few seeds.
+
+    An interval knows only of the outcomes that its seeds happened to meet.
+    """
     fewest = min((count for count in seed_counts if count > 1), default=_MANY_SEEDS)
     if fewest >= _MANY_SEEDS:
         return ""

@@ -51,7 +51,7 @@ def curves_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
 
 
 def _without_curves(arm: Arm, selection: Selection) -> dict[int, str]:
-    """The seeds that are left out of the curves. An unfinished seed has no score, but a curve."""
+    """Return the seeds that have no curve, and why. An unfinished seed does have one."""
     drawn = {run.manifest.seed for run in arm.kept if run.timeline(selection.series)}
     return {seed: why for seed, why in arm.left_out.items() if seed not in drawn}
 
@@ -101,7 +101,7 @@ def final_scores(arms: list[Arm], title: str = SCORE_TITLE) -> Plot:
 
 
 def differences_plot(arms: list[Arm]) -> Plot:
-    """Each arm less the first. The verdict is in the legend, so it stays with the figure."""
+    """Plot each arm's difference from the first, with the verdict in the legend."""
     found = differences_to_show(arms)
     if all(np.isnan(difference.estimate.value) for difference in found):
         raise WorkbenchError(f"There is nothing to subtract: {found[0].verdict}.")

@@ -18,7 +18,7 @@ _SIMULATED_SCORES = 400_000
 
 
 class Test(NamedTuple):
-    """A difference, and the two-sided p value of its being 0. NaN where there are too few seeds."""
+    """A t test's estimate and two-sided p value. They are NaN with too few seeds."""
 
     estimate: Estimate
     p_value: float
@@ -30,7 +30,7 @@ def mean(scores: Sequence[float]) -> Estimate:
 
 
 def mean_on_shared_episodes(scores: Sequence[float], margins: Sequence[float]) -> Estimate:
-    """Like `mean`, for networks that were all measured on the same episodes.
+    """Return the mean over seeds that were all measured on the same episodes.
 
     They share the luck of that sample, which more seeds do not average away. So the mean of
     `margins`, the half-widths of their own intervals, is added to the interval in quadrature.
@@ -93,7 +93,10 @@ def _trimmed(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @cache
 def _trimmed_critical_value(count: int) -> float:
-    """Student's t is only near to it, and would cover 93.5%, so we simulate normal scores."""
+    """Return the critical value for an interquartile mean, by simulating normal scores.
+
+    Student's t is only near to it, and its intervals would cover 93.5%.
+    """
     samples = max(_SIMULATED_SCORES // count, 4000)
     value, standard_error = _trimmed(np.random.default_rng(0).standard_normal((samples, count)))
     return float(np.quantile(np.abs(value) / standard_error, 1 - LEVEL))

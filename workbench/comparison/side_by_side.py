@@ -22,7 +22,7 @@ from workbench.runs.study import AnyRun
 
 @dataclass(frozen=True)
 class Side:
-    """A run, and what is on show of it."""
+    """One side of a pair: a run and its selection."""
 
     run: AnyRun
     selection: Selection
@@ -32,7 +32,7 @@ class Side:
         return self.run.study.episode(self.run, self.selection)
 
     def draw(self, view: View) -> Plot | Table:
-        """A view of this one run. One of an episode says if that is not what the run scored."""
+        """Draw a view of this run. A view of an episode says if it is not what the run scored."""
         drawn = view.draw([self.run], self.selection)
         differs = self.run.browser.other_ending(self.selection) if view.beside else ""
         return replace(drawn, note=sentences(differs, drawn.note)) if differs else drawn
@@ -40,7 +40,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Pair:
-    """A is on show, and B stands beside it. Both are at the same start."""
+    """Two episodes from the same start: A, which is on show, and B beside it."""
 
     a: Side
     b: Side
@@ -75,7 +75,7 @@ class Pair:
 
     @property
     def names(self) -> tuple[str, str]:
-        """For each side, just what sets it apart from the other."""
+        """A name for each side, made of only what sets it apart from the other."""
         sides = self.a, self.b
         runs: list[str] = [*run_names([side.run for side in sides])]
         checkpoints = [
@@ -98,12 +98,12 @@ class Pair:
 
     @property
     def parting(self) -> int | None:
-        """The step where they part, if they do."""
+        """The step at which the two episodes part, if they do."""
         return self.a.run.browser.parting(self.a.episode, self.b.episode)
 
     @property
     def summary(self) -> str:
-        """Sentences on who they are, what they score, and where they part."""
+        """Sentences on what the two sides are, what they score, and where they part."""
         parts = []
         for letter, side, name in zip("AB", (self.a, self.b), self.names, strict=True):
             score = side.episode.episodes.get("reward")
@@ -123,7 +123,7 @@ class Pair:
         return sentences(*parts, Message(words, what=what, step=step))
 
     def draw(self, view: View) -> Plot:
-        """A view of one episode, with both."""
+        """Draw a view of one episode with both sides in it."""
         a, b = (side.draw(view) for side in (self.a, self.b))
         assert isinstance(a, Plot) and isinstance(b, Plot)
         plot = paired(a, b, self.names, apart=view.beside == "apart")

@@ -30,7 +30,7 @@ def moving_average(values: np.ndarray, window: int) -> np.ndarray:
 
 
 def window_for(values: np.ndarray, selection: Selection) -> int:
-    """The user's choice. Otherwise only a long and noisy curve is smoothed."""
+    """Return the smoothing window that the user chose, or else one for a long, noisy curve."""
     if not math.isnan(chosen := selection.read(SMOOTH)):
         return int(chosen)
     if len(values) <= _LONG:
@@ -71,7 +71,7 @@ def smoothed(plot: Plot, selection: Selection) -> tuple[Plot, Slider]:
 
 
 def method(windows: Sequence[int]) -> str:
-    """For the note; empty if no curve was smoothed."""
+    """Describe the smoothing for a plot's note, or return "" if no curve was smoothed."""
     used = sorted({window for window in windows if window > 1})
     if not used:
         return ""

@@ -56,7 +56,7 @@ def ties(values: Numbers, groups: Numbers, axis_length: float) -> tuple[np.ndarr
 
 
 def places_of_bars(x: np.ndarray, index: int, arm_count: int) -> np.ndarray:
-    """Indices into `x` [point] for the arm of this index. The arms take turns along the axis."""
+    """Return the indices into `x` at which one arm has its bars. The arms take turns."""
     count = min(max(_BARS // arm_count, 2), _MOST_BARS)
     shares = (np.arange(count) + (index + 1) / arm_count) / count
     return np.unique(np.searchsorted(x, x[0] + shares * (x[-1] - x[0])).clip(max=len(x) - 1))

@@ -134,7 +134,7 @@ def stated(estimate: Estimate, decimals: int) -> str:
 
 
 def _caveat_columns(arms: list[Arm]) -> dict[str, list[str]]:
-    """What sets the arms' scores apart, by column title. A CSV file has no note to say it in."""
+    """Return columns for what sets the arms' scores apart, since a CSV file has no note."""
     columns: dict[str, list[str]] = {}
     if arms[0].title or len(measures_of(arms)) > 1:
         columns["Measure"] = [arm.measure for arm in arms]
@@ -164,7 +164,7 @@ def _seed_count(difference: Difference) -> Cell:
 
 
 def _decimals(arms: list[Arm]) -> int:
-    """Enough for three digits of the largest score."""
+    """Return the number of decimals that shows three digits of the largest score."""
     largest = max((abs(score) for arm in arms for score in arm.scores.values()), default=0)
     fewest = max(arm.runs[0].study.scoring.decimals for arm in arms)
     return max(fewest, 2 - math.floor(math.log10(largest or 1)))

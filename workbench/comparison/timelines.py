@@ -69,7 +69,7 @@ class SharedAxis:
 
     @classmethod
     def chosen(cls, timelines: Sequence[Timeline], selection: Selection) -> "SharedAxis":
-        """Unless the user has chosen, the axis that most of them have, and that most prefer."""
+        """Return the axis that the user chose, or else the one that most timelines prefer."""
 
         def votes(axis: str) -> tuple[int, int]:
             having = [timeline for timeline in timelines if axis in timeline.axes]
@@ -95,20 +95,20 @@ class SharedAxis:
         return x[placed] / self.unit, timeline.values[placed]
 
     def axis(self, curves: Sequence[np.ndarray]) -> Axis:
-        """From 0, for curves whose x are in this axis's unit."""
+        """Return an x axis that starts at 0, for curves whose x are in this unit."""
         low = min((float(x.min(initial=0)) for x in curves), default=0)
         high = max((float(x.max(initial=0)) for x in curves), default=0)
         return Axis(self.label, (low, 1.02 * high or 1))
 
     def absence_note(self, label: str, timeline: Timeline | None, series: str) -> str:
-        """For a run or an arm that lacks the series or this axis; otherwise empty."""
+        """Return a sentence if a run or an arm lacks the series or this axis, and else ""."""
         if timeline is not None and self.name in timeline.axes:
             return ""
         lacking = f"“{series}”" if timeline is None else self._words
         return Message("“{label}” has no {name}, and is not shown.", label=label, name=lacking)
 
     def fewer_seeds_note(self, arm: str, x: float) -> str:
-        """For an arm whose shortest seed ends at `x`, in this axis's unit."""
+        """Return a sentence that an arm has fewer seeds after `x`, in this axis's unit."""
         return Message(
             "“{arm}” has fewer seeds after {count:,.10g} {axis}.",
             arm=arm,

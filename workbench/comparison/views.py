@@ -37,7 +37,10 @@ SEEDS_PAGE = Page(
 
 
 def shared_views(own_curve: View | None) -> list[View]:
-    """A study's own learning curve is used wherever it can show what is asked for."""
+    """Return the views that every study has.
+
+    A study's own learning curve is used wherever it can show what is asked for.
+    """
     of_series = partial(View, reads_series=True, knobs=curves.KNOBS)
 
     of_measure = partial(

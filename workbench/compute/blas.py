@@ -1,4 +1,7 @@
-"""Each worker has one core, and results must not depend on how many the machine has."""
+"""Limiting BLAS to one thread.
+
+Each worker has one core, and results must not depend on how many the machine has.
+"""
 
 import sys
 from collections.abc import Iterator

@@ -21,7 +21,9 @@ _FETCH_SECONDS = 300
 
 
 class _Cluster(ThreadPoolExecutor):
-    """A job that Dask loses, in whatever way, ends with a `BrokenExecutor` that names the cause.
+    """An executor that runs jobs on a Dask cluster.
+
+    A job that Dask loses, in whatever way, ends with a `BrokenExecutor` that names the cause.
 
     Dask's own executor raises errors of many kinds, and waits for ever once the workers have gone.
     """
@@ -122,7 +124,7 @@ def _count_usable_workers(client: Any, address: str) -> int:
 
 
 def _threads_once_joined(client: Any) -> dict[str, int]:
-    """Workers may have been started only a moment ago."""
+    """Return each worker's number of threads, after waiting for workers that are still starting."""
     threads: dict[str, int] = client.nthreads()
     for _ in range(_JOIN_SECONDS):
         time.sleep(1)

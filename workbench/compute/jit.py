@@ -48,7 +48,7 @@ class _CheckedFiles:
         self._files = files
 
     def load(self, key: object) -> Any:
-        """None makes numba compile the kernel, and save it again."""
+        """Return a kernel's cached machine code, or None to make numba compile it again."""
         with suppress(Exception):  # unpickling a damaged file can raise anything
             if (saved := self._files.load(key)) is None:
                 return None

@@ -1,4 +1,4 @@
-"""An analysis of a run that is too long to repeat, or to wait for in the window."""
+"""Background jobs: analyses of a run that are too long to repeat, or to wait for in the window."""
 
 import pickle
 import time
@@ -42,7 +42,7 @@ Steps = Generator[Advance, None, Result]
 
 @dataclass(frozen=True)
 class Unfinished:
-    """What a worker sends back in place of a result. `so_far` may be None."""
+    """A worker's reply while its job is still under way. `so_far` may be None."""
 
     done: int
     total: int
@@ -50,7 +50,7 @@ class Unfinished:
 
 
 class NotReady(Exception):
-    """Within `without_waiting`, a job's result was asked for that is not there yet."""
+    """Raised within `without_waiting` when a job's result has not been computed yet."""
 
     def __init__(self, job: "Job[Any]") -> None:
         super().__init__(job.title)
@@ -71,7 +71,7 @@ _may_wait = ContextVar("may_wait", default=True)
 
 @dataclass(frozen=True)
 class Job(Generic[Result]):
-    """`function(run, checkpoint, *arguments)`, to be computed in this process or in a worker.
+    """A call of `function(run, checkpoint, *arguments)`, made in this process or in a worker.
 
     Equal jobs share one cached result. A long function is a generator, which yields an `Advance`
     now and then and returns its result. It can then show progress, and let other jobs by.
@@ -103,7 +103,7 @@ class Job(Generic[Result]):
 
     @property
     def ready(self) -> bool:
-        """Whether its result is in the cache. One that an earlier launch kept is read now."""
+        """Whether the job's result is in the cache, or was kept on disk by an earlier launch."""
         if self.lasts and self not in self._cache:
             for result in kept_results.load(self._file):
                 self.keep(result)
@@ -139,13 +139,19 @@ class Job(Generic[Result]):
         return result
 
     def awaited(self) -> Result:
-        """Like `result`, but within `without_waiting` it raises `NotReady` if need be."""
+        """Return the job's result, or within `without_waiting` raise `NotReady` if it has none.
+
+        The window then computes the job in a worker, and draws the view again.
+        """
         if not _may_wait.get() and not self.ready:
             raise NotReady(self)
         return self.result()
 
     def work_a_moment(self) -> Result | Unfinished:
-        """For a worker. Each call goes on from the one before."""
+        """Advance the job briefly in a worker, and return its result or its progress.
+
+        Each call goes on from where the one before stopped.
+        """
         started = time.monotonic()
         for advance in self.steps():
             if time.monotonic() - started > _SLICE_SECONDS:
@@ -153,7 +159,7 @@ class Job(Generic[Result]):
         return self.result()
 
     def as_far_as_known(self) -> Result:
-        """For a view that can show an incomplete result. Outside the window, it is `result`."""
+        """Return the job's incomplete result in the window, and elsewhere its whole result."""
         incomplete = _incomplete.get({})
         result: Result = incomplete[self] if self in incomplete else self.result()
         return result
@@ -195,13 +201,16 @@ def analysis(
     checkpoint: int | None,
     *arguments: Hashable,
 ) -> Job[Any]:
-    """Like `job`, for a result that is kept between launches. Each argument's repr must name it."""
+    """Make a `Job` whose result is kept on disk between launches.
+
+    The arguments are those of `job`. Each one's repr must identify it, since it goes into the key.
+    """
     return Job(title, function, run, run.resolve(checkpoint), arguments, lasts=True)
 
 
 @contextmanager
 def showing_incomplete(results: Mapping[Job[Any], Any]) -> Iterator[None]:
-    """Within this block, and nowhere else, `Job.as_far_as_known` gives these."""
+    """Make `Job.as_far_as_known` return these incomplete results within the block."""
     token = _incomplete.set(results)
     try:
         yield
@@ -211,7 +220,10 @@ def showing_incomplete(results: Mapping[Job[Any], Any]) -> Iterator[None]:
 
 @contextmanager
 def without_waiting() -> Iterator[None]:
-    """For the window, which hands a job that is `NotReady` to a worker and draws again later."""
+    """Make `Job.awaited` raise `NotReady` within the block, in place of computing a result.
+
+    The window then hands the job to a worker, and draws again later.
+    """
     token = _may_wait.set(False)
     try:
         yield
@@ -220,7 +232,7 @@ def without_waiting() -> Iterator[None]:
 
 
 def shown_as(steps: Steps[Result], convert: Callable[[Any], Any] | None) -> Steps[Result]:
-    """For an analysis that waits for another: `convert` makes its own `so_far` from the other's."""
+    """Run another analysis's steps, and pass each of its incomplete results through `convert`."""
     while True:
         try:
             advance = next(steps)

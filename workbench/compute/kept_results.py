@@ -24,13 +24,13 @@ _CHECKSUM_BYTES = 32
 
 
 def file_for(*inputs: object) -> Path:
-    """Where to keep the result that follows from these inputs, which are told apart by repr."""
+    """Return the cache file for the result of these inputs, which are told apart by their repr."""
     everything = ascii((inputs, code_stamp("workbench"), _libraries()))
     return analyses_folder() / f"{hashlib.sha256(everything.encode()).hexdigest()}{_SUFFIX}"
 
 
 def load(file: Path) -> list[Any]:
-    """A list of the one result, or an empty list if its file is absent or damaged."""
+    """Return a list that holds the file's result, or an empty list if it is absent or damaged."""
     try:
         saved = file.read_bytes()
     except OSError:
@@ -44,7 +44,10 @@ def load(file: Path) -> list[Any]:
 
 
 def save(file: Path, result: object) -> None:
-    """On a full or a read-only disk, nothing is kept, and the next launch computes it again."""
+    """Write a result to its cache file, if the disk allows it.
+
+    On a full or a read-only disk, nothing is kept, and the next launch computes it again.
+    """
     content = pickle.dumps(result)
     with suppress(OSError, WorkbenchError):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,7 +57,7 @@ def save(file: Path, result: object) -> None:
 
 @cache
 def code_stamp(module: str) -> str:
-    """Differs once any file of the package that holds this module has changed."""
+    """Return a stamp that changes whenever a file of this module's package does."""
     package = sys.modules[module.partition(".")[0]]
     files = [file for top in getattr(package, "__path__", ()) for file in Path(top).rglob("*.py")]
     stats = [(file, file.stat()) for file in sorted(files) or [Path(package.__file__ or ".")]]

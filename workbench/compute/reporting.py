@@ -12,7 +12,10 @@ _SECONDS_BETWEEN = 0.1
 
 
 class Reporter:
-    """The job calls it, and the process that made it reads `latest`. They share a small file."""
+    """A job's progress, shared with the process that started it through a small file.
+
+    The job calls the reporter, and the other process reads `latest`.
+    """
 
     def __init__(self) -> None:
         with explaining(f"write to the temporary folder {tempfile.gettempdir()}"):
@@ -28,7 +31,7 @@ class Reporter:
                 file.write(f"{done:12d} {total:12d}")
 
     def latest(self) -> tuple[int, int] | None:
-        """How many are done and how many there are, or None before the first report."""
+        """Return how many items are done and their total, or None before the first report."""
         with suppress(OSError, ValueError):
             done, total = map(int, self._path.read_text().split())
             return done, total

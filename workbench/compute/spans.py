@@ -14,7 +14,7 @@ _INDEX = ir.IntType(32)
 
 @intrinsic
 def paint_span(typing: Any, row: Any, first: Any, one_end: Any, other_end: Any, colour: Any) -> Any:
-    """As `row[min(ends) : max(ends)] = colour`, but only within `row[first : first + WINDOW]`.
+    """Set `row[min(ends) : max(ends)] = colour`, but only within `row[first : first + WINDOW]`.
 
     The row is contiguous, and has at most 128 bytes.
     """

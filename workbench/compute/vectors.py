@@ -36,7 +36,7 @@ def as_rows(matrix: np.ndarray) -> Rows:
 
 
 def aligned(matrix: np.ndarray) -> np.ndarray:
-    """A float32 copy that starts on a cache line, so that no load straddles two."""
+    """Return a float32 copy that starts on a cache line, so that no load straddles two."""
     spare = np.empty(matrix.size + 16, np.float32)
     start = -spare.ctypes.data % 64 // spare.itemsize
     copy = spare[start : start + matrix.size].reshape(matrix.shape)

@@ -24,7 +24,7 @@ _ENDING_SECONDS = 2.0
 
 
 class Stopped(Exception):
-    """The stop flag was set before the work finished."""
+    """Raised when the stop flag is set before the work has finished."""
 
 
 def cores() -> int:
@@ -78,7 +78,7 @@ class Threads(ThreadPoolExecutor):
         super().__init__(count)
 
     def results(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        """As `in_order`. The jobs are taken from `jobs` in the caller's thread."""
+        """Yield each job's result in order. `jobs` is iterated in the caller's thread."""
         if self.slots == 1:  # handing a job to another thread would only slow it
             return (job() for job in jobs)
         return in_order(self, jobs, threading.Event())
@@ -213,7 +213,10 @@ def _serve(pipe: Connection, lifeline: Connection) -> None:
 
 
 def outcome_of(job: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Exception | None]:
-    """A job's result or its error, as a value, so that it is never taken for a lost worker."""
+    """Call a job, and return its result or its exception as a value.
+
+    An exception that travels as a value is never taken for a lost worker.
+    """
     try:
         return job(*args, **kwargs), None
     except Exception as error:

@@ -101,14 +101,14 @@ def _paint_line_or_span(axes: Axes, annotation: Annotation, style: Style) -> Non
 
 
 def _beside(ends: Sequence[float], extent: float, gap: float) -> list[float]:
-    """Where a text's centre may go: inside a span that holds it, or else on either side."""
+    """Return the places for a text's centre: inside a span that holds it, or on either side."""
     if ends[-1] - ends[0] >= extent:
         return [(ends[0] + ends[-1]) / 2]
     return [ends[-1] + extent / 2 + gap, ends[0] - extent / 2 - gap]
 
 
 def _points_of(axes: Axes, size: Size) -> np.ndarray:
-    """[point, x or y]: where the plot's lines, points and the edges of its areas lie, in points."""
+    """Return where the plot's lines, points and edges lie, as [point, x or y] in points."""
     found = [np.empty((0, 2))]
     drawn: list[Line2D | Patch] = [*axes.lines, *axes.patches]
     for artist in drawn:

@@ -24,7 +24,7 @@ _MOST_BESIDE_MAIN = 4
 
 
 class Placed(NamedTuple):
-    """A panel that has been fitted, and its top left corner from that of the page."""
+    """A fitted panel, with the offset of its top left corner from that of the page."""
 
     subplot: Subplot
     left: float
@@ -42,7 +42,7 @@ class Arrangement:
 
 
 def arranged(recipe: Recipe, drawn: Sequence[Drawn]) -> Arrangement:
-    """Lay the panels out. Where the columns are automatic, it takes more to stay low enough."""
+    """Lay the panels out on a page. Automatic columns are added until the page is low enough."""
     style = recipe.page
     grid = _Grid(recipe, drawn)
     if style.letters == "none" and not recipe.columns and (screen := grid.round_a_picture()):
@@ -91,7 +91,7 @@ class _Grid:
         self._top = self._margin + (self._legend.height and self._legend.height + 0.6 * self._gap)
 
     def in_rows(self, columns: int) -> Arrangement:
-        """The last row may have fewer panels, which are then wider."""
+        """Arrange the panels in rows. The last row may have fewer, which are then wider."""
         style = self._style
         indices = self._indices_by_row(columns)
         rows = self._rows(indices, None)
@@ -121,7 +121,7 @@ class _Grid:
         return Arrangement(spacing + room, panels, self._legend)
 
     def round_a_picture(self) -> Arrangement | None:
-        """For a screen: the first picture is large, and the other panels stand at its side."""
+        """Arrange the panels for a screen, at the side of one large picture."""
         plots = [shown.plot for shown in self._drawn]
         pictures = [index for index, plot in enumerate(plots) if plot.equal_scales and plot.frames]
         pictures.sort(key=lambda index: Image not in map(type, plots[index].marks_at(0)))
@@ -166,7 +166,10 @@ class _Grid:
         return Subplot(self._drawn[index], self._letters[index], self._style, width, has_legend)
 
     def _indices_by_row(self, columns: int) -> list[list[int]]:
-        """Unless the user has set the columns, a filmstrip has a row to itself."""
+        """Return the indices of the panels in each row.
+
+        Unless the user has set the columns, a filmstrip has a row to itself.
+        """
         rows: list[list[int]] = []
         is_full = True
         for index, shown in enumerate(self._drawn):
@@ -212,7 +215,7 @@ class _Grid:
 
 
 def _usual_columns(recipe: Recipe, drawn: Sequence[Drawn]) -> int:
-    """The number that fills the fewest rows most evenly."""
+    """Return the number of columns that fills the fewest rows most evenly."""
     style = recipe.page
     plots = [shown.plot for shown in drawn if not shown.is_filmstrip]
     if not plots:
@@ -228,14 +231,14 @@ def _usual_columns(recipe: Recipe, drawn: Sequence[Drawn]) -> int:
 def _shared_out(
     room: float, usual: list[float], least: list[float], of_text: list[float]
 ) -> list[float]:
-    """Heights that fill `room`. Each keeps its `least` if it can, and else that of its text."""
+    """Return heights that fill `room`. Each keeps its `least` if it can, or else its text's."""
     fixed = least if sum(least) <= room < sum(usual) else of_text
     scale = (room - sum(fixed)) / (sum(usual) - sum(fixed))
     return [low + scale * (high - low) for low, high in zip(fixed, usual, strict=True)]
 
 
 def _is_plain(subplot: Subplot) -> bool:
-    """Whether it has one pair of axes, which stretch to fill its place."""
+    """Whether a panel has one pair of axes, which stretch to fill its place."""
     return subplot.plot.has_axes and not subplot.plot.equal_scales and len(subplot.cells) == 1
 
 
@@ -262,7 +265,7 @@ def _align_row(row: Sequence[Subplot]) -> None:
 
 
 def _align_column(above: Subplot, below: Subplot, tolerance: float) -> None:
-    """Panels with the same x axis always line up. Others do unless that wastes much room."""
+    """Line up two panels of a column, if they share an x axis or it wastes little room."""
     if _are_alike(above.plot.x, below.plot.x):
         tolerance = math.inf
     left, right = (

@@ -28,7 +28,7 @@ _BELOW_ANCHOR = {"above": 0.0, "on": 0.6, "below": 1.0}
 
 
 class Margins(NamedTuple):
-    """What the text round the axes takes on each side."""
+    """The room that the text round the axes takes on each side."""
 
     left: float = 0
     right: float = 0
@@ -54,7 +54,7 @@ class _Edge(NamedTuple):
 
 @dataclass
 class Cell:
-    """Call `measure` with the size of the axes, and then `paint`.
+    """One pair of axes on a page. Call `measure` with their size, and then `paint`.
 
     Attributes:
         plot: Gives the axes.
@@ -102,7 +102,7 @@ class Cell:
         return margins
 
     def paint(self, figure: Figure, left: float, top: float) -> None:
-        """Put the axes' top left corner this far from that of the page.
+        """Paint the axes, with their top left corner this far from that of the page.
 
         It sets `axes`, `moving`, which are the artists that change with the step, and `annotated`,
         which are those of the annotations.
@@ -137,7 +137,7 @@ class Cell:
             self._paint_scale_bar()
 
     def _scales(self) -> list[Scale]:
-        """Those of the colour bars, the lowest first."""
+        """The scales of the colour bars, the lowest first."""
         maps = [mark for mark in self.marks if isinstance(mark, HeatMap) and self.has_colour_bars]
         return list(dict.fromkeys(mark.scale for mark in maps))
 
@@ -208,7 +208,7 @@ class Cell:
             self._label(bar, "right", axis, edge, True)
 
     def _paint_marked_steps(self) -> None:
-        """Each gets a line and its number. Steps that lie too close share a range, like 4–8."""
+        """Paint a line and a number for each marked step. Close steps share a range, like 4–8."""
         style = self.style
 
         def label_of(group: list[tuple[float, str]]) -> tuple[float, float, str]:
@@ -236,7 +236,7 @@ class Cell:
             )
 
     def _paint_scale_bar(self) -> None:
-        """Under the map, at its left. Its length is round, and at most a quarter of the width."""
+        """Paint a scale bar under the map: of a round length, at most a quarter of the width."""
         style = self.style
         across = float(np.ptp(self.plot.x.limits))
         power = 10 ** math.floor(math.log10(across / 4))

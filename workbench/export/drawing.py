@@ -22,7 +22,7 @@ from workbench.studies import Run, study_of
 
 
 class Viewed(NamedTuple):
-    """What a panel's view gave. Its `runs` are those of the panel's `sources`."""
+    """The plot or table that a panel's view gave, with the runs of the panel's `sources`."""
 
     runs: list[Run]
     content: Plot | Table
@@ -62,7 +62,7 @@ class Drawn:
 
     @property
     def unedited(self) -> Viewed:
-        """What its view gave, to which other edits can be applied."""
+        """The view's own result, to which other edits can be applied."""
         return Viewed(self.runs, self.original)
 
     @property
@@ -71,12 +71,12 @@ class Drawn:
 
     @property
     def steps(self) -> list[int]:
-        """All that are on show."""
+        """All the steps that the panel shows."""
         return list(self.strip) or [self.step]
 
     @property
     def is_filmstrip(self) -> bool:
-        """Whether it is repeated for each step. A curve over the steps has them marked instead."""
+        """Whether the panel is repeated for each step. A curve has the steps marked instead."""
         cursor = self.plot.cursor
         return bool(self.strip) and not (cursor and cursor.sets == "step")
 
@@ -170,7 +170,7 @@ def notices_of(drawn: Sequence[Drawn]) -> list[str]:
 
 
 def landmarks_of(panel: Panel, runs: Sequence[Run]) -> list[Landmark]:
-    """What happens in the episode that a panel shows."""
+    """Return the events of the episode that a panel shows."""
     return runs[0].study.landmarks(runs[0], panel.selection)
 
 

@@ -88,7 +88,7 @@ _COORDINATES: dict[Kind, tuple[tuple[str, ...], ...]] = {
 
 
 class Annotation(Part):
-    """Something that the user adds to a panel. Its coordinates are in the units of the axes.
+    """A text, an arrow, a line or a span that the user adds, in the units of the axes.
 
     A text is centred on (x, y). An arrow goes from there, where its text stands, to (to_x, to_y).
     A line crosses the panel at x or at y. A span shades from x to to_x, or from y to to_y.
@@ -104,12 +104,12 @@ class Annotation(Part):
 
     @property
     def coordinates(self) -> dict[str, float]:
-        """Those that it has, by name."""
+        """The coordinates that this annotation has, by name."""
         values = {name: getattr(self, name) for name in ("x", "y", "to_x", "to_y")}
         return {name: value for name, value in values.items() if value is not None}
 
     def along(self, axis: str) -> list[float]:
-        """Its coordinates on the axis "x" or "y"."""
+        """Return the annotation's coordinates on the axis "x" or "y"."""
         return [value for name, value in self.coordinates.items() if name.endswith(axis)]
 
     @model_validator(mode="after")

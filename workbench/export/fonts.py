@@ -82,7 +82,7 @@ def _settings(style: Style) -> Any:
 
 @cache
 def text_font(style: Style) -> str:
-    """For Arial: it or Helvetica if one is installed, with its bold, and otherwise our own."""
+    """Return a style's font. Arial means it or Helvetica if installed, and else our own."""
     if style.font != "Arial":
         return style.font
     for family in ("Arial", "Helvetica"):
@@ -105,7 +105,10 @@ def characters_of(family: str) -> frozenset[str]:
 
 @cache
 def japanese_font() -> str:
-    """IPAexGothic. Its package is not imported, since that would change matplotlib's defaults."""
+    """Return the Japanese font, IPAexGothic.
+
+    Its package is not imported, since that would change matplotlib's defaults.
+    """
     path = str(distribution("matplotlib-fontja").locate_file("matplotlib_fontja/fonts/ipaexg.ttf"))
     font_manager.fontManager.addfont(path)
     return FontProperties(fname=path).get_name()
@@ -113,7 +116,10 @@ def japanese_font() -> str:
 
 @cache
 def _shipped_sans() -> str:
-    """Our copy takes the place of any installed one, whose older versions lack accents."""
+    """Register the sans-serif font that comes with the program, and return its name.
+
+    Our copy takes the place of any installed one, whose older versions lack accents.
+    """
     manager = font_manager.fontManager
     manager.ttflist = [font for font in manager.ttflist if font.name != SHIPPED_SANS]
     for path in sorted((packaged("resources") / "fonts").glob("*.ttf")):

@@ -22,7 +22,7 @@ TABLES = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": as_latex}
 
 
 class Files(NamedTuple):
-    """What one export writes. For a table in CSV, `figure` and `numbers` are one file."""
+    """The files that one export writes. For a table in CSV, `figure` and `numbers` are one."""
 
     figure: Path
     numbers: Path

@@ -130,7 +130,7 @@ def as_latex(table: Table) -> bytes:
 
 
 def _room(columns: Sequence[_Measured], size: int) -> float:
-    """What is left of the line when every column is at its narrowest."""
+    """Return the width that is left of the line when every column is at its narrowest."""
     gaps = _TIGHT_GAP * (len(columns) - 1)
     return _LINE / _EMS[size] - gaps - sum(column.least for column in columns)
 
@@ -142,7 +142,7 @@ def _size_for(columns: Sequence[_Measured]) -> int:
 
 
 def _split(columns: list[_Measured]) -> list[list[_Measured]]:
-    """Sets of columns that fit the line. Each starts with the one or two that name the rows."""
+    """Split the columns into sets that fit the line. Each starts with those that name rows."""
     are_words = [not column.column.numeric for column in columns[:2]]
     names = columns[: 2 if all(are_words) else 1]
     parts = [list(names)]
@@ -154,7 +154,7 @@ def _split(columns: list[_Measured]) -> list[list[_Measured]]:
 
 
 def _fitted(columns: Sequence[_Measured], size: int) -> Iterator[str]:
-    """Columns that need little get it, and those that wrap share the rest of the line."""
+    """Yield the LaTeX for columns fitted to the line. Columns that wrap share the spare width."""
     widths = [column.least for column in columns]
     room = max(_room(columns, size), 0)
     weights = [column.need for column in columns]
@@ -217,7 +217,7 @@ def _stacked(lines: Sequence[str], letter: str) -> str:
 
 
 def _wrapping(cell: str) -> str:
-    """A cell that may also break inside a very long word, such as a path."""
+    """Let a cell also break inside a very long word, such as a path."""
     marked = re.sub(r"([^\s\u2e80-\uffff-]{30})(?=[^\s-])", "\\1\0", cell)
     return r"\raggedright " + _escaped(marked).replace("\0", r"\allowbreak{}")
 

@@ -19,7 +19,7 @@ _KEY_SIZES = (5, 10)  # the least and the most pixels across a marker
 
 
 class Legend:
-    """The labelled marks, in the fewest rows that fit in `room`.
+    """A legend of the labelled marks, in the fewest rows that fit in `room`.
 
     Attributes:
         width: What it takes, as does `height`. Both are 0 if it has no entries.
@@ -44,7 +44,7 @@ class Legend:
                 break
 
     def paint(self, figure: Figure, top_centre: tuple[float, float]) -> None:
-        """`top_centre` is in shares of the figure's width and height."""
+        """Paint the legend at `top_centre`, in shares of the figure's width and height."""
         if not self._marks:
             return
         legend = PaintedLegend(

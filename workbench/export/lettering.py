@@ -96,7 +96,7 @@ def dress(text: Text, style: Style) -> Text:
 
 
 def font_notice(markup: str, style: Style) -> str:
-    """A sentence if the text cannot be set as usual; otherwise empty."""
+    """Return a sentence if the text cannot be set in the style's font, and else ""."""
     words = re.sub(FORMULA, "", markup)
     shown = " ".join(markup.split())
     if lacking := set(words) - _printable(style):

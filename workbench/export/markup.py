@@ -28,7 +28,7 @@ class Typeset(Verbatim):
 
 
 def markup_of(text: str) -> str:
-    """Any text but a `Typeset` prints as it is."""
+    """Return a text as matplotlib needs it. Only a `Typeset` holds mathematics."""
     return text.markup if isinstance(text, Typeset) else text.replace("$", r"\$")
 
 
@@ -37,7 +37,7 @@ def has_maths(markup: str) -> bool:
 
 
 def text_of(label: Label) -> str:
-    """What a recipe's label prints. The mathematics itself is checked when it is first measured."""
+    """Return the text that a recipe's label prints. Its mathematics is checked when measured."""
     if not isinstance(label, Maths):
         return Verbatim(readable(label))
     text = readable(label.maths)

@@ -47,7 +47,7 @@ class Page(Figure):
 
     @contextmanager
     def styled(self) -> Iterator[None]:
-        """Whatever is added inside this `with` block gets the journal's fonts and sizes."""
+        """Give the journal's fonts and sizes to whatever is added inside this `with` block."""
         if self._is_styled:
             yield
             return
@@ -82,7 +82,7 @@ class Page(Figure):
         return re.sub(ours, rf"\1Arial, Helvetica, '{SHIPPED_SANS}'".encode(), file.getvalue())
 
     def rendered(self, dpi: float, is_exact: bool = True) -> RendererAgg:
-        """Paint it in memory. Unless `is_exact`, text may move by half a pixel, which is quicker.
+        """Paint the page in memory. Unless `is_exact`, text may move by half a pixel, for speed.
 
         The page keeps this resolution.
         """
@@ -116,7 +116,7 @@ def painted(recipe: Recipe, drawn: Sequence[Drawn]) -> Page:
 
 @contextmanager
 def _without_glyph_warnings() -> Iterator[None]:
-    """A character that no font has is among the notices already."""
+    """Hide matplotlib's warnings of missing characters, which our notices already name."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield

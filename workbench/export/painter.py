@@ -1,4 +1,4 @@
-"""The second painter: each kind of mark in matplotlib's axes."""
+"""Painting each kind of mark in matplotlib's axes. `gui/panels/marks.py` does it on screen."""
 
 from dataclasses import replace
 from typing import Any, cast
@@ -35,7 +35,7 @@ _ANCHORS = {"above": "bottom", "on": "center_baseline", "below": "top"}
 
 
 def printed_colour(colour: str) -> str:
-    """For one of ours by its name, or for the user's own, which is like "#0072b2" already."""
+    """Return a colour as "#rrggbb", from the name of one of ours or from the user's own."""
     return ON_LIGHT.get(cast(Colour, colour), colour)
 
 
@@ -105,7 +105,7 @@ def artist_of(mark: Labelled, style: Style) -> Line2D | PathPatch:
 
 
 def _as_painted(mark: Line | Points, axes: Axes) -> Line | Points:
-    """Without the points that a logarithmic axis cannot show. A long line is also thinned."""
+    """Drop the points that a logarithmic axis cannot show, and thin a long line."""
     if isinstance(mark, Line):
         mark = as_drawn(mark)
     x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)

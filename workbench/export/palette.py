@@ -94,13 +94,16 @@ def colours_of_others(
 
 
 def _spare(taken: set[Colour], wanted: set[Colour]) -> Colour | None:
-    """A colour that is free, and if possible one that no later series has."""
+    """Return a colour that is free, and if possible one that no later series has."""
     free = [colour for colour in SERIES_COLOURS if colour not in taken]
     return min(free, key=lambda colour: colour in wanted, default=None)
 
 
 def _labels_by_colour(marks: Sequence[Mark]) -> dict[Colour, list[str]]:
-    """Of the marks that belong to no run. The colours on a picture must stay, to be seen on it."""
+    """Return the labels of the marks that belong to no run, by colour.
+
+    The colours on a picture must stay, to be seen on it.
+    """
     found: dict[Colour, list[str]] = {}
     for mark in () if Image in map(type, marks) else marks:
         if isinstance(mark, Labelled) and not mark.owner and mark.colour not in NEUTRAL:

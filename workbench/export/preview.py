@@ -27,7 +27,7 @@ _views: LRUCache[object, Viewed] = LRUCache(MOST_PANELS)
 
 @dataclass(frozen=True)
 class PanelFacts:
-    """What the dialog needs to know of one panel.
+    """The facts about one painted panel that the export dialog needs.
 
     Attributes:
         x: As it is painted, but with the label that it has unless that is edited. So is `y`.
@@ -138,7 +138,10 @@ def _events_of(drawn: Drawn) -> list[str]:
 
 @cache
 def _leave_imports_uncollected() -> None:
-    """Searching all the modules for garbage would add a tenth of a second to every few previews."""
+    """Exempt the imported modules from garbage collection.
+
+    Searching all the modules for garbage would add a tenth of a second to every few previews.
+    """
     gc.freeze()
 
 

@@ -12,7 +12,7 @@ _MOST_TEXTS = 4000
 
 
 class QuickRenderer(RendererAgg):
-    """Keeps a picture of each text. It differs from Agg only in placing text on whole pixels."""
+    """An Agg renderer that caches a picture of each text, and places it on whole pixels."""
 
     def get_text_width_height_descent(
         self, s: str, prop: FontProperties, ismath: Any
@@ -49,7 +49,7 @@ def _extent(text: str, font: FontProperties, ismath: Any, dpi: float) -> tuple[f
 def _picture(
     text: str, font: FontProperties, angle: float, ismath: Any, dpi: float, colour: Any
 ) -> tuple[np.ndarray, int, int]:
-    """[row from the bottom, column, RGBA], and how far its corner is from the text's origin."""
+    """Return a text's picture [row from the bottom, column, RGBA], and its corner's offset."""
     width, height, _ = _extent(text, font, ismath, dpi)
     margin = round(height) + 4
     across, up = margin + round(width), margin + (round(width) if angle else 0)

@@ -48,7 +48,7 @@ def reopened(
 
 
 def _with_sweeps_listed(recipe: Recipe) -> Recipe:
-    """A recipe that is written by hand may name a sweep or a folder, for all the runs in it."""
+    """Replace each sweep or folder that a hand-written recipe names by the runs in it."""
 
     def listed(source: Source) -> list[Source]:
         inside = [] if source.identity else runs_inside(source.path)

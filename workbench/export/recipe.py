@@ -66,7 +66,7 @@ class Source(Reference):
 
 
 class Beside(Part):
-    """A second player of the same start. Its checkpoint is the latest unless given."""
+    """A second network that plays the same start. Its checkpoint is the latest unless given."""
 
     run: Source
     checkpoint: int | None = None
@@ -101,14 +101,14 @@ class Panel(Part):
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        """All the runs that it is made from."""
+        """All the runs that the panel is made from, with the one beside it last."""
         return (*self.runs, self.beside.run) if self.beside else self.runs
 
     @classmethod
     def of(
         cls, view: str, runs: Sequence[RunFolder], selection: Selection, step: int | None = None
     ) -> Self:
-        """With the checkpoint pinned, so that further training leaves the figure as it is."""
+        """Make a panel with its checkpoint pinned, so that further training leaves it as it is."""
         if selection.checkpoint is not None or runs[0].checkpoints():
             selection = replace(selection, checkpoint=runs[0].resolve(selection.checkpoint))
         return cls(view=view, runs=tuple(map(Source.to, runs)), selection=selection, step=step)

@@ -38,7 +38,7 @@ def lost_files(contents: Mapping[Path, bytes], hashes: Mapping[Path, str]) -> It
 
 
 class EarlierExport:
-    """What already lies where a new export is to go.
+    """The earlier export, if any, that lies where a new one is to go.
 
     Args:
         files: The names of the new export's files.

@@ -15,7 +15,7 @@ _SCREEN_ZOOM = 1.25  # a figure is shown this much wider than it prints
 
 
 def is_ours(path: Path, study: str) -> bool:
-    """Whether an earlier reproduction of this study wrote it."""
+    """Whether an earlier reproduction of this study wrote the report at `path`."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -29,7 +29,7 @@ def as_html(
     not_drawn: Mapping[str, str],
     inches: float,
 ) -> str:
-    """Write the report.
+    """Return the report of a reproduction as HTML.
 
     Args:
         study: The study's name, by which a later report knows this one.
@@ -98,7 +98,7 @@ def _captioned(captioned: PaperTable) -> str:
 
 
 def _table(table: Table, verdicts: Sequence[str] = ()) -> str:
-    """`verdicts` has one for each row of the claims, for the style sheet to colour."""
+    """Return a table as HTML. For the claims, `verdicts` gives each row's colour class."""
 
     def cells(tag: str, texts: Sequence[str]) -> str:
         parts = []

@@ -114,7 +114,10 @@ def reproduce(
 
 
 def _recipe(figure: PaperFigure, style: str, language: str) -> Recipe:
-    """The caveat is the first panel's title, so that it stays when the figure is made again."""
+    """Return the recipe for one of the paper's figures.
+
+    The caveat is the first panel's title, so that it stays when the figure is made again.
+    """
     say = translation.translator(language)
     panels = []
     for index, shot in enumerate(figure.shots):

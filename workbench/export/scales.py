@@ -64,7 +64,7 @@ def rescaled(plot: Plot, panel: Panel, marks: Sequence[Mark]) -> Plot:
 
 
 def doubts_about(panel: Panel, original: Plot, shown: Plot) -> list[str]:
-    """Sentences on annotations that are out of sight or far out, and on a unit that is lost."""
+    """Return sentences on annotations that are out of sight or far out, and on a lost unit."""
     doubts = []
     for name in "xy":
         own: Axis = getattr(original, name)

@@ -38,7 +38,7 @@ class Screen:
         self._still = self.pixels.copy()
 
     def show_step(self, step: int) -> None:
-        """A panel whose episode is over stays on its last step."""
+        """Paint one step. A panel whose episode is over stays on its last step."""
         np.copyto(self.pixels, self._still)
         for subplot in self._live:
             plot = subplot.plot
@@ -67,7 +67,7 @@ class Screen:
                 text.remove()
 
     def _draw(self, subplot: Subplot, mark: Labelled) -> None:
-        """A line or a marker is made once for each look, and then only moved."""
+        """Paint a line or a marker. Its artist is made once for each look, and then only moved."""
         look = subplot, type(mark), *(getattr(mark, name, None) for name in _LOOK)
         if artist := self._lines.get(look):
             artist.set_data(mark.x, mark.y)
@@ -80,7 +80,7 @@ class Screen:
             self._lines[look] = new
 
     def _paste(self, subplot: Subplot, mark: Image | HeatMap) -> None:
-        """Each pixel of the screen takes the colour of the picture's pixel under its centre."""
+        """Paint a picture, giving each screen pixel the colour that lies under its centre."""
         source = mark.pixels
         opaque = np.dstack([source, np.full(source.shape[:2], 255, np.uint8)]).view(np.uint32)[
             ..., 0
@@ -125,7 +125,7 @@ class Screen:
 def _covered(
     start: float, end: float, low: float, high: float, count: int
 ) -> tuple[slice, np.ndarray]:
-    """Along one axis: the screen's pixels that a picture covers, and its own pixel for each.
+    """Return the screen's pixels that a picture covers along one axis, and its own for each.
 
     The picture has `count` pixels from `start` to `end`, and is cut at `low` and `high`.
     """

@@ -157,7 +157,7 @@ class FigureSeries:
         ]
 
     def _add_look(self, key: str, index: int, mark: Labelled) -> None:
-        """The first mark gives the colour, and the first line that is no error bar the dash."""
+        """Note a series' look: its first mark's colour, and its first plain line's dash."""
         is_main = isinstance(mark, Line) and (mark.label or not mark.owner)
         dash = mark.dash if isinstance(mark, Line) and is_main else None
         is_key = bool(self._stands_for(index, mark)) or (mark.colour == "ink" and not len(mark.x))
@@ -169,14 +169,14 @@ class FigureSeries:
         )
 
     def _stands_for(self, index: int, mark: Labelled) -> str:
-        """For a line that is only in the legend: the other series whose colour it shows, if any."""
+        """Return the series whose colour a line that is only in the legend shows, if any."""
         leader = self._leaders[index].get(mark.colour)
         if isinstance(mark, Line) and not len(mark.x) and leader and leader.label != mark.label:
             return self._key_of(index, leader)
         return ""
 
     def _key_of(self, index: int, mark: Labelled) -> str:
-        """Empty for a guide, such as a line at zero."""
+        """Return the key of a mark's series, or "" for a guide such as a line at zero."""
         if mark.owner:
             return self._keys[mark.owner.folder]
         if mark.label:
@@ -196,7 +196,7 @@ class FigureSeries:
 
 
 def _leaders_in(marks: Sequence[Mark]) -> dict[Colour, Labelled]:
-    """For each colour, the labelled mark with which the unlabelled ones of that colour go."""
+    """Return, for each colour, the labelled mark to which its unlabelled marks belong."""
     labelled = [
         mark for mark in marks if isinstance(mark, Labelled) and mark.label and not mark.owner
     ]
@@ -219,7 +219,10 @@ def _names_in(shown: Shown) -> Iterable[Name]:
 
 
 def _with_todays_keys(edits: Mapping[str, Series], keys: Mapping[Path, str]) -> dict[str, Series]:
-    """A recipe may name a seed without its arm, where no other arm has that seed in the figure."""
+    """Return the edits of series under the keys that the figure has today.
+
+    A recipe may name a seed without its arm, where no other arm has that seed in the figure.
+    """
     counts = Counter(folder.name for folder in keys)
     longer = {
         folder.name: key
@@ -231,7 +234,7 @@ def _with_todays_keys(edits: Mapping[str, Series], keys: Mapping[Path, str]) -> 
 
 
 def _keys_of_folders(names: Iterable[Name]) -> dict[Path, str]:
-    """The views' own names, unless the panels disagree on one or use one for two folders."""
+    """Return a key for each folder: its name in the views, unless that is ambiguous."""
     pairs = list(dict.fromkeys((name.folder, str(name)) for name in names))
     keys = dict(pairs)
     if len(pairs) == len(keys) == len(set(keys.values())):

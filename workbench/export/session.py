@@ -18,7 +18,7 @@ QtLayout = Annotated[Base64Bytes, Field(max_length=2**15)]
 
 
 class Moment(Part):
-    """What is on show."""
+    """The run, the selection and the step that the window shows, as they are saved."""
 
     run: Reference
     page: str = ""
@@ -65,7 +65,10 @@ class Session(Document):
         return [*(moment.run for moment in moments), *besides, *sources]
 
     def moved(self, old: Reference, new: Path) -> "Session":
-        """With this run named by its new place. Another run that has its old folder stays."""
+        """Return the session with a run named by its new place.
+
+        Another run that has its old folder stays as it is.
+        """
 
         def mend(value: object) -> object:
             if isinstance(value, tuple):

@@ -17,7 +17,7 @@ POINTS_PER_INCH = 72
 
 @dataclass(frozen=True)
 class Style:
-    """A journal's page.
+    """A journal's page size and type sizes.
 
     Attributes:
         width: In inches.
@@ -45,7 +45,7 @@ class Style:
 
     @property
     def points_per_pixel(self) -> float:
-        """For the marks' sizes, which are those of the screen."""
+        """The factor that converts a mark's size on the screen to points."""
         return self.text / 12
 
     @property
@@ -55,15 +55,15 @@ class Style:
 
     @property
     def gap(self) -> float:
-        """Between the parts of a panel, in points."""
+        """The space between the parts of a panel, in points."""
         return 0.45 * self.text
 
     def line_width(self, pixels: float) -> float:
-        """In points, for a line that is so wide on the screen."""
+        """Convert a line's width on the screen to points."""
         return max(pixels * self.points_per_pixel, self.thinnest)
 
     def lettered(self, letter: str) -> str:
-        """What stands beside the panel with this letter."""
+        """Return a panel's letter as the journal writes it."""
         if not letter or self.letters == "none":
             return ""
         return letter if self.letters == "bold" else f"({letter})"

@@ -100,12 +100,12 @@ class Subplot:
 
     @property
     def axes(self) -> Axes:
-        """The first, once it is painted."""
+        """The panel's first axes, once it is painted."""
         return self.cells[0].axes
 
     @property
     def text_height(self) -> float:
-        """All of its height that is not inside axes."""
+        """The part of the panel's height that is not inside axes."""
         each_row = self.margins.top + self.margins.bottom + self._frame_caption_height()
         return (
             self.header + self.footer + self._rows * each_row + (self._rows - 1) * self._style.gap
@@ -113,7 +113,7 @@ class Subplot:
 
     @property
     def least_height(self) -> float:
-        """Below this, its axes could not be read."""
+        """The height below which the panel's axes could not be read."""
         lowest = max(0.7 * self.plot.lines, 6) * self._style.text
         return self.text_height + self._rows * min(lowest, self.size.height)
 
@@ -124,7 +124,7 @@ class Subplot:
         )
 
     def fit(self, height: float | None = None) -> float:
-        """Make room for all text, and return the height: this one, or else what suits the plot."""
+        """Make room for all text, and return `height`, or else the height that suits the plot."""
         self.margins = self.least_margins
         self._between = 0.0
         self._frame_width = self.width / self._columns
@@ -148,7 +148,7 @@ class Subplot:
         return height or self.text_height + self._rows * self.size.height
 
     def paint(self, figure: Figure, left: float, top: float, centred: bool) -> None:
-        """Put its top left corner this far from that of the page.
+        """Paint the panel, with its top left corner this far from that of the page.
 
         Axes that do not fill their place are `centred` in it, or else stay at its top.
         """
@@ -272,7 +272,7 @@ class Subplot:
         return max((height + self._style.gap / 2 for height in heights), default=0)
 
     def _height(self, markup: str, size: float) -> float:
-        """With the gap that goes with it."""
+        """Return the height of a text, with the gap that goes with it."""
         return size_of(markup, self._style, size).height + self._style.gap if markup else 0
 
 

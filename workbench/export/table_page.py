@@ -13,7 +13,7 @@ _MOST_ROWS = 40
 
 
 def painted_table(table: Table, style: Style) -> Page:
-    """With rules as booktabs has them. A long table is cut short, and says so."""
+    """Paint a table with rules as booktabs has them. A long one is cut short, and says so."""
     page = Page(style, 1)
     page_width = POINTS_PER_INCH * style.width
     margin, em = style.gap, style.small
@@ -64,7 +64,7 @@ def painted_table(table: Table, style: Style) -> Page:
 
 
 def _column_widths(needed: np.ndarray, room: float) -> np.ndarray:
-    """[column]: each gets what it needs, but the widest share what is left if that is too much."""
+    """Return each column's width. If they need too much, the widest share what is left."""
     for count, width in enumerate(np.sort(needed)):
         if width * (len(needed) - count) > room:
             return needed.clip(max=room / (len(needed) - count))

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*( ± [0-9.]+| \[[-0-9., ]+\])?")
 
 
 def as_csv(table: Table) -> bytes:
-    """Numbers are written in full, and not as the table rounds them."""
+    """Return a table as CSV, with its numbers in full and not as the table rounds them."""
     return _csv([[column.title for column in table.columns], *table.rows])
 
 
@@ -32,7 +32,10 @@ def as_markdown(table: Table) -> bytes:
 
 
 def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
-    """A row for each point. A picture's are its pixels' centres, with their value or colour."""
+    """Return a figure's numbers as CSV, with a row for each point.
+
+    A picture's points are its pixels' centres, with their value or colour.
+    """
     if isinstance(drawn[0].content, Table):
         return as_csv(drawn[0].content)
     parts = [_csv([("panel", "mark", "kind", "series", "x", "y", "value")])]
@@ -51,14 +54,17 @@ def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
 
 
 def as_spreadsheet_text(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before a text that a spreadsheet would run as a formula."""
     if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(text):
         return f"'{text}"
     return text
 
 
 def _marks_by_step(letter: str, panel: Drawn) -> list[tuple[str, Sequence[Mark]]]:
-    """A filmstrip's fixed marks go under its letter, and a step's under "a, step 5"."""
+    """Return a panel's marks in groups, each with its name in the numbers file.
+
+    A filmstrip's fixed marks go under its letter, and a step's under "a, step 5".
+    """
     if not panel.strip:
         return [(letter, panel.plot.marks_at(panel.step))]
     frames = [(f"{letter}, step {step}", panel.plot.frame(step)) for step in panel.strip]

@@ -44,7 +44,7 @@ class Ticks(NamedTuple):
 
 
 class Numbers(Formatter):
-    """Plain numbers, with no offset. Superscripts would be smaller than journals allow."""
+    """A formatter of plain numbers, with no offset. Superscripts are too small for journals."""
 
     def __init__(self, same_decimals: bool = True) -> None:
         self._same_decimals = same_decimals
@@ -68,7 +68,7 @@ class Numbers(Formatter):
 
 
 def share_along(axis: Axis, position: float) -> float:
-    """0 at the axis's first limit, and 1 at its second."""
+    """Return how far along an axis a position lies: 0 at its first limit, 1 at its second."""
     low, high = axis.limits
     if axis.is_logarithmic:
         return math.log(position / low) / math.log(high / low) if position > 0 else -math.inf
@@ -76,7 +76,7 @@ def share_along(axis: Axis, position: float) -> float:
 
 
 def choose_ticks(axis: Axis, length: float, is_x: bool, widest: float, style: Style) -> Ticks:
-    """As many as fit without touching, on an axis `length` points long.
+    """Choose as many ticks as fit without touching, on an axis `length` points long.
 
     A category's name is never left out. It is wrapped to `widest` points.
     """
@@ -130,7 +130,10 @@ def choose_ticks(axis: Axis, length: float, is_x: bool, widest: float, style: St
 
 
 def set_ticks(painted: PaintedAxis, axis: Axis, ticks: Ticks, style: Style) -> None:
-    """Automatic ticks stay so, for whoever changes the limits of a figure in Python."""
+    """Give a painted axis its ticks.
+
+    Automatic ticks stay so, for whoever changes the limits of a figure in Python.
+    """
     if ticks.locator:
         painted.set_major_locator(ticks.locator)
         painted.set_major_formatter(Numbers(not axis.is_logarithmic))

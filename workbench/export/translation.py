@@ -93,7 +93,7 @@ def _said(text: str, translates: bool, names: Mapping[Path, str]) -> str:
 
 
 def _looked_up(template: str) -> str | None:
-    """The book may hold a note's sentences one by one."""
+    """Look a template up in the phrase book, whole or sentence by sentence."""
     template = template.strip()
     if template in _phrase_book():
         return _phrase_book()[template]
@@ -147,7 +147,7 @@ def reworded_table(table: Table, say: Say) -> Table:
 
 
 def _with_minus_signs(text: str) -> str:
-    """In place of the hyphens of the negative numbers that fill a message's slots."""
+    """Replace the hyphens of negative numbers by minus signs, in a message's slots."""
     if not isinstance(text, Message):
         return text
     slots = {

@@ -34,7 +34,10 @@ class Replace(Enum):
 
 
 class Refused(WorkbenchError):
-    """Nothing was written. `losses` may be empty if the export was to replace nothing."""
+    """Raised when an export needs the user's consent. Nothing has been written.
+
+    `losses` may be empty if the export was to replace nothing.
+    """
 
     def __init__(self, losses: list[str], replaced: list[Path]) -> None:
         super().__init__(losses, replaced)
@@ -166,7 +169,7 @@ def _read_record(record: Path) -> dict[Path, str]:
 
 
 def with_current_runs(recipe: Recipe, drawn: Sequence[Drawn]) -> Recipe:
-    """Return the recipe with its runs' places and fingerprints, and its numbers' hash, of now."""
+    """Return the recipe with today's places and fingerprints of its runs, and numbers' hash."""
     panels = []
     for shown in drawn:
         sources = [

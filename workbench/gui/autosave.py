@@ -70,7 +70,7 @@ class AutosaveFile:
             return self.path.replace(self.path.with_name(name))
 
     def remove(self) -> None:
-        """Remove a spare file and its lock. One that stays is only taken up again."""
+        """Remove a spare file and its lock. If that fails, a later launch takes it up again."""
         with suppress(OSError):
             self.path.unlink()
         self.release()
@@ -85,7 +85,7 @@ class AutosaveFile:
             lock.replace(f"{lock}.{secrets.token_hex(4)}.unusable")
 
     def _content(self) -> bytes | None:
-        """Return None if there is no file, and nothing if it cannot be read."""
+        """Return the file's bytes: empty if it is unreadable, and None if it is missing."""
         try:
             return self.path.read_bytes()
         except FileNotFoundError:

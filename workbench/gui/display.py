@@ -1,4 +1,4 @@
-"""Without a display or its system libraries Qt aborts, so we look first and say what is missing."""
+"""Checking for a display and its system libraries, without which Qt would abort."""
 
 import ctypes
 import os

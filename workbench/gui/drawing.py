@@ -25,7 +25,7 @@ def draw_or_wait(
     pair: Pair | None,
     urgently: bool,
 ) -> Plot | Table:
-    """Raises `Waiting` until the view's analyses are ready, and its episodes have been played.
+    """Draw a view, or raise `Waiting` until its analyses and its episodes are ready.
 
     Args:
         analyst: Is given what is missing.
@@ -73,7 +73,7 @@ def _of_runs(require: Require, view: View, runs: list[Run], selection: Selection
 
 
 def _require_of_each(require: Require, view: View, runs: list[Run], selection: Selection) -> None:
-    """One run after another. So far, the view shows those that are ready."""
+    """Require a view's analysis of each run in turn. Meanwhile it shows the runs that are ready."""
     if not view.needs:
         return
     finished = [run for run in runs if not run.is_left_out and run.status == "finished"]

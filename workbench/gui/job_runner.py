@@ -26,11 +26,11 @@ Callback = Callable[[Any], object]
 
 
 class Cancelled(WorkbenchError):
-    """The work was ended before it finished."""
+    """The error given to work that was ended before it finished."""
 
 
 class Waiting(WorkbenchError):
-    """A view's analysis is under way, or else was `halted` by the user or by a fault.
+    """Raised while a view's analysis is under way, or was `halted` by the user or a fault.
 
     Attributes:
         progress: How far it has come, once that is known.
@@ -63,7 +63,7 @@ class JobRunner(QObject):
     analysis_ended = Signal()
 
     def __init__(self, parent: QObject, is_asking: Callable[[], bool] = lambda: False) -> None:
-        """`is_asking` tells whether some panels have yet to say what they require."""
+        """Make a runner. `is_asking` tells whether some panels have yet to ask for their jobs."""
         super().__init__(parent)
         self._is_asking = is_asking
         self.analysis: Job[Any] | None = None

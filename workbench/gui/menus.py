@@ -15,7 +15,7 @@ SEPARATOR = None
 
 @dataclass(frozen=True)
 class Command:
-    """An entry that only a menu offers. One that also has a button is given as its `QAction`."""
+    """An entry that only a menu offers. An entry with a button is given as its `QAction`."""
 
     text: str
     run: Callable[[], object]
@@ -24,7 +24,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Menu:
-    """If `entries` is a function, the menu lists what it returns each time that it opens."""
+    """A menu's title and entries. If `entries` is a function, it is called at each opening."""
 
     title: str
     entries: "Sequence[MenuEntry] | Callable[[], Sequence[MenuEntry]]"

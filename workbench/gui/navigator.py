@@ -50,7 +50,7 @@ class Navigator(QObject):
             signal.connect(self._tick_compared, Qt.ConnectionType.QueuedConnection)
 
     def moment(self, pinned: bool = False) -> Moment | None:
-        """What is on show. Unless `pinned`, it follows the latest checkpoint as the window does."""
+        """Return what is on show as a `Moment`. Unless `pinned`, it follows new checkpoints."""
         workspace = self.workspace
         if workspace.run is None or self.shown is None:
             return None

@@ -35,7 +35,7 @@ class NoteBar(QToolBar):
     def __init__(
         self, now: Callable[[], Moment | None], latest_checkpoint: Callable[[], int | None]
     ) -> None:
-        """`now` gives what is on show, with its checkpoint named even if it is the latest."""
+        """Make the bar. `now` returns what is on show, with its checkpoint always named."""
         super().__init__("Notes", movable=False)
         self.setObjectName("notes")
         self.toggleViewAction().setVisible(False)
@@ -88,7 +88,7 @@ class NoteBar(QToolBar):
             self.text.setToolTip(plain_tip(note.text))
 
     def marks(self) -> list[StepMark]:
-        """Those on the episode that is on show, for the timeline."""
+        """Return the timeline's marks for the notes on the episode that is on show."""
         now = self._now() if self.notes else None
         return [
             StepMark(note.step, f"note: {shorten(note.text, 28, placeholder='…')}", "green")

@@ -10,7 +10,10 @@ from workbench.core.errors import WorkbenchError
 
 
 class NumberField(QAbstractSpinBox):
-    """Qt's own would silently round or clamp. The arrows change the last digit that is not 0."""
+    """A field for a number that never rounds or clamps it, as Qt's own would.
+
+    The arrows change the last digit that is not 0.
+    """
 
     def __init__(self, value: float) -> None:
         super().__init__()

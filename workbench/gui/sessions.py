@@ -119,7 +119,10 @@ class Sessions(QObject):
             )
 
     def close(self) -> None:
-        """By now the user has saved or discarded whatever the last session does not hold."""
+        """Save the last session, and give up its files.
+
+        By now the user has saved or discarded whatever the last session does not hold.
+        """
         self.timer.stop()
         self.autosave()
         self._closed = True
@@ -133,7 +136,7 @@ class Sessions(QObject):
             self.after_saving(partial(self._open, path))
 
     def follow_rename(self, old: Path, new: Path) -> None:
-        """A folder of runs has just been renamed. Notes, figures and ticks go with it."""
+        """Move the notes, figures and ticks of a folder of runs that has just been renamed."""
 
         def moved(path: Path) -> Path:
             return new / path.relative_to(old) if path.is_relative_to(old) else path
@@ -240,7 +243,7 @@ class Sessions(QObject):
             self.unsaved &= session.unsaved  # as an automatic file is, which will be overwritten
 
     def _apply(self, session: Session, near: list[Path], asking: bool = True) -> None:
-        """Open all that can be found, then ask about the rest."""
+        """Open all of a session that can be found, then ask about the rest."""
         missing: dict[tuple[Path, str], tuple[Reference, str]] = {}
         for key, reference in {_key(run): run for run in session.references()}.items():
             try:
@@ -311,5 +314,5 @@ def _lacking_in(session: Session, other: Session) -> tuple[list[Note], list[Tray
 
 
 def _key(reference: Reference) -> tuple[Path, str]:
-    """Two runs may have had the same folder, one after the other."""
+    """Return a key for a run: its folder and its identity, since two may have had one folder."""
     return reference.path, reference.identity

@@ -1,4 +1,4 @@
-"""Light and dark."""
+"""The window's light and dark themes."""
 
 from dataclasses import dataclass
 from string import Template

@@ -9,7 +9,7 @@ TURN_SECONDS = 0.045  # a drag redraws a whole page within this, and so in one p
 
 
 class Turns(QObject):
-    """Does work at once while this turn of the event loop is young, and otherwise in the next."""
+    """Spreads work over turns of the event loop, so that no turn takes long."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -29,7 +29,7 @@ class Turns(QObject):
             self._next_turn.start()
 
     def do(self, work: Callable[[], object]) -> None:
-        """Work that is asked for again while it waits is done only once."""
+        """Do some work now or in the next turn. If it is already waiting, it is done only once."""
         self.begin()
         if time.monotonic() - self._began < TURN_SECONDS:
             self._waiting.pop(work, None)

@@ -27,7 +27,7 @@ _EXPLANATION_WIDTH = 420
 
 
 def plain_label(text: str = "", *, wrap: bool = False, muted: bool = False) -> QLabel:
-    """Shows a run's name as typed, where Qt would take it for markup."""
+    """Make a label that shows a text as typed, where Qt would take it for markup."""
     label = QLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(wrap)
@@ -38,7 +38,7 @@ def plain_label(text: str = "", *, wrap: bool = False, muted: bool = False) -> Q
 
 
 class ElidedLabel(QLabel):
-    """One line, whose end gives way when there is no room. Its tooltip has all of it."""
+    """A label of one line that is cut short to fit. Its tooltip has the whole text."""
 
     def __init__(self) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
@@ -61,7 +61,7 @@ def plain_tip(text: str) -> str:
 
 
 def show_explanation(button: QWidget, text: str) -> None:
-    """Under a help mark. It is a menu, so that Esc or a click elsewhere closes it."""
+    """Show a text under a help mark, as a menu, so that Esc or a click elsewhere closes it."""
     label = plain_label(text, wrap=True)
     label.setMargin(8)
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -127,7 +127,7 @@ def as_plain_list(view: QTreeView) -> None:
 
 
 class JumpingSlider(QSlider):
-    """Goes to where it is clicked, and leaves the keys to the window."""
+    """A slider that goes to where it is clicked, and leaves the keys to the window."""
 
     def __init__(self, name: str) -> None:
         super().__init__(Qt.Orientation.Horizontal)

@@ -66,7 +66,7 @@ _PRELOAD_MS = 500  # after the first paint
 
 
 def _preload_statistics() -> None:
-    """scipy.stats takes most of a second to import, for which Compare would freeze the window."""
+    """Import scipy.stats ahead of time, since Compare would freeze for most of a second."""
     Thread(target=import_module, args=("scipy.stats",)).start()
 
 
@@ -165,7 +165,7 @@ class MainWindow(QMainWindow):
         self._restyle()
 
     def createPopupMenu(self) -> QMenu:
-        """For a right click on a title bar. Qt's own would offer every study's panels."""
+        """Make the menu for a right click on a title bar. Qt's would list every study's panels."""
         menu = QMenu(self)
         menu.addActions([dock.toggleViewAction() for dock in self.docks])
         return menu
@@ -309,7 +309,7 @@ class MainWindow(QMainWindow):
         ]
 
     def _export_entries(self) -> list[MenuEntry]:
-        """The page's panels, then the figures that are on no page."""
+        """Return the Export menu's entries: the page's panels, then the figures on no page."""
         study = self.pages.study
         if study is None:
             return []
@@ -376,7 +376,7 @@ class MainWindow(QMainWindow):
             self.open_path(new)
 
     def _export_span(self) -> None:
-        """Of the largest panel that follows the step."""
+        """Export the selected span of the largest panel that follows the step."""
         moving = [
             panel
             for panel in self.panels.values()

@@ -28,7 +28,7 @@ from workbench.studies import Run
 
 @dataclass(frozen=True)
 class Second:
-    """What plays beside the run on show, from whichever start that one has."""
+    """The network that plays beside the run on show, from the same start."""
 
     run: Run
     saved: Beside  # with its checkpoint named
@@ -96,7 +96,7 @@ class Workspace(QObject):
 
     @property
     def checkpoint(self) -> int | None:
-        """The one on show. While a run trains and the selection follows it, this moves on."""
+        """The checkpoint on show. It moves on while the selection follows a run in training."""
         if self.selection.checkpoint is None and self.checkpoints:
             return self.checkpoints[-1]
         return self.selection.checkpoint
@@ -153,7 +153,10 @@ class Workspace(QObject):
         self.refresh()
 
     def show_run(self, run: Run | None, problem: str = "") -> None:
-        """While something is pinned, a run that can have the same start keeps it, and the step."""
+        """Show another run.
+
+        While something is pinned, a run that can have the same start keeps it, and the step.
+        """
         before = Side(self.run, self.pinned) if self.run and self.second else None
         self.run = run
         self.problem = problem
@@ -192,7 +195,7 @@ class Workspace(QObject):
         self.refresh()
 
     def set_span(self, first: int, last: int) -> None:
-        """In either order. Two equal steps leave no span."""
+        """Select the steps from `first` to `last`, in either order. Equal steps leave no span."""
         first, last = sorted(min(max(step, 0), self.steps - 1) for step in (first, last))
         self.span = (first, last) if first < last else None
         self.span_changed.emit()
@@ -214,7 +217,7 @@ class Workspace(QObject):
             self.select(self.run.browser.opening_seed(self.pinned, seed))
 
     def select(self, selection: Selection) -> None:
-        """Take what a view proposes. The checkpoint stays, and so does following the latest."""
+        """Take the selection that a view proposes, but keep the checkpoint as it is."""
         proposed = replace(selection, checkpoint=self.selection.checkpoint, opens_at=None)
         if self.pair and proposed.seed is not None and proposed.seed == self.pair.a.selection.seed:
             # A saved episode is played again for as long as it is in a pair, but stays selected.
@@ -301,7 +304,7 @@ class Workspace(QObject):
             self.span = (self.span[0], self.steps - 1) if self.span[0] < self.steps - 1 else None
 
     def _suggest_neuron(self) -> None:
-        """Until the user selects one, the most interesting is on show."""
+        """Show the most interesting neuron, until the user selects one."""
         if self.run and self.checkpoints and not self._neuron_is_settled:
             # It may have no hidden states. Any other fault is for the panels to report.
             with suppress(Exception), without_waiting():

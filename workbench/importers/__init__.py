@@ -1,4 +1,4 @@
-"""Other tools' files. Nothing is unpickled.
+"""Reading other tools' logs and episodes. Nothing is unpickled.
 
 A log is a table of named numeric series, all of which are kept. Importing one has four steps:
 
@@ -26,7 +26,7 @@ SUPPORTED = (
 
 
 class NotALog(WorkbenchError):
-    """The file holds no learning curve. In a folder, it is skipped and named."""
+    """Raised when a file holds no learning curve. In a folder, it is skipped and named."""
 
     def __init__(self, path: Path, found: str) -> None:
         super().__init__(path, found)
@@ -38,4 +38,4 @@ class NotALog(WorkbenchError):
 
 
 class Unclear(WorkbenchError):
-    """A file can be read in several ways. The message lists the user's choices."""
+    """Raised when a file can be read in several ways. The message lists the user's choices."""

@@ -40,7 +40,7 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def array_headers(path: Path, archive: zipfile.ZipFile) -> Headers:
-    """What an .npz file holds. No array is read."""
+    """Return the headers of an .npz file's arrays, without reading any array."""
     entries = archive.namelist()
     if not 0 < len(entries) <= MOST_SERIES or not all(name.endswith(".npy") for name in entries):
         listed = ", ".join(entries[:3])[:80] or "nothing"
@@ -104,7 +104,7 @@ def _read_arrays(path: Path, archive: zipfile.ZipFile) -> Log:
 
 
 def _read_workbook(path: Path) -> list[Log]:
-    """A log for each sheet that has a table."""
+    """Read a workbook as a log for each sheet that has a table."""
     sheets = _sheets_of(path)
     found = {}
     for title, rows in sheets.items():

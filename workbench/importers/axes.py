@@ -28,7 +28,7 @@ def find_axes(table: Table) -> dict[str, str]:
 
 
 def possible_axes(table: Table) -> list[str]:
-    """What --x may name: the axes that it has, then any other column that never falls."""
+    """Return what --x may name: the table's axes, then any other column that never falls."""
     axes = {axis: name for axis, name in find_axes(table).items() if name in table.numbers}
     rising = [
         name
@@ -81,7 +81,7 @@ def with_axes(table: Table, reward: str | None, x: str | None, remarks: list[str
 
 
 def counted_on(counts: np.ndarray) -> np.ndarray:
-    """Where a count starts again, go on from where it had got to."""
+    """Return a running count that goes on from where it was whenever `counts` starts again."""
     return np.asarray(counts + np.r_[0, np.cumsum(np.where(np.diff(counts) < 0, counts[:-1], 0))])
 
 
@@ -129,7 +129,10 @@ def _stands_still(column: np.ndarray) -> bool:
 
 
 def _require_a_row_for_each_episode(table: Table, name: str) -> None:
-    """With several rows in which the steps rise, a trial may be a whole run."""
+    """Refuse a table whose steps start again with each episode.
+
+    With several rows in which the steps rise, a trial may be a whole run.
+    """
     steps = find_axes(table).get("steps")
     if steps is None or table.from_trainer:
         return
@@ -186,7 +189,7 @@ def _in_order(table: Table, name: str) -> Table:
 
 
 def _with_clock(table: Table, remarks: list[str]) -> Table:
-    """Time counts from the start, and goes on where a trainer's clock started again."""
+    """Make a table's time start at 0, and go on where a trainer's clock started again."""
     name = find_axes(table).get("seconds")
     if name is None or np.isnan(table.numbers[name]).all():
         return table
@@ -203,7 +206,10 @@ def _with_clock(table: Table, remarks: list[str]) -> Table:
 
 
 def _with_total_steps(table: Table, remarks: list[str]) -> Table:
-    """Beside episodes, a column called steps may be each episode's length or the total so far."""
+    """Make sure that a table's axis of steps holds the total so far.
+
+    Beside episodes, a column called steps may be each episode's length or the total so far.
+    """
     axes = dict(find_axes(table))
     name = axes.get("steps")
     if (
@@ -233,7 +239,7 @@ def _with_total_steps(table: Table, remarks: list[str]) -> Table:
 
 
 def _after_a_fall(table: Table, chosen: bool, remarks: list[str]) -> Table:
-    """The first axis goes back: a resumed run, a count that starts again, or several runs."""
+    """Handle a first axis that goes back: a resumed run, a restarted count, or several runs."""
     axes = find_axes(table)
     first, name = next(iter(axes.items()))
     x = table.numbers[name]
@@ -263,5 +269,5 @@ def _after_a_fall(table: Table, chosen: bool, remarks: list[str]) -> Table:
 
 
 def _falls(column: np.ndarray) -> np.ndarray:
-    """Where a value is larger than the next. Empty cells are passed over."""
+    """Return the places where a value is larger than the next. Empty cells are passed over."""
     return np.flatnonzero(np.diff(column[~np.isnan(column)]) < 0)

@@ -18,7 +18,7 @@ _ENOUGH_EVIDENCE = 200  # cells that can be read with only one of the decimal ma
 
 
 class BadCell(Exception):
-    """Its arguments are the row's index and what is wrong, to follow the column's name."""
+    """Raised for a cell that is no number, with its row's index and what is wrong with it."""
 
 
 def is_blank(cell: str) -> bool:
@@ -32,7 +32,7 @@ def is_number(cell: str) -> bool:
 
 
 def decimal_marks(columns: Sequence[Sequence[str]], separator: str) -> list[str | None]:
-    """For each column, the mark to read it with, or None if the file does not show which."""
+    """Return each column's decimal mark, or None where the file does not show it."""
     if separator != ",":
         return [_likelier_mark(columns)] * len(columns)
     # Between commas, a quoted "64,64" may be a pair of sizes, and says little of other columns.
@@ -65,7 +65,7 @@ def _likelier_mark(columns: Sequence[Sequence[str]]) -> str | None:
 
 
 def as_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray:
-    """Floats [row], with NaN for an empty cell. Raises BadCell at the first that is neither."""
+    """Parse cells as floats [row], with NaN for a blank. Raises `BadCell` for anything else."""
     together = "\n".join(cells)
     if mark == "," and "." not in together:
         plain = together.replace(",", ".").split("\n")

@@ -16,7 +16,7 @@ _MOST_LISTED = 40
 
 
 class NoReward(Unclear):
-    """Nothing in it sounds like a reward. Beside logs that have one, it is skipped and named."""
+    """Raised when no series of a log sounds like a reward. Among other logs, it is skipped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,10 @@ def series_of(log: Log) -> dict[str, tuple[int, str]]:
 
 
 def _is_copy(values: np.ndarray | None, log: Log, index: int, column: str) -> bool:
-    """A logger may write one series to several files, and TensorBoard's has fewer digits."""
+    """Whether `values` repeat a series that another of the log's tables has.
+
+    A logger may write one series to several files, and TensorBoard's has fewer digits.
+    """
     earlier = log.tables[index].numbers.get(column)
     if values is None or earlier is None:
         return False
@@ -192,12 +195,12 @@ def _reward_name(log: Log, series: dict[str, tuple[int, str]], wanted: str | Non
 
 
 def _has_digits(log: Log, index: int, column: str) -> bool:
-    """A column of numbers with one bad cell is still a candidate. A column of words is not."""
+    """Whether a column of text has numbers in it, as one with a single bad cell does."""
     return any(cell[-1:].isdigit() for cell in log.tables[index].texts.get(column, [])[:20])
 
 
 def _unnamed_reward(log: Log, choices: list[str]) -> list[str]:
-    """With no header: the only column, or the second of two, as numpy's savetxt writes a curve."""
+    """Choose the reward of a table with no header: its only column, or the second of two."""
     if len(log.tables[0]) < 2:
         return []
     if choices == ["column 2"] or choices == ["column 1"]:
@@ -218,7 +221,7 @@ def _require_rewards(log: Log, name: str, values: np.ndarray) -> None:
 
 
 def _unused(name: str, taken: set[str] | dict[str, tuple[int, str]], origin: str) -> str:
-    """The name; or if another series has it, the name and where this one comes from."""
+    """Return `name`, with the series' origin added if another series has that name."""
     while name in taken:
         name = f"{name} ({readable(origin)})"
     return name

@@ -65,7 +65,7 @@ class Dataset:
                         raise MustAnswer(replace(error.question, shapes=shapes)) from None
 
     def seeds(self) -> np.ndarray | None:
-        """[episode], once `episodes` has been read, or None unless every episode has a seed."""
+        """Each episode's seed, once `episodes` has been read, or None if any episode lacks one."""
         if min(seeds := self._reader.seeds) < 0:
             return None
         return np.array(seeds, np.int64 if max(seeds) < 2**63 else np.uint64)
@@ -97,7 +97,10 @@ def _data_files(folder: Path) -> list[Path]:
 
 
 def _holds_episodes(path: Path, answers: Answers) -> bool:
-    """Tell by the names and shapes alone. The log reader says what is wrong with other files."""
+    """Whether a file holds episodes, judged by its arrays' names and shapes alone.
+
+    The log reader says what is wrong with other files.
+    """
     if path.is_dir() or _is_npy(path) or path.suffix.lower() == ".mat":
         return True
     with suppress(WorkbenchError):
@@ -118,7 +121,7 @@ def _holds_episodes(path: Path, answers: Answers) -> bool:
 def _tables_in(
     path: Path, remarks: dict[str, None], checked: bool = True
 ) -> Iterator[list[tuple[Table, Mapping[str, Any]]]]:
-    """Its arrays by name, with any attributes: once, or for each group that is one episode."""
+    """Yield a file's named arrays and attributes: as one table, or one for each episode's group."""
     if path.is_dir() or _is_npy(path):
         files = _data_files(path) if path.is_dir() else [path]
         yield [({_array_name(file): _npy_array(file) for file in files}, {})]
@@ -227,7 +230,10 @@ def _facts_of(group: h5py.Group, arrays: dict[str, Any]) -> dict[str, Any]:
 
 
 def _require_plain(path: Path, datasets: Mapping[str, h5py.Dataset]) -> None:
-    """A colleague's file must not lead us to other files, or unpack to more than fits."""
+    """Refuse datasets that are not plain arrays of a safe size.
+
+    A colleague's file must not lead us to other files, or unpack to more than fits.
+    """
     for name, dataset in datasets.items():
         if dataset.is_virtual or dataset.external:
             raise WorkbenchError(f"{path} keeps {name} in another file, which we do not follow")
@@ -263,7 +269,7 @@ class _Jpegs:
 
 
 def _minari_env(file: Path) -> str:
-    """Only its name is taken. Its entry point is never imported."""
+    """Return the name of a Minari dataset's environment. Its entry point is never imported."""
     with suppress(WorkbenchError, KeyError, TypeError, ValueError):
         if file.name == _MINARI:
             spec = json.loads(read_json(file.with_name("metadata.json"))["env_spec"])

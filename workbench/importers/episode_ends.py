@@ -18,7 +18,7 @@ _ENOUGH_TO_BE_FIXED = 5  # episodes of one length, which then is no coincidence
 
 
 class Span(NamedTuple):
-    """The steps from `first` up to `end` of one stream."""
+    """One episode's steps within a stream, from `first` up to `end`."""
 
     stream: int
     first: int
@@ -79,7 +79,7 @@ def cut_into_episodes(path: Path, streams: Streams, answers: Answers, is_group: 
 
 
 def _sizes(path: Path, streams: Streams, answers: Answers) -> np.ndarray:
-    """[stream]: how many steps each has before its padding."""
+    """Return the number of steps that each stream has before its padding, as [stream]."""
     if streams.layout == "flat":
         if streams.has_steps("mask") and not streams.marks("mask").all():
             raise WorkbenchError(
@@ -116,7 +116,7 @@ def _sizes(path: Path, streams: Streams, answers: Answers) -> np.ndarray:
 
 
 def _named_starts(path: Path, streams: Streams) -> np.ndarray:
-    """[stream, step]: where `episode` changes, or else where `episode_starts` is true."""
+    """Return a mask [stream, step] of where `episode` changes, or `episode_starts` is true."""
     if not streams.has_steps("id"):
         return streams.marks("first")
     ids = streams.digest("id")
@@ -207,7 +207,7 @@ def _begins_unlike_the_rest(streams: Streams, later: list[Span]) -> bool:
 
 
 def _marked(streams: Streams, places: list[tuple[int, int]]) -> np.ndarray:
-    """[stream, step]: true at these pairs of a stream and a step."""
+    """Return a mask [stream, step] that is true at these pairs of a stream and a step."""
     marks = np.zeros((streams.count, streams.steps), bool)
     marks[tuple(np.array(places, int).reshape(-1, 2).T)] = True
     return marks

@@ -38,7 +38,7 @@ MEANINGS: dict[str, dict[str, str]] = {
 
 @dataclass(frozen=True)
 class Answers:
-    """What the user has said about a file of episodes. None leaves it to the file's evidence.
+    """The user's answers about a file of episodes. None leaves one to the file's evidence.
 
     Attributes:
         layout: The arrays' first axes.
@@ -57,7 +57,7 @@ class Answers:
 
 @dataclass(frozen=True)
 class Question:
-    """Something that a file of episodes leaves open.
+    """A question that a file of episodes leaves open.
 
     Attributes:
         text: Why the user is asked.
@@ -73,7 +73,7 @@ class Question:
 
 
 class MustAnswer(Unclear):
-    """A file of episodes can be read in several ways, and the user must say which is right."""
+    """Raised when a file of episodes can be read in several ways, and the user must choose."""
 
     def __init__(self, question: Question) -> None:
         super().__init__(question)

@@ -93,18 +93,18 @@ class Streams:
         ]
 
     def marks(self, *roles: str) -> np.ndarray:
-        """[stream, step]: where any of the arrays with these roles is true."""
+        """Return a mask [stream, step] of where any of the arrays with these roles is true."""
         found = [np.nan_to_num(digest) != 0 for digest in self.digests(*roles)]
         return np.asarray(np.any([np.zeros((self.count, self.steps), bool), *found], axis=0))
 
     @cached_property
     def ends(self) -> np.ndarray:
-        """[stream, step]: where `dones`, or the like, is true."""
+        """A mask [stream, step] of where `dones`, or an array like it, is true."""
         return self.marks(*ENDINGS)
 
     @cached_property
     def is_padding(self) -> np.ndarray:
-        """[stream, step]: what the lengths or the mask leave out, or else the rows of NaN or zeros.
+        """A mask [stream, step] of the padding: by the lengths, the mask, or rows of NaN or 0.
 
         Zeros count only with a hidden state, since a real step's other numbers may all be zero.
         """
@@ -130,7 +130,7 @@ class Streams:
 
     @cached_property
     def jumps(self) -> np.ndarray | None:
-        """[stream, step - 1]: where `next_observations` is not the next row's observation."""
+        """A mask [stream, step - 1] of where `next_observations` is not the next observation."""
         for name in filter(NEXT_OBSERVATION.match, self.arrays):
             if (seen := self.digests(OBSERVATION)) and (following := self.digests(name)):
                 return np.asarray(following[0][:, :-1] != seen[0][:, 1:])

@@ -36,7 +36,7 @@ def is_event_file(start: bytes) -> bool:
 
 
 def read_events(paths: Sequence[Path]) -> Log:
-    """The files of one run, which has a new one each time that its training is continued."""
+    """Read the event files of one run, which has a new one each time that it is continued."""
     if find_spec("tensorboard") is None:
         raise WorkbenchError(
             f"Reading {paths[0]} needs TensorBoard, which is not installed; PyPI does not have "
@@ -80,7 +80,10 @@ def _first_time(scalars: dict[str, np.ndarray]) -> float:
 
 
 def _in_order(rows: np.ndarray) -> np.ndarray:
-    """Parallel workers log a little out of order. Steps that go back for long are left so."""
+    """Sort a tag's rows by step, where they are only slightly out of order.
+
+    Parallel workers log a little out of order. Steps that go back for long are left so.
+    """
     steps = rows[:, 0]
     after_falls = steps[1:][np.diff(steps) < 0]
     if not len(after_falls) or (after_falls <= steps[0]).any():
@@ -92,7 +95,7 @@ def _in_order(rows: np.ndarray) -> np.ndarray:
 
 
 def _scalars(path: Path, remarks: list[str]) -> dict[str, np.ndarray]:
-    """For each tag, [point, (step, wall time, value)]."""
+    """Read an event file's scalars: for each tag, [point, (step, wall time, value)]."""
     from google.protobuf.message import DecodeError
     from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
@@ -127,7 +130,7 @@ def _scalars(path: Path, remarks: list[str]) -> dict[str, np.ndarray]:
 
 
 def _scalar_tensor(value: Any) -> float | None:
-    """TensorFlow 2 writes a scalar as a tensor with no dimensions."""
+    """Return the value of a scalar that TensorFlow 2 wrote as a tensor, or else None."""
     tensor = value.tensor
     is_scalar = tensor.dtype in _NUMERIC_TYPES and not tensor.tensor_shape.dim
     if not is_scalar or value.tag.startswith("_hparams_"):
@@ -140,7 +143,10 @@ def _scalar_tensor(value: Any) -> float | None:
 
 
 def _records(path: Path, remarks: list[str]) -> Iterator[bytes]:
-    """TensorBoard's own reader computes checksums in Python, and ends in silence at a bad one."""
+    """Yield the records of an event file, and check their checksums.
+
+    TensorBoard's own reader computes checksums in Python, and ends in silence at a bad one.
+    """
     from google_crc32c import value as crc32c
 
     with explaining(f"read {path}"), path.open("rb") as file:

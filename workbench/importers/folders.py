@@ -131,7 +131,7 @@ def _take_summaries(
 
 
 def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log], list[Log]]:
-    """The parts of the folder's own run, and the other runs."""
+    """Read a folder's files, and return the parts of its own run, and the other runs."""
     own: list[Log] = []
     others: list[Log] = []
     environments: list[Monitor] = []
@@ -209,7 +209,7 @@ def _kinds(logs: list[Log]) -> list[str]:
 
 
 def _as_part(log: Log, folder_name: str) -> Log:
-    """An evaluation's series must not pass for training's."""
+    """Prepare a log as part of a run, so that an evaluation's series cannot pass for training's."""
     if not names.is_evaluation(folder_name):
         return log
     tables = tuple(replace(table, prefix=f"eval/{table.prefix}") for table in log.tables)

@@ -32,7 +32,7 @@ _PYCMA_OBJECTIVES = ("best ever", "best", "median", "worst")
 
 
 def container_of(path: Path) -> str:
-    """One of "zip", "events" and "text". Files of other kinds are refused."""
+    """Return a file's kind: "zip", "events" or "text". Files of other kinds are refused."""
     if path.exists() and not path.is_file():
         raise NotALog(path, "not a plain file")
     with explaining(f"read {path}"), path.open("rb") as file:
@@ -52,13 +52,13 @@ def container_of(path: Path) -> str:
 
 
 def read_logs(path: Path) -> list[Log]:
-    """One log for each run in the file."""
+    """Read a file as one log for each run in it."""
     found = read_file(path)
     return [monitors.merged([found])] if isinstance(found, Monitor) else found
 
 
 def read_file(path: Path) -> list[Log] | Monitor:
-    """As `read_logs`, but a monitor file stays as it is, to be merged with its run's others."""
+    """Read a file's logs, or return a monitor file unmerged, to join its run's others."""
     container = container_of(path)
     if container == "events":
         return [events.read_events([path])]
@@ -79,7 +79,7 @@ def read_file(path: Path) -> list[Log] | Monitor:
 
 
 def _recognised(log: Log) -> Log:
-    """With what the names of its one table tell of the tool that wrote it."""
+    """Add to a log what its column names tell of the tool that wrote it."""
     (table,) = log.tables
     if list(map(names.tidy, table.numbers | table.texts)) == ["wall time", "step", "value"]:
         value = names.first_named(table.numbers | table.texts, ["value"]) or ""

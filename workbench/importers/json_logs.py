@@ -70,7 +70,7 @@ def read_json_log(path: Path, text: str) -> Log:
 
 
 def _read_lists(path: Path, rows: list[list[Any]]) -> Log:
-    """World Models' and estool's histories, and TensorBoard's download."""
+    """Read lists of numbers: World Models' and estool's histories, or TensorBoard's download."""
     widths = {len(row) for row in rows}
     header: tuple[str, ...]
     if all("curr" in row[2:-1] for row in rows):
@@ -106,7 +106,10 @@ def _lines(path: Path, text: str, remarks: list[str]) -> Iterator[dict[str, Any]
 
 
 def _rows_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """A record that holds lists of one length is a table, with its other values in every row."""
+    """Yield a record's rows: one for each item, if it holds lists of one length.
+
+    Its other values are repeated in every row.
+    """
     lists = {key: value for key, value in record.items() if _is_series(value)}
     if len({len(values) for values in lists.values()}) != 1:
         yield record
@@ -118,7 +121,7 @@ def _rows_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _tables_of(path: Path, records: Iterable[dict[str, Any]]) -> tuple[Table, ...]:
-    """Records need not have the same keys. Nested ones are joined by a slash.
+    """Make tables of records, whose keys may differ. Nested keys are joined by a slash.
 
     There is one table, unless its empty cells would take it past the limit. Then the keys that are
     logged together have a table each, with the axes.
@@ -152,7 +155,7 @@ def _tables_of(path: Path, records: Iterable[dict[str, Any]]) -> tuple[Table, ..
 def _table(
     path: Path, count: int, rows: Mapping[str, Sequence[int]], values: Mapping[str, list[Any]]
 ) -> Table:
-    """Of `count` rows. For each key, `rows` says in which of them its `values` stand."""
+    """Make a table of `count` rows. For each key, `rows` says where its `values` stand."""
     require_size(path, count, len(rows))
     numbers, texts, problems = {}, {}, {}
     for key in rows:

@@ -1,4 +1,4 @@
-"""What a log is, between reading it and saving it as a run."""
+"""The form that a log has between being read and being saved as a run."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +16,7 @@ MOST_SERIES = 5_000
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of equal length.
+    """One table of a log, as named columns of equal length.
 
     Attributes:
         path: The file that it was read from.
@@ -44,7 +44,7 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        """Those of all its columns, with the numeric ones first."""
+        """The names of all the columns, with the numeric ones first."""
         return [*self.numbers, *self.texts]
 
     def rows(self, chosen: np.ndarray | slice) -> Self:

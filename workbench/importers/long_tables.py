@@ -132,13 +132,13 @@ def _names_a_method(table: Table, name: str) -> bool:
 
 
 def _repeats(codes: np.ndarray) -> bool:
-    """Whether there are several values, and each has several rows."""
+    """Whether a column has several values, and each of them has several rows."""
     counts = np.bincount(codes)
     return len(counts) > 1 and bool(counts.min() > 1)
 
 
 def _unnamed_keys(table: Table, keys: list[str]) -> list[str]:
-    """Columns such as a learning rate, without which several runs would pass for one."""
+    """Find columns, such as a learning rate, without which several runs would pass for one."""
     axes = find_axes(table)
     x = next((name for name in axes.values() if name in table.numbers), None)
     if x is None:
@@ -181,7 +181,7 @@ def _unnamed_keys(table: Table, keys: list[str]) -> list[str]:
 
 
 def _stacked_by(table: Table) -> list[str]:
-    """Of a table with no axis: a column of words that each head one block of rows."""
+    """Find a column of words that each head one block of rows, in a table with no axis."""
     for name, cells in table.texts.items():
         codes = _codes(table, name)
         are_words = all(cell.strip()[:1].isalpha() for cell in cells)
@@ -191,7 +191,7 @@ def _stacked_by(table: Table) -> list[str]:
 
 
 def _tag_column(table: Table) -> str | None:
-    """Of a table with a row for each value of each series, as tbparse and MLflow write."""
+    """Find the column that names each row's series, in a table as tbparse and MLflow write it."""
     has_values = names.first_named(table.numbers, ["value"])
     return names.first_named(table.texts, ["tag", "metric", "key"]) if has_values else None
 

@@ -17,7 +17,10 @@ _LAUNCHED_TOGETHER = 60  # seconds
 
 @dataclass(frozen=True, eq=False)
 class Monitor:
-    """One file. Its columns are `r`, `l` and `t`: reward, length, and seconds since `started`."""
+    """One monitor file. Its columns `r`, `l` and `t` are reward, length and seconds.
+
+    The seconds count from `started`.
+    """
 
     path: Path
     columns: dict[str, np.ndarray]
@@ -27,7 +30,7 @@ class Monitor:
 
 
 def as_monitor(table: Table, text: str, remarks: Sequence[str]) -> Monitor | None:
-    """None if the table, which was read from `text`, is of another kind."""
+    """Return a table, which was read from `text`, as a monitor file, or None if it is not one."""
     own = {key: names.first_named(table.names, [key]) for key in "rlt"}
     if not all(own.values()):
         return None
@@ -89,7 +92,7 @@ def as_runs(monitors: Sequence[Monitor]) -> list[Log]:
 
 
 def merged(monitors: Sequence[Monitor]) -> Log:
-    """The episodes of one run's environments, in the order in which they ended.
+    """Merge the episodes of one run's environments, in the order in which they ended.
 
     When training is continued into the same files, their clock starts again. Those later episodes
     go after the earlier ones, and their time goes on from there.

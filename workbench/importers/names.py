@@ -95,7 +95,7 @@ def tidy(name: str) -> str:
 
 
 def first_named(names: Iterable[str], meanings: Iterable[str]) -> str | None:
-    """The one of `names` that is the earliest of `meanings`."""
+    """Return the one of `names` that matches the earliest of `meanings`, if any."""
     by_meaning: dict[str, str] = {}
     for name in sorted(names, key=lambda name: name.startswith("_")):  # W&B's own come last
         by_meaning.setdefault(tidy(name), name)
@@ -103,7 +103,7 @@ def first_named(names: Iterable[str], meanings: Iterable[str]) -> str | None:
 
 
 def is_known(name: str) -> bool:
-    """Whether a table's header would be expected to hold it."""
+    """Whether a name is one that a table's header would be expected to hold."""
     meaning = tidy(name)
     keys = (*TASKS, *METHODS, *SEEDS, *_TOOLS_REWARDS)
     return bool(axis_named(name) or meaning in keys or _REWARD.search(meaning))
@@ -121,7 +121,7 @@ def tools_reward(names: Iterable[str]) -> str | None:
 
 
 def possible_rewards(names: Iterable[str]) -> list[str]:
-    """Those that sound like a reward, and not like its spread or its extremes."""
+    """Return the names that sound like a reward, and not like its spread or its extremes."""
     names = list(names)
     words = {name: _words(name) for name in names}
     rewards = [
@@ -149,5 +149,5 @@ def is_evaluation(name: str) -> bool:
 
 
 def _words(name: str) -> str:
-    """AverageTestEpRet gives "average test ep ret"."""
+    """Split a name into lower-case words, so that AverageTestEpRet gives "average test ep ret"."""
     return tidy(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))

@@ -1,4 +1,4 @@
-"""Other tools' CarRacing rollouts, with row t as ours: seen, then done, then rewarded."""
+"""Reading other tools' CarRacing rollouts. Row t holds a frame, then its action and reward."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ _KEYS: dict[Author, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Outline:
-    """What the file's headers say. No array has been read."""
+    """The layout of a rollout's file, from its headers alone. No array has been read."""
 
     path: Path
     author: Author
@@ -34,7 +34,7 @@ class Outline:
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """One episode, as we align it.
+    """One imported episode, with its rows aligned as ours are.
 
     Attributes:
         pixels: Bytes [step, 64, 64, 3]. In Tallec's layout the frames may also be 96×96.
@@ -50,7 +50,7 @@ class Rollout:
 
 
 def holds_rollout(path: Path) -> bool:
-    """Whether it is an .npz file with frames, even of the wrong size, and no other task's."""
+    """Whether a file is an .npz with frames, even of the wrong size, and of no other task."""
     with suppress(WorkbenchError), archives.opened(path) as archive:
         if not {"obs.npy", "observations.npy"} & set(archive.namelist()):
             return False

@@ -34,7 +34,7 @@ _DEEPEST_ARM = 3  # levels of folders, so that `compare` finds every run
 
 @dataclass(frozen=True)
 class Placed:
-    """A curve and what it is to be called.
+    """An imported curve, with the name and the folder that it is to have.
 
     Attributes:
         folder: Relative to the import's own; "." if it is the only run.
@@ -97,7 +97,7 @@ def place(
 
 
 def _title(log: Log, base: Path) -> str:
-    """Its path below `base`, without the file's suffix."""
+    """Return a log's path below `base`, without the file's suffix."""
     relative = log.path.name if log.path == base else log.path.relative_to(base).as_posix()
     if log.kind == "mlflow":  # its `part` has the names for these ids
         relative = MLFLOW_FOLDER.sub("", relative).rstrip("/")
@@ -109,7 +109,7 @@ def _title(log: Log, base: Path) -> str:
 
 
 def _numbered(titles: list[str], curves: Sequence[Curve]) -> dict[str, tuple[str, int]]:
-    """For each title that is one of an arm's seeds: its pattern, and the number in it."""
+    """Return the pattern and the seed number of each title that is one of an arm's seeds."""
     by_title = dict(zip(titles, curves, strict=True))
     usable = [title for title, count in Counter(titles).items() if count == 1]
     found: dict[str, tuple[str, int]] = {}
@@ -134,7 +134,7 @@ def _numbered(titles: list[str], curves: Sequence[Curve]) -> dict[str, tuple[str
 def _split_by_settings(
     numbered: dict[str, tuple[str, int]], curves: dict[str, Curve]
 ) -> dict[str, tuple[str, int]]:
-    """Where the runs of one pattern differ in a hyperparameter, its value joins their patterns."""
+    """Split a pattern whose runs differ in a hyperparameter, by adding its value."""
     arms: dict[str, dict[str, dict[str, str]]] = {}
     for title, (pattern, _) in numbered.items():
         if settings := curves[title].log.settings:
@@ -152,7 +152,7 @@ def _split_by_settings(
 
 
 def _arm_folders(patterns: list[str]) -> dict[str, list[str]]:
-    """Each pattern has a folder to itself, also where two give the same safe name."""
+    """Give each pattern a folder of its own, even where two have the same safe name."""
     folders: dict[str, list[str]] = {}
     copies: Counter[str] = Counter()
     for pattern in dict.fromkeys(patterns):
@@ -187,7 +187,7 @@ def _gaps(title: str, expression: re.Pattern[str]) -> list[tuple[str, int]]:
 
 
 def _independent(curves: dict[str, Curve], numbers: dict[str, int]) -> list[str]:
-    """Without those that continue another run, or that share both seed and settings with one."""
+    """Return the titles of the runs that neither continue nor repeat another run."""
     seeds = {
         title: (_real_seed(curve, title, ("", numbers[title])), *sorted(curve.log.settings.items()))
         for title, curve in curves.items()
@@ -232,7 +232,7 @@ def _as_one_arm(curves: Sequence[Curve], seeds: list[int | None], first_seed: in
 
 
 def _folders_for(title: str) -> list[str]:
-    """Names that are safe on any system."""
+    """Turn a title into folder names that are safe on any system."""
     folders = []
     for part in title.split("/"):
         name = re.sub(rf"([ _.-]*){_GAP}[ _.-]*", r"\1", part)
@@ -247,7 +247,7 @@ def _folders_for(title: str) -> list[str]:
 
 
 def _distinct_folders(folders: list[list[str]]) -> list[PurePosixPath]:
-    """Without the start that all share, and with none inside another or in another's place."""
+    """Drop the start that all folders share, and keep each out of the others' places."""
     if len(folders) == 1:
         return [PurePosixPath(".")]
     while all(len(parts) > 1 and parts[0] == folders[0][0] for parts in folders):

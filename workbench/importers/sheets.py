@@ -37,7 +37,10 @@ class Layout:
 
 
 def read_text_table(path: Path, text: str, header: Row = ()) -> tuple[Table, list[str]]:
-    """The table, and remarks on what was left out. `header` names the first columns, if known."""
+    """Read a text's table, with remarks on what was left out.
+
+    `header` names the first columns, if they are known.
+    """
     sample = _first_lines(text)
     splits = {
         separator: {index: next(_split(path, [line], separator)) for index, line in sample.items()}
@@ -54,7 +57,7 @@ def read_text_table(path: Path, text: str, header: Row = ()) -> tuple[Table, lis
 
 
 def read_sheet_table(path: Path, rows: list[list[str]]) -> tuple[Table, list[str]]:
-    """As `read_text_table`, for a sheet whose cells are already apart."""
+    """Read a table from a sheet's rows of cells, with remarks on what was left out."""
     filled = ((index, row) for index, row in enumerate(rows) if any(row))
     layout = _layout({",": dict(islice(filled, _SAMPLED_LINES))})
     if layout is None:
@@ -121,7 +124,10 @@ def _without_header(splits: dict[str, dict[int, Row]]) -> Layout | None:
 
 
 def _has_pandas_header(rows: list[Row]) -> bool:
-    """pandas heads unnamed columns 0, 1, …, and would write a reward of zero as 0.0."""
+    """Whether the first row is the header that pandas gives to unnamed columns.
+
+    pandas heads unnamed columns 0, 1, …, and would write a reward of zero as 0.0.
+    """
     first, *others = rows
     numbered = [str(number) for number in range(len(first))]
     has_floats = any(row[-1].endswith(".0") for row in others)
@@ -129,7 +135,7 @@ def _has_pandas_header(rows: list[Row]) -> bool:
 
 
 def _as_header(row: Row) -> Row:
-    """numpy's savetxt puts # before it."""
+    """Return a row as a header, without the # that numpy's savetxt puts before it."""
     header = [cell.strip() for cell in row]
     if header[0] == "#" and len(header) > 1:
         return header[1:]
@@ -155,7 +161,7 @@ def _usual_width(rows: Iterable[Row]) -> int:
 
 
 def _trimmed(row: Row) -> Row:
-    """Without the empty cells at its end."""
+    """Return a row without the empty cells at its end."""
     return row[: max((index + 1 for index, cell in enumerate(row) if cell.strip()), default=0)]
 
 
@@ -231,7 +237,7 @@ def _require_width(
 
 
 def _distinct(header: Row) -> list[str]:
-    """A column with no name, or with an earlier one's, is also named by its number."""
+    """Make a header's names distinct, by adding the number of a nameless or repeated column."""
     distinct: dict[str, str] = {}
     for number, name in enumerate(header, start=1):
         if not name:

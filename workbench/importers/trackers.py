@@ -39,7 +39,7 @@ def read_sacred(path: Path, content: dict[str, Any]) -> Log | None:
 
 
 def _unwrapped(number: Any) -> Any:
-    """Sacred saves a numpy number as a record of its type and its value."""
+    """Return a plain number for one that Sacred saved as a record of its type and its value."""
     return number.get("value", number.get("values", "")) if isinstance(number, dict) else number
 
 
@@ -70,7 +70,10 @@ def read_mlflow(folder: Path) -> Log:
 
 
 def _named_files(root: Path) -> Iterator[tuple[str, Path]]:
-    """MLflow keeps the metric train/loss as the file loss in the folder train."""
+    """Yield each metric's or parameter's name, with its file.
+
+    MLflow keeps the metric train/loss as the file loss in the folder train.
+    """
     for path in sorted(root.rglob("[!.]*")):
         if path.is_file():
             yield path.relative_to(root).as_posix(), path

@@ -78,7 +78,7 @@ def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
 
 
 def progress(run: RunFolder) -> Progress:
-    """How many points the curve has. It reads no series, so that a long list opens quickly."""
+    """Return the number of points in the curve, without reading any series, which is slow."""
     source = source_of(run)
     points, seconds = source.points, source.seconds
     if run.manifest.format == 1:

@@ -25,7 +25,7 @@ _PREVIEW_POINTS = 600
 
 @dataclass(frozen=True)
 class Options:
-    """What the user chose. None leaves it to the log, or for an update to the first import.
+    """The user's choices for an import. None leaves one to the log, or to the first import.
 
     Attributes:
         reward: The series to take as the reward.
@@ -42,7 +42,7 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """What the user can choose from, with enough points of one run to preview each.
+    """The series and axes that the user can choose from, with a preview of each.
 
     Attributes:
         question: Why they are asked, or "" if they need not be.
@@ -54,7 +54,10 @@ class Choices:
 
 
 class MustChoose(Unclear):
-    """The user must choose. It carries the choices, so that the files need not be read again."""
+    """Raised when the user must choose a log's reward or axis.
+
+    It carries the choices, so that the files need not be read again.
+    """
 
     def __init__(self, message: str, choices: Choices) -> None:
         super().__init__(message, choices)
@@ -101,7 +104,7 @@ def read_curves(source: Path, options: Options) -> tuple[list[Curve], list[str]]
 
 
 def skipped_files(skipped: dict[Path, str], source: Path) -> list[str]:
-    """Their names, in a group for each reason. Those that might have been logs come first."""
+    """Name the skipped files, grouped by reason. Files that might have been logs come first."""
     by_reason: dict[str, list[str]] = {}
     for path, why in skipped.items():
         by_reason.setdefault(why, []).append(path.relative_to(source).as_posix())

@@ -1,4 +1,4 @@
-"""Saving logs as runs, or bringing earlier imports up to date. It is all done, or none of it."""
+"""Saving logs as runs, or updating earlier imports. Either every run is saved, or none is."""
 
 import json
 import os
@@ -29,7 +29,7 @@ from workbench.store.writer import require_unused
 
 
 class SourceChanged(WorkbenchError):
-    """The source has not grown but changed, so updating would lose the earlier curve."""
+    """Raised when a log has changed and not only grown, so an update would lose its curve."""
 
 
 def import_logs(source: Path, out: Path, options: Options) -> list[str]:
@@ -72,7 +72,7 @@ def import_logs(source: Path, out: Path, options: Options) -> list[str]:
 
 
 def recorded(path: Path | str) -> str:
-    """A path as a run records it, without the name of the home folder, since runs are shared."""
+    """Return a path as a run records it: without the home folder's name, since runs are shared."""
     path = Path(path)
     if path.is_relative_to(Path.home()):
         path = "~" / path.relative_to(Path.home())
@@ -139,7 +139,7 @@ def _write(run: Placed, folder: Path, source: SourceConfig) -> None:
 def _pair(
     earlier: Sequence[RunFolder], runs: Sequence[Placed], source: Path
 ) -> dict[PurePosixPath, RunFolder]:
-    """For each new run that has one, by its folder, the earlier run that it carries on."""
+    """Match each new run, by its folder, with the earlier run that it continues, if any."""
     by_file: dict[str, list[Placed]] = {}
     for run in runs:
         by_file.setdefault(_file_of(run.curve, source), []).append(run)
@@ -176,7 +176,10 @@ def _has_grown(old: RunFolder, curve: Curve) -> bool:
 
 
 def _lost_series(old: RunFolder, curve: Curve) -> list[str]:
-    """A tool may begin some of its files anew. With other choices, a series has another name."""
+    """Name the series of an earlier import that the new curve no longer continues.
+
+    A tool may begin some of its files anew. With other choices, a series has another name.
+    """
     columns = [
         item for table in curve.tables for item in (*table.series.items(), *table.axes.items())
     ]
@@ -237,7 +240,10 @@ def _require_room(target: Path, out: Path, moving: Sequence[Path]) -> None:
 
 
 def _move(run: Path, target: Path, out: Path) -> None:
-    """A run's place changes when it gains other seeds, or is grouped in another way."""
+    """Move an earlier run to its new place in `out`.
+
+    A run's place changes when it gains other seeds, or is grouped in another way.
+    """
     if run == target:
         return
     if run == out:

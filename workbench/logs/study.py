@@ -19,7 +19,7 @@ LogRun = StudyRun[LogConfig]
 
 
 class _SharedSource(Settings):
-    """What the seeds of one arm have in common."""
+    """The settings that the imported seeds of one arm have in common."""
 
     environment: str = setting("", "As the files name it.", "ours", form="text")
     reward: str = setting("", "The series that was taken as the reward.", "ours", form="text")
@@ -48,7 +48,10 @@ class LogScoring(Scoring):
         return self.run.config.source.reward
 
     def arm_settings(self) -> tuple[Settings, str]:
-        """Logs say little of their settings, so only their names can show that they are seeds."""
+        """Return the settings and the name by which imported runs are grouped into arms.
+
+        Logs say little of their settings, so only their names can show that they are seeds.
+        """
         source = self.run.config.source
         shared = _ArmConfig(
             source=_SharedSource(environment=source.environment, reward=source.reward)

@@ -54,7 +54,7 @@ SERIES_COLOURS: tuple[Colour, ...] = (
 
 
 def series_style(index: int) -> tuple[Colour, Dash]:
-    """Neighbours differ in dash as well as colour, for print in grey."""
+    """Return the colour and dash of series `index`. Neighbours differ in both, for grey print."""
     dashes = tuple(DASH_PATTERNS)
     return SERIES_COLOURS[index % len(SERIES_COLOURS)], dashes[index % len(dashes)]
 
@@ -66,7 +66,7 @@ _ABSENT = (150, 150, 150)
 
 @dataclass(frozen=True)
 class Scale:
-    """From numbers to colours. One that is symmetric about 0 diverges from white."""
+    """A colour scale. If it is symmetric about 0, it diverges from white."""
 
     label: str
     low: float
@@ -79,7 +79,7 @@ class Scale:
         return cls(label, -limit, limit)
 
     def colours(self, values: np.ndarray) -> np.ndarray:
-        """From values [...] to RGB bytes [..., 3]. NaN is grey."""
+        """Map values [...] to RGB bytes [..., 3]. NaN is grey."""
         stops = np.array(_DIVERGING if self.low == -self.high else _SEQUENTIAL)
         at = np.linspace(self.low, self.high, len(stops))
         mixed = np.stack([np.interp(values, at, channel) for channel in stops.T], axis=-1)

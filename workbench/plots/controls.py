@@ -10,7 +10,7 @@ from workbench.plots.selection import Knob, Selection
 
 @dataclass(frozen=True)
 class Number:
-    """A box to type in, with arrows."""
+    """A control for a number: a box to type in, with arrows."""
 
     label: str
     value: float

@@ -27,7 +27,7 @@ def columns_of(table: Table) -> list[np.ndarray]:
 
 
 def kept_rows(table: Table, text: str) -> np.ndarray:
-    """[row]: whether it meets every condition.
+    """Return a mask [row] of the table's rows that meet every condition in `text`.
 
     Conditions stand between commas. Each is a comparison such as "steps > 100", a comparison of
     the score such as "< 0.5", or else words that a column of text must contain.

@@ -34,7 +34,10 @@ _WIDE = 1.6  # pictures that are so much wider than high go one above the other
 
 
 def paired(a: Plot, b: Plot, names: tuple[str, str], apart: bool) -> Plot:
-    """Curves and maps are overlaid unless `apart`. Pictures and heat maps cannot be."""
+    """Combine the plots of episodes A and B into one plot.
+
+    Curves and maps are overlaid unless `apart`. Pictures and heat maps cannot be overlaid.
+    """
     b = _without_baseline(b)
     kinds = {type(mark) for plot in (a, b) for mark in plot.marks_at(0)}
     if not apart and not kinds & {Image, HeatMap}:
@@ -46,7 +49,7 @@ def paired(a: Plot, b: Plot, names: tuple[str, str], apart: bool) -> Plot:
 
 
 def _without_baseline(plot: Plot) -> Plot:
-    """An altered episode's view may also show the unaltered one, which must not pass for B."""
+    """Remove a plot's marks of the unaltered episode, which must not pass for episode B."""
 
     def own(marks: Sequence[Mark]) -> list[Mark]:
         return [mark for mark in marks if not getattr(mark, "label", "").startswith("baseline")]
@@ -56,7 +59,7 @@ def _without_baseline(plot: Plot) -> Plot:
 
 
 def _on_shared_scales(a: Plot, b: Plot) -> tuple[Plot, Plot]:
-    """So that one colour means one value in both."""
+    """Give two plots the same colour scales, so that one colour means one value in both."""
     scales: dict[str, Scale] = {}
     for mark in (*a.marks, *b.marks):
         if isinstance(mark, HeatMap):
@@ -144,7 +147,7 @@ def _across(a: Plot, b: Plot) -> Plot:
 
 
 def _stacked(a: Plot, b: Plot) -> Plot:
-    """B goes below. A click on it does what the same click on A does."""
+    """Put plot B below plot A. A click on B does what the same click on A does."""
     bottom, top = a.y.limits
     shift = bottom - _GAP * (top - bottom) - b.y.limits[1]
     x = _wider(a.x, b.x)
@@ -186,7 +189,7 @@ def _stacked(a: Plot, b: Plot) -> Plot:
 
 
 def position_name(axis: Axis, position: float) -> str:
-    """A number, or where the ticks are words, the nearest of them."""
+    """Name a position on an axis: by its number, or by the nearest tick if those are words."""
     if axis.name_at:
         return axis.name_at(position)
     if any(text.replace("−", "-") not in (f"{at:g}", f"{at:.0f}") for at, text in axis.ticks[:3]):
@@ -244,7 +247,7 @@ def _b(line: Line) -> str:
 
 
 def _same(mark: Labelled, other: Mark) -> bool:
-    """Such as the road, or a path from which B never departs."""
+    """Whether two marks are equal, such as the road, or a path from which B never departs."""
     return (
         isinstance(other, Labelled)
         and type(other) is type(mark)

@@ -105,7 +105,7 @@ class HeatMap:
 
 @dataclass(frozen=True)
 class Caption:
-    """A line above the axes."""
+    """A line of text above the axes."""
 
     text: str
 
@@ -159,7 +159,7 @@ def error_bars(x: Numbers, low: Numbers, high: Numbers, colour: Colour, name: st
 
 
 def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
-    """Limits that show all the finite values, with this share of their range on each side."""
+    """Return limits that show all the finite values, with `share` of their range on each side."""
     finite = np.asarray(values, float)[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
     margin = share * (high - low) or 0.5
@@ -181,7 +181,7 @@ def as_drawn(line: Line) -> Line:
 
 
 def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.ndarray, np.ndarray]:
-    """The points to paint of a line, between these x limits.
+    """Return the x and y of the points worth painting of a line, between these x limits.
 
     Of a long curve, that is the lowest and the highest in each of so many stretches. It looks
     the same, and paints a hundred times as fast.
@@ -202,7 +202,7 @@ def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.nda
 
 
 def visible(line: Line) -> Line | Points:
-    """A line through one point draws nothing, so show that point."""
+    """Return a line as it is, or as a point if it has only one and so would draw nothing."""
     if len(line.x) == 1:
         point = Points(line.x, line.y, line.colour, size=5, label=line.label, owner=line.owner)
         return replace(point, part_of=line.part_of)
@@ -233,7 +233,7 @@ class Cursor:
 
 @dataclass(frozen=True)
 class Frames:
-    """Further marks for each step, made when it is shown. Same kinds, same order."""
+    """The marks that change with the step. Every step has the same kinds, in the same order."""
 
     count: int
     marks: Callable[[int], Sequence[Mark]]
@@ -265,7 +265,7 @@ class NeuronPlaces:
 
 @dataclass(frozen=True)
 class Comparable:
-    """What one network's plot has that can be averaged over seeds.
+    """The part of one network's plot that can be averaged over seeds.
 
     Attributes:
         lines: The effect first, and then its controls. Each has a label.
@@ -291,7 +291,7 @@ class Comparable:
 
 @dataclass(frozen=True)
 class Plot:
-    """What a view draws. Any of its texts may be a `Message`, or `Verbatim`.
+    """The axes and marks that a view draws. Any text may be a `Message`, or `Verbatim`.
 
     Attributes:
         marks: Later ones are painted over earlier ones.
@@ -337,16 +337,19 @@ class Plot:
 
     @property
     def steps(self) -> int:
-        """How many it follows; 0 if the step does not change it."""
+        """The number of steps that the plot follows, or 0 if the step does not change it."""
         by_cursor = len(self.cursor.positions) if self.cursor and self.cursor.sets == "step" else 0
         return len(self.frames) if self.frames else by_cursor
 
     def frame(self, step: int) -> Sequence[Mark]:
-        """An episode that is over stays on its last step, while another goes on beside it."""
+        """Return the marks of one step.
+
+        An episode that is over stays on its last step, while another goes on beside it.
+        """
         return self.frames[min(step, len(self.frames) - 1)] if self.frames else ()
 
     def marks_at(self, step: int) -> list[Mark]:
-        """The fixed marks, then those of one step."""
+        """Return the fixed marks, followed by the marks of one step."""
         return [*self.marks, *self.frame(step)]
 
     def with_each_mark(self, change: Callable[[Mark], Mark]) -> "Plot":

@@ -13,7 +13,7 @@ PATH_REACH = 40  # the same for the path on a map
 
 
 class Reading(NamedTuple):
-    """What is under the mouse.
+    """The value that lies under the mouse in a plot.
 
     Attributes:
         point: The x and y to ring, if it is a point of a curve.
@@ -26,7 +26,10 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    """Reads one plot. It remembers which lines run from left to right, and so can be searched."""
+    """Finds the values under the mouse in one plot.
+
+    It remembers which lines run from left to right, and so can be searched.
+    """
 
     def __init__(self, plot: Plot) -> None:
         self._plot = plot
@@ -35,7 +38,10 @@ class Reader:
     def read(
         self, marks: Sequence[Mark], x: float, y: float, pixel: Sequence[float]
     ) -> Reading | None:
-        """Of the marks on show, at (x, y). `pixel` is a pixel's width and height in those units."""
+        """Return the value of the mark at (x, y), if any.
+
+        `pixel` is a pixel's width and height in the units of the axes.
+        """
         plot = self._plot
         for mark in reversed(marks):
             if isinstance(mark, HeatMap | Image) and (text := self._cell(mark, x, y)):
@@ -68,7 +74,10 @@ class Reader:
     def _nearest(
         self, mark: Line | Points, x: float, y: float, pixel: Sequence[float]
     ) -> tuple[float, int]:
-        """A curve is read at the mouse's x, however far above or below it the mouse is."""
+        """Return the distance to a mark's nearest point, and that point's index.
+
+        A curve is read at the mouse's x, however far above or below it the mouse is.
+        """
         xs, ys = np.asarray(mark.x), np.asarray(mark.y)
         first, end = 0, len(xs)
         is_curve = isinstance(mark, Line) and len(xs) > 2 and self._is_ascending(mark)

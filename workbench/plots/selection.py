@@ -10,7 +10,10 @@ Turned = tuple[tuple[str, float], ...]  # knobs' names and values
 
 
 def key_of_seed(seed: int) -> int:
-    """Saved episodes have the keys from 0 up, so seeds take those below. It is its own inverse."""
+    """Convert a seed to its episode's key, or such a key back to its seed.
+
+    Saved episodes have the keys from 0 up, so seeds take the negative keys.
+    """
     return -1 - seed
 
 
@@ -33,7 +36,7 @@ class Knob:
 
 @dataclass(frozen=True)
 class Draft:
-    """What the lab's controls are set to. The next intervention takes these fields."""
+    """The values of the lab's controls, from which the next intervention takes its fields."""
 
     first_step: int = 0
     last_step: int | None = None
@@ -45,7 +48,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Selection:
-    """All that a view is told, besides its runs.
+    """Everything that a view is told besides its runs, such as the checkpoint and the episode.
 
     Attributes:
         checkpoint: None follows the latest.
@@ -81,21 +84,21 @@ class Selection:
 
     @property
     def episode_key(self) -> int:
-        """What names the episode's row in a table."""
+        """The key of the selected episode's row in a table."""
         return self.episode if self.seed is None else key_of_seed(self.seed)
 
     @property
     def bare_episode(self) -> "Selection":
-        """Only what says which episode it is, without the intervention."""
+        """The selection reduced to what identifies its episode, without the intervention."""
         return Selection(self.checkpoint, self.episode, scenario=self.scenario, seed=self.seed)
 
     @property
     def neurons(self) -> tuple[int, ...]:
-        """All that are selected."""
+        """All the selected neurons."""
         return self.group or (self.neuron,)
 
     def choice(self, name: str) -> str:
-        """What has been chosen under this name; empty if it is left to the view."""
+        """Return the choice of this name, or an empty string if it is left to the view."""
         return dict(self.choices).get(name, "")
 
     def choosing(self, **choices: str) -> "Selection":

@@ -81,7 +81,7 @@ class Page:
         return next(iter(self.centre), "")
 
     def with_only(self, names: Container[str]) -> "Page":
-        """Without the views that are not among `names`."""
+        """Return the page with only the views that are among `names`."""
         left, centre, right = (
             {name: share for name, share in column.items() if name in names}
             for column in (self.left, self.centre, self.right)
@@ -91,7 +91,7 @@ class Page:
 
 
 def marked_as_saved(view: View) -> View:
-    """A view that does not follow the what-if says so, for as long as there is one."""
+    """Make a view that ignores interventions say so, whenever one is selected."""
 
     def draw(run: Any, selection: Selection) -> Plot | Table:
         drawn = view.function(run, selection)
@@ -103,7 +103,7 @@ def marked_as_saved(view: View) -> View:
 
 
 def at_checkpoint(make_job: Callable[[Any, int | None], Any]) -> Callable[[Any, Selection], Any]:
-    """For `needs`, where the analysis depends on the checkpoint alone."""
+    """Adapt a job that depends only on the checkpoint, for use as a view's `needs`."""
     return lambda run, selection: make_job(run, selection.checkpoint)
 
 
@@ -115,7 +115,7 @@ def run_curve(name: Name, index: int, x: np.ndarray, y: np.ndarray, label: str =
 
 
 def run_names(runs: Sequence[Any]) -> list[Name]:
-    """Names that tell the runs apart."""
+    """Return a name for each run that tells it from the others."""
     texts = distinct_names([run.path for run in runs])
     return [
         Name(text, run.path, run.manifest.identity) for text, run in zip(texts, runs, strict=True)
@@ -129,7 +129,7 @@ def full_name(folder: Path) -> str:
 
 
 def distinct_names(folders: Sequence[Path]) -> list[str]:
-    """Their full names, or else as much of their paths as differs."""
+    """Return the folders' full names, or as much of their paths as tells them apart."""
     names = list(map(full_name, folders))
     if len(set(folders)) == len(set(names)):
         return names
@@ -139,7 +139,7 @@ def distinct_names(folders: Sequence[Path]) -> list[str]:
 
 
 def run_labels(names: Sequence[Name], settings: Sequence[Mapping[str, object]]) -> list[str]:
-    """The runs' names, each with those of its `settings` that make a comparison unfair."""
+    """Label each run with its name, and with any of its `settings` that differ between runs."""
     differing = [key for key in settings[0] if len({values[key] for values in settings}) > 1]
     labels: list[str] = []
     for name, values in zip(names, settings, strict=True):

@@ -16,13 +16,13 @@ _PARTIAL = ".partial"
 
 
 def remove_partials(folder: Path) -> None:
-    """Remove what a killed writer left. The caller must be the folder's only writer."""
+    """Remove the partial files of a killed writer. The caller must be the folder's only one."""
     for leftover in folder.glob(f".*{_PARTIAL}"):
         leftover.unlink()
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Write one file as `write_together` does."""
+    """Write one file so that it appears whole or not at all."""
     write_together({path: content})
 
 

@@ -1,4 +1,4 @@
-"""Files that were read lately, kept until they change."""
+"""A cache of the files that were read lately. Each is kept until it changes on disk."""
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -22,7 +22,10 @@ class _Entry(NamedTuple):
 
 
 def _size_of(entry: _Entry) -> int:
-    """A small file counts as a fixed share, which limits their number. A huge one is kept alone."""
+    """Return the number of bytes that an entry counts for in the cache.
+
+    A small file counts as a fixed share, which limits their number. A huge one is kept alone.
+    """
     arrays = entry.content.values() if isinstance(entry.content, Arrays) else ()
     size = sum(array.nbytes for array in arrays)
     return min(max(size, _MOST_BYTES // _MOST_FILES), _MOST_BYTES)

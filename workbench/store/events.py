@@ -56,7 +56,7 @@ def read_columns(path: Path) -> Arrays:
 
 
 def _as_written(content: bytes) -> tuple[list[str], np.ndarray]:
-    """The names, and the values as [line, name], if every line is just as `as_line` writes it.
+    """Parse lines that are just as `as_line` wrote them, into names and values [line, name].
 
     Without their names the lines are CSV, which numpy reads several times as fast as JSON is read.
     """
@@ -74,7 +74,7 @@ def _as_written(content: bytes) -> tuple[list[str], np.ndarray]:
 
 
 def count_and_last(path: Path) -> tuple[int, Event]:
-    """How many lines there are, and the last of them. The others are not parsed."""
+    """Return the number of lines, and the last line. The other lines are not parsed."""
     count = 0
     end = b""
     with explaining(f"read {path}"), path.open("rb") as file:

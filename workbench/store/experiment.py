@@ -24,7 +24,7 @@ def is_arm_name(name: str) -> bool:
 
 
 def seed_in_name(folder: Path) -> int | None:
-    """N, if the folder is named seed-N."""
+    """Return N if the folder is named seed-N, and otherwise None."""
     named = re.fullmatch(r"seed-(\d+)", folder.name)
     return int(named[1]) if named else None
 

@@ -89,7 +89,7 @@ def _is_broken_link(path: Path) -> bool:
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    """With broken links, and without hidden ones, among which are imports under way."""
+    """List a folder's subfolders and broken links. Hidden ones, such as imports, are skipped."""
     if not os.path.isdir(folder):
         return []
     with explaining(f"read {folder}"), os.scandir(folder) as entries:

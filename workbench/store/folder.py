@@ -86,7 +86,7 @@ class RunFolder:
 
     @property
     def status(self) -> Status:
-        """One of "training", "stopped", "finished", "failed" and "interrupted".
+        """The run's status: "training", "stopped", "finished", "failed" or "interrupted".
 
         A run is interrupted if its trainer died without recording how it ended.
         """
@@ -179,7 +179,7 @@ class RunFolder:
         return whole
 
     def episodes_without_frames(self, number: int | None = None) -> hdf5.Arrays:
-        """The same as `episodes`, but without `steps/frames`, which is slow to read.
+        """Read a checkpoint's episodes without `steps/frames`, which is slow to read.
 
         Of episodes that are saved in several files, this is only their index.
         """
@@ -187,11 +187,11 @@ class RunFolder:
         return read_if_changed(hdf5.read, path, hdf5.NO_FRAMES, self.upgrade)
 
     def access(self, checkpoint: int) -> Hashable:
-        """For the key of an analysis: it differs whenever the code that may be run does."""
+        """Return a cache key that changes whenever the code that may be run does."""
         return None
 
     def stamp(self, checkpoint: int) -> object:
-        """For the key of a result that is kept: it differs once a file behind it has changed."""
+        """Return a cache key that changes whenever a file behind this checkpoint does."""
         earlier = [number for number in self.checkpoints() if number <= checkpoint]
         files = [numbered_file(self.path / CHECKPOINTS, number) for number in earlier]
         files += [numbered_file(self.path / EPISODES, checkpoint)]

@@ -1,4 +1,4 @@
-"""Named arrays to and from HDF5 files that are written once."""
+"""Reading and writing named arrays as HDF5 files, each of which is written once."""
 
 import io
 from collections.abc import Callable, Iterator, Mapping
@@ -52,7 +52,7 @@ def write(path: Path, arrays: Mapping[str, np.ndarray], shuffle: bool = False) -
 
 
 def encode(arrays: Mapping[str, np.ndarray], shuffle: bool = False, quickly: bool = False) -> bytes:
-    """The bytes of a file. It is built in memory, because h5py crashes on a full disk.
+    """Return the bytes of an HDF5 file, built in memory because h5py crashes on a full disk.
 
     Args:
         arrays: By their paths in the file, such as "weights/input".
@@ -114,7 +114,7 @@ def read_named(path: Path, *names: str) -> Arrays:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[h5py.File, int]]:
-    """The file and its format."""
+    """Open an HDF5 file, and yield it with its format."""
     with explaining(f"read {path}"), path.open("rb") as source:
         try:
             with h5py.File(source, "r") as file:
@@ -132,7 +132,7 @@ def _read_only(data: np.ndarray) -> np.ndarray:
 
 
 def _format_of(file: h5py.File, path: Path) -> int:
-    """Files of format 1 have no attribute."""
+    """Return a file's format, and refuse a newer one. Files of format 1 do not record theirs."""
     saved_format = int(file.attrs.get("format", 1))
     if saved_format > FORMAT:
         raise WorkbenchError(f"{path} is in format {saved_format}; upgrade workbench to open it")
@@ -140,7 +140,10 @@ def _format_of(file: h5py.File, path: Path) -> int:
 
 
 def _own_datasets(file: h5py.File, names: list[str]) -> dict[str, h5py.Dataset]:
-    """A colleague's file must not lead us to other files, or declare more than fits in memory."""
+    """Return the named datasets, after checking that they are plain arrays of a safe size.
+
+    A colleague's file must not lead us to other files, or declare more than fits in memory.
+    """
     datasets = {name: item for name in names if isinstance(item := file[name], h5py.Dataset)}
     for name, dataset in datasets.items():
         if dataset.is_virtual or dataset.external or dataset.dtype.kind not in "biufS":

@@ -69,7 +69,10 @@ def has_trainer(folder: Path) -> bool:
 
 
 def _try_lock(descriptor: int) -> None:
-    """Raises OSError if the file is locked. filelock cannot ask without opening it to write."""
+    """Try to lock a file, and raise OSError if it is locked.
+
+    filelock cannot ask without opening the file to write.
+    """
     if sys.platform == "win32":
         import msvcrt
 

@@ -1,4 +1,4 @@
-"""run.json: what a run is."""
+"""Reading and writing run.json, which holds a run's study, seed, settings and status."""
 
 import hashlib
 import json

@@ -31,7 +31,7 @@ _FRAMES_IN_CHUNK = 8
 
 
 class PartWriter:
-    """Takes episodes in order, and holds only a few megabytes of them.
+    """Packs episodes into files as they come, and holds only a few megabytes at a time.
 
     Args:
         put: Takes the name and the bytes of each file that is ready.
@@ -68,7 +68,7 @@ class PartWriter:
             self._write_steps()
 
     def add_frame(self, pixels: np.ndarray) -> None:
-        """The frame [row, column, 3] of the next row. Only the first rows of all have one."""
+        """Add the next step's frame [row, column, 3]. Only a run's first steps have frames."""
         self._frames.append(pixels)
         self.frame_count += 1
         if len(self._frames) == _FRAMES_IN_FILE:
@@ -121,7 +121,7 @@ class PartWriter:
 
 
 class _Columns(Mapping[str, np.ndarray]):
-    """Their names are known at once. Asking for one reads them all."""
+    """The columns of episodes in several files. Asking for one column reads them all."""
 
     def __init__(self, names: list[str], read: Callable[[], Mapping[str, np.ndarray]]) -> None:
         self._names = names
@@ -199,7 +199,7 @@ class EpisodesInParts(Episodes):
         return Episodes(self.lengths[[index]], steps, facts, self.units)
 
     def frame(self, row: int) -> np.ndarray:
-        """[row, column, 3], for a row below `frame_count`."""
+        """Read the frame [row, column, 3] of a step. `row` must be below `frame_count`."""
         number, place = divmod(row, _FRAMES_IN_FILE)
         first = place - place % _FRAMES_IN_CHUNK
         path = self.index.path.with_suffix("") / _file_name("frames", number)
@@ -209,7 +209,7 @@ class EpisodesInParts(Episodes):
         return np.asarray(chunk[place - first])
 
     def whole(self) -> hdf5.Arrays:
-        """Everything, named as if it were in one file."""
+        """Read all the arrays, named as if they were in one file."""
         arrays = hdf5.Arrays(self.index.path)
         arrays.update(self.as_arrays())
         if self.frame_count:
@@ -225,7 +225,7 @@ class EpisodesInParts(Episodes):
 
     @cached_property
     def _first_episodes(self) -> np.ndarray:
-        """[part]"""
+        """The index of each part's first episode, as [part]."""
         return np.asarray(np.cumsum(self.index[PARTS]) - self.index[PARTS])
 
     def _part(self, number: int) -> dict[str, np.ndarray]:
@@ -243,7 +243,7 @@ def _file_name(kind: str, number: int) -> str:
 
 
 def _limits_in(path: Path, sizes: tuple[int, ...]) -> list[float]:
-    """For each group's colour scale. The index holds only the first group's."""
+    """Return the limit of each group's colour scale. The index holds only the first group's."""
     hidden = read_if_changed(hdf5.read, path)["steps/hidden"]
     return [_rounded_up(_scale_of(group)) for group in np.hsplit(hidden, np.cumsum(sizes)[:-1])]
 
@@ -253,6 +253,6 @@ def _scale_of(activity: np.ndarray) -> float:
 
 
 def _rounded_up(value: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
+    """Round a value up to 1, 2 or 5 times a power of ten."""
     power = 10 ** np.floor(np.log10(value or 1))
     return float(next(digit * power for digit in (1, 2, 5, 10) if digit * power >= value))

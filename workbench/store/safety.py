@@ -1,4 +1,4 @@
-"""A run may come from a colleague. Nothing in it may lead us to other files."""
+"""Checking that a run, which may come from a colleague, holds no links to other files."""
 
 import os
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from workbench.core.errors import WorkbenchError, explaining
 
 
 def require_plain(folder: Path, names: Iterable[str], depth: int) -> None:
-    """These entries, and those within them to this depth, must be plain files and folders."""
+    """Raise `WorkbenchError` unless these entries are plain files and folders, down to `depth`."""
     wanted = set(names)
     with explaining(f"read {folder}"), os.scandir(folder) as entries:
         for entry in entries:

@@ -29,7 +29,7 @@ class SeriesTable:
 
     @property
     def size(self) -> int:
-        """How many numbers it holds, in all its columns."""
+        """The number of values in all the table's columns."""
         return sum(map(len, (*self.axes.values(), *self.series.values())))
 
 

@@ -29,7 +29,7 @@ class Stage:
         self._upgrade = upgrade
 
     def log(self, *names: str) -> dict[str, np.ndarray]:
-        """These columns of the log, each as floats [line], with NaN where a line has no value."""
+        """Return the named columns of the log as floats [line], with NaN for a missing value."""
         lines = self.lines()
         if lines and (absent := [name for name in names if name not in lines[0]]):
             raise damaged(self.path / LOG, f"it has no {absent[0]}")
@@ -40,7 +40,7 @@ class Stage:
         return float(np.array([line.get(name) for line in self.lines()], float).sum())
 
     def parts(self) -> list[int]:
-        """The numbers of its parts, in ascending order."""
+        """Return the numbers of the stage's parts, in ascending order."""
         return numbers_in(self.path)
 
     def part(self, done: int) -> hdf5.Arrays:

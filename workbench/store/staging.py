@@ -32,7 +32,7 @@ def appearing(out: Path) -> Iterator[Path]:
 
 @contextmanager
 def scratch_beside(out: Path) -> Iterator[Path]:
-    """A hidden folder on the same disk as `out`. It is locked, so others leave it alone."""
+    """Yield a hidden, locked folder on the same disk as `out`."""
     parent = out.resolve().parent
     parent.mkdir(parents=True, exist_ok=True)
     remove_abandoned(parent)

@@ -116,7 +116,10 @@ class RunWriter(RunFolder):
 
     @contextmanager
     def adding_parts(self) -> Iterator[None]:
-        """Around the calls of `add_part` and `add_checkpoint`, so that a failure leaves no part."""
+        """Remove the parts that were added in this block if it fails.
+
+        Put the calls of `add_part` and `add_checkpoint` inside it.
+        """
         self._remove_unfinished_parts()  # what a killed writer left
         try:
             yield
@@ -228,7 +231,7 @@ def require_unused(path: Path) -> None:
 
 
 def _holds_nothing(path: Path) -> bool:
-    """True of hidden files, and of what a trainer leaves when it is killed before its run.json."""
+    """Whether a folder has only hidden files, or what a trainer left before its run.json."""
     return (
         path.name.startswith(".")
         or path.name == LOCK

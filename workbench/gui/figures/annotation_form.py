@@ -44,7 +44,7 @@ _LEAST_DRAG = 0.01
 
 
 class AnnotationForm(QWidget):
-    """A button adds one to the chosen panel. A click or a drag on the page then places it."""
+    """The form that adds annotations to a panel. A click or a drag on the page places one."""
 
     selected = Signal()
 
@@ -155,7 +155,7 @@ class AnnotationForm(QWidget):
         self._show_current()
 
     def _forget_problems(self) -> bool:
-        """Whether any of this form's fields had one."""
+        """Clear the problems of this form's fields, and return whether there were any."""
         forgotten = [self._draft.problems.pop(name + " of it", "") for name in self.places]
         return any(forgotten)
 
@@ -177,7 +177,7 @@ class AnnotationForm(QWidget):
 
 
 def _value_at(axis: Axis, share: float) -> float:
-    """Rounded to about a three-hundredth of the axis, which is as near as the mouse gets."""
+    """Return the value at a share of an axis, rounded to about a three-hundredth of it."""
     low, high = axis.limits
     share = min(max(share, 0.003), 0.997)
     if axis.is_logarithmic:

@@ -37,7 +37,7 @@ class Draft(QObject):
 
     @property
     def facts(self) -> PanelFacts | None:
-        """Of the chosen panel, once it has been painted."""
+        """The facts about the chosen panel, once it has been painted."""
         return self.preview.panels[self.index] if self.preview.panels else None
 
     def change(self, **changes: object) -> None:

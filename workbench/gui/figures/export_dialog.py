@@ -46,7 +46,9 @@ _USUAL_SIZE = QSize(1180, 680)
 
 
 class ExportDialog(QDialog):
-    """Holds the selection as it was when asked for, whatever plays or trains behind it.
+    """The dialog that previews, edits and exports one figure.
+
+    Holds the selection as it was when asked for, whatever plays or trains behind it.
 
     Args:
         recipe: The figure to begin from.
@@ -123,7 +125,7 @@ class ExportDialog(QDialog):
         return self.draft.recipe.model_copy(update=choices) != self._first
 
     def reject(self) -> None:
-        """Esc must not throw away a figure's edits unasked."""
+        """Close the dialog, after asking if that would throw away the figure's edits."""
         if not self.is_edited:
             super().reject()
         else:
@@ -195,7 +197,7 @@ class ExportDialog(QDialog):
         return self.annotation_form.isVisible() and self.annotation_form.current is not None
 
     def _follow_forms(self) -> None:
-        """A panel is outlined, and can be chosen, while a form for one panel is on show."""
+        """Outline the chosen panel, and let it be changed, while a panel's form is on show."""
         is_of_panel = self.forms.currentIndex() >= 2
         with QSignalBlocker(self.panel):
             self.panel.setCurrentIndex(self.draft.index)
@@ -222,7 +224,7 @@ class ExportDialog(QDialog):
             self._outdate()
 
     def _say(self, text: str, ready: bool = False, problem: bool = False) -> None:
-        """Only what has been seen can be saved."""
+        """Show a status line. The figure can be saved only if its preview is `ready`."""
         self.status.setText(text)
         if problem != bool(self.status.styleSheet()):
             self.status.setStyleSheet(PROBLEM_STYLE if problem else "")
@@ -235,7 +237,7 @@ class ExportDialog(QDialog):
         self._soon.start()
 
     def _paint(self) -> None:
-        """One page is painted at a time. Edits that come meanwhile go into the next."""
+        """Start painting the preview. Edits that come meanwhile go into the next one."""
         if self._is_painting or not self._is_outdated:
             return
         self._is_outdated = False
@@ -287,7 +289,7 @@ class ExportDialog(QDialog):
             self.deleteLater()
 
     def _copy(self) -> None:
-        """Whatever is on show: the text, or the page as a PNG file would have it."""
+        """Copy what is on show: a table's text, or the page as a PNG file would have it."""
         assert self.shown
 
         def copied(outcome: Preview) -> None:

@@ -74,7 +74,7 @@ class Exporter(QObject):
         dialog.open()
 
     def _panel(self, view: View) -> Panel:
-        """What the window shows of this view. It raises if that is nothing."""
+        """Return a recipe's panel for what the window shows of a view. Raises if it is empty."""
         workspace = self._workspace
         drawn = workspace.draw(view)
         steps = drawn.steps if isinstance(drawn, Plot) else 0
@@ -123,7 +123,7 @@ def _reopened(file: Path) -> tuple[Recipe, list[str]]:
 
 
 def _last_style_and_language(default_style: str) -> tuple[str, str]:
-    """Those of the last export, if they are still on offer."""
+    """Return the style and the language of the last export, if they are still on offer."""
     saved = preferences()
     style = str(saved.value("style"))
     language = str(saved.value("language"))

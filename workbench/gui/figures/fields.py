@@ -63,14 +63,14 @@ class LabelField(QWidget):
         )
 
     def label(self) -> Label | None:
-        """None if it is empty."""
+        """The label that has been typed, or None if the field is empty."""
         text = self.line.text().expandtabs(1)
         if not text:
             return None
         return Maths(maths=text.strip()) if self.maths.isChecked() else text.strip()
 
     def show_label(self, label: Label | None) -> None:
-        """A label that has been removed shows as a space."""
+        """Put a label into the field. One that has been removed shows as a space."""
         self.maths.setChecked(isinstance(label, Maths))
         self.line.setText(
             label.maths if isinstance(label, Maths) else " " if label == "" else label or ""
@@ -80,7 +80,7 @@ class LabelField(QWidget):
         self.line.setPlaceholderText(text)
 
     def _insert(self, formula: str) -> None:
-        """An empty field begins from its default words."""
+        """Insert a formula. An empty field is first filled with its default words."""
         if not self.line.text() and self.line.placeholderText():
             self.line.setText(self.line.placeholderText().replace("$", r"\$") + " ")
         self.maths.setChecked(True)
@@ -89,7 +89,7 @@ class LabelField(QWidget):
 
 
 class ColourField(QComboBox):
-    """Our colours, which colour-blind readers can tell apart, or any other."""
+    """A field that offers our colours, which suit colour-blind readers, or any other."""
 
     chosen = Signal(str)
 
@@ -137,7 +137,7 @@ def number_field(name: str) -> QLineEdit:
 
 
 def number_in(text: str) -> float | None:
-    """None if it is empty."""
+    """Parse a field's text as a number, or return None if it is empty."""
     if not (text := text.strip()):
         return None
     with suppress(ValueError):

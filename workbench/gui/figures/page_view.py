@@ -109,7 +109,7 @@ class PageView(QWidget):
         return self.size() - QSize(2 * _BORDER, 2 * _BORDER)
 
     def _place(self) -> QRectF:
-        """A page that was painted for this size is not scaled, and so stays sharp."""
+        """Return where the page lies in this widget. One painted for this size is not scaled."""
         size = self.image.deviceIndependentSize() / self.devicePixelRatioF()
         fitted = size.scaled(self._room().toSizeF(), Qt.AspectRatioMode.KeepAspectRatio)
         if abs(fitted.width() - size.width()) > 4:

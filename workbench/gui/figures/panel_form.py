@@ -34,7 +34,7 @@ _TICK_SEPARATOR = re.compile(r"[,;](?=\s*(?:[-−+.\d]|$))")
 
 
 class PanelForm(QWidget):
-    """Its title and axes, its filmstrip, and its other words."""
+    """The form for a panel's title and axes, its filmstrip, and its other words."""
 
     def __init__(self, draft: Draft) -> None:
         super().__init__()

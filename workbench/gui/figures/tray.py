@@ -102,7 +102,7 @@ class Tray(QDialog):
         self._show_thumbnails()
 
     def _show_thumbnails(self) -> None:
-        """Those that are missing are painted one by one, so that an export never waits for many."""
+        """Show the thumbnails. Missing ones are painted singly, so an export never waits long."""
         for row, figure in enumerate(self.kept if self.isVisible() else ()):
             design = design_hash(figure.recipe)
             if design not in self._thumbnails and figure.recipe.is_table:
@@ -228,7 +228,7 @@ def _has_edits(recipe: Recipe) -> bool:
 
 
 def _thumbnail(page: QImage, words: str = "") -> QIcon:
-    """All are of one size, so that the names line up."""
+    """Make a figure's thumbnail. All have one size, so that the names line up."""
     pixmap = QPixmap(_THUMBNAIL * 2)
     pixmap.fill(Qt.GlobalColor.white)
     pixmap.setDevicePixelRatio(2)

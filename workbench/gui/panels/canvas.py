@@ -1,4 +1,4 @@
-"""A `Plot` on screen."""
+"""Showing a `Plot` on screen."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,10 @@ _REACH = 9  # pixels within which a press takes hold of a point
 
 
 class PlotCanvas(QWidget):
-    """The left button clicks or drags a point if one is near, and otherwise moves the cursor."""
+    """The widget that shows a plot.
+
+    The left button clicks or drags a point if one is near, and otherwise moves the cursor.
+    """
 
     cursor_moved = Signal(int)  # to this index of its positions
     selected = Signal(Selection)

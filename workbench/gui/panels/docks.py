@@ -1,4 +1,4 @@
-"""Docks. A panel computes nothing: it shows what its view returns."""
+"""The window's docks and panels. A panel computes nothing: it shows what its view returns."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -125,7 +125,7 @@ class ViewPanel(Dock):
         self.blank()
 
     def set_main(self, is_main: bool) -> None:
-        """Only the page's main panel has a bold title, and words on its Export button."""
+        """Mark the page's main panel, by a bold title and by words on its Export button."""
         font = self._heading.font()
         font.setBold(is_main)
         self._heading.setFont(font)
@@ -147,7 +147,7 @@ class ViewPanel(Dock):
             self._workspace.turns.do(self._draw_now)
 
     def blank(self) -> None:
-        """Until it is next drawn, so that it never comes back with another run's numbers."""
+        """Empty the panel until it is next drawn, so that it never shows another run's numbers."""
         self.placeholder.clear()
         self._pages.setCurrentWidget(self.placeholder)
         self._set_note("", "")
@@ -165,7 +165,7 @@ class ViewPanel(Dock):
                 self._follow_pointer()
 
     def _drawn(self) -> tuple[Plot | Table, bool]:
-        """An incomplete result is shown as far as it has come, above its progress."""
+        """Draw the view as far as its analysis has come, and say whether it is complete."""
         try:
             drawn = self._workspace.draw(self.view)
         except Waiting as waiting:
@@ -177,7 +177,10 @@ class ViewPanel(Dock):
         return drawn, True
 
     def _show_note(self, drawn: Plot | Table, is_complete: bool) -> None:
-        """An incomplete result has no finding yet. The leading panel's stands above the page."""
+        """Show the note and the finding of a plot or a table.
+
+        An incomplete result has no finding yet. The leading panel's stands above the page.
+        """
         note = drawn.note if is_complete else drawn.note.replace(drawn.finding, "", 1)
         cautions = cautions_in(drawn.note)
         if self.leads:
@@ -207,7 +210,7 @@ class ViewPanel(Dock):
 
     @contextmanager
     def _contained(self) -> Iterator[None]:
-        """A fault stays in this panel, and takes the last selection's numbers off it."""
+        """Show any fault of the block in this panel, in place of the last selection's numbers."""
         try:
             yield
         except Exception as error:
@@ -220,7 +223,10 @@ class ViewPanel(Dock):
                 qCritical(ascii(error))
 
     def _without_choices(self) -> Selection:
-        """A choice that leads to an error, or to a long wait, takes its own control away."""
+        """Return the selection without the choices that were made in this panel.
+
+        A choice that leads to an error, or to a long wait, takes its own control away.
+        """
         selection = self._workspace.selection
         return selection.choosing(**dict.fromkeys(self.view.choices, ""))
 

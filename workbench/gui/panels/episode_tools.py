@@ -14,7 +14,7 @@ _LEAST_HEIGHT = 2  # so that one failure in 10,000 shows
 
 
 class Histogram(QWidget):
-    """Of the scores. A click on a bar gives the filter that keeps its episodes."""
+    """A histogram of the scores. A click on a bar gives the filter that keeps its episodes."""
 
     chosen = Signal(str)
 
@@ -31,7 +31,7 @@ class Histogram(QWidget):
         self._hovered: int | None = None
 
     def show_scores(self, scores: np.ndarray, summary: str) -> None:
-        """The bars' edges are round numbers, so that a filter can name them exactly."""
+        """Draw the scores in bars with round edges, so that a filter can name them exactly."""
         self.summary = summary
         self.counts = np.zeros(0, int)
         self._hovered = None
@@ -118,7 +118,7 @@ class EpisodeTools(QWidget):
         self.seed.returnPressed.connect(self._give_seed)
 
     def offer_seed(self, name: str) -> None:
-        """`name` is what the study calls one. If it is empty, the task cannot be played."""
+        """Offer a field for a seed, which the study calls `name`. An empty name offers none."""
         self.seed.setVisible(bool(name))
         self.seed.setPlaceholderText(f"Any {name}…")
         self.seed.setToolTip(f"Type any {name}'s number and press Enter to play it")

@@ -13,7 +13,7 @@ KEEP_PIXELS = QGraphicsItem.CacheMode.DeviceCoordinateCache
 
 
 class _Axis(pg.AxisItem):
-    """It leaves out ticks' labels that would overlap, and keeps its own label within the graph."""
+    """An axis that omits overlapping tick labels, and keeps its own label within the graph."""
 
     _whole_label = ""
     _label_font: QFont | None = None
@@ -58,7 +58,10 @@ class _Axis(pg.AxisItem):
 
 
 class Graph(pg.GraphicsView):
-    """The wheel zooms and the middle button pans. So does the left one, unless it is claimed."""
+    """A pair of axes that can be zoomed and panned.
+
+    The wheel zooms and the middle button pans. So does the left one, unless it is claimed.
+    """
 
     pressed = Signal(QPoint)  # a listener may set `claimed`
     dragged = Signal(QPointF)  # in the plot's own units, from the press on

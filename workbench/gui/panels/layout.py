@@ -98,7 +98,7 @@ class Proportions(QObject):
         window.installEventFilter(self)
 
     def follow(self, key: str, docks: list[QDockWidget]) -> None:
-        """These are now on show, in the layout that `key` names."""
+        """Keep the shares of these docks, which are now on show in the layout that `key` names."""
         self._key = key
         self._docks = docks
         for dock in docks:
@@ -129,7 +129,10 @@ class Proportions(QObject):
         self._settled_size = self._window.size()
 
     def _apply(self) -> None:
-        """The list's column keeps its width, since its tables need the same on any screen."""
+        """Resize the docks to their shares of the window.
+
+        The list's column keeps its width, since its tables need the same on any screen.
+        """
         self._settled_size = QSize()
         self._settle.start()
         if self._key not in self._sizes or not self._docks:

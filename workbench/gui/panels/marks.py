@@ -1,4 +1,4 @@
-"""The first painter: each kind of mark as an item in a pyqtgraph view.
+"""Painting each kind of mark in a pyqtgraph view. `export/painter.py` does it on paper.
 
 pyqtgraph's own scatter and text items take a millisecond each to move, too long for scrubbing.
 """
@@ -42,7 +42,7 @@ _IN_PIXELS = QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations
 
 
 def line_pen(line: Line, theme: Theme, scale: float) -> QPen:
-    """`scale` is the screen's. Such a pen counts its pixels, so a fine screen would thin it."""
+    """Return the pen for a line. `scale` is the screen's, so a fine screen does not thin it."""
     pen = QPen(theme.colour(line.colour, line.opacity), scale * line.width)
     pen.setCosmetic(True)
     pen.setCapStyle(Qt.PenCapStyle.FlatCap)
@@ -74,7 +74,7 @@ class LineItem(pg.PlotCurveItem):
         self.setData(*self._points(mark), pen=pen, antialias=not in_segments, connect="finite")
 
     def viewRangeChanged(self) -> None:
-        """A long line is thinned for the part that is on show."""
+        """Thin a long line again for the part that is now on show."""
         if self._mark and len(self._mark.x) > 4 * _STRETCHES:
             self.setData(*self._points(self._mark))
 
@@ -104,7 +104,7 @@ class PointsItem(QGraphicsPathItem):
 
 
 class CloudItem(pg.ScatterPlotItem):
-    """Many points, which stand still."""
+    """An item for many points that do not move with the step."""
 
     def show_mark(self, mark: Points, theme: Theme) -> None:
         _, pen, brush = symbol_of(mark, theme)
@@ -162,7 +162,7 @@ _ITEM_FOR: dict[type[Mark], Any] = {
 
 
 def item_type(mark: Mark) -> Any:
-    """None for a mark that is not drawn within the axes."""
+    """Return the class of item that draws a mark, or None if it is not drawn within the axes."""
     return (
         CloudItem
         if isinstance(mark, Points) and len(mark.x) > _CLOUD

@@ -132,7 +132,7 @@ class Pages(QToolBar):
             self.enter(study, self.offered)
 
     def addable(self) -> list[Command]:
-        """Every view of the study that is not on show. One that was hidden comes back."""
+        """Return a command for each view that is not on show, to add it or bring it back."""
         views = self.study.views if self.study else ()
         absent = [
             view
@@ -145,7 +145,7 @@ class Pages(QToolBar):
         ]
 
     def add_panel(self, name: str) -> None:
-        """It goes below the last one, and stays on this page until it is closed."""
+        """Add a view's panel below the last one. It stays on this page until it is closed."""
         assert self._showing
         study, page = self._showing
         if name not in self.panels:
@@ -213,7 +213,7 @@ class Pages(QToolBar):
         self.add.defaultAction().setIcon(self._workspace.theme.icon("new"))
 
     def _put_finding_below(self) -> None:
-        """A layout that was saved without that bar would put it beside the tabs."""
+        """Put the finding's bar below the tabs, even in a layout that was saved without it."""
         if not self._window.toolBarBreak(self.finding):
             self._window.removeToolBar(self.finding)
             self._window.addToolBarBreak()
@@ -282,6 +282,6 @@ class Pages(QToolBar):
 
     @staticmethod
     def _key(study: Study[Any], page: Page) -> str:
-        """A page that lacks some of its panels has a layout of its own."""
+        """Return the key of a page's layout. A page that lacks some panels has its own."""
         key = f"{study.name}/{page.title}"
         return key if page in study.pages else f"{key}/{','.join(page.views)}"

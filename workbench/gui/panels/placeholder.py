@@ -27,7 +27,7 @@ def _show_progress(bar: QProgressBar, progress: Unfinished | None) -> None:
 
 
 class ProgressStrip(QWidget):
-    """Under a result that is not complete yet."""
+    """The strip that shows progress under a result that is not complete yet."""
 
     def __init__(self, analyst: JobRunner) -> None:
         super().__init__()
@@ -87,7 +87,7 @@ class Placeholder(QWidget):
         column.addStretch()
 
     def explain(self, error: Exception, may_undo: bool = False) -> None:
-        """`may_undo` offers to take back the choices that were made in the panel."""
+        """Show why a view cannot be drawn. `may_undo` offers to take back the panel's choices."""
         self._error = error
         self.undo.setVisible(may_undo)
         _show_progress(self._busy, error.progress if isinstance(error, Waiting) else None)

@@ -21,7 +21,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class TableModel(QAbstractTableModel):
-    """Sorts and filters the rows.
+    """Qt's model of a `Table`, which sorts and filters its rows.
 
     Attributes:
         order: The table's row at each position on screen.
@@ -49,7 +49,7 @@ class TableModel(QAbstractTableModel):
         self.endResetModel()
 
     def _sorted(self, table: Table) -> np.ndarray:
-        """Rows without a value come last."""
+        """Return the rows' indices in sorted order. Rows without a value come last."""
         column, direction = self.sorting
         column = min(column, len(table.columns) - 1)
         is_score = self.worst_first and table.scores is not None

@@ -1,4 +1,4 @@
-"""A `Table` on screen."""
+"""Showing a `Table` on screen."""
 
 import numpy as np
 from PySide6.QtCore import QEvent, QItemSelectionModel, QSignalBlocker, Qt, Signal
@@ -125,7 +125,7 @@ class TableView(QWidget):
         self.model.replace(table, kept)
 
     def _show_scores(self, table: Table, kept: np.ndarray | None) -> None:
-        """Of the rows that the filter keeps."""
+        """Show the histogram of the scores in the rows that the filter keeps."""
         scores = np.zeros(0) if table.scores is None else table.scores
         counted = np.isfinite(scores)
         for widget in (self.tools.worst, self.tools.histogram):
@@ -145,7 +145,7 @@ class TableView(QWidget):
         self._mark_selected(0)
 
     def _open_worst(self) -> None:
-        """While the table lacks some episodes, the worst is not known, and this waits."""
+        """Open the worst episode, once the table has all the episodes."""
         self._wants_worst = not self._is_complete
         table = self.model.table
         if self._is_complete and table.scores is not None:
@@ -223,7 +223,7 @@ def _same_cells(table: Table, other: Table) -> bool:
 
 
 def _widest_texts(table: Table) -> list[set[str]]:
-    """For each column, a sample of its texts. Of a long one, that has its extremes."""
+    """Return a sample of each column's texts, which includes a long column's extremes."""
     rows = {*range(0, len(table.rows), 1 + len(table.rows) // _MEASURED_ROWS)}
     if len(table.rows) > _MEASURED_ROWS:
         for values in columns_of(table):

@@ -38,7 +38,10 @@ _STEER = "Steer a quantity"
 
 
 class BranchDialog(QDialog):
-    """Raises `WorkbenchError` if the episode on show cannot be played again."""
+    """The dialog that branches an episode with an intervention.
+
+    Raises `WorkbenchError` if the episode on show cannot be played again.
+    """
 
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         run, selection = workspace.run, workspace.pinned

@@ -17,7 +17,7 @@ class StepMark(NamedTuple):
 
 @dataclass(frozen=True)
 class EpisodeMarks:
-    """The steps that matter.
+    """The steps of an episode that the timeline marks.
 
     Attributes:
         steps: How many there are.

@@ -19,7 +19,7 @@ _HELP = "Drag to move. Shift+drag selects a range, the wheel zooms, and [ and ] 
 
 
 class Timeline(JumpingSlider):
-    """Its value is the step.
+    """A slider over an episode's steps, with its events, a span and a zoom.
 
     Attributes:
         spanned: Emitted with two steps while the user drags over a range.
@@ -40,7 +40,10 @@ class Timeline(JumpingSlider):
         self._anchor: int | None = None  # of the range that is being dragged
 
     def show_position(self, index: int, count: int) -> None:
-        """A zoom lasts while the length does, and follows the step out of view."""
+        """Show step `index` of `count`.
+
+        A zoom lasts while the length does, and follows the step out of view.
+        """
         is_other_length = max(count - 1, 0) != self.maximum()
         super().show_position(index, count)
         first, last = self.shown
@@ -74,7 +77,7 @@ class Timeline(JumpingSlider):
         return round(first + share * (last - first))
 
     def labels(self) -> list[tuple[QRectF, StepMark]]:
-        """The names that fit, each in its place. None overlaps another."""
+        """Return the marks' labels that fit without overlapping, each with its place."""
         placed: list[tuple[QRectF, StepMark]] = []
         for mark in self._visible():
             width = self.fontMetrics().horizontalAdvance(mark.name) + 8

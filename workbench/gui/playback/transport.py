@@ -31,7 +31,10 @@ _PAUSE_BEFORE_LOOP = 0.7  # seconds, to read how the episode ended
 
 
 class TransportBar(QToolBar):
-    """`notes` gives the marks of the user's notes on the episode that is on show."""
+    """The bar that plays an episode, and chooses the step and the checkpoint.
+
+    `notes` gives the marks of the user's notes on the episode that is on show.
+    """
 
     span_exporting = Signal()
     needs_user = Signal(NeedsUser)

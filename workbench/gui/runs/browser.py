@@ -340,7 +340,7 @@ class RunBrowser(QWidget):
         menu.popup(self.tree.viewport().mapToGlobal(position))
 
     def menu_entries(self) -> list[MenuEntry]:
-        """What can be done with the run on show."""
+        """Return the menu's entries for the run on show."""
         if (entry := self._entry) is None:
             return []
         path, run = entry.path, entry.run

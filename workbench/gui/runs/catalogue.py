@@ -43,12 +43,12 @@ class Entry:
 
     @property
     def run(self) -> studies.Run | None:
-        """The one to show."""
+        """The run to show for this row, if any."""
         return self.runs[0] if self.runs else None
 
     @property
     def shows(self) -> tuple[Path, Path | None, str]:
-        """The same for as long as this row stands for the same run in the same folder."""
+        """A key that stays the same while this row stands for one run in one folder."""
         return self.path, self.run.path if self.run else None, self.identity
 
     @property
@@ -62,7 +62,7 @@ class Entry:
 
     @property
     def trained_as(self) -> Path:
-        """A run of a sweep stops and resumes with the sweep."""
+        """The folder that stops and resumes this run: its sweep's, or else its own."""
         return self.collection if self.collection and self.in_sweep else self.path
 
     @property
@@ -73,7 +73,7 @@ class Entry:
 
 
 class Catalogue(QObject):
-    """Polls the folders, so a run from a terminal is followed exactly like the window's own.
+    """The known runs. It polls their folders, so it follows a terminal's run as our own.
 
     Paths keep their symbolic links, as in the commands, so that both find the same arms.
     """
@@ -113,7 +113,7 @@ class Catalogue(QObject):
         self.poll()
 
     def entry_for(self, path: Path) -> Entry | None:
-        """However the path is spelt. A bundled sweep stands for its runs."""
+        """Find a path's entry, however the path is spelt. A bundled sweep stands for its runs."""
         if path in self.entries:
             return self.entries[path]
         places = (path, *(parent for parent in path.parents[:2] if parent in studies.bundled()))
@@ -126,13 +126,13 @@ class Catalogue(QObject):
         return next(matches, None)
 
     def members(self, entry: Entry) -> list[studies.Run]:
-        """The runs of its collection, or else its own."""
+        """Return the runs of an entry's collection, or else the entry's own run."""
         if entry.collection and entry.group == BUNDLED:
             return studies.open_runs([entry.collection])
         return list(self.entries[entry.collection or entry.path].runs)
 
     def forget(self, path: Path) -> None:
-        """Take it off the list. Its files stay."""
+        """Take a run or a collection off the list. Its files stay."""
         holders = [folder for folder in self.opened if path in _listed(folder)]
         self.opened = [folder for folder in self.opened if folder not in holders]
         self.add(other for folder in holders for other in _listed(folder) if other != path)
@@ -186,7 +186,7 @@ class Catalogue(QObject):
             return replace(entry, problem=str(error))
 
     def _collection(self, path: Path, group: str) -> list[Entry]:
-        """Its own entry, then its runs'."""
+        """Return the entry of a sweep or a folder, followed by those of its runs."""
         if group == BUNDLED:
             return [self.entries.get(path) or _bundled_sweep(path)]
         in_sweep = holds_experiment(path)
@@ -225,7 +225,7 @@ class Catalogue(QObject):
 
 
 def _bundled_sweep(path: Path) -> Entry:
-    """Its runs get no rows, so that the launch reads only one."""
+    """Return a bundled sweep's entry. Its runs get no rows, so the launch reads only one."""
     inside = runs_inside(path)
     first = studies.Run(inside[0])
     return Entry(
@@ -241,7 +241,7 @@ def _bundled_sweep(path: Path) -> Entry:
 
 
 def _rows_for(folder: Path) -> list[Path]:
-    """What to list of a folder. A sweep always gets a row of its own, since it trains as one."""
+    """Return the paths to list for a folder. A sweep trains as one, so it always gets a row."""
     by_subfolder: dict[Path, list[Path]] = {}
     for path in runs_and_sweeps(folder):
         subfolder = folder.joinpath(*path.relative_to(folder).parts[:1])

@@ -33,7 +33,7 @@ class Chooser(QDialog):
     def __init__(
         self, name: str, choices: Choices, before: Options, theme: Theme, parent: QWidget
     ) -> None:
-        """`before` is what was chosen last time, if anything was."""
+        """Make the dialog. `before` is what was chosen last time, if anything was."""
         super().__init__(parent)
         self.setWindowTitle("Import")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -14,7 +14,7 @@ def colour_name(colour: str) -> str:
 
 
 class RunColours:
-    """Runs and arms are known by the keys of their names, so that a colour survives a move.
+    """The colours of runs and arms, kept by their names' keys so that they survive a move.
 
     A seed has the colour of its arm, until it is given its own or is set apart.
 

@@ -38,7 +38,7 @@ class EpisodeChooser(QDialog):
     chosen = Signal(Answers)
 
     def __init__(self, question: Question, before: Answers, parent: QWidget) -> None:
-        """`before` has the answers to earlier questions about the same file."""
+        """Make the dialog. `before` has the answers to earlier questions about the same file."""
         super().__init__(parent)
         self.setWindowTitle("Import episodes")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

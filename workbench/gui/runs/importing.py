@@ -51,7 +51,7 @@ class Importer(QObject):
     def start(
         self, path: Path, options: Options | None = None, answers: Answers | None = None
     ) -> None:
-        """Import it, or update the runs that it gave before. The user is asked what is unclear."""
+        """Import a file or a folder, or update its earlier runs, and ask what is unclear."""
         options, answers = options or Options(), answers or Answers()
         out = unused_run_folder(_name_for(path), self._claimed)
         self._claimed.add(out)

@@ -27,7 +27,10 @@ from workbench.studies import Run
 
 
 def may_move(entry: Entry) -> bool:
-    """A sweep moves only as a whole. A plain folder may hold other work, and is left alone."""
+    """Whether an entry may be renamed or moved to the trash.
+
+    A sweep moves only as a whole. A plain folder may hold other work, and is left alone.
+    """
     return not entry.is_bundled and entry.is_collection == entry.in_sweep
 
 

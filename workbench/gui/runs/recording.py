@@ -185,7 +185,7 @@ def _shown(code: Code) -> str:
 
 
 class Recorder(QObject):
-    """Records in a worker. What the user has typed here, they trust."""
+    """Records a user's policy in a worker. Code that the user has typed here is trusted."""
 
     finished = Signal(Path)
 

@@ -10,7 +10,7 @@ _CHIP = 10
 
 
 def chip(colour: QColor) -> QIcon:
-    """A dot, which keeps its colour in a selected row."""
+    """Return an icon of a dot, which keeps its colour in a selected row."""
     pixmap = QPixmap(4 * _CHIP, 4 * _CHIP)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
@@ -24,7 +24,7 @@ def chip(colour: QColor) -> QIcon:
 
 
 class RunTree(QTreeWidget):
-    """Keeps the current row in view when its size changes."""
+    """The tree of runs, which keeps the current row in view when its size changes."""
 
     hovered = Signal(object)  # this item, or None
 
@@ -64,7 +64,10 @@ class RunTree(QTreeWidget):
             self.scrollToItem(item)
 
     def setSelection(self, rect: QRect, flags: QItemSelectionModel.SelectionFlag) -> None:
-        """A click that turns the page also moves the rows, and Qt would highlight another."""
+        """Keep the highlight on the row that was clicked.
+
+        A click that turns the page also moves the rows, and Qt would highlight another.
+        """
         only = (
             QItemSelectionModel.SelectionFlag.ClearAndSelect
             | QItemSelectionModel.SelectionFlag.Rows

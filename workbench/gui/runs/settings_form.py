@@ -132,7 +132,7 @@ class SettingsForm(QTabWidget):
 
 
 def _source_tag(setting: Setting, field: Field) -> QLabel:
-    """Says whether the value in the field is the paper's, as it is typed."""
+    """Make the label that says, as the user types, whether a value is the paper's."""
     tag = plain_label(muted=True)
     tag.setMinimumWidth(tag.fontMetrics().horizontalAdvance("assumed "))
 

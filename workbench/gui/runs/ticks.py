@@ -12,7 +12,9 @@ _IS_LEFT_OUT = "It is left out of Seeds and Compare. Tick it to bring it back."
 
 @dataclass
 class Ticks:
-    """A row is ticked if the page draws it, or sets it beside the run on show.
+    """The ticks in the list of runs.
+
+    A row is ticked if the page draws it, or sets it beside the run on show.
 
     So the seeds of a sweep are ticked while the sweep is ticked or compared, and unticking one of
     them leaves it out.

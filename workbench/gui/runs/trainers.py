@@ -20,7 +20,10 @@ Work = Callable[[Any, Event, Executor], None]
 
 
 class TrainingThread(QThread):
-    """Takes the folder's lock at once, so that a refusal reaches the caller and not the thread."""
+    """The thread that trains a run or a sweep.
+
+    Takes the folder's lock at once, so that a refusal reaches the caller and not the thread.
+    """
 
     def __init__(self, opening: AbstractContextManager[Any], work: Work, parent: QObject) -> None:
         self._exit_stack = ExitStack()
@@ -53,7 +56,10 @@ class Trainers(QObject):
         self.threads: dict[Path, TrainingThread] = {}
 
     def start(self, preset: studies.Preset, folder: Path, seed: int) -> Path:
-        """The user has typed the settings, so the code that they name is trusted from now on."""
+        """Start training a new run in `folder`.
+
+        The user has typed the settings, so the code that they name is trusted from now on.
+        """
         started = self._train(studies.new_run(preset, folder, seed), studies.train)
         remember(started, preset.study.training_plan.code(preset.config))
         return started
