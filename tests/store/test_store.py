@@ -82,6 +82,13 @@ def test_weights_that_do_not_fit_the_config_never_reach_a_kernel(run_copy):
         open_run(run_copy).evaluate()
 
 
+def test_a_message_names_a_seed_with_its_arm(run_copy, tmp_path):
+    (tmp_path / "cut").mkdir()
+    run = open_run(run_copy.rename(tmp_path / "cut" / "seed-0"))
+    with pytest.raises(WorkbenchError, match=r"^cut/seed-0 has no checkpoint 1234567"):
+        run.checkpoint(1234567)
+
+
 def test_a_newer_format_says_to_upgrade(run_copy):
     edit_manifest(run_copy, format=3, config="laid out differently")
     with pytest.raises(WorkbenchError, match="format 3; upgrade"):

@@ -87,7 +87,9 @@ def probe_data(run: AnyRun, checkpoint: int) -> ProbeData:
     episodes = runner.baseline if runner else study.episodes(run, checkpoint)
     for name in study.probe_targets:
         if name not in episodes.steps:
-            raise WorkbenchError(f"The episodes of {run.name} have no signal {name!r} to probe")
+            raise WorkbenchError(
+                f"The episodes of {run.full_name} have no signal {name!r} to probe"
+            )
     memoryless = None
     if runner and runner.steering_episodes is episodes and runner.memoryless_activity is not None:
         memoryless = np.split(runner.memoryless_activity, episodes.first_rows[1:])

@@ -16,10 +16,10 @@ from workbench.capture.table_one import MEASURE_TITLES, PAPERS_TASK, as_printed,
 from workbench.comparison.arms import ENOUGH_SEEDS, Arm
 from workbench.comparison.seeds import LEVEL
 from workbench.comparison.tables import stated
+from workbench.core.files import full_name
 from workbench.core.progress import counted
 from workbench.core.statistics import Estimate
 from workbench.plots.selection import Selection
-from workbench.plots.view import full_name
 from workbench.runs.paper import Claim, Verdict, against
 
 

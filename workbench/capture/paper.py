@@ -17,10 +17,10 @@ from workbench.capture.views.neurons import CLOCK
 from workbench.comparison.arms import Arm, arms_of
 from workbench.comparison.lab_report import finished_runs
 from workbench.comparison.tables import stated
+from workbench.core.files import full_name
 from workbench.core.messages import Message, sentences, translatable
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
-from workbench.plots.view import full_name
 from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 
 STUDY = "prediction-study"

@@ -53,11 +53,13 @@ class Pair:
         study = run.study
         if study.name != shown.run.study.name:
             raise WorkbenchError(
-                f"{run.name} and {shown.run.name} are of different studies, and share no start"
+                f"{run.full_name} and {shown.run.full_name} are of different studies, "
+                "and share no start"
             )
         if len({run.scoring.environment(), shown.run.scoring.environment()} - {""}) > 1:
             raise WorkbenchError(
-                f"{run.name} and {shown.run.name} are of different environments, and share no start"
+                f"{run.full_name} and {shown.run.full_name} are of different environments, "
+                "and share no start"
             )
         own = replace(
             shown.selection, checkpoint=run.resolve(checkpoint), intervention=intervention

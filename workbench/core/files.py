@@ -64,6 +64,12 @@ def read_json(path: Path) -> Any:
         raise WorkbenchError(f"{path} is not valid JSON: {error}") from error
 
 
+def full_name(folder: Path) -> str:
+    """Return the name of a run's folder. A seed's has its arm in front, as in "cut/seed-0"."""
+    is_seed = re.fullmatch(r"seed-\d+", folder.name)
+    return readable(Path(folder.parent.name if is_seed else "", folder.name).as_posix())
+
+
 def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Yield each value of a nested table with its dotted key in lower case, such as "task.gap"."""
     for key, value in table.items():

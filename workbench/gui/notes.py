@@ -7,6 +7,7 @@ from textwrap import shorten
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolBar
 
+from workbench.core.files import full_name
 from workbench.core.paths import same_place
 from workbench.export.session import Moment, Note
 from workbench.gui.playback.marks import StepMark
@@ -80,9 +81,8 @@ class NoteBar(QToolBar):
             action.setEnabled(bool(self.notes))
         if self.notes:
             note = self.notes[self._index]
-            self.count.setText(
-                f"{self._index + 1} of {len(self.notes)}: {note.run.path.name}, step {note.step}"
-            )
+            place = f"{full_name(note.run.path)}, step {note.step}"
+            self.count.setText(f"{self._index + 1} of {len(self.notes)}: {place}")
             now = self._now()
             self.text.setText(note.text if now and _same_run(note, now) else "")
             self.text.setToolTip(plain_tip(note.text))

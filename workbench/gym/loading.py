@@ -68,7 +68,9 @@ def require_torch() -> None:
 
 def _trained_config(run: RunFolder) -> TrainedConfig:
     if run.manifest.study != GYM or run.manifest.config.get("origin"):
-        raise WorkbenchError(f"{run.name} is no policy, since it was not trained by the preset gym")
+        raise WorkbenchError(
+            f"{run.full_name} is no policy, since it was not trained by the preset gym"
+        )
     return TrainedConfig.of(saved_config(GymConfig, run.manifest.config, run.path))
 
 

@@ -115,7 +115,7 @@ class GymLabSetup(LabSetup):
 
     def units(self) -> Sequence[UnitGroup]:
         if not (units := saved_episodes(self.run, None).units):
-            raise WorkbenchError(f"The episodes of {self.run.name} have no hidden states")
+            raise WorkbenchError(f"The episodes of {self.run.full_name} have no hidden states")
         return units
 
     def targets(self, checkpoint: int) -> Sequence[str]:

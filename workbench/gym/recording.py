@@ -215,21 +215,22 @@ def _next_checkpoint(
         before = EpisodesInParts.of(run.episodes_without_frames()).units
         if [(group.name, group.size) for group in before] != [(g.name, g.size) for g in units]:
             raise WorkbenchError(
-                f"{run.name} holds a network with other units than this one; choose another folder"
+                f"{run.full_name} holds a network with other units than this one; "
+                "choose another folder"
             )
     origin = _config_of(run).origin
     if origin and origin.counts == "recordings":
         if was_given:
             raise WorkbenchError(
-                f"The first recording in {run.name} gave no checkpoint, so they are numbered. "
+                f"The first recording in {run.full_name} gave no checkpoint, so they are numbered. "
                 "Give none, or choose another folder"
             )
         return max(saved, default=0) + 1
     if steps is None:
-        raise WorkbenchError(f"The checkpoints of {run.name} count steps; say this one's")
+        raise WorkbenchError(f"The checkpoints of {run.full_name} count steps; say this one's")
     if steps in saved:
         raise WorkbenchError(
-            f"{run.name} already has a checkpoint after {steps:,} steps; choose another folder"
+            f"{run.full_name} already has a checkpoint after {steps:,} steps; choose another folder"
         )
     return int(steps)
 

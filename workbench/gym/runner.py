@@ -79,14 +79,14 @@ def require_source(run: GymRun, checkpoint: int) -> None:
     if lacking := [name for name in needed if not getattr(source, name)]:
         options = " ".join(f"--{name} FILE.py:FUNCTION" for name in lacking)
         raise NoSource(
-            f"{run.name} does not say where its {' and '.join(lacking)} came from, so its task "
-            f"cannot be played again. Say it with: workbench source RUN {options}",
+            f"{run.full_name} does not say where its {' and '.join(lacking)} came from, so its "
+            f"task cannot be played again. Say it with: workbench source RUN {options}",
             run.path,
         )
     for item in source.named_code:
         if item.file and not item.file.is_file():
             raise NoSource(
-                f"{item.file} has gone, so the task of {run.name} cannot be played again. "
+                f"{item.file} has gone, so the task of {run.full_name} cannot be played again. "
                 "Say where it is with: workbench source",
                 run.path,
             )
@@ -270,7 +270,7 @@ class SavedRunner(Runner):
         require_source(run, checkpoint)
         if "seed" not in self._saved.episodes or "action" not in self._saved.steps:
             raise WorkbenchError(
-                f"The episodes of {run.name} lack their seeds or their actions, "
+                f"The episodes of {run.full_name} lack their seeds or their actions, "
                 "so no source can be checked against them"
             )
         if checkpoint in run.live:
@@ -295,7 +295,7 @@ class SavedRunner(Runner):
         if how:
             raise WorkbenchError(
                 f"The policy and the task do not repeat a saved episode of "
-                f"{self._run.name}: {how}. They have changed since, or they draw random "
+                f"{self._run.full_name}: {how}. They have changed since, or they draw random "
                 "numbers that the seed does not fix. Their results would not be this run's"
             )
 

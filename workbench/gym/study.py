@@ -61,7 +61,7 @@ class GymStudy(Study[GymConfig]):
             if name.startswith("weights/")
         }
         if not weights:
-            raise WorkbenchError(f"{run.name} has no weights, since its policy named none")
+            raise WorkbenchError(f"{run.full_name} has no weights, since its policy named none")
         return weights
 
     def agent(self, run: GymRun, checkpoint: int | None) -> Agent:

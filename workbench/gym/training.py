@@ -34,7 +34,7 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     """Train from the last checkpoint to the end, or save and raise `Stopped`."""
     saved = saved_config(GymConfig, run.manifest.config, run.path)
     if saved.origin:
-        raise WorkbenchError(f"{run.name} was {saved.origin.kind}, and cannot be trained here")
+        raise WorkbenchError(f"{run.full_name} was {saved.origin.kind}, and cannot be trained here")
     config = TrainedConfig.of(saved)
     seed = run.manifest.seed
     source = _unedited_source(run, config)
@@ -123,8 +123,8 @@ def _unedited_source(run: RunWriter, config: TrainedConfig) -> Source:
 
 def _mixes_tasks(run: RunWriter, config: TrainedConfig, edited: list[str]) -> WorkbenchError:
     return WorkbenchError(
-        f"{' or '.join(edited)} has been edited since {run.name} began, and its curve would mix "
-        "two tasks. Undo the edit, and resume. Or, if the task is the same, say so with: "
+        f"{' or '.join(edited)} has been edited since {run.full_name} began, and its curve would "
+        "mix two tasks. Undo the edit, and resume. Or, if the task is the same, say so with: "
         f"workbench source RUN --env {config.task.env}"
     )
 

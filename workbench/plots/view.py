@@ -1,7 +1,6 @@
 """A view is a pure function from runs and a selection to a plot or a table."""
 
 import os
-import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from workbench.core.files import readable
+from workbench.core.files import full_name, readable
 from workbench.core.messages import Message, Name, caution, sentences
 from workbench.plots.colours import series_style
 from workbench.plots.plot import Line, Plot, Table
@@ -120,12 +119,6 @@ def run_names(runs: Sequence[Any]) -> list[Name]:
     return [
         Name(text, run.path, run.manifest.identity) for text, run in zip(texts, runs, strict=True)
     ]
-
-
-def full_name(folder: Path) -> str:
-    """Return the name of a run's folder. A seed's has its arm in front, as in "cut/seed-0"."""
-    is_seed = re.fullmatch(r"seed-\d+", folder.name)
-    return readable(Path(folder.parent.name if is_seed else "", folder.name).as_posix())
 
 
 def distinct_names(folders: Sequence[Path]) -> list[str]:

@@ -152,7 +152,7 @@ def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
     log = run.stage("rollouts").log(*_COUNTS)
     totals = {name: _whole_number(column.sum()) for name, column in log.items()}
     if not totals["rollouts"]:
-        raise WorkbenchError(f"{run.name} has no rollouts yet")
+        raise WorkbenchError(f"{run.full_name} has no rollouts yet")
     note = truth_note(config)
     scored = totals
     if _needs_recount(run, "rollouts"):

@@ -12,11 +12,11 @@ from workbench.comparison import seeds
 from workbench.comparison.arms import Arm
 from workbench.comparison.differences import Difference, differences
 from workbench.comparison.tables import stated
+from workbench.core.files import full_name
 from workbench.core.messages import Message, sentences
 from workbench.core.progress import counted
 from workbench.core.settings import describe
 from workbench.core.statistics import mean_interval
-from workbench.plots.view import full_name
 from workbench.racing.audit import audit
 from workbench.racing.config import RacingConfig, RacingRun
 from workbench.racing.constants import EPISODE_STEPS, WHERE

@@ -88,7 +88,7 @@ def as_settings(nine_points: NinePointFilter) -> dict[str, object]:
 def pool_job(run: RacingRun) -> Job[Pool]:
     _, side = window(run.config)
     if not (files := run.stage("rollouts").parts()[: max(_FILES * _MOST_AREA // side**2, 1)]):
-        raise WorkbenchError(f"{run.name} holds no rollouts.")
+        raise WorkbenchError(f"{run.full_name} holds no rollouts.")
     return Job("Drawing the rollouts", _pool, run, files[-1], large=True)
 
 

@@ -152,7 +152,7 @@ def record_drive(
 def saved_episodes(run: RacingRun, checkpoint: int | None) -> list[SavedEpisodes | None]:
     """A checkpoint's drives, then the sample of rollouts. A drive that is yet to come is None."""
     if run.manifest.pruned:
-        raise WorkbenchError(f"{run.name} keeps only its curves and scores")
+        raise WorkbenchError(f"{run.full_name} keeps only its curves and scores")
     sample = run.stage(SAMPLE)
     if run.checkpoints():
         drives = episodes_in(run.episodes_without_frames(checkpoint), units_of(run.config))

@@ -8,12 +8,12 @@ import numpy as np
 from workbench.comparison.arms import Arm, arms_of
 from workbench.comparison.tables import settings_table, summary_table, verdict_table
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import full_name
 from workbench.core.messages import Message, sentences
 from workbench.core.progress import counted
 from workbench.plots.colours import series_style
 from workbench.plots.plot import padded
 from workbench.plots.selection import Selection
-from workbench.plots.view import full_name
 from workbench.racing.audit import audit
 from workbench.racing.claims import (
     LONGER_WHEN_FILTERED,

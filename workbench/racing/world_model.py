@@ -178,7 +178,7 @@ def _final_weights(
     run: RunFolder, name: str, done: int, shapes: dict[str, tuple[int, ...]], waiting: str
 ) -> dict[str, np.ndarray]:
     if run.manifest.pruned:
-        raise WorkbenchError(f"{run.name} keeps only its curves and scores")
+        raise WorkbenchError(f"{run.full_name} keeps only its curves and scores")
     stage = run.stage(name)
     if not run.checkpoints() and done not in stage.parts():
         raise WorkbenchError(waiting)

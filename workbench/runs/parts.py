@@ -24,4 +24,4 @@ def lack_error(run: Any, what: str) -> WorkbenchError:
     """Make the error that says that a run's study has no `what`, such as "weights"."""
     study = run.manifest.study
     kind = "an imported learning curve" if study == IMPORTED else f"a {study} run"
-    return WorkbenchError(f"{run.name} is {kind}, which has no {what}")
+    return WorkbenchError(f"{run.full_name} is {kind}, which has no {what}")

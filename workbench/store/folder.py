@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.core.errors import WorkbenchError, damaged, explaining
-from workbench.core.files import read_bytes, readable
+from workbench.core.files import full_name, read_bytes, readable
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 from workbench.store.events import EVENTS, Event, read_columns, read_events
@@ -76,6 +76,11 @@ class RunFolder:
         return readable(self.path.name)
 
     @property
+    def full_name(self) -> str:
+        """The run's name for messages. A seed's has its arm in front, as in "cut/seed-0"."""
+        return full_name(self.path)
+
+    @property
     def manifest(self) -> Manifest:
         """The contents of run.json, such as the study, the `seed` and the saved `config`."""
         manifest = read_manifest(self.path)
@@ -133,12 +138,14 @@ class RunFolder:
         else:
             self.require_same_run()
         if not saved and self.manifest.pruned:
-            raise WorkbenchError(f"{self.name} keeps only its curves and scores")
+            raise WorkbenchError(f"{self.full_name} keeps only its curves and scores")
         if not saved:
-            raise WorkbenchError(f"{self.name} has no checkpoint yet")
+            raise WorkbenchError(f"{self.full_name} has no checkpoint yet")
         if checkpoint is not None and checkpoint not in saved:
             listed = ", ".join(map(str, saved))
-            raise WorkbenchError(f"{self.name} has no checkpoint {checkpoint}; it has {listed}")
+            raise WorkbenchError(
+                f"{self.full_name} has no checkpoint {checkpoint}; it has {listed}"
+            )
         return saved[-1] if checkpoint is None else checkpoint
 
     def _require_last_checkpoint(self, saved: list[int]) -> None:

@@ -114,11 +114,11 @@ def give_source(
         normalisation: As for `record`.
     """
     if run.study.name != GYM or run.path in bundled():
-        raise WorkbenchError(f"{run.name} needs no source, since its code is workbench's own")
+        raise WorkbenchError(f"{run.full_name} needs no source, since its code is workbench's own")
     if not (policy or env):
         raise WorkbenchError("Give a policy, an environment or both")
     if policy and run.config.origin is None:
-        raise WorkbenchError(f"{run.name} was trained here, and holds its own policy")
+        raise WorkbenchError(f"{run.full_name} was trained here, and holds its own policy")
     number = run.resolve(checkpoint)
     given = Source.given(policy.strip(), env.strip(), normalisation, run.path)
     with store.reopening(run):

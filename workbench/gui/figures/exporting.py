@@ -10,6 +10,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.files import full_name
 from workbench.export.rebuilding import reopened
 from workbench.export.recipe import SUFFIX, Panel, Recipe
 from workbench.export.reproduce import DEFAULT_STYLE as PAPER_STYLE
@@ -24,7 +25,7 @@ from workbench.gui.job_runner import JobRunner
 from workbench.gui.preferences import preferences
 from workbench.gui.workspace import Workspace
 from workbench.plots.plot import Plot
-from workbench.plots.view import View, full_name
+from workbench.plots.view import View
 
 
 class Exporter(QObject):

@@ -96,7 +96,7 @@ class SettingsDialog(QDialog):
     def __init__(self, run: Run, parent: QWidget) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(f"Settings of {readable(run.name)}")
+        self.setWindowTitle(f"Settings of {run.full_name}")
         self.resize(980, 560)
         rows: list[tuple[str, ...]] = [
             (item.key, str(item.value), item.source, item.help) for item in describe(run.config)
