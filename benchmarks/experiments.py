@@ -53,7 +53,7 @@ def measure(scratch):
     ours = median_redraw_ms(
         application,
         lambda step: workspace.select(
-            workspace.selection.turned(editing.POINTS[0][1], 26 + step % 6)
+            workspace.selection.with_knob(editing.POINTS[0][1], 26 + step % 6)
         ),
     )
     rollouts = seen_frames(run.stage("rollouts").load(200), 1)

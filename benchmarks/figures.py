@@ -12,7 +12,7 @@ from benchmarks.scratch import private_folder, released_code
 from tests.support import ROOT
 from workbench import open_run, open_runs
 from workbench.export.recipe import Recipe
-from workbench.export.request import Request
+from workbench.export.request import FigureRequest
 
 
 def video(folder):
@@ -50,14 +50,14 @@ def preview():
     window.show()
     sweep = open_runs("filter-study")
     figures = {
-        "one panel": Request().panels("q-values", [open_run("capture")]),
-        "a filmstrip of six": Request().panels("filmstrip", [open_run("racing")]),
-        "four panels of one run": Request().panels(
+        "one panel": FigureRequest().panels("q-values", [open_run("capture")]),
+        "a filmstrip of six": FigureRequest().panels("filmstrip", [open_run("racing")]),
+        "four panels of one run": FigureRequest().panels(
             "field,q-values,activity,learning-curve", [open_run("capture")]
         ),
         "four panels of 40 runs": [
-            *Request().panels("compare-curves,compare-scores,compare-differences", sweep),
-            *Request().panels("learning-curve", sweep[:5]),
+            *FigureRequest().panels("compare-curves,compare-scores,compare-differences", sweep),
+            *FigureRequest().panels("learning-curve", sweep[:5]),
         ],
     }
 

@@ -70,7 +70,7 @@ def scenario():
         pass
     ours = median_redraw_ms(
         application,
-        lambda step: workspace.select(workspace.selection.turned(SPEED, 0.4 + step / 1000)),
+        lambda step: workspace.select(workspace.selection.with_knob(SPEED, 0.4 + step / 1000)),
     )
     report(
         "a changed scenario, What if page",

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from workbench import studies
-from workbench.store import reopening
+from workbench.store import reopen_run
 from workbench.studies import sweeps
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +39,7 @@ def trained(preset, folder, seed=0, stop=None, **changes):
 
 
 def resumed(folder):
-    with reopening(studies.Run(folder)) as writer, ThreadPoolExecutor(1) as executor:
+    with reopen_run(studies.Run(folder)) as writer, ThreadPoolExecutor(1) as executor:
         studies.train(writer, Event(), executor)
     return studies.Run(folder)
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench.capture import local_code, scenarios
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import CATCH, DOWN, UP, WAIT
 from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.planner import ideal_distances
@@ -103,11 +103,11 @@ def test_the_local_code_has_at_most_four_active_units_that_sum_to_two(value, uni
 
 
 def scenarios_from(stream):
-    return scenarios.draw_conditions(TaskConfig(), 2000, stream, 0)
+    return scenarios.draw_conditions(CaptureTaskConfig(), 2000, stream, 0)
 
 
 def test_the_conditions_share_their_launches():
-    held_out = scenarios_from(scenarios.Stream.HELD_OUT)
+    held_out = scenarios_from(scenarios.CaptureStream.HELD_OUT)
     assert (held_out["max"]["speed"] == held_out["none"]["speed"]).all()
 
 
@@ -115,19 +115,21 @@ def test_the_conditions_share_their_launches():
     ("name", "low", "high"), [("speed", 0.4, 0.7), ("angle", -45, 45), ("agent_y", 0.25, 2.75)]
 )
 def test_launches_fill_the_papers_ranges(name, low, high):
-    values = scenarios_from(scenarios.Stream.HELD_OUT)["random"][name]
+    values = scenarios_from(scenarios.CaptureStream.HELD_OUT)["random"][name]
     assert (values.min(), values.max()) == pytest.approx((low, high), abs=(high - low) / 100)
 
 
 def test_a_random_regions_ends_are_two_sorted_uniform_draws():
-    held_out = scenarios_from(scenarios.Stream.HELD_OUT)["random"]
+    held_out = scenarios_from(scenarios.CaptureStream.HELD_OUT)["random"]
     assert held_out["invisible_from"].mean() == pytest.approx(4.5, abs=0.1)
     assert held_out["invisible_to"].mean() == pytest.approx(6.0, abs=0.1)
 
 
-@pytest.mark.parametrize("stream", [scenarios.Stream.TRAINING, scenarios.Stream.VALIDATION])
+@pytest.mark.parametrize(
+    "stream", [scenarios.CaptureStream.TRAINING, scenarios.CaptureStream.VALIDATION]
+)
 def test_no_other_stream_repeats_a_held_out_launch(stream):
-    held_out = scenarios_from(scenarios.Stream.HELD_OUT)["max"]
+    held_out = scenarios_from(scenarios.CaptureStream.HELD_OUT)["max"]
     assert not np.isin(scenarios_from(stream)["max"]["speed"], held_out["speed"]).any()
 
 

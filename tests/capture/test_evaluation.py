@@ -5,7 +5,7 @@ import pytest
 from tests.support import config_of
 from workbench import open_run
 from workbench.capture import evaluation, network, scenarios
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import CONDITIONS
 from workbench.capture.table_one import PUBLISHED, table_one
 from workbench.studies import load_preset
@@ -38,7 +38,9 @@ def test_the_public_agent_scores_the_same_in_gymnasium():
     run = open_run("capture")
     env = gymnasium.make("workbench/ObjectCapture-v0", condition="max")
     agent = run.agent()
-    starts = scenarios.draw_conditions(run.config.task, 200, scenarios.Stream.HELD_OUT, 3)["max"]
+    starts = scenarios.draw_conditions(run.config.task, 200, scenarios.CaptureStream.HELD_OUT, 3)[
+        "max"
+    ]
     rewards = []
     for scenario in starts:
         observation, _ = env.reset(options=dict(zip(starts.dtype.names, scenario, strict=True)))
@@ -66,20 +68,20 @@ def column(table, title):
 
 
 def test_distance_is_over_caught_episodes():
-    score = evaluation.Score.of(np.array([0.81, -0.1, 0.0, 0.72]), np.array([0.2, 0.4]))
+    score = evaluation.ConditionScore.of(np.array([0.81, -0.1, 0.0, 0.72]), np.array([0.2, 0.4]))
     assert (score.reward, score.capture_rate, score.distance) == pytest.approx((0.3575, 0.5, 0.3))
 
 
 def test_there_is_no_distance_without_a_catch():
-    task = TaskConfig()
+    task = CaptureTaskConfig()
     scores = evaluation.held_out_scores(network.zero_parameters(config_of("capture")), task, 50)
     assert scores["max"].capture_rate == 0
     assert column(table_one(scores, task, 0), "Ours")[-1] == "–"
 
 
 def test_one_failure_in_many_never_reads_as_all_caught():
-    almost = evaluation.Score.of(np.ones(10**6), np.ones(10**6 - 1))
-    table = table_one(dict.fromkeys(PUBLISHED, almost), TaskConfig(), 1)
+    almost = evaluation.ConditionScore.of(np.ones(10**6), np.ones(10**6 - 1))
+    table = table_one(dict.fromkeys(PUBLISHED, almost), CaptureTaskConfig(), 1)
     assert column(table, "Ours")[column(table, "Measure").index("Caught, %")] == "99.99"
 
 
@@ -88,16 +90,16 @@ def saved_table(task):
 
 
 def test_the_table_gives_the_papers_numbers_on_its_task():
-    assert column(saved_table(TaskConfig()), "Paper")[::3] == ["0.760", "99.1", "0.30"]
+    assert column(saved_table(CaptureTaskConfig()), "Paper")[::3] == ["0.760", "99.1", "0.30"]
 
 
 @pytest.mark.parametrize("change", [{"blank": "object"}, {"catch_radius": 2.0}, {"max_steps": 40}])
 def test_the_table_withholds_the_papers_numbers_on_another_task(change):
-    assert set(column(saved_table(TaskConfig(**change)), "Paper")[:9]) == {"not comparable"}
+    assert set(column(saved_table(CaptureTaskConfig(**change)), "Paper")[:9]) == {"not comparable"}
 
 
 def test_the_tables_rows_name_the_changed_setting():
-    last_row = saved_table(TaskConfig(catch_radius=2.0)).rows[-1]
+    last_row = saved_table(CaptureTaskConfig(catch_radius=2.0)).rows[-1]
     assert last_row[:4] == ("Task", "catch_radius", "2.0", "1.0")
 
 

@@ -121,7 +121,7 @@ def test_an_empty_intervention_gives_the_baseline_bit_for_bit(nothing):
 def test_an_unedited_scenario_replays_the_saved_episode_bit_for_bit(finished_run, index):
     selection = Selection(episode=index)
     saved = replay.episode_of(finished_run, selection)
-    again = replay.episode_of(finished_run, selection.turned(replay.SPEED, saved.fact("speed")))
+    again = replay.episode_of(finished_run, selection.with_knob(replay.SPEED, saved.fact("speed")))
     assert "condition" not in again.episodes, "only a saved episode has one"
     assert again.steps["hidden"].tobytes() == saved.steps["hidden"].tobytes()
     assert again.steps["q"].tobytes() == saved.steps["q"].tobytes()
@@ -129,4 +129,4 @@ def test_an_unedited_scenario_replays_the_saved_episode_bit_for_bit(finished_run
 
 def test_a_scenario_outside_the_field_is_refused():
     with pytest.raises(WorkbenchError, match="A speed must be"):
-        replay.episode_of(open_run("capture"), Selection().turned(replay.SPEED, 50))
+        replay.episode_of(open_run("capture"), Selection().with_knob(replay.SPEED, 50))

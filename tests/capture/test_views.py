@@ -135,7 +135,7 @@ def test_an_episode_of_one_step_shows_all_four_q_values(tmp_path):
 
 def test_the_weights_are_plotted_against_their_inputs_centres():
     run = open_run("capture")
-    selection = Selection(neuron=5).turned(INPUTS, INPUTS.options.index("agent y"))
+    selection = Selection(neuron=5).with_knob(INPUTS, INPUTS.options.index("agent y"))
     marks = DRAW["input-weights"]([run], selection).marks
     (points,) = (mark for mark in marks if isinstance(mark, Points))
     assert (points.y == run.weights()["input"][5, 60:]).all()
@@ -161,7 +161,7 @@ def test_every_figure_says_whether_it_shows_the_intervention(view):
     "intervention", [Clamp((7,), 2, 9), Patch((7,), donor=0.5), Cut((38,), "catch")], ids=repr
 )
 def test_the_words_of_an_altered_episode_have_japanese(intervention):
-    selection = Selection(intervention=intervention).turned(replay.SPEED, 0.9)
+    selection = Selection(intervention=intervention).with_knob(replay.SPEED, 0.9)
     words = []
 
     def collect(text):
@@ -171,7 +171,7 @@ def test_the_words_of_an_altered_episode_have_japanese(intervention):
     for view in OWN_VIEWS:
         if view.intervenes:
             plot = view.draw([open_run("capture")], selection)
-            translation.reworded(plot, collect, collect).marks_at(-1)
+            translation.reword_plot(plot, collect, collect).marks_at(-1)
     assert not [text for text in words if translation.japanese(text) is None]
 
 

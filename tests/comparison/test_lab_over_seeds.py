@@ -30,7 +30,7 @@ def printed(capsys, *arguments):
 
 
 def drawn(name, runs, **choices):
-    return runs[0].study.view(name).draw(runs, Selection().choosing(**choices))
+    return runs[0].study.view(name).draw(runs, Selection().with_choices(**choices))
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +135,6 @@ def test_a_measure_is_plotted_against_a_swept_setting(sizes):
 )
 def test_the_papers_question_needs_most_seeds_and_their_interval(slopes, answer):
     outcomes = [
-        prediction.Outcome(Estimate(slope, slope, slope), 0, slope > 0.5) for slope in slopes
+        prediction.NetworkOutcome(Estimate(slope, slope, slope), 0, slope > 0.5) for slope in slopes
     ]
     assert prediction.Answer(prediction.WHEN, outcomes).in_words == answer

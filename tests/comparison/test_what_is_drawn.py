@@ -24,7 +24,7 @@ def runs(experiment):
 
 
 def drawn(name, runs, **choices):
-    return runs[0].study.view(name).draw(runs, Selection().choosing(**choices))
+    return runs[0].study.view(name).draw(runs, Selection().with_choices(**choices))
 
 
 def over_seeds(runs, *curves):

@@ -10,9 +10,9 @@ from matplotlib.text import Text
 
 from workbench.export.figures import export_request
 from workbench.export.fonts import SHIPPED_SANS, characters_of, japanese_font
-from workbench.export.page import painted
+from workbench.export.page import paint_page
 from workbench.export.preview import facts_of
-from workbench.export.request import Request
+from workbench.export.request import FigureRequest
 
 MM = 1 / 25.4
 # The journals' own figures: the width and the greatest height in inches, and then the smallest
@@ -55,7 +55,7 @@ def texts_on(page):
 def check_page(recipe, drawn):
     width, highest, smallest, largest, thinnest = STYLES[recipe.style]
     pickle.dumps(facts_of(drawn[0], "en", (0, 0, 1, 1)))  # as the dialog's worker does
-    page = painted(recipe, drawn)
+    page = paint_page(recipe, drawn)
     assert page.notices == []
     assert page.get_figwidth() == pytest.approx(width, abs=1e-5)
     assert page.get_figheight() <= highest + 1e-5
@@ -87,4 +87,4 @@ def check_page(recipe, drawn):
 
 def rebuild(recipe, path):
     """Export a saved recipe, as `workbench figure RECIPE --out PATH` does."""
-    return export_request(Request(str(recipe)), path)
+    return export_request(FigureRequest(str(recipe)), path)

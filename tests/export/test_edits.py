@@ -18,7 +18,7 @@ from workbench.export import fonts
 from workbench.export.drawing import draw
 from workbench.export.edits import Annotation, Maths
 from workbench.export.figures import export
-from workbench.export.lettering import size_of, wrapped
+from workbench.export.lettering import size_of, wrap_text
 from workbench.export.markup import markup_of
 from workbench.export.styles import style_named
 from workbench.export.ticks import Numbers
@@ -177,8 +177,8 @@ def test_a_recipe_written_by_hand_may_use_other_spellings(tmp_path):
 @given(st.text("ab $\\^_{実", min_size=1, max_size=60), st.floats(20, 200))
 def test_wrapping_keeps_every_character_and_fits(text, width):
     style = style_named("nature-single")
-    with fonts.styled(style):
-        lines = wrapped(markup_of(text), style, 7, width)
+    with fonts.use_style(style):
+        lines = wrap_text(markup_of(text), style, 7, width)
         assert size_of(lines, style, 7).width <= width
     assert "".join(lines.split()) == "".join(markup_of(text).split())
 

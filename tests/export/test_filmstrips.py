@@ -74,7 +74,8 @@ def test_on_a_screen_the_frame_is_large_and_there_are_no_letters():
 def test_a_videos_picture_is_the_page_that_matplotlib_would_paint():
     style = style_named("screen")
     still = np.array(
-        figure("frame,track", "racing", style="screen", step=300).rendered(96).buffer_rgba(), int
+        figure("frame,track", "racing", style="screen", step=300).render_pixels(96).buffer_rgba(),
+        int,
     )
     page = figure("frame,track", "racing", style="screen", step=10)
     errors = []

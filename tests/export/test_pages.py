@@ -12,7 +12,7 @@ from workbench import WorkbenchError, open_run, studies
 from workbench.export import translation
 from workbench.export.drawing import draw
 from workbench.export.figures import export
-from workbench.export.page import painted
+from workbench.export.page import paint_page
 from workbench.export.recipe import Beside
 from workbench.plots.plot import Table
 from workbench.plots.selection import Selection
@@ -43,9 +43,9 @@ def test_all_its_words_have_japanese(study, name, experiment):
     for selection in (None, Selection(), another) if name != "corner" else (None,):
         (drawn,) = draw(recipe_of(study, name, selection=selection, runs=runs))
         if isinstance(drawn.original, Table):
-            translation.reworded_table(drawn.original, say)
+            translation.reword_table(drawn.original, say)
         else:
-            plot = translation.reworded(drawn.original, say, say)
+            plot = translation.reword_plot(drawn.original, say, say)
             plot.marks_at(0), plot.marks_at(-1)
     assert not missing, "\n".join(sorted(missing))
 
@@ -130,7 +130,7 @@ def test_edits_reach_the_page_and_long_text_is_wrapped():
     )
     recipe = recipe.model_copy(update={"panels": (panel,)})
     check_page(recipe, draw(recipe))
-    page = painted(recipe, draw(recipe))
+    page = paint_page(recipe, draw(recipe))
     entries = [text.get_text().replace("\n", "") for text in page.legends[0].get_texts()]
     assert "grab" * 30 in entries
     assert "wait" not in entries
@@ -138,7 +138,7 @@ def test_edits_reach_the_page_and_long_text_is_wrapped():
     assert page.axes[0].get_xlim() == (5, 9)
     assert page.get_figheight() == pytest.approx(90 * MM)
     with pytest.raises(WorkbenchError, match="too small"):
-        painted(recipe.model_copy(update={"height_mm": 40}), draw(recipe))
+        paint_page(recipe.model_copy(update={"height_mm": 40}), draw(recipe))
 
 
 @pytest.mark.parametrize("language", ["en", "ja"])

@@ -79,18 +79,18 @@ def test_a_users_text_is_still_known_as_theirs_to_the_painter():
 
 
 def test_a_tables_texts_keep_their_templates():
-    table = translation.reworded_table(Table([Column(LABEL)], [[LABEL]], note=LABEL), say)
+    table = translation.reword_table(Table([Column(LABEL)], [[LABEL]], note=LABEL), say)
     assert {table.columns[0].title, table.texts()[0][0], table.note} == {IN_JAPANESE}
 
 
 def test_a_caption_of_a_step_keeps_its_template():
     plot = Plot(AXIS, AXIS, [], Frames.of([[Caption(LABEL)]]))
-    assert translation.reworded(plot, say, say).marks_at(0) == [Caption(IN_JAPANESE)]
+    assert translation.reword_plot(plot, say, say).marks_at(0) == [Caption(IN_JAPANESE)]
 
 
 def test_smoothing_keeps_the_template_of_the_note():
     plot = Plot(AXIS, AXIS, [Line(np.arange(9), np.arange(9), "blue")], note=LABEL)
-    smoothed, _ = smoothing.smoothed(plot, Selection().turned(smoothing.SMOOTH, 3))
+    smoothed, _ = smoothing.smooth_plot(plot, Selection().with_knob(smoothing.SMOOTH, 3))
     assert say(smoothed.note).startswith(f"{IN_JAPANESE} 3 点の中心移動平均")
 
 

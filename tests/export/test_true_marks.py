@@ -9,9 +9,9 @@ import pytest
 from tests.export.subjects import recipe_of
 from workbench import figure, open_run, open_runs
 from workbench.core.interventions import Forget
-from workbench.export.drawing import draw, edited, notices_of
+from workbench.export.drawing import apply_edits, draw, notices_of
 from workbench.export.edits import Series
-from workbench.export.page import painted
+from workbench.export.page import paint_page
 from workbench.export.recipe import Beside, Panel, Recipe
 from workbench.export.tables import plotted_numbers
 from workbench.gym.views.traces import over_steps
@@ -26,7 +26,9 @@ def seeds():
 
 
 def with_series(recipe, drawn, series):
-    return edited(recipe.model_copy(update={"series": series}), [one.unedited for one in drawn])
+    return apply_edits(
+        recipe.model_copy(update={"series": series}), [one.unedited for one in drawn]
+    )
 
 
 def marks_of(drawn):
@@ -101,7 +103,7 @@ def slopes(x, y):
 def test_a_discrete_action_is_painted_in_steps_and_exported_as_measured():
     recipe = recipe_of("gym", "steered-episode", selection=Selection(intervention=Forget(20, 40)))
     drawn = draw(recipe)
-    lines = painted(recipe, drawn).axes[0].lines
+    lines = paint_page(recipe, drawn).axes[0].lines
     assert [slopes(*line.get_data()) for line in lines] == [False, False]
     assert b".5," not in plotted_numbers(drawn)
 
@@ -119,7 +121,7 @@ def test_a_discrete_action_is_painted_in_steps_and_exported_as_measured():
 def test_only_a_continuous_value_slopes(rows, is_sloped):
     recipe = recipe_of("gym", "reward", selection=Selection())
     (drawn,) = draw(recipe)
-    page = painted(recipe, [replace(drawn, content=over_steps(np.array(rows), "Action"))])
+    page = paint_page(recipe, [replace(drawn, content=over_steps(np.array(rows), "Action"))])
     assert {slopes(*line.get_data()) for line in page.axes[0].lines} == {is_sloped}
 
 

@@ -254,7 +254,7 @@ def test_a_click_on_a_fixed_point_shows_its_eigenvalues(user):
 
 def test_a_choice_that_gives_an_error_can_be_taken_back(user):
     user.turn_to("Steer")
-    user.workspace.select(user.workspace.selection.choosing(quantity="wind"))
+    user.workspace.select(user.workspace.selection.with_choices(quantity="wind"))
     user.qtbot.mouseClick(user.window.panels["steering"].placeholder.undo, LEFT)
     open_page(user, "Steer")
 

@@ -29,7 +29,7 @@ from workbench.cli import main
 from workbench.comparison.arms import arms_of
 from workbench.gym import learning
 from workbench.gym.coding import Coding
-from workbench.gym.config import NetworkConfig
+from workbench.gym.config import GymNetworkConfig
 from workbench.gym.network import ActorCritic
 from workbench.gym.optimiser import Optimiser
 from workbench.gym.ppo import generalised_advantages, replayed
@@ -51,7 +51,7 @@ ENDS = st.lists(st.lists(st.booleans(), min_size=3, max_size=3), min_size=1, max
 @given(st.sampled_from(CELLS), ENDS)
 def test_padded_pieces_give_the_states_of_a_loop_of_steps(cell, ends):
     torch.manual_seed(0)
-    network = ActorCritic(NetworkConfig(cell=cell, hidden=5), Coding.of(tasks.Cue(), []))
+    network = ActorCritic(GymNetworkConfig(cell=cell, hidden=5), Coding.of(tasks.Cue(), []))
     ends = torch.tensor(ends)
     inputs = torch.randn(*ends.shape, 2)
     first = state = torch.randn_like(network.first_state(3))
@@ -198,7 +198,7 @@ class Spaces(gymnasium.Env):
 def test_every_supported_space_is_coded_and_acted_in(space):
     space.seed(0)
     coding = Coding.of(Spaces(spaces.Dict(part=space, text=spaces.Text(3)), space), [])
-    network = ActorCritic(NetworkConfig(hidden=4), coding)
+    network = ActorCritic(GymNetworkConfig(hidden=4), coding)
     seen = np.array([space.sample() for _ in range(9)])
     expected = [spaces.flatten(space, observation) for observation in seen]
     np.testing.assert_array_equal(coding.inputs({"part": seen}), expected)

@@ -24,7 +24,7 @@ class Bumps(Wired):
 
 def heat_map(policy, folder, order):
     run = workbench.record(policy, Cue, out=folder / "run", episodes=3)
-    selection = Selection().turned(ORDER, ORDER.options.index(order))
+    selection = Selection().with_knob(ORDER, ORDER.options.index(order))
     return run.study.view("activity").draw([run], selection)
 
 

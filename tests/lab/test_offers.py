@@ -22,7 +22,7 @@ def drawn(name, folder, **steps):
     episodes = Episodes(
         np.array([3]), {"reward": np.arange(3.0), **steps}, {"reward": np.array([3.0])}
     )
-    with store.creating(folder / "run", "recorded", "", 0, {}) as writer:
+    with store.create_run(folder / "run", "recorded", "", 0, {}) as writer:
         writer.add_checkpoint(1, {"weights/none": np.zeros(1)}, episodes.as_arrays())
     (view,) = [view for view in views_for(Recorded()) if view.name == name]
     return view.draw([StudyRun(folder / "run", Recorded())], Selection())

@@ -15,7 +15,7 @@ from workbench import open_run, studies
 from workbench.comparison.smoothing import SMOOTH, moving_average
 from workbench.export import translation
 from workbench.export.recipe import Recipe
-from workbench.plots.plot import Line, thinned
+from workbench.plots.plot import Line, thin_line
 from workbench.plots.selection import Selection
 
 QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=50)
@@ -43,7 +43,7 @@ def test_the_moving_average_is_centred_and_shorter_at_the_ends(values, window):
 def test_a_thinned_line_keeps_its_extremes_and_its_order(seed):
     rng = np.random.default_rng(seed)
     line = Line(np.cumsum(rng.integers(0, 3, 900)), rng.standard_cauchy(900), "blue")
-    x, y = thinned(line, (0, 2000), 20)
+    x, y = thin_line(line, (0, 2000), 20)
     assert (y.min(), y.max()) == (line.y.min(), line.y.max())
     assert (x[0], x[-1]) == (line.x[0], line.x[-1])
     assert len(x) <= 40

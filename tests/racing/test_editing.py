@@ -80,9 +80,9 @@ def test_the_unedited_filter_scores_as_training_counted(small_run):
 @pytest.mark.parametrize("kind", range(3))
 def test_a_gallery_opens_a_rollout_at_the_step_where_the_edited_filter_errs(kind):
     run = open_run(RETIRED / "racing")  # it has several sheets of each kind
-    edited = Selection().turned(editing.POINTS[0][0], 41).turned(editing.LIMITS[0], 20)
+    edited = Selection().with_knob(editing.POINTS[0][0], 41).with_knob(editing.LIMITS[0], 20)
     opened = filter_editor.gallery(
-        run, edited.turned(filter_editor.KIND, kind).turned(filter_editor.SHEET, 2)
+        run, edited.with_knob(filter_editor.KIND, kind).with_knob(filter_editor.SHEET, 2)
     ).clicked(1.6, -0.5)
     episode = read_episode(run, None, opened.episode)
     step = opened.opens_at

@@ -10,7 +10,7 @@ from workbench import WorkbenchError, open_run
 from workbench.racing import fast_driving
 from workbench.racing.agent import Agent
 from workbench.racing.architecture import rnn_shapes, vae_shapes
-from workbench.racing.config import TrainingConfig
+from workbench.racing.config import RacingTrainingConfig
 from workbench.racing.kernels import layers
 from workbench.racing.networks.device import chosen_precision
 from workbench.racing.networks.mdn_rnn import MdnRnn
@@ -103,13 +103,13 @@ def test_the_mdn_rnn_learns_the_next_z_and_reward_and_numpy_dreams_from_the_same
 @pytest.mark.parametrize("has_instructions", [False, True])
 def test_bfloat16_is_used_only_if_allowed_and_fast(precision, has_instructions, monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_instructions})
-    with chosen_precision(TrainingConfig(precision=precision)):
+    with chosen_precision(RacingTrainingConfig(precision=precision)):
         product = torch.ones(2, 2) @ torch.ones(2, 2)
     assert (product.dtype == torch.bfloat16) == (precision == "mixed" and has_instructions)
 
 
 @pytest.mark.skipif(
-    not chosen_precision(TrainingConfig())._enabled, reason="The processor lacks bfloat16."
+    not chosen_precision(RacingTrainingConfig())._enabled, reason="The processor lacks bfloat16."
 )
 def test_mixed_precision_gives_nearly_the_same_losses_and_gradients():
     vae, rnn, _ = random_networks(architecture="paper")
@@ -119,7 +119,7 @@ def test_mixed_precision_gives_nearly_the_same_losses_and_gradients():
         losses, gradients = [], []
         for precision in ("float32", "mixed"):
             torch.manual_seed(1)
-            with chosen_precision(TrainingConfig(precision=precision)):
+            with chosen_precision(RacingTrainingConfig(precision=precision)):
                 parts = network.losses(*inputs)
             assert {part.dtype for part in parts} == {torch.float32}
             losses.append(sum(parts))

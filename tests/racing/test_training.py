@@ -20,13 +20,13 @@ from workbench.racing.scoring import scores
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.encoding import spread_of_z
 from workbench.racing.world_model import saved_world_model
-from workbench.store import hdf5, reopening
+from workbench.store import hdf5, reopen_run
 
 pytestmark = pytest.mark.usefixtures("short_stock")
 
 
 def carry_on(folder, stop, threads=1):
-    with reopening(studies.Run(folder)) as writer, ThreadPoolExecutor(threads) as executor:
+    with reopen_run(studies.Run(folder)) as writer, ThreadPoolExecutor(threads) as executor:
         studies.train(writer, stop, executor)
     return studies.Run(folder)
 

@@ -145,7 +145,7 @@ def test_dragging_a_dimension_decodes_that_z():
 
 def test_the_dream_foresees_more_than_standing_still_and_heat_varies_it():
     run = open_run("racing")
-    cold, hot = (DRAW["dream"]([run], Selection().turned(TEMPERATURE, heat)) for heat in (0, 2))
+    cold, hot = (DRAW["dream"]([run], Selection().with_knob(TEMPERATURE, heat)) for heat in (0, 2))
     frames = read_episode(run, None, 0).frames
     errors = []
     for step in range(100, 600, 10):

@@ -17,7 +17,7 @@ from workbench.racing.browsing import read_episode
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.stages import rollouts
 from workbench.racing.tracks import make_tracks
-from workbench.store import reopening
+from workbench.store import reopen_run
 
 FIXTURE = ROOT / "tests/fixtures/format-1/racing"
 HUBS = np.array([-1.1 + 1.6j, 1.1 + 1.6j, -1.1 - 1.64j, 1.1 - 1.64j])  # right + ahead × i
@@ -193,7 +193,7 @@ def test_a_format_1_run_that_is_resumed_counts_as_a_new_one(stage, lines, encode
     folder = tmp_path / "old"
     trained("racing", folder, stop=StopIn(folder, stage, lines), **THREE_FILES)
     to_format_1(folder)
-    with reopening(studies.Run(folder)) as writer, ThreadPoolExecutor(1) as executor:
+    with reopen_run(studies.Run(folder)) as writer, ThreadPoolExecutor(1) as executor:
         studies.train(writer, StopIn(folder, "encoding", 3), executor)
     assert counts_of(open_run(folder)) == counts_of(encoded_run)
 

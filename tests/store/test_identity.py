@@ -37,14 +37,14 @@ class OnceItHasACheckpoint(Event):
 def test_runs_that_are_created_together_have_different_identities(tmp_path):
     identities = set()
     for name in "abc":
-        with store.creating(tmp_path / name, "log", "", 0, {}) as run:
+        with store.create_run(tmp_path / name, "log", "", 0, {}) as run:
             identities.add(run.manifest.identity)
     assert len(identities) == 3
 
 
 def test_a_saved_run_keeps_its_identity_when_it_is_written_to(tmp_path):
     run = open_run(shutil.copytree(FORMAT_1 / "capture", tmp_path / "old"))
-    with store.reopening(run) as writer:
+    with store.reopen_run(run) as writer:
         writer.set_status("stopped")
     assert open_run(run.path).manifest.identity == "7e11e9378a53f393"
 
@@ -127,7 +127,7 @@ def test_a_recipe_tells_an_old_import_from_its_twin_by_its_contents(twins):
 def test_moving_a_run_leaves_the_notes_of_another_that_had_its_folder():
     old, new = (Reference(path=Path("/runs/x"), identity=identity) for identity in "ab")
     notes = [{"run": run, "text": run.identity} for run in (old, new)]
-    moved = Session(notes=notes).moved(old, Path("/runs/y"))
+    moved = Session(notes=notes).with_run_moved(old, Path("/runs/y"))
     assert [note.run.path.name for note in moved.notes] == ["y", "x"]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from workbench import open_run
-from workbench.store import lock, reopening
+from workbench.store import lock, reopen_run
 
 
 def test_a_lock_taken_on_one_thread_is_released_on_another(tmp_path, monkeypatch):
@@ -49,6 +49,6 @@ def test_a_crashed_run_in_a_read_only_folder_is_interrupted(run_copy, make_read_
 
 
 def test_a_live_run_in_a_read_only_folder_is_training(run_copy, make_read_only):
-    with reopening(open_run(run_copy)):
+    with reopen_run(open_run(run_copy)):
         make_read_only()
         assert open_run(run_copy).status == "training"

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import TINY, contents, resumed, trained
 from workbench import WorkbenchError, open_run
-from workbench.store import hdf5, reopening
+from workbench.store import hdf5, reopen_run
 from workbench.store.events import as_line, read_events
 
 
@@ -137,7 +137,7 @@ def test_status_follows_the_lock(run_copy):
     edit_manifest(run_copy, status="training")
     run = open_run(run_copy)
     assert run.status == "interrupted"
-    with reopening(run):
+    with reopen_run(run):
         assert run.status == "training"
     assert run.status == "interrupted"
 

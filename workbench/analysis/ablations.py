@@ -9,7 +9,7 @@ from math import comb
 import numpy as np
 
 from workbench.analysis.paired import estimates, mean_difference, rarity_note
-from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, job
+from workbench.compute.jobs import Advance, Job, Steps, analysis, job, run_to_completion
 from workbench.core.directions import CONTROLS, shaped_directions
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
@@ -136,7 +136,7 @@ class AblationScan:
 
 def scan(runner: Runner) -> AblationScan:
     """Clamp each neuron in turn."""
-    return finished(_scanning(runner, Ablations(runner)))
+    return run_to_completion(_scanning(runner, Ablations(runner)))
 
 
 def _scanning(runner: Runner, ablations: Ablations) -> Steps[AblationScan]:
@@ -198,7 +198,7 @@ class Effects:
 
 def effects(runner: Runner, intervention: Intervention | None) -> Effects:
     """Play it, and its controls, in each held-out condition."""
-    return finished(_measuring(runner, intervention))
+    return run_to_completion(_measuring(runner, intervention))
 
 
 def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effects]:

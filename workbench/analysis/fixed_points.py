@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.fixed_point_search import Solver
-from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
 from workbench.core.dynamics import Dynamics
 from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message, joined, sentences
@@ -133,7 +133,7 @@ def fixed_points_job(
 
 def fixed_points(dynamics: Dynamics) -> FixedPoints:
     """Solve update(state) = state, from visited states, noisy ones, and between points found."""
-    return finished(_searching(dynamics))
+    return run_to_completion(_searching(dynamics))
 
 
 def _fixed_points(

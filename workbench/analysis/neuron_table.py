@@ -11,7 +11,7 @@ from workbench.analysis.ablations import AblationScan, scan_job
 from workbench.analysis.paired import with_interval
 from workbench.analysis.plotting import hidden_of
 from workbench.analysis.probes import readout_job
-from workbench.compute.jobs import Job, Steps, analysis, job, shown_as
+from workbench.compute.jobs import Job, Steps, analysis, convert_progress, job
 from workbench.core.episodes import neuron_names
 from workbench.core.messages import Message, Verbatim, sentences, translatable
 from workbench.core.runner import Runner
@@ -65,7 +65,7 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
     if run.why_no_runner(checkpoint):
         return _without_clamps(run, checkpoint)
     scanning = scan_job(run, checkpoint).steps()
-    scan = yield from shown_as(scanning, partial(_first_clamps, run, checkpoint))
+    scan = yield from convert_progress(scanning, partial(_first_clamps, run, checkpoint))
     runner = run.runner(checkpoint)
     lost = [loss.return_lost for loss in scan.losses]
     columns = _loss_columns(runner, lost, [loss.margin for loss in scan.losses])

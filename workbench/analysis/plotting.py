@@ -14,7 +14,17 @@ from workbench.core.messages import Message, caution, translatable
 from workbench.core.names import matching
 from workbench.plots.colours import Colour, Dash, Scale, series_style
 from workbench.plots.controls import Choice, Control
-from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Text, padded, visible
+from workbench.plots.plot import (
+    Axis,
+    HeatMap,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Text,
+    padded_limits,
+    visible,
+)
 from workbench.plots.selection import Selection
 
 _MOST_CELLS = 300_000  # colouring more would stall the window
@@ -62,7 +72,7 @@ def trace_line(values: np.ndarray, colour: Colour, dash: Dash, label: str = "") 
 
 def value_axis(label: str, values: np.ndarray) -> Axis:
     """An axis that holds `values`. A few discrete values get no ticks between them."""
-    axis = Axis(label, padded(values))
+    axis = Axis(label, padded_limits(values))
     finite = values[np.isfinite(values)].astype(float)
     if not len(finite) or np.ptp(finite) >= _MOST_LEVELS or not is_discrete(finite):
         return axis
@@ -156,7 +166,7 @@ def named_choice(
     """
     name = matching(selection.choice(key) or usual or names[0], names, key)
     return name, Choice(
-        label, names, names.index(name), lambda index: selection.choosing(**{key: names[index]})
+        label, names, names.index(name), lambda index: selection.with_choices(**{key: names[index]})
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from workbench.analysis.probe_data import OBSERVED, PRESENT, UNTRAINED, probe_data
 from workbench.analysis.probe_verdicts import Decoding, Errors, judge
 from workbench.analysis.ridge import FEWEST_EPISODES, fold_of, predictions
-from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
 from workbench.core.moments import START
 from workbench.core.names import matching
 from workbench.core.statistics import centred_within, correlations
@@ -121,7 +121,7 @@ def _over_time(run: AnyRun, checkpoint: int, event: str) -> Steps[ProbesOverTime
 
 def over_time(data: ProbeData, event: str = START) -> Probes:
     """A probe of its own for each window of steps that enough episodes reach."""
-    return finished(_aligning(data, event))
+    return run_to_completion(_aligning(data, event))
 
 
 def _aligning(data: ProbeData, event: str) -> Steps[Probes]:

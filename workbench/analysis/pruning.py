@@ -9,7 +9,14 @@ import numpy as np
 from workbench.analysis.ablations import AblationScan, scan, scan_job
 from workbench.analysis.paired import mean_difference, rarity_note, with_interval
 from workbench.analysis.pruning_order import ENOUGH, choose_order, clamped_returns
-from workbench.compute.jobs import Advance, Job, Steps, analysis, finished, shown_as
+from workbench.compute.jobs import (
+    Advance,
+    Job,
+    Steps,
+    analysis,
+    convert_progress,
+    run_to_completion,
+)
 from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message, sentences
 from workbench.core.runner import FULL_REACH, Reach, Runner, Starts
@@ -100,11 +107,11 @@ def pruning_job(run: AnyRun, checkpoint: int | None) -> Job[Pruning]:
 
 def pruning(runner: Runner) -> Pruning:
     """Choose the order on the lab's starts, and score it on the test starts."""
-    return finished(_measure_curve(runner, scan(runner)))
+    return run_to_completion(_measure_curve(runner, scan(runner)))
 
 
 def _pruning(run: AnyRun, checkpoint: int) -> Steps[Pruning]:
-    singly = yield from shown_as(scan_job(run, checkpoint).steps(), None)
+    singly = yield from convert_progress(scan_job(run, checkpoint).steps(), None)
     return (yield from _measure_curve(run.runner(checkpoint), singly))
 
 

@@ -21,7 +21,7 @@ from workbench.analysis.dose_response import (
     responses_of,
 )
 from workbench.analysis.paired import with_interval
-from workbench.compute.jobs import Advance, Job, Steps, analysis, finished
+from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
 from workbench.core.directions import CONTROLS, FEWEST_EPISODES, Direction
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.interventions import Steer, moment_name
@@ -182,7 +182,7 @@ def steering(
         watch: Where to look for the response. Unless given, that is the next action. It is the
             whole episode if the quantity is constant within episodes, or all take one next action.
     """
-    return finished(_measure_dose_response(runner, quantity, event, step, watch))
+    return run_to_completion(_measure_dose_response(runner, quantity, event, step, watch))
 
 
 def _steering(run: AnyRun, checkpoint: int, *arguments: Any) -> Steps[Steering]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.runner import CaptureRunner, runner_of
 from workbench.core.evaluation import Changes
 from workbench.core.settings import changed, require_only
@@ -11,13 +11,15 @@ from workbench.runs.lab_types import TaskSetting
 _OF_THE_INPUTS = ("x_units", "y_units")
 
 
-def changed_task(run: CaptureRun, changes: Changes) -> TaskConfig:
+def changed_task(run: CaptureRun, changes: Changes) -> CaptureTaskConfig:
     """`speed` stands for both `speed_min` and `speed_max`."""
     spelled_out = []
     for key, value in changes:
         is_speed = key.strip().lower() == "speed"
         spelled_out += [("speed_min", value), ("speed_max", value)] if is_speed else [(key, value)]
-    allowed = [f"task.{name}" for name in TaskConfig.model_fields if name not in _OF_THE_INPUTS]
+    allowed = [
+        f"task.{name}" for name in CaptureTaskConfig.model_fields if name not in _OF_THE_INPUTS
+    ]
     require_only(run.config, spelled_out, allowed)
     return changed(run.config, spelled_out).task
 

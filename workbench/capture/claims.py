@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from workbench.capture import prediction
-from workbench.capture.config import CaptureRun, NetworkConfig
+from workbench.capture.config import CaptureNetworkConfig, CaptureRun
 from workbench.capture.constants import CONDITIONS
-from workbench.capture.evaluation import Score, saved_scores
+from workbench.capture.evaluation import ConditionScore, saved_scores
 from workbench.capture.lab.finder import Findings
 from workbench.capture.lab.replay import episode_of
 from workbench.capture.lab.timing import timing_job
@@ -15,9 +15,9 @@ from workbench.capture.runner import caught, unseen
 from workbench.capture.table_one import MEASURE_TITLES, PAPERS_TASK, as_printed, why_not_comparable
 from workbench.comparison.arms import ENOUGH_SEEDS, Arm
 from workbench.comparison.seeds import LEVEL
-from workbench.comparison.tables import stated
+from workbench.comparison.tables import format_estimate
 from workbench.core.files import full_name
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.core.statistics import Estimate
 from workbench.plots.selection import Selection
 from workbench.runs.paper import Claim, Verdict, against
@@ -49,8 +49,8 @@ def prediction_claims(arm: Arm, answers: Sequence[prediction.Answer]) -> Iterato
         count = len(answer.outcomes)
         verdict: Verdict = "reproduced" if answer.holds else "not reproduced"
         reason = (
-            f"{counted(count, 'seeds')}, {training_of(arm.runs[0])}. The paper made no test, so "
-            "the criteria are ours, and the table of our tests gives them."
+            f"{format_count(count, 'seeds')}, {training_of(arm.runs[0])}. The paper made no "
+            "test, so the criteria are ours, and the table of our tests gives them."
         )
         if not answer.has_enough_seeds:
             verdict = "not comparable"
@@ -59,7 +59,8 @@ def prediction_claims(arm: Arm, answers: Sequence[prediction.Answer]) -> Iterato
             arm.runs[0],
             f"It learns to predict {whats[answer.test]} the object arrives: {arm.name}",
             "yes; read off plots",
-            f"steering slope {stated(answer.mean, 2)}; {answer.passed} of {count} seeds pass",
+            f"steering slope {format_estimate(answer.mean, 2)}; "
+            f"{answer.passed} of {count} seeds pass",
             verdict,
             reason,
         )
@@ -70,7 +71,7 @@ def method(runs: Sequence[CaptureRun]) -> str:
     if (comparisons := _comparisons(runs)) > 1:
         level = (
             "The intervals are widened by Bonferroni's method for this report's "
-            f"{counted(comparisons, 'comparisons')}, to hold together at 95%."
+            f"{format_count(comparisons, 'comparisons')}, to hold together at 95%."
         )
     else:
         level = "The intervals are 95%, each on its own."
@@ -114,7 +115,7 @@ def training_of(run: CaptureRun) -> str:
 def _network_judged(run: CaptureRun) -> str:
     text = f"One seed, {training_of(run)}"
     for name in ("neurons", "self_weight"):
-        if (value := getattr(run.config.network, name)) != getattr(NetworkConfig(), name):
+        if (value := getattr(run.config.network, name)) != getattr(CaptureNetworkConfig(), name):
             text += f", {name} = {value}"
     return f"{text}."
 
@@ -127,7 +128,7 @@ def _table_claims(run: CaptureRun, confidence: float) -> Iterator[Claim]:
 
 
 def _cell_claim(
-    run: CaptureRun, condition: str, measure: str, score: Score, confidence: float
+    run: CaptureRun, condition: str, measure: str, score: ConditionScore, confidence: float
 ) -> Claim:
     what = f"Table 1, {condition}: {MEASURE_TITLES[measure].lower()} ({full_name(run.path)})"
     published = as_printed(condition, measure)
@@ -225,4 +226,4 @@ def _percentage(hits: int, count: int, confidence: float) -> Estimate:
 
 
 def _stated(estimate: Estimate, decimals: int, count: int) -> str:
-    return f"{stated(estimate, decimals)}, n = {count:,}"
+    return f"{format_estimate(estimate, decimals)}, n = {count:,}"

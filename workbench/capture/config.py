@@ -10,7 +10,7 @@ from workbench.core.settings import Settings, setting
 from workbench.runs.study import StudyRun
 
 
-class TaskConfig(Settings):
+class CaptureTaskConfig(Settings):
     blank: Literal["all", "object"] = setting(
         "all",
         "Inputs set to 0 while the object is invisible. The paper says all; with object, "
@@ -69,7 +69,7 @@ class TaskConfig(Settings):
         )
 
     @model_validator(mode="after")
-    def _fits_together(self) -> "TaskConfig":
+    def _fits_together(self) -> "CaptureTaskConfig":
         for smaller, larger in (
             ("speed_min", "speed_max"),
             ("speed_max", "field_height"),  # or the object would cross both walls in one step
@@ -87,7 +87,7 @@ class TaskConfig(Settings):
         return self
 
 
-class NetworkConfig(Settings):
+class CaptureNetworkConfig(Settings):
     neurons: int = setting(40, "Hidden neurons.", "paper", ge=4, le=256)
     self_weight: float = setting(
         4.0, "First weight from each hidden neuron to itself.", "paper", ge=-20, le=20
@@ -201,7 +201,7 @@ class FastLearnerConfig(LearnerConfig):
     )
 
 
-class TrainingConfig(Settings):
+class CaptureTrainingConfig(Settings):
     episodes: int = setting(2_000_000, "Episodes to train for.", "assumed", ge=1, le=10**9)
     curve_points: int = setting(200, "Points on the learning curve.", "ours", ge=1, le=10_000)
     checkpoints: int = setting(
@@ -216,9 +216,9 @@ class TrainingConfig(Settings):
 
 
 class CaptureConfig(Settings):
-    training: TrainingConfig = TrainingConfig()
-    task: TaskConfig = TaskConfig()
-    network: NetworkConfig = NetworkConfig()
+    training: CaptureTrainingConfig = CaptureTrainingConfig()
+    task: CaptureTaskConfig = CaptureTaskConfig()
+    network: CaptureNetworkConfig = CaptureNetworkConfig()
     learner: PaperLearnerConfig | FastLearnerConfig = Field(discriminator="method")
 
 

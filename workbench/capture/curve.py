@@ -4,7 +4,7 @@ import numpy as np
 
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CONDITIONS
-from workbench.core.errors import damaged
+from workbench.core.errors import damage_error
 from workbench.core.progress import Progress
 from workbench.store import RunFolder
 from workbench.store.events import EVENTS
@@ -17,10 +17,10 @@ def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
     checkpoints = run.checkpoints()  # first, as each is written after its line
     events = run.events()
     if events and (absent := [name for name in _COLUMNS if name not in events[0]]):
-        raise damaged(run.path / EVENTS, f"it has no {absent[0]}")
+        raise damage_error(run.path / EVENTS, f"it has no {absent[0]}")
     curve = {name: np.array([event[name] for event in events]) for name in _COLUMNS}
     if lost := set(checkpoints) - {0, *curve["episodes"].tolist()}:
-        raise damaged(run.path / EVENTS, f"it has lost the line for episode {min(lost)}")
+        raise damage_error(run.path / EVENTS, f"it has lost the line for episode {min(lost)}")
     return curve
 
 

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from workbench.capture import scenarios
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import ACTION_COUNT, CATCH, CONDITIONS, DOWN, UP, Condition
 from workbench.capture.local_code import encode
 
@@ -28,7 +28,7 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
     Args:
         condition: Where the object is invisible: "random", "none" or "max".
         render_mode: "rgb_array" allows `render`.
-        settings: Any of `TaskConfig`, such as `blank="object"`.
+        settings: Any of `CaptureTaskConfig`, such as `blank="object"`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 6}  # noqa: RUF012
@@ -40,7 +40,7 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
             raise ValueError(f"condition must be one of {', '.join(CONDITIONS)}, not {condition!r}")
         self.condition = condition
         self.render_mode = render_mode
-        self.task = TaskConfig(**settings)
+        self.task = CaptureTaskConfig(**settings)
         self.observation_space = gymnasium.spaces.Box(0.0, 1.0, (self.task.inputs,), np.float32)
         self.action_space = gymnasium.spaces.Discrete(ACTION_COUNT)
         self._over = True

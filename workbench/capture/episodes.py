@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.capture import scenarios
-from workbench.capture.config import CaptureConfig, CaptureRun, TaskConfig
+from workbench.capture.config import CaptureConfig, CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import ACTION_COUNT
 from workbench.capture.runner import CaptureRunner, units_of, unseen
 from workbench.core.episodes import Episodes, Event
-from workbench.core.errors import damaged
+from workbench.core.errors import damage_error
 
 _SAVED_SEED = 0  # one seed for all runs, so that episode n is the same launch in each
 _FACTS = ("condition", "outcome", "reward", "distance", *scenarios.FIELDS)
@@ -23,7 +23,9 @@ def record(parameters: np.ndarray, config: CaptureConfig) -> dict[str, np.ndarra
     """
     examples = scenarios.examples(config.task)
     count = config.training.saved_episodes
-    held_out = scenarios.draw_conditions(config.task, count, scenarios.Stream.HELD_OUT, _SAVED_SEED)
+    held_out = scenarios.draw_conditions(
+        config.task, count, scenarios.CaptureStream.HELD_OUT, _SAVED_SEED
+    )
     starts = np.concatenate([examples, np.stack(list(held_out.values()), axis=1).ravel()])
     episodes = CaptureRunner(config.task, parameters).rollout(starts, record=True)
     conditions = np.array(["max"] * len(examples) + list(held_out) * count)
@@ -35,7 +37,7 @@ def read_episodes(run: CaptureRun, checkpoint: int | None) -> Episodes:
     saved = run.episodes_without_frames(checkpoint)
     lengths = saved["episodes/length"]
     if lengths.min(initial=1) < 1:
-        raise damaged(saved.path, "an episode has no steps")
+        raise damage_error(saved.path, "an episode has no steps")
     widths = {
         "observation": (run.config.task.inputs,),
         "hidden": (run.config.network.neurons,),
@@ -44,13 +46,16 @@ def read_episodes(run: CaptureRun, checkpoint: int | None) -> Episodes:
     rows = int(lengths.sum())
     return Episodes(
         lengths,
-        {name: saved.shaped(f"steps/{name}", (rows, *width)) for name, width in widths.items()},
-        {name: saved.shaped(f"episodes/{name}", lengths.shape) for name in _FACTS},
+        {
+            name: saved.require_shape(f"steps/{name}", (rows, *width))
+            for name, width in widths.items()
+        },
+        {name: saved.require_shape(f"episodes/{name}", lengths.shape) for name in _FACTS},
         units_of(run.config.network.neurons),
     )
 
 
-def steps_before_region(episodes: Episodes, task: TaskConfig) -> np.ndarray:
+def steps_before_region(episodes: Episodes, task: CaptureTaskConfig) -> np.ndarray:
     """[episode]: for how many steps the object is short of where it can first vanish."""
     is_before = episodes.steps["object_x"] < task.invisible_from
     return np.asarray(np.add.reduceat(is_before, episodes.first_rows))

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import CAUGHT, CONDITIONS
 from workbench.capture.planner import best_rewards, ideal_distances
-from workbench.capture.scenarios import Stream, draw_conditions
+from workbench.capture.scenarios import CaptureStream, draw_conditions
 from workbench.compute.workers import in_threads
 from workbench.core.messages import Message, translatable
 from workbench.store import Arrays, RunFolder
@@ -35,7 +35,7 @@ FURTHER_BOUNDS = {
 
 
 @dataclass(frozen=True)
-class Score:
+class ConditionScore:
     """Means and standard deviations over the episodes of one condition."""
 
     episodes: int
@@ -46,7 +46,7 @@ class Score:
     distance_std: float
 
     @classmethod
-    def of(cls, rewards: np.ndarray, caught_distances: np.ndarray) -> "Score":
+    def of(cls, rewards: np.ndarray, caught_distances: np.ndarray) -> "ConditionScore":
         distances = caught_distances if len(caught_distances) else np.array([np.nan])
         return cls(
             episodes=len(rewards),
@@ -58,32 +58,36 @@ class Score:
         )
 
 
-Scores = dict[str, Score]  # the three conditions, and "ideal"
+Scores = dict[str, ConditionScore]  # the three conditions, and "ideal"
 
 
-def score_network(parameters: np.ndarray, task: TaskConfig, scenarios: np.ndarray) -> Score:
+def score_network(
+    parameters: np.ndarray, task: CaptureTaskConfig, scenarios: np.ndarray
+) -> ConditionScore:
     """Play the greedy agent once in each of `scenarios` [episode]."""
     from workbench.capture.kernels import greedy
 
     endings, _ = greedy.play(parameters, task, scenarios)
-    return Score.of(endings["reward"], endings["distance"][endings["outcome"] == CAUGHT])
+    return ConditionScore.of(endings["reward"], endings["distance"][endings["outcome"] == CAUGHT])
 
 
-def score_ideal(task: TaskConfig, scenarios: np.ndarray) -> Score:
+def score_ideal(task: CaptureTaskConfig, scenarios: np.ndarray) -> ConditionScore:
     """What an agent that knows the object's path scores in `scenarios` [episode]."""
     distances = ideal_distances(task, scenarios)
-    return Score.of(best_rewards(task, distances), distances[distances < task.catch_radius])
+    return ConditionScore.of(
+        best_rewards(task, distances), distances[distances < task.catch_radius]
+    )
 
 
 def held_out_scores(
     parameters: np.ndarray,
-    task: TaskConfig,
+    task: CaptureTaskConfig,
     episodes: int = HELD_OUT_EPISODES,
     seed: int = 0,
 ) -> Scores:
     """Score a network and the ideal agent on the same `episodes` launches, which `seed` chooses."""
-    held_out = draw_conditions(task, episodes, Stream.HELD_OUT, seed)
-    jobs: dict[str, partial[Score]] = {
+    held_out = draw_conditions(task, episodes, CaptureStream.HELD_OUT, seed)
+    jobs: dict[str, partial[ConditionScore]] = {
         name: partial(score_network, parameters, task, held_out[name]) for name in held_out
     }
     jobs["ideal"] = partial(score_ideal, task, held_out["none"])
@@ -115,15 +119,18 @@ def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:
     """As a checkpoint's file holds them: an array [condition] for each field."""
     return {"scores/condition": np.array(list(scores))} | {
         f"scores/{field.name}": np.array([getattr(score, field.name) for score in scores.values()])
-        for field in fields(Score)
+        for field in fields(ConditionScore)
     }
 
 
 def saved_scores(checkpoint: Arrays) -> Scores:
     """The scores that training saved with a checkpoint."""
     shape = (len(CONDITIONS) + 1,)  # the ideal agent is last
-    columns = [checkpoint.shaped(f"scores/{field.name}", shape).tolist() for field in fields(Score)]
+    columns = [
+        checkpoint.require_shape(f"scores/{field.name}", shape).tolist()
+        for field in fields(ConditionScore)
+    ]
     return {
-        name: Score(*row)
+        name: ConditionScore(*row)
         for name, *row in zip(checkpoint["scores/condition"].tolist(), *columns, strict=True)
     }

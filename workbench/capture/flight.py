@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.core.episodes import Episodes
 
 
-def bounces(task: TaskConfig, episode: Episodes) -> dict[int, tuple[float, float]]:
+def bounces(task: CaptureTaskConfig, episode: Episodes) -> dict[int, tuple[float, float]]:
     """By the first step after each bounce, the x and the y at which the object met the wall."""
     x, y = episode.steps["object_x"], episode.steps["object_y"]
     velocity = episode.fact("speed") * np.sin(np.radians(episode.fact("angle")))
@@ -20,7 +20,7 @@ def bounces(task: TaskConfig, episode: Episodes) -> dict[int, tuple[float, float
     return found
 
 
-def flight(task: TaskConfig, episode: Episodes, last_step: int | None = None) -> np.ndarray:
+def flight(task: CaptureTaskConfig, episode: Episodes, last_step: int | None = None) -> np.ndarray:
     """[point, x or y]: its place at each step up to `last_step`, and where it met a wall."""
     end = episode.total_steps if last_step is None else last_step + 1
     places = np.column_stack([episode.steps["object_x"], episode.steps["object_y"]])[:end]

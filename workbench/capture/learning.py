@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.capture import episodes, evaluation, network, scenarios, soap
 from workbench.capture.config import CaptureConfig, FastLearnerConfig
-from workbench.capture.scenarios import Stream
+from workbench.capture.scenarios import CaptureStream
 from workbench.store import Arrays
 
 
@@ -35,9 +35,9 @@ def restored(config: CaptureConfig, checkpoint: Arrays) -> TrainingState:
     """The state that `snapshot` saved."""
     shapes = {name: array.shape for name, array in untrained(config, 0).optimiser.items()}
     optimiser = {
-        name: checkpoint.shaped(f"optimiser/{name}", shape) for name, shape in shapes.items()
+        name: checkpoint.require_shape(f"optimiser/{name}", shape) for name, shape in shapes.items()
     }
-    trained = int(checkpoint.shaped("episodes_trained", (1,))[0])
+    trained = int(checkpoint.require_shape("episodes_trained", (1,))[0])
     return TrainingState(trained, network.saved_parameters(config, checkpoint), optimiser)
 
 
@@ -48,7 +48,7 @@ def advance(
     from workbench.capture.kernels import fast_learner, paper_learner
 
     learner = config.learner
-    rng = scenarios.generator(Stream.TRAINING, seed, state.trained)
+    rng = scenarios.generator(CaptureStream.TRAINING, seed, state.trained)
     starts = scenarios.draw_for_training(config.task, learner.max_share, until - state.trained, rng)
     if isinstance(learner, FastLearnerConfig):
         optimiser = {name: array.copy() for name, array in state.optimiser.items()}
@@ -65,7 +65,7 @@ def advance(
 def validate(config: CaptureConfig, state: TrainingState) -> dict[str, float]:
     """The greedy agent's mean reward in each condition, under its name in the learning curve."""
     by_condition = scenarios.draw_conditions(
-        config.task, config.training.validation_episodes, Stream.VALIDATION, 0
+        config.task, config.training.validation_episodes, CaptureStream.VALIDATION, 0
     )
     return {
         f"validation_{name}": evaluation.score_network(state.parameters, config.task, starts).reward

@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.constants import ACTION_COUNT, ACTIONS
-from workbench.capture.scenarios import Stream, generator
+from workbench.capture.scenarios import CaptureStream, generator
 from workbench.core.policy import Connection, State, Weights
 from workbench.store import Arrays
 
@@ -38,7 +38,7 @@ def zero_parameters(config: CaptureConfig) -> np.ndarray:
 
 def initial_parameters(config: CaptureConfig, seed: int) -> np.ndarray:
     """The untrained network: random weights in and out, and only self-weights between neurons."""
-    rng = generator(Stream.FIRST_WEIGHTS, seed)
+    rng = generator(CaptureStream.FIRST_WEIGHTS, seed)
     parameters = zero_parameters(config)
     weights = named_weights(parameters)
     for name, spread in (
@@ -53,7 +53,7 @@ def initial_parameters(config: CaptureConfig, seed: int) -> np.ndarray:
 def saved_parameters(config: CaptureConfig, checkpoint: Arrays) -> np.ndarray:
     parameters = zero_parameters(config)
     for name, part in named_weights(parameters).items():
-        part[:] = checkpoint.shaped(f"weights/{name}", part.shape)
+        part[:] = checkpoint.require_shape(f"weights/{name}", part.shape)
     return parameters
 
 

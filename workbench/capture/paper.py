@@ -16,7 +16,7 @@ from workbench.capture.views.common import widens_gaps
 from workbench.capture.views.neurons import CLOCK
 from workbench.comparison.arms import Arm, arms_of
 from workbench.comparison.lab_report import finished_runs
-from workbench.comparison.tables import stated
+from workbench.comparison.tables import format_estimate
 from workbench.core.files import full_name
 from workbench.core.messages import Message, sentences, translatable
 from workbench.plots.plot import Column, Table
@@ -98,7 +98,7 @@ def _answers_table(answers: Sequence[tuple[Arm, Sequence[prediction.Answer]]]) -
             arm.name,
             answer.test.question,
             answer.test.measure,
-            stated(answer.mean, 3),
+            format_estimate(answer.mean, 3),
             f"{answer.passed}/{len(answer.outcomes)}",
             answer.in_words,
         )
@@ -175,7 +175,7 @@ def _figures(run: CaptureRun, findings: Findings) -> list[PaperFigure]:
         return caption, [replace(shot("neuron-trace", role), title=title)]
 
     against_steps = shot("neuron-steps", "detector")
-    held_fixed = replace(against_steps, selection=against_steps.selection.turned(CLOCK, 1))
+    held_fixed = replace(against_steps, selection=against_steps.selection.with_knob(CLOCK, 1))
     figures = (
         ("The task (a) and the network (b).", [shot("field"), shot("network")]),
         ("The local code.", [shot("local-code")]),

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 
 
-def ideal_distances(task: TaskConfig, scenarios: np.ndarray) -> np.ndarray:
+def ideal_distances(task: CaptureTaskConfig, scenarios: np.ndarray) -> np.ndarray:
     """[scenario]: the closest that any sequence of actions comes to the object."""
     angle = np.radians(scenarios["angle"])
     velocity_x = scenarios["speed"] * np.cos(angle)
@@ -26,14 +26,14 @@ def ideal_distances(task: TaskConfig, scenarios: np.ndarray) -> np.ndarray:
     return best
 
 
-def best_rewards(task: TaskConfig, distances: np.ndarray) -> np.ndarray:
+def best_rewards(task: CaptureTaskConfig, distances: np.ndarray) -> np.ndarray:
     """[scenario]: for a catch at each of `distances`, or else for failing in the cheaper way."""
     failure = max(task.escape_reward, task.miss_reward)
     return np.where(distances < task.catch_radius, task.catch_reward(distances), failure)
 
 
 def _smallest_gap(
-    task: TaskConfig, start: np.ndarray, target: np.ndarray, moves: int
+    task: CaptureTaskConfig, start: np.ndarray, target: np.ndarray, moves: int
 ) -> np.ndarray:
     """How near to `target` the agent can be after `moves` moves.
 

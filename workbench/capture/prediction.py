@@ -35,7 +35,7 @@ CRITERIA = Message(
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NetworkOutcome:
     """One test of one network."""
 
     estimate: Estimate
@@ -44,7 +44,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Test:
+class PredictionTest:
     """A question, and how one network answers it.
 
     Attributes:
@@ -55,15 +55,15 @@ class Test:
     question: str
     measure: str
     least: float
-    outcome_of: Callable[[CaptureRun], Outcome]
+    outcome_of: Callable[[CaptureRun], NetworkOutcome]
 
 
 @dataclass(frozen=True)
 class Answer:
     """One test over the seeds of one arm."""
 
-    test: Test
-    outcomes: Sequence[Outcome]
+    test: PredictionTest
+    outcomes: Sequence[NetworkOutcome]
 
     @property
     def passed(self) -> int:
@@ -99,29 +99,29 @@ def answers(runs: Sequence[CaptureRun]) -> list[Answer]:
     return [Answer(test, [test.outcome_of(run) for run in runs]) for test in TESTS]
 
 
-def _memory(run: CaptureRun) -> Outcome:
+def _memory(run: CaptureRun) -> NetworkOutcome:
     found = memory_job(run, None).result()
-    return Outcome(found.content_cost, 0.0, found.verdict == SHOWN)
+    return NetworkOutcome(found.content_cost, 0.0, found.verdict == SHOWN)
 
 
-def _steered(found: Steering) -> Outcome:
+def _steered(found: Steering) -> NetworkOutcome:
     response = found.responses.get(STEERED[found.quantity])
     if response is None:
         nothing = float("nan")
-        return Outcome(Estimate(nothing, nothing, nothing), nothing, False)
+        return NetworkOutcome(Estimate(nothing, nothing, nothing), nothing, False)
     passes = found.verdict(STEERED[found.quantity]) == SHOWN and response.slope.low > LEAST_SLOPE
-    return Outcome(response.slope, response.steepest_random, passes)
+    return NetworkOutcome(response.slope, response.steepest_random, passes)
 
 
-def _when(run: CaptureRun) -> Outcome:
+def _when(run: CaptureRun) -> NetworkOutcome:
     return _steered(steering_job(run, None, "arrival step").result())
 
 
-def _where(run: CaptureRun) -> Outcome:
+def _where(run: CaptureRun) -> NetworkOutcome:
     return _steered(steering_job(run, None, "arrival y").result())
 
 
-def _when_beyond_a_clock(run: CaptureRun) -> Outcome:
+def _when_beyond_a_clock(run: CaptureRun) -> NetworkOutcome:
     return _steered(clock_fixed_job(run).result())
 
 
@@ -136,25 +136,27 @@ def _with_the_clock_fixed(run: CaptureRun, checkpoint: int) -> Steering:
     return steering(runner, "arrival step")
 
 
-def _held(target: str, run: CaptureRun) -> Outcome:
+def _held(target: str, run: CaptureRun) -> NetworkOutcome:
     found = readout_job(run, None).result().decodings[target]
-    return Outcome(found.held.difference, found.held.control_r2, found.verdict == SHOWN)
+    return NetworkOutcome(found.held.difference, found.held.control_r2, found.verdict == SHOWN)
 
 
-def _beyond_untrained(target: str, run: CaptureRun) -> Outcome:
+def _beyond_untrained(target: str, run: CaptureRun) -> NetworkOutcome:
     gain = readout_job(run, None).result().decodings[target].trained
     assert gain
-    return Outcome(gain.difference, gain.control_r2, gain.difference.low > 0)
+    return NetworkOutcome(gain.difference, gain.control_r2, gain.difference.low > 0)
 
 
-WHEN = Test(
+WHEN = PredictionTest(
     "Does the catch follow a steered time of arrival?", "steps for each step", LEAST_SLOPE, _when
 )
-WHERE = Test("Does the agent follow a steered place of arrival?", "slope", LEAST_SLOPE, _where)
+WHERE = PredictionTest(
+    "Does the agent follow a steered place of arrival?", "slope", LEAST_SLOPE, _where
+)
 TESTS = (
-    Test("Does it use its memory?", "reward lost with another episode's", 0, _memory),
+    PredictionTest("Does it use its memory?", "reward lost with another episode's", 0, _memory),
     WHEN,
-    Test(
+    PredictionTest(
         "Does it still, with the step of vanishing held fixed?",
         "steps for each step",
         LEAST_SLOPE,
@@ -162,11 +164,13 @@ TESTS = (
     ),
     WHERE,
     *(
-        Test(f"Does the state hold {target}?", "gain in R²", LEAST_GAIN, partial(_held, target))
+        PredictionTest(
+            f"Does the state hold {target}?", "gain in R²", LEAST_GAIN, partial(_held, target)
+        )
         for target in TARGETS
     ),
     *(
-        Test(
+        PredictionTest(
             f"Is {target} read better than from untrained units?",
             "gain in R²",
             0,

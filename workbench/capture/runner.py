@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.capture import network
-from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import (
     ACTIONS,
     CATCH,
@@ -18,7 +18,7 @@ from workbench.capture.constants import (
     Condition,
 )
 from workbench.capture.planner import best_rewards, ideal_distances
-from workbench.capture.scenarios import FIELDS, SCENARIO, Stream, arrivals, draw, generator
+from workbench.capture.scenarios import FIELDS, SCENARIO, CaptureStream, arrivals, draw, generator
 from workbench.compute.jobs import Job
 from workbench.core.dynamics import Dynamics
 from workbench.core.episodes import Episodes, Event, UnitGroup
@@ -83,7 +83,7 @@ class CaptureRunner(Runner):
     forces_actions = True
     activity_limit = 0.5
 
-    def __init__(self, task: TaskConfig, parameters: np.ndarray) -> None:
+    def __init__(self, task: CaptureTaskConfig, parameters: np.ndarray) -> None:
         self.task = task
         self.parameters = parameters
         self.neurons = int(parameters.shape[1])
@@ -97,7 +97,7 @@ class CaptureRunner(Runner):
         self.held_out = {condition: self._launches(condition, count) for condition in CONDITIONS}
 
     def _launches(self, condition: Condition, count: int) -> Starts:
-        return draw(self.task, condition, count, generator(Stream.HELD_OUT, 0))
+        return draw(self.task, condition, count, generator(CaptureStream.HELD_OUT, 0))
 
     def play(
         self,
@@ -254,7 +254,7 @@ class CaptureRunner(Runner):
         return CaptureRunner(self.task, parameters)
 
 
-def check_speed(task: TaskConfig, speed: float) -> None:
+def check_speed(task: CaptureTaskConfig, speed: float) -> None:
     if not 0 < speed <= task.field_height:  # or the object would cross both walls in one step
         raise WorkbenchError(
             f"A speed must be above 0 and at most {task.field_height:g}, not {speed:g}"

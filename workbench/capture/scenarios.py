@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import CONDITIONS, Condition
 
 FIELDS = ("speed", "angle", "agent_y", "invisible_from", "invisible_to")
@@ -14,7 +14,7 @@ NEVER = np.nan  # both ends of the invisible region where there is none; no x co
 EXAMPLE_ANGLE = -30.0
 
 
-class Stream(IntEnum):
+class CaptureStream(IntEnum):
     """Separate random streams, so that no seed of one can repeat the episodes of another."""
 
     FIRST_WEIGHTS = 0
@@ -23,12 +23,12 @@ class Stream(IntEnum):
     HELD_OUT = 3
 
 
-def generator(stream: Stream, seed: int, position: int = 0) -> np.random.Generator:
+def generator(stream: CaptureStream, seed: int, position: int = 0) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, position)))
 
 
 def draw(
-    task: TaskConfig, condition: Condition, count: int, rng: np.random.Generator
+    task: CaptureTaskConfig, condition: Condition, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """[count] records of `SCENARIO`.
 
@@ -50,14 +50,14 @@ def draw(
 
 
 def draw_conditions(
-    task: TaskConfig, count: int, stream: Stream, seed: int
+    task: CaptureTaskConfig, count: int, stream: CaptureStream, seed: int
 ) -> dict[Condition, np.ndarray]:
     """The same launches under each of the three conditions."""
     return {name: draw(task, name, count, generator(stream, seed)) for name in CONDITIONS}
 
 
 def draw_for_training(
-    task: TaskConfig, max_share: float, count: int, rng: np.random.Generator
+    task: CaptureTaskConfig, max_share: float, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Scenarios in the `random` condition, but for a share `max_share` that is in `max`."""
     scenarios = draw(task, "random", count, rng)
@@ -65,12 +65,12 @@ def draw_for_training(
     return scenarios
 
 
-def four_speeds(task: TaskConfig) -> np.ndarray:
+def four_speeds(task: CaptureTaskConfig) -> np.ndarray:
     """Those at which the paper shows its example, slowest first."""
     return np.linspace(task.speed_min, task.speed_max, 4)
 
 
-def examples(task: TaskConfig) -> np.ndarray:
+def examples(task: CaptureTaskConfig) -> np.ndarray:
     """The paper's example at its four speeds, slowest first."""
     scenarios = np.empty(4, SCENARIO)
     scenarios["speed"] = four_speeds(task)
@@ -80,7 +80,7 @@ def examples(task: TaskConfig) -> np.ndarray:
     return scenarios
 
 
-def arrivals(task: TaskConfig, scenarios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def arrivals(task: CaptureTaskConfig, scenarios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """When, in steps, and at what y each object crosses the agent's line. Both are [scenario].
 
     An object that never gets there has the values of its last step.
@@ -100,6 +100,6 @@ def arrivals(task: TaskConfig, scenarios: np.ndarray) -> tuple[np.ndarray, np.nd
     return time, y
 
 
-def _hide_fully(task: TaskConfig, scenarios: np.ndarray, which: slice | np.ndarray) -> None:
+def _hide_fully(task: CaptureTaskConfig, scenarios: np.ndarray, which: slice | np.ndarray) -> None:
     scenarios["invisible_from"][which] = task.invisible_from
     scenarios["invisible_to"][which] = task.field_width

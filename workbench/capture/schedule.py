@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.capture.config import CaptureConfig, FastLearnerConfig, TrainingConfig
+from workbench.capture.config import CaptureConfig, CaptureTrainingConfig, FastLearnerConfig
 
 
 class Schedule(NamedTuple):
@@ -51,7 +51,7 @@ def curve_points(config: CaptureConfig) -> list[int]:
     return sorted({min(end, episodes) for end in ends})
 
 
-def checkpoint_points(training: TrainingConfig, points: list[int]) -> set[int]:
+def checkpoint_points(training: CaptureTrainingConfig, points: list[int]) -> set[int]:
     """Spaced quadratically, because most of the change comes early."""
     shares = np.linspace(0, 1, training.checkpoints + 1)[1:] ** 2
     return {points[max(round(share * len(points)), 1) - 1] for share in shares}

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import CONDITIONS
 from workbench.capture.evaluation import HELD_OUT_EPISODES
 from workbench.capture.runner import runner_of
-from workbench.capture.scenarios import Stream, draw, draw_conditions, examples, generator
+from workbench.capture.scenarios import CaptureStream, draw, draw_conditions, examples, generator
 from workbench.compute.jobs import Job, analysis
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
@@ -28,13 +28,13 @@ def number_of(launch: int) -> int:
     return EXAMPLES + len(CONDITIONS) * launch + CONDITIONS.index("max")
 
 
-def scenario_numbered(task: TaskConfig, number: int) -> np.ndarray:
+def scenario_numbered(task: CaptureTaskConfig, number: int) -> np.ndarray:
     """[1], for any episode after the examples."""
     launch, condition = divmod(number - EXAMPLES, len(CONDITIONS))
     if not 0 <= launch < LAUNCHES:
         last = number_of(LAUNCHES - 1)
         raise WorkbenchError(f"There is no episode {number}; they are 0 to {last}")
-    rng = generator(Stream.HELD_OUT, 0)
+    rng = generator(CaptureStream.HELD_OUT, 0)
     assert isinstance(rng.bit_generator, np.random.PCG64)
     rng.bit_generator.advance(5 * launch)  # each earlier launch drew five numbers
     return draw(task, CONDITIONS[condition], 1, rng)
@@ -46,7 +46,7 @@ def scored_job(run: CaptureRun, checkpoint: int | None) -> Job[Episodes]:
 
 def _scored(run: CaptureRun, checkpoint: int) -> Episodes:
     task = run.config.task
-    by_condition = draw_conditions(task, HELD_OUT_EPISODES, Stream.HELD_OUT, 0)
+    by_condition = draw_conditions(task, HELD_OUT_EPISODES, CaptureStream.HELD_OUT, 0)
     starts = np.concatenate([examples(task), np.stack(list(by_condition.values()), axis=1).ravel()])
     played = runner_of(run, checkpoint).rollout(starts)
     conditions = np.array(["max"] * EXAMPLES + list(CONDITIONS) * HELD_OUT_EPISODES)

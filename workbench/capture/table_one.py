@@ -7,9 +7,9 @@ import numpy as np
 
 from workbench.capture import network
 from workbench.capture.changed_task import changed_task
-from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import CONDITIONS
-from workbench.capture.evaluation import HELD_OUT_EPISODES, Score, Scores, held_out_scores
+from workbench.capture.evaluation import HELD_OUT_EPISODES, ConditionScore, Scores, held_out_scores
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions
 from workbench.core.messages import Message, Verbatim, sentences
@@ -24,7 +24,7 @@ PUBLISHED = {
     "max": {"reward": 0.760, "capture_rate": 0.991, "distance": 0.30},
     "ideal": {"reward": 0.841, "capture_rate": 1.0, "distance": 0.13},
 }
-PAPERS_TASK = TaskConfig()
+PAPERS_TASK = CaptureTaskConfig()
 MEASURE_TITLES = {"reward": "Reward", "capture_rate": "Caught, %", "distance": "Distance"}
 
 _COLUMNS = (
@@ -42,12 +42,12 @@ _COLUMNS = (
 )
 
 
-def changed_settings(task: TaskConfig) -> dict[str, object]:
+def changed_settings(task: CaptureTaskConfig) -> dict[str, object]:
     """The settings in which a task is not the paper's. Any one of them rules out a comparison."""
     return {name: value for name, value in task if value != getattr(PAPERS_TASK, name)}
 
 
-def why_not_comparable(task: TaskConfig) -> str:
+def why_not_comparable(task: CaptureTaskConfig) -> str:
     """A sentence that names the changed settings; empty on the paper's task."""
     changes = ", ".join(f"{name} = {value}" for name, value in changed_settings(task).items())
     if not changes:
@@ -92,7 +92,7 @@ def evaluate(run: CaptureRun, options: EvaluationOptions) -> tuple[dict[str, Any
     return values, table_one(scores, task, checkpoint)
 
 
-def table_one(scores: Scores, task: TaskConfig, checkpoint: int) -> Table:
+def table_one(scores: Scores, task: CaptureTaskConfig, checkpoint: int) -> Table:
     """Our scores beside the paper's and the ideal.
 
     On a changed task the paper's cells read "not comparable", and the changed settings follow as
@@ -127,7 +127,7 @@ def table_one(scores: Scores, task: TaskConfig, checkpoint: int) -> Table:
     return Table(_COLUMNS, rows, note=sentences(*notes))
 
 
-def _cell(score: Score, measure: str, spread: bool = True) -> str:
+def _cell(score: ConditionScore, measure: str, spread: bool = True) -> str:
     if measure == "capture_rate":
         # One failure in many must not round to 100.00.
         return f"{100 if score.capture_rate == 1 else min(100 * score.capture_rate, 99.99):.2f}"

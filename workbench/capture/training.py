@@ -12,7 +12,7 @@ from workbench.capture.curve import read_curve
 from workbench.capture.learning import TrainingState
 from workbench.capture.schedule import batch_size, checkpoint_points, curve_points
 from workbench.compute.workers import Stopped, result_of
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 from workbench.core.settings import saved_config
 from workbench.store import RunWriter
 from workbench.store.events import EVENTS
@@ -35,7 +35,7 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     reached = [point for point in points if point <= state.trained]
     curve = read_curve(run)
     if curve["episodes"][: len(reached)].tolist() != reached:
-        raise damaged(run.path / EVENTS, f"it lacks the curve up to episode {state.trained}")
+        raise damage_error(run.path / EVENTS, f"it lacks the curve up to episode {state.trained}")
     run.rewind(events=len(reached))
     seconds = float(curve["seconds"][len(reached) - 1]) if reached else 0.0
 

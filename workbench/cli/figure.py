@@ -16,7 +16,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.export import figures
 from workbench.export import reproduce as reproducing
 from workbench.export.assembly import is_recipe_file
-from workbench.export.request import FILMSTRIP, Request
+from workbench.export.request import FILMSTRIP, FigureRequest
 from workbench.export.strips import moments_in
 from workbench.export.styles import styles
 from workbench.export.writing import Replace
@@ -125,7 +125,7 @@ def figure(
         "shared_legend": shared_legend or None,
         "notes": False if no_note else None,
     }
-    request = Request(
+    request = FigureRequest(
         name,
         runs,
         checkpoint=checkpoint,

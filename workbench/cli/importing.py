@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from workbench import studies
 from workbench.cli.changes import Changes, key_and_value
 from workbench.cli.inspecting import summary
-from workbench.cli.printing import print_json, quoted
+from workbench.cli.printing import print_json, quote_path
 from workbench.core.errors import WorkbenchError
 from workbench.store import runs_inside
 
@@ -75,7 +75,7 @@ def import_(
         runs = map(studies.Run, runs_inside(out.expanduser()))
         print_json({"runs": list(map(summary, runs)), "report": report})
     else:
-        print(*report, f"Look with: workbench {quoted(out)}", sep="\n")
+        print(*report, f"Look with: workbench {quote_path(out)}", sep="\n")
 
 
 def _role_and_name(text: str) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from workbench.core.progress_bar import console
 from workbench.plots.plot import Table
 
 
-def quoted(path: Path) -> str:
+def quote_path(path: Path) -> str:
     """Return a path as the user would type it into this system's shell."""
     text = str(path)
     if text.startswith("-"):  # or it would be taken for an option

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from workbench import studies
 from workbench.cli.inspecting import summary
-from workbench.cli.printing import print_json, quoted
+from workbench.cli.printing import print_json, quote_path
 from workbench.cli.workers import reporting_death
 from workbench.compute.reporting import Reporter
 from workbench.compute.workers import Workers
-from workbench.core.progress import Progress, counted
+from workbench.core.progress import Progress, format_count
 from workbench.core.progress_bar import progress_bar
 from workbench.store.staging import remove_abandoned
-from workbench.studies.recording import Request, code_of, give_source, record_request
+from workbench.studies.recording import RecordingRequest, code_of, give_source, record_request
 
 
 def record(
@@ -64,7 +64,7 @@ def record(
     """
     folder = out.expanduser().absolute()
     options = (episodes, seed, signals, checkpoint, max_steps, rendered, normalisation, sample)
-    request = Request(source, env, folder, *options)
+    request = RecordingRequest(source, env, folder, *options)
     try:
         number = _recorded_in_worker(request)
     finally:
@@ -77,16 +77,17 @@ def record(
     saved = run.study.episodes(run, number)
     returns = saved.episodes["reward"]
     print(
-        f"Recorded {counted(len(saved), 'episodes')} of {counted(saved.total_steps, 'steps')} in "
-        f"all. Their return is {returns.mean():.4g} ± {returns.std():.2g} (mean ± deviation)."
+        f"Recorded {format_count(len(saved), 'episodes')} of "
+        f"{format_count(saved.total_steps, 'steps')} in all. "
+        f"Their return is {returns.mean():.4g} ± {returns.std():.2g} (mean ± deviation)."
     )
     for warning in run.study.training_plan.warnings(run):
         print(warning)
     trust = " --trust" if code_of(run, number) else ""
-    print(f"Look with: workbench {quoted(out)}{trust}")
+    print(f"Look with: workbench {quote_path(out)}{trust}")
 
 
-def _recorded_in_worker(request: Request) -> int:
+def _recorded_in_worker(request: RecordingRequest) -> int:
     with reporting_death(), closing(Reporter()) as reporter, Workers(1) as worker:
         recording = worker.submit(record_request, request, reporter)
         started = time.monotonic()
@@ -124,5 +125,7 @@ def source(
     opened = studies.open_run(run)
     give_source(opened, policy, env, checkpoint, normalisation)
     opened.trusted = True  # only to see what it still lacks, which runs nothing
-    then = f"`workbench probe {quoted(opened.path)} --trust` checks it against the saved episodes."
+    then = (
+        f"`workbench probe {quote_path(opened.path)} --trust` checks it against the saved episodes."
+    )
     print("Saved.", opened.why_no_runner(checkpoint) or then)

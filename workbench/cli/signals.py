@@ -25,7 +25,7 @@ def interruptible() -> Iterator[None]:
 
     sys.unraisablehook = interrupt_again
     try:
-        with _handled_by(signal.default_int_handler):
+        with _handle_signals(signal.default_int_handler):
             yield
     finally:
         sys.unraisablehook = report_unraisable
@@ -35,12 +35,12 @@ def interruptible() -> Iterator[None]:
 def stop_on_signals() -> Iterator[threading.Event]:
     """Yield a stop flag, which Ctrl-C and SIGTERM set in place of ending the process."""
     stop = threading.Event()
-    with _handled_by(lambda *_: stop.set()):
+    with _handle_signals(lambda *_: stop.set()):
         yield stop
 
 
 @contextmanager
-def _handled_by(handler: Callable[..., object]) -> Iterator[None]:
+def _handle_signals(handler: Callable[..., object]) -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     before = {number: signal.signal(number, handler) for number in numbers}

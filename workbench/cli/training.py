@@ -12,12 +12,12 @@ from typing import TypeVar
 from workbench import store, studies
 from workbench.cli.changes import Changes, key_and_value
 from workbench.cli.inspecting import experiment_summary, print_warnings, summary
-from workbench.cli.printing import print_json, quoted
+from workbench.cli.printing import print_json, quote_path
 from workbench.cli.signals import stop_on_signals
 from workbench.compute.cluster import dask_executor
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
-from workbench.core.progress import Progress, counted, duration
+from workbench.core.progress import Progress, duration, format_count
 from workbench.core.progress_bar import progress_bar
 from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps
@@ -147,7 +147,7 @@ def resume(
         with (
             stop_on_signals() as stop,
             _executor(workers, dask) as executor,
-            store.reopening(opened) as writer,
+            store.reopen_run(opened) as writer,
         ):
             _showing_progress(
                 partial(studies.train, writer, stop, executor), lambda: opened.progress, stop
@@ -182,9 +182,9 @@ def _sweep(
         print(f"Finished {progress.count}.")
         print_warnings(experiment)
         print(
-            f"Compare them with: workbench compare {quoted(folder)}"
+            f"Compare them with: workbench compare {quote_path(folder)}"
             if progress.done == progress.total
-            else f"Carry on with: workbench resume {quoted(folder)}"
+            else f"Carry on with: workbench resume {quote_path(folder)}"
         )
     if failures:
         raise WorkbenchError(sweeps.failure_summary(experiment, failures))
@@ -216,12 +216,13 @@ def _showing_progress(
 
 def _report(run: studies.Run, as_json: bool) -> None:
     progress = run.progress
-    folder = quoted(run.path)
+    folder = quote_path(run.path)
     finished = run.status == "finished"
     if as_json:
         print_json(summary(run))
     elif finished:
-        print(f"Finished {counted(progress.done, progress.unit)} in {duration(progress.seconds)}.")
+        done = format_count(progress.done, progress.unit)
+        print(f"Finished {done} in {duration(progress.seconds)}.")
         for warning in run.study.training_plan.warnings(run):
             print(warning)
         print(f"Score it with: workbench evaluate {folder}")

@@ -11,7 +11,7 @@ from typing import Any
 
 from workbench.comparison import seeds
 from workbench.comparison.leaving_out import require_kept
-from workbench.comparison.measures import Score, measure_named, measure_titles, measured
+from workbench.comparison.measures import Score, measure_named, measure_runs, measure_titles
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, Name
 from workbench.core.settings import Settings, describe
@@ -86,7 +86,7 @@ def arms_of(runs: Sequence[AnyRun], series: str = REWARD, measure: str = "") -> 
     title = "" if series == REWARD else Message("Final “{series}”", series=series)
     if measure := measure_named(runs, measure):
         series = REWARD
-        score_of = measured(runs, measure).get
+        score_of = measure_runs(runs, measure).get
         title = measure_titles(runs)[measure]
     if series != REWARD and not any(run.timeline(series) for run in runs):
         raise no_such_series(series, series_of(runs))

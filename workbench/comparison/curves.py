@@ -27,7 +27,7 @@ _SAME_LENGTH = 0.99  # of the longest seed. Logs of episodes never end on exactl
 def overlay(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     """Plot a line for each run, not yet smoothed."""
     timelines = _timelines(runs, selection)
-    x_axis = SharedAxis.chosen(list(timelines.values()), selection)
+    x_axis = SharedAxis.choose(list(timelines.values()), selection)
     lines = []
     notes = []
     for index, (run, name) in enumerate(zip(runs, run_names(runs), strict=True)):
@@ -65,7 +65,7 @@ def over_seeds(arms: Sequence[Arm], selection: Selection) -> Plot:
     """
     runs = [run for arm in arms for run in arm.kept]
     timelines = _timelines(runs, selection)
-    x_axis = SharedAxis.chosen(list(timelines.values()), selection)
+    x_axis = SharedAxis.choose(list(timelines.values()), selection)
     raw_lines: list[Line] = []
     spreads: list[Line | Polygon] = []
     lines: list[Line] = []

@@ -22,7 +22,7 @@ from workbench.plots.plot import (
     Points,
     Polygon,
     band,
-    padded,
+    padded_limits,
     visible,
 )
 from workbench.plots.selection import Selection
@@ -101,8 +101,8 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     if len(first.comparable.lines) > 1:
         method = sentences(method, "Crosses: the control's mean.")
     return Plot(
-        x=Axis(first.x.label, padded(np.concatenate([mark.x for mark in drawn]), 0.03)),
-        y=Axis(first.y.label, padded(np.concatenate([mark.y for mark in marks]))),
+        x=Axis(first.x.label, padded_limits(np.concatenate([mark.x for mark in drawn]), 0.03)),
+        y=Axis(first.y.label, padded_limits(np.concatenate([mark.y for mark in marks]))),
         marks=marks,
         controls=controls,
         note=sentences(

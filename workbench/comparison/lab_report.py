@@ -116,7 +116,7 @@ def _alike(by_seed: dict[int, Reading]) -> dict[int, Reading]:
     return {seed: found if found.what == first.what else blank for seed, found in by_seed.items()}
 
 
-def _known(values: Sequence[float]) -> list[float]:
+def _drop_nans(values: Sequence[float]) -> list[float]:
     return [float(value) for value in values if not np.isnan(value)]
 
 
@@ -145,7 +145,7 @@ def _as_json(readings: Readings) -> dict[str, Any]:
     for measure, by_seed in readings.items():
         values = [reading.estimate.value for reading in by_seed.values()]
         controls = [reading.control for reading in by_seed.values()]
-        if _known(values):
+        if _drop_nans(values):
             mean = _mean(by_seed.values())
             summary[measure.name] = {
                 "what": next(iter(by_seed.values())).what,
@@ -168,9 +168,9 @@ def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
     for arm, readings in zip(arms, by_arm, strict=True):
         for measure, by_seed in readings.items():
             values = [reading.estimate.value for reading in by_seed.values()]
-            control = seeds.mean(_known([reading.control for reading in by_seed.values()]))
+            control = seeds.mean(_drop_nans([reading.control for reading in by_seed.values()]))
             each = " ".join(Column("", "z.3g").text(value) for value in values)
-            known = _known(values)
+            known = _drop_nans(values)
             numbers = (len(known), *_mean(by_seed.values()), control.value)
             words = measure.control, _verdict(measure, by_seed.values()) or "", Verbatim(each)
             rows.append((arm.name, measure.title, *numbers, *words))

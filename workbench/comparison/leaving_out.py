@@ -27,14 +27,14 @@ def leave_out_seeds(runs: Sequence[_Run], names: SeedNames) -> list[_Run]:
     Raises:
         WorkbenchError: If a name fits no run, or if no run would remain.
     """
-    named = {run.path for name in listed(names) for run in _runs_named(name, runs)}
+    named = {run.path for name in seed_names(names) for run in _runs_named(name, runs)}
     marked = [run.as_left_out() if run.path in named else run for run in runs]
     if named:
         require_kept(marked)
     return marked
 
 
-def listed(names: SeedNames) -> tuple[str, ...]:
+def seed_names(names: SeedNames) -> tuple[str, ...]:
     """Return one seed's name, or several, as a tuple of texts."""
     several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return tuple(map(str, several))

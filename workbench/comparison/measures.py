@@ -52,7 +52,7 @@ def measure_job(run: AnyRun, name: str) -> Job[Any] | None:
     return measure.job(run, None) if measure else None
 
 
-def measured(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, Score]:
+def measure_runs(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, Score]:
     """The score on this measure of each finished run that has it, and is not left out."""
     finished = [run for run in runs if not run.is_left_out and run.status == "finished"]
     values = {

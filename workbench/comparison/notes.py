@@ -124,7 +124,7 @@ def length_note(arms: Sequence[Arm]) -> str:
 def left_out_note(arms: Sequence[Arm]) -> str:
     """Name each seed that is left out, and say why."""
     seeds = [
-        _left_out(arm, seed)
+        _left_out_sentence(arm, seed)
         for arm in arms
         for seed, reason in arm.left_out.items()
         if reason != BROKEN_LINK
@@ -136,7 +136,7 @@ def left_out_by_choice(arms: Sequence[Arm]) -> str:
     """The sentences of `left_out_note` for the seeds that the user left out."""
     return sentences(
         *(
-            _left_out(arm, seed)
+            _left_out_sentence(arm, seed)
             for arm in arms
             for seed, reason in arm.left_out.items()
             if reason == BY_CHOICE
@@ -144,7 +144,7 @@ def left_out_by_choice(arms: Sequence[Arm]) -> str:
     )
 
 
-def _left_out(arm: Arm, seed: int) -> str:
+def _left_out_sentence(arm: Arm, seed: int) -> str:
     reason = translatable(_WORDS.get(arm.left_out[seed], arm.left_out[seed]))
     return Message(
         "Left out: “{arm}” seed {seed}, {reason}.", arm=arm.name, seed=seed, reason=reason

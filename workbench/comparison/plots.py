@@ -16,7 +16,7 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import Estimate
 from workbench.plots.colours import series_style
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, Line, Mark, Plot, Points, Symbol, Text, padded
+from workbench.plots.plot import Axis, Line, Mark, Plot, Points, Symbol, Text, padded_limits
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
@@ -76,7 +76,7 @@ def scores(runs: Sequence[AnyRun], selection: Selection) -> Plot:
         "Measure",
         list(titles.values()),
         names.index(measure or SCORE),
-        lambda index: selection.choosing(measure=names[index] if index else ""),
+        lambda index: selection.with_choices(measure=names[index] if index else ""),
     )
     row = [choice for choice in (measure_choice, against_choice) if len(choice.options) > 1]
     return replace(plot, controls=[[choice] for choice in row], title=arms[0].title)
@@ -170,9 +170,9 @@ def _lanes(names: Sequence[str], marks: list[Mark], x_label: str, note: str) -> 
     most_tied = 1
     for index, mark in enumerate(marks):
         if isinstance(mark, Points) and mark.exact_y is not None:
-            marks[index], most_tied = _apart(mark, np.ptp(padded(x)))
+            marks[index], most_tied = _apart(mark, np.ptp(padded_limits(x)))
     return Plot(
-        x=Axis(x_label, padded(x)),
+        x=Axis(x_label, padded_limits(x)),
         y=Axis("", (0.4 - len(names), 0.6 if most_tied < 3 else 0.7), ticks),
         marks=marks,
         lines=(2 if most_tied <= _FEW_TIED else 4) * len(names),

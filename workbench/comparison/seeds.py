@@ -17,7 +17,7 @@ FEWEST_TO_TRIM = 4  # with fewer seeds, the interquartile mean is the mean
 _SIMULATED_SCORES = 400_000
 
 
-class Test(NamedTuple):
+class TTestResult(NamedTuple):
     """A t test's estimate and two-sided p value. They are NaN with too few seeds."""
 
     estimate: Estimate
@@ -40,7 +40,7 @@ def mean_on_shared_episodes(scores: Sequence[float], margins: Sequence[float]) -
     return Estimate(value, value - margin, value + margin)
 
 
-def paired_test(differences: Sequence[float]) -> Test:
+def paired_test(differences: Sequence[float]) -> TTestResult:
     """Student's t test of one difference for each seed."""
     from scipy import stats
 
@@ -49,7 +49,7 @@ def paired_test(differences: Sequence[float]) -> Test:
     return _run_t_test(float(np.mean(differences)), lambda: stats.ttest_1samp(differences, 0))
 
 
-def unpaired_test(scores: Sequence[float], baseline: Sequence[float]) -> Test:
+def unpaired_test(scores: Sequence[float], baseline: Sequence[float]) -> TTestResult:
     """Welch's t test of the mean of `scores` less the mean of `baseline`."""
     from scipy import stats
 
@@ -75,12 +75,12 @@ def interquartile_mean(scores: Sequence[float]) -> Estimate:
     """The mean without the lowest and the highest quarter of the seeds, each rounded down."""
     if len(scores) < FEWEST_TO_TRIM:
         return mean(scores)
-    value, standard_error = _trimmed(np.array(scores, float))
+    value, standard_error = _trimmed_mean_and_error(np.array(scores, float))
     reach = _trimmed_critical_value(len(scores)) * standard_error
     return Estimate(float(value), float(value - reach), float(value + reach))
 
 
-def _trimmed(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _trimmed_mean_and_error(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The interquartile mean of scores[..., seed], and Yuen's standard error for it."""
     count = scores.shape[-1]
     dropped = count // 4
@@ -98,19 +98,23 @@ def _trimmed_critical_value(count: int) -> float:
     Student's t is only near to it, and its intervals would cover 93.5%.
     """
     samples = max(_SIMULATED_SCORES // count, 4000)
-    value, standard_error = _trimmed(np.random.default_rng(0).standard_normal((samples, count)))
+    value, standard_error = _trimmed_mean_and_error(
+        np.random.default_rng(0).standard_normal((samples, count))
+    )
     return float(np.quantile(np.abs(value) / standard_error, 1 - LEVEL))
 
 
-def _run_t_test(difference: float, test: Callable[[], Any]) -> Test:
+def _run_t_test(difference: float, test: Callable[[], Any]) -> TTestResult:
     """Run one of scipy's t tests, which may be of seeds that all have the same score."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         result = test()
         low, high = result.confidence_interval(1 - LEVEL)
     if np.isfinite(difference) and not np.isfinite(result.statistic):  # there is no spread
-        return Test(Estimate(difference, difference, difference), 1.0 if difference == 0 else 0.0)
-    return Test(Estimate(difference, float(low), float(high)), float(result.pvalue))
+        return TTestResult(
+            Estimate(difference, difference, difference), 1.0 if difference == 0 else 0.0
+        )
+    return TTestResult(Estimate(difference, float(low), float(high)), float(result.pvalue))
 
 
-def _without_interval(value: float) -> Test:
-    return Test(Estimate(float(value), np.nan, np.nan), np.nan)
+def _without_interval(value: float) -> TTestResult:
+    return TTestResult(Estimate(float(value), np.nan, np.nan), np.nan)

@@ -13,7 +13,7 @@ from workbench.core.messages import (
     sentences,
     translatable,
 )
-from workbench.plots.pairs import paired
+from workbench.plots.pairs import pair_plots
 from workbench.plots.plot import Line, Plot, Table
 from workbench.plots.selection import Selection
 from workbench.plots.view import View, run_names
@@ -128,7 +128,7 @@ class Pair:
         """Draw a view of one episode with both sides in it."""
         a, b = (side.draw(view) for side in (self.a, self.b))
         assert isinstance(a, Plot) and isinstance(b, Plot)
-        plot = paired(a, b, self.names, apart=view.beside == "apart")
+        plot = pair_plots(a, b, self.names, apart=view.beside == "apart")
         marks = list(plot.marks)
         step, cursor = self.parting, plot.cursor
         if step is not None and cursor and cursor.sets == "step" and step < len(cursor.positions):

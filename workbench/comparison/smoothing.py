@@ -48,7 +48,7 @@ def faint(line: Line, curves: int) -> Line:
     return replace(line, dash="solid", width=1, opacity=opacity, label="", name=name)
 
 
-def smoothed(plot: Plot, selection: Selection) -> tuple[Plot, Slider]:
+def smooth_plot(plot: Plot, selection: Selection) -> tuple[Plot, Slider]:
     """The plot with its lines smoothed and the method in its note, and the slider that sets it."""
     lines = {
         index: mark
@@ -85,4 +85,4 @@ def method(windows: Sequence[int]) -> str:
 def slider(windows: Sequence[int], longest: int, selection: Selection) -> Slider:
     now = max(windows, default=1)
     stops = sorted({now, *(size for size in _WINDOWS if size <= longest / 2)})
-    return Slider("Smoothing", now, 1, stops[-1], 1, partial(selection.turned, SMOOTH), stops)
+    return Slider("Smoothing", now, 1, stops[-1], 1, partial(selection.with_knob, SMOOTH), stops)

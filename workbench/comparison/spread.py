@@ -19,7 +19,7 @@ _TIED = 0.01  # of the axis: dots that are closer than this hide each other
 
 
 def as_bars(selection: Selection, arm_count: int) -> bool:
-    chosen = selection.chosen(SPREAD)
+    chosen = selection.option_of(SPREAD)
     return chosen == "bars" or (chosen == "automatic" and arm_count > MOST_BANDS)
 
 

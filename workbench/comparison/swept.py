@@ -8,7 +8,7 @@ from workbench.comparison import notes, spread
 from workbench.comparison.arms import Arm, differing_settings
 from workbench.core.messages import Verbatim
 from workbench.plots.colours import series_style
-from workbench.plots.plot import Axis, Line, Plot, Points, error_bars, padded
+from workbench.plots.plot import Axis, Line, Plot, Points, error_bars, padded_limits
 
 _TIE_STEP = 0.018  # of the x axis, between two tied seeds
 _WIDEST_TIE = 0.1
@@ -54,13 +54,13 @@ def against_setting(arms: Sequence[Arm], key: str, title: str) -> Plot:
             Line(x, mean, colour, dash),
             Points(x, mean, colour, label=Verbatim(others) if others else "mean"),
         ]
-    y_limits = padded(np.concatenate([seed_y, *(mark.y for mark in marks)]))
+    y_limits = padded_limits(np.concatenate([seed_y, *(mark.y for mark in marks)]))
     places, counts = spread.ties(seed_y, seed_x, np.ptp(y_limits))
-    step = np.ptp(padded(seed_x)) * np.minimum(_TIE_STEP, _WIDEST_TIE / counts)
+    step = np.ptp(padded_limits(seed_x)) * np.minimum(_TIE_STEP, _WIDEST_TIE / counts)
     apart = seed_x + step * (places - (counts - 1) / 2)
     dots = Points(apart, seed_y, "grey", size=4, filled=False, label="a seed", exact_x=seed_x)
     return Plot(
-        x=Axis(Verbatim(key.partition(".")[2]), padded(apart)),
+        x=Axis(Verbatim(key.partition(".")[2]), padded_limits(apart)),
         y=Axis(title, y_limits),
         marks=[dots, *marks],
         note=notes.scores_note(arms),

@@ -29,8 +29,8 @@ def summary_table(arms: list[Arm]) -> Table:
         (
             arm.name,
             len(arm.scores),
-            stated(arm.estimate(), _decimals(arms)),
-            stated(arm.interquartile_mean(), _decimals(arms)),
+            format_estimate(arm.estimate(), _decimals(arms)),
+            format_estimate(arm.interquartile_mean(), _decimals(arms)),
             *(cells[index] for cells in caveats.values()),
         )
         for index, arm in enumerate(arms)
@@ -55,7 +55,7 @@ def verdict_table(arms: list[Arm]) -> Table:
         (
             difference.arm.name,
             _seed_count(difference),
-            stated(difference.estimate, _decimals(arms)),
+            format_estimate(difference.estimate, _decimals(arms)),
             difference.p_value,
             difference.verdict_text,
         )
@@ -125,7 +125,7 @@ def _seeds_left_out(arms: Sequence[Arm]) -> str:
     return joined(", ", *(Message("{arm} seed {seed}", arm=arm, seed=seed) for arm, seed in named))
 
 
-def stated(estimate: Estimate, decimals: int) -> str:
+def format_estimate(estimate: Estimate, decimals: int) -> str:
     """Write an estimate as "1.2 [0.9, 1.5]", as "1.2" if it has no interval, or else as a dash."""
     if np.isnan(estimate.value):
         return "–"

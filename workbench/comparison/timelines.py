@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.core.messages import Message, Verbatim, translatable
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, padded
+from workbench.plots.plot import Axis, padded_limits
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.timeline import Timeline
 from workbench.store.series import REWARD
@@ -36,11 +36,11 @@ X_AXIS = Knob.choice("against", "automatic", *_UNITS)
 def value_axis(timelines: Sequence[Timeline], series: str, values: np.ndarray) -> Axis:
     """The y axis that shows all these values of a series."""
     if series != REWARD:
-        return Axis(Verbatim(series), padded(values))
+        return Axis(Verbatim(series), padded_limits(values))
     of_episodes = {timeline.per_episode for timeline in timelines}
     if len(of_episodes) > 1:
-        return Axis("Reward", padded(values))
-    return Axis("Episode reward" if True in of_episodes else "Mean reward", padded(values))
+        return Axis("Reward", padded_limits(values))
+    return Axis("Episode reward" if True in of_episodes else "Mean reward", padded_limits(values))
 
 
 def series_choice(choices: Sequence[str], selection: Selection) -> Choice:
@@ -68,14 +68,14 @@ class SharedAxis:
     unit: float
 
     @classmethod
-    def chosen(cls, timelines: Sequence[Timeline], selection: Selection) -> "SharedAxis":
+    def choose(cls, timelines: Sequence[Timeline], selection: Selection) -> "SharedAxis":
         """Return the axis that the user chose, or else the one that most timelines prefer."""
 
         def votes(axis: str) -> tuple[int, int]:
             having = [timeline for timeline in timelines if axis in timeline.axes]
             return len(having), sum(timeline.usual_axis == axis for timeline in having)
 
-        name = selection.chosen(X_AXIS)
+        name = selection.option_of(X_AXIS)
         if name not in _UNITS:
             name = max([*_UNITS, *(timeline.usual_axis for timeline in timelines)], key=votes)
         if name not in _UNITS:

@@ -126,7 +126,7 @@ def _learning_curve(own_curve: View | None, runs: Sequence[AnyRun], selection: S
         plot = replace(plot, note=sentences(plot.note, _overlay_note(runs, selection.series)))
     if left_out:
         plot = replace(plot, note=sentences(plot.note, caution(left_out)), left_out=left_out)
-    plot, slider = smoothing.smoothed(plot, selection)
+    plot, slider = smoothing.smooth_plot(plot, selection)
     offers_axes = any_imported or len(runs) > 1 or bool(selection.read(X_AXIS))
     return curves.with_controls(plot, slider, runs, selection, offers_axes)
 

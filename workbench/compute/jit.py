@@ -87,6 +87,6 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inline(function: Function) -> Function:
     """Compile a part of a kernel into its callers."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))

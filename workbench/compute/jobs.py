@@ -231,7 +231,7 @@ def without_waiting() -> Iterator[None]:
         _may_wait.reset(token)
 
 
-def shown_as(steps: Steps[Result], convert: Callable[[Any], Any] | None) -> Steps[Result]:
+def convert_progress(steps: Steps[Result], convert: Callable[[Any], Any] | None) -> Steps[Result]:
     """Run another analysis's steps, and pass each of its incomplete results through `convert`."""
     while True:
         try:
@@ -240,16 +240,16 @@ def shown_as(steps: Steps[Result], convert: Callable[[Any], Any] | None) -> Step
             result: Result = end.value
             return result
         if convert and advance.so_far:
-            yield replace(advance, so_far=partial(_converted, convert, advance.so_far))
+            yield replace(advance, so_far=partial(_convert_so_far, convert, advance.so_far))
         else:
             yield replace(advance, so_far=None)
 
 
-def _converted(convert: Callable[[Any], Any], so_far: Callable[[], Any]) -> Any:
+def _convert_so_far(convert: Callable[[Any], Any], so_far: Callable[[], Any]) -> Any:
     return convert(so_far())
 
 
-def finished(steps: Steps[Result]) -> Result:
+def run_to_completion(steps: Steps[Result]) -> Result:
     """Run an analysis to its end, outside any job."""
     while True:
         try:

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.core.errors import explaining
+from workbench.core.errors import explain_os_errors
 
 _SECONDS_BETWEEN = 0.1
 
@@ -18,7 +18,7 @@ class Reporter:
     """
 
     def __init__(self) -> None:
-        with explaining(f"write to the temporary folder {tempfile.gettempdir()}"):
+        with explain_os_errors(f"write to the temporary folder {tempfile.gettempdir()}"):
             descriptor, name = tempfile.mkstemp(prefix="workbench-progress-")
         os.close(descriptor)
         self._path = Path(name)

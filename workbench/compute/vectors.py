@@ -35,7 +35,7 @@ def as_rows(matrix: np.ndarray) -> Rows:
     return matrix.view([("unit", np.float32, (matrix.shape[1],))])[:, 0]
 
 
-def aligned(matrix: np.ndarray) -> np.ndarray:
+def aligned_copy(matrix: np.ndarray) -> np.ndarray:
     """Return a float32 copy that starts on a cache line, so that no load straddles two."""
     spare = np.empty(matrix.size + 16, np.float32)
     start = -spare.ctypes.data % 64 // spare.itemsize
@@ -45,7 +45,7 @@ def aligned(matrix: np.ndarray) -> np.ndarray:
 
 
 def zero_rows(count: int, width: int) -> Rows:
-    return as_rows(aligned(np.zeros((count, width))))
+    return as_rows(aligned_copy(np.zeros((count, width))))
 
 
 class VectorType(types.Type):

@@ -14,7 +14,7 @@ from workbench.core.nests import StateLayout, mapped
 from workbench.core.observations import Observations
 from workbench.core.policy import Policy, State
 from workbench.core.previous import Previous, takes_previous
-from workbench.core.user_errors import blaming
+from workbench.core.user_errors import user_code
 
 _METHODS = ("update", "action", "outputs", "update_and_act", "action_or_distribution")
 _MARKED_EPISODES = 3
@@ -79,7 +79,7 @@ class Actor:
         self.takes_previous = getattr(policy, "takes_previous", bool(self._taking_previous))
         self._hooked: tuple[object, AbstractContextManager[Any]] = None, nullcontext()
         self._sites: Mapping[Any, np.ndarray] | None = None
-        with blaming("The policy"):
+        with user_code("The policy"):
             first = policy.initial_state(1)
             is_flat = checks.is_flat(first)
             self._layout = None if is_flat else StateLayout(first, policy.initial_state(2))
@@ -91,14 +91,14 @@ class Actor:
         ]
 
     def first_state(self, episodes: int) -> State:
-        with blaming("The policy"):
+        with user_code("The policy"):
             return self._checked(self.policy.initial_state(episodes), episodes, "initial_state")
 
     def forgotten(self, state: State, episodes: int) -> State:
         """Return the state that `Forget` leaves."""
         if not hasattr(self.policy, "forget"):
             return self.first_state(episodes)
-        with blaming("The policy"):
+        with user_code("The policy"):
             return self._checked(self.policy.forget(self._own(state)), episodes, "forget")
 
     def inputs_in(self, state: State) -> list[str]:
@@ -126,7 +126,7 @@ class Actor:
             with_outputs: Whether to compute the policy's outputs.
             updater: Another actor, which makes the update in this one's place.
         """
-        with blaming("The policy"):
+        with user_code("The policy"):
             state, decided = (updater or self)._update(inputs, state, imposed)
             choice, outputs = decided or self.decide(inputs, state, with_outputs)
             distribution = distribution_in(choice, inputs.action_space)
@@ -144,7 +144,7 @@ class Actor:
 
     def update(self, inputs: Inputs, state: State) -> State:
         """Return the state after these inputs."""
-        with blaming("The policy"):
+        with user_code("The policy"):
             return self._update(inputs, state, None)[0]
 
     def decide(self, inputs: Inputs, state: State, with_outputs: bool) -> tuple[Any, Any]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.core.files import read_json
 from workbench.core.older_documents import lower_keys, migrated
 
@@ -37,7 +37,7 @@ class Document(Part):
             found = f", but a {kind}" if kind and isinstance(kind, str) else ""
             raise WorkbenchError(f"{path} is not a workbench {cls.KIND}{found}")
         if not isinstance(version, int | float) or version % 1:
-            raise damaged(path, f"its format is {str(version)[:20]!r}, and not a whole number")
+            raise damage_error(path, f"its format is {str(version)[:20]!r}, and not a whole number")
         if version > cls.FORMAT:
             raise WorkbenchError(
                 f"{path} is in {cls.KIND} format {version}; upgrade workbench to open it"
@@ -45,7 +45,7 @@ class Document(Part):
         try:
             return cls.model_validate(migrated(fields, version), context=path.resolve().parent)
         except ValidationError as error:
-            raise damaged(path, first_fault(error)) from error
+            raise damage_error(path, first_fault(error)) from error
 
     def as_bytes(self, path: Path) -> bytes:
         """What to write to this path."""
@@ -66,7 +66,7 @@ def is_document(path: Path) -> bool:
     """Whether it is one of ours, even a damaged one, and not some other tool's file."""
     if not path.is_file():
         return False
-    with explaining(f"read {path}"), path.open("rb") as file:
+    with explain_os_errors(f"read {path}"), path.open("rb") as file:
         return (
             path.name.lower().endswith(".session.json")
             or b'"workbench"' in file.read(2**24).lower()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from workbench.core.errors import DetailedError, WorkbenchError
-from workbench.core.user_errors import blaming
+from workbench.core.user_errors import user_code
 
 USE_SHIMMY = (
     "Port it to Gymnasium, or wrap it with shimmy: GymV26CompatibilityV0(env=env), or "
@@ -21,7 +21,7 @@ _SYMPTOMS = r"expected 5, got 4|reset\(\) got an unexpected keyword argument '(s
 def running_environment() -> Iterator[None]:
     """Turn an exception in the user's environment into an error that names its cause."""
     try:
-        with blaming("The environment"):
+        with user_code("The environment"):
             yield
     except DetailedError as error:
         if re.search(_SYMPTOMS, str(error)):

@@ -36,13 +36,13 @@ class Unanswerable(WorkbenchError):
     """One of the lab's methods does not apply to this network, though the others may."""
 
 
-def damaged(path: Path, why: object) -> WorkbenchError:
+def damage_error(path: Path, why: object) -> WorkbenchError:
     """The error for a file that cannot be used, with the reason on one line."""
     return WorkbenchError(f"{path} is damaged: {' '.join(str(why).split())}")
 
 
 @contextmanager
-def explaining(action: str) -> Iterator[None]:
+def explain_os_errors(action: str) -> Iterator[None]:
     """Turn a full disk, a missing permission and their like into "Cannot <action>: <cause>"."""
     try:
         yield
@@ -50,7 +50,7 @@ def explaining(action: str) -> Iterator[None]:
         raise WorkbenchError(f"Cannot {action}: {error.strerror or error}") from error
 
 
-def retrying(action: Callable[[], Result], seconds: float = 2.0) -> Result:
+def retry_while_busy(action: Callable[[], Result], seconds: float = 2.0) -> Result:
     """Call `action`, and repeat it for up to `seconds` while it raises `PermissionError`.
 
     Windows refuses to replace or remove a file that another process has open, and to open one

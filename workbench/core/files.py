@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from workbench.core.errors import WorkbenchError, explaining, retrying
+from workbench.core.errors import WorkbenchError, explain_os_errors, retry_while_busy
 
 _READ_PATIENCE_SECONDS = 0.5  # short, because the window reads on its own thread
 
@@ -34,9 +34,9 @@ def read_bytes(path: Path, mebibytes: int = 1) -> bytes:
             )
         return path.read_bytes()
 
-    with explaining(f"read {path}"):
+    with explain_os_errors(f"read {path}"):
         # Waiting does not mend a file's permissions.
-        return retrying(read, _READ_PATIENCE_SECONDS if os.access(path, os.R_OK) else 0)
+        return retry_while_busy(read, _READ_PATIENCE_SECONDS if os.access(path, os.R_OK) else 0)
 
 
 def read_text(path: Path, mebibytes: int = 1) -> str:
@@ -70,11 +70,11 @@ def full_name(folder: Path) -> str:
     return readable(Path(folder.parent.name if is_seed else "", folder.name).as_posix())
 
 
-def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten_table(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Yield each value of a nested table with its dotted key in lower case, such as "task.gap"."""
     for key, value in table.items():
         if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key.lower()}.")
+            yield from flatten_table(value, f"{prefix}{key.lower()}.")
         else:
             yield f"{prefix}{key.lower()}", value
 

@@ -28,7 +28,7 @@ from workbench.core.previous import Previous
 from workbench.core.runner import Override, Reach, Runner, Starts
 from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals
 from workbench.core.tape import Tape
-from workbench.core.user_errors import blaming
+from workbench.core.user_errors import user_code
 
 FIRST_HELD_OUT_SEED = 1_000_000
 LAB_EPISODES = 200
@@ -108,7 +108,7 @@ class GymRunner(Runner):
         """As `play`, but yield each episode in turn, so that they need not all fit in memory."""
         actor, imitated = self.actor, recorder.imitated if recorder else None
         if weights:
-            with blaming("The policy"):
+            with user_code("The policy"):
                 actor = Actor(self.policy.with_weights(weights), self.units)  # type: ignore[attr-defined]
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
@@ -248,7 +248,7 @@ class GymRunner(Runner):
         """Just one if `make_env` always gives the same, which episodes cannot share."""
         envs: list[Any] = []
         while len(envs) < count:
-            with blaming("Making the environment"):
+            with user_code("Making the environment"):
                 env = self.make_env()
             if envs and env.unwrapped is envs[0].unwrapped:
                 break

@@ -215,7 +215,7 @@ def require_valid(intervention: Intervention, count: int) -> None:
                 raise WorkbenchError(f"Steps {first} to {last} are not a range")
 
 
-def described(
+def describe_intervention(
     intervention: Intervention, names: Sequence[str], donor: str, actions: Sequence[str] = ()
 ) -> str:
     """In words, such as "z3 clamped at the mean, from step 20".

@@ -68,7 +68,7 @@ class Progress:
         return "preparing" if self.seconds_left is None else f"{duration(self.seconds_left)} left"
 
 
-def counted(count: int, plural: str) -> str:
+def format_count(count: int, plural: str) -> str:
     """A count and its noun, such as "1 run" or "1,200 runs". The plural must just add an s."""
     return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
 
@@ -86,7 +86,7 @@ def duration(seconds: float) -> str:
 
 def expected_time_message(seconds: float, cores: int) -> str:
     """A sentence that gives the expected training time on this many cores."""
-    return f"Expected time: {_roughly(seconds)} on {counted(cores, 'fast cores')}."
+    return f"Expected time: {_roughly(seconds)} on {format_count(cores, 'fast cores')}."
 
 
 def _roughly(seconds: float) -> str:

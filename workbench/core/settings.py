@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 
 Origin = Literal["paper", "assumed", "ours"]  # of a setting
 Source = Origin | Literal["changed"]  # of the value that it has
@@ -202,11 +202,11 @@ def saved_config(kind: type[Config], fields: dict[str, Any], run: Path) -> Confi
     try:
         config = kind.model_validate(fields)
     except ValidationError as error:
-        raise damaged(run / "run.json", _explain(error, {})) from error
+        raise damage_error(run / "run.json", _explain(error, {})) from error
     # A default may not be what it trained with.
     for section, values in config.model_dump(exclude_none=True).items():
         if absent := sorted(values.keys() - fields.get(section, {}).keys()):
-            raise damaged(run / "run.json", f"it has no {section}.{absent[0]}")
+            raise damage_error(run / "run.json", f"it has no {section}.{absent[0]}")
     return config
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import as_name, is_observation
-from workbench.core.user_errors import blaming
+from workbench.core.user_errors import user_code
 
 Signals = Mapping[str, Callable[[Any], Any]]  # each reads its value from the environment
 
@@ -32,7 +32,7 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, float]:
 def read_signals(signals: Signals, env: Any) -> dict[str, float]:
     numbers: dict[str, float] = {}
     for name, read in signals.items():
-        with blaming(f"The signal {name!r}"):
+        with user_code(f"The signal {name!r}"):
             value = np.asarray(read(env))
         if not _is_short(value):
             raise WorkbenchError(

@@ -9,7 +9,7 @@ from tempfile import SpooledTemporaryFile, gettempdir
 import numpy as np
 
 from workbench.core.episodes import MOST_EPISODE_BYTES, joined_columns, too_large_episode
-from workbench.core.errors import explaining
+from workbench.core.errors import explain_os_errors
 
 _BYTES_IN_MEMORY = 8 * 2**20
 _STEPS_IN_MEMORY = 2000
@@ -62,7 +62,9 @@ class Tape:
             if self._episode_bytes[episode] > MOST_EPISODE_BYTES:
                 raise too_large_episode()
             self._offsets[episode].append(self._file.tell())
-            with explaining(f"write to the temporary folder {gettempdir()}, which TMPDIR sets"):
+            with explain_os_errors(
+                f"write to the temporary folder {gettempdir()}, which TMPDIR sets"
+            ):
                 pickle.dump(piece, self._file)
                 self._file.flush()
         self._owners = []

@@ -13,17 +13,17 @@ _LIBRARIES = (_PACKAGE, *(sysconfig.get_path(name) for name in ("stdlib", "purel
 
 
 @contextmanager
-def blaming(culprit: str) -> Iterator[None]:
+def user_code(culprit: str) -> Iterator[None]:
     """Turn any exception into a `DetailedError` that names `culprit`, such as "The policy"."""
     try:
         yield
     except WorkbenchError:
         raise
     except (Exception, SystemExit) as error:
-        raise _explained(culprit, error) from error
+        raise _detailed_error(culprit, error) from error
 
 
-def _explained(culprit: str, error: BaseException) -> DetailedError:
+def _detailed_error(culprit: str, error: BaseException) -> DetailedError:
     trace = traceback.TracebackException.from_exception(error)
     trace.stack[:] = [
         frame

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch, PathPatch
 
 from workbench.export.edits import Annotation
-from workbench.export.lettering import Size, dress, size_of, wrapped
+from workbench.export.lettering import Size, dress, size_of, wrap_text
 from workbench.export.markup import markup_of, text_of
 from workbench.export.painter import printed_colour, text_colour
 from workbench.export.styles import Style
@@ -26,7 +26,7 @@ def annotate(axes: Axes, plot: Plot, size: Size, annotation: Annotation, style: 
     """Add one annotation to axes of this size. Its text is kept inside them."""
     markup = markup_of(text_of(annotation.text))
     gap = 0.35 * style.small
-    markup = wrapped(markup, style, style.small, size.width - 2 * gap)
+    markup = wrap_text(markup, style, style.small, size.width - 2 * gap)
     width, height = size_of(markup, style, style.small)
     across = sorted(size.width * share_along(plot.x, x) for x in annotation.along("x"))
     up = sorted(size.height * share_along(plot.y, y) for y in annotation.along("y"))

@@ -23,7 +23,7 @@ _MAIN_SHARE = 0.7  # of a screen's width
 _MOST_BESIDE_MAIN = 4
 
 
-class Placed(NamedTuple):
+class PlacedPanel(NamedTuple):
     """A fitted panel, with the offset of its top left corner from that of the page."""
 
     subplot: Subplot
@@ -36,12 +36,12 @@ class Arrangement:
     """A page before it is painted. `legend` is the shared one, at its top."""
 
     height: float
-    panels: list[Placed]
+    panels: list[PlacedPanel]
     legend: Legend
     notices: list[str] = field(default_factory=list)
 
 
-def arranged(recipe: Recipe, drawn: Sequence[Drawn]) -> Arrangement:
+def arrange_page(recipe: Recipe, drawn: Sequence[Drawn]) -> Arrangement:
     """Lay the panels out on a page. Automatic columns are added until the page is low enough."""
     style = recipe.page
     grid = _Grid(recipe, drawn)
@@ -107,7 +107,7 @@ class _Grid:
         elif style.highest and sum(least) <= POINTS_PER_INCH * style.highest - spacing:
             room = min(room, POINTS_PER_INCH * style.highest - spacing)
         of_text = [max(subplot.text_height for subplot in row) for row in rows]
-        heights = _shared_out(room, usual, least, of_text)
+        heights = _share_heights(room, usual, least, of_text)
 
         panels = []
         top = self._top
@@ -115,7 +115,7 @@ class _Grid:
             left = self._margin
             for subplot in row:
                 subplot.fit(height)
-                panels.append(Placed(subplot, left, top))
+                panels.append(PlacedPanel(subplot, left, top))
                 left += subplot.width + self._gap
             top += height + self._gap
         return Arrangement(spacing + room, panels, self._legend)
@@ -150,15 +150,15 @@ class _Grid:
             )
             room = main.fit(min(max(needed), room))
         of_text = [subplot.text_height for subplot in beside]
-        heights = _shared_out(
+        heights = _share_heights(
             room - gaps, usual, [subplot.least_height for subplot in beside], of_text
         )
         panels = []
         top = self._top
         for subplot, height in zip(beside, heights, strict=True):
-            panels.append(Placed(subplot, self._margin + main.width + self._gap, top))
+            panels.append(PlacedPanel(subplot, self._margin + main.width + self._gap, top))
             top += subplot.fit(height) + self._gap
-        panels.insert(pictures[0], Placed(main, self._margin, self._top))
+        panels.insert(pictures[0], PlacedPanel(main, self._margin, self._top))
         return Arrangement(self._top + room + self._margin, panels, self._legend)
 
     def _subplot(self, index: int, width: float) -> Subplot:
@@ -228,7 +228,7 @@ def _usual_columns(recipe: Recipe, drawn: Sequence[Drawn]) -> int:
     return math.ceil(len(plots) / rows)
 
 
-def _shared_out(
+def _share_heights(
     room: float, usual: list[float], least: list[float], of_text: list[float]
 ) -> list[float]:
     """Return heights that fill `room`. Each keeps its `least` if it can, or else its text's."""

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from workbench import studies
 from workbench.core.documents import first_fault
 from workbench.core.errors import WorkbenchError
-from workbench.export.drawing import Drawn, edited, viewed
-from workbench.export.rebuilding import reopened
+from workbench.export.drawing import Drawn, apply_edits, call_view
+from workbench.export.rebuilding import reopen_recipe
 from workbench.export.recipe import Panel, Recipe
-from workbench.export.request import OneRun, Request
+from workbench.export.request import FigureRequest, OneRun
 from workbench.export.styles import style_named
 from workbench.studies import Run
 
@@ -42,7 +42,7 @@ def is_recipe_file(name: str | os.PathLike[str]) -> bool:
     return os.fspath(name).lower().endswith(".json")
 
 
-def assemble(request: Request, trust: bool = False) -> Assembled:
+def assemble(request: FigureRequest, trust: bool = False) -> Assembled:
     """Make the recipe that a request describes, or read the one that it names, and draw it.
 
     A `Run` in the request is drawn as it is, and its folder is not opened again.
@@ -64,13 +64,13 @@ def assemble(request: Request, trust: bool = False) -> Assembled:
                 f"beside takes one run, and {request.beside} holds {1 + len(others)}"
             )
     panels, runs_of_panels = zip(*request.panels(runs, beside), strict=True)
-    recipe = _apply_edits({"panels": panels}, request)
-    views = list(map(viewed, recipe.panels, runs_of_panels))
-    return Assembled(recipe, edited(recipe, views), [], None)
+    recipe = _recipe_with_edits({"panels": panels}, request)
+    views = list(map(call_view, recipe.panels, runs_of_panels))
+    return Assembled(recipe, apply_edits(recipe, views), [], None)
 
 
-def _assemble_saved(request: Request, trust: bool) -> Assembled:
-    if replace(request, runs=(), edits={}, widths=None) != Request(request.name):
+def _assemble_saved(request: FigureRequest, trust: bool) -> Assembled:
+    if replace(request, runs=(), edits={}, widths=None) != FigureRequest(request.name):
         raise WorkbenchError(
             "A recipe holds its own selection; it takes only changes to its look, "
             "such as the style or the language"
@@ -79,10 +79,10 @@ def _assemble_saved(request: Request, trust: bool) -> Assembled:
     folders = [
         run.path if isinstance(run, Run) else studies.folder_named(run) for run in request.runs
     ]
-    recipe, drawn, notices = reopened(file, folders, trust)
+    recipe, drawn, notices = reopen_recipe(file, folders, trust)
     if request.edits or request.widths is not None:
-        recipe = _apply_edits(dict(recipe), request)
-        drawn = edited(recipe, [panel.unedited for panel in drawn])
+        recipe = _recipe_with_edits(dict(recipe), request)
+        drawn = apply_edits(recipe, [panel.unedited for panel in drawn])
     return Assembled(recipe, drawn, notices, file)
 
 
@@ -90,7 +90,7 @@ def _open_runs(given: OneRun, trust: bool) -> list[Run]:
     return [given] if isinstance(given, Run) else studies.open_runs(given, trust=trust)
 
 
-def _apply_edits(fields: Mapping[str, Any], request: Request) -> Recipe:
+def _recipe_with_edits(fields: Mapping[str, Any], request: FigureRequest) -> Recipe:
     """Return the recipe that has these fields, with the request's edits and widths."""
     edits = request.edits
     if unknown := edits.keys() - _PAGE_EDITS - _PANEL_EDITS:

@@ -15,7 +15,7 @@ from matplotlib.transforms import offset_copy
 from workbench.export.annotating import annotate
 from workbench.export.edits import Annotation
 from workbench.export.fonts import text_font
-from workbench.export.lettering import Size, dress, size_of, wrapped
+from workbench.export.lettering import Size, dress, size_of, wrap_text
 from workbench.export.markup import markup_of
 from workbench.export.painter import paint
 from workbench.export.styles import POINTS_PER_INCH, Style
@@ -39,7 +39,7 @@ class Margins(NamedTuple):
         return Margins(*map(max, self, other))
 
 
-class _Edge(NamedTuple):
+class _AxisText(NamedTuple):
     """The text along one axis: its ticks, and its label with that label's size and distance."""
 
     ticks: Ticks
@@ -147,19 +147,19 @@ class Cell:
 
     def _edge(
         self, axis: Axis, length: float, is_x: bool, has_text: bool, may_align: bool = True
-    ) -> _Edge:
+    ) -> _AxisText:
         style = self.style
         ticks = choose_ticks(axis, length, is_x, self.widest_tick, style)
         if not has_text:
-            return _Edge(
+            return _AxisText(
                 ticks._replace(sizes=[Size(0, 0)] * len(ticks.sizes)), "", Size(0, 0), style.tick
             )
-        label = wrapped(markup_of(axis.label), style, style.text, length + style.text)
+        label = wrap_text(markup_of(axis.label), style, style.text, length + style.text)
         deepest = max((size.height if is_x else size.width for size in ticks.sizes), default=0)
         distance = deepest + style.tick * (3 if label else 2)
         if may_align and not is_x and label:
             distance = max(distance, self.least_y_distance)
-        return _Edge(ticks, label, size_of(label, style, style.text), distance)
+        return _AxisText(ticks, label, size_of(label, style, style.text), distance)
 
     def _overhang_of_texts(self) -> Margins:
         margins = Margins()
@@ -174,7 +174,7 @@ class Cell:
                     margins |= Margins(-left, right, top, -bottom)
         return margins
 
-    def _label(self, axes: Axes, side: str, axis: Axis, edge: _Edge, has_text: bool) -> None:
+    def _label(self, axes: Axes, side: str, axis: Axis, edge: _AxisText, has_text: bool) -> None:
         """Give the axes their ticks and their label on the "bottom", "left" or "right" side."""
         painted = axes.xaxis if side == "bottom" else axes.yaxis
         is_shown: dict[str, Any] = {f"label{side}": has_text}
@@ -250,7 +250,7 @@ class Cell:
         self.axes.text(x, y, words, size=style.small, va="center", transform=self.axes.transAxes)
 
 
-def _overhang(edge: _Edge, axis: Axis, length: float, dimension: int) -> tuple[float, float]:
+def _overhang(edge: _AxisText, axis: Axis, length: float, dimension: int) -> tuple[float, float]:
     """How far an axis's text reaches past its two ends. `dimension` is 0 for x and 1 for y."""
     reaches = [(length / 2, edge.label_size.width / 2)]
     reaches += [

@@ -21,7 +21,7 @@ from workbench.runs.lab_types import Landmark
 from workbench.studies import Run, study_of
 
 
-class Viewed(NamedTuple):
+class ViewResult(NamedTuple):
     """The plot or table that a panel's view gave, with the runs of the panel's `sources`."""
 
     runs: list[Run]
@@ -61,9 +61,9 @@ class Drawn:
         return self.content
 
     @property
-    def unedited(self) -> Viewed:
+    def unedited(self) -> ViewResult:
         """The view's own result, to which other edits can be applied."""
-        return Viewed(self.runs, self.original)
+        return ViewResult(self.runs, self.original)
 
     @property
     def title(self) -> str:
@@ -94,10 +94,10 @@ def draw(recipe: Recipe, also_in: Iterable[Path] = (), trust: bool = False) -> l
     found = [[source.find(folders) for source in panel.sources] for panel in recipe.panels]
     for run in chain(*found):
         run.trusted = trust
-    return edited(recipe, list(map(viewed, recipe.panels, found)))
+    return apply_edits(recipe, list(map(call_view, recipe.panels, found)))
 
 
-def viewed(panel: Panel, found: list[Run]) -> Viewed:
+def call_view(panel: Panel, found: list[Run]) -> ViewResult:
     """Call a panel's view on the runs of its `sources`."""
     found = [
         run.as_left_out() if source.left_out else run
@@ -111,17 +111,17 @@ def viewed(panel: Panel, found: list[Run]) -> Viewed:
         raise WorkbenchError(f"{view.name} shows one run, so it has no seed to leave out")
     shown = Side(runs[0], panel.selection)
     if panel.beside is None:
-        return Viewed(
+        return ViewResult(
             found, shown.draw(view) if view.takes == "run" else view.draw(runs, panel.selection)
         )
     if not view.beside:
         names = ", ".join(other.name for other in runs[0].study.views if other.beside)
         raise WorkbenchError(f"{view.name} cannot show two episodes; {names} can")
     pair = Pair.of(shown, found[-1], panel.beside.checkpoint, panel.beside.intervention)
-    return Viewed(found, pair.draw(view))
+    return ViewResult(found, pair.draw(view))
 
 
-def edited(recipe: Recipe, views: Sequence[Viewed]) -> list[Drawn]:
+def apply_edits(recipe: Recipe, views: Sequence[ViewResult]) -> list[Drawn]:
     """Apply the recipe's language and edits to what its panels' views gave."""
     plots = []
     for panel, (runs, content) in zip(recipe.panels, views, strict=True):
@@ -132,7 +132,7 @@ def edited(recipe: Recipe, views: Sequence[Viewed]) -> list[Drawn]:
                 f"A table cannot be a panel of a figure; export {panel.view} on its own"
             )
         else:
-            table = translation.reworded_table(content, translation.translator(recipe.language))
+            table = translation.reword_table(content, translation.translator(recipe.language))
             shown_table = table if recipe.notes and panel.note else replace(table, note="")
             return [Drawn(panel, runs, shown_table, 0, content, table.note)]
     if any(panel.strip for panel in recipe.panels) and not any(plot.steps for plot in plots):
@@ -184,11 +184,11 @@ def _edited_plot(
         renamed = panel.renamed.get(readable(text))
         return say(text) if renamed is None else text_of(renamed)
 
-    plot = scales.rescaled(series.restyled(index, original), panel, shown.marks)
+    plot = scales.rescale_plot(series.restyle(index, original), panel, shown.marks)
     notices = [*series.notices, *scales.doubts_about(panel, original, plot)]
     if hidden := cautions_in(plot.note).removeprefix(cautions_in(original.note)).strip():
         notices.append(hidden)
-    plot = translation.reworded(plot, say, say_or_rename)
+    plot = translation.reword_plot(plot, say, say_or_rename)
     note, left_out = plot.note, plot.left_out and say(plot.left_out)
     plot = replace(
         plot,

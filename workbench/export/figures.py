@@ -10,7 +10,7 @@ from workbench.export.assembly import assemble
 from workbench.export.drawing import draw
 from workbench.export.formats import files_of
 from workbench.export.recipe import Recipe
-from workbench.export.request import Request
+from workbench.export.request import FigureRequest
 from workbench.export.writing import Export, Replace
 from workbench.store.destinations import destination
 
@@ -47,7 +47,7 @@ def export_all(
 
 
 def export_request(
-    request: Request, path: Path, may_replace: Replace = Replace.REPRODUCIBLE
+    request: FigureRequest, path: Path, may_replace: Replace = Replace.REPRODUCIBLE
 ) -> Written:
     """Write the figure that a request describes, or the saved recipe that it names, to `path`."""
     _check_place(path)

@@ -25,7 +25,7 @@ ROW_GAP = 0.25
 
 
 @contextmanager
-def styled(style: Style) -> Iterator[None]:
+def use_style(style: Style) -> Iterator[None]:
     """Use a style's settings in place of matplotlib's, and of any that the user has set."""
     with matplotlib.style.context(["default", _settings(style)]):
         yield

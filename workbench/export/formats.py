@@ -76,9 +76,9 @@ def paint_file(recipe: Recipe, drawn: Sequence[Drawn], path: Path) -> Painted:
         from workbench.export.video import film
 
         return Painted(*film(recipe.for_video, drawn, file_format))
-    from workbench.export.page import painted
+    from workbench.export.page import paint_page
 
-    page = painted(recipe, drawn)
+    page = paint_page(recipe, drawn)
     return Painted(page.as_bytes(file_format), page.notices)
 
 

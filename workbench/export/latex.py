@@ -116,7 +116,7 @@ def as_latex(table: Table) -> bytes:
     else:
         parts = _split(columns)
         size = min(map(_size_for, parts))
-        tabulars = [tabular for part in parts for tabular in _fitted(part, size)]
+        tabulars = [tabular for part in parts for tabular in _fit_columns(part, size)]
         body = (
             f"{{\\fontsize{{{size}}}{{{size + 2}}}\\selectfont"
             f"\\setlength{{\\tabcolsep}}{{{_TIGHT_GAP / 2}em}}%\n"
@@ -125,7 +125,7 @@ def as_latex(table: Table) -> bytes:
         )
     lines = [r"% Needs \usepackage{booktabs}.", body]
     if table.note:
-        lines += ["", r"\smallskip", f"{{\\footnotesize\\raggedright {_escaped(table.note)}\\par}}"]
+        lines += ["", r"\smallskip", f"{{\\footnotesize\\raggedright {_escape(table.note)}\\par}}"]
     return "\n".join([*lines, ""]).encode()
 
 
@@ -153,7 +153,7 @@ def _split(columns: list[_Measured]) -> list[list[_Measured]]:
     return parts
 
 
-def _fitted(columns: Sequence[_Measured], size: int) -> Iterator[str]:
+def _fit_columns(columns: Sequence[_Measured], size: int) -> Iterator[str]:
     """Yield the LaTeX for columns fitted to the line. Columns that wrap share the spare width."""
     widths = [column.least for column in columns]
     room = max(_room(columns, size), 0)
@@ -188,7 +188,7 @@ def _tabulars(
     wraps = [width < column.most for column, width in zip(columns, widths, strict=True)]
     titles = [_lines(column.column.title, at) for column, at in zip(columns, widths, strict=True)]
     heading = " & ".join(
-        _stacked(lines, "l" if is_wrapped else column.letter)
+        _stack_lines(lines, "l" if is_wrapped else column.letter)
         for lines, column, is_wrapped in zip(titles, columns, wraps, strict=True)
     )
     end = r" \tabularnewline\addlinespace[2pt]" if any(wraps) else r" \\"
@@ -202,24 +202,24 @@ def _tabulars(
             pages.append([])
             used = top
         used += height
-        texts = (_wrapping(cell) if wrap else _escaped(cell) for cell, _, wrap in cells)
+        texts = (_allow_breaks(cell) if wrap else _escape(cell) for cell, _, wrap in cells)
         pages[-1].append(" & ".join(texts) + end)
     for rows in pages:
         start = [f"\\noindent\\begin{{tabular}}{{{letters}}}", r"\toprule", heading + r" \\"]
         yield "\n".join([*start, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"])
 
 
-def _stacked(lines: Sequence[str], letter: str) -> str:
-    text = r"\\".join(map(_escaped, lines))
+def _stack_lines(lines: Sequence[str], letter: str) -> str:
+    text = r"\\".join(map(_escape, lines))
     if len(lines) == 1:
         return text
     return f"\\begin{{tabular}}[b]{{@{{}}{letter}@{{}}}}{text}\\end{{tabular}}"
 
 
-def _wrapping(cell: str) -> str:
+def _allow_breaks(cell: str) -> str:
     """Let a cell also break inside a very long word, such as a path."""
     marked = re.sub(r"([^\s\u2e80-\uffff-]{30})(?=[^\s-])", "\\1\0", cell)
-    return r"\raggedright " + _escaped(marked).replace("\0", r"\allowbreak{}")
+    return r"\raggedright " + _escape(marked).replace("\0", r"\allowbreak{}")
 
 
 def _lines(text: str, width: float) -> list[str]:
@@ -241,5 +241,5 @@ def _width(text: str) -> float:
     return sum(_CHARACTERS.get(letter, 1 if letter >= "\u2e80" else 0.84) for letter in letters)
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return "".join(_LATEX.get(letter, letter) for letter in _MINUS.sub("−", text))

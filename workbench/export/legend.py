@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend as PaintedLegend
 
 from workbench.export.fonts import COLUMN_GAP, KEY_GAP, KEY_LENGTH, ROW_GAP
-from workbench.export.lettering import dress, size_of, wrapped
+from workbench.export.lettering import dress, size_of, wrap_text
 from workbench.export.markup import Typeset, markup_of
 from workbench.export.painter import artist_of
 from workbench.export.styles import Style
@@ -30,7 +30,7 @@ class Legend:
         self._style = style
         em = style.small
         key = (KEY_LENGTH + KEY_GAP) * em
-        self._texts = [wrapped(markup_of(mark.label), style, em, room - key) for mark in marks]
+        self._texts = [wrap_text(markup_of(mark.label), style, em, room - key) for mark in marks]
         self.width = self.height = 0.0
         sizes = np.array([size_of(text, style, em) for text in self._texts])
         counts = {math.ceil(len(marks) / rows) for rows in range(1, len(marks) + 1)}

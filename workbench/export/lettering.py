@@ -59,7 +59,7 @@ def size_of(markup: str, style: Style, size: float, bold: bool = False) -> Size:
 
 
 @lru_cache(5000)
-def wrapped(markup: str, style: Style, size: float, width: float) -> str:
+def wrap_text(markup: str, style: Style, size: float, width: float) -> str:
     """Break a text into lines that are at most `width` wide. A formula is never broken."""
 
     def fits(line: str) -> bool:

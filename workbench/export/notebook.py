@@ -5,17 +5,17 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from workbench.comparison.leaving_out import SeedNames, listed
+from workbench.comparison.leaving_out import SeedNames, seed_names
 from workbench.core.interventions import Intervention
 from workbench.export.assembly import assemble
 from workbench.export.caption import caption_draft
-from workbench.export.request import OneRun, Request
+from workbench.export.request import FigureRequest, OneRun
 from workbench.export.strips import moments_in
 from workbench.plots.plot import Table
 from workbench.studies import Run
 
 if TYPE_CHECKING:
-    from workbench.export.page import Page
+    from workbench.export.page import PaintedPage
 
 
 def figure(
@@ -35,7 +35,7 @@ def figure(
     widths: Sequence[float] | None = None,
     trust: bool = False,
     **edits: Any,
-) -> "Page":
+) -> "PaintedPage":
     r"""Draw what `workbench figure` would export, as a matplotlib Figure.
 
     It shows in a notebook, can be edited through its `axes`, and is saved with `savefig`.
@@ -64,10 +64,10 @@ def figure(
         The figure. Its `caption` is a draft of the caption. Anything that is not as asked, or a
         number that has changed since a recipe was saved, gives a warning.
     """
-    from workbench.export.page import painted
-    from workbench.export.table_page import painted_table
+    from workbench.export.page import paint_page
+    from workbench.export.table_page import paint_table
 
-    request = Request(
+    request = FigureRequest(
         os.fspath(name),
         tuple(
             one
@@ -84,16 +84,16 @@ def figure(
         beside_checkpoint=beside_checkpoint,
         intervention=intervention,
         changes={key: str(value) for key, value in (settings or {}).items()},
-        leave_out=listed(leave_out),
+        leave_out=seed_names(leave_out),
         widths=widths,
         edits=edits,
     )
     recipe, drawn, notices, _ = assemble(request, trust)
     content = drawn[0].content
     page = (
-        painted_table(content, recipe.page)
+        paint_table(content, recipe.page)
         if isinstance(content, Table)
-        else painted(recipe, drawn)
+        else paint_page(recipe, drawn)
     )
     page.caption = caption_draft(recipe, drawn)
     page.notices[:0] = notices

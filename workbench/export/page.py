@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from workbench.export.arranging import arranged
+from workbench.export.arranging import arrange_page
 from workbench.export.drawing import Drawn, notices_of
-from workbench.export.fonts import SHIPPED_SANS, styled
+from workbench.export.fonts import SHIPPED_SANS, use_style
 from workbench.export.lettering import font_notice
 from workbench.export.quick_renderer import QuickRenderer
 from workbench.export.recipe import Recipe
@@ -26,7 +26,7 @@ _SCREEN_DPI = 150
 _NO_DATES: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
-class Page(Figure):
+class PaintedPage(Figure):
     """A figure of exactly a style's width. It needs no pyplot, and changes no setting of yours.
 
     Attributes:
@@ -53,7 +53,7 @@ class Page(Figure):
             return
         self._is_styled = True
         try:
-            with styled(self._style):
+            with use_style(self._style):
                 yield
         finally:
             self._is_styled = False
@@ -81,7 +81,7 @@ class Page(Figure):
         ours = rf"(<[^<>]* style=\"[^\"]*?)'{SHIPPED_SANS}'".encode()
         return re.sub(ours, rf"\1Arial, Helvetica, '{SHIPPED_SANS}'".encode(), file.getvalue())
 
-    def rendered(self, dpi: float, is_exact: bool = True) -> RendererAgg:
+    def render_pixels(self, dpi: float, is_exact: bool = True) -> RendererAgg:
         """Paint the page in memory. Unless `is_exact`, text may move by half a pixel, for speed.
 
         The page keeps this resolution.
@@ -97,12 +97,12 @@ class Page(Figure):
         return self.as_bytes("png", _SCREEN_DPI)
 
 
-def painted(recipe: Recipe, drawn: Sequence[Drawn]) -> Page:
+def paint_page(recipe: Recipe, drawn: Sequence[Drawn]) -> PaintedPage:
     """Lay out and paint the plots that `draw(recipe)` gave."""
     style = recipe.page
-    page = Page(style, 1)
+    page = PaintedPage(style, 1)
     with page.styled():
-        arrangement = arranged(recipe, drawn)
+        arrangement = arrange_page(recipe, drawn)
         page.set_figheight(arrangement.height / POINTS_PER_INCH)
         arrangement.legend.paint(page, (0.5, 1 - 0.3 * style.text / arrangement.height))
         for subplot, left, top in arrangement.panels:
@@ -122,7 +122,7 @@ def _without_glyph_warnings() -> Iterator[None]:
         yield
 
 
-def _texts_of(page: Page) -> Iterator[Text]:
+def _texts_of(page: PaintedPage) -> Iterator[Text]:
     yield from page.texts
     for legend in page.legends:
         yield from legend.get_texts()

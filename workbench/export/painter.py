@@ -23,7 +23,7 @@ from workbench.plots.plot import (
     Polygon,
     Text,
     as_drawn,
-    thinned,
+    thin_line,
 )
 
 _STRETCHES = 2000  # of a long line: as many as a double column has dots at 300 dpi
@@ -113,10 +113,10 @@ def _as_painted(mark: Line | Points, axes: Axes) -> Line | Points:
     if is_log_x:
         x, y = x[~(x <= 0)], y[~(x <= 0)]
     if isinstance(mark, Line) and is_log_x:
-        x, y = thinned(replace(mark, x=np.log(x), y=y), list(np.log(axes.get_xlim())), _STRETCHES)
+        x, y = thin_line(replace(mark, x=np.log(x), y=y), list(np.log(axes.get_xlim())), _STRETCHES)
         x = np.exp(x)
     elif isinstance(mark, Line):
-        x, y = thinned(mark, sorted(axes.get_xlim()), _STRETCHES)
+        x, y = thin_line(mark, sorted(axes.get_xlim()), _STRETCHES)
     if axes.get_yscale() == "log":
         y = np.where(y > 0, y, np.nan)
     return replace(mark, x=x, y=y)

@@ -13,7 +13,7 @@ from workbench.core.files import readable
 from workbench.core.messages import Name
 from workbench.export import tables, translation
 from workbench.export.caption import caption_draft
-from workbench.export.drawing import Drawn, Viewed, edited, landmarks_of, viewed
+from workbench.export.drawing import Drawn, ViewResult, apply_edits, call_view, landmarks_of
 from workbench.export.recipe import MOST_PANELS, Panel, Recipe
 from workbench.export.scales import is_category
 from workbench.export.series import Look
@@ -22,7 +22,7 @@ from workbench.plots.plot import Axis, HeatMap, Plot, Table, Text
 from workbench.store import change_stamp
 
 # An edit changes no view, so the worker keeps them while their runs stay as they are.
-_views: LRUCache[object, Viewed] = LRUCache(MOST_PANELS)
+_views: LRUCache[object, ViewResult] = LRUCache(MOST_PANELS)
 
 
 @dataclass(frozen=True)
@@ -76,21 +76,21 @@ def preview(recipe: Recipe, room: tuple[int, int] | None = None) -> Preview:
         recipe: What to paint.
         room: The width and the height in pixels to fill. Without it, the page is as in a PNG file.
     """
-    from workbench.export.page import painted
+    from workbench.export.page import paint_page
 
     paths = {source.path for panel in recipe.panels for source in panel.sources}
     stamps = {path: repr(change_stamp(path)) for path in paths}
-    drawn = edited(recipe, [_viewed(panel, stamps) for panel in recipe.panels])
+    drawn = apply_edits(recipe, [_cached_view(panel, stamps) for panel in recipe.panels])
     if isinstance(table := drawn[0].content, Table):
         return Preview(text=tables.as_markdown(table).decode())
-    page = painted(recipe, drawn)
+    page = paint_page(recipe, drawn)
     _leave_imports_uncollected()
     inches = page.get_size_inches()
     # A whole number, so that the pictures of its texts serve again when the page grows a little.
     dpi = max(int(min(np.divide(room, inches))), 1) if room else DPI
     boxes = [subplot.axes.get_position() for subplot in page.panels]
     return Preview(
-        np.asarray(page.rendered(dpi, is_exact=not room).buffer_rgba()),
+        np.asarray(page.render_pixels(dpi, is_exact=not room).buffer_rgba()),
         caption_draft(recipe, drawn),
         (inches[0] * MM_PER_INCH, inches[1] * MM_PER_INCH),
         [
@@ -145,12 +145,12 @@ def _leave_imports_uncollected() -> None:
     gc.freeze()
 
 
-def _viewed(panel: Panel, stamps: Mapping[Path, str]) -> Viewed:
+def _cached_view(panel: Panel, stamps: Mapping[Path, str]) -> ViewResult:
     own_stamps = tuple(stamps[source.path] for source in panel.sources)
     key = (panel.view, panel.runs, panel.selection, panel.beside, own_stamps)
     if key in _views:
         return _views[key]
-    found = viewed(panel, [source.find() for source in panel.sources])
+    found = call_view(panel, [source.find() for source in panel.sources])
     if [run.path for run in found.runs] == [source.path for source in panel.sources]:
         _views[key] = found
     return found

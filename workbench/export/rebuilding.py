@@ -13,7 +13,7 @@ from workbench.core.files import read_bytes
 from workbench.export import tables
 from workbench.export.drawing import Drawn, draw
 from workbench.export.formats import numbers_hash, short_hash
-from workbench.export.recipe import SUFFIX, Recipe, Source
+from workbench.export.recipe import SUFFIX, Recipe, RunSource
 from workbench.export.writing import with_current_runs
 from workbench.plots.plot import Plot
 from workbench.store import RunFolder, runs_inside
@@ -22,7 +22,7 @@ _MOST_NAMED = 4
 _LARGEST_MIB = 256
 
 
-def reopened(
+def reopen_recipe(
     file: Path, also_in: Iterable[Path] = (), trust: bool = False
 ) -> tuple[Recipe, list[Drawn], list[str]]:
     """Read a recipe and draw it.
@@ -50,9 +50,9 @@ def reopened(
 def _with_sweeps_listed(recipe: Recipe) -> Recipe:
     """Replace each sweep or folder that a hand-written recipe names by the runs in it."""
 
-    def listed(source: Source) -> list[Source]:
+    def listed(source: RunSource) -> list[RunSource]:
         inside = [] if source.identity else runs_inside(source.path)
-        each = [Source(path=path, left_out=source.left_out) for path in inside]
+        each = [RunSource(path=path, left_out=source.left_out) for path in inside]
         return each if len(inside) > 1 else [source]
 
     panels = []

@@ -32,7 +32,7 @@ _PANEL_EDITS = (
 _PAGE_EDITS = ("width_mm", "height_mm", "series")
 
 
-def _increasing(limits: tuple[float, float]) -> tuple[float, float]:
+def _check_increasing(limits: tuple[float, float]) -> tuple[float, float]:
     if not limits[0] < limits[1]:
         raise ValueError("its first number must be below its second")
     return limits
@@ -45,11 +45,11 @@ def _in_order(steps: tuple[int, int]) -> tuple[int, int]:
 
 
 Span = Annotated[tuple[int, int], AfterValidator(_in_order)]
-Range = Annotated[tuple[float, float], AfterValidator(_increasing)]
+Range = Annotated[tuple[float, float], AfterValidator(_check_increasing)]
 Size = Annotated[float, Field(ge=SMALLEST_MM, le=LARGEST_MM)]
 
 
-class Source(Reference):
+class RunSource(Reference):
     """A run that a figure is made from."""
 
     contents: str = ""  # the run's fingerprint when the figure was written
@@ -68,7 +68,7 @@ class Source(Reference):
 class Beside(Part):
     """A second network that plays the same start. Its checkpoint is the latest unless given."""
 
-    run: Source
+    run: RunSource
     checkpoint: int | None = None
     intervention: Intervention | None = None
 
@@ -77,7 +77,7 @@ class Panel(Part):
     """One view of some runs, with the user's edits to it."""
 
     view: str
-    runs: tuple[Source, ...] = Field(min_length=1, max_length=5000)
+    runs: tuple[RunSource, ...] = Field(min_length=1, max_length=5000)
     selection: Selection = Selection()
     step: int | None = None  # None: the view's own choice
     beside: Beside | None = None
@@ -100,7 +100,7 @@ class Panel(Part):
     note: bool = True
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[RunSource, ...]:
         """All the runs that the panel is made from, with the one beside it last."""
         return (*self.runs, self.beside.run) if self.beside else self.runs
 
@@ -111,7 +111,7 @@ class Panel(Part):
         """Make a panel with its checkpoint pinned, so that further training leaves it as it is."""
         if selection.checkpoint is not None or runs[0].checkpoints():
             selection = replace(selection, checkpoint=runs[0].resolve(selection.checkpoint))
-        return cls(view=view, runs=tuple(map(Source.to, runs)), selection=selection, step=step)
+        return cls(view=view, runs=tuple(map(RunSource.to, runs)), selection=selection, step=step)
 
 
 class Recipe(Document):

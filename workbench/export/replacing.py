@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.export.formats import PAGES, VIDEOS, Files, design_hash, format_of, short_hash
 from workbench.export.recipe import SUFFIX, Recipe
 
@@ -109,7 +109,7 @@ class EarlierExport:
         """Return the other figures that rely on the old recipe, by their formats."""
         figure, _, recipe = self.files
         formats = old.written or (*PAGES, *VIDEOS, "md", "tex")  # format 1 recorded none
-        with explaining(f"read {recipe.parent}"):
+        with explain_os_errors(f"read {recipe.parent}"):
             return {
                 format_of(path): path
                 for path in sorted(recipe.parent.iterdir())
@@ -179,5 +179,5 @@ def _same_file(one: Path, other: Path) -> bool:
 
 
 def _read(path: Path) -> bytes:
-    with explaining(f"read {path}"):
+    with explain_os_errors(f"read {path}"):
         return path.read_bytes()

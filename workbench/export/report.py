@@ -61,11 +61,11 @@ def as_html(
         '<h2>Figures</h2>\n<div class="figures">',
         *figures,
         "</div>\n<h2>Tables</h2>",
-        *map(_captioned, results),
+        *map(_captioned_table, results),
         "<h2>Assumptions</h2>\n<ul>",
         *(f"<li>{escape(reading)}</li>" for reading in paper.readings),
         "</ul>",
-        *map(_captioned, assumptions),
+        *map(_captioned_table, assumptions),
         f'<p class="note">Written by workbench {__version__}. '
         "Each figure and table is also a file beside this page.</p>\n</html>\n",
     ]
@@ -90,7 +90,7 @@ def _figure(figure: PaperFigure, png: bytes | None, why_not_drawn: str, inches: 
     )
 
 
-def _captioned(captioned: PaperTable) -> str:
+def _captioned_table(captioned: PaperTable) -> str:
     return (
         f"<h3>{escape(captioned.caption)}</h3>\n{_table(captioned.table)}\n"
         f'<p class="note">{escape(captioned.table.note)}</p>'

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench import studies
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.messages import sentences
 from workbench.export import formats, report, translation
 from workbench.export.drawing import draw
@@ -45,7 +45,7 @@ def reproduce(
     Returns:
         The values that `workbench reproduce --json` prints.
     """
-    from workbench.export.page import painted
+    from workbench.export.page import paint_page
 
     study = study_named(name)
     given = studies.open_runs(runs)
@@ -55,7 +55,7 @@ def reproduce(
     for run in given:
         if run.study is not study:
             raise WorkbenchError(f"{run.path} is a {run.study.name} run, not a {name} run")
-    with explaining(f"use {folder}"):
+    with explain_os_errors(f"use {folder}"):
         if (
             os.path.exists(folder)
             and not report.is_ours(folder / REPORT, name)
@@ -89,18 +89,18 @@ def reproduce(
             not_drawn[figure.name] = str(error)
             continue
         export.add_figure(recipe, drawn, path)
-        pictures[figure.name] = painted(recipe, drawn).as_bytes("png")
+        pictures[figure.name] = paint_page(recipe, drawn).as_bytes("png")
 
     files: dict[Path, bytes] = {}
     for captioned in (*paper.tables, PaperTable("claims", "", claims_table(paper))):
         table = captioned.table
         if captioned.name not in ("claims", "assumptions"):
-            table = translation.reworded_table(table, say)
+            table = translation.reword_table(table, say)
         for suffix, write in formats.TABLES.items():
             files[folder / f"{captioned.name}.{suffix}"] = write(table)
     page = report.as_html(name, paper, pictures, not_drawn, style_named(style).width)
     files[folder / REPORT] = page.encode()
-    with explaining(f"create {folder}"):
+    with explain_os_errors(f"create {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
     export.add_files(files, record=folder / ".reproduce.json")
     export.write(may_replace)

@@ -10,7 +10,7 @@ from workbench.comparison.leaving_out import leave_out_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
 from workbench.core.interventions import Intervention
-from workbench.export.recipe import MOST_FRAMES, MOST_PANELS, Beside, Panel, Source
+from workbench.export.recipe import MOST_FRAMES, MOST_PANELS, Beside, Panel, RunSource
 from workbench.export.strips import EVENLY
 from workbench.plots.selection import Knob, Selection
 from workbench.plots.view import View
@@ -24,7 +24,7 @@ _MOST_KEYS_NAMED = 8
 
 
 @dataclass(frozen=True)
-class Request:
+class FigureRequest:
     """The figure that a user asks for. `workbench.figure` explains the fields.
 
     Attributes:
@@ -80,7 +80,7 @@ class Request:
         if second or self.beside_checkpoint is not None:
             second = second or first
             beside = Beside(
-                run=Source.to(second), checkpoint=second.resolve(self.beside_checkpoint)
+                run=RunSource.to(second), checkpoint=second.resolve(self.beside_checkpoint)
             )
 
         selection = self._selection(first)
@@ -89,7 +89,7 @@ class Request:
             view.intervenes or (is_played and view.beside) for view in views
         ):
             raise WorkbenchError(f"{self.name} shows no intervention; effects shows what one does")
-        selection = _turned(selection, views, self.changes)
+        selection = _apply_settings(selection, views, self.changes)
         step, strip = None, tuple(self.steps)
         if FILMSTRIP in wanted:
             strip = strip or (EVENLY,)
@@ -124,7 +124,9 @@ class Request:
         return run.browser.to_be_played(selection) if selection.intervention else selection
 
 
-def _turned(selection: Selection, views: list[View], changes: Mapping[str, str]) -> Selection:
+def _apply_settings(
+    selection: Selection, views: list[View], changes: Mapping[str, str]
+) -> Selection:
     knobs = {knob.name: knob for view in views for knob in view.knobs}
     texts = {
         "series": any(view.reads_series for view in views),
@@ -144,9 +146,9 @@ def _turned(selection: Selection, views: list[View], changes: Mapping[str, str])
         elif name == "signal":
             selection = replace(selection, signal=readable(text.strip()))
         elif name in choices:
-            selection = selection.choosing(**{name: readable(text.strip())})
+            selection = selection.with_choices(**{name: readable(text.strip())})
         else:
-            selection = selection.turned(knobs[name], _value(knobs[name], text))
+            selection = selection.with_knob(knobs[name], _value(knobs[name], text))
     return selection
 
 

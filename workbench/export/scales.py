@@ -11,7 +11,7 @@ from workbench.core.messages import Message, Verbatim, caution, sentences
 from workbench.export.edits import Tick, as_typed
 from workbench.export.markup import text_of
 from workbench.export.recipe import Panel, Range
-from workbench.plots.plot import Axis, HeatMap, Image, Labelled, Mark, Plot, Polygon, padded
+from workbench.plots.plot import Axis, HeatMap, Image, Labelled, Mark, Plot, Polygon, padded_limits
 
 _FAR = 5  # lengths of an axis
 
@@ -24,7 +24,7 @@ def is_category(tick: str) -> bool:
     )
 
 
-def rescaled(plot: Plot, panel: Panel, marks: Sequence[Mark]) -> Plot:
+def rescale_plot(plot: Plot, panel: Panel, marks: Sequence[Mark]) -> Plot:
     """Apply a panel's ranges, ticks and scales. `marks` are those on show."""
     note = plot.note
     axes = {}
@@ -52,7 +52,7 @@ def rescaled(plot: Plot, panel: Panel, marks: Sequence[Mark]) -> Plot:
         elif wanted:
             axis = replace(axis, limits=wanted)
         elif added and not axis.limits[0] <= min(added) <= max(added) <= axis.limits[1]:
-            low, high = padded([*axis.limits, *added], 0.06)
+            low, high = padded_limits([*axis.limits, *added], 0.06)
             low = low if min(added) < axis.limits[0] else axis.limits[0]
             axis = replace(
                 axis, limits=(low, high if max(added) > axis.limits[1] else axis.limits[1])
@@ -159,5 +159,5 @@ def _log_limits(values: np.ndarray, wanted: Range | None, name: str) -> Range:
         raise WorkbenchError(f"The range of a logarithmic {name} axis must begin above 0")
     if not (values > 0).any():
         raise WorkbenchError(f"No {name} is above 0, so that axis cannot be logarithmic")
-    low, high = np.exp(padded(np.log(values[values > 0]), 0.04))
+    low, high = np.exp(padded_limits(np.log(values[values > 0]), 0.04))
     return wanted or (float(low), float(high))

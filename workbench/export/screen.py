@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
-from workbench.export.page import Page
+from workbench.export.page import PaintedPage
 from workbench.export.painter import artist_of, paint
 from workbench.export.styles import Style
 from workbench.export.subplot import Subplot
@@ -25,14 +25,16 @@ class Screen:
         pixels: [row, column, RGBA]: the page as it is now.
     """
 
-    def __init__(self, page: Page, pixels_wide: int, style: Style) -> None:
+    def __init__(self, page: PaintedPage, pixels_wide: int, style: Style) -> None:
         self._page = page
         self._style = style
         self._live = [subplot for subplot in page.panels if subplot.plot.steps]
         for subplot in self._live:
             for artist in (*subplot.cells[0].moving, subplot.caption):
                 artist.set_visible(False)
-        self._renderer = page.rendered(pixels_wide / page.get_figwidth() + 1e-4, is_exact=False)
+        self._renderer = page.render_pixels(
+            pixels_wide / page.get_figwidth() + 1e-4, is_exact=False
+        )
         self.pixels = np.asarray(self._renderer.buffer_rgba())
         self._lines: dict[object, Line2D] = {}
         self._still = self.pixels.copy()
@@ -89,8 +91,8 @@ class Screen:
             np.transpose([mark.x, mark.y])
         )
         box, height = subplot.axes.bbox, len(self.pixels)
-        columns, from_columns = _covered(left, right, box.x0, box.x1, source.shape[1])
-        rows, from_rows = _covered(
+        columns, from_columns = _covered_pixels(left, right, box.x0, box.x1, source.shape[1])
+        rows, from_rows = _covered_pixels(
             height - top, height - bottom, height - box.y1, height - box.y0, len(source)
         )
         self.pixels.view(np.uint32)[rows, columns, 0] = opaque.take(from_columns, 1).take(
@@ -122,7 +124,7 @@ class Screen:
                 x += width
 
 
-def _covered(
+def _covered_pixels(
     start: float, end: float, low: float, high: float, count: int
 ) -> tuple[slice, np.ndarray]:
     """Return the screen's pixels that a picture covers along one axis, and its own for each.

@@ -89,7 +89,7 @@ class FigureSeries:
                 f"This figure has no series {unknown[0]!r} to restyle; it has {known}."
             )
 
-    def restyled(self, index: int, plot: Plot) -> Plot:
+    def restyle(self, index: int, plot: Plot) -> Plot:
         """The plot of the panel with this index, in its series' colours, lines and names."""
         first_lines: dict[str, Mark] = {}
         for mark in plot.marks:

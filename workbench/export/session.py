@@ -64,7 +64,7 @@ class Session(Document):
         besides = [moment.beside.run for moment in moments if moment.beside]
         return [*(moment.run for moment in moments), *besides, *sources]
 
-    def moved(self, old: Reference, new: Path) -> "Session":
+    def with_run_moved(self, old: Reference, new: Path) -> "Session":
         """Return the session with a run named by its new place.
 
         Another run that has its old folder stays as it is.

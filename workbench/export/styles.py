@@ -62,7 +62,7 @@ class Style:
         """Convert a line's width on the screen to points."""
         return max(pixels * self.points_per_pixel, self.thinnest)
 
-    def lettered(self, letter: str) -> str:
+    def panel_label(self, letter: str) -> str:
         """Return a panel's letter as the journal writes it."""
         if not letter or self.letters == "none":
             return ""

@@ -12,7 +12,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.export.cell import Cell, Margins
 from workbench.export.drawing import Drawn
 from workbench.export.legend import Legend, entries_in
-from workbench.export.lettering import Size, dress, size_of, wrapped
+from workbench.export.lettering import Size, dress, size_of, wrap_text
 from workbench.export.markup import markup_of
 from workbench.export.styles import POINTS_PER_INCH, Style
 from workbench.plots.plot import Caption, Plot
@@ -57,13 +57,13 @@ class Subplot:
         self.least_margins = self.margins = Margins()
         self._make_cells(drawn)
 
-        self._letter = style.lettered(letter)
+        self._letter = style.panel_label(letter)
         self._letter_size = size_of(
             self._letter, style, style.letter_size or style.text, style.letters != "below"
         )
         is_above = bool(self._letter) and style.letters != "below"
         self._indent = self._letter_size.width + 0.7 * style.text if is_above else 0
-        self._title = wrapped(markup_of(drawn.title), style, style.text, width - self._indent)
+        self._title = wrap_text(markup_of(drawn.title), style, style.text, width - self._indent)
         has_legend = has_legend and drawn.panel.legend
         entries = (
             entries_in([mark for cell in self.cells for mark in cell.marks]) if has_legend else []
@@ -86,7 +86,7 @@ class Subplot:
             heading = max(letter_line, self._legend_height)
         self.header = heading + self._caption_height
 
-        self._note = wrapped(markup_of(plot.note), style, style.small, width)
+        self._note = wrap_text(markup_of(plot.note), style, style.small, width)
         self.letter_below = (
             0 if is_above or not self._letter else self._letter_size.height + style.gap
         )
@@ -119,7 +119,7 @@ class Subplot:
 
     def _caption_at(self, step: int) -> str:
         captions = (mark.text for mark in self.plot.marks_at(step) if isinstance(mark, Caption))
-        return wrapped(
+        return wrap_text(
             "".join(map(markup_of, captions)), self._style, self._style.small, self.width
         )
 
@@ -262,7 +262,7 @@ class Subplot:
         self.size = Size(width, height)
 
     def _frame_caption(self, index: int) -> str:
-        return wrapped(
+        return wrap_text(
             self._frame_captions[index], self._style, self._style.small, self._frame_width
         )
 

@@ -3,18 +3,18 @@
 import numpy as np
 from matplotlib.lines import Line2D
 
-from workbench.export.lettering import dress, size_of, wrapped
+from workbench.export.lettering import dress, size_of, wrap_text
 from workbench.export.markup import markup_of
-from workbench.export.page import Page
+from workbench.export.page import PaintedPage
 from workbench.export.styles import POINTS_PER_INCH, Style
 from workbench.plots.plot import Column, Table
 
 _MOST_ROWS = 40
 
 
-def painted_table(table: Table, style: Style) -> Page:
+def paint_table(table: Table, style: Style) -> PaintedPage:
     """Paint a table with rules as booktabs has them. A long one is cut short, and says so."""
-    page = Page(style, 1)
+    page = PaintedPage(style, 1)
     page_width = POINTS_PER_INCH * style.width
     margin, em = style.gap, style.small
     rows = [[column.title for column in table.columns]]
@@ -29,14 +29,14 @@ def painted_table(table: Table, style: Style) -> Page:
         needed = np.max([[size_of(cell, style, em).width for cell in row] for row in cells], axis=0)
         widths = _column_widths(needed, page_width - 2 * margin - em * (len(needed) - 1))
         cells = [
-            [wrapped(cell, style, em, width) for cell, width in zip(row, widths, strict=True)]
+            [wrap_text(cell, style, em, width) for cell, width in zip(row, widths, strict=True)]
             for row in cells
         ]
         heights = [
             max(em, *(size_of(cell, style, em).height for cell in row)) + style.gap for row in cells
         ]
         tops = margin + np.cumsum([0, *heights])
-        note = wrapped(markup_of(note), style, em, page_width - 2 * margin)
+        note = wrap_text(markup_of(note), style, em, page_width - 2 * margin)
         page_height = tops[-1] + size_of(note, style, em).height + 2 * margin
         page.set_figheight(page_height / POINTS_PER_INCH)
 

@@ -18,7 +18,7 @@ from matplotlib.ticker import (
 )
 
 from workbench.core.messages import Verbatim
-from workbench.export.lettering import Size, dress, size_of, wrapped
+from workbench.export.lettering import Size, dress, size_of, wrap_text
 from workbench.export.markup import has_maths, markup_of
 from workbench.export.styles import Style
 from workbench.plots.plot import Axis
@@ -100,7 +100,7 @@ def choose_ticks(axis: Axis, length: float, is_x: bool, widest: float, style: St
         positions = [at for at, _ in own]
         texts = [markup_of(_with_minus(text)) for _, text in own]
         ticks = measured(
-            positions, [wrapped(text, style, style.small, widest) for text in texts], None
+            positions, [wrap_text(text, style, style.small, widest) for text in texts], None
         )
         if all(_is_numbered(text) for _, text in own):
             while len(ticks.positions) > 2 and touch(ticks):

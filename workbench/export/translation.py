@@ -44,7 +44,7 @@ def translator(language: str, names: Mapping[Path, str] | None = None) -> Say:
     """
 
     def say(text: str) -> str:
-        said = _said(text, language == "ja", names or {})
+        said = _translate(text, language == "ja", names or {})
         if isinstance(said, Typeset):
             return said
         return Verbatim(readable(said)) if isinstance(text, Verbatim) else readable(said).strip()
@@ -54,7 +54,7 @@ def translator(language: str, names: Mapping[Path, str] | None = None) -> Say:
 
 def japanese(text: str) -> str | None:
     """Translate a text, or return None if the phrase book lacks any part of it."""
-    return None if missing_phrases(text) else _said(text, True, {})
+    return None if missing_phrases(text) else _translate(text, True, {})
 
 
 def missing_phrases(text: str) -> list[str]:
@@ -62,27 +62,27 @@ def missing_phrases(text: str) -> list[str]:
     if isinstance(text, Verbatim):
         return []
     key = text.template if isinstance(text, Message) else text
-    missing = [key] if _looked_up(key) is None else []
+    missing = [key] if _look_up(key) is None else []
     for slot in text.slots.values() if isinstance(text, Message) else ():
         if isinstance(slot, Message):
             missing += missing_phrases(slot)
     return missing
 
 
-def _said(text: str, translates: bool, names: Mapping[Path, str]) -> str:
+def _translate(text: str, translates: bool, names: Mapping[Path, str]) -> str:
     """Look up a `Message` by its template, and any other text as it is."""
     if isinstance(text, Name):
         return names.get(text.folder, text)
     if isinstance(text, Verbatim):
         return text
     if not isinstance(text, Message):
-        return (translates and _looked_up(text)) or text
-    translated = _looked_up(text.template) if translates else None
+        return (translates and _look_up(text)) or text
+    translated = _look_up(text.template) if translates else None
     template = text.template if translated is None else translated
     slots = dict(text.slots)
     for name, slot in text.slots.items():
         if isinstance(slot, Message | Verbatim):
-            slots[name] = _said(slot, translated is not None, names)
+            slots[name] = _translate(slot, translated is not None, names)
             if slots[name].endswith("。"):  # no space follows a Japanese sentence
                 template = template.replace(f"{{{name}}} ", f"{{{name}}}")
     said = template.format_map(slots)
@@ -92,7 +92,7 @@ def _said(text: str, translates: bool, names: Mapping[Path, str]) -> str:
     return Typeset(readable(said), readable(markup))
 
 
-def _looked_up(template: str) -> str | None:
+def _look_up(template: str) -> str | None:
     """Look a template up in the phrase book, whole or sentence by sentence."""
     template = template.strip()
     if template in _phrase_book():
@@ -100,12 +100,12 @@ def _looked_up(template: str) -> str | None:
     if _SYMBOLS.fullmatch(template):
         return re.sub(r"(?<=\})[;:,] ", lambda mark: _PUNCTUATION[mark[0]], template)
     first, space, rest = template.partition(". ")
-    if space and (head := _looked_up(f"{first}.")) and (tail := _looked_up(rest)):
+    if space and (head := _look_up(f"{first}.")) and (tail := _look_up(rest)):
         return head + tail
     return None
 
 
-def reworded(plot: Plot, say: Say, say_label: Say) -> Plot:
+def reword_plot(plot: Plot, say: Say, say_label: Say) -> Plot:
     """Prepare a plot for paper: reword it, and drop the rings that are only there to be dragged.
 
     Args:
@@ -136,7 +136,7 @@ def reworded(plot: Plot, say: Say, say_label: Say) -> Plot:
     )
 
 
-def reworded_table(table: Table, say: Say) -> Table:
+def reword_table(table: Table, say: Say) -> Table:
     """Pass a table's titles, its cells of text and its note through `say`."""
     return replace(
         table,

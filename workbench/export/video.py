@@ -13,9 +13,9 @@ from pathlib import Path
 import imageio_ffmpeg
 import numpy as np
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.export.drawing import Drawn
-from workbench.export.page import painted
+from workbench.export.page import paint_page
 from workbench.export.recipe import Recipe
 from workbench.export.screen import Screen
 
@@ -52,8 +52,12 @@ def film(recipe: Recipe, drawn: Sequence[Drawn], file_format: str) -> tuple[byte
     steps = list(range(first_step, last_step, stride))
     steps += [last_step] * max(round(_SECONDS_ON_LAST_STEP * rate / stride), 1)
 
-    page = painted(recipe, drawn)
-    with page.styled(), tempfile.TemporaryDirectory() as scratch, explaining("make the video"):
+    page = paint_page(recipe, drawn)
+    with (
+        page.styled(),
+        tempfile.TemporaryDirectory() as scratch,
+        explain_os_errors("make the video"),
+    ):
         screen = Screen(page, _PIXELS_WIDE[file_format], recipe.page)
         height, width, _ = screen.pixels.shape
         height -= height % 2  # as an MP4 needs; it is a row of the margin

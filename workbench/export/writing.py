@@ -6,7 +6,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.files import read_json
 from workbench.export import replacing, tables
 from workbench.export.caption import caption_draft, needs_caption
@@ -18,7 +18,7 @@ from workbench.export.formats import (
     paint_file,
     short_hash,
 )
-from workbench.export.recipe import Recipe, Source
+from workbench.export.recipe import Recipe, RunSource
 from workbench.store.atomic import write_together
 from workbench.store.destinations import destination
 
@@ -141,7 +141,7 @@ class Export:
                 raise Refused(losses, replaced)
         write_together(targets)
         for path in self._leftovers:
-            with explaining(f"remove {path}"):
+            with explain_os_errors(f"remove {path}"):
                 path.unlink(missing_ok=True)
 
     def _add(self, contents: Mapping[Path, bytes]) -> None:
@@ -161,7 +161,10 @@ class Export:
 
 def _read_record(record: Path) -> dict[Path, str]:
     """Return the hashes that `add_files` recorded, or none if their file is missing or damaged."""
-    with suppress(WorkbenchError, TypeError, ValueError), explaining(f"read {record.parent}"):
+    with (
+        suppress(WorkbenchError, TypeError, ValueError),
+        explain_os_errors(f"read {record.parent}"),
+    ):
         hashes = dict(read_json(record))
         # Only the folder's own files, whatever names the record holds.
         return {path: hashes[path.name] for path in record.parent.iterdir() if path.name in hashes}
@@ -173,7 +176,8 @@ def with_current_runs(recipe: Recipe, drawn: Sequence[Drawn]) -> Recipe:
     panels = []
     for shown in drawn:
         sources = [
-            Source.to(run).model_copy(update={"contents": run.fingerprint()}) for run in shown.runs
+            RunSource.to(run).model_copy(update={"contents": run.fingerprint()})
+            for run in shown.runs
         ]
         beside = shown.panel.beside and shown.panel.beside.model_copy(update={"run": sources.pop()})
         panels.append(shown.panel.model_copy(update={"runs": tuple(sources), "beside": beside}))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.paths import last_session_file
 from workbench.export.session import SUFFIX, Session
 from workbench.store.atomic import write_whole
@@ -29,7 +29,7 @@ class AutosaveFile:
 
     def claim(self) -> bool:
         """Take or keep the lock. Return False if another window has it."""
-        with explaining(f"write to {self.path.parent}"):
+        with explain_os_errors(f"write to {self.path.parent}"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if self._lock.is_locked and self._lock_path.exists():
                 return True
@@ -65,7 +65,7 @@ class AutosaveFile:
 
     def set_aside(self) -> Path:
         """Give an unreadable file another name, and return it."""
-        with explaining(f"move {self.path} aside"):
+        with explain_os_errors(f"move {self.path} aside"):
             name = f"unreadable-{int(self.path.stat().st_mtime)}{SUFFIX}"
             return self.path.replace(self.path.with_name(name))
 

@@ -94,7 +94,7 @@ def ask_for_file(
 
 
 @contextmanager
-def reporting(parent: QWidget) -> Iterator[None]:
+def report_errors(parent: QWidget) -> Iterator[None]:
     """Show a `WorkbenchError` in a message, and carry on after the block."""
     try:
         yield

@@ -81,7 +81,7 @@ class JobRunner(QObject):
 
     @property
     def busy(self) -> bool:
-        return bool(self._pending or self._unfinished()) or self._is_asking()
+        return bool(self._pending or self._unfinished_jobs()) or self._is_asking()
 
     def start(self, work: Callable[[], Any], done: Callback, failed: Callback) -> None:
         """Queue picklable `work`. `done` then gets its result, or `failed` its exception."""
@@ -187,7 +187,7 @@ class JobRunner(QObject):
         del self._why_halted[job]
         self.analysis_ended.emit()
 
-    def _unfinished(self) -> list[Job[Any]]:
+    def _unfinished_jobs(self) -> list[Job[Any]]:
         return [job for job in self._required if not job.ready and job not in self._why_halted]
 
     def _poll_eagerly(self) -> None:
@@ -206,7 +206,7 @@ class JobRunner(QObject):
             if is_abandoned and time.monotonic() - self._analysis_started > _GRACE_SECONDS:
                 self.cancel()
                 self.analysis_ended.emit()
-        elif not self._closed and (unfinished := self._unfinished()):
+        elif not self._closed and (unfinished := self._unfinished_jobs()):
             waiting = [job for job in self._begun if job in unfinished]
             urgent = [job for job in waiting if job in self._urgent]
             # A page's tables ask first, and take longest.

@@ -67,7 +67,7 @@ class Navigator(QObject):
 
     def go_to(self, moment: Moment) -> None:
         self.jumping.emit()
-        with dialogs.reporting(self._owner):
+        with dialogs.report_errors(self._owner):
             run = moment.run.find()
             self.browser.choose(self.catalogue.open(run.path))
             if moment.selection.checkpoint is not None:
@@ -124,7 +124,7 @@ class Navigator(QObject):
             self.pages.turn_to(lambda page: page.compares)
         elif before and before.is_collection and self.pages.title == COMPARE_PAGE.title:
             self.pages.tabs.setCurrentIndex(0)
-        with dialogs.reporting(self._owner):
+        with dialogs.report_errors(self._owner):
             run.verify_latest()
 
     def _with_pages_of(self, run: studies.Run, show: Callable[[], None]) -> None:

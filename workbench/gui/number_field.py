@@ -26,7 +26,7 @@ class NumberField(QAbstractSpinBox):
         self.lineEdit().textEdited.connect(self._retune)
 
     def number(self) -> float:
-        if (typed := self._typed()) is None:
+        if (typed := self._typed_number()) is None:
             raise WorkbenchError(f"{self.text()!r} is not a number")
         return float(typed)
 
@@ -34,13 +34,13 @@ class NumberField(QAbstractSpinBox):
         return self.StepEnabledFlag.StepUpEnabled | self.StepEnabledFlag.StepDownEnabled
 
     def stepBy(self, steps: int) -> None:
-        if (typed := self._typed()) is not None:
+        if (typed := self._typed_number()) is not None:
             value = typed + steps * self._step
             is_whole = self._is_whole and value == int(value)
             self.lineEdit().setText(f"{int(value) if is_whole else float(value):_}")
 
     def _retune(self) -> None:
-        if (typed := self._typed()) is not None:
+        if (typed := self._typed_number()) is not None:
             self._step = self._step_for(typed)
 
     def _step_for(self, value: Decimal) -> Decimal:
@@ -49,7 +49,7 @@ class NumberField(QAbstractSpinBox):
             exponent -= 1
         return Decimal(1).scaleb(max(exponent, 0) if self._is_whole else exponent)
 
-    def _typed(self) -> Decimal | None:
+    def _typed_number(self) -> Decimal | None:
         try:
             typed = Decimal(self.text().replace("−", "-"))
         except InvalidOperation:

@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from workbench import studies
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.paths import last_session_file
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.export.formats import design_hash
 from workbench.export.session import SUFFIX, Note, Session, TrayFigure
 from workbench.gui import dialogs
@@ -131,7 +131,7 @@ class Sessions(QObject):
             file.release()
 
     def open(self, path: Path) -> None:
-        with dialogs.reporting(self._owner):
+        with dialogs.report_errors(self._owner):
             Session.read(path)  # so that nothing is asked for the sake of a damaged file
             self.after_saving(partial(self._open, path))
 
@@ -144,7 +144,7 @@ class Sessions(QObject):
         session = self.current()
         for reference in session.references():
             if reference.path.is_relative_to(old):
-                session = session.moved(reference, moved(reference.path))
+                session = session.with_run_moved(reference, moved(reference.path))
         unsaved = self.unsaved
         catalogue = self._navigator.catalogue
         catalogue.opened = list(map(moved, catalogue.opened))
@@ -157,8 +157,8 @@ class Sessions(QObject):
 
     def ask_to_save(self, then: Callable[[], object] = lambda: None) -> None:
         def save(path: Path) -> None:
-            with dialogs.reporting(self._owner):
-                with explaining(f"write {path}"):
+            with dialogs.report_errors(self._owner):
+                with explain_os_errors(f"write {path}"):
                     write_whole(destination(path), self.current().as_bytes(path))
                 self.unsaved = False
                 self.reported.emit(f"Saved {path}")
@@ -166,7 +166,7 @@ class Sessions(QObject):
 
         def chosen(file: str) -> None:
             path = Path(file if file.lower().endswith(".json") else file + SUFFIX)
-            with dialogs.reporting(self._owner):
+            with dialogs.report_errors(self._owner):
                 if os.path.exists(destination(path)):
                     question = dialogs.replace_question([path])
                     dialogs.ask(self._owner, question, {"Replace": partial(save, path)})
@@ -202,7 +202,7 @@ class Sessions(QObject):
         self._merged_recovery_files = []
 
     def _save_as_spare(self) -> None:
-        notes, tray = _lacking_in(self._inherited, self.current())
+        notes, tray = _missing_work(self._inherited, self.current())
         if self.unsaved and (notes or tray):
             self._recovery_file.claim()
             self._recovery_file.write(Session(notes=tuple(notes), tray=tuple(tray), unsaved=True))
@@ -226,7 +226,7 @@ class Sessions(QObject):
     def _merge_unsaved(self, other: Session) -> None:
         if not other.unsaved:
             return
-        notes, tray = _lacking_in(self.current(), other)
+        notes, tray = _missing_work(self.current(), other)
         if notes or tray:
             self._notes.hold([*self._notes.notes, *notes])
             self._tray.hold([*self._tray.kept, *tray])
@@ -237,7 +237,7 @@ class Sessions(QObject):
         self.unsaved = bool(self._notes.notes or self._tray.kept)
 
     def _open(self, path: Path) -> None:
-        with dialogs.reporting(self._owner):
+        with dialogs.report_errors(self._owner):
             session = Session.read(path)  # only now, as the user may just have saved over it
             self._apply(session, [path.resolve().parent])
             self.unsaved &= session.unsaved  # as an automatic file is, which will be overwritten
@@ -248,7 +248,7 @@ class Sessions(QObject):
         for key, reference in {_key(run): run for run in session.references()}.items():
             try:
                 if (found := reference.find(near).path) != reference.path:
-                    session = session.moved(reference, found)
+                    session = session.with_run_moved(reference, found)
             except MissingRun as error:
                 missing[key] = (reference, str(error))
             except WorkbenchError:
@@ -268,7 +268,7 @@ class Sessions(QObject):
 
     def _ask_where(self, session: Session, reference: Reference, why: str, others: int) -> None:
         def found(folder: Path) -> None:
-            with dialogs.reporting(self._owner):
+            with dialogs.report_errors(self._owner):
                 try:
                     run = reference.find([folder])
                 except MissingRun:
@@ -284,11 +284,11 @@ class Sessions(QObject):
                     else None
                 )
                 now = self.current().model_copy(update={"shown": waiting})
-                self._apply(now.moved(reference, run.path), near)
+                self._apply(now.with_run_moved(reference, run.path), near)
 
         title = f"Where is {reference.path.name}?"
         browse = partial(dialogs.ask_for_folder, self._owner, title, "session_folder", found)
-        more = f" {counted(others, 'other runs')} could not be found either." if others else ""
+        more = f" {format_count(others, 'other runs')} could not be found either." if others else ""
         dialogs.ask(
             self._owner,
             f"{why}.{more} The rest of the session is open. Where did it go?",
@@ -296,7 +296,7 @@ class Sessions(QObject):
         )
 
 
-def _lacking_in(session: Session, other: Session) -> tuple[list[Note], list[TrayFigure]]:
+def _missing_work(session: Session, other: Session) -> tuple[list[Note], list[TrayFigure]]:
     """Return the notes and figures that only `other` has. Their runs may have moved."""
 
     def note_key(note: Note) -> object:

@@ -44,7 +44,7 @@ from workbench.gui.preferences import preferences
 from workbench.gui.runs.browser import RunBrowser
 from workbench.gui.runs.catalogue import Catalogue
 from workbench.gui.runs.importing import Importer
-from workbench.gui.runs.recording import Recorder
+from workbench.gui.runs.recording import PolicyRecorder
 from workbench.gui.runs.stopping import stop_training
 from workbench.gui.runs.trainers import Trainers
 from workbench.gui.sessions import Sessions
@@ -87,7 +87,7 @@ class MainWindow(QMainWindow):
         self.exporter = Exporter(self.workspace, self.tray, self.file_jobs, self)
         self.browser = RunBrowser(self.catalogue, self.trainers, self.workspace.colours)
         self.importer = Importer(self.catalogue, self.file_jobs, self.workspace, self)
-        self.recorder = Recorder(self.file_jobs, self)
+        self.recorder = PolicyRecorder(self.file_jobs, self)
         self._runs_dock = Dock("runs", "Runs", self.browser)
         self.pages = Pages(self, self._runs_dock, self.workspace)
         self.navigator = Navigator(self.catalogue, self.browser, self.pages, self.workspace, self)
@@ -155,7 +155,7 @@ class MainWindow(QMainWindow):
         if path.is_file() and path.name not in (MANIFEST, PLAN):
             self.sessions.open(path)
             return
-        with dialogs.reporting(self):
+        with dialogs.report_errors(self):
             self.browser.choose(self.catalogue.open(path.parent if path.is_file() else name))
 
     def choose_theme(self, theme: Theme) -> None:
@@ -185,7 +185,7 @@ class MainWindow(QMainWindow):
         event.accept()
         for url in event.mimeData().urls():
             path = Path(url.toLocalFile())
-            with dialogs.reporting(self):
+            with dialogs.report_errors(self):
                 if path.name in (MANIFEST, PLAN) or runs_and_sweeps(path) or is_document(path):
                     self.open_path(path)
                 else:

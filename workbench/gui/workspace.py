@@ -12,7 +12,7 @@ from workbench.comparison.side_by_side import Pair, Side
 from workbench.compute.jobs import NotReady, without_waiting
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
-from workbench.export.recipe import Beside, Source
+from workbench.export.recipe import Beside, RunSource
 from workbench.gui.drawing import draw_or_wait
 from workbench.gui.job_runner import JobRunner, Waiting
 from workbench.gui.playback.marks import EpisodeMarks, marks_of
@@ -36,7 +36,7 @@ class Second:
     @classmethod
     def of(cls, run: Run, checkpoint: int | None, intervention: Intervention | None) -> "Second":
         number = run.resolve(checkpoint)
-        return cls(run, Beside(run=Source.to(run), checkpoint=number, intervention=intervention))
+        return cls(run, Beside(run=RunSource.to(run), checkpoint=number, intervention=intervention))
 
     @classmethod
     def found(cls, saved: Beside) -> "Second":
@@ -125,15 +125,17 @@ class Workspace(QObject):
 
     def runs_for(self, view: View) -> list[Run]:
         if view.takes == "experiment":
-            return self.compared()
+            return self.compared_runs()
         overlaid = self.ticked if view.takes == "overlay" else []
         runs = self._same_study([self.run, *overlaid])
-        return runs[:1] + self._marked(runs[1:])  # the run on show is always drawn
+        return runs[:1] + self._mark_left_out(runs[1:])  # the run on show is always drawn
 
-    def compared(self) -> list[Run]:
-        return self._marked(self._same_study([*self.experiment_runs, self.run, *self.ticked]))
+    def compared_runs(self) -> list[Run]:
+        return self._mark_left_out(
+            self._same_study([*self.experiment_runs, self.run, *self.ticked])
+        )
 
-    def _marked(self, runs: list[Run]) -> list[Run]:
+    def _mark_left_out(self, runs: list[Run]) -> list[Run]:
         return [run.as_left_out() if run.path in self.left_out else run for run in runs]
 
     def _same_study(self, runs: list[Run | None]) -> list[Run]:

@@ -10,7 +10,7 @@ from typing import Any
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.settings import changed, require_only
-from workbench.gym.config import GymConfig, TaskConfig
+from workbench.gym.config import GymConfig, GymTaskConfig
 from workbench.gym.names import known_names
 from workbench.gym.player import Player
 from workbench.runs.lab_types import TaskSetting
@@ -26,7 +26,7 @@ def changed_player(player: Player, config: GymConfig, changes: Changes) -> Playe
     own, arguments, attributes = [], {}, {}
     for typed, value in changes:
         key = typed.strip()
-        if key.lower().removeprefix("task.") in TaskConfig.model_fields or "." in key:
+        if key.lower().removeprefix("task.") in GymTaskConfig.model_fields or "." in key:
             own.append((key, value))
         elif key in known_names(config.task.env, "attributes"):
             attributes[key] = _number(key, value)

@@ -37,7 +37,7 @@ def absolute_source(source: str) -> str:
     return f"{with_tilde(parts[0])}:{parts[1]}"
 
 
-class TaskConfig(Settings):
+class GymTaskConfig(Settings):
     env: str = setting(
         "CartPole-v1",
         "A Gymnasium id, package:id for one that a package registers, or file.py:function.",
@@ -127,12 +127,12 @@ def _parsed(options: str) -> dict[str, Any]:
     return dict(tomllib.loads(f"options = {{{as_toml}}}")["options"])
 
 
-class NetworkConfig(Settings):
+class GymNetworkConfig(Settings):
     cell: Literal["elman", "gru", "lstm"] = setting("gru", "The recurrent layer.", "ours")
     hidden: int = setting(64, "Its number of units.", "ours", ge=1, le=1024)
 
 
-class TrainingConfig(Settings):
+class GymTrainingConfig(Settings):
     steps: int = setting(
         500_000, "Steps of the task, rounded up to whole updates.", "ours", ge=1, le=200_000_000
     )
@@ -211,9 +211,9 @@ class GymConfig(Settings):
         "origin": {"functions": ""},
     }
 
-    task: TaskConfig
-    network: NetworkConfig | None = None
-    training: TrainingConfig | None = None
+    task: GymTaskConfig
+    network: GymNetworkConfig | None = None
+    training: GymTrainingConfig | None = None
     ppo: PPOConfig | None = None
     origin: OriginConfig | None = None
 
@@ -228,9 +228,9 @@ class GymConfig(Settings):
 class TrainedConfig(Settings):
     """The config of a run that is trained here, whose sections are all present."""
 
-    task: TaskConfig
-    network: NetworkConfig
-    training: TrainingConfig
+    task: GymTaskConfig
+    network: GymNetworkConfig
+    training: GymTrainingConfig
     ppo: PPOConfig
 
     @classmethod

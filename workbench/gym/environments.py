@@ -12,8 +12,8 @@ import workbench.core.own_tasks  # noqa: F401 (it registers them)
 from workbench.core.env_calls import USE_SHIMMY
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import OBSERVATION, as_name
-from workbench.core.user_errors import blaming
-from workbench.gym.config import TaskConfig, split_source
+from workbench.core.user_errors import user_code
+from workbench.gym.config import GymTaskConfig, split_source
 from workbench.gym.user_files import named_in_file
 from workbench.gym.wrappers import Env, as_in_training
 
@@ -21,7 +21,7 @@ ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiB
 
 
 def make_env(
-    task: TaskConfig,
+    task: GymTaskConfig,
     factory: Callable[..., Env] | None = None,
     render: bool = False,
     arguments: Mapping[str, Any] | None = None,
@@ -37,7 +37,7 @@ def make_env(
     arguments = {**(arguments or {}), **task.arguments}
     if factory is None and (split_source(task.env) or task.env.lower().endswith(".py")):
         factory = named_in_file(task.env)
-    with blaming("Making the environment"):
+    with user_code("Making the environment"):
         if factory is None:
             env = _registered(task, render, arguments)
         elif render and "render_mode" in inspect.signature(factory).parameters:
@@ -72,7 +72,7 @@ def _name_of(env: Env) -> str:
     return task.spec.id if task.spec else type(task).__name__
 
 
-def _registered(task: TaskConfig, render: bool, arguments: dict[str, Any]) -> Env:
+def _registered(task: GymTaskConfig, render: bool, arguments: dict[str, Any]) -> Env:
     try:
         with warnings.catch_warnings(action="ignore"):  # or they would come for every episode
             env = gymnasium.make(task.env, disable_env_checker=True, **arguments)

@@ -14,13 +14,13 @@ from workbench.core.episodes import MOST_STEPS, never_ends
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import batched
 from workbench.gym.coding import Coding
-from workbench.gym.config import TaskConfig
+from workbench.gym.config import GymTaskConfig
 from workbench.gym.environments import make_env
 
 TRAINING_SEEDS = (2**31, 2**32)  # every held-out episode's seed is below them
 
 
-class Outcome(NamedTuple):
+class StepOutcome(NamedTuple):
     """What one step of all the episodes gave.
 
     Attributes:
@@ -43,7 +43,7 @@ class EpisodeBatch:
         inputs: [episode, input]: what each shows now.
     """
 
-    def __init__(self, task: TaskConfig, coding: Coding, seeds: np.ndarray) -> None:
+    def __init__(self, task: GymTaskConfig, coding: Coding, seeds: np.ndarray) -> None:
         self._coding = coding
         self._envs = [make_env(task) for _ in seeds]
         if len({id(env.unwrapped) for env in self._envs}) < len(seeds):
@@ -54,11 +54,11 @@ class EpisodeBatch:
         with running_environment():
             self._show([self._begin(index, seed) for index, seed in enumerate(seeds)])
 
-    def step(self, actions: np.ndarray, rng: np.random.Generator) -> Outcome:
+    def step(self, actions: np.ndarray, rng: np.random.Generator) -> StepOutcome:
         """Take `actions` [episode, ...]. New episodes draw their seeds from `rng`."""
         seen = []
         recorded = actions.tolist()  # an environment may clip its action in place
-        outcome = Outcome(np.empty(len(actions)), [], {}, [])
+        outcome = StepOutcome(np.empty(len(actions)), [], {}, [])
         with running_environment():
             for index, action in enumerate(actions):
                 self._actions[index].append(recorded[index])

@@ -11,9 +11,9 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.global_generators import keeping_global_generators
 from workbench.core.policy import Policy
 from workbench.core.settings import saved_config
-from workbench.core.user_errors import blaming
+from workbench.core.user_errors import user_code
 from workbench.gym import sb3_files, sb3_setup, vec_envs
-from workbench.gym.config import GYM, GymConfig, TaskConfig, TrainedConfig, split_source
+from workbench.gym.config import GYM, GymConfig, GymTaskConfig, TrainedConfig, split_source
 from workbench.gym.environments import require_single_env
 from workbench.gym.loan import Loan
 from workbench.gym.player import Player, working_in
@@ -25,7 +25,7 @@ from workbench.store.manifest import MANIFEST
 
 
 def load_player(
-    source: Source, task: TaskConfig, policy: object = None, env: object = None
+    source: Source, task: GymTaskConfig, policy: object = None, env: object = None
 ) -> Player:
     """Load a policy and its task from the files as they are on disk now.
 
@@ -74,7 +74,7 @@ def _trained_config(run: RunFolder) -> TrainedConfig:
     return TrainedConfig.of(saved_config(GymConfig, run.manifest.config, run.path))
 
 
-def _with_settings_of(run: RunFolder, task: TaskConfig) -> TaskConfig:
+def _with_settings_of(run: RunFolder, task: GymTaskConfig) -> GymTaskConfig:
     """A trained run keeps its hidden entries, and in its own task also its options and limit."""
     trained = _trained_config(run).task
     kept = {"hide"}
@@ -90,7 +90,7 @@ def _policy_from(source: str) -> object:
     named = named_in_file(source)
     if hasattr(named, "initial_state") and not isinstance(named, type):
         return named
-    with blaming(source.rpartition("/")[2]):
+    with user_code(source.rpartition("/")[2]):
         return named if sb3_files.is_model(named) else named()
 
 
@@ -103,7 +103,7 @@ def _with_environment(player: Player, env: Any) -> tuple[Player, Any]:
     factory: Callable[..., Any] = env if callable(env) else lambda **_: env
 
     def made() -> Any:
-        with blaming("Making the environment"):
+        with user_code("Making the environment"):
             return factory(**player.task.arguments)
 
     first, vec_env = made(), None

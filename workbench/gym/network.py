@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from workbench.gym.coding import Coding
-from workbench.gym.config import NetworkConfig
+from workbench.gym.config import GymNetworkConfig
 
 HIDDEN_MATRICES = ["encoder.weight", "rnn.weight_ih_l0", "rnn.weight_hh_l0", "critic.0.weight"]
 
@@ -28,7 +28,7 @@ class ActorCritic(nn.Module):
     input_deviation: Tensor
     return_scale: Tensor
 
-    def __init__(self, config: NetworkConfig, coding: Coding) -> None:
+    def __init__(self, config: GymNetworkConfig, coding: Coding) -> None:
         super().__init__()
         inputs = len(coding.is_standardised)
         self.hidden = config.hidden

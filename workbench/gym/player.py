@@ -12,7 +12,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.global_generators import keeping_global_generators
 from workbench.core.gym_runner import GymRunner
 from workbench.core.policy import Policy
-from workbench.gym.config import TaskConfig
+from workbench.gym.config import GymTaskConfig
 from workbench.gym.environments import make_env
 from workbench.gym.loan import Loan
 from workbench.gym.threads import one_torch_thread
@@ -39,7 +39,7 @@ class Player:
     """
 
     policy: Policy
-    task: TaskConfig
+    task: GymTaskConfig
     factory: Callable[..., Env] | None = None
     loan: Loan | None = None
     files: UserFiles | None = None

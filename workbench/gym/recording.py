@@ -16,8 +16,8 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.global_generators import keeping_global_generators
 from workbench.core.settings import saved_config
 from workbench.core.signals import Signals, require_signals
-from workbench.core.user_errors import blaming
-from workbench.gym.config import GYM, GymConfig, OriginConfig, TaskConfig
+from workbench.core.user_errors import user_code
+from workbench.gym.config import GYM, GymConfig, GymTaskConfig, OriginConfig
 from workbench.gym.loading import load_player
 from workbench.gym.player import Player
 from workbench.gym.replay_check import require_independent_episodes, require_sound_policy
@@ -26,11 +26,11 @@ from workbench.gym.saving import connections_as_arrays, play_and_save, weights_a
 from workbench.gym.sources import Source, read_sources, write_sources
 from workbench.gym.task_label import functions_of, label_of
 from workbench.gym.user_files import UserFiles
-from workbench.store import RunFolder, RunWriter, creating, reopening
+from workbench.store import RunFolder, RunWriter, create_run, reopen_run
 from workbench.store.finding import holds_run
 from workbench.store.manifest import LARGEST_SEED, checked_seed
 from workbench.store.parts import EpisodesInParts
-from workbench.store.staging import appearing
+from workbench.store.staging import staged_folder
 
 MOST_EPISODES = 100_000
 
@@ -38,7 +38,7 @@ _LAST_CHECKPOINT = 10**10 - 1
 
 
 @dataclass(frozen=True)
-class Request:
+class RecordingRequest:
     """What to record. `workbench.record` explains each field."""
 
     policy: Any
@@ -77,7 +77,7 @@ class Recording(NamedTuple):
     advice: str
 
 
-def record(request: Request, report: Callable[[int, int], object]) -> Recording:
+def record(request: RecordingRequest, report: Callable[[int, int], object]) -> Recording:
     """Run the user's code in this process. Nothing is left of a recording that fails.
 
     Args:
@@ -89,7 +89,7 @@ def record(request: Request, report: Callable[[int, int], object]) -> Recording:
     )
     source = source.stamped()  # before the files run, or can change
     earlier = _earlier_config(request.out)
-    task = TaskConfig(
+    task = GymTaskConfig(
         max_steps=int(request.max_steps),
         own_limit=earlier.task.own_limit if earlier else "replaced",
         sample="true" if request.sample else "false",
@@ -98,7 +98,7 @@ def record(request: Request, report: Callable[[int, int], object]) -> Recording:
     player, signals = _with_signals(player, request.signals or {})
     if player.doubt:
         raise WorkbenchError(player.doubt)
-    with player.running(), blaming("Reading the policy's connections"):
+    with player.running(), user_code("Reading the policy's connections"):
         units = list(player.runner().units)
         network = weights_as_arrays(player.policy) | connections_as_arrays(player.policy)
     steps = request.checkpoint
@@ -168,7 +168,10 @@ def new_run(out: Path, config: GymConfig, seed: int) -> Iterator[RunWriter]:
     """A run that appears in `out` only once it is whole. In a folder seed-N, its seed is N."""
     named = re.fullmatch(r"seed-(\d{1,9})", out.name)
     own_seed = int(named[1]) if named else checked_seed(int(seed))
-    with appearing(out) as folder, creating(folder, GYM, "", own_seed, config.model_dump()) as run:
+    with (
+        staged_folder(out) as folder,
+        create_run(folder, GYM, "", own_seed, config.model_dump()) as run,
+    ):
         yield run
 
 
@@ -203,7 +206,7 @@ def _writing(
             f"{out} was recorded in a task whose wrappers had other functions, or with another "
             "version of Python; choose another folder"
         )
-    with reopening(RunFolder(out)) as run:
+    with reopen_run(RunFolder(out)) as run:
         yield run
 
 

@@ -10,8 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from workbench.core.errors import WorkbenchError, explaining
-from workbench.core.user_errors import blaming
+from workbench.core.errors import WorkbenchError, explain_os_errors
+from workbench.core.user_errors import user_code
 from workbench.gym.zoo import ZooSettings
 from workbench.importers import archives
 
@@ -105,7 +105,7 @@ def load_model(path: Path) -> Any:
         "buffer_size": 1,
     }
     unused |= {"replay_buffer_class": None, "replay_buffer_kwargs": {}}  # HER's needs the task
-    with blaming(f"Loading {path.name}"):
+    with user_code(f"Loading {path.name}"):
         return kind.load(path, device="cpu", custom_objects=unused)
 
 
@@ -120,9 +120,9 @@ def normaliser_for(model: Any, normalisation: str) -> Any:
         return None
     if normalisation:
         path = Path(normalisation).expanduser()
-        with explaining(f"read {path}"):
+        with explain_os_errors(f"read {path}"):
             content = path.read_bytes()
-        with blaming(f"Loading {path.name}"):
+        with user_code(f"Loading {path.name}"):
             normaliser = pickle.loads(content)
         if not hasattr(normaliser, "normalize_obs"):
             raise WorkbenchError(f"{path} holds a {type(normaliser).__name__}, and no VecNormalize")
@@ -146,7 +146,7 @@ def require_no_masks(description: object) -> None:
 
 def _description(path: Path) -> dict[str, Any]:
     """The JSON in the archive. Its pickles stay as text."""
-    with archives.opened(path) as archive:
+    with archives.open_archive(path) as archive:
         if "data" not in archive.namelist():
             raise WorkbenchError(f"{path} is a zip archive, but no Stable-Baselines3 model")
         with archive.open("data") as file:

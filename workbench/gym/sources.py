@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 from workbench.core.files import read_bytes
 from workbench.core.paths import with_tilde
 from workbench.gym import sb3_files
@@ -167,7 +167,7 @@ def _read(path: Path) -> dict[int, Source]:
     try:
         return _BY_CHECKPOINT.validate_json(read_bytes(path))
     except ValidationError as error:
-        raise damaged(path, error.errors()[0]["msg"]) from error
+        raise damage_error(path, error.errors()[0]["msg"]) from error
 
 
 def _file_of(name: str) -> Path | None:

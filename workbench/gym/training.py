@@ -12,7 +12,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from workbench.compute.workers import Stopped, result_of
-from workbench.core.errors import CannotStart, WorkbenchError, damaged
+from workbench.core.errors import CannotStart, WorkbenchError, damage_error
 from workbench.core.files import read_bytes
 from workbench.core.paths import with_tilde
 from workbench.core.settings import saved_config
@@ -86,7 +86,7 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     state = dict(run.checkpoint())
     events = run.events()[: _updates(state)]
     if len(events) < _updates(state):
-        raise damaged(run.path / EVENTS, f"it lacks the curve up to step {run.resolve(None)}")
+        raise damage_error(run.path / EVENTS, f"it lacks the curve up to step {run.resolve(None)}")
     run.rewind(events=len(events))
     started = time.perf_counter() - (events[-1]["seconds"] or 0 if events else 0)
     points = np.linspace(0, config.updates, config.training.checkpoints + 1).round().astype(int)

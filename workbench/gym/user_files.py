@@ -26,7 +26,7 @@ import gymnasium
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import read_bytes
-from workbench.core.user_errors import blaming
+from workbench.core.user_errors import user_code
 from workbench.gym.config import split_source
 from workbench.runs.trust import Code
 
@@ -131,7 +131,7 @@ class UserFiles:
         self._modules[name] = module
         arguments, sys.argv = sys.argv, [str(path)]  # our options are not for its own parser
         try:
-            with blaming(path.name):
+            with user_code(path.name):
                 spec.loader.exec_module(module)
         finally:
             sys.argv = arguments

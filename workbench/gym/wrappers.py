@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TimeLimit
 
 from workbench.core.errors import WorkbenchError
-from workbench.gym.config import TaskConfig
+from workbench.gym.config import GymTaskConfig
 
 Env = gymnasium.Env[Any, Any]
 Wrapper = gymnasium.Wrapper[Any, Any, Any, Any]
@@ -21,7 +21,7 @@ def layers_of(env: Env) -> list[Any]:
     return [env, *layers_of(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
-def as_in_training(env: Env, task: TaskConfig) -> Env:
+def as_in_training(env: Env, task: GymTaskConfig) -> Env:
     """Freeze running statistics, report the task's own rewards, and apply `max_steps`.
 
     This changes the environment's wrappers, so a user's own instance must be on `Loan`.

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 from workbench.core.files import read_text
 
 _ORDERED_DICT = "python/object/apply:collections.OrderedDict"
@@ -100,7 +100,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(read_text(path), _DataLoader)
     except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise damaged(path, error) from error
+        raise damage_error(path, error) from error
     if not isinstance(content, dict | None):
-        raise damaged(path, "it holds no settings")
+        raise damage_error(path, "it holds no settings")
     return content or {}

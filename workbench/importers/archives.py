@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.importers import NotALog
 from workbench.importers.logs import (
     MOST_NUMBERS,
     MOST_SERIES,
     MOST_TEXT_MEBIBYTES,
     Log,
-    Table,
+    LogTable,
     require_size,
     too_large,
 )
@@ -29,14 +29,14 @@ Headers = dict[str, tuple[tuple[int, ...], np.dtype]]  # each array's shape and 
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
     """Open a zip archive. Any fault while it is being read is reported as damage to the file."""
     faults = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, SyntaxError)
     try:
-        with explaining(f"read {path}"), zipfile.ZipFile(path) as archive:
+        with explain_os_errors(f"read {path}"), zipfile.ZipFile(path) as archive:
             yield archive
     except faults as error:
-        raise damaged(path, "it is cut short, corrupt or encrypted") from error
+        raise damage_error(path, "it is cut short, corrupt or encrypted") from error
 
 
 def array_headers(path: Path, archive: zipfile.ZipFile) -> Headers:
@@ -66,7 +66,7 @@ def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 def read_archive(path: Path) -> list[Log]:
     """Read an .npz file as one log, or a workbook as a log for each sheet."""
-    with opened(path) as archive:
+    with open_archive(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             return [_read_arrays(path, archive)]
         unpacked = sum(entry.file_size for entry in archive.infolist()) // 2**20
@@ -87,7 +87,7 @@ def _read_arrays(path: Path, archive: zipfile.ZipFile) -> Log:
 
     arrays = {name: read_array(archive, name).astype(float) for name in shapes if shapes[name]}
     if not is_evaluations:
-        return Log(path, "arrays", (Table(path, arrays),))
+        return Log(path, "arrays", (LogTable(path, arrays),))
     # Each is [evaluation, episode]. These are the names under which its logger has the means.
     logged_as = {
         "results": "mean_reward",
@@ -100,7 +100,7 @@ def _read_arrays(path: Path, archive: zipfile.ZipFile) -> Log:
         columns[f"eval/{logged_as.get(name, name)}"] = episodes.mean(axis=1)
         if name == "results":
             columns["eval/std_reward"] = episodes.std(axis=1)
-    return Log(path, "evaluations", (Table(path, columns, from_trainer=True),))
+    return Log(path, "evaluations", (LogTable(path, columns, from_trainer=True),))
 
 
 def _read_workbook(path: Path) -> list[Log]:
@@ -132,7 +132,7 @@ def _sheets_of(path: Path) -> dict[str, list[list[str]]]:
     except WorkbenchError:
         raise
     except Exception as error:  # openpyxl lets through whatever its XML parser raises
-        raise damaged(path, f"it cannot be read as a workbook ({error})") from error
+        raise damage_error(path, f"it cannot be read as a workbook ({error})") from error
 
 
 def _cells_of(path: Path, sheet: Any) -> list[list[str]]:

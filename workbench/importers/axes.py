@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.importers import Unclear, names
-from workbench.importers.logs import Table
+from workbench.importers.logs import LogTable
 
 ROW = "row"  # for --x: count the rows as episodes
 _EARLIEST_DATE = 1e9  # seconds since 1970. No run lasts that long, so a larger time is a date.
 _SURELY_TOTALS = 10  # the lengths of episodes would not rise for this many rows on end
 
 
-def find_axes(table: Table) -> dict[str, str]:
+def find_axes(table: LogTable) -> dict[str, str]:
     """The column of each axis that the table has, with the most usual axis first."""
     if table.axes is not None:
         return table.axes
@@ -27,7 +27,7 @@ def find_axes(table: Table) -> dict[str, str]:
     return {axis: name for axis in order if (name := found[axis])}
 
 
-def possible_axes(table: Table) -> list[str]:
+def possible_axes(table: LogTable) -> list[str]:
     """Return what --x may name: the table's axes, then any other column that never falls."""
     axes = {axis: name for axis, name in find_axes(table).items() if name in table.numbers}
     rising = [
@@ -41,7 +41,7 @@ def possible_axes(table: Table) -> list[str]:
     return [*axes, *rising, ROW]
 
 
-def with_axes(table: Table, reward: str | None, x: str | None, remarks: list[str]) -> Table:
+def with_axes(table: LogTable, reward: str | None, x: str | None, remarks: list[str]) -> LogTable:
     """Put the rows in order, and keep as axes only the columns that never fall.
 
     Args:
@@ -59,7 +59,7 @@ def with_axes(table: Table, reward: str | None, x: str | None, remarks: list[str
     first, name = next(iter(table.axes.items()))
     has_x = np.isfinite(table.numbers[name])
     if lost := int((has_reward & ~has_x).sum()):
-        remarks.append(f"Left out {counted(lost, 'rows')} with no {first}.")
+        remarks.append(f"Left out {format_count(lost, 'rows')} with no {first}.")
     table = table.rows(has_x)
     if first in names.AXES and (table.numbers[name] < 0).any():
         raise WorkbenchError(f"{table.path}: the {first} are negative, so they count no training")
@@ -80,14 +80,14 @@ def with_axes(table: Table, reward: str | None, x: str | None, remarks: list[str
     return replace(table, axes=axes)
 
 
-def counted_on(counts: np.ndarray) -> np.ndarray:
+def running_count(counts: np.ndarray) -> np.ndarray:
     """Return a running count that goes on from where it was whenever `counts` starts again."""
     return np.asarray(counts + np.r_[0, np.cumsum(np.where(np.diff(counts) < 0, counts[:-1], 0))])
 
 
 def _with_first_axis(
-    table: Table, reward: str | None, x: str | None, has_reward: np.ndarray
-) -> Table:
+    table: LogTable, reward: str | None, x: str | None, has_reward: np.ndarray
+) -> LogTable:
     """Choose the axis to plot against, and put it first in the table's `axes`."""
     axes = {axis: name for axis, name in find_axes(table).items() if name != reward}
     for axis, name in axes.items():
@@ -128,7 +128,7 @@ def _stands_still(column: np.ndarray) -> bool:
     return len(column) > 2 and bool((column == column[0]).all())
 
 
-def _require_a_row_for_each_episode(table: Table, name: str) -> None:
+def _require_a_row_for_each_episode(table: LogTable, name: str) -> None:
     """Refuse a table whose steps start again with each episode.
 
     With several rows in which the steps rise, a trial may be a whole run.
@@ -146,7 +146,7 @@ def _require_a_row_for_each_episode(table: Table, name: str) -> None:
         )
 
 
-def _chosen_axis(table: Table, axes: dict[str, str], x: str) -> tuple[str, str] | None:
+def _chosen_axis(table: LogTable, axes: dict[str, str], x: str) -> tuple[str, str] | None:
     """The axis and the column that the user's `x` names, or None if it names neither."""
     name = names.first_named(table.names, [names.tidy(x)])
     if name in table.problems:
@@ -159,7 +159,7 @@ def _chosen_axis(table: Table, axes: dict[str, str], x: str) -> tuple[str, str] 
     return ("episodes", ROW) if names.tidy(x) == ROW else None
 
 
-def _only_counter(table: Table, reward: str | None) -> tuple[str, str] | None:
+def _only_counter(table: LogTable, reward: str | None) -> tuple[str, str] | None:
     """The one column of rising whole numbers, if there are enough rows to be sure of it."""
     counters = [
         name
@@ -176,7 +176,7 @@ def _only_counter(table: Table, reward: str | None) -> tuple[str, str] | None:
     return "episodes" if numbers_the_rows else name, name
 
 
-def _in_order(table: Table, name: str) -> Table:
+def _in_order(table: LogTable, name: str) -> LogTable:
     """Undo a spreadsheet's sorting, where it cannot be mistaken for several runs."""
     x = table.numbers[name]
     if not _falls(x).size:
@@ -188,7 +188,7 @@ def _in_order(table: Table, name: str) -> Table:
     return table.rows(np.argsort(x)) if is_shuffled else table
 
 
-def _with_clock(table: Table, remarks: list[str]) -> Table:
+def _with_clock(table: LogTable, remarks: list[str]) -> LogTable:
     """Make a table's time start at 0, and go on where a trainer's clock started again."""
     name = find_axes(table).get("seconds")
     if name is None or np.isnan(table.numbers[name]).all():
@@ -199,13 +199,13 @@ def _with_clock(table: Table, remarks: list[str]) -> Table:
         in_milliseconds = known.min() > 1000 * _EARLIEST_DATE
         known = (known - known.min()) / (1000 if in_milliseconds else 1)
     elif table.from_trainer and _falls(known).size and table.axes and len(table.axes) > 1:
-        known = counted_on(known)
+        known = running_count(known)
         remarks.append("The clock starts again, so training was taken as continued.")
     seconds[~np.isnan(seconds)] = known
     return replace(table, numbers=table.numbers | {name: seconds})
 
 
-def _with_total_steps(table: Table, remarks: list[str]) -> Table:
+def _with_total_steps(table: LogTable, remarks: list[str]) -> LogTable:
     """Make sure that a table's axis of steps holds the total so far.
 
     Beside episodes, a column called steps may be each episode's length or the total so far.
@@ -238,7 +238,7 @@ def _with_total_steps(table: Table, remarks: list[str]) -> Table:
     return replace(table, axes=axes)
 
 
-def _after_a_fall(table: Table, chosen: bool, remarks: list[str]) -> Table:
+def _after_a_fall(table: LogTable, chosen: bool, remarks: list[str]) -> LogTable:
     """Handle a first axis that goes back: a resumed run, a restarted count, or several runs."""
     axes = find_axes(table)
     first, name = next(iter(axes.items()))

@@ -23,12 +23,12 @@ class BadCell(Exception):
 
 def is_blank(cell: str) -> bool:
     """Whether a cell stands for no value, as an empty one and "n/a" do."""
-    return _cleaned(cell) in _BLANKS
+    return _clean_cell(cell) in _BLANKS
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell can be read as a number, with a decimal point or a decimal comma."""
-    return any(_read(_cleaned(cell), mark) is not None for mark in ".,")
+    return any(_read(_clean_cell(cell), mark) is not None for mark in ".,")
 
 
 def decimal_marks(columns: Sequence[Sequence[str]], separator: str) -> list[str | None]:
@@ -56,7 +56,7 @@ def _likelier_mark(columns: Sequence[Sequence[str]]) -> str | None:
     """The mark with which most cells can be read, or None if every cell suits both."""
     votes = {".": 0, ",": 0}
     for cell in _cells_with_marks(columns):
-        suits = [mark for mark in votes if _read(_cleaned(cell), mark) is not None]
+        suits = [mark for mark in votes if _read(_clean_cell(cell), mark) is not None]
         if len(suits) == 1:
             votes[suits[0]] += 1
             if sum(votes.values()) >= _ENOUGH_EVIDENCE:
@@ -78,7 +78,7 @@ def as_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray:
     values: dict[str, float] = {}
     for row, cell in enumerate(cells):
         if cell not in values:
-            values[cell] = _number(_cleaned(cell), mark, row)
+            values[cell] = _number(_clean_cell(cell), mark, row)
     return np.array([values[cell] for cell in cells], float)
 
 
@@ -103,7 +103,7 @@ def _number(cell: str, mark: str | None, row: int) -> float:
     return value
 
 
-def _cleaned(cell: str) -> str:
+def _clean_cell(cell: str) -> str:
     return cell.strip().lower().translate(_AS_ASCII)
 
 

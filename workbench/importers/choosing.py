@@ -6,10 +6,10 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.importers import NotALog, Unclear, names
 from workbench.importers.axes import ROW, find_axes, with_axes
-from workbench.importers.logs import MOST_NUMBERS, Log, Table, too_large
+from workbench.importers.logs import MOST_NUMBERS, Log, LogTable, too_large
 from workbench.store.series import REWARD, SeriesTable
 
 _MOST_LISTED = 40
@@ -57,7 +57,7 @@ def series_of(log: Log) -> dict[str, tuple[int, str]]:
                     found[name] = index, column
                 elif not _is_copy(table.numbers.get(column), log, *found[name]):
                     origin = "TensorBoard" if "tfevents" in table.path.name else table.path.name
-                    found[_unused(name, found, origin)] = index, column
+                    found[_unused_name(name, found, origin)] = index, column
     return found
 
 
@@ -96,7 +96,7 @@ def choose(log: Log, reward: str | None = None, x: str | None = None) -> Curve:
     rewards = tables[reward_table].numbers[column]
     _require_rewards(log, reward, rewards)
     if (missing := int(np.isnan(rewards).sum())) and not tables[reward_table].from_trainer:
-        remarks.append(f"Left out {counted(missing, 'rows')} with no reward.")
+        remarks.append(f"Left out {format_count(missing, 'rows')} with no reward.")
     for index, table in enumerate(log.tables):
         if index != reward_table:
             try:
@@ -108,12 +108,12 @@ def choose(log: Log, reward: str | None = None, x: str | None = None) -> Curve:
     if (count := sum(table.size for table in saved)) > MOST_NUMBERS:
         raise too_large(log.path, f"{count:,} numbers", MOST_NUMBERS)
     if texts := [name for table in log.tables for name in table.texts]:
-        remarks.append(f"Columns that are not numbers were left out: {listed(texts, 6)}.")
+        remarks.append(f"Columns that are not numbers were left out: {format_list(texts, 6)}.")
     return Curve(log, reward, tuple(saved), tuple(remarks))
 
 
 def _named_series(
-    log: Log, series: dict[str, tuple[int, str]], reward: str, tables: dict[int, Table]
+    log: Log, series: dict[str, tuple[int, str]], reward: str, tables: dict[int, LogTable]
 ) -> list[SeriesTable]:
     """Give each series a name of its own. `tables` are the log's, by index, with their axes set."""
     named = {place: name for name, place in series.items()}
@@ -130,7 +130,7 @@ def _named_series(
                 continue
             elif (index, name) in named or name in find_axes(log.tables[index]).values():
                 wanted = named.get((index, name), readable(name).strip("\0"))
-                distinct = _unused(wanted, taken, "column")
+                distinct = _unused_name(wanted, taken, "column")
                 taken.add(distinct)
                 columns[distinct] = values
         if columns:
@@ -139,7 +139,7 @@ def _named_series(
     return saved
 
 
-def listed(items: list[str], most: int = _MOST_LISTED) -> str:
+def format_list(items: list[str], most: int = _MOST_LISTED) -> str:
     """Join the first `most` items with commas, and say how many more there are."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return readable(", ".join(items[:most]) + more)
@@ -161,7 +161,9 @@ def _reward_name(log: Log, series: dict[str, tuple[int, str]], wanted: str | Non
         name = wanted if wanted in series else names.first_named(series, [names.tidy(wanted)])
         if name:
             return name
-        raise NoReward(f"{log.path} has no series {wanted!r}; --reward takes {listed(choices)}")
+        raise NoReward(
+            f"{log.path} has no series {wanted!r}; --reward takes {format_list(choices)}"
+        )
 
     if log.usual_reward in series and (log.usual_reward in choices or len(log.tables) == 1):
         return log.usual_reward
@@ -184,13 +186,13 @@ def _reward_name(log: Log, series: dict[str, tuple[int, str]], wanted: str | Non
     if candidates:
         raise Unclear(
             f"{log.path} has several series that could be the reward. "
-            f"Choose one with --reward: {listed(choices)}"
+            f"Choose one with --reward: {format_list(choices)}"
         )
     if not choices:
         raise NotALog(log.path, "a table with no series of numbers")
     raise NoReward(
         f"{log.path} has no series named like a reward, a return or a score. "
-        f"Choose one with --reward: {listed(choices)}"
+        f"Choose one with --reward: {format_list(choices)}"
     )
 
 
@@ -220,7 +222,7 @@ def _require_rewards(log: Log, name: str, values: np.ndarray) -> None:
         raise WorkbenchError(f"{log.path}: in row {row}, {name} is infinite, and not a number")
 
 
-def _unused(name: str, taken: set[str] | dict[str, tuple[int, str]], origin: str) -> str:
+def _unused_name(name: str, taken: set[str] | dict[str, tuple[int, str]], origin: str) -> str:
     """Return `name`, with the series' origin added if another series has that name."""
     while name in taken:
         name = f"{name} ({readable(origin)})"

@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 
 from workbench.core.episodes import MOST_EPISODE_BYTES, Episodes, too_large_episode
-from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.core.files import read_json
 from workbench.importers import archives
 from workbench.importers.episode_arrays import EpisodeReader
@@ -90,7 +90,7 @@ def dataset_in(path: Path, answers: Answers) -> Dataset | None:
 
 
 def _data_files(folder: Path) -> list[Path]:
-    with explaining(f"read {folder}"):
+    with explain_os_errors(f"read {folder}"):
         entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
     files = [entry for entry in entries if entry.suffix.lower() not in _NOTES]
     return sorted(files, key=lambda file: (len(file.name), file.name))
@@ -109,7 +109,7 @@ def _holds_episodes(path: Path, answers: Answers) -> bool:
             with _tables_in(path, {}, checked=False) as tables:
                 shapes = {name: array.shape for name, array in tables[0][0].items()}
         else:
-            with archives.opened(path) as archive:
+            with archives.open_archive(path) as archive:
                 headers = archives.array_headers(path, archive)
             shapes = {name: shape for name, (shape, _) in headers.items()}
         has_trials = any(len(shape) == 3 for shape in shapes.values())
@@ -132,16 +132,18 @@ def _tables_in(
     if not h5py.is_hdf5(path):
         yield [(_npz_arrays(path), {})]
         return
-    with explaining(f"read {path}"), path.open("rb") as source:
+    with explain_os_errors(f"read {path}"), path.open("rb") as source:
         try:
             with h5py.File(source, "r") as file:
                 yield _hdf5_tables(path, file, remarks, checked)
         except (OSError, KeyError, RuntimeError) as error:
-            raise damaged(path, "it is cut short, corrupt or uses a filter that we lack") from error
+            raise damage_error(
+                path, "it is cut short, corrupt or uses a filter that we lack"
+            ) from error
 
 
 def _npz_arrays(path: Path) -> Table:
-    with archives.opened(path) as archive:
+    with archives.open_archive(path) as archive:
         headers = archives.array_headers(path, archive)
         _require_room(path, sum(prod(shape) * dtype.itemsize for shape, dtype in headers.values()))
         return {name: archives.read_array(archive, name) for name in headers}
@@ -166,10 +168,10 @@ def _array_name(file: Path) -> str:
 
 def _npy_array(file: Path) -> np.ndarray:
     try:
-        with explaining(f"read {file}"):
+        with explain_os_errors(f"read {file}"):
             return np.lib.format.open_memmap(file, "r")
     except (ValueError, EOFError) as error:
-        raise damaged(file, "it is cut short, or a pickle, which could run code") from error
+        raise damage_error(file, "it is cut short, or a pickle, which could run code") from error
 
 
 def _mat_arrays(path: Path) -> Table:
@@ -177,7 +179,7 @@ def _mat_arrays(path: Path) -> Table:
     from scipy.io import loadmat, whosmat
 
     try:
-        with explaining(f"read {path}"):
+        with explain_os_errors(f"read {path}"):
             if h5py.is_hdf5(path):  # version 7.3, whose axes are stored in reverse
                 with h5py.File(path, "r") as file:
                     stored = {n: item for n, item in file.items() if isinstance(item, h5py.Dataset)}
@@ -190,7 +192,7 @@ def _mat_arrays(path: Path) -> Table:
     except WorkbenchError:
         raise
     except Exception as error:  # scipy raises many kinds for a file that it cannot parse
-        raise damaged(path, "it is cut short, or no MATLAB file") from error
+        raise damage_error(path, "it is cut short, or no MATLAB file") from error
     return {name: a.squeeze() if a.ndim == 2 else a for name, a in arrays.items()}
 
 

@@ -17,9 +17,9 @@ from workbench.core.episodes import (
 )
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import as_name, is_observation
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.core.signals import MOST_NUMBERS, OWN_COLUMNS
-from workbench.importers.episode_ends import Cut, Span, cut_into_episodes
+from workbench.importers.episode_ends import EpisodeCuts, Span, cut_into_episodes
 from workbench.importers.episode_layouts import TIME, streams_of
 from workbench.importers.episode_questions import MEANINGS, Answers
 from workbench.importers.episode_roles import (
@@ -62,7 +62,7 @@ class EpisodeReader:
         streams = streams_of(path, arrays, answers.layout or ("flat" if facts else None))
         self._require_fit(path, streams)
         if facts.get("num_samples") == streams.steps and answers.dones is None:  # robomimic
-            cut = Cut([Span(0, 0, streams.steps)], [])
+            cut = EpisodeCuts([Span(0, 0, streams.steps)], [])
         else:
             cut = cut_into_episodes(path, streams, answers, bool(facts))
         if not cut.episodes:
@@ -104,7 +104,7 @@ class EpisodeReader:
         if not streams.has_steps(streams.main[0]) or not streams.steps:
             raise _misfit(path, streams.main[0], streams)
 
-    def _describe(self, streams: Streams, cut: Cut, is_group: bool) -> None:
+    def _describe(self, streams: Streams, cut: EpisodeCuts, is_group: bool) -> None:
         if streams.layout != "flat":
             layout = MEANINGS["layout"][streams.layout].partition(", as")[0]
             self.remarks[f"The arrays were read as {layout}."] = None
@@ -117,7 +117,9 @@ class EpisodeReader:
         if steps := sum(span.length for span in cut.unfinished):
             self.remarks[f"{steps:,} steps make no whole episode, and were left out."] = None
 
-    def _columns(self, path: Path, streams: Streams, cut: Cut) -> Iterator[dict[str, np.ndarray]]:
+    def _columns(
+        self, path: Path, streams: Streams, cut: EpisodeCuts
+    ) -> Iterator[dict[str, np.ndarray]]:
         """Yield each episode's arrays as [step, ...]. A return is named "episodes/reward"."""
         arrays = dict(streams.arrays)
         arrays.pop("seed", None)
@@ -229,6 +231,6 @@ def _require_size(path: Path, steps: int, width: int) -> None:
 
 
 def _misfit(path: Path, name: str, streams: Streams) -> WorkbenchError:
-    size = f"{streams.count:,} × " * (streams.axes - 1) + counted(streams.steps, "steps")
+    size = f"{streams.count:,} × " * (streams.axes - 1) + format_count(streams.steps, "steps")
     shape = streams.arrays[name].shape
     return WorkbenchError(f"In {path}, {name} has the shape {shape}, which does not fit {size}")

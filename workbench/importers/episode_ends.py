@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import OBSERVATION, is_observation
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.importers.episode_layouts import TIME
 from workbench.importers.episode_questions import Answers, Dones, must_answer
 from workbench.importers.episode_streams import Streams
@@ -29,7 +29,7 @@ class Span(NamedTuple):
         return self.end - self.first
 
 
-class Cut(NamedTuple):
+class EpisodeCuts(NamedTuple):
     """How a file was cut into episodes.
 
     Attributes:
@@ -43,20 +43,22 @@ class Cut(NamedTuple):
     dones: Dones | None = None
 
 
-def cut_into_episodes(path: Path, streams: Streams, answers: Answers, is_group: bool) -> Cut:
+def cut_into_episodes(
+    path: Path, streams: Streams, answers: Answers, is_group: bool
+) -> EpisodeCuts:
     """Find the episodes. `is_group` says that the arrays are an HDF5 group, such as `episode_0`."""
     if streams.layout == "flat" and "length" in streams.arrays:
         lengths = np.ravel(streams.arrays["length"])
         if lengths.sum() == streams.steps and lengths.min() >= 1 and not (lengths % 1).any():
             edges = [0, *np.cumsum(lengths).astype(int).tolist()]
-            return Cut([Span(0, *pair) for pair in pairwise(edges)], [])
+            return EpisodeCuts([Span(0, *pair) for pair in pairwise(edges)], [])
         if len(lengths) != streams.steps:  # otherwise it is a signal, such as a pole's
             raise WorkbenchError(
                 f"The episodes' lengths in {path} add up to {lengths.sum():,.0f}, "
                 f"but it has {streams.steps:,} steps"
             )
     sizes = _sizes(path, streams, answers)
-    whole = Cut([Span(stream, 0, size) for stream, size in enumerate(sizes.tolist())], [])
+    whole = EpisodeCuts([Span(stream, 0, size) for stream, size in enumerate(sizes.tolist())], [])
     is_real = np.arange(streams.steps) < sizes[:, None]
     if (starts := _named_starts(path, streams) & is_real)[:, 1:].any():
         cut = _cut_at(starts, sizes, "starts")._replace(dones=None)
@@ -91,8 +93,8 @@ def _sizes(path: Path, streams: Streams, answers: Answers) -> np.ndarray:
         lengths = np.ravel(streams.arrays["length"])
         if len(lengths) != streams.count or lengths.max() > streams.steps:
             raise WorkbenchError(
-                f"The lengths in {path} do not fit {counted(streams.count, 'episodes')} of up to "
-                f"{counted(streams.steps, 'steps')}"
+                f"The lengths in {path} do not fit {format_count(streams.count, 'episodes')} "
+                f"of up to {format_count(streams.steps, 'steps')}"
             )
     padding = streams.is_padding
     if padding[:, 0].any() or (padding[:, 1:] < padding[:, :-1]).any():
@@ -129,9 +131,9 @@ def _named_starts(path: Path, streams: Streams) -> np.ndarray:
     return np.asarray(starts)
 
 
-def _cut_at(marks: np.ndarray, sizes: np.ndarray, dones: Dones) -> Cut:
+def _cut_at(marks: np.ndarray, sizes: np.ndarray, dones: Dones) -> EpisodeCuts:
     """Cut each stream at its `marks` [stream, step], which mean `dones`."""
-    cut = Cut([], [], dones)
+    cut = EpisodeCuts([], [], dones)
     for stream, size in enumerate(sizes.tolist()):
         first = 0
         for mark in np.flatnonzero(marks[stream]).tolist():
@@ -143,12 +145,14 @@ def _cut_at(marks: np.ndarray, sizes: np.ndarray, dones: Dones) -> Cut:
     return cut
 
 
-def _with_last_episodes(path: Path, streams: Streams, cut: Cut, answers: Answers) -> Cut:
+def _with_last_episodes(
+    path: Path, streams: Streams, cut: EpisodeCuts, answers: Answers
+) -> EpisodeCuts:
     """Keep each stream's last episode if it ended, which marks on the starts do not show."""
     lengths = {span.length for span in cut.episodes}
     rewarded = streams.marks("reward")
-    last_steps = _marked(streams, [(span.stream, span.end - 1) for span in cut.episodes])
-    final_steps = _marked(streams, [(span.stream, span.end - 1) for span in cut.unfinished])
+    last_steps = _mask_at(streams, [(span.stream, span.end - 1) for span in cut.episodes])
+    final_steps = _mask_at(streams, [(span.stream, span.end - 1) for span in cut.unfinished])
     if answers.last is not None:
         ended = np.full(final_steps.shape, answers.last == "whole")
     elif not cut.episodes or streams.is_padding.any():
@@ -161,23 +165,25 @@ def _with_last_episodes(path: Path, streams: Streams, cut: Cut, answers: Answers
         ended = rewarded  # every episode is rewarded on its last step, and on no other
     elif len(lengths) == 1 and len(cut.episodes) >= _ENOUGH_TO_BE_FIXED:
         long_enough = [span for span in cut.unfinished if span.length >= max(lengths)]
-        ended = _marked(streams, [(span.stream, span.end - 1) for span in long_enough])
+        ended = _mask_at(streams, [(span.stream, span.end - 1) for span in long_enough])
     else:
         without = len(cut.episodes)
         raise must_answer(
             f"{path} marks where episodes start, so nothing shows whether the last one ended.",
             "last",
             [
-                ("whole", counted(without + len(cut.unfinished), "episodes")),
-                ("unfinished", counted(without, "episodes")),
+                ("whole", format_count(without + len(cut.unfinished), "episodes")),
+                ("unfinished", format_count(without, "episodes")),
             ],
         )
     kept = [span for span in cut.unfinished if ended[span.stream, span.end - 1]]
     unfinished = [span for span in cut.unfinished if not ended[span.stream, span.end - 1]]
-    return Cut(sorted(cut.episodes + kept), unfinished, cut.dones)
+    return EpisodeCuts(sorted(cut.episodes + kept), unfinished, cut.dones)
 
 
-def _with_first_episodes(path: Path, streams: Streams, cut: Cut, answers: Answers) -> Cut:
+def _with_first_episodes(
+    path: Path, streams: Streams, cut: EpisodeCuts, answers: Answers
+) -> EpisodeCuts:
     """Keep each stream's first episode, unless the recording began in the middle of it."""
     later = [span for span in cut.episodes if span.first]
     if answers.first is None and _begins_unlike_the_rest(streams, later):
@@ -185,20 +191,20 @@ def _with_first_episodes(path: Path, streams: Streams, cut: Cut, answers: Answer
             f"The first observation in {path} is unlike those that follow a reset.",
             "first",
             [
-                ("whole", counted(len(cut.episodes), "episodes")),
-                ("partial", counted(len(later), "episodes")),
+                ("whole", format_count(len(cut.episodes), "episodes")),
+                ("partial", format_count(len(later), "episodes")),
             ],
         )
     if answers.first != "partial":
         return cut
-    return Cut(later, cut.unfinished + [s for s in cut.episodes if not s.first], cut.dones)
+    return EpisodeCuts(later, cut.unfinished + [s for s in cut.episodes if not s.first], cut.dones)
 
 
 def _begins_unlike_the_rest(streams: Streams, later: list[Span]) -> bool:
     """Whether a stream's first observation lies far outside those with which `later` begin."""
     if len(later) < _ENOUGH_TO_BE_FIXED:
         return False
-    at_starts = _marked(streams, [span[:2] for span in later])
+    at_starts = _mask_at(streams, [span[:2] for span in later])
     return any(
         np.abs(digest[:, 0] - digest[at_starts].mean()).max()
         > 1e-9 + 1.5 * np.ptp(digest[at_starts])
@@ -206,7 +212,7 @@ def _begins_unlike_the_rest(streams: Streams, later: list[Span]) -> bool:
     )
 
 
-def _marked(streams: Streams, places: list[tuple[int, int]]) -> np.ndarray:
+def _mask_at(streams: Streams, places: list[tuple[int, int]]) -> np.ndarray:
     """Return a mask [stream, step] that is true at these pairs of a stream and a step."""
     marks = np.zeros((streams.count, streams.steps), bool)
     marks[tuple(np.array(places, int).reshape(-1, 2).T)] = True
@@ -217,7 +223,7 @@ def _meaning_of(
     path: Path, streams: Streams, ends: np.ndarray, sizes: np.ndarray, may_be_one_episode: bool
 ) -> Dones:
     """Return the one meaning of `dones` that all the evidence allows, or else ask."""
-    after_ends = _shifted(ends, 1)
+    after_ends = _shift_marks(ends, 1)
     meanings: list[Dones] = ["ends", "starts"]
     if after_ends.any() and not (after_ends & (ends | streams.marks("reward"))).any():
         meanings.append("autoreset")  # a reset's row has no reward and no mark
@@ -229,7 +235,7 @@ def _meaning_of(
     if len(allowed) == 1 and not may_be_one_episode:
         return allowed.pop()
 
-    def outcome(cut: Cut) -> str:
+    def outcome(cut: EpisodeCuts) -> str:
         lengths = [str(span.length) for span in cut.episodes]
         return f"lengths {', '.join(lengths[:4])}{', …' * (len(lengths) > 4)}"
 
@@ -241,17 +247,19 @@ def _meaning_of(
     )
 
 
-def _shifted(marks: np.ndarray, steps: int) -> np.ndarray:
+def _shift_marks(marks: np.ndarray, steps: int) -> np.ndarray:
     """Move marks [stream, step] one step later, or with -1 one step earlier."""
     moved = np.roll(marks, steps, axis=1)
     moved[:, 0 if steps > 0 else -1] = False
     return moved
 
 
-def _evidence(streams: Streams, ends: np.ndarray, cuts: dict[Dones, Cut]) -> Iterator[set[Dones]]:
+def _evidence(
+    streams: Streams, ends: np.ndarray, cuts: dict[Dones, EpisodeCuts]
+) -> Iterator[set[Dones]]:
     """For each piece of evidence about `dones`, yield the meanings that it allows."""
     on_last_steps: set[Dones] = {"ends", "autoreset"}
-    before, after = _shifted(ends, -1), _shifted(ends, 1)
+    before, after = _shift_marks(ends, -1), _shift_marks(ends, 1)
     if "done" not in streams.arrays:  # terminations and truncations are what `step` returned
         yield on_last_steps
     if streams.count == 1 and ends[0, -1] > ends[0, 0] and not _resets_on_marks(streams, ends):
@@ -283,7 +291,7 @@ def _evidence(streams: Streams, ends: np.ndarray, cuts: dict[Dones, Cut]) -> Ite
             yield {
                 dones
                 for dones, cut in cuts.items()
-                if _marked(streams, [s[:2] for s in cut.episodes + cut.unfinished])[
+                if _mask_at(streams, [s[:2] for s in cut.episodes + cut.unfinished])[
                     as_at_first
                 ].all()
             }

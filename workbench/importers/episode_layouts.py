@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from workbench.core.observations import OBSERVATION
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.importers.episode_questions import Layout, must_answer
 from workbench.importers.episode_roles import ENDINGS, has_role
 from workbench.importers.episode_streams import Streams, Table
@@ -39,15 +39,15 @@ def streams_of(path: Path, arrays: Table, layout: Layout | None) -> Streams:
     raise must_answer(
         f"The arrays in {path} begin with the axes {shape}, and nothing shows which is time.",
         "layout",
-        [(streams.layout, _described(streams)) for streams in possible],
+        [(streams.layout, _describe_layout(streams)) for streams in possible],
     )
 
 
-def _described(streams: Streams) -> str:
-    size = f"{counted(streams.count, 'sequences')} of {counted(streams.steps, 'steps')}"
+def _describe_layout(streams: Streams) -> str:
+    size = f"{format_count(streams.count, 'sequences')} of {format_count(streams.steps, 'steps')}"
     if "hidden" not in streams.arrays:
         return size
-    return f"{size}, with {counted(streams.width_of('hidden'), 'units')}"
+    return f"{size}, with {format_count(streams.width_of('hidden'), 'units')}"
 
 
 def _has_two_axes(streams: Streams, roles: tuple[str, ...]) -> bool:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.importers import NotALog
-from workbench.importers.logs import MOST_NUMBERS, MOST_SERIES, Log, Table, too_large
+from workbench.importers.logs import MOST_NUMBERS, MOST_SERIES, Log, LogTable, too_large
 
 # A record is its length and that length's checksum, then an Event, then the Event's checksum.
 _HEADER = struct.Struct("<QI")
@@ -32,7 +32,7 @@ def is_event_file(start: bytes) -> bool:
         return True  # it may be one, and reading it says what is missing
     from google_crc32c import value as crc32c
 
-    return bool(_HEADER.unpack_from(start)[1] == _masked(crc32c(start[:8])))
+    return bool(_HEADER.unpack_from(start)[1] == _mask_checksum(crc32c(start[:8])))
 
 
 def read_events(paths: Sequence[Path]) -> Log:
@@ -46,14 +46,16 @@ def read_events(paths: Sequence[Path]) -> Log:
     files = sorted(filter(None, (_scalars(path, remarks) for path in paths)), key=_first_time)
     for index, scalars in enumerate(files):
         if (restarts := scalars.pop(_RESTARTS, None)) is not None:
-            files[:index] = [_purged(old, restarts[:, 0].min(), remarks) for old in files[:index]]
+            files[:index] = [
+                _purge_scalars(old, restarts[:, 0].min(), remarks) for old in files[:index]
+            ]
     if not any(files):
         raise NotALog(paths[0], "a TensorBoard file with no scalars")
     tables = scalar_tables(paths[0], list(filter(None, files)))
     return Log(paths[0], "tensorboard", tables, remarks=tuple(remarks))
 
 
-def scalar_tables(path: Path, files: list[dict[str, np.ndarray]]) -> tuple[Table, ...]:
+def scalar_tables(path: Path, files: list[dict[str, np.ndarray]]) -> tuple[LogTable, ...]:
     """Make a table for each tag. Each of `files` has its tags' [point, (step, time, value)]."""
     start = _first_time(files[0])
     tables = []
@@ -63,11 +65,13 @@ def scalar_tables(path: Path, files: list[dict[str, np.ndarray]]) -> tuple[Table
         # No tag has a null character, so these two cannot take a tag's place.
         columns = {"step\0": step, "time\0": time - start, tag: value}
         axes = {"steps": "step\0", "seconds": "time\0"}
-        tables.append(Table(path, columns, axes=axes, from_trainer=True))
+        tables.append(LogTable(path, columns, axes=axes, from_trainer=True))
     return tuple(tables)
 
 
-def _purged(scalars: Mapping[str, Any], step: float, remarks: list[str]) -> dict[str, np.ndarray]:
+def _purge_scalars(
+    scalars: Mapping[str, Any], step: float, remarks: list[str]
+) -> dict[str, np.ndarray]:
     """Keep each tag's points before `step`, as TensorBoard does at a writer's `purge_step`."""
     points = {tag: np.reshape(values, (-1, 3)) for tag, values in scalars.items()}
     if any((rows[:, 0] >= step).any() for tag, rows in points.items() if tag != _RESTARTS):
@@ -109,7 +113,7 @@ def _scalars(path: Path, remarks: list[str]) -> dict[str, np.ndarray]:
         except DecodeError:
             raise NotALog(path, "a file of TensorFlow records that are not events") from None
         if event.session_log.status == SessionLog.START:
-            kept = _purged(points, event.step, remarks)
+            kept = _purge_scalars(points, event.step, remarks)
             points.clear()
             points.update({tag: array("d", rows.tobytes()) for tag, rows in kept.items()})
             points[_RESTARTS].extend((event.step, event.wall_time, 0))
@@ -149,25 +153,25 @@ def _records(path: Path, remarks: list[str]) -> Iterator[bytes]:
     """
     from google_crc32c import value as crc32c
 
-    with explaining(f"read {path}"), path.open("rb") as file:
+    with explain_os_errors(f"read {path}"), path.open("rb") as file:
         while header := file.read(_HEADER.size):
             if len(header) < _HEADER.size:
                 break
             length, checksum = _HEADER.unpack(header)
-            if checksum != _masked(crc32c(header[:8])) or length > _MOST_RECORD_BYTES:
+            if checksum != _mask_checksum(crc32c(header[:8])) or length > _MOST_RECORD_BYTES:
                 if not any(header) and not file.read(2**20).strip(b"\0"):
                     break  # a crash of the machine can leave zeros at the end
-                raise damaged(path, "the length of a record is corrupt")
+                raise damage_error(path, "the length of a record is corrupt")
             record, footer = file.read(length), file.read(_FOOTER.size)
             if len(footer) < _FOOTER.size:
                 break
-            if _FOOTER.unpack(footer)[0] != _masked(crc32c(record)):
-                raise damaged(path, f"the record before byte {file.tell():,} is corrupt")
+            if _FOOTER.unpack(footer)[0] != _mask_checksum(crc32c(record)):
+                raise damage_error(path, f"the record before byte {file.tell():,} is corrupt")
             yield record
         else:
             return
     remarks.append(f"The last record of {path.name} is unfinished, and was left out.")
 
 
-def _masked(checksum: int) -> int:
+def _mask_checksum(checksum: int) -> int:
     return ((checksum >> 15 | checksum << 17) + 0xA282EAD8) & 0xFFFFFFFF

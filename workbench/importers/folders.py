@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.importers import NotALog, events, formats, monitors, names, tool_settings
 from workbench.importers.logs import Log, too_large
 from workbench.importers.monitors import Monitor
@@ -56,7 +56,7 @@ def files_below(root: Path) -> dict[Path, list[Path]]:
 
     def walk(folder: Path, above: tuple[Path, ...]) -> None:
         nonlocal count
-        with explaining(f"read {folder}"):
+        with explain_os_errors(f"read {folder}"):
             entries = [
                 path
                 for path in folder.iterdir()
@@ -86,7 +86,7 @@ def read_folder(files: dict[Path, list[Path]]) -> Found:
 
     def read(folder: Path) -> list[Log]:
         if MLFLOW_FOLDER.fullmatch(folder.name) and folder / "meta.yaml" in files[folder]:
-            with _skipping(folder, found.skipped):
+            with _skip_if_unreadable(folder, found.skipped):
                 return [read_mlflow(folder)]
             return []
         own, others = _read_files(files[folder], found.skipped)
@@ -147,7 +147,9 @@ def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log],
         if not may_be_log or path.name.lower() in _NO_LOGS:
             skipped[path] = ""
             continue
-        with _skipping(path, skipped, even_if_damaged=not is_own and suffix in _PERHAPS_LOGS):
+        with _skip_if_unreadable(
+            path, skipped, even_if_damaged=not is_own and suffix in _PERHAPS_LOGS
+        ):
             content = formats.read_file(path)
             if isinstance(content, Monitor) and is_own:
                 environments.append(content)
@@ -160,11 +162,11 @@ def _read_files(paths: list[Path], skipped: dict[Path, str]) -> tuple[list[Log],
 
     others += monitors.as_runs(named_monitors)
     if len({monitor.environment for monitor in environments} - {""}) > 1:
-        others += [monitors.merged([monitor]) for monitor in environments]
+        others += [monitors.merge_monitors([monitor]) for monitor in environments]
     elif environments:
-        own.insert(0, monitors.merged(environments))
+        own.insert(0, monitors.merge_monitors(environments))
     if event_files:
-        with _skipping(event_files[0], skipped):
+        with _skip_if_unreadable(event_files[0], skipped):
             scalars = events.read_events(event_files)
             copies = [log for log in others if _shares_rewards(log, scalars)]
             if len(copies) == 1:
@@ -191,7 +193,7 @@ def _shares_rewards(log: Log, other: Log) -> bool:
 
 
 @contextmanager
-def _skipping(
+def _skip_if_unreadable(
     path: Path, skipped: dict[Path, str], even_if_damaged: bool = False
 ) -> Iterator[None]:
     try:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.core.errors import explaining
+from workbench.core.errors import explain_os_errors
 from workbench.core.files import read_text
 from workbench.importers import NotALog, archives, events, json_logs, monitors, names
-from workbench.importers.axes import counted_on
-from workbench.importers.logs import MOST_TEXT_MEBIBYTES, Log, Table
+from workbench.importers.axes import running_count
+from workbench.importers.logs import MOST_TEXT_MEBIBYTES, Log, LogTable
 from workbench.importers.long_tables import runs_in
 from workbench.importers.monitors import Monitor
 from workbench.importers.sheets import read_text_table
@@ -35,7 +35,7 @@ def container_of(path: Path) -> str:
     """Return a file's kind: "zip", "events" or "text". Files of other kinds are refused."""
     if path.exists() and not path.is_file():
         raise NotALog(path, "not a plain file")
-    with explaining(f"read {path}"), path.open("rb") as file:
+    with explain_os_errors(f"read {path}"), path.open("rb") as file:
         start = file.read(512)
     if not start:
         raise NotALog(path, "empty")
@@ -54,7 +54,7 @@ def container_of(path: Path) -> str:
 def read_logs(path: Path) -> list[Log]:
     """Read a file as one log for each run in it."""
     found = read_file(path)
-    return [monitors.merged([found])] if isinstance(found, Monitor) else found
+    return [monitors.merge_monitors([found])] if isinstance(found, Monitor) else found
 
 
 def read_file(path: Path) -> list[Log] | Monitor:
@@ -75,10 +75,10 @@ def read_file(path: Path) -> list[Log] | Monitor:
         if monitor := monitors.as_monitor(table, text, remarks):
             return monitor
         logs = [Log(path, "csv", (table,), remarks=tuple(remarks))]
-    return [run for log in logs for run in runs_in(_recognised(log))]
+    return [run for log in logs for run in runs_in(_recognise_tool(log))]
 
 
-def _recognised(log: Log) -> Log:
+def _recognise_tool(log: Log) -> Log:
     """Add to a log what its column names tell of the tool that wrote it."""
     (table,) = log.tables
     if list(map(names.tidy, table.numbers | table.texts)) == ["wall time", "step", "value"]:
@@ -102,13 +102,13 @@ def _read_pycma(path: Path, text: str, header: re.Match[str]) -> Log:
     }
     generations = columns.get("generation", np.zeros(0))
     if (restarts := np.diff(generations) < 0).any() and (generations[1:][restarts] == 1).all():
-        columns["generation"] = counted_on(generations)
+        columns["generation"] = running_count(generations)
         remarks.append("The search restarts, and its generations are counted on.")
     seed = re.search(r"(?i)seed=(\d{1,10})\b", header[2])
     return Log(
         path,
         "pycma",
-        (Table(path, columns, table.texts, table.problems),),
+        (LogTable(path, columns, table.texts, table.problems),),
         seed=int(seed[1]) if seed else None,
         usual_reward="median",
         remarks=(*remarks, "pycma minimises, so its objective values were negated."),

@@ -13,7 +13,7 @@ import numpy as np
 from workbench.core.errors import WorkbenchError
 from workbench.importers import NotALog, names
 from workbench.importers.cells import is_blank
-from workbench.importers.logs import MOST_NUMBERS, Log, Table, require_size, too_large
+from workbench.importers.logs import MOST_NUMBERS, Log, LogTable, require_size, too_large
 from workbench.importers.trackers import read_sacred
 
 _HISTORY = (
@@ -120,7 +120,7 @@ def _rows_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield shared | dict(zip(keys, values, strict=True))
 
 
-def _tables_of(path: Path, records: Iterable[dict[str, Any]]) -> tuple[Table, ...]:
+def _tables_of(path: Path, records: Iterable[dict[str, Any]]) -> tuple[LogTable, ...]:
     """Make tables of records, whose keys may differ. Nested keys are joined by a slash.
 
     There is one table, unless its empty cells would take it past the limit. Then the keys that are
@@ -130,7 +130,7 @@ def _tables_of(path: Path, records: Iterable[dict[str, Any]]) -> tuple[Table, ..
     values: defaultdict[str, list[Any]] = defaultdict(list)
     count = 0
     for count, record in enumerate(records, start=1):
-        for key, value in _flattened(record):
+        for key, value in _flatten_record(record):
             rows[key].append(count - 1)
             values[key].append(value)
     is_one_run = not names.first_named(rows, (*names.TASKS, *names.METHODS, *names.SEEDS))
@@ -154,7 +154,7 @@ def _tables_of(path: Path, records: Iterable[dict[str, Any]]) -> tuple[Table, ..
 
 def _table(
     path: Path, count: int, rows: Mapping[str, Sequence[int]], values: Mapping[str, list[Any]]
-) -> Table:
+) -> LogTable:
     """Make a table of `count` rows. For each key, `rows` says where its `values` stand."""
     require_size(path, count, len(rows))
     numbers, texts, problems = {}, {}, {}
@@ -172,13 +172,13 @@ def _table(
                 f"{path}: row {rows[key][index] + 1} has {str(column[index])[:40]!r} "
                 f"in place of a number for {key}"
             )
-    return Table(path, numbers, texts, problems)
+    return LogTable(path, numbers, texts, problems)
 
 
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten_record(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}/")
+            yield from _flatten_record(value, f"{prefix}{key}/")
         elif isinstance(value, str):
             if not is_blank(value):
                 yield prefix + key, value

@@ -15,7 +15,7 @@ MOST_SERIES = 5_000
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class LogTable:
     """One table of a log, as named columns of equal length.
 
     Attributes:
@@ -81,7 +81,7 @@ class Log:
 
     path: Path
     kind: str
-    tables: tuple[Table, ...]
+    tables: tuple[LogTable, ...]
     part: tuple[str, ...] = ()
     seed: int | None = None
     environment: str = ""

@@ -11,7 +11,7 @@ import numpy as np
 from workbench.core.errors import WorkbenchError
 from workbench.importers import NotALog, names
 from workbench.importers.axes import find_axes
-from workbench.importers.logs import Log, Table, too_large
+from workbench.importers.logs import Log, LogTable, too_large
 from workbench.store.manifest import LARGEST_SEED
 
 MOST_RUNS = 5_000
@@ -69,7 +69,7 @@ def _run_and_series(column: str) -> tuple[str, str] | None:
     return None
 
 
-def _are_runs(table: Table, owners: dict[str, tuple[str, str]], shared: list[str]) -> bool:
+def _are_runs(table: LogTable, owners: dict[str, tuple[str, str]], shared: list[str]) -> bool:
     """Whether the `owners` of columns are runs. If not, the `shared` columns are one run's."""
     series = {series for _, series in owners.values()}
     if any(not names.is_mean(n) and n not in series for n in names.possible_rewards(shared)):
@@ -124,7 +124,7 @@ def _one_above_another(log: Log) -> list[Log]:
     return runs
 
 
-def _names_a_method(table: Table, name: str) -> bool:
+def _names_a_method(table: LogTable, name: str) -> bool:
     if names.tidy(name) not in names.RUN_NAMES:
         return names.tidy(name) in names.METHODS
     is_filled = all(cell.strip() for cell in table.texts[name])
@@ -137,12 +137,12 @@ def _repeats(codes: np.ndarray) -> bool:
     return len(counts) > 1 and bool(counts.min() > 1)
 
 
-def _unnamed_keys(table: Table, keys: list[str]) -> list[str]:
+def _unnamed_keys(table: LogTable, keys: list[str]) -> list[str]:
     """Find columns, such as a learning rate, without which several runs would pass for one."""
     axes = find_axes(table)
     x = next((name for name in axes.values() if name in table.numbers), None)
     if x is None:
-        return [] if keys else _stacked_by(table)
+        return [] if keys else _block_column(table)
     if table.from_trainer and (reward := names.tools_reward(table.numbers)):
         rewarded = ~np.isnan(table.numbers[reward])
         if (np.diff(table.numbers[x][rewarded]) > 0).all():
@@ -180,7 +180,7 @@ def _unnamed_keys(table: Table, keys: list[str]) -> list[str]:
     return []
 
 
-def _stacked_by(table: Table) -> list[str]:
+def _block_column(table: LogTable) -> list[str]:
     """Find a column of words that each head one block of rows, in a table with no axis."""
     for name, cells in table.texts.items():
         codes = _codes(table, name)
@@ -190,7 +190,7 @@ def _stacked_by(table: Table) -> list[str]:
     return []
 
 
-def _tag_column(table: Table) -> str | None:
+def _tag_column(table: LogTable) -> str | None:
     """Find the column that names each row's series, in a table as tbparse and MLflow write it."""
     has_values = names.first_named(table.numbers, ["value"])
     return names.first_named(table.texts, ["tag", "metric", "key"]) if has_values else None
@@ -205,13 +205,13 @@ def _by_tag(log: Log) -> Log:
         name: table.numbers[name] for name in find_axes(table).values() if name in table.numbers
     }
     tables = [
-        Table(table.path, axes | {_text(table, tag, rows[0]): values}).rows(rows)
+        LogTable(table.path, axes | {_text(table, tag, rows[0]): values}).rows(rows)
         for rows in _groups(table, [tag])
     ]
     return replace(log, tables=tuple(tables))
 
 
-def _codes(table: Table, name: str) -> np.ndarray:
+def _codes(table: LogTable, name: str) -> np.ndarray:
     """A whole number for each row, which is the same where the column's value is."""
     if name in table.numbers:
         return np.unique(table.numbers[name], return_inverse=True)[1]
@@ -225,7 +225,7 @@ def _spelling(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).strip().lower()
 
 
-def _groups(table: Table, keys: list[str]) -> list[np.ndarray]:
+def _groups(table: LogTable, keys: list[str]) -> list[np.ndarray]:
     """The rows of each combination of these columns' values."""
     if not keys:
         return [np.arange(len(table))]
@@ -234,7 +234,7 @@ def _groups(table: Table, keys: list[str]) -> list[np.ndarray]:
     return np.split(order, 1 + np.flatnonzero(np.diff(codes[:, order]).any(axis=0)))
 
 
-def _text(table: Table, name: str, row: int) -> str:
+def _text(table: LogTable, name: str, row: int) -> str:
     if name in table.numbers:
         return f"{table.numbers[name][row]:.12g}"
     if not (text := str(table.texts[name][row]).strip()):
@@ -242,7 +242,7 @@ def _text(table: Table, name: str, row: int) -> str:
     return text
 
 
-def _seed_number(table: Table, name: str, row: int) -> int:
+def _seed_number(table: LogTable, name: str, row: int) -> int:
     value = float(table.numbers[name][row])
     if not (value.is_integer() and 0 <= value <= LARGEST_SEED):
         raise WorkbenchError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.core.errors import WorkbenchError
 from workbench.importers import names
-from workbench.importers.logs import Log, Table
+from workbench.importers.logs import Log, LogTable
 
 _WORKER = re.compile(r"(?i)[ _.-]?(?<![a-z])(env|rank|worker|proc|process)[ _-]?\d+\.?")
 _LAUNCHED_TOGETHER = 60  # seconds
@@ -29,7 +29,7 @@ class Monitor:
     remarks: tuple[str, ...]
 
 
-def as_monitor(table: Table, text: str, remarks: Sequence[str]) -> Monitor | None:
+def as_monitor(table: LogTable, text: str, remarks: Sequence[str]) -> Monitor | None:
     """Return a table, which was read from `text`, as a monitor file, or None if it is not one."""
     own = {key: names.first_named(table.names, [key]) for key in "rlt"}
     if not all(own.values()):
@@ -75,7 +75,7 @@ def as_runs(monitors: Sequence[Monitor]) -> list[Log]:
 
     runs = []
     for (name, environment), workers in by_run.items():
-        run = merged(workers)
+        run = merge_monitors(workers)
         started = workers[0].started
         namesakes = np.array(starts[re.sub(r"\d+", "", name), environment])
         is_one_of_several = started and (abs(namesakes - started) < _LAUNCHED_TOGETHER).sum() > 1
@@ -91,7 +91,7 @@ def as_runs(monitors: Sequence[Monitor]) -> list[Log]:
     return runs
 
 
-def merged(monitors: Sequence[Monitor]) -> Log:
+def merge_monitors(monitors: Sequence[Monitor]) -> Log:
     """Merge the episodes of one run's environments, in the order in which they ended.
 
     When training is continued into the same files, their clock starts again. Those later episodes
@@ -130,7 +130,7 @@ def merged(monitors: Sequence[Monitor]) -> Log:
     return Log(
         monitors[0].path,
         "monitor",
-        (Table(monitors[0].path, columns, axes=axes),),
+        (LogTable(monitors[0].path, columns, axes=axes),),
         environment=monitors[0].environment,
         usual_reward="r",
         remarks=tuple(remarks),

@@ -33,7 +33,7 @@ class Outline:
 
 
 @dataclass(frozen=True, eq=False)
-class Rollout:
+class ImportedRollout:
     """One imported episode, with its rows aligned as ours are.
 
     Attributes:
@@ -51,7 +51,7 @@ class Rollout:
 
 def holds_rollout(path: Path) -> bool:
     """Whether a file is an .npz with frames, even of the wrong size, and of no other task."""
-    with suppress(WorkbenchError), archives.opened(path) as archive:
+    with suppress(WorkbenchError), archives.open_archive(path) as archive:
         if not {"obs.npy", "observations.npy"} & set(archive.namelist()):
             return False
         try:
@@ -68,7 +68,7 @@ def holds_rollout(path: Path) -> bool:
 
 def outline(path: Path) -> Outline:
     """Check an .npz file's headers, and find whose layout it has."""
-    with archives.opened(path) as archive:
+    with archives.open_archive(path) as archive:
         headers = archives.array_headers(path, archive)
     author: Author = "Ha"
     if "observations" in headers:
@@ -105,9 +105,9 @@ def outline(path: Path) -> Outline:
     return Outline(path, author, steps, keys)
 
 
-def read_rollout(found: Outline) -> Rollout:
+def read_rollout(found: Outline) -> ImportedRollout:
     """Read the arrays of a file that `outline` has checked."""
-    with archives.opened(found.path) as archive:
+    with archives.open_archive(found.path) as archive:
         arrays = {key: archives.read_array(archive, key) for key in found.keys}
     pixels = arrays[found.keys[0]]
     actions, rewards = ("actions", "rewards") if found.author == "Tallec" else ("action", "reward")
@@ -124,4 +124,6 @@ def read_rollout(found: Outline) -> Rollout:
     offset = int(found.author == "Tallec")
     action = arrays.get(actions, np.full((len(pixels), 3), np.nan))[offset : offset + found.steps]
     reward = np.r_[arrays.get(rewards, np.full(len(pixels), np.nan))[1:], np.nan][: found.steps]
-    return Rollout(pixels[: found.steps], action.astype(np.float32), reward.astype(float), offset)
+    return ImportedRollout(
+        pixels[: found.steps], action.astype(np.float32), reward.astype(float), offset
+    )

@@ -33,7 +33,7 @@ _DEEPEST_ARM = 3  # levels of folders, so that `compare` finds every run
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedCurve:
     """An imported curve, with the name and the folder that it is to have.
 
     Attributes:
@@ -52,7 +52,7 @@ class Placed:
 
 def place(
     curves: Sequence[Curve], source: Path, grouping: Grouping, first_seed: int
-) -> list[Placed]:
+) -> list[PlacedCurve]:
     """Name the runs of one import, and give each its folder.
 
     Args:
@@ -65,7 +65,7 @@ def place(
     # The source's own name is the same for all its runs, so it tells only of a single one.
     base = source if len(curves) > 1 and source.is_dir() else source.parent
     titles = [_title(curve.log, base) for curve in curves]
-    numbered = _numbered(titles, curves) if grouping != "none" else {}
+    numbered = _find_seed_numbers(titles, curves) if grouping != "none" else {}
     seeds = [
         _real_seed(curve, title, numbered.get(title))
         for curve, title in zip(curves, titles, strict=True)
@@ -83,7 +83,7 @@ def place(
             *above, name = _folders_for(title) or ["run"]
             folders.append([*above, f"run-{name}" if re.fullmatch(r"seed-\d+", name) else name])
     return [
-        Placed(
+        PlacedCurve(
             curve,
             folder,
             seed,
@@ -108,7 +108,7 @@ def _title(log: Log, base: Path) -> str:
     return "/".join([relative, *(part.replace("/", "-") for part in log.part)])
 
 
-def _numbered(titles: list[str], curves: Sequence[Curve]) -> dict[str, tuple[str, int]]:
+def _find_seed_numbers(titles: list[str], curves: Sequence[Curve]) -> dict[str, tuple[str, int]]:
     """Return the pattern and the seed number of each title that is one of an arm's seeds."""
     by_title = dict(zip(titles, curves, strict=True))
     usable = [title for title, count in Counter(titles).items() if count == 1]
@@ -221,12 +221,14 @@ def _real_seed(curve: Curve, title: str, numbered: tuple[str, int] | None) -> in
     return next((number for _, number in _gaps(title, _AFTER_SEED)), None)
 
 
-def _as_one_arm(curves: Sequence[Curve], seeds: list[int | None], first_seed: int) -> list[Placed]:
+def _as_one_arm(
+    curves: Sequence[Curve], seeds: list[int | None], first_seed: int
+) -> list[PlacedCurve]:
     are_real = None not in seeds and len(set(seeds)) == len(seeds)
     placed = []
     for next_seed, (curve, seed) in enumerate(zip(curves, seeds, strict=True), start=first_seed):
         number = seed if are_real and seed is not None else checked_seed(next_seed)
-        run = Placed(curve, PurePosixPath(f"seed-{number}"), seed, number, "")
+        run = PlacedCurve(curve, PurePosixPath(f"seed-{number}"), seed, number, "")
         placed.append(run if are_real else replace(run, seed=None))
     return placed
 

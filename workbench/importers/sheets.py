@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.importers import NotALog, cells, names
-from workbench.importers.logs import Table, require_size
+from workbench.importers.logs import LogTable, require_size
 
 Row = Sequence[str]
 
@@ -36,7 +36,7 @@ class Layout:
     first: int
 
 
-def read_text_table(path: Path, text: str, header: Row = ()) -> tuple[Table, list[str]]:
+def read_text_table(path: Path, text: str, header: Row = ()) -> tuple[LogTable, list[str]]:
     """Read a text's table, with remarks on what was left out.
 
     `header` names the first columns, if they are known.
@@ -56,7 +56,7 @@ def read_text_table(path: Path, text: str, header: Row = ()) -> tuple[Table, lis
     return _table(path, layout, rows, header)
 
 
-def read_sheet_table(path: Path, rows: list[list[str]]) -> tuple[Table, list[str]]:
+def read_sheet_table(path: Path, rows: list[list[str]]) -> tuple[LogTable, list[str]]:
     """Read a table from a sheet's rows of cells, with remarks on what was left out."""
     filled = ((index, row) for index, row in enumerate(rows) if any(row))
     layout = _layout({",": dict(islice(filled, _SAMPLED_LINES))})
@@ -94,7 +94,7 @@ def _layout(splits: dict[str, dict[int, Row]]) -> Layout | None:
         for place, index in enumerate(indices[:_MOST_TITLE_LINES]):
             header = _as_header(rows[index])
             known = _known_names(header)
-            fits = len(_trimmed(header)) <= width <= len(header) or is_empty
+            fits = len(_trim_row(header)) <= width <= len(header) or is_empty
             before_data = place + 1 < len(indices) and indices[place + 1] in data
             plausible = fits and before_data and index < min(data) and _may_be_names(header)
             is_prose = separator == " " and not (is_empty or (fits and before_data))
@@ -109,7 +109,7 @@ def _without_header(splits: dict[str, dict[int, Row]]) -> Layout | None:
     """The separator that gives the most columns of nothing but numbers."""
     widths = {}
     for separator, rows in splits.items():
-        data = [_trimmed(row) for row in rows.values() if not _REMARK.match(row[0])]
+        data = [_trim_row(row) for row in rows.values() if not _REMARK.match(row[0])]
         whole = data[:-1] or data  # the last may be half written
         numeric = all(
             cells.is_number(cell) or cells.is_blank(cell) for row in whole for cell in row
@@ -160,18 +160,18 @@ def _usual_width(rows: Iterable[Row]) -> int:
     return max(Counter(map(len, rows)).most_common(1), default=(0, 0))[0]
 
 
-def _trimmed(row: Row) -> Row:
+def _trim_row(row: Row) -> Row:
     """Return a row without the empty cells at its end."""
     return row[: max((index + 1 for index, cell in enumerate(row) if cell.strip()), default=0)]
 
 
 def _table(
     path: Path, layout: Layout, rows: Sequence[Row], known_header: Row = ()
-) -> tuple[Table, list[str]]:
+) -> tuple[LogTable, list[str]]:
     kept = [index for index, row in enumerate(rows) if _is_data(row, layout.header)]
-    header = _trimmed(layout.header)
+    header = _trim_row(layout.header)
     if not header and kept:
-        header = [*known_header, *[""] * len(rows[kept[0]])][: len(_trimmed(rows[kept[0]]))]
+        header = [*known_header, *[""] * len(rows[kept[0]])][: len(_trim_row(rows[kept[0]]))]
     remarks = _drop_last_rows(path, rows, kept, len(header))
     require_size(path, len(kept), len(header))
     lines = np.array(kept, int) + layout.first + 1
@@ -188,7 +188,7 @@ def _table(
             row, what = error.args
             texts[name] = np.array(column, object)
             problems[name] = f"{path}, line {lines[row]}: {name} {what}"
-    return Table(path, numbers, texts, problems), remarks
+    return LogTable(path, numbers, texts, problems), remarks
 
 
 def _is_data(row: Row, header: Row) -> bool:
@@ -227,10 +227,9 @@ def _require_width(
 ) -> None:
     for index in np.flatnonzero(np.fromiter(map(len, rows), int, len(rows)) != width):
         row = rows[int(index)]
-        if len(row) < width or len(_trimmed(row)) > max(width, len(layout.header)):
-            message = (
-                f"{path}, line {lines[index]}: {counted(len(row), 'cells')} under {width} columns"
-            )
+        if len(row) < width or len(_trim_row(row)) > max(width, len(layout.header)):
+            found = format_count(len(row), "cells")
+            message = f"{path}, line {lines[index]}: {found} under {width} columns"
             if len(row) > width and layout.separator == "," and "." not in "".join(row):
                 message += "; with commas between cells, decimal commas need quotes"
             raise WorkbenchError(message)

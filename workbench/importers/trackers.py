@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.errors import damaged
+from workbench.core.errors import damage_error
 from workbench.core.files import read_text
 from workbench.importers import NotALog
 from workbench.importers.events import scalar_tables
@@ -31,21 +31,21 @@ def read_sacred(path: Path, content: dict[str, Any]) -> Log | None:
         try:
             times = np.array(metric.get("timestamps") or ["NaT"] * len(metric["steps"]), "M8[us]")
             seconds = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-            steps, values = (list(map(_unwrapped, metric[key])) for key in ("steps", "values"))
+            steps, values = (list(map(_unwrap_number, metric[key])) for key in ("steps", "values"))
             scalars[name] = np.array([steps, seconds, values], float).T
         except (TypeError, ValueError, OverflowError):
-            raise damaged(path, f"{name} does not have one number for each step") from None
+            raise damage_error(path, f"{name} does not have one number for each step") from None
     return Log(path, "sacred", scalar_tables(path, [scalars])) if scalars else None
 
 
-def _unwrapped(number: Any) -> Any:
+def _unwrap_number(number: Any) -> Any:
     """Return a plain number for one that Sacred saved as a record of its type and its value."""
     return number.get("value", number.get("values", "")) if isinstance(number, dict) else number
 
 
 def read_mlflow(folder: Path) -> Log:
     """Read the metrics and parameters in one run's folder of MLflow's `mlruns`."""
-    if _described(folder, "lifecycle_stage") == "deleted":
+    if _meta_value(folder, "lifecycle_stage") == "deleted":
         raise NotALog(folder, "deleted in MLflow")
     scalars = {}
     for name, path in _named_files(folder / "metrics"):
@@ -53,7 +53,7 @@ def read_mlflow(folder: Path) -> Log:
             try:
                 rows = np.loadtxt(text.split("\n"), usecols=(2, 0, 1), ndmin=2, comments=None)
             except ValueError:
-                raise damaged(path, "each line must have a time, a value and a step") from None
+                raise damage_error(path, "each line must have a time, a value and a step") from None
             scalars[name] = rows / [1, 1000, 1]  # the time is in milliseconds
     if not scalars:
         raise NotALog(folder, "an MLflow run with no metrics")
@@ -63,8 +63,8 @@ def read_mlflow(folder: Path) -> Log:
         Log(folder, "mlflow", scalar_tables(folder, [scalars])),
         [(name.rpartition("/")[2], read_text(path).strip()) for name, path in parameters],
     )
-    experiment = _described(folder.parent, "name") or f"experiment{folder.parent.name}"
-    name = _described(folder, "run_name") or folder.name
+    experiment = _meta_value(folder.parent, "name") or f"experiment{folder.parent.name}"
+    name = _meta_value(folder, "run_name") or folder.name
     needs_seed = log.seed is not None and str(log.seed) not in re.findall(r"\d+", name)
     return replace(log, part=(experiment, name, *([f"seed-{log.seed}"] if needs_seed else [])))
 
@@ -79,7 +79,7 @@ def _named_files(root: Path) -> Iterator[tuple[str, Path]]:
             yield path.relative_to(root).as_posix(), path
 
 
-def _described(folder: Path, key: str) -> str:
+def _meta_value(folder: Path, key: str) -> str:
     """The value of `key` in the meta.yaml of an MLflow run or experiment, or "" if it has none."""
     path = folder / "meta.yaml"
     found = path.is_file() and re.search(rf"(?m)^{key}: (.*)", read_text(path))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.errors import damaged
+from workbench.core.errors import damage_error
 from workbench.core.progress import Progress
 from workbench.core.settings import Settings, saved_config, setting
 from workbench.store import RunFolder
@@ -56,7 +56,7 @@ def tables_of(run: RunFolder) -> list[SeriesTable]:
     columns = run.event_columns()
     axes = {name: columns[name] for name in _AXES_OF_FORMAT_1 if name in columns}
     if REWARD not in columns or not axes:
-        raise damaged(run.path / EVENTS, "it has no curve")
+        raise damage_error(run.path / EVENTS, "it has no curve")
     return [SeriesTable(axes, {name: columns[name] for name in columns if name not in axes})]
 
 
@@ -92,4 +92,4 @@ def options_of(run: RunFolder) -> dict[str, Any]:
     try:
         return dict(json.loads(source_of(run).options or "{}"))
     except (ValueError, TypeError) as error:
-        raise damaged(run.path / "run.json", "source.options is not a JSON object") from error
+        raise damage_error(run.path / "run.json", "source.options is not a JSON object") from error

@@ -12,7 +12,7 @@ from workbench.importers.choosing import (
     Curve,
     NoReward,
     choose,
-    listed,
+    format_list,
     numeric_series,
     series_of,
 )
@@ -75,7 +75,7 @@ def find_logs(source: Path) -> folders.Found:
     if len(found.logs) > MOST_RUNS:
         raise too_large(source, f"{len(found.logs):,} runs", MOST_RUNS)
     if not found.logs:
-        files = listed(skipped_files(found.skipped, source), 6) or "no file"
+        files = format_list(skipped_files(found.skipped, source), 6) or "no file"
         raise WorkbenchError(f"{source} holds no log; it has {files}. {SUPPORTED}")
     return found
 
@@ -109,7 +109,7 @@ def skipped_files(skipped: dict[Path, str], source: Path) -> list[str]:
     for path, why in skipped.items():
         by_reason.setdefault(why, []).append(path.relative_to(source).as_posix())
     others = by_reason.pop("", [])
-    return [f"{listed(files, 8)} ({why})" for why, files in by_reason.items()] + others
+    return [f"{format_list(files, 8)} ({why})" for why, files in by_reason.items()] + others
 
 
 def choices_in(log: Log, question: str = "") -> Choices:

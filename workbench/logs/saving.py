@@ -11,10 +11,10 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from workbench import store
-from workbench.core.errors import WorkbenchError, explaining, retrying
+from workbench.core.errors import WorkbenchError, explain_os_errors, retry_while_busy
 from workbench.core.files import readable
-from workbench.importers.choosing import Curve, listed
-from workbench.importers.seeds import Placed, place
+from workbench.importers.choosing import Curve, format_list
+from workbench.importers.seeds import PlacedCurve, place
 from workbench.logs.curve import SourceConfig, options_of, source_of, tables_of
 from workbench.logs.reading import Options, read_curves
 from workbench.logs.report import MOST_LINES, import_report
@@ -24,7 +24,7 @@ from workbench.store.events import EVENTS
 from workbench.store.lock import sole_trainer
 from workbench.store.manifest import MANIFEST, checked_seed, read_manifest, write_manifest
 from workbench.store.series import REWARD, SERIES, write_series
-from workbench.store.staging import appearing, scratch_beside
+from workbench.store.staging import scratch_beside, staged_folder
 from workbench.store.writer import require_unused
 
 
@@ -45,33 +45,33 @@ def import_logs(source: Path, out: Path, options: Options) -> list[str]:
     """
     source = Path(os.path.abspath(source))
     out = Path(os.path.abspath(out))
-    earlier = imported_from(source, out)
+    earlier = earlier_imports(source, out)
     if earlier:
         options = _with_earlier_choices(options, earlier[0])
     else:
         require_unused(out)  # before the slow part
     curves, skipped = read_curves(source, options)
     runs = place(curves, source, options.grouping or "names", checked_seed(options.seed or 0))
-    notes = [f"Skipped: {listed(skipped, MOST_LINES)}."] if skipped else []
+    notes = [f"Skipped: {format_list(skipped, MOST_LINES)}."] if skipped else []
 
     def build(folder: Path) -> None:
         for run in runs:
             _write(run, folder / run.folder, _source_config(run, source, options, notes))
 
     if earlier:
-        with explaining(f"update {out}"), sole_trainer(out), scratch_beside(out) as scratch:
+        with explain_os_errors(f"update {out}"), sole_trainer(out), scratch_beside(out) as scratch:
             updated = _pair(earlier, runs, source)
             build(scratch / "new")
             _swap_in(scratch / "new", out, runs, updated)
         if gone := [run.name for run in earlier if run not in updated.values()]:
-            notes.append(f"Kept as they were, since their files have gone: {listed(gone, 6)}.")
+            notes.append(f"Kept as they were, since their files have gone: {format_list(gone, 6)}.")
     else:
-        with appearing(out) as folder:
+        with staged_folder(out) as folder:
             build(folder)
     return [*import_report(runs, "Updated" if earlier else "Imported"), *notes]
 
 
-def recorded(path: Path | str) -> str:
+def shareable_path(path: Path | str) -> str:
     """Return a path as a run records it: without the home folder's name, since runs are shared."""
     path = Path(path)
     if path.is_relative_to(Path.home()):
@@ -79,7 +79,7 @@ def recorded(path: Path | str) -> str:
     return readable(path.as_posix())
 
 
-def imported_from(source: Path, folder: Path) -> list[RunFolder]:
+def earlier_imports(source: Path, folder: Path) -> list[RunFolder]:
     """The runs in this folder that were made from this source."""
     found = []
     for path in runs_inside(folder):
@@ -91,7 +91,7 @@ def imported_from(source: Path, folder: Path) -> list[RunFolder]:
 
 
 def _is_source(recorded_path: str, source: Path) -> bool:
-    if recorded_path == recorded(source):
+    if recorded_path == shareable_path(source):
         return True
     return (
         bool(recorded_path)
@@ -105,18 +105,20 @@ def _with_earlier_choices(options: Options, earlier: RunFolder) -> Options:
     return replace(options, **{name: before.get(name) for name in unset})
 
 
-def _source_config(run: Placed, source: Path, options: Options, notes: list[str]) -> SourceConfig:
+def _source_config(
+    run: PlacedCurve, source: Path, options: Options, notes: list[str]
+) -> SourceConfig:
     curve = run.curve
     return SourceConfig(
         kind=curve.log.kind,
         environment=readable(curve.log.environment)[:200],
-        path=recorded(source),
+        path=shareable_path(source),
         file=_file_of(curve, source),
         part=readable("/".join(curve.log.part))[:500],
         reward=curve.reward,
         x=curve.x,
         seed="" if run.seed is None else str(run.seed),
-        pattern=recorded(run.pattern) if run.pattern else "",
+        pattern=shareable_path(run.pattern) if run.pattern else "",
         options=json.dumps({name: value for name, value in asdict(options).items() if value}),
         remarks=readable("\n".join([*dict.fromkeys(curve.remarks), *notes]))[:20_000],
         points=len(curve.rewards),
@@ -128,8 +130,8 @@ def _file_of(curve: Curve, source: Path) -> str:
     return readable(curve.log.path.relative_to(source).as_posix())
 
 
-def _write(run: Placed, folder: Path, source: SourceConfig) -> None:
-    with store.creating(
+def _write(run: PlacedCurve, folder: Path, source: SourceConfig) -> None:
+    with store.create_run(
         folder, IMPORTED, "", run.number, {"source": source.model_dump()}
     ) as writer:
         write_series(writer.path / SERIES, run.curve.tables)
@@ -137,10 +139,10 @@ def _write(run: Placed, folder: Path, source: SourceConfig) -> None:
 
 
 def _pair(
-    earlier: Sequence[RunFolder], runs: Sequence[Placed], source: Path
+    earlier: Sequence[RunFolder], runs: Sequence[PlacedCurve], source: Path
 ) -> dict[PurePosixPath, RunFolder]:
     """Match each new run, by its folder, with the earlier run that it continues, if any."""
-    by_file: dict[str, list[Placed]] = {}
+    by_file: dict[str, list[PlacedCurve]] = {}
     for run in runs:
         by_file.setdefault(_file_of(run.curve, source), []).append(run)
     updated: dict[PurePosixPath, RunFolder] = {}
@@ -151,7 +153,7 @@ def _pair(
         if match := next((run for run in candidates if _has_grown(old, run.curve)), None):
             if lost := _lost_series(old, match.curve):
                 raise SourceChanged(
-                    f"{source / config.file} has lost earlier values of {listed(lost, 4)}, "
+                    f"{source / config.file} has lost earlier values of {format_list(lost, 4)}, "
                     f"which only {old.path} still holds; import it into a new folder"
                 )
             updated[match.folder] = old
@@ -203,7 +205,7 @@ def _continues(before: np.ndarray, now: np.ndarray) -> bool:
 
 
 def _swap_in(
-    built: Path, out: Path, runs: Sequence[Placed], updated: dict[PurePosixPath, RunFolder]
+    built: Path, out: Path, runs: Sequence[PlacedCurve], updated: dict[PurePosixPath, RunFolder]
 ) -> None:
     """Move the runs that were built into `out`. An earlier run keeps its identity."""
     targets = {}
@@ -220,14 +222,14 @@ def _swap_in(
         target = targets[folder]
         if folder not in updated:
             target.parent.mkdir(parents=True, exist_ok=True)
-            retrying(partial(new.rename, target))
+            retry_while_busy(partial(new.rename, target))
             continue
         old = updated[folder]
         kept = old.manifest.model_dump(include={"id", "created"})
         write_manifest(new, read_manifest(new).model_copy(update=kept))
         _move(old.path, target, out)
         for name in (SERIES, MANIFEST):
-            retrying(partial((new / name).replace, target / name))
+            retry_while_busy(partial((new / name).replace, target / name))
 
 
 def _require_room(target: Path, out: Path, moving: Sequence[Path]) -> None:
@@ -249,9 +251,9 @@ def _move(run: Path, target: Path, out: Path) -> None:
     if run == out:
         target.mkdir(parents=True)
         for name in (EVENTS, SERIES, MANIFEST):
-            retrying(partial((run / name).rename, target / name))
+            retry_while_busy(partial((run / name).rename, target / name))
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    retrying(partial(run.rename, target))
+    retry_while_busy(partial(run.rename, target))
     with suppress(OSError):
         run.parent.rmdir()  # if that has left it empty

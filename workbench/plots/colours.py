@@ -73,7 +73,7 @@ class Scale:
     high: float
 
     @classmethod
-    def signed(cls, label: str, values: np.ndarray) -> "Scale":
+    def symmetric(cls, label: str, values: np.ndarray) -> "Scale":
         """The scale that is symmetric about 0 and just covers these values."""
         limit = float(np.abs(values).max()) or 1.0
         return cls(label, -limit, limit)

@@ -21,7 +21,7 @@ class Number:
 
     @classmethod
     def of(cls, label: str, knob: Knob, selection: Selection) -> Self:
-        gives = partial(selection.turned, knob)
+        gives = partial(selection.with_knob, knob)
         return cls(label, selection.read(knob), knob.low, knob.high, knob.step, gives)
 
 
@@ -41,7 +41,9 @@ class Choice:
 
     @classmethod
     def of(cls, label: str, knob: Knob, selection: Selection) -> Self:
-        return cls(label, knob.options, int(selection.read(knob)), partial(selection.turned, knob))
+        return cls(
+            label, knob.options, int(selection.read(knob)), partial(selection.with_knob, knob)
+        )
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def kept_rows(table: Table, text: str) -> np.ndarray:
     for part in filter(None, map(str.strip, text.lower().replace("−", "-").split(","))):
         if found := _CONDITION.fullmatch(part):
             index = _column_named(table, found[1])
-            kept &= _compared(table, columns[index], index, found[2], found[3])
+            kept &= _compare_column(table, columns[index], index, found[2], found[3])
         else:
             texts = [column for column in columns if column.dtype.kind == "U"]
             kept &= np.any([_contains(column, part) for column in texts] or [~kept], axis=0)
@@ -53,7 +53,9 @@ def _column_named(table: Table, name: str) -> int:
     raise WorkbenchError(f"There is no column {name!r}; there are {', '.join(titles)}")
 
 
-def _compared(table: Table, values: np.ndarray, index: int, sign: str, typed: str) -> np.ndarray:
+def _compare_column(
+    table: Table, values: np.ndarray, index: int, sign: str, typed: str
+) -> np.ndarray:
     title = table.columns[index].title
     if values.dtype.kind == "U":
         if sign not in ("=", "!="):

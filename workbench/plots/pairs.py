@@ -33,7 +33,7 @@ _HIGHLIGHT = 3  # the width from which a line on a map marks a part of the path
 _WIDE = 1.6  # pictures that are so much wider than high go one above the other
 
 
-def paired(a: Plot, b: Plot, names: tuple[str, str], apart: bool) -> Plot:
+def pair_plots(a: Plot, b: Plot, names: tuple[str, str], apart: bool) -> Plot:
     """Combine the plots of episodes A and B into one plot.
 
     Curves and maps are overlaid unless `apart`. Pictures and heat maps cannot be overlaid.
@@ -45,7 +45,7 @@ def paired(a: Plot, b: Plot, names: tuple[str, str], apart: bool) -> Plot:
     a, b = _on_shared_scales(a, b)
     width, height = (float(np.ptp(axis.limits)) for axis in (a.x, a.y))
     is_across = Image in kinds and not apart and width < _WIDE * height
-    return _across(a, b) if is_across else _stacked(a, b)
+    return _across(a, b) if is_across else _stack_plots(a, b)
 
 
 def _without_baseline(plot: Plot) -> Plot:
@@ -141,12 +141,12 @@ def _across(a: Plot, b: Plot) -> Plot:
         a,
         x=Axis(a.x.label, (left, b.x.limits[1] + shift)),
         y=Axis(a.y.label, (bottom, top + 0.14 * (top - bottom))),
-        marks=[*a.marks, *(_moved(mark, shift, 0) for mark in b.marks), *letters],
-        frames=_both_frames(a, b, lambda mark: _moved(mark, shift, 0)),
+        marks=[*a.marks, *(_move_mark(mark, shift, 0) for mark in b.marks), *letters],
+        frames=_both_frames(a, b, lambda mark: _move_mark(mark, shift, 0)),
     )
 
 
-def _stacked(a: Plot, b: Plot) -> Plot:
+def _stack_plots(a: Plot, b: Plot) -> Plot:
     """Put plot B below plot A. A click on B does what the same click on A does."""
     bottom, top = a.y.limits
     shift = bottom - _GAP * (top - bottom) - b.y.limits[1]
@@ -177,8 +177,8 @@ def _stacked(a: Plot, b: Plot) -> Plot:
         a,
         x=x,
         y=Axis(a.y.label, (b.y.limits[0] + shift, top + headroom), ticks, name_at),
-        marks=[*(_moved(mark, 0, shift) for mark in below), *a.marks, *letters],
-        frames=_both_frames(a, b, lambda mark: _moved(mark, 0, shift)),
+        marks=[*(_move_mark(mark, 0, shift) for mark in below), *a.marks, *letters],
+        frames=_both_frames(a, b, lambda mark: _move_mark(mark, 0, shift)),
         cursor=_longer(a.cursor, b.cursor),
         clicked=clicked and (lambda x, y: clicked(x, in_a(y))),
         neurons=neurons
@@ -219,7 +219,7 @@ def _both_frames(a: Plot, b: Plot, as_b: Callable[[Mark], Mark]) -> Frames | Non
     return Frames(max(len(a.frames), len(b.frames)), marks, a.frames.poster)
 
 
-def _moved(mark: Mark, across: float, up: float) -> Mark:
+def _move_mark(mark: Mark, across: float, up: float) -> Mark:
     match mark:
         case Image() | HeatMap():
             x = (mark.x[0] + across, mark.x[1] + across)

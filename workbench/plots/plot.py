@@ -158,7 +158,7 @@ def error_bars(x: Numbers, low: Numbers, high: Numbers, colour: Colour, name: st
     return Line(np.repeat(x, 3), y, colour, width=1.2, name=name)
 
 
-def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
+def padded_limits(values: Numbers, share: float = 0.05) -> tuple[float, float]:
     """Return limits that show all the finite values, with `share` of their range on each side."""
     finite = np.asarray(values, float)[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
@@ -180,7 +180,7 @@ def as_drawn(line: Line) -> Line:
     return replace(line, x=corners, y=np.repeat(y[first], 2), is_stepped=False)
 
 
-def thinned(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.ndarray, np.ndarray]:
+def thin_line(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the x and y of the points worth painting of a line, between these x limits.
 
     Of a long curve, that is the lowest and the highest in each of so many stretches. It looks

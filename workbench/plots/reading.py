@@ -12,7 +12,7 @@ _REACH = 14  # pixels within which a point counts as pointed at
 PATH_REACH = 40  # the same for the path on a map
 
 
-class Reading(NamedTuple):
+class PointedValue(NamedTuple):
     """The value that lies under the mouse in a plot.
 
     Attributes:
@@ -37,7 +37,7 @@ class Reader:
 
     def read(
         self, marks: Sequence[Mark], x: float, y: float, pixel: Sequence[float]
-    ) -> Reading | None:
+    ) -> PointedValue | None:
         """Return the value of the mark at (x, y), if any.
 
         `pixel` is a pixel's width and height in the units of the axes.
@@ -45,14 +45,14 @@ class Reader:
         plot = self._plot
         for mark in reversed(marks):
             if isinstance(mark, HeatMap | Image) and (text := self._cell(mark, x, y)):
-                return Reading(text)
+                return PointedValue(text)
         if plot.path is not None:
             step, away = self.step_near(x, y, pixel)
             place = plot.path[step]
             text = f"step {step}" + (
                 f": x {place[0]:.3g}, y {place[1]:.3g}" if plot.has_axes else ""
             )
-            return Reading(text, (place[0], place[1])) if away <= PATH_REACH else None
+            return PointedValue(text, (place[0], place[1])) if away <= PATH_REACH else None
         if not plot.has_axes:
             return None
         found = [
@@ -102,7 +102,7 @@ class Reader:
             self._ascends[id(line)] = bool((np.diff(line.x) >= 0).all())
         return self._ascends[id(line)]
 
-    def _point(self, mark: Line | Points, index: int) -> Reading:
+    def _point(self, mark: Line | Points, index: int) -> PointedValue:
         x, y = float(mark.x[index]), float(mark.y[index])
         name, run = mark.label or mark.name, ""
         value = position_name(self._plot.y, y)
@@ -115,9 +115,9 @@ class Reader:
             across = float(mark.exact_x[index])
         if self._plot.cursor and x % 1 == 0.5:  # the corner of a stair, which belongs to its tread
             across += 0.5 if index + 1 < len(mark.x) and mark.x[index + 1] > x else -0.5
-        parts = [_labelled(self._plot.x, position_name(self._plot.x, across))]
-        parts.append(f"{name}: {value}" if name else _labelled(self._plot.y, value))
-        return Reading("\n".join(parts), (x, y), run)
+        parts = [_value_with_label(self._plot.x, position_name(self._plot.x, across))]
+        parts.append(f"{name}: {value}" if name else _value_with_label(self._plot.y, value))
+        return PointedValue("\n".join(parts), (x, y), run)
 
     def _cell(self, mark: HeatMap | Image, x: float, y: float) -> str:
         (left, right), (bottom, top) = mark.x, mark.y
@@ -140,8 +140,9 @@ class Reader:
         up = position_name(plot.y, bottom + (row + 0.5) * height)
         value = float(mark.values[row, column])
         shown = "no value" if np.isnan(value) else f"{value:z.4g}"
-        return f"{_labelled(plot.x, across)}, {_labelled(plot.y, up)}\n{mark.scale.label}: {shown}"
+        place = f"{_value_with_label(plot.x, across)}, {_value_with_label(plot.y, up)}"
+        return f"{place}\n{mark.scale.label}: {shown}"
 
 
-def _labelled(axis: Axis, value: str) -> str:
+def _value_with_label(axis: Axis, value: str) -> str:
     return f"{axis.label} {value}".strip()

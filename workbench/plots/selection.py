@@ -101,7 +101,7 @@ class Selection:
         """Return the choice of this name, or an empty string if it is left to the view."""
         return dict(self.choices).get(name, "")
 
-    def choosing(self, **choices: str) -> "Selection":
+    def with_choices(self, **choices: str) -> "Selection":
         """Return the selection with these choices. An empty one is left to the view again."""
         chosen = dict(self.choices) | choices
         return replace(self, choices=tuple(sorted(pair for pair in chosen.items() if pair[1])))
@@ -113,11 +113,11 @@ class Selection:
             return knob.default
         return min(max(turned[knob.name], knob.low), knob.high)
 
-    def chosen(self, knob: Knob) -> str:
+    def option_of(self, knob: Knob) -> str:
         """The name of the option that a knob is set to."""
         return knob.options[int(self.read(knob))]
 
-    def turned(self, knob: Knob, value: float) -> "Selection":
+    def with_knob(self, knob: Knob, value: float) -> "Selection":
         """Return the selection with a knob at this value, or at its nearest limit."""
         change = {knob.name: float(min(max(value, knob.low), knob.high))}
         if knob.of_scenario:

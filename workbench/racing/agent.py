@@ -212,7 +212,7 @@ def saved_weights(run: RunFolder, checkpoint: int | None) -> dict[str, np.ndarra
     """
     saved = run.checkpoint(checkpoint)
     model = saved_world_model(run)
-    controller = saved.shaped("weights/controller", model.config.controller_shape)
+    controller = saved.require_shape("weights/controller", model.config.controller_shape)
     return {
         name: array.copy() for name, array in {**model.weights, "controller": controller}.items()
     }

@@ -11,10 +11,10 @@ import numpy as np
 from workbench.comparison import seeds
 from workbench.comparison.arms import Arm
 from workbench.comparison.differences import Difference, differences
-from workbench.comparison.tables import stated
+from workbench.comparison.tables import format_estimate
 from workbench.core.files import full_name
 from workbench.core.messages import Message, sentences
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.core.settings import describe
 from workbench.core.statistics import mean_interval
 from workbench.racing.audit import audit
@@ -73,7 +73,7 @@ def agent_claims(run: RacingRun) -> Iterator[Claim]:
     if len(scores) > 1:
         _, low, high = mean_interval(scores.mean(), scores.std(), len(scores))
         ours += f" ± {scores.std():.1f} [{low:.1f}, {high:.1f}]"
-    ours += f", one seed, {counted(len(scores), 'tracks')} in {WHERE[simulator]}"
+    ours += f", one seed, {format_count(len(scores), 'tracks')} in {WHERE[simulator]}"
     yield _claim(
         f"The agent's score ({full_name(run.path)})",
         _ALL_DATA,
@@ -96,8 +96,8 @@ def agent_claims(run: RacingRun) -> Iterator[Claim]:
     yield _claim(
         "Time for a generation",
         "12 minutes for 64 episodes",
-        f"{seconds[-1] / len(seconds):.1f} s for {counted(episodes, 'episodes')}, "
-        f"over {counted(len(seconds), 'generations')}",
+        f"{seconds[-1] / len(seconds):.1f} s for {format_count(episodes, 'episodes')}, "
+        f"over {format_count(len(seconds), 'generations')}",
         sentences(why_not_comparable(config.training.simulator), "The computers differ too."),
     )
 
@@ -111,7 +111,8 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
     yield _claim(
         "The filter keeps",
         "about a third",
-        f"{stated(seeds.mean(kept), 1)}% of the frames, {counted(len(kept), 'seeds')}",
+        f"{format_estimate(seeds.mean(kept), 1)}% of the frames, "
+        f"{format_count(len(kept), 'seeds')}",
         sentences(
             why_not_comparable(cut_config.training.simulator),
             "The rollouts' policy and the filter's limits are our assumptions.",
@@ -175,13 +176,14 @@ def paper_network_claims(all_data: Arm, cut: Arm) -> Iterator[Claim]:
 def _final_scores(arm: Arm) -> str:
     unsettled = "" if has_converged(arm) else "; it had not converged"
     return (
-        f"{stated(in_training(arm).estimate(), 1)} in training; "
-        f"{stated(arm.estimate(), 1)} held out; {counted(len(arm.scores), 'seeds')}{unsettled}"
+        f"{format_estimate(in_training(arm).estimate(), 1)} in training; "
+        f"{format_estimate(arm.estimate(), 1)} held out; "
+        f"{format_count(len(arm.scores), 'seeds')}{unsettled}"
     )
 
 
 def _tested(difference: Difference, where: str) -> str:
-    text = f"{stated(difference.estimate, 1)} {where}: {difference.verdict}"
+    text = f"{format_estimate(difference.estimate, 1)} {where}: {difference.verdict}"
     if difference.changed_task:
         text += ", on another task"
     if not np.isnan(difference.p_value):

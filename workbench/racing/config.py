@@ -19,7 +19,7 @@ MOST_LATENT, MOST_POINTS = 128, 64
 _MOST_BATCH_STEPS = 10**6
 
 
-class TrainingConfig(Settings):
+class RacingTrainingConfig(Settings):
     simulator: Simulator = setting(
         "fast",
         "Where the rollouts and the search run. gymnasium is stock, and hundreds of times slower.",
@@ -347,7 +347,7 @@ class RacingConfig(Settings):
         },
     }
 
-    training: TrainingConfig = TrainingConfig()
+    training: RacingTrainingConfig = RacingTrainingConfig()
     rollouts: RolloutsConfig = RolloutsConfig()
     filter: FilterConfig = FilterConfig()
     vae: VaeConfig = VaeConfig()

@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.compute.blas import one_thread
 from workbench.core.episodes import Episodes, UnitGroup
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 from workbench.racing import stock
 from workbench.racing.agent import NO_CHANGES, Agent, AgentChanges, units_of
 from workbench.racing.config import RacingRun
@@ -57,7 +57,9 @@ class SavedEpisodes(Episodes):
             else read_if_changed(hdf5.read, self.file.path, rows)[FRAMES]
         )
         if frames.shape != (self.total_steps, SIZE, SIZE, 3) or frames.dtype != np.uint8:
-            raise damaged(self.file.path, f"its frames are {frames.dtype} of shape {frames.shape}")
+            raise damage_error(
+                self.file.path, f"its frames are {frames.dtype} of shape {frames.shape}"
+            )
         return frames
 
     @property
@@ -165,19 +167,21 @@ def episodes_in(file: Arrays, units: Sequence[UnitGroup] = ()) -> list[SavedEpis
     """Each episode of a file, with its shapes checked. Only the agent's drives have `units`."""
     lengths = file["episodes/length"]
     if lengths.ndim != 1 or lengths.dtype.kind != "i" or lengths.min(initial=1) < 1:
-        raise damaged(file.path, "an episode has no steps")
+        raise damage_error(file.path, "an episode has no steps")
     shapes = _ROW_SHAPES | {group.name: (group.size,) for group in units}
     facts = {
-        "first_step": file.shaped("episodes/first_step", lengths.shape),
+        "first_step": file.require_shape("episodes/first_step", lengths.shape),
         "row_in_file": np.cumsum(lengths) - lengths,
     }
     if units or "episodes/track" in file:
         shapes |= _TRUTH_SHAPES
-        facts |= {name: file.shaped(f"episodes/{name}", lengths.shape) for name in _TRUTH_FACTS}
+        facts |= {
+            name: file.require_shape(f"episodes/{name}", lengths.shape) for name in _TRUTH_FACTS
+        }
         facts["tile_in_file"] = np.cumsum(facts["tiles"]) - facts["tiles"]
-        file.shaped("tiles/centre", (facts["tiles"].sum(), 2))
+        file.require_shape("tiles/centre", (facts["tiles"].sum(), 2))
     steps = {
-        name: file.shaped(f"steps/{name}", (lengths.sum(), *shape))
+        name: file.require_shape(f"steps/{name}", (lengths.sum(), *shape))
         for name, shape in shapes.items()
     }
     whole = SavedEpisodes(lengths, steps, facts, units, file=file)

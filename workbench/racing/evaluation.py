@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 from workbench.core.evaluation import EvaluationOptions
 from workbench.core.messages import Message, sentences
 from workbench.plots.plot import Cell, Column, Table
@@ -116,7 +116,7 @@ def held_out_scores(run: RacingRun) -> np.ndarray:
     count = run.config.training.held_out_tracks
     logged = stage.log("score")["score"]
     if len(logged) != count:
-        raise damaged(stage.path, f"it has {len(logged)} of {count} scores")
+        raise damage_error(stage.path, f"it has {len(logged)} of {count} scores")
     return logged
 
 

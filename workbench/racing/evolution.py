@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from workbench.compute.blas import one_thread
 from workbench.racing.config import RacingConfig
-from workbench.racing.stages.common import Stream, generator
+from workbench.racing.stages.common import RacingStream, generator
 from workbench.racing.track_pool import TrackPool
 
 
@@ -35,7 +35,7 @@ class Evolution:
         controls, inputs = config.controller_shape
         self._basis = np.array([np.eye(inputs)] * controls) if basis is None else basis
         self.pool = TrackPool(config.controller, seed, tracks)
-        self._rng = generator(seed, Stream.SOLUTIONS)
+        self._rng = generator(seed, RacingStream.SOLUTIONS)
         self.generation = 0
         self.restart(np.zeros(config.controller_shape), config.controller.sigma)
 

@@ -161,14 +161,14 @@ def _noise(model: WorldModel, seeds: np.ndarray) -> np.ndarray:
     )
 
 
-def _buffers(parameters: driving.Parameters) -> driving.Buffers:
+def _buffers(parameters: driving.Parameters) -> driving.DrivingBuffers:
     widest = max(layer.size**2 * layer.channels for layer in parameters.later_layers)
     hidden = len(parameters.reward) - 1
     (block,) = parameters.gates.weights.dtype["unit"].shape
     (first_block,) = parameters.first_layer.weights.dtype["unit"].shape
     # One block more, or all six cars' rows would compete for the same cache sets.
     signals = (new_signal(widest + block, block), new_signal(widest + block, block))
-    return driving.Buffers(
+    return driving.DrivingBuffers(
         episode=np.zeros(CARS, np.int64),
         decisions=np.zeros(CARS, np.int64),
         last_tile_step=np.zeros(CARS, np.int64),

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.core.errors import damaged
+from workbench.core.errors import damage_error
 from workbench.store import Arrays
 
 ON_ROAD = "steps/on_road"
@@ -46,11 +46,11 @@ def align_wheel_contact(arrays: Arrays, centre_lines: Sequence[np.ndarray]) -> N
     """
     lengths = _counts(arrays, "episodes/length", len(centre_lines))
     rows = int(lengths.sum())
-    position = arrays.shaped("steps/position", (rows, 2))
-    heading = arrays.shaped("steps/heading", (rows,))
-    steer = arrays.shaped("steps/action", (rows, 3))[:, 0]
+    position = arrays.require_shape("steps/position", (rows, 2))
+    heading = arrays.require_shape("steps/heading", (rows,))
+    steer = arrays.require_shape("steps/action", (rows, 3))[:, 0]
 
-    on_road = np.roll(arrays.shaped(LATE_ON_ROAD, (rows,)), -1)
+    on_road = np.roll(arrays.require_shape(LATE_ON_ROAD, (rows,)), -1)
     for centre, length, last in zip(centre_lines, lengths, np.cumsum(lengths) - 1, strict=True):
         steering = _steering_after(steer[last + 1 - length : last])
         on_road[last] = _touches_road(centre, position[last], heading[last], steering)
@@ -61,14 +61,14 @@ def align_wheel_contact(arrays: Arrays, centre_lines: Sequence[np.ndarray]) -> N
 
 def _saved_centre_lines(arrays: Arrays) -> list[np.ndarray]:
     tiles = _counts(arrays, "episodes/tiles", arrays["episodes/length"].size)
-    points = arrays.shaped("tiles/centre", (int(tiles.sum()), 2))
+    points = arrays.require_shape("tiles/centre", (int(tiles.sum()), 2))
     return np.split(points, np.cumsum(tiles)[:-1])
 
 
 def _counts(arrays: Arrays, name: str, episodes: int) -> np.ndarray:
-    counts = arrays.shaped(name, (episodes,))
+    counts = arrays.require_shape(name, (episodes,))
     if counts.dtype.kind != "i" or counts.min(initial=1) < 1:
-        raise damaged(arrays.path, f"{name} must hold whole numbers above 0")
+        raise damage_error(arrays.path, f"{name} must hold whole numbers above 0")
     return counts
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from workbench.comparison.arms import Arm
 from workbench.comparison.differences import differences
-from workbench.comparison.tables import stated
+from workbench.comparison.tables import format_estimate
 from workbench.plots.plot import Cell, Column, Table
 from workbench.racing.config import RacingRun
 from workbench.racing.curve import read_curve
@@ -63,11 +63,11 @@ def period_table(arms: Sequence[Arm], period: Period) -> Table:
     ]
     tests: list[tuple[Cell, ...]] = [("–", math.nan, "")]
     tests += [
-        (stated(found.estimate, 1), found.p_value, found.verdict_text)
+        (format_estimate(found.estimate, 1), found.p_value, found.verdict_text)
         for found in differences(scored)
     ]
     rows: list[tuple[Cell, ...]] = [
-        (arm.name, len(arm.scores), stated(arm.estimate(), 1), *test)
+        (arm.name, len(arm.scores), format_estimate(arm.estimate(), 1), *test)
         for arm, test in zip(scored, tests, strict=True)
     ]
     if period == "last tenth":

@@ -5,13 +5,15 @@ from typing import NamedTuple
 from workbench.racing.constants import EPISODE_STEPS, STEP_COST
 
 
-class Outcome(NamedTuple):
+class DriveOutcome(NamedTuple):
     score: float
     steps: int
     wheels_on_grass: int  # summed over the steps up to the last new tile
 
     @classmethod
-    def of(cls, rewards: float, steps: int, terminated: bool, wheels_on_grass: int) -> "Outcome":
+    def of(
+        cls, rewards: float, steps: int, terminated: bool, wheels_on_grass: int
+    ) -> "DriveOutcome":
         """From the summed rewards. A car that was ended early pays for the steps that it lacks."""
         score = rewards if terminated else rewards - STEP_COST * (EPISODE_STEPS - steps)
         return cls(float(score), int(steps), int(wheels_on_grass))

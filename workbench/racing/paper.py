@@ -10,9 +10,9 @@ from workbench.comparison.tables import settings_table, summary_table, verdict_t
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import full_name
 from workbench.core.messages import Message, sentences
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.plots.colours import series_style
-from workbench.plots.plot import padded
+from workbench.plots.plot import padded_limits
 from workbench.plots.selection import Selection
 from workbench.racing.audit import audit
 from workbench.racing.claims import (
@@ -59,11 +59,11 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
         authors="Yamachi, Kamaya, Kudoh and Hara",
         summary=[
             f"Figures 1 to 7 show {full_name(run.path)}: seed {run.manifest.seed}, "
-            f"{counted(config.controller.generations, 'generations')}. "
+            f"{format_count(config.controller.generations, 'generations')}. "
             "Its departures from the paper's method are listed under Assumptions.",
             f"{whose} experiment gives Figures 8 and 9 and the comparison: {len(arms)} arms, "
             f"{len(studied)} runs of "
-            f"{counted(generations, 'generations')}. "
+            f"{format_count(generations, 'generations')}. "
             f"The paper compared one run with one run. {LONGER_WHEN_FILTERED}",
             "Figures 8 and 9 are drawn a second time from the bundled paper-networks: one run of "
             "each arm, with the paper's own networks and search. "
@@ -198,7 +198,7 @@ def _figures(run: RacingRun) -> list[PaperFigure]:
 def _curves(arms: Sequence[Arm], everything: Arm, cut: Arm) -> list[PaperFigure]:
     """Figures 8 and 9, on one range of y. Each arm has its colour from the figure of them all."""
     rewards = [read_curve(run)["reward"] for run in (*everything.runs, *cut.runs)]
-    y_range = padded(np.concatenate([[0, 1.05 * _PUBLISHED_ALL_DATA], *rewards]))
+    y_range = padded_limits(np.concatenate([[0, 1.05 * _PUBLISHED_ALL_DATA], *rewards]))
     colours = tuple((arm.name.key, series_style(index)[0]) for index, arm in enumerate(arms))
 
     def figure(name: str, caption: str, arm: Arm, published: tuple[float, str]) -> PaperFigure:

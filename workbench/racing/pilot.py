@@ -12,9 +12,9 @@ import numpy as np
 from workbench.racing.config import (
     ControllerConfig,
     RacingConfig,
+    RacingTrainingConfig,
     RnnConfig,
     RolloutsConfig,
-    TrainingConfig,
     VaeConfig,
     config_of,
 )
@@ -44,7 +44,7 @@ def pilot_config(config: RacingConfig) -> RacingConfig:
     generations = math.ceil(rollouts / 25)
     training = config.training
     return RacingConfig(
-        training=TrainingConfig(
+        training=RacingTrainingConfig(
             simulator=training.simulator,
             held_steps=training.held_steps,
             device=training.device,

@@ -12,7 +12,7 @@ from workbench.compute.workers import in_order
 from workbench.racing import stock
 from workbench.racing.agent import Agent
 from workbench.racing.constants import EPISODE_STEPS, Simulator
-from workbench.racing.outcome import Outcome
+from workbench.racing.outcome import DriveOutcome
 from workbench.racing.world_model import WorldModel
 
 _EPISODES_PER_JOB = {"fast": 24, "gymnasium": 1}
@@ -26,7 +26,7 @@ def scores(
     executor: Executor,
     stop: Event,
     patience: int = EPISODE_STEPS,
-) -> Iterator[Outcome]:
+) -> Iterator[DriveOutcome]:
     """Every controller's outcome on the first track, then on the next."""
     model = model.for_driving()
     size = _EPISODES_PER_JOB[simulator]
@@ -45,16 +45,18 @@ def scores(
 
 def _in_fast_simulator(
     model: WorldModel, controllers: np.ndarray, tracks: list[int], patience: int
-) -> list[Outcome]:
+) -> list[DriveOutcome]:
     from workbench.racing import fast_driving
 
     cars = fast_driving.drive(model, controllers, tracks, patience)
-    return list(map(Outcome.of, cars.scores, cars.steps, cars.terminated, cars.wheels_on_grass))
+    return list(
+        map(DriveOutcome.of, cars.scores, cars.steps, cars.terminated, cars.wheels_on_grass)
+    )
 
 
 def _in_stock(
     model: WorldModel, controllers: np.ndarray, tracks: list[int], patience: int
-) -> list[Outcome]:
+) -> list[DriveOutcome]:
     agent = Agent(model, controllers[0], tracks[0])
     with one_thread():
         return [stock.score(tracks[0], agent.act, model.config.training.held_steps, patience)]

@@ -12,7 +12,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.racing.constants import EPISODE_STEPS, STEP_SECONDS
 from workbench.racing.frames import shrink
-from workbench.racing.outcome import Outcome
+from workbench.racing.outcome import DriveOutcome
 
 if TYPE_CHECKING:
     import gymnasium
@@ -99,7 +99,7 @@ def drive(
 
 def score(
     track: int, choose: Callable[[np.ndarray], np.ndarray], held_steps: int, patience: int
-) -> Outcome:
+) -> DriveOutcome:
     """One episode from the line, for an agent that looks at only one frame in `held_steps`.
 
     Gymnasium is not asked to draw the others. That is nearly all of its time, and changes no score.
@@ -120,7 +120,9 @@ def score(
             last_tile_step = step if rewards[-1] > 0 else last_tile_step
             if terminated or truncated or step - last_tile_step >= patience:
                 break
-    return Outcome.of(np.sum(rewards), len(rewards), terminated, sum(on_grass[:last_tile_step]))
+    return DriveOutcome.of(
+        np.sum(rewards), len(rewards), terminated, sum(on_grass[:last_tile_step])
+    )
 
 
 def _skip_unseen_shapes(stock: Any) -> None:

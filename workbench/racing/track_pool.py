@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.racing.config import ControllerConfig
-from workbench.racing.stages.common import Stream, generator
+from workbench.racing.stages.common import RacingStream, generator
 
 SCREEN_EVERY = 10  # generations
 
@@ -39,7 +39,7 @@ class TrackPool:
     def draw(self, generation: int) -> list[int]:
         """The tracks that all solutions of this generation drive."""
         count = self._settings.tracks_per_solution
-        rng = generator(self._seed, Stream.TRACKS, generation)
+        rng = generator(self._seed, RacingStream.TRACKS, generation)
         odds = self._difficulty**self._settings.hard_track_bias
         self._drawn = rng.choice(len(odds), count, replace=False, p=odds / odds.sum())
         weights = self._failure_weights

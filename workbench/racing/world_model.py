@@ -26,7 +26,7 @@ def sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Vae:
+class NumpyVae:
     config: RacingConfig
     weights: Mapping[str, np.ndarray]
 
@@ -65,7 +65,7 @@ class Vae:
 
 
 @dataclass(frozen=True, eq=False)
-class WorldModel(Vae):
+class WorldModel(NumpyVae):
     """The MDN-RNN and the controller work on the scaled z."""
 
     def scaled(self, z: np.ndarray) -> np.ndarray:
@@ -160,11 +160,13 @@ def reward_signal(rewards: np.ndarray, held_steps: int) -> np.ndarray:
     return np.asarray(hits.reshape(-1, held_steps).mean(axis=1), np.float32)
 
 
-def saved_vae(run: RunFolder) -> Vae:
+def saved_vae(run: RunFolder) -> NumpyVae:
     config = config_of(run)
     done = config.vae.epochs * config.vae_rollouts
     shapes = vae_shapes(config.vae.architecture, config.vae.latent)
-    return Vae(config, _final_weights(run, "vae", done, shapes, "The VAE is ready after stage II."))
+    return NumpyVae(
+        config, _final_weights(run, "vae", done, shapes, "The VAE is ready after stage II.")
+    )
 
 
 def saved_world_model(run: RunFolder) -> WorldModel:
@@ -183,4 +185,4 @@ def _final_weights(
     if not run.checkpoints() and done not in stage.parts():
         raise WorkbenchError(waiting)
     part = stage.part(done)
-    return {name: part.shaped(f"weights/{name}", shape) for name, shape in shapes.items()}
+    return {name: part.require_shape(f"weights/{name}", shape) for name, shape in shapes.items()}

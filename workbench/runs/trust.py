@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.paths import trusted_folder
 from workbench.store.atomic import write_whole
 from workbench.store.cache import read_if_changed
@@ -84,7 +84,7 @@ def require_trust(folder: Path, code: Sequence[Code], given: bool = False) -> No
 def remember(folder: Path, code: Sequence[Code], digests: Sequence[str] | None = None) -> None:
     """Allow this code for a run or a sweep from now on. `digests` are those that were shown."""
     for item, digest in zip(code, digests or [item.digest() for item in code], strict=True):
-        with explaining(f"write to {trusted_folder()}"):
+        with explain_os_errors(f"write to {trusted_folder()}"):
             trusted_folder().mkdir(parents=True, exist_ok=True)
         write_whole(_answer_file(folder, item), f"trusted {digest}".encode())
 
@@ -141,5 +141,5 @@ def _answer_file(folder: Path, item: Code) -> Path:
 
 
 def _digest(path: Path) -> str:
-    with explaining(f"read {path}"), path.open("rb") as file:
+    with explain_os_errors(f"read {path}"), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

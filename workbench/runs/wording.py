@@ -4,7 +4,7 @@ from workbench.core import interventions
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Force, Intervention, Patch
 from workbench.core.messages import Message, caution, translatable
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.plots.selection import Selection
 from workbench.runs.parts import StudyPart
 
@@ -30,7 +30,7 @@ class Wording(StudyPart):
         """Name a checkpoint, as in "after 5,000 steps"."""
         if not checkpoint:
             return "untrained"
-        count, unit = counted(checkpoint, self.run.study.unit).split(" ", 1)
+        count, unit = format_count(checkpoint, self.run.study.unit).split(" ", 1)
         return Message("after {count} {unit}", count=count, unit=translatable(unit))
 
     def lab_episodes_name(self, count: int, each_condition: bool) -> str:
@@ -46,7 +46,9 @@ class Wording(StudyPart):
         donor = intervention.donor if isinstance(intervention, Patch) else None
         neurons = neuron_names(self.run.lab_setup.units())
         actions = self.run.browser.discrete_actions() if isinstance(intervention, Force) else ()
-        return interventions.described(intervention, neurons, self.donor_name(donor), actions)
+        return interventions.describe_intervention(
+            intervention, neurons, self.donor_name(donor), actions
+        )
 
     def alteration(self, selection: Selection) -> str:
         """Say how the selection departs from what was saved, or return "" if it does not."""

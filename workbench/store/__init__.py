@@ -4,7 +4,7 @@ from workbench.store.finding import runs_and_sweeps, runs_inside
 from workbench.store.folder import RunFolder, change_stamp
 from workbench.store.hdf5 import Arrays
 from workbench.store.stages import Stage, StageWriter
-from workbench.store.writer import RunWriter, creating, reopening
+from workbench.store.writer import RunWriter, create_run, reopen_run
 
 __all__ = [
     "Arrays",
@@ -13,8 +13,8 @@ __all__ = [
     "Stage",
     "StageWriter",
     "change_stamp",
-    "creating",
-    "reopening",
+    "create_run",
+    "reopen_run",
     "runs_and_sweeps",
     "runs_inside",
 ]

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from workbench.core.errors import WorkbenchError, explaining, retrying
+from workbench.core.errors import WorkbenchError, explain_os_errors, retry_while_busy
 
 _PARTIAL = ".partial"
 
@@ -36,7 +36,7 @@ def write_together(files: Mapping[Path, bytes]) -> None:
     partials: dict[Path, Path] = {}
     try:
         for path, content in files.items():
-            with explaining(f"write {path}"):
+            with explain_os_errors(f"write {path}"):
                 if path.is_dir():
                     raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
                 partials[path], file = _new_partial(path)
@@ -77,10 +77,12 @@ def _rename_all(partials: dict[Path, Path]) -> None:
     before: dict[Path, bytes | None] = {}
     try:
         for path in list(partials):
-            with explaining(f"write {path}"):
+            with explain_os_errors(f"write {path}"):
                 may_be_undone = len(partials) > 1
-                old = retrying(path.read_bytes) if may_be_undone and path.is_file() else None
-                retrying(partial(partials[path].replace, path))
+                old = (
+                    retry_while_busy(path.read_bytes) if may_be_undone and path.is_file() else None
+                )
+                retry_while_busy(partial(partials[path].replace, path))
             del partials[path]  # its name is now free for another writer
             before[path] = old
     except WorkbenchError:
@@ -94,7 +96,7 @@ def _rename_all(partials: dict[Path, Path]) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    with explaining(f"write to {folder}"):
+    with explain_os_errors(f"write to {folder}"):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

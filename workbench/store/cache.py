@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from cachetools import LRUCache
 
-from workbench.core.errors import explaining
+from workbench.core.errors import explain_os_errors
 from workbench.store.hdf5 import Arrays
 
 Content = TypeVar("Content")
@@ -40,7 +40,7 @@ def read_if_changed(read: Callable[..., Content], path: Path, *arguments: Hashab
 
     Callers share the result, so they must not change it.
     """
-    with explaining(f"read {path}"):
+    with explain_os_errors(f"read {path}"):
         stat = path.stat()
     version = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
     key = (read, path, arguments)

@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
-from workbench.core.errors import damaged, explaining
+from workbench.core.errors import damage_error, explain_os_errors
 from workbench.core.files import read_bytes
 from workbench.store.hdf5 import Arrays
 
@@ -34,9 +34,9 @@ def read_events(path: Path) -> list[Event]:
             # Without its line end, it was torn by a crash or is being written.
             if not line.strip() or not line.endswith((b"\n", b"\r")):
                 continue
-            raise damaged(path, f"line {number} is not a JSON object of numbers") from error
+            raise damage_error(path, f"line {number} is not a JSON object of numbers") from error
         if events and event.keys() != events[0].keys():
-            raise damaged(path, f"line {number} has other names than the first")
+            raise damage_error(path, f"line {number} has other names than the first")
         events.append(event)
     return events
 
@@ -77,7 +77,7 @@ def count_and_last(path: Path) -> tuple[int, Event]:
     """Return the number of lines, and the last line. The other lines are not parsed."""
     count = 0
     end = b""
-    with explaining(f"read {path}"), path.open("rb") as file:
+    with explain_os_errors(f"read {path}"), path.open("rb") as file:
         while (block := file.read(2**20)) and file.tell() <= _MOST_MEBIBYTES * 2**20:
             count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("}")))
             end = end[-4096:] + block[-4096:]
@@ -90,13 +90,13 @@ def count_and_last(path: Path) -> tuple[int, Event]:
 
 def append_event(path: Path, event: Event) -> None:
     """Add one line. It survives a crash of the machine only after `sync_events`."""
-    with explaining(f"write {path}"), path.open("ab") as file:
+    with explain_os_errors(f"write {path}"), path.open("ab") as file:
         file.write(as_line(event))
 
 
 def sync_events(path: Path) -> None:
     """Wait until the lines so far are on the disk."""
-    with explaining(f"write {path}"), path.open("ab") as file:
+    with explain_os_errors(f"write {path}"), path.open("ab") as file:
         os.fsync(file.fileno())
 
 

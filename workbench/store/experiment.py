@@ -29,7 +29,7 @@ def seed_in_name(folder: Path) -> int | None:
     return int(named[1]) if named else None
 
 
-def _checked(name: str) -> str:
+def _check_arm_name(name: str) -> str:
     if name != ONLY_ARM and not is_arm_name(name):
         raise ValueError("not a name for an arm")
     return name
@@ -51,7 +51,7 @@ class Plan(Document):
     seeds: tuple[Annotated[int, Field(ge=0, le=LARGEST_SEED)], ...] = Field(
         min_length=1, max_length=MOST_SEEDS
     )
-    arms: dict[Annotated[str, AfterValidator(_checked)], dict[str, Any]] = Field(
+    arms: dict[Annotated[str, AfterValidator(_check_arm_name)], dict[str, Any]] = Field(
         min_length=1, max_length=MOST_ARMS
     )
     seed_counts: dict[str, Annotated[int, Field(ge=1)]] = {}  # noqa: RUF012

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.files import read_json
 from workbench.store.experiment import PLAN, Plan, holds_experiment
 from workbench.store.manifest import MANIFEST
@@ -92,7 +92,7 @@ def _subfolders(folder: Path) -> list[Path]:
     """List a folder's subfolders and broken links. Hidden ones, such as imports, are skipped."""
     if not os.path.isdir(folder):
         return []
-    with explaining(f"read {folder}"), os.scandir(folder) as entries:
+    with explain_os_errors(f"read {folder}"), os.scandir(folder) as entries:
         names = [
             entry.name for entry in entries if os.path.isdir(entry) or _is_broken_link(Path(entry))
         ]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.core.files import full_name, read_bytes, readable
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
@@ -31,7 +31,7 @@ _STAGE_LOGS = f"{STAGES}/*/{LOG}"
 Status = SavedStatus | Literal["interrupted"]
 
 
-def replaced(path: Path) -> WorkbenchError:
+def replaced_error(path: Path) -> WorkbenchError:
     """The error for a run that was deleted or moved, and whose folder now holds another."""
     return WorkbenchError(f"The run {path} has changed: another run has taken its place")
 
@@ -86,7 +86,7 @@ class RunFolder:
         manifest = read_manifest(self.path)
         self._identity = self._identity or manifest.identity
         if manifest.identity != self._identity:
-            raise replaced(self.path)
+            raise replaced_error(self.path)
         return manifest
 
     @property
@@ -152,10 +152,10 @@ class RunFolder:
         # Otherwise a lost file would pass an earlier network off as the finished one.
         last = None if self.manifest.pruned else self.manifest.last_checkpoint
         if last is not None and last > max(saved, default=-1) and last not in self.checkpoints():
-            raise self._missing(last)
+            raise self._missing_error(last)
 
-    def _missing(self, checkpoint: int) -> WorkbenchError:
-        return damaged(self.path, f"{numbered_file(Path(CHECKPOINTS), checkpoint)} is missing")
+    def _missing_error(self, checkpoint: int) -> WorkbenchError:
+        return damage_error(self.path, f"{numbered_file(Path(CHECKPOINTS), checkpoint)} is missing")
 
     def checkpoint(self, number: int | None = None) -> hdf5.Arrays:
         """Read a checkpoint.
@@ -219,7 +219,7 @@ class RunFolder:
         stages = [self.stage(log.parent.name) for log in sorted(self.path.glob(_STAGE_LOGS))]
         logs = [self.events(), *(stage.lines() for stage in stages)]
         digest = hashlib.sha256(json.dumps(logs).encode())
-        with explaining(f"read {self.path}"):
+        with explain_os_errors(f"read {self.path}"):
             if (self.path / SERIES).exists():
                 digest.update((self.path / SERIES).read_bytes())
             for number in self.checkpoints():
@@ -246,7 +246,7 @@ class RunFolder:
         # Episodes after the last checkpoint are a crash's leftovers; earlier ones had a checkpoint.
         for number in numbers_in(self.path / EPISODES):
             if saved and number < saved[-1] and number not in saved:
-                raise self._missing(number)
+                raise self._missing_error(number)
         for number in saved:
             self.checkpoint(number)
             if PARTS in (index := self.episodes_without_frames(number)):

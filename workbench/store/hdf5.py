@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from workbench.core.errors import WorkbenchError, damaged, explaining
+from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.store.atomic import write_whole
 
 FORMAT = 2  # on each file, since a run that was resumed may hold files of several formats
@@ -32,12 +32,12 @@ class Arrays(dict[str, np.ndarray]):
         self.format = FORMAT
 
     def __missing__(self, name: str) -> np.ndarray:
-        raise damaged(self.path, f"it has no dataset {name}")
+        raise damage_error(self.path, f"it has no dataset {name}")
 
-    def shaped(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    def require_shape(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
         """Return an array, after checking that it has the shape that the run's settings imply."""
         if self[name].shape != shape:
-            raise damaged(
+            raise damage_error(
                 self.path, f"{name} has shape {self[name].shape}, but the run needs {shape}"
             )
         return self[name]
@@ -85,7 +85,7 @@ def read(
         upgrade: Is given the arrays if the file is of an older format.
     """
     arrays = Arrays(path)
-    with _opened(path) as (file, saved_format):
+    with _open_file(path) as (file, saved_format):
         arrays.format = saved_format
         names: list[str] = []
         file.visit(names.append)  # follows no links
@@ -102,27 +102,27 @@ def read(
 def read_named(path: Path, *names: str) -> Arrays:
     """Read only these top-level datasets, in this order."""
     arrays = Arrays(path)
-    with _opened(path) as (file, _):
+    with _open_file(path) as (file, _):
         own = [name for name in names if isinstance(file.get(name, getlink=True), h5py.HardLink)]
         for name, dataset in _own_datasets(file, own).items():
             arrays[name] = _read_only(dataset[...])
     for name in names:
         if name not in arrays:
-            raise damaged(path, f"it has no dataset {name}")
+            raise damage_error(path, f"it has no dataset {name}")
     return arrays
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[h5py.File, int]]:
+def _open_file(path: Path) -> Iterator[tuple[h5py.File, int]]:
     """Open an HDF5 file, and yield it with its format."""
-    with explaining(f"read {path}"), path.open("rb") as source:
+    with explain_os_errors(f"read {path}"), path.open("rb") as source:
         try:
             with h5py.File(source, "r") as file:
                 yield file, _format_of(file, path)
         except (OSError, KeyError, RuntimeError, TypeError) as error:
-            raise damaged(path, "it is cut short, corrupt or not HDF5") from error
+            raise damage_error(path, "it is cut short, corrupt or not HDF5") from error
         except ValueError as error:
-            raise damaged(path, error) from error
+            raise damage_error(path, error) from error
 
 
 def _read_only(data: np.ndarray) -> np.ndarray:

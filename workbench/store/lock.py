@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 
 LOCK = "trainer.lock"
 
@@ -18,7 +18,7 @@ def sole_trainer(folder: Path) -> Iterator[None]:
     """Hold the folder's lock during the block. Raises `WorkbenchError` if another holds it."""
     # The window takes the lock on its own thread, and the training thread releases it.
     lock = FileLock(folder / LOCK, thread_local=False)
-    with explaining(f"write to {folder}"):
+    with explain_os_errors(f"write to {folder}"):
         try:
             lock.acquire(timeout=0.5)  # longer than `has_trainer` holds it
         except Timeout:
@@ -34,7 +34,7 @@ class LockedFolder:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with explaining(f"read {path}"):
+        with explain_os_errors(f"read {path}"):
             self._stat = path.stat()
 
     def require_in_place(self) -> None:

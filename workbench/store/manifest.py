@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 from workbench.core.files import read_bytes
 from workbench.store.atomic import write_whole
 
@@ -66,9 +66,11 @@ def read_manifest(folder: Path) -> Manifest:
         return Manifest.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
-        raise damaged(path, f"{'.'.join(map(str, first['loc']))} {first['msg'].lower()}") from error
+        raise damage_error(
+            path, f"{'.'.join(map(str, first['loc']))} {first['msg'].lower()}"
+        ) from error
     except (ValueError, RecursionError) as error:
-        raise damaged(path, error) from error
+        raise damage_error(path, error) from error
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

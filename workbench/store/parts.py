@@ -18,7 +18,7 @@ from workbench.core.episodes import (
     joined_columns,
     too_large_episode,
 )
-from workbench.core.errors import WorkbenchError, damaged
+from workbench.core.errors import WorkbenchError, damage_error
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 
@@ -96,7 +96,7 @@ class PartWriter:
                 "units/name": np.array([group.name for group in whole.units]),
                 "units/size": np.array([group.size for group in whole.units]),
                 "units/mean": np.asarray(self._hidden_sum / whole.total_steps),
-                "units/limit": np.array([_rounded_up(self._activity_scale)]),
+                "units/limit": np.array([_round_up(self._activity_scale)]),
             }
         return {name: array for name, array in arrays.items() if array.size}
 
@@ -120,7 +120,7 @@ class PartWriter:
             self._frames = []
 
 
-class _Columns(Mapping[str, np.ndarray]):
+class _LazyColumns(Mapping[str, np.ndarray]):
     """The columns of episodes in several files. Asking for one column reads them all."""
 
     def __init__(self, names: list[str], read: Callable[[], Mapping[str, np.ndarray]]) -> None:
@@ -154,7 +154,7 @@ class EpisodesInParts(Episodes):
     def of(cls, index: hdf5.Arrays) -> "EpisodesInParts":
         lengths = index["episodes/length"]
         if index[PARTS].sum() != len(lengths) or lengths.min() < 1:
-            raise damaged(index.path, "its parts do not fit its episodes")
+            raise damage_error(index.path, "its parts do not fit its episodes")
         units = []
         if "units/name" in index:
             names, sizes = index["units/name"].tolist(), index["units/size"].tolist()
@@ -167,7 +167,7 @@ class EpisodesInParts(Episodes):
         def read_all() -> dict[str, np.ndarray]:
             return joined_columns([saved._part(number) for number in range(len(index[PARTS]))])
 
-        steps = _Columns(index["names/columns"].tolist(), read_all)
+        steps = _LazyColumns(index["names/columns"].tolist(), read_all)
         saved = cls(lengths, steps, Episodes.from_arrays(index).episodes, units, index=index)
         return saved
 
@@ -205,7 +205,7 @@ class EpisodesInParts(Episodes):
         path = self.index.path.with_suffix("") / _file_name("frames", number)
         chunk = read_if_changed(hdf5.read, path, (first, first + _FRAMES_IN_CHUNK))[hdf5.FRAMES]
         if place - first >= len(chunk):
-            raise damaged(path, "it has too few frames")
+            raise damage_error(path, "it has too few frames")
         return np.asarray(chunk[place - first])
 
     def whole(self) -> hdf5.Arrays:
@@ -234,7 +234,7 @@ class EpisodesInParts(Episodes):
         rows = self.lengths[first : first + self.index[PARTS][number]].sum()
         arrays = read_if_changed(hdf5.read, path)
         if any(array.shape[:1] != (rows,) for array in arrays.values()):
-            raise damaged(path, f"it should have {rows} rows")
+            raise damage_error(path, f"it should have {rows} rows")
         return {name.removeprefix("steps/"): array for name, array in arrays.items()}
 
 
@@ -245,14 +245,14 @@ def _file_name(kind: str, number: int) -> str:
 def _limits_in(path: Path, sizes: tuple[int, ...]) -> list[float]:
     """Return the limit of each group's colour scale. The index holds only the first group's."""
     hidden = read_if_changed(hdf5.read, path)["steps/hidden"]
-    return [_rounded_up(_scale_of(group)) for group in np.hsplit(hidden, np.cumsum(sizes)[:-1])]
+    return [_round_up(_scale_of(group)) for group in np.hsplit(hidden, np.cumsum(sizes)[:-1])]
 
 
 def _scale_of(activity: np.ndarray) -> float:
     return float(np.quantile(np.abs(activity[:: 1 + activity.size // 50_000]), 0.99))
 
 
-def _rounded_up(value: float) -> float:
+def _round_up(value: float) -> float:
     """Round a value up to 1, 2 or 5 times a power of ten."""
     power = 10 ** np.floor(np.log10(value or 1))
     return float(next(digit * power for digit in (1, 2, 5, 10) if digit * power >= value))

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 
 
 def require_plain(folder: Path, names: Iterable[str], depth: int) -> None:
     """Raise `WorkbenchError` unless these entries are plain files and folders, down to `depth`."""
     wanted = set(names)
-    with explaining(f"read {folder}"), os.scandir(folder) as entries:
+    with explain_os_errors(f"read {folder}"), os.scandir(folder) as entries:
         for entry in entries:
             if entry.name in wanted:
                 _check(entry, depth)

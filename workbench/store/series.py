@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.core.errors import damaged
+from workbench.core.errors import damage_error
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 
@@ -52,13 +52,13 @@ def read_series(path: Path) -> list[SeriesTable]:
     """Read the index, and return tables whose columns are read on use. The first has the reward."""
     index = read_if_changed(hdf5.read_named, path, "name", "table", "is_axis")
     shape = (index["name"].size,)
-    rows = zip(*(index.shaped(name, shape).tolist() for name in index), strict=True)
+    rows = zip(*(index.require_shape(name, shape).tolist() for name in index), strict=True)
     axes: defaultdict[int, dict[str, int]] = defaultdict(dict)  # each column's number, by table
     series: defaultdict[int, dict[str, int]] = defaultdict(dict)
     for column, (name, table, is_axis) in enumerate(rows):
         (axes if is_axis else series)[table][str(name)] = column
     if not series.keys() <= axes.keys() or REWARD not in series[0]:
-        raise damaged(path, "it has no curve")
+        raise damage_error(path, "it has no curve")
     return [
         SeriesTable(_Columns(path, own_axes, own_axes), _Columns(path, series[table], own_axes))
         for table, own_axes in axes.items()
@@ -74,7 +74,7 @@ class _Columns(Mapping[str, np.ndarray]):
     def __getitem__(self, name: str) -> np.ndarray:
         values = self._read(self._numbers[name])
         if values.dtype != float or values.shape != (self._read(self._first_axis).size,):
-            raise damaged(self._path, f"{name} does not fit its axis")
+            raise damage_error(self._path, f"{name} does not fit its axis")
         return values
 
     def __contains__(self, name: object) -> bool:

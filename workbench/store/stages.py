@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.core.errors import damaged, explaining, retrying
+from workbench.core.errors import damage_error, explain_os_errors, retry_while_busy
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
 from workbench.store.cache import read_if_changed
@@ -32,7 +32,7 @@ class Stage:
         """Return the named columns of the log as floats [line], with NaN for a missing value."""
         lines = self.lines()
         if lines and (absent := [name for name in names if name not in lines[0]]):
-            raise damaged(self.path / LOG, f"it has no {absent[0]}")
+            raise damage_error(self.path / LOG, f"it has no {absent[0]}")
         return {name: np.array([line[name] for line in lines], float) for name in names}
 
     def total(self, name: str) -> float:
@@ -72,7 +72,7 @@ class StageWriter(Stage):
     def keep_whole_lines(self, count: int | None = None) -> None:
         """Create the stage's folder, and end its log after `count` lines, or before a torn one."""
         self._require_same_run()
-        with explaining(f"write to {self.path}"):
+        with explain_os_errors(f"write to {self.path}"):
             self.path.mkdir(parents=True, exist_ok=True)
             remove_partials(self.path)
         if (self.path / LOG).exists():
@@ -99,12 +99,12 @@ class StageWriter(Stage):
         """Copy another run's stage, whole or not at all, unless this one has begun."""
         self._require_same_run()
         partial = self.path.parent.parent / f".{self.path.name}.copy"
-        with explaining(f"copy {other.path}"):
+        with explain_os_errors(f"copy {other.path}"):
             self.path.parent.mkdir(exist_ok=True)
             shutil.rmtree(partial, ignore_errors=True)
             if not self.path.exists():
                 shutil.copytree(other.path, partial)
-                retrying(lambda: partial.rename(self.path))
+                retry_while_busy(lambda: partial.rename(self.path))
 
     def drop_earlier_parts(self) -> None:
         """Delete every part but the latest."""

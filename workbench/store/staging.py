@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from workbench.core.errors import explaining, retrying
+from workbench.core.errors import explain_os_errors, retry_while_busy
 from workbench.store.lock import LOCK, has_trainer, sole_trainer
 from workbench.store.manifest import MANIFEST
 from workbench.store.writer import require_unused
@@ -19,10 +19,10 @@ _SECONDS_TO_TAKE_LOCK = 60
 
 
 @contextmanager
-def appearing(out: Path) -> Iterator[Path]:
+def staged_folder(out: Path) -> Iterator[Path]:
     """Yield a private folder to fill, which becomes `out` if the block ends without an error."""
     out = Path(os.path.abspath(out))
-    with explaining(f"create {out}"):
+    with explain_os_errors(f"create {out}"):
         require_unused(out)
         with scratch_beside(out) as scratch:
             built = scratch / "new"
@@ -57,7 +57,7 @@ def remove_abandoned(parent: Path) -> None:
 def _publish(built: Path, out: Path) -> None:
     if not os.path.lexists(out):
         with suppress(OSError):  # another import came first, which the check below says
-            retrying(partial(built.rename, out))
+            retry_while_busy(partial(built.rename, out))
             return
     require_unused(out)
     out.mkdir(exist_ok=True)
@@ -65,4 +65,4 @@ def _publish(built: Path, out: Path) -> None:
         require_unused(out)  # again, now that nobody else can fill it
         for entry in sorted(built.iterdir(), key=lambda entry: entry.name == MANIFEST):
             if entry.name != LOCK:
-                retrying(partial(entry.rename, out / entry.name))
+                retry_while_busy(partial(entry.rename, out / entry.name))

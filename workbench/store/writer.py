@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.errors import CannotStart, WorkbenchError, explaining, retrying
+from workbench.core.errors import CannotStart, WorkbenchError, explain_os_errors, retry_while_busy
 from workbench.core.version import __version__
 from workbench.store import hdf5
 from workbench.store.atomic import remove_partials, write_whole
@@ -100,7 +100,7 @@ class RunWriter(RunFolder):
         """
         # The checkpoint goes last: whoever sees it can rely on the events and episodes before it.
         self.sync_events()
-        with explaining(f"write to {self.path}"):
+        with explain_os_errors(f"write to {self.path}"):
             for folder, arrays in ((EPISODES, episodes), (CHECKPOINTS, checkpoint)):
                 self.require_same_run()
                 (self.path / folder).mkdir(exist_ok=True)
@@ -110,7 +110,7 @@ class RunWriter(RunFolder):
         """Save a file that a `PartWriter` made, before `add_checkpoint` is given its index."""
         self.require_same_run()
         folder = numbered_file(self.path / EPISODES, number).with_suffix("")
-        with explaining(f"write to {self.path}"):
+        with explain_os_errors(f"write to {self.path}"):
             folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / name, content)
 
@@ -142,17 +142,17 @@ class RunWriter(RunFolder):
         """
         write_whole(self.path / EVENTS, b"".join(map(as_line, self.events()[:events])))
         last = max(self.checkpoints(), default=-1)
-        with explaining(f"write to {self.path}"):
+        with explain_os_errors(f"write to {self.path}"):
             for number in numbers_in(self.path / EPISODES):
                 if number > last:
-                    retrying(numbered_file(self.path / EPISODES, number).unlink)
+                    retry_while_busy(numbered_file(self.path / EPISODES, number).unlink)
             self._remove_unfinished_parts()
             for folder in (self.path, self.path / CHECKPOINTS, self.path / EPISODES):
                 remove_partials(folder)
 
 
 @contextmanager
-def creating(
+def create_run(
     path: Path, study: str, preset: str, seed: int, config: dict[str, Any]
 ) -> Iterator[RunWriter]:
     """Create a run, and yield its writer while holding its lock.
@@ -192,7 +192,7 @@ def creating(
 @contextmanager
 def new_folder(path: Path, files: Sequence[str]) -> Iterator[None]:
     """Make the folder of a run or a sweep. After `CannotStart`, remove these files, and it too."""
-    with explaining(f"create {path}"):
+    with explain_os_errors(f"create {path}"):
         require_unused(path)
         existed = path.exists()
         path.mkdir(parents=True, exist_ok=True)
@@ -201,14 +201,14 @@ def new_folder(path: Path, files: Sequence[str]) -> Iterator[None]:
     except CannotStart:
         with suppress(OSError):
             for name in (*files, LOCK):
-                retrying(partial((path / name).unlink, missing_ok=True))
+                retry_while_busy(partial((path / name).unlink, missing_ok=True))
             if not existed:
                 path.rmdir()
         raise
 
 
 @contextmanager
-def reopening(folder: RunFolder) -> Iterator[RunWriter]:
+def reopen_run(folder: RunFolder) -> Iterator[RunWriter]:
     """Yield the writer of an existing run while holding its lock."""
     with sole_trainer(folder.path):
         folder.require_same_run()
@@ -225,7 +225,7 @@ def require_unused(path: Path) -> None:
         if has_trainer(path):
             raise already_training(path)
         raise WorkbenchError(f"{path} already holds a run; resume it, or choose another folder")
-    with explaining(f"use {path}"):
+    with explain_os_errors(f"use {path}"):
         if path.exists() and not all(map(_holds_nothing, path.iterdir())):
             raise WorkbenchError(f"{path} is not empty; choose a new or empty folder")
 

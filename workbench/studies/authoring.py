@@ -20,7 +20,7 @@ from workbench.plots.plot import Line as Line
 from workbench.plots.plot import Plot as Plot
 from workbench.plots.plot import Points as Points
 from workbench.plots.plot import Table as Table
-from workbench.plots.plot import padded as padded
+from workbench.plots.plot import padded_limits as padded_limits
 from workbench.plots.view import Page as Page
 from workbench.plots.view import View as View
 from workbench.runs.browser import Browser as Browser

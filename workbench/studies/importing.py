@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.progress import counted
+from workbench.core.progress import format_count
 from workbench.gym.importing import import_episodes
 from workbench.importers import folders
 from workbench.importers.datasets import dataset_in
@@ -14,10 +14,10 @@ from workbench.importers.episode_questions import Answers, MustAnswer, Question
 from workbench.importers.rollouts import holds_rollout, outline
 from workbench.logs.curve import options_of, source_of
 from workbench.logs.reading import Choices, MustChoose, Options, choices_in, find_logs
-from workbench.logs.saving import SourceChanged, import_logs, imported_from
+from workbench.logs.saving import SourceChanged, earlier_imports, import_logs
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder
-from workbench.store.staging import appearing
+from workbench.store.staging import staged_folder
 from workbench.studies.presets import Preset, load_preset
 from workbench.studies.training import new_run
 
@@ -101,7 +101,7 @@ def import_or_ask(
     """
     try:
         for folder in known:
-            if imported_from(path, folder):
+            if earlier_imports(path, folder):
                 try:
                     return Imported(folder, import_logs(path, folder, options))
                 except SourceChanged:
@@ -142,14 +142,15 @@ def _import_rollouts(
     outlines = list(map(outline, files))
     given = {key.strip().lower().rpartition(".")[2]: value for key, value in changes}
     chosen = preset.changed([*importer.settings_for(outlines, given), *changes])
-    with appearing(out) as folder, new_run(chosen, folder, seed) as run:
+    with staged_folder(out) as folder, new_run(chosen, folder, seed) as run:
         importer.write(run, outlines)
         run.set_status("stopped")
     has_actions = all(any(key.startswith("action") for key in file.keys) for file in outlines)
     use = (
         "Resuming trains on them." if has_actions else "Without actions, only a VAE can be trained."
     )
-    return f"Imported {counted(len(outlines), 'rollouts')} in {outlines[0].author}'s layout. {use}"
+    rollouts_text = format_count(len(outlines), "rollouts")
+    return f"Imported {rollouts_text} in {outlines[0].author}'s layout. {use}"
 
 
 def _rollouts_in(path: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Any
 from workbench.compute.workers import cores
 from workbench.core import settings
 from workbench.core.errors import WorkbenchError
-from workbench.core.files import flattened, read_toml
+from workbench.core.files import flatten_table, read_toml
 from workbench.core.paths import packaged
 from workbench.core.progress import expected_time_message
 from workbench.runs.study import Study
@@ -59,7 +59,7 @@ def load_preset(name_or_file: str) -> Preset:
         unknown = f"{name_or_file!r} is neither a file nor a preset ({', '.join(preset_names())})"
         raise WorkbenchError(". ".join([unknown, *load_faults()]))
 
-    changes = list(flattened(read_toml(Path(name_or_file))))
+    changes = list(flatten_table(read_toml(Path(name_or_file))))
     base = load_preset(preset_named_in(name_or_file, changes))
     try:
         return base.changed((key, value) for key, value in changes if key != "preset")

@@ -15,13 +15,13 @@ from workbench.core.progress_bar import progress_bar
 from workbench.core.signals import Signals
 from workbench.gym import recording
 from workbench.gym.config import GYM
-from workbench.gym.recording import Request
+from workbench.gym.recording import RecordingRequest
 from workbench.gym.runner import source_of
 from workbench.gym.sources import Source, read_sources, write_sources
 from workbench.runs.trust import Code
 from workbench.studies.opening import Run, RunName, bundled
 
-__all__ = ["Request", "code_of", "give_source", "record", "record_request"]
+__all__ = ["RecordingRequest", "code_of", "give_source", "record", "record_request"]
 
 
 def record(
@@ -65,7 +65,7 @@ def record(
     Returns:
         The run. It holds the live policy, so `probe` and `evaluate` work on it at once.
     """
-    request = Request(
+    request = RecordingRequest(
         policy,
         env,
         Path(out).expanduser().absolute(),
@@ -92,7 +92,7 @@ def record(
     return run
 
 
-def record_request(request: Request, report: Callable[[int, int], object]) -> int:
+def record_request(request: RecordingRequest, report: Callable[[int, int], object]) -> int:
     """For a worker process. It returns the number of the new checkpoint."""
     return recording.record(request, report).checkpoint
 
@@ -121,7 +121,7 @@ def give_source(
         raise WorkbenchError(f"{run.full_name} was trained here, and holds its own policy")
     number = run.resolve(checkpoint)
     given = Source.given(policy.strip(), env.strip(), normalisation, run.path)
-    with store.reopening(run):
+    with store.reopen_run(run):
         sources = {saved: Source() for saved in run.checkpoints()} | read_sources(run)
         for saved, source in sources.items():
             changes = {"env": given.env or source.env, "run_folder": with_tilde(run.path)}

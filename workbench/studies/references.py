@@ -22,7 +22,7 @@ from workbench.core.paths import packaged, user_runs
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
-from workbench.store.folder import replaced
+from workbench.store.folder import replaced_error
 from workbench.store.manifest import MANIFEST
 from workbench.studies.opening import Run, retired
 
@@ -118,7 +118,7 @@ class Reference(Part):
         if not os.path.exists(self.path / MANIFEST):
             raise MissingRun(f"The run {self.path} has gone")
         Run(self.path)  # or say why it cannot be read
-        raise MissingRun(str(replaced(self.path)))
+        raise MissingRun(str(replaced_error(self.path)))
 
     def _matches(self, folder: Path, depth: int) -> list[Run]:
         matches = []

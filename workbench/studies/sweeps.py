@@ -12,7 +12,7 @@ from workbench import store
 from workbench.comparison.arms import ENOUGH_SEEDS
 from workbench.compute.workers import cores, slots_of
 from workbench.core.errors import CannotStart, WorkbenchError
-from workbench.core.files import flattened, read_toml
+from workbench.core.files import flatten_table, read_toml
 from workbench.core.paths import is_reserved_on_windows
 from workbench.core.progress import Progress, expected_time_message
 from workbench.core.settings import describe, saved_config
@@ -118,14 +118,14 @@ def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]
         or not all(isinstance(arm, dict) for arm in tables[0].values())
     ):
         raise WorkbenchError(f"{path} needs a table for each arm, such as [arms.baseline]")
-    common = list(flattened(fields))
+    common = list(flatten_table(fields))
     counts = [value for key, value in common if key == "seeds"] or [ENOUGH_SEEDS]
     if len(counts) != 1 or type(counts[0]) is not int:
         raise WorkbenchError(f"{path} must give seeds once, as a count such as seeds = 5")
     base = load_preset(preset_named_in(str(path), common))
     try:
         base = base.changed((key, value) for key, value in common if key not in ("preset", "seeds"))
-        arms = {name: list(flattened(arm)) for name, arm in tables[0].items()}
+        arms = {name: list(flatten_table(arm)) for name, arm in tables[0].items()}
         new_plan(base, arms, counts[0])
     except WorkbenchError as error:
         raise WorkbenchError(f"{path}: {error}") from error
@@ -277,7 +277,7 @@ def _train_one(
             )
         if run.status == "finished":
             return
-        opening = store.reopening(run)
+        opening = store.reopen_run(run)
     else:
         opening = new_run(preset, place, seed)
     with opening as writer:

@@ -15,7 +15,7 @@ from workbench.studies.registry import study_named
 
 def new_run(preset: Preset, folder: Path, seed: int) -> AbstractContextManager[store.RunWriter]:
     """Create a run and hold its lock. `store.reopening` does the same for an existing one."""
-    return store.creating(
+    return store.create_run(
         folder.expanduser(), preset.study.name, preset.name, seed, preset.config.model_dump()
     )
 

@@ -42,7 +42,7 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
     episode = run.study.episode(run, selection)
     hidden, names = hidden_of(episode), neuron_names(episode.units)
     steps, count = hidden.shape
-    sorted_by = selection.chosen(ORDER)
+    sorted_by = selection.option_of(ORDER)
     edges = np.cumsum([0, *(group.size for group in episode.units)]).tolist()
     order = np.concatenate(
         [
@@ -92,7 +92,7 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
 
 
 def needs(run: AnyRun, selection: Selection) -> Job[Any] | None:
-    if selection.chosen(ORDER) != "effect":
+    if selection.option_of(ORDER) != "effect":
         return None
     run.lab_setup.require_runner(run.resolve(selection.checkpoint))
     return scan_job(run, selection.checkpoint)
@@ -110,7 +110,7 @@ _ORDER_NOTES = {
 def _order(run: AnyRun, selection: Selection, hidden: np.ndarray, group: slice) -> np.ndarray:
     """[row]: which of the group's neurons lies there, from the bottom up."""
     rows = hidden[:, group]
-    match selection.chosen(ORDER):
+    match selection.option_of(ORDER):
         case "time of peak":
             return np.argsort(rows.argmax(axis=0), kind="stable")
         case "similarity" if rows.shape[1] > 2:

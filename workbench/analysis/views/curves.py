@@ -21,7 +21,7 @@ from workbench.plots.plot import (
     Points,
     boxes,
     error_bars,
-    padded,
+    padded_limits,
 )
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
@@ -73,8 +73,8 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
             [effect, control], what, found.neurons_needed, found.randomly_needed, bounds=(0, count)
         )
     return Plot(
-        x=Axis("Neurons left", padded([0, count], 0.03)),
-        y=Axis("Mean return", padded(np.r_[low, high, random_y])),
+        x=Axis("Neurons left", padded_limits([0, count], 0.03)),
+        y=Axis("Mean return", padded_limits(np.r_[low, high, random_y])),
         marks=marks,
         note=sentences(finding, method),
         finding=finding,
@@ -95,8 +95,8 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
     mean, low, high = estimates(found.returns)
     ideal = found.ideal
     trained = found.as_trained.mean()
-    x = Axis(translatable(name), padded([*found.setting.values, *found.setting.trained]))
-    y = Axis("Mean return", padded(np.r_[low, high, ideal, trained]))
+    x = Axis(translatable(name), padded_limits([*found.setting.values, *found.setting.trained]))
+    y = Axis("Mean return", padded_limits(np.r_[low, high, ideal, trained]))
 
     lowest, highest = found.setting.trained
     effect = Line(values, mean, "blue", width=2, label="changed task")

@@ -33,7 +33,7 @@ from workbench.plots.plot import (
     Plot,
     Table,
     boxes,
-    padded,
+    padded_limits,
     visible,
 )
 from workbench.plots.selection import Knob, Selection
@@ -71,7 +71,7 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
         x=step_axis(longest),
         y=Axis(
             Message("Neuron {name}", name=names[neuron]),
-            padded(np.concatenate([line.y for line in lines])),
+            padded_limits(np.concatenate([line.y for line in lines])),
         ),
         marks=[legible(line) for line in lines],
         cursor=Cursor("step", np.arange(longest)),
@@ -143,7 +143,7 @@ def steered_episode(run: AnyRun, selection: Selection) -> Plot:
             first, end = max(moment - _STEPS_BEFORE, 0), min(moment + _STEPS_AFTER, longest)
             x = Axis("Step", (first - 0.5, end - 0.5))
             marks.insert(0, boxes(moment - 0.5, moment + 0.5, *y.limits, "purple", 0.3, "steered"))
-    choice = Choice("Show", labels, component, partial(selection.turned, COMPONENT))
+    choice = Choice("Show", labels, component, partial(selection.with_knob, COMPONENT))
     return Plot(
         x,
         y,

@@ -26,7 +26,7 @@ from workbench.plots.plot import (
     Mark,
     Plot,
     band,
-    padded,
+    padded_limits,
     visible,
 )
 from workbench.plots.selection import Knob, Selection
@@ -110,7 +110,7 @@ def _target_and_controls(
 ) -> tuple[str, list[list[Control]]]:
     if run.study.probe_targets:
         knob = target_knob(run.study)
-        target, choice = selection.chosen(knob), Choice.of("Read out", knob, selection)
+        target, choice = selection.option_of(knob), Choice.of("Read out", knob, selection)
     else:
         columns = run.study.episodes(run, run.resolve(selection.checkpoint)).steps
         r2 = found.aligned.r2
@@ -129,4 +129,4 @@ def _too_few(controls: list[list[Control]]) -> Plot:
 
 def _steps_axis(aligned: Probes) -> Axis:
     label: str = Message("Steps from the {event}", event=translatable(aligned.event))
-    return Axis("Step" if aligned.event == "start" else label, padded(aligned.steps, 0.03))
+    return Axis("Step" if aligned.event == "start" else label, padded_limits(aligned.steps, 0.03))

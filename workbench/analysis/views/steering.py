@@ -15,7 +15,16 @@ from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.core.names import matching
 from workbench.core.verdicts import SHOWN
 from workbench.plots.controls import Choice, Control, Number, Slider
-from workbench.plots.plot import Axis, Comparable, Line, Mark, Plot, Points, error_bars, padded
+from workbench.plots.plot import (
+    Axis,
+    Comparable,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    error_bars,
+    padded_limits,
+)
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.study import AnyRun
 
@@ -60,7 +69,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
     random = Line(np.tile(random_x, len(random_y)), random_y.ravel(), "grey", width=1, opacity=0.6)
     y = Axis(
         Message("Change in {response}", response=translatable(name)),
-        padded(np.r_[0, response.effect.ravel(), response.random.ravel()]),
+        padded_limits(np.r_[0, response.effect.ravel(), response.random.ravel()]),
     )
     marks: list[Mark] = [
         replace(random, label="shuffled fits"),
@@ -76,7 +85,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
     return Plot(
         x=Axis(
             Message("Change asked in {quantity}", quantity=translatable(found.quantity)),
-            padded(found.asked),
+            padded_limits(found.asked),
         ),
         y=y,
         marks=marks,
@@ -88,7 +97,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
             found.reach.qualified(slope_name(found.quantity, name)),
             response.slope.value,
             response.steepest_random,
-            selection.choosing(response=name),
+            selection.with_choices(response=name),
             (response.slope.high - response.slope.low) / 2,
             sentences(*found.limits(name)),
         ),
@@ -109,10 +118,10 @@ def _moment_controls(run: AnyRun, selection: Selection, found: Steering) -> list
     first, last = found.step_limits[found.event]
 
     def choose_quantity(index: int) -> Selection:
-        return selection.choosing(quantity=quantities[index], response="", watch="")
+        return selection.with_choices(quantity=quantities[index], response="", watch="")
 
     def choose_event(index: int) -> Selection:
-        return selection.reset(STEP).choosing(moment=events[index])
+        return selection.reset(STEP).with_choices(moment=events[index])
 
     return [
         [
@@ -124,7 +133,7 @@ def _moment_controls(run: AnyRun, selection: Selection, found: Steering) -> list
                 min(first, found.step),
                 max(last, found.step),
                 1,
-                lambda step: selection.turned(STEP, step),
+                lambda step: selection.with_knob(STEP, step),
             ),
         ]
     ]
@@ -140,10 +149,10 @@ def _response_controls(selection: Selection, found: Steering, name: str) -> list
     )
 
     def choose_watch(index: int) -> Selection:
-        return selection.choosing(watch=watches[index], response="")
+        return selection.with_choices(watch=watches[index], response="")
 
     def choose_response(index: int) -> Selection:
-        return selection.choosing(response=names[index])
+        return selection.with_choices(response=names[index])
 
     def steer(amount: float) -> Selection:
         return replace(selection, intervention=found.by(amount) if amount else None)

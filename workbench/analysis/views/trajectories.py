@@ -27,7 +27,7 @@ from workbench.plots.plot import (
     Plot,
     Points,
     Symbol,
-    padded,
+    padded_limits,
     xy,
 )
 from workbench.plots.selection import Knob, Selection
@@ -81,7 +81,7 @@ def _projected(
         label = Message(
             "PC {number} ({share:.0%} of variance)", number=index + 1, share=shares[index]
         )
-        return Axis(label, padded(points[:, index]))
+        return Axis(label, padded_limits(points[:, index]))
 
     def cursor(step: int) -> list[Mark]:
         return [Points(*xy(own[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
@@ -102,7 +102,7 @@ def _saved_trajectories(run: AnyRun, selection: Selection) -> Trajectories:
 
 
 def needs(run: AnyRun, selection: Selection) -> Job[FixedPoints]:
-    if selection.chosen(HELD_INPUT) == "zero":
+    if selection.option_of(HELD_INPUT) == "zero":
         return fixed_points_job(run, selection.checkpoint)
     return fixed_points_job(run, selection.checkpoint, selection, int(selection.read(INPUT_STEP)))
 
@@ -127,11 +127,11 @@ def fixed_points(run: AnyRun, selection: Selection) -> Plot:
 
     held: str = Message("The input is held at 0.")
     move_step = None
-    if selection.chosen(HELD_INPUT) != "zero":
+    if selection.option_of(HELD_INPUT) != "zero":
         held = Message(
             "The input is held at that of step {step:.0f}.", step=selection.read(INPUT_STEP)
         )
-        move_step = partial(selection.reset(POINT).turned, INPUT_STEP)
+        move_step = partial(selection.reset(POINT).with_knob, INPUT_STEP)
     last_step = max(run.browser.steps(selection) - 1, selection.read(INPUT_STEP))
     controls: list[Control] = [
         Choice.of("Input", HELD_INPUT, selection.reset(POINT)),
@@ -170,7 +170,16 @@ def eigenvalues(run: AnyRun, selection: Selection) -> Plot:
             Caption(summary),
         ],
         controls=[
-            [Number("Point", number, 0, len(found.points) - 1, 1, partial(selection.turned, POINT))]
+            [
+                Number(
+                    "Point",
+                    number,
+                    0,
+                    len(found.points) - 1,
+                    1,
+                    partial(selection.with_knob, POINT),
+                )
+            ]
         ],
         equal_scales=True,
         note=ON_KINK if point.is_on_kink else "",
@@ -182,4 +191,4 @@ def _chosen(found: FixedPoints, selection: Selection) -> int:
 
 
 def _selecting(selection: Selection, numbers: list[int], index: int) -> Selection:
-    return selection.turned(POINT, numbers[index])
+    return selection.with_knob(POINT, numbers[index])

@@ -39,7 +39,7 @@ def connection_map(name: str, runner: Runner, selection: Selection) -> Plot:
     neuron = require_neuron(selection.neuron, count)
     is_recurrent = receivers == list(range(count))
     between = weights[~np.eye(count, dtype=bool)] if is_recurrent else weights
-    scale = Scale.signed("Weight", between if between.any() else weights)
+    scale = Scale.symmetric("Weight", between if between.any() else weights)
 
     def pick(across: float, up: float) -> Selection:
         picked = selection.with_neuron(nearest(across, count))

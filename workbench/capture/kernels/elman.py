@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import ACTION_COUNT
-from workbench.compute.jit import inlined
+from workbench.compute.jit import inline
 from workbench.compute.vectors import Rows, Vector, clip, load, store, total, zero_rows
 
 MOST_ACTIVE_INPUTS = 12
@@ -37,7 +37,7 @@ class Trace(NamedTuple):
     feedback: Rows  # the recurrent weights with row = receiver, as errors travel
 
 
-def new_trace(task: TaskConfig, neurons: int) -> Trace:
+def new_trace(task: CaptureTaskConfig, neurons: int) -> Trace:
     """Room for the longest episode, since a kernel allocates nothing itself."""
     return trace_of_length(task.max_steps + 1, neurons)
 
@@ -56,7 +56,7 @@ def trace_of_length(steps: int, neurons: int) -> Trace:
     )
 
 
-@inlined
+@inline
 def layers_of(parameters: Rows) -> Layers:
     output = len(parameters) - 1 - ACTION_COUNT
     bias = output - 1
@@ -70,7 +70,7 @@ def layers_of(parameters: Rows) -> Layers:
     )
 
 
-@inlined
+@inline
 def centred_sigmoid(u: Vector) -> Vector:
     """sigmoid(u) - 0.5 to float32 precision, in arithmetic alone so that it stays in registers."""
     x = clip(u, -18, 18) * (1 / 64)
@@ -80,7 +80,7 @@ def centred_sigmoid(u: Vector) -> Vector:
     return m / (2 * m + 4)
 
 
-@inlined
+@inline
 def with_inputs(net: Layers, trace: Trace, t: int, u: Vector) -> Vector:
     """u, plus what step t's inputs send to each neuron."""
     for k in range(trace.active[t]):
@@ -88,7 +88,7 @@ def with_inputs(net: Layers, trace: Trace, t: int, u: Vector) -> Vector:
     return u
 
 
-@inlined
+@inline
 def forward(net: Layers, trace: Trace, t: int) -> None:
     """Compute step t's hidden outputs and Q values from its inputs and the step before."""
     u = with_inputs(net, trace, t, load(net.hidden_bias, 0))
@@ -100,21 +100,21 @@ def forward(net: Layers, trace: Trace, t: int) -> None:
     read_out(net, trace, t)
 
 
-@inlined
+@inline
 def output_drive(net: Layers, hidden: Vector, action: int) -> np.float32:
     """An action's Q value before its sigmoid."""
     drive: np.float32 = total(hidden * load(net.output, action)) + net.output_bias[0].unit[action]
     return drive
 
 
-@inlined
+@inline
 def read_out(net: Layers, trace: Trace, t: int) -> None:
     hidden = load(trace.hidden, t)
     for action in range(ACTION_COUNT):
         trace.q[t, action] = 1 / (1 + math.exp(-output_drive(net, hidden, action)))
 
 
-@inlined
+@inline
 def best_action(trace: Trace, t: int) -> int:
     best = 0
     for action in range(1, ACTION_COUNT):
@@ -123,7 +123,7 @@ def best_action(trace: Trace, t: int) -> int:
     return best
 
 
-@inlined
+@inline
 def explore(trace: Trace, t: int, epsilon: float, noise: float, rng: np.random.Generator) -> int:
     """The paper's two-stage choice: noise on each Q value, then ε-greedy."""
     if rng.random() < epsilon:
@@ -136,7 +136,7 @@ def explore(trace: Trace, t: int, epsilon: float, noise: float, rng: np.random.G
     return best
 
 
-@inlined
+@inline
 def prepare_feedback(net: Layers, trace: Trace) -> None:
     """Call between a change to the recurrent weights and the next `backpropagate`."""
     neurons = len(net.recurrent[0].unit)
@@ -145,7 +145,7 @@ def prepare_feedback(net: Layers, trace: Trace) -> None:
             trace.feedback[receiver].unit[sender] = net.recurrent[sender].unit[receiver]
 
 
-@inlined
+@inline
 def backpropagate(net: Layers, trace: Trace, steps: int) -> None:
     """Carry the output errors of the first `steps` steps back to the start of the episode."""
     for t in range(steps - 1, -1, -1):
@@ -158,12 +158,12 @@ def backpropagate(net: Layers, trace: Trace, steps: int) -> None:
         store(trace.hidden_error, t, error * (0.25 - hidden * hidden))
 
 
-@inlined
+@inline
 def add_to_row(rows: Rows, index: int, change: Vector) -> None:
     store(rows, index, load(rows, index) + change)
 
 
-@inlined
+@inline
 def descend_in_and_out(
     into: Layers, trace: Trace, t: int, input_rate: float, output_rate: float
 ) -> None:
@@ -178,7 +178,7 @@ def descend_in_and_out(
         into.output_bias[0].unit[trace.action[t]] += output_error
 
 
-@inlined
+@inline
 def descend(
     into: Layers,
     trace: Trace,

@@ -11,11 +11,11 @@ from workbench.capture.kernels import elman, lockstep, world
 from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule, schedule_at
 from workbench.compute.blas import one_thread
-from workbench.compute.jit import inlined, kernel
-from workbench.compute.vectors import Rows, aligned, as_rows
+from workbench.compute.jit import inline, kernel
+from workbench.compute.vectors import Rows, aligned_copy, as_rows
 
 
-class Buffers(NamedTuple):
+class LearnerBuffers(NamedTuple):
     """One thread's working memory, for a group of episodes."""
 
     trace: elman.Trace
@@ -26,8 +26,8 @@ class Buffers(NamedTuple):
     playing: np.ndarray  # those that have not ended, in order
 
 
-def new_buffers(config: CaptureConfig) -> Buffers:
-    return Buffers(
+def new_buffers(config: CaptureConfig) -> LearnerBuffers:
+    return LearnerBuffers(
         *lockstep.new_trace(config.task, config.network.neurons),
         states=np.zeros((lockstep.EPISODES, len(world.State._fields))),
         last_row=np.zeros(lockstep.EPISODES, np.uint32),
@@ -51,7 +51,7 @@ def train(
     """
     learner = config.learner
     assert isinstance(learner, FastLearnerConfig)
-    parameters = aligned(parameters)
+    parameters = aligned_copy(parameters)
     rows = as_rows(parameters)
     task = task_record(config.task)
     settings = as_record(learner)
@@ -59,7 +59,10 @@ def train(
     # One of each for each thread.
     rngs = rng.spawn(2)
     buffers = [new_buffers(config) for _ in range(2)]
-    sums = [aligned(parameters), aligned(parameters)]  # of the episodes' negative gradients
+    sums = [
+        aligned_copy(parameters),
+        aligned_copy(parameters),
+    ]  # of the episodes' negative gradients
     sum_rows = [as_rows(array) for array in sums]
 
     def play(half: int, batch: np.ndarray, schedule: Schedule) -> float:
@@ -90,7 +93,7 @@ def play_batch(
     task: world.Task,
     learner: Any,
     schedule: Schedule,
-    buffers: Buffers,
+    buffers: LearnerBuffers,
     scenarios: np.ndarray,
     rng: np.random.Generator,
 ) -> float:
@@ -111,12 +114,12 @@ def play_batch(
     return reward_sum
 
 
-@inlined
+@inline
 def _play_group(
     net: elman.Layers,
     task: world.Task,
     schedule: Schedule,
-    buffers: Buffers,
+    buffers: LearnerBuffers,
     scenarios: np.ndarray,
     rng: np.random.Generator,
 ) -> int:
@@ -158,8 +161,8 @@ def _play_group(
     return step
 
 
-@inlined
-def _set_output_errors(learner: Any, buffers: Buffers, episode: int) -> None:
+@inline
+def _set_output_errors(learner: Any, buffers: LearnerBuffers, episode: int) -> None:
     """G(t-1) = γ [max Q(t) + λ (G(t) - Q(t, a))]. Only the last step has a reward."""
     trace = buffers.trace
     lambda_return = buffers.rewards[episode]
@@ -173,11 +176,11 @@ def _set_output_errors(learner: Any, buffers: Buffers, episode: int) -> None:
         row = buffers.links.before[row]
 
 
-@inlined
+@inline
 def _keep(state: world.State, values: np.ndarray) -> None:
     values[0], values[1], values[2], values[3], values[4] = state
 
 
-@inlined
+@inline
 def _kept(values: np.ndarray) -> world.State:
     return world.State(values[0], values[1], values[2], values[3], values[4])

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.capture import network
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import ACTION_COUNT, CATCH, CAUGHT, ESCAPED, MISSED, TIMED_OUT
 from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import task_record
 from workbench.compute.jit import kernel
-from workbench.compute.vectors import Rows, aligned, as_rows
+from workbench.compute.vectors import Rows, aligned_copy, as_rows
 
 ENDING = np.dtype(
     [("reward", "f8"), ("distance", "f8"), ("agent_y", "f8"), ("length", "i8"), ("outcome", "i8")]
@@ -107,7 +107,7 @@ def _play(
 
 def play(
     parameters: np.ndarray,
-    task: TaskConfig,
+    task: CaptureTaskConfig,
     scenarios: np.ndarray,
     record: bool = False,
     imposed: np.ndarray | None = None,
@@ -153,8 +153,8 @@ def play(
         first_bias = network.named_weights(parameters)["hidden_bias"]
     endings = np.zeros(len(scenarios), ENDING)
     _play(
-        as_rows(aligned(parameters)),
-        as_rows(aligned(first_bias[None])),
+        as_rows(aligned_copy(parameters)),
+        as_rows(aligned_copy(first_bias[None])),
         task_record(task),
         elman.new_trace(task, neurons),
         scenarios,

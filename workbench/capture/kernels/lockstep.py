@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 from workbench.capture.constants import ACTION_COUNT
 from workbench.capture.kernels import elman
 from workbench.capture.kernels.elman import Layers, Trace, add_to_row, centred_sigmoid
-from workbench.compute.jit import inlined
+from workbench.compute.jit import inline
 from workbench.compute.vectors import Rows, as_rows, load, store
 
 EPISODES = 40  # in a group; a multiple of four
@@ -33,7 +33,7 @@ class Links(NamedTuple):
     q_rows: Rows  # the trace's Q values, as one vector for four rows
 
 
-def new_trace(task: TaskConfig, neurons: int) -> tuple[Trace, Links]:
+def new_trace(task: CaptureTaskConfig, neurons: int) -> tuple[Trace, Links]:
     """Room for a group of the longest episodes."""
     rows = FIRST_ROW + EPISODES * task.max_steps
     trace = elman.trace_of_length(rows, neurons)
@@ -46,7 +46,7 @@ def new_trace(task: TaskConfig, neurons: int) -> tuple[Trace, Links]:
     return trace, links
 
 
-@inlined
+@inline
 def link(links: Links, row: int, before: int) -> None:
     """Make `row` the newest step of the episode that was last at the row `before`."""
     links.before[row] = before
@@ -54,7 +54,7 @@ def link(links: Links, row: int, before: int) -> None:
     links.after[before] = row
 
 
-@inlined
+@inline
 def end_step(trace: Trace, links: Links, step: int, count: int) -> None:
     """Call it once the step's `count` rows are linked and have their inputs."""
     first = links.first_row[step]
@@ -65,14 +65,14 @@ def end_step(trace: Trace, links: Links, step: int, count: int) -> None:
         trace.output_error[blank] = 0
 
 
-@inlined
+@inline
 def _rows_of(links: Links, step: int, stride: int) -> range:
     """Unsigned, so that numba adds no test for a negative index."""
     first, end = links.first_row[step], links.first_row[step + 1]
     return range(np.uint64(first), np.uint64(end), np.uint64(stride))
 
 
-@inlined
+@inline
 def _multiply(values: Rows, linked: np.ndarray, weights: Rows, links: Links, step: int) -> None:
     """values[row] = values[linked[row]] @ weights, for each of a step's rows."""
     for row in _rows_of(links, step, 2):
@@ -87,7 +87,7 @@ def _multiply(values: Rows, linked: np.ndarray, weights: Rows, links: Links, ste
         store(values, next_row, next_product)
 
 
-@inlined
+@inline
 def forward(net: Layers, trace: Trace, links: Links, step: int) -> None:
     """Compute the hidden outputs and Q values of a step's rows, from their inputs."""
     _multiply(trace.hidden, links.before, net.recurrent, links, step)
@@ -104,7 +104,7 @@ def forward(net: Layers, trace: Trace, links: Links, step: int) -> None:
         store(links.q_rows, k, centred_sigmoid(load(links.q_rows, k)) + 0.5)
 
 
-@inlined
+@inline
 def backpropagate(net: Layers, trace: Trace, links: Links, steps: int) -> None:
     """Carry the output errors of the first `steps` steps back to the start of the episodes."""
     for step in range(steps - 1, -1, -1):
@@ -116,7 +116,7 @@ def backpropagate(net: Layers, trace: Trace, links: Links, steps: int) -> None:
             store(trace.hidden_error, row, error * (0.25 - hidden * hidden))
 
 
-@inlined
+@inline
 def add_negative_gradient(into: Layers, trace: Trace, links: Links, steps: int) -> None:
     """Add each layer's, over the first `steps` steps, to `into`."""
     end = np.uint64(links.first_row[steps])

@@ -9,7 +9,7 @@ from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule, schedule_at
 from workbench.compute.jit import kernel
-from workbench.compute.vectors import Rows, aligned, as_rows
+from workbench.compute.vectors import Rows, aligned_copy, as_rows
 
 _SCHEDULE_EVERY = 100  # episodes between changes of the rates and the exploration
 
@@ -22,7 +22,7 @@ def train(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
     """The weights after these scenarios, and the sum of their rewards."""
-    parameters = aligned(parameters)
+    parameters = aligned_copy(parameters)
     task = task_record(config.task)
     learner = as_record(config.learner)
     trace = elman.new_trace(config.task, config.network.neurons)

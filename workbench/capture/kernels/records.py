@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from workbench.capture.config import TaskConfig
+from workbench.capture.config import CaptureTaskConfig
 
 
 def as_record(settings: BaseModel, **extra: float) -> Any:
@@ -15,5 +15,5 @@ def as_record(settings: BaseModel, **extra: float) -> Any:
     return np.array([tuple(numbers.values())], kind)[0]
 
 
-def task_record(task: TaskConfig) -> Any:
+def task_record(task: CaptureTaskConfig) -> Any:
     return as_record(task, blank_all=int(task.blank == "all"))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.capture.constants import CATCH, DOWN, UP
-from workbench.compute.jit import inlined
+from workbench.compute.jit import inline
 
 Scenario = Any  # one record of scenarios.SCENARIO
 Task = Any  # a TaskConfig as one record; see `as_record`
@@ -20,19 +20,19 @@ class State(NamedTuple):
     agent_y: float
 
 
-@inlined
+@inline
 def launch(task: Task, scenario: Scenario) -> State:
     angle = math.radians(scenario.angle)
     velocity_x, velocity_y = scenario.speed * math.cos(angle), scenario.speed * math.sin(angle)
     return State(0.0, task.field_height / 2, velocity_x, velocity_y, scenario.agent_y)
 
 
-@inlined
+@inline
 def distance(task: Task, state: State) -> float:
     return math.sqrt((state.x - task.agent_x) ** 2 + (state.y - state.agent_y) ** 2)
 
 
-@inlined
+@inline
 def act(task: Task, state: State, action: int, step: int) -> tuple[State, float, bool]:
     """The next state, the reward, and whether the episode is over."""
     if action == CATCH:
@@ -54,7 +54,7 @@ def act(task: Task, state: State, action: int, step: int) -> tuple[State, float,
     return State(x, y, velocity_x, velocity_y, agent_y), task.escape_reward if over else 0.0, over
 
 
-@inlined
+@inline
 def _sine(x: float) -> float:
     """Taylor's series, good to float32 on [0, π/2]. A library call would spill every register."""
     series = 1.0
@@ -63,7 +63,7 @@ def _sine(x: float) -> float:
     return x * series
 
 
-@inlined
+@inline
 def _encode(
     value: float,
     top: float,
@@ -83,7 +83,7 @@ def _encode(
         values[slot + k] = 0.5 + 0.5 * wave
 
 
-@inlined
+@inline
 def observe(
     task: Task, scenario: Scenario, state: State, units: np.ndarray, values: np.ndarray
 ) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import ACTIONS, CONDITIONS
 from workbench.capture.episodes import read_episodes
 from workbench.capture.flight import bounces
@@ -44,10 +44,12 @@ def scenario_of(run: CaptureRun, selection: Selection) -> np.ndarray:
     return np.array([tuple(values[name] for name in FIELDS)], SCENARIO)
 
 
-def with_scenario(selection: Selection, task: TaskConfig, scenario: np.void) -> Selection:
+def with_scenario(selection: Selection, task: CaptureTaskConfig, scenario: np.void) -> Selection:
     """The selection that shows this scenario."""
     for knob in SCENARIO_KNOBS:
-        selection = selection.turned(knob, np.nan_to_num(scenario[knob.name], nan=task.field_width))
+        selection = selection.with_knob(
+            knob, np.nan_to_num(scenario[knob.name], nan=task.field_width)
+        )
     return selection
 
 

@@ -131,7 +131,7 @@ def agent_path(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def needs_episodes(run: CaptureRun, selection: Selection) -> Job[Episodes] | None:
-    return scored_job(run, selection.checkpoint) if selection.chosen(LISTED) == "all" else None
+    return scored_job(run, selection.checkpoint) if selection.option_of(LISTED) == "all" else None
 
 
 def episode_table(run: CaptureRun, selection: Selection) -> Table:

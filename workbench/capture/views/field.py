@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from workbench.capture.config import CaptureRun, TaskConfig
+from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import ACTIONS, DOWN, UP
 from workbench.capture.flight import flight
 from workbench.capture.lab.replay import alteration, baseline_of, episode_of
@@ -55,12 +55,14 @@ def field(run: CaptureRun, selection: Selection) -> Plot:
     )
 
 
-def _size(task: TaskConfig) -> float:
+def _size(task: CaptureTaskConfig) -> float:
     """The length that fills the panel's width, as a measure for margins."""
     return max(task.field_width, 2.5 * task.field_height)
 
 
-def _frame(task: TaskConfig, episode: Episodes, baseline: Episodes | None, step: int) -> list[Mark]:
+def _frame(
+    task: CaptureTaskConfig, episode: Episodes, baseline: Episodes | None, step: int
+) -> list[Mark]:
     """Every frame has the same marks, so one that does not apply is there with no points."""
     x, y, agent_y = (episode.steps[name] for name in ("object_x", "object_y", "agent_y"))
     now = slice(step, step + 1)

@@ -18,7 +18,7 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import centred_within, correlation_interval
 from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Symbol, padded, xy
+from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Symbol, padded_limits, xy
 from workbench.plots.selection import Knob, Selection
 
 INPUTS = Knob.choice("inputs", *INPUT_GROUPS)
@@ -51,7 +51,7 @@ def against_steps(run: CaptureRun, selection: Selection) -> Plot:
     groups = np.array_split(np.unique(vanishing), min(len(set(vanishing)), len(_SYMBOLS)))
     exact = steps.astype(float)
     jitter = np.random.default_rng(0).uniform(-0.5, 0.5, len(steps))
-    if is_held_fixed := selection.chosen(CLOCK) == "held fixed":
+    if is_held_fixed := selection.option_of(CLOCK) == "held fixed":
         exact, outputs = (centred_within(values, vanishing) for values in (steps, outputs))
         x_axis = Axis("Steps to the catch, less their usual number", (0, 1))
         label = Message("Neuron {neuron}, less its usual output", neuron=neuron)
@@ -85,8 +85,8 @@ def against_steps(run: CaptureRun, selection: Selection) -> Plot:
         usual = "“Usual” is the mean for objects that vanish at the same step; r = {r:z.3f}."
         note = Message(usual, r=timing.r_given_vanishing[neuron])
     return Plot(
-        x=replace(x_axis, limits=padded(x)),
-        y=Axis(label, padded(outputs)),
+        x=replace(x_axis, limits=padded_limits(x)),
+        y=Axis(label, padded_limits(outputs)),
         marks=marks,
         controls=[[Choice.of("Clock", CLOCK, selection)]],
         note=sentences(note, "The points are spread sideways at random."),
@@ -120,16 +120,16 @@ def _correlation_note(timing: Timing, neuron: int) -> str:
 def input_weights(run: CaptureRun, selection: Selection) -> Plot:
     """The neuron's weights from one group of inputs, against the position that each input codes."""
     task = run.config.task
-    group = selection.chosen(INPUTS)
+    group = selection.option_of(INPUTS)
     all_weights = _weights_to_neuron(run, selection)
     weights = all_weights[task.input_groups[group]]
-    limits = padded(np.r_[all_weights, -all_weights])
+    limits = padded_limits(np.r_[all_weights, -all_weights])
     along_x = group == "object x"
     positions = centres(task.field_width if along_x else task.field_height, len(weights))
     region = shade(task.invisible_from, task.field_width, limits, "may be invisible")
     x_label = Message("Centre of the input, in {group}", group=translatable(group))
     return Plot(
-        x=Axis(x_label, padded(positions, 0.02)),
+        x=Axis(x_label, padded_limits(positions, 0.02)),
         y=Axis(Message("Weight to {neuron}", neuron=selection.neuron), limits),
         marks=[
             *(region if along_x else []),
@@ -158,7 +158,7 @@ def input_map(run: CaptureRun, selection: Selection) -> Plot:
     x_limits = (0, width * values.shape[1] / _MAP_COLUMNS)
     label = Message("Input to {neuron}", neuron=selection.neuron)
     marks: list[Mark] = [
-        HeatMap(values, x_limits, (0, height), Scale.signed(label, np.nan_to_num(values))),
+        HeatMap(values, x_limits, (0, height), Scale.symmetric(label, np.nan_to_num(values))),
         Line([task.invisible_from] * 2, [0, height], "ink", "dashed", 1),
         Line(*xy(flight(task, episode)), "ink", width=1, label="object"),
     ]

@@ -16,7 +16,7 @@ TARGET = Knob.choice("target", *TARGETS)
 def emergence(run: CaptureRun, selection: Selection) -> Plot:
     """How well a linear probe reads the chosen target at each checkpoint, beside its controls."""
     found = emergence_job(run).result()
-    target = selection.chosen(TARGET)
+    target = selection.option_of(TARGET)
     axis, unit = episodes_axis(run.config.training.episodes)
     trained = np.array(found.checkpoints) / unit
     lines = r2_lines(trained, found.r2[target])

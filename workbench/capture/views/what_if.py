@@ -56,18 +56,23 @@ def scenario(run: CaptureRun, selection: Selection) -> Plot:
         wanted = complex(max(x, 0), y - height / 2)
         speed = np.clip(abs(wanted) / _ARROW_STEPS, 0.01, fastest)
         angle = np.angle(wanted, deg=True)
-        return selection.turned(SPEED, round(speed, 2)).turned(ANGLE, round(angle))
+        return selection.with_knob(SPEED, round(speed, 2)).with_knob(ANGLE, round(angle))
 
     def place_agent(_: int, x: float, y: float) -> Selection:
-        return selection.turned(AGENT_Y, min(round(y, 2), height))
+        return selection.with_knob(AGENT_Y, min(round(y, 2), height))
 
     def move_end(end: int, x: float, y: float) -> Selection:
-        return selection.turned((INVISIBLE_FROM, INVISIBLE_TO)[end], min(round(x, 2), width))
+        return selection.with_knob((INVISIBLE_FROM, INVISIBLE_TO)[end], min(round(x, 2), width))
 
     def box(label: str, knob: Knob, low: float, high: float, step: float = 0.01) -> Number:
         value = values[knob.name]
         return Number(
-            label, value, min(low, value), max(high, value), step, partial(selection.turned, knob)
+            label,
+            value,
+            min(low, value),
+            max(high, value),
+            step,
+            partial(selection.with_knob, knob),
         )
 
     region_ends = [values["invisible_from"], values["invisible_to"]]
@@ -101,7 +106,7 @@ def scenario(run: CaptureRun, selection: Selection) -> Plot:
 
 def sweep(run: CaptureRun, selection: Selection) -> Plot:
     """Catch-Q, the agent's y or the neuron's output, at several speeds or angles."""
-    plot = _overlay(run, selection, selection.chosen(SWEPT), selection.chosen(SHOWN))
+    plot = _overlay(run, selection, selection.option_of(SWEPT), selection.option_of(SHOWN))
     return replace(
         plot, controls=[[Choice.of("Sweep", SWEPT, selection), Choice.of("Show", SHOWN, selection)]]
     )
@@ -133,7 +138,7 @@ def success_map(run: CaptureRun, selection: Selection) -> Plot:
     trained = outline(task.speed_min, task.speed_max, -task.angle_max, task.angle_max, "trained on")
 
     def open_cell(speed: float, angle: float) -> Selection:
-        return selection.turned(SPEED, _closest(speeds, speed)).turned(
+        return selection.with_knob(SPEED, _closest(speeds, speed)).with_knob(
             ANGLE, _closest(angles, angle)
         )
 

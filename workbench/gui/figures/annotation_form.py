@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from workbench.core.errors import WorkbenchError
 from workbench.export.edits import Annotation, as_typed
 from workbench.export.recipe import MOST_ANNOTATIONS
-from workbench.gui.figures.draft import Draft
+from workbench.gui.figures.draft import RecipeDraft
 from workbench.gui.figures.fields import (
     ColourField,
     LabelField,
@@ -48,7 +48,7 @@ class AnnotationForm(QWidget):
 
     selected = Signal()
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: RecipeDraft) -> None:
         super().__init__()
         self._draft = draft
         self.tools = {title: QPushButton(title, autoDefault=False) for title in _TOOLS}
@@ -144,13 +144,13 @@ class AnnotationForm(QWidget):
         annotations = list(self._draft.panel.annotations)
         row = self.list.currentRow()
         annotations[row] = annotations[row].model_copy(update=changes)
-        self.list.item(row).setText(_described(annotations[row]))
+        self.list.item(row).setText(_describe_annotation(annotations[row]))
         self._draft.change_panel(annotations=tuple(annotations))
 
     def _list(self, current: int) -> None:
         with QSignalBlocker(self.list):
             self.list.clear()
-            self.list.addItems(list(map(_described, self._draft.panel.annotations)))
+            self.list.addItems(list(map(_describe_annotation, self._draft.panel.annotations)))
             self.list.setCurrentRow(current)
         self._show_current()
 
@@ -185,7 +185,7 @@ def _value_at(axis: Axis, share: float) -> float:
     return float(round(low + share * (high - low), -math.floor(math.log10((high - low) / 300))))
 
 
-def _described(annotation: Annotation) -> str:
+def _describe_annotation(annotation: Annotation) -> str:
     text = as_typed(annotation.text)
     tool = (annotation.kind, tuple(annotation.coordinates))
     title = next(title for title, known in _TOOLS.items() if known == tool)

@@ -9,7 +9,7 @@ from workbench.export.preview import PanelFacts, Preview
 from workbench.export.recipe import Panel, Recipe
 
 
-class Draft(QObject):
+class RecipeDraft(QObject):
     """A recipe, the panel whose fields are on show, and what the last preview said of them.
 
     Attributes:

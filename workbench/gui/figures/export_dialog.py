@@ -31,7 +31,7 @@ from workbench.export.recipe import Recipe
 from workbench.gui import dialogs
 from workbench.gui.figures.annotation_form import AnnotationForm, Place
 from workbench.gui.figures.consent import export_with_consent
-from workbench.gui.figures.draft import Draft
+from workbench.gui.figures.draft import RecipeDraft
 from workbench.gui.figures.page_form import PageForm
 from workbench.gui.figures.page_view import PageView, image_of
 from workbench.gui.figures.panel_form import PanelForm
@@ -87,7 +87,7 @@ class ExportDialog(QDialog):
         self._is_outdated = False
         self._soon = QTimer(self, interval=0, singleShot=True)
         self.shown: Recipe | None = None
-        self.draft = Draft(recipe, self)
+        self.draft = RecipeDraft(recipe, self)
         self.status = plain_label(wrap=True)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.copy, self.keep, self.save = (
@@ -246,7 +246,7 @@ class ExportDialog(QDialog):
             return
         self._is_painting = True
         recipe = self.draft.recipe
-        painted = partial(self._painted, recipe)
+        painted = partial(self._show_preview, recipe)
         self._jobs.start(
             partial(preview, self._as_viewed(recipe), self.page.room), painted, painted
         )
@@ -254,7 +254,7 @@ class ExportDialog(QDialog):
     def _as_viewed(self, recipe: Recipe) -> Recipe:
         return recipe.for_video if self.views.currentIndex() == _VIDEO else recipe
 
-    def _painted(self, recipe: Recipe, outcome: Preview | Exception) -> None:
+    def _show_preview(self, recipe: Recipe, outcome: Preview | Exception) -> None:
         self._is_painting = False
         if not self.isVisible():
             self.deleteLater()

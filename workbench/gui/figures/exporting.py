@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import full_name
-from workbench.export.rebuilding import reopened
+from workbench.export.rebuilding import reopen_recipe
 from workbench.export.recipe import SUFFIX, Panel, Recipe
 from workbench.export.reproduce import DEFAULT_STYLE as PAPER_STYLE
 from workbench.export.reproduce import REPORT, reproduce
@@ -42,7 +42,7 @@ class Exporter(QObject):
 
     def export_view(self, view: View, straight_to_tray: bool = False) -> None:
         workspace = self._workspace
-        with dialogs.reporting(self._owner):
+        with dialogs.report_errors(self._owner):
             panel = self._panel(view)
             runs = workspace.runs_for(view)
             style, language = _last_style_and_language(DEFAULT_STYLE)
@@ -66,7 +66,9 @@ class Exporter(QObject):
         def opened(outcome: tuple[Recipe, list[str]]) -> None:
             self._edit(outcome[0], file.name[: -len(SUFFIX)], outcome[1])
 
-        self._jobs.wait_for("Opening the figure", partial(_reopened, file), opened, self._owner)
+        self._jobs.wait_for(
+            "Opening the figure", partial(_reopen_recipe, file), opened, self._owner
+        )
 
     def _edit(self, recipe: Recipe, name: str, notices: Sequence[str] = ()) -> None:
         dialog = ExportDialog(recipe, name, self._jobs, self._owner, notices=notices)
@@ -111,15 +113,15 @@ class Exporter(QObject):
     def reproduce_from_shown(self) -> None:
         run = self._workspace.run
         if run and run.study.paper:
-            runs = [str(compared.path) for compared in self._workspace.compared()]
+            runs = [str(compared.path) for compared in self._workspace.compared_runs()]
             self.reproduce_paper(run.study.name, runs)
         else:
             problem = WorkbenchError("First choose a run of a study that has a paper.")
             dialogs.show_error(self._owner, problem)
 
 
-def _reopened(file: Path) -> tuple[Recipe, list[str]]:
-    recipe, _, notices = reopened(file)
+def _reopen_recipe(file: Path) -> tuple[Recipe, list[str]]:
+    recipe, _, notices = reopen_recipe(file)
     return recipe, notices
 
 

@@ -8,7 +8,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.export.recipe import LARGEST_MM, SMALLEST_MM
 from workbench.export.styles import MM_PER_INCH, styles
 from workbench.export.translation import LANGUAGES
-from workbench.gui.figures.draft import Draft
+from workbench.gui.figures.draft import RecipeDraft
 from workbench.gui.figures.fields import in_a_row, number_field, number_in, number_text
 
 _OF_SEVERAL_PANELS = {
@@ -19,7 +19,7 @@ _OF_SEVERAL_PANELS = {
 
 
 class PageForm(QWidget):
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: RecipeDraft) -> None:
         super().__init__()
         self._draft = draft
         recipe = draft.recipe

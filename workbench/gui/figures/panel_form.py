@@ -17,7 +17,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.export.edits import LONGEST_WORDS, Maths, Tick, as_typed
 from workbench.export.recipe import MOST_FRAMES, MOST_TICKS, NARROWEST, WIDEST
 from workbench.export.strips import EVENLY, EVENTS, moments_in
-from workbench.gui.figures.draft import Draft
+from workbench.gui.figures.draft import RecipeDraft
 from workbench.gui.figures.fields import (
     LabelField,
     in_a_row,
@@ -36,7 +36,7 @@ _TICK_SEPARATOR = re.compile(r"[,;](?=\s*(?:[-−+.\d]|$))")
 class PanelForm(QWidget):
     """The form for a panel's title and axes, its filmstrip, and its other words."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: RecipeDraft) -> None:
         super().__init__()
         self._draft = draft
         self.labels = {name: LabelField(text) for name, text in _LABELS.items()}

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QVBoxLayout,
 
 from workbench.export.edits import Series
 from workbench.export.series import Look
-from workbench.gui.figures.draft import Draft
+from workbench.gui.figures.draft import RecipeDraft
 from workbench.gui.figures.fields import ColourField, LabelField, in_a_row
 from workbench.gui.widgets import plain_label
 from workbench.plots.colours import DASH_PATTERNS
@@ -62,7 +62,7 @@ class SeriesRow(QWidget):
 class SeriesForm(QWidget):
     """A row for each series of the figure. An edit holds in every panel."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: RecipeDraft) -> None:
         super().__init__()
         self._draft = draft
         self._shown: tuple[object, object] = (None, None)

@@ -80,7 +80,7 @@ class Tray(QDialog):
         self._enable()
 
     def add(self, name: str, recipe: Recipe) -> None:
-        self.hold([*self.kept, TrayFigure(name=self._unused(name, self.kept), recipe=recipe)])
+        self.hold([*self.kept, TrayFigure(name=self._unused_name(name, self.kept), recipe=recipe)])
         self.reported.emit(f"The tray holds {len(self.kept)}")
 
     def hold(self, kept: list[TrayFigure]) -> None:
@@ -89,7 +89,7 @@ class Tray(QDialog):
             self.list.clear()
             for figure in kept:  # a name from someone's session must not lead out of the folder
                 self.kept.append(
-                    figure.model_copy(update={"name": self._unused(figure.name, self.kept)})
+                    figure.model_copy(update={"name": self._unused_name(figure.name, self.kept)})
                 )
                 item = QListWidgetItem(self.kept[-1].name, self.list)
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
@@ -109,14 +109,14 @@ class Tray(QDialog):
                 self._thumbnails[design] = _thumbnail(QImage(), "table")
             if design not in self._thumbnails and not self._is_painting:
                 self._is_painting = True
-                painted = partial(self._painted, design)
+                painted = partial(self._keep_thumbnail, design)
                 self._jobs.start(partial(preview, figure.recipe, _PAINTED_AT), painted, painted)
             with QSignalBlocker(self.list):
                 self.list.item(row).setIcon(
                     self._thumbnails.get(design) or _thumbnail(QImage(), "…")
                 )
 
-    def _painted(self, design: str, outcome: Preview | Exception) -> None:
+    def _keep_thumbnail(self, design: str, outcome: Preview | Exception) -> None:
         self._is_painting = False
         if isinstance(outcome, Preview):
             self._thumbnails[design] = _thumbnail(image_of(outcome))
@@ -127,7 +127,7 @@ class Tray(QDialog):
         self._show_thumbnails()
 
     @staticmethod
-    def _unused(wanted: str, others: list[TrayFigure]) -> str:
+    def _unused_name(wanted: str, others: list[TrayFigure]) -> str:
         """Return a name that no other figure has, and that files can have on every system."""
         name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "-", readable(wanted))
         name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip(" .") or "figure"
@@ -137,11 +137,11 @@ class Tray(QDialog):
         candidates = (name if copy == 1 else f"{name}-{copy}" for copy in count(1))
         return next(candidate for candidate in candidates if candidate.casefold() not in taken)
 
-    def _selected(self) -> list[int]:
+    def _selected_rows(self) -> list[int]:
         return [self.list.row(item) for item in self.list.selectedItems()]
 
     def _enable(self) -> None:
-        rows = self._selected()
+        rows = self._selected_rows()
         self.edit.setEnabled(len(rows) == 1)
         self.combine.setEnabled(
             len(rows) > 1 and not any(self.kept[row].recipe.is_table for row in rows)
@@ -151,14 +151,14 @@ class Tray(QDialog):
 
     def _rename(self, item: QListWidgetItem) -> None:
         row = self.list.row(item)
-        name = self._unused(item.text(), self.kept[:row] + self.kept[row + 1 :])
+        name = self._unused_name(item.text(), self.kept[:row] + self.kept[row + 1 :])
         self.kept[row] = self.kept[row].model_copy(update={"name": name})
         with QSignalBlocker(self.list):
             item.setText(name)
         self.changed.emit()
 
     def _edit(self) -> None:
-        old = self.kept[self._selected()[0]]
+        old = self.kept[self._selected_rows()[0]]
         dialog = ExportDialog(old.recipe, old.name, self._jobs, self, keep="Keep in tray")
 
         def keep(recipe: Recipe) -> None:
@@ -171,9 +171,9 @@ class Tray(QDialog):
         dialog.open()
 
     def _combine(self) -> None:
-        recipes = [self.kept[row].recipe for row in self._selected()]
+        recipes = [self.kept[row].recipe for row in self._selected_rows()]
         panels = tuple(panel for recipe in recipes for panel in recipe.panels)
-        with dialogs.reporting(self):
+        with dialogs.report_errors(self):
             if len(panels) > MOST_PANELS:
                 raise WorkbenchError(
                     f"A figure has at most {MOST_PANELS} panels, not {len(panels)}"
@@ -195,7 +195,7 @@ class Tray(QDialog):
             self._edit()
 
     def _remove(self) -> None:
-        chosen = [self.kept[row] for row in self._selected()]
+        chosen = [self.kept[row] for row in self._selected_rows()]
 
         def remove() -> None:
             self.hold([figure for figure in self.kept if figure not in chosen])

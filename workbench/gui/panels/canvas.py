@@ -9,7 +9,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.gui.panels.graph import KEEP_PIXELS, Graph
-from workbench.gui.panels.legend import Legend
+from workbench.gui.panels.legend import LegendBar
 from workbench.gui.panels.marks import item_type
 from workbench.gui.panels.pointer import Pointer
 from workbench.gui.theme import LIGHT, Theme
@@ -40,7 +40,7 @@ class PlotCanvas(QWidget):
         self._marks: list[Mark] = []
         self._grabbed: tuple[Points, int] | None = None
         self.items: list[Any] = []
-        self.legend = Legend()
+        self.legend = LegendBar()
         self.caption = plain_label()
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignCenter)

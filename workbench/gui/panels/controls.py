@@ -53,7 +53,7 @@ class _Slider(_Labelled):
         self._value = plain_label()
         super().__init__(JumpingSlider(""), self._value)
         self._value.setFixedWidth(self.fontMetrics().horizontalAdvance("−00.00"))
-        self.input.valueChanged.connect(self._moved)
+        self.input.valueChanged.connect(self._give_position)
 
     def _show(self, control: Slider) -> None:
         if control.stops:
@@ -65,7 +65,7 @@ class _Slider(_Labelled):
         self.input.show_position(index, count)
         self._value.setText(f"{control.value:g}")
 
-    def _moved(self, index: int) -> None:
+    def _give_position(self, index: int) -> None:
         stops = self.control.stops
         self._give(
             stops[index] if stops else round(self.control.low + index * self.control.step, 9)

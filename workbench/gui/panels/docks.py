@@ -156,15 +156,15 @@ class ViewPanel(Dock):
 
     def _draw_now(self) -> None:
         if self.on_page and self.isVisible():
-            with self._contained():
-                drawn, is_complete = self._drawn()
+            with self._contain_faults():
+                drawn, is_complete = self._draw_so_far()
                 self._show(drawn, is_complete)
                 self._show_note(drawn, is_complete)
                 self._set_title(drawn.title if isinstance(drawn, Plot) else "")
                 self._pages.setCurrentIndex(0)
                 self._follow_pointer()
 
-    def _drawn(self) -> tuple[Plot | Table, bool]:
+    def _draw_so_far(self) -> tuple[Plot | Table, bool]:
         """Draw the view as far as its analysis has come, and say whether it is complete."""
         try:
             drawn = self._workspace.draw(self.view)
@@ -209,7 +209,7 @@ class ViewPanel(Dock):
             self._mark(self._workspace.pointed_neuron, self._workspace.pointed_run)
 
     @contextmanager
-    def _contained(self) -> Iterator[None]:
+    def _contain_faults(self) -> Iterator[None]:
         """Show any fault of the block in this panel, in place of the last selection's numbers."""
         try:
             yield
@@ -228,7 +228,7 @@ class ViewPanel(Dock):
         A choice that leads to an error, or to a long wait, takes its own control away.
         """
         selection = self._workspace.selection
-        return selection.choosing(**dict.fromkeys(self.view.choices, ""))
+        return selection.with_choices(**dict.fromkeys(self.view.choices, ""))
 
     def _restyle(self) -> None:
         self.restyle(self._workspace.theme)
@@ -273,7 +273,7 @@ class PlotPanel(ViewPanel):
 
     def _follow_step(self) -> None:
         if self.isVisible() and self.has_content:
-            with self._contained():
+            with self._contain_faults():
                 self.canvas.show_step(self._workspace.step)
                 self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
 
@@ -319,7 +319,7 @@ class TablePanel(ViewPanel):
         self.table.mark(neuron)
 
     def _open_seed(self, text: str) -> None:
-        with dialogs.reporting(self):
+        with dialogs.report_errors(self):
             if not text.isdecimal() or len(text) > 20:
                 raise WorkbenchError(f"{text[:30]!r} is not a whole number from 0 up")
             self._workspace.open_seed(int(text))
@@ -331,7 +331,7 @@ class TablePanel(ViewPanel):
         )
 
     def _copy(self) -> None:
-        with dialogs.reporting(self):
+        with dialogs.report_errors(self):
             table = self._workspace.draw(self.view)
             assert isinstance(table, Table)
             lines = [

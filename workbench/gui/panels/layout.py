@@ -94,7 +94,7 @@ class Proportions(QObject):
         self._sizes: dict[str, tuple[QSize, dict[QDockWidget, QRect]]] = {}
         self._settled_size = QSize()
         self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
-        self._settle.timeout.connect(self._settled)
+        self._settle.timeout.connect(self._note_size)
         window.installEventFilter(self)
 
     def follow(self, key: str, docks: list[QDockWidget]) -> None:
@@ -125,7 +125,7 @@ class Proportions(QObject):
         if shown:
             self._sizes[self._key] = self._window.size(), {dock: dock.geometry() for dock in shown}
 
-    def _settled(self) -> None:
+    def _note_size(self) -> None:
         self._settled_size = self._window.size()
 
     def _apply(self) -> None:

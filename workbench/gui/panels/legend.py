@@ -23,7 +23,7 @@ _GAP = 4
 _HEIGHT = 10
 
 
-class Legend(QWidget):
+class LegendBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[_Entry] = []

@@ -28,7 +28,7 @@ from workbench.plots.plot import (
     Polygon,
     Text,
     as_drawn,
-    thinned,
+    thin_line,
 )
 
 _SYMBOLS = {
@@ -80,7 +80,7 @@ class LineItem(pg.PlotCurveItem):
 
     def _points(self, mark: Line) -> tuple[np.ndarray, np.ndarray]:
         box = self.getViewBox()
-        return thinned(mark, box.viewRange()[0] if box else (-np.inf, np.inf), _STRETCHES)
+        return thin_line(mark, box.viewRange()[0] if box else (-np.inf, np.inf), _STRETCHES)
 
 
 class PointsItem(QGraphicsPathItem):

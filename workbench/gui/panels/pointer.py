@@ -11,7 +11,7 @@ from workbench.gui.panels.marks import LineItem, PointsItem
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import plain_label, smaller
 from workbench.plots.plot import Line, Plot, Points
-from workbench.plots.reading import Reading
+from workbench.plots.reading import PointedValue
 
 _ABOVE_MARKS = 999
 _ASIDE = 14  # pixels between the mouse and the value
@@ -34,7 +34,7 @@ class Pointer:
             item.hide()
             graph.box.addItem(item, ignoreBounds=True)
 
-    def show_reading(self, reading: Reading, pixel: QPoint, theme: Theme) -> None:
+    def show_reading(self, reading: PointedValue, pixel: QPoint, theme: Theme) -> None:
         label, graph = self.label, self._graph
         label.setText(reading.text)
         label.adjustSize()

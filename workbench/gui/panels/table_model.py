@@ -43,12 +43,14 @@ class TableModel(QAbstractTableModel):
         """Show the rows for which `kept` [row] is true, or all of them."""
         self.beginResetModel()
         self.table = table
-        order = self._sorted(table) if table.selects and table.rows else np.arange(len(table.rows))
+        order = (
+            self._sorted_rows(table) if table.selects and table.rows else np.arange(len(table.rows))
+        )
         self.order = order if kept is None else order[kept[order]]
         self.keys = np.array(table.keys)[self.order] if table.keys else self.order
         self.endResetModel()
 
-    def _sorted(self, table: Table) -> np.ndarray:
+    def _sorted_rows(self, table: Table) -> np.ndarray:
         """Return the rows' indices in sorted order. Rows without a value come last."""
         column, direction = self.sorting
         column = min(column, len(table.columns) - 1)

@@ -102,7 +102,7 @@ class TableView(QWidget):
             self._mark_selected(scrolled)
             if follows:
                 self.rows.scrollTo(self.rows.currentIndex())
-        elif self._highlighted() != sorted(key for key in selected if key in self.model.keys):
+        elif self._highlighted_keys() != sorted(key for key in selected if key in self.model.keys):
             self._mark_selected(None)
         if self._wants_worst and is_complete:
             self._open_worst()
@@ -196,12 +196,12 @@ class TableView(QWidget):
             self.rows.doItemsLayout()
             self.rows.verticalScrollBar().setValue(scroll_to)
 
-    def _highlighted(self) -> list[int]:
+    def _highlighted_keys(self) -> list[int]:
         rows = self.rows.selectionModel().selectedRows()
         return sorted({int(self.model.keys[row.row()]) for row in rows})
 
     def _row_chosen(self) -> None:
-        if not self._is_marking and (keys := self._highlighted()) and keys != self._selected:
+        if not self._is_marking and (keys := self._highlighted_keys()) and keys != self._selected:
             self.chosen.emit(self.model.table.selects, keys)
 
     def _hover(self, row: int) -> None:

@@ -142,7 +142,7 @@ class BranchDialog(QDialog):
         return timed(self._neurons, first, last)
 
     def _apply(self) -> None:
-        with dialogs.reporting(self):
+        with dialogs.report_errors(self):
             intervention = self._intervention()
             require_valid(intervention, len(self._names))
             self._workspace.branch(intervention)

@@ -18,7 +18,7 @@ _ZOOM = 1.5  # for each notch of the wheel
 _HELP = "Drag to move. Shift+drag selects a range, the wheel zooms, and [ and ] go to the marks."
 
 
-class Timeline(JumpingSlider):
+class TimelineSlider(JumpingSlider):
     """A slider over an episode's steps, with its events, a span and a zoom.
 
     Attributes:

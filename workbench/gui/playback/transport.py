@@ -20,7 +20,7 @@ from workbench.gui import dialogs
 from workbench.gui.playback.branch import BranchDialog
 from workbench.gui.playback.marks import StepMark
 from workbench.gui.playback.pair_bar import PairBar
-from workbench.gui.playback.timeline import Timeline
+from workbench.gui.playback.timeline import TimelineSlider
 from workbench.gui.widgets import JumpingSlider, new_action, plain_label, tight_column, tool_button
 from workbench.gui.workspace import Workspace
 from workbench.runs.trust import NeedsUser
@@ -65,7 +65,7 @@ class TransportBar(QToolBar):
             self, "Later checkpoint", lambda: self._shift_checkpoint(1), "Shift+Right"
         )
         self.step_actions = [self.first, self.back, self.play, self.forward, self.last, self.loop]
-        self.step_slider = timeline = Timeline()
+        self.step_slider = timeline = TimelineSlider()
         self.mark_actions = [
             new_action(self, "Previous mark", lambda: self._go_to_mark(-1), "["),
             new_action(self, "Next mark", lambda: self._go_to_mark(1), "]"),
@@ -165,7 +165,7 @@ class TransportBar(QToolBar):
 
     def _ask_to_branch(self) -> None:
         self.pause()
-        with dialogs.reporting(self.window()):
+        with dialogs.report_errors(self.window()):
             try:
                 with without_waiting():
                     BranchDialog(self._workspace, self.window()).open()

@@ -25,7 +25,7 @@ from workbench.gui.runs.colours import RunColours, colour_name
 from workbench.gui.runs.managing import SettingsDialog, ask_to_rename, ask_to_trash, may_move
 from workbench.gui.runs.new_run import NewRunDialog
 from workbench.gui.runs.run_tree import RunTree, chip
-from workbench.gui.runs.ticks import Ticks
+from workbench.gui.runs.ticks import RunTicks
 from workbench.gui.runs.trainers import Trainers, TrainingThread
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import (
@@ -94,7 +94,7 @@ class RunBrowser(QWidget):
         self._trainers = trainers
         self._items: dict[Path, QTreeWidgetItem] = {}
         self.current: Path | None = None
-        self.ticks = Ticks()
+        self.ticks = RunTicks()
 
         self.new = new_action(self, "&New run…", self.ask_for_new_run, "Ctrl+N")
         self.open = new_action(self, "&Open…", self.open_requested.emit, "Ctrl+O")
@@ -327,7 +327,7 @@ class RunBrowser(QWidget):
 
     def _resume(self) -> None:
         if entry := self._entry:
-            with dialogs.reporting(self):
+            with dialogs.report_errors(self):
                 self._trainers.resume(entry.trained_as)
 
     def _show_menu(self, position: QPoint) -> None:

@@ -133,15 +133,15 @@ class Catalogue(QObject):
 
     def forget(self, path: Path) -> None:
         """Take a run or a collection off the list. Its files stay."""
-        holders = [folder for folder in self.opened if path in _listed(folder)]
+        holders = [folder for folder in self.opened if path in _list_folder(folder)]
         self.opened = [folder for folder in self.opened if folder not in holders]
-        self.add(other for folder in holders for other in _listed(folder) if other != path)
+        self.add(other for folder in holders for other in _list_folder(folder) if other != path)
 
     def poll(self) -> None:
         started = time.monotonic()
         places = [(BUNDLED, path) for path in studies.bundled()]
-        places += [(YOURS, path) for path in _listed(user_runs())]
-        places += [(OPENED, path) for folder in self.opened for path in _listed(folder)]
+        places += [(YOURS, path) for path in _list_folder(user_runs())]
+        places += [(OPENED, path) for folder in self.opened for path in _list_folder(folder)]
         interval = max(_POLL_MS, round(1000 * (time.monotonic() - started) / _BUSY_SHARE))
         if interval != self.timer.interval():
             self.timer.setInterval(interval)
@@ -252,7 +252,7 @@ def _rows_for(folder: Path) -> list[Path]:
     return rows
 
 
-def _listed(folder: Path) -> list[Path]:
+def _list_folder(folder: Path) -> list[Path]:
     with suppress(WorkbenchError):  # unreadable now, such as an unplugged drive
         return _rows_for(folder)
     return []

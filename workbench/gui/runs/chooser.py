@@ -17,7 +17,7 @@ from workbench.gui.theme import Theme
 from workbench.gui.widgets import plain_label
 from workbench.importers.axes import ROW
 from workbench.importers.seeds import Grouping
-from workbench.plots.plot import Axis, Line, Plot, padded, visible
+from workbench.plots.plot import Axis, Line, Plot, padded_limits, visible
 from workbench.studies.importing import Choices, Options
 
 _GROUPINGS: dict[Grouping, str] = {
@@ -91,8 +91,8 @@ class Chooser(QDialog):
         series = self.series.currentItem().text()
         x, y = self._previews[series][self.axis.currentData()]
         plot = Plot(
-            x=Axis(self.axis.currentText(), padded(x, 0.02)),
-            y=Axis(series, padded(y)),
+            x=Axis(self.axis.currentText(), padded_limits(x, 0.02)),
+            y=Axis(series, padded_limits(y)),
             marks=[visible(Line(x, y, "blue", width=1))],
             note="A sample of the points of one run.",
         )

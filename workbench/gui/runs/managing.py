@@ -11,7 +11,7 @@ import platformdirs
 from PySide6.QtCore import QFile, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QInputDialog, QVBoxLayout, QWidget
 
-from workbench.core.errors import WorkbenchError, explaining
+from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.files import readable
 from workbench.core.paths import is_reserved_on_windows
 from workbench.core.settings import SOURCES_EXPLAINED, describe
@@ -36,7 +36,7 @@ def may_move(entry: Entry) -> bool:
 
 def ask_to_rename(parent: QWidget, path: Path, renamed: Callable[[Path, Path], object]) -> None:
     def rename(typed: str) -> None:
-        with dialogs.reporting(parent):
+        with dialogs.report_errors(parent):
             name = typed.strip()
             if name != readable(path.name):
                 renamed(path, _rename(path, name))
@@ -57,7 +57,7 @@ def _rename(path: Path, name: str) -> Path:
         raise WorkbenchError(f"{name!r} cannot be a folder's name on every system")
     _require_idle(path)
     new = path.with_name(name)
-    with explaining(f"rename {path}"):
+    with explain_os_errors(f"rename {path}"):
         # On a disk that ignores case, `Run` seems to exist when only `run` does.
         is_itself = name.casefold() == path.name.casefold() and name not in os.listdir(path.parent)
         if os.path.lexists(new) and not is_itself:
@@ -67,7 +67,7 @@ def _rename(path: Path, name: str) -> Path:
 
 def ask_to_trash(parent: QWidget, path: Path, trashed: Callable[[], object]) -> None:
     def trash() -> None:
-        with dialogs.reporting(parent):
+        with dialogs.report_errors(parent):
             _require_idle(path)
             if sys.platform == "linux":  # Qt makes the trash, but not the folder that holds it
                 with suppress(OSError):

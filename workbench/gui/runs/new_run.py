@@ -149,7 +149,7 @@ class NewRunDialog(QDialog):
         )
 
     def _load_sweep_file(self, file: Path) -> None:
-        with dialogs.reporting(self):
+        with dialogs.report_errors(self):
             base, arms, seeds = sweeps.read_sweep_file(file)
             self.start_from(base, {name: dict(changes) for name, changes in arms.items()}, seeds, 0)
 
@@ -165,7 +165,7 @@ class NewRunDialog(QDialog):
 
         dialogs.ask_for_folder(self, "Put the run inside", "run_folder", chosen)
 
-    def _wanted(self) -> tuple[studies.Preset, Plan | None]:
+    def _preset_and_plan(self) -> tuple[studies.Preset, Plan | None]:
         """The preset as edited, and a plan if the form asks for more than one run."""
         preset = self._base.changed(self.form.values())
         arms = self.arms.arms()
@@ -177,7 +177,7 @@ class NewRunDialog(QDialog):
 
     def _check_settings(self) -> None:
         try:
-            preset, plan = self._wanted()
+            preset, plan = self._preset_and_plan()
         except WorkbenchError as error:
             self.expected.clear()
             self.problem.setText(str(error))
@@ -192,8 +192,8 @@ class NewRunDialog(QDialog):
         self._suggest_folder(plan is not None)
 
     def _start(self) -> None:
-        with dialogs.reporting(self):
-            preset, plan = self._wanted()
+        with dialogs.report_errors(self):
+            preset, plan = self._preset_and_plan()
             if not (typed := self.folder.text().strip()):
                 raise WorkbenchError("Name a folder for the run")
             # A bare name goes with the user's other runs, not wherever the window was started.

@@ -32,7 +32,7 @@ from workbench.gui.job_runner import JobRunner
 from workbench.gui.widgets import plain_label
 from workbench.runs.trust import Code, NeedsUser, Untrusted, remember
 from workbench.store.staging import remove_abandoned
-from workbench.studies.recording import Request, code_of, give_source, record_request
+from workbench.studies.recording import RecordingRequest, code_of, give_source, record_request
 
 _POLICY = "file.py:function that returns a policy, or a Stable-Baselines3 model's .zip"
 _ENV = "a Gymnasium id such as CartPole-v1, package:id, or file.py:function"
@@ -110,10 +110,10 @@ class RecordDialog(_SourceForm):
         self.folder.setToolTip("An earlier recording's folder gains a checkpoint.")
         self.rows.addRow("&Folder", self.folder)
 
-    def request(self) -> Request:
+    def request(self) -> RecordingRequest:
         if not (typed := self.folder.text().strip()):
             raise WorkbenchError("Name a folder for the run")
-        return Request(
+        return RecordingRequest(
             self.policy.text(),
             self.env.text(),
             user_runs() / os.path.expanduser(typed),
@@ -155,7 +155,7 @@ class TrustDialog(QDialog):
             f"To play its task again, {readable(question.folder.name)} must run the code below. "
             "It can do anything that you can. Your answer holds until a file changes."
         )
-        self.code = QPlainTextEdit("\n\n".join(map(_shown, question.code)), readOnly=True)
+        self.code = QPlainTextEdit("\n\n".join(map(_code_listing, question.code)), readOnly=True)
         self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.trust = buttons.addButton("Trust and run", QDialogButtonBox.ButtonRole.AcceptRole)
@@ -168,11 +168,11 @@ class TrustDialog(QDialog):
         buttons.button(QDialogButtonBox.StandardButton.Cancel).setDefault(True)
 
     def _remember(self, question: Untrusted, digests: list[str]) -> None:
-        with dialogs.reporting(self.parentWidget() or self):
+        with dialogs.report_errors(self.parentWidget() or self):
             remember(question.folder, question.code, digests)
 
 
-def _shown(code: Code) -> str:
+def _code_listing(code: Code) -> str:
     if code.file is None:
         return f"# {code.name}\n# This imports the module {code.name.partition(':')[0]}."
     if code.file.suffix.lower() != ".py":
@@ -184,7 +184,7 @@ def _shown(code: Code) -> str:
     return f"# {readable(code.name)}\n# It may also import the files beside it.\n\n{text}"
 
 
-class Recorder(QObject):
+class PolicyRecorder(QObject):
     """Records a user's policy in a worker. Code that the user has typed here is trusted."""
 
     finished = Signal(Path)
@@ -215,11 +215,11 @@ class Recorder(QObject):
     def _record(self, dialog: RecordDialog) -> None:
         def done(checkpoint: int) -> None:
             dialog.accept()
-            with dialogs.reporting(self._owner):
+            with dialogs.report_errors(self._owner):
                 remember(request.out, code_of(studies.Run(request.out), checkpoint))
             self.finished.emit(request.out)
 
-        with dialogs.reporting(dialog):
+        with dialogs.report_errors(dialog):
             request = dialog.request()
             reporter = Reporter()
 
@@ -232,7 +232,7 @@ class Recorder(QObject):
             self._jobs.wait_for("Recording", work, done, dialog, reporter.latest, clean_up)
 
     def _give_source(self, form: SourceDialog, folder: Path, checkpoint: int | None) -> None:
-        with dialogs.reporting(form):
+        with dialogs.report_errors(form):
             run = studies.Run(folder)
             before = code_of(run, checkpoint)
             typed = (field.text().strip() for field in (form.policy, form.env, form.normalisation))

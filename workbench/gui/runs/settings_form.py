@@ -47,7 +47,7 @@ class SettingsForm(QTabWidget):
         self.fields: dict[str, Field] = {}
         # This tab is never rebuilt. A scroll area goes on resizing a widget that has moved to
         # another, and the two then undo each other's sizes until the stack overflows.
-        self.addTab(_scrolling(arms), "Arms")
+        self.addTab(_scroll_area(arms), "Arms")
 
     def show_config(self, config: Settings) -> None:
         """Replace the tabs before Arms. The tab on show keeps its place if it has one."""
@@ -103,7 +103,7 @@ class SettingsForm(QTabWidget):
         grid.setColumnStretch(3, 1)
         grid.setHorizontalSpacing(12)
         grid.setRowStretch(len(settings), 1)
-        return _scrolling(page)
+        return _scroll_area(page)
 
     def _field(self, setting: Setting) -> Field:
         field: Field
@@ -148,7 +148,7 @@ def _source_tag(setting: Setting, field: Field) -> QLabel:
     return tag
 
 
-def _scrolling(page: QWidget) -> QScrollArea:
+def _scroll_area(page: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setWidget(page)

@@ -11,7 +11,7 @@ _IS_LEFT_OUT = "It is left out of Seeds and Compare. Tick it to bring it back."
 
 
 @dataclass
-class Ticks:
+class RunTicks:
     """The ticks in the list of runs.
 
     A row is ticked if the page draws it, or sets it beside the run on show.

@@ -74,7 +74,7 @@ class Trainers(QObject):
             if holds_experiment(folder):
                 self._train(sweeps.opening_experiment(folder), _sweep)
             else:
-                self._train(store.reopening(studies.Run(folder)), studies.train)
+                self._train(store.reopen_run(studies.Run(folder)), studies.train)
         except Untrusted as error:
             self.failed.emit(error, folder)
 
@@ -101,7 +101,7 @@ class Trainers(QObject):
         thread = TrainingThread(opening, work, self)
         folder: Path = thread.target.path.resolve()
         self.threads[folder] = thread
-        thread.finished.connect(self._ended)
+        thread.finished.connect(self._finish_thread)
         self._start_queued()
         return folder
 
@@ -112,7 +112,7 @@ class Trainers(QObject):
                 thread.begin()  # one that was stopped ends at once, and so frees its lock
         self.changed.emit()
 
-    def _ended(self) -> None:
+    def _finish_thread(self) -> None:
         thread = self.sender()
         assert isinstance(thread, TrainingThread)
         thread.wait()  # for an instant, as its work has returned

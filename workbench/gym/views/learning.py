@@ -10,7 +10,7 @@ from workbench.comparison.timelines import SharedAxis
 from workbench.core.messages import sentences
 from workbench.gym.config import GymRun
 from workbench.gym.evaluation import saved_returns
-from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, Points, padded
+from workbench.plots.plot import Axis, Cursor, Line, Mark, Plot, Points, padded_limits
 from workbench.plots.selection import Selection
 
 _TRAINING = "Training explores; its line is the mean return of the last 50 episodes."
@@ -28,7 +28,7 @@ def learning_curve(runs: Sequence[GymRun], selection: Selection) -> Plot:
     (run,) = runs
     timeline = run.timeline()
     assert timeline is not None
-    x_axis = SharedAxis.chosen([timeline], selection)
+    x_axis = SharedAxis.choose([timeline], selection)
     returns = saved_returns(run)
     x = np.array(list(returns)) / x_axis.unit
     means = np.array([values.mean() for values in returns.values()])
@@ -42,7 +42,7 @@ def learning_curve(runs: Sequence[GymRun], selection: Selection) -> Plot:
         ),
         Points(x, means, "red", label="held-out" if is_trained else ""),
     ]
-    across = Axis(x_axis.label, padded(np.r_[0, x, x_axis.points(timeline)[0]], share=0.02))
+    across = Axis(x_axis.label, padded_limits(np.r_[0, x, x_axis.points(timeline)[0]], share=0.02))
     if x_axis.name == "iterations":
         across = Axis(
             "Recording",
@@ -51,7 +51,7 @@ def learning_curve(runs: Sequence[GymRun], selection: Selection) -> Plot:
         )
     return Plot(
         across,
-        Axis("Mean return", padded(np.r_[timeline.values, means])),
+        Axis("Mean return", padded_limits(np.r_[timeline.values, means])),
         marks,
         cursor=Cursor("checkpoint", x) if len(x) else None,
         note=sentences(*dict.fromkeys([*kinds, _SAVED])),

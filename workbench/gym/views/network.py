@@ -65,6 +65,6 @@ def weights(run: GymRun, selection: Selection) -> Plot:
         raise WorkbenchError("This policy names no connections, so it has no weights to draw.")
     if index >= len(names):
         raise WorkbenchError(f"This policy names {len(names)} weight matrices, counted from 0.")
-    choice = Choice("Matrix", names, index, partial(selection.turned, MATRIX))
+    choice = Choice("Matrix", names, index, partial(selection.with_knob, MATRIX))
     plot = connection_map(names[index], runner, selection)
     return replace(plot, controls=[[choice]] if len(names) > 1 else [])

@@ -59,7 +59,7 @@ def observations(run: GymRun, selection: Selection) -> Plot:
     plot = (
         pictures.of_images(rows) if pictures.is_image(rows[0]) else over_steps(rows, title, labels)
     )
-    choice = Choice("Part", keys, index, partial(selection.turned, PART))
+    choice = Choice("Part", keys, index, partial(selection.with_knob, PART))
     return replace(plot, controls=[[choice]] if len(parts) > 1 else [])
 
 
@@ -140,7 +140,7 @@ def over_steps(rows: np.ndarray, title: str, labels: Sequence[str] = ()) -> Plot
         low, high = float(np.nanmin(rows)), float(np.nanmax(rows))
         high += low == high
         scale = (
-            Scale.signed(title, np.array([low, high]))
+            Scale.symmetric(title, np.array([low, high]))
             if low < 0 < high
             else Scale(title, low, high)
         )

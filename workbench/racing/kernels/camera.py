@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.compute.jit import inlined, kernel
+from workbench.compute.jit import inline, kernel
 from workbench.compute.spans import WINDOW, paint_span
 from workbench.racing.constants import STEP_SECONDS
 from workbench.racing.frames import BAR_ROW, SIZE
@@ -95,7 +95,7 @@ def _pixel_table() -> np.ndarray:
     return np.asarray(mean @ 256 ** np.arange(3), np.uint32)
 
 
-@inlined
+@inline
 def _within(
     outer: _Mapping, x: float, y: float, cosine: float, sine: float, width: float, length: float
 ) -> _Mapping:
@@ -110,13 +110,13 @@ def _within(
     )
 
 
-@inlined
+@inline
 def _first_sample(position: float, count: int) -> int:
     """The first of `count` samples whose centre lies at or after the position."""
     return count - int(np.int32(count + 0.5 - min(max(position, 0.0), count)))
 
 
-@inlined
+@inline
 def _rows_between(top: float, bottom: float) -> range:
     """Unsigned, so that numba adds no test for a negative index."""
     return range(np.uint64(_first_sample(top, _ROWS)), np.uint64(_first_sample(bottom, _ROWS)))
@@ -146,14 +146,14 @@ def _fill(canvas: Canvas, shape: np.ndarray, to: _Mapping, colour: int) -> None:
             paint_span(canvas.samples[row], first, ends[0, row], ends[1, row], colour)
 
 
-@inlined
+@inline
 def _patches_within(position: float, reach: float) -> range:
     """Along one axis, the squares of lighter grass that are near. Every second one is lighter."""
     first = 2 * math.floor((position - reach) / _PATCH / 2)
     return range(max(first, -20), min(math.ceil((position + reach) / _PATCH), 20), 2)
 
 
-@inlined
+@inline
 def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -> None:
     seconds = min((car.steps + 1) * STEP_SECONDS, 1.0)
     zoom = 0.6 * (1 - seconds) + 16.2 * seconds  # in pixels of Gymnasium's 1000×800 window
@@ -208,7 +208,7 @@ def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -
         _fill(canvas, _HULL[piece], from_car, _HULL_RED)
 
 
-@inlined
+@inline
 def _average_into(frame: np.ndarray, canvas: Canvas) -> None:
     """Four pixels at a time: eight samples of two rows give twelve bytes."""
     samples = canvas.samples.reshape(-1).view(np.uint64)

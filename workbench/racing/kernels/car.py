@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.compute.jit import inlined, kernel
+from workbench.compute.jit import inline, kernel
 from workbench.racing.constants import EPISODE_STEPS, STEP_SECONDS
 from workbench.racing.tracks import Tracks
 
@@ -59,7 +59,7 @@ _CAR_RADIUS = 2.8  # from the centre of mass to a wheel's furthest corner, with 
 _TILE_LENGTH = 3.51  # a little more than the 3.5 from each point of a track to the next
 
 
-@inlined
+@inline
 def next_tile_within(
     tracks: Tracks, track: int, tile: int, x: float, y: float, reach: float
 ) -> int:
@@ -73,7 +73,7 @@ def next_tile_within(
     return tile
 
 
-@inlined
+@inline
 def _separated(corners: np.ndarray, x: float, y: float, cosine: float, sine: float) -> bool:
     """Whether a gap lies between a tile and a wheel, along either's edges."""
     for axis_x, axis_y, half in ((cosine, sine, WHEEL_HALF_WIDTH), (-sine, cosine, WHEEL_RADIUS)):
@@ -90,7 +90,7 @@ def _separated(corners: np.ndarray, x: float, y: float, cosine: float, sine: flo
     return False
 
 
-@inlined
+@inline
 def _is_ahead_or_behind(corners: np.ndarray, x: float, y: float) -> bool:
     """Whether a tile is too far along the road for any wheel of a car at (x, y) to touch it."""
     along_x: float = corners[0, 1] - corners[1, 1]
@@ -99,7 +99,7 @@ def _is_ahead_or_behind(corners: np.ndarray, x: float, y: float) -> bool:
     return gap**2 > _CAR_RADIUS**2 * (along_x**2 + along_y**2)
 
 
-@inlined
+@inline
 def _gap(corners: np.ndarray, x: float, y: float, axis_x: float, axis_y: float) -> float:
     low, high = math.inf, -math.inf
     for k in range(4):
@@ -117,13 +117,13 @@ class Angles(NamedTuple):
     front_sine: float
 
 
-@inlined
+@inline
 def angles_of(car: Car) -> Angles:
     front = car.heading + car.steering
     return Angles(math.cos(car.heading), math.sin(car.heading), math.cos(front), math.sin(front))
 
 
-@inlined
+@inline
 def wheel_pose(wheel: int, angles: Angles) -> tuple[float, float, float, float]:
     """A wheel's offset from the centre of mass, and the cosine and sine of its heading."""
     cosine, sine = angles.cosine, angles.sine
@@ -134,7 +134,7 @@ def wheel_pose(wheel: int, angles: Angles) -> tuple[float, float, float, float]:
     return offset_x, offset_y, cosine, sine
 
 
-@inlined
+@inline
 def _touch_tiles(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray) -> None:
     tiles = tracks.tiles[car.track]
     car.touching[:] = 0
@@ -145,7 +145,7 @@ def _touch_tiles(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray) 
         tile = next_tile_within(tracks, car.track, tile + 1, car.x, car.y, _REACH)
 
 
-@inlined
+@inline
 def _touch_tile(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray, tile: int) -> None:
     tiles = tracks.tiles[car.track]
     corners = tracks.road[car.track, tile]
@@ -164,7 +164,7 @@ def _touch_tile(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray, t
                 car.terminated = True
 
 
-@inlined
+@inline
 def _tyre_forces(car: Car, angles: Angles, brake: float) -> tuple[float, float, float]:
     """The force on the car and its torque. Also spins the wheels up or down."""
     force_x = force_y = torque = 0.0
@@ -198,7 +198,7 @@ def _tyre_forces(car: Car, angles: Angles, brake: float) -> tuple[float, float, 
     return force_x, force_y, torque
 
 
-@inlined
+@inline
 def _steer(car: Car, target: float) -> None:
     rate = min(max(50 * (target - car.steering), -3.0), 3.0)
     if abs(car.steering) >= _STEERING_LIMIT and rate * car.steering > 0:
@@ -211,12 +211,12 @@ def _steer(car: Car, target: float) -> None:
         car.heading -= STEP_SECONDS * rate * 2 * _WHEEL_INERTIA / _INERTIA  # the hull's reaction
 
 
-@inlined
+@inline
 def hull_position(car: Car) -> tuple[float, float]:
     return car.x + CENTRE * math.sin(car.heading), car.y - CENTRE * math.cos(car.heading)
 
 
-@inlined
+@inline
 def _has_left_the_playfield(car: Car) -> bool:
     if max(abs(car.x), abs(car.y)) < PLAYFIELD - 1:  # which saves the trigonometry
         return False

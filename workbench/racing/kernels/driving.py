@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.compute.jit import inlined, kernel
+from workbench.compute.jit import inline, kernel
 from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import camera, car, layers
 from workbench.racing.kernels.layers import CARS, Layer, Signal, sigmoid, tanh
@@ -30,7 +30,7 @@ class Parameters(NamedTuple):
     most_decisions: int
 
 
-class Buffers(NamedTuple):
+class DrivingBuffers(NamedTuple):
     """Working memory for `CARS` episodes at once, each in a slot of its own."""
 
     episode: np.ndarray  # which one each slot is driving; -1 if none
@@ -49,8 +49,8 @@ class Buffers(NamedTuple):
     score_pictures: np.ndarray
 
 
-@inlined
-def _lstm_step(parameters: Parameters, buffers: Buffers) -> None:
+@inline
+def _lstm_step(parameters: Parameters, buffers: DrivingBuffers) -> None:
     layers.apply(parameters.gates, buffers.lstm_input, buffers.gates)
     n = buffers.cell.shape[1]
     for slot in range(CARS):
@@ -67,7 +67,7 @@ def _lstm_step(parameters: Parameters, buffers: Buffers) -> None:
             h[k] = sigmoid(output_gate[k]) * tanh(cell[k])
 
 
-@inlined
+@inline
 def _impose(
     parameters: Parameters, episode: int, decision: int, values: np.ndarray, first: int
 ) -> None:
@@ -78,7 +78,7 @@ def _impose(
             values[k] = values[k] if np.isnan(value) else value
 
 
-@inlined
+@inline
 def _dot(weights: np.ndarray, values: np.ndarray, count: int) -> float:
     total = 0.0
     for k in range(count):
@@ -86,7 +86,7 @@ def _dot(weights: np.ndarray, values: np.ndarray, count: int) -> float:
     return total
 
 
-@inlined
+@inline
 def _act(
     parameters: Parameters,
     controller: np.ndarray,
@@ -126,7 +126,7 @@ def drive(
     visited: np.ndarray,
     noise: np.ndarray,
     patience: int,
-    buffers: Buffers,
+    buffers: DrivingBuffers,
     log: np.ndarray,
 ) -> None:
     """Drive car i with controller i until it ends, or goes `patience` steps with no new tile.
@@ -219,8 +219,8 @@ def drive(
             _lstm_step(parameters, buffers)
 
 
-@inlined
-def _carry(parameters: Parameters, buffers: Buffers, slot: int) -> None:
+@inline
+def _carry(parameters: Parameters, buffers: DrivingBuffers, slot: int) -> None:
     if len(parameters.carried):
         state = parameters.carried[buffers.episode[slot], buffers.decisions[slot]]
         units = len(state) // 2
@@ -229,7 +229,7 @@ def _carry(parameters: Parameters, buffers: Buffers, slot: int) -> None:
             buffers.cell[slot, k] = state[units + k]
 
 
-@inlined
+@inline
 def _note(row: np.ndarray, lstm_input: np.ndarray, latent: int) -> None:
     """From z, action, reward and h to a row of z, h and action."""
     units = len(row) - 3
@@ -239,14 +239,14 @@ def _note(row: np.ndarray, lstm_input: np.ndarray, latent: int) -> None:
         row[units + control] = lstm_input[latent + control]
 
 
-@inlined
+@inline
 def _as_numbers(frames: np.ndarray, pixels: np.ndarray) -> None:
     flat = frames.reshape(-1)
     for k in range(PIXELS):
         pixels[k] = flat[k]
 
 
-@inlined
+@inline
 def _crop(pixels: np.ndarray) -> None:
     """As `frames.without_status_bar`. From the bottom up, as a row needs those above it."""
     width = 3 * SIZE

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.compute.jit import inlined, kernel
-from workbench.compute.vectors import Rows, aligned, as_rows, clip, has_avx512, load, store
+from workbench.compute.jit import inline, kernel
+from workbench.compute.vectors import Rows, aligned_copy, as_rows, clip, has_avx512, load, store
 
 CARS = 6
 
@@ -39,7 +39,7 @@ def block_size(channels: Iterable[int]) -> int:
 
 
 def new_signal(width: int, block: int) -> Signal:
-    return in_blocks(aligned(np.zeros((CARS, width + -width % block))), block)
+    return in_blocks(aligned_copy(np.zeros((CARS, width + -width % block))), block)
 
 
 def in_blocks(values: np.ndarray, block: int) -> Signal:
@@ -54,7 +54,7 @@ def new_layer(
     matrix = np.pad(matrix, ((0, 0), (0, -len(bias) % block)))
     blocks = matrix.reshape(len(matrix), -1, block).swapaxes(0, 1).reshape(-1, block)
     floor = 0.0 if relu else -np.inf
-    return Layer(as_rows(aligned(blocks)), size, weight.shape[2], len(weight), stride, floor)
+    return Layer(as_rows(aligned_copy(blocks)), size, weight.shape[2], len(weight), stride, floor)
 
 
 @kernel
@@ -85,7 +85,7 @@ def apply(layer: Layer, source: Signal, target: Signal) -> None:
                 written += 1
 
 
-@inlined
+@inline
 def tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction, within 2e-5. Unlike the library's, loops over it vectorise."""
     f = np.float32
@@ -96,6 +96,6 @@ def tanh(x: np.float32) -> np.float32:
     return x * above / below
 
 
-@inlined
+@inline
 def sigmoid(x: np.float32) -> np.float32:
     return np.float32(0.5) + np.float32(0.5) * tanh(np.float32(0.5) * x)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from workbench.compute.jit import inlined, kernel
+from workbench.compute.jit import inline, kernel
 from workbench.racing.constants import SOLVED
 from workbench.racing.frames import BAR_ROW, STOCK_SIZE, to_two_thirds
 from workbench.racing.kernels.car import Car
@@ -37,7 +37,7 @@ def _score_pictures() -> np.ndarray:
     return np.ascontiguousarray(np.rint(to_two_thirds(np.swapaxes(pictures, 1, 2))), np.uint8)
 
 
-@inlined
+@inline
 def _coverage(pixel: int, low: float, high: float) -> float:
     """How much of a frame's pixel a span covers. The span is in the observation's pixels."""
     first, weight = 3 * (pixel // 2) + pixel % 2, 0.25 if pixel % 2 else 0.75
@@ -46,7 +46,7 @@ def _coverage(pixel: int, low: float, high: float) -> float:
     return weight * in_first + (1 - weight) * in_second
 
 
-@inlined
+@inline
 def _span(one: float, other: float, window: int) -> tuple[float, float, int, int]:
     """Two ends in the window's pixels, both included, as a span and the frame's pixels near it."""
     low = max(int(min(one, other)) * STOCK_SIZE / window, 0.0)
@@ -71,7 +71,7 @@ def _gauge(
                 frame[row, column, channel] = min(light + 0.5, 255.0)
 
 
-@inlined
+@inline
 def draw(frame: np.ndarray, car: Car, scores: np.ndarray) -> None:
     frame[BAR_ROW:] = 0
     rounded = round(car.shown_score)

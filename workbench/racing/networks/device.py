@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from workbench.core.errors import WorkbenchError
-from workbench.racing.config import TrainingConfig
+from workbench.racing.config import RacingTrainingConfig
 
 
 def use_device(name: str) -> torch.device:
@@ -23,7 +23,7 @@ def use_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def chosen_precision(settings: TrainingConfig) -> torch.autocast:
+def chosen_precision(settings: RacingTrainingConfig) -> torch.autocast:
     """A context for a forward pass, which multiplies in bfloat16 if the settings allow it.
 
     A processor with no instructions for bfloat16 would be many times slower with it.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from workbench.core.errors import WorkbenchError
-from workbench.racing.config import TrainingConfig
+from workbench.racing.config import RacingTrainingConfig
 from workbench.racing.networks.device import use_device
 from workbench.racing.stages.learning import State
 
@@ -15,7 +15,7 @@ _WARM_UP = 100  # updates
 _MOMENTS = {"exp_avg": "first_moment", "exp_avg_sq": "second_moment"}
 
 
-def prepare(settings: TrainingConfig, seed: int) -> torch.device:
+def prepare(settings: RacingTrainingConfig, seed: int) -> torch.device:
     torch.set_num_threads(settings.threads)
     torch.manual_seed(seed)
     return use_device(settings.device)

@@ -16,11 +16,11 @@ SAVE_EVERY = 5.0  # seconds; the most that a crash loses, unless one job takes l
 _SHARD_STEPS = 12_800  # bounds a job's memory: at most 160 MB as frames
 
 
-class Stream(IntEnum):
+class RacingStream(IntEnum):
     ROLLOUTS, VAE_ORDER, VAE, RNN_ORDER, RNN, SOLUTIONS, TRACKS = range(7)
 
 
-def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
+def generator(seed: int, stream: RacingStream, index: int = 0) -> np.random.Generator:
     """Each job draws from its own, so there is no random state to save."""
     return np.random.default_rng([seed, stream, index])
 
@@ -46,7 +46,7 @@ def vae_passes(config: RacingConfig, seed: int) -> Iterator[tuple[int, int]]:
     """Stage II's jobs in order: the number of a file, and how many of its rollouts are used."""
     files = list(shards(config, config.vae_rollouts))
     for epoch in range(config.vae.epochs):
-        for index in generator(seed, Stream.VAE_ORDER, epoch).permutation(len(files)):
+        for index in generator(seed, RacingStream.VAE_ORDER, epoch).permutation(len(files)):
             shard = files[index]
             yield shard.stop, min(shard.stop, config.vae_rollouts) - shard.start
 

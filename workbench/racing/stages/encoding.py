@@ -14,7 +14,7 @@ from workbench.racing.data import count, rnn_off_road, rnn_steps
 from workbench.racing.episodes import Record
 from workbench.racing.stages import rollouts
 from workbench.racing.stages.common import Training, shards, stage_stopwatch
-from workbench.racing.world_model import Vae, reward_signal, saved_vae
+from workbench.racing.world_model import NumpyVae, reward_signal, saved_vae
 from workbench.store import RunFolder
 from workbench.store.events import Event
 
@@ -36,7 +36,7 @@ def run_stage(training: Training) -> None:
         stage.add_part(number, encoded)
 
 
-def encode(vae: Vae, record: Mapping[str, np.ndarray]) -> Record:
+def encode(vae: NumpyVae, record: Mapping[str, np.ndarray]) -> Record:
     """Arrays of [rollout, decision], padded with 0 after a rollout's end."""
     config = vae.config
     action_repeat = vae.config.training.held_steps

@@ -25,7 +25,9 @@ def run_stage(training: Training) -> None:
     config = pilot_config(training.config)
     with (
         TemporaryDirectory(prefix="workbench-pilot-") as folder,
-        store.creating(Path(folder), "racing", "pilot", training.seed, config.model_dump()) as run,
+        store.create_run(
+            Path(folder), "racing", "pilot", training.seed, config.model_dump()
+        ) as run,
     ):
         own = replace(training, run=run, config=config)
         for done, step in enumerate((rollouts, vae, encoding, rnn), start=1):

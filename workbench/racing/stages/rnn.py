@@ -9,7 +9,7 @@ import numpy as np
 from workbench.core.errors import WorkbenchError
 from workbench.racing.config import RacingConfig
 from workbench.racing.episodes import Record
-from workbench.racing.stages.common import Stream, Training, generator, shards
+from workbench.racing.stages.common import RacingStream, Training, generator, shards
 from workbench.racing.stages.encoding import spread_of_z
 from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
 from workbench.racing.world_model import ACTIVE_DEVIATION
@@ -52,13 +52,13 @@ def _jobs(training: Training, already: int) -> Iterator[tuple[int, Job]]:
     load = lru_cache(count)(source.load)  # with a large batch, every job takes the same files
     for begun in range(already, total, iterations):
         done = min(begun + iterations, total)
-        chosen = generator(training.seed, Stream.RNN_ORDER, begun).choice(
+        chosen = generator(training.seed, RacingStream.RNN_ORDER, begun).choice(
             len(files), count, replace=False
         )
         parts = [load(files[index].stop) for index in chosen]
         data = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         rate = Rate(config.rnn.rnn_rate, config.rnn.rnn_decay, begun / total, done / total)
-        rng = generator(training.seed, Stream.RNN, begun)
+        rng = generator(training.seed, RacingStream.RNN, begun)
         yield done, partial(_advance, config, data, done - begun, rate, rng)
 
 

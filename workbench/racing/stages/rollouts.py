@@ -21,7 +21,13 @@ from workbench.racing.episodes import SAMPLE, Record
 from workbench.racing.frames import SIZE
 from workbench.racing.pilot import NOISE, Pilot, saved_pilot
 from workbench.racing.random_policy import mixed_actions, random_actions
-from workbench.racing.stages.common import Stream, Training, generator, shards, stage_stopwatch
+from workbench.racing.stages.common import (
+    RacingStream,
+    Training,
+    generator,
+    shards,
+    stage_stopwatch,
+)
 from workbench.racing.tracks import make_tracks
 
 if TYPE_CHECKING:
@@ -102,7 +108,7 @@ def _plan(
     """Each rollout's track and start, and its actions."""
     settings = config.rollouts
     count = len(shard)
-    rng = generator(seed, Stream.ROLLOUTS, shard.start)
+    rng = generator(seed, RacingStream.ROLLOUTS, shard.start)
     # Neighbours take different tracks, so that the saved sample shows several.
     tracks = shard.start + np.arange(count) % math.ceil(count / settings.rollouts_per_track)
     seeds = np.array([rollout_track(seed, int(track)) for track in tracks])

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.compute.workers import Stopped, in_order
-from workbench.core.errors import damaged
+from workbench.core.errors import damage_error
 from workbench.racing import episodes
 from workbench.racing.config import RacingConfig
 from workbench.racing.constants import EPISODE_STEPS, held_out_tracks, validation_tracks
 from workbench.racing.curve import read_curve
 from workbench.racing.episodes import Record
 from workbench.racing.evolution import Evolution
-from workbench.racing.outcome import Outcome
+from workbench.racing.outcome import DriveOutcome
 from workbench.racing.scoring import scores
 from workbench.racing.search_tracks import search_tracks
 from workbench.racing.stages.common import SAVE_EVERY, Training, stopwatch
@@ -45,13 +45,13 @@ def outcomes(
     tracks: list[int],
     patience: int = EPISODE_STEPS,
 ) -> dict[str, np.ndarray]:
-    """Each field of `Outcome`, as [track, controller]."""
+    """Each field of `DriveOutcome`, as [track, controller]."""
     simulator = training.config.training.simulator
     results = scores(
         model, controllers, tracks, simulator, training.executor, training.stop, patience
     )
     fields = np.array(list(results)).T.reshape(-1, len(tracks), len(controllers))
-    return dict(zip(Outcome._fields, fields, strict=True))
+    return dict(zip(DriveOutcome._fields, fields, strict=True))
 
 
 def fitness_of(driven: dict[str, np.ndarray], config: RacingConfig) -> np.ndarray:
@@ -87,7 +87,9 @@ class _Search:
     def run(self) -> None:
         run, stop = self._training.run, self._training.stop
         if len(read_curve(run)["generation"]) < self._saved:
-            raise damaged(run.path / EVENTS, f"it lacks the curve up to generation {self._saved}")
+            raise damage_error(
+                run.path / EVENTS, f"it lacks the curve up to generation {self._saved}"
+            )
         run.rewind(events=self._saved)
         self._replay()
         columns = next(iter(run.events()), None)  # a curve keeps those that it began with
@@ -226,13 +228,15 @@ class _Search:
             generations = range(self._evolution.generation + 1, done + 1)
             screened = [generation for generation in generations if pool.to_screen(generation)]
             screenings_shape = (len(screened), settings.tracks_per_screening)
-            for generation, fitness in zip(generations, part.shaped("fitness", shape), strict=True):
+            for generation, fitness in zip(
+                generations, part.require_shape("fitness", shape), strict=True
+            ):
                 if self._training.stop.is_set():
                     raise Stopped
                 self._evolution.ask()
                 self._tell(fitness)
                 if generation in screened:
-                    screenings = part.shaped("screening", screenings_shape)
+                    screenings = part.require_shape("screening", screenings_shape)
                     pool.tell_screening(generation, screenings[screened.index(generation)])
                 if self._validates():
                     self._means = []

@@ -11,7 +11,7 @@ from workbench.racing.config import RacingConfig
 from workbench.racing.contact import read_rollouts
 from workbench.racing.data import seen_rows, select_vae_frames
 from workbench.racing.stages import rollouts
-from workbench.racing.stages.common import Stream, Training, generator, shards, vae_passes
+from workbench.racing.stages.common import RacingStream, Training, generator, shards, vae_passes
 from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
 
 
@@ -37,7 +37,7 @@ def _jobs(training: Training, already: int, total: int) -> Iterator[tuple[int, J
         done += count
         if done > already:
             rate = Rate(config.vae.vae_rate, config.vae.vae_decay, begun / total, done / total)
-            rng = generator(training.seed, Stream.VAE, begun)
+            rng = generator(training.seed, RacingStream.VAE, begun)
             record = dict(read_rollouts(training.run, file))
             yield done, partial(_advance, config, record, count, rate, rng)
 

@@ -6,7 +6,7 @@ from workbench.analysis.paired import mean_difference
 from workbench.core.messages import Message, sentences, translatable
 from workbench.plots.colours import series_style
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, Line, Plot, Polygon, band, padded
+from workbench.plots.plot import Axis, Line, Plot, Polygon, band, padded_limits
 from workbench.plots.selection import Knob, Selection
 from workbench.racing.config import RacingRun
 from workbench.racing.dreaming import DREAM, MEAN_Z, SAME_Z, scores_job
@@ -16,7 +16,7 @@ MEASURE = Knob.choice("measure", "error in z", "overlap of the road")
 
 def dream_error(run: RacingRun, selection: Selection) -> Plot:
     scores = scores_job(run, selection.checkpoint).result()
-    is_error = selection.chosen(MEASURE) == MEASURE.options[0]
+    is_error = selection.option_of(MEASURE) == MEASURE.options[0]
     by_predictor = scores.error if is_error else scores.overlap
     marks: list[Line | Polygon] = []
     for index, (name, values) in enumerate(by_predictor.items()):
@@ -35,7 +35,7 @@ def dream_error(run: RacingRun, selection: Selection) -> Plot:
         "By {measure}, the dream beats both baselines through {steps} steps."
         if ahead
         else "By {measure}, the dream is not shown to beat both baselines.",
-        measure=translatable(selection.chosen(MEASURE)),
+        measure=translatable(selection.option_of(MEASURE)),
         steps=ahead,
     )
     method = Message(
@@ -46,8 +46,8 @@ def dream_error(run: RacingRun, selection: Selection) -> Plot:
     )
     label = "RMS error in z" if is_error else "Overlap of the road (intersection over union)"
     return Plot(
-        x=Axis("Steps ahead", padded(np.r_[0, scores.steps], 0.02)),
-        y=Axis(label, padded(np.concatenate([[0], *(mark.y for mark in marks)]))),
+        x=Axis("Steps ahead", padded_limits(np.r_[0, scores.steps], 0.02)),
+        y=Axis(label, padded_limits(np.concatenate([[0], *(mark.y for mark in marks)]))),
         marks=marks,
         controls=[[Choice.of("Measure", MEASURE, selection)]],
         note=sentences(finding, method),

@@ -24,7 +24,7 @@ from workbench.plots.plot import (
     Polygon,
     Table,
     boxes,
-    padded,
+    padded_limits,
     visible,
     xy,
 )
@@ -58,7 +58,7 @@ def episode_table(run: RacingRun, selection: Selection) -> Table:
         rows.append((index, kind, episode.total_steps, episode.score, cut_step, episode.ending))
     drives = config.training.saved_episodes
     logged = {}
-    if run.checkpoints() and selection.chosen(LISTED) == "all":
+    if run.checkpoints() and selection.option_of(LISTED) == "all":
         logged = logged_scores(run, run.resolve(selection.checkpoint))
     tracks = [track for track in logged if track >= drives]
     if selection.seed is not None and selection.seed not in (*range(drives), *tracks):
@@ -112,7 +112,7 @@ def _table_note(run: RacingRun, selection: Selection, has_tracks: bool) -> str:
             "The other held-out tracks were scored in {simulator}, and are driven there again.",
             simulator=WHERE[training.held_out_simulator],
         )
-    elif run.status == "finished" and selection.chosen(LISTED) == "all":
+    elif run.status == "finished" and selection.option_of(LISTED) == "all":
         tracks = caution("Only the last checkpoint was scored on all the held-out tracks.")
     rollouts: str = Message("Rollouts are from {simulator}.", simulator=WHERE[training.simulator])
     if run.config.rollouts.source == "imported":
@@ -133,7 +133,8 @@ def track(run: RacingRun, selection: Selection) -> Plot:
     plot = road_map(episode.centre_line, marks)
     if episode.is_rollout:
         across, up = (
-            padded([*axis, axis.mean() - _CLOSE_UP, axis.mean() + _CLOSE_UP]) for axis in (x, y)
+            padded_limits([*axis, axis.mean() - _CLOSE_UP, axis.mean() + _CLOSE_UP])
+            for axis in (x, y)
         )
         plot = replace(plot, x=Axis("", across), y=Axis("", up))
     car = Frames(
@@ -149,8 +150,8 @@ def road_map(centre: np.ndarray, marks: Sequence[Mark]) -> Plot:
     x, y = np.vstack([left, right[::-1]]).T
     paths = [mark for mark in marks if isinstance(mark, Line)]
     return Plot(
-        x=Axis("", padded(np.concatenate([x, *(path.x for path in paths)]))),
-        y=Axis("", padded(np.concatenate([y, *(path.y for path in paths)]))),
+        x=Axis("", padded_limits(np.concatenate([x, *(path.x for path in paths)]))),
+        y=Axis("", padded_limits(np.concatenate([y, *(path.y for path in paths)]))),
         marks=[Polygon(x, y, "grey", 0.35, "road"), *marks],
         equal_scales=True,
         has_axes=False,
@@ -191,7 +192,7 @@ def reward(run: RacingRun, selection: Selection) -> Plot:
     total = np.cumsum(episode.steps["reward"])
     return Plot(
         x=step_axis(episode),
-        y=Axis("Reward so far", padded(np.r_[total, 0])),
+        y=Axis("Reward so far", padded_limits(np.r_[total, 0])),
         marks=[visible(Line(episode.step_of_row, total, "blue"))],
         cursor=Cursor("step", episode.step_of_row),
     )
@@ -202,7 +203,7 @@ def speed(run: RacingRun, selection: Selection) -> Plot:
     speeds = episode.steps["speed"]
     return Plot(
         x=step_axis(episode),
-        y=Axis("Speed (units a second)", padded(np.r_[speeds, 0])),
+        y=Axis("Speed (units a second)", padded_limits(np.r_[speeds, 0])),
         marks=[visible(Line(episode.step_of_row, speeds, "blue"))],
         cursor=Cursor("step", episode.step_of_row),
         note="In the simulator's units of length a second. The road is 13 wide.",

@@ -28,7 +28,7 @@ from workbench.racing import audit, editing
 from workbench.racing.browsing import selected_episode
 from workbench.racing.config import RacingRun
 from workbench.racing.editing import FILTER_KNOBS, LIMITS, POINTS, edited_filter, pool_job
-from workbench.racing.views.nine_points import Reading, edited_note
+from workbench.racing.views.nine_points import FilterReading, edited_note
 
 KIND = Knob.choice("gallery", "wrong cuts", "came back", "missed cuts")  # as in audit.mistakes
 _KIND_TITLES = (Message("Wrong cuts"), Message("Came back"), Message("Missed cuts"))
@@ -40,14 +40,14 @@ _ACROSS, _DOWN, _PITCH = 4, 2, (1.08, 1.3)
 def editor(run: RacingRun, selection: Selection) -> Plot:
     config = run.config
     episode = selected_episode(run, selection)
-    reading = Reading(config, episode, selection)
+    reading = FilterReading(config, episode, selection)
     ((top, left), side) = editing.window(config)
     rows, columns = reading.filter.positions.T
     x, y = columns - left + 0.5, side - (rows - top + 0.5)
 
     def move(point: int, across: float, up: float) -> Selection:
         row, column = top + nearest(side - up - 0.5, side), left + nearest(across - 0.5, side)
-        return selection.turned(POINTS[point][0], row).turned(POINTS[point][1], column)
+        return selection.with_knob(POINTS[point][0], row).with_knob(POINTS[point][1], column)
 
     def at(step: int) -> list[Mark]:
         return [
@@ -65,7 +65,7 @@ def editor(run: RacingRun, selection: Selection) -> Plot:
             knob.low,
             knob.high,
             1,
-            partial(selection.turned, knob),
+            partial(selection.with_knob, knob),
         )
         for label, knob in zip(labels, LIMITS, strict=True)
     ]
@@ -160,7 +160,7 @@ def gallery(run: RacingRun, selection: Selection) -> Plot:
         controls=[
             [
                 Choice.of("Show", KIND, selection),
-                Number("Sheet", sheet, 1, sheets, 1, partial(selection.turned, SHEET)),
+                Number("Sheet", sheet, 1, sheets, 1, partial(selection.with_knob, SHEET)),
             ]
         ],
         equal_scales=True,

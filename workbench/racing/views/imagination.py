@@ -80,7 +80,7 @@ def latent(run: RacingRun, selection: Selection) -> Plot:
     undone = selection.reset(*Z_KNOBS) if np.isfinite(fixed).any() else None
 
     def moved(dimension: int, x: float, y: float) -> Selection:
-        return selection.turned(Z_KNOBS[dimension], round(y, 2))
+        return selection.with_knob(Z_KNOBS[dimension], round(y, 2))
 
     def at(step: int) -> list[Mark]:
         (z,), _ = vae.encode(episode.frames[step : step + 1])

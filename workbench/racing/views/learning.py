@@ -82,8 +82,8 @@ def scores(run: RacingRun, selection: Selection) -> Table:
     curve = read_curve(run)
     saved = run.checkpoint(generation)
     where = _SHORT[config.training.simulator]
-    validation = saved.shaped("validation/scores", (config.controller.validation_tracks,))
-    held_out = saved.shaped("stock/scores", (config.training.saved_episodes,))
+    validation = saved.require_shape("validation/scores", (config.controller.validation_tracks,))
+    held_out = saved.require_shape("stock/scores", (config.training.saved_episodes,))
     final = run.stage("held_out").log("score")["score"]
     held_out_in = "stock"
     if generation == config.controller.generations and len(final) >= min(

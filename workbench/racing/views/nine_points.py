@@ -38,7 +38,7 @@ _READINGS: tuple[tuple[str, Colour, Symbol], ...] = (
 )
 
 
-class Reading:
+class FilterReading:
     """The selection's filter on one episode."""
 
     def __init__(self, config: RacingConfig, episode: SavedEpisodes, selection: Selection) -> None:
@@ -94,7 +94,7 @@ def edited_note(config: RacingConfig, selection: Selection) -> str:
 def frame(run: RacingRun, selection: Selection) -> Plot:
     config = run.config
     episode = selected_episode(run, selection)
-    reading = Reading(config, episode, selection)
+    reading = FilterReading(config, episode, selection)
     points = reading.filter.positions
     side = min(int(np.ptp(points, axis=0).max()) + 1 + 2 * _INSET_MARGIN, SIZE)
     top, left = np.clip((points.min(axis=0) + points.max(axis=0) + 1 - side) // 2, 0, SIZE - side)
@@ -130,7 +130,7 @@ def frame(run: RacingRun, selection: Selection) -> Plot:
 def timeline(run: RacingRun, selection: Selection) -> Plot:
     config = run.config
     episode = selected_episode(run, selection)
-    reading = Reading(config, episode, selection)
+    reading = FilterReading(config, episode, selection)
     steps = episode.step_of_row
     dropped = steps >= reading.kept
     on_road = episode.steps.get("on_road")

@@ -10,7 +10,7 @@ from workbench.racing.episodes import SavedEpisodes
 
 def chosen_generation(run: RacingRun, checkpoint: int | None) -> int:
     """A checkpoint holds the best controller so far, which may be an earlier generation's."""
-    return int(run.checkpoint(checkpoint).shaped("validation/generation", (1,))[0])
+    return int(run.checkpoint(checkpoint).require_shape("validation/generation", (1,))[0])
 
 
 def step_axis(episode: SavedEpisodes) -> Axis:

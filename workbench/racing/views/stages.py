@@ -6,7 +6,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.progress import duration
 from workbench.plots.colours import series_style
-from workbench.plots.plot import Axis, Line, Mark, Plot, Text, boxes, padded, visible
+from workbench.plots.plot import Axis, Line, Mark, Plot, Text, boxes, padded_limits, visible
 from workbench.plots.selection import Selection
 from workbench.racing.config import RacingRun
 from workbench.racing.diagnostics import active_dimensions
@@ -87,7 +87,7 @@ def _losses(
     shown = np.concatenate([loss[min(len(loss) // 25, 4) :] for loss in values])
     return Plot(
         x=Axis("Updates", (0, 1.02 * updates[-1])),
-        y=Axis(axis, padded(np.r_[shown, 0])),
+        y=Axis(axis, padded_limits(np.r_[shown, 0])),
         marks=[
             visible(Line(updates, loss, *series_style(index), label=label))
             for index, (loss, label) in enumerate(zip(values, series.values(), strict=True))
