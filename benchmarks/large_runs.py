@@ -7,7 +7,8 @@ import numpy as np
 
 from tests.support import trained
 from workbench import open_run
-from workbench.racing.episodes import joined
+from workbench.core.episodes import Episodes
+from workbench.racing.episodes import as_file
 from workbench.store import hdf5
 from workbench.store.events import as_line
 
@@ -23,7 +24,8 @@ def tenfold_racing(folder):
         name = f"{10 * number:010}.h5"
         scores = {"stock/scores": np.tile(checkpoint["stock/scores"], 10)}
         hdf5.write(folder / "checkpoints" / name, checkpoint | scores)
-        hdf5.write(folder / "episodes" / name, joined([usual.episodes(number)] * 10))
+        drives = Episodes.concatenate([Episodes.from_arrays(usual.episodes(number))] * 10)
+        hdf5.write(folder / "episodes" / name, as_file(drives))
     events = [event for event in usual.events() for _ in range(10)]
     lines = (as_line(event | {"generation": at}) for at, event in enumerate(events, start=1))
     (folder / "events.jsonl").write_bytes(b"".join(lines))

@@ -61,7 +61,7 @@ def choose(q, schedule, rng):
 
 def replay_in_environment(config, parameters, starts):
     endings, steps = greedy.play(parameters, config.task, starts, record=True)
-    agent = network.Agent(network.named_weights(parameters))
+    agent = network.CaptureAgent(network.named_weights(parameters))
     row = 0
     for scenario, ending in zip(starts, endings, strict=True):
         env, observation, info = start_episode(config, scenario)

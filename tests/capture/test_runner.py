@@ -12,10 +12,15 @@ from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.lab import replay
 from workbench.capture.network import ElmanPolicy
 from workbench.capture.runner import CaptureRunner
-from workbench.core.interventions import Clamp, Cut, Forget, Patch
+from workbench.core.edits import StateMap
+from workbench.core.interventions import Clamp, Cut, Force, Forget, Patch
 from workbench.plots.selection import Selection
 
 NEURONS = (19, 35)  # the trigger and the relay of the best chain in capture-paper
+RNG = np.random.default_rng(0)
+MATRIX = 0.8 * np.eye(40) + RNG.normal(0, 0.05, (40, 40))
+OFFSETS = RNG.normal(0, 0.1, (36, 9, 40))
+OFFSETS[::5, 4] = np.nan
 INTERVENTIONS = {
     "clamp at the mean": Clamp(NEURONS, 4, 8),
     "clamp at a value": Clamp(NEURONS, 4, 8, value=-0.3),
@@ -27,6 +32,18 @@ INTERVENTIONS = {
     "cut to an output": Cut((19,), "catch"),
     "zeroed cut": Cut((35,), 19, zero=True),
     "zeroed cut to an output": Cut((19,), "catch", zero=True),
+    "map": StateMap(MATRIX),
+    "map with offsets by step": StateMap(MATRIX, OFFSETS, first_step=2, last_step=12),
+    "map at each episode's moment": StateMap(MATRIX, OFFSETS[:, 0], only_at=np.arange(36) % 9 - 1),
+    "several at once": [
+        Forget(3, 3),
+        StateMap(MATRIX, OFFSETS[0, 0], first_step=3, last_step=5),
+        Clamp(7, value=0.2),
+        Cut(35, 19),
+        Cut(19, "catch"),
+        Force(1, 0, 1),
+        Force(2, 2, 3),
+    ],
 }
 
 
@@ -103,6 +120,15 @@ def test_an_intervention_runs_closed_loop_as_in_plain_numpy(name):
         assert episode.fact("reward") == pytest.approx(reward)
         changed += episode.fact("reward") != runner.rollout(np.array([scenario])).fact("reward")
     assert changed >= 2
+
+
+def test_two_cuts_to_one_receiver_are_one_cut_of_both_senders():
+    fast, _ = both_runners()
+    apart, together = (
+        fast.rollout(fast.lab_starts, cuts, record=True).steps["hidden"]
+        for cuts in ([Cut(35, 19, zero=True), Cut(7, 19, zero=True)], Cut([7, 35], 19, zero=True))
+    )
+    np.testing.assert_array_equal(apart, together)
 
 
 def as_bytes(episodes):

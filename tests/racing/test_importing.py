@@ -12,7 +12,7 @@ from workbench import WorkbenchError, open_run
 from workbench.cli import main
 from workbench.plots.selection import Selection
 from workbench.racing import fast_driving, simulator
-from workbench.racing.agent import Agent
+from workbench.racing.agent import RacingAgent
 from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import without_status_bar
 from workbench.racing.world_model import saved_world_model
@@ -118,7 +118,7 @@ def test_they_serve_as_stage_one_of_a_run(author, stock_rollouts, short_stock):
         np.random.default_rng(0).normal(0, 0.3, run.weights()["controller"].shape).astype("f4")
     )
     in_kernel = fast_driving.drive(model.for_driving(), controller[None], [7], 1000)
-    plain = simulator.drive(7, Agent(model, controller, 7).act)
+    plain = simulator.drive(7, RacingAgent(model, controller, 7).act)
     assert in_kernel.scores[0] == pytest.approx(plain.steps["reward"].sum(), abs=1e-3)
     for view in run.study.views:
         if view.takes == "run" and (not view.needs or view.name in ("filter", "data")):

@@ -9,14 +9,20 @@ from workbench import open_run
 from workbench.analysis.ablations import effects_job
 from workbench.analysis.probes import readout_job
 from workbench.analysis.report import lab_report
+from workbench.core.edits import Edits, NeuronValues
 from workbench.core.interventions import Clamp
 from workbench.plots.selection import Selection
 from workbench.racing import fast_driving
-from workbench.racing.agent import Agent, AgentChanges
+from workbench.racing.agent import RacingAgent
 from workbench.racing.lab import recording
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import saved_world_model
+
+
+def imposing(values):
+    """From [decision, neuron], for the bundled agent, which decides at every fourth step."""
+    return Edits(values=(NeuronValues(range(96), np.repeat(values, 4, axis=0)[None]),))
 
 
 def test_an_empty_clamp_is_the_baseline_and_one_on_z_or_h_costs_the_lap():
@@ -25,15 +31,15 @@ def test_an_empty_clamp_is_the_baseline_and_one_on_z_or_h_costs_the_lap():
     controller = run.weights()["controller"]
     imposed = np.full((250, 96), np.nan, np.float32)
 
-    def ending(imposed):
-        return fast_driving.drive(model, controller[None], [0], 1000, AgentChanges(imposed))
+    def ending(edits):
+        return fast_driving.drive(model, controller[None], [0], 1000, edits)
 
-    baseline = ending(None)
-    assert (ending(imposed[None]).poses == baseline.poses).all()
+    baseline = ending(Edits())
+    assert (ending(imposing(imposed)).poses == baseline.poses).all()
     for neurons in (slice(0, 32), slice(32, 96)):
         imposed[:] = np.nan
         imposed[10:, neurons] = 0.1
-        (drive,) = recording.drives(model, controller, [0], AgentChanges(imposed[None]))
+        (drive,) = recording.drives(model, controller, [0], imposing(imposed))
         assert (drive.steps["hidden"][10:, neurons] == np.float32(0.1)).all()
         assert drive.fact("reward") < baseline.scores[0] - 100
 
@@ -51,8 +57,8 @@ def test_the_kernel_clamps_each_neuron_at_its_own_value_for_each_decision(neuron
     controller[:, -1] = (0, -1, -1)
 
     car = FastSimulator(make_tracks([0]), [0])
-    agent = Agent(model, controller, 0, imposed)
-    in_kernel = fast_driving.drive(model, controller[None], [0], 60, AgentChanges(imposed[None]))
+    agent = RacingAgent(model, controller, 0, imposing(imposed))
+    in_kernel = fast_driving.drive(model, controller[None], [0], 60, imposing(imposed))
     for _ in range(in_kernel.steps[0]):
         car.step([agent.act(car.frames()[0])])
     assert car.speeds[0] > 1

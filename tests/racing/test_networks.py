@@ -8,7 +8,7 @@ from torch import distributions
 from tests.support import config_of
 from workbench import WorkbenchError, open_run
 from workbench.racing import fast_driving
-from workbench.racing.agent import Agent
+from workbench.racing.agent import RacingAgent
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingTrainingConfig
 from workbench.racing.kernels import layers
@@ -158,7 +158,7 @@ def test_the_kernel_drives_as_the_agent_does(settings):
     controller[2, -1] = -0.2
     ended = fast_driving.drive(model, controller[None], [4], patience=30)
     car = FastSimulator(make_tracks([4]), [0])
-    agent = Agent(model, controller, seed=4)
+    agent = RacingAgent(model, controller, seed=4)
     for _ in range(ended.steps[0]):
         car.step([agent.act(car.frames()[0])])
     assert ended.steps[0] > 60

@@ -9,8 +9,9 @@ import pytest
 
 from tests.support import RETIRED
 from workbench import open_run
+from workbench.core.edits import StateMap
 from workbench.core.gym_runner import GymRunner
-from workbench.core.interventions import Clamp, Cut, Forget, Patch, Steer
+from workbench.core.interventions import Clamp, Cut, Force, Forget, Patch, Steer
 from workbench.plots.plot import Line
 from workbench.plots.selection import Selection
 from workbench.racing.agent import WorldModelPolicy
@@ -22,6 +23,9 @@ from workbench.racing.world_model import saved_world_model
 TRACK = np.array([7])
 Z, H = tuple(range(5)), tuple(range(5, 12))  # of the small run
 REPEAT = 20  # its held_steps
+RNG = np.random.default_rng(0)
+MATRIX = RNG.normal(0, 0.3, (14, 14))  # of h, then the cell
+OFFSETS = RNG.normal(0, 1, (1, 8 * REPEAT + 1, 14))
 INTERVENTIONS = {
     "clamp of z": Clamp(Z, first_step=2 * REPEAT, last_step=4 * REPEAT, value=1.5),
     "clamp of h": Clamp(H, first_step=2 * REPEAT, last_step=4 * REPEAT, value=-1.0),
@@ -31,6 +35,9 @@ INTERVENTIONS = {
     "forgetting for a while": Forget(2 * REPEAT, 9 * REPEAT),
     "cut": Cut(Z + H, "steer"),
     "cut to zero": Cut(Z + H, "gas", zero=True),
+    "forced action": Force((0.1, 0.5, 0), 2 * REPEAT, 4 * REPEAT),
+    "map": StateMap(MATRIX, OFFSETS, first_step=2 * REPEAT),
+    "map at a moment": StateMap(MATRIX, OFFSETS[:, 0], only_at=np.array([3 * REPEAT])),
 }
 
 
@@ -50,7 +57,12 @@ def in_decisions(intervention):
     """The same intervention, with its steps counted as `DecisionEnv` counts them."""
     if isinstance(intervention, Steer):
         return replace(intervention, step=intervention.step // REPEAT)
-    if not isinstance(intervention, Clamp | Patch | Forget):
+    if isinstance(intervention, StateMap):
+        offset, only_at = intervention.offset, intervention.only_at
+        offset = offset[:, ::REPEAT] if offset.ndim == 3 else offset
+        only_at = None if only_at is None else only_at // REPEAT
+        intervention = replace(intervention, offset=offset, only_at=only_at)
+    elif not isinstance(intervention, Clamp | Patch | Forget | Force):
         return intervention
     first, last = intervention.first_step, intervention.last_step
     return replace(intervention, first_step=first // REPEAT, last_step=last and last // REPEAT)
@@ -100,6 +112,24 @@ def test_each_of_those_interventions_changes_the_drive(name, fast):
     assert math.dist(*ends) > 0.1
 
 
+@pytest.mark.parametrize("h_after", ["this-frame", "last-frame"])
+def test_the_kernel_maps_each_cars_state_as_the_plain_runner_does(h_after, fast):
+    config = fast.model.config
+    search = config.controller.model_copy(update={"h_after": h_after})
+    model = replace(fast.model, config=config.model_copy(update={"controller": search}))
+    policy = WorldModelPolicy(model, fast.controller)
+    tracks = np.arange(8)  # more than the kernel drives at once
+    offsets = np.random.default_rng(1).normal(size=(len(tracks), 14))
+    edit = StateMap(MATRIX, offsets, only_at=(tracks % 3 + 1) * REPEAT)
+    ours = RacingRunner(model, fast.controller).rollout(tracks, edit, record=True)
+    plain = GymRunner(DecisionEnv, policy).rollout(tracks, in_decisions(edit), record=True)
+    np.testing.assert_allclose(
+        ours.by_episode(ours.steps["hidden"])[:, : 5 * REPEAT : REPEAT],
+        plain.by_episode(plain.steps["hidden"])[:, :5],
+        atol=1e-2,
+    )
+
+
 def test_patching_all_neurons_from_the_same_track_changes_nothing():
     runner = open_run("racing").runner()
     unaltered = runner.rollout(TRACK, record=True)
@@ -133,7 +163,7 @@ def test_forgetting_leaves_the_lstms_inputs_so_an_agent_that_needs_no_memory_dri
 
 def test_interventions_played_side_by_side_score_as_each_does_alone(fast):
     starts = fast.lab_starts[:3]
-    interventions = [None, *INTERVENTIONS.values()]
+    interventions = [None, *(own for name, own in INTERVENTIONS.items() if "moment" not in name)]
     alone = [fast.rollout(starts, lesion).episodes["reward"].tolist() for lesion in interventions]
     together = fast.rollouts(starts, interventions)
     assert [episodes.episodes["reward"].tolist() for episodes in together] == alone

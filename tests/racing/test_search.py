@@ -9,7 +9,7 @@ from tests.racing.small import SMALL, StopIn, assert_same_agent, short_stock_epi
 from tests.support import config_of, plan_of, resumed, swept, trained
 from workbench import open_run
 from workbench.racing import fast_driving, stock
-from workbench.racing.agent import Agent
+from workbench.racing.agent import RacingAgent
 from workbench.racing.constants import search_track
 from workbench.racing.evolution import Evolution
 from workbench.racing.pilot import pilot_config, saved_pilot
@@ -110,7 +110,7 @@ def test_grass_after_the_last_tile_costs_nothing():
 def test_a_stock_score_is_the_same_without_the_frames_that_the_agent_skips(monkeypatch):
     monkeypatch.setattr(stock, "EPISODE_STEPS", 90)
     run = open_run("racing")
-    agents = [Agent(saved_world_model(run), run.weights()["controller"]) for _ in range(2)]
+    agents = [RacingAgent(saved_world_model(run), run.weights()["controller"]) for _ in range(2)]
     actions = []
 
     def act(observation):

@@ -11,9 +11,10 @@ import pytest
 from tests.racing.small import SHORT_EPISODE, SMALL, StopIn, assert_same_agent, log_of
 from tests.support import config_of, resumed, trained
 from workbench import NinePointFilter, WorkbenchError, open_run, studies
+from workbench.core.episodes import Episodes
 from workbench.core.settings import changed, describe
 from workbench.racing import constants, episodes, pieces
-from workbench.racing.agent import Agent
+from workbench.racing.agent import RacingAgent
 from workbench.racing.evolution import Evolution
 from workbench.racing.networks import fitting
 from workbench.racing.scoring import scores
@@ -33,7 +34,8 @@ def carry_on(folder, stop, threads=1):
 
 def all_rollouts(run):
     stage = run.stage("rollouts")
-    return episodes.joined([stage.load(done) for done in stage.parts()])
+    parts = [Episodes.from_arrays(stage.load(done)) for done in stage.parts()]
+    return Episodes.concatenate(parts).as_arrays()
 
 
 def test_stopped_in_every_stage_it_ends_bit_for_bit_the_same(small_run, tmp_path):
@@ -397,7 +399,7 @@ def test_points_can_be_typed_in_many_ways(typed):
 def test_an_agent_that_samples_z_draws_anew_in_each_episode(small_run):
     model = saved_world_model(small_run)
     model = type(model)(config_of("racing", z_input="sample", **SMALL), model.weights)
-    agent = Agent(model, small_run.weights()["controller"])
+    agent = RacingAgent(model, small_run.weights()["controller"])
     frame = small_run.episodes()["steps/frames"][0]
     first = agent.act(frame)
     agent.reset()

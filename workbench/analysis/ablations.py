@@ -16,12 +16,10 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import (
     Clamp,
     Cut,
-    Force,
-    Forget,
     Intervention,
+    OverSteps,
     Patch,
     Steer,
-    require_valid,
 )
 from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import Estimate
@@ -209,7 +207,7 @@ def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effec
     baseline = in_each_condition(None)
     if intervention is None:
         return Effects(baseline, baseline, np.empty((0, *baseline.shape)))
-    if isinstance(intervention, Clamp | Patch | Forget | Force) and intervention.first_step:
+    if isinstance(intervention, OverSteps) and intervention.first_step:
         longest = max(runner.rollout(starts).lengths.max() for starts in runner.held_out.values())
         if intervention.first_step >= longest:
             raise WorkbenchError(
@@ -217,7 +215,7 @@ def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effec
             )
     others: Sequence[Intervention]
     if isinstance(intervention, Steer):
-        require_valid(intervention, len(runner.neuron_names))
+        intervention.require_valid(len(runner.neuron_names))
         others = in_control_directions(intervention, runner)
     else:
         others = on_random_neurons(intervention, runner.units)
@@ -239,7 +237,7 @@ def on_random_neurons(
     intervention: Intervention, units: Sequence[UnitGroup], most: int = CONTROLS
 ) -> list[Intervention]:
     """The same on as many other neurons of the same groups, in up to `most` different ways."""
-    if isinstance(intervention, Forget | Steer | Force):  # they leave no others
+    if not isinstance(intervention, Clamp | Patch | Cut):  # the rest single out no neurons
         return []
     group_of = np.repeat(np.arange(len(units)), [group.size for group in units])
     alike = np.flatnonzero(np.isin(group_of, group_of[list(intervention.neurons)])).tolist()

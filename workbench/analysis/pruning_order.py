@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from workbench.compute.jobs import Advance, Steps
-from workbench.core.runner import Override, Runner, Starts
+from workbench.core.edits import Edits, NeuronValues
+from workbench.core.runner import Runner, Starts
 
 ENOUGH = 0.9  # of the return that lies between no neurons and all
 
@@ -56,8 +57,8 @@ def clamped_returns(runner: Runner, starts: Starts, clamps: Sequence[np.ndarray]
         row[0, neurons] = means[neurons]
     if len(clamps) > 1:
         values = np.repeat(values, len(starts), axis=0)
-    override = Override(range(len(means)), values)
-    episodes = runner.play(np.tile(starts, len(clamps)), override, None, False)
+    edits = Edits(values=(NeuronValues(range(len(means)), values),))
+    episodes = runner.rollout(np.tile(starts, len(clamps)), edits)
     return np.reshape(runner.metrics[0].values(episodes), (len(clamps), -1))
 
 

@@ -13,7 +13,7 @@ from workbench.analysis.neuron_table import clamps_finding, neuron_table_job
 from workbench.analysis.probes import Fit, over_time_job
 from workbench.compute.jobs import Advance, Job
 from workbench.core.episodes import neuron_names
-from workbench.core.interventions import Intervention, require_valid
+from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.moments import START
 from workbench.core.names import as_key, matching
@@ -50,7 +50,7 @@ def lab_report(
     report = LabReport(values, {}, intervention)
     effects = None
     if intervention:  # first, so that a mistake in it is reported at once
-        require_valid(intervention, len(names))
+        intervention.require_valid(len(names))
         run.lab_setup.require_runner(checkpoint)
         effects = with_progress(effects_job(run, checkpoint, intervention), run)
     summary = with_progress(summary_job(run, checkpoint, methods), run)

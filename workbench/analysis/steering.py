@@ -229,12 +229,12 @@ def _measure_dose_response(
     for amounts, vector in pushes:
         so_far = partial(with_responses, played[:]) if len(played) > len(DOSES) else None
         yield Advance(len(played), len(pushes), so_far)
-        override = runner.steering_edit(moments, amounts, vector)
+        pushed = runner.pushed_activity(moments, amounts, vector)
         try:
             if watch == NEXT_ACTION and moments.action:
-                outcomes = {"action": moments.action(override.values[:, 0])}
+                outcomes = {"action": moments.action(pushed)}
             else:
-                outcomes = runner.outcomes(runner.test_starts, override)
+                outcomes = runner.outcomes(runner.test_starts, moments.edits_setting(pushed))
         except WorkbenchError as error:
             if not played:  # the first play is unaltered
                 raise

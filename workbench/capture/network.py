@@ -4,11 +4,14 @@ Training keeps all weights in one array, `parameters`, with a column for each hi
 rows are the inputs, the sending neurons, the hidden bias, the four actions, and the output bias.
 """
 
+from typing import Any
+
 import numpy as np
 
 from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.constants import ACTION_COUNT, ACTIONS
 from workbench.capture.scenarios import CaptureStream, generator
+from workbench.core.agent import Agent
 from workbench.core.policy import Connection, State, Weights
 from workbench.store import Arrays
 
@@ -68,7 +71,7 @@ def _sigmoid(u: np.ndarray) -> np.ndarray:
 
 
 def connections(neurons: int) -> list[Connection]:
-    """Those that can be cut: to the Q values, and between the hidden neurons."""
+    """Return the connections that can be cut: to the Q values, and between the hidden neurons."""
     return [
         Connection("output", "output_bias", ACTIONS),
         Connection("recurrent", "hidden_bias", range(neurons)),
@@ -101,26 +104,18 @@ class ElmanPolicy:
         return np.asarray(self.outputs(observations, state)["q"].argmax(axis=1))
 
 
-class Agent:
-    """Plays one Gymnasium episode at a time. Call `reset` before each.
-
-    Attributes:
-        hidden: [neuron]: the last step's outputs, from -0.5 to 0.5.
-        q: [action]: the last step's Q values.
-    """
+class CaptureAgent(Agent):
+    """The network in a Gymnasium loop. Its `hidden` lies between -0.5 and 0.5."""
 
     def __init__(self, weights: Weights) -> None:
         self._policy = ElmanPolicy(weights)
-        self.reset()
+        super().__init__(self._policy)
 
-    def reset(self) -> None:
-        self.hidden = self._policy.initial_state(1)["hidden"][0]
-        self.q = np.full(ACTION_COUNT, np.nan)
-
-    def act(self, observation: np.ndarray) -> int:
+    def act(self, observation: object, *told: Any, **named: Any) -> int:
         """Update the hidden state from `observation` [input], and return the greedy action."""
-        observations = np.asarray(observation)[None]
-        state = self._policy.update(observations, {"hidden": self.hidden[None]})
-        self.hidden = state["hidden"][0]
-        self.q = self._policy.outputs(observations, state)["q"][0]
-        return int(self.q.argmax())
+        return int(super().act(np.asarray(observation), *told, **named))
+
+    @property
+    def q(self) -> np.ndarray:
+        """[action]: the last step's Q values."""
+        return np.asarray(self._policy.outputs(self.hidden, self.state)["q"][0])

@@ -21,12 +21,13 @@ from workbench.capture.planner import best_rewards, ideal_distances
 from workbench.capture.scenarios import FIELDS, SCENARIO, CaptureStream, arrivals, draw, generator
 from workbench.compute.jobs import Job
 from workbench.core.dynamics import Dynamics
+from workbench.core.edits import Edits, with_weights
 from workbench.core.episodes import Episodes, Event, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.moments import Moments, moments_in
 from workbench.core.policy import Weights
-from workbench.core.runner import Metric, Override, Runner, Starts, returns
+from workbench.core.runner import Metric, Runner, Starts, returns
 
 EPISODES = 2000  # in each held-out condition
 VANISHING = "vanishing"  # the first step on which the object is not seen
@@ -54,7 +55,7 @@ def unseen(episodes: Episodes) -> np.ndarray:
 
 
 def with_vanishing(episodes: Episodes) -> Episodes:
-    """With the first unseen step as their one event."""
+    """Return the episodes with the first unseen step as their one event."""
     is_unseen = episodes.by_episode(unseen(episodes)) == 1
     steps = np.where(is_unseen.any(axis=1), is_unseen.argmax(axis=1), -1)
     return replace(episodes, events=[Event(VANISHING, steps)])
@@ -65,7 +66,9 @@ def _catch_distance(episodes: Episodes) -> np.ndarray:
 
 
 class CaptureRunner(Runner):
-    """A start is a scenario, and a patch's donor is a speed: the same launch at that speed.
+    """Plays the capture task in a compiled kernel.
+
+    A start is a scenario, and a patch's donor is a speed: the same launch at that speed.
 
     Args:
         task: The rules.
@@ -80,7 +83,7 @@ class CaptureRunner(Runner):
     )
     signals = (*STEERED, "agent y")
     action_names = ACTIONS
-    forces_actions = True
+    forces_actions = maps_state = True
     activity_limit = 0.5
 
     def __init__(self, task: CaptureTaskConfig, parameters: np.ndarray) -> None:
@@ -93,38 +96,16 @@ class CaptureRunner(Runner):
         self.use_episodes(EPISODES)
 
     def use_episodes(self, count: int) -> None:
-        """The first of the launches that `evaluate` plays. The lab uses `max`, which is last."""
+        """Use the first `count` launches that `evaluate` plays. The lab's condition is `max`."""
         self.held_out = {condition: self._launches(condition, count) for condition in CONDITIONS}
 
     def _launches(self, condition: Condition, count: int) -> Starts:
         return draw(self.task, condition, count, generator(CaptureStream.HELD_OUT, 0))
 
     def play(
-        self,
-        starts: Starts,
-        override: Override | None,
-        weights: Weights | None,
-        record: bool,
-        lingering: bool = False,
+        self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        """See `Runner.play`. With `lingering`, the object waits unseen at the field's end."""
-        played = self._in_kernel(starts, override, weights, record, lingering)
-        return self._as_episodes(starts, *played)
-
-    def play_with_memory_of(
-        self, starts: Starts, donors: Starts, averaged: bool = False
-    ) -> Episodes:
-        from workbench.capture.kernels import greedy
-
-        donated = self.rollout(donors, record=True)
-        carried = np.full((len(starts), self.task.max_steps, self.neurons), np.nan, np.float32)
-        carried[donated.episode_of_row, donated.step_of_row] = donated.steps["hidden"]
-        if averaged:
-            carried[:, : donated.lengths.max()] = donated.mean_by_step(donated.steps["hidden"])
-        played = greedy.play(self.parameters, self.task, starts, carried=carried)
-        return self._as_episodes(starts, *played)
-
-    def _as_episodes(self, starts: Starts, endings: np.ndarray, steps: Any) -> Episodes:
+        endings, steps = self._in_kernel(starts, with_weights(override, weights), record, False)
         facts = {name: starts[name] for name in FIELDS} | {
             "reward": endings["reward"],
             "distance": endings["distance"],
@@ -133,31 +114,19 @@ class CaptureRunner(Runner):
         columns = steps._asdict() if len(steps.action) else {}
         return Episodes(endings["length"], columns, facts, self.units)
 
+    def lingering_endings(self, starts: Starts, edits: Edits) -> np.ndarray:
+        """Return each episode's `greedy.ENDING`, when the object waits at the field's end."""
+        return self._in_kernel(starts, edits, False, lingering=True)[0]
+
     def _in_kernel(
-        self,
-        starts: Starts,
-        override: Override | None,
-        weights: Weights | None,
-        record: bool,
-        lingering: bool,
+        self, starts: Starts, edits: Edits, record: bool, lingering: bool
     ) -> tuple[np.ndarray, Any]:
         from workbench.capture.kernels import greedy
 
-        parameters = self.parameters.copy()
-        for name, array in (weights or {}).items():
-            network.named_weights(parameters)[name][:] = array
-        every_step = np.arange(self.task.max_steps)
-        imposed = override.at(every_step, self.neurons) if override else None
-        resets = override.resets_at(every_step) if override else None
-        forced = None
-        if override and override.action is not None:
-            if override.action.tolist() not in [[number] for number in range(len(ACTIONS))]:
+        for forced in edits.forced:
+            if forced.action.tolist() not in [[number] for number in range(len(ACTIONS))]:
                 raise WorkbenchError(f"An action is 0 to 3, for {', '.join(ACTIONS)}")
-            forced = np.where(override.forces_at(every_step), int(override.action[0]), -1)
-        first_bias = self.weights["hidden_bias"]
-        played = greedy.play(
-            parameters, self.task, starts, record, imposed, lingering, first_bias, resets, forced
-        )
+        played = greedy.play(self.parameters, self.task, starts, record, edits, lingering)
         _loaded_sizes.add(self.neurons)
         return played
 
@@ -175,7 +144,7 @@ class CaptureRunner(Runner):
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         observation = np.zeros(self.task.inputs)
         if start is not None:
-            seen = self._recorded(start).steps["observation"]
+            seen = self.recorded(start).steps["observation"]
             if step >= len(seen):
                 raise Unanswerable(Message("This episode does not reach step {step}.", step=step))
             observation = seen[step]
@@ -211,9 +180,9 @@ class CaptureRunner(Runner):
         policy = network.ElmanPolicy(dict(self.weights))
         return policy.update(episodes.steps["observation"], state)["hidden"]
 
-    def outcomes(self, starts: Starts, override: Override) -> dict[str, np.ndarray]:
-        """When and where it tries to catch. The object waits, or a late try would be cut short."""
-        endings, _ = self._in_kernel(starts, override, None, False, lingering=True)
+    def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
+        """Return when and where the agent tries to catch. The object waits for a late try."""
+        endings = self.lingering_endings(starts, edits)
         tries = np.isin(endings["outcome"], (CAUGHT, MISSED))
         values = (endings["length"] - 1, endings["agent_y"])
         return {
@@ -224,10 +193,10 @@ class CaptureRunner(Runner):
     def usual_outcome(self, quantity: str) -> str:
         return STEERED.get(quantity, "")
 
-    def _moments(self, starts: Starts, event: str, step: int) -> Moments:
+    def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
         policy = network.ElmanPolicy(dict(self.weights))
         return replace(
-            moments_in(with_vanishing(self._recorded(starts)), event, step),
+            moments_in(with_vanishing(self.recorded(starts, edits)), event, step),
             action=lambda activity: policy.action(activity, {"hidden": activity}),
         )
 
@@ -269,7 +238,7 @@ def runner_of(run: CaptureRun, checkpoint: int | None) -> CaptureRunner:
 
 
 def compile_job(run: CaptureRun) -> Job[None] | None:
-    """Done in a worker first, so that the window only has to load the machine code."""
+    """Return the job that compiles the kernel in a worker, unless this process has loaded it."""
     if run.config.network.neurons in _loaded_sizes:
         return None
     first = run.resolve(min(run.checkpoints(), default=None))
@@ -277,7 +246,7 @@ def compile_job(run: CaptureRun) -> Job[None] | None:
 
 
 def ready_runner(run: CaptureRun, checkpoint: int | None) -> CaptureRunner:
-    """For playing in the window's own process, which must not wait for the compiler."""
+    """Return the runner once its kernel is compiled, so that the window never waits for that."""
     if preparing := compile_job(run):
         preparing.awaited()
     return runner_of(run, checkpoint)

@@ -132,8 +132,8 @@ class CaptureStudy(Study[CaptureConfig]):
     changed_runner = staticmethod(changed_task.changed_runner)
     task_settings = staticmethod(changed_task.task_settings)
 
-    def agent(self, run: CaptureRun, checkpoint: int | None) -> network.Agent:
-        return network.Agent(network.saved_weights(run, checkpoint))
+    def agent(self, run: CaptureRun, checkpoint: int | None) -> network.CaptureAgent:
+        return network.CaptureAgent(network.saved_weights(run, checkpoint))
 
     def episode(self, run: CaptureRun, selection: Selection) -> Episodes:
         return with_last_seen(replay.episode_of(run, selection))

@@ -68,6 +68,7 @@ class Actor:
     Attributes:
         is_one_pass: Whether the policy computes its state and its action in one call.
         takes_previous: Whether it must be told of the step before.
+        carried_units: The groups of its state on which a `StateMap` acts.
     """
 
     def __init__(self, policy: Policy, units: Sequence[UnitGroup] = ()) -> None:
@@ -89,6 +90,7 @@ class Actor:
             for name, group in groups.items()
             if not name.startswith("_")
         ]
+        self.carried_units: Sequence[UnitGroup] = getattr(policy, "carried_units", self.units)
 
     def first_state(self, episodes: int) -> State:
         with user_code("The policy"):
@@ -116,6 +118,7 @@ class Actor:
         imposed: np.ndarray | None = None,
         with_outputs: bool = False,
         updater: "Actor | None" = None,
+        forced: np.ndarray | None = None,
     ) -> Step:
         """Update the state, and choose the actions.
 
@@ -125,6 +128,7 @@ class Actor:
             imposed: [episode or 1, neuron]: activity to impose, with NaN where a neuron is free.
             with_outputs: Whether to compute the policy's outputs.
             updater: Another actor, which makes the update in this one's place.
+            forced: [number]: an action for every episode, in place of the policy's.
         """
         with user_code("The policy"):
             state, decided = (updater or self)._update(inputs, state, imposed)
@@ -140,6 +144,13 @@ class Actor:
         if probabilities is not None:
             shape = actions.shape if actions.size > len(actions) else actions.shape[:1]
             outputs.setdefault("probabilities", probabilities.reshape(*shape, -1))
+        if forced is not None:
+            actions = checks.forced_actions(forced, actions, inputs.action_space)
+        is_other_action = forced is not None or updater not in (None, self)
+        if is_other_action and hasattr(self.policy, "after_other_action"):
+            with user_code("The policy"):
+                after = self.policy.after_other_action(actions, self._own(state))
+                state = self._checked(after, inputs.episodes, "after_other_action")
         return Step(state, actions, distribution, outputs)
 
     def update(self, inputs: Inputs, state: State) -> State:
@@ -227,7 +238,7 @@ class Actor:
 
 
 def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) -> State:
-    """The state with `values` [episode or 1, neuron] put in, where they are not NaN."""
+    """Return the state with `values` [episode or 1, neuron] put in, where they are not NaN."""
     if values is None:
         return state
     changed, first, is_free = dict(state), 0, np.isnan(values)

@@ -1,17 +1,73 @@
 """Other states for a policy to carry into a step, in place of the one that it computed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from workbench.core.actor import Actor, Inputs, impose
+from workbench.core.edits import Edits, StateFunction, StateMap
+from workbench.core.errors import WorkbenchError
+from workbench.core.nests import as_array
 from workbench.core.policy import State
+from workbench.core.user_errors import user_code
 
 Carry = Callable[[int, Inputs, State], State]  # from the step, its inputs and the policy's own
 StatesAlong = Sequence[tuple[State, np.ndarray]]  # each step's state, and who plays [episode]
 
 _REPEATS = 6  # earlier updates that are given the present inputs
+
+
+def edited_state(actor: Actor, edits: Edits, step: int, state: State, episodes: int) -> State:
+    """Return the state to carry into a step, once the maps and the functions have acted on it."""
+    for edit in edits.maps:
+        if edit.acts_at(step) and (step > 0 or edit.is_reset):
+            state = _apply_map(actor, edit, step, state, episodes)
+    for function in edits.functions if step > 0 else ():
+        state = _apply_function(function, step, state)
+    return state
+
+
+def _apply_map(actor: Actor, edit: StateMap, step: int, state: State, episodes: int) -> State:
+    if edit.is_reset:
+        changed = actor.forgotten(state, episodes)
+        if edit.only_at is None:
+            return changed
+    else:
+        variables = np.concatenate([state[group.name] for group in actor.carried_units], axis=1)
+        mapped = np.zeros(variables.shape) + edit.offsets_at(np.array([step]))[:, 0]
+        if edit.matrix is not None:
+            mapped += variables @ edit.matrix.T
+        precision = np.result_type(variables, np.float32)
+        changed = impose(state, mapped.astype(precision), actor.carried_units)
+    acts = edit.covers(np.array([step]))[:, 0]
+    return {
+        name: own if changed[name] is own else _where(acts, changed[name], own)
+        for name, own in state.items()
+    }
+
+
+def _apply_function(function: StateFunction, step: int, state: State) -> State:
+    """The function is given copies, and need return only the groups that it changes."""
+    with user_code("The function of the state"):
+        changed: object = function(step, {name: part.copy() for name, part in state.items()})
+    if not isinstance(changed, Mapping) or not changed.keys() <= state.keys():
+        raise WorkbenchError(
+            f"A function of the state must return a dict of its groups, which are {list(state)}"
+        )
+    groups = {name: as_array(part).astype(state[name].dtype) for name, part in changed.items()}
+    for name, part in groups.items():
+        if part.shape != state[name].shape:
+            raise WorkbenchError(
+                f"The function of the state gave {name!r} the shape {part.shape}, "
+                f"and not {state[name].shape}"
+            )
+    return {**state, **groups}
+
+
+def _where(chosen: np.ndarray, new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """Return `new` [episode, ...] for the `chosen` [episode or 1], and `old` for the others."""
+    return np.where(chosen.reshape(-1, *[1] * (old.ndim - 1)), new, old)
 
 
 def from_donors(actor: Actor, donated: StatesAlong) -> Carry:
@@ -23,7 +79,7 @@ def from_donors(actor: Actor, donated: StatesAlong) -> Carry:
         state, is_playing = donated[step - 1]
         inputs = actor.inputs_in(own)
         return dict(own) | {
-            name: np.where(is_playing.reshape(-1, *[1] * (part.ndim - 1)), state[name], part)
+            name: _where(is_playing, state[name], part)
             for name, part in own.items()
             if name in state and name not in inputs and state[name].shape[1:] == part.shape[1:]
         }

@@ -74,6 +74,12 @@ class Episodes:
             units = [UnitGroup("hidden", steps["hidden"].shape[1])]
         return cls(arrays["episodes/length"], steps, facts, units)
 
+    @classmethod
+    def single(cls, steps: Mapping[str, np.ndarray], **facts: Any) -> Self:
+        """Return one episode, from its arrays [step, ...] and one value for each of its facts."""
+        length = len(next(iter(steps.values())))
+        return cls(np.array([length]), steps, {name: np.array([facts[name]]) for name in facts})
+
     def as_arrays(self) -> dict[str, np.ndarray]:
         """Named as in a run's HDF5 files."""
         episodes = {**self.episodes, "length": self.lengths, "first_row": self.first_rows}

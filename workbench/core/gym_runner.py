@@ -4,16 +4,23 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from workbench.core import policy_checks as checks
 from workbench.core.actor import Actor, Inputs
-from workbench.core.carried_state import Carry, StatesAlong, from_donors, mean_donor, without_memory
+from workbench.core.carried_state import (
+    Carry,
+    StatesAlong,
+    edited_state,
+    from_donors,
+    mean_donor,
+    without_memory,
+)
 from workbench.core.distributions import RandomStreams
 from workbench.core.dynamics import Dynamics
+from workbench.core.edits import NO_EDITS, Edits, with_weights
 from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
 from workbench.core.errors import Unanswerable
@@ -25,7 +32,7 @@ from workbench.core.paused import Paused, held_at, moments_of
 from workbench.core.policy import Policy, State, Weights
 from workbench.core.policy_trials import OTHER_MEMORY, reach_of, trial_inputs
 from workbench.core.previous import Previous
-from workbench.core.runner import Override, Reach, Runner, Starts
+from workbench.core.runner import Reach, Runner, Starts
 from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals
 from workbench.core.tape import Tape
 from workbench.core.user_errors import user_code
@@ -58,7 +65,7 @@ class Recorder:
 
 
 class GymRunner(Runner):
-    """Each study's fast runner is tested against this one.
+    """Plays any policy in any Gymnasium environment. Each fast runner is tested against it.
 
     A start is a seed for `reset`, or a record whose fields are its `options`. The numbers in an
     environment's `info` are recorded as signals, beside the observation that they came with.
@@ -71,9 +78,19 @@ class GymRunner(Runner):
         episodes: How many held-out episodes the lab plays. Their seeds begin at 1,000,000.
         sample: Whether to draw each action from the policy's distribution, with a random stream
             for each episode. Otherwise the most likely action is taken.
+
+    Example:
+        >>> from workbench import open_run
+        >>> from workbench.capture.environment import ObjectCaptureEnv
+        >>> from workbench.capture.network import ElmanPolicy
+        >>> runner = GymRunner(ObjectCaptureEnv, ElmanPolicy(open_run("capture").weights()))
+        >>> def halve(step, state):
+        ...     return {"hidden": state["hidden"] / 2}
+        >>> len(runner.rollout([0, 1, 2], halve))
+        3
     """
 
-    forces_actions = True
+    forces_actions = maps_state = calls_functions = True
 
     def __init__(
         self,
@@ -92,28 +109,29 @@ class GymRunner(Runner):
         self.weights = getattr(policy, "weights", {})
         self.connections = getattr(policy, "connections", ())
 
+    @property
+    def carried_units(self) -> Sequence[UnitGroup]:
+        return self.actor.carried_units
+
     def play(
-        self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
+        self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        recorder = Recorder() if record else None
-        return Episodes.concatenate(list(self.one_by_one(starts, override, weights, recorder)))
+        edits, recorder = with_weights(override, weights), Recorder() if record else None
+        return Episodes.concatenate(list(self.one_by_one(starts, edits, recorder)))
 
     def one_by_one(
-        self,
-        starts: Starts,
-        override: Override | None = None,
-        weights: Weights | None = None,
-        recorder: Recorder | None = None,
+        self, starts: Starts, edits: Edits = NO_EDITS, recorder: Recorder | None = None
     ) -> Iterator[Episodes]:
-        """As `play`, but yield each episode in turn, so that they need not all fit in memory."""
+        """Play as `play` does, but yield each episode in turn, so that they need not all fit."""
         actor, imitated = self.actor, recorder.imitated if recorder else None
-        if weights:
+        if edits.weights:
             with user_code("The policy"):
-                actor = Actor(self.policy.with_weights(weights), self.units)  # type: ignore[attr-defined]
+                changed = self.actor.policy.with_weights({**self.weights, **edits.weights})
+                actor = Actor(changed, self.units)
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 with closing(Tape()) as tape:
-                    own = override and override.of_episodes(batch)
+                    own = edits.of_episodes(batch)
                     taken = None if imitated is None else imitated[:, None]
                     endings = self._play_batch(
                         envs, starts[batch], actor, own, recorder, tape, imitated=taken
@@ -125,6 +143,7 @@ class GymRunner(Runner):
     def play_with_memory_of(
         self, starts: Starts, donors: Starts, averaged: bool = False
     ) -> Episodes:
+        """A policy's state can hold more than a map's variables, so all of it is swapped here."""
         endings, mean = [], None
         if averaged:
             with closing(self._batches(len(donors))) as batches:
@@ -135,7 +154,7 @@ class GymRunner(Runner):
             for envs, batch in batches:
                 donated = mean or self._states_along(envs, donors[batch], None)
                 carry = from_donors(self.actor, donated)
-                endings += self._play_batch(envs, starts[batch], self.actor, None, carry=carry)
+                endings += self._play_batch(envs, starts[batch], self.actor, carry=carry)
         return Episodes.concatenate(
             [Episodes(np.array([length]), {}, facts, self.units) for length, facts in endings]
         )
@@ -182,7 +201,7 @@ class GymRunner(Runner):
             states.append((mapped(np.copy, state), np.isin(range(len(envs)), playing)))
             return imitated is not None and step + 1 == len(imitated)
 
-        self._play_batch(envs, starts, self.actor, None, pause=keep, carry=carry, imitated=imitated)
+        self._play_batch(envs, starts, self.actor, pause=keep, carry=carry, imitated=imitated)
         return states
 
     @cached_property
@@ -199,14 +218,14 @@ class GymRunner(Runner):
 
         with closing(self._batches(1)) as batches:
             for envs, _ in batches:
-                self._play_batch(envs, start, self.actor, None, pause=pause)
+                self._play_batch(envs, start, self.actor, pause=pause)
         return trial_inputs(met)
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         return self.dynamics_from(self.steering_episodes, start, step)
 
     def dynamics_from(self, recorded: Episodes, start: Starts | None, step: int) -> Dynamics:
-        """`dynamics`, with the visited states of these episodes."""
+        """Return `dynamics`, with the visited states of these episodes."""
         if self.reach.has_other_memory:
             raise Unanswerable(OTHER_MEMORY)
         paused = self._paused(self.lab_starts[:1] if start is None else start, step)
@@ -214,9 +233,9 @@ class GymRunner(Runner):
             raise Unanswerable(Message("This episode does not reach step {step}.", step=step))
         return held_at(self.actor, paused[0], start is None, recorded.steps["hidden"])
 
-    def _moments(self, starts: Starts, event: str, step: int) -> Moments:
-        if event != START:
-            return super()._moments(starts, event, step)
+    def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
+        if event != START or edits:
+            return super()._moments(starts, event, step, edits)
         moments = moments_of(self.actor, self._paused(starts, step), len(starts), step)
         return replace(moments, action=None) if self.reach.is_carried_only else moments
 
@@ -232,11 +251,11 @@ class GymRunner(Runner):
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 at_step = partial(pause, batch)
-                self._play_batch(envs, starts[batch], self.actor, None, pause=at_step)
+                self._play_batch(envs, starts[batch], self.actor, pause=at_step)
         return paused
 
     def _batches(self, count: int) -> Generator[tuple[list[Any], slice]]:
-        """Open environments, and which of the episodes they are to play."""
+        """Yield open environments, and which of the `count` episodes they are to play."""
         done = 0
         while done < count:
             with ExitStack() as stack:
@@ -245,7 +264,7 @@ class GymRunner(Runner):
             done += len(envs)
 
     def _new_envs(self, count: int, stack: ExitStack) -> list[Any]:
-        """Just one if `make_env` always gives the same, which episodes cannot share."""
+        """Open `count` environments, or just one if `make_env` always gives the same object."""
         envs: list[Any] = []
         while len(envs) < count:
             with user_code("Making the environment"):
@@ -260,14 +279,14 @@ class GymRunner(Runner):
         envs: list[Any],
         starts: Starts,
         actor: Actor,
-        override: Override | None,
+        edits: Edits = NO_EDITS,
         recorder: Recorder | None = None,
         tape: Tape | None = None,
         pause: Pause | None = None,
         carry: Carry | None = None,
         imitated: np.ndarray | None = None,
     ) -> list[tuple[int, dict[str, np.ndarray]]]:
-        """Play until all have ended. Each episode's length and facts are returned.
+        """Play a batch until all have ended, and return each episode's length and facts.
 
         `pause` is given each step's number, its inputs, the state before and after its update,
         and who still plays. It ends the batch by returning True. `carry` gives the state that a
@@ -284,24 +303,24 @@ class GymRunner(Runner):
         previous = Previous.at_start(space, infos) if actor.takes_previous else None
         state = self.actor.first_state(count)
         playing = np.arange(count)
-        impositions = override.each_step(len(self.neuron_names)) if override else repeat(None)
+        impositions = edits.each_step(len(self.neuron_names))
         for step, imposed in zip(range(MOST_STEPS), impositions, strict=False):
             with running_environment():
                 observations = batched(seen)
             uniforms = streams.next_uniforms() if streams else None
             inputs = Inputs(count, observations, previous, space, uniforms)
             before = carry(step, inputs, state) if carry else state
-            if override and override.resets and override.resets_at(step):
-                before = actor.forgotten(state, count)
+            before = edited_state(actor, edits, step, before, count)
             # The first update has no earlier activity for a cut to remove.
-            made = actor.step(inputs, before, imposed, bool(recorder), None if step else self.actor)
+            updater = None if step else self.actor
+            made = actor.step(
+                inputs, before, imposed, bool(recorder), updater, edits.action_at(step)
+            )
             state, actions = made.state, made.actions
             activity = self.actor.activity(state) if self.units else None
             if activity is not None and not np.isfinite(activity).all():
                 groups = {f"The state {group.name!r}": state[group.name] for group in self.units}
                 checks.require_finite(groups, playing, starts, step)
-            if override and override.action is not None and override.forces_at(step):
-                actions = checks.forced_actions(override.action, actions, space)
             checks.require_finite({"The action": actions}, playing, starts, step)
             if pause and pause(step, inputs, before, state, playing):
                 break
@@ -350,7 +369,7 @@ class GymRunner(Runner):
 
 
 def _reward_as_trained(env: Any, reward: float) -> float:
-    """A wrapper that reports the task's own reward keeps the one that the policy was trained on."""
+    """Return the reward as the policy saw it in training, which a wrapper may have scaled."""
     is_scaled = env.has_wrapper_attr("scaled_reward")
     return float(env.get_wrapper_attr("scaled_reward") if is_scaled else reward)
 
@@ -362,7 +381,7 @@ def _signals(
     playing: np.ndarray,
     taken: dict[str, np.ndarray],
 ) -> dict[str, np.ndarray]:
-    """Each as [episode], with NaN where it has no value. None takes a name that is `taken`."""
+    """Return each signal as [episode], with NaN for no value. A `taken` name gains a prefix."""
     columns: dict[str, np.ndarray] = {}
     for index in playing.tolist():
         if recorder.watch:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.core.edits import Edits, NeuronValues
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 
@@ -25,6 +26,11 @@ class Moments:
     steps: np.ndarray
     activity: np.ndarray
     action: Callable[[np.ndarray], np.ndarray] | None = None
+
+    def edits_setting(self, activity: np.ndarray) -> Edits:
+        """Return the edits that give each episode this activity [episode, neuron] at its moment."""
+        neurons = range(activity.shape[1])
+        return Edits(values=(NeuronValues(neurons, activity[:, None], only_at=self.steps),))
 
 
 def event_steps(episodes: Episodes, event: str) -> np.ndarray:

@@ -32,6 +32,9 @@ class Policy(Protocol):
       applied after each stage. PyTorch's recurrent modules need none, since the lab hooks them.
     - `forget(state)`, which gives the state for `Forget` where that is not `initial_state`, as
       when the state also carries an input, such as the last action.
+    - `carried_units`, the groups on which a `StateMap` acts, where those are not its neurons.
+    - `after_other_action(actions, state)`, for a state that holds the action which its update
+      expected. It gives the state to carry when an intervention has changed that action.
     - `weights`, `connections` and `with_weights(weights)`, which allow weight maps and cuts. They
       are its arrays by name, a list of `Connection`, and a copy of the policy with other weights.
     """

@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench.core.directions import FEWEST_EPISODES
 from workbench.core.dynamics import Dynamics
+from workbench.core.edits import Edits
 from workbench.core.episodes import MOST_STEPS, Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
@@ -20,7 +21,7 @@ from workbench.core.moments import Moments
 from workbench.core.observation_features import reduced_observations
 from workbench.core.observations import is_observation
 from workbench.core.policy import Weights
-from workbench.core.runner import FULL_REACH, Override, Reach, Runner, Starts
+from workbench.core.runner import FULL_REACH, Changed, Reach, Runner, Starts
 from workbench.gym.changed_task import changed_player
 from workbench.gym.config import GymRun
 from workbench.gym.loading import load_player, trained_policy
@@ -54,7 +55,7 @@ def source_of(run: GymRun, checkpoint: int) -> Source:
 
 
 def runner_note(run: GymRun, checkpoint: int) -> str:
-    """What the check against saved episodes cannot rule out."""
+    """Return a caution about what the check against saved episodes cannot rule out."""
     notes = []
     if checkpoint not in run.live and source_of(run, checkpoint).edited:
         notes.append(
@@ -116,9 +117,9 @@ def _code_of(run: GymRun, checkpoint: int) -> Hashable:
 
 
 class SavedRunner(Runner):
-    """All but `play` comes from the run's files, so the window can hold one."""
+    """A gym run's runner. Only playing needs the user's code, so the window can hold one."""
 
-    forces_actions = True
+    forces_actions = maps_state = calls_functions = True
 
     def __init__(self, run: GymRun, checkpoint: int) -> None:
         self._run = run
@@ -136,24 +137,16 @@ class SavedRunner(Runner):
         self.connections, self.weights = saved_connections(run.checkpoint(checkpoint))
 
     def play(
-        self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
+        self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        return self._play(starts, override, weights, record, with_outputs=record)
+        with self._playing(with_outputs=record) as runner:
+            return runner.play(starts, override, weights, record)
 
-    def replay(self, starts: Starts, intervention: Intervention | None = None) -> Episodes:
-        changes = self.resolve_intervention(starts, intervention)
-        return self._play(starts, *changes, record=True, with_outputs=False)
-
-    def _play(
-        self,
-        starts: Starts,
-        override: Override | None,
-        weights: Weights | None,
-        record: bool,
-        with_outputs: bool,
-    ) -> Episodes:
-        with self._playing(with_outputs) as runner:
-            return runner.play(starts, override, weights and {**runner.weights, **weights}, record)
+    def replay(self, starts: Starts, intervention: Changed = None) -> Episodes:
+        starts = np.atleast_1d(starts)
+        edits = self.edits_for(starts, intervention)
+        with self._playing() as runner:
+            return runner.play(starts, edits, edits.weights, record=True)
 
     @cached_property
     def reach(self) -> Reach:
@@ -163,7 +156,7 @@ class SavedRunner(Runner):
             return runner.reach
 
     def with_changes(self, changes: Changes) -> "SavedRunner":
-        """One that plays a changed task. The check against saved episodes is of the unchanged."""
+        """Return a runner for a changed task. Saved episodes are checked on the unchanged one."""
         other = SavedRunner(self._run, self._checkpoint)
         other._checked_player = self.player()
         other._changes = changes
@@ -184,7 +177,7 @@ class SavedRunner(Runner):
 
     @cached_property
     def steering_episodes(self) -> Episodes:
-        """The first saved ones, which alone have the user's signals."""
+        """The first saved episodes, which alone have the user's signals."""
         episodes, numbers = [], 0
         for index in range(min(_MOST_EPISODES, len(self._saved))):
             episode = self._saved.episode(index)
@@ -227,9 +220,9 @@ class SavedRunner(Runner):
             found = runner.dynamics_from(self.steering_episodes, start, step)
         return replace(found, update=self._changed_player.running()(found.update))
 
-    def _moments(self, starts: Starts, event: str, step: int) -> Moments:
+    def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
         with self._playing() as runner:
-            found = runner.moments(starts, event, step)
+            found = runner.moments(starts, event, step, edits)
         return replace(found, action=found.action and self._changed_player.running()(found.action))
 
     @contextmanager
@@ -303,11 +296,11 @@ class SavedRunner(Runner):
 def play_episode(
     run: GymRun, checkpoint: int, seed: int, intervention: Intervention | None
 ) -> FilmedEpisode:
-    """It is rendered if any saved episode was."""
+    """Play one episode from a seed, and render it if any saved episode was rendered."""
     runner = runner_of(run, checkpoint)
-    changes = runner.resolve_intervention(np.array([seed]), intervention)
+    edits = runner.edits_for(np.array([seed]), intervention)
     renders = saved_episodes(run, checkpoint).frame_count > 0
-    played = play_and_film(player := runner.player(), seed, *changes, renders)
+    played = play_and_film(player := runner.player(), seed, edits, renders)
     runner.note_files(player)
     return replace(played, reach_note=runner.reach_of(intervention).note)
 

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from workbench.core.edits import Edits
 from workbench.core.episodes import Episodes
 from workbench.core.gym_runner import Recorder
 from workbench.core.observations import as_name
-from workbench.core.policy import Connection, Policy, Weights
-from workbench.core.runner import Override
+from workbench.core.policy import Connection, Policy
 from workbench.core.signals import Signals
 from workbench.gym.player import Player
 from workbench.store.parts import MOST_FRAMES, PartWriter
@@ -140,17 +140,14 @@ def play_and_save(
     return writer.index(list(names), list(filter(None, (*player.remarks, camera.remark))))
 
 
-def play_and_film(
-    player: Player, seed: int, override: Override | None, weights: Weights | None, renders: bool
-) -> FilmedEpisode:
+def play_and_film(player: Player, seed: int, edits: Edits, renders: bool) -> FilmedEpisode:
     """One episode with the rows of a saved one, but for the signals that the user's code gave."""
     film = Film()
     camera = _Camera(film)
     recorder = Recorder(watch=camera if renders else None)
     with player.running():
         runner = player.runner(renders)
-        changed = weights and {**runner.weights, **weights}
-        (played,) = runner.one_by_one(np.array([seed]), override, changed, recorder)
+        (played,) = runner.one_by_one(np.array([seed]), edits, recorder)
     seen = player.as_saved(played)
     return FilmedEpisode(
         seen.lengths,

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
+from workbench.core.agent import Agent
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.policy import Weights
 from workbench.gym import changed_task, evaluation, runner, training
-from workbench.gym.agent import Agent
 from workbench.gym.config import GYM, RESTARTS, GymConfig, GymRun
 from workbench.gym.loading import trained_policy
 from workbench.gym.parts import GymBrowser, GymLabSetup, GymScoring, GymWording

@@ -149,8 +149,7 @@ class RacingBrowser(Browser):
 def _rollout(run: RacingRun, rollout: int) -> SavedEpisodes:
     shard = next(shard for shard in shards(run.config) if rollout in shard)
     whole = read_rollouts(run, shard.stop)
-    record = Episodes.from_arrays(whole).episode(rollout - shard.start).as_arrays()
-    record["steps/frames"] = rollouts.seen_frames(record, 1)[0]
     saved = Arrays(whole.path)
-    saved.update(episodes.with_centre_line(record) if "episodes/track" in record else record)
+    saved.update(episodes.as_file(Episodes.from_arrays(whole).episode(rollout - shard.start)))
+    saved["steps/frames"] = rollouts.seen_frames(saved, 1)[0]
     return episodes.episodes_in(saved)[0]

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from workbench.compute.blas import one_thread
+from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError, damage_error
 from workbench.racing import stock
-from workbench.racing.agent import NO_CHANGES, Agent, AgentChanges, units_of
+from workbench.racing.agent import RacingAgent, units_of
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import Simulator
 from workbench.racing.frames import SIZE
@@ -48,7 +49,7 @@ class SavedEpisodes(Episodes):
 
     @cached_property
     def frames(self) -> np.ndarray:
-        """[step, 64, 64, 3]. Only those of the episode on show are worth unpacking."""
+        """[step, 64, 64, 3]: the episode's frames, which are read only when they are needed."""
         start = self.fact("row_in_file")
         rows = (start, start + self.total_steps)
         frames = (
@@ -90,30 +91,20 @@ class SavedEpisodes(Episodes):
         return "time up" if self.fact("truncated") else "end"
 
 
-def as_record(steps: Mapping[str, np.ndarray], **facts: object) -> Record:
-    """One episode."""
-    facts = facts | {"length": len(steps["action"])}
-    return {f"steps/{name}": rows for name, rows in steps.items()} | {
-        f"episodes/{name}": np.array([fact]) for name, fact in facts.items()
+def as_file(episodes: Episodes) -> Record:
+    """Return the arrays to save. Episodes with tracks gain the centre lines that a map needs."""
+    if "track" not in episodes.episodes:
+        return episodes.as_arrays()
+    lines = [make_tracks([track]).pose[0, :, :2] for track in episodes.episodes["track"]]
+    return episodes.as_arrays() | {
+        "tiles/centre": np.concatenate(lines).astype(np.float32),
+        "episodes/tiles": np.array(list(map(len, lines))),
     }
 
 
-def joined(records: Sequence[Record]) -> Record:
-    """Several records as one, with their rows end to end."""
-    whole = {name: np.concatenate([record[name] for record in records]) for name in records[0]}
-    lengths = whole["episodes/length"]
-    return whole | {"episodes/first_row": np.cumsum(lengths) - lengths}
-
-
 def split(record: Mapping[str, np.ndarray], name: str) -> list[np.ndarray]:
-    """Each episode's rows of steps/`name`."""
+    """Return each episode's rows of steps/`name`."""
     return np.split(record[f"steps/{name}"], record["episodes/first_row"][1:])
-
-
-def with_centre_line(record: Record) -> Record:
-    """One episode, with what a map of its track needs."""
-    line = make_tracks(record["episodes/track"]).pose[0, :, :2].astype(np.float32)
-    return record | {"tiles/centre": line, "episodes/tiles": np.array([len(line)])}
 
 
 def record_drive(
@@ -121,10 +112,10 @@ def record_drive(
     controller: np.ndarray,
     track: int,
     simulator: Simulator = "gymnasium",
-    changes: AgentChanges = NO_CHANGES,
-) -> Record:
+    edits: Edits = NO_EDITS,
+) -> Episodes:
     """Drive one track from the line, and keep every frame, z and h."""
-    agent = Agent(model, controller, track, *changes)
+    agent = RacingAgent(model, controller, track, edits)
     states = []
 
     def act(frame: np.ndarray) -> np.ndarray:
@@ -140,7 +131,7 @@ def record_drive(
 
             drive = fast.drive(track, act)
     z, h = map(np.array, zip(*states, strict=True))
-    record = as_record(
+    return Episodes.single(
         {**drive.steps, "frames": model.config.as_seen(drive.steps["frames"]), "z": z, "h": h},
         track=track,
         first_step=0,
@@ -148,7 +139,6 @@ def record_drive(
         terminated=drive.fact("terminated"),
         truncated=drive.fact("truncated"),
     )
-    return with_centre_line(record)
 
 
 def saved_episodes(run: RacingRun, checkpoint: int | None) -> list[SavedEpisodes | None]:

@@ -1,12 +1,14 @@
 """Many controllers' episodes in the fast simulator, in one call of a kernel."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.racing.agent import NO_CHANGES, AgentChanges
+from workbench.core.edits import NO_EDITS, Edits
+from workbench.racing.agent import edits_by_decision
 from workbench.racing.architecture import encoder_layers
-from workbench.racing.constants import EPISODE_STEPS
+from workbench.racing.constants import CONTROLS, EPISODE_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, driving, status_bar
 from workbench.racing.kernels.layers import CARS, block_size, in_blocks, new_layer, new_signal
@@ -21,8 +23,7 @@ def drive(
     controllers: np.ndarray,
     tracks: Sequence[int],
     patience: int,
-    changes: AgentChanges = NO_CHANGES,
-    carried: np.ndarray | None = None,
+    edits: Edits = NO_EDITS,
 ) -> FastSimulator:
     """Drive controller i on track i, and return the cars as they ended.
 
@@ -31,13 +32,10 @@ def drive(
         controllers: [car, control, z then h then the bias]
         tracks: [car]: their seeds.
         patience: A car stops after this many steps with no new tile.
-        changes: An intervention. Its `imposed` is [car or 1, decision, z then h].
-        carried: [car, decision, h then cell]: the LSTM's state before each decision, or NaN.
+        edits: What to change in the state and the actions. Its episodes are the cars.
     """
     simulator = FastSimulator.on(tracks)
-    parameters = _parameters(model, changes)._replace(
-        carried=_EMPTY if carried is None else carried
-    )
+    parameters = _parameters(model, edits)
     _drive(parameters, controllers, simulator, _noise(model, np.unique(tracks)), patience, _EMPTY)
     return simulator
 
@@ -46,15 +44,15 @@ def decisions(
     model: WorldModel,
     controller: np.ndarray,
     tracks: Sequence[int],
-    changes: AgentChanges,
+    edits: Edits,
     most: int,
 ) -> np.ndarray:
-    """As `drive`, with one controller for all, and for at most this many decisions.
+    """Drive as `drive` does, with one controller for all, and log up to `most` decisions.
 
     Returns:
         [car, decision, z then h then the action], with zeros after a car's episode has ended.
     """
-    parameters = _parameters(model, changes)._replace(most_decisions=most)
+    parameters = _parameters(model, edits)._replace(most_decisions=most)
     noise = _noise(model, np.unique(tracks))
     return _logged(parameters, controller, FastSimulator.on(tracks), noise)
 
@@ -73,7 +71,7 @@ def noisy_actions(
     Returns:
         [car, decision, control], with zeros after a car's episode has ended.
     """
-    parameters = _parameters(model, NO_CHANGES)._replace(
+    parameters = _parameters(model, NO_EDITS)._replace(
         action_noise=np.ascontiguousarray(action_noise, np.float32),
         most_decisions=action_noise.shape[1],
     )
@@ -110,7 +108,7 @@ def _drive(
     )
 
 
-def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
+def _parameters(model: WorldModel, edits: Edits) -> driving.Parameters:
     config, weights = model.config, model.weights
     shapes = encoder_layers(config.vae.architecture, config.vae.latent)
     block = block_size(layer.channels for layer in shapes[1:] if layer.size > 1)
@@ -132,7 +130,12 @@ def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
         encoder.append(new_layer(weight, bias, input_size, layer.stride, not last, own_block))
     gates = np.hstack([weights["lstm/weight_ih_l0"], weights["lstm/weight_hh_l0"]]).T[None, None]
     gate_biases = weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"]
-    imposed, resets, forced = changes
+    tables = edits_by_decision(edits, config).as_tables(
+        steps=math.ceil(EPISODE_STEPS / config.training.held_steps),
+        neurons=config.vae.latent + config.rnn.hidden,
+        variables=2 * config.rnn.hidden,
+        numbers=len(CONTROLS),
+    )
     return driving.Parameters(
         first_layer=encoder[0],
         later_layers=tuple(encoder[1:]),
@@ -142,17 +145,14 @@ def _parameters(model: WorldModel, changes: AgentChanges) -> driving.Parameters:
         action_repeat=config.training.held_steps,
         sees_this_frame=config.controller.h_after == "this-frame",
         cropped=config.rollouts.layout == "cropped",
-        imposed=_EMPTY if imposed is None else np.array(imposed, np.float32, order="C"),
-        resets=np.zeros(EPISODE_STEPS, bool) if resets is None else resets,
-        carried=_EMPTY,
-        forced=np.zeros((0, 0), np.float32) if forced is None else np.array(forced, np.float32),
+        edits=tables,
         action_noise=_EMPTY,
         most_decisions=EPISODE_STEPS,
     )
 
 
 def _noise(model: WorldModel, seeds: np.ndarray) -> np.ndarray:
-    """What an `Agent` seeded with the track would draw."""
+    """Return the noise in z that a `RacingAgent`, seeded with each track, would draw."""
     shape = (EPISODE_STEPS, model.config.vae.latent)
     if model.config.controller.z_input == "mean":
         return _EMPTY
@@ -179,6 +179,7 @@ def _buffers(parameters: driving.Parameters) -> driving.DrivingBuffers:
         lstm_input=new_signal(parameters.gates.channels, block),
         gates=new_signal(4 * hidden, block),
         cell=np.zeros((CARS, hidden), np.float32),
+        carried=np.zeros((2, 2 * hidden), np.float32),
         action=np.zeros((1, 3)),
         reward=np.zeros(1),
         canvas=camera.new_canvas(),

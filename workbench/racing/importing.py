@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.importers.rollouts import Outline, read_rollout
-from workbench.racing import episodes
 from workbench.racing.audit import tally
 from workbench.racing.config import config_of
 from workbench.racing.contact import log_counts
-from workbench.racing.episodes import SAMPLE, Record
+from workbench.racing.episodes import SAMPLE
 from workbench.racing.frames import shrink
 from workbench.racing.nine_point import NinePointFilter
 from workbench.racing.stages.common import shards
@@ -60,18 +60,20 @@ def write_stage(run: RunWriter, files: Sequence[Outline]) -> None:
     stage.rewind()
     sample.rewind()
     for shard in shards(config):
-        records = [_record(files[index], nine_points) for index in shard]
+        rollouts = [_judged(files[index], nine_points) for index in shard]
         if shard.start == 0:
-            sample.add_part(0, episodes.joined(records[: config.training.saved_rollouts]))
-        record = episodes.joined(records)
+            shown = rollouts[: config.training.saved_rollouts]
+            sample.add_part(0, Episodes.concatenate(shown).as_arrays())
+        record = Episodes.concatenate(rollouts).as_arrays()
         log_counts(stage, {"done": shard.stop, **tally(record), "seconds": 0})
         stage.add_part(shard.stop, record)
 
 
-def _record(file: Outline, nine_points: NinePointFilter) -> Record:
+def _judged(file: Outline, nine_points: NinePointFilter) -> Episodes:
+    """Read one rollout, and add the filter's verdict on its frames."""
     rollout = read_rollout(file)
     frames = shrink(rollout.pixels) if rollout.pixels.shape[1] == 96 else rollout.pixels
     off = nine_points.off_road(frames, rollout.first_step)
     steps = {"frames": frames, "action": rollout.action, "reward": rollout.reward, "off_road": off}
     kept = nine_points.kept(off, np.array([len(off)]))[0]
-    return episodes.as_record(steps, first_step=rollout.first_step, kept=kept)
+    return Episodes.single(steps, first_step=rollout.first_step, kept=kept)

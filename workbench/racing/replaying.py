@@ -4,23 +4,21 @@ import numpy as np
 
 from workbench.compute.jobs import Job, analysis
 from workbench.core.interventions import Intervention, Steer
-from workbench.core.policy import Weights
-from workbench.core.runner import Override
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import WHERE, Simulator
-from workbench.racing.episodes import SavedEpisodes, episodes_in, record_drive
+from workbench.racing.episodes import SavedEpisodes, as_file, episodes_in, record_drive
 from workbench.racing.runner import runner_of
 from workbench.store import Arrays
 
 
 def simulator_for(run: RacingRun, track: int) -> Simulator:
-    """The one that scored the run. The saved drives, on the first tracks, are always from stock."""
+    """Return the simulator that scored a track. The saved drives are always from stock."""
     training = run.config.training
     return "gymnasium" if track < training.saved_episodes else training.held_out_simulator
 
 
 def logged_scores(run: RacingRun, checkpoint: int) -> dict[int, float]:
-    """By held-out track. Only the last checkpoint was scored on them."""
+    """Return the score on each held-out track. Only the last checkpoint was scored on them."""
     if checkpoint != run.config.controller.generations:
         return {}
     log = run.stage("held_out").log("track", "score")
@@ -47,18 +45,14 @@ def _drive(
     intervention: Intervention | None,
 ) -> SavedEpisodes:
     runner = runner_of(run, checkpoint)
-    override: Override | None
-    weights: Weights | None = None
     if isinstance(intervention, Steer):  # the two simulators reach different states
         steps = drive_job(run, checkpoint, track, simulator, None).result().steps
         activity = np.hstack([steps["z"], steps["h"]])[:: run.config.training.held_steps]
         _, step = runner.moment_of(intervention.event, intervention.step)
-        override = runner.edit_for(runner.moments_of_drives([activity], step), intervention)
+        edits = intervention.edits_at(runner, runner.moments_of_drives([activity], step))
     else:
-        override, weights = runner.resolve_intervention(np.array([track]), intervention)
-    controller = runner.controller_with(weights)
+        edits = runner.edits_for(np.array([track]), intervention)
+    drive = record_drive(runner.model, runner.controller_with(edits), track, simulator, edits)
     record = Arrays(run.path)
-    record.update(
-        record_drive(runner.model, controller, track, simulator, runner.for_one_agent(override))
-    )
+    record.update(as_file(drive))
     return episodes_in(record, runner.units)[0]

@@ -10,18 +10,18 @@ import numpy as np
 from workbench.compute.blas import one_thread
 from workbench.compute.workers import cores, in_threads
 from workbench.core.dynamics import Dynamics
-from workbench.core.episodes import Episodes
+from workbench.core.edits import NO_EDITS, Edits, with_weights
+from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
-from workbench.core.interventions import Intervention
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments, event_steps
 from workbench.core.policy import Weights
-from workbench.core.runner import Metric, Override, Runner, Starts, returns
+from workbench.core.runner import Changed, Metric, Runner, Starts, returns
 from workbench.racing.agent import (
     CONNECTIONS,
-    AgentChanges,
     WorldModelPolicy,
     as_controller,
+    carried_units_of,
     named_weights,
     units_of,
 )
@@ -32,9 +32,10 @@ from workbench.racing.world_model import WorldModel
 
 
 class RacingRunner(Runner):
-    """A start is a track's seed, and so is a patch's donor.
+    """Drives CarRacing in a compiled kernel. A start is a track's seed, and so is a patch's donor.
 
-    A clamp, a patch or a forced action acts at the decisions within its steps.
+    A clamp, a patch or a forced action acts at the decisions within its steps. A map acts on the
+    LSTM's h and then its cell, and one between two decisions acts before the next.
 
     Args:
         model: The trained VAE and MDN-RNN.
@@ -44,7 +45,8 @@ class RacingRunner(Runner):
     metrics = (Metric("score", "Score", returns, ".1f"),)
     connections = CONNECTIONS
     action_names = CONTROLS
-    forces_actions = True
+    forces_actions = maps_state = True
+    _mean_precision = np.float32
 
     def __init__(self, model: WorldModel, controller: np.ndarray) -> None:
         self.model = model
@@ -53,61 +55,55 @@ class RacingRunner(Runner):
         self.weights = named_weights(controller)
         self.held_out = {"": np.array(recording.TRACKS)}
 
+    @property
+    def carried_units(self) -> Sequence[UnitGroup]:
+        return carried_units_of(self.model.config)
+
     def play(
-        self, starts: Starts, override: Override | None, weights: Weights | None, record: bool
+        self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
         from workbench.racing.kernels.layers import CARS
 
-        controller = self.controller_with(weights)
-        changes = self.for_agent(override)
+        edits = with_weights(override, weights)
         if record:
-            drives = recording.drives(self.model, controller, starts.tolist(), changes)
+            drives = recording.drives(
+                self.model, self.controller_with(edits), starts.tolist(), edits
+            )
             names = ("hidden", "action", "position")
             return Episodes.concatenate([self._by_step(drive, names) for drive in drives])
 
         # The kernel releases the GIL, and a car's result is the same in any batch.
         size = CARS * math.ceil(len(starts) / cores() / CARS)
         batches = [slice(first, first + size) for first in range(0, len(starts), size)]
-        jobs = (
-            partial(self._scored, starts[batch], controller, changes.of_cars(batch))
-            for batch in batches
-        )
+        jobs = (partial(self._scored, starts[own], edits.of_episodes(own)) for own in batches)
         return Episodes.concatenate(list(in_threads(jobs)))
 
-    def rollouts(
-        self, starts: Starts, interventions: Iterable[Intervention | None]
-    ) -> Iterator[Episodes]:
+    def rollouts(self, starts: Starts, interventions: Iterable[Changed]) -> Iterator[Episodes]:
         """Each core plays one intervention at a time."""
-        starts = np.asarray(starts)
-        resolved = (self.resolve_intervention(starts, lesion) for lesion in interventions)
+        starts = np.atleast_1d(starts)
         return in_threads(
-            partial(self._scored, starts, self.controller_with(weights), self.for_agent(override))
-            for override, weights in resolved
+            partial(self._scored, starts, self.edits_for(starts, intervention))
+            for intervention in interventions
         )
 
-    def play_with_memory_of(
-        self, starts: Starts, donors: Starts, averaged: bool = False
-    ) -> Episodes:
+    def carried_states(self, starts: Starts) -> np.ndarray:
+        """A step between two decisions has the state that the next decision starts from."""
         from workbench.racing.kernels.layers import CARS
 
-        batches = [slice(first, first + CARS) for first in range(0, len(starts), CARS)]
-        jobs = (partial(self._carried_states, donors[own]) for own in batches)
+        batches = (starts[first : first + CARS] for first in range(0, len(starts), CARS))
+        jobs = (partial(self._states_by_decision, tracks) for tracks in batches)
         states = np.concatenate(list(in_threads(jobs)))
-        if averaged:
-            states[:] = np.ma.masked_invalid(states).mean(axis=0).filled(np.nan)
-        drives = (
-            partial(self._scored, starts[own], self.controller, AgentChanges(), states[own])
-            for own in batches
-        )
-        return Episodes.concatenate(list(in_threads(drives)))
+        states[:, 0] = np.nan
+        decisions = -(-np.arange(EPISODE_STEPS) // self.model.config.training.held_steps)
+        return states.take(decisions, axis=1, mode="clip")
 
-    def _carried_states(self, tracks: Starts) -> np.ndarray:
+    def _states_by_decision(self, tracks: Starts) -> np.ndarray:
         """[track, decision, h then cell]: the LSTM's state before each decision, or NaN."""
         from workbench.racing import fast_driving
 
         model, config = self.model, self.model.config
         most = math.ceil(EPISODE_STEPS / config.training.held_steps)
-        log = fast_driving.decisions(model, self.controller, tracks.tolist(), AgentChanges(), most)
+        log = fast_driving.decisions(model, self.controller, tracks.tolist(), NO_EDITS, most)
         with one_thread():
             states = model.lstm_states(log[:, :, : config.vae.latent], log[:, :, -len(CONTROLS) :])
         states[~log.any(axis=2)] = np.nan  # the drive has ended
@@ -115,48 +111,16 @@ class RacingRunner(Runner):
             states = np.pad(states[:, :-1], ((0, 0), (1, 0), (0, 0)))
         return np.ascontiguousarray(states, np.float32)
 
-    def _scored(
-        self,
-        starts: Starts,
-        controller: np.ndarray,
-        changes: AgentChanges,
-        carried: np.ndarray | None = None,
-    ) -> Episodes:
+    def _scored(self, starts: Starts, edits: Edits) -> Episodes:
         from workbench.racing import fast_driving
 
-        controllers = np.array([controller] * len(starts))
-        cars = fast_driving.drive(
-            self.model, controllers, starts.tolist(), EPISODE_STEPS, changes, carried
-        )
+        controllers = np.array([self.controller_with(edits)] * len(starts))
+        cars = fast_driving.drive(self.model, controllers, starts.tolist(), EPISODE_STEPS, edits)
         return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
 
-    def controller_with(self, weights: Weights | None) -> np.ndarray:
-        return as_controller(weights) if weights else self.controller
-
-    def for_agent(self, override: Override | None) -> AgentChanges:
-        """An override by decision. Its `imposed` is [episode or 1, decision, neuron].
-
-        A reset between two decisions acts at the next, which is when the state is next read.
-        """
-        if override is None:
-            return AgentChanges()
-        decisions = np.arange(0, EPISODE_STEPS, self.model.config.training.held_steps)
-        resets_so_far = np.cumsum(override.resets_at(np.arange(EPISODE_STEPS)))[decisions]
-        resets = np.diff(resets_so_far, prepend=0) > 0
-        forced = None
-        if (action := override.action) is not None:
-            if action.shape != (3,) or (action < (-1, 0, 0)).any() or (action > 1).any():
-                raise WorkbenchError(
-                    "An action is steer from -1 to 1, then gas and brake from 0 to 1"
-                )
-            forced = np.where(override.forces_at(decisions)[:, None], action, np.nan)
-            forced = forced.astype(np.float32)
-        return AgentChanges(override.at(decisions, len(self.neuron_names)), resets, forced)
-
-    def for_one_agent(self, override: Override | None) -> AgentChanges:
-        """The same for one episode, as `Agent` takes it."""
-        changes = self.for_agent(override)
-        return changes if changes.imposed is None else changes._replace(imposed=changes.imposed[0])
+    def controller_with(self, edits: Edits) -> np.ndarray:
+        """Return the controller, with any weights that the edits change."""
+        return as_controller(edits.weights) if edits.weights else self.controller
 
     def start_of(self, episode: Episodes) -> Starts:
         if "seed" not in episode.episodes:
@@ -165,7 +129,7 @@ class RacingRunner(Runner):
 
     @cached_property
     def lab_drives(self) -> Episodes:
-        """On the lab's tracks, with a row for each decision."""
+        """The drives on the lab's tracks, with a row for each decision."""
         return recording.lab_drives(self.model, self.controller, self.lab_starts.tolist())
 
     @cached_property
@@ -202,12 +166,12 @@ class RacingRunner(Runner):
         z = joined.steps["hidden"][:, : self.model.config.vae.latent]
         return replace(joined, steps={**joined.steps, "observation": z})
 
-    def outcomes(self, starts: Starts, override: Override) -> dict[str, np.ndarray]:
-        episodes = self.play(starts, override, None, False)
+    def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
+        episodes = self.rollout(starts, edits)
         return {"score": returns(episodes), "length": episodes.lengths}
 
     def moments_of_drives(self, activities: Sequence[np.ndarray], step: int) -> Moments:
-        """From each drive's activity [decision, neuron]. The moment is that step's decision."""
+        """Pause drives at a step's decision, given each one's activity [decision, neuron]."""
         held_steps = self.model.config.training.held_steps
         decision = step // held_steps
         steps = np.full(len(activities), -1)
@@ -224,15 +188,15 @@ class RacingRunner(Runner):
 
         return Moments(steps, activity, action)
 
-    def _moments(self, starts: Starts, event: str, step: int) -> Moments:
+    def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
         event_steps(self.steering_episodes, event)  # there is only the start
         drives = recording.drives(
-            self.model, self.controller, starts.tolist(), last_step=max(step, 0)
+            self.model, self.controller_with(edits), starts.tolist(), edits, last_step=max(step, 0)
         )
         return self.moments_of_drives([drive.steps["hidden"] for drive in drives], step)
 
     def _by_step(self, drive: Episodes, names: Sequence[str]) -> Episodes:
-        """A decision's row is repeated for each of its steps."""
+        """Return a drive with each decision's row repeated for each of its steps."""
         rows = np.arange(drive.fact("steps")) // self.model.config.training.held_steps
         return Episodes(
             drive.episodes["steps"],

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.compute.blas import one_thread
 from workbench.compute.workers import in_order
 from workbench.racing import stock
-from workbench.racing.agent import Agent
+from workbench.racing.agent import RacingAgent
 from workbench.racing.constants import EPISODE_STEPS, Simulator
 from workbench.racing.outcome import DriveOutcome
 from workbench.racing.world_model import WorldModel
@@ -49,14 +49,12 @@ def _in_fast_simulator(
     from workbench.racing import fast_driving
 
     cars = fast_driving.drive(model, controllers, tracks, patience)
-    return list(
-        map(DriveOutcome.of, cars.scores, cars.steps, cars.terminated, cars.wheels_on_grass)
-    )
+    return list(map(DriveOutcome.of, cars.scores, cars.steps, cars.terminated, cars.wheels_on_grass))
 
 
 def _in_stock(
     model: WorldModel, controllers: np.ndarray, tracks: list[int], patience: int
 ) -> list[DriveOutcome]:
-    agent = Agent(model, controllers[0], tracks[0])
+    agent = RacingAgent(model, controllers[0], tracks[0])
     with one_thread():
         return [stock.score(tracks[0], agent.act, model.config.training.held_steps, patience)]

@@ -1,13 +1,14 @@
 """A batch of CarRacing-v3 cars, hundreds of times faster than the stock environment."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.racing.constants import SOLVED, ZOOM_STEPS
+from workbench.racing.constants import EPISODE_STEPS, SOLVED, ZOOM_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, car, status_bar
 from workbench.racing.tracks import Tracks, make_tracks
@@ -131,25 +132,57 @@ class FastSimulator:
         )
 
 
-def drive(track: int, choose: Callable[[np.ndarray], np.ndarray]) -> Episodes:
-    """One episode from the line, with the rows that `stock.drive` gives."""
-    simulator = FastSimulator.on([track])
-    rows = []
-    while not (simulator.terminated[0] or simulator.truncated[0]):
-        (frame,) = simulator.frames()
-        pose = simulator.poses[0].astype(np.float32)
+def record(
+    cars: FastSimulator,
+    choose: Callable[[np.ndarray], ArrayLike],
+    most_rows: int = EPISODE_STEPS,
+    held_steps: int = 1,
+    precision: type = np.float32,
+) -> list[Episodes]:
+    """Drive the cars from where they are, and return an episode for each, as `stock.drive` does.
+
+    Args:
+        cars: They are left as they ended.
+        choose: From the frames [car, 64, 64, 3] to the actions [car, control].
+        most_rows: How many times at most `choose` is asked. Each time gives a row.
+        held_steps: For how many steps each action is held. Above 1, `reward` is [row, step].
+        precision: Of the position, the heading and the speed.
+    """
+    first_steps, rows = cars.steps, list[dict[str, np.ndarray]]()
+    while len(rows) < most_rows and not (cars.terminated | cars.truncated).all():
+        frames = cars.frames()
+        poses: np.ndarray = cars.poses.astype(precision)
         row = {
-            "frames": frame,
-            "position": pose[:2],
-            "heading": pose[2],
-            "speed": np.float32(simulator.speeds[0]),
-            "on_road": simulator.on_road[0],
-            "action": np.asarray(choose(frame), np.float32),
+            "frames": frames,
+            "position": poses[:, :2],
+            "heading": poses[:, 2],
+            "speed": cars.speeds.astype(precision),
+            "on_road": cars.on_road,
+            "action": np.asarray(choose(frames)),
         }
-        rows.append(row | {"reward": simulator.step([row["action"]])[0]})
-    steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    ending = {"terminated": simulator.terminated, "truncated": simulator.truncated}
-    return Episodes(np.array([len(rows)]), steps, ending)
+        rewards = np.transpose([cars.step(row["action"]) for _ in range(held_steps)])
+        rows.append(row | {"reward": rewards if held_steps > 1 else rewards[:, 0]})
+    steps = {name: np.stack([row[name] for row in rows], axis=1) for name in rows[0]}
+    endings = {"terminated": cars.terminated, "truncated": cars.truncated}
+    return [
+        Episodes.single(
+            {name: values[index, :length] for name, values in steps.items()},
+            **{name: values[index] for name, values in endings.items()},
+        )
+        for index, length in enumerate(-((first_steps - cars.steps) // held_steps))
+    ]
+
+
+def replay(cars: FastSimulator, actions: np.ndarray, **options: Any) -> list[Episodes]:
+    """Return `record` for cars that take the given `actions` [car, row, control]."""
+    remaining = iter(actions.swapaxes(0, 1))
+    return record(cars, lambda _: next(remaining), actions.shape[1], **options)
+
+
+def drive(track: int, choose: Callable[[np.ndarray], np.ndarray]) -> Episodes:
+    """Return `record` for one car from the line, whose `choose` is given one frame at a time."""
+    car = FastSimulator.on([track])
+    return record(car, lambda frames: np.array([choose(frames[0])], np.float32))[0]
 
 
 def _indices(values: ArrayLike, count: int | np.ndarray, name: str) -> np.ndarray:

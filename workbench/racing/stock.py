@@ -67,16 +67,40 @@ def drive(
     most_steps: int = EPISODE_STEPS,
     start: Start = LINE,
 ) -> Episodes:
-    """One episode, in which `choose` is given each frame. From the line, it is as in stock."""
-    rows = []
+    """Record one episode, in which `choose` is given each frame. From the line, it is stock's."""
+    return _drive(track, choose, most_steps, start)[0]
+
+
+def score(
+    track: int, choose: Callable[[np.ndarray], np.ndarray], held_steps: int, patience: int
+) -> DriveOutcome:
+    """Score one episode from the line, for an agent that looks at one frame in `held_steps`.
+
+    Gymnasium is not asked to draw the others. That is nearly all of its time, and changes no score.
+    """
+    return _drive(track, choose, EPISODE_STEPS, LINE, held_steps, patience)[1]
+
+
+def _drive(
+    track: int,
+    choose: Callable[[np.ndarray], np.ndarray],
+    most_steps: int,
+    start: Start,
+    held_steps: int = 1,
+    patience: float = math.inf,
+) -> tuple[Episodes, DriveOutcome]:
+    """Drive until the episode ends, or the car goes `patience` steps with no new tile."""
+    rows, on_grass, last_tile_step = [], [], 0
     with opened() as env:
         stock: Any = env.unwrapped
         _skip_unseen_shapes(stock)
+        draw = stock._render
         observation, _ = env.reset(seed=track)
         if start != LINE:
             observation = _moved(stock, start)
-        for _ in range(most_steps):
-            frame = shrink(observation)
+        for step in range(1, most_steps + 1):
+            if (step - 1) % held_steps == 0:
+                frame = shrink(observation)
             hull = stock.car.hull
             action = np.asarray(choose(frame), np.float32)
             row = {
@@ -86,42 +110,19 @@ def drive(
                 "speed": np.float32(hull.linearVelocity.length),
                 "action": action,
             }
-            observation, reward, terminated, truncated, _ = env.step(action)
-            # Box2D finds contacts before it moves the car, so these belong to the row's frame.
-            on_road = any(wheel.tiles for wheel in stock.car.wheels)
-            rows.append(row | {"on_road": on_road, "reward": float(reward)})
-            if terminated or truncated:
-                break
-    steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    ending = {"terminated": np.array([terminated]), "truncated": np.array([truncated])}
-    return Episodes(np.array([len(rows)]), steps, ending)
-
-
-def score(
-    track: int, choose: Callable[[np.ndarray], np.ndarray], held_steps: int, patience: int
-) -> DriveOutcome:
-    """One episode from the line, for an agent that looks at only one frame in `held_steps`.
-
-    Gymnasium is not asked to draw the others. That is nearly all of its time, and changes no score.
-    """
-    rewards = []
-    on_grass = []
-    last_tile_step = 0
-    with opened() as env:
-        stock: Any = env.unwrapped
-        draw = stock._render
-        observation, _ = env.reset(seed=track)
-        for step in range(1, EPISODE_STEPS + 1):
-            action = np.asarray(choose(observation), np.float32)
             stock._render = draw if step % held_steps == 0 else lambda mode: stock.state.copy()
             observation, reward, terminated, truncated, _ = env.step(action)
-            rewards.append(float(reward))
-            on_grass.append(sum(not wheel.tiles for wheel in stock.car.wheels))
-            last_tile_step = step if rewards[-1] > 0 else last_tile_step
+            # Box2D finds contacts before it moves the car, so these belong to the row's frame.
+            touching = [bool(wheel.tiles) for wheel in stock.car.wheels]
+            on_grass.append(touching.count(False))
+            rows.append(row | {"on_road": any(touching), "reward": float(reward)})
+            last_tile_step = step if float(reward) > 0 else last_tile_step
             if terminated or truncated or step - last_tile_step >= patience:
                 break
-    return DriveOutcome.of(
-        np.sum(rewards), len(rewards), terminated, sum(on_grass[:last_tile_step])
+    steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return (
+        Episodes.single(steps, terminated=terminated, truncated=truncated),
+        DriveOutcome.of(steps["reward"].sum(), len(rows), terminated, sum(on_grass[:last_tile_step])),
     )
 
 

@@ -5,6 +5,8 @@ These names keep working in later releases, wherever their modules move. See doc
 
 from workbench.compute.workers import Stopped as Stopped
 from workbench.core.dynamics import Dynamics as Dynamics
+from workbench.core.edits import Edits as Edits
+from workbench.core.edits import StateMap as StateMap
 from workbench.core.episodes import Event as Event
 from workbench.core.episodes import UnitGroup as UnitGroup
 from workbench.core.messages import Message as Message

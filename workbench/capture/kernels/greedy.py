@@ -11,7 +11,9 @@ from workbench.capture.constants import ACTION_COUNT, CATCH, CAUGHT, ESCAPED, MI
 from workbench.capture.kernels import elman, world
 from workbench.capture.kernels.records import task_record
 from workbench.compute.jit import kernel
+from workbench.compute.state_maps import apply_maps
 from workbench.compute.vectors import Rows, aligned_copy, as_rows
+from workbench.core.edits import NO_EDITS, Edits, EditTables
 
 ENDING = np.dtype(
     [("reward", "f8"), ("distance", "f8"), ("agent_y", "f8"), ("length", "i8"), ("outcome", "i8")]
@@ -38,16 +40,15 @@ def _play(
     task: world.Task,
     trace: elman.Trace,
     scenarios: np.ndarray,
-    imposed: np.ndarray,
-    resets: np.ndarray,
-    carried: np.ndarray,
-    forced: np.ndarray,
+    edits: EditTables,
+    scratch: np.ndarray,
     lingering: bool,
     endings: np.ndarray,
     steps: Steps,
 ) -> None:
     net = elman.layers_of(parameters)
     first_net = elman.Layers(net.input, net.recurrent, first_bias, net.output, net.output_bias)
+    imposed, forced = edits.imposed, edits.forced
     row = 0
     for episode in range(len(scenarios)):
         scenario = scenarios[episode]
@@ -56,18 +57,17 @@ def _play(
         over = False
         while not over:
             trace.active[t] = world.observe(task, scenario, state, trace.units[t], trace.values[t])
-            if t > 0 and resets[t]:
-                trace.hidden[t - 1].unit[:] = 0
-            if t > 0 and len(carried) and not math.isnan(carried[episode, t - 1, 0]):
-                for neuron, value in enumerate(carried[episode, t - 1]):
-                    trace.hidden[t - 1].unit[neuron] = value
+            if t > 0 and len(edits.mapped):
+                apply_maps(edits, episode, t, trace.hidden[t - 1].unit, scratch)
             elman.forward(first_net if t == 0 else net, trace, t)
             if len(imposed):
                 hidden = trace.hidden[t].unit
                 for neuron, value in enumerate(imposed[episode % len(imposed), t]):
                     hidden[neuron] = hidden[neuron] if math.isnan(value) else value
                 elman.read_out(net, trace, t)
-            action = elman.best_action(trace, t) if forced[t] < 0 else forced[t]
+            action = elman.best_action(trace, t)
+            if len(forced) and not math.isnan(forced[t, 0]):
+                action = int(forced[t, 0])
             seen = state
             state, reward, over = world.act(task, seen, action, t)
             if lingering and action != CATCH:  # the object waits, unseen, at the field's end
@@ -110,12 +110,8 @@ def play(
     task: CaptureTaskConfig,
     scenarios: np.ndarray,
     record: bool = False,
-    imposed: np.ndarray | None = None,
+    edits: Edits = NO_EDITS,
     lingering: bool = False,
-    first_bias: np.ndarray | None = None,
-    resets: np.ndarray | None = None,
-    forced: np.ndarray | None = None,
-    carried: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Steps]:
     """Play one episode in each scenario, always taking the action with the highest Q value.
 
@@ -124,13 +120,9 @@ def play(
         task: The rules.
         scenarios: [episode]
         record: Whether to keep every step.
-        imposed: [episode or 1, step, neuron]: outputs to impose, with NaN where a neuron is free.
+        edits: What to change. Step 0 keeps the original hidden bias, since there is no earlier
+            activity for a cut to remove.
         lingering: Whether the object waits unseen at the field's end, instead of escaping.
-        first_bias: [neuron]: the hidden bias at step 0, if it is not that of `parameters`.
-        resets: [step]: whether every neuron goes back to 0 before that step.
-        forced: [step]: the action to take, or -1 where the network chooses.
-        carried: [episode, step, neuron]: outputs to carry from that step to the next in place of
-            the network's own, or NaN.
 
     Returns:
         An `ENDING` for each episode, and the steps, of which there are none without `record`.
@@ -147,10 +139,11 @@ def play(
         object_y=np.zeros(rows),
         agent_y=np.zeros(rows),
     )
-    imposed = np.zeros((0, task.max_steps, neurons)) if imposed is None else imposed
-    assert imposed.shape[1:] == (task.max_steps, neurons)
-    if first_bias is None:
-        first_bias = network.named_weights(parameters)["hidden_bias"]
+    first_bias = network.named_weights(parameters)["hidden_bias"]
+    if edits.weights:
+        parameters = parameters.copy()
+        for name, array in edits.weights.items():
+            network.named_weights(parameters)[name][:] = array
     endings = np.zeros(len(scenarios), ENDING)
     _play(
         as_rows(aligned_copy(parameters)),
@@ -158,10 +151,8 @@ def play(
         task_record(task),
         elman.new_trace(task, neurons),
         scenarios,
-        np.ascontiguousarray(imposed, np.float32),
-        np.zeros(task.max_steps, bool) if resets is None else resets,
-        np.ascontiguousarray(np.zeros((0, 0, 0)) if carried is None else carried, np.float32),
-        np.full(task.max_steps, -1) if forced is None else forced,
+        edits.as_tables(task.max_steps, neurons, variables=neurons, numbers=1),
+        np.zeros(neurons, np.float32),
         lingering,
         endings,
         steps,

@@ -278,12 +278,7 @@ def _delays_carried(runner: CaptureRunner) -> np.ndarray:
         return np.empty((runner.neurons, 0))
     starts = runner.lab_starts[chosen]
     lengths = [
-        runner.play(
-            starts,
-            *runner.resolve_intervention(starts, Patch((neuron,))),
-            record=False,
-            lingering=True,
-        ).lengths
+        runner.lingering_endings(starts, runner.edits_for(starts, Patch((neuron,))))["length"]
         for neuron in range(runner.neurons)
     ]
     return np.asarray((lengths - baseline.lengths[chosen]) / later[chosen])

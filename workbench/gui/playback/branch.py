@@ -24,7 +24,6 @@ from workbench.core.interventions import (
     Patch,
     Steer,
     numbers_in,
-    require_valid,
 )
 from workbench.gui import dialogs
 from workbench.gui.number_field import NumberField
@@ -144,6 +143,6 @@ class BranchDialog(QDialog):
     def _apply(self) -> None:
         with dialogs.report_errors(self):
             intervention = self._intervention()
-            require_valid(intervention, len(self._names))
+            intervention.require_valid(len(self._names))
             self._workspace.branch(intervention)
             self.accept()

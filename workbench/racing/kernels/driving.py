@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.compute.jit import inline, kernel
+from workbench.compute.state_maps import apply_maps
+from workbench.core.edits import EditTables
 from workbench.racing.frames import BAR_ROW, SIZE
 from workbench.racing.kernels import camera, car, layers
 from workbench.racing.kernels.layers import CARS, Layer, Signal, sigmoid, tanh
@@ -22,10 +24,7 @@ class Parameters(NamedTuple):
     action_repeat: int
     sees_this_frame: bool
     cropped: bool
-    imposed: np.ndarray  # [episode or 1, decision, z then h], and NaN where free. May be empty
-    resets: np.ndarray  # [decision]: whether the LSTM starts afresh before it
-    carried: np.ndarray  # [episode, decision, h then cell]: to start from, or NaN. May be empty
-    forced: np.ndarray  # [decision, control]: actions to take, and NaN elsewhere. May be empty
+    edits: EditTables  # by decision. Its neurons are z then h, and its variables h then cell
     action_noise: np.ndarray  # [episode, decision, control], added before the tanh. May be empty
     most_decisions: int
 
@@ -43,6 +42,7 @@ class DrivingBuffers(NamedTuple):
     lstm_input: Signal  # z, action, reward and h
     gates: Signal
     cell: np.ndarray
+    carried: np.ndarray  # [2, h then cell]: one slot's state while it is mapped, and scratch
     action: np.ndarray
     reward: np.ndarray
     canvas: camera.Canvas
@@ -71,8 +71,8 @@ def _lstm_step(parameters: Parameters, buffers: DrivingBuffers) -> None:
 def _impose(
     parameters: Parameters, episode: int, decision: int, values: np.ndarray, first: int
 ) -> None:
-    if len(parameters.imposed):
-        imposed = parameters.imposed[episode % len(parameters.imposed)]
+    if len(parameters.edits.imposed):
+        imposed = parameters.edits.imposed[episode % len(parameters.edits.imposed)]
         for k in range(len(values)):
             value = imposed[decision, first + k]
             values[k] = values[k] if np.isnan(value) else value
@@ -96,7 +96,7 @@ def _act(
     decision: int,
 ) -> None:
     """Leave this step's z, action and expected reward in `lstm_input`."""
-    latent = parameters.latent
+    latent, forced = parameters.latent, parameters.edits.forced
     h = lstm_input[parameters.latent + 4 :]
     n = len(parameters.reward) - 1
     for control in range(3):
@@ -108,8 +108,8 @@ def _act(
         lstm_input[latent + control] = (
             t if control == 0 else (t + 1) / 2 if control == 1 else max(t, 0)
         )
-        if len(parameters.forced) and not np.isnan(parameters.forced[decision, control]):
-            lstm_input[latent + control] = parameters.forced[decision, control]
+        if len(forced) and not np.isnan(forced[decision, control]):
+            lstm_input[latent + control] = forced[decision, control]
     lstm_input[latent + 3] = 1 / (
         1 + np.exp(-_dot(parameters.reward, h, n) - parameters.reward[-1])
     )
@@ -148,10 +148,8 @@ def drive(
                 next_episode += 1
             if buffers.episode[slot] >= 0:
                 driving += 1
-                if parameters.resets[buffers.decisions[slot]]:
-                    lstm_input[slot, parameters.latent + 4 :] = 0  # h, and not the inputs
-                    buffers.cell[slot] = 0
-                _carry(parameters, buffers, slot)
+                if len(parameters.edits.mapped):
+                    _map_state(parameters, buffers, slot)
                 which = buffers.episode[slot : slot + 1]
                 pixels = buffers.pixels.values[slot]
                 camera.draw(
@@ -220,13 +218,15 @@ def drive(
 
 
 @inline
-def _carry(parameters: Parameters, buffers: DrivingBuffers, slot: int) -> None:
-    if len(parameters.carried):
-        state = parameters.carried[buffers.episode[slot], buffers.decisions[slot]]
-        units = len(state) // 2
-        for k in range(0 if np.isnan(state[0]) else units):
-            buffers.lstm_input.values[slot, parameters.latent + 4 + k] = state[k]
-            buffers.cell[slot, k] = state[units + k]
+def _map_state(parameters: Parameters, buffers: DrivingBuffers, slot: int) -> None:
+    """Apply the maps to a slot's h and cell. The LSTM's other inputs stay as they are."""
+    h, cell = buffers.lstm_input.values[slot, parameters.latent + 4 :], buffers.cell[slot]
+    state, scratch, units = buffers.carried[0], buffers.carried[1], len(cell)
+    for k in range(units):
+        state[k], state[units + k] = h[k], cell[k]
+    apply_maps(parameters.edits, buffers.episode[slot], buffers.decisions[slot], state, scratch)
+    for k in range(units):
+        h[k], cell[k] = state[k], state[units + k]
 
 
 @inline

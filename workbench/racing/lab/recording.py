@@ -1,6 +1,5 @@
 """The agent's z and h over drives in the fast simulator, beside what the car really did."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,9 +17,10 @@ from workbench.analysis.probe_data import (
 )
 from workbench.compute.blas import one_thread
 from workbench.compute.workers import in_threads
+from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
-from workbench.racing.agent import NO_CHANGES, AgentChanges, units_of
+from workbench.racing.agent import units_of
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
 from workbench.racing.constants import EPISODE_STEPS, ROAD_HALF_WIDTH, held_out_tracks
@@ -41,7 +41,7 @@ def drives(
     model: WorldModel,
     controller: np.ndarray,
     tracks: Sequence[int],
-    changes: AgentChanges = NO_CHANGES,
+    edits: Edits = NO_EDITS,
     last_step: int = EPISODE_STEPS,
 ) -> Iterator[Episodes]:
     """Drive these tracks in the fast simulator, and record each decision.
@@ -50,7 +50,7 @@ def drives(
         model: The trained VAE and MDN-RNN.
         controller: [3, z + h + 1]: a row each for steer, gas and brake, with the bias last.
         tracks: Their seeds.
-        changes: An intervention. Its `imposed` is [track or 1, decision, z then h].
+        edits: What to change in the state and the actions. Its episodes are the tracks.
         last_step: No decision is made after it.
 
     Yields:
@@ -63,7 +63,9 @@ def drives(
     most = min(last_step, EPISODE_STEPS - 1) // model.config.training.held_steps + 1
     for first in range(0, len(tracks), _AT_ONCE):
         batch = slice(first, first + _AT_ONCE)
-        log = fast_driving.decisions(model, controller, tracks[batch], changes.of_cars(batch), most)
+        log = fast_driving.decisions(
+            model, controller, tracks[batch], edits.of_episodes(batch), most
+        )
         yield from _replayed(
             model.config, tracks[batch], *np.split(log, [-len(controller)], axis=2)
         )
@@ -73,41 +75,24 @@ def _replayed(
     config: RacingConfig, tracks: Sequence[int], hidden: np.ndarray, actions: np.ndarray
 ) -> Iterator[Episodes]:
     """Take the agent's actions [car, decision, control] again, to see what the cars did."""
-    from workbench.racing.simulator import FastSimulator
+    from workbench.racing.simulator import FastSimulator, replay
 
     cars = FastSimulator.on(tracks)
     held_steps = config.training.held_steps
-    rows = []
-    rewards = []
-    for action in actions.swapaxes(0, 1):
-        if (cars.terminated | cars.truncated).all():
-            break
-        poses = cars.poses
-        rows.append(
-            {
-                "frames": cars.frames(),
-                "position": poses[:, :2],
-                "heading": poses[:, 2],
-                "speed": cars.speeds,
-            }
-        )
-        rewards += [cars.step(action) for _ in range(held_steps)]
-    by_car = {name: np.stack([row[name] for row in rows], axis=1) for name in rows[0]}
-    for car, (track, own_rewards) in enumerate(zip(tracks, np.transpose(rewards), strict=True)):
-        count = math.ceil(cars.steps[car] / held_steps)
-        steps = {name: values[car, :count] for name, values in by_car.items()}
+    driven = replay(cars, actions, held_steps=held_steps, precision=np.float64)
+    for car, (track, drive) in enumerate(zip(tracks, driven, strict=True)):
+        steps = {name: drive.steps[name] for name in ("position", "heading", "speed", "action")}
         steps |= {
-            "frames": config.as_seen(steps["frames"]),
-            "hidden": hidden[car, :count],
-            "action": actions[car, :count],
-            "tiles": reward_signal(own_rewards, held_steps)[:count],
+            "frames": config.as_seen(drive.steps["frames"]),
+            "hidden": hidden[car, : drive.total_steps],
+            "tiles": reward_signal(drive.steps["reward"].ravel(), held_steps),
         }
         facts = {
             "seed": np.array([track]),
             "reward": cars.scores[[car]],
             "steps": cars.steps[[car]],
         }
-        yield Episodes(np.array([count]), steps, facts, units_of(config))
+        yield Episodes(drive.lengths, steps, facts, units_of(config))
 
 
 def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -5,12 +5,14 @@ Fast rollouts are saved without frames, which are drawn again from their starts 
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from workbench.compute.workers import in_order
+from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.racing import episodes, stock
 from workbench.racing.audit import tally
@@ -62,22 +64,23 @@ def run_stage(training: Training) -> None:
 def collect(
     config: RacingConfig, seed: int, shard: range, pilot: Pilot | None = None
 ) -> tuple[Record, Record]:
-    """These rollouts; and from the first shard, a sample with its frames."""
+    """Drive a shard's rollouts. Return them, and from the first shard a sample with its frames."""
     plan, actions = _plan(config, seed, shard, pilot)
     fast = config.training.simulator == "fast"
-    records = _in_fast_simulator(plan, actions) if fast else _in_stock(plan, actions)
+    drives = _in_fast_simulator(plan, actions) if fast else _in_stock(plan, actions)
     nine_points = config.filter.build()
-    for index, record in enumerate(records):
-        record |= {f"episodes/{name}": values[index : index + 1] for name, values in plan.items()}
-        off = nine_points.off_road(record["steps/frames"], plan["first_step"][index])
-        record["steps/off_road"] = off
-        record["episodes/kept"] = nine_points.kept(off, record["episodes/length"])
-    shown = records[: config.training.saved_rollouts] if shard.start == 0 else []
-    sample = episodes.joined(list(map(episodes.with_centre_line, shown))) if shown else {}
-    if fast:
-        for record in records:
-            del record["steps/frames"]
-    return episodes.joined(records), sample
+    rollouts, shown = [], []
+    for index, drive in enumerate(drives):
+        off = nine_points.off_road(drive.steps["frames"], plan["first_step"][index])
+        facts = {name: values[[index]] for name, values in plan.items()}
+        facts |= {**drive.episodes, "kept": nine_points.kept(off, drive.lengths)}
+        rollout = Episodes(drive.lengths, {**drive.steps, "off_road": off}, facts)
+        if shard.start == 0 and index < config.training.saved_rollouts:
+            shown.append(rollout)
+        steps = {name: rows for name, rows in rollout.steps.items() if name != "frames" or not fast}
+        rollouts.append(replace(rollout, steps=steps))
+    sample = episodes.as_file(Episodes.concatenate(shown)) if shown else {}
+    return Episodes.concatenate(rollouts).as_arrays(), sample
 
 
 def seen_frames(record: Mapping[str, np.ndarray], held_steps: int) -> list[np.ndarray]:
@@ -150,38 +153,19 @@ def _pilots_actions(
     ]
 
 
-def _in_stock(plan: Record, actions: np.ndarray) -> list[Record]:
-    def drive(track: int, start: stock.Start, planned: np.ndarray) -> Record:
+def _in_stock(plan: Record, actions: np.ndarray) -> list[Episodes]:
+    def drive(track: int, start: stock.Start, planned: np.ndarray) -> Episodes:
         remaining = iter(planned)
-        return stock.drive(track, lambda _: next(remaining), len(planned), start=start).as_arrays()
+        return stock.drive(track, lambda _: next(remaining), len(planned), start=start)
 
     starts = map(stock.Start, *(plan[name].tolist() for name in _START))
     return list(map(drive, plan["track"].tolist(), starts, actions))
 
 
-def _in_fast_simulator(plan: Record, actions: np.ndarray) -> list[Record]:
-    cars = _at_their_starts(plan)
-    rows = []
-    for action in actions.swapaxes(0, 1):
-        poses = cars.poses.astype(np.float32)
-        row = {
-            "position": poses[:, :2],
-            "heading": poses[:, 2],
-            "speed": cars.speeds.astype(np.float32),
-            "on_road": cars.on_road,
-            "frames": cars.frames(),
-            "action": action,
-        }
-        rows.append(row | {"reward": cars.step(action)})
-    steps = {name: np.stack([row[name] for row in rows], axis=1) for name in rows[0]}
-    return [
-        episodes.as_record(
-            {name: values[car, :length] for name, values in steps.items()},
-            terminated=cars.terminated[car],
-            truncated=cars.truncated[car],
-        )
-        for car, length in enumerate(cars.steps - plan["first_step"])
-    ]
+def _in_fast_simulator(plan: Record, actions: np.ndarray) -> list[Episodes]:
+    from workbench.racing.simulator import replay
+
+    return replay(_at_their_starts(plan), actions)
 
 
 def _at_their_starts(plan: Record) -> "FastSimulator":

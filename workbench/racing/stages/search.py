@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.compute.workers import Stopped, in_order
+from workbench.core.episodes import Episodes
 from workbench.core.errors import damage_error
 from workbench.racing import episodes
 from workbench.racing.config import RacingConfig
@@ -87,9 +88,7 @@ class _Search:
     def run(self) -> None:
         run, stop = self._training.run, self._training.stop
         if len(read_curve(run)["generation"]) < self._saved:
-            raise damage_error(
-                run.path / EVENTS, f"it lacks the curve up to generation {self._saved}"
-            )
+            raise damage_error(run.path / EVENTS, f"it lacks the curve up to generation {self._saved}")
         run.rewind(events=self._saved)
         self._replay()
         columns = next(iter(run.events()), None)  # a curve keeps those that it began with
@@ -197,7 +196,8 @@ class _Search:
         jobs = (
             partial(drive, track) for track in held_out_tracks(self._config.training.saved_episodes)
         )
-        return episodes.joined(list(in_order(self._training.executor, jobs, stop)))
+        drives = list(in_order(self._training.executor, jobs, stop))
+        return episodes.as_file(Episodes.concatenate(drives))
 
     def _add_checkpoint(self, drives: Record) -> None:
         stock_scores = {"stock/scores": drives["episodes/score"]}  # to read without the frames
@@ -228,9 +228,7 @@ class _Search:
             generations = range(self._evolution.generation + 1, done + 1)
             screened = [generation for generation in generations if pool.to_screen(generation)]
             screenings_shape = (len(screened), settings.tracks_per_screening)
-            for generation, fitness in zip(
-                generations, part.require_shape("fitness", shape), strict=True
-            ):
+            for generation, fitness in zip(generations, part.require_shape("fitness", shape), strict=True):
                 if self._training.stop.is_set():
                     raise Stopped
                 self._evolution.ask()

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from workbench.core.actor import Actor, Inputs
+from workbench.core.carried_state import edited_state
 from workbench.core.distributions import RandomStreams
+from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import batched
 from workbench.core.policy import Policy
@@ -23,6 +25,7 @@ class Agent:
         action_space: The task's.
         sample: Whether it draws its actions from the policy's distribution.
         running: Gives the context in which the policy's code must run.
+        edits: What to change in its state and its actions in each episode.
 
     Attributes:
         state: Its groups of units, each [1, unit].
@@ -31,13 +34,15 @@ class Agent:
     def __init__(
         self,
         policy: Policy,
-        action_space: Any,
-        sample: bool,
+        action_space: Any = None,
+        sample: bool = False,
         running: Callable[[], AbstractContextManager[Any]] = nullcontext,
+        edits: Edits = NO_EDITS,
     ) -> None:
         self._space = action_space
         self._samples = sample
         self._running = running
+        self._edits = edits
         with running():
             self._actor = Actor(policy)
         self.reset()
@@ -47,6 +52,7 @@ class Agent:
         seeds = [secrets.randbits(64) if seed is None else seed]
         self._streams = RandomStreams(seeds, self._space) if self._samples else None
         self._last_actions: np.ndarray | None = None
+        self._impositions = enumerate(self._edits.each_step(sum(g.size for g in self._actor.units)))
         with self._running():
             self.state = self._actor.first_state(1)
 
@@ -55,7 +61,7 @@ class Agent:
         observation: object,
         reward: float | None = None,
         info: Mapping[str, Any] | None = None,
-    ) -> np.ndarray:
+    ) -> Any:
         """Return the action for the environment's own, whole observation.
 
         A policy that takes `previous` also needs the `reward` and the `info` that came with it.
@@ -63,14 +69,16 @@ class Agent:
         previous = self._previous(reward, info) if self._actor.takes_previous else None
         uniforms = self._streams.next_uniforms() if self._streams else None
         inputs = Inputs(1, batched([observation]), previous, self._space, uniforms)
+        step, imposed = next(self._impositions)
         with self._running():
-            self.state, self._last_actions, _, _ = self._actor.step(inputs, self.state)
-        action: np.ndarray = self._last_actions.copy()[0]
-        return action
+            before = edited_state(self._actor, self._edits, step, self.state, 1)
+            made = self._actor.step(inputs, before, imposed, forced=self._edits.action_at(step))
+        self.state, self._last_actions = made.state, made.actions
+        return made.actions.copy()[0]
 
     @property
     def hidden(self) -> np.ndarray:
-        """[neuron], as in a row of `steps/hidden`."""
+        """[neuron]: the last step's activity, as in a row of `steps/hidden`."""
         return self._actor.activity(self.state)[0] if self._actor.units else np.zeros(0, np.float32)
 
     def _previous(self, reward: float | None, info: Mapping[str, Any] | None) -> Previous:
