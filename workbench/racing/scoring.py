@@ -49,7 +49,9 @@ def _in_fast_simulator(
     from workbench.racing import fast_driving
 
     cars = fast_driving.drive(model, controllers, tracks, patience)
-    return list(map(DriveOutcome.of, cars.scores, cars.steps, cars.terminated, cars.wheels_on_grass))
+    return list(
+        map(DriveOutcome.of, cars.scores, cars.steps, cars.terminated, cars.wheels_on_grass)
+    )
 
 
 def _in_stock(

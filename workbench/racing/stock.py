@@ -122,7 +122,9 @@ def _drive(
     steps = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     return (
         Episodes.single(steps, terminated=terminated, truncated=truncated),
-        DriveOutcome.of(steps["reward"].sum(), len(rows), terminated, sum(on_grass[:last_tile_step])),
+        DriveOutcome.of(
+            steps["reward"].sum(), len(rows), terminated, sum(on_grass[:last_tile_step])
+        ),
     )
 
 

@@ -88,7 +88,9 @@ class _Search:
     def run(self) -> None:
         run, stop = self._training.run, self._training.stop
         if len(read_curve(run)["generation"]) < self._saved:
-            raise damage_error(run.path / EVENTS, f"it lacks the curve up to generation {self._saved}")
+            raise damage_error(
+                run.path / EVENTS, f"it lacks the curve up to generation {self._saved}"
+            )
         run.rewind(events=self._saved)
         self._replay()
         columns = next(iter(run.events()), None)  # a curve keeps those that it began with
@@ -228,7 +230,9 @@ class _Search:
             generations = range(self._evolution.generation + 1, done + 1)
             screened = [generation for generation in generations if pool.to_screen(generation)]
             screenings_shape = (len(screened), settings.tracks_per_screening)
-            for generation, fitness in zip(generations, part.require_shape("fitness", shape), strict=True):
+            for generation, fitness in zip(
+                generations, part.require_shape("fitness", shape), strict=True
+            ):
                 if self._training.stop.is_set():
                     raise Stopped
                 self._evolution.ask()
