@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from fontTools.ttLib import TTFont
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from matplotlib import font_manager
 
@@ -175,6 +175,7 @@ def test_a_recipe_written_by_hand_may_use_other_spellings(tmp_path):
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.text("ab $\\^_{実", min_size=1, max_size=60), st.floats(20, 200))
+@example(" " + "\\" * 11, 20.0)
 def test_wrapping_keeps_every_character_and_fits(text, width):
     style = style_named("nature-single")
     with fonts.use_style(style):

@@ -76,7 +76,7 @@ def wrap_text(markup: str, style: Style, size: float, width: float) -> str:
             if part == "\n" or (lines[-1] and not fits(lines[-1] + part)):
                 lines.append("")
             lines[-1] += part.strip("\n")
-    return "\n".join(line.rstrip() for line in lines)
+    return "\n".join(line.strip() for line in lines)
 
 
 def dress(text: Text, style: Style) -> Text:
