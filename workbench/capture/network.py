@@ -113,9 +113,11 @@ class CaptureAgent(Agent):
 
     def act(self, observation: object, *told: Any, **named: Any) -> int:
         """Update the hidden state from `observation` [input], and return the greedy action."""
-        return int(super().act(np.asarray(observation), *told, **named))
+        # This policy needs none of `Agent`'s checks, which cost over half as much as its step.
+        self.state = self._policy.update(np.asarray(observation)[None], self.state)
+        return int(self.q.argmax())
 
     @property
     def q(self) -> np.ndarray:
         """[action]: the last step's Q values."""
-        return np.asarray(self._policy.outputs(self.hidden, self.state)["q"][0])
+        return np.asarray(self._policy.outputs(np.empty(0), self.state)["q"][0])

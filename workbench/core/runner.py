@@ -283,8 +283,9 @@ class Runner(SteeringSupport):
             raise Unanswerable("This study's runner cannot give an episode the state of another.")
         states = self.carried_states(donors)
         if averaged:
-            means = np.ma.masked_invalid(states).mean(axis=0, dtype=self._mean_precision)
-            states = means.filled(np.nan)[None]
+            playing = np.isfinite(states[:, :, :1]).sum(axis=0)
+            total: np.ndarray = np.nansum(states, axis=0, dtype=self._mean_precision)
+            states = (total / np.where(playing, playing, np.nan))[None]
         return self.rollout(starts, StateMap(offset=states))
 
     @cached_property

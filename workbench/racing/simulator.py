@@ -137,7 +137,7 @@ def record(
     choose: Callable[[np.ndarray], ArrayLike],
     most_rows: int = EPISODE_STEPS,
     held_steps: int = 1,
-    precision: type = np.float32,
+    as_saved: bool = True,
 ) -> list[Episodes]:
     """Drive the cars from where they are, and return an episode for each, as `stock.drive` does.
 
@@ -146,8 +146,9 @@ def record(
         choose: From the frames [car, 64, 64, 3] to the actions [car, control].
         most_rows: How many times at most `choose` is asked. Each time gives a row.
         held_steps: For how many steps each action is held. Above 1, `reward` is [row, step].
-        precision: Of the position, the heading and the speed.
+        as_saved: Whether to round the pose and the speed to float32, and to find `on_road`.
     """
+    precision = np.float32 if as_saved else np.float64
     first_steps, rows = cars.steps, list[dict[str, np.ndarray]]()
     while len(rows) < most_rows and not (cars.terminated | cars.truncated).all():
         frames = cars.frames()
@@ -157,9 +158,10 @@ def record(
             "position": poses[:, :2],
             "heading": poses[:, 2],
             "speed": cars.speeds.astype(precision),
-            "on_road": cars.on_road,
             "action": np.asarray(choose(frames)),
         }
+        if as_saved:
+            row["on_road"] = cars.on_road
         rewards = np.transpose([cars.step(row["action"]) for _ in range(held_steps)])
         rows.append(row | {"reward": rewards if held_steps > 1 else rewards[:, 0]})
     steps = {name: np.stack([row[name] for row in rows], axis=1) for name in rows[0]}

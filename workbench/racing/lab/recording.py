@@ -79,7 +79,7 @@ def _replayed(
 
     cars = FastSimulator.on(tracks)
     held_steps = config.training.held_steps
-    driven = replay(cars, actions, held_steps=held_steps, precision=np.float64)
+    driven = replay(cars, actions, held_steps=held_steps, as_saved=False)
     for car, (track, drive) in enumerate(zip(tracks, driven, strict=True)):
         steps = {name: drive.steps[name] for name in ("position", "heading", "speed", "action")}
         steps |= {
