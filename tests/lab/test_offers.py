@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from workbench import Episodes, Study, WorkbenchError, store
-from workbench.analysis.views import views_for
+from workbench.analysis.panels import views_for
 from workbench.plots.selection import Selection
 from workbench.runs.study import StudyRun
 from workbench.studies.authoring import Settings

@@ -320,3 +320,12 @@ def as_json(found: Steering) -> dict[str, Any]:
         **responses[as_key(found.usual)],
         "responses": responses,
     }
+
+
+def slope_name(quantity: str, response: str) -> str:
+    """Say in words what the slope of a response against a quantity is."""
+    return Message(
+        "change in {response} for each unit of {quantity} asked",
+        response=translatable(response),
+        quantity=translatable(quantity),
+    )

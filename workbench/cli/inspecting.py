@@ -9,7 +9,8 @@ from json import dumps
 from typing import Any, Literal
 
 from workbench import studies
-from workbench.analysis.report import lab_report, methods_named
+from workbench.analysis.methods import method_faults
+from workbench.analysis.report import lab_report
 from workbench.cli.changes import Changes, LeaveOut, key_and_value
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table
@@ -243,7 +244,8 @@ def probe(
     checkpoint
         One of those that `info` lists; the latest unless given.
     only
-        Some of memory, neurons, probes, steering, pruning and fixed-points, with commas between.
+        Some of memory, neurons, probes, steering, pruning, fixed-points and any installed
+        method, with commas between.
     episodes
         How many to play for each measurement. Unless given: 2,000 for capture, 24 for racing, and
         otherwise 200, or 100 if they are long.
@@ -257,12 +259,14 @@ def probe(
         raise WorkbenchError("probe needs a run, as in: probe capture")
     opened = [run.with_lab_episodes(episodes) for run in studies.open_runs(runs)]
     opened = leave_out_seeds(opened, leave_out or ())
-    arguments = checkpoint, intervention_from(intervention), methods_named(only)
+    arguments = checkpoint, intervention_from(intervention), only
     if len(opened) == 1 and not holds_experiment(studies.folder_named(runs[0])):
         report = apart_if_trusting(partial(lab_report, opened[0], *arguments))
     else:
         report = apart_if_trusting(partial(report_over_seeds, opened, *arguments))
     _print_report(report.values, list(report.tables.values()), json)
+    for fault in method_faults():
+        print(fault, file=sys.stderr)
     by_run = report.values.get("runs", [report.values])
     for why in {values.get("not_played_again") for values in by_run} - {None}:
         print(f"Nothing was clamped, and the memory test was not made: {why}", file=sys.stderr)

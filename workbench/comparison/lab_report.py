@@ -1,25 +1,21 @@
 """The lab's results over seeds, as JSON values and as a table."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from workbench.analysis.measures import (
-    METHODS,
-    NUMBER_FORMAT,
-    Measure,
-    Reading,
-    caveats_of,
-    summarised,
-)
+from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
+from workbench.analysis.methods import method_names
 from workbench.analysis.report import lab_report
+from workbench.analysis.summary import summary_measures
 from workbench.comparison import notes, seeds
 from workbench.comparison.arms import Arm, arms_of
 from workbench.comparison.tables import with_seeds_left_out
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
-from workbench.core.messages import Message, Verbatim, sentences
+from workbench.core.messages import Verbatim, sentences
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
 from workbench.plots.plot import Cell, Column, Table
@@ -32,6 +28,7 @@ Readings = dict[Measure, dict[int, Reading]]  # and then by seed
 
 
 def finished_runs(arm: Arm) -> list[AnyRun]:
+    """Return the runs of an arm that have finished and are not left out, by seed."""
     return sorted(
         (run for run in arm.kept if run.manifest.seed in arm.scores),
         key=lambda run: run.manifest.seed,
@@ -42,9 +39,10 @@ def report_over_seeds(
     runs: Sequence[AnyRun],
     checkpoint: int | None,
     intervention: Intervention | None,
-    methods: Sequence[str] = METHODS,
+    only: str | Sequence[str] | None = None,
 ) -> LabReport:
-    """What `workbench probe` prints for several runs. Those that have not finished are left out."""
+    """Compute what `workbench probe` prints for several runs, without the unfinished ones."""
+    measures = partial(summary_measures, checkpoint=checkpoint, methods=method_names(only))
     arms = arms_of(runs)
     finished = [run for arm in arms for run in finished_runs(arm)]
     if not finished:
@@ -53,8 +51,8 @@ def report_over_seeds(
         raise WorkbenchError(
             "A neuron's number means nothing in another network, so name one run to alter it"
         )
-    reports = [lab_report(run, checkpoint, intervention, methods).values for run in finished]
-    by_arm = [_readings(finished_runs(arm), finished, checkpoint, methods) for arm in arms]
+    reports = [lab_report(run, checkpoint, intervention, only).values for run in finished]
+    by_arm = [readings_of(finished_runs(arm), finished, checkpoint, measures) for arm in arms]
     # Runs of the same settings are seeds of one experiment, even if they lie in several folders.
     settings = {run.scoring.arm_settings() for run in finished}
     are_seeds = len(settings) == 1 and len({run.manifest.seed for run in finished}) == len(finished)
@@ -63,43 +61,52 @@ def report_over_seeds(
             report | {"seed": run.manifest.seed}
             for run, report in zip(finished, reports, strict=True)
         ],
-        "summary": _as_json(
-            _readings(finished, finished, checkpoint, methods) if are_seeds else {}
+        "summary": readings_as_json(
+            readings_of(finished, finished, checkpoint, measures) if are_seeds else {}
         ),
         "arms": [
             {
                 "name": arm.name,
                 "runs": [str(run.path) for run in finished_runs(arm)],
-                "summary": _as_json(readings),
+                "summary": readings_as_json(readings),
                 "left_out": [{"seed": seed, "status": why} for seed, why in arm.left_out.items()],
             }
             for arm, readings in zip(arms, by_arm, strict=True)
         ],
     }
-    return LabReport(values, {"summary": _table(arms, by_arm)}, intervention)
+    return LabReport(values, {"summary": readings_table(arms, by_arm)}, intervention)
 
 
-def summary_table(runs: Sequence[AnyRun], methods: Sequence[str] = METHODS) -> Table:
-    """A row for each measure of each arm, at each finished seed's latest checkpoint."""
+def summary_table(runs: Sequence[AnyRun], only: str | Sequence[str] | None = None) -> Table:
+    """Make a row for each measure of each arm, at each finished seed's latest checkpoint."""
+    measures = partial(summary_measures, checkpoint=None, methods=method_names(only))
     arms = arms_of(runs)
     finished = [run for arm in arms for run in finished_runs(arm)]
-    return _table(arms, [_readings(finished_runs(arm), finished, None, methods) for arm in arms])
+    return readings_table(
+        arms, [readings_of(finished_runs(arm), finished, None, measures) for arm in arms]
+    )
 
 
-def _readings(
+def readings_of(
     runs: Sequence[AnyRun],
     all_runs: Sequence[AnyRun],
     checkpoint: int | None,
-    methods: Sequence[str],
+    measures: Callable[[AnyRun], Sequence[Measure]],
 ) -> Readings:
-    """Where the lab has a choice, as of a response, that of the first of `all_runs` holds."""
+    """Compute one arm's measures for each of its seeds.
+
+    Args:
+        runs: The arm's finished runs.
+        all_runs: Those of every arm. Where the lab has a choice, as of a response, the choice that
+            it makes for the first of them holds for all.
+        checkpoint: Which saved network of each run to use. None is the latest.
+        measures: Gives the measures that a run has.
+    """
     if not runs:
         return {}
-    names = {
-        run: {found.name for found in summarised(run, checkpoint, methods)} for run in all_runs
-    }
+    names = {run: {found.name for found in measures(run)} for run in all_runs}
     readings: Readings = {}
-    for measure in summarised(runs[0], checkpoint, methods):
+    for measure in measures(runs[0]):
         having = [run for run in all_runs if measure.name in names[run]]
         by_run = dict(zip(having, measure.of(having, checkpoint), strict=True))
         by_seed = {run.manifest.seed: by_run[run] for run in runs if run in by_run}
@@ -120,19 +127,20 @@ def _drop_nans(values: Sequence[float]) -> list[float]:
     return [float(value) for value in values if not np.isnan(value)]
 
 
-def _mean(readings: Iterable[Reading]) -> Estimate:
+def mean_over_seeds(readings: Iterable[Reading]) -> Estimate:
+    """Return the mean of the seeds' readings, with an interval that allows for shared episodes."""
     known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
     values = [reading.estimate.value for reading in known]
     mean = seeds.mean_on_shared_episodes(values, [reading.margin for reading in known])
     return mean.within(known[0].bounds) if known else mean
 
 
-def _verdict(measure: Measure, readings: Collection[Reading]) -> Verdict | None:
-    """It is shown over seeds if it is in most of them, and the interval over seeds agrees."""
+def verdict_over_seeds(measure: Measure, readings: Collection[Reading]) -> Verdict | None:
+    """A measure is shown over seeds if it is in most of them, and their interval agrees."""
     verdicts = [reading.verdict for reading in readings]
     if not any(verdicts):
         return None
-    mean = _mean(readings)
+    mean = mean_over_seeds(readings)
     if len(verdicts) < 2 or 2 * verdicts.count(CANNOT_TELL) >= len(verdicts):
         return CANNOT_TELL
     agrees = max(mean.low, -mean.high) > 0 if measure.least is None else mean.low > measure.least
@@ -140,13 +148,14 @@ def _verdict(measure: Measure, readings: Collection[Reading]) -> Verdict | None:
     return shown_if(2 * verdicts.count(SHOWN) > len(verdicts) and (agrees or is_count))
 
 
-def _as_json(readings: Readings) -> dict[str, Any]:
+def readings_as_json(readings: Readings) -> dict[str, Any]:
+    """Return each measure's mean, interval, verdict and values over seeds, by its name."""
     summary = {}
     for measure, by_seed in readings.items():
         values = [reading.estimate.value for reading in by_seed.values()]
         controls = [reading.control for reading in by_seed.values()]
         if _drop_nans(values):
-            mean = _mean(by_seed.values())
+            mean = mean_over_seeds(by_seed.values())
             summary[measure.name] = {
                 "what": next(iter(by_seed.values())).what,
                 "mean": mean.value,
@@ -154,16 +163,17 @@ def _as_json(readings: Readings) -> dict[str, Any]:
                 "seeds": list(by_seed),
                 "values": values,
                 "controls": controls,
-                "verdict": _verdict(measure, by_seed.values()),
+                "verdict": verdict_over_seeds(measure, by_seed.values()),
                 "verdicts": [reading.verdict for reading in by_seed.values()],
                 "limits": caveats_of(by_seed.values()),
             }
     return summary
 
 
-def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
+def readings_table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
+    """Make the table with a row for each measure of each arm."""
     rows: list[tuple[Cell, ...]] = []
-    slopes = []
+    explanations = []
     is_short = False
     for arm, readings in zip(arms, by_arm, strict=True):
         for measure, by_seed in readings.items():
@@ -171,14 +181,16 @@ def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
             control = seeds.mean(_drop_nans([reading.control for reading in by_seed.values()]))
             each = " ".join(Column("", "z.3g").text(value) for value in values)
             known = _drop_nans(values)
-            numbers = (len(known), *_mean(by_seed.values()), control.value)
-            words = measure.control, _verdict(measure, by_seed.values()) or "", Verbatim(each)
+            numbers = (len(known), *mean_over_seeds(by_seed.values()), control.value)
+            words = (
+                measure.control,
+                verdict_over_seeds(measure, by_seed.values()) or "",
+                Verbatim(each),
+            )
             rows.append((arm.name, measure.title, *numbers, *words))
             is_short |= len(known) < len(values)
-            if measure.method == "steering" and known:
-                slopes.append(
-                    Message("A slope is the {what}.", what=next(iter(by_seed.values())).what)
-                )
+            known_readings = (r for r in by_seed.values() if not np.isnan(r.estimate.value))
+            explanations += [reading.explanation for reading in known_readings]
     columns = [
         Column("Arm", numeric=False),
         Column("Measure", numeric=False),
@@ -191,7 +203,7 @@ def _table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
     note = sentences(
         "Low and High: the 95% interval over seeds, by Student's t.",
         SHARED_EPISODES,
-        *dict.fromkeys(slopes),
+        *dict.fromkeys(explanations),
         *caveats_of(r for readings in by_arm for each in readings.values() for r in each.values()),
         "A seed with a dash has no such value, and is not in the mean." if is_short else "",
         notes.seeds_note(arms),

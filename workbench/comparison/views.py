@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from workbench.analysis.measures import METHODS
+from workbench.analysis.methods import all_methods, method_names
 from workbench.comparison import curves, notes, plots, smoothing, tables
 from workbench.comparison.arms import Arm, arms_of
 from workbench.comparison.lab_plots import for_any_seed, over_seeds
@@ -27,13 +27,15 @@ COMPARE_PAGE = Page(
     right={"compare-scores": 335, "compare-differences": 305},
     compares=True,
 )
-SEEDS_PAGE = Page(
-    "Seeds",
-    left={},
-    centre={"steering-seeds": 3, "summary-seeds": 2},
-    right={"probes-seeds": 1, "pruning-seeds": 1},
-    lead="steering-seeds",
-)
+
+
+def seeds_page() -> Page:
+    """Lay out the Seeds page: steering above the summary, and other methods beside them."""
+    lead = "steering-seeds"
+    others = {
+        method.seeds_panel: 1 for method in all_methods() if method.seeds_panel not in ("", lead)
+    }
+    return Page("Seeds", left={}, centre={lead: 3, "summary-seeds": 2}, right=others, lead=lead)
 
 
 def shared_views(own_curve: View | None) -> list[View]:
@@ -91,7 +93,8 @@ def _over_seeds(view: View) -> View:
         return view.needs and view.needs(run, for_any_seed(selection))
 
     def table(runs: Sequence[AnyRun], selection: Selection) -> Table:
-        return summary_table(runs, [view.name] if view.name in METHODS else METHODS)
+        name = view.name.replace("-", "_")
+        return summary_table(runs, [name] if name in method_names() else None)
 
     return replace(
         view,

@@ -3,7 +3,7 @@
 import pickle
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -70,6 +70,26 @@ _may_wait = ContextVar("may_wait", default=True)
 
 
 @dataclass(frozen=True)
+class OtherNetwork:
+    """A further run and checkpoint, as an argument of a job that takes several runs.
+
+    The job's result is then computed again whenever any of its runs has changed.
+    """
+
+    run: RunFolder = field(compare=False, repr=False)
+    checkpoint: int
+    _place: tuple[Path, str, Hashable] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_place", _place_of(self.run, self.checkpoint))
+
+
+def _place_of(run: RunFolder, checkpoint: int) -> tuple[Path, str, Hashable]:
+    """Return a key that differs if another run takes the folder, or other code may be run."""
+    return run.path, run.manifest.identity, run.access(checkpoint)
+
+
+@dataclass(frozen=True)
 class Job(Generic[Result]):
     """A call of `function(run, checkpoint, *arguments)`, made in this process or in a worker.
 
@@ -80,6 +100,7 @@ class Job(Generic[Result]):
         title: What the window says while it waits.
         function: It must be defined at the top of a module, so that a worker can import it.
         checkpoint: The checkpoint's number, or any other number that changes with the data.
+        arguments: Further arguments, among which an `OtherNetwork` stands for another run.
         large: Whether to keep only the function's latest result.
         lasts: Whether its result is also kept on disk, for later launches.
         warms_up: Whether the window then does it again on a thread, as to load machine code that
@@ -94,12 +115,12 @@ class Job(Generic[Result]):
     large: bool = False
     lasts: bool = False
     warms_up: bool = False
-    # It differs when another run takes the same folder, or other code may be run for it.
     _place: tuple[Path, str, Hashable] = field(init=False)
 
     def __post_init__(self) -> None:
-        place = (self.run.path, self.run.manifest.identity, self.run.access(self.checkpoint))
-        object.__setattr__(self, "_place", place)
+        object.__setattr__(self, "_place", _place_of(self.run, self.checkpoint))
+        if self.lasts and any(held.run.own_results is not None for held in self._networks):
+            object.__setattr__(self, "lasts", False)
 
     @property
     def ready(self) -> bool:
@@ -123,7 +144,9 @@ class Job(Generic[Result]):
             except StopIteration as end:
                 self.keep(end.value)
                 # If the user's files changed meanwhile, we cannot say which code gave the result.
-                if self.lasts and self.run.access(self.checkpoint) == self._place[2]:
+                if self.lasts and all(
+                    held.run.access(held.checkpoint) == held._place[2] for held in self._networks
+                ):
                     kept_results.save(self._file, end.value)
             else:
                 _under_way[self] = computation
@@ -165,13 +188,20 @@ class Job(Generic[Result]):
         return result
 
     def _compute(self) -> Steps[Result]:
-        self.run.require_same_run()
+        for held in self._networks:
+            held.run.require_same_run()
         outcome: Any = self.function(self.run, self.checkpoint, *self.arguments)
         result: Result = (yield from outcome) if isinstance(outcome, Generator) else outcome
         return result
 
     @property
-    def _cache(self) -> Results:
+    def _networks(self) -> list["Job[Any] | OtherNetwork"]:
+        return [self, *(other for other in self.arguments if isinstance(other, OtherNetwork))]
+
+    @property
+    def _cache(self) -> MutableMapping["Job[Any]", Any]:
+        if self.run.own_results is not None:
+            return self.run.own_results
         if self.lasts:
             return _analyses
         return _large_results[self.function] if self.large else _results
@@ -180,7 +210,9 @@ class Job(Generic[Result]):
     def _file(self) -> Path:
         name = f"{self.function.__module__}.{self.function.__qualname__}"
         inputs = (name, self.checkpoint, self.arguments, self._place)
-        return kept_results.file_for(inputs, self.run.stamp(self.checkpoint))
+        return kept_results.file_for(
+            inputs, *(held.run.stamp(held.checkpoint) for held in self._networks)
+        )
 
 
 def job(

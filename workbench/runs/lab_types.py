@@ -99,6 +99,12 @@ class LabReport(NamedTuple):
     tables: dict[str, Table]
     intervention: Intervention | None = None
 
+    def add_findings(self, *findings: str) -> None:
+        """Add rows to the table of findings, which then stands after all the others so far."""
+        earlier = self.tables.pop("findings", None)
+        if rows := [*(earlier.rows if earlier else ()), *([finding] for finding in findings)]:
+            self.tables["findings"] = Table([Column("Findings", numeric=False)], rows)
+
 
 class Landmark(NamedTuple):
     """A step to mark on the timeline. `is_failure` is for the one where the episode goes wrong."""

@@ -6,7 +6,7 @@ import os
 from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.core.files import full_name, read_bytes, readable
@@ -57,10 +57,12 @@ class RunFolder:
         path: The run's folder, as an absolute path.
         trusted: Whether whoever opened it allows the code that it names to be run.
         upgrade: Its study's correction to episodes and stages that were saved in an older format.
+        own_results: For a run that has no folder, its jobs' results, which no cache may drop.
     """
 
     trusted = False
     upgrade: hdf5.Upgrade | None = None
+    own_results: dict[Any, Any] | None = None
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from workbench.analysis.report import lab_report, methods_named
+from workbench.analysis.report import lab_report
 from workbench.comparison.lab_report import report_over_seeds
 from workbench.comparison.leaving_out import SeedNames, leave_out_seeds
 from workbench.core.errors import WorkbenchError
@@ -146,7 +146,7 @@ class Run(StudyRun[Any]):
             The values that `workbench probe --json` prints.
         """
         run = self.with_lab_episodes(episodes)
-        report = lab_report(run, checkpoint, intervention, methods_named(only))
+        report = lab_report(run, checkpoint, intervention, only)
         return dict(as_json_values(report.values))
 
 
@@ -184,7 +184,7 @@ def probe(
     """
     runs = [run.with_lab_episodes(episodes) for run in open_runs(names, trust=trust)]
     runs = leave_out_seeds(runs, leave_out)
-    report = report_over_seeds(runs, checkpoint, intervention, methods_named(only))
+    report = report_over_seeds(runs, checkpoint, intervention, only)
     return dict(as_json_values(report.values))
 
 

@@ -5,9 +5,9 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
-from workbench.analysis.views import pages_for, views_for
+from workbench.analysis.panels import pages_for, views_for
 from workbench.capture.study import CaptureStudy
-from workbench.comparison.views import COMPARE_PAGE, SEEDS_PAGE, shared_views, views_over_seeds
+from workbench.comparison.views import COMPARE_PAGE, seeds_page, shared_views, views_over_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.gym.study import GymStudy
 from workbench.logs.study import LogStudy
@@ -18,7 +18,7 @@ from workbench.runs.study import IMPORTED, Study
 ENTRY_POINTS = "workbench.studies"
 
 
-def _with_shared_views(study: Study[Any]) -> Study[Any]:
+def with_shared_views(study: Study[Any]) -> Study[Any]:
     """Add the lab's views, the comparisons and their pages to those that the study has itself."""
     views = {view.name: view for view in study.views}
     for view in views_for(study):
@@ -31,15 +31,16 @@ def _with_shared_views(study: Study[Any]) -> Study[Any]:
     study.pages = tuple(pages_for(study))
     if not any(page.compares for page in study.pages):
         study.pages += (COMPARE_PAGE,)
-    if (over_seeds := SEEDS_PAGE.with_only(views)).centre:
+    if (over_seeds := seeds_page().with_only(views)).centre:
         study.pages += (over_seeds,)
     return study
 
 
-_BUILT_IN = {
-    study.name: _with_shared_views(study)
-    for study in (CaptureStudy(), RacingStudy(), GymStudy(), LogStudy())
-}
+@cache
+def _built_in() -> dict[str, Study[Any]]:
+    """Make our studies on first use, since their views may be from a package that imports us."""
+    studies = (CaptureStudy(), RacingStudy(), GymStudy(), LogStudy())
+    return {study.name: with_shared_views(study) for study in studies}
 
 
 @cache
@@ -48,12 +49,12 @@ def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
     loaded, faults = {}, {}
     for entry in entry_points(group=ENTRY_POINTS):
         try:
-            if entry.name in _BUILT_IN or entry.name in loaded:
+            if entry.name in _built_in() or entry.name in loaded:
                 raise ValueError("another study has that name")
             study = entry.load()()
             if study.name != entry.name:
                 raise ValueError(f"its class is named {study.name!r}, and not like its entry point")
-            loaded[entry.name] = _with_shared_views(study)
+            loaded[entry.name] = with_shared_views(study)
         except Exception as error:
             faults[entry.name] = (
                 f"The study {entry.name} ({entry.value}) cannot be loaded: {error!r}"
@@ -62,7 +63,7 @@ def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
 
 
 def all_studies() -> list[Study[Any]]:
-    return [*_BUILT_IN.values(), *_installed()[0].values()]
+    return [*_built_in().values(), *_installed()[0].values()]
 
 
 def load_faults() -> list[str]:
@@ -71,7 +72,7 @@ def load_faults() -> list[str]:
 
 
 def study_named(name: str) -> Study[Any]:
-    if study := _BUILT_IN.get(name) or _installed()[0].get(name):
+    if study := _built_in().get(name) or _installed()[0].get(name):
         return study
     known = ", ".join(study.name for study in all_studies())
     unknown = f"Unknown study {name!r}; install its package. This program has {known}"
@@ -83,4 +84,4 @@ def leading(studies: Iterable[Study[Any]]) -> Study[Any]:
     own = {study.name: study for study in studies if study.name != IMPORTED}
     if len(own) > 1:
         raise WorkbenchError("These runs are of different studies, whose scores do not compare")
-    return next(iter(own.values()), _BUILT_IN[IMPORTED])
+    return next(iter(own.values()), _built_in()[IMPORTED])

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.analysis.dose_response import TEST_DOSE, Response
-from workbench.analysis.measures import slope_name
 from workbench.analysis.plotting import message_plot
-from workbench.analysis.steering import Steering, steering_job
+from workbench.analysis.steering import Steering, slope_name, steering_job
 from workbench.compute.jobs import Job
 from workbench.core.episodes import MOST_STEPS
 from workbench.core.interventions import Steer

@@ -3,8 +3,8 @@
 from dataclasses import asdict, replace
 
 from workbench.analysis.ablations import scan_job
+from workbench.analysis.methods.probes import r2_table
 from workbench.analysis.neuron_table import CLAMP, MARGIN
-from workbench.analysis.report import r2_table
 from workbench.capture.config import CaptureRun
 from workbench.capture.constants import CATCH
 from workbench.capture.lab.finder import Findings, Member, finder_job

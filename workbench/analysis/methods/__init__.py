@@ -1,0 +1,95 @@
+"""The registry of the lab's methods: ours, and those that other packages add by an entry point."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import entry_points
+
+from workbench.analysis.method import Measure, Method
+from workbench.analysis.methods import (
+    fixed_points,
+    generalisation,
+    memory,
+    neurons,
+    probes,
+    pruning,
+    steering,
+)
+from workbench.core.errors import WorkbenchError
+from workbench.core.names import matching
+from workbench.runs.study import AnyRun
+
+ENTRY_POINTS = "workbench.methods"
+
+_BUILT_IN = (
+    memory.METHOD,
+    neurons.METHOD,
+    probes.METHOD,
+    steering.METHOD,
+    pruning.METHOD,
+    fixed_points.METHOD,
+    generalisation.METHOD,
+)
+
+
+@cache
+def _installed() -> tuple[list[Method], list[str]]:
+    """Load other packages' methods. One that cannot be loaded gives a sentence, and stops none."""
+    loaded: list[Method] = []
+    faults = []
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            method = entry.load()
+            if not isinstance(method, Method) or method.name != entry.name:
+                raise ValueError(f"it must be a Method that is named {entry.name!r}")
+            if any(method.name == other.name for other in (*_BUILT_IN, *loaded)):
+                raise ValueError("another method has that name")
+            loaded.append(method)
+        except Exception as error:
+            faults.append(f"The method {entry.name} ({entry.value}) cannot be loaded: {error!r}")
+    return loaded, faults
+
+
+def all_methods() -> list[Method]:
+    """Return every method, in the order in which results are given."""
+    return [*_BUILT_IN, *_installed()[0]]
+
+
+def has_installed_methods() -> bool:
+    """Whether another package has added a method."""
+    return bool(_installed()[0])
+
+
+def method_faults() -> list[str]:
+    """Return a sentence for each installed method that cannot be used."""
+    return _installed()[1]
+
+
+def method_names(only: str | Sequence[str] | None = None) -> tuple[str, ...]:
+    """Return the names of the methods that `probe` is to run.
+
+    Args:
+        only: Some names, in a list or with commas between them. None gives all.
+    """
+    names = [method.name for method in all_methods() if method.add_to_report]
+    if only is None:
+        return tuple(names)
+    typed = only.split(",") if isinstance(only, str) else only
+    try:
+        named = {matching(str(name).replace("-", "_"), names, "method") for name in typed}
+    except WorkbenchError as error:
+        raise WorkbenchError(". ".join([str(error), *method_faults()])) from None
+    return tuple(name for name in names if name in named)
+
+
+def measures_of(
+    run: AnyRun, checkpoint: int | None = None, methods: Sequence[str] | None = None
+) -> list[Measure]:
+    """Return the measures that a run's study has, of all methods or of some. None is computed."""
+    checkpoint = run.resolve(checkpoint)
+    return [
+        measure
+        for method in all_methods()
+        if methods is None or method.name in methods
+        for measure in method.measures(run, checkpoint)
+        if run.study.has("runner") or not measure.plays
+    ]

@@ -1,0 +1,66 @@
+"""The memory test, as a method of the lab."""
+
+from typing import Any
+
+from workbench.analysis import memory
+from workbench.analysis.memory import MemoryTest, memory_job
+from workbench.analysis.method import NEURON_LIST, Measure, Method, Reading, with_runner_note
+from workbench.analysis.views import costs, intervening
+from workbench.core.verdicts import shown_if
+from workbench.plots.view import Page, View, at_checkpoint
+from workbench.runs.lab_types import LabReport
+from workbench.runs.study import AnyRun, Study
+
+
+def _read_memory_cost(found: MemoryTest, _: MemoryTest) -> Reading:
+    what = "return lost without memory"
+    return Reading(found.cost, found.unaltered.mean(), what, verdict=shown_if(found.needs_state))
+
+
+def _read_content_cost(found: MemoryTest, _: MemoryTest) -> Reading:
+    what = "return lost with another episode's state"
+    return Reading(found.content_cost, found.unaltered.mean(), what, [found.why_not], found.verdict)
+
+
+MEMORY_COST = Measure(
+    "memory_cost", "Memory cost", "unaltered return", memory_job, _read_memory_cost
+)
+CONTENT_COST = Measure(
+    "content_cost", "Content cost", "unaltered return", memory_job, _read_content_cost
+)
+
+
+def as_json(run: AnyRun, checkpoint: int) -> dict[str, Any]:
+    """Return the JSON values of the memory test."""
+    return with_runner_note(memory.as_json(memory_job(run, checkpoint).result()), run, checkpoint)
+
+
+def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
+    cost = memory_job(run, checkpoint).result().cost
+    report.values.update(memory_cost=cost.value, memory_cost_interval=cost[1:])
+    report.values["memory"] = as_json(run, checkpoint)
+    report.tables["memory"] = memory.memory_table(run, checkpoint)
+
+
+def _views(study: Study[Any]) -> list[View]:
+    needs = at_checkpoint(memory_job)
+    return [
+        View(
+            "memory",
+            "Memory test",
+            intervening.memory,
+            "table",
+            needs=needs,
+            over_seeds="memory-seeds",
+        ),
+        View("memory-costs", "What the memory is worth", costs.memory_costs, needs=needs),
+    ]
+
+
+METHOD = Method(
+    "memory",
+    _views,
+    lambda run, checkpoint: (MEMORY_COST, CONTENT_COST),
+    _add_to_report,
+    Page("Summary", NEURON_LIST, {"summary": 3, "memory": 1}, {}, lead="memory"),
+)

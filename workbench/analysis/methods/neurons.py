@@ -1,0 +1,85 @@
+"""The table of neurons, with each one's clamp, as a method of the lab."""
+
+from typing import Any
+
+from workbench.analysis.ablations import AblationScan, scan_job
+from workbench.analysis.method import Measure, Method, Reading, with_runner_note
+from workbench.analysis.neuron_table import clamps_finding, first_neuron_table, neuron_table_job
+from workbench.analysis.progress import with_progress
+from workbench.analysis.views import costs
+from workbench.plots.plot import Table
+from workbench.plots.selection import Selection
+from workbench.plots.view import View, at_checkpoint
+from workbench.runs.lab_types import LabReport
+from workbench.runs.study import AnyRun, Study
+
+
+def _read_costliest(scan: AblationScan, _: AblationScan) -> Reading:
+    what = scan.reach.qualified("return lost by its costliest clamp")
+    return Reading(scan.costliest[1], scan.median_loss, what, [scan.reach.note], scan.verdict)
+
+
+LARGEST_CLAMP = Measure(
+    "largest_clamp",
+    "Costliest clamp",
+    "median clamp",
+    scan_job,
+    _read_costliest,
+    interval_note="The costliest clamp's is corrected for the number of neurons.",
+)
+
+
+def as_json(run: AnyRun, checkpoint: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Return the JSON values of the verdict on all clamps, and those of each neuron's clamp."""
+    scan = scan_job(run, checkpoint).result()
+    finding = clamps_finding(scan, run.runner(checkpoint))
+    judged = {"finding": finding, "verdict": scan.verdict, "limits": scan.limits}
+    return with_runner_note(judged, run, checkpoint), [
+        {
+            "matters": matters,
+            "return_lost": loss.return_lost,
+            "return_lost_interval": loss.interval,
+            "return_lost_control": loss.control,
+        }
+        for loss, matters in zip(scan.losses, scan.matters, strict=True)
+    ]
+
+
+def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
+    if not run.why_no_runner(checkpoint):
+        returns = scan_job(run, checkpoint).result().baseline[0]
+        report.values.update(episodes=len(returns), reward=returns.mean())
+        report.values["clamps"], clamps = as_json(run, checkpoint)
+        for neuron, clamp in zip(report.values["neurons"], clamps, strict=True):
+            neuron.update(clamp)
+    report.tables["neurons"] = with_progress(neuron_table_job(run, checkpoint), run)
+
+
+def _neuron_table(run: AnyRun, selection: Selection) -> Table:
+    return neuron_table_job(run, selection.checkpoint).as_far_as_known()
+
+
+def _views(study: Study[Any]) -> list[View]:
+    table = View(
+        "neurons",
+        "Neurons",
+        _neuron_table,
+        "table",
+        needs=at_checkpoint(neuron_table_job),
+        shows_incomplete=True,
+        meanwhile=first_neuron_table,
+    )
+    plot = View(
+        "clamp-costs", "What each clamp costs", costs.clamp_costs, needs=at_checkpoint(scan_job)
+    )
+    return [table, plot] if study.has("runner") else [table]
+
+
+METHOD = Method(
+    "neurons",
+    _views,
+    lambda run, checkpoint: (LARGEST_CLAMP,),
+    _add_to_report,
+    plays=False,
+    changes_neurons=True,
+)

@@ -1,0 +1,113 @@
+"""Steering, as a method of the lab."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workbench.analysis.method import (
+    EPISODE_LIST,
+    MOST_SUMMARISED,
+    Measure,
+    Method,
+    Reading,
+    has_signals,
+    limits_about,
+    with_runner_note,
+    without_interval,
+)
+from workbench.analysis.steering import Steering, as_json, slope_name, steering_job
+from workbench.analysis.views import intervening, steering
+from workbench.core.messages import Message, translatable
+from workbench.core.names import as_key, matching
+from workbench.plots.view import Page, View
+from workbench.runs.lab_types import LabReport
+from workbench.runs.study import AnyRun, Study
+
+
+def _read_slope(response_name: str, found: Steering, first: Steering) -> Reading:
+    name = (
+        matching(response_name, list(first.responses), "response")
+        if response_name and first.responses
+        else first.usual
+    )
+    what = found.reach.qualified(slope_name(found.quantity, name))
+    own = [limit for limit in found.limits(name) if limit != found.reach.note]
+    caveats = [found.reach.note, limits_about(found.quantity, own)]
+    if (response := found.responses.get(name)) is None:
+        return Reading(without_interval(np.nan), np.nan, what, caveats, found.verdict(name))
+    return Reading(
+        response.slope,
+        response.steepest_random,
+        what,
+        caveats,
+        found.verdict(name),
+        explanation=Message("A slope is the {what}.", what=what),
+    )
+
+
+def measure_for(
+    quantity: str, is_summarised: bool = True, response: str = "", **moment: Any
+) -> Measure:
+    """Return the measure of a quantity's slope. `moment` has more arguments of `steering_job`."""
+    return Measure(
+        f"steering.{as_key(quantity)}",
+        Message("Steering slope for {target}", target=translatable(quantity)),
+        "steepest shuffled fit",
+        partial(steering_job, quantity=quantity, **moment),
+        partial(_read_slope, response),
+        is_summarised,
+        least=None,
+    )
+
+
+def _measures(run: AnyRun, checkpoint: int) -> list[Measure]:
+    quantities = run.lab_setup.steered(checkpoint)
+    return [measure_for(name, number < MOST_SUMMARISED) for number, name in enumerate(quantities)]
+
+
+def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
+    report.values["steering"] = {}
+    for quantity in run.lab_setup.steered(checkpoint)[:MOST_SUMMARISED]:
+        found = steering_job(run, checkpoint, quantity).result()
+        values = with_runner_note(as_json(found), run, checkpoint)
+        report.values["steering"][as_key(quantity)] = values
+        report.add_findings(values["finding"])
+
+
+def _views(study: Study[Any]) -> list[View]:
+    if not has_signals(study):
+        return []
+    return [
+        View(
+            "steering",
+            "Dose and response",
+            steering.steering,
+            knobs=(steering.STEP,),
+            choices=steering.CHOICES,
+            needs=steering.needs,
+            over_seeds="steering-seeds",
+            shows_incomplete=True,
+        ),
+        View(
+            "steered-episode",
+            "The steered episode",
+            intervening.steered_episode,
+            knobs=(intervening.COMPONENT,),
+            intervenes=True,
+            needs=intervening.replays_job,
+        ),
+    ]
+
+
+METHOD = Method(
+    "steering",
+    _views,
+    _measures,
+    _add_to_report,
+    Page(
+        "Steer", EPISODE_LIST, {"steering": 1}, {"steered-episode": 1, "field": 1}, lead="steering"
+    ),
+    seeds_panel="steering-seeds",
+    changes_neurons=True,
+)

@@ -1,0 +1,99 @@
+"""The lab's views and pages that a study gets, which follow from what it has."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from workbench.analysis.method import EPISODE_LIST, NEURON_LIST
+from workbench.analysis.methods import all_methods
+from workbench.analysis.summary import summary_job
+from workbench.analysis.views import activity, episodes, intervening, trajectories, weights
+from workbench.plots.view import Page, View, at_checkpoint
+from workbench.runs.study import Study
+
+_PLAYED_VIEWS = (
+    View(
+        "summary",
+        "The lab's summary",
+        lambda run, selection: summary_job(run, selection.checkpoint).as_far_as_known(),
+        "table",
+        needs=at_checkpoint(summary_job),
+        over_seeds="summary-seeds",
+        shows_incomplete=True,
+    ),
+    View(
+        "intervention",
+        "Intervention",
+        intervening.intervention,
+        intervenes=True,
+        needs=intervening.replays_job,
+    ),
+    View(
+        "effects",
+        "Effect on the score",
+        intervening.effects,
+        "table",
+        intervenes=True,
+        needs=intervening.needs_effects,
+    ),
+)
+_PLAIN_PAGES = (
+    Page("Episode", EPISODE_LIST, {"signals": 1, "activity": 1}, {"learning-curve": 1}, True),
+    Page("Neurons", NEURON_LIST, {"activity": 1, "probes": 1}, {"trajectories": 1}, lead="neurons"),
+    Page(
+        "Intervene", NEURON_LIST, {"intervention": 1}, {"memory": 1, "effects": 2}, lead="effects"
+    ),
+)
+
+
+def views_for(study: Study[Any]) -> list[View]:
+    """Return the views of a study's episodes, and those of every method that it can use."""
+    if not study.has("episodes"):
+        return []
+    knobs, plays = study.browser.episode_knobs, study.has("runner")
+    of_episode = partial(View, knobs=knobs, intervenes=study.browser.replays_episode)
+    views = [
+        View("episodes", "Episodes", episodes.episode_table, kind="table"),
+        of_episode(
+            "activity",
+            "Hidden activity",
+            activity.activity,
+            knobs=(activity.ORDER, *knobs),
+            needs=activity.needs,
+            beside="apart",
+        ),
+        of_episode(
+            "trajectories",
+            "Trajectories",
+            trajectories.trajectories,
+            needs=lambda run, _: run.lab_setup.prepare(),
+        ),
+        *(_PLAYED_VIEWS if plays else ()),
+    ]
+    for method in all_methods():
+        views += method.views(study) if plays or not method.plays else ()
+    views += [
+        View(f"{name}-weights", f"{name.capitalize()} weights", partial(weights.weight_map, name))
+        for name in study.weight_maps
+    ]
+    if not study.pages:  # a study that lays out its own pages has its own views of an episode
+        views.append(
+            of_episode("signals", "Signals", episodes.signals, reads_signal=True, beside="together")
+        )
+    return views
+
+
+def pages_for(study: Study[Any]) -> list[Page]:
+    """Return a study's own pages, or else plain ones, and then the methods' pages that it lacks."""
+    names = {view.name for view in study.views}
+    maps = {f"{name}-weights": 1 for name in study.weight_maps}
+    episode, neurons, intervene = _PLAIN_PAGES
+    plain = episode, replace(neurons, right={**neurons.right, **maps}), intervene
+    pages = list(study.pages) or [
+        shown for page in plain if (shown := page.with_only(names)).centre
+    ]
+    lacking = names - {page.lead for page in pages}
+    for method in all_methods():
+        if method.page and method.page.lead in lacking:
+            pages.append(method.page.with_only(names))
+    return pages or [Page("Curve", {}, {"learning-curve": 1}, {})]

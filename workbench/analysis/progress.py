@@ -1,0 +1,27 @@
+"""Waiting for an analysis in a command or in Python, with its progress on standard error."""
+
+import time
+from dataclasses import replace
+from typing import TypeVar
+
+from workbench.compute.jobs import Advance, Job
+from workbench.core.progress import Progress
+from workbench.core.progress_bar import progress_bar
+from workbench.runs.study import AnyRun
+
+Result = TypeVar("Result")
+
+
+def with_progress(job: Job[Result], run: AnyRun) -> Result:
+    """Return a job's result, and show its progress while it is computed."""
+    if job.ready:
+        return job.result()
+    started = time.monotonic()
+    with progress_bar() as show:
+
+        def show_advance(advance: Advance) -> None:
+            seconds = time.monotonic() - started
+            progress = Progress.steady(100 * advance.done // advance.total, 100, "parts", seconds)
+            show(replace(progress, stage=f"{run.name}, {job.title.lower()}"))
+
+        return job.result(show_advance)

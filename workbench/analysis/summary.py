@@ -1,0 +1,72 @@
+"""The lab's summary of one network: a row for each measure, with its interval and its control."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from workbench.analysis.memory import memory_table
+from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
+from workbench.analysis.methods import has_installed_methods, measures_of, method_names
+from workbench.analysis.methods.memory import MEMORY_COST
+from workbench.compute.jobs import Advance, Job, Steps, analysis, job
+from workbench.core.messages import sentences
+from workbench.plots.plot import Cell, Column, Table
+from workbench.runs.study import AnyRun
+
+
+def summary_measures(run: AnyRun, checkpoint: int | None, methods: Sequence[str]) -> list[Measure]:
+    """Return the summary's measures that these methods give, and that the run can have now."""
+    can_play = not run.why_no_runner(checkpoint)
+    measures = measures_of(run, checkpoint, methods)
+    return [found for found in measures if found.is_summarised and (can_play or not found.plays)]
+
+
+def summary_job(
+    run: AnyRun, checkpoint: int | None, methods: Sequence[str] | None = None
+) -> Job[Table]:
+    """Make the job that runs these methods, or all, and gives the table of their measures."""
+    run.lab_setup.units()
+    names = method_names(methods)
+    make_job = job if has_installed_methods() else analysis  # whose key knows only our own code
+    return make_job("Running the lab's tests", _summary, run, checkpoint, names)
+
+
+def _summary(run: AnyRun, checkpoint: int, methods: Sequence[str]) -> Steps[Table]:
+    measures = summary_measures(run, checkpoint, methods)
+    readings: list[Reading] = []
+    for measure in measures:
+        so_far = partial(_summary_table, run, checkpoint, measures, readings[:])
+        for advance in measure.job(run, checkpoint).steps():
+            done = 100 * len(readings) + 100 * advance.done // advance.total
+            yield Advance(done, 100 * len(measures), so_far)
+        readings += measure.of([run], checkpoint)
+    return _summary_table(run, checkpoint, measures, readings)
+
+
+def _summary_table(
+    run: AnyRun, checkpoint: int, measures: Sequence[Measure], readings: Sequence[Reading]
+) -> Table:
+    columns = [
+        Column("Measure", numeric=False),
+        *(Column(title, NUMBER_FORMAT) for title in ("Value", "Low", "High", "Control")),
+        Column("The control is", numeric=False),
+        Column("Verdict", numeric=False),
+    ]
+    rows: list[tuple[Cell, ...]] = [
+        (measure.title, *reading.estimate, reading.control, measure.control, reading.verdict or "")
+        for measure, reading in zip(measures, readings, strict=False)
+    ]
+    finding = ""
+    if readings and measures[0] is MEMORY_COST:
+        finding = memory_table(run, checkpoint).finding
+    known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
+    method = sentences(
+        "Low and High: the 95% interval over episodes, which says nothing of other seeds.",
+        *(measure.interval_note for measure in measures),
+        *(reading.explanation for reading in known),
+    )
+    caveat = "" if run.why_no_runner(checkpoint) else run.wording.runner_note(checkpoint)
+    caveat = "" if caveat in finding else caveat
+    caveat = sentences(*caveats_of(readings), caveat)
+    return Table(columns, rows, note=sentences(finding, method, caveat), finding=finding)
