@@ -36,7 +36,7 @@ def test_the_reference_names_all_that_dir_shows():
     reference = (ROOT / "docs/python.md").read_text("utf-8")
     public = [name for name in dir(workbench) if not name.startswith("_")]
     assert [
-        name for name in public if f"`{getattr(workbench, name).__name__}" not in reference
+        name for name in public if f"`{name}" not in reference.replace("`workbench.", "`")
     ] == []
 
 

@@ -12,8 +12,15 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parents[2]
-PUBLISHED = ("*.md", "docs/*.md", "docs/figures/*", "docs/tutorial/*", "resources/*.toml")
-PUBLIC_MODULES = ("workbench", "workbench.studies.authoring")
+PUBLISHED = (
+    "*.md",
+    "docs/*.md",
+    "docs/*.ipynb",
+    "docs/figures/*",
+    "docs/tutorial/*",
+    "resources/*.toml",
+)
+PUBLIC_MODULES = ("workbench", "workbench.lab", "workbench.studies.authoring")
 
 Menu = list[dict[str, "str | Menu"]]
 

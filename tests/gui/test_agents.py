@@ -181,7 +181,11 @@ def test_a_run_from_live_objects_is_given_its_source(launch):
 
 
 def test_a_run_has_only_the_panels_that_it_has_something_for(launch, tmp_path):
-    np.savez(tmp_path / "states.npz", hidden=np.random.default_rng(0).normal(size=(3, 9, 4)))
+    np.savez(
+        tmp_path / "states.npz",
+        hidden=np.random.default_rng(0).normal(size=(3, 9, 4)),
+        lengths=[9] * 3,
+    )
     user = launch(record(tasks.Stateless(), Cue, "plain", 2).path)
     assert titles(user) == ["Episode", "Training", "Generalise", "Compare"]
     assert user.visible_panels() == {

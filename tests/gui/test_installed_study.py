@@ -22,7 +22,7 @@ STEPS = 5000
 def site(tmp_path_factory):
     """The folder into which pip has installed it."""
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    project, preset = examples_in("extending.md", "toml")
+    project, preset, _ = examples_in("extending.md", "toml")
     (source / "tracking/presets").mkdir(parents=True)
     (source / "pyproject.toml").write_text(project)
     (source / "tracking/presets/tracking.toml").write_text(preset)

@@ -40,11 +40,16 @@ class Generalisation:
         """[value]"""
         return np.asarray(~np.isnan(self.returns[:, 0]))
 
-    def finding(self, style: str) -> str:
-        """Of the worst value outside the trained range. `style` is the format of a return."""
+    @property
+    def outside(self) -> np.ndarray:
+        """The indices of the values that were played, and that lie outside the trained range."""
         values = np.array(self.setting.values)
         low, high = self.setting.trained
-        outside = np.flatnonzero(self.played & ((values < low) | (values > high)))
+        return np.flatnonzero(self.played & ((values < low) | (values > high)))
+
+    def finding(self, style: str) -> str:
+        """Describe the worst value outside the trained range. `style` is a return's format."""
+        values, outside = self.setting.values, self.outside
         if self.played.sum() + len(self.refused) < len(values):
             return ""
         if not len(outside):
@@ -85,6 +90,8 @@ def _generalisation(run: AnyRun, checkpoint: int, name: str) -> Steps[Generalisa
         yield Advance(index, len(setting.values), so_far)
         try:
             runner = run.study.changed_runner(run, checkpoint, [(setting.name, value)])
+            if run.lab_episodes:
+                runner.use_episodes(run.lab_episodes)
             returns[index] = _returns(runner)
         except WorkbenchError as error:
             refused[value] = str(error)

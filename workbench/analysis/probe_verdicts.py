@@ -1,7 +1,7 @@
 """What a probe shows: whether the state holds a signal, and whether that took training."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -82,6 +82,7 @@ class Decoding:
         trained: The gain over those and untrained units too, or None if there are no such units.
         limits: Sentences that go with the verdict.
         has_first_weights: Whether the untrained units include the network before its training.
+        r2: The R² of the network and of each control, by name.
     """
 
     held: Gain
@@ -89,6 +90,7 @@ class Decoding:
     verdict: Verdict
     limits: Sequence[str] = ()
     has_first_weights: bool = False
+    r2: dict[str, float] = field(default_factory=dict)
 
     @property
     def training_verdict(self) -> Verdict:
@@ -131,7 +133,9 @@ def judge(data: ProbeData, errors: Errors) -> Decoding:
     present = [name for name in data.controls if name not in UNTRAINED_CONTROLS]
     held = _gain(errors, present or ["shuffled"])
     trained = _gain(errors, list(data.controls)) if len(present) < len(data.controls) else None
-    decoding = partial(Decoding, held, trained, has_first_weights=UNTRAINED in data.controls)
+    decoding = partial(
+        Decoding, held, trained, has_first_weights=UNTRAINED in data.controls, r2=errors.r2
+    )
     if np.isnan(held.difference.value):
         why = Message("It does not vary.")
         if len(errors.spread) < FEWEST_EPISODES:

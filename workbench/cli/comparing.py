@@ -1,8 +1,6 @@
 """The command `workbench compare`."""
 
-import os
 from functools import partial
-from pathlib import Path
 
 from workbench import studies
 from workbench.cli.changes import LeaveOut
@@ -11,7 +9,7 @@ from workbench.cli.workers import apart_if_trusting
 from workbench.comparison.leaving_out import leave_out_seeds
 from workbench.comparison.report import comparison_report
 from workbench.core.errors import WorkbenchError
-from workbench.store.finding import broken_links
+from workbench.studies.opening import broken_links_in
 
 
 def compare(
@@ -41,11 +39,7 @@ def compare(
     if not runs:
         raise WorkbenchError("compare needs runs, as in: compare filter-study")
     opened = leave_out_seeds(studies.open_runs(runs), leave_out or ())
-    folders = [Path(os.path.abspath(studies.folder_named(name))) for name in runs]
-    links = [link for folder in folders for link in broken_links(folder)]
-    if measure and series != "reward":
-        raise WorkbenchError("Give only one of --series and --measure")
-    work = partial(comparison_report, opened, series, links, measure)
+    work = partial(comparison_report, opened, series, broken_links_in(runs), measure)
     report, tables = apart_if_trusting(work) if measure else work()
     if json:
         print_json(report)

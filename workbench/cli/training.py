@@ -1,28 +1,18 @@
 """The commands `workbench train`, `workbench sweep` and `workbench resume`."""
 
 import sys
-from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, suppress
-from functools import partial
 from pathlib import Path
-from threading import Event
-from typing import TypeVar
 
 from workbench import store, studies
 from workbench.cli.changes import Changes, key_and_value
 from workbench.cli.inspecting import experiment_summary, print_warnings, summary
 from workbench.cli.printing import print_json, quote_path
 from workbench.cli.signals import stop_on_signals
-from workbench.compute.cluster import dask_executor
-from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
-from workbench.core.progress import Progress, duration, format_count
-from workbench.core.progress_bar import progress_bar
+from workbench.core.progress import duration, format_count
 from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps
-
-Result = TypeVar("Result")
+from workbench.studies.launching import executor_for, sweep_with_progress, train_with_progress
 
 _STOPPED_STATUS = 130
 
@@ -68,15 +58,12 @@ def train(
         return
     with (
         stop_on_signals() as stop,
-        _executor(workers, dask) as executor,
+        executor_for(workers, dask) as executor,
         studies.new_run(chosen, out, seed) as writer,
     ):
         if not dask and (expected := chosen.expected_time(workers)):
             print(expected, file=sys.stderr)
-        run = studies.Run(writer.path)
-        _showing_progress(
-            partial(studies.train, writer, stop, executor), lambda: run.progress, stop
-        )
+        run = train_with_progress(writer, stop, executor)
     _report(run, json)
 
 
@@ -113,11 +100,7 @@ def sweep(
     json
         Print the summary as JSON.
     """
-    base, arms, count = sweeps.read_sweep_file(file.expanduser())
-    base = base.changed(map(key_and_value, changes or ()))
-    if seeds is not None:
-        arms = {name: sweeps.split_off_seeds(changes)[0] for name, changes in arms.items()}
-    plan = sweeps.new_plan(base, arms, count if seeds is None else seeds, seed)
+    plan = sweeps.plan_from_file(file.expanduser(), map(key_and_value, changes or ()), seeds, seed)
     _sweep(out.expanduser(), plan, workers, dask, json)
 
 
@@ -146,12 +129,10 @@ def resume(
     else:
         with (
             stop_on_signals() as stop,
-            _executor(workers, dask) as executor,
+            executor_for(workers, dask) as executor,
             store.reopen_run(opened) as writer,
         ):
-            _showing_progress(
-                partial(studies.train, writer, stop, executor), lambda: opened.progress, stop
-            )
+            train_with_progress(writer, stop, executor)
     _report(opened, json)
 
 
@@ -160,19 +141,14 @@ def _sweep(
 ) -> None:
     with (
         stop_on_signals() as stop,
-        _executor(workers, dask) as executor,
+        executor_for(workers, dask) as executor,
         sweeps.opening_experiment(folder, plan) as experiment,
     ):
         if not dask and (
             expected := sweeps.expected_time(experiment.plan, experiment.unfinished_arms(), workers)
         ):
             print(expected, file=sys.stderr)
-        failures = _showing_progress(
-            partial(sweeps.sweep, experiment, stop, executor),
-            lambda: experiment.progress,
-            stop,
-            every=2,
-        )
+        failures = sweep_with_progress(experiment, stop, executor)
     if failures and not holds_experiment(folder):  # it was moved, which each failure says
         raise WorkbenchError(next(iter(failures.values())))
     progress = experiment.progress
@@ -190,28 +166,6 @@ def _sweep(
         raise WorkbenchError(sweeps.failure_summary(experiment, failures))
     if progress.done < progress.total:
         sys.exit(_STOPPED_STATUS)
-
-
-def _executor(workers: int | None, dask: str | None) -> AbstractContextManager[Executor]:
-    if dask is None:
-        return Workers(workers)
-    if workers is not None:
-        raise WorkbenchError("Give --workers or --dask, not both")
-    return dask_executor(dask)
-
-
-def _showing_progress(
-    work: Callable[[], Result], progress: Callable[[], Progress], stop: Event, every: float = 0.25
-) -> Result:
-    with ThreadPoolExecutor(1) as thread, progress_bar() as show:
-        working = thread.submit(work)
-        try:
-            while not wait([working], timeout=every).done:
-                with suppress(WorkbenchError):  # a damaged file is the trainer's to report
-                    show(progress())
-        finally:
-            stop.set()  # if showing failed, training must not go on unseen
-        return working.result()
 
 
 def _report(run: studies.Run, as_json: bool) -> None:

@@ -9,6 +9,7 @@ from workbench.comparison.arms import Arm, arms_of, differing_settings
 from workbench.comparison.differences import Difference, differences
 from workbench.comparison.notes import broken_links_of
 from workbench.comparison.tables import settings_table, summary_table, verdict_table
+from workbench.core.errors import WorkbenchError
 from workbench.plots.plot import Table
 from workbench.runs.study import AnyRun
 from workbench.store.series import REWARD
@@ -31,6 +32,10 @@ def comparison_report(
     Returns:
         The values that `workbench compare --json` prints, and the tables that it prints otherwise.
     """
+    if not runs:
+        raise WorkbenchError("There are no runs to compare")
+    if measure and series != REWARD:
+        raise WorkbenchError("Give only one of --series and --measure")
     arms = arms_of(runs, series, measure)
     arms[0] = replace(arms[0], broken_links=(*arms[0].broken_links, *broken_links))
     values = {

@@ -10,9 +10,10 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Connection
 from queue import Empty, PriorityQueue
+from types import ModuleType
 from typing import Any, NoReturn, TypeVar
 
 from workbench.core.errors import WorkbenchError
@@ -96,7 +97,9 @@ class Workers(ThreadPoolExecutor):
     Each has a pipe of its own. The standard pool shares one, and hangs if a worker dies mid-reply.
     """
 
-    def __init__(self, count: int | None = None) -> None:
+    def __init__(self, count: int | None = None, imports_main: bool = True) -> None:
+        """Without `imports_main`, a user's script needs no `if __name__ == "__main__"`."""
+        self._imports_main = imports_main
         if count is not None and not 1 <= count <= MOST_WORKERS:
             raise WorkbenchError(
                 f"workers must be at least 1 and at most {MOST_WORKERS}, not {count}"
@@ -163,11 +166,23 @@ class Workers(ThreadPoolExecutor):
         ours, theirs = self._context.Pipe()
         with theirs, self._starting:
             process = self._context.Process(target=_serve, args=(theirs, self._lifeline))
-            process.start()  # raises OSError once the lifeline is closed
+            with nullcontext() if self._imports_main else _hiding_main_module():
+                process.start()  # raises OSError once the lifeline is closed
             self._started.append(process)
         if self._ended:
             process.kill()
         return process.pid or 0, ours
+
+
+@contextmanager
+def _hiding_main_module() -> Iterator[None]:
+    """Keep a process that is spawned within this block from running the main script again."""
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _kill_with_descendants(pid: int) -> None:

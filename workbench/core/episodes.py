@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.trials import rows_of_trials
 
 MOST_STEPS = 100_000  # in one episode
 MOST_EPISODE_BYTES = 512 * 2**20
@@ -40,7 +41,7 @@ class Event:
     steps: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Episodes:
     """Row t holds what was seen, the state computed from it, the action and the reward after it.
 
@@ -79,6 +80,55 @@ class Episodes:
         """Return one episode, from its arrays [step, ...] and one value for each of its facts."""
         length = len(next(iter(steps.values())))
         return cls(np.array([length]), steps, {name: np.array([facts[name]]) for name in facts})
+
+    @classmethod
+    def from_trials(
+        cls,
+        *,
+        hidden: Any,
+        signals: Mapping[str, Any] | None = None,
+        observations: Any = None,
+        actions: Any = None,
+        rewards: Any = None,
+        lengths: Any = None,
+    ) -> Self:
+        """Make episodes for the lab from numpy arrays or tensors of [episode, step, ...].
+
+        PyTorch's recurrent layers give [step, episode, ...] unless `batch_first=True`. Swap the
+        first two axes of such an array first.
+
+        Args:
+            hidden: [episode, step, neuron]: the state that was computed from each observation.
+            signals: What probes read, by name. Each is [episode, step], or [episode] if it is
+                constant within an episode, as a cue is.
+            observations: [episode, step, ...]. Without them, a probe's only control is the clock.
+            actions: [episode, step, ...]
+            rewards: [episode, step]
+            lengths: [episode]: how many steps each has. By default, trailing NaN is padding.
+
+        Example:
+            >>> trials = workbench.Episodes.from_trials(
+            ...     hidden=np.ones((30, 10, 8)), signals={"cue": np.arange(30) % 2}
+            ... )
+            >>> len(trials), trials.steps["cue"].shape
+            (30, (300,))
+        """
+        others = {"observation": observations, "action": actions, "reward": rewards}
+        lengths, steps = rows_of_trials(hidden, signals or {}, others, lengths)
+        returns = np.full(len(lengths), np.nan)
+        if "reward" in steps:
+            returns = np.add.reduceat(steps["reward"], np.cumsum(lengths) - lengths)
+        scale = float(np.abs(steps["hidden"]).max()) or 1.0
+        return cls(
+            lengths,
+            steps,
+            {"reward": returns},
+            [UnitGroup("hidden", steps["hidden"].shape[1], scale)],
+        )
+
+    def __repr__(self) -> str:
+        columns = ", ".join(self.steps) or "no steps recorded"
+        return f"<Episodes: {len(self):,} with {self.total_steps:,} steps in all; {columns}>"
 
     def as_arrays(self) -> dict[str, np.ndarray]:
         """Named as in a run's HDF5 files."""

@@ -23,7 +23,7 @@ from workbench.core.dynamics import Dynamics
 from workbench.core.edits import NO_EDITS, Edits, with_weights
 from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
-from workbench.core.errors import Unanswerable
+from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.nests import mapped
@@ -33,7 +33,7 @@ from workbench.core.policy import Policy, State, Weights
 from workbench.core.policy_trials import OTHER_MEMORY, reach_of, trial_inputs
 from workbench.core.previous import Previous
 from workbench.core.runner import Reach, Runner, Starts
-from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals
+from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals, require_signals
 from workbench.core.tape import Tape
 from workbench.core.user_errors import user_code
 
@@ -71,13 +71,15 @@ class GymRunner(Runner):
     environment's `info` are recorded as signals, beside the observation that they came with.
 
     Args:
-        make_env: Gives a new environment.
+        make_env: A Gymnasium id, or a function that makes a new environment.
         policy: What plays it.
         units: The groups of the policy's state that are neurons. Unless given, they are all those
             whose names do not begin with an underscore.
         episodes: How many held-out episodes the lab plays. Their seeds begin at 1,000,000.
         sample: Whether to draw each action from the policy's distribution, with a random stream
             for each episode. Otherwise the most likely action is taken.
+        signals: Functions of the environment, by name, that give the truth behind each
+            observation. The lab reads them from the state, and steers along them.
 
     Example:
         >>> from workbench import open_run
@@ -94,13 +96,25 @@ class GymRunner(Runner):
 
     def __init__(
         self,
-        make_env: Callable[[], Any],
+        make_env: Callable[[], Any] | str,
         policy: Policy,
         units: Sequence[UnitGroup] = (),
         episodes: int = LAB_EPISODES,
         sample: bool = False,
+        signals: Signals | None = None,
     ) -> None:
+        if isinstance(make_env, str):
+            import gymnasium
+
+            make_env = partial(gymnasium.make, make_env)
+        if not callable(make_env):
+            raise WorkbenchError(
+                "GymRunner takes a Gymnasium id or a function that makes the environment, "
+                f"and not a {type(make_env).__name__}"
+            )
+        require_signals(signals or {})
         self.make_env = make_env
+        self.signal_functions = signals or {}
         self.policy = policy
         self.actor = Actor(policy, units)
         self.units = self.actor.units
@@ -116,7 +130,10 @@ class GymRunner(Runner):
     def play(
         self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        edits, recorder = with_weights(override, weights), Recorder() if record else None
+        edits, recorder = (
+            with_weights(override, weights),
+            Recorder(self.signal_functions) if record else None,
+        )
         return Episodes.concatenate(list(self.one_by_one(starts, edits, recorder)))
 
     def one_by_one(

@@ -63,6 +63,10 @@ def figure(
     Returns:
         The figure. Its `caption` is a draft of the caption. Anything that is not as asked, or a
         number that has changed since a recipe was saved, gives a warning.
+
+    Example:
+        >>> page = workbench.figure("q-values", "capture", episode=3)
+        >>> page.savefig("q.pdf")
     """
     from workbench.export.page import paint_page
     from workbench.export.table_page import paint_table

@@ -114,12 +114,6 @@ class TorchPolicy(_TorchFunctions):
     ) -> "ForwardPolicy":
         """Make a policy of the one function that gives both the action and the new state.
 
-            def act(observations, state):
-                features, state = model.gru(model.encoder(observations)[None], state)
-                return model.head(features[0]).argmax(-1), state
-
-            policy = TorchPolicy.from_forward(act, torch.zeros(2, 1, 32), model=model)
-
         The lab hooks `nn.RNN`, `nn.GRU`, `nn.LSTM` and their cells, and changes their neurons
         before anything reads them. Of any other state it can change only what is carried to the
         next step, and each of its results then says so.
@@ -134,6 +128,16 @@ class TorchPolicy(_TorchFunctions):
                 tensors, such as [1, unit] or [layer, 1, unit]. Or a function that gives the first
                 state of n episodes.
             model: It is in eval mode during each call, and observations take its type and device.
+
+        Example:
+            >>> import torch
+            >>> gru, head = torch.nn.GRU(4, 32), torch.nn.Linear(32, 2)
+            >>> def act(observations, state):
+            ...     features, state = gru(observations[None], state)
+            ...     return head(features[0]).argmax(-1), state
+            >>> policy = workbench.TorchPolicy.from_forward(act, torch.zeros(1, 1, 32))
+            >>> len(workbench.GymRunner("CartPole-v1", policy).rollout([0, 1]))
+            2
         """
         return ForwardPolicy(act, first_state, model)
 

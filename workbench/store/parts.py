@@ -144,7 +144,7 @@ class _LazyColumns(Mapping[str, np.ndarray]):
         return len(self._names)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class EpisodesInParts(Episodes):
     """Episodes in several files. `episode` and `frame` read one file, and `steps` reads all."""
 

@@ -7,7 +7,6 @@ from workbench.studies.opening import (
     folder_named,
     open_run,
     open_runs,
-    probe,
     study_of,
 )
 from workbench.studies.presets import Preset, load_preset, preset_names
@@ -26,7 +25,6 @@ __all__ = [
     "open_run",
     "open_runs",
     "preset_names",
-    "probe",
     "study_named",
     "study_of",
     "train",

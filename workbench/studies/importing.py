@@ -1,23 +1,35 @@
 """Making runs from other tools' files. Nothing appears until all of it has been read."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import format_count
 from workbench.gym.importing import import_episodes
 from workbench.importers import folders
 from workbench.importers.datasets import dataset_in
-from workbench.importers.episode_questions import Answers, MustAnswer, Question
+from workbench.importers.episode_questions import (
+    Answers,
+    Dones,
+    First,
+    Last,
+    Layout,
+    MustAnswer,
+    Question,
+)
+from workbench.importers.episode_roles import role_of
 from workbench.importers.rollouts import holds_rollout, outline
+from workbench.importers.seeds import Grouping
 from workbench.logs.curve import options_of, source_of
 from workbench.logs.reading import Choices, MustChoose, Options, choices_in, find_logs
 from workbench.logs.saving import SourceChanged, earlier_imports, import_logs
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder
 from workbench.store.staging import staged_folder
+from workbench.studies.opening import Run, RunName, open_runs
 from workbench.studies.presets import Preset, load_preset
 from workbench.studies.training import new_run
 
@@ -31,6 +43,7 @@ __all__ = [
     "chosen_for",
     "import_files",
     "import_or_ask",
+    "import_runs",
     "source_path",
 ]
 
@@ -81,6 +94,70 @@ def import_files(
             f"{path} holds no episodes, so it takes no --layout, --dones or the like"
         )
     return import_logs(path, out, options)
+
+
+def import_runs(
+    path: RunName,
+    out: RunName,
+    *,
+    reward: str | None = None,
+    x: str | None = None,
+    group: Grouping | None = None,
+    layout: Layout | None = None,
+    dones: Dones | None = None,
+    first: First | None = None,
+    last: Last | None = None,
+    arrays: Mapping[str, str] | None = None,
+    seed: int | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> list[Run]:
+    """Make runs from another tool's logs or episodes, as `workbench import` does.
+
+    What was chosen and left out is printed to standard error. If the file can be read in several
+    ways, the error lists the choices.
+
+    Args:
+        path: A file, a Minari dataset, or a folder of logs, episodes or CarRacing rollouts.
+        out: A new or empty folder, or the one into which the same logs were imported before.
+        reward: For logs: the series to take as the reward.
+        x: For logs: the column to plot it against, or "row".
+        group: For logs: which runs are seeds of one arm; "names", "all" or "none".
+        layout: For episodes: "flat", "episode-step" or "step-environment".
+        dones: For episodes: "ends", "starts", "autoreset" or "ignore".
+        first: For episodes: whether the first is "whole" or "partial".
+        last: For episodes: whether the last is "whole" or "unfinished".
+        arrays: For episodes: the array that has each role, such as `{"hidden": "x"}`.
+        seed: The seed of a run whose files give none.
+        preset: For rollouts: the settings to train on them with.
+        settings: For rollouts: changes to that preset.
+
+    Example:
+        >>> np.savez("trials.npz", hidden=np.ones((5, 30, 8)))
+        >>> (run,) = workbench.import_runs("trials.npz", "runs/trials", layout="step-environment")
+        >>> len(run.episodes()["episodes/length"])
+        30
+    """
+    for name, value, kind in (
+        ("group", group, Grouping),
+        ("layout", layout, Layout),
+        ("dones", dones, Dones),
+        ("first", first, First),
+        ("last", last, Last),
+    ):
+        if value is not None and value not in get_args(kind):
+            raise WorkbenchError(f"{name} must be {' or '.join(get_args(kind))}, not {value!r}")
+    roles = {role_of(role): name for role, name in (arrays or {}).items()}
+    report = import_files(
+        Path(path).expanduser(),
+        Path(out).expanduser(),
+        Options(reward, x, group, seed),
+        None if preset is None else load_preset(preset),
+        (settings or {}).items(),
+        Answers(layout, dones, first, last, roles),
+    )
+    print(*report, sep="\n", file=sys.stderr)
+    return open_runs(out)
 
 
 def import_or_ask(

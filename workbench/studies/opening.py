@@ -10,8 +10,6 @@ from typing import Any, get_args
 import numpy as np
 
 from workbench.analysis.report import lab_report
-from workbench.comparison.lab_report import report_over_seeds
-from workbench.comparison.leaving_out import SeedNames, leave_out_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions, Simulator
 from workbench.core.files import as_json_values
@@ -26,7 +24,7 @@ from workbench.runs.timeline import no_such_series
 from workbench.store import RunFolder, runs_inside
 from workbench.store.events import EVENTS
 from workbench.store.experiment import holds_experiment
-from workbench.store.finding import not_a_run
+from workbench.store.finding import broken_links, not_a_run
 from workbench.store.folder import CHECKPOINTS
 from workbench.store.manifest import checked_seed
 from workbench.studies.registry import leading, study_named
@@ -64,13 +62,17 @@ class Run(StudyRun[Any]):
         return {name: column for name, column in curve.items() if name != "seconds"}
 
     def series(self, name: str = "reward") -> dict[str, np.ndarray]:
-        """One series through training.
+        """Return one series through training.
 
         Args:
             name: Any that the run has logged; an error lists them.
 
         Returns:
             Its `values`, and where each lies on the axes that it has, such as `steps`.
+
+        Example:
+            >>> sorted(workbench.open_run("capture").series("reward"))
+            ['episodes', 'seconds', 'values']
         """
         if (timeline := self.timeline(name)) is None:
             raise no_such_series(name, series_of([self]))
@@ -83,11 +85,23 @@ class Run(StudyRun[Any]):
         return self.study.progress(self)
 
     def weights(self, checkpoint: int | None = None) -> Weights:
-        """Copies of the network's arrays, by name."""
+        """Return copies of the network's arrays, by name.
+
+        Example:
+            >>> workbench.open_run("capture").weights()["recurrent"].shape
+            (40, 40)
+        """
         return self.study.weights(self, checkpoint)
 
     def agent(self, checkpoint: int | None = None) -> Agent:
-        """The trained agent, with `reset()` and `act(observation)` for a Gymnasium loop."""
+        """Return the trained agent, with `reset()` and `act(observation)` for a Gymnasium loop.
+
+        Example:
+            >>> agent = workbench.open_run("capture").agent()
+            >>> agent.reset()
+            >>> int(agent.act(np.zeros(84))) in range(4)
+            True
+        """
         return self.study.agent(self, checkpoint)
 
     def evaluate(
@@ -110,6 +124,10 @@ class Run(StudyRun[Any]):
 
         Returns:
             The values that `workbench evaluate --json` prints.
+
+        Example:
+            >>> round(workbench.open_run("capture").evaluate(episodes=200)["max"]["reward"], 1)
+            0.8
         """
         if simulator not in (None, *get_args(Simulator)):
             raise WorkbenchError(f"simulator must be fast or gymnasium, not {simulator!r}")
@@ -144,6 +162,10 @@ class Run(StudyRun[Any]):
 
         Returns:
             The values that `workbench probe --json` prints.
+
+        Example:
+            >>> workbench.open_run("capture").probe(only="memory", episodes=50)["memory"]["verdict"]
+            'shown'
         """
         run = self.with_lab_episodes(episodes)
         report = lab_report(run, checkpoint, intervention, only)
@@ -163,31 +185,6 @@ def evaluation(run: Run, options: EvaluationOptions) -> Report:
     return values | {"changes": changes}, replace(table, note=note)
 
 
-def probe(
-    names: RunName | Iterable[RunName],
-    checkpoint: int | None = None,
-    intervention: Intervention | None = None,
-    *,
-    only: str | Sequence[str] | None = None,
-    episodes: int | None = None,
-    leave_out: SeedNames = (),
-    trust: bool = False,
-) -> dict[str, Any]:
-    """Run the lab's methods on each seed of a sweep, and sum them up over seeds.
-
-    Args:
-        names: As for `open_runs`, as is `trust`. The other arguments are those of `Run.probe`.
-        leave_out: Seeds to leave out, by number or as runs such as "no-gap/seed-3".
-
-    Returns:
-        The values that `workbench probe --json` prints for several runs.
-    """
-    runs = [run.with_lab_episodes(episodes) for run in open_runs(names, trust=trust)]
-    runs = leave_out_seeds(runs, leave_out)
-    report = report_over_seeds(runs, checkpoint, intervention, only)
-    return dict(as_json_values(report.values))
-
-
 def bundled() -> list[Path]:
     """The folders of the runs and sweeps that come with the program."""
     folders = (folder for folder in packaged("models").iterdir() if folder.is_dir())
@@ -201,6 +198,8 @@ def retired() -> Path:
 
 def folder_named(name: RunName) -> Path:
     """The user's folder if it holds anything of a run; else the bundled one of that name."""
+    if not isinstance(name, str | os.PathLike):
+        raise WorkbenchError(f"A run is named by its folder, and not by a {type(name).__name__}")
     path = Path(name).expanduser()
     # What is left of a user's own run must never be answered with the bundled run's numbers.
     remains = os.path.exists(path / CHECKPOINTS) or os.path.exists(path / EVENTS)
@@ -231,6 +230,10 @@ def open_run(name: RunName, *, trust: bool = False) -> Run:
 
     Raises:
         WorkbenchError: If there is no such run, or the folder holds several.
+
+    Example:
+        >>> workbench.open_run("capture").status
+        'finished'
     """
     first, *others = find_runs(name)
     if others:
@@ -245,15 +248,26 @@ def study_of(runs: Iterable[Run]) -> Study[Any]:
     return leading(run.study for run in runs)
 
 
-def open_runs(names: RunName | Iterable[RunName], *, trust: bool = False) -> list[Run]:
+def open_runs(names: Run | RunName | Iterable[Run | RunName], *, trust: bool = False) -> list[Run]:
     """Open all the runs of a sweep or of a folder of seeds.
 
     Args:
-        names: A folder or a bundled name, or several of them. Their runs must be of one study.
+        names: A folder or a bundled name, or several of them. Their runs must be of one study. A
+            `Run` among them is kept as it is.
         trust: As for `open_run`.
+
+    Example:
+        >>> len(workbench.open_runs("prediction-study"))
+        15
     """
-    if isinstance(names, str | os.PathLike):
-        names = [names]
-    runs = [Run(path, trust) for name in names for path in find_runs(name)]
+    runs: list[Run] = []
+    for name in names if isinstance(names, Iterable) and not isinstance(names, str) else [names]:
+        runs += [name] if isinstance(name, Run) else [Run(path, trust) for path in find_runs(name)]
     study_of(runs)
     return runs
+
+
+def broken_links_in(names: Iterable[Run | RunName]) -> list[Path]:
+    """Return the symbolic links in these folders that lead nowhere. Each may have been a run."""
+    folders = (folder_named(name) for name in names if not isinstance(name, Run))
+    return [link for folder in folders for link in broken_links(Path(os.path.abspath(folder)))]

@@ -64,6 +64,12 @@ def record(
 
     Returns:
         The run. It holds the live policy, so `probe` and `evaluate` work on it at once.
+
+    Example:
+        >>> policy = workbench.open_run("cartpole")
+        >>> run = workbench.record(policy, "CartPole-v1", "runs/mine", 2, max_steps=20, rendered=0)
+        >>> run.episodes()["episodes/length"].tolist()
+        [20, 20]
     """
     request = RecordingRequest(
         policy,
@@ -112,6 +118,11 @@ def give_source(
         env: A Gymnasium id or "file.py:function", for all checkpoints. If empty, it stays.
         checkpoint: The one that `policy` played; the latest unless given.
         normalisation: As for `record`.
+
+    Example:
+        >>> np.savez("rollouts.npz", hidden=np.ones((9, 4)))
+        >>> (run,) = workbench.import_runs("rollouts.npz", "runs/imported")
+        >>> workbench.give_source(run, env="CartPole-v1")
     """
     if run.study.name != GYM or run.path in bundled():
         raise WorkbenchError(f"{run.full_name} needs no source, since its code is workbench's own")

@@ -132,6 +132,19 @@ def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]
     return base, arms, counts[0]
 
 
+def is_sweep_file(path: Path) -> bool:
+    """Whether a path is a TOML file that has arms, and not a preset or a file of settings."""
+    return path.is_file() and any(key.lower() == "arms" for key in read_toml(path))
+
+
+def plan_from_file(path: Path, changes: Changes, seeds: int | None, first_seed: int) -> Plan:
+    """Plan the sweep of a TOML file, with `changes` for all arms and any other number of seeds."""
+    base, arms, count = read_sweep_file(path)
+    if seeds is not None:
+        arms = {name: split_off_seeds(own)[0] for name, own in arms.items()}
+    return new_plan(base.changed(changes), arms, count if seeds is None else seeds, first_seed)
+
+
 def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -> str:
     """A sentence on how long one run for each entry of `arms` would take, with a core to each."""
     study = study_named(plan.study)

@@ -7,7 +7,7 @@ from workbench.analysis.memory import memory_job
 from workbench.analysis.neuron_table import clamps_finding
 from workbench.analysis.plotting import named_axis
 from workbench.core.messages import Message, sentences
-from workbench.plots.plot import Axis, Line, Mark, Plot, Points, error_bars, padded
+from workbench.plots.plot import Axis, Line, Mark, Plot, Points, error_bars, padded_limits
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
@@ -21,7 +21,7 @@ def memory_costs(run: AnyRun, selection: Selection) -> Plot:
     finding = run.with_caveat(found.finding, selection.checkpoint)
     return Plot(
         Axis("The state is", limits, [(place, Message(name)) for place, name in enumerate(costs)]),
-        Axis("Return lost", padded(np.r_[0, low, high, mean])),
+        Axis("Return lost", padded_limits(np.r_[0, low, high, mean])),
         [
             Line(limits, [0, 0], "grey", "dashed", 1),
             error_bars(places, low, high, "blue", "95% interval"),
@@ -48,7 +48,7 @@ def clamp_costs(run: AnyRun, selection: Selection) -> Plot:
     finding = run.with_caveat(clamps_finding(scan, runner), selection.checkpoint)
     return Plot(
         x,
-        Axis("Return lost", padded(np.r_[0, low, high, lost])),
+        Axis("Return lost", padded_limits(np.r_[0, low, high, lost])),
         marks,
         note=sentences(finding, _method(run, scan.baseline.shape[1])),
         finding=finding,

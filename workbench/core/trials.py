@@ -1,0 +1,76 @@
+"""Checking a user's arrays of [episode, step, ...], and laying their steps end to end."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.observations import as_name
+
+_RESERVED = (
+    "observation",
+    "hidden",
+    "action",
+    "reward",
+    "frames",
+    "value",
+    "probabilities",
+    "step",
+)
+
+
+def rows_of_trials(
+    hidden: Any, signals: Mapping[str, Any], others: Mapping[str, Any], lengths: Any
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return the lengths [episode] and the columns [row, ...] for `Episodes.from_trials`.
+
+    `others` has the observations, the actions and the rewards by their columns' names, or None.
+    """
+    states = _as_array("hidden", hidden)
+    if states.ndim != 3 or not states.size:
+        raise WorkbenchError(f"hidden must be [episode, step, neuron], and not {states.shape}")
+    count, steps = states.shape[:2]
+    if lengths is None:
+        lengths = steps - np.isnan(states[:, ::-1]).all(axis=2).argmin(axis=1)
+    lengths = _as_array("lengths", lengths)
+    if lengths.shape != (count,) or not np.isin(lengths, range(1, steps + 1)).all():
+        raise WorkbenchError(f"lengths must be {count} whole numbers from 1 to {steps}")
+    is_real = np.arange(steps) < lengths[:, None]
+    columns = {"hidden": states[is_real].astype(np.float32)}
+
+    if not isinstance(signals, Mapping):
+        raise WorkbenchError('signals must be a dict of arrays, such as {"cue": cues}')
+    given = {name: values for name, values in others.items() if values is not None}
+    for name, values in signals.items():
+        if name in _RESERVED:
+            raise WorkbenchError(f"A signal cannot be named {name!r}; choose another name")
+        given[as_name(name)] = values
+    for name, values in given.items():
+        array = _as_array(name, values)
+        is_one_number = name not in ("observation", "action")
+        if name not in others and array.shape in ((count,), (count, 1)):
+            array = np.broadcast_to(array.reshape(count, 1), is_real.shape)
+        if array.shape[:2] != is_real.shape or (is_one_number and array[0, 0].size != 1):
+            expected = "[episode, step]" if is_one_number else "[episode, step, ...]"
+            raise WorkbenchError(
+                f"{name} has the shape {array.shape}, but must be {expected} for {count} episodes "
+                f"of {steps} steps, as hidden is"
+            )
+        columns[name] = array[is_real].astype(float).ravel() if is_one_number else array[is_real]
+    for name in columns.keys() & {"hidden", *others}:
+        if not np.isfinite(columns[name]).all():
+            raise WorkbenchError(f"{name} has NaN or an infinite value within an episode")
+    return lengths.astype(int), columns
+
+
+def _as_array(name: str, values: Any) -> np.ndarray:
+    try:
+        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise WorkbenchError(
+            f"{name} must be one array. Pad episodes of unequal length, and give their lengths"
+        ) from error
+    if array.dtype.kind not in "biuf":
+        raise WorkbenchError(f"{name} must hold numbers, and not {array.dtype}")
+    return array
