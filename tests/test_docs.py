@@ -5,7 +5,7 @@ import workbench
 from tests.support import ROOT, examples_in
 from workbench import open_run
 from workbench.capture.constants import CONDITIONS
-from workbench.studies import load_preset
+from workbench.studies import authoring, load_preset
 from workbench.studies.sweeps import read_sweep_file
 
 
@@ -94,3 +94,9 @@ def test_the_readme_says_how_its_headlines_were_reached(fact):
         .partition("## Results")[2]
         .partition("## Limits")[0]
     )
+
+
+def test_the_names_that_authors_were_promised_are_there():
+    promised = """Axis Column Connection Dynamics Event Line Message Metric Page Plot Points
+    Progress Runner Settings Stopped Table TaskSetting UnitGroup View padded setting"""
+    assert [name for name in promised.split() if not hasattr(authoring, name)] == []

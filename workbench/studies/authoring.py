@@ -22,7 +22,7 @@ from workbench.plots.plot import Line as Line
 from workbench.plots.plot import Plot as Plot
 from workbench.plots.plot import Points as Points
 from workbench.plots.plot import Table as Table
-from workbench.plots.plot import padded_limits as padded_limits
+from workbench.plots.plot import padded_limits
 from workbench.plots.view import Page as Page
 from workbench.plots.view import View as View
 from workbench.runs.browser import Browser as Browser
@@ -33,3 +33,5 @@ from workbench.runs.paper import Paper as Paper
 from workbench.runs.scoring import Scoring as Scoring
 from workbench.runs.training_plan import TrainingPlan as TrainingPlan
 from workbench.runs.wording import Wording as Wording
+
+padded = padded_limits
