@@ -110,6 +110,17 @@ def test_the_interval_over_seeds_is_that_of_probe():
 
 
 @pytest.mark.slow
+def test_compare_gives_a_measure_of_the_lab_the_labs_own_interval():
+    runs = [run.with_lab_episodes(40) for run in FEW_SEEDS]
+    (arm,) = workbench.compare(runs, measure="content_cost")["arms"]
+    assert arm["interval"] == list(lab.memory_test(runs).interval)
+
+
+def test_a_runners_caption_does_not_call_it_untrained():
+    assert lab.decode(trials(0)).plot().caption.startswith("Probes (episodes).")
+
+
+@pytest.mark.slow
 def test_two_arms_have_no_common_mean():
     runs = open_runs("prediction-study")
     seeds = lab.memory_test([*runs[:2], *runs[-2:]], **FEW)

@@ -45,6 +45,7 @@ class Arm:
         broken_links: Those beside its runs. Each may have been a run.
         title: What the scores are called, unless they are the study's own.
         bounds: The lowest and the highest that a score can be.
+        margins: Each score's own error, from episodes that all seeds share.
     """
 
     name: Name
@@ -60,6 +61,7 @@ class Arm:
     broken_links: tuple[Path, ...] = ()
     title: str = ""
     bounds: Bounds = UNBOUNDED
+    margins: tuple[float, ...] = ()
 
     @property
     def kept(self) -> list[AnyRun]:
@@ -68,10 +70,13 @@ class Arm:
 
     def estimate(self) -> Estimate:
         """The mean score over seeds."""
-        return seeds.mean(list(self.scores.values())).within(self.bounds)
+        return seeds.mean_on_shared_episodes(list(self.scores.values()), self.margins).within(
+            self.bounds
+        )
 
     def interquartile_mean(self) -> Estimate:
-        return seeds.interquartile_mean(list(self.scores.values())).within(self.bounds)
+        trimmed = seeds.interquartile_mean(list(self.scores.values()))
+        return seeds.widen_interval(trimmed, self.margins).within(self.bounds)
 
 
 def arms_of(runs: Sequence[AnyRun], series: str = REWARD, measure: str = "") -> list[Arm]:
@@ -188,7 +193,7 @@ def _arm(
     chosen = sorted({run.manifest.seed for run in runs if run.is_left_out} - by_seed.keys())
     left_out = dict.fromkeys(chosen, BY_CHOICE) | _absent(runs)
     arm_measure, bounds = "", UNBOUNDED
-    ends = []
+    ends, margins = [], []
     for seed, run in sorted(by_seed.items()):
         try:
             if (status := run.status) != "finished":
@@ -199,6 +204,7 @@ def _arm(
                 left_out[seed] = "measured differently"
             else:
                 scores[seed], arm_measure, bounds = scored.value, scored.measure, scored.bounds
+                margins.append(scored.margin)
                 ends += [scored.end] if scored.end else []
         except WorkbenchError:
             left_out[seed] = "damaged"
@@ -214,6 +220,7 @@ def _arm(
         all(run.scoring.has_real_seed() for run in runs),
         tuple(ends),
         bounds=bounds,
+        margins=tuple(margins),
     )
 
 

@@ -22,8 +22,6 @@ from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
 
-SHARED_EPISODES = "It is widened by the error of the episodes, which all seeds share."
-
 Readings = dict[Measure, dict[int, Reading]]  # and then by seed
 
 
@@ -202,7 +200,7 @@ def readings_table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
     ]
     note = sentences(
         "Low and High: the 95% interval over seeds, by Student's t.",
-        SHARED_EPISODES,
+        notes.SHARED_EPISODES,
         *dict.fromkeys(explanations),
         *caveats_of(r for readings in by_arm for each in readings.values() for r in each.values()),
         "A seed with a dash has no such value, and is not in the mean." if is_short else "",

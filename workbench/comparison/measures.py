@@ -23,12 +23,14 @@ class Score(NamedTuple):
         measure: Words for it.
         bounds: The lowest and the highest that it can be.
         end: Where the curve that it is from ends: an axis and a value.
+        margin: Half the width of its interval over episodes, if all seeds play the same ones.
     """
 
     value: float
     measure: str
     bounds: Bounds = UNBOUNDED
     end: tuple[str, float] | None = None
+    margin: float = 0.0
 
 
 def measure_titles(runs: Sequence[AnyRun]) -> dict[str, str]:
@@ -67,7 +69,7 @@ def measure_runs(runs: Sequence[AnyRun], name: str) -> dict[AnyRun, Score]:
     if having:
         readings = _lab_measures(having[0])[name].of(having)
         values |= {
-            run: Score(reading.estimate.value, reading.what, reading.bounds)
+            run: Score(reading.estimate.value, reading.what, reading.bounds, margin=reading.margin)
             for run, reading in zip(having, readings, strict=True)
         }
     return values

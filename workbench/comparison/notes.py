@@ -25,6 +25,9 @@ class TaskChange(NamedTuple):
     value: object
 
 
+SHARED_EPISODES = "It is widened by the error of the episodes, which all seeds share."
+
+
 def scores_note(arms: Sequence[Arm]) -> str:
     """The note under a plot or a table of the arms' scores."""
     counts = [len(arm.scores) for arm in arms]
@@ -33,6 +36,7 @@ def scores_note(arms: Sequence[Arm]) -> str:
         arms_task_note(arms),
         length_note(arms),
         _intervals_note(counts),
+        SHARED_EPISODES if any(any(arm.margins) for arm in arms) else "",
         _few_seeds_note(counts),
         left_out_note(arms),
     )

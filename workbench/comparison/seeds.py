@@ -35,8 +35,15 @@ def mean_on_shared_episodes(scores: Sequence[float], margins: Sequence[float]) -
     They share the luck of that sample, which more seeds do not average away. So the mean of
     `margins`, the half-widths of their own intervals, is added to the interval in quadrature.
     """
-    value, _, high = mean(scores)
-    margin = float(np.hypot(high - value, np.nan_to_num(margins).mean() if len(margins) else 0))
+    return widen_interval(mean(scores), margins)
+
+
+def widen_interval(estimate: Estimate, margins: Sequence[float]) -> Estimate:
+    """Add the mean of `margins` to the half-width of an interval, in quadrature."""
+    if not np.nan_to_num(margins).any():
+        return estimate
+    value, _, high = estimate
+    margin = float(np.hypot(high - value, np.nan_to_num(margins).mean()))
     return Estimate(value, value - margin, value + margin)
 
 

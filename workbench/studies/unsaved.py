@@ -21,6 +21,7 @@ from workbench.runs.lab_setup import LabSetup
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.scoring import Scoring
 from workbench.runs.study import Study
+from workbench.runs.wording import Wording
 from workbench.store.manifest import FORMAT, Manifest
 from workbench.studies.opening import Run
 from workbench.studies.registry import with_shared_views
@@ -85,6 +86,12 @@ class _UnsavedScoring(Scoring):
         return False
 
 
+class _UnsavedWording(Wording):
+    def checkpoint_name(self, checkpoint: int) -> str:
+        """Give no name, since nothing says how long the network has trained."""
+        return ""
+
+
 class _UnsavedLabSetup(LabSetup):
     run: UnsavedRun
     has_own_signals = True
@@ -124,6 +131,7 @@ class _UnsavedStudy(Study[Settings]):
     name = "unsaved"
     config_type = Settings
     scoring = _UnsavedScoring
+    wording = _UnsavedWording
     lab_setup = _UnsavedLabSetup
 
     def final_score(self, run: Any) -> tuple[float, str]:
