@@ -1,12 +1,35 @@
+import gc
 import os
 import shutil
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import TINY, plan_of, swept, trained
+from tests.warm_workers import warm_context
+from workbench.core.garbage import collect_garbage_rarely
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["WORKBENCH_GYM_EPISODES"] = "50"  # for speed; the tests of verdicts take the default
+# Idle threads of torch and numpy would spin, on cores that the other tests need.
+os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_THREAD_TIMEOUT="4")
+collect_garbage_rarely()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_collections():
+    """Keep the libraries out of later searches for garbage, which would take 0.4 s each."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def warm_workers(request, monkeypatch):
+    """Workers start without importing the libraries. Forking them is safe only on Linux."""
+    if sys.platform == "linux" and not request.node.get_closest_marker("cold_workers"):
+        warm = SimpleNamespace(get_context=lambda method: warm_context())
+        monkeypatch.setattr("workbench.compute.workers.multiprocessing", warm)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -13,6 +13,8 @@ from tests.support import ROOT, has_points, wait_until
 from workbench import WorkbenchError, open_run, studies
 from workbench.compute.workers import Workers
 
+pytestmark = pytest.mark.cold_workers
+
 
 def test_a_dead_worker_ends_the_run_with_a_message(tmp_path):
     folder = tmp_path / "run"

@@ -1,5 +1,6 @@
 """The `workbench` command: parsing and printing only."""
 
+import atexit
 import gc
 import io
 import os
@@ -8,9 +9,13 @@ from collections.abc import Sequence
 
 from workbench.cli.signals import interruptible
 from workbench.core.errors import WorkbenchError
+from workbench.core.garbage import collect_garbage_rarely
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the command has this process to itself
+        collect_garbage_rarely()
+        atexit.register(gc.freeze)  # or Python's last collections take up to a second
     gc.disable()  # importing makes many objects and no garbage
     from cyclopts import CycloptsError
 

@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 from workbench import studies
 from workbench.cli import comparing, figure, importing, inspecting, recording, training
 from workbench.core.errors import WorkbenchError
+from workbench.core.garbage import USUAL_THRESHOLD
 from workbench.core.version import __version__
 from workbench.export.session import Session
 from workbench.runs.trust import is_trusting, trusting
@@ -67,6 +68,7 @@ def window(*runs: str) -> None:
             studies.open_run(name)  # among several, the window marks a damaged one
 
     gc.disable()  # a faster start; from here on the window collects on its own timer
+    gc.set_threshold(USUAL_THRESHOLD)
 
     from workbench.gui.display import require_display
 

@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any, NoReturn, TypeVar
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.garbage import collect_garbage_rarely
 
 Result = TypeVar("Result")
 
@@ -219,6 +220,7 @@ def _serve(pipe: Connection, lifeline: Connection) -> None:
     with suppress(OSError):  # standard output is for the command's result, not for a user's print
         os.dup2(2, 1)
     sys.stdout = sys.stderr
+    collect_garbage_rarely()
     threading.Thread(target=exit_with_parent, daemon=True).start()
     try:
         while True:
