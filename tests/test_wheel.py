@@ -1,9 +1,13 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
+from numba.core.caching import UserProvidedCacheLocator
+
 from tests.support import ROOT, TINY, set_options
+from workbench.compute import jit
 
 OPEN_THE_WINDOW = """
 from PySide6.QtWidgets import QApplication
@@ -26,9 +30,21 @@ window.close()
 """
 
 
+def copy_compiled_kernels(site, cache):
+    """numba files machine code by its source's path, so the wheel would compile it all again."""
+    subfolder = UserProvidedCacheLocator.get_suitable_cache_subpath
+    for kernels in ROOT.glob("workbench/*/kernels"):
+        folder, file = jit._cache_folder(kernels), kernels.relative_to(ROOT) / "__init__.py"
+        if (compiled := folder / subfolder(ROOT / file)).exists():
+            copy = cache / "workbench/kernels" / folder.name / subfolder(site / file)
+            shutil.copytree(compiled, copy, ignore=shutil.ignore_patterns("*.tmp*"))
+
+
 def test_the_wheel_opens_its_runs_and_trains_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
     environment = os.environ | {"PYTHONPATH": str(site), "XDG_CONFIG_HOME": str(tmp_path)}
+    environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    copy_compiled_kernels(site, tmp_path / "cache")
 
     def python(*arguments):
         done = subprocess.run(

@@ -40,8 +40,9 @@ def report():
 
 @pytest.fixture(scope="module")
 def sizes(tmp_path_factory):
+    """Each size compiles the kernels again, so these are sizes that other tests use too."""
     folder = tmp_path_factory.mktemp("sizes") / "sweep"
-    swept(folder, plan_of({"big": {"neurons": 12}, "small": {"neurons": 4}}))
+    swept(folder, plan_of({"big": {"neurons": 40}, "small": {"neurons": 11}}))
     return folder
 
 
@@ -121,7 +122,7 @@ def test_a_measure_is_plotted_against_a_swept_setting(sizes):
         np.mean([saved_scores(run.checkpoint())["none"].reward for run in open_runs(sizes / arm)])
         for arm in ("small", "big")
     ]
-    assert (list(means.x), list(means.y)) == ([4, 12], pytest.approx(expected))
+    assert (list(means.x), list(means.y)) == ([11, 40], pytest.approx(expected))
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_the_refusal_names_the_code_and_trust_then_runs_it_in_a_worker(stranger,
 def test_trust_does_not_outlast_its_command_or_its_run_object(tmp_path, monkeypatch):
     run, _ = strangers_run("policy", tmp_path / "theirs", monkeypatch)
     assert main(["evaluate", str(run), "--episodes", "1", "--trust"]) == 0
-    assert "memory_cost" in open_run(run, trust=True).probe()
+    assert "memory_cost" in open_run(run, trust=True).probe(only="memory")
     assert "memory_cost" not in open_run(run).probe()
 
 

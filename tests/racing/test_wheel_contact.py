@@ -27,6 +27,7 @@ THREE_FILES = {
     "rollouts": 30,
     "rollout_steps": 1000,
     "rollouts_per_track": 6,
+    "pilot_share": 0,
     "held_steps": 10,
     "vae_rollouts": 20,
     "epochs": 2,

@@ -293,6 +293,7 @@ def _is_module(module: object) -> bool:
     return issubclass(type(module), ModuleType)
 
 
+@cache
 def _is_users(name: str, place: str) -> bool:
     """A compiled extension cannot be imported again, so it counts as a library."""
     is_shared = name.partition(".")[0] in _SHARED or place.endswith(tuple(EXTENSION_SUFFIXES))
