@@ -26,6 +26,7 @@ def test_the_references_cut_costs_reward():
     assert names["without_signal"].episodes["reward"].mean() < 0.2
 
 
+@pytest.mark.slow
 def test_the_examples_of_recording_run():
     names = names_defined_by("agents.md")
     assert names["hidden"].shape[1] == 64

@@ -27,6 +27,7 @@ def output_of(code, folder, **variables):
     return done.stdout.strip() or done.stderr
 
 
+@pytest.mark.slow
 def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()
     (tmp_path / "adding.py").write_text(

@@ -8,6 +8,8 @@ from tests.support import ROOT
 from tests.tutorials import follow
 from workbench import open_run
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_first_tutorial_goes_from_training_to_a_figure():
     follow("tutorial.md")

@@ -4,10 +4,13 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from numba.core.caching import UserProvidedCacheLocator
 
 from tests.support import ROOT, TINY, set_options
 from workbench.compute import jit
+
+pytestmark = pytest.mark.slow
 
 OPEN_THE_WINDOW = """
 from PySide6.QtWidgets import QApplication

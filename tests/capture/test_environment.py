@@ -150,6 +150,7 @@ def closest_by_search(env):
     return best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", [{}, {"agent_step": 0.7}, {"agent_step": 0.07, "max_steps": 12}])
 def test_the_planner_equals_an_exhaustive_search(task):
     env = ObjectCaptureEnv(**task)

@@ -23,6 +23,7 @@ def findings():
     return find(wired())
 
 
+@pytest.mark.slow
 def test_the_finder_names_the_chain_that_was_wired(findings):
     assert [chain.neurons for chain in findings.chains] == [(DETECTOR, RELAY, TRIGGER)]
 
@@ -46,6 +47,7 @@ def test_only_the_chains_neurons_carry_any_delay(findings):
     assert set(np.flatnonzero(findings.delay_carried)) == {DETECTOR, RELAY, TRIGGER}
 
 
+@pytest.mark.slow
 def test_a_network_that_catches_without_a_relay_has_no_chain():
     findings = find(wired(with_relay=False))
     assert findings.capture_rate > 0.8
@@ -62,6 +64,7 @@ def test_an_untrained_network_has_no_chain(preset, seed):
     assert findings.summary.startswith("No chain")
 
 
+@pytest.mark.slow
 def test_a_chain_is_causal_though_no_lesion_of_it_loses_a_catch():
     chain = find(with_a_late_alarm()).chains[0]
     assert chain.neurons == (DETECTOR, RELAY, TRIGGER)

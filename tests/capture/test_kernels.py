@@ -16,6 +16,8 @@ from workbench.capture.kernels.records import as_record, task_record
 from workbench.capture.schedule import Schedule
 from workbench.compute.vectors import as_rows
 
+pytestmark = pytest.mark.slow
+
 ODD_TASK = {"blank": "object", "x_units": 9, "y_units": 7, "max_steps": 14, "escape_reward": -0.05}
 CASES = [{}, ODD_TASK | {"neurons": 11}]
 

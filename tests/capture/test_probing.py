@@ -45,6 +45,7 @@ def report():
     return open_run("capture-paper").probe()
 
 
+@pytest.mark.slow
 def test_probe_lists_every_neuron(report):
     assert [neuron["neuron"] for neuron in report["neurons"]] == list(range(40))
 
@@ -80,6 +81,7 @@ def test_before_training_the_network_is_its_untrained_control(report):
     assert r2["network"][0] == pytest.approx(r2["untrained"][0], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_probe_measures_a_cut_and_leaves_the_run_untouched(capsys):
     run = open_run("capture-paper")
     before = contents(run.path)

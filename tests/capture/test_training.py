@@ -65,11 +65,13 @@ def test_the_saved_episodes_have_a_row_for_each_step(finished_run):
     assert shapes == [(rows, 84), (rows, 40), (rows, 4)]
 
 
+@pytest.mark.slow
 def test_seeds_differ(finished_run, tmp_path):
     other = trained("capture", tmp_path / "other", seed=1, **TINY)
     assert (other.weights()["input"] != finished_run.weights()["input"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", PRESETS)
 def test_stopping_and_resuming_changes_nothing(preset, tmp_path):
     folder = tmp_path / "stopped"
@@ -103,6 +105,7 @@ def test_a_curve_that_lost_lines_is_not_resumed_over(tmp_path):
     assert (folder / "events.jsonl").read_text() == "".join(lines[1:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("preset", "episodes"), [("capture", 150_000), ("capture-paper", 60_000)])
 def test_sigkill_at_random_moments_changes_nothing(preset, episodes, tmp_path):
     changes = TINY | {"episodes": episodes, "curve_points": 40, "checkpoints": 12}
@@ -128,6 +131,7 @@ def test_sigkill_at_random_moments_changes_nothing(preset, episodes, tmp_path):
     assert open_run(folder).checkpoints() == alone.checkpoints()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_the_whole_group_saves_and_stops(sent, tmp_path):
     folder = tmp_path / "run"

@@ -28,6 +28,7 @@ def rows_of(run, episode, name):
     return saved[f"steps/{name}"][first : first + length]
 
 
+@pytest.mark.slow
 def test_every_view_draws_every_checkpoint_with_frames_of_one_shape(finished_run):
     for checkpoint in finished_run.checkpoints():
         catches_unseen = len(timing_job(finished_run, checkpoint).result().caught) > 0

@@ -45,6 +45,7 @@ def refused(capsys):
     return run
 
 
+@pytest.mark.slow
 def test_train_info_evaluate_figure_resume(succeed, finished_run, tmp_path):
     folder = tmp_path / "捕獲 [run] 1"
     summary = succeed("train", "capture", "--out", folder, *set_options(TINY), "--json")
@@ -99,12 +100,14 @@ def test_settings_prints_a_file_that_trains_the_same(preset, succeed, tmp_path):
     assert load_preset("mine.toml").config == load_preset(preset).config
 
 
+@pytest.mark.slow
 def test_a_reader_that_leaves_early_causes_no_traceback():
     with start("settings", "capture") as command:
         command.stdout.close()
         assert command.stderr.read() == ""
 
 
+@pytest.mark.slow
 def test_output_is_utf8_whatever_the_locale():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     printed = subprocess.run(
@@ -194,6 +197,7 @@ def test_a_folder_of_several_runs_asks_for_one(refused, run_copy, tmp_path):
     assert "holds 2 runs" in refused("evaluate", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_second_trainer_is_refused_and_readers_are_not(refused, succeed, tmp_path):
     folder = tmp_path / "run"
     trainer = start("train", "capture", "--out", folder)
@@ -207,6 +211,7 @@ def test_a_second_trainer_is_refused_and_readers_are_not(refused, succeed, tmp_p
         trainer.communicate()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize("display", [{}, {"DISPLAY": "nonsense"}])
 def test_no_display_gets_one_line(display):
@@ -217,6 +222,7 @@ def test_no_display_gets_one_line(display):
     assert "needs a display" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [

@@ -6,6 +6,8 @@ import pytest
 from workbench.cli import main
 from workbench.studies import folder_named
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("command", ["resume", "info"])
 @pytest.mark.parametrize("run", ["study", "study/bug-black-frames/seed-0"])

@@ -100,6 +100,7 @@ def test_the_notes_on_unlike_series_have_japanese(view, logs):
     assert translation.japanese(drawn(view, ALL_DATA, "racing", logs, series="best").note)
 
 
+@pytest.mark.slow
 def test_compare_includes_a_run_that_the_sweep_did_not_plan(grown):
     assert arms(grown)["sweep"]["seeds"] == [0, 1, 7]
 

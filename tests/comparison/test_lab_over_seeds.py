@@ -20,6 +20,8 @@ from workbench.export.recipe import Recipe
 from workbench.plots.plot import Line, Points, Polygon
 from workbench.plots.selection import Selection
 
+pytestmark = pytest.mark.slow
+
 STUDY = packaged("models") / "prediction-study"
 SEEDS = [str(STUDY / "capture" / f"seed-{seed}") for seed in (10, 11, 12)]
 

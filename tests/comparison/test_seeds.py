@@ -29,6 +29,7 @@ def test_the_tests_are_scipys(count):
     assert seeds.interquartile_mean(ours).value == pytest.approx(stats.trim_mean(ours, 0.25))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statistic", [seeds.mean, seeds.interquartile_mean])
 @pytest.mark.parametrize("count", [3, 5, 10])
 def test_an_arms_interval_covers_the_truth(statistic, count):
@@ -36,6 +37,7 @@ def test_an_arms_interval_covers_the_truth(statistic, count):
     assert 0.94 <= coverage(map(statistic, samples), 800) <= 0.975
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [3, 5, 10])
 def test_an_unpaired_interval_covers_the_truth(count):
     samples = np.random.default_rng(count).normal([[820], [800]], [[90], [60]], (5000, 2, count))
@@ -43,6 +45,7 @@ def test_an_unpaired_interval_covers_the_truth(count):
     assert 0.94 <= coverage(estimates, 20) <= 0.975
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds_apart", [0, 100], ids=["paired", "unpaired"])
 def test_eight_equal_arms_seldom_get_any_verdict(seeds_apart):
     def has_a_verdict(trial):

@@ -77,6 +77,7 @@ def test_a_band_runs_from_the_lowest_seed_to_the_highest_as_on_compare(runs):
         assert "Bands: the lowest to the highest seed." in note
 
 
+@pytest.mark.slow
 def test_no_interval_of_r2_passes_one(runs, monkeypatch):
     real = measures.Measure.of
 

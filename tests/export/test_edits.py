@@ -66,6 +66,7 @@ def test_bad_mathematics_is_explained_and_writes_nothing(label, message, tmp_pat
     assert not list(tmp_path.glob("x*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", ["nature-single", "nature-double"])
 def test_nature_has_only_arials_equal_even_in_mathematics(style, tmp_path):
     labels = {

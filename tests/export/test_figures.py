@@ -32,6 +32,7 @@ def files_in(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -83,6 +84,7 @@ def test_the_csv_holds_the_plotted_numbers(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_recipe_moves_with_its_run_and_names_no_other_folder(finished_run, tmp_path):
     run = open_run(shutil.copytree(finished_run.path, tmp_path / "paper/runs/one"))
     export(
@@ -113,6 +115,7 @@ def test_a_figure_keeps_its_recipe_and_a_recipe_its_runs(capsys):
     assert "holds none of the runs" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_further_training_stops_only_the_figures_that_it_would_change(tmp_path):
     run = trained("capture", tmp_path / "run", stop=StopAfter(tmp_path / "run", 3), **TINY)
     for name in ("q-values", "learning-curve"):
@@ -196,6 +199,7 @@ def test_a_table_exports_with_its_recipe(tmp_path):
     assert rows_of(tmp_path / "one.csv")[0]["Paper"] == "0.760"
 
 
+@pytest.mark.slow
 def test_a_video_shows_each_step_with_its_overlays_in_real_time(tmp_path):
     recipe = recipe_of("racing", "frame", "timeline", selection=Selection(episode=2))
     export(recipe, tmp_path / "x.mp4")

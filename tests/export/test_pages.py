@@ -17,6 +17,8 @@ from workbench.export.recipe import Beside
 from workbench.plots.plot import Table
 from workbench.plots.selection import Selection
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("study", "name"), PLOTS)
 def test_the_page_has_the_styles_width_and_type_and_holds_all_its_text(study, name, experiment):

@@ -72,6 +72,7 @@ def test_a_seed_beside_its_arm_has_the_arms_colour(arms):
     assert [colour for _, colour in seeds.plot.owners] == ["blue", "blue", "red", "red"]
 
 
+@pytest.mark.slow
 def test_a_new_name_and_colour_reach_every_panel_and_the_caption(arms, tmp_path):
     runs = arms["all-data"] + arms["cut"]
     series = {
@@ -155,6 +156,7 @@ def test_nature_refuses_what_cannot_fit_in_170_mm(capsys):
     assert "nature-single allows 170 mm" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_recipe_from_before_the_limit_still_opens_and_says_that_it_is_too_high(tmp_path):
     recipe = recipe_of("capture", *["q-values"] * 12, style="nature-single", columns=1)
     text = recipe.as_bytes(tmp_path / "x").decode().replace('"format": 3', '"format": 2')

@@ -129,6 +129,7 @@ def test_a_format_1_figure_stays_protected_once_a_second_format_is_beside_it(ref
     assert "a.pdf is another figure" in refusal("q-values capture --out a.png")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_old", [False, True])
 @pytest.mark.parametrize("suffix", ["pdf", "png"])
 @pytest.mark.parametrize(
@@ -183,6 +184,7 @@ def test_names_that_differ_only_in_case_are_not_exported_together():
         export_all({Path("a.pdf"): recipe, Path("A.png"): recipe})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "second",
     [
@@ -247,6 +249,7 @@ def test_a_link_to_a_file_that_does_not_exist_yet_is_written_through():
     assert Path("target.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_link_to_a_users_own_file_is_refused(refusal):
     Path("mine.pdf").write_text("mine")
     Path("link.pdf").symlink_to("mine.pdf")
@@ -272,6 +275,7 @@ def test_a_replaced_file_keeps_its_permissions():
     assert Path("a.pdf").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_reproducing_again_keeps_edited_files_and_renews_the_others(finished_run, capsys):
     command = ["reproduce", "capture", str(finished_run.path), "--out", "paper"]
     assert main(command) == 0

@@ -20,6 +20,8 @@ from workbench.core.evaluation import EvaluationOptions
 from workbench.export import translation
 from workbench.runs.paper import against
 
+pytestmark = pytest.mark.slow
+
 FIGURES = {"capture": 11, "racing": 9}
 
 

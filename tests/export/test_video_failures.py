@@ -7,7 +7,10 @@ import pytest
 
 from workbench.cli import main
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="ffmpeg is wrapped in sh")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="ffmpeg is wrapped in sh"),
+]
 
 # Each is a shell script round the real ffmpeg.
 FAULTS = {

@@ -18,6 +18,8 @@ from workbench import Clamp, open_run, record
 from workbench.gui.runs.recording import RecordDialog, SourceDialog, TrustDialog
 from workbench.studies import folder_named
 
+pytestmark = pytest.mark.slow
+
 
 def start_recording(user, policy, env=None, episodes=20):
     user.menu("File", "Record a policy…")

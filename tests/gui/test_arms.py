@@ -9,6 +9,8 @@ import pytest
 
 from workbench.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 def link(path, target):
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QInputDialog, QLabel
 from workbench.core import paths
 from workbench.export.session import Session
 
+pytestmark = pytest.mark.slow
+
 
 def saved_notes():
     path = paths.last_session_file()

@@ -9,6 +9,8 @@ from workbench.gui.runs.new_run import NewRunDialog
 from workbench.plots.plot import Text
 from workbench.studies.opening import find_runs, folder_named
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_bundled_study_opens_on_its_comparison(user):
     user.choose_run("filter-study")

@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QApplication, QProgressDialog, QPushButton
 from tests.gui.user import LEFT
 from workbench.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
     user.drag_in_plot("q-values", 5)

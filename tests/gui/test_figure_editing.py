@@ -10,6 +10,8 @@ from tests.gui.user import LEFT
 from workbench.cli import main
 from workbench.export.edits import Annotation, Maths
 
+pytestmark = pytest.mark.slow
+
 
 def point_in(dialog, panel, across, up):
     box = dialog.page.axes_of(panel)

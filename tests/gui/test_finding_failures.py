@@ -10,6 +10,8 @@ from tests.support import CRASHING_DRIVER
 from workbench import record
 from workbench.plots.plot import Image
 
+pytestmark = pytest.mark.slow
+
 
 def tools(user):
     return user.window.panels["episodes"].table.tools

@@ -11,6 +11,8 @@ from tests.support import ROOT
 from workbench import Force, figure
 from workbench.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def saved(tmp_path):

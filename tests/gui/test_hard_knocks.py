@@ -14,6 +14,8 @@ from tests.gui.user import LEFT
 from tests.support import TINY
 from workbench import studies
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.no_qt_log
 def test_an_error_in_one_panel_stays_there_and_training_goes_on(launch, monkeypatch):

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
@@ -6,6 +7,8 @@ from tests.gui.user import LEFT
 from tests.logs.support import case, write_curve
 from workbench.gui.runs.chooser import Chooser
 from workbench.gui.runs.episode_chooser import EpisodeChooser
+
+pytestmark = pytest.mark.slow
 
 
 def dropped(user, path):

@@ -15,6 +15,8 @@ from tests.support import examples_in
 from workbench import Clamp, Patch, WorkbenchError, studies
 from workbench.studies import registry
 
+pytestmark = pytest.mark.slow
+
 STEPS = 5000
 
 

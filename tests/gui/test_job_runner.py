@@ -7,6 +7,8 @@ from PySide6.QtCore import QObject
 
 from workbench.gui.job_runner import Cancelled, JobRunner, Waiting
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = partial(time.sleep, 600)
 
 

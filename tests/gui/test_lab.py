@@ -12,6 +12,8 @@ from workbench.compute import jobs
 from workbench.core.paths import packaged
 from workbench.plots.plot import HeatMap, Points
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def nothing_kept(tmp_path, monkeypatch):

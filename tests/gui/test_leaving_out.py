@@ -8,6 +8,8 @@ from PySide6.QtCore import QPoint, Qt
 from tests.gui.user import LEFT
 from workbench import figure
 
+pytestmark = pytest.mark.slow
+
 NAMED = "Left out: “base” seed 0, by choice."
 
 

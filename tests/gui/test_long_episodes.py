@@ -7,6 +7,8 @@ from PySide6.QtCore import Qt
 from workbench import studies
 from workbench.core.episodes import Episodes, UnitGroup
 
+pytestmark = pytest.mark.slow
+
 STEPS = 5000
 SWITCH = 4000  # the step at which every neuron goes from -1 to 1
 

@@ -1,9 +1,12 @@
 import shutil
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLineEdit
 
 from tests.support import TINY, StopAfter, resumed, trained
+
+pytestmark = pytest.mark.slow
 
 
 def write_note(user, text):

@@ -14,6 +14,8 @@ from workbench.gui.playback.branch import BranchDialog
 from workbench.plots.controls import Number
 from workbench.plots.selection import Selection
 
+pytestmark = pytest.mark.slow
+
 Key = Qt.Key
 
 

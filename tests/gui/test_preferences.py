@@ -4,6 +4,8 @@ from PySide6.QtCore import QByteArray
 from workbench.core.paths import preferences_file
 from workbench.gui.preferences import preferences
 
+pytestmark = pytest.mark.slow
+
 
 def write_preferences(content):
     preferences_file().parent.mkdir(exist_ok=True)

@@ -20,6 +20,8 @@ from tests.support import ROOT, has_points
 from workbench import open_run
 from workbench.gui.job_runner import Waiting
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = partial(time.sleep, 600)
 HANGING_TASK = """
 import os, pathlib, time

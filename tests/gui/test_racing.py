@@ -1,12 +1,15 @@
 import shutil
 
 import numpy as np
+import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from tests.gui.user import LEFT
 from tests.racing.small import SMALL
 from workbench.plots.plot import Line
 from workbench.racing.browsing import read_episode
+
+pytestmark = pytest.mark.slow
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 

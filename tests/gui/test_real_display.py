@@ -13,7 +13,11 @@ from tests.gui.user import LEFT
 from tests.support import ROOT
 from workbench.gui.runs.new_run import NewRunDialog
 
-pytestmark = pytest.mark.skipif(not shutil.which("Xvfb"), reason="Xvfb is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.cold_workers,
+    pytest.mark.skipif(not shutil.which("Xvfb"), reason="Xvfb is not installed"),
+]
 
 
 @pytest.fixture

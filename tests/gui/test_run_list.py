@@ -17,6 +17,8 @@ from workbench.gui.runs.managing import SettingsDialog
 from workbench.gui.runs.new_run import NewRunDialog
 from workbench.gui.theme import DARK, LIGHT
 
+pytestmark = pytest.mark.slow
+
 
 def offered(user):
     return [getattr(entry, "text", None) for entry in user.window.browser.menu_entries()]

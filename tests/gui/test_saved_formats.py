@@ -15,6 +15,8 @@ from workbench.export.recipe import Recipe
 from workbench.export.session import Moment, Session
 from workbench.plots.selection import Draft, Selection
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def saved(tmp_path):

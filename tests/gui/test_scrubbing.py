@@ -5,6 +5,8 @@ from PySide6.QtGui import QPainter, QPicture
 from tests.gui.user import LEFT
 from workbench.gui.panels.docks import PlotPanel
 
+pytestmark = pytest.mark.slow
+
 Key = Qt.Key
 REWARD = 4
 

@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from typing import NamedTuple
 
+import pytest
 from PySide6.QtCore import Qt
 
 from tests.gui.user import LEFT
@@ -14,6 +15,8 @@ from workbench.core import paths
 from workbench.export import session
 from workbench.export.session import Session
 from workbench.plots.selection import Selection
+
+pytestmark = pytest.mark.slow
 
 
 def explore(user):

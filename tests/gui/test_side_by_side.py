@@ -13,6 +13,8 @@ from workbench.gui.playback.branch import BranchDialog
 from workbench.gui.runs.recording import SourceDialog
 from workbench.plots.plot import HeatMap, Image
 
+pytestmark = pytest.mark.slow
+
 Key = Qt.Key
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 

@@ -14,6 +14,8 @@ from workbench.core.paths import user_runs
 from workbench.core.settings import describe
 from workbench.studies import load_preset
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_run_from_the_form_equals_one_from_the_library(user, finished_run):
     run = user.train(**TINY)

@@ -1,9 +1,12 @@
 """The window's colours, steps and names agree with what is plotted."""
 
 import numpy as np
+import pytest
 
 from tests.gui.user import LEFT
 from workbench import open_run
+
+pytestmark = pytest.mark.slow
 
 
 def colour_of(user, folder):

@@ -10,7 +10,10 @@ import pytest
 from tests.gui.user import LEFT
 from workbench.cli import main
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="others allow no such name")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="others allow no such name"),
+]
 
 SHIFT_JIS = "実験".encode("shift_jis")
 SPELT_OUT = r"\x8e\xc0\x8c\xb1"

@@ -1,6 +1,7 @@
 import shutil
 from types import SimpleNamespace
 
+import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
@@ -83,6 +84,7 @@ def test_a_lost_last_checkpoint_is_not_passed_over(launch, run_copy):
     assert "0000007680.h5 is missing" in launch(run_copy).dismiss_message()
 
 
+@pytest.mark.slow
 def test_a_run_that_is_deleted_and_made_again_never_shows_old_numbers(launch, run_copy):
     user = launch(run_copy)
     shutil.rmtree(run_copy)

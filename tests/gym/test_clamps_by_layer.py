@@ -14,6 +14,8 @@ from tests.gym.test_training import SMALL
 from tests.support import trained
 from workbench import Clamp, GymRunner, TorchPolicy, record
 
+pytestmark = pytest.mark.slow
+
 SEEDS = np.arange(4)
 SIZE = 3
 

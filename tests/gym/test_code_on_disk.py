@@ -84,6 +84,7 @@ def test_a_policy_and_a_task_with_modules_of_one_name_are_refused():
         record(f"{project('b')}/agent.py:Policy", "a/task.py:Task", "run")
 
 
+@pytest.mark.slow
 def test_a_file_may_set_the_start_method_and_parse_its_arguments():
     folder, before = project("a"), multiprocessing.get_start_method(allow_none=True)
     setting = "import argparse, multiprocessing\nmultiprocessing.set_start_method('spawn')\n"
@@ -94,6 +95,7 @@ def test_a_file_may_set_the_start_method_and_parse_its_arguments():
     assert multiprocessing.get_start_method(allow_none=True) == before
 
 
+@pytest.mark.slow
 def test_what_the_users_code_prints_stays_out_of_json():
     folder = project("a")
     edit(folder / "physics.py", "PRIZE", "import os\nprint('hello')\nos.write(1, b'from C')\nPRIZE")
@@ -110,6 +112,7 @@ def with_source_given(folder):
     give_source(open_run("run"), f"{folder}/agent.py:Policy", f"{folder}/task.py:Task")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make_run", [recorded, with_source_given])
 def test_a_kept_result_does_not_outlive_an_edit_to_an_imported_file(make_run):
     """No saved episode is answered wrongly, so the replay check cannot see the penalty."""
@@ -161,6 +164,7 @@ def test_a_log_that_the_users_code_writes_is_no_edit():
     assert "caveat" not in open_run("run", trust=True).evaluate(2)
 
 
+@pytest.mark.slow
 def test_resuming_after_an_edit_to_an_imported_file_is_refused(tmp_path, capsys):
     folder, run = project("a"), tmp_path / "run"
     settings = SMALL | {"env": "a/task.py:Task"}
@@ -174,6 +178,7 @@ def test_resuming_after_an_edit_to_an_imported_file_is_refused(tmp_path, capsys)
     assert_same_result(open_run(run), whole)
 
 
+@pytest.mark.slow
 def test_an_edit_during_training_does_not_reach_it(tmp_path):
     folder, run = project("a"), tmp_path / "run"
     settings = SMALL | {"env": "a/task.py:Task"}

@@ -120,6 +120,7 @@ class CachedInTorch(CachedLogits):
 CARRIED = "carried to the next step"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", [CachedLogits(), from_forward(act_flipping, torch.zeros(1))])
 def test_each_sentence_says_when_only_the_carried_state_is_changed(policy):
     run = record(policy, short_cue, "run", 20)
@@ -511,6 +512,7 @@ def test_a_policy_that_updates_its_state_in_place_is_recorded():
     assert mean_return(record(InPlace(), short_cue, "run", 9)) == 1
 
 
+@pytest.mark.slow
 def test_the_global_generators_are_left_as_they_were():
     class Seeding(Cue):
         def reset(self, *, seed=None, options=None):

@@ -45,6 +45,7 @@ def test_its_glue_has_at_most_five_lines(name):
     assert len([line for line in glue if line.strip()]) <= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", IN_PYTORCH)
 def test_only_the_network_with_no_recurrent_module_has_a_caveat(name):
     report = recorded(name).probe(only="neurons")

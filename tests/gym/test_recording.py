@@ -66,6 +66,7 @@ def test_numbers_in_info_are_signals_where_they_are_present():
     assert saved["episodes/final_won"].tolist() == [1]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=8, deadline=None)
 @given(st.integers(1, 70), st.integers(1, 9), st.integers(50, 3000))
 def test_how_it_is_split_into_batches_and_files_changes_nothing(
@@ -191,6 +192,7 @@ def test_a_signal_that_fails_is_named():
         record(Wired(), Cue, "run", signals={"speed": lambda env: env.speed})
 
 
+@pytest.mark.slow
 def test_the_command_shows_the_users_own_traceback(capsys, tmp_path):
     assert main(["record", named("Failing"), "--env", named("Cue"), "--out", "run"]) == 2
     errors = capsys.readouterr().err
@@ -200,12 +202,14 @@ def test_the_command_shows_the_users_own_traceback(capsys, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_command_outlives_a_crash_of_the_users_code(capsys, tmp_path):
     assert main(["record", named("Crashing"), "--env", named("Cue"), "--out", "run"]) == 2
     assert "crashed" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_command_records_what_python_does(capsys):
     arguments = [
         "--env",

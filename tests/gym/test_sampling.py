@@ -92,6 +92,7 @@ def test_the_actions_do_not_share_the_tasks_random_numbers():
     assert abs(np.corrcoef(saved["steps/action"], saved["steps/observation"][:, 0])[0, 1]) < 0.15
 
 
+@pytest.mark.slow
 def test_altered_and_unaltered_episodes_share_their_random_numbers():
     def guess(seen, h):
         return distributions.Categorical(logits=torch.cat([-h[:, :1], h[:, :1]], dim=1))
@@ -106,6 +107,7 @@ def test_altered_and_unaltered_episodes_share_their_random_numbers():
     assert report["steering"]["sign"]["slope"] > 0
 
 
+@pytest.mark.slow
 def test_the_command_samples_and_a_later_process_does_too(capsys):
     arguments = [f"{__file__}:best_in_corridor", "--env", f"{__file__}:Corridor", "--out", "run"]
     assert main(["record", *arguments, "--sample"]) == 0
@@ -189,6 +191,7 @@ def drawn_by_hand(saved):
     return [rng.choice(2, p=row / row.sum()) for row in rows]
 
 
+@pytest.mark.slow
 def test_a_run_that_is_trained_to_sample_has_the_whole_lab(tmp_path):
     run = trained("gym", tmp_path / "run", **SMALL, sample=True)
     expected = drawn_by_hand(run.episodes())
@@ -196,6 +199,7 @@ def test_a_run_that_is_trained_to_sample_has_the_whole_lab(tmp_path):
     assert "intervention" in run.probe(intervention=Clamp((0,)), only="memory")
 
 
+@pytest.mark.slow
 def test_a_trained_run_can_be_recorded_and_scored_by_sampling(capsys):
     pole = open_run("cartpole")
     run = record(pole, "CartPole-v1", "run", 2, sample=True, rendered=0, max_steps=60)

@@ -43,6 +43,7 @@ STACKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", ["an id", "its VecEnv", "a function of its VecEnv"])
 @pytest.mark.parametrize("stack", STACKS)
 def test_a_frame_stack_plays_as_in_its_own_loop(stack, given):

@@ -129,6 +129,7 @@ def test_a_live_box2d_task_can_still_be_used():
     np.testing.assert_allclose(env.reset()[0], untouched.reset()[0])
 
 
+@pytest.mark.slow
 def test_the_history_of_box2ds_solver_is_no_reason_to_refuse():
     pytest.importorskip("Box2D")
     kicking = TorchPolicy.from_forward(

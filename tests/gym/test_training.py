@@ -47,6 +47,7 @@ SMALL = {
 ENDS = st.lists(st.lists(st.booleans(), min_size=3, max_size=3), min_size=1, max_size=9)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.sampled_from(CELLS), ENDS)
 def test_padded_pieces_give_the_states_of_a_loop_of_steps(cell, ends):
@@ -102,6 +103,7 @@ def test_the_optimiser_steps_as_torchs_own(kind):
     assert (ours.weight - theirs.weight).norm() < 0.05 * (theirs.weight - first).norm()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cell", CELLS)
 def test_each_cell_learns_to_hold_a_cue(cell, tmp_path):
     options = {"env": named("Cue"), "options": "delay=3", "hidden": 16, "rollout_steps": 16}
@@ -111,6 +113,7 @@ def test_each_cell_learns_to_hold_a_cue(cell, tmp_path):
     assert run.evaluate()["mean"] > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cell", "env"), [("lstm", "CartPole-v1"), ("gru", "Pendulum-v1")])
 def test_a_stopped_run_resumes_exactly_in_a_fresh_worker(cell, env, tmp_path, monkeypatch):
     whole = trained("gym", tmp_path / "whole", **SMALL, cell=cell, env=env)
@@ -123,6 +126,7 @@ def test_a_stopped_run_resumes_exactly_in_a_fresh_worker(cell, env, tmp_path, mo
     assert_same_result(resumed(stopped.path), whole)
 
 
+@pytest.mark.slow
 def test_a_task_that_is_edited_meanwhile_never_enters_the_run(tmp_path, monkeypatch):
     file, _ = tasks.with_canary(tmp_path)
     original = file.read_text()
@@ -145,6 +149,7 @@ def test_a_task_that_is_edited_meanwhile_never_enters_the_run(tmp_path, monkeypa
     assert main(["resume", "run", "--trust", "--workers", "1"]) == 0
 
 
+@pytest.mark.slow
 def test_another_seed_trains_otherwise(tmp_path):
     one, other = (trained("gym", tmp_path / str(seed), seed, **SMALL) for seed in (0, 1))
     assert not np.array_equal(one.weights()["actor.weight"], other.weights()["actor.weight"])
@@ -206,6 +211,7 @@ def test_every_supported_space_is_coded_and_acted_in(space):
     assert all(map(space.contains, coding.actions(chosen.detach().numpy())))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "env",
     [
@@ -243,18 +249,21 @@ def test_a_cut_to_an_action_keeps_the_first_state_and_changes_the_probabilities(
     assert whole["probabilities"][0, 0] != cut["probabilities"][0, 0]
 
 
+@pytest.mark.slow
 def test_a_sweep_over_cells_gives_an_arm_for_each(tmp_path):
     swept(tmp_path / "cells", plan_of({cell: {"cell": cell} for cell in CELLS}, 2, "gym", SMALL))
     arms = arms_of(open_runs("cells"))
     assert [(arm.name, len(arm.scores)) for arm in arms] == [(cell, 2) for cell in CELLS]
 
 
+@pytest.mark.slow
 def test_the_command_trains_in_workers_as_python_does_here(tmp_path, capsys):
     assert main(["train", "gym", "--out", "there", *set_options(SMALL), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["checkpoints"] == [0, 320, 640]
     assert_same_result(open_run("there"), trained("gym", tmp_path / "here", **SMALL))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [[], ["--seeds", "2"]])
 def test_a_run_that_cannot_start_leaves_nothing(seeds, capsys, tmp_path):
     assert main(["train", "gym", "--set", "env=absent:Task-v0", "--out", "run", *seeds]) == 2

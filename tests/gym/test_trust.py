@@ -16,6 +16,8 @@ from workbench.plots.selection import Selection
 from workbench.runs import trust
 from workbench.studies.recording import code_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=KINDS)
 def stranger(request, tmp_path, monkeypatch):

@@ -38,6 +38,7 @@ def test_a_feed_forward_network_rests_where_its_input_puts_it():
     assert point.spectral_radius == 0
 
 
+@pytest.mark.slow
 def test_an_integrators_points_are_neither_stable_nor_unstable():
     assert {point.stability for point in found_in(Integrator()).points} == {"marginal"}
 

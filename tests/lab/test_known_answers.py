@@ -6,6 +6,8 @@ from tests.known_answers.__main__ import misses_target
 from tests.known_answers.checks import COVERS, FALSE_VERDICT, FAMILIES, FOUND, outcomes_of
 from tests.known_answers.parts import Setting
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_a_small_network_of_each_family_gets_its_true_verdicts(family, monkeypatch):

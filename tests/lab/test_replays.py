@@ -84,6 +84,7 @@ def test_an_action_that_the_task_lacks_is_refused(name, action):
         runner.rollout(runner.lab_starts[:1], Force(action))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["capture", "cartpole"])
 def test_a_change_after_the_end_never_parts_and_one_before_parts_no_earlier(name):
     run = open_run(name)
@@ -126,6 +127,7 @@ def test_a_branch_does_not_bring_its_own_baseline_along():
     assert len(branch.marks_at(5)) == len(other.marks_at(5))
 
 
+@pytest.mark.slow
 def test_a_pair_is_exported_and_its_recipe_finds_both_runs_again(finished_run, tmp_path):
     other = shutil.copytree(finished_run.path, tmp_path / "other")
     options = ["--beside", str(other), "--seed", "5000", "--language", "ja"]
@@ -137,6 +139,7 @@ def test_a_pair_is_exported_and_its_recipe_finds_both_runs_again(finished_run, t
     assert Path("a.png").read_bytes() == Path("b.png").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_span_cuts_a_video():
     assert main(["figure", "field", "capture", "--span", "4-9", "--out", "a.mp4"]) == 0
     held = round(open_run("capture").study.browser.steps_per_second)  # a second on the last step

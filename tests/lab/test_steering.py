@@ -25,6 +25,7 @@ def steered(integrator):
     return steering(integrator, "total", step=2, watch=WHOLE_EPISODE)
 
 
+@pytest.mark.slow
 def test_the_direction_is_the_integrators_own(steered):
     np.testing.assert_allclose(steered.direction.vector, Integrator.SUM, atol=1e-6)
 
@@ -42,6 +43,7 @@ def test_the_response_to_show_is_the_one_that_the_quantity_goes_with(steered):
     assert steered.usual == LAST_ACTION
 
 
+@pytest.mark.slow
 def test_a_quantity_that_is_held_and_not_used_moves_nothing(integrator):
     found = steering(integrator, "distraction", step=2, watch=WHOLE_EPISODE)
     assert abs(found.responses[LAST_ACTION].slope.value) < 0.02
@@ -176,6 +178,7 @@ def test_captures_effect_is_that_of_a_plain_network_pushed_as_the_object_vanishe
     assert effect == pytest.approx(moved[is_in_range].mean(), abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_pole_believed_to_fall_right_is_answered_by_a_push_to_the_right():
     found = steering_job(open_run("cartpole"), None, "pole angular velocity").result()
     response = found.responses["the share of push right"]

@@ -57,6 +57,7 @@ def gain(run, signal):
     return run.probe(only="probes")["probes"]["gain"][signal]
 
 
+@pytest.mark.slow
 def test_a_number_that_the_agent_never_sees_moves_nothing():
     found = steering(cue_run(64, "lottery", is_discrete=False), "lottery")
     assert found["verdict"] == "not shown"
@@ -64,6 +65,7 @@ def test_a_number_that_the_agent_never_sees_moves_nothing():
     assert found["slope_interval"][0] < 0 < found["slope_interval"][1]
 
 
+@pytest.mark.slow
 def test_seeds_on_the_same_episodes_do_not_confirm_a_chance_correlation():
     runs = [
         cue_run(4, "lottery", False, seed, f"seed-{seed}").with_lab_episodes(30)
@@ -75,12 +77,14 @@ def test_seeds_on_the_same_episodes_do_not_confirm_a_chance_correlation():
     assert found["verdict"] == "not shown"
 
 
+@pytest.mark.slow
 def test_steering_a_binary_cue_flips_every_episode():
     found = steering(cue_run(8), "cue")
     assert found["verdict"] == "shown"
     assert found["slope"] == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.slow
 def test_an_integrators_slope_is_1_at_every_dose():
     found = steering(cue_run(32, is_discrete=False), "cue")
     assert found["slope"] == pytest.approx(1, abs=1e-3)
@@ -103,6 +107,7 @@ def test_a_bystander_to_one_of_17_observations_moves_nothing():
     assert found["verdict"] == "not shown"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "spread", "why"), [(4, 0.05, "cannot be told apart"), (400, 1, "to hold this fixed")]
 )
@@ -113,6 +118,7 @@ def test_there_is_no_verdict_where_the_observation_is_not_held(count, spread, wh
     assert why in found["limits"][0]
 
 
+@pytest.mark.slow
 def test_a_pure_clock_does_not_hold_a_fixed_delay_period():
     def draw(_, steps):
         return Trial(np.zeros((steps, 1)), 0, {"delay": np.abs(np.arange(steps) - 20) < 5})
@@ -124,6 +130,7 @@ def test_a_pure_clock_does_not_hold_a_fixed_delay_period():
     assert found["verdict"] == "not shown"
 
 
+@pytest.mark.slow
 def test_a_network_with_no_recurrence_does_not_hold_the_norm_of_its_observation():
     def draw(rng, steps):
         seen = rng.standard_normal((steps, 2))
@@ -192,6 +199,7 @@ def test_a_state_that_only_settles_is_needed_and_holds_nothing():
     assert found["verdict"] == "not shown"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("units", [12, 64, 256])
 def test_one_neuron_that_does_everything_is_the_one_needed(units):
     found = cue_run(units, is_rotated=False).probe(only="pruning", episodes=40)["pruning"]
@@ -209,6 +217,7 @@ def test_bistable_units_have_three_levels_each(units):
     assert counted(found) == {"stable": 2**units, "unstable": 3**units - 2**units}
 
 
+@pytest.mark.slow
 @one_torch_thread()
 def test_a_trained_flip_flop_has_27_fixed_points():
     torch.manual_seed(0)
@@ -280,6 +289,7 @@ def test_equally_perfect_networks_lose_the_same_whichever_way_they_guess(monkeyp
     assert all(low < 0.5 < high for low, high in (r["memory_cost_interval"] for r in reports))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["capture", "cartpole"])
 def test_the_command_plays_as_many_episodes_as_it_is_asked_to(name, capsys):
     for count in (20, 30):

@@ -216,6 +216,7 @@ def test_an_import_of_format_1_has_its_series_and_the_new_score():
     assert scores() == {"out": {0: 190}}
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, max_examples=25)
 @given(
     st.sets(st.text("as1_2. -", min_size=1, max_size=5).map("x{}".format), min_size=2, max_size=5)

@@ -174,6 +174,7 @@ def test_an_imported_curve_overlays_ours_on_each_axis_that_both_have():
     assert "theirs" not in plotted("racing", "theirs", "--set", "against=episodes")
 
 
+@pytest.mark.slow
 def test_a_folder_of_curves_compares_as_seeds_but_is_never_subtracted_from_ours(experiment, capsys):
     Path("logs").mkdir()
     for number, last in ((2, 30), (10, 50), (3, 40)):

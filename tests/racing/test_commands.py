@@ -15,6 +15,8 @@ from workbench import open_run
 from workbench.cli import main
 from workbench.racing.stages.common import vae_passes
 
+pytestmark = pytest.mark.slow
+
 
 def processes_in_group(group):
     listed = subprocess.run(

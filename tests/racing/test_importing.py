@@ -61,6 +61,7 @@ def rollouts_of(run):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("author", AUTHORS)
 def test_rows_are_aligned_and_the_filter_looks_in_the_right_place(author, stock_rollouts):
     drives = list(stock_rollouts.values())
@@ -104,6 +105,7 @@ def test_what_a_source_lacks_is_absent_and_never_zero(stock_rollouts, capsys):
     assert np.isnan(run.study.view("episodes").draw([run], selection).rows[-1][3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("author", ["Foster", "Ha"])
 def test_they_serve_as_stage_one_of_a_run(author, stock_rollouts, short_stock):
     settings = {

@@ -19,6 +19,8 @@ from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import saved_world_model
 
+pytestmark = pytest.mark.slow
+
 
 def imposing(values):
     """From [decision, neuron], for the bundled agent, which decides at every fourth step."""

@@ -129,6 +129,7 @@ def test_mixed_precision_gives_nearly_the_same_losses_and_gradients():
         assert 0 < (gradients[1] - gradients[0]).norm() < 0.1 * gradients[0].norm()
 
 
+@pytest.mark.slow
 def test_the_size_of_a_block_of_channels_does_not_change_a_drive(monkeypatch):
     *_, model = random_networks(architecture="paper")
     controller = np.random.default_rng(0).normal(0, 0.15, (1, 3, 13))

@@ -43,6 +43,7 @@ def collapsed_run(tmp_path_factory):
     return trained("racing", folder, stop=StopIn(folder, "rnn"), **changes)
 
 
+@pytest.mark.slow
 def test_a_collapsed_vae_is_called_so(collapsed_run):
     note = drawn("vae-loss", collapsed_run).note
     assert "0 of 5 dimensions of z are active: the VAE has collapsed" in note
@@ -77,6 +78,7 @@ def test_every_stage_shows_its_progress_and_its_time_left(tmp_path):
     assert run.progress.seconds_left > 0
 
 
+@pytest.mark.slow
 def test_with_no_display_frames_are_drawn_and_resets_leak_nothing():
     headless = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
     assert (

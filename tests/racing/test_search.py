@@ -59,6 +59,7 @@ def test_mirrored_solutions_are_centred_on_the_mean(sampling, is_centred):
     assert np.allclose(controllers.mean(axis=0), evolution.mean, atol=1e-6) == is_centred
 
 
+@pytest.mark.slow
 def test_the_search_drives_the_track_of_each_pair_with_the_sharper_right_bend(
     tmp_path, monkeypatch
 ):
@@ -107,6 +108,7 @@ def test_grass_after_the_last_tile_costs_nothing():
     assert counts[-1][1] == counts[last_tile][1] > 0
 
 
+@pytest.mark.slow
 def test_a_stock_score_is_the_same_without_the_frames_that_the_agent_skips(monkeypatch):
     monkeypatch.setattr(stock, "EPISODE_STEPS", 90)
     run = open_run("racing")
@@ -138,6 +140,7 @@ def test_the_pilots_noisy_actions_are_those_that_moved_its_cars():
     )
 
 
+@pytest.mark.slow
 def test_the_pilot_drives_its_share_of_the_rollouts(piloted_run):
     record = piloted_run.stage("rollouts").load(36)
     assert 10 < record["episodes/piloted"].sum() < 26
@@ -147,6 +150,7 @@ def test_the_pilot_drives_its_share_of_the_rollouts(piloted_run):
     assert saved_pilot(piloted_run).controller.any()
 
 
+@pytest.mark.slow
 def test_a_run_that_is_stopped_in_its_pilot_ends_as_if_left_alone(piloted_run, tmp_path):
     folder = tmp_path / "run"
     with short_stock_episodes():
@@ -156,6 +160,7 @@ def test_a_run_that_is_stopped_in_its_pilot_ends_as_if_left_alone(piloted_run, t
     run.verify()
 
 
+@pytest.mark.slow
 def test_arms_that_differ_after_stage_one_share_their_pilot(tmp_path):
     assert pilot_config(
         config_of("racing", vae_data="cut", memory="none", sigma=1)

@@ -35,6 +35,7 @@ def test_frames_are_resized_bilinearly():
     assert np.abs(shrink(pixels) - resized.permute(0, 2, 3, 1).numpy()).max() <= 0.501
 
 
+@pytest.mark.slow
 def test_the_same_actions_give_stocks_motion_frames_and_rewards(stock_rollouts):
     for seed, reference in stock_rollouts.items():
         fast = drive_fast(seed, at_random(seed), 220)
@@ -56,6 +57,7 @@ def test_the_same_actions_give_stocks_motion_frames_and_rewards(stock_rollouts):
     assert stock_rollouts[2].rewards[-1] == -100, "one of them leaves the playfield"
 
 
+@pytest.mark.slow
 def test_a_whole_lap_ends_and_scores_as_in_stock():
     stock, fast = (drive(1, following_the_road(1), 1000) for drive in (drive_stock, drive_fast))
     assert len(stock.rewards) < 1000
@@ -128,6 +130,7 @@ with ThreadPoolExecutor(4) as threads:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "frames", ["simulator.frames()", "stock.drive(7, lambda frame: (0, 0, 0), 1).steps['frames']"]
 )
@@ -137,6 +140,7 @@ def test_threads_can_draw_the_first_frames_of_a_process_together(frames):
     assert ran.stdout == "1\n", ran.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("track", [0, 1])
 def test_a_stock_drive_has_the_frames_and_rewards_of_untouched_gymnasium(track):
     """The car zooms in, takes off along the road, and spins across the grass."""

@@ -1,6 +1,7 @@
 """Screening finds the tracks on which the agent crashes, and the search then drives them."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -58,6 +59,7 @@ def test_a_track_that_the_solutions_have_mastered_gives_way_to_one_that_they_hav
     assert first.count(1002) > 90
 
 
+@pytest.mark.slow
 def test_a_stopped_search_remembers_its_screenings(tmp_path, monkeypatch):
     monkeypatch.setattr(track_pool, "SCREEN_EVERY", 2)
     monkeypatch.setattr(track_pool, "_STILL_LEARNING", 1)

@@ -23,7 +23,7 @@ from workbench.racing.stages.encoding import spread_of_z
 from workbench.racing.world_model import saved_world_model
 from workbench.store import hdf5, reopen_run
 
-pytestmark = pytest.mark.usefixtures("short_stock")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("short_stock")]
 
 
 def carry_on(folder, stop, threads=1):

@@ -12,6 +12,8 @@ from workbench.racing.views.imagination import TEMPERATURE, Z_KNOBS
 from workbench.racing.world_model import saved_vae
 from workbench.studies import study_named
 
+pytestmark = pytest.mark.slow
+
 VIEWS = [view for view in study_named("racing").views if view.takes != "experiment"]
 DRAW = {view.name: view.draw for view in VIEWS}
 

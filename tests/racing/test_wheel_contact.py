@@ -19,6 +19,8 @@ from workbench.racing.stages import rollouts
 from workbench.racing.tracks import make_tracks
 from workbench.store import reopen_run
 
+pytestmark = pytest.mark.slow
+
 FIXTURE = ROOT / "tests/fixtures/format-1/racing"
 HUBS = np.array([-1.1 + 1.6j, 1.1 + 1.6j, -1.1 - 1.64j, 1.1 - 1.64j])  # right + ahead × i
 # However it is steered, a wheel covers a circle of the first radius, and lies within the second.

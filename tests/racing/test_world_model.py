@@ -72,6 +72,7 @@ def test_the_dream_comes_from_the_mixture_that_training_fits():
     assert dream[1] == pytest.approx(means[logits.argmax(dim=0), range(5)].numpy(), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_training_leaves_the_reward_input_and_the_controls_memory_at_zero(tmp_path):
     changes = SMALL | {"rnn_inputs": "as-driven", "memory": "none", "generations": 1}
     with short_stock_episodes():
@@ -113,6 +114,7 @@ def test_a_dream_is_the_likeliest_but_an_older_recipe_keeps_its_temperature(
     assert f"Temperature {temperature}." in figure("x.recipe.json").caption
 
 
+@pytest.mark.slow
 def test_a_rate_of_zero_leaves_the_mdn_rnn_untrained(tmp_path):
     changes = SMALL | {"rnn_rate": 0, "generations": 1}
     with short_stock_episodes():

@@ -38,6 +38,7 @@ def test_a_file_that_is_being_replaced_is_read(finished_run, monkeypatch):
     assert len(refusals) == 3
 
 
+@pytest.mark.slow
 def test_a_file_that_stays_open_leaves_the_others_as_they_were(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_bytes(b"old")
     refuse(monkeypatch, "replace", "a.pdf", times=10**6)

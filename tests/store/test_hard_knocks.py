@@ -83,6 +83,7 @@ def test_any_one_file_cut_short_is_named_and_the_rest_still_opens(bundled, tmp_p
         path.write_bytes(whole)
 
 
+@pytest.mark.slow
 def test_spaces_and_japanese_in_a_path_are_ordinary(finished_run):
     folder = "実験 1/my run (2)"
     assert main(["train", "capture", "--out", folder, *set_options(TINY)]) == 0

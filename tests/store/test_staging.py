@@ -13,6 +13,8 @@ from workbench import open_run
 from workbench.cli import main
 from workbench.racing import importing
 
+pytestmark = pytest.mark.slow
+
 
 def save_rollouts(folder, count, brightness=0):
     folder.mkdir()

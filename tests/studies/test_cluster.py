@@ -18,6 +18,8 @@ from workbench import open_run
 from workbench.cli import main
 from workbench.compute.cluster import dask_executor
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = set_options(SMALL | {"checkpoints": 1, "held_out_simulator": "fast", "population": 14})
 
 

@@ -4,7 +4,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from workbench.studies.compiling import start_compiling
+
+pytestmark = pytest.mark.slow
 
 USE_THEM = """
 from numba.core import event

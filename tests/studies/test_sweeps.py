@@ -39,6 +39,7 @@ def report_of(capsys, *runs):
     return json.loads(capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_same_runs_with_two_workers(
     experiment, finished_run, tmp_path, capsys
 ):
@@ -54,6 +55,7 @@ def test_the_command_gives_the_same_runs_with_two_workers(
     assert_same_result(open_run(tmp_path / "out/base/seed-0"), finished_run)
 
 
+@pytest.mark.slow
 def test_it_resumes_and_grows_without_touching_what_is_finished(experiment, tmp_path):
     folder = tmp_path / "out"
     arms = {"base": {}, "no gap": {"gap": 0}}
@@ -75,6 +77,7 @@ def test_it_resumes_and_grows_without_touching_what_is_finished(experiment, tmp_
         swept(folder, plan_of(arms | {"base": {"gap": 0.5}}))
 
 
+@pytest.mark.slow
 def test_it_carries_on_past_a_failed_seed_and_reports_it(experiment, tmp_path, capsys):
     folder = shutil.copytree(experiment, tmp_path / "out")
     shutil.rmtree(folder / "no gap/seed-1")
@@ -117,6 +120,7 @@ def test_a_copy_is_no_second_seed(experiment, tmp_path, capsys):
     assert "same seed and settings" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_an_arm_that_changes_the_task_is_subtracted_and_says_so(tmp_path, capsys):
     swept(tmp_path / "out", plan_of({"base": {}, "early": {"invisible_from": 1.5}}))
     base, early = report_of(capsys, "out")["arms"]
@@ -157,6 +161,7 @@ def test_a_shorter_curve_is_neither_padded_nor_cut_in_silence(experiment, tmp_pa
     assert "seed 1, stopped" in summary.note
 
 
+@pytest.mark.slow
 def test_arms_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
     calls = []
     for module, name in ((rollouts, "collect"), (vae, "_advance")):
@@ -214,6 +219,7 @@ def test_the_bundled_study_is_what_its_file_asks_for(capsys):
     assert "keeps only its curves and scores" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_an_arm_may_have_its_own_number_of_seeds(tmp_path, capsys):
     file = tmp_path / "sweep.toml"
     file.write_text("preset = 'capture'\nseeds = 1\n[arms.few]\n[arms.many]\nSeeds = 2\ngap = 0\n")

@@ -13,7 +13,7 @@ from tests.support import ROOT, has_points, wait_until
 from workbench import WorkbenchError, open_run, studies
 from workbench.compute.workers import Workers
 
-pytestmark = pytest.mark.cold_workers
+pytestmark = [pytest.mark.slow, pytest.mark.cold_workers]
 
 
 def test_a_dead_worker_ends_the_run_with_a_message(tmp_path):
