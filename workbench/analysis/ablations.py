@@ -43,25 +43,26 @@ class Loss:
 
     @property
     def margin(self) -> float:
+        """Half the width of the 95% interval."""
         return self.interval[1] - self.return_lost
 
 
 class Ablations:
-    """Plays each lesion once from the lab's starts, since one is the control of many others."""
+    """A cache of lesions played from the lab's starts, since one is the control of many others."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._played: dict[Intervention | None, np.ndarray] = {}
 
     def metrics(self, lesion: Intervention | None = None) -> np.ndarray:
-        """[metric, episode]. The first metric is the return."""
+        """Return the metrics [metric, episode] under a lesion. The first metric is the return."""
         if lesion not in self._played:
             episodes = self._runner.rollout(self._runner.lab_starts, lesion)
             self._played[lesion] = _metrics_of(self._runner, episodes)
         return self._played[lesion]
 
     def metrics_in_turn(self, lesions: Sequence[Intervention]) -> Iterator[np.ndarray]:
-        """The `metrics` of each. This lets the runner play several at once."""
+        """Yield the `metrics` of each lesion, while letting the runner play several at once."""
         unplayed = [lesion for lesion in dict.fromkeys(lesions) if lesion not in self._played]
         played = zip(
             unplayed, self._runner.rollouts(self._runner.lab_starts, unplayed), strict=True
@@ -73,25 +74,28 @@ class Ablations:
             yield self._played[lesion]
 
     def loss(self, lesion: Intervention, comparisons: int = 1) -> Loss:
-        """`comparisons` is how many intervals must all hold at 95%."""
+        """Return what a lesion costs, beside the same lesion of random neurons.
+
+        `comparisons` is how many intervals must all hold at 95%.
+        """
         mean, low, high = mean_difference(self.return_lost(lesion), comparisons)
         others = on_random_neurons(lesion, self._runner.units)
         controls = [self.return_lost(other).mean() for other in others]
         return Loss(mean, (low, high), float(np.median(controls)) if controls else np.nan)
 
     def return_lost(self, lesion: Intervention) -> np.ndarray:
-        """[episode]"""
+        """Return the unaltered return less the lesioned one, as [episode]."""
         return np.asarray(self.metrics()[0] - self.metrics(lesion)[0])
 
 
 @dataclass(frozen=True, eq=False)
 class AblationScan:
-    """What holding each neuron at its mean does.
+    """The effect of holding each neuron in turn at its mean.
 
     Attributes:
         baseline: [metric, episode]
         clamped: [neuron, metric, episode]
-        losses: For each neuron.
+        losses: The return that each neuron's clamp loses.
         reach: How far a clamp reaches in this network.
     """
 
@@ -102,7 +106,7 @@ class AblationScan:
 
     @cached_property
     def matters(self) -> list[bool]:
-        """[neuron]: whether its loss is above 0, with intervals that all hold together at 95%."""
+        """Whether each neuron's loss is above 0, with intervals that all hold together at 95%."""
         lost = self.baseline[0] - self.clamped[:, 0]
         scale = np.abs(self.baseline[0]).mean()
         return [is_above_rounding(mean_difference(row, len(lost)).low, scale) for row in lost]
@@ -114,9 +118,9 @@ class AblationScan:
 
     @property
     def costliest(self) -> tuple[int, Estimate]:
-        """Of the neurons that matter, or else of all, the one that costs most, and its loss.
+        """The neuron whose clamp costs most, and its loss.
 
-        The interval allows for its having been picked from all.
+        Neurons that matter are preferred. The interval is corrected for the number of neurons.
         """
         lost = self.baseline[0] - self.clamped[:, 0]
         neuron = int(np.lexsort((-lost.mean(axis=1), np.logical_not(self.matters)))[0])
@@ -124,21 +128,23 @@ class AblationScan:
 
     @property
     def limits(self) -> list[str]:
+        """The caveats that go with the verdict."""
         lost = self.baseline[0] - self.clamped[self.costliest[0], 0]
         return list(filter(None, [rarity_note(lost) if any(self.matters) else "", self.reach.note]))
 
     @property
     def median_loss(self) -> float:
+        """The median over neurons of the return that a clamp loses."""
         return float(np.median([loss.return_lost for loss in self.losses]))
 
 
 def scan(runner: Runner) -> AblationScan:
     """Clamp each neuron in turn."""
-    return run_to_completion(_scanning(runner, Ablations(runner)))
+    return run_to_completion(_clamp_each_neuron(runner, Ablations(runner)))
 
 
-def _scanning(runner: Runner, ablations: Ablations) -> Steps[AblationScan]:
-    """What it has so far is the mean losses [neuron] of the first neurons, with their intervals."""
+def _clamp_each_neuron(runner: Runner, ablations: Ablations) -> Steps[AblationScan]:
+    """Clamp each neuron. The partial result is the losses of the neurons clamped so far."""
     clamps = [Clamp((neuron,)) for neuron in range(len(runner.neuron_names))]
 
     def losses_of_first(count: int) -> list[Estimate]:
@@ -153,17 +159,20 @@ def _scanning(runner: Runner, ablations: Ablations) -> Steps[AblationScan]:
 
 
 def ablations_of(run: AnyRun, checkpoint: int) -> Ablations:
-    """The one that this process keeps for a checkpoint."""
+    """Return this process's cache of played lesions for a checkpoint."""
     return job("Reading the network", _ablations, run, checkpoint).result()
 
 
 def scan_job(run: AnyRun, checkpoint: int | None) -> Job[AblationScan]:
+    """Make the background job that clamps each neuron in turn."""
     return analysis("Clamping each neuron", _scan, run, checkpoint)
 
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """One intervention in each held-out condition. Each array ends in [condition, metric, episode].
+    """The metrics with and without an intervention, in each held-out condition.
+
+    Each array ends in [condition, metric, episode].
 
     Attributes:
         random: The same intervention on other neurons, or in other directions, with a first axis
@@ -178,7 +187,7 @@ class Effects:
 
     @property
     def change(self) -> np.ndarray:
-        """[mean or low or high, condition, metric]: paired by start, with its 95% interval."""
+        """The paired change with its 95% interval, as [mean or low or high, condition, metric]."""
         return estimates(self.altered - self.baseline)
 
     @property
@@ -190,16 +199,16 @@ class Effects:
 
     @property
     def random_change(self) -> np.ndarray:
-        """[choice, condition, metric]"""
+        """The mean change under each control, as [choice, condition, metric]."""
         return np.asarray(estimates(self.random - self.baseline)[0])
 
 
 def effects(runner: Runner, intervention: Intervention | None) -> Effects:
-    """Play it, and its controls, in each held-out condition."""
-    return run_to_completion(_measuring(runner, intervention))
+    """Play an intervention and its controls in each held-out condition."""
+    return run_to_completion(_measure_effects(runner, intervention))
 
 
-def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effects]:
+def _measure_effects(runner: Runner, intervention: Intervention | None) -> Steps[Effects]:
     def in_each_condition(lesion: Intervention | None) -> np.ndarray:
         played = (runner.rollout(starts, lesion) for starts in runner.held_out.values())
         return np.array([_metrics_of(runner, episodes) for episodes in played])
@@ -229,6 +238,7 @@ def _measuring(runner: Runner, intervention: Intervention | None) -> Steps[Effec
 def effects_job(
     run: AnyRun, checkpoint: int | None, intervention: Intervention | None
 ) -> Job[Effects]:
+    """Make the background job that measures an intervention's `effects`."""
     run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Playing the altered episodes", _effects, run, checkpoint, intervention)
 
@@ -236,7 +246,7 @@ def effects_job(
 def on_random_neurons(
     intervention: Intervention, units: Sequence[UnitGroup], most: int = CONTROLS
 ) -> list[Intervention]:
-    """The same on as many other neurons of the same groups, in up to `most` different ways."""
+    """Return up to `most` controls: the intervention on as many other neurons of its groups."""
     if not isinstance(intervention, Clamp | Patch | Cut):  # the rest single out no neurons
         return []
     group_of = np.repeat(np.arange(len(units)), [group.size for group in units])
@@ -274,7 +284,7 @@ def _metrics_of(runner: Runner, episodes: Episodes) -> np.ndarray:
 
 
 def _scan(run: AnyRun, checkpoint: int) -> Steps[AblationScan]:
-    return _scanning(run.runner(checkpoint), ablations_of(run, checkpoint))
+    return _clamp_each_neuron(run.runner(checkpoint), ablations_of(run, checkpoint))
 
 
 def _ablations(run: AnyRun, checkpoint: int) -> Ablations:
@@ -282,4 +292,4 @@ def _ablations(run: AnyRun, checkpoint: int) -> Ablations:
 
 
 def _effects(run: AnyRun, checkpoint: int, intervention: Intervention | None) -> Steps[Effects]:
-    return _measuring(run.runner(checkpoint), intervention)
+    return _measure_effects(run.runner(checkpoint), intervention)

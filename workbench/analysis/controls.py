@@ -15,12 +15,12 @@ _CUT_LEAVES = ("the mean", "zero")
 
 
 def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> list[list[Control]]:
-    """A row each for clamping, patching and, if the run allows it, cutting the selected neurons.
+    """Return rows of controls to clamp, patch and, where possible, cut the selected neurons.
 
     Args:
-        run: One that has a runner.
+        run: A run that has a runner.
         selection: What is on show.
-        last_step: The last that an episode can have.
+        last_step: The last step that an episode can have.
     """
     runner, draft = run.runner(selection.checkpoint), draft_of(selection)
     names = neuron_names(runner.units)
@@ -34,11 +34,11 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
 
     def choose_first(step: float) -> Selection:
         last = None if draft.last_step is None else max(draft.last_step, int(step))
-        return changing(selection, first_step=int(step), last_step=last)
+        return change_draft(selection, first_step=int(step), last_step=last)
 
     def choose_last(step: float) -> Selection:
         last = None if step >= last_step else int(step)
-        return changing(selection, first_step=min(draft.first_step, int(step)), last_step=last)
+        return change_draft(selection, first_step=min(draft.first_step, int(step)), last_step=last)
 
     timed = not isinstance(selection.intervention, Cut | Steer)
     shown_last = last_step if draft.last_step is None else min(draft.last_step, last_step)
@@ -48,25 +48,25 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
     )
     return [
         [
-            Button(f"Clamp {who}", adding(selection, Clamp, neurons)),
+            Button(f"Clamp {who}", add_neurons(selection, Clamp, neurons)),
             Choice(
                 "Clamp at",
                 ["the mean" if level is None else f"{level:g}" for level in levels],
                 levels.index(draft.value),
-                lambda index: changing(selection, value=levels[index]),
+                lambda index: change_draft(selection, value=levels[index]),
             ),
             Button("Forget", replace(selection, draft=draft, intervention=forget)),
         ],
         [
-            Button(f"Patch {who}", adding(selection, Patch, neurons)),
-            Button("Patch all", adding(selection, Patch, range(len(names)))),
+            Button(f"Patch {who}", add_neurons(selection, Patch, neurons)),
+            Button("Patch all", add_neurons(selection, Patch, range(len(names)))),
             Number(
                 f"from {donor.name}",
                 donor.default if draft.donor is None else draft.donor,
                 donor.low,
                 donor.high,
                 donor.step,
-                lambda value: changing(selection, donor=value),
+                lambda value: change_draft(selection, donor=value),
             ),
         ],
         *([_cut_controls(selection, runner.connections, who)] if runner.connections else []),
@@ -83,40 +83,40 @@ def _cut_controls(
 ) -> list[Control]:
     receivers = [receiver for connection in connections for receiver in connection.receivers]
     receiver = receiver_of(selection, connections)
-    aimed = changing(selection, receiver=receiver)
+    aimed = change_draft(selection, receiver=receiver)
     return [
-        Button(f"Cut {name}", adding(aimed, Cut, selection.neurons)),
+        Button(f"Cut {name}", add_neurons(aimed, Cut, selection.neurons)),
         Choice(
             "to",
             [str(option) for option in receivers],
             receivers.index(receiver),
-            lambda index: changing(selection, receiver=receivers[index]),
+            lambda index: change_draft(selection, receiver=receivers[index]),
         ),
         Choice(
             "Cut leaves",
             _CUT_LEAVES,
             int(draft_of(selection).zero),
-            lambda index: changing(selection, zero=bool(index)),
+            lambda index: change_draft(selection, zero=bool(index)),
         ),
     ]
 
 
 def draft_of(selection: Selection) -> Draft:
-    """What the controls show: the intervention's own values, and the draft's for the rest."""
+    """Return the values that the controls show: the intervention's, and else the draft's."""
     if selection.intervention is None:
         return selection.draft
     return replace(selection.draft, **_shared_fields(selection.intervention, Draft))
 
 
 def receiver_of(selection: Selection, connections: Sequence[Connection]) -> int | str:
-    """The receiver that is selected; at first, that of the first connection's first row."""
+    """Return the selected receiver of a cut. The default is the first connection's first."""
     receivers = [receiver for connection in connections for receiver in connection.receivers]
     chosen = draft_of(selection).receiver
     return chosen if chosen is not None and chosen in receivers else receivers[0]
 
 
-def changing(selection: Selection, **changes: Any) -> Selection:
-    """Change the draft, and the intervention too where it has such a field."""
+def change_draft(selection: Selection, **changes: Any) -> Selection:
+    """Return the selection with these fields changed in its draft and in its intervention."""
     draft = replace(draft_of(selection), **changes)
     intervention = selection.intervention
     if intervention:
@@ -124,10 +124,13 @@ def changing(selection: Selection, **changes: Any) -> Selection:
     return replace(selection, draft=draft, intervention=intervention)
 
 
-def adding(
+def add_neurons(
     selection: Selection, kind: type[Clamp | Patch | Cut], neurons: Sequence[int]
 ) -> Selection:
-    """Add neurons to the intervention. One of another kind is replaced, though its steps stay."""
+    """Return the selection with these neurons added to its intervention.
+
+    An intervention of another kind is replaced, though its range of steps stays.
+    """
     kept = selection.intervention.neurons if isinstance(selection.intervention, kind) else ()
     draft = draft_of(selection)
     intervention = kind(tuple(sorted({*kept, *neurons})), **_shared_fields(draft, kind))
@@ -135,7 +138,7 @@ def adding(
 
 
 def _shared_fields(source: Any, kind: Any) -> dict[str, Any]:
-    """The values of `source` for which the dataclass `kind` has a field too."""
+    """Return the values of `source` for which the dataclass `kind` has a field too."""
     return {
         field.name: getattr(source, field.name)
         for field in fields(kind)

@@ -47,6 +47,7 @@ class Response:
 
     @property
     def steepest_random(self) -> float:
+        """The largest absolute slope among the control directions, or NaN if there is none."""
         return float(np.fmax.reduce(np.abs(self.random_slopes), initial=np.nan))
 
     @property
@@ -62,7 +63,7 @@ def pushes_for(direction: Direction, given: np.ndarray) -> list[tuple[np.ndarray
     They are none at all, each dose, and then both test doses of each refit and each control.
 
     Args:
-        direction: The fitted one.
+        direction: The fitted direction.
         given: [dose, episode]: as much of each dose as stays in range.
     """
     others = [*(direction.vector + direction.errors), *direction.controls]
@@ -77,7 +78,7 @@ def measures_of(played: Sequence[Outcomes], names: Sequence[str], at_end: bool) 
 
     Args:
         played: What each push led to.
-        names: Those of the actions, if they are known.
+        names: The names of the actions, if they are known.
         at_end: Whether the actions are the episodes' last.
     """
     outcomes = {name: np.array([push[name] for push in played]) for name in played[0]}
@@ -121,13 +122,18 @@ def responses_of(
     sizes = [np.abs(responses[name].random_slopes) / scales[name] for name in measures]
     largest = np.nan_to_num(sizes).max(axis=0)  # [control]
     return {
-        name: replace(found, rivals=int((~(largest < abs(found.slope.value) / scales[name])).sum()))
-        for name, found in responses.items()
+        name: replace(
+            response, rivals=int((~(largest < abs(response.slope.value) / scales[name])).sum())
+        )
+        for name, response in responses.items()
     }
 
 
 def _shares(chosen: np.ndarray, names: Sequence[str], prefix: str) -> dict[str, np.ndarray]:
-    """Mark the commonest choices. Of just two, the second says it all."""
+    """Return an indicator [push, episode] for each named or common action.
+
+    With just two actions, only the second is given, since the first is its complement.
+    """
     choices, counts = np.unique(chosen, return_counts=True)
     if 0 <= choices[0] <= choices[-1] < len(names):
         labels = dict(enumerate(map(translatable, names)))

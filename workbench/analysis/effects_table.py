@@ -17,7 +17,7 @@ from workbench.runs.study import AnyRun
 def effects_table(
     run: AnyRun, checkpoint: int, intervention: Intervention | None, effects: Effects
 ) -> Table:
-    """A row for each metric in each condition."""
+    """Tabulate an intervention's effects, with a row for each metric in each condition."""
     runner = run.runner(checkpoint)
     before = estimates(effects.baseline)[0]
     change, _, high = effects.change
@@ -65,7 +65,7 @@ def _finding(
     change: Estimate,
     others: np.ndarray,
 ) -> str:
-    """Of the return in the last condition, beside its change [choice] in the controls."""
+    """Describe the change in the last condition's return, beside the controls' changes `others`."""
     if intervention is None:
         return "No intervention is set."
     condition = list(runner.held_out)[-1]
@@ -91,8 +91,10 @@ def _finding(
 
 
 def effects_as_json(runner: Runner, effects: Effects) -> dict[str, Any]:
+    """Return the JSON values of an intervention's effects, by condition and metric."""
+
     def named(table: np.ndarray) -> dict[str, Any]:
-        """From [condition, metric, ...]. A runner with one unnamed condition has only metrics."""
+        """Nest an array [condition, metric, ...] by name. A sole unnamed condition is left out."""
         by_condition = {
             condition: {
                 metric.name: value for metric, value in zip(runner.metrics, row, strict=True)

@@ -18,7 +18,10 @@ _SMALLEST_SCALE = 0.03  # of the median variable's
 
 
 class Solver:
-    """Each variable is measured on its own scale, which is the largest value that it visits."""
+    """Finds the fixed points of an update, and the eigenvalues there.
+
+    Each variable is measured on its own scale, which is the largest value that it visits.
+    """
 
     def __init__(self, dynamics: Dynamics) -> None:
         self._update = dynamics.update
@@ -54,7 +57,7 @@ class Solver:
         return np.asarray(states[(self._excess(states, moves) <= 1) & self._is_in_reach(states)])
 
     def eigenvalues(self, point: np.ndarray) -> np.ndarray | None:
-        """Return those of the update's Jacobian, or None if the update has a kink at this point.
+        """Return the eigenvalues of the update's Jacobian at a point, or None if it is on a kink.
 
         The nudge shrinks until a smaller one, and one to either side, give the same derivatives.
         """
@@ -100,17 +103,23 @@ class Solver:
         return above / nudges[:, None], -below / nudges[:, None]
 
     def _local_scale(self, states: np.ndarray) -> np.ndarray:
-        """[state, variable]. Near 0, a variable that is large elsewhere may bend within 1."""
+        """Return the scale [state, variable] for finite differences around each state.
+
+        Near 0, a variable that is large elsewhere may bend within 1.
+        """
         near = np.maximum(np.abs(states), np.median(np.abs(states), axis=1, keepdims=True))
         largest = np.maximum(self.scale, np.abs(states) / 10)
         return np.asarray(np.clip(near, np.minimum(self.scale, 1), largest))
 
     def distances(self, state: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """[other]: the largest difference in any variable, on that variable's scale."""
+        """Return the largest scaled difference in any variable from each of `others`."""
         return np.asarray(np.abs((others - state) / self.scale).max(axis=1))
 
     def is_new(self, point: np.ndarray, known: np.ndarray) -> bool:
-        """Two fixed points are one if they are near, and the states between them are fixed too."""
+        """Whether a fixed point differs from all the `known` ones.
+
+        Two points count as one if they are near, and the states between them are fixed too.
+        """
         near = known[self.distances(point, known) < _NEAR]
         if not len(near):
             return True
@@ -139,7 +148,7 @@ class Solver:
         return np.asarray(np.linalg.norm(moves / self.scale, axis=1))
 
     def _excess(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
-        """[state]: its move, in multiples of the largest that counts as none."""
+        """Return each state's move [state], in multiples of the largest that counts as none."""
         near = np.maximum(np.abs(states), np.median(np.abs(states), axis=1, keepdims=True))
         scale = np.clip(near, np.minimum(self._rounding_scale, 1), 10 * self._rounding_scale)
         return np.asarray((np.abs(moves) / scale).max(axis=1) / _LARGEST_MOVE)

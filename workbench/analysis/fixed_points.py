@@ -49,11 +49,12 @@ class FixedPoint:
 
     @property
     def spectral_radius(self) -> float:
+        """The magnitude of the largest eigenvalue."""
         return float(np.abs(self.eigenvalues[0]))
 
     @property
     def stability(self) -> str:
-        """One of `STABILITIES`."""
+        """The point's class among `STABILITIES`, judged by its spectral radius."""
         if abs(self.spectral_radius - 1) <= _MARGIN:
             return "marginal"
         return "stable" if self.spectral_radius < 1 else "unstable"
@@ -61,13 +62,13 @@ class FixedPoint:
 
 @dataclass(frozen=True, eq=False)
 class FixedPoints:
-    """Those that were found, with the most stable first. There may be others.
+    """The fixed points that a search found, with the most stable first. There may be others.
 
     Attributes:
-        searches: How many were made.
+        searches: How many searches were made.
         converged: How many of those searches ended at a fixed point.
         is_cut_short: Whether they reached their limit while they were still finding points.
-        why_not: If none could be made.
+        why_not: Why no search could be made; empty if one was.
     """
 
     points: Sequence[FixedPoint] = ()
@@ -77,6 +78,7 @@ class FixedPoints:
     why_not: str = ""
 
     def count(self, stability: str) -> int:
+        """Return how many of the points have this stability."""
         return sum(point.stability == stability for point in self.points)
 
     @property
@@ -86,6 +88,7 @@ class FixedPoints:
 
     @property
     def limits(self) -> list[str]:
+        """The caveats that go with the verdict."""
         if self.why_not:
             return [self.why_not]
         limits = ["There may be others."] if self.points else []
@@ -99,6 +102,7 @@ class FixedPoints:
 
     @property
     def finding(self) -> str:
+        """The result in words, with its caveats."""
         if self.why_not:
             return sentences("We cannot tell where the state would rest.", self.why_not)
         if not self.points:
@@ -123,7 +127,10 @@ class FixedPoints:
 def fixed_points_job(
     run: AnyRun, checkpoint: int | None, episode: Selection | None = None, step: int = 0
 ) -> Job[FixedPoints]:
-    """With the input of one step of the episode that a selection shows, or else with none."""
+    """Make the background job that searches for fixed points.
+
+    The input is held at that of `step` in the selected `episode`, or at 0 if that is None.
+    """
     run.lab_setup.require_runner(run.resolve(checkpoint))
     run.lab_setup.units()
     if episode:
@@ -133,7 +140,7 @@ def fixed_points_job(
 
 def fixed_points(dynamics: Dynamics) -> FixedPoints:
     """Solve update(state) = state, from visited states, noisy ones, and between points found."""
-    return run_to_completion(_searching(dynamics))
+    return run_to_completion(_search(dynamics))
 
 
 def _fixed_points(
@@ -145,10 +152,10 @@ def _fixed_points(
         dynamics = runner.dynamics(start, step)
     except Unanswerable as error:
         return FixedPoints(why_not=error.args[0])
-    return (yield from _searching(dynamics))
+    return (yield from _search(dynamics))
 
 
-def _searching(dynamics: Dynamics) -> Steps[FixedPoints]:
+def _search(dynamics: Dynamics) -> Steps[FixedPoints]:
     variables = dynamics.visited.shape[1]
     if variables > MOST_VARIABLES:
         template = "The state has {count:,} variables, and the search takes up to {most:,}."
@@ -163,20 +170,22 @@ def _searching(dynamics: Dynamics) -> Steps[FixedPoints]:
     while len(guesses) and searches < most:
         before = len(points)
         for batch in np.array_split(guesses, -(-len(guesses) * variables**2 // _BATCH_NUMBERS)):
-            yield Advance(searches, most, partial(_sorted, points[:], searches, converged))
+            yield Advance(
+                searches, most, partial(_most_stable_first, points[:], searches, converged)
+            )
             with np.errstate(all="ignore"):  # a guess may be a state that the network never has
                 solved = solver.solve(batch) if len(batch) else batch
             searches, converged = searches + len(batch), converged + len(solved)
             for state in solved:
                 if solver.is_new(state, states):
                     states = np.vstack([states, state])
-                    point = _described(state, solver, dynamics)
+                    point = _classify_point(state, solver, dynamics)
                     if point.stability != "marginal" or not solver.drifts(state):
                         points.append(point)
         count = min(4 * _FIRST_SEARCHES, most - searches)
-        guesses = _between(points, solver, paired, count) if len(points) > before else states[:0]
+        guesses = _midpoints(points, solver, paired, count) if len(points) > before else states[:0]
     is_cut_short = searches >= most and len(points) > before
-    return replace(_sorted(points, searches, converged), is_cut_short=is_cut_short)
+    return replace(_most_stable_first(points, searches, converged), is_cut_short=is_cut_short)
 
 
 def _first_guesses(visited: np.ndarray) -> np.ndarray:
@@ -193,7 +202,7 @@ def _first_guesses(visited: np.ndarray) -> np.ndarray:
     return guesses
 
 
-def _between(
+def _midpoints(
     points: list[FixedPoint], solver: Solver, paired: set[tuple[int, int]], most: int
 ) -> np.ndarray:
     """Return the midpoints of the nearest pairs that are not yet in `paired`, which gains them.
@@ -212,7 +221,7 @@ def _between(
     return np.array([(points[first].state + points[second].state) / 2 for first, second in pairs])
 
 
-def _described(state: np.ndarray, solver: Solver, dynamics: Dynamics) -> FixedPoint:
+def _classify_point(state: np.ndarray, solver: Solver, dynamics: Dynamics) -> FixedPoint:
     with np.errstate(all="ignore"):
         eigenvalues = solver.eigenvalues(state)
         if is_on_kink := eigenvalues is None:
@@ -222,11 +231,12 @@ def _described(state: np.ndarray, solver: Solver, dynamics: Dynamics) -> FixedPo
     return FixedPoint(state, dynamics.activity(state[None])[0], largest_first, is_on_kink)
 
 
-def _sorted(points: list[FixedPoint], searches: int, converged: int) -> FixedPoints:
+def _most_stable_first(points: list[FixedPoint], searches: int, converged: int) -> FixedPoints:
     return FixedPoints(sorted(points, key=lambda point: point.spectral_radius), searches, converged)
 
 
-def as_json(found: FixedPoints) -> list[dict[str, Any]]:
+def as_json(search: FixedPoints) -> list[dict[str, Any]]:
+    """Return the JSON values of each fixed point."""
     return [
         {
             "state": point.state,
@@ -236,5 +246,5 @@ def as_json(found: FixedPoints) -> list[dict[str, Any]]:
             if point.is_on_kink
             else np.column_stack([point.eigenvalues.real, point.eigenvalues.imag]),
         }
-        for point in found.points
+        for point in search.points
     ]

@@ -18,10 +18,10 @@ from workbench.runs.study import AnyRun
 
 @dataclass(frozen=True, eq=False)
 class Generalisation:
-    """The same starts at each of a setting's values.
+    """The returns from the same starts at each value of one task setting.
 
     Attributes:
-        names: Of all the settings that can be changed.
+        names: The names of all the settings that can be changed.
         as_trained: [episode]: the returns on the unchanged task.
         returns: [value, episode], with NaN where the task was not played.
         ideal: [value]: the mean return of an ideal agent, or NaN if it is not known.
@@ -37,7 +37,7 @@ class Generalisation:
 
     @property
     def played(self) -> np.ndarray:
-        """[value]"""
+        """Whether the task was played at each value, as [value]."""
         return np.asarray(~np.isnan(self.returns[:, 0]))
 
     @property
@@ -70,7 +70,7 @@ class Generalisation:
 
 
 def generalisation_job(run: AnyRun, checkpoint: int | None, name: str = "") -> Job[Generalisation]:
-    """`name` is the setting's; unless given, the study's first."""
+    """Make the background job that varies the task setting `name`, by default the study's first."""
     run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Playing the changed tasks", _generalisation, run, checkpoint, name)
 

@@ -50,14 +50,17 @@ class MemoryTest:
 
     @property
     def mean_state_cost(self) -> Estimate:
+        """The mean return lost when each step's state is replaced by the donors' mean."""
         return mean_difference(self.unaltered[: len(self.averaged)] - self.averaged)
 
     @property
     def needs_state(self) -> bool:
+        """Whether resetting the state is shown to cost return."""
         return self._is_loss(self.cost)
 
     @property
     def limits(self) -> list[str]:
+        """The caveats that go with the verdict."""
         limits = [translatable(self.why_not), rarity_note(self.unaltered - self.reset)]
         if self._is_loss(self.content_cost) and not self._is_loss(self.mean_state_cost):
             template = "But the mean state of each step, which holds no content, costs {cost}."
@@ -77,6 +80,7 @@ class MemoryTest:
 
     @property
     def finding(self) -> str:
+        """The verdict in words, with its costs and caveats."""
         if self.verdict == SHOWN:
             answer = "The agent uses what its state remembers"
         elif self.verdict == CANNOT_TELL:
@@ -109,6 +113,7 @@ class MemoryTest:
 
 
 def memory_job(run: AnyRun, checkpoint: int | None) -> Job[MemoryTest]:
+    """Make the background job that runs the memory test."""
     run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Testing the memory", _memory, run, checkpoint)
 
@@ -136,36 +141,38 @@ def _play_conditions(runner: Runner) -> Steps[MemoryTest]:
 
 
 def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
-    found = memory_job(run, checkpoint).result()
+    """Tabulate the memory test's returns and costs in one row."""
+    test = memory_job(run, checkpoint).result()
     titles = ("With memory", "Without", "Memory cost", "±", "Content cost", "±")
-    row = [found.unaltered.mean(), found.reset.mean()]
-    for cost in (found.cost, found.content_cost):
+    row = [test.unaltered.mean(), test.reset.mean()]
+    for cost in (test.cost, test.content_cost):
         row += [cost.value, cost.high - cost.value]
     method = Message(
         "The mean return on {episodes}, paired by start. The memory cost is what a reset before "
         "every step loses. The content cost is what the state of another episode at the same step "
         "loses. ±: the 95% interval.",
-        episodes=run.wording.lab_episodes_name(len(found.unaltered), each_condition=False),
+        episodes=run.wording.lab_episodes_name(len(test.unaltered), each_condition=False),
     )
-    finding = run.with_caveat(found.finding, checkpoint)
+    finding = run.with_caveat(test.finding, checkpoint)
     return Table(
-        [Column(title, f"z{found.style}") for title in titles],
+        [Column(title, f"z{test.style}") for title in titles],
         [row],
         note=sentences(finding, method, run.wording.forget_note),
         finding=finding,
     )
 
 
-def as_json(found: MemoryTest) -> dict[str, Any]:
+def as_json(test: MemoryTest) -> dict[str, Any]:
+    """Return the JSON values of a memory test."""
     return {
-        "finding": found.finding,
-        "verdict": found.verdict,
-        "limits": found.limits,
-        "episodes": len(found.unaltered),
-        "return": found.unaltered.mean(),
-        "needs_state": found.needs_state,
-        "content_cost": found.content_cost.value,
-        "content_cost_interval": found.content_cost[1:],
-        "mean_state_cost": found.mean_state_cost.value,
-        "mean_state_cost_interval": found.mean_state_cost[1:],
+        "finding": test.finding,
+        "verdict": test.verdict,
+        "limits": test.limits,
+        "episodes": len(test.unaltered),
+        "return": test.unaltered.mean(),
+        "needs_state": test.needs_state,
+        "content_cost": test.content_cost.value,
+        "content_cost_interval": test.content_cost[1:],
+        "mean_state_cost": test.mean_state_cost.value,
+        "mean_state_cost_interval": test.mean_state_cost[1:],
     }

@@ -30,15 +30,16 @@ _MOST_NAMED = 8
 
 
 def neuron_table_job(run: AnyRun, checkpoint: int | None) -> Job[Table]:
+    """Make the background job that builds the table of neurons."""
     title = "Correlating each neuron" if run.why_no_runner(checkpoint) else "Clamping each neuron"
     return analysis(title, _neuron_table, run, checkpoint)
 
 
 def most_interesting(run: AnyRun, selection: Selection) -> tuple[int, bool]:
-    """The neuron to show until the user selects one, and whether that choice is final.
+    """Return the neuron to show until the user selects one, and whether that choice is final.
 
-    It is the table's. While that is not ready, it is the one that varies most in the run's first
-    episode.
+    The table of neurons suggests it. Until that table is ready, it is the neuron that varies most
+    in the run's first episode.
     """
     table = neuron_table_job(run, selection.checkpoint)
     if table.ready and (suggested := table.result().suggests) is not None:
@@ -47,9 +48,9 @@ def most_interesting(run: AnyRun, selection: Selection) -> tuple[int, bool]:
 
 
 def first_neuron_table(run: AnyRun, selection: Selection) -> Table:
-    """What needs no analysis, for the window to show until the first of the table is ready."""
+    """Tabulate each neuron's standard deviation, to show while the full table is computed."""
     columns = [(Column("SD", ".3f", help=_SD_HELP), _deviations(run, selection))]
-    return _numbered(run, columns, _SD_HELP)
+    return _table_of_columns(run, columns, _SD_HELP)
 
 
 def _deviations(run: AnyRun, selection: Selection) -> np.ndarray:
@@ -94,12 +95,14 @@ def clamps_finding(scan: AblationScan, runner: Runner) -> str:
 
 
 def _table(run: AnyRun, checkpoint: int, clamps: list[tuple[Column, Any]], note: str) -> Table:
-    own = run.lab_setup.neuron_columns(checkpoint) or _correlation_columns(run, checkpoint)
-    return _numbered(run, [*own.before, *clamps, *own.after], sentences(own.note, note))
+    columns = run.lab_setup.neuron_columns(checkpoint) or _correlation_columns(run, checkpoint)
+    return _table_of_columns(
+        run, [*columns.before, *clamps, *columns.after], sentences(columns.note, note)
+    )
 
 
-def _numbered(run: AnyRun, columns: Sequence[tuple[Column, Any]], note: str) -> Table:
-    """A row for each neuron: its number, any name, and its value in each of these columns."""
+def _table_of_columns(run: AnyRun, columns: Sequence[tuple[Column, Any]], note: str) -> Table:
+    """Make a table with a row for each neuron: its number, any name, and these columns."""
     names = neuron_names(run.lab_setup.units())
     leading: list[tuple[Column, Any]] = [(Column("#"), range(len(names)))]
     if not names[0].isdecimal():
@@ -115,7 +118,9 @@ def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
     if not run.lab_setup.targets(checkpoint):
         return table
     by_target = readout_job(run, checkpoint).result().correlations
-    strength = np.nan_to_num(np.abs([found.given_clock for found in by_target.values()]))
+    strength = np.nan_to_num(
+        np.abs([correlation.given_clock for correlation in by_target.values()])
+    )
     if not strength.any():
         return table
     index, neuron = map(int, np.unravel_index(strength.argmax(), strength.shape))
@@ -148,8 +153,8 @@ def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
         return NeuronColumns([])
     by_target = readout_job(run, checkpoint).result().correlations
     columns = [
-        (Column(Message("r with {target}", target=translatable(target)), "z.2f"), found.r)
-        for target, found in by_target.items()
+        (Column(Message("r with {target}", target=translatable(target)), "z.2f"), correlation.r)
+        for target, correlation in by_target.items()
     ]
     fits = sum(len(column.title) for column, _ in columns) <= _ROOM_BEFORE_CLAMPS
     before, after = (columns, []) if fits else ([], columns)
@@ -159,14 +164,14 @@ def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
 
 
 def clock_fixed_columns(run: AnyRun, checkpoint: int) -> list[tuple[Column, np.ndarray]]:
-    """For each target, the neurons' correlations between rows of the same step."""
+    """Return a column for each target: the neurons' correlations within rows of the same step."""
     columns = []
-    for target, found in readout_job(run, checkpoint).result().correlations.items():
+    for target, correlation in readout_job(run, checkpoint).result().correlations.items():
         title = Message("r with {target}, clock fixed", target=translatable(target))
         help = "Only rows of the same step are compared."
-        if not np.isnan(found.control):
-            help += f" The best untrained unit has |r| = {found.control:.2f}."
-        columns.append((Column(title, "z.2f", help=help), found.given_clock))
+        if not np.isnan(correlation.control):
+            help += f" The best untrained unit has |r| = {correlation.control:.2f}."
+        columns.append((Column(title, "z.2f", help=help), correlation.given_clock))
     return columns
 
 

@@ -10,7 +10,7 @@ _FEWEST_UNUSUAL = 5  # episodes, below which Student's interval cannot be truste
 
 
 def mean_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
-    """The mean, with Student's t interval.
+    """Return the mean of paired differences, with Student's t interval.
 
     Args:
         differences: [episode], each between two episodes with the same start.
@@ -40,14 +40,14 @@ def rarity_note(losses: np.ndarray) -> str:
 
 
 def estimates(values: np.ndarray) -> np.ndarray:
-    """From [..., episode] to [mean or low or high, ...], without the episodes that are NaN."""
+    """Return the means of `values` [..., episode] as [mean or low or high, ...], ignoring NaN."""
     rows = values.reshape(-1, values.shape[-1])
-    found = np.array([mean_difference(row[~np.isnan(row)]) for row in rows]).reshape(-1, 3)
-    return found.T.reshape(3, *values.shape[:-1])
+    by_row = np.array([mean_difference(row[~np.isnan(row)]) for row in rows]).reshape(-1, 3)
+    return by_row.T.reshape(3, *values.shape[:-1])
 
 
 def with_interval(estimate: Estimate, style: str, comparisons: int = 1) -> str:
-    """Such as "0.12 (95% interval 0.10 to 0.14)", with numbers in the format `style`.
+    """Format an estimate as "0.12 (95% interval 0.10 to 0.14)", with numbers in `style`.
 
     If the interval was corrected for several `comparisons`, the text says so.
     """
@@ -63,7 +63,7 @@ def with_interval(estimate: Estimate, style: str, comparisons: int = 1) -> str:
 
 
 def median_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
-    """The median, with the sign test's interval. The arguments are those of `mean_difference`."""
+    """Return the median, with the sign test's interval. Arguments are as in `mean_difference`."""
     from scipy.special import bdtr
 
     count = len(differences)

@@ -90,7 +90,7 @@ def pages_for(study: Study[Any]) -> list[Page]:
     episode, neurons, intervene = _PLAIN_PAGES
     plain = episode, replace(neurons, right={**neurons.right, **maps}), intervene
     pages = list(study.pages) or [
-        shown for page in plain if (shown := page.with_only(names)).centre
+        trimmed for page in plain if (trimmed := page.with_only(names)).centre
     ]
     lacking = names - {page.lead for page in pages}
     for method in all_methods():

@@ -34,26 +34,27 @@ _MOST_LEVELS = 20  # of a discrete value that has its own ticks
 
 
 def nearest(position: float, cells: int) -> int:
-    """Which of so many cells, centred on 0, 1, 2…, a click is in."""
+    """Return the index of the cell that holds `position`. Cells are centred on 0, 1, 2…"""
     return min(max(round(position), 0), cells - 1)
 
 
 def whole_ticks(
     cells: int, name: Callable[[int], str] = str, most: int = 10
 ) -> list[tuple[float, str]]:
-    """At most `most` ticks, at round numbers from 0 to `cells`."""
+    """Return at most `most` ticks, at round numbers from 0 to `cells`."""
     spacings = (digit * 10**power for power in count() for digit in (1, 2, 5))
     spacing = next(spacing for spacing in spacings if cells <= most * spacing)
     return [(index, name(index)) for index in range(0, cells, spacing)]
 
 
 def named_axis(label: str, cells: int, name: Callable[[int], str], most: int = 10) -> Axis:
-    """For rows or columns that each have a name, of which the ticks give only some."""
+    """Make an axis of named rows or columns, with ticks for at most `most` of them."""
     ticks = whole_ticks(cells, name, most)
     return Axis(label, (-0.5, cells - 0.5), ticks, lambda at: name(nearest(at, cells)))
 
 
 def step_axis(steps: int) -> Axis:
+    """Make the x axis for an episode of so many steps."""
     return Axis("Step", (-0.5, steps - 0.5), whole_ticks(steps))
 
 
@@ -65,13 +66,13 @@ def is_discrete(values: np.ndarray) -> bool:
 
 
 def trace_line(values: np.ndarray, colour: Colour, dash: Dash, label: str = "") -> Line:
-    """The line of `values` [step]. A discrete value holds for its step, and does not slope."""
+    """Make the line of `values` [step]. Discrete values are drawn as steps, not slopes."""
     x, y = np.arange(len(values)), values.astype(float)
     return Line(x, y, colour, dash, 1, label=label, is_stepped=is_discrete(values))
 
 
 def value_axis(label: str, values: np.ndarray) -> Axis:
-    """An axis that holds `values`. A few discrete values get no ticks between them."""
+    """Make an axis that holds `values`. A few discrete values get no ticks between them."""
     axis = Axis(label, padded_limits(values))
     finite = values[np.isfinite(values)].astype(float)
     if not len(finite) or np.ptp(finite) >= _MOST_LEVELS or not is_discrete(finite):
@@ -81,7 +82,7 @@ def value_axis(label: str, values: np.ndarray) -> Axis:
 
 
 def legible(line: Line) -> Mark:
-    """Beyond some hundred steps, wide or dashed lines are a blur, and slow to draw."""
+    """Return the line thin and solid if it is long, since dashes would blur and draw slowly."""
     if len(line.x) > _LONG_EPISODE:
         return replace(line, dash="solid", width=1, opacity=0.6)
     return visible(line)
@@ -106,14 +107,14 @@ def level_mark(level: Line) -> Line | Points:
 
 
 def hidden_of(episodes: Episodes) -> np.ndarray:
-    """[row, neuron]"""
+    """Return the episodes' hidden states [row, neuron], or raise if they have none."""
     if "hidden" not in episodes.steps or not episodes.units:
         raise WorkbenchError("These episodes have no hidden states.")
     return episodes.steps["hidden"]
 
 
 def message_plot(text: str, controls: Sequence[Sequence[Control]]) -> Plot:
-    """For a result that there is not, while the controls that lead to another stay at hand."""
+    """Make an empty plot that says why there is no result, and keeps the controls at hand."""
     blank = Axis("", (0, 1))
     marks = [Text(0.5, 0.5, "No result", "grey")]
     return Plot(
@@ -122,7 +123,7 @@ def message_plot(text: str, controls: Sequence[Sequence[Control]]) -> Plot:
 
 
 def heat_map_over_steps(rows: np.ndarray, scale: Scale, features: int = 0) -> tuple[HeatMap, str]:
-    """A map of `rows` [step, feature], and a sentence if it is so large that steps are averaged.
+    """Return a heat map of `rows` [step, feature], and a note if steps had to be averaged.
 
     `features` is how many there are in all, if this map is one of several.
     """
@@ -143,9 +144,10 @@ def heat_map_over_steps(rows: np.ndarray, scale: Scale, features: int = 0) -> tu
 def chosen_signal(
     label: str, names: Sequence[str], selection: Selection, others: Container[str] = ()
 ) -> tuple[str, Choice]:
-    """The selected one of these signals, and the control that chooses among them.
+    """Return the selected signal among `names`, and the control that chooses another.
 
-    While one of `others` is selected, which another panel offers, it is the first.
+    The first name is the default. It is also used while the selection names one of `others`, which
+    another panel offers.
     """
     name = selection.signal
     if name not in names and (not name or name in others):
@@ -160,9 +162,9 @@ def chosen_signal(
 def named_choice(
     label: str, key: str, names: Sequence[str], selection: Selection, usual: str = ""
 ) -> tuple[str, Choice]:
-    """The name that the selection has chosen under `key`, and the control that chooses another.
+    """Return the name that the selection has under `key`, and the control that changes it.
 
-    Unless it has chosen one, that is `usual`, or else the first.
+    The default is `usual`, or else the first name.
     """
     name = matching(selection.choice(key) or usual or names[0], names, key)
     return name, Choice(
@@ -171,14 +173,14 @@ def named_choice(
 
 
 def r2_axis(target: str, r2: dict[str, np.ndarray]) -> Axis:
-    """A probe that fits noise scores below 0, and that must show."""
+    """Make the axis for R². It extends below 0, where a probe that fits noise scores."""
     lowest = np.nanmin([0, *np.concatenate(list(r2.values()))])
     label = Message("R² for {target}", target=translatable(target))
     return Axis(label, (max(float(lowest), -2) - 0.05, 1.04))
 
 
 def r2_lines(x: np.ndarray, r2: dict[str, np.ndarray]) -> list[Line]:
-    """The network's line and then that of its verdict's control, which are the heavy ones."""
+    """Return a line of R² for each source. The network and its main control are heavy and first."""
     heavy = "network", PRESENT if PRESENT in r2 else CLOCK
     sources = sorted(r2, key=lambda source: source not in heavy)
     return [

@@ -49,7 +49,7 @@ class LeakyUnits:
         self._retention = (1 - 1 / np.geomspace(1, 4 * longest, count)).astype(np.float32)
 
     def activity(self, inputs: np.ndarray, step: np.ndarray) -> np.ndarray:
-        """[row, unit], for whole episodes end to end, with their `inputs` and `step` [row]."""
+        """Return the activity [row, unit] of whole episodes, from `inputs` and `step` [row]."""
         activity: np.ndarray = np.tanh(inputs.astype(np.float32) @ self._weights + self._bias)
         # This is x[t] += retention * x[t - 1], in rounds that each double how far back it reaches.
         reach = 1
@@ -61,7 +61,7 @@ class LeakyUnits:
 
 
 def clock_of(step: np.ndarray, longest: float) -> np.ndarray:
-    """[row, feature]: what a clock alone could tell."""
+    """Return the features [row, feature] of a clock: the first three powers of elapsed time."""
     return np.asarray((step[:, None] / longest) ** [1, 2, 3])
 
 
@@ -79,10 +79,10 @@ def nonlinear_features(seen: np.ndarray, clock: np.ndarray) -> np.ndarray:
 
 
 def probe_data(run: AnyRun, checkpoint: int) -> ProbeData:
-    """The study's own, or else from the held-out episodes or, with no runner, the saved ones."""
+    """Return the rows to probe: the study's own, or else from held-out or saved episodes."""
     study = run.study
-    if own := run.lab_setup.probe_data(checkpoint):
-        return own
+    if study_data := run.lab_setup.probe_data(checkpoint):
+        return study_data
     runner = run.runner(checkpoint) if study.has("runner") else None
     episodes = runner.baseline if runner else study.episodes(run, checkpoint)
     for name in study.probe_targets:
@@ -105,11 +105,11 @@ def probe_data_of(
     """Return the rows for probing these signals. Of many long episodes, only a sample is read.
 
     Args:
-        episodes: Recorded ones, with `hidden`.
+        episodes: Recorded episodes, with `hidden`.
         targets: The names of signals among their steps.
         memoryless: For each episode in turn, its activity [step, neuron] as in
             `Runner.memoryless_activity`. Without it, only our own features read the observation.
-        untrained: The same for the network's first weights, with their memory.
+        untrained: Likewise, the activity of the network before training, with its memory.
     """
     lengths = episodes.lengths[:MOST_EPISODES]
     longest = int(lengths.max())

@@ -35,7 +35,7 @@ _ON_TRAINING = {
 
 
 class Errors(NamedTuple):
-    """One target's squared errors.
+    """The squared errors of each source's probe for one target.
 
     Attributes:
         by_source: Each [test or training, episode].
@@ -47,8 +47,9 @@ class Errors(NamedTuple):
 
     @property
     def r2(self) -> dict[str, float]:
+        """The cross-validated R² of each source."""
         total = self.spread.sum() or np.nan
-        return {name: float(1 - own[0].sum() / total) for name, own in self.by_source.items()}
+        return {name: float(1 - errors[0].sum() / total) for name, errors in self.by_source.items()}
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,9 @@ class Gain:
     """How much better the network is read than the best of some controls.
 
     Attributes:
-        network: Its R².
-        control: The name of that control.
-        control_r2: Its R².
+        network: The network's R².
+        control: The name of the best control.
+        control_r2: That control's R².
         difference: With a 95% interval, from resampling the episodes. It allows for the error of
             both fits.
     """
@@ -70,6 +71,7 @@ class Gain:
 
     @property
     def matters(self) -> bool:
+        """Whether the gain's whole interval exceeds `LEAST_GAIN`."""
         return self.difference.low > LEAST_GAIN
 
 
@@ -102,7 +104,7 @@ class Decoding:
         return CANNOT_TELL
 
     def finding(self, target: str, when: str) -> str:
-        """`when` says which steps were probed."""
+        """Put the verdicts on `target` into words. `when` says which steps were probed."""
         name = translatable(target)
         if np.isnan(self.held.difference.value):
             cannot = Message("We cannot tell whether the state holds {target}.", target=name)
@@ -188,12 +190,18 @@ def _gain(errors: Errors, controls: list[str]) -> Gain:
 
 
 def _with_endless_data(errors: np.ndarray) -> np.ndarray:
-    """That error lies between the test's and training's, and nearer the latter as ridge shrinks."""
+    """Estimate the errors [episode] that a probe would have with unlimited data.
+
+    They lie between the test and the training errors, and nearer the latter, since ridge regression
+    shrinks its weights.
+    """
     test, training = errors
     return np.asarray(min(test, (test + 2 * training) / 3, key=np.sum))
 
 
-def as_json(found: Decoding, target: str, when: str) -> dict[str, Any]:
+def as_json(decoding: Decoding, target: str, when: str) -> dict[str, Any]:
+    """Return the JSON values of the verdicts on `target`. `when` says which steps were probed."""
+
     def of_gain(gain: Gain) -> dict[str, Any]:
         return {
             "control": gain.control,
@@ -202,12 +210,12 @@ def as_json(found: Decoding, target: str, when: str) -> dict[str, Any]:
             "interval": gain.difference[1:],
         }
 
-    training = of_gain(found.trained) if found.trained else {}
+    training = of_gain(decoding.trained) if decoding.trained else {}
     return {
-        "finding": found.finding(target, when),
-        "verdict": found.verdict,
-        "limits": found.limits,
-        "r2": found.held.network,
-        **of_gain(found.held),
-        "training": {"verdict": found.training_verdict, **training},
+        "finding": decoding.finding(target, when),
+        "verdict": decoding.verdict,
+        "limits": decoding.limits,
+        "r2": decoding.held.network,
+        **of_gain(decoding.held),
+        "training": {"verdict": decoding.training_verdict, **training},
     }

@@ -42,7 +42,7 @@ class Readout:
 
     Attributes:
         correlations: By target.
-        whole: Of one probe for all steps.
+        whole: The R² of one probe that is fitted to all steps.
         decodings: By target, in the rows that `focus_name` describes.
         note: Sentences on how the rows were made.
     """
@@ -82,11 +82,15 @@ class ProbesOverTime:
 
 
 def readout_job(run: AnyRun, checkpoint: int | None) -> Job[Readout]:
+    """Make the background job that fits one probe to all steps, and judges each signal."""
     return analysis("Fitting the probes", _readout, run, checkpoint)
 
 
 def over_time_job(run: AnyRun, checkpoint: int | None, event: str = "") -> Job[ProbesOverTime]:
-    """Aligned to an event; unless it is given, to the study's first."""
+    """Make the background job that probes each window of steps.
+
+    The windows are aligned to `event`, by default the study's first.
+    """
     return analysis("Fitting the probes", _over_time, run, checkpoint, event)
 
 
@@ -115,16 +119,16 @@ def read_out(data: ProbeData) -> Readout:
 def _over_time(run: AnyRun, checkpoint: int, event: str) -> Steps[ProbesOverTime]:
     data = _data(run, checkpoint)
     events = list(dict.fromkeys([*data.events, START]))
-    aligned = yield from _aligning(data, matching(event or events[0], events, "event"))
+    aligned = yield from _probe_windows(data, matching(event or events[0], events, "event"))
     return ProbesOverTime(aligned, events, readout_job(run, checkpoint).result())
 
 
 def over_time(data: ProbeData, event: str = START) -> Probes:
-    """A probe of its own for each window of steps that enough episodes reach."""
-    return run_to_completion(_aligning(data, event))
+    """Fit a separate probe to each window of steps that enough episodes reach."""
+    return run_to_completion(_probe_windows(data, event))
 
 
-def _aligning(data: ProbeData, event: str) -> Steps[Probes]:
+def _probe_windows(data: ProbeData, event: str) -> Steps[Probes]:
     at_event = np.zeros_like(data.step) if event == START else data.events[event][data.episode]
     window_of_row = (data.step - at_event) // data.window
     fewest = max(FEWEST_EPISODES, _LEAST_SHARE * len(np.unique(data.episode[at_event >= 0])))
@@ -146,11 +150,11 @@ def _aligning(data: ProbeData, event: str) -> Steps[Probes]:
         )
         for name in data.targets
     }
-    return Probes(event, np.array(kept, float), np.array(counts, int), stacked(fits), by_target)
+    return Probes(event, np.array(kept, float), np.array(counts, int), stack_fits(fits), by_target)
 
 
-def stacked(fits: Sequence[Fit]) -> dict[str, dict[str, np.ndarray]]:
-    """Like one fit, but with an array of the R² of them all."""
+def stack_fits(fits: Sequence[Fit]) -> dict[str, dict[str, np.ndarray]]:
+    """Stack several fits into arrays of R² [fit], by target and source."""
     return {
         target: {source: np.array([fit[target][source] for fit in fits]) for source in sources}
         for target, sources in (fits[0] if fits else {}).items()
@@ -158,8 +162,8 @@ def stacked(fits: Sequence[Fit]) -> dict[str, dict[str, np.ndarray]]:
 
 
 def correlate(data: ProbeData, rows: np.ndarray) -> dict[str, Correlations]:
-    """Each neuron with each target, in those of these rows where the target is not NaN."""
-    found = {}
+    """Correlate each neuron with each target, in the `rows` where the target is not NaN."""
+    by_target = {}
     for known, names in _by_known_rows(data, rows):
         clock = (data.step if data.clock is None else data.clock)[known]
         activity = data.activity[known]
@@ -169,14 +173,16 @@ def correlate(data: ProbeData, rows: np.ndarray) -> dict[str, Correlations]:
             untrained = centred_within(data.untrained_units[known], clock)
         for name in names:
             target = data.targets[name][known]
-            own = centred_within(target, clock)
-            control = np.nan if untrained is None else np.abs(correlations(untrained, own))
-            found[name] = Correlations(
+            centred_target = centred_within(target, clock)
+            control = (
+                np.nan if untrained is None else np.abs(correlations(untrained, centred_target))
+            )
+            by_target[name] = Correlations(
                 correlations(activity, target),
-                correlations(centred, own),
+                correlations(centred, centred_target),
                 np.fmax.reduce(np.ravel(control)),
             )
-    return {name: found[name] for name in data.targets}
+    return {name: by_target[name] for name in data.targets}
 
 
 def probe(data: ProbeData, rows: np.ndarray) -> Fit:
@@ -195,8 +201,8 @@ def _by_known_rows(data: ProbeData, rows: np.ndarray) -> list[tuple[np.ndarray, 
 
 
 def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:
-    """By target. Each source is given the best of the readouts that are tried for it."""
-    found = {}
+    """Return each target's probe errors. Each source gets the best readout that is tried for it."""
+    by_target = {}
     for known, names in _by_known_rows(data, rows):
         _, episode = np.unique(data.episode[known], return_inverse=True)
         targets = np.column_stack([data.targets[name][known] for name in names])
@@ -215,17 +221,16 @@ def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:
             target = targets[:, index]
             spread = target - target.mean() if len(target) and np.ptp(target) else target * np.nan
             by_source = {source: squared[index] for source, squared in errors.items()}
-            found[name] = Errors(by_source, np.bincount(episode, spread**2))
-    return {name: found[name] for name in data.targets}
+            by_target[name] = Errors(by_source, np.bincount(episode, spread**2))
+    return {name: by_target[name] for name in data.targets}
 
 
 class _Readouts:
-    """Reads the same targets from one source after another, and gives their squared errors.
+    """Predicts the same targets from one source after another, and gives the squared errors.
 
-    Those are [target, test or training, episode].
-
-    A target with 3 to 16 values may be a category, whose code need not be linear. It is also
-    classified, and then predicted as its mean under the classifier's probabilities.
+    The errors are [target, test or training, episode]. A target with 3 to 16 values may be a
+    category, whose code need not be linear. It is also classified, and then predicted as its mean
+    under the classifier's probabilities.
 
     Args:
         targets: [row, target]
@@ -241,7 +246,7 @@ class _Readouts:
         self._targets, self._episode = targets, episode
         coded = [np.unique(target, return_inverse=True) for target in targets.T]
         self._classified = [
-            n for n, (own, _) in enumerate(coded) if 2 < len(own) <= _MOST_CATEGORIES
+            n for n, (levels, _) in enumerate(coded) if 2 < len(levels) <= _MOST_CATEGORIES
         ]
         self._values = [coded[n][0] for n in self._classified]
         codes = [coded[n][1] for n in self._classified]
@@ -256,7 +261,10 @@ class _Readouts:
                 self._low[test], self._high[test] = targets[~test].min(0), targets[~test].max(0)
 
     def errors(self, features: np.ndarray, has_clock: bool) -> np.ndarray:
-        """With `has_clock`, it also tries each step's mean, and reads only what that leaves."""
+        """Return the squared errors of the best readout from `features` [row, feature].
+
+        With `has_clock`, one readout predicts each step's mean, and fits only the residual.
+        """
         if not has_clock:
             return self._errors(features, self._targets[:, :0])[0]
         plain, beyond_clock = self._errors(features, self._targets - self._by_clock)
@@ -283,14 +291,14 @@ class _Readouts:
         errors = (np.clip(predicted, self._low, self._high) - truth) ** 2
         return np.array(
             [
-                [np.bincount(self._episode, rows) for rows in own]
-                for own in errors.transpose(2, 0, 1)
+                [np.bincount(self._episode, rows) for rows in of_target]
+                for of_target in errors.transpose(2, 0, 1)
             ]
         )
 
 
 def _best(tried: list[np.ndarray]) -> np.ndarray:
-    """Of several readouts' errors, return for each target those that are lowest in the test."""
+    """Return, for each target, the errors of the readout with the lowest test error."""
     errors = np.array(tried)
     return np.asarray(
         errors[errors[:, :, 0].sum(axis=2).argmin(axis=0), np.arange(errors.shape[1])]
@@ -307,7 +315,7 @@ def _means_by(groups: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.
 def cross_validated_r2(
     features: np.ndarray, targets: np.ndarray, episode: np.ndarray
 ) -> np.ndarray:
-    """Ridge regression for each column of `targets`. No episode is both fitted and tested."""
+    """Return the R² [target] of a ridge regression. No episode is both fitted and tested."""
     _, rank = np.unique(episode, return_inverse=True)
     errors = (targets - predictions(features, targets, rank)[0][0]) ** 2
     variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), np.nan)

@@ -45,7 +45,7 @@ class Pruning:
         neurons_needed: The fewest with which the return is still enough; NaN if none matters.
         randomly_needed: The median of the same in random orders.
         reach: How far a clamp reaches in this network.
-        why_not: If there is no result.
+        why_not: Why there is no result; empty if there is one.
     """
 
     order: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
@@ -61,7 +61,7 @@ class Pruning:
 
     @property
     def whole_loss(self) -> Estimate:
-        """From clamping every neuron."""
+        """The return that is lost by clamping every neuron."""
         return mean_difference(self.returns[0] - self.returns[-1])
 
     @property
@@ -73,12 +73,13 @@ class Pruning:
 
     @property
     def limits(self) -> list[str]:
+        """The caveats that go with the verdict."""
         bound = "A smaller set may exist." if self.neurons_needed > 1 else ""
         rare = rarity_note(self.returns[0] - self.returns[-1]) if self.verdict == SHOWN else ""
         return list(filter(None, [self.why_not, bound, rare, self.reach.note]))
 
     def finding(self, style: str) -> str:
-        """`style` is the format of a return."""
+        """Put the result and its caveats into words. `style` is the format of a return."""
         return sentences(self._finding(style), *self.limits) if self.is_complete else self.why_not
 
     def _finding(self, style: str) -> str:
@@ -100,6 +101,7 @@ class Pruning:
 
 
 def pruning_job(run: AnyRun, checkpoint: int | None) -> Job[Pruning]:
+    """Make the background job that measures the pruning curve."""
     run.lab_setup.require_runner(run.resolve(checkpoint))
     run.lab_setup.units()
     return analysis("Pruning", _pruning, run, checkpoint)
@@ -141,18 +143,18 @@ def _measure_curve(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
     any_matters = is_above_rounding(loss.low, np.abs(whole).mean())
     needed = best.fewest_enough(counts) if any_matters else np.nan
 
-    found, rng = so_far(), np.random.default_rng(0)
+    result, rng = so_far(), np.random.default_rng(0)
     some = len(starts) if is_fast else max(len(starts) // RANDOM_ORDERS, _FEWEST_RANDOM)
-    random, randomly_needed = np.zeros((RANDOM_ORDERS, len(found.left))), []
+    random, randomly_needed = np.zeros((RANDOM_ORDERS, len(result.left))), []
     for number, means in enumerate(random):
-        own = np.roll(starts, -number * some)[:some]
-        curve = _Curve(runner, own, rng.permutation(order))
-        for index, count in enumerate(found.left):
+        random_starts = np.roll(starts, -number * some)[:some]
+        curve = _Curve(runner, random_starts, rng.permutation(order))
+        for index, count in enumerate(result.left):
             yield Advance((3 + number) * neurons - count, total, so_far)
             means[index] = curve.mean(count)
         randomly_needed.append(curve.fewest_enough(counts) if any_matters else np.nan)
     return replace(
-        found,
+        result,
         random=random,
         neurons_needed=needed,
         randomly_needed=float(np.median(randomly_needed)),
@@ -162,7 +164,7 @@ def _measure_curve(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
 
 
 class _Curve:
-    """Plays one order of clamping. `returns` has those [episode] for each count of neurons left."""
+    """The returns under one order of clamping, as [episode] for each count of neurons left."""
 
     def __init__(self, runner: Runner, starts: Starts, order: np.ndarray) -> None:
         self._play = partial(clamped_returns, runner, starts)
@@ -175,9 +177,10 @@ class _Curve:
         return float(self.returns[left].mean())
 
     def fewest_enough(self, counts: list[int]) -> float:
-        """Bisect before the first of the falling `counts` that is not enough.
+        """Return the fewest neurons that keep `ENOUGH` of the return.
 
-        A later one that is enough by luck is then of no use.
+        It bisects before the first of the falling `counts` that falls short, so a later count that
+        is enough by luck is ignored.
         """
         least = self.mean(0) + ENOUGH * (self.mean(counts[0]) - self.mean(0))
         first_short = next((n for n, count in enumerate(counts) if self.mean(count) < least), 0)
@@ -190,19 +193,20 @@ class _Curve:
         return float(enough)
 
 
-def as_json(found: Pruning, style: str) -> dict[str, Any]:
-    judged = {"finding": found.finding(style), "verdict": found.verdict, "limits": found.limits}
-    if found.why_not:
-        return judged | {"why_not": found.why_not}
-    curve = np.array([mean_difference(returns) for returns in found.returns])
+def as_json(result: Pruning, style: str) -> dict[str, Any]:
+    """Return the JSON values of a pruning curve. `style` is the format of a return."""
+    judged = {"finding": result.finding(style), "verdict": result.verdict, "limits": result.limits}
+    if result.why_not:
+        return judged | {"why_not": result.why_not}
+    curve = np.array([mean_difference(returns) for returns in result.returns])
     return judged | {
-        "order": found.order,
-        "left": found.left,
+        "order": result.order,
+        "left": result.left,
         "return": curve[:, 0],
         "return_interval": curve[:, 1:],
-        "random": found.random,
-        "episodes": found.returns.shape[1],
-        "random_episodes": found.random_episodes,
-        "neurons_needed": found.neurons_needed,
-        "randomly_needed": found.randomly_needed,
+        "random": result.random,
+        "episodes": result.returns.shape[1],
+        "random_episodes": result.random_episodes,
+        "neurons_needed": result.neurons_needed,
+        "randomly_needed": result.randomly_needed,
     }

@@ -26,7 +26,7 @@ def choose_order(runner: Runner, alone: np.ndarray, blocks: int, total: int) -> 
         runner: The network. The order is chosen on a tenth of its `lab_starts`.
         alone: [neuron]: what clamping each alone costs.
         blocks: How many to begin with.
-        total: Of the progress, to which each neuron that has its place adds 1.
+        total: The total of the progress bar, to which each neuron adds 1 when it is placed.
     """
     starts = runner.lab_starts[
         : np.clip(len(runner.lab_starts) // 10, _FEWEST_STARTS, _MOST_STARTS)
@@ -50,7 +50,7 @@ def choose_order(runner: Runner, alone: np.ndarray, blocks: int, total: int) -> 
 
 
 def clamped_returns(runner: Runner, starts: Starts, clamps: Sequence[np.ndarray]) -> np.ndarray:
-    """[clamp, episode], with each set of neurons at its means. All are played side by side."""
+    """Return the returns [clamp, episode] with each set of neurons held at its means."""
     means = runner.neuron_means
     values = np.full((len(clamps), 1, len(means)), np.nan)
     for row, neurons in zip(values, clamps, strict=True):

@@ -28,7 +28,7 @@ def lab_report(
     Args:
         run: Any run that has hidden states.
         checkpoint: Which saved network to use. None is the latest.
-        intervention: One whose effect is to be measured too.
+        intervention: An intervention whose effect is to be measured too.
         only: The names of the methods to run. None runs all.
     """
     chosen = method_names(only)

@@ -43,7 +43,7 @@ def predictions(
         return predicted, probabilities
     one_hot = np.eye(categories)[codes]
     columns = np.hstack([targets, one_hot.reshape(len(targets), -1)], dtype=float)
-    folds = _Folds(_standardised(features), columns, fold_of(episode))
+    folds = _Folds(_standardise(features), columns, fold_of(episode))
     # Folds k and k + 1 are left out together, and each then judges the penalties for the other.
     judged = [folds.errors_without(fold, (fold + 1) % _FOLDS) for fold in range(_FOLDS)]
     for fold, test in enumerate(folds.rows):
@@ -57,14 +57,14 @@ def predictions(
         scores = fitted[:, targets.shape[1] :].reshape(one_hot.shape)
         for side, rows in enumerate((test, folds.rows[fold - 1])):
             predicted[side, rows] = fitted[rows, : targets.shape[1]]
-            for column, own in enumerate(scores.swapaxes(0, 1)):
-                known = own[~test], one_hot[~test, column]
-                probabilities[side, rows, column] = _classify(*known, own[rows])
+            for column, column_scores in enumerate(scores.swapaxes(0, 1)):
+                known = column_scores[~test], one_hot[~test, column]
+                probabilities[side, rows, column] = _classify(*known, column_scores[rows])
     return predicted, probabilities
 
 
 class _Folds:
-    """Each fold's sums are taken once, and any union of folds is then fitted from those."""
+    """Each fold's sums and cross-products, from which any union of folds can be fitted."""
 
     def __init__(self, features: np.ndarray, targets: np.ndarray, fold: np.ndarray) -> None:
         self._count = features.shape[1]
@@ -94,8 +94,8 @@ class _Folds:
         mean, covariance = self._moments(left_out)
         weights = np.zeros((self._count, len(penalties)))
         for index in np.unique(penalties):
-            own = penalties == index
-            weights[:, own] = self._weights(covariance, _PENALTIES[index])[:, own]
+            has_penalty = penalties == index
+            weights[:, has_penalty] = self._weights(covariance, _PENALTIES[index])[:, has_penalty]
         bias = mean[self._count :] + self._offset - mean[: self._count] @ weights
         return np.asarray(self._features @ weights.astype(self._features.dtype) + bias)
 
@@ -113,8 +113,11 @@ class _Folds:
         return np.asarray(cho_solve(factor, with_targets, check_finite=False))
 
 
-def _standardised(features: np.ndarray) -> np.ndarray:
-    """Return at least one column and no more than there are rows, which give the same fit."""
+def _standardise(features: np.ndarray) -> np.ndarray:
+    """Return z-scored features, with at least one column and no more columns than rows.
+
+    Constant columns are dropped, and wide features are rotated, which leaves the fit the same.
+    """
     deviation, mean = features.std(axis=0, dtype=float), features.mean(axis=0, dtype=float)
     varies = deviation > _CONSTANT * np.abs(mean)
     if not varies.any():

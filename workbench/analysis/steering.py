@@ -46,11 +46,11 @@ class Steering:
     Attributes:
         step_limits: By event, the first and the last step from it that most episodes have.
         watch: One of `WATCHES`.
-        watches: Those that this runner allows.
-        why_not: If there is no result.
+        watches: The `WATCHES` that this runner allows.
+        why_not: Why there is no result; empty if there is one.
         asked: [dose], in the quantity's units.
         tested: How many episodes were steered.
-        reaching: Their share of all those that were played.
+        reaching: The share of the played episodes that reach the moment.
         usual: The name of the response to show first.
         reach: How far a push reaches in this network.
     """
@@ -72,9 +72,11 @@ class Steering:
 
     @property
     def unit(self) -> float:
+        """The size of one dose, in the quantity's units."""
         return float(self.asked[DOSES.index(1)])
 
     def by(self, amount: float) -> Steer:
+        """Return the intervention that steers this quantity by `amount`, at this moment."""
         return Steer(self.quantity, amount, self.step, self.event)
 
     @property
@@ -89,7 +91,7 @@ class Steering:
         return [Message(text, names=joined(", ", *names)) for text, names in reasons if names]
 
     def limits(self, name: str = "") -> list[str]:
-        """The sentences that go with the verdict on a response."""
+        """Return the caveats that go with the verdict on the response `name`."""
         limits = [self.why_not, *self.confounds_left]
         if self.direction and self.verdict(name) == SHOWN:
             held = joined(", ", *self.direction.held_fixed)
@@ -107,7 +109,7 @@ class Steering:
         return shown_if(response.beats_controls)
 
     def finding(self, name: str = "") -> str:
-        """The verdict on a response in words. It is empty until all controls have been played."""
+        """Put the verdict on a response into words, or return "" until all controls are played."""
         slots: dict[str, object] = {
             "quantity": translatable(self.quantity),
             "moment": moment_name(self.event, self.step),
@@ -194,16 +196,16 @@ def _measure_dose_response(
 ) -> Steps[Steering]:
     limits = _step_limits(runner)
     event, step = runner.moment_of(event and matching(event, list(limits), "event"), step)
-    found = Steering(quantity, event, step, limits)
+    result = Steering(quantity, event, step, limits)
     try:
         direction = runner.direction(quantity, event, step)
         moments = runner.moments(runner.test_starts, event, step)
     except Unanswerable as error:
-        return replace(found, why_not=error.args[0])
+        return replace(result, why_not=error.args[0])
     reached = moments.steps >= 0
     if reached.sum() < FEWEST_EPISODES:
         few = Message("Only {count} test episodes reach that moment.", count=reached.sum())
-        return replace(found, why_not=few)
+        return replace(result, why_not=few)
 
     watches = WATCHES if moments.action else (WHOLE_EPISODE,)
     watch = matching(watch or _usual_watch(runner, quantity, moments), watches, "watch")
@@ -211,7 +213,7 @@ def _measure_dose_response(
     if direction.between:
         unit = (direction.between[1] - direction.between[0]) / TEST_DOSE
     measured = replace(
-        found,
+        result,
         watch=watch,
         watches=watches,
         direction=direction,
@@ -239,7 +241,7 @@ def _measure_dose_response(
             if not played:  # the first play is unaltered
                 raise
             why = Message("The agent cannot play from a pushed state: {error}", error=str(error))
-            return replace(found, why_not=why)
+            return replace(result, why_not=why)
         played.append({name: values[reached] for name, values in outcomes.items()})
     return with_responses(played)
 
@@ -265,33 +267,36 @@ def _usual_watch(runner: Runner, quantity: str, moments: Moments) -> str:
 
 
 def _with_responses(
-    found: Steering, runner: Runner, given: np.ndarray, along: np.ndarray, played: list[Outcomes]
+    result: Steering, runner: Runner, given: np.ndarray, along: np.ndarray, played: list[Outcomes]
 ) -> Steering:
     """Add the responses to the pushes that have been played so far."""
-    assert found.direction
-    measures = measures_of(played, runner.action_names, at_end=found.watch != NEXT_ACTION)
-    responses = responses_of(measures, found.asked, given, found.direction.deviation)
-    usual = runner.usual_outcome(found.quantity)
+    assert result.direction
+    measures = measures_of(played, runner.action_names, at_end=result.watch != NEXT_ACTION)
+    responses = responses_of(measures, result.asked, given, result.direction.deviation)
+    usual = runner.usual_outcome(result.quantity)
     if usual not in responses:
         unaltered = np.column_stack([values[0] for values in measures.values()])
         likeness = dict(zip(measures, np.nan_to_num(correlations(unaltered, along)), strict=True))
         # The controls allow for picking, among several responses, one that is moved.
         usual = max(measures, key=lambda n: (responses[n].beats_controls, abs(likeness[n])))
-    return replace(found, responses=responses, usual=usual)
+    return replace(result, responses=responses, usual=usual)
 
 
-def as_json(found: Steering) -> dict[str, Any]:
-    """The usual response stands at the top level, and every one under `responses`."""
+def as_json(result: Steering) -> dict[str, Any]:
+    """Return the JSON values of a steering result.
+
+    The usual response stands at the top level, and every response under "responses".
+    """
     values: dict[str, Any] = {
-        "event": found.event,
-        "step": found.step,
-        "finding": found.finding(),
-        "verdict": found.verdict(),
-        "follows": found.verdict() == SHOWN,
-        "limits": found.limits(),
+        "event": result.event,
+        "step": result.step,
+        "finding": result.finding(),
+        "verdict": result.verdict(),
+        "follows": result.verdict() == SHOWN,
+        "limits": result.limits(),
     }
-    if not found.direction:
-        return values | {"why_not": found.why_not}
+    if not result.direction:
+        return values | {"why_not": result.why_not}
     responses = {
         as_key(name): {
             "effect": response.effect[0],
@@ -301,23 +306,23 @@ def as_json(found: Steering) -> dict[str, Any]:
             "episodes": response.episodes,
             "random_effect": response.random,
             "random_slopes": response.random_slopes,
-            "verdict": found.verdict(name),
-            "follows": found.verdict(name) == SHOWN,
+            "verdict": result.verdict(name),
+            "follows": result.verdict(name) == SHOWN,
         }
-        for name, response in found.responses.items()
+        for name, response in result.responses.items()
     }
     return values | {
-        "direction": found.direction.vector,
-        "between": found.direction.between,
-        "held_fixed": found.direction.held_fixed,
-        "entangled": found.direction.entangled,
-        "not_held": found.direction.not_held,
-        "asked": found.asked,
-        "random_asked": TEST_DOSE * found.unit * np.array([-1, 1]),
-        "tested": found.tested,
-        "watch": found.watch,
-        "response": as_key(found.usual),
-        **responses[as_key(found.usual)],
+        "direction": result.direction.vector,
+        "between": result.direction.between,
+        "held_fixed": result.direction.held_fixed,
+        "entangled": result.direction.entangled,
+        "not_held": result.direction.not_held,
+        "asked": result.asked,
+        "random_asked": TEST_DOSE * result.unit * np.array([-1, 1]),
+        "tested": result.tested,
+        "watch": result.watch,
+        "response": as_key(result.usual),
+        **responses[as_key(result.usual)],
         "responses": responses,
     }
 

@@ -19,7 +19,9 @@ def summary_measures(run: AnyRun, checkpoint: int | None, methods: Sequence[str]
     """Return the summary's measures that these methods give, and that the run can have now."""
     can_play = not run.why_no_runner(checkpoint)
     measures = measures_of(run, checkpoint, methods)
-    return [found for found in measures if found.is_summarised and (can_play or not found.plays)]
+    return [
+        measure for measure in measures if measure.is_summarised and (can_play or not measure.plays)
+    ]
 
 
 def summary_job(

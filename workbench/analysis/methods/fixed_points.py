@@ -21,21 +21,21 @@ from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
 
-def _read_count(found: FixedPoints, _: FixedPoints) -> Reading:
+def _read_count(search: FixedPoints, _: FixedPoints) -> Reading:
     """Count the fixed points. Marginal ones may lie on a continuum, and then have no count."""
-    count = np.nan if found.why_not or found.count("marginal") > 1 else len(found.points)
-    caveat = found.limits if np.isnan(count) or found.is_cut_short else []
+    count = np.nan if search.why_not or search.count("marginal") > 1 else len(search.points)
+    caveat = search.limits if np.isnan(count) or search.is_cut_short else []
     what = "number of fixed points found with no input"
-    return Reading(without_interval(count), np.nan, what, caveat, found.verdict, (0, np.inf))
+    return Reading(without_interval(count), np.nan, what, caveat, search.verdict, (0, np.inf))
 
 
 COUNT = Measure("fixed_points", "Fixed points found", "", fixed_points_job, _read_count)
 
 
-def as_json(found: FixedPoints, run: AnyRun, checkpoint: int) -> dict[str, Any]:
+def as_json(search: FixedPoints, run: AnyRun, checkpoint: int) -> dict[str, Any]:
     """Return the JSON values of the verdict, with the points themselves under "points"."""
-    judged = {"finding": found.finding, "verdict": found.verdict, "limits": found.limits}
-    return with_runner_note(judged, run, checkpoint) | {"points": fixed_points.as_json(found)}
+    judged = {"finding": search.finding, "verdict": search.verdict, "limits": search.limits}
+    return with_runner_note(judged, run, checkpoint) | {"points": fixed_points.as_json(search)}
 
 
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:

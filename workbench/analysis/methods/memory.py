@@ -12,14 +12,14 @@ from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
 
-def _read_memory_cost(found: MemoryTest, _: MemoryTest) -> Reading:
+def _read_memory_cost(test: MemoryTest, _: MemoryTest) -> Reading:
     what = "return lost without memory"
-    return Reading(found.cost, found.unaltered.mean(), what, verdict=shown_if(found.needs_state))
+    return Reading(test.cost, test.unaltered.mean(), what, verdict=shown_if(test.needs_state))
 
 
-def _read_content_cost(found: MemoryTest, _: MemoryTest) -> Reading:
+def _read_content_cost(test: MemoryTest, _: MemoryTest) -> Reading:
     what = "return lost with another episode's state"
-    return Reading(found.content_cost, found.unaltered.mean(), what, [found.why_not], found.verdict)
+    return Reading(test.content_cost, test.unaltered.mean(), what, [test.why_not], test.verdict)
 
 
 MEMORY_COST = Measure(

@@ -34,18 +34,18 @@ def _read_r2(target: str, readout: Readout, _: Readout) -> Reading:
     what = Message(
         "R² for {target} {when}", target=translatable(target), when=translatable(readout.focus_name)
     )
-    if (found := readout.decodings.get(target)) is None:
+    if (decoding := readout.decodings.get(target)) is None:
         return Reading(without_interval(np.nan), np.nan, what)
-    held = found.held
+    held = decoding.held
     return Reading(without_interval(held.network), held.control_r2, what, bounds=R2_BOUNDS)
 
 
 def _read_gain(target: str, readout: Readout, first: Readout) -> Reading:
     what = Message("{r2}, less its best control's", r2=_read_r2(target, readout, first).what)
-    if (found := readout.decodings.get(target)) is None:
+    if (decoding := readout.decodings.get(target)) is None:
         return Reading(without_interval(np.nan), np.nan, what, verdict=CANNOT_TELL)
-    caveat = [limits_about(target, found.limits)]
-    return Reading(found.held.difference, np.nan, what, caveat, found.verdict)
+    caveat = [limits_about(target, decoding.limits)]
+    return Reading(decoding.held.difference, np.nan, what, caveat, decoding.verdict)
 
 
 def measures_for(target: str, is_summarised: bool = True) -> list[Measure]:
@@ -92,12 +92,14 @@ def r2_table(fit: Fit, when: str) -> Table:
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     if not run.lab_setup.targets(checkpoint):
         return
-    found = with_progress(over_time_job(run, checkpoint, START), run)
-    readout, aligned = found.readout, found.aligned
+    result = with_progress(over_time_job(run, checkpoint, START), run)
+    readout, aligned = result.readout, result.aligned
     by_target = readout.correlations.items()
     for index, neuron in enumerate(report.values["neurons"]):
-        neuron["r"] = {target: found.r[index] for target, found in by_target}
-        neuron["r_given_clock"] = {target: found.given_clock[index] for target, found in by_target}
+        neuron["r"] = {target: result.r[index] for target, result in by_target}
+        neuron["r_given_clock"] = {
+            target: result.given_clock[index] for target, result in by_target
+        }
     gains = {
         target: probe_verdicts.as_json(decoding, target, readout.focus_name)
         for target, decoding in readout.decodings.items()
@@ -108,7 +110,7 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
         "r2": aligned.r2,
         "whole": readout.whole,
         "gain": gains,
-        "r_control": {target: found.control for target, found in by_target},
+        "r_control": {target: result.control for target, result in by_target},
     }
     table = r2_table(readout.whole, Message("over whole episodes"))
     report.tables["probes"] = replace(table, note=sentences(table.note, readout.note))

@@ -18,14 +18,14 @@ from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
 
 
-def _read_needed(found: Pruning, _: Pruning) -> Reading:
+def _read_needed(curve: Pruning, _: Pruning) -> Reading:
     return Reading(
-        without_interval(found.neurons_needed),
-        found.randomly_needed,
-        found.reach.qualified("number of neurons needed"),
-        [found.reach.note],
-        found.verdict,
-        (0, len(found.order)),
+        without_interval(curve.neurons_needed),
+        curve.randomly_needed,
+        curve.reach.qualified("number of neurons needed"),
+        [curve.reach.note],
+        curve.verdict,
+        (0, len(curve.order)),
     )
 
 
@@ -36,8 +36,8 @@ NEURONS_NEEDED = Measure(
 
 def as_json(run: AnyRun, checkpoint: int) -> dict[str, Any]:
     """Return the JSON values of the pruning curve."""
-    found = pruning_job(run, checkpoint).result()
-    values = pruning.as_json(found, run.runner(checkpoint).metrics[0].format)
+    curve = pruning_job(run, checkpoint).result()
+    values = pruning.as_json(curve, run.runner(checkpoint).metrics[0].format)
     return with_runner_note(values, run, checkpoint)
 
 

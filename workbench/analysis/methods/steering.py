@@ -25,23 +25,23 @@ from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
 
-def _read_slope(response_name: str, found: Steering, first: Steering) -> Reading:
+def _read_slope(response_name: str, result: Steering, first: Steering) -> Reading:
     name = (
         matching(response_name, list(first.responses), "response")
         if response_name and first.responses
         else first.usual
     )
-    what = found.reach.qualified(slope_name(found.quantity, name))
-    own = [limit for limit in found.limits(name) if limit != found.reach.note]
-    caveats = [found.reach.note, limits_about(found.quantity, own)]
-    if (response := found.responses.get(name)) is None:
-        return Reading(without_interval(np.nan), np.nan, what, caveats, found.verdict(name))
+    what = result.reach.qualified(slope_name(result.quantity, name))
+    other_limits = [limit for limit in result.limits(name) if limit != result.reach.note]
+    caveats = [result.reach.note, limits_about(result.quantity, other_limits)]
+    if (response := result.responses.get(name)) is None:
+        return Reading(without_interval(np.nan), np.nan, what, caveats, result.verdict(name))
     return Reading(
         response.slope,
         response.steepest_random,
         what,
         caveats,
-        found.verdict(name),
+        result.verdict(name),
         explanation=Message("A slope is the {what}.", what=what),
     )
 
@@ -69,8 +69,8 @@ def _measures(run: AnyRun, checkpoint: int) -> list[Measure]:
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.values["steering"] = {}
     for quantity in run.lab_setup.steered(checkpoint)[:MOST_SUMMARISED]:
-        found = steering_job(run, checkpoint, quantity).result()
-        values = with_runner_note(as_json(found), run, checkpoint)
+        result = steering_job(run, checkpoint, quantity).result()
+        values = with_runner_note(as_json(result), run, checkpoint)
         report.values["steering"][as_key(quantity)] = values
         report.add_findings(values["finding"])
 

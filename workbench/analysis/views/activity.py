@@ -38,7 +38,10 @@ _MOST_LABELLED = 16  # neurons
 
 
 def activity(run: AnyRun, selection: Selection) -> Plot:
-    """Each group of units has a colour scale of its own, and is sorted on its own."""
+    """Plot the heat map of all neurons over the selected episode.
+
+    Each group of units has a colour scale of its own, and is sorted on its own.
+    """
     episode = run.study.episode(run, selection)
     hidden, names = hidden_of(episode), neuron_names(episode.units)
     steps, count = hidden.shape
@@ -92,6 +95,7 @@ def activity(run: AnyRun, selection: Selection) -> Plot:
 
 
 def needs(run: AnyRun, selection: Selection) -> Job[Any] | None:
+    """Return the job that sorting by effect needs, or None for any other order."""
     if selection.option_of(ORDER) != "effect":
         return None
     run.lab_setup.require_runner(run.resolve(selection.checkpoint))
@@ -108,7 +112,7 @@ _ORDER_NOTES = {
 
 
 def _order(run: AnyRun, selection: Selection, hidden: np.ndarray, group: slice) -> np.ndarray:
-    """[row]: which of the group's neurons lies there, from the bottom up."""
+    """Return which of the group's neurons lies in each row, from the bottom up."""
     rows = hidden[:, group]
     match selection.option_of(ORDER):
         case "time of peak":
@@ -122,7 +126,7 @@ def _order(run: AnyRun, selection: Selection, hidden: np.ndarray, group: slice) 
 
 
 def _by_similarity(rows: np.ndarray) -> np.ndarray:
-    """The leaves of average-linkage clustering. Between z-scores, distance follows correlation."""
+    """Order neurons by average-linkage clustering of their z-scores, and so by correlation."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     deviation = rows.std(axis=0, dtype=float)
@@ -131,7 +135,7 @@ def _by_similarity(rows: np.ndarray) -> np.ndarray:
 
 
 def _outlines(rows: np.ndarray, steps: int, label: str) -> Line:
-    """One line, with a gap between the rows' borders."""
+    """Outline these rows of the heat map, as a single line with gaps."""
     borders = [outline(-0.5, steps - 0.5, row - 0.5, row + 0.5) for row in rows.tolist()]
     x = [at for border in borders for at in (np.nan, *border.x)]
     y = [at for border in borders for at in (np.nan, *border.y)]

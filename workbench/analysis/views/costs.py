@@ -14,11 +14,11 @@ from workbench.runs.study import AnyRun
 
 def memory_costs(run: AnyRun, selection: Selection) -> Plot:
     """Plot the return that is lost in each condition of the memory test."""
-    found = memory_job(run, selection.checkpoint).result()
-    costs = {"reset": found.cost, "swapped": found.content_cost, "averaged": found.mean_state_cost}
+    test = memory_job(run, selection.checkpoint).result()
+    costs = {"reset": test.cost, "swapped": test.content_cost, "averaged": test.mean_state_cost}
     mean, low, high = np.array(list(costs.values())).T
     places, limits = np.arange(len(costs)), (-0.5, len(costs) - 0.5)
-    finding = run.with_caveat(found.finding, selection.checkpoint)
+    finding = run.with_caveat(test.finding, selection.checkpoint)
     return Plot(
         Axis("The state is", limits, [(place, Message(name)) for place, name in enumerate(costs)]),
         Axis("Return lost", padded_limits(np.r_[0, low, high, mean])),
@@ -27,7 +27,7 @@ def memory_costs(run: AnyRun, selection: Selection) -> Plot:
             error_bars(places, low, high, "blue", "95% interval"),
             Points(places, mean, "blue", name="Return lost"),
         ],
-        note=sentences(finding, _method(run, len(found.unaltered))),
+        note=sentences(finding, _method(run, len(test.unaltered))),
         finding=finding,
     )
 

@@ -28,23 +28,23 @@ from workbench.runs.study import AnyRun
 
 
 def pruning(run: AnyRun, selection: Selection) -> Plot:
-    """The return against the neurons that are left. A click clamps those that have gone."""
-    found = pruning_job(run, selection.checkpoint).as_far_as_known()
-    if found.why_not:
-        return message_plot(found.why_not, [])
-    left = found.left
-    mean, low, high = estimates(found.returns)
-    count = len(found.order)
+    """Plot the return against the neurons left. A click clamps the neurons pruned so far."""
+    result = pruning_job(run, selection.checkpoint).as_far_as_known()
+    if result.why_not:
+        return message_plot(result.why_not, [])
+    left = result.left
+    mean, low, high = estimates(result.returns)
+    count = len(result.order)
 
     def clamp_those_gone(index: int) -> Selection:
-        gone = tuple(sorted(found.order[: count - left[index]].tolist()))
+        gone = tuple(sorted(result.order[: count - left[index]].tolist()))
         if not gone:
             return replace(selection, intervention=None)
         return replace(selection.with_neurons(gone), intervention=Clamp(gone))
 
-    gaps = np.full((len(found.random), 1), np.nan)
-    random_x = np.tile(np.r_[found.left, np.nan], len(found.random))
-    random_y = np.hstack([found.random, gaps]).ravel()
+    gaps = np.full((len(result.random), 1), np.nan)
+    random_x = np.tile(np.r_[result.left, np.nan], len(result.random))
+    random_y = np.hstack([result.random, gaps]).ravel()
     effect = Line(left, mean, "blue", width=2, label="cheapest first")
     marks: list[Mark] = [
         Line(random_x, random_y, "grey", width=1, opacity=0.6, label="random orders"),
@@ -54,23 +54,27 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     ]
     checkpoint = run.resolve(selection.checkpoint)
     style = run.runner(checkpoint).metrics[0].format
-    finding = run.with_caveat(found.finding(style), checkpoint)
+    finding = run.with_caveat(result.finding(style), checkpoint)
     method: str = Message(
         "Neurons are held at their means, in an order chosen on other episodes than these "
         "{episodes:,}. Bars: 95% intervals. The best are the fewest that keep {share:.0%} of "
         "what all add.",
-        episodes=found.returns.shape[1],
+        episodes=result.returns.shape[1],
         share=ENOUGH,
     )
-    if 0 < found.random_episodes < found.returns.shape[1]:
+    if 0 < result.random_episodes < result.returns.shape[1]:
         fewer = "Each random order has {count} of the episodes."
-        method = sentences(method, Message(fewer, count=found.random_episodes))
+        method = sentences(method, Message(fewer, count=result.random_episodes))
     comparable = None
-    if found.is_complete:
-        control = Line(left, np.median(found.random, axis=0), "grey", label="random order")
-        what = found.reach.qualified("number of neurons needed")
+    if result.is_complete:
+        control = Line(left, np.median(result.random, axis=0), "grey", label="random order")
+        what = result.reach.qualified("number of neurons needed")
         comparable = Comparable(
-            [effect, control], what, found.neurons_needed, found.randomly_needed, bounds=(0, count)
+            [effect, control],
+            what,
+            result.neurons_needed,
+            result.randomly_needed,
+            bounds=(0, count),
         )
     return Plot(
         x=Axis("Neurons left", padded_limits([0, count], 0.03)),
@@ -83,24 +87,25 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
 
 
 def needs_generalisation(run: AnyRun, selection: Selection) -> Job[Generalisation]:
+    """Return the job that varies the selected task setting."""
     return generalisation_job(run, selection.checkpoint, selection.choice("setting"))
 
 
 def generalisation(run: AnyRun, selection: Selection) -> Plot:
-    """The return against one setting of the task, with the range that training had."""
-    found = needs_generalisation(run, selection).as_far_as_known()
-    name, choice = named_choice("Change", "setting", found.names, selection)
+    """Plot the return against one setting of the task, with the range that training had."""
+    result = needs_generalisation(run, selection).as_far_as_known()
+    name, choice = named_choice("Change", "setting", result.names, selection)
     checkpoint = run.resolve(selection.checkpoint)
-    values = np.where(found.played, found.setting.values, np.nan)  # lines break at the others
-    mean, low, high = estimates(found.returns)
-    ideal = found.ideal
-    trained = found.as_trained.mean()
-    x = Axis(translatable(name), padded_limits([*found.setting.values, *found.setting.trained]))
+    values = np.where(result.played, result.setting.values, np.nan)  # lines break at the others
+    mean, low, high = estimates(result.returns)
+    ideal = result.ideal
+    trained = result.as_trained.mean()
+    x = Axis(translatable(name), padded_limits([*result.setting.values, *result.setting.trained]))
     y = Axis("Mean return", padded_limits(np.r_[low, high, ideal, trained]))
 
-    lowest, highest = found.setting.trained
+    lowest, highest = result.setting.trained
     effect = Line(values, mean, "blue", width=2, label="changed task")
-    at = np.unique(found.setting.trained)
+    at = np.unique(result.setting.trained)
     as_trained = Line(at, np.full(len(at), trained), "grey", label="as trained")
     marks: list[Mark] = [
         boxes(lowest, highest, *y.limits, "orange", 0.2, "trained on")
@@ -114,14 +119,14 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
     if np.isfinite(ideal).any():
         marks.append(Line(values, ideal, "green", "dotted", label="ideal agent"))
     style = run.runner(checkpoint).metrics[0].format
-    finding = run.with_caveat(found.finding(style), checkpoint)
+    finding = run.with_caveat(result.finding(style), checkpoint)
     method = Message(
         "Each value has {episodes}. Bars: 95% intervals, uncorrected.",
-        episodes=run.wording.lab_episodes_name(len(found.as_trained), each_condition=False),
+        episodes=run.wording.lab_episodes_name(len(result.as_trained), each_condition=False),
     )
     refused = [
         Message("At {value:g} it cannot be played: {why}.", value=value, why=why)
-        for value, why in list(found.refused.items())[:1]
+        for value, why in list(result.refused.items())[:1]
     ]
     return Plot(
         x,

@@ -26,6 +26,7 @@ _MOST_LINES = 8  # of a signal that has several numbers at each step
 
 
 def episode_table(run: AnyRun, selection: Selection) -> Table:
+    """Tabulate the saved episodes, with their lengths, returns and other facts."""
     return job("Listing the episodes", _episode_table, run, selection.checkpoint).result()
 
 
@@ -59,7 +60,7 @@ def _format_for(values: np.ndarray) -> str:
 
 
 def signals(run: AnyRun, selection: Selection) -> Plot:
-    """The reward, the action, the observation or any other signal, over the episode on show."""
+    """Plot the reward, the action, the observation or another signal over the selected episode."""
     steps = run.study.episode(run, selection).steps
     names = [
         name

@@ -1,4 +1,4 @@
-"""The episode on show played again, and the tables of what an intervention does."""
+"""The selected episode played again, and the tables of what an intervention does."""
 
 from dataclasses import replace
 from functools import partial
@@ -52,11 +52,12 @@ class Replays(list[Episodes]):
 
 
 def memory(run: AnyRun, selection: Selection) -> Table:
+    """Tabulate the memory test of the selected checkpoint."""
     return memory_table(run, selection.checkpoint)
 
 
 def intervention(run: AnyRun, selection: Selection) -> Plot:
-    """The selected neuron when the episode on show is played again, unaltered and altered."""
+    """Plot the selected neuron as the selected episode is replayed, unaltered and altered."""
     replays = replays_job(run, selection).result()
     names = neuron_names(replays[0].units)
     neuron = require_neuron(selection.neuron, len(names))
@@ -81,6 +82,7 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
 
 
 def replays_job(run: AnyRun, selection: Selection) -> Job[Replays]:
+    """Make the job that replays the selected episode, unaltered and with any intervention."""
     run.lab_setup.require_runner(run.resolve(selection.checkpoint))
     arguments = (selection.episode_key, selection.intervention)
     return job("Playing the episode again", _replays, run, selection.checkpoint, *arguments)
@@ -98,18 +100,20 @@ def _replays(run: AnyRun, checkpoint: int, key: int, change: Intervention | None
 
 
 def effects(run: AnyRun, selection: Selection) -> Table:
-    found = needs_effects(run, selection).result()
-    table = effects_table(run, run.resolve(selection.checkpoint), selection.intervention, found)
+    """Tabulate the effects of the selected intervention."""
+    result = needs_effects(run, selection).result()
+    table = effects_table(run, run.resolve(selection.checkpoint), selection.intervention, result)
     # A page that this table leads opens with the memory test until there is an intervention.
     return table if selection.intervention else replace(table, finding="")
 
 
 def needs_effects(run: AnyRun, selection: Selection) -> Job[Any]:
+    """Return the job that measures the effects of the selected intervention."""
     return effects_job(run, selection.checkpoint, selection.intervention)
 
 
 def steered_episode(run: AnyRun, selection: Selection) -> Plot:
-    """The actions when the episode on show is played again, unaltered and altered."""
+    """Plot the actions as the selected episode is replayed, unaltered and altered."""
     replays = replays_job(run, selection).result()
     if "action" not in replays[0].steps:
         raise WorkbenchError("These episodes have no actions.")

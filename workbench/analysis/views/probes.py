@@ -34,18 +34,20 @@ from workbench.runs.study import AnyRun, Study
 
 
 def target_knob(study: Study[Any]) -> Knob:
+    """Make the knob that chooses among the study's probe targets."""
     return Knob.choice("target", *study.probe_targets)
 
 
 def needs(run: AnyRun, selection: Selection) -> Job[ProbesOverTime]:
+    """Return the job that fits probes aligned to the selected event."""
     return over_time_job(run, selection.checkpoint, selection.choice("event"))
 
 
 def probes(run: AnyRun, selection: Selection) -> Plot:
-    """How well a target can be read at each step, from the network and from each control."""
-    found = needs(run, selection).result()
-    aligned = found.aligned
-    target, controls = _target_and_controls(run, selection, found)
+    """Plot how well a target is decoded at each step, from the network and from each control."""
+    result = needs(run, selection).result()
+    aligned = result.aligned
+    target, controls = _target_and_controls(run, selection, result)
     if not len(aligned.steps):
         return _too_few(controls)
     constant = ""
@@ -59,41 +61,45 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         last=aligned.episodes.min(),
     )
     lines = r2_lines(aligned.steps, aligned.r2[target])
-    decoding = found.readout.decodings[target]
-    gain, finding = decoding.held, decoding.finding(target, found.readout.focus_name)
+    decoding = result.readout.decodings[target]
+    gain, finding = decoding.held, decoding.finding(target, result.readout.focus_name)
     what = Message(
         "R² for {target} {when}",
         target=translatable(target),
-        when=translatable(found.readout.focus_name),
+        when=translatable(result.readout.focus_name),
     )
     return Plot(
         x=_steps_axis(aligned),
         y=r2_axis(target, aligned.r2[target]),
         marks=[visible(line) for line in lines],
         controls=controls,
-        note=sentences(finding, constant, counts, found.readout.note),
+        note=sentences(finding, constant, counts, result.readout.note),
         finding=finding,
         comparable=Comparable(lines[:2], what, gain.network, gain.control_r2, bounds=R2_BOUNDS),
     )
 
 
 def correlations(run: AnyRun, selection: Selection) -> Plot:
-    """The selected neuron's correlation with a target at each step, beside untrained units'."""
-    found = needs(run, selection).result()
-    aligned = found.aligned
-    target, controls = _target_and_controls(run, selection, found)
+    """Plot the selected neuron's correlation with a target by step, beside untrained units'."""
+    result = needs(run, selection).result()
+    aligned = result.aligned
+    target, controls = _target_and_controls(run, selection, result)
     if not len(aligned.steps):
         return _too_few(controls)
     names = neuron_names(run.lab_setup.units())
     neuron = require_neuron(selection.neuron, len(names))
-    own = aligned.correlations[target]
+    correlation = aligned.correlations[target]
     marks: list[Mark] = []
-    if (known := np.isfinite(own.control)).any():
-        reach = own.control[known]
+    if (known := np.isfinite(correlation.control)).any():
+        reach = correlation.control[known]
         marks.append(band(aligned.steps[known], -reach, reach, "grey", "best untrained unit"))
     marks += [
-        visible(Line(aligned.steps, own.r[:, neuron], "sky", "dashed", label="plain")),
-        visible(Line(aligned.steps, own.given_clock[:, neuron], "blue", label="clock held fixed")),
+        visible(Line(aligned.steps, correlation.r[:, neuron], "sky", "dashed", label="plain")),
+        visible(
+            Line(
+                aligned.steps, correlation.given_clock[:, neuron], "blue", label="clock held fixed"
+            )
+        ),
     ]
     label = Message("r of {name} with {target}", name=names[neuron], target=translatable(target))
     return Plot(
@@ -106,19 +112,19 @@ def correlations(run: AnyRun, selection: Selection) -> Plot:
 
 
 def _target_and_controls(
-    run: AnyRun, selection: Selection, found: ProbesOverTime
+    run: AnyRun, selection: Selection, result: ProbesOverTime
 ) -> tuple[str, list[list[Control]]]:
     if run.study.probe_targets:
         knob = target_knob(run.study)
         target, choice = selection.option_of(knob), Choice.of("Read out", knob, selection)
     else:
         columns = run.study.episodes(run, run.resolve(selection.checkpoint)).steps
-        r2 = found.aligned.r2
+        r2 = result.aligned.r2
         names = sorted(r2, key=lambda name: np.isnan(r2[name]["network"]).all())
         target, choice = chosen_signal(
-            "Read out", names or list(found.readout.whole), selection, columns
+            "Read out", names or list(result.readout.whole), selection, columns
         )
-    _, alignment = named_choice("Align to", "event", found.events, selection)
+    _, alignment = named_choice("Align to", "event", result.events, selection)
     return target, [[choice, alignment]]
 
 

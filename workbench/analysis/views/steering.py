@@ -34,7 +34,10 @@ _SLIDER_STOPS = 10  # for each unit of dose
 
 
 def needs(run: AnyRun, selection: Selection) -> Job[Steering]:
-    """It does not depend on the slider, which so stays in the hand while it is dragged."""
+    """Return the job that measures steering for the selected quantity and moment.
+
+    The job does not depend on the slider, so dragging the slider never waits for it.
+    """
     step = selection.read(STEP)
     return steering_job(
         run,
@@ -47,23 +50,23 @@ def needs(run: AnyRun, selection: Selection) -> Job[Steering]:
 
 
 def steering(run: AnyRun, selection: Selection) -> Plot:
-    """The change in behaviour against the amount asked, beside the control directions."""
-    found = needs(run, selection).as_far_as_known()
-    controls = _moment_controls(run, selection, found)
-    if not found.direction:
-        return message_plot(found.finding(), controls)
-    names = list(found.responses)
-    name = matching(selection.choice("response") or found.usual, names, "response")
-    response = found.responses[name]
-    amount = _amount(selection, found)
+    """Plot the change in behaviour against the dose, beside the control directions."""
+    result = needs(run, selection).as_far_as_known()
+    controls = _moment_controls(run, selection, result)
+    if not result.direction:
+        return message_plot(result.finding(), controls)
+    names = list(result.responses)
+    name = matching(selection.choice("response") or result.usual, names, "response")
+    response = result.responses[name]
+    amount = _amount(selection, result)
 
     mean, low, high = response.effect
     middle = len(mean) // 2
-    label = Message("along {quantity}", quantity=translatable(found.quantity))
+    label = Message("along {quantity}", quantity=translatable(result.quantity))
     effect = Line(
-        np.insert(found.asked, middle, 0), np.insert(mean, middle, 0), "blue", label=label
+        np.insert(result.asked, middle, 0), np.insert(mean, middle, 0), "blue", label=label
     )
-    random_x = TEST_DOSE * found.unit * np.array([-1, 0, 1, np.nan])
+    random_x = TEST_DOSE * result.unit * np.array([-1, 0, 1, np.nan])
     random_y = np.insert(response.random, [1, 2], [0, np.nan], axis=1)
     random = Line(np.tile(random_x, len(random_y)), random_y.ravel(), "grey", width=1, opacity=0.6)
     y = Axis(
@@ -72,49 +75,52 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
     )
     marks: list[Mark] = [
         replace(random, label="shuffled fits"),
-        error_bars(found.asked, low, high, "blue", "95% interval"),
+        error_bars(result.asked, low, high, "blue", "95% interval"),
         replace(effect, width=2),
-        Points(found.asked, mean, "blue", size=6),
+        Points(result.asked, mean, "blue", size=6),
     ]
     if amount:
         marks.append(Line([amount] * 2, y.limits, "red", "dotted", label="episode on show"))
 
-    controls += _response_controls(selection, found, name)
-    finding = run.with_caveat(found.finding(name), selection.checkpoint)
+    controls += _response_controls(selection, result, name)
+    finding = run.with_caveat(result.finding(name), selection.checkpoint)
     return Plot(
         x=Axis(
-            Message("Change asked in {quantity}", quantity=translatable(found.quantity)),
-            padded_limits(found.asked),
+            Message("Change asked in {quantity}", quantity=translatable(result.quantity)),
+            padded_limits(result.asked),
         ),
         y=y,
         marks=marks,
         controls=controls,
-        note=sentences(finding, _method(found, name)),
+        note=sentences(finding, _method(result, name)),
         finding=finding,
         comparable=Comparable(
             [effect, *_steepest(response, random_x[:3], random_y[:, :3])],
-            found.reach.qualified(slope_name(found.quantity, name)),
+            result.reach.qualified(slope_name(result.quantity, name)),
             response.slope.value,
             response.steepest_random,
             selection.with_choices(response=name),
             (response.slope.high - response.slope.low) / 2,
-            sentences(*found.limits(name)),
+            sentences(*result.limits(name)),
         ),
     )
 
 
-def _amount(selection: Selection, found: Steering) -> float:
+def _amount(selection: Selection, result: Steering) -> float:
     steer = selection.intervention
-    return steer.amount if isinstance(steer, Steer) and steer == found.by(steer.amount) else 0.0
+    return steer.amount if isinstance(steer, Steer) and steer == result.by(steer.amount) else 0.0
 
 
-def _moment_controls(run: AnyRun, selection: Selection, found: Steering) -> list[list[Control]]:
-    """Another quantity or moment has another direction, so choosing one ends the steering."""
+def _moment_controls(run: AnyRun, selection: Selection, result: Steering) -> list[list[Control]]:
+    """Return the controls that choose the quantity and the moment.
+
+    Another quantity or moment has another direction, so choosing one ends the steering.
+    """
     if isinstance(selection.intervention, Steer):
         selection = replace(selection, intervention=None)
     quantities = list(run.lab_setup.steered(run.resolve(selection.checkpoint)))
-    events = list(found.step_limits)
-    first, last = found.step_limits[found.event]
+    events = list(result.step_limits)
+    first, last = result.step_limits[result.event]
 
     def choose_quantity(index: int) -> Selection:
         return selection.with_choices(quantity=quantities[index], response="", watch="")
@@ -124,13 +130,13 @@ def _moment_controls(run: AnyRun, selection: Selection, found: Steering) -> list
 
     return [
         [
-            Choice("Steer", quantities, quantities.index(found.quantity), choose_quantity),
-            Choice("at", events, events.index(found.event), choose_event),
+            Choice("Steer", quantities, quantities.index(result.quantity), choose_quantity),
+            Choice("at", events, events.index(result.event), choose_event),
             Number(
                 "+",
-                found.step,
-                min(first, found.step),
-                max(last, found.step),
+                result.step,
+                min(first, result.step),
+                max(last, result.step),
                 1,
                 lambda step: selection.with_knob(STEP, step),
             ),
@@ -138,11 +144,11 @@ def _moment_controls(run: AnyRun, selection: Selection, found: Steering) -> list
     ]
 
 
-def _response_controls(selection: Selection, found: Steering, name: str) -> list[list[Control]]:
-    names, watches = list(found.responses), list(found.watches)
-    amount = _amount(selection, found)
-    most = float(found.asked[-1])
-    count = round(2 * most / found.unit * _SLIDER_STOPS) + 1
+def _response_controls(selection: Selection, result: Steering, name: str) -> list[list[Control]]:
+    names, watches = list(result.responses), list(result.watches)
+    amount = _amount(selection, result)
+    most = float(result.asked[-1])
+    count = round(2 * most / result.unit * _SLIDER_STOPS) + 1
     stops = sorted(
         {amount, *(float(f"{stop:.3g}") for stop in np.linspace(-most, most, count).round(12))}
     )
@@ -154,19 +160,19 @@ def _response_controls(selection: Selection, found: Steering, name: str) -> list
         return selection.with_choices(response=names[index])
 
     def steer(amount: float) -> Selection:
-        return replace(selection, intervention=found.by(amount) if amount else None)
+        return replace(selection, intervention=result.by(amount) if amount else None)
 
     return [
         [
-            Choice("Watch", watches, watches.index(found.watch), choose_watch),
+            Choice("Watch", watches, watches.index(result.watch), choose_watch),
             Choice("for", names, names.index(name), choose_response),
         ],
-        [Slider("Steer this episode by", amount, -most, most, found.unit, steer, stops)],
+        [Slider("Steer this episode by", amount, -most, most, result.unit, steer, stops)],
     ]
 
 
 def _steepest(response: Response, x: np.ndarray, y: np.ndarray) -> list[Line]:
-    """That control's line, with the sign that makes it most like the effect."""
+    """Return the steepest control's line, with the sign that makes it most like the effect."""
     if np.isnan(response.steepest_random):
         return []
     index = np.nanargmax(np.abs(response.random_slopes))
@@ -174,25 +180,25 @@ def _steepest(response: Response, x: np.ndarray, y: np.ndarray) -> list[Line]:
     return [Line(x, y[index] if agrees else y[index, ::-1], "grey", label="steepest shuffled fit")]
 
 
-def _method(found: Steering, name: str) -> str:
-    assert found.direction
+def _method(result: Steering, name: str) -> str:
+    assert result.direction
     notes: list[str] = [
         Message(
             "The direction is fitted on {fitted:,} episodes and tested on {tested:,} others. "
             "A point has the episodes that stay in range at that dose. Bars: 95% intervals. The "
             "slope is between ±{dose:g}.",
-            fitted=found.direction.episodes,
-            tested=found.tested,
-            dose=TEST_DOSE * found.unit,
+            fitted=result.direction.episodes,
+            tested=result.tested,
+            dose=TEST_DOSE * result.unit,
         )
     ]
-    if found.direction.held_fixed and found.verdict(name) != SHOWN:
-        names = joined(", ", *found.direction.held_fixed)
+    if result.direction.held_fixed and result.verdict(name) != SHOWN:
+        names = joined(", ", *result.direction.held_fixed)
         notes.append(Message("Held fixed: {names}.", names=names))
-    if found.direction.between:
-        low, high = found.direction.between
+    if result.direction.between:
+        low, high = result.direction.between
         notes.append(Message("The direction leads from {low:g} to {high:g}.", low=low, high=high))
-    if lacking := found.tested - found.responses[name].episodes:
+    if lacking := result.tested - result.responses[name].episodes:
         notes.append(
             Message("The slope leaves out {count:,} that lack this measure.", count=lacking)
         )

@@ -49,28 +49,28 @@ _STYLES: dict[str, tuple[Colour, Symbol]] = {
 
 
 def trajectories(run: AnyRun, selection: Selection) -> Plot:
-    """The hidden state of some episodes and of the one on show, on two principal components."""
-    return _projected(run, selection, None)[0]
+    """Plot the hidden state of the selected episode and others on two principal components."""
+    return _project(run, selection, None)[0]
 
 
-def _projected(
+def _project(
     run: AnyRun, selection: Selection, further: np.ndarray | None
 ) -> tuple[Plot, np.ndarray]:
-    """The trajectories, and where the `further` states [state, neuron] lie among them."""
-    shown = run.study.episode(run, selection)
+    """Return the trajectories' plot, and the `further` states [state, neuron] projected onto it."""
+    selected = run.study.episode(run, selection)
     others = run.lab_setup.trajectories(selection) or _saved_trajectories(run, selection)
-    lengths = np.r_[others.episodes.lengths, shown.lengths]
+    lengths = np.r_[others.episodes.lengths, selected.lengths]
     points, shares = principal_components(
-        np.vstack([hidden_of(others.episodes), hidden_of(shown)]), further
+        np.vstack([hidden_of(others.episodes), hidden_of(selected)]), further
     )
-    *paths, own, places = np.split(points, np.cumsum(lengths))
+    *paths, selected_path, places = np.split(points, np.cumsum(lengths))
     marks: list[Mark] = [
         legible(Line(*xy(path), *series_style(index), label=label))
         for index, (label, path) in enumerate(zip(others.labels, paths, strict=True))
     ]
-    marks.append(legible(Line(*xy(own), "grey", width=1, part_of=_THIS_EPISODE)))
+    marks.append(legible(Line(*xy(selected_path), "grey", width=1, part_of=_THIS_EPISODE)))
     labels = [*others.labels, _THIS_EPISODE]
-    for event, own_event in zip(others.episodes.events, shown.events, strict=False):
+    for event, own_event in zip(others.episodes.events, selected.events, strict=False):
         steps = np.r_[event.steps, own_event.steps]
         rows = (np.cumsum(lengths) - lengths + steps)[steps >= 0]
         rings = Points(*xy(points[rows]), "ink", size=9, filled=False, label=event.name)
@@ -84,10 +84,10 @@ def _projected(
         return Axis(label, padded_limits(points[:, index]))
 
     def cursor(step: int) -> list[Mark]:
-        return [Points(*xy(own[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
+        return [Points(*xy(selected_path[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
 
     note = sentences(others.note, run.wording.episode_note(selection))
-    frames = Frames(len(own), cursor)
+    frames = Frames(len(selected_path), cursor)
     return Plot(axis(0), axis(1), marks, frames, height_ratio=0.8, note=note), places
 
 
@@ -102,27 +102,28 @@ def _saved_trajectories(run: AnyRun, selection: Selection) -> Trajectories:
 
 
 def needs(run: AnyRun, selection: Selection) -> Job[FixedPoints]:
+    """Return the job that searches for fixed points under the selected input."""
     if selection.option_of(HELD_INPUT) == "zero":
         return fixed_points_job(run, selection.checkpoint)
     return fixed_points_job(run, selection.checkpoint, selection, int(selection.read(INPUT_STEP)))
 
 
 def fixed_points(run: AnyRun, selection: Selection) -> Plot:
-    """The trajectories, with each fixed point marked by its stability. A click selects one."""
-    found = needs(run, selection).as_far_as_known()
-    activity = np.array([point.activity for point in found.points])
-    plot, places = _projected(run, selection, activity if found.points else None)
+    """Plot the trajectories, with each fixed point marked by its stability. A click selects one."""
+    search = needs(run, selection).as_far_as_known()
+    activity = np.array([point.activity for point in search.points])
+    plot, places = _project(run, selection, activity if search.points else None)
     marks = list(plot.marks)
     for stability in STABILITIES:
-        numbers = [n for n, point in enumerate(found.points) if point.stability == stability]
+        numbers = [n for n, point in enumerate(search.points) if point.stability == stability]
         if numbers:
             colour, symbol = _STYLES[stability]
-            select = partial(_selecting, selection, numbers)
+            select = partial(_select_point, selection, numbers)
             marks.append(
                 Points(*xy(places[numbers]), colour, symbol, 11, label=stability, clicked=select)
             )
-    if found.points:
-        chosen = places[[_chosen(found, selection)]]
+    if search.points:
+        chosen = places[[_selected_point(search, selection)]]
         marks.append(Points(*xy(chosen), "red", size=20, filled=False, label="selected"))
 
     held: str = Message("The input is held at 0.")
@@ -139,17 +140,17 @@ def fixed_points(run: AnyRun, selection: Selection) -> Plot:
     ]
     caution = "A point that looks near a path may be far from it."
     unaltered = "The points are those of the unaltered network." if selection.intervention else ""
-    note = sentences(found.finding, held, unaltered, caution, plot.note)
-    return replace(plot, marks=marks, controls=[controls], note=note, finding=found.finding)
+    note = sentences(search.finding, held, unaltered, caution, plot.note)
+    return replace(plot, marks=marks, controls=[controls], note=note, finding=search.finding)
 
 
 def eigenvalues(run: AnyRun, selection: Selection) -> Plot:
-    """Those of the update's Jacobian at the selected fixed point, in the complex plane."""
-    found = needs(run, selection).as_far_as_known()
-    if not found.points:
-        return message_plot(found.finding, [])
-    number = _chosen(found, selection)
-    point = found.points[number]
+    """Plot the Jacobian's eigenvalues at the selected fixed point, in the complex plane."""
+    search = needs(run, selection).as_far_as_known()
+    if not search.points:
+        return message_plot(search.finding, [])
+    number = _selected_point(search, selection)
+    point = search.points[number]
     values = point.eigenvalues[: 0 if point.is_on_kink else None]
     circle = np.exp(1j * np.linspace(0, 2 * np.pi, 121))
     grows = np.abs(values) > 1
@@ -175,7 +176,7 @@ def eigenvalues(run: AnyRun, selection: Selection) -> Plot:
                     "Point",
                     number,
                     0,
-                    len(found.points) - 1,
+                    len(search.points) - 1,
                     1,
                     partial(selection.with_knob, POINT),
                 )
@@ -186,9 +187,9 @@ def eigenvalues(run: AnyRun, selection: Selection) -> Plot:
     )
 
 
-def _chosen(found: FixedPoints, selection: Selection) -> int:
-    return min(int(selection.read(POINT)), len(found.points) - 1)
+def _selected_point(search: FixedPoints, selection: Selection) -> int:
+    return min(int(selection.read(POINT)), len(search.points) - 1)
 
 
-def _selecting(selection: Selection, numbers: list[int], index: int) -> Selection:
+def _select_point(selection: Selection, numbers: list[int], index: int) -> Selection:
     return selection.with_knob(POINT, numbers[index])

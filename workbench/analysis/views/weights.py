@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.analysis.controls import changing, receiver_of
+from workbench.analysis.controls import change_draft, receiver_of
 from workbench.analysis.plotting import (
     named_axis,
     nearest,
@@ -27,13 +27,16 @@ from workbench.runs.study import AnyRun
 
 
 def weight_map(name: str, run: AnyRun, selection: Selection) -> Plot:
+    """Plot the selected checkpoint's weight matrix `name`."""
     return connection_map(name, run.runner(selection.checkpoint), selection)
 
 
 def connection_map(name: str, runner: Runner, selection: Selection) -> Plot:
-    """One weight matrix. A click selects a sender, and the receiver that Cut will cut."""
+    """Plot a runner's weight matrix. A click selects the sender and the receiver for a cut."""
     weights, names = runner.weights[name], runner.neuron_names
-    receivers = next(list(found.receivers) for found in runner.connections if found.weight == name)
+    receivers = next(
+        list(connection.receivers) for connection in runner.connections if connection.weight == name
+    )
     labels = [str(name) if str(name).isalpha() else Verbatim(name) for name in receivers]
     rows, count = weights.shape
     neuron = require_neuron(selection.neuron, count)
@@ -45,7 +48,7 @@ def connection_map(name: str, runner: Runner, selection: Selection) -> Plot:
         picked = selection.with_neuron(nearest(across, count))
         if selection.intervention and selection.intervention.kind == "cut":
             return picked  # a cut that has been made stays
-        return changing(picked, receiver=receivers[nearest(up, rows)])
+        return change_draft(picked, receiver=receivers[nearest(up, rows)])
 
     marks: list[Mark] = [
         HeatMap.of_cells(weights, scale),

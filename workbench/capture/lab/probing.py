@@ -118,4 +118,4 @@ def _emergence(run: CaptureRun, latest: int) -> Steps[Emergence]:
         yield Advance(len(fits), len(checkpoints))
         rows, unseen_for = recording_at(run, checkpoint, only_early=True)
         fits.append(probes.probe(rows, unseen_for == UNSEEN_STEPS))
-    return Emergence(checkpoints, probes.stacked(fits))
+    return Emergence(checkpoints, probes.stack_fits(fits))
