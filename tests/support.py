@@ -45,7 +45,7 @@ def resumed(folder):
 
 
 def swept(folder, plan=None, stop=None):
-    with sweeps.opening_experiment(folder, plan) as experiment, ThreadPoolExecutor(1) as executor:
+    with sweeps.open_experiment(folder, plan) as experiment, ThreadPoolExecutor(1) as executor:
         return sweeps.sweep(experiment, stop or Event(), executor)
 
 

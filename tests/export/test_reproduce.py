@@ -18,7 +18,7 @@ from workbench import open_run, studies
 from workbench.cli import main
 from workbench.core.evaluation import EvaluationOptions
 from workbench.export import translation
-from workbench.runs.paper import against
+from workbench.runs.paper import verdict_against
 
 pytestmark = pytest.mark.slow
 
@@ -326,15 +326,15 @@ def test_a_mistake_gets_one_line_and_writes_nothing(command, message, tmp_path, 
     ],
 )
 def test_a_verdict_allows_for_the_papers_rounding(published, verdict):
-    assert against(0.301, 0.304, published) == verdict
+    assert verdict_against(0.301, 0.304, published) == verdict
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.floats(0, 1), st.floats(0, 1), st.integers(0, 100))
 def test_a_smaller_is_better_measure_mirrors_the_verdict(low, width, hundredths):
     published = f"{hundredths / 100:.2f}"
-    mirrored = against(-low - width, -low, f"-{published}", higher_is_better=False)
-    assert mirrored == against(low, low + width, published)
+    mirrored = verdict_against(-low - width, -low, f"-{published}", higher_is_better=False)
+    assert mirrored == verdict_against(low, low + width, published)
 
 
 def test_no_setting_of_ours_is_said_to_be_the_papers(racing):

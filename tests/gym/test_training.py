@@ -32,7 +32,7 @@ from workbench.gym.coding import Coding
 from workbench.gym.config import GymNetworkConfig
 from workbench.gym.network import ActorCritic
 from workbench.gym.optimiser import Optimiser
-from workbench.gym.ppo import generalised_advantages, replayed
+from workbench.gym.ppo import generalised_advantages, recompute_hidden
 
 CELLS = ("elman", "gru", "lstm")
 SMALL = {
@@ -61,7 +61,7 @@ def test_padded_pieces_give_the_states_of_a_loop_of_steps(cell, ends):
         state = network.step(seen, state)
         expected.append(state[:, :5])
         state = state * ~ended[:, None]
-    torch.testing.assert_close(replayed(network, inputs, first, ends), torch.cat(expected))
+    torch.testing.assert_close(recompute_hidden(network, inputs, first, ends), torch.cat(expected))
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

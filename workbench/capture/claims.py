@@ -20,7 +20,7 @@ from workbench.core.files import full_name
 from workbench.core.progress import format_count
 from workbench.core.statistics import Estimate
 from workbench.plots.selection import Selection
-from workbench.runs.paper import Claim, Verdict, against
+from workbench.runs.paper import Claim, Verdict, verdict_against
 
 
 def claims(runs: Sequence[CaptureRun], findings: Findings, detector: int) -> list[Claim]:
@@ -134,13 +134,13 @@ def _cell_claim(
     published = as_printed(condition, measure)
     catches = round(score.capture_rate * score.episodes)
     percent = _percentage(catches, score.episodes, confidence)
-    rate_verdict = against(percent.low, percent.high, as_printed(condition, "capture_rate"))
+    rate_verdict = verdict_against(percent.low, percent.high, as_printed(condition, "capture_rate"))
 
     if measure == "capture_rate":
         return _claim_about(run, what, published, _stated(percent, 2, score.episodes), rate_verdict)
     if measure == "reward":
         reward = _mean(score.reward, score.reward_std, score.episodes, confidence)
-        verdict = against(reward.low, reward.high, published)
+        verdict = verdict_against(reward.low, reward.high, published)
         return _claim_about(run, what, published, _stated(reward, 3, score.episodes), verdict)
 
     distance = _mean(score.distance, score.distance_std, catches, confidence)
@@ -148,7 +148,7 @@ def _cell_claim(
     if rate_verdict == "not reproduced":
         reason = "The mean is over caught episodes, and this network catches fewer."
         return _claim_about(run, what, published, ours, "not comparable", reason)
-    verdict = against(distance.low, distance.high, published, higher_is_better=False)
+    verdict = verdict_against(distance.low, distance.high, published, higher_is_better=False)
     return _claim_about(run, what, published, ours, verdict)
 
 
@@ -161,7 +161,7 @@ def _ideal_claim(run: CaptureRun, confidence: float) -> Claim:
     if changed_task := _why_ideal_differs(run):
         return Claim(what, published, ours, "not comparable", changed_task)
     # Nothing beats an ideal agent, so a higher score is a disagreement too.
-    agrees = against(reward.low, reward.high, published) == "reproduced"
+    agrees = verdict_against(reward.low, reward.high, published) == "reproduced"
     verdict: Verdict = "reproduced" if agrees else "not reproduced"
     return Claim(what, published, ours, verdict, "An exact planner on our reading of the task.")
 

@@ -142,7 +142,7 @@ def _sweep(
     with (
         stop_on_signals() as stop,
         executor_for(workers, dask) as executor,
-        sweeps.opening_experiment(folder, plan) as experiment,
+        sweeps.open_experiment(folder, plan) as experiment,
     ):
         if not dask and (
             expected := sweeps.expected_time(experiment.plan, experiment.unfinished_arms(), workers)

@@ -20,22 +20,25 @@ _FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4)
 
 
 def changed_player(player: Player, config: GymConfig, changes: Changes) -> Player:
-    """A key is `max_steps`, `sample`, `options`, or else one argument of the environment."""
+    """Return the player with its task changed.
+
+    Each key is `max_steps`, `sample`, `options`, or an argument or attribute of the environment.
+    """
     if not changes:
         return player
-    own, arguments, attributes = [], {}, {}
+    task_changes, arguments, attributes = [], {}, {}
     for typed, value in changes:
         key = typed.strip()
         if key.lower().removeprefix("task.") in GymTaskConfig.model_fields or "." in key:
-            own.append((key, value))
+            task_changes.append((key, value))
         elif key in known_names(config.task.env, "attributes"):
             attributes[key] = _number(key, value)
         else:
             arguments[key] = value
-    require_only(config, own, _CHANGEABLE)
-    if any(key.lower().endswith("max_steps") for key, _ in own):
-        own.append(("own_limit", "replaced"))
-    config = changed(config, own)
+    require_only(config, task_changes, _CHANGEABLE)
+    if any(key.lower().endswith("max_steps") for key, _ in task_changes):
+        task_changes.append(("own_limit", "replaced"))
+    config = changed(config, task_changes)
     if arguments:
         texts = {name: json.dumps(value) for name, value in config.task.arguments.items()}
         texts |= {name: _as_option(value) for name, value in arguments.items()}
@@ -49,10 +52,10 @@ def changed_player(player: Player, config: GymConfig, changes: Changes) -> Playe
 
 
 def task_settings(player: Player, longest: int) -> list[TaskSetting]:
-    """The environment's numeric arguments and known attributes, and then the step limit.
+    """Return the settings to vary: numeric arguments, known attributes, and the step limit.
 
     Args:
-        player: The unchanged one.
+        player: The player of the unchanged task.
         longest: The steps of the longest saved episode.
     """
     limits = sorted({max(round(longest * share), 1) for share in (0.1, 0.25, 0.5, 0.75, 1)})
@@ -67,14 +70,14 @@ def task_settings(player: Player, longest: int) -> list[TaskSetting]:
         if not player.factory and env.spec:
             numbers |= env.spec.kwargs
     settings = [
-        _around(name, value)
+        _setting_around(name, value)
         for name, value in (numbers | player.task.arguments).items()
         if type(value) in (int, float) and value and math.isfinite(value)
     ]
     return [*settings, step_limit]
 
 
-def _around(name: str, value: float) -> TaskSetting:
+def _setting_around(name: str, value: float) -> TaskSetting:
     values = {float(f"{value * factor:.12g}") for factor in _FACTORS}
     if isinstance(value, int):
         values = {round(scaled) or value for scaled in values}
@@ -82,7 +85,7 @@ def _around(name: str, value: float) -> TaskSetting:
 
 
 def _as_option(value: object) -> str:
-    """As the setting `options` writes it: a number, true or false, or a word in quotes."""
+    """Write a value as the setting `options` does: a number, true or false, or a quoted word."""
     text = str(value).strip().strip("\"'")
     for kind in (int, float):
         with suppress(ValueError):

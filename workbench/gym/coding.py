@@ -22,7 +22,9 @@ _NO_BOUND = 1e15
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """An entry is one number of the observation, counted through its parts in order.
+    """The mapping from observations to a network's inputs, and from its outputs to actions.
+
+    An entry is one number of the observation, counted through its parts in order.
 
     Attributes:
         parts: [part]: the names of the observation's arrays.
@@ -50,6 +52,7 @@ class Coding:
 
     @classmethod
     def of(cls, env: Env, hidden_entries: Sequence[int]) -> Self:
+        """Derive the coding from an environment's spaces, leaving out `hidden_entries`."""
         parts = dict(array_spaces(env.observation_space))
         low, high, categories = (
             np.concatenate([np.ravel(values) for values in column])
@@ -85,14 +88,16 @@ class Coding:
 
     @classmethod
     def from_arrays(cls, checkpoint: Mapping[str, np.ndarray]) -> Self:
+        """Read the coding from a checkpoint."""
         return cls(*(checkpoint[f"coding/{field.name}"] for field in fields(cls)))
 
     def as_arrays(self) -> dict[str, np.ndarray]:
+        """Return the coding as arrays for a checkpoint."""
         return {f"coding/{field.name}": getattr(self, field.name) for field in fields(self)}
 
     @property
     def is_discrete(self) -> bool:
-        """Whether the actions are."""
+        """Whether the actions are discrete."""
         return bool(self.choices[0])
 
     @property
@@ -102,12 +107,12 @@ class Coding:
 
     @property
     def outputs(self) -> int:
-        """A logit for each choice, or a mean for each continuous component."""
+        """The number of outputs: a logit for each choice, or a mean for each component."""
         return int(self.choices.sum()) or len(self.choices)
 
     @cached_property
     def is_standardised(self) -> np.ndarray:
-        """[input]: the continuous entries come first, and then the one-hot codes."""
+        """Whether each input is standardised. Continuous entries come first, then one-hot codes."""
         codes = self.categories[self._discrete].sum()
         return np.concatenate([~self.is_share[self._continuous], np.zeros(codes, bool)])
 
@@ -120,18 +125,18 @@ class Coding:
         return np.flatnonzero(self.is_seen & (self.categories > 0))
 
     def entries(self, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
-        """From the observation's named arrays to [episode, entry]."""
-        found = [
+        """Flatten the observation's named arrays to [episode, entry]."""
+        parts = [
             arrays[name].reshape(len(arrays[name]), -1) for name in self.parts if name in arrays
         ]
-        if (count := sum(part.shape[1] for part in found)) != len(self.categories):
+        if (count := sum(part.shape[1] for part in parts)) != len(self.categories):
             raise WorkbenchError(
                 f"An observation has {count} numbers, but its space has {len(self.categories)}"
             )
-        return np.concatenate(found, axis=1)
+        return np.concatenate(parts, axis=1)
 
     def inputs(self, observations: Observations) -> np.ndarray:
-        """From a batch of the environment's own observations to [episode, input]."""
+        """Encode a batch of the environment's observations as the inputs [episode, input]."""
         entries = self.entries(named_arrays(observations))
         inputs = np.zeros((len(entries), len(self.is_standardised)), np.float32)
         inputs[:, : len(self._continuous)] = entries[:, self._continuous]
@@ -145,7 +150,7 @@ class Coding:
         return inputs
 
     def actions(self, chosen: np.ndarray) -> np.ndarray:
-        """The environment's actions [episode, ...].
+        """Decode the network's choices as the environment's actions [episode, ...].
 
         Args:
             chosen: [episode, component]: choices counted from 0, or continuous values, of which
@@ -163,7 +168,7 @@ class Coding:
 
 
 def _ranges(space: spaces.Space[object]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each number of a space: its least and largest value, and how many it has if discrete."""
+    """Return each entry's lowest value, highest value, and count of values (0 if continuous)."""
     if isinstance(space, spaces.Box):
         return space.low, space.high, np.zeros(space.shape, int)
     if isinstance(space, spaces.MultiBinary):

@@ -20,24 +20,26 @@ RESTARTS = "learner/restarts"  # how often the episodes under way could not be t
 
 
 def split_source(source: str) -> tuple[Path, str] | None:
-    """The file and the function of "file.py:function", or None if `source` has another form."""
+    """Split "file.py:function" into its two parts, or return None for any other form."""
     file, _, function = source.rpartition(":")
     return (Path(os.path.expanduser(file)), function) if file.lower().endswith(".py") else None
 
 
 def names_code(env: str) -> bool:
-    """Whether making it runs a file, or imports a module of its author's choice."""
+    """Whether making the environment `env` runs a file, or imports a module that it names."""
     return ":" in env
 
 
 def absolute_source(source: str) -> str:
-    """With the file's full path, so that it means the same in any folder."""
+    """Return the source with its file's full path, so that it means the same in any folder."""
     if not (parts := split_source(source)):
         return source
     return f"{with_tilde(parts[0])}:{parts[1]}"
 
 
 class GymTaskConfig(Settings):
+    """The settings that define the task."""
+
     env: str = setting(
         "CartPole-v1",
         "A Gymnasium id, package:id for one that a package registers, or file.py:function.",
@@ -75,7 +77,7 @@ class GymTaskConfig(Settings):
     @model_validator(mode="before")
     @classmethod
     def _one_task_without_limit(cls, fields: Any) -> Any:
-        """Without `max_steps`, `own_limit` changes nothing, and must not make another task."""
+        """Reset `own_limit` without `max_steps`, so that an idle setting makes no other task."""
         is_idle = isinstance(fields, dict) and not fields.get("max_steps")
         return fields | {"own_limit": "replaced"} if is_idle else fields
 
@@ -96,23 +98,26 @@ class GymTaskConfig(Settings):
     @field_validator("options")
     @classmethod
     def _plain(cls, options: str) -> str:
-        """Only numbers and single words, so that an option can name no file and no module."""
-        for value in _parsed(options).values():
+        """Allow only numbers and single words, so that an option can name no file or module."""
+        for value in _parse_options(options).values():
             if not isinstance(value, int | float) and not re.fullmatch(r"[\w-]*", str(value)):
                 raise ValueError("a value is neither a number nor a word")
         return options
 
     @property
     def samples(self) -> bool:
+        """Whether actions are sampled."""
         return self.sample == "true"
 
     @property
     def hidden_entries(self) -> list[int]:
+        """The indices of the observation's entries that the agent does not see."""
         return [int(entry) for entry in re.findall(r"\d+", self.hide)]
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return _parsed(self.options) if self.options else {}
+        """The environment's keyword arguments, parsed from `options`."""
+        return _parse_options(self.options) if self.options else {}
 
     @property
     def title(self) -> str:
@@ -122,17 +127,21 @@ class GymTaskConfig(Settings):
         return self.env.rpartition(":")[2]
 
 
-def _parsed(options: str) -> dict[str, Any]:
-    as_toml = re.sub(r"=\s*(True|False)\b", lambda found: found[0].lower(), options)
+def _parse_options(options: str) -> dict[str, Any]:
+    as_toml = re.sub(r"=\s*(True|False)\b", lambda match: match[0].lower(), options)
     return dict(tomllib.loads(f"options = {{{as_toml}}}")["options"])
 
 
 class GymNetworkConfig(Settings):
+    """The settings of the recurrent layer."""
+
     cell: Literal["elman", "gru", "lstm"] = setting("gru", "The recurrent layer.", "ours")
     hidden: int = setting(64, "Its number of units.", "ours", ge=1, le=1024)
 
 
 class GymTrainingConfig(Settings):
+    """How long to train, and what to save."""
+
     steps: int = setting(
         500_000, "Steps of the task, rounded up to whole updates.", "ours", ge=1, le=200_000_000
     )
@@ -152,6 +161,8 @@ class GymTrainingConfig(Settings):
 
 
 class PPOConfig(Settings):
+    """The hyperparameters of PPO."""
+
     environments: int = setting(32, "Episodes that run side by side.", "ours", ge=1, le=1024)
     rollout_steps: int = setting(
         64,
@@ -184,6 +195,7 @@ class PPOConfig(Settings):
 
     @property
     def steps_per_update(self) -> int:
+        """The steps in one rollout, over all environments."""
         return self.environments * self.rollout_steps
 
     @model_validator(mode="after")
@@ -194,6 +206,8 @@ class PPOConfig(Settings):
 
 
 class OriginConfig(Settings):
+    """Where the episodes of a run that was not trained here came from."""
+
     kind: Literal["recorded", "imported"] = setting(
         "recorded", "How its episodes came here.", "ours"
     )
@@ -206,6 +220,8 @@ class OriginConfig(Settings):
 
 
 class GymConfig(Settings):
+    """All the settings of a gym run. It has either `origin` or the three sections of training."""
+
     ADDED = {  # noqa: RUF012
         "task": {"own_limit": "kept", "sample": "false"},
         "origin": {"functions": ""},
@@ -235,10 +251,12 @@ class TrainedConfig(Settings):
 
     @classmethod
     def of(cls, config: GymConfig) -> "TrainedConfig":
+        """Convert the config of a run that has no `origin`."""
         return cls.model_validate(config.model_dump(exclude={"origin"}))
 
     @property
     def updates(self) -> int:
+        """The number of PPO updates in the whole training."""
         return math.ceil(self.training.steps / self.ppo.steps_per_update)
 
 

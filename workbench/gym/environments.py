@@ -26,7 +26,7 @@ def make_env(
     render: bool = False,
     arguments: Mapping[str, Any] | None = None,
 ) -> Env:
-    """A new environment, with frozen statistics and the task's own rewards.
+    """Make a new environment, with frozen statistics and the task's own rewards.
 
     Args:
         task: Names it, and gives its options and its step limit.
@@ -39,7 +39,7 @@ def make_env(
         factory = named_in_file(task.env)
     with user_code("Making the environment"):
         if factory is None:
-            env = _registered(task, render, arguments)
+            env = _make_registered(task, render, arguments)
         elif render and "render_mode" in inspect.signature(factory).parameters:
             env = factory(**arguments | {"render_mode": "rgb_array"})
         else:
@@ -72,7 +72,7 @@ def _name_of(env: Env) -> str:
     return task.spec.id if task.spec else type(task).__name__
 
 
-def _registered(task: GymTaskConfig, render: bool, arguments: dict[str, Any]) -> Env:
+def _make_registered(task: GymTaskConfig, render: bool, arguments: dict[str, Any]) -> Env:
     try:
         with warnings.catch_warnings(action="ignore"):  # or they would come for every episode
             env = gymnasium.make(task.env, disable_env_checker=True, **arguments)
@@ -94,7 +94,7 @@ def _registered(task: GymTaskConfig, render: bool, arguments: dict[str, Any]) ->
 
 
 def array_spaces(space: spaces.Space[Any], name: str = OBSERVATION) -> Iterator[tuple[str, Any]]:
-    """The parts of an observation space that are arrays, named as in `named_arrays`."""
+    """Yield the name and space of each array in an observation, named as in `named_arrays`."""
     if isinstance(space, ARRAY_SPACES):
         yield name, space
     elif isinstance(space, spaces.Dict | spaces.Tuple):

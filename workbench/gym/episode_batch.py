@@ -27,7 +27,7 @@ class StepOutcome(NamedTuple):
         rewards: [episode]
         ended: The episodes that ended, each of which has been begun anew.
         last_inputs: [input] after the last step, for each of those that a time limit cut off.
-        returns: Of those that ended.
+        returns: The returns of the episodes that ended.
     """
 
     rewards: np.ndarray
@@ -81,6 +81,7 @@ class EpisodeBatch:
         return outcome
 
     def as_arrays(self) -> dict[str, np.ndarray]:
+        """Return each episode's seed, actions, return and inputs so far, for a checkpoint."""
         first = self._coding.actions(np.zeros((1, len(self._coding.choices))))  # HDF5 needs a row
         taken = [action for actions in self._actions for action in actions]
         return {
@@ -109,6 +110,7 @@ class EpisodeBatch:
         return np.array_equal(self.inputs, saved["under_way/inputs"])
 
     def close(self) -> None:
+        """Close every environment."""
         for env in self._envs:
             env.close()
 

@@ -26,13 +26,13 @@ _EPISODES = 100
 
 
 def saved_returns(run: GymRun) -> dict[int, np.ndarray]:
-    """The returns [episode] of each checkpoint's saved episodes."""
+    """Return the returns [episode] of each checkpoint's saved episodes."""
     paths = {number: numbered_file(run.path / CHECKPOINTS, number) for number in run.checkpoints()}
     return {n: read_if_changed(read_named, path, "returns")["returns"] for n, path in paths.items()}
 
 
 def curve(run: GymRun) -> dict[str, np.ndarray]:
-    """Of a run that was not trained here, the mean return at each checkpoint."""
+    """Return the training curve. A recorded or imported run has each checkpoint's mean return."""
     if not (origin := run.config.origin):
         empty = {"steps": np.zeros(0), "reward": np.zeros(0)}
         return empty | {name: column.copy() for name, column in run.event_columns().items()}
@@ -43,6 +43,7 @@ def curve(run: GymRun) -> dict[str, np.ndarray]:
 
 
 def progress(run: GymRun) -> Progress:
+    """Return how far a run has trained. A recorded or imported run counts its episodes."""
     if run.config.origin:
         count = len(run.episodes_without_frames()["episodes/length"])
         return Progress.steady(count, count, "episodes", 0.0)
@@ -54,6 +55,7 @@ def progress(run: GymRun) -> Progress:
 
 
 def final_score(run: GymRun) -> tuple[float, str]:
+    """Return the mean return of the last checkpoint's saved episodes, and words for it."""
     mean = float(saved_returns(run)[run.resolve(None)].mean())
     if run.config.origin is None:
         return mean, Message("return on held-out episodes")
@@ -63,6 +65,7 @@ def final_score(run: GymRun) -> tuple[float, str]:
 
 
 def evaluate(run: GymRun, options: EvaluationOptions) -> Report:
+    """Score a checkpoint on held-out seeds, and return the JSON values and a table."""
     count = _EPISODES if options.episodes is None else options.episodes
     if not 1 <= count <= MOST_EPISODES:
         raise WorkbenchError(f"episodes must be from 1 to {MOST_EPISODES:,}, not {count}")

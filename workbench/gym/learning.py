@@ -27,11 +27,12 @@ _under_way: LRUCache[tuple[TrainedConfig, bytes], EpisodeBatch] = LRUCache(4)
 
 @one_torch_thread()
 def untrained(config: TrainedConfig, seed: int) -> Arrays:
+    """Return the learner's state before its first update."""
     with make_env(config.task) as env:
         coding = Coding.of(env, config.task.hidden_entries)
     learner = PPO(config, coding, seed)
     episodes = _new_episodes(learner)
-    return _kept(learner, episodes, restarts=0)
+    return _save_state(learner, episodes, restarts=0)
 
 
 @one_torch_thread()
@@ -70,11 +71,11 @@ def advance(
                 "seconds": time.perf_counter() - started,
             }
         )
-    return _kept(learner, episodes, restarts), events
+    return _save_state(learner, episodes, restarts), events
 
 
 def snapshot(config: TrainedConfig, state: Arrays) -> tuple[Arrays, Arrays, dict[str, bytes]]:
-    """A checkpoint, the index of its held-out episodes, and their files by name."""
+    """Return a checkpoint, the index of its held-out episodes, and their files by name."""
     policy = TrainedPolicy(config, state)
     seeds = FIRST_HELD_OUT_SEED + np.arange(config.training.saved_episodes)
     files: dict[str, bytes] = {}
@@ -92,7 +93,8 @@ def _new_episodes(learner: PPO) -> EpisodeBatch:
     return EpisodeBatch(learner.config.task, learner.coding, seeds)
 
 
-def _kept(learner: PPO, episodes: EpisodeBatch, restarts: int) -> Arrays:
+def _save_state(learner: PPO, episodes: EpisodeBatch, restarts: int) -> Arrays:
+    """Return the learner's state, and cache its episodes in this worker for the next job."""
     state = learner.as_arrays() | episodes.as_arrays() | {RESTARTS: np.array([restarts])}
     _under_way[learner.config, _key_of(state)] = episodes
     return state

@@ -16,7 +16,7 @@ from workbench.gym import sb3_files, sb3_setup, vec_envs
 from workbench.gym.config import GYM, GymConfig, GymTaskConfig, TrainedConfig, split_source
 from workbench.gym.environments import require_single_env
 from workbench.gym.loan import Loan
-from workbench.gym.player import Player, working_in
+from workbench.gym.player import Player, working_directory
 from workbench.gym.sources import Source
 from workbench.gym.user_files import UserFiles, named_in_file
 from workbench.gym.zoo import ZooSettings
@@ -38,7 +38,7 @@ def load_player(
     files = UserFiles(folder) if source.code else None
     task = task.model_copy(update={"env": source.env or "the task"})
     with files.running() if files else nullcontext(), keeping_global_generators():
-        with working_in(folder):
+        with working_directory(folder):
             loaded: Any = _policy_from(source.policy) if source.policy else policy
             if isinstance(loaded, RunFolder):
                 task = _with_settings_of(loaded, task)
@@ -62,6 +62,7 @@ def trained_policy(run: RunFolder, checkpoint: int | None) -> Policy:
 
 
 def require_torch() -> None:
+    """Raise `WorkbenchError` unless PyTorch is installed."""
     if not find_spec("torch"):
         raise WorkbenchError("This needs PyTorch, which is not installed")
 
@@ -75,7 +76,7 @@ def _trained_config(run: RunFolder) -> TrainedConfig:
 
 
 def _with_settings_of(run: RunFolder, task: GymTaskConfig) -> GymTaskConfig:
-    """A trained run keeps its hidden entries, and in its own task also its options and limit."""
+    """Return `task` with a trained run's `hide`, and in the same task its options and limit."""
     trained = _trained_config(run).task
     kept = {"hide"}
     if trained.env == task.env:
@@ -102,17 +103,17 @@ def _with_environment(player: Player, env: Any) -> tuple[Player, Any]:
         env = named_in_file(env)
     factory: Callable[..., Any] = env if callable(env) else lambda **_: env
 
-    def made() -> Any:
+    def build_env() -> Any:
         with user_code("Making the environment"):
             return factory(**player.task.arguments)
 
-    first, vec_env = made(), None
+    first, vec_env = build_env(), None
     if vec_envs.is_vec_env(first) and sb3_files.is_model(player.policy):
         vec_envs.require_understood(vec_env := first)
         factory = vec_envs.first_env_of(factory)
-        first = made()
+        first = build_env()
     require_single_env(first)
-    if first.unwrapped is (second := made()).unwrapped:
+    if first.unwrapped is (second := build_env()).unwrapped:
         return replace(player, loan=Loan(first)), vec_env
     first.close()
     second.close()

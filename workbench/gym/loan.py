@@ -38,7 +38,7 @@ class Loan:
 
     @contextmanager
     def borrowed(self) -> Iterator[None]:
-        """Afterwards, put back the wrappers, the random generator and the episode under way.
+        """Lend the environment, then restore its wrappers, its generator and its current episode.
 
         A simulator that keeps its state outside Python needs a `reset` before its next step.
         """
@@ -46,9 +46,11 @@ class Loan:
         saved = _Snapshot(layers)
         if not saved.add(vars(task)):  # half of its state put back would not fit the other half
             saved = _Snapshot(layers)
-            own = {name: getattr(task, name, None) for name in ("_np_random", "_np_random_seed")}
-            saved.add(own)
-            saved.undo.append(partial(vars(task).update, own))
+            generator = {
+                name: getattr(task, name, None) for name in ("_np_random", "_np_random_seed")
+            }
+            saved.add(generator)
+            saved.undo.append(partial(vars(task).update, generator))
         for wrapper in wrappers:
             saved.add(vars(wrapper))
         for layer, name, statistics in self._statistics:

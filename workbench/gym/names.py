@@ -9,19 +9,22 @@ from workbench.core.paths import packaged
 
 @cache
 def known_names(env: str, kind: str) -> list[str]:
-    """`kind` is "observation", "actions" or "attributes". It is empty for an unknown task."""
+    """Return a task's names of one `kind`: "observation", "actions" or "attributes".
+
+    The list is empty for an unknown task.
+    """
     tasks = read_toml(packaged("resources") / "gym-names.toml")
     name = re.sub(r"-v\d+( with max_episode_steps=\w+)?$", "", env)
     return list(tasks.get(name, {}).get(kind, []))
 
 
 def entry_names(env: str, count: int) -> list[str]:
-    """For each of the `count` numbers of the whole observation."""
+    """Return a name for each of the `count` numbers of the whole observation."""
     known = known_names(env, "observation")
     return known if len(known) == count else [f"observation_{entry}" for entry in range(count)]
 
 
 def action_names(env: str, count: int) -> list[str]:
-    """For each of `count` discrete actions; empty if we do not know them."""
+    """Return the names of `count` discrete actions, or an empty list if they are unknown."""
     known = known_names(env, "actions")
     return known if len(known) == count else []

@@ -17,7 +17,9 @@ _LARGEST_INPUT = 10  # in standard deviations
 
 
 class ActorCritic(nn.Module):
-    """A state is [episode, unit]: h, and for an LSTM then c. The actor reads h linearly.
+    """A recurrent actor-critic network, whose actor reads h linearly.
+
+    A state is [episode, unit]: h, and for an LSTM then c.
 
     Attributes:
         input_mean: [input], with `input_deviation`, standardises the inputs.
@@ -47,7 +49,7 @@ class ActorCritic(nn.Module):
         self.register_buffer("return_scale", torch.ones(1))
 
     def initialise(self, seed: int) -> None:
-        """Orthogonal weights, and an actor that starts with no preference."""
+        """Draw orthogonal weights, with an actor that starts with almost no preference."""
         generator = torch.Generator().manual_seed(seed)
         # With few inputs, the usual gain would leave the encoder almost silent, and learning slow.
         encoder_gain = max(self.hidden / self.encoder.in_features, 2) ** 0.5
@@ -62,21 +64,23 @@ class ActorCritic(nn.Module):
                     nn.init.orthogonal_(block, gain, generator)
 
     def first_state(self, episodes: int) -> Tensor:
+        """Return the zero state [episode, unit] with which episodes begin."""
         return torch.zeros(episodes, self.hidden * len(self.groups))
 
     def standardised(self, inputs: np.ndarray) -> Tensor:
+        """Return `inputs` [episode, input] as clipped z-scores."""
         scaled = (torch.from_numpy(inputs) - self.input_mean) / self.input_deviation
         return scaled.clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
 
     def unroll(self, inputs: Tensor, state: Tensor) -> Tensor:
-        """From standardised inputs [step, episode, input] to h [step, episode, unit]."""
+        """Return h [step, episode, unit] for standardised inputs [step, episode, input]."""
         parts = [part[None].contiguous() for part in state.split(self.hidden, dim=1)]
         first = tuple(parts) if len(parts) > 1 else parts[0]
         h: Tensor = self.rnn(self.encoder(inputs).relu(), first)[0]
         return h
 
     def step(self, inputs: Tensor, state: Tensor) -> Tensor:
-        """The next state. It is `unroll` for one step, by torch's cells, which start quicker."""
+        """Return the next state, as `unroll` would, but by torch's cells, which start quicker."""
         encoded = self.encoder(inputs).relu()
         (weights,) = self.rnn.all_weights
         if isinstance(self.rnn, nn.LSTM):
@@ -85,7 +89,7 @@ class ActorCritic(nn.Module):
         return cell(encoded, state, *weights)
 
     def value(self, h: Tensor) -> Tensor:
-        """From h [..., unit] to the critic's output [...]."""
+        """Return the critic's output [...] for h [..., unit]."""
         value: Tensor = self.critic(h)[..., 0]
         return value
 
@@ -103,11 +107,11 @@ class ActorCritic(nn.Module):
         return torch.stack([part.argmax(dim=1) for part in logits.split(self.choices, 1)], dim=1)
 
     def log_probabilities(self, h: Tensor) -> list[Tensor]:
-        """For each component of a discrete action: [episode, choice]."""
+        """Return log-probabilities [episode, choice] for each component of a discrete action."""
         return [logits.log_softmax(dim=1) for logits in self.actor(h).split(self.choices, dim=1)]
 
     def log_likelihood(self, h: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-        """log π of `actions` [row, component] as [row], and the policy's mean entropy."""
+        """Return log π [row] of `actions` [row, component], and the policy's mean entropy."""
         if not self.choices:
             normal = torch.distributions.Normal(self.actor(h), self.log_deviation.exp(), False)
             return normal.log_prob(actions).sum(dim=1), normal.entropy().sum(dim=1).mean()
@@ -117,11 +121,13 @@ class ActorCritic(nn.Module):
         return torch.cat(taken, dim=1).sum(dim=1), -(log_p.exp() * log_p).sum(dim=1).mean()
 
     def as_arrays(self) -> dict[str, np.ndarray]:
+        """Return copies of the weights and buffers, for a checkpoint."""
         return {
             f"weights/{name}": array.numpy().copy() for name, array in self.state_dict().items()
         }
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Load the weights and buffers that `as_arrays` saved."""
         self.load_state_dict(
             {name: torch.tensor(arrays[f"weights/{name}"]) for name in self.state_dict()}
         )

@@ -32,13 +32,13 @@ def with_noted_files(run: RunFolder, source: Source) -> Source:
 
 
 def note_files(run: RunFolder, source: Source, files: UserFiles) -> None:
-    """Note those of the files that have been read which the source does not list."""
-    found = source.with_files(files.digests)
-    if found.files != source.files:
+    """Note the files that the code has read and that the source does not list."""
+    extended = source.with_files(files.digests)
+    if extended.files != source.files:
         with suppress(OSError, WorkbenchError):  # then no analysis can be kept there either
-            extend_trust(run.path, source.code, found.code)
+            extend_trust(run.path, source.code, extended.code)
             analyses_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_whole(_note_of(run, source), _DIGESTS.dump_json(found.files))
+            write_whole(_note_of(run, source), _DIGESTS.dump_json(extended.files))
 
 
 def _note_of(run: RunFolder, source: Source) -> Path:

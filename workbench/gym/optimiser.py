@@ -14,7 +14,7 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 class Optimiser:
-    """Its state is a few tensors, which are changed in place.
+    """Muon for some matrices and Adam for the rest, with its state in a few named tensors.
 
     Args:
         network: Whose parameters it changes.
@@ -36,10 +36,11 @@ class Optimiser:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
+        """Update every parameter from its gradient, at the learning rate `rate`."""
         for name, weights in self._by_muon.items():
             assert weights.grad is not None
             momentum = self.state[f"first/{name}"].lerp_(weights.grad, 1 - _MOMENTUM)
-            direction = orthogonalised(weights.grad.lerp(momentum, _MOMENTUM))  # as Nesterov does
+            direction = orthogonalise(weights.grad.lerp(momentum, _MOMENTUM))  # as Nesterov does
             weights.sub_(direction, alpha=rate * _ADAM_STEP_SIZE * max(weights.shape) ** 0.5)
         adam(
             list(self._by_adam.values()),
@@ -59,10 +60,10 @@ class Optimiser:
         )
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with all its singular values near 1, by five Newton-Schulz iterations."""
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Return the matrix with all its singular values near 1, by five Newton-Schulz iterations."""
     if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+        return orthogonalise(matrix.T).T
     a, b, c = _NEWTON_SCHULZ
     x: Tensor = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):

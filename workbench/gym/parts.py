@@ -49,7 +49,7 @@ class GymScoring(Scoring):
         return {"curve": "saved episodes" if self.run.config.origin else "training episodes"}
 
     def arm_settings(self) -> tuple[Settings, str]:
-        """We know nothing of how a user's agents were trained, so only names make them seeds."""
+        """Group runs that were not trained here as seeds only if their names say so."""
         is_seed = self.run.config.origin is None or seed_in_name(self.run.path) is not None
         return self.run.config, "" if is_seed else str(self.run.path)
 
@@ -64,7 +64,9 @@ class GymBrowser(Browser):
 
     def pages_of(self) -> Sequence[Page]:
         kept = {view.name for view in self.run.study.views} - views_lacking(self.run)
-        return [shown for page in self.run.study.pages if (shown := page.with_only(kept)).centre]
+        return [
+            trimmed for page in self.run.study.pages if (trimmed := page.with_only(kept)).centre
+        ]
 
     def discrete_actions(self) -> Sequence[str]:
         taken = saved_episodes(self.run, None).episode(0).steps.get("action")
@@ -102,7 +104,7 @@ class GymWording(Wording):
 
 
 class GymLabSetup(LabSetup):
-    """The neurons and signals are those of the saved episodes. Playing needs the user's code."""
+    """Takes the neurons and signals from the saved episodes. Playing needs the user's code."""
 
     run: GymRun
     has_own_signals = True
@@ -122,7 +124,10 @@ class GymLabSetup(LabSetup):
         return saved_episodes(self.run, checkpoint).signals
 
     def probe_data(self, checkpoint: int) -> ProbeData:
-        """From the saved episodes, which alone have the user's signals. Code is optional."""
+        """Return the rows to probe, from the saved episodes, which alone have the user's signals.
+
+        If the user's code can run, the memoryless and untrained networks are added as controls.
+        """
         self.units()
         if not (targets := self.targets(checkpoint)):
             raise WorkbenchError(
@@ -132,9 +137,11 @@ class GymLabSetup(LabSetup):
         saved = saved_episodes(self.run, checkpoint)
         for with_first in (True, False) if checkpoint and 0 in self.run.checkpoints() else (False,):
             with suppress(WorkbenchError):  # its code is unknown, is not trusted, or has changed
-                own = runner.runner_of(self.run, checkpoint).activity_without_memory(MOST_EPISODES)
+                memoryless = runner.runner_of(self.run, checkpoint).activity_without_memory(
+                    MOST_EPISODES
+                )
                 first = None
                 if with_first:
                     first = runner.runner_of(self.run, 0).activity_in(saved, MOST_EPISODES)
-                return probe_data_of(saved, targets, own, first)
+                return probe_data_of(saved, targets, memoryless, first)
         return probe_data_of(saved, targets)

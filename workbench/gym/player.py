@@ -63,28 +63,30 @@ class Player:
                 yield
 
     def make_env(self, render: bool = False) -> Env:
+        """Make the environment, with its attributes set and any frame stack around it."""
         factory = partial(LeftOpen, self.loan.env) if self.loan else self.factory
-        with working_in(self.folder):
+        with working_directory(self.folder):
             env = make_env(self.task, factory, render, self.arguments)
         for name, value in self.attributes.items():
             setattr(env.unwrapped, name, value)
         return VecFrameStack(env, self.stacking) if self.stacking else env
 
     def runner(self, render: bool = False, with_outputs: bool = True) -> GymRunner:
-        """Without outputs, a policy may save the work of computing them."""
+        """Make a runner. With `with_outputs` false, the policy may skip computing its outputs."""
         policy: Any = self.policy
         if not with_outputs and hasattr(policy, "without_outputs"):
             policy = policy.without_outputs()
         return GymRunner(lambda: self.make_env(render), policy, sample=self.task.samples)
 
     def as_saved(self, episode: Episodes) -> Episodes:
-        """A trained policy's hidden entries are taken out of the observation."""
+        """Return the episode as it is saved: without hidden entries in its observation."""
         as_seen: Callable[[Episodes], Episodes] | None = getattr(self.policy, "as_seen", None)
         return as_seen(episode) if as_seen else episode
 
 
 @contextmanager
-def working_in(folder: str) -> Iterator[None]:
+def working_directory(folder: str) -> Iterator[None]:
+    """Make `folder` the working directory within the block, if it exists."""
     path = os.path.expanduser(folder)
     if os.path.isdir(path) and not os.path.samefile(path, os.curdir):
         with chdir(path):

@@ -25,10 +25,10 @@ _LEAST_RATE_SHARE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """Each tensor is [step, episode, ...].
+    """The experience of one update. Each tensor is [step, episode, ...].
 
     Attributes:
-        inputs: Standardised.
+        inputs: The standardised inputs.
         states: The state before each step's update.
         ends: Whether the episode ended with this step.
     """
@@ -48,7 +48,7 @@ class PPO:
     Attributes:
         updates: How many have been made.
         state: [episode, unit] of the episodes that are under way.
-        recent_returns: Of the last 50 training episodes, with NaN while there are fewer.
+        recent_returns: The last 50 training episodes' returns, with NaN while there are fewer.
     """
 
     def __init__(self, config: TrainedConfig, coding: Coding, seed: int) -> None:
@@ -79,7 +79,7 @@ class PPO:
         losses = []
         for _ in range(settings.epochs):
             for batch in np.array_split(rng.permutation(settings.environments), settings.batches):
-                losses.append(self._descend(rollout, torch.from_numpy(batch), rate))
+                losses.append(self._update_policy(rollout, torch.from_numpy(batch), rate))
         self.updates += 1
         if not np.isfinite(losses).all():
             raise WorkbenchError(
@@ -163,10 +163,12 @@ class PPO:
         self.network.input_deviation[:] = torch.from_numpy(deviation)
         self.network.return_scale[:] = float(_deviation(self._return_moments))
 
-    def _descend(self, rollout: Rollout, batch: Tensor, rate: float) -> tuple[float, float, float]:
-        """One gradient step on the episodes `batch` of the rollout."""
+    def _update_policy(
+        self, rollout: Rollout, batch: Tensor, rate: float
+    ) -> tuple[float, float, float]:
+        """Take one gradient step on the episodes `batch`. Return the value loss, entropy and KL."""
         settings, network = self.config.ppo, self.network
-        h = replayed(
+        h = recompute_hidden(
             network, rollout.inputs[:, batch], rollout.states[0, batch], rollout.ends[:, batch]
         )
         actions, old_log_likelihoods, advantages, returns = (
@@ -193,8 +195,8 @@ class PPO:
         self._optimiser.step(rate)
         return value_loss.item(), entropy.item(), (ratio - 1 - log_ratio).mean().item()
 
-    def _carried(self) -> dict[str, np.ndarray]:
-        """Views of all the arrays that resuming needs, besides the weights."""
+    def _resumable_arrays(self) -> dict[str, np.ndarray]:
+        """Return views of all the arrays that resuming needs, besides the weights."""
         arrays = {
             "state": self.state.numpy(),
             "recent_returns": self.recent_returns,
@@ -208,21 +210,25 @@ class PPO:
         return {f"learner/{name}": array for name, array in arrays.items()}
 
     def as_arrays(self) -> dict[str, np.ndarray]:
-        carried = {name: array.copy() for name, array in self._carried().items()}
+        """Return a copy of all that training needs to resume, apart from the episodes under way."""
+        carried = {name: array.copy() for name, array in self._resumable_arrays().items()}
         counts = {"learner/updates": np.array([self.updates])}
         return self.network.as_arrays() | self.coding.as_arrays() | carried | counts
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Restore the state that `as_arrays` saved."""
         self.network.load_arrays(arrays)
         self.updates = int(arrays["learner/updates"][0])
-        for name, array in self._carried().items():
+        for name, array in self._resumable_arrays().items():
             array[...] = arrays[name]
 
 
 def generalised_advantages(
     rewards: Tensor, values: Tensor, ends: Tensor, discount: float, gae_lambda: float
 ) -> Tensor:
-    """Â(t) = δ(t) + γλ Â(t + 1), where δ(t) = r(t) + γ V(t + 1) − V(t), within each episode.
+    """Return the generalised advantage estimates (GAE) of a rollout.
+
+    Â(t) = δ(t) + γλ Â(t + 1), where δ(t) = r(t) + γ V(t + 1) − V(t), within each episode.
 
     Args:
         rewards: [step, episode]
@@ -241,7 +247,9 @@ def generalised_advantages(
     return advantages
 
 
-def replayed(network: ActorCritic, inputs: Tensor, first_states: Tensor, ends: Tensor) -> Tensor:
+def recompute_hidden(
+    network: ActorCritic, inputs: Tensor, first_states: Tensor, ends: Tensor
+) -> Tensor:
     """Compute h again, with gradients, as [step × episode, unit].
 
     The rollout is split where episodes end, and the pieces are padded to one length. torch's
@@ -269,6 +277,6 @@ def replayed(network: ActorCritic, inputs: Tensor, first_states: Tensor, ends: T
 
 
 def _deviation(moments: np.ndarray) -> np.ndarray:
-    """From the mean and the mean square. What has not varied yet is left at its own scale."""
+    """Return the standard deviation from the mean and mean square, or 1 where nothing varied."""
     variance = moments[1] - moments[0] ** 2
     return np.sqrt(np.where(variance > 1e-12 * np.maximum(moments[1], 1e-6), variance, 1))

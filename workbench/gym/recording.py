@@ -78,7 +78,7 @@ class Recording(NamedTuple):
 
 
 def record(request: RecordingRequest, report: Callable[[int, int], object]) -> Recording:
-    """Run the user's code in this process. Nothing is left of a recording that fails.
+    """Record a policy, by running the user's code in this process. A failure leaves nothing.
 
     Args:
         request: What to record.
@@ -106,7 +106,7 @@ def record(request: RecordingRequest, report: Callable[[int, int], object]) -> R
         steps = getattr(player.policy, "steps_trained", None)
 
     config = _config_for(player, counts_steps=steps is not None)
-    with _writing(request.out, config, earlier, request.seed) as run:
+    with _open_for_writing(request.out, config, earlier, request.seed) as run:
         number = _next_checkpoint(run, steps, request.checkpoint is not None, units)
         require_sound_policy(player, request.seed)
         if not player.loan:
@@ -142,7 +142,7 @@ def _with_signals(player: Player, signals: Signals | str) -> tuple[Player, Signa
 
 
 def _config_for(player: Player, counts_steps: bool) -> GymConfig:
-    """The run's settings, with a label in place of the task's name."""
+    """Return the run's settings, with a label in place of the task's name."""
     unlimited = replace(player, task=player.task.model_copy(update={"max_steps": 0}))
     with unlimited.running(), unlimited.make_env() as env:
         label, functions = label_of(env), functions_of(env)
@@ -153,7 +153,7 @@ def _config_for(player: Player, counts_steps: bool) -> GymConfig:
 
 
 def as_source(given: object) -> str:
-    """The text that names it, or "" if it is a live object."""
+    """Return the text that names a policy or an environment, or "" for a live object."""
     if isinstance(given, RunFolder):
         return str(given.path)
     if not isinstance(given, str | PathLike):
@@ -165,7 +165,10 @@ def as_source(given: object) -> str:
 
 @contextmanager
 def new_run(out: Path, config: GymConfig, seed: int) -> Iterator[RunWriter]:
-    """A run that appears in `out` only once it is whole. In a folder seed-N, its seed is N."""
+    """Yield a new run, which appears in `out` only once it is whole.
+
+    In a folder named seed-N, its seed is N.
+    """
     named = re.fullmatch(r"seed-(\d{1,9})", out.name)
     own_seed = int(named[1]) if named else checked_seed(int(seed))
     with (
@@ -187,7 +190,7 @@ def _earlier_config(out: Path) -> GymConfig | None:
 
 
 @contextmanager
-def _writing(
+def _open_for_writing(
     out: Path, config: GymConfig, earlier: GymConfig | None, seed: int
 ) -> Iterator[RunWriter]:
     if earlier is None:

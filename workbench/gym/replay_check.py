@@ -68,7 +68,7 @@ def require_independent_episodes(player: Player, seed: int) -> None:
 
 
 def difference(player: Player, episode: Episodes, most_steps: int, of_policy: bool) -> str:
-    """In words, how playing a saved episode again departs from it; empty if it does not.
+    """Replay a saved episode, and say how it differs, or return "" if it does not.
 
     The task is given the saved actions, so that rounding cannot snowball. Without `of_policy`,
     only the observations and the rewards are compared.

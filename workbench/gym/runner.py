@@ -44,10 +44,12 @@ _LONG_EPISODE, _EPISODES_IF_LONG = 100, 100
 
 
 def saved_episodes(run: GymRun, checkpoint: int | None) -> EpisodesInParts:
+    """Return the episodes that were saved with a checkpoint, without their frames."""
     return EpisodesInParts.of(run.episodes_without_frames(checkpoint))
 
 
 def source_of(run: GymRun, checkpoint: int) -> Source:
+    """Return where a checkpoint's policy and task come from, with any files noted since."""
     source = read_source(run, checkpoint if run.config.origin else 0)  # a trained run has one task
     if not run.config.origin:
         source = source.model_copy(update={"policy": "", "env": source.env or run.config.task.env})
@@ -102,6 +104,7 @@ def _usual_episodes(saved: Episodes) -> int:
 
 
 def access(run: GymRun, checkpoint: int) -> Hashable:
+    """Return a key for cached results, which changes with the user's code and the episode count."""
     return _code_of(run, checkpoint), os.environ.get(EPISODES_VARIABLE)
 
 
@@ -170,7 +173,7 @@ class SavedRunner(Runner):
             return runner.play_with_memory_of(starts, donors, averaged)
 
     def other_starts(self, count: int) -> Starts:
-        """The first held-out seeds that are neither the lab's nor those of saved episodes."""
+        """Return the first held-out seeds that neither the lab nor the saved episodes use."""
         used = np.r_[self.lab_starts, self._saved.episodes.get("seed", [])]
         seeds = FIRST_HELD_OUT_SEED + np.arange(len(used) + count)
         return np.asarray(seeds[~np.isin(seeds, used)][:count])
@@ -212,18 +215,22 @@ class SavedRunner(Runner):
             batch = range(first, min(first + at_once, count))
             actions = [saved.episode(index).steps["action"] for index in batch]
             with self._playing() as runner:
-                found = list(runner.activity_along(saved.episodes["seed"][batch], actions, means))
-            yield from found
+                activities = list(
+                    runner.activity_along(saved.episodes["seed"][batch], actions, means)
+                )
+            yield from activities
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         with self._playing() as runner:
-            found = runner.dynamics_from(self.steering_episodes, start, step)
-        return replace(found, update=self._changed_player.running()(found.update))
+            dynamics = runner.dynamics_from(self.steering_episodes, start, step)
+        return replace(dynamics, update=self._changed_player.running()(dynamics.update))
 
     def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
         with self._playing() as runner:
-            found = runner.moments(starts, event, step, edits)
-        return replace(found, action=found.action and self._changed_player.running()(found.action))
+            moments = runner.moments(starts, event, step, edits)
+        return replace(
+            moments, action=moments.action and self._changed_player.running()(moments.action)
+        )
 
     @contextmanager
     def _playing(self, with_outputs: bool = False) -> Iterator[GymRunner]:
@@ -237,7 +244,7 @@ class SavedRunner(Runner):
         self.note_files(player)
 
     def note_files(self, player: Player) -> None:
-        """Call this after playing, since code can import a file at any step."""
+        """Note any new files that the user's code has read. Call this after playing."""
         if player.files and len(player.files.digests) != self._noted:
             note_files(self._run, source_of(self._run, self._checkpoint), player.files)
             self._noted = len(player.files.digests)
@@ -247,14 +254,14 @@ class SavedRunner(Runner):
         return changed_player(self._checked_player, self._run.config, self._changes)
 
     def player(self) -> Player:
-        """The policy and the task, once they have repeated saved episodes."""
+        """Return the policy and the task, after checking that they repeat saved episodes."""
         if self._checkpoint in self._run.live:  # its training may have gone on since
             self._require_same(self._checked_player, _QUICK_CHECK_STEPS)
         return self._checked_player
 
     @cached_property
     def neuron_means(self) -> np.ndarray:
-        """[neuron], over all steps of the saved episodes."""
+        """Each neuron's mean [neuron] over all steps of the saved episodes."""
         return self._saved.index["units/mean"]
 
     @cached_property
@@ -269,8 +276,8 @@ class SavedRunner(Runner):
         if checkpoint in run.live:
             player: Player = run.live[checkpoint]
         else:
-            own = None if run.config.origin else trained_policy(run, checkpoint)
-            player = load_player(source_of(run, checkpoint), run.config.task, own)
+            policy = None if run.config.origin else trained_policy(run, checkpoint)
+            player = load_player(source_of(run, checkpoint), run.config.task, policy)
         try:
             if run.config.origin and checkpoint not in run.live:
                 require_sound_policy(player, int(self._saved.episodes["seed"][0]))
@@ -306,7 +313,7 @@ def play_episode(
 
 
 def runner_of(run: GymRun, checkpoint: int) -> SavedRunner:
-    """`run.runner(checkpoint)`, with the type that it has in this study."""
+    """Return `run.runner(checkpoint)`, typed as a `SavedRunner`."""
     runner = run.runner(checkpoint)
     assert isinstance(runner, SavedRunner)
     return runner

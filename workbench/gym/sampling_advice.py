@@ -18,7 +18,7 @@ def sampling_advice(player: Player, recorded: Episodes) -> str:
     """Play the first recorded seeds by sampling, and return a sentence if that is clearly better.
 
     Args:
-        player: One that does not sample.
+        player: A player that does not sample.
         recorded: Its episodes, which need no steps.
     """
     count = np.clip(len(recorded), _FEWEST_EPISODES, _MOST_EPISODES)

@@ -34,20 +34,22 @@ class Film:
 
     @property
     def frame_count(self) -> int:
+        """The number of frames so far."""
         return len(self._packed)
 
     def add_frame(self, frame: np.ndarray) -> None:
+        """Compress and append a frame [row, column, RGB]."""
         self._shape = frame.shape
         self._packed.append(zlib.compress(frame.tobytes(), 1))
 
     def frame(self, step: int) -> np.ndarray:
-        """[row, column, RGB]"""
+        """Return the frame of a step, as [row, column, RGB]."""
         return np.frombuffer(zlib.decompress(self._packed[step]), np.uint8).reshape(self._shape)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FilmedEpisode(Episodes):
-    """One that was played on demand.
+    """An episode that was played on demand, with its frames.
 
     Attributes:
         remark: Why its film is short, if it is.
@@ -94,7 +96,7 @@ class _Camera:
 
 @contextmanager
 def _without_screen() -> Iterator[None]:
-    """pygame, which draws Gymnasium's own tasks, would look for a screen and complain."""
+    """Give SDL dummy drivers, or pygame would look for a screen and complain."""
     added = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
     os.environ.update(dict.fromkeys(added, "dummy"))
     try:
@@ -141,7 +143,7 @@ def play_and_save(
 
 
 def play_and_film(player: Player, seed: int, edits: Edits, renders: bool) -> FilmedEpisode:
-    """One episode with the rows of a saved one, but for the signals that the user's code gave."""
+    """Play and film one episode. It has a saved episode's columns, except the user's signals."""
     film = Film()
     camera = _Camera(film)
     recorder = Recorder(watch=camera if renders else None)
@@ -161,7 +163,7 @@ def play_and_film(player: Player, seed: int, edits: Edits, renders: bool) -> Fil
 
 
 def weights_as_arrays(policy: Policy) -> Arrays:
-    """For a checkpoint. A policy's `weights` count only if they are a dict of arrays."""
+    """Return a policy's `weights` for a checkpoint, if they are a dict of arrays."""
     weights = getattr(policy, "weights", None)
     return {
         f"weights/{as_name(name)}": np.atleast_1d(array)
@@ -171,7 +173,7 @@ def weights_as_arrays(policy: Policy) -> Arrays:
 
 
 def connections_as_arrays(policy: Policy) -> Arrays:
-    """For a checkpoint, so that the window can draw them without running the policy's code."""
+    """Return a policy's connections for a checkpoint, so that drawing them runs no user code."""
     arrays: Arrays = {}
     for index, connection in enumerate(getattr(policy, "connections", ())):
         weights = policy.weights  # type: ignore[attr-defined]
@@ -185,7 +187,7 @@ def connections_as_arrays(policy: Policy) -> Arrays:
 
 
 def saved_connections(checkpoint: Mapping[str, np.ndarray]) -> tuple[list[Connection], Arrays]:
-    """The connections that `connections_as_arrays` saved, and the weights that they name."""
+    """Return the connections that `connections_as_arrays` saved, and the weights that they name."""
     connections: list[Connection] = []
     weights: Arrays = {}
     while f"{(prefix := f'connections/{len(connections)}')}/names" in checkpoint:

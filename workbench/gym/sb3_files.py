@@ -42,12 +42,12 @@ _MUST_NORMALISE = (
 
 
 def is_model(policy: object) -> bool:
-    """Whether it is one of Stable-Baselines3's algorithms, which this does not import."""
+    """Whether `policy` is a Stable-Baselines3 algorithm. This does not import that package."""
     return any(kind.__name__ == "BaseAlgorithm" for kind in type(policy).__mro__)
 
 
 def normalisation_of(path: Path, zoo: ZooSettings) -> str:
-    """The file with a saved model's `VecNormalize` statistics, or "none" if it needs none.
+    """Return the file of a saved model's `VecNormalize` statistics, or "none" if it needs none.
 
     An on-policy model says whether it was trained with them. An off-policy one does not.
     """
@@ -57,32 +57,33 @@ def normalisation_of(path: Path, zoo: ZooSettings) -> str:
         return NO_NORMALISATION
     # CheckpointCallback's name for it comes first. RL Zoo's is in a folder beside the model.
     stem = re.sub(r"(_\d+_steps)?$", r"_vecnormalize\1", path.stem, count=1)
-    if (own := path.with_name(f"{stem}.pkl")).is_file():
-        return str(own)
-    found = [
+    if (namesake := path.with_name(f"{stem}.pkl")).is_file():
+        return str(namesake)
+    candidates = [
         file
         for file in (*path.parent.glob("*.pkl"), *path.parent.glob("*/*.pkl"))
         if re.fullmatch(r"(?i)vec_?normali[sz]e", file.stem)
         and (file.parent == path.parent or not any(file.parent.glob("*.zip")))
     ]
-    if not found and can_tell:
+    if not candidates and can_tell:
         nowhere = "No vecnormalize.pkl lies beside it."
         raise WorkbenchError(_MUST_NORMALISE.format(model=path, found=nowhere))
-    if not found and zoo.is_unnormalised:
+    if not candidates and zoo.is_unnormalised:
         return NO_NORMALISATION
-    if not found:
+    if not candidates:
         raise WorkbenchError(CANNOT_TELL.format(model=path))
     is_alone = len(list(path.parent.glob("*.zip"))) == 1
-    is_its_own = found[0].parent != path.parent or (is_alone and can_tell)
-    if len(found) > 1 or not is_its_own:
+    is_its_own = candidates[0].parent != path.parent or (is_alone and can_tell)
+    if len(candidates) > 1 or not is_its_own:
         raise WorkbenchError(
-            f"We cannot tell whether {' or '.join(map(str, found))} belongs to {path.name}. "
+            f"We cannot tell whether {' or '.join(map(str, candidates))} belongs to {path.name}. "
             f"Give the file as the normalisation, or {NO_NORMALISATION}"
         )
-    return str(found[0])
+    return str(candidates[0])
 
 
 def load_model(path: Path) -> Any:
+    """Load a Stable-Baselines3 archive on the CPU, with the algorithm that its settings imply."""
     saved = _description(path)
     require_no_masks(saved.get("policy_class"))
     algorithm = next((name for key, name in _ALGORITHMS.items() if key in saved), None)
@@ -110,10 +111,10 @@ def load_model(path: Path) -> Any:
 
 
 def normaliser_for(model: Any, normalisation: str) -> Any:
-    """The `VecNormalize` to apply, or None.
+    """Return the `VecNormalize` to apply to a model's observations, or None.
 
     Args:
-        model: A loaded one.
+        model: A loaded model.
         normalisation: Its file, or "none". If empty, the model's own is taken.
     """
     if normalisation == NO_NORMALISATION:
@@ -136,7 +137,7 @@ def normaliser_for(model: Any, normalisation: str) -> Any:
 
 
 def require_no_masks(description: object) -> None:
-    """`description` is a policy's class, or what an archive says of it."""
+    """Refuse MaskablePPO. `description` is a policy's class, or what an archive says of it."""
     if "sb3_contrib.common.maskable" in str(description):
         raise WorkbenchError(
             "MaskablePPO is not supported, since it would play without its masks. Put the mask "
@@ -145,7 +146,7 @@ def require_no_masks(description: object) -> None:
 
 
 def _description(path: Path) -> dict[str, Any]:
-    """The JSON in the archive. Its pickles stay as text."""
+    """Return the JSON in a model's archive. Its pickles stay as text."""
     with archives.open_archive(path) as archive:
         if "data" not in archive.namelist():
             raise WorkbenchError(f"{path} is a zip archive, but no Stable-Baselines3 model")

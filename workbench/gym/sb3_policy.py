@@ -49,7 +49,7 @@ class SB3Policy:
         """Return the distribution, or for a model that has none, such as DQN, the actions."""
         with torch.no_grad(), self._eval_mode:
             if (distribution := self._distribution(observations, state)) is not None:
-                return _converted(distribution).then(self._in_action_space)
+                return _convert_distribution(distribution).then(self._in_action_space)
             actions = self._policy._predict(self._tensors(observations), deterministic=True)
         return self._in_action_space(actions.cpu().numpy())
 
@@ -100,7 +100,7 @@ class RecurrentSB3Policy(SB3Policy):
 
     @property
     def _critic_groups(self) -> list[str]:
-        """The critic's own LSTM takes half the time, so it runs only if its value is wanted."""
+        """The groups of the critic's LSTM. It takes half the time, so it runs only for a value."""
         is_run = self._policy.lstm_critic is not None and self._value_scale is not None
         return [f"_{name}" for name in self._actor_groups if is_run]
 
@@ -131,7 +131,7 @@ class RecurrentSB3Policy(SB3Policy):
         return policy.value_net(policy.mlp_extractor.forward_critic(latent))
 
     def _features(self, observations: Observations) -> Any:
-        """The actor's and the critic's."""
+        """Return the actor's features and the critic's."""
         features = self._policy.extract_features(self._tensors(observations))
         return (features, features) if self._policy.share_features_extractor else features
 
@@ -144,8 +144,8 @@ class RecurrentSB3Policy(SB3Policy):
         return torch.as_tensor(array, dtype=torch.float32, device=self._policy.device)
 
 
-def _converted(distribution: Any) -> ActionDistribution:
-    """SB3 wraps torch's distributions, and applies any tanh itself."""
+def _convert_distribution(distribution: Any) -> ActionDistribution:
+    """Convert an SB3 distribution, which wraps one of torch's and applies any tanh itself."""
     is_squashed = isinstance(distribution, SquashedDiagGaussianDistribution)
     if is_squashed or getattr(distribution, "bijector", None):
         return from_torch(TransformedDistribution(distribution.distribution, TanhTransform()))

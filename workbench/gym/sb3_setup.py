@@ -108,8 +108,8 @@ def _value_scale(model: Any, normaliser: Any) -> float | None:
         and buffer.rewards[-1].shape == normaliser.old_reward.shape
     ):
         # Training's last rewards are still there, both as the task gave them and as they were used.
-        used, own = buffer.rewards[-1], normaliser.old_reward
-        fitting = [s for s in (1.0, scale) if np.isclose(used * s, own)[own != 0].any()]
+        used, unscaled = buffer.rewards[-1], normaliser.old_reward
+        fitting = [s for s in (1.0, scale) if np.isclose(used * s, unscaled)[unscaled != 0].any()]
         if len(fitting) == 1:
             return fitting[0]
     return 1.0 if normaliser.training else None
@@ -134,7 +134,10 @@ def _require_fit(policy: Any, env: Env) -> None:
 
 
 def _observes(trained: Any, given: Any) -> bool:
-    """SB3 puts an image's channels first, so only the sizes of the two spaces must agree."""
+    """Whether a model of the space `trained` can take observations of the space `given`.
+
+    SB3 puts an image's channels first, so only the sizes must agree.
+    """
     theirs = dict(array_spaces(given))
     return all(
         name in theirs and _sizes(theirs[name]) == _sizes(part)
@@ -143,7 +146,7 @@ def _observes(trained: Any, given: Any) -> bool:
 
 
 def _sizes(space: Any) -> object:
-    """What a network for this space depends on."""
+    """Return a space's kind and sizes, which are all that a network depends on."""
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return "discrete", np.ravel(getattr(space, "nvec", getattr(space, "n", 0))).tolist()
     return "numbers", sorted(space.shape)

@@ -23,7 +23,9 @@ from workbench.store.manifest import MANIFEST
 
 
 class Source(BaseModel):
-    """Paths are full, with ~ for the home folder. An empty text stands for a live object.
+    """Where a checkpoint's policy and task came from.
+
+    Paths are full, with ~ for the home folder. An empty text stands for a live object.
 
     Attributes:
         policy: "file.py:function", a Stable-Baselines3 archive, or a trained gym run's run.json.
@@ -47,7 +49,7 @@ class Source(BaseModel):
 
     @classmethod
     def given(cls, policy: str, env: str, normalisation: str, run_folder: Path) -> "Source":
-        """From what a user typed. A saved model's normalisation is looked for beside it."""
+        """Make a source from what a user typed. A model's normalisation is looked for beside it."""
         if policy.lower().endswith(".py"):
             raise WorkbenchError(f"Name the function too, as in {policy}:make_policy")
         for name in (policy, env):
@@ -76,22 +78,23 @@ class Source(BaseModel):
 
     @property
     def names_files(self) -> bool:
+        """Whether the policy, the task or the normalisation is in a file."""
         return any(item.file for item in self.named_code)
 
     @property
     def named_code(self) -> list[Code]:
-        """What it names that would run code."""
+        """The code that the policy, the task and the normalisation name directly."""
         names = [self.policy, self.env if names_code(self.env) else "", self.normalisation]
         wanted = [name for name in names if name not in ("", sb3_files.NO_NORMALISATION)]
         return [Code(name, _file_of(name)) for name in dict.fromkeys(wanted)]
 
     @property
     def code(self) -> list[Code]:
-        """All that playing with it is known to run or read."""
+        """All the code and files that playing is known to run or read."""
         return [*self.named_code, *(item for item in self._further_code if item.digest())]
 
     def with_files(self, digests: Mapping[Path, str]) -> "Source":
-        """Return it with these files too. One that it has already keeps its hash."""
+        """Return the source with these files too. A file that it has already keeps its hash."""
         known = {
             item.file.resolve() for item in (*self.named_code, *self._further_code) if item.file
         }
@@ -99,13 +102,13 @@ class Source(BaseModel):
         return self.model_copy(update={"files": self.files | new})
 
     def stamped(self) -> "Source":
-        """With the hashes of its files as they are now."""
+        """Return the source with the hashes of its files as they are now."""
         files = {item.name: item.digest() for item in self._further_code if item.digest()}
         return self.model_copy(update={"digest": self._named_digest, "files": files})
 
     @property
     def edited(self) -> list[str]:
-        """The names of the files that have changed. Those that it names share one hash."""
+        """The names of the files that have changed. Directly named files share one hash."""
         is_same = self.digest in ("", self._named_digest)
         named = [] if is_same else [item for item in self.named_code if item.file]
         further = [item for item in self._further_code if item.digest() != self.files[item.name]]
@@ -121,7 +124,7 @@ class Source(BaseModel):
         return hashlib.sha256(digests.encode()).hexdigest()[:16] if digests else ""
 
     def moved_with(self, run_folder: Path) -> "Source":
-        """A file that has gone is taken to have moved together with the run."""
+        """Return the source with its missing files looked for beside the run's new folder."""
 
         def moved(path: str) -> str:
             old = os.path.expanduser(path)
@@ -151,10 +154,12 @@ def read_source(run: RunFolder, checkpoint: int) -> Source:
 
 
 def read_sources(run: RunFolder) -> dict[int, Source]:
+    """Return each checkpoint's source."""
     return {checkpoint: read_source(run, checkpoint) for checkpoint in _as_saved(run)}
 
 
 def write_sources(run: RunFolder, sources: Mapping[int, Source]) -> None:
+    """Write each checkpoint's source to the run's sources.json."""
     write_whole(run.path / SOURCES, _BY_CHECKPOINT.dump_json(dict(sources), indent=2) + b"\n")
 
 
@@ -171,7 +176,7 @@ def _read(path: Path) -> dict[int, Source]:
 
 
 def _file_of(name: str) -> Path | None:
-    """None for a Gymnasium id. A full path begins with /, ~ or a drive."""
+    """Return the file that a name refers to, or None for a Gymnasium id."""
     if parts := split_source(name):
         return parts[0]
     is_path = name.startswith("~") or os.path.isabs(name) or name.lower().endswith((".zip", ".pkl"))

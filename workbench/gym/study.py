@@ -33,7 +33,7 @@ def _warnings(run: GymRun) -> list[str]:
 
 
 class GymStudy(Study[GymConfig]):
-    """Its runs are trained here by recurrent PPO, recorded from a user's policy, or imported."""
+    """The study of any Gymnasium task. Its runs are trained by PPO, recorded or imported."""
 
     name = GYM
     config_type = GymConfig

@@ -28,11 +28,17 @@ def label_of(env: Env) -> str:
     changes = []
     for wrapper in wrappers:
         if (name := type(wrapper).__name__) not in _NEUTRAL:
-            arguments = [] if name in _ONLY_WATCHING else _listed(*_arguments_of(wrapper))
+            arguments = (
+                [] if name in _ONLY_WATCHING else _changed_arguments(*_arguments_of(wrapper))
+            )
             arguments += [f"n_stack={wrapper.n_stack}"] if name == "VecFrameStack" else []
             changes.append(f"{name}({', '.join(arguments)})" if arguments else name)
-    changes += _listed(task.spec.kwargs, usual.kwargs) if usual else _listed(*_arguments_of(task))
-    changes += _listed(*_attributes_set(task)) if usual else []
+    changes += (
+        _changed_arguments(task.spec.kwargs, usual.kwargs)
+        if usual
+        else _changed_arguments(*_arguments_of(task))
+    )
+    changes += _changed_arguments(*_attributes_set(task)) if usual else []
     limits = [layer._max_episode_steps for layer in wrappers if isinstance(layer, TimeLimit)]
     if (limit := min(limits, default=None)) != (usual.max_episode_steps if usual else None):
         changes.append(f"max_episode_steps={limit}")
@@ -44,7 +50,7 @@ def functions_of(env: Env) -> str:
     """Return a hash of the functions that a task or its wrappers were given, or "" if none was."""
     given = [value for layer in layers_of(env) for value in _arguments_of(layer)[0].values()]
     described = [_function_text(value) for value in given if _is_function(value)]
-    return _hashed(repr(described)) if described else ""
+    return _short_hash(repr(described)) if described else ""
 
 
 def _arguments_of(layer: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
@@ -86,7 +92,7 @@ def _attributes_set(task: Env) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
     return {name: constants[name] for name in new}, new
 
 
-def _listed(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
+def _changed_arguments(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
     listed = []
     for name, value in given.items():
         text, default = _as_text(value), defaults.get(name)
@@ -94,7 +100,9 @@ def _listed(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
         is_default = value == default if is_number else text == _as_text(default)
         if text is not None and not is_default and name != "render_mode":
             is_short = isinstance(value, str) or (len(text) <= _LONGEST_VALUE and ":" not in text)
-            listed.append(f"{name}={text if is_short and text.isprintable() else _hashed(text)}")
+            listed.append(
+                f"{name}={text if is_short and text.isprintable() else _short_hash(text)}"
+            )
     return listed
 
 
@@ -138,5 +146,5 @@ def _function_text(function: Any) -> object:
     return _function_text(function.__code__), _as_text([function.__defaults__, settings])
 
 
-def _hashed(text: str) -> str:
+def _short_hash(text: str) -> str:
     return f"#{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """It does not import torch, so load the policy first."""
+    """Limit torch to one thread within the block. Load the policy first: this imports no torch."""
     if (torch := sys.modules.get("torch")) is None:
         yield
         return

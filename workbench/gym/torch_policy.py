@@ -28,7 +28,7 @@ class _TorchFunctions:
     """
 
     def __init__(self, first_state: FirstState, functions: list[Any], model: object = None) -> None:
-        self._first = first_state if callable(first_state) else partial(_repeated, first_state)
+        self._first = first_state if callable(first_state) else partial(_repeat_state, first_state)
         with torch.no_grad():
             one = self._first(1)
             self._layout = StateLayout(one, self._first(2))
@@ -54,18 +54,20 @@ class _TorchFunctions:
     ) -> Any:
         seen = mapped(self._to_tensor, observations)
         types = iter(self._types)
-        own = self._layout.to_nest(state, lambda array: torch.from_numpy(array).to(*next(types)))
+        nested_state = self._layout.to_nest(
+            state, lambda array: torch.from_numpy(array).to(*next(types))
+        )
         more = {}
         if function in self._taking_previous:
             more["previous"] = mapped(self._to_tensor, previous)
         with torch.no_grad(), self._eval_mode:
-            return function(seen, own, **more)
+            return function(seen, nested_state, **more)
 
     def _to_groups(self, state: Nest, observations: Observations) -> State:
         return self._layout.to_groups(state, len(next(iter(leaves(observations).values()))))
 
     def _to_tensor(self, array: np.ndarray) -> Any:
-        """Floats take the model's type. Integers stay integers, and text stays an array."""
+        """Convert an array to a tensor. Floats take the model's type, and text stays an array."""
         if array.dtype.kind not in "biuf":
             return array
         dtype = self._dtype if array.dtype.kind == "f" else None
@@ -127,7 +129,7 @@ class TorchPolicy(_TorchFunctions):
             first_state: The state of one episode that has not begun, as a tensor or any nest of
                 tensors, such as [1, unit] or [layer, 1, unit]. Or a function that gives the first
                 state of n episodes.
-            model: It is in eval mode during each call, and observations take its type and device.
+            model: The module to keep in eval mode. Observations take its type and device.
 
         Example:
             >>> import torch
@@ -144,16 +146,19 @@ class TorchPolicy(_TorchFunctions):
     def update(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> State:
+        """Return the state after one step on these observations."""
         return self._to_groups(self._call(self._step, observations, state, previous), observations)
 
     def action_or_distribution(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> Any:
+        """Return what the user's `action` function gives for the new state."""
         return self._call(self._action, observations, state, previous)
 
     def action(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> np.ndarray:
+        """Return the actions [episode, ...], which are the mode if there is a distribution."""
         choice = self.action_or_distribution(observations, state, previous)
         distribution = distribution_in(choice, None)
         return distribution.mode if distribution else as_array(choice)
@@ -161,6 +166,7 @@ class TorchPolicy(_TorchFunctions):
     def outputs(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> dict[str, np.ndarray]:
+        """Return the named arrays [episode, ...] to record."""
         named = self._call(self._outputs, observations, state, previous) if self._outputs else {}
         return {name: as_array(values) for name, values in named.items()}
 
@@ -220,7 +226,7 @@ def _zero_state(step: object) -> Nest:
     return (h, zeros((*layers, 1, step.hidden_size))) if is_lstm else h
 
 
-def _repeated(first_state: Nest, episodes: int) -> Nest:
+def _repeat_state(first_state: Nest, episodes: int) -> Nest:
     """Repeat one episode's state. Its axis is the middle one of three, or the first of length 1."""
 
     def repeated(part: object) -> Tensor:

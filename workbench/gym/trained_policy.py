@@ -19,12 +19,14 @@ from workbench.gym.network import ActorCritic
 
 
 class TrainedPolicy:
-    """It takes the environment's whole observation, and leaves out the hidden entries itself.
+    """A network that was trained here, as a `Policy`.
+
+    It takes the environment's whole observation, and leaves out the hidden entries itself.
 
     Attributes:
         weights: The matrices whose senders are all the neurons, and their biases. The actor reads
             only h, so its columns for an LSTM's c are 0.
-        hidden_entries: The names of those that it does not see.
+        hidden_entries: The names of the entries that it does not see.
         action_space: A space with the shape and the type of its actions.
     """
 
@@ -59,6 +61,7 @@ class TrainedPolicy:
             )
 
     def with_weights(self, weights: Weights) -> "TrainedPolicy":
+        """Return a copy with these `weights`."""
         changed = {
             "weights/actor.weight": weights["actor"][:, : self._network.hidden],
             "weights/actor.bias": weights["actor_bias"],
@@ -101,7 +104,7 @@ class TrainedPolicy:
         }
 
     def as_seen(self, episode: Episodes) -> Episodes:
-        """With only the entries that it saw as the observation, and the others as signals."""
+        """Return the episode with its hidden entries moved from the observation to the signals."""
         if not self.hidden_entries:
             return episode
         entries, is_seen = self._coding.entries(episode.steps), self._coding.is_seen

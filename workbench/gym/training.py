@@ -46,23 +46,23 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     def submit(job: str, *arguments: object) -> Future[Any]:
         return executor.submit(_in_worker, job, token, dict(texts), config, *arguments)
 
-    def taken(outcome: tuple[Any, dict[Path, bytes], dict[Path, str]]) -> Any:
+    def take_result(outcome: tuple[Any, dict[Path, bytes], dict[Path, str]]) -> Any:
         """Return a job's result, after stamping the user's files that it has read."""
         nonlocal source
         result, new_texts, digests = outcome
         texts.update(new_texts)
-        if (found := source.with_files(digests)) != source:
-            extend_trust(run.path, source.code, found.code)
-            source = found
+        if (extended := source.with_files(digests)) != source:
+            extend_trust(run.path, source.code, extended.code)
+            source = extended
             if run.checkpoints():
                 write_sources(run, read_sources(run) | {0: source})
         data = {name: digest for name, digest in source.files.items() if not name.endswith(".py")}
         if edited := [n for n in Source(files=data).code if n.digest() != data[n.name]]:
-            raise _mixes_tasks(run, config, [Path(item.name).name for item in edited])
+            raise _mixed_tasks_error(run, config, [Path(item.name).name for item in edited])
         return result
 
     def run_job(job: str, *arguments: object) -> Any:
-        return taken(result_of(submit(job, *arguments), stop))
+        return take_result(result_of(submit(job, *arguments), stop))
 
     def save(checkpoint: Any, index: Any, files: dict[str, bytes]) -> None:
         number = _updates(checkpoint) * config.ppo.steps_per_update
@@ -101,7 +101,7 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     except Stopped:
         if _updates(state) * config.ppo.steps_per_update not in run.checkpoints():
             try:
-                save(*taken(submit("snapshot", state).result(_SAVING_SECONDS)))
+                save(*take_result(submit("snapshot", state).result(_SAVING_SECONDS)))
             except TimeoutError:  # the user's code hangs, so it resumes from the checkpoint before
                 raise Stopped from None
         raise
@@ -116,12 +116,12 @@ def _unedited_source(run: RunWriter, config: TrainedConfig) -> Source:
     known = read_source(run, 0).model_copy(update={"env": config.task.env})
     known = with_noted_files(run, known)
     if known.edited:
-        raise _mixes_tasks(run, config, known.edited)
+        raise _mixed_tasks_error(run, config, known.edited)
     require_trust(run.path, known.code, run.trusted)
     return known.stamped().model_copy(update={"run_folder": with_tilde(run.path)})
 
 
-def _mixes_tasks(run: RunWriter, config: TrainedConfig, edited: list[str]) -> WorkbenchError:
+def _mixed_tasks_error(run: RunWriter, config: TrainedConfig, edited: list[str]) -> WorkbenchError:
     return WorkbenchError(
         f"{' or '.join(edited)} has been edited since {run.full_name} began, and its curve would "
         "mix two tasks. Undo the edit, and resume. Or, if the task is the same, say so with: "

@@ -68,7 +68,7 @@ class UserFiles:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Within this block its modules can be imported, and no other modules of the user's."""
+        """Make these files' modules importable within the block, and hide the user's others."""
         with _lock:
             if _running and _running[-1] is self:
                 yield
@@ -138,7 +138,10 @@ class UserFiles:
         return module
 
     def _require_no_twin(self, path: Path) -> None:
-        """The policy and the task may come from two folders that each have a `utils.py`."""
+        """Refuse a file that would import another folder's module in place of its own.
+
+        The policy and the task may come from two folders that each have a `utils.py`.
+        """
         for name, module in _modules_of_user().items():
             if "." in name or module in self._named.values() or name == path.stem:
                 continue
@@ -179,7 +182,7 @@ class UserFiles:
 
     @contextmanager
     def _own_tasks(self) -> Iterator[None]:
-        """Two projects may register one Gymnasium id."""
+        """Keep these files' Gymnasium ids to themselves, since two projects may register one id."""
         registry = gymnasium.registry
         before = dict(registry)
         registry.update(self._registered)
@@ -244,7 +247,7 @@ def named_in_file(source: str) -> Any:
 
 @contextmanager
 def _as_new_process() -> Iterator[None]:
-    """Some libraries set the start method when they are imported, which can be done only once."""
+    """Unset multiprocessing's start method, since some libraries set it when they are imported."""
     method = multiprocessing.get_start_method(allow_none=True)
     multiprocessing.set_start_method(None, force=True)
     try:
@@ -276,7 +279,7 @@ def _modules_of_user() -> dict[str, ModuleType]:
 
 
 def _file_of(module: object) -> str:
-    """Asking a lazy module for an attribute would load it, so this reads its dict."""
+    """Return a module's file, or "". This reads its dict, so that a lazy module stays unloaded."""
     file = object.__getattribute__(module, "__dict__").get("__file__") if _is_module(module) else ""
     return file if isinstance(file, str) and os.path.isabs(file) else ""
 
@@ -295,7 +298,7 @@ def _is_module(module: object) -> bool:
 
 @cache
 def _is_users(name: str, place: str) -> bool:
-    """A compiled extension cannot be imported again, so it counts as a library."""
+    """Whether a module is the user's. A compiled extension is not: it cannot be imported again."""
     is_shared = name.partition(".")[0] in _SHARED or place.endswith(tuple(EXTENSION_SUFFIXES))
     return not is_shared and os.path.isabs(place) and not _is_in_library(place)
 

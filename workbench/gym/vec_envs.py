@@ -18,7 +18,7 @@ _UNDERSTOOD |= {"VecCheckNan", "VecMonitor", "VecVideoRecorder"}  # these only w
 
 
 def is_vec_env(env: object) -> bool:
-    """Whether it is a `VecEnv`. This does not import Stable-Baselines3."""
+    """Whether `env` is a `VecEnv`. This does not import Stable-Baselines3."""
     return any(kind.__name__ == "VecEnv" for kind in type(env).__mro__)
 
 
@@ -30,6 +30,7 @@ def wrappers_of(vec_env: Any) -> dict[str, Any]:
 
 
 def require_understood(vec_env: Any) -> None:
+    """Raise `WorkbenchError` if a `VecEnv` has a wrapper that we cannot apply."""
     if others := [name for name in wrappers_of(vec_env) if name not in _UNDERSTOOD]:
         raise WorkbenchError(
             f"The model's environment has the wrapper {others[0]}, which we cannot apply. Give "
@@ -68,6 +69,7 @@ class Stacking:
 
     @classmethod
     def in_wrappers(cls, vec_env: Any) -> "Stacking | None":
+        """Return how a `VecEnv` stacks its frames, or None if it does not."""
         if (wrapper := wrappers_of(vec_env).get("VecFrameStack")) is None:
             return None
         stack = wrapper.stacked_obs
@@ -77,7 +79,7 @@ class Stacking:
         return cls(stack.n_stack, mapped(lambda p: "first" if p.channels_first else "last", parts))
 
     def require_same_padding(self, env: Env) -> None:
-        """For an environment that stacks its frames itself."""
+        """Refuse an environment whose own frame stack pads with its first observation."""
         for layer in layers_of(env):
             if isinstance(layer, FrameStackObservation) and layer.padding_type == "reset":
                 raise WorkbenchError(

@@ -24,6 +24,7 @@ class _DataLoader(yaml.SafeLoader):
     """Reads RL Zoo's ordered dicts and tuples, and leaves every other Python object unbuilt."""
 
     def construct_python(self, suffix: str, node: Any) -> Any:
+        """Build a node that has a Python tag as a dict, a tuple or an inert placeholder."""
         if f"python/{suffix}" == _ORDERED_DICT:
             return dict(*self.construct_sequence(node, deep=True))
         if suffix == "tuple":
@@ -39,7 +40,7 @@ class ZooSettings:
     """How RL Zoo trained a model. It is empty for a model from elsewhere.
 
     Attributes:
-        folder: The one beside the model that holds `files`. It is named after the task.
+        folder: The folder beside the model that holds `files`. It is named after the task.
         values: The contents of the files.
     """
 
@@ -50,13 +51,15 @@ class ZooSettings:
     @classmethod
     def beside(cls, archive: Path, env: str) -> "ZooSettings":
         """Read the settings of a saved model that is to play the task `env`."""
-        found = {file for name in _FILES for file in archive.parent.glob(f"*/{name}")}
-        folders = {file.parent for file in found if file.parent.name == _folder_name(env)}
-        folders = folders or {file.parent for file in found if _ORDERED_DICT in read_text(file)}
+        settings_files = {file for name in _FILES for file in archive.parent.glob(f"*/{name}")}
+        folders = {file.parent for file in settings_files if file.parent.name == _folder_name(env)}
+        folders = folders or {
+            file.parent for file in settings_files if _ORDERED_DICT in read_text(file)
+        }
         if len(folders) != 1:
             return cls()
         (folder,) = folders
-        files = [folder / name for name in _FILES if folder / name in found]
+        files = [folder / name for name in _FILES if folder / name in settings_files]
         contents = list(map(_read, files))
         values = {name: value for content in contents for name, value in content.items()}
         values["env_kwargs"] = [content.get("env_kwargs") or {} for content in contents]
@@ -64,12 +67,13 @@ class ZooSettings:
 
     @property
     def frame_stack(self) -> int:
+        """How many frames training stacked; 1 if it stacked none."""
         frames = self.values.get("frame_stack")
         return frames if isinstance(frames, int) else 1
 
     @property
     def is_unnormalised(self) -> bool:
-        """Whether its files say that it was trained without `VecNormalize`."""
+        """Whether the files say that the model was trained without `VecNormalize`."""
         return self.folder / "config.yml" in self.files and not self.values.get("normalize")
 
     def arguments_for(self, env: str) -> dict[str, Any]:

@@ -74,8 +74,8 @@ class Browser(StudyPart):
     def opening_seed(self, selection: Selection, seed: int) -> Selection:
         """Select the episode from a seed that the user typed. A saved one is used if it exists."""
         self.require_seed(seed)
-        found = self._saved_from(self.run.resolve(selection.checkpoint), seed)
-        return selection.with_episode(key_of_seed(seed) if found is None else found)
+        index = self._saved_from(self.run.resolve(selection.checkpoint), seed)
+        return selection.with_episode(key_of_seed(seed) if index is None else index)
 
     def same_start(self, selection: Selection, other: Any, shown: Selection) -> Selection:
         """Move `selection` to the start of the episode that `shown` selects in the run `other`."""
@@ -92,9 +92,9 @@ class Browser(StudyPart):
 
     def logged_score(self, checkpoint: int, seed: int) -> float | None:
         """Return what the episode from a seed scored when the run was made, if it was played."""
-        found = self._saved_from(checkpoint, seed)
+        index = self._saved_from(checkpoint, seed)
         scores = self.run.study.episodes(self.run, checkpoint).episodes.get("reward")
-        return None if found is None or scores is None else float(scores[found])
+        return None if index is None or scores is None else float(scores[index])
 
     # A study has no need to override those below.
 
@@ -155,8 +155,8 @@ class Browser(StudyPart):
 
     def _saved_from(self, checkpoint: int, seed: int) -> int | None:
         saved = self.run.study.episodes(self.run, checkpoint)
-        (found,) = np.nonzero(saved.episodes.get("seed", np.zeros(0, int)) == seed)
-        return int(found[0]) if len(found) else None
+        (indices,) = np.nonzero(saved.episodes.get("seed", np.zeros(0, int)) == seed)
+        return int(indices[0]) if len(indices) else None
 
 
 def _play_episode(run: Any, checkpoint: int, seed: int, change: Intervention | None) -> Episodes:

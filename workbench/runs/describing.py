@@ -12,7 +12,7 @@ _MOST_LISTED = 12
 
 
 def as_text(run: AnyRun) -> str:
-    """One line, so that a list of runs can be read too."""
+    """Describe a run in one line, so that a list of runs can be read too."""
     facts = _facts(run)
     parts = [facts["study"]]
     parts += [f"seed {facts['seed']}"] if "seed" in facts else []
@@ -22,11 +22,11 @@ def as_text(run: AnyRun) -> str:
 
 
 def as_html(run: AnyRun) -> str:
-    """A table that also says what can be asked of it."""
+    """Describe a run as an HTML table, with its checkpoints, series and figures."""
     facts = {"folder": readable(str(run.path)), **_facts(run)}
     with suppress(WorkbenchError):
-        facts["checkpoints"] = _listed([f"{number}" for number in run.checkpoints()])
-        facts["series"] = _listed(series_of([run]))
+        facts["checkpoints"] = _short_list([f"{number}" for number in run.checkpoints()])
+        facts["series"] = _short_list(series_of([run]))
         views = (name for page in run.browser.pages_of() for name in page.views)
         facts["figures"] = ", ".join(dict.fromkeys(views))
     cell = 'style="text-align: left; vertical-align: top"'
@@ -43,7 +43,7 @@ def as_html(run: AnyRun) -> str:
 
 
 def _facts(run: AnyRun) -> dict[str, str]:
-    """Of a damaged run, those that can be read."""
+    """Return a run's facts by name. A damaged run gives those that can be read."""
     facts = {"study": run.study.name}
     try:
         if run.scoring.has_real_seed():
@@ -61,7 +61,7 @@ def _facts(run: AnyRun) -> dict[str, str]:
     return facts
 
 
-def _listed(names: list[str]) -> str:
+def _short_list(names: list[str]) -> str:
     if len(names) > _MOST_LISTED:
         return f"{', '.join(names[: _MOST_LISTED - 1])}, …, {names[-1]} ({len(names)} in all)"
     return ", ".join(names)

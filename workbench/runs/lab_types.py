@@ -60,7 +60,7 @@ class TaskSetting:
     Attributes:
         name: As `evaluate --set` takes it.
         trained: The lowest and the highest value that training had.
-        values: Those to try, in ascending order.
+        values: The values to try, in ascending order.
     """
 
     name: str
@@ -73,8 +73,8 @@ class NeuronColumns:
     """Columns of the table of neurons, each with its values [neuron].
 
     Attributes:
-        before: They show correlation, and stand before what a clamp costs.
-        after: They stand after it.
+        before: Columns of correlations, which stand before what a clamp costs.
+        after: Columns that stand after that cost.
         note: Sentences that explain them.
     """
 

@@ -36,7 +36,10 @@ def landmarks_of(episode: Episodes) -> list[Landmark]:
 
 
 def first_difference(one: Episodes, other: Episodes, column: str, tolerance: float) -> int | None:
-    """The first step at which a column differs by more than `tolerance`, or one episode is over."""
+    """Return the first step at which two episodes differ, or None if they never do.
+
+    They differ where `column` is more than `tolerance` apart, or where only one has ended.
+    """
     shared = min(one.total_steps, other.total_steps)
     if column in one.steps and column in other.steps:
         a, b = (episode.steps[column][:shared].reshape(shared, -1) for episode in (one, other))

@@ -32,6 +32,8 @@ class Shot:
 
 @dataclass(frozen=True)
 class PaperFigure:
+    """One figure of a paper, as panels with a caption."""
+
     name: str  # of its files
     caption: str
     shots: Sequence[Shot]
@@ -45,6 +47,8 @@ class PaperFigure:
 
 @dataclass(frozen=True)
 class PaperTable:
+    """One table of a paper, with its caption."""
+
     name: str
     caption: str
     table: Table
@@ -90,7 +94,9 @@ class Paper:
     audit: Callable[[Any], tuple[dict[str, Any], Table]] | None = None
 
 
-def against(low: float, high: float, published: str, higher_is_better: bool = True) -> Verdict:
+def verdict_against(
+    low: float, high: float, published: str, higher_is_better: bool = True
+) -> Verdict:
     """Judge a result of ours on the paper's own task and measure.
 
     Args:
@@ -108,7 +114,7 @@ def against(low: float, high: float, published: str, higher_is_better: bool = Tr
 
 
 def claims_table(paper: Reproduction) -> Table:
-    """A row for each claim, with the method as the note."""
+    """Tabulate a paper's claims beside our results, with the method as the note."""
     rows = [
         (claim.what, claim.published, claim.ours, claim.verdict, claim.reason)
         for claim in paper.claims

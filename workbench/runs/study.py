@@ -43,7 +43,7 @@ Report = tuple[dict[str, Any], Table]  # as JSON values, and for people
 
 
 class Agent(Protocol):
-    """Plays one episode at a time, and keeps its own state."""
+    """An agent that plays one episode at a time, and keeps its own state."""
 
     def reset(self) -> None: ...
 

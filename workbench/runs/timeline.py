@@ -28,6 +28,7 @@ class Timeline:
 
     @property
     def usual_axis(self) -> str:
+        """The name of the axis to plot against by default."""
         return next(iter(self.axes))
 
     @property
@@ -41,18 +42,22 @@ class Timeline:
 
     @property
     def final_span(self) -> str:
-        """What `final_value` is the mean of."""
+        """Words for the part of training that `final_value` averages."""
         if self.per_episode:
             return Message("in the last {count} episodes", count=LAST_EPISODES)
         return Message("over the last tenth")
 
 
 def series_names(tables: Sequence[SeriesTable]) -> list[str]:
+    """Return the names of the series in these tables, with the reward first."""
     return list(dict.fromkeys([REWARD, *(name for table in tables for name in table.series)]))
 
 
 def timeline_in(tables: Sequence[SeriesTable], series: str, reward_name: str) -> Timeline | None:
-    """None if there is no such series. The reward is also found by its name in its log."""
+    """Return a series from these tables, or None if they lack it.
+
+    The reward is also found by `reward_name`, which is its name in its own log.
+    """
     known = series_names(tables)
     if series not in known:
         series = names.first_named([*known, reward_name], [names.tidy(series)]) or ""
@@ -75,6 +80,7 @@ def timeline_in(tables: Sequence[SeriesTable], series: str, reward_name: str) ->
 
 
 def no_such_series(series: str, choices: Sequence[str]) -> WorkbenchError:
+    """Make the error for a series that no run has logged."""
     if series in choices:
         return WorkbenchError("No run has a learning curve yet.")
     return WorkbenchError(

@@ -36,7 +36,7 @@ class Code:
     file: Path | None = None
 
     def digest(self) -> str:
-        """Differs once its file has changed."""
+        """Return the hash of the code's file, or "" if there is no file."""
         return read_if_changed(_digest, self.file) if self.file and self.file.is_file() else ""
 
 
@@ -53,18 +53,18 @@ class NeedsUser(WorkbenchError):
 
 
 class Untrusted(NeedsUser):
-    """They have not allowed `code`."""
+    """The user has not allowed `code` to run."""
 
 
 class NoSource(NeedsUser):
-    """They have not said where its policy and its task come from."""
+    """The user has not said where a run's policy and task come from."""
 
 
 def require_trust(folder: Path, code: Sequence[Code], given: bool = False) -> None:
     """Raise `Untrusted` unless this code may be run for a run or a sweep.
 
     Args:
-        folder: The run's or the sweep's.
+        folder: The folder of the run or the sweep.
         code: What it names.
         given: Whether the caller was told to trust it.
     """
@@ -90,7 +90,7 @@ def remember(folder: Path, code: Sequence[Code], digests: Sequence[str] | None =
 
 
 def extend_trust(folder: Path, named: Sequence[Code], found: Sequence[Code]) -> None:
-    """An answer for some code also holds for the files that it imports, as they first were.
+    """Extend the trust in some code to the files that it imports, as they first were.
 
     Args:
         folder: The run's.
@@ -104,7 +104,7 @@ def extend_trust(folder: Path, named: Sequence[Code], found: Sequence[Code]) -> 
 
 @contextmanager
 def trusting(folders: Sequence[Path] | None = None) -> Iterator[None]:
-    """What `--trust` does: allow all code, or only that of runs in these folders."""
+    """Allow all code within the block, as `--trust` does, or only that of runs in `folders`."""
     before = os.environ.get(_VARIABLE, "")
     listed = _EVERYWHERE if folders is None else json.dumps([str(p.resolve()) for p in folders])
     os.environ[_VARIABLE] = listed
@@ -120,7 +120,7 @@ def is_trusting() -> bool:
 
 
 def _place_of(folder: Path) -> Path:
-    """The runs of a sweep share one answer."""
+    """Return the folder to which trust applies: a run's sweep, or else the run's own."""
     return next(filter(holds_experiment, folder.parents[:2]), folder)
 
 

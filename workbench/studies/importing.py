@@ -191,19 +191,19 @@ def import_or_ask(
 
 
 def choices_for(path: Path) -> Choices:
-    """The series and axes of the first run in a file or a folder."""
+    """Return the series and axes of the first run in a file or a folder."""
     return choices_in(find_logs(path).logs[0])
 
 
 def chosen_for(run: RunFolder) -> Options:
-    """The reward, the axis and the grouping with which a run was imported."""
+    """Return the reward, the axis and the grouping with which a run was imported."""
     source = source_of(run)
     grouping = options_of(run).get("grouping")
     return Options(source.reward, source.x, grouping if grouping in ("all", "none") else "names")
 
 
 def source_path(run: RunFolder) -> Path | None:
-    """What a run was imported from, if it is a log that records this."""
+    """Return the path that a run was imported from, if it is a log that records this."""
     recorded = source_of(run).path if run.manifest.study == IMPORTED else ""
     return Path(recorded).expanduser() if recorded else None
 
@@ -231,7 +231,7 @@ def _import_rollouts(
 
 
 def _rollouts_in(path: Path) -> list[Path]:
-    """The .npz files of a folder and of those directly inside it, if any of them has frames."""
+    """Return the .npz files of a folder and its direct subfolders, if any of them has frames."""
     if not path.is_dir():
         return [path] if path.is_file() and holds_rollout(path) else []
     archives = [

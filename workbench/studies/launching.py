@@ -79,7 +79,7 @@ def train(
         preset: A preset's name, such as "gym" or "capture", or a TOML file of settings.
         out: A new or empty folder for the run.
         seed: Decides the first weights and every training episode.
-        settings: Those to change, by name, such as `{"env": "CartPole-v1", "hide": [1, 3]}`.
+        settings: The settings to change, by name, such as `{"env": "CartPole-v1", "hide": [1, 3]}`.
         workers: How many worker processes train. The default is one for each core, and the
             results do not depend on it. With 0 this process trains, and so knows any task that
             it has registered with Gymnasium.
@@ -137,7 +137,7 @@ def sweep(
     else:
         if arms is not None and not isinstance(arms, Mapping):
             raise WorkbenchError('arms takes each arm\'s settings, as in {"gru": {"cell": "gru"}}')
-        changes = {str(name): _changes(own) for name, own in (arms or {ONLY_ARM: {}}).items()}
+        changes = {str(name): _changes(arm) for name, arm in (arms or {ONLY_ARM: {}}).items()}
         count = ENOUGH_SEEDS if seeds is None else _whole(seeds, "seeds")
         plan = sweeps.new_plan(_preset(preset, settings), changes, count, _whole(seed, "seed"))
     return _run_sweep(_folder(out), plan, workers, dask)
@@ -172,7 +172,7 @@ def resume(
 
 
 def _run_sweep(folder: Path, plan: Plan | None, workers: int | None, dask: str | None) -> list[Run]:
-    with _executor(workers, dask) as executor, sweeps.opening_experiment(folder, plan) as opened:
+    with _executor(workers, dask) as executor, sweeps.open_experiment(folder, plan) as opened:
         failures = sweep_with_progress(opened, Event(), executor)
     if failures:
         raise WorkbenchError(sweeps.failure_summary(opened, failures))

@@ -27,7 +27,7 @@ from workbench.store.experiment import holds_experiment
 from workbench.store.finding import broken_links, not_a_run
 from workbench.store.folder import CHECKPOINTS
 from workbench.store.manifest import checked_seed
-from workbench.studies.registry import leading, study_named
+from workbench.studies.registry import leading_study, study_named
 
 RunName = str | os.PathLike[str]
 
@@ -81,7 +81,7 @@ class Run(StudyRun[Any]):
 
     @property
     def progress(self) -> Progress:
-        """How far it has trained."""
+        """How far the run has trained."""
         return self.study.progress(self)
 
     def weights(self, checkpoint: int | None = None) -> Weights:
@@ -173,7 +173,7 @@ class Run(StudyRun[Any]):
 
 
 def evaluation(run: Run, options: EvaluationOptions) -> Report:
-    """The study's own, which says so first if the task was changed."""
+    """Return the study's evaluation of a run, with a note in front if the task was changed."""
     if options.changes and not run.study.has("changed_runner"):
         raise WorkbenchError(f"The task of a {run.study.name} run cannot be changed")
     values, table = run.study.evaluate(run, options)
@@ -186,18 +186,18 @@ def evaluation(run: Run, options: EvaluationOptions) -> Report:
 
 
 def bundled() -> list[Path]:
-    """The folders of the runs and sweeps that come with the program."""
+    """Return the folders of the runs and sweeps that come with the program."""
     folders = (folder for folder in packaged("models").iterdir() if folder.is_dir())
     return sorted(folder for folder in folders if folder != retired())
 
 
 def retired() -> Path:
-    """Holds the bundled runs that have been trained again. Only saved files still name them."""
+    """Return the folder of the superseded bundled runs, which only saved files still name."""
     return packaged("models") / "retired"
 
 
 def folder_named(name: RunName) -> Path:
-    """The user's folder if it holds anything of a run; else the bundled one of that name."""
+    """Return the user's folder if it holds anything of a run, or else the bundled one so named."""
     if not isinstance(name, str | os.PathLike):
         raise WorkbenchError(f"A run is named by its folder, and not by a {type(name).__name__}")
     path = Path(name).expanduser()
@@ -209,10 +209,10 @@ def folder_named(name: RunName) -> Path:
 
 
 def find_runs(name: RunName) -> list[Path]:
-    """The run of that name, or the runs in or below the folder of that name."""
+    """Return the folder of the run of that name, or those of the runs in or below that folder."""
     path = folder_named(name)
-    if found := runs_inside(path):
-        return found
+    if paths := runs_inside(path):
+        return paths
     if holds_experiment(path):
         raise WorkbenchError(f"The sweep in {path} has not started a run yet")
     if not os.path.exists(path):
@@ -244,8 +244,8 @@ def open_run(name: RunName, *, trust: bool = False) -> Run:
 
 
 def study_of(runs: Iterable[Run]) -> Study[Any]:
-    """The study whose views can show all these runs. Imported curves go with any study."""
-    return leading(run.study for run in runs)
+    """Return the study whose views can show all these runs. Imported curves go with any study."""
+    return leading_study(run.study for run in runs)
 
 
 def open_runs(names: Run | RunName | Iterable[Run | RunName], *, trust: bool = False) -> list[Run]:

@@ -26,11 +26,11 @@ class Preset:
     config: settings.Settings
 
     def changed(self, changes: Iterable[tuple[str, Any]]) -> "Preset":
-        """A copy with these keys set to these values, as `--set KEY=VALUE` gives them."""
+        """Return a copy with these keys set to these values, as `--set KEY=VALUE` gives them."""
         return replace(self, config=settings.changed(self.config, changes))
 
     def expected_time(self, workers: int | None = None) -> str:
-        """A sentence on how long it would train; empty for a study that never takes long."""
+        """Say how long training would take, or return "" for a study that never takes long."""
         if not (expected_seconds := self.study.training_plan.expected_seconds):
             return ""
         count = min(workers or cores(), cores())
@@ -38,13 +38,13 @@ class Preset:
 
 
 def _preset_files() -> dict[str, Path]:
-    """By name. Ours come last, so that no other package's can take the place of one."""
+    """Return each preset's file by name. No other package's preset can replace one of ours."""
     folders = [*(study.presets for study in all_studies()), packaged("resources") / "presets"]
     return {path.stem: path for folder in filter(None, folders) for path in folder.glob("*.toml")}
 
 
 def preset_names() -> list[str]:
-    """The names of all installed studies' presets, in alphabetical order."""
+    """Return the names of all installed studies' presets, in alphabetical order."""
     return sorted(_preset_files())
 
 
@@ -68,7 +68,7 @@ def load_preset(name_or_file: str) -> Preset:
 
 
 def preset_named_in(file: str, fields: list[tuple[str, Any]]) -> str:
-    """The preset that a user's file names, given the file's flattened keys and values."""
+    """Return the preset that a user's file names, given the file's flattened keys and values."""
     names = [str(value).strip().lower() for key, value in fields if key == "preset"]
     if len(names) != 1 or names[0] not in preset_names():
         lines = " or ".join(f'preset = "{name}"' for name in preset_names())

@@ -99,7 +99,7 @@ def record(
 
 
 def record_request(request: RecordingRequest, report: Callable[[int, int], object]) -> int:
-    """For a worker process. It returns the number of the new checkpoint."""
+    """Make a recording in a worker process, and return the number of the new checkpoint."""
     return recording.record(request, report).checkpoint
 
 
@@ -113,10 +113,10 @@ def give_source(
     """Say where a gym run's policy and task come from. This runs and trusts nothing.
 
     Args:
-        run: One that was recorded from live objects or imported, or whose files have moved.
+        run: A run that was recorded from live objects or imported, or whose files have moved.
         policy: "file.py:function" or a saved model, for one checkpoint. If empty, it stays.
         env: A Gymnasium id or "file.py:function", for all checkpoints. If empty, it stays.
-        checkpoint: The one that `policy` played; the latest unless given.
+        checkpoint: The checkpoint that `policy` played; the latest unless given.
         normalisation: As for `record`.
 
     Example:
@@ -149,5 +149,5 @@ def give_source(
 
 
 def code_of(run: Run, checkpoint: int | None) -> list[Code]:
-    """What playing a gym run's task again would run."""
+    """Return the code that playing a gym run's task again would run."""
     return source_of(run, run.resolve(checkpoint)).code

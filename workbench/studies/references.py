@@ -29,8 +29,8 @@ from workbench.studies.opening import Run, retired
 _BUNDLED = "bundled:"
 
 
-def _stored(path: Path, info: SerializationInfo) -> str:
-    """Relative to the file, which also keeps the user's home folder out of what they share."""
+def _store_path(path: Path, info: SerializationInfo) -> str:
+    """Write a run's path relative to the saved file, which keeps the home folder out of it."""
     if path.is_relative_to(packaged("models")):
         return _BUNDLED + path.relative_to(packaged("models")).as_posix()
     if info.context is None:
@@ -44,11 +44,11 @@ def _stored(path: Path, info: SerializationInfo) -> str:
 
 
 def _as_path(value: object) -> object:
-    """Pydantic itself refuses the text of a name that is not UTF-8."""
+    """Convert text to a `Path`, since Pydantic itself refuses a name that is not UTF-8."""
     return Path(value) if isinstance(value, str) else value
 
 
-def _restored(path: Path, info: ValidationInfo) -> Path:
+def _restore_path(path: Path, info: ValidationInfo) -> Path:
     text = path.as_posix()
     if "\0" in text or len(text) > 4096:
         raise ValueError("not a path")
@@ -63,8 +63,8 @@ def _restored(path: Path, info: ValidationInfo) -> Path:
 Place = Annotated[
     Path,
     BeforeValidator(_as_path),
-    AfterValidator(_restored),
-    PlainSerializer(_stored, when_used="json"),
+    AfterValidator(_restore_path),
+    PlainSerializer(_store_path, when_used="json"),
 ]
 
 
@@ -85,11 +85,11 @@ class Reference(Part):
 
     @classmethod
     def to(cls, run: RunFolder) -> Self:
-        """The reference to this run."""
+        """Make a reference to a run."""
         return cls(path=run.path, identity=run.manifest.identity)
 
     def known_contents(self) -> str:
-        """The run's fingerprint, if it was recorded."""
+        """Return the run's fingerprint, or "" if none was recorded."""
         return ""
 
     def find(self, also_in: Iterable[Path] = ()) -> Run:
@@ -100,21 +100,21 @@ class Reference(Part):
         Raises:
             MissingRun: If it is in none of these places.
         """
-        if found := self._matches(self.path, depth=0 if self.identity else 1):
-            return found[0]
+        if matches := self._matches(self.path, depth=0 if self.identity else 1):
+            return matches[0]
         if self.identity and self.path.is_relative_to(packaged("models")):
             place = self.path.relative_to(packaged("models"))
             for release in sorted(retired().glob("*")):
-                if found := self._matches(release / place, depth=0):
-                    return found[0]
+                if matches := self._matches(release / place, depth=0):
+                    return matches[0]
         named = [Path(os.path.abspath(folder)) for folder in also_in]
         searched = [*named, user_runs()] if self.identity else []
         for depth, folder in product((1, DEEPEST), searched):
-            found = self._matches(folder, depth)
-            if found and _may_have_twins(found[0]) and found[0].path != folder:
-                found = self._told_from_twins(found, folder in named)
-            if found:
-                return found[0]
+            matches = self._matches(folder, depth)
+            if matches and _may_have_twins(matches[0]) and matches[0].path != folder:
+                matches = self._told_from_twins(matches, folder in named)
+            if matches:
+                return matches[0]
         if not os.path.exists(self.path / MANIFEST):
             raise MissingRun(f"The run {self.path} has gone")
         Run(self.path)  # or say why it cannot be read
@@ -130,7 +130,7 @@ class Reference(Part):
         return matches
 
     def _told_from_twins(self, candidates: list[Run], folder_was_named: bool) -> list[Run]:
-        """The one that is certainly ours, or none, so that the user is asked."""
+        """Return the candidates that are certainly this run. With none, the user is asked."""
         if contents := self.known_contents():
             return [run for run in candidates if run.fingerprint() == contents]
         namesakes = [run for run in candidates if run.path.name == self.path.name]
@@ -138,5 +138,8 @@ class Reference(Part):
 
 
 def _may_have_twins(run: Run) -> bool:
-    """In format 1, all curves that were imported in the same second got the same identity."""
+    """Whether other runs may share this run's identity.
+
+    In format 1, all curves that were imported in the same second got the same identity.
+    """
     return not run.manifest.id and run.study.name == IMPORTED

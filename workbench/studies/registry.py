@@ -45,7 +45,7 @@ def _built_in() -> dict[str, Study[Any]]:
 
 @cache
 def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
-    """Other packages' studies, and why any could not be loaded, which must not stop the rest."""
+    """Load other packages' studies. Return them, and why any failed to load, by name."""
     loaded, faults = {}, {}
     for entry in entry_points(group=ENTRY_POINTS):
         try:
@@ -63,15 +63,17 @@ def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
 
 
 def all_studies() -> list[Study[Any]]:
+    """Return the built-in studies, and then those of other packages."""
     return [*_built_in().values(), *_installed()[0].values()]
 
 
 def load_faults() -> list[str]:
-    """A sentence for each installed study that cannot be used."""
+    """Return a sentence for each installed study that cannot be used."""
     return list(_installed()[1].values())
 
 
 def study_named(name: str) -> Study[Any]:
+    """Return the study of that name, or raise a `WorkbenchError` that says why there is none."""
     if study := _built_in().get(name) or _installed()[0].get(name):
         return study
     known = ", ".join(study.name for study in all_studies())
@@ -79,9 +81,9 @@ def study_named(name: str) -> Study[Any]:
     raise WorkbenchError(_installed()[1].get(name, unknown))
 
 
-def leading(studies: Iterable[Study[Any]]) -> Study[Any]:
-    """The study whose views can show runs of all these. Imported curves go with any."""
-    own = {study.name: study for study in studies if study.name != IMPORTED}
-    if len(own) > 1:
+def leading_study(studies: Iterable[Study[Any]]) -> Study[Any]:
+    """Return the study whose views can show runs of all these. Imported curves go with any."""
+    by_name = {study.name: study for study in studies if study.name != IMPORTED}
+    if len(by_name) > 1:
         raise WorkbenchError("These runs are of different studies, whose scores do not compare")
-    return next(iter(own.values()), _built_in()[IMPORTED])
+    return next(iter(by_name.values()), _built_in()[IMPORTED])

@@ -82,7 +82,7 @@ def probe(
         names: Runs, their folders or bundled names. A runner or `Episodes` is taken too, and
             gives the values of one run.
         checkpoint: Which saved network of each run to use. The default is the latest.
-        intervention: One whose effect is to be measured too.
+        intervention: An intervention whose effect is to be measured too.
         only: The names of the methods to run, as for `Run.probe`.
         episodes: How many to play for each measurement. The default depends on the study.
         leave_out: Seeds to leave out, by number or as runs such as "no-gap/seed-3".

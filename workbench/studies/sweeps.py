@@ -87,7 +87,7 @@ def new_plan(base: Preset, arms: Mapping[str, Changes], seeds: int, first_seed: 
 
 
 def split_off_seeds(changes: Changes) -> tuple[list[tuple[str, Any]], int | None]:
-    """An arm's changes to the settings, and its own number of seeds if it gives one."""
+    """Return an arm's changes to the settings, and its own number of seeds if it gives one."""
     settings = []
     counts = set()
     for key, value in changes:
@@ -101,7 +101,7 @@ def split_off_seeds(changes: Changes) -> tuple[list[tuple[str, Any]], int | None
 
 
 def _checked_count(seeds: object) -> int:
-    """`seeds` may be text, as it was typed."""
+    """Return a valid number of seeds. `seeds` may be text, as it was typed."""
     text = str(seeds).strip()
     if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= int(text) <= MOST_SEEDS):
         raise WorkbenchError(f"seeds must be at least 1 and at most {MOST_SEEDS:_}, not {seeds}")
@@ -109,7 +109,7 @@ def _checked_count(seeds: object) -> int:
 
 
 def read_sweep_file(path: Path) -> tuple[Preset, dict[str, list[tuple[str, Any]]], int]:
-    """The settings that all arms share, each arm's changes to them, and the number of seeds."""
+    """Return a sweep file's shared settings, each arm's changes, and its number of seeds."""
     fields = read_toml(path)
     tables = [fields.pop(key) for key in list(fields) if key.lower() == "arms"]
     if (
@@ -141,12 +141,12 @@ def plan_from_file(path: Path, changes: Changes, seeds: int | None, first_seed: 
     """Plan the sweep of a TOML file, with `changes` for all arms and any other number of seeds."""
     base, arms, count = read_sweep_file(path)
     if seeds is not None:
-        arms = {name: split_off_seeds(own)[0] for name, own in arms.items()}
+        arms = {name: split_off_seeds(arm_changes)[0] for name, arm_changes in arms.items()}
     return new_plan(base.changed(changes), arms, count if seeds is None else seeds, first_seed)
 
 
 def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -> str:
-    """A sentence on how long one run for each entry of `arms` would take, with a core to each."""
+    """Say how long one run for each entry of `arms` would take, with a core to each."""
     study = study_named(plan.study)
     count = min(workers or cores(), cores())
     if not (expected_seconds := study.training_plan.expected_seconds) or not arms:
@@ -175,19 +175,19 @@ class Experiment:
         require_plain(path, (PLAN, LOCK, *self.plan.arms, *seed_folders), depth=1)
 
     def preset(self, arm: str) -> Preset:
-        """The settings with which an arm's runs start."""
+        """Return the settings with which an arm's runs start."""
         config = saved_config(self.study.config_type, self.plan.arms[arm], self.path)
         return Preset(self.plan.preset, "", self.study, config)
 
     def training_code(self) -> list[Code]:
-        """The user's code that its arms name."""
+        """Return the user's code that the arms name."""
         configs = (self.preset(arm).config for arm in self.plan.arms)
         return list(
             {item: None for config in configs for item in self.study.training_plan.code(config)}
         )
 
     def unplanned(self) -> list[tuple[str, int | None, Path]]:
-        """The other runs in its folder, in the form of `places`. A damaged one has no seed."""
+        """Return the unplanned runs in the form of `places`. A damaged one has no seed."""
         planned = {place for _, _, place in self.places}
         others = []
         for place in store.runs_inside(self.path):
@@ -198,12 +198,12 @@ class Experiment:
         return others
 
     def statuses(self, others: Iterable[Path] = ()) -> dict[Path, RunState]:
-        """The status of each planned run and of these others, and why if it failed."""
+        """Return the status and any error of each planned run, and of the runs in `others`."""
         planned = [place for _, _, place in self.places]
         return {place: _state_of(place) for place in (*planned, *others)}
 
     def warnings(self) -> dict[Path, list[str]]:
-        """What the study has to say about each readable run's training."""
+        """Return the study's warnings about each readable run's training."""
         warnings = {}
         for _, _, place in self.places:
             with suppress(WorkbenchError):  # its status says why not
@@ -211,18 +211,18 @@ class Experiment:
         return warnings
 
     def unfinished_arms(self) -> list[str]:
-        """The arm of each planned run that has not finished, so an arm may come several times."""
+        """Return the arm of each unfinished planned run. An arm may come several times."""
         return [arm for arm, _, place in self.places if _state_of(place).status != "finished"]
 
     @property
     def progress(self) -> Progress:
-        """How far all its planned runs have trained."""
+        """How far all the planned runs have trained."""
         begun = [Run(place).progress for _, _, place in self.places if _has_begun(place)]
         return Progress.of_runs(begun, len(self.places))
 
 
 @contextmanager
-def opening_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Experiment]:
+def open_experiment(folder: Path, plan: Plan | None = None) -> Iterator[Experiment]:
     """Yield a sweep while holding its lock.
 
     Args:
@@ -330,7 +330,7 @@ def _has_begun(place: Path) -> bool:
 
 
 def _dropped_by(plan: Plan, before: Experiment) -> str:
-    """What the plan would drop or change; empty if it only adds."""
+    """Say what `plan` would drop or change in an existing sweep, or return "" if it only adds."""
     if lost := set(before.plan.seeds) - set(plan.seeds):
         return f"seed {min(lost)}"
     for arm in before.plan.arms:

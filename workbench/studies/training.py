@@ -14,7 +14,7 @@ from workbench.studies.registry import study_named
 
 
 def new_run(preset: Preset, folder: Path, seed: int) -> AbstractContextManager[store.RunWriter]:
-    """Create a run and hold its lock. `store.reopening` does the same for an existing one."""
+    """Create a run and hold its lock. `store.reopen_run` does the same for an existing one."""
     return store.create_run(
         folder.expanduser(), preset.study.name, preset.name, seed, preset.config.model_dump()
     )
@@ -24,7 +24,7 @@ def train(run: store.RunWriter, stop: Event, executor: Executor) -> None:
     """Train until the run is finished or `stop` is set, and record how it ended.
 
     Args:
-        run: From `new_run`, or from `store.reopening` to resume.
+        run: From `new_run`, or from `store.reopen_run` to resume.
         stop: Set it from another thread to make the trainer save and return.
         executor: Runs the study's jobs. The results do not depend on which kind it is.
     """

@@ -65,14 +65,14 @@ class Trainers(QObject):
         return started
 
     def start_experiment(self, plan: Plan, folder: Path) -> Path:
-        started = self._train(sweeps.opening_experiment(folder, plan), _sweep)
+        started = self._train(sweeps.open_experiment(folder, plan), _sweep)
         remember(started, self.threads[started].target.training_code())
         return started
 
     def resume(self, folder: Path) -> None:
         try:
             if holds_experiment(folder):
-                self._train(sweeps.opening_experiment(folder), _sweep)
+                self._train(sweeps.open_experiment(folder), _sweep)
             else:
                 self._train(store.reopen_run(studies.Run(folder)), studies.train)
         except Untrusted as error:

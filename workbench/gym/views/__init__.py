@@ -57,7 +57,7 @@ _OF_HIDDEN_STATES = {
 
 
 def views_lacking(run: GymRun) -> set[str]:
-    """The names of the views for which the run has nothing. They are left off its pages."""
+    """Return the names of the views for which the run has no data. Its pages leave them out."""
     with suppress(WorkbenchError):  # it has no checkpoint yet, or the panels will say what is wrong
         saved = saved_episodes(run, None)
         has = {
@@ -71,6 +71,6 @@ def views_lacking(run: GymRun) -> set[str]:
             "learning-curve": "reward" in saved.steps,
             "weights": "connections/0/names" in run.checkpoint(),
         }
-        lacking = {name for name, found in has.items() if not found}
+        lacking = {name for name, has_data in has.items() if not has_data}
         return lacking if saved.units else lacking | _OF_HIDDEN_STATES
     return set()

@@ -18,7 +18,7 @@ _SAVED = "Points: the mean return of each checkpoint's saved episodes."
 
 
 def learning_curve(runs: Sequence[GymRun], selection: Selection) -> Plot:
-    """Several runs show a line each. One also shows its checkpoints' saved episodes."""
+    """Plot a curve for each run. A single run also shows its checkpoints' saved episodes."""
     plot = curves.overlay(runs, selection)
     kinds = [_SAVED if run.config.origin else _TRAINING for run in runs]
     if len(runs) > 1:

@@ -25,7 +25,7 @@ _SCALING_STEPS = 10_000
 
 
 def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
-    """The selected neuron beside the selected signal, over the episode on show."""
+    """Plot the selected neuron beside the selected signal, over the selected episode."""
     names = neuron_names(run.lab_setup.units())
     saved = saved_episodes(run, selection.checkpoint)
     if not saved.signals:
@@ -33,8 +33,8 @@ def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
     signal, choice = chosen_signal("Signal", saved.signals, selection, saved.steps)
     neuron = require_neuron(selection.neuron, len(names))
 
-    shown = run.study.episode(run, selection)
-    if signal not in shown.steps:
+    selected = run.study.episode(run, selection)
+    if signal not in selected.steps:
         return not_recorded(signal, choice)
 
     def both_in(episode: Episodes) -> np.ndarray:
@@ -44,12 +44,12 @@ def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
     # A cue is constant within its episode, so the scale comes from several.
     others = min(int(np.searchsorted(saved.first_rows, _SCALING_STEPS)), _SCALING_EPISODES)
     scaling = [saved.episode(index) for index in range(others) if index != selection.episode_key]
-    known = np.vstack([both_in(episode) for episode in (*scaling, shown)])
+    known = np.vstack([both_in(episode) for episode in (*scaling, selected)])
     known = known[np.isfinite(known[:, 0])]
     if not len(known):
         raise WorkbenchError(f"This episode has no value of {signal}.")
     spread = np.where(np.ptp(known, axis=0), known.std(axis=0), 1)
-    standardised = (both_in(shown) - known.mean(axis=0)) / spread
+    standardised = (both_in(selected) - known.mean(axis=0)) / spread
     labels = [translatable(signal), Message("neuron {name}", name=names[neuron])]
     note = "Each is standardised over the first saved episodes. Agreement shows no cause."
     plot = over_steps(standardised, "Standard deviations", labels)
@@ -57,7 +57,7 @@ def neuron_and_signal(run: GymRun, selection: Selection) -> Plot:
 
 
 def weights(run: GymRun, selection: Selection) -> Plot:
-    """One of the matrices that can be cut. It is drawn from the checkpoint, and runs no code."""
+    """Plot one of the weight matrices that can be cut. This runs none of the user's code."""
     runner = SavedRunner(run, run.resolve(selection.checkpoint))
     names = [connection.weight for connection in runner.connections]
     index = int(selection.read(MATRIX))

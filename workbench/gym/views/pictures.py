@@ -20,24 +20,24 @@ _SMALLEST_SIDE = 5
 
 
 def frame(run: GymRun, selection: Selection) -> Plot:
-    """The rendered frame, or else an observation that is an image."""
+    """Show the rendered frame, or else an observation that is an image."""
     saved = saved_episodes(run, selection.checkpoint)
     episode = run.study.episode(run, selection)
     steps = episode.total_steps
     if isinstance(episode, FilmedEpisode):
         if episode.film.frame_count:
-            return _rendered(steps, episode.film.frame, episode.film.frame_count)
+            return _film_of_frames(steps, episode.film.frame, episode.film.frame_count)
     else:
         first_row = int(saved.first_rows[selection.episode])
         if saved.frame_count > first_row:
             count = saved.frame_count - first_row
-            return _rendered(steps, lambda step: saved.frame(first_row + step), count)
+            return _film_of_frames(steps, lambda step: saved.frame(first_row + step), count)
         if (
             saved.frame_count
             and "seed" in episode.episodes
             and not run.why_no_runner(selection.checkpoint)
         ):
-            return _rendered_now(run, selection, episode)
+            return _film_of_replay(run, selection, episode)
     if part := image_part(episode):
         note = Message("The agent's “{name}”, since this episode was not rendered.", name=part)
         return replace(of_images(episode.steps[part]), note=note)
@@ -50,8 +50,8 @@ def frame(run: GymRun, selection: Selection) -> Plot:
     raise WorkbenchError(" ".join(["These episodes have no frames.", *saved.remarks]))
 
 
-def _rendered(steps: int, frame_at: Callable[[int], np.ndarray], count: int) -> Plot:
-    """Only the first `count` steps have frames."""
+def _film_of_frames(steps: int, frame_at: Callable[[int], np.ndarray], count: int) -> Plot:
+    """Make the film of an episode of which only the first `count` steps have frames."""
     count = min(count, steps)
     blank = np.full_like(frame_at(0), 200)
     plot = _film(steps, lambda step: frame_at(step) if step < count else blank, count - 1)
@@ -60,31 +60,32 @@ def _rendered(steps: int, frame_at: Callable[[int], np.ndarray], count: int) -> 
     return replace(plot, note=caution(Message("Frames end at step {last:,}.", last=count - 1)))
 
 
-def _rendered_now(run: GymRun, selection: Selection, saved: Episodes) -> Plot:
-    """A saved episode without frames is played again. They show it for as long as it repeats."""
+def _film_of_replay(run: GymRun, selection: Selection, saved: Episodes) -> Plot:
+    """Replay a saved episode to render it. The film ends where the replay departs from it."""
     again = run.study.episode(run, run.browser.to_be_played(selection.bare_episode))
     assert isinstance(again, FilmedEpisode)
     if not again.film.frame_count:
         raise WorkbenchError(f"This episode has no frames. {again.remark}".strip())
     parts = run.browser.parting(saved, again)
     count = again.film.frame_count if parts is None else min(parts + 1, again.film.frame_count)
-    plot = _rendered(saved.total_steps, again.film.frame, count)
+    plot = _film_of_frames(saved.total_steps, again.film.frame, count)
     differs = "" if parts is None else caution("Played again, it goes otherwise from there.")
     return replace(plot, note=sentences(plot.note, differs))
 
 
 def of_images(images: np.ndarray) -> Plot:
-    """An observation [step, ...] that is an image, at the step on show."""
+    """Make the film of an observation [step, ...] that is an image."""
     limits = float(images.min()), float(images.max())
     return _film(len(images), lambda step: _as_pixels(images[step], *limits), -1)
 
 
 def is_image(observation: np.ndarray) -> bool:
+    """Whether one step's observation has the shape of an image."""
     return _channels_last(observation) is not None
 
 
 def image_part(episode: Episodes) -> str:
-    """The name of the first part of the observation that is an image; empty if none is."""
+    """Return the name of the observation's first part that is an image, or "" if none is."""
     parts = filter(is_observation, episode.steps)
     return next((name for name in parts if is_image(episode.steps[name][0])), "")
 
@@ -101,7 +102,7 @@ def _film(steps: int, pixels_at: Callable[[int], np.ndarray], poster: int) -> Pl
 
 
 def _channels_last(image: np.ndarray) -> np.ndarray | None:
-    """[row, column, channel], or None if it does not have the shape of an image."""
+    """Return an image as [row, column, channel], or None if the array is not shaped like one."""
     if image.ndim == 2:
         image = image[..., None]
     elif image.ndim == 3 and image.shape[2] not in _CHANNELS:
@@ -111,7 +112,7 @@ def _channels_last(image: np.ndarray) -> np.ndarray | None:
 
 
 def _as_pixels(image: np.ndarray, low: float, high: float) -> np.ndarray:
-    """The episode's range is stretched from black to white, so that small codes show too."""
+    """Return an image as RGB bytes, with `low` as black and `high` as white."""
     channels = _channels_last(image)
     assert channels is not None
     if channels.shape[2] != 3:  # grey, or a stack of frames whose last is the newest

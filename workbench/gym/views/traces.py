@@ -38,6 +38,7 @@ _WITH_OWN_PANELS = ("hidden", "action", "reward", "value", "probabilities")
 
 
 def observations(run: GymRun, selection: Selection) -> Plot:
+    """Plot the selected part of the observation, as lines, a heat map or a film."""
     steps = run.study.episode(run, selection).steps
     parts = [name for name in steps if is_observation(name)]
     if not parts:
@@ -64,12 +65,13 @@ def observations(run: GymRun, selection: Selection) -> Plot:
 
 
 def signal_names(episode: Episodes, signals: Sequence[str]) -> list[str]:
-    """The signals, and then those of the policy's outputs that have no panel of their own."""
+    """Return the signals' names, and then the policy's outputs that have no panel of their own."""
     others = [name for name in episode.steps if not is_observation(name)]
     return list(dict.fromkeys([*signals, *(n for n in others if n not in _WITH_OWN_PANELS)]))
 
 
 def signals(run: GymRun, selection: Selection) -> Plot:
+    """Plot the selected signal over the selected episode."""
     saved = saved_episodes(run, selection.checkpoint)
     episode = run.study.episode(run, selection)
     if not (names := signal_names(episode, saved.signals)):
@@ -81,12 +83,13 @@ def signals(run: GymRun, selection: Selection) -> Plot:
 
 
 def not_recorded(signal: str, choice: Choice) -> Plot:
+    """Make the empty plot for a signal that only the saved episodes have."""
     words = "Only the saved episodes have {name}, which your own code computed."
     return message_plot(Message(words, name=signal), [[choice]])
 
 
 def actions(run: GymRun, selection: Selection) -> Plot:
-    """The probabilities of discrete actions with the one that was taken, or else the actions."""
+    """Plot the actions, over their probabilities if they are discrete and have any."""
     steps = run.study.episode(run, selection).steps
     taken = _column(run, selection, "action")
     probabilities = steps.get("probabilities")
@@ -111,17 +114,19 @@ def actions(run: GymRun, selection: Selection) -> Plot:
 
 
 def value(run: GymRun, selection: Selection) -> Plot:
+    """Plot the critic's value estimate over the selected episode."""
     return over_steps(_column(run, selection, "value"), "Value estimate")
 
 
 def reward(run: GymRun, selection: Selection) -> Plot:
+    """Plot the reward over the selected episode."""
     rewards = _column(run, selection, "reward")
     plot = over_steps(rewards, "Reward")
     return replace(plot, note=Message("The return is {total:.4g}.", total=rewards.sum()))
 
 
 def over_steps(rows: np.ndarray, title: str, labels: Sequence[str] = ()) -> Plot:
-    """A line for each number of `rows` [step, ...], or a heat map if there are many."""
+    """Plot a line for each number of `rows` [step, ...], or a heat map if there are many."""
     rows = rows.reshape(len(rows), -1)
     x = np.arange(len(rows))
     count = rows.shape[1]
