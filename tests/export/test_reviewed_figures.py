@@ -6,7 +6,7 @@ import pytest
 from tests.export.checks import texts_on
 from workbench import figure, open_run, open_runs
 from workbench.capture.flight import bounces
-from workbench.capture.lab.timing import following
+from workbench.capture.lab.timing import lagged_correlation
 from workbench.capture.runner import runner_of
 from workbench.plots.plot import Points, Polygon
 from workbench.plots.selection import Selection
@@ -56,7 +56,7 @@ def test_a_relay_follows_its_detector_more_than_other_neurons_do():
     earlier, later = hidden[:, :-1, 14], hidden[:, 1:, 30]
     earlier = np.where(np.isnan(later), np.nan, earlier)
     pairs = [(values - np.nanmean(values, axis=0))[~np.isnan(later)] for values in (earlier, later)]
-    r, control = following(runner, 14, 30)
+    r, control = lagged_correlation(runner, 14, 30)
     assert r == pytest.approx(np.corrcoef(*pairs)[0, 1], abs=1e-4)
     assert control < r / 2
 

@@ -12,7 +12,7 @@ _OF_THE_INPUTS = ("x_units", "y_units")
 
 
 def changed_task(run: CaptureRun, changes: Changes) -> CaptureTaskConfig:
-    """`speed` stands for both `speed_min` and `speed_max`."""
+    """Return the task's settings with these changes. `speed` sets `speed_min` and `speed_max`."""
     spelled_out = []
     for key, value in changes:
         is_speed = key.strip().lower() == "speed"
@@ -25,10 +25,12 @@ def changed_task(run: CaptureRun, changes: Changes) -> CaptureTaskConfig:
 
 
 def changed_runner(run: CaptureRun, checkpoint: int, changes: Changes) -> CaptureRunner:
+    """Return a runner for a checkpoint's network on the changed task."""
     return CaptureRunner(changed_task(run, changes), runner_of(run, checkpoint).parameters)
 
 
 def task_settings(run: CaptureRun, checkpoint: int) -> list[TaskSetting]:
+    """Return the settings that the generalisation plot varies, each with its values."""
     task = run.config.task
 
     def setting(name: str, low: float, high: float, count: int = 11) -> TaskSetting:

@@ -41,7 +41,7 @@ def claims(runs: Sequence[CaptureRun], findings: Findings, detector: int) -> lis
 
 
 def prediction_claims(arm: Arm, answers: Sequence[prediction.Answer]) -> Iterator[Claim]:
-    """The paper's conclusion, by our steering tests over one arm's seeds."""
+    """Judge the paper's conclusion by our steering tests over one arm's seeds."""
     whats = {prediction.WHEN: "when", prediction.WHERE: "where"}
     for answer in answers:
         if answer.test not in whats:
@@ -86,28 +86,28 @@ def method(runs: Sequence[CaptureRun]) -> str:
 
 
 def _comparisons(runs: Sequence[CaptureRun]) -> int:
-    """The cells of Table 1 for each run on the paper's task, and the ideal agent's reward."""
+    """Count the report's comparisons: Table 1 for each comparable run, and the ideal reward."""
     comparable = [run for run in runs if not why_not_comparable(run.config.task)]
     cells = len(comparable) * len(CONDITIONS) * len(MEASURE_TITLES)
     return cells if _why_ideal_differs(runs[0]) else cells + 1
 
 
 def _why_ideal_differs(run: CaptureRun) -> str:
-    """The planner knows the object's path, so what the inputs hide makes no difference to it."""
+    """Say why the ideal reward is not comparable. `blank` does not matter to the planner."""
     return why_not_comparable(run.config.task.model_copy(update={"blank": PAPERS_TASK.blank}))
 
 
 def _claim_about(
     run: CaptureRun, what: str, published: str, ours: str, verdict: Verdict, reason: str = ""
 ) -> Claim:
-    """Every claim about a network is made here, so that none has a verdict on a changed task."""
+    """Make a claim about a network, which has no verdict if its task is not the paper's."""
     if changed_task := why_not_comparable(run.config.task):
         return Claim(what, published, ours, "not comparable", changed_task)
     return Claim(what, published, ours, verdict, reason or _network_judged(run))
 
 
 def training_of(run: CaptureRun) -> str:
-    """Such as "the paper's learner, 2,000,000 episodes"."""
+    """Describe a run's training, as in "the paper's learner, 2,000,000 episodes"."""
     learner = "the paper's learner" if run.config.learner.method == "paper" else "our own learner"
     return f"{learner}, {run.resolve(None):,} episodes"
 
@@ -137,14 +137,18 @@ def _cell_claim(
     rate_verdict = verdict_against(percent.low, percent.high, as_printed(condition, "capture_rate"))
 
     if measure == "capture_rate":
-        return _claim_about(run, what, published, _stated(percent, 2, score.episodes), rate_verdict)
+        return _claim_about(
+            run, what, published, _format_with_count(percent, 2, score.episodes), rate_verdict
+        )
     if measure == "reward":
         reward = _mean(score.reward, score.reward_std, score.episodes, confidence)
         verdict = verdict_against(reward.low, reward.high, published)
-        return _claim_about(run, what, published, _stated(reward, 3, score.episodes), verdict)
+        return _claim_about(
+            run, what, published, _format_with_count(reward, 3, score.episodes), verdict
+        )
 
     distance = _mean(score.distance, score.distance_std, catches, confidence)
-    ours = _stated(distance, 3, catches) if catches else "none caught"
+    ours = _format_with_count(distance, 3, catches) if catches else "none caught"
     if rate_verdict == "not reproduced":
         reason = "The mean is over caught episodes, and this network catches fewer."
         return _claim_about(run, what, published, ours, "not comparable", reason)
@@ -157,7 +161,7 @@ def _ideal_claim(run: CaptureRun, confidence: float) -> Claim:
     reward = _mean(ideal.reward, ideal.reward_std, ideal.episodes, confidence)
     what = "The ideal agent's reward"
     published = as_printed("ideal", "reward")
-    ours = _stated(reward, 4, ideal.episodes)
+    ours = _format_with_count(reward, 4, ideal.episodes)
     if changed_task := _why_ideal_differs(run):
         return Claim(what, published, ours, "not comparable", changed_task)
     # Nothing beats an ideal agent, so a higher score is a disagreement too.
@@ -208,7 +212,7 @@ def _circuit_claims(run: CaptureRun, findings: Findings, detector: int) -> Itera
 
 
 def _mean(mean: float, deviation: float, count: int, confidence: float) -> Estimate:
-    """By Student's t. `deviation` is that of the values themselves."""
+    """Return a mean with Student's t interval. `deviation` is that of the values themselves."""
     from scipy import stats
 
     if count < 2:
@@ -218,12 +222,12 @@ def _mean(mean: float, deviation: float, count: int, confidence: float) -> Estim
 
 
 def _percentage(hits: int, count: int, confidence: float) -> Estimate:
-    """By Clopper and Pearson's exact method, which holds near 100%."""
+    """Return a percentage with Clopper and Pearson's exact interval, which holds near 100%."""
     from scipy import stats
 
     low, high = stats.binomtest(hits, count).proportion_ci(confidence)
     return Estimate(100 * hits / count, 100 * low, 100 * high)
 
 
-def _stated(estimate: Estimate, decimals: int, count: int) -> str:
+def _format_with_count(estimate: Estimate, decimals: int, count: int) -> str:
     return f"{format_estimate(estimate, decimals)}, n = {count:,}"

@@ -11,6 +11,8 @@ from workbench.runs.study import StudyRun
 
 
 class CaptureTaskConfig(Settings):
+    """The rules of the task. The defaults are the paper's, where it gives them."""
+
     blank: Literal["all", "object"] = setting(
         "all",
         "Inputs set to 0 while the object is invisible. The paper says all; with object, "
@@ -54,6 +56,7 @@ class CaptureTaskConfig(Settings):
 
     @property
     def inputs(self) -> int:
+        """The number of inputs to the network."""
         return self.x_units + 2 * self.y_units
 
     @property
@@ -63,7 +66,7 @@ class CaptureTaskConfig(Settings):
         return dict(zip(INPUT_GROUPS, map(slice, edges, edges[1:]), strict=True))
 
     def catch_reward(self, distance: np.ndarray | float) -> np.ndarray | float:
-        """The paper's equation 2, for a distance within the catch radius."""
+        """Return the reward for a catch within the radius, by the paper's equation 2."""
         return self.edge_reward + (1 - distance / self.catch_radius) * (
             self.best_reward - self.edge_reward
         )
@@ -88,6 +91,8 @@ class CaptureTaskConfig(Settings):
 
 
 class CaptureNetworkConfig(Settings):
+    """The size of the Elman network, and its first weights."""
+
     neurons: int = setting(40, "Hidden neurons.", "paper", ge=4, le=256)
     self_weight: float = setting(
         4.0, "First weight from each hidden neuron to itself.", "paper", ge=-20, le=20
@@ -101,7 +106,7 @@ class CaptureNetworkConfig(Settings):
 
 
 class LearnerConfig(Settings):
-    """What both learners have. The defaults are those that we assume for the paper's learner."""
+    """The settings that both learners have, with the defaults that we assume for the paper's."""
 
     method: str
     input_rate: float = setting(
@@ -149,6 +154,8 @@ class LearnerConfig(Settings):
 
 
 class PaperLearnerConfig(LearnerConfig):
+    """The settings of the paper's online Q-learning."""
+
     method: Literal["paper"] = setting(
         ..., "Q-learning with an SGD step after every action. Set by the preset.", "paper"
     )
@@ -158,6 +165,8 @@ class PaperLearnerConfig(LearnerConfig):
 
 
 class FastLearnerConfig(LearnerConfig):
+    """The settings of our batched Q(λ) learner and its SOAP optimiser."""
+
     method: Literal["fast"] = setting(
         ..., "Q-learning on batches of whole episodes. Set by the preset.", "ours"
     )
@@ -202,6 +211,8 @@ class FastLearnerConfig(LearnerConfig):
 
 
 class CaptureTrainingConfig(Settings):
+    """How long to train, and what to save."""
+
     episodes: int = setting(2_000_000, "Episodes to train for.", "assumed", ge=1, le=10**9)
     curve_points: int = setting(200, "Points on the learning curve.", "ours", ge=1, le=10_000)
     checkpoints: int = setting(
@@ -216,6 +227,8 @@ class CaptureTrainingConfig(Settings):
 
 
 class CaptureConfig(Settings):
+    """All the settings of a capture run."""
+
     training: CaptureTrainingConfig = CaptureTrainingConfig()
     task: CaptureTaskConfig = CaptureTaskConfig()
     network: CaptureNetworkConfig = CaptureNetworkConfig()

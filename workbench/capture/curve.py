@@ -13,7 +13,7 @@ _COLUMNS = ("episodes", "reward", *(f"validation_{name}" for name in CONDITIONS)
 
 
 def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
-    """All columns from one reading, because a trainer may add a line at any moment."""
+    """Return all the curve's columns from one reading, since a trainer may be adding lines."""
     checkpoints = run.checkpoints()  # first, as each is written after its line
     events = run.events()
     if events and (absent := [name for name in _COLUMNS if name not in events[0]]):
@@ -25,7 +25,7 @@ def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
 
 
 def progress(run: CaptureRun) -> Progress:
-    """How far the run has trained, by the last point of its curve."""
+    """Return how far the run has trained, by the last point of its curve."""
     curve = read_curve(run)
     done = int(curve["episodes"].max(initial=0))
     seconds = float(curve["seconds"][-1]) if done else 0.0

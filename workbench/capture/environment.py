@@ -80,7 +80,7 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
         return self._observation(), reward, terminated, truncated, self._info()
 
     def render(self) -> Any:
-        """[row, column, 3]: the field. The invisible region is grey, and the agent blue."""
+        """Draw the field as [row, column, RGB]. The invisible region is grey, the agent blue."""
         task = self.task
         x = np.arange(0, task.field_width, task.field_width / _FRAME_WIDTH)[None]
         y = np.arange(task.field_height, 0, -task.field_width / _FRAME_WIDTH)[:, None]
@@ -107,11 +107,12 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
         return self.task.miss_reward
 
     def move_agent(self, action: int) -> None:
+        """Move the agent up or down as the action says, within the walls."""
         move = {UP: self.task.agent_step, DOWN: -self.task.agent_step}.get(int(action), 0.0)
         self.agent_y = min(max(self.agent_y + move, 0.0), self.task.field_height)
 
     def move_object(self) -> None:
-        """One step of its flight. It loses speed when it bounces off a wall."""
+        """Move the object by one step. It loses speed when it bounces off a wall."""
         self.object_x += self.velocity_x
         self.object_y += self.velocity_y
         if not 0 <= self.object_y <= self.task.field_height:

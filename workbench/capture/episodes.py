@@ -33,7 +33,7 @@ def record(parameters: np.ndarray, config: CaptureConfig) -> dict[str, np.ndarra
 
 
 def read_episodes(run: CaptureRun, checkpoint: int | None) -> Episodes:
-    """The episodes in a checkpoint's file, whose shapes are checked against the settings."""
+    """Read a checkpoint's saved episodes, and check their shapes against the settings."""
     saved = run.episodes_without_frames(checkpoint)
     lengths = saved["episodes/length"]
     if lengths.min(initial=1) < 1:
@@ -56,12 +56,12 @@ def read_episodes(run: CaptureRun, checkpoint: int | None) -> Episodes:
 
 
 def steps_before_region(episodes: Episodes, task: CaptureTaskConfig) -> np.ndarray:
-    """[episode]: for how many steps the object is short of where it can first vanish."""
+    """Count the steps [episode] on which the object is short of where it can first vanish."""
     is_before = episodes.steps["object_x"] < task.invisible_from
     return np.asarray(np.add.reduceat(is_before, episodes.first_rows))
 
 
 def with_last_seen(episodes: Episodes) -> Episodes:
-    """With the step before the object vanishes as an event."""
+    """Return the episodes with the step before the object vanishes as their event."""
     is_unseen = episodes.by_episode(unseen(episodes)) == 1
     return replace(episodes, events=[Event("last seen", is_unseen.argmax(axis=1) - 1)])

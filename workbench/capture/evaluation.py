@@ -47,6 +47,7 @@ class ConditionScore:
 
     @classmethod
     def of(cls, rewards: np.ndarray, caught_distances: np.ndarray) -> "ConditionScore":
+        """Summarise the episodes' rewards, and the distances of those that were caught."""
         distances = caught_distances if len(caught_distances) else np.array([np.nan])
         return cls(
             episodes=len(rewards),
@@ -72,7 +73,7 @@ def score_network(
 
 
 def score_ideal(task: CaptureTaskConfig, scenarios: np.ndarray) -> ConditionScore:
-    """What an agent that knows the object's path scores in `scenarios` [episode]."""
+    """Score an agent that knows the object's path in `scenarios` [episode]."""
     distances = ideal_distances(task, scenarios)
     return ConditionScore.of(
         best_rewards(task, distances), distances[distances < task.catch_radius]
@@ -95,7 +96,7 @@ def held_out_scores(
 
 
 def final_score(run: RunFolder) -> tuple[float, str]:
-    """The last checkpoint's mean reward over the three conditions, and words for it."""
+    """Return the last checkpoint's mean reward over the three conditions, and words for it."""
     scores = saved_scores(run.checkpoint())
     measure = Message(
         "reward on {count:,} held-out episodes in each condition", count=scores["max"].episodes
@@ -104,7 +105,7 @@ def final_score(run: RunFolder) -> tuple[float, str]:
 
 
 def further_score(run: RunFolder, name: str) -> tuple[float, str]:
-    """One cell of the last checkpoint's Table 1, named as in `FURTHER_SCORES`, and words for it."""
+    """Return the cell of Table 1 that `FURTHER_SCORES` calls `name`, and words for it."""
     measure, _, condition = name.partition(".")
     score = saved_scores(run.checkpoint())[condition]
     words = Message(
@@ -116,7 +117,7 @@ def further_score(run: RunFolder, name: str) -> tuple[float, str]:
 
 
 def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:
-    """As a checkpoint's file holds them: an array [condition] for each field."""
+    """Return scores as a checkpoint's file holds them: an array [condition] for each field."""
     return {"scores/condition": np.array(list(scores))} | {
         f"scores/{field.name}": np.array([getattr(score, field.name) for score in scores.values()])
         for field in fields(ConditionScore)
@@ -124,7 +125,7 @@ def scores_as_arrays(scores: Scores) -> dict[str, np.ndarray]:
 
 
 def saved_scores(checkpoint: Arrays) -> Scores:
-    """The scores that training saved with a checkpoint."""
+    """Return the scores that training saved with a checkpoint."""
     shape = (len(CONDITIONS) + 1,)  # the ideal agent is last
     columns = [
         checkpoint.require_shape(f"scores/{field.name}", shape).tolist()

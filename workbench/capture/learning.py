@@ -26,13 +26,14 @@ class TrainingState:
 
 
 def untrained(config: CaptureConfig, seed: int) -> TrainingState:
+    """Return the training state before the first episode."""
     parameters = network.initial_parameters(config, seed)
     is_fast = isinstance(config.learner, FastLearnerConfig)
     return TrainingState(0, parameters, soap.initial_state(parameters) if is_fast else {})
 
 
-def restored(config: CaptureConfig, checkpoint: Arrays) -> TrainingState:
-    """The state that `snapshot` saved."""
+def restore_state(config: CaptureConfig, checkpoint: Arrays) -> TrainingState:
+    """Return the training state that `snapshot` saved."""
     shapes = {name: array.shape for name, array in untrained(config, 0).optimiser.items()}
     optimiser = {
         name: checkpoint.require_shape(f"optimiser/{name}", shape) for name, shape in shapes.items()
@@ -44,7 +45,7 @@ def restored(config: CaptureConfig, checkpoint: Arrays) -> TrainingState:
 def advance(
     config: CaptureConfig, seed: int, state: TrainingState, until: int
 ) -> tuple[TrainingState, float]:
-    """Train up to episode `until`. Also returns the sum of the rewards on the way."""
+    """Train up to episode `until`, and return the new state and the sum of the rewards."""
     from workbench.capture.kernels import fast_learner, paper_learner
 
     learner = config.learner
@@ -63,7 +64,7 @@ def advance(
 
 
 def validate(config: CaptureConfig, state: TrainingState) -> dict[str, float]:
-    """The greedy agent's mean reward in each condition, under its name in the learning curve."""
+    """Return the greedy agent's mean reward in each condition, by its name in the curve."""
     by_condition = scenarios.draw_conditions(
         config.task, config.training.validation_episodes, CaptureStream.VALIDATION, 0
     )
@@ -76,7 +77,7 @@ def validate(config: CaptureConfig, state: TrainingState) -> dict[str, float]:
 def snapshot(
     config: CaptureConfig, state: TrainingState
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """The contents of a checkpoint file and of its episodes file."""
+    """Return the contents of a checkpoint file and of its episodes file."""
     checkpoint = {
         "episodes_trained": np.array([state.trained]),
         **{

@@ -17,7 +17,7 @@ from workbench.store import Arrays
 
 
 def named_weights(parameters: np.ndarray) -> Weights:
-    """Views into `parameters`, under their public names.
+    """Return views into `parameters`, under their public names.
 
     Returns:
         `input` [neuron, input], `recurrent` [receiver, sender], `hidden_bias` [neuron],
@@ -35,12 +35,13 @@ def named_weights(parameters: np.ndarray) -> Weights:
 
 
 def zero_parameters(config: CaptureConfig) -> np.ndarray:
+    """Return an array of zeros in the layout of `parameters`."""
     neurons = config.network.neurons
     return np.zeros((config.task.inputs + neurons + ACTION_COUNT + 2, neurons), np.float32)
 
 
 def initial_parameters(config: CaptureConfig, seed: int) -> np.ndarray:
-    """The untrained network: random weights in and out, and only self-weights between neurons."""
+    """Draw the first weights: random in and out, and only self-weights between neurons."""
     rng = generator(CaptureStream.FIRST_WEIGHTS, seed)
     parameters = zero_parameters(config)
     weights = named_weights(parameters)
@@ -54,6 +55,7 @@ def initial_parameters(config: CaptureConfig, seed: int) -> np.ndarray:
 
 
 def saved_parameters(config: CaptureConfig, checkpoint: Arrays) -> np.ndarray:
+    """Read a checkpoint's weights into the layout of `parameters`."""
     parameters = zero_parameters(config)
     for name, part in named_weights(parameters).items():
         part[:] = checkpoint.require_shape(f"weights/{name}", part.shape)
@@ -61,7 +63,7 @@ def saved_parameters(config: CaptureConfig, checkpoint: Arrays) -> np.ndarray:
 
 
 def saved_weights(run: CaptureRun, checkpoint: int | None) -> Weights:
-    """Copies of a checkpoint's arrays, as `named_weights` names them."""
+    """Return copies of a checkpoint's arrays, as `named_weights` names them."""
     parameters = saved_parameters(run.config, run.checkpoint(checkpoint))
     return {name: part.copy() for name, part in named_weights(parameters).items()}
 
@@ -119,5 +121,5 @@ class CaptureAgent(Agent):
 
     @property
     def q(self) -> np.ndarray:
-        """[action]: the last step's Q values."""
+        """The last step's Q values, as [action]."""
         return np.asarray(self._policy.outputs(np.empty(0), self.state)["q"][0])

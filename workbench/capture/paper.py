@@ -9,7 +9,7 @@ from workbench.capture.config import CaptureRun
 from workbench.capture.evaluation import saved_scores
 from workbench.capture.lab.finder import ROLES, Findings, finder_job
 from workbench.capture.lab.report import findings_table, lesions_table
-from workbench.capture.lab.timing import following
+from workbench.capture.lab.timing import lagged_correlation
 from workbench.capture.runner import runner_of
 from workbench.capture.table_one import table_one, why_not_comparable
 from workbench.capture.views.common import widens_gaps
@@ -75,7 +75,11 @@ def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> 
         summary=[*map(_about, runs), f"Figures 1 to 11 show {full_name(run.path)}."],
         claims=[
             *claims(runs, findings, _members(findings)["detector"]),
-            *(claim for arm, found in answers for claim in prediction_claims(arm, found)),
+            *(
+                claim
+                for arm, arm_answers in answers
+                for claim in prediction_claims(arm, arm_answers)
+            ),
         ],
         method=method(runs),
         figures=[*_figures(run, findings), _steering_figure(seeds)],
@@ -102,8 +106,8 @@ def _answers_table(answers: Sequence[tuple[Arm, Sequence[prediction.Answer]]]) -
             f"{answer.passed}/{len(answer.outcomes)}",
             answer.in_words,
         )
-        for arm, found in answers
-        for answer in found
+        for arm, arm_answers in answers
+        for answer in arm_answers
     ]
     columns = [Column(title, numeric=title in titles[3:5]) for title in titles]
     return Table(columns, rows, note=prediction.CRITERIA)
@@ -136,13 +140,13 @@ def _table_one(run: CaptureRun, number: int) -> PaperTable:
 
 
 def _members(findings: Findings) -> dict[str, int]:
-    """The neuron to show for each role: the best chain's, else its best candidate, else 0."""
+    """Return the neuron to show for each role: the best chain's, its best candidate, or 0."""
     members = findings.chains[0].members if findings.chains else findings.candidates
     return dict.fromkeys(ROLES, 0) | {member.role: member.neuron for member in reversed(members)}
 
 
 def _role_title(role: str, findings: Findings) -> str:
-    """Three such figures look like a chain, so each says what the tests made of it."""
+    """Return the title of a role's figure, which says what the tests made of the chain."""
     if not findings.candidates:
         return Message("This network has no candidate {role}.", role=translatable(role))
     if not findings.chains:
@@ -167,7 +171,7 @@ def _figures(run: CaptureRun, findings: Findings) -> list[PaperFigure]:
         caption = f"Neuron {members[role]} at four speeds. {title}"
         if findings.chains and role != ROLES[0]:
             sender = members[ROLES[ROLES.index(role) - 1]]
-            r, control = following(runner_of(run, None), sender, members[role])
+            r, control = lagged_correlation(runner_of(run, None), sender, members[role])
             caption += (
                 f" With the step held fixed, it correlates with neuron {sender} one step earlier "
                 f"by r = {r:z.2f}; for the other neurons the median size of r is {control:.2f}."

@@ -6,7 +6,7 @@ from workbench.capture.config import CaptureTaskConfig
 
 
 def ideal_distances(task: CaptureTaskConfig, scenarios: np.ndarray) -> np.ndarray:
-    """[scenario]: the closest that any sequence of actions comes to the object."""
+    """Return the closest [scenario] that any sequence of actions comes to the object."""
     angle = np.radians(scenarios["angle"])
     velocity_x = scenarios["speed"] * np.cos(angle)
     velocity_y = scenarios["speed"] * np.sin(angle)
@@ -27,7 +27,7 @@ def ideal_distances(task: CaptureTaskConfig, scenarios: np.ndarray) -> np.ndarra
 
 
 def best_rewards(task: CaptureTaskConfig, distances: np.ndarray) -> np.ndarray:
-    """[scenario]: for a catch at each of `distances`, or else for failing in the cheaper way."""
+    """Return the reward for a catch at each distance, or for the cheaper way to fail."""
     failure = max(task.escape_reward, task.miss_reward)
     return np.where(distances < task.catch_radius, task.catch_reward(distances), failure)
 
@@ -35,7 +35,7 @@ def best_rewards(task: CaptureTaskConfig, distances: np.ndarray) -> np.ndarray:
 def _smallest_gap(
     task: CaptureTaskConfig, start: np.ndarray, target: np.ndarray, moves: int
 ) -> np.ndarray:
-    """How near to `target` the agent can be after `moves` moves.
+    """Return how near to `target` the agent can be after `moves` moves.
 
     It stands a whole number of strides from its start, or from a wall that it has run into.
     """

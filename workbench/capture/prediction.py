@@ -67,18 +67,20 @@ class Answer:
 
     @property
     def passed(self) -> int:
+        """How many seeds pass the test."""
         return sum(outcome.passes for outcome in self.outcomes)
 
     @property
     def mean(self) -> Estimate:
-        """A network that cannot be tested counts as 0, so that failed seeds stay in."""
+        """The mean over seeds. An untestable network counts as 0, so failed seeds stay in."""
         values = [outcome.estimate.value for outcome in self.outcomes]
-        margins = [(found.estimate.high - found.estimate.low) / 2 for found in self.outcomes]
+        margins = [(result.estimate.high - result.estimate.low) / 2 for result in self.outcomes]
         known = [value if value == value else 0.0 for value in values]
         return seeds.mean_on_shared_episodes(known, margins)
 
     @property
     def has_enough_seeds(self) -> bool:
+        """Whether there are enough seeds for an answer."""
         return len(self.outcomes) >= ENOUGH_SEEDS
 
     @property
@@ -89,6 +91,7 @@ class Answer:
 
     @property
     def in_words(self) -> str:
+        """The answer as "yes", "not shown" or "too few seeds"."""
         if not self.has_enough_seeds:
             return "too few seeds"
         return "yes" if self.holds else "not shown"
@@ -100,33 +103,33 @@ def answers(runs: Sequence[CaptureRun]) -> list[Answer]:
 
 
 def _memory(run: CaptureRun) -> NetworkOutcome:
-    found = memory_job(run, None).result()
-    return NetworkOutcome(found.content_cost, 0.0, found.verdict == SHOWN)
+    result = memory_job(run, None).result()
+    return NetworkOutcome(result.content_cost, 0.0, result.verdict == SHOWN)
 
 
-def _steered(found: Steering) -> NetworkOutcome:
-    response = found.responses.get(STEERED[found.quantity])
+def _steering_outcome(result: Steering) -> NetworkOutcome:
+    response = result.responses.get(STEERED[result.quantity])
     if response is None:
         nothing = float("nan")
         return NetworkOutcome(Estimate(nothing, nothing, nothing), nothing, False)
-    passes = found.verdict(STEERED[found.quantity]) == SHOWN and response.slope.low > LEAST_SLOPE
+    passes = result.verdict(STEERED[result.quantity]) == SHOWN and response.slope.low > LEAST_SLOPE
     return NetworkOutcome(response.slope, response.steepest_random, passes)
 
 
 def _when(run: CaptureRun) -> NetworkOutcome:
-    return _steered(steering_job(run, None, "arrival step").result())
+    return _steering_outcome(steering_job(run, None, "arrival step").result())
 
 
 def _where(run: CaptureRun) -> NetworkOutcome:
-    return _steered(steering_job(run, None, "arrival y").result())
+    return _steering_outcome(steering_job(run, None, "arrival y").result())
 
 
 def _when_beyond_a_clock(run: CaptureRun) -> NetworkOutcome:
-    return _steered(clock_fixed_job(run).result())
+    return _steering_outcome(clock_fixed_job(run).result())
 
 
 def clock_fixed_job(run: CaptureRun) -> Job[Steering]:
-    """Steering the arrival step, with the step of vanishing among the confounds."""
+    """Make the job that steers the arrival step, with the step of vanishing held fixed."""
     return analysis("Steering", _with_the_clock_fixed, run, None)
 
 
@@ -136,9 +139,9 @@ def _with_the_clock_fixed(run: CaptureRun, checkpoint: int) -> Steering:
     return steering(runner, "arrival step")
 
 
-def _held(target: str, run: CaptureRun) -> NetworkOutcome:
-    found = readout_job(run, None).result().decodings[target]
-    return NetworkOutcome(found.held.difference, found.held.control_r2, found.verdict == SHOWN)
+def _probe_outcome(target: str, run: CaptureRun) -> NetworkOutcome:
+    result = readout_job(run, None).result().decodings[target]
+    return NetworkOutcome(result.held.difference, result.held.control_r2, result.verdict == SHOWN)
 
 
 def _beyond_untrained(target: str, run: CaptureRun) -> NetworkOutcome:
@@ -165,7 +168,10 @@ TESTS = (
     WHERE,
     *(
         PredictionTest(
-            f"Does the state hold {target}?", "gain in R²", LEAST_GAIN, partial(_held, target)
+            f"Does the state hold {target}?",
+            "gain in R²",
+            LEAST_GAIN,
+            partial(_probe_outcome, target),
         )
         for target in TARGETS
     ),

@@ -38,16 +38,17 @@ _loaded_sizes: set[int] = set()  # of the networks whose kernel this process has
 
 
 def units_of(neurons: int) -> list[UnitGroup]:
+    """Return the network's single group of neurons, whose activity lies within ±0.5."""
     return [UnitGroup("hidden", neurons, limit=0.5)]
 
 
 def caught(episodes: Episodes) -> np.ndarray:
-    """[episode]: whether the agent caught the object."""
+    """Whether the agent caught the object in each episode, as [episode]."""
     return np.asarray(episodes.episodes["outcome"] == "caught")
 
 
 def unseen(episodes: Episodes) -> np.ndarray:
-    """[row]: whether the object is in the invisible region."""
+    """Whether the object is in the invisible region at each step, as [row]."""
     x = episodes.steps["object_x"]
     left = episodes.episodes["invisible_from"][episodes.episode_of_row]
     right = episodes.episodes["invisible_to"][episodes.episode_of_row]
@@ -131,7 +132,7 @@ class CaptureRunner(Runner):
         return played
 
     def other_starts(self, count: int) -> Starts:
-        """The launches that follow the lab's among those that `evaluate` plays."""
+        """Return the launches that follow the lab's among those that `evaluate` plays."""
         return self._launches("max", len(self.lab_starts) + count)[len(self.lab_starts) :]
 
     @cached_property
@@ -156,7 +157,7 @@ class CaptureRunner(Runner):
 
     @cached_property
     def steering_episodes(self) -> Episodes:
-        """Here the arrival step is counted from the present step, as the network would need it."""
+        """The baseline with its signals. The arrival step is counted from the present step."""
         baseline = with_vanishing(self.baseline)
         when, where = arrivals(self.task, self.lab_starts)
         steps = {
@@ -174,7 +175,7 @@ class CaptureRunner(Runner):
         return self.activity_without_memory(self.baseline)
 
     def activity_without_memory(self, episodes: Episodes) -> np.ndarray:
-        """[row, neuron]: what each observation gives from the mean state of the step before."""
+        """Return each observation's activity [row, neuron], from the last step's mean state."""
         means = np.pad(episodes.mean_by_step(episodes.steps["hidden"]), ((1, 0), (0, 0)))
         state = {"hidden": means[episodes.step_of_row]}
         policy = network.ElmanPolicy(dict(self.weights))
@@ -204,7 +205,7 @@ class CaptureRunner(Runner):
         return np.array([tuple(episode.fact(name) for name in FIELDS)], SCENARIO)
 
     def donor_starts(self, starts: Starts, donor: float | None) -> Starts:
-        """The same launches at the speed `donor`; the slowest unless given."""
+        """Return the same launches at the speed `donor`, which is the slowest by default."""
         speed = self.task.speed_min if donor is None else donor
         check_speed(self.task, speed)
         donors = starts.copy()
@@ -213,17 +214,18 @@ class CaptureRunner(Runner):
 
     @cached_property
     def neuron_deviations(self) -> np.ndarray:
-        """[neuron]: the standard deviation over all steps of the baseline."""
+        """Each neuron's standard deviation [neuron] over all steps of the baseline."""
         return np.asarray(self.baseline.steps["hidden"].std(axis=0, dtype=float))
 
     def without_catch(self) -> "CaptureRunner":
-        """The same network, but it takes its next best action where it would catch."""
+        """Return a runner whose network takes its next best action where it would catch."""
         parameters = self.parameters.copy()
         network.named_weights(parameters)["output_bias"][CATCH] = -1e4
         return CaptureRunner(self.task, parameters)
 
 
 def check_speed(task: CaptureTaskConfig, speed: float) -> None:
+    """Raise `WorkbenchError` unless the object can be launched at this speed."""
     if not 0 < speed <= task.field_height:  # or the object would cross both walls in one step
         raise WorkbenchError(
             f"A speed must be above 0 and at most {task.field_height:g}, not {speed:g}"
@@ -231,7 +233,7 @@ def check_speed(task: CaptureTaskConfig, speed: float) -> None:
 
 
 def runner_of(run: CaptureRun, checkpoint: int | None) -> CaptureRunner:
-    """`run.runner(checkpoint)`, with the type that it has in this study."""
+    """Return `run.runner(checkpoint)`, typed as a `CaptureRunner`."""
     runner = run.runner(checkpoint)
     assert isinstance(runner, CaptureRunner)
     return runner

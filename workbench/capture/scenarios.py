@@ -24,13 +24,14 @@ class CaptureStream(IntEnum):
 
 
 def generator(stream: CaptureStream, seed: int, position: int = 0) -> np.random.Generator:
+    """Return the random generator for one stream, seed and position in that stream."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, position)))
 
 
 def draw(
     task: CaptureTaskConfig, condition: Condition, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """[count] records of `SCENARIO`.
+    """Draw `count` records of `SCENARIO`.
 
     Equal generators give the same launches in every condition, whatever the count.
     """
@@ -52,26 +53,26 @@ def draw(
 def draw_conditions(
     task: CaptureTaskConfig, count: int, stream: CaptureStream, seed: int
 ) -> dict[Condition, np.ndarray]:
-    """The same launches under each of the three conditions."""
+    """Draw the same launches under each of the three conditions."""
     return {name: draw(task, name, count, generator(stream, seed)) for name in CONDITIONS}
 
 
 def draw_for_training(
     task: CaptureTaskConfig, max_share: float, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Scenarios in the `random` condition, but for a share `max_share` that is in `max`."""
+    """Draw scenarios in the `random` condition, but for a share `max_share` in `max`."""
     scenarios = draw(task, "random", count, rng)
     _hide_fully(task, scenarios, rng.random(count) < max_share)
     return scenarios
 
 
 def four_speeds(task: CaptureTaskConfig) -> np.ndarray:
-    """Those at which the paper shows its example, slowest first."""
+    """Return the four speeds at which the paper shows its example, slowest first."""
     return np.linspace(task.speed_min, task.speed_max, 4)
 
 
 def examples(task: CaptureTaskConfig) -> np.ndarray:
-    """The paper's example at its four speeds, slowest first."""
+    """Return the paper's example scenario at its four speeds, slowest first."""
     scenarios = np.empty(4, SCENARIO)
     scenarios["speed"] = four_speeds(task)
     scenarios["angle"] = max(EXAMPLE_ANGLE, -task.angle_max)
@@ -81,7 +82,7 @@ def examples(task: CaptureTaskConfig) -> np.ndarray:
 
 
 def arrivals(task: CaptureTaskConfig, scenarios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """When, in steps, and at what y each object crosses the agent's line. Both are [scenario].
+    """Return the step and the y at which each object crosses the agent's line, each [scenario].
 
     An object that never gets there has the values of its last step.
     """

@@ -9,6 +9,8 @@ from workbench.capture.config import CaptureConfig, CaptureTrainingConfig, FastL
 
 
 class Schedule(NamedTuple):
+    """The learning rates and the exploration at one point of training."""
+
     input_rate: float
     feedback_rate: float
     output_rate: float
@@ -17,7 +19,7 @@ class Schedule(NamedTuple):
 
 
 def schedule_at(config: CaptureConfig, trained: int) -> Schedule:
-    """The learning rates and the exploration after `trained` episodes."""
+    """Return the learning rates and the exploration after `trained` episodes."""
     learner = config.learner
     progress = trained / config.training.episodes
     rate = 1 + progress * (learner.rate_end - 1)
@@ -37,12 +39,12 @@ def _decay(start: float, end: float, progress: float) -> float:
 
 
 def batch_size(config: CaptureConfig) -> int:
-    """Episodes in each batch. The paper's learner takes them one at a time."""
+    """Return the episodes in each batch. The paper's learner takes them one at a time."""
     return config.learner.batch if isinstance(config.learner, FastLearnerConfig) else 1
 
 
 def curve_points(config: CaptureConfig) -> list[int]:
-    """Episodes trained at each point of the learning curve. Points fall between batches."""
+    """Return the episodes trained at each point of the curve. Points fall between batches."""
     episodes = config.training.episodes
     points = config.training.curve_points
     batch = batch_size(config)
@@ -52,6 +54,6 @@ def curve_points(config: CaptureConfig) -> list[int]:
 
 
 def checkpoint_points(training: CaptureTrainingConfig, points: list[int]) -> set[int]:
-    """Spaced quadratically, because most of the change comes early."""
+    """Choose the points to save, spaced quadratically because most change comes early."""
     shares = np.linspace(0, 1, training.checkpoints + 1)[1:] ** 2
     return {points[max(round(share * len(points)), 1) - 1] for share in shares}

@@ -22,14 +22,14 @@ LAUNCHES = 1_000_000  # as many as `evaluate` can play
 
 
 def number_of(launch: int) -> int:
-    """That of its episode with the longest occlusion."""
+    """Return the number of a launch's episode with the longest occlusion."""
     if not 0 <= launch < LAUNCHES:
         raise WorkbenchError(f"A launch is from 0 to {LAUNCHES - 1:,}, not {launch}")
     return EXAMPLES + len(CONDITIONS) * launch + CONDITIONS.index("max")
 
 
 def scenario_numbered(task: CaptureTaskConfig, number: int) -> np.ndarray:
-    """[1], for any episode after the examples."""
+    """Return the scenario, in an array of one, of any episode after the examples."""
     launch, condition = divmod(number - EXAMPLES, len(CONDITIONS))
     if not 0 <= launch < LAUNCHES:
         last = number_of(LAUNCHES - 1)
@@ -41,10 +41,11 @@ def scenario_numbered(task: CaptureTaskConfig, number: int) -> np.ndarray:
 
 
 def scored_job(run: CaptureRun, checkpoint: int | None) -> Job[Episodes]:
-    return analysis("Scoring", _scored, run, checkpoint)
+    """Make the background job that plays all the episodes on which a checkpoint is scored."""
+    return analysis("Scoring", _play_scored_episodes, run, checkpoint)
 
 
-def _scored(run: CaptureRun, checkpoint: int) -> Episodes:
+def _play_scored_episodes(run: CaptureRun, checkpoint: int) -> Episodes:
     task = run.config.task
     by_condition = draw_conditions(task, HELD_OUT_EPISODES, CaptureStream.HELD_OUT, 0)
     starts = np.concatenate([examples(task), np.stack(list(by_condition.values()), axis=1).ravel()])

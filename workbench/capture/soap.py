@@ -21,7 +21,7 @@ _COVARIANCE_EVERY = 4  # updates; they change slowly
 
 
 def initial_state(parameters: np.ndarray) -> OptimiserState:
-    """Adam's two moments, and a covariance and its eigenbasis for each side of the weights."""
+    """Return Adam's two moments, and a covariance and eigenbasis for each side of the weights."""
     senders, neurons = parameters[_TO_HIDDEN].shape
     state = {"mean": np.zeros_like(parameters), "mean_square": np.zeros_like(parameters)}
     for side, size in zip(_SIDES, (senders, neurons, neurons), strict=True):
@@ -42,7 +42,7 @@ def update(
 
     Args:
         parameters: All the weights, as `network.py` lays them out.
-        negative_gradient: Of the loss, in the same shape.
+        negative_gradient: The loss's negative gradient, in the same shape.
         state: From `initial_state`.
         learner: The optimiser's settings.
         schedule: The present learning rates.

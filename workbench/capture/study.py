@@ -47,7 +47,7 @@ class CaptureScoring(Scoring):
 
 
 class CaptureWording(Wording):
-    """An episode is a launch, and a patch's donor is the same launch at another speed."""
+    """Calls an episode a launch, and names a patch's donor by its speed."""
 
     activity_label = "Output"
     seed_name = "launch"

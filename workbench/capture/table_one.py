@@ -43,12 +43,12 @@ _COLUMNS = (
 
 
 def changed_settings(task: CaptureTaskConfig) -> dict[str, object]:
-    """The settings in which a task is not the paper's. Any one of them rules out a comparison."""
+    """Return the settings in which a task is not the paper's. Any one rules out a comparison."""
     return {name: value for name, value in task if value != getattr(PAPERS_TASK, name)}
 
 
 def why_not_comparable(task: CaptureTaskConfig) -> str:
-    """A sentence that names the changed settings; empty on the paper's task."""
+    """Name the task's changed settings in a sentence, or return "" for the paper's task."""
     changes = ", ".join(f"{name} = {value}" for name, value in changed_settings(task).items())
     if not changes:
         return ""
@@ -56,7 +56,7 @@ def why_not_comparable(task: CaptureTaskConfig) -> str:
 
 
 def as_printed(condition: str, measure: str) -> str:
-    """A cell of the paper's Table 1, with its digits. The capture rate is in per cent."""
+    """Return a cell of the paper's Table 1 as printed. The capture rate is in per cent."""
     value = PUBLISHED[condition][measure]
     if measure == "capture_rate":
         return f"{100 * value:.1f}"
@@ -93,7 +93,7 @@ def evaluate(run: CaptureRun, options: EvaluationOptions) -> tuple[dict[str, Any
 
 
 def table_one(scores: Scores, task: CaptureTaskConfig, checkpoint: int) -> Table:
-    """Our scores beside the paper's and the ideal.
+    """Tabulate our scores beside the paper's and the ideal agent's.
 
     On a changed task the paper's cells read "not comparable", and the changed settings follow as
     rows, since a CSV file has no note.

@@ -27,7 +27,7 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
     points = curve_points(config)
     checkpoints = checkpoint_points(config.training, points)
     state = (
-        learning.restored(config, run.checkpoint())
+        learning.restore_state(config, run.checkpoint())
         if run.checkpoints()
         else learning.untrained(config, seed)
     )
@@ -75,7 +75,7 @@ def _train_until(
     stop: Event,
     executor: Executor,
 ) -> tuple[TrainingState, float]:
-    """The state at the next point of the curve, and the mean reward on the way there."""
+    """Train to the curve's next point, and return the state and the mean reward on the way."""
     episodes = point - state.trained
     job_size = _LONGEST_JOB - _LONGEST_JOB % batch_size(config)
     reward_sum = 0.0

@@ -47,7 +47,7 @@ class Step(NamedTuple):
 
     Attributes:
         actions: [episode, ...]
-        distribution: The one that the actions came from, if the policy gave one.
+        distribution: The distribution that the actions came from, if the policy gave one.
         outputs: Named arrays [episode, ...] to record, if they were asked for.
     """
 
@@ -93,21 +93,22 @@ class Actor:
         self.carried_units: Sequence[UnitGroup] = getattr(policy, "carried_units", self.units)
 
     def first_state(self, episodes: int) -> State:
+        """Return the checked state of so many episodes that have not begun."""
         with user_code("The policy"):
-            return self._checked(self.policy.initial_state(episodes), episodes, "initial_state")
+            return self._check_state(self.policy.initial_state(episodes), episodes, "initial_state")
 
-    def forgotten(self, state: State, episodes: int) -> State:
+    def forget(self, state: State, episodes: int) -> State:
         """Return the state that `Forget` leaves."""
         if not hasattr(self.policy, "forget"):
             return self.first_state(episodes)
         with user_code("The policy"):
-            return self._checked(self.policy.forget(self._own(state)), episodes, "forget")
+            return self._check_state(self.policy.forget(self._as_nested(state)), episodes, "forget")
 
     def inputs_in(self, state: State) -> list[str]:
         """Name the groups of a state that hold inputs, which the policy's own `forget` keeps."""
         if not hasattr(self.policy, "forget"):
             return []
-        forgotten = self.forgotten(state, len(next(iter(state.values()))))
+        forgotten = self.forget(state, len(next(iter(state.values()))))
         names = state.keys() - {group.name for group in self.units}
         return [name for name in names if np.array_equal(forgotten.get(name, ()), state[name])]
 
@@ -149,8 +150,8 @@ class Actor:
         is_other_action = forced is not None or updater not in (None, self)
         if is_other_action and hasattr(self.policy, "after_other_action"):
             with user_code("The policy"):
-                after = self.policy.after_other_action(actions, self._own(state))
-                state = self._checked(after, inputs.episodes, "after_other_action")
+                after = self.policy.after_other_action(actions, self._as_nested(state))
+                state = self._check_state(after, inputs.episodes, "after_other_action")
         return Step(state, actions, distribution, outputs)
 
     def update(self, inputs: Inputs, state: State) -> State:
@@ -166,7 +167,7 @@ class Actor:
         return choice, self._call(self.policy.outputs, inputs, state) if has_outputs else {}
 
     def activity(self, state: State) -> np.ndarray:
-        """[episode, neuron]"""
+        """Return a state's neurons side by side, as [episode, neuron]."""
         return np.concatenate([state[group.name] for group in self.units], axis=1)
 
     def unhooked_groups(self, inputs: Inputs) -> list[str]:
@@ -188,10 +189,14 @@ class Actor:
         with self._hooks(inputs, state, imposed):
             if self.is_one_pass:
                 after, choice, outputs = self._call(self.policy.update_and_act, inputs, state)
-                state = impose(self._checked(after, inputs.episodes, "update"), imposed, self.units)
+                state = impose(
+                    self._check_state(after, inputs.episodes, "update"), imposed, self.units
+                )
                 return state, (choice, outputs)
             for stage in self._stages or [self.policy.update]:
-                after = self._checked(self._call(stage, inputs, state), inputs.episodes, "update")
+                after = self._check_state(
+                    self._call(stage, inputs, state), inputs.episodes, "update"
+                )
                 state = impose(after, imposed, self.units)
         return state, None
 
@@ -206,9 +211,9 @@ class Actor:
             if len(units) == imposed.shape[1]:
                 return nullcontext()  # the state is one layer, which only the action reads
         if imposed is not self._hooked[0]:  # a clamp imposes one array at every step
-            from workbench.core.torch_hooks import imposing
+            from workbench.core.torch_hooks import make_hooks
 
-            self._hooked = imposed, imposing(sites, imposed) or nullcontext()
+            self._hooked = imposed, make_hooks(sites, imposed) or nullcontext()
         return self._hooked[1]
 
     def _find_sites(self, inputs: Inputs) -> Mapping[Any, np.ndarray]:
@@ -225,14 +230,14 @@ class Actor:
 
     def _call(self, method: Callable[..., Any], inputs: Inputs, state: State) -> Any:
         if method in self._taking_previous:
-            return method(inputs.observations, self._own(state), previous=inputs.previous)
-        return method(inputs.observations, self._own(state))
+            return method(inputs.observations, self._as_nested(state), previous=inputs.previous)
+        return method(inputs.observations, self._as_nested(state))
 
-    def _own(self, state: State) -> Any:
+    def _as_nested(self, state: State) -> Any:
         """Return the state in the form that the policy gave it."""
         return self._layout.to_nest(state) if self._layout else state
 
-    def _checked(self, state: Any, episodes: int, method: str) -> State:
+    def _check_state(self, state: Any, episodes: int, method: str) -> State:
         groups = self._layout.to_groups(state, episodes) if self._layout else state
         return checks.checked_state(groups, self.units, episodes, method)
 
@@ -243,7 +248,7 @@ def impose(state: State, values: np.ndarray | None, units: Sequence[UnitGroup]) 
         return state
     changed, first, is_free = dict(state), 0, np.isnan(values)
     for group in units:
-        own = np.s_[:, first : first + group.size]
-        changed[group.name] = np.where(is_free[own], state[group.name], values[own])
+        columns = np.s_[:, first : first + group.size]
+        changed[group.name] = np.where(is_free[columns], state[group.name], values[columns])
         first += group.size
     return changed

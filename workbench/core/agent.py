@@ -21,8 +21,8 @@ class Agent:
     """Plays one episode at a time in a Gymnasium loop, and keeps its own state.
 
     Args:
-        policy: What it plays.
-        action_space: The task's.
+        policy: The policy to play.
+        action_space: The task's action space.
         sample: Whether it draws its actions from the policy's distribution.
         running: Gives the context in which the policy's code must run.
         edits: What to change in its state and its actions in each episode.
@@ -78,7 +78,7 @@ class Agent:
 
     @property
     def hidden(self) -> np.ndarray:
-        """[neuron]: the last step's activity, as in a row of `steps/hidden`."""
+        """The last step's activity [neuron], as in a row of `steps/hidden`."""
         return self._actor.activity(self.state)[0] if self._actor.units else np.zeros(0, np.float32)
 
     def _previous(self, reward: float | None, info: Mapping[str, Any] | None) -> Previous:

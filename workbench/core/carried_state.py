@@ -30,7 +30,7 @@ def edited_state(actor: Actor, edits: Edits, step: int, state: State, episodes: 
 
 def _apply_map(actor: Actor, edit: StateMap, step: int, state: State, episodes: int) -> State:
     if edit.is_reset:
-        changed = actor.forgotten(state, episodes)
+        changed = actor.forget(state, episodes)
         if edit.only_at is None:
             return changed
     else:
@@ -42,13 +42,13 @@ def _apply_map(actor: Actor, edit: StateMap, step: int, state: State, episodes: 
         changed = impose(state, mapped.astype(precision), actor.carried_units)
     acts = edit.covers(np.array([step]))[:, 0]
     return {
-        name: own if changed[name] is own else _where(acts, changed[name], own)
-        for name, own in state.items()
+        name: before if changed[name] is before else _where(acts, changed[name], before)
+        for name, before in state.items()
     }
 
 
 def _apply_function(function: StateFunction, step: int, state: State) -> State:
-    """The function is given copies, and need return only the groups that it changes."""
+    """Apply a user's function to a copy of the state. It may return only the changed groups."""
     with user_code("The function of the state"):
         changed: object = function(step, {name: part.copy() for name, part in state.items()})
     if not isinstance(changed, Mapping) or not changed.keys() <= state.keys():
@@ -73,14 +73,14 @@ def _where(chosen: np.ndarray, new: np.ndarray, old: np.ndarray) -> np.ndarray:
 def from_donors(actor: Actor, donated: StatesAlong) -> Carry:
     """Carry each donor's state, or one donor's for all. Any inputs in the state are kept."""
 
-    def carry(step: int, _: Inputs, own: State) -> State:
+    def carry(step: int, _: Inputs, carried: State) -> State:
         if not 0 < step <= len(donated):
-            return own
+            return carried
         state, is_playing = donated[step - 1]
-        inputs = actor.inputs_in(own)
-        return dict(own) | {
+        inputs = actor.inputs_in(carried)
+        return dict(carried) | {
             name: _where(is_playing, state[name], part)
-            for name, part in own.items()
+            for name, part in carried.items()
             if name in state and name not in inputs and state[name].shape[1:] == part.shape[1:]
         }
 
@@ -96,8 +96,8 @@ def mean_donor(batches: Iterable[StatesAlong]) -> StatesAlong:
             counts[step] += int(is_playing.sum())
             for name, part in state.items():
                 if part.dtype.kind == "f":
-                    own = part[is_playing].sum(axis=0, keepdims=True)
-                    sums[step][name] = sums[step].get(name, 0) + own
+                    total_now = part[is_playing].sum(axis=0, keepdims=True)
+                    sums[step][name] = sums[step].get(name, 0) + total_now
     return [
         ({name: total / count for name, total in sums[step].items()}, np.ones(1, bool))
         for step, count in counts.items()
@@ -112,15 +112,17 @@ def without_memory(actor: Actor, means: np.ndarray) -> Carry:
     Groups with no neurons are reset, unless all episodes agree on them, as on a counter.
     """
 
-    def carry(step: int, inputs: Inputs, own: State) -> State:
+    def carry(step: int, inputs: Inputs, carried: State) -> State:
         count = inputs.episodes
-        others = own.keys() - {group.name for group in actor.units}
-        shared = {n: own[n] for n in others if count > 1 and (own[n] == own[n][0]).all()}
-        state = actor.forgotten(own, count)
+        others = carried.keys() - {group.name for group in actor.units}
+        shared = {
+            n: carried[n] for n in others if count > 1 and (carried[n] == carried[n][0]).all()
+        }
+        state = actor.forget(carried, count)
         if (first := max(step - _REPEATS, 0)) > 0:
             state = impose(state, means[[min(first, len(means)) - 1]], actor.units)
         for _ in range(first, step):
             state = actor.update(inputs, state)
-        return {**state, **shared} if step else own
+        return {**state, **shared} if step else carried
 
     return carry

@@ -58,6 +58,7 @@ def basis_of(columns: np.ndarray) -> np.ndarray:
 
 
 def residuals_of(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Return `values` [row, ...] less their projection onto an orthonormal `basis`."""
     return np.asarray(values - basis @ (basis.T @ values))
 
 

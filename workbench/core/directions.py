@@ -52,8 +52,8 @@ class Direction:
         between: If it has few values, the two whose difference the direction is.
         episodes: How many were fitted.
         held_fixed: The confounds that were regressed beside it.
-        entangled: Those that were not, because the quantity hardly varies apart from them.
-        not_held: Those that were not, because too few episodes have them or they are too large.
+        entangled: Confounds left out because the quantity hardly varies apart from them.
+        not_held: Confounds left out because too few episodes have them or they are too large.
     """
 
     vector: np.ndarray
@@ -95,7 +95,7 @@ def fit_direction(
     confounds fixed, the steps around the moment are fitted too, and each has a mean of its own.
 
     Args:
-        episodes: Recorded ones, with `hidden`, the quantity and its confounds among their steps.
+        episodes: Recorded episodes, with `hidden`, the quantity and its confounds as steps.
         quantity: The name of a signal.
         confounds: The names of others, whose share of the activity is to stay out of the direction.
         memoryless_activity: [row, neuron]: what each row's observation gives with no memory. With
@@ -119,10 +119,10 @@ def fit_direction(
         perceived = _Perceived(memoryless_activity, readout.of(memoryless_activity))
     for half_window in (0, widest) if reaching >= _ENOUGH_EPISODES else (widest,):
         rows = np.flatnonzero(is_known & (np.abs(from_moment) <= half_window))
-        found = _fit(episodes, quantity, known, rows, from_moment, perceived)
-        if not found.not_held:
+        direction = _fit(episodes, quantity, known, rows, from_moment, perceived)
+        if not direction.not_held:
             break
-    return found
+    return direction
 
 
 def shaped_directions(activity: np.ndarray, length: float) -> np.ndarray:
@@ -198,9 +198,11 @@ def _fit(
         elif components.size:
             candidates[OBSERVATION] = components
             # What is only a matter of the step is no part of the observation.
-            own = perceived and centred_within(perceived.quantity[rows], episodes.step_of_row[rows])
-            if own is not None and own.var() > ROUNDING * variance:
-                candidates[OBSERVATION] = np.column_stack([components, own])
+            perceived_values = perceived and centred_within(
+                perceived.quantity[rows], episodes.step_of_row[rows]
+            )
+            if perceived_values is not None and perceived_values.var() > ROUNDING * variance:
+                candidates[OBSERVATION] = np.column_stack([components, perceived_values])
     held_fixed, entangled = [], []
     for name, columns in sorted(candidates.items(), key=lambda item: item[0] != OBSERVATION):
         wider = basis_of(np.hstack([fixed, columns - columns.mean(axis=0)]))
@@ -244,7 +246,7 @@ def _fit(
 
 
 class _Regression:
-    """Each neuron's activity on a quantity, beside its confounds.
+    """The regression of each neuron's activity on a quantity, with confounds held fixed.
 
     By the Frisch–Waugh–Lovell theorem, the quantity's coefficient is that between the residuals.
 
@@ -256,21 +258,24 @@ class _Regression:
 
     def __init__(self, values: np.ndarray, activity: np.ndarray, fixed: np.ndarray) -> None:
         self._fixed = fixed
-        self._own = residuals_of(values, fixed)
-        self._squares = float(self._own @ self._own) or 1.0
+        self._quantity_left = residuals_of(values, fixed)
+        self._squares = float(self._quantity_left @ self._quantity_left) or 1.0
         left = residuals_of(activity, fixed)
         self._left = np.where(left.var(axis=0) > ROUNDING * np.mean(activity**2, axis=0), left, 0)
-        self.vector: np.ndarray = self._own @ self._left / self._squares
+        self.vector: np.ndarray = self._quantity_left @ self._left / self._squares
 
     @property
     def left_over(self) -> np.ndarray:
-        """[row, 2]: what the confounds leave of the quantity, and of the state along `vector`."""
-        return np.column_stack([self._own, self._left @ self.vector])
+        """The residuals [row, 2] of the quantity and of the state along `vector`."""
+        return np.column_stack([self._quantity_left, self._left @ self.vector])
 
     def shuffled_fits(self, episode: np.ndarray, place: np.ndarray) -> np.ndarray:
-        """[control, neuron]. `episode` and `place` [row] say where each row lies in the window."""
+        """Return the directions [control, neuron] fitted to the quantity shuffled by episode.
+
+        `episode` and `place` [row] say where each row lies in the window.
+        """
         table = np.zeros((episode.max() + 1, place.max() + 1))
-        table[episode, place] = self._own
+        table[episode, place] = self._quantity_left
         rng = np.random.default_rng(0)
         shuffled = np.column_stack(
             [rng.permutation(table)[episode, place] for _ in range(CONTROLS)]
@@ -281,11 +286,11 @@ class _Regression:
         return np.asarray(shuffled.T @ self._left / np.maximum(lengths, 1e-300))
 
     def bootstrap_errors(self, episode: np.ndarray) -> np.ndarray:
-        """[refit, neuron]. All the residuals of an episode are given one random sign."""
-        leverage = (self._fixed**2).sum(axis=1) + self._own**2 / self._squares
-        weights = self._own / np.sqrt(np.maximum(1 - leverage, 0.01)) / self._squares
+        """Return wild-bootstrap errors [refit, neuron], with one random sign for each episode."""
+        leverage = (self._fixed**2).sum(axis=1) + self._quantity_left**2 / self._squares
+        weights = self._quantity_left / np.sqrt(np.maximum(1 - leverage, 0.01)) / self._squares
         signs = np.random.default_rng(1).choice([-1, 1], (REFITS, episode.max() + 1))
-        residuals = self._left - np.outer(self._own, self.vector)
+        residuals = self._left - np.outer(self._quantity_left, self.vector)
         return np.asarray((signs[:, episode] * weights) @ residuals)
 
 
@@ -300,14 +305,17 @@ def _tested_readout(
     if len(tested) < 2:
         return None
     everywhere = ~is_tested & (np.isin(values, between) if between else True)
-    fits = [fit_readout(hidden[own], values[own]) for own in (rows[~is_tested[rows]], everywhere)]
+    fits = [
+        fit_readout(hidden[fitted], values[fitted])
+        for fitted in (rows[~is_tested[rows]], everywhere)
+    ]
     errors = [np.mean((fit.of(hidden[tested]) - values[tested]) ** 2) for fit in fits]
     is_good = min(errors) < (1 - _LEAST_READOUT_R2) * values[rows].var()
     return fits[int(np.argmin(errors))] if is_good else None
 
 
 def _two_values(values: np.ndarray, is_at_moment: np.ndarray) -> tuple[float, float] | None:
-    """Of a quantity with few values, return the lowest and the highest that are not rare.
+    """Return the lowest and highest common value of a quantity with few values, or else None.
 
     Such values may be categories, whose codes need not lie on one line.
     """

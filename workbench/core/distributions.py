@@ -44,14 +44,14 @@ class ActionDistribution:
 
 
 class RandomStreams:
-    """The random streams of a batch of episodes. None is the one that the task draws from."""
+    """One random stream for each episode of a batch, separate from the task's own."""
 
     def __init__(self, seeds: Sequence[int], action_space: Any) -> None:
         self._generators = [np.random.default_rng([seed, 1]) for seed in seeds]
         self._size = math.prod(action_space.shape)
 
     def next_uniforms(self) -> np.ndarray:
-        """[episode, number]: one step's."""
+        """Draw one step's uniform numbers, as [episode, number]."""
         return np.array([generator.random(self._size) for generator in self._generators])
 
 
@@ -71,7 +71,7 @@ def distribution_in(choice: object, action_space: Any) -> ActionDistribution | N
         return from_torch(choice).then(lambda actions: actions + action_space.start)
     if isinstance(action_space, spaces.Box):
         low, high = action_space.low, action_space.high
-        return from_torch(choice, keeps_one_hot=True).then(lambda a: _clipped(a, low, high))
+        return from_torch(choice, keeps_one_hot=True).then(lambda a: _clip_actions(a, low, high))
     return from_torch(choice, keeps_one_hot=True)
 
 
@@ -125,8 +125,8 @@ def side_by_side(parts: Sequence[ActionDistribution]) -> ActionDistribution:
     return ActionDistribution(np.hstack(modes), inverse_cdf)
 
 
-def _clipped(actions: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Actions of the wrong size stay as they are, for the check that names that mistake."""
+def _clip_actions(actions: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Clip actions to the bounds. Those of the wrong size are left for a later check to name."""
     if actions.size % low.size:
         return actions
     return np.asarray(actions.reshape(-1, *low.shape).clip(low, high).reshape(actions.shape))
@@ -141,7 +141,7 @@ def _mode(given: Any) -> Any:
             raise WorkbenchError(
                 f"The policy gave a {type(given).__name__}, which has no mode. Return its actions"
             ) from None
-        return _transformed(given, _mode(given.base_dist))
+        return _apply_transforms(given, _mode(given.base_dist))
 
 
 def _inverse_cdf(given: Any, uniforms: np.ndarray) -> Any:
@@ -164,7 +164,7 @@ def _inverse_cdf(given: Any, uniforms: np.ndarray) -> Any:
         if isinstance(given, distributions.Independent):
             return _inverse_cdf(given.base_dist, uniforms)
         if isinstance(given, distributions.TransformedDistribution):
-            return _transformed(given, _inverse_cdf(given.base_dist, uniforms))
+            return _apply_transforms(given, _inverse_cdf(given.base_dist, uniforms))
     like = _mode(given)
     if isinstance(given, distributions.Beta):
         from scipy.special import betaincinv
@@ -181,7 +181,7 @@ def _inverse_cdf(given: Any, uniforms: np.ndarray) -> Any:
         raise cannot from None
 
 
-def _transformed(given: Any, values: Any) -> Any:
+def _apply_transforms(given: Any, values: Any) -> Any:
     for transform in given.transforms:
         values = transform(values)
     return values

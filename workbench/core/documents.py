@@ -8,10 +8,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.core.files import read_json
-from workbench.core.older_documents import lower_keys, migrated
+from workbench.core.older_documents import lower_keys, migrate
 
 
 class Part(BaseModel):
+    """A frozen part of a document, whose keys may be in any letter case."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -21,13 +23,17 @@ class Part(BaseModel):
 
 
 class Document(Part):
-    """Its parts find the file's folder in pydantic's context, to keep paths relative to it."""
+    """A JSON file with a kind and a format version.
+
+    Its parts find the file's folder in pydantic's context, to keep paths relative to it.
+    """
 
     KIND: ClassVar[str]
     FORMAT: ClassVar[int] = 1
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read and validate a file, upgrading it from any older format."""
         fields = lower_keys(read_json(path))
         kind, version = (
             fields.pop(key, None) if isinstance(fields, dict) else None
@@ -43,12 +49,12 @@ class Document(Part):
                 f"{path} is in {cls.KIND} format {version}; upgrade workbench to open it"
             )
         try:
-            return cls.model_validate(migrated(fields, version), context=path.resolve().parent)
+            return cls.model_validate(migrate(fields, version), context=path.resolve().parent)
         except ValidationError as error:
             raise damage_error(path, first_fault(error)) from error
 
     def as_bytes(self, path: Path) -> bytes:
-        """What to write to this path."""
+        """Return the file's contents, with paths relative to the folder of `path`."""
         body = self.model_dump(mode="json", context=path.resolve().parent)
         fields = {"workbench": self.KIND, "format": self.FORMAT, **body}
         text = json.dumps(fields, indent=2, ensure_ascii=False)
@@ -57,13 +63,13 @@ class Document(Part):
 
 
 def first_fault(error: ValidationError) -> str:
-    """Which field is wrong, and how."""
+    """Say which field of a document is wrong, and how."""
     first = error.errors()[0]
     return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}"
 
 
 def is_document(path: Path) -> bool:
-    """Whether it is one of ours, even a damaged one, and not some other tool's file."""
+    """Whether a file is one of our documents, even a damaged one, and not another tool's."""
     if not path.is_file():
         return False
     with explain_os_errors(f"read {path}"), path.open("rb") as file:

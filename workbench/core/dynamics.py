@@ -8,11 +8,13 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """Its variables are all that the network carries from step to step, as one vector.
+    """A network's update as a dynamical system, with its input held constant.
+
+    The variables are all that the network carries from step to step, as one vector.
 
     Attributes:
         update: From states [state, variable] to those one step later.
-        visited: [state, variable]: some that the network passes through when it plays.
+        visited: [state, variable]: states that the network passes through when it plays.
         activity: From states to their neurons [state, neuron], where those are not the variables.
     """
 

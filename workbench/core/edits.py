@@ -125,10 +125,11 @@ class StateMap(Timed):
 
     @property
     def is_reset(self) -> bool:
+        """Whether the map resets the state, as it does with neither a matrix nor an offset."""
         return self.matrix is None and self.offset is None
 
     def offsets_at(self, steps: np.ndarray) -> np.ndarray:
-        """Return [episode or 1, len(steps) or 1, variable or 1]."""
+        """Return the offsets at `steps`, as [episode or 1, len(steps) or 1, variable or 1]."""
         offsets = self._offsets
         return offsets if offsets.shape[1] == 1 else _at_steps(offsets, steps)
 
@@ -141,7 +142,7 @@ class StateMap(Timed):
         return replace(super().of_episodes(which), offset=offset)
 
     def in_decisions(self, held_steps: int) -> Self:
-        """A map between two decisions acts before the next, with the offset of that one's step."""
+        """Return the map counted in decisions. Between two, it acts before the later one."""
         first, last, only_at = self.first_step, self.last_step, self.only_at
         if only_at is not None:
             is_kept = (first <= only_at) & (only_at <= (np.inf if last is None else last))
@@ -181,7 +182,7 @@ class StateMap(Timed):
 
     @property
     def _offsets(self) -> np.ndarray:
-        """[episode or 1, step, variable or 1]"""
+        """The offset as [episode or 1, step, variable or 1]."""
         offset = np.zeros(1) if self.offset is None else self.offset
         return offset if offset.ndim == 3 else offset.reshape(-1, 1, offset.shape[-1])
 
@@ -218,10 +219,10 @@ class Edits:
     """All that is changed in some episodes. `Runner.play` gets this as its `override`.
 
     Attributes:
-        values: No two set the same neuron at the same step.
-        maps: They act in this order.
+        values: Values to impose. No two set the same neuron at the same step.
+        maps: Maps of the carried state, which act in this order.
         functions: A user's own changes to the carried state, which act in order after the maps.
-        forced: No two act at the same step.
+        forced: Forced actions. No two act at the same step.
         weights: To use in place of the runner's, if any differ.
     """
 
@@ -262,8 +263,11 @@ class Edits:
             if edit.only_at is None:
                 imposed[:, places[:, None], neurons] = _at_steps(edit.values, steps[places])
             else:
-                own = rows % len(edit.values), np.minimum(steps[places], edit.values.shape[1] - 1)
-                imposed[rows[:, None], places[:, None], neurons] = edit.values[own]
+                sources = (
+                    rows % len(edit.values),
+                    np.minimum(steps[places], edit.values.shape[1] - 1),
+                )
+                imposed[rows[:, None], places[:, None], neurons] = edit.values[sources]
         return imposed
 
     def each_step(self, count: int) -> Iterator[np.ndarray | None]:
@@ -327,10 +331,10 @@ class Edits:
             forced[edit.covers(every_step)[0]] = edit.action
         return EditTables(
             self.at(every_step, neurons) if self.values else np.zeros((0, 0, 0), np.float32),
-            _stacked(covered, (1, steps), bool),
+            _broadcast_and_stack(covered, (1, steps), bool),
             np.array([edit.matrix is not None for edit in self.maps], bool),
-            _stacked(matrices, (variables, variables), np.float32),
-            _stacked(offsets, (1, 1, variables), np.float32),
+            _broadcast_and_stack(matrices, (variables, variables), np.float32),
+            _broadcast_and_stack(offsets, (1, 1, variables), np.float32),
             forced,
         )
 
@@ -344,6 +348,7 @@ def with_weights(override: Edits | None, weights: Weights | None) -> Edits:
 
 
 def require_range(first_step: int, last_step: int | None) -> None:
+    """Raise `WorkbenchError` unless these steps are a range. A `last_step` of None has no end."""
     if first_step < 0 or (last_step is not None and last_step < first_step):
         raise WorkbenchError(f"Steps {first_step} to {last_step} are not a range")
 
@@ -369,7 +374,9 @@ def _of_episodes(array: np.ndarray, which: slice) -> np.ndarray:
     return array[which] if len(array) > 1 else array
 
 
-def _stacked(arrays: Sequence[np.ndarray], least: tuple[int, ...], dtype: type) -> np.ndarray:
+def _broadcast_and_stack(
+    arrays: Sequence[np.ndarray], least: tuple[int, ...], dtype: type
+) -> np.ndarray:
     """Stack arrays, after broadcasting them against each other and the shape `least`."""
     shape = np.broadcast_shapes(least, *(array.shape for array in arrays))
     stacked: np.ndarray = np.empty((len(arrays), *shape), dtype)

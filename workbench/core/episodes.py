@@ -43,7 +43,9 @@ class Event:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episodes:
-    """Row t holds what was seen, the state computed from it, the action and the reward after it.
+    """Episodes of any task, with the steps of all of them end to end as rows.
+
+    Row t holds what was seen, the state computed from it, the action and the reward after it.
 
     Attributes:
         lengths: [episode]: how many steps each has.
@@ -62,7 +64,7 @@ class Episodes:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], units: Sequence[UnitGroup] = ()) -> Self:
-        """From what `as_arrays` gave, such as a saved run's `episodes()`.
+        """Make episodes from what `as_arrays` gave, such as a saved run's `episodes()`.
 
         Without `units`, the columns of any `hidden` are one group.
         """
@@ -131,7 +133,7 @@ class Episodes:
         return f"<Episodes: {len(self):,} with {self.total_steps:,} steps in all; {columns}>"
 
     def as_arrays(self) -> dict[str, np.ndarray]:
-        """Named as in a run's HDF5 files."""
+        """Return the arrays under the names that they have in a run's HDF5 files."""
         episodes = {**self.episodes, "length": self.lengths, "first_row": self.first_rows}
         return {f"episodes/{name}": values for name, values in episodes.items()} | {
             f"steps/{name}": values for name, values in self.steps.items()
@@ -139,6 +141,7 @@ class Episodes:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Join several `Episodes` end to end. The units and the events' names are the first's."""
         first = parts[0]
         return replace(
             first,
@@ -155,13 +158,14 @@ class Episodes:
         return len(self.lengths)
 
     def require_episode(self, index: int) -> None:
+        """Raise `WorkbenchError` unless there is an episode `index`."""
         if not 0 <= index < len(self):
             raise WorkbenchError(
                 f"There is no episode {index}; the saved ones are 0 to {len(self) - 1}"
             )
 
     def episode(self, index: int) -> Self:
-        """That one alone."""
+        """Return episode `index` as an `Episodes` of length one."""
         self.require_episode(index)
         one = slice(index, index + 1)
         rows = slice(self.first_rows[index], self.first_rows[index] + self.lengths[index])
@@ -175,42 +179,43 @@ class Episodes:
 
     @property
     def total_steps(self) -> int:
+        """The number of steps in all the episodes together."""
         return int(self.lengths.sum())
 
     def fact(self, name: str) -> Any:
-        """One of the values in `episodes`, where there is a single episode."""
+        """Return the value `episodes[name]` of a single episode, as a Python scalar."""
         return self.episodes[name].item()
 
     @cached_property
     def first_rows(self) -> np.ndarray:
-        """[episode]"""
+        """The row at which each episode begins, as [episode]."""
         return np.asarray(np.cumsum(self.lengths) - self.lengths)
 
     @cached_property
     def episode_of_row(self) -> np.ndarray:
-        """[row]"""
+        """The episode to which each row belongs, as [row]."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @cached_property
     def step_of_row(self) -> np.ndarray:
-        """[row]"""
+        """Each row's step within its episode, as [row]."""
         return np.asarray(np.arange(self.total_steps) - self.first_rows[self.episode_of_row])
 
     def mean_by_step(self, rows: np.ndarray) -> np.ndarray:
-        """From [row, ...] to [step, ...]: the mean over the episodes that reach each step."""
+        """Average `rows` [row, ...] to [step, ...], over the episodes that reach each step."""
         sums = np.zeros((self.lengths.max(), *rows.shape[1:]))
         np.add.at(sums, self.step_of_row, rows)
         return np.asarray((sums.T / np.bincount(self.step_of_row)).T, np.float32)
 
     def by_episode(self, rows: np.ndarray) -> np.ndarray:
-        """From [row, ...] to [episode, step, ...], with NaN after an episode's end."""
+        """Reshape `rows` [row, ...] to [episode, step, ...], with NaN after an episode's end."""
         dense = np.full((len(self), self.lengths.max(), *rows.shape[1:]), np.nan, np.float32)
         dense[self.episode_of_row, self.step_of_row] = rows
         return dense
 
 
 def joined_columns(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Tables of columns [row, ...], end to end. A column is NaN in the tables that lack it."""
+    """Join tables of columns [row, ...] end to end. A table that lacks a column gives NaN."""
     shapes = {name: part[name].shape[1:] for part in parts for name in part}
 
     def column(part: Mapping[str, np.ndarray], name: str) -> np.ndarray:
@@ -222,12 +227,14 @@ def joined_columns(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.nd
 
 
 def too_large_episode() -> WorkbenchError:
+    """Make the error for an episode that takes too much memory."""
     return WorkbenchError(
         f"One episode takes more than {MOST_EPISODE_BYTES // 2**20} MiB, which is the limit"
     )
 
 
 def never_ends(start: object) -> WorkbenchError:
+    """Make the error for an episode that has not ended after `MOST_STEPS`."""
     return WorkbenchError(
         f"The episode from seed {start} has not ended after {MOST_STEPS:,} steps, which is the "
         "limit. Set max_steps to cut episodes off. For a stream of trials, end the episode with "
@@ -236,7 +243,7 @@ def never_ends(start: object) -> WorkbenchError:
 
 
 def neuron_names(units: Sequence[UnitGroup]) -> list[str]:
-    """For each column of `hidden`: "13" if there is one group, and otherwise such as "h13".
+    """Name each column of `hidden`: "13" if there is one group, and otherwise such as "h13".
 
     A full stop follows a group's name that ends in a digit, as in "h2.13" for a second layer.
     """

@@ -14,7 +14,7 @@ class WorkbenchError(Exception):
 
 
 class DetailedError(WorkbenchError):
-    """One that has more to show than its line.
+    """An error that has more to show than its one line.
 
     Attributes:
         details: The traceback of the user's own code, or nothing.
@@ -37,7 +37,7 @@ class Unanswerable(WorkbenchError):
 
 
 def damage_error(path: Path, why: object) -> WorkbenchError:
-    """The error for a file that cannot be used, with the reason on one line."""
+    """Make the error for a file that cannot be used, with the reason on one line."""
     return WorkbenchError(f"{path} is damaged: {' '.join(str(why).split())}")
 
 

@@ -18,7 +18,7 @@ class EvaluationOptions:
         checkpoint: None stands for the latest.
         episodes: None leaves the count to the study.
         seed: Chooses the held-out episodes.
-        simulator: For a study that has a fast one beside Gymnasium's.
+        simulator: Which simulator to use, in a study that has a fast one beside Gymnasium's.
         executor: Where to play the episodes.
         stop: Set if the user gives up.
         report: Takes the episodes played so far, and how many there are.

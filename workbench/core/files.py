@@ -19,7 +19,7 @@ def readable(text: str) -> str:
 
     Python holds each as a lone surrogate, which no font can draw and no text file can store.
     """
-    return re.sub("[\ud800-\udfff]", lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
+    return re.sub("[\ud800-\udfff]", lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)
 
 
 def read_bytes(path: Path, mebibytes: int = 1) -> bytes:

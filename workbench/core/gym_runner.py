@@ -51,8 +51,8 @@ class Recorder:
     """What to record besides the rows that every episode has.
 
     Attributes:
-        signals: Are read before each step, and so describe that row's observation.
-        watch: Is called with each environment before its step, as for rendering it.
+        signals: Functions that are read before each step, and so describe its observation.
+        watch: A function that is called with each environment before its step, as to render it.
         signal_names: Gains the name of each signal, also of those that come from `info`.
         imitated: [step, ...]: actions that the task is given in place of the policy's own, which
             are still the ones that are recorded.
@@ -72,7 +72,7 @@ class GymRunner(Runner):
 
     Args:
         make_env: A Gymnasium id, or a function that makes a new environment.
-        policy: What plays it.
+        policy: The policy to play.
         units: The groups of the policy's state that are neurons. Unless given, they are all those
             whose names do not begin with an underscore.
         episodes: How many held-out episodes the lab plays. Their seeds begin at 1,000,000.
@@ -148,10 +148,10 @@ class GymRunner(Runner):
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 with closing(Tape()) as tape:
-                    own = edits.of_episodes(batch)
+                    batch_edits = edits.of_episodes(batch)
                     taken = None if imitated is None else imitated[:, None]
                     endings = self._play_batch(
-                        envs, starts[batch], actor, own, recorder, tape, imitated=taken
+                        envs, starts[batch], actor, batch_edits, recorder, tape, imitated=taken
                     )
                     for index, (length, facts) in enumerate(endings):
                         steps = tape.rows_of(index) if recorder else {}
@@ -160,12 +160,13 @@ class GymRunner(Runner):
     def play_with_memory_of(
         self, starts: Starts, donors: Starts, averaged: bool = False
     ) -> Episodes:
-        """A policy's state can hold more than a map's variables, so all of it is swapped here."""
+        """Play each start with its donor's whole state, which may exceed a map's variables."""
         endings, mean = [], None
         if averaged:
             with closing(self._batches(len(donors))) as batches:
                 mean = mean_donor(
-                    self._states_along(envs, donors[own], None) for envs, own in batches
+                    self._states_along(envs, donors[batch_of_donors], None)
+                    for envs, batch_of_donors in batches
                 )
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
@@ -190,7 +191,9 @@ class GymRunner(Runner):
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
                 longest = max(map(len, actions[batch]))
-                padded = [own[np.minimum(range(longest), len(own) - 1)] for own in actions[batch]]
+                padded = [
+                    taken[np.minimum(range(longest), len(taken) - 1)] for taken in actions[batch]
+                ]
                 states = self._states_along(envs, starts[batch], carry, np.stack(padded, axis=1))
                 activity = np.stack([self.actor.activity(state) for state, _ in states], axis=1)
                 lengths = np.sum([is_playing for _, is_playing in states], axis=0)
@@ -245,7 +248,7 @@ class GymRunner(Runner):
         """Return `dynamics`, with the visited states of these episodes."""
         if self.reach.has_other_memory:
             raise Unanswerable(OTHER_MEMORY)
-        paused = self._paused(self.lab_starts[:1] if start is None else start, step)
+        paused = self._play_until(self.lab_starts[:1] if start is None else start, step)
         if not paused:
             raise Unanswerable(Message("This episode does not reach step {step}.", step=step))
         return held_at(self.actor, paused[0], start is None, recorded.steps["hidden"])
@@ -253,10 +256,10 @@ class GymRunner(Runner):
     def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
         if event != START or edits:
             return super()._moments(starts, event, step, edits)
-        moments = moments_of(self.actor, self._paused(starts, step), len(starts), step)
+        moments = moments_of(self.actor, self._play_until(starts, step), len(starts), step)
         return replace(moments, action=None) if self.reach.is_carried_only else moments
 
-    def _paused(self, starts: Starts, step: int) -> list[Paused]:
+    def _play_until(self, starts: Starts, step: int) -> list[Paused]:
         """Play no further than this step. Batches that have all ended by then are left out."""
         paused: list[Paused] = []
 
@@ -405,8 +408,10 @@ def _signals(
             recorder.watch(envs[index])
         if not infos[index] and not recorder.signals:
             continue
-        own = read_signals(recorder.signals, envs[index])
-        for name, value in (own | numbers_in(infos[index] or {}) | own).items():
+        from_functions = read_signals(recorder.signals, envs[index])
+        for name, value in (
+            from_functions | numbers_in(infos[index] or {}) | from_functions
+        ).items():
             if name in taken or name in OWN_COLUMNS:
                 name = f"env_{name}"
             if name not in columns:

@@ -26,9 +26,9 @@ class Names(NamedTuple):
     """A run's words for what an intervention refers to.
 
     Attributes:
-        neurons: Of all its neurons.
-        donor: For a patch's other episode.
-        actions: Of the discrete actions, if they are known.
+        neurons: The names of all its neurons.
+        donor: Words for a patch's other episode.
+        actions: The names of the discrete actions, if they are known.
     """
 
     neurons: Sequence[str]
@@ -36,6 +36,7 @@ class Names(NamedTuple):
     actions: Sequence[str]
 
     def of_neurons(self, neurons: Sequence[int]) -> str:
+        """Name these neurons, or count them if they are many."""
         if len(neurons) > _MOST_NAMED:
             return Message("{count} neurons", count=len(neurons))
         return ", ".join(self.neurons[neuron] for neuron in neurons)
@@ -107,6 +108,7 @@ class Clamp(OverSteps):
         return Edits(values=(NeuronValues(self.neurons, values[None, None], **self._steps),))
 
     def words(self, names: Names) -> str:
+        """Describe the clamp in words."""
         who = names.of_neurons(self.neurons)
         if self.value is None:
             return self._with_steps(Message("{who} clamped at the mean", who=who))
@@ -156,6 +158,7 @@ class Patch(OverSteps):
         return Edits(values=(NeuronValues(self.neurons, values, **self._steps),))
 
     def words(self, names: Names) -> str:
+        """Describe the patch in words."""
         who = names.of_neurons(self.neurons)
         return self._with_steps(Message("{who} patched from {donor}", who=who, donor=names.donor))
 
@@ -207,6 +210,7 @@ class Cut(BaseIntervention):
         return Edits(weights=weights)
 
     def words(self, names: Names) -> str:
+        """Describe the cut in words."""
         template = (
             "{who} → {receiver} zeroed" if self.zero else "{who} → {receiver} cut to its mean"
         )
@@ -243,6 +247,7 @@ class Forget(OverSteps):
         return Edits(maps=(StateMap(**self._steps),))
 
     def words(self, names: Names) -> str:
+        """Describe the reset in words."""
         return self._with_steps(Message("the state reset"))
 
 
@@ -291,7 +296,10 @@ class Steer(BaseIntervention):
             raise WorkbenchError("The amount and the direction to steer by must be finite")
 
     def edits(self, runner: Runner, starts: Starts, others: Edits) -> Edits:
-        """The episodes are first played with the `others` alone, to find the state to push."""
+        """Return the edit that adds the steering vector at each episode's chosen step.
+
+        The episodes are first played with the `others` alone, to find the state to push.
+        """
         event, step = runner.moment_of(self.event, self.step)
         return self.edits_at(runner, runner.moments(starts, event, step, others))
 
@@ -308,7 +316,7 @@ class Steer(BaseIntervention):
         return moments.edits_setting(runner.pushed_activity(moments, amounts, vector))
 
     def words(self, names: Names) -> str:
-        """What is left to the runner goes unsaid."""
+        """Describe the push in words, without the defaults that are left to the runner."""
         what = translatable(self.along if isinstance(self.along, str) else "a given direction")
         pushed = Message("{what} steered by {amount:+g}", what=what, amount=self.amount)
         if self.step is None and self.event in (None, START):
@@ -353,6 +361,7 @@ class Force(OverSteps):
         return Edits(forced=(ForcedAction(np.array(self.action), **self._steps),))
 
     def words(self, names: Names) -> str:
+        """Describe the forced action in words."""
         action = ", ".join(f"{number:g}" for number in self.action)
         if len(self.action) == 1 and self.action[0] in range(len(names.actions)):
             action = translatable(names.actions[int(self.action[0])])
@@ -375,6 +384,7 @@ def describe_intervention(
 
 
 def require_neuron(neuron: int, count: int) -> int:
+    """Return `neuron`, or raise `WorkbenchError` if it is not among `count` neurons."""
     if not 0 <= neuron < count:
         raise WorkbenchError(f"There is no neuron {neuron}; this network has 0 to {count - 1}")
     return neuron

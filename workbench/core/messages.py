@@ -75,7 +75,7 @@ def caution(text: str) -> str:
 
 
 def cautions_in(note: str) -> str:
-    """The parts of a note that `caution` has marked."""
+    """Return the parts of a note that `caution` has marked."""
     if isinstance(note, _Caution):
         return str(note)
     parts = map(cautions_in, note.slots.values()) if isinstance(note, Message) else ()
@@ -83,7 +83,7 @@ def cautions_in(note: str) -> str:
 
 
 def joined(separator: str, *parts: str) -> str:
-    """The parts that are not empty, with the separator between them. Each is translated apart."""
+    """Join the parts that are not empty with the separator. Each is translated on its own."""
     kept = {f"part{index}": translatable(part) for index, part in enumerate(parts) if part}
     return Message(separator.join(f"{{{name}}}" for name in kept), **kept) if kept else ""
 
@@ -94,6 +94,6 @@ def sentences(*parts: str) -> str:
 
 
 def translatable(text: str) -> str:
-    """For a slot that should be translated if the phrase book knows it, such as a signal's name."""
+    """Mark text for a slot, such as a signal's name, to be translated if a translation exists."""
     is_plain = type(text) is str and "{" not in text and "}" not in text
     return Message(text) if is_plain else text

@@ -18,7 +18,7 @@ class Moments:
 
     Attributes:
         steps: [episode], with -1 where it never gets there.
-        activity: [episode, neuron], with NaN for those.
+        activity: [episode, neuron], with NaN for episodes that never get there.
         action: From another activity to the actions [episode, ...] that would follow, if the
             runner can tell without playing.
     """
@@ -34,7 +34,7 @@ class Moments:
 
 
 def event_steps(episodes: Episodes, event: str) -> np.ndarray:
-    """[episode]: when it happens, or -1 if it does not."""
+    """Return the step [episode] at which an event happens, or -1 where it does not."""
     events = {START: np.zeros(len(episodes), int)}
     events |= {known.name: known.steps for known in episodes.events}
     if event not in events:
@@ -43,7 +43,7 @@ def event_steps(episodes: Episodes, event: str) -> np.ndarray:
 
 
 def moments_in(episodes: Episodes, event: str, step: int) -> Moments:
-    """In recorded episodes, so many steps after the event."""
+    """Return each recorded episode's step and activity, `step` steps after an event."""
     at_event = event_steps(episodes, event)
     steps = at_event + step
     reached = (at_event >= 0) & (steps >= 0) & (steps < episodes.lengths)

@@ -6,12 +6,15 @@ from workbench.core.errors import WorkbenchError
 
 
 def as_key(name: str) -> str:
-    """A name as JSON and the command line spell it, such as arrival_step."""
+    """Return a name as JSON and the command line spell it, such as arrival_step."""
     return name.strip().replace(" ", "_")
 
 
 def matching(typed: str, names: Sequence[str], what: str) -> str:
-    """The one of `names` that was typed, in any letter case and with underscores for spaces."""
+    """Return the one of `names` that was typed, in any letter case and with _ for spaces.
+
+    If there is none, the error says that there is no such `what`.
+    """
     alike = [name for name in names if as_key(name).lower() == as_key(typed).lower()]
     if not alike:
         choices = f"; choose from {', '.join(names)}" if names else ""

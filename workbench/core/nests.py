@@ -39,10 +39,10 @@ def leaves(nest: Nest, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]
     children = _children(nest)
     if children is None:
         return {path: nest}
-    found: dict[tuple[Any, ...], Any] = {}
+    arrays: dict[tuple[Any, ...], Any] = {}
     for key, child in children.items():
-        found |= leaves(child, (*path, key))
-    return found
+        arrays |= leaves(child, (*path, key))
+    return arrays
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -112,9 +112,9 @@ class StateLayout:
         wanted = {path: (*part.before, episodes, *part.after) for path, part in self._parts.items()}
         if shapes != wanted:
             raise WorkbenchError(
-                f"The policy was given a state of shape {_listed(wanted)}, and returned "
-                f"{_listed(shapes)}. A state must keep the form of the first state, and a step "
-                "function must return the new state alone"
+                f"The policy was given a state of shape {_describe_shapes(wanted)}, and returned "
+                f"{_describe_shapes(shapes)}. A state must keep the form of the first state, "
+                "and a step function must return the new state alone"
             )
         groups: dict[str, np.ndarray] = {}
         for path, part in self._parts.items():
@@ -183,7 +183,7 @@ def _names(nest: Nest) -> list[str]:
     ]
 
 
-def _listed(shapes: Mapping[tuple[Any, ...], tuple[int, ...]]) -> str:
+def _describe_shapes(shapes: Mapping[tuple[Any, ...], tuple[int, ...]]) -> str:
     return ", ".join(
         f"{'.'.join(map(str, path))}: {list(shape)}".removeprefix(": ")
         for path, shape in shapes.items()

@@ -11,7 +11,7 @@ Observations = Any  # an array [episode, ...], or a dict or a tuple of them as i
 
 
 def batched(observations: Sequence[Any]) -> Observations:
-    """One observation from each episode, as a copy in which every array has an episode axis."""
+    """Stack one observation from each episode, so that every array has an episode axis."""
     first = observations[0]
     if isinstance(first, Mapping):
         return {key: batched([seen[key] for seen in observations]) for key in first}
@@ -21,7 +21,7 @@ def batched(observations: Sequence[Any]) -> Observations:
 
 
 def named_arrays(observations: Observations, name: str = OBSERVATION) -> dict[str, np.ndarray]:
-    """A batch's arrays of numbers, named "observation" or such as "observation/image".
+    """Return a batch's numeric arrays, named "observation" or such as "observation/image".
 
     Text, such as MiniGrid's mission, is left out.
     """
@@ -35,7 +35,7 @@ def named_arrays(observations: Observations, name: str = OBSERVATION) -> dict[st
 
 
 def as_name(key: object) -> str:
-    """A user's key as the name of a dataset, in which a slash would begin a group."""
+    """Turn a user's key into a name for HDF5, in which a slash would begin a group."""
     name = str(key).replace("/", ".").replace("\0", "")
     return name if name.strip(". ") else f"({name})"
 

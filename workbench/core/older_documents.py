@@ -7,8 +7,8 @@ _MOST_BANDS = 3  # from format 3, the curves of more arms have bars in place of 
 _OLD_LAST_STEP = 999  # in format 1, it stood for the end of the episode
 
 
-def migrated(fields: dict[str, Any], version: float) -> dict[str, Any]:
-    """The fields of a document of this format, as today's format has them."""
+def migrate(fields: dict[str, Any], version: float) -> dict[str, Any]:
+    """Upgrade the fields of a document from the format `version` to today's."""
     if version < 2:
         fields = _from_format_1(fields)
     if version < 3:
@@ -17,7 +17,7 @@ def migrated(fields: dict[str, Any], version: float) -> dict[str, Any]:
 
 
 def lower_keys(fields: Any) -> Any:
-    """Only ours: a table of arms or layouts is keyed by the user's own names."""
+    """Put our own keys in lower case. Tables of arms or layouts keep the user's names."""
     if not isinstance(fields, dict):
         return fields
     lowered = {str(key).strip().lower(): value for key, value in fields.items()}
@@ -28,7 +28,7 @@ def lower_keys(fields: Any) -> Any:
 
 
 def _from_format_1(value: Any) -> Any:
-    """What a session or a recipe meant in format 1, in today's terms."""
+    """Upgrade a part of a session or a recipe from format 1."""
     if isinstance(value, list):
         return [_from_format_1(item) for item in value]
     if not isinstance(value, dict):
@@ -46,7 +46,7 @@ def _from_format_1(value: Any) -> Any:
 
 
 def _with_separate_intervention(selection: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has one record for every kind of intervention, for none, and for the controls."""
+    """Split format 1's single record for any intervention into an intervention and a draft."""
     old = selection["intervention"]
     kind = old.get("kind", "clamp")
     draft = {
@@ -60,10 +60,10 @@ def _with_separate_intervention(selection: dict[str, Any]) -> dict[str, Any]:
         "zero": kind == "cut",  # it set the weight to 0
     }
     steps = ("first_step", "last_step")
-    own = {"clamp": (*steps, "value"), "patch": (*steps, "donor")}.get(
+    field_names = {"clamp": (*steps, "value"), "patch": (*steps, "donor")}.get(
         str(kind), ("receiver", "zero")
     )
-    intervention = {name: draft[name] for name in own}
+    intervention = {name: draft[name] for name in field_names}
     intervention |= {"kind": kind, "neurons": old.get("neurons")}
     return selection | {
         "intervention": intervention if old.get("neurons") else None,
@@ -72,7 +72,7 @@ def _with_separate_intervention(selection: dict[str, Any]) -> dict[str, Any]:
 
 
 def _arm_count(runs: Any) -> int:
-    """Of a panel's runs, as their paths suggest it."""
+    """Count the arms among a panel's runs, as their paths suggest."""
     paths = (
         (run.get("path") for run in runs if isinstance(run, dict)) if isinstance(runs, list) else ()
     )
@@ -80,7 +80,7 @@ def _arm_count(runs: Any) -> int:
 
 
 def _from_format_2(value: Any) -> Any:
-    """What a session or a recipe meant in format 2, whose views had other defaults.
+    """Upgrade a part of a session or a recipe from format 2, whose views had other defaults.
 
     Probes were aligned to the start, a table of episodes had only the saved ones, a dream had a
     temperature of 1, and any number of arms had bands.
@@ -103,7 +103,7 @@ def _from_format_2(value: Any) -> Any:
 
 
 def _with_any_height(value: Any) -> Any:
-    """Before format 3, a recipe could be higher than its journal allows."""
+    """Let a recipe be higher than its journal allows, as it could be before format 3."""
     if isinstance(value, list):
         return [_with_any_height(item) for item in value]
     if not isinstance(value, dict):
@@ -114,7 +114,7 @@ def _with_any_height(value: Any) -> Any:
 
 
 def _with_former_panels(fields: dict[str, Any]) -> dict[str, Any]:
-    """A session that has arranged one of these pages keeps the panels that it had in format 2."""
+    """Keep the panels that a page had in format 2, if the session has arranged that page."""
     former = {
         "capture/Episode": ["agent-path"],
         "racing/Driving": ["timeline", "learning-curve"],

@@ -10,19 +10,19 @@ import platformdirs
 
 
 def packaged(folder: str) -> Path:
-    """The folder `models`, `resources` or `sessions`, in an installed package or in a checkout."""
+    """Return the folder `models`, `resources` or `sessions`, installed or in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def user_runs() -> Path:
-    """The folder for the user's new runs. The variable WORKBENCH_RUNS overrides the default."""
+    """Return the folder for the user's new runs. The variable WORKBENCH_RUNS overrides it."""
     default = platformdirs.user_documents_path() / "workbench-runs"
     return Path(os.environ.get("WORKBENCH_RUNS") or default).expanduser().absolute()
 
 
 def unused_run_folder(name: str, claimed: Container[Path] = ()) -> Path:
-    """The first of `name`, `name-2`, … among the user's runs that is free and not `claimed`."""
+    """Return the first free, unclaimed folder of `name`, `name-2`, … among the user's runs."""
     if is_reserved_on_windows(name):
         name = f"run-{name}"
     places = (user_runs() / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
@@ -35,23 +35,23 @@ def same_place(one: Path, other: Path) -> bool:
 
 
 def is_reserved_on_windows(name: str) -> bool:
-    """Such a name is a device there, even with a suffix, and cannot be a file's or a folder's."""
+    """Whether Windows takes this name for a device, as it does even with a suffix."""
     return bool(re.fullmatch(r"(?i)(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\..*)?", name))
 
 
 def last_session_file() -> Path:
-    """Where the window saves its session, to restore it at the next start."""
+    """Return the file in which the window saves its session for the next start."""
     return platformdirs.user_config_path("workbench") / "last.session.json"
 
 
 def trusted_folder() -> Path:
-    """Where the window keeps which code the user trusts. WORKBENCH_TRUSTED overrides it."""
+    """Return the folder that records which code is trusted. WORKBENCH_TRUSTED overrides it."""
     default = platformdirs.user_config_path("workbench") / "trusted"
     return Path(os.environ.get("WORKBENCH_TRUSTED") or default)
 
 
 def with_tilde(path: Path) -> str:
-    """Its full path, with ~ for the home folder, whose name a shared run should not give away."""
+    """Return a full path with ~ for the home folder, which a shared run should not give away."""
     path = Path(os.path.abspath(path.expanduser()))
     if path.is_relative_to(Path.home()):
         return ("~" / path.relative_to(Path.home())).as_posix()
@@ -59,11 +59,11 @@ def with_tilde(path: Path) -> str:
 
 
 def analyses_folder() -> Path:
-    """Where long analyses' results are kept. The variable WORKBENCH_ANALYSES overrides it."""
+    """Return the folder of long analyses' cached results. WORKBENCH_ANALYSES overrides it."""
     default = platformdirs.user_cache_path("workbench") / "analyses"
     return Path(os.environ.get("WORKBENCH_ANALYSES") or default).expanduser()
 
 
 def preferences_file() -> Path:
-    """Where the window keeps its preferences."""
+    """Return the file in which the window keeps its preferences."""
     return platformdirs.user_config_path("workbench") / "window.ini"

@@ -30,7 +30,7 @@ class Paused(NamedTuple):
 
 
 def moments_of(actor: Actor, paused: Sequence[Paused], count: int, step: int) -> Moments:
-    """For `count` episodes, of which those that are in no batch of `paused` have ended."""
+    """Return the `Moments` of `count` episodes. Those in no batch of `paused` have ended."""
     steps = np.full(count, -1)
     activity = np.full((count, sum(group.size for group in actor.units)), np.nan)
     for batch, _, _, state, playing in paused:
@@ -52,13 +52,13 @@ def moments_of(actor: Actor, paused: Sequence[Paused], count: int, step: int) ->
 
 
 def held_at(actor: Actor, paused: Paused, blank: bool, visited: np.ndarray) -> Dynamics:
-    """The policy's update with the input of one paused episode, or with `blank`, an input of 0.
+    """Return the policy's update under a paused episode's input, or with `blank` an input of 0.
 
     The parts of its state that are not neurons keep that episode's values.
     """
     inputs = paused.inputs
     if blank:
-        inputs = inputs._replace(observations=mapped(_blanked, inputs.observations))
+        inputs = inputs._replace(observations=mapped(_zero_input, inputs.observations))
     dtype = np.result_type(actor.activity(paused.state), np.float32)
 
     def update(states: np.ndarray) -> np.ndarray:
@@ -69,6 +69,6 @@ def held_at(actor: Actor, paused: Paused, blank: bool, visited: np.ndarray) -> D
     return Dynamics(update, visited)
 
 
-def _blanked(array: np.ndarray) -> np.ndarray:
-    """Text stays as it is."""
+def _zero_input(array: np.ndarray) -> np.ndarray:
+    """Return zeros in place of a numeric array. Text stays as it is."""
     return np.zeros_like(array) if array.dtype.kind in "biuf" else array

@@ -40,15 +40,15 @@ class Policy(Protocol):
     """
 
     def initial_state(self, n: int) -> State:
-        """The state of `n` episodes that have not begun."""
+        """Return the state of `n` episodes that have not begun."""
         ...
 
     def update(self, observations: Observations, state: State) -> State:
-        """The state after seeing `observations` [episode, ...]."""
+        """Return the state after seeing `observations` [episode, ...]."""
         ...
 
     def action(self, observations: Observations, state: State) -> Any:
-        """The actions [episode, ...], from the state that `update` gave.
+        """Return the actions [episode, ...], from the state that `update` gave.
 
         It may give a `torch.distributions` object in their place, and must not sample itself.
         """

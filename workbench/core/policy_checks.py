@@ -40,6 +40,7 @@ def is_flat(state: object) -> bool:
 
 
 def checked_state(state: object, units: Sequence[UnitGroup], episodes: int, method: str) -> State:
+    """Return a state as arrays, after checking that each group is real and [episode, unit]."""
     arrays = _as_arrays(state, method)
     for group in units:
         shape = arrays[group.name].shape if group.name in arrays else "no array"
@@ -98,7 +99,7 @@ def sampled_actions(
 
 
 def forced_actions(forced: Any, own: np.ndarray, space: Any) -> np.ndarray:
-    """The numbers `forced` for every episode, in the shape and the type of its `own` actions."""
+    """Return the action `forced` for every episode, in the shape and type of `own`."""
     if forced.size != own[0].size:
         raise WorkbenchError(f"An action has {own[0].size} numbers here, and not {forced.size}")
     actions = np.broadcast_to(forced.reshape(own.shape[1:]), own.shape).astype(own.dtype)
@@ -109,6 +110,7 @@ def forced_actions(forced: Any, own: np.ndarray, space: Any) -> np.ndarray:
 
 
 def checked_outputs(outputs: object, episodes: int) -> dict[str, np.ndarray]:
+    """Return a policy's outputs as arrays, after checking their names and shapes."""
     arrays = _as_arrays(outputs, "outputs")
     require_free_names(arrays, "A policy's output")
     for name, array in arrays.items():
@@ -123,7 +125,10 @@ def checked_outputs(outputs: object, episodes: int) -> dict[str, np.ndarray]:
 def require_finite(
     arrays: Mapping[str, np.ndarray], playing: np.ndarray, starts: np.ndarray, step: int
 ) -> None:
-    """Only the rows `playing` count. The keys say what each array [episode, ...] is."""
+    """Raise `WorkbenchError` if an episode that is `playing` has NaN or infinity in an array.
+
+    The keys say what each array [episode, ...] is.
+    """
     for what, array in arrays.items():
         if array.dtype.kind == "f" and not np.isfinite(array).all():
             finite = np.isfinite(array[playing].reshape(len(playing), -1)).all(axis=1)

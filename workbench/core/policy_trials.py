@@ -50,7 +50,7 @@ def require_sound(actor: Actor, trials: Sequence[Inputs]) -> None:
     _require_repeatable(actor, trials)
     _require_independent_episodes(actor, trials[:_STEPS_ALONE])
     if actor.units and not actor.is_one_pass:
-        for inputs, before, made in _played(actor, trials):
+        for inputs, before, made in _play_trials(actor, trials):
             if _updates_again(actor, inputs, made.state, before):
                 raise WorkbenchError(
                     "The policy's action or outputs run the recurrent update again, so each step "
@@ -62,15 +62,15 @@ def reach_of(actor: Actor, trials: Sequence[Inputs]) -> Reach:
     """Push the neurons hard, and see whether that step's action and the next state change."""
     if not actor.units:
         return FULL_REACH
-    played = list(_played(actor, trials))
+    played = list(_play_trials(actor, trials))
     size = max(np.abs(actor.activity(made.state)).max() for _, _, made in played) or 1
     rng = np.random.default_rng(0)
     moves = _Moves()
     for (inputs, before, made), push in product(played, _PUSHES):
         noise = rng.normal(0, push * size, actor.activity(before).shape).astype(np.float32)
         try:
-            pushed = actor.step(inputs, _copied(before), noise)
-            after_push = actor.step(inputs, impose(_copied(before), noise, actor.units))
+            pushed = actor.step(inputs, _copy_state(before), noise)
+            after_push = actor.step(inputs, impose(_copy_state(before), noise, actor.units))
         except WorkbenchError:  # it reads them, and cannot take such activity
             moves = _Moves(True, True, True)
             break
@@ -94,7 +94,7 @@ def _reads_other_memory(actor: Actor, inputs: Inputs, before: State, made: Step)
     if not before.keys() - spared:
         return False
     kept = {name: before[name] for name in spared}
-    again = actor.step(inputs, _copied({**actor.first_state(inputs.episodes), **kept}))
+    again = actor.step(inputs, _copy_state({**actor.first_state(inputs.episodes), **kept}))
     same_activity = _same(actor.activity(again.state), actor.activity(made.state))
     return not (same_activity and _same(_choice(again), _choice(made)))
 
@@ -137,21 +137,21 @@ def _reach_note(actor: Actor, unhooked: list[str], moves: _Moves) -> str:
     return sentences(where, "" if moves.next_state else lasting)
 
 
-def _played(actor: Actor, trials: Sequence[Inputs]) -> Iterator[tuple[Inputs, State, Step]]:
+def _play_trials(actor: Actor, trials: Sequence[Inputs]) -> Iterator[tuple[Inputs, State, Step]]:
     """Yield each step's inputs, the state before it, and what the policy made of them."""
     state = actor.first_state(trials[0].episodes)
     for inputs in trials:
-        made = actor.step(inputs, _copied(state))
+        made = actor.step(inputs, _copy_state(state))
         yield inputs, state, made
-        state = _copied(made.state)
+        state = _copy_state(made.state)
 
 
 def _require_repeatable(actor: Actor, trials: Sequence[Inputs]) -> None:
     generators = generator_states()
-    played = list(_played(actor, trials))
+    played = list(_play_trials(actor, trials))
     repeats = 1 if generator_states() == generators else _REPEATS_IF_RANDOM
     for inputs, before, made in played * repeats:
-        again = actor.step(inputs, _copied(before))
+        again = actor.step(inputs, _copy_state(before))
         if actor.units and not _same(actor.activity(again.state), actor.activity(made.state)):
             raise WorkbenchError(
                 "The policy is not repeatable: called twice with the same observations and state, "
@@ -171,7 +171,7 @@ def _require_repeatable(actor: Actor, trials: Sequence[Inputs]) -> None:
 def _require_independent_episodes(actor: Actor, trials: Sequence[Inputs]) -> None:
     def results(steps: Sequence[Inputs]) -> list[np.ndarray]:
         """Return the choices and each group of neurons, as [episode, step, ...]."""
-        made = [step for _, _, step in _played(actor, steps)]
+        made = [step for _, _, step in _play_trials(actor, steps)]
         groups = [[step.state[group.name] for step in made] for group in actor.units]
         return [np.stack(rows, axis=1) for rows in (list(map(_choice, made)), *groups)]
 
@@ -196,19 +196,19 @@ def _updates_again(actor: Actor, inputs: Inputs, state: State, before: State) ->
     noisy = impose(state, activity + rng.random(activity.shape, np.float32) / 10, actor.units)
     computed: list[np.ndarray] = []
     try:
-        twice = actor.update(inputs, _copied(noisy))
-        once = actor.update(inputs, _copied(before))
+        twice = actor.update(inputs, _copy_state(noisy))
+        once = actor.update(inputs, _copy_state(before))
         with _collecting_arrays(computed.append, 16 * activity.size):
-            actor.decide(inputs, _copied(noisy), with_outputs=True)
+            actor.decide(inputs, _copy_state(noisy), with_outputs=True)
     except Exception:  # it cannot take that noise
         return False
-    found = np.concatenate([np.zeros(0), *computed])
+    numbers = np.concatenate([np.zeros(0), *computed])
     telling = []
     for group in actor.units:
         values = twice[group.name]
         is_new = (values != once[group.name]) & ~np.isin(values, actor.activity(noisy))
         telling += values[is_new & (values % 1 != 0)].tolist()
-    return bool(telling) and bool(np.isin(telling, found).all())
+    return bool(telling) and bool(np.isin(telling, numbers).all())
 
 
 @contextmanager
@@ -244,6 +244,6 @@ def _same(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.allclose(one, other, rtol=1e-6, atol=1e-9, equal_nan=True))
 
 
-def _copied(state: State) -> State:
+def _copy_state(state: State) -> State:
     """Protect a state from a policy that updates its arrays in place."""
     return {name: group.copy() for name, group in state.items()}

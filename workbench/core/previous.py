@@ -33,7 +33,7 @@ class Previous:
     @classmethod
     def of(cls, actions: np.ndarray, rewards: np.ndarray, infos: Sequence[Any]) -> "Previous":
         """Describe the step that has just been taken, with an `info` for each episode."""
-        return cls(actions.copy(), rewards.copy(), _batched(infos), np.ones(len(infos), bool))
+        return cls(actions.copy(), rewards.copy(), _batch_infos(infos), np.ones(len(infos), bool))
 
     @classmethod
     def at_start(cls, action_space: Any, infos: Sequence[Any]) -> "Previous":
@@ -45,7 +45,7 @@ class Previous:
         if isinstance(action_space, spaces.Discrete | spaces.MultiDiscrete):
             choices = getattr(action_space, "nvec", getattr(action_space, "n", 0))
             actions = np.clip(actions, action_space.start, action_space.start + choices - 1)
-        return cls(actions, np.zeros(count), _batched(infos), np.zeros(count, bool))
+        return cls(actions, np.zeros(count), _batch_infos(infos), np.zeros(count, bool))
 
 
 def takes_previous(function: object) -> bool:
@@ -56,12 +56,12 @@ def takes_previous(function: object) -> bool:
         return False
 
 
-def _batched(infos: Sequence[Any]) -> dict[str, Any]:
+def _batch_infos(infos: Sequence[Any]) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for key, example in {key: info[key] for info in infos if info for key in info}.items():
         values = [info.get(key) if info else None for info in infos]
         if isinstance(example, Mapping):
-            entries[key] = _batched(values)
+            entries[key] = _batch_infos(values)
             continue
         try:
             absent = np.zeros_like(example)

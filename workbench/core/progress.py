@@ -30,7 +30,7 @@ class Progress:
 
     @classmethod
     def steady(cls, done: int, total: int, unit: str, seconds: float) -> "Progress":
-        """The progress of work that keeps one pace, so that the time left follows from `seconds`.
+        """Make the progress of work at a steady pace, whose time left follows from `seconds`.
 
         Args:
             done: How many units have been trained.
@@ -43,7 +43,7 @@ class Progress:
 
     @classmethod
     def of_runs(cls, begun: Sequence["Progress"], total: int) -> "Progress":
-        """The progress of a sweep, counted in finished runs. Its seconds are the sum of theirs.
+        """Make the progress of a sweep, counted in finished runs, with their seconds summed.
 
         Args:
             begun: The progress of each run that has begun.
@@ -69,12 +69,12 @@ class Progress:
 
 
 def format_count(count: int, plural: str) -> str:
-    """A count and its noun, such as "1 run" or "1,200 runs". The plural must just add an s."""
+    """Write a count and its noun, as in "1 run" or "1,200 runs". The plural must add an s."""
     return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
 
 
 def duration(seconds: float) -> str:
-    """A time in its two largest units, such as "1 h 5 min"."""
+    """Write a time in its two largest units, such as "1 h 5 min"."""
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     if hours:
@@ -85,12 +85,12 @@ def duration(seconds: float) -> str:
 
 
 def expected_time_message(seconds: float, cores: int) -> str:
-    """A sentence that gives the expected training time on this many cores."""
+    """Return a sentence that gives the expected training time on this many cores."""
     return f"Expected time: {_roughly(seconds)} on {format_count(cores, 'fast cores')}."
 
 
 def _roughly(seconds: float) -> str:
-    """An estimate, with no more digits than it deserves."""
+    """Write an estimated time, with no more digits than it deserves."""
     for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 1.5 * size:
             return f"about {round(seconds / size):,} {unit}"

@@ -16,7 +16,7 @@ _DRAW_EVERY = 0.05
 
 
 def console(stderr: bool = False) -> "Console":
-    """Prints users' names as they are, with no markup."""
+    """Make a rich console that prints users' names as they are, with no markup."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)

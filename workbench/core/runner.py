@@ -29,7 +29,7 @@ class Metric:
         name: Its key in JSON.
         title: Its heading in a table.
         values: Gives [episode], with NaN where it does not apply.
-        format: Of its values in a table, after they have been multiplied by `scale`.
+        format: The format of its values in a table, once they are multiplied by `scale`.
     """
 
     name: str
@@ -40,6 +40,7 @@ class Metric:
 
 
 def returns(episodes: Episodes) -> np.ndarray:
+    """Return each episode's total reward, as [episode]."""
     return episodes.episodes["reward"]
 
 
@@ -113,7 +114,7 @@ class Runner(SteeringSupport):
         metrics: The return first, then the study's own.
         weights: The arrays that `connections` name.
         connections: The weight matrices that can be drawn and cut.
-        action_names: Of its discrete actions, or of the numbers in a continuous one, if known.
+        action_names: Names for its discrete actions, or a continuous one's numbers, if known.
         forces_actions: Whether its `play` obeys an override's forced actions.
         maps_state: Whether its `play` obeys an override's `maps`, and not only `resets_at`.
         calls_functions: Whether its `play` obeys an override's `functions`.
@@ -131,7 +132,7 @@ class Runner(SteeringSupport):
     _mean_precision: type = np.float64  # in which donors' states are added up
 
     def __init_subclass__(cls) -> None:
-        """A class with a `play` of its own says for itself what that obeys."""
+        """Reset the abilities of a subclass that has its own `play`, unless it declares them."""
         super().__init_subclass__()
         if "play" in vars(cls):
             for ability in {"maps_state", "calls_functions"} - vars(cls).keys():
@@ -236,7 +237,7 @@ class Runner(SteeringSupport):
             edit.require_valid(episodes, sum(group.size for group in self.carried_units))
 
     def recorded(self, starts: Starts, edits: Edits = NO_EDITS) -> Episodes:
-        """Return `replay`. The last unaltered ones are kept, since controls ask for them again."""
+        """Return `replay`, with the last unaltered episodes cached, since controls reuse them."""
         if edits:
             return self.replay(starts, edits)
         if (key := starts.tobytes()) not in self._recent_recordings:
@@ -314,7 +315,7 @@ class Runner(SteeringSupport):
             >>> len(open_run("capture").runner().other_starts(5))
             5
         """
-        return _seeds(self.lab_starts, int(np.ptp(_checked(self.lab_starts))) + 1, count)
+        return _seeds(self.lab_starts, int(np.ptp(_require_seeds(self.lab_starts))) + 1, count)
 
     @cached_property
     def test_starts(self) -> Starts:
@@ -323,6 +324,7 @@ class Runner(SteeringSupport):
 
     @cached_property
     def neuron_names(self) -> list[str]:
+        """The name of each column of the hidden state."""
         return neuron_names(self.units)
 
     @cached_property
@@ -336,11 +338,11 @@ class Runner(SteeringSupport):
 
     @cached_property
     def neuron_means(self) -> np.ndarray:
-        """[neuron]: the mean activity over all steps of the baseline."""
+        """Each neuron's mean activity [neuron] over all steps of the baseline."""
         return np.asarray(self.baseline.steps["hidden"].mean(axis=0, dtype=float))
 
     def start_of(self, episode: Episodes) -> Starts:
-        """Return [1]: the start from which a saved episode is played again."""
+        """Return the start, in an array of one, from which a saved episode is played again."""
         return episode.episodes["seed"]
 
     def donor_starts(self, starts: Starts, donor: float | None) -> Starts:
@@ -354,7 +356,7 @@ class Runner(SteeringSupport):
         return np.array([int(donor)])
 
     def ideal_returns(self, starts: Starts) -> np.ndarray | None:
-        """Return [episode]: the most that any agent could earn, if that is known."""
+        """Return the most that any agent could earn from each start, or None if it is unknown."""
         return None
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
@@ -382,7 +384,7 @@ def _is_added_last(change: object) -> bool:
     return isinstance(change, BaseIntervention) and change.is_added_last
 
 
-def _checked(starts: Starts) -> Starts:
+def _require_seeds(starts: Starts) -> Starts:
     if starts.dtype.kind not in "iu":
         raise Unanswerable("This runner's starts are not seeds, and it gives no others.")
     return starts
@@ -390,4 +392,4 @@ def _checked(starts: Starts) -> Starts:
 
 def _seeds(starts: Starts, offset: int, count: int) -> Starts:
     """Return `count` seeds in a row, which begin `offset` after the lowest of `starts`."""
-    return np.asarray(_checked(starts).min() + offset + np.arange(count))
+    return np.asarray(_require_seeds(starts).min() + offset + np.arange(count))

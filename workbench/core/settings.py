@@ -101,11 +101,11 @@ class Setting:
 
     @property
     def key(self) -> str:
-        """Its full name, `section.name`."""
+        """The setting's full name, `section.name`."""
         return f"{self.section}.{self.name}"
 
     def source_of(self, typed: str) -> Source:
-        """The tag that the setting would have with this text as its value."""
+        """Return the tag that the setting would have with this text as its value."""
         try:
             value = _convert(typed, self)
         except WorkbenchError:
@@ -180,12 +180,12 @@ def changed(config: Config, changes: Iterable[tuple[str, Any]]) -> Config:
 def require_only(
     config: Settings, changes: Iterable[tuple[str, Any]], allowed: Sequence[str]
 ) -> None:
-    """For changes to a trained run. `allowed` are the keys that do not describe its training."""
+    """Refuse any change to a trained run whose key is not among `allowed`."""
     settings = {described.key: described for described in describe(config)}
     for key, _ in changes:
-        if (found := _find(key, settings).key) not in allowed:
+        if (full_key := _find(key, settings).key) not in allowed:
             names = ", ".join(name.partition(".")[2] for name in allowed)
-            raise WorkbenchError(f"{found} cannot be changed after training; these can: {names}")
+            raise WorkbenchError(f"{full_key} cannot be changed after training; these can: {names}")
 
 
 def saved_config(kind: type[Config], fields: dict[str, Any], run: Path) -> Config:

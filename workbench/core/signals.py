@@ -16,7 +16,7 @@ MOST_NUMBERS = 32  # in one signal
 
 
 def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, float]:
-    """The numbers in an environment's `info`. A short array gives `name_0`, `name_1` and so on."""
+    """Return the numbers in `info`. A short array gives `name_0`, `name_1` and so on."""
     numbers: dict[str, float] = {}
     for key, value in info.items():
         name = prefix + as_name(key)
@@ -30,6 +30,7 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, float]:
 
 
 def read_signals(signals: Signals, env: Any) -> dict[str, float]:
+    """Call each signal's function on the environment, and return the numbers by name."""
     numbers: dict[str, float] = {}
     for name, read in signals.items():
         with user_code(f"The signal {name!r}"):
@@ -44,12 +45,14 @@ def read_signals(signals: Signals, env: Any) -> dict[str, float]:
 
 
 def require_signals(signals: object) -> None:
+    """Raise `WorkbenchError` unless `signals` is a dict of functions with free names."""
     if not isinstance(signals, Mapping) or not all(map(callable, signals.values())):
         raise WorkbenchError("signals must be a dict of functions that each take the environment")
     require_free_names(signals, "A signal")
 
 
 def require_free_names(names: Mapping[str, Any], what: str) -> None:
+    """Refuse a name that every episode already has as a column. `what` is for the error."""
     for name in map(as_name, names):
         if name in OWN_COLUMNS or is_observation(name):
             raise WorkbenchError(f"{what} cannot be called {name!r}, which every episode has")

@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
 
 def correlations(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Pearson's r between each of `columns` [row, column] and `target` [row].
+    """Return Pearson's r between each of `columns` [row, column] and `target` [row].
 
     Returns:
         r as [column]. It is NaN where either is constant, or if there are fewer than three rows.
@@ -45,7 +45,7 @@ def correlations(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def correlation_interval(r: float, count: int) -> Estimate:
-    """Pearson's `r` of `count` independent pairs, with an interval by Fisher's transformation."""
+    """Return Pearson's `r` of `count` independent pairs, with Fisher's 95% interval."""
     if count < 4 or np.isnan(r):
         return Estimate(r, np.nan, np.nan)
     centre = np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12))
@@ -54,7 +54,7 @@ def correlation_interval(r: float, count: int) -> Estimate:
 
 
 def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
-    """A mean with the interval from Student's t.
+    """Return a mean with its 95% interval from Student's t.
 
     Args:
         mean: The mean of the values.
@@ -70,12 +70,12 @@ def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
 
 
 def standard_error(values: np.ndarray) -> float:
-    """The standard error of the mean of `values` [sample], or NaN if there are fewer than two."""
+    """Return the standard error of the mean of `values`, or NaN with fewer than two."""
     return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
 
 
 def centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each row of `values` [row, ...], less the mean of the rows in the same one of `groups`."""
+    """Subtract from each row of `values` [row, ...] the mean of its group in `groups` [row]."""
     order = np.argsort(groups, kind="stable")
     _, firsts, group, counts = np.unique(
         groups[order], return_index=True, return_inverse=True, return_counts=True
@@ -112,13 +112,13 @@ def principal_components(
 
 
 class LinearReadout(NamedTuple):
-    """A number as `weights` [feature] times the features, plus `bias`."""
+    """A linear function of some features, with `weights` [feature] and a `bias`."""
 
     weights: np.ndarray
     bias: float
 
     def of(self, features: np.ndarray) -> np.ndarray:
-        """[row], for `features` [row, feature]."""
+        """Return the readout [row] of `features` [row, feature]."""
         return np.asarray(features @ self.weights + self.bias)
 
 
@@ -139,7 +139,7 @@ def fit_readout(features: np.ndarray, values: np.ndarray) -> LinearReadout:
 
 
 def round_number(value: float) -> float:
-    """The nearest of 1, 2 and 5 times a power of ten, to a value above 0."""
+    """Round a positive value to the nearest of 1, 2 and 5 times a power of ten."""
     power = int(np.floor(np.log10(value)))
     candidates = [float(f"{digit}e{power}") for digit in (1, 2, 5, 10)]
     return min(candidates, key=lambda candidate: abs(np.log(candidate / value)))

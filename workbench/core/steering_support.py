@@ -36,7 +36,7 @@ class SteeringSupport(ABC):
 
     @cached_property
     def memoryless_activity(self) -> np.ndarray | None:
-        """[row, neuron]: what each step of `steering_episodes` gives with no memory."""
+        """The activity [row, neuron] of `steering_episodes` with no memory, if it is known."""
         return None
 
     def usual_outcome(self, quantity: str) -> str:

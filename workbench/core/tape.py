@@ -39,7 +39,7 @@ class Tape:
             self._put_aside()
 
     def rows_of(self, episode: int) -> dict[str, np.ndarray]:
-        """All its columns, each [step, ...]. Nothing may be added after this."""
+        """Return an episode's columns, each [step, ...]. Nothing may be added after this."""
         self._put_aside()
         pieces = []
         for offset in self._offsets[episode]:
@@ -48,6 +48,7 @@ class Tape:
         return joined_columns(pieces)
 
     def close(self) -> None:
+        """Discard the rows and any temporary file."""
         with suppress(OSError):  # it would try again to write what did not fit
             self._file.close()
 

@@ -64,7 +64,7 @@ def find_sites(update: Callable[[], np.ndarray]) -> Sites:
     return {site: neurons for site, neurons in sites.items() if (neurons >= 0).any()}
 
 
-def imposing(sites: Sites, imposed: np.ndarray) -> TorchFunctionMode | None:
+def make_hooks(sites: Sites, imposed: np.ndarray) -> TorchFunctionMode | None:
     """Return a context for one step, in which neurons take the values `imposed`.
 
     Args:
@@ -122,7 +122,10 @@ class _Hooks(TorchFunctionMode):
         return self._edit(Site(self._call, 0, "h"), h), c
 
     def _stack(self, operation: Any, *arguments: Any) -> Any:
-        """Only one step forward in time can be a policy's update, so others run as they are."""
+        """Run a recurrent module layer by layer, and edit each layer's state.
+
+        Only one step forward in time can be a policy's update, so other calls run unchanged.
+        """
         inputs, before, weights, has_bias, layers, dropout, trains, two_way, batch_first = arguments
         is_packed = not isinstance(has_bias, bool)
         if is_packed or two_way or (trains and dropout) or inputs.shape[int(batch_first)] != 1:
@@ -132,17 +135,21 @@ class _Hooks(TorchFunctionMode):
         options = (has_bias, 1, 0.0, trains, False, False)
         hs, cs = [], []
         for layer in range(layers):  # each tensor is [1, episode, unit]
-            own, one = weights[layer * size : (layer + 1) * size], slice(layer, layer + 1)
+            layer_weights, one = weights[layer * size : (layer + 1) * size], slice(layer, layer + 1)
             if operation is torch.lstm:
                 last = before[0][one], before[1][one]
                 if self._edits_cell(layer):
-                    own = own if has_bias else [*own[:2], None, None, *own[2:]]
-                    h, c = self._lstm_step(layer, inputs, last, own)
+                    layer_weights = (
+                        layer_weights
+                        if has_bias
+                        else [*layer_weights[:2], None, None, *layer_weights[2:]]
+                    )
+                    h, c = self._lstm_step(layer, inputs, last, layer_weights)
                 else:
-                    _, h, c = operation(inputs, last, own, *options)
+                    _, h, c = operation(inputs, last, layer_weights, *options)
                 cs.append(c)
             else:
-                _, h = operation(inputs, before[one], own, *options)
+                _, h = operation(inputs, before[one], layer_weights, *options)
             inputs = self._edit(Site(self._call, layer, "h"), h)
             hs.append(inputs)
         outputs = inputs.transpose(0, 1) if batch_first else inputs

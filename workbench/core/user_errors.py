@@ -31,6 +31,8 @@ def _detailed_error(culprit: str, error: BaseException) -> DetailedError:
         if not frame.filename.startswith(_PACKAGE) and Path(frame.filename).name != "contextlib.py"
     ]
     message = f"{culprit} raised {type(error).__name__}: {' '.join(str(error).split())[:400]}"
-    if own := [frame for frame in trace.stack if not frame.filename.startswith(_LIBRARIES)]:
-        message += f" ({Path(own[-1].filename).name}, line {own[-1].lineno})"
+    if users_frames := [
+        frame for frame in trace.stack if not frame.filename.startswith(_LIBRARIES)
+    ]:
+        message += f" ({Path(users_frames[-1].filename).name}, line {users_frames[-1].lineno})"
     return DetailedError(message, "".join(trace.format()))

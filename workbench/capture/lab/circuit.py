@@ -12,6 +12,8 @@ _SHUFFLES = 200
 
 
 class Chain(NamedTuple):
+    """Three neurons, each of which drives the next."""
+
     detector: int
     relay: int
     trigger: int
@@ -35,46 +37,47 @@ class Wiring:
 
     @property
     def drive(self) -> np.ndarray:
+        """The strength of each link, as [receiver, sender]."""
         return link_strengths(self.recurrent, self.deviation)
 
 
 def link_strengths(recurrent: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-    """[receiver, sender]: the weight's size × the sender's deviation, and 0 for a self-weight."""
+    """Return |weight| × the sender's deviation as [receiver, sender], with 0 for self-weights."""
     return np.asarray(np.abs(recurrent) * deviation * (1 - np.eye(len(deviation))))
 
 
 def strongest_senders(drive: np.ndarray, receiver: int) -> list[int]:
-    """Up to `SENDERS` of them, without any that has only a tenth of the strongest one's drive."""
+    """Return up to `SENDERS` neurons that drive `receiver` over a tenth as much as the top one."""
     row = drive[receiver]
     strongest = np.argsort(-row, kind="stable")[:SENDERS]
     return [int(sender) for sender in strongest if row[sender] > 0.1 * row.max()]
 
 
 def chains(wiring: Wiring) -> list[Chain]:
-    """Every chain that meets the three limits above, the strongest first."""
+    """Return every chain that meets `LEAST_R`, `LEAST_SHARE` and `SENDERS`, strongest first."""
     drive = wiring.drive
 
     def strength(chain: Chain) -> float:
         links = drive[chain.relay, chain.detector] * drive[chain.trigger, chain.relay]
         return float(abs(wiring.r[chain.detector]) * links * wiring.rise[chain.trigger])
 
-    return sorted(_linked(wiring, drive), key=strength, reverse=True)
+    return sorted(_find_chains(wiring, drive), key=strength, reverse=True)
 
 
 def chance_of_a_chain(wiring: Wiring) -> float:
-    """How often there is a chain after each neuron's incoming links have been shuffled."""
+    """Return how often there is a chain after each neuron's incoming links are shuffled."""
     rng = np.random.default_rng(0)
     drive = wiring.drive
     count = len(drive)
     others = ~np.eye(count, dtype=bool)
-    found = 0
+    with_chain = 0
     for _ in range(_SHUFFLES):
         drive[others] = rng.permuted(drive[others].reshape(count, count - 1), axis=1).ravel()
-        found += bool(_linked(wiring, drive))
-    return found / _SHUFFLES
+        with_chain += bool(_find_chains(wiring, drive))
+    return with_chain / _SHUFFLES
 
 
-def _linked(wiring: Wiring, drive: np.ndarray) -> list[Chain]:
+def _find_chains(wiring: Wiring, drive: np.ndarray) -> list[Chain]:
     return [
         Chain(detector, relay, trigger)
         for trigger in np.flatnonzero(wiring.rise >= LEAST_SHARE).tolist()

@@ -41,7 +41,7 @@ class Member:
         clamp: The reward lost when it is held at its mean.
         cut: The reward lost when its link onward is cut.
         clamp_cost: The fall in the capture rate under the clamp, which no verdict uses.
-        cut_cost: The same under the cut.
+        cut_cost: The fall in the capture rate under the cut.
         delay_carried: How much later the agent catches when this neuron's activity is copied from
             the slowest launch, as the median share of the gap between the two launches.
     """
@@ -69,13 +69,14 @@ class TestedChain:
 
     @property
     def neurons(self) -> tuple[int, ...]:
+        """The detector, the relay and the trigger."""
         return tuple(member.neuron for member in self.members)
 
     @property
     def lesions_that_matter(self) -> int:
-        """How many of its three clamps and three cuts matter.
+        """How many of the chain's three clamps and three cuts matter.
 
-        One matters if its whole interval lies above both `least_loss` and its control.
+        A lesion matters if its whole interval lies above both `least_loss` and its control.
         """
         losses = [loss for member in self.members for loss in (member.clamp, member.cut)]
         return sum(
@@ -90,11 +91,12 @@ class TestedChain:
 
     @property
     def causal(self) -> bool:
-        """Whether it is needed, and its detector alone delays the catch for a slower object."""
+        """Whether the chain is needed, and its detector alone delays a slower object's catch."""
         return self.needed and self.members[0].delay_interval[0] >= LEAST_DELAY
 
     @property
     def verdict(self) -> str:
+        """The verdict on the chain, in words."""
         if self.causal:
             return "causal"
         if self.needed:
@@ -127,7 +129,7 @@ class Findings:
 
     @property
     def chains(self) -> list[TestedChain]:
-        """The best of those that were tried."""
+        """The best of the chains that were tried."""
         return self.tried[:_MOST_CHAINS]
 
     @property
@@ -173,6 +175,7 @@ class Findings:
 
 
 def finder_job(run: CaptureRun, checkpoint: int | None) -> Job[Findings]:
+    """Make the background job that finds and tests a checkpoint's chains."""
     return analysis("Looking for the circuit", _find, run, checkpoint)
 
 
@@ -189,8 +192,8 @@ def find(runner: CaptureRunner, lesions: Ablations | None = None) -> Findings:
         )
     wiring = timing_of(runner).wiring
     lesions = lesions or Ablations(runner)
-    found = circuit.chains(wiring)
-    comparisons = max(_TESTS_PER_CHAIN * len(found), 1)
+    wired_chains = circuit.chains(wiring)
+    comparisons = max(_TESTS_PER_CHAIN * len(wired_chains), 1)
     delays = [median_difference(row, comparisons) for row in _delays_carried(runner)]
     catch_reward = float(runner.baseline.episodes["reward"][was_caught].mean())
     x_weights = runner.weights["input"][:, : runner.task.x_units]
@@ -225,12 +228,12 @@ def find(runner: CaptureRunner, lesions: Ablations | None = None) -> Findings:
             delay_interval=(delays[neuron].low, delays[neuron].high),
         )
 
-    def tested(chain: Chain) -> TestedChain:
+    def test_chain(chain: Chain) -> TestedChain:
         receivers: list[int | str] = [*chain[1:], "catch"]
         members = tuple(map(member, ROLES, chain, (None, *chain[:2]), receivers))
         return TestedChain(members, LEAST_LOSS * catch_reward)
 
-    chains = [tested(chain) for chain in found]
+    chains = [test_chain(chain) for chain in wired_chains]
     chains.sort(key=lambda chain: (not chain.causal, -chain.lesions_that_matter))
 
     return Findings(
@@ -244,7 +247,7 @@ def find(runner: CaptureRunner, lesions: Ablations | None = None) -> Findings:
 
 
 def _candidates(wiring: Wiring) -> Iterator[tuple[str, int, int | None, int | str]]:
-    """The best neurons for each role on its own, as (role, neuron, its sender, its receiver)."""
+    """Yield the best neurons for each role on its own, as (role, neuron, sender, receiver)."""
     drive = wiring.drive
     as_detector = np.nan_to_num(np.abs(wiring.r))
     as_trigger = np.nan_to_num(wiring.rise).clip(0)
@@ -265,10 +268,10 @@ def _best(scores: np.ndarray) -> list[int]:
 
 
 def _delays_carried(runner: CaptureRunner) -> np.ndarray:
-    """How much of the slowest launch's later catch each neuron brings with it, when patched alone.
+    """Return the share of the slowest launch's delay that patching each neuron carries over.
 
-    It is [neuron, episode], where both launches are caught and the slow one later.
-    These episodes go on after the object has left the field, or a late catch would be cut short.
+    The result is [neuron, episode], where both launches are caught and the slow one later. These
+    episodes go on after the object has left the field, or a late catch would be cut short.
     """
     baseline = runner.baseline
     donor = runner.rollout(runner.donor_starts(runner.lab_starts, None))

@@ -32,13 +32,14 @@ class Emergence:
 
 
 def emergence_job(run: CaptureRun) -> Job[Emergence]:
+    """Make the background job that probes every checkpoint."""
     return analysis("Probing each checkpoint", _emergence, run, None)
 
 
 def recording(
     runner: CaptureRunner, untrained: Weights, only_early: bool = False
 ) -> tuple[ProbeData, np.ndarray]:
-    """The rows to probe, and for each of them the steps since the object vanished.
+    """Return the rows to probe, and for each of them the steps since the object vanished.
 
     Every episode runs until the object has left. Otherwise the late steps would hold only the slow
     launches, and a network that catches at once would have no steps at all. With `only_early`, the
@@ -94,7 +95,7 @@ def _one_hot(*counts: np.ndarray) -> np.ndarray:
 
 
 def _given_the_same_inputs(weights: Weights, episodes: Episodes) -> np.ndarray:
-    """[row, neuron]: the hidden state of another network that sees these episodes' inputs."""
+    """Return the hidden state [row, neuron] of another network on these episodes' inputs."""
     hidden = episodes.steps["observation"] @ weights["input"].T + weights["hidden_bias"]
     for step in range(episodes.step_of_row.max() + 1):
         rows = np.flatnonzero(episodes.step_of_row == step)
@@ -106,7 +107,7 @@ def _given_the_same_inputs(weights: Weights, episodes: Episodes) -> np.ndarray:
 def recording_at(
     run: CaptureRun, checkpoint: int, only_early: bool = False
 ) -> tuple[ProbeData, np.ndarray]:
-    """The `recording` of a checkpoint, with the run's first weights as the untrained control."""
+    """Return a checkpoint's `recording`, with the run's first weights as the untrained control."""
     untrained = network.named_weights(network.initial_parameters(run.config, run.manifest.seed))
     return recording(runner_of(run, checkpoint), untrained, only_early)
 

@@ -29,7 +29,7 @@ SCENARIO_KNOBS = (SPEED, ANGLE, AGENT_Y, INVISIBLE_FROM, INVISIBLE_TO)
 
 
 def scenario_of(run: CaptureRun, selection: Selection) -> np.ndarray:
-    """[1]: the scenario on show. If the invisible region's ends meet, it has no such region."""
+    """Return the selected scenario in an array of one. A region whose ends meet is no region."""
     task = run.config.task
     values = scenario_values(run, selection)
     check_speed(task, values["speed"])
@@ -45,7 +45,7 @@ def scenario_of(run: CaptureRun, selection: Selection) -> np.ndarray:
 
 
 def with_scenario(selection: Selection, task: CaptureTaskConfig, scenario: np.void) -> Selection:
-    """The selection that shows this scenario."""
+    """Return the selection with its knobs set to this scenario."""
     for knob in SCENARIO_KNOBS:
         selection = selection.with_knob(
             knob, np.nan_to_num(scenario[knob.name], nan=task.field_width)
@@ -54,9 +54,9 @@ def with_scenario(selection: Selection, task: CaptureTaskConfig, scenario: np.vo
 
 
 def scenario_values(run: CaptureRun, selection: Selection) -> dict[str, float]:
-    """The scenario's values as the editor shows them, with the region's ends in either order."""
+    """Return the scenario's values as the editor shows them. The region's ends are unsorted."""
     if _is_saved(run, selection):
-        saved = _saved(run, selection).episodes
+        saved = _saved_episode(run, selection).episodes
         scenario = {name: saved[name][0] for name in FIELDS}
     else:
         scenario = scenario_numbered(run.config.task, selection.episode)[0]
@@ -66,22 +66,22 @@ def scenario_values(run: CaptureRun, selection: Selection) -> dict[str, float]:
 
 
 def episode_of(run: CaptureRun, selection: Selection) -> Episodes:
-    """The episode on show. It is played again only if the selection departs from what was saved."""
+    """Return the selected episode, played again only if it departs from what was saved."""
     if not selection.scenario and not selection.intervention and _is_saved(run, selection):
-        return _saved(run, selection)
+        return _saved_episode(run, selection)
     runner = ready_runner(run, selection.checkpoint)
     return runner.rollout(scenario_of(run, selection), selection.intervention, record=True)
 
 
 def baseline_of(run: CaptureRun, selection: Selection) -> Episodes | None:
-    """The same scenario without the intervention, if there is one."""
+    """Return the selected episode without its intervention, or None if it has none."""
     if selection.intervention is None:
         return None
     return episode_of(run, replace(selection, intervention=None))
 
 
-def varied(run: CaptureRun, selection: Selection, name: str, values: np.ndarray) -> Episodes:
-    """The episode on show, once with each of `values` for one field of its scenario."""
+def vary_scenario(run: CaptureRun, selection: Selection, name: str, values: np.ndarray) -> Episodes:
+    """Play the selected episode once with each of `values` for the scenario's field `name`."""
     scenarios = np.repeat(scenario_of(run, selection), len(values))
     scenarios[name] = values
     runner = ready_runner(run, selection.checkpoint)
@@ -89,7 +89,7 @@ def varied(run: CaptureRun, selection: Selection, name: str, values: np.ndarray)
 
 
 def alteration(run: CaptureRun, selection: Selection) -> str:
-    """A sentence on how the selection departs from what was saved; empty if it does not."""
+    """Say how the selection departs from what was saved, or return "" if it does not."""
     edits: str = Verbatim(", ".join(f"{name} = {value:.3g}" for name, value in selection.scenario))
     if len(selection.scenario) > 2:
         edits = "edited scenario"
@@ -102,7 +102,7 @@ def alteration(run: CaptureRun, selection: Selection) -> str:
 
 
 def landmarks(run: CaptureRun, selection: Selection) -> list[Landmark]:
-    """It goes wrong at its end, where the catch is made or missed."""
+    """Mark where the object vanishes, reappears and bounces, and how the episode ends."""
     episode = episode_of(run, selection)
     changes = np.diff(unseen(episode).astype(int), prepend=0)
     marks = [Landmark(step, "vanishes") for step in np.flatnonzero(changes > 0).tolist()]
@@ -115,7 +115,7 @@ def _is_saved(run: CaptureRun, selection: Selection) -> bool:
     return selection.episode < EXAMPLES + len(CONDITIONS) * run.config.training.saved_episodes
 
 
-def _saved(run: CaptureRun, selection: Selection) -> Episodes:
+def _saved_episode(run: CaptureRun, selection: Selection) -> Episodes:
     return read_episodes(run, selection.checkpoint).episode(selection.episode)
 
 
@@ -135,7 +135,7 @@ class CaptureBrowser(Browser):
         return ACTIONS
 
     def same_start(self, selection: Selection, other: CaptureRun, shown: Selection) -> Selection:
-        """An episode's number means the same launch, unless the tasks draw theirs differently."""
+        """Select the other run's launch: by number, and by its values if the tasks differ."""
         selection = replace(selection, episode=shown.episode, scenario=shown.scenario)
         wanted = scenario_values(other, shown)
         if scenario_values(self.run, selection) == wanted:

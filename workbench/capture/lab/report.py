@@ -37,14 +37,14 @@ _CAUGHT = Column("Caught", "z.1f", help="Points of capture rate lost.")
 
 
 def lab_episodes_name(count: int, each_condition: bool = False) -> str:
-    """Words for `count` held-out episodes in each condition, or in the lab's `max` alone."""
+    """Name `count` held-out episodes in each condition, or in the lab's `max` alone."""
     if each_condition:
         return Message("{count:,} held-out episodes per condition", count=count)
     return Message("{count:,} held-out episodes with the longest occlusion", count=count)
 
 
 def neuron_columns(run: CaptureRun, checkpoint: int) -> NeuronColumns:
-    """What the table of neurons says of each one's part in the catch."""
+    """Return the columns on each neuron's part in the catch, for the table of neurons."""
     timing = timing_job(run, checkpoint).result()
     wiring = timing.wiring
     scan = scan_job(run, checkpoint).result()
@@ -69,7 +69,7 @@ def neuron_columns(run: CaptureRun, checkpoint: int) -> NeuronColumns:
 
 
 def findings_table(findings: Findings) -> Table:
-    """A row for each neuron of the best chains, and for each role's best candidates."""
+    """Tabulate each neuron of the best chains, and each role's best candidates."""
     members = _shown_members(findings)
     rows: list[tuple[Cell, ...]] = [
         (
@@ -113,7 +113,7 @@ def findings_table(findings: Findings) -> Table:
 
 
 def lesions_table(findings: Findings) -> Table:
-    """The evidence for `findings_table`: each clamp and cut, with its interval and its control."""
+    """Tabulate each clamp and cut behind `findings_table`, with its interval and its control."""
     rows: list[tuple[Cell, ...]] = []
     neurons = []
     for chain, member in _shown_members(findings):
@@ -153,7 +153,7 @@ def lesions_table(findings: Findings) -> Table:
 
 
 def _shown_members(findings: Findings) -> list[tuple[str, Member]]:
-    """The members of the three best chains, then the candidates, each with its Chain cell."""
+    """Return the three best chains' members and the candidates, each with its Chain cell."""
     members = [
         (f"{rank} ✓" if chain.causal else f"{rank}", member)
         for rank, chain in enumerate(findings.chains[:3], start=1)
@@ -163,7 +163,7 @@ def _shown_members(findings: Findings) -> list[tuple[str, Member]]:
 
 
 def probes_table(emergence: Emergence, checkpoint: int) -> Table:
-    """The R² of each probe at one checkpoint."""
+    """Tabulate the R² of each probe at one checkpoint."""
     index = emergence.checkpoints.index(checkpoint)
     fit = {
         target: {reader: float(values[index]) for reader, values in r2.items()}
@@ -173,7 +173,7 @@ def probes_table(emergence: Emergence, checkpoint: int) -> Table:
 
 
 def lab_report(run: CaptureRun, checkpoint: int, shared: LabReport) -> LabReport:
-    """The lab's results, with the catch's timing, the circuit and the probes through training."""
+    """Add the catch's timing, the circuit and the probes through training to the lab's report."""
     timing = timing_job(run, checkpoint).result()
     scan = scan_job(run, checkpoint).result()
     findings = finder_job(run, checkpoint).result()

@@ -17,7 +17,7 @@ RISE_STEPS = 3  # catch-Q's rise is measured over this many steps before the cat
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """Of the held-out `max` episodes in which the object was seen and later caught.
+    """The timing of the held-out `max` episodes in which the object was seen and later caught.
 
     Attributes:
         caught: [caught]: their scenarios.
@@ -36,6 +36,7 @@ class Timing:
 
 
 def timing_job(run: CaptureRun, checkpoint: int | None) -> Job[Timing]:
+    """Make the background job that correlates each neuron with the step of the catch."""
     return analysis("Correlating each neuron", _timing, run, checkpoint)
 
 
@@ -65,8 +66,8 @@ def timing_of(runner: CaptureRunner) -> Timing:
     return Timing(runner.lab_starts[chosen], catch_step, last_seen, early, wiring, partial_r)
 
 
-def following(runner: CaptureRunner, sender: int, receiver: int) -> tuple[float, float]:
-    """How closely one neuron follows another, in the runner's baseline.
+def lagged_correlation(runner: CaptureRunner, sender: int, receiver: int) -> tuple[float, float]:
+    """Measure how closely one neuron follows another, in the runner's baseline.
 
     Returns:
         The correlation of the receiver's output with the sender's one step earlier, with the step

@@ -60,7 +60,7 @@ _EPISODE_COLUMNS = {
 
 
 def q_values(run: CaptureRun, selection: Selection) -> Plot:
-    """The four Q values at each step of the episode, with a dot on the chosen action.
+    """Plot the four Q values at each step of the episode, with a dot on the chosen action.
 
     Under an intervention, the unaltered Q value of the catch is drawn too.
     """
@@ -92,7 +92,7 @@ def q_values(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def agent_path(run: CaptureRun, selection: Selection) -> Plot:
-    """The object's y and the agent's y, each against the object's x."""
+    """Plot the object's y and the agent's y, each against the object's x."""
     task = run.config.task
     episode = episode_of(run, selection)
     x, object_y, agent_y = (episode.steps[name] for name in ("object_x", "object_y", "agent_y"))
@@ -131,17 +131,19 @@ def agent_path(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def needs_episodes(run: CaptureRun, selection: Selection) -> Job[Episodes] | None:
+    """Return the job that plays all scored episodes, if the table is to list them all."""
     return scored_job(run, selection.checkpoint) if selection.option_of(LISTED) == "all" else None
 
 
 def episode_table(run: CaptureRun, selection: Selection) -> Table:
-    """Each episode's launch, and how it ended."""
+    """Tabulate each episode's launch, and how it ended."""
     if needs_episodes(run, selection):
         return job("Listing the episodes", _all_episodes, run, selection.checkpoint).result()
     return saved_episode_table(run, selection)
 
 
 def saved_episode_table(run: CaptureRun, selection: Selection) -> Table:
+    """Tabulate only the saved episodes, which needs no playing."""
     return _table_of(read_episodes(run, selection.checkpoint))
 
 

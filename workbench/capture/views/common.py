@@ -14,7 +14,7 @@ Q_LIMITS = (-0.03, 1.03)
 
 
 def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygon]:
-    """The span in which the object is invisible; nothing if there is none."""
+    """Shade the span in which the object is invisible, if there is one."""
     if np.isnan(left):
         return []
     bottom, top = limits
@@ -22,22 +22,24 @@ def shade(left: float, right: float, limits: Numbers, label: str) -> list[Polygo
 
 
 def shade_region(episode: Episodes, limits: Numbers) -> list[Polygon]:
-    """The episode's invisible region, for a plot against x."""
+    """Shade the episode's invisible region, for a plot against x."""
     left, right = episode.fact("invisible_from"), episode.fact("invisible_to")
     return shade(left, right, limits, "invisible region")
 
 
 def shade_unseen(episode: Episodes, limits: Numbers) -> list[Polygon]:
-    """The steps on which the object is invisible, for a plot against the step."""
+    """Shade the steps on which the object is invisible, for a plot against the step."""
     steps = np.flatnonzero(unseen(episode))
     return shade(steps[0] - 0.5, steps[-1] + 0.5, limits, "unseen") if len(steps) else []
 
 
 def number_ticks(*positions: float) -> list[tuple[float, str]]:
+    """Return ticks that are labelled with their own positions."""
     return [(position, f"{position:g}") for position in positions]
 
 
 def input_colour(group: str) -> Colour:
+    """Return the colour for a group of inputs: the agent's or the object's."""
     return AGENT if group == "agent y" else OBJECT
 
 
@@ -50,4 +52,5 @@ def widens_gaps(config: CaptureConfig) -> bool:
 
 
 def catch_q_axis(config: CaptureConfig) -> Axis:
+    """Make the axis for the catch's output, which is called a Q value only if it is one."""
     return Axis("Output for catch" if widens_gaps(config) else "Q value of catch", Q_LIMITS)

@@ -12,7 +12,7 @@ from workbench.plots.selection import Selection
 
 
 def network(run: CaptureRun, selection: Selection) -> Plot:
-    """A block diagram of the Elman network, with the size of each layer."""
+    """Draw a block diagram of the Elman network, with the size of each layer."""
     task = run.config.task
     inputs = Message(
         "object x ({x_units}), object y ({y_units}), agent y ({y_units})",
@@ -29,7 +29,7 @@ def network(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def local_code(run: CaptureRun, selection: Selection) -> Plot:
-    """The tuning curves of the first inputs for x, and those that one position makes active."""
+    """Plot the tuning curves of the first inputs for x, and those that one position activates."""
     task = run.config.task
     first, second = centres(task.field_width, task.x_units)[:2]
     x = np.linspace(0, min(9 * (second - first), task.field_width), 241)
@@ -56,5 +56,5 @@ def local_code(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def _bump_only(curve: np.ndarray) -> np.ndarray:
-    """NaN where a curve lies flat at 0, but for one point at each foot of its bump."""
+    """Replace a curve's flat zeros by NaN, but for one point at each foot of its bump."""
     return np.where(curve + np.roll(curve, 1) + np.roll(curve, -1) > 0, curve, np.nan)

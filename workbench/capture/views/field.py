@@ -30,7 +30,7 @@ _CIRCLE = np.linspace(0, 2 * np.pi, 65)
 
 
 def field(run: CaptureRun, selection: Selection) -> Plot:
-    """The field from above: the object and its trail, and the agent with its reach and its move.
+    """Draw the field from above: the object and its trail, and the agent's reach and move.
 
     The object is hollow while the network cannot see it.
     """
@@ -56,14 +56,14 @@ def field(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def _size(task: CaptureTaskConfig) -> float:
-    """The length that fills the panel's width, as a measure for margins."""
+    """Return the length that fills the panel's width, as a measure for margins."""
     return max(task.field_width, 2.5 * task.field_height)
 
 
 def _frame(
     task: CaptureTaskConfig, episode: Episodes, baseline: Episodes | None, step: int
 ) -> list[Mark]:
-    """Every frame has the same marks, so one that does not apply is there with no points."""
+    """Return one step's marks. A mark that does not apply has no points, so all frames match."""
     x, y, agent_y = (episode.steps[name] for name in ("object_x", "object_y", "agent_y"))
     now = slice(step, step + 1)
     seen_now, unseen_now = (slice(0), now) if unseen(episode)[step] else (now, slice(0))

@@ -12,7 +12,7 @@ from workbench.plots.selection import Selection
 
 
 def inputs(run: CaptureRun, selection: Selection) -> Plot:
-    """A bar for each input at the step on show, in groups for object x, object y and agent y."""
+    """Plot a bar for each input at each step, grouped into object x, object y and agent y."""
     task = run.config.task
     episode = episode_of(run, selection)
     groups = task.input_groups

@@ -22,12 +22,13 @@ from workbench.plots.selection import Selection
 
 
 def intervention(run: CaptureRun, selection: Selection) -> Plot:
+    """Plot the catch's Q value under the intervention, with the controls that set it."""
     controls = intervention_controls(run, selection, run.config.task.max_steps - 1)
     return replace(altered_catch(run, selection), controls=controls)
 
 
 def altered_catch(run: CaptureRun, selection: Selection) -> Plot:
-    """The Q value of the catch with and without the intervention, and the steps it covers."""
+    """Plot the catch's Q value with and without the intervention, and the steps it covers."""
     episode = replay.episode_of(run, selection)
     baseline = replay.baseline_of(run, selection) or episode
     longest = max(episode, baseline, key=lambda candidate: candidate.total_steps)

@@ -17,7 +17,7 @@ from workbench.plots.view import run_curve, run_labels, run_names
 
 
 def learning_curve(runs: Sequence[CaptureRun], selection: Selection) -> Plot:
-    """The mean reward through training.
+    """Plot the mean reward through training.
 
     One run also shows its validation reward in each condition. Several show a line each.
     """
@@ -59,13 +59,13 @@ def learning_curve(runs: Sequence[CaptureRun], selection: Selection) -> Plot:
 
 
 def results(run: CaptureRun, selection: Selection) -> Table:
-    """The checkpoint's held-out scores, beside the paper's Table 1 and the ideal agent's."""
+    """Tabulate the checkpoint's held-out scores, beside the paper's and the ideal agent's."""
     checkpoint = run.resolve(selection.checkpoint)
     return table_one(saved_scores(run.checkpoint(checkpoint)), run.config.task, checkpoint)
 
 
 def episodes_axis(longest: int) -> tuple[Axis, float]:
-    """An axis from 0 to `longest` episodes, and how many episodes are one unit on it."""
+    """Return an axis from 0 to `longest` episodes, and how many episodes are one unit on it."""
     if longest >= 1e6:
         label, unit = "Episodes trained (millions)", 1e6
     elif longest >= 1e4:

@@ -30,7 +30,7 @@ _MAP_COLUMNS, _MAP_ROWS = 100, 40  # cells across the field
 
 
 def against_steps(run: CaptureRun, selection: Selection) -> Plot:
-    """The neuron's output just before the object vanishes, against the step of the catch.
+    """Plot the neuron's output just before the object vanishes, against the step of the catch.
 
     This is the paper's Figure 9. Each point is a held-out episode, which a click opens. A slow
     object both vanishes late and is caught late, so a mere clock would correlate too. The colours
@@ -118,7 +118,7 @@ def _correlation_note(timing: Timing, neuron: int) -> str:
 
 
 def input_weights(run: CaptureRun, selection: Selection) -> Plot:
-    """The neuron's weights from one group of inputs, against the position that each input codes."""
+    """Plot the neuron's weights from one group of inputs, against the position each codes."""
     task = run.config.task
     group = selection.option_of(INPUTS)
     all_weights = _weights_to_neuron(run, selection)
@@ -142,7 +142,7 @@ def input_weights(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def input_map(run: CaptureRun, selection: Selection) -> Plot:
-    """What an object at each place adds to the neuron's input, with the object's path on top.
+    """Map what an object at each place adds to the neuron's input, under the object's path.
 
     A strip on the right gives the same for the agent at each y.
     """
@@ -173,12 +173,12 @@ def input_map(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def _weights_to_neuron(run: CaptureRun, selection: Selection) -> np.ndarray:
-    """[input]"""
+    """Return the selected neuron's input weights, as [input]."""
     weights = run.runner(selection.checkpoint).weights["input"]
     return np.asarray(weights[require_neuron(selection.neuron, len(weights))])
 
 
 def _input_by_position(weights: np.ndarray, top: float, cells: int) -> np.ndarray:
-    """[cell]: what one group of inputs adds, for a value in the middle of each cell of [0, top]."""
+    """Return the drive [cell] from one group of inputs, at each cell's middle in [0, top]."""
     codes = [encode((cell + 0.5) / cells * top, top, len(weights)) for cell in range(cells)]
     return np.asarray(np.array(codes) @ weights)

@@ -14,15 +14,15 @@ TARGET = Knob.choice("target", *TARGETS)
 
 
 def emergence(run: CaptureRun, selection: Selection) -> Plot:
-    """How well a linear probe reads the chosen target at each checkpoint, beside its controls."""
-    found = emergence_job(run).result()
+    """Plot a probe's R² for the chosen target at each checkpoint, beside its controls."""
+    result = emergence_job(run).result()
     target = selection.option_of(TARGET)
     axis, unit = episodes_axis(run.config.training.episodes)
-    trained = np.array(found.checkpoints) / unit
-    lines = r2_lines(trained, found.r2[target])
+    trained = np.array(result.checkpoints) / unit
+    lines = r2_lines(trained, result.r2[target])
     return Plot(
         x=axis,
-        y=r2_axis(target, found.r2[target]),
+        y=r2_axis(target, result.r2[target]),
         marks=[visible(line) for line in lines],
         cursor=Cursor("checkpoint", trained),
         note=Message("Probed on unseen step {count}, at each checkpoint.", count=UNSEEN_STEPS),

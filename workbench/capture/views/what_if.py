@@ -41,7 +41,7 @@ _BEYOND = 0.3  # how far the map reaches past the trained ranges, as a share of 
 
 
 def scenario(run: CaptureRun, selection: Selection) -> Plot:
-    """The field, with handles that edit the launch, the agent and the invisible region."""
+    """Draw the field, with handles that edit the launch, the agent and the invisible region."""
     task = run.config.task
     values = replay.scenario_values(run, selection)
     width, height = task.field_width, task.field_height
@@ -105,7 +105,7 @@ def scenario(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def sweep(run: CaptureRun, selection: Selection) -> Plot:
-    """Catch-Q, the agent's y or the neuron's output, at several speeds or angles."""
+    """Plot catch-Q, the agent's y or the neuron's output, at several speeds or angles."""
     plot = _overlay(run, selection, selection.option_of(SWEPT), selection.option_of(SHOWN))
     return replace(
         plot, controls=[[Choice.of("Sweep", SWEPT, selection), Choice.of("Show", SHOWN, selection)]]
@@ -113,12 +113,12 @@ def sweep(run: CaptureRun, selection: Selection) -> Plot:
 
 
 def neuron_trace(run: CaptureRun, selection: Selection) -> Plot:
-    """The neuron's output at each step, in the episode on show at the paper's four speeds."""
+    """Plot the neuron's output in the selected episode at the paper's four speeds."""
     return _overlay(run, selection, "speed", "neuron")
 
 
 def success_map(run: CaptureRun, selection: Selection) -> Plot:
-    """The reward for each speed and angle, also beyond the trained ranges. A click opens a cell."""
+    """Map the reward by speed and angle, also beyond training's range. A click opens a cell."""
     task = run.config.task
     on_show = replay.scenario_of(run, selection)
     margin = _BEYOND * (task.speed_max - task.speed_min or task.speed_max)
@@ -168,7 +168,7 @@ def _closest(centres: np.ndarray, value: float) -> float:
 
 
 def swept_episodes(run: CaptureRun, selection: Selection, swept: str) -> tuple[Episodes, list[str]]:
-    """The episode on show at four speeds or at five angles, and a legend's label for each.
+    """Play the selected episode at four speeds or five angles, and return a label for each too.
 
     Args:
         run: Whose network plays them.
@@ -182,7 +182,7 @@ def swept_episodes(run: CaptureRun, selection: Selection, swept: str) -> tuple[E
         values = np.linspace(-1, 1, 5) * run.config.task.angle_max
         labels = [f"{angle:z.0f}°".replace("-", "−") for angle in values]
     labels[0] = Message("{name} {value}", name=translatable(swept), value=labels[0])
-    return with_last_seen(replay.varied(run, selection, swept, values)), labels
+    return with_last_seen(replay.vary_scenario(run, selection, swept, values)), labels
 
 
 def _overlay(run: CaptureRun, selection: Selection, swept: str, shown: str) -> Plot:

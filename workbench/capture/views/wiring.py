@@ -34,17 +34,17 @@ class _Edge(NamedTuple):
 
 
 def candidates(run: CaptureRun, selection: Selection) -> Table:
-    """The best chains of a detector, a relay and a trigger, and the best neurons for each role."""
+    """Tabulate the best detector, relay and trigger chains, and the best neurons for each role."""
     return report.findings_table(finder_job(run, selection.checkpoint).result())
 
 
 def lesions(run: CaptureRun, selection: Selection) -> Table:
-    """The reward lost by each clamp and cut of those neurons, with its interval and its control."""
+    """Tabulate the reward lost by each clamp and cut of the candidate neurons."""
     return report.lesions_table(finder_job(run, selection.checkpoint).result())
 
 
 def circuit(run: CaptureRun, selection: Selection) -> Plot:
-    """The strongest paths from the inputs to catch-Q, and what each link carries at this step.
+    """Draw the strongest paths from the inputs to catch-Q, and what each link carries.
 
     The best chain is the top row. A click on a neuron selects it.
     """
@@ -121,7 +121,7 @@ def circuit(run: CaptureRun, selection: Selection) -> Plot:
 def _strongest_paths(
     runner: CaptureRunner, chain: tuple[int, ...]
 ) -> tuple[list[list[int]], list[_Link]]:
-    """Three columns of neurons, going back from catch-Q, and the links between them."""
+    """Return three columns of neurons, going back from catch-Q, and the links between them."""
     deviation = runner.neuron_deviations
     drive = link_strengths(runner.weights["recurrent"], deviation)
     drive_to_catch = np.abs(runner.weights["output"][CATCH]) * deviation
@@ -152,7 +152,7 @@ def _edges(
     links: list[_Link],
     places: dict[int, _Place],
 ) -> list[_Edge]:
-    """Those to catch-Q, those between neurons, and one from the inputs to each leftmost neuron."""
+    """Return the edges to catch-Q, between neurons, and from the inputs to the leftmost column."""
     weights = runner.weights
     hidden = episode.steps["hidden"]
     previous = np.vstack([np.zeros(runner.neurons), hidden[:-1]])
