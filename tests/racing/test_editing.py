@@ -68,7 +68,7 @@ def test_each_arm_gives_the_vae_its_own_frames(changes, received, passes):
 
 def test_the_unedited_filter_scores_as_training_counted(small_run):
     pool = editing.pool_job(small_run).result()
-    counts = audit.tally(pool.judged(small_run.config.filter.build()))
+    counts = audit.tally(pool.apply_filter(small_run.config.filter.build()))
     logged = audit.audit(small_run)[0]
     assert counts == {name: logged[name] for name in counts}
     vae, rnn = logged["received"].values()

@@ -147,7 +147,7 @@ def test_a_stock_drive_has_the_frames_and_rewards_of_untouched_gymnasium(track):
     actions = np.array([(0, 1, 0)] * 110 + [(0.6 - track, 1, 0)] * 70, np.float32)
     remaining = iter(actions)
     drive = stock.drive(track, lambda _: next(remaining), len(actions))
-    with stock.opened() as env:
+    with stock.open_environment() as env:
         observations = [env.reset(seed=track)[0]]
         results = [env.step(action) for action in actions]
     observations += [observation for observation, *_ in results[:-1]]
@@ -157,7 +157,7 @@ def test_a_stock_drive_has_the_frames_and_rewards_of_untouched_gymnasium(track):
 
 @pytest.mark.parametrize("track", range(5))
 def test_a_track_starts_the_car_where_untouched_gymnasium_does(track):
-    with stock.opened() as env:
+    with stock.open_environment() as env:
         env.reset(seed=track)
         hull = env.unwrapped.car.hull
         assert make_tracks([track]).start[0, :3].tolist() == [*hull.position, hull.angle]
@@ -171,7 +171,7 @@ def test_a_flying_start_whose_score_passes_1000_shows_it_as_stock_does():
         simulator.step([choose(step, simulator.poses[0], simulator.speeds[0])])
     shown = simulator.scores[0] + 0.1  # it is drawn before the step's cost is charged
     assert shown > 1400
-    with stock.opened() as env:
+    with stock.open_environment() as env:
         env.reset(seed=0)
         env.unwrapped.reward = shown
         expected = shrink(env.unwrapped._render("state_pixels"))

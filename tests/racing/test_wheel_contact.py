@@ -148,7 +148,7 @@ def test_saved_rollouts_are_labelled_as_new_ones_to_their_last_frame():
 def test_the_gallery_shows_no_car_that_is_wholly_on_grass():
     run = open_run(RETIRED / "racing")
     pool = editing.pool_job(run).result()
-    steps = audit.mistakes(pool.judged(NinePointFilter()))["wrong_cuts"]
+    steps = audit.mistakes(pool.apply_filter(NinePointFilter()))["wrong_cuts"]
     assert 0 < (steps >= 0).sum() < 10
     for rollout in np.flatnonzero(steps >= 0).tolist():
         episode = read_episode(run, None, rollout + run.config.training.saved_episodes)

@@ -11,7 +11,7 @@ from tests.racing.small import SMALL, short_stock_episodes
 from tests.support import config_of, trained
 from workbench import figure, open_run
 from workbench.plots.selection import Selection
-from workbench.racing.dreaming import DREAM, MEAN_Z, SAME_Z, Past, dreamt, scores_job
+from workbench.racing.dreaming import DREAM, MEAN_Z, SAME_Z, Past, dream_ahead, scores_job
 from workbench.racing.lab import recording
 from workbench.racing.networks.fitting import mdn_rnn_for
 from workbench.racing.networks.vae import Vae
@@ -66,7 +66,7 @@ def test_the_dream_comes_from_the_mixture_that_training_fits():
     past = Past.of_nothing(model)
     for step in range(2):
         past = past.after(model, z[0, step].numpy(), actions[0, step].numpy())
-    dream = dreamt(
+    dream = dream_ahead(
         model, past, z[0, 2].numpy(), actions[0, 2:].numpy(), 0, np.random.default_rng(0)
     )
     assert dream[1] == pytest.approx(means[logits.argmax(dim=0), range(5)].numpy(), abs=1e-5)

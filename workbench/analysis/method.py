@@ -77,7 +77,9 @@ class Measure:
     def of(self, runs: Sequence[AnyRun], checkpoint: int | None = None) -> list[Reading]:
         """Compute the measure for each run."""
         results = [self.job(run, checkpoint).result() for run in runs]
-        first = next((found for found in results if not getattr(found, "why_not", "")), None)
+        first = next(
+            (candidate for candidate in results if not getattr(candidate, "why_not", "")), None
+        )
         return [self.read(result, first or result) for result in results]
 
 

@@ -29,11 +29,12 @@ def carried_units_of(config: RacingConfig) -> list[UnitGroup]:
 
 
 def named_weights(controller: np.ndarray) -> Weights:
-    """From [control, z then h then the bias] to the arrays that `CONNECTIONS` names."""
+    """Split a controller [control, z then h then the bias] into the arrays of `CONNECTIONS`."""
     return {"controller": controller[:, :-1], "controller_bias": controller[:, -1]}
 
 
 def as_controller(weights: Weights) -> np.ndarray:
+    """Join the named weights into a controller [control, z then h then the bias]."""
     return np.column_stack([weights["controller"], weights["controller_bias"]])
 
 
@@ -63,6 +64,7 @@ class WorldModelPolicy:
         self.carried_units = carried_units_of(model.config)
 
     def with_weights(self, weights: Weights) -> "WorldModelPolicy":
+        """Return a copy of the policy with this controller."""
         return WorldModelPolicy(self._model, as_controller(weights))
 
     def initial_state(self, n: int) -> State:
@@ -73,7 +75,10 @@ class WorldModelPolicy:
 
     def forget(self, state: State) -> State:
         """Reset h and the cell. The last action and its expected reward are inputs, and stay."""
-        return {**state, **{own.name: np.zeros_like(state[own.name]) for own in self.carried_units}}
+        return {
+            **state,
+            **{group.name: np.zeros_like(state[group.name]) for group in self.carried_units},
+        }
 
     def update(self, observations: np.ndarray, state: State) -> State:
         for stage in self.stages:
@@ -88,7 +93,7 @@ class WorldModelPolicy:
 
     def after_other_action(self, actions: np.ndarray, state: State) -> State:
         """Return the state in which the LSTM is told of these actions, and not of its own."""
-        return self._prepared(actions, state)
+        return self._prepare_with(actions, state)
 
     def with_z_held(self, z: np.ndarray, lstm_states: np.ndarray) -> np.ndarray:
         """Return the next [state, h then cell] from each of these, when z [latent] stays."""
@@ -114,9 +119,9 @@ class WorldModelPolicy:
         return {**state, "h": h, "_cell": cell}
 
     def _prepare(self, observations: np.ndarray, state: State) -> State:
-        return self._prepared(self.action(observations, state), state)
+        return self._prepare_with(self.action(observations, state), state)
 
-    def _prepared(self, actions: np.ndarray, state: State) -> State:
+    def _prepare_with(self, actions: np.ndarray, state: State) -> State:
         h, cell = state["h"], state["_cell"]
         state = {**state, **self._lstm_inputs(actions, h)}
         if not self._sees_this_frame:
@@ -149,12 +154,12 @@ class RacingAgent(Agent):
 
     @property
     def z(self) -> np.ndarray:
-        """[latent]: the last decision's code of the frame."""
+        """The last decision's code of the frame, as [latent]."""
         return np.asarray(self.state["z"][0])
 
     @property
     def h(self) -> np.ndarray:
-        """[unit]: the LSTM's output at the last decision."""
+        """The LSTM's output at the last decision, as [unit]."""
         return np.asarray(self.state["h"][0])
 
     def reset(self, seed: int | None = None) -> None:
@@ -185,7 +190,7 @@ def edits_by_decision(edits: Edits, config: RacingConfig) -> Edits:
 
 
 def saved_weights(run: RunFolder, checkpoint: int | None) -> dict[str, np.ndarray]:
-    """Copies of the VAE's, the MDN-RNN's and the controller's arrays, by name.
+    """Return copies of the VAE's, the MDN-RNN's and the controller's arrays, by name.
 
     Args:
         run: A racing run that has reached stage V.
@@ -200,6 +205,6 @@ def saved_weights(run: RunFolder, checkpoint: int | None) -> dict[str, np.ndarra
 
 
 def saved_agent(run: RunFolder, checkpoint: int | None) -> RacingAgent:
-    """The agent of a checkpoint, or of the latest if `checkpoint` is None."""
+    """Return the agent of a checkpoint, or of the latest if `checkpoint` is None."""
     controller = saved_weights(run, checkpoint)["controller"]
     return RacingAgent(saved_world_model(run), controller)

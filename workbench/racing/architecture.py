@@ -16,11 +16,12 @@ class Convolution(NamedTuple):
 
     @property
     def weight_shape(self) -> tuple[int, int, int, int]:
+        """The shape of the layer's weights, which are [row, column, input, output]."""
         return self.kernel, self.kernel, self.inputs, self.channels
 
 
 def encoder_layers(architecture: Architecture, latent: int) -> list[Convolution]:
-    """The last layer gives μ, then the log variance. The others are followed by a ReLU."""
+    """Return the encoder's layers. A ReLU follows all but the last, which gives μ and log σ²."""
     if architecture == "paper":
         return [
             Convolution(kernel=4, stride=2, inputs=3, channels=32, size=31),
@@ -39,7 +40,7 @@ def encoder_layers(architecture: Architecture, latent: int) -> list[Convolution]
 
 
 def decoder_layers(architecture: Architecture, latent: int) -> list[Convolution]:
-    """Transposed convolutions. The last is followed by a sigmoid, and the others by a ReLU."""
+    """Return the decoder's transposed convolutions. The last has a sigmoid, the others a ReLU."""
     if architecture == "paper":
         return [
             Convolution(kernel=1, stride=1, inputs=latent, channels=1024, size=1),
@@ -58,6 +59,7 @@ def decoder_layers(architecture: Architecture, latent: int) -> list[Convolution]
 
 
 def vae_shapes(architecture: Architecture, latent: int) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each of the VAE's arrays, by name."""
     shapes: dict[str, tuple[int, ...]] = {}
     for half, layers in (
         ("encoder", encoder_layers(architecture, latent)),
@@ -72,7 +74,10 @@ def vae_shapes(architecture: Architecture, latent: int) -> dict[str, tuple[int, 
 def rnn_shapes(
     latent: int, hidden: int, gaussians: int, action_comes_late: bool = False
 ) -> dict[str, tuple[int, ...]]:
-    """If `action_comes_late`, a dense layer on h and the action stands before the mixture."""
+    """Return the shape of each of the MDN-RNN's arrays, by name.
+
+    If `action_comes_late`, a dense layer on h and the action stands before the mixture.
+    """
     features = 2 * hidden if action_comes_late else hidden
     transition = {"transition/weight": (features, hidden + 3), "transition/bias": (features,)}
     return {

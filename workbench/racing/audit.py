@@ -53,7 +53,7 @@ MEASURE = Column(
 
 
 def mistakes(record: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Where the filter errs, as judged by wheel contact.
+    """Find where the filter errs, as judged by wheel contact.
 
     Returns:
         For each kind of mistake, [rollout]: the step at which it first shows, or -1.
@@ -65,10 +65,10 @@ def mistakes(record: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     step = np.arange(len(rollout)) - (np.cumsum(lengths) - lengths)[rollout]
 
     def first(rows: np.ndarray) -> np.ndarray:
-        found = np.full(len(lengths), -1)
+        first_steps = np.full(len(lengths), -1)
         which, at = np.unique(rollout[rows], return_index=True)
-        found[which] = step[rows][at]
-        return found
+        first_steps[which] = step[rows][at]
+        return first_steps
 
     return {
         "wrong_cuts": first(on_road & (step == kept[rollout])),
@@ -78,14 +78,14 @@ def mistakes(record: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def tally(record: Mapping[str, np.ndarray]) -> dict[str, int | None]:
-    """The counts for some rollouts; None for those that need wheel contact, where it is not known.
+    """Return the audit's counts for some rollouts, with None where wheel contact is unknown.
 
     In the exempt opening, the verdict is always on the road.
     """
     said = record["steps/off_road"]
     truth = wheels_off(record)
     kept, lengths = record["episodes/kept"], record["episodes/length"]
-    found = mistakes(record) if "steps/on_road" in record else {}
+    steps_of_mistakes = mistakes(record) if "steps/on_road" in record else {}
     to_sum = {
         "rollouts": lengths > 0,
         "frames": lengths,
@@ -94,7 +94,7 @@ def tally(record: Mapping[str, np.ndarray]) -> dict[str, int | None]:
         "wheels_off": truth,
         "both_off": said * truth,
         "cut_rollouts": kept < lengths,
-    } | {name: steps >= 0 for name, steps in found.items()}
+    } | {name: steps >= 0 for name, steps in steps_of_mistakes.items()}
     return dict.fromkeys(_COUNTS) | {name: count(values.sum()) for name, values in to_sum.items()}
 
 
@@ -108,7 +108,7 @@ class _FileCounts:
 
 
 def recount_job(run: RunFolder) -> Job[dict[int, _FileCounts]] | None:
-    """The counts of each file that the run keeps, if a log counted wheel contact a step late."""
+    """Make the job that recounts wheel contact, or return None if no recount is due or possible."""
     late = any(_needs_recount(run, stage) for stage in ("rollouts", "vae", "encoding"))
     files = tuple(run.stage("rollouts").parts()) if late else ()
     if not files:
@@ -116,7 +116,7 @@ def recount_job(run: RunFolder) -> Job[dict[int, _FileCounts]] | None:
     return Job("Counting wheel contact", _recount, run, 0, files)
 
 
-def _recounted(run: RunFolder) -> dict[int, _FileCounts]:
+def _recounted_files(run: RunFolder) -> dict[int, _FileCounts]:
     job = recount_job(run)
     return job.result() if job else {}
 
@@ -141,7 +141,7 @@ def _recount(run: RunFolder, _: int, *kept: int) -> dict[int, _FileCounts]:
 
 
 def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
-    """What the filter cuts from the rollouts so far.
+    """Measure what the filter cuts from the rollouts so far.
 
     Returns:
         The values that `workbench filter --json` prints, and a table of them. The counts at the
@@ -156,7 +156,7 @@ def audit(run: RunFolder) -> tuple[dict[str, Any], Table]:
     note = truth_note(config)
     scored = totals
     if _needs_recount(run, "rollouts"):
-        tallies = [counts.tally for counts in _recounted(run).values()]
+        tallies = [counts.tally for counts in _recounted_files(run).values()]
         scored = {name: sum(counts[name] or 0 for counts in tallies) for name in _COUNTS}
         if scored["rollouts"] >= totals["rollouts"]:
             totals = scored
@@ -201,6 +201,7 @@ def _scored_on(rollouts: float) -> str:
 
 
 def truth_note(config: RacingConfig) -> str:
+    """Return a sentence on what the filter is scored against."""
     if config.rollouts.source == "imported":
         return "Imported rollouts have no wheel contact to score it against."
     return Message(
@@ -209,7 +210,7 @@ def truth_note(config: RacingConfig) -> str:
 
 
 def received(run: RunFolder) -> dict[str, dict[str, float]]:
-    """As counted by the jobs that trained each network. The VAE's frames are those of one epoch."""
+    """Return what each network was trained on, from its logs. The VAE's frames are one epoch's."""
     config = config_of(run)
     vae = run.stage("vae")
     encoding = run.stage("encoding")
@@ -219,7 +220,7 @@ def received(run: RunFolder) -> dict[str, dict[str, float]]:
     counts = {"vae": {name: vae.total(name) / epochs for name in ("frames", "off_road", "blank")}}
     counts["rnn"] = {name: encoding.total(name) for name in ("frames", "off_road")} | {"blank": 0}
 
-    recounted = _recounted(run)
+    recounted = _recounted_files(run)
     if _needs_recount(run, "vae"):
         passes = islice(vae_passes(config, run.manifest.seed), len(done))
         off_road = sum(
@@ -238,6 +239,7 @@ def received(run: RunFolder) -> dict[str, dict[str, float]]:
 
 
 def received_table(run: RunFolder) -> Table:
+    """Tabulate the frames and the updates that each network received."""
     if not (counts := received(run)):
         raise WorkbenchError("The VAE learns in stage II.")
     rows: list[tuple[Cell, ...]] = [
@@ -270,6 +272,7 @@ def received_table(run: RunFolder) -> Table:
 
 
 def percent(part: float | None, whole: float | None) -> str:
+    """Write a share in per cent, or "–" if it is unknown."""
     if not whole or part is None or np.isnan(part + whole):
         return "–"
     share = 100 * part / whole

@@ -32,7 +32,7 @@ _FOR_THE_LAB = ("action", "reward", "position")
 
 
 def read_episode(run: RacingRun, checkpoint: int | None, index: int) -> SavedEpisodes:
-    """One drive or rollout.
+    """Return one drive or rollout, by its number.
 
     Args:
         run: A racing run.
@@ -53,7 +53,7 @@ def read_episode(run: RacingRun, checkpoint: int | None, index: int) -> SavedEpi
 
 
 def selected_episode(run: RacingRun, selection: Selection) -> SavedEpisodes:
-    """With a seed, it is that track, driven under the selection's intervention."""
+    """Return the selected episode. One that is selected by its track is driven now."""
     if (track := selection.seed) is None:
         return read_episode(run, selection.checkpoint, selection.episode)
     run.browser.require_seed(track)
@@ -62,7 +62,7 @@ def selected_episode(run: RacingRun, selection: Selection) -> SavedEpisodes:
 
 
 def selected_on_a_track(run: RacingRun, selection: Selection) -> SavedEpisodes:
-    """The same as `selected_episode`, for whatever needs its track or its positions."""
+    """Return `selected_episode`, but refuse an imported rollout, which has no track."""
     episode = selected_episode(run, selection)
     if episode.is_imported:
         raise WorkbenchError("An imported rollout has no track and no positions.")
@@ -70,7 +70,7 @@ def selected_on_a_track(run: RacingRun, selection: Selection) -> SavedEpisodes:
 
 
 def for_the_lab(run: RacingRun, selection: Selection) -> Episodes:
-    """The selected episode, with z and h as `hidden`. In a rollout, the agent only watches."""
+    """Return the selected episode with z and h as `hidden`. In a rollout, the agent watches."""
     episode = selected_episode(run, selection)
     steps = episode.steps
     if episode.is_rollout:
@@ -98,13 +98,13 @@ class RacingBrowser(Browser):
     picture = "observation"
 
     def first_episode(self) -> int:
-        """Imported rollouts are there to be looked at before there is any drive."""
+        """Open at the first drive, or at the first imported rollout while there is no drive."""
         config = self.run.config
         waiting = config.rollouts.source == "imported" and not self.run.checkpoints()
         return config.training.saved_episodes if waiting else 0
 
     def first_step(self, selection: Selection) -> int:
-        """While the camera zooms in, the car is too small to see."""
+        """Open after the camera has zoomed in, since the car is too small to see before."""
         episode = selected_episode(self.run, selection)
         return 0 if episode.is_imported else max(ZOOM_STEPS - episode.fact("first_step"), 0)
 
@@ -117,7 +117,7 @@ class RacingBrowser(Browser):
         return self.opening_seed(selection, episode.fact("track"))
 
     def opening_seed(self, selection: Selection, seed: int) -> Selection:
-        """The saved drives are on the first tracks, and so have their numbers."""
+        """Select a track's drive. The saved drives are on the first tracks, in order."""
         self.require_seed(seed)
         is_saved = seed < self.run.config.training.saved_episodes
         return selection.with_episode(seed if is_saved else key_of_seed(seed))
@@ -128,7 +128,7 @@ class RacingBrowser(Browser):
         return logged_scores(self.run, checkpoint).get(seed)
 
     def parting(self, one: Episodes, other: Episodes) -> int | None:
-        """Two controllers always steer a little differently, so the cars' places are compared."""
+        """Return the step at which the cars' paths part. Their actions always differ a little."""
         return first_difference(one, other, "position", PARTED)
 
     def steps(self, selection: Selection) -> int:
@@ -138,7 +138,7 @@ class RacingBrowser(Browser):
         return self.run.config.training.held_steps
 
     def pages_of(self) -> Sequence[Page]:
-        """A run that keeps only its curves has just their page, and Compare."""
+        """Return the pages. A run that keeps only its curves has just Training and Compare."""
         pages = self.run.study.pages
         if not self.run.manifest.pruned:
             return pages

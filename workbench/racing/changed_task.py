@@ -13,14 +13,17 @@ _CHANGEABLE = ("training.held_steps", "controller.z_input")
 
 
 def changed_model(run: RacingRun, changes: Changes) -> WorldModel:
+    """Return the run's world model, with the settings that may change after training."""
     require_only(run.config, changes, _CHANGEABLE)
     return replace(saved_world_model(run), config=changed(run.config, changes))
 
 
 def changed_runner(run: RacingRun, checkpoint: int, changes: Changes) -> RacingRunner:
+    """Return a runner for a checkpoint's agent under the changed settings."""
     return RacingRunner(changed_model(run, changes), runner_of(run, checkpoint).controller)
 
 
 def task_settings(run: RacingRun, checkpoint: int) -> list[TaskSetting]:
+    """Return the one setting that the generalisation plot varies, `held_steps`."""
     trained = run.config.training.held_steps
     return [TaskSetting("held_steps", (trained, trained), sorted({2, 3, 4, 5, 6, 8, trained}))]

@@ -58,7 +58,7 @@ def why_training_differs(config: RacingConfig) -> str:
 
 
 def agent_claims(run: RacingRun) -> Iterator[Claim]:
-    """The claims about one finished run."""
+    """Yield the claims about one finished run."""
     config = run.config
     yield _claim(
         f"A generation's mean in training ({full_name(run.path)})",
@@ -103,7 +103,7 @@ def agent_claims(run: RacingRun) -> Iterator[Claim]:
 
 
 def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
-    """The claims about the filter. The first arm has all data, and `cut` has the paper's cut."""
+    """Yield the claims about the filter. The first arm has all data, and `cut` the paper's cut."""
     all_data = arms[0]
     cut_config = cut.runs[0].config
 
@@ -127,16 +127,18 @@ def filter_claims(arms: Sequence[Arm], cut: Arm) -> Iterator[Claim]:
         reason = sentences(reason, LONGER_WHEN_FILTERED) if arm is cut else reason
         yield _claim(f"{what} ({arm.name})", published, _final_scores(arm), reason)
 
-    held_out = {found.arm.name: found for found in differences(arms)}
-    trained = {found.arm.name: found for found in differences(list(map(in_training, arms)))}
+    held_out = {difference.arm.name: difference for difference in differences(arms)}
+    trained = {
+        difference.arm.name: difference for difference in differences(list(map(in_training, arms)))
+    }
     controls = [arm for arm in arms[1:] if arm.runs[0].config.filter.vae_data == "subset"]
     for arm, what, published in (
         (cut, "Filtering hurts", "about -570"),
         *((arm, f"The control: a random subset ({arm.name})", "none") for arm in controls),
     ):
         ours = (
-            f"{_tested(trained[arm.name], 'in training')}; "
-            f"{_tested(held_out[arm.name], 'held out')}"
+            f"{_describe_test(trained[arm.name], 'in training')}; "
+            f"{_describe_test(held_out[arm.name], 'held out')}"
         )
         reason = sentences(
             why_training_differs(arm.runs[0].config), LONGER_WHEN_FILTERED * (arm is cut)
@@ -163,7 +165,7 @@ def why_paper_networks_differ(config: RacingConfig) -> str:
 
 
 def paper_network_claims(all_data: Arm, cut: Arm) -> Iterator[Claim]:
-    """The paper's two scores, beside one run each of its own networks and search."""
+    """Yield the paper's two scores, beside one run each of its own networks and search."""
     for arm, what, published in (
         (all_data, "With all data", _ALL_DATA),
         (cut, "With the filter", _FILTERED),
@@ -182,7 +184,7 @@ def _final_scores(arm: Arm) -> str:
     )
 
 
-def _tested(difference: Difference, where: str) -> str:
+def _describe_test(difference: Difference, where: str) -> str:
     text = f"{format_estimate(difference.estimate, 1)} {where}: {difference.verdict}"
     if difference.changed_task:
         text += ", on another task"

@@ -20,6 +20,8 @@ _MOST_BATCH_STEPS = 10**6
 
 
 class RacingTrainingConfig(Settings):
+    """Where and how a run trains, and what it saves."""
+
     simulator: Simulator = setting(
         "fast",
         "Where the rollouts and the search run. gymnasium is stock, and hundreds of times slower.",
@@ -68,6 +70,8 @@ class RacingTrainingConfig(Settings):
 
 
 class RolloutsConfig(Settings):
+    """The settings of stage I, which collects the rollouts."""
+
     source: Literal["random", "imported"] = setting(
         "random", "imported is set by workbench import.", "ours"
     )
@@ -104,6 +108,8 @@ class RolloutsConfig(Settings):
 
 
 class FilterConfig(Settings):
+    """The nine-point filter, and which networks' data it cuts."""
+
     vae_data: Literal["all", "cut", "on-road", "subset", "blanked"] = setting(
         "all",
         "cut, the paper's, drops a rollout's frames from the first that is off the road. on-road "
@@ -157,6 +163,7 @@ class FilterConfig(Settings):
         return " ".join(map(",".join, zip(numbers[::2], numbers[1::2], strict=True)))
 
     def build(self) -> NinePointFilter:
+        """Make the filter that these settings describe."""
         pairs = (pair.split(",") for pair in self.points.split())
         return NinePointFilter(
             exempt_steps=self.exempt_steps,
@@ -168,6 +175,8 @@ class FilterConfig(Settings):
 
 
 class VaeConfig(Settings):
+    """The settings of stage II, which trains the VAE."""
+
     architecture: Architecture = setting(
         "paper",
         "paper: 4×4 convolutions of 32-64-64-128. patches: 16-32-32 that do not overlap.",
@@ -199,6 +208,8 @@ class VaeConfig(Settings):
 
 
 class RnnConfig(Settings):
+    """The settings of stage IV, which trains the MDN-RNN."""
+
     hidden: int = setting(256, "Units of the LSTM.", "assumed", ge=1, le=512)
     gaussians: int = setting(5, "Gaussians in each mixture.", "assumed", ge=1, le=16)
     rnn_inputs: Literal["paper", "as-driven"] = setting(
@@ -226,6 +237,8 @@ class RnnConfig(Settings):
 
 
 class ControllerConfig(Settings):
+    """The settings of stage V, which searches for the controller by CMA-ES."""
+
     z_input: Literal["sample", "mean"] = setting(
         "sample", "Whether the agent drives on a sampled z or on μ.", "assumed"
     )
@@ -313,10 +326,12 @@ class ControllerConfig(Settings):
 
     @property
     def tracks_per_screening(self) -> int:
+        """How many tracks each screening drives."""
         return min(self.screened_tracks, self.search_tracks)
 
     @property
     def favours_hard_tracks(self) -> bool:
+        """Whether any setting makes the search's tracks harder than ordinary ones."""
         return self.hard_track_bias > 0 or self.track_choice > 1 or self.screened_tracks > 0
 
     @model_validator(mode="after")
@@ -332,6 +347,8 @@ class ControllerConfig(Settings):
 
 
 class RacingConfig(Settings):
+    """All the settings of a racing run."""
+
     ADDED = {  # noqa: RUF012
         "training": {"held_out_simulator": "gymnasium", "device": "cpu", "precision": "float32"},
         "rollouts": {"source": "random", "layout": "full", "pilot_share": 0.0},
@@ -356,27 +373,31 @@ class RacingConfig(Settings):
 
     @property
     def decisions(self) -> int:
-        """The frames of a whole rollout that the networks see."""
+        """How many frames of a whole rollout the networks see."""
         return math.ceil(self.rollouts.rollout_steps / self.training.held_steps)
 
     def as_seen(self, frames: np.ndarray) -> np.ndarray:
-        """A simulator's frames, in the layout that the networks know."""
+        """Return a simulator's frames in the layout that the networks know."""
         return without_status_bar(frames) if self.rollouts.layout == "cropped" else frames
 
     @property
     def vae_rollouts(self) -> int:
+        """How many rollouts the VAE learns from, which is no more than there are."""
         return min(self.vae.vae_rollouts, self.rollouts.rollouts)
 
     @property
     def rnn_batch(self) -> int:
+        """How many rollouts each update of the MDN-RNN has, which is no more than there are."""
         return min(self.rnn.rnn_batch, self.rollouts.rollouts)
 
     @property
     def has_pilot(self) -> bool:
+        """Whether a pilot drives some of the rollouts."""
         return self.rollouts.source == "random" and self.rollouts.pilot_share > 0
 
     @property
     def learns_as_driven(self) -> bool:
+        """Whether the MDN-RNN learns from the inputs that it gets when the agent drives."""
         return self.rnn.rnn_inputs == "as-driven"
 
     @property
@@ -389,13 +410,14 @@ class RacingConfig(Settings):
 
     @property
     def rnn_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each of the MDN-RNN's arrays, by name."""
         return rnn_shapes(
             self.vae.latent, self.rnn.hidden, self.rnn.gaussians, self.action_comes_late
         )
 
     @property
     def controller_shape(self) -> tuple[int, int]:
-        """For each control: a weight for each of z and h, then a bias."""
+        """The controller's shape: for each control, a weight for each of z and h, then a bias."""
         return 3, self.vae.latent + self.rnn.hidden + 1
 
     @model_validator(mode="after")
@@ -419,4 +441,5 @@ RacingRun = StudyRun[RacingConfig]
 
 
 def config_of(run: RunFolder) -> RacingConfig:
+    """Return a racing run's saved settings."""
     return saved_config(RacingConfig, run.manifest.config, run.path)

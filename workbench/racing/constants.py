@@ -27,16 +27,20 @@ TRACKS_PER_SEED = 10**6
 
 
 def held_out_tracks(count: int, seed: int = 0) -> range:
+    """Return the seeds of the held-out tracks in the set that `seed` chooses."""
     return range(seed * MOST_HELD_OUT, seed * MOST_HELD_OUT + count)
 
 
 def validation_tracks(count: int) -> range:
+    """Return the seeds of the tracks that choose among the search's candidates."""
     return range(_APART, _APART + count)
 
 
 def rollout_track(seed: int, index: int) -> int:
+    """Return the seed of track `index` among the rollouts' tracks of the run `seed`."""
     return 2 * _APART + seed * TRACKS_PER_SEED + index
 
 
 def search_track(seed: int, index: int) -> int:
+    """Return the seed of track `index` among the search's tracks of the run `seed`."""
     return 3 * _APART + seed * TRACKS_PER_SEED + index

@@ -11,7 +11,7 @@ from workbench.store.events import Event
 
 
 def read_rollouts(run: RunFolder, done: int) -> Arrays:
-    """One file of stage I, in which `steps/on_road` describes the frame in the same row.
+    """Read one file of stage I, with `steps/on_road` describing the frame in the same row.
 
     Args:
         run: A racing run.

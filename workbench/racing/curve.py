@@ -19,7 +19,7 @@ _COLUMNS = (
 
 
 def read_curve(run: RunFolder) -> dict[str, np.ndarray]:
-    """The columns of the search's log, each [generation].
+    """Return the columns of the search's log, each [generation].
 
     A generation without a validation has NaN there. Older runs have no `steps`.
     """

@@ -9,6 +9,8 @@ from workbench.racing.config import FilterConfig, RacingConfig
 
 
 class VaeFrames(NamedTuple):
+    """The frames that the VAE is given from one file of rollouts."""
+
     frames: np.ndarray
     order: np.ndarray  # of one pass; a frame may come more than once
     off_road: np.ndarray  # for each of `frames`: whether no wheel was on the road
@@ -16,21 +18,24 @@ class VaeFrames(NamedTuple):
 
 
 def wheels_off(record: Mapping[str, np.ndarray]) -> np.ndarray:
-    """1 or 0 for each row; NaN in imported rollouts, which do not say."""
+    """Return 1 for each row with no wheel on the road, else 0. Imported rollouts give NaN."""
     if "steps/on_road" not in record:
         return np.full(len(record["steps/off_road"]), np.nan)
     return np.asarray(1.0 - record["steps/on_road"])
 
 
 def count(total: float) -> int | None:
-    """For a log, where None stands for unknown."""
+    """Return a total as an int for a log, or None if it is NaN."""
     return None if np.isnan(total) else int(total)
 
 
 def seen_rows(
     record: Mapping[str, np.ndarray], held_steps: int, first: int | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of the frames that the networks see in the `first` rollouts: row, rollout and step."""
+    """Return the row, rollout and step of each frame that the networks see.
+
+    `first` limits this to so many rollouts.
+    """
     lengths = record["episodes/length"][:first]
     rollout = np.repeat(np.arange(len(lengths)), lengths)
     step = np.arange(len(rollout)) - record["episodes/first_row"][rollout]
@@ -45,7 +50,10 @@ def select_vae_frames(
     seen: tuple[np.ndarray, np.ndarray, np.ndarray],
     rng: np.random.Generator,
 ) -> VaeFrames:
-    """`frames` are those of `seen`."""
+    """Choose and order the VAE's frames as the filter's settings say.
+
+    `seen` comes from `seen_rows`, and `frames` has one frame for each of its rows.
+    """
     rows, rollout, step = seen
     kept = step < record["episodes/kept"][rollout]
     was_cut = (record["episodes/kept"] < record["episodes/length"])[rollout]
@@ -66,7 +74,7 @@ def select_vae_frames(
 
 
 def vae_off_road(config: RacingConfig, record: Mapping[str, np.ndarray], first: int) -> float:
-    """How many frames with no wheel on the road the VAE is given from the `first` rollouts."""
+    """Count the frames with no wheel on the road that the VAE gets from the `first` rollouts."""
     seen = seen_rows(record, config.training.held_steps, first)
     no_pixels = np.zeros(len(seen[0]))
     # The generator only orders the frames, which does not change the count.
@@ -75,12 +83,12 @@ def vae_off_road(config: RacingConfig, record: Mapping[str, np.ndarray], first: 
 
 
 def rnn_steps(config: RacingConfig, record: Mapping[str, np.ndarray]) -> np.ndarray:
-    """For each rollout, how many of its steps the MDN-RNN learns from."""
+    """Return how many steps of each rollout the MDN-RNN learns from."""
     return record["episodes/kept" if config.filter.rnn_data == "cut" else "episodes/length"]
 
 
 def rnn_off_road(config: RacingConfig, record: Mapping[str, np.ndarray]) -> np.ndarray:
-    """For each rollout, how many of the MDN-RNN's frames have no wheel on the road."""
+    """Count, for each rollout, the MDN-RNN's frames that have no wheel on the road."""
     row, rollout, step = seen_rows(record, config.training.held_steps)
     used = step < rnn_steps(config, record)[rollout]
     return np.bincount(rollout, wheels_off(record)[row] * used)

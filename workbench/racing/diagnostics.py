@@ -7,7 +7,7 @@ from workbench.store import RunFolder
 
 
 def active_dimensions(run: RunFolder) -> int | None:
-    """How many dimensions of z vary with the frame, or None before stage III has encoded any."""
+    """Count the dimensions of z that vary with the frame, or return None before stage III."""
     spread = spread_of_z(run, config_of(run).vae.latent)
     if spread is None:
         return None
@@ -16,7 +16,7 @@ def active_dimensions(run: RunFolder) -> int | None:
 
 
 def warnings(run: RunFolder) -> list[str]:
-    """What a user must know before trusting this run's scores.
+    """Return what a user must know before trusting this run's scores.
 
     Args:
         run: A racing run, at any stage of its training. Only its logs are read.

@@ -23,7 +23,9 @@ _STEPS_BETWEEN_STARTS = 80
 
 @dataclass(frozen=True, eq=False)
 class DreamScores:
-    """Each array is [track, horizon]: a mean over that track's starts.
+    """How well the dream and its baselines predict what follows.
+
+    Each array is [track, horizon]: a mean over that track's starts.
 
     Attributes:
         steps: [horizon]: how far ahead each lies.
@@ -48,19 +50,20 @@ class Past:
 
     @classmethod
     def of_nothing(cls, model: WorldModel) -> "Past":
+        """Return the past of an episode that has not begun."""
         return cls(model.initial_lstm_state(), np.zeros(len(CONTROLS)), 0.0)
 
     def after(
         self, model: WorldModel, z: np.ndarray, action: np.ndarray, reward: float | None = None
     ) -> "Past":
-        """One decision later, with the inputs that it learnt from. An unknown reward is guessed."""
+        """Return the past one decision later. An unknown reward is the network's own guess."""
         given_action = self.action if model.config.action_comes_late else action
         lstm = model.lstm_step(self.lstm, z, given_action, self.reward)
         guess = float(model.expected_reward(lstm.h))
         return Past(lstm, action, guess if reward is None else reward)
 
 
-def dreamt(
+def dream_ahead(
     model: WorldModel,
     past: Past,
     z: np.ndarray,
@@ -68,7 +71,7 @@ def dreamt(
     temperature: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """[1 + action, latent]: this real, scaled z, and then the one imagined after each action."""
+    """Return the real, scaled z and then one imagined after each action: [1 + action, latent]."""
     dream = [z]
     for action in actions:
         past = past.after(model, dream[-1], action)
@@ -77,6 +80,7 @@ def dreamt(
 
 
 def scores_job(run: RacingRun, checkpoint: int | None) -> Job[DreamScores]:
+    """Make the background job that scores a checkpoint's dream on the lab's tracks."""
     return analysis("Testing the dream", _scores, run, checkpoint)
 
 
@@ -117,7 +121,7 @@ def _scores_on_track(
     mean_z: np.ndarray,
     horizon: int,
 ) -> np.ndarray:
-    """[start, error or overlap, predictor, horizon]"""
+    """Score the dreams on one track, as [start, error or overlap, predictor, horizon]."""
     held_steps = model.config.training.held_steps
     between = math.ceil(_STEPS_BETWEEN_STARTS / held_steps)
     starts = range(math.ceil(ZOOM_STEPS / held_steps), len(z) - horizon, between)
@@ -127,8 +131,8 @@ def _scores_on_track(
     def road_in(frames: np.ndarray) -> np.ndarray:
         return np.asarray(is_road(*np.moveaxis(frames[:, rows], -1, 0)))
 
-    def scored(predicted: np.ndarray, ahead: slice) -> tuple[np.ndarray, np.ndarray]:
-        """One z stands for the same at every horizon."""
+    def score(predicted: np.ndarray, ahead: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Return the error and the overlap by horizon. A single z is used at every horizon."""
         road, real_road = (
             road_in(model.decode(model.unscaled(predicted))),
             road_in(steps["frames"][ahead]),
@@ -142,10 +146,10 @@ def _scores_on_track(
     rng = np.random.default_rng(0)
     for now, action in enumerate(steps["action"]):
         if now in starts:
-            dream = dreamt(model, past, z[now], steps["action"][now : now + horizon], 0, rng)
+            dream = dream_ahead(model, past, z[now], steps["action"][now : now + horizon], 0, rng)
             ahead = slice(now + 1, now + 1 + horizon)
             by_predictor = [
-                scored(predicted, ahead) for predicted in (dream[1:], dream[:1], mean_z[None])
+                score(predicted, ahead) for predicted in (dream[1:], dream[:1], mean_z[None])
             ]
             scores.append(np.swapaxes(by_predictor, 0, 1))
         past = past.after(model, z[now], action, steps["tiles"][now])

@@ -42,7 +42,8 @@ class Pool:
     truth: Record  # steps/on_road, where it is known
     step: np.ndarray  # of each frame, counted from the start of the zoom
 
-    def judged(self, nine_points: NinePointFilter) -> Record:
+    def apply_filter(self, nine_points: NinePointFilter) -> Record:
+        """Apply a filter to the pool, and return a record that `audit` can count."""
         rows, columns = (nine_points.positions - self.corner).T
         road = nine_points.is_road(*self.pixels[rows, columns].astype(np.int16).swapaxes(0, 1))
         off = ~road.any(axis=0) & (self.step >= nine_points.exempt_steps)
@@ -55,20 +56,20 @@ class Pool:
 
 
 def window(config: RacingConfig) -> tuple[np.ndarray, int]:
-    """The top left corner and the side of a square that holds the car and the run's own points."""
+    """Return the top left corner and the side of a square round the car and the run's points."""
     places = np.vstack([_ROUND_THE_CAR[config.rollouts.layout], config.filter.build().positions])
     side = int(np.ptp(places, axis=0).max()) + 1
     return np.minimum(places.min(axis=0), SIZE - side), side
 
 
 def edited_filter(config: RacingConfig, selection: Selection) -> NinePointFilter:
-    """The run's filter, with the points and limits that the selection changes."""
-    own = config.filter.build()
+    """Return the run's filter, with the points and limits that the selection changes."""
+    saved = config.filter.build()
     turned = dict(selection.knobs)
     (corner, side) = window(config)
     moved = [
         [turned.get(knob.name, at) for knob, at in zip(knobs, point, strict=True)]
-        for knobs, point in zip(POINTS, own.points, strict=False)
+        for knobs, point in zip(POINTS, saved.points, strict=False)
     ]
     if (np.clip(moved, corner, corner + side - 1) != moved).any():
         raise WorkbenchError(
@@ -77,15 +78,17 @@ def edited_filter(config: RacingConfig, selection: Selection) -> NinePointFilter
     limits: dict[str, Any] = {
         knob.name: int(turned[knob.name]) for knob in LIMITS if knob.name in turned
     }
-    return replace(own, points=tuple((int(row), int(column)) for row, column in moved), **limits)
+    return replace(saved, points=tuple((int(row), int(column)) for row, column in moved), **limits)
 
 
 def as_settings(nine_points: NinePointFilter) -> dict[str, object]:
+    """Return a filter's points and limits as settings, by name."""
     points = " ".join(f"{row},{column}" for row, column in nine_points.points)
     return {"points": points} | {knob.name: getattr(nine_points, knob.name) for knob in LIMITS}
 
 
 def pool_job(run: RacingRun) -> Job[Pool]:
+    """Make the job that draws the run's first rollouts, on which edits are tried."""
     _, side = window(run.config)
     if not (files := run.stage("rollouts").parts()[: max(_FILES * _MOST_AREA // side**2, 1)]):
         raise WorkbenchError(f"{run.full_name} holds no rollouts.")

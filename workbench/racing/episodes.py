@@ -34,7 +34,7 @@ _TRUTH_FACTS = ("track", "terminated", "truncated", "tiles")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SavedEpisodes(Episodes):
-    """The drives or the rollouts of one file. Like `fact`, the properties are for a single one.
+    """The drives or the rollouts of one file. The properties need a single episode.
 
     Attributes:
         steps: `action` [row, control] and `reward`, with NaN where they are absent. A drive has
@@ -49,7 +49,7 @@ class SavedEpisodes(Episodes):
 
     @cached_property
     def frames(self) -> np.ndarray:
-        """[step, 64, 64, 3]: the episode's frames, which are read only when they are needed."""
+        """The episode's frames [step, 64, 64, 3], which are read only when they are needed."""
         start = self.fact("row_in_file")
         rows = (start, start + self.total_steps)
         frames = (
@@ -65,25 +65,29 @@ class SavedEpisodes(Episodes):
 
     @property
     def centre_line(self) -> np.ndarray:
-        """[tile, x or y]"""
+        """The centre line of the episode's track, as [tile, x or y]."""
         start = self.fact("tile_in_file")
         return self.file["tiles/centre"][start : start + self.fact("tiles")]
 
     @property
     def is_rollout(self) -> bool:
+        """Whether the episode is a rollout of stage I, and not the agent's drive."""
         return not self.units
 
     @property
     def is_imported(self) -> bool:
+        """Whether the episode is an imported rollout, which has no track."""
         return "track" not in self.episodes
 
     @property
     def score(self) -> float:
+        """The sum of the episode's rewards, or NaN if it has none."""
         rewards = self.steps["reward"]
         return np.nan if np.isnan(rewards).all() else float(np.nansum(rewards))
 
     @property
     def ending(self) -> str:
+        """How the episode ended, in a word or two."""
         if self.is_imported:
             return "–"
         if self.fact("terminated"):
@@ -142,7 +146,7 @@ def record_drive(
 
 
 def saved_episodes(run: RacingRun, checkpoint: int | None) -> list[SavedEpisodes | None]:
-    """A checkpoint's drives, then the sample of rollouts. A drive that is yet to come is None."""
+    """Return a checkpoint's drives, then the sample of rollouts. A drive yet to come is None."""
     if run.manifest.pruned:
         raise WorkbenchError(f"{run.full_name} keeps only its curves and scores")
     sample = run.stage(SAMPLE)
@@ -154,7 +158,7 @@ def saved_episodes(run: RacingRun, checkpoint: int | None) -> list[SavedEpisodes
 
 
 def episodes_in(file: Arrays, units: Sequence[UnitGroup] = ()) -> list[SavedEpisodes]:
-    """Each episode of a file, with its shapes checked. Only the agent's drives have `units`."""
+    """Return each episode of a file, with its shapes checked. Only drives have `units`."""
     lengths = file["episodes/length"]
     if lengths.ndim != 1 or lengths.dtype.kind != "i" or lengths.min(initial=1) < 1:
         raise damage_error(file.path, "an episode has no steps")

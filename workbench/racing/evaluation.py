@@ -111,7 +111,7 @@ def evaluate(run: RacingRun, options: EvaluationOptions) -> tuple[dict[str, Any]
 
 
 def held_out_scores(run: RacingRun) -> np.ndarray:
-    """[track]: the scores that a finished run logged on its held-out tracks."""
+    """Return the scores [track] that a finished run logged on its held-out tracks."""
     stage = run.stage("held_out")
     count = run.config.training.held_out_tracks
     logged = stage.log("score")["score"]
@@ -121,7 +121,7 @@ def held_out_scores(run: RacingRun) -> np.ndarray:
 
 
 def final_score(run: RacingRun) -> tuple[float, str]:
-    """A finished run's mean held-out score, and words for what it is."""
+    """Return a finished run's mean held-out score, and words for what it is."""
     held_out = held_out_scores(run)
     measure = Message(
         "score on {count:,} held-out tracks in {simulator}",
@@ -138,7 +138,7 @@ class RacingScoring(Scoring):
     scores_its_curve = False
 
     def series_tables(self) -> list[SeriesTable]:
-        """The search's series, then the losses of the VAE and of the MDN-RNN.
+        """Return the search's series, then the losses of the VAE and of the MDN-RNN.
 
         The search's time includes the first four stages. Its episodes and steps are its own.
         """
@@ -164,7 +164,7 @@ class RacingScoring(Scoring):
         return tables
 
     def curve_origin(self) -> str:
-        """Sentences on where fitness was measured, for use beside another tool's curve."""
+        """Say where fitness was measured, for use beside another tool's curve."""
         config = self.run.config
         return sentences(
             Message(
@@ -175,7 +175,7 @@ class RacingScoring(Scoring):
         )
 
     def curve_task(self) -> dict[str, object]:
-        """The settings that change what fitness measures. The held-out score is free of them."""
+        """Return the settings that change what fitness measures, but not the held-out score."""
         config = self.run.config
         return {
             "simulator": config.training.simulator,
@@ -187,4 +187,5 @@ class RacingScoring(Scoring):
 
 
 def mean_and_spread(scores: np.ndarray) -> str:
+    """Write scores as "mean ± SD", or a single score as it is."""
     return f"{scores.mean():.1f} ± {scores.std():.1f}" if len(scores) > 1 else f"{scores[0]:.1f}"

@@ -19,7 +19,7 @@ class Evolution:
     Args:
         config: The run's settings.
         seed: The run's seed.
-        tracks: The seeds of those from which each generation draws its own.
+        tracks: The seeds of the tracks from which each generation draws its own.
         basis: [control, input, input]. CMA-ES varies a solution, and each row of the controller
             is the solution's times that control's matrix. With None they are the same.
     """
@@ -41,14 +41,16 @@ class Evolution:
 
     @property
     def mean(self) -> np.ndarray:
-        """As a controller."""
+        """The search's mean, as a controller [control, input]."""
         return np.asarray(self._controllers(self._cma.mean)[0])
 
     @property
     def sigma(self) -> float:
+        """The search's step size."""
         return float(self._cma.sigma)
 
     def restart(self, mean: np.ndarray, sigma: float) -> None:
+        """Start CMA-ES afresh around the controller `mean`, with the step size `sigma`."""
         with warnings.catch_warnings(action="ignore"):
             import cma
 
@@ -66,13 +68,13 @@ class Evolution:
         self._cma = cma.CMAEvolutionStrategy(solution.ravel(), sigma, options)
 
     def ask(self) -> tuple[np.ndarray, list[int]]:
-        """The next generation's controllers, and the tracks that they all drive."""
+        """Return the next generation's controllers, and the tracks that they all drive."""
         with one_thread():
             self._asked = self._cma.ask()
         return self._controllers(self._asked).astype(np.float32), self.pool.draw(self.generation)
 
     def tell(self, fitness: np.ndarray) -> None:
-        """`fitness` is [track, solution]."""
+        """Update the search with the `fitness` [track, solution] of the last `ask`."""
         with one_thread(), warnings.catch_warnings(action="ignore"):  # of ties, which are no fault
             self._cma.tell(self._asked, (-fitness.mean(axis=0)).tolist())
         self._cma.sigma = max(self._cma.sigma, self._config.controller.least_sigma)

@@ -54,7 +54,7 @@ def decisions(
     """
     parameters = _parameters(model, edits)._replace(most_decisions=most)
     noise = _noise(model, np.unique(tracks))
-    return _logged(parameters, controller, FastSimulator.on(tracks), noise)
+    return _drive_and_log(parameters, controller, FastSimulator.on(tracks), noise)
 
 
 def noisy_actions(
@@ -75,10 +75,10 @@ def noisy_actions(
         action_noise=np.ascontiguousarray(action_noise, np.float32),
         most_decisions=action_noise.shape[1],
     )
-    return _logged(parameters, controller, simulator, _EMPTY)[:, :, -len(controller) :]
+    return _drive_and_log(parameters, controller, simulator, _EMPTY)[:, :, -len(controller) :]
 
 
-def _logged(
+def _drive_and_log(
     parameters: driving.Parameters,
     controller: np.ndarray,
     simulator: FastSimulator,

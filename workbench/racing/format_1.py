@@ -73,7 +73,7 @@ def _counts(arrays: Arrays, name: str, episodes: int) -> np.ndarray:
 
 
 def _steering_after(steer: np.ndarray) -> float:
-    """The front wheels' angle to the hull, once an episode's `steer` actions have been applied."""
+    """Return the front wheels' angle to the hull after an episode's `steer` actions."""
     angle = 0.0
     for action in steer.tolist():
         angle += min(max(-action - angle, -_STEERING_PER_STEP), _STEERING_PER_STEP)
@@ -92,14 +92,14 @@ def _touches_road(
     nearby = tiles[np.linalg.norm(centre - position, axis=1) < _REACH]
 
     for offset, angle in zip(_WHEELS, (steering, steering, 0.0, 0.0), strict=True):
-        hub = position + _rotated(np.array(offset), heading)
-        if _overlaps(hub + _rotated(_WHEEL_CORNERS, heading + angle), nearby).any():
+        hub = position + _rotate(np.array(offset), heading)
+        if _overlaps(hub + _rotate(_WHEEL_CORNERS, heading + angle), nearby).any():
             return True
     return False
 
 
 def _overlaps(wheel: np.ndarray, tiles: np.ndarray) -> np.ndarray:
-    """The separating-axis test of a wheel's corners (4, 2) against each of tiles (n, 4, 2)."""
+    """Test a wheel's corners (4, 2) for overlap with each tile (n, 4, 2), by separating axes."""
     wheels = np.broadcast_to(wheel, tiles.shape)
     edges = [shape - np.roll(shape, 1, axis=1) for shape in (wheels, tiles)]
     axes = _unit_normals(np.concatenate(edges, axis=1))
@@ -116,6 +116,6 @@ def _unit_normals(vectors: np.ndarray) -> np.ndarray:
     return np.asarray(normals / np.linalg.norm(normals, axis=-1, keepdims=True))
 
 
-def _rotated(points: np.ndarray, angle: float) -> np.ndarray:
+def _rotate(points: np.ndarray, angle: float) -> np.ndarray:
     cosine, sine = np.cos(angle), np.sin(angle)
     return np.asarray(points @ np.array([[cosine, sine], [-sine, cosine]]))

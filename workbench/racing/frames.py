@@ -8,7 +8,7 @@ BAR_ROW, SCORE_COLUMNS = 56, 8  # the status bar starts here, with the score in 
 
 
 def to_two_thirds(pixels: np.ndarray) -> np.ndarray:
-    """Bilinear resizing of (..., rows, columns, channels) to two thirds, with no rounding."""
+    """Resize [..., row, column, channel] bilinearly to two thirds, with no rounding."""
     resized = pixels.astype(np.float32)
     for axis in (-3, -2):
         lines = np.moveaxis(resized, axis, 0)
@@ -19,7 +19,7 @@ def to_two_thirds(pixels: np.ndarray) -> np.ndarray:
 
 
 def without_status_bar(frames: np.ndarray) -> np.ndarray:
-    """The rows above it, stretched to the full height, as in Ha's rollouts."""
+    """Return the rows above the status bar, stretched to full height, as in Ha's rollouts."""
     at = np.clip((np.arange(SIZE) + 0.5) * BAR_ROW / SIZE - 0.5, 0, BAR_ROW - 1)
     upper = at.astype(int)
     share = (at % 1).astype(np.float32)[:, None, None]
@@ -29,5 +29,5 @@ def without_status_bar(frames: np.ndarray) -> np.ndarray:
 
 
 def shrink(observations: np.ndarray) -> np.ndarray:
-    """Gymnasium's 96×96 observations as frames, status bar included."""
+    """Shrink Gymnasium's 96×96 observations to 64×64 frames, status bar included."""
     return np.asarray(np.rint(to_two_thirds(observations)), np.uint8)

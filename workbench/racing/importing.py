@@ -21,7 +21,7 @@ _FEW_STEPS = 8  # with its actions repeated, so short a rollout would have only 
 
 
 def settings_for(files: Sequence[Outline], given: Mapping[str, Any]) -> list[tuple[str, object]]:
-    """The settings that follow from the files.
+    """Return the settings that follow from the files.
 
     Ha cut the status bar away, so the filter's points and the agent's view must follow.
 
@@ -60,16 +60,16 @@ def write_stage(run: RunWriter, files: Sequence[Outline]) -> None:
     stage.rewind()
     sample.rewind()
     for shard in shards(config):
-        rollouts = [_judged(files[index], nine_points) for index in shard]
+        rollouts = [_read_and_filter(files[index], nine_points) for index in shard]
         if shard.start == 0:
-            shown = rollouts[: config.training.saved_rollouts]
-            sample.add_part(0, Episodes.concatenate(shown).as_arrays())
+            examples = rollouts[: config.training.saved_rollouts]
+            sample.add_part(0, Episodes.concatenate(examples).as_arrays())
         record = Episodes.concatenate(rollouts).as_arrays()
         log_counts(stage, {"done": shard.stop, **tally(record), "seconds": 0})
         stage.add_part(shard.stop, record)
 
 
-def _judged(file: Outline, nine_points: NinePointFilter) -> Episodes:
+def _read_and_filter(file: Outline, nine_points: NinePointFilter) -> Episodes:
     """Read one rollout, and add the filter's verdict on its frames."""
     rollout = read_rollout(file)
     frames = shrink(rollout.pixels) if rollout.pixels.shape[1] == 96 else rollout.pixels

@@ -18,7 +18,7 @@ FLAT = 0.03  # the most that a converged arm's last tenth differs from the tenth
 
 
 def mean_over(run: RacingRun, period: Period) -> float:
-    """The mean score of a generation's solutions, averaged over this part of the generations."""
+    """Return a generation's mean score, averaged over this part of the generations."""
     rewards = read_curve(run)["reward"]
     tenth = math.ceil(len(rewards) / 10)
     chosen = {
@@ -30,28 +30,30 @@ def mean_over(run: RacingRun, period: Period) -> float:
 
 
 def finished_runs(arm: Arm) -> list[RacingRun]:
+    """Return those of an arm's runs that have a score."""
     return [run for run in arm.runs if run.manifest.seed in arm.scores]
 
 
 def in_training(arm: Arm, period: Period = "last tenth") -> Arm:
-    """The arm, scored in the paper's measure."""
+    """Return the arm, scored in the paper's measure: a generation's mean in training."""
     scores = {run.manifest.seed: mean_over(run, period) for run in finished_runs(arm)}
     return replace(arm, scores=scores, measure="fitness", task=arm.runs[0].scoring.curve_task())
 
 
 def last_change(arm: Arm) -> float:
-    """From the tenth before the last to the last, as a share of the former; NaN if too short."""
+    """Return the relative change between the last two tenths of training; NaN if too short."""
     before = in_training(arm, "tenth before").estimate().value
     after = in_training(arm, "last tenth").estimate().value
     return (after - before) / abs(before) if before else math.nan
 
 
 def has_converged(arm: Arm) -> bool:
+    """Whether the arm's last tenth of training is within `FLAT` of the tenth before it."""
     return abs(last_change(arm)) <= FLAT
 
 
 def period_table(arms: Sequence[Arm], period: Period) -> Table:
-    """Each arm's mean over this part of the generations, and its difference from the first."""
+    """Tabulate each arm's mean over this period, and its difference from the first arm's."""
     scored = [in_training(arm, period) for arm in arms]
     columns = [
         Column("Arm", numeric=False),
@@ -63,8 +65,8 @@ def period_table(arms: Sequence[Arm], period: Period) -> Table:
     ]
     tests: list[tuple[Cell, ...]] = [("–", math.nan, "")]
     tests += [
-        (format_estimate(found.estimate, 1), found.p_value, found.verdict_text)
-        for found in differences(scored)
+        (format_estimate(difference.estimate, 1), difference.p_value, difference.verdict_text)
+        for difference in differences(scored)
     ]
     rows: list[tuple[Cell, ...]] = [
         (arm.name, len(arm.scores), format_estimate(arm.estimate(), 1), *test)

@@ -12,7 +12,10 @@ _BRIEF = 10  # steps on the road that do not end a stretch off it
 
 
 def landmarks(run: RacingRun, selection: Selection) -> list[Landmark]:
-    """It goes wrong where its longest stretch off the road begins, and otherwise at its end."""
+    """Mark where the car leaves the road, where the filter cuts, and how the episode ends.
+
+    The failure is where the longest stretch off the road begins, or else the end.
+    """
     episode = selected_episode(run, selection)
     off = np.flatnonzero(~episode.steps.get("on_road", np.ones(1, bool)))
     stretches = np.split(off, np.flatnonzero(np.diff(off) > _BRIEF) + 1) if len(off) else []

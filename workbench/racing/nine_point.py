@@ -42,6 +42,7 @@ class NinePointFilter:
 
     @property
     def positions(self) -> np.ndarray:
+        """The points that are read, as [point, row or column]."""
         (row, column), along, across = _GEOMETRY[self.layout]
         grid = [
             (row + down * along, column + right * across)
@@ -51,11 +52,11 @@ class NinePointFilter:
         return np.array(self.points or grid)
 
     def on_road(self, frames: np.ndarray) -> np.ndarray:
-        """For each frame and each point, whether it reads grey road or a red or white kerb."""
+        """Whether each point reads grey road or a red or white kerb, as [frame, point]."""
         return self.is_road(*np.moveaxis(self.colours(frames), -1, 0))
 
     def is_road(self, red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
-        """The channels are signed numbers from 0 to 255."""
+        """Whether each colour is road or kerb. The channels are signed numbers from 0 to 255."""
         least = np.minimum(np.minimum(red, green), blue)
         most = np.maximum(np.maximum(red, green), blue)
         grey = (most - least <= self.grey_tolerance) & (least >= self.darkest_grey)
@@ -63,13 +64,13 @@ class NinePointFilter:
         return np.asarray(grey | kerb)
 
     def off_road(self, frames: np.ndarray, first_step: int = 0) -> np.ndarray:
-        """[step]: whether the car is off the road. The arguments are those of `cut`."""
+        """Whether the car is off the road at each step. The arguments are those of `cut`."""
         off = np.asarray(~self.on_road(frames).any(axis=1))
         off[: max(self.exempt_steps - first_step, 0)] = False
         return off
 
     def cut(self, frames: np.ndarray, first_step: int = 0) -> int | None:
-        """The first frame to drop, along with all after it; None if the car stays on the road.
+        """Return the first frame to drop, with all after it, or None if the car stays on the road.
 
         Args:
             frames: [step, 64, 64, 3] of one episode, as whole numbers to 255 or floats to 1.
@@ -80,7 +81,7 @@ class NinePointFilter:
         return int(kept) if kept < len(frames) else None
 
     def kept(self, off: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """How many frames each episode keeps, from the verdicts on several, end to end."""
+        """Return how many frames each episode keeps, given `off` [row] for episodes end to end."""
         ends = np.cumsum(lengths)
         rows = np.arange(len(off))
         episode = np.repeat(np.arange(len(lengths)), lengths)
@@ -93,7 +94,7 @@ class NinePointFilter:
         return np.asarray(first - (ends - lengths))
 
     def colours(self, frames: np.ndarray) -> np.ndarray:
-        """The colours at the points, from 0 to 255."""
+        """Return the colours at the points, from 0 to 255, as [frame, point, RGB]."""
         frames = np.asarray(frames)
         in_unit_range = frames.dtype.kind == "f"
         is_in_range = frames.dtype == np.uint8 or not frames.size

@@ -6,6 +6,8 @@ from workbench.racing.constants import EPISODE_STEPS, STEP_COST
 
 
 class DriveOutcome(NamedTuple):
+    """The score and the length of one drive, and how much of it was on the grass."""
+
     score: float
     steps: int
     wheels_on_grass: int  # summed over the steps up to the last new tile
@@ -14,6 +16,6 @@ class DriveOutcome(NamedTuple):
     def of(
         cls, rewards: float, steps: int, terminated: bool, wheels_on_grass: int
     ) -> "DriveOutcome":
-        """From the summed rewards. A car that was ended early pays for the steps that it lacks."""
+        """Make the outcome of the summed rewards. A car ended early pays for the steps it lacks."""
         score = rewards if terminated else rewards - STEP_COST * (EPISODE_STEPS - steps)
         return cls(float(score), int(steps), int(wheels_on_grass))

@@ -40,7 +40,7 @@ _PUBLISHED_ALL_DATA, _PUBLISHED_FILTERED = (
 
 
 def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Reproduction:
-    """The agent and the experiment are each the user's if given, and else the bundled one."""
+    """Set runs beside the paper: the user's agent and experiment, or else the bundled ones."""
     run = next(whole for whole in (*given, *bundled) if not whole.manifest.pruned)
     if run.status != "finished":
         raise WorkbenchError(f"{run.path} has not finished; resume it first")
@@ -136,7 +136,7 @@ def reproduction(given: Sequence[RacingRun], bundled: Sequence[RacingRun]) -> Re
 
 
 def _contrast(arms: list[Arm]) -> list[Arm]:
-    """The arm with all data, and the one with the paper's cut; or nothing."""
+    """Return the arm with all data and the one with the paper's cut, or [] without both."""
     plain = FilterConfig().build()
     by_data: dict[str, Arm] = {}
     for arm in reversed(arms):
@@ -166,13 +166,13 @@ def _figures(run: RacingRun) -> list[PaperFigure]:
         if drive.total_steps > 8
         else 0
     )
-    shown = next((index for index in rollouts if index not in was_cut), first)
-    step = min(40, rollouts[shown].total_steps - 1)
+    example = next((index for index in rollouts if index not in was_cut), first)
+    step = min(40, rollouts[example].total_steps - 1)
     figures = (
         (sentences("The architecture.", diagrams.SIZES_NOTE), [Shot("architecture", [run])]),
         (
             f"Frame {step} of a rollout of stage I, with its action and reward.",
-            [Shot("observation", [run], Selection(episode=shown), step)],
+            [Shot("observation", [run], Selection(episode=example), step)],
         ),
         (
             "A frame and its reconstruction (a), and its z (b).",
@@ -196,14 +196,18 @@ def _figures(run: RacingRun) -> list[PaperFigure]:
 
 
 def _curves(arms: Sequence[Arm], everything: Arm, cut: Arm) -> list[PaperFigure]:
-    """Figures 8 and 9, on one range of y. Each arm has its colour from the figure of them all."""
+    """Return Figures 8 and 9, on one range of y. Each arm keeps its colour among all `arms`."""
     rewards = [read_curve(run)["reward"] for run in (*everything.runs, *cut.runs)]
     y_range = padded_limits(np.concatenate([[0, 1.05 * _PUBLISHED_ALL_DATA], *rewards]))
     colours = tuple((arm.name.key, series_style(index)[0]) for index, arm in enumerate(arms))
 
     def figure(name: str, caption: str, arm: Arm, published: tuple[float, str]) -> PaperFigure:
-        own = Selection(colours=tuple(pair for pair in colours if pair[0] == arm.name.key))
-        shot = Shot("compare-curves", arm.runs, own, y_range=y_range, published=[published])
+        in_its_colour = Selection(
+            colours=tuple(pair for pair in colours if pair[0] == arm.name.key)
+        )
+        shot = Shot(
+            "compare-curves", arm.runs, in_its_colour, y_range=y_range, published=[published]
+        )
         return PaperFigure(name, caption, [shot], why_training_differs(arm.runs[0].config))
 
     return [
@@ -226,7 +230,7 @@ def _curves(arms: Sequence[Arm], everything: Arm, cut: Arm) -> list[PaperFigure]
 
 
 def _with_the_papers_networks(figure: PaperFigure) -> PaperFigure:
-    """Name it apart from the experiment's own, and state its cuts in the figure itself."""
+    """Rename a figure for the paper's own networks, and state their caveat in it."""
     config = config_of(figure.shots[0].runs[0])
     number = int(figure.name.removeprefix("figure-"))
     return replace(

@@ -10,12 +10,13 @@ _MOST_AT_ONCE = 16  # bounds the memory
 
 
 def rollouts_in_a_piece(config: RacingConfig) -> int:
+    """Return how many rollouts one piece holds on the run's device."""
     steps = _STEPS_ON_A_CPU if config.training.device == "cpu" else _STEPS_ON_A_GPU
     return max(steps // config.decisions, 1)
 
 
 def pieces_at_once(config: RacingConfig) -> int:
-    """An LSTM's steps are too small to share among threads, so each thread takes its own piece."""
+    """Return how many pieces run at once. Each has a thread, as an LSTM's steps are small."""
     if config.training.device != "cpu":
         return 1
     pieces = math.ceil(config.rnn_batch / rollouts_in_a_piece(config))

@@ -29,12 +29,14 @@ _MOST_ROLLOUTS = 4000
 
 
 class Pilot(NamedTuple):
+    """A trained pilot's world model and controller."""
+
     model: WorldModel
     controller: np.ndarray  # [control, z then h then the bias]
 
 
 def pilot_config(config: RacingConfig) -> RacingConfig:
-    """The settings of a run's pilot, which learns from a third as many steps as the run.
+    """Return the settings of a run's pilot, which learns from a third as many steps as the run.
 
     They do not follow the run's filter, networks or search. Arms that differ in those therefore
     have the same rollouts.
@@ -96,7 +98,7 @@ def pilot_config(config: RacingConfig) -> RacingConfig:
 
 
 def saved_pilot(run: RunFolder) -> Pilot | None:
-    """The pilot of a run that has trained it; None if the run's settings ask for none."""
+    """Return a run's trained pilot, or None if the run's settings ask for none."""
     config = config_of(run)
     if not config.has_pilot:
         return None

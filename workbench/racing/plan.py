@@ -26,6 +26,8 @@ _USUAL_EPISODE = 750  # steps
 
 @dataclass(frozen=True)
 class StagePlan:
+    """One stage of training, with its size and its expected time."""
+
     folder: str
     title: str
     unit: str
@@ -35,6 +37,8 @@ class StagePlan:
 
 @dataclass(frozen=True)
 class StageState:
+    """How much of a stage is done, with the seconds spent and the seconds left."""
+
     plan: StagePlan
     done: int
     seconds: float
@@ -42,13 +46,13 @@ class StageState:
 
 
 def plan(config: RacingConfig, workers: int) -> list[StagePlan]:
-    """The run's stages in order, with the time that each should take on this many workers."""
+    """Return the run's stages in order, with the time each should take on this many workers."""
     stages = _own_stages(config, workers)
     if not config.has_pilot:
         return stages
     # A pilot saves no stock drives, and has no held-out score.
-    own = _own_stages(pilot.pilot_config(config), workers, saves_drives=False)[:-1]
-    seconds = sum(stage.expected for stage in own)
+    pilot_stages = _own_stages(pilot.pilot_config(config), workers, saves_drives=False)[:-1]
+    seconds = sum(stage.expected for stage in pilot_stages)
     return [StagePlan("pilot", "Pilot", "stages", pilot.STAGES, seconds), *stages]
 
 
@@ -104,11 +108,12 @@ def _own_stages(config: RacingConfig, workers: int, saves_drives: bool = True) -
 
 
 def expected_seconds(config: RacingConfig, workers: int) -> float:
-    """How long all the stages should take with this many worker processes."""
+    """Return how long all the stages should take with this many worker processes."""
     return sum(stage.expected for stage in plan(config, workers))
 
 
 def stage_states(run: RacingRun) -> list[StageState]:
+    """Return how far each stage has come, by the run's logs."""
     plans = plan(run.config, cores())
     logs = []
     for stage in plans:
@@ -130,23 +135,23 @@ def stage_states(run: RacingRun) -> list[StageState]:
             stage,
             int(done[-1]) if len(done) else 0,
             used,
-            (1 - share) * _whole(stage, done, seconds, slowness),
+            (1 - share) * _estimate_stage_seconds(stage, done, seconds, slowness),
         )
         for stage, (done, seconds), share, used in zip(plans, logs, shares, spent, strict=True)
     ]
 
 
 def progress(run: RacingRun) -> Progress:
-    """The stage that a run is in, and the time spent and left over all stages."""
+    """Return the stage that a run is in, and the time spent and left over all stages."""
     states = stage_states(run)
     now = next((state for state in states if state.done < state.plan.total), None)
-    shown = now or states[-2]
+    reported = now or states[-2]
     expected = np.array([state.plan.expected for state in states])
     share = np.dot([state.done / state.plan.total for state in states], expected) / expected.sum()
     return Progress(
-        shown.done,
-        shown.plan.total,
-        shown.plan.unit,
+        reported.done,
+        reported.plan.total,
+        reported.plan.unit,
         seconds=sum(state.seconds for state in states),
         seconds_left=float(sum(state.left for state in states)),
         percent=min(int(100 * share), 99) if now else 100,
@@ -154,8 +159,10 @@ def progress(run: RacingRun) -> Progress:
     )
 
 
-def _whole(stage: StagePlan, done: np.ndarray, seconds: np.ndarray, slowness: float) -> float:
-    """The whole stage's time, at the pace of the latter half of what is done."""
+def _estimate_stage_seconds(
+    stage: StagePlan, done: np.ndarray, seconds: np.ndarray, slowness: float
+) -> float:
+    """Estimate the whole stage's time, at the pace of the latter half of what is done."""
     if len(done) < 6 or (seconds[-1] < 60 and done[-1] < 0.15 * stage.total):
         return stage.expected * slowness
     half = len(done) // 2 - 1

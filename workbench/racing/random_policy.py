@@ -11,7 +11,7 @@ _MIXED_ACTION_REPEAT = 8
 
 
 def random_actions(steps: int, rng: np.random.Generator, opening: bool = True) -> np.ndarray:
-    """Foster's steer, gas and brake for each step: one control at a time, at a uniform strength."""
+    """Draw Foster's actions [step, control]: one control at a time, at a uniform strength."""
     choices = math.ceil(steps / _ACTION_REPEAT)
     controls = rng.choice(list(_CHANCES), choices, p=list(_CHANCES.values()))
     actions = controls * rng.random((choices, 1))
@@ -21,7 +21,7 @@ def random_actions(steps: int, rng: np.random.Generator, opening: bool = True) -
 
 
 def mixed_actions(steps: int, rng: np.random.Generator) -> np.ndarray:
-    """Ours: all three controls at once, as a driver uses them, with gentler steering."""
+    """Draw our actions [step, control]: all three controls at once, with gentler steering."""
     choices = math.ceil(steps / _MIXED_ACTION_REPEAT)
     steer = np.clip(rng.normal(0, 0.25, choices), -1, 1)
     gas = rng.random(choices) * (rng.random(choices) < 0.6)

@@ -32,7 +32,7 @@ def drive_job(
     simulator: Simulator,
     intervention: Intervention | None,
 ) -> Job[SavedEpisodes]:
-    """The agent's drive on one track, with all that a saved one has."""
+    """Make the job that drives one track, and keeps all that a saved drive has."""
     title = f"Driving track {track} in {WHERE[simulator]}"
     return analysis(title, _drive, run, checkpoint, track, simulator, intervention)
 

@@ -75,19 +75,22 @@ class RacingRunner(Runner):
         # The kernel releases the GIL, and a car's result is the same in any batch.
         size = CARS * math.ceil(len(starts) / cores() / CARS)
         batches = [slice(first, first + size) for first in range(0, len(starts), size)]
-        jobs = (partial(self._scored, starts[own], edits.of_episodes(own)) for own in batches)
+        jobs = (
+            partial(self._score_tracks, starts[batch], edits.of_episodes(batch))
+            for batch in batches
+        )
         return Episodes.concatenate(list(in_threads(jobs)))
 
     def rollouts(self, starts: Starts, interventions: Iterable[Changed]) -> Iterator[Episodes]:
-        """Each core plays one intervention at a time."""
+        """Yield `rollout` for each intervention, with one intervention on each core."""
         starts = np.atleast_1d(starts)
         return in_threads(
-            partial(self._scored, starts, self.edits_for(starts, intervention))
+            partial(self._score_tracks, starts, self.edits_for(starts, intervention))
             for intervention in interventions
         )
 
     def carried_states(self, starts: Starts) -> np.ndarray:
-        """A step between two decisions has the state that the next decision starts from."""
+        """Return h and the cell [episode, step, variable] as the next decision starts from them."""
         from workbench.racing.kernels.layers import CARS
 
         batches = (starts[first : first + CARS] for first in range(0, len(starts), CARS))
@@ -98,7 +101,7 @@ class RacingRunner(Runner):
         return states.take(decisions, axis=1, mode="clip")
 
     def _states_by_decision(self, tracks: Starts) -> np.ndarray:
-        """[track, decision, h then cell]: the LSTM's state before each decision, or NaN."""
+        """Return h and the cell [track, decision, variable] before each decision, or NaN."""
         from workbench.racing import fast_driving
 
         model, config = self.model, self.model.config
@@ -111,7 +114,7 @@ class RacingRunner(Runner):
             states = np.pad(states[:, :-1], ((0, 0), (1, 0), (0, 0)))
         return np.ascontiguousarray(states, np.float32)
 
-    def _scored(self, starts: Starts, edits: Edits) -> Episodes:
+    def _score_tracks(self, starts: Starts, edits: Edits) -> Episodes:
         from workbench.racing import fast_driving
 
         controllers = np.array([self.controller_with(edits)] * len(starts))
@@ -134,11 +137,11 @@ class RacingRunner(Runner):
 
     @cached_property
     def neuron_means(self) -> np.ndarray:
-        """[neuron], over all decisions on the lab's tracks."""
+        """Each neuron's mean activity [neuron] over all decisions on the lab's tracks."""
         return np.asarray(self.lab_drives.steps["hidden"].mean(axis=0))
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
-        """z is the input, so 0 stands for the mean frame. The variables are h and the cell."""
+        """Return the update of h and the cell with z held. A scaled z of 0 is the default."""
         config = self.model.config
         latent = config.vae.latent
         z = np.zeros(latent)
@@ -159,7 +162,7 @@ class RacingRunner(Runner):
 
     @cached_property
     def steering_episodes(self) -> Episodes:
-        """The agent sees the frame only through z, which so stands for the observation."""
+        """The lab's drives by step, with z as the observation, since the agent sees only that."""
         drives = [self.lab_drives.episode(index) for index in range(len(self.lab_drives))]
         names = ("hidden", *recording.TARGETS)
         joined = Episodes.concatenate([self._by_step(drive, names) for drive in drives])
@@ -207,6 +210,7 @@ class RacingRunner(Runner):
 
 
 def runner_of(run: RacingRun, checkpoint: int | None) -> RacingRunner:
+    """Return `run.runner(checkpoint)`, typed as a `RacingRunner`."""
     runner = run.runner(checkpoint)
     assert isinstance(runner, RacingRunner)
     return runner

@@ -27,7 +27,7 @@ def scores(
     stop: Event,
     patience: int = EPISODE_STEPS,
 ) -> Iterator[DriveOutcome]:
-    """Every controller's outcome on the first track, then on the next."""
+    """Yield every controller's outcome on the first track, then on the next, and so on."""
     model = model.for_driving()
     size = _EPISODES_PER_JOB[simulator]
     play = _in_fast_simulator if simulator == "fast" else _in_stock

@@ -18,7 +18,7 @@ _TRACKS_PER_JOB = 40
 
 
 def search_tracks(training: Training) -> list[int]:
-    """Their seeds. Each has the sharpest right-hand bend of `track_choice` tracks."""
+    """Return the tracks' seeds. Each has the sharpest right bend of `track_choice` tracks."""
     settings = training.config.controller
     count = settings.search_tracks * settings.track_choice
     seeds = [search_track(training.seed, index) for index in range(count)]
@@ -30,10 +30,10 @@ def search_tracks(training: Training) -> list[int]:
     )
     bends = np.concatenate(list(in_order(training.executor, jobs, training.stop)))
     sharpest = bends.reshape(-1, settings.track_choice).argmax(axis=1)
-    return [seeds[index * settings.track_choice + own] for index, own in enumerate(sharpest)]
+    return [seeds[index * settings.track_choice + choice] for index, choice in enumerate(sharpest)]
 
 
 def sharpest_right_bends(seeds: Sequence[int]) -> np.ndarray:
-    """[track]: the most that its road turns to the right within a few tiles, in radians."""
+    """Return the most that each track turns to the right within a few tiles, in radians."""
     headings = np.unwrap(make_tracks(seeds).pose[:, :, 2])
     return np.asarray(np.nanmax(headings[:, :-_BEND_TILES] - headings[:, _BEND_TILES:], axis=1))

@@ -26,7 +26,7 @@ def share_stages(run: RunWriter, others: Sequence[RunFolder]) -> None:
 
 
 def _causes(config: RacingConfig) -> dict[str, object]:
-    """Everything that each stage's files depend on."""
+    """Return everything that each stage's files depend on, by stage."""
     training, data = config.training, config.filter
     pilot = pilot_config(config) if config.has_pilot else None
     rollouts = (pilot, config.rollouts, training.simulator, training.saved_rollouts, data.build())

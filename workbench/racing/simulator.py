@@ -39,7 +39,7 @@ class FastSimulator:
 
     @classmethod
     def on(cls, seeds: ArrayLike, start_tiles: ArrayLike = 0) -> "FastSimulator":
-        """A car for each of these seeds, on the track that it makes. A seed may come again."""
+        """Make a car for each of these seeds, on the track that it makes. Seeds may repeat."""
         distinct, track_of_car = np.unique(seeds, return_inverse=True)
         return cls(make_tracks(distinct), track_of_car, start_tiles)
 
@@ -81,7 +81,7 @@ class FastSimulator:
         return rewards
 
     def frames(self, cars: ArrayLike | None = None) -> np.ndarray:
-        """What these cars see, or all of them, as (cars, 64, 64, 3) bytes."""
+        """Return what these cars see, or all of them, as bytes [car, 64, 64, 3]."""
         count = len(self._cars)
         which = np.arange(count) if cars is None else _indices(cars, count, "car")
         frames = np.empty((len(which), SIZE, SIZE, 3), np.uint8)
@@ -91,10 +91,12 @@ class FastSimulator:
 
     @property
     def scores(self) -> np.ndarray:
+        """Each car's score so far."""
         return self._cars["score"].copy()
 
     @property
     def steps(self) -> np.ndarray:
+        """How many steps each car has taken."""
         return self._cars["steps"].copy()
 
     @property
@@ -104,16 +106,17 @@ class FastSimulator:
 
     @property
     def speeds(self) -> np.ndarray:
+        """Each car's speed, in units of length a second."""
         return np.asarray(np.hypot(self._cars["velocity_x"], self._cars["velocity_y"]))
 
     @property
     def terminated(self) -> np.ndarray:
-        """The lap is complete, or the car has left the playfield."""
+        """Whether each car has completed its lap or left the playfield."""
         return self._cars["terminated"].copy()
 
     @property
     def truncated(self) -> np.ndarray:
-        """The 1,000 steps are up."""
+        """Whether each car's 1,000 steps are up."""
         return self._cars["truncated"].copy()
 
     @property
@@ -142,7 +145,7 @@ def record(
     """Drive the cars from where they are, and return an episode for each, as `stock.drive` does.
 
     Args:
-        cars: They are left as they ended.
+        cars: The cars to drive, which are left as they ended.
         choose: From the frames [car, 64, 64, 3] to the actions [car, control].
         most_rows: How many times at most `choose` is asked. Each time gives a row.
         held_steps: For how many steps each action is held. Above 1, `reward` is [row, step].
@@ -188,7 +191,7 @@ def drive(track: int, choose: Callable[[np.ndarray], np.ndarray]) -> Episodes:
 
 
 def _indices(values: ArrayLike, count: int | np.ndarray, name: str) -> np.ndarray:
-    """Checked here because the kernels check nothing."""
+    """Return `values` as checked indices below `count`, since the kernels check nothing."""
     indices = np.asarray(values)
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
         raise WorkbenchError(f"Each {name} must be given by its number, in a flat list")

@@ -25,6 +25,8 @@ _LONGEST_SHAPE = 30.0  # of a tile or a square of grass, corner to corner, with 
 
 
 class Start(NamedTuple):
+    """Where and how a car begins. The defaults are the start line."""
+
     tile: int = 0
     step: int = 0
     speed: float = 0.0
@@ -35,6 +37,7 @@ LINE = Start()
 
 
 def environment() -> "gymnasium.Env[Any, Any]":
+    """Make stock CarRacing-v3, or raise `WorkbenchError` if Box2D is missing."""
     import gymnasium
 
     try:
@@ -47,8 +50,11 @@ def environment() -> "gymnasium.Env[Any, Any]":
 
 
 @contextmanager
-def opened() -> "Iterator[gymnasium.Env[Any, Any]]":
-    """Closing alone leaks: Box2D holds each tile from C++, and the world holds the environment."""
+def open_environment() -> "Iterator[gymnasium.Env[Any, Any]]":
+    """Yield stock CarRacing-v3, and afterwards free it.
+
+    Closing alone leaks: Box2D holds each tile from C++, and the world holds the environment.
+    """
     with PYGAME_LOCK, environment() as env:
         try:
             yield env
@@ -91,13 +97,13 @@ def _drive(
 ) -> tuple[Episodes, DriveOutcome]:
     """Drive until the episode ends, or the car goes `patience` steps with no new tile."""
     rows, on_grass, last_tile_step = [], [], 0
-    with opened() as env:
+    with open_environment() as env:
         stock: Any = env.unwrapped
         _skip_unseen_shapes(stock)
         draw = stock._render
         observation, _ = env.reset(seed=track)
         if start != LINE:
-            observation = _moved(stock, start)
+            observation = _move_car(stock, start)
         for step in range(1, most_steps + 1):
             if (step - 1) % held_steps == 0:
                 frame = shrink(observation)
@@ -129,7 +135,7 @@ def _drive(
 
 
 def _skip_unseen_shapes(stock: Any) -> None:
-    """Gymnasium spends half its time on tiles and grass out of sight. This changes no pixel."""
+    """Keep Gymnasium from drawing shapes out of sight, which halves its time for equal pixels."""
     draw = stock._draw_colored_polygon
     car = (0.0, 0.0)
 
@@ -146,7 +152,7 @@ def _skip_unseen_shapes(stock: Any) -> None:
     stock._draw_colored_polygon = draw_if_near
 
 
-def _moved(stock: Any, start: Start) -> Any:
+def _move_car(stock: Any, start: Start) -> Any:
     """Replace the car, and return what it sees."""
     _, heading, x, y = stock.track[start.tile]
     stock.car.destroy()

@@ -34,7 +34,7 @@ from workbench.runs.wording import Wording
 
 
 class RacingWording(Wording):
-    """A racing run's episodes are drives on tracks, or rollouts that the agent only watches."""
+    """Calls an episode a drive on a track, or a rollout that the agent only watches."""
 
     run: RacingRun
     seed_name = "track"

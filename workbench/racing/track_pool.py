@@ -21,10 +21,10 @@ _STILL_LEARNING = 0.2  # if a greater share of screened tracks fail, none of the
 
 
 class TrackPool:
-    """Its choices follow from the seed and from the results that it is told.
+    """Chooses each generation's tracks, from the seed and the results that it is told.
 
     Args:
-        settings: The search's.
+        settings: The search's settings.
         seed: The run's seed.
         tracks: The seeds of the search's tracks.
     """
@@ -37,7 +37,7 @@ class TrackPool:
         self._failure_weights = np.zeros(len(tracks))  # 0 unless the mean has crashed there
 
     def draw(self, generation: int) -> list[int]:
-        """The tracks that all solutions of this generation drive."""
+        """Draw the tracks that all solutions of this generation drive."""
         count = self._settings.tracks_per_solution
         rng = generator(self._seed, RacingStream.TRACKS, generation)
         odds = self._difficulty**self._settings.hard_track_bias
@@ -51,18 +51,18 @@ class TrackPool:
         return [self._tracks[index] for index in self._drawn]
 
     def tell(self, fitness: np.ndarray) -> None:
-        """`fitness` is [track, solution], on the tracks that were last drawn."""
+        """Note how hard the last drawn tracks were, from `fitness` [track, solution]."""
         self._difficulty[self._drawn] = (fitness < _UNFINISHED).mean(axis=1) + _LEAST_DIFFICULTY
         is_failure = self._failure_weights[self._drawn] > 0
         crashed = (fitness[is_failure] < _CRASHED).mean(axis=1)
         self._failure_weights[self._drawn[is_failure]] = crashed + _LEAST_FAILURE_WEIGHT
 
     def to_screen(self, generation: int) -> list[int]:
-        """The tracks that the search's mean drives after this generation; often none."""
+        """Return the tracks that the search's mean drives after this generation; often none."""
         return [self._tracks[index] for index in self._screened(generation)]
 
     def tell_screening(self, generation: int, scores: np.ndarray) -> None:
-        """`scores` is [track], on those that `to_screen` gave."""
+        """Note where the mean crashed, from its `scores` [track] on the tracks of `to_screen`."""
         screened = self._screened(generation)
         crashed = scores < _CRASHED
         if crashed.mean() <= _STILL_LEARNING:

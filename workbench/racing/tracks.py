@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.racing.stock import opened
+from workbench.racing.stock import open_environment
 
 
 class Tracks(NamedTuple):
@@ -21,7 +21,7 @@ class Tracks(NamedTuple):
 
 
 class _Track(NamedTuple):
-    """About 20 kB, so that a full cache adds little to a worker."""
+    """One track in about 20 kB, so that a full cache adds little to a worker."""
 
     start: np.ndarray
     pose: np.ndarray
@@ -31,7 +31,7 @@ class _Track(NamedTuple):
 
 
 def make_tracks(seeds: Iterable[int]) -> Tracks:
-    """The tracks that CarRacing-v3 makes from these seeds, in the same order."""
+    """Return the tracks that CarRacing-v3 makes from these seeds, in the same order."""
     made = [_track(int(seed)) for seed in seeds]
     tiles = np.array([len(track.pose) for track in made])
     shape = (len(made), tiles.max())
@@ -52,7 +52,7 @@ def make_tracks(seeds: Iterable[int]) -> Tracks:
 
 @lru_cache(maxsize=2048)
 def _track(seed: int) -> _Track:
-    with opened() as env:
+    with open_environment() as env:
         stock: Any = env.unwrapped
         stock._render = lambda mode: None  # half the time, for a picture that nobody sees
         # The tiles are only sensors, so the car starts the same without their bodies.

@@ -19,7 +19,7 @@ _STEP_SIZES = (1.0, 8.0, 2.0)  # steer, gas, brake
 
 
 def search_basis(run: RunFolder, model: WorldModel) -> np.ndarray | None:
-    """The `basis` of `Evolution`, from the z and h of the run's first rollouts."""
+    """Return the `basis` of `Evolution` from the first rollouts, or None if it is not whitened."""
     if model.config.controller.search_space == "weights":
         return None
     stage = run.stage("encoding")
@@ -34,7 +34,7 @@ def search_basis(run: RunFolder, model: WorldModel) -> np.ndarray | None:
 
 
 def whitening_basis(inputs: np.ndarray) -> np.ndarray:
-    """From z and h [decision, unit] to [unit + 1, unit + 1], whose last row is for the bias.
+    """Return the basis [unit + 1, unit + 1] that whitens z and h [decision, unit], bias last.
 
     A solution with weights of deviation s changes each control's sum by about s on these inputs.
     """

@@ -17,21 +17,26 @@ UNKNOWN_REWARD = 0.5  # what the MDN-RNN is given where imported rollouts have n
 
 
 class LSTMState(NamedTuple):
+    """The LSTM's output and cell, each [..., unit]."""
+
     h: np.ndarray
     cell: np.ndarray
 
 
 def sigmoid(x: np.ndarray) -> np.ndarray:
+    """Return the logistic function of `x`, which cannot overflow."""
     return np.asarray(0.5 + 0.5 * np.tanh(x / 2))
 
 
 @dataclass(frozen=True, eq=False)
 class NumpyVae:
+    """A trained VAE's encoder and decoder."""
+
     config: RacingConfig
     weights: Mapping[str, np.ndarray]
 
     def encode(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From bytes [frame, 64, 64, 3] to μ and the log variance, each [frame, latent]."""
+        """Return μ and the log variance [frame, latent] of bytes [frame, 64, 64, 3]."""
         x = frames.astype(np.float32) / 255 - 0.5
         layers = encoder_layers(self.config.vae.architecture, self.config.vae.latent)
         for index, (kernel, stride, inputs, channels, size) in enumerate(layers):
@@ -45,7 +50,7 @@ class NumpyVae:
         return mean, log_variance
 
     def decode(self, z: np.ndarray) -> np.ndarray:
-        """From an unscaled z [frame, latent] to bytes [frame, 64, 64, 3]."""
+        """Return the bytes [frame, 64, 64, 3] that an unscaled z [frame, latent] decodes to."""
         x = z.astype(np.float32)[:, None, None]
         for index, (kernel, stride, inputs, channels, size) in enumerate(
             decoder_layers(self.config.vae.architecture, self.config.vae.latent)
@@ -66,21 +71,24 @@ class NumpyVae:
 
 @dataclass(frozen=True, eq=False)
 class WorldModel(NumpyVae):
-    """The MDN-RNN and the controller work on the scaled z."""
+    """A trained VAE and MDN-RNN. The MDN-RNN and the controller work on the scaled z."""
 
     def scaled(self, z: np.ndarray) -> np.ndarray:
+        """Return the VAE's z as the MDN-RNN and the controller take it."""
         return np.asarray((z - self.weights["z/centre"]) / self.weights["z/scale"])
 
     def unscaled(self, z: np.ndarray) -> np.ndarray:
+        """Return a scaled z as the VAE's decoder takes it."""
         return np.asarray(z * self.weights["z/scale"] + self.weights["z/centre"])
 
     def initial_lstm_state(self) -> LSTMState:
+        """Return the zero state with which an episode begins."""
         return LSTMState(*np.zeros((2, self.config.rnn.hidden), np.float32))
 
     def lstm_step(
         self, lstm: LSTMState, z: np.ndarray, action: np.ndarray, reward: float | np.ndarray
     ) -> LSTMState:
-        """The LSTM's next state, from a scaled z [latent], an action [control] and a reward.
+        """Return the LSTM's next state, from a scaled z [latent], an action and a reward.
 
         All of them may have the same further axes in front, for several episodes.
         """
@@ -94,11 +102,11 @@ class WorldModel(NumpyVae):
         return LSTMState(sigmoid(output_gate) * np.tanh(cell), cell)
 
     def expected_reward(self, h: np.ndarray) -> np.ndarray:
-        """From h [..., unit] to [...]."""
+        """Return the reward [...] that the MDN-RNN predicts from h [..., unit]."""
         return sigmoid(h @ self.weights["reward/weight"].T + self.weights["reward/bias"])[..., 0]
 
     def activity(self, z: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """What the controller would be given, had the agent taken these actions.
+        """Return what the controller would be given, had the agent taken these actions.
 
         Args:
             z: [episode, decision, latent], scaled.
@@ -111,7 +119,7 @@ class WorldModel(NumpyVae):
         return np.concatenate([z, h], axis=2)
 
     def lstm_states(self, z: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """[episode, decision, h then cell], for the same arguments as `activity`."""
+        """Return [episode, decision, h then cell], for the same arguments as `activity`."""
         lstm = LSTMState(*np.zeros((2, len(z), self.config.rnn.hidden), np.float32))
         last_action = np.zeros_like(actions[:, 0])
         reward = np.zeros(len(z))
@@ -129,7 +137,7 @@ class WorldModel(NumpyVae):
     def imagine(
         self, lstm: LSTMState, action: np.ndarray, temperature: float, rng: np.random.Generator
     ) -> np.ndarray:
-        """The z that follows this action [control].
+        """Sample the z that follows this action [control].
 
         Temperature 1 follows the mixture; 0 takes its likeliest Gaussian's mean.
         """
@@ -148,19 +156,20 @@ class WorldModel(NumpyVae):
         return np.asarray(means[chosen] + np.exp(log_deviations[chosen]) * noise)
 
     def for_driving(self) -> "WorldModel":
-        """Without what only dreams need, to send to a worker."""
+        """Return the model without the weights that only dreams need, to send to a worker."""
         unused = ("decoder/", "transition/", "mixture/")
         kept = {name: array for name, array in self.weights.items() if not name.startswith(unused)}
         return WorldModel(self.config, kept)
 
 
 def reward_signal(rewards: np.ndarray, held_steps: int) -> np.ndarray:
-    """The MDN-RNN's reward: the share of an action's steps that reached a new tile."""
+    """Return the MDN-RNN's reward: the share of each action's steps that reached a new tile."""
     hits = np.pad(np.heaviside(rewards, 0), (0, -len(rewards) % held_steps))  # NaN stays NaN
     return np.asarray(hits.reshape(-1, held_steps).mean(axis=1), np.float32)
 
 
 def saved_vae(run: RunFolder) -> NumpyVae:
+    """Return a run's trained VAE, which exists after stage II."""
     config = config_of(run)
     done = config.vae.epochs * config.vae_rollouts
     shapes = vae_shapes(config.vae.architecture, config.vae.latent)
@@ -170,6 +179,7 @@ def saved_vae(run: RunFolder) -> NumpyVae:
 
 
 def saved_world_model(run: RunFolder) -> WorldModel:
+    """Return a run's trained VAE and MDN-RNN, which exist after stage IV."""
     config = config_of(run)
     waiting = "The MDN-RNN is ready after stage IV."
     rnn = _final_weights(run, "rnn", config.rnn.iterations, config.rnn_shapes, waiting)

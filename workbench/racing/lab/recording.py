@@ -66,12 +66,12 @@ def drives(
         log = fast_driving.decisions(
             model, controller, tracks[batch], edits.of_episodes(batch), most
         )
-        yield from _replayed(
+        yield from _replay_actions(
             model.config, tracks[batch], *np.split(log, [-len(controller)], axis=2)
         )
 
 
-def _replayed(
+def _replay_actions(
     config: RacingConfig, tracks: Sequence[int], hidden: np.ndarray, actions: np.ndarray
 ) -> Iterator[Episodes]:
     """Take the agent's actions [car, decision, control] again, to see what the cars did."""
@@ -108,14 +108,20 @@ def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) 
 def lab_drives(
     model: WorldModel, controller: np.ndarray, tracks: Sequence[int] = TRACKS
 ) -> Episodes:
-    """Drives with a row for each decision: `hidden`, `untrained` and the `TARGETS`."""
+    """Return drives with a row for each decision: `hidden`, `untrained` and the `TARGETS`."""
     untrained = untrained_model(model.config)
-    jobs = (partial(_probed, drive, untrained) for drive in drives(model, controller, tracks))
+    jobs = (
+        partial(_with_probe_columns, drive, untrained)
+        for drive in drives(model, controller, tracks)
+    )
     return Episodes.concatenate(list(in_threads(jobs)))
 
 
 def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
-    """The leaky units are given the untrained network's z, which is a random view of the frame."""
+    """Return the rows to probe in `lab_drives`, with their controls.
+
+    The leaky units are given the untrained network's z, which is a random view of the frame.
+    """
     step = config.training.held_steps * drives.step_of_row
     clock = clock_of(step, 100.0)
     untrained = drives.steps["untrained"]
@@ -149,8 +155,8 @@ def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
     )
 
 
-def _probed(recorded: Episodes, untrained: WorldModel) -> Episodes:
-    """A drive without its frames, but with the probes' targets and the untrained activity."""
+def _with_probe_columns(recorded: Episodes, untrained: WorldModel) -> Episodes:
+    """Return a drive without its frames, but with the probes' targets and untrained activity."""
     steps = dict(recorded.steps)
     with one_thread():
         steps["untrained"] = replay_activity(untrained, steps.pop("frames"), steps["action"])
@@ -163,7 +169,7 @@ def _probed(recorded: Episodes, untrained: WorldModel) -> Episodes:
 def road_at(
     centre: np.ndarray, positions: np.ndarray, headings: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The road's curvature ahead, and the distance from its centre. Left is positive in both.
+    """Return the road's curvature ahead, and the distance from its centre. Left is positive.
 
     Args:
         centre: [tile, 3]: x, y and heading.
@@ -187,7 +193,7 @@ def road_at(
 
 
 def untrained_model(config: RacingConfig) -> WorldModel:
-    """Random weights of the sizes that training starts from."""
+    """Return a world model with random weights of the sizes that training starts from."""
     rng = np.random.default_rng(0)
     weights = {}
     for name, shape in vae_shapes(config.vae.architecture, config.vae.latent).items():

@@ -21,7 +21,7 @@ _LAST_DONOR = 9999
 
 
 class RacingLabSetup(LabSetup):
-    """The lab's neurons are z and then h, and a patch's donor is a track."""
+    """Tells the lab that the neurons are z and then h, and that a patch's donor is a track."""
 
     run: RacingRun
 
@@ -36,7 +36,7 @@ class RacingLabSetup(LabSetup):
         return Knob("track", 0, _LAST_DONOR, min(track + 1, _LAST_DONOR), step=1)
 
     def neuron_columns(self, checkpoint: int) -> NeuronColumns:
-        """Each unit's correlation with each probed quantity, under a short title."""
+        """Return each unit's correlation with each probed quantity, under a short title."""
         r = readout_job(self.run, checkpoint).result().correlations
         columns = [
             (Column(title, "z.2f", help=f"Pearson's r with {target}."), r[target].r)
@@ -46,7 +46,7 @@ class RacingLabSetup(LabSetup):
         return NeuronColumns(columns, clock_fixed_columns(self.run, checkpoint), note)
 
     def lab_report(self, checkpoint: int, shared: LabReport) -> LabReport:
-        """The lab's results, with each clamp's score and an intervention's score on every track."""
+        """Add each clamp's score, and an intervention's score on every track, to the report."""
         scan = scan_job(self.run, checkpoint).result()
         tracks = self.run.runner(checkpoint).lab_starts
         shared.values.update(simulator="fast", tracks=tracks, score=scan.baseline[0].mean())

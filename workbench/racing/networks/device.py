@@ -10,7 +10,7 @@ from workbench.racing.config import RacingTrainingConfig
 
 
 def use_device(name: str) -> torch.device:
-    """The device that the `device` setting names, set up to repeat its results."""
+    """Return the device that the `device` setting names, set up to repeat its results."""
     if name == "cuda":
         torch.backends.cudnn.deterministic = True
         torch.backends.cudnn.benchmark = False
@@ -24,7 +24,7 @@ def use_device(name: str) -> torch.device:
 
 
 def chosen_precision(settings: RacingTrainingConfig) -> torch.autocast:
-    """A context for a forward pass, which multiplies in bfloat16 if the settings allow it.
+    """Return a context for a forward pass, which uses bfloat16 if the settings allow it.
 
     A processor with no instructions for bfloat16 would be many times slower with it.
     """

@@ -23,6 +23,7 @@ from workbench.racing.world_model import UNKNOWN_REWARD
 def fit_vae(
     config: RacingConfig, state: State, frames: np.ndarray, order: np.ndarray, rate: Rate, seed: int
 ) -> tuple[State, Losses]:
+    """Train the VAE on `frames` in this `order`. Return its new state and mean losses."""
     settings = config.vae
     device = prepare(config.training, seed)
     vae = Vae(settings.architecture, settings.latent).to(device)
@@ -40,13 +41,14 @@ def fit_vae(
         pictures = torch.from_numpy(vae.arranged(frames[batch])).to(device).float().mul_(1 / 255)
         with chosen_precision(config.training):
             error, divergence = vae.losses(pictures, pixel_weights)
-        sums += trainer.checked({"reconstruction": error, "KL": divergence})
+        sums += trainer.check_losses({"reconstruction": error, "KL": divergence})
         (error + settings.kl_weight * divergence).backward()
         trainer.step(rate.at(update / updates))
     return trainer.state(), _means(("error", "kl"), sums, updates)
 
 
 def mdn_rnn_for(config: RacingConfig) -> MdnRnn:
+    """Make an untrained MDN-RNN with the run's settings."""
     return MdnRnn(
         config.vae.latent,
         config.rnn.hidden,
@@ -65,6 +67,7 @@ def fit_rnn(
     rate: Rate,
     rng: np.random.Generator,
 ) -> tuple[State, Losses]:
+    """Make `iterations` updates of the MDN-RNN. Return its new state and mean losses."""
     device = prepare(config.training, int(rng.integers(2**63)))
     rnn = mdn_rnn_for(config).to(device)
     trainer = AdamTrainer(rnn, state, "IV (MDN-RNN)", "rnn_rate")
@@ -90,11 +93,11 @@ def fit_rnn(
     def losses_and_gradients(
         batch: Tensor, piece: Tensor, z: Tensor
     ) -> tuple[np.ndarray, tuple[Tensor, ...]]:
-        """This piece's share of the batch's."""
+        """Return this piece's share of the batch's losses and gradients."""
         share = (valid[piece].sum() / valid[batch].sum()).item()
         with chosen_precision(config.training):
             z_loss, reward_loss = rnn.losses(z, actions[piece], rewards[piece], valid[piece])
-        checked = trainer.checked({"mixture": z_loss, "reward": reward_loss})
+        checked = trainer.check_losses({"mixture": z_loss, "reward": reward_loss})
         gradients = torch.autograd.grad(share * (z_loss + reward_loss), weights)
         return share * np.array([*checked, _no_change_loss(z, valid[piece])]), gradients
 
@@ -120,7 +123,7 @@ def fit_rnn(
 
 
 def _no_change_loss(z: Tensor, valid: Tensor) -> float:
-    """The loss of "next z = this z", with the best deviation for each dimension."""
+    """Return the loss of "next z = this z", with the best deviation for each dimension."""
     variances = (z.diff(dim=1)[valid] ** 2).mean(dim=0).clamp(min=1e-12)
     return float(torch.log(2 * math.pi * math.e * variances).mean() / 2)
 

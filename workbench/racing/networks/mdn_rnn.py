@@ -10,7 +10,7 @@ _SHUT = -30.0  # a gate's bias that closes it
 
 
 class MdnRnn(nn.Module):
-    """Each dimension of z has a mixture of its own, as in World Models.
+    """An LSTM with a mixture of Gaussians for each dimension of z, as in World Models.
 
     Args:
         latent: Dimensions of z.
@@ -47,7 +47,7 @@ class MdnRnn(nn.Module):
             weights["bias_hh_l0"][hidden : 2 * hidden] = _SHUT
 
     def hidden_states(self, z: Tensor, actions: Tensor, rewards: Tensor) -> Tensor:
-        """h [episode, step, unit], from each step's z, action and the reward that followed it."""
+        """Return h [episode, step, unit], from each step's z, action and following reward."""
         given_actions = (
             functional.pad(actions[:, :-1], (0, 0, 1, 0)) if self.transition else actions
         )
@@ -65,7 +65,7 @@ class MdnRnn(nn.Module):
         rewards: Tensor,
         valid: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Negative log likelihoods of the next z, for each dimension, and of the reward.
+        """Return the negative log likelihoods of the next z, per dimension, and of the reward.
 
         All are [episode, step, …]. `valid` marks the steps whose next frame may be used.
         """

@@ -20,7 +20,7 @@ _COLOURS = 3
 
 
 class _Layer(nn.Module):
-    """It takes and gives [frame, row, column, channel], or the same values as a matrix."""
+    """A layer from and to [frame, row, column, channel], or the same values as a matrix."""
 
     def __init__(self, shape: Convolution, fan_in: int) -> None:
         super().__init__()
@@ -34,14 +34,14 @@ class _Convolution(_Layer):
         super().__init__(shape, shape.inputs * shape.kernel**2)
 
     def forward(self, x: Tensor, relu: bool, offset: float = 0.0) -> Tensor:
-        """The convolution of x + offset, without making that sum."""
+        """Return the convolution of x + offset, without making that sum."""
         bias = self.bias + offset * self.weight.sum(dim=(0, 1, 2)) if offset else self.bias
         if self.kernel == self.stride:  # each patch's values lie together
             weight = self.weight.flatten(0, 2)
-            return _activated(torch.addmm(bias, x.reshape(-1, len(weight)), weight), relu)
+            return _activate(torch.addmm(bias, x.reshape(-1, len(weight)), weight), relu)
         weight = _channels_last(self.weight.permute(3, 2, 0, 1))
         y = functional.conv2d(x.permute(0, 3, 1, 2), weight, bias, self.stride)
-        return _activated(y, relu).permute(0, 2, 3, 1)
+        return _activate(y, relu).permute(0, 2, 3, 1)
 
 
 class _TransposedConvolution(_Layer):
@@ -53,20 +53,20 @@ class _TransposedConvolution(_Layer):
         if self.kernel == self.stride:
             weight = self.weight.permute(2, 0, 1, 3).flatten(1)
             y = torch.addmm(self.bias.repeat(self.kernel**2), x.reshape(-1, inputs), weight)
-            return _activated(y, relu)
+            return _activate(y, relu)
         if x.ndim == 2:  # from one pixel: a matrix product for each pixel of the kernel
             y = torch.baddbmm(
                 self.bias, x.expand(self.kernel**2, -1, -1), self.weight.flatten(0, 1)
             )
-            return _activated(y, relu).transpose(0, 1).reshape(len(x), self.kernel, -1, channels)
+            return _activate(y, relu).transpose(0, 1).reshape(len(x), self.kernel, -1, channels)
         if channels == _COLOURS:
-            return _activated(self._by_phases(x), relu)
+            return _activate(self._by_phases(x), relu)
         weight = _channels_last(self.weight.permute(2, 3, 0, 1))
         y = functional.conv_transpose2d(x.permute(0, 3, 1, 2), weight, self.bias, self.stride)
-        return _activated(y, relu).permute(0, 2, 3, 1)
+        return _activate(y, relu).permute(0, 2, 3, 1)
 
     def _by_phases(self, x: Tensor) -> Tensor:
-        """The same result from an ordinary convolution, which is faster for so few channels.
+        """Compute `forward` by an ordinary convolution, which is faster for so few channels.
 
         Each pixel of that convolution holds a square of stride × stride pixels of the result.
         """
@@ -82,8 +82,8 @@ class _TransposedConvolution(_Layer):
         return by_row.reshape(frames, rows * stride, columns * stride, channels)
 
 
-def _activated(y: Tensor, relu: bool) -> Tensor:
-    """Call it before taking a view of y: autograd copies a view that is changed in place."""
+def _activate(y: Tensor, relu: bool) -> Tensor:
+    """Apply any ReLU in place. Do this before taking a view, which autograd would copy."""
     return y.relu_() if relu else y
 
 
@@ -109,7 +109,7 @@ class _SquaredError(torch.autograd.Function):
 
 
 def _pixel_order(layers: Sequence[Convolution]) -> np.ndarray:
-    """The order in which the encoder takes a picture's runs of pixels, which are all as long.
+    """Return the order in which the encoder takes a picture's equally long runs of pixels.
 
     Where patches do not overlap, each patch's pixels are put together, then the patches of each
     larger patch, and so on. Every layer is then one matrix product, which is much faster.
@@ -123,7 +123,7 @@ def _pixel_order(layers: Sequence[Convolution]) -> np.ndarray:
 
 
 class Vae(nn.Module):
-    """Its pictures have values from 0 to 1, in the order that `arranged` gives."""
+    """The VAE, for pictures with values from 0 to 1 in the order that `arranged` gives."""
 
     def __init__(self, architecture: Architecture, latent: int) -> None:
         super().__init__()
@@ -139,7 +139,7 @@ class Vae(nn.Module):
         return np.take(runs, self._order, axis=1).reshape(pictures.shape)
 
     def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """μ and the log variance, each [frame, latent]."""
+        """Return μ and the log variance, each [frame, latent]."""
         x = self.encoder[0](pictures, relu=True, offset=-0.5)
         for layer in self.encoder[1:]:
             x = layer(x, relu=layer is not self.encoder[-1])
@@ -147,14 +147,14 @@ class Vae(nn.Module):
         return mean, log_variance
 
     def logits(self, z: Tensor) -> Tensor:
-        """The decoded pictures before the sigmoid, as [frame, value]."""
+        """Return the decoded pictures before the sigmoid, as [frame, value]."""
         x = z
         for layer in self.decoder:
             x = layer(x, relu=layer is not self.decoder[-1])
         return x.reshape(len(z), -1).float()
 
     def losses(self, pictures: Tensor, pixel_weights: Tensor) -> tuple[Tensor, Tensor]:
-        """The summed squared error and the KL divergence, each as a mean over the frames."""
+        """Return the summed squared error and the KL divergence, each as a mean over frames."""
         mean, log_variance = self.encode(pictures)
         z = mean + torch.exp(log_variance / 2) * torch.randn_like(mean)
         error = _SquaredError.apply(self.logits(z), pictures.flatten(1), pixel_weights.flatten())

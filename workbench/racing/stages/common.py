@@ -17,16 +17,20 @@ _SHARD_STEPS = 12_800  # bounds a job's memory: at most 160 MB as frames
 
 
 class RacingStream(IntEnum):
+    """The separate random streams of a racing run."""
+
     ROLLOUTS, VAE_ORDER, VAE, RNN_ORDER, RNN, SOLUTIONS, TRACKS = range(7)
 
 
 def generator(seed: int, stream: RacingStream, index: int = 0) -> np.random.Generator:
-    """Each job draws from its own, so there is no random state to save."""
+    """Return one job's own generator, so that there is no random state to save."""
     return np.random.default_rng([seed, stream, index])
 
 
 @dataclass(frozen=True)
 class Training:
+    """All that a stage needs in order to train a run."""
+
     run: RunWriter
     config: RacingConfig
     seed: int
@@ -35,7 +39,7 @@ class Training:
 
 
 def shards(config: RacingConfig, count: int | None = None) -> Iterator[range]:
-    """The rollouts in each of the files, among the first `count`. A file's number is its `stop`."""
+    """Yield each file's rollouts, among the first `count`. A file's number is its `stop`."""
     size = max(_SHARD_STEPS // config.rollouts.rollout_steps, 1)
     total = config.rollouts.rollouts
     for first in range(0, count or total, size):
@@ -43,7 +47,7 @@ def shards(config: RacingConfig, count: int | None = None) -> Iterator[range]:
 
 
 def vae_passes(config: RacingConfig, seed: int) -> Iterator[tuple[int, int]]:
-    """Stage II's jobs in order: the number of a file, and how many of its rollouts are used."""
+    """Yield stage II's jobs in order: a file's number, and how many of its rollouts are used."""
     files = list(shards(config, config.vae_rollouts))
     for epoch in range(config.vae.epochs):
         for index in generator(seed, RacingStream.VAE_ORDER, epoch).permutation(len(files)):
@@ -52,10 +56,11 @@ def vae_passes(config: RacingConfig, seed: int) -> Iterator[tuple[int, int]]:
 
 
 def stopwatch(already: np.ndarray) -> Callable[[], float]:
-    """Counts on from the last of these seconds."""
+    """Return a function that counts seconds on from the last of `already`."""
     started = time.perf_counter() - (already[-1] if len(already) else 0.0)
     return lambda: round(float(time.perf_counter() - started), 3)
 
 
 def stage_stopwatch(stage: Stage) -> Callable[[], float]:
+    """Return a `stopwatch` that counts on from the stage's log."""
     return stopwatch(stage.log("seconds")["seconds"])

@@ -22,6 +22,7 @@ _AT_ONCE = 16  # frames; the patches of more would not fit in the cache
 
 
 def run_stage(training: Training) -> None:
+    """Encode each file of rollouts that is not yet encoded."""
     config = training.config
     stage = training.run.stage("encoding")
     done = stage.rewind()
@@ -37,7 +38,7 @@ def run_stage(training: Training) -> None:
 
 
 def encode(vae: NumpyVae, record: Mapping[str, np.ndarray]) -> Record:
-    """Arrays of [rollout, decision], padded with 0 after a rollout's end."""
+    """Encode one file's rollouts as arrays [rollout, decision, ...], padded with 0."""
     config = vae.config
     action_repeat = vae.config.training.held_steps
     if np.isnan(record["steps/action"]).any():
@@ -71,7 +72,7 @@ def encode(vae: NumpyVae, record: Mapping[str, np.ndarray]) -> Record:
 
 
 def _moments(encoded: Record) -> Event:
-    """Sums over the usable frames. They go in the log, which is quick to read."""
+    """Return sums over the usable frames for the log, which is quick to read."""
     usable = encoded["usable"]
     z = encoded["mean"][np.arange(encoded["mean"].shape[1]) < usable[:, None]].astype(float)
     sums = {f"sum_{k}": float(total) for k, total in enumerate(z.sum(axis=0))}
@@ -85,7 +86,7 @@ def _moments(encoded: Record) -> Event:
 
 
 def spread_of_z(run: RunFolder, latent: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """The mean and deviation of μ over the frames encoded so far."""
+    """Return the mean and deviation of μ over the frames encoded so far, or None if none is."""
     stage = run.stage("encoding")
     if not (frames := stage.log("frames")["frames"].sum()):
         return None

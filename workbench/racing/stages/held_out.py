@@ -10,6 +10,7 @@ from workbench.racing.world_model import saved_world_model
 
 
 def run_stage(training: Training) -> None:
+    """Score the final controller on each held-out track that is not yet logged."""
     run = training.run
     stage = training.run.stage("held_out")
     stage.keep_whole_lines()

@@ -24,6 +24,7 @@ class Rate(NamedTuple):
     ended: float
 
     def at(self, share_of_job: float) -> float:
+        """Return the learning rate when this share of the job is done."""
         left = 1 - self.begun - share_of_job * (self.ended - self.begun)
         return self.peak * min(left / self.decay, 1) if self.decay else self.peak
 
@@ -35,7 +36,11 @@ def learn(
     total: int,
     first: State,
 ) -> None:
-    """Each job comes with how much is done after it. Any ending keeps the last good state."""
+    """Pass a network's state through `jobs`, and save the last good state however that ends.
+
+    Each job comes with how much of `total` is done after it. `first` is the state to start from if
+    the stage has saved none.
+    """
     done = saved = max(stage.parts(), default=0)
     state = dict(stage.load(done)) if done else first
     seconds = stage_stopwatch(stage)

@@ -15,7 +15,7 @@ from workbench.racing.world_model import WorldModel, saved_world_model
 
 
 def run_stage(training: Training) -> None:
-    """A pilot takes seconds, so one that was stopped starts again."""
+    """Train the pilot, if the run has one. It takes seconds, so after a stop it starts again."""
     if not training.config.has_pilot:
         return
     stage = training.run.stage("pilot")
@@ -29,19 +29,19 @@ def run_stage(training: Training) -> None:
             Path(folder), "racing", "pilot", training.seed, config.model_dump()
         ) as run,
     ):
-        own = replace(training, run=run, config=config)
+        pilot_training = replace(training, run=run, config=config)
         for done, step in enumerate((rollouts, vae, encoding, rnn), start=1):
-            step.run_stage(own)
+            step.run_stage(pilot_training)
             stage.add_line({"done": done, "score": None, "seconds": seconds()})
         model = saved_world_model(run).for_driving()
-        controller, score = _search(own, model)
+        controller, score = _search(pilot_training, model)
     stage.add_line({"done": STAGES, "score": score, "seconds": seconds()})
     weights = {**model.weights, "controller": controller}
     stage.add_part(STAGES, {f"weights/{name}": array for name, array in weights.items()})
 
 
 def _search(training: Training, model: WorldModel) -> tuple[np.ndarray, float]:
-    """The search's mean and the solutions' score, both averaged over its last quarter."""
+    """Return the search's mean and the solutions' score, both averaged over its last quarter."""
     config = training.config
     evolution = new_evolution(training, model)
     means, scores = [], []

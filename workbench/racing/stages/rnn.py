@@ -19,6 +19,7 @@ _LEAST_UPDATES = 4  # in a job whose batch is all the rollouts, which take a whi
 
 
 def run_stage(training: Training) -> None:
+    """Train the MDN-RNN on the encoded rollouts, from where the stage left off."""
     config = training.config
     stage = training.run.stage("rnn")
     spread = spread_of_z(training.run, config.vae.latent)

@@ -39,6 +39,7 @@ _START = ("start_tile", "first_step", "start_speed", "start_score")
 
 
 def run_stage(training: Training) -> None:
+    """Collect each file of rollouts that the run does not yet have."""
     config = training.config
     stage = training.run.stage("rollouts")
     sample = training.run.stage(SAMPLE)
@@ -52,11 +53,11 @@ def run_stage(training: Training) -> None:
         )
     pilot = saved_pilot(training.run) if waiting else None
     jobs = (partial(collect, config, training.seed, shard, pilot) for shard in waiting)
-    for shard, (record, shown) in zip(
+    for shard, (record, examples) in zip(
         waiting, in_order(training.executor, jobs, training.stop), strict=True
     ):
-        if shown and not sample.parts():
-            sample.add_part(0, shown)
+        if examples and not sample.parts():
+            sample.add_part(0, examples)
         log_counts(stage, {"done": shard.stop, **tally(record), "seconds": seconds()})
         stage.add_part(shard.stop, record)
 
@@ -69,22 +70,22 @@ def collect(
     fast = config.training.simulator == "fast"
     drives = _in_fast_simulator(plan, actions) if fast else _in_stock(plan, actions)
     nine_points = config.filter.build()
-    rollouts, shown = [], []
+    rollouts, examples = [], []
     for index, drive in enumerate(drives):
         off = nine_points.off_road(drive.steps["frames"], plan["first_step"][index])
         facts = {name: values[[index]] for name, values in plan.items()}
         facts |= {**drive.episodes, "kept": nine_points.kept(off, drive.lengths)}
         rollout = Episodes(drive.lengths, {**drive.steps, "off_road": off}, facts)
         if shard.start == 0 and index < config.training.saved_rollouts:
-            shown.append(rollout)
+            examples.append(rollout)
         steps = {name: rows for name, rows in rollout.steps.items() if name != "frames" or not fast}
         rollouts.append(replace(rollout, steps=steps))
-    sample = episodes.as_file(Episodes.concatenate(shown)) if shown else {}
+    sample = episodes.as_file(Episodes.concatenate(examples)) if examples else {}
     return Episodes.concatenate(rollouts).as_arrays(), sample
 
 
 def seen_frames(record: Mapping[str, np.ndarray], held_steps: int) -> list[np.ndarray]:
-    """For each rollout of a file, one frame in `held_steps`, as [frame, 64, 64, 3]."""
+    """Return one frame in `held_steps` for each rollout of a file, as [frame, 64, 64, 3]."""
     if "steps/frames" in record:
         return [frames[::held_steps] for frames in episodes.split(record, "frames")]
     plan = {name: record[f"episodes/{name}"] for name in ("track", *_START)}
@@ -108,7 +109,7 @@ def seen_frames(record: Mapping[str, np.ndarray], held_steps: int) -> list[np.nd
 def _plan(
     config: RacingConfig, seed: int, shard: range, pilot: Pilot | None
 ) -> tuple[Record, np.ndarray]:
-    """Each rollout's track and start, and its actions."""
+    """Draw each rollout's track and start, and its actions."""
     settings = config.rollouts
     count = len(shard)
     rng = generator(seed, RacingStream.ROLLOUTS, shard.start)
@@ -143,7 +144,7 @@ def _plan(
 def _pilots_actions(
     config: RacingConfig, pilot: Pilot, starts: Record, rng: np.random.Generator
 ) -> np.ndarray:
-    """[rollout, step, control]: what the pilot does from these starts, in the fast simulator."""
+    """Return the pilot's actions [rollout, step, control] from these starts."""
     from workbench.racing.fast_driving import noisy_actions
 
     noise = rng.normal(0, NOISE, (len(starts["track"]), config.decisions, len(CONTROLS)))

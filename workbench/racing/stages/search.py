@@ -25,16 +25,18 @@ from workbench.store.events import EVENTS, Event
 
 
 def checkpoint_generations(config: RacingConfig) -> set[int]:
-    """Spaced cubically, because most of the change comes early."""
+    """Choose the generations to save, spaced cubically because most change comes early."""
     shares = np.linspace(0, 1, config.training.checkpoints + 1)[1:] ** 3
     return {max(round(share * config.controller.generations), 1) for share in shares}
 
 
 def run_stage(training: Training) -> None:
+    """Run the search for the controller, from where it left off."""
     _Search(training).run()
 
 
 def new_evolution(training: Training, model: WorldModel) -> Evolution:
+    """Make the search, with the run's tracks and basis."""
     basis = search_basis(training.run, model)
     return Evolution(training.config, training.seed, search_tracks(training), basis)
 
@@ -46,7 +48,7 @@ def outcomes(
     tracks: list[int],
     patience: int = EPISODE_STEPS,
 ) -> dict[str, np.ndarray]:
-    """Each field of `DriveOutcome`, as [track, controller]."""
+    """Drive each controller on each track. Return `DriveOutcome`'s fields [track, controller]."""
     simulator = training.config.training.simulator
     results = scores(
         model, controllers, tracks, simulator, training.executor, training.stop, patience
@@ -56,7 +58,7 @@ def outcomes(
 
 
 def fitness_of(driven: dict[str, np.ndarray], config: RacingConfig) -> np.ndarray:
-    """What the search ranks the solutions by, from what `outcomes` gives."""
+    """Return the fitness that ranks the solutions: their scores less the cost of the grass."""
     return np.asarray(driven["score"] - config.controller.grass_cost * driven["wheels_on_grass"])
 
 
@@ -121,7 +123,7 @@ class _Search:
             self._save()
 
     def _keep_progress(self) -> None:
-        """A stopped run can be used, so its latest checkpoint must hold its best controller."""
+        """Save after a stop, so that the latest checkpoint holds the best controller so far."""
         self._save()
         if self._saved:
             part = self._stage.load(self._saved)

@@ -16,6 +16,7 @@ from workbench.racing.stages.learning import Job, Losses, Rate, State, learn
 
 
 def run_stage(training: Training) -> None:
+    """Train the VAE on the rollouts, from where the stage left off."""
     config = training.config
     stage = training.run.stage("vae")
     collected = training.run.stage("rollouts").log("done", "kept_frames")

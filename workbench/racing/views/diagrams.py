@@ -15,7 +15,7 @@ SIZES_NOTE = "The sizes are this run's own."
 
 
 def encoder_note(config: RacingConfig) -> str:
-    """Whose encoder this is. The paper gives no sizes, and follows Foster's book."""
+    """Say whether the encoder is the one that we assume for the paper, which gives no sizes."""
     if config.vae.architecture == "paper":
         return "The encoder that we assume for the paper."
     return (
@@ -25,6 +25,7 @@ def encoder_note(config: RacingConfig) -> str:
 
 
 def rnn_note(config: RacingConfig) -> str:
+    """Say whether the MDN-RNN is the one that we assume for the paper."""
     paper = RacingConfig().rnn
     design = {"hidden", "gaussians", "rnn_inputs", "memory"}
     if config.rnn.model_dump(include=design) == paper.model_dump(include=design):
@@ -38,6 +39,7 @@ def rnn_note(config: RacingConfig) -> str:
 
 
 def architecture(run: RacingRun, selection: Selection) -> Plot:
+    """Draw a block diagram of the whole agent."""
     config = run.config
     rows, columns = config.controller_shape
     blocks = (
@@ -57,6 +59,7 @@ def architecture(run: RacingRun, selection: Selection) -> Plot:
 
 
 def encoder(run: RacingRun, selection: Selection) -> Plot:
+    """Draw a block diagram of the VAE's encoder."""
     settings = run.config.vae
     blocks = [_FRAME]
     for layer in encoder_layers(settings.architecture, settings.latent)[:-1]:
@@ -74,6 +77,7 @@ def encoder(run: RacingRun, selection: Selection) -> Plot:
 
 
 def mdn_rnn(run: RacingRun, selection: Selection) -> Plot:
+    """Draw a block diagram of the MDN-RNN."""
     config = run.config
     latent = config.vae.latent
     rnn = config.rnn

@@ -15,6 +15,7 @@ MEASURE = Knob.choice("measure", "error in z", "overlap of the road")
 
 
 def dream_error(run: RacingRun, selection: Selection) -> Plot:
+    """Plot how well the dream and its two baselines predict each step ahead."""
     scores = scores_job(run, selection.checkpoint).result()
     is_error = selection.option_of(MEASURE) == MEASURE.options[0]
     by_predictor = scores.error if is_error else scores.overlap
@@ -56,7 +57,7 @@ def dream_error(run: RacingRun, selection: Selection) -> Plot:
 
 
 def steps_ahead(errors: dict[str, np.ndarray], steps: np.ndarray) -> int:
-    """The last step up to which every paired 95% interval favours the dream; 0 if there is none.
+    """Return the last step up to which every paired 95% interval favours the dream, or 0.
 
     It stops at the first that does not, and needs both baselines beaten, so no correction is due.
 

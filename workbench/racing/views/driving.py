@@ -43,7 +43,7 @@ _MARGIN = 8  # round a corner, so that the whole width of the road shows
 
 
 def episode_table(run: RacingRun, selection: Selection) -> Table:
-    """The saved drives and rollouts, and then the held-out tracks that were only scored."""
+    """Tabulate the saved drives and rollouts, and then the tracks that were only scored."""
     config = run.config
     nine_points = edited_filter(config, selection)
     saved = saved_episodes(run, selection.checkpoint)
@@ -95,7 +95,7 @@ def episode_table(run: RacingRun, selection: Selection) -> Table:
 
 
 def _track_row(track: int, logged: float) -> tuple[Cell, ...]:
-    """Only its score was kept."""
+    """Return the row of a track of which only the score was kept."""
     return np.nan, Message("track {seed}", seed=track), np.nan, logged, np.nan, "–"
 
 
@@ -121,6 +121,7 @@ def _table_note(run: RacingRun, selection: Selection, has_tracks: bool) -> str:
 
 
 def track(run: RacingRun, selection: Selection) -> Plot:
+    """Draw the car's path on its track, in red where no wheel is on the road."""
     episode = selected_on_a_track(run, selection)
     x, y = episode.steps["position"].T
     off = ~episode.steps["on_road"]
@@ -144,6 +145,7 @@ def track(run: RacingRun, selection: Selection) -> Plot:
 
 
 def road_map(centre: np.ndarray, marks: Sequence[Mark]) -> Plot:
+    """Draw the road along `centre` [tile, x or y], with `marks` on top."""
     along = np.roll(centre, -1, axis=0) - np.roll(centre, 1, axis=0)
     across = ROAD_HALF_WIDTH * along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None]
     left, right = (np.vstack([edge, edge[:1]]) for edge in (centre - across, centre + across))
@@ -161,7 +163,7 @@ def road_map(centre: np.ndarray, marks: Sequence[Mark]) -> Plot:
 
 
 def controls(run: RacingRun, selection: Selection) -> Plot:
-    """Each in a lane of its own, since they change too fast to read on top of each other."""
+    """Plot steer, gas and brake in separate lanes, since they change too fast to overlay."""
     episode = selected_episode(run, selection)
     if np.isnan(episode.steps["action"]).all():
         raise WorkbenchError("This rollout has no actions.")
@@ -186,6 +188,7 @@ def controls(run: RacingRun, selection: Selection) -> Plot:
 
 
 def reward(run: RacingRun, selection: Selection) -> Plot:
+    """Plot the reward so far over the selected episode."""
     episode = selected_episode(run, selection)
     if np.isnan(episode.score):
         raise WorkbenchError("This rollout has no rewards.")
@@ -199,6 +202,7 @@ def reward(run: RacingRun, selection: Selection) -> Plot:
 
 
 def speed(run: RacingRun, selection: Selection) -> Plot:
+    """Plot the car's speed over the selected episode."""
     episode = selected_on_a_track(run, selection)
     speeds = episode.steps["speed"]
     return Plot(
@@ -211,6 +215,7 @@ def speed(run: RacingRun, selection: Selection) -> Plot:
 
 
 def observation(run: RacingRun, selection: Selection) -> Plot:
+    """Show each frame of the selected episode, with its action and reward."""
     episode = selected_episode(run, selection)
     whole = (0, SIZE)
 
@@ -235,7 +240,7 @@ def observation(run: RacingRun, selection: Selection) -> Plot:
 
 
 def corner(run: RacingRun, selection: Selection) -> Plot:
-    """Where an earlier controller first left the road, and how the selected one gets by."""
+    """Draw where an earlier controller first left the road, and how the selected one gets by."""
     late = selected_episode(run, selection.bare_episode)
     last = run.resolve(selection.checkpoint)
     if late.is_rollout:

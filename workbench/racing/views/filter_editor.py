@@ -38,6 +38,7 @@ _ACROSS, _DOWN, _PITCH = 4, 2, (1.08, 1.3)
 
 
 def editor(run: RacingRun, selection: Selection) -> Plot:
+    """Show the pixels round the car, with draggable points and the filter's limits."""
     config = run.config
     episode = selected_episode(run, selection)
     reading = FilterReading(config, episode, selection)
@@ -69,11 +70,11 @@ def editor(run: RacingRun, selection: Selection) -> Plot:
         )
         for label, knob in zip(labels, LIMITS, strict=True)
     ]
-    own = editing.as_settings(config.filter.build())
+    unedited = editing.as_settings(config.filter.build())
     changes = {
         name: value
         for name, value in editing.as_settings(reading.filter).items()
-        if value != own[name]
+        if value != unedited[name]
     }
     undone = selection.reset(*FILTER_KNOBS) if changes else None
     changes |= {"vae_data": "cut"} if config.filter.vae_data == "all" else {}
@@ -96,37 +97,39 @@ def editor(run: RacingRun, selection: Selection) -> Plot:
 
 
 def scores(run: RacingRun, selection: Selection) -> Table:
+    """Tabulate the audit of the run's own filter beside that of the edited one."""
     config = run.config
     pool = pool_job(run).result()
-    own, edited = (
-        audit.tally(pool.judged(nine_points))
+    unedited, edited = (
+        audit.tally(pool.apply_filter(nine_points))
         for nine_points in (config.filter.build(), edited_filter(config, selection))
     )
     rows = [
-        (title, *(audit.percent(counts[part], counts[whole]) for counts in (own, edited)))
+        (title, *(audit.percent(counts[part], counts[whole]) for counts in (unedited, edited)))
         for title, part, whole in audit.SHARES.values()
     ]
     note = sentences(
-        Message("The first {count:,} frames.", count=own["frames"]), audit.truth_note(config)
+        Message("The first {count:,} frames.", count=unedited["frames"]), audit.truth_note(config)
     )
     return Table((audit.MEASURE, Column("Unedited, %"), Column("Edited, %")), rows, note=note)
 
 
 def gallery(run: RacingRun, selection: Selection) -> Plot:
+    """Show the frames at which the edited filter errs. A click opens the rollout there."""
     config = run.config
     pool = pool_job(run).result()
     size = _ACROSS * _DOWN
     if not pool.truth:
         raise WorkbenchError(audit.truth_note(config))
     kind = int(selection.read(KIND))
-    steps = list(audit.mistakes(pool.judged(edited_filter(config, selection))).values())[kind]
-    found = np.flatnonzero(steps >= 0)
-    sheets = max(math.ceil(len(found) / size), 1)
+    steps = list(audit.mistakes(pool.apply_filter(edited_filter(config, selection))).values())[kind]
+    mistaken = np.flatnonzero(steps >= 0)
+    sheets = max(math.ceil(len(mistaken) / size), 1)
     sheet = min(int(selection.read(SHEET)), sheets)
-    shown = found[(sheet - 1) * size : sheet * size].tolist()
+    on_sheet = mistaken[(sheet - 1) * size : sheet * size].tolist()
     first_rows = np.cumsum(pool.lengths) - pool.lengths
-    marks: list[Mark] = [] if shown else [Text(_ACROSS * _PITCH[0] / 2, -_PITCH[1], "None.")]
-    for place, rollout in enumerate(shown):
+    marks: list[Mark] = [] if on_sheet else [Text(_ACROSS * _PITCH[0] / 2, -_PITCH[1], "None.")]
+    for place, rollout in enumerate(on_sheet):
         left = place % _ACROSS * _PITCH[0]
         top = -(place // _ACROSS) * _PITCH[1]
         episode = rollout + config.training.saved_episodes
@@ -145,11 +148,11 @@ def gallery(run: RacingRun, selection: Selection) -> Plot:
         place = nearest(-y / _PITCH[1] - 0.5, _DOWN) * _ACROSS + nearest(
             x / _PITCH[0] - 0.5, _ACROSS
         )
-        if place >= len(shown):
+        if place >= len(on_sheet):
             return selection
         return replace(
-            selection.with_episode(shown[place] + config.training.saved_episodes),
-            opens_at=int(steps[shown[place]]),
+            selection.with_episode(on_sheet[place] + config.training.saved_episodes),
+            opens_at=int(steps[on_sheet[place]]),
         )
 
     return Plot(
@@ -169,7 +172,7 @@ def gallery(run: RacingRun, selection: Selection) -> Plot:
             Message(
                 "{kind}: {found:,} of {total:,} rollouts.",
                 kind=_KIND_TITLES[kind],
-                found=len(found),
+                found=len(mistaken),
                 total=len(steps),
             ),
             edited_note(config, selection),
@@ -178,4 +181,5 @@ def gallery(run: RacingRun, selection: Selection) -> Plot:
 
 
 def received(run: RacingRun, selection: Selection) -> Table:
+    """Tabulate the frames and the updates that each network received."""
     return audit.received_table(run)

@@ -13,7 +13,7 @@ from workbench.plots.plot import Axis, Frames, Image, Mark, Plot, Points, Text, 
 from workbench.plots.selection import Knob, Selection
 from workbench.racing.browsing import selected_episode
 from workbench.racing.config import MOST_LATENT, RacingRun
-from workbench.racing.dreaming import Past, dreamt
+from workbench.racing.dreaming import Past, dream_ahead
 from workbench.racing.episodes import SavedEpisodes
 from workbench.racing.frames import SIZE
 from workbench.racing.stages.encoding import spread_of_z
@@ -36,6 +36,7 @@ _AFTER_THE_END = np.full((1, 1, 3), 150, np.uint8)
 
 
 def reconstruction(run: RacingRun, selection: Selection) -> Plot:
+    """Show each frame beside the VAE's reconstruction, and that of any changed z."""
     vae = saved_vae(run)
     episode = selected_episode(run, selection)
     fixed = _fixed_z(selection, vae.config.vae.latent)
@@ -69,6 +70,7 @@ def reconstruction(run: RacingRun, selection: Selection) -> Plot:
 
 
 def latent(run: RacingRun, selection: Selection) -> Plot:
+    """Plot each dimension of z, with handles that change it."""
     vae = saved_vae(run)
     episode = selected_episode(run, selection)
     count = vae.config.vae.latent
@@ -118,6 +120,7 @@ def latent(run: RacingRun, selection: Selection) -> Plot:
 
 
 def dream(run: RacingRun, selection: Selection) -> Plot:
+    """Show the frames that the MDN-RNN imagines ahead, beside the real ones."""
     model = saved_world_model(run)
     episode = selected_episode(run, selection)
     action_repeat = model.config.training.held_steps
@@ -127,7 +130,7 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
 
     def at(step: int) -> list[Mark]:
         ahead = range(step, min(step + stride * _DREAM_COLUMNS, episode.total_steps), stride)
-        z = _imagined(model, episode, z_at, step, ahead[-1], temperature)[
+        z = _imagine_ahead(model, episode, z_at, step, ahead[-1], temperature)[
             :: stride // action_repeat
         ]
         rows = (model.decode(model.unscaled(z)), episode.frames[ahead])
@@ -166,7 +169,7 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
     )
 
 
-def _imagined(
+def _imagine_ahead(
     model: WorldModel,
     episode: SavedEpisodes,
     z_at: Callable[[int], np.ndarray],
@@ -174,7 +177,7 @@ def _imagined(
     until: int,
     temperature: float,
 ) -> np.ndarray:
-    """The real z of step `now`, then one imagined for each decision up to step `until`.
+    """Return the real z of step `now`, then one imagined for each decision up to `until`.
 
     The real past warms the LSTM up first. The same step always draws the same noise.
     """
@@ -186,11 +189,11 @@ def _imagined(
     for step, reward in zip(past, np.nan_to_num(rewards, nan=UNKNOWN_REWARD), strict=True):
         known = known.after(model, z_at(step), actions[step], reward)
     rng = np.random.default_rng(now)
-    return dreamt(model, known, z_at(now), actions[now:until:action_repeat], temperature, rng)
+    return dream_ahead(model, known, z_at(now), actions[now:until:action_repeat], temperature, rng)
 
 
 def _fixed_z(selection: Selection, count: int) -> np.ndarray:
-    """NaN for a dimension that follows the frame."""
+    """Return the z that the user has fixed, with NaN for a dimension that follows the frame."""
     values = np.array([selection.read(knob) for knob in Z_KNOBS])
     if np.isfinite(values[count:]).any():
         raise WorkbenchError(f"This run's z has the dimensions z0 to z{count - 1}")

@@ -19,7 +19,7 @@ from workbench.racing.views.driving import road_map
 
 
 def _drives(run: RacingRun, selection: Selection) -> list[SavedEpisodes]:
-    """The agent's drive unaltered, then with the intervention if there is one.
+    """Return the agent's drive unaltered, then with the intervention if there is one.
 
     They are in the simulator of the drive on show, and for a rollout in the fast one.
     """
@@ -36,7 +36,10 @@ def _drives(run: RacingRun, selection: Selection) -> list[SavedEpisodes]:
 
 
 def _routes_and_note(run: RacingRun, selection: Selection) -> tuple[list[Mark], str]:
-    """The episode on show is a baseline only if nothing but the intervention differs from it."""
+    """Return the drives' paths and a note on them.
+
+    The selected episode is a baseline only if nothing but the intervention differs from it.
+    """
     saved = selected_on_a_track(run, selection.bare_episode)
     free, *altered = _drives(run, selection)
 
@@ -67,6 +70,7 @@ def _line(route: SavedEpisodes, name: str, colour: Colour) -> Line:
 
 
 def altered_drive(run: RacingRun, selection: Selection) -> Plot:
+    """Draw the car's path with and without the intervention, with the controls that set it."""
     marks, note = _routes_and_note(run, selection)
     if selection.intervention:
         note = sentences(

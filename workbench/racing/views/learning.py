@@ -31,6 +31,7 @@ _SHORT = {"fast": "fast", "gymnasium": "stock"}
 
 
 def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
+    """Plot the search's fitness and validation by generation. A single run has more detail."""
     configs, curves = [run.config for run in runs], [read_curve(run) for run in runs]
     if not any(len(curve["generation"]) for curve in curves):
         raise WorkbenchError("The curve begins in stage V.")
@@ -75,6 +76,7 @@ def learning_curve(runs: Sequence[RacingRun], selection: Selection) -> Plot:
 
 
 def scores(run: RacingRun, selection: Selection) -> Table:
+    """Tabulate a checkpoint's held-out, validation and fitness scores."""
     config = run.config
     if not run.checkpoints() and not run.manifest.pruned:
         raise WorkbenchError("The first scores come in stage V.")

@@ -59,6 +59,7 @@ class FilterReading:
     def points(
         self, step: int, x: np.ndarray, y: np.ndarray, size: float, labelled: bool
     ) -> list[Mark]:
+        """Return the points' marks at `x` and `y`, coloured by what each reads at this step."""
         return [
             Points(
                 x[self._kinds[step] == kind],
@@ -73,6 +74,7 @@ class FilterReading:
         ]
 
     def verdict(self, step: int) -> str:
+        """Put the filter's verdict on one step into words."""
         if self.exempt[step]:
             return "Opening: exempt."
         place = Message("Off the road" if self.off[step] else "On the road")
@@ -87,11 +89,13 @@ class FilterReading:
 
 
 def edited_note(config: RacingConfig, selection: Selection) -> str:
+    """Return a caution if the selection has edited the filter, or else ""."""
     is_edited = edited_filter(config, selection) != config.filter.build()
     return caution("With the edited filter.") if is_edited else ""
 
 
 def frame(run: RacingRun, selection: Selection) -> Plot:
+    """Show each frame with the nine points, and an enlargement of what they read."""
     config = run.config
     episode = selected_episode(run, selection)
     reading = FilterReading(config, episode, selection)
@@ -128,6 +132,7 @@ def frame(run: RacingRun, selection: Selection) -> Plot:
 
 
 def timeline(run: RacingRun, selection: Selection) -> Plot:
+    """Plot wheel contact, the filter's reading and the kept frames over the episode."""
     config = run.config
     episode = selected_episode(run, selection)
     reading = FilterReading(config, episode, selection)
@@ -167,6 +172,7 @@ def timeline(run: RacingRun, selection: Selection) -> Plot:
 
 
 def audit_table(run: RacingRun, selection: Selection) -> Table:
+    """Tabulate what the run's filter cuts, scored against wheel contact."""
     return audit(run)[1]
 
 

@@ -14,6 +14,7 @@ from workbench.racing.plan import StageState, stage_states
 
 
 def stages(run: RacingRun, selection: Selection) -> Plot:
+    """Draw a progress bar for each stage of training."""
     states = stage_states(run)
     lanes = -np.arange(len(states))
     shares = [100 * state.done / state.plan.total for state in states]
@@ -47,6 +48,7 @@ def stages(run: RacingRun, selection: Selection) -> Plot:
 
 
 def vae_loss(run: RacingRun, selection: Selection) -> Plot:
+    """Plot the VAE's reconstruction error and KL divergence through training."""
     config = run.config.vae
     note: str = Message("The loss is the error + {weight:g} × KL.", weight=config.kl_weight)
     active = active_dimensions(run)
@@ -63,6 +65,7 @@ def vae_loss(run: RacingRun, selection: Selection) -> Plot:
 
 
 def rnn_loss(run: RacingRun, selection: Selection) -> Plot:
+    """Plot the MDN-RNN's losses through training, beside the baseline's."""
     series = {"z_loss": "next z", "baseline": "baseline: next z = this z", "reward_loss": "reward"}
     note = "Negative log likelihoods; z's are per dimension, and may fall below 0. Lower is better."
     return _losses(run, "rnn", series, "Loss, nats", note, "The MDN-RNN learns in stage IV.")
@@ -84,10 +87,10 @@ def _losses(
     updates = np.cumsum(log["updates"])[made]
     values = [log[name][made] for name in series]
     # The first losses dwarf the rest, and would flatten the curves.
-    shown = np.concatenate([loss[min(len(loss) // 25, 4) :] for loss in values])
+    settled = np.concatenate([loss[min(len(loss) // 25, 4) :] for loss in values])
     return Plot(
         x=Axis("Updates", (0, 1.02 * updates[-1])),
-        y=Axis(axis, padded_limits(np.r_[shown, 0])),
+        y=Axis(axis, padded_limits(np.r_[settled, 0])),
         marks=[
             visible(Line(updates, loss, *series_style(index), label=label))
             for index, (loss, label) in enumerate(zip(values, series.values(), strict=True))
