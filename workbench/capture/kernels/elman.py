@@ -38,11 +38,12 @@ class Trace(NamedTuple):
 
 
 def new_trace(task: CaptureTaskConfig, neurons: int) -> Trace:
-    """Room for the longest episode, since a kernel allocates nothing itself."""
+    """Allocate a trace for the longest episode, since a kernel allocates nothing itself."""
     return trace_of_length(task.max_steps + 1, neurons)
 
 
 def trace_of_length(steps: int, neurons: int) -> Trace:
+    """Allocate a trace with so many rows."""
     return Trace(
         active=np.zeros(steps, np.uint32),
         units=np.zeros((steps, MOST_ACTIVE_INPUTS), np.uint32),
@@ -58,6 +59,7 @@ def trace_of_length(steps: int, neurons: int) -> Trace:
 
 @inline
 def layers_of(parameters: Rows) -> Layers:
+    """Return each layer's view into the parameters."""
     output = len(parameters) - 1 - ACTION_COUNT
     bias = output - 1
     recurrent = bias - len(parameters[0].unit)
@@ -72,7 +74,7 @@ def layers_of(parameters: Rows) -> Layers:
 
 @inline
 def centred_sigmoid(u: Vector) -> Vector:
-    """sigmoid(u) - 0.5 to float32 precision, in arithmetic alone so that it stays in registers."""
+    """Return sigmoid(u) - 0.5 to float32 precision, by arithmetic that stays in registers."""
     x = clip(u, -18, 18) * (1 / 64)
     m = x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
     for _ in range(6):  # m is exp(x) - 1, and each pass doubles x
@@ -82,7 +84,7 @@ def centred_sigmoid(u: Vector) -> Vector:
 
 @inline
 def with_inputs(net: Layers, trace: Trace, t: int, u: Vector) -> Vector:
-    """u, plus what step t's inputs send to each neuron."""
+    """Return u plus what step t's inputs send to each neuron."""
     for k in range(trace.active[t]):
         u += trace.values[t, k] * load(net.input, trace.units[t, k])
     return u
@@ -102,13 +104,14 @@ def forward(net: Layers, trace: Trace, t: int) -> None:
 
 @inline
 def output_drive(net: Layers, hidden: Vector, action: int) -> np.float32:
-    """An action's Q value before its sigmoid."""
+    """Return an action's Q value before its sigmoid."""
     drive: np.float32 = total(hidden * load(net.output, action)) + net.output_bias[0].unit[action]
     return drive
 
 
 @inline
 def read_out(net: Layers, trace: Trace, t: int) -> None:
+    """Compute step t's Q values from its hidden outputs."""
     hidden = load(trace.hidden, t)
     for action in range(ACTION_COUNT):
         trace.q[t, action] = 1 / (1 + math.exp(-output_drive(net, hidden, action)))
@@ -116,6 +119,7 @@ def read_out(net: Layers, trace: Trace, t: int) -> None:
 
 @inline
 def best_action(trace: Trace, t: int) -> int:
+    """Return the action with the highest Q value at step t."""
     best = 0
     for action in range(1, ACTION_COUNT):
         if trace.q[t, action] > trace.q[t, best]:
@@ -125,7 +129,7 @@ def best_action(trace: Trace, t: int) -> int:
 
 @inline
 def explore(trace: Trace, t: int, epsilon: float, noise: float, rng: np.random.Generator) -> int:
-    """The paper's two-stage choice: noise on each Q value, then ε-greedy."""
+    """Choose an action as the paper does: noise on each Q value, then ε-greedy."""
     if rng.random() < epsilon:
         return int(rng.random() * ACTION_COUNT)
     best, best_value = 0, -math.inf
@@ -138,7 +142,7 @@ def explore(trace: Trace, t: int, epsilon: float, noise: float, rng: np.random.G
 
 @inline
 def prepare_feedback(net: Layers, trace: Trace) -> None:
-    """Call between a change to the recurrent weights and the next `backpropagate`."""
+    """Transpose the recurrent weights for `backpropagate`. Call this after they change."""
     neurons = len(net.recurrent[0].unit)
     for receiver in range(neurons):
         for sender in range(neurons):
@@ -160,6 +164,7 @@ def backpropagate(net: Layers, trace: Trace, steps: int) -> None:
 
 @inline
 def add_to_row(rows: Rows, index: int, change: Vector) -> None:
+    """Add `change` to one row, in place."""
     store(rows, index, load(rows, index) + change)
 
 
@@ -167,7 +172,7 @@ def add_to_row(rows: Rows, index: int, change: Vector) -> None:
 def descend_in_and_out(
     into: Layers, trace: Trace, t: int, input_rate: float, output_rate: float
 ) -> None:
-    """As `descend`, for step t alone, and for all but the recurrent weights."""
+    """Do what `descend` does for step t alone, and for all but the recurrent weights."""
     error = input_rate * load(trace.hidden_error, t)
     add_to_row(into.hidden_bias, 0, error)
     for k in range(trace.active[t]):

@@ -27,6 +27,7 @@ class LearnerBuffers(NamedTuple):
 
 
 def new_buffers(config: CaptureConfig) -> LearnerBuffers:
+    """Allocate one thread's working memory."""
     return LearnerBuffers(
         *lockstep.new_trace(config.task, config.network.neurons),
         states=np.zeros((lockstep.EPISODES, len(world.State._fields))),
@@ -44,7 +45,7 @@ def train(
     scenarios: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
-    """The weights after these scenarios, and the sum of their rewards. Updates `optimiser`.
+    """Train on these scenarios, updating `optimiser`. Return the weights and the summed reward.
 
     Two threads each play half of a batch. They are always two, and BLAS is held to one, so that
     the weights do not depend on the number of cores.
@@ -163,7 +164,10 @@ def _play_group(
 
 @inline
 def _set_output_errors(learner: Any, buffers: LearnerBuffers, episode: int) -> None:
-    """G(t-1) = γ [max Q(t) + λ (G(t) - Q(t, a))]. Only the last step has a reward."""
+    """Set one episode's output errors from its λ-returns.
+
+    G(t-1) = γ [max Q(t) + λ (G(t) - Q(t, a))]. Only the last step has a reward.
+    """
     trace = buffers.trace
     lambda_return = buffers.rewards[episode]
     row = buffers.last_row[episode]

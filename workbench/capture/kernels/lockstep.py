@@ -34,7 +34,7 @@ class Links(NamedTuple):
 
 
 def new_trace(task: CaptureTaskConfig, neurons: int) -> tuple[Trace, Links]:
-    """Room for a group of the longest episodes."""
+    """Allocate a trace and its links for a group of the longest episodes."""
     rows = FIRST_ROW + EPISODES * task.max_steps
     trace = elman.trace_of_length(rows, neurons)
     links = Links(
@@ -56,7 +56,7 @@ def link(links: Links, row: int, before: int) -> None:
 
 @inline
 def end_step(trace: Trace, links: Links, step: int, count: int) -> None:
-    """Call it once the step's `count` rows are linked and have their inputs."""
+    """Pad a step with blank rows, once its `count` rows are linked and have their inputs."""
     first = links.first_row[step]
     links.first_row[step + 1] = first + count + -count % 4
     for blank in range(first + count, links.first_row[step + 1]):
@@ -67,14 +67,14 @@ def end_step(trace: Trace, links: Links, step: int, count: int) -> None:
 
 @inline
 def _rows_of(links: Links, step: int, stride: int) -> range:
-    """Unsigned, so that numba adds no test for a negative index."""
+    """Return a step's rows, unsigned so that numba adds no test for a negative index."""
     first, end = links.first_row[step], links.first_row[step + 1]
     return range(np.uint64(first), np.uint64(end), np.uint64(stride))
 
 
 @inline
 def _multiply(values: Rows, linked: np.ndarray, weights: Rows, links: Links, step: int) -> None:
-    """values[row] = values[linked[row]] @ weights, for each of a step's rows."""
+    """Set values[row] = values[linked[row]] @ weights, for each of a step's rows."""
     for row in _rows_of(links, step, 2):
         next_row = row + np.uint64(1)
         x, next_x = values[linked[row]].unit, values[linked[next_row]].unit
@@ -118,7 +118,7 @@ def backpropagate(net: Layers, trace: Trace, links: Links, steps: int) -> None:
 
 @inline
 def add_negative_gradient(into: Layers, trace: Trace, links: Links, steps: int) -> None:
-    """Add each layer's, over the first `steps` steps, to `into`."""
+    """Add each layer's negative gradient over the first `steps` steps to `into`."""
     end = np.uint64(links.first_row[steps])
     for row in range(np.uint64(FIRST_ROW), end):
         elman.descend_in_and_out(into, trace, row, 1.0, 1.0)

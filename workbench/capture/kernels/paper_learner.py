@@ -21,7 +21,7 @@ def train(
     scenarios: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
-    """The weights after these scenarios, and the sum of their rewards."""
+    """Train on these scenarios, and return the new weights and the sum of the rewards."""
     parameters = aligned_copy(parameters)
     task = task_record(config.task)
     learner = as_record(config.learner)

@@ -13,6 +13,8 @@ Task = Any  # a TaskConfig as one record; see `as_record`
 
 
 class State(NamedTuple):
+    """The object's position and velocity, and the agent's y."""
+
     x: float
     y: float
     velocity_x: float
@@ -22,6 +24,7 @@ class State(NamedTuple):
 
 @inline
 def launch(task: Task, scenario: Scenario) -> State:
+    """Return the state with which a scenario begins."""
     angle = math.radians(scenario.angle)
     velocity_x, velocity_y = scenario.speed * math.cos(angle), scenario.speed * math.sin(angle)
     return State(0.0, task.field_height / 2, velocity_x, velocity_y, scenario.agent_y)
@@ -29,12 +32,13 @@ def launch(task: Task, scenario: Scenario) -> State:
 
 @inline
 def distance(task: Task, state: State) -> float:
+    """Return the distance between the object and the agent."""
     return math.sqrt((state.x - task.agent_x) ** 2 + (state.y - state.agent_y) ** 2)
 
 
 @inline
 def act(task: Task, state: State, action: int, step: int) -> tuple[State, float, bool]:
-    """The next state, the reward, and whether the episode is over."""
+    """Take an action. Return the next state, the reward, and whether the episode is over."""
     if action == CATCH:
         closeness = 1 - distance(task, state) / task.catch_radius
         if closeness > 0:
@@ -56,7 +60,7 @@ def act(task: Task, state: State, action: int, step: int) -> tuple[State, float,
 
 @inline
 def _sine(x: float) -> float:
-    """Taylor's series, good to float32 on [0, π/2]. A library call would spill every register."""
+    """Return sin(x) on [0, π/2] by Taylor's series. A library call would spill every register."""
     series = 1.0
     for n in (10, 8, 6, 4, 2):
         series = 1 - series * (x * x * (1 / (n * (n + 1))))

@@ -65,6 +65,8 @@ _SQUARE = np.array([(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)])
 
 
 class Canvas(NamedTuple):
+    """The working memory for drawing one frame."""
+
     samples: np.ndarray  # [row, column]: an index into the palette
     pixels: np.ndarray  # see `_pixel_table`
     corners: np.ndarray  # of the polygon being drawn, in samples
@@ -83,13 +85,14 @@ class _Mapping(NamedTuple):
 
 
 def new_canvas() -> Canvas:
+    """Allocate a canvas."""
     samples = np.zeros((_ROWS, _COLUMNS), np.uint8)
     return Canvas(samples, _pixel_table(), np.zeros((4, 2)), np.zeros((2, _ROWS), np.uint8))
 
 
 @cache
 def _pixel_table() -> np.ndarray:
-    """For four samples, as the four hexadecimal digits of an index: their mean's three bytes."""
+    """Return the mean colour of any four samples, indexed by them as hexadecimal digits."""
     digits = np.arange(16**4)[:, None] // 16 ** np.arange(4) % 16
     mean = (_PALETTE[digits % len(_PALETTE)].sum(axis=1) + 2) // 4
     return np.asarray(mean @ 256 ** np.arange(3), np.uint32)
@@ -99,7 +102,7 @@ def _pixel_table() -> np.ndarray:
 def _within(
     outer: _Mapping, x: float, y: float, cosine: float, sine: float, width: float, length: float
 ) -> _Mapping:
-    """The mapping for a shape that is stretched, turned and put at (x, y) in `outer`'s plane."""
+    """Return the mapping of a shape that is stretched, turned and put at (x, y) in `outer`."""
     return _Mapping(
         width * (outer.xx * cosine + outer.xy * sine),
         length * (outer.xy * cosine - outer.xx * sine),
@@ -112,13 +115,13 @@ def _within(
 
 @inline
 def _first_sample(position: float, count: int) -> int:
-    """The first of `count` samples whose centre lies at or after the position."""
+    """Return the first of `count` samples whose centre lies at or after the position."""
     return count - int(np.int32(count + 0.5 - min(max(position, 0.0), count)))
 
 
 @inline
 def _rows_between(top: float, bottom: float) -> range:
-    """Unsigned, so that numba adds no test for a negative index."""
+    """Return the rows in a span, unsigned so that numba adds no test for a negative index."""
     return range(np.uint64(_first_sample(top, _ROWS)), np.uint64(_first_sample(bottom, _ROWS)))
 
 
@@ -148,7 +151,7 @@ def _fill(canvas: Canvas, shape: np.ndarray, to: _Mapping, colour: int) -> None:
 
 @inline
 def _patches_within(position: float, reach: float) -> range:
-    """Along one axis, the squares of lighter grass that are near. Every second one is lighter."""
+    """Return the nearby squares of lighter grass along one axis. Every second one is lighter."""
     first = 2 * math.floor((position - reach) / _PATCH / 2)
     return range(max(first, -20), min(math.ceil((position + reach) / _PATCH), 20), 2)
 
@@ -210,7 +213,7 @@ def _draw_scene(canvas: Canvas, car: Car, tracks: Tracks, visited: np.ndarray) -
 
 @inline
 def _average_into(frame: np.ndarray, canvas: Canvas) -> None:
-    """Four pixels at a time: eight samples of two rows give twelve bytes."""
+    """Average the samples into the frame. Eight samples of two rows give twelve bytes."""
     samples = canvas.samples.reshape(-1).view(np.uint64)
     words = frame.reshape(-1).view(np.uint32)
     groups = SIZE // 4

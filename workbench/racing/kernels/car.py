@@ -63,7 +63,7 @@ _TILE_LENGTH = 3.51  # a little more than the 3.5 from each point of a track to 
 def next_tile_within(
     tracks: Tracks, track: int, tile: int, x: float, y: float, reach: float
 ) -> int:
-    """From `tile` on, the first whose point is within reach of (x, y); else one past the end."""
+    """Return the first tile from `tile` on within reach of (x, y), or one past the end."""
     points = tracks.pose[track]
     while tile < tracks.tiles[track]:
         squared = (points[tile, 0] - x) ** 2 + (points[tile, 1] - y) ** 2
@@ -109,7 +109,7 @@ def _gap(corners: np.ndarray, x: float, y: float, axis_x: float, axis_y: float) 
 
 
 class Angles(NamedTuple):
-    """Of the car's heading, and of its front wheels'."""
+    """The cosine and sine of the car's heading, and of its front wheels'."""
 
     cosine: float
     sine: float
@@ -119,13 +119,14 @@ class Angles(NamedTuple):
 
 @inline
 def angles_of(car: Car) -> Angles:
+    """Return a car's `Angles`."""
     front = car.heading + car.steering
     return Angles(math.cos(car.heading), math.sin(car.heading), math.cos(front), math.sin(front))
 
 
 @inline
 def wheel_pose(wheel: int, angles: Angles) -> tuple[float, float, float, float]:
-    """A wheel's offset from the centre of mass, and the cosine and sine of its heading."""
+    """Return a wheel's offset from the centre of mass, and its heading's cosine and sine."""
     cosine, sine = angles.cosine, angles.sine
     right, ahead = WHEELS[wheel][0], WHEELS[wheel][1] - CENTRE
     offset_x, offset_y = right * cosine - ahead * sine, right * sine + ahead * cosine
@@ -166,7 +167,7 @@ def _touch_tile(car: Car, angles: Angles, tracks: Tracks, visited: np.ndarray, t
 
 @inline
 def _tyre_forces(car: Car, angles: Angles, brake: float) -> tuple[float, float, float]:
-    """The force on the car and its torque. Also spins the wheels up or down."""
+    """Return the tyres' force on the car and its torque, and spin the wheels up or down."""
     force_x = force_y = torque = 0.0
     for wheel in range(4):
         offset_x, offset_y, side_x, side_y = wheel_pose(wheel, angles)
@@ -213,6 +214,7 @@ def _steer(car: Car, target: float) -> None:
 
 @inline
 def hull_position(car: Car) -> tuple[float, float]:
+    """Return the x and y of the hull, which is the position that Gymnasium reports."""
     return car.x + CENTRE * math.sin(car.heading), car.y - CENTRE * math.cos(car.heading)
 
 
@@ -226,6 +228,7 @@ def _has_left_the_playfield(car: Car) -> bool:
 
 @kernel
 def place(cars: np.ndarray, tracks: Tracks, visited: np.ndarray, start_tiles: np.ndarray) -> None:
+    """Put each car on its start tile."""
     for index in range(len(cars)):
         car, start = cars[index], tracks.pose[cars[index].track, start_tiles[index]]
         if start_tiles[index] == 0:
@@ -250,6 +253,7 @@ def find_contacts(cars: np.ndarray, tracks: Tracks, visited: np.ndarray) -> None
 def step(
     cars: np.ndarray, tracks: Tracks, visited: np.ndarray, actions: np.ndarray, rewards: np.ndarray
 ) -> None:
+    """Move each car one step with `actions` [car, control], and fill in `rewards` [car]."""
     for index in range(len(cars)):
         car = cars[index]
         if car.terminated or car.truncated:

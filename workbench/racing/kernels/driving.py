@@ -16,6 +16,8 @@ PIXELS = SIZE * SIZE * 3
 
 
 class Parameters(NamedTuple):
+    """The networks' weights, the settings and the edits, in the form that `drive` takes."""
+
     first_layer: Layer  # from a frame's bytes. It may have fewer channels to a block than the rest
     later_layers: tuple[Layer, ...]  # from there to the scaled μ, and the log variance
     gates: Layer  # from z, action, reward and h
@@ -231,7 +233,7 @@ def _map_state(parameters: Parameters, buffers: DrivingBuffers, slot: int) -> No
 
 @inline
 def _note(row: np.ndarray, lstm_input: np.ndarray, latent: int) -> None:
-    """From z, action, reward and h to a row of z, h and action."""
+    """Copy z, h and the action from the LSTM's input into a row of the log."""
     units = len(row) - 3
     for k in range(units):
         row[k] = lstm_input[k if k < latent else k + 4]
@@ -248,7 +250,7 @@ def _as_numbers(frames: np.ndarray, pixels: np.ndarray) -> None:
 
 @inline
 def _crop(pixels: np.ndarray) -> None:
-    """As `frames.without_status_bar`. From the bottom up, as a row needs those above it."""
+    """Crop as `frames.without_status_bar` does, bottom up, since a row needs those above it."""
     width = 3 * SIZE
     for row in range(SIZE - 1, 0, -1):
         at = min((row + 0.5) * BAR_ROW / SIZE - 0.5, BAR_ROW - 1.0)

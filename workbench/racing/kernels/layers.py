@@ -34,22 +34,24 @@ class Signal(NamedTuple):
 
 
 def block_size(channels: Iterable[int]) -> int:
-    """How many channels to compute together, for convolutions with these numbers of outputs."""
+    """Return how many channels to compute together, for layers with these numbers of outputs."""
     return 32 if has_avx512() and all(count % 32 == 0 for count in channels) else 16
 
 
 def new_signal(width: int, block: int) -> Signal:
+    """Allocate a signal of at least `width` values for each car."""
     return in_blocks(aligned_copy(np.zeros((CARS, width + -width % block))), block)
 
 
 def in_blocks(values: np.ndarray, block: int) -> Signal:
+    """Return `values` as a `Signal`, whose blocks share their memory."""
     return Signal(values, as_rows(values.reshape(-1, block)))
 
 
 def new_layer(
     weight: np.ndarray, bias: np.ndarray, size: int, stride: int, relu: bool, block: int
 ) -> Layer:
-    """`weight` is [row, column, input, output]."""
+    """Pack a layer's `weight` [row, column, input, output] and its bias into blocks."""
     matrix = np.vstack([bias, weight.reshape(-1, len(bias))])
     matrix = np.pad(matrix, ((0, 0), (0, -len(bias) % block)))
     blocks = matrix.reshape(len(matrix), -1, block).swapaxes(0, 1).reshape(-1, block)
@@ -59,6 +61,7 @@ def new_layer(
 
 @kernel
 def apply(layer: Layer, source: Signal, target: Signal) -> None:
+    """Apply a layer to all six cars' `source`, and write the result to `target`."""
     weights, x, rows = layer.weights, source.values, target.rows
     span, rows_per_car = layer.kernel * layer.channels, len(rows) // CARS
     blocks = len(weights) // (1 + layer.kernel * span)
@@ -87,7 +90,7 @@ def apply(layer: Layer, source: Signal, target: Signal) -> None:
 
 @inline
 def tanh(x: np.float32) -> np.float32:
-    """Lambert's continued fraction, within 2e-5. Unlike the library's, loops over it vectorise."""
+    """Return tanh(x) within 2e-5 by Lambert's continued fraction, so that loops vectorise."""
     f = np.float32
     x = min(max(x, f(-6.2)), f(6.2))
     s = x * x
@@ -98,4 +101,5 @@ def tanh(x: np.float32) -> np.float32:
 
 @inline
 def sigmoid(x: np.float32) -> np.float32:
+    """Return the logistic function of x, by `tanh`."""
     return np.float32(0.5) + np.float32(0.5) * tanh(np.float32(0.5) * x)

@@ -17,7 +17,7 @@ _SCORE_ROW = 58
 
 
 def score_pictures() -> np.ndarray:
-    """Each score as the frame's corner shows it, from the lowest up. The last one reads -000."""
+    """Return each score's picture in the frame's corner, lowest first. The last reads -000."""
     with PYGAME_LOCK:
         return _score_pictures()
 
@@ -39,7 +39,7 @@ def _score_pictures() -> np.ndarray:
 
 @inline
 def _coverage(pixel: int, low: float, high: float) -> float:
-    """How much of a frame's pixel a span covers. The span is in the observation's pixels."""
+    """Return how much of a frame's pixel a span covers. The span is in the observation's pixels."""
     first, weight = 3 * (pixel // 2) + pixel % 2, 0.25 if pixel % 2 else 0.75
     in_first = max(min(high, first + 1.0) - max(low, first), 0.0)
     in_second = max(min(high, first + 2.0) - max(low, first + 1.0), 0.0)
@@ -48,7 +48,7 @@ def _coverage(pixel: int, low: float, high: float) -> float:
 
 @inline
 def _span(one: float, other: float, window: int) -> tuple[float, float, int, int]:
-    """Two ends in the window's pixels, both included, as a span and the frame's pixels near it."""
+    """Return a span between two window pixels, both included, and the frame's pixels near it."""
     low = max(int(min(one, other)) * STOCK_SIZE / window, 0.0)
     high = min((int(max(one, other)) + 1) * STOCK_SIZE / window, STOCK_SIZE)
     return low, high, 2 * int(low / 3), 2 * math.ceil(high / 3)
@@ -73,6 +73,7 @@ def _gauge(
 
 @inline
 def draw(frame: np.ndarray, car: Car, scores: np.ndarray) -> None:
+    """Draw a car's score and gauges into the frame. `scores` is from `score_pictures`."""
     frame[BAR_ROW:] = 0
     rounded = round(car.shown_score)
     picture = scores[-1 if rounded == 0 and car.shown_score < 0 else rounded - _LOWEST_SCORE]
