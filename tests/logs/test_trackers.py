@@ -17,7 +17,8 @@ from tests.logs.test_events import rewards_at, write_events
 )
 def test_a_wandb_chart_keeps_its_own_axis(column, axis):
     rows = "".join(f"{2048 * (row + 1)},{row},{row + 0.5}\n" for row in range(3))
-    import_(write("chart.csv", f"{column},sky-1 - _step,sky-1 - train/reward\n{rows}"))
+    report = import_(write("chart.csv", f"{column},sky-1 - _step,sky-1 - train/reward\n{rows}"))
+    assert f"against {axis}." in report
     assert metrics()[axis] == [2048, 4096, 6144]
 
 
