@@ -24,6 +24,14 @@ def small_collections():
     gc.freeze()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Only a power cut would show what fsync does, and it takes a tenth of the tests' time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", os.fstat)  # which also refuses a closed file
+        yield
+
+
 @pytest.fixture(autouse=True)
 def warm_workers(request, monkeypatch):
     """Workers start without importing the libraries. Forking them is safe only on Linux."""

@@ -21,6 +21,7 @@ def test_a_bundled_run_is_its_preset(name):
     assert (run.status, run.config) == ("finished", preset.config)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_bundled_run_reaches_table_ones_numbers(name):
     run = open_run(name)

@@ -23,6 +23,8 @@ from workbench.cli import main
 from workbench.core.interventions import Clamp, Cut
 from workbench.plots.selection import Selection
 
+pytestmark = pytest.mark.slow
+
 
 def rewards(runner, intervention=None):
     return runner.rollout(runner.lab_starts, intervention).episodes["reward"]
@@ -82,7 +84,6 @@ def test_a_cut_link_carries_its_senders_mean_as_in_plain_numpy(run, sender, rece
         np.testing.assert_allclose(episode.steps["hidden"], states, atol=1e-3)
 
 
-@pytest.mark.slow
 def test_cutting_the_bundled_trigger_leaves_almost_no_reward(capsys):
     altered = probed(capsys, "capture", "--cut", "38:catch")["intervention"]["altered"]
     assert altered["max"]["reward"] == pytest.approx(0.02, abs=0.01)
@@ -100,7 +101,6 @@ def test_the_neuron_table_ranks_by_reward_when_every_object_is_still_caught(run_
     assert {row[0] for row in table.rows if row[clamp] > 0.1} == {DETECTOR, RELAY, TRIGGER}
 
 
-@pytest.mark.slow
 def test_random_controls_are_compared_by_reward(run_with_a_late_alarm):
     run = run_with_a_late_alarm
     table = run.study.view("effects").draw([run], Selection(intervention=Clamp((RELAY,))))
@@ -127,7 +127,6 @@ def test_the_effects_agree_with_the_neurons_own_entry(capsys):
     assert -control == pytest.approx(neuron["return_lost_control"])
 
 
-@pytest.mark.slow
 def test_the_change_in_distance_is_over_starts_that_were_caught_both_times():
     run = open_run("capture")
     runner = run.runner()

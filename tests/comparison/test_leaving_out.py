@@ -65,6 +65,7 @@ def test_the_lab_does_not_probe_the_seed(experiment):
     assert [run["seed"] for run in found["runs"]] == [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("view", [*PLOTS, "pruning"])
 def test_a_figure_names_the_seed_even_without_notes(view, experiment):
     page = workbench.figure(view, experiment, leave_out="base/seed-1", notes=False)

@@ -13,6 +13,8 @@ from workbench import figure
 from workbench.cli import main
 from workbench.export.formats import short_hash
 
+pytestmark = pytest.mark.slow
+
 
 def as_if_an_earlier_version_had(change, *command, out="old.png"):
     """Export, and then alter the numbers and their record."""
@@ -29,7 +31,6 @@ def without_its_last_row(numbers):
     return b"".join(numbers.splitlines(keepends=True)[:-1])
 
 
-@pytest.mark.slow
 def test_a_corrected_number_is_drawn_right_and_named():
     def wrong(numbers):
         return numbers.replace(b",interquartile mean,", b",interquartile mean,1", 1)
@@ -82,7 +83,6 @@ def test_further_training_does_not_stop_an_episodes_figure_that_has_gained_a_mar
     assert rebuild(recipe, Path("new.png")).notices == []
 
 
-@pytest.mark.slow
 def test_an_older_recipe_of_eight_arms_keeps_its_bands():
     assert main(["figure", "compare-curves", "filter-study", "--out", "x.png"]) == 0
     recipe = json.loads(Path("x.recipe.json").read_text()) | {"format": 2, "numbers": ""}

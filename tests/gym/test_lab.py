@@ -16,6 +16,8 @@ from workbench.cli import main
 from workbench.plots.selection import Selection
 from workbench.runs.lab_types import ProbeData
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def long_delay(tmp_path_factory):
@@ -25,7 +27,6 @@ def long_delay(tmp_path_factory):
     )
 
 
-@pytest.mark.slow
 def test_probe_names_the_memory_unit_and_no_other(long_delay):
     neurons = long_delay["neurons"]
     assert [neuron["neuron"] for neuron in neurons if neuron["matters"]] == [MEMORY_UNIT]
@@ -69,7 +70,6 @@ def test_a_run_from_live_objects_has_probes_but_says_that_it_has_no_source():
         open_run("run").probe(intervention=Clamp((0,)))
 
 
-@pytest.mark.slow
 def test_it_can_be_given_its_source_later(capsys):
     live = record(Wired(), Cue, "run", 20).probe()
     assert main(["source", "run", "--policy", named("Wired"), "--env", named("Cue")]) == 0
@@ -118,7 +118,6 @@ def test_a_file_that_was_edited_is_checked_again(tmp_path):
         open_run("run", trust=True).evaluate(4)
 
 
-@pytest.mark.slow
 def test_an_edit_that_the_saved_episodes_never_meet_is_said_with_every_result(tmp_path):
     file, _ = tasks.with_canary(tmp_path)
     record(f"{file}:Wired", f"{file}:Cue", "run", 20)
@@ -134,7 +133,6 @@ def test_an_edit_that_the_saved_episodes_never_meet_is_said_with_every_result(tm
     assert "caveat" not in run.probe(only=playing)
 
 
-@pytest.mark.slow
 def test_a_task_that_shares_numpys_global_generator_gives_no_numbers():
     class Global(Cue):
         def reset(self, *, seed=None, options=None):
@@ -149,7 +147,6 @@ def test_a_task_that_shares_numpys_global_generator_gives_no_numbers():
         record(Wired(), Global, "run", 9).evaluate(2)
 
 
-@pytest.mark.slow
 def test_a_task_that_ignores_its_seed_is_pointed_out():
     class Fixed(Cue):
         def reset(self, *, seed=None, options=None):
@@ -158,7 +155,6 @@ def test_a_task_that_ignores_its_seed_is_pointed_out():
     assert "all alike" in record(Wired(), Fixed, "run", 3).probe()["caveat"]
 
 
-@pytest.mark.slow
 def test_probes_open_on_a_signal_that_differs_between_episodes():
     run = record(Wired(), Cue, "run", 20, signals={"clock": lambda env: env.steps})
     probes = run.study.view("probes")
@@ -166,7 +162,6 @@ def test_probes_open_on_a_signal_that_differs_between_episodes():
     assert "nothing to read out" in probes.draw([run], Selection(signal="clock")).note
 
 
-@pytest.mark.slow
 def test_a_run_that_moves_with_its_files_finds_them(tmp_path):
     file, _ = tasks.with_canary(tmp_path / "old")
     record(f"{file}:Wired", f"{file}:Cue", "old/runs/mine", 2)
@@ -186,7 +181,6 @@ def test_evaluate_gives_the_scores_and_their_summary():
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["capture", "racing"])
 def test_forgetting_can_be_drawn_for_the_studies_too(name):
     assert main(["figure", "intervention", name, "--forget", "--out", "forget.png"]) == 0

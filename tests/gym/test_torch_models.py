@@ -15,6 +15,8 @@ from tests.gym.tasks import named
 from workbench import TorchPolicy, WorkbenchError, open_run, record
 from workbench.cli import main
 
+pytestmark = pytest.mark.slow
+
 EPISODES = 8
 SHORT = {PPO: {"batch_size": 8, "n_steps": 8}, DQN: {}}
 TASKS = {
@@ -68,7 +70,6 @@ def trained(request, tmp_path_factory):
     return model, folder, make_env, own_loop(step, make_env)
 
 
-@pytest.mark.slow
 def test_a_live_recurrent_ppo_plays_as_its_own_predict(trained):
     model, _, make_env, expected = trained
     run = record(model, make_env, "run", EPISODES)
@@ -76,7 +77,6 @@ def test_a_live_recurrent_ppo_plays_as_its_own_predict(trained):
     assert run.checkpoints() == [1024]
 
 
-@pytest.mark.slow
 def test_a_saved_recurrent_ppo_plays_as_its_own_predict(trained):
     _, folder, make_env, expected = trained
     options = ["--env", named(make_env.__name__), "--episodes", str(EPISODES), "--out", "run"]
@@ -117,7 +117,6 @@ def test_a_model_for_other_spaces_is_refused(trained):
         record(trained[0], "Acrobot-v1", "run")
 
 
-@pytest.mark.slow
 def test_continuous_actions_are_clipped_as_predict_clips_them():
     model = RecurrentPPO("MlpLstmPolicy", "Pendulum-v1", policy_kwargs={"lstm_hidden_size": 8})
     model.policy.action_net.weight.data *= 5000
@@ -199,7 +198,6 @@ def test_a_torch_module_plays_as_its_own_loop(name):
     assert_as_its_own_loop(record(policy, "CartPole-v1", "run", EPISODES, rendered=0), expected)
 
 
-@pytest.mark.slow
 def test_a_two_layer_gru_in_a_file_plays_as_its_own_loop(tmp_path, monkeypatch):
     torch.manual_seed(1)
     model = Model(nn.GRU(4, 6, num_layers=2))

@@ -12,6 +12,8 @@ from workbench.racing import audit, data, editing
 from workbench.racing.browsing import read_episode
 from workbench.racing.views import filter_editor
 
+pytestmark = pytest.mark.slow
+
 
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(

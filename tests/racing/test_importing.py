@@ -17,6 +17,8 @@ from workbench.racing.episodes import saved_episodes
 from workbench.racing.frames import without_status_bar
 from workbench.racing.world_model import saved_world_model
 
+pytestmark = pytest.mark.slow
+
 AUTHORS = ("Foster", "Ha", "Tallec")
 
 
@@ -61,7 +63,6 @@ def rollouts_of(run):
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("author", AUTHORS)
 def test_rows_are_aligned_and_the_filter_looks_in_the_right_place(author, stock_rollouts):
     drives = list(stock_rollouts.values())
@@ -105,7 +106,6 @@ def test_what_a_source_lacks_is_absent_and_never_zero(stock_rollouts, capsys):
     assert np.isnan(run.study.view("episodes").draw([run], selection).rows[-1][3])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("author", ["Foster", "Ha"])
 def test_they_serve_as_stage_one_of_a_run(author, stock_rollouts, short_stock):
     settings = {

@@ -149,6 +149,7 @@ def test_the_kernels_tanh_is_close():
     assert np.abs([layers.tanh.py_func(value) for value in x] - np.tanh(x)).max() < 2e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [{}, {"architecture": "paper", "z_input": "sample", "h_after": "last-frame", "held_steps": 3}],
