@@ -122,7 +122,7 @@ def seconds_to_first_content(runs):
 
 
 def pages(scratch, large):
-    runs = [*studies.bundled(), *large]
+    runs = [*studies.bundled_folders(), *large]
     launches = []
     for _ in ("cold", "warm"):
         os.environ["XDG_CONFIG_HOME"] = str(scratch / f"config-{len(launches)}")

@@ -48,11 +48,11 @@ def print_redraw_ms(run, neuron):
     from workbench import Clamp
     from workbench.analysis.views.intervening import replays_job
     from workbench.gui.window import MainWindow
-    from workbench.runs.trust import trusting
+    from workbench.runs.trust import trust_within
 
     application = pg.mkQApp()
     _collector = GarbageCollector()
-    with trusting():
+    with trust_within():
         window = MainWindow([run])
         window.show()
         gc.freeze()

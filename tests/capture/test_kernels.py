@@ -215,7 +215,7 @@ def test_the_fast_learners_gradient_is_autograds(changes):
 @pytest.mark.parametrize(("preset", "episodes"), [("capture", 400_000), ("capture-paper", 150_000)])
 def test_each_preset_learns_to_catch(preset, episodes):
     config = config_of(preset, episodes=episodes)
-    before = learning.untrained(config, seed=0)
+    before = learning.untrained_state(config, seed=0)
     after, _ = learning.advance(config, 0, before, episodes)
     assert learning.validate(config, before)["validation_random"] < 0.1
     assert learning.validate(config, after)["validation_random"] > 0.6

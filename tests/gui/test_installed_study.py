@@ -60,10 +60,10 @@ def on_path(monkeypatch):
 
     def add(folder):
         monkeypatch.syspath_prepend(folder)
-        registry._installed.cache_clear()
+        registry._load_installed.cache_clear()
 
     yield add
-    registry._installed.cache_clear()
+    registry._load_installed.cache_clear()
 
 
 def test_the_command_line_probes_and_clamps_it(site, run):

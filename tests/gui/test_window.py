@@ -7,7 +7,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.support import TINY, trained
-from workbench.studies import bundled
+from workbench.studies import bundled_folders
 
 
 def test_it_fits_1280_by_720_with_no_table_cut_off(user):
@@ -55,7 +55,7 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
     assert user.workspace.run.name == "<b>b"
     user.window.catalogue.forget(tmp_path / "group/a")
     user.window.close()
-    assert set(launch().runs()) == {*(folder.name for folder in bundled()), "one", "<b>b"}
+    assert set(launch().runs()) == {*(folder.name for folder in bundled_folders()), "one", "<b>b"}
 
 
 def test_a_folder_that_is_no_run_gets_a_dialog(user, tmp_path):

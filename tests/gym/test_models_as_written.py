@@ -16,7 +16,7 @@ import workbench
 from tests.gym.published import built, cartpole, pendulum
 from tests.gym.tasks import Cue, Wired
 from workbench import Clamp, Force, Forget, TorchPolicy, WorkbenchError, record
-from workbench.core.nests import StateLayout, leaves, mapped
+from workbench.core.nests import StateLayout, leaves, map_arrays
 from workbench.plots.selection import Selection, key_of_seed
 
 from_forward = TorchPolicy.from_forward
@@ -198,7 +198,7 @@ STATES = {
 def test_any_nest_of_tensors_is_flattened_to_named_groups(name):
     first, groups = STATES[name]
     counting = from_forward(
-        lambda seen, s: (first_action(seen, s), mapped(lambda x: x + 1, s)), first
+        lambda seen, s: (first_action(seen, s), map_arrays(lambda x: x + 1, s)), first
     )
     run = record(counting, short_cue, "run", 5)
     assert {group.name: group.size for group in run.runner().units} == groups
@@ -262,7 +262,7 @@ def test_flattening_loses_nothing_and_keeps_episodes_apart(outline, episodes):
             is_complex, shape = describe(n)
             return rng.normal(size=shape) * (1 + 1j if is_complex else 1)
 
-        return mapped(array, outline)
+        return map_arrays(array, outline)
 
     layout, nest = StateLayout(state(1), state(2)), state(episodes)
     groups = layout.to_groups(nest, episodes)

@@ -99,9 +99,9 @@ def test_an_answer_holds_for_one_folder_and_for_the_file_as_it_was(tmp_path, mon
 
 def test_trusting_some_folders_trusts_no_other(tmp_path, monkeypatch):
     run, _ = strangers_run("policy", tmp_path / "theirs", monkeypatch)
-    with trust.trusting([tmp_path / "theirs/ru"]):
+    with trust.trust_within([tmp_path / "theirs/ru"]):
         assert open_run(run).why_no_runner(None)
-    with trust.trusting([tmp_path / "theirs"]):
+    with trust.trust_within([tmp_path / "theirs"]):
         assert not open_run(run).why_no_runner(None)
 
 

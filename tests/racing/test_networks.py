@@ -40,12 +40,12 @@ def test_the_vae_in_numpy_is_the_one_in_torch(architecture):
     assert {name: array.shape for name, array in model.weights.items()} == shapes
     frames = np.random.default_rng(0).integers(256, size=(3, 64, 64, 3), dtype=np.uint8)
     with torch.no_grad():
-        expected = vae.encode(torch.tensor(vae.arranged(frames)) / 255)
+        expected = vae.encode(torch.tensor(vae.reorder_pixels(frames)) / 255)
         z = 3 * torch.randn(3, 5)
         pictures = 255 * vae.logits(z).sigmoid().numpy().reshape(frames.shape)
     np.testing.assert_allclose(model.encode(frames), np.array(expected), atol=1e-5)
     assert pictures.std() > 2
-    assert np.abs(vae.arranged(model.decode(z.numpy())) - pictures).max() < 0.51
+    assert np.abs(vae.reorder_pixels(model.decode(z.numpy())) - pictures).max() < 0.51
 
 
 def test_the_vae_loss_is_the_squared_error_and_the_kl_divergence():

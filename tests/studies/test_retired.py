@@ -7,10 +7,10 @@ import pytest
 from workbench import figure, open_run, studies
 from workbench.core.paths import packaged
 from workbench.store import runs_inside
-from workbench.studies.opening import retired
+from workbench.studies.opening import retired_folder
 from workbench.studies.references import MissingRun, Reference
 
-RELEASE = retired() / "v0-4"
+RELEASE = retired_folder() / "v0-4"
 
 
 @pytest.mark.parametrize("place", ["racing", "filter-study/cut/seed-3"])
@@ -42,8 +42,8 @@ def test_a_recipe_of_the_first_bundled_agent_draws_that_agent(tmp_path):
 
 
 def test_they_are_not_listed():
-    assert len(runs_inside(retired())) == 41
-    assert not any(folder.is_relative_to(retired()) for folder in studies.bundled())
+    assert len(runs_inside(retired_folder())) == 41
+    assert not any(folder.is_relative_to(retired_folder()) for folder in studies.bundled_folders())
 
 
 def test_the_bundled_runs_stay_under_55_megabytes():

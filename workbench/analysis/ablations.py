@@ -8,7 +8,7 @@ from math import comb
 
 import numpy as np
 
-from workbench.analysis.paired import estimates, mean_difference, rarity_note
+from workbench.analysis.paired import mean_estimates, mean_difference, rarity_note
 from workbench.compute.jobs import Advance, Job, Steps, analysis, job, run_to_completion
 from workbench.core.directions import CONTROLS, shaped_directions
 from workbench.core.episodes import Episodes, UnitGroup
@@ -114,7 +114,7 @@ class AblationScan:
     @property
     def verdict(self) -> Verdict:
         """Whether any single neuron matters."""
-        return self.reach.limited(shown_if(any(self.matters)))
+        return self.reach.limit_verdict(shown_if(any(self.matters)))
 
     @property
     def costliest(self) -> tuple[int, Estimate]:
@@ -188,19 +188,19 @@ class Effects:
     @property
     def change(self) -> np.ndarray:
         """The paired change with its 95% interval, as [mean or low or high, condition, metric]."""
-        return estimates(self.altered - self.baseline)
+        return mean_estimates(self.altered - self.baseline)
 
     @property
     def verdict(self) -> Verdict:
         """Whether the intervention changes the return, in the last condition."""
         _, low, high = self.change[:, -1, 0]
         scale = np.abs(self.baseline[-1, 0]).mean()
-        return self.reach.limited(shown_if(is_above_rounding(max(low, -high), scale)))
+        return self.reach.limit_verdict(shown_if(is_above_rounding(max(low, -high), scale)))
 
     @property
     def random_change(self) -> np.ndarray:
         """The mean change under each control, as [choice, condition, metric]."""
-        return np.asarray(estimates(self.random - self.baseline)[0])
+        return np.asarray(mean_estimates(self.random - self.baseline)[0])
 
 
 def effects(runner: Runner, intervention: Intervention | None) -> Effects:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.analysis.paired import estimates, mean_difference
+from workbench.analysis.paired import mean_estimates, mean_difference
 from workbench.core.directions import CONTROLS, FEWEST_EPISODES, REFITS, Direction
 from workbench.core.messages import Message, translatable
 from workbench.core.statistics import Estimate
@@ -164,13 +164,13 @@ def _response(
 
     whole = np.where(given / asked[:, None] >= _WHOLE_DOSE, doses, np.nan)
     whole[np.isfinite(whole).sum(axis=1) < FEWEST_EPISODES] = np.nan
-    mean, _, high = estimates(whole)
+    mean, _, high = mean_estimates(whole)
     margins = np.hypot(high - mean, fit_margin * asked)
     return Response(
         effect=np.array([mean, mean - margins, mean + margins]),
         slope=Estimate(slope.value, slope.value - margin, slope.value + margin),
         episodes=episodes,
-        random=estimates(pairs[REFITS:])[0],
+        random=mean_estimates(pairs[REFITS:])[0],
         random_slopes=slopes[REFITS:],
         is_tiny=bool(abs(slope.value) * deviation < LEAST_EFFECT * _spread(values[0])),
     )

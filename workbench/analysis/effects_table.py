@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.ablations import Effects
-from workbench.analysis.paired import estimates, with_interval
+from workbench.analysis.paired import mean_estimates, with_interval
 from workbench.core.interventions import Force, Forget, Intervention, Steer
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
@@ -19,7 +19,7 @@ def effects_table(
 ) -> Table:
     """Tabulate an intervention's effects, with a row for each metric in each condition."""
     runner = run.runner(checkpoint)
-    before = estimates(effects.baseline)[0]
+    before = mean_estimates(effects.baseline)[0]
     change, _, high = effects.change
     others = effects.random_change
     rows: list[list[Cell]] = []
@@ -105,9 +105,9 @@ def effects_as_json(runner: Runner, effects: Effects) -> dict[str, Any]:
 
     change, low, high = effects.change
     return {
-        "baseline": named(estimates(effects.baseline)[0]),
-        "altered": named(estimates(effects.altered)[0]),
-        "random": [named(means) for means in estimates(effects.random)[0]],
+        "baseline": named(mean_estimates(effects.baseline)[0]),
+        "altered": named(mean_estimates(effects.altered)[0]),
+        "random": [named(means) for means in mean_estimates(effects.random)[0]],
         "change": named(change),
         "change_interval": named(np.stack([low, high], axis=-1)),
         "random_change": [named(changes) for changes in effects.random_change],

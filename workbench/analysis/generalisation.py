@@ -10,7 +10,7 @@ from workbench.analysis.paired import mean_difference, with_interval
 from workbench.compute.jobs import Advance, Job, Steps, analysis
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, translatable
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.core.runner import Runner
 from workbench.runs.lab_types import TaskSetting
 from workbench.runs.study import AnyRun
@@ -80,7 +80,7 @@ def _generalisation(run: AnyRun, checkpoint: int, name: str) -> Steps[Generalisa
     if not settings:
         raise WorkbenchError("This task has no number to change.")
     names = list(settings)
-    setting = settings[matching(name or names[0], names, "setting")]
+    setting = settings[match_name(name or names[0], names, "setting")]
     as_trained = _returns(run.runner(checkpoint))
     returns = np.full((len(setting.values), len(as_trained)), np.nan)
     ideal = np.full(len(setting.values), np.nan)

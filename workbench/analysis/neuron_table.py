@@ -35,7 +35,7 @@ def neuron_table_job(run: AnyRun, checkpoint: int | None) -> Job[Table]:
     return analysis(title, _neuron_table, run, checkpoint)
 
 
-def most_interesting(run: AnyRun, selection: Selection) -> tuple[int, bool]:
+def suggested_neuron(run: AnyRun, selection: Selection) -> tuple[int, bool]:
     """Return the neuron to show until the user selects one, and whether that choice is final.
 
     The table of neurons suggests it. Until that table is ready, it is the neuron that varies most
@@ -47,7 +47,7 @@ def most_interesting(run: AnyRun, selection: Selection) -> tuple[int, bool]:
     return int(_deviations(run, selection).argmax()), False
 
 
-def first_neuron_table(run: AnyRun, selection: Selection) -> Table:
+def preliminary_neuron_table(run: AnyRun, selection: Selection) -> Table:
     """Tabulate each neuron's standard deviation, to show while the full table is computed."""
     columns = [(Column("SD", ".3f", help=_SD_HELP), _deviations(run, selection))]
     return _table_of_columns(run, columns, _SD_HELP)
@@ -66,7 +66,7 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
     if run.why_no_runner(checkpoint):
         return _without_clamps(run, checkpoint)
     scanning = scan_job(run, checkpoint).steps()
-    scan = yield from convert_progress(scanning, partial(_first_clamps, run, checkpoint))
+    scan = yield from convert_progress(scanning, partial(_partial_clamp_table, run, checkpoint))
     runner = run.runner(checkpoint)
     lost = [loss.return_lost for loss in scan.losses]
     columns = _loss_columns(runner, lost, [loss.margin for loss in scan.losses])
@@ -140,7 +140,7 @@ def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
     return replace(table, note=sentences(finding, table.note), finding=finding, suggests=neuron)
 
 
-def _first_clamps(run: AnyRun, checkpoint: int, losses: Sequence[Estimate]) -> Table:
+def _partial_clamp_table(run: AnyRun, checkpoint: int, losses: Sequence[Estimate]) -> Table:
     runner = run.runner(checkpoint)
     lost, margins = np.full((2, len(runner.neuron_names)), np.nan)
     lost[: len(losses)] = [loss.value for loss in losses]

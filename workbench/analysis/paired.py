@@ -39,7 +39,7 @@ def rarity_note(losses: np.ndarray) -> str:
     )
 
 
-def estimates(values: np.ndarray) -> np.ndarray:
+def mean_estimates(values: np.ndarray) -> np.ndarray:
     """Return the means of `values` [..., episode] as [mean or low or high, ...], ignoring NaN."""
     rows = values.reshape(-1, values.shape[-1])
     by_row = np.array([mean_difference(row[~np.isnan(row)]) for row in rows]).reshape(-1, 3)

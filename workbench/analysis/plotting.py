@@ -11,7 +11,7 @@ from workbench.analysis.probe_data import CLOCK, PRESENT
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, translatable
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.plots.colours import Colour, Dash, Scale, series_style
 from workbench.plots.controls import Choice, Control
 from workbench.plots.plot import (
@@ -166,7 +166,7 @@ def named_choice(
 
     The default is `usual`, or else the first name.
     """
-    name = matching(selection.choice(key) or usual or names[0], names, key)
+    name = match_name(selection.choice(key) or usual or names[0], names, key)
     return name, Choice(
         label, names, names.index(name), lambda index: selection.with_choices(**{key: names[index]})
     )

@@ -10,7 +10,7 @@ from workbench.analysis.probe_verdicts import Decoding, Errors, judge
 from workbench.analysis.ridge import FEWEST_EPISODES, fold_of, predictions
 from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
 from workbench.core.moments import START
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.core.statistics import centred_within, correlations
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.study import AnyRun
@@ -119,7 +119,7 @@ def read_out(data: ProbeData) -> Readout:
 def _over_time(run: AnyRun, checkpoint: int, event: str) -> Steps[ProbesOverTime]:
     data = _data(run, checkpoint)
     events = list(dict.fromkeys([*data.events, START]))
-    aligned = yield from _probe_windows(data, matching(event or events[0], events, "event"))
+    aligned = yield from _probe_windows(data, match_name(event or events[0], events, "event"))
     return ProbesOverTime(aligned, events, readout_job(run, checkpoint).result())
 
 

@@ -69,7 +69,7 @@ class Pruning:
         """Whether the return needs any of the neurons."""
         if self.why_not:
             return CANNOT_TELL
-        return self.reach.limited(shown_if(not np.isnan(self.neurons_needed)))
+        return self.reach.limit_verdict(shown_if(not np.isnan(self.neurons_needed)))
 
     @property
     def limits(self) -> list[str]:

@@ -27,7 +27,7 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.interventions import Steer, moment_name
 from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.core.moments import START, Moments, event_steps
-from workbench.core.names import as_key, matching
+from workbench.core.names import as_key, match_name
 from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import correlations, round_number
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
@@ -165,10 +165,10 @@ def steering_job(
     """Make the background job that measures steering. Defaults are as in `steering`."""
     checkpoint = run.resolve(checkpoint)
     run.lab_setup.require_runner(checkpoint)
-    if not (quantities := run.lab_setup.steered(checkpoint)):
+    if not (quantities := run.lab_setup.steerable_signals(checkpoint)):
         raise WorkbenchError("These episodes have no signal to steer along.")
-    quantity = matching(quantity or quantities[0], quantities, "quantity")
-    watch = watch and matching(watch, WATCHES, "watch")
+    quantity = match_name(quantity or quantities[0], quantities, "quantity")
+    watch = watch and match_name(watch, WATCHES, "watch")
     return analysis("Steering", _steering, run, checkpoint, quantity, event, step, watch)
 
 
@@ -195,7 +195,7 @@ def _measure_dose_response(
     runner: Runner, quantity: str, event: str, step: int | None, watch: str
 ) -> Steps[Steering]:
     limits = _step_limits(runner)
-    event, step = runner.moment_of(event and matching(event, list(limits), "event"), step)
+    event, step = runner.moment_of(event and match_name(event, list(limits), "event"), step)
     result = Steering(quantity, event, step, limits)
     try:
         direction = runner.direction(quantity, event, step)
@@ -208,7 +208,7 @@ def _measure_dose_response(
         return replace(result, why_not=few)
 
     watches = WATCHES if moments.action else (WHOLE_EPISODE,)
-    watch = matching(watch or _usual_watch(runner, quantity, moments), watches, "watch")
+    watch = match_name(watch or _usual_watch(runner, quantity, moments), watches, "watch")
     unit = round_number(0.8 * direction.deviation)
     if direction.between:
         unit = (direction.between[1] - direction.between[0]) / TEST_DOSE

@@ -25,7 +25,7 @@ class TrainingState:
     optimiser: soap.OptimiserState
 
 
-def untrained(config: CaptureConfig, seed: int) -> TrainingState:
+def untrained_state(config: CaptureConfig, seed: int) -> TrainingState:
     """Return the training state before the first episode."""
     parameters = network.initial_parameters(config, seed)
     is_fast = isinstance(config.learner, FastLearnerConfig)
@@ -34,7 +34,7 @@ def untrained(config: CaptureConfig, seed: int) -> TrainingState:
 
 def restore_state(config: CaptureConfig, checkpoint: Arrays) -> TrainingState:
     """Return the training state that `snapshot` saved."""
-    shapes = {name: array.shape for name, array in untrained(config, 0).optimiser.items()}
+    shapes = {name: array.shape for name, array in untrained_state(config, 0).optimiser.items()}
     optimiser = {
         name: checkpoint.require_shape(f"optimiser/{name}", shape) for name, shape in shapes.items()
     }

@@ -145,7 +145,7 @@ class CaptureRunner(Runner):
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         observation = np.zeros(self.task.inputs)
         if start is not None:
-            seen = self.recorded(start).steps["observation"]
+            seen = self.cached_replay(start).steps["observation"]
             if step >= len(seen):
                 raise Unanswerable(Message("This episode does not reach step {step}.", step=step))
             observation = seen[step]
@@ -197,7 +197,7 @@ class CaptureRunner(Runner):
     def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
         policy = network.ElmanPolicy(dict(self.weights))
         return replace(
-            moments_in(with_vanishing(self.recorded(starts, edits)), event, step),
+            moments_in(with_vanishing(self.cached_replay(starts, edits)), event, step),
             action=lambda activity: policy.action(activity, {"hidden": activity}),
         )
 

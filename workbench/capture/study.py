@@ -72,7 +72,7 @@ class CaptureLabSetup(LabSetup):
     def units(self) -> Sequence[UnitGroup]:
         return units_of(self.run.config.network.neurons)
 
-    def steered(self, checkpoint: int) -> Sequence[str]:
+    def steerable_signals(self, checkpoint: int) -> Sequence[str]:
         return list(STEERED)
 
     def prepare(self) -> Job[None] | None:
@@ -97,7 +97,7 @@ class CaptureLabSetup(LabSetup):
 
 
 def _compile_kernels(config: CaptureConfig) -> None:
-    state, _ = learning.advance(config, 0, learning.untrained(config, 0), 1)
+    state, _ = learning.advance(config, 0, learning.untrained_state(config, 0), 1)
     runner = CaptureRunner(config.task, state.parameters)
     runner.rollout(runner.lab_starts[:1])
 

@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from cyclopts import CycloptsError
 
     from workbench.cli.app import app
-    from workbench.runs.trust import trusting
+    from workbench.runs.trust import trust_within
 
     gc.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):  # what is piped to a file must read back anywhere
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else list(arguments)
     others = [word for word in given if word != "--trust"]  # which any command takes
     try:
-        with interruptible(), trusting(None if others != given else []):
+        with interruptible(), trust_within(None if others != given else []):
             app(others, exit_on_error=False, print_error=False, result_action="return_value")
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

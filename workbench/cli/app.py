@@ -14,7 +14,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.garbage import USUAL_THRESHOLD
 from workbench.core.version import __version__
 from workbench.export.session import Session
-from workbench.runs.trust import is_trusting, trusting
+from workbench.runs.trust import is_trusting, trust_within
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
 from workbench.store.finding import holds_run
@@ -77,5 +77,5 @@ def window(*runs: str) -> None:
     from workbench.gui.launch import launch
 
     # The window goes on to open other runs, to which --trust must not extend.
-    with trusting([studies.folder_named(name) for name in runs] if is_trusting() else []):
+    with trust_within([studies.folder_named(name) for name in runs] if is_trusting() else []):
         launch(runs)

@@ -88,7 +88,7 @@ def _facts(run: studies.Run) -> list[tuple[str, object]]:
 
 def experiment_summary(experiment: Experiment) -> dict[str, Any]:
     """Return the values that `info --json` prints for a sweep."""
-    unplanned = experiment.unplanned()
+    unplanned = experiment.unplanned_runs()
     statuses = experiment.statuses(place for _, _, place in unplanned)
     warnings = experiment.warnings()
     runs = [

@@ -8,7 +8,7 @@ from workbench.analysis.method import Measure
 from workbench.analysis.methods import measures_of
 from workbench.compute.jobs import Job
 from workbench.core.errors import WorkbenchError
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.core.statistics import UNBOUNDED, Bounds
 from workbench.runs.study import IMPORTED, AnyRun
 
@@ -45,7 +45,7 @@ def measure_titles(runs: Sequence[AnyRun]) -> dict[str, str]:
 
 def measure_named(runs: Sequence[AnyRun], typed: str) -> str:
     """The name of a measure that these runs have; empty for the score."""
-    name = matching(typed, list(measure_titles(runs)), "measure") if typed else SCORE
+    name = match_name(typed, list(measure_titles(runs)), "measure") if typed else SCORE
     return "" if name == SCORE else name
 
 

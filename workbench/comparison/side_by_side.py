@@ -99,9 +99,9 @@ class Pair:
         return a, b
 
     @property
-    def parting(self) -> int | None:
+    def first_differing_step(self) -> int | None:
         """The step at which the two episodes part, if they do."""
-        return self.a.run.browser.parting(self.a.episode, self.b.episode)
+        return self.a.run.browser.first_differing_step(self.a.episode, self.b.episode)
 
     @property
     def summary(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.core import policy_checks as checks
 from workbench.core.distributions import ActionDistribution, distribution_in
 from workbench.core.episodes import UnitGroup
-from workbench.core.nests import StateLayout, mapped
+from workbench.core.nests import StateLayout, map_arrays
 from workbench.core.observations import Observations
 from workbench.core.policy import Policy, State
 from workbench.core.previous import Previous, takes_previous
@@ -38,7 +38,7 @@ class Inputs(NamedTuple):
     def rows(self, which: Sequence[int]) -> "Inputs":
         """Return the inputs of these episodes, which may repeat."""
         parts = (self.observations, self.previous, self.uniforms)
-        observations, previous, uniforms = mapped(lambda array: array[list(which)], parts)
+        observations, previous, uniforms = map_arrays(lambda array: array[list(which)], parts)
         return Inputs(len(which), observations, previous, self.action_space, uniforms)
 
 

@@ -12,7 +12,7 @@ from workbench.core.carried_state import edited_state
 from workbench.core.distributions import RandomStreams
 from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.errors import WorkbenchError
-from workbench.core.observations import batched
+from workbench.core.observations import stack_observations
 from workbench.core.policy import Policy
 from workbench.core.previous import Previous
 
@@ -68,7 +68,7 @@ class Agent:
         """
         previous = self._previous(reward, info) if self._actor.takes_previous else None
         uniforms = self._streams.next_uniforms() if self._streams else None
-        inputs = Inputs(1, batched([observation]), previous, self._space, uniforms)
+        inputs = Inputs(1, stack_observations([observation]), previous, self._space, uniforms)
         step, imposed = next(self._impositions)
         with self._running():
             before = edited_state(self._actor, self._edits, step, self.state, 1)

@@ -20,7 +20,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.moments import moments_in
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.core.observation_features import ObservationCoder, reduced_observations
 from workbench.core.observations import OBSERVATION, is_observation
 from workbench.core.signals import OWN_COLUMNS
@@ -102,7 +102,7 @@ def fit_direction(
             it, the observation is held fixed also where the network reads it nonlinearly.
     """
     others = [name for name in episodes.steps if name not in OWN_COLUMNS and "/" not in name]
-    quantity = matching(quantity, others, "signal")
+    quantity = match_name(quantity, others, "signal")
     if episodes.steps[quantity].ndim != 1:
         raise WorkbenchError(f"{quantity} has several numbers at each step, and not one")
     moments = moments_in(episodes, event, step).steps

@@ -26,8 +26,8 @@ from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
-from workbench.core.nests import mapped
-from workbench.core.observations import batched, named_arrays
+from workbench.core.nests import map_arrays
+from workbench.core.observations import stack_observations, named_arrays
 from workbench.core.paused import Paused, held_at, moments_of
 from workbench.core.policy import Policy, State, Weights
 from workbench.core.policy_trials import OTHER_MEMORY, reach_of, trial_inputs
@@ -218,7 +218,7 @@ class GymRunner(Runner):
         states = []
 
         def keep(step: int, _: Inputs, __: State, state: State, playing: np.ndarray) -> bool:
-            states.append((mapped(np.copy, state), np.isin(range(len(envs)), playing)))
+            states.append((map_arrays(np.copy, state), np.isin(range(len(envs)), playing)))
             return imitated is not None and step + 1 == len(imitated)
 
         self._play_batch(envs, starts, self.actor, pause=keep, carry=carry, imitated=imitated)
@@ -326,7 +326,7 @@ class GymRunner(Runner):
         impositions = edits.each_step(len(self.neuron_names))
         for step, imposed in zip(range(MOST_STEPS), impositions, strict=False):
             with running_environment():
-                observations = batched(seen)
+                observations = stack_observations(seen)
             uniforms = streams.next_uniforms() if streams else None
             inputs = Inputs(count, observations, previous, space, uniforms)
             before = carry(step, inputs, state) if carry else state

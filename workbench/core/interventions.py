@@ -151,7 +151,7 @@ class Patch(OverSteps):
         super().require_valid(count)
 
     def edits(self, runner: Runner, starts: Starts, others: Edits) -> Edits:
-        donors = runner.recorded(runner.donor_starts(starts, self.donor))
+        donors = runner.cached_replay(runner.donor_starts(starts, self.donor))
         activity = donors.by_episode(donors.steps["hidden"][:, list(self.neurons)])
         # The last step of values is repeated, so this NaN ends the patch with its donor.
         values = np.pad(activity, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)

@@ -10,7 +10,7 @@ def as_key(name: str) -> str:
     return name.strip().replace(" ", "_")
 
 
-def matching(typed: str, names: Sequence[str], what: str) -> str:
+def match_name(typed: str, names: Sequence[str], what: str) -> str:
     """Return the one of `names` that was typed, in any letter case and with _ for spaces.
 
     If there is none, the error says that there is no such `what`.

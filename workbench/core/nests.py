@@ -17,14 +17,14 @@ from workbench.core.observations import as_name
 Nest = Any
 
 
-def mapped(change: Callable[..., Any], nest: Nest, *others: Nest) -> Nest:
+def map_arrays(change: Callable[..., Any], nest: Nest, *others: Nest) -> Nest:
     """Return a nest of the same structure, with `change(array, *other_arrays)` for each array."""
     children = _children(nest)
     if children is None:
         return change(nest, *others)
     siblings = [_children(other) or {} for other in others]
     changed = {
-        key: mapped(change, child, *(sibling[key] for sibling in siblings))
+        key: map_arrays(change, child, *(sibling[key] for sibling in siblings))
         for key, child in children.items()
     }
     if isinstance(nest, Mapping):
@@ -139,7 +139,7 @@ class StateLayout:
                 layers = layers[::2] + 1j * layers[1::2]
             return convert(layers.reshape(*part.before, layers.shape[1], *part.after))
 
-        return mapped(rebuilt, self._template)
+        return map_arrays(rebuilt, self._template)
 
 
 def _children(nest: Nest) -> Mapping[Any, Nest] | None:

@@ -10,13 +10,13 @@ OBSERVATION = "observation"
 Observations = Any  # an array [episode, ...], or a dict or a tuple of them as in the space
 
 
-def batched(observations: Sequence[Any]) -> Observations:
+def stack_observations(observations: Sequence[Any]) -> Observations:
     """Stack one observation from each episode, so that every array has an episode axis."""
     first = observations[0]
     if isinstance(first, Mapping):
-        return {key: batched([seen[key] for seen in observations]) for key in first}
+        return {key: stack_observations([seen[key] for seen in observations]) for key in first}
     if isinstance(first, tuple):
-        return tuple(map(batched, zip(*observations, strict=True)))
+        return tuple(map(stack_observations, zip(*observations, strict=True)))
     return np.array(observations)
 
 

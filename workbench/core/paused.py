@@ -8,7 +8,7 @@ import numpy as np
 from workbench.core.actor import Actor, Inputs, impose
 from workbench.core.dynamics import Dynamics
 from workbench.core.moments import Moments
-from workbench.core.nests import mapped
+from workbench.core.nests import map_arrays
 from workbench.core.policy import State
 
 
@@ -58,7 +58,7 @@ def held_at(actor: Actor, paused: Paused, blank: bool, visited: np.ndarray) -> D
     """
     inputs = paused.inputs
     if blank:
-        inputs = inputs._replace(observations=mapped(_zero_input, inputs.observations))
+        inputs = inputs._replace(observations=map_arrays(_zero_input, inputs.observations))
     dtype = np.result_type(actor.activity(paused.state), np.float32)
 
     def update(states: np.ndarray) -> np.ndarray:

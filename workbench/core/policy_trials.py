@@ -16,7 +16,7 @@ from workbench.core.actor import Actor, Inputs, Step, impose
 from workbench.core.errors import WorkbenchError
 from workbench.core.global_generators import generator_states
 from workbench.core.messages import Message, Verbatim, sentences
-from workbench.core.nests import as_array, leaves, mapped
+from workbench.core.nests import as_array, leaves, map_arrays
 from workbench.core.policy import State
 from workbench.core.runner import FULL_REACH, Reach
 
@@ -40,7 +40,7 @@ def trial_inputs(met: Sequence[Inputs]) -> list[Inputs]:
     trials = []
     for step, inputs in enumerate(chosen):
         rows = [chosen[(step + row) % _STEPS].observations for row in range(_EPISODES)]
-        observations = mapped(lambda *arrays: np.concatenate(arrays), *rows)
+        observations = map_arrays(lambda *arrays: np.concatenate(arrays), *rows)
         trials.append(inputs.rows([0] * _EPISODES)._replace(observations=observations))
     return trials
 

@@ -60,7 +60,7 @@ class Reach:
     is_carried_only: bool = False
     has_other_memory: bool = False
 
-    def limited(self, verdict: Verdict) -> Verdict:
+    def limit_verdict(self, verdict: Verdict) -> Verdict:
         """Return the verdict, or "cannot tell" if a change that missed memory had no effect."""
         return CANNOT_TELL if verdict == NOT_SHOWN and self.has_other_memory else verdict
 
@@ -68,7 +68,7 @@ class Reach:
         """Return a finding, followed by the note."""
         return sentences(finding, self.note) if self.note else finding
 
-    def qualified(self, measure: str) -> str:
+    def qualify_measure(self, measure: str) -> str:
         """Return the words for a measure, so that unlike changes are never averaged."""
         if not self.is_carried_only:
             return measure
@@ -236,7 +236,7 @@ class Runner(SteeringSupport):
                 raise Unanswerable("This study's runner cannot apply a map to its state.")
             edit.require_valid(episodes, sum(group.size for group in self.carried_units))
 
-    def recorded(self, starts: Starts, edits: Edits = NO_EDITS) -> Episodes:
+    def cached_replay(self, starts: Starts, edits: Edits = NO_EDITS) -> Episodes:
         """Return `replay`, with the last unaltered episodes cached, since controls reuse them."""
         if edits:
             return self.replay(starts, edits)
@@ -262,7 +262,7 @@ class Runner(SteeringSupport):
         """
         if self.carried_units != self.units:
             raise Unanswerable("This study's runner cannot give an episode the state of another.")
-        episodes = self.recorded(starts)
+        episodes = self.cached_replay(starts)
         states = episodes.by_episode(episodes.steps["hidden"])
         return np.pad(states, ((0, 0), (1, 1), (0, 0)), constant_values=np.nan)
 

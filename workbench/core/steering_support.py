@@ -26,7 +26,7 @@ class SteeringSupport(ABC):
     activity_limit = np.inf
 
     @abstractmethod
-    def recorded(self, starts: np.ndarray, edits: Edits = NO_EDITS) -> Episodes:
+    def cached_replay(self, starts: np.ndarray, edits: Edits = NO_EDITS) -> Episodes:
         """Return the episodes from these starts, with every step."""
 
     @cached_property
@@ -82,7 +82,7 @@ class SteeringSupport(ABC):
         return np.asarray(np.clip(pushed, -self.activity_limit, self.activity_limit))
 
     def _moments(self, starts: np.ndarray, event: str, step: int, edits: Edits) -> Moments:
-        return moments_in(self.recorded(starts, edits), event, step)
+        return moments_in(self.cached_replay(starts, edits), event, step)
 
     @cached_property
     def _directions(self) -> LRUCache[tuple[str, str, int], Direction]:

@@ -65,7 +65,7 @@ def reproduce(
     examples = [
         studies.Run(path)
         for example in study.paper.examples
-        for bundled in studies.bundled()
+        for bundled in studies.bundled_folders()
         if bundled.name == example
         for path in runs_inside(bundled)
     ]

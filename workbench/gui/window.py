@@ -133,7 +133,7 @@ class MainWindow(QMainWindow):
         for path in reversed(paths):
             self.open_path(path)
         if self.browser.current is None:
-            self.open_path(studies.bundled()[0])
+            self.open_path(studies.bundled_folders()[0])
         if self.pages.study is None:
             self.pages.enter(study := studies.all_studies()[0], study.pages)
 

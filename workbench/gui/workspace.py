@@ -7,7 +7,7 @@ from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.analysis.neuron_table import most_interesting
+from workbench.analysis.neuron_table import suggested_neuron
 from workbench.comparison.side_by_side import Pair, Side
 from workbench.compute.jobs import NotReady, without_waiting
 from workbench.core.errors import WorkbenchError
@@ -310,5 +310,5 @@ class Workspace(QObject):
         if self.run and self.checkpoints and not self._neuron_is_settled:
             # It may have no hidden states. Any other fault is for the panels to report.
             with suppress(Exception), without_waiting():
-                neuron, self._neuron_is_settled = most_interesting(self.run, self.pinned)
+                neuron, self._neuron_is_settled = suggested_neuron(self.run, self.pinned)
                 self.selection = self.selection.with_neuron(neuron)

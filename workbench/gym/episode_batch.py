@@ -12,7 +12,7 @@ import numpy as np
 from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, never_ends
 from workbench.core.errors import WorkbenchError
-from workbench.core.observations import batched
+from workbench.core.observations import stack_observations
 from workbench.gym.coding import Coding
 from workbench.gym.config import GymTaskConfig
 from workbench.gym.environments import make_env
@@ -68,7 +68,7 @@ class EpisodeBatch:
                     outcome.ended.append(index)
                     outcome.returns.append(self._returns[index] + outcome.rewards[index])
                     if not terminated:
-                        outcome.last_inputs[index] = self._coding.inputs(batched([observation]))[0]
+                        outcome.last_inputs[index] = self._coding.inputs(stack_observations([observation]))[0]
                     observation = self._begin(index, rng.integers(*TRAINING_SEEDS))
                 elif len(self._actions[index]) >= MOST_STEPS:
                     raise never_ends(self._seeds[index])
@@ -120,6 +120,6 @@ class EpisodeBatch:
         return reset(self._envs[index], seed)[0]
 
     def _show(self, observations: list[Any]) -> None:
-        self.inputs = self._coding.inputs(batched(observations))
+        self.inputs = self._coding.inputs(stack_observations(observations))
         if not np.isfinite(self.inputs).all():
             raise WorkbenchError("The environment gave an observation that is NaN or infinite")

@@ -26,7 +26,7 @@ _under_way: LRUCache[tuple[TrainedConfig, bytes], EpisodeBatch] = LRUCache(4)
 
 
 @one_torch_thread()
-def untrained(config: TrainedConfig, seed: int) -> Arrays:
+def untrained_state(config: TrainedConfig, seed: int) -> Arrays:
     """Return the learner's state before its first update."""
     with make_env(config.task) as env:
         coding = Coding.of(env, config.task.hidden_entries)

@@ -37,7 +37,7 @@ class Loan:
         ]
 
     @contextmanager
-    def borrowed(self) -> Iterator[None]:
+    def borrow(self) -> Iterator[None]:
         """Lend the environment, then restore its wrappers, its generator and its current episode.
 
         A simulator that keeps its state outside Python needs a `reset` before its next step.

@@ -67,7 +67,7 @@ class ActorCritic(nn.Module):
         """Return the zero state [episode, unit] with which episodes begin."""
         return torch.zeros(episodes, self.hidden * len(self.groups))
 
-    def standardised(self, inputs: np.ndarray) -> Tensor:
+    def standardise(self, inputs: np.ndarray) -> Tensor:
         """Return `inputs` [episode, input] as clipped z-scores."""
         scaled = (torch.from_numpy(inputs) - self.input_mean) / self.input_deviation
         return scaled.clamp(-_LARGEST_INPUT, _LARGEST_INPUT)

@@ -58,7 +58,7 @@ class Player:
             if self.files:
                 stack.enter_context(self.files.running())
             if self.loan:
-                stack.enter_context(self.loan.borrowed())
+                stack.enter_context(self.loan.borrow())
             with keeping_global_generators(), one_torch_thread():
                 yield
 

@@ -102,7 +102,7 @@ class PPO:
         raw_inputs, rows = [], []
         for t in range(settings.rollout_steps):
             raw_inputs.append(episodes.inputs)
-            inputs = network.standardised(episodes.inputs)
+            inputs = network.standardise(episodes.inputs)
             state = network.step(inputs, self.state)
             h = state[:, : network.hidden]
             actions = network.choose(h, noise[t])
@@ -146,7 +146,7 @@ class PPO:
 
     def _value_after(self, inputs: np.ndarray, state: Tensor) -> Tensor:
         network = self.network
-        return network.value(network.step(network.standardised(inputs), state)[:, : network.hidden])
+        return network.value(network.step(network.standardise(inputs), state)[:, : network.hidden])
 
     def _rescale(self, inputs: np.ndarray, discounted: np.ndarray) -> None:
         """Standardise the inputs, and scale the rewards, by all that has been seen so far."""

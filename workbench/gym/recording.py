@@ -87,7 +87,7 @@ def record(request: RecordingRequest, report: Callable[[int, int], object]) -> R
     source = Source.given(
         as_source(request.policy), as_source(request.env), request.normalisation, request.out
     )
-    source = source.stamped()  # before the files run, or can change
+    source = source.with_file_hashes()  # before the files run, or can change
     earlier = _earlier_config(request.out)
     task = GymTaskConfig(
         max_steps=int(request.max_steps),

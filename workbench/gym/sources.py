@@ -101,7 +101,7 @@ class Source(BaseModel):
         new = {with_tilde(path): digest for path, digest in digests.items() if path not in known}
         return self.model_copy(update={"files": self.files | new})
 
-    def stamped(self) -> "Source":
+    def with_file_hashes(self) -> "Source":
         """Return the source with the hashes of its files as they are now."""
         files = {item.name: item.digest() for item in self._further_code if item.digest()}
         return self.model_copy(update={"digest": self._named_digest, "files": files})

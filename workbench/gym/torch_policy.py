@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from workbench.core.distributions import distribution_in
 from workbench.core.errors import WorkbenchError
-from workbench.core.nests import Nest, StateLayout, as_array, leaves, mapped
+from workbench.core.nests import Nest, StateLayout, as_array, leaves, map_arrays
 from workbench.core.observations import Observations
 from workbench.core.policy import State
 from workbench.core.previous import Previous, takes_previous
@@ -47,19 +47,19 @@ class _TorchFunctions:
 
     @torch.no_grad()
     def initial_state(self, n: int) -> State:
-        return mapped(np.copy, self._layout.to_groups(self._first(n), n))  # type: ignore[no-any-return]
+        return map_arrays(np.copy, self._layout.to_groups(self._first(n), n))  # type: ignore[no-any-return]
 
     def _call(
         self, function: Any, observations: Observations, state: State, previous: Previous | None
     ) -> Any:
-        seen = mapped(self._to_tensor, observations)
+        seen = map_arrays(self._to_tensor, observations)
         types = iter(self._types)
         nested_state = self._layout.to_nest(
             state, lambda array: torch.from_numpy(array).to(*next(types))
         )
         more = {}
         if function in self._taking_previous:
-            more["previous"] = mapped(self._to_tensor, previous)
+            more["previous"] = map_arrays(self._to_tensor, previous)
         with torch.no_grad(), self._eval_mode:
             return function(seen, nested_state, **more)
 
@@ -243,4 +243,4 @@ def _repeat_state(first_state: Nest, episodes: int) -> Nest:
         shape[1 if part.ndim == 3 and shape[1] == 1 else shape.index(1)] = episodes
         return part.expand(shape)
 
-    return mapped(repeated, first_state)
+    return map_arrays(repeated, first_state)

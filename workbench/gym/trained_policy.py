@@ -78,7 +78,7 @@ class TrainedPolicy:
     def update(self, observations: Observations, state: State) -> State:
         network = self._network
         before = torch.from_numpy(np.hstack([state[name] for name in network.groups]))
-        inputs = network.standardised(self._coding.inputs(observations))
+        inputs = network.standardise(self._coding.inputs(observations))
         return self._as_groups(network.step(inputs, before))
 
     @torch.no_grad()

@@ -118,7 +118,7 @@ def _unedited_source(run: RunWriter, config: TrainedConfig) -> Source:
     if known.edited:
         raise _mixed_tasks_error(run, config, known.edited)
     require_trust(run.path, known.code, run.trusted)
-    return known.stamped().model_copy(update={"run_folder": with_tilde(run.path)})
+    return known.with_file_hashes().model_copy(update={"run_folder": with_tilde(run.path)})
 
 
 def _mixed_tasks_error(run: RunWriter, config: TrainedConfig, edited: list[str]) -> WorkbenchError:

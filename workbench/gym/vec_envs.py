@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.wrappers import FrameStackObservation
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.nests import mapped
-from workbench.core.observations import batched
+from workbench.core.nests import map_arrays
+from workbench.core.observations import stack_observations
 from workbench.gym.wrappers import Env, Wrapper, layers_of
 
 _UNDERSTOOD = {"VecFrameStack", "VecNormalize", "VecTransposeImage"}
@@ -76,7 +76,7 @@ class Stacking:
         if "VecTransposeImage" in wrappers_of(wrapper):  # which the model does for itself later
             return cls(stack.n_stack)
         parts = getattr(stack, "sub_stacked_observations", stack)
-        return cls(stack.n_stack, mapped(lambda p: "first" if p.channels_first else "last", parts))
+        return cls(stack.n_stack, map_arrays(lambda p: "first" if p.channels_first else "last", parts))
 
     def require_same_padding(self, env: Env) -> None:
         """Refuse an environment whose own frame stack pads with its first observation."""
@@ -104,15 +104,15 @@ class VecFrameStack(Wrapper):
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(**arguments)
-        return mapped(_first_row, self._stack.reset(self._as_batch(observation))), info
+        return map_arrays(_first_row, self._stack.reset(self._as_batch(observation))), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         stacked, _ = self._stack.update(self._as_batch(observation), np.zeros(1, bool), [{}])
-        return mapped(_first_row, stacked), reward, terminated, truncated, info
+        return map_arrays(_first_row, stacked), reward, terminated, truncated, info
 
     def _as_batch(self, observation: Any) -> Any:
-        batch = batched([observation])
+        batch = stack_observations([observation])
         return self._normaliser.normalize_obs(batch) if self._normaliser else batch
 
 

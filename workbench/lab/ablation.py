@@ -144,7 +144,7 @@ def _read_change(effects: Effects, _: Effects) -> Reading:
     return Reading(
         Estimate(*effects.change[:, -1, 0].tolist()),
         float(np.median(others)) if len(others) else np.nan,
-        effects.reach.qualified("change in return"),
+        effects.reach.qualify_measure("change in return"),
         [effects.reach.note],
         effects.verdict,
     )

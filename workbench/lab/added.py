@@ -10,7 +10,7 @@ from workbench.analysis.methods import all_methods, method_faults
 from workbench.analysis.progress import with_progress
 from workbench.analysis.simple_method import SimpleMethod
 from workbench.core.errors import WorkbenchError
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.lab.over_seeds import OverSeeds, analyse_source
 from workbench.lab.results import Display, Interval, Result
 from workbench.plots.selection import Selection
@@ -61,7 +61,7 @@ def apply(
     if isinstance(method, str):
         added = {own.name: own for own in all_methods() if isinstance(own, SimpleMethod)}
         try:
-            method = added[matching(method, list(added), "added method")]
+            method = added[match_name(method, list(added), "added method")]
         except WorkbenchError as error:
             raise WorkbenchError(". ".join([str(error), *method_faults()])) from None
     if not isinstance(method, SimpleMethod):

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.analysis.generalisation import Generalisation, generalisation_job
 from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, with_runner_note
-from workbench.analysis.paired import estimates, mean_difference
+from workbench.analysis.paired import mean_estimates, mean_difference
 from workbench.analysis.progress import with_progress
 from workbench.core.errors import WorkbenchError
 from workbench.core.statistics import Estimate
@@ -89,7 +89,7 @@ def _generalise(setting: str, run: Run, checkpoint: int) -> GeneralisationResult
         )
     found = with_progress(generalisation_job(run, checkpoint, setting), run)
     reading, name = _read_loss(found, found), found.setting.name
-    mean, low, high = estimates(found.returns)
+    mean, low, high = mean_estimates(found.returns)
     values = {
         "finding": found.finding(run.runner(checkpoint).metrics[0].format),
         "verdict": reading.verdict,

@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.analysis.method import NUMBER_FORMAT
 from workbench.analysis.methods.pruning import NEURONS_NEEDED, as_json
-from workbench.analysis.paired import estimates
+from workbench.analysis.paired import mean_estimates
 from workbench.analysis.progress import with_progress
 from workbench.analysis.pruning import pruning_job
 from workbench.lab.over_seeds import OverSeeds, analyse_source
@@ -64,7 +64,7 @@ def _prune(run: Run, checkpoint: int) -> PruningResult:
     values = as_json(run, checkpoint)
     curve, random = np.zeros((3, 0)), np.zeros(0)
     if not found.why_not:
-        curve, random = estimates(found.returns), np.median(found.random, axis=0)
+        curve, random = mean_estimates(found.returns), np.median(found.random, axis=0)
     titles = ("Neurons left", "Mean return", "Low", "High", "In random orders")
     table = Table(
         [Column(title, NUMBER_FORMAT) for title in titles],

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.names import matching
+from workbench.core.names import match_name
 
 
 def signal_named(typed: str | None, signals: Sequence[str]) -> str:
@@ -17,4 +17,4 @@ def signal_named(typed: str | None, signals: Sequence[str]) -> str:
         return signals[0]
     if not isinstance(typed, str):
         raise WorkbenchError(f"Name one signal: {', '.join(signals)}")
-    return matching(typed, signals, "signal")
+    return match_name(typed, signals, "signal")

@@ -12,7 +12,7 @@ from workbench.analysis.methods.steering import measure_for
 from workbench.analysis.progress import with_progress
 from workbench.analysis.steering import Steering, as_json, steering_job
 from workbench.core.errors import WorkbenchError
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.lab.over_seeds import OverSeeds, analyse_source
 from workbench.lab.results import Display, Interval, Result
 from workbench.lab.signals import signal_named
@@ -94,7 +94,7 @@ def steer(
 
     def quantity_of(run: Run, number: int | None) -> str:
         run.lab_setup.require_runner(run.resolve(number))
-        return signal_named(signal, run.lab_setup.steered(run.resolve(number)))
+        return signal_named(signal, run.lab_setup.steerable_signals(run.resolve(number)))
 
     return analyse_source(
         source,
@@ -110,7 +110,7 @@ def _steer(
 ) -> SteeringResult:
     found = with_progress(steering_job(run, checkpoint, quantity, **moment), run)
     if response and found.responses:
-        found = replace(found, usual=matching(str(response), list(found.responses), "response"))
+        found = replace(found, usual=match_name(str(response), list(found.responses), "response"))
     values = with_runner_note(as_json(found), run, checkpoint)
     settings = {
         "quantity": quantity,

@@ -110,7 +110,7 @@ class WorldModelPolicy:
         z, log_variance = model.encode(model.config.as_seen(frames))
         if model.config.controller.z_input == "sample":
             z = z + np.exp(log_variance / 2) * self._rng.standard_normal(z.shape, np.float32)
-        return {**state, "z": model.scaled(z)}
+        return {**state, "z": model.scale_z(z)}
 
     def _recall(self, observations: np.ndarray, state: State) -> State:
         h, cell = state["_carried_h"], state["_carried_cell"]

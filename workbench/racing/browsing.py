@@ -127,7 +127,7 @@ class RacingBrowser(Browser):
             return read_episode(self.run, checkpoint, seed).score
         return logged_scores(self.run, checkpoint).get(seed)
 
-    def parting(self, one: Episodes, other: Episodes) -> int | None:
+    def first_differing_step(self, one: Episodes, other: Episodes) -> int | None:
         """Return the step at which the cars' paths part. Their actions always differ a little."""
         return first_difference(one, other, "position", PARTED)
 

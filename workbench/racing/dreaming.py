@@ -95,7 +95,7 @@ def dream_scores(model: WorldModel, controller: np.ndarray, tracks: Sequence[int
     horizon = math.ceil(STEPS_AHEAD / held_steps)
     driven = [drive.steps for drive in recording.drives(model, controller, tracks)]
     with one_thread():
-        real = [model.scaled(model.encode(steps["frames"])[0]) for steps in driven]
+        real = [model.scale_z(model.encode(steps["frames"])[0]) for steps in driven]
         mean_z = np.concatenate(real).mean(axis=0)
         by_track = [
             scores
@@ -134,7 +134,7 @@ def _scores_on_track(
     def score(predicted: np.ndarray, ahead: slice) -> tuple[np.ndarray, np.ndarray]:
         """Return the error and the overlap by horizon. A single z is used at every horizon."""
         road, real_road = (
-            road_in(model.decode(model.unscaled(predicted))),
+            road_in(model.decode(model.unscale_z(predicted))),
             road_in(steps["frames"][ahead]),
         )
         either = (road | real_road).sum(axis=(1, 2))

@@ -123,7 +123,7 @@ def _parameters(model: WorldModel, edits: Edits) -> driving.Parameters:
             mean, log_variance = np.split(bias, 2)
             weight = weight / np.concatenate([weights["z/scale"], np.ones_like(mean)])
             bias = np.concatenate(
-                [model.scaled(mean), log_variance - 2 * np.log(weights["z/scale"])]
+                [model.scale_z(mean), log_variance - 2 * np.log(weights["z/scale"])]
             )
         input_size = shapes[index - 1].size if index else SIZE
         own_block = block if index else first_block

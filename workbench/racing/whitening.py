@@ -27,7 +27,7 @@ def search_basis(run: RunFolder, model: WorldModel) -> np.ndarray | None:
     with one_thread():
         for done in stage.parts()[:_FILES]:
             encoded = stage.load(done)
-            activity = model.activity(model.scaled(encoded["mean"]), encoded["action"])
+            activity = model.activity(model.scale_z(encoded["mean"]), encoded["action"])
             inputs.append(activity[np.arange(activity.shape[1]) < encoded["usable"][:, None]])
         basis = whitening_basis(np.concatenate(inputs))
     return np.array([size * basis for size in _STEP_SIZES])

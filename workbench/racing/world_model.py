@@ -73,11 +73,11 @@ class NumpyVae:
 class WorldModel(NumpyVae):
     """A trained VAE and MDN-RNN. The MDN-RNN and the controller work on the scaled z."""
 
-    def scaled(self, z: np.ndarray) -> np.ndarray:
+    def scale_z(self, z: np.ndarray) -> np.ndarray:
         """Return the VAE's z as the MDN-RNN and the controller take it."""
         return np.asarray((z - self.weights["z/centre"]) / self.weights["z/scale"])
 
-    def unscaled(self, z: np.ndarray) -> np.ndarray:
+    def unscale_z(self, z: np.ndarray) -> np.ndarray:
         """Return a scaled z as the VAE's decoder takes it."""
         return np.asarray(z * self.weights["z/scale"] + self.weights["z/centre"])
 

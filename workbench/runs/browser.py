@@ -59,7 +59,7 @@ class Browser(StudyPart):
         """Return the names of the actions, if they are discrete and have names."""
         return ()
 
-    def parting(self, one: Episodes, other: Episodes) -> int | None:
+    def first_differing_step(self, one: Episodes, other: Episodes) -> int | None:
         """Return the first step at which two episodes from one start differ, if they ever do."""
         return first_difference(one, other, "action", 1e-4)
 

@@ -33,7 +33,7 @@ class LabSetup(StudyPart):
         """Return the names of the signals that probes read."""
         return list(self.run.study.probe_targets)
 
-    def steered(self, checkpoint: int) -> Sequence[str]:
+    def steerable_signals(self, checkpoint: int) -> Sequence[str]:
         """Return the names of the signals, in the runner's `steering_episodes`, to steer along."""
         return self.targets(checkpoint)
 

@@ -176,7 +176,7 @@ def _runner(run: AnyRun, checkpoint: int) -> Runner:
     runner = run.study.runner(run, checkpoint)
     if run.lab_episodes:
         runner.use_episodes(run.lab_episodes)
-    runner.signals = runner.signals or run.lab_setup.steered(checkpoint)
+    runner.signals = runner.signals or run.lab_setup.steerable_signals(checkpoint)
     return runner
 
 

@@ -103,7 +103,7 @@ def extend_trust(folder: Path, named: Sequence[Code], found: Sequence[Code]) -> 
 
 
 @contextmanager
-def trusting(folders: Sequence[Path] | None = None) -> Iterator[None]:
+def trust_within(folders: Sequence[Path] | None = None) -> Iterator[None]:
     """Allow all code within the block, as `--trust` does, or only that of runs in `folders`."""
     before = os.environ.get(_VARIABLE, "")
     listed = _EVERYWHERE if folders is None else json.dumps([str(p.resolve()) for p in folders])

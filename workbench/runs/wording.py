@@ -15,7 +15,7 @@ class Wording(StudyPart):
     Attributes:
         activity_label: The label of the heat map's colour bar.
         seed_name: What users call the number that fixes an episode.
-        parts_in: What `Browser.parting` compares, in the plural.
+        parts_in: What `Browser.first_differing_step` compares, in the plural.
         replay_note: A sentence on how the runner plays the selected episode again.
         forget_note: A sentence on what `Forget` resets, if that is not the whole state.
     """

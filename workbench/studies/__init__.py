@@ -2,7 +2,7 @@
 
 from workbench.studies.opening import (
     Run,
-    bundled,
+    bundled_folders,
     find_runs,
     folder_named,
     open_run,
@@ -17,7 +17,7 @@ __all__ = [
     "Preset",
     "Run",
     "all_studies",
-    "bundled",
+    "bundled_folders",
     "find_runs",
     "folder_named",
     "load_preset",

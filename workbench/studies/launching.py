@@ -16,7 +16,7 @@ from workbench.compute.workers import Threads, Workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.progress import Progress
 from workbench.core.progress_bar import progress_bar
-from workbench.runs.trust import trusting
+from workbench.runs.trust import trust_within
 from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps, training
 from workbench.studies.opening import Run, RunName, open_run, open_runs
@@ -162,7 +162,7 @@ def resume(
         ['finished']
     """
     if not isinstance(run, Run) and holds_experiment(folder := _folder(run)):
-        with trusting([folder]) if trust else nullcontext():
+        with trust_within([folder]) if trust else nullcontext():
             return _run_sweep(folder, None, workers, dask)
     opened = run if isinstance(run, Run) else open_run(run, trust=trust)
     if opened.status != "finished":

@@ -185,13 +185,13 @@ def evaluation(run: Run, options: EvaluationOptions) -> Report:
     return values | {"changes": changes}, replace(table, note=note)
 
 
-def bundled() -> list[Path]:
+def bundled_folders() -> list[Path]:
     """Return the folders of the runs and sweeps that come with the program."""
     folders = (folder for folder in packaged("models").iterdir() if folder.is_dir())
-    return sorted(folder for folder in folders if folder != retired())
+    return sorted(folder for folder in folders if folder != retired_folder())
 
 
-def retired() -> Path:
+def retired_folder() -> Path:
     """Return the folder of the superseded bundled runs, which only saved files still name."""
     return packaged("models") / "retired"
 
@@ -205,7 +205,7 @@ def folder_named(name: RunName) -> Path:
     remains = os.path.exists(path / CHECKPOINTS) or os.path.exists(path / EVENTS)
     if remains or holds_experiment(path) or runs_inside(path):
         return path
-    return next((folder for folder in bundled() if folder.name == name), path)
+    return next((folder for folder in bundled_folders() if folder.name == name), path)
 
 
 def find_runs(name: RunName) -> list[Path]:
@@ -216,7 +216,7 @@ def find_runs(name: RunName) -> list[Path]:
     if holds_experiment(path):
         raise WorkbenchError(f"The sweep in {path} has not started a run yet")
     if not os.path.exists(path):
-        names = ", ".join(folder.name for folder in bundled())
+        names = ", ".join(folder.name for folder in bundled_folders())
         raise WorkbenchError(f"{name} is neither a folder nor a bundled run ({names})")
     raise not_a_run(path)
 

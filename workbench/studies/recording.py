@@ -19,7 +19,7 @@ from workbench.gym.recording import RecordingRequest
 from workbench.gym.runner import source_of
 from workbench.gym.sources import Source, read_sources, write_sources
 from workbench.runs.trust import Code
-from workbench.studies.opening import Run, RunName, bundled
+from workbench.studies.opening import Run, RunName, bundled_folders
 
 __all__ = ["RecordingRequest", "code_of", "give_source", "record", "record_request"]
 
@@ -124,7 +124,7 @@ def give_source(
         >>> (run,) = workbench.import_runs("rollouts.npz", "runs/imported")
         >>> workbench.give_source(run, env="CartPole-v1")
     """
-    if run.study.name != GYM or run.path in bundled():
+    if run.study.name != GYM or run.path in bundled_folders():
         raise WorkbenchError(f"{run.full_name} needs no source, since its code is workbench's own")
     if not (policy or env):
         raise WorkbenchError("Give a policy, an environment or both")
@@ -144,7 +144,7 @@ def give_source(
             source = source.model_copy(update=changes)
             is_same = (source.policy, source.env or known.env) == (known.policy, known.env)
             source = source.model_copy(update={"files": known.files if is_same else {}})
-            sources[saved] = source.stamped() if env or saved == number else source
+            sources[saved] = source.with_file_hashes() if env or saved == number else source
         write_sources(run, sources)
 
 

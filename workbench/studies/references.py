@@ -24,7 +24,7 @@ from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
 from workbench.store.folder import replaced_error
 from workbench.store.manifest import MANIFEST
-from workbench.studies.opening import Run, retired
+from workbench.studies.opening import Run, retired_folder
 
 _BUNDLED = "bundled:"
 
@@ -104,7 +104,7 @@ class Reference(Part):
             return matches[0]
         if self.identity and self.path.is_relative_to(packaged("models")):
             place = self.path.relative_to(packaged("models"))
-            for release in sorted(retired().glob("*")):
+            for release in sorted(retired_folder().glob("*")):
                 if matches := self._matches(release / place, depth=0):
                     return matches[0]
         named = [Path(os.path.abspath(folder)) for folder in also_in]

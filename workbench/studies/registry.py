@@ -44,7 +44,7 @@ def _built_in() -> dict[str, Study[Any]]:
 
 
 @cache
-def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
+def _load_installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
     """Load other packages' studies. Return them, and why any failed to load, by name."""
     loaded, faults = {}, {}
     for entry in entry_points(group=ENTRY_POINTS):
@@ -64,21 +64,21 @@ def _installed() -> tuple[dict[str, Study[Any]], dict[str, str]]:
 
 def all_studies() -> list[Study[Any]]:
     """Return the built-in studies, and then those of other packages."""
-    return [*_built_in().values(), *_installed()[0].values()]
+    return [*_built_in().values(), *_load_installed()[0].values()]
 
 
 def load_faults() -> list[str]:
     """Return a sentence for each installed study that cannot be used."""
-    return list(_installed()[1].values())
+    return list(_load_installed()[1].values())
 
 
 def study_named(name: str) -> Study[Any]:
     """Return the study of that name, or raise a `WorkbenchError` that says why there is none."""
-    if study := _built_in().get(name) or _installed()[0].get(name):
+    if study := _built_in().get(name) or _load_installed()[0].get(name):
         return study
     known = ", ".join(study.name for study in all_studies())
     unknown = f"Unknown study {name!r}; install its package. This program has {known}"
-    raise WorkbenchError(_installed()[1].get(name, unknown))
+    raise WorkbenchError(_load_installed()[1].get(name, unknown))
 
 
 def leading_study(studies: Iterable[Study[Any]]) -> Study[Any]:

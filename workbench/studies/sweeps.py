@@ -186,7 +186,7 @@ class Experiment:
             {item: None for config in configs for item in self.study.training_plan.code(config)}
         )
 
-    def unplanned(self) -> list[tuple[str, int | None, Path]]:
+    def unplanned_runs(self) -> list[tuple[str, int | None, Path]]:
         """Return the unplanned runs in the form of `places`. A damaged one has no seed."""
         planned = {place for _, _, place in self.places}
         others = []

@@ -15,7 +15,7 @@ from workbench.analysis.methods import (
     steering,
 )
 from workbench.core.errors import WorkbenchError
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.runs.study import AnyRun
 
 ENTRY_POINTS = "workbench.methods"
@@ -32,7 +32,7 @@ _BUILT_IN = (
 
 
 @cache
-def _installed() -> tuple[list[Method], list[str]]:
+def _load_installed() -> tuple[list[Method], list[str]]:
     """Load other packages' methods. One that cannot be loaded gives a sentence, and stops none."""
     loaded: list[Method] = []
     faults = []
@@ -51,17 +51,17 @@ def _installed() -> tuple[list[Method], list[str]]:
 
 def all_methods() -> list[Method]:
     """Return every method, in the order in which results are given."""
-    return [*_BUILT_IN, *_installed()[0]]
+    return [*_BUILT_IN, *_load_installed()[0]]
 
 
 def has_installed_methods() -> bool:
     """Whether another package has added a method."""
-    return bool(_installed()[0])
+    return bool(_load_installed()[0])
 
 
 def method_faults() -> list[str]:
     """Return a sentence for each installed method that cannot be used."""
-    return _installed()[1]
+    return _load_installed()[1]
 
 
 def method_names(only: str | Sequence[str] | None = None) -> tuple[str, ...]:
@@ -75,7 +75,7 @@ def method_names(only: str | Sequence[str] | None = None) -> tuple[str, ...]:
         return tuple(names)
     typed = only.split(",") if isinstance(only, str) else only
     try:
-        named = {matching(str(name).replace("-", "_"), names, "method") for name in typed}
+        named = {match_name(str(name).replace("-", "_"), names, "method") for name in typed}
     except WorkbenchError as error:
         raise WorkbenchError(". ".join([str(error), *method_faults()])) from None
     return tuple(name for name in names if name in named)

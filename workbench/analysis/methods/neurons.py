@@ -4,7 +4,7 @@ from typing import Any
 
 from workbench.analysis.ablations import AblationScan, scan_job
 from workbench.analysis.method import Measure, Method, Reading, with_runner_note
-from workbench.analysis.neuron_table import clamps_finding, first_neuron_table, neuron_table_job
+from workbench.analysis.neuron_table import clamps_finding, preliminary_neuron_table, neuron_table_job
 from workbench.analysis.progress import with_progress
 from workbench.analysis.views import costs
 from workbench.plots.plot import Table
@@ -15,7 +15,7 @@ from workbench.runs.study import AnyRun, Study
 
 
 def _read_costliest(scan: AblationScan, _: AblationScan) -> Reading:
-    what = scan.reach.qualified("return lost by its costliest clamp")
+    what = scan.reach.qualify_measure("return lost by its costliest clamp")
     return Reading(scan.costliest[1], scan.median_loss, what, [scan.reach.note], scan.verdict)
 
 
@@ -67,7 +67,7 @@ def _views(study: Study[Any]) -> list[View]:
         "table",
         needs=at_checkpoint(neuron_table_job),
         shows_incomplete=True,
-        meanwhile=first_neuron_table,
+        meanwhile=preliminary_neuron_table,
     )
     plot = View(
         "clamp-costs", "What each clamp costs", costs.clamp_costs, needs=at_checkpoint(scan_job)

@@ -22,7 +22,7 @@ def _read_needed(curve: Pruning, _: Pruning) -> Reading:
     return Reading(
         without_interval(curve.neurons_needed),
         curve.randomly_needed,
-        curve.reach.qualified("number of neurons needed"),
+        curve.reach.qualify_measure("number of neurons needed"),
         [curve.reach.note],
         curve.verdict,
         (0, len(curve.order)),

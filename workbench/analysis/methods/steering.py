@@ -19,7 +19,7 @@ from workbench.analysis.method import (
 from workbench.analysis.steering import Steering, as_json, slope_name, steering_job
 from workbench.analysis.views import intervening, steering
 from workbench.core.messages import Message, translatable
-from workbench.core.names import as_key, matching
+from workbench.core.names import as_key, match_name
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
@@ -27,11 +27,11 @@ from workbench.runs.study import AnyRun, Study
 
 def _read_slope(response_name: str, result: Steering, first: Steering) -> Reading:
     name = (
-        matching(response_name, list(first.responses), "response")
+        match_name(response_name, list(first.responses), "response")
         if response_name and first.responses
         else first.usual
     )
-    what = result.reach.qualified(slope_name(result.quantity, name))
+    what = result.reach.qualify_measure(slope_name(result.quantity, name))
     other_limits = [limit for limit in result.limits(name) if limit != result.reach.note]
     caveats = [result.reach.note, limits_about(result.quantity, other_limits)]
     if (response := result.responses.get(name)) is None:
@@ -62,13 +62,13 @@ def measure_for(
 
 
 def _measures(run: AnyRun, checkpoint: int) -> list[Measure]:
-    quantities = run.lab_setup.steered(checkpoint)
+    quantities = run.lab_setup.steerable_signals(checkpoint)
     return [measure_for(name, number < MOST_SUMMARISED) for number, name in enumerate(quantities)]
 
 
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.values["steering"] = {}
-    for quantity in run.lab_setup.steered(checkpoint)[:MOST_SUMMARISED]:
+    for quantity in run.lab_setup.steerable_signals(checkpoint)[:MOST_SUMMARISED]:
         result = steering_job(run, checkpoint, quantity).result()
         values = with_runner_note(as_json(result), run, checkpoint)
         report.values["steering"][as_key(quantity)] = values

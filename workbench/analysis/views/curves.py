@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.analysis.generalisation import Generalisation, generalisation_job
-from workbench.analysis.paired import estimates
+from workbench.analysis.paired import mean_estimates
 from workbench.analysis.plotting import level_mark, level_note, message_plot, named_choice
 from workbench.analysis.pruning import pruning_job
 from workbench.analysis.pruning_order import ENOUGH
@@ -33,7 +33,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     if result.why_not:
         return message_plot(result.why_not, [])
     left = result.left
-    mean, low, high = estimates(result.returns)
+    mean, low, high = mean_estimates(result.returns)
     count = len(result.order)
 
     def clamp_those_gone(index: int) -> Selection:
@@ -68,7 +68,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     comparable = None
     if result.is_complete:
         control = Line(left, np.median(result.random, axis=0), "grey", label="random order")
-        what = result.reach.qualified("number of neurons needed")
+        what = result.reach.qualify_measure("number of neurons needed")
         comparable = Comparable(
             [effect, control],
             what,
@@ -97,7 +97,7 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
     name, choice = named_choice("Change", "setting", result.names, selection)
     checkpoint = run.resolve(selection.checkpoint)
     values = np.where(result.played, result.setting.values, np.nan)  # lines break at the others
-    mean, low, high = estimates(result.returns)
+    mean, low, high = mean_estimates(result.returns)
     ideal = result.ideal
     trained = result.as_trained.mean()
     x = Axis(translatable(name), padded_limits([*result.setting.values, *result.setting.trained]))

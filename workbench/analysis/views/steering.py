@@ -11,7 +11,7 @@ from workbench.compute.jobs import Job
 from workbench.core.episodes import MOST_STEPS
 from workbench.core.interventions import Steer
 from workbench.core.messages import Message, joined, sentences, translatable
-from workbench.core.names import matching
+from workbench.core.names import match_name
 from workbench.core.verdicts import SHOWN
 from workbench.plots.controls import Choice, Control, Number, Slider
 from workbench.plots.plot import (
@@ -56,7 +56,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
     if not result.direction:
         return message_plot(result.finding(), controls)
     names = list(result.responses)
-    name = matching(selection.choice("response") or result.usual, names, "response")
+    name = match_name(selection.choice("response") or result.usual, names, "response")
     response = result.responses[name]
     amount = _amount(selection, result)
 
@@ -96,7 +96,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
         finding=finding,
         comparable=Comparable(
             [effect, *_steepest(response, random_x[:3], random_y[:, :3])],
-            result.reach.qualified(slope_name(result.quantity, name)),
+            result.reach.qualify_measure(slope_name(result.quantity, name)),
             response.slope.value,
             response.steepest_random,
             selection.with_choices(response=name),
@@ -118,7 +118,7 @@ def _moment_controls(run: AnyRun, selection: Selection, result: Steering) -> lis
     """
     if isinstance(selection.intervention, Steer):
         selection = replace(selection, intervention=None)
-    quantities = list(run.lab_setup.steered(run.resolve(selection.checkpoint)))
+    quantities = list(run.lab_setup.steerable_signals(run.resolve(selection.checkpoint)))
     events = list(result.step_limits)
     first, last = result.step_limits[result.event]
 

@@ -116,7 +116,7 @@ class Catalogue(QObject):
         """Find a path's entry, however the path is spelt. A bundled sweep stands for its runs."""
         if path in self.entries:
             return self.entries[path]
-        places = (path, *(parent for parent in path.parents[:2] if parent in studies.bundled()))
+        places = (path, *(parent for parent in path.parents[:2] if parent in studies.bundled_folders()))
         matches = (
             entry
             for place in places
@@ -139,7 +139,7 @@ class Catalogue(QObject):
 
     def poll(self) -> None:
         started = time.monotonic()
-        places = [(BUNDLED, path) for path in studies.bundled()]
+        places = [(BUNDLED, path) for path in studies.bundled_folders()]
         places += [(YOURS, path) for path in _list_folder(user_runs())]
         places += [(OPENED, path) for folder in self.opened for path in _list_folder(folder)]
         interval = max(_POLL_MS, round(1000 * (time.monotonic() - started) / _BUSY_SHARE))

@@ -66,7 +66,7 @@ def _film_of_replay(run: GymRun, selection: Selection, saved: Episodes) -> Plot:
     assert isinstance(again, FilmedEpisode)
     if not again.film.frame_count:
         raise WorkbenchError(f"This episode has no frames. {again.remark}".strip())
-    parts = run.browser.parting(saved, again)
+    parts = run.browser.first_differing_step(saved, again)
     count = again.film.frame_count if parts is None else min(parts + 1, again.film.frame_count)
     plot = _film_of_frames(saved.total_steps, again.film.frame, count)
     differs = "" if parts is None else caution("Played again, it goes otherwise from there.")

@@ -101,7 +101,7 @@ def replay_activity(model: WorldModel, frames: np.ndarray, actions: np.ndarray) 
     Returns:
         Its activity, [decision, z then h].
     """
-    z = model.scaled(model.encode(frames)[0])
+    z = model.scale_z(model.encode(frames)[0])
     return np.asarray(model.activity(z[None], actions[None])[0])
 
 

@@ -32,13 +32,13 @@ def fit_vae(
     if config.rollouts.layout == "full":
         weights[BAR_ROW:] = settings.gauge_weight
         weights[BAR_ROW:, :SCORE_COLUMNS] = settings.score_weight
-    pixel_weights = torch.tensor(vae.arranged(weights[None])[0], device=device)
+    pixel_weights = torch.tensor(vae.reorder_pixels(weights[None])[0], device=device)
 
     updates = math.ceil(len(order) / settings.vae_batch)
     sums = np.zeros(2)
     batches = np.array_split(order, updates) if updates else []
     for update, batch in enumerate(batches):
-        pictures = torch.from_numpy(vae.arranged(frames[batch])).to(device).float().mul_(1 / 255)
+        pictures = torch.from_numpy(vae.reorder_pixels(frames[batch])).to(device).float().mul_(1 / 255)
         with chosen_precision(config.training):
             error, divergence = vae.losses(pictures, pixel_weights)
         sums += trainer.check_losses({"reconstruction": error, "KL": divergence})

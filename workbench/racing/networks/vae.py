@@ -123,7 +123,7 @@ def _pixel_order(layers: Sequence[Convolution]) -> np.ndarray:
 
 
 class Vae(nn.Module):
-    """The VAE, for pictures with values from 0 to 1 in the order that `arranged` gives."""
+    """The VAE, for pictures with values from 0 to 1 in the order that `reorder_pixels` gives."""
 
     def __init__(self, architecture: Architecture, latent: int) -> None:
         super().__init__()
@@ -133,7 +133,7 @@ class Vae(nn.Module):
             map(_TransposedConvolution, decoder_layers(architecture, latent))
         )
 
-    def arranged(self, pictures: np.ndarray) -> np.ndarray:
+    def reorder_pixels(self, pictures: np.ndarray) -> np.ndarray:
         """Reorder the pixels of [frame, 64, 64, 3], and keep that shape."""
         runs = pictures.reshape(len(pictures), len(self._order), -1)
         return np.take(runs, self._order, axis=1).reshape(pictures.shape)

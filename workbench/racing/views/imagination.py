@@ -126,14 +126,14 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
     action_repeat = model.config.training.held_steps
     temperature = selection.read(TEMPERATURE)
     stride = action_repeat * math.ceil(_DREAM_STRIDE / action_repeat)
-    z_at = cache(lambda step: model.scaled(model.encode(episode.frames[step : step + 1])[0][0]))
+    z_at = cache(lambda step: model.scale_z(model.encode(episode.frames[step : step + 1])[0][0]))
 
     def at(step: int) -> list[Mark]:
         ahead = range(step, min(step + stride * _DREAM_COLUMNS, episode.total_steps), stride)
         z = _imagine_ahead(model, episode, z_at, step, ahead[-1], temperature)[
             :: stride // action_repeat
         ]
-        rows = (model.decode(model.unscaled(z)), episode.frames[ahead])
+        rows = (model.decode(model.unscale_z(z)), episode.frames[ahead])
         return [
             _tile(pictures[column], column, row)
             if column < len(ahead)
