@@ -33,7 +33,7 @@ class Loss:
 
     Attributes:
         return_lost: The mean over episodes, each paired with the same start unaltered.
-        interval: Its 95% interval.
+        interval: The mean's 95% interval.
         control: The median loss when the same is done to other neurons; NaN if there are too few.
     """
 
@@ -191,9 +191,19 @@ class Effects:
         return mean_estimates(self.altered - self.baseline)
 
     @property
+    def return_change(self) -> Estimate:
+        """The change in the return, which is the first metric, in the last condition."""
+        return Estimate(*self.change[:, -1, 0].tolist())
+
+    @property
+    def random_return_changes(self) -> np.ndarray:
+        """The mean change in that same return for each random control, as [control]."""
+        return self.random_change[:, -1, 0]
+
+    @property
     def verdict(self) -> Verdict:
         """Whether the intervention changes the return, in the last condition."""
-        _, low, high = self.change[:, -1, 0]
+        _, low, high = self.return_change
         scale = np.abs(self.baseline[-1, 0]).mean()
         return self.reach.limit_verdict(shown_if(is_above_rounding(max(low, -high), scale)))
 

@@ -172,7 +172,7 @@ def as_json(test: MemoryTest) -> dict[str, Any]:
         "return": test.unaltered.mean(),
         "needs_state": test.needs_state,
         "content_cost": test.content_cost.value,
-        "content_cost_interval": test.content_cost[1:],
+        "content_cost_interval": test.content_cost.interval,
         "mean_state_cost": test.mean_state_cost.value,
-        "mean_state_cost_interval": test.mean_state_cost[1:],
+        "mean_state_cost_interval": test.mean_state_cost.interval,
     }

@@ -53,7 +53,7 @@ class Measure:
 
     Attributes:
         name: As JSON and `compare --measure` spell it.
-        title: Its label in tables and plots.
+        title: The measure's label in tables and plots.
         control: Words for its control.
         job: From a run and a checkpoint, the analysis that gives the number.
         read: Takes that analysis's result, and the result of the first run that it is set beside.

@@ -26,7 +26,7 @@ MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval, u
 
 _SD_HELP = "SD is the standard deviation of the neuron's activity in the run's first episode."
 _ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view
-_MOST_NAMED = 8
+_MOST_NAMED = 8  # neurons that a note lists by name
 
 
 def neuron_table_job(run: AnyRun, checkpoint: int | None) -> Job[Table]:
@@ -164,7 +164,7 @@ def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
 
 
 def clock_fixed_columns(run: AnyRun, checkpoint: int) -> list[tuple[Column, np.ndarray]]:
-    """Return a column for each target: the neurons' correlations within rows of the same step."""
+    """Return a column for each target: the neurons' correlations with the time step fixed."""
     columns = []
     for target, correlation in readout_job(run, checkpoint).result().correlations.items():
         title = Message("r with {target}, clock fixed", target=translatable(target))

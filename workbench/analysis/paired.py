@@ -5,7 +5,7 @@ import numpy as np
 from workbench.core.messages import Message
 from workbench.core.statistics import Estimate
 
-_ERROR_RATE = 0.05
+_ERROR_RATE = 0.05  # for 95% intervals
 _FEWEST_UNUSUAL = 5  # episodes, below which Student's interval cannot be trusted
 
 
@@ -28,7 +28,7 @@ def mean_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
 
 
 def rarity_note(losses: np.ndarray) -> str:
-    """Return a sentence if nearly all `losses` [episode] are equal, so that no interval holds."""
+    """Return a warning if nearly all `losses` [episode] are equal: t intervals then fail."""
     _, counts = np.unique(losses, return_counts=True)
     if len(losses) - counts.max() >= _FEWEST_UNUSUAL:
         return ""

@@ -54,7 +54,7 @@ def named_axis(label: str, cells: int, name: Callable[[int], str], most: int = 1
 
 
 def step_axis(steps: int) -> Axis:
-    """Make the x axis for an episode of so many steps."""
+    """Make the x axis for an episode that is `steps` long."""
     return Axis("Step", (-0.5, steps - 0.5), whole_ticks(steps))
 
 
@@ -102,7 +102,7 @@ def level_mark(level: Line) -> Line | Points:
     if len(level.x) > 1:
         return replace(level, dash="dashed", width=1.5)
     return Points(
-        level.x, level.y, level.colour, "diamond", 11, False, level.label, name=level.name
+        level.x, level.y, level.colour, "diamond", 11, filled=False, label=level.label, name=level.name
     )
 
 

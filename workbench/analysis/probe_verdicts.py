@@ -24,7 +24,7 @@ from workbench.runs.lab_types import ProbeData
 
 LEAST_GAIN = 0.02  # in R², that the whole interval must exceed
 
-_RESAMPLES = 1000
+_RESAMPLES = 1000  # of the bootstrap over episodes
 _MANY_INPUTS = 12
 _ON_TRAINING = {
     SHOWN: "Untrained units reach only {r2:z.2f}, which suggests that training was needed.",
@@ -59,7 +59,7 @@ class Gain:
     Attributes:
         network: The network's R².
         control: The name of the best control.
-        control_r2: That control's R².
+        control_r2: The best control's R².
         difference: With a 95% interval, from resampling the episodes. It allows for the error of
             both fits.
     """
@@ -207,7 +207,7 @@ def as_json(decoding: Decoding, target: str, when: str) -> dict[str, Any]:
             "control": gain.control,
             "control_r2": gain.control_r2,
             "gain": gain.difference.value,
-            "interval": gain.difference[1:],
+            "interval": gain.difference.interval,
         }
 
     training = of_gain(decoding.trained) if decoding.trained else {}

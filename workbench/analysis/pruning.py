@@ -26,7 +26,7 @@ from workbench.runs.study import AnyRun
 
 RANDOM_ORDERS = 5
 
-_MANY_STARTS = 1000  # a runner that has so many is fast, and can afford more rounds
+_MANY_STARTS = 1000  # a runner with this many starts is fast, and can afford more rounds
 _ROUNDS, _ROUNDS_IF_FAST = 12, 64
 _MOST_TESTED = 500  # episodes
 _FEWEST_RANDOM = 40  # episodes for each random order

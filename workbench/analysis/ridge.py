@@ -4,7 +4,7 @@ import numpy as np
 
 FEWEST_EPISODES = 20
 
-_FOLDS = 5
+_FOLDS = 5  # of cross-validation, split by episode
 _PENALTIES = (1e-5, 1e-3, 1e-2, 1e-1, 1.0, 1e3)  # on standardised features, for each row
 _CONSTANT = 1e-6  # a float32 feature that varies by less of its size varies by rounding alone
 

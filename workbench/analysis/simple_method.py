@@ -31,7 +31,7 @@ class Answer:
         finding: The result in a sentence, with its interval and its control.
         verdict: "shown", "not shown" or "cannot tell".
         value: The number that sums the result up. Compare and the summary give it.
-        interval: Its 95% interval over episodes, if it has one.
+        interval: The 95% interval of `value` over episodes, if there is one.
         control: The same number for the control, if there is one.
         limits: Sentences that must go with the finding.
         plot: For the method's panel. Its first `Line` is averaged over seeds.

@@ -302,7 +302,7 @@ def as_json(result: Steering) -> dict[str, Any]:
             "effect": response.effect[0],
             "effect_interval": response.effect[1:].T,
             "slope": response.slope.value,
-            "slope_interval": response.slope[1:],
+            "slope_interval": response.slope.interval,
             "episodes": response.episodes,
             "random_effect": response.random,
             "random_slopes": response.random_slopes,

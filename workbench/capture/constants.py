@@ -1,4 +1,4 @@
-"""The task's vocabulary."""
+"""The names and numbers of the capture task's actions, conditions and outcomes."""
 
 from typing import Literal, get_args
 

@@ -28,7 +28,7 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
     Args:
         condition: Where the object is invisible: "random", "none" or "max".
         render_mode: "rgb_array" allows `render`.
-        settings: Any of `CaptureTaskConfig`, such as `blank="object"`.
+        settings: Fields of `CaptureTaskConfig`, such as `blank="object"`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 6}  # noqa: RUF012

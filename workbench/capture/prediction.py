@@ -111,7 +111,7 @@ def _steering_outcome(result: Steering) -> NetworkOutcome:
     response = result.responses.get(STEERED[result.quantity])
     if response is None:
         nothing = float("nan")
-        return NetworkOutcome(Estimate(nothing, nothing, nothing), nothing, False)
+        return NetworkOutcome(Estimate(nothing, nothing, nothing), nothing, passes=False)
     passes = result.verdict(STEERED[result.quantity]) == SHOWN and response.slope.low > LEAST_SLOPE
     return NetworkOutcome(response.slope, response.steepest_random, passes)
 

@@ -106,7 +106,7 @@ class CaptureRunner(Runner):
     def play(
         self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        endings, steps = self._in_kernel(starts, with_weights(override, weights), record, False)
+        endings, steps = self._in_kernel(starts, with_weights(override, weights), record, lingering=False)
         facts = {name: starts[name] for name in FIELDS} | {
             "reward": endings["reward"],
             "distance": endings["distance"],
@@ -117,7 +117,7 @@ class CaptureRunner(Runner):
 
     def lingering_endings(self, starts: Starts, edits: Edits) -> np.ndarray:
         """Return each episode's `greedy.ENDING`, when the object waits at the field's end."""
-        return self._in_kernel(starts, edits, False, lingering=True)[0]
+        return self._in_kernel(starts, edits, record=False, lingering=True)[0]
 
     def _in_kernel(
         self, starts: Starts, edits: Edits, record: bool, lingering: bool

@@ -14,7 +14,7 @@ from workbench.store.experiment import ONLY_ARM, Plan, holds_experiment
 from workbench.studies import sweeps
 from workbench.studies.launching import executor_for, sweep_with_progress, train_with_progress
 
-_STOPPED_STATUS = 130
+_STOPPED_STATUS = 130  # the shell's exit status for Ctrl+C
 
 
 def train(

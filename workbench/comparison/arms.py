@@ -42,7 +42,7 @@ class Arm:
         environment: The task's name, if it can differ.
         has_real_seeds: Only then can the arm be paired with another.
         ends: Where each curve that was scored ends: an axis and a value.
-        broken_links: Those beside its runs. Each may have been a run.
+        broken_links: The broken links beside the arm's runs. Each may have been a run.
         title: What the scores are called, unless they are the study's own.
         bounds: The lowest and the highest that a score can be.
         margins: Each score's own error, from episodes that all seeds share.

@@ -20,7 +20,7 @@ from workbench.runs.timeline import Timeline, no_such_series
 KNOBS = (X_AXIS, smoothing.SMOOTH)
 Curve = tuple[np.ndarray, np.ndarray]  # x [point] and y [point]
 
-_BAND_POINTS = 1000
+_BAND_POINTS = 1000  # the most points along a band's x axis
 _SAME_LENGTH = 0.99  # of the longest seed. Logs of episodes never end on exactly the same step.
 
 

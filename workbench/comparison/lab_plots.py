@@ -29,7 +29,7 @@ from workbench.plots.selection import Selection
 from workbench.plots.view import View
 from workbench.runs.study import AnyRun
 
-_CONTROL_SIZE = 5.5
+_CONTROL_SIZE = 5.5  # of the cross that marks a control
 _CONTROL_SHIFT = 0.008  # of the x axis, so that two arms' crosses do not hide each other
 
 

@@ -95,7 +95,7 @@ def readings_of(
 
     Args:
         runs: The arm's finished runs.
-        all_runs: Those of every arm. Where the lab has a choice, as of a response, the choice that
+        all_runs: Every arm's runs. Where the lab has a choice, as of a response, the choice that
             it makes for the first of them holds for all.
         checkpoint: Which saved network of each run to use. None is the latest.
         measures: Gives the measures that a run has.

@@ -20,7 +20,7 @@ def leave_out_seeds(runs: Sequence[_Run], names: SeedNames) -> list[_Run]:
     """Return all the runs, with the named ones marked as left out.
 
     Args:
-        runs: Those of a comparison.
+        runs: All the runs of a comparison.
         names: A number names that seed in every arm. A run's folder names one run, and so does
             the end of its path, such as "no-gap/seed-3".
 

@@ -26,7 +26,7 @@ def comparison_report(
     Args:
         runs: Of one study, or imported.
         series: Whose final value to compare. For the reward it is the study's own score.
-        broken_links: Those that were met in the search for the runs.
+        broken_links: The broken links that were met in the search for the runs.
         measure: The name of what to compare in place of a series or the score.
 
     Returns:

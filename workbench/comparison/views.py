@@ -84,7 +84,7 @@ def shared_views(own_curve: View | None) -> list[View]:
 
 
 def views_over_seeds(views: Iterable[View]) -> list[View]:
-    """One for each of these that names a view to take its place."""
+    """Return the version over seeds of each view that names one in `over_seeds`."""
     return [_over_seeds(view) for view in views if view.over_seeds]
 
 

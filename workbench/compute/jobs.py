@@ -98,7 +98,7 @@ class Job(Generic[Result]):
 
     Attributes:
         title: What the window says while it waits.
-        function: It must be defined at the top of a module, so that a worker can import it.
+        function: What to call. Define it at the top of a module, so that a worker can import it.
         checkpoint: The checkpoint's number, or any other number that changes with the data.
         arguments: Further arguments, among which an `OtherNetwork` stands for another run.
         large: Whether to keep only the function's latest result.

@@ -43,7 +43,7 @@ class Inputs(NamedTuple):
 
 
 class Step(NamedTuple):
-    """What a policy made of one step's inputs.
+    """A policy's results for one step, such as its new state and its actions.
 
     Attributes:
         actions: [episode, ...]
@@ -93,7 +93,7 @@ class Actor:
         self.carried_units: Sequence[UnitGroup] = getattr(policy, "carried_units", self.units)
 
     def first_state(self, episodes: int) -> State:
-        """Return the checked state of so many episodes that have not begun."""
+        """Return the checked initial state for a batch of size `episodes`."""
         with user_code("The policy"):
             return self._check_state(self.policy.initial_state(episodes), episodes, "initial_state")
 
@@ -125,7 +125,7 @@ class Actor:
 
         Args:
             inputs: What the episodes give now.
-            state: Their state after the step before.
+            state: The episodes' state after the step before.
             imposed: [episode or 1, neuron]: activity to impose, with NaN where a neuron is free.
             with_outputs: Whether to compute the policy's outputs.
             updater: Another actor, which makes the update in this one's place.

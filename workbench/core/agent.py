@@ -28,7 +28,7 @@ class Agent:
         edits: What to change in its state and its actions in each episode.
 
     Attributes:
-        state: Its groups of units, each [1, unit].
+        state: The agent's groups of units, each [1, unit].
     """
 
     def __init__(

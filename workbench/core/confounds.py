@@ -26,7 +26,7 @@ def curves(values: np.ndarray, room: int, episodes: int) -> np.ndarray:
     """Return up to `room` functions [row, column] of a confound, whose code need not be linear.
 
     They are a cubic spline and a step at 0. A few values, or whole numbers that may be categories
-    and that so many `episodes` can fit, are coded one-hot instead.
+    and that the number of `episodes` can fit, are coded one-hot instead.
     """
     distinct = np.unique(values)
     room = int(np.clip(room, 1, _MOST_CURVES))
@@ -53,7 +53,7 @@ def main_components(features: np.ndarray) -> np.ndarray | None:
 def basis_of(columns: np.ndarray) -> np.ndarray:
     """Return orthonormal columns that span the same space."""
     lengths = np.linalg.norm(columns, axis=0)
-    basis, sizes, _ = np.linalg.svd(columns[:, lengths > 0] / lengths[lengths > 0], False)
+    basis, sizes, _ = np.linalg.svd(columns[:, lengths > 0] / lengths[lengths > 0], full_matrices=False)
     return basis[:, sizes**2 > ROUNDING]
 
 

@@ -89,7 +89,7 @@ def fit_direction(
     step: int,
     memoryless_activity: np.ndarray | None = None,
 ) -> Direction:
-    """Regress the hidden state on a quantity and its confounds, so many steps after an event.
+    """Regress the hidden state on a quantity and its confounds, `step` steps after an event.
 
     The present observation is always a confound. With few episodes, or too few to hold the
     confounds fixed, the steps around the moment are fitted too, and each has a mean of its own.
@@ -134,7 +134,7 @@ def shaped_directions(activity: np.ndarray, length: float) -> np.ndarray:
 
 
 class _Perceived(NamedTuple):
-    """What the network makes of the present observation alone.
+    """The network's response to the present observation alone, with no memory.
 
     Attributes:
         activity: [row, neuron], with no memory.

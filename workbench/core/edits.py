@@ -156,7 +156,7 @@ class StateMap(Timed):
         )
 
     def require_valid(self, episodes: int, variables: int) -> None:
-        """Raise `WorkbenchError` unless the map suits so many episodes and variables."""
+        """Raise `WorkbenchError` unless the map suits these numbers of episodes and variables."""
         require_range(self.first_step, self.last_step)
         matrix, offset, only_at = self.matrix, self.offset, self.only_at
         if any(part is not None and part.dtype.kind not in "biuf" for part in (matrix, offset)):

@@ -19,9 +19,9 @@ class UnitGroup:
     """A part of the hidden state, such as an LSTM's h.
 
     Attributes:
-        name: Its key in a policy's state.
+        name: The group's key in a policy's state.
         size: How many units it has.
-        limit: Its activity is drawn on a scale from -limit to limit.
+        limit: The group's activity is drawn on a scale from -limit to limit.
     """
 
     name: str

@@ -18,7 +18,7 @@ from workbench.core.messages import Message, joined, translatable
 from workbench.core.moments import START, Moments
 from workbench.core.runner import BaseIntervention, Runner, Starts
 
-_LARGEST_VALUE = 1000
+_LARGEST_VALUE = 1000  # in magnitude, at which a neuron may be clamped
 _MOST_NAMED = 6
 
 

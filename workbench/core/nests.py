@@ -106,7 +106,7 @@ class StateLayout:
             raise WorkbenchError(f"Two parts of the state have one name, among {', '.join(names)}")
 
     def to_groups(self, state: Nest, episodes: int) -> dict[str, np.ndarray]:
-        """Flatten the nested state of so many episodes, which must have the first one's form."""
+        """Flatten a batch's nested state, which must have the form of the initial state."""
         arrays = {path: as_array(leaf) for path, leaf in leaves(state).items()}
         shapes = {path: array.shape for path, array in arrays.items()}
         wanted = {path: (*part.before, episodes, *part.after) for path, part in self._parts.items()}

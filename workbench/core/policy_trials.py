@@ -20,9 +20,9 @@ from workbench.core.nests import as_array, leaves, map_arrays
 from workbench.core.policy import State
 from workbench.core.runner import FULL_REACH, Reach
 
-_STEPS = 12
-_EPISODES = 8
-_STEPS_ALONE = 3
+_STEPS = 12  # in a trial batch
+_EPISODES = 8  # in a trial batch
+_STEPS_ALONE = 3  # for which each episode is also played outside its batch
 _REPEATS_IF_RANDOM = 40  # a policy that is nearly sure of its action seldom samples another
 _PUSHES = (1, 10, 100)  # as multiples of the largest activity
 
@@ -72,7 +72,7 @@ def reach_of(actor: Actor, trials: Sequence[Inputs]) -> Reach:
             pushed = actor.step(inputs, _copy_state(before), noise)
             after_push = actor.step(inputs, impose(_copy_state(before), noise, actor.units))
         except WorkbenchError:  # it reads them, and cannot take such activity
-            moves = _Moves(True, True, True)
+            moves = _Moves(action=True, next_action=True, next_state=True)
             break
         moves.action |= not _same(_choice(pushed), _choice(made))
         moves.next_action |= not _same(_choice(after_push), _choice(made))

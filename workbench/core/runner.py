@@ -26,8 +26,8 @@ class Metric:
     """One number for each episode, by which an intervention is judged.
 
     Attributes:
-        name: Its key in JSON.
-        title: Its heading in a table.
+        name: The metric's key in JSON.
+        title: The metric's heading in a table.
         values: Gives [episode], with NaN where it does not apply.
         format: The format of its values in a table, once they are multiplied by `scale`.
     """

@@ -82,7 +82,7 @@ class Setting:
     Attributes:
         source: The tag of `value`, which is `origin`, or "changed" if it departs from that.
         allowed: Words for the values that it may have, such as "at least 1".
-        choices: Its options, if it is a choice.
+        choices: The setting's options, if it is a choice.
         origin: Whether the paper gives the setting, leaves it open, or does not have it.
         origin_values: The values that the paper gives, or that we assume.
         keeps_case: Whether its text stays as it is typed.

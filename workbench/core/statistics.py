@@ -23,6 +23,11 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The low end and the high end."""
+        return self.low, self.high
+
     def within(self, bounds: Bounds) -> "Estimate":
         """Cut the interval off at the bounds. It covers the true value exactly as often."""
         low, high = np.clip([self.low, self.high], *bounds).tolist()
@@ -58,7 +63,7 @@ def mean_interval(mean: float, deviation: float, count: int) -> Estimate:
 
     Args:
         mean: The mean of the values.
-        deviation: Their standard deviation with `ddof=0`, as numpy gives it by default.
+        deviation: The values' standard deviation with `ddof=0`, as numpy gives it by default.
         count: How many there are. With fewer than two, the interval is NaN.
     """
     from scipy.special import stdtrit

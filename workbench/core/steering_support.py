@@ -67,7 +67,7 @@ class SteeringSupport(ABC):
     def moments(
         self, starts: np.ndarray, event: str, step: int, edits: Edits = NO_EDITS
     ) -> Moments:
-        """Return the episodes from these starts, paused so many steps after an event."""
+        """Return the episodes from these starts, paused `step` steps after an event."""
         if edits:
             return self._moments(starts, event, step, edits)
         if (key := (starts.tobytes(), event, step)) not in self._recent_moments:

@@ -82,8 +82,8 @@ class Cell:
         style, plot = self.style, self.plot
         margins = self._overhang_of_texts()
         if plot.has_axes:
-            self._x = self._edge(plot.x, size.width, True, self.has_x_text)
-            self._y = self._edge(plot.y, size.height, False, self.has_y_text)
+            self._x = self._edge(plot.x, size.width, is_x=True, has_text=self.has_x_text)
+            self._y = self._edge(plot.y, size.height, is_x=False, has_text=self.has_y_text)
             self.y_distance = self._y.distance
             left, right = _overhang(self._x, plot.x, size.width, 0)
             bottom, top = _overhang(self._y, plot.y, size.height, 1)
@@ -91,7 +91,7 @@ class Cell:
         self._bars = []
         for scale in self._scales():
             axis = Axis(scale.label, (scale.low, scale.high))
-            edge = self._edge(axis, self._bar_height(), False, True, may_align=False)
+            edge = self._edge(axis, self._bar_height(), is_x=False, has_text=True, may_align=False)
             self._bars.append((scale, axis, edge))
             bottom, top = _overhang(edge, axis, self._bar_height(), 1)
             margins |= Margins(0, 2.5 * style.gap + edge.depth, top, bottom)
@@ -205,14 +205,14 @@ class Cell:
             bar.xaxis.set_visible(False)
             bar.yaxis.tick_right()
             bar.yaxis.set_label_position("right")
-            self._label(bar, "right", axis, edge, True)
+            self._label(bar, "right", axis, edge, has_text=True)
 
     def _paint_marked_steps(self) -> None:
         """Paint a line and a number for each marked step. Close steps share a range, like 4–8."""
         style = self.style
 
         def label_of(group: list[tuple[float, str]]) -> tuple[float, float, str]:
-            """Its left, its right and its words."""
+            """Return the left edge, the right edge and the text of a group's label."""
             (first, one), (last, other) = group[0], group[-1]
             words = one if len(group) == 1 else f"{one}–{other}"
             width = size_of(words, style, style.small).width

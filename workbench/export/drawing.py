@@ -33,7 +33,7 @@ class Drawn:
     """One panel, ready to be painted.
 
     Attributes:
-        runs: Those of the panel's `sources`.
+        runs: The runs that the panel's `sources` name.
         content: Translated and edited.
         step: The one on show.
         original: As the view gave it.

@@ -16,7 +16,7 @@ from pydantic import (
 from workbench.core.documents import Part
 from workbench.plots.colours import ON_LIGHT, SERIES_COLOURS, Dash
 
-LONGEST_WORDS = 500
+LONGEST_WORDS = 500  # characters in a text that the user types
 _OTHER_NAMES = {"black": "ink", "gray": "grey", "pink": "purple", "light blue": "sky"}
 _OTHER_NAMES |= {code: name for name, code in ON_LIGHT.items()}
 

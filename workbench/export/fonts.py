@@ -19,7 +19,7 @@ _MATHS_FONTS = {"Arial": "custom", "STIXGeneral": "stix", "DejaVu Sans": "dejavu
 
 # In multiples of the type size.
 KEY_LENGTH = 1.9
-KEY_GAP = 0.4
+KEY_GAP = 0.4  # between a legend's symbol and its label; all three gaps are in font sizes
 COLUMN_GAP = 1.0
 ROW_GAP = 0.25
 

@@ -184,7 +184,7 @@ def _fit_columns(columns: Sequence[_Measured], size: int) -> Iterator[str]:
 def _tabulars(
     columns: Sequence[_Measured], widths: Sequence[float], letters: str, size: int
 ) -> Iterator[str]:
-    """One `tabular` for each page of rows, since LaTeX cannot break one."""
+    """Return a `tabular` for each page of rows, since LaTeX cannot split a `tabular`."""
     wraps = [width < column.most for column, width in zip(columns, widths, strict=True)]
     titles = [_lines(column.column.title, at) for column, at in zip(columns, widths, strict=True)]
     heading = " & ".join(

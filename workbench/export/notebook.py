@@ -45,12 +45,12 @@ def figure(
         runs: Runs, their folders, bundled names, or lists of those. After a recipe, they are
             the folders to which its runs have moved.
         checkpoint: Which saved network to show. The default is the latest.
-        episode: Its number in the table of episodes.
+        episode: The episode's number in the table of episodes.
         seed: In place of `episode`: a seed, a track or a launch, which is played now.
         step: The one to show. Several steps, or names of events, make a filmstrip.
         span: The first and the last step, to which curves are cut.
         beside: A run that plays the same start beside it.
-        beside_checkpoint: That run's checkpoint. Alone, it is of the same run.
+        beside_checkpoint: The checkpoint of `beside`, or of the same run without `beside`.
         neuron: The selected neuron.
         intervention: A `Clamp`, a `Patch` and so on.
         settings: The panels' own controls, as `--set` takes them, such as `{"smooth": 21}`.

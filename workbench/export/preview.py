@@ -32,7 +32,7 @@ class PanelFacts:
     Attributes:
         x: As it is painted, but with the label that it has unless that is edited. So is `y`.
         box: The left, top, width and height of its axes, as shares of the page.
-        words: Its categories, texts and colour bars: in English, and in the recipe's language.
+        words: Categories, texts and colour bars: in English, and in the recipe's language.
         steps: How many it follows.
         events: The names of those in its episode.
     """

@@ -18,12 +18,12 @@ from workbench.export.recipe import SUFFIX, Recipe
 
 
 def differs(path: Path, content: bytes) -> bool:
-    """Whether a file is there, and holds something other than `content`."""
+    """Whether a file exists, and holds something other than `content`."""
     return os.path.isfile(path) and _read(path) != content
 
 
 def is_as_written(path: Path, recorded: str | None) -> bool:
-    """Whether a file is there, and still has the hash that an export recorded."""
+    """Whether a file exists, and still has the hash that an export recorded."""
     return os.path.isfile(path) and short_hash(_read(path)) == recorded
 
 

@@ -109,7 +109,7 @@ class Screen:
         for line in text.splitlines():
             used = math.inf
             for word in line.split():
-                width = renderer.get_text_width_height_descent(word, font, False)[0] + space
+                width = renderer.get_text_width_height_descent(word, font, ismath=False)[0] + space
                 used += width
                 if used > renderer.points_to_pixels(subplot.width):
                     lines.append([])

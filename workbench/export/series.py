@@ -71,7 +71,7 @@ class FigureSeries:
                 if key := self._key_of(index, mark):
                     self._add_look(key, index, mark)
         for key in self._keys.values():  # a baseline may be only named
-            self.looks.setdefault(key, Look("ink", None, False, is_key=True, is_owner=True))
+            self.looks.setdefault(key, Look("ink", None, has_entry=False, is_key=True, is_owner=True))
         self.names = {
             folder: text_of(edits[key].name or key) if key in edits else text_of(key)
             for folder, key in self._keys.items()
@@ -102,7 +102,7 @@ class FigureSeries:
             if not isinstance(mark, Labelled) or not (key := self._key_of(index, mark)):
                 return mark
             edit = self._edits.get(key, Series())
-            look = self.looks.get(key, Look(mark.colour, None, False))
+            look = self.looks.get(key, Look(mark.colour, None, has_entry=False))
             if look.is_key:
                 other = self._edits.get(self._stands_for(index, mark), Series())
                 edit = Series(

@@ -11,7 +11,7 @@ from workbench.export.recipe import MOST_FRAMES
 from workbench.runs.lab_types import Landmark
 
 EVENLY, EVENTS = "evenly", "events"
-_EVEN_FRAMES = 6
+_EVEN_FRAMES = 6  # in a filmstrip whose steps are evenly spaced
 
 
 def moments_in(text: str) -> tuple[int | str, ...]:

@@ -44,8 +44,8 @@ class Subplot:
     Attributes:
         header: The height above the axes' margin. `footer` is that below it.
         letter_below: The height of the letter's line, if that is in the footer.
-        least_margins: Those that line it up with its neighbours.
-        margins: Those that `fit` found.
+        least_margins: The margins that line the panel up with its neighbours.
+        margins: The margins that `fit` found.
     """
 
     def __init__(

@@ -32,7 +32,7 @@ class Ticks(NamedTuple):
 
     Attributes:
         positions: In the axis's units.
-        texts: Their markup.
+        texts: The markup of each tick's label.
         sizes: Of the texts, in points.
         locator: What chose them, unless the axis has its own.
     """

@@ -54,7 +54,7 @@ def translator(language: str, names: Mapping[Path, str] | None = None) -> Say:
 
 def japanese(text: str) -> str | None:
     """Translate a text, or return None if the phrase book lacks any part of it."""
-    return None if missing_phrases(text) else _translate(text, True, {})
+    return None if missing_phrases(text) else _translate(text, translates=True, names={})
 
 
 def missing_phrases(text: str) -> list[str]:

@@ -30,7 +30,7 @@ def draw_or_wait(
     Args:
         analyst: Is given what is missing.
         view: What to draw.
-        runs: Those that it takes.
+        runs: The runs that the view takes.
         selection: With its checkpoint named.
         pair: The two episodes that are side by side, if there are any.
         urgently: Whether its analyses go before the others.

@@ -7,7 +7,7 @@ from PySide6.QtGui import QIcon, QPixmap
 
 from workbench.core.paths import packaged
 
-_PIXELS = 64
+_PIXELS = 64  # the width and height at which an icon is drawn
 
 
 @cache

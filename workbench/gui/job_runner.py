@@ -105,7 +105,7 @@ class JobRunner(QObject):
 
         Args:
             title: What the dialog says.
-            work: It must be picklable.
+            work: What to run, which must be picklable.
             done: Gets its result.
             owner: Of the dialog and of any message.
             progress: Gives how many parts are done and how many there are, once that is known.

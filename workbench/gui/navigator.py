@@ -128,7 +128,7 @@ class Navigator(QObject):
             run.verify_latest()
 
     def _with_pages_of(self, run: studies.Run, show: Callable[[], None]) -> None:
-        """Call `show` while no panel is there for which the run has nothing."""
+        """Call `show`, with the current pages taken down if `run` offers different ones."""
         offered = run.browser.pages_of()
         if (run.study, offered) != (self.pages.study, self.pages.offered):
             self.pages.leave()

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
     QWidgetAction,
 )
 
-_EXPLANATION_WIDTH = 420
+_EXPLANATION_WIDTH = 420  # pixels
 
 
 def plain_label(text: str = "", *, wrap: bool = False, muted: bool = False) -> QLabel:

@@ -17,7 +17,7 @@ from workbench.gym.environments import array_spaces
 from workbench.gym.wrappers import Env
 
 MOST_INPUTS = 40_000
-_NO_BOUND = 1e15
+_NO_BOUND = 1e15  # an action limit this large counts as infinite
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Coding:
         choices: [component]: how many values each component of an action has; 0 if continuous.
         action_low: The action's least value, with its shape and type. A single discrete action
             has the shape [1].
-        action_high: Its largest value.
+        action_high: The action's largest value.
         is_single: [1]: whether an action is one number, and not an array.
     """
 

@@ -29,8 +29,8 @@ def make_env(
     """Make a new environment, with frozen statistics and the task's own rewards.
 
     Args:
-        task: Names it, and gives its options and its step limit.
-        factory: Makes it, in place of `task.env`.
+        task: Names the environment, and gives its options and its step limit.
+        factory: Makes the environment, in place of `task.env`.
         render: Whether to ask for frames, if it takes a `render_mode`.
         arguments: For the environment, unless the task's options give them.
     """

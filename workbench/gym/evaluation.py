@@ -22,7 +22,7 @@ from workbench.store.numbering import numbered_file
 MOST_EPISODES = 100_000
 LAST_SEED = 20_000  # of `evaluate`, whose episodes then stay below those of training
 
-_EPISODES = 100
+_EPISODES = 100  # the default number to evaluate
 
 
 def saved_returns(run: GymRun) -> dict[int, np.ndarray]:

@@ -9,7 +9,7 @@ from workbench.gym.recording import new_run
 from workbench.importers.datasets import Dataset
 from workbench.store.parts import PartWriter
 
-_CHECKPOINT = 1
+_CHECKPOINT = 1  # the number of an imported run's only checkpoint
 
 
 def import_episodes(dataset: Dataset, out: Path, seed: int) -> list[str]:

@@ -20,7 +20,7 @@ from workbench.gym.optimiser import Optimiser
 
 RECENT_EPISODES = 50
 
-_LEAST_RATE_SHARE = 0.01
+_LEAST_RATE_SHARE = 0.01  # the floor of the factor that scales a learning rate
 
 
 @dataclass(frozen=True, eq=False)

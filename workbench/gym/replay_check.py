@@ -130,7 +130,7 @@ def _runner_in(player: Player, env: Env) -> GymRunner:
 
 
 class _CutOff(Wrapper):
-    """Ends one episode after so many steps, and leaves the environment open."""
+    """Ends one episode after `steps` steps, and leaves the environment open."""
 
     def __init__(self, env: Env, steps: int) -> None:
         super().__init__(env)

@@ -19,7 +19,7 @@ def sampling_advice(player: Player, recorded: Episodes) -> str:
 
     Args:
         player: A player that does not sample.
-        recorded: Its episodes, which need no steps.
+        recorded: The player's episodes, which need no steps.
     """
     count = np.clip(len(recorded), _FEWEST_EPISODES, _MOST_EPISODES)
     seeds = recorded.episodes["seed"][0] + np.arange(count)

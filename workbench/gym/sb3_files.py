@@ -115,7 +115,7 @@ def normaliser_for(model: Any, normalisation: str) -> Any:
 
     Args:
         model: A loaded model.
-        normalisation: Its file, or "none". If empty, the model's own is taken.
+        normalisation: The statistics' file, or "none". If empty, the model's own is taken.
     """
     if normalisation == NO_NORMALISATION:
         return None

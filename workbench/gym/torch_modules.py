@@ -18,10 +18,10 @@ class EvalMode:
 
     def __enter__(self) -> None:
         self._switched.append([module for module in self._modules if module.training])
-        _set_training(self._switched[-1], False)
+        _set_training(self._switched[-1], training=False)
 
     def __exit__(self, *error: object) -> None:
-        _set_training(self._switched.pop(), True)
+        _set_training(self._switched.pop(), training=True)
 
 
 def _set_training(modules: list[Any], training: bool) -> None:

@@ -92,7 +92,7 @@ class TrainedPolicy:
         else:
             deviation = network.log_deviation.exp()
             distribution = from_torch(
-                torch.distributions.Normal(network.actor(h), deviation, False)
+                torch.distributions.Normal(network.actor(h), deviation, validate_args=False)
             )
         return distribution.then(self._coding.actions)
 

@@ -50,7 +50,7 @@ class Streams:
         return (shape[0], shape[1]) if self.layout == "episode-step" else (shape[1], shape[0])
 
     def has_steps(self, name: str) -> bool:
-        """Whether an array is there, with a row for each step and perhaps one after the last."""
+        """Whether an array exists, with a row for each step and perhaps one after the last."""
         sizes = (self.count, self.steps), (self.count, self.steps + 1)
         return name in self.arrays and self.size_of(name) in sizes
 

@@ -74,7 +74,7 @@ class Log:
         part: Which run it is, of a file that holds several: a sheet, or a task and a method.
         seed: If the files give it.
         usual_reward: The series that this format calls the reward, if its name does not say so.
-        settings: Its hyperparameters, if a file gives them. The seeds of one arm share them.
+        settings: The hyperparameters, if a file gives them. The seeds of one arm share them.
         is_no_seed: Whether it continues another run, or may be a part of one.
         remarks: Sentences on what was left out or read in a special way.
     """

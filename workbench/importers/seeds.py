@@ -27,7 +27,7 @@ _NO_SEED = re.compile(
     r"([_T -]\d\d([-:_.]?\d\d){1,2})?|(?<!\d)1[4-9]\d{8}(?!\d)"
     r"|(?<![a-z])(env|rank|worker|proc|process|copy)[ _-]\d+|[(\[\uff08]\d+[)\]\uff09]"
 )
-_LONGEST_NAME = 80
+_LONGEST_NAME = 80  # characters
 _GAP = "\0"  # where a name had its seed
 _DEEPEST_ARM = 3  # levels of folders, so that `compare` finds every run
 
@@ -38,9 +38,9 @@ class PlacedCurve:
 
     Attributes:
         folder: Relative to the import's own; "." if it is the only run.
-        seed: Its real seed, or None if the files do not give it.
+        seed: The run's real seed, or None if the files do not give it.
         number: The seed that it is saved with: the real one, or else one that we count out.
-        pattern: Its path with a gap for the seed, which the seeds of one arm share; or "".
+        pattern: The path with a gap for the seed, which the seeds of one arm share; or "".
     """
 
     curve: Curve

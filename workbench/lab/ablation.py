@@ -28,7 +28,7 @@ class AblationResult(Result):
     Attributes:
         costliest: The neuron whose clamp costs most, among those that matter if any do.
         largest_loss: What that clamp costs.
-        interval: Its 95% interval, corrected for the number of neurons.
+        interval: The 95% interval of `largest_loss`, corrected for the number of neurons.
         control: What the median neuron's clamp costs.
         return_lost: [neuron]
         intervals: [neuron, low or high], uncorrected.
@@ -78,7 +78,7 @@ def _ablate(run: Run, checkpoint: int) -> AblationResult:
         ),
         costliest,
         loss.value,
-        loss[1:],
+        loss.interval,
         scan.median_loss,
         np.array([own.return_lost for own in scan.losses]),
         np.array([own.interval for own in scan.losses]),
@@ -140,9 +140,9 @@ def intervene(
 
 
 def _read_change(effects: Effects, _: Effects) -> Reading:
-    others = effects.random_change[:, -1, 0]
+    others = effects.random_return_changes
     return Reading(
-        Estimate(*effects.change[:, -1, 0].tolist()),
+        effects.return_change,
         float(np.median(others)) if len(others) else np.nan,
         effects.reach.qualify_measure("change in return"),
         [effects.reach.note],
@@ -169,6 +169,6 @@ def _intervene(intervention: Intervention, run: Run, checkpoint: int) -> Interve
         ),
         float(effects.baseline[-1, 0].mean()),
         reading.estimate.value,
-        reading.estimate[1:],
+        reading.estimate.interval,
         reading.control,
     )

@@ -24,7 +24,7 @@ class AddedResult(Result):
 
     Attributes:
         value: The number that sums the result up.
-        interval: Its 95% interval over episodes.
+        interval: The 95% interval of `value` over episodes.
         control: The same number for the control.
         details: The method's further values, by name.
     """

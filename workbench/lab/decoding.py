@@ -22,7 +22,7 @@ class DecodingResult(Result):
     """How well a cross-validated linear probe reads a signal from the hidden state.
 
     Attributes:
-        signal: Its name.
+        signal: The name of the signal that was read.
         r2: The probe's R².
         control: The R² of the best control, which knows only the clock and the observation.
         gain: `r2` less `control`.
@@ -98,7 +98,7 @@ def _decode(run: Run, checkpoint: int, target: str) -> DecodingResult:
         held.network,
         held.control_r2,
         held.difference.value,
-        held.difference[1:],
+        held.difference.interval,
         found.training_verdict,
         readout.correlations[target].given_clock,
     )

@@ -24,7 +24,7 @@ class GeneralisationResult(Result):
     """The mean return as one setting of the task is changed.
 
     Attributes:
-        setting: Its name.
+        setting: The name of the setting that was changed.
         loss: The return lost, on average over the values that lie outside training.
         interval: The 95% interval of `loss`, paired by start.
         control: The mean return on the task as it was trained.
@@ -104,7 +104,7 @@ def _generalise(setting: str, run: Run, checkpoint: int) -> GeneralisationResult
         "ideal": found.ideal,
         "as_trained": reading.control,
         "loss": reading.estimate.value,
-        "loss_interval": reading.estimate[1:],
+        "loss_interval": reading.estimate.interval,
     }
     values = with_runner_note(values, run, checkpoint)
     table = Table(
@@ -117,7 +117,7 @@ def _generalise(setting: str, run: Run, checkpoint: int) -> GeneralisationResult
         Display(run, "generalisation", options, lambda: table, values),
         name,
         reading.estimate.value,
-        reading.estimate[1:],
+        reading.estimate.interval,
         reading.control,
         found.setting.trained,
         np.array(found.setting.values),

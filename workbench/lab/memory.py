@@ -62,14 +62,14 @@ def _test(run: Run, checkpoint: int) -> MemoryResult:
     cost, content = found.cost, found.content_cost
     values = as_json(run, checkpoint) | {
         "memory_cost": cost.value,
-        "memory_cost_interval": cost[1:],
+        "memory_cost_interval": cost.interval,
     }
     table = partial(memory_table, run, checkpoint)
     return MemoryResult(
         Display(run, "memory-costs", {"checkpoint": checkpoint}, table, values),
         float(found.unaltered.mean()),
         cost.value,
-        cost[1:],
+        cost.interval,
         content.value,
-        content[1:],
+        content.interval,
     )

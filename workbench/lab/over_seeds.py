@@ -31,9 +31,9 @@ class ArmResult:
 
     Attributes:
         mean: Over the seeds that have a value.
-        interval: Its 95% interval by Student's t, widened by the error of the shared episodes.
+        interval: The mean's 95% interval by Student's t, widened by the error of the shared episodes.
         control: The mean of the seeds' controls.
-        verdict: It is "shown" if it is in most seeds, and the interval agrees.
+        verdict: "shown" if that is most seeds' verdict, and the interval agrees.
         seeds: The seeds' numbers.
         values: [seed], with NaN for a seed that has no value or was measured differently.
     """

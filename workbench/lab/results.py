@@ -29,7 +29,7 @@ class Display:
         view: The name of the figure that plots the result.
         options: Further arguments of `workbench.figure` that select this very result.
         table: Makes its table.
-        values: Its values for JSON, among which are `finding`, `verdict` and any `limits`.
+        values: The values for JSON, among which are `finding`, `verdict` and any `limits`.
     """
 
     run: Run

@@ -26,13 +26,13 @@ class SteeringResult(Result):
     """How behaviour changes when the state is pushed along a signal's direction.
 
     Attributes:
-        signal: Its name.
+        signal: The name of the signal along which the state was pushed.
         slope: The change in `response` for each unit of the signal that was pushed.
         interval: The 95% interval of `slope`, which includes the error of the fitted direction.
         control: The steepest slope of 20 directions that were fitted to shuffled values.
         response: The name of the measure of behaviour.
         direction: [neuron]: the push for one unit of the signal. It is empty if none was fitted.
-        asked: [dose]: the pushes, in the signal's units.
+        asked: [dose]: the size of each push (a dose), in the signal's units.
         effect: [dose]: the mean change in `response`.
     """
 
@@ -67,8 +67,8 @@ def steer(
     Args:
         source: A run, its name or a runner; or a list of them, or a sweep.
         signal: The name of a recorded signal. It can be left out if there is only one.
-        step: When to push, counted from `event`. The default is the event's own step, or from the
-            start the middle of a usual episode.
+        step: When to push, counted from `event`. The default is the event's own step. If the
+            event is the start, the default is the middle of a typical episode.
         event: "start", or one of the study's own, such as capture's "vanishing", which is then
             the default.
         watch: "the next action" or "the whole episode". The lab chooses unless it is given.
@@ -77,7 +77,7 @@ def steer(
         episodes: How many to play for each measurement. The default depends on the study.
 
     Returns:
-        The dose and the response. Over seeds, the main number is the slope.
+        The change in behaviour for each size of push. Over seeds, the main number is the slope.
 
     Example:
         >>> result = lab.steer("capture", "arrival_step", episodes=200)
@@ -132,7 +132,7 @@ def _steer(
         display,
         quantity,
         moved.slope.value,
-        moved.slope[1:],
+        moved.slope.interval,
         moved.steepest_random,
         str(found.usual),
         found.direction.vector,

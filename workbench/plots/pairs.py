@@ -30,7 +30,7 @@ _GAP = 0.06  # between two plots, as a share of one
 _SHORT_CAPTION = 14  # characters. Two of these share a line
 _DENSE = 300  # points. A wide line through more would be a smear, and slow to paint
 _HIGHLIGHT = 3  # the width from which a line on a map marks a part of the path
-_WIDE = 1.6  # pictures that are so much wider than high go one above the other
+_WIDE = 1.6  # pictures with this ratio of width to height go one above the other
 
 
 def pair_plots(a: Plot, b: Plot, names: tuple[str, str], apart: bool) -> Plot:

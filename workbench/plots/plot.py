@@ -183,7 +183,7 @@ def as_drawn(line: Line) -> Line:
 def thin_line(line: Line, limits: Sequence[float], stretches: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the x and y of the points worth painting of a line, between these x limits.
 
-    Of a long curve, that is the lowest and the highest in each of so many stretches. It looks
+    Of a long curve, keep the lowest and the highest point in each of `stretches` parts. It looks
     the same, and paints a hundred times as fast.
     """
     x, y = np.asarray(line.x, float), np.asarray(line.y, float)

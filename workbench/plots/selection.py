@@ -52,7 +52,7 @@ class Selection:
 
     Attributes:
         checkpoint: None follows the latest.
-        episode: Its number among the checkpoint's saved episodes.
+        episode: The episode's number among the checkpoint's saved episodes.
         neuron: A column of the hidden state.
         scenario: What differs from the saved episode's.
         intervention: The change to the network, if any.
@@ -140,7 +140,7 @@ class Selection:
         return replace(self, neuron=int(neuron), group=())
 
     def with_neurons(self, neurons: Iterable[int]) -> "Selection":
-        """Select one or more. The neuron on show stays if it is among them."""
+        """Select one or more neurons. The current neuron stays if it is among them."""
         group = tuple(sorted(set(map(int, neurons))))
         neuron = self.neuron if self.neuron in group else group[0]
         return replace(self, neuron=neuron, group=group if len(group) > 1 else ())

@@ -22,7 +22,7 @@ class View:
     Attributes:
         function: Takes a run, or a list of runs unless `takes` is "run", and the selection.
         takes: "overlay" adds the runs that are ticked, and "experiment" also the run's whole sweep.
-        knobs: Those that `--set` may turn.
+        knobs: The view's controls, which `--set` may change.
         choices: The names of the selection's choices that `--set` may make.
         reads_series: Whether it shows the selection's series.
         reads_signal: Whether it shows the selection's signal.

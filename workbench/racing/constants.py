@@ -11,10 +11,10 @@ WHERE: dict[Simulator, str] = {
 }
 
 STEP_SECONDS = 1 / 50
-STEP_COST = 0.1
+STEP_COST = 0.1  # the reward lost at every step
 EPISODE_STEPS = 1000
-ZOOM_STEPS = 50
-SOLVED = 900
+ZOOM_STEPS = 50  # at the start of an episode, while the camera zooms in
+SOLVED = 900  # the mean return at which the task counts as solved
 ROAD_HALF_WIDTH = 40 / 6
 CONTROLS = ("steer", "gas", "brake")
 

@@ -34,7 +34,7 @@ def seen_rows(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the row, rollout and step of each frame that the networks see.
 
-    `first` limits this to so many rollouts.
+    `first` is the number of rollouts to use, from the start.
     """
     lengths = record["episodes/length"][:first]
     rollout = np.repeat(np.arange(len(lengths)), lengths)

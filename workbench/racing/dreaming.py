@@ -42,7 +42,7 @@ class DreamScores:
 
 @dataclass(frozen=True)
 class Past:
-    """What the MDN-RNN has made of the real decisions so far."""
+    """The MDN-RNN's memory of the real decisions so far."""
 
     lstm: LSTMState
     action: np.ndarray

@@ -1,9 +1,9 @@
-"""The 64×64 frames that the study works on."""
+"""Resizing CarRacing's 96×96 observations to the 64×64 frames that the networks take."""
 
 import numpy as np
 
-SIZE = 64
-STOCK_SIZE = 96
+SIZE = 64  # the side of our frames, in pixels
+STOCK_SIZE = 96  # the side of Gymnasium's observations
 BAR_ROW, SCORE_COLUMNS = 56, 8  # the status bar starts here, with the score in its left corner
 
 
@@ -19,7 +19,7 @@ def resize_to_two_thirds(pixels: np.ndarray) -> np.ndarray:
 
 
 def without_status_bar(frames: np.ndarray) -> np.ndarray:
-    """Return the rows above the status bar, stretched to full height, as in Ha's rollouts."""
+    """Return the rows above the status bar, stretched to full height, as in World Models."""
     at = np.clip((np.arange(SIZE) + 0.5) * BAR_ROW / SIZE - 0.5, 0, BAR_ROW - 1)
     upper = at.astype(int)
     share = (at % 1).astype(np.float32)[:, None, None]

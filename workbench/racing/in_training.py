@@ -30,7 +30,7 @@ def mean_over(run: RacingRun, period: Period) -> float:
 
 
 def finished_runs(arm: Arm) -> list[RacingRun]:
-    """Return those of an arm's runs that have a score."""
+    """Return the runs of an arm that have a score."""
     return [run for run in arm.runs if run.manifest.seed in arm.scores]
 
 

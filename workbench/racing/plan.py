@@ -17,7 +17,7 @@ from workbench.racing.track_pool import SCREEN_EVERY
 
 # Seconds on one Zen 5 core, as in docs/performance.md. A run's own pace soon replaces them.
 _STEP = {"fast": 10e-6, "gymnasium": 5.2e-3}
-_MULTIPLY = 8.5e-12
+_MULTIPLY = 8.5e-12  # seconds for one multiplication in a network
 _VAE_MULTIPLY = {"float32": 7e-11, "mixed": 5e-11}
 _RNN_MULTIPLY = {"float32": 6e-11, "mixed": 3.3e-11}
 _VAE_FRAME, _RNN_UPDATE, _TRACK, _START = 6e-5, 5e-3, 0.0035, 5.0

@@ -1,4 +1,4 @@
-"""The part of a study that tells the lab what its network has, where the defaults do not suit."""
+"""`LabSetup`, which a study subclasses to describe its network to the lab."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -38,12 +38,12 @@ class LabSetup(StudyPart):
         return self.targets(checkpoint)
 
     def require_runner(self, checkpoint: int) -> None:
-        """Raise `WorkbenchError` if the run cannot play its task again, as things stand now."""
+        """Raise `WorkbenchError` if the run cannot play its task again."""
         if not self.run.study.has("runner"):
             raise lack_error(self.run, "way to play its task again")
 
     def access(self, checkpoint: int) -> Hashable:
-        """Return a key for kept results, which changes with the user's code that may be run."""
+        """Return a key for cached results, which changes when other user code is trusted."""
         return None
 
     def prepare(self) -> Job[Any] | None:

@@ -26,7 +26,7 @@ def landmarks_of(episode: Episodes) -> list[Landmark]:
             for step in unusual.tolist()
         ]
     elif stands_out and failure != last:
-        marks.append(Landmark(failure, "lowest reward", True))
+        marks.append(Landmark(failure, "lowest reward", is_failure=True))
     endings = [
         name for name in ("terminated", "truncated") if np.any(episode.episodes.get(name, 0))
     ]

@@ -101,7 +101,7 @@ def verdict_against(
 
     Args:
         low: The lower end of our interval, corrected for the number of comparisons.
-        high: Its upper end.
+        high: The upper end of our interval.
         published: The number as the paper prints it. "0.30" stands for 0.295 to 0.305.
         higher_is_better: False for an error or a distance.
     """

@@ -128,7 +128,7 @@ class StudyRun(RunFolder, Generic[Config]):
         return self.lab_setup.access(checkpoint), self.lab_episodes
 
     def with_lab_episodes(self, count: int | None) -> Self:
-        """Return this run, with a lab that plays so many episodes. None keeps the usual number."""
+        """Return this run, with a lab that plays `count` episodes. None keeps the default."""
         if count is None:
             return self
         other = copy(self)
@@ -202,8 +202,8 @@ class Study(ABC, Generic[Config]):
         unit: What its checkpoints count.
         probe_targets: The names of the signals, among its episodes' steps, that probes read.
         weight_maps: The names of the weight matrices of its runner's `connections`.
-        views: Its own views. A view replaces any shared view of the same name.
-        pages: Its own pages. Without any, it gets those of the shared views.
+        views: The study's views. A view replaces any shared view of the same name.
+        pages: The study's pages. Without any, it gets those of the shared views.
         upgrade_arrays: A static method that corrects the arrays of a file in an older format.
         scoring: The class that says what its curves measure, and which runs can be compared.
         browser: The class that finds and plays its episodes.

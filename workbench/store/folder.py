@@ -56,7 +56,7 @@ class RunFolder:
     Attributes:
         path: The run's folder, as an absolute path.
         trusted: Whether whoever opened it allows the code that it names to be run.
-        upgrade: Its study's correction to episodes and stages that were saved in an older format.
+        upgrade: The study's correction to episodes and stages that were saved in an older format.
         own_results: For a run that has no folder, its jobs' results, which no cache may drop.
     """
 

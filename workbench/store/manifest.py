@@ -11,7 +11,7 @@ from workbench.core.errors import WorkbenchError, damage_error
 from workbench.core.files import read_bytes
 from workbench.store.atomic import write_whole
 
-FORMAT = 2
+FORMAT = 2  # the version of the run folder's format that we write
 MANIFEST = "run.json"
 LARGEST_SEED = 2**32 - 1
 

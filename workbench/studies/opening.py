@@ -36,7 +36,7 @@ class Run(StudyRun[Any]):
     """A saved run. Wherever `checkpoint` is None, the latest is used.
 
     Attributes:
-        config: Its settings, in sections, such as `config.network.neurons`.
+        config: The run's settings, in sections, such as `config.network.neurons`.
         study: The `Study` that it belongs to.
     """
 

@@ -39,9 +39,9 @@ def networks_in(source: Source, episodes: int | None = None, trust: bool = False
     """
     count = None if episodes is None else checked_episodes(episodes, "episodes")
     if isinstance(source, Runner | Episodes):
-        return Networks([UnsavedRun(source, None, count)], False)
+        return Networks([UnsavedRun(source, None, count)], are_several=False)
     if isinstance(source, Run):
-        return Networks([source.with_lab_episodes(count)], False)
+        return Networks([source.with_lab_episodes(count)], are_several=False)
     is_name = isinstance(source, str | os.PathLike)
     is_list = isinstance(source, Iterable) and not is_name and not isinstance(source, Mapping)
     given: list[Any] = list(source) if is_list else [source]  # type: ignore[arg-type]
@@ -59,7 +59,7 @@ def networks_in(source: Source, episodes: int | None = None, trust: bool = False
     if len(set(map(id, unsaved))) < len(unsaved):
         raise WorkbenchError("The list has one network twice, which would count as two seeds")
     if unsaved:
-        return Networks([UnsavedRun(one, seed, count) for seed, one in enumerate(unsaved)], True)
+        return Networks([UnsavedRun(one, seed, count) for seed, one in enumerate(unsaved)], are_several=True)
     runs = [run.with_lab_episodes(count) for run in open_runs(given, trust=trust)]
     return Networks(runs, is_list or len(runs) > 1 or holds_experiment(folder_named(given[0])))
 

@@ -1,4 +1,4 @@
-"""Experiments: named arms × seeds, trained side by side."""
+"""Sweeps: training several variants of the settings (arms), each with several seeds."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -146,7 +146,7 @@ def plan_from_file(path: Path, changes: Changes, seeds: int | None, first_seed: 
 
 
 def expected_time(plan: Plan, arms: Sequence[str], workers: int | None = None) -> str:
-    """Say how long one run for each entry of `arms` would take, with a core to each."""
+    """Say how long one run for each entry of `arms` would take, with one CPU core for each run."""
     study = study_named(plan.study)
     count = min(workers or cores(), cores())
     if not (expected_seconds := study.training_plan.expected_seconds) or not arms:
@@ -187,7 +187,7 @@ class Experiment:
         )
 
     def unplanned_runs(self) -> list[tuple[str, int | None, Path]]:
-        """Return the unplanned runs in the form of `places`. A damaged one has no seed."""
+        """Return the arm, seed (None if damaged) and folder of each run outside the plan."""
         planned = {place for _, _, place in self.places}
         others = []
         for place in store.runs_inside(self.path):
@@ -325,7 +325,7 @@ def _state_of(place: Path) -> RunState:
 
 
 def _has_begun(place: Path) -> bool:
-    """Whether a run is there, and can be read."""
+    """Whether the folder `place` holds a run that can be read."""
     return _state_of(place).status not in ("waiting", "damaged")
 
 

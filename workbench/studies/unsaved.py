@@ -34,7 +34,7 @@ class UnsavedRun(Run):
 
     Args:
         source: A runner, or recorded episodes.
-        seed: Its number among the networks of one experiment.
+        seed: The network's number among the networks of one experiment.
         episodes: How many the lab plays. None keeps the runner's own number.
     """
 

@@ -37,7 +37,7 @@ def as_json(run: AnyRun, checkpoint: int) -> dict[str, Any]:
 
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     cost = memory_job(run, checkpoint).result().cost
-    report.values.update(memory_cost=cost.value, memory_cost_interval=cost[1:])
+    report.values.update(memory_cost=cost.value, memory_cost_interval=cost.interval)
     report.values["memory"] = as_json(run, checkpoint)
     report.tables["memory"] = memory.memory_table(run, checkpoint)
 

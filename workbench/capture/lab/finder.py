@@ -37,7 +37,7 @@ class Member:
         weight_in: A detector's strongest weight from the object's x before the invisible region.
             For another role, the weight of its link in.
         weight_out: The weight of its link onward.
-        sends_to: That link's receiver: a neuron, or "catch".
+        sends_to: The receiver of the onward link: a neuron, or "catch".
         clamp: The reward lost when it is held at its mean.
         cut: The reward lost when its link onward is cut.
         clamp_cost: The fall in the capture rate under the clamp, which no verdict uses.

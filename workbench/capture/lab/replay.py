@@ -19,7 +19,7 @@ from workbench.plots.selection import Knob, Selection
 from workbench.runs.browser import Browser
 from workbench.runs.lab_types import Landmark
 
-STEEPEST = 85.0
+STEEPEST = 85.0  # launch angle, in degrees
 SPEED = Knob("speed", 0.001, 100, of_scenario=True)
 ANGLE = Knob("angle", -STEEPEST, STEEPEST, of_scenario=True)
 AGENT_Y, INVISIBLE_FROM, INVISIBLE_TO = (
@@ -108,7 +108,7 @@ def landmarks(run: CaptureRun, selection: Selection) -> list[Landmark]:
     marks = [Landmark(step, "vanishes") for step in np.flatnonzero(changes > 0).tolist()]
     marks += [Landmark(step, "reappears") for step in np.flatnonzero(changes < 0).tolist()]
     marks += [Landmark(step, "bounces") for step in bounces(run.config.task, episode)]
-    return [*marks, Landmark(episode.total_steps - 1, episode.fact("outcome"), True)]
+    return [*marks, Landmark(episode.total_steps - 1, episode.fact("outcome"), is_failure=True)]
 
 
 def _is_saved(run: CaptureRun, selection: Selection) -> bool:

@@ -1,4 +1,4 @@
-"""What the episode views share."""
+"""Helpers for capture's views of an episode."""
 
 import numpy as np
 

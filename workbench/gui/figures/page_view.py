@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from workbench.export.preview import Preview
 
-_BORDER = 14
+_BORDER = 14  # pixels around the page
 
 
 def image_of(preview: Preview) -> QImage:

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, 
 from workbench.gui.theme import LIGHT
 from workbench.gui.widgets import plain_label, smaller
 
-_BINS = 30
-_BARS_HEIGHT = 28
+_BINS = 30  # of the histogram of scores
+_BARS_HEIGHT = 28  # pixels
 _LEAST_HEIGHT = 2  # so that one failure in 10,000 shows
 
 

@@ -18,9 +18,9 @@ _Swatch = Labelled | Scale
 _Entry = tuple[str, _Swatch, str]  # the text before it and after it
 
 _WIDTHS = {Line: 20, Points: 10, Polygon: 12, Scale: 80}
-_PAD = 4
-_GAP = 4
-_HEIGHT = 10
+_PAD = 4  # pixels
+_GAP = 4  # pixels
+_HEIGHT = 10  # of an entry's symbol, in pixels
 
 
 class LegendBar(QWidget):

@@ -13,7 +13,7 @@ from workbench.gui.widgets import plain_label, smaller
 from workbench.plots.plot import Line, Plot, Points
 from workbench.plots.reading import PointedValue
 
-_ABOVE_MARKS = 999
+_ABOVE_MARKS = 999  # a Qt z-value
 _ASIDE = 14  # pixels between the mouse and the value
 
 

@@ -30,7 +30,7 @@ from workbench.gui.number_field import NumberField
 from workbench.gui.widgets import plain_label
 from workbench.gui.workspace import Workspace
 
-_NUDGES = 50  # at first, a change lasts for one part in so many of the episode
+_NUDGES = 50  # at first, a change lasts for 1 / _NUDGES of the episode
 _FORCE = "Force an action"
 _FORGET = "Reset the memory"
 _STEER = "Steer a quantity"

@@ -19,7 +19,7 @@ class RunColours:
     A seed has the colour of its arm, until it is given its own or is set apart.
 
     Attributes:
-        chosen: Those that the user chose. The others are dealt out in turn.
+        chosen: The colours that the user chose. The others are dealt out in turn.
         arms: By a seed's identity, the key of its arm.
     """
 

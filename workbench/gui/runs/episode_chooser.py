@@ -28,7 +28,7 @@ _ROLES = {
 
 
 class EpisodeChooser(QDialog):
-    """Offers the answers to one question, and the array for each role. None is chosen for the user.
+    """Asks how to read an ambiguous file, and which array is the hidden state, the action, etc.
 
     Attributes:
         choices: The list of answers.
@@ -91,7 +91,8 @@ class EpisodeChooser(QDialog):
         value = list(self._question.choices)[self.choices.currentRow()]
         answer: dict[str, Any] = {self._question.option: value}
         if self._question.option == "array":
-            role, _, arrays[role] = value.partition("=")
+            role, _, array_name = value.partition("=")
+            arrays[role] = array_name
             answer = {}
         self.accept()
         self.chosen.emit(replace(self._before, arrays=arrays, **answer))

@@ -131,7 +131,7 @@ class NewRunDialog(QDialog):
         self._is_edited = False
 
     def _change_preset(self) -> None:
-        """Show the chosen preset. What was typed for the last comes back when that one does."""
+        """Show the chosen preset. Keep what was typed, in case the user switches back."""
         self._set_aside[self._preset_shown] = self._base, self.form.values()
         self._load_preset()
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui.widgets import as_plain_list
 
-_CHIP = 10
+_CHIP = 10  # the diameter of a run's coloured dot, in pixels
 
 
 def chip(colour: QColor) -> QIcon:
@@ -66,7 +66,7 @@ class RunTree(QTreeWidget):
     def setSelection(self, rect: QRect, flags: QItemSelectionModel.SelectionFlag) -> None:
         """Keep the highlight on the row that was clicked.
 
-        A click that turns the page also moves the rows, and Qt would highlight another.
+        A click that changes the window's page also moves the rows, so Qt would highlight another.
         """
         only = (
             QItemSelectionModel.SelectionFlag.ClearAndSelect

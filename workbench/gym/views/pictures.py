@@ -16,7 +16,7 @@ from workbench.plots.plot import Axis, Caption, Frames, Image, Mark, Plot
 from workbench.plots.selection import Selection
 
 _CHANNELS = (1, 3, 4)
-_SMALLEST_SIDE = 5
+_SMALLEST_SIDE = 5  # pixels, for an observation to count as an image
 
 
 def frame(run: GymRun, selection: Selection) -> Plot:

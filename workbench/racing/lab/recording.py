@@ -49,7 +49,7 @@ def drives(
     Args:
         model: The trained VAE and MDN-RNN.
         controller: [3, z + h + 1]: a row each for steer, gas and brake, with the bias last.
-        tracks: Their seeds.
+        tracks: The tracks' seeds.
         edits: What to change in the state and the actions. Its episodes are the tracks.
         last_step: No decision is made after it.
 

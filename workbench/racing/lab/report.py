@@ -17,7 +17,7 @@ from workbench.racing.runner import runner_of
 from workbench.runs.lab_setup import LabSetup
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData
 
-_LAST_DONOR = 9999
+_LAST_DONOR = 9999  # the highest track that a patch may copy from
 
 
 class RacingLabSetup(LabSetup):

@@ -26,7 +26,7 @@ class AdamTrainer:
     """Adam with a warm-up, which raises a clear error if the network diverges.
 
     Args:
-        network: Its weights are replaced by those in `state`, if there are any.
+        network: The network to train. Any weights in `state` replace its own.
         state: What `state()` gave at the end of the last job.
         stage: The stage's name, for the error.
         rate_name: The setting that the error advises lowering.

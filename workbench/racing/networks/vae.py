@@ -1,4 +1,4 @@
-"""The VAE. Weights are [row, column, in, out]."""
+"""The variational autoencoder (VAE) that compresses each frame. Weights are [row, column, in, out]."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from workbench.racing.architecture import (
     encoder_layers,
 )
 
-_COLOURS = 3
+_COLOURS = 3  # channels: red, green and blue
 
 
 class _Layer(nn.Module):

@@ -1,4 +1,4 @@
-"""What the stages share."""
+"""Helpers for all the stages of racing's training."""
 
 import time
 from collections.abc import Callable, Iterator

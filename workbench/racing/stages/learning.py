@@ -1,4 +1,4 @@
-"""Stages II and IV pass a network's state through a series of jobs."""
+"""The training loop of the VAE (stage II) and the MDN-RNN (stage IV), as a series of jobs."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -16,7 +16,14 @@ Job = Callable[[State], tuple[State, Losses]]
 
 
 class Rate(NamedTuple):
-    """The learning rate during a job that takes training from one share done to another."""
+    """The learning rate during one job: constant, and then falling linearly to 0.
+
+    Attributes:
+        peak: The constant rate.
+        decay: The final fraction of training over which the rate falls. With 0 it never does.
+        begun: The fraction of training that is done when the job begins.
+        ended: The fraction that is done when the job ends.
+    """
 
     peak: float
     decay: float

@@ -139,8 +139,8 @@ def _in_detail(run: RacingRun, curve: dict[str, np.ndarray]) -> list[Mark]:
             "ink",
             "square",
             7,
-            False,
-            "saved stock drives",
+            filled=False,
+            label="saved stock drives",
         ),
     ]
 

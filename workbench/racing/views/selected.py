@@ -1,4 +1,4 @@
-"""What the views share."""
+"""Helpers for racing's views of the selected episode."""
 
 import numpy as np
 
