@@ -34,7 +34,11 @@ def install(monkeypatch):
 
     def add(folder):
         monkeypatch.syspath_prepend(folder)
-        for module, name in ((methods, "_load_installed"), (registry, "_built_in"), (unsaved, "_study")):
+        for module, name in (
+            (methods, "_load_installed"),
+            (registry, "_built_in"),
+            (unsaved, "_study"),
+        ):
             monkeypatch.setattr(module, name, cache(getattr(module, name).__wrapped__))
 
     return add

@@ -143,6 +143,41 @@ def test_probe_takes_a_runner():
     assert workbench.probe(GymRunner(Cue, Wired(), **FEW), only="memory")["memory_cost"] > 0
 
 
+def vector_task():
+    return gymnasium.make_vec("CartPole-v1", 2)
+
+
+def cue_policy(choose):
+    """Make a policy of a GRU, from whose first two units `choose` takes the action."""
+    torch.manual_seed(0)
+    cell = torch.nn.GRUCell(2, 4)
+
+    def act(observations, state):
+        state = cell(observations, state)
+        return choose(state[:, :2]), state
+
+    return workbench.TorchPolicy.from_forward(act, torch.zeros(1, 4))
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda logits: torch.distributions.Categorical(logits=logits).sample(),
+        lambda logits: torch.nn.Dropout()(logits).argmax(-1),
+    ],
+    ids=["sampling", "dropout"],
+)
+def test_a_policy_that_draws_its_own_random_numbers_is_refused(choose):
+    with pytest.raises(WorkbenchError, match="not repeatable"):
+        lab.memory_test(GymRunner(Cue, cue_policy(choose)), **FEW)
+
+
+def test_a_policy_that_returns_its_distribution_gives_the_same_result_twice():
+    policy = cue_policy(lambda logits: torch.distributions.Categorical(logits=logits))
+    runner = GymRunner(Cue, policy, sample=True)
+    assert lab.memory_test(runner, **FEW).finding == lab.memory_test(runner, **FEW).finding
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -164,7 +199,9 @@ def test_probe_takes_a_runner():
         (lambda: lab.intervene(FEW_SEEDS, Clamp(3)), "another network"),
         (lambda: lab.generalise(GymRunner(Cue, Wired())), "saved run"),
         (lambda: lab.apply("nothing", "capture"), "no added method"),
-        (lambda: GymRunner(Cue(), Wired()), "function that makes"),
+        (lambda: GymRunner(Cue(), Wired()), "not the environment itself"),
+        (lambda: GymRunner(3, Wired()), "function that makes"),
+        (lambda: lab.ablate(GymRunner(vector_task, Wired())), "a single gymnasium.Env"),
         (lambda: workbench.open_run(3), "named by its folder"),
         (lambda: workbench.compare(), "no runs"),
         (lambda: workbench.train("capture", "run", seed="one"), "whole number"),
@@ -195,6 +232,9 @@ def test_trials_of_unequal_length_lose_their_padding():
         ({"signals": {"cue": np.ones(3)}}, "for 4 episodes of 3 steps"),
         ({"signals": {"cue": ["left"] * 4}}, "must hold numbers"),
         ({"signals": {"reward": np.ones(4)}}, "cannot be named"),
+        ({"signals": np.ones((4, 3))}, "a dict of arrays"),
+        ({"hidden": {"h": np.ones((4, 3, 2))}}, "Concatenate"),
+        ({"hidden": np.ones((3, 4, 2)), "rewards": np.ones((4, 3))}, "Check that hidden is"),
         ({"lengths": [1, 2, 3, 4]}, "from 1 to 3"),
         ({"hidden": [np.ones((2, 2)), np.ones((3, 2))]}, "Pad episodes"),
         ({"hidden": np.full((4, 3, 2), np.inf)}, "infinite"),

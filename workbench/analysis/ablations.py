@@ -8,7 +8,7 @@ from math import comb
 
 import numpy as np
 
-from workbench.analysis.paired import mean_estimates, mean_difference, rarity_note
+from workbench.analysis.paired import mean_difference, mean_estimates, rarity_note
 from workbench.compute.jobs import Advance, Job, Steps, analysis, job, run_to_completion
 from workbench.core.directions import CONTROLS, shaped_directions
 from workbench.core.episodes import Episodes, UnitGroup

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.analysis.paired import mean_estimates, mean_difference
+from workbench.analysis.paired import mean_difference, mean_estimates
 from workbench.core.directions import CONTROLS, FEWEST_EPISODES, REFITS, Direction
 from workbench.core.messages import Message, translatable
 from workbench.core.statistics import Estimate

@@ -51,7 +51,9 @@ def effects_table(
         control = "Others: the median change for the control directions."
     else:
         control = "Others: the median change for random neurons."
-    finding = _finding(run, runner, intervention, effects.return_change, effects.random_return_changes)
+    finding = _finding(
+        run, runner, intervention, effects.return_change, effects.random_return_changes
+    )
     finding = run.with_caveat(effects.reach.added_to(finding), checkpoint)
     note = sentences(finding, method, control)
     return Table(columns, rows, note=note, finding=finding)

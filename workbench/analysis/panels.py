@@ -38,7 +38,13 @@ _PLAYED_VIEWS = (
     ),
 )
 _PLAIN_PAGES = (
-    Page("Episode", EPISODE_LIST, {"signals": 1, "activity": 1}, {"learning-curve": 1}, follows_training=True),
+    Page(
+        "Episode",
+        EPISODE_LIST,
+        {"signals": 1, "activity": 1},
+        {"learning-curve": 1},
+        follows_training=True,
+    ),
     Page("Neurons", NEURON_LIST, {"activity": 1, "probes": 1}, {"trajectories": 1}, lead="neurons"),
     Page(
         "Intervene", NEURON_LIST, {"intervention": 1}, {"memory": 1, "effects": 2}, lead="effects"

@@ -102,7 +102,14 @@ def level_mark(level: Line) -> Line | Points:
     if len(level.x) > 1:
         return replace(level, dash="dashed", width=1.5)
     return Points(
-        level.x, level.y, level.colour, "diamond", 11, filled=False, label=level.label, name=level.name
+        level.x,
+        level.y,
+        level.colour,
+        "diamond",
+        11,
+        filled=False,
+        label=level.label,
+        name=level.name,
     )
 
 

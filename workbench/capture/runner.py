@@ -106,7 +106,9 @@ class CaptureRunner(Runner):
     def play(
         self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        endings, steps = self._in_kernel(starts, with_weights(override, weights), record, lingering=False)
+        endings, steps = self._in_kernel(
+            starts, with_weights(override, weights), record, lingering=False
+        )
         facts = {name: starts[name] for name in FIELDS} | {
             "reward": endings["reward"],
             "distance": endings["distance"],

@@ -43,7 +43,8 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
         run.add_checkpoint(0, *result_of(executor.submit(learning.snapshot, config, state), stop))
     # A job of one episode, thrown away, keeps compiling out of the measured pace.
     result_of(
-        executor.submit(learning.advance, config, seed, learning.untrained_state(config, seed), 1), stop
+        executor.submit(learning.advance, config, seed, learning.untrained_state(config, seed), 1),
+        stop,
     )
 
     def save() -> None:

@@ -157,7 +157,7 @@ def readings_as_json(readings: Readings) -> dict[str, Any]:
             summary[measure.name] = {
                 "what": next(iter(by_seed.values())).what,
                 "mean": mean.value,
-                "interval": mean[1:],
+                "interval": mean.interval,
                 "seeds": list(by_seed),
                 "values": values,
                 "controls": controls,

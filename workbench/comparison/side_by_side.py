@@ -99,7 +99,7 @@ class Pair:
         return a, b
 
     @property
-    def first_differing_step(self) -> int | None:
+    def parting(self) -> int | None:
         """The step at which the two episodes part, if they do."""
         return self.a.run.browser.first_differing_step(self.a.episode, self.b.episode)
 

@@ -53,7 +53,9 @@ def main_components(features: np.ndarray) -> np.ndarray | None:
 def basis_of(columns: np.ndarray) -> np.ndarray:
     """Return orthonormal columns that span the same space."""
     lengths = np.linalg.norm(columns, axis=0)
-    basis, sizes, _ = np.linalg.svd(columns[:, lengths > 0] / lengths[lengths > 0], full_matrices=False)
+    basis, sizes, _ = np.linalg.svd(
+        columns[:, lengths > 0] / lengths[lengths > 0], full_matrices=False
+    )
     return basis[:, sizes**2 > ROUNDING]
 
 

@@ -116,7 +116,7 @@ class Episodes:
             (30, (300,))
         """
         others = {"observation": observations, "action": actions, "reward": rewards}
-        lengths, steps = rows_of_trials(hidden, signals or {}, others, lengths)
+        lengths, steps = rows_of_trials(hidden, {} if signals is None else signals, others, lengths)
         returns = np.full(len(lengths), np.nan)
         if "reward" in steps:
             returns = np.add.reduceat(steps["reward"], np.cumsum(lengths) - lengths)

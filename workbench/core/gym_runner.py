@@ -27,7 +27,7 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.nests import map_arrays
-from workbench.core.observations import stack_observations, named_arrays
+from workbench.core.observations import named_arrays, stack_observations
 from workbench.core.paused import Paused, held_at, moments_of
 from workbench.core.policy import Policy, State, Weights
 from workbench.core.policy_trials import OTHER_MEMORY, reach_of, trial_inputs
@@ -107,6 +107,11 @@ class GymRunner(Runner):
             import gymnasium
 
             make_env = partial(gymnasium.make, make_env)
+        if hasattr(make_env, "unwrapped") and not callable(make_env):
+            raise WorkbenchError(
+                "GymRunner opens an environment for each episode, so give a function that makes "
+                'one, such as lambda: gymnasium.make("CartPole-v1"), and not the environment itself'
+            )
         if not callable(make_env):
             raise WorkbenchError(
                 "GymRunner takes a Gymnasium id or a function that makes the environment, "
@@ -289,6 +294,11 @@ class GymRunner(Runner):
         while len(envs) < count:
             with user_code("Making the environment"):
                 env = self.make_env()
+            if not hasattr(env, "__enter__"):  # a vector environment, for example
+                raise WorkbenchError(
+                    "GymRunner's function must return a single gymnasium.Env, "
+                    f"and not a {type(env).__name__}"
+                )
             if envs and env.unwrapped is envs[0].unwrapped:
                 break
             envs.append(stack.enter_context(env))

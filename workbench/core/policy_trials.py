@@ -157,13 +157,13 @@ def _require_repeatable(actor: Actor, trials: Sequence[Inputs]) -> None:
                 "The policy is not repeatable: called twice with the same observations and state, "
                 "it gave two different states. Put the model in eval() mode, turn its noise off, "
                 "and keep all that it remembers in the state. If it samples its action, return "
-                "the distribution instead, and record with sample=True or --sample"
+                "the distribution instead, and give sample=True or --sample"
             )
         if not _same(_choice(again), _choice(made)):
             raise WorkbenchError(
                 "The policy is not repeatable: called twice with the same observations and state, "
                 "it chose different actions. If it calls .sample(), return the distribution "
-                "instead, and record with sample=True or --sample. If it has dropout, put the "
+                "instead, and give sample=True or --sample. If it has dropout, put the "
                 "model in eval() mode"
             )
 

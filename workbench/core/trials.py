@@ -27,6 +27,8 @@ def rows_of_trials(
 
     `others` has the observations, the actions and the rewards by their columns' names, or None.
     """
+    if isinstance(hidden, Mapping):
+        raise WorkbenchError("hidden must be one array. Concatenate its groups along the last axis")
     states = _as_array("hidden", hidden)
     if states.ndim != 3 or not states.size:
         raise WorkbenchError(f"hidden must be [episode, step, neuron], and not {states.shape}")
@@ -55,7 +57,7 @@ def rows_of_trials(
             expected = "[episode, step]" if is_one_number else "[episode, step, ...]"
             raise WorkbenchError(
                 f"{name} has the shape {array.shape}, but must be {expected} for {count} episodes "
-                f"of {steps} steps, as hidden is"
+                f"of {steps} steps, as hidden is. Check that hidden is [episode, step, neuron]"
             )
         columns[name] = array[is_real].astype(float).ravel() if is_one_number else array[is_real]
     for name in columns.keys() & {"hidden", *others}:

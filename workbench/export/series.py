@@ -71,7 +71,9 @@ class FigureSeries:
                 if key := self._key_of(index, mark):
                     self._add_look(key, index, mark)
         for key in self._keys.values():  # a baseline may be only named
-            self.looks.setdefault(key, Look("ink", None, has_entry=False, is_key=True, is_owner=True))
+            self.looks.setdefault(
+                key, Look("ink", None, has_entry=False, is_key=True, is_owner=True)
+            )
         self.names = {
             folder: text_of(edits[key].name or key) if key in edits else text_of(key)
             for folder, key in self._keys.items()
@@ -162,7 +164,11 @@ class FigureSeries:
         dash = mark.dash if isinstance(mark, Line) and is_main else None
         is_key = bool(self._stands_for(index, mark)) or (mark.colour == "ink" and not len(mark.x))
         look = self.looks.get(key) or Look(
-            self._colour_of(index, mark), dash, False, is_key, bool(mark.owner)
+            self._colour_of(index, mark),
+            dash,
+            has_entry=False,
+            is_key=is_key,
+            is_owner=bool(mark.owner),
         )
         self.looks[key] = replace(
             look, dash=look.dash or dash, has_entry=look.has_entry or bool(mark.label)

@@ -68,7 +68,9 @@ class EpisodeBatch:
                     outcome.ended.append(index)
                     outcome.returns.append(self._returns[index] + outcome.rewards[index])
                     if not terminated:
-                        outcome.last_inputs[index] = self._coding.inputs(stack_observations([observation]))[0]
+                        outcome.last_inputs[index] = self._coding.inputs(
+                            stack_observations([observation])
+                        )[0]
                     observation = self._begin(index, rng.integers(*TRAINING_SEEDS))
                 elif len(self._actions[index]) >= MOST_STEPS:
                     raise never_ends(self._seeds[index])

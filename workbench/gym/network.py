@@ -113,7 +113,9 @@ class ActorCritic(nn.Module):
     def log_likelihood(self, h: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Return log π [row] of `actions` [row, component], and the policy's mean entropy."""
         if not self.choices:
-            normal = torch.distributions.Normal(self.actor(h), self.log_deviation.exp(), validate_args=False)
+            normal = torch.distributions.Normal(
+                self.actor(h), self.log_deviation.exp(), validate_args=False
+            )
             return normal.log_prob(actions).sum(dim=1), normal.entropy().sum(dim=1).mean()
         components = self.log_probabilities(h)
         taken = [log_p.gather(1, actions[:, [index]]) for index, log_p in enumerate(components)]

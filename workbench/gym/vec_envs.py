@@ -76,7 +76,9 @@ class Stacking:
         if "VecTransposeImage" in wrappers_of(wrapper):  # which the model does for itself later
             return cls(stack.n_stack)
         parts = getattr(stack, "sub_stacked_observations", stack)
-        return cls(stack.n_stack, map_arrays(lambda p: "first" if p.channels_first else "last", parts))
+        return cls(
+            stack.n_stack, map_arrays(lambda p: "first" if p.channels_first else "last", parts)
+        )
 
     def require_same_padding(self, env: Env) -> None:
         """Refuse an environment whose own frame stack pads with its first observation."""

@@ -14,7 +14,6 @@ from workbench.analysis.progress import with_progress
 from workbench.analysis.report import intervention_as_json
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
-from workbench.core.statistics import Estimate
 from workbench.lab.over_seeds import OverSeeds, analyse_source
 from workbench.lab.results import Display, Interval, Result
 from workbench.studies import Run

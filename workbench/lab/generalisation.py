@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.analysis.generalisation import Generalisation, generalisation_job
 from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, with_runner_note
-from workbench.analysis.paired import mean_estimates, mean_difference
+from workbench.analysis.paired import mean_difference, mean_estimates
 from workbench.analysis.progress import with_progress
 from workbench.core.errors import WorkbenchError
 from workbench.core.statistics import Estimate

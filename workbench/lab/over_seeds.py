@@ -31,7 +31,7 @@ class ArmResult:
 
     Attributes:
         mean: Over the seeds that have a value.
-        interval: The mean's 95% interval by Student's t, widened by the error of the shared episodes.
+        interval: The 95% t interval of the mean, widened by the error of the shared episodes.
         control: The mean of the seeds' controls.
         verdict: "shown" if that is most seeds' verdict, and the interval agrees.
         seeds: The seeds' numbers.

@@ -7,7 +7,7 @@ STOCK_SIZE = 96  # the side of Gymnasium's observations
 BAR_ROW, SCORE_COLUMNS = 56, 8  # the status bar starts here, with the score in its left corner
 
 
-def resize_to_two_thirds(pixels: np.ndarray) -> np.ndarray:
+def to_two_thirds(pixels: np.ndarray) -> np.ndarray:
     """Resize [..., row, column, channel] bilinearly to two thirds, with no rounding."""
     resized = pixels.astype(np.float32)
     for axis in (-3, -2):
@@ -30,4 +30,4 @@ def without_status_bar(frames: np.ndarray) -> np.ndarray:
 
 def shrink(observations: np.ndarray) -> np.ndarray:
     """Shrink Gymnasium's 96×96 observations to 64×64 frames, status bar included."""
-    return np.asarray(np.rint(resize_to_two_thirds(observations)), np.uint8)
+    return np.asarray(np.rint(to_two_thirds(observations)), np.uint8)

@@ -43,7 +43,7 @@ class LabSetup(StudyPart):
             raise lack_error(self.run, "way to play its task again")
 
     def access(self, checkpoint: int) -> Hashable:
-        """Return a key for cached results, which changes when other user code is trusted."""
+        """Return a key for cached results, which changes with the user code that may run."""
         return None
 
     def prepare(self) -> Job[Any] | None:

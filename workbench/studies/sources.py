@@ -10,7 +10,9 @@ from workbench.comparison.leaving_out import SeedNames, leave_out_seeds
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import as_json_values
+from workbench.core.gym_runner import GymRunner
 from workbench.core.interventions import Intervention
+from workbench.core.policy_trials import require_sound
 from workbench.core.runner import Runner
 from workbench.runs.study import checked_episodes
 from workbench.store.experiment import holds_experiment
@@ -39,7 +41,7 @@ def networks_in(source: Source, episodes: int | None = None, trust: bool = False
     """
     count = None if episodes is None else checked_episodes(episodes, "episodes")
     if isinstance(source, Runner | Episodes):
-        return Networks([UnsavedRun(source, None, count)], are_several=False)
+        return Networks([_unsaved_run(source, None, count)], are_several=False)
     if isinstance(source, Run):
         return Networks([source.with_lab_episodes(count)], are_several=False)
     is_name = isinstance(source, str | os.PathLike)
@@ -59,9 +61,18 @@ def networks_in(source: Source, episodes: int | None = None, trust: bool = False
     if len(set(map(id, unsaved))) < len(unsaved):
         raise WorkbenchError("The list has one network twice, which would count as two seeds")
     if unsaved:
-        return Networks([UnsavedRun(one, seed, count) for seed, one in enumerate(unsaved)], are_several=True)
+        return Networks(
+            [_unsaved_run(one, seed, count) for seed, one in enumerate(unsaved)], are_several=True
+        )
     runs = [run.with_lab_episodes(count) for run in open_runs(given, trust=trust)]
     return Networks(runs, is_list or len(runs) > 1 or holds_experiment(folder_named(given[0])))
+
+
+def _unsaved_run(source: Runner | Episodes, seed: int | None, episodes: int | None) -> UnsavedRun:
+    """Present a runner or episodes as a run. A user's policy is first tried, as `record` does."""
+    if isinstance(source, GymRunner):
+        require_sound(source.actor, source.trials(source.lab_starts[:1]))
+    return UnsavedRun(source, seed, episodes)
 
 
 def probe(

@@ -4,7 +4,11 @@ from typing import Any
 
 from workbench.analysis.ablations import AblationScan, scan_job
 from workbench.analysis.method import Measure, Method, Reading, with_runner_note
-from workbench.analysis.neuron_table import clamps_finding, preliminary_neuron_table, neuron_table_job
+from workbench.analysis.neuron_table import (
+    clamps_finding,
+    neuron_table_job,
+    preliminary_neuron_table,
+)
 from workbench.analysis.progress import with_progress
 from workbench.analysis.views import costs
 from workbench.plots.plot import Table

@@ -276,7 +276,9 @@ class ExportDialog(QDialog):
             size = "{:.1f} × {:.1f} mm".format(*outcome.millimetres)
             words = "As Markdown. It also saves as CSV and LaTeX." if self._is_table else size
             self._say(
-                ". ".join([words, " ".join(notices)]) if notices else words, True, bool(notices)
+                ". ".join([words, " ".join(notices)]) if notices else words,
+                ready=True,
+                problem=bool(notices),
             )
 
     def _dispose(self) -> None:

@@ -116,7 +116,10 @@ class Catalogue(QObject):
         """Find a path's entry, however the path is spelt. A bundled sweep stands for its runs."""
         if path in self.entries:
             return self.entries[path]
-        places = (path, *(parent for parent in path.parents[:2] if parent in studies.bundled_folders()))
+        places = (
+            path,
+            *(parent for parent in path.parents[:2] if parent in studies.bundled_folders()),
+        )
         matches = (
             entry
             for place in places

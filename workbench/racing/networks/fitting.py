@@ -38,7 +38,9 @@ def fit_vae(
     sums = np.zeros(2)
     batches = np.array_split(order, updates) if updates else []
     for update, batch in enumerate(batches):
-        pictures = torch.from_numpy(vae.reorder_pixels(frames[batch])).to(device).float().mul_(1 / 255)
+        pictures = (
+            torch.from_numpy(vae.reorder_pixels(frames[batch])).to(device).float().mul_(1 / 255)
+        )
         with chosen_precision(config.training):
             error, divergence = vae.losses(pictures, pixel_weights)
         sums += trainer.check_losses({"reconstruction": error, "KL": divergence})

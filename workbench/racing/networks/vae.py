@@ -1,4 +1,4 @@
-"""The variational autoencoder (VAE) that compresses each frame. Weights are [row, column, in, out]."""
+"""The variational autoencoder (VAE) of the frames. Weights are [row, column, in, out]."""
 
 import math
 from collections.abc import Sequence
