@@ -72,7 +72,7 @@ def train(run: RunWriter, stop: Event, executor: Executor) -> None:
 
     if not run.checkpoints():
         try:
-            untrained = run_job("untrained", seed)
+            untrained = run_job("untrained_state", seed)
             first = run_job("snapshot", untrained)
         except (WorkbenchError, BrokenExecutor) as error:
             details = getattr(error, "details", "")
