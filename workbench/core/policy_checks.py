@@ -72,8 +72,8 @@ def checked_actions(actions: object, space: Any, episodes: int) -> np.ndarray:
     if array.shape != wanted:
         if array.squeeze().shape != tuple(size for size in wanted if size != 1):
             raise WorkbenchError(
-                f"The policy's actions are {array.dtype} of shape {array.shape}, but {episodes} "
-                f"episodes with the action space {space} need numbers of shape {wanted}"
+                f"The policy's actions are {array.dtype} of shape {array.shape}, but a batch "
+                f"of {episodes} with the action space {space} needs numbers of shape {wanted}"
             )
         array = array.reshape(wanted)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
