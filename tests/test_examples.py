@@ -21,7 +21,7 @@ MODULES = [
 @pytest.mark.parametrize("name", MODULES)
 def test_a_modules_examples_give_what_they_show(name):
     names = {"workbench": workbench, "lab": workbench.lab, "np": np}
-    failed, tried = doctest.testmod(import_module(name), globs=names, report=False)
+    failed, tried = doctest.testmod(import_module(name), extraglobs=names, report=False)
     assert tried
     assert not failed
 

@@ -7,7 +7,7 @@ import pytest
 
 import workbench
 from tests.logs.support import import_, write
-from workbench.analysis import measures
+from workbench.analysis.method import Measure
 from workbench.comparison import lab_plots, plots
 from workbench.comparison.arms import arms_of
 from workbench.comparison.lab_report import summary_table
@@ -79,13 +79,13 @@ def test_a_band_runs_from_the_lowest_seed_to_the_highest_as_on_compare(runs):
 
 @pytest.mark.slow
 def test_no_interval_of_r2_passes_one(runs, monkeypatch):
-    real = measures.Measure.of
+    real = Measure.of
 
     def far_apart(self, runs, checkpoint=None):
         readings = zip(real(self, runs, checkpoint), (0.2, 0.9), strict=True)
         return [one._replace(estimate=one.estimate._replace(value=r2)) for one, r2 in readings]
 
-    monkeypatch.setattr(measures.Measure, "of", far_apart)
+    monkeypatch.setattr(Measure, "of", far_apart)
     assert summary_table(runs[:2], ["probes"]).rows[0][5] == 1
     assert arms_of(runs[:2], measure="r2.speed")[0].estimate().high == 1
 
