@@ -36,6 +36,7 @@ plugins:
         python:
           paths: [.]
           options:
+            extensions: [docs/site/examples.py]
             filters: ["!^_"]
             inherited_members: true
             members_order: source

@@ -3,7 +3,6 @@
 Each page has the same path on the site as in the repository, so its links work in both.
 """
 
-import inspect
 import re
 from importlib import import_module
 from pathlib import Path
@@ -60,4 +59,6 @@ def reference_page(module_name: str) -> str:
     module = import_module(module_name)
     names = getattr(module, "__all__", [name for name in dir(module) if not name.startswith("_")])
     entries = [f"::: {module_name}.{name}" for name in names]
-    return "\n\n".join([f"# {module_name}", inspect.getdoc(module) or "", *entries])
+    only_docstring = "{members: false, show_root_heading: false, show_root_toc_entry: false}"
+    introduction = f"::: {module_name}\n    options: {only_docstring}"
+    return "\n\n".join([f"# {module_name}", introduction, *entries])
