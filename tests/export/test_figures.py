@@ -138,7 +138,7 @@ def test_a_failed_export_leaves_nothing_and_loses_nothing(tmp_path, monkeypatch)
         ("x.jpg", "must end in .pdf, .svg, .png, .mp4, .gif"),
         ("x", "needs a suffix"),
         ("x.mp4", "makes no video"),
-        ("data.pdf", "data.csv is not a figure's"),
+        ("data.pdf", "data.csv would be replaced"),
     ):
         with pytest.raises(WorkbenchError, match=message):
             export(recipe, tmp_path / target)
