@@ -173,15 +173,16 @@ def _search(dynamics: Dynamics) -> Steps[FixedPoints]:
             yield Advance(
                 searches, most, partial(_most_stable_first, points[:], searches, converged)
             )
-            with np.errstate(all="ignore"):  # a guess may be a state that the network never has
-                solved = solver.solve(batch) if len(batch) else batch
-            searches, converged = searches + len(batch), converged + len(solved)
-            for state in solved:
-                if solver.is_new(state, states):
-                    states = np.vstack([states, state])
-                    point = _classify_point(state, solver, dynamics)
-                    if point.stability != "marginal" or not solver.drifts(state):
-                        points.append(point)
+            with dynamics.context():
+                with np.errstate(all="ignore"):  # the network may never have a guessed state
+                    solved = solver.solve(batch) if len(batch) else batch
+                searches, converged = searches + len(batch), converged + len(solved)
+                for state in solved:
+                    if solver.is_new(state, states):
+                        states = np.vstack([states, state])
+                        point = _classify_point(state, solver, dynamics)
+                        if point.stability != "marginal" or not solver.drifts(state):
+                            points.append(point)
         count = min(4 * _FIRST_SEARCHES, most - searches)
         guesses = _midpoints(points, solver, paired, count) if len(points) > before else states[:0]
     is_cut_short = searches >= most and len(points) > before

@@ -1,6 +1,7 @@
 """A network as a dynamical system, with its input held constant."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +17,10 @@ class Dynamics:
         update: From states [state, variable] to those one step later.
         visited: [state, variable]: states that the network passes through when it plays.
         activity: From states to their neurons [state, neuron], where those are not the variables.
+        context: Gives a block within which many calls of `update` are quicker.
     """
 
     update: Callable[[np.ndarray], np.ndarray]
     visited: np.ndarray
     activity: Callable[[np.ndarray], np.ndarray] = lambda states: states
+    context: Callable[[], AbstractContextManager[object]] = nullcontext

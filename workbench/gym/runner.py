@@ -223,7 +223,9 @@ class SavedRunner(Runner):
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         with self._playing() as runner:
             dynamics = runner.dynamics_from(self.steering_episodes, start, step)
-        return replace(dynamics, update=self._changed_player.running()(dynamics.update))
+        player = self._changed_player
+        context = player.files.running if player.files else dynamics.context
+        return replace(dynamics, update=player.running()(dynamics.update), context=context)
 
     def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
         with self._playing() as runner:
