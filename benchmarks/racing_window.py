@@ -2,11 +2,9 @@
 
 import gc
 
-import numpy as np
-
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
-from benchmarks.window import lateness_ms, median_redraw_ms
+from benchmarks.window import bare_cursor_ms, lateness_ms, median_redraw_ms
 
 
 def measure(scratch):
@@ -20,12 +18,7 @@ def measure(scratch):
 
     application = pg.mkQApp()
     _collector = GarbageCollector()
-    plot = pg.plot(np.linspace(0, 1, 20))
-    cursor = plot.addLine(x=0)
-    QTest.qWait(500)
-    bare = median_redraw_ms(application, lambda step: cursor.setValue(step % 20))
-    plot.close()
-    report("scrub step, one bare cursor", f"{bare:.1f} ms")
+    bare = bare_cursor_ms(application)
 
     window = MainWindow(["racing"])
     window.show()

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
-from benchmarks.window import median_redraw_ms
+from benchmarks.window import bare_cursor_ms, median_redraw_ms
 from workbench import record
 
 LONG = 100_000
@@ -55,12 +55,7 @@ class Bench:
         self.collector = GarbageCollector()
         self.test = QTest
         self.left = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-        plot = pg.plot(np.linspace(0, 1, 20))
-        cursor = plot.addLine(x=0)
-        QTest.qWait(500)
-        self.bare = median_redraw_ms(self.application, lambda step: cursor.setValue(step % 20))
-        plot.close()
-        report("scrub step, one bare cursor", f"{self.bare:.1f} ms")
+        self.bare = bare_cursor_ms(self.application)
         self.window = MainWindow()
         self.window.show()
         gc.freeze()  # as `launch` does

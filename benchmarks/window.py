@@ -67,6 +67,20 @@ def median_redraw_ms(application, change):
     return 1000 * np.median(times)
 
 
+def bare_cursor_ms(application):
+    """Report and return the baseline for scrubbing: moving one cursor on a bare plot."""
+    import pyqtgraph as pg
+    from PySide6.QtTest import QTest
+
+    plot = pg.plot(np.linspace(0, 1, 20))
+    cursor = plot.addLine(x=0)
+    QTest.qWait(500)
+    bare = median_redraw_ms(application, lambda step: cursor.setValue(step % 20))
+    plot.close()
+    report("scrub step, one bare cursor", f"{bare:.1f} ms")
+    return bare
+
+
 def lateness_ms(until):
     """How late a 10 ms timer fires: the 99th percentile, and the worst."""
     from PySide6.QtCore import QEventLoop, Qt, QTimer
@@ -95,18 +109,13 @@ def measure(scratch):
 
     application = pg.mkQApp()
     _collector = GarbageCollector()
-    plot = pg.plot(np.linspace(0, 1, 20))
-    cursor = plot.addLine(x=0)
-    QTest.qWait(500)
-    bare = median_redraw_ms(application, lambda step: cursor.setValue(step % 20))
-    plot.close()
+    bare = bare_cursor_ms(application)
     window = MainWindow()
     window.show()
     gc.freeze()  # as `launch` does
     QTest.qWait(500)
     workspace = window.workspace
     ours = median_redraw_ms(application, lambda step: workspace.go_to_step(step % workspace.steps))
-    report("scrub step, one bare cursor", f"{bare:.1f} ms")
     report(
         f"scrub step, workbench at {window.width()}×{window.height()}",
         f"{ours:.1f} ms, {ours / bare:.1f}×",
