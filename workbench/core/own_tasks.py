@@ -3,3 +3,4 @@
 import gymnasium
 
 gymnasium.register("workbench/ObjectCapture-v0", "workbench.capture.environment:ObjectCaptureEnv")
+gymnasium.register("workbench/DelayedCue-v0", "workbench.core.delayed_cue:DelayedCueEnv")
