@@ -32,7 +32,8 @@ def test_r_and_its_interval_are_scipys():
 def test_the_components_are_those_of_the_svd():
     rows = np.random.default_rng(0).normal(size=(60, 5)) * [1, 5, 2, 1, 1] + 7
     left, sizes, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    points, shares = statistics.principal_components(rows)
+    components = statistics.components_of(rows, 2)
+    points, shares = components.project(rows), components.shares[:2]
     np.testing.assert_allclose(np.abs(points), np.abs(left * sizes)[:, :2], atol=1e-9)
     np.testing.assert_allclose(shares, sizes[:2] ** 2 / (sizes**2).sum())
 

@@ -13,7 +13,7 @@ from workbench.capture import (
 from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.curve import progress, read_curve
 from workbench.capture.episodes import read_episodes, with_last_seen
-from workbench.capture.lab import probing, replay, report
+from workbench.capture.lab import probing, replay, report, trials
 from workbench.capture.paper import STUDY, reproduction
 from workbench.capture.runner import STEERED, CaptureRunner, compile_job, units_of
 from workbench.capture.views import PAGES, VIEWS, what_if
@@ -22,7 +22,7 @@ from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.messages import Message
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.lab_setup import LabSetup
-from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories
+from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories, TrialSource
 from workbench.runs.paper import Paper
 from workbench.runs.scoring import Scoring
 from workbench.runs.study import Study
@@ -68,6 +68,7 @@ class CaptureLabSetup(LabSetup):
     """The lab reads the unseen object's speed and arrival, and looks for the paper's circuit."""
 
     run: CaptureRun
+    conditions = trials.CONDITION_NAMES
 
     def units(self) -> Sequence[UnitGroup]:
         return units_of(self.run.config.network.neurons)
@@ -87,6 +88,9 @@ class CaptureLabSetup(LabSetup):
     def trajectories(self, selection: Selection) -> Trajectories:
         episodes, labels = what_if.swept_episodes(self.run, selection, "speed")
         return Trajectories(episodes, labels, "The hidden state at four speeds.")
+
+    def trials(self, checkpoint: int) -> TrialSource:
+        return trials.held_out_trials(self.run, checkpoint)
 
     def donor(self, selection: Selection) -> Knob:
         task = self.run.config.task

@@ -92,28 +92,34 @@ def centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return centred
 
 
-def principal_components(
-    rows: np.ndarray, others: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Project `rows` [row, feature] on their first two principal components.
+class Components(NamedTuple):
+    """The principal components of some rows.
 
-    Args:
-        others: Further rows, which are projected after those and have no say in the components.
-
-    Returns:
-        The coordinates [row, 2], and the share of the variance that each component explains [2].
+    Attributes:
+        mean: [feature]: the rows' mean.
+        axes: [feature, component]: the first few components. Any beyond the features are 0.
+        shares: [component]: the share of the variance along every component, from the largest.
     """
-    padding = (0, 0), (0, max(2 - rows.shape[1], 0))
+
+    mean: np.ndarray
+    axes: np.ndarray
+    shares: np.ndarray
+
+    def project(self, rows: np.ndarray) -> np.ndarray:
+        """Return the coordinates [row, component] of `rows` [row, feature]."""
+        return np.asarray((rows - self.mean) @ self.axes)
+
+
+def components_of(rows: np.ndarray, count: int) -> Components:
+    """Return the principal components of `rows` [row, feature], with the axes of `count`."""
     mean = rows.mean(axis=0, dtype=float)
-    centred = np.pad(rows - mean, padding)
+    centred = rows - mean
     variances, axes = np.linalg.eigh(centred.T @ centred)  # in ascending order
-    largest_two = slice(None, -3, -1)
-    axes = axes[:, largest_two]
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])  # the same way up everywhere
-    points = centred @ axes
-    if others is not None:
-        points = np.vstack([points, np.pad(others - mean, padding) @ axes])
-    return points, variances[largest_two] / (variances.sum() or 1)
+    variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1][:, :count]
+    largest = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
+    missing = (0, count - axes.shape[1])
+    axes = np.pad(axes * np.sign(largest), ((0, 0), missing))  # the same way up everywhere
+    return Components(mean, axes, np.pad(variances / (variances.sum() or 1), missing))
 
 
 class LinearReadout(NamedTuple):

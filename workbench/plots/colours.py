@@ -59,6 +59,24 @@ def series_style(index: int) -> tuple[Colour, Dash]:
     return SERIES_COLOURS[index % len(SERIES_COLOURS)], dashes[index % len(dashes)]
 
 
+_IN_ORDER: tuple[Colour, ...] = (
+    "indigo", "blue", "sky", "green", "olive", "orange", "red", "wine", "purple", "ink",
+)  # fmt: skip
+_FEW_IN_ORDER: dict[int, tuple[Colour, ...]] = {
+    2: ("blue", "red"),
+    3: ("blue", "green", "red"),
+    4: ("blue", "green", "orange", "red"),
+    5: ("blue", "sky", "green", "orange", "red"),
+    6: ("indigo", "blue", "sky", "green", "orange", "red"),
+}
+
+
+def group_style(index: int, count: int, is_ordered: bool) -> tuple[Colour, Dash]:
+    """Return the colour and dash of one of `count` groups. Ordered ones run from blue to red."""
+    colours = _FEW_IN_ORDER.get(count, _IN_ORDER) if is_ordered else (*SERIES_COLOURS, "ink")
+    return colours[index], series_style(index)[1]
+
+
 _DIVERGING = ((5, 70, 125), (80, 160, 215), (247, 247, 247), (240, 150, 70), (150, 50, 0))
 _SEQUENTIAL = ((250, 245, 215), (150, 205, 190), (40, 130, 180), (15, 40, 90))
 _ABSENT = (150, 150, 150)

@@ -6,7 +6,7 @@ from typing import Any
 from workbench.compute.jobs import Job
 from workbench.core.episodes import UnitGroup
 from workbench.plots.selection import Knob, Selection
-from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories
+from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories, TrialSource
 from workbench.runs.parts import StudyPart, lack_error
 
 
@@ -15,9 +15,12 @@ class LabSetup(StudyPart):
 
     Attributes:
         has_own_signals: Whether each run has its own signals, and not the study's `probe_targets`.
+        conditions: The names of the facts and signals of `trials` to offer for grouping, or None
+            for those of the saved episodes.
     """
 
     has_own_signals = False
+    conditions: Sequence[str] | None = None
 
     def units(self) -> Sequence[UnitGroup]:
         """Return the groups of the hidden state, or raise `WorkbenchError` if it has none."""
@@ -60,6 +63,10 @@ class LabSetup(StudyPart):
 
     def trajectories(self, selection: Selection) -> Trajectories | None:
         """Return the episodes to draw beside the selected one, or None for the first saved."""
+        return None
+
+    def trials(self, checkpoint: int) -> TrialSource | None:
+        """Return the episodes for grouped views, or None for the saved ones. A worker calls it."""
         return None
 
     def donor(self, selection: Selection) -> Knob:

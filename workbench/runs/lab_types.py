@@ -92,6 +92,23 @@ class Trajectories:
     note: str
 
 
+@dataclass(frozen=True, eq=False)
+class TrialSource:
+    """The many unaltered episodes over which grouped views average.
+
+    Attributes:
+        episodes: With `hidden` and signals [row] among their steps, and conditions as their facts.
+        keys: [episode]: the number with which `Selection.with_episode` opens each.
+        note: A sentence that says which episodes they are.
+        steps_per_row: For how many of the task's steps each row stands.
+    """
+
+    episodes: Episodes
+    keys: np.ndarray
+    note: str
+    steps_per_row: int = 1
+
+
 class LabReport(NamedTuple):
     """The lab's results as JSON values, and as tables for people, by the tables' names."""
 

@@ -15,7 +15,7 @@ from workbench.analysis.plotting import (
 from workbench.compute.jobs import Job
 from workbench.core.episodes import MOST_STEPS, Episodes
 from workbench.core.messages import Message, sentences, translatable
-from workbench.core.statistics import principal_components
+from workbench.core.statistics import components_of
 from workbench.plots.colours import Colour, series_style
 from workbench.plots.controls import Choice, Control, Number
 from workbench.plots.plot import (
@@ -60,9 +60,10 @@ def _project(
     selected = run.study.episode(run, selection)
     others = run.lab_setup.trajectories(selection) or _saved_trajectories(run, selection)
     lengths = np.r_[others.episodes.lengths, selected.lengths]
-    points, shares = principal_components(
-        np.vstack([hidden_of(others.episodes), hidden_of(selected)]), further
-    )
+    states = np.vstack([hidden_of(others.episodes), hidden_of(selected)])
+    components = components_of(states, 2)
+    points = components.project(states if further is None else np.vstack([states, further]))
+    shares = components.shares
     *paths, selected_path, places = np.split(points, np.cumsum(lengths))
     marks: list[Mark] = [
         legible(Line(*xy(path), *series_style(index), label=label))

@@ -20,13 +20,14 @@ from workbench.compute.workers import in_threads
 from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.episodes import Episodes
 from workbench.core.messages import Message
+from workbench.plots.selection import key_of_seed
 from workbench.racing.agent import units_of
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
-from workbench.racing.constants import EPISODE_STEPS, ROAD_HALF_WIDTH, held_out_tracks
+from workbench.racing.constants import CONTROLS, EPISODE_STEPS, ROAD_HALF_WIDTH, held_out_tracks
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel, reward_signal
-from workbench.runs.lab_types import ProbeData
+from workbench.runs.lab_types import ProbeData, TrialSource
 
 TARGETS = ("speed", "curvature ahead", "distance from centre")
 TRACKS = held_out_tracks(24)
@@ -152,6 +153,19 @@ def probe_data_from(drives: Episodes, config: RacingConfig) -> ProbeData:
         events={"start": np.zeros(len(drives), int), "end": drives.episodes["steps"] - 1},
         untrained_units=leaky,
         memoryless_activity=z,
+    )
+
+
+def trials_from(drives: Episodes, config: RacingConfig) -> TrialSource:
+    """Return `lab_drives` for grouped views, with the three controls among their signals."""
+    steps = {name: drives.steps[name] for name in (*TARGETS, "hidden")}
+    steps |= dict(zip(CONTROLS, drives.steps["action"].T, strict=True))
+    facts = {"reward": drives.episodes["reward"], "length": drives.episodes["steps"]}
+    return TrialSource(
+        replace(drives, steps=steps, episodes=facts),
+        np.array([key_of_seed(track) for track in drives.episodes["seed"].tolist()]),
+        Message("From {count} held-out tracks in the fast simulator.", count=len(drives)),
+        config.training.held_steps,
     )
 
 

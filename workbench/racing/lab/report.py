@@ -12,10 +12,10 @@ from workbench.plots.selection import Knob, Selection
 from workbench.racing.agent import units_of
 from workbench.racing.browsing import selected_on_a_track
 from workbench.racing.config import RacingRun
-from workbench.racing.lab.recording import TARGETS, probe_data_from
+from workbench.racing.lab.recording import TARGETS, probe_data_from, trials_from
 from workbench.racing.runner import runner_of
 from workbench.runs.lab_setup import LabSetup
-from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData
+from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, TrialSource
 
 _LAST_DONOR = 9999  # the highest track that a patch may copy from
 
@@ -24,12 +24,16 @@ class RacingLabSetup(LabSetup):
     """Tells the lab that the neurons are z and then h, and that a patch's donor is a track."""
 
     run: RacingRun
+    conditions = ("return", "length", *TARGETS)
 
     def units(self) -> Sequence[UnitGroup]:
         return units_of(self.run.config)
 
     def probe_data(self, checkpoint: int) -> ProbeData:
         return probe_data_from(runner_of(self.run, checkpoint).lab_drives, self.run.config)
+
+    def trials(self, checkpoint: int) -> TrialSource:
+        return trials_from(runner_of(self.run, checkpoint).lab_drives, self.run.config)
 
     def donor(self, selection: Selection) -> Knob:
         track = selected_on_a_track(self.run, selection.bare_episode).fact("track")
