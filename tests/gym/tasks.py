@@ -119,3 +119,25 @@ def with_canary(folder):
     with open(__file__) as ours:
         file.write_text(f"{ours.read()}\nopen({str(canary)!r}, 'a').write(f'{{os.getpid()}} ')\n")
     return file, canary
+
+
+class Worded(Cue):
+    """Names its actions and observations, and tells of events and outcomes in `info`."""
+
+    metadata = {  # noqa: RUF012
+        "action_names": ["left", "{right}"],
+        "observation_names": ["sign", "noise"],
+    }
+
+    def reset(self, *, seed=None, options=None):
+        seen, info = super().reset(seed=seed)
+        self.go = 2 + seed % 3
+        return seen, info | {"event": "cue", "side": "left" if self.cue < 0 else "right"}
+
+    def step(self, action):
+        seen, reward, over, _, info = super().step(action)
+        if self.steps >= self.go:
+            info["event"] = ["go", "bonus"] if self.cue > 0 else "go"
+        if over and self.cue > 0:
+            info |= {"outcome": "won" if reward else "lost", "event": "paid"}
+        return seen, reward, over, False, info

@@ -230,7 +230,7 @@ def test_trials_of_unequal_length_lose_their_padding():
     [
         ({"hidden": np.ones((4, 3))}, r"\[episode, step, neuron\]"),
         ({"signals": {"cue": np.ones(3)}}, "for 4 episodes of 3 steps"),
-        ({"signals": {"cue": ["left"] * 4}}, "must hold numbers"),
+        ({"signals": {"cue": [None] * 4}}, "must hold numbers"),
         ({"signals": {"reward": np.ones(4)}}, "cannot be named"),
         ({"signals": np.ones((4, 3))}, "a dict of arrays"),
         ({"hidden": {"h": np.ones((4, 3, 2))}}, "Concatenate"),

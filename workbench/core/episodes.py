@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.trials import rows_of_trials
+from workbench.core.trials import events_of_trials, rows_of_trials, words_of_trials
 
 MOST_STEPS = 100_000  # in one episode
 MOST_EPISODE_BYTES = 512 * 2**20
+START, END = "start", "end"  # the events that every episode has
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class Episodes:
         lengths: [episode]: how many steps each has.
         steps: Arrays of [row, ...], such as `observation`, `hidden`, `action` and `reward`. It is
             empty if the steps were not recorded.
-        episodes: Arrays of [episode], such as `seed`. `reward` is the return.
+        episodes: Arrays of [episode], such as `seed`, or a word such as an outcome. `reward` is
+            the return.
         units: The groups whose units, in order, are the columns of `hidden`.
         events: Moments to mark in plots.
     """
@@ -75,7 +77,10 @@ class Episodes:
         facts = {name: episodes[name] for name in episodes if name not in ("length", "first_row")}
         if not units and "hidden" in steps:
             units = [UnitGroup("hidden", steps["hidden"].shape[1])]
-        return cls(arrays["episodes/length"], steps, facts, units)
+        events = []
+        if "events/name" in arrays:
+            events = list(map(Event, arrays["events/name"].tolist(), arrays["events/step"]))
+        return cls(arrays["episodes/length"], steps, facts, units, events)
 
     @classmethod
     def single(cls, steps: Mapping[str, np.ndarray], **facts: Any) -> Self:
@@ -93,6 +98,7 @@ class Episodes:
         actions: Any = None,
         rewards: Any = None,
         lengths: Any = None,
+        events: Mapping[str, Any] | None = None,
     ) -> Self:
         """Make episodes for the lab from numpy arrays or tensors of [episode, step, ...].
 
@@ -102,11 +108,13 @@ class Episodes:
         Args:
             hidden: [episode, step, neuron]: the state that was computed from each observation.
             signals: What probes read, by name. Each is [episode, step], or [episode] if it is
-                constant within an episode, as a cue is.
+                constant within an episode, as a cue is. An [episode] array of words, such as
+                outcomes, becomes a fact in `episodes`, by which episodes can be grouped.
             observations: [episode, step, ...]. Without them, a probe's only control is the clock.
             actions: [episode, step, ...]
             rewards: [episode, step]
             lengths: [episode]: how many steps each has. By default, trailing NaN is padding.
+            events: Each event's step [episode] by its name, with -1 where it does not happen.
 
         Example:
             >>> trials = workbench.Episodes.from_trials(
@@ -116,7 +124,15 @@ class Episodes:
             (30, (300,))
         """
         others = {"observation": observations, "action": actions, "reward": rewards}
-        lengths, steps = rows_of_trials(hidden, {} if signals is None else signals, others, lengths)
+        words, numbers = words_of_trials({} if signals is None else signals)
+        lengths, steps = rows_of_trials(hidden, numbers, others, lengths)
+        for name, values in words.items():
+            if values.shape != lengths.shape:
+                raise WorkbenchError(
+                    f"{name} holds words, so it must have one for each of the {len(lengths)} "
+                    f"episodes, and not the shape {values.shape}"
+                )
+        at_events = events_of_trials({} if events is None else events, lengths, (START, END))
         returns = np.full(len(lengths), np.nan)
         if "reward" in steps:
             returns = np.add.reduceat(steps["reward"], np.cumsum(lengths) - lengths)
@@ -124,8 +140,9 @@ class Episodes:
         return cls(
             lengths,
             steps,
-            {"reward": returns},
+            {"reward": returns, **words},
             [UnitGroup("hidden", steps["hidden"].shape[1], scale)],
+            [Event(name, at) for name, at in at_events.items()],
         )
 
     def __repr__(self) -> str:
@@ -135,23 +152,32 @@ class Episodes:
     def as_arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays under the names that they have in a run's HDF5 files."""
         episodes = {**self.episodes, "length": self.lengths, "first_row": self.first_rows}
-        return {f"episodes/{name}": values for name, values in episodes.items()} | {
-            f"steps/{name}": values for name, values in self.steps.items()
-        }
+        arrays = {f"episodes/{name}": values for name, values in episodes.items()}
+        if self.events:
+            arrays["events/name"] = np.array([event.name for event in self.events])
+            arrays["events/step"] = np.array([event.steps for event in self.events])
+        return arrays | {f"steps/{name}": values for name, values in self.steps.items()}
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """Join several `Episodes` end to end. The units and the events' names are the first's."""
-        first = parts[0]
+        """Join several `Episodes` end to end. The units are the first's."""
+        events = [{event.name: event.steps for event in part.events} for part in parts]
+
+        def steps_of(name: str) -> np.ndarray:
+            return np.concatenate(
+                [
+                    own[name] if name in own else np.full(len(part), -1)
+                    for part, own in zip(parts, events, strict=True)
+                ]
+            )
+
+        names = dict.fromkeys(name for own in events for name in own)
         return replace(
-            first,
+            parts[0],
             lengths=np.concatenate([part.lengths for part in parts]),
             steps=joined_columns([part.steps for part in parts]),
             episodes=joined_columns([part.episodes for part in parts]),
-            events=[
-                Event(event.name, np.concatenate([part.events[index].steps for part in parts]))
-                for index, event in enumerate(first.events)
-            ],
+            events=[Event(name, steps_of(name)) for name in names],
         )
 
     def __len__(self) -> int:
@@ -215,15 +241,16 @@ class Episodes:
 
 
 def joined_columns(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Join tables of columns [row, ...] end to end. A table that lacks a column gives NaN."""
-    shapes = {name: part[name].shape[1:] for part in parts for name in part}
+    """Join tables of columns [row, ...] end to end. A missing column gives NaN, or "" for words."""
+    examples = {name: part[name] for part in parts for name in part}
 
     def column(part: Mapping[str, np.ndarray], name: str) -> np.ndarray:
         if name in part:
             return part[name]
-        return np.full((len(next(iter(part.values()))), *shapes[name]), np.nan)
+        shape = (len(next(iter(part.values()))), *examples[name].shape[1:])
+        return np.full(shape, "" if examples[name].dtype.kind == "U" else np.nan)
 
-    return {name: np.concatenate([column(part, name) for part in parts]) for name in shapes}
+    return {name: np.concatenate([column(part, name) for part in parts]) for name in examples}
 
 
 def too_large_episode() -> WorkbenchError:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from workbench.core.episodes import END as END
+from workbench.core.episodes import START as START
 from workbench.core.episodes import Episodes
-
-START, END = "start", "end"  # the events that every episode has
 
 
 def events_of(episodes: Episodes) -> dict[str, np.ndarray]:

@@ -24,6 +24,7 @@ from workbench.core.edits import NO_EDITS, Edits, with_weights
 from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
 from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.info_words import EpisodeWords, Vocabulary
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.nests import map_arrays
@@ -35,6 +36,7 @@ from workbench.core.previous import Previous
 from workbench.core.runner import Reach, Runner, Starts
 from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals, require_signals
 from workbench.core.tape import Tape
+from workbench.core.task_names import action_names_of
 from workbench.core.user_errors import user_code
 
 FIRST_HELD_OUT_SEED = 1_000_000
@@ -56,12 +58,14 @@ class Recorder:
         signal_names: Gains the name of each signal, also of those that come from `info`.
         imitated: [step, ...]: actions that the task is given in place of the policy's own, which
             are still the ones that are recorded.
+        vocabulary: Gains the names of the events and the texts in `info`.
     """
 
     signals: Signals = field(default_factory=dict)
     watch: Callable[[Any], None] | None = None
     signal_names: dict[str, None] = field(default_factory=dict)
     imitated: np.ndarray | None = None
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
 
 class GymRunner(Runner):
@@ -69,6 +73,7 @@ class GymRunner(Runner):
 
     A start is a seed for `reset`, or a record whose fields are its `options`. The numbers in an
     environment's `info` are recorded as signals, beside the observation that they came with.
+    `info["event"]` names events, and any other text in `info` is a fact of the episode.
 
     Args:
         make_env: A Gymnasium id, or a function that makes a new environment.
@@ -132,6 +137,12 @@ class GymRunner(Runner):
     def carried_units(self) -> Sequence[UnitGroup]:
         return self.actor.carried_units
 
+    @cached_property
+    def action_names(self) -> Sequence[str]:  # type: ignore[override]
+        """The names in the environment's `metadata["action_names"]`, if it has any."""
+        with ExitStack() as stack:
+            return action_names_of(self._new_envs(1, stack)[0])
+
     def play(
         self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
@@ -158,9 +169,8 @@ class GymRunner(Runner):
                     endings = self._play_batch(
                         envs, starts[batch], actor, batch_edits, recorder, tape, imitated=taken
                     )
-                    for index, (length, facts) in enumerate(endings):
-                        steps = tape.rows_of(index) if recorder else {}
-                        yield Episodes(np.array([length]), steps, facts, self.units)
+                    for index, ended in enumerate(endings):
+                        yield replace(ended, steps=tape.rows_of(index)) if recorder else ended
 
     def play_with_memory_of(
         self, starts: Starts, donors: Starts, averaged: bool = False
@@ -178,9 +188,7 @@ class GymRunner(Runner):
                 donated = mean or self._states_along(envs, donors[batch], None)
                 carry = from_donors(self.actor, donated)
                 endings += self._play_batch(envs, starts[batch], self.actor, carry=carry)
-        return Episodes.concatenate(
-            [Episodes(np.array([length]), {}, facts, self.units) for length, facts in endings]
-        )
+        return Episodes.concatenate(endings)
 
     def activity_along(
         self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray | None
@@ -315,8 +323,8 @@ class GymRunner(Runner):
         pause: Pause | None = None,
         carry: Carry | None = None,
         imitated: np.ndarray | None = None,
-    ) -> list[tuple[int, dict[str, np.ndarray]]]:
-        """Play a batch until all have ended, and return each episode's length and facts.
+    ) -> list[Episodes]:
+        """Play a batch until all have ended, and return each episode without its steps.
 
         `pause` is given each step's number, its inputs, the state before and after its update,
         and who still plays. It ends the batch by returning True. `carry` gives the state that a
@@ -333,6 +341,7 @@ class GymRunner(Runner):
         previous = Previous.at_start(space, infos) if actor.takes_previous else None
         state = self.actor.first_state(count)
         playing = np.arange(count)
+        words = [EpisodeWords(recorder.vocabulary) for _ in envs] if recorder else []
         impositions = edits.each_step(len(self.neuron_names))
         for step, imposed in zip(range(MOST_STEPS), impositions, strict=False):
             with running_environment():
@@ -359,6 +368,8 @@ class GymRunner(Runner):
                 columns |= {} if activity is None else {"hidden": activity}
                 columns |= made.outputs
                 columns |= _signals(recorder, envs, infos, playing, columns)
+                for i in playing.tolist():
+                    words[i].read(infos[i], step)
             if imitated is not None:
                 actions = imitated[step]
 
@@ -385,17 +396,18 @@ class GymRunner(Runner):
         names = starts.dtype.names
         facts = {name: starts[name] for name in names} if names else {"seed": starts}
         facts |= {"reward": returns, "terminated": terminated, "truncated": truncated}
-        return [
-            (
-                length,
-                {name: values[[index]] for name, values in facts.items()}
-                | {
-                    name: np.array([last])
-                    for name, last in numbers_in(info or {}, "final_").items()
-                },
-            )
-            for index, (length, info) in enumerate(zip(lengths, infos, strict=True))
-        ]
+        ended = []
+        for index, info in enumerate(infos):
+            own = {name: values[[index]] for name, values in facts.items()}
+            own |= {name: np.array([n]) for name, n in numbers_in(info or {}, "final_").items()}
+            events = []
+            if recorder:
+                # The last observation has no row, so its events count as the last step's.
+                words[index].read(info, int(lengths[index]) - 1)
+                own |= words[index].facts(taken=own)
+                events = words[index].events()
+            ended.append(Episodes(lengths[[index]], {}, own, self.units, events))
+        return ended
 
 
 def _reward_as_trained(env: Any, reward: float) -> float:

@@ -1,6 +1,6 @@
 """Checking a user's arrays of [episode, step, ...], and laying their steps end to end."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,8 +41,6 @@ def rows_of_trials(
     is_real = np.arange(steps) < lengths[:, None]
     columns = {"hidden": states[is_real].astype(np.float32)}
 
-    if not isinstance(signals, Mapping):
-        raise WorkbenchError('signals must be a dict of arrays, such as {"cue": cues}')
     given = {name: values for name, values in others.items() if values is not None}
     for name, values in signals.items():
         if name in _RESERVED:
@@ -64,6 +62,51 @@ def rows_of_trials(
         if not np.isfinite(columns[name]).all():
             raise WorkbenchError(f"{name} has NaN or an infinite value within an episode")
     return lengths.astype(int), columns
+
+
+def words_of_trials(signals: Mapping[str, Any]) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Split a user's signals into those that hold words, as arrays, and all the others."""
+    if not isinstance(signals, Mapping):
+        raise WorkbenchError('signals must be a dict of arrays, such as {"cue": cues}')
+    words, others = {}, {}
+    for name, values in signals.items():
+        if not _holds_words(values):
+            others[name] = values
+        elif name in (*_RESERVED, "seed", "length", "first_row", "terminated", "truncated"):
+            raise WorkbenchError(f"A signal cannot be named {name!r}; choose another name")
+        else:
+            words[as_name(name)] = np.asarray(values, str)
+    return words, others
+
+
+def events_of_trials(
+    events: Mapping[str, Any], lengths: np.ndarray, taken: Collection[str]
+) -> dict[str, np.ndarray]:
+    """Return each event's step [episode], with -1 where it was -1 or NaN. No name is `taken`."""
+    if not isinstance(events, Mapping):
+        raise WorkbenchError('events must be a dict of arrays, such as {"go": steps}')
+    checked = {}
+    for name, values in events.items():
+        if not isinstance(name, str) or not name.strip() or name in taken:
+            raise WorkbenchError(f"An event cannot be named {name!r}; choose another name")
+        steps = _as_array(f"The event {name!r}", values).astype(float)
+        steps[np.isnan(steps)] = -1
+        if steps.shape != lengths.shape or not np.all(
+            (steps == steps.round()) & (steps >= -1) & (steps < lengths)
+        ):
+            raise WorkbenchError(
+                f"The event {name!r} must give a step within each of the {len(lengths)} episodes, "
+                "counted from 0, or -1 where it does not happen"
+            )
+        checked[name] = steps.astype(int)
+    return checked
+
+
+def _holds_words(values: Any) -> bool:
+    if hasattr(values, "detach"):
+        return False
+    array = values if isinstance(values, np.ndarray) else np.asarray(values, object)
+    return array.size > 0 and all(isinstance(value, str) for value in array.flat)
 
 
 def _as_array(name: str, values: Any) -> np.ndarray:

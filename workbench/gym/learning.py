@@ -12,6 +12,7 @@ from workbench.gym.coding import Coding
 from workbench.gym.config import RESTARTS, TrainedConfig
 from workbench.gym.environments import make_env
 from workbench.gym.episode_batch import TRAINING_SEEDS, EpisodeBatch
+from workbench.gym.names import names_as_arrays
 from workbench.gym.player import Player
 from workbench.gym.ppo import PPO
 from workbench.gym.saving import Arrays, connections_as_arrays, play_and_save
@@ -76,6 +77,8 @@ def advance(
 
 def snapshot(config: TrainedConfig, state: Arrays) -> tuple[Arrays, Arrays, dict[str, bytes]]:
     """Return a checkpoint, the index of its held-out episodes, and their files by name."""
+    with make_env(config.task) as env:
+        state = state | names_as_arrays(env)  # the policy names its hidden entries by them
     policy = TrainedPolicy(config, state)
     seeds = FIRST_HELD_OUT_SEED + np.arange(config.training.saved_episodes)
     files: dict[str, bytes] = {}

@@ -1,10 +1,22 @@
-"""Words for the entries of an observation and for actions, where we know the task."""
+"""Words for a task's actions and for the entries of its observation.
+
+They come from the task's own `metadata` and are saved with its episodes, so that reading them runs
+no code. `resources/gym-names.toml` has them for some of Gymnasium's tasks.
+"""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
+
+import numpy as np
 
 from workbench.core.files import read_toml
+from workbench.core.messages import Verbatim
+from workbench.core.observations import OBSERVATION
 from workbench.core.paths import packaged
+from workbench.core.task_names import action_names_of, observation_names_of
+from workbench.gym.config import GymRun
 
 
 @cache
@@ -18,13 +30,29 @@ def known_names(env: str, kind: str) -> list[str]:
     return list(tasks.get(name, {}).get(kind, []))
 
 
-def entry_names(env: str, count: int) -> list[str]:
-    """Return a name for each of the `count` numbers of the whole observation."""
-    known = known_names(env, "observation")
-    return known if len(known) == count else [f"observation_{entry}" for entry in range(count)]
+def names_as_arrays(env: Any) -> dict[str, np.ndarray]:
+    """Return the names in an environment's `metadata`, for the index of its episodes."""
+    names = {"actions": action_names_of(env), **observation_names_of(env)}
+    return {f"names/{kind}": np.array(words) for kind, words in names.items() if words}
 
 
-def action_names(env: str, count: int) -> list[str]:
-    """Return the names of `count` discrete actions, or an empty list if they are unknown."""
-    known = known_names(env, "actions")
-    return known if len(known) == count else []
+def action_names(run: GymRun, checkpoint: int | None) -> list[str]:
+    """Return a name for each discrete action, or each number of another action, or else none."""
+    own = _saved_names(run.episodes_without_frames(checkpoint), "actions")
+    return own or known_names(run.config.task.env, "actions")
+
+
+def entry_names(index: Mapping[str, np.ndarray], env: str, parts: Sequence[str]) -> list[str]:
+    """Return a name for each entry of some arrays of the observation, or else none.
+
+    Args:
+        index: Holds what `names_as_arrays` gave.
+        env: The task's id.
+        parts: The arrays' names, such as "observation" or "observation/position".
+    """
+    own = [name for part in parts for name in _saved_names(index, part)]
+    return own or (known_names(env, "observation") if list(parts) == [OBSERVATION] else [])
+
+
+def _saved_names(index: Mapping[str, np.ndarray], kind: str) -> list[str]:
+    return list(map(Verbatim, index.get(f"names/{kind}", ())))

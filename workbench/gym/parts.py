@@ -11,7 +11,7 @@ from workbench.core.messages import Message, caution, sentences
 from workbench.core.settings import Settings
 from workbench.gym import runner
 from workbench.gym.config import UNKNOWN_TASK, GymRun, split_source
-from workbench.gym.names import known_names
+from workbench.gym.names import action_names
 from workbench.gym.runner import saved_episodes
 from workbench.gym.views import views_lacking
 from workbench.plots.selection import Selection
@@ -71,7 +71,7 @@ class GymBrowser(Browser):
     def discrete_actions(self) -> Sequence[str]:
         taken = saved_episodes(self.run, None).episode(0).steps.get("action")
         is_discrete = taken is not None and taken.ndim == 1 and taken.dtype.kind in "iu"
-        return known_names(self.run.config.task.env, "actions") if is_discrete else ()
+        return action_names(self.run, None) if is_discrete else ()
 
     def play_episode(
         self, checkpoint: int, seed: int, intervention: Intervention | None

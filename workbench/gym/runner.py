@@ -25,7 +25,7 @@ from workbench.core.runner import FULL_REACH, Changed, Reach, Runner, Starts
 from workbench.gym.changed_task import changed_player
 from workbench.gym.config import GymRun
 from workbench.gym.loading import load_player, trained_policy
-from workbench.gym.names import known_names
+from workbench.gym.names import action_names
 from workbench.gym.noted_files import note_files, with_noted_files
 from workbench.gym.player import Player
 from workbench.gym.replay_check import difference, require_sound_policy
@@ -136,7 +136,7 @@ class SavedRunner(Runner):
         size = np.abs(self._saved.episodes.get("reward", np.ones(1))).mean()
         decimals = int(np.clip(1 - np.floor(np.log10(size)), 2, 12)) if size > 0 else 2
         self.metrics = [replace(self.metrics[0], format=f".{decimals}f")]
-        self.action_names = known_names(run.config.task.env, "actions")
+        self.action_names = action_names(run, checkpoint)
         self.connections, self.weights = saved_connections(run.checkpoint(checkpoint))
 
     def play(

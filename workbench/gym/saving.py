@@ -14,9 +14,11 @@ import numpy as np
 from workbench.core.edits import Edits
 from workbench.core.episodes import Episodes
 from workbench.core.gym_runner import Recorder
+from workbench.core.info_words import Vocabulary
 from workbench.core.observations import as_name
 from workbench.core.policy import Connection, Policy
 from workbench.core.signals import Signals
+from workbench.gym.names import names_as_arrays
 from workbench.gym.player import Player
 from workbench.store.parts import MOST_FRAMES, PartWriter
 
@@ -131,15 +133,18 @@ def play_and_save(
     # which finds an episode that never ends soon, and lets the replay check repeat its rounding.
     alone = min(max(rendered, 1), len(seeds))
     batches = [(seeds[[index]], index < rendered) for index in range(alone)]
-    done = 0
+    done, vocabulary = 0, Vocabulary()
     with player.running():
+        with player.make_env() as env:
+            task_names = names_as_arrays(env)
         for starts, renders in (*batches, (seeds[alone:], False)):
-            recorder = Recorder(signals or {}, camera if renders else None, names)
+            recorder = Recorder(signals or {}, camera if renders else None, names, None, vocabulary)
             for episode in player.runner(renders).one_by_one(starts, recorder=recorder):
                 writer.add(player.as_saved(episode))
                 done += 1
                 report(done, len(seeds))
-    return writer.index(list(names), list(filter(None, (*player.remarks, camera.remark))))
+    remarks = filter(None, (*player.remarks, camera.remark, *vocabulary.remarks))
+    return writer.index(list(names), list(remarks)) | task_names
 
 
 def play_and_film(player: Player, seed: int, edits: Edits, renders: bool) -> FilmedEpisode:

@@ -10,12 +10,15 @@ from gymnasium import spaces
 from workbench.core.distributions import ActionDistribution, categorical, from_torch, side_by_side
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.observations import OBSERVATION, Observations, is_observation
+from workbench.core.observations import OBSERVATION, Observations, as_name, is_observation
 from workbench.core.policy import Connection, State, Weights
+from workbench.core.signals import OWN_COLUMNS
 from workbench.gym.coding import Coding
 from workbench.gym.config import TrainedConfig
 from workbench.gym.names import entry_names
 from workbench.gym.network import ActorCritic
+
+_TAKEN = (*OWN_COLUMNS, "value", "probabilities")  # as the names of columns
 
 
 class TrainedPolicy:
@@ -41,8 +44,11 @@ class TrainedPolicy:
             raise WorkbenchError(
                 "The checkpoint's weights do not fit the run's settings"
             ) from error
-        names = entry_names(config.task.env, len(coding.is_seen))
-        self.hidden_entries = [names[entry] for entry in np.flatnonzero(~coding.is_seen)]
+        names = entry_names(checkpoint, config.task.env, coding.parts.tolist())
+        if len(names) != len(coding.is_seen):
+            names = [f"{OBSERVATION}_{entry}" for entry in range(len(coding.is_seen))]
+        hidden = [as_name(names[entry]) for entry in np.flatnonzero(~coding.is_seen)]
+        self.hidden_entries = [f"{OBSERVATION}_{n}" if n in _TAKEN else n for n in hidden]
         shape = () if coding.is_single[0] else coding.action_low.shape
         self.action_space = spaces.Space[np.ndarray](shape, coding.action_low.dtype)
 
@@ -109,6 +115,7 @@ class TrainedPolicy:
             return episode
         entries, is_seen = self._coding.entries(episode.steps), self._coding.is_seen
         steps = {name: rows for name, rows in episode.steps.items() if not is_observation(name)}
+        steps |= {f"env_{name}": steps[name] for name in self.hidden_entries if name in steps}
         steps |= zip(self.hidden_entries, entries[:, ~is_seen].T, strict=True)
         return replace(episode, steps={OBSERVATION: entries[:, is_seen], **steps})
 

@@ -14,6 +14,7 @@ import numpy as np
 from workbench.core.episodes import (
     MOST_EPISODE_BYTES,
     Episodes,
+    Event,
     UnitGroup,
     joined_columns,
     too_large_episode,
@@ -168,7 +169,10 @@ class EpisodesInParts(Episodes):
             return joined_columns([saved._part(number) for number in range(len(index[PARTS]))])
 
         steps = _LazyColumns(index["names/columns"].tolist(), read_all)
-        saved = cls(lengths, steps, Episodes.from_arrays(index).episodes, units, index=index)
+        if "events/name" in index:
+            index.require_shape("events/step", (len(index["events/name"]), len(lengths)))
+        known = Episodes.from_arrays(index)
+        saved = cls(lengths, steps, known.episodes, units, known.events, index=index)
         return saved
 
     @property
@@ -196,7 +200,8 @@ class EpisodesInParts(Episodes):
             for name in self.steps
         }
         facts = {name: values[[index]] for name, values in self.episodes.items()}
-        return Episodes(self.lengths[[index]], steps, facts, self.units)
+        events = [Event(event.name, event.steps[[index]]) for event in self.events]
+        return Episodes(self.lengths[[index]], steps, facts, self.units, events)
 
     def frame(self, row: int) -> np.ndarray:
         """Read the frame [row, column, 3] of a step. `row` must be below `frame_count`."""

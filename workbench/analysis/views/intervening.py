@@ -123,7 +123,7 @@ def steered_episode(run: AnyRun, selection: Selection) -> Plot:
     is_continuous = actions[0].dtype.kind == "f"
     labels = [Message("action {number}", number=number) for number in range(count)]
     if is_continuous and len(names) == count:
-        labels = [Message(name) for name in names]
+        labels = list(map(translatable, names))
     component = min(int(selection.read(COMPONENT)), count - 1)
     traces = [values[:, component] for values in actions]
     taken = np.concatenate(traces)

@@ -47,12 +47,7 @@ def observations(run: GymRun, selection: Selection) -> Plot:
     if index >= len(parts):
         raise WorkbenchError(f"The observation has the parts 0 to {len(parts) - 1}")
     rows = steps[parts[index]]
-    labels = []
-    if parts == [OBSERVATION]:
-        hidden = run.config.task.hidden_entries
-        names = entry_names(run.config.task.env, rows[0].size + len(hidden))
-        seen = [name for entry, name in enumerate(names) if entry not in hidden]
-        labels = [translatable(name.removeprefix(f"{OBSERVATION}_")) for name in seen]
+    labels = _entry_labels(run, selection.checkpoint, parts[index], rows[0].size)
     keys = [part.removeprefix(f"{OBSERVATION}/") for part in parts]
     title = (
         "Observation" if parts == [OBSERVATION] else Message("Observation {key}", key=keys[index])
@@ -62,6 +57,17 @@ def observations(run: GymRun, selection: Selection) -> Plot:
     )
     choice = Choice("Part", keys, index, partial(selection.with_knob, PART))
     return replace(plot, controls=[[choice]] if len(parts) > 1 else [])
+
+
+def _entry_labels(run: GymRun, checkpoint: int, part: str, count: int) -> list[str]:
+    """Return a label for each of the `count` entries that the agent saw in one array."""
+    hidden = run.config.task.hidden_entries
+    # Hiding entries joins the observation's arrays into one.
+    parts = run.checkpoint(checkpoint)["coding/parts"].tolist() if hidden else [part]
+    names = entry_names(run.episodes_without_frames(checkpoint), run.config.task.env, parts)
+    if len(names) != count + len(hidden):
+        names = list(map(str, range(count + len(hidden))))
+    return [translatable(name) for entry, name in enumerate(names) if entry not in hidden]
 
 
 def signal_names(episode: Episodes, signals: Sequence[str]) -> list[str]:
@@ -93,10 +99,14 @@ def actions(run: GymRun, selection: Selection) -> Plot:
     steps = run.study.episode(run, selection).steps
     taken = _column(run, selection, "action")
     probabilities = steps.get("probabilities")
+    names = action_names(run, selection.checkpoint)
     if probabilities is None or probabilities.ndim != 2 or taken.ndim != 1:
-        return over_steps(taken, "Action")
+        if names and taken.ndim == 1 and taken.dtype.kind in "iu":
+            axis = named_axis("Action", len(names), names.__getitem__)
+            return replace(over_steps(taken, "Action"), y=axis)
+        return over_steps(taken, "Action", names if len(names) == taken[0].size else ())
     count = probabilities.shape[1]
-    names = action_names(run.config.task.env, count)
+    names = names if len(names) == count else []
     heat_map, binning = heat_map_over_steps(probabilities, Scale("Probability", 0, 1))
     x = np.arange(len(taken))
     changes = np.flatnonzero(np.diff(taken)) + 1
@@ -151,6 +161,8 @@ def over_steps(rows: np.ndarray, title: str, labels: Sequence[str] = ()) -> Plot
         )
         heat_map, note = heat_map_over_steps(rows[:, ::stride], scale)
         y = replace(y, name_at=lambda at: str(int(at + 0.5) // stride * stride))
+        if stride == 1 and not all(label.isdecimal() for label in labels):
+            y = named_axis("Entry", count, labels.__getitem__)
         marks.append(replace(heat_map, y=(-0.5, len(heat_map.values) * stride - 0.5)))
         if stride > 1:
             note = sentences(note, Message("One entry in {stride} is shown.", stride=stride))

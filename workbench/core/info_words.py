@@ -1,0 +1,102 @@
+"""The words in an environment's `info`: events, and texts that describe the episode."""
+
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from workbench.core.episodes import END, START, Event
+from workbench.core.observations import as_name
+
+EVENT = "event"  # the key of `info` that names events
+MOST_EVENTS = 32  # different ones, in all the episodes that are recorded together
+MOST_TEXTS = 16  # keys of `info`
+LONGEST_TEXT = 80  # characters
+
+
+@dataclass
+class Vocabulary:
+    """The names of the events and texts that are kept, in episodes that are recorded together.
+
+    Attributes:
+        remarks: Sentences on what was left out.
+    """
+
+    events: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
+    remarks: dict[str, None] = field(default_factory=dict)
+
+    def admits(self, name: str, is_event: bool) -> bool:
+        """Add a name unless the limit has been reached, and say whether it is kept."""
+        names, most = (self.events, MOST_EVENTS) if is_event else (self.texts, MOST_TEXTS)
+        if len(names) < most:
+            names.add(name)
+        if name not in names:
+            what = "different events" if is_event else "entries that hold text"
+            remark = f"Of the environment's info, only the first {most} {what} are kept."
+            self.remarks[remark] = None
+        return name in names
+
+
+class EpisodeWords:
+    """Collects the first step of each event in one episode, and the last text under each key."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._steps: dict[str, int] = {}
+        self._texts: dict[str, str] = {}
+
+    def read(self, info: Mapping[Any, Any] | None, step: int) -> None:
+        """Take the words from the `info` that came with a step's observation."""
+        if not info:
+            return
+        for word in _event_words(info.get(EVENT)):
+            name = _shortened(word)
+            name = f"env_{name}" if name in (START, END) else name
+            if self._vocabulary.admits(name, is_event=True):
+                self._steps.setdefault(name, step)
+        for name, text in _texts_in(info):
+            if name != EVENT and self._vocabulary.admits(name, is_event=False):
+                self._texts[name] = text
+
+    def events(self) -> list[Event]:
+        """Return the episode's events, in the order in which they happened."""
+        return [Event(name, np.array([step])) for name, step in self._steps.items()]
+
+    def facts(self, taken: Collection[str]) -> dict[str, np.ndarray]:
+        """Return each text as an array of length one. A `taken` name gains a prefix."""
+        taken = {*taken, "length", "first_row"}
+        return {
+            f"env_{name}" if name in taken else name: np.array([_shortened(text)])
+            for name, text in self._texts.items()
+        }
+
+
+def _event_words(value: object) -> list[str]:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "UO":
+        value = value.ravel().tolist()
+    elif isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    words = value if isinstance(value, list | tuple) else [value]
+    return [word for word in words if isinstance(word, str) and word.strip()]
+
+
+def _texts_in(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in info.items():
+        if isinstance(value, str):
+            if value:
+                yield _shortened(prefix + as_name(key)), value
+        elif isinstance(value, dict):
+            yield from _texts_in(value, f"{prefix}{as_name(key)}.")
+
+
+def _shortened(text: str) -> str:
+    """Return a text as one short line. A long one ends in a checksum, so that two stay unequal."""
+    line = text[:LONGEST_TEXT]
+    if not line.isprintable():
+        line = "".join(letter if letter.isprintable() else " " for letter in line)
+    if len(text) <= LONGEST_TEXT:
+        return line
+    return f"{line[: LONGEST_TEXT - 10]}… {zlib.crc32(text.encode(errors='replace')):08x}"
