@@ -26,7 +26,9 @@ from workbench.runs.study import AnyRun
 
 CONDITION, GROUP, ALIGN = "condition", "group", "align"  # the selection's choices
 BINS = Knob("bins", 2, MOST_GROUPS, step=1)
+THIS_EPISODE = Knob.choice("this_episode", "hidden", "shown")  # among the groups
 GROUPING_CHOICES = (CONDITION, GROUP)
+ALIGNED_CHOICES = (*GROUPING_CHOICES, ALIGN)
 
 
 class Group(NamedTuple):
@@ -112,8 +114,9 @@ def needs_trials(run: AnyRun, selection: Selection) -> Job[Trials]:
 
 def grouping_of(run: AnyRun, selection: Selection) -> Grouping:
     """Sort a run's trials by the selected condition. A bad condition raises `WorkbenchError`."""
-    trials = needs_trials(run, selection).result()
-    unaltered = "Without the what-if." if selection.intervention or selection.scenario else ""
+    trials = needs_trials(run, selection).awaited()
+    is_altered = selection.intervention or selection.scenario
+    unaltered = "The groups' episodes are unaltered." if is_altered else ""
     if not (name := selection.choice(CONDITION)):
         everything = Group(0, Message("all episodes"), np.arange(len(trials.keys)), "blue", "solid")
         return Grouping(trials, None, [everything], sentences(trials.note, caution(unaltered)))
@@ -148,6 +151,11 @@ def aligned_event(trials: Trials, selection: Selection) -> str:
     return match_name(
         selection.choice(ALIGN) or next(iter(trials.events)), list(trials.events), "event"
     )
+
+
+def opening(trials: Trials, selection: Selection, episode: int, row: int) -> Selection:
+    """Return the selection that opens a clicked episode at a row, and draws it among the groups."""
+    return trials.opening(selection.with_knob(THIS_EPISODE, 1), episode, row)
 
 
 def typical_member(values: np.ndarray, members: np.ndarray) -> int:

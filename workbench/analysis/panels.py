@@ -4,10 +4,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from workbench.analysis.grouping import ALIGNED_CHOICES, BINS, THIS_EPISODE, needs_trials
 from workbench.analysis.method import EPISODE_LIST, NEURON_LIST
 from workbench.analysis.methods import all_methods
 from workbench.analysis.summary import summary_job
-from workbench.analysis.views import activity, episodes, intervening, trajectories, weights
+from workbench.analysis.views import (
+    activity,
+    episodes,
+    group_means,
+    grouped_trajectories,
+    intervening,
+    trajectories,
+    weights,
+)
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.study import Study
 
@@ -50,6 +59,12 @@ _PLAIN_PAGES = (
         "Intervene", NEURON_LIST, {"intervention": 1}, {"memory": 1, "effects": 2}, lead="effects"
     ),
 )
+_CONDITIONS_PAGE = Page(
+    "Conditions",
+    EPISODE_LIST,
+    {"trajectories": 4, "group-means": 3},
+    {"psychometric": 4, "tuning": 4, "scree": 3},
+)
 
 
 def views_for(study: Study[Any]) -> list[View]:
@@ -72,8 +87,19 @@ def views_for(study: Study[Any]) -> list[View]:
             "trajectories",
             "Trajectories",
             trajectories.trajectories,
-            needs=lambda run, _: run.lab_setup.prepare(),
+            knobs=(*trajectories.GROUPED_KNOBS, *knobs),
+            choices=ALIGNED_CHOICES,
+            needs=trajectories.needs_paths,
         ),
+        View(
+            "group-means",
+            "Mean over episodes",
+            group_means.group_means,
+            knobs=(BINS, THIS_EPISODE),
+            choices=(*ALIGNED_CHOICES, group_means.AVERAGED),
+            needs=needs_trials,
+        ),
+        View("scree", "Variance by component", grouped_trajectories.scree, needs=needs_trials),
         *(_PLAYED_VIEWS if plays else ()),
     ]
     for method in all_methods():
@@ -98,6 +124,8 @@ def pages_for(study: Study[Any]) -> list[Page]:
     pages = list(study.pages) or [
         trimmed for page in plain if (trimmed := page.with_only(names)).centre
     ]
+    if (grouped := _CONDITIONS_PAGE.with_only(names)).centre:
+        pages.append(grouped)
     lacking = names - {page.lead for page in pages}
     for method in all_methods():
         if method.page and method.page.lead in lacking:

@@ -58,6 +58,12 @@ def step_axis(steps: int) -> Axis:
     return Axis("Step", (-0.5, steps - 0.5), whole_ticks(steps))
 
 
+def component_axis(index: int, share: float, values: np.ndarray) -> Axis:
+    """Make the axis of a principal component, from its index, variance and plotted values."""
+    label = Message("PC {number} ({share:.0%} of variance)", number=index + 1, share=share)
+    return Axis(label, padded_limits(values))
+
+
 def is_discrete(values: np.ndarray) -> bool:
     """Whether all the values are whole numbers, also if they are stored as floats."""
     return values.dtype.kind in "biu" or bool(

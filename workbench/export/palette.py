@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.core.files import readable
+from workbench.core.messages import Message
 from workbench.export.recipe import Panel
 from workbench.plots.colours import SERIES_COLOURS, Colour
 from workbench.plots.plot import Image, Labelled, Mark, Plot, Points, Polygon
@@ -108,7 +109,12 @@ def _labels_by_colour(marks: Sequence[Mark]) -> dict[Colour, list[str]]:
     for mark in () if Image in map(type, marks) else marks:
         if isinstance(mark, Labelled) and not mark.owner and mark.colour not in NEUTRAL:
             if mark.label and not (isinstance(mark, Points) and mark.dragged):
-                found.setdefault(mark.colour, []).append(readable(mark.label))
+                found.setdefault(mark.colour, []).append(readable(_without_count(mark.label)))
             elif not isinstance(mark, Polygon):
                 found.setdefault(mark.colour, [])
     return found
+
+
+def _without_count(label: str) -> str:
+    """Return the name in a group's label, since its count can differ between panels."""
+    return label.slots.get("group", label) if isinstance(label, Message) else label

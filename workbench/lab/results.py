@@ -29,7 +29,7 @@ class Display:
         view: The name of the figure that plots the result.
         options: Further arguments of `workbench.figure` that select this very result.
         table: Makes its table.
-        values: The values for JSON, among which are `finding`, `verdict` and any `limits`.
+        values: The values for JSON, which for a `Result` have `finding`, `verdict` and `limits`.
     """
 
     run: Run
@@ -40,26 +40,10 @@ class Display:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    """One method's result for one network. Any number that is not known is NaN."""
+class Description:
+    """Numbers that describe one network, and test nothing. Any that is not known is NaN."""
 
     display: Display = field(repr=False)
-
-    @property
-    def finding(self) -> str:
-        """The result in words, with its interval, its control and whatever limits it."""
-        return str(self.display.values["finding"])
-
-    @property
-    def verdict(self) -> Verdict:
-        """One of "shown", "not shown" and "cannot tell"."""
-        verdict: Verdict = self.display.values["verdict"]
-        return verdict
-
-    @property
-    def limits(self) -> Sequence[str]:
-        """The sentences of the finding that limit the verdict."""
-        return [str(limit) for limit in self.display.values.get("limits", ())]
 
     def plot(self, **edits: Any) -> "PaintedPage":
         """Draw the result as a matplotlib Figure, which shows in a notebook and has `savefig`.
@@ -91,10 +75,38 @@ class Result:
         return dict(as_json_values(dict(self.display.values)))
 
     def __repr__(self) -> str:
-        numbers = [
-            f"{own.name}={short_text(getattr(self, own.name))}" for own in fields(self) if own.repr
-        ]
-        return f"<{type(self).__name__} {self.verdict}: {', '.join(numbers)}>"
+        return f"<{type(self).__name__}: {self._numbers()}>"
+
+    def _numbers(self) -> str:
+        shown = (own.name for own in fields(self) if own.repr)
+        return ", ".join(f"{name}={short_text(getattr(self, name))}" for name in shown)
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Description):
+    """One method's result for one network. Any number that is not known is NaN."""
+
+    @property
+    def finding(self) -> str:
+        """The result in words, with its interval, its control and whatever limits it."""
+        return str(self.display.values["finding"])
+
+    @property
+    def verdict(self) -> Verdict:
+        """One of "shown", "not shown" and "cannot tell"."""
+        verdict: Verdict = self.display.values["verdict"]
+        return verdict
+
+    @property
+    def limits(self) -> Sequence[str]:
+        """The sentences of the finding that limit the verdict."""
+        return [str(limit) for limit in self.display.values.get("limits", ())]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.verdict}: {self._numbers()}>"
 
     def _repr_html_(self) -> str:
         return finding_as_html(self.verdict, self.finding, self.table())

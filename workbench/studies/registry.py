@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from workbench.analysis.panels import pages_for, views_for
+from workbench.analysis.views.grouped_episodes import with_groups
 from workbench.capture.study import CaptureStudy
 from workbench.comparison.views import COMPARE_PAGE, seeds_page, shared_views, views_over_seeds
 from workbench.core.errors import WorkbenchError
@@ -23,6 +24,8 @@ def with_shared_views(study: Study[Any]) -> Study[Any]:
     views = {view.name: view for view in study.views}
     for view in views_for(study):
         views.setdefault(view.name, view)
+    if "episodes" in views and study.has("episodes"):
+        views["episodes"] = with_groups(views["episodes"])
     if study.browser.replays_episode:
         views = {name: marked_as_saved(view) for name, view in views.items()}
     views |= {view.name: view for view in shared_views(views.get("learning-curve"))}

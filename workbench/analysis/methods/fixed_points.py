@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.analysis import fixed_points
 from workbench.analysis.fixed_points import FixedPoints, fixed_points_job
+from workbench.analysis.grouping import ALIGNED_CHOICES
 from workbench.analysis.method import (
     EPISODE_LIST,
     Measure,
@@ -54,7 +55,14 @@ def _views(study: Study[Any]) -> list[View]:
     )
     replays = study.browser.replays_episode
     return [
-        of_points("fixed-points", "Fixed points", trajectories.fixed_points, intervenes=replays),
+        of_points(
+            "fixed-points",
+            "Fixed points",
+            trajectories.fixed_points,
+            knobs=(*trajectories.KNOBS, *trajectories.GROUPED_KNOBS, *study.browser.episode_knobs),
+            choices=ALIGNED_CHOICES,
+            intervenes=replays,
+        ),
         of_points("eigenvalues", "Its eigenvalues", trajectories.eigenvalues),
     ]
 

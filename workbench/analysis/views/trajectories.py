@@ -3,15 +3,19 @@
 from dataclasses import replace
 from functools import partial
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from workbench.analysis.fixed_points import ON_KINK, STABILITIES, FixedPoints, fixed_points_job
+from workbench.analysis.grouping import BINS, CONDITION, needs_trials
 from workbench.analysis.plotting import (
+    component_axis,
     hidden_of,
     legible,
     message_plot,
 )
+from workbench.analysis.views.grouped_trajectories import PATH_KNOBS, grouped_trajectories, plane_of
 from workbench.compute.jobs import Job
 from workbench.core.episodes import MOST_STEPS, Episodes
 from workbench.core.messages import Message, sentences, translatable
@@ -27,7 +31,6 @@ from workbench.plots.plot import (
     Plot,
     Points,
     Symbol,
-    padded_limits,
     xy,
 )
 from workbench.plots.selection import Knob, Selection
@@ -38,6 +41,7 @@ HELD_INPUT = Knob.choice("input", "zero", "of this episode")
 INPUT_STEP = Knob("input_step", 0, MOST_STEPS, 0, step=1)
 POINT = Knob("point", 0, 999, 0, step=1)
 KNOBS = (HELD_INPUT, INPUT_STEP, POINT)
+GROUPED_KNOBS = (BINS, *PATH_KNOBS)
 
 _SAVED_TRAJECTORIES = 4
 _THIS_EPISODE = "this episode"
@@ -53,17 +57,43 @@ def trajectories(run: AnyRun, selection: Selection) -> Plot:
     return _project(run, selection, None)[0]
 
 
+def needs_paths(run: AnyRun, selection: Selection) -> Job[Any] | None:
+    """Return the job that `trajectories` needs."""
+    return needs_trials(run, selection) if selection.choice(CONDITION) else run.lab_setup.prepare()
+
+
 def _project(
     run: AnyRun, selection: Selection, further: np.ndarray | None
 ) -> tuple[Plot, np.ndarray]:
     """Return the trajectories' plot, and the `further` states [state, neuron] projected onto it."""
+    if not selection.choice(CONDITION):
+        return _few_episodes(run, selection, further)
+    plot = grouped_trajectories(run, selection)
+    if further is None:
+        return plot, np.zeros((0, 2))
+    places = plane_of(run, selection).project(further)
+    x, y = (
+        replace(axis, limits=_widened(axis.limits, values))
+        for axis, values in zip((plot.x, plot.y), places.T, strict=True)
+    )
+    return replace(plot, x=x, y=y), places
+
+
+def _widened(limits: tuple[float, float], values: np.ndarray) -> tuple[float, float]:
+    margin = 0.05 * (max(limits[1], values.max()) - min(limits[0], values.min()))
+    return min(limits[0], values.min() - margin), max(limits[1], values.max() + margin)
+
+
+def _few_episodes(
+    run: AnyRun, selection: Selection, further: np.ndarray | None
+) -> tuple[Plot, np.ndarray]:
+    """Do as `_project` does, with a few episodes and on their own components."""
     selected = run.study.episode(run, selection)
     others = run.lab_setup.trajectories(selection) or _saved_trajectories(run, selection)
     lengths = np.r_[others.episodes.lengths, selected.lengths]
     states = np.vstack([hidden_of(others.episodes), hidden_of(selected)])
     components = components_of(states, 2)
     points = components.project(states if further is None else np.vstack([states, further]))
-    shares = components.shares
     *paths, selected_path, places = np.split(points, np.cumsum(lengths))
     marks: list[Mark] = [
         legible(Line(*xy(path), *series_style(index), label=label))
@@ -78,18 +108,13 @@ def _project(
         marks.append(replace(rings, lie_on=list(compress(labels, steps >= 0))))
     marks.append(Points(*xy(points[:1]), "ink", "square", label="start", lie_on=labels[:1]))
 
-    def axis(index: int) -> Axis:
-        label = Message(
-            "PC {number} ({share:.0%} of variance)", number=index + 1, share=shares[index]
-        )
-        return Axis(label, padded_limits(points[:, index]))
-
     def cursor(step: int) -> list[Mark]:
         return [Points(*xy(selected_path[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
 
     note = sentences(others.note, run.wording.episode_note(selection))
     frames = Frames(len(selected_path), cursor)
-    return Plot(axis(0), axis(1), marks, frames, height_ratio=0.8, note=note), places
+    x, y = (component_axis(n, components.shares[n], points[:, n]) for n in range(2))
+    return Plot(x, y, marks, frames, height_ratio=0.8, note=note), places
 
 
 def _saved_trajectories(run: AnyRun, selection: Selection) -> Trajectories:
@@ -142,7 +167,9 @@ def fixed_points(run: AnyRun, selection: Selection) -> Plot:
     caution = "A point that looks near a path may be far from it."
     unaltered = "The points are those of the unaltered network." if selection.intervention else ""
     note = sentences(search.finding, held, unaltered, caution, plot.note)
-    return replace(plot, marks=marks, controls=[controls], note=note, finding=search.finding)
+    return replace(
+        plot, marks=marks, controls=[*plot.controls, controls], note=note, finding=search.finding
+    )
 
 
 def eigenvalues(run: AnyRun, selection: Selection) -> Plot:

@@ -51,7 +51,7 @@ PAGES = (
 _OF_SIGNALS = {"neuron-signal", "correlations", "steering", "steering-seeds", "probes-seeds"}
 _OF_HIDDEN_STATES = {
     *("activity", "neurons", "probes", "trajectories", "intervention", "weights", "effects"),
-    *("summary", "memory", "pruning", "fixed-points", "summary-seeds", "pruning-seeds"),
+    *("summary", "memory", "pruning", "fixed-points", "scree", "summary-seeds", "pruning-seeds"),
     *_OF_SIGNALS,
 }
 
