@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.analysis.alignment import ALIGN as ALIGN
 from workbench.analysis.trials import Trials, trials_job
 from workbench.compute.jobs import Job
 from workbench.core.conditions import (
@@ -24,7 +25,7 @@ from workbench.plots.colours import Colour, Dash, group_style
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.study import AnyRun
 
-CONDITION, GROUP, ALIGN = "condition", "group", "align"  # the selection's choices
+CONDITION, GROUP = "condition", "group"  # the selection's choices
 BINS = Knob("bins", 2, MOST_GROUPS, step=1)
 THIS_EPISODE = Knob.choice("this_episode", "hidden", "shown")  # among the groups
 GROUPING_CHOICES = (CONDITION, GROUP)

@@ -13,7 +13,8 @@ class AlignedMean(NamedTuple):
 
     Attributes:
         offsets: [offset]: rows since the event, which are negative before it.
-        mean: [offset], with NaN where fewer than `FEWEST_IN_GROUP` episodes have a value.
+        mean: [offset], with NaN where too few episodes have a value to stand for them all:
+            fewer than `FEWEST_IN_GROUP`, or than a quarter of them.
         margin: [offset]: half the width of the mean's 95% t interval.
         counts: [offset]: how many episodes have a value there.
     """
@@ -55,7 +56,8 @@ class AlignedRows:
         is_known = np.isfinite(values)
         values, place = values[is_known], self.offset[is_known] - self._first
         counts = np.bincount(place, minlength=self._places)
-        enough = np.where(counts >= FEWEST_IN_GROUP, counts, np.nan)
+        fewest = max(FEWEST_IN_GROUP, len(self.members) / 4)
+        enough = np.where(counts >= fewest, counts, np.nan)
         mean = np.bincount(place, values, self._places) / enough
         variance = np.bincount(place, (values - mean[place]) ** 2, self._places) / (enough - 1)
         distinct, back = np.unique(np.maximum(counts, 2), return_inverse=True)

@@ -111,6 +111,7 @@ class MainWindow(QMainWindow):
         for area, bar in (
             (top, self.welcome),
             (top, self.pages),
+            (top, self.pages.grouping),
             (top, self.pages.finding),
             (bottom, self.transport),
             (bottom, self.notes),

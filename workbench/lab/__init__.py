@@ -15,6 +15,7 @@ from workbench.analysis.simple_method import Answer, define_method
 from workbench.core.errors import Unanswerable
 from workbench.lab.ablation import AblationResult, InterventionResult, ablate, intervene
 from workbench.lab.added import AddedResult, apply
+from workbench.lab.conditions import AverageResult, TrajectoriesResult, average, trajectories
 from workbench.lab.decoding import DecodingResult, decode
 from workbench.lab.dynamics import FixedPointsResult, fixed_points
 from workbench.lab.generalisation import GeneralisationResult, generalise
@@ -30,6 +31,7 @@ __all__ = [
     "AddedResult",
     "Answer",
     "ArmResult",
+    "AverageResult",
     "DecodingResult",
     "FixedPointsResult",
     "GeneralisationResult",
@@ -40,9 +42,11 @@ __all__ = [
     "Result",
     "ResultTable",
     "SteeringResult",
+    "TrajectoriesResult",
     "Unanswerable",
     "ablate",
     "apply",
+    "average",
     "decode",
     "define_method",
     "fixed_points",
@@ -51,4 +55,5 @@ __all__ = [
     "memory_test",
     "prune",
     "steer",
+    "trajectories",
 ]

@@ -50,7 +50,7 @@ class GroupMeans(NamedTuple):
     @property
     def note(self) -> str:
         """Sentences on what the means are, and on what they leave out."""
-        method = "Each step averages the episodes that reach it. Bands are 95% intervals."
+        method = "Means with 95% intervals, at each step that a quarter of the group reaches."
         return sentences(method, self.grouping.note, self.grouping.too_small())
 
 

@@ -73,7 +73,7 @@ def grouped_trajectories(run: AnyRun, selection: Selection) -> Plot:
         )
     if paths != "episodes":
         marks += _mean_paths(trials, groups, points, event)
-        means = "Thick lines are means, over the episodes that reach each step after “{event}”."
+        means = "Thick lines are means, aligned to “{event}”, while a quarter of the group lasts."
         notes += [Message(means, event=translatable(event)), grouping.too_small()]
     frames = None
     if selection.option_of(THIS_EPISODE) == "shown":

@@ -148,9 +148,11 @@ def fixed_points(run: AnyRun, selection: Selection) -> Plot:
             marks.append(
                 Points(*xy(places[numbers]), colour, symbol, 11, label=stability, clicked=select)
             )
-    if search.points:
+    is_picked = POINT.name in dict(selection.knobs)
+    if search.points and (is_picked or not selection.choice(CONDITION)):
         chosen = places[[_selected_point(search, selection)]]
-        marks.append(Points(*xy(chosen), "red", size=20, filled=False, label="selected"))
+        ring: Colour = "grey" if selection.choice(CONDITION) else "red"  # which a group may have
+        marks.append(Points(*xy(chosen), ring, size=20, filled=False, label="selected"))
 
     held: str = Message("The input is held at 0.")
     move_step = None

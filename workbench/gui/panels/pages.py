@@ -24,6 +24,7 @@ from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.panels import layout
 from workbench.gui.panels.docks import Dock, TablePanel, ViewPanel
 from workbench.gui.panels.finding import FindingBar
+from workbench.gui.panels.grouping_bar import GroupingBar
 from workbench.gui.panels.supply import PanelSupply
 from workbench.gui.widgets import ElidedLabel, new_action, tight_column, tool_button
 from workbench.gui.workspace import Workspace
@@ -51,6 +52,7 @@ class Pages(QToolBar):
         self.offered: Sequence[Page] = ()  # those that the run on show has something for
         self.panels: dict[str, ViewPanel] = {}
         self.finding = FindingBar(workspace)
+        self.grouping = GroupingBar(workspace)
         self.tabs = QTabBar(drawBase=False, documentMode=True, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.currentChanged.connect(self._change_page)
@@ -89,6 +91,7 @@ class Pages(QToolBar):
         self._showing = None
         self.panels = {}
         self.finding.follow([])
+        self.grouping.follow([])
         self._workspace.analyst.forget_required()
 
     def enter(self, study: Study[Any], offered: Sequence[Page]) -> None:
@@ -154,6 +157,7 @@ class Pages(QToolBar):
             panel.on_page = True
             layout.insert(self._window, panel, others)
             self._follow_sizes()
+            self._offer_grouping()
         self.panels[name].show()
 
     def reset_layout(self) -> None:
@@ -174,7 +178,7 @@ class Pages(QToolBar):
             if (key := self._key(*self._showing)) in self._layouts:
                 self._window.restoreState(self._layouts[key])
                 self._place_newer_panels(self._layouts[key])
-            self._put_finding_below()
+            self._put_bars_below()
             for bar, visible in bars.items():  # which of them show is no part of a layout
                 bar.setVisible(visible)
             for panel in {*self.supply.made.values()} - {*self.panels.values()}:
@@ -212,12 +216,19 @@ class Pages(QToolBar):
     def _restyle(self) -> None:
         self.add.defaultAction().setIcon(self._workspace.theme.icon("new"))
 
-    def _put_finding_below(self) -> None:
-        """Put the finding's bar below the tabs, even in a layout that was saved without it."""
-        if not self._window.toolBarBreak(self.finding):
-            self._window.removeToolBar(self.finding)
-            self._window.addToolBarBreak()
-            self._window.addToolBar(self.finding)
+    def _put_bars_below(self) -> None:
+        """Give each bar its row below the tabs, even in a layout that was saved without it."""
+        bars = self.grouping, self.finding
+        if not all(map(self._window.toolBarBreak, bars)):
+            for bar in bars:
+                self._window.removeToolBarBreak(bar)
+                self._window.removeToolBar(bar)
+            for bar in bars:
+                self._window.addToolBarBreak()
+                self._window.addToolBar(bar)
+
+    def _offer_grouping(self) -> None:
+        self.grouping.follow([panel.view for panel in self.panels.values()])
 
     def _remember_layout(self) -> None:
         if self._showing and self._window.isVisible():
@@ -259,6 +270,7 @@ class Pages(QToolBar):
         # Until there is an intervention whose effect to give, a page opens with the memory test.
         leads = [page.lead, "memory"] if page.lead == "effects" else [page.lead]
         self.finding.follow([study.view(name) for name in leads if name])
+        self._offer_grouping()
         self.reset_layout()
         self.restore_layout()
         for name in sorted(self.panels, key=lambda name: name != page.main):
