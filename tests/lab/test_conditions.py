@@ -10,7 +10,9 @@ from workbench import Episodes, WorkbenchError, lab, open_run
 from workbench.analysis.grouping import THIS_EPISODE, grouping_of
 from workbench.core.conditions import Condition, condition_of, group_named, groups_of
 from workbench.core.messages import cautions_in
-from workbench.plots.plot import Line, Polygon
+from workbench.export import translation
+from workbench.export.palette import Shown, colours_of_others
+from workbench.plots.plot import Line, Plot, Polygon
 from workbench.plots.selection import Selection
 from workbench.studies.sources import networks_in
 
@@ -213,3 +215,27 @@ def test_captures_trials_open_the_very_launches_that_were_grouped():
         opened = run.study.episode(run, grouping.trials.opening(Selection(), member))
         grouped = grouping.trials.episodes.episode(member)
         np.testing.assert_allclose(opened.steps["hidden"], grouped.steps["hidden"], atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("view", ["episodes", "group-means", "trajectories", "fixed-points"])
+@pytest.mark.parametrize("condition", ["occlusion", "arrival_step"])
+def test_grouped_views_are_wholly_in_japanese(view, condition):
+    missing = []
+
+    def note_missing(text):
+        missing.extend(translation.missing_phrases(text))
+        return text
+
+    drawn = draw(open_run("capture"), view, condition=condition, align="vanishing")
+    if isinstance(drawn, Plot):
+        translation.reword_plot(drawn, note_missing, note_missing)
+    else:
+        translation.reword_table(drawn, note_missing)
+    assert missing == []
+
+
+def test_a_group_has_one_colour_in_a_figure_although_its_counts_differ(run):
+    plots = [draw(run, "group-means", condition="cue", align=event) for event in ("start", "go")]
+    moves, _ = colours_of_others([Shown(None, plot, plot.marks) for plot in plots], set())
+    assert moves[0] == moves[1]

@@ -19,7 +19,7 @@ from workbench.core.conditions import (
     too_small_note,
     with_count,
 )
-from workbench.core.messages import Message, Verbatim, caution, sentences, translatable
+from workbench.core.messages import Message, caution, sentences, translatable
 from workbench.core.names import match_name
 from workbench.plots.colours import Colour, Dash, group_style
 from workbench.plots.selection import Knob, Selection
@@ -126,7 +126,7 @@ def grouping_of(run: AnyRun, selection: Selection) -> Grouping:
     shown = [
         Group(
             number,
-            _group_name(groups, label),
+            _group_name(run, groups, label),
             np.flatnonzero(groups.index == number),
             *group_style(number, len(groups), groups.is_numeric),
         )
@@ -141,9 +141,10 @@ def grouping_of(run: AnyRun, selection: Selection) -> Grouping:
     return Grouping(trials, groups, shown, note)
 
 
-def _group_name(groups: Groups, label: str) -> str:
+def _group_name(run: AnyRun, groups: Groups, label: str) -> str:
     """Put the condition's name before its value, since a legend has no heading."""
-    value = translatable(str(label)) if isinstance(label, Verbatim) else label
+    is_our_word = not (groups.is_numeric or run.lab_setup.has_own_signals)
+    value = translatable(str(label)) if is_our_word else label
     return Message("{condition}: {value}", condition=condition_title(groups), value=value)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,14 @@ import numpy as np
 from workbench.analysis.alignment import ALIGN, event_names
 from workbench.analysis.grouping import BINS, CONDITION, GROUP, needs_trials
 from workbench.analysis.trials import Trials, condition_names
-from workbench.core.conditions import USUAL_BINS, Condition, condition_of, group_named, groups_of
+from workbench.core.conditions import (
+    USUAL_BINS,
+    Condition,
+    condition_of,
+    group_named,
+    groups_of,
+    with_count,
+)
 from workbench.core.errors import WorkbenchError
 from workbench.core.names import match_name
 from workbench.plots.controls import Choice, Control, Number
@@ -62,7 +70,10 @@ def _controls_of(condition: Condition, trials: Trials, selection: Selection) -> 
         only = selection.choice(GROUP)
         with suppress(WorkbenchError):
             only = only and groups.labels[group_named(groups, only)]
-        controls.append(_choice("Show", "all", groups.labels, only, selection, GROUP))
+        shown = _choice("Show", "all", groups.labels, only, selection, GROUP)
+        counted = list(map(with_count, groups.labels, groups.counts))
+        options = [shown.options[0], *counted, *shown.options[len(counted) + 1 :]]
+        controls.append(replace(shown, options=options))
     return controls
 
 

@@ -90,7 +90,7 @@ def _chosen_column(
 def group_means(run: AnyRun, selection: Selection) -> Plot:
     """Plot each group's mean with its band. A click opens a typical episode of the nearest."""
     found = means_of(run, selection)
-    controls = [[*found.controls, Choice.of("Open episode", THIS_EPISODE, selection)]]
+    controls = [[*found.controls, Choice.of("Selected episode", THIS_EPISODE, selection)]]
     if not found.means:
         return message_plot(sentences("There is nothing to average.", found.note), controls)
     trials = found.grouping.trials

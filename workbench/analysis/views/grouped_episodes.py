@@ -1,4 +1,4 @@
-"""The table of episodes, sorted into the groups of the selected condition."""
+"""The table of episodes, with the selected condition and filtered by its group."""
 
 from dataclasses import replace
 from typing import Any
@@ -36,7 +36,7 @@ def with_groups(view: View) -> View:
 
 
 def grouped_table(run: AnyRun, selection: Selection) -> Table:
-    """Tabulate the episodes that grouped views average, with each one's group."""
+    """Tabulate the episodes that grouped views average, with each one's value of the condition."""
     grouping = grouping_of(run, selection)
     trials, groups = grouping.trials, grouping.groups
     assert groups is not None
@@ -49,8 +49,6 @@ def grouped_table(run: AnyRun, selection: Selection) -> Table:
     values = groups.condition.values[listed]
     if groups.condition.name not in (RETURN, LENGTH):
         columns[Column(name, "z.4g" if groups.is_numeric else "", groups.is_numeric)] = values
-    if groups.edges is not None:
-        columns[Column("Group", numeric=False)] = np.array(groups.labels)[groups.index[listed]]
     columns[Column("Steps", ",")] = condition_of(trials.episodes, LENGTH).values[listed].astype(int)
     returns = trials.episodes.episodes.get("reward")
     if returns is not None:

@@ -87,7 +87,7 @@ def grouped_trajectories(run: AnyRun, selection: Selection) -> Plot:
     controls = [
         Choice.of("PCs", PLANE, selection),
         Choice.of("Draw", PATHS, selection),
-        Choice.of("Open episode", THIS_EPISODE, selection),
+        Choice.of("Selected episode", THIS_EPISODE, selection),
     ]
     scale = np.array([np.ptp(x.limits), np.ptp(y.limits)])
     return Plot(
