@@ -44,6 +44,9 @@ def test_one_condition_drives_every_panel_and_is_kept_in_a_session(launch, tmp_p
     assert dict(kept.choices) == {"condition": "occlusion", "group": "max", "align": "vanishing"}
 
     choose(user, "Group by", "outcome")
-    assert "have the same outcome, caught" in user.window.panels["group-means"].placeholder.message.text()
+    assert (
+        "have the same outcome, caught"
+        in user.window.panels["group-means"].placeholder.message.text()
+    )
     user.turn_to("Compare")
     assert not user.window.pages.grouping.isVisible()

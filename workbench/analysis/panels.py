@@ -17,6 +17,7 @@ from workbench.analysis.views import (
     trajectories,
     weights,
 )
+from workbench.analysis.views.grouped_responses import RESPONSE_VIEWS
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.study import Study
 
@@ -100,6 +101,7 @@ def views_for(study: Study[Any]) -> list[View]:
             needs=needs_trials,
         ),
         View("scree", "Variance by component", grouped_trajectories.scree, needs=needs_trials),
+        *RESPONSE_VIEWS,
         *(_PLAYED_VIEWS if plays else ()),
     ]
     for method in all_methods():

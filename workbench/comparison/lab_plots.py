@@ -11,7 +11,7 @@ from workbench.comparison import notes, seeds, spread
 from workbench.comparison.arms import Arm, arms_of, counted_name
 from workbench.comparison.lab_report import finished_runs
 from workbench.core.errors import WorkbenchError
-from workbench.core.messages import Message, caution, joined, sentences, translatable
+from workbench.core.messages import Message, Verbatim, caution, joined, sentences, translatable
 from workbench.plots.colours import Colour, series_style
 from workbench.plots.controls import Slider
 from workbench.plots.plot import (
@@ -100,8 +100,9 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     method = sentences(method, level_note(first.comparable.level))
     if len(first.comparable.lines) > 1:
         method = sentences(method, "Crosses: the control's mean.")
+    x = Axis(first.x.label, padded_limits(np.concatenate([mark.x for mark in drawn]), 0.03))
     return Plot(
-        x=Axis(first.x.label, padded_limits(np.concatenate([mark.x for mark in drawn]), 0.03)),
+        x=first.x if _categories(first) else x,
         y=Axis(first.y.label, padded_limits(np.concatenate([mark.y for mark in marks]))),
         marks=marks,
         controls=controls,
@@ -113,9 +114,15 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     )
 
 
+def _categories(plot: Plot) -> list[str]:
+    """Return the words along the x axis, if it has words in place of numbers."""
+    return [name for _, name in plot.x.ticks if isinstance(name, Message | Verbatim)]
+
+
 def _same_quantities(plot: Plot, first: Plot) -> bool:
     assert plot.comparable and first.comparable
     same_axes = (plot.x.label, plot.y.label) == (first.x.label, first.y.label)
+    same_axes &= _categories(plot) == _categories(first)
     return same_axes and plot.comparable.what == first.comparable.what
 
 

@@ -89,7 +89,7 @@ class FigureRequest:
             view.intervenes or (is_played and view.beside) for view in views
         ):
             raise WorkbenchError(f"{self.name} shows no intervention; effects shows what one does")
-        selection = _apply_settings(selection, views, self.changes)
+        selection = apply_settings(selection, views, self.changes)
         step, strip = None, tuple(self.steps)
         if FILMSTRIP in wanted:
             strip = strip or (EVENLY,)
@@ -124,9 +124,10 @@ class FigureRequest:
         return run.browser.to_be_played(selection) if selection.intervention else selection
 
 
-def _apply_settings(
+def apply_settings(
     selection: Selection, views: list[View], changes: Mapping[str, str]
 ) -> Selection:
+    """Return the selection with the views' own controls set, as `--set` gives them."""
     knobs = {knob.name: knob for view in views for knob in view.knobs}
     texts = {
         "series": any(view.reads_series for view in views),

@@ -22,6 +22,7 @@ from workbench.lab.generalisation import GeneralisationResult, generalise
 from workbench.lab.memory import MemoryResult, memory_test
 from workbench.lab.over_seeds import ArmResult, OverSeeds
 from workbench.lab.pruning import PruningResult, prune
+from workbench.lab.responses import PsychometricCurve, TuningCurve, psychometric, tuning
 from workbench.lab.results import Result
 from workbench.lab.steering import SteeringResult, steer
 from workbench.lab.tables import ResultTable
@@ -39,10 +40,12 @@ __all__ = [
     "MemoryResult",
     "OverSeeds",
     "PruningResult",
+    "PsychometricCurve",
     "Result",
     "ResultTable",
     "SteeringResult",
     "TrajectoriesResult",
+    "TuningCurve",
     "Unanswerable",
     "ablate",
     "apply",
@@ -54,6 +57,8 @@ __all__ = [
     "intervene",
     "memory_test",
     "prune",
+    "psychometric",
     "steer",
     "trajectories",
+    "tuning",
 ]

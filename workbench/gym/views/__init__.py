@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from workbench.core.conditions import CHOICE
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import is_observation
 from workbench.gym.config import GymRun
@@ -49,6 +50,7 @@ PAGES = (
 )
 
 _OF_SIGNALS = {"neuron-signal", "correlations", "steering", "steering-seeds", "probes-seeds"}
+_OF_SIGNALS |= {"tuning", "tuning-all", "tuning-map"}
 _OF_HIDDEN_STATES = {
     *("activity", "neurons", "probes", "trajectories", "intervention", "weights", "effects"),
     *("summary", "memory", "pruning", "fixed-points", "scree", "summary-seeds", "pruning-seeds"),
@@ -60,12 +62,15 @@ def views_lacking(run: GymRun) -> set[str]:
     """Return the names of the views for which the run has no data. Its pages leave them out."""
     with suppress(WorkbenchError):  # it has no checkpoint yet, or the panels will say what is wrong
         saved = saved_episodes(run, None)
+        has_choice = {"action", CHOICE} & {*saved.steps, *saved.episodes}
         has = {
             "frame": saved.frame_count,
             "observations": any(map(is_observation, saved.steps)),
             "signals": traces.signal_names(saved.episode(0), saved.signals),
             **dict.fromkeys(_OF_SIGNALS, saved.signals),
             "actions": "action" in saved.steps,
+            **dict.fromkeys(("psychometric", "psychometric-seeds"), has_choice),
+            **dict.fromkeys(("group-returns", "group-returns-seeds"), "reward" in saved.steps),
             "value": "value" in saved.steps,
             "reward": "reward" in saved.steps,
             "learning-curve": "reward" in saved.steps,
