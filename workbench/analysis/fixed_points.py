@@ -146,7 +146,7 @@ def fixed_points(dynamics: Dynamics) -> FixedPoints:
 def _fixed_points(
     run: AnyRun, checkpoint: int, episode: Selection | None, step: int
 ) -> Steps[FixedPoints]:
-    runner = run.runner(checkpoint)
+    runner = run.runner_on(checkpoint, episode.task_changes if episode else ())
     start = runner.start_of(run.study.episode(run, episode)) if episode else None
     try:
         dynamics = runner.dynamics(start, step)

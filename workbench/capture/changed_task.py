@@ -43,10 +43,12 @@ def task_settings(run: CaptureRun, checkpoint: int) -> list[TaskSetting]:
         )
 
     fastest = min(task.speed_max + 1.25 * task.speed_min, task.field_height)
-    return [
+    chosen = [
         setting("speed", task.speed_min / 2, fastest),
         setting("angle_max", 0, 80, 9),
         setting("invisible_from", task.agent_x / 12, task.agent_x, 12),
         setting("bounce", 0.5, 1),
         setting("agent_x", task.field_width * 0.6, task.field_width, 7),
     ]
+    taken = {*_OF_THE_INPUTS, *(one.name for one in chosen)}
+    return chosen + [TaskSetting.around(name, value) for name, value in task if name not in taken]

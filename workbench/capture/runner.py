@@ -24,6 +24,7 @@ from workbench.core.dynamics import Dynamics
 from workbench.core.edits import Edits, with_weights
 from workbench.core.episodes import Episodes, Event, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.evaluation import Changes
 from workbench.core.messages import Message
 from workbench.core.moments import Moments, moments_in
 from workbench.core.policy import Weights
@@ -144,6 +145,9 @@ class CaptureRunner(Runner):
     def ideal_returns(self, starts: Starts) -> np.ndarray:
         return best_rewards(self.task, ideal_distances(self.task, starts))
 
+    def timed_out(self, episodes: Episodes) -> np.ndarray:
+        return np.asarray(episodes.episodes["outcome"] == "timed out")
+
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         observation = np.zeros(self.task.inputs)
         if start is not None:
@@ -234,9 +238,9 @@ def check_speed(task: CaptureTaskConfig, speed: float) -> None:
         )
 
 
-def runner_of(run: CaptureRun, checkpoint: int | None) -> CaptureRunner:
-    """Return `run.runner(checkpoint)`, typed as a `CaptureRunner`."""
-    runner = run.runner(checkpoint)
+def runner_of(run: CaptureRun, checkpoint: int | None, changes: Changes = ()) -> CaptureRunner:
+    """Return `run.runner_on(checkpoint, changes)`, typed as a `CaptureRunner`."""
+    runner = run.runner_on(checkpoint, changes)
     assert isinstance(runner, CaptureRunner)
     return runner
 
@@ -249,11 +253,11 @@ def compile_job(run: CaptureRun) -> Job[None] | None:
     return Job("Preparing", _compile, run, first, warms_up=True)
 
 
-def ready_runner(run: CaptureRun, checkpoint: int | None) -> CaptureRunner:
+def ready_runner(run: CaptureRun, checkpoint: int | None, changes: Changes = ()) -> CaptureRunner:
     """Return the runner once its kernel is compiled, so that the window never waits for that."""
     if preparing := compile_job(run):
         preparing.awaited()
-    return runner_of(run, checkpoint)
+    return runner_of(run, checkpoint, changes)
 
 
 def _compile(run: CaptureRun, checkpoint: int) -> None:

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.analysis.paired import with_interval
-from workbench.analysis.plotting import level_mark, level_note
 from workbench.comparison import notes, seeds, spread
 from workbench.comparison.arms import Arm, arms_of, counted_name
 from workbench.comparison.lab_report import finished_runs
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, Verbatim, caution, joined, sentences, translatable
-from workbench.plots.colours import Colour, series_style
+from workbench.plots.colours import series_style
 from workbench.plots.controls import Slider
 from workbench.plots.plot import (
     Axis,
@@ -86,9 +85,6 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     if len(first.comparable.lines) > 1:
         label = first.comparable.lines[1].label
         marks.append(Points([], [], "ink", "cross", _CONTROL_SIZE, label=label))
-    if level := first.comparable.level:
-        key = level_mark(replace(level, colour="ink"))
-        marks.append(replace(key, x=[], y=[]))
     drawn = [mark for mark in marks if not isinstance(mark, Polygon)]
     finding = ""
     if first.comparable.what and any(findings):
@@ -97,7 +93,6 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         finding = sentences(finding, *limits)
     has_bars = len(arms) > spread.MOST_BANDS
     method = sentences(spread.explanation(has_bars), "" if has_bars else "Thin lines: each seed.")
-    method = sentences(method, level_note(first.comparable.level))
     if len(first.comparable.lines) > 1:
         method = sentences(method, "Crosses: the control's mean.")
     x = Axis(first.x.label, padded_limits(np.concatenate([mark.x for mark in drawn]), 0.03))
@@ -132,7 +127,7 @@ def _arm_marks(
     """Adds to `remarks`."""
     colour, dash = series_style(index)
     effects = [found.lines[0] for found in by_seed.values()]
-    x, rows = _shared_points(effects)
+    x, rows = shared_points(effects)
     mean, low, high = rows.mean(axis=0), rows.min(axis=0), rows.max(axis=0)
     known = np.isfinite(x)
     if known.sum() < max(np.isfinite(line.y).sum() for line in effects):
@@ -159,18 +154,17 @@ def _arm_marks(
         marks.append(Points(x[alone], mean[alone], colour, size=4, name=mean_line.label))
 
     if controls := [found.lines[1] for found in by_seed.values() if len(found.lines) > 1]:
-        x, rows = _shared_points(controls)
+        x, rows = shared_points(controls)
         x, mean = x[np.isfinite(x)], rows.mean(axis=0)[np.isfinite(x)]
         of_control = joined(": ", arm.name, controls[0].label)
         apart = _CONTROL_SHIFT * np.ptp(effects[0].x) * (index - (arm_count - 1) / 2)
         marks.append(
             Points(x + apart, mean, colour, "cross", _CONTROL_SIZE, name=of_control, exact_x=x)
         )
-    marks += _level_marks(arm, [found.level for found in by_seed.values() if found.level], colour)
     return [replace(mark, owner=arm.name) for mark in marks]
 
 
-def _shared_points(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
+def shared_points(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
     """Return x [point] and y [line, point], where all the lines have a value.
 
     Where some line has a point or a gap between two of these, both have a NaN. A straight line
@@ -190,19 +184,6 @@ def _shared_points(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
     begins_gap = np.r_[False, shared][:-1] & np.logical_or.accumulate(shared[::-1])[::-1]
     kept = shared | begins_gap
     return np.where(shared, x, np.nan)[kept], np.where(shared, rows, np.nan)[:, kept]
-
-
-def _level_marks(arm: Arm, levels: Sequence[Line], colour: Colour) -> list[Line | Points]:
-    """The mean level of the seeds that were measured at the same x, which is usually all."""
-    by_x: dict[tuple[float, ...], list[Line]] = {}
-    for level in levels:
-        by_x.setdefault(tuple(level.x), []).append(level)
-    marks = []
-    for x, same in by_x.items():
-        name = joined(": ", arm.name, same[0].label)
-        mean = np.array([level.y for level in same]).mean(axis=0)
-        marks.append(level_mark(Line(x, mean, colour, name=name)))
-    return marks
 
 
 def _arm_finding(arm: Arm, found: Sequence[Comparable]) -> str:

@@ -35,7 +35,23 @@ class Side:
         """Draw a view of this run. A view of an episode says if it is not what the run scored."""
         drawn = view.draw([self.run], self.selection)
         differs = self.run.browser.other_ending(self.selection) if view.beside else ""
+        if self.selection.task_changes and not view.varies_task:
+            differs = caution(self._task_shown(view, drawn))
         return replace(drawn, note=sentences(differs, drawn.note)) if differs else drawn
+
+    def _task_shown(self, view: View, drawn: Plot | Table) -> str:
+        """Say whether a view shows the changed task. Only those of the selected episode do."""
+        shows_episode = isinstance(drawn, Plot) and (
+            drawn.steps
+            or view.beside
+            or view.shows_episode
+            or any(knob.of_scenario for knob in view.knobs)
+        )
+        return (
+            self.run.wording.task_note(self.selection)
+            if shows_episode
+            else "On the unchanged task."
+        )
 
 
 @dataclass(frozen=True)
@@ -67,7 +83,10 @@ class Pair:
         if shown.run.path != run.path:  # a neuron's number means nothing in another network
             own = own.with_neuron(0)
         beside = run.browser.same_start(own, shown.run, shown.selection)
-        sides = [shown, Side(run, beside)]
+        sides = [
+            shown,
+            Side(run, run.browser.on_changed_task(beside, shown.selection.task_changes)),
+        ]
         if intervention or shown.selection.intervention:
             # Both are played now. A saved episode might part from the other by rounding alone.
             sides = [

@@ -8,6 +8,7 @@ from typing import Any
 from workbench.analysis.methods import all_methods, method_names
 from workbench.comparison import curves, notes, plots, smoothing, tables
 from workbench.comparison.arms import Arm, arms_of
+from workbench.comparison.generalisation import generalisation_over_seeds
 from workbench.comparison.lab_plots import for_any_seed, over_seeds
 from workbench.comparison.lab_report import summary_table
 from workbench.comparison.measures import measure_job
@@ -96,11 +97,12 @@ def _over_seeds(view: View) -> View:
         name = view.name.replace("-", "_")
         return summary_table(runs, [name] if name in method_names() else None)
 
+    plot = generalisation_over_seeds if view.varies_task else partial(over_seeds, view)
     return replace(
         view,
         name=view.over_seeds,
         title=f"{view.title}, over seeds",
-        function=table if view.kind == "table" else partial(over_seeds, view),
+        function=table if view.kind == "table" else plot,
         takes="experiment",
         intervenes=False,
         needs=needs,

@@ -359,6 +359,12 @@ class Runner(SteeringSupport):
         """Return the most that any agent could earn from each start, or None if it is unknown."""
         return None
 
+    def timed_out(self, episodes: Episodes) -> np.ndarray:
+        """Return whether a time limit ended each episode, as [episode]."""
+        never = np.zeros(len(episodes), bool)
+        facts = episodes.episodes
+        return np.asarray(facts.get("truncated", never) > facts.get("terminated", never))
+
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         """Return the update under a constant input: that of an episode's step, or else 0."""
         raise Unanswerable("This study's runner does not give its network's update.")

@@ -1,6 +1,7 @@
 """From the options of `workbench figure`, or of `workbench.figure`, to the panels of a recipe."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ OneRun = Run | str | os.PathLike[str]
 FILMSTRIP = "filmstrip"
 _OPTION_ALIASES = {"what all have": "automatic"}
 _MOST_KEYS_NAMED = 8
+_TASK = re.compile(r"\s*task\.", re.IGNORECASE)  # begins a key that changes the episode's task
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class FigureRequest:
 
     Attributes:
         steps: One number is the step on show. Anything more makes a filmstrip.
-        changes: The settings of the panels' own controls, as text.
+        changes: The settings of the panels' own controls, and of `task.NAME`, as text.
         leave_out: Names of seeds, as `leave_out_seeds` takes them.
         edits: Fields of the recipe or of all its panels, such as `style`.
     """
@@ -89,7 +91,9 @@ class FigureRequest:
             view.intervenes or (is_played and view.beside) for view in views
         ):
             raise WorkbenchError(f"{self.name} shows no intervention; effects shows what one does")
-        selection = apply_settings(selection, views, self.changes)
+        of_task = {key: text for key, text in self.changes.items() if _TASK.match(key)}
+        others = {key: text for key, text in self.changes.items() if key not in of_task}
+        selection = _on_task(first, apply_settings(selection, views, others), views, of_task)
         step, strip = None, tuple(self.steps)
         if FILMSTRIP in wanted:
             strip = strip or (EVENLY,)
@@ -122,6 +126,20 @@ class FigureRequest:
         selection = run.browser.opening_seed(selection, self.seed)
         # With an intervention it is played, even if that seed's episode was saved.
         return run.browser.to_be_played(selection) if selection.intervention else selection
+
+
+def _on_task(
+    run: Run, selection: Selection, views: list[View], changes: Mapping[str, str]
+) -> Selection:
+    """Return the selection with its episode played under the settings `task.NAME`."""
+    if changes and all(view.takes != "run" or view.varies_task for view in views):
+        raise WorkbenchError(
+            f"{next(iter(changes))} changes the task of one episode, and this figure shows none"
+        )
+    named = [
+        (_TASK.sub("", key, 1).strip(), readable(text.strip())) for key, text in changes.items()
+    ]
+    return run.browser.on_changed_task(selection, named)
 
 
 def apply_settings(

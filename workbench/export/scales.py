@@ -34,7 +34,7 @@ def rescale_plot(plot: Plot, panel: Panel, marks: Sequence[Mark]) -> Plot:
         if name == "x":
             wanted = wanted or _limits_of_span(plot, panel)
         added = [at for annotation in panel.annotations for at in annotation.along(name)]
-        if getattr(panel, f"{name}_log"):
+        if getattr(panel, f"{name}_log") or (axis.is_logarithmic and (wanted or added)):
             values = _coordinates(marks, name)
             _require_numbers(plot, axis, name, marks, panel.view)
             limits = _log_limits(

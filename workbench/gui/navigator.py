@@ -1,6 +1,7 @@
 """Keeps the run list, the pages and the workspace on the same run."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from workbench.gui.panels.pages import Pages
 from workbench.gui.runs.browser import RunBrowser
 from workbench.gui.runs.catalogue import Catalogue, Entry
 from workbench.gui.workspace import Second, Workspace
+from workbench.plots.selection import Selection
 from workbench.studies.references import Reference
 
 
@@ -48,6 +50,7 @@ class Navigator(QObject):
             signal.connect(self._follow_run)
         for signal in (browser.chosen, pages.opened):
             signal.connect(self._tick_compared, Qt.ConnectionType.QueuedConnection)
+        workspace.run_wanted.connect(self._open_run_of, Qt.ConnectionType.QueuedConnection)
 
     def moment(self, pinned: bool = False) -> Moment | None:
         """Return what is on show as a `Moment`. Unless `pinned`, it follows new checkpoints."""
@@ -78,6 +81,12 @@ class Navigator(QObject):
                 second = Second.found(moment.beside) if moment.beside else None
             finally:  # without its second run, the rest still opens
                 self.workspace.restore(moment.selection, moment.step, second, moment.span)
+
+    def _open_run_of(self, selection: Selection) -> None:
+        """Show the run that a click names, at its latest checkpoint as views over seeds have it."""
+        with dialogs.report_errors(self._owner):
+            self.browser.choose(self.catalogue.open(Path(selection.opens_run)))
+            self.workspace.restore(replace(selection, opens_run=""), 0, self.workspace.second, None)
 
     def _tick_compared(self) -> None:
         compares = any(panel.view.takes == "experiment" for panel in self.pages.panels.values())
@@ -130,6 +139,8 @@ class Navigator(QObject):
     def _with_pages_of(self, run: studies.Run, show: Callable[[], None]) -> None:
         """Call `show`, with the current pages taken down if `run` offers different ones."""
         offered = run.browser.pages_of()
+        if not self.workspace.experiment_runs[1:] and not self.workspace.ticked:
+            offered = [page.for_one_run(run.study.views) for page in offered]
         if (run.study, offered) != (self.pages.study, self.pages.offered):
             self.pages.leave()
         show()

@@ -66,6 +66,7 @@ class Workspace(QObject):
     restyled = Signal()
     pointed = Signal()  # the mouse has come to another neuron or run
     span_changed = Signal()
+    run_wanted = Signal(Selection)  # by its `opens_run`
 
     def __init__(self, theme: Theme, parent: QObject) -> None:
         super().__init__(parent)
@@ -220,8 +221,12 @@ class Workspace(QObject):
 
     def select(self, selection: Selection) -> None:
         """Take the selection that a view proposes, but keep the checkpoint as it is."""
+        if selection.opens_run:
+            self.run_wanted.emit(selection)
+            return
         proposed = replace(selection, checkpoint=self.selection.checkpoint, opens_at=None)
-        if self.pair and proposed.seed is not None and proposed.seed == self.pair.a.selection.seed:
+        played = self.pair.a.selection.seed if self.pair and not proposed.task_changes else None
+        if played is not None and proposed.seed == played and not self.selection.task_changes:
             # A saved episode is played again for as long as it is in a pair, but stays selected.
             proposed = replace(proposed, episode=self.selection.episode, seed=self.selection.seed)
         if proposed.neurons != self.selection.neurons or proposed.intervention:

@@ -3,9 +3,10 @@
 import inspect
 import json
 import math
+import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
@@ -14,9 +15,9 @@ from workbench.gym.config import GymConfig, GymTaskConfig
 from workbench.gym.names import known_names
 from workbench.gym.player import Player
 from workbench.runs.lab_types import TaskSetting
+from workbench.runs.task_values import NONE, value_text
 
 _CHANGEABLE = ("task.options", "task.max_steps", "task.sample")
-_FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4)
 
 
 def changed_player(player: Player, config: GymConfig, changes: Changes) -> Player:
@@ -39,20 +40,24 @@ def changed_player(player: Player, config: GymConfig, changes: Changes) -> Playe
     if any(key.lower().endswith("max_steps") for key, _ in task_changes):
         task_changes.append(("own_limit", "replaced"))
     config = changed(config, task_changes)
+    nones = {name: None for name, value in arguments.items() if str(value).strip() == NONE}
     if arguments:
         texts = {name: json.dumps(value) for name, value in config.task.arguments.items()}
         texts |= {name: _as_option(value) for name, value in arguments.items()}
-        config = changed(config, [("options", ", ".join(map("=".join, texts.items())))])
+        options = [f"{name}={text}" for name, text in texts.items() if name not in nones]
+        config = changed(config, [("options", ", ".join(options))])
     task = config.task.model_copy(update={"env": player.task.env})
-    if player.loan and (attributes or task.options != player.task.options):
+    if player.loan and (attributes or nones or task.options != player.task.options):
         raise WorkbenchError(
             "To change the task, record with a function that makes the environment"
         )
-    return replace(player, task=task, attributes=attributes)
+    return replace(
+        player, task=task, attributes=attributes, arguments={**player.arguments, **nones}
+    )
 
 
 def task_settings(player: Player, longest: int) -> list[TaskSetting]:
-    """Return the settings to vary: numeric arguments, known attributes, and the step limit.
+    """Return the settings to vary: the environment's arguments and attributes, and the step limit.
 
     Args:
         player: The player of the unchanged task.
@@ -64,24 +69,34 @@ def task_settings(player: Player, longest: int) -> list[TaskSetting]:
         return [step_limit]
     with player.running(), player.make_env() as env:
         names = known_names(player.task.env, "attributes")
-        numbers: dict[str, Any] = {name: getattr(env.unwrapped, name) for name in names}
+        usual: dict[str, Any] = {name: getattr(env.unwrapped, name) for name in names}
         parameters = inspect.signature(player.factory or type(env.unwrapped)).parameters
-        numbers |= {name: parameter.default for name, parameter in parameters.items()}
+        usual |= {name: parameter.default for name, parameter in parameters.items()}
         if not player.factory and env.spec:
-            numbers |= env.spec.kwargs
+            usual |= env.spec.kwargs
+    usual |= {**player.arguments, **player.task.arguments}
     settings = [
-        _setting_around(name, value)
-        for name, value in (numbers | player.task.arguments).items()
-        if type(value) in (int, float) and value and math.isfinite(value)
+        TaskSetting.around(name, value, _choices_of(parameters.get(name)))
+        for name, value in usual.items()
+        if name != "render_mode" and _can_be_typed(value)
     ]
-    return [*settings, step_limit]
+    # The first is the default, so it is one whose values need no guess.
+    scaled = [setting for setting in settings if setting.scale]
+    return [*scaled, step_limit, *(setting for setting in settings if not setting.scale)]
 
 
-def _setting_around(name: str, value: float) -> TaskSetting:
-    values = {float(f"{value * factor:.12g}") for factor in _FACTORS}
-    if isinstance(value, int):
-        values = {round(scaled) or value for scaled in values}
-    return TaskSetting(name, (value, value), sorted(values))
+def _can_be_typed(value: object) -> bool:
+    if isinstance(value, str):
+        return bool(re.fullmatch(r"[\w-]+", value))
+    return value is None or (isinstance(value, int | float) and math.isfinite(value))
+
+
+def _choices_of(parameter: inspect.Parameter | None) -> list[str]:
+    """Return the words that an argument can take, if it is annotated as a `Literal`."""
+    annotation = parameter.annotation if parameter else None
+    if isinstance(annotation, str):  # under `from __future__ import annotations`
+        return re.findall(r"[\"']([\w-]+)[\"']", annotation) if "Literal[" in annotation else []
+    return list(map(value_text, get_args(annotation))) if get_origin(annotation) is Literal else []
 
 
 def _as_option(value: object) -> str:

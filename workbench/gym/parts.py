@@ -6,6 +6,7 @@ from contextlib import suppress
 from workbench.analysis.probe_data import MOST_EPISODES, probe_data_of
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
+from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, caution, sentences
 from workbench.core.settings import Settings
@@ -74,9 +75,9 @@ class GymBrowser(Browser):
         return action_names(self.run, None) if is_discrete else ()
 
     def play_episode(
-        self, checkpoint: int, seed: int, intervention: Intervention | None
+        self, checkpoint: int, seed: int, intervention: Intervention | None, changes: Changes
     ) -> Episodes:
-        return runner.play_episode(self.run, checkpoint, seed, intervention)
+        return runner.play_episode(self.run, checkpoint, seed, intervention, changes)
 
 
 class GymWording(Wording):

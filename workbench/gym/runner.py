@@ -237,8 +237,7 @@ class SavedRunner(Runner):
     @contextmanager
     def _playing(self, with_outputs: bool = False) -> Iterator[GymRunner]:
         """Yield the plain runner of the checked player, within which the user's code may run."""
-        self.player()
-        player = self._changed_player
+        player = self.player_of_task()
         with player.running():
             if with_outputs not in self._plain_runners:
                 self._plain_runners[with_outputs] = player.runner(with_outputs=with_outputs)
@@ -254,6 +253,11 @@ class SavedRunner(Runner):
     @cached_property
     def _changed_player(self) -> Player:
         return changed_player(self._checked_player, self._run.config, self._changes)
+
+    def player_of_task(self) -> Player:
+        """Return the checked player, with any changes to its task."""
+        self.player()
+        return self._changed_player
 
     def player(self) -> Player:
         """Return the policy and the task, after checking that they repeat saved episodes."""
@@ -303,19 +307,19 @@ class SavedRunner(Runner):
 
 
 def play_episode(
-    run: GymRun, checkpoint: int, seed: int, intervention: Intervention | None
+    run: GymRun, checkpoint: int, seed: int, intervention: Intervention | None, changes: Changes
 ) -> FilmedEpisode:
     """Play one episode from a seed, and render it if any saved episode was rendered."""
-    runner = runner_of(run, checkpoint)
+    runner = runner_of(run, checkpoint, changes)
     edits = runner.edits_for(np.array([seed]), intervention)
     renders = saved_episodes(run, checkpoint).frame_count > 0
-    played = play_and_film(player := runner.player(), seed, edits, renders)
+    played = play_and_film(player := runner.player_of_task(), seed, edits, renders)
     runner.note_files(player)
     return replace(played, reach_note=runner.reach_of(intervention).note)
 
 
-def runner_of(run: GymRun, checkpoint: int) -> SavedRunner:
-    """Return `run.runner(checkpoint)`, typed as a `SavedRunner`."""
-    runner = run.runner(checkpoint)
+def runner_of(run: GymRun, checkpoint: int, changes: Changes = ()) -> SavedRunner:
+    """Return `run.runner_on(checkpoint, changes)`, typed as a `SavedRunner`."""
+    runner = run.runner_on(checkpoint, changes)
     assert isinstance(runner, SavedRunner)
     return runner

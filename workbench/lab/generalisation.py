@@ -1,5 +1,6 @@
 """`lab.generalise`: does the agent still work on a changed task?"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -7,14 +8,14 @@ import numpy as np
 
 from workbench.analysis.generalisation import Generalisation, generalisation_job
 from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, with_runner_note
-from workbench.analysis.paired import mean_difference, mean_estimates
+from workbench.analysis.paired import mean_estimates
 from workbench.analysis.progress import with_progress
+from workbench.analysis.views.generalisation import CHOICES
 from workbench.core.errors import WorkbenchError
-from workbench.core.statistics import Estimate
-from workbench.core.verdicts import CANNOT_TELL, is_above_rounding, shown_if
 from workbench.lab.over_seeds import OverSeeds, analyse_source
 from workbench.lab.results import Display, Interval, Result
 from workbench.plots.plot import Column, Table
+from workbench.runs.task_values import Value, value_text, values_text
 from workbench.studies import Run
 from workbench.studies.sources import Source
 
@@ -28,8 +29,8 @@ class GeneralisationResult(Result):
         loss: The return lost, on average over the values that lie outside training.
         interval: The 95% interval of `loss`, paired by start.
         control: The mean return on the task as it was trained.
-        trained: The lowest and the highest value that training had.
-        values: [value]: those that were tried.
+        trained: The lowest and the highest value that training had, or twice its category.
+        values: [value]: those that were tried. If any is a category, all are words.
         returns: [value]: the mean return, or NaN where the task could not be played.
     """
 
@@ -37,22 +38,31 @@ class GeneralisationResult(Result):
     loss: float
     interval: Interval
     control: float
-    trained: Interval = field(repr=False)
+    trained: tuple[Value, Value] = field(repr=False)
     values: np.ndarray = field(repr=False)
     returns: np.ndarray = field(repr=False)
 
 
 def generalise(
-    source: Source, setting: str = "", *, checkpoint: int | None = None, episodes: int | None = None
+    source: Source,
+    setting: str = "",
+    values: Iterable[object] | str = (),
+    *,
+    max_steps: int | None = None,
+    checkpoint: int | None = None,
+    episodes: int | None = None,
 ) -> GeneralisationResult | OverSeeds[GeneralisationResult]:
     """Score the agent at several values of one setting of its task, also beyond those of training.
 
     The verdict is shown if the return *falls* outside training. That may be because the changed
-    task is harder for any agent, which the plot shows where an ideal agent is known.
+    task is harder for any agent, which the plot shows where an ideal agent is known. If it falls
+    only in episodes that a time limit cut short, the verdict is "cannot tell".
 
     Args:
         source: A saved run or its name; or a list of them, or a sweep.
         setting: Such as "speed" for capture, or "gravity" for CartPole. The default is the first.
+        values: Up to 40 numbers or categories to try. The default is some near training.
+        max_steps: A time limit for all these episodes, in place of the task's own.
         checkpoint: Which saved network to use. The default is the latest.
         episodes: How many to play for each measurement. The default depends on the study.
 
@@ -63,56 +73,59 @@ def generalise(
         >>> result = lab.generalise("capture", "speed", episodes=50)
         >>> result.setting, result.verdict
         ('speed', 'shown')
+        >>> lab.generalise("capture", "speed", [0.3, 0.9], episodes=50).values.tolist()
+        [0.3, 0.9]
     """
-    job = partial(generalisation_job, name=str(setting))
+    is_list = isinstance(values, Iterable) and not isinstance(values, str)
+    typed = values_text(values) if is_list else value_text(values)
+    texts = str(setting), typed, str(max_steps or "")
+    job = partial(generalisation_job, name=texts[0], values=texts[1], time_limit=texts[2])
+    choices = {key: text for key, text in zip(CHOICES, texts, strict=True) if text}
     measure = Measure("loss", "Return lost outside training", "return as trained", job, _read_loss)
     return analyse_source(
-        source, checkpoint, episodes, partial(_generalise, str(setting)), lambda _: (measure,)
+        source, checkpoint, episodes, partial(_generalise, choices), lambda _: (measure,)
     )
 
 
 def _read_loss(found: Generalisation, _: Generalisation) -> Reading:
     what = f"return lost with {found.setting.name} outside training"
     control = float(found.as_trained.mean())
-    if not len(found.outside):
-        return Reading(Estimate(np.nan, np.nan, np.nan), control, what, verdict=CANNOT_TELL)
-    loss = mean_difference(found.as_trained - found.returns[found.outside].mean(axis=0))
-    verdict = shown_if(is_above_rounding(loss.low, np.abs(found.as_trained).mean()))
-    return Reading(loss, control, what, verdict=verdict)
+    return Reading(found.loss, control, what, found.limits, found.verdict)
 
 
-def _generalise(setting: str, run: Run, checkpoint: int) -> GeneralisationResult:
+def _generalise(choices: dict[str, str], run: Run, checkpoint: int) -> GeneralisationResult:
     if not run.study.has("task_settings"):
         raise WorkbenchError(
             "The lab can change only the task of a saved run whose study says how. For a runner, "
             "make another GymRunner with the changed task"
         )
-    found = with_progress(generalisation_job(run, checkpoint, setting), run)
+    texts = [choices.get(key, "") for key in CHOICES]
+    found = with_progress(generalisation_job(run, checkpoint, *texts), run)
     reading, name = _read_loss(found, found), found.setting.name
     mean, low, high = mean_estimates(found.returns)
     values = {
         "finding": found.finding(run.runner(checkpoint).metrics[0].format),
         "verdict": reading.verdict,
-        "limits": [
-            f"At {value:g} it cannot be played: {why}." for value, why in found.refused.items()
-        ],
+        "limits": found.limits,
         "setting": name,
         "trained": found.setting.trained,
         "values": found.setting.values,
         "return": mean,
         "return_interval": np.column_stack([low, high]),
+        "cut_short": found.cut_short.mean(axis=1),
         "ideal": found.ideal,
         "as_trained": reading.control,
         "loss": reading.estimate.value,
         "loss_interval": reading.estimate.interval,
     }
     values = with_runner_note(values, run, checkpoint)
+    tried = [value_text(at) if found.setting.is_categorical else at for at in found.setting.values]
     table = Table(
         [Column(title, NUMBER_FORMAT) for title in (name, "Mean return", "Low", "High")],
-        np.column_stack([found.setting.values, mean, low, high]).tolist(),
+        list(zip(tried, mean.tolist(), low.tolist(), high.tolist(), strict=True)),
         note=f"{values['finding']} Low and High: the 95% interval, uncorrected.",
     )
-    options = {"checkpoint": checkpoint, "settings": {"setting": setting} if setting else {}}
+    options = {"checkpoint": checkpoint, "settings": choices}
     return GeneralisationResult(
         Display(run, "generalisation", options, lambda: table, values),
         name,
@@ -120,6 +133,6 @@ def _generalise(setting: str, run: Run, checkpoint: int) -> GeneralisationResult
         reading.estimate.interval,
         reading.control,
         found.setting.trained,
-        np.array(found.setting.values),
+        np.array(tried),
         mean,
     )

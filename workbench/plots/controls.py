@@ -47,6 +47,16 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class TextBox:
+    """A line to type in. `gives` takes the text, and may refuse it with a `WorkbenchError`."""
+
+    label: str
+    text: str
+    gives: Callable[[str], Selection] | None  # None greys it out
+    hint: str = ""  # is shown while it is empty
+
+
+@dataclass(frozen=True)
 class Button:
     label: str
     gives: Selection | None
@@ -60,4 +70,4 @@ class Launch:
     gives: Mapping[str, Mapping[str, object]] | None
 
 
-Control = Number | Choice | Button | Launch
+Control = Number | Choice | TextBox | Button | Launch

@@ -216,7 +216,7 @@ class Axis:
     ticks: Sequence[tuple[float, str]] = ()  # empty: the painter chooses
     # Words for any position, where ticks name only some. It is for reading values under the mouse.
     name_at: Callable[[float], str] | None = field(default=None, compare=False)
-    is_logarithmic: bool = False  # on paper
+    is_logarithmic: bool = False  # on screen, only x can be
 
 
 @dataclass(frozen=True)
@@ -275,7 +275,6 @@ class Comparable:
         margin: Half the width of the value's interval over episodes.
         limits: Sentences that must go with the value.
         bounds: The lowest and the highest that the value can be.
-        level: One labelled value that was measured at one x, or over the range between two.
     """
 
     lines: Sequence[Line]
@@ -286,7 +285,6 @@ class Comparable:
     margin: float = 0.0
     limits: str = ""
     bounds: Bounds = UNBOUNDED
-    level: Line | None = None
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,9 @@ class Selection:
         colours: In a recipe, those that the window gave to runs and arms, by their names' keys.
         group: Neurons that are selected together, `neuron` among them; empty if it is alone.
         choices: The views' own settings that are names, such as the quantity to steer.
+        task_changes: Settings of the task and their values, under which the episode is played.
         opens_at: A step that a click asks the window to go to, once.
+        opens_run: The folder of a run that a click asks the window to show, once.
     """
 
     checkpoint: int | None = None
@@ -81,6 +83,8 @@ class Selection:
     choices: tuple[tuple[str, str], ...] = ()
     seed: int | None = None
     colours: tuple[tuple[str, Colour], ...] = ()
+    task_changes: tuple[tuple[str, str], ...] = ()
+    opens_run: str = ""
 
     @property
     def episode_key(self) -> int:
@@ -90,7 +94,8 @@ class Selection:
     @property
     def bare_episode(self) -> "Selection":
         """The selection reduced to what identifies its episode, without the intervention."""
-        return Selection(self.checkpoint, self.episode, scenario=self.scenario, seed=self.seed)
+        bare = Selection(self.checkpoint, self.episode, scenario=self.scenario, seed=self.seed)
+        return replace(bare, task_changes=self.task_changes)
 
     @property
     def neurons(self) -> tuple[int, ...]:
@@ -131,10 +136,9 @@ class Selection:
         return replace(self, knobs=tuple(kept))
 
     def with_episode(self, key: int) -> "Selection":
-        """Select a saved episode by its number, or another by its `key_of_seed`."""
-        if key < 0:
-            return replace(self, episode=0, scenario=(), seed=key_of_seed(key))
-        return replace(self, episode=key, scenario=(), seed=None)
+        """Select an episode of the unchanged task: a saved one by number, or a `key_of_seed`."""
+        episode, seed = (0, key_of_seed(key)) if key < 0 else (key, None)
+        return replace(self, episode=episode, scenario=(), seed=seed, task_changes=())
 
     def with_neuron(self, neuron: int) -> "Selection":
         return replace(self, neuron=int(neuron), group=())

@@ -33,6 +33,8 @@ class View:
         over_seeds: The name of the view that takes its place when it is given several runs.
         shows_incomplete: Whether `function` asks its job only `as_far_as_known`.
         meanwhile: What the window shows, as incomplete, until the job has anything to show.
+        shows_episode: Whether it shows the selected episode, if it has no steps to tell by.
+        varies_task: Whether it changes the task itself, whatever the selection's episode plays.
         beside: For a view of one episode, how it shows two. "together" overlays curves and maps,
             and sets pictures next to each other. "apart" sets one above the other.
     """
@@ -52,6 +54,8 @@ class View:
     shows_incomplete: bool = False
     meanwhile: Callable[[Any, Selection], Plot | Table] | None = None
     beside: Literal["", "together", "apart"] = ""
+    shows_episode: bool = False
+    varies_task: bool = False
 
     def draw(self, runs: Sequence[Any], selection: Selection) -> Plot | Table:
         """Call `function`, with only the first of `runs` if it takes one run."""
@@ -78,6 +82,11 @@ class Page:
     def main(self) -> str:
         """The view that the page is about."""
         return next(iter(self.centre), "")
+
+    def for_one_run(self, views: Sequence[View]) -> "Page":
+        """Return the page without any view over seeds that would repeat one of its others."""
+        repeats = {view.over_seeds for view in views if view.name in self.views}
+        return self.with_only({*self.views, self.lead} - repeats)
 
     def with_only(self, names: Container[str]) -> "Page":
         """Return the page with only the views that are among `names`."""

@@ -57,8 +57,11 @@ def selected_episode(run: RacingRun, selection: Selection) -> SavedEpisodes:
     if (track := selection.seed) is None:
         return read_episode(run, selection.checkpoint, selection.episode)
     run.browser.require_seed(track)
-    simulator = simulator_for(run, track)
-    return drive_job(run, selection.checkpoint, track, simulator, selection.intervention).awaited()
+    changes = selection.task_changes
+    simulator = simulator_for(run, track, changes)
+    return drive_job(
+        run, selection.checkpoint, track, simulator, selection.intervention, changes
+    ).awaited()
 
 
 def selected_on_a_track(run: RacingRun, selection: Selection) -> SavedEpisodes:

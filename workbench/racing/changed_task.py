@@ -1,6 +1,7 @@
 """A trained agent that decides more or less often than it did in training."""
 
 from dataclasses import replace
+from typing import get_args
 
 from workbench.core.evaluation import Changes
 from workbench.core.settings import changed, require_only
@@ -24,6 +25,11 @@ def changed_runner(run: RacingRun, checkpoint: int, changes: Changes) -> RacingR
 
 
 def task_settings(run: RacingRun, checkpoint: int) -> list[TaskSetting]:
-    """Return the one setting that the generalisation plot varies, `held_steps`."""
+    """Return the settings that the generalisation plot varies, `held_steps` and `z_input`."""
     trained = run.config.training.held_steps
-    return [TaskSetting("held_steps", (trained, trained), sorted({2, 3, 4, 5, 6, 8, trained}))]
+    controller = run.config.controller
+    inputs = get_args(type(controller).model_fields["z_input"].annotation)
+    return [
+        TaskSetting("held_steps", (trained, trained), sorted({2, 3, 4, 5, 6, 8, trained})),
+        TaskSetting.around("z_input", controller.z_input, inputs),
+    ]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from workbench.compute.jobs import Job, analysis
+from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention, Steer
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import WHERE, Simulator
@@ -11,8 +12,10 @@ from workbench.racing.runner import runner_of
 from workbench.store import Arrays
 
 
-def simulator_for(run: RacingRun, track: int) -> Simulator:
+def simulator_for(run: RacingRun, track: int, changes: Changes = ()) -> Simulator:
     """Return the simulator that scored a track. The saved drives are always from stock."""
+    if changes:  # as the lab scores a changed task
+        return "fast"
     training = run.config.training
     return "gymnasium" if track < training.saved_episodes else training.held_out_simulator
 
@@ -31,10 +34,11 @@ def drive_job(
     track: int,
     simulator: Simulator,
     intervention: Intervention | None,
+    changes: Changes = (),
 ) -> Job[SavedEpisodes]:
     """Make the job that drives one track, and keeps all that a saved drive has."""
     title = f"Driving track {track} in {WHERE[simulator]}"
-    return analysis(title, _drive, run, checkpoint, track, simulator, intervention)
+    return analysis(title, _drive, run, checkpoint, track, simulator, intervention, changes)
 
 
 def _drive(
@@ -43,11 +47,12 @@ def _drive(
     track: int,
     simulator: Simulator,
     intervention: Intervention | None,
+    changes: Changes,
 ) -> SavedEpisodes:
-    runner = runner_of(run, checkpoint)
+    runner = runner_of(run, checkpoint, changes)
     if isinstance(intervention, Steer):  # the two simulators reach different states
-        steps = drive_job(run, checkpoint, track, simulator, None).result().steps
-        activity = np.hstack([steps["z"], steps["h"]])[:: run.config.training.held_steps]
+        steps = drive_job(run, checkpoint, track, simulator, None, changes).result().steps
+        activity = np.hstack([steps["z"], steps["h"]])[:: runner.model.config.training.held_steps]
         _, step = runner.moment_of(intervention.event, intervention.step)
         edits = intervention.edits_at(runner, runner.moments_of_drives([activity], step))
     else:

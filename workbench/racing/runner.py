@@ -13,6 +13,7 @@ from workbench.core.dynamics import Dynamics
 from workbench.core.edits import NO_EDITS, Edits, with_weights
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.evaluation import Changes
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments, event_steps
 from workbench.core.policy import Weights
@@ -209,8 +210,8 @@ class RacingRunner(Runner):
         )
 
 
-def runner_of(run: RacingRun, checkpoint: int | None) -> RacingRunner:
-    """Return `run.runner(checkpoint)`, typed as a `RacingRunner`."""
-    runner = run.runner(checkpoint)
+def runner_of(run: RacingRun, checkpoint: int | None, changes: Changes = ()) -> RacingRunner:
+    """Return `run.runner_on(checkpoint, changes)`, typed as a `RacingRunner`."""
+    runner = run.runner_on(checkpoint, changes)
     assert isinstance(runner, RacingRunner)
     return runner

@@ -1,6 +1,7 @@
 """The part of a study that finds and plays the episodes that a user looks through."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from workbench.compute.jobs import analysis
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
+from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, caution
 from workbench.plots.selection import Knob, Selection, key_of_seed
@@ -64,10 +66,10 @@ class Browser(StudyPart):
         return first_difference(one, other, "action", 1e-4)
 
     def play_episode(
-        self, checkpoint: int, seed: int, intervention: Intervention | None
+        self, checkpoint: int, seed: int, intervention: Intervention | None, changes: Changes
     ) -> Episodes:
         """Play an episode that was not saved, with all that its views need. A worker calls this."""
-        runner = self.run.runner(checkpoint)
+        runner = self.run.runner_on(checkpoint, changes)
         episode: Episodes = runner.rollout(np.array([seed]), intervention, record=True)
         return episode
 
@@ -111,7 +113,7 @@ class Browser(StudyPart):
         return int(facts["seed"][0]) if "seed" in facts else None
 
     def episode_from_seed(self, selection: Selection) -> Episodes:
-        """Return the episode from the selection's seed, played under its intervention.
+        """Return the episode from the selection's seed, under its intervention and its task.
 
         If the episode has not been played yet, the window gets `NotReady`. It then plays the
         episode in a worker, and draws the view again.
@@ -122,21 +124,29 @@ class Browser(StudyPart):
         assert seed is not None
         self.require_seed(seed)
         title = f"Playing {run.wording.seed_name} {seed}"
-        job = analysis(title, _play_episode, run, checkpoint, seed, selection.intervention)
+        arguments = seed, selection.intervention, selection.task_changes
+        job = analysis(title, _play_episode, run, checkpoint, *arguments)
         episode: Episodes = job.awaited()
         return episode
 
     def to_be_played(self, selection: Selection) -> Selection:
         """Select the same episode by its seed, so that it is played now and not read."""
-        if self.replays_episode:
+        if self.replays_episode or selection.seed is not None:
             return selection
         if (seed := self.seed_of(selection)) is None:
             raise WorkbenchError("This episode has no seed, so it cannot be played again")
         return selection.with_episode(key_of_seed(seed))
 
+    def on_changed_task(self, selection: Selection, changes: Changes) -> Selection:
+        """Select the same start, to be played on the task with these settings changed."""
+        if not changes:
+            return selection
+        texts = tuple((name, str(value)) for name, value in changes)
+        return replace(self.to_be_played(selection), task_changes=texts)
+
     def other_ending(self, selection: Selection) -> str:
         """Return a sentence if an episode that was played again does not score what was logged."""
-        if selection.seed is None or selection.intervention:
+        if selection.seed is None or selection.intervention or selection.task_changes:
             return ""
         logged = self.logged_score(self.run.resolve(selection.checkpoint), selection.seed)
         score = self._episode(selection).episodes.get("reward")
@@ -159,6 +169,8 @@ class Browser(StudyPart):
         return int(indices[0]) if len(indices) else None
 
 
-def _play_episode(run: Any, checkpoint: int, seed: int, change: Intervention | None) -> Episodes:
-    episode: Episodes = run.browser.play_episode(checkpoint, seed, change)
+def _play_episode(
+    run: Any, checkpoint: int, seed: int, change: Intervention | None, task: Changes
+) -> Episodes:
+    episode: Episodes = run.browser.play_episode(checkpoint, seed, change, task)
     return episode

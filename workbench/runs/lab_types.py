@@ -1,14 +1,20 @@
 """What a study can hand to the lab, where the lab's own defaults do not suit it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from workbench.core.episodes import Episodes
+from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
 from workbench.plots.plot import Column, Table
+from workbench.runs.task_values import BOOLEANS, Value, require_distinct, value_text
+
+_NEAR = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4)  # times the trained value
+_FROM_ZERO = {int: (0, 1, 2, 4, 8), float: (0.0, 0.1, 0.25, 0.5, 1.0)}
+_YES_OR_NO = {"0": "false", "no": "false", "off": "false", "1": "true", "yes": "true", "on": "true"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +61,69 @@ class ProbeData:
 
 @dataclass(frozen=True)
 class TaskSetting:
-    """A number of the task that can be changed after training.
+    """A number or a category of the task that can be changed after training.
 
     Attributes:
         name: As `evaluate --set` takes it.
-        trained: The lowest and the highest value that training had.
-        values: The values to try, in ascending order.
+        trained: The lowest and the highest value that training had, or twice its category.
+        values: The values to try unless the user gives others. Numbers are in ascending order.
     """
 
     name: str
-    trained: tuple[float, float]
-    values: Sequence[float]
+    trained: tuple[Value, Value]
+    values: Sequence[Value]
+
+    @classmethod
+    def around(cls, name: str, value: Value | None, choices: Sequence[str] = ()) -> Self:
+        """Make a setting that was trained at one value. `choices` are a category's known words."""
+        if value is None or isinstance(value, bool | str):
+            word = value_text(value)
+            words = BOOLEANS if isinstance(value, bool) else dict.fromkeys([*choices, word])
+            return cls(name, (word, word), list(words))
+        zero = _FROM_ZERO[int if isinstance(value, int) else float]
+        setting = cls(name, (value, value), zero)
+        return replace(setting, values=setting.multiples(_NEAR)) if value else setting
+
+    @property
+    def scale(self) -> float:
+        """The trained number that is farthest from 0, or 0 for a category."""
+        return max((end for end in self.trained if not isinstance(end, str)), key=abs, default=0)
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether any value is a word, so that the values have no order."""
+        return any(isinstance(value, str) for value in (*self.trained, *self.values))
+
+    def multiples(self, factors: Sequence[float]) -> list[float]:
+        """Return these multiples of the trained number. Those of an integer are integers."""
+        scale = self.scale
+        values = {float(value_text(float(scale * factor))) for factor in factors}
+        return sorted({round(at) or scale for at in values} if isinstance(scale, int) else values)
+
+    def is_trained_at(self, value: Value) -> bool:
+        """Whether training had this value."""
+        low, high = self.trained
+        if isinstance(value, str) or isinstance(low, str) or isinstance(high, str):
+            return value_text(value) == value_text(low)
+        return low <= value <= high
+
+    def with_values(self, values: Sequence[Value]) -> Self:
+        """Return the setting with a user's values. Numbers are sorted; words keep their order."""
+        own = replace(self, values=require_distinct(list(map(self._as_known, values))))
+        has_words = any(isinstance(value, str) for value in own.values)
+        return own if has_words else replace(own, values=sorted(own.values))
+
+    def _as_known(self, value: Value) -> Value:
+        """Spell a value as the task does. Any word is true in Python, so a switch takes few."""
+        text = value_text(value).lower()
+        if self.trained[0] in BOOLEANS:
+            if (text := _YES_OR_NO.get(text, text)) not in BOOLEANS:
+                raise WorkbenchError(f"{self.name} is true or false, not {value_text(value)}")
+            return text
+        if isinstance(value, str):
+            alike = (known for known in self.values if str(known).lower() == text)
+            return value if value in self.values else next(alike, value)
+        return float(value) if isinstance(self.trained[0], float) else value
 
 
 @dataclass(frozen=True, eq=False)

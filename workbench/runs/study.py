@@ -116,6 +116,14 @@ class StudyRun(RunFolder, Generic[Config]):
         self.lab_setup.require_runner(self.resolve(checkpoint))
         return job("Reading the network", _runner, self, checkpoint).result()
 
+    def runner_on(self, checkpoint: int | None, changes: Changes) -> Runner:
+        """Return a runner for the task with these settings changed. With none, it is `runner`."""
+        if not changes:
+            return self.runner(checkpoint)
+        self.lab_setup.require_runner(self.resolve(checkpoint))
+        texts = tuple((name, str(value)) for name, value in changes)
+        return job("Changing the task", _runner, self, checkpoint, texts).result()
+
     def why_no_runner(self, checkpoint: int | None) -> str:
         """Say why the task cannot be played with a checkpoint's network, or return ""."""
         try:
@@ -172,8 +180,11 @@ def series_of(runs: Sequence[AnyRun]) -> list[str]:
     return series_names([table for run in runs for table in run.scoring.series_tables()])
 
 
-def _runner(run: AnyRun, checkpoint: int) -> Runner:
-    runner = run.study.runner(run, checkpoint)
+def _runner(run: AnyRun, checkpoint: int, changes: Changes = ()) -> Runner:
+    study = run.study
+    runner = (
+        study.changed_runner(run, checkpoint, changes) if changes else study.runner(run, checkpoint)
+    )
     if run.lab_episodes:
         runner.use_episodes(run.lab_episodes)
     runner.signals = runner.signals or run.lab_setup.steerable_signals(checkpoint)

@@ -3,7 +3,7 @@
 from workbench.core import interventions
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Force, Intervention, Patch
-from workbench.core.messages import Message, caution, translatable
+from workbench.core.messages import Message, Verbatim, caution, translatable
 from workbench.core.progress import format_count
 from workbench.plots.selection import Selection
 from workbench.runs.parts import StudyPart
@@ -57,6 +57,12 @@ class Wording(StudyPart):
         is_played = self.run.browser.replays_episode or selection.seed is not None
         words = "What if: {change}." if is_played else "On the Intervene page: {change}."
         return Message(words, change=self.intervention_name(selection.intervention))
+
+    def task_note(self, selection: Selection) -> str:
+        """Say on which changed task the selected episode is played, or return "" if on none."""
+        changes = ", ".join(f"{name} = {value}" for name, value in selection.task_changes)
+        words = "This episode is on a changed task: {changes}."
+        return changes and Message(words, changes=Verbatim(changes))
 
     def episode_note(self, selection: Selection) -> str:
         """Say whether the selected episode's hidden state shows the selection's intervention."""

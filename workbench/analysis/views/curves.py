@@ -1,17 +1,15 @@
-"""The return as neurons are pruned, and as the task is changed."""
+"""The return as neurons are pruned."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from workbench.analysis.generalisation import Generalisation, generalisation_job
 from workbench.analysis.paired import mean_estimates
-from workbench.analysis.plotting import level_mark, level_note, message_plot, named_choice
+from workbench.analysis.plotting import message_plot
 from workbench.analysis.pruning import pruning_job
 from workbench.analysis.pruning_order import ENOUGH
-from workbench.compute.jobs import Job
 from workbench.core.interventions import Clamp
-from workbench.core.messages import Message, sentences, translatable
+from workbench.core.messages import Message, sentences
 from workbench.plots.plot import (
     Axis,
     Comparable,
@@ -19,7 +17,6 @@ from workbench.plots.plot import (
     Mark,
     Plot,
     Points,
-    boxes,
     error_bars,
     padded_limits,
 )
@@ -83,57 +80,4 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
         note=sentences(finding, method),
         finding=finding,
         comparable=comparable,
-    )
-
-
-def needs_generalisation(run: AnyRun, selection: Selection) -> Job[Generalisation]:
-    """Return the job that varies the selected task setting."""
-    return generalisation_job(run, selection.checkpoint, selection.choice("setting"))
-
-
-def generalisation(run: AnyRun, selection: Selection) -> Plot:
-    """Plot the return against one setting of the task, with the range that training had."""
-    result = needs_generalisation(run, selection).as_far_as_known()
-    name, choice = named_choice("Change", "setting", result.names, selection)
-    checkpoint = run.resolve(selection.checkpoint)
-    values = np.where(result.played, result.setting.values, np.nan)  # lines break at the others
-    mean, low, high = mean_estimates(result.returns)
-    ideal = result.ideal
-    trained = result.as_trained.mean()
-    x = Axis(translatable(name), padded_limits([*result.setting.values, *result.setting.trained]))
-    y = Axis("Mean return", padded_limits(np.r_[low, high, ideal, trained]))
-
-    lowest, highest = result.setting.trained
-    effect = Line(values, mean, "blue", width=2, label="changed task")
-    at = np.unique(result.setting.trained)
-    as_trained = Line(at, np.full(len(at), trained), "grey", label="as trained")
-    marks: list[Mark] = [
-        boxes(lowest, highest, *y.limits, "orange", 0.2, "trained on")
-        if lowest < highest
-        else Line([lowest] * 2, y.limits, "orange", label="trained on"),
-        level_mark(as_trained),
-        error_bars(values, low, high, "blue", "95% interval"),
-        effect,
-        Points(values, mean, "blue", size=5),
-    ]
-    if np.isfinite(ideal).any():
-        marks.append(Line(values, ideal, "green", "dotted", label="ideal agent"))
-    style = run.runner(checkpoint).metrics[0].format
-    finding = run.with_caveat(result.finding(style), checkpoint)
-    method = Message(
-        "Each value has {episodes}. Bars: 95% intervals, uncorrected.",
-        episodes=run.wording.lab_episodes_name(len(result.as_trained), each_condition=False),
-    )
-    refused = [
-        Message("At {value:g} it cannot be played: {why}.", value=value, why=why)
-        for value, why in list(result.refused.items())[:1]
-    ]
-    return Plot(
-        x,
-        y,
-        marks,
-        controls=[[choice]],
-        note=sentences(finding, method, level_note(as_trained), *refused),
-        finding=finding,
-        comparable=Comparable([effect], level=as_trained),
     )

@@ -19,6 +19,7 @@ from workbench.analysis.plotting import (
 from workbench.compute.jobs import Job, job
 from workbench.core.episodes import Episodes, neuron_names
 from workbench.core.errors import WorkbenchError
+from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention, Steer, require_neuron
 from workbench.core.messages import Message, caution, sentences, translatable
 from workbench.core.moments import moments_in
@@ -84,16 +85,19 @@ def intervention(run: AnyRun, selection: Selection) -> Plot:
 def replays_job(run: AnyRun, selection: Selection) -> Job[Replays]:
     """Make the job that replays the selected episode, unaltered and with any intervention."""
     run.lab_setup.require_runner(run.resolve(selection.checkpoint))
-    arguments = (selection.episode_key, selection.intervention)
+    arguments = (selection.episode_key, selection.intervention, selection.task_changes)
     return job("Playing the episode again", _replays, run, selection.checkpoint, *arguments)
 
 
-def _replays(run: AnyRun, checkpoint: int, key: int, change: Intervention | None) -> Replays:
-    runner = run.runner(checkpoint)
-    start = runner.start_of(run.study.episode(run, Selection(checkpoint).with_episode(key)))
+def _replays(
+    run: AnyRun, checkpoint: int, key: int, change: Intervention | None, task: Changes
+) -> Replays:
+    runner = run.runner_on(checkpoint, task)
+    selection = run.browser.on_changed_task(Selection(checkpoint).with_episode(key), task)
+    start = runner.start_of(run.study.episode(run, selection))
     if change is None:
         return Replays([runner.replay(start)])
-    unaltered = replays_job(run, Selection(checkpoint).with_episode(key)).result()
+    unaltered = replays_job(run, selection).result()
     replays = Replays([*unaltered, runner.replay(start, change)])
     replays.reach = runner.reach_of(change)
     return replays

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.capture.changed_task import changed_task
 from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import ACTIONS, CONDITIONS
 from workbench.capture.episodes import read_episodes
 from workbench.capture.flight import bounces
 from workbench.capture.runner import check_speed, ready_runner, unseen
-from workbench.capture.scenarios import FIELDS, NEVER, SCENARIO
+from workbench.capture.scenarios import FIELDS, NEVER, SCENARIO, examples
 from workbench.capture.scored import EXAMPLES, number_of, scenario_numbered
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
@@ -28,9 +29,15 @@ AGENT_Y, INVISIBLE_FROM, INVISIBLE_TO = (
 SCENARIO_KNOBS = (SPEED, ANGLE, AGENT_Y, INVISIBLE_FROM, INVISIBLE_TO)
 
 
+def task_of(run: CaptureRun, selection: Selection) -> CaptureTaskConfig:
+    """Return the task on which the selected episode is played."""
+    changes = selection.task_changes
+    return changed_task(run, changes) if changes else run.config.task
+
+
 def scenario_of(run: CaptureRun, selection: Selection) -> np.ndarray:
     """Return the selected scenario in an array of one. A region whose ends meet is no region."""
-    task = run.config.task
+    task = task_of(run, selection)
     values = scenario_values(run, selection)
     check_speed(task, values["speed"])
     if values["agent_y"] > task.field_height:
@@ -58,9 +65,11 @@ def scenario_values(run: CaptureRun, selection: Selection) -> dict[str, float]:
     if _is_saved(run, selection):
         saved = _saved_episode(run, selection).episodes
         scenario = {name: saved[name][0] for name in FIELDS}
+    elif 0 <= selection.episode < EXAMPLES:
+        scenario = examples(task_of(run, selection))[selection.episode]
     else:
-        scenario = scenario_numbered(run.config.task, selection.episode)[0]
-    width = run.config.task.field_width
+        scenario = scenario_numbered(task_of(run, selection), selection.episode)[0]
+    width = task_of(run, selection).field_width
     values = {name: float(np.nan_to_num(scenario[name], nan=width)) for name in FIELDS}
     return values | dict(selection.scenario)
 
@@ -69,7 +78,7 @@ def episode_of(run: CaptureRun, selection: Selection) -> Episodes:
     """Return the selected episode, played again only if it departs from what was saved."""
     if not selection.scenario and not selection.intervention and _is_saved(run, selection):
         return _saved_episode(run, selection)
-    runner = ready_runner(run, selection.checkpoint)
+    runner = ready_runner(run, selection.checkpoint, selection.task_changes)
     return runner.rollout(scenario_of(run, selection), selection.intervention, record=True)
 
 
@@ -84,7 +93,7 @@ def vary_scenario(run: CaptureRun, selection: Selection, name: str, values: np.n
     """Play the selected episode once with each of `values` for the scenario's field `name`."""
     scenarios = np.repeat(scenario_of(run, selection), len(values))
     scenarios[name] = values
-    runner = ready_runner(run, selection.checkpoint)
+    runner = ready_runner(run, selection.checkpoint, selection.task_changes)
     return runner.rollout(scenarios, selection.intervention, record=True)
 
 
@@ -107,12 +116,13 @@ def landmarks(run: CaptureRun, selection: Selection) -> list[Landmark]:
     changes = np.diff(unseen(episode).astype(int), prepend=0)
     marks = [Landmark(step, "vanishes") for step in np.flatnonzero(changes > 0).tolist()]
     marks += [Landmark(step, "reappears") for step in np.flatnonzero(changes < 0).tolist()]
-    marks += [Landmark(step, "bounces") for step in bounces(run.config.task, episode)]
+    marks += [Landmark(step, "bounces") for step in bounces(task_of(run, selection), episode)]
     return [*marks, Landmark(episode.total_steps - 1, episode.fact("outcome"), is_failure=True)]
 
 
 def _is_saved(run: CaptureRun, selection: Selection) -> bool:
-    return selection.episode < EXAMPLES + len(CONDITIONS) * run.config.training.saved_episodes
+    saved = EXAMPLES + len(CONDITIONS) * run.config.training.saved_episodes
+    return selection.episode < saved and not selection.task_changes
 
 
 def _saved_episode(run: CaptureRun, selection: Selection) -> Episodes:

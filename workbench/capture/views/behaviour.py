@@ -10,7 +10,7 @@ from workbench.capture.config import CaptureRun
 from workbench.capture.constants import ACTIONS, CATCH
 from workbench.capture.episodes import read_episodes
 from workbench.capture.flight import flight
-from workbench.capture.lab.replay import alteration, baseline_of, episode_of
+from workbench.capture.lab.replay import alteration, baseline_of, episode_of, task_of
 from workbench.capture.scored import EXAMPLES, scored_job
 from workbench.capture.views.common import (
     AGENT,
@@ -93,7 +93,7 @@ def q_values(run: CaptureRun, selection: Selection) -> Plot:
 
 def agent_path(run: CaptureRun, selection: Selection) -> Plot:
     """Plot the object's y and the agent's y, each against the object's x."""
-    task = run.config.task
+    task = task_of(run, selection)
     episode = episode_of(run, selection)
     x, object_y, agent_y = (episode.steps[name] for name in ("object_x", "object_y", "agent_y"))
     limits = (-0.05 * task.field_height, 1.05 * task.field_height)

@@ -7,7 +7,7 @@ import numpy as np
 from workbench.capture.config import CaptureRun, CaptureTaskConfig
 from workbench.capture.constants import ACTIONS, DOWN, UP
 from workbench.capture.flight import flight
-from workbench.capture.lab.replay import alteration, baseline_of, episode_of
+from workbench.capture.lab.replay import alteration, baseline_of, episode_of, task_of
 from workbench.capture.runner import unseen
 from workbench.capture.views.common import AGENT, OBJECT, number_ticks, shade_region
 from workbench.core.episodes import Episodes
@@ -34,7 +34,7 @@ def field(run: CaptureRun, selection: Selection) -> Plot:
 
     The object is hollow while the network cannot see it.
     """
-    task = run.config.task
+    task = task_of(run, selection)
     episode = episode_of(run, selection)
     baseline = baseline_of(run, selection)
     width, height = task.field_width, task.field_height

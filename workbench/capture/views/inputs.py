@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.capture.config import CaptureRun
-from workbench.capture.lab.replay import alteration, episode_of
+from workbench.capture.lab.replay import alteration, episode_of, task_of
 from workbench.capture.views.common import input_colour, number_ticks
 from workbench.core.messages import Message
 from workbench.plots.colours import Colour
@@ -13,7 +13,7 @@ from workbench.plots.selection import Selection
 
 def inputs(run: CaptureRun, selection: Selection) -> Plot:
     """Plot a bar for each input at each step, grouped into object x, object y and agent y."""
-    task = run.config.task
+    task = task_of(run, selection)
     episode = episode_of(run, selection)
     groups = task.input_groups
     middles = {name: (units.start + units.stop - 1) / 2 for name, units in groups.items()}

@@ -23,7 +23,7 @@ from workbench.plots.selection import Selection
 
 def intervention(run: CaptureRun, selection: Selection) -> Plot:
     """Plot the catch's Q value under the intervention, with the controls that set it."""
-    controls = intervention_controls(run, selection, run.config.task.max_steps - 1)
+    controls = intervention_controls(run, selection, replay.task_of(run, selection).max_steps - 1)
     return replace(altered_catch(run, selection), controls=controls)
 
 

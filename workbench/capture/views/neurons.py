@@ -146,7 +146,7 @@ def input_map(run: CaptureRun, selection: Selection) -> Plot:
 
     A strip on the right gives the same for the agent at each y.
     """
-    task = run.config.task
+    task = replay.task_of(run, selection)
     width, height = task.field_width, task.field_height
     episode = replay.episode_of(run, selection)
     weights = _weights_to_neuron(run, selection)

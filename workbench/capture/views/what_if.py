@@ -42,7 +42,7 @@ _BEYOND = 0.3  # how far the map reaches past the trained ranges, as a share of 
 
 def scenario(run: CaptureRun, selection: Selection) -> Plot:
     """Draw the field, with handles that edit the launch, the agent and the invisible region."""
-    task = run.config.task
+    task = replay.task_of(run, selection)
     values = replay.scenario_values(run, selection)
     width, height = task.field_width, task.field_height
     fastest = min(2 * task.speed_max, height)
@@ -131,7 +131,9 @@ def success_map(run: CaptureRun, selection: Selection) -> Plot:
     scenarios = np.repeat(on_show, _CELLS**2)
     scenarios["speed"] = np.tile(speeds, _CELLS)
     scenarios["angle"] = np.repeat(angles, _CELLS)
-    episodes = run.runner(selection.checkpoint).rollout(scenarios, selection.intervention)
+    episodes = run.runner_on(selection.checkpoint, selection.task_changes).rollout(
+        scenarios, selection.intervention
+    )
     rewards = np.where(caught(episodes), episodes.episodes["reward"], np.nan)
     x, y = _outer_edges(speeds), _outer_edges(angles)
     scale = Scale("Reward", task.edge_reward, task.best_reward)
@@ -186,7 +188,7 @@ def swept_episodes(run: CaptureRun, selection: Selection, swept: str) -> tuple[E
 
 
 def _overlay(run: CaptureRun, selection: Selection, swept: str, shown: str) -> Plot:
-    height = run.config.task.field_height
+    height = replay.task_of(run, selection).field_height
     neuron = require_neuron(selection.neuron, run.config.network.neurons)
     episodes, labels = swept_episodes(run, selection, swept)
     rows, y_axis = {

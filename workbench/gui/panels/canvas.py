@@ -14,6 +14,7 @@ from workbench.gui.panels.marks import item_type
 from workbench.gui.panels.pointer import Pointer
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import plain_label, smaller, tight_column
+from workbench.plots.logarithmic import with_linear_x
 from workbench.plots.plot import Caption, Line, Mark, Plot, Points, Polygon
 from workbench.plots.reading import PATH_REACH, Reader
 from workbench.plots.selection import Selection
@@ -59,7 +60,7 @@ class PlotCanvas(QWidget):
 
     def show_plot(self, plot: Plot, theme: Theme, step: int) -> None:
         before = self.plot
-        self.plot = plot
+        self.plot = plot = with_linear_x(plot)
         self._reader = Reader(plot)
         self.pointer.hide_reading()
         marks = plot.marks_at(step)

@@ -9,13 +9,15 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QHBoxLayout,
+    QLineEdit,
     QPushButton,
     QVBoxLayout,
     QWidget,
 )
 
+from workbench.gui import dialogs
 from workbench.gui.widgets import JumpingSlider, plain_label
-from workbench.plots.controls import Button, Choice, Control, Launch, Number, Slider
+from workbench.plots.controls import Button, Choice, Control, Launch, Number, Slider, TextBox
 from workbench.plots.selection import Selection
 
 
@@ -44,7 +46,7 @@ class _Labelled(QWidget):
     def _show(self, control: Any) -> None:
         raise NotImplementedError
 
-    def _give(self, value: float) -> None:
+    def _give(self, value: float | str) -> None:
         self.selected.emit(self.control.gives(value))
 
 
@@ -110,6 +112,28 @@ class _Choice(_Labelled):
         self.input.setCurrentIndex(control.index)
 
 
+class _TextBox(_Labelled):
+    def __init__(self) -> None:
+        super().__init__(QLineEdit())
+        self._shown: str | None = None
+        self.input.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.input.editingFinished.connect(self._give_text)
+
+    def _show(self, control: TextBox) -> None:
+        self.input.setPlaceholderText(control.hint)
+        if control.text != self._shown:  # or a redraw would wipe what is being typed
+            self._shown = control.text
+            self.input.setText(control.text)
+            self.input.setCursorPosition(0)
+
+    def _give_text(self) -> None:
+        if self.input.isModified():
+            self.input.setModified(False)  # an error's dialog takes the focus, which calls again
+            with dialogs.report_errors(self):
+                self._give(self.input.text().strip())
+                self.input.clearFocus()  # the keys then scrub again
+
+
 class _Button(QPushButton):
     selected = Signal(object)
 
@@ -132,6 +156,7 @@ _WIDGET_FOR: dict[type[Control], Any] = {
     Slider: _Slider,
     Number: _Number,
     Choice: _Choice,
+    TextBox: _TextBox,
     Button: _Button,
     Launch: _Button,
 }
@@ -174,6 +199,6 @@ class ControlStrip(QWidget):
                 widget.selected.connect(
                     self.launched.emit if kind is Launch else self.selected.emit
                 )
-                row.addWidget(widget, stretch=100 if kind is Slider else 0)
+                row.addWidget(widget, stretch=100 if kind in (Slider, TextBox) else 0)
             row.addStretch(1)
             self._column.addWidget(holder)

@@ -280,7 +280,8 @@ class PlotPanel(ViewPanel):
     def _cursor_moved(self, index: int) -> None:
         cursor = self.canvas.plot.cursor if self.canvas.plot else None
         assert cursor is not None
-        if cursor.opens_episode is not None and self._workspace.selection.seed is None:
+        now = self._workspace.selection
+        if cursor.opens_episode is not None and now.seed is None and not now.task_changes:
             self._workspace.select_episode(cursor.opens_episode)
         if cursor.sets == "step":
             self._scrub_to(index)

@@ -245,13 +245,17 @@ class Pages(QToolBar):
         selection = self._workspace.selection
         self.alteration.clear()
         with suppress(WorkbenchError):  # its folder has gone, which the panels say
-            self.alteration.setText(run.wording.alteration(selection) if run else "")
+            if run:
+                notes = run.wording.task_note(selection), run.wording.alteration(selection)
+                self.alteration.setText(" ".join(filter(None, notes)))
         self.restore.setVisible(bool(self.alteration.text()))
 
     def _restore(self) -> None:
         now = self._workspace.selection
         if now.scenario or now.intervention:
             self._workspace.select(replace(now, scenario=(), intervention=None, draft=Draft()))
+        elif now.task_changes:
+            self._workspace.select_episode(now.episode)
         else:
             self._workspace.select(replace(now, knobs=()))
 

@@ -89,6 +89,8 @@ class TableView(QWidget):
 
     def show_table(self, table: Table, selection: Selection, is_complete: bool = True) -> None:
         selected = list(selection.neurons) if table.selects == "neuron" else [selection.episode_key]
+        if table.selects == "episode" and selection.task_changes:  # no row is that episode
+            selected = []
         is_other_selection = selected != self._selected
         self._selected = selected
         self._is_complete = is_complete

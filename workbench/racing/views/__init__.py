@@ -59,6 +59,7 @@ VIEWS = (
         "clamp",
         "The altered drive",
         intervening.altered_drive,
+        shows_episode=True,
         intervenes=True,
     ),
     View("filter-editor", "Filter editor", filter_editor.editor, knobs=FILTER_KNOBS),

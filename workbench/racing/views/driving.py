@@ -288,6 +288,6 @@ def corner(run: RacingRun, selection: Selection) -> Plot:
     across, up = ((axis.min() - _MARGIN, axis.max() + _MARGIN) for axis in seen.T)
     marks.append(Points(*xy(early.steps["position"][inside][:1]), "ink", "square", label="entry"))
     note = "Stock CarRacing-v3, on a held-out track."
-    if simulator_for(run, late.fact("track")) == "fast":
+    if simulator_for(run, late.fact("track"), selection.task_changes) == "fast":
         note = "The fast simulator, on a held-out track."
     return replace(road_map(late.centre_line, marks), x=Axis("", across), y=Axis("", up), note=note)

@@ -12,6 +12,7 @@ from workbench.plots.controls import Button, Slider
 from workbench.plots.plot import Axis, Frames, Image, Mark, Plot, Points, Text, boxes
 from workbench.plots.selection import Knob, Selection
 from workbench.racing.browsing import selected_episode
+from workbench.racing.changed_task import changed_model
 from workbench.racing.config import MOST_LATENT, RacingRun
 from workbench.racing.dreaming import Past, dream_ahead
 from workbench.racing.episodes import SavedEpisodes
@@ -23,7 +24,6 @@ from workbench.racing.world_model import (
     WorldModel,
     reward_signal,
     saved_vae,
-    saved_world_model,
 )
 
 Z_KNOBS = tuple(Knob(f"z{k}", -5, 5) for k in range(MOST_LATENT))
@@ -121,7 +121,7 @@ def latent(run: RacingRun, selection: Selection) -> Plot:
 
 def dream(run: RacingRun, selection: Selection) -> Plot:
     """Show the frames that the MDN-RNN imagines ahead, beside the real ones."""
-    model = saved_world_model(run)
+    model = changed_model(run, selection.task_changes)
     episode = selected_episode(run, selection)
     action_repeat = model.config.training.held_steps
     temperature = selection.read(TEMPERATURE)

@@ -27,10 +27,11 @@ def _drives(run: RacingRun, selection: Selection) -> list[SavedEpisodes]:
     if not episode.is_rollout and not selection.intervention:
         return [episode]
     track = episode.fact("track")
-    simulator: Simulator = "fast" if episode.is_rollout else simulator_for(run, track)
+    task = selection.task_changes
+    simulator: Simulator = "fast" if episode.is_rollout else simulator_for(run, track, task)
     changes = dict.fromkeys([None, selection.intervention])
     return [
-        drive_job(run, selection.checkpoint, track, simulator, change).awaited()
+        drive_job(run, selection.checkpoint, track, simulator, change, task).awaited()
         for change in changes
     ]
 
@@ -51,7 +52,7 @@ def _routes_and_note(run: RacingRun, selection: Selection) -> tuple[list[Mark], 
         )
     elif np.array_equal(free.steps["position"], saved.steps["position"]):
         marks = [_line(saved, "baseline", "ink")]
-        where = WHERE[simulator_for(run, saved.fact("track"))]
+        where = WHERE[simulator_for(run, saved.fact("track"), selection.task_changes)]
         note = Message("The baseline is the drive on show, in {simulator}.", simulator=where)
     else:
         marks = [_line(saved, "saved drive", "grey"), _line(free, "driven again, no clamp", "ink")]
