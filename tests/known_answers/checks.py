@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import workbench
-from tests.known_answers import in_torch, wired
+from tests.known_answers import changed_tasks, in_torch, wired
 from tests.known_answers.parts import Setting
+from workbench import lab
 from workbench.analysis.steering import as_json, steering_job
 from workbench.comparison.lab_report import report_over_seeds
 
@@ -49,6 +50,11 @@ FAMILIES = {
     wired.one_rest: 1,
     wired.relu_at_its_kink: 1,
     wired.no_rest: 4,
+    changed_tasks.harmless_delay: 2,
+    changed_tasks.harmless_category: 2,
+    changed_tasks.delay_past_the_time_limit: 1,
+    changed_tasks.fading_memory: 1,
+    changed_tasks.harmful_category: 1,
 }
 _ROUNDING = 1e-4
 
@@ -66,7 +72,7 @@ class Reports:
     """Each of `probe`'s reports on a case, made when a check first needs it."""
 
     def __init__(self, case, folder):
-        self.signal = case.signal
+        self.signal, self.change = case.signal, case.change
         names = filter(None, [case.signal, *case.confounds])
         signals = {name: lambda env, name=name: env.unwrapped.signal(name) for name in names}
         record = partial(workbench.record, signals=signals, rendered=0, sample=case.sample)
@@ -88,6 +94,9 @@ class Reports:
 
     def gain(self, run=None):
         return (run or self.runs[0]).probe(only="probes")["probes"]["gain"][self.signal]
+
+    def changed_task(self):
+        return lab.generalise(self.runs[0], *self.change).to_dict()
 
     def over_seeds(self):
         summary = report_over_seeds(self.runs, None, None, ["steering"]).values["summary"]
@@ -134,6 +143,7 @@ VERDICTS = {
     "clamps": _clamps,
     "pruning": _pruning,
     "fixed points": _fixed_points,
+    "changed task": lambda reports, truth: _verdict(reports.changed_task(), truth),
 }
 INTERVALS = {
     "memory cost interval": lambda reports: reports.of("memory")["memory_cost_interval"],
@@ -142,6 +152,7 @@ INTERVALS = {
     ],
     "gain interval": lambda reports: reports.gain()["interval"],
     "slope interval": lambda reports: _first_action(reports.steering()).get("slope_interval"),
+    "loss interval": lambda reports: reports.changed_task()["loss_interval"],
     "slope interval over seeds": lambda reports: reports.over_seeds()["interval"],
 }
 

@@ -17,6 +17,7 @@ class Case:
         confounds: The names of any others that are recorded.
         untrained: A policy to record first, as the checkpoint 0.
         policies: Several, if the case is a group of seeds.
+        change: A setting of the task, and the values at which to score it.
     """
 
     policies: list
@@ -26,6 +27,7 @@ class Case:
     sample: bool = False
     confounds: tuple = ()
     untrained: object = None
+    change: tuple = ()
 
 
 @dataclass

@@ -99,23 +99,7 @@ class Generalisation:
     @property
     def limits(self) -> list[str]:
         """The sentences that must go with the result: on time limits, and on refused values."""
-        limits: list[str] = []
-        name, values = translatable(self.setting.name), self.setting.values
-        if (cut := self.cut_short.any(axis=1)).any():
-            at = Verbatim(values_text(values[index] for index in np.flatnonzero(cut)))
-            words = (
-                "At {name} = {values}, a time limit cut episodes short, so a low return there may "
-                "not be the agent's fault. Set max_steps to give it more time."
-            )
-            limits.append(Message(words, name=name, values=at))
-        if self.time_limit:
-            limits.append(Message("The time limit is {count:,} steps.", count=self.time_limit))
-        if self.refused:
-            words = "At {name} = {values}, the task cannot be played: {why}."
-            why = next(iter(self.refused.values())).rstrip(".")
-            at = Verbatim(values_text(self.refused))
-            limits.append(Message(words, name=name, values=at, why=Verbatim(why)))
-        return list(map(caution, limits))
+        return limits_of([self])
 
     def finding(self, style: str) -> str:
         """Describe the worst value outside training, and the limits. `style` formats a return."""
@@ -138,6 +122,32 @@ class Generalisation:
             trained=format(self.as_trained.mean(), f"z{style}"),
         )
         return sentences(result, *self.limits)
+
+
+def limits_of(results: Sequence[Generalisation]) -> list[str]:
+    """Return the sentences on time limits and refused values, for one setting of some networks."""
+    first, limits = results[0], list[str]()
+    name = translatable(first.setting.name)
+    cuts = [
+        (value, share)
+        for found in results
+        for value, share in zip(found.setting.values, found.cut_short.mean(axis=1), strict=True)
+        if share
+    ]
+    if cuts:
+        words = (
+            "At {name} = {values}, a time limit cut up to {share:.3g}% of the episodes short, so a "
+            "low return there may not be the agent's fault. Set max_steps to give it more time."
+        )
+        at, share = Verbatim(values_text(dict(cuts))), 100 * max(share for _, share in cuts)
+        limits.append(Message(words, name=name, values=at, share=share))
+    if first.time_limit:
+        limits.append(Message("The time limit is {count:,} steps.", count=first.time_limit))
+    if refused := {value: why for found in results for value, why in found.refused.items()}:
+        words = "At {name} = {values}, the task cannot be played: {why}."
+        why = Verbatim(next(iter(refused.values())).rstrip("."))
+        limits.append(Message(words, name=name, values=Verbatim(values_text(refused)), why=why))
+    return list(map(caution, limits))
 
 
 def generalisation_job(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.analysis.generalisation import Generalisation
+from workbench.analysis.generalisation import Generalisation, limits_of
 from workbench.analysis.plotting import level_mark, level_note
 from workbench.analysis.views import generalisation as view
 from workbench.analysis.views.generalisation import ValueAxis
@@ -23,8 +23,8 @@ from workbench.runs.task_values import Value, value_text
 
 Seeds = Mapping[AnyRun, Generalisation]  # of one arm
 
-_APART = 0.007  # of the axis, between the dots of two seeds
-_WIDEST = 0.05  # of the axis, for all the dots of one number
+_APART = 0.003  # of the axis, between the dots of two seeds
+_WIDEST = 0.03  # of the axis, for all the dots of one number
 _CATEGORY_WIDTH = 0.7  # of the room that a category has, for all its dots
 
 
@@ -42,7 +42,8 @@ def generalisation_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> P
         raise WorkbenchError("These runs' tasks have different settings. Name one that all have")
     across = ValueAxis.of([found.setting for found in results], selection)
 
-    has_bands = len(arms) <= spread.MOST_BANDS and not across.categories
+    # One failed seed makes a band as high as the plot, so several arms' would hide each other.
+    has_bands = len(arms) == 1 and not across.categories
     width = min(_APART * len(results), _WIDEST)
     if across.categories:
         width = _CATEGORY_WIDTH / len(across.categories)
@@ -59,13 +60,16 @@ def generalisation_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> P
     is_cut = any(found.cut_short.any() for found in results)
     marks += _keys(results, across, is_cut)
     if len({found.setting.trained for found in results}) == 1:
-        marks.insert(0, across.trained_mark(results[0].setting, y.limits))
+        marks.append(across.trained_mark(results[0].setting, y.limits))
 
     finding = _finding(arms, by_arm, across)
     first = next(run for seeds in by_arm for run in seeds)
     episodes = first.wording.lab_episodes_name(len(results[0].as_trained), each_condition=False)
+    of_seeds = "Dots and thin lines: each seed's mean over {episodes}."
+    if across.categories:
+        of_seeds = "Dots: each seed's mean over {episodes}."
     method = sentences(
-        Message("Each dot is one seed's mean over {episodes}.", episodes=episodes),
+        Message(of_seeds, episodes=episodes),
         spread.explanation(has_bars=False) if has_bands else "Lines: the mean over seeds.",
         level_note(across.trained_level(results[0].setting, 0)),
     )
@@ -90,14 +94,14 @@ def _mean_marks(
         for found in seeds.values()
     ]
     x, rows = shared_points(lines)
-    mean = Line(x, rows.mean(axis=0), colour, dash, 1.7, label=counted_name(arm, len(seeds)))
+    mean = Line(x, rows.mean(axis=0), colour, dash, 2, label=counted_name(arm, len(seeds)))
     marks: list[Labelled] = []
     if has_band and len(seeds) > 1:
         for part in np.split(np.arange(len(x)), np.flatnonzero(np.isnan(x))):
             if len(at := part[np.isfinite(x[part])]) > 1:
                 marks.append(band(x[at], rows.min(axis=0)[at], rows.max(axis=0)[at], colour))
     if across.categories or len(x) == 1:  # a short level for each, since nothing lies between
-        half = _CATEGORY_WIDTH / len(across.categories) / 8 if across.categories else _APART
+        half = _CATEGORY_WIDTH / len(across.categories) / 8 if across.categories else _WIDEST / 2
         shift = shift if across.categories else 0
         ends = [across.moved(x, shift + side * half) for side in (-1, 1)]
         level = np.ravel([*ends, np.full(len(x), np.nan)], "F")
@@ -131,9 +135,13 @@ def _seed_marks(
         x = across.places(found.setting.values)[played]
         opening = replace(selection, opens_run=str(run.path))
         dots = view.episode_points(run, found, opening, across.moved(x, shift), played)
-        name = Message("{arm} seed {seed}", arm=arm.name, seed=run.manifest.seed)
+        name: str = Message("{arm} seed {seed}", arm=arm.name, seed=run.manifest.seed)
+        if not across.categories:
+            every_x, means = across.places(found.setting.values), found.returns.mean(axis=1)
+            thin = Line(every_x, means, colour, width=0.8, opacity=0.35, name=name)
+            marks.append(replace(thin, run=str(run.path)))
         marks.append(replace(dots, colour=colour, size=4, opacity=0.8, name=name, exact_x=x))
-        if (cut := found.cut_short.any(axis=1)[played]).any():
+        if (cut := found.cut_short[played].any(axis=1)).any():
             squares = view.cut_short_mark(np.asarray(dots.x)[cut], np.asarray(dots.y)[cut])
             name = joined(": ", name, squares.label)
             marks.append(replace(squares, colour=colour, label="", name=name, exact_x=x[cut]))
@@ -153,15 +161,12 @@ def _finding(arms: Sequence[Arm], by_arm: Sequence[Seeds], across: ValueAxis) ->
     means = {
         run: {
             found.setting.values[at]: found.returns[at].mean()
-            for at in np.flatnonzero(found.played)
+            for at in np.flatnonzero(found.played).tolist()
         }
         for run, found in results.items()
     }
-    limits = dict.fromkeys(
-        text
-        for run, found in results.items()
-        for text in (*found.limits, run.wording.runner_note(run.resolve(None)))
-    )
+    of_runners = dict.fromkeys(run.wording.runner_note(run.resolve(None)) for run in results)
+    limits = [*limits_of(list(results.values())), *of_runners]
     run, first = next(iter(results.items()))
     shared = [
         value
@@ -188,13 +193,15 @@ def _finding(arms: Sequence[Arm], by_arm: Sequence[Seeds], across: ValueAxis) ->
                 "high": max(scores),
                 "trained": trained,
             }
-            words = "{mean} in “{arm}” (n = {count}, from {low} to {high}; {trained} as trained)"
+            words = (
+                "{mean} in “{arm}” (n = {count}, from {low} to {high}, and {trained} as trained)"
+            )
             texts = {name: format(number, style) for name, number in numbers.items()}
             parts.append(Message(words, arm=arm.name, count=len(scores), **texts))
     result = Message(
         "At {name} = {value}, the mean return over seeds is {arms}.",
         name=translatable(first.setting.name),
         value=Verbatim(value_text(value)),
-        arms=joined(", ", *parts),
+        arms=joined("; ", *parts),
     )
     return sentences(result, *limits)

@@ -21,7 +21,8 @@ def with_linear_x(plot: Plot) -> Plot:
     digits = (1, 2, 5) if high - low <= _MOST_FINE_DECADES else (1,)
     powers = range(math.floor(low), math.ceil(high) + 1)
     numbers = [digit * 10.0**power for power in powers for digit in digits]
-    ticks = [(math.log10(number), f"{number:g}") for number in numbers]
+    named = plot.x.ticks or [(number, f"{number:g}") for number in numbers]
+    ticks = [(math.log10(number), text) for number, text in named]
     axis = Axis(plot.x.label, (low, high), ticks, lambda at: f"{10**at:.6g}")
     return replace(plot.with_each_mark(_at_logarithm), x=axis)
 

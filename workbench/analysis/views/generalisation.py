@@ -14,7 +14,7 @@ from workbench.analysis.generalisation import (
 )
 from workbench.analysis.paired import mean_estimates
 from workbench.analysis.plotting import level_mark, level_note
-from workbench.compute.jobs import Job
+from workbench.compute.jobs import Job, NotReady
 from workbench.core.messages import Message, Verbatim, caution, sentences, translatable
 from workbench.plots.controls import Choice, Control, TextBox
 from workbench.plots.plot import Axis, Line, Mark, Plot, Points, boxes, error_bars, padded_limits
@@ -26,6 +26,8 @@ from workbench.runs.task_values import Value, parse_values, value_text, values_t
 CHOICES = ("setting", "values", TIME_LIMIT)
 AXIS = Knob.choice("axis", "automatic", "linear", "logarithmic")
 
+_TICK_ROOM = 0.06  # of a logarithmic axis, between any two values, for each to have its own tick
+_SAME_SCORE = 0.01  # as a share of the score, or of 1 if that is more
 _RANGES = {  # as multiples of the trained value
     "up to 10×": (0.5, 1, 2, 3, 5, 7, 10),
     "up to 40×": (0.5, 1, 2, 3, 5, 10, 20, 40),
@@ -55,8 +57,8 @@ class ValueAxis:
         if any(setting.is_categorical for setting in settings):
             lacking = [value for value in trained if value not in values]
             names = list(dict.fromkeys(map(value_text, [*lacking, *values])))
-            ticks = [(float(at), Verbatim(name)) for at, name in enumerate(names)]
-            return cls(Axis(label, (-0.5, len(names) - 0.5), ticks), names)
+            named = [(float(at), Verbatim(name)) for at, name in enumerate(names)]
+            return cls(Axis(label, (-0.5, len(names) - 0.5), named), names)
         numbers = np.unique(np.array([*values, *trained], float))
         wanted = selection.option_of(AXIS)
         if wanted == "automatic" and selection.choice("values") and _spans_decades(numbers):
@@ -67,7 +69,9 @@ class ValueAxis:
             note = caution("The axis is linear, since not all values are above 0.")
             return cls(Axis(label, padded_limits(numbers)), note=note)
         low, high = np.exp(padded_limits(np.log(numbers))).tolist()
-        return cls(Axis(label, (low, high), is_logarithmic=True))
+        has_room = np.diff(np.log(numbers)).min(initial=np.inf) >= _TICK_ROOM * np.log(high / low)
+        ticks = [(at, value_text(at)) for at in numbers.tolist()] if has_room else []
+        return cls(Axis(label, (low, high), ticks, is_logarithmic=True))
 
     def places(self, values: Sequence[Value]) -> np.ndarray:
         """Return where each of these values lies on the axis."""
@@ -135,8 +139,10 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
         marks.append(Line(x, found.ideal, "green", "dotted", label="ideal agent"))
     if (cut := found.cut_short.any(axis=1)).any():
         marks.append(cut_short_mark(x[cut], mean[cut]))
+    differs = ""
     for index in played.tolist():
         if tuple(found.changes_at(index)) == selection.task_changes:
+            differs = _other_ending(run, selection, found, index)
             marks.append(
                 Points(x[[index]], mean[[index]], "red", size=12, filled=False, label="on show")
             )
@@ -150,10 +156,27 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
         across.axis,
         y,
         marks,
-        controls=controls(found, selection, cut.any()),
-        note=sentences(finding, method, level_note(as_trained), across.note),
+        controls=controls(found, selection, bool(cut.any())),
+        note=sentences(finding, method, level_note(as_trained), across.note, differs),
         finding=finding,
     )
+
+
+def _other_ending(run: AnyRun, selection: Selection, found: Generalisation, index: int) -> str:
+    """Say if the episode on show does not score what the plot counts, as rounding can cause."""
+    if found.seeds is None or selection.intervention or selection.seed not in found.seeds:
+        return ""
+    counted = found.returns[index, found.seeds == selection.seed][0]
+    try:
+        score = (
+            run.runner(selection.checkpoint).metrics[0].values(run.study.episode(run, selection))[0]
+        )
+    except NotReady:  # the plot is drawn again once it has been played
+        return ""
+    if abs(score - counted) <= _SAME_SCORE * max(abs(counted), 1):
+        return ""
+    words = "Played again, the episode on show scores {score:.4g}. This plot counts {counted:.4g}."
+    return caution(Message(words, score=score, counted=counted))
 
 
 def cut_short_mark(x: np.ndarray, y: np.ndarray) -> Points:

@@ -86,7 +86,7 @@ VIEWS = (
         needs=lambda run, _: recount_job(run),
     ),
     View("observation", "Frame", driving.observation, beside="together"),
-    View("corner", "A corner, early and late", driving.corner),
+    View("corner", "A corner, early and late", driving.corner, shows_episode=True),
     View("architecture", "The architecture", diagrams.architecture),
     View("encoder", "The encoder", diagrams.encoder),
     View("mdn-rnn", "The MDN-RNN", diagrams.mdn_rnn),
