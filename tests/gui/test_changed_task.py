@@ -32,6 +32,8 @@ def test_typed_values_are_plotted_and_a_click_opens_their_episode(user):
 
     click_last(user, PLOT, dots(user)[0])
     assert user.window.pages.alteration.text().endswith("changed task: speed = 2.5.")
+    user.wait_for_analyses()
+    user.qtbot.wait(30)  # for the layout
     user.click(user.window.pages.restore)
     assert user.workspace.selection.task_changes == ()
 

@@ -4,6 +4,8 @@ The memory is noisy, and each task draws its own noise, so a harmless change sti
 episodes succeed.
 """
 
+from copy import copy
+
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
@@ -25,7 +27,9 @@ def _case(setting, truths, change, keeps=1.0, time_limit=10_000):
             inputs[-1] += blur * own.standard_normal()
             return Trial(inputs, answered(cue, is_discrete))
 
-        return TimeLimit(Trials(setting, draw_trial, *spaces), time_limit)
+        fixed = copy(setting)
+        fixed.shortest = fixed.longest = delay
+        return TimeLimit(Trials(fixed, draw_trial, *spaces), time_limit)
 
     example = setting.task(lambda rng, steps: Trial(at_start(0, steps), 0), 2 * is_discrete)()
     spaces = example.observation_space, example.action_space

@@ -8,6 +8,7 @@ import pytest
 from gymnasium.wrappers import TimeLimit
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 import workbench
 from tests.gym.tasks import Cue, Wired
@@ -15,7 +16,6 @@ from workbench import Forget, WorkbenchError, lab, open_run
 from workbench.analysis.generalisation import generalisation_job
 from workbench.comparison.side_by_side import Pair, Side
 from workbench.export import translation
-from workbench.export.recipe import Panel
 from workbench.plots.logarithmic import with_linear_x
 from workbench.plots.selection import Selection
 from workbench.runs.task_values import parse_values, values_text
@@ -137,8 +137,8 @@ def test_the_screen_puts_points_and_ticks_at_their_logarithms(run):
 
 def test_a_click_opens_an_episode_of_that_value_until_another_is_selected(run):
     selection = clickable(drawn([run], values="2 30"))[0].clicked(1)
-    saved = Panel.model_validate_json(Panel.of("activity", [run], selection).model_dump_json())
-    assert run.study.episode(run, saved.selection).total_steps == 31
+    saved = TypeAdapter(Selection).validate_json(TypeAdapter(Selection).dump_json(selection))
+    assert run.study.episode(run, saved).total_steps == 31
     assert run.study.episode(run, selection.with_episode(0)).total_steps == 5
 
 
@@ -179,9 +179,9 @@ def test_captures_episode_is_the_one_that_the_plot_counted(setting, value):
 @pytest.mark.slow
 def test_racings_drive_holds_its_actions_as_the_changed_task_says():
     run = open_run("racing")
-    selection = run.browser.on_changed_task(Selection(), [("held_steps", 25)])
+    selection = run.browser.on_changed_task(Selection(), [("held_steps", 19)])
     actions = run.study.episode(run, selection).steps["action"]
-    assert set((np.flatnonzero(np.diff(actions, axis=0).any(axis=1)) + 1) % 25) == {0}
+    assert set((np.flatnonzero(np.diff(actions, axis=0).any(axis=1)) + 1) % 19) == {0}
 
 
 @pytest.mark.parametrize("choices", [{"values": "0.1 0.9 2"}, {"values": "0.9 fast"}])
