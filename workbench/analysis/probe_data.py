@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.core.episodes import Episodes, joined_columns
 from workbench.core.errors import WorkbenchError
+from workbench.core.events import event_columns, events_of
 from workbench.core.messages import Message
 from workbench.core.observation_features import MOST_NUMBERS, ObservationCoder, reduced_observations
 from workbench.core.observations import is_observation
@@ -123,9 +124,11 @@ def probe_data_of(
 
     given = {"/memoryless": memoryless, "/untrained": untrained}
     replays = {name: iter(activities) for name, activities in given.items() if activities}
-    parts = []
+    parts, for_events = [], []
     for index, length in enumerate(lengths):
         episode = episodes.episode(index)
+        copies = {name: rows.copy() for name, rows in event_columns(episode).items()}
+        for_events.append(Episodes(episode.lengths, copies, {}, events=episode.events))
         columns = {name: episode.steps[name] for name in ("hidden", *targets)}
         columns |= {"/step": np.arange(length), "/episode": np.full(length, index)}
         if is_observed:
@@ -149,7 +152,6 @@ def probe_data_of(
     if stride > 1 or len(lengths) < len(episodes):
         some = "From one step in {stride} of the first {count} saved episodes."
         note = Message(some, stride=stride, count=len(lengths))
-    events = {event.name: event.steps[: len(lengths)] for event in episodes.events}
     sizes = [episode.steps[name][0].size for name in filter(is_observation, episode.steps)]
     is_large = max(sizes, default=0) > MOST_NUMBERS
     is_still = is_observed and not np.any(
@@ -164,7 +166,7 @@ def probe_data_of(
         math.ceil(longest / _MOST_WINDOWS),
         note,
         clips=True,
-        events={"start": np.zeros(len(lengths), int), **events, "end": lengths - 1},
+        events=events_of(Episodes.concatenate(for_events)),
         untrained_units=rows.get("/leaky"),
         memoryless_activity=rows.get("/memoryless"),
         needs_code=is_large or is_still,

@@ -26,7 +26,7 @@ from workbench.core.directions import CONTROLS, FEWEST_EPISODES, Direction
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.interventions import Steer, moment_name
 from workbench.core.messages import Message, joined, sentences, translatable
-from workbench.core.moments import START, Moments, event_steps
+from workbench.core.moments import Moments
 from workbench.core.names import as_key, match_name
 from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import correlations, round_number
@@ -249,8 +249,8 @@ def _measure_dose_response(
 def _step_limits(runner: Runner) -> dict[str, tuple[int, int]]:
     episodes = runner.steering_episodes
     limits = {}
-    for event in [*(known.name for known in episodes.events), START]:
-        steps = event_steps(episodes, event)
+    for event in dict.fromkeys([runner.usual_event, *runner.events]):
+        steps = runner.events[event]
         before, after = steps[steps >= 0], (episodes.lengths - 1 - steps)[steps >= 0]
         limits[event] = (-int(np.median(before)), int(np.median(after))) if len(before) else (0, 0)
     return limits

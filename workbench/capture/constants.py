@@ -6,6 +6,8 @@ ACTIONS = ("catch", "up", "down", "wait")
 CATCH, UP, DOWN, WAIT = range(4)
 ACTION_COUNT = len(ACTIONS)
 
+VANISHING = "vanishing"  # the event at the first step on which the object is not seen
+
 INPUT_GROUPS = ("object x", "object y", "agent y")
 
 # Where the object is invisible: in a random region, nowhere, or in the largest region.

@@ -8,7 +8,22 @@ import numpy as np
 
 from workbench.capture import scenarios
 from workbench.capture.config import CaptureTaskConfig
-from workbench.capture.constants import ACTION_COUNT, CATCH, CONDITIONS, DOWN, UP, Condition
+from workbench.capture.constants import (
+    ACTION_COUNT,
+    ACTIONS,
+    CATCH,
+    CAUGHT,
+    CONDITIONS,
+    DOWN,
+    ESCAPED,
+    MISSED,
+    OUTCOMES,
+    TIMED_OUT,
+    UP,
+    VANISHING,
+    Condition,
+)
+from workbench.capture.forecast import Forecast, forecast_arrival
 from workbench.capture.local_code import encode
 
 _FRAME_WIDTH = 400  # pixels
@@ -25,6 +40,11 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
     A variant is a subclass that changes `move_object` or `move_agent`. They work on `object_x`,
     `object_y`, `velocity_x`, `velocity_y` and `agent_y`.
 
+    `info` has the positions, the launch's `speed` and `angle`, the event "vanishing", and at last
+    the `outcome`. `arrival step`, which counts from the present step, and `arrival y` say when and
+    where the object will cross the agent's line, as `move_object` takes it there. A subclass with
+    its own `reset` may still change the launch, so it has these four from step 1 on.
+
     Args:
         condition: Where the object is invisible: "random", "none" or "max".
         render_mode: "rgb_array" allows `render`.
@@ -32,6 +52,7 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 6}  # noqa: RUF012
+    _forecast: Forecast | None = None
 
     def __init__(
         self, condition: Condition = "random", render_mode: str | None = None, **settings: Any
@@ -43,6 +64,8 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
         self.task = CaptureTaskConfig(**settings)
         self.observation_space = gymnasium.spaces.Box(0.0, 1.0, (self.task.inputs,), np.float32)
         self.action_space = gymnasium.spaces.Discrete(ACTION_COUNT)
+        if "action_names" not in self.metadata:  # a subclass may have metadata of its own
+            self.metadata = {**self.metadata, "action_names": list(ACTIONS)}
         self._over = True
 
     def reset(
@@ -59,6 +82,8 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
         self.agent_y = float(self._scenario["agent_y"])
         self._steps = 0
         self._over = False
+        self._launch = self._present_launch()
+        self._forecast = None
         return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -66,8 +91,11 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
             raise gymnasium.error.ResetNeeded("The episode is over; call reset()")
         if not self.action_space.contains(action):
             raise ValueError(f"The action must be 0, 1, 2 or 3, not {action!r}")
+        if not self._steps:
+            self._launch = self._present_launch()
         self._steps += 1
         if action == CATCH:
+            outcome = CAUGHT if self._distance() < self.task.catch_radius else MISSED
             reward = self._catch_reward()
             terminated, truncated = True, False
         else:
@@ -76,8 +104,10 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
             terminated = self.object_x > self.task.field_width
             truncated = not terminated and self._steps == self.task.max_steps
             reward = self.task.escape_reward if terminated or truncated else 0.0
+            outcome = ESCAPED if terminated else TIMED_OUT
         self._over = terminated or truncated
-        return self._observation(), reward, terminated, truncated, self._info()
+        ending = {"outcome": OUTCOMES[outcome]} if self._over else {}
+        return self._observation(), reward, terminated, truncated, self._info() | ending
 
     def render(self) -> Any:
         """Draw the field as [row, column, RGB]. The invisible region is grey, the agent blue."""
@@ -133,10 +163,30 @@ class ObjectCaptureEnv(gymnasium.Env[np.ndarray, Any]):
         return np.concatenate(parts).astype(np.float32)
 
     def _info(self) -> dict[str, Any]:
-        return {
+        info: dict[str, Any] = {
             "object_x": self.object_x,
             "object_y": self.object_y,
             "agent_y": self.agent_y,
             "visible": self._visible(),
             "distance": self._distance(),
         }
+        if not (self._over or info["visible"]):
+            info["event"] = VANISHING
+        if self._steps or type(self).reset is ObjectCaptureEnv.reset:
+            info |= self._launch | self._arrival()
+        return info
+
+    def _present_launch(self) -> dict[str, float]:
+        angle = math.degrees(math.atan2(self.velocity_y, self.velocity_x))
+        return {"speed": math.hypot(self.velocity_x, self.velocity_y), "angle": angle}
+
+    def _arrival(self) -> dict[str, float]:
+        if self._over:
+            return {}
+        if not (self._forecast and self._forecast.still_holds(self)):
+            is_variant = type(self).move_object is not ObjectCaptureEnv.move_object
+            try:
+                self._forecast = forecast_arrival(self, is_variant)
+            except Exception:  # a subclass that cannot be copied still plays, without an arrival
+                return {}
+        return {"arrival step": self._forecast.step - self._steps, "arrival y": self._forecast.y}

@@ -15,6 +15,7 @@ from workbench.capture.constants import (
     CONDITIONS,
     MISSED,
     OUTCOMES,
+    VANISHING,
     Condition,
 )
 from workbench.capture.planner import best_rewards, ideal_distances
@@ -25,13 +26,13 @@ from workbench.core.edits import Edits, with_weights
 from workbench.core.episodes import Episodes, Event, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
+from workbench.core.events import named_events
 from workbench.core.messages import Message
 from workbench.core.moments import Moments, moments_in
 from workbench.core.policy import Weights
 from workbench.core.runner import Metric, Runner, Starts, returns
 
 EPISODES = 2000  # in each held-out condition
-VANISHING = "vanishing"  # the first step on which the object is not seen
 STEERED = {"arrival step": "the step of the catch", "arrival y": "the agent's y at the catch"}
 CAPTURE_RATE = 1  # its index in `CaptureRunner.metrics`
 
@@ -175,6 +176,10 @@ class CaptureRunner(Runner):
             "step": baseline.step_of_row,
         }
         return replace(baseline, steps=steps)
+
+    @cached_property
+    def events(self) -> dict[str, np.ndarray]:
+        return named_events(self.steering_episodes)
 
     @cached_property
     def memoryless_activity(self) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from workbench.capture import (
     changed_task,
     evaluation,
@@ -15,10 +17,11 @@ from workbench.capture.curve import progress, read_curve
 from workbench.capture.episodes import read_episodes, with_last_seen
 from workbench.capture.lab import probing, replay, report, trials
 from workbench.capture.paper import STUDY, reproduction
-from workbench.capture.runner import STEERED, CaptureRunner, compile_job, units_of
+from workbench.capture.runner import STEERED, CaptureRunner, compile_job, units_of, with_vanishing
 from workbench.capture.views import PAGES, VIEWS, what_if
 from workbench.compute.jobs import Job
 from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.events import named_events
 from workbench.core.messages import Message
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.lab_setup import LabSetup
@@ -75,6 +78,9 @@ class CaptureLabSetup(LabSetup):
 
     def steerable_signals(self, checkpoint: int) -> Sequence[str]:
         return list(STEERED)
+
+    def events(self, episodes: Episodes) -> dict[str, np.ndarray]:
+        return named_events(with_vanishing(episodes))
 
     def prepare(self) -> Job[None] | None:
         return compile_job(self.run)

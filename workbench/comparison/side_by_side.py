@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from workbench.analysis.alignment import ALIGN, with_step_ticks
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
@@ -147,17 +148,35 @@ class Pair:
         """Draw a view of one episode with both sides in it."""
         a, b = (side.draw(view) for side in (self.a, self.b))
         assert isinstance(a, Plot) and isinstance(b, Plot)
+        if (a.aligned_at is None) != (b.aligned_at is None):
+            return self._draw_unaligned(view, "A" if a.aligned_at is None else "B")
         plot = pair_plots(a, b, self.names, apart=view.beside == "apart")
+        if b.aligned_at is not None:
+            event = translatable(self.b.selection.choice(ALIGN))
+            of_b = Message("In B, “{event}” is at step {step}.", event=event, step=b.aligned_at)
+            a = replace(a, note=sentences(a.note, of_b))
+            plot = replace(plot, x=with_step_ticks(plot.x))
         marks = list(plot.marks)
         step, cursor = self.parting, plot.cursor
         if step is not None and cursor and cursor.sets == "step" and step < len(cursor.positions):
             at = [cursor.positions[step]] * 2
-            marks.append(Line(at, plot.y.limits, "grey", "dotted", label="they part"))
+            if a.aligned_at == b.aligned_at:  # or else it is at another x in each
+                marks.append(Line(at, plot.y.limits, "grey", "dotted", label="they part"))
         of_b = ""
         if cautions_in(b.note) != cautions_in(a.note) and cautions_in(b.note):
             of_b = Message("B: {name}", name=b.note)
         note = sentences(self._start(), self.summary, caution(self._task_note()), a.note, of_b)
         return replace(plot, marks=marks, note=note)
+
+    def _draw_unaligned(self, view: View, lacking: str) -> Plot:
+        """Draw both sides from their starts, since the side `lacking` has no event to align to."""
+        a, b = (
+            Side(side.run, side.selection.with_choices(**{ALIGN: ""})) for side in (self.a, self.b)
+        )
+        plot = Pair(a, b).draw(view)
+        words = "{letter} has no event “{event}”, so both count their steps from the start."
+        why = Message(words, letter=lacking, event=translatable(self.a.selection.choice(ALIGN)))
+        return replace(plot, note=sentences(caution(why), plot.note))
 
     def _start(self) -> str:
         seeds = self.a.episode.episodes.get("seed")

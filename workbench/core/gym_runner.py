@@ -98,6 +98,7 @@ class GymRunner(Runner):
     """
 
     forces_actions = maps_state = calls_functions = True
+    usual_event = START
 
     def __init__(
         self,

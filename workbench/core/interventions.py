@@ -264,7 +264,8 @@ class Steer(BaseIntervention):
         amount: How many times the direction is added. For a signal, it is in the signal's units.
         step: When, counted from `event`. None is the event's own step, or for "start" the middle
             of a usual episode.
-        event: "start", or one of the study's own. None is the study's first, if it has any.
+        event: "start", or another event of the task. None is the vanishing for capture, and the
+            start for a Gymnasium task.
 
     Example:
         An agent that expects the object two steps later tries to catch it later.

@@ -7,9 +7,8 @@ import numpy as np
 
 from workbench.core.edits import Edits, NeuronValues
 from workbench.core.episodes import Episodes
-from workbench.core.errors import WorkbenchError
-
-START = "start"  # the event that every episode has, at step 0
+from workbench.core.events import START as START
+from workbench.core.events import event_steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +30,6 @@ class Moments:
         """Return the edits that give each episode this activity [episode, neuron] at its moment."""
         neurons = range(activity.shape[1])
         return Edits(values=(NeuronValues(neurons, activity[:, None], only_at=self.steps),))
-
-
-def event_steps(episodes: Episodes, event: str) -> np.ndarray:
-    """Return the step [episode] at which an event happens, or -1 where it does not."""
-    events = {START: np.zeros(len(episodes), int)}
-    events |= {known.name: known.steps for known in episodes.events}
-    if event not in events:
-        raise WorkbenchError(f"There is no event {event!r}; choose from {', '.join(events)}")
-    return events[event]
 
 
 def moments_in(episodes: Episodes, event: str, step: int) -> Moments:

@@ -16,8 +16,8 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.gym_runner import BATCH, FIRST_HELD_OUT_SEED, LAB_EPISODES, GymRunner
 from workbench.core.interventions import Intervention
-from workbench.core.messages import caution, sentences
-from workbench.core.moments import Moments
+from workbench.core.messages import Message, caution, sentences
+from workbench.core.moments import START, Moments, moments_in
 from workbench.core.observation_features import reduced_observations
 from workbench.core.observations import is_observation
 from workbench.core.policy import Weights
@@ -123,6 +123,7 @@ class SavedRunner(Runner):
     """A gym run's runner. Only playing needs the user's code, so the window can hold one."""
 
     forces_actions = maps_state = calls_functions = True
+    usual_event = START
 
     def __init__(self, run: GymRun, checkpoint: int) -> None:
         self._run = run
@@ -186,8 +187,10 @@ class SavedRunner(Runner):
             episode = self._saved.episode(index)
             steps = {name: episode.steps[name] for name in ("hidden", *self._saved.signals)}
             steps |= reduced_observations(episode.steps)
-            episodes.append(replace(episode, steps=steps))
             numbers += sum(column.size for column in steps.values())
+            if "reward" in episode.steps:  # for its event
+                steps["reward"] = episode.steps["reward"]
+            episodes.append(replace(episode, steps=steps))
             if numbers > _MOST_NUMBERS and len(episodes) >= FEWEST_EPISODES:
                 break
         return Episodes.concatenate(episodes)
@@ -228,11 +231,25 @@ class SavedRunner(Runner):
         return replace(dynamics, update=player.running()(dynamics.update), context=context)
 
     def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
+        if event != START:
+            return moments_in(self._replay_with_event(starts, event, edits), event, step)
         with self._playing() as runner:
             moments = runner.moments(starts, event, step, edits)
         return replace(
             moments, action=moments.action and self._changed_player.running()(moments.action)
         )
+
+    def _replay_with_event(self, starts: Starts, event: str, edits: Edits) -> Episodes:
+        """Replay with the saved episodes' signals, or say why an event cannot be found again."""
+        with self._playing(with_outputs=True) as runner:
+            played = self._changed_player.as_saved(runner.cached_replay(starts, edits))
+        signal = event.rpartition(" ")[0]
+        is_derived = all(event != named.name for named in self._saved.events)
+        is_lost = signal in self._saved.signals and signal not in played.steps
+        if is_derived and is_lost and len(played) > 1:  # one episode's info may just lack it
+            words = "Only the saved episodes have {name}, which your own code computed."
+            raise Unanswerable(Message(words, name=signal))
+        return played
 
     @contextmanager
     def _playing(self, with_outputs: bool = False) -> Iterator[GymRunner]:

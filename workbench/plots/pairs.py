@@ -263,4 +263,7 @@ def _wider(one: Axis, other: Axis) -> Axis:
 
 
 def _longer(one: Cursor | None, other: Cursor | None) -> Cursor | None:
-    return other if one and other and len(other.positions) > len(one.positions) else one
+    """Return the cursor with more steps. It begins where A's does, if each is aligned."""
+    if not one or not other or len(other.positions) <= len(one.positions):
+        return one
+    return replace(other, positions=np.add(other.positions, one.positions[0] - other.positions[0]))

@@ -309,6 +309,7 @@ class Plot:
         title: What it shows, where the view's own title would be wrong.
         left_out: The sentences of the note that name the seeds that the user left out. They are
             in the exported numbers too, and stay under a figure whose note is switched off.
+        aligned_at: The step of the episode that lies at x = 0, if it is aligned to an event.
     """
 
     x: Axis
@@ -332,6 +333,7 @@ class Plot:
     scale_bar: str = ""
     title: str = ""
     left_out: str = ""
+    aligned_at: int | None = None
 
     @property
     def steps(self) -> int:

@@ -15,7 +15,7 @@ from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.messages import Message
-from workbench.core.moments import START, Moments, event_steps
+from workbench.core.moments import START, Moments
 from workbench.core.policy import Weights
 from workbench.core.runner import Changed, Metric, Runner, Starts, returns
 from workbench.racing.agent import (
@@ -170,6 +170,11 @@ class RacingRunner(Runner):
         z = joined.steps["hidden"][:, : self.model.config.vae.latent]
         return replace(joined, steps={**joined.steps, "observation": z})
 
+    @cached_property
+    def events(self) -> dict[str, np.ndarray]:
+        """Only the start, since a drive is paused by the number of its step."""
+        return {START: np.zeros(len(self.lab_starts), int)}
+
     def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
         episodes = self.rollout(starts, edits)
         return {"score": returns(episodes), "length": episodes.lengths}
@@ -193,7 +198,6 @@ class RacingRunner(Runner):
         return Moments(steps, activity, action)
 
     def _moments(self, starts: Starts, event: str, step: int, edits: Edits) -> Moments:
-        event_steps(self.steering_episodes, event)  # there is only the start
         drives = recording.drives(
             self.model, self.controller_with(edits), starts.tolist(), edits, last_step=max(step, 0)
         )

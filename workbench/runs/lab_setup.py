@@ -3,8 +3,11 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from workbench.compute.jobs import Job
-from workbench.core.episodes import UnitGroup
+from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.events import events_of
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories, TrialSource
 from workbench.runs.parts import StudyPart, lack_error
@@ -39,6 +42,10 @@ class LabSetup(StudyPart):
     def steerable_signals(self, checkpoint: int) -> Sequence[str]:
         """Return the names of the signals, in the runner's `steering_episodes`, to steer along."""
         return self.targets(checkpoint)
+
+    def events(self, episodes: Episodes) -> dict[str, np.ndarray]:
+        """Return the events to which views align these episodes, each with its step [episode]."""
+        return events_of(episodes)
 
     def require_runner(self, checkpoint: int) -> None:
         """Raise `WorkbenchError` if the run cannot play its task again."""

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
+from workbench.analysis.alignment import aligned_to_event
 from workbench.analysis.panels import pages_for, views_for
 from workbench.analysis.views.grouped_episodes import with_groups
 from workbench.capture.study import CaptureStudy
@@ -26,6 +27,8 @@ def with_shared_views(study: Study[Any]) -> Study[Any]:
         views.setdefault(view.name, view)
     if "episodes" in views and study.has("episodes"):
         views["episodes"] = with_groups(views["episodes"])
+    if study.has("episodes"):
+        views = {name: aligned_to_event(view) for name, view in views.items()}
     if study.browser.replays_episode:
         views = {name: marked_as_saved(view) for name, view in views.items()}
     views |= {view.name: view for view in shared_views(views.get("learning-curve"))}

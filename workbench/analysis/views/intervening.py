@@ -22,7 +22,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention, Steer, require_neuron
 from workbench.core.messages import Message, caution, sentences, translatable
-from workbench.core.moments import moments_in
+from workbench.core.moments import START, moments_in
 from workbench.core.runner import FULL_REACH, Reach
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.controls import Choice
@@ -125,7 +125,7 @@ def steered_episode(run: AnyRun, selection: Selection) -> Plot:
     count = actions[0].shape[1]
     names = run.runner(selection.checkpoint).action_names
     is_continuous = actions[0].dtype.kind == "f"
-    labels = [Message("action {number}", number=number) for number in range(count)]
+    labels: list[str] = [Message("action {number}", number=number) for number in range(count)]
     if is_continuous and len(names) == count:
         labels = list(map(translatable, names))
     component = min(int(selection.read(COMPONENT)), count - 1)
@@ -144,7 +144,10 @@ def steered_episode(run: AnyRun, selection: Selection) -> Plot:
         y = replace(y, ticks=[(number, translatable(name)) for number, name in enumerate(names)])
     steer, missed = selection.intervention, ""
     if isinstance(steer, Steer) and steer.event and steer.step is not None:
-        (moment,) = moments_in(replays[0], steer.event, steer.step).steps
+        unaltered = replays[0]
+        if steer.event != START:  # a replay may lack the signal that gives the event
+            unaltered = run.study.episode(run, selection.bare_episode)
+        (moment,) = moments_in(unaltered, steer.event, steer.step).steps
         if moment < 0:
             missed = NEVER_STEERED
         else:

@@ -8,8 +8,9 @@ from workbench.analysis import probes
 from workbench.analysis.probe_data import CLOCK, PRESENT, STRONG_CONTROL, UNTRAINED, LeakyUnits
 from workbench.capture import network
 from workbench.capture.config import CaptureRun
+from workbench.capture.constants import VANISHING
 from workbench.capture.episodes import steps_before_region
-from workbench.capture.runner import VANISHING, CaptureRunner, runner_of
+from workbench.capture.runner import CaptureRunner, runner_of
 from workbench.capture.scenarios import arrivals
 from workbench.compute.jobs import Advance, Job, Steps, analysis
 from workbench.core.episodes import Episodes

@@ -59,7 +59,7 @@ def observations(run: GymRun, selection: Selection) -> Plot:
     return replace(plot, controls=[[choice]] if len(parts) > 1 else [])
 
 
-def _entry_labels(run: GymRun, checkpoint: int, part: str, count: int) -> list[str]:
+def _entry_labels(run: GymRun, checkpoint: int | None, part: str, count: int) -> list[str]:
     """Return a label for each of the `count` entries that the agent saw in one array."""
     hidden = run.config.task.hidden_entries
     # Hiding entries joins the observation's arrays into one.

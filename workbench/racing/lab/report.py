@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from workbench.analysis.ablations import effects_job, scan_job
 from workbench.analysis.neuron_table import clock_fixed_columns
 from workbench.analysis.probes import readout_job
-from workbench.core.episodes import UnitGroup
+from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.events import named_events
 from workbench.core.statistics import standard_error
 from workbench.plots.plot import Column
 from workbench.plots.selection import Knob, Selection
@@ -28,6 +31,9 @@ class RacingLabSetup(LabSetup):
 
     def units(self) -> Sequence[UnitGroup]:
         return units_of(self.run.config)
+
+    def events(self, episodes: Episodes) -> dict[str, np.ndarray]:
+        return named_events(episodes)
 
     def probe_data(self, checkpoint: int) -> ProbeData:
         return probe_data_from(runner_of(self.run, checkpoint).lab_drives, self.run.config)
