@@ -98,7 +98,7 @@ def test_steering_stays_in_mid_episode_unless_an_event_is_named(run):
 
 @pytest.mark.parametrize(("seed", "pushed"), [(RIGHT, [2 + RIGHT % 3]), (LEFT, [])])
 def test_a_push_comes_at_the_event_if_the_episode_has_it(run, seed, pushed):
-    push = Steer((9, 0, 0, 0), 1, event="bonus")
+    push = Steer((9, 0, 0, 0), 1, event="Bonus")
     before, after = (run.runner().replay(seed, change).steps["hidden"] for change in (None, push))
     assert np.flatnonzero(before[:, 0] != after[:, 0]).tolist() == pushed
 

@@ -121,7 +121,9 @@ def _moment(text: str | None) -> tuple[int | None, str | None]:
         return None, None
     if step := re.fullmatch(r"\s*([0-9]{1,9})\s*", text):
         return int(step[1]), "start"
-    found = re.fullmatch(r"\s*([^\d+-][^+-]*?)\s*(?:([+-])\s*([0-9]{1,9})\s*)?", text)
+    found = re.fullmatch(
+        r"\s*([^\d+-](?:[^+-]|-(?=[^\W\d]))*?)\s*(?:([+-])\s*([0-9]{1,9})\s*)?", text
+    )
     if not found:
         raise WorkbenchError(f"{text!r} is neither a step nor an event such as vanishing+2")
     return int(found[2] + found[3]) if found[2] else 0, found[1].lower()

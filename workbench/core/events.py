@@ -52,10 +52,10 @@ def event_steps(episodes: Episodes, event: str) -> np.ndarray:
 
     The event may be one that `events_of` finds only in other episodes of the task.
     """
-    if event in (named := named_events(episodes)):
-        return named[event]
-    derived = (found.steps for found in _derived(episodes) if found.name == event)
-    return next(derived, np.full(len(episodes), -1))
+    events = named_events(episodes)
+    if event not in events:
+        events = {found.name: found.steps for found in _derived(episodes)} | events
+    return events.get(event, np.full(len(episodes), -1))
 
 
 def event_columns(episodes: Episodes) -> dict[str, np.ndarray]:

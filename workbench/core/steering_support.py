@@ -10,9 +10,9 @@ from cachetools import LRUCache
 from workbench.core.directions import Direction, fit_direction
 from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.episodes import Episodes
-from workbench.core.errors import WorkbenchError
 from workbench.core.events import events_of
 from workbench.core.moments import START, Moments, moments_in
+from workbench.core.names import match_name
 
 
 class SteeringSupport(ABC):
@@ -58,14 +58,14 @@ class SteeringSupport(ABC):
     def moment_of(self, event: str | None, step: int | None) -> tuple[str, int]:
         """Return an event and a step, with the defaults that `Steer` describes filled in."""
         episodes = self.steering_episodes
-        event = event or self.usual_event
+        event = self._known_event(event or self.usual_event)
         if step is None:
             step = int(np.median(episodes.lengths)) // 2 if event == START else 0
         return event, step
 
     def direction(self, quantity: str, event: str, step: int) -> Direction:
         """Return the direction along which the state carries a signal, `step` after an event."""
-        self._require_event(event)
+        event = self._known_event(event)
         if (key := (quantity, event, step)) not in self._directions:
             self._directions[key] = fit_direction(
                 self.steering_episodes,
@@ -81,7 +81,7 @@ class SteeringSupport(ABC):
         self, starts: np.ndarray, event: str, step: int, edits: Edits = NO_EDITS
     ) -> Moments:
         """Return the episodes from these starts, paused `step` steps after an event."""
-        self._require_event(event)
+        event = self._known_event(event)
         if edits:
             return self._moments(starts, event, step, edits)
         if (key := (starts.tobytes(), event, step)) not in self._recent_moments:
@@ -95,10 +95,8 @@ class SteeringSupport(ABC):
         pushed = moments.activity + amounts[:, None] * vector
         return np.asarray(np.clip(pushed, -self.activity_limit, self.activity_limit))
 
-    def _require_event(self, event: str) -> None:
-        if event != START and event not in self.events:
-            choices = ", ".join(self.events)
-            raise WorkbenchError(f"There is no event {event!r}; choose from {choices}")
+    def _known_event(self, typed: str) -> str:
+        return typed if typed == START else match_name(typed, list(self.events), "event")
 
     def _moments(self, starts: np.ndarray, event: str, step: int, edits: Edits) -> Moments:
         return moments_in(self.cached_replay(starts, edits), event, step)

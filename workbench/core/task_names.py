@@ -16,7 +16,7 @@ def action_names_of(env: Any) -> list[str]:
     """Return a name for each discrete action, or each number of another action, or else none."""
     names = _checked_names(env, "action_names", _action_count, "actions")
     # A name is looked up by the action's value.
-    return [] if np.any(getattr(env.action_space, "start", 0)) else names
+    return [] if names and np.any(getattr(env.action_space, "start", 0)) else names
 
 
 def observation_names_of(env: Any) -> dict[str, list[str]]:

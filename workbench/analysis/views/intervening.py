@@ -22,7 +22,6 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention, Steer, require_neuron
 from workbench.core.messages import Message, caution, sentences, translatable
-from workbench.core.moments import START, moments_in
 from workbench.core.runner import FULL_REACH, Reach
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.controls import Choice
@@ -50,6 +49,7 @@ class Replays(list[Episodes]):
     """The unaltered episode, and then any altered one, with how far its intervention reaches."""
 
     reach: Reach = FULL_REACH
+    steered_at = -1  # the step of a push, if the episode gets there
 
 
 def memory(run: AnyRun, selection: Selection) -> Table:
@@ -100,6 +100,9 @@ def _replays(
     unaltered = replays_job(run, selection).result()
     replays = Replays([*unaltered, runner.replay(start, change)])
     replays.reach = runner.reach_of(change)
+    if isinstance(change, Steer):
+        moment = runner.moment_of(change.event, change.step)
+        replays.steered_at = int(runner.moments(np.atleast_1d(start), *moment).steps[0])
     return replays
 
 
@@ -144,11 +147,7 @@ def steered_episode(run: AnyRun, selection: Selection) -> Plot:
         y = replace(y, ticks=[(number, translatable(name)) for number, name in enumerate(names)])
     steer, missed = selection.intervention, ""
     if isinstance(steer, Steer) and steer.event and steer.step is not None:
-        unaltered = replays[0]
-        if steer.event != START:  # a replay may lack the signal that gives the event
-            unaltered = run.study.episode(run, selection.bare_episode)
-        (moment,) = moments_in(unaltered, steer.event, steer.step).steps
-        if moment < 0:
+        if (moment := replays.steered_at) < 0:
             missed = NEVER_STEERED
         else:
             first, end = max(moment - _STEPS_BEFORE, 0), min(moment + _STEPS_AFTER, longest)
