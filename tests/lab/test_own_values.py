@@ -155,6 +155,11 @@ def test_another_view_says_that_its_task_is_unchanged(run):
     assert "unchanged task" in Side(run, selection).draw(run.study.view("episodes")).note
 
 
+def test_a_saved_episode_never_passes_for_one_on_a_changed_task(run):
+    with pytest.raises(WorkbenchError, match="needs a seed"):
+        Side(run, Selection(task_changes=(("delay", "30"),))).draw(run.study.view("activity"))
+
+
 def test_both_of_a_pair_play_the_changed_task(run):
     selection = run.browser.on_changed_task(Selection(), [("delay", 30)])
     pair = Pair.of(Side(run, selection), run, None, Forget(3, 3))
@@ -184,6 +189,7 @@ def test_racings_drive_holds_its_actions_as_the_changed_task_says():
     assert set((np.flatnonzero(np.diff(actions, axis=0).any(axis=1)) + 1) % 19) == {0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choices", [{"values": "0.1 0.9 2"}, {"values": "0.9 fast"}])
 def test_a_sweep_has_each_arms_mean_and_each_seeds_dots(experiment, choices):
     runs = [run.with_lab_episodes(FEW) for run in workbench.open_runs(experiment)]

@@ -100,7 +100,8 @@ def figure(
         The selected neuron.
     knobs
         KEY=VALUE for what the panel lets you change, such as speed=0.5, series=NAME, signal=NAME,
-        quantity=NAME, measure=NAME or smooth=21.
+        quantity=NAME, measure=NAME, values=10,40,200 or smooth=21. task.NAME=VALUE plays the
+        episode on a changed task.
     leave_out
         A seed to leave out: its number, for every arm, or one run such as no-gap/seed-3. Give it
         once for each.

@@ -42,6 +42,10 @@ class Side:
 
     def _task_shown(self, view: View, drawn: Plot | Table) -> str:
         """Say whether a view shows the changed task. Only those of the selected episode do."""
+        if self.selection.seed is None and not self.run.browser.replays_episode:
+            raise WorkbenchError(
+                "An episode on a changed task needs a seed, from which it is played"
+            )
         shows_episode = isinstance(drawn, Plot) and (
             drawn.steps
             or view.beside

@@ -1,7 +1,6 @@
 """Keeps the run list, the pages and the workspace on the same run."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -86,7 +85,7 @@ class Navigator(QObject):
         """Show the run that a click names, at its latest checkpoint as views over seeds have it."""
         with dialogs.report_errors(self._owner):
             self.browser.choose(self.catalogue.open(Path(selection.opens_run)))
-            self.workspace.restore(replace(selection, opens_run=""), 0, self.workspace.second, None)
+            self.workspace.restore(selection, 0, self.workspace.second, None)
 
     def _tick_compared(self) -> None:
         compares = any(panel.view.takes == "experiment" for panel in self.pages.panels.values())

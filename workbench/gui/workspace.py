@@ -148,7 +148,7 @@ class Workspace(QObject):
     def restore(
         self, selection: Selection, step: int, second: Second | None, span: tuple[int, int] | None
     ) -> None:
-        self.selection = selection
+        self.selection = replace(selection, opens_run="")
         self.second = second
         self.span = span
         self._neuron_is_settled = True
