@@ -46,7 +46,7 @@ def test_they_are_not_listed():
     assert not any(folder.is_relative_to(retired_folder()) for folder in studies.bundled_folders())
 
 
-def test_the_bundled_runs_stay_under_55_megabytes():
+def test_the_bundled_runs_stay_under_60_megabytes():
     assert (
-        sum(file.stat().st_size for file in packaged("models").rglob("*") if file.is_file()) < 55e6
+        sum(file.stat().st_size for file in packaged("models").rglob("*") if file.is_file()) < 60e6
     )

@@ -51,8 +51,8 @@ class DelayedCueEnv(gymnasium.Env[np.ndarray, int]):
         super().reset(seed=seed)
         random = self.np_random
         self.correct_action = int(random.integers(2))
-        self.side = 2 * self.correct_action - 1
-        self.signed_strength = self.side * STRENGTHS[random.integers(len(STRENGTHS))]
+        sign = 2 * self.correct_action - 1
+        self.signed_strength = sign * STRENGTHS[random.integers(len(STRENGTHS))]
         self.samples = self.signed_strength + self.noise * random.standard_normal(CUE_STEPS)
         self.go_step = CUE_STEPS + self.delay + random.integers(-self.jitter, self.jitter + 1)
         self.now = 0
@@ -73,11 +73,7 @@ class DelayedCueEnv(gymnasium.Env[np.ndarray, int]):
         return np.array([cue, self.now == self.go_step], np.float32)
 
     def _info(self) -> dict[str, Any]:
-        info = {
-            "cue": SIDES[self.correct_action],
-            "side": self.side,
-            "signed_strength": self.signed_strength,
-        }
+        info = {"cue": SIDES[self.correct_action], "signed_strength": self.signed_strength}
         if self.now == self.go_step:
             info["event"] = "go"
         elif self.now == CUE_STEPS:

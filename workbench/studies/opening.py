@@ -205,6 +205,9 @@ def folder_named(name: RunName) -> Path:
     remains = os.path.exists(path / CHECKPOINTS) or os.path.exists(path / EVENTS)
     if remains or holds_experiment(path) or runs_inside(path):
         return path
+    if len(path.parts) > 1 and not os.path.exists(path.parts[0]) and ".." not in path.parts:
+        inside = folder_named(path.parts[0]).joinpath(*path.parts[1:])  # a bundled arm or seed
+        return inside if runs_inside(inside) else path
     return next((folder for folder in bundled_folders() if folder.name == name), path)
 
 
