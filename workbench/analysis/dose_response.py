@@ -73,6 +73,12 @@ def pushes_for(direction: Direction, given: np.ndarray) -> list[tuple[np.ndarray
     ]
 
 
+def control_pushes(values: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """Return the test doses' indices, and the controls' [control, test dose] of `values` [push]."""
+    others = values[1 + len(DOSES) + 2 * REFITS :]
+    return _TESTED, others[: len(others) // 2 * 2].reshape(-1, 2)
+
+
 def measures_of(played: Sequence[Outcomes], names: Sequence[str], at_end: bool) -> Outcomes:
     """Return each measure as [push, episode]. An action gives its numbers, or shares of choices.
 

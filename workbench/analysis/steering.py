@@ -53,6 +53,9 @@ class Steering:
         reaching: The share of the played episodes that reach the moment.
         usual: The name of the response to show first.
         reach: How far a push reaches in this network.
+        moment_steps: [test episode]: when each is steered, or -1 if it never gets there.
+        given: [dose, steered episode]: as much of each dose as stays in range.
+        measures: Each response's values, as [push, steered episode] in the order of `pushes_for`.
     """
 
     quantity: str
@@ -69,6 +72,9 @@ class Steering:
     responses: Mapping[str, Response] = field(default_factory=dict)
     usual: str = ""
     reach: Reach = FULL_REACH
+    moment_steps: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    given: np.ndarray = field(default_factory=lambda: np.zeros((len(DOSES), 0)))
+    measures: Outcomes = field(default_factory=dict)
 
     @property
     def unit(self) -> float:
@@ -221,6 +227,7 @@ def _measure_dose_response(
         tested=int(reached.sum()),
         reaching=float(reached.mean()),
         reach=runner.reach,
+        moment_steps=moments.steps,
     )
     given = np.array([direction.within_range(moments.activity, dose) for dose in measured.asked])
     pushes = pushes_for(direction, given)
@@ -279,7 +286,7 @@ def _with_responses(
         likeness = dict(zip(measures, np.nan_to_num(correlations(unaltered, along)), strict=True))
         # The controls allow for picking, among several responses, one that is moved.
         usual = max(measures, key=lambda n: (responses[n].beats_controls, abs(likeness[n])))
-    return replace(result, responses=responses, usual=usual)
+    return replace(result, responses=responses, usual=usual, given=given, measures=measures)
 
 
 def as_json(result: Steering) -> dict[str, Any]:

@@ -98,6 +98,9 @@ class CaptureLabSetup(LabSetup):
     def trials(self, checkpoint: int) -> TrialSource:
         return trials.held_out_trials(self.run, checkpoint)
 
+    def steered_trials(self, checkpoint: int) -> TrialSource:
+        return trials.steered_trials(self.run, checkpoint)
+
     def donor(self, selection: Selection) -> Knob:
         task = self.run.config.task
         return Knob("speed", 0.01, task.field_height, task.speed_min)

@@ -45,7 +45,7 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         raise WorkbenchError("There are no finished runs to compare yet.")
 
     def draw(run: AnyRun, chosen: Selection) -> Plot:
-        plot = view.function(run, chosen)
+        plot = (view.of_seed or view.function)(run, chosen)
         assert isinstance(plot, Plot)
         return plot
 

@@ -31,6 +31,7 @@ class View:
             The window runs it in the background first. A view of an experiment is asked for each
             of its finished runs.
         over_seeds: The name of the view that takes its place when it is given several runs.
+        of_seed: What that view draws for each seed, if it is not `function`.
         shows_incomplete: Whether `function` asks its job only `as_far_as_known`.
         meanwhile: What the window shows, as incomplete, until the job has anything to show.
         shows_episode: Whether it shows the selected episode, if it has no steps to tell by.
@@ -56,6 +57,7 @@ class View:
     beside: Literal["", "together", "apart"] = ""
     shows_episode: bool = False
     varies_task: bool = False
+    of_seed: Callable[[Any, Selection], Plot] | None = None
 
     def draw(self, runs: Sequence[Any], selection: Selection) -> Plot | Table:
         """Call `function`, with only the first of `runs` if it takes one run."""

@@ -76,6 +76,10 @@ class LabSetup(StudyPart):
         """Return the episodes for grouped views, or None for the saved ones. A worker calls it."""
         return None
 
+    def steered_trials(self, checkpoint: int) -> TrialSource | None:
+        """Return the runner's `test_starts` with the columns of `trials`, or None for a rollout."""
+        return None
+
     def donor(self, selection: Selection) -> Knob:
         """Return the control for a patch's `donor`. Its default is what None stands for."""
         episode = self.run.study.episode(self.run, selection)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.analysis.grouping import BINS, GROUPING_CHOICES
 from workbench.analysis.method import (
     EPISODE_LIST,
     MOST_SUMMARISED,
@@ -17,7 +18,7 @@ from workbench.analysis.method import (
     without_interval,
 )
 from workbench.analysis.steering import Steering, as_json, slope_name, steering_job
-from workbench.analysis.views import intervening, steering
+from workbench.analysis.views import grouped_steering, intervening, steering
 from workbench.core.messages import Message, translatable
 from workbench.core.names import as_key, match_name
 from workbench.plots.view import Page, View
@@ -82,11 +83,12 @@ def _views(study: Study[Any]) -> list[View]:
         View(
             "steering",
             "Dose and response",
-            steering.steering,
-            knobs=(steering.STEP,),
-            choices=steering.CHOICES,
+            grouped_steering.steering_by_group,
+            knobs=(steering.STEP, BINS),
+            choices=(*steering.CHOICES, *GROUPING_CHOICES),
             needs=steering.needs,
             over_seeds="steering-seeds",
+            of_seed=steering.steering,
             shows_incomplete=True,
         ),
         View(

@@ -72,7 +72,7 @@ def group_returns(run: AnyRun, selection: Selection) -> Plot:
         raise WorkbenchError("These episodes have no rewards.")
     series = Measured("Mean return", returns, two_values_of(returns))
     opening = partial(grouping.trials.opening, selection)
-    return _plot_at(group_points(grouping), grouping, series.name, [series], opening)
+    return _plot_at(run, group_points(grouping), grouping, series.name, [series], opening)
 
 
 def psychometric(run: AnyRun, selection: Selection) -> Plot:
@@ -86,7 +86,7 @@ def psychometric(run: AnyRun, selection: Selection) -> Plot:
     def at_choice(episode: int) -> Selection:
         return trials.opening(selection, episode, trials.episodes.lengths[episode] - 1)
 
-    plot = _plot_at(points, grouping, behaviour.label, behaviour.series, at_choice)
+    plot = _plot_at(run, points, grouping, behaviour.label, behaviour.series, at_choice)
     counts, split = [len(point.members) for point in points], ""
     if len(points) > len(grouping.shown):
         words = "Groups are split into points of {fewest:,} to {most:,} episodes."
@@ -154,6 +154,7 @@ def behaviour_of(run: AnyRun, trials: Trials, selection: Selection) -> Behaviour
 
 
 def _plot_at(
+    run: AnyRun,
     points: Sequence[Point],
     grouping: Grouping,
     label: str,
@@ -166,7 +167,7 @@ def _plot_at(
         words = "No group has the {count} episodes that a mean takes."
         return message_plot(Message(words, count=FEWEST_IN_GROUP), [])
     x = np.array([point.x for point in points])
-    axis, is_several = _condition_axis(grouping, x), len(series) > 1
+    axis, is_several = _condition_axis(grouping, x, run.lab_setup.has_own_signals), len(series) > 1
     is_curve = grouping.groups is not None and grouping.groups.is_numeric
     gap = np.ptp(axis.limits) * _DODGE * (1 if is_curve else 2.5)
     marks: list[Mark] = []
@@ -240,11 +241,12 @@ def _point_marks(
     return marks
 
 
-def _condition_axis(grouping: Grouping, x: np.ndarray) -> Axis:
+def _condition_axis(grouping: Grouping, x: np.ndarray, has_own_words: bool) -> Axis:
     groups = grouping.groups
     if groups is None:
         return Axis("", (-0.5, 0.5), [(0, grouping.shown[0].name)])
     if groups.is_numeric:
         return value_axis(grouping.title, np.r_[x, groups.centres])
-    names = [Message("{name}", name=translatable(str(label))) for label in groups.labels]
+    words = groups.labels if has_own_words else map(translatable, map(str, groups.labels))
+    names = [Message("{name}", name=word) for word in words]
     return Axis(grouping.title, (-0.5, len(groups) - 0.5), list(enumerate(names)))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.analysis.dose_response import TEST_DOSE, Response
+from workbench.analysis.grouping import CONDITION
 from workbench.analysis.plotting import message_plot
 from workbench.analysis.steering import Steering, slope_name, steering_job
 from workbench.compute.jobs import Job
@@ -31,6 +32,7 @@ STEP = Knob("moment_step", -MOST_STEPS, MOST_STEPS, step=1)
 CHOICES = ("quantity", "moment", "watch", "response")
 
 _SLIDER_STOPS = 10  # for each unit of dose
+_UNGROUPED = "All groups are taken together."
 
 
 def needs(run: AnyRun, selection: Selection) -> Job[Steering]:
@@ -55,8 +57,7 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
     controls = _moment_controls(run, selection, result)
     if not result.direction:
         return message_plot(result.finding(), controls)
-    names = list(result.responses)
-    name = match_name(selection.choice("response") or result.usual, names, "response")
+    name = chosen_response(selection, result)
     response = result.responses[name]
     amount = _amount(selection, result)
 
@@ -101,9 +102,15 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
             response.steepest_random,
             selection.with_choices(response=name),
             (response.slope.high - response.slope.low) / 2,
-            sentences(*result.limits(name)),
+            sentences(*result.limits(name), _UNGROUPED if selection.choice(CONDITION) else ""),
         ),
     )
+
+
+def chosen_response(selection: Selection, result: Steering) -> str:
+    """Return the name of the response on show."""
+    typed = selection.choice("response") or result.usual
+    return match_name(typed, list(result.responses), "response")
 
 
 def _amount(selection: Selection, result: Steering) -> float:

@@ -20,13 +20,33 @@ CONDITION_NAMES = (
 
 def held_out_trials(run: CaptureRun, checkpoint: int) -> TrialSource:
     """Play the first scored launches. They take the three occlusions in turn, so none repeats."""
-    task = run.config.task
-    by_occlusion = draw_conditions(task, LAUNCHES, CaptureStream.HELD_OUT, 0)
+    by_occlusion = draw_conditions(run.config.task, LAUNCHES, CaptureStream.HELD_OUT, 0)
     launch = np.arange(LAUNCHES)
     occlusion = launch % len(CONDITIONS)
     starts = np.stack(list(by_occlusion.values()), axis=1)[launch, occlusion]
+    note = Message("From {count} held-out launches, a third with each occlusion.", count=LAUNCHES)
+    return _play(run, checkpoint, starts, launch, occlusion, note)
+
+
+def steered_trials(run: CaptureRun, checkpoint: int) -> TrialSource:
+    """Play the launches on which steering is tested. They follow the lab's own."""
+    runner = runner_of(run, checkpoint)
+    launch = len(runner.lab_starts) + np.arange(len(runner.test_starts))
+    occlusion = np.full(len(launch), CONDITIONS.index("max"))
+    return _play(run, checkpoint, runner.test_starts, launch, occlusion, "")
+
+
+def _play(
+    run: CaptureRun,
+    checkpoint: int,
+    starts: np.ndarray,
+    launch: np.ndarray,
+    occlusion: np.ndarray,
+    note: str,
+) -> TrialSource:
+    """Play `starts` [episode], given the number of each one's launch and of its occlusion."""
     played = with_vanishing(runner_of(run, checkpoint).rollout(starts, record=True))
-    when, where = arrivals(task, starts)
+    when, where = arrivals(run.config.task, starts)
     episode = played.episode_of_row
     steps = {
         "arrival step": when[episode] - played.step_of_row,
@@ -43,5 +63,5 @@ def held_out_trials(run: CaptureRun, checkpoint: int) -> TrialSource:
     return TrialSource(
         replace(played, steps=steps, episodes=facts),
         EXAMPLES + len(CONDITIONS) * launch + occlusion,
-        Message("From {count} held-out launches, a third with each occlusion.", count=LAUNCHES),
+        note,
     )

@@ -15,7 +15,7 @@ from workbench.plots.selection import Knob, Selection
 from workbench.racing.agent import units_of
 from workbench.racing.browsing import selected_on_a_track
 from workbench.racing.config import RacingRun
-from workbench.racing.lab.recording import TARGETS, probe_data_from, trials_from
+from workbench.racing.lab.recording import TARGETS, lab_drives, probe_data_from, trials_from
 from workbench.racing.runner import runner_of
 from workbench.runs.lab_setup import LabSetup
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, TrialSource
@@ -40,6 +40,11 @@ class RacingLabSetup(LabSetup):
 
     def trials(self, checkpoint: int) -> TrialSource:
         return trials_from(runner_of(self.run, checkpoint).lab_drives, self.run.config)
+
+    def steered_trials(self, checkpoint: int) -> TrialSource:
+        runner = runner_of(self.run, checkpoint)
+        drives = lab_drives(runner.model, runner.controller, runner.test_starts.tolist())
+        return trials_from(drives, self.run.config)
 
     def donor(self, selection: Selection) -> Knob:
         track = selected_on_a_track(self.run, selection.bare_episode).fact("track")
