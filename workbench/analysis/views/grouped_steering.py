@@ -14,12 +14,11 @@ from workbench.analysis.views import steering
 from workbench.core.conditions import NO_GROUP
 from workbench.core.messages import Message, caution, joined, sentences, translatable
 from workbench.core.statistics import Bounds
-from workbench.plots.plot import Axis, Line, Mark, Plot, Points, error_bars, padded_limits
+from workbench.plots.plot import Axis, Line, Plot, Points, error_bars, padded_limits
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
-_CONTROLS = "range of shuffled fits"
-_CONTROL_WIDTH = 6
+_CONTROLS = "lowest and highest shuffled fit"
 _UNPUSHED = len(DOSES) // 2  # its place among the points
 _IN_ORDER = np.insert(1 + np.arange(len(DOSES)), _UNPUSHED, 0)  # the pushes, from the lowest
 _METHOD = (
@@ -61,16 +60,15 @@ def steering_by_group(run: AnyRun, selection: Selection) -> Plot:
             opens_at=int(steps[episode]),
         )
 
-    marks: list[Mark] = []
+    marks: list[Line | Points] = []
     for group in (group for group in shown if group.has_mean):
         *behind, points = _group_marks(result, values, given, group, either)
         assert isinstance(points, Points)
         if len(steered.keys):
             points = replace(points, clicked=partial(opening, group.members))
         marks += [*behind, points]
-    y = np.concatenate([[], *(mark.y for mark in marks if isinstance(mark, Line))])
-    x = np.concatenate([[], *(mark.x for mark in marks if isinstance(mark, Line))])
-    marks.append(Line([], [], "grey", width=_CONTROL_WIDTH, opacity=0.4, label=_CONTROLS))
+    marks.append(Points([], [], "ink", "cross", 5, label=_CONTROLS))
+    x, y = np.concatenate([[mark.x, mark.y] for mark in marks], axis=1)
 
     cautions = [grouping.too_small()]
     if outside := int((index == NO_GROUP).sum()):
@@ -91,7 +89,7 @@ def steering_by_group(run: AnyRun, selection: Selection) -> Plot:
 
 def _group_marks(
     result: Steering, values: np.ndarray, given: np.ndarray, group: Group, either: Bounds | None
-) -> list[Mark]:
+) -> list[Line | Points]:
     """Return a group's controls, intervals, curve and, last, its points.
 
     Args:
@@ -104,13 +102,13 @@ def _group_marks(
     mean, low, high, _ = (column[_IN_ORDER] for column in means)
     has_value = np.isfinite(own[_IN_ORDER])
     x = (given[:, group.members] * has_value).sum(axis=1) / np.maximum(has_value.sum(axis=1), 1)
-    marks: list[Mark] = []
+    marks: list[Line | Points] = []
     doses, controls = control_pushes(means.mean)
     if len(controls):
         at = result.given[doses][:, group.members].mean(axis=1)
         ends = np.fmin.reduce(controls), np.fmax.reduce(controls)
-        bars = error_bars(at, *ends, group.colour, joined(": ", group.name, _CONTROLS))
-        marks.append(replace(bars, width=_CONTROL_WIDTH, opacity=0.3))
+        name = joined(": ", group.name, _CONTROLS)
+        marks.append(Points(np.tile(at, 2), np.ravel(ends), group.colour, "cross", 5, name=name))
     return [
         *marks,
         error_bars(x, low, high, group.colour, joined(": ", group.name, "95% interval")),
