@@ -1,13 +1,11 @@
 """Choices, returns and steering by group, against plain loops."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
 
 from tests.gym.tasks import Cue, Wired
-from workbench import Episodes, GymRunner, WorkbenchError, lab, open_run
+from workbench import Episodes, GymRunner, WorkbenchError, lab, open_run, record
 from workbench.analysis.steered_trials import steered_trials_job
 from workbench.analysis.views.steering import needs
 from workbench.core.delayed_cue import DelayedCueEnv
@@ -214,13 +212,15 @@ def test_over_seeds_steering_is_not_grouped_and_says_so():
 
 
 @pytest.mark.slow
-def test_a_condition_that_only_saved_episodes_have_leaves_steering_ungrouped(summing):
-    job = steered_trials_job(summing, None)
-    steered = job.result()
-    job.keep(replace(steered, episodes=replace(steered.episodes, steps={})))
-    plot = draw("steering", summing, **STEERED | {"condition": "side"})
-    job.keep(steered)
-    assert plot.note.startswith("Not grouped, since only the saved episodes have side")
+def test_a_condition_that_only_saved_episodes_have_leaves_steering_ungrouped(tmp_path):
+    signals = {"first noise": lambda env: env.noise[0]}
+    run = record(Wired(), Cue, tmp_path / "run", 30, signals=signals, rendered=0)
+    plot = draw("steering", run.with_lab_episodes(20), quantity="cue", condition="first noise")
+    assert plot.note.startswith("Not grouped, since only the saved episodes have first")
+
+
+def test_a_runners_choices_have_its_tasks_names(summing):
+    assert lab.psychometric(summing, "cue").plotted == "right"
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from workbench.core.observations import is_observation
 from workbench.core.runner import Runner
 from workbench.core.settings import Settings
 from workbench.core.signals import OWN_COLUMNS
+from workbench.runs.browser import Browser
 from workbench.runs.lab_setup import LabSetup
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.scoring import Scoring
@@ -92,6 +93,13 @@ class _UnsavedWording(Wording):
         return ""
 
 
+class _UnsavedBrowser(Browser):
+    run: UnsavedRun
+
+    def discrete_actions(self) -> Sequence[str]:
+        return self.run.source.action_names if isinstance(self.run.source, Runner) else ()
+
+
 class _UnsavedLabSetup(LabSetup):
     run: UnsavedRun
     has_own_signals = True
@@ -131,6 +139,7 @@ class _UnsavedStudy(Study[Settings]):
     name = "unsaved"
     config_type = Settings
     scoring = _UnsavedScoring
+    browser = _UnsavedBrowser
     wording = _UnsavedWording
     lab_setup = _UnsavedLabSetup
 

@@ -1,5 +1,6 @@
 """Behaviour against the condition: each group's return, and the share of each choice."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -43,6 +44,7 @@ PLOTTED = "plotted"  # the selection's choice
 EVERY_CHOICE, LAST_STEP, LAST_ACTION = "every choice", "last step", "last action"
 NO_CHOICE = "These episodes have no discrete action, so they make no choice to plot."
 
+_NUMBER = re.compile(r"-?\d+$")  # of a choice that has no name, such as "action 1"
 _MOST_CHOICES = 6  # in one plot
 _DODGE = 0.012  # of the x axis, between the points of two choices
 
@@ -125,6 +127,9 @@ def behaviour_of(run: AnyRun, trials: Trials, selection: Selection) -> Behaviour
     names = list(run.browser.discrete_actions())
     is_action = CHOICE not in trials.signals
     names = names if set(words.tolist()) <= set(names) else words.tolist()
+    asked = selection.choice(PLOTTED)
+    if len({_NUMBER.sub("#", name) for name in (asked, *names)}) == 1:  # a seed may never take it
+        names = list(dict.fromkeys([*names, asked]))
     made = [name for name in names if name in words]
     usual = made[-1] if len(made) <= 2 else EVERY_CHOICE
     if len(made) == 1 and np.ptp(episodes.lengths):
