@@ -31,6 +31,8 @@ THIS_EPISODE = Knob.choice("this_episode", "hidden", "shown")  # among the group
 GROUPING_CHOICES = (CONDITION, GROUP)
 ALIGNED_CHOICES = (*GROUPING_CHOICES, ALIGN)
 
+_MOST_NAMED_IN_FULL = 3  # groups
+
 
 class Group(NamedTuple):
     """One group as every view draws it.
@@ -39,6 +41,7 @@ class Group(NamedTuple):
         number: Its index in `Groups`.
         name: Its label without a count.
         members: [member]: its episodes, as indices into the trials.
+        short_name: What a crowded legend has in place of `name`, if anything.
     """
 
     number: int
@@ -46,11 +49,12 @@ class Group(NamedTuple):
     members: np.ndarray
     colour: Colour
     dash: Dash
+    short_name: str = ""
 
     @property
     def label(self) -> str:
         """The group's name with its number of episodes, for a legend."""
-        return with_count(self.name, len(self.members))
+        return with_count(self.short_name or self.name, len(self.members))
 
     @property
     def has_mean(self) -> bool:
@@ -123,29 +127,35 @@ def grouping_of(run: AnyRun, selection: Selection) -> Grouping:
         return Grouping(trials, None, [everything], sentences(trials.note, caution(unaltered)))
     bins = selection.read(BINS)
     groups = groups_of(condition_of(trials.episodes, name), None if np.isnan(bins) else int(bins))
+    title = condition_title(groups)
     shown = [
         Group(
             number,
-            _group_name(run, groups, label),
+            Message(
+                "{condition}: {value}", condition=title, value=_value_name(run, groups, number)
+            ),
             np.flatnonzero(groups.index == number),
             *group_style(number, len(groups), groups.is_numeric),
         )
-        for number, label in enumerate(groups.labels)
+        for number in range(len(groups))
     ]
     if only := selection.choice(GROUP):
         shown = [shown[group_named(groups, only)]]
+    if len(shown) > _MOST_NAMED_IN_FULL:  # the first entry of the legend names the condition
+        shown[1:] = [
+            own._replace(short_name=_value_name(run, groups, own.number)) for own in shown[1:]
+        ]
     without = int((groups.index == NO_GROUP).sum())
     words = "{count:,} episodes have no {name}, and are left out."
-    left_out = Message(words, count=without, name=condition_title(groups)) if without else ""
+    left_out = Message(words, count=without, name=title) if without else ""
     note = sentences(trials.note, caution(left_out), caution(unaltered))
     return Grouping(trials, groups, shown, note)
 
 
-def _group_name(run: AnyRun, groups: Groups, label: str) -> str:
-    """Put the condition's name before its value, since a legend has no heading."""
+def _value_name(run: AnyRun, groups: Groups, number: int) -> str:
+    """Return a group's label. A study's own word can be translated, and a user's cannot."""
     is_our_word = not (groups.is_numeric or run.lab_setup.has_own_signals)
-    value = translatable(str(label)) if is_our_word else label
-    return Message("{condition}: {value}", condition=condition_title(groups), value=value)
+    return translatable(str(groups.labels[number])) if is_our_word else groups.labels[number]
 
 
 def aligned_event(trials: Trials, selection: Selection) -> str:

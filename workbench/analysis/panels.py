@@ -64,7 +64,7 @@ _CONDITIONS_PAGE = Page(
     "Conditions",
     EPISODE_LIST,
     {"trajectories": 4, "group-means": 3},
-    {"psychometric": 4, "tuning": 4, "scree": 3},
+    {"psychometric": 4, "tuning": 5},
 )
 
 

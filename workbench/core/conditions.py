@@ -190,7 +190,7 @@ def _in_bins(condition: Condition, bins: int) -> Groups:
     levels, values = condition.levels, condition.values[condition.is_known]
     cuts = np.quantile(values, np.arange(1, bins) / bins, method="higher")
     cuts = np.unique(np.maximum(cuts, levels[1]))
-    firsts = np.searchsorted(levels, np.r_[levels[0], cuts, np.inf])  # of each bin, among levels
+    firsts = np.r_[0, np.searchsorted(levels, cuts), len(levels)]  # of each bin, among levels
     lows, highs = levels[firsts[:-1]], levels[firsts[1:] - 1]
     decimals = 1 - int(np.floor(np.log10(np.diff(lows).min())))  # two digits of the narrowest bin
     style = "z.0f" if _are_whole(levels) else f"z.{max(decimals, 0)}f" if decimals < 6 else "z.3g"

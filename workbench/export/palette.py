@@ -116,5 +116,8 @@ def _labels_by_colour(marks: Sequence[Mark]) -> dict[Colour, list[str]]:
 
 
 def _without_count(label: str) -> str:
-    """Return the name in a group's label, since its count can differ between panels."""
-    return label.slots.get("group", label) if isinstance(label, Message) else label
+    """Return the value in a group's label, since its count and heading can differ by panel."""
+    if isinstance(label, Message) and "group" in label.slots:
+        name = label.slots["group"]
+        return name.slots.get("value", name) if isinstance(name, Message) else name
+    return label

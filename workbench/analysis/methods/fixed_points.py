@@ -73,6 +73,10 @@ METHOD = Method(
     lambda run, checkpoint: (COUNT,),
     _add_to_report,
     Page(
-        "Fixed points", EPISODE_LIST, {"fixed-points": 1}, {"eigenvalues": 1}, lead="fixed-points"
+        "Fixed points",
+        EPISODE_LIST,
+        {"fixed-points": 1},
+        {"eigenvalues": 3, "scree": 2},
+        lead="fixed-points",
     ),
 )

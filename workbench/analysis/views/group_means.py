@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.analysis.alignment import with_step_ticks
 from workbench.analysis.grouping import (
     THIS_EPISODE,
     Group,
@@ -118,12 +119,10 @@ def group_means(run: AnyRun, selection: Selection) -> Plot:
 
 def offset_axis(event: str, steps: np.ndarray) -> Axis:
     """Make the x axis for `steps` that are counted from an event, with whole ticks."""
-    first, last = int(steps.min()), int(steps.max())
-    label = "Step" if event == START else Message("Steps after {event}", event=translatable(event))
-    ticks = range(first, last + 1) if last - first < 6 else ()
-    return Axis(
-        label, padded_limits([first, last], 0.02), [(n, str(n).replace("-", "−")) for n in ticks]
+    label = (
+        "Step" if event == START else Message("Steps from the {event}", event=translatable(event))
     )
+    return with_step_ticks(Axis(label, padded_limits(steps, 0.02)))
 
 
 def _band_of(x: np.ndarray, mean: AlignedMean, group: Group) -> Mark:

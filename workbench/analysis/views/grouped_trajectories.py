@@ -21,7 +21,7 @@ from workbench.core.group_means import AlignedRows
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import Components
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, Frames, Line, Mark, Plot, Points, boxes, visible, xy
+from workbench.plots.plot import Axis, Frames, Line, Mark, Plot, Points, Symbol, boxes, visible, xy
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.study import AnyRun
 
@@ -65,7 +65,7 @@ def grouped_trajectories(run: AnyRun, selection: Selection) -> Plot:
     ]
 
     marks: list[Mark] = []
-    notes = []
+    notes: list[str] = []
     if paths != "means":
         marks += [_paths_of(*pair, points, paths) for pair in zip(groups, examples, strict=True)]
         notes.append(
@@ -113,10 +113,13 @@ def _paths_of(group: Group, examples: AlignedRows, points: np.ndarray, paths: st
     gaps = np.flatnonzero(np.diff(examples.member)) + 1
     path = np.insert(points[examples.rows].astype(float), gaps, np.nan, axis=0)
     is_alone = paths == "episodes" or not group.has_mean
-    label = {"label" if is_alone else "part_of": group.label}
+    label, part_of = (group.label, "") if is_alone else ("", group.label)
     if len(examples.rows) == len(examples.members):  # episodes of one step
-        return Points(*xy(points[examples.rows]), group.colour, size=4, opacity=0.5, **label)
-    line = Line(*xy(path), group.colour, width=1, opacity=0.6 if is_alone else 0.25, **label)
+        dots = Points(*xy(points[examples.rows]), group.colour, size=4, opacity=0.5)
+        return replace(dots, label=label, part_of=part_of)
+    line = Line(
+        *xy(path), group.colour, "solid", 1, 0.6 if is_alone else 0.25, label, part_of=part_of
+    )
     return replace(line, name=Message("{group}, single episodes", group=group.name))
 
 
@@ -136,7 +139,7 @@ def _mean_paths(trials: Trials, groups: list[Group], points: np.ndarray, event: 
     if not lines:
         return []
     symbols = Points(*xy(np.array(at_event)), "ink", size=9, filled=False, lie_on=labels)
-    symbol = "square" if event == START else "circle"
+    symbol: Symbol = "square" if event == START else "circle"
     return [*lines, replace(symbols, symbol=symbol, label=translatable(event))]
 
 
