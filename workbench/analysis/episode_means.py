@@ -16,7 +16,7 @@ class EpisodeMeans(NamedTuple):
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    count: np.ndarray
+    counts: np.ndarray
 
     def reshape(self, *shape: int) -> "EpisodeMeans":
         """Return the means with their groups laid out in this shape."""

@@ -55,7 +55,7 @@ def rows_of_signal(episodes: Episodes, name: str, steps_per_row: int = 1) -> np.
     if name in signal_names(episodes):
         return episodes.steps[name].astype(float)
     if name == STEP:
-        return episodes.step_of_row * float(steps_per_row)
+        return np.asarray(episodes.step_of_row * steps_per_row, float)
     return np.asarray(condition_of(episodes, name).values[episodes.episode_of_row])
 
 

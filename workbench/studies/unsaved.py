@@ -97,7 +97,8 @@ class _UnsavedBrowser(Browser):
     run: UnsavedRun
 
     def discrete_actions(self) -> Sequence[str]:
-        return self.run.source.action_names if isinstance(self.run.source, Runner) else ()
+        names = self.run.source.action_names if isinstance(self.run.source, Runner) else ()
+        return names if len(names) > 1 else ()  # one name is that of a continuous action
 
 
 class _UnsavedLabSetup(LabSetup):

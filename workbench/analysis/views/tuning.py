@@ -11,6 +11,7 @@ from workbench.analysis.plotting import hidden_of, message_plot, named_axis, nea
 from workbench.analysis.tuning import (
     NO_BIN,
     STEP,
+    USUAL_SIGNAL_BINS,
     Bins,
     Curves,
     Visits,
@@ -157,7 +158,8 @@ def tuned_to(run: AnyRun, selection: Selection, signals: int = 1) -> Tuned:
 
     count = Number.of("Bins", SIGNAL_BINS, selection)
     if np.isnan(asked):
-        count = replace(count, value=float(np.clip(len(bins[0]), count.low, count.high)))
+        usual = USUAL_SIGNAL_BINS if bins[0].width else max(len(bins[0]), count.low)
+        count = replace(count, value=usual)
     last = hidden.shape[1] - 1
     neuron = Number("Neuron", selection.neuron, 0, last, 1, lambda n: selection.with_neuron(int(n)))
     controls: list[list[Control]] = [
