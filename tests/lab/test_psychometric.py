@@ -230,3 +230,12 @@ def test_captures_steered_launches_open_as_themselves():
     opened = run.study.episode(run, Selection().with_episode(int(steered.keys[7])))
     assert run.runner().start_of(opened) == run.runner().test_starts[7]
     assert opened.fact("speed") == steered.episodes.episodes["speed"][7]
+
+
+@pytest.mark.slow
+def test_steered_episodes_have_the_entries_that_are_hidden_from_the_agent():
+    run = open_run("cartpole").with_lab_episodes(20)
+    steered = steered_trials_job(run, None).result()
+    opened = run.study.episode(run, Selection().with_episode(int(steered.keys[3])))
+    first = steered.episodes.episode(3).steps["cart velocity"][0]
+    assert first == opened.steps["cart velocity"][0]

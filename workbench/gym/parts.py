@@ -3,7 +3,10 @@
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 
+import numpy as np
+
 from workbench.analysis.probe_data import MOST_EPISODES, probe_data_of
+from workbench.core.edits import NO_EDITS
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
@@ -15,11 +18,11 @@ from workbench.gym.config import UNKNOWN_TASK, GymRun, split_source
 from workbench.gym.names import action_names
 from workbench.gym.runner import saved_episodes
 from workbench.gym.views import views_lacking
-from workbench.plots.selection import Selection
+from workbench.plots.selection import Selection, key_of_seed
 from workbench.plots.view import Page
 from workbench.runs.browser import Browser
 from workbench.runs.lab_setup import LabSetup
-from workbench.runs.lab_types import ProbeData
+from workbench.runs.lab_types import ProbeData, TrialSource
 from workbench.runs.scoring import Scoring
 from workbench.runs.wording import Wording
 from workbench.store.experiment import seed_in_name
@@ -123,6 +126,11 @@ class GymLabSetup(LabSetup):
 
     def targets(self, checkpoint: int) -> Sequence[str]:
         return saved_episodes(self.run, checkpoint).signals
+
+    def steered_trials(self, checkpoint: int) -> TrialSource:
+        player = runner.runner_of(self.run, checkpoint)
+        keys = np.array([key_of_seed(seed) for seed in player.test_starts.tolist()])
+        return TrialSource(player.replay_as_saved(player.test_starts, NO_EDITS), keys, "")
 
     def probe_data(self, checkpoint: int) -> ProbeData:
         """Return the rows to probe, from the saved episodes, which alone have the user's signals.

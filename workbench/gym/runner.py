@@ -239,10 +239,14 @@ class SavedRunner(Runner):
             moments, action=moments.action and self._changed_player.running()(moments.action)
         )
 
+    def replay_as_saved(self, starts: Starts, edits: Edits) -> Episodes:
+        """Replay with a saved episode's columns, except the signals of the user's own functions."""
+        with self._playing(with_outputs=True) as runner:
+            return self._changed_player.as_saved(runner.cached_replay(starts, edits))
+
     def _replay_with_event(self, starts: Starts, event: str, edits: Edits) -> Episodes:
         """Replay with the saved episodes' signals, or say why an event cannot be found again."""
-        with self._playing(with_outputs=True) as runner:
-            played = self._changed_player.as_saved(runner.cached_replay(starts, edits))
+        played = self.replay_as_saved(starts, edits)
         signal = event.rpartition(" ")[0]
         is_derived = all(event != named.name for named in self._saved.events)
         is_lost = signal in self._saved.signals and signal not in played.steps
