@@ -151,7 +151,7 @@ def test_two_episodes_are_not_aligned_if_one_lacks_the_event(run):
 
 @pytest.mark.slow
 def test_the_exported_numbers_count_from_the_event(run):
-    main(["figure", "reward", "run", "--episode", "1", "--set", "align=go", "--out", "r.csv"])
+    main(["figure", "reward", "run", "--episode", "1", "--set", "align=go", "--out", "r.png"])
     with open("r.csv", encoding="utf-8-sig") as file:
         assert [float(row["x"]) for row in csv.DictReader(file)] == list(range(-3, 8))
 
