@@ -172,7 +172,9 @@ class EpisodesInParts(Episodes):
         if "events/name" in index:
             index.require_shape("events/step", (len(index["events/name"]), len(lengths)))
         known = Episodes.from_arrays(index)
-        saved = cls(lengths, steps, known.episodes, units, known.events, index=index)
+        # Words come first, so that a table shows an outcome before the many final numbers.
+        facts = dict(sorted(known.episodes.items(), key=lambda fact: fact[1].dtype.kind != "U"))
+        saved = cls(lengths, steps, facts, units, known.events, index=index)
         return saved
 
     @property
