@@ -14,7 +14,8 @@ VIEWS += [("gym", view) for view in studies.study_named("gym").views if view.tak
 VIEWS = [
     (study, view)
     for study, view in VIEWS
-    if study == "capture" or not (view.name in ("pruning", "summary") or "-seeds" in view.name)
+    if study == "capture"
+    or not (view.name in ("pruning", "summary", "through-training") or "-seeds" in view.name)
 ]
 PLOTS = [(study, view.name) for study, view in VIEWS if view.kind == "plot"]
 PAIRED = [(study, view.name) for study, view in VIEWS if view.beside]

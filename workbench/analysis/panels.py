@@ -129,7 +129,8 @@ def pages_for(study: Study[Any]) -> list[Page]:
     if (grouped := _CONDITIONS_PAGE.with_only(names)).centre:
         pages.append(grouped)
     lacking = names - {page.lead for page in pages}
+    placed = {"through-training"}.intersection(name for page in pages for name in page.views)
     for method in all_methods():
         if method.page and method.page.lead in lacking:
-            pages.append(method.page.with_only(names))
+            pages.append(method.page.with_only(names - placed))
     return pages or [Page("Curve", {}, {"learning-curve": 1}, {})]

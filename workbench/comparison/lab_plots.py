@@ -91,6 +91,8 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         what = translatable(first.comparable.what)
         finding = Message("The {what} is {arms}.", what=what, arms=joined("; ", *findings))
         finding = sentences(finding, *limits)
+    elif first.comparable.what:
+        remarks += limits
     has_bars = len(arms) > spread.MOST_BANDS
     method = sentences(spread.explanation(has_bars), "" if has_bars else "Thin lines: each seed.")
     if len(first.comparable.lines) > 1:
@@ -192,10 +194,12 @@ def _arm_finding(arm: Arm, found: Sequence[Comparable]) -> str:
         return ""
     values, margins = zip(*((seed.value, seed.margin) for seed in known), strict=True)
     mean = seeds.mean_on_shared_episodes(values, margins)
+    control = np.mean([seed.control for seed in known])
+    template = "{value} in “{arm}” with n = {count}"
     return Message(
-        "{value} in “{arm}” with n = {count}, against {control:.3g} for the control",
+        template if np.isnan(control) else template + ", against {control:.3g} for the control",
         value=with_interval(mean.within(known[0].bounds), ".3g"),
         arm=arm.name,
         count=len(known),
-        control=np.mean([seed.control for seed in known]),
+        control=control,
     )

@@ -78,10 +78,14 @@ class SharedAxis:
         name = selection.option_of(X_AXIS)
         if name not in _UNITS:
             name = max([*_UNITS, *(timeline.usual_axis for timeline in timelines)], key=votes)
+        ends = (np.nanmax(line.axes[name], initial=0) for line in timelines if name in line.axes)
+        return cls.up_to(name, max(ends, default=0))
+
+    @classmethod
+    def up_to(cls, name: str, longest: float) -> "SharedAxis":
+        """Return the axis of that name, in the unit that suits values up to `longest`."""
         if name not in _UNITS:
             return cls(name, Verbatim(name), 1)
-        ends = (np.nanmax(line.axes[name], initial=0) for line in timelines if name in line.axes)
-        longest = max(ends, default=0)
         suitable = [
             (label, unit) for label, unit in _UNITS[name] if unit == 1 or 2 * unit <= longest
         ]

@@ -36,7 +36,8 @@ def seeds_page() -> Page:
     others = {
         method.seeds_panel: 1 for method in all_methods() if method.seeds_panel not in ("", lead)
     }
-    return Page("Seeds", left={}, centre={lead: 3, "summary-seeds": 2}, right=others, lead=lead)
+    right = others | {"through-training-seeds": 1}
+    return Page("Seeds", left={}, centre={lead: 3, "summary-seeds": 2}, right=right, lead=lead)
 
 
 def shared_views(own_curve: View | None) -> list[View]:

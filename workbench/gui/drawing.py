@@ -57,6 +57,8 @@ def _of_runs(require: Require, view: View, runs: list[Run], selection: Selection
     leading = {shared.name: shared for shared in study_of(runs).views}.get(view.name, view)
     if view.takes == "experiment":
         _require_of_each(require, leading, runs, selection)
+    elif view.waits_for_training and runs[0].status == "training":
+        raise WorkbenchError("This is measured once training has ended, so as not to slow it.")
     elif view.needs and (job := view.needs(runs[0], selection)):
         try:
             require(job)

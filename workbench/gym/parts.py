@@ -95,6 +95,10 @@ class GymWording(Wording):
             return "imported" if origin.kind == "imported" else recording
         return super().checkpoint_name(checkpoint)
 
+    def checkpoint_unit(self) -> str:
+        origin = self.run.config.origin
+        return origin.counts if origin else super().checkpoint_unit()
+
     def episode_note(self, selection: Selection) -> str:
         note = super().episode_note(selection)
         if selection.seed is None or selection.intervention is None:

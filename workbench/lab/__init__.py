@@ -15,6 +15,7 @@ from workbench.analysis.simple_method import Answer, define_method
 from workbench.core.errors import Unanswerable
 from workbench.lab.ablation import AblationResult, InterventionResult, ablate, intervene
 from workbench.lab.added import AddedResult, apply
+from workbench.lab.checkpoints import ThroughTrainingResult, through_training
 from workbench.lab.conditions import AverageResult, TrajectoriesResult, average, trajectories
 from workbench.lab.decoding import DecodingResult, decode
 from workbench.lab.dynamics import FixedPointsResult, fixed_points
@@ -44,6 +45,7 @@ __all__ = [
     "Result",
     "ResultTable",
     "SteeringResult",
+    "ThroughTrainingResult",
     "TrajectoriesResult",
     "TuningCurve",
     "Unanswerable",
@@ -59,6 +61,7 @@ __all__ = [
     "prune",
     "psychometric",
     "steer",
+    "through_training",
     "trajectories",
     "tuning",
 ]

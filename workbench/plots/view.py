@@ -36,6 +36,7 @@ class View:
         meanwhile: What the window shows, as incomplete, until the job has anything to show.
         shows_episode: Whether it shows the selected episode, if it has no steps to tell by.
         varies_task: Whether it changes the task itself, whatever the selection's episode plays.
+        waits_for_training: Whether the window starts its job only once the run is not training.
         beside: For a view of one episode, how it shows two. "together" overlays curves and maps,
             and sets pictures next to each other. "apart" sets one above the other.
     """
@@ -54,6 +55,7 @@ class View:
     over_seeds: str = ""
     shows_incomplete: bool = False
     meanwhile: Callable[[Any, Selection], Plot | Table] | None = None
+    waits_for_training: bool = False
     beside: Literal["", "together", "apart"] = ""
     shows_episode: bool = False
     varies_task: bool = False

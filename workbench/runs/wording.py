@@ -33,6 +33,10 @@ class Wording(StudyPart):
         count, unit = format_count(checkpoint, self.run.study.unit).split(" ", 1)
         return Message("after {count} {unit}", count=count, unit=translatable(unit))
 
+    def checkpoint_unit(self) -> str:
+        """Say what the numbers of this run's checkpoints count, in the plural."""
+        return self.run.study.unit
+
     def lab_episodes_name(self, count: int, each_condition: bool) -> str:
         """Name `count` held-out episodes, which were played in each condition or in the lab's."""
         return Message("{count:,} held-out episodes", count=count)

@@ -9,6 +9,7 @@ from workbench.analysis.alignment import aligned_to_event
 from workbench.analysis.panels import pages_for, views_for
 from workbench.analysis.views.grouped_episodes import with_groups
 from workbench.capture.study import CaptureStudy
+from workbench.comparison import through_training
 from workbench.comparison.views import COMPARE_PAGE, seeds_page, shared_views, views_over_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.gym.study import GymStudy
@@ -29,6 +30,8 @@ def with_shared_views(study: Study[Any]) -> Study[Any]:
         views["episodes"] = with_groups(views["episodes"])
     if study.has("episodes"):
         views = {name: aligned_to_event(view) for name, view in views.items()}
+    if study.has("episodes"):
+        views.setdefault(through_training.VIEW.name, through_training.VIEW)
     if study.browser.replays_episode:
         views = {name: marked_as_saved(view) for name, view in views.items()}
     views |= {view.name: view for view in shared_views(views.get("learning-curve"))}

@@ -62,5 +62,11 @@ METHOD = Method(
     _views,
     lambda run, checkpoint: (MEMORY_COST, CONTENT_COST),
     _add_to_report,
-    Page("Summary", NEURON_LIST, {"summary": 3, "memory": 1}, {}, lead="memory"),
+    Page(
+        "Summary",
+        NEURON_LIST,
+        {"summary": 3, "memory": 1, "through-training": 2},
+        {},
+        lead="memory",
+    ),
 )

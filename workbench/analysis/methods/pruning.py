@@ -13,6 +13,7 @@ from workbench.analysis.method import (
 )
 from workbench.analysis.pruning import Pruning, pruning_job
 from workbench.analysis.views import curves
+from workbench.core.verdicts import NOT_SHOWN
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
@@ -23,7 +24,10 @@ def _read_needed(curve: Pruning, _: Pruning) -> Reading:
         without_interval(curve.neurons_needed),
         curve.randomly_needed,
         curve.reach.qualify_measure("number of neurons needed"),
-        [curve.reach.note],
+        [
+            curve.reach.note,
+            "No neuron is shown to be needed." if curve.verdict == NOT_SHOWN else "",
+        ],
         curve.verdict,
         (0, len(curve.order)),
     )

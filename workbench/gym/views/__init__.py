@@ -31,7 +31,13 @@ PAGES = (
         centre={"frame": 5, "observations": 3, "reward": 2},
         right={"signals": 3, "actions": 3, "activity": 4},
     ),
-    Page("Training", {"episodes": 400}, {"learning-curve": 1}, {}, follows_training=True),
+    Page(
+        "Training",
+        left={"episodes": 400},
+        centre={"learning-curve": 1, "through-training": 1},
+        right={},
+        follows_training=True,
+    ),
     Page(
         "Neurons",
         left={"neurons": 400},
@@ -54,6 +60,7 @@ _OF_SIGNALS |= {"tuning", "tuning-all", "tuning-map"}
 _OF_HIDDEN_STATES = {
     *("activity", "neurons", "probes", "trajectories", "intervention", "weights", "effects"),
     *("summary", "memory", "pruning", "fixed-points", "scree", "summary-seeds", "pruning-seeds"),
+    *("through-training", "through-training-seeds"),
     *_OF_SIGNALS,
 }
 

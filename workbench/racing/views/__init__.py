@@ -110,7 +110,7 @@ PAGES = (
     Page(
         "Training",
         left={"scores": 200, "filter": 220},
-        centre={"learning-curve": 380, "stages": 260},
+        centre={"learning-curve": 260, "through-training": 230, "stages": 200},
         right={"vae-loss": 245, "rnn-loss": 265, "data": 130},
         follows_training=True,
     ),
