@@ -12,6 +12,7 @@ VIEW = "through-training"
 
 def test_a_measure_is_chosen_and_the_cursor_opens_a_checkpoint(launch):
     user = launch(folder_named("delayed-cue/gru/seed-0"))
+    assert user.workspace.run.path == folder_named("delayed-cue/gru/seed-0")
     user.turn_to("Training")
     user.wait(lambda: user.window.panels[VIEW].has_content)
     user.wait_for_analyses()

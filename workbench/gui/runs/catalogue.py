@@ -113,7 +113,7 @@ class Catalogue(QObject):
         self.poll()
 
     def entry_for(self, path: Path) -> Entry | None:
-        """Find a path's entry, however the path is spelt. A bundled sweep stands for its runs."""
+        """Find a path's entry, however the path is spelt. A sweep stands for unlisted runs."""
         if path in self.entries:
             return self.entries[path]
         places = (
@@ -191,7 +191,8 @@ class Catalogue(QObject):
     def _collection(self, path: Path, group: str) -> list[Entry]:
         """Return the entry of a sweep or a folder, followed by those of its runs."""
         if group == BUNDLED:
-            return [self.entries.get(path) or _bundled_sweep(path)]
+            known = [entry for entry in self.entries.values() if entry.collection == path]
+            return known or self._bundled_rows(path)
         in_sweep = holds_experiment(path)
         entry = Entry(path, group, "damaged", collection=path, in_sweep=in_sweep)
         try:
@@ -226,9 +227,16 @@ class Catalogue(QObject):
         )
         return [entry, *members]
 
+    def _bundled_rows(self, path: Path) -> list[Entry]:
+        """Return a bundled collection's entry, and its runs' if it is a sweep with its networks."""
+        entry = _bundled_sweep(path)
+        if not holds_experiment(path) or entry.runs[0].manifest.pruned:
+            return [entry]
+        return [entry, *(self._run(place, BUNDLED, path, True) for place in runs_inside(path))]
+
 
 def _bundled_sweep(path: Path) -> Entry:
-    """Return a bundled sweep's entry. Its runs get no rows, so the launch reads only one."""
+    """Return a bundled sweep's entry, for which the launch reads only one of its runs."""
     inside = runs_inside(path)
     first = studies.Run(inside[0])
     return Entry(
