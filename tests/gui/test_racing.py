@@ -123,6 +123,7 @@ def test_a_racing_run_trains_from_the_window(user):
     assert "stages" in user.visible_panels()
     user.wait(lambda: user.window.panels["vae-loss"].has_content)
     user.wait(lambda: user.status(run.name) == "finished")
+    user.wait(lambda: user.window.panels["through-training"].has_content)
     assert all(panel.has_content for panel in user.window.panels.values())
     assert (user.curve("learning-curve") == run.metrics["reward"]).all()
 

@@ -196,7 +196,7 @@ def test_a_number_field_keeps_what_is_typed(qtbot):
 def test_an_unticked_box_can_be_seen(user, theme):
     user.window.choose_theme(theme)
     tree = user.window.browser.tree
-    row = tree.visualItemRect(user.runs()["racing"])
+    row = tree.visualItemRect(user.runs()["cartpole"])
     pixels = tree.viewport().grab().toImage()
     across = [pixels.pixelColor(row.left() + x, row.center().y()).lightness() for x in range(17)]
     assert max(across) - min(across) > 100

@@ -26,6 +26,8 @@ def test_it_opens_on_a_trained_agent_with_nothing_empty(user):
         "capture",
         "capture-paper",
         "cartpole",
+        "delayed-cue",
+        *(f"{cell}/seed-{seed}" for cell in ("elman", "gru", "lstm") for seed in range(3)),
         "filter-study",
         "paper-networks",
         "prediction-study",
