@@ -1,6 +1,5 @@
 """The view of any of the lab's measures at each checkpoint."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -89,7 +88,7 @@ def _chosen(run: AnyRun, selection: Selection) -> Measure | None:
 
 
 def _choice(run: AnyRun, selection: Selection, name: str) -> Choice:
-    titles = {name: ""} if not name else {}
+    titles: dict[str, str] = {} if name else {"": ""}
     titles |= {key: measure.title for key, measure in courses.offered_measures(run).items()}
     names = list(titles)
     return Choice(
@@ -112,12 +111,11 @@ def _checkpoint_axis(run: AnyRun, course: Course, longest: int) -> tuple[Axis, n
 def _points(course: Course, x: np.ndarray, value: np.ndarray) -> list[Points]:
     """Mark each value. The mark is hollow where the method has a verdict other than shown."""
     doubts = np.array([row.verdict if row.verdict in _DOUBTS else "" for row in course.rows])
-    marks = []
-    for doubt in ("", *_DOUBTS):
-        if (at := np.isfinite(value) & (doubts == doubt)).any():
-            points = Points(x[at], value[at], "blue", size=6, part_of="network")
-            hollow = {"symbol": _DOUBTS.get(doubt), "size": 9, "filled": False, "part_of": ""}
-            marks.append(replace(points, label=doubt, **hollow) if doubt else points)
+    at = np.isfinite(value) & (doubts == "")
+    marks = [Points(x[at], value[at], "blue", size=6, part_of="network")]
+    for doubt, symbol in _DOUBTS.items():
+        if (at := doubts == doubt).any():
+            marks.append(Points(x[at], value[at], "blue", symbol, 9, filled=False, label=doubt))
     return marks
 
 

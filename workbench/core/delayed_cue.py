@@ -11,7 +11,7 @@ STRENGTHS = (0.125, 0.25, 0.5, 1.0)
 CUE_STEPS = 3
 
 
-class DelayedCueEnv(gymnasium.Env[np.ndarray, int]):
+class DelayedCueEnv(gymnasium.Env[np.ndarray, Any]):
     """See a noisy cue, wait through a blank delay, and report the cue's side at the go signal.
 
     The cue is negative for left and positive for right, and has one of four strengths. The action
@@ -41,7 +41,7 @@ class DelayedCueEnv(gymnasium.Env[np.ndarray, int]):
         if not isinstance(noise, int | float) or not 0 <= noise < np.inf:
             raise ValueError(f"noise must be a number of at least 0, and not {noise!r}")
         self.delay, self.jitter, self.noise = delay, min(jitter, delay), noise
-        self.observation_space = spaces.Box(np.float32([-np.inf, 0]), np.float32([np.inf, 1]))
+        self.observation_space = spaces.Box(*np.array([[-np.inf, 0], [np.inf, 1]], np.float32))
         self.action_space = spaces.Discrete(2)
 
     def reset(

@@ -35,7 +35,7 @@ class Wording(StudyPart):
 
     def checkpoint_unit(self) -> str:
         """Say what the numbers of this run's checkpoints count, in the plural."""
-        return self.run.study.unit
+        return str(self.run.study.unit)
 
     def lab_episodes_name(self, count: int, each_condition: bool) -> str:
         """Name `count` held-out episodes, which were played in each condition or in the lab's."""
