@@ -157,8 +157,8 @@ class Pair:
         plot = pair_plots(a, b, self.names, apart=view.beside == "apart")
         if b.aligned_at is not None:
             event = translatable(self.b.selection.choice(ALIGN))
-            of_b = Message("In B, “{event}” is at step {step}.", event=event, step=b.aligned_at)
-            a = replace(a, note=sentences(a.note, of_b))
+            in_b = Message("In B, “{event}” is at step {step}.", event=event, step=b.aligned_at)
+            a = replace(a, note=sentences(a.note, in_b))
             plot = replace(plot, x=with_step_ticks(plot.x))
         marks = list(plot.marks)
         step, cursor = self.parting, plot.cursor
