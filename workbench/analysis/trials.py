@@ -7,8 +7,8 @@ import numpy as np
 
 from workbench.compute.jobs import Job, analysis
 from workbench.core.conditions import CHOICE, fact_names, signal_names
-from workbench.core.episodes import Episodes
-from workbench.core.events import events_of
+from workbench.core.episodes import Episodes, Event
+from workbench.core.events import END, START, named_events
 from workbench.core.messages import Message
 from workbench.core.observations import is_observation
 from workbench.core.statistics import Components, components_of
@@ -81,7 +81,7 @@ def _gather_trials(run: AnyRun, checkpoint: int) -> Trials:
     if "hidden" in episodes.steps:
         components = components_of(episodes.steps["hidden"], PLOTTED_COMPONENTS)
         projections = components.project(episodes.steps["hidden"]).astype(np.float32)
-    events = events_of(episodes)
+    events = named_events(episodes)
     return Trials(
         episodes, source.keys, source.steps_per_row, source.note, events, components, projections
     )
@@ -104,7 +104,10 @@ def _saved_trials(run: AnyRun, checkpoint: int) -> TrialSource:
     if count < len(saved):
         words = "From the first {count:,} of the {total:,} saved episodes."
         note = Message(words, count=count, total=len(saved))
-    return TrialSource(Episodes.concatenate(parts), np.arange(count), note)
+    episodes = Episodes.concatenate(parts)
+    found = run.lab_setup.events(episodes)  # derived once, and then kept like the named ones
+    events = [Event(name, steps) for name, steps in found.items() if name not in (START, END)]
+    return TrialSource(replace(episodes, events=events), np.arange(count), note)
 
 
 def _plotted_columns(episode: Episodes) -> list[str]:

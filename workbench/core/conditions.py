@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.events import events_of
+from workbench.core.events import events_of, named_events
 from workbench.core.messages import Message, Verbatim, joined
 from workbench.core.names import as_key, match_name
 
@@ -141,7 +141,7 @@ def condition_of(episodes: Episodes, name: str) -> Condition:
     lowest, highest = (edge.reduceat(rows, episodes.first_rows) for edge in (np.fmin, np.fmax))
     if np.array_equal(lowest, highest, equal_nan=True):
         return Condition(source, lowest)
-    at_events = [_at_event(episodes, source, *event) for event in events_of(episodes).items()]
+    at_events = [_at_event(episodes, source, *event) for event in named_events(episodes).items()]
     least = _LEAST_SPREAD * (np.nanmax(highest) - np.nanmin(lowest))
     differing = (read for read in at_events if len(read.levels) and np.ptp(read.levels) > least)
     return next(differing, at_events[0])

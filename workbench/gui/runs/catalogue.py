@@ -228,9 +228,9 @@ class Catalogue(QObject):
         return [entry, *members]
 
     def _bundled_rows(self, path: Path) -> list[Entry]:
-        """Return a bundled collection's entry, and its runs' if it is a sweep with its networks."""
+        """Return a bundled collection's entry, and its runs' if it keeps their networks."""
         entry = _bundled_sweep(path)
-        if not holds_experiment(path) or entry.runs[0].manifest.pruned:
+        if entry.runs[0].manifest.pruned:
             return [entry]
         return [entry, *(self._run(place, BUNDLED, path, True) for place in runs_inside(path))]
 
