@@ -16,4 +16,4 @@ def test_a_click_in_an_aligned_panel_goes_to_the_step_and_the_neuron_under_it(la
     user.drag("activity", (2, 3))
     assert (user.workspace.step, user.workspace.selection.neuron) == (5, 3)
     assert user.canvas("reward").cursor_line.value() == 2
-    assert user.hover("reward", 7, 1).startswith("Steps from the go 7")
+    assert user.hover("reward", 7, 1).startswith("Steps from go 7")

@@ -29,7 +29,7 @@ def test_one_condition_drives_every_panel_and_is_kept_in_a_session(launch, tmp_p
 
     choose(user, "Show", "max (n = 300)")
     choose(user, "Align to", "vanishing")
-    assert user.canvas("group-means").plot.x.label == "Steps from the vanishing"
+    assert user.canvas("group-means").plot.x.label == "Steps from vanishing"
     assert user.window.panels["episodes"].table.model.rowCount() == 300
 
     user.drag("group-means", (2, 0))

@@ -96,7 +96,7 @@ def _aligned(plot: Plot, event: str, step: int) -> Plot:
     plot = shifted(plot, -step)
     return replace(
         plot,
-        x=with_step_ticks(Axis(Message("Steps from the {event}", event=name), plot.x.limits)),
+        x=with_step_ticks(Axis(Message("Steps from {event}", event=name), plot.x.limits)),
         note=sentences(plot.note, Message("“{event}” is at step {step}.", event=name, step=step)),
         aligned_at=step,
     )

@@ -134,5 +134,5 @@ def _too_few(controls: list[list[Control]]) -> Plot:
 
 
 def _steps_axis(aligned: Probes) -> Axis:
-    label: str = Message("Steps from the {event}", event=translatable(aligned.event))
+    label: str = Message("Steps from {event}", event=translatable(aligned.event))
     return Axis("Step" if aligned.event == "start" else label, padded_limits(aligned.steps, 0.03))
