@@ -1,7 +1,7 @@
 """The fast runner: a checkpoint's network, playing the task in a compiled kernel."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,18 @@ from workbench.capture.constants import (
     VANISHING,
     Condition,
 )
+from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.planner import best_rewards, ideal_distances
 from workbench.capture.scenarios import FIELDS, SCENARIO, CaptureStream, arrivals, draw, generator
 from workbench.compute.jobs import Job
 from workbench.core.dynamics import Dynamics
-from workbench.core.edits import Edits, with_weights
+from workbench.core.edits import Edits, StateMap, with_weights
 from workbench.core.episodes import Episodes, Event, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.events import named_events
+from workbench.core.followers import Witnessed
+from workbench.core.gym_runner import GymRunner
 from workbench.core.messages import Message
 from workbench.core.moments import Moments, moments_in
 from workbench.core.policy import Weights
@@ -86,7 +89,8 @@ class CaptureRunner(Runner):
     )
     signals = (*STEERED, "agent y")
     action_names = ACTIONS
-    forces_actions = maps_state = True
+    forces_actions = maps_state = has_followers = True
+    memory_event = VANISHING
     activity_limit = 0.5
 
     def __init__(self, task: CaptureTaskConfig, parameters: np.ndarray) -> None:
@@ -108,6 +112,8 @@ class CaptureRunner(Runner):
     def play(
         self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
+        if override and override.followers:
+            return self._play_followed(starts, with_weights(override, weights), record)
         endings, steps = self._in_kernel(
             starts, with_weights(override, weights), record, lingering=False
         )
@@ -118,6 +124,27 @@ class CaptureRunner(Runner):
         }
         columns = steps._asdict() if len(steps.action) else {}
         return Episodes(endings["length"], columns, facts, self.units)
+
+    def _play_followed(self, starts: Starts, edits: Edits, record: bool) -> Episodes:
+        """Play in the plain runner, which alone has followers, and then again in the kernel.
+
+        The kernel is given the states that the followers supplied, so its episodes are the same
+        ones, with all the columns that views need.
+        """
+        states = np.full((len(starts), self.task.max_steps + 2, self.neurons), np.nan, np.float32)
+        batch = slice(0, 0)
+
+        def keep(now: Witnessed) -> None:
+            nonlocal batch
+            if now.step == 0:
+                batch = slice(batch.stop, batch.stop + len(now.carried))
+            states[batch, now.step + 1] = now.carried
+
+        make_env = partial(ObjectCaptureEnv, **self.task.model_dump())
+        plain = GymRunner(make_env, network.ElmanPolicy(dict(self.weights)), self.units)
+        plain.rollout(starts, replace(edits, followers=(*edits.followers, keep)))
+        supplied = replace(edits, maps=(StateMap(offset=states), *edits.maps), followers=())
+        return self.play(starts, supplied, edits.weights, record)
 
     def lingering_endings(self, starts: Starts, edits: Edits) -> np.ndarray:
         """Return each episode's `greedy.ENDING`, when the object waits at the field's end."""

@@ -170,6 +170,10 @@ class Actor:
         """Return a state's neurons side by side, as [episode, neuron]."""
         return np.concatenate([state[group.name] for group in self.units], axis=1)
 
+    def carried(self, state: State) -> np.ndarray:
+        """Return the variables of a state's `carried_units`, as [episode, variable]."""
+        return np.concatenate([state[group.name] for group in self.carried_units], axis=1)
+
     def unhooked_groups(self, inputs: Inputs) -> list[str]:
         """Name the groups of neurons that can be changed only once the whole update is over."""
         if self._stages:

@@ -8,6 +8,7 @@ import numpy as np
 from workbench.core.actor import Actor, Inputs, impose
 from workbench.core.edits import Edits, StateFunction, StateMap
 from workbench.core.errors import WorkbenchError
+from workbench.core.followers import Witnessed
 from workbench.core.nests import as_array
 from workbench.core.policy import State
 from workbench.core.user_errors import user_code
@@ -28,13 +29,23 @@ def edited_state(actor: Actor, edits: Edits, step: int, state: State, episodes: 
     return state
 
 
+def followed_state(actor: Actor, edits: Edits, witnessed: Witnessed, state: State) -> State:
+    """Show a step to each follower, and return the state to hand on to the next step."""
+    for follower in edits.followers:
+        if (supplied := follower(witnessed)) is not None:
+            precision = np.result_type(witnessed.carried, np.float32)
+            state = impose(state, supplied.astype(precision), actor.carried_units)
+            witnessed = witnessed._replace(carried=actor.carried(state))
+    return state
+
+
 def _apply_map(actor: Actor, edit: StateMap, step: int, state: State, episodes: int) -> State:
     if edit.is_reset:
         changed = actor.forget(state, episodes)
         if edit.only_at is None:
             return changed
     else:
-        variables = np.concatenate([state[group.name] for group in actor.carried_units], axis=1)
+        variables = actor.carried(state)
         mapped = np.zeros(variables.shape) + edit.offsets_at(np.array([step]))[:, 0]
         if edit.matrix is not None:
             mapped += variables @ edit.matrix.T

@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.followers import Follower
 from workbench.core.policy import State, Weights
 
 StateFunction = Callable[[int, State], State]  # from a step and the state that is carried into it
@@ -224,6 +225,7 @@ class Edits:
         functions: A user's own changes to the carried state, which act in order after the maps.
         forced: Forced actions. No two act at the same step.
         weights: To use in place of the runner's, if any differ.
+        followers: Are shown each step, in order, and may replace the state that it hands on.
     """
 
     values: tuple[NeuronValues, ...] = ()
@@ -231,9 +233,10 @@ class Edits:
     functions: tuple[StateFunction, ...] = ()
     forced: tuple[ForcedAction, ...] = ()
     weights: Weights | None = None
+    followers: tuple[Follower, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.values or self.maps or self.functions or self.forced or self.weights)
+        return any(vars(self).values())
 
     def __add__(self, other: "Edits") -> "Edits":
         """Return both at once, or raise `WorkbenchError` if they contradict each other."""
@@ -248,6 +251,7 @@ class Edits:
             self.functions + other.functions,
             self.forced + other.forced,
             other.weights or self.weights,
+            self.followers + other.followers,
         )
 
     def at(self, steps: np.ndarray, count: int) -> np.ndarray:

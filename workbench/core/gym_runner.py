@@ -1,6 +1,6 @@
 """The plain runner: any policy in any Gymnasium environment."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -14,6 +14,7 @@ from workbench.core.carried_state import (
     Carry,
     StatesAlong,
     edited_state,
+    followed_state,
     from_donors,
     mean_donor,
     without_memory,
@@ -24,6 +25,7 @@ from workbench.core.edits import NO_EDITS, Edits, with_weights
 from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
 from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.followers import Witnessed
 from workbench.core.info_words import EpisodeWords, Vocabulary
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
@@ -97,7 +99,7 @@ class GymRunner(Runner):
         3
     """
 
-    forces_actions = maps_state = calls_functions = True
+    forces_actions = maps_state = calls_functions = has_followers = True
     usual_event = START
 
     def __init__(
@@ -288,6 +290,11 @@ class GymRunner(Runner):
                 self._play_batch(envs, starts[batch], self.actor, pause=at_step)
         return paused
 
+    def _true_signals(
+        self, envs: list[Any], infos: list[Any], playing: np.ndarray, taken: Container[str]
+    ) -> dict[str, np.ndarray]:
+        return _signals(Recorder(self.signal_functions), envs, infos, playing, taken)
+
     def _batches(self, count: int) -> Generator[tuple[list[Any], slice]]:
         """Yield open environments, and which of the `count` episodes they are to play."""
         done = 0
@@ -371,6 +378,11 @@ class GymRunner(Runner):
                 columns |= _signals(recorder, envs, infos, playing, columns)
                 for i in playing.tolist():
                     words[i].read(infos[i], step)
+            if edits.followers:
+                taken = {*made.outputs, *named_arrays(observations)}
+                truth = partial(self._true_signals, envs, infos, playing, taken)
+                seen_now = Witnessed(step, inputs, actions, actor.carried(state), playing, truth)
+                state = followed_state(actor, edits, seen_now, state)
             if imitated is not None:
                 actions = imitated[step]
 
@@ -422,7 +434,7 @@ def _signals(
     envs: list[Any],
     infos: list[dict[str, Any]],
     playing: np.ndarray,
-    taken: dict[str, np.ndarray],
+    taken: Container[str],
 ) -> dict[str, np.ndarray]:
     """Return each signal as [episode], with NaN for no value. A `taken` name gains a prefix."""
     columns: dict[str, np.ndarray] = {}

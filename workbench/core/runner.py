@@ -118,6 +118,8 @@ class Runner(SteeringSupport):
         forces_actions: Whether its `play` obeys an override's forced actions.
         maps_state: Whether its `play` obeys an override's `maps`, and not only `resets_at`.
         calls_functions: Whether its `play` obeys an override's `functions`.
+        has_followers: Whether its `play` obeys an override's `followers`.
+        memory_event: The event at which experiments edit the memory, or "" for every step.
     """
 
     units: Sequence[UnitGroup]
@@ -129,13 +131,15 @@ class Runner(SteeringSupport):
     forces_actions = False
     maps_state = False
     calls_functions = False
+    has_followers = False
+    memory_event = ""
     _mean_precision: type = np.float64  # in which donors' states are added up
 
     def __init_subclass__(cls) -> None:
         """Reset the abilities of a subclass that has its own `play`, unless it declares them."""
         super().__init_subclass__()
         if "play" in vars(cls):
-            for ability in {"maps_state", "calls_functions"} - vars(cls).keys():
+            for ability in {"maps_state", "calls_functions", "has_followers"} - vars(cls).keys():
                 setattr(cls, ability, False)
 
     @abstractmethod
@@ -231,6 +235,10 @@ class Runner(SteeringSupport):
             raise WorkbenchError("This study's runner cannot force an action")
         if edits.functions and not self.calls_functions:
             raise Unanswerable("This study's runner cannot apply a function to its state.")
+        if edits.followers and not self.has_followers:
+            raise Unanswerable(
+                "This study's runner cannot replace its state as an episode unfolds."
+            )
         for edit in edits.maps:
             if not self.maps_state and not (edit.is_reset and edit.only_at is None):
                 raise Unanswerable("This study's runner cannot apply a map to its state.")

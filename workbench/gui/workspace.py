@@ -20,7 +20,7 @@ from workbench.gui.runs.colours import RunColours
 from workbench.gui.theme import Theme
 from workbench.gui.turns import Turns
 from workbench.plots.plot import Plot, Table
-from workbench.plots.selection import Selection
+from workbench.plots.selection import Branch, Selection
 from workbench.plots.view import View
 from workbench.runs.study import IMPORTED
 from workbench.studies import Run
@@ -223,6 +223,10 @@ class Workspace(QObject):
         """Take the selection that a view proposes, but keep the checkpoint as it is."""
         if selection.opens_run:
             self.run_wanted.emit(selection)
+            return
+        if isinstance(selection, Branch) and selection.intervention:
+            self.selection = replace(selection.unaltered, checkpoint=self.selection.checkpoint)
+            self.branch(selection.intervention)
             return
         proposed = replace(selection, checkpoint=self.selection.checkpoint, opens_at=None)
         played = self.pair.a.selection.seed if self.pair and not proposed.task_changes else None

@@ -122,7 +122,7 @@ def _code_of(run: GymRun, checkpoint: int) -> Hashable:
 class SavedRunner(Runner):
     """A gym run's runner. Only playing needs the user's code, so the window can hold one."""
 
-    forces_actions = maps_state = calls_functions = True
+    forces_actions = maps_state = calls_functions = has_followers = True
     usual_event = START
 
     def __init__(self, run: GymRun, checkpoint: int) -> None:

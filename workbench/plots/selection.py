@@ -148,3 +148,17 @@ class Selection:
         group = tuple(sorted(set(map(int, neurons))))
         neuron = self.neuron if self.neuron in group else group[0]
         return replace(self, neuron=neuron, group=group if len(group) > 1 else ())
+
+
+class Branch(Selection):
+    """A click's request to play the selection's intervention beside the unaltered episode."""
+
+    @classmethod
+    def of(cls, selection: Selection, intervention: Intervention) -> "Branch":
+        """Ask for the selected episode with and without this intervention."""
+        return replace(cls(**vars(selection)), intervention=intervention)
+
+    @property
+    def unaltered(self) -> Selection:
+        """The plain selection of the same episode, without the intervention."""
+        return replace(Selection(**vars(self)), intervention=None)

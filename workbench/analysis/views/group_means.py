@@ -119,9 +119,7 @@ def group_means(run: AnyRun, selection: Selection) -> Plot:
 
 def offset_axis(event: str, steps: np.ndarray) -> Axis:
     """Make the x axis for `steps` that are counted from an event, with whole ticks."""
-    label = (
-        "Step" if event == START else Message("Steps from {event}", event=translatable(event))
-    )
+    label = "Step" if event == START else Message("Steps from {event}", event=translatable(event))
     return with_step_ticks(Axis(label, padded_limits(steps, 0.02)))
 
 
