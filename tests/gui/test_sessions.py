@@ -171,7 +171,26 @@ def test_the_examples_come_in_teaching_order():
         "The nine-point filter",
         "Learning to corner",
         "A velocity in memory",
+        "Grouping by a cue",
     ]
+
+
+def test_the_cue_example_shows_what_its_notes_say(monkeypatch):
+    monkeypatch.delenv("WORKBENCH_GYM_EPISODES")
+    notes = Session.read(session.examples()[-1]).notes
+    run = notes[0].run.find()
+
+    def draw(number, view):
+        (page,) = [page for page in run.browser.pages_of() if page.title == notes[number].page]
+        assert view in page.views
+        return run.study.view(view).draw([run], notes[number].selection)
+
+    at_go = [mark.y[-1] for mark in draw(2, "group-means").marks if mark.label]
+    assert [round(value, 2) for value in at_go] == [0.87, -0.41]
+    shares = [mark.y[0] for mark in draw(3, "psychometric").marks if mark.label]
+    assert shares[:3] + shares[-3:] == [0, 0, 0, 1, 1, 1]
+    assert "2 stable, 1 unstable" in draw(4, "fixed-points").finding
+    assert "a return of 0.95" in draw(5, "generalisation").finding
 
 
 def test_the_velocity_example_shows_what_its_notes_say(user):

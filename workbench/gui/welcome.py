@@ -14,7 +14,7 @@ class WelcomeBar(QToolBar):
         self.setObjectName("welcome")
         self.toggleViewAction().setVisible(False)
         self.setStyleSheet("QToolButton { color: palette(link); font-weight: bold }")
-        self.addWidget(plain_label(" New here? Walk through an example: "))
+        self.addWidget(plain_label(" New here? Try an example: "))
         self.addActions(examples)
         room = QWidget()
         room.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
