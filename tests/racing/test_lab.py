@@ -15,6 +15,7 @@ from workbench.plots.selection import Selection
 from workbench.racing import fast_driving
 from workbench.racing.agent import RacingAgent
 from workbench.racing.lab import recording
+from workbench.racing.road import road_at
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import saved_world_model
@@ -82,7 +83,7 @@ def test_watching_a_drive_gives_its_saved_z_and_h():
 def test_left_is_positive_on_a_circle():
     angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     anticlockwise = np.column_stack([50 * np.cos(angles), 50 * np.sin(angles), angles])
-    curvature, side = recording.road_at(
+    curvature, side = road_at(
         anticlockwise, np.array([[0.0, 47.0], [52.0, 0.0]]), np.array([1.6, 0])
     )
     assert curvature == pytest.approx([1 / 50] * 2, rel=1e-3)
@@ -93,7 +94,7 @@ def test_the_road_has_no_value_for_a_car_that_is_lost_in_the_grass_or_faces_back
     angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     circle = np.column_stack([50 * np.cos(angles), 50 * np.sin(angles), angles])
     positions = np.array([[60.0, 0.0], [70.0, 0.0], [50.0, 0.0]])
-    road = recording.road_at(circle, positions, np.array([1, 0, 2]))
+    road = road_at(circle, positions, np.array([1, 0, 2]))
     assert np.isnan(road).tolist() == [[False, True, True]] * 2
 
 

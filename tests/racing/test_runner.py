@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -9,12 +10,16 @@ import pytest
 
 from tests.support import RETIRED
 from workbench import open_run
-from workbench.core.edits import StateMap
+from workbench.core.edits import Edits, StateMap
 from workbench.core.gym_runner import GymRunner
 from workbench.core.interventions import Clamp, Cut, Force, Forget, Patch, Steer
+from workbench.core.memory_moment import EVERY_STEP, When, carried_rows
 from workbench.plots.plot import Line
 from workbench.plots.selection import Selection
+from workbench.racing import stock
 from workbench.racing.agent import WorldModelPolicy
+from workbench.racing.episodes import record_drive
+from workbench.racing.road import SIGNALS
 from workbench.racing.runner import RacingRunner
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.tracks import make_tracks
@@ -84,6 +89,11 @@ def plain(fast):
     return runner
 
 
+def with_h_after(model, h_after):
+    search = model.config.controller.model_copy(update={"h_after": h_after})
+    return replace(model, config=model.config.model_copy(update={"controller": search}))
+
+
 def score(runner, intervention=None):
     return runner.rollout(TRACK, intervention).fact("reward")
 
@@ -114,9 +124,7 @@ def test_each_of_those_interventions_changes_the_drive(name, fast):
 
 @pytest.mark.parametrize("h_after", ["this-frame", "last-frame"])
 def test_the_kernel_maps_each_cars_state_as_the_plain_runner_does(h_after, fast):
-    config = fast.model.config
-    search = config.controller.model_copy(update={"h_after": h_after})
-    model = replace(fast.model, config=config.model_copy(update={"controller": search}))
+    model = with_h_after(fast.model, h_after)
     policy = WorldModelPolicy(model, fast.controller)
     tracks = np.arange(8)  # more than the kernel drives at once
     offsets = np.random.default_rng(1).normal(size=(len(tracks), 14))
@@ -167,3 +175,64 @@ def test_interventions_played_side_by_side_score_as_each_does_alone(fast):
     alone = [fast.rollout(starts, lesion).episodes["reward"].tolist() for lesion in interventions]
     together = fast.rollouts(starts, interventions)
     assert [episodes.episodes["reward"].tolist() for episodes in together] == alone
+
+
+def from_signals(now):
+    """A state that depends on the true signals, the step, the frame and the action."""
+    told = [*now.signals().values(), now.actions[:, 1], now.inputs.observations.mean((1, 2, 3))]
+    scaled = np.column_stack(told) / (50, 0.1, 5, 1, 100)
+    return scaled @ MATRIX[:5] + now.step / 1000
+
+
+@pytest.mark.parametrize("h_after", ["this-frame", "last-frame"])
+@pytest.mark.parametrize("record", [False, True])
+def test_followers_drive_exactly_as_the_maps_that_they_equal(h_after, record, fast):
+    runner = RacingRunner(with_h_after(fast.model, h_after), fast.controller)
+    tracks = np.arange(8)
+    for follower, same in (
+        (lambda now: None, None),
+        (lambda now: now.carried / 2, StateMap(np.eye(14) / 2)),
+    ):
+        ours = runner.rollout(tracks, Edits(followers=(follower,)), record=record)
+        np.testing.assert_equal(
+            ours.as_arrays(), runner.rollout(tracks, same, record=record).as_arrays()
+        )
+
+
+def test_a_follower_is_shown_the_signals_and_the_states_that_a_replay_has(fast):
+    shown = []
+    watching = Edits(followers=(lambda now: shown.append((now, now.signals())),))
+    tracks = np.arange(8)
+    fast.rollout(tracks, watching)
+    replayed, carried = fast.replay(tracks), fast.carried_states(tracks)
+    assert [now.step for now, _ in shown[:3]] == [0, REPEAT, 2 * REPEAT]
+    for now, signals in shown:
+        rows = replayed.first_rows[now.playing] + now.step
+        for name in SIGNALS:
+            np.testing.assert_array_equal(signals[name][now.playing], replayed.steps[name][rows])
+    for now, _ in shown[:5]:
+        for step in (now.step + 1, now.step + REPEAT):
+            np.testing.assert_allclose(now.carried, carried[:, step], atol=1e-3)
+
+
+def test_a_moment_may_be_counted_back_from_a_drives_end(fast):
+    steps = When("end", -50).resolved(fast).steps_in(fast, TRACK)
+    assert steps == fast.rollout(TRACK).lengths - 51
+
+
+def test_no_state_is_carried_past_a_drives_last_decision(fast):
+    assert carried_rows(fast, TRACK, When(EVERY_STEP)).step.max() <= 1000 - REPEAT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("simulator", ["fast", "gymnasium"])
+def test_the_drive_that_the_window_plays_obeys_followers_as_the_kernel_does(
+    simulator, fast, monkeypatch
+):
+    edits = Edits(followers=(from_signals,))
+    expected, unaltered = (fast.replay(TRACK, e).steps["hidden"][:, H] for e in (edits, None))
+    monkeypatch.setattr(stock, "drive", partial(stock.drive, most_steps=3 * REPEAT))  # it is slow
+    h = record_drive(fast.model, fast.controller, 7, simulator, edits).steps["h"]
+    first = slice(3 * REPEAT)
+    assert np.abs(h[first] - expected[first]).max() < 0.01
+    assert np.abs(h[first] - unaltered[first]).max() > 0.1

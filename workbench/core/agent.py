@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from workbench.core.actor import Actor, Inputs
-from workbench.core.carried_state import edited_state
+from workbench.core.carried_state import edited_state, followed_state
 from workbench.core.distributions import RandomStreams
 from workbench.core.edits import NO_EDITS, Edits
-from workbench.core.errors import WorkbenchError
+from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.followers import Witnessed
 from workbench.core.observations import stack_observations
 from workbench.core.policy import Policy
 from workbench.core.previous import Previous
@@ -26,6 +27,7 @@ class Agent:
         sample: Whether it draws its actions from the policy's distribution.
         running: Gives the context in which the policy's code must run.
         edits: What to change in its state and its actions in each episode.
+        signals: Returns the true signals [1] behind the present observation, for followers.
 
     Attributes:
         state: The agent's groups of units, each [1, unit].
@@ -38,11 +40,13 @@ class Agent:
         sample: bool = False,
         running: Callable[[], AbstractContextManager[Any]] = nullcontext,
         edits: Edits = NO_EDITS,
+        signals: Callable[[], Mapping[str, np.ndarray]] | None = None,
     ) -> None:
         self._space = action_space
         self._samples = sample
         self._running = running
         self._edits = edits
+        self._signals = signals or _no_signals
         with running():
             self._actor = Actor(policy)
         self.reset()
@@ -73,7 +77,11 @@ class Agent:
         with self._running():
             before = edited_state(self._actor, self._edits, step, self.state, 1)
             made = self._actor.step(inputs, before, imposed, forced=self._edits.action_at(step))
-        self.state, self._last_actions = made.state, made.actions
+            self.state, self._last_actions = made.state, made.actions
+            if self._edits.followers:
+                carried, playing = self._actor.carried(made.state), np.arange(1)
+                now = Witnessed(step, inputs, made.actions, carried, playing, self._signals)
+                self.state = followed_state(self._actor, self._edits, now, made.state)
         return made.actions.copy()[0]
 
     @property
@@ -89,3 +97,7 @@ class Agent:
                 "This policy takes `previous`: call act(observation, reward, info)"
             )
         return Previous.of(self._last_actions, np.array([reward], float), [info])
+
+
+def _no_signals() -> Mapping[str, np.ndarray]:
+    raise Unanswerable("An agent in your own loop is not told the task's true signals.")

@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.followers import Follower
+from workbench.core.followers import Follower, told_task_steps
 from workbench.core.policy import State, Weights
 
 StateFunction = Callable[[int, State], State]  # from a step and the state that is carried into it
@@ -322,6 +322,7 @@ class Edits:
             values=tuple(edit.in_decisions(held_steps) for edit in self.values),
             maps=tuple(edit.in_decisions(held_steps) for edit in self.maps),
             forced=tuple(edit.in_decisions(held_steps) for edit in self.forced),
+            followers=tuple(told_task_steps(each, held_steps) for each in self.followers),
         )
 
     def as_tables(self, steps: int, neurons: int, variables: int, numbers: int) -> EditTables:

@@ -17,7 +17,8 @@ class Witnessed(NamedTuple):
     """One step of a batch of episodes, once the network has updated its state and has chosen.
 
     Attributes:
-        step: It is 0 whenever a new batch begins. Batches come in the order of their starts.
+        step: It is 0 whenever a new batch begins. Batches come in the order of their starts. It
+            counts the task's steps, so it skips those at which an agent only holds its action.
         inputs: What the network was given.
         actions: [episode, ...]: what it chose.
         carried: [episode, variable]: the state that it would carry into the next step.
@@ -36,3 +37,8 @@ class Witnessed(NamedTuple):
 # Returns the state [episode, variable] to carry in place of `carried`, or None to leave that. A row
 # with NaN is left too.
 Follower = Callable[[Witnessed], np.ndarray | None]
+
+
+def told_task_steps(follower: Follower, held_steps: int) -> Follower:
+    """Return the follower for a loop that counts decisions, each of which lasts `held_steps`."""
+    return lambda now: follower(now._replace(step=now.step * held_steps))

@@ -10,6 +10,7 @@ from workbench.core.edits import StateMap
 from workbench.core.errors import Unanswerable
 from workbench.core.events import START, events_of
 from workbench.core.messages import Message, translatable
+from workbench.core.moments import moments_in
 from workbench.core.names import match_name
 from workbench.core.runner import Runner, Starts
 
@@ -50,7 +51,10 @@ class When:
             return None
         if self.event == START:
             return np.full(len(starts), self.step)
-        steps = runner.moments(starts, self.event, self.step).steps
+        if self.event in runner.events:
+            steps = runner.moments(starts, self.event, self.step).steps
+        else:  # an event at which the runner cannot pause, such as the end of a drive
+            steps = moments_in(runner.cached_replay(starts), self.event, self.step).steps
         return np.where(steps > 0, steps, -1)
 
     @property

@@ -1,5 +1,6 @@
 """The whole agent in plain numpy: as a `Policy`, and for one Gymnasium episode at a time."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -142,15 +143,21 @@ class WorldModelPolicy:
 class RacingAgent(Agent):
     """The agent in a Gymnasium loop. It decides at one step in `held_steps`, and repeats that.
 
-    The first three arguments are those of `WorldModelPolicy`. The steps of `edits` are the task's.
+    The first three arguments are those of `WorldModelPolicy`, and the others those of `Agent`. The
+    steps of `edits` are the task's.
     """
 
     def __init__(
-        self, model: WorldModel, controller: np.ndarray, seed: int = 0, edits: Edits = NO_EDITS
+        self,
+        model: WorldModel,
+        controller: np.ndarray,
+        seed: int = 0,
+        edits: Edits = NO_EDITS,
+        signals: Callable[[], Mapping[str, np.ndarray]] | None = None,
     ) -> None:
         self._held_steps = model.config.training.held_steps
         policy = WorldModelPolicy(model, controller, seed)
-        super().__init__(policy, edits=edits_by_decision(edits, model.config))
+        super().__init__(policy, edits=edits_by_decision(edits, model.config), signals=signals)
 
     @property
     def z(self) -> np.ndarray:

@@ -15,6 +15,7 @@ from workbench.racing.agent import RacingAgent, units_of
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import Simulator
 from workbench.racing.frames import SIZE
+from workbench.racing.road import Roads
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel
 from workbench.store import Arrays, hdf5
@@ -119,8 +120,12 @@ def record_drive(
     edits: Edits = NO_EDITS,
 ) -> Episodes:
     """Drive one track from the line, and keep every frame, z and h."""
-    agent = RacingAgent(model, controller, track, edits)
-    states = []
+    states, truths = [], list[tuple[np.ndarray, np.ndarray]]()
+    roads = Roads([track])
+    agent = RacingAgent(model, controller, track, edits, lambda: roads.signals(*truths[-1]))
+
+    def locate(poses: np.ndarray, speeds: np.ndarray) -> None:
+        truths.append((poses, speeds))
 
     def act(frame: np.ndarray) -> np.ndarray:
         action = agent.act(frame)
@@ -129,11 +134,11 @@ def record_drive(
 
     with one_thread():
         if simulator == "gymnasium":
-            drive = stock.drive(track, act)
+            drive = stock.drive(track, act, locate=locate)
         else:
             from workbench.racing import simulator as fast
 
-            drive = fast.drive(track, act)
+            drive = fast.drive(track, act, locate)
     z, h = map(np.array, zip(*states, strict=True))
     return Episodes.single(
         {**drive.steps, "frames": model.config.as_seen(drive.steps["frames"]), "z": z, "h": h},

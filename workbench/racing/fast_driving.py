@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from workbench.core.actor import Inputs
 from workbench.core.edits import NO_EDITS, Edits
+from workbench.core.followers import Witnessed
 from workbench.racing.agent import edits_by_decision
 from workbench.racing.architecture import encoder_layers
 from workbench.racing.constants import CONTROLS, EPISODE_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, driving, status_bar
 from workbench.racing.kernels.layers import CARS, block_size, in_blocks, new_layer, new_signal
+from workbench.racing.road import Roads
 from workbench.racing.simulator import FastSimulator
 from workbench.racing.world_model import WorldModel
 
@@ -31,12 +35,16 @@ def drive(
         model: The trained VAE and MDN-RNN.
         controllers: [car, control, z then h then the bias]
         tracks: [car]: their seeds.
-        patience: A car stops after this many steps with no new tile.
+        patience: A car stops after this many steps with no new tile, unless it has followers.
         edits: What to change in the state and the actions. Its episodes are the cars.
     """
     simulator = FastSimulator.on(tracks)
     parameters = _parameters(model, edits)
-    _drive(parameters, controllers, simulator, _noise(model, np.unique(tracks)), patience, _EMPTY)
+    if edits.followers:
+        _drive_followed(model, parameters, controllers, simulator, tracks, edits, _EMPTY)
+    else:
+        noise = _noise(model, np.unique(tracks))
+        _drive(parameters, controllers, simulator, noise, patience, _EMPTY)
     return simulator
 
 
@@ -53,8 +61,14 @@ def decisions(
         [car, decision, z then h then the action], with zeros after a car's episode has ended.
     """
     parameters = _parameters(model, edits)._replace(most_decisions=most)
-    noise = _noise(model, np.unique(tracks))
-    return _drive_and_log(parameters, controller, FastSimulator.on(tracks), noise)
+    simulator = FastSimulator.on(tracks)
+    controllers, log = _for_each_car(controller, len(tracks), most)
+    if edits.followers:
+        _drive_followed(model, parameters, controllers, simulator, tracks, edits, log)
+    else:
+        noise = _noise(model, np.unique(tracks))
+        _drive(parameters, controllers, simulator, noise, EPISODE_STEPS, log)
+    return log
 
 
 def noisy_actions(
@@ -75,20 +89,16 @@ def noisy_actions(
         action_noise=np.ascontiguousarray(action_noise, np.float32),
         most_decisions=action_noise.shape[1],
     )
-    return _drive_and_log(parameters, controller, simulator, _EMPTY)[:, :, -len(controller) :]
+    controllers, log = _for_each_car(controller, *action_noise.shape[:2])
+    _drive(parameters, controllers, simulator, _EMPTY, EPISODE_STEPS, log)
+    return log[:, :, -len(controller) :]
 
 
-def _drive_and_log(
-    parameters: driving.Parameters,
-    controller: np.ndarray,
-    simulator: FastSimulator,
-    noise: np.ndarray,
-) -> np.ndarray:
-    cars = len(simulator.steps)
+def _for_each_car(controller: np.ndarray, cars: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a copy of the controller for each car, and an empty log of `most` decisions."""
     controls, inputs = controller.shape
-    log = np.zeros((cars, parameters.most_decisions, inputs - 1 + controls), np.float32)
-    _drive(parameters, np.tile(controller, (cars, 1, 1)), simulator, noise, EPISODE_STEPS, log)
-    return log
+    log = np.zeros((cars, most, inputs - 1 + controls), np.float32)
+    return np.tile(controller, (cars, 1, 1)), log
 
 
 def _drive(
@@ -98,14 +108,54 @@ def _drive(
     noise: np.ndarray,
     patience: int,
     log: np.ndarray,
+    paused: driving.Paused | None = None,
+    buffers: driving.DrivingBuffers | None = None,
 ) -> None:
     weights = np.ascontiguousarray(controllers, np.float32)
-    buffers = _buffers(parameters)
+    buffers = buffers or _buffers(parameters)
+    paused = paused or _at_start(buffers, 0)
     simulator.drive(
         lambda cars, made, visited: driving.drive(
-            parameters, weights, cars, made, visited, noise, patience, buffers, log
+            parameters, weights, cars, made, visited, noise, patience, buffers, log, paused
         )
     )
+
+
+def _drive_followed(
+    model: WorldModel,
+    parameters: driving.Parameters,
+    controllers: np.ndarray,
+    simulator: FastSimulator,
+    tracks: Sequence[int],
+    edits: Edits,
+    log: np.ndarray,
+) -> None:
+    """Drive all the cars one decision at a time, and let the followers replace h and the cell."""
+    buffers = _buffers(parameters)
+    paused = _at_start(buffers, len(tracks))
+    noise, roads = _noise(model, np.unique(tracks)), Roads(tracks)
+    told = paused.lstm_input[:, parameters.latent :]
+    actions, h = told[:, : len(CONTROLS)], told[:, len(CONTROLS) + 1 :][:, : paused.cell.shape[1]]
+    for decision in range(parameters.most_decisions):
+        if not len(playing := np.flatnonzero(~(simulator.terminated | simulator.truncated))):
+            break
+        signals = partial(roads.signals, simulator.poses, simulator.speeds)
+        paused = paused._replace(decision=decision)
+        _drive(parameters, controllers, simulator, noise, EPISODE_STEPS, log, paused, buffers)
+        inputs = Inputs(len(tracks), paused.frames.copy(), None, None)
+        carried, step = np.hstack([h, paused.cell]), decision * parameters.action_repeat
+        now = Witnessed(step, inputs, actions.copy(), carried, playing, signals)
+        for follower in edits.followers:
+            if (supplied := follower(now)) is not None:
+                carried = np.where(np.isnan(supplied), carried, supplied).astype(np.float32)
+                now = now._replace(carried=carried)
+        h[:], paused.cell[:] = np.hsplit(carried, 2)
+
+
+def _at_start(buffers: driving.DrivingBuffers, cars: int) -> driving.Paused:
+    """Return this many episodes before their first decision."""
+    like = (buffers.lstm_input.values, buffers.cell, buffers.frames)
+    return driving.Paused(0, *(np.zeros((cars, *part.shape[1:]), part.dtype) for part in like))
 
 
 def _parameters(model: WorldModel, edits: Edits) -> driving.Parameters:

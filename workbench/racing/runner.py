@@ -1,7 +1,9 @@
 """The fast runner: a checkpoint's agent, driving in the fast simulator."""
 
 import math
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -31,12 +33,15 @@ from workbench.racing.constants import CONTROLS, EPISODE_STEPS
 from workbench.racing.lab import recording
 from workbench.racing.world_model import WorldModel
 
+_FOLLOWING = threading.RLock()  # a follower may keep a state, and serve several of `rollouts`
+
 
 class RacingRunner(Runner):
     """Drives CarRacing in a compiled kernel. A start is a track's seed, and so is a patch's donor.
 
     A clamp, a patch or a forced action acts at the decisions within its steps. A map acts on the
-    LSTM's h and then its cell, and one between two decisions acts before the next.
+    LSTM's h and then its cell, and one between two decisions acts before the next. A follower
+    is shown each decision, and what it supplies is carried into the next one.
 
     Args:
         model: The trained VAE and MDN-RNN.
@@ -46,7 +51,7 @@ class RacingRunner(Runner):
     metrics = (Metric("score", "Score", returns, ".1f"),)
     connections = CONNECTIONS
     action_names = CONTROLS
-    forces_actions = maps_state = True
+    forces_actions = maps_state = has_followers = True
     _mean_precision = np.float32
 
     def __init__(self, model: WorldModel, controller: np.ndarray) -> None:
@@ -70,8 +75,11 @@ class RacingRunner(Runner):
             drives = recording.drives(
                 self.model, self.controller_with(edits), starts.tolist(), edits
             )
-            names = ("hidden", "action", "position")
+            names = ("hidden", "action", "position", *recording.TARGETS)
             return Episodes.concatenate([self._by_step(drive, names) for drive in drives])
+
+        if edits.followers:  # they must see the batches in order
+            return self._score_tracks(starts, edits)
 
         # The kernel releases the GIL, and a car's result is the same in any batch.
         size = CARS * math.ceil(len(starts) / cores() / CARS)
@@ -97,9 +105,10 @@ class RacingRunner(Runner):
         batches = (starts[first : first + CARS] for first in range(0, len(starts), CARS))
         jobs = (partial(self._states_by_decision, tracks) for tracks in batches)
         states = np.concatenate(list(in_threads(jobs)))
+        states = np.pad(states, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
         states[:, 0] = np.nan
         decisions = -(-np.arange(EPISODE_STEPS) // self.model.config.training.held_steps)
-        return states.take(decisions, axis=1, mode="clip")
+        return states.take(decisions, axis=1)
 
     def _states_by_decision(self, tracks: Starts) -> np.ndarray:
         """Return h and the cell [track, decision, variable] before each decision, or NaN."""
@@ -119,7 +128,9 @@ class RacingRunner(Runner):
         from workbench.racing import fast_driving
 
         controllers = np.array([self.controller_with(edits)] * len(starts))
-        cars = fast_driving.drive(self.model, controllers, starts.tolist(), EPISODE_STEPS, edits)
+        tracks = starts.tolist()
+        with _FOLLOWING if edits.followers else nullcontext():
+            cars = fast_driving.drive(self.model, controllers, tracks, EPISODE_STEPS, edits)
         return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
 
     def controller_with(self, edits: Edits) -> np.ndarray:

@@ -11,6 +11,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.racing.constants import EPISODE_STEPS, SOLVED, ZOOM_STEPS
 from workbench.racing.frames import SIZE
 from workbench.racing.kernels import camera, car, status_bar
+from workbench.racing.stock import Locate
 from workbench.racing.tracks import Tracks, make_tracks
 
 
@@ -184,10 +185,18 @@ def replay(cars: FastSimulator, actions: np.ndarray, **options: Any) -> list[Epi
     return record(cars, lambda _: next(remaining), actions.shape[1], **options)
 
 
-def drive(track: int, choose: Callable[[np.ndarray], np.ndarray]) -> Episodes:
+def drive(
+    track: int, choose: Callable[[np.ndarray], np.ndarray], locate: Locate | None = None
+) -> Episodes:
     """Return `record` for one car from the line, whose `choose` is given one frame at a time."""
     car = FastSimulator.on([track])
-    return record(car, lambda frames: np.array([choose(frames[0])], np.float32))[0]
+
+    def choose_for_all(frames: np.ndarray) -> np.ndarray:
+        if locate:
+            locate(car.poses, car.speeds)
+        return np.array([choose(frames[0])], np.float32)
+
+    return record(car, choose_for_all)[0]
 
 
 def _indices(values: ArrayLike, count: int | np.ndarray, name: str) -> np.ndarray:

@@ -35,6 +35,9 @@ class Start(NamedTuple):
 
 LINE = Start()
 
+# Is told the car's pose [1, x, y or heading] and its speed [1], before each choice of an action.
+Locate = Callable[[np.ndarray, np.ndarray], None]
+
 
 def environment() -> "gymnasium.Env[Any, Any]":
     """Make stock CarRacing-v3, or raise `WorkbenchError` if Box2D is missing."""
@@ -72,9 +75,10 @@ def drive(
     choose: Callable[[np.ndarray], np.ndarray],
     most_steps: int = EPISODE_STEPS,
     start: Start = LINE,
+    locate: Locate | None = None,
 ) -> Episodes:
     """Record one episode, in which `choose` is given each frame. From the line, it is stock's."""
-    return _drive(track, choose, most_steps, start)[0]
+    return _drive(track, choose, most_steps, start, locate=locate)[0]
 
 
 def score(
@@ -94,6 +98,7 @@ def _drive(
     start: Start,
     held_steps: int = 1,
     patience: float = math.inf,
+    locate: Locate | None = None,
 ) -> tuple[Episodes, DriveOutcome]:
     """Drive until the episode ends, or the car goes `patience` steps with no new tile."""
     rows, on_grass, last_tile_step = [], [], 0
@@ -108,6 +113,9 @@ def _drive(
             if (step - 1) % held_steps == 0:
                 frame = shrink(observation)
             hull = stock.car.hull
+            if locate:
+                speed = math.hypot(*hull.linearVelocity)
+                locate(np.array([[*hull.position, hull.angle]]), np.array([speed]))
             action = np.asarray(choose(frame), np.float32)
             row = {
                 "frames": frame,

@@ -51,6 +51,15 @@ class DrivingBuffers(NamedTuple):
     score_pictures: np.ndarray
 
 
+class Paused(NamedTuple):
+    """Episodes between two decisions. The arrays are empty if they are driven to their ends."""
+
+    decision: int  # the one that comes next
+    lstm_input: np.ndarray  # [episode, z, action, reward and h], as wide as the buffer's
+    cell: np.ndarray  # [episode, unit]
+    frames: np.ndarray  # [episode, row, column, channel]: what the last decision saw
+
+
 @inline
 def _lstm_step(parameters: Parameters, buffers: DrivingBuffers) -> None:
     layers.apply(parameters.gates, buffers.lstm_input, buffers.gates)
@@ -130,23 +139,32 @@ def drive(
     patience: int,
     buffers: DrivingBuffers,
     log: np.ndarray,
+    paused: Paused,
 ) -> None:
     """Drive car i with controller i until it ends, or goes `patience` steps with no new tile.
 
     `noise` is [track, decision, dimension], and empty if the controller is given μ.
     `log` is [episode, decision, z then h then the action], and is filled in unless it is empty.
+    Unless `paused` is empty, each car that has not ended makes just one decision. Its state is
+    read from there, and written back.
     """
     next_episode = 0
+    pauses = len(paused.cell) > 0
     lstm_input = buffers.lstm_input.values
     buffers.episode[:] = -1
     while True:
         driving = 0
         for slot in range(CARS):
+            while pauses and next_episode < len(cars) and _has_ended(cars, next_episode):
+                next_episode += 1
             if buffers.episode[slot] < 0 and next_episode < len(cars):
                 buffers.episode[slot] = next_episode
-                buffers.decisions[slot] = 0
+                buffers.decisions[slot] = paused.decision
                 buffers.last_tile_step[slot] = cars[next_episode].steps
                 lstm_input[slot], buffers.cell[slot] = 0, 0
+                if pauses:
+                    _copy(paused.lstm_input[next_episode], lstm_input[slot])
+                    _copy(paused.cell[next_episode], buffers.cell[slot])
                 next_episode += 1
             if buffers.episode[slot] >= 0:
                 driving += 1
@@ -164,6 +182,8 @@ def drive(
                     buffers.frames,
                 )
                 _as_numbers(buffers.frames, pixels)
+                if pauses:
+                    _copy(buffers.frames.reshape(-1), paused.frames[which[0]].reshape(-1))
                 if parameters.cropped:
                     _crop(pixels)
         if not driving:
@@ -212,11 +232,27 @@ def drive(
                 if buffers.reward[0] > 0:
                     buffers.last_tile_step[slot] = cars[i].steps
             stalled = cars[i].steps - buffers.last_tile_step[slot] >= patience
-            has_ended = cars[i].terminated or cars[i].truncated
-            if stalled or has_ended or decision + 1 == parameters.most_decisions:
+            is_over = stalled or _has_ended(cars, i) or decision + 1 == parameters.most_decisions
+            if is_over and not pauses:
                 buffers.episode[slot] = -1
         if not parameters.sees_this_frame:
             _lstm_step(parameters, buffers)
+        for slot in range(CARS):
+            if pauses and buffers.episode[slot] >= 0:
+                _copy(lstm_input[slot], paused.lstm_input[buffers.episode[slot]])
+                _copy(buffers.cell[slot], paused.cell[buffers.episode[slot]])
+                buffers.episode[slot] = -1
+
+
+@inline
+def _has_ended(cars: np.ndarray, i: int) -> bool:
+    return bool(cars[i].terminated or cars[i].truncated)
+
+
+@inline
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for k in range(len(target)):
+        target[k] = source[k]
 
 
 @inline

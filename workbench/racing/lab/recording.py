@@ -24,18 +24,17 @@ from workbench.plots.selection import key_of_seed
 from workbench.racing.agent import units_of
 from workbench.racing.architecture import rnn_shapes, vae_shapes
 from workbench.racing.config import RacingConfig
-from workbench.racing.constants import CONTROLS, EPISODE_STEPS, ROAD_HALF_WIDTH, held_out_tracks
+from workbench.racing.constants import CONTROLS, EPISODE_STEPS, held_out_tracks
+from workbench.racing.road import SIGNALS, road_at
 from workbench.racing.tracks import make_tracks
 from workbench.racing.world_model import WorldModel, reward_signal
 from workbench.runs.lab_types import ProbeData, TrialSource
 
-TARGETS = ("speed", "curvature ahead", "distance from centre")
+TARGETS = SIGNALS
 TRACKS = held_out_tracks(24)
 
 _AT_ONCE = 6  # tracks, whose frames are all in memory
 _WINDOW = 100  # steps that share a probe
-_LOST = 2 * ROAD_HALF_WIDTH  # from the centre of the road
-_TILES_AHEAD = 8  # about as far as the frame shows
 
 
 def drives(
@@ -56,8 +55,8 @@ def drives(
 
     Yields:
         For each track, an episode with a row for each decision: `frames`, `hidden`, `action`,
-        `position`, `heading`, `speed` and `tiles`, which is the MDN-RNN's reward. Its fact `steps`
-        says how many the simulator took, which is more than that.
+        `position`, `heading`, the `TARGETS` and `tiles`, which is the MDN-RNN's reward. Its fact
+        `steps` says how many the simulator took, which is more than that.
     """
     from workbench.racing import fast_driving
 
@@ -88,6 +87,9 @@ def _replay_actions(
             "hidden": hidden[car, : drive.total_steps],
             "tiles": reward_signal(drive.steps["reward"].ravel(), held_steps),
         }
+        steps["curvature ahead"], steps["distance from centre"] = road_at(
+            make_tracks([track]).pose[0], steps["position"], steps["heading"]
+        )
         facts = {
             "seed": np.array([track]),
             "reward": cars.scores[[car]],
@@ -170,40 +172,11 @@ def trials_from(drives: Episodes, config: RacingConfig) -> TrialSource:
 
 
 def _with_probe_columns(recorded: Episodes, untrained: WorldModel) -> Episodes:
-    """Return a drive without its frames, but with the probes' targets and untrained activity."""
+    """Return a drive without its frames, but with an untrained network's activity."""
     steps = dict(recorded.steps)
     with one_thread():
         steps["untrained"] = replay_activity(untrained, steps.pop("frames"), steps["action"])
-    steps["curvature ahead"], steps["distance from centre"] = road_at(
-        make_tracks(recorded.episodes["seed"]).pose[0], steps["position"], steps["heading"]
-    )
     return replace(recorded, steps=steps)
-
-
-def road_at(
-    centre: np.ndarray, positions: np.ndarray, headings: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the road's curvature ahead, and the distance from its centre. Left is positive.
-
-    Args:
-        centre: [tile, 3]: x, y and heading.
-        positions: [decision, 2]
-        headings: [decision]: the car's.
-
-    Returns:
-        Two arrays of [decision], in radians per unit of length and in units of length. They are
-        NaN where the car is lost in the grass or faces backwards. Otherwise one crash would
-        outweigh all the other drives.
-    """
-    tile = np.linalg.norm(positions[:, None] - centre[:, :2], axis=2).argmin(axis=1)
-    heading = centre[:, 2]
-    spacing = np.median(np.linalg.norm(np.diff(centre[:, :2], axis=0), axis=1))
-    turns = np.angle(np.exp(1j * (np.roll(heading, -1) - heading)))  # wrapped to ±π
-    ahead = turns[(tile[:, None] + np.arange(_TILES_AHEAD)) % len(centre)].mean(axis=1) / spacing
-    away = positions - centre[tile, :2]
-    side = -(away[:, 0] * np.cos(heading[tile]) + away[:, 1] * np.sin(heading[tile]))
-    is_lost = (np.hypot(*away.T) > _LOST) | (np.cos(headings - heading[tile]) < 0)
-    return np.where(is_lost, np.nan, ahead), np.where(is_lost, np.nan, side)
 
 
 def untrained_model(config: RacingConfig) -> WorldModel:
