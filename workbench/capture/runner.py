@@ -22,9 +22,10 @@ from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.planner import best_rewards, ideal_distances
 from workbench.capture.scenarios import FIELDS, SCENARIO, CaptureStream, arrivals, draw, generator
 from workbench.compute.jobs import Job
+from workbench.core.actor import Actor
 from workbench.core.dynamics import Dynamics
 from workbench.core.edits import Edits, StateMap, with_weights
-from workbench.core.episodes import Episodes, Event, UnitGroup
+from workbench.core.episodes import MOST_STEPS, Episodes, Event, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.events import named_events
@@ -34,6 +35,7 @@ from workbench.core.messages import Message
 from workbench.core.moments import Moments, moments_in
 from workbench.core.policy import Weights
 from workbench.core.runner import Metric, Runner, Starts, returns
+from workbench.core.watching import Shown, TaskDescription, Watcher
 
 EPISODES = 2000  # in each held-out condition
 STEERED = {"arrival step": "the step of the catch", "arrival y": "the agent's y at the catch"}
@@ -145,6 +147,19 @@ class CaptureRunner(Runner):
         plain.rollout(starts, replace(edits, followers=(*edits.followers, keep)))
         supplied = replace(edits, maps=(StateMap(offset=states), *edits.maps), followers=())
         return self.play(starts, supplied, edits.weights, record)
+
+    def show(self, starts: Starts, most_steps: int = MOST_STEPS) -> Shown:
+        (steps,) = Shown.from_rows(
+            self.cached_replay(starts), self.describe_task().action_space
+        ).batches
+        return Shown([steps[:most_steps]])
+
+    def watcher(self) -> Watcher:
+        return Watcher(Actor(network.ElmanPolicy(dict(self.weights)), self.units))
+
+    def describe_task(self) -> TaskDescription:
+        env = ObjectCaptureEnv(**self.task.model_dump())
+        return TaskDescription(env.observation_space, env.action_space, dict(self.task))
 
     def lingering_endings(self, starts: Starts, edits: Edits) -> np.ndarray:
         """Return each episode's `greedy.ENDING`, when the object waits at the field's end."""

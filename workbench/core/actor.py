@@ -147,12 +147,17 @@ class Actor:
             outputs.setdefault("probabilities", probabilities.reshape(*shape, -1))
         if forced is not None:
             actions = checks.forced_actions(forced, actions, inputs.action_space)
-        is_other_action = forced is not None or updater not in (None, self)
-        if is_other_action and hasattr(self.policy, "after_other_action"):
-            with user_code("The policy"):
-                after = self.policy.after_other_action(actions, self._as_nested(state))
-                state = self._check_state(after, inputs.episodes, "after_other_action")
+        if forced is not None or updater not in (None, self):
+            state = self.after_other_action(actions, state)
         return Step(state, actions, distribution, outputs)
+
+    def after_other_action(self, actions: np.ndarray, state: State) -> State:
+        """Return the state to carry when the task is given these actions, and not its own."""
+        if not hasattr(self.policy, "after_other_action"):
+            return state
+        with user_code("The policy"):
+            after = self.policy.after_other_action(actions, self._as_nested(state))
+            return self._check_state(after, len(actions), "after_other_action")
 
     def update(self, inputs: Inputs, state: State) -> State:
         """Return the state after these inputs."""

@@ -11,6 +11,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from workbench.core.actor import Inputs
+    from workbench.core.previous import Previous
 
 
 class Witnessed(NamedTuple):
@@ -24,6 +25,7 @@ class Witnessed(NamedTuple):
         carried: [episode, variable]: the state that it would carry into the next step.
         playing: The indices of the episodes that have not ended. The other rows are stale.
         signals: Returns the true signals [episode] behind these inputs, by name.
+        previous: Returns the last action, the reward and `info`, if the runner has them.
     """
 
     step: int
@@ -32,6 +34,13 @@ class Witnessed(NamedTuple):
     carried: np.ndarray
     playing: np.ndarray
     signals: Callable[[], Mapping[str, np.ndarray]]
+    previous: Callable[[], "Previous"] | None = None
+
+    def whole_inputs(self) -> "Inputs":
+        """Return the inputs with the step before, even if the playing policy does not take it."""
+        if self.inputs.previous or not self.previous:
+            return self.inputs
+        return self.inputs._replace(previous=self.previous())
 
 
 # Returns the state [episode, variable] to carry in place of `carried`, or None to leave that. A row

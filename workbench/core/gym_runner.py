@@ -40,6 +40,7 @@ from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signal
 from workbench.core.tape import Tape
 from workbench.core.task_names import action_names_of
 from workbench.core.user_errors import user_code
+from workbench.core.watching import Showing, Shown, TaskDescription, Watcher
 
 FIRST_HELD_OUT_SEED = 1_000_000
 LAB_EPISODES = 200
@@ -192,6 +193,38 @@ class GymRunner(Runner):
                 carry = from_donors(self.actor, donated)
                 endings += self._play_batch(envs, starts[batch], self.actor, carry=carry)
         return Episodes.concatenate(endings)
+
+    def show(self, starts: Starts, most_steps: int = MOST_STEPS) -> Shown:
+        self.watcher()  # which refuses a policy that has no neurons
+        showing = Showing()
+        with closing(self._batches(len(starts))) as batches:
+            for envs, batch in batches:
+                self._play_batch(
+                    envs,
+                    starts[batch],
+                    self.actor,
+                    Edits(followers=(showing,)),
+                    pause=lambda step, *_: step >= most_steps,
+                )
+        return showing.shown
+
+    def watcher(self) -> Watcher:
+        return Watcher(self.actor)
+
+    def describe_task(self) -> TaskDescription:
+        with ExitStack() as stack:
+            env = self._new_envs(1, stack)[0]
+            spec = env.spec
+            settings = {"task": spec.id if spec else type(env.unwrapped).__name__}
+            if spec:
+                arguments = {**spec.kwargs, "max_episode_steps": spec.max_episode_steps}
+                settings |= {
+                    name: value
+                    for name, value in arguments.items()
+                    if isinstance(value, int | float | str) and name != "render_mode"
+                }
+            spaces = (getattr(env, f"{kind}_space", None) for kind in ("observation", "action"))
+            return TaskDescription(next(spaces), next(spaces), settings)
 
     def activity_along(
         self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray | None
@@ -346,7 +379,7 @@ class GymRunner(Runner):
         with running_environment():
             seen, infos = map(list, zip(*map(reset, envs, starts), strict=True))
         streams = RandomStreams(starts.tolist(), space) if self.sample else None
-        previous = Previous.at_start(space, infos) if actor.takes_previous else None
+        step_before = partial(Previous.at_start, space, infos)
         state = self.actor.first_state(count)
         playing = np.arange(count)
         words = [EpisodeWords(recorder.vocabulary) for _ in envs] if recorder else []
@@ -355,6 +388,7 @@ class GymRunner(Runner):
             with running_environment():
                 observations = stack_observations(seen)
             uniforms = streams.next_uniforms() if streams else None
+            previous = step_before() if actor.takes_previous else None
             inputs = Inputs(count, observations, previous, space, uniforms)
             before = carry(step, inputs, state) if carry else state
             before = edited_state(actor, edits, step, before, count)
@@ -381,7 +415,9 @@ class GymRunner(Runner):
             if edits.followers:
                 taken = {*made.outputs, *named_arrays(observations)}
                 truth = partial(self._true_signals, envs, infos, playing, taken)
-                seen_now = Witnessed(step, inputs, actions, actor.carried(state), playing, truth)
+                seen_now = Witnessed(
+                    step, inputs, actions, actor.carried(state), playing, truth, step_before
+                )
                 state = followed_state(actor, edits, seen_now, state)
             if imitated is not None:
                 actions = imitated[step]
@@ -392,9 +428,7 @@ class GymRunner(Runner):
                 for i in playing.tolist():
                     outcome = envs[i].step(given[i])
                     seen[i], rewards[i], terminated[i], truncated[i], infos[i] = outcome
-            if actor.takes_previous:
-                told = list(map(_reward_as_trained, envs, rewards))
-                previous = Previous.of(actions, np.array(told, float), infos)
+            step_before = partial(_previous, envs, actions, rewards, infos)
             checks.require_finite({"The reward": rewards}, playing, starts, step)
             if recorder and tape:
                 tape.add(playing, columns | {"reward": rewards})
@@ -421,6 +455,13 @@ class GymRunner(Runner):
                 events = words[index].events()
             ended.append(Episodes(lengths[[index]], {}, own, self.units, events))
         return ended
+
+
+def _previous(
+    envs: list[Any], actions: np.ndarray, rewards: np.ndarray, infos: list[Any]
+) -> Previous:
+    told = list(map(_reward_as_trained, envs, rewards))
+    return Previous.of(actions, np.array(told, float), infos)
 
 
 def _reward_as_trained(env: Any, reward: float) -> float:

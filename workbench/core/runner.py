@@ -11,14 +11,17 @@ from cachetools import LRUCache
 
 from workbench.core.dynamics import Dynamics
 from workbench.core.edits import NO_EDITS, Edits, StateFunction, StateMap
-from workbench.core.episodes import Episodes, UnitGroup, neuron_names
+from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, neuron_names
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.policy import Connection, Weights
 from workbench.core.steering_support import SteeringSupport
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, Verdict
+from workbench.core.watching import Shown, TaskDescription, Watcher
 
 Starts = np.ndarray  # [episode]: seeds, or records that fix all that is random about an episode
+
+_CANNOT_WATCH = "This study's runner cannot share its episodes with another network."
 
 
 @dataclass(frozen=True)
@@ -273,6 +276,32 @@ class Runner(SteeringSupport):
         episodes = self.cached_replay(starts)
         states = episodes.by_episode(episodes.steps["hidden"])
         return np.pad(states, ((0, 0), (1, 1), (0, 0)), constant_values=np.nan)
+
+    def show(self, starts: Starts, most_steps: int = MOST_STEPS) -> Shown:
+        """Play these starts once, and return the inputs of their first steps for `watch`."""
+        raise Unanswerable(_CANNOT_WATCH)
+
+    def watch(self, shown: Shown) -> Episodes:
+        """Return this network's `hidden` and `carried` state along another runner's episodes.
+
+        No environment is played. A row's `carried` is what goes into the next step.
+
+        Example:
+            >>> from workbench import open_run
+            >>> player = open_run("capture").runner()
+            >>> shown = player.show(player.lab_starts[:5])
+            >>> len(open_run("capture-paper").runner().watch(shown))
+            5
+        """
+        return self.watcher().watch(shown)
+
+    def watcher(self) -> Watcher:
+        """Return a new watcher, which a follower can show another's episodes as they unfold."""
+        raise Unanswerable(_CANNOT_WATCH)
+
+    def describe_task(self) -> TaskDescription:
+        """Return the task's spaces and settings, for `compare_tasks`. It may run a user's code."""
+        raise Unanswerable(_CANNOT_WATCH)
 
     def play_with_memory_of(
         self, starts: Starts, donors: Starts, averaged: bool = False

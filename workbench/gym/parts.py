@@ -12,6 +12,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, caution, sentences
+from workbench.core.runner import Runner
 from workbench.core.settings import Settings
 from workbench.gym import runner
 from workbench.gym.config import UNKNOWN_TASK, GymRun, split_source
@@ -119,6 +120,11 @@ class GymLabSetup(LabSetup):
 
     def require_runner(self, checkpoint: int) -> None:
         runner.require_source(self.run, checkpoint)
+
+    def untrained_runner(self) -> Runner | None:
+        """A first recording may be of a trained network, unless it was made at step 0."""
+        origin = self.run.config.origin
+        return None if origin and origin.counts == "recordings" else super().untrained_runner()
 
     def access(self, checkpoint: int) -> Hashable:
         return runner.access(self.run, checkpoint)

@@ -22,6 +22,7 @@ from workbench.core.observation_features import reduced_observations
 from workbench.core.observations import is_observation
 from workbench.core.policy import Weights
 from workbench.core.runner import FULL_REACH, Changed, Reach, Runner, Starts
+from workbench.core.watching import Shown, TaskDescription, Watcher
 from workbench.gym.changed_task import changed_player
 from workbench.gym.config import GymRun
 from workbench.gym.loading import load_player, trained_policy
@@ -173,6 +174,27 @@ class SavedRunner(Runner):
         with self._playing() as runner:
             return runner.play_with_memory_of(starts, donors, averaged)
 
+    def show(self, starts: Starts, most_steps: int = MOST_STEPS) -> Shown:
+        with self._playing() as runner:
+            return runner.show(starts, most_steps)
+
+    def watcher(self) -> Watcher:
+        player = replace(self._watching_player, loan=None)  # it needs no environment
+        with player.running():
+            return Watcher(player.runner(with_outputs=False).actor, player.running)
+
+    def describe_task(self) -> TaskDescription:
+        player = changed_player(self._watching_player, self._run.config, self._changes)
+        scoring = self._run.scoring
+        settings = {"task": scoring.environment(), **scoring.task(), **dict(self._changes)}
+        with player.running(), player.make_env() as env:
+            return TaskDescription(env.observation_space, env.action_space, settings)
+
+    @property
+    def _watching_player(self) -> Player:
+        """Only a user's own policy needs the check, since ours is read from the checkpoint."""
+        return self.player() if self._run.config.origin else self._loaded_player
+
     def other_starts(self, count: int) -> Starts:
         """Return the first held-out seeds that neither the lab nor the saved episodes use."""
         used = np.r_[self.lab_starts, self._saved.episodes.get("seed", [])]
@@ -292,6 +314,16 @@ class SavedRunner(Runner):
         return self._saved.index["units/mean"]
 
     @cached_property
+    def _loaded_player(self) -> Player:
+        run, checkpoint = self._run, self._checkpoint
+        require_source(run, checkpoint)
+        if checkpoint in run.live:
+            live: Player = run.live[checkpoint]
+            return live
+        policy = None if run.config.origin else trained_policy(run, checkpoint)
+        return load_player(source_of(run, checkpoint), run.config.task, policy)
+
+    @cached_property
     def _checked_player(self) -> Player:
         run, checkpoint = self._run, self._checkpoint
         require_source(run, checkpoint)
@@ -300,15 +332,14 @@ class SavedRunner(Runner):
                 f"The episodes of {run.full_name} lack their seeds or their actions, "
                 "so no source can be checked against them"
             )
-        if checkpoint in run.live:
-            player: Player = run.live[checkpoint]
-        else:
-            policy = None if run.config.origin else trained_policy(run, checkpoint)
-            player = load_player(source_of(run, checkpoint), run.config.task, policy)
+        player = self._loaded_player
         try:
             if run.config.origin and checkpoint not in run.live:
                 require_sound_policy(player, int(self._saved.episodes["seed"][0]))
             self._require_same(player, MOST_STEPS)
+        except WorkbenchError:
+            del self._loaded_player  # the user may mend the code, and try again
+            raise
         finally:
             self.note_files(player)
         return player

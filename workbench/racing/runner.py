@@ -8,18 +8,21 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
+from gymnasium import spaces
 
 from workbench.compute.blas import one_thread
 from workbench.compute.workers import cores, in_threads
+from workbench.core.actor import Actor
 from workbench.core.dynamics import Dynamics
 from workbench.core.edits import NO_EDITS, Edits, with_weights
-from workbench.core.episodes import Episodes, UnitGroup
+from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.policy import Weights
 from workbench.core.runner import Changed, Metric, Runner, Starts, returns
+from workbench.core.watching import Shown, TaskDescription, Watcher
 from workbench.racing.agent import (
     CONNECTIONS,
     WorldModelPolicy,
@@ -30,6 +33,7 @@ from workbench.racing.agent import (
 )
 from workbench.racing.config import RacingRun
 from workbench.racing.constants import CONTROLS, EPISODE_STEPS
+from workbench.racing.frames import STOCK_SIZE
 from workbench.racing.lab import recording
 from workbench.racing.world_model import WorldModel
 
@@ -132,6 +136,32 @@ class RacingRunner(Runner):
         with _FOLLOWING if edits.followers else nullcontext():
             cars = fast_driving.drive(self.model, controllers, tracks, EPISODE_STEPS, edits)
         return Episodes(cars.steps, {}, {"seed": starts, "reward": cars.scores}, self.units)
+
+    def show(self, starts: Starts, most_steps: int = MOST_STEPS) -> Shown:
+        """Return a step for each decision, with whole frames, which each watcher crops itself."""
+        from workbench.racing import fast_driving
+        from workbench.racing.simulator import FastSimulator, replay
+
+        held_steps, tracks = self.model.config.training.held_steps, starts.tolist()
+        most = min(math.ceil(EPISODE_STEPS / held_steps), most_steps)
+        log = fast_driving.decisions(self.model, self.controller, tracks, NO_EDITS, most)
+        actions = log[:, :, -len(CONTROLS) :]
+        drives = replay(FastSimulator.on(tracks), actions, held_steps=held_steps, as_saved=False)
+        episodes = [
+            Episodes.single({"observation": drive.steps["frames"], "action": drive.steps["action"]})
+            for drive in drives
+        ]
+        return Shown.from_rows(Episodes.concatenate(episodes), self.describe_task().action_space)
+
+    def watcher(self) -> Watcher:
+        return Watcher(Actor(WorldModelPolicy(self.model, self.controller), self.units), one_thread)
+
+    def describe_task(self) -> TaskDescription:
+        return TaskDescription(
+            spaces.Box(0, 255, (STOCK_SIZE, STOCK_SIZE, 3), np.uint8),
+            spaces.Box(np.array([-1, 0, 0], np.float32), np.ones(3, np.float32)),
+            {"held_steps": self.model.config.training.held_steps},
+        )
 
     def controller_with(self, edits: Edits) -> np.ndarray:
         """Return the controller, with any weights that the edits change."""

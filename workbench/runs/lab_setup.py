@@ -8,6 +8,7 @@ import numpy as np
 from workbench.compute.jobs import Job
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.events import events_of
+from workbench.core.runner import Runner
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories, TrialSource
 from workbench.runs.parts import StudyPart, lack_error
@@ -51,6 +52,12 @@ class LabSetup(StudyPart):
         """Raise `WorkbenchError` if the run cannot play its task again."""
         if not self.run.study.has("runner"):
             raise lack_error(self.run, "way to play its task again")
+
+    def untrained_runner(self) -> Runner | None:
+        """Return a runner for the run's network before any training, or None if it is unknown."""
+        checkpoints = self.run.checkpoints()
+        is_known = 0 in checkpoints and len(checkpoints) > 1 and not self.run.why_no_runner(0)
+        return self.run.runner(0) if is_known else None
 
     def access(self, checkpoint: int) -> Hashable:
         """Return a key for cached results, which changes with the user code that may run."""

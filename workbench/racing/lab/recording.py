@@ -179,9 +179,9 @@ def _with_probe_columns(recorded: Episodes, untrained: WorldModel) -> Episodes:
     return replace(recorded, steps=steps)
 
 
-def untrained_model(config: RacingConfig) -> WorldModel:
+def untrained_model(config: RacingConfig, seed: int = 0) -> WorldModel:
     """Return a world model with random weights of the sizes that training starts from."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     weights = {}
     for name, shape in vae_shapes(config.vae.architecture, config.vae.latent).items():
         weights[name] = rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape)

@@ -15,8 +15,14 @@ from workbench.plots.selection import Knob, Selection
 from workbench.racing.agent import units_of
 from workbench.racing.browsing import selected_on_a_track
 from workbench.racing.config import RacingRun
-from workbench.racing.lab.recording import TARGETS, lab_drives, probe_data_from, trials_from
-from workbench.racing.runner import runner_of
+from workbench.racing.lab.recording import (
+    TARGETS,
+    lab_drives,
+    probe_data_from,
+    trials_from,
+    untrained_model,
+)
+from workbench.racing.runner import RacingRunner, runner_of
 from workbench.runs.lab_setup import LabSetup
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, TrialSource
 
@@ -34,6 +40,11 @@ class RacingLabSetup(LabSetup):
 
     def events(self, episodes: Episodes) -> dict[str, np.ndarray]:
         return named_events(episodes)
+
+    def untrained_runner(self) -> RacingRunner:
+        """Draw new first weights, since even checkpoint 0 has the trained world model."""
+        model = untrained_model(self.run.config, self.run.manifest.seed)
+        return RacingRunner(model, np.zeros(self.run.config.controller_shape, np.float32))
 
     def probe_data(self, checkpoint: int) -> ProbeData:
         return probe_data_from(runner_of(self.run, checkpoint).lab_drives, self.run.config)
