@@ -60,12 +60,12 @@ class MemoryWorth:
         if self.why_not:
             return _UNKNOWN
         gained, worth = altered - self.swapped, self.unaltered - self.swapped
-        share = _ratio_of_means(gained, worth)
-        wary = _ratio_of_means(np.r_[gained, 0], np.r_[worth, worth.max()])
+        share = ratio_of_means(gained, worth)
+        wary = ratio_of_means(np.r_[gained, 0], np.r_[worth, worth.max()])
         return share._replace(low=float(np.minimum(share.low, wary.low)))
 
 
-def _ratio_of_means(above: np.ndarray, below: np.ndarray) -> Estimate:
+def ratio_of_means(above: np.ndarray, below: np.ndarray) -> Estimate:
     """Return the ratios r at which a t test cannot tell the mean of `above - r * below` from 0."""
     from scipy.special import stdtrit
 

@@ -17,6 +17,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, joined, translatable
 from workbench.core.moments import START, Moments
 from workbench.core.runner import BaseIntervention, Runner, Starts
+from workbench.core.state_components import KeepComponents
 
 _LARGEST_VALUE = 1000  # in magnitude, at which a neuron may be clamped
 _MOST_NAMED = 6
@@ -370,7 +371,7 @@ class Force(OverSteps):
 
 
 # The kinds that sessions and recipes can hold. Where there is no change, there is None.
-Intervention = Clamp | Patch | Cut | Forget | Steer | Force
+Intervention = Clamp | Patch | Cut | Forget | Steer | Force | KeepComponents
 
 
 def describe_intervention(

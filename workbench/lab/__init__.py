@@ -18,6 +18,7 @@ from workbench.lab.added import AddedResult, apply
 from workbench.lab.checkpoints import ThroughTrainingResult, through_training
 from workbench.lab.conditions import AverageResult, TrajectoriesResult, average, trajectories
 from workbench.lab.decoding import DecodingResult, decode
+from workbench.lab.dimension import DimensionResult, memory_dimension
 from workbench.lab.dynamics import FixedPointsResult, fixed_points
 from workbench.lab.generalisation import GeneralisationResult, generalise
 from workbench.lab.memory import MemoryResult, memory_test
@@ -35,6 +36,7 @@ __all__ = [
     "ArmResult",
     "AverageResult",
     "DecodingResult",
+    "DimensionResult",
     "FixedPointsResult",
     "GeneralisationResult",
     "InterventionResult",
@@ -57,6 +59,7 @@ __all__ = [
     "fixed_points",
     "generalise",
     "intervene",
+    "memory_dimension",
     "memory_test",
     "prune",
     "psychometric",

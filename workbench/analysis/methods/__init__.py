@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 
 from workbench.analysis.method import Measure, Method
 from workbench.analysis.methods import (
+    dimension,
     fixed_points,
     generalisation,
     memory,
@@ -26,6 +27,7 @@ _BUILT_IN = (
     probes.METHOD,
     steering.METHOD,
     pruning.METHOD,
+    dimension.METHOD,
     fixed_points.METHOD,
     generalisation.METHOD,
 )
