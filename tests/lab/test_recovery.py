@@ -44,7 +44,7 @@ def runner():
 @pytest.mark.slow
 def test_captures_memory_is_edited_once_as_the_object_vanishes(runner):
     worth = worth_job(open_run("capture").with_lab_episodes(100), None, When()).result()
-    assert worth.when == When("vanishing")
+    assert worth.when == When("vanishing", 1)
     assert 0.1 < worth.swapped.mean() < worth.unaltered.mean() - 0.2
 
 

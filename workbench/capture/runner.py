@@ -93,6 +93,7 @@ class CaptureRunner(Runner):
     action_names = ACTIONS
     forces_actions = maps_state = has_followers = True
     memory_event = VANISHING
+    memory_step = 1  # the state that is computed at the vanishing is carried into the next step
     activity_limit = 0.5
 
     def __init__(self, task: CaptureTaskConfig, parameters: np.ndarray) -> None:

@@ -25,6 +25,7 @@ class When:
 
     Attributes:
         event: `EVERY_STEP`, an event's name, or empty for the runner's `memory_event`.
+        step: With no `event`, 0 stands for the runner's `memory_step`.
     """
 
     event: str = ""
@@ -33,6 +34,8 @@ class When:
     def resolved(self, runner: Runner) -> "When":
         """Return the moment with its default filled in, or raise if its event is unknown."""
         step = as_whole_number(self.step, "step")
+        if not self.event and not step:
+            step = runner.memory_step
         event = self.event or runner.memory_event or (START if step else EVERY_STEP)
         if event not in (EVERY_STEP, START, runner.memory_event):
             event = match_name(event, [EVERY_STEP, *events_of(runner.steering_episodes)], "event")

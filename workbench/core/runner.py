@@ -123,6 +123,7 @@ class Runner(SteeringSupport):
         calls_functions: Whether its `play` obeys an override's `functions`.
         has_followers: Whether its `play` obeys an override's `followers`.
         memory_event: The event at which experiments edit the memory, or "" for every step.
+        memory_step: How many steps after that event they do so by default.
     """
 
     units: Sequence[UnitGroup]
@@ -136,6 +137,7 @@ class Runner(SteeringSupport):
     calls_functions = False
     has_followers = False
     memory_event = ""
+    memory_step = 0
     _mean_precision: type = np.float64  # in which donors' states are added up
 
     def __init_subclass__(cls) -> None:

@@ -56,8 +56,8 @@ def memory_dimension(
 
     Args:
         source: A run, its name or a runner; or a list of them, or a sweep.
-        when: "every step", or the event at which the state is edited once. The default is the
-            vanishing for capture, and every step elsewhere.
+        when: "every step", or the event at which the state is edited once. The default is one
+            step after the vanishing for capture, and every step elsewhere.
         step: How many steps after that event, or after the start.
         checkpoint: Which saved network to use. The default is the latest.
         episodes: How many to play for each measurement. The default depends on the study.
