@@ -21,6 +21,7 @@ from workbench.capture.constants import (
 from workbench.capture.environment import ObjectCaptureEnv
 from workbench.capture.planner import best_rewards, ideal_distances
 from workbench.capture.scenarios import FIELDS, SCENARIO, CaptureStream, arrivals, draw, generator
+from workbench.capture.signals import given_true_signals, true_signals
 from workbench.compute.jobs import Job
 from workbench.core.actor import Actor
 from workbench.core.dynamics import Dynamics
@@ -145,7 +146,8 @@ class CaptureRunner(Runner):
 
         make_env = partial(ObjectCaptureEnv, **self.task.model_dump())
         plain = GymRunner(make_env, network.ElmanPolicy(dict(self.weights)), self.units)
-        plain.rollout(starts, replace(edits, followers=(*edits.followers, keep)))
+        followers = (*map(given_true_signals, edits.followers), keep)
+        plain.rollout(starts, replace(edits, followers=followers))
         supplied = replace(edits, maps=(StateMap(offset=states), *edits.maps), followers=())
         return self.play(starts, supplied, edits.weights, record)
 
@@ -161,6 +163,15 @@ class CaptureRunner(Runner):
     def describe_task(self) -> TaskDescription:
         env = ObjectCaptureEnv(**self.task.model_dump())
         return TaskDescription(env.observation_space, env.action_space, dict(self.task))
+
+    def replay_with_signals(self, starts: Starts, edits: Edits) -> Episodes:
+        played = self.replay(starts, edits)
+        episode, (when, where) = played.episode_of_row, arrivals(self.task, starts)
+        info = {name: starts[name][episode] for name in ("speed", "angle")} | {
+            "arrival step": when[episode] - played.step_of_row,
+            "arrival y": where[episode],
+        }
+        return replace(played, steps={**played.steps, **true_signals({**played.steps, **info})})
 
     def lingering_endings(self, starts: Starts, edits: Edits) -> np.ndarray:
         """Return each episode's `greedy.ENDING`, when the object waits at the field's end."""

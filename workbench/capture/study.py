@@ -18,6 +18,7 @@ from workbench.capture.episodes import read_episodes, with_last_seen
 from workbench.capture.lab import probing, replay, report, trials
 from workbench.capture.paper import STUDY, reproduction
 from workbench.capture.runner import STEERED, CaptureRunner, compile_job, units_of, with_vanishing
+from workbench.capture.signals import TRUE_SIGNALS
 from workbench.capture.views import PAGES, VIEWS, what_if
 from workbench.compute.jobs import Job
 from workbench.core.episodes import Episodes, UnitGroup
@@ -78,6 +79,9 @@ class CaptureLabSetup(LabSetup):
 
     def steerable_signals(self, checkpoint: int) -> Sequence[str]:
         return list(STEERED)
+
+    def true_signals(self, checkpoint: int) -> Sequence[str]:
+        return TRUE_SIGNALS
 
     def events(self, episodes: Episodes) -> dict[str, np.ndarray]:
         return named_events(with_vanishing(episodes))

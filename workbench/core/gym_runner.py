@@ -102,6 +102,7 @@ class GymRunner(Runner):
 
     forces_actions = maps_state = calls_functions = has_followers = True
     usual_event = START
+    followers_signals: Signals = {}  # further functions, which are read for followers alone
 
     def __init__(
         self,
@@ -324,9 +325,19 @@ class GymRunner(Runner):
         return paused
 
     def _true_signals(
-        self, envs: list[Any], infos: list[Any], playing: np.ndarray, taken: Container[str]
+        self,
+        envs: list[Any],
+        infos: list[Any],
+        playing: np.ndarray,
+        taken: Container[str],
+        inputs: Inputs,
     ) -> dict[str, np.ndarray]:
-        return _signals(Recorder(self.signal_functions), envs, infos, playing, taken)
+        """Return what followers are told. A policy that hides entries of its input names them."""
+        name_entries = getattr(self.policy, "entries_as_signals", None)
+        entries = name_entries(inputs.observations) if name_entries else {}
+        recorder = Recorder({**self.signal_functions, **self.followers_signals})
+        signals = _signals(recorder, envs, infos, playing, taken)
+        return {f"env_{n}" if n in entries else n: signals[n] for n in signals} | entries
 
     def _batches(self, count: int) -> Generator[tuple[list[Any], slice]]:
         """Yield open environments, and which of the `count` episodes they are to play."""
@@ -414,7 +425,7 @@ class GymRunner(Runner):
                     words[i].read(infos[i], step)
             if edits.followers:
                 taken = {*made.outputs, *named_arrays(observations)}
-                truth = partial(self._true_signals, envs, infos, playing, taken)
+                truth = partial(self._true_signals, envs, infos, playing, taken, inputs)
                 seen_now = Witnessed(
                     step, inputs, actions, actor.carried(state), playing, truth, step_before
                 )

@@ -16,6 +16,7 @@ from workbench.core.edits import Edits, ForcedAction, NeuronValues, StateMap, re
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, joined, translatable
 from workbench.core.moments import START, Moments
+from workbench.core.rebuilt_state import Rebuild
 from workbench.core.runner import BaseIntervention, Runner, Starts
 from workbench.core.state_components import KeepComponents
 
@@ -371,7 +372,7 @@ class Force(OverSteps):
 
 
 # The kinds that sessions and recipes can hold. Where there is no change, there is None.
-Intervention = Clamp | Patch | Cut | Forget | Steer | Force | KeepComponents
+Intervention = Clamp | Patch | Cut | Forget | Steer | Force | KeepComponents | Rebuild
 
 
 def describe_intervention(

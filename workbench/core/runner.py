@@ -122,6 +122,7 @@ class Runner(SteeringSupport):
         maps_state: Whether its `play` obeys an override's `maps`, and not only `resets_at`.
         calls_functions: Whether its `play` obeys an override's `functions`.
         has_followers: Whether its `play` obeys an override's `followers`.
+        has_saved_signals: Whether its `steering_episodes` may have signals that playing lacks.
         memory_event: The event at which experiments edit the memory, or "" for every step.
         memory_step: How many steps after that event they do so by default.
     """
@@ -136,6 +137,7 @@ class Runner(SteeringSupport):
     maps_state = False
     calls_functions = False
     has_followers = False
+    has_saved_signals = False
     memory_event = ""
     memory_step = 0
     _mean_precision: type = np.float64  # in which donors' states are added up
@@ -197,6 +199,10 @@ class Runner(SteeringSupport):
             40
         """
         return self.rollout(starts, intervention, record=True)
+
+    def replay_with_signals(self, starts: Starts, edits: Edits) -> Episodes | None:
+        """Return `replay` with a column for each true signal, or None if followers read them."""
+        return None
 
     def rollouts(self, starts: Starts, interventions: Iterable[Changed]) -> Iterator[Episodes]:
         """Yield `rollout` for each intervention in turn. A runner may play the next ones meanwhile.

@@ -137,6 +137,15 @@ class GymLabSetup(LabSetup):
     def targets(self, checkpoint: int) -> Sequence[str]:
         return saved_episodes(self.run, checkpoint).signals
 
+    def true_signals(self, checkpoint: int) -> Sequence[str]:
+        """Return the saved signals. An agent with hidden entries may also remember the others."""
+        config, names = self.run.config, list(self.targets(checkpoint))
+        if config.task.hidden_entries and not config.origin:
+            from workbench.gym.trained_policy import signal_entries  # which imports torch
+
+            names += signal_entries(self.run.checkpoint(checkpoint), config.task.env)
+        return list(dict.fromkeys(names))
+
     def steered_trials(self, checkpoint: int) -> TrialSource:
         player = runner.runner_of(self.run, checkpoint)
         keys = np.array([key_of_seed(seed) for seed in player.test_starts.tolist()])

@@ -12,6 +12,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.global_generators import keeping_global_generators
 from workbench.core.gym_runner import GymRunner
 from workbench.core.policy import Policy
+from workbench.core.signals import Signals
 from workbench.gym.config import GymTaskConfig
 from workbench.gym.environments import make_env
 from workbench.gym.loan import Loan
@@ -35,6 +36,7 @@ class Player:
         attributes: To set on each environment once it is made.
         remarks: Sentences on how it was set up, to keep with a recording.
         doubt: Why a new recording could be of another agent than the user's; empty if none.
+        signals: The user's functions, if it has just been recorded with them.
         token: Tells it from every other player.
     """
 
@@ -49,6 +51,7 @@ class Player:
     attributes: Mapping[str, float] = field(default_factory=dict)
     remarks: Sequence[str] = ()
     doubt: str = ""
+    signals: Signals = field(default_factory=dict)
     token: str = field(default_factory=secrets.token_hex)
 
     @contextmanager
@@ -76,7 +79,9 @@ class Player:
         policy: Any = self.policy
         if not with_outputs and hasattr(policy, "without_outputs"):
             policy = policy.without_outputs()
-        return GymRunner(lambda: self.make_env(render), policy, sample=self.task.samples)
+        runner = GymRunner(lambda: self.make_env(render), policy, sample=self.task.samples)
+        runner.followers_signals = self.signals
+        return runner
 
     def as_saved(self, episode: Episodes) -> Episodes:
         """Return the episode as it is saved: without hidden entries in its observation."""

@@ -123,7 +123,7 @@ def record(request: RecordingRequest, report: Callable[[int, int], object]) -> R
             write_sources(run, read_sources(run) | {number: source})
             run.add_checkpoint(number, network | {"returns": index["episodes/reward"]}, index)
         run.set_status("finished")
-    return Recording(number, player, advice)
+    return Recording(number, replace(player, signals=dict(signals)), advice)
 
 
 def _with_signals(player: Player, signals: Signals | str) -> tuple[Player, Signals]:

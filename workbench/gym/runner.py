@@ -134,6 +134,7 @@ class SavedRunner(Runner):
         self._plain_runners: dict[bool, GymRunner] = {}  # by whether they compute outputs
         self._saved = saved_episodes(run, checkpoint)
         self.units = self._saved.units
+        self.has_saved_signals = bool(run.config.origin)
         self.held_out = {"": FIRST_HELD_OUT_SEED + np.arange(_usual_episodes(self._saved))}
         size = np.abs(self._saved.episodes.get("reward", np.ones(1))).mean()
         decimals = int(np.clip(1 - np.floor(np.log10(size)), 2, 12)) if size > 0 else 2

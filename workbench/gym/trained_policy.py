@@ -10,7 +10,7 @@ from gymnasium import spaces
 from workbench.core.distributions import ActionDistribution, categorical, from_torch, side_by_side
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.observations import OBSERVATION, Observations, as_name, is_observation
+from workbench.core.observations import OBSERVATION, Observations, as_name, is_observation, named_arrays
 from workbench.core.policy import Connection, State, Weights
 from workbench.core.signals import OWN_COLUMNS
 from workbench.gym.coding import Coding
@@ -19,6 +19,18 @@ from workbench.gym.names import entry_names
 from workbench.gym.network import ActorCritic
 
 _TAKEN = (*OWN_COLUMNS, "value", "probabilities")  # as the names of columns
+_MOST_NAMED = 16  # entries of an observation, of which those in view are signals too
+
+
+def signal_entries(checkpoint: Mapping[str, np.ndarray], env: str) -> dict[str, int]:
+    """Return the index of each hidden entry by its name, and of those in view if they are few."""
+    coding = Coding.from_arrays(checkpoint)
+    names = entry_names(checkpoint, env, coding.parts.tolist())
+    if len(names) != len(coding.is_seen):
+        names = [f"{OBSERVATION}_{entry}" for entry in range(len(coding.is_seen))]
+    names = [f"{OBSERVATION}_{name}" if name in _TAKEN else name for name in map(as_name, names)]
+    takes_all = not coding.is_seen.all() and len(names) <= _MOST_NAMED
+    return {name: at for at, name in enumerate(names) if takes_all or not coding.is_seen[at]}
 
 
 class TrainedPolicy:
@@ -44,11 +56,8 @@ class TrainedPolicy:
             raise WorkbenchError(
                 "The checkpoint's weights do not fit the run's settings"
             ) from error
-        names = entry_names(checkpoint, config.task.env, coding.parts.tolist())
-        if len(names) != len(coding.is_seen):
-            names = [f"{OBSERVATION}_{entry}" for entry in range(len(coding.is_seen))]
-        hidden = [as_name(names[entry]) for entry in np.flatnonzero(~coding.is_seen)]
-        self.hidden_entries = [f"{OBSERVATION}_{n}" if n in _TAKEN else n for n in hidden]
+        self._signal_entries = entries = signal_entries(checkpoint, config.task.env)
+        self.hidden_entries = [name for name in entries if not coding.is_seen[entries[name]]]
         shape = () if coding.is_single[0] else coding.action_low.shape
         self.action_space = spaces.Space[np.ndarray](shape, coding.action_low.dtype)
 
@@ -108,6 +117,13 @@ class TrainedPolicy:
         return {
             "value": (network.value(torch.from_numpy(state["h"])) * network.return_scale).numpy()
         }
+
+    def entries_as_signals(self, observations: Observations) -> dict[str, np.ndarray]:
+        """Return the `signal_entries` of the environment's observations, each as [episode]."""
+        if not self._signal_entries:
+            return {}
+        entries = self._coding.entries(named_arrays(observations))
+        return {name: entries[:, entry] for name, entry in self._signal_entries.items()}
 
     def as_seen(self, episode: Episodes) -> Episodes:
         """Return the episode with its hidden entries moved from the observation to the signals."""

@@ -24,6 +24,7 @@ from workbench.lab.generalisation import GeneralisationResult, generalise
 from workbench.lab.memory import MemoryResult, memory_test
 from workbench.lab.over_seeds import ArmResult, OverSeeds
 from workbench.lab.pruning import PruningResult, prune
+from workbench.lab.rebuilding import RebuildResult, RebuiltState, rebuild
 from workbench.lab.responses import PsychometricCurve, TuningCurve, psychometric, tuning
 from workbench.lab.results import Result
 from workbench.lab.steering import SteeringResult, steer
@@ -44,6 +45,8 @@ __all__ = [
     "OverSeeds",
     "PruningResult",
     "PsychometricCurve",
+    "RebuildResult",
+    "RebuiltState",
     "Result",
     "ResultTable",
     "SteeringResult",
@@ -63,6 +66,7 @@ __all__ = [
     "memory_test",
     "prune",
     "psychometric",
+    "rebuild",
     "steer",
     "through_training",
     "trajectories",

@@ -47,6 +47,17 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Ticks:
+    """A list in which any number of options are ticked. `gives` takes their indices."""
+
+    label: str
+    options: Sequence[str]
+    ticked: Sequence[int]
+    gives: Callable[[Sequence[int]], Selection] | None  # None greys it out
+    hint: str = ""  # is shown while none is ticked
+
+
+@dataclass(frozen=True)
 class TextBox:
     """A line to type in. `gives` takes the text, and may refuse it with a `WorkbenchError`."""
 
@@ -70,4 +81,4 @@ class Launch:
     gives: Mapping[str, Mapping[str, object]] | None
 
 
-Control = Number | Choice | TextBox | Button | Launch
+Control = Number | Choice | Ticks | TextBox | Button | Launch

@@ -44,6 +44,10 @@ class LabSetup(StudyPart):
         """Return the names of the signals, in the runner's `steering_episodes`, to steer along."""
         return self.targets(checkpoint)
 
+    def true_signals(self, checkpoint: int) -> Sequence[str]:
+        """Return the names of the signals from which the state can be rebuilt."""
+        return self.targets(checkpoint)
+
     def events(self, episodes: Episodes) -> dict[str, np.ndarray]:
         """Return the events to which views align these episodes, each with its step [episode]."""
         return events_of(episodes)

@@ -13,6 +13,7 @@ from workbench.analysis.methods import (
     neurons,
     probes,
     pruning,
+    rebuild,
     steering,
 )
 from workbench.core.errors import WorkbenchError
@@ -26,6 +27,7 @@ _BUILT_IN = (
     neurons.METHOD,
     probes.METHOD,
     steering.METHOD,
+    rebuild.METHOD,
     pruning.METHOD,
     dimension.METHOD,
     fixed_points.METHOD,

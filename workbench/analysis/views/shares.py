@@ -63,23 +63,29 @@ def when_controls(run: AnyRun, selection: Selection, when: When) -> list[Control
 
 
 def beside_original(
-    run: AnyRun, selection: Selection, worth: MemoryWorth, altered: np.ndarray, change: Intervention
+    run: AnyRun,
+    selection: Selection,
+    worth: MemoryWorth,
+    altered: np.ndarray,
+    change: Intervention,
+    starts: np.ndarray | None = None,
 ) -> Selection:
     """Select a typical altered episode, to be played beside the unaltered one.
 
     Args:
         altered: [episode]: the returns from the lab's starts under `change`. Of the episodes whose
             memory matters, the one whose loss is nearest to the mean loss is taken.
+        starts: [episode]: if the returns are from others than the lab's.
     """
     lost = worth.unaltered - altered
     matters = worth.unaltered - worth.swapped >= (worth.unaltered - worth.swapped).mean()
     episode = int(np.where(matters, np.abs(lost - lost.mean()), np.inf).argmin())
-    return branch_at(run, selection, episode, change)
+    return branch_at(run, selection, episode, change, starts)
 
 
-def branch_at(run: AnyRun, selection: Selection, episode: int, change: Intervention) -> Selection:
-    """Select the episode with this index among the lab's starts, with and without a change."""
-    starts = run.runner(selection.checkpoint).lab_starts
+def branch_at(run: AnyRun, selection: Selection, episode: int, change: Intervention, starts: np.ndarray | None = None) -> Selection:
+    """Select the episode with this index among the lab's `starts`, with and without a change."""
+    starts = run.runner(selection.checkpoint).lab_starts if starts is None else starts
     seed = int(starts[episode]) if starts.dtype.kind in "iu" else episode
     return Branch.of(run.browser.opening_seed(selection, seed), change)
 

@@ -1,0 +1,72 @@
+"""Rebuild, as a method of the lab."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workbench.analysis.method import Measure, Method, Reading, has_signals, with_runner_note
+from workbench.analysis.rebuild import rebuild_job
+from workbench.analysis.rebuild_results import CONTROLS, Rebuilding, as_json, label_of
+from workbench.analysis.recovery import ENOUGH_SHARE
+from workbench.analysis.views import rebuild
+from workbench.analysis.views.shares import WHEN, WHEN_STEP
+from workbench.core.messages import Message
+from workbench.core.rebuilt_state import set_name
+from workbench.plots.view import View
+from workbench.runs.lab_types import LabReport
+from workbench.runs.study import AnyRun, Study
+
+
+def _read_share(result: Rebuilding, _: Rebuilding) -> Reading:
+    name = label_of(result.scores[result.main].change) if result.scores else set_name(result.main)
+    what = Message(
+        "share of the memory's worth that is rebuilt from {signals} {when}",
+        signals=name,
+        when=result.worth.when.words,
+    )
+    control = np.nan if result.why_not else max(result.share(own).value for own in CONTROLS)
+    explanation = Message("The rebuilt share is the {what}.", what=what)
+    share = result.share(result.main)
+    return Reading(share, control, what, result.limits, result.verdict, explanation=explanation)
+
+
+def measure_for(**arguments: Any) -> Measure:
+    """Return the measure of the main set's share, given more arguments of `rebuild_job`."""
+    job = partial(rebuild_job, **arguments)
+    control = "better of clock and constant"
+    return Measure("rebuilt_share", "Rebuilt share", control, job, _read_share, least=ENOUGH_SHARE)
+
+
+REBUILT_SHARE = measure_for()
+
+
+def _measures(run: AnyRun, checkpoint: int) -> list[Measure]:
+    return [REBUILT_SHARE] if run.lab_setup.targets(checkpoint) else []
+
+
+def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
+    result = rebuild_job(run, checkpoint).result()
+    report.values["rebuild"] = values = with_runner_note(as_json(result), run, checkpoint)
+    if result.scores:
+        report.tables["rebuild"] = rebuild.rebuild_table(run, checkpoint, result)
+    else:
+        report.add_findings(values["finding"])
+
+
+def _views(study: Study[Any]) -> list[View]:
+    if not has_signals(study):
+        return []
+    return [
+        View(
+            "rebuild",
+            "Rebuild",
+            rebuild.rebuild,
+            knobs=(WHEN_STEP, rebuild.TERMS),
+            choices=(WHEN, rebuild.SIGNALS),
+            needs=rebuild.needs,
+        )
+    ]
+
+
+METHOD = Method("rebuild", _views, _measures, _add_to_report)

@@ -1,0 +1,220 @@
+"""Rebuild: which true signals are enough to stand for the memory?
+
+The carried state is overwritten by a linear function of some signals, and the task is played. This
+module plays the hypotheses, and `rebuild_results.py` judges them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from urllib.parse import unquote
+
+import numpy as np
+
+from workbench.analysis.rebuild_results import Rebuilding, Score
+from workbench.analysis.rebuild_search import best_sets, candidates, decoding_scores
+from workbench.analysis.recovery import MemoryWorth, worth_job
+from workbench.compute.jobs import Advance, Job, Steps, analysis, convert_progress
+from workbench.core.episodes import Episodes
+from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.memory_moment import When, from_other_episodes
+from workbench.core.messages import Message, translatable
+from workbench.core.names import match_name
+from workbench.core.rebuilt_state import (
+    Rebuild,
+    Signals,
+    fitting_sample,
+    rows_before,
+    saved_only,
+    set_name,
+    split_starts,
+    steps_of,
+    unaltered,
+)
+from workbench.core.runner import Runner, Starts
+from workbench.core.verdicts import CANNOT_TELL
+from workbench.core.traces import CLOCK, OWN_PREFIX, common_rows, trace
+from workbench.runs.study import AnyRun
+
+MOST_HYPOTHESES = 16
+
+_SAME_ACTION = 0.25  # standard deviations, within which a continuous action counts as the same
+_USUAL_MOMENT = When()
+
+
+def signal_names(run: AnyRun, checkpoint: int | None) -> list[str]:
+    """Return the names of the run's true signals, and last the clock."""
+    names = run.lab_setup.true_signals(run.resolve(checkpoint))
+    return [*(OWN_PREFIX + name if name == CLOCK else name for name in names), CLOCK]
+
+
+def parse_sets(text: str) -> list[list[str]]:
+    """Split text such as "a+b,c" into sets of names. As in a model's formula, "1" is a constant.
+
+    A name's own signs are escaped as in a URL, so that + is %2B.
+    """
+    parts = (map(str.strip, part.split("+")) for part in text.split(",") if part.strip())
+    return [[unquote(name) for name in part if name != "1"] for part in parts]
+
+
+def sets_text(sets: Sequence[Signals]) -> str:
+    """Return the text that `parse_sets` reads."""
+    escapes = {ord(sign): f"%{ord(sign):X}" for sign in "%+,"}
+    escaped = (["%31" if name == "1" else name.translate(escapes) for name in own] for own in sets)
+    return ",".join("+".join(names) or "1" for names in escaped)
+
+
+def matched_sets(
+    run: AnyRun, checkpoint: int | None, typed: Sequence[Sequence[str]]
+) -> tuple[Signals, ...]:
+    """Return each different set once, with the run's own names in the run's own order."""
+    names = signal_names(run, checkpoint) if typed else []
+    matched = [{match_name(name, names, "signal") for name in signals} for signals in typed]
+    sets = tuple(dict.fromkeys(tuple(name for name in names if name in own) for own in matched))
+    if len(sets) > MOST_HYPOTHESES:
+        raise WorkbenchError(f"At most {MOST_HYPOTHESES} sets can be compared, not {len(sets)}")
+    for signals in sets:
+        Rebuild(signals).require_valid(0)
+    return sets
+
+
+def rebuild_job(
+    run: AnyRun,
+    checkpoint: int | None,
+    sets: Sequence[Sequence[str]] = (),
+    products: bool = False,
+    when: When = _USUAL_MOMENT,
+) -> Job[Rebuilding]:
+    """Make the background job that rebuilds the state from each of some sets of signals.
+
+    Args:
+        sets: The names, as typed, of each hypothesis. The verdict is about the first. With none,
+            each signal and the best small sets are tried.
+        products: Whether the signals' squares and products are used too.
+    """
+    run.lab_setup.require_runner(run.resolve(checkpoint))
+    matched = matched_sets(run, checkpoint, sets)
+    return analysis("Rebuilding the memory", _rebuild, run, checkpoint, matched, products, when)
+
+
+def _rebuild(
+    run: AnyRun, checkpoint: int, sets: Sequence[Signals], products: bool, when: When
+) -> Steps[Rebuilding]:
+    worth = yield from convert_progress(worth_job(run, checkpoint, when).steps(), None)
+    if worth.why_not:
+        return Rebuilding(worth, sets)
+    try:
+        return (yield from _play_sets(run, checkpoint, worth, sets, products))
+    except Unanswerable as error:
+        return Rebuilding(replace(worth, why_not=error.args[0], verdict=CANNOT_TELL), sets)
+
+
+def _play_sets(
+    run: AnyRun, checkpoint: int, worth: MemoryWorth, sets: Sequence[Signals], products: bool
+) -> Steps[Rebuilding]:
+    runner, when, is_search = run.runner(checkpoint), worth.when, not sets
+    names = signal_names(run, checkpoint)
+    names = [n for n in names if is_search or n == CLOCK or any(n in own for own in sets)]
+    if is_search and names == [CLOCK]:
+        raise Unanswerable(
+            "There is no signal to rebuild the state from. Record the agent with signals, or put "
+            "numbers into the environment's info."
+        )
+    saved = saved_only(runner, names)
+    constant = Rebuild((), products, when.event, when.step, saved)
+    fitted, scored = split_starts(runner, saved)
+    if saved:
+        worth = _worth_on(runner, scored, worth)
+    sample = fitting_sample(runner, names, when, saved)
+    r2 = dict(zip(names, decoding_scores(sample, when).tolist(), strict=True))
+    missing = dict(zip(names, np.isnan(sample.signals).mean(axis=0).tolist(), strict=True))
+    if is_search:
+        best = yield from best_sets(runner, constant, when, r2)
+        if not best:
+            raise Unanswerable(Message("No signal varies {when}.", when=when.words))
+        singles = [(name,) for name in names if name in candidates(r2) and name != CLOCK]
+        sets = list(dict.fromkeys([*best, *singles]))
+    unaltered(runner, scored, () if when.is_every_step and not saved else names, saved)
+
+    scores: dict[Signals, Score] = {}
+    for signals in (every := dict.fromkeys([*sets, (CLOCK,), ()])):
+        yield Advance(len(scores), len(every))
+        change = replace(constant, signals=signals)
+        scores[signals] = analysis("Rebuilding", _score, run, checkpoint, change).result()
+    return Rebuilding(worth, sets, scores, r2, missing, is_search, len(fitted), scored)
+
+
+def _worth_on(runner: Runner, starts: Starts, worth: MemoryWorth) -> MemoryWorth:
+    """Return the returns that count as a share of 1 and of 0, from other starts than the lab's."""
+    if worth.when.is_every_step:
+        donors = np.random.default_rng(0).permutation(runner.other_starts(len(starts)))
+        swapped = runner.play_with_memory_of(starts, donors)
+    else:
+        swapped = runner.rollout(starts, from_other_episodes(runner, starts, worth.when))
+    values = runner.metrics[0].values
+    return replace(worth, unaltered=values(runner.rollout(starts)), swapped=values(swapped))
+
+
+def _score(run: AnyRun, checkpoint: int, change: Rebuild) -> Score:
+    runner, when = run.runner(checkpoint), When(change.event, change.step)
+    _, starts = split_starts(runner, change.saved)
+    try:
+        edits = runner.edits_for(starts, change)
+    except Unanswerable as error:
+        return Score(change, np.full(len(starts), np.nan), np.nan, error.args[0])
+    replayed = [name for name in change.signals if name in change.saved and when.is_every_step]
+    original = unaltered(runner, starts, replayed, change.saved)
+    rebuilt = trace(runner, starts, edits, checksums=bool(replayed))
+    ours, theirs = common_rows(original, rebuilt)
+    note = ""
+    if varying := _varying_within_episodes(original, replayed):
+        is_as_saved = np.array_equal(original.steps["seen"][ours], rebuilt.steps["seen"][theirs])
+        if not is_as_saved or (rebuilt.lengths > original.lengths).any():
+            why_not = Message(
+                "Only the saved episodes have {name}, and the altered ones depart from them. Put "
+                "it into the environment's info, or rebuild at one moment.",
+                name=set_name(varying),
+            )
+            return Score(change, np.full(len(starts), np.nan), np.nan, why_not)
+        note = Message(
+            "The values of {name} are the saved ones, which assumes that they do not depend on "
+            "the agent's actions. The observations did not.",
+            name=set_name(varying),
+        )
+    alike = agreement(original, rebuilt, steps_of(runner, starts, when))
+    return Score(change, rebuilt.episodes["return"], alike, note=translatable(note))
+
+
+def _varying_within_episodes(played: Episodes, names: Sequence[str]) -> list[str]:
+    signals = played.steps["signals"]
+    firsts = signals[played.first_rows[played.episode_of_row]]
+    is_constant = np.isclose(signals, firsts, 0, 0, equal_nan=True).all(axis=0)
+    return [name for name, constant in zip(names, is_constant, strict=True) if not constant]
+
+
+def agreement(original: Episodes, altered: Episodes, only_at: np.ndarray | None) -> float:
+    """Return the share of steps on which the altered agent acts as the original one did.
+
+    Steps count from the first edit up to each episode's first different action, since the two
+    agents see different things after it. A continuous action is the same if each of its numbers is
+    within a quarter of its standard deviation.
+
+    Args:
+        original: As `trace` gives them.
+        altered: From the same starts.
+        only_at: [episode]: the step of the edit, or None for every step.
+    """
+    ours, theirs = common_rows(original, altered)
+    before, after = (
+        played.steps["action"].reshape(played.total_steps, -1) for played in (original, altered)
+    )
+    tolerance = _SAME_ACTION * before.std(axis=0) if before.dtype.kind == "f" else 0
+    differs = (np.abs(before[ours].astype(float) - after[theirs]) > tolerance).any(axis=1)
+    first = np.full(len(original), np.inf)  # each episode's first row after an edit
+    edited = rows_before(original, only_at)
+    np.minimum.at(first, original.episode_of_row[edited], edited + 1)
+    episode = original.episode_of_row[ours]
+    is_edited = ours >= first[episode]
+    departure = np.full(len(original), np.inf)
+    np.minimum.at(departure, episode[differs & is_edited], ours[differs & is_edited])
+    counted = is_edited & (ours <= departure[episode])
+    return float(1 - differs[counted].mean()) if counted.any() else np.nan
