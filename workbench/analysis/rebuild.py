@@ -31,8 +31,8 @@ from workbench.core.rebuilt_state import (
     unaltered,
 )
 from workbench.core.runner import Runner, Starts
-from workbench.core.verdicts import CANNOT_TELL
 from workbench.core.traces import CLOCK, OWN_PREFIX, common_rows, trace
+from workbench.core.verdicts import CANNOT_TELL
 from workbench.runs.study import AnyRun
 
 MOST_HYPOTHESES = 16

@@ -13,8 +13,8 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.names import as_key
 from workbench.core.rebuilt_state import Rebuild, Signals, set_name
 from workbench.core.statistics import Estimate
-from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
 from workbench.core.traces import CLOCK
+from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
 
 CONTROLS: tuple[Signals, ...] = ((CLOCK,), ())
 MOST_SHARE = 2 - ENOUGH_SHARE  # above which the signals tell the agent more than it knew
@@ -112,8 +112,7 @@ class Rebuilding:
                 found.append(Message(template, control=Message(words)))
                 break
         if (share := self.share(signals)).value > MOST_SHARE and share.low > 1:
-            words = "The agent does far better than with its own memory, so it is told more than it knew."
-            found.append(Message(words))
+            found.append(Message("The agent does far better with it, so it is more than it knew."))
         return list(found)
 
     def verdict_on(self, signals: Signals) -> Verdict:
@@ -143,7 +142,9 @@ class Rebuilding:
         ]
         if score.change.saved:
             template = "Only the saved episodes have {name}, so {count} of those were scored."
-            limits.append(Message(template, name=set_name(score.change.saved), count=len(self.starts)))
+            limits.append(
+                Message(template, name=set_name(score.change.saved), count=len(self.starts))
+            )
         return [*limits, *filter(None, [score.note])]
 
     @property
@@ -155,13 +156,13 @@ class Rebuilding:
         if self.verdict == SHOWN:
             answer = "{signals} is enough to stand for the memory {when}."
         elif self.was_searched:
-            answer = "No set that was tried is shown to stand for the memory {when}. The best is {signals}."
+            answer = "No set is shown to stand for the memory {when}. The best tried is {signals}."
         else:
             answer = "{signals} is not shown to stand for the memory {when}."
         score, style = self.scores[self.main], f"z{self.worth.style}"
         name = Message("“{name}”", name=label_of(score.change))
         evidence = Message(
-            "Rebuilt from it, the state earns {earned} of {whole} and recovers a share of {share}, "
+            "With that state, the agent earns {earned} of {whole} and recovers a share of {share}, "
             "beside {clock:z.2f} for the clock alone and {constant:z.2f} for a constant.",
             earned=format(score.returns.mean(), style),
             whole=format(self.worth.unaltered.mean(), style),
@@ -170,7 +171,7 @@ class Rebuilding:
             constant=self.share(()).value,
         )
         acts = Message(
-            "The agent acts as it did on {share:.0%} of steps, and on {control:.0%} with a constant.",
+            "It acts as it did on {share:.0%} of steps, against {control:.0%} with a constant.",
             share=score.agreement,
             control=self.scores[()].agreement,
         )
@@ -193,7 +194,7 @@ def as_json(result: Rebuilding) -> dict[str, Any]:
         "finding": result.finding,
         "verdict": result.verdict,
         "limits": result.limits,
-        "event": when.event,
+        "when": when.event,
         "step": when.step,
         "signals": list(map(as_key, result.main)),
     }
@@ -220,7 +221,11 @@ def as_json(result: Rebuilding) -> dict[str, Any]:
 
 
 def _set_as_json(result: Rebuilding, signals: Signals) -> dict[str, Any]:
-    score, share, lead = result.scores[signals], result.share(signals), result.lead(result.main, signals)
+    score, share, lead = (
+        result.scores[signals],
+        result.share(signals),
+        result.lead(result.main, signals),
+    )
     return {
         "signals": list(map(as_key, signals)),
         "verdict": result.verdict_on(signals),

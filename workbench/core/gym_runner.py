@@ -102,7 +102,6 @@ class GymRunner(Runner):
 
     forces_actions = maps_state = calls_functions = has_followers = True
     usual_event = START
-    followers_signals: Signals = {}  # further functions, which are read for followers alone
 
     def __init__(
         self,
@@ -130,6 +129,7 @@ class GymRunner(Runner):
         require_signals(signals or {})
         self.make_env = make_env
         self.signal_functions = signals or {}
+        self.followers_signals: Signals = {}  # further ones, which are read for followers alone
         self.policy = policy
         self.actor = Actor(policy, units)
         self.units = self.actor.units

@@ -68,7 +68,7 @@ def saved_only(runner: Runner, names: Sequence[str]) -> Signals:
 
 
 def split_starts(runner: Runner, saved: Signals) -> tuple[Starts, Starts]:
-    """Return the starts to fit on and those to score on. Signals that are `saved` need saved ones."""
+    """Return the starts to fit on and to score on. With any `saved` signals, they are saved."""
     episodes = runner.steering_episodes
     enough = max(int(_MOST_FITTED_STEPS / episodes.lengths.mean()), FEWEST_EPISODES)
     if not saved:

@@ -1,4 +1,4 @@
-"""Playing episodes, and keeping the true signals, the actions and the carried state of each step."""
+"""Traces: the true signals, the action and the carried state at each step of played episodes."""
 
 import zlib
 from collections import defaultdict
@@ -21,7 +21,7 @@ OWN_PREFIX = "env_"
 def signal_columns(
     names: Sequence[str], signals: Mapping[str, np.ndarray], steps: np.ndarray
 ) -> np.ndarray:
-    """Return the named signals as [row, signal], with NaN for no value. `steps` [row] is the clock."""
+    """Return the named signals [row, signal], with NaN for no value. `steps` is the clock."""
     columns = np.full((len(steps), len(names)), np.nan)
     known = {OWN_PREFIX + name: values for name, values in signals.items()} | dict(signals)
     for column, name in enumerate(names):
@@ -77,7 +77,9 @@ def trace(
     if played is None and not runner.has_followers:
         played = runner.replay(starts, edits)
         if "action" not in played.steps or runner.carried_units != runner.units:
-            raise Unanswerable("This study's runner cannot replace its state as an episode unfolds.")
+            raise Unanswerable(
+                "This study's runner cannot replace its state as an episode unfolds."
+            )
     if played is not None:
         steps = {
             "step": played.step_of_row,

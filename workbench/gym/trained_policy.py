@@ -10,7 +10,13 @@ from gymnasium import spaces
 from workbench.core.distributions import ActionDistribution, categorical, from_torch, side_by_side
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.observations import OBSERVATION, Observations, as_name, is_observation, named_arrays
+from workbench.core.observations import (
+    OBSERVATION,
+    Observations,
+    as_name,
+    is_observation,
+    named_arrays,
+)
 from workbench.core.policy import Connection, State, Weights
 from workbench.core.signals import OWN_COLUMNS
 from workbench.gym.coding import Coding

@@ -53,7 +53,13 @@ def rebuild(run: AnyRun, selection: Selection) -> Plot:
     def row(signals: Signals) -> ShareRow:
         score, is_control = result.scores[signals], signals in CONTROLS
         opens = partial(
-            beside_original, run, selection, result.worth, score.returns, score.change, result.starts
+            beside_original,
+            run,
+            selection,
+            result.worth,
+            score.returns,
+            score.change,
+            result.starts,
         )
         label = label_of(score.change)
         if result.verdict_on(signals) == SHOWN:

@@ -83,7 +83,13 @@ def beside_original(
     return branch_at(run, selection, episode, change, starts)
 
 
-def branch_at(run: AnyRun, selection: Selection, episode: int, change: Intervention, starts: np.ndarray | None = None) -> Selection:
+def branch_at(
+    run: AnyRun,
+    selection: Selection,
+    episode: int,
+    change: Intervention,
+    starts: np.ndarray | None = None,
+) -> Selection:
     """Select the episode with this index among the lab's `starts`, with and without a change."""
     starts = run.runner(selection.checkpoint).lab_starts if starts is None else starts
     seed = int(starts[episode]) if starts.dtype.kind in "iu" else episode

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QLocale, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QHBoxLayout,
     QLineEdit,
+    QMenu,
     QPushButton,
     QVBoxLayout,
     QWidget,
@@ -17,8 +19,10 @@ from PySide6.QtWidgets import (
 
 from workbench.gui import dialogs
 from workbench.gui.widgets import JumpingSlider, plain_label
-from workbench.plots.controls import Button, Choice, Control, Launch, Number, Slider, TextBox
+from workbench.plots.controls import Button, Choice, Control, Launch, Number, Slider, TextBox, Ticks
 from workbench.plots.selection import Selection
+
+_WIDEST_LIST = 220  # pixels, since users' names may be of any length
 
 
 class _Labelled(QWidget):
@@ -99,7 +103,7 @@ class _Choice(_Labelled):
         super().__init__(QComboBox())
         self.input.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.input.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.input.setMaximumWidth(220)  # a log's names may be of any length
+        self.input.setMaximumWidth(_WIDEST_LIST)
         self.input.currentIndexChanged.connect(self._give)
 
     def _show(self, control: Choice) -> None:
@@ -110,6 +114,42 @@ class _Choice(_Labelled):
             self.input.addItems(control.options)
             self.input.view().setMinimumWidth(self.input.view().sizeHintForColumn(0) + 24)
         self.input.setCurrentIndex(control.index)
+
+
+class _TickMenu(QMenu):
+    """A menu that stays open while its items are ticked."""
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if action := self.actionAt(event.position().toPoint()):
+            action.trigger()
+        else:
+            super().mouseReleaseEvent(event)
+
+
+class _Ticks(_Labelled):
+    def __init__(self) -> None:
+        super().__init__(QPushButton())
+        self._options: list[str] = []
+        self.menu = _TickMenu(self)
+        self.menu.triggered.connect(self._give_ticked)
+        self.input.setMenu(self.menu)
+        self.input.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def _show(self, control: Ticks) -> None:
+        if list(control.options) != self._options:
+            self._options = list(control.options)
+            self.menu.clear()
+            for option in control.options:
+                self.menu.addAction(option.replace("&", "&&")).setCheckable(True)
+        for index, action in enumerate(self.menu.actions()):
+            action.setChecked(index in control.ticked)
+        text = " + ".join(control.options[index] for index in control.ticked) or control.hint
+        short = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, _WIDEST_LIST)
+        self.input.setText(short.replace("&", "&&"))
+
+    def _give_ticked(self) -> None:
+        ticked = [index for index, action in enumerate(self.menu.actions()) if action.isChecked()]
+        self.selected.emit(self.control.gives(ticked))
 
 
 class _TextBox(_Labelled):
@@ -156,6 +196,7 @@ _WIDGET_FOR: dict[type[Control], Any] = {
     Slider: _Slider,
     Number: _Number,
     Choice: _Choice,
+    Ticks: _Ticks,
     TextBox: _TextBox,
     Button: _Button,
     Launch: _Button,
