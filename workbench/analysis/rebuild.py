@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from workbench.analysis.agreement import agreement, compared_starts
 from workbench.analysis.rebuild_results import Rebuilding, Score
 from workbench.analysis.rebuild_search import best_sets, candidates, decoding_scores
 from workbench.analysis.recovery import MemoryWorth, worth_job
@@ -17,17 +18,15 @@ from workbench.compute.jobs import Advance, Job, Steps, analysis, convert_progre
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.memory_moment import When, from_other_episodes
-from workbench.core.messages import Message, translatable
+from workbench.core.messages import Message
 from workbench.core.names import match_name
 from workbench.core.rebuilt_state import (
     Rebuild,
     Signals,
     fitting_sample,
-    rows_before,
     saved_only,
     set_name,
     split_starts,
-    steps_of,
     unaltered,
 )
 from workbench.core.runner import Runner, Starts
@@ -37,7 +36,6 @@ from workbench.runs.study import AnyRun
 
 MOST_HYPOTHESES = 16
 
-_SAME_ACTION = 0.25  # standard deviations, within which a continuous action counts as the same
 _USUAL_MOMENT = When()
 
 
@@ -133,7 +131,10 @@ def _play_sets(
             raise Unanswerable(Message("No signal varies {when}.", when=when.words))
         singles = [(name,) for name in names if name in candidates(r2) and name != CLOCK]
         sets = list(dict.fromkeys([*best, *singles]))
-    unaltered(runner, scored, () if when.is_every_step and not saved else names, saved)
+    # Each set's own play would otherwise have to read its signals again.
+    unaltered(runner, compared_starts(runner, scored), names, saved)
+    if saved or not when.is_every_step:
+        unaltered(runner, scored, names, saved)
 
     scores: dict[Signals, Score] = {}
     for signals in (every := dict.fromkeys([*sets, (CLOCK,), ()])):
@@ -162,11 +163,12 @@ def _score(run: AnyRun, checkpoint: int, change: Rebuild) -> Score:
     except Unanswerable as error:
         return Score(change, np.full(len(starts), np.nan), np.nan, error.args[0])
     replayed = [name for name in change.signals if name in change.saved and when.is_every_step]
-    original = unaltered(runner, starts, replayed, change.saved)
-    rebuilt = trace(runner, starts, edits, checksums=bool(replayed))
-    ours, theirs = common_rows(original, rebuilt)
-    note = ""
-    if varying := _varying_within_episodes(original, replayed):
+    original = unaltered(runner, starts, replayed, change.saved) if replayed else None
+    if original is None or not (varying := _varying_within_episodes(original, replayed)):
+        returns, note = runner.metrics[0].values(runner.rollout(starts, edits)), ""
+    else:
+        rebuilt = trace(runner, starts, edits, checksums=True)
+        returns, (ours, theirs) = rebuilt.episodes["return"], common_rows(original, rebuilt)
         is_as_saved = np.array_equal(original.steps["seen"][ours], rebuilt.steps["seen"][theirs])
         if not is_as_saved or (rebuilt.lengths > original.lengths).any():
             why_not = Message(
@@ -180,8 +182,7 @@ def _score(run: AnyRun, checkpoint: int, change: Rebuild) -> Score:
             "the agent's actions. The observations did not.",
             name=set_name(varying),
         )
-    alike = agreement(original, rebuilt, steps_of(runner, starts, when))
-    return Score(change, rebuilt.episodes["return"], alike, note=translatable(note))
+    return Score(change, returns, agreement(runner, starts, change), note=note)
 
 
 def _varying_within_episodes(played: Episodes, names: Sequence[str]) -> list[str]:
@@ -189,32 +190,3 @@ def _varying_within_episodes(played: Episodes, names: Sequence[str]) -> list[str
     firsts = signals[played.first_rows[played.episode_of_row]]
     is_constant = np.isclose(signals, firsts, 0, 0, equal_nan=True).all(axis=0)
     return [name for name, constant in zip(names, is_constant, strict=True) if not constant]
-
-
-def agreement(original: Episodes, altered: Episodes, only_at: np.ndarray | None) -> float:
-    """Return the share of steps on which the altered agent acts as the original one did.
-
-    Steps count from the first edit up to each episode's first different action, since the two
-    agents see different things after it. A continuous action is the same if each of its numbers is
-    within a quarter of its standard deviation.
-
-    Args:
-        original: As `trace` gives them.
-        altered: From the same starts.
-        only_at: [episode]: the step of the edit, or None for every step.
-    """
-    ours, theirs = common_rows(original, altered)
-    before, after = (
-        played.steps["action"].reshape(played.total_steps, -1) for played in (original, altered)
-    )
-    tolerance = _SAME_ACTION * before.std(axis=0) if before.dtype.kind == "f" else 0
-    differs = (np.abs(before[ours].astype(float) - after[theirs]) > tolerance).any(axis=1)
-    first = np.full(len(original), np.inf)  # each episode's first row after an edit
-    edited = rows_before(original, only_at)
-    np.minimum.at(first, original.episode_of_row[edited], edited + 1)
-    episode = original.episode_of_row[ours]
-    is_edited = ours >= first[episode]
-    departure = np.full(len(original), np.inf)
-    np.minimum.at(departure, episode[differs & is_edited], ours[differs & is_edited])
-    counted = is_edited & (ours <= departure[episode])
-    return float(1 - differs[counted].mean()) if counted.any() else np.nan

@@ -177,7 +177,9 @@ class Rebuilding:
         )
         chosen = "The set was chosen on other episodes." if self.was_searched else ""
         answer = Message(answer, signals=name, when=self.worth.when.words)
-        return sentences(answer, evidence, acts, chosen, *self.limits)
+        return sentences(
+            answer, evidence, acts if score.agreement >= 0 else "", chosen, *self.limits
+        )
 
 
 def label_of(change: Rebuild) -> str:

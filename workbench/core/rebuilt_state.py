@@ -37,8 +37,9 @@ _ROUNDING = 1e-6  # of float32 signals, as a share of their size
 _recent: WeakKeyDictionary[Runner, LRUCache[Hashable, Any]] = WeakKeyDictionary()
 
 
-def _cached(runner: Runner, key: Hashable, compute: Callable[[], Kept]) -> Kept:
-    cache = _recent.setdefault(runner, LRUCache(8))
+def remembered(runner: Runner, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+    """Return `compute()`, which is kept with the runner for the next few rebuilds."""
+    cache = _recent.setdefault(runner, LRUCache(16))
     if key not in cache:
         cache[key] = compute()
     kept: Kept = cache[key]
@@ -94,9 +95,10 @@ def unaltered(
 ) -> Episodes:
     """Return `trace` of unaltered episodes, with the `saved` signals read from the saved ones."""
     key = (starts.tobytes(), saved)
-    known, played = _cached(runner, key, lambda: ((), None))
+    known, played = remembered(runner, key, lambda: ((), None))
     if played is None or not set(names) <= set(known) or states > ("carried" in played.steps):
         known = tuple(dict.fromkeys([*known, *names]))
+        states |= played is not None and "carried" in played.steps
         played = trace(runner, starts, NO_EDITS, known, states=states, checksums=bool(saved))
         if saved:
             _fill_from_saved(played, runner.steering_episodes, starts, known, saved)
@@ -133,7 +135,7 @@ def rows_before(played: Episodes, only_at: np.ndarray | None) -> np.ndarray:
 
 def steps_of(runner: Runner, starts: Starts, when: When) -> np.ndarray | None:
     """Return `when.steps_in`, which is remembered, since finding an event may play the task."""
-    return _cached(runner, (starts.tobytes(), when), lambda: when.steps_in(runner, starts))
+    return remembered(runner, (starts.tobytes(), when), lambda: when.steps_in(runner, starts))
 
 
 class Sample(NamedTuple):
@@ -229,20 +231,37 @@ class Rebuild(BaseIntervention):
 
     def edits(self, runner: Runner, starts: Starts, others: Edits) -> Edits:
         when = When(self.event, self.step).resolved(runner)
+        if when.is_every_step:
+            return Edits(followers=(self._follower(runner, starts, self._fit(runner, when)),))
+        # An episode is unaltered up to its moment, so its signals are known beforehand.
+        played, rows, rebuilt = self._rebuilt_rows(runner, starts)
+        states = np.full((len(starts), rebuilt.shape[1]), np.nan)
+        states[played.episode_of_row[rows]] = rebuilt
+        return Edits(maps=(StateMap(offset=states, only_at=steps_of(runner, starts, when)),))
+
+    def states_along(self, runner: Runner, starts: Starts) -> np.ndarray:
+        """Return what each step of unaltered episodes would hand on: [row, variable], or NaN."""
+        played, rows, rebuilt = self._rebuilt_rows(runner, starts)
+        states = np.full((played.total_steps, rebuilt.shape[1]), np.nan)
+        states[rows] = rebuilt
+        return states
+
+    def _rebuilt_rows(
+        self, runner: Runner, starts: Starts
+    ) -> tuple[Episodes, np.ndarray, np.ndarray]:
+        """Return the unaltered episodes, the rows that are edited, and their new states."""
+        when = When(self.event, self.step).resolved(runner)
+        played = unaltered(runner, starts, self.signals, self.saved)
+        rows = rows_before(played, steps_of(runner, starts, when))
+        return played, rows, self._fit(runner, when)(played.steps["signals"][rows])
+
+    def _fit(self, runner: Runner, when: When) -> LinearState:
         sample = fitting_sample(runner, self.signals, when, self.saved)
         for name, is_lacking in zip(self.signals, np.isnan(sample.signals).all(0), strict=True):
             if is_lacking:
                 words = "{name} has no value from which to rebuild the state {when}."
                 raise Unanswerable(Message(words, name=translatable(name), when=when.words))
-        state_of = LinearState(sample.signals, sample.states, self.products)
-        if when.is_every_step:
-            return Edits(followers=(self._follower(runner, starts, state_of),))
-        # An episode is unaltered up to its moment, so its signals are known beforehand.
-        played = unaltered(runner, starts, self.signals, self.saved)
-        rows = rows_before(played, only_at := steps_of(runner, starts, when))
-        states = np.full((len(starts), sample.states.shape[1]), np.nan)
-        states[played.episode_of_row[rows]] = state_of(played.steps["signals"][rows])
-        return Edits(maps=(StateMap(offset=states, only_at=only_at),))
+        return LinearState(sample.signals, sample.states, self.products)
 
     def _follower(
         self, runner: Runner, starts: Starts, state_of: LinearState

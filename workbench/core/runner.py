@@ -307,6 +307,10 @@ class Runner(SteeringSupport):
         """Return a new watcher, which a follower can show another's episodes as they unfold."""
         raise Unanswerable(_CANNOT_WATCH)
 
+    def show_itself(self, starts: Starts) -> tuple[Shown, Watcher]:
+        """Return these episodes and a watcher for them alone, which may take them ready encoded."""
+        return self.show(starts), self.watcher()
+
     def describe_task(self) -> TaskDescription:
         """Return the task's spaces and settings, for `compare_tasks`. It may run a user's code."""
         raise Unanswerable(_CANNOT_WATCH)

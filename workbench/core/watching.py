@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.core.actor import Actor, Inputs
+from workbench.core.actor import Actor, Inputs, impose
 from workbench.core.episodes import MOST_EPISODE_BYTES, Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.followers import Witnessed
@@ -133,6 +133,29 @@ class Watcher:
                 carried.append(np.stack([state.carried for state in states], axis=1)[is_playing])
         steps = {"hidden": np.concatenate(hidden), "carried": np.concatenate(carried)}
         return Episodes(shown.lengths, steps, {}, self._actor.units)
+
+    def actions_along(self, shown: Shown, supplied: np.ndarray) -> np.ndarray:
+        """Return the actions [row, ...] that this network would take in the shown episodes.
+
+        Args:
+            supplied: [episode, step, variable]: the state that each step hands on in place of the
+                network's own, or NaN to leave that.
+        """
+        actor, chosen, first = self._actor, [], 0
+        with self._running():
+            for batch in shown.batches:
+                count, actions = batch[0].inputs.episodes, []
+                state = actor.first_state(count)
+                for step, given in enumerate(batch):
+                    made = actor.step(given.inputs, state)
+                    actions.append(made.actions)
+                    state = actor.after_other_action(given.actions, made.state)
+                    state = impose(
+                        state, supplied[first : first + count, step], actor.carried_units
+                    )
+                chosen.append(np.stack(actions, axis=1)[_is_playing(batch)])
+                first += count
+        return np.concatenate(chosen)
 
     def _update(self, step: int, inputs: Inputs, actions: np.ndarray) -> Watched:
         actor = self._actor

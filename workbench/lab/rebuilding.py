@@ -34,9 +34,9 @@ class RebuiltState:
         mean_return: Over the scored episodes.
         share: Of the memory's worth: 0 with another episode's state, and 1 with its own.
         interval: The 95% interval of `share`.
-        agreement: The share of steps on which it acts as it did, counted from the first edit up
-            to each episode's first different action. A continuous action is the same within a
-            quarter of its standard deviation.
+        agreement: The share of the unaltered episodes' steps, from the first edit on, at which it
+            would take the same action. A continuous action is the same within a quarter of its
+            standard deviation.
         returns: [episode]. All sets are played from the same starts, so these can be paired.
     """
 

@@ -140,6 +140,13 @@ class WorldModelPolicy:
         return LSTMState(*np.stack(list(map(self._model.lstm_step, lstms, *told)), axis=1))
 
 
+class EncodedPolicy(WorldModelPolicy):
+    """The same policy, whose observations are the scaled z in place of frames."""
+
+    def _encode(self, observations: np.ndarray, state: State) -> State:
+        return {**state, "z": observations}
+
+
 class RacingAgent(Agent):
     """The agent in a Gymnasium loop. It decides at one step in `held_steps`, and repeats that.
 

@@ -25,6 +25,7 @@ from workbench.core.runner import Changed, Metric, Runner, Starts, returns
 from workbench.core.watching import Shown, TaskDescription, Watcher
 from workbench.racing.agent import (
     CONNECTIONS,
+    EncodedPolicy,
     WorldModelPolicy,
     as_controller,
     carried_units_of,
@@ -155,6 +156,19 @@ class RacingRunner(Runner):
 
     def watcher(self) -> Watcher:
         return Watcher(Actor(WorldModelPolicy(self.model, self.controller), self.units), one_thread)
+
+    def show_itself(self, starts: Starts) -> tuple[Shown, Watcher]:
+        """Show z in place of the frames, since encoding them again would be slow."""
+        from workbench.racing import fast_driving
+
+        config = self.model.config
+        most = math.ceil(EPISODE_STEPS / config.training.held_steps)
+        log = fast_driving.decisions(self.model, self.controller, starts.tolist(), NO_EDITS, most)
+        rows = log[is_driving := log.any(axis=2)]
+        steps = {"observation": rows[:, : config.vae.latent], "action": rows[:, -len(CONTROLS) :]}
+        shown = Shown.from_rows(Episodes(is_driving.sum(axis=1), steps, {}), None)
+        policy = EncodedPolicy(self.model, self.controller)
+        return shown, Watcher(Actor(policy, self.units), one_thread)
 
     def describe_task(self) -> TaskDescription:
         return TaskDescription(

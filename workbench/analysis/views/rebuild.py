@@ -127,8 +127,8 @@ def rebuild_table(run: AnyRun, checkpoint: int | None, result: Rebuilding) -> Ta
     note = finding
     if result.scores:
         meaning = (
-            "Agreement: the share of steps with the original action, up to an episode's first "
-            "other one. Least R²: of the set's signal that is worst decoded from the real state."
+            "Agreement: the share of steps of unaltered episodes at which it would take the same "
+            "action. Least R²: of the set's signal that is worst decoded from the real state."
         )
         note = sentences(finding, *_rivals_limits(result), _method(result), meaning)
     return Table(columns, rows, note=note, finding=finding)
