@@ -7,6 +7,7 @@ from typing import Any
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Clamp, Cut, Forget, Patch, Steer, require_neuron
 from workbench.core.policy import Connection
+from workbench.core.swap import Swap
 from workbench.plots.controls import Button, Choice, Control, Number
 from workbench.plots.selection import Draft, Selection
 from workbench.runs.study import AnyRun
@@ -40,7 +41,7 @@ def intervention_controls(run: AnyRun, selection: Selection, last_step: int) -> 
         last = None if step >= last_step else int(step)
         return change_draft(selection, first_step=min(draft.first_step, int(step)), last_step=last)
 
-    timed = not isinstance(selection.intervention, Cut | Steer)
+    timed = not isinstance(selection.intervention, Cut | Steer | Swap)
     shown_last = last_step if draft.last_step is None else min(draft.last_step, last_step)
     clear = Button(
         "Clear",

@@ -10,6 +10,7 @@ from workbench.core.interventions import Force, Forget, Intervention, Steer
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
+from workbench.core.swap import Swap
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.study import AnyRun
 
@@ -70,7 +71,7 @@ def _finding(
     if intervention is None:
         return "No intervention is set."
     condition = list(runner.held_out)[-1]
-    if isinstance(intervention, Forget | Force):
+    if isinstance(intervention, Forget | Force | Swap):
         control: str = Message("against the same starts unaltered")
     elif not len(others):
         control = Message("and there are too few other neurons to compare with")

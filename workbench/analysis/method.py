@@ -11,7 +11,7 @@ from workbench.core.messages import caution, joined, sentences
 from workbench.core.statistics import UNBOUNDED, Bounds, Estimate
 from workbench.core.verdicts import Verdict
 from workbench.plots.view import Page, View
-from workbench.runs.lab_types import LabReport
+from workbench.runs.lab_types import LabReport, ProbeOptions
 from workbench.runs.study import AnyRun, Study
 
 MOST_SUMMARISED = 4  # signals, of which the summary gives the first
@@ -97,6 +97,8 @@ class Method:
         seeds_panel: The name of its view to show on the Seeds page.
         plays: Whether it is left out where the task cannot be played again.
         changes_neurons: Whether it sets neurons, so that the runner's `reach` limits it.
+        options: The fields of `ProbeOptions` that it obeys.
+        named_measures: What `probe` also sums up over seeds, if the method was asked for.
     """
 
     name: str
@@ -107,6 +109,8 @@ class Method:
     seeds_panel: str = ""
     plays: bool = True
     changes_neurons: bool = False
+    options: tuple[str, ...] = ()
+    named_measures: Callable[[ProbeOptions], Sequence[Measure]] = lambda options: ()
 
 
 def has_signals(study: Study[Any]) -> bool:

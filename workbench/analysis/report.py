@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.analysis.ablations import effects_job
 from workbench.analysis.effects_table import effects_as_json, effects_table
-from workbench.analysis.methods import all_methods, method_names
+from workbench.analysis.methods import all_methods, method_names, probe_options
 from workbench.analysis.progress import with_progress
 from workbench.analysis.summary import summary_job
 from workbench.core.episodes import neuron_names
@@ -22,6 +22,7 @@ def lab_report(
     checkpoint: int | None,
     intervention: Intervention | None,
     only: str | Sequence[str] | None = None,
+    **options: str | None,
 ) -> LabReport:
     """Compute what `workbench probe` prints. A study's own results come with "neurons".
 
@@ -30,13 +31,14 @@ def lab_report(
         checkpoint: Which saved network to use. None is the latest.
         intervention: An intervention whose effect is to be measured too.
         only: The names of the methods to run. None runs all.
+        options: Fields of `ProbeOptions`, such as the condition.
     """
     chosen = method_names(only)
     names = neuron_names(run.lab_setup.units())
     checkpoint = run.resolve(checkpoint)
     neurons = [{"neuron": index, "name": name} for index, name in enumerate(names)]
     values = {"run": str(run.path), "checkpoint": checkpoint, "neurons": neurons}
-    report = LabReport(values, {}, intervention)
+    report = LabReport(values, {}, intervention, probe_options(only, **options))
     if intervention:  # first, so that a mistake in it is reported at once
         intervention.require_valid(len(names))
         effects = with_progress(effects_job(run, checkpoint, intervention), run)

@@ -94,6 +94,7 @@ class CaptureRunner(Runner):
     action_names = ACTIONS
     forces_actions = maps_state = has_followers = True
     memory_event = VANISHING
+    timed_choice = STEERED["arrival step"]
     memory_step = 1  # the state that is computed at the vanishing is carried into the next step
     activity_limit = 0.5
 

@@ -227,6 +227,7 @@ def probe(
     *runs: str,
     checkpoint: int | None = None,
     only: str | None = None,
+    condition: str | None = None,
     episodes: int | None = None,
     leave_out: LeaveOut = None,
     intervention: Options = None,
@@ -246,6 +247,8 @@ def probe(
     only
         Some of memory, neurons, probes, steering, pruning, fixed-points and any installed
         method, with commas between.
+    condition
+        What swap sorts the episodes by, such as cue; the task's first condition unless given.
     episodes
         How many to play for each measurement. Unless given: 2,000 for capture, 24 for racing, and
         otherwise 200, or 100 if they are long.
@@ -261,9 +264,11 @@ def probe(
     opened = leave_out_seeds(opened, leave_out or ())
     arguments = checkpoint, intervention_from(intervention), only
     if len(opened) == 1 and not holds_experiment(studies.folder_named(runs[0])):
-        report = apart_if_trusting(partial(lab_report, opened[0], *arguments))
+        report = apart_if_trusting(partial(lab_report, opened[0], *arguments, condition=condition))
     else:
-        report = apart_if_trusting(partial(report_over_seeds, opened, *arguments))
+        report = apart_if_trusting(
+            partial(report_over_seeds, opened, *arguments, condition=condition)
+        )
     _print_report(report.values, list(report.tables.values()), json)
     for fault in method_faults():
         print(fault, file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
-from workbench.analysis.methods import method_names
+from workbench.analysis.methods import all_methods, method_names, probe_options
 from workbench.analysis.report import lab_report
 from workbench.analysis.summary import summary_measures
 from workbench.comparison import notes, seeds
@@ -38,9 +38,18 @@ def report_over_seeds(
     checkpoint: int | None,
     intervention: Intervention | None,
     only: str | Sequence[str] | None = None,
+    **options: str | None,
 ) -> LabReport:
     """Compute what `workbench probe` prints for several runs, without the unfinished ones."""
-    measures = partial(summary_measures, checkpoint=checkpoint, methods=method_names(only))
+    asked = probe_options(only, **options)
+    named = [method for method in all_methods() if method.name in asked.named]
+    further = [measure for method in named for measure in method.named_measures(asked)]
+
+    def measures(run: AnyRun) -> list[Measure]:
+        can_play = not run.why_no_runner(checkpoint)
+        own = [measure for measure in further if can_play or not measure.plays]
+        return [*summary_measures(run, checkpoint, method_names(only)), *own]
+
     arms = arms_of(runs)
     finished = [run for arm in arms for run in finished_runs(arm)]
     if not finished:
@@ -49,7 +58,9 @@ def report_over_seeds(
         raise WorkbenchError(
             "A neuron's number means nothing in another network, so name one run to alter it"
         )
-    reports = [lab_report(run, checkpoint, intervention, only).values for run in finished]
+    reports = [
+        lab_report(run, checkpoint, intervention, only, **options).values for run in finished
+    ]
     by_arm = [readings_of(finished_runs(arm), finished, checkpoint, measures) for arm in arms]
     # Runs of the same settings are seeds of one experiment, even if they lie in several folders.
     settings = {run.scoring.arm_settings() for run in finished}

@@ -92,7 +92,8 @@ def views_over_seeds(views: Iterable[View]) -> list[View]:
 
 def _over_seeds(view: View) -> View:
     def needs(run: AnyRun, selection: Selection) -> Any:
-        return view.needs and view.needs(run, for_any_seed(selection))
+        of_seed = view.needs_of_seed or view.needs
+        return of_seed and of_seed(run, for_any_seed(selection))
 
     def table(runs: Sequence[AnyRun], selection: Selection) -> Table:
         name = view.name.replace("-", "_")

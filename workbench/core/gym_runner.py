@@ -227,6 +227,26 @@ class GymRunner(Runner):
             spaces = (getattr(env, f"{kind}_space", None) for kind in ("observation", "action"))
             return TaskDescription(next(spaces), next(spaces), settings)
 
+    def actions_at(self, starts: Starts, edits: Edits, steps: np.ndarray | None) -> np.ndarray:
+        """Return the actions without recording the episodes, and play no further than they need."""
+        if edits.weights:
+            return super().actions_at(starts, edits, steps)
+        chosen = np.zeros((0, 0))
+
+        def keep(batch: slice, step: int, actions: np.ndarray, playing: np.ndarray) -> bool:
+            nonlocal chosen
+            if not chosen.size:
+                chosen = np.full((len(starts), actions[0].size), np.nan)
+            now = playing if steps is None else playing[steps[batch][playing] == step]
+            chosen[batch][now] = actions.reshape(len(actions), -1)[now]
+            return steps is not None and step >= steps[batch].max()
+
+        with closing(self._batches(len(starts))) as batches:
+            for envs, batch in batches:
+                own, acted = edits.of_episodes(batch), partial(keep, batch)
+                self._play_batch(envs, starts[batch], self.actor, own, acted=acted)
+        return chosen
+
     def activity_along(
         self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray | None
     ) -> Iterator[np.ndarray]:
@@ -375,13 +395,14 @@ class GymRunner(Runner):
         pause: Pause | None = None,
         carry: Carry | None = None,
         imitated: np.ndarray | None = None,
+        acted: Callable[[int, np.ndarray, np.ndarray], bool] | None = None,
     ) -> list[Episodes]:
         """Play a batch until all have ended, and return each episode without its steps.
 
         `pause` is given each step's number, its inputs, the state before and after its update,
         and who still plays. It ends the batch by returning True. `carry` gives the state that a
         step's update starts from. The task takes any `imitated` actions [step, episode, ...] in
-        place of the policy's.
+        place of the policy's. `acted` is a `pause` that gets the step, the actions and who plays.
         """
         count = len(envs)
         lengths, returns = np.zeros(count, int), np.zeros(count)
@@ -415,6 +436,8 @@ class GymRunner(Runner):
                 checks.require_finite(groups, playing, starts, step)
             checks.require_finite({"The action": actions}, playing, starts, step)
             if pause and pause(step, inputs, before, state, playing):
+                break
+            if acted and acted(step, actions, playing):
                 break
             if recorder:
                 columns = named_arrays(observations) | {"action": actions}

@@ -19,6 +19,7 @@ from workbench.core.moments import START, Moments
 from workbench.core.rebuilt_state import Rebuild
 from workbench.core.runner import BaseIntervention, Runner, Starts
 from workbench.core.state_components import KeepComponents
+from workbench.core.swap import Swap
 
 _LARGEST_VALUE = 1000  # in magnitude, at which a neuron may be clamped
 _MOST_NAMED = 6
@@ -372,7 +373,7 @@ class Force(OverSteps):
 
 
 # The kinds that sessions and recipes can hold. Where there is no change, there is None.
-Intervention = Clamp | Patch | Cut | Forget | Steer | Force | KeepComponents | Rebuild
+Intervention = Clamp | Patch | Cut | Forget | Steer | Force | KeepComponents | Rebuild | Swap
 
 
 def describe_intervention(

@@ -125,6 +125,8 @@ class Runner(SteeringSupport):
         has_saved_signals: Whether its `steering_episodes` may have signals that playing lacks.
         memory_event: The event at which experiments edit the memory, or "" for every step.
         memory_step: How many steps after that event they do so by default.
+        timed_choice: The one of `outcomes`, a step, that is its choice in place of the last action.
+        choice_step: The step whose action is its choice, if its task ends with no decision.
     """
 
     units: Sequence[UnitGroup]
@@ -140,6 +142,8 @@ class Runner(SteeringSupport):
     has_saved_signals = False
     memory_event = ""
     memory_step = 0
+    timed_choice = ""
+    choice_step: int | None = None
     _mean_precision: type = np.float64  # in which donors' states are added up
 
     def __init_subclass__(cls) -> None:
@@ -429,6 +433,24 @@ class Runner(SteeringSupport):
             last_rows = episodes.first_rows + episodes.lengths - 1
             outcomes["action"] = episodes.steps["action"][last_rows]
         return outcomes | {"length": episodes.lengths}
+
+    def actions_at(self, starts: Starts, edits: Edits, steps: np.ndarray | None) -> np.ndarray:
+        """Return the action [episode, number] at each one's step, or with None its last action.
+
+        It is NaN for an episode that does not reach its step among `steps` [episode].
+        """
+        episodes = self.replay(starts, edits)
+        if "action" not in episodes.steps:
+            raise Unanswerable("This study's runner does not record its actions.")
+        steps = episodes.lengths - 1 if steps is None else steps
+        is_reached = (steps >= 0) & (steps < episodes.lengths)
+        actions = episodes.steps["action"][episodes.first_rows + np.where(is_reached, steps, 0)]
+        return np.where(is_reached[:, None], actions.reshape(len(starts), -1), np.nan)
+
+    @cached_property
+    def has_discrete_actions(self) -> bool:
+        """Whether its actions are categories, and not numbers."""
+        return self.replay(self.lab_starts[:1]).steps["action"].dtype.kind != "f"
 
     @cached_property
     def _recent_recordings(self) -> LRUCache[bytes, Episodes]:

@@ -196,6 +196,10 @@ class SavedRunner(Runner):
         """Only a user's own policy needs the check, since ours is read from the checkpoint."""
         return self.player() if self._run.config.origin else self._loaded_player
 
+    def actions_at(self, starts: Starts, edits: Edits, steps: np.ndarray | None) -> np.ndarray:
+        with self._playing() as runner:
+            return runner.actions_at(starts, edits, steps)
+
     def other_starts(self, count: int) -> Starts:
         """Return the first held-out seeds that neither the lab nor the saved episodes use."""
         used = np.r_[self.lab_starts, self._saved.episodes.get("seed", [])]

@@ -28,6 +28,7 @@ from workbench.lab.rebuilding import RebuildResult, RebuiltState, rebuild
 from workbench.lab.responses import PsychometricCurve, TuningCurve, psychometric, tuning
 from workbench.lab.results import Result
 from workbench.lab.steering import SteeringResult, steer
+from workbench.lab.swapping import SwapResult, swap
 from workbench.lab.tables import ResultTable
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "Result",
     "ResultTable",
     "SteeringResult",
+    "SwapResult",
     "ThroughTrainingResult",
     "TrajectoriesResult",
     "TuningCurve",
@@ -68,6 +70,7 @@ __all__ = [
     "psychometric",
     "rebuild",
     "steer",
+    "swap",
     "through_training",
     "trajectories",
     "tuning",

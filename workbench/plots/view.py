@@ -32,6 +32,7 @@ class View:
             of its finished runs.
         over_seeds: The name of the view that takes its place when it is given several runs.
         of_seed: What that view draws for each seed, if it is not `function`.
+        needs_of_seed: The job that `of_seed` will ask for, if it is not that of `needs`.
         shows_incomplete: Whether `function` asks its job only `as_far_as_known`.
         meanwhile: What the window shows, as incomplete, until the job has anything to show.
         shows_episode: Whether it shows the selected episode, if it has no steps to tell by.
@@ -60,6 +61,7 @@ class View:
     shows_episode: bool = False
     varies_task: bool = False
     of_seed: Callable[[Any, Selection], Plot] | None = None
+    needs_of_seed: Callable[[Any, Selection], Any] | None = None
 
     def draw(self, runs: Sequence[Any], selection: Selection) -> Plot | Table:
         """Call `function`, with only the first of `runs` if it takes one run."""

@@ -57,6 +57,8 @@ class RacingRunner(Runner):
     connections = CONNECTIONS
     action_names = CONTROLS
     forces_actions = maps_state = has_followers = True
+    choice_step = 200  # the car is up to speed by then, and few have left the road
+    has_discrete_actions = False
     _mean_precision = np.float32
 
     def __init__(self, model: WorldModel, controller: np.ndarray) -> None:
@@ -233,6 +235,19 @@ class RacingRunner(Runner):
     def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
         episodes = self.rollout(starts, edits)
         return {"score": returns(episodes), "length": episodes.lengths}
+
+    def actions_at(self, starts: Starts, edits: Edits, steps: np.ndarray | None) -> np.ndarray:
+        """Return the controls at each one's step. Nothing is drawn, and no car drives further."""
+        from workbench.racing import fast_driving
+
+        if steps is None:
+            return super().actions_at(starts, edits, steps)
+        decisions = np.maximum(steps, 0) // self.model.config.training.held_steps
+        controller, most = self.controller_with(edits), int(decisions.max()) + 1
+        log = fast_driving.decisions(self.model, controller, starts.tolist(), edits, most)
+        rows = log[np.arange(len(starts)), decisions]
+        is_reached = (steps >= 0) & rows.any(axis=1)
+        return np.where(is_reached[:, None], rows[:, -len(CONTROLS) :], np.nan)
 
     def moments_of_drives(self, activities: Sequence[np.ndarray], step: int) -> Moments:
         """Pause drives at a step's decision, given each one's activity [decision, neuron]."""

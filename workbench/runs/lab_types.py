@@ -167,12 +167,25 @@ class TrialSource:
     steps_per_row: int = 1
 
 
+class ProbeOptions(NamedTuple):
+    """What the user has told `probe`, for the methods that list it among their `options`.
+
+    Attributes:
+        named: The methods that were asked for, by name or by an option. They may do more work.
+        condition: What sorts the episodes into groups, or "" for the method's default.
+    """
+
+    named: frozenset[str] = frozenset()
+    condition: str = ""
+
+
 class LabReport(NamedTuple):
     """The lab's results as JSON values, and as tables for people, by the tables' names."""
 
     values: dict[str, Any]
     tables: dict[str, Table]
     intervention: Intervention | None = None
+    options: ProbeOptions = ProbeOptions()
 
     def add_findings(self, *findings: str) -> None:
         """Add rows to the table of findings, which then stands after all the others so far."""

@@ -149,6 +149,7 @@ class Run(StudyRun[Any]):
         intervention: Intervention | None = None,
         *,
         only: str | Sequence[str] | None = None,
+        condition: str | None = None,
         episodes: int | None = None,
     ) -> dict[str, Any]:
         """Run the lab's methods on this network.
@@ -158,6 +159,7 @@ class Run(StudyRun[Any]):
             intervention: A `Clamp`, a `Patch`, a `Cut`, `Forget` or a `Steer`, whose effect is
                 measured too.
             only: Some of "memory", "neurons", "probes", "steering", "pruning" and "fixed_points".
+            condition: What "swap" sorts the episodes by. The default is the task's first.
             episodes: How many to play for each measurement. The default depends on the study.
 
         Returns:
@@ -168,7 +170,7 @@ class Run(StudyRun[Any]):
             'shown'
         """
         run = self.with_lab_episodes(episodes)
-        report = lab_report(run, checkpoint, intervention, only)
+        report = lab_report(run, checkpoint, intervention, only, condition=condition)
         return dict(as_json_values(report.values))
 
 

@@ -81,6 +81,7 @@ def probe(
     intervention: Intervention | None = None,
     *,
     only: str | Iterable[str] | None = None,
+    condition: str | None = None,
     episodes: int | None = None,
     leave_out: SeedNames = (),
     trust: bool = False,
@@ -95,6 +96,7 @@ def probe(
         checkpoint: Which saved network of each run to use. The default is the latest.
         intervention: An intervention whose effect is to be measured too.
         only: The names of the methods to run, as for `Run.probe`.
+        condition: What "swap" sorts the episodes by. The default is the task's first.
         episodes: How many to play for each measurement. The default depends on the study.
         leave_out: Seeds to leave out, by number or as runs such as "no-gap/seed-3".
         trust: Whether the code that a run names may be run.
@@ -109,7 +111,7 @@ def probe(
     runs = leave_out_seeds(networks_in(names, episodes, trust).runs, leave_out)
     chosen = only if only is None or isinstance(only, str) else list(only)
     if isinstance(names, Runner | Episodes):
-        report = lab_report(runs[0], checkpoint, intervention, chosen)
+        report = lab_report(runs[0], checkpoint, intervention, chosen, condition=condition)
     else:
-        report = report_over_seeds(runs, checkpoint, intervention, chosen)
+        report = report_over_seeds(runs, checkpoint, intervention, chosen, condition=condition)
     return dict(as_json_values(report.values))

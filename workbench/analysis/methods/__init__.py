@@ -15,9 +15,11 @@ from workbench.analysis.methods import (
     pruning,
     rebuild,
     steering,
+    swap,
 )
 from workbench.core.errors import WorkbenchError
 from workbench.core.names import match_name
+from workbench.runs.lab_types import ProbeOptions
 from workbench.runs.study import AnyRun
 
 ENTRY_POINTS = "workbench.methods"
@@ -31,6 +33,7 @@ _BUILT_IN = (
     pruning.METHOD,
     dimension.METHOD,
     fixed_points.METHOD,
+    swap.METHOD,
     generalisation.METHOD,
 )
 
@@ -83,6 +86,18 @@ def method_names(only: str | Sequence[str] | None = None) -> tuple[str, ...]:
     except WorkbenchError as error:
         raise WorkbenchError(". ".join([str(error), *method_faults()])) from None
     return tuple(name for name in names if name in named)
+
+
+def probe_options(only: str | Sequence[str] | None, **given: str | None) -> ProbeOptions:
+    """Return the options of a `probe`, or raise if one is `given` that no chosen method takes."""
+    chosen, values = method_names(only), {name: str(v) for name, v in given.items() if v}
+    named = set() if only is None else set(chosen)
+    for option in values:
+        takers = [method.name for method in all_methods() if option in method.options]
+        if not set(takers) & set(chosen):
+            raise WorkbenchError(f"A {option} is for {', '.join(takers)}, which is not being run")
+        named |= set(takers) & set(chosen)
+    return ProbeOptions(frozenset(named), **values)
 
 
 def measures_of(
