@@ -64,7 +64,7 @@ def test_the_map_follows_a_cue_from_one_unit_to_the_next(relay):
     assert list(result.steps) == [1, 2, 3, 4]
     assert result.followed.tolist() == [[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 0]]
     assert (result.shown == (result.followed == 1)).all()
-    assert "in h0 at steps 1 to 2; in h1 at steps 3 to 4" in result.finding
+    assert "in neuron 0 at steps 1 to 2; in neuron 1 at steps 3 to 4" in result.finding
 
 
 def test_a_stored_but_unused_cue_is_not_shown_although_choices_follow_the_whole_state(relay):

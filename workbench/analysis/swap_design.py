@@ -26,7 +26,7 @@ from workbench.runs.study import AnyRun
 WHOLE_STATE = "the whole state"
 Neurons = str | tuple[int, ...]  # a group's name, or columns of the carried state; empty for all
 
-_MOST_BLOCKS = 16
+_MOST_BLOCKS, _MOST_LISTED = 16, 4
 _MOST_STEPS = {"units": 10, "groups": 4}  # columns of a map
 _MOST_STEPS_IF_ALL = 16  # columns of a map that then leaves out no step
 _LONG_EPISODE, _CHOICE_IN_LONG_EPISODE = 100, 50  # steps
@@ -286,10 +286,14 @@ def _named_part(units: Sequence[UnitGroup], neurons: Neurons) -> Part:
 
 def _label(variables: Sequence[int], names: Sequence[str]) -> str:
     if len(variables) > 1 and (np.diff(variables) == 1).all():
-        return Verbatim(f"{names[variables[0]]}–{names[variables[-1]]}")
-    if len(variables) > 4:
+        listed = f"{names[variables[0]]}–{names[variables[-1]]}"
+    elif len(variables) <= _MOST_LISTED:
+        listed = ", ".join(names[variable] for variable in variables)
+    else:
         return Message("{count} neurons", count=len(variables))
-    return Verbatim(", ".join(names[variable] for variable in variables))
+    if not listed[0].isdigit():
+        return Verbatim(listed)
+    return Message("neurons {listed}" if variables[1:] else "neuron {listed}", listed=listed)
 
 
 def _as_shown(units: Sequence[UnitGroup]) -> list[UnitGroup]:
