@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import workbench
-from tests.known_answers import changed_tasks, in_torch, swaps, wired
+from tests.known_answers import changed_tasks, in_torch, rebuilds, swaps, wired
 from tests.known_answers.parts import Setting
 from workbench import lab
 from workbench.analysis.steering import as_json, steering_job
@@ -47,6 +47,7 @@ FAMILIES = {
     in_torch.trained_with_unseen_number: 1,
     in_torch.seeds_with_unseen_number: 1,
     **swaps.FAMILIES,
+    **rebuilds.FAMILIES,
     wired.flip_flop: 1,
     wired.one_rest: 1,
     wired.relu_at_its_kink: 1,
@@ -142,6 +143,7 @@ VERDICTS = {
     "steering": lambda reports, truth: _verdict(reports.steering(), truth),
     "steering over seeds": lambda reports, truth: _verdict(reports.over_seeds(), truth),
     "swap": swaps.check,
+    **rebuilds.VERDICTS,
     "clamps": _clamps,
     "pruning": _pruning,
     "fixed points": _fixed_points,

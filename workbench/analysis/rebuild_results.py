@@ -134,6 +134,9 @@ class Rebuilding:
         if self.why_not:
             return [translatable(self.why_not)]
         score, limits = self.scores[self.main], self.objections(self.main)
+        if not limits and (share := self.share(self.main)).low <= ENOUGH_SHARE < share.value:
+            template = "The interval reaches below {limit:g}, and more episodes would narrow it."
+            limits.append(Message(template, limit=ENOUGH_SHARE))
         template = "{name} has no value at {share:.0%} of the steps, where its mean stands in."
         limits += [
             Message(template, name=translatable(name), share=self.missing[name])

@@ -12,6 +12,7 @@ from workbench.comparison.generalisation import generalisation_over_seeds
 from workbench.comparison.lab_plots import for_any_seed, over_seeds
 from workbench.comparison.lab_report import summary_table
 from workbench.comparison.measures import measure_job
+from workbench.comparison.rebuilding import rebuild_over_seeds
 from workbench.comparison.spread import SPREAD
 from workbench.comparison.timelines import X_AXIS
 from workbench.core.messages import caution, sentences
@@ -100,6 +101,7 @@ def _over_seeds(view: View) -> View:
         return summary_table(runs, [name] if name in method_names() else None)
 
     plot = generalisation_over_seeds if view.varies_task else partial(over_seeds, view)
+    plot = rebuild_over_seeds if view.name == "rebuild" else plot
     return replace(
         view,
         name=view.over_seeds,

@@ -11,24 +11,33 @@ from workbench.analysis.rebuild_results import CONTROLS, Rebuilding, as_json, la
 from workbench.analysis.recovery import ENOUGH_SHARE
 from workbench.analysis.views import rebuild
 from workbench.analysis.views.shares import WHEN, WHEN_STEP
-from workbench.core.messages import Message
-from workbench.core.rebuilt_state import set_name
+from workbench.core.messages import Message, joined, sentences
+from workbench.core.rebuilt_state import Signals, set_name
 from workbench.plots.view import View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
 
-def _read_share(result: Rebuilding, _: Rebuilding) -> Reading:
-    name = label_of(result.scores[result.main].change) if result.scores else set_name(result.main)
+def reading_of(result: Rebuilding, signals: Signals) -> Reading:
+    """Return the share of one of a result's sets. Only equal sets are averaged over seeds."""
     what = Message(
         "share of the memory's worth that is rebuilt from {signals} {when}",
-        signals=name,
+        signals=label_of(result.scores[signals].change) if result.scores else set_name(signals),
         when=result.worth.when.words,
     )
     control = np.nan if result.why_not else max(result.share(own).value for own in CONTROLS)
-    explanation = Message("The rebuilt share is the {what}.", what=what)
-    share = result.share(result.main)
-    return Reading(share, control, what, result.limits, result.verdict, explanation=explanation)
+    return Reading(
+        result.share(signals),
+        control,
+        what,
+        [joined(": ", "Rebuilt share", sentences(*result.limits))] if result.limits else [],
+        result.verdict_on(signals),
+        explanation=Message("“Rebuilt share” is the {what}.", what=what),
+    )
+
+
+def _read_share(result: Rebuilding, _: Rebuilding) -> Reading:
+    return reading_of(result, result.main)
 
 
 def measure_for(**arguments: Any) -> Measure:
@@ -65,6 +74,7 @@ def _views(study: Study[Any]) -> list[View]:
             knobs=(WHEN_STEP, rebuild.TERMS),
             choices=(WHEN, rebuild.SIGNALS),
             needs=rebuild.needs,
+            over_seeds="rebuild-seeds",
         )
     ]
 

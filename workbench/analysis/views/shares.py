@@ -96,19 +96,24 @@ def branch_at(
     return Branch.of(run.browser.opening_seed(selection, seed), change)
 
 
+def share_axes(labels: Sequence[str], shares: np.ndarray) -> Plot:
+    """Make a plot with these rows at y = 0, -1 and so on, the limit, and room for `shares`."""
+    x = Axis(SHARE_LABEL, padded_limits(np.r_[0, 1, shares]))
+    y = Axis("", (0.5 - len(labels), 0.5), [(-float(at), text) for at, text in enumerate(labels)])
+    limit = Message("limit of {share:g}", share=ENOUGH_SHARE)
+    marks = [
+        Line([0, 0, np.nan, 1, 1], [*y.limits, np.nan, *y.limits], "grey", width=1),
+        Line([ENOUGH_SHARE] * 2, y.limits, "grey", "dashed", 1, label=limit),
+    ]
+    return Plot(x, y, marks, lines=1.4 * len(labels))
+
+
 def share_plot(rows: Sequence[ShareRow]) -> Plot:
     """Plot each row's share with its 95% interval, from the top down, against the limit."""
     places = -np.arange(len(rows), dtype=float)
     share, low, high = np.array([row.share for row in rows]).T
-    x = Axis(SHARE_LABEL, padded_limits(np.r_[0, 1, share, np.clip(np.r_[low, high], -1, 2)]))
-    y = Axis(
-        "", (0.5 - len(rows), 0.5), [(at, row.label) for at, row in zip(places, rows, strict=True)]
-    )
-    limit = Message("limit of {share:g}", share=ENOUGH_SHARE)
-    marks: list[Mark] = [
-        Line([0, 0, np.nan, 1, 1], [*y.limits, np.nan, *y.limits], "grey", width=1),
-        Line([ENOUGH_SHARE] * 2, y.limits, "grey", "dashed", 1, label=limit),
-    ]
+    plot = share_axes([row.label for row in rows], np.r_[share, np.clip(np.r_[low, high], -1, 2)])
+    x, marks = plot.x, list[Mark](plot.marks)
     for place, row, *ends in zip(places, rows, *np.clip([low, high], *x.limits), strict=True):
         colour: Colour = "grey" if row.is_control else "blue"
         opens = row.opens and partial(_open, row.opens)
@@ -118,7 +123,7 @@ def share_plot(rows: Sequence[ShareRow]) -> Plot:
             ),
             Points([row.share.value], [place], colour, size=8, name=row.label, clicked=opens),
         ]
-    return Plot(x, y, marks, lines=1.4 * len(rows))
+    return replace(plot, marks=marks)
 
 
 def _open(opens: Callable[[], Selection], point: int) -> Selection:
