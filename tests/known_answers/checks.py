@@ -74,7 +74,7 @@ class Reports:
     """Each of `probe`'s reports on a case, made when a check first needs it."""
 
     def __init__(self, case, folder):
-        self.signal, self.change = case.signal, case.change
+        self.signal, self.change, self.case = case.signal, case.change, case
         names = filter(None, [case.signal, *case.confounds])
         signals = {name: lambda env, name=name: env.unwrapped.signal(name) for name in names}
         record = partial(workbench.record, signals=signals, rendered=0, sample=case.sample)
