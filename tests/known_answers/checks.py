@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import workbench
-from tests.known_answers import changed_tasks, in_torch, rebuilds, swaps, wired
+from tests.known_answers import changed_tasks, dimensions, in_torch, rebuilds, swaps, wired
 from tests.known_answers.parts import Setting
 from workbench import lab
 from workbench.analysis.steering import as_json, steering_job
@@ -52,6 +52,7 @@ FAMILIES = {
     wired.one_rest: 1,
     wired.relu_at_its_kink: 1,
     wired.no_rest: 4,
+    **dimensions.FAMILIES,
     changed_tasks.harmless_delay: 2,
     changed_tasks.harmless_category: 2,
     changed_tasks.delay_past_the_time_limit: 1,
@@ -146,6 +147,7 @@ VERDICTS = {
     **rebuilds.VERDICTS,
     "clamps": _clamps,
     "pruning": _pruning,
+    **dimensions.VERDICTS,
     "fixed points": _fixed_points,
     "changed task": lambda reports, truth: _verdict(reports.changed_task(), truth),
 }

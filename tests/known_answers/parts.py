@@ -18,6 +18,7 @@ class Case:
         untrained: A policy to record first, as the checkpoint 0.
         policies: Several, if the case is a group of seeds.
         change: A setting of the task, and the values at which to score it.
+        dimensions: How many its memory has, if that is known.
     """
 
     policies: list
@@ -28,6 +29,7 @@ class Case:
     confounds: tuple = ()
     untrained: object = None
     change: tuple = ()
+    dimensions: int = 0
 
 
 @dataclass
@@ -115,15 +117,16 @@ class Wired:
         act: From those variables and the trial's inputs to the actions.
         is_rotated: Otherwise each variable is one neuron, and `neurons` says which.
         is_noisy: Whether the first variable takes in the setting's noise.
+        echo: How strongly the distractors drive the other variables.
     """
 
-    def __init__(self, setting, size, update, act, is_rotated=True, is_noisy=False):
+    def __init__(self, setting, size, update, act, is_rotated=True, is_noisy=False, echo=1):
         rng, self._size = setting.rng, size
         self.count = max(setting.units, size + 1)
         self._update, self._act = update, act
         self._noise = setting.noise * is_noisy
         self._distractors = np.s_[-setting.distractors - 1 : -1]
-        self._echo = rng.standard_normal((setting.distractors, self.count - size))
+        self._echo = echo * rng.standard_normal((setting.distractors, self.count - size))
         self._decay = rng.uniform(0, 0.9, self.count - size)
         self.neurons = rng.permutation(self.count)
         self._basis = setting.rotation(self.count) if is_rotated else None
