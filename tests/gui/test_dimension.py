@@ -15,6 +15,5 @@ def test_a_click_plays_an_episode_with_that_many_dimensions_beside_the_original(
     points = [mark for mark in user.marks("dimension", Points) if mark.clicked][-1]
     user.drag("dimension", (points.x[0], points.y[0]))
     user.wait_for_analyses()
-    assert user.workspace.selection.intervention == KeepComponents((0,), "every step")
-    assert user.workspace.pair
+    assert user.workspace.pair.b.selection.intervention == KeepComponents((0,), "every step")
     assert "actions" in user.visible_panels()
