@@ -46,7 +46,10 @@ def swap_finding(found: SwapMap) -> str:
         row, column = np.unravel_index(np.nanargmax(followed), followed.shape)
         place = int(row), int(column)
         answer = found.why_not or sentences(
-            Message("No swap is shown to carry “{name}” into the choice.", name=design.title),
+            Message(
+                "No swap that was tried is shown to carry “{name}” into the choice.",
+                name=design.title,
+            ),
             "Choices follow the donor, but its group is not shown to matter."
             if found.score(*place).beats_chance
             else Message(

@@ -158,7 +158,7 @@ class Run(StudyRun[Any]):
             checkpoint: Which saved network to use.
             intervention: A `Clamp`, a `Patch`, a `Cut`, `Forget` or a `Steer`, whose effect is
                 measured too.
-            only: Some of "memory", "neurons", "probes", "steering", "pruning" and "fixed_points".
+            only: The methods to run, such as "memory", "steering", "swap" or "fixed_points".
             condition: What "swap" sorts the episodes by. The default is the task's first.
             episodes: How many to play for each measurement. The default depends on the study.
 

@@ -122,6 +122,7 @@ def swap_map(run: AnyRun, selection: Selection) -> Plot:
         note=sentences(
             finding,
             method_note(found),
+            "" if found.is_discrete else "A share beyond 0 or 1 has the colour of that end.",
             "Grey cells have no value." if np.isnan(found.followed).any() else "",
             run.wording.runner_note(run.resolve(selection.checkpoint)),
         ),
@@ -138,7 +139,7 @@ def _open_cell(found: SwapMap, selection: Selection, x: float, y: float) -> Sele
     if (example := found.example(row, nearest(x, len(found.steps)))) is None:
         return selection
     key, swap = example
-    return Branch.of(replace(selection.with_episode(key), opens_at=swap.step), swap)
+    return Branch.of(selection.with_episode(key), swap)
 
 
 def _closer(found: SwapMap, selection: Selection) -> Choice:
@@ -194,7 +195,7 @@ def usual_words(found: SwapMap) -> str:
     assert found.design
     step, event = found.design.usual_step, found.design.event
     return Message(
-        "{what}, for {name} with {part} swapped {when}",
+        "{what} (for {name}, with {part} swapped {when})",
         what=followed_words(found),
         name=found.design.title,
         part=found.parts[0].label,
