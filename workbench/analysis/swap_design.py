@@ -51,6 +51,15 @@ class SwapRequest:
     bins: int | None = None
     detail: Literal["units", "groups"] = "units"
 
+    @property
+    def shared_row(self) -> "SwapRequest":
+        """The one row that every network has: the named group, or else the whole state."""
+        if not isinstance(self.neurons or self.within, str):
+            raise WorkbenchError(
+                "A neuron's number means nothing in another network, so name a group of the state"
+            )
+        return replace(self, neurons=self.neurons or self.within or WHOLE_STATE, within="")
+
 
 class Part(NamedTuple):
     """Some variables of the carried state, which are swapped together as a row of the map.

@@ -12,7 +12,7 @@ from workbench.analysis.progress import with_progress
 from workbench.analysis.swap import swap_job
 from workbench.analysis.swap_design import Neurons, SwapRequest
 from workbench.analysis.swap_findings import swap_table
-from workbench.analysis.views.swap import require_shared_neurons, settings_of
+from workbench.analysis.views.swap import settings_of
 from workbench.core.arguments import as_items, as_whole_number
 from workbench.core.conditions import MOST_GROUPS
 from workbench.core.errors import WorkbenchError
@@ -118,11 +118,8 @@ def swap(
         str(choice_event or ""),
         None if bins is None else int(bins),
     )
-    if networks_in(source, episodes)[1]:
-        require_shared_neurons(request)
-    return analyse_source(
-        source, checkpoint, episodes, partial(_swap, request), lambda _: [measure_for(request)]
-    )
+    measures = [measure_for(request)] if networks_in(source, episodes)[1] else []
+    return analyse_source(source, checkpoint, episodes, partial(_swap, request), lambda _: measures)
 
 
 def _as_neurons(given: object) -> Neurons:

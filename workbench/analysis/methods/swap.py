@@ -1,6 +1,5 @@
 """Swapping states between conditions, as a method of the lab."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,7 @@ from workbench.analysis import swap_findings
 from workbench.analysis.method import Measure, Method, Reading, with_runner_note, without_interval
 from workbench.analysis.progress import with_progress
 from workbench.analysis.swap import SwapMap, swap_job
-from workbench.analysis.swap_design import WHOLE_STATE, SwapRequest
+from workbench.analysis.swap_design import SwapRequest
 from workbench.analysis.swap_pairs import CHANCE
 from workbench.analysis.views import swap
 from workbench.core.statistics import UNBOUNDED
@@ -36,13 +35,12 @@ def _read(found: SwapMap, _: SwapMap) -> Reading:
 
 
 def measure_for(request: SwapRequest) -> Measure:
-    """Return the measure of a request's first row, at its step or else at the usual one."""
-    row = replace(request, neurons=request.neurons or WHOLE_STATE, within="")
+    """Return the measure of a request's shared row, at its step or else at the usual one."""
     return Measure(
         "swap",
         "Share that follows a donor",
         swap.CONTROL,
-        partial(swap_job, request=row),
+        partial(swap_job, request=request.shared_row),
         _read,
         is_summarised=False,
         least=CHANCE,

@@ -31,7 +31,17 @@ from workbench.core.interventions import moment_name
 from workbench.core.messages import Message, sentences
 from workbench.plots.colours import Scale
 from workbench.plots.controls import Choice, Control, TextBox
-from workbench.plots.plot import Axis, Comparable, HeatMap, Line, Mark, Plot, Points, padded_limits
+from workbench.plots.plot import (
+    Axis,
+    Caption,
+    Comparable,
+    HeatMap,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    padded_limits,
+)
 from workbench.plots.selection import Branch, Knob, Selection
 from workbench.runs.study import AnyRun
 
@@ -82,18 +92,8 @@ def needs(run: AnyRun, selection: Selection) -> Job[SwapMap]:
 
 def needs_of_seed(run: AnyRun, selection: Selection) -> Job[SwapMap]:
     """Return the job of the one row that is drawn over seeds."""
-    request = selected_request(selection)
-    require_shared_neurons(request)
-    row = replace(request, neurons=request.neurons or WHOLE_STATE, within="")
-    return swap_job(run, selection.checkpoint, row)
-
-
-def require_shared_neurons(request: SwapRequest) -> None:
-    """Raise `WorkbenchError` if a request for several networks names neurons by number."""
-    if not isinstance(request.neurons, str):
-        raise WorkbenchError(
-            "A neuron's number means nothing in another network, so name a group of the state"
-        )
+    request = replace(selected_request(selection), within="")  # a closer look is for one network
+    return swap_job(run, selection.checkpoint, request.shared_row)
 
 
 def swap_map(run: AnyRun, selection: Selection) -> Plot:
@@ -105,6 +105,8 @@ def swap_map(run: AnyRun, selection: Selection) -> Plot:
         return message_plot(finding, controls)
     top = len(found.parts) - 1
     marks: list[Mark] = [HeatMap.of_cells(found.followed[::-1], Scale(_label(found), 0, 1))]
+    subject = "Condition: {name}. Choice: {choice}."
+    marks.append(Caption(Message(subject, name=found.design.title, choice=found.design.choice)))
     if groups := sum(not part.is_block for part in found.parts) % len(found.parts):
         edge = top - groups + 0.5
         marks.append(Line([-0.5, len(found.steps) - 0.5], [edge, edge], "grey", width=1))
@@ -186,7 +188,7 @@ def _timing(run: AnyRun, found: SwapMap, selection: Selection) -> list[Control]:
             moments.index(chosen),
             lambda index: selection.with_choices(**{CHOICE_EVENT: moments[index]}),
         ),
-        TextBox("+", "" if np.isnan(step) else f"{step:.0f}", at_step, "steps"),
+        TextBox("+", "" if np.isnan(step) else f"{step:.0f}", at_step),
     ]
 
 
