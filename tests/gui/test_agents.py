@@ -189,7 +189,7 @@ def test_a_run_has_only_the_panels_that_it_has_something_for(launch, tmp_path):
         lengths=[9] * 3,
     )
     user = launch(record(tasks.Stateless(), Cue, "plain", 2).path)
-    assert titles(user) == ["Episode", "Training", "Generalise", "Compare"]
+    assert titles(user) == ["Episode", "Training", "Conditions", "Generalise", "Compare"]
     assert user.visible_panels() == {
         "episodes",
         "reward",

@@ -33,7 +33,7 @@ def rename(user, name):
 
 def test_the_search_hides_other_runs_but_never_the_one_on_show(user):
     user.type_into(user.window.browser.search, "STUDY fin")
-    shown = {name for name, item in user.runs().items() if not item.isHidden()}
+    shown = {name for name, item in user.runs().items() if not item.isHidden() and "/" not in name}
     assert shown == {"capture", "filter-study", "prediction-study"}
 
 

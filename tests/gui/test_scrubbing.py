@@ -31,6 +31,8 @@ def test_it_opens_on_a_trained_agent_with_nothing_empty(user):
         "filter-study",
         "paper-networks",
         "prediction-study",
+        *(f"capture/seed-{seed}" for seed in range(10, 20)),
+        *(f"capture-paper/seed-{seed}" for seed in range(10, 15)),
         "racing",
     }
     assert all(panel.isVisible() and panel.has_content for panel in user.window.panels.values())

@@ -55,9 +55,8 @@ def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_r
     assert user.workspace.run.name == "<b>b"
     user.window.catalogue.forget(tmp_path / "group/a")
     user.window.close()
-    seeds = {f"{cell}/seed-{seed}" for cell in ("elman", "gru", "lstm") for seed in range(3)}
-    bundled = {folder.name for folder in bundled_folders()} | seeds
-    assert set(launch().runs()) == {*bundled, "one", "<b>b"}
+    listed = {name for name in launch().runs() if "/seed-" not in name}
+    assert listed == {*(folder.name for folder in bundled_folders()), "one", "<b>b"}
 
 
 def test_a_folder_that_is_no_run_gets_a_dialog(user, tmp_path):

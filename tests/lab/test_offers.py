@@ -30,7 +30,9 @@ def drawn(name, folder, **steps):
 
 def test_without_a_runner_there_are_no_interventions():
     names = {view.name for view in views_for(Recorded())}
-    assert names == {"episodes", "signals", "activity", "trajectories", "neurons"}
+    grouped = {"group-means", "group-returns", "psychometric", "scree"}
+    grouped |= {"tuning", "tuning-all", "tuning-map"}
+    assert names == {"episodes", "signals", "activity", "trajectories", "neurons", *grouped}
 
 
 def test_episodes_alone_can_be_scrubbed(tmp_path):
