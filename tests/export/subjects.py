@@ -33,6 +33,8 @@ _BUNDLED = {"capture": "capture", "racing": "racing", "gym": "cartpole"}
 def runs_for(study, name, experiment):
     if name.endswith("-seeds"):
         return studies.open_runs(_SEEDS)
+    if name.startswith("similarity"):  # the racing sweeps keep no networks
+        return studies.open_runs(_SEEDS if study == "capture" else _BUNDLED[study])
     compares = studies.study_named(study).view(name).takes == "experiment"
     return studies.open_runs(
         [{"capture": experiment, "racing": "filter-study"}[study] if compares else _BUNDLED[study]]

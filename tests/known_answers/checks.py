@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import workbench
-from tests.known_answers import changed_tasks, dimensions, in_torch, rebuilds, swaps, wired
+from tests.known_answers import (
+    changed_tasks,
+    dimensions,
+    in_torch,
+    rebuilds,
+    similarities,
+    swaps,
+    wired,
+)
 from tests.known_answers.parts import Setting
 from workbench import lab
 from workbench.analysis.steering import as_json, steering_job
@@ -48,6 +56,7 @@ FAMILIES = {
     in_torch.seeds_with_unseen_number: 1,
     **swaps.FAMILIES,
     **rebuilds.FAMILIES,
+    **similarities.FAMILIES,
     wired.flip_flop: 1,
     wired.one_rest: 1,
     wired.relu_at_its_kink: 1,
@@ -141,6 +150,7 @@ VERDICTS = {
         reports.gain(workbench.open_run(reports.runs[0].path)), truth
     ),
     "training": _training,
+    **similarities.VERDICTS,
     "steering": lambda reports, truth: _verdict(reports.steering(), truth),
     "steering over seeds": lambda reports, truth: _verdict(reports.over_seeds(), truth),
     "swap": swaps.check,
@@ -172,7 +182,7 @@ def outcomes_of(family, seed):
     case = family(Setting(family.__name__, seed))
     outcomes = []
     with tempfile.TemporaryDirectory() as folder:
-        reports = Reports(case, folder)
+        reports = case if isinstance(case, similarities.Group) else Reports(case, folder)
         for check, truth in case.truths.items():
             if check in INTERVALS:
                 low, high = INTERVALS[check](reports) or (None, None)

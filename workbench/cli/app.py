@@ -39,6 +39,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     inspecting.probe,
     inspecting.filter,
     comparing.compare,
+    comparing.similarity,
     figure.figure,
     figure.reproduce,
     importing.import_,

@@ -15,7 +15,7 @@ from workbench.gui.panels.pages import Pages
 from workbench.gui.runs.browser import RunBrowser
 from workbench.gui.runs.catalogue import Catalogue, Entry
 from workbench.gui.workspace import Second, Workspace
-from workbench.plots.selection import Selection
+from workbench.plots.selection import Networks, Selection
 from workbench.studies.references import Reference
 
 
@@ -85,7 +85,23 @@ class Navigator(QObject):
         """Show the run that a click names, at its latest checkpoint as views over seeds have it."""
         with dialogs.report_errors(self._owner):
             self.browser.choose(self.catalogue.open(Path(selection.opens_run)))
-            self.workspace.restore(selection, 0, self.workspace.second, None)
+            if isinstance(selection, Networks):
+                self._show_networks(selection)
+            else:
+                self.workspace.restore(selection, 0, self.workspace.second, None)
+
+    def _show_networks(self, wanted: Networks) -> None:
+        """Turn to an episode of the run that has just been opened, beside any second network."""
+        workspace = self.workspace
+        if workspace.run is None:
+            return
+        (_, checkpoint), *others = wanted.networks
+        seconds = (Second.of(studies.open_run(path), number, None) for path, number in others)
+        episode = workspace.run.browser.first_episode()
+        selection = Selection(checkpoint, episode, knobs=wanted.knobs, choices=wanted.choices)
+        paired = {view.name for view in workspace.run.study.views if view.beside}
+        self.pages.turn_to(lambda page: page.main in paired)
+        workspace.restore(selection, 0, next(seconds, None), None)
 
     def _tick_compared(self) -> None:
         compares = any(panel.view.takes == "experiment" for panel in self.pages.panels.values())

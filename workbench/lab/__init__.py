@@ -27,6 +27,7 @@ from workbench.lab.pruning import PruningResult, prune
 from workbench.lab.rebuilding import RebuildResult, RebuiltState, rebuild
 from workbench.lab.responses import PsychometricCurve, TuningCurve, psychometric, tuning
 from workbench.lab.results import Result
+from workbench.lab.similarities import SimilarityResult, similarity
 from workbench.lab.steering import SteeringResult, steer
 from workbench.lab.swapping import SwapResult, swap
 from workbench.lab.tables import ResultTable
@@ -50,6 +51,7 @@ __all__ = [
     "RebuiltState",
     "Result",
     "ResultTable",
+    "SimilarityResult",
     "SteeringResult",
     "SwapResult",
     "ThroughTrainingResult",
@@ -69,6 +71,7 @@ __all__ = [
     "prune",
     "psychometric",
     "rebuild",
+    "similarity",
     "steer",
     "swap",
     "through_training",

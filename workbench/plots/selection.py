@@ -1,6 +1,6 @@
 """What the user is looking at, as one frozen value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from workbench.core.interventions import Intervention
@@ -162,3 +162,20 @@ class Branch(Selection):
     def unaltered(self) -> Selection:
         """The plain selection of the same episode, without the intervention."""
         return replace(Selection(**vars(self)), intervention=None)
+
+
+@dataclass(frozen=True)
+class Networks(Selection):
+    """A click's request to show one network's episode, or two networks side by side.
+
+    Attributes:
+        networks: Each one's run folder and checkpoint.
+    """
+
+    networks: tuple[tuple[str, int], ...] = ()
+
+    @classmethod
+    def of(cls, selection: Selection, networks: Sequence[tuple[str, int]]) -> "Networks":
+        """Ask for these networks, with the views' own settings as they are."""
+        kept = cls(knobs=selection.knobs, choices=selection.choices)
+        return replace(kept, opens_run=networks[0][0], networks=tuple(networks))

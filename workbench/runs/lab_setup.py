@@ -19,11 +19,13 @@ class LabSetup(StudyPart):
 
     Attributes:
         has_own_signals: Whether each run has its own signals, and not the study's `probe_targets`.
+        checkpoints_share_neurons: Whether its checkpoints differ only in how they read the neurons.
         conditions: The names of the facts and signals of `trials` to offer for grouping, or None
             for those of the saved episodes.
     """
 
     has_own_signals = False
+    checkpoints_share_neurons = False
     conditions: Sequence[str] | None = None
 
     def units(self) -> Sequence[UnitGroup]:

@@ -68,6 +68,16 @@ def networks_in(source: Source, episodes: int | None = None, trust: bool = False
     return Networks(runs, is_list or len(runs) > 1 or holds_experiment(folder_named(given[0])))
 
 
+def runs_of_any_study(
+    source: Source, episodes: int | None = None, trust: bool = False
+) -> list[Run]:
+    """Return the runs of `networks_in`, which here may be of several studies."""
+    given = list(source) if isinstance(source, list | tuple) else []
+    are_saved = given and all(isinstance(one, Run | str | os.PathLike) for one in given)
+    parts = given if are_saved else [source]
+    return [run for one in parts for run in networks_in(one, episodes, trust).runs]
+
+
 def _unsaved_run(source: Runner | Episodes, seed: int | None, episodes: int | None) -> UnsavedRun:
     """Present a runner or episodes as a run. A user's policy is first tried, as `record` does."""
     if isinstance(source, GymRunner):

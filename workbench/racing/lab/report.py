@@ -33,6 +33,7 @@ class RacingLabSetup(LabSetup):
     """Tells the lab that the neurons are z and then h, and that a patch's donor is a track."""
 
     run: RacingRun
+    checkpoints_share_neurons = True
     conditions = ("return", "length", *TARGETS)
 
     def units(self) -> Sequence[UnitGroup]:
