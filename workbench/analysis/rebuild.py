@@ -178,8 +178,8 @@ def _score(run: AnyRun, checkpoint: int, change: Rebuild) -> Score:
             )
             return Score(change, np.full(len(starts), np.nan), np.nan, why_not)
         note = Message(
-            "The values of {name} are the saved ones, which assumes that they do not depend on "
-            "the agent's actions. The observations did not.",
+            "The values of {name} are the saved ones, which is exact unless the agent's actions "
+            "change them in a way that no observation shows.",
             name=set_name(varying),
         )
     return Score(change, returns, agreement(runner, starts, change), note=note)
