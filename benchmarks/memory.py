@@ -25,6 +25,8 @@ def measure():
     capture = open_run("capture")
     lab.memory_test("capture-paper", episodes=50)  # loads the kernels and scipy
     timed("capture: dimension", lambda: lab.memory_dimension(capture), 2)
+    # Naming the usual count keeps it from sharing the memory test above.
+    timed("capture: rebuild", lambda: lab.rebuild(capture, episodes=2000), 2)
     similarity()
 
 
