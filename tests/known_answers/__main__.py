@@ -14,7 +14,10 @@ from tests.known_answers.checks import COVERS, FALSE_VERDICT, FAMILIES, FOUND, o
 
 PUBLISHED_SEED = 10_000  # the methods are developed on seeds below this
 # A family whose published seeds have led to a fix is scored on later ones.
-LATER_SEEDS = {"correlate_of_a_choice_by_context": 10_000}
+LATER_SEEDS = {
+    "sums_beside_a_larger_unused_one": 10_000,
+    "correlate_of_a_choice_by_context": 10_000,
+}
 
 
 def misses_target(kind, count, total):

@@ -48,8 +48,8 @@ class Adder:
         return state["h"] @ self.axes[1:].T
 
 
-def dimension_of(used, spreads, units=8, episodes=100, **options):
-    runner = GymRunner(lambda: Sums(used, spreads), Adder(len(spreads), units), episodes=episodes)
+def dimension_of(used, spreads, units=8, **options):
+    runner = GymRunner(lambda: Sums(used, spreads), Adder(len(spreads), units), episodes=100)
     return lab.memory_dimension(runner, **options)
 
 
@@ -69,7 +69,7 @@ def test_unused_quantities_of_larger_variance_are_left_out():
 
 @pytest.mark.slow
 def test_a_used_quantity_is_found_behind_many_larger_ones():
-    assert dimension_of(1, [1, *np.linspace(10, 30, 20)], units=24, episodes=500).needed == 1
+    assert dimension_of(1, [1, *np.linspace(10, 30, 20)], units=24).needed == 1
 
 
 def test_the_scale_of_a_group_does_not_matter():

@@ -15,7 +15,7 @@ from workbench.core.errors import Unanswerable
 from workbench.core.memory_moment import When
 from workbench.core.messages import Message, sentences
 from workbench.core.runner import Runner
-from workbench.core.state_components import KeepComponents
+from workbench.core.state_components import KeepComponents, usual_length
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict, is_above_rounding
 from workbench.runs.study import AnyRun
@@ -188,8 +188,7 @@ def _choose_order(runner: Runner, when: When) -> Steps[tuple[dict[str, np.ndarra
     """Return both orders, and the name of the one that needs fewer on the fitting episodes."""
     starts = runner.test_starts
     if len(runner.lab_starts) < _MANY_STARTS:
-        steps = runner.rollout(starts[:4]).lengths.mean()
-        starts = starts[: max(int(_CHOOSING_STEPS / steps), _FEWEST_CHOOSING)]
+        starts = starts[: max(int(_CHOOSING_STEPS / usual_length(runner)), _FEWEST_CHOOSING)]
     fitting = Player(runner, starts, when)
     orders = {BY_VARIANCE: np.arange(fitting.count)}
     orders[BY_EFFECT] = yield from fitting.order_of_effect()

@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 MOST_VARIABLES = 2048
 
+_ENOUGH_EPISODES, _ENOUGH_STEPS = 1000, 20_000  # on which to fit
 _ROUNDING = 1e-6  # of a group's values, below which its spread is not magnified
 
 
 @dataclass(frozen=True, eq=False)
 class StateComponents:
-    """The principal components of the states that the test starts carry at a moment.
+    """The principal components of the states that other starts than the lab's carry at a moment.
 
     Attributes:
         means: [step, variable] at every step, so that a clock is in no component. At a single
@@ -61,12 +62,30 @@ def state_components(runner: Runner, when: When) -> StateComponents:
     return _fitted[runner][when]
 
 
+def usual_length(runner: Runner) -> float:
+    """Return the mean number of steps in a few of the test starts' episodes."""
+    return float(runner.rollout(runner.test_starts[:4]).lengths.mean())
+
+
+def _fitting_starts(runner: Runner) -> Starts:
+    """Return the test starts, or more if episodes are short.
+
+    A chance correlation among few episodes tilts the components, so that dropping an unused one
+    also damages the memory.
+    """
+    usual = len(runner.test_starts)
+    if usual >= _ENOUGH_EPISODES:
+        return runner.test_starts
+    count = min(5 * usual, _ENOUGH_EPISODES, int(_ENOUGH_STEPS / usual_length(runner)))
+    return runner.other_starts(count) if count > usual else runner.test_starts
+
+
 def _fit(runner: Runner, when: When) -> StateComponents:
     sizes = [group.size for group in runner.carried_units]
     if sum(sizes) > MOST_VARIABLES:
         template = "The state has {count:,} variables, and the search takes up to {most:,}."
         raise Unanswerable(Message(template, count=sum(sizes), most=MOST_VARIABLES))
-    rows = carried_rows(runner, runner.test_starts, when)
+    rows = carried_rows(runner, _fitting_starts(runner), when)
     steps = rows.step if when.is_every_step else np.zeros_like(rows.step)
     states = rows.states.astype(float)
     means = np.zeros((steps.max() + 1, states.shape[1]))
