@@ -14,6 +14,7 @@ import workbench
 from tests.known_answers import (
     changed_tasks,
     dimensions,
+    drifts,
     in_torch,
     rebuilds,
     similarities,
@@ -61,6 +62,7 @@ FAMILIES = {
     wired.one_rest: 1,
     wired.relu_at_its_kink: 1,
     wired.no_rest: 4,
+    **drifts.FAMILIES,
     **dimensions.FAMILIES,
     changed_tasks.harmless_delay: 2,
     changed_tasks.harmless_category: 2,
@@ -158,6 +160,7 @@ VERDICTS = {
     "clamps": _clamps,
     "pruning": _pruning,
     **dimensions.VERDICTS,
+    **drifts.VERDICTS,
     "fixed points": _fixed_points,
     "changed task": lambda reports, truth: _verdict(reports.changed_task(), truth),
 }

@@ -56,6 +56,14 @@ class Solver:
             damping[active[leaps]] = 1e-3
         return np.asarray(states[(self._excess(states, moves) <= 1) & self._is_in_reach(states)])
 
+    def is_fixed(self, states: np.ndarray) -> np.ndarray:
+        """Return whether each of `states` [state, variable] moves too little to tell from none."""
+        return self._excess(states, self._moves(states)) <= 1
+
+    def jacobians(self, states: np.ndarray) -> np.ndarray:
+        """Return the update's Jacobians [state, variable, variable], by central differences."""
+        return np.asarray(np.nan_to_num(np.add(*self._slopes(states, 1)) / 2, posinf=0, neginf=0))
+
     def eigenvalues(self, point: np.ndarray) -> np.ndarray | None:
         """Return the eigenvalues of the update's Jacobian at a point, or None if it is on a kink.
 
@@ -131,7 +139,7 @@ class Solver:
     def _steps(self, states: np.ndarray, moves: np.ndarray, damping: np.ndarray) -> np.ndarray:
         """Return the damped Gauss–Newton steps [state, variable], in units of the scale."""
         identity = np.eye(states.shape[1])
-        slopes = np.nan_to_num(np.add(*self._slopes(states, 1)) / 2, posinf=0, neginf=0) - identity
+        slopes = self.jacobians(states) - identity
         slopes *= self.scale / self.scale[:, None]
         across = slopes.swapaxes(1, 2)
         normal = across @ slopes

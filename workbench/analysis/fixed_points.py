@@ -40,12 +40,25 @@ class FixedPoint:
         eigenvalues: [variable], of the update's Jacobian there, with the largest first.
         is_on_kink: Whether the update has no Jacobian there, as a ReLU has none at 0.
             `eigenvalues` then has one number: the factor by which the worst nudge grows in a step.
+        steps_per_update: For how many of the task's steps each update stands.
     """
 
     state: np.ndarray
     activity: np.ndarray
     eigenvalues: np.ndarray
     is_on_kink: bool = False
+    steps_per_update: int = 1
+
+    @property
+    def time_constants(self) -> np.ndarray:
+        """For each eigenvalue, the task's steps in which its mode falls to 1/e. A kink has none.
+
+        A mode that grows has a negative one, and a marginal mode an infinite one.
+        """
+        sizes = np.abs(self.eigenvalues[: 0 if self.is_on_kink else None])
+        with np.errstate(divide="ignore"):
+            steps = -self.steps_per_update / np.log(sizes)
+        return np.where(np.abs(sizes - 1) <= _MARGIN, np.inf, steps)
 
     @property
     def spectral_radius(self) -> float:
@@ -69,6 +82,7 @@ class FixedPoints:
         converged: How many of those searches ended at a fixed point.
         is_cut_short: Whether they reached their limit while they were still finding points.
         why_not: Why no search could be made; empty if one was.
+        steps_per_update: For how many of the task's steps each update stands.
     """
 
     points: Sequence[FixedPoint] = ()
@@ -76,6 +90,37 @@ class FixedPoints:
     converged: int = 0
     is_cut_short: bool = False
     why_not: str = ""
+    steps_per_update: int = 1
+
+    @property
+    def _longest_decays(self) -> list[float]:
+        return [float(point.time_constants.max(initial=-1)) for point in self.points]
+
+    @property
+    def slowest_decay(self) -> float:
+        """The longest time constant of a decaying mode at any point, or NaN if none is measured."""
+        longest = max(self._longest_decays, default=-1)
+        return longest if 0 <= longest < np.inf else np.nan
+
+    @property
+    def slowest_decay_note(self) -> str:
+        """A sentence that gives `slowest_decay`, or says why there is none."""
+        if np.inf in self._longest_decays:
+            return Message(
+                "A fixed point has a mode that is too slow to measure, with a time constant of "
+                "over {steps:,.0f} steps.",
+                steps=self.steps_per_update / _MARGIN,
+            )
+        if np.isnan(self.slowest_decay):
+            return (
+                Message("No fixed point was found to have a decaying mode.") if self.points else ""
+            )
+        return Message(
+            "The slowest decay at a fixed point has a time constant of {steps:.3g} steps, and that "
+            "point is {stability}.",
+            steps=self.slowest_decay,
+            stability=Message(self.points[int(np.argmax(self._longest_decays))].stability),
+        )
 
     def count(self, stability: str) -> int:
         """Return how many of the points have this stability."""
@@ -143,13 +188,18 @@ def fixed_points(dynamics: Dynamics) -> FixedPoints:
     return run_to_completion(_search(dynamics))
 
 
+def held_dynamics(run: AnyRun, checkpoint: int, episode: Selection | None, step: int) -> Dynamics:
+    """Return the network's update, with its input held as in `fixed_points_job`."""
+    runner = run.runner_on(checkpoint, episode.task_changes if episode else ())
+    start = runner.start_of(run.study.episode(run, episode)) if episode else None
+    return runner.dynamics(start, step)
+
+
 def _fixed_points(
     run: AnyRun, checkpoint: int, episode: Selection | None, step: int
 ) -> Steps[FixedPoints]:
-    runner = run.runner_on(checkpoint, episode.task_changes if episode else ())
-    start = runner.start_of(run.study.episode(run, episode)) if episode else None
     try:
-        dynamics = runner.dynamics(start, step)
+        dynamics = held_dynamics(run, checkpoint, episode, step)
     except Unanswerable as error:
         return FixedPoints(why_not=error.args[0])
     return (yield from _search(dynamics))
@@ -180,13 +230,14 @@ def _search(dynamics: Dynamics) -> Steps[FixedPoints]:
                 for state in solved:
                     if solver.is_new(state, states):
                         states = np.vstack([states, state])
-                        point = _classify_point(state, solver, dynamics)
+                        point = linearised(state, solver, dynamics)
                         if point.stability != "marginal" or not solver.drifts(state):
                             points.append(point)
         count = min(4 * _FIRST_SEARCHES, most - searches)
         guesses = _midpoints(points, solver, paired, count) if len(points) > before else states[:0]
     is_cut_short = searches >= most and len(points) > before
-    return replace(_most_stable_first(points, searches, converged), is_cut_short=is_cut_short)
+    found = _most_stable_first(points, searches, converged)
+    return replace(found, is_cut_short=is_cut_short, steps_per_update=dynamics.steps_per_update)
 
 
 def _first_guesses(visited: np.ndarray) -> np.ndarray:
@@ -222,18 +273,25 @@ def _midpoints(
     return np.array([(points[first].state + points[second].state) / 2 for first, second in pairs])
 
 
-def _classify_point(state: np.ndarray, solver: Solver, dynamics: Dynamics) -> FixedPoint:
+def linearised(state: np.ndarray, solver: Solver, dynamics: Dynamics) -> FixedPoint:
+    """Return a state with the eigenvalues of the update there."""
     with np.errstate(all="ignore"):
         eigenvalues = solver.eigenvalues(state)
         if is_on_kink := eigenvalues is None:
             eigenvalues = np.array([solver.growth(state)])
     assert eigenvalues is not None
     largest_first = eigenvalues[np.argsort(-np.abs(eigenvalues), kind="stable")]
-    return FixedPoint(state, dynamics.activity(state[None])[0], largest_first, is_on_kink)
+    activity = dynamics.activity(state[None])[0]
+    return FixedPoint(state, activity, largest_first, is_on_kink, dynamics.steps_per_update)
 
 
 def _most_stable_first(points: list[FixedPoint], searches: int, converged: int) -> FixedPoints:
     return FixedPoints(sorted(points, key=lambda point: point.spectral_radius), searches, converged)
+
+
+def inf_as_unknown(values: np.ndarray) -> np.ndarray:
+    """Return the values with NaN in place of infinity, which JSON does not have."""
+    return np.where(np.isinf(values), np.nan, values)
 
 
 def as_json(search: FixedPoints) -> list[dict[str, Any]]:
@@ -243,6 +301,7 @@ def as_json(search: FixedPoints) -> list[dict[str, Any]]:
             "state": point.state,
             "spectral_radius": point.spectral_radius,
             "stability": point.stability,
+            "time_constants": inf_as_unknown(point.time_constants),
             "eigenvalues": []
             if point.is_on_kink
             else np.column_stack([point.eigenvalues.real, point.eigenvalues.imag]),

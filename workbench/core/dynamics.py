@@ -18,9 +18,11 @@ class Dynamics:
         visited: [state, variable]: states that the network passes through when it plays.
         activity: From states to their neurons [state, neuron], where those are not the variables.
         context: Gives a block within which many calls of `update` are quicker.
+        steps_per_update: For how many of the task's steps each update stands.
     """
 
     update: Callable[[np.ndarray], np.ndarray]
     visited: np.ndarray
     activity: Callable[[np.ndarray], np.ndarray] = lambda states: states
     context: Callable[[], AbstractContextManager[object]] = nullcontext
+    steps_per_update: int = 1

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from workbench.analysis.fixed_points import FixedPoint, fixed_points_job
-from workbench.analysis.methods.fixed_points import COUNT, as_json
+from workbench.analysis.fixed_points import FixedPoint
+from workbench.analysis.methods.fixed_points import COUNT, SLOWEST, as_json
 from workbench.analysis.progress import with_progress
+from workbench.analysis.slow_dynamics import slow_dynamics_job
+from workbench.analysis.slow_points import SlowPoint
 from workbench.lab.over_seeds import OverSeeds, analyse_source
 from workbench.lab.results import Display, Result
 from workbench.plots.plot import Column, Table
@@ -22,22 +24,31 @@ class FixedPointsResult(Result):
         marginal: How many have one near 1. Many suggest a line attractor.
         unstable: How many have one above 1.001.
         points: Each has its `state` [variable], `activity` [neuron], `eigenvalues`,
-            `spectral_radius` and `stability`. The most stable is first.
+            `time_constants`, `spectral_radius` and `stability`. The most stable is first.
+        slow_points: Each has its `state`, `activity`, `eigenvalues`, `time_constants` and `speed`.
+            The slowest is first.
+        slowest_time_constant: The longest of a decaying mode at any fixed point, in the task's
+            steps. It is NaN if there is none, or if it is too long to measure.
+        fate: What visited states do under this input: "rests apart", "drifts", "fades slowly",
+            "fades", "keeps moving" or "diverges". It is None if that is not known.
     """
 
     stable: int
     marginal: int
     unstable: int
     points: Sequence[FixedPoint] = field(repr=False)
+    slow_points: Sequence[SlowPoint] = field(repr=False)
+    slowest_time_constant: float
+    fate: str | None
 
 
 def fixed_points(
     source: Source, *, checkpoint: int | None = None, episodes: int | None = None
 ) -> FixedPointsResult | OverSeeds[FixedPointsResult]:
-    """Find the fixed points of the network's update, with its input held at 0.
+    """Find the fixed points and slow points of the network's update, with its input held at 0.
 
     The method is that of Sussillo and Barak, "Opening the Black Box". The verdict is shown if any
-    point is found. The plot sets the points among the trajectories.
+    fixed point is found. The plot sets the points among the trajectories.
 
     Args:
         source: A run, its name or a runner; or a list of them, or a sweep.
@@ -52,12 +63,12 @@ def fixed_points(
         >>> result.points[0].state.shape
         (40,)
     """
-    return analyse_source(source, checkpoint, episodes, _search, lambda _: (COUNT,))
+    return analyse_source(source, checkpoint, episodes, _search, lambda _: (SLOWEST, COUNT))
 
 
 def _search(run: Run, checkpoint: int) -> FixedPointsResult:
-    found = with_progress(fixed_points_job(run, checkpoint), run)
-    values = as_json(found, run, checkpoint)
+    slow = with_progress(slow_dynamics_job(run, checkpoint), run)
+    found, values = slow.fixed, as_json(slow, run, checkpoint)
     table = Table(
         [Column("Point"), Column("Stability", numeric=False), Column("Spectral radius", ".4f")],
         [(n, point.stability, point.spectral_radius) for n, point in enumerate(found.points)],
@@ -69,4 +80,7 @@ def _search(run: Run, checkpoint: int) -> FixedPointsResult:
         found.count("marginal"),
         found.count("unstable"),
         found.points,
+        slow.points,
+        found.slowest_decay,
+        slow.fate,
     )

@@ -216,6 +216,7 @@ class RacingRunner(Runner):
             partial(policy.with_z_held, z),
             np.vstack(visited),
             lambda states: np.hstack([np.tile(z, (len(states), 1)), np.hsplit(states, 2)[0]]),
+            steps_per_update=config.training.held_steps,
         )
 
     @cached_property

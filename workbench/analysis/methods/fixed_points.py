@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis import fixed_points
+from workbench.analysis import fixed_points, slow_dynamics
 from workbench.analysis.fixed_points import FixedPoints, fixed_points_job
 from workbench.analysis.grouping import ALIGNED_CHOICES
 from workbench.analysis.method import (
@@ -16,7 +16,9 @@ from workbench.analysis.method import (
     with_runner_note,
     without_interval,
 )
-from workbench.analysis.views import trajectories
+from workbench.analysis.slow_dynamics import SlowDynamics, slow_dynamics_job
+from workbench.analysis.views import flow, trajectories
+from workbench.core.messages import sentences
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
@@ -33,50 +35,82 @@ def _read_count(search: FixedPoints, _: FixedPoints) -> Reading:
 COUNT = Measure("fixed_points", "Fixed points found", "", fixed_points_job, _read_count)
 
 
-def as_json(search: FixedPoints, run: AnyRun, checkpoint: int) -> dict[str, Any]:
+def _read_slowest(search: FixedPoints, _: FixedPoints) -> Reading:
+    is_unknown = np.isnan(search.slowest_decay)
+    caveats = [search.slowest_decay_note or search.finding] if is_unknown else []
+    what = "slowest time constant of decay at a fixed point with no input"
+    return Reading(without_interval(search.slowest_decay), np.nan, what, caveats, None, (0, np.inf))
+
+
+SLOWEST = Measure(
+    "slowest_time_constant", "Slowest time constant, steps", "", fixed_points_job, _read_slowest
+)
+
+
+def as_json(found: SlowDynamics, run: AnyRun, checkpoint: int) -> dict[str, Any]:
     """Return the JSON values of the verdict, with the points themselves under "points"."""
-    judged = {"finding": search.finding, "verdict": search.verdict, "limits": search.limits}
-    return with_runner_note(judged, run, checkpoint) | {"points": fixed_points.as_json(search)}
+    search = found.fixed
+    finding = sentences(search.finding, found.finding)
+    judged = {"finding": finding, "verdict": search.verdict, "limits": search.limits}
+    points = {"points": fixed_points.as_json(search), "dynamics": slow_dynamics.as_json(found)}
+    return with_runner_note(judged, run, checkpoint) | points
 
 
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
-    values = as_json(fixed_points_job(run, checkpoint).result(), run, checkpoint)
+    values = as_json(slow_dynamics_job(run, checkpoint).result(), run, checkpoint)
     report.values["fixed_points"] = values.pop("points")
+    report.values["dynamics"] = values.pop("dynamics")
     report.values.update({f"fixed_points_{key}": value for key, value in values.items()})
     report.add_findings(values["finding"])
 
 
 def _views(study: Study[Any]) -> list[View]:
-    of_points = partial(
+    knobs = (*trajectories.KNOBS, *study.browser.episode_knobs)
+    among_paths = partial(
         View,
-        knobs=(*trajectories.KNOBS, *study.browser.episode_knobs),
-        needs=trajectories.needs,
-        shows_incomplete=True,
+        knobs=(*trajectories.KNOBS, *trajectories.GROUPED_KNOBS, *study.browser.episode_knobs),
+        choices=ALIGNED_CHOICES,
+        intervenes=study.browser.replays_episode,
     )
-    replays = study.browser.replays_episode
+    fixed, slow = trajectories.needs, trajectories.needs_slow
     return [
-        of_points(
+        among_paths(
             "fixed-points",
             "Fixed points",
             trajectories.fixed_points,
-            knobs=(*trajectories.KNOBS, *trajectories.GROUPED_KNOBS, *study.browser.episode_knobs),
-            choices=ALIGNED_CHOICES,
-            intervenes=replays,
+            needs=fixed,
+            shows_incomplete=True,
         ),
-        of_points("eigenvalues", "Its eigenvalues", trajectories.eigenvalues),
+        View(
+            "eigenvalues",
+            "Its eigenvalues",
+            trajectories.eigenvalues,
+            knobs=knobs,
+            needs=fixed,
+            shows_incomplete=True,
+        ),
+        among_paths("flow", "Flow and slow points", flow.flow, needs=slow),
+        View(
+            "time-constants",
+            "Time constants",
+            flow.time_constants,
+            "table",
+            knobs=knobs,
+            needs=slow,
+        ),
     ]
 
 
 METHOD = Method(
     "fixed_points",
     _views,
-    lambda run, checkpoint: (COUNT,),
+    lambda run, checkpoint: (COUNT, SLOWEST),
     _add_to_report,
     Page(
         "Fixed points",
         EPISODE_LIST,
-        {"fixed-points": 1},
-        {"eigenvalues": 3, "scree": 2},
-        lead="fixed-points",
+        {"fixed-points": 1, "flow": 1},
+        {"eigenvalues": 3, "time-constants": 2, "scree": 2},
+        lead="flow",
     ),
 )
