@@ -16,15 +16,15 @@ def test_a_click_on_the_map_plays_that_swap_and_a_session_keeps_it(launch, tmp_p
     choose(user, "Group by", "arrival step")
     assert "“arrival step at start” is held in the whole state" in user.canvas("swap").plot.finding
 
-    user.choose(user.control("swap", "Look into").input, "neurons 6–8")
+    user.choose(user.control("swap", "Look into").input, "neurons 5–9")
     user.wait_for_analyses()
     rows = [name for _, name in user.canvas("swap").plot.y.ticks]
-    assert rows == ["neuron 8", "neuron 7", "neuron 6", "neurons 6–8"]
+    assert rows == [*(f"neuron {n}" for n in (9, 8, 7, 6, 5)), "neurons 5–9"]
 
-    user.drag("swap", (6, 3))
+    user.drag("swap", (6, 5))
     swap = user.workspace.second.saved.intervention
     assert isinstance(swap, Swap)
-    assert swap.variables == (6, 7, 8)
+    assert swap.variables == (5, 6, 7, 8, 9)
     assert user.workspace.pair
 
     user.menu("File", "Save session…")

@@ -26,7 +26,8 @@ from workbench.runs.study import AnyRun
 WHOLE_STATE = "the whole state"
 Neurons = str | tuple[int, ...]  # a group's name, or columns of the carried state; empty for all
 
-_MOST_BLOCKS, _MOST_LISTED = 16, 4
+_MOST_UNITS, _BLOCKS = 16, 8  # with more units than that, the map has about so many blocks
+_MOST_LISTED = 4  # units in a label
 _MOST_STEPS = {"units": 10, "groups": 4}  # columns of a map
 _MOST_STEPS_IF_ALL = 16  # columns of a map that then leaves out no step
 _LONG_EPISODE, _CHOICE_IN_LONG_EPISODE = 100, 50  # steps
@@ -269,7 +270,8 @@ def swapped_parts(units: Sequence[UnitGroup], request: SwapRequest) -> list[Part
     if request.detail == "groups":
         return parts
     split, names = parts[1:] or parts, neuron_names(_as_shown(units))
-    size = math.ceil(len(parts[0].variables) / _MOST_BLOCKS)
+    count = len(parts[0].variables)
+    size = 1 if count <= _MOST_UNITS else math.ceil(count / _BLOCKS)
     blocks = [
         part.variables[first : first + size]
         for part in split

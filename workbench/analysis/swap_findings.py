@@ -138,14 +138,11 @@ def _evidence(found: SwapMap, place: Place, event: str) -> str:
 
 def method_note(found: SwapMap) -> str:
     """Say what a cell's verdict rests on."""
-    return Message(
-        "A swap is shown if its share is above {chance:g}, and a donor of another group changes "
-        "choices more than one of the same group. Both tests are corrected for {count} cells. Only "
-        "the steps that are named were tested. Donors also differ in all that goes with the "
-        "condition.",
-        chance=CHANCE,
-        count=found.tests,
+    words = (
+        "Shown: above {chance:g}, and more change than with a donor of the same group, corrected "
+        "for {count} cells. Donors also differ in all that goes with the condition."
     )
+    return Message(words, chance=CHANCE, count=found.tests) if found.cells else ""
 
 
 def swap_table(found: SwapMap) -> Table:
