@@ -9,7 +9,7 @@ import numpy as np
 from workbench.analysis.paired import mean_difference, with_interval
 from workbench.analysis.rebuild_search import LEAST_R2
 from workbench.analysis.recovery import ENOUGH_SHARE, MemoryWorth, share_verdict
-from workbench.core.messages import Message, sentences, translatable
+from workbench.core.messages import Message, caution, sentences, translatable
 from workbench.core.names import as_key
 from workbench.core.rebuilt_state import Rebuild, Signals, set_name
 from workbench.core.statistics import Estimate
@@ -181,7 +181,11 @@ class Rebuilding:
         chosen = "The set was chosen on other episodes." if self.was_searched else ""
         answer = Message(answer, signals=name, when=self.worth.when.words)
         return sentences(
-            answer, evidence, acts if score.agreement >= 0 else "", chosen, *self.limits
+            answer,
+            evidence,
+            acts if score.agreement >= 0 else "",
+            chosen,
+            *map(caution, self.limits),
         )
 
 

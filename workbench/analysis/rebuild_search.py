@@ -77,7 +77,7 @@ def best_sets(
     """
     names = [name for name in r2 if name in candidates(r2) and r2[name] >= LEAST_R2]
     if not set(names) - {CLOCK}:
-        return [(name,) for name in candidates(r2) if name != CLOCK][:1]
+        return list[Signals]((name,) for name in candidates(r2) if name != CLOCK)[:1]
     if len(names) == 1:
         return [(names[0],)]
     length = runner.steering_episodes.lengths.mean()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.analysis.method import Reading, caveats_of
+from workbench.analysis.method import Reading
 from workbench.analysis.methods.rebuild import REBUILT_SHARE, reading_of
 from workbench.analysis.paired import with_interval
 from workbench.analysis.plotting import message_plot
@@ -47,7 +47,7 @@ def rebuild_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     rows = view.in_order(first)
 
     marks: list[Labelled] = []
-    findings, main = [], list[Reading]()
+    findings, caveats = [], list[str]()
     for index, arm in enumerate(arms):
         if not (own := finished_runs(arm)):
             continue
@@ -55,11 +55,18 @@ def rebuild_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
         places = -np.arange(len(rows)) - _ROW_HEIGHT * ((index + 0.5) / len(arms) - 0.5)
         marks += _arm_marks(arm, index, readings, places)
         findings.append(_arm_finding(arm, readings[0]))
-        main += readings[0]
+        for run in own:
+            name = Message("{arm} seed {seed}", arm=arm.name, seed=run.manifest.seed)
+            limits = sentences(*results[run].limits)
+            caveats += [joined(": ", name, limits)] if limits else []
     labels = [label_of(first.scores[signals].change) for signals in rows]
     plot = share_axes(labels, np.concatenate([mark.x for mark in marks]))
-    what = Message("The {what} is {arms}.", what=main[0].what, arms=joined("; ", *findings))
-    finding = sentences(what, *caveats_of(main))
+    what = Message(
+        "The {what} is {arms}.",
+        what=reading_of(first, first.main).what,
+        arms=joined("; ", *findings),
+    )
+    finding = sentences(what, *caveats)
     method = "Large dots: the mean over seeds, with its 95% interval. Small dots: each seed."
     searched = "The sets were chosen for the first seed." if first.was_searched else ""
     return replace(

@@ -95,6 +95,7 @@ def unaltered(
 ) -> Episodes:
     """Return `trace` of unaltered episodes, with the `saved` signals read from the saved ones."""
     key = (starts.tobytes(), saved)
+    known: Signals
     known, played = remembered(runner, key, lambda: ((), None))
     if played is None or not set(names) <= set(known) or states > ("carried" in played.steps):
         known = tuple(dict.fromkeys([*known, *names]))
@@ -176,7 +177,7 @@ class Standardiser:
         self._spread = np.where(self.varies, spread, np.inf)
 
     def __call__(self, signals: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((signals - self._mean) / self._spread)
+        return np.asarray(np.nan_to_num((signals - self._mean) / self._spread))
 
 
 class LinearState:

@@ -131,7 +131,7 @@ def rebuild(
         found = with_progress(rebuild_job(run, number, sets, bool(products), moment), run)
         settings = {
             SIGNALS: sets_text(found.sets) if sets else "",
-            TERMS.name: int(products),
+            TERMS.name: TERMS.options[1] if products else "",
             WHEN: moment.event,
             WHEN_STEP.name: moment.step,
         }
@@ -145,13 +145,13 @@ def rebuild(
 
 def _as_sets(given: object) -> list[Sequence[str]]:
     if isinstance(given, str):
-        return [*(parse_sets(given) or [()])]
+        return [*(parse_sets(given) or [[]])]
     names = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(name, str) for name in names):
         raise WorkbenchError(
             f"A set of signals is a list of names, not {given!r}. Give further sets as rivals"
         )
-    return [names]
+    return [list(map(str, names))]
 
 
 def _result(
