@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from workbench.capture import prediction
+from workbench.capture import prediction, remembered
 from workbench.capture.config import CaptureNetworkConfig, CaptureRun
 from workbench.capture.constants import CONDITIONS
 from workbench.capture.evaluation import ConditionScore, saved_scores
@@ -41,12 +41,16 @@ def claims(runs: Sequence[CaptureRun], findings: Findings, detector: int) -> lis
 
 
 def prediction_claims(arm: Arm, answers: Sequence[prediction.Answer]) -> Iterator[Claim]:
-    """Judge the paper's conclusion by our steering tests over one arm's seeds."""
-    whats = {prediction.WHEN: "when", prediction.WHERE: "where"}
+    """Judge the paper's conclusion by our tests of rebuilding and steering, over one arm's seeds."""
+    whats = {
+        remembered.ENOUGH: ("Its memory is the predicted arrival", "share recovered"),
+        prediction.WHEN: ("It learns to predict when the object arrives", "steering slope"),
+        prediction.WHERE: ("It learns to predict where the object arrives", "steering slope"),
+    }
     for answer in answers:
         if answer.test not in whats:
             continue
-        count = len(answer.outcomes)
+        (what, measure), count = whats[answer.test], len(answer.outcomes)
         verdict: Verdict = "reproduced" if answer.holds else "not reproduced"
         reason = (
             f"{format_count(count, 'seeds')}, {training_of(arm.runs[0])}. The paper made no "
@@ -57,10 +61,9 @@ def prediction_claims(arm: Arm, answers: Sequence[prediction.Answer]) -> Iterato
             reason = f"A verdict needs {ENOUGH_SEEDS} seeds, and this has {count}."
         yield _claim_about(
             arm.runs[0],
-            f"It learns to predict {whats[answer.test]} the object arrives: {arm.name}",
+            f"{what}: {arm.name}",
             "yes; read off plots",
-            f"steering slope {format_estimate(answer.mean, 2)}; "
-            f"{answer.passed} of {count} seeds pass",
+            f"{measure} {format_estimate(answer.mean, 2)}; {answer.passed} of {count} seeds pass",
             verdict,
             reason,
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from workbench.capture import prediction
+from workbench.capture import prediction, remembered
 from workbench.capture.claims import claims, method, prediction_claims, training_of
 from workbench.capture.config import CaptureRun
 from workbench.capture.evaluation import saved_scores
@@ -24,6 +24,7 @@ from workbench.plots.selection import Selection
 from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, Shot, assumptions_table
 
 STUDY = "prediction-study"
+TESTS = (*remembered.TESTS, *prediction.TESTS)
 
 
 def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> Reproduction:
@@ -39,7 +40,7 @@ def reproduction(given: Sequence[CaptureRun], bundled: Sequence[CaptureRun]) -> 
     runs = given or sorted(singles, key=lambda run: bool(why_not_comparable(run.config.task)))
     seeds = given or study
     answers = [
-        (arm, prediction.answers(finished_runs(arm))) for arm in arms_of(seeds) if arm.scores
+        (arm, prediction.answers(finished_runs(arm), TESTS)) for arm in arms_of(seeds) if arm.scores
     ]
     run = runs[0]
     findings = finder_job(run, None).result()
@@ -110,7 +111,7 @@ def _answers_table(answers: Sequence[tuple[Arm, Sequence[prediction.Answer]]]) -
         for answer in arm_answers
     ]
     columns = [Column(title, numeric=title in titles[3:5]) for title in titles]
-    return Table(columns, rows, note=prediction.CRITERIA)
+    return Table(columns, rows, note=sentences(remembered.CRITERIA, prediction.CRITERIA))
 
 
 def _steering_figure(seeds: Sequence[CaptureRun]) -> PaperFigure:

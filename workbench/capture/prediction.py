@@ -97,9 +97,9 @@ class Answer:
         return "yes" if self.holds else "not shown"
 
 
-def answers(runs: Sequence[CaptureRun]) -> list[Answer]:
-    """Put each of `TESTS` to the latest checkpoints of one arm's seeds."""
-    return [Answer(test, [test.outcome_of(run) for run in runs]) for test in TESTS]
+def answers(runs: Sequence[CaptureRun], tests: Sequence[PredictionTest]) -> list[Answer]:
+    """Put each test to the latest checkpoints of one arm's seeds."""
+    return [Answer(test, [test.outcome_of(run) for run in runs]) for test in tests]
 
 
 def _memory(run: CaptureRun) -> NetworkOutcome:
