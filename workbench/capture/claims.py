@@ -41,7 +41,7 @@ def claims(runs: Sequence[CaptureRun], findings: Findings, detector: int) -> lis
 
 
 def prediction_claims(arm: Arm, answers: Sequence[prediction.Answer]) -> Iterator[Claim]:
-    """Judge the paper's conclusion by our tests of rebuilding and steering, over one arm's seeds."""
+    """Judge the paper's conclusion by rebuilding and steering, over one arm's seeds."""
     whats = {
         remembered.ENOUGH: ("Its memory is the predicted arrival", "share recovered"),
         prediction.WHEN: ("It learns to predict when the object arrives", "steering slope"),

@@ -28,8 +28,8 @@ RIVALS = {
 LEAST_GAIN = 0.01  # in reward, which the whole interval of the gain over a rival must exceed
 MOST_DIMENSIONS = 4  # of a memory that is small
 CRITERIA = Message(
-    "A rebuild passes if the lab shows it, with a share whose interval is above {share:g}. It beats "
-    "a rival if the interval of its gain is above {gain:g}.",
+    "A rebuild passes if the lab shows it, with a share whose interval is above {share:g}. It "
+    "beats a rival if the interval of its gain is above {gain:g}.",
     share=ENOUGH_SHARE,
     gain=LEAST_GAIN,
 )
