@@ -19,6 +19,7 @@ from tests.known_answers import (
     rebuilds,
     similarities,
     swaps,
+    transplants,
     wired,
 )
 from tests.known_answers.parts import Setting
@@ -69,6 +70,7 @@ FAMILIES = {
     changed_tasks.delay_past_the_time_limit: 1,
     changed_tasks.fading_memory: 1,
     changed_tasks.harmful_category: 1,
+    **transplants.FAMILIES,
 }
 _ROUNDING = 1e-4
 
@@ -163,6 +165,7 @@ VERDICTS = {
     **drifts.VERDICTS,
     "fixed points": _fixed_points,
     "changed task": lambda reports, truth: _verdict(reports.changed_task(), truth),
+    **transplants.VERDICTS,
 }
 INTERVALS = {
     "memory cost interval": lambda reports: reports.of("memory")["memory_cost_interval"],

@@ -6,11 +6,10 @@ import numpy as np
 
 from workbench.analysis.ablations import Effects
 from workbench.analysis.paired import mean_estimates, with_interval
-from workbench.core.interventions import Force, Forget, Intervention, Steer
+from workbench.core.interventions import Intervention, Steer
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
-from workbench.core.swap import Swap
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.study import AnyRun
 
@@ -71,7 +70,7 @@ def _finding(
     if intervention is None:
         return "No intervention is set."
     condition = list(runner.held_out)[-1]
-    if isinstance(intervention, Forget | Force | Swap):
+    if not intervention.neurons and not isinstance(intervention, Steer):
         control: str = Message("against the same starts unaltered")
     elif not len(others):
         control = Message("and there are too few other neurons to compare with")

@@ -64,6 +64,11 @@ class MemoryWorth:
         wary = ratio_of_means(np.r_[gained, 0], np.r_[worth, worth.max()])
         return share._replace(low=float(np.minimum(share.low, wary.low)))
 
+    def typical_episode(self, altered: np.ndarray) -> int:
+        """Return, of the episodes whose memory matters, the one with a loss nearest the mean."""
+        lost, worth = self.unaltered - altered, self.unaltered - self.swapped
+        return int(np.where(worth >= worth.mean(), np.abs(lost - lost.mean()), np.inf).argmin())
+
 
 def ratio_of_means(above: np.ndarray, below: np.ndarray) -> Estimate:
     """Return the ratios r at which a t test cannot tell the mean of `above - r * below` from 0."""

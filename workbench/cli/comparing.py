@@ -11,7 +11,9 @@ from workbench.cli.workers import apart_if_trusting
 from workbench.comparison.leaving_out import leave_out_seeds
 from workbench.comparison.report import comparison_report
 from workbench.comparison.similarity import similarity_of
+from workbench.comparison.transplants import transplants_of
 from workbench.core.errors import WorkbenchError
+from workbench.core.memory_moment import When
 from workbench.plots.plot import Table
 from workbench.studies.opening import broken_links_in
 from workbench.studies.sources import runs_of_any_study
@@ -73,7 +75,8 @@ def similarity(
         Sweeps, folders of seeds or single runs, or the name of a bundled one. The first run plays,
         and the others watch.
     method
-        cka, procrustes or dsa. The first is a similarity, and the others are distances.
+        cka, procrustes, dsa or transplant. The first is a similarity, and the next two are
+        distances. The last is the share of a receiver's memory that a donor's state recovers.
     checkpoints
         Compare one run's checkpoints, which is the default for a single run.
     delays
@@ -90,7 +93,8 @@ def similarity(
     """
     if not runs:
         raise WorkbenchError("similarity needs runs, as in: similarity prediction-study")
-    measure = SimilarityMeasure.named(method, delays, rank)
+    is_transplant = method.strip().lower() == "transplant"
+    measure = None if is_transplant else SimilarityMeasure.named(method, delays, rank)
     opened = leave_out_seeds(runs_of_any_study(runs, episodes), leave_out or ())
     values, table = apart_if_trusting(partial(_similarity_report, opened, measure, checkpoints))
     if json:
@@ -106,7 +110,12 @@ def similarity(
 
 
 def _similarity_report(
-    runs: list[studies.Run], measure: SimilarityMeasure, checkpoints: bool
+    runs: list[studies.Run], measure: SimilarityMeasure | None, checkpoints: bool
 ) -> tuple[dict[str, Any], Table]:
-    found = similarity_of(runs, measure, checkpoints)
+    """Return the JSON values and the table of a measure, or with None of the transplants."""
+    found = (
+        similarity_of(runs, measure, checkpoints)
+        if measure
+        else transplants_of(runs, When(), checkpoints)
+    )
     return found.as_json(), found.table()

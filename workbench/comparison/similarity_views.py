@@ -1,6 +1,6 @@
 """The matrix of similarity between networks, its map in a plane, and their page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -31,7 +31,7 @@ PAGE = Page(
     lead="similarity",
 )
 
-_METHOD, _CHECKPOINTS = "method", "checkpoints"  # the second names the run whose they are
+_METHOD, CHECKPOINTS = "method", "checkpoints"  # the second names the run whose they are
 _METHOD_LABELS = ("CKA", "Procrustes", "DSA")
 _SYMBOLS: tuple[Symbol, ...] = ("circle", "square", "diamond", "up", "down")
 _MOST_NAMED = 24  # rows of the matrix
@@ -46,10 +46,7 @@ def _draw(
     measure = SimilarityMeasure.named(selection.choice(_METHOD) or CKA, delays, rank)
     controls = [_controls(runs, selection, measure)]
     try:
-        if name := selection.choice(_CHECKPOINTS):
-            runs = [run for run, own in zip(runs, run_names(runs), strict=True) if own == name]
-        if not runs:
-            raise Unanswerable(Message("“{name}” is not among these runs.", name=Verbatim(name)))
+        runs = chosen_runs(runs, selection)
         compared = Compared.of(runs)
     except Unanswerable as error:
         return message_plot(error.args[0], controls)
@@ -63,6 +60,15 @@ def _draw(
     return replace(plot(found, selection), controls=controls, left_out=left_out)
 
 
+def chosen_runs(runs: Sequence[AnyRun], selection: Selection) -> Sequence[AnyRun]:
+    """Return the one run whose checkpoints the selection asks for, or else all the runs."""
+    if name := selection.choice(CHECKPOINTS):
+        runs = [run for run, own in zip(runs, run_names(runs), strict=True) if own == name]
+    if not runs:
+        raise Unanswerable(Message("“{name}” is not among these runs.", name=Verbatim(name)))
+    return runs
+
+
 def _controls(
     runs: Sequence[AnyRun], selection: Selection, measure: SimilarityMeasure
 ) -> list[Control]:
@@ -74,7 +80,7 @@ def _controls(
             lambda index: selection.with_choices(method=METHODS[index]),
         )
     ]
-    chosen = selection.choice(_CHECKPOINTS)
+    chosen = selection.choice(CHECKPOINTS)
     if len(runs) > 1 or chosen:
         names = ["", *run_names(runs)]
         controls.append(
@@ -97,15 +103,36 @@ def _opening(found: Similarity, selection: Selection, *indices: int) -> Selectio
 
 
 def _matrix(found: Similarity, selection: Selection) -> Plot:
-    """Plot the matrix by arm, with its first row at the top and the controls' rows below it."""
-    compared, count = found.compared, found.count
-    order = np.argsort(compared.labels, kind="stable")
+    def open_pair(row: int, column: int) -> Selection:
+        return _opening(found, selection, row if row < found.count else column, column)
+
     controls = {"untrained networks": found.to_untrained, "floor": found.floors}
+    highest = float(np.nanmax([*found.matrix, *controls.values()]))
+    scale = Scale(found.measure.title, 0, 1.0 if found.measure.name == CKA else highest or 1.0)
+    plot = matrix_plot(found.compared, found.matrix, controls, scale, open_pair)
+    return replace(plot, note=found.note, finding=found.finding)
+
+
+def matrix_plot(
+    compared: Compared,
+    matrix: np.ndarray,
+    controls: Mapping[str, np.ndarray],
+    scale: Scale,
+    opens: Callable[[int, int], Selection],
+) -> Plot:
+    """Plot a matrix by arm, with its first row at the top and the controls' rows below it.
+
+    Args:
+        matrix: [network, network]
+        controls: Each [network], by its label. One with no values is left out.
+        opens: Gives a click's selection from its row and column. A control's row is past the last.
+    """
+    count = len(matrix)
+    order = np.argsort(compared.labels, kind="stable")
     controls = {name: row for name, row in controls.items() if np.isfinite(row).any()}
-    values = np.vstack([found.matrix[order], *controls.values()])[::-1, order]
+    values = np.vstack([matrix[order], *controls.values()])[::-1, order]
     names = [compared.names[index] for index in order]
-    high = 1.0 if found.measure.name == CKA else float(np.nanmax(values)) or 1.0
-    marks: list[Mark] = [HeatMap.of_cells(values, Scale(found.measure.title, 0, high))]
+    marks: list[Mark] = [HeatMap.of_cells(values, scale)]
 
     labels, firsts, sizes = np.unique(compared.labels[order], return_index=True, return_counts=True)
     top, right = len(values) - 0.5, count - 0.5
@@ -114,11 +141,13 @@ def _matrix(found: Similarity, selection: Selection) -> Plot:
     marks += [Line(x, y, "white", width=2, name="border") for x, y in borders if max(y) > -0.5]
 
     numbered = named_axis("", count, lambda index: names[index])
-    if found.has_several_arms:
+    if len(labels) > 1:
         middles = firsts + (sizes - 1) / 2
-        ticks = [(float(at), found.arms[arm].name) for at, arm in zip(middles, labels, strict=True)]
+        ticks = [
+            (float(at), compared.arms[arm].name) for at, arm in zip(middles, labels, strict=True)
+        ]
         x = replace(numbered, label="Arm", ticks=ticks)
-    elif found.arms:
+    elif compared.arms:
         seeds = [str(compared.networks[index][0].manifest.seed) for index in order]
         x = replace(numbered, label="Seed", ticks=named_axis("", count, seeds.__getitem__).ticks)
     else:
@@ -133,21 +162,12 @@ def _matrix(found: Similarity, selection: Selection) -> Plot:
         lambda at: rows[::-1][nearest(at, len(rows))],
     )
 
-    def open_pair(across: float, up: float) -> Selection:
+    def clicked(across: float, up: float) -> Selection:
         row, column = len(rows) - 1 - nearest(up, len(rows)), nearest(across, count)
-        return _opening(found, selection, order[row if row < count else column], order[column])
+        return opens(order[row] if row < count else row, order[column])
 
     lines = 1.15 * min(len(rows), _MOST_NAMED + 2)
-    return Plot(
-        x,
-        y,
-        marks,
-        clicked=open_pair,
-        height_ratio=len(rows) / count,
-        lines=lines,
-        note=found.note,
-        finding=found.finding,
-    )
+    return Plot(x, y, marks, clicked=clicked, height_ratio=len(rows) / count, lines=lines)
 
 
 def _map(found: Similarity, selection: Selection) -> Plot:
@@ -207,7 +227,7 @@ VIEWS = [
         partial(_draw, plot),
         takes="experiment",
         knobs=(DELAYS, RANK),
-        choices=(_METHOD, _CHECKPOINTS),
+        choices=(_METHOD, CHECKPOINTS),
     )
     for name, title, plot in (
         ("similarity", "Similarity between networks", _matrix),

@@ -164,8 +164,11 @@ class Job(Generic[Result]):
     def awaited(self) -> Result:
         """Return the job's result, or within `without_waiting` raise `NotReady` if it has none.
 
-        The window then computes the job in a worker, and draws the view again.
+        The window then computes the job in a worker, and draws the view again. A view that
+        `shows_incomplete` is meanwhile given the result as far as it is known.
         """
+        if self in _incomplete.get({}):
+            return self.as_far_as_known()
         if not _may_wait.get() and not self.ready:
             raise NotReady(self)
         return self.result()

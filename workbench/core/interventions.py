@@ -20,6 +20,7 @@ from workbench.core.rebuilt_state import Rebuild
 from workbench.core.runner import BaseIntervention, Runner, Starts
 from workbench.core.state_components import KeepComponents
 from workbench.core.swap import Swap
+from workbench.core.transplanting import Transplant
 
 _LARGEST_VALUE = 1000  # in magnitude, at which a neuron may be clamped
 _MOST_NAMED = 6
@@ -373,7 +374,9 @@ class Force(OverSteps):
 
 
 # The kinds that sessions and recipes can hold. Where there is no change, there is None.
-Intervention = Clamp | Patch | Cut | Forget | Steer | Force | KeepComponents | Rebuild | Swap
+Intervention = (
+    Clamp | Patch | Cut | Forget | Steer | Force | KeepComponents | Rebuild | Swap | Transplant
+)
 
 
 def describe_intervention(

@@ -14,6 +14,7 @@ from workbench.core.edits import NO_EDITS, Edits, StateFunction, StateMap
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, neuron_names
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message, sentences, translatable
+from workbench.core.places import RunPlace
 from workbench.core.policy import Connection, Weights
 from workbench.core.steering_support import SteeringSupport
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, Verdict
@@ -123,6 +124,8 @@ class Runner(SteeringSupport):
         calls_functions: Whether its `play` obeys an override's `functions`.
         has_followers: Whether its `play` obeys an override's `followers`.
         has_saved_signals: Whether its `steering_episodes` may have signals that playing lacks.
+        held_steps: How many of the task's steps each of its decisions lasts.
+        open_runner: Gives the runner of another saved run's checkpoint. A saved run's has this.
         memory_event: The event at which experiments edit the memory, or "" for every step.
         memory_step: How many steps after that event they do so by default.
         timed_choice: The one of `outcomes`, a step, that is its choice in place of the last action.
@@ -140,6 +143,8 @@ class Runner(SteeringSupport):
     calls_functions = False
     has_followers = False
     has_saved_signals = False
+    held_steps = 1
+    open_runner: "Callable[[RunPlace, int], Runner] | None" = None
     memory_event = ""
     memory_step = 0
     timed_choice = ""

@@ -120,14 +120,14 @@ class Watcher:
         """Take in one step, from within a follower. Step 0 begins a new batch."""
         inputs = now.whole_inputs() if self._actor.takes_previous else now.inputs
         with self._running():
-            return self._update(now.step, inputs, now.actions)
+            return self._update(now.step, ShownStep(inputs, now.actions, now.playing))
 
     def watch(self, shown: Shown) -> Episodes:
         """Return the episodes with this network's `hidden` and `carried`, each [row, ...]."""
         hidden, carried = [], []
         with self._running():
             for batch in shown.batches:
-                states = [self._update(step, *given[:2]) for step, given in enumerate(batch)]
+                states = [self._update(step, given) for step, given in enumerate(batch)]
                 is_playing = _is_playing(batch)
                 hidden.append(np.stack([state.activity for state in states], axis=1)[is_playing])
                 carried.append(np.stack([state.carried for state in states], axis=1)[is_playing])
@@ -157,8 +157,8 @@ class Watcher:
                 first += count
         return np.concatenate(chosen)
 
-    def _update(self, step: int, inputs: Inputs, actions: np.ndarray) -> Watched:
-        actor = self._actor
+    def _update(self, step: int, given: ShownStep) -> Watched:
+        actor, (inputs, actions, _) = self._actor, given
         if actor.takes_previous and inputs.previous is None:
             raise Unanswerable(
                 "The watching policy takes the previous action, reward and info, which the "
@@ -167,6 +167,29 @@ class Watcher:
         state = actor.update(inputs, self._state if step else actor.first_state(inputs.episodes))
         self._state = actor.after_other_action(actions, state)
         return Watched(actor.activity(self._state), actor.carried(self._state))
+
+
+class ForgetfulWatcher(Watcher):
+    """Gives the state that a watcher would have if it remembered only the clock and this step.
+
+    Each step's inputs update the state of another episode of the batch, drawn at random.
+    """
+
+    def __init__(self, watcher: Watcher) -> None:
+        super().__init__(watcher._actor, watcher._running)
+
+    def _update(self, step: int, given: ShownStep) -> Watched:
+        if not step:
+            return super()._update(step, given)
+        others = np.arange(given.inputs.episodes)
+        cycle = np.random.default_rng(step).permutation(given.playing)
+        others[cycle] = np.roll(cycle, 1)
+        swapped = {name: part[others] for name, part in self._state.items()}
+        super()._update(step, given)
+        true, self._state = self._state, swapped
+        forgetful = super()._update(step, given)
+        self._state = true
+        return forgetful
 
 
 def _is_playing(batch: Sequence[ShownStep]) -> np.ndarray:

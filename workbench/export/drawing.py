@@ -1,6 +1,7 @@
 """From a recipe to what its panels show: each view, translated and with the user's edits."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -18,7 +19,9 @@ from workbench.export.series import FigureSeries, Look
 from workbench.export.styles import style_named
 from workbench.plots.plot import Plot, Table
 from workbench.runs.lab_types import Landmark
+from workbench.runs.trust import trust_within
 from workbench.studies import Run, study_of
+from workbench.studies.references import Reference
 
 
 class ViewResult(NamedTuple):
@@ -94,7 +97,10 @@ def draw(recipe: Recipe, also_in: Iterable[Path] = (), trust: bool = False) -> l
     found = [[source.find(folders) for source in panel.sources] for panel in recipe.panels]
     for run in chain(*found):
         run.trusted = trust
-    return apply_edits(recipe, list(map(call_view, recipe.panels, found)))
+    donors = {donor: Reference(**dict(donor)).find(folders).path for donor in recipe.donors}
+    recipe = recipe.with_donors_at(donors)
+    with trust_within(list(donors.values())) if trust and donors else nullcontext():
+        return apply_edits(recipe, list(map(call_view, recipe.panels, found)))
 
 
 def call_view(panel: Panel, found: list[Run]) -> ViewResult:

@@ -40,6 +40,7 @@ def reopen_recipe(
     folders = list(also_in)
     drawn = draw(recipe, folders, trust)
     used = {run.manifest.identity for shown in drawn for run in shown.runs}
+    used |= {donor.identity for donor in recipe.donors}
     for folder in folders:
         if not used & {RunFolder(run).manifest.identity for run in runs_inside(folder)}:
             raise WorkbenchError(f"{folder} holds none of the runs that {file.name} was made from")

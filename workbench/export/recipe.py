@@ -1,13 +1,16 @@
 """A recipe is everything that makes a figure: runs, selection, style and the user's edits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
 from workbench.core.documents import Document, Part
 from workbench.core.interventions import Intervention
+from workbench.core.places import RunPlace
+from workbench.core.transplanting import Transplant
 from workbench.export.edits import Annotation, Label, Series, Tick, Words
 from workbench.export.styles import DEFAULT_STYLE, MM_PER_INCH, SCREEN, Style, style_named
 from workbench.plots.selection import Selection
@@ -71,6 +74,12 @@ class Beside(Part):
     run: RunSource
     checkpoint: int | None = None
     intervention: Intervention | None = None
+
+
+def donors_of(selection: Selection, beside: Beside | None) -> list[RunPlace]:
+    """Return the runs from which either side's intervention transplants a state."""
+    changes = selection.intervention, beside and beside.intervention
+    return [change.donor for change in changes if isinstance(change, Transplant)]
 
 
 class Panel(Part):
@@ -165,6 +174,30 @@ class Recipe(Document):
             changed = panel.model_dump(include=set(_PANEL_EDITS), exclude_defaults=True)
             edits |= {f"{index}.{name}": value for name, value in changed.items()}
         return edits
+
+    @property
+    def donors(self) -> list[RunPlace]:
+        """The runs from which the panels' interventions transplant a state."""
+        return [
+            donor for panel in self.panels for donor in donors_of(panel.selection, panel.beside)
+        ]
+
+    def with_donors_at(self, folders: Mapping[RunPlace, Path]) -> Self:
+        """Return the recipe with each of its `donors` named by its folder among these."""
+
+        def moved(change: Intervention | None) -> Intervention | None:
+            if not isinstance(change, Transplant):
+                return change
+            place = RunPlace(path=folders[change.donor], identity=change.donor.identity)
+            return replace(change, donor=place)
+
+        panels = []
+        for panel in self.panels:
+            selection = replace(panel.selection, intervention=moved(panel.selection.intervention))
+            if beside := panel.beside:
+                beside = beside.model_copy(update={"intervention": moved(beside.intervention)})
+            panels.append(panel.model_copy(update={"selection": selection, "beside": beside}))
+        return self.model_copy(update={"panels": tuple(panels)})
 
     @property
     def is_table(self) -> bool:

@@ -7,10 +7,11 @@ from pydantic import Base64Bytes, Field
 
 from workbench.core.documents import Document, Part
 from workbench.core.paths import packaged
-from workbench.export.recipe import Beside, Recipe, Span
+from workbench.core.places import Place
+from workbench.export.recipe import Beside, Panel, Recipe, Span, donors_of
 from workbench.plots.colours import Colour
 from workbench.plots.selection import Selection
-from workbench.studies.references import Place, Reference
+from workbench.studies.references import Reference
 
 SUFFIX = ".session.json"
 
@@ -56,13 +57,15 @@ class Session(Document):
     unsaved: bool = False  # its notes or figures are in no file but the automatic one
 
     def references(self) -> list[Reference]:
-        """Every run that is on show, has a note, or is in a figure of the tray."""
-        sources = [
-            source for kept in self.tray for panel in kept.recipe.panels for source in panel.sources
-        ]
+        """Every run that is on show, has a note, is in a figure of the tray, or is a donor."""
+        panels = [panel for kept in self.tray for panel in kept.recipe.panels]
+        sources = [source for panel in panels for source in panel.sources]
         moments = [moment for moment in (self.shown, *self.notes) if moment]
         besides = [moment.beside.run for moment in moments if moment.beside]
-        return [*(moment.run for moment in moments), *besides, *sources]
+        parts: list[Moment | Panel] = [*moments, *panels]
+        places = [place for part in parts for place in donors_of(part.selection, part.beside)]
+        donors = [Reference(**dict(place)) for place in places]
+        return [*(moment.run for moment in moments), *besides, *sources, *donors]
 
     def with_run_moved(self, old: Reference, new: Path) -> "Session":
         """Return the session with a run named by its new place.

@@ -43,7 +43,14 @@ def draw_or_wait(
                     return _of_pair(require, view, pair)
                 return _of_runs(require, view, runs, selection)
         except NotReady as missing:
-            analyst.require(missing.job, urgently=True)
+            try:
+                analyst.require(missing.job, urgently=True)
+            except Waiting as waiting:
+                if view.shows_incomplete and waiting.progress and waiting.progress.so_far:
+                    so_far = {missing.job: waiting.progress.so_far}
+                    with without_waiting(), showing_incomplete(so_far), suppress(NotReady):
+                        waiting.so_far = view.draw(runs, selection)
+                raise
 
 
 def _of_pair(require: Require, view: View, pair: Pair) -> Plot:

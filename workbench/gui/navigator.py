@@ -1,6 +1,7 @@
 """Keeps the run list, the pages and the workspace on the same run."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -96,12 +97,16 @@ class Navigator(QObject):
         if workspace.run is None:
             return
         (_, checkpoint), *others = wanted.networks
-        seconds = (Second.of(studies.open_run(path), number, None) for path, number in others)
+        seconds = [Second.of(studies.open_run(path), number, None) for path, number in others]
         episode = workspace.run.browser.first_episode()
         selection = Selection(checkpoint, episode, knobs=wanted.knobs, choices=wanted.choices)
+        if wanted.intervention:
+            seconds = [Second.of(workspace.run, checkpoint, wanted.intervention)]
+            start = {name: getattr(wanted, name) for name in ("episode", "seed", "scenario")}
+            selection = replace(selection, **start)
         paired = {view.name for view in workspace.run.study.views if view.beside}
         self.pages.turn_to(lambda page: page.main in paired)
-        workspace.restore(selection, 0, next(seconds, None), None)
+        workspace.restore(selection, 0, next(iter(seconds), None), None)
 
     def _tick_compared(self) -> None:
         compares = any(panel.view.takes == "experiment" for panel in self.pages.panels.values())

@@ -31,6 +31,7 @@ from workbench.lab.similarities import SimilarityResult, similarity
 from workbench.lab.steering import SteeringResult, steer
 from workbench.lab.swapping import SwapResult, swap
 from workbench.lab.tables import ResultTable
+from workbench.lab.transplanting import TransplantMatrix, TransplantResult, transplant
 
 __all__ = [
     "AblationResult",
@@ -56,6 +57,8 @@ __all__ = [
     "SwapResult",
     "ThroughTrainingResult",
     "TrajectoriesResult",
+    "TransplantMatrix",
+    "TransplantResult",
     "TuningCurve",
     "Unanswerable",
     "ablate",
@@ -76,5 +79,6 @@ __all__ = [
     "swap",
     "through_training",
     "trajectories",
+    "transplant",
     "tuning",
 ]

@@ -106,7 +106,7 @@ def similarity(
     """
     measure = SimilarityMeasure.named(method, delays, rank)
     if isinstance(sources, Mapping):
-        runs = _runs_in_arms(sources, episodes)
+        runs = runs_in_arms(sources, episodes)
     else:
         runs = runs_of_any_study(sources, episodes, trust)
     runs = leave_out_seeds(runs, leave_out)
@@ -127,7 +127,7 @@ def similarity(
     )
 
 
-def _runs_in_arms(arms: Arms, episodes: int | None) -> list[Run]:
+def runs_in_arms(arms: Arms, episodes: int | None) -> list[Run]:
     """Present runners or episodes as runs, in a folder for each arm."""
     members = [
         (arm, seed, network)

@@ -168,6 +168,8 @@ class Branch(Selection):
 class Networks(Selection):
     """A click's request to show one network's episode, or two networks side by side.
 
+    With an intervention, it asks for the selected episode of one network, with and without that.
+
     Attributes:
         networks: Each one's run folder and checkpoint.
     """

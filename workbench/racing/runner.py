@@ -66,6 +66,7 @@ class RacingRunner(Runner):
         self.controller = controller
         self.units = units_of(model.config)
         self.weights = named_weights(controller)
+        self.held_steps = model.config.training.held_steps
         self.held_out = {"": np.array(recording.TRACKS)}
 
     @property

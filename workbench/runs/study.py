@@ -16,6 +16,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes, EvaluationOptions
 from workbench.core.messages import Message, sentences
+from workbench.core.places import RunPlace
 from workbench.core.policy import Weights
 from workbench.core.progress import Progress
 from workbench.core.runner import Runner
@@ -124,6 +125,11 @@ class StudyRun(RunFolder, Generic[Config]):
         texts = tuple((name, str(value)) for name, value in changes)
         return job("Changing the task", _runner, self, checkpoint, texts).result()
 
+    @staticmethod
+    def open_runner(place: RunPlace, checkpoint: int) -> Runner:
+        """Return the runner of another run. Its code needs a trust of its own."""
+        raise NotImplementedError
+
     def why_no_runner(self, checkpoint: int | None) -> str:
         """Say why the task cannot be played with a checkpoint's network, or return ""."""
         try:
@@ -187,6 +193,7 @@ def _runner(run: AnyRun, checkpoint: int, changes: Changes = ()) -> Runner:
     )
     if run.lab_episodes:
         runner.use_episodes(run.lab_episodes)
+    runner.open_runner = run.open_runner
     runner.signals = runner.signals or run.lab_setup.steerable_signals(checkpoint)
     return runner
 

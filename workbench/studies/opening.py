@@ -16,8 +16,10 @@ from workbench.core.files import as_json_values
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Message, sentences
 from workbench.core.paths import packaged
+from workbench.core.places import RunPlace
 from workbench.core.policy import Weights
 from workbench.core.progress import Progress
+from workbench.core.runner import Runner
 from workbench.runs.describing import as_html, as_text
 from workbench.runs.study import IMPORTED, Agent, Report, Study, StudyRun, series_of
 from workbench.runs.timeline import no_such_series
@@ -49,6 +51,12 @@ class Run(StudyRun[Any]):
 
     def _repr_html_(self) -> str:
         return as_html(self)
+
+    @staticmethod
+    def open_runner(place: RunPlace, checkpoint: int) -> Runner:
+        from workbench.studies.references import Reference  # which imports this module
+
+        return Reference(path=place.path, identity=place.identity).find().runner(checkpoint)
 
     @property
     def metrics(self) -> dict[str, np.ndarray]:

@@ -1,24 +1,15 @@
 """How a recipe or a session names a run, so that the two can move together."""
 
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    PlainSerializer,
-    SerializationInfo,
-    ValidationInfo,
-)
-
-from workbench.core.documents import Part
 from workbench.core.errors import WorkbenchError
 from workbench.core.paths import packaged, user_runs
+from workbench.core.places import RunPlace
 from workbench.runs.study import IMPORTED
 from workbench.store import RunFolder, runs_inside
 from workbench.store.finding import DEEPEST
@@ -26,62 +17,13 @@ from workbench.store.folder import replaced_error
 from workbench.store.manifest import MANIFEST
 from workbench.studies.opening import Run, retired_folder
 
-_BUNDLED = "bundled:"
-
-
-def _store_path(path: Path, info: SerializationInfo) -> str:
-    """Write a run's path relative to the saved file, which keeps the home folder out of it."""
-    if path.is_relative_to(packaged("models")):
-        return _BUNDLED + path.relative_to(packaged("models")).as_posix()
-    if info.context is None:
-        return path.as_posix()
-    for ancestor in path.parents:
-        # Links that lead to the file are resolved. Those below it name the run and its arm.
-        if info.context.is_relative_to(shared := ancestor.resolve()):
-            relative = os.path.relpath(shared / path.relative_to(ancestor), info.context)
-            return Path(relative).as_posix()
-    return path.as_posix()  # on another drive
-
-
-def _as_path(value: object) -> object:
-    """Convert text to a `Path`, since Pydantic itself refuses a name that is not UTF-8."""
-    return Path(value) if isinstance(value, str) else value
-
-
-def _restore_path(path: Path, info: ValidationInfo) -> Path:
-    text = path.as_posix()
-    if "\0" in text or len(text) > 4096:
-        raise ValueError("not a path")
-    if text.startswith(_BUNDLED):
-        name = text.removeprefix(_BUNDLED)
-        if not re.fullmatch(r"\w[\w-]*(/[\w-]+)*", name):
-            raise ValueError("not a path")
-        return packaged("models") / name
-    return Path(os.path.normpath(info.context / path)) if info.context else path
-
-
-Place = Annotated[
-    Path,
-    BeforeValidator(_as_path),
-    AfterValidator(_restore_path),
-    PlainSerializer(_store_path, when_used="json"),
-]
-
 
 class MissingRun(WorkbenchError):
     """A run that a recipe or a session names cannot be found."""
 
 
-class Reference(Part):
-    """Names a run in a saved file.
-
-    Attributes:
-        path: Where the run was.
-        identity: Finds it again if it has moved. If this is empty, any run at `path` will do.
-    """
-
-    path: Place
-    identity: str = ""
+class Reference(RunPlace):
+    """A run's place, from which the run can be found and opened."""
 
     @classmethod
     def to(cls, run: RunFolder) -> Self:

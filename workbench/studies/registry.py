@@ -9,7 +9,7 @@ from workbench.analysis.alignment import aligned_to_event
 from workbench.analysis.panels import pages_for, views_for
 from workbench.analysis.views.grouped_episodes import with_groups
 from workbench.capture.study import CaptureStudy
-from workbench.comparison import similarity_views, through_training
+from workbench.comparison import similarity_views, through_training, transplant_view
 from workbench.comparison.views import COMPARE_PAGE, seeds_page, shared_views, views_over_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.gym.study import GymStudy
@@ -37,7 +37,7 @@ def with_shared_views(study: Study[Any]) -> Study[Any]:
     views |= {view.name: view for view in shared_views(views.get("learning-curve"))}
     views |= {view.name: view for view in views_over_seeds(views.values())}
     if study.has("runner"):
-        views |= {view.name: view for view in similarity_views.VIEWS}
+        views |= {view.name: view for view in (*similarity_views.VIEWS, transplant_view.VIEW)}
     study.views = tuple(views.values())
     study.pages = tuple(pages_for(study))
     if not any(page.compares for page in study.pages):

@@ -73,14 +73,10 @@ def beside_original(
     """Select a typical altered episode, to be played beside the unaltered one.
 
     Args:
-        altered: [episode]: the returns from the lab's starts under `change`. Of the episodes whose
-            memory matters, the one whose loss is nearest to the mean loss is taken.
+        altered: [episode]: the returns from the lab's starts under `change`.
         starts: [episode]: if the returns are from others than the lab's.
     """
-    lost = worth.unaltered - altered
-    matters = worth.unaltered - worth.swapped >= (worth.unaltered - worth.swapped).mean()
-    episode = int(np.where(matters, np.abs(lost - lost.mean()), np.inf).argmin())
-    return branch_at(run, selection, episode, change, starts)
+    return branch_at(run, selection, worth.typical_episode(altered), change, starts)
 
 
 def branch_at(

@@ -60,7 +60,7 @@ _OF_SIGNALS |= {"tuning", "tuning-all", "tuning-map"}
 _OF_HIDDEN_STATES = {
     *("activity", "neurons", "probes", "trajectories", "intervention", "weights", "effects"),
     *("summary", "memory", "pruning", "fixed-points", "scree", "summary-seeds", "pruning-seeds"),
-    *("similarity", "similarity-map"),
+    *("similarity", "similarity-map", "transplant"),
     *("through-training", "through-training-seeds"),
     *_OF_SIGNALS,
 }
