@@ -1,4 +1,4 @@
-"""A donor's mapped state as a receiver's memory: the pair, the matrix and the saved intervention."""
+"""A donor's state as a receiver's memory: the pair, the matrix and the saved intervention."""
 
 import json
 import shutil
