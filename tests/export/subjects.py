@@ -33,7 +33,7 @@ _BUNDLED = {"capture": "capture", "racing": "racing", "gym": "cartpole"}
 def runs_for(study, name, experiment):
     if name.endswith("-seeds"):
         return studies.open_runs(_SEEDS)
-    if name.startswith("similarity"):  # the racing sweeps keep no networks
+    if name.startswith(("similarity", "transplant")):  # the racing sweeps keep no networks
         return studies.open_runs(_SEEDS if study == "capture" else _BUNDLED[study])
     compares = studies.study_named(study).view(name).takes == "experiment"
     return studies.open_runs(

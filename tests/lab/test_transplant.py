@@ -12,6 +12,7 @@ from tests.known_answers.parts import Setting, Trial, Wired, at_start, reporting
 from tests.known_answers.transplants import Rotated
 from workbench import GymRunner, WorkbenchError, figure, lab, open_run, record
 from workbench.analysis.transplant import DONOR, transplant_job
+from workbench.cli import main
 from workbench.comparison.transplants import Transplants, columns_job, networks_of
 from workbench.compute.jobs import OtherNetwork
 from workbench.core.errors import Unanswerable
@@ -29,14 +30,14 @@ from workbench.studies.sources import networks_in
 GRU, LSTM = "delayed-cue/gru/seed-0", "delayed-cue/lstm/seed-1"
 
 
-def holders(*cues, episodes=60):
-    """Runners that each hold one of two cues. Only the first cue is ever asked for."""
+def holders(*cues, episodes=60, asked=0):
+    """Runners that each hold one of two cues. Their task asks for the cue `asked`."""
     setting = Setting("transplant", 0)
     setting.units = 6
 
     def draw_trial(rng, steps):
         signs = rng.choice([-1, 1], 2)
-        return Trial(at_start(signs, steps), int(signs[0] > 0))
+        return Trial(at_start(signs, steps), int(signs[asked] > 0))
 
     task = setting.task(draw_trial, 2)
     policies = (
@@ -90,6 +91,22 @@ def test_the_matrix_has_donors_as_rows_and_no_share_for_a_receiver_without_memor
     assert np.isnan(result.matrix[:, 2]).all()
     assert result.finding.startswith("In 2 of 4 pairs")
     assert "No state was transplanted into seed-2" in result.finding.replace("networks/", "")
+
+
+@pytest.mark.slow
+def test_arms_that_hold_different_cues_transplant_only_within_themselves():
+    arms = {f"cue-{cue}": holders(*[cue] * 4, episodes=30, asked=cue) for cue in (0, 1)}
+    result = lab.transplant(arms)
+    assert (result.verdict, result.within, result.p) == ("shown", 1, pytest.approx(1 / 35))
+    assert result.between < 0.5
+
+
+@pytest.mark.slow
+def test_the_command_prints_the_matrix_of_the_lab(capsys):
+    names = ["capture-paper", "capture"]
+    assert main(["similarity", *names, "--method", "transplant", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)["matrix"]
+    assert printed[0][1] == pytest.approx(lab.transplant(*names).share)
 
 
 def test_a_receivers_episodes_are_shown_once_however_many_donors_there_are(monkeypatch):
