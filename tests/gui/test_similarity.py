@@ -16,7 +16,6 @@ def test_a_method_is_chosen_and_a_cell_opens_its_two_networks(launch):
     user.wait(lambda: user.window.panels[VIEW].has_content)
     user.choose(user.control(VIEW, "Method").input, "DSA")
     user.wait(lambda: user.marks(VIEW, HeatMap)[0].scale.label == "DSA distance")
-    user.wait_for_analyses()
     user.drag(VIEW, (12, 15))  # the second of 17 rows
     user.wait(lambda: user.workspace.pair is not None)
     sides = user.workspace.pair.a, user.workspace.pair.b

@@ -254,7 +254,7 @@ class Similarity:
             template = "With untrained networks it is {value:.2f}."
             controls.append(Message(template, value=self._mean(trained, untrained)))
         if np.isfinite(self.among_untrained):
-            template = "Among untrained networks, which share only the input, it is {value:.2f}."
+            template = "Among untrained networks it is {value:.2f}."
             controls.append(Message(template, value=self.among_untrained))
         if np.isfinite(self.floors).any():
             template = "The floor, one network on two halves of the episodes, is {value:.2f}."

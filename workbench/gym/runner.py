@@ -189,7 +189,8 @@ class SavedRunner(Runner):
         scoring = self._run.scoring
         settings = {"task": scoring.environment(), **scoring.task(), **dict(self._changes)}
         with player.running(), player.make_env() as env:
-            return TaskDescription(env.observation_space, env.action_space, settings)
+            spaces = env.observation_space, env.action_space
+        return TaskDescription(*spaces, settings)
 
     @property
     def _watching_player(self) -> Player:
