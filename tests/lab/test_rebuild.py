@@ -250,7 +250,7 @@ def test_every_seed_is_given_the_first_seeds_hypotheses():
 def test_a_result_plots_its_own_hypotheses():
     result = lab.rebuild(walker(), "place", rivals=[[]], products=True, step=2)
     labels = [label.get_text() for label in result.plot().axes[0].get_yticklabels()]
-    assert labels[0] == "place, with products (shown)"
+    assert " ".join(labels[-1].split()) == "place, with products (shown)"
 
 
 def test_the_finding_has_japanese(rivals):

@@ -72,7 +72,7 @@ def rebuild_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     return replace(
         plot,
         marks=[*plot.marks, *marks],
-        lines=len(rows) * max(1.4, 0.7 * len(arms)),
+        lines=max(plot.lines, 0.7 * len(arms) * len(rows)),
         controls=controls,
         note=sentences(finding, method, searched, notes.seeds_note(arms)),
         finding=finding,

@@ -26,6 +26,8 @@ WHEN = "when"  # the selection's choice: "every step", or an event
 WHEN_STEP = Knob("when_step", -MOST_STEPS, MOST_STEPS, 0, step=1)
 SHARE_LABEL = "Share of the memory's worth recovered"
 
+_LABEL_LINE = 24  # characters, after which a narrow figure wraps a row's label
+
 
 class ShareRow(NamedTuple):
     """One replacement of the state, as a row of `share_plot`.
@@ -101,7 +103,8 @@ def share_axes(labels: Sequence[str], shares: np.ndarray) -> Plot:
         Line([0, 0, np.nan, 1, 1], [*y.limits, np.nan, *y.limits], "grey", width=1),
         Line([ENOUGH_SHARE] * 2, y.limits, "grey", "dashed", 1, label=limit),
     ]
-    return Plot(x, y, marks, lines=1.4 * len(labels))
+    wrapped = 1 + max(map(len, labels)) // _LABEL_LINE
+    return Plot(x, y, marks, lines=(0.2 + 1.2 * min(wrapped, 3)) * len(labels))
 
 
 def share_plot(rows: Sequence[ShareRow]) -> Plot:
