@@ -219,15 +219,17 @@ def test_the_catch_example_shows_what_its_notes_say(user):
 
 
 def test_the_prediction_example_shows_what_its_notes_say(user):
-    """Its note on the page Seeds has the numbers of docs/circuit.md, which are tested there."""
     title = "Does it predict?"
     user.click(next(action for action in user.window.welcome.actions() if action.text() == title))
     findings, steps = {}, {}
     for _ in user.window.notes.notes:
-        if (page := user.window.pages.title) != "Seeds":
-            user.wait_for_analyses()
+        user.wait_for_analyses()
+        if (page := user.window.pages.title) == "Memory":
+            rebuilt = user.canvas("rebuild").plot.finding
         findings[page], steps[page] = user.window.pages.finding.label.text(), user.workspace.steps
         user.click(user.window.notes.later)
+    assert "needs 3 of the state's 40" in findings["Memory"]
+    assert "earns 0.794 of 0.825" in rebuilt
     assert "R² is 0.99 against 0.95" in findings["Probes"]
     assert "Untrained units reach 0.99" in findings["Probes"]
     assert (steps["Probes"] - 1, steps["Steer"] - 1) == (18, 20)
