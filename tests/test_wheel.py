@@ -62,7 +62,7 @@ def test_the_wheel_opens_its_runs_and_trains_outside_the_checkout(tmp_path):
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
 
     shown = ["capture", "capture Episode", "capture Probes", *["racing Driving"] * 2]
-    shown.append("cartpole Episode")
+    shown += ["cartpole Episode", "delayed-cue/gru/seed-0 Episode"]
     assert python("-c", OPEN_THE_WINDOW).splitlines() == [
         str(site / "workbench/models" / name) for name in shown
     ]

@@ -31,6 +31,7 @@ def commands_on(run):
         "probe": [run],
         "filter": [run],
         "compare": [run],
+        "similarity": [run, run, "--method", "transplant"],
         "resume": [run],
         "source": [run, "--env", "CartPole-v1", "--checkpoint", "99"],
         "figure": ["memory", run, "--out", "memory.csv"],

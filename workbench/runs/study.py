@@ -126,7 +126,7 @@ class StudyRun(RunFolder, Generic[Config]):
         return job("Changing the task", _runner, self, checkpoint, texts).result()
 
     @staticmethod
-    def open_runner(place: RunPlace, checkpoint: int) -> Runner:
+    def _open_runner(place: RunPlace, checkpoint: int) -> Runner:
         """Return the runner of another run. Its code needs a trust of its own."""
         raise NotImplementedError
 
@@ -193,7 +193,7 @@ def _runner(run: AnyRun, checkpoint: int, changes: Changes = ()) -> Runner:
     )
     if run.lab_episodes:
         runner.use_episodes(run.lab_episodes)
-    runner.open_runner = run.open_runner
+    runner.open_runner = run._open_runner
     runner.signals = runner.signals or run.lab_setup.steerable_signals(checkpoint)
     return runner
 

@@ -53,7 +53,7 @@ class Run(StudyRun[Any]):
         return as_html(self)
 
     @staticmethod
-    def open_runner(place: RunPlace, checkpoint: int) -> Runner:
+    def _open_runner(place: RunPlace, checkpoint: int) -> Runner:
         from workbench.studies.references import Reference  # which imports this module
 
         return Reference(path=place.path, identity=place.identity).find().runner(checkpoint)

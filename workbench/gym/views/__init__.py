@@ -60,6 +60,8 @@ _OF_SIGNALS |= {"tuning", "tuning-all", "tuning-map"}
 _OF_HIDDEN_STATES = {
     *("activity", "neurons", "probes", "trajectories", "intervention", "weights", "effects"),
     *("summary", "memory", "pruning", "fixed-points", "scree", "summary-seeds", "pruning-seeds"),
+    *("dimension", "dimension-seeds", "rebuild", "rebuild-seeds", "swap", "swap-seeds"),
+    *("flow", "time-constants", "eigenvalues"),
     *("similarity", "similarity-map", "transplant"),
     *("through-training", "through-training-seeds"),
     *_OF_SIGNALS,
