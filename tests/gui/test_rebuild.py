@@ -21,10 +21,10 @@ def test_ticked_signals_stand_beside_a_kept_rival_and_open_an_episode(launch):
     user.qtbot.keyClick(ticks.menu, Qt.Key.Key_Escape)
     user.wait_for_analyses()
     first, second, *_ = user.marks("rebuild", Points)
-    assert first.name.startswith("signed_strength + clock")
-    assert second.name == "signed_strength (shown)"
+    assert first.name.startswith("cue: right + clock")
+    assert second.name == "cue: right (shown)"
 
     user.drag("rebuild", (second.x[0], second.y[0]))
     user.wait_for_analyses()
     played = user.workspace.pair.b.selection.intervention
-    assert played == Rebuild(("signed_strength",), event="every step")
+    assert played == Rebuild(("cue: right",), event="every step")

@@ -256,3 +256,10 @@ def test_a_result_plots_its_own_hypotheses():
 def test_the_finding_has_japanese(rivals):
     missing = translation.missing_phrases(rivals.display.table().note)
     assert set(missing) == {"place", "coin"}  # the task's own names
+
+
+@pytest.mark.slow
+def test_a_cue_that_is_a_word_can_stand_for_the_memory():
+    result = lab.rebuild("delayed-cue/elman/seed-0", "Cue", rivals=["outcome"], episodes=100)
+    assert (result.signals, result.verdict) == (("cue: right",), "shown")
+    assert result.hypotheses[1].verdict != "shown"  # it is told only once the episode is over

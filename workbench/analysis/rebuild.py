@@ -17,6 +17,7 @@ from workbench.analysis.recovery import MemoryWorth, worth_job
 from workbench.compute.jobs import Advance, Job, Steps, analysis, convert_progress
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.info_words import WORD_SIGN
 from workbench.core.memory_moment import When, from_other_episodes
 from workbench.core.messages import Message
 from workbench.core.names import match_name
@@ -66,13 +67,21 @@ def matched_sets(
 ) -> tuple[Signals, ...]:
     """Return each different set once, with the run's own names in the run's own order."""
     names = signal_names(run, checkpoint) if typed else []
-    matched = [{match_name(name, names, "signal") for name in signals} for signals in typed]
+    matched = [
+        {own for name in signals for own in _signals_named(name, names)} for signals in typed
+    ]
     sets = tuple(dict.fromkeys(tuple(name for name in names if name in own) for own in matched))
     if len(sets) > MOST_HYPOTHESES:
         raise WorkbenchError(f"At most {MOST_HYPOTHESES} sets can be compared, not {len(sets)}")
     for signals in sets:
         Rebuild(signals).require_valid(0)
     return sets
+
+
+def _signals_named(typed: str, names: Sequence[str]) -> list[str]:
+    """Return the signal that was typed. A text such as "cue" stands for those of all its words."""
+    words = [name for name in names if name.lower().startswith(typed.lower() + WORD_SIGN)]
+    return words if words and typed not in names else [match_name(typed, names, "signal")]
 
 
 def rebuild_job(

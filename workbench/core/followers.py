@@ -24,7 +24,7 @@ class Witnessed(NamedTuple):
         actions: [episode, ...]: what it chose.
         carried: [episode, variable]: the state that it would carry into the next step.
         playing: The indices of the episodes that have not ended. The other rows are stale.
-        signals: Returns the true signals [episode] behind these inputs, by name.
+        signals: Returns the true signals [episode] behind these inputs, by name. Some are words.
         previous: Returns the last action, the reward and `info`, if the runner has them.
     """
 

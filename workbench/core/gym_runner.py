@@ -26,7 +26,7 @@ from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.followers import Witnessed
-from workbench.core.info_words import EpisodeWords, Vocabulary
+from workbench.core.info_words import EpisodeWords, Vocabulary, texts_now
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.nests import map_arrays
@@ -356,7 +356,7 @@ class GymRunner(Runner):
         name_entries = getattr(self.policy, "entries_as_signals", None)
         entries = name_entries(inputs.observations) if name_entries else {}
         recorder = Recorder({**self.signal_functions, **self.followers_signals})
-        signals = _signals(recorder, envs, infos, playing, taken)
+        signals = texts_now(infos) | _signals(recorder, envs, infos, playing, taken)
         return {f"env_{n}" if n in entries else n: signals[n] for n in signals} | entries
 
     def _batches(self, count: int) -> Generator[tuple[list[Any], slice]]:

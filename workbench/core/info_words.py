@@ -1,19 +1,22 @@
 """The words in an environment's `info`: events, and texts that describe the episode."""
 
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from workbench.core.episodes import END, START, Event
+from workbench.core.episodes import END, START, Episodes, Event
 from workbench.core.observations import as_name
 
 EVENT = "event"  # the key of `info` that names events
 MOST_EVENTS = 32  # different ones, in all the episodes that are recorded together
 MOST_TEXTS = 16  # keys of `info`
 LONGEST_TEXT = 80  # characters
+WORD_SIGN = ": "  # between a text's name and one of its words
+
+_MOST_WORDS = 10  # of a text that gives signals
 
 
 @dataclass
@@ -72,6 +75,21 @@ class EpisodeWords:
             f"env_{name}" if name in taken else name: np.array([_shortened(text)])
             for name, text in self._texts.items()
         }
+
+
+def word_signals(episodes: Episodes) -> list[str]:
+    """Name a signal of 0 or 1, such as "cue: right", for each word of a text but its first."""
+    texts = {name: facts for name, facts in episodes.episodes.items() if facts.dtype.kind == "U"}
+    words = {name: np.unique(facts[facts != ""]).tolist() for name, facts in texts.items()}
+    few = (name for name in words if len(words[name]) <= _MOST_WORDS)
+    return [f"{name}{WORD_SIGN}{word}" for name in few for word in words[name][1:]]
+
+
+def texts_now(infos: Sequence[Mapping[Any, Any] | None]) -> dict[str, np.ndarray]:
+    """Return each text [episode] in one step's `infos`, with "" where an episode has none."""
+    texts = [dict(_texts_in(info or {})) for info in infos]
+    names = {name for own in texts for name in own}
+    return {name: np.array([_shortened(own.get(name, "")) for own in texts]) for name in names}
 
 
 def _event_words(value: object) -> list[str]:

@@ -11,6 +11,7 @@ from workbench.core.edits import Edits
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable
 from workbench.core.followers import Witnessed
+from workbench.core.info_words import WORD_SIGN
 from workbench.core.observations import named_arrays
 from workbench.core.runner import Runner, Starts
 
@@ -25,7 +26,11 @@ def signal_columns(
     columns = np.full((len(steps), len(names)), np.nan)
     known = {OWN_PREFIX + name: values for name, values in signals.items()} | dict(signals)
     for column, name in enumerate(names):
-        columns[:, column] = steps if name == CLOCK else known.get(name, np.nan)
+        text, _, word = name.partition(WORD_SIGN)
+        if word and text in known and known[text].dtype.kind == "U":
+            columns[:, column] = np.where(known[text] == "", np.nan, known[text] == word)
+        elif name == CLOCK or (name in known and known[name].dtype.kind != "U"):
+            columns[:, column] = steps if name == CLOCK else known[name]
     return np.where(np.isfinite(columns), columns, np.nan)
 
 

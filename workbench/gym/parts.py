@@ -139,7 +139,7 @@ class GymLabSetup(LabSetup):
 
     def true_signals(self, checkpoint: int) -> Sequence[str]:
         """Return the saved signals. An agent with hidden entries may also remember the others."""
-        config, names = self.run.config, list(self.targets(checkpoint))
+        config, names = self.run.config, list(super().true_signals(checkpoint))
         if config.task.hidden_entries and not config.origin:
             from workbench.gym.trained_policy import signal_entries  # which imports torch
 

@@ -8,6 +8,7 @@ import numpy as np
 from workbench.compute.jobs import Job
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.events import events_of
+from workbench.core.info_words import word_signals
 from workbench.core.runner import Runner
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, Trajectories, TrialSource
@@ -48,7 +49,10 @@ class LabSetup(StudyPart):
 
     def true_signals(self, checkpoint: int) -> Sequence[str]:
         """Return the names of the signals from which the state can be rebuilt."""
-        return self.targets(checkpoint)
+        if not self.has_own_signals:
+            return self.targets(checkpoint)
+        episodes = self.run.study.episodes(self.run, checkpoint)
+        return [*self.targets(checkpoint), *word_signals(episodes)]
 
     def events(self, episodes: Episodes) -> dict[str, np.ndarray]:
         """Return the events to which views align these episodes, each with its step [episode]."""
