@@ -97,7 +97,7 @@ class WorldModel(NumpyVae):
         gates = inputs @ weights["lstm/weight_ih_l0"].T + lstm.h @ weights["lstm/weight_hh_l0"].T
         gates = gates + weights["lstm/bias_ih_l0"] + weights["lstm/bias_hh_l0"]
         by_gate = gates.reshape(*gates.shape[:-1], 4, -1)
-        input_gate, forget_gate, candidate, output_gate = by_gate.swapaxes(0, -2)
+        input_gate, forget_gate, candidate, output_gate = np.moveaxis(by_gate, -2, 0)
         cell = sigmoid(forget_gate) * lstm.cell + sigmoid(input_gate) * np.tanh(candidate)
         return LSTMState(sigmoid(output_gate) * np.tanh(cell), cell)
 
