@@ -3,10 +3,12 @@
 import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
 from gymnasium import spaces
+from gymnasium.envs.registration import load_env_creator
 
 import workbench.core.own_tasks  # noqa: F401 (it registers them)
 from workbench.core.env_calls import USE_SHIMMY
@@ -37,7 +39,7 @@ def make_env(
     arguments = {**(arguments or {}), **task.arguments}
     if factory is None and (split_source(task.env) or task.env.lower().endswith(".py")):
         factory = named_in_file(task.env)
-    with user_code("Making the environment"):
+    with user_code("Making the environment"), _naming_unknown(arguments, task, factory):
         if factory is None:
             env = _make_registered(task, render, arguments)
         elif render and "render_mode" in inspect.signature(factory).parameters:
@@ -47,6 +49,31 @@ def make_env(
     require_single_env(env)
     _require_supported(env, _name_of(env))
     return as_in_training(env, task)
+
+
+@contextmanager
+def _naming_unknown(
+    arguments: Mapping[str, Any], task: GymTaskConfig, factory: Callable[..., Env] | None
+) -> Iterator[None]:
+    """Turn the `TypeError` for an argument that the environment lacks into a plain message."""
+    try:
+        yield
+    except TypeError as error:
+        unknown = [name for name in arguments if f"keyword argument '{name}'" in str(error)]
+        if not unknown:
+            raise
+        maker = factory or gymnasium.spec(task.env.rpartition(":")[2]).entry_point
+        maker = load_env_creator(maker) if isinstance(maker, str) else maker
+        parameters = inspect.signature(maker).parameters.values() if maker else ()
+        names = [
+            own.name
+            for own in parameters
+            if own.name != "render_mode" and own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)
+        ]
+        if unknown[0] in names:  # it does take it, and the fault is further in
+            raise
+        takes = f" It takes {', '.join(names)}" if names else ""
+        raise WorkbenchError(f"The environment has no argument {unknown[0]}.{takes}") from error
 
 
 def require_single_env(env: object) -> None:
