@@ -25,6 +25,7 @@ from workbench.plots.plot import Axis
 
 _MOST_BINS = 9
 _MOST_DECADES_WITH_MINOR_TICKS = 6
+_SHRINKING = (0.9, 0.8, 0.7, 0.6)  # of the style's size
 
 
 class Ticks(NamedTuple):
@@ -35,12 +36,14 @@ class Ticks(NamedTuple):
         texts: The markup of each tick's label.
         sizes: Of the texts, in points.
         locator: What chose them, unless the axis has its own.
+        type_size: In points, if the texts are smaller than the style's so that they fit.
     """
 
     positions: Sequence[float] = ()
     texts: Sequence[str] = ()
     sizes: Sequence[Size] = ()
     locator: Locator | None = None
+    type_size: float | None = None
 
 
 class Numbers(Formatter):
@@ -78,7 +81,8 @@ def share_along(axis: Axis, position: float) -> float:
 def choose_ticks(axis: Axis, length: float, is_x: bool, widest: float, style: Style) -> Ticks:
     """Choose as many ticks as fit without touching, on an axis `length` points long.
 
-    A category's name is never left out. It is wrapped to `widest` points.
+    A category's name is never left out. It is wrapped to `widest` points, and on a page that
+    cannot grow, the names of rows are made smaller.
     """
 
     def measured(positions: Sequence[float], texts: Sequence[str], by: Locator | None) -> Ticks:
@@ -115,6 +119,14 @@ def choose_ticks(axis: Axis, length: float, is_x: bool, widest: float, style: St
                     [lower * (index % 2) + text for index, text in enumerate(texts)],
                     None,
                 )
+        elif style.height:
+            for share in _SHRINKING:
+                if not touch(ticks):
+                    break
+                size = share * style.small
+                wrapped = [wrap_text(text, style, size, widest) for text in texts]
+                sizes = [size_of(text, style, size) for text in wrapped]
+                ticks = Ticks(positions, wrapped, sizes, type_size=size)
         return ticks
 
     formatter = Numbers(not axis.is_logarithmic)
@@ -139,7 +151,7 @@ def set_ticks(painted: PaintedAxis, axis: Axis, ticks: Ticks, style: Style) -> N
         painted.set_major_formatter(Numbers(not axis.is_logarithmic))
     else:
         for tick in painted.set_ticks(ticks.positions, ticks.texts):
-            dress(tick.label1, style)
+            dress(tick.label1, style).set_fontsize(ticks.type_size or style.small)
     if axis.is_logarithmic:
         has_minor = _decades(axis) <= _MOST_DECADES_WITH_MINOR_TICKS
         painted.set_minor_locator(
