@@ -132,7 +132,8 @@ def matrix_plot(
     controls = {name: row for name, row in controls.items() if np.isfinite(row).any()}
     values = np.vstack([matrix[order], *controls.values()])[::-1, order]
     names = [compared.names[index] for index in order]
-    marks: list[Mark] = [HeatMap.of_cells(values, scale)]
+    rows = [*names, *controls]
+    marks: list[Mark] = [HeatMap.of_cells(values, scale, names, rows[::-1])]
 
     labels, firsts, sizes = np.unique(compared.labels[order], return_index=True, return_counts=True)
     top, right = len(values) - 0.5, count - 0.5
@@ -152,7 +153,6 @@ def matrix_plot(
         x = replace(numbered, label="Seed", ticks=named_axis("", count, seeds.__getitem__).ticks)
     else:
         x = replace(numbered, label="Checkpoint", ticks=[(0, names[0]), (count - 1, names[-1])])
-    rows = [*names, *controls]
     named = list(enumerate(names)) if count <= _MOST_NAMED else list(x.ticks)
     named += list(enumerate(controls, count))[: None if count <= 2 * _MOST_NAMED else 1]
     y = Axis(

@@ -34,19 +34,26 @@ def as_markdown(table: Table) -> bytes:
 def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
     """Return a figure's numbers as CSV, with a row for each point.
 
-    A picture's points are its pixels' centres, with their value or colour.
+    A picture's points are its pixels' centres, with their value or colour. A matrix gives the
+    names of its columns and rows as x and y.
     """
     if isinstance(drawn[0].content, Table):
         return as_csv(drawn[0].content)
     parts = [_csv([("panel", "mark", "kind", "series", "x", "y", "value")])]
     for letter, panel in zip(ascii_lowercase, drawn, strict=False):
         for name, marks in _marks_by_step(letter, panel):
+            matrix = next((own for own in marks if isinstance(own, HeatMap) and own.rows), None)
             for index, mark in enumerate(marks):
                 if isinstance(mark, Labelled | Image | HeatMap):
                     names = _csv([(name, index, type(mark).__name__.lower(), _name_of(mark), "")])
                     start = names.decode("utf-8-sig").removesuffix("\r\n")
-                    # Only numbers are left, which need no quoting, and a curve may have millions.
-                    parts.append("".join([start + point for point in _points(mark)]).encode())
+                    # What is left needs no more quoting, and a curve may have millions of points.
+                    points = (
+                        _cells_under(mark, matrix)
+                        if matrix and isinstance(mark, Points)
+                        else _points(mark)
+                    )
+                    parts.append("".join([start + point for point in points]).encode())
         if panel.plot.left_out:
             row = _csv([(letter, "", "left out", panel.plot.left_out, "", "", "")])
             parts.append(row.decode("utf-8-sig").encode())
@@ -93,11 +100,25 @@ def _points(mark: Labelled | Image | HeatMap) -> list[str]:
         np.linspace(*ends, 2 * count + 1)[1::2].round(9).tolist()
         for ends, count in zip((mark.y, mark.x), values.shape, strict=True)
     )
+    if isinstance(mark, HeatMap):
+        x, y = (list(map(_as_cell, own)) or at for own, at in ((mark.columns, x), (mark.rows, y)))
     return [
-        f"{across},{up},{value}\r\n".replace("nan", "")
+        f"{across},{up},{'' if value != value else value}\r\n"
         for up, row in zip(y, values.tolist(), strict=True)
         for across, value in zip(x, row, strict=True)
     ]
+
+
+def _cells_under(points: Points, matrix: HeatMap) -> list[str]:
+    """The end of each point's row, with the names of the matrix's cell that it marks."""
+    return [
+        f"{_as_cell(matrix.columns[round(x)])},{_as_cell(matrix.rows[round(y)])},\r\n"
+        for x, y in zip(points.x, points.y, strict=True)
+    ]
+
+
+def _as_cell(text: str) -> str:
+    return _csv([(text,)]).decode("utf-8-sig").removesuffix("\r\n")
 
 
 def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:

@@ -92,11 +92,17 @@ class HeatMap:
     x: tuple[float, float]
     y: tuple[float, float]
     scale: Scale
+    # What each column and row stands for, which the figure's numbers give in place of its position.
+    columns: Sequence[str] = ()
+    rows: Sequence[str] = ()
 
     @classmethod
-    def of_cells(cls, values: np.ndarray, scale: Scale) -> "HeatMap":
+    def of_cells(
+        cls, values: np.ndarray, scale: Scale, columns: Sequence[str] = (), rows: Sequence[str] = ()
+    ) -> "HeatMap":
         """With the value of row r and column c at (c, r)."""
-        return cls(values, (-0.5, values.shape[1] - 0.5), (-0.5, len(values) - 0.5), scale)
+        x, y = (-0.5, values.shape[1] - 0.5), (-0.5, len(values) - 0.5)
+        return cls(values, x, y, scale, columns, rows)
 
     @property
     def pixels(self) -> np.ndarray:
@@ -275,6 +281,9 @@ class Comparable:
         margin: Half the width of the value's interval over episodes.
         limits: Sentences that must go with the value.
         bounds: The lowest and the highest that the value can be.
+        is_sampled: Whether each seed chose for itself at which x to measure an unbroken curve. The
+            mean then joins the points that all seeds have.
+        has_words: Whether x stands for words with no order, so that no line may join the points.
     """
 
     lines: Sequence[Line]
@@ -285,6 +294,8 @@ class Comparable:
     margin: float = 0.0
     limits: str = ""
     bounds: Bounds = UNBOUNDED
+    is_sampled: bool = False
+    has_words: bool = False
 
 
 @dataclass(frozen=True)

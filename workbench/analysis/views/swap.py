@@ -104,7 +104,8 @@ def swap_map(run: AnyRun, selection: Selection) -> Plot:
     if found.design is None or np.isnan(found.followed).all():
         return message_plot(finding, controls)
     top = len(found.parts) - 1
-    marks: list[Mark] = [HeatMap.of_cells(found.followed[::-1], Scale(_label(found), 0, 1))]
+    names = list(map(str, found.steps)), [part.label for part in found.parts[::-1]]
+    marks: list[Mark] = [HeatMap.of_cells(found.followed[::-1], Scale(_label(found), 0, 1), *names)]
     subject = "Condition: {name}. Choice: {choice}."
     marks.append(Caption(Message(subject, name=found.design.title, choice=found.design.choice)))
     if groups := sum(not part.is_block for part in found.parts) % len(found.parts):
