@@ -9,8 +9,8 @@ import numpy as np
 from workbench.analysis.dimension_search import Player, doublings
 from workbench.analysis.paired import mean_difference, mean_estimates, rarity_note, with_interval
 from workbench.analysis.pruning_order import ENOUGH
-from workbench.analysis.recovery import MemoryWorth, ratio_of_means, worth_job
-from workbench.compute.jobs import Advance, Job, Steps, analysis, convert_progress
+from workbench.analysis.recovery import WORTH_PERCENT, MemoryWorth, ratio_of_means, worth_stage
+from workbench.compute.jobs import Advance, Job, Steps, analysis, as_stage
 from workbench.core.errors import Unanswerable
 from workbench.core.memory_moment import When
 from workbench.core.messages import Message, sentences
@@ -21,6 +21,7 @@ from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict, is_a
 from workbench.runs.study import AnyRun
 
 BY_VARIANCE, BY_EFFECT = "variance", "effect"
+UPPER_BOUND = "The number of dimensions is an upper bound."
 
 _CHOOSING_STEPS = 10_000  # in the episodes on which the order is chosen
 _FEWEST_CHOOSING = 16  # episodes
@@ -147,7 +148,7 @@ def dimension_job(run: AnyRun, checkpoint: int | None, when: When | None = None)
 
 
 def _dimension(run: AnyRun, checkpoint: int, when: When) -> Steps[Dimension]:
-    worth = yield from convert_progress(worth_job(run, checkpoint, when).steps(), None)
+    worth = yield from worth_stage(run, checkpoint, when)
     if worth.why_not:
         needed = 0 if worth.verdict == NOT_SHOWN else np.nan
         return Dimension(worth, worth.verdict, worth.why_not, needed=needed)
@@ -167,19 +168,19 @@ def _measure(runner: Runner, worth: MemoryWorth) -> Steps[Dimension]:
             cost=with_interval(loss, worth.style),
         )
         return Dimension(worth, NOT_SHOWN, why_not, needed=0)
-    orders, chosen = yield from convert_progress(_choose_order(runner, worth.when), None)
+    orders, chosen = yield from as_stage(_choose_order(runner, worth.when), WORTH_PERCENT, 60)
 
     tried = {0, *doublings(scoring.count)}
-    needed = yield from scoring.fewest(orders[chosen], tried)
+    needed = yield from as_stage(scoring.fewest(orders[chosen], tried), 60, 70)
     tried.add(min(needed + 1, scoring.count))
     sizes = sorted(tried)
     returns = {name: np.empty((len(sizes), len(scoring.whole))) for name in orders}
     random = np.empty_like(returns[chosen])
     for row, size in enumerate(sizes):
-        yield Advance(len(sizes) + row, 2 * len(sizes))
+        yield (advance := Advance.within(70, 100, row, len(sizes)))
         for name, order in orders.items():
             playing = scoring.returns(order[:size])
-            returns[name][row] = yield from convert_progress(playing, None)
+            returns[name][row] = yield from as_stage(playing, advance.done, advance.done)
         random[row] = scoring.random_returns(size)
     return Dimension(worth, SHOWN, "", np.array(sizes), orders, returns, random, chosen, needed)
 

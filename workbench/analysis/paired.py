@@ -49,8 +49,13 @@ def mean_estimates(values: np.ndarray) -> np.ndarray:
 def with_interval(estimate: Estimate, style: str, comparisons: int = 1) -> str:
     """Format an estimate as "0.12 (95% interval 0.10 to 0.14)", with numbers in `style`.
 
-    If the interval was corrected for several `comparisons`, the text says so.
+    With a style such as ".3g", all three have the same decimals. If the interval was corrected
+    for several `comparisons`, the text says so.
     """
+    if style.endswith("g") and np.isfinite(estimate).all() and np.mod(estimate, 1).any():
+        size = float(np.median(np.abs(estimate)))
+        if 1e-4 <= size < 1e6:
+            style = f".{max(int(style[1:-1]) - 1 - int(np.floor(np.log10(size))), 0)}f"
     value, low, high = (format(number, f"z{style}") for number in estimate)
     if np.isnan(estimate.low):
         return value

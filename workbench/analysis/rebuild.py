@@ -13,8 +13,8 @@ import numpy as np
 from workbench.analysis.agreement import agreement, compared_starts
 from workbench.analysis.rebuild_results import Rebuilding, Score
 from workbench.analysis.rebuild_search import best_sets, candidates, decoding_scores
-from workbench.analysis.recovery import MemoryWorth, worth_job
-from workbench.compute.jobs import Advance, Job, Steps, analysis, convert_progress
+from workbench.analysis.recovery import WORTH_PERCENT, MemoryWorth, worth_stage
+from workbench.compute.jobs import Advance, Job, Steps, analysis, as_stage
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.info_words import WORD_SIGN
@@ -106,7 +106,7 @@ def rebuild_job(
 def _rebuild(
     run: AnyRun, checkpoint: int, sets: Sequence[Signals], products: bool, when: When
 ) -> Steps[Rebuilding]:
-    worth = yield from convert_progress(worth_job(run, checkpoint, when).steps(), None)
+    worth = yield from worth_stage(run, checkpoint, when)
     if worth.why_not:
         return Rebuilding(worth, sets)
     try:
@@ -135,7 +135,7 @@ def _play_sets(
     r2 = dict(zip(names, decoding_scores(sample, when).tolist(), strict=True))
     missing = dict(zip(names, np.isnan(sample.signals).mean(axis=0).tolist(), strict=True))
     if is_search:
-        best = yield from best_sets(runner, constant, when, r2)
+        best = yield from as_stage(best_sets(runner, constant, when, r2), WORTH_PERCENT, 60)
         if not best:
             raise Unanswerable(Message("No signal varies {when}.", when=when.words))
         singles = [(name,) for name in names if name in candidates(r2) and name != CLOCK]
@@ -147,7 +147,7 @@ def _play_sets(
 
     scores: dict[Signals, Score] = {}
     for signals in (every := dict.fromkeys([*sets, (CLOCK,), ()])):
-        yield Advance(len(scores), len(every))
+        yield Advance.within(60 if is_search else WORTH_PERCENT, 100, len(scores), len(every))
         change = replace(constant, signals=signals)
         scores[signals] = analysis("Rebuilding", _score, run, checkpoint, change).result()
     return Rebuilding(worth, sets, scores, r2, missing, is_search, len(fitted), scored)

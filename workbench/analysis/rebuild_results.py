@@ -17,8 +17,11 @@ from workbench.core.traces import CLOCK
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
 
 CONTROLS: tuple[Signals, ...] = ((CLOCK,), ())
-MOST_SHARE = 2 - ENOUGH_SHARE  # above which the signals tell the agent more than it knew
+MOST_SHARE = 2 - ENOUGH_SHARE  # above which the signals tell the agent too much to stand for it
 
+_MORE_THAN_IT_KNEW = (
+    "The agent does better than with its own state, so the true signals tell it more than it knew."
+)
 _UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
@@ -134,9 +137,12 @@ class Rebuilding:
         if self.why_not:
             return [translatable(self.why_not)]
         score, limits = self.scores[self.main], self.objections(self.main)
-        if not limits and (share := self.share(self.main)).low <= ENOUGH_SHARE < share.value:
+        share = self.share(self.main)
+        if not limits and share.low <= ENOUGH_SHARE < share.value:
             template = "The interval reaches below {limit:g}, and more episodes would narrow it."
             limits.append(Message(template, limit=ENOUGH_SHARE))
+        if share.low > 1 and share.value <= MOST_SHARE:  # beyond that it is an objection
+            limits.append(Message(_MORE_THAN_IT_KNEW))
         template = "{name} has no value at {share:.0%} of the steps, where its mean stands in."
         limits += [
             Message(template, name=translatable(name), share=self.missing[name])

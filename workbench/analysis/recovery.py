@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.analysis.memory import memory_job
 from workbench.analysis.paired import mean_difference, with_interval
-from workbench.compute.jobs import Job, Steps, analysis, convert_progress
+from workbench.compute.jobs import Job, Steps, analysis, as_stage, convert_progress
 from workbench.core.errors import Unanswerable
 from workbench.core.memory_moment import When, from_other_episodes
 from workbench.core.messages import Message
@@ -27,6 +27,7 @@ from workbench.core.verdicts import (
 from workbench.runs.study import AnyRun
 
 ENOUGH_SHARE = 0.8  # which an interval's lower end must exceed. It is a convention
+WORTH_PERCENT = 15  # of a method's progress bar
 
 _UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
@@ -92,6 +93,11 @@ def worth_job(run: AnyRun, checkpoint: int | None, when: When) -> Job[MemoryWort
     """Make the background job that measures what the memory is worth at a moment."""
     run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Testing the memory", _worth, run, checkpoint, when)
+
+
+def worth_stage(run: AnyRun, checkpoint: int, when: When) -> Steps[MemoryWorth]:
+    """Measure what the memory is worth, as the first `WORTH_PERCENT` of a longer analysis."""
+    return as_stage(worth_job(run, checkpoint, when).steps(), 0, WORTH_PERCENT)
 
 
 def _worth(run: AnyRun, checkpoint: int, when: When) -> Steps[MemoryWorth]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.analysis.recovery import worth_job
+from workbench.analysis.recovery import WORTH_PERCENT, worth_stage
 from workbench.analysis.swap_design import (
     Part,
     SwapDesign,
@@ -28,7 +28,7 @@ from workbench.analysis.swap_pairs import (
     followed_parts,
     score_swap,
 )
-from workbench.compute.jobs import Advance, Job, Steps, analysis, convert_progress
+from workbench.compute.jobs import Advance, Job, Steps, analysis
 from workbench.core.edits import StateMap
 from workbench.core.errors import Unanswerable
 from workbench.core.memory_moment import EVERY_STEP, When
@@ -144,16 +144,16 @@ def _swap(run: AnyRun, checkpoint: int, request: SwapRequest) -> Steps[SwapMap]:
         parts = swapped_parts(runner.carried_units, request)
         design = design_swap(run, checkpoint, request)
         player = _Player(runner, design)
-        worth = yield from convert_progress(
-            worth_job(run, checkpoint, When(EVERY_STEP)).steps(), None
-        )
+        worth = yield from worth_stage(run, checkpoint, When(EVERY_STEP))
         found = SwapMap(design, parts, {}, player.is_discrete, worth.why_not, worth.verdict)
         for row, part in enumerate(parts):
             for columns in player.batches:
                 played = player.cells(part, columns, found.tests)
                 cells = {(row, column): cell for column, cell in played.items()}
                 found = replace(found, cells={**found.cells, **cells})
-                yield Advance(len(found.cells), found.tests, partial(replace, found))
+                yield Advance.within(
+                    WORTH_PERCENT, 100, len(found.cells), found.tests, partial(replace, found)
+                )
     except Unanswerable as error:
         return SwapMap(why_not=error.args[0])
     if np.isnan(found.followed).all() and not found.why_not:

@@ -8,8 +8,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from workbench.analysis.paired import mean_difference, with_interval
-from workbench.analysis.recovery import ENOUGH_SHARE, MemoryWorth, share_verdict, worth_job
-from workbench.compute.jobs import Advance, Job, OtherNetwork, Steps, analysis, convert_progress
+from workbench.analysis.recovery import (
+    ENOUGH_SHARE,
+    WORTH_PERCENT,
+    MemoryWorth,
+    share_verdict,
+    worth_stage,
+)
+from workbench.compute.jobs import Advance, Job, OtherNetwork, Steps, analysis
 from workbench.core.errors import Unanswerable
 from workbench.core.memory_moment import When
 from workbench.core.messages import Message, caution, sentences
@@ -146,7 +152,7 @@ def _transplant(
 ) -> Steps[Transplanted]:
     runner, donor = run.runner(checkpoint), _run_of(other).runner(other.checkpoint)
     note = require_same_spaces([other, OtherNetwork(run, checkpoint)])
-    worth = yield from convert_progress(worth_job(run, checkpoint, when).steps(), None)
+    worth = yield from worth_stage(run, checkpoint, when)
     if worth.why_not:
         return Transplanted(worth, why_not=worth.why_not, task_note=note)
     try:
@@ -227,7 +233,7 @@ def received_job(
 
 
 def _receive(run: AnyRun, checkpoint: int, when: When, *donors: OtherNetwork) -> Steps[Received]:
-    worth = yield from convert_progress(worth_job(run, checkpoint, when).steps(), None)
+    worth = yield from worth_stage(run, checkpoint, when)
     if worth.why_not:
         return Received(worth.when, [], worth.why_not)
     runner, cells = run.runner(checkpoint), list[Cell]()
@@ -241,7 +247,9 @@ def _receive(run: AnyRun, checkpoint: int, when: When, *donors: OtherNetwork) ->
         lambda: ForgetfulWatcher(runner.watcher()),
     ]
     for watcher in watchers:
-        yield Advance(len(cells), len(watchers), partial(Received, worth.when, [*cells]))
+        yield Advance.within(
+            WORTH_PERCENT, 100, len(cells), len(watchers), partial(Received, worth.when, [*cells])
+        )
         if (altered := _returns_with(runner, receiver, watcher)) is None:
             cells.append(Cell(_UNKNOWN))
         else:

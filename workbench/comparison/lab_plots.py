@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.analysis.paired import with_interval
+from workbench.analysis.plotting import message_plot
 from workbench.comparison import notes, seeds, spread
 from workbench.comparison.arms import Arm, arms_of, counted_name
 from workbench.comparison.lab_report import finished_runs
+from workbench.core.conditions import ConstantCondition
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, Verbatim, caution, joined, sentences, translatable
 from workbench.plots.colours import series_style
@@ -30,6 +32,8 @@ from workbench.runs.study import AnyRun
 
 _CONTROL_SIZE = 5.5  # of the cross that marks a control
 _CONTROL_SHIFT = 0.008  # of the x axis, so that two arms' crosses do not hide each other
+_ARMS_WIDTH = 0.6  # of the distance between two words, which the arms share
+_WHERE_SHARED = "The mean is only where every seed has a point."
 
 
 def for_any_seed(selection: Selection) -> Selection:
@@ -44,8 +48,14 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     if not finished:
         raise WorkbenchError("There are no finished runs to compare yet.")
 
+    constant: dict[AnyRun, ConstantCondition] = {}
+
     def draw(run: AnyRun, chosen: Selection) -> Plot:
-        plot = (view.of_seed or view.function)(run, chosen)
+        try:
+            plot = (view.of_seed or view.function)(run, chosen)
+        except ConstantCondition as error:
+            constant[run] = error
+            return message_plot(f"{error}.", [])
         assert isinstance(plot, Plot)
         return plot
 
@@ -55,6 +65,8 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         (plot for run in finished if (plot := draw(run, chosen)).comparable),
         draw(finished[0], chosen),
     )
+    if len(constant) == len(finished):
+        raise constant[finished[0]]
     controls = [row for row in first.controls if not isinstance(row[0], Slider)]
     if first.comparable is None:
         note = sentences(first.note, notes.left_out_note(arms))
@@ -79,7 +91,10 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
                     Message(template, arm=arm.name, seed=run.manifest.seed, why=translatable(why))
                 )
         if by_seed:
-            marks += _arm_marks(arm, by_seed, index, len(arms), remarks)
+            if first.comparable.has_words:
+                marks += _arm_dots(arm, by_seed, index, len(arms), remarks)
+            else:
+                marks += _arm_marks(arm, by_seed, index, len(arms), remarks)
             findings.append(_arm_finding(arm, list(by_seed.values())))
 
     if len(first.comparable.lines) > 1:
@@ -95,6 +110,8 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         remarks += limits
     has_bars = len(arms) > spread.MOST_BANDS
     method = sentences(spread.explanation(has_bars), "" if has_bars else "Thin lines: each seed.")
+    if first.comparable.has_words:
+        method = "Large dots: the mean over seeds. Small dots: each seed."
     if len(first.comparable.lines) > 1:
         method = sentences(method, "Crosses: the control's mean.")
     x = Axis(first.x.label, padded_limits(np.concatenate([mark.x for mark in drawn]), 0.03))
@@ -129,11 +146,12 @@ def _arm_marks(
     """Adds to `remarks`."""
     colour, dash = series_style(index)
     effects = [found.lines[0] for found in by_seed.values()]
-    x, rows = shared_points(effects)
+    is_sampled = all(found.is_sampled for found in by_seed.values())
+    x, rows = shared_points(effects, is_sampled)
     mean, low, high = rows.mean(axis=0), rows.min(axis=0), rows.max(axis=0)
     known = np.isfinite(x)
     if known.sum() < max(np.isfinite(line.y).sum() for line in effects):
-        remarks.append("The mean is only where every seed has a point.")
+        remarks.append(_WHERE_SHARED)
     mean_line = Line(x, mean, colour, dash, 1.7, label=counted_name(arm, len(effects)))
     stretches = [part[known[part]] for part in np.split(np.arange(len(x)), np.flatnonzero(~known))]
     alone = [int(part[0]) for part in stretches if len(part) == 1]
@@ -156,7 +174,7 @@ def _arm_marks(
         marks.append(Points(x[alone], mean[alone], colour, size=4, name=mean_line.label))
 
     if controls := [found.lines[1] for found in by_seed.values() if len(found.lines) > 1]:
-        x, rows = shared_points(controls)
+        x, rows = shared_points(controls, is_sampled)
         x, mean = x[np.isfinite(x)], rows.mean(axis=0)[np.isfinite(x)]
         of_control = joined(": ", arm.name, controls[0].label)
         apart = _CONTROL_SHIFT * np.ptp(effects[0].x) * (index - (arm_count - 1) / 2)
@@ -166,11 +184,34 @@ def _arm_marks(
     return [replace(mark, owner=arm.name) for mark in marks]
 
 
-def shared_points(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
+def _arm_dots(
+    arm: Arm, by_seed: dict[int, Comparable], index: int, arm_count: int, remarks: list[str]
+) -> list[Points]:
+    """Return an arm's marks where x has words, which no line may join. Adds to `remarks`."""
+    colour, lines = series_style(index)[0], [found.lines[0] for found in by_seed.values()]
+    x, rows = np.asarray(lines[0].x, float), np.array([line.y for line in lines], float)
+    mean = rows.mean(axis=0)
+    if (np.isnan(mean) & np.isfinite(rows).any(axis=0)).any():
+        remarks.append(_WHERE_SHARED)
+    at = x + _ARMS_WIDTH * (index - (arm_count - 1) / 2) / arm_count
+
+    def dots(y: np.ndarray, shift: float, size: float) -> Points:
+        own = np.isfinite(y)
+        return Points(at[own] + shift, y[own], colour, size=size, exact_x=x[own], owner=arm.name)
+
+    beside = 0.25 * _ARMS_WIDTH / arm_count
+    marks = [
+        replace(dots(row, beside, 3.5), name=Message("{arm} seed {seed}", arm=arm.name, seed=seed))
+        for seed, row in zip(by_seed, rows, strict=True)
+    ]
+    return [*marks, replace(dots(mean, 0, 8), label=counted_name(arm, len(lines)))]
+
+
+def shared_points(lines: Sequence[Line], is_sampled: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Return x [point] and y [line, point], where all the lines have a value.
 
     Where some line has a point or a gap between two of these, both have a NaN. A straight line
-    across that stretch would follow no seed.
+    across that stretch would follow no seed. With `is_sampled`, as in `Comparable`, it is joined.
     """
     values = []
     for line in lines:
@@ -184,7 +225,7 @@ def shared_points(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
     rows = np.array([[own.get(at, np.nan) for at in x.tolist()] for own in values])
     shared = np.isfinite(rows).all(axis=0)
     begins_gap = np.r_[False, shared][:-1] & np.logical_or.accumulate(shared[::-1])[::-1]
-    kept = shared | begins_gap
+    kept = shared if is_sampled else shared | begins_gap
     return np.where(shared, x, np.nan)[kept], np.where(shared, rows, np.nan)[:, kept]
 
 

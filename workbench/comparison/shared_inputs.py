@@ -57,6 +57,7 @@ class Measured:
         counted: [network, network]: false for a network and itself or its own first weights.
         test: Between arms, or with one arm, of the trained networks against the untrained.
         inputs: What was compared, without the states.
+        largest_eigenvalue: In size, of the dynamics that DSA fitted to the compared networks.
     """
 
     matrix: np.ndarray
@@ -64,6 +65,7 @@ class Measured:
     counted: np.ndarray
     test: GroupTest | None
     inputs: SharedStates
+    largest_eigenvalue: float = 0.0
 
 
 def measure_job(
@@ -108,7 +110,9 @@ def _measure(
     for trained, untrained in shared.first_weights:
         counted[trained, untrained] = counted[untrained, trained] = False
     test = _test(matrix, counted, np.array(arms, int), is_distance=measure.name != CKA)
-    return Measured(matrix, floors, counted, test, replace(shared, states=()))
+    fitted = summaries[: len(floors)] if measure.name == DSA else []
+    largest = max((float(np.abs(eigenvalues).max()) for eigenvalues in fitted), default=0.0)
+    return Measured(matrix, floors, counted, test, replace(shared, states=()), largest)
 
 
 def _test(

@@ -130,23 +130,19 @@ class Pair:
     @property
     def summary(self) -> str:
         """Sentences on what the two sides are, what they score, and where they part."""
+        rewards = [side.episode.episodes.get("reward") for side in (self.a, self.b)]
+        style = _score_format([float(own[0]) for own in rewards if own is not None])
         parts = []
-        for letter, side, name in zip("AB", (self.a, self.b), self.names, strict=True):
-            score = side.episode.episodes.get("reward")
-            words = (
-                "{letter}: {name}."
-                if score is None
-                else "{letter}: {name}; it scores {score:z.4g}."
-            )
-            parts.append(
-                Message(words, letter=letter, name=name, score=0 if score is None else score[0])
-            )
+        for letter, name, reward in zip("AB", self.names, rewards, strict=True):
+            score = "" if reward is None else format(reward[0], style)
+            words = "{letter}: {name}; it scores {score}." if score else "{letter}: {name}."
+            parts.append(Message(words, letter=letter, name=name, score=score))
         if not all("action" in side.episode.steps for side in (self.a, self.b)):
-            return sentences(*parts)  # nothing shows whether they part
+            return sentences(*parts, self._simulator_note())  # nothing shows whether they part
         what = translatable(self.a.run.wording.parts_in)
         step = self.parting
         words = "Their {what} never part." if step is None else "Their {what} part at step {step}."
-        return sentences(*parts, Message(words, what=what, step=step))
+        return sentences(*parts, Message(words, what=what, step=step), self._simulator_note())
 
     def draw(self, view: View) -> Plot:
         """Draw a view of one episode with both sides in it."""
@@ -189,9 +185,21 @@ class Pair:
         name = translatable(self.a.run.wording.seed_name)
         return Message("Both play {name} {seed}.", name=name, seed=seeds[0])
 
+    def _simulator_note(self) -> str:
+        if not (self.a.selection.intervention or self.b.selection.intervention):
+            return ""
+        return caution(self.a.run.wording.simulator_note(self.a.selection))
+
     def _task_note(self) -> str:
         a, b = (side.run.scoring.task() for side in (self.a, self.b))
         differing = [name for name in a if a[name] != b.get(name)]
         if not differing:
             return ""
         return Message("Their tasks differ in {settings}.", settings=", ".join(differing))
+
+
+def _score_format(scores: list[float]) -> str:
+    """Return one format for both scores, so that a small one has no more decimals than a large."""
+    if not any(abs(score) >= 100 for score in scores):
+        return "z.4g"
+    return "z,.0f" if all(score.is_integer() for score in scores) else "z,.1f"

@@ -30,6 +30,7 @@ from workbench.runs.study import AnyRun
 
 MOST_NETWORKS = 200
 
+_MOST_EIGENVALUE = 2  # beyond which linear dynamics cannot describe a bounded state
 _MOST_ARMS_NAMED = 6
 _NAMES = {CKA: "linear CKA", "procrustes": "Procrustes distance", DSA: "DSA distance"}
 _OTHER_MEMORY = "A policy also remembers outside its neurons, and only neurons are compared."
@@ -83,7 +84,7 @@ class Compared:
         labels = {run.path: index for index, arm in enumerate(arms) for run in finished_runs(arm)}
         kept = list({run.path: run for run in runs if run.path in labels}.values())
         if len(kept) < 2:
-            raise Unanswerable("Similarity needs at least two finished runs.")
+            raise Unanswerable("Comparing networks needs at least two different finished runs.")
         networks = [(run, run.resolve(None)) for run in kept]
         return cls(networks, run_names(kept), arms, np.array([labels[run.path] for run in kept]))
 
@@ -91,7 +92,9 @@ class Compared:
     def _of_checkpoints(cls, run: AnyRun) -> "Compared":
         numbers = run.checkpoints()
         if len(numbers) < 2:
-            raise Unanswerable("Similarity needs two runs, or one run with several checkpoints.")
+            raise Unanswerable(
+                "Comparing networks needs two runs, or one run with several checkpoints."
+            )
         if run.lab_setup.checkpoints_share_neurons:
             raise Unanswerable(
                 "This run's checkpoints differ only in their controller, so their neurons are the "
@@ -198,8 +201,14 @@ class Similarity:
                 "There are too few seeds for any p below 0.05: the lowest possible is {p:.2g}.",
                 p=self.test.smallest_p,
             )
-        inputs = self.measured.inputs
-        parts = [why, _OTHER_MEMORY * inputs.has_other_memory, *inputs.caveats]
+        inputs, largest, unsteady = self.measured.inputs, self.measured.largest_eigenvalue, ""
+        if largest > _MOST_EIGENVALUE:
+            unsteady = Message(
+                "A fitted eigenvalue is {size:.1f} in size, so an input, such as one at the last "
+                "step, may dominate these distances. See whether they hold at a lower rank.",
+                size=largest,
+            )
+        parts = [why, unsteady, _OTHER_MEMORY * inputs.has_other_memory, *inputs.caveats]
         return list(filter(None, [*parts, notes.left_out_note(self.arms)]))
 
     @property
@@ -248,11 +257,11 @@ class Similarity:
     def _controls(self) -> list[str]:
         controls: list[str] = []
         trained, untrained = np.s_[: self.count], np.s_[self.count :]
-        if len(self.whole) == self.count:
+        if np.isnan(with_untrained := self._mean(trained, untrained)):
             controls.append("A shared input or clock alone can make networks look alike.")
         elif self.has_several_arms:
             template = "With untrained networks it is {value:.2f}."
-            controls.append(Message(template, value=self._mean(trained, untrained)))
+            controls.append(Message(template, value=with_untrained))
         if np.isfinite(self.among_untrained):
             template = "Among untrained networks it is {value:.2f}."
             controls.append(Message(template, value=self.among_untrained))

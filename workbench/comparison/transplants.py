@@ -69,9 +69,7 @@ def _columns(_: AnyRun, __: int, when: When, *networks: OtherNetwork) -> Steps[C
     for network in networks:
         job = received_job(networks, cast(AnyRun, network.run), network.checkpoint, when)
         for advance in job.steps():
-            done = 100 * len(received) + (
-                100 * advance.done // advance.total if advance.so_far else 0
-            )
+            done = 100 * len(received) + 100 * advance.done // advance.total
             so_far = [*received, advance.so_far()] if advance.so_far else [*received]
             yield Advance(
                 done, 100 * len(networks), partial(Columns, so_far, note) if so_far else None

@@ -36,6 +36,13 @@ class Advance:
     total: int
     so_far: Callable[[], Any] | None = None
 
+    @classmethod
+    def within(
+        cls, start: int, end: int, done: int, total: int, so_far: Callable[[], Any] | None = None
+    ) -> "Advance":
+        """Return the progress of a stage that goes from `start` to `end` percent of an analysis."""
+        return cls(start + (end - start) * done // total, 100, so_far)
+
 
 Steps = Generator[Advance, None, Result]
 
@@ -278,6 +285,20 @@ def convert_progress(steps: Steps[Result], convert: Callable[[Any], Any] | None)
             yield replace(advance, so_far=partial(_convert_so_far, convert, advance.so_far))
         else:
             yield replace(advance, so_far=None)
+
+
+def as_stage(steps: Steps[Result], start: int, end: int) -> Steps[Result]:
+    """Run one stage of an analysis, whose progress goes from `start` to `end` percent of it all.
+
+    The stage's incomplete results are dropped, since they are not the analysis's own.
+    """
+    while True:
+        try:
+            advance = next(steps)
+        except StopIteration as stop:
+            result: Result = stop.value
+            return result
+        yield Advance.within(start, end, advance.done, advance.total)
 
 
 def _convert_so_far(convert: Callable[[Any], Any], so_far: Callable[[], Any]) -> Any:

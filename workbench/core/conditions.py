@@ -22,6 +22,10 @@ _LEAST_SPREAD = 0.01  # of a signal's range, below which episodes count as alike
 _NOT_CONDITIONS = ("seed", "reward", "terminated", "truncated")
 
 
+class ConstantCondition(WorkbenchError):
+    """All of one network's episodes have the same value, though another network's may not."""
+
+
 @dataclass(frozen=True, eq=False)
 class Condition:
     """A number or a word for each of some episodes.
@@ -169,7 +173,7 @@ def groups_of(condition: Condition, bins: int | None = None) -> Groups:
         raise WorkbenchError(f"No episode has a value of {name}, so it cannot group them")
     if len(levels) == 1:
         value = str(levels[0]) if is_words else f"{levels[0]:g}"
-        raise WorkbenchError(
+        raise ConstantCondition(
             f"All {condition.is_known.sum():,} episodes have the same {name}, {value}, "
             "so it cannot group them"
         )

@@ -15,7 +15,7 @@ def match_name(typed: str, names: Sequence[str], what: str) -> str:
 
     If there is none, the error says that there is no such `what`.
     """
-    alike = [name for name in names if as_key(name).lower() == as_key(typed).lower()]
+    alike = [name for name in names if as_key(name).lower() == as_key(str(typed)).lower()]
     if not alike:
         choices = f"; choose from {', '.join(names)}" if names else ""
         raise WorkbenchError(f"There is no {what} {typed!r}{choices}")

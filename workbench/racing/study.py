@@ -24,6 +24,7 @@ from workbench.racing.editing import FILTER_KNOBS
 from workbench.racing.lab import recording, report
 from workbench.racing.landmarks import landmarks
 from workbench.racing.paper import reproduction
+from workbench.racing.replaying import simulator_for
 from workbench.racing.runner import RacingRunner
 from workbench.racing.views import PAGES, VIEWS
 from workbench.racing.world_model import saved_world_model
@@ -61,6 +62,14 @@ class RacingWording(Wording):
             return caution("The agent watches this rollout, unaltered.")
         saved = "The saved episode, unaltered."
         return caution(saved) if selection.intervention else saved
+
+    def simulator_note(self, selection: Selection) -> str:
+        track = selection.seed
+        if track is None or simulator_for(self.run, track, selection.task_changes) == "fast":
+            return ""
+        return Message(
+            "This is stock CarRacing-v3. In the lab's fast simulator, it may end otherwise."
+        )
 
     def donor_name(self, donor: float | None) -> str:
         return (

@@ -74,6 +74,10 @@ class Wording(StudyPart):
             return self.alteration(selection)
         return caution("The saved episode, unaltered.") if selection.intervention else ""
 
+    def simulator_note(self, selection: Selection) -> str:
+        """Say so if the selected episode is played in another simulator than the lab's."""
+        return ""
+
     def runner_note(self, checkpoint: int) -> str:
         """Return the sentences that must go with any number for which the task was played again."""
         return ""

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from workbench.analysis import dimension
-from workbench.analysis.dimension import Dimension, dimension_job
+from workbench.analysis.dimension import UPPER_BOUND, Dimension, dimension_job
 from workbench.analysis.method import EPISODE_LIST, Measure, Method, Reading, with_runner_note
 from workbench.analysis.views import dimension as views
 from workbench.analysis.views.shares import WHEN, WHEN_STEP
@@ -23,7 +23,7 @@ def _read_needed(result: Dimension, _: Dimension) -> Reading:
         [result.why_not],
         result.verdict,
         (0, result.dimensions[-1] if len(result.dimensions) else float("inf")),
-        "The number of dimensions is an upper bound.",
+        UPPER_BOUND,
     )
 
 

@@ -5,7 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from workbench.analysis.dimension import BY_EFFECT, BY_VARIANCE, Dimension, dimension_job
+from workbench.analysis.dimension import (
+    BY_EFFECT,
+    BY_VARIANCE,
+    UPPER_BOUND,
+    Dimension,
+    dimension_job,
+)
 from workbench.analysis.dimension_search import RANDOM_SUBSPACES, doublings
 from workbench.analysis.paired import mean_estimates
 from workbench.analysis.plotting import message_plot
@@ -65,8 +71,11 @@ def dimension(run: AnyRun, selection: Selection) -> Plot:
     curves: list[tuple[str, str, Colour, np.ndarray]] = [
         ("", "random subspaces", "grey", result.random)
     ]
-    for order in sorted(result.orders, key=lambda order: order == result.chosen):
-        curves.append((order, *_CURVES[order], result.returns[order]))
+    if np.array_equal(result.returns[BY_VARIANCE], result.returns[BY_EFFECT]):
+        curves.append((result.chosen, "by variance or effect", "blue", result.returns[BY_EFFECT]))
+    else:
+        for order in sorted(result.orders, key=lambda order: order == result.chosen):
+            curves.append((order, *_CURVES[order], result.returns[order]))
     drawn = [none, whole]
     for order, label, colour, returns in curves:
         mean, low, high = mean_estimates(returns[1:])
@@ -91,8 +100,16 @@ def dimension(run: AnyRun, selection: Selection) -> Plot:
         Line(result.dimensions, chosen.mean(axis=1), "blue", label="principal components"),
         Line(result.dimensions, random, "grey", label="random subspaces"),
     ]
+    least, most = result.plausible
     comparable = Comparable(
-        lines, result.what, result.needed, result.randomly_needed, bounds=(0, total)
+        lines,
+        result.what,
+        result.needed,
+        result.randomly_needed,
+        margin=(most - least) / 2,
+        limits=Message(UPPER_BOUND),
+        bounds=(0, total),
+        is_sampled=True,
     )
     return Plot(
         x,

@@ -201,7 +201,7 @@ def _plot_at(
             caution(Message(words, count=few) if few else ""),
             grouping.note,
         ),
-        comparable=Comparable([Line(x, means[0].mean, "ink", label=label)]),
+        comparable=Comparable([Line(x, means[0].mean, "ink", label=label)], has_words=not is_curve),
     )
 
 
