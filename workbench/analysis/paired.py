@@ -1,5 +1,7 @@
 """Intervals for what a lesion changes, from episodes that were played with it and without it."""
 
+import re
+
 import numpy as np
 
 from workbench.core.messages import Message
@@ -52,7 +54,7 @@ def with_interval(estimate: Estimate, style: str, comparisons: int = 1) -> str:
     With a style such as ".3g", all three have the same decimals. If the interval was corrected
     for several `comparisons`, the text says so.
     """
-    if style.endswith("g") and np.isfinite(estimate).all() and np.mod(estimate, 1).any():
+    if re.fullmatch(r"\.\dg", style) and np.isfinite(estimate).all() and np.mod(estimate, 1).any():
         size = float(np.median(np.abs(estimate)))
         if 1e-4 <= size < 1e6:
             style = f".{max(int(style[1:-1]) - 1 - int(np.floor(np.log10(size))), 0)}f"

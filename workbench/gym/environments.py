@@ -62,7 +62,7 @@ def _naming_unknown(
         unknown = [name for name in arguments if f"keyword argument '{name}'" in str(error)]
         if not unknown:
             raise
-        maker = factory or gymnasium.spec(task.env.rpartition(":")[2]).entry_point
+        maker: Any = factory or gymnasium.spec(task.env.rpartition(":")[2]).entry_point
         maker = load_env_creator(maker) if isinstance(maker, str) else maker
         parameters = inspect.signature(maker).parameters.values() if maker else ()
         names = [
