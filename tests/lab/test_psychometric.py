@@ -141,7 +141,7 @@ def test_a_group_that_always_wins_still_has_an_interval():
 
 def test_over_seeds_the_curve_is_the_mean_of_the_seeds_shares():
     plot = draw("psychometric-seeds", [trials_of(), trials_of(0 * ACTIONS)], condition="cue")
-    (mean,) = [mark for mark in plot.marks if isinstance(mark, Line) and mark.label]
+    (mean,) = [mark for mark in plot.marks if isinstance(mark, Points) and mark.label]
     assert mean.y == pytest.approx([LAST[cue == CUE].mean() / 2 for cue in ("left", "right")])
 
 
