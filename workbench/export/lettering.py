@@ -5,7 +5,9 @@ Every text here is markup, as `markup.py` describes it. Call these inside `fonts
 
 import re
 import warnings
+from bisect import bisect
 from functools import cache, lru_cache
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from matplotlib import rcParams
@@ -34,6 +36,7 @@ _PIECES = re.compile(
     rf"[{_JAPANESE}][、。）：ー]* *|(?:{FORMULA}| = |[^\s{_JAPANESE}])+[、。）：]* *|\s"
 )
 _ATOMS = re.compile(rf"{FORMULA}|\\\$|.")
+_PIECES_AT_ONCE = 200  # so that wrapping a long text takes linear time
 _FINENESS = 4  # pixels in a point, when measuring
 
 
@@ -67,11 +70,26 @@ def wrap_text(markup: str, style: Style, size: float, width: float) -> str:
 
     if fits(markup):
         return markup.strip()
-    lines = [""]
-    for piece in _PIECES.findall(markup):
-        if lines[-1] and piece != "\n" and fits(lines[-1] + piece):
-            lines[-1] += piece
+    widest = size_of(markup.strip(), style, size).width or 1
+    usual_length = max(map(len, markup.split("\n"))) * width / widest
+
+    def count_fitting(line: str, following: list[str]) -> int:
+        """How many pieces fit after `line`. Measuring is slow, so it starts from a guess."""
+        longer = list(accumulate(takewhile("\n".__ne__, following), initial=line))
+        count = max(bisect(longer, usual_length, key=len) - 1, 0)
+        while count and not fits(longer[count]):
+            count -= 1
+        while count + 1 < len(longer) and fits(longer[count + 1]):
+            count += 1
+        return count
+
+    lines, pieces = [""], _PIECES.findall(markup)
+    while pieces:
+        if lines[-1] and (count := count_fitting(lines[-1], pieces[:_PIECES_AT_ONCE])):
+            lines[-1] += "".join(pieces[:count])
+            del pieces[:count]
             continue
+        piece = pieces.pop(0)
         for part in [piece] if fits(piece) else _ATOMS.findall(piece):
             if part == "\n" or (lines[-1] and not fits(lines[-1] + part)):
                 lines.append("")
