@@ -73,10 +73,9 @@ def test_a_full_temporary_folder_is_named(monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     tape = Tape()
-    tape.add(np.array([0]), {"reward": np.zeros(1)})
     monkeypatch.setattr(tempfile.SpooledTemporaryFile, "write", full)
     with pytest.raises(WorkbenchError, match=f"{tempfile.gettempdir()}.*No space left"):
-        tape.rows_of(0)
+        tape.add(np.array([0]), {"frames": np.zeros((1, 9 * 2**20), np.uint8)})
     tape.close()
 
 

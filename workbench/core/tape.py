@@ -2,7 +2,7 @@
 
 import pickle
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile, gettempdir
 
@@ -28,6 +28,7 @@ class Tape:
         self._owners: list[np.ndarray] = []
         self._steps: list[dict[str, np.ndarray]] = []
         self._bytes = 0
+        self._last_pieces: dict[int, dict[str, np.ndarray]] = {}  # by episode
 
     def add(self, episodes: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
         """Copy the rows `episodes` of each of `columns` [episode, ...]."""
@@ -40,12 +41,14 @@ class Tape:
 
     def rows_of(self, episode: int) -> dict[str, np.ndarray]:
         """Return an episode's columns, each [step, ...]. Nothing may be added after this."""
-        self._put_aside()
+        self._last_pieces.update(self._take_pieces())
         pieces = []
         for offset in self._offsets[episode]:
             self._file.seek(offset)
             pieces.append(pickle.load(self._file))
-        return joined_columns(pieces)
+        if episode in self._last_pieces:
+            pieces.append(self._last_pieces[episode])
+        return pieces[0] if len(pieces) == 1 else joined_columns(pieces)
 
     def close(self) -> None:
         """Discard the rows and any temporary file."""
@@ -53,6 +56,14 @@ class Tape:
             self._file.close()
 
     def _put_aside(self) -> None:
+        with explain_os_errors(f"write to the temporary folder {gettempdir()}, which TMPDIR sets"):
+            for episode, piece in self._take_pieces():
+                self._offsets[episode].append(self._file.tell())
+                pickle.dump(piece, self._file)
+            self._file.flush()
+
+    def _take_pieces(self) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+        """Yield each episode's part of the rows that wait in memory, and forget those."""
         if not self._steps:
             return
         owners, columns = np.concatenate(self._owners), joined_columns(self._steps)
@@ -62,12 +73,7 @@ class Tape:
             self._episode_bytes[episode] += sum(values.nbytes for values in piece.values())
             if self._episode_bytes[episode] > MOST_EPISODE_BYTES:
                 raise too_large_episode()
-            self._offsets[episode].append(self._file.tell())
-            with explain_os_errors(
-                f"write to the temporary folder {gettempdir()}, which TMPDIR sets"
-            ):
-                pickle.dump(piece, self._file)
-                self._file.flush()
+            yield episode, piece
         self._owners = []
         self._steps = []
         self._bytes = 0
