@@ -16,6 +16,19 @@ os.environ["WORKBENCH_GYM_EPISODES"] = "50"  # for speed; the tests of verdicts 
 os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_THREAD_TIMEOUT="4")
 collect_garbage_rarely()
 
+# These have the longest tests. One that started last would leave the other worker idle.
+FIRST_FILES = (
+    "tests/racing/test_commands.py",
+    "tests/test_tutorials.py",
+    "tests/studies/test_cluster.py",
+    "tests/test_wheel.py",
+    "tests/test_examples.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(FIRST_FILES))
+
 
 @pytest.fixture(scope="module", autouse=True)
 def small_collections():

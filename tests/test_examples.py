@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import linecache
 from importlib import import_module
 
 import numpy as np
@@ -21,6 +22,7 @@ MODULES = [
 @pytest.mark.parametrize("name", MODULES)
 def test_a_modules_examples_give_what_they_show(name):
     names = {"workbench": workbench, "lab": workbench.lab, "np": np}
+    linecache.clearcache()  # or doctest looks at each file in it again for every docstring
     failed, tried = doctest.testmod(import_module(name), extraglobs=names, report=False)
     assert tried
     assert not failed

@@ -13,6 +13,7 @@ from workbench.studies import load_preset
 BUNDLED = ["capture", "capture-paper"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_bundled_run_is_its_preset(name):
     run = open_run(name)
@@ -35,6 +36,7 @@ def test_a_bundled_run_reaches_table_ones_numbers(name):
         assert saved[condition].reward == pytest.approx(ours["reward"], abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_public_agent_scores_the_same_in_gymnasium():
     run = open_run("capture")
     env = gymnasium.make("workbench/ObjectCapture-v0", condition="max")

@@ -72,6 +72,7 @@ def test_a_chain_is_causal_though_no_lesion_of_it_loses_a_catch():
     assert chain.causal
 
 
+@pytest.mark.slow
 def test_the_finders_intervals_allow_for_every_chain_that_it_tried():
     run = open_run("capture")
     runner = run.runner()

@@ -28,6 +28,7 @@ def test_arrivals_are_where_the_environment_puts_the_object():
             assert y == pytest.approx(np.interp(6, x, episode.steps["object_y"]))
 
 
+@pytest.mark.slow
 def test_the_untrained_control_is_a_network_given_the_same_inputs():
     run = open_run("capture")
     data, _ = probing.recording(run.runner(), run.weights())

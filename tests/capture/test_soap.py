@@ -22,6 +22,7 @@ def random_gradients(config, count):
     return np.random.default_rng(0).normal(0, 0.1, shape).astype(np.float32)
 
 
+@pytest.mark.slow
 def test_without_rotation_it_is_torchs_adam_with_clipping():
     config = config_of("capture", rotate_every=0, warm_up=0, input_decay=0, feedback_decay=0)
     gradients = random_gradients(config, 10)

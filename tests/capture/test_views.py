@@ -176,6 +176,7 @@ def test_the_words_of_an_altered_episode_have_japanese(intervention):
     assert not [text for text in words if translation.japanese(text) is None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["capture", "capture-paper"])
 def test_the_caveats_of_the_papers_figures_have_japanese(name):
     run = open_run(name)

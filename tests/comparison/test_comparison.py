@@ -129,6 +129,7 @@ def test_the_csv_gives_measures_that_differ(logs):
     assert "imported log" in theirs
 
 
+@pytest.mark.slow
 def test_the_csv_gives_tasks_that_differ(finished_run, tmp_path):
     easy = trained("capture", tmp_path / "easy", catch_radius=5, **TINY)
     assert csv_column("Task", finished_run.path, easy.path)[1] == "catch_radius = 5.0"

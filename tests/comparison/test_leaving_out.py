@@ -60,6 +60,7 @@ def test_a_figure_of_one_run_has_no_seed_to_leave_out(capsys):
     assert "no seed to leave out" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_lab_does_not_probe_the_seed(experiment):
     found = workbench.probe(experiment / "base", only="memory", leave_out=1)
     assert [run["seed"] for run in found["runs"]] == [0]
@@ -91,6 +92,7 @@ def test_a_table_and_its_csv_name_the_seed(view, experiment):
     assert first.endswith("seed 1")
 
 
+@pytest.mark.slow
 def test_a_recipe_keeps_the_choice(experiment):
     run_command("figure", "compare-scores", experiment, *LEAVE_OUT, "--out", "x.svg")
     run_command("figure", "x.recipe.json", "--out", "again.svg")

@@ -84,6 +84,7 @@ def test_nature_has_only_arials_equal_even_in_mathematics(style, tmp_path):
     assert all("drawn as shapes" in notice for notice in notices)
 
 
+@pytest.mark.slow
 def test_japanese_words_can_stand_beside_mathematics(tmp_path):
     assert not export(edited(x_label=Maths(maths="平均報酬 $R_t$")), tmp_path / "x.pdf").notices
     assert "平均報酬" in output_of("pdftotext", tmp_path / "x.pdf", "-").replace(" ", "")
@@ -125,6 +126,7 @@ def test_an_impossible_logarithmic_axis_is_refused(view, edits, message):
         draw(edited(view, **edits))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", STYLES)
 def test_annotations_ticks_and_scales_fit_every_style(style):
     ticks = (1, (9, "vanishes"), (18, Maths(maths="$T$")))

@@ -99,6 +99,7 @@ def test_a_file_that_was_edited_after_its_export_is_kept(command, name, is_old, 
     assert name in refusal(command)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_old", [False, True])
 @pytest.mark.parametrize(
     ("first", "second", "loser"),

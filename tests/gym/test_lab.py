@@ -50,7 +50,7 @@ def test_forgetting_costs_the_share_of_episodes_that_guessing_loses(long_delay):
 
 
 def test_forgetting_costs_a_feed_forward_policy_nothing():
-    assert record(tasks.FeedForward(), Cue, "run", 2).probe()["memory_cost"] == 0
+    assert record(tasks.FeedForward(), Cue, "run", 2).probe(only="memory")["memory_cost"] == 0
 
 
 def test_forgetting_comes_before_the_update_so_the_cue_of_that_step_is_seen():
@@ -126,7 +126,7 @@ def test_an_edit_that_the_saved_episodes_never_meet_is_said_with_every_result(tm
     assert "caveat" not in run.probe(only=playing)
     penalty = "float(over and action == (self.cue > 0)) or -10.0 * over"
     file.write_text(file.read_text().replace("float(over and action == (self.cue > 0))", penalty))
-    assert "has been edited" in run.probe()["caveat"] == run.evaluate(2)["caveat"]
+    assert "has been edited" in run.probe(only=playing)["caveat"] == run.evaluate(2)["caveat"]
     for name in ("memory", "effects", "neurons", "intervention"):
         assert "has been edited" in run.study.view(name).draw([run], Selection()).note
     workbench.give_source(run, env=f"{file}:Cue")
@@ -152,7 +152,7 @@ def test_a_task_that_ignores_its_seed_is_pointed_out():
         def reset(self, *, seed=None, options=None):
             return super().reset(seed=0)
 
-    assert "all alike" in record(Wired(), Fixed, "run", 3).probe()["caveat"]
+    assert "all alike" in record(Wired(), Fixed, "run", 3).probe(only="memory")["caveat"]
 
 
 def test_probes_open_on_a_signal_that_differs_between_episodes():

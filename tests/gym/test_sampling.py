@@ -99,7 +99,8 @@ def test_altered_and_unaltered_episodes_share_their_random_numbers():
 
     policy = TorchPolicy(lambda seen, h: seen.repeat(1, 2), torch.zeros(2), action=guess)
     signals = {"sign": lambda env: env.unwrapped.sign}
-    report = record(policy, Report, "run", 20, signals=signals, sample=True).probe()
+    run = record(policy, Report, "run", 20, signals=signals, sample=True)
+    report = run.probe(only="memory,neurons,steering")
     assert report["reward"] == pytest.approx(20 * torch.tensor(2.0).sigmoid().item(), abs=0.6)
     assert report["memory_cost_interval"] == [0, 0]
     assert report["neurons"][1]["return_lost_interval"] == [0, 0]
@@ -165,6 +166,7 @@ SB3_MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SB3_MODELS)
 def test_stable_baselines3_samples_as_its_own_predict_does(name):
     model = SB3_MODELS[name]()

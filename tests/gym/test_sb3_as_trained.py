@@ -73,6 +73,7 @@ def stacked_pendulum():
     return STACKS["alone"](make_vec_env("Pendulum-v1"))
 
 
+@pytest.mark.slow
 def test_an_archive_cannot_say_how_it_was_stacked_so_the_user_must():
     model = RecurrentPPO("MlpLstmPolicy", envs := stacked_pendulum(), **LSTM)
     model.save("model.zip")
@@ -103,6 +104,7 @@ def test_other_action_bounds_are_refused():
         briefly(PPO("MlpPolicy", rescaled, **SMALL))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scales_rewards", [True, False])
 def test_the_values_units_do_not_change_with_the_flags_for_evaluation(scales_rewards):
     envs = VecNormalize(make_vec_env("Pendulum-v1"), norm_reward=scales_rewards)
@@ -160,6 +162,7 @@ def test_other_saved_algorithms_act_as_their_predict(name):
     assert saved["steps/action"][0] == pytest.approx(own, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_seeded_archive_does_not_reseed_the_caller():
     PPO("MlpPolicy", "Pendulum-v1", **SMALL).save("model.zip")
     before = np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
@@ -183,6 +186,7 @@ def as_zoo_saves(model, env_kwargs="null", config="- - - policy\n    - MlpPolicy
     return "Pendulum-v1.zip"
 
 
+@pytest.mark.slow
 def test_rl_zoos_arguments_are_applied_and_stamped():
     archive = as_zoo_saves(SAC("MlpPolicy", "Pendulum-v1", buffer_size=1), "g: 2.0")
     assert briefly(archive, signals={"g": lambda env: env.unwrapped.g})["steps/g"][0] == 2
@@ -202,6 +206,7 @@ def test_rl_zoos_arguments_are_never_evaluated(value):
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_rl_zoos_frame_stack_is_applied_after_its_statistics():
     envs = STACKS["after VecNormalize"](make_vec_env("Pendulum-v1"))
     model = RecurrentPPO("MlpLstmPolicy", envs, **LSTM).learn(32)

@@ -65,6 +65,7 @@ def test_a_live_environments_statistics_are_frozen_and_it_is_left_as_it_was(live
     np.testing.assert_equal(env.reset(), untouched.reset())
 
 
+@pytest.mark.slow
 def test_the_lab_keeps_the_statistics_of_the_recording_while_training_goes_on(live):
     env, policy = live
     run = record(policy, env, "run", 2, rendered=0)
@@ -145,6 +146,7 @@ def scaled_as_cleanrl_does(env):
     return wrappers.TransformReward(env, lambda reward: np.clip(reward, -0.5, 0.5))
 
 
+@pytest.mark.slow
 def test_returns_are_in_the_tasks_own_units():
     run = record(
         Balancer(), lambda: scaled_as_cleanrl_does(gymnasium.make("CartPole-v1")), "run", 3
@@ -180,6 +182,7 @@ class Maze(Cue):
         self.walls = walls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("one", "other"),
     [
@@ -208,6 +211,7 @@ def test_a_label_says_what_differs():
     assert label == "CartPole-v1 with DelayObservation(delay=2), max_episode_steps=50"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", ["CartPole-v1", cartpole(max_episode_steps=50)])
 def test_max_steps_can_lengthen_an_episode(env):
     assert returns(record(Balancer(), env, "long", 1, rendered=0, max_steps=700)) == [700]

@@ -155,6 +155,7 @@ def test_another_seed_trains_otherwise(tmp_path):
     assert not np.array_equal(one.weights()["actor.weight"], other.weights()["actor.weight"])
 
 
+@pytest.mark.slow
 def test_a_task_that_ignores_its_seed_trains_on_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(learning, "_under_way", type(learning._under_way)(1))
     monkeypatch.setattr(learning._under_way, "pop", lambda *_: None)
@@ -163,6 +164,7 @@ def test_a_task_that_ignores_its_seed_trains_on_and_says_so(tmp_path, monkeypatc
     assert "will not repeat" in run.study.training_plan.warnings(run)[0]
 
 
+@pytest.mark.slow
 def test_hidden_entries_are_unseen_and_become_signals(tmp_path):
     run = trained("gym", tmp_path / "run", **SMALL, hide=[1, 3])
     saved, agent = run.episodes(), run.agent()
@@ -173,6 +175,7 @@ def test_hidden_entries_are_unseen_and_become_signals(tmp_path):
     np.testing.assert_allclose(agent.hidden, saved["steps/hidden"][0], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_agent_earns_the_saved_return_in_a_plain_loop(tmp_path):
     run = trained("gym", tmp_path / "run", **SMALL, env="Pendulum-v1", hide=2)
     env, agent = gymnasium.make("Pendulum-v1"), run.agent()
@@ -227,6 +230,7 @@ def test_other_tasks_train_and_can_be_scored(env, tmp_path):
     assert run.evaluate(3)["scores"] == run.episodes()["episodes/reward"].tolist()
 
 
+@pytest.mark.slow
 def test_the_docs_variant_of_the_capture_task_trains_and_falls(tmp_path):
     (example,) = [code for code in examples_in("agents.md", "python") if "gravity" in code]
     (tmp_path / "falling.py").write_text(example)
@@ -239,6 +243,7 @@ def test_the_docs_variant_of_the_capture_task_trains_and_falls(tmp_path):
     assert "steps/object_y" in saved
 
 
+@pytest.mark.slow
 def test_a_cut_to_an_action_keeps_the_first_state_and_changes_the_probabilities(tmp_path):
     runner = trained("gym", tmp_path / "run", **SMALL, cell="elman").runner()
     whole, cut = (

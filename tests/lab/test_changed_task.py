@@ -25,6 +25,7 @@ def returns_in(run, seeds, make_env):
     return returns
 
 
+@pytest.mark.slow
 def test_a_changed_capture_task_scores_as_in_gymnasium(capsys):
     assert main(["evaluate", "capture", "--set", "Speed=0.8", "--episodes", "2000", "--json"]) == 0
     values = json.loads(capsys.readouterr().out)

@@ -75,6 +75,7 @@ def test_probes_stop_where_few_of_the_episodes_remain():
     assert probes.over_time(data).steps.tolist() == [0, 1]
 
 
+@pytest.mark.slow
 def test_the_gains_interval_covers_no_gain_between_equally_good_sources():
     rng = np.random.default_rng(0)
     episode, step = rows(60, 5)

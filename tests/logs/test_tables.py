@@ -164,6 +164,7 @@ def plotted(*arguments):
     return Path("both.csv").read_text("utf-8-sig")
 
 
+@pytest.mark.slow
 def test_an_imported_curve_overlays_ours_on_each_axis_that_both_have():
     imported(json.dumps(HISTORY), out="theirs")
     last = repr(float(open_run("racing").metrics["reward"][-1]))

@@ -114,10 +114,10 @@ def test_clamping_z_costs_the_lap():
 
 def test_probe_lists_every_neuron_of_z_and_h(small_run):
     clamp = Clamp((6,), value=1.0)
-    report = small_run.probe(intervention=clamp)
+    report = small_run.probe(intervention=clamp, only="neurons")
     assert [neuron["name"] for neuron in report["neurons"]][4:7] == ["z4", "h0", "h1"]
     assert len(report["intervention"]["random"]) == 6, "the other units of h"
-    assert "h1 clamped at 1" in lab_report(small_run, None, clamp).tables["effects"].note
+    assert "h1 clamped at 1" in lab_report(small_run, None, clamp, "neurons").tables["effects"].note
 
 
 def clamp_map(run, selection):

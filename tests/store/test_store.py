@@ -31,6 +31,7 @@ def test_arrays_come_back_as_they_were_written(tmp_path):
         read["c"]
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_never_changes_a_number_silently(finished_run, tmp_path):
     original = finished_run.path / "checkpoints/0000000000.h5"
     expected = hdf5.read(original)
