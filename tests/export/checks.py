@@ -76,8 +76,9 @@ def check_page(recipe, drawn):
                 japanese_font()
             )
     slack = -1.2 * page.dpi / 72
-    for (one, box), (other, other_box) in combinations(texts, 2):
-        assert not box.padded(slack).overlaps(other_box.padded(slack)), (recipe.style, one, other)
+    inner_boxes = [(text, box.padded(slack)) for text, box in texts]
+    for (one, box), (other, other_box) in combinations(inner_boxes, 2):
+        assert not box.overlaps(other_box), (recipe.style, one, other)
     for axes in page.axes:
         assert not any(legend.overlaps(axes.bbox) for legend in legends)
         widths = [line.get_linewidth() for line in axes.lines]

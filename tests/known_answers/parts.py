@@ -1,6 +1,7 @@
 """The task and the wiring that all the families share."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import gymnasium
 import numpy as np
@@ -77,6 +78,18 @@ class Setting:
         return np.linalg.qr(self.rng.standard_normal((size, size)))[0]
 
 
+@lru_cache(4096)  # the lab plays the same seeds again under each intervention
+def _trial_and_observations(setting, draw_trial, seed):
+    rng = np.random.default_rng([seed, setting.key])
+    steps = rng.integers(setting.shortest, setting.longest + 1)
+    trial = draw_trial(rng, steps)
+    trial.signals["lottery"] = rng.standard_normal()
+    noise = rng.standard_normal((steps, setting.distractors + 1))
+    seen = np.hstack([trial.inputs, noise], dtype=np.float32)
+    seen.flags.writeable = False
+    return trial, seen
+
+
 class Trials(gymnasium.Env):
     """Each episode is a trial of random length. Its last channel of noise is for the memory."""
 
@@ -85,13 +98,7 @@ class Trials(gymnasium.Env):
         self.observation_space, self.action_space = observation_space, action_space
 
     def reset(self, *, seed=None, options=None):
-        setting = self.setting
-        rng = np.random.default_rng([seed, setting.key])
-        steps = rng.integers(setting.shortest, setting.longest + 1)
-        self.trial = self.draw_trial(rng, steps)
-        self.trial.signals["lottery"] = rng.standard_normal()
-        noise = rng.standard_normal((steps, setting.distractors + 1))
-        self.seen = np.hstack([self.trial.inputs, noise], dtype=np.float32)
+        self.trial, self.seen = _trial_and_observations(self.setting, self.draw_trial, seed)
         self.now = 0
         return self.seen[0], {}
 
