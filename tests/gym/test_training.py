@@ -284,7 +284,7 @@ def test_a_run_that_cannot_start_leaves_nothing(seeds, capsys, tmp_path):
         ({"hide": "speed"}, "numbers such as 1, 3"),
         ({"hide": "-1"}, "numbers such as 1, 3"),
         ({"options": "file='/etc/x.xml'"}, "task.options must be"),
-        ({"options": "absent=1"}, "TypeError"),
+        ({"options": "absent=1"}, "has no argument absent"),
         ({"env": "Cartpole-v1"}, "Did you mean"),
     ],
 )

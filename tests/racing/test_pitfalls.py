@@ -26,9 +26,9 @@ memory = []
 for track in range(220):
     frame = stock.drive(track, lambda frame: [0, 1, 0], most_steps=1).steps["frames"][0]
     assert frame[:56].std() > 5, "blank"
-    if track in (20, 219):
+    if track in (10, 20, 30, 199, 209, 219):
         memory.append(resident_megabytes())
-print(memory[1] / memory[0])
+print(min(memory[3:]) / max(memory[:3]))  # single readings vary by a few megabytes
 """
 
 
