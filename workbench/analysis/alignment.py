@@ -11,6 +11,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import START, event_columns, event_steps
 from workbench.core.messages import Message, caution, sentences, translatable
+from workbench.core.moments import steps_from
 from workbench.core.names import match_name
 from workbench.plots.plot import Axis, Plot, Table
 from workbench.plots.selection import Selection
@@ -96,7 +97,7 @@ def _aligned(plot: Plot, event: str, step: int) -> Plot:
     plot = shifted(plot, -step)
     return replace(
         plot,
-        x=with_step_ticks(Axis(Message("Steps from {event}", event=name), plot.x.limits)),
+        x=with_step_ticks(Axis(steps_from(event), plot.x.limits)),
         note=sentences(plot.note, Message("“{event}” is at step {step}.", event=name, step=step)),
         aligned_at=step,
     )

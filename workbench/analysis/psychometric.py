@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.analysis.episode_means import SHARE, EpisodeMeans, episode_means
+from workbench.analysis.episode_means import EpisodeMeans, episode_means
 from workbench.analysis.grouping import Group, Grouping
 from workbench.analysis.trials import Trials
 from workbench.analysis.tuning import MOST_LEVELS
@@ -61,11 +61,6 @@ def means_at(points: Sequence[Point], values: np.ndarray, either: Bounds | None)
     for number, point in enumerate(points):
         point_of[point.members] = number
     return episode_means(values, point_of, len(points), either)
-
-
-def shares_at(points: Sequence[Point], choices: np.ndarray, choice: str) -> EpisodeMeans:
-    """Return the share of each point's episodes whose entry in `choices` [episode] is `choice`."""
-    return means_at(points, choices == choice, SHARE)
 
 
 def choices_of(trials: Trials) -> np.ndarray | None:

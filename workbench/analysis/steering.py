@@ -24,9 +24,9 @@ from workbench.analysis.paired import with_interval
 from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
 from workbench.core.directions import CONTROLS, FEWEST_EPISODES, Direction
 from workbench.core.errors import Unanswerable, WorkbenchError
-from workbench.core.interventions import Steer, moment_name
+from workbench.core.interventions import Steer
 from workbench.core.messages import Message, joined, sentences, translatable
-from workbench.core.moments import Moments
+from workbench.core.moments import Moments, moment_name
 from workbench.core.names import as_key, match_name
 from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import correlations, round_number

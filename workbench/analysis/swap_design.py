@@ -16,8 +16,8 @@ from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.episodes import Event, UnitGroup, neuron_names
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.events import END, START, events_of, named_events
-from workbench.core.interventions import moment_name
 from workbench.core.messages import Message, Verbatim, translatable
+from workbench.core.moments import moment_name
 from workbench.core.names import as_key, match_name
 from workbench.core.runner import Runner, Starts
 from workbench.runs.lab_types import TrialSource

@@ -9,8 +9,8 @@ from workbench.analysis.paired import with_interval
 from workbench.analysis.swap import Place, SwapMap
 from workbench.analysis.swap_pairs import CHANCE
 from workbench.core.events import START
-from workbench.core.interventions import moment_name
 from workbench.core.messages import Message, Verbatim, joined, sentences, translatable
+from workbench.core.moments import moment_name, steps_from
 from workbench.plots.plot import Column, Table
 
 _MOST_NAMED = 6  # rows in a finding
@@ -25,9 +25,7 @@ def followed_words(found: SwapMap) -> str:
 
 def steps_label(found: SwapMap) -> str:
     """Name the map's steps, for an axis or a column."""
-    if not found.design or found.design.event == START:
-        return "Step"
-    return Message("Steps from {event}", event=translatable(found.design.event))
+    return steps_from(found.design.event if found.design else START)
 
 
 def swap_limits(found: SwapMap) -> list[str]:

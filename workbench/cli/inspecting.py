@@ -245,8 +245,8 @@ def probe(
     checkpoint
         One of those that `info` lists; the latest unless given.
     only
-        Some of memory, neurons, probes, steering, pruning, swap, fixed-points and any installed
-        method, with commas between.
+        Some of memory, neurons, probes, steering, pruning, dimension, rebuild, swap, fixed-points
+        and any installed method, with commas between.
     condition
         What swap sorts the episodes by, such as cue; the task's first condition unless given.
     episodes

@@ -15,7 +15,7 @@ from workbench.core.arguments import as_items, as_number, as_whole_number
 from workbench.core.edits import Edits, ForcedAction, NeuronValues, StateMap, require_range
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, joined, translatable
-from workbench.core.moments import START, Moments
+from workbench.core.moments import START, Moments, moment_name
 from workbench.core.rebuilt_state import Rebuild
 from workbench.core.runner import BaseIntervention, Runner, Starts
 from workbench.core.state_components import KeepComponents
@@ -395,14 +395,6 @@ def require_neuron(neuron: int, count: int) -> int:
     if not 0 <= neuron < count:
         raise WorkbenchError(f"There is no neuron {neuron}; this network has 0 to {count - 1}")
     return neuron
-
-
-def moment_name(event: str, step: int) -> str:
-    """Return words such as "at step 20", "at vanishing" or "at vanishing +2"."""
-    if event == START:
-        return Message("at step {step}", step=step)
-    template = "at {event} {step:+d}" if step else "at {event}"
-    return Message(template, event=translatable(event), step=step)
 
 
 def numbers_in(action: str) -> tuple[float, ...]:

@@ -9,8 +9,8 @@ from workbench.core.arguments import as_whole_number
 from workbench.core.edits import StateMap
 from workbench.core.errors import Unanswerable
 from workbench.core.events import START, events_of
-from workbench.core.messages import Message, translatable
-from workbench.core.moments import moments_in
+from workbench.core.messages import Message
+from workbench.core.moments import moment_name, moments_in
 from workbench.core.names import match_name
 from workbench.core.runner import Runner, Starts
 
@@ -65,10 +65,7 @@ class When:
         """A resolved moment in words, such as "at every step" or "at vanishing +2"."""
         if self.is_every_step:
             return Message("at every step")
-        if self.event == START:
-            return Message("at step {step}", step=self.step)
-        template = "at {event} {step:+d}" if self.step else "at {event}"
-        return Message(template, event=translatable(self.event), step=self.step)
+        return moment_name(self.event, self.step)
 
 
 class CarriedRows(NamedTuple):

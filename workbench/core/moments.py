@@ -9,6 +9,7 @@ from workbench.core.edits import Edits, NeuronValues
 from workbench.core.episodes import Episodes
 from workbench.core.events import START as START
 from workbench.core.events import event_steps
+from workbench.core.messages import Message, translatable
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,3 +40,16 @@ def moments_in(episodes: Episodes, event: str, step: int) -> Moments:
     reached = (at_event >= 0) & (steps >= 0) & (steps < episodes.lengths)
     activity = episodes.steps["hidden"][episodes.first_rows + np.where(reached, steps, 0)]
     return Moments(np.where(reached, steps, -1), np.where(reached[:, None], activity, np.nan))
+
+
+def moment_name(event: str, step: int) -> str:
+    """Return words such as "at step 20", "at vanishing" or "at vanishing +2"."""
+    if event == START:
+        return Message("at step {step}", step=step)
+    template = "at {event} {step:+d}" if step else "at {event}"
+    return Message(template, event=translatable(event), step=step)
+
+
+def steps_from(event: str) -> str:
+    """Return the label of steps that are counted from `event`, for an axis or a column."""
+    return "Step" if event == START else Message("Steps from {event}", event=translatable(event))

@@ -23,6 +23,7 @@ from workbench.core.events import START
 from workbench.core.group_means import AlignedMean, AlignedRows
 from workbench.core.interventions import require_neuron
 from workbench.core.messages import Message, Verbatim, sentences, translatable
+from workbench.core.moments import steps_from
 from workbench.plots.controls import Choice, Control, Number
 from workbench.plots.plot import Axis, Line, Mark, Plot, band, padded_limits, visible
 from workbench.plots.selection import Selection
@@ -119,8 +120,7 @@ def group_means(run: AnyRun, selection: Selection) -> Plot:
 
 def offset_axis(event: str, steps: np.ndarray) -> Axis:
     """Make the x axis for `steps` that are counted from an event, with whole ticks."""
-    label = "Step" if event == START else Message("Steps from {event}", event=translatable(event))
-    return with_step_ticks(Axis(label, padded_limits(steps, 0.02)))
+    return with_step_ticks(Axis(steps_from(event), padded_limits(steps, 0.02)))
 
 
 def _band_of(x: np.ndarray, mean: AlignedMean, group: Group) -> Mark:

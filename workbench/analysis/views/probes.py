@@ -17,6 +17,7 @@ from workbench.compute.jobs import Job
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import require_neuron
 from workbench.core.messages import Message, sentences, translatable
+from workbench.core.moments import steps_from
 from workbench.core.statistics import R2_BOUNDS
 from workbench.plots.controls import Choice, Control
 from workbench.plots.plot import (
@@ -134,5 +135,4 @@ def _too_few(controls: list[list[Control]]) -> Plot:
 
 
 def _steps_axis(aligned: Probes) -> Axis:
-    label: str = Message("Steps from {event}", event=translatable(aligned.event))
-    return Axis("Step" if aligned.event == "start" else label, padded_limits(aligned.steps, 0.03))
+    return Axis(steps_from(aligned.event), padded_limits(aligned.steps, 0.03))

@@ -27,8 +27,8 @@ from workbench.compute.jobs import Job
 from workbench.core.episodes import MOST_STEPS
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import START
-from workbench.core.interventions import moment_name
 from workbench.core.messages import Message, sentences
+from workbench.core.moments import moment_name
 from workbench.plots.colours import Scale
 from workbench.plots.controls import Choice, Control, TextBox
 from workbench.plots.plot import (
