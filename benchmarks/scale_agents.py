@@ -16,7 +16,7 @@ SCREEN = (210, 160, 3)
 
 
 class Evidence(gymnasium.Env):
-    """Shows the cue, a stream of evidence and six distractors. The signals are the cue and a sum."""
+    """Shows the cue, some evidence and six distractors. The signals are the cue and a sum."""
 
     observation_space = spaces.Box(-np.inf, np.inf, (8,), np.float32)
     action_space = spaces.Discrete(2)
