@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from workbench.core.lazy_columns import row_blocks
 from workbench.core.observations import is_observation
 
 MOST_NUMBERS = 512  # in one part of an observation
 
 _MOST_CATEGORIES = 1024
+_BLOCK_NUMBERS = 2**20  # that are projected at once, so that they stay in the processor's cache
 
 Columns = Mapping[str, np.ndarray]
 
@@ -20,15 +22,19 @@ def reduced_observations(steps: Columns) -> dict[str, np.ndarray]:
 
     A larger part, such as an image, is replaced by a fixed random projection.
     """
-    parts = {}
-    for name in filter(is_observation, steps):
-        flat = np.reshape(steps[name], (len(steps[name]), -1))
-        if flat.shape[1] > MOST_NUMBERS:
-            projection = _projection(flat.shape[1])
-            blocks = np.array_split(flat, 1 + flat.size // 2**22)
-            flat = np.vstack([block.astype(np.float32) @ projection for block in blocks])
-        parts[name] = flat
-    return parts
+    return {
+        name: np.concatenate([_reduced(block) for block in row_blocks(steps, name)])
+        for name in filter(is_observation, steps)
+    }
+
+
+def _reduced(rows: np.ndarray) -> np.ndarray:
+    flat = np.reshape(rows, (len(rows), -1))
+    if flat.shape[1] <= MOST_NUMBERS:
+        return flat
+    projection = _projection(flat.shape[1])
+    blocks = np.array_split(flat, min(1 + flat.size // _BLOCK_NUMBERS, len(flat)))
+    return np.vstack([block.astype(np.float32) @ projection for block in blocks])
 
 
 class ObservationCoder:

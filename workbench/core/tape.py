@@ -1,6 +1,7 @@
 """Collecting the rows of episodes that are played side by side, in bounded memory."""
 
 import pickle
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -8,6 +9,7 @@ from tempfile import SpooledTemporaryFile, gettempdir
 
 import numpy as np
 
+from workbench.core.compression import compresses_well
 from workbench.core.episodes import MOST_EPISODE_BYTES, joined_columns, too_large_episode
 from workbench.core.errors import explain_os_errors
 
@@ -18,7 +20,8 @@ _STEPS_IN_MEMORY = 2000
 class Tape:
     """Takes the rows step by step, and gives them back episode by episode.
 
-    What does not fit in a few megabytes waits in a temporary file of its own.
+    What does not fit in a few megabytes waits in a temporary file of its own. It is compressed
+    as it will be in a run, so the file is about as large as that run.
     """
 
     def __init__(self) -> None:
@@ -45,7 +48,7 @@ class Tape:
         pieces = []
         for offset in self._offsets[episode]:
             self._file.seek(offset)
-            pieces.append(pickle.load(self._file))
+            pieces.append(pickle.loads(zlib.decompress(pickle.load(self._file))))
         if episode in self._last_pieces:
             pieces.append(self._last_pieces[episode])
         return pieces[0] if len(pieces) == 1 else joined_columns(pieces)
@@ -59,7 +62,7 @@ class Tape:
         with explain_os_errors(f"write to the temporary folder {gettempdir()}, which TMPDIR sets"):
             for episode, piece in self._take_pieces():
                 self._offsets[episode].append(self._file.tell())
-                pickle.dump(piece, self._file)
+                pickle.dump(_packed(piece), self._file)
             self._file.flush()
 
     def _take_pieces(self) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
@@ -77,3 +80,9 @@ class Tape:
         self._owners = []
         self._steps = []
         self._bytes = 0
+
+
+def _packed(piece: dict[str, np.ndarray]) -> bytes:
+    """Return columns in zlib's format. The largest decides whether they are compressed at all."""
+    largest = max(piece.values(), key=lambda rows: rows.nbytes)
+    return zlib.compress(pickle.dumps(piece, protocol=5), 1 if compresses_well(largest) else 0)

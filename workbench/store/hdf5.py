@@ -1,7 +1,7 @@
 """Reading and writing named arrays as HDF5 files, each of which is written once."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from workbench.core.compression import compresses_well
 from workbench.core.errors import WorkbenchError, damage_error, explain_os_errors
 from workbench.store.atomic import write_whole
 
@@ -17,6 +18,8 @@ MOST_BYTES = 2**30
 FRAMES = "steps/frames"
 NO_FRAMES = (0, 0)
 ALL_FRAMES = (0, MOST_BYTES)
+
+_CHUNK_BYTES = 2**20
 
 
 class Arrays(dict[str, np.ndarray]):
@@ -57,18 +60,27 @@ def encode(arrays: Mapping[str, np.ndarray], shuffle: bool = False, quickly: boo
     Args:
         arrays: By their paths in the file, such as "weights/input".
         shuffle: Whether to use HDF5's shuffle filter, which suits long columns of floats.
-        quickly: Compress lightly, and floats not at all, since they hardly shrink.
+        quickly: Compress lightly, only where that pays, and in chunks that `read_blocks` can
+            unpack one at a time.
     """
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:  # 1.10 checksums its metadata
         file.attrs["format"] = FORMAT
         for name, array in arrays.items():
             data = np.char.encode(array) if array.dtype.kind == "U" else array
-            # Other tools can then read one frame without unpacking them all.
-            chunks = (min(len(data), 8), *data.shape[1:]) if name == FRAMES else data.shape
-            level = (None if data.dtype.kind == "f" else 1) if quickly else 4  # of gzip
+            chunks, level = data.shape, 4  # of gzip
+            if quickly:
+                rows = min(max(_CHUNK_BYTES // (data[:1].nbytes or 1), 1), len(data))
+                chunks, level = (rows, *data.shape[1:]), 1 if compresses_well(data) else 0
+            if name == FRAMES:  # other tools can then read one frame without unpacking them all
+                chunks = (min(len(data), 8), *data.shape[1:])
             file.create_dataset(
-                name, data=data, chunks=chunks, compression=level, shuffle=shuffle, fletcher32=True
+                name,
+                data=data,
+                chunks=chunks,
+                compression=level or None,
+                shuffle=shuffle,
+                fletcher32=True,
             )
     return buffer.getvalue()
 
@@ -87,9 +99,7 @@ def read(
     arrays = Arrays(path)
     with _open_file(path) as (file, saved_format):
         arrays.format = saved_format
-        names: list[str] = []
-        file.visit(names.append)  # follows no links
-        for name, dataset in _own_datasets(file, names).items():
+        for name, dataset in _own_datasets(file).items():
             if frames is None or (frames == NO_FRAMES and name != FRAMES):
                 arrays[name] = _read_only(dataset[...])
             elif frames != NO_FRAMES and name == FRAMES:
@@ -100,16 +110,27 @@ def read(
 
 
 def read_named(path: Path, *names: str) -> Arrays:
-    """Read only these top-level datasets, in this order."""
+    """Read only these datasets, in this order."""
     arrays = Arrays(path)
     with _open_file(path) as (file, _):
-        own = [name for name in names if isinstance(file.get(name, getlink=True), h5py.HardLink)]
-        for name, dataset in _own_datasets(file, own).items():
+        for name, dataset in _own_datasets(file, names).items():
             arrays[name] = _read_only(dataset[...])
-    for name in names:
-        if name not in arrays:
-            raise damage_error(path, f"it has no dataset {name}")
     return arrays
+
+
+def read_blocks(path: Path, name: str, start: int, stop: int) -> Iterator[np.ndarray]:
+    """Yield a dataset's rows from `start` to `stop`, one chunk at a time."""
+    with _open_file(path) as (file, _):
+        dataset = _own_datasets(file, [name])[name]
+        rows = (dataset.chunks or dataset.shape)[0]
+        for first in range(start - start % rows, stop, rows):
+            yield _read_only(dataset[max(first, start) : min(first + rows, stop)])
+
+
+def read_shapes(path: Path) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each of a file's datasets, without reading them."""
+    with _open_file(path) as (file, _):
+        return {name: dataset.shape or () for name, dataset in _own_datasets(file).items()}
 
 
 @contextmanager
@@ -139,12 +160,17 @@ def _format_of(file: h5py.File, path: Path) -> int:
     return saved_format
 
 
-def _own_datasets(file: h5py.File, names: list[str]) -> dict[str, h5py.Dataset]:
-    """Return the named datasets, after checking that they are plain arrays of a safe size.
+def _own_datasets(file: h5py.File, names: Sequence[str] | None = None) -> dict[str, h5py.Dataset]:
+    """Return the named datasets, or all, after checking that they are plain arrays of a safe size.
 
     A colleague's file must not lead us to other files, or declare more than fits in memory.
     """
-    datasets = {name: item for name in names if isinstance(item := file[name], h5py.Dataset)}
+    if names is None:
+        visited: list[str] = []
+        file.visit(visited.append)  # follows no links
+        datasets = {name: item for name in visited if isinstance(item := file[name], h5py.Dataset)}
+    else:
+        datasets = {name: _dataset_named(file, name) for name in names}
     for name, dataset in datasets.items():
         if dataset.is_virtual or dataset.external or dataset.dtype.kind not in "biufS":
             raise ValueError(f"{name} is not a plain array stored in the file")
@@ -156,3 +182,14 @@ def _own_datasets(file: h5py.File, names: list[str]) -> dict[str, h5py.Dataset]:
     if sum(sizes) > MOST_BYTES:
         raise ValueError("its arrays exceed the limit of 1 GiB")
     return datasets
+
+
+def _dataset_named(file: h5py.File, name: str) -> h5py.Dataset:
+    """Return the dataset at a path such as "steps/hidden", following no links on the way."""
+    item = file
+    for key in name.split("/"):
+        link = item.get(key, getlink=True) if isinstance(item, h5py.Group) else None
+        item = item[key] if isinstance(link, h5py.HardLink) else None
+    if not isinstance(item, h5py.Dataset):
+        raise ValueError(f"it has no dataset {name}")
+    return item

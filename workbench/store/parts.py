@@ -4,9 +4,12 @@
 in `episodes/N/steps-K.h5`, each of which holds whole episodes, and the frames in `frames-K.h5`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +19,10 @@ from workbench.core.episodes import (
     Episodes,
     Event,
     UnitGroup,
-    joined_columns,
     too_large_episode,
 )
 from workbench.core.errors import WorkbenchError, damage_error
+from workbench.core.lazy_columns import LazyColumns
 from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 
@@ -27,6 +30,7 @@ PARTS = "parts/episodes"  # in the index: how many episodes each file has
 MOST_FRAMES = 5000
 
 _PART_BYTES = 4 * 2**20
+_MOST_CACHED_NUMBERS = 512  # in a row of a column that is read in blocks
 _FRAMES_IN_FILE = 32
 _FRAMES_IN_CHUNK = 8
 
@@ -121,33 +125,12 @@ class PartWriter:
             self._frames = []
 
 
-class _LazyColumns(Mapping[str, np.ndarray]):
-    """The columns of episodes in several files. Asking for one column reads them all."""
-
-    def __init__(self, names: list[str], read: Callable[[], Mapping[str, np.ndarray]]) -> None:
-        self._names = names
-        self._read = read
-
-    @cached_property
-    def _columns(self) -> Mapping[str, np.ndarray]:
-        return self._read()
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self._columns[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class EpisodesInParts(Episodes):
-    """Episodes in several files. `episode` and `frame` read one file, and `steps` reads all."""
+    """Episodes in several files. A column is read only when it is asked for.
+
+    Those of `steps` come from every file, and those of an `episode` from one.
+    """
 
     index: hdf5.Arrays
 
@@ -165,10 +148,20 @@ class EpisodesInParts(Episodes):
                 limits += read_if_changed(_limits_in, first_part, tuple(sizes))[1:]
             units = list(map(UnitGroup, names, sizes, limits))
 
-        def read_all() -> dict[str, np.ndarray]:
-            return joined_columns([saved._part(number) for number in range(len(index[PARTS]))])
+        def read_blocks(name: str) -> Iterator[np.ndarray]:
+            for number in range(len(index[PARTS])):
+                yield from saved._blocks(number, slice(0, saved._part_rows[number]), name)
 
-        steps = _LazyColumns(index["names/columns"].tolist(), read_all)
+        def read(name: str) -> np.ndarray:
+            parts = map(saved._read, range(len(index[PARTS])), repeat(name))
+            return np.concatenate(list(parts))
+
+        steps = LazyColumns(
+            index["names/columns"].tolist(),
+            read,
+            read_blocks,
+            lambda name: saved._row_shape(0, name),
+        )
         if "events/name" in index:
             index.require_shape("events/step", (len(index["events/name"]), len(lengths)))
         known = Episodes.from_arrays(index)
@@ -195,12 +188,13 @@ class EpisodesInParts(Episodes):
         self.require_episode(index)
         number = int(np.searchsorted(self._first_episodes, index, "right")) - 1
         first = self.first_rows[index] - self.first_rows[self._first_episodes[number]]
-        length = self.lengths[index]
-        part = self._part(number)
-        steps = {
-            name: part[name][first : first + length] if name in part else np.full(length, np.nan)
-            for name in self.steps
-        }
+        rows = slice(first, first + self.lengths[index])
+        steps = LazyColumns(
+            list(self.steps),
+            lambda name: self._read(number, name)[rows],
+            partial(self._blocks, number, rows),
+            partial(self._row_shape, number),
+        )
         facts = {name: values[[index]] for name, values in self.episodes.items()}
         events = [Event(event.name, event.steps[[index]]) for event in self.events]
         return Episodes(self.lengths[[index]], steps, facts, self.units, events)
@@ -209,7 +203,7 @@ class EpisodesInParts(Episodes):
         """Read the frame [row, column, 3] of a step. `row` must be below `frame_count`."""
         number, place = divmod(row, _FRAMES_IN_FILE)
         first = place - place % _FRAMES_IN_CHUNK
-        path = self.index.path.with_suffix("") / _file_name("frames", number)
+        path = self._path("frames", number)
         chunk = read_if_changed(hdf5.read, path, (first, first + _FRAMES_IN_CHUNK))[hdf5.FRAMES]
         if place - first >= len(chunk):
             raise damage_error(path, "it has too few frames")
@@ -225,8 +219,9 @@ class EpisodesInParts(Episodes):
 
     def verify(self) -> None:
         """Read every file in turn, and raise `WorkbenchError` for a damaged or a missing one."""
-        for number in range(len(self._first_episodes)):
-            self._part(number)
+        for number, rows in enumerate(self._part_rows):
+            for name in self._shapes(number):
+                deque(hdf5.read_blocks(self._path("steps", number), name, 0, rows), maxlen=0)
         for row in range(0, self.frame_count, _FRAMES_IN_CHUNK):
             self.frame(row)
 
@@ -235,14 +230,40 @@ class EpisodesInParts(Episodes):
         """The index of each part's first episode, as [part]."""
         return np.asarray(np.cumsum(self.index[PARTS]) - self.index[PARTS])
 
-    def _part(self, number: int) -> dict[str, np.ndarray]:
-        path = self.index.path.with_suffix("") / _file_name("steps", number)
-        first = self._first_episodes[number]
-        rows = self.lengths[first : first + self.index[PARTS][number]].sum()
-        arrays = read_if_changed(hdf5.read, path)
-        if any(array.shape[:1] != (rows,) for array in arrays.values()):
+    @cached_property
+    def _part_rows(self) -> np.ndarray:
+        """How many rows each part has, as [part]."""
+        return np.diff(np.r_[self.first_rows, self.total_steps][np.r_[self._first_episodes, -1]])
+
+    def _path(self, kind: str, number: int) -> Path:
+        return self.index.path.with_suffix("") / _file_name(kind, number)
+
+    def _shapes(self, number: int) -> dict[str, tuple[int, ...]]:
+        """Return the shapes of a part's datasets, after checking their rows."""
+        path, rows = self._path("steps", number), self._part_rows[number]
+        shapes = read_if_changed(hdf5.read_shapes, path)
+        if any(shape[:1] != (rows,) for shape in shapes.values()):
             raise damage_error(path, f"it should have {rows} rows")
-        return {name.removeprefix("steps/"): array for name, array in arrays.items()}
+        return shapes
+
+    def _read(self, number: int, name: str) -> np.ndarray:
+        """Return one column of a part. It is NaN if none of that part's episodes had it."""
+        if (dataset := f"steps/{name}") in self._shapes(number):
+            return read_if_changed(hdf5.read_named, self._path("steps", number), dataset)[dataset]
+        return np.full((self._part_rows[number], *self._row_shape(number, name)), np.nan)
+
+    def _row_shape(self, number: int, name: str) -> tuple[int, ...]:
+        """Return the shape of a column's rows in this part, or else in the first that has it."""
+        parts = chain([number], range(len(self._part_rows)))
+        shapes = (self._shapes(part).get(f"steps/{name}") for part in parts)
+        return next(filter(None, shapes), ())[1:]
+
+    def _blocks(self, number: int, rows: slice, name: str) -> Iterator[np.ndarray]:
+        """Yield some rows of a part's column. Large rows, such as images, bypass the cache."""
+        dataset = f"steps/{name}"
+        if math.prod(self._shapes(number).get(dataset, ())[1:]) <= _MOST_CACHED_NUMBERS:
+            return iter([self._read(number, name)[rows]])
+        return hdf5.read_blocks(self._path("steps", number), dataset, rows.start, rows.stop)
 
 
 def _file_name(kind: str, number: int) -> str:
@@ -251,7 +272,7 @@ def _file_name(kind: str, number: int) -> str:
 
 def _limits_in(path: Path, sizes: tuple[int, ...]) -> list[float]:
     """Return the limit of each group's colour scale. The index holds only the first group's."""
-    hidden = read_if_changed(hdf5.read, path)["steps/hidden"]
+    hidden = read_if_changed(hdf5.read_named, path, "steps/hidden")["steps/hidden"]
     return [_round_up(_scale_of(group)) for group in np.hsplit(hidden, np.cumsum(sizes)[:-1])]
 
 
