@@ -9,6 +9,7 @@ import numpy as np
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import events_of, named_events
+from workbench.core.lazy_columns import number_columns
 from workbench.core.messages import Message, Verbatim, joined
 from workbench.core.names import as_key, match_name
 
@@ -107,11 +108,7 @@ class Groups:
 
 def signal_names(episodes: Episodes) -> list[str]:
     """Return the names of the columns that hold one number for each step."""
-    return [
-        name
-        for name, rows in episodes.steps.items()
-        if rows.ndim == 1 and rows.dtype.kind in "biuf"
-    ]
+    return list(number_columns(episodes.steps))
 
 
 def fact_names(episodes: Episodes) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from workbench.core.episodes import END as END
 from workbench.core.episodes import START as START
 from workbench.core.episodes import Episodes
+from workbench.core.lazy_columns import number_columns
 from workbench.core.observations import is_observation
 
 REWARD = "reward"
@@ -62,9 +63,8 @@ def event_columns(episodes: Episodes) -> dict[str, np.ndarray]:
     """Return the columns [row] from which events are derived: the signals and the reward."""
     return {
         name: rows
-        for name, rows in episodes.steps.items()
+        for name, rows in number_columns(episodes.steps).items()
         if (name == REWARD or name not in _NO_SIGNALS) and not is_observation(name)
-        if rows.ndim == 1 and rows.dtype.kind in "biuf"
     }
 
 

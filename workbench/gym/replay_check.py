@@ -18,6 +18,7 @@ from workbench.gym.wrappers import Env, OwnRewards, Wrapper, layers_of
 
 _TOLERANCE = 1e-3  # another processor rounds differently
 _OPENING_STEPS = 30
+_BLOCK_NUMBERS = 2**18
 _NAMES = {"hidden": "hidden state", "action": "action of the policy"}
 
 
@@ -119,9 +120,14 @@ def _first_difference(now: Mapping[str, np.ndarray], before: Mapping[str, np.nda
         if rows.shape[1:] != earlier.shape[1:]:
             return f"the {what} has the shape {rows.shape[1:]}, and not {earlier.shape[1:]}"
         steps = min(len(rows), len(earlier))
-        same = np.isclose(rows[:steps], earlier[:steps], _TOLERANCE, _TOLERANCE, equal_nan=True)
-        if not same.all():
-            return f"the {what} differs at step {np.argmin(same.reshape(steps, -1).all(axis=1))}"
+        at_once = max(_BLOCK_NUMBERS // max(rows[:1].size, 1), 1)  # isclose makes floats of images
+        for first in range(0, steps, at_once):
+            ours, theirs = (part[first : min(first + at_once, steps)] for part in (rows, earlier))
+            if np.array_equal(ours, theirs):
+                continue
+            same = np.isclose(ours, theirs, _TOLERANCE, _TOLERANCE, equal_nan=True)
+            if not (is_same := same.reshape(len(same), -1).all(axis=1)).all():
+                return f"the {what} differs at step {first + np.argmin(is_same)}"
     return ""
 
 
