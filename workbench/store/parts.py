@@ -233,7 +233,8 @@ class EpisodesInParts(Episodes):
     @cached_property
     def _part_rows(self) -> np.ndarray:
         """How many rows each part has, as [part]."""
-        return np.diff(np.r_[self.first_rows, self.total_steps][np.r_[self._first_episodes, -1]])
+        ends = np.cumsum(np.r_[0, self.lengths])[np.r_[self._first_episodes, -1]]
+        return np.asarray(np.diff(ends))
 
     def _path(self, kind: str, number: int) -> Path:
         return self.index.path.with_suffix("") / _file_name(kind, number)
