@@ -248,7 +248,8 @@ class GymRunner(Runner):
         return chosen
 
     def activity_along(
-        self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray | None
+        self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray | None,
+        wanted: np.ndarray | None = None,
     ) -> Iterator[np.ndarray]:
         """Yield each episode's activity [step, neuron], when the task is given these actions.
 
@@ -256,10 +257,12 @@ class GymRunner(Runner):
             starts: [episode]
             actions: Each episode's [step, ...], so that the task shows what it showed before.
             means: [step, neuron]: if given, the policy plays `without_memory`, from these.
+            wanted: [step, episode]: with `means`, the only rows that need to be right.
         """
-        carry = None if means is None else without_memory(self.actor, means)
         with closing(self._batches(len(starts))) as batches:
             for envs, batch in batches:
+                own = None if wanted is None else wanted[:, batch]
+                carry = None if means is None else without_memory(self.actor, means, own)
                 longest = max(map(len, actions[batch]))
                 padded = [
                     taken[np.minimum(range(longest), len(taken) - 1)] for taken in actions[batch]

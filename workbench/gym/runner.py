@@ -1,5 +1,6 @@
 """Playing a gym run's task again. The user's code runs only when an episode is played."""
 
+import math
 import os
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -16,9 +17,10 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.gym_runner import BATCH, FIRST_HELD_OUT_SEED, LAB_EPISODES, GymRunner
 from workbench.core.interventions import Intervention
+from workbench.core.lazy_columns import row_shape
 from workbench.core.messages import Message, caution, sentences
 from workbench.core.moments import START, Moments, moments_in
-from workbench.core.observation_features import reduced_observations
+from workbench.core.observation_features import MOST_NUMBERS, reduced_observations
 from workbench.core.observations import is_observation
 from workbench.core.policy import Weights
 from workbench.core.runner import FULL_REACH, Changed, Reach, Runner, Starts
@@ -210,33 +212,50 @@ class SavedRunner(Runner):
     @cached_property
     def steering_episodes(self) -> Episodes:
         """The first saved episodes, which alone have the user's signals."""
-        episodes, numbers = [], 0
-        for index in range(min(_MOST_EPISODES, len(self._saved))):
+        episodes = []
+        for index in range(len(self._saved_activity)):
             episode = self._saved.episode(index)
             steps = {name: episode.steps[name] for name in ("hidden", *self._saved.signals)}
             steps |= reduced_observations(episode.steps)
-            numbers += sum(column.size for column in steps.values())
             if "reward" in episode.steps:  # for its event
                 steps["reward"] = episode.steps["reward"]
             episodes.append(replace(episode, steps=steps))
-            if numbers > _MOST_NUMBERS and len(episodes) >= FEWEST_EPISODES:
-                break
         return Episodes.concatenate(episodes)
 
     @cached_property
     def memoryless_activity(self) -> np.ndarray | None:
         try:
-            return np.concatenate(list(self.activity_without_memory(len(self.steering_episodes))))
+            return np.concatenate(list(self.activity_without_memory(len(self._saved_activity))))
         except Unanswerable:
             return None
 
-    def activity_without_memory(self, count: int) -> Iterator[np.ndarray]:
-        """Yield [step, neuron] for the first saved episodes, as `memoryless_activity` has it."""
-        means = self.steering_episodes.mean_by_step(self.steering_episodes.steps["hidden"])
-        return self.activity_in(self._saved, count, means)
+    def activity_without_memory(
+        self, count: int, wanted: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield [step, neuron] for the first saved episodes, as `memoryless_activity` has it.
+
+        With `wanted` [step, episode], only those rows need to be right.
+        """
+        means = self._saved_activity.mean_by_step(self._saved_activity.steps["hidden"])
+        return self.activity_in(self._saved, count, means, wanted)
+
+    @cached_property
+    def _saved_activity(self) -> Episodes:
+        """The `steering_episodes` with only their activity, for which no observation is read."""
+        steps = self._saved.steps
+        observed = (math.prod(row_shape(steps, name)) for name in filter(is_observation, steps))
+        width = len(self.neuron_names) + len(self._saved.signals)
+        width += sum(min(size, MOST_NUMBERS) for size in observed)
+        fitting = np.searchsorted(np.cumsum(self._saved.lengths) * width, _MOST_NUMBERS, "right")
+        count = min(max(fitting + 1, FEWEST_EPISODES), _MOST_EPISODES, len(self._saved))
+        episodes = map(self._saved.episode, range(count))
+        return Episodes.concatenate(
+            [replace(episode, steps={"hidden": episode.steps["hidden"]}) for episode in episodes]
+        )
 
     def activity_in(
-        self, saved: Episodes, count: int, means: np.ndarray | None = None
+        self, saved: Episodes, count: int, means: np.ndarray | None = None,
+        wanted: np.ndarray | None = None,
     ) -> Iterator[np.ndarray]:
         """Yield [step, neuron] as this network watches the first episodes of any checkpoint."""
         count = min(count, len(saved))
@@ -245,15 +264,16 @@ class SavedRunner(Runner):
         for first in range(0, count, at_once):
             batch = range(first, min(first + at_once, count))
             actions = [saved.episode(index).steps["action"] for index in batch]
+            own = None if wanted is None else wanted[:, batch]
             with self._playing() as runner:
                 activities = list(
-                    runner.activity_along(saved.episodes["seed"][batch], actions, means)
+                    runner.activity_along(saved.episodes["seed"][batch], actions, means, own)
                 )
             yield from activities
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         with self._playing() as runner:
-            dynamics = runner.dynamics_from(self.steering_episodes, start, step)
+            dynamics = runner.dynamics_from(self._saved_activity, start, step)
         player = self._changed_player
         context = player.files.running if player.files else dynamics.context
         return replace(dynamics, update=player.running()(dynamics.update), context=context)
