@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.compute.blas import one_scipy_thread
 from workbench.core.arguments import as_whole_number
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
@@ -78,6 +79,7 @@ class SimilarityMeasure:
         return np.arccos(values) if self.name == CKA else values
 
 
+@one_scipy_thread()
 def dynamics_eigenvalues(
     states: np.ndarray, lengths: np.ndarray, delays: int, rank: int
 ) -> np.ndarray:

@@ -43,3 +43,12 @@ def one_thread() -> Iterator[None]:
             if not _holders:
                 _limits.close()
                 _limited = None
+
+
+@contextmanager
+def one_scipy_thread() -> Iterator[None]:
+    """Be `one_thread` for code that uses scipy's own BLAS, which may not be loaded yet."""
+    import scipy.linalg  # noqa: F401
+
+    with one_thread():
+        yield
