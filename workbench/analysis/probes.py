@@ -193,11 +193,13 @@ def probe(data: ProbeData, rows: np.ndarray) -> Fit:
     return {name: errors.r2 for name, errors in _test_errors(data, rows).items()}
 
 
-def _by_known_rows(data: ProbeData, rows: np.ndarray) -> list[tuple[np.ndarray, list[str]]]:
+def _by_known_rows(data: ProbeData, rows: np.ndarray) -> list[tuple[np.ndarray | slice, list[str]]]:
+    """Group the targets by the rows in which they are known. A slice, for all, copies nothing."""
     alike: dict[bytes, list[str]] = {}
     for name, target in data.targets.items():
         alike.setdefault((rows & np.isfinite(target)).tobytes(), []).append(name)
-    return [(np.frombuffer(known, bool), names) for known, names in alike.items()]
+    masks = [(np.frombuffer(known, bool), names) for known, names in alike.items()]
+    return [(slice(None) if known.all() else known, names) for known, names in masks]
 
 
 def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:

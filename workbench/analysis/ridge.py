@@ -1,6 +1,10 @@
 """Cross-validated linear readouts, whose ridge penalty is chosen inside each fold."""
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from workbench.compute.blas import one_scipy_thread
 
 FEWEST_EPISODES = 20
 
@@ -19,6 +23,7 @@ def fold_of(episode: np.ndarray) -> np.ndarray:
     )
 
 
+@one_scipy_thread()
 def predictions(
     features: np.ndarray, targets: np.ndarray, episode: np.ndarray, codes: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -67,21 +72,23 @@ class _Folds:
     """Each fold's sums and cross-products, from which any union of folds can be fitted."""
 
     def __init__(self, features: np.ndarray, targets: np.ndarray, fold: np.ndarray) -> None:
-        self._count = features.shape[1]
+        self._count = count = features.shape[1]
         self._offset = targets.mean(axis=0)
         self._features, self._targets = features, targets - self._offset
         self.rows = [fold == number for number in range(_FOLDS)]
-        sums, products = [], []
+        self._sums, self._products = [], []
         for rows in self.rows:
             both = np.hstack([features[rows], self._targets[rows]], dtype=float)
-            sums.append(both.sum(axis=0))
-            products.append(both.T @ both)
-        self._sums, self._products = np.array(sums), np.array(products)
+            self._sums.append(both.sum(axis=0))
+            self._products.append((both.T @ both)[:count])
+        # A wide network's matrices take tens of megabytes, so these two are used again and again.
+        self._scatter = np.empty_like(self._products[0])
+        self._factor = np.empty((count, count))
 
     def errors_without(self, first: int, second: int) -> np.ndarray:
         """Fit the other folds, and return the squared errors [these two, penalty, target]."""
-        mean, covariance = self._moments(first, second)
-        weights = np.hstack([self._weights(covariance, penalty) for penalty in _PENALTIES])
+        mean, fits = self._fit((first, second), _PENALTIES)
+        weights = np.hstack(fits)
         errors = []
         for rows in (self.rows[first], self.rows[second]):
             fitted = (self._features[rows] - mean[: self._count]) @ weights
@@ -91,26 +98,34 @@ class _Folds:
 
     def predict_all(self, left_out: int, penalties: np.ndarray) -> np.ndarray:
         """Return [row, target] from a fit without one fold. `penalties` [target] are indices."""
-        mean, covariance = self._moments(left_out)
-        weights = np.zeros((self._count, len(penalties)))
-        for index in np.unique(penalties):
-            has_penalty = penalties == index
-            weights[:, has_penalty] = self._weights(covariance, _PENALTIES[index])[:, has_penalty]
+        used, place = np.unique(penalties, return_inverse=True)
+        mean, fits = self._fit((left_out,), [_PENALTIES[index] for index in used])
+        weights = np.array(fits)[place, :, np.arange(len(place))].T
         bias = mean[self._count :] + self._offset - mean[: self._count] @ weights
         return np.asarray(self._features @ weights.astype(self._features.dtype) + bias)
 
-    def _moments(self, *left_out: int) -> tuple[np.ndarray, np.ndarray]:
-        kept = [fold for fold in range(_FOLDS) if fold not in left_out]
-        rows = sum(self.rows[fold].sum() for fold in kept)
-        mean = self._sums[kept].sum(axis=0) / rows
-        return mean, self._products[kept].sum(axis=0) / rows - np.outer(mean, mean)
-
-    def _weights(self, covariance: np.ndarray, penalty: float) -> np.ndarray:
+    def _fit(
+        self, left_out: tuple[int, ...], penalties: Sequence[float]
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Return the other folds' mean [feature and target], and weights for each penalty."""
         from scipy.linalg import cho_factor, cho_solve
+        from scipy.linalg.blas import dger
 
-        of_features, with_targets = np.hsplit(covariance[: self._count], [self._count])
-        factor = cho_factor(of_features + penalty * np.eye(self._count), check_finite=False)
-        return np.asarray(cho_solve(factor, with_targets, check_finite=False))
+        first, second, *rest = kept = [fold for fold in range(_FOLDS) if fold not in left_out]
+        count, rows = self._count, sum(self.rows[fold].sum() for fold in kept)
+        mean = np.sum([self._sums[fold] for fold in kept], axis=0) / rows
+        scatter = np.add(self._products[first], self._products[second], out=self._scatter)
+        for fold in rest:
+            scatter += self._products[fold]
+        # Transposes are in LAPACK's order, so that it works in place.
+        scatter = dger(-rows, mean, mean[:count], a=scatter.T, overwrite_a=True).T
+        fits = []
+        for penalty in penalties:
+            self._factor[:] = scatter[:, :count]
+            self._factor.flat[:: count + 1] += penalty * rows
+            factor = cho_factor(self._factor.T, overwrite_a=True, check_finite=False)
+            fits.append(cho_solve(factor, scatter[:, count:], check_finite=False))
+        return mean, fits
 
 
 def _standardise(features: np.ndarray) -> np.ndarray:
@@ -118,11 +133,13 @@ def _standardise(features: np.ndarray) -> np.ndarray:
 
     Constant columns are dropped, and wide features are rotated, which leaves the fit the same.
     """
-    deviation, mean = features.std(axis=0, dtype=float), features.mean(axis=0, dtype=float)
+    mean = features.mean(axis=0, dtype=float)
+    standard = features - mean.astype(np.result_type(features, np.float32))
+    deviation = np.sqrt(np.einsum("ij,ij->j", standard, standard, dtype=float) / len(standard))
     varies = deviation > _CONSTANT * np.abs(mean)
     if not varies.any():
         return np.zeros((len(features), 1), np.float32)
-    standard = features[:, varies] - mean[varies].astype(np.result_type(features, np.float32))
+    standard = standard if varies.all() else standard[:, varies]
     standard /= deviation[varies]
     if standard.shape[1] > len(standard):
         return np.asarray(np.linalg.qr(standard.T.astype(float), mode="r")).T

@@ -230,7 +230,8 @@ class Episodes:
     def mean_by_step(self, rows: np.ndarray) -> np.ndarray:
         """Average `rows` [row, ...] to [step, ...], over the episodes that reach each step."""
         sums = np.zeros((self.lengths.max(), *rows.shape[1:]))
-        np.add.at(sums, self.step_of_row, rows)
+        for first, length in zip(self.first_rows.tolist(), self.lengths.tolist(), strict=True):
+            sums[:length] += rows[first : first + length]
         return np.asarray((sums.T / np.bincount(self.step_of_row)).T, np.float32)
 
     def by_episode(self, rows: np.ndarray) -> np.ndarray:
