@@ -3,9 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.gym.tasks import Cue, Wired
 from tests.lab.wired import STEPS, Integrator, runner_of
-from workbench.analysis import probes
+from workbench import GymRunner, lab, open_run, record
+from workbench.analysis import probe_data, probes, ridge
 from workbench.analysis.probe_data import STRONG_CONTROL, LeakyUnits, probe_data_of
+from workbench.compute.blas import one_thread
+from workbench.core.previous_inputs import previous_inputs_of
 from workbench.core.statistics import centred_within
 from workbench.runs.lab_types import ProbeData
 
@@ -86,3 +90,85 @@ def test_the_gains_interval_covers_no_gain_between_equally_good_sources():
         _, low, high = probes.read_out(data).decodings["x"].held.difference
         covered += low < 0 < high
     assert covered >= 52
+
+
+@one_thread()
+def plain_ridge(features, target, fitted, tested, penalty):
+    x, y = features[fitted] - features[fitted].mean(axis=0), target[fitted]
+    weights = np.linalg.solve(x.T @ x / len(x) + penalty * np.eye(len(x.T)), x.T @ y / len(x))
+    return (features[tested] - features[fitted].mean(axis=0)) @ weights + y.mean()
+
+
+@pytest.mark.parametrize("units", [6, 130])
+def test_the_readout_is_a_plain_ridge_regression_in_nested_folds(units):
+    rng = np.random.default_rng(0)
+    episode, _ = rows(30, 4)
+    features = rng.normal(size=(120, units)) * np.geomspace(1e-3, 10, units) + 1
+    standard = (features - features.mean(axis=0)) / features.std(axis=0)
+    targets = standard[:, :1] + rng.normal(size=(120, 3)) * [0.01, 1, 30]
+    predicted, fold = ridge.predictions(features, targets, episode)[0][0], ridge.fold_of(episode)
+    for target, ours in zip(targets.T, predicted.T, strict=True):
+        for tested in range(5):
+
+            def inner_error(penalty, target=target, tested=tested):
+                errors = [
+                    plain_ridge(standard, target, ~np.isin(fold, [tested, n]), fold == n, penalty)
+                    - target[fold == n]
+                    for n in ((tested + 1) % 5, (tested - 1) % 5)
+                ]
+                return np.sum(np.concatenate(errors) ** 2)
+
+            penalty = min(ridge._PENALTIES, key=inner_error)
+            plain = plain_ridge(standard, target, fold != tested, fold == tested, penalty)
+            np.testing.assert_allclose(ours[fold == tested], plain, atol=1e-6)
+
+
+def test_a_sample_of_the_steps_gets_the_same_activity_without_memory_as_all(monkeypatch):
+    run = record(Wired(), Cue, "run", 20, rendered=0)
+    whole = run.lab_setup.probe_data(1)
+    monkeypatch.setattr(probe_data, "_MOST_ROWS", 80)
+    some = run.lab_setup.probe_data(1)
+    assert len(some.step) < 80
+    expected = whole.memoryless_activity[11 * some.episode + some.step]
+    np.testing.assert_allclose(some.memoryless_activity, expected, atol=1e-12)
+
+
+class Echo(Cue):
+    """Pays the noise that it showed a step ago, and tells that reward as a signal."""
+
+    def step(self, action):
+        seen, _, over, cut, _ = super().step(action)
+        paid = self.noise[self.steps - 1]
+        return seen, paid, over, cut, {"paid": paid, "cue": self.cue}
+
+
+class Told(Wired):
+    """Units 0 and 1 are what it is told of the step before, and 2 holds the cue."""
+
+    def __init__(self, *read):
+        self.read = read
+
+    def update(self, observations, state, previous):
+        after = super().update(observations, state)["h"]
+        after[:, :2] = 0
+        for unit, name in enumerate(self.read):
+            after[:, unit] = previous[name]
+        return {"h": after}
+
+    def action(self, observations, state):
+        return (observations[:, 1] > 0).astype(int)
+
+
+@pytest.mark.parametrize("read", [(), ("action",), ("reward",), ("action", "reward")])
+def test_only_what_a_policy_reads_of_the_step_before_counts_as_its_input(read):
+    runner = GymRunner(Echo, Told(*read))
+    assert previous_inputs_of(runner, runner.lab_starts[:1]) == list(read)
+
+
+@pytest.mark.parametrize("has_code", [True, False])
+def test_a_last_reward_that_is_an_input_is_not_shown_to_be_held(has_code):
+    run = record(Told("reward"), Echo, "run", 60, rendered=0)
+    run = run if has_code else open_run(run.path)
+    assert lab.decode(run, "paid").verdict == "not shown"
+    assert "The last reward is an input" in lab.decode(run, "paid").finding
+    assert lab.decode(run, "cue").verdict == "shown"

@@ -1,17 +1,19 @@
 """The rows that probes are fitted to, and the controls that are probed beside the network."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from workbench.core.episodes import Episodes, joined_columns
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import event_columns, events_of
+from workbench.core.lazy_columns import row_shape
 from workbench.core.messages import Message
 from workbench.core.observation_features import MOST_NUMBERS, ObservationCoder, reduced_observations
 from workbench.core.observations import is_observation
-from workbench.core.statistics import centred_within
+from workbench.core.previous_inputs import previous_columns, previous_inputs_of
+from workbench.core.runner import Runner
 from workbench.runs.lab_types import ProbeData
 from workbench.runs.study import AnyRun
 
@@ -22,10 +24,13 @@ MOST_EPISODES = 500
 
 _MOST_WINDOWS = 25
 _MOST_ROWS = 100_000
-_MOST_NUMBERS = 10_000_000  # of activity
+_MOST_NUMBERS = 10_000_000  # of activity, or of observations
 _NONLINEAR_UNITS = 160
 _MOST_LAGS, _MOST_LAGGED = 4, 128  # steps and numbers, of past observations
-_SAMPLE_ROWS = 20_000  # from which the observation's scale and categories are taken
+_SAMPLE_ROWS, _SAMPLE_NUMBERS = (
+    20_000,
+    4_000_000,
+)  # that give the observation's scale and categories
 _FEWEST_LEAKY, _MOST_LEAKY = 32, 256
 
 
@@ -91,40 +96,64 @@ def probe_data(run: AnyRun, checkpoint: int) -> ProbeData:
             raise WorkbenchError(
                 f"The episodes of {run.full_name} have no signal {name!r} to probe"
             )
-    memoryless = None
-    if runner and runner.steering_episodes is episodes and runner.memoryless_activity is not None:
-        memoryless = np.split(runner.memoryless_activity, episodes.first_rows[1:])
-    return probe_data_of(episodes, study.probe_targets, memoryless)
+    if runner and runner.steering_episodes is episodes:
+        return probe_data_with(runner, episodes, study.probe_targets)
+    return probe_data_of(episodes, study.probe_targets)
+
+
+def probe_data_with(runner: Runner, episodes: Episodes, targets: Sequence[str]) -> ProbeData:
+    """Return `probe_data_of` a runner's `steering_episodes`, with the controls that it can give."""
+    previous = previous_inputs_of(runner, runner.lab_starts[:1])
+    if runner.memoryless_activity is None:
+        return probe_data_of(episodes, targets, previous=previous)
+    memoryless = np.split(runner.memoryless_activity, episodes.first_rows[1:])
+    return probe_data_of(episodes, targets, lambda wanted: memoryless, previous=previous)
 
 
 def probe_data_of(
     episodes: Episodes,
     targets: Sequence[str],
-    memoryless: Iterable[np.ndarray] | None = None,
+    memoryless: Callable[[np.ndarray], Iterable[np.ndarray]] | None = None,
     untrained: Iterable[np.ndarray] | None = None,
+    previous: Sequence[str] = (),
 ) -> ProbeData:
     """Return the rows for probing these signals. Of many long episodes, only a sample is read.
 
     Args:
         episodes: Recorded episodes, with `hidden`.
         targets: The names of signals among their steps.
-        memoryless: For each episode in turn, its activity [step, neuron] as in
-            `Runner.memoryless_activity`. Without it, only our own features read the observation.
-        untrained: Likewise, the activity of the network before training, with its memory.
+        memoryless: Takes which rows [step, episode] are wanted, and gives each episode's activity
+            [step, neuron] in turn, as in `Runner.memoryless_activity`. Without it, only our own
+            features read the observation.
+        untrained: Each episode's activity in the network before training, with its memory.
+        previous: The columns, of "action" and "reward", whose last value the network is given.
+            The controls take them for a part of the observation.
     """
+
+    def inputs_of(index: int) -> dict[str, np.ndarray]:
+        steps = episodes.episode(index).steps
+        return reduced_observations(steps) | previous_columns(steps, previous)
+
     lengths = episodes.lengths[:MOST_EPISODES]
     longest = int(lengths.max())
     neurons = sum(group.size for group in episodes.units)
-    stride = math.ceil(lengths.sum() / min(_MOST_NUMBERS // neurons, _MOST_ROWS))
-    sampled = max(int(np.searchsorted(np.cumsum(lengths), _SAMPLE_ROWS)), 1)
-    sample = [reduced_observations(episodes.episode(index).steps) for index in range(sampled)]
+    observed_names = list(filter(is_observation, episodes.steps))
+    sizes = [math.prod(row_shape(episodes.steps, name)) for name in observed_names]
+    observed = max(sum(min(size, MOST_NUMBERS) for size in sizes), 1)
+    sample_rows = min(_SAMPLE_ROWS, _SAMPLE_NUMBERS // observed)
+    sampled = max(int(np.searchsorted(np.cumsum(lengths), sample_rows)), 1)
+    sample = list(map(inputs_of, range(sampled)))
     if is_observed := bool(sample[0]):
         coder = ObservationCoder(joined_columns(sample))
         leaky = LeakyUnits(coder.features(joined_columns(sample)), neurons, longest)
+    stride = math.ceil(lengths.sum() / min(_MOST_NUMBERS // max(neurons, observed), _MOST_ROWS))
+    kept = [np.arange(min(n % stride, steps - 1), steps, stride) for n, steps in enumerate(lengths)]
 
-    given = {"/memoryless": memoryless, "/untrained": untrained}
-    replays = {name: iter(activities) for name, activities in given.items() if activities}
-    parts, for_events = [], []
+    replays = {"/untrained": iter(untrained)} if untrained else {}
+    if memoryless:
+        wanted = np.column_stack([np.isin(np.arange(longest), steps) for steps in kept])
+        replays["/memoryless"] = iter(memoryless(wanted))
+    parts, for_events, is_still = [], [], bool(sizes)
     for index, length in enumerate(lengths):
         episode = episodes.episode(index)
         copies = {name: rows.copy() for name, rows in event_columns(episode).items()}
@@ -132,14 +161,15 @@ def probe_data_of(
         columns = {name: episode.steps[name] for name in ("hidden", *targets)}
         columns |= {"/step": np.arange(length), "/episode": np.full(length, index)}
         if is_observed:
-            seen = sample[index] if index < sampled else reduced_observations(episode.steps)
+            seen = sample[index] if index < sampled else inputs_of(index)
+            is_still = is_still and all(_never_changes(seen[name]) for name in observed_names)
             features = columns["/seen"] = coder.features(seen)
             columns["/leaky"] = leaky.activity(features, columns["/step"])
             columns["/past"] = _past(features)
         columns |= {name: next(activities) for name, activities in replays.items()}
-        steps = np.arange(min(index % stride, length - 1), length, stride)
-        parts.append({name: column[steps] for name, column in columns.items()})
+        parts.append({name: column[kept[index]] for name, column in columns.items()})
     rows = joined_columns(parts)
+    del parts, sample
 
     clock = clock_of(rows["/step"], longest)
     controls = {CLOCK: clock} | ({UNTRAINED: rows["/untrained"]} if untrained else {})
@@ -152,11 +182,7 @@ def probe_data_of(
     if stride > 1 or len(lengths) < len(episodes):
         some = "From one step in {stride} of the first {count} saved episodes."
         note = Message(some, stride=stride, count=len(lengths))
-    sizes = [episode.steps[name][0].size for name in filter(is_observation, episode.steps)]
     is_large = max(sizes, default=0) > MOST_NUMBERS
-    is_still = is_observed and not np.any(
-        centred_within(rows["/seen"], rows["/episode"]) ** 2 > 1e-12
-    )
     return ProbeData(
         rows["/episode"],
         rows["/step"],
@@ -170,7 +196,12 @@ def probe_data_of(
         untrained_units=rows.get("/leaky"),
         memoryless_activity=rows.get("/memoryless"),
         needs_code=is_large or is_still,
+        previous_inputs=previous,
     )
+
+
+def _never_changes(rows: np.ndarray) -> bool:
+    return not np.any(np.ptp(rows.astype(np.float32), axis=0) > 2e-6)
 
 
 def _past(features: np.ndarray) -> np.ndarray:

@@ -26,6 +26,10 @@ LEAST_GAIN = 0.02  # in R², that the whole interval must exceed
 
 _RESAMPLES = 1000  # of the bootstrap over episodes
 _MANY_INPUTS = 12
+_ON_PREVIOUS = {
+    "action": "The last action is an input, so the controls count it as observed.",
+    "reward": "The last reward is an input, so the controls count it as observed.",
+}
 _ON_TRAINING = {
     SHOWN: "Untrained units reach only {r2:z.2f}, which suggests that training was needed.",
     NOT_SHOWN: "Untrained units reach {r2:z.2f}, so training is not shown to be needed.",
@@ -146,16 +150,17 @@ def judge(data: ProbeData, errors: Errors) -> Decoding:
     if PRESENT not in data.controls:
         limit = "The episodes have no observations, so the clock is the only control."
         return decoding(shown_if(held.matters), [limit])
+    given = [_ON_PREVIOUS[name] for name in data.previous_inputs]
     if not held.matters or data.memoryless_activity is not None:
-        return decoding(shown_if(held.matters), [])
+        return decoding(shown_if(held.matters), given)
     if held.difference.low < _room_for_better_reading(data, errors.r2):
         limit = (
             "The network may only read the present observation better than our control does. To "
             "rule that out, the lab must be able to play it again."
         )
-        return decoding(CANNOT_TELL, [limit])
+        return decoding(CANNOT_TELL, [*given, limit])
     limit = "The network was not played again, so the control is our own reading of its inputs."
-    return decoding(SHOWN, [limit])
+    return decoding(SHOWN, [*given, limit])
 
 
 def _room_for_better_reading(data: ProbeData, r2: Mapping[str, float]) -> float:

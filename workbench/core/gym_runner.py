@@ -248,7 +248,10 @@ class GymRunner(Runner):
         return chosen
 
     def activity_along(
-        self, starts: Starts, actions: Sequence[np.ndarray], means: np.ndarray | None,
+        self,
+        starts: Starts,
+        actions: Sequence[np.ndarray],
+        means: np.ndarray | None,
         wanted: np.ndarray | None = None,
     ) -> Iterator[np.ndarray]:
         """Yield each episode's activity [step, neuron], when the task is given these actions.

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -163,13 +164,13 @@ class GymLabSetup(LabSetup):
                 "environment's info some numbers, or train with hide."
             )
         saved = saved_episodes(self.run, checkpoint)
+        data = partial(probe_data_of, saved, targets, previous=saved.previous_inputs)
         for with_first in (True, False) if checkpoint and 0 in self.run.checkpoints() else (False,):
             with suppress(WorkbenchError):  # its code is unknown, is not trusted, or has changed
-                memoryless = runner.runner_of(self.run, checkpoint).activity_without_memory(
-                    MOST_EPISODES
-                )
+                player = runner.runner_of(self.run, checkpoint)
+                player.player()  # before anything is read, in case it fails
                 first = None
                 if with_first:
                     first = runner.runner_of(self.run, 0).activity_in(saved, MOST_EPISODES)
-                return probe_data_of(saved, targets, memoryless, first)
-        return probe_data_of(saved, targets)
+                return data(partial(player.activity_without_memory, MOST_EPISODES), first)
+        return data()

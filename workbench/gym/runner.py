@@ -254,7 +254,10 @@ class SavedRunner(Runner):
         )
 
     def activity_in(
-        self, saved: Episodes, count: int, means: np.ndarray | None = None,
+        self,
+        saved: Episodes,
+        count: int,
+        means: np.ndarray | None = None,
         wanted: np.ndarray | None = None,
     ) -> Iterator[np.ndarray]:
         """Yield [step, neuron] as this network watches the first episodes of any checkpoint."""

@@ -17,10 +17,11 @@ from workbench.core.gym_runner import Recorder
 from workbench.core.info_words import Vocabulary
 from workbench.core.observations import as_name
 from workbench.core.policy import Connection, Policy
+from workbench.core.previous_inputs import previous_inputs_of
 from workbench.core.signals import Signals
 from workbench.gym.names import names_as_arrays
 from workbench.gym.player import Player
-from workbench.store.parts import MOST_FRAMES, PartWriter
+from workbench.store.parts import MOST_FRAMES, PREVIOUS_INPUTS, PartWriter
 
 Arrays = dict[str, np.ndarray]
 
@@ -137,6 +138,8 @@ def play_and_save(
     with player.running():
         with player.make_env() as env:
             task_names = names_as_arrays(env)
+        if previous := previous_inputs_of(player.runner(), seeds[:1]):
+            task_names[PREVIOUS_INPUTS] = np.array(previous)
         for starts, renders in (*batches, (seeds[alone:], False)):
             recorder = Recorder(signals or {}, camera if renders else None, names, None, vocabulary)
             for episode in player.runner(renders).one_by_one(starts, recorder=recorder):

@@ -38,6 +38,7 @@ class ProbeData:
             memory, if it could be played again.
         needs_code: Whether only `memoryless_activity` can rule the observation out, because that is
             very large or never changes.
+        previous_inputs: Which of "action" and "reward", of the step before, are inputs too.
         focus: [row]: those of the probe that sums the others up, if not all.
         focus_name: Words for them.
     """
@@ -57,6 +58,7 @@ class ProbeData:
     needs_code: bool = False
     focus: np.ndarray | None = None
     focus_name: str = "over whole episodes"
+    previous_inputs: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

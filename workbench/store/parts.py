@@ -27,6 +27,7 @@ from workbench.store import hdf5
 from workbench.store.cache import read_if_changed
 
 PARTS = "parts/episodes"  # in the index: how many episodes each file has
+PREVIOUS_INPUTS = "names/previous"
 MOST_FRAMES = 5000
 
 _PART_BYTES = 4 * 2**20
@@ -174,6 +175,11 @@ class EpisodesInParts(Episodes):
     def signals(self) -> list[str]:
         """The columns that probes may read."""
         return list(self.index.get("names/signals", np.array([])).tolist())
+
+    @property
+    def previous_inputs(self) -> list[str]:
+        """The columns, of "action" and "reward", whose last value the network was given."""
+        return list(self.index.get(PREVIOUS_INPUTS, np.array([])).tolist())
 
     @property
     def remarks(self) -> list[str]:

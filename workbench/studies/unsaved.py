@@ -8,9 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from workbench.analysis.probe_data import probe_data_of
+from workbench.analysis.probe_data import probe_data_of, probe_data_with
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import is_observation
@@ -130,10 +128,10 @@ class _UnsavedLabSetup(LabSetup):
         ]
 
     def probe_data(self, checkpoint: int) -> ProbeData:
-        episodes, memoryless = self.run.study.episodes(self.run, checkpoint), None
-        if isinstance(runner := self.run.source, Runner) and runner.memoryless_activity is not None:
-            memoryless = np.split(runner.memoryless_activity, episodes.first_rows[1:])
-        return probe_data_of(episodes, self.targets(checkpoint), memoryless)
+        episodes, targets = self.run.study.episodes(self.run, checkpoint), self.targets(checkpoint)
+        if isinstance(self.run.source, Runner):
+            return probe_data_with(self.run.source, episodes, targets)
+        return probe_data_of(episodes, targets)
 
 
 class _UnsavedStudy(Study[Settings]):
