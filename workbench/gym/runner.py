@@ -246,7 +246,7 @@ class SavedRunner(Runner):
         observed = (math.prod(row_shape(steps, name)) for name in filter(is_observation, steps))
         width = len(self.neuron_names) + len(self._saved.signals)
         width += sum(min(size, MOST_NUMBERS) for size in observed)
-        fitting = np.searchsorted(np.cumsum(self._saved.lengths) * width, _MOST_NUMBERS, "right")
+        fitting = int((np.cumsum(self._saved.lengths) * width <= _MOST_NUMBERS).sum())
         count = min(max(fitting + 1, FEWEST_EPISODES), _MOST_EPISODES, len(self._saved))
         episodes = map(self._saved.episode, range(count))
         return Episodes.concatenate(
