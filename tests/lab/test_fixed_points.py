@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
+from tests.gym.tasks import Cue
 from tests.lab.wired import FeedForward, Integrator, Pair, runner_of
-from workbench import open_run
+from workbench import GymRunner, open_run
+from workbench.analysis import damped_steps
 from workbench.analysis.fixed_points import fixed_points, fixed_points_job
+from workbench.core import paused
 from workbench.core.dynamics import Dynamics
 
 
@@ -62,3 +65,54 @@ def test_captures_points_and_radii_follow_from_its_weights():
         jacobian = (output * (1 - output))[:, None] * weights["recurrent"]
         np.testing.assert_allclose(output - 0.5, point.state, atol=1e-6)
         assert point.spectral_radius == pytest.approx(max(abs(np.linalg.eigvals(jacobian))), 1e-4)
+
+
+@pytest.mark.slow
+def test_a_wide_networks_search_finds_the_plain_ones_points_from_fewer_updates(monkeypatch):
+    rng, units = np.random.default_rng(0), 130
+    bits = rng.choice([-1, 1], (units, 2))
+    weights = 2 * bits @ bits.T / units + rng.normal(0, 0.3 / units**0.5, (units, units))
+    updated = []
+
+    def update(states):
+        updated[-1] += len(states)
+        return np.tanh(states @ weights)
+
+    def search(wide):
+        monkeypatch.setattr(damped_steps, "WIDE", wide)
+        updated.append(0)
+        points = fixed_points(Dynamics(update, visited)).points
+        return np.array(sorted((point.state for point in points), key=lambda x: x[0].round(4)))
+
+    visited = np.tanh(rng.normal(size=(100, 2)) @ bits.T)
+    plain, wide = search(units), search(units - 1)
+    assert len(plain) == 9
+    np.testing.assert_allclose(wide, plain, atol=1e-4)
+    assert updated[1] < 0.7 * updated[0]
+
+
+class ToldItsAction:
+    """A leaky unit, which rests at its last action plus 1, or at 0 if there was none."""
+
+    def initial_state(self, n):
+        return {"h": np.zeros((n, 1))}
+
+    def update(self, observations, state, previous):
+        return {"h": (state["h"] + (previous.exists * (previous.action + 1))[:, None]) / 2}
+
+    def action(self, observations, state):
+        return np.ones(len(observations), int)
+
+
+@pytest.mark.parametrize(("start", "step", "rest"), [(None, 0, 0), (np.array([3]), 4, 2)])
+def test_the_last_action_is_held_like_any_other_input(start, step, rest):
+    dynamics = GymRunner(Cue, ToldItsAction(), episodes=2).dynamics(start, step)
+    (point,) = fixed_points(dynamics).points
+    assert point.state == pytest.approx([rest], abs=1e-5)
+
+
+def test_states_that_are_updated_a_few_at_a_time_move_as_they_do_together(monkeypatch):
+    runner, states = runner_of(Pair(2), episodes=2), np.linspace(-1, 1, 14).reshape(7, 2)
+    together = runner.dynamics(None, 0).update(states)
+    monkeypatch.setattr(paused, "_MOST_NUMBERS", 3)
+    np.testing.assert_array_equal(runner.dynamics(None, 0).update(states), together)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.lab.wired import Integrator, runner_of
 from workbench import lab, open_run
+from workbench.analysis import damped_steps
 from workbench.analysis.fixed_points import fixed_points
 from workbench.analysis.flow import flow_at
 from workbench.analysis.slow_dynamics import slow_dynamics
@@ -31,14 +32,20 @@ def test_a_leaky_units_time_constant_is_in_the_tasks_steps():
     assert 80 < found.fading <= 164
 
 
-def test_the_ghost_of_a_saddle_node_is_the_slowest_point():
+@pytest.fixture(params=["plainly", "as if wide"])
+def searched(request, monkeypatch):
+    if request.param == "as if wide":
+        monkeypatch.setattr(damped_steps, "WIDE", 0)
+
+
+def test_the_ghost_of_a_saddle_node_is_the_slowest_point(searched):
     found = found_in(lambda x: x * [1, 0.5] + [1, 0] * (0.01 + np.tanh(x - 0.3) ** 2 / 2))
     assert not found.fixed.points
     assert found.points[0].state == pytest.approx([0.3, 0], abs=0.01)
     assert found.points[0].speed == pytest.approx(0.01, rel=0.01)
 
 
-def test_a_drifting_line_attractor_has_slow_points_all_along_it():
+def test_a_drifting_line_attractor_has_slow_points_all_along_it(searched):
     states, speeds = zip(
         *(
             (point.state, point.speed)

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from workbench.analysis.damped_steps import DampedSteps
 from workbench.core.dynamics import Dynamics
+
+FURTHER_STEPS = 60  # from one Jacobian, in a wide network
 
 _MOST_ITERATIONS = 40
 _LEAPS = (15, 28)  # the iterations at which a search that has stalled takes Newton's full step
@@ -24,7 +27,7 @@ class Solver:
     """
 
     def __init__(self, dynamics: Dynamics) -> None:
-        self._update = dynamics.update
+        self._dynamics, self._update = dynamics, dynamics.update
         largest = np.abs(dynamics.visited).max(axis=0).astype(float)
         typical = np.quantile(largest[largest > 0], 0.5, method="lower") if largest.any() else 1.0
         self.scale = np.where(largest > 0, np.maximum(largest, _SMALLEST_SCALE * typical), typical)
@@ -44,12 +47,17 @@ class Solver:
             if not (active := np.flatnonzero(is_open & (leaping | (damping < 1e4)))).size:
                 continue
             leaps = leaping[active]
-            steps = self._steps(states[active], moves[active], np.where(leaps, 0, damping[active]))
+            jacobians, held = self.jacobians(states[active]), np.where(leaps, 0, damping[active])
+            damped = DampedSteps(self._dynamics, jacobians, held, self.scale)
+            steps = damped.first(moves[active])
             # At a slow point the move is small but not 0, and only a leap leads out.
             steps[leaps] /= np.maximum(np.abs(steps[leaps]).max(axis=1, keepdims=True), 1)
             tried = states[active] + steps * self.scale
             tried_moves = self._moves(tried)
             is_better = self._size(tried_moves) < self._size(moves[active])
+            if damped.can_go_on:
+                tried = damped.go_on(tried, is_better, FURTHER_STEPS, FURTHER_STEPS)
+                tried_moves = self._moves(tried)
             taken = is_better | leaps
             states[active[taken]], moves[active[taken]] = tried[taken], tried_moves[taken]
             damping[active] *= np.where(is_better, 0.1, 30)
@@ -104,11 +112,14 @@ class Solver:
         """Return the forward and the backward differences, each [state, variable, variable]."""
         variables = states.shape[1]
         nudges = _NUDGE * self._local_scale(states) / shrinking
-        offsets = np.eye(variables) * nudges[:, None]
-        around = states[:, None] + np.hstack([offsets, -offsets, 0 * offsets[:, :1]])
-        after = self._update(around.reshape(-1, variables)).astype(float).reshape(around.shape)
-        above, below = np.split((after[:, :-1] - after[:, -1:]).swapaxes(1, 2), 2, axis=2)
-        return above / nudges[:, None], -below / nudges[:, None]
+        around, diagonal = np.repeat(states[:, None], 2 * variables + 1, 1), np.arange(variables)
+        around[:, diagonal, diagonal] += nudges
+        around[:, variables + diagonal, diagonal] -= nudges
+        after = self._update(around.reshape(-1, variables)).reshape(around.shape)
+        slopes = np.subtract(after[:, :-1], after[:, -1:], dtype=float)
+        slopes /= np.hstack([nudges, -nudges])[..., None]
+        above, below = np.split(slopes.swapaxes(1, 2), 2, axis=2)
+        return above, below
 
     def _local_scale(self, states: np.ndarray) -> np.ndarray:
         """Return the scale [state, variable] for finite differences around each state.
@@ -135,19 +146,6 @@ class Solver:
             return False
         between = point + (near - point) / 3  # the middle may hold a third point
         return bool((self._excess(between, self._moves(between)) > 10).all())
-
-    def _steps(self, states: np.ndarray, moves: np.ndarray, damping: np.ndarray) -> np.ndarray:
-        """Return the damped Gauss–Newton steps [state, variable], in units of the scale."""
-        identity = np.eye(states.shape[1])
-        slopes = self.jacobians(states) - identity
-        slopes *= self.scale / self.scale[:, None]
-        across = slopes.swapaxes(1, 2)
-        normal = across @ slopes
-        floor = 1e-12 * (1 + np.abs(normal).max(axis=(1, 2)))
-        normal += np.maximum(damping, floor)[:, None, None] * identity
-        return np.asarray(
-            -np.linalg.solve(normal, across @ (moves / self.scale)[..., None])[..., 0]
-        )
 
     def _moves(self, states: np.ndarray) -> np.ndarray:
         return np.asarray(self._update(states) - states)

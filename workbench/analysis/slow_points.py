@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from workbench.analysis.fixed_point_search import Solver
+from workbench.analysis import damped_steps
+from workbench.analysis.fixed_point_search import FURTHER_STEPS, Solver
 from workbench.analysis.fixed_points import FixedPoint, linearised
 from workbench.compute.jobs import Advance, Steps
 from workbench.core.dynamics import Dynamics
@@ -50,8 +52,12 @@ def find_slow_points(dynamics: Dynamics, fixed: Sequence[FixedPoint]) -> Steps[l
     visited, solver = dynamics.visited, Solver(dynamics)
     count = int(np.clip(_WORK // visited.shape[1] ** 2, _FEWEST_SEARCHES, _MOST_SEARCHES))
     guesses = visited[np.random.default_rng(0).integers(len(visited), size=count)].astype(float)
-    settled = yield from _descend(dynamics, solver, guesses, _HELD_BACK, _HELD_BACK_ITERATIONS)
-    lowest = yield from _descend(dynamics, solver, settled, 1e-6, _FREE_ITERATIONS)
+    descend = partial(_descend, dynamics, solver)
+    # Acceleration would free the slow directions too, so the held-back steps have none.
+    further = _HELD_BACK_ITERATIONS // 2 - 1 if visited.shape[1] > damped_steps.WIDE else 0
+    iterations = _HELD_BACK_ITERATIONS // (further + 1)
+    settled = yield from descend(guesses, _HELD_BACK, iterations, further, 0)
+    lowest = yield from descend(settled, 1e-6, _FREE_ITERATIONS, FURTHER_STEPS, FURTHER_STEPS)
     width = width_of(visited)
     rests = np.array([point.state for point in fixed]).reshape(-1, visited.shape[1])
     some_visited = visited[:: -(-len(visited) // 2000)]
@@ -82,23 +88,32 @@ def find_slow_points(dynamics: Dynamics, fixed: Sequence[FixedPoint]) -> Steps[l
 
 
 def _descend(
-    dynamics: Dynamics, solver: Solver, guesses: np.ndarray, least_damping: float, iterations: int
+    dynamics: Dynamics,
+    solver: Solver,
+    guesses: np.ndarray,
+    least_damping: float,
+    iterations: int,
+    further: int,
+    memory: int,
 ) -> Steps[np.ndarray]:
-    """Lower the speed of `guesses` [state, variable] by the Levenberg–Marquardt method."""
-    states, identity = guesses.copy(), np.eye(guesses.shape[1])
+    """Lower the speed of `guesses` [state, variable] by the Levenberg–Marquardt method.
+
+    `further` and `memory` are for a wide network, as in `DampedSteps.go_on`.
+    """
+    states, scale = guesses.copy(), np.ones(guesses.shape[1])
     damping, active = np.full(len(states), _HELD_BACK), np.arange(len(states))
     for iteration in range(iterations):
         yield Advance(iteration, iterations)
         with dynamics.context(), np.errstate(all="ignore"):
             now = states[active]
             moves = np.nan_to_num(dynamics.update(now) - now, posinf=0, neginf=0)
-            slopes = solver.jacobians(now) - identity
-            across = slopes.swapaxes(1, 2)
-            normal = across @ slopes
-            floor = 1e-12 * np.abs(normal).max(axis=(1, 2))
-            normal += np.maximum(damping[active], floor)[:, None, None] * identity
-            tried = now - np.linalg.solve(normal, across @ moves[..., None])[..., 0]
-            gain = 1 - _speeds(dynamics, tried) / np.linalg.norm(moves, axis=1)
+            damped = damped_steps.DampedSteps(
+                dynamics, solver.jacobians(now), damping[active], scale
+            )
+            tried, speeds = now + damped.first(moves), np.linalg.norm(moves, axis=1)
+            if damped.can_go_on:
+                tried = damped.go_on(tried, _speeds(dynamics, tried) < speeds, further, memory)
+            gain = 1 - _speeds(dynamics, tried) / speeds
             states[active[gain > 0]] = tried[gain > 0]
             is_done = solver.is_fixed(states[active]) | ~(np.abs(gain) > 1e-5)
         damping[active] = np.maximum(damping[active] * np.where(gain > 0, 0.3, 10), least_damping)

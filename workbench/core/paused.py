@@ -8,8 +8,10 @@ import numpy as np
 from workbench.core.actor import Actor, Inputs, impose
 from workbench.core.dynamics import Dynamics
 from workbench.core.moments import Moments
-from workbench.core.nests import map_arrays
+from workbench.core.nests import leaves, map_arrays
 from workbench.core.policy import State
+
+_MOST_NUMBERS = 2**22  # of observations, in one call of the policy
 
 
 class Paused(NamedTuple):
@@ -61,7 +63,15 @@ def held_at(actor: Actor, paused: Paused, blank: bool, visited: np.ndarray) -> D
         inputs = inputs._replace(observations=map_arrays(_zero_input, inputs.observations))
     dtype = np.result_type(actor.activity(paused.state), np.float32)
 
+    # Each state is given a copy of the input, which may be an image.
+    size = sum(np.size(part[0]) for part in leaves(inputs.observations).values())
+    at_once = max(_MOST_NUMBERS // max(size, 1), 1)
+
     def update(states: np.ndarray) -> np.ndarray:
+        if len(states) > at_once:
+            return np.vstack(
+                [update(states[n : n + at_once]) for n in range(0, len(states), at_once)]
+            )
         held = {name: np.repeat(part[:1], len(states), 0) for name, part in paused.state.items()}
         before = impose(held, states.astype(dtype), actor.units)
         return actor.activity(actor.update(inputs.rows([0] * len(states)), before))
