@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from workbench.core import tape
 from workbench.core.conditions import signal_names
 from workbench.core.lazy_columns import row_blocks
 from workbench.core.observation_features import reduced_observations
+from workbench.gym.replay_check import difference
 from workbench.gym.runner import saved_episodes
 from workbench.store import hdf5, parts
 
@@ -85,3 +87,21 @@ def test_images_are_the_same_in_blocks_as_whole(monkeypatch):
         np.testing.assert_equal(np.concatenate(list(row_blocks(steps, "observation"))), seen)
         np.testing.assert_equal(pickle.loads(pickle.dumps(steps))["observation"], seen)
         np.testing.assert_equal(whole[11 * seed : 11 * seed + 11], seen)
+
+
+def test_a_replay_is_checked_pixel_by_pixel_without_holding_its_images(monkeypatch):
+    class Blemished(Painted):
+        def painted(self, seen):
+            screen = super().painted(seen)
+            screen[50, 40, 1] = self.steps == blemished_step
+            return screen
+
+    monkeypatch.setattr(hdf5, "_CHUNK_BYTES", 2**16)
+    monkeypatch.setattr(tape, "_BYTES_IN_MEMORY", 2**16)
+    blemished_step = None
+    run = record(Looking(), lambda: Blemished(delay=150), "run", 1, rendered=0)
+    check = partial(difference, run.live[1], saved_episodes(run, 1).episode(0), 151, True)
+    assert peak_bytes(check) < 151 * 100 * 80 * 3 / 3
+    assert check() == ""
+    blemished_step = 77
+    assert check() == "the observation differs at step 77"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.gym.tasks import Cue, Wired
 from tests.lab.wired import STEPS, Integrator, runner_of
-from workbench import GymRunner, lab, open_run, record
+from workbench import Episodes, GymRunner, lab, open_run, record
 from workbench.analysis import probe_data, probes, ridge
 from workbench.analysis.probe_data import STRONG_CONTROL, LeakyUnits, probe_data_of
 from workbench.compute.blas import one_thread
@@ -172,3 +172,12 @@ def test_a_last_reward_that_is_an_input_is_not_shown_to_be_held(has_code):
     assert lab.decode(run, "paid").verdict == "not shown"
     assert "The last reward is an input" in lab.decode(run, "paid").finding
     assert lab.decode(run, "cue").verdict == "shown"
+
+
+def test_a_signal_that_is_known_at_one_step_is_in_every_episode_of_a_sample(monkeypatch):
+    monkeypatch.setattr(probe_data, "_MOST_ROWS", 100)
+    cue = np.where(np.arange(20) == 19, np.arange(30)[:, None], np.nan)
+    trials = Episodes.from_trials(hidden=np.ones((30, 20, 1)), signals={"cue": cue})
+    data = probe_data_of(trials, ["cue"])
+    assert len(data.step) < 130
+    assert data.episode[np.isfinite(data.targets["cue"])].tolist() == list(range(30))

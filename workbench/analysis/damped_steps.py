@@ -58,7 +58,7 @@ class DampedSteps:
             The slowest state [search, variable] that each search has been at.
         """
         states = states.copy()
-        for search in np.flatnonzero(which):
+        for search in np.flatnonzero(which).tolist():
             states[search] = self._go_on(search, states[search], most, memory)
         return states
 

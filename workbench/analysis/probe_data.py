@@ -23,7 +23,7 @@ UNTRAINED, STRONG_CONTROL = UNTRAINED_CONTROLS = "untrained", "leaky units and c
 MOST_EPISODES = 500
 
 _MOST_WINDOWS = 25
-_MOST_ROWS = 100_000
+_FEWEST_ROWS, _MOST_ROWS = 2_500, 100_000  # with fewer, too few episodes would reach each window
 _MOST_NUMBERS = 10_000_000  # of activity, or of observations
 _NONLINEAR_UNITS = 160
 _MOST_LAGS, _MOST_LAGGED = 4, 128  # steps and numbers, of past observations
@@ -146,8 +146,10 @@ def probe_data_of(
     if is_observed := bool(sample[0]):
         coder = ObservationCoder(joined_columns(sample))
         leaky = LeakyUnits(coder.features(joined_columns(sample)), neurons, longest)
-    stride = math.ceil(lengths.sum() / min(_MOST_NUMBERS // max(neurons, observed), _MOST_ROWS))
-    kept = [np.arange(min(n % stride, steps - 1), steps, stride) for n, steps in enumerate(lengths)]
+    # The controls hold each of the observation's numbers more than once.
+    most_rows = np.clip(_MOST_NUMBERS // max(neurons, 2 * observed), _FEWEST_ROWS, _MOST_ROWS)
+    stride = math.ceil(lengths.sum() / most_rows)
+    kept = [_sampled_steps(episodes.episode(n), targets, stride, n) for n in range(len(lengths))]
 
     replays = {"/untrained": iter(untrained)} if untrained else {}
     if memoryless:
@@ -198,6 +200,19 @@ def probe_data_of(
         needs_code=is_large or is_still,
         previous_inputs=previous,
     )
+
+
+def _sampled_steps(
+    episode: Episodes, targets: Sequence[str], stride: int, index: int
+) -> np.ndarray:
+    """Return one step in `stride` of episode `index`, and a step of each signal that those miss."""
+    length = int(episode.lengths[0])
+    steps = np.arange(min(index % stride, length - 1), length, stride)
+    for name in targets if stride > 1 else ():
+        known = np.flatnonzero(np.isfinite(episode.steps[name]))
+        if len(known) and not np.isin(known, steps).any():
+            steps = np.union1d(steps, [known[index % len(known)]])
+    return steps
 
 
 def _never_changes(rows: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Columns that stay on disk until they are asked for, and reading any column in blocks."""
+"""Columns that stay on disk, or compressed, until they are asked for."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any

@@ -6,22 +6,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile, gettempdir
+from typing import cast
 
 import numpy as np
 
-from workbench.core.compression import compresses_well
+from workbench.core.compression import Packed, compresses_well, is_worth_packing
 from workbench.core.episodes import MOST_EPISODE_BYTES, joined_columns, too_large_episode
 from workbench.core.errors import explain_os_errors
+from workbench.core.lazy_columns import LazyColumns
 
 _BYTES_IN_MEMORY = 8 * 2**20
 _STEPS_IN_MEMORY = 2000
+_FEW_BYTES = 4096  # beside which a pickle's own bytes count
+
+
+_Piece = Mapping[str, np.ndarray | Packed]  # some successive rows of one episode
 
 
 class Tape:
     """Takes the rows step by step, and gives them back episode by episode.
 
-    What does not fit in a few megabytes waits in a temporary file of its own. It is compressed
-    as it will be in a run, so the file is about as large as that run.
+    What does not fit in a few megabytes waits in a temporary file of its own. Whatever shrinks
+    well is compressed, so the file is at most about twice as large as a run of the same episodes.
     """
 
     def __init__(self) -> None:
@@ -42,16 +48,35 @@ class Tape:
         if self._bytes > _BYTES_IN_MEMORY or len(self._steps) > _STEPS_IN_MEMORY:
             self._put_aside()
 
-    def rows_of(self, episode: int) -> dict[str, np.ndarray]:
-        """Return an episode's columns, each [step, ...]. Nothing may be added after this."""
+    def rows_of(self, episode: int) -> Mapping[str, np.ndarray]:
+        """Return an episode's columns, each [step, ...]. Nothing may be added after this.
+
+        Images that were compressed stay so until they are read, which may be after `close`.
+        """
         self._last_pieces.update(self._take_pieces())
-        pieces = []
+        pieces: list[_Piece] = []
         for offset in self._offsets[episode]:
             self._file.seek(offset)
-            pieces.append(pickle.loads(zlib.decompress(pickle.load(self._file))))
+            rest, images = pickle.load(self._file)
+            pieces.append(pickle.loads(zlib.decompress(rest)) | images)
         if episode in self._last_pieces:
             pieces.append(self._last_pieces[episode])
-        return pieces[0] if len(pieces) == 1 else joined_columns(pieces)
+        if not any(isinstance(rows, Packed) for piece in pieces for rows in piece.values()):
+            whole = cast(list[dict[str, np.ndarray]], pieces)
+            return whole[0] if len(whole) == 1 else joined_columns(whole)
+        examples = {name: rows for piece in pieces for name, rows in piece.items()}
+
+        def read_blocks(name: str) -> Iterator[np.ndarray]:
+            for piece in pieces:
+                absent = (next(iter(piece.values())).shape[0], *examples[name].shape[1:])
+                yield np.asarray(piece[name]) if name in piece else np.full(absent, np.nan)
+
+        return LazyColumns(
+            list(examples),
+            lambda name: np.concatenate(list(read_blocks(name))),
+            read_blocks,
+            lambda name: examples[name].shape[1:],
+        )
 
     def close(self) -> None:
         """Discard the rows and any temporary file."""
@@ -62,7 +87,7 @@ class Tape:
         with explain_os_errors(f"write to the temporary folder {gettempdir()}, which TMPDIR sets"):
             for episode, piece in self._take_pieces():
                 self._offsets[episode].append(self._file.tell())
-                pickle.dump(_packed(piece), self._file)
+                pickle.dump(_as_saved(piece), self._file)
             self._file.flush()
 
     def _take_pieces(self) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
@@ -82,7 +107,10 @@ class Tape:
         self._bytes = 0
 
 
-def _packed(piece: dict[str, np.ndarray]) -> bytes:
-    """Return columns in zlib's format. The largest decides whether they are compressed at all."""
-    largest = max(piece.values(), key=lambda rows: rows.nbytes)
-    return zlib.compress(pickle.dumps(piece, protocol=5), 1 if compresses_well(largest) else 0)
+def _as_saved(piece: dict[str, np.ndarray]) -> tuple[bytes, dict[str, Packed]]:
+    """Return a piece's other columns in zlib's format, and those of its images that shrink."""
+    images = {name: Packed(rows) for name, rows in piece.items() if is_worth_packing(rows)}
+    rest = {name: rows for name, rows in piece.items() if name not in images}
+    largest = max(rest.values(), key=lambda rows: rows.nbytes, default=np.zeros(0))
+    is_worthwhile = largest.nbytes < _FEW_BYTES or compresses_well(largest)
+    return zlib.compress(pickle.dumps(rest), int(is_worthwhile)), images

@@ -1,6 +1,7 @@
 """Checks that a policy and a task play as the user's own loop does, and as they did before."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from gymnasium import spaces
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
 from workbench.core.gym_runner import GymRunner, Recorder
+from workbench.core.lazy_columns import row_blocks, row_shape
+from workbench.core.observation_features import MOST_NUMBERS, Columns
 from workbench.core.observations import is_observation
 from workbench.core.policy_trials import require_sound
 from workbench.gym.player import Player
@@ -18,7 +21,6 @@ from workbench.gym.wrappers import Env, OwnRewards, Wrapper, layers_of
 
 _TOLERANCE = 1e-3  # another processor rounds differently
 _OPENING_STEPS = 30
-_BLOCK_NUMBERS = 2**18
 _NAMES = {"hidden": "hidden state", "action": "action of the policy"}
 
 
@@ -88,14 +90,13 @@ def difference(player: Player, episode: Episodes, most_steps: int, of_policy: bo
         return f"it does not end after {steps} steps"
     if ("hidden" in again.steps) != ("hidden" in episode.steps):
         return "only one of them has a hidden state"
-    compared = {
-        name: rows
-        for name, rows in again.steps.items()
+    compared = [
+        name
+        for name in again.steps
         # `info` may hold a clock.
         if (of_policy or _is_of_task(name)) and name not in recorder.signal_names
-    }
-    saved = {name: episode.steps[name][:steps] for name in compared if name in episode.steps}
-    how = _first_difference(compared, saved)
+    ]
+    how = _first_difference(again.steps, episode.steps, compared)
     if how.startswith("the action of the policy differs") and isinstance(space, spaces.Box):
         # Some runs hold a distribution's mode unclipped. That is sound if the task clips it.
         clipped = np.clip(episode.steps["action"], space.low, space.high)
@@ -111,24 +112,29 @@ def _is_of_task(name: str) -> bool:
     return name == "reward" or is_observation(name)
 
 
-def _first_difference(now: Mapping[str, np.ndarray], before: Mapping[str, np.ndarray]) -> str:
-    """Compare the columns [step, ...] that two episodes both have."""
-    for name in sorted(
-        (name for name in now if name in before), key="action".__eq__
-    ):  # causes first
-        rows, earlier, what = now[name], before[name], _NAMES.get(name, name)
-        if rows.shape[1:] != earlier.shape[1:]:
-            return f"the {what} has the shape {rows.shape[1:]}, and not {earlier.shape[1:]}"
-        steps = min(len(rows), len(earlier))
-        at_once = max(_BLOCK_NUMBERS // max(rows[:1].size, 1), 1)  # isclose makes floats of images
-        for first in range(0, steps, at_once):
-            ours, theirs = (part[first : min(first + at_once, steps)] for part in (rows, earlier))
-            if np.array_equal(ours, theirs):
+def _first_difference(now: Columns, before: Columns, names: Iterable[str] | None = None) -> str:
+    """Compare the steps and the columns that two episodes both have, or only those `names`."""
+    shared = (name for name in (now if names is None else names) if name in before)
+    for name in sorted(shared, key="action".__eq__):  # causes first
+        what, shape, earlier = _NAMES.get(name, name), row_shape(now, name), row_shape(before, name)
+        if shape != earlier:
+            return f"the {what} has the shape {shape}, and not {earlier}"
+        pairs = zip(_in_pieces(now, name), _in_pieces(before, name), strict=False)
+        for first, (ours, theirs) in enumerate(pairs):
+            steps = min(len(ours), len(theirs))
+            if np.array_equal(ours[:steps], theirs[:steps]):
                 continue
-            same = np.isclose(ours, theirs, _TOLERANCE, _TOLERANCE, equal_nan=True)
-            if not (is_same := same.reshape(len(same), -1).all(axis=1)).all():
+            same = np.isclose(ours[:steps], theirs[:steps], _TOLERANCE, _TOLERANCE, equal_nan=True)
+            if not (is_same := same.reshape(steps, -1).all(axis=1)).all():
                 return f"the {what} differs at step {first + np.argmin(is_same)}"
     return ""
+
+
+def _in_pieces(columns: Columns, name: str) -> Iterable[np.ndarray]:
+    """Give a column [step, ...] whole, or one step at a time if its rows are large, as images are."""
+    if math.prod(row_shape(columns, name)) <= MOST_NUMBERS:
+        return [columns[name]]
+    return (row[None] for block in row_blocks(columns, name) for row in block)
 
 
 def _runner_in(player: Player, env: Env) -> GymRunner:

@@ -60,7 +60,7 @@ def encode(arrays: Mapping[str, np.ndarray], shuffle: bool = False, quickly: boo
     Args:
         arrays: By their paths in the file, such as "weights/input".
         shuffle: Whether to use HDF5's shuffle filter, which suits long columns of floats.
-        quickly: Compress lightly, only where that pays, and in chunks that `read_blocks` can
+        quickly: Compress lightly, and floats only if that pays, in chunks that `read_blocks` can
             unpack one at a time.
     """
     buffer = io.BytesIO()
@@ -71,7 +71,8 @@ def encode(arrays: Mapping[str, np.ndarray], shuffle: bool = False, quickly: boo
             chunks, level = data.shape, 4  # of gzip
             if quickly:
                 rows = min(max(_CHUNK_BYTES // (data[:1].nbytes or 1), 1), len(data))
-                chunks, level = (rows, *data.shape[1:]), 1 if compresses_well(data) else 0
+                chunks = (rows, *data.shape[1:])
+                level = int(data.dtype.kind != "f" or compresses_well(data))
             if name == FRAMES:  # other tools can then read one frame without unpacking them all
                 chunks = (min(len(data), 8), *data.shape[1:])
             file.create_dataset(
