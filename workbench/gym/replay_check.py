@@ -131,7 +131,7 @@ def _first_difference(now: Columns, before: Columns, names: Iterable[str] | None
 
 
 def _in_pieces(columns: Columns, name: str) -> Iterable[np.ndarray]:
-    """Give a column [step, ...] whole, or one step at a time if its rows are large, as images are."""
+    """Give a column [step, ...] whole, or step by step if its rows are large, as images are."""
     if math.prod(row_shape(columns, name)) <= MOST_NUMBERS:
         return [columns[name]]
     return (row[None] for block in row_blocks(columns, name) for row in block)
