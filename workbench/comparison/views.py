@@ -1,6 +1,7 @@
 """The views that every study has: the learning curve, and arms side by side."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,6 +16,8 @@ from workbench.comparison.measures import measure_job
 from workbench.comparison.rebuilding import rebuild_over_seeds
 from workbench.comparison.spread import SPREAD
 from workbench.comparison.timelines import X_AXIS
+from workbench.compute.shared_jobs import compute_now
+from workbench.core.errors import WorkbenchError
 from workbench.core.messages import caution, sentences
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
@@ -102,11 +105,26 @@ def _over_seeds(view: View) -> View:
 
     plot = generalisation_over_seeds if view.varies_task else partial(over_seeds, view)
     plot = rebuild_over_seeds if view.name == "rebuild" else plot
+
+    def draw(runs: Sequence[AnyRun], selection: Selection) -> Plot | Table:
+        with suppress(WorkbenchError):  # which the view raises again, or else allows for
+            compute_now(
+                filter(
+                    None,
+                    (
+                        needs(run, selection)
+                        for run in runs
+                        if run.status == "finished" and not run.is_left_out
+                    ),
+                )
+            )
+        return table(runs, selection) if view.kind == "table" else plot(runs, selection)
+
     return replace(
         view,
         name=view.over_seeds,
         title=f"{view.title}, over seeds",
-        function=table if view.kind == "table" else plot,
+        function=draw,
         takes="experiment",
         intervenes=False,
         needs=needs,

@@ -13,9 +13,9 @@ import numpy as np
 
 from workbench.core.edits import Edits
 from workbench.core.episodes import Episodes
-from workbench.core.gym_runner import Recorder
 from workbench.core.info_words import Vocabulary
 from workbench.core.observations import as_name
+from workbench.core.playing import Recorder
 from workbench.core.policy import Connection, Policy
 from workbench.core.previous_inputs import previous_inputs_of
 from workbench.core.signals import Signals

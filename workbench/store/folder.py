@@ -73,6 +73,11 @@ class RunFolder:
         self._identity = ""  # of the run that was here when we first looked
 
     @property
+    def is_portable(self) -> bool:
+        """Whether another process would find all that this object has."""
+        return self.own_results is None
+
+    @property
     def name(self) -> str:
         """The folder's name, for showing to the user."""
         return readable(self.path.name)
