@@ -12,6 +12,7 @@ from workbench.core.garbage import collect_garbage_rarely
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["WORKBENCH_GYM_EPISODES"] = "50"  # for speed; the tests of verdicts take the default
+os.environ["WORKBENCH_WORKERS"] = "1"  # the tests already take every core
 # Idle threads of torch and numpy would spin, on cores that the other tests need.
 os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_THREAD_TIMEOUT="4")
 collect_garbage_rarely()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.compute.jobs import Job
+from workbench.compute.shared_jobs import compute_now
 from workbench.core.messages import caution, joined, sentences
 from workbench.core.statistics import UNBOUNDED, Bounds, Estimate
 from workbench.core.verdicts import Verdict
@@ -62,6 +63,8 @@ class Measure:
             exclude 0.
         plays: Whether it needs the task to be played again.
         interval_note: A sentence on its interval over episodes, if that is not the usual one.
+        shares_episodes: Whether its job keeps every worker busy with episodes, and so is better
+            not handed to one of them.
     """
 
     name: str
@@ -73,10 +76,12 @@ class Measure:
     least: float | None = 0.0
     plays: bool = True
     interval_note: str = ""
+    shares_episodes: bool = False
 
     def of(self, runs: Sequence[AnyRun], checkpoint: int | None = None) -> list[Reading]:
         """Compute the measure for each run."""
-        results = [self.job(run, checkpoint).result() for run in runs]
+        compute_now(jobs := [self.job(run, checkpoint) for run in runs])
+        results = [job.result() for job in jobs]
         first = next(
             (candidate for candidate in results if not getattr(candidate, "why_not", "")), None
         )

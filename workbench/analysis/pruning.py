@@ -1,7 +1,6 @@
 """The pruning curve: how few neurons suffice, when the cheapest is clamped again and again."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,13 @@ from workbench.compute.jobs import (
     Job,
     Steps,
     analysis,
+    as_stage,
     convert_progress,
     run_to_completion,
 )
 from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message, sentences
-from workbench.core.runner import FULL_REACH, Reach, Runner, Starts
+from workbench.core.runner import FULL_REACH, Reach, Runner
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
 from workbench.runs.study import AnyRun
@@ -30,6 +30,7 @@ _MANY_STARTS = 1000  # a runner with this many starts is fast, and can afford mo
 _ROUNDS, _ROUNDS_IF_FAST = 12, 64
 _MOST_TESTED = 500  # episodes
 _FEWEST_RANDOM = 40  # episodes for each random order
+_ORDER_PERCENT, _CURVES_PERCENT = 40, 90  # of the progress bar, at the end of those stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,72 +126,93 @@ def _measure_curve(runner: Runner, singly: AblationScan) -> Steps[Pruning]:
     alone = np.array([loss.return_lost for loss in singly.losses])
     neurons, is_fast = len(alone), len(runner.lab_starts) >= _MANY_STARTS
     rounds = min(neurons, _ROUNDS_IF_FAST if is_fast else _ROUNDS)
-    total = (2 + RANDOM_ORDERS) * neurons
-
-    order = yield from choose_order(runner, alone, rounds, total)
-    best = _Curve(runner, starts, order)
+    order = yield from as_stage(choose_order(runner, alone, rounds), 0, _ORDER_PERCENT)
+    counts = np.linspace(neurons, 0, rounds + 1).round().astype(int).tolist()
+    some = len(starts) if is_fast else max(len(starts) // RANDOM_ORDERS, _FEWEST_RANDOM)
+    every, rng = np.arange(len(starts)), np.random.default_rng(0)
+    best = _Curve(every, order, counts)
+    controls = [
+        _Curve(np.roll(every, -number * some)[:some], rng.permutation(order), counts)
+        for number in range(RANDOM_ORDERS)
+    ]
 
     def so_far() -> Pruning:
         left = np.array(sorted(best.returns, reverse=True))
         returns = np.array([best.returns[count] for count in left])
         return Pruning(order, left, returns, np.zeros((0, len(left))), singly.reach)
 
-    counts = np.linspace(neurons, 0, rounds + 1).round().astype(int).tolist()
-    for count in counts:
-        best.mean(count)
-        yield Advance(2 * neurons - count, total, so_far)
+    def play(points: list[tuple[_Curve, int]], first: int, last: int) -> Steps[None]:
+        """Play these counts of these curves all at once, while progress goes `first` to `last`."""
+        clamps = [(starts[curve.episodes], curve.order[: neurons - n]) for curve, n in points]
+        for done, returns in enumerate(clamped_returns(runner, clamps)):
+            curve, count = points[done]
+            curve.returns[count] = returns
+            yield Advance.within(first, last, done, len(points), so_far)
+
+    points = [(best, n) for n in counts] + [(curve, n) for curve in controls for n in counts[1:-1]]
+    yield from play(points, _ORDER_PERCENT, _CURVES_PERCENT)
+    for curve in controls:  # with all neurons or none, the order does not matter
+        curve.returns |= {count: best.returns[count][curve.episodes] for count in (neurons, 0)}
     whole, loss = best.returns[neurons], so_far().whole_loss
     any_matters = is_above_rounding(loss.low, np.abs(whole).mean())
-    needed = best.fewest_enough(counts) if any_matters else np.nan
+    while any_matters and (
+        points := [
+            (curve, count)
+            for curve in (best, *controls)
+            for count in sorted({curve.next_count, best.next_count} - curve.returns.keys())
+        ]
+    ):
+        yield from play(points, _CURVES_PERCENT, _CURVES_PERCENT)
 
-    result, rng = so_far(), np.random.default_rng(0)
-    some = len(starts) if is_fast else max(len(starts) // RANDOM_ORDERS, _FEWEST_RANDOM)
-    random, randomly_needed = np.zeros((RANDOM_ORDERS, len(result.left))), []
-    for number, means in enumerate(random):
-        random_starts = np.roll(starts, -number * some)[:some]
-        curve = _Curve(runner, random_starts, rng.permutation(order))
-        for index, count in enumerate(result.left):
-            yield Advance((3 + number) * neurons - count, total, so_far)
-            means[index] = curve.mean(count)
-        randomly_needed.append(curve.fewest_enough(counts) if any_matters else np.nan)
+    result = so_far()
+    needed = [curve.next_count if any_matters else np.nan for curve in (best, *controls)]
     return replace(
         result,
-        random=random,
-        neurons_needed=needed,
-        randomly_needed=float(np.median(randomly_needed)),
+        random=np.array([[curve.mean(count) for count in result.left] for curve in controls]),
+        neurons_needed=float(needed[0]),
+        randomly_needed=float(np.median(needed[1:])),
         random_episodes=min(some, len(starts)),
         is_complete=True,
     )
 
 
+@dataclass(eq=False)
 class _Curve:
-    """The returns under one order of clamping, as [episode] for each count of neurons left."""
+    """The returns under one order of clamping.
 
-    def __init__(self, runner: Runner, starts: Starts, order: np.ndarray) -> None:
-        self._play = partial(clamped_returns, runner, starts)
-        self._order = order
-        self.returns: dict[int, np.ndarray] = {}
+    Attributes:
+        episodes: Which of the test starts it is played on.
+        order: [neuron], with the first to go first.
+        counts: The numbers of neurons left that are played first, falling from all to none.
+        returns: [episode], for each count that has been played.
+    """
+
+    episodes: np.ndarray
+    order: np.ndarray
+    counts: list[int]
+    returns: dict[int, np.ndarray] = field(default_factory=dict)
 
     def mean(self, left: int) -> float:
-        if left not in self.returns:
-            (self.returns[left],) = self._play([self._order[: len(self._order) - left]])
         return float(self.returns[left].mean())
 
-    def fewest_enough(self, counts: list[int]) -> float:
-        """Return the fewest neurons that keep `ENOUGH` of the return.
+    @property
+    def next_count(self) -> int:
+        """The count to play next, or if it has been played, the fewest that keep `ENOUGH`.
 
-        It bisects before the first of the falling `counts` that falls short, so a later count that
-        is enough by luck is ignored.
+        It bisects before the first of the `counts` that falls short, so a later count that is
+        enough by luck is ignored.
         """
+        counts = self.counts
         least = self.mean(0) + ENOUGH * (self.mean(counts[0]) - self.mean(0))
         first_short = next((n for n, count in enumerate(counts) if self.mean(count) < least), 0)
         if not first_short:  # on these episodes, no neuron matters
-            return 0.0
+            return 0
         enough, short = counts[first_short - 1], counts[first_short]
         while enough - short > 1:
-            middle = (enough + short) // 2
+            if (middle := (enough + short) // 2) not in self.returns:
+                return middle
             enough, short = (middle, short) if self.mean(middle) >= least else (enough, middle)
-        return float(enough)
+        return enough
 
 
 def as_json(result: Pruning, style: str) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from workbench.analysis.effects_table import effects_as_json, effects_table
 from workbench.analysis.methods import all_methods, method_names, probe_options
 from workbench.analysis.progress import with_progress
 from workbench.analysis.summary import summary_job
+from workbench.compute.jobs import Job, Steps, as_stage, job
+from workbench.compute.sharing import with_usual_workers
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Intervention
 from workbench.core.messages import sentences
@@ -17,6 +19,7 @@ from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
 
 
+@with_usual_workers()
 def lab_report(
     run: AnyRun,
     checkpoint: int | None,
@@ -63,6 +66,32 @@ def lab_report(
         report.tables["effects"] = effects_table(run, checkpoint, intervention, effects)
         report.values["intervention"] = intervention_as_json(run, checkpoint, intervention)
     return run.lab_setup.lab_report(checkpoint, report) if "neurons" in chosen else report
+
+
+def report_job(
+    run: AnyRun,
+    checkpoint: int | None,
+    intervention: Intervention | None,
+    only: str | Sequence[str] | None,
+    **options: str | None,
+) -> Job[dict[str, Any]]:
+    """Make the job that gives the JSON values of `lab_report`, so that a helper can take a seed."""
+    names = None if only is None else method_names(only)
+    arguments = intervention, names, tuple(options.items())
+    return job("Running the lab's tests", _report_values, run, checkpoint, *arguments)
+
+
+def _report_values(
+    run: AnyRun,
+    checkpoint: int,
+    intervention: Intervention | None,
+    only: Sequence[str] | None,
+    options: Sequence[tuple[str, str | None]],
+) -> Steps[dict[str, Any]]:
+    if intervention:
+        yield from as_stage(effects_job(run, checkpoint, intervention).steps(), 0, 0)
+    yield from as_stage(summary_job(run, checkpoint, only).steps(), 0, 100)
+    return lab_report(run, checkpoint, intervention, only, **dict(options)).values
 
 
 def intervention_as_json(

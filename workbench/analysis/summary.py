@@ -1,7 +1,8 @@
 """The lab's summary of one network: a row for each measure, with its interval and its control."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from workbench.analysis.memory import memory_table
 from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
 from workbench.analysis.methods import has_installed_methods, measures_of, method_names
 from workbench.analysis.methods.memory import MEMORY_COST
-from workbench.compute.jobs import Advance, Job, Steps, analysis, job
+from workbench.compute.jobs import Job, Steps, analysis, job
+from workbench.compute.shared_jobs import compute_all
 from workbench.core.messages import sentences
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.study import AnyRun
@@ -36,14 +38,19 @@ def summary_job(
 
 def _summary(run: AnyRun, checkpoint: int, methods: Sequence[str]) -> Steps[Table]:
     measures = summary_measures(run, checkpoint, methods)
-    readings: list[Reading] = []
-    for measure in measures:
-        so_far = partial(_summary_table, run, checkpoint, measures, readings[:])
-        for advance in measure.job(run, checkpoint).steps():
-            done = 100 * len(readings) + 100 * advance.done // advance.total
-            yield Advance(done, 100 * len(measures), so_far)
-        readings += measure.of([run], checkpoint)
-    return _summary_table(run, checkpoint, measures, readings)
+    jobs = {measure: measure.job(run, checkpoint) for measure in measures}
+
+    def table_of(known: Iterable[Measure]) -> Table:
+        readings = [measure.of([run], checkpoint)[0] for measure in known]
+        return _summary_table(run, checkpoint, measures, readings)
+
+    def so_far() -> Table:
+        return table_of(takewhile(lambda measure: jobs[measure].ready, measures))
+
+    here = [jobs[measure] for measure in measures if measure.shares_episodes]
+    for advance in compute_all(jobs.values(), here):
+        yield replace(advance, so_far=so_far)
+    return table_of(measures)
 
 
 def _summary_table(

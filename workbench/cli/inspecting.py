@@ -231,6 +231,8 @@ def probe(
     episodes: int | None = None,
     leave_out: LeaveOut = None,
     intervention: Options = None,
+    workers: int | None = None,
+    dask: str | None = None,
     json: bool = False,
 ) -> None:
     """Test the memory, rank the neurons, fit probes, steer, prune and find fixed points.
@@ -255,6 +257,10 @@ def probe(
     leave_out
         A seed to leave out: its number, for every arm, or one run such as no-gap/seed-3. Give it
         once for each.
+    workers
+        Processes; one for each core unless given. The results do not depend on it.
+    dask
+        The address of a Dask scheduler, whose workers then do the work. They must see the runs.
     json
         Print JSON.
     """
@@ -264,11 +270,10 @@ def probe(
     opened = leave_out_seeds(opened, leave_out or ())
     arguments = checkpoint, intervention_from(intervention), only
     if len(opened) == 1 and not holds_experiment(studies.folder_named(runs[0])):
-        report = apart_if_trusting(partial(lab_report, opened[0], *arguments, condition=condition))
+        work = partial(lab_report, opened[0], *arguments, condition=condition)
     else:
-        report = apart_if_trusting(
-            partial(report_over_seeds, opened, *arguments, condition=condition)
-        )
+        work = partial(report_over_seeds, opened, *arguments, condition=condition)
+    report = apart_if_trusting(work, workers, dask)
     _print_report(report.values, list(report.tables.values()), json)
     for fault in method_faults():
         print(fault, file=sys.stderr)

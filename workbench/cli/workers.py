@@ -5,8 +5,10 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from typing import TypeVar
 
+from workbench.compute.sharing import with_workers
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
 from workbench.runs.trust import is_trusting
@@ -24,13 +26,24 @@ def reporting_death() -> Iterator[None]:
         ) from error
 
 
-def apart_if_trusting(work: Callable[[], Result]) -> Result:
-    """Call picklable `work`: in a worker after `--trust`, and otherwise here, which is quicker."""
+def apart_if_trusting(
+    work: Callable[[], Result], workers: int | None = None, dask: str | None = None
+) -> Result:
+    """Call picklable `work`: in a worker after `--trust`, and otherwise here, which is quicker.
+
+    Its analyses are shared among this many `workers`, or the Dask cluster at `dask`.
+    """
+    work = partial(_with_workers, work, workers, dask)
     if not is_trusting():
         with _printing_to_stderr():  # code that the window has trusted runs here
             return work()
     with reporting_death(), Workers(1) as worker:
         return worker.submit(work).result()
+
+
+def _with_workers(work: Callable[[], Result], workers: int | None, dask: str | None) -> Result:
+    with with_workers(workers, dask):
+        return work()
 
 
 @contextmanager

@@ -8,11 +8,14 @@ import numpy as np
 
 from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
 from workbench.analysis.methods import all_methods, method_names, probe_options
-from workbench.analysis.report import lab_report
+from workbench.analysis.progress import with_progress
+from workbench.analysis.report import report_job
 from workbench.analysis.summary import summary_measures
 from workbench.comparison import notes, seeds
 from workbench.comparison.arms import Arm, arms_of
 from workbench.comparison.tables import with_seeds_left_out
+from workbench.compute.shared_jobs import job_for_all
+from workbench.compute.sharing import with_usual_workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
 from workbench.core.messages import Verbatim, sentences
@@ -33,6 +36,7 @@ def finished_runs(arm: Arm) -> list[AnyRun]:
     )
 
 
+@with_usual_workers()
 def report_over_seeds(
     runs: Sequence[AnyRun],
     checkpoint: int | None,
@@ -58,9 +62,9 @@ def report_over_seeds(
         raise WorkbenchError(
             "A neuron's number means nothing in another network, so name one run to alter it"
         )
-    reports = [
-        lab_report(run, checkpoint, intervention, only, **options).values for run in finished
-    ]
+    jobs = [report_job(run, checkpoint, intervention, only, **options) for run in finished]
+    with_progress(job_for_all(jobs), None)
+    reports = [job.result() for job in jobs]
     by_arm = [readings_of(finished_runs(arm), finished, checkpoint, measures) for arm in arms]
     # Runs of the same settings are seeds of one experiment, even if they lie in several folders.
     settings = {run.scoring.arm_settings() for run in finished}
@@ -86,6 +90,7 @@ def report_over_seeds(
     return LabReport(values, {"summary": readings_table(arms, by_arm)}, intervention)
 
 
+@with_usual_workers()
 def summary_table(runs: Sequence[AnyRun], only: str | Sequence[str] | None = None) -> Table:
     """Make a row for each measure of each arm, at each finished seed's latest checkpoint."""
     measures = partial(summary_measures, checkpoint=None, methods=method_names(only))

@@ -4,7 +4,7 @@ import pickle
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, MutableMapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -15,6 +15,7 @@ from cachetools import LRUCache
 
 from workbench.compute import kept_results
 from workbench.compute.blas import one_thread
+from workbench.compute.sharing import with_lasting_workers, with_usual_workers
 from workbench.store import RunFolder
 
 Result = TypeVar("Result")
@@ -74,6 +75,8 @@ _large_results: defaultdict[object, Results] = defaultdict(lambda: LRUCache(1)) 
 _under_way: LRUCache["Job[Any]", Steps[Any]] = LRUCache(32)
 _incomplete: ContextVar[Mapping["Job[Any]", Any]] = ContextVar("incomplete")
 _may_wait = ContextVar("may_wait", default=True)
+_is_computing = ContextVar("is_computing", default=False)
+_used: ContextVar[list["Job[Any]"]] = ContextVar("used")
 
 
 @dataclass(frozen=True)
@@ -137,24 +140,38 @@ class Job(Generic[Result]):
                 self.keep(result)
         return self in self._cache
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether another process could compute the job, since all its runs are on disk."""
+        return all(held.run.is_portable for held in self._networks)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the code that the job's runs may run is still what it was when it was made."""
+        return all(held.run.access(held.checkpoint) == held._place[2] for held in self._networks)
+
+    def keep_for_later(self, result: Result) -> None:
+        """Put a new result into the cache, and if the job `lasts` also on disk."""
+        self.keep(result)
+        # If the user's files changed meanwhile, we cannot say which code gave the result.
+        if self.lasts and self.is_current:
+            kept_results.save(self._file, result)
+
     def keep(self, result: Result) -> None:
         """Put a result that a worker computed into the cache."""
         self._cache[self] = result
 
     def steps(self) -> Steps[Result]:
         """Compute the result if need be. Callers that take turns share one computation."""
+        if self.lasts:
+            _used.get([]).append(self)
         while not self.ready:
             computation = _under_way.pop(self, None) or self._compute()
             try:
-                with one_thread():
+                with one_thread(), _setting(_is_computing, True):
                     advance = next(computation)
             except StopIteration as end:
-                self.keep(end.value)
-                # If the user's files changed meanwhile, we cannot say which code gave the result.
-                if self.lasts and all(
-                    held.run.access(held.checkpoint) == held._place[2] for held in self._networks
-                ):
-                    kept_results.save(self._file, end.value)
+                self.keep_for_later(end.value)
             else:
                 _under_way[self] = computation
                 yield advance
@@ -162,9 +179,10 @@ class Job(Generic[Result]):
         return result
 
     def result(self, show: Callable[[Advance], object] = lambda advance: None) -> Result:
-        """Return the cached result, after computing it in this process if need be."""
-        for advance in self.steps():
-            show(advance)
+        """Return the cached result, after computing it on the usual workers if need be."""
+        with nullcontext() if self.ready else with_usual_workers():
+            for advance in self.steps():
+                show(advance)
         result: Result = self._cache[self]
         return result
 
@@ -186,9 +204,11 @@ class Job(Generic[Result]):
         Each call goes on from where the one before stopped.
         """
         started = time.monotonic()
-        for advance in self.steps():
-            if time.monotonic() - started > _SLICE_SECONDS:
-                return Unfinished(advance.done, advance.total, advance.so_far and advance.so_far())
+        with with_lasting_workers():
+            for advance in self.steps():
+                if time.monotonic() - started > _SLICE_SECONDS:
+                    so_far = advance.so_far and advance.so_far()
+                    return Unfinished(advance.done, advance.total, so_far)
         return self.result()
 
     def as_far_as_known(self) -> Result:
@@ -250,27 +270,36 @@ def analysis(
     return Job(title, function, run, run.resolve(checkpoint), arguments, lasts=True)
 
 
-@contextmanager
-def showing_incomplete(results: Mapping[Job[Any], Any]) -> Iterator[None]:
+def showing_incomplete(results: Mapping[Job[Any], Any]) -> AbstractContextManager[object]:
     """Make `Job.as_far_as_known` return these incomplete results within the block."""
-    token = _incomplete.set(results)
-    try:
-        yield
-    finally:
-        _incomplete.reset(token)
+    return _setting(_incomplete, results)
 
 
-@contextmanager
-def without_waiting() -> Iterator[None]:
+def without_waiting() -> AbstractContextManager[object]:
     """Make `Job.awaited` raise `NotReady` within the block, in place of computing a result.
 
     The window then hands the job to a worker, and draws again later.
     """
-    token = _may_wait.set(False)
+    return _setting(_may_wait, False)
+
+
+def noting_analyses() -> AbstractContextManager[list[Job[Any]]]:
+    """Give a list, which gains each job that `lasts` whose result is asked for within the block."""
+    return _setting(_used, [])
+
+
+def is_within_job() -> bool:
+    """Whether the caller is part of a job's computation."""
+    return _is_computing.get()
+
+
+@contextmanager
+def _setting(variable: ContextVar[Result], value: Result) -> Iterator[Result]:
+    token = variable.set(value)
     try:
-        yield
+        yield value
     finally:
-        _may_wait.reset(token)
+        variable.reset(token)
 
 
 def convert_progress(steps: Steps[Result], convert: Callable[[Any], Any] | None) -> Steps[Result]:

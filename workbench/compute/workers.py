@@ -120,6 +120,10 @@ class Workers(ThreadPoolExecutor):
         """Run `job(*args, **kwargs)` in a worker. It and its result must be picklable."""
         return super().submit(self._delegate, (job, args, kwargs))
 
+    def start(self) -> None:
+        """Start a worker now and on this thread, unless one is idle."""
+        self._idle.put(self._idle_or_new())
+
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         """Kill the workers. It returns within seconds whatever they do, so the window may call it.
 

@@ -1,43 +1,33 @@
 """The plain runner: any policy in any Gymnasium environment."""
 
-from collections.abc import Callable, Container, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from workbench.core import policy_checks as checks
 from workbench.core.actor import Actor, Inputs
-from workbench.core.carried_state import (
-    Carry,
-    StatesAlong,
-    edited_state,
-    followed_state,
-    from_donors,
-    mean_donor,
-    without_memory,
-)
-from workbench.core.distributions import RandomStreams
+from workbench.core.carried_state import Carry, StatesAlong, from_donors, mean_donor, without_memory
 from workbench.core.dynamics import Dynamics
 from workbench.core.edits import NO_EDITS, Edits, with_weights
-from workbench.core.env_calls import reset, running_environment
-from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, never_ends
+from workbench.core.env_batch import EnvBatch, env_batches, open_envs
+from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
-from workbench.core.followers import Witnessed
-from workbench.core.info_words import EpisodeWords, Vocabulary, texts_now
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.nests import map_arrays
-from workbench.core.observations import named_arrays, stack_observations
+from workbench.core.packing import Part, play_in_parts
 from workbench.core.paused import Paused, held_at, moments_of
-from workbench.core.policy import Policy, State, Weights
+from workbench.core.playing import Play, Recorder
+from workbench.core.policy import Policy, Weights
 from workbench.core.policy_trials import OTHER_MEMORY, reach_of, trial_inputs
-from workbench.core.previous import Previous
-from workbench.core.runner import Reach, Runner, Starts
-from workbench.core.signals import OWN_COLUMNS, Signals, numbers_in, read_signals, require_signals
-from workbench.core.tape import Tape
+from workbench.core.runner import Changed, Reach, Runner, Starts
+from workbench.core.signals import Signals, require_signals
 from workbench.core.task_names import action_names_of
 from workbench.core.user_errors import user_code
 from workbench.core.watching import Showing, Shown, TaskDescription, Watcher
@@ -46,29 +36,9 @@ FIRST_HELD_OUT_SEED = 1_000_000
 LAB_EPISODES = 200
 BATCH = 64  # episodes that are played side by side
 
+_WIDE_BATCH = 200  # if nothing is recorded, and the network and its observation are small
+_MOST_IN_WIDE_BATCH = 512  # neurons and numbers of the observation
 _MOST_TRIAL_STEPS = 200
-
-Pause = Callable[[int, Inputs, State, State, np.ndarray], bool]
-
-
-@dataclass(frozen=True)
-class Recorder:
-    """What to record besides the rows that every episode has.
-
-    Attributes:
-        signals: Functions that are read before each step, and so describe its observation.
-        watch: A function that is called with each environment before its step, as to render it.
-        signal_names: Gains the name of each signal, also of those that come from `info`.
-        imitated: [step, ...]: actions that the task is given in place of the policy's own, which
-            are still the ones that are recorded.
-        vocabulary: Gains the names of the events and the texts in `info`.
-    """
-
-    signals: Signals = field(default_factory=dict)
-    watch: Callable[[Any], None] | None = None
-    signal_names: dict[str, None] = field(default_factory=dict)
-    imitated: np.ndarray | None = None
-    vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
 
 class GymRunner(Runner):
@@ -146,67 +116,63 @@ class GymRunner(Runner):
     def action_names(self) -> Sequence[str]:  # type: ignore[override]
         """The names in the environment's `metadata["action_names"]`, if it has any."""
         with ExitStack() as stack:
-            return action_names_of(self._new_envs(1, stack)[0])
+            return action_names_of(open_envs(self.make_env, 1, stack)[0])
 
     def play(
         self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        edits, recorder = (
-            with_weights(override, weights),
-            Recorder(self.signal_functions) if record else None,
-        )
+        edits = with_weights(override, weights)
+        if not record:
+            (played,) = self._play_each([Part(starts, edits)])
+            return played
+        recorder = Recorder(self.signal_functions)
         return Episodes.concatenate(list(self.one_by_one(starts, edits, recorder)))
+
+    def rollouts_from(self, rollouts: Iterable[tuple[Starts, Changed]]) -> Iterator[Episodes]:
+        """Yield each `rollout`. Several clamps are played in one batch."""
+        if type(self).play is not GymRunner.play:  # a subclass's own must see every rollout
+            return super().rollouts_from(rollouts)
+        return self._play_each(
+            Part(starts, self.edits_for(starts, one)) for starts, one in rollouts
+        )
+
+    def play_part(self, part: Part) -> Episodes:
+        """Play one part of a rollout, and return its episodes without their steps."""
+        size = BATCH if part.is_local else len(part.starts)
+        with self._plays(part.starts, part.edits, size) as plays:
+            return Episodes.concatenate([play.to_the_end() for play, _ in plays])
 
     def one_by_one(
         self, starts: Starts, edits: Edits = NO_EDITS, recorder: Recorder | None = None
     ) -> Iterator[Episodes]:
-        """Play as `play` does, but yield each episode in turn, so that they need not all fit."""
-        actor, imitated = self.actor, recorder.imitated if recorder else None
-        if edits.weights:
-            with user_code("The policy"):
-                changed = self.actor.policy.with_weights({**self.weights, **edits.weights})
-                actor = Actor(changed, self.units)
-        with closing(self._batches(len(starts))) as batches:
-            for envs, batch in batches:
-                with closing(Tape()) as tape:
-                    batch_edits = edits.of_episodes(batch)
-                    taken = None if imitated is None else imitated[:, None]
-                    endings = self._play_batch(
-                        envs, starts[batch], actor, batch_edits, recorder, tape, imitated=taken
-                    )
-                    for index, ended in enumerate(endings):
-                        yield replace(ended, steps=tape.rows_of(index)) if recorder else ended
+        """Record as `play` does, but yield each episode in turn, so that they need not all fit."""
+        with self._plays(starts, edits) as plays:
+            for play, _ in plays:
+                yield from play.recorded(recorder or Recorder())
 
     def play_with_memory_of(
         self, starts: Starts, donors: Starts, averaged: bool = False
     ) -> Episodes:
         """Play each start with its donor's whole state, which may exceed a map's variables."""
-        endings, mean = [], None
+        mean = None
         if averaged:
-            with closing(self._batches(len(donors))) as batches:
-                mean = mean_donor(
-                    self._states_along(envs, donors[batch_of_donors], None)
-                    for envs, batch_of_donors in batches
-                )
-        with closing(self._batches(len(starts))) as batches:
-            for envs, batch in batches:
-                donated = mean or self._states_along(envs, donors[batch], None)
+            with self._plays(donors) as plays:
+                mean = mean_donor(_states_along(play) for play, _ in plays)
+        endings = []
+        with self._plays(starts) as plays:
+            for play, batch in plays:
+                envs = play.envs.envs
+                donated = mean or _states_along(replace(play, envs=EnvBatch(envs, donors[batch])))
                 carry = from_donors(self.actor, donated)
-                endings += self._play_batch(envs, starts[batch], self.actor, carry=carry)
+                endings.append(play.to_the_end(carry))
         return Episodes.concatenate(endings)
 
     def show(self, starts: Starts, most_steps: int = MOST_STEPS) -> Shown:
         self.watcher()  # which refuses a policy that has no neurons
         showing = Showing()
-        with closing(self._batches(len(starts))) as batches:
-            for envs, batch in batches:
-                self._play_batch(
-                    envs,
-                    starts[batch],
-                    self.actor,
-                    Edits(followers=(showing,)),
-                    pause=lambda step, *_: step >= most_steps,
-                )
+        with self._plays(starts, Edits(followers=(showing,))) as plays:
+            for play, _ in plays:
+                next(islice(play.decisions(), most_steps, None), None)
         return showing.shown
 
     def watcher(self) -> Watcher:
@@ -214,7 +180,7 @@ class GymRunner(Runner):
 
     def describe_task(self) -> TaskDescription:
         with ExitStack() as stack:
-            env = self._new_envs(1, stack)[0]
+            env = open_envs(self.make_env, 1, stack)[0]
             spec = env.spec
             settings = {"task": spec.id if spec else type(env.unwrapped).__name__}
             if spec:
@@ -224,27 +190,36 @@ class GymRunner(Runner):
                     for name, value in arguments.items()
                     if isinstance(value, int | float | str) and name != "render_mode"
                 }
-            spaces = (getattr(env, f"{kind}_space", None) for kind in ("observation", "action"))
-            return TaskDescription(next(spaces), next(spaces), settings)
+            both = (getattr(env, f"{kind}_space", None) for kind in ("observation", "action"))
+            return TaskDescription(next(both), next(both), settings)
+
+    def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
+        """Return the outcomes without recording the steps, unless a metric may read them."""
+        if self.metrics is not Runner.metrics or type(self).play is not GymRunner.play:
+            return super().outcomes(starts, edits)
+        endings, last_actions = [], []
+        with self._plays(starts, edits, size=self.part_size) as plays:
+            for play, _ in plays:
+                for now in play.decisions():
+                    if not now.step:
+                        last_actions.append(now.made.actions.copy())
+                    last_actions[-1][now.playing] = now.made.actions[now.playing]
+                endings.append(play.envs.endings(self.units))
+        return self._outcomes_of(Episodes.concatenate(endings), np.concatenate(last_actions))
 
     def actions_at(self, starts: Starts, edits: Edits, steps: np.ndarray | None) -> np.ndarray:
         """Return the actions without recording the episodes, and play no further than they need."""
-        if edits.weights:
-            return super().actions_at(starts, edits, steps)
         chosen = np.zeros((0, 0))
-
-        def keep(batch: slice, step: int, actions: np.ndarray, playing: np.ndarray) -> bool:
-            nonlocal chosen
-            if not chosen.size:
-                chosen = np.full((len(starts), actions[0].size), np.nan)
-            now = playing if steps is None else playing[steps[batch][playing] == step]
-            chosen[batch][now] = actions.reshape(len(actions), -1)[now]
-            return steps is not None and step >= steps[batch].max()
-
-        with closing(self._batches(len(starts))) as batches:
-            for envs, batch in batches:
-                own, acted = edits.of_episodes(batch), partial(keep, batch)
-                self._play_batch(envs, starts[batch], self.actor, own, acted=acted)
+        with self._plays(starts, edits) as plays:
+            for play, batch in plays:
+                for now in play.decisions():
+                    actions, rows = now.made.actions.reshape(len(play.envs), -1), now.playing
+                    if not chosen.size:
+                        chosen = np.full((len(starts), actions.shape[1]), np.nan)
+                    rows = rows if steps is None else rows[steps[batch][rows] == now.step]
+                    chosen[batch][rows] = actions[rows]
+                    if steps is not None and now.step >= steps[batch].max():
+                        break
         return chosen
 
     def activity_along(
@@ -262,15 +237,15 @@ class GymRunner(Runner):
             means: [step, neuron]: if given, the policy plays `without_memory`, from these.
             wanted: [step, episode]: with `means`, the only rows that need to be right.
         """
-        with closing(self._batches(len(starts))) as batches:
-            for envs, batch in batches:
+        with self._plays(starts) as plays:
+            for play, batch in plays:
                 own = None if wanted is None else wanted[:, batch]
                 carry = None if means is None else without_memory(self.actor, means, own)
                 longest = max(map(len, actions[batch]))
                 padded = [
                     taken[np.minimum(range(longest), len(taken) - 1)] for taken in actions[batch]
                 ]
-                states = self._states_along(envs, starts[batch], carry, np.stack(padded, axis=1))
+                states = _states_along(play, carry, np.stack(padded, axis=1))
                 activity = np.stack([self.actor.activity(state) for state, _ in states], axis=1)
                 lengths = np.sum([is_playing for _, is_playing in states], axis=0)
                 if lengths.tolist() != list(map(len, actions[batch])):
@@ -283,38 +258,15 @@ class GymRunner(Runner):
         means = self.baseline.mean_by_step(self.baseline.steps["hidden"])
         return np.concatenate(list(self.activity_along(self.lab_starts, actions, means)))
 
-    def _states_along(
-        self,
-        envs: list[Any],
-        starts: Starts,
-        carry: Carry | None,
-        imitated: np.ndarray | None = None,
-    ) -> StatesAlong:
-        """Play a batch, and return each step's updated state and who was playing [episode]."""
-        states = []
-
-        def keep(step: int, _: Inputs, __: State, state: State, playing: np.ndarray) -> bool:
-            states.append((map_arrays(np.copy, state), np.isin(range(len(envs)), playing)))
-            return imitated is not None and step + 1 == len(imitated)
-
-        self._play_batch(envs, starts, self.actor, pause=keep, carry=carry, imitated=imitated)
-        return states
-
     @cached_property
     def reach(self) -> Reach:
         return reach_of(self.actor, self.trials(self.lab_starts[:1]))
 
     def trials(self, start: Starts) -> list[Inputs]:
         """Return a few steps of inputs on which to try the policy, from the episode of `start`."""
-        met: list[Inputs] = []
-
-        def pause(at: int, inputs: Inputs, *_: object) -> bool:
-            met.append(inputs)
-            return at >= _MOST_TRIAL_STEPS
-
-        with closing(self._batches(1)) as batches:
-            for envs, _ in batches:
-                self._play_batch(envs, start, self.actor, pause=pause)
+        with self._plays(start[:1]) as plays:
+            play, _ = next(plays)
+            met = [now.inputs for now in islice(play.decisions(), _MOST_TRIAL_STEPS + 1)]
         return trial_inputs(met)
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
@@ -337,201 +289,51 @@ class GymRunner(Runner):
 
     def _play_until(self, starts: Starts, step: int) -> list[Paused]:
         """Play no further than this step. Batches that have all ended by then are left out."""
-        paused: list[Paused] = []
+        with self._plays(starts) as plays:
+            return [
+                Paused(batch, now.inputs, now.before, now.made.state, now.playing)
+                for play, batch in plays
+                for now in islice(play.decisions(), max(step, 0), max(step + 1, 0))
+            ]
 
-        def pause(batch: slice, at: int, *moment: Any) -> bool:
-            if at == step:
-                paused.append(Paused(batch, *moment))
-            return at >= step
+    def _play_each(self, rollouts: Iterable[Part]) -> Iterator[Episodes]:
+        neurons, play_parts = len(self.neuron_names), partial(map, self.play_part)
+        return play_in_parts(rollouts, neurons, self.part_size, play_parts)
 
-        with closing(self._batches(len(starts))) as batches:
-            for envs, batch in batches:
-                at_step = partial(pause, batch)
-                self._play_batch(envs, starts[batch], self.actor, pause=at_step)
-        return paused
+    def _plays(
+        self, starts: Starts, edits: Edits = NO_EDITS, size: int | None = None
+    ) -> AbstractContextManager[Iterator[tuple[Play, slice]]]:
+        """Open each batch of the episodes in turn, and say which of the `starts` it plays."""
+        changed, signals = None, {**self.signal_functions, **self.followers_signals}
+        if edits.weights:
+            with user_code("The policy"):
+                policy = self.actor.policy.with_weights({**self.weights, **edits.weights})
+                changed = Actor(policy, self.units)
 
-    def _true_signals(
-        self,
-        envs: list[Any],
-        infos: list[Any],
-        playing: np.ndarray,
-        taken: Container[str],
-        inputs: Inputs,
-    ) -> dict[str, np.ndarray]:
-        """Return what followers are told. A policy that hides entries of its input names them."""
-        name_entries = getattr(self.policy, "entries_as_signals", None)
-        entries = name_entries(inputs.observations) if name_entries else {}
-        recorder = Recorder({**self.signal_functions, **self.followers_signals})
-        signals = texts_now(infos) | _signals(recorder, envs, infos, playing, taken)
-        return {f"env_{n}" if n in entries else n: signals[n] for n in signals} | entries
+        def each() -> Generator[tuple[Play, slice]]:
+            with closing(env_batches(self.make_env, starts, size or BATCH)) as batches:
+                for envs, batch in batches:
+                    own = edits.of_episodes(batch)
+                    yield Play(envs, self.actor, self.sample, own, changed, signals), batch
 
-    def _batches(self, count: int) -> Generator[tuple[list[Any], slice]]:
-        """Yield open environments, and which of the `count` episodes they are to play."""
-        done = 0
-        while done < count:
-            with ExitStack() as stack:
-                envs = self._new_envs(min(BATCH, count - done), stack)
-                yield envs, slice(done, done + len(envs))
-            done += len(envs)
+        return closing(each())
 
-    def _new_envs(self, count: int, stack: ExitStack) -> list[Any]:
-        """Open `count` environments, or just one if `make_env` always gives the same object."""
-        envs: list[Any] = []
-        while len(envs) < count:
-            with user_code("Making the environment"):
-                env = self.make_env()
-            if not hasattr(env, "__enter__"):  # a vector environment, for example
-                raise WorkbenchError(
-                    "GymRunner's function must return a single gymnasium.Env, "
-                    f"and not a {type(env).__name__}"
-                )
-            if envs and env.unwrapped is envs[0].unwrapped:
-                break
-            envs.append(stack.enter_context(env))
-        return envs
-
-    def _play_batch(
-        self,
-        envs: list[Any],
-        starts: Starts,
-        actor: Actor,
-        edits: Edits = NO_EDITS,
-        recorder: Recorder | None = None,
-        tape: Tape | None = None,
-        pause: Pause | None = None,
-        carry: Carry | None = None,
-        imitated: np.ndarray | None = None,
-        acted: Callable[[int, np.ndarray, np.ndarray], bool] | None = None,
-    ) -> list[Episodes]:
-        """Play a batch until all have ended, and return each episode without its steps.
-
-        `pause` is given each step's number, its inputs, the state before and after its update,
-        and who still plays. It ends the batch by returning True. `carry` gives the state that a
-        step's update starts from. The task takes any `imitated` actions [step, episode, ...] in
-        place of the policy's. `acted` is a `pause` that gets the step, the actions and who plays.
-        """
-        count = len(envs)
-        lengths, returns = np.zeros(count, int), np.zeros(count)
-        terminated, truncated = np.zeros((2, count), bool)
-        space = getattr(envs[0], "action_space", None)
-        with running_environment():
-            seen, infos = map(list, zip(*map(reset, envs, starts), strict=True))
-        streams = RandomStreams(starts.tolist(), space) if self.sample else None
-        step_before = partial(Previous.at_start, space, infos)
-        state = self.actor.first_state(count)
-        playing = np.arange(count)
-        words = [EpisodeWords(recorder.vocabulary) for _ in envs] if recorder else []
-        impositions = edits.each_step(len(self.neuron_names))
-        for step, imposed in zip(range(MOST_STEPS), impositions, strict=False):
-            with running_environment():
-                observations = stack_observations(seen)
-            uniforms = streams.next_uniforms() if streams else None
-            previous = step_before() if actor.takes_previous else None
-            inputs = Inputs(count, observations, previous, space, uniforms)
-            before = carry(step, inputs, state) if carry else state
-            before = edited_state(actor, edits, step, before, count)
-            # The first update has no earlier activity for a cut to remove.
-            updater = None if step else self.actor
-            made = actor.step(
-                inputs, before, imposed, bool(recorder), updater, edits.action_at(step)
-            )
-            state, actions = made.state, made.actions
-            activity = self.actor.activity(state) if self.units else None
-            if activity is not None and not np.isfinite(activity).all():
-                groups = {f"The state {group.name!r}": state[group.name] for group in self.units}
-                checks.require_finite(groups, playing, starts, step)
-            checks.require_finite({"The action": actions}, playing, starts, step)
-            if pause and pause(step, inputs, before, state, playing):
-                break
-            if acted and acted(step, actions, playing):
-                break
-            if recorder:
-                columns = named_arrays(observations) | {"action": actions}
-                columns |= {} if activity is None else {"hidden": activity}
-                columns |= made.outputs
-                columns |= _signals(recorder, envs, infos, playing, columns)
-                for i in playing.tolist():
-                    words[i].read(infos[i], step)
-            if edits.followers:
-                taken = {*made.outputs, *named_arrays(observations)}
-                truth = partial(self._true_signals, envs, infos, playing, taken, inputs)
-                seen_now = Witnessed(
-                    step, inputs, actions, actor.carried(state), playing, truth, step_before
-                )
-                state = followed_state(actor, edits, seen_now, state)
-            if imitated is not None:
-                actions = imitated[step]
-
-            rewards = np.zeros(count)
-            given = actions.copy()  # an environment may clip its action in place
-            with running_environment():
-                for i in playing.tolist():
-                    outcome = envs[i].step(given[i])
-                    seen[i], rewards[i], terminated[i], truncated[i], infos[i] = outcome
-            step_before = partial(_previous, envs, actions, rewards, infos)
-            checks.require_finite({"The reward": rewards}, playing, starts, step)
-            if recorder and tape:
-                tape.add(playing, columns | {"reward": rewards})
-            lengths[playing] += 1
-            returns += rewards
-            playing = np.flatnonzero(~(terminated | truncated))
-            if not len(playing):
-                break
-        else:
-            raise never_ends(starts[playing[0]])
-
-        names = starts.dtype.names
-        facts = {name: starts[name] for name in names} if names else {"seed": starts}
-        facts |= {"reward": returns, "terminated": terminated, "truncated": truncated}
-        ended = []
-        for index, info in enumerate(infos):
-            own = {name: values[[index]] for name, values in facts.items()}
-            own |= {name: np.array([n]) for name, n in numbers_in(info or {}, "final_").items()}
-            events = []
-            if recorder:
-                # The last observation has no row, so its events count as the last step's.
-                words[index].read(info, int(lengths[index]) - 1)
-                own |= words[index].facts(taken=own)
-                events = words[index].events()
-            ended.append(Episodes(lengths[[index]], {}, own, self.units, events))
-        return ended
+    @cached_property
+    def part_size(self) -> int:
+        """How many unrecorded episodes to play at once. Ended ones still cost the network time."""
+        numbers = math.inf
+        with ExitStack() as stack, suppress(AttributeError, ValueError, NotImplementedError):
+            numbers = spaces.flatdim(open_envs(self.make_env, 1, stack)[0].observation_space)
+        return _WIDE_BATCH if numbers + len(self.neuron_names) <= _MOST_IN_WIDE_BATCH else BATCH
 
 
-def _previous(
-    envs: list[Any], actions: np.ndarray, rewards: np.ndarray, infos: list[Any]
-) -> Previous:
-    told = list(map(_reward_as_trained, envs, rewards))
-    return Previous.of(actions, np.array(told, float), infos)
-
-
-def _reward_as_trained(env: Any, reward: float) -> float:
-    """Return the reward as the policy saw it in training, which a wrapper may have scaled."""
-    is_scaled = env.has_wrapper_attr("scaled_reward")
-    return float(env.get_wrapper_attr("scaled_reward") if is_scaled else reward)
-
-
-def _signals(
-    recorder: Recorder,
-    envs: list[Any],
-    infos: list[dict[str, Any]],
-    playing: np.ndarray,
-    taken: Container[str],
-) -> dict[str, np.ndarray]:
-    """Return each signal as [episode], with NaN for no value. A `taken` name gains a prefix."""
-    columns: dict[str, np.ndarray] = {}
-    for index in playing.tolist():
-        if recorder.watch:
-            recorder.watch(envs[index])
-        if not infos[index] and not recorder.signals:
-            continue
-        from_functions = read_signals(recorder.signals, envs[index])
-        for name, value in (
-            from_functions | numbers_in(infos[index] or {}) | from_functions
-        ).items():
-            if name in taken or name in OWN_COLUMNS:
-                name = f"env_{name}"
-            if name not in columns:
-                columns[name] = np.full(len(envs), np.nan)
-                recorder.signal_names[name] = None
-            columns[name][index] = value
-    return columns
+def _states_along(
+    play: Play, carry: Carry | None = None, imitated: np.ndarray | None = None
+) -> StatesAlong:
+    """Play a batch, and return each step's updated state and who was playing [episode]."""
+    states = []
+    for now in islice(play.decisions(carry, imitated), None if imitated is None else len(imitated)):
+        is_playing = np.zeros(len(play.envs), bool)
+        is_playing[now.playing] = True
+        states.append((map_arrays(np.copy, now.made.state), is_playing))
+    return states

@@ -78,7 +78,9 @@ def checked_actions(actions: object, space: Any, episodes: int) -> np.ndarray:
         array = array.reshape(wanted)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        fits = (array >= space.start) & (array < space.start + counts) & (array % 1 == 0)
+        fits = (array >= space.start) & (array < space.start + counts)
+        if array.dtype.kind == "f":
+            fits &= array % 1 == 0
         if not fits.all():
             raise WorkbenchError(f"The policy chose {array[~fits][0]}, which is not in {space}")
         return array.astype(space.dtype)

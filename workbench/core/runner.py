@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from typing import ClassVar
 
 import numpy as np
@@ -223,8 +224,11 @@ class Runner(SteeringSupport):
             >>> [len(episodes) for episodes in played]
             [10, 10, 10]
         """
-        for intervention in interventions:
-            yield self.rollout(starts, intervention)
+        return self.rollouts_from((np.atleast_1d(starts), each) for each in interventions)
+
+    def rollouts_from(self, rollouts: Iterable[tuple[Starts, Changed]]) -> Iterator[Episodes]:
+        """Yield `rollout` for each `(starts, intervention)`. A runner may play several at once."""
+        return starmap(self.rollout, rollouts)
 
     def edits_for(self, starts: Starts, intervention: Changed) -> Edits:
         """Return the edits that some interventions stand for, if this runner can make them all."""
@@ -433,11 +437,12 @@ class Runner(SteeringSupport):
         Under "action" there may also be the last actions, as [episode, ...].
         """
         episodes = self.rollout(starts, edits, record=True)
+        actions, last_rows = episodes.steps.get("action"), np.cumsum(episodes.lengths) - 1
+        return self._outcomes_of(episodes, None if actions is None else actions[last_rows])
+
+    def _outcomes_of(self, episodes: Episodes, last: np.ndarray | None) -> dict[str, np.ndarray]:
         outcomes = {metric.title.lower(): metric.values(episodes) for metric in self.metrics}
-        if "action" in episodes.steps:
-            last_rows = episodes.first_rows + episodes.lengths - 1
-            outcomes["action"] = episodes.steps["action"][last_rows]
-        return outcomes | {"length": episodes.lengths}
+        return outcomes | ({} if last is None else {"action": last}) | {"length": episodes.lengths}
 
     def actions_at(self, starts: Starts, edits: Edits, steps: np.ndarray | None) -> np.ndarray:
         """Return the action [episode, number] at each one's step, or with None its last action.

@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -48,7 +49,21 @@ def make_env(
             env = factory(**arguments)
     require_single_env(env)
     _require_supported(env, _name_of(env))
+    if factory is None:
+        _hasten_contains(getattr(env.unwrapped, "action_space", None))
     return as_in_training(env, task)
+
+
+def _hasten_contains(space: Any) -> None:
+    """Make a discrete space's `contains` quicker. It can be a third of a simple task's step."""
+    if type(space) is spaces.Discrete:
+        vars(space)["contains"] = partial(_contains, space)
+
+
+def _contains(space: Any, action: Any) -> bool:
+    if type(action) is space.dtype.type:
+        return 0 <= int(action) - int(space.start) < int(space.n)
+    return spaces.Discrete.contains(space, action)
 
 
 @contextmanager

@@ -10,10 +10,11 @@ from gymnasium import spaces
 
 from workbench.core.episodes import Episodes
 from workbench.core.errors import WorkbenchError
-from workbench.core.gym_runner import GymRunner, Recorder
+from workbench.core.gym_runner import GymRunner
 from workbench.core.lazy_columns import row_blocks, row_shape
 from workbench.core.observation_features import MOST_NUMBERS, Columns
 from workbench.core.observations import is_observation
+from workbench.core.playing import Recorder
 from workbench.core.policy_trials import require_sound
 from workbench.gym.player import Player
 from workbench.gym.torch_modules import refusing_changed_modules

@@ -2,16 +2,18 @@
 
 import math
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from workbench.compute.sharing import Preparation, shared_results
 from workbench.core.directions import FEWEST_EPISODES
 from workbench.core.dynamics import Dynamics
-from workbench.core.edits import Edits
+from workbench.core.edits import Edits, with_weights
 from workbench.core.episodes import MOST_STEPS, Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
@@ -22,6 +24,7 @@ from workbench.core.messages import Message, caution, sentences
 from workbench.core.moments import START, Moments, moments_in
 from workbench.core.observation_features import MOST_NUMBERS, reduced_observations
 from workbench.core.observations import is_observation
+from workbench.core.packing import Part, play_in_parts
 from workbench.core.policy import Weights
 from workbench.core.runner import FULL_REACH, Changed, Reach, Runner, Starts
 from workbench.core.watching import Shown, TaskDescription, Watcher
@@ -132,6 +135,7 @@ class SavedRunner(Runner):
         self._run = run
         self._changes: Changes = ()
         self._checkpoint = checkpoint
+        self._loaded_access: Hashable = None  # `access` of the code that has been loaded
         self._noted = 0  # how many of the user's files
         self._plain_runners: dict[bool, GymRunner] = {}  # by whether they compute outputs
         self._saved = saved_episodes(run, checkpoint)
@@ -147,8 +151,40 @@ class SavedRunner(Runner):
     def play(
         self, starts: Starts, override: Edits | None, weights: Weights | None, record: bool
     ) -> Episodes:
-        with self._playing(with_outputs=record) as runner:
+        if not record:
+            (played,) = self._play_each([Part(starts, with_weights(override, weights))])
+            return played
+        with self._playing(with_outputs=True) as runner:
             return runner.play(starts, override, weights, record)
+
+    def rollouts_from(self, rollouts: Iterable[tuple[Starts, Changed]]) -> Iterator[Episodes]:
+        return self._play_each(
+            Part(starts, self.edits_for(starts, one)) for starts, one in rollouts
+        )
+
+    def play_part(self, part: Part) -> Episodes:
+        """Play one part of a rollout in this process."""
+        with self._playing() as runner:
+            return runner.play_part(part)
+
+    def _play_each(self, rollouts: Iterable[Part]) -> Iterator[Episodes]:
+        with self._playing() as runner:
+            size = runner.part_size
+        return play_in_parts(rollouts, len(self.neuron_names), size, self._play_parts)
+
+    def _play_parts(self, parts: list[Part]) -> Iterator[Episodes]:
+        """Yield each part's episodes. Helpers load the run themselves, and check it as we did."""
+        run = self._run
+        if len(parts) == 1 or not run.is_portable or any(part.is_local for part in parts):
+            return map(self.play_part, parts)
+        network = run, self._checkpoint, tuple(self._changes), self._loaded_access
+        loading = Preparation((run.path, *network[1:]), partial(_play_for_caller, *network, None))
+        calls = [partial(_play_for_caller, *network, part) for part in parts]
+        return shared_results(lambda index: self.play_part(parts[index]), calls, loading)
+
+    def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
+        with self._playing() as runner:
+            return runner.outcomes(starts, edits)
 
     def replay(self, starts: Starts, intervention: Changed = None) -> Episodes:
         starts = np.atleast_1d(starts)
@@ -167,7 +203,7 @@ class SavedRunner(Runner):
         """Return a runner for a changed task. Saved episodes are checked on the unchanged one."""
         other = SavedRunner(self._run, self._checkpoint)
         other._checked_player = self.player()
-        other._changes = changes
+        other._changes, other._loaded_access = changes, self._loaded_access
         other.held_out = self.held_out
         return other
 
@@ -371,6 +407,7 @@ class SavedRunner(Runner):
             raise
         finally:
             self.note_files(player)
+        self._loaded_access = access(run, checkpoint)
         return player
 
     def _require_same(self, player: Player, steps: int) -> None:
@@ -385,6 +422,17 @@ class SavedRunner(Runner):
                 f"{self._run.full_name}: {how}. They have changed since, or they draw random "
                 "numbers that the seed does not fix. Their results would not be this run's"
             )
+
+
+def _play_for_caller(
+    run: GymRun, checkpoint: int, changes: Changes, loaded: Hashable, part: Part | None
+) -> Any:
+    """Play a part in a helper, or with None only load the network, if its code is the caller's."""
+    runner = runner_of(run, checkpoint, changes)
+    runner.player_of_task()
+    if runner._loaded_access != loaded:
+        raise WorkbenchError(f"The code of {run.full_name} has changed")
+    return part and runner.play_part(part)
 
 
 def play_episode(

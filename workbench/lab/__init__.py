@@ -27,6 +27,7 @@ from workbench.lab.pruning import PruningResult, prune
 from workbench.lab.rebuilding import RebuildResult, RebuiltState, rebuild
 from workbench.lab.responses import PsychometricCurve, TuningCurve, psychometric, tuning
 from workbench.lab.results import Result
+from workbench.lab.sharing import workers
 from workbench.lab.similarities import SimilarityResult, similarity
 from workbench.lab.steering import SteeringResult, steer
 from workbench.lab.swapping import SwapResult, swap
@@ -81,4 +82,5 @@ __all__ = [
     "trajectories",
     "transplant",
     "tuning",
+    "workers",
 ]

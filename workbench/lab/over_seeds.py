@@ -1,6 +1,7 @@
 """A method's results for several networks, with the mean and the interval over seeds."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
@@ -8,8 +9,11 @@ import numpy as np
 
 from workbench.analysis.method import Measure, Reading, caveats_of
 from workbench.analysis.paired import with_interval
+from workbench.analysis.progress import with_progress
 from workbench.comparison import lab_report, notes
 from workbench.comparison.arms import arms_of
+from workbench.compute.shared_jobs import job_for_all
+from workbench.compute.sharing import with_usual_workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import as_json_values
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict
@@ -71,6 +75,9 @@ class OverSeeds(Sequence[OneResult], Generic[OneResult]):
         by_arm: list[list[Any]] = [lab_report.finished_runs(arm) for arm in self._arms]
         if not (finished := [run for own in by_arm for run in own]):
             raise WorkbenchError("None of these runs has finished.")
+        with suppress(WorkbenchError):  # which `analyse` raises again, in the user's terms
+            jobs = [own.job(run, checkpoint) for run in finished for own in measures(run)]
+            with_progress(job_for_all(jobs), None)
         self._results = [analyse(run, run.resolve(checkpoint)) for run in finished]
         self._readings = [
             lab_report.readings_of(own, finished, checkpoint, measures) for own in by_arm
@@ -203,6 +210,7 @@ def _arm_finding(name: str, found: ArmResult, measure: Measure, readings: list[R
     return " ".join([finding, *caveats_of(readings)])
 
 
+@with_usual_workers()
 def analyse_source(
     source: Source,
     checkpoint: int | None,

@@ -98,12 +98,11 @@ class RacingRunner(Runner):
         )
         return Episodes.concatenate(list(in_threads(jobs)))
 
-    def rollouts(self, starts: Starts, interventions: Iterable[Changed]) -> Iterator[Episodes]:
-        """Yield `rollout` for each intervention, with one intervention on each core."""
-        starts = np.atleast_1d(starts)
+    def rollouts_from(self, rollouts: Iterable[tuple[Starts, Changed]]) -> Iterator[Episodes]:
+        """Yield each `rollout`, with one on each core."""
         return in_threads(
             partial(self._score_tracks, starts, self.edits_for(starts, intervention))
-            for intervention in interventions
+            for starts, intervention in rollouts
         )
 
     def carried_states(self, starts: Starts) -> np.ndarray:

@@ -84,6 +84,10 @@ class StudyRun(RunFolder, Generic[Config]):
         self.config: Config = study.config_of(self)
 
     @property
+    def is_portable(self) -> bool:
+        return super().is_portable and not self.live
+
+    @property
     def scoring(self) -> Scoring:
         """What this run's curves and scores measure."""
         return self.study.scoring(self)

@@ -23,7 +23,12 @@ def _read_content_cost(test: MemoryTest, _: MemoryTest) -> Reading:
 
 
 MEMORY_COST = Measure(
-    "memory_cost", "Memory cost", "unaltered return", memory_job, _read_memory_cost
+    "memory_cost",
+    "Memory cost",
+    "unaltered return",
+    memory_job,
+    _read_memory_cost,
+    shares_episodes=True,
 )
 CONTENT_COST = Measure(
     "content_cost", "Content cost", "unaltered return", memory_job, _read_content_cost

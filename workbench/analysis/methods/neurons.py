@@ -30,6 +30,7 @@ LARGEST_CLAMP = Measure(
     scan_job,
     _read_costliest,
     interval_note="The costliest clamp's is corrected for the number of neurons.",
+    shares_episodes=True,
 )
 
 

@@ -34,7 +34,12 @@ def _read_needed(curve: Pruning, _: Pruning) -> Reading:
 
 
 NEURONS_NEEDED = Measure(
-    "neurons_needed", "Neurons needed", "random order", pruning_job, _read_needed
+    "neurons_needed",
+    "Neurons needed",
+    "random order",
+    pruning_job,
+    _read_needed,
+    shares_episodes=True,
 )
 
 
