@@ -21,7 +21,8 @@ from workbench.core.interventions import (
     Patch,
     Steer,
 )
-from workbench.core.runner import FULL_REACH, Reach, Runner
+from workbench.core.reach import FULL_REACH, Reach
+from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import Verdict, is_above_rounding, shown_if
 from workbench.runs.study import AnyRun

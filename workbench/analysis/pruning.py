@@ -19,7 +19,8 @@ from workbench.compute.jobs import (
 )
 from workbench.core.errors import Unanswerable
 from workbench.core.messages import Message, sentences
-from workbench.core.runner import FULL_REACH, Reach, Runner
+from workbench.core.reach import FULL_REACH, Reach
+from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
 from workbench.runs.study import AnyRun

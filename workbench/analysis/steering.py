@@ -28,7 +28,8 @@ from workbench.core.interventions import Steer
 from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.core.moments import Moments, moment_name
 from workbench.core.names import as_key, match_name
-from workbench.core.runner import FULL_REACH, Reach, Runner
+from workbench.core.reach import FULL_REACH, Reach
+from workbench.core.runner import Runner
 from workbench.core.statistics import correlations, round_number
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
 from workbench.runs.study import AnyRun

@@ -26,7 +26,8 @@ from workbench.core.paused import Paused, held_at, moments_of
 from workbench.core.playing import Play, Recorder
 from workbench.core.policy import Policy, Weights
 from workbench.core.policy_trials import OTHER_MEMORY, reach_of, trial_inputs
-from workbench.core.runner import Changed, Reach, Runner, Starts
+from workbench.core.reach import Reach
+from workbench.core.runner import Changed, Runner, Starts
 from workbench.core.signals import Signals, require_signals
 from workbench.core.task_names import action_names_of
 from workbench.core.user_errors import user_code

@@ -18,7 +18,7 @@ from workbench.core.global_generators import generator_states
 from workbench.core.messages import Message, Verbatim, sentences
 from workbench.core.nests import as_array, leaves, map_arrays
 from workbench.core.policy import State
-from workbench.core.runner import FULL_REACH, Reach
+from workbench.core.reach import FULL_REACH, Reach
 
 _STEPS = 12  # in a trial batch
 _EPISODES = 8  # in a trial batch

@@ -12,18 +12,15 @@ from cachetools import LRUCache
 
 from workbench.core.dynamics import Dynamics
 from workbench.core.edits import NO_EDITS, Edits, StateFunction, StateMap
-from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup, neuron_names
+from workbench.core.episodes import Episodes, UnitGroup, neuron_names
 from workbench.core.errors import Unanswerable, WorkbenchError
-from workbench.core.messages import Message, sentences, translatable
 from workbench.core.places import RunPlace
 from workbench.core.policy import Connection, Weights
+from workbench.core.reach import FULL_REACH, Reach
+from workbench.core.starts import HeldOutStarts
+from workbench.core.starts import Starts as Starts
 from workbench.core.steering_support import SteeringSupport
-from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, Verdict
-from workbench.core.watching import Shown, TaskDescription, Watcher
-
-Starts = np.ndarray  # [episode]: seeds, or records that fix all that is random about an episode
-
-_CANNOT_WATCH = "This study's runner cannot share its episodes with another network."
+from workbench.core.watching_support import WatchingSupport
 
 
 @dataclass(frozen=True)
@@ -47,42 +44,6 @@ class Metric:
 def returns(episodes: Episodes) -> np.ndarray:
     """Return each episode's total reward, as [episode]."""
     return episodes.episodes["reward"]
-
-
-@dataclass(frozen=True)
-class Reach:
-    """How far a change to a network's neurons reaches. Usually, all that reads them sees it.
-
-    Attributes:
-        note: If that is not so, the sentences that must go with any result of changing neurons.
-        is_carried_only: Whether the change misses the action of its own step, and acts only on
-            the state that is carried to the next step.
-        has_other_memory: Whether the policy also remembers in a part of its state that has no
-            neurons.
-    """
-
-    note: str = ""
-    is_carried_only: bool = False
-    has_other_memory: bool = False
-
-    def limit_verdict(self, verdict: Verdict) -> Verdict:
-        """Return the verdict, or "cannot tell" if a change that missed memory had no effect."""
-        return CANNOT_TELL if verdict == NOT_SHOWN and self.has_other_memory else verdict
-
-    def added_to(self, finding: str) -> str:
-        """Return a finding, followed by the note."""
-        return sentences(finding, self.note) if self.note else finding
-
-    def qualify_measure(self, measure: str) -> str:
-        """Return the words for a measure, so that unlike changes are never averaged."""
-        if not self.is_carried_only:
-            return measure
-        return Message(
-            "{measure}, with only the carried state changed", measure=translatable(measure)
-        )
-
-
-FULL_REACH = Reach()
 
 
 class BaseIntervention(ABC):
@@ -109,13 +70,12 @@ Change = BaseIntervention | StateMap | Edits | StateFunction | None
 Changed = Change | Sequence[Change]  # one change, or several at once
 
 
-class Runner(SteeringSupport):
+class Runner(HeldOutStarts, SteeringSupport, WatchingSupport):
     """One network, ready to play its task. A subclass supplies `play`, and this does the rest.
 
     Attributes:
         units: The groups of its hidden state.
-        held_out: Starts that training never saw, by the name of their condition. The lab uses the
-            last, and an intervention's effect is given for each.
+        held_out: Starts that training never saw, by the name of their condition.
         metrics: The return first, then the study's own.
         weights: The arrays that `connections` name.
         connections: The weight matrices that can be drawn and cut.
@@ -134,7 +94,6 @@ class Runner(SteeringSupport):
     """
 
     units: Sequence[UnitGroup]
-    held_out: Mapping[str, Starts]
     metrics: Sequence[Metric] = (Metric("reward", "Return", returns),)
     weights: Mapping[str, np.ndarray] = {}
     connections: Sequence[Connection] = ()
@@ -298,36 +257,6 @@ class Runner(SteeringSupport):
         states = episodes.by_episode(episodes.steps["hidden"])
         return np.pad(states, ((0, 0), (1, 1), (0, 0)), constant_values=np.nan)
 
-    def show(self, starts: Starts, most_steps: int = MOST_STEPS) -> Shown:
-        """Play these starts once, and return the inputs of their first steps for `watch`."""
-        raise Unanswerable(_CANNOT_WATCH)
-
-    def watch(self, shown: Shown) -> Episodes:
-        """Return this network's `hidden` and `carried` state along another runner's episodes.
-
-        No environment is played. A row's `carried` is what goes into the next step.
-
-        Example:
-            >>> from workbench import open_run
-            >>> player = open_run("capture").runner()
-            >>> shown = player.show(player.lab_starts[:5])
-            >>> len(open_run("capture-paper").runner().watch(shown))
-            5
-        """
-        return self.watcher().watch(shown)
-
-    def watcher(self) -> Watcher:
-        """Return a new watcher, which a follower can show another's episodes as they unfold."""
-        raise Unanswerable(_CANNOT_WATCH)
-
-    def show_itself(self, starts: Starts) -> tuple[Shown, Watcher]:
-        """Return these episodes and a watcher for them alone, which may take them ready encoded."""
-        return self.show(starts), self.watcher()
-
-    def describe_task(self) -> TaskDescription:
-        """Return the task's spaces and settings, for `compare_tasks`. It may run a user's code."""
-        raise Unanswerable(_CANNOT_WATCH)
-
     def play_with_memory_of(
         self, starts: Starts, donors: Starts, averaged: bool = False
     ) -> Episodes:
@@ -360,30 +289,6 @@ class Runner(SteeringSupport):
         """Return `reach` for an intervention that sets neurons. No other is limited."""
         return self.reach if intervention and intervention.sets_neurons else FULL_REACH
 
-    @property
-    def lab_starts(self) -> Starts:
-        """The starts from which the lab's numbers come."""
-        return list(self.held_out.values())[-1]
-
-    def use_episodes(self, count: int) -> None:
-        """Make the lab play this many episodes. Call it before anything has been played."""
-        self.held_out = {name: _seeds(starts, 0, count) for name, starts in self.held_out.items()}
-
-    def other_starts(self, count: int) -> Starts:
-        """Return held-out starts that are not among the lab's.
-
-        Example:
-            >>> from workbench import open_run
-            >>> len(open_run("capture").runner().other_starts(5))
-            5
-        """
-        return _seeds(self.lab_starts, int(np.ptp(_require_seeds(self.lab_starts))) + 1, count)
-
-    @cached_property
-    def test_starts(self) -> Starts:
-        """Other held-out starts, on which to test what was fitted or chosen on the lab's."""
-        return self.other_starts(len(self.lab_starts))
-
     @cached_property
     def neuron_names(self) -> list[str]:
         """The name of each column of the hidden state."""
@@ -402,20 +307,6 @@ class Runner(SteeringSupport):
     def neuron_means(self) -> np.ndarray:
         """Each neuron's mean activity [neuron] over all steps of the baseline."""
         return np.asarray(self.baseline.steps["hidden"].mean(axis=0, dtype=float))
-
-    def start_of(self, episode: Episodes) -> Starts:
-        """Return the start, in an array of one, from which a saved episode is played again."""
-        return episode.episodes["seed"]
-
-    def donor_starts(self, starts: Starts, donor: float | None) -> Starts:
-        """Return the starts that a patch copies from: the seed `donor`, or else each seed + 1."""
-        if donor is None:
-            return np.asarray(starts + 1)
-        if donor < 0 or not float(donor).is_integer():
-            raise WorkbenchError(
-                f"A donor is a seed, which is a whole number from 0, not {donor:g}"
-            )
-        return np.array([int(donor)])
 
     def ideal_returns(self, starts: Starts) -> np.ndarray | None:
         """Return the most that any agent could earn from each start, or None if it is unknown."""
@@ -469,14 +360,3 @@ class Runner(SteeringSupport):
 
 def _is_added_last(change: object) -> bool:
     return isinstance(change, BaseIntervention) and change.is_added_last
-
-
-def _require_seeds(starts: Starts) -> Starts:
-    if starts.dtype.kind not in "iu":
-        raise Unanswerable("This runner's starts are not seeds, and it gives no others.")
-    return starts
-
-
-def _seeds(starts: Starts, offset: int, count: int) -> Starts:
-    """Return `count` seeds in a row, which begin `offset` after the lowest of `starts`."""
-    return np.asarray(_require_seeds(starts).min() + offset + np.arange(count))

@@ -26,7 +26,8 @@ from workbench.core.observation_features import MOST_NUMBERS, reduced_observatio
 from workbench.core.observations import is_observation
 from workbench.core.packing import Part, play_in_parts
 from workbench.core.policy import Weights
-from workbench.core.runner import FULL_REACH, Changed, Reach, Runner, Starts
+from workbench.core.reach import FULL_REACH, Reach
+from workbench.core.runner import Changed, Runner, Starts
 from workbench.core.watching import Shown, TaskDescription, Watcher
 from workbench.gym.changed_task import changed_player
 from workbench.gym.config import GymRun

@@ -22,7 +22,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention, Steer, require_neuron
 from workbench.core.messages import Message, caution, sentences, translatable
-from workbench.core.runner import FULL_REACH, Reach
+from workbench.core.reach import FULL_REACH, Reach
 from workbench.plots.colours import Colour, Dash
 from workbench.plots.controls import Choice
 from workbench.plots.plot import (
