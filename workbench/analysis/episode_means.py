@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench.core.conditions import FEWEST_IN_GROUP
 from workbench.core.statistics import Bounds
@@ -34,7 +35,7 @@ def episode_means(
         either: The only two values that occur, if that is so. The interval is then Wilson's, which
             is also right for a group in which all episodes have the same value.
     """
-    from scipy.special import ndtri, stdtrit
+    from scipy.special import stdtrit
 
     is_used = np.isfinite(values) & (group >= 0)
     values, group = values[is_used].astype(float), group[is_used]
@@ -46,10 +47,18 @@ def episode_means(
         margin = stdtrit(n - 1, 0.975) * np.sqrt(variance / n)
         return EpisodeMeans(mean, mean - margin, mean + margin, count)
     lowest, span = either[0], either[1] - either[0]
-    share, extra = np.clip((mean - lowest) / span, 0, 1), ndtri(0.975) ** 2 / n
+    low, high = wilson_interval(np.clip((mean - lowest) / span, 0, 1), n)
+    return EpisodeMeans(mean, lowest + span * low, lowest + span * high, count)
+
+
+def wilson_interval(share: ArrayLike, count: ArrayLike, quantile: float = 0.975) -> np.ndarray:
+    """Return Wilson's interval [low or high, ...] for a `share` [...] of `count` trials."""
+    from scipy.special import ndtri
+
+    share, extra = np.asarray(share), ndtri(quantile) ** 2 / np.asarray(count)
     margin = np.sqrt(extra * share * (1 - share) + extra**2 / 4)
-    low, high = ((share + extra / 2 + side * margin) / (1 + extra) for side in (-1, 1))
-    return EpisodeMeans(mean, lowest + span * low.clip(0), lowest + span * high.clip(max=1), count)
+    ends = np.array([(share + extra / 2 + side * margin) / (1 + extra) for side in (-1, 1)])
+    return ends.clip(0, 1)
 
 
 def two_values_of(values: np.ndarray) -> Bounds | None:

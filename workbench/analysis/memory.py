@@ -1,6 +1,7 @@
 """The memory test: does the agent need its recurrent state, and does that hold any content?"""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from workbench.analysis.paired import mean_difference, rarity_note, with_interva
 from workbench.compute.jobs import Advance, Job, Steps, analysis
 from workbench.core.errors import Unanswerable
 from workbench.core.interventions import Forget
+from workbench.core.memory_moment import EVERY_STEP, When, returns_with_other_memory
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
@@ -124,20 +126,15 @@ def _memory(run: AnyRun, checkpoint: int) -> Steps[MemoryTest]:
 
 def _play_conditions(runner: Runner) -> Steps[MemoryTest]:
     starts, metric = runner.lab_starts, runner.metrics[0]
-    unaltered = metric.values(runner.rollout(starts))
-    yield Advance(1, 6)
-    reset = metric.values(runner.rollout(starts, Forget()))
+    unaltered, reset = map(metric.values, runner.rollouts(starts, [None, Forget()]))
     yield Advance(2, 6)
+    swap = partial(returns_with_other_memory, runner, starts, When(EVERY_STEP))
     try:
-        # Donors from among the starts themselves would make the episodes' losses dependent. They
-        # are shuffled, because a task may take its condition from the seed, as in seed % 2.
-        donors = np.random.default_rng(0).permutation(runner.other_starts(len(starts)))
-        swapped = metric.values(runner.play_with_memory_of(starts, donors))
+        swapped = swap()
     except Unanswerable as error:
         return MemoryTest(unaltered, reset, reset[:0], reset[:0], error.args[0], metric.format)
     yield Advance(4, 6)
-    averaged = metric.values(runner.play_with_memory_of(starts, donors, averaged=True))
-    return MemoryTest(unaltered, reset, swapped, averaged, "", metric.format)
+    return MemoryTest(unaltered, reset, swapped, swap(averaged=True), "", metric.format)
 
 
 def memory_table(run: AnyRun, checkpoint: int | None) -> Table:

@@ -18,7 +18,7 @@ from workbench.compute.jobs import Advance, Job, Steps, analysis, as_stage
 from workbench.core.episodes import Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.info_words import WORD_SIGN
-from workbench.core.memory_moment import When, from_other_episodes
+from workbench.core.memory_moment import When, returns_with_other_memory
 from workbench.core.messages import Message
 from workbench.core.names import match_name
 from workbench.core.rebuilt_state import (
@@ -155,13 +155,10 @@ def _play_sets(
 
 def _worth_on(runner: Runner, starts: Starts, worth: MemoryWorth) -> MemoryWorth:
     """Return the returns that count as a share of 1 and of 0, from other starts than the lab's."""
-    if worth.when.is_every_step:
-        donors = np.random.default_rng(0).permutation(runner.other_starts(len(starts)))
-        swapped = runner.play_with_memory_of(starts, donors)
-    else:
-        swapped = runner.rollout(starts, from_other_episodes(runner, starts, worth.when))
-    values = runner.metrics[0].values
-    return replace(worth, unaltered=values(runner.rollout(starts)), swapped=values(swapped))
+    swapped = returns_with_other_memory(runner, starts, worth.when)
+    return replace(
+        worth, unaltered=runner.metrics[0].values(runner.rollout(starts)), swapped=swapped
+    )
 
 
 def _score(run: AnyRun, checkpoint: int, change: Rebuild) -> Score:

@@ -12,7 +12,7 @@ from workbench.analysis.memory import memory_job
 from workbench.analysis.paired import mean_difference, with_interval
 from workbench.compute.jobs import Job, Steps, analysis, as_stage, convert_progress
 from workbench.core.errors import Unanswerable
-from workbench.core.memory_moment import When, from_other_episodes
+from workbench.core.memory_moment import When, returns_with_other_memory
 from workbench.core.messages import Message
 from workbench.core.policy_trials import OTHER_MEMORY
 from workbench.core.statistics import Estimate
@@ -113,10 +113,9 @@ def _worth(run: AnyRun, checkpoint: int, when: When) -> Steps[MemoryWorth]:
     if when.is_every_step:
         return MemoryWorth(when, unaltered, swapped, style)
     try:
-        edit = from_other_episodes(runner, runner.lab_starts, when)
+        swapped = returns_with_other_memory(runner, runner.lab_starts, when)
     except Unanswerable as error:
         return MemoryWorth(when, unaltered, swapped, style, error.args[0], CANNOT_TELL)
-    swapped = runner.metrics[0].values(runner.rollout(runner.lab_starts, edit))
     cost = mean_difference(unaltered - swapped)
     if is_above_rounding(cost.low, float(np.abs(unaltered).mean())):
         return MemoryWorth(when, unaltered, swapped, style)

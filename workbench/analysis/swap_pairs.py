@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.analysis.episode_means import wilson_interval
 from workbench.analysis.paired import mean_difference
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, Verdict, is_above_rounding, shown_if
@@ -125,12 +126,8 @@ def score_swap(
 
 def _share(followed: np.ndarray, choices: np.ndarray, quantile: float) -> Estimate:
     """Wilson's interval, in which a pair's two choices count as one."""
-    from scipy.special import ndtri
-
-    share, extra = float(followed.sum() / choices.sum()), ndtri(quantile) ** 2 / len(choices)
-    margin = np.sqrt(extra * share * (1 - share) + extra**2 / 4)
-    low, high = (float((share + extra / 2 + side * margin) / (1 + extra)) for side in (-1, 1))
-    return Estimate(share, low, high).within((0, 1))
+    share = float(followed.sum() / choices.sum())
+    return Estimate(share, *wilson_interval(share, len(choices), quantile).tolist())
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, quantile: float) -> Estimate:

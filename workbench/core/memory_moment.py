@@ -95,7 +95,24 @@ def carried_rows(runner: Runner, starts: Starts, when: When) -> CarriedRows:
     return CarriedRows(episode, step, states[exists])
 
 
-def from_other_episodes(runner: Runner, starts: Starts, when: When) -> StateMap:
+def returns_with_other_memory(
+    runner: Runner, starts: Starts, when: When, averaged: bool = False
+) -> np.ndarray:
+    """Return what `starts` earn [episode] with another episode's state at a resolved moment.
+
+    With `averaged`, which is for every step, the state is the mean of those of all the donors.
+    """
+    if when.is_every_step:
+        # Donors from among the starts themselves would make the episodes' losses dependent. They
+        # are shuffled, because a task may take its condition from the seed, as in seed % 2.
+        donors = np.random.default_rng(0).permutation(runner.other_starts(len(starts)))
+        played = runner.play_with_memory_of(starts, donors, averaged)
+    else:
+        played = runner.rollout(starts, _from_other_episodes(runner, starts, when))
+    return runner.metrics[0].values(played)
+
+
+def _from_other_episodes(runner: Runner, starts: Starts, when: When) -> StateMap:
     """Return the map that gives each episode another's state, once at a resolved moment."""
     donated = carried_rows(runner, runner.other_starts(len(starts)), when).states
     order = np.resize(np.random.default_rng(0).permutation(len(donated)), len(starts))
