@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 
 import workbench
 from workbench import lab, open_run
+from workbench.analysis.methods import measures_of
 from workbench.analysis.rebuild import parse_sets, rebuild_job, sets_text
 from workbench.analysis.rebuild_results import Score
 from workbench.capture.signals import TRUE_SIGNALS
+from workbench.core.delayed_cue import DelayedCueEnv
 from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.errors import WorkbenchError
 from workbench.core.gym_runner import GymRunner
@@ -21,6 +23,7 @@ from workbench.core.traces import signals_now, trace
 from workbench.export import translation
 from workbench.plots.plot import Points
 from workbench.plots.selection import Selection
+from workbench.studies.sources import networks_in
 
 STEPS = 5
 
@@ -263,3 +266,23 @@ def test_a_cue_that_is_a_word_can_stand_for_the_memory():
     result = lab.rebuild("delayed-cue/elman/seed-0", "Cue", rivals=["outcome"], episodes=100)
     assert (result.signals, result.verdict) == (("cue: right",), "shown")
     assert result.hypotheses[1].verdict != "shown"  # it is told only once the episode is over
+
+
+class CueInWords(gymnasium.Wrapper):
+    """The delayed-cue task, whose `info` holds the cue as a word and no number."""
+
+    def reset(self, **arguments):
+        observation, info = self.env.reset(**arguments)
+        return observation, {"cue": info["cue"]}
+
+    def step(self, action):
+        *outcome, info = self.env.step(action)
+        return *outcome, {"cue": info["cue"]}
+
+
+@pytest.mark.slow
+def test_the_summary_has_the_rebuilt_share_if_the_only_signal_is_a_word():
+    policy = workbench.open_run("delayed-cue/elman/seed-0").runner().player().policy
+    runner = GymRunner(lambda: CueInWords(DelayedCueEnv()), policy, episodes=40)
+    (measure,) = measures_of(run := networks_in(runner).runs[0], methods=["rebuild"])
+    assert measure.of([run])[0].estimate.value > 0.9

@@ -51,7 +51,9 @@ REBUILT_SHARE = measure_for()
 
 
 def _measures(run: AnyRun, checkpoint: int) -> list[Measure]:
-    return [REBUILT_SHARE] if run.lab_setup.targets(checkpoint) else []
+    # The targets are asked first, since naming a gym run's other signals can import torch.
+    has_any = run.lab_setup.targets(checkpoint) or run.lab_setup.true_signals(checkpoint)
+    return [REBUILT_SHARE] if has_any else []
 
 
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
