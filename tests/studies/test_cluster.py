@@ -1,6 +1,7 @@
 """One worker, two workers and a Dask cluster on this machine give the same weights."""
 
 import asyncio
+import json
 import os
 import re
 import signal
@@ -54,11 +55,18 @@ def test_the_executor_changes_nothing_even_when_a_dask_worker_is_killed(tmp_path
         assert_same_agent(open_run(tmp_path / name), open_run(tmp_path / "by-1"))
 
 
-def test_a_gym_run_trains_on_a_cluster_as_it_does_here(tmp_path):
+def test_a_gym_run_trains_and_is_probed_on_a_cluster_as_it_is_here(tmp_path, capsys):
+    probing = ["--only", "memory", "--episodes", "20", "--json"]
     with local_cluster(n_workers=2, threads_per_worker=1) as cluster:
         options = [*set_options(SMALL_GYM), "--dask", cluster.scheduler_address]
         assert main(["train", "gym", "--out", "there", *options]) == 0
-    assert_same_result(open_run("there"), trained("gym", tmp_path / "here", **SMALL_GYM))
+        capsys.readouterr()
+        assert main(["probe", "there", "delayed-cue/gru/seed-0", *probing, *options[-2:]]) == 0
+    printed = capsys.readouterr()
+    assert_same_result(open_run("there"), here := trained("gym", tmp_path / "here", **SMALL_GYM))
+    assert "Dask worker failed" not in printed.err
+    memories = [run["memory"] for run in json.loads(printed.out)["runs"]]
+    assert here.probe(only="memory", episodes=20)["memory"] in memories
 
 
 def test_a_worker_that_is_still_starting_is_waited_for():
