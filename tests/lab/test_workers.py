@@ -89,10 +89,10 @@ def helped(monkeypatch):
     return results
 
 
-def probed(recording, name, **options):
+def probed(recording, name):
     """Probe a copy, for which no result is cached."""
     run = open_run(shutil.copytree(recording, name), trust=True)
-    return run.probe(episodes=70, **options) | {"run": ""}
+    return run.probe(only="memory,neurons,probes,pruning,dimension", episodes=70) | {"run": ""}
 
 
 @pytest.mark.slow
