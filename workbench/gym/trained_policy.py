@@ -142,5 +142,5 @@ class TrainedPolicy:
         return replace(episode, steps={OBSERVATION: entries[:, is_seen], **steps})
 
     def _as_groups(self, state: torch.Tensor) -> State:
-        groups = np.hsplit(state.numpy(), len(self._network.groups))
-        return dict(zip(self._network.groups, groups, strict=True))
+        groups = state.numpy().reshape(len(state), len(self._network.groups), -1)
+        return {name: groups[:, index] for index, name in enumerate(self._network.groups)}
