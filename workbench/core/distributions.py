@@ -34,8 +34,8 @@ class ActionDistribution:
 
     def then(self, change: Callable[[np.ndarray], np.ndarray]) -> "ActionDistribution":
         """Return the distribution of `change(actions)`."""
-        return replace(
-            self, mode=change(self.mode), inverse_cdf=lambda u: change(self.inverse_cdf(u))
+        return ActionDistribution(
+            change(self.mode), lambda u: change(self.inverse_cdf(u)), self.probabilities
         )
 
     def sample(self, uniforms: np.ndarray) -> np.ndarray:
