@@ -1,5 +1,6 @@
 """The delayed-cue task, `workbench/DelayedCue-v0`. Copy it to start a task of your own."""
 
+from copy import copy
 from typing import Any
 
 import gymnasium
@@ -9,6 +10,8 @@ from gymnasium import spaces
 SIDES = ("left", "right")
 STRENGTHS = (0.125, 0.25, 0.5, 1.0)
 CUE_STEPS = 3
+
+_OBSERVATIONS = spaces.Box(*np.array([[-np.inf, 0], [np.inf, 1]], np.float32))
 
 
 class DelayedCueEnv(gymnasium.Env[np.ndarray, Any]):
@@ -41,7 +44,7 @@ class DelayedCueEnv(gymnasium.Env[np.ndarray, Any]):
         if not isinstance(noise, int | float) or not 0 <= noise < np.inf:
             raise ValueError(f"noise must be a number of at least 0, and not {noise!r}")
         self.delay, self.jitter, self.noise = delay, min(jitter, delay), noise
-        self.observation_space = spaces.Box(*np.array([[-np.inf, 0], [np.inf, 1]], np.float32))
+        self.observation_space = copy(_OBSERVATIONS)  # making a Box takes longer than an episode
         self.action_space = spaces.Discrete(2)
 
     def reset(
