@@ -181,3 +181,13 @@ def test_a_signal_that_is_known_at_one_step_is_in_every_episode_of_a_sample(monk
     data = probe_data_of(trials, ["cue"])
     assert len(data.step) < 130
     assert data.episode[np.isfinite(data.targets["cue"])].tolist() == list(range(30))
+
+
+def test_two_quiet_units_among_more_units_than_rows_are_read():
+    rng = np.random.default_rng(0)
+    episode, step = rows(100, 2)
+    cue = rng.normal(size=100)[episode]
+    activity = rng.normal(size=(200, 10)) @ rng.normal(size=(10, 300))
+    activity[:, :2] = 1e-4 * cue[:, None]
+    data = ProbeData(episode, step, activity.astype(np.float32), {}, {"cue": cue})
+    assert probes.probe(data, step >= 0)["cue"]["network"] > 0.99

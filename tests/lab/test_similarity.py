@@ -9,7 +9,7 @@ from tests.gym.projects import project
 from tests.known_answers.parts import Setting
 from tests.known_answers.similarities import Mirror, network, rotated
 from workbench import Episodes, GymRunner, WorkbenchError, lab, open_run, open_runs, record
-from workbench.analysis.similarity_measures import METHODS
+from workbench.analysis.similarity_measures import METHODS, dynamics_eigenvalues
 from workbench.cli import main
 from workbench.export import translation
 from workbench.plots.selection import Selection
@@ -152,3 +152,12 @@ def test_a_users_code_runs_only_if_it_is_trusted():
     with pytest.raises(Untrusted):
         lab.similarity([open_run("run-a"), open_run("run-b")])
     assert lab.similarity(["run-a", "run-b"], trust=True).matrix[0, 1] == pytest.approx(1)
+
+
+def test_silent_units_that_outnumber_the_steps_leave_the_dynamics_as_they_are():
+    states, lengths = np.random.default_rng(0).normal(size=(60, 5)).cumsum(axis=0), np.full(4, 15)
+    narrow, wide = (
+        np.sort_complex(dynamics_eigenvalues(np.pad(states, ((0, 0), (0, silent))), lengths, 3, 6))
+        for silent in (0, 30)
+    )
+    np.testing.assert_allclose(wide, narrow, atol=1e-8)

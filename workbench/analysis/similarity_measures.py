@@ -103,10 +103,15 @@ def dynamics_eigenvalues(
             )
         )
     windows = np.hstack([states[rows - lag] for lag in range(delays)], dtype=float)
-    size = windows.shape[1]
-    powers, directions = eigh(windows.T @ windows, subset_by_index=(max(size - rank, 0), size - 1))
+    # Both products have the same eigenvalues, and a wide network's is the larger over its columns.
+    is_wide = windows.shape[1] > len(windows)
+    products = windows @ windows.T if is_wide else windows.T @ windows
+    size = len(products)
+    powers, directions = eigh(products, subset_by_index=(max(size - rank, 0), size - 1))
     is_real = powers > _ROUNDING**2 * powers[-1]
-    whitened = windows @ (directions[:, is_real] / np.sqrt(powers[is_real]))
+    whitened = directions[:, is_real]
+    if not is_wide:
+        whitened = windows @ (whitened / np.sqrt(powers[is_real]))
     dynamics = np.linalg.lstsq(whitened[later - 1], whitened[later], rcond=_ROUNDING)[0]
     return np.linalg.eigvals(dynamics)
 

@@ -12,7 +12,7 @@ from workbench.core.observations import is_observation
 MOST_NUMBERS = 512  # in one part of an observation
 
 _MOST_CATEGORIES = 1024
-_BLOCK_NUMBERS = 2**20  # that are projected at once, so that they stay in the processor's cache
+_BLOCK_NUMBERS = 2**16  # that are projected at once, so that they stay in the processor's cache
 
 Columns = Mapping[str, np.ndarray]
 
@@ -34,7 +34,7 @@ def _reduced(rows: np.ndarray) -> np.ndarray:
         return flat
     projection = _projection(flat.shape[1])
     blocks = np.array_split(flat, min(1 + flat.size // _BLOCK_NUMBERS, len(flat)))
-    return np.vstack([block.astype(np.float32) @ projection for block in blocks])
+    return np.vstack([(projection @ block.T.astype(np.float32)).T for block in blocks])
 
 
 class ObservationCoder:
@@ -66,10 +66,10 @@ class ObservationCoder:
 
 @lru_cache(4)
 def _projection(size: int) -> Any:
-    """Return a sparse matrix [size, 512] that adds each number, with a random sign, to one sum."""
+    """Return a sparse matrix [512, size] that adds each number, with a random sign, to one sum."""
     from scipy.sparse import csr_array
 
     rng = np.random.default_rng(0)
     signs = rng.choice(np.array([-1, 1], np.float32), size)
     places = np.arange(size), rng.permutation(size) % MOST_NUMBERS
-    return csr_array((signs, places), shape=(size, MOST_NUMBERS))
+    return csr_array((signs, places), shape=(size, MOST_NUMBERS)).T
