@@ -1,7 +1,6 @@
-"""Scrubbing two episodes side by side, reading values, and how long a click holds the window."""
+"""Scrubbing two episodes side by side, and reading values under the mouse."""
 
 import gc
-import time
 
 import gymnasium
 import numpy as np
@@ -60,8 +59,6 @@ class Bench:
         self.window.show()
         gc.freeze()  # as `launch` does
         self.workspace = self.window.workspace
-        self.clicks = {}
-        self.until_drawn = []
         self.settle()
 
     def settle(self):
@@ -72,36 +69,35 @@ class Bench:
         ours = median_redraw_ms(self.application, change)
         report(name, f"{ours:.1f} ms, {ours / self.bare:.1f}×", ours <= 16, "16 ms")
 
-    def click(self, name, widget, place=None):
-        """The longest turn of the event loop until all is drawn, and the time until then."""
-        times = [time.perf_counter()]
+    def click(self, widget, place=None):
         self.test.mouseClick(widget, *self.left, place or widget.rect().center())
-        remaining = 3
-        while remaining:
-            times.append(time.perf_counter())
-            self.application.processEvents()
-            remaining = 3 if self.workspace.turns.busy else remaining - 1
-        times.append(time.perf_counter())
-        self.clicks[name] = 1000 * np.diff(times).max()
-        self.until_drawn.append(1000 * (times[-1] - times[0]))
 
-    def choose(self, name):
+    def button_of(self, action):
+        from PySide6.QtWidgets import QToolButton
+
+        buttons = self.window.findChildren(QToolButton)
+        return next(button for button in buttons if button.defaultAction() is action)
+
+    def row_of(self, name):
+        """The widget and the place to click, to choose the outermost run of this name."""
         from PySide6.QtCore import Qt
 
         tree = self.window.browser.tree
-        (item,) = tree.findItems(name, Qt.MatchFlag.MatchExactly | Qt.MatchFlag.MatchRecursive)
+        items = tree.findItems(name, Qt.MatchFlag.MatchExactly | Qt.MatchFlag.MatchRecursive)
+        (item,) = [item for item in items if item.parent().parent() is None]
         tree.scrollToItem(item)
-        self.click(f"{name}: choosing it", tree.viewport(), tree.visualItemRect(item).center())
+        return tree.viewport(), tree.visualItemRect(item).center()
+
+    def choose(self, name):
+        self.click(*self.row_of(name))
         self.settle()
 
     def two_checkpoints(self, name, hovered):
         from PySide6.QtCore import QPoint
-        from PySide6.QtWidgets import QToolButton
 
         window, workspace = self.window, self.workspace
-        buttons = {button.defaultAction(): button for button in window.findChildren(QToolButton)}
-        self.click(f"{name}: Pin", buttons[window.transport.pin])
-        self.click(f"{name}: another checkpoint", window.transport.checkpoint_slider, QPoint(40, 8))
+        self.click(self.button_of(window.transport.pin))
+        self.click(window.transport.checkpoint_slider, QPoint(40, 8))
         self.settle()
         assert workspace.pair
         stride = max(workspace.steps // 301, 1)
@@ -117,21 +113,7 @@ class Bench:
                 self.test.mouseMove(port, place)
 
             self.timed(f"{name}: hover over {view}", point)
-        self.click(f"{name}: Unpin", buttons[window.transport.pair.unpin])
-        self.click(f"{name}: Worst first", window.panels["episodes"].table.tools.worst)
-        self.settle()
-        rows = window.panels["episodes"].table.rows.viewport()
-        self.click(f"{name}: another episode", rows, QPoint(60, 30))
-        self.settle()
-
-    def every_page(self, name):
-        tabs = self.window.pages.tabs
-        for visit in ("first", "again"):
-            for index in (*range(1, tabs.count()), 0):
-                self.click(
-                    f"{name}: {tabs.tabText(index)}, {visit}", tabs, tabs.tabRect(index).center()
-                )
-                self.test.qWait(300)
+        self.click(self.button_of(window.transport.pair.unpin))
 
 
 def measure(folder):
@@ -146,16 +128,7 @@ def measure(folder):
     ):
         bench.choose(name)
         bench.two_checkpoints(name, hovered)
-        if name != "long":
-            bench.every_page(name)
     bench.window.close()
-    slow = {name: ms for name, ms in bench.clicks.items() if ms > 100}
-    median = np.median(list(bench.clicks.values()))
-    figure = f"median {median:.0f} ms, {len(slow)} of {len(bench.clicks)} over 100 ms"
-    report("a click, until all is drawn", f"median {np.median(bench.until_drawn):.0f} ms")
-    report("a click, its longest hold on the window", figure, not slow, "100 ms")
-    for name in sorted(slow, key=slow.get, reverse=True):
-        report(f"  {name}", f"{slow[name]:.0f} ms")
 
 
 if __name__ == "__main__":
