@@ -38,6 +38,18 @@ def test_the_components_are_those_of_the_svd():
     np.testing.assert_allclose(shares, sizes[:2] ** 2 / (sizes**2).sum())
 
 
+@pytest.mark.parametrize("rank", [0, 1, 40])
+def test_the_leading_components_of_many_features_need_no_decomposition(rank, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(60, rank)) @ rng.normal(size=(rank, 600)) + 7
+    whole = statistics.components_of(rows, 2)
+    if rank:
+        monkeypatch.delattr(np.linalg, "eigh")
+    leading = statistics.components_of(rows, 2, all_shares=False)
+    np.testing.assert_allclose(leading.project(rows), whole.project(rows), atol=1e-8)
+    np.testing.assert_allclose(leading.shares[:2], whole.shares[:2], atol=1e-12)
+
+
 def test_a_probe_finds_what_is_there_and_cannot_learn_episodes_by_heart():
     rng, episode = np.random.default_rng(0), np.repeat(np.arange(40), 25)
     fingerprints, label = rng.normal(size=(40, 60))[episode], rng.normal(size=40)[episode]

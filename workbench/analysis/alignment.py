@@ -21,7 +21,7 @@ from workbench.runs.study import AnyRun
 
 ALIGN = "align"  # the selection's choice
 
-_MOST_EPISODES, _MOST_BYTES = 200, 4 * 2**20  # that are read to list the derived events
+_MOST_EPISODES, _ENOUGH_STEPS = 200, 10_000  # that are read to list the derived events
 
 
 def event_names(run: AnyRun, selection: Selection) -> list[str]:
@@ -40,13 +40,8 @@ def event_names(run: AnyRun, selection: Selection) -> list[str]:
 
 def _event_names(run: AnyRun, checkpoint: int) -> list[str]:
     saved = run.study.episodes(run, checkpoint)
-    sample, size = [], 0
-    for index in range(min(len(saved), _MOST_EPISODES)):
-        episode = saved.episode(index)
-        sample.append(replace(episode, steps=event_columns(episode)))
-        size += sum(rows.nbytes for rows in episode.steps.values())
-        if size > _MOST_BYTES:
-            break
+    count = min(int(np.searchsorted(saved.first_rows, _ENOUGH_STEPS)), _MOST_EPISODES)
+    sample = [replace(one, steps=event_columns(one)) for one in map(saved.episode, range(count))]
     return list(run.lab_setup.events(Episodes.concatenate(sample)))
 
 

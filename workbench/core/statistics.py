@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 _MOST_ROWS = 3000  # to which a readout is fitted
+_MOST_DECOMPOSED = 512  # features, beyond which decomposing their covariance is slow
 _Z_95 = 1.959964
 _CONSTANT = 1e-7  # a float32 signal that varies less than this varies by rounding alone
 
@@ -98,7 +99,7 @@ class Components(NamedTuple):
     Attributes:
         mean: [feature]: the rows' mean.
         axes: [feature, component]: the first few components. Any beyond the features are 0.
-        shares: [component]: the share of the variance along every component, from the largest.
+        shares: [component]: the share of the variance along each component, from the largest.
     """
 
     mean: np.ndarray
@@ -110,16 +111,29 @@ class Components(NamedTuple):
         return np.asarray((rows - self.mean) @ self.axes)
 
 
-def components_of(rows: np.ndarray, count: int) -> Components:
-    """Return the principal components of `rows` [row, feature], with the axes of `count`."""
+def components_of(rows: np.ndarray, count: int, all_shares: bool = True) -> Components:
+    """Return the principal components of `rows` [row, feature], with the axes of `count`.
+
+    Without `all_shares`, only those `count` are sure to have their shares. The cost then grows with
+    the number of features, and not with its cube.
+    """
     mean = rows.mean(axis=0, dtype=float)
     centred = rows - mean
-    variances, axes = np.linalg.eigh(centred.T @ centred)  # in ascending order
-    variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1][:, :count]
+    total = np.vdot(centred, centred)
+    if all_shares or rows.shape[1] <= _MOST_DECOMPOSED or len(rows) <= count or not total > 0:
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+    else:
+        from scipy.sparse.linalg import svds
+
+        start = np.random.default_rng(0).normal(size=min(rows.shape))
+        _, sizes, right = svds(centred, count, v0=start)
+        variances, axes = sizes**2, right.T
+    order = np.argsort(variances, kind="stable")[::-1]
+    variances, axes = np.maximum(variances[order], 0), axes[:, order[:count]]
     largest = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
     missing = (0, count - axes.shape[1])
     axes = np.pad(axes * np.sign(largest), ((0, 0), missing))  # the same way up everywhere
-    return Components(mean, axes, np.pad(variances / (variances.sum() or 1), missing))
+    return Components(mean, axes, np.pad(variances / (total or 1), missing))
 
 
 class LinearReadout(NamedTuple):

@@ -95,7 +95,7 @@ def _few_episodes(
     others = run.lab_setup.trajectories(selection) or _saved_trajectories(run, selection)
     lengths = np.r_[others.episodes.lengths, selected.lengths]
     states = np.vstack([hidden_of(others.episodes), hidden_of(selected)])
-    components = components_of(states, 2)
+    components = components_of(states, 2, all_shares=False)
     points = components.project(states if further is None else np.vstack([states, further]))
     *paths, selected_path, _ = np.split(points, np.cumsum(lengths))
     marks: list[Mark] = [
@@ -123,8 +123,9 @@ def _few_episodes(
 def _saved_trajectories(run: AnyRun, selection: Selection) -> Trajectories:
     saved = run.study.episodes(run, run.resolve(selection.checkpoint))
     numbers = range(min(len(saved), _SAVED_TRAJECTORIES))
+    first = [saved.episode(number) for number in numbers]
     return Trajectories(
-        Episodes.concatenate([saved.episode(number) for number in numbers]),
+        Episodes.concatenate([replace(one, steps={"hidden": hidden_of(one)}) for one in first]),
         [Message("episode {number}", number=number) for number in numbers],
         "The hidden state in the first saved episodes.",
     )

@@ -47,14 +47,15 @@ def observations(run: GymRun, selection: Selection) -> Plot:
     if index >= len(parts):
         raise WorkbenchError(f"The observation has the parts 0 to {len(parts) - 1}")
     rows = steps[parts[index]]
-    labels = _entry_labels(run, selection.checkpoint, parts[index], rows[0].size)
     keys = [part.removeprefix(f"{OBSERVATION}/") for part in parts]
     title = (
         "Observation" if parts == [OBSERVATION] else Message("Observation {key}", key=keys[index])
     )
-    plot = (
-        pictures.of_images(rows) if pictures.is_image(rows[0]) else over_steps(rows, title, labels)
-    )
+    if pictures.is_image(rows[0]):
+        plot = pictures.of_images(rows)
+    else:
+        labels = _entry_labels(run, selection.checkpoint, parts[index], rows[0].size)
+        plot = over_steps(rows, title, labels)
     choice = Choice("Part", keys, index, partial(selection.with_knob, PART))
     return replace(plot, controls=[[choice]] if len(parts) > 1 else [])
 
