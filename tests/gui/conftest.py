@@ -13,7 +13,7 @@ def launch(qtbot, monkeypatch):
     """Opens windows as `workbench` does, and checks that none leaves a thread behind."""
     windows = []
     # So that what a click has drawn does not depend on the machine's speed.
-    monkeypatch.setattr("workbench.gui.turns.TURN_SECONDS", float("inf"))
+    monkeypatch.setattr("workbench.gui.turns.TURN_SECONDS", 600)
     monkeypatch.setattr("workbench.gui.panels.supply.AHEAD_AFTER_MS", 10**8)
 
     def open_window(*runs):

@@ -5,7 +5,10 @@ from unittest.mock import Mock
 import pytest
 from PySide6.QtCore import QObject
 
-from workbench.gui.job_runner import Cancelled, JobRunner, Waiting
+from workbench.gui.analyst import Analyst
+from workbench.gui.drawing import Waiting
+from workbench.gui.job_runner import Cancelled
+from workbench.gui.turns import Turns
 
 pytestmark = pytest.mark.slow
 
@@ -15,7 +18,7 @@ ENDLESS = partial(time.sleep, 600)
 @pytest.fixture
 def runner(qapp):
     parent = QObject()
-    runner = JobRunner(parent)
+    runner = Analyst(Turns(parent), parent)
     yield runner
     runner.cancel()
 
@@ -39,10 +42,9 @@ def test_cancelling_tells_all_the_queued_work(runner):
 
 
 def test_an_analysis_that_nothing_requires_is_ended(runner, qtbot, monkeypatch):
-    monkeypatch.setattr("workbench.gui.job_runner._GRACE_SECONDS", 0)
-    scan = Mock(ready=False, work_a_moment=ENDLESS)
-    with pytest.raises(Waiting):
-        runner.require(scan)
+    monkeypatch.setattr("workbench.gui.analyst._GRACE_SECONDS", 0)
+    scan = Mock(work_a_moment=ENDLESS)
+    runner.require(Waiting(scan), print)
     qtbot.waitUntil(lambda: runner.analysis is scan)
     runner.forget_required()
     qtbot.waitUntil(lambda: not runner.busy)

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import sys
 import time
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
@@ -18,7 +17,7 @@ from tests.gui.user import LEFT
 from tests.gym.test_training import SMALL
 from tests.support import ROOT, has_points
 from workbench import open_run
-from workbench.gui.job_runner import Waiting
+from workbench.gui.drawing import Waiting
 
 pytestmark = pytest.mark.slow
 
@@ -38,8 +37,7 @@ class Hanging(Cue):
 
 def test_a_redraw_that_is_queued_at_quit_starts_no_worker(user, monkeypatch):
     def redraw():
-        with suppress(Waiting):
-            user.workspace.analyst.require(Mock(ready=False, work_a_moment=ENDLESS))
+        user.workspace.analyst.require(Waiting(Mock(work_a_moment=ENDLESS)), print)
 
     with monkeypatch.context() as patch:
         patch.setattr("workbench.gui.turns.TURN_SECONDS", 0)  # as after a slow panel

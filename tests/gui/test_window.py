@@ -1,5 +1,4 @@
 import shutil
-from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QPoint
@@ -42,6 +41,18 @@ def test_dark_reaches_the_plots_and_is_remembered(launch):
     user.menu("View", "Dark")
     assert lightness(user) < 50
     assert lightness(launch()) < 50
+
+
+def test_dark_reaches_a_page_that_was_seen_before_and_keeps_its_layout(user):
+    user.menu("View", "Field")
+    QApplication.processEvents()
+    places = [dock.geometry() for dock in user.window.docks if dock.isVisible()]
+    user.turn_to("Compare")
+    user.menu("View", "Dark")
+    user.turn_to("Episode")
+    title_bar = user.window.panels["results"].titleBarWidget()
+    assert title_bar.grab().toImage().pixelColor(1, 1).lightness() < 50
+    assert [dock.geometry() for dock in user.window.docks if dock.isVisible()] == places
 
 
 def test_opened_and_dropped_folders_are_listed_and_remembered(launch, finished_run, tmp_path):
@@ -122,19 +133,6 @@ def test_a_title_bars_menu_offers_only_the_panels_of_the_page(user):
     offered = {action.text() for action in menu.actions()}
     menu.close()
     assert offered == {dock.windowTitle() for dock in user.window.docks}
-
-
-def test_panels_that_do_not_fit_in_one_turn_are_drawn_in_the_next(user, monkeypatch):
-    user.wait_for_analyses()
-    clock = iter(range(10**9))
-    monkeypatch.setattr("workbench.gui.turns.time", SimpleNamespace(monotonic=lambda: next(clock)))
-    monkeypatch.setattr("workbench.gui.turns.TURN_SECONDS", 1.5)  # one panel in each
-    user.workspace.select_checkpoint(0)
-    assert user.workspace.turns.busy
-    user.choose_run("racing")
-    assert not all(panel.has_content for panel in user.window.panels.values())
-    user.wait_for_analyses()
-    assert all(panel.has_content for panel in user.window.panels.values())
 
 
 def test_panels_that_are_made_ahead_stay_out_of_sight(user, monkeypatch):

@@ -1,6 +1,5 @@
 """Keeps the run list, the pages and the workspace on the same run."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,8 +14,11 @@ from workbench.gui import dialogs
 from workbench.gui.panels.pages import Pages
 from workbench.gui.runs.browser import RunBrowser
 from workbench.gui.runs.catalogue import Catalogue, Entry
-from workbench.gui.workspace import Second, Workspace
+from workbench.gui.shown_episode import Second
+from workbench.gui.turns import Task
+from workbench.gui.workspace import Workspace
 from workbench.plots.selection import Networks, Selection
+from workbench.plots.view import Page
 from workbench.studies.references import Reference
 
 
@@ -50,6 +52,7 @@ class Navigator(QObject):
             signal.connect(self._follow_run)
         for signal in (browser.chosen, pages.opened):
             signal.connect(self._tick_compared, Qt.ConnectionType.QueuedConnection)
+        workspace.pages_found.connect(self._offer_pages)
         workspace.run_wanted.connect(self._open_run_of, Qt.ConnectionType.QueuedConnection)
 
     def moment(self, pinned: bool = False) -> Moment | None:
@@ -142,29 +145,31 @@ class Navigator(QObject):
         elif entry.run is None:
             workspace.show_run(None, entry.problem)
         elif before and before.shows == entry.shows:
-            workspace.run = entry.run
-            self._with_pages_of(entry.run, workspace.refresh)
+            workspace.follow_run(entry.run)
         else:
             self._show_run(entry.run, entry.is_collection, before)
 
     def _show_run(self, run: studies.Run, is_collection: bool, before: Entry | None) -> None:
-        self._with_pages_of(run, partial(self.workspace.show_run, run))
+        self.workspace.show_run(run)
         if is_collection:
             self.pages.turn_to(lambda page: page.compares)
-        elif before and before.is_collection and self.pages.title == COMPARE_PAGE.title:
-            self.pages.tabs.setCurrentIndex(0)
-        with dialogs.report_errors(self._owner):
-            run.verify_latest()
+        elif before and before.is_collection:
+            self.pages.turn_to(lambda page: self.pages.title == COMPARE_PAGE.title)  # the first
+        self.workspace.turns.do(partial(self._verify, run))
 
-    def _with_pages_of(self, run: studies.Run, show: Callable[[], None]) -> None:
-        """Call `show`, with the current pages taken down if `run` offers different ones."""
-        offered = run.browser.pages_of()
+    def _verify(self, run: studies.Run) -> Task[None]:
+        if self.workspace.run and self.workspace.run.path == run.path:
+            with dialogs.report_errors(self._owner):
+                yield run.verify_latest
+
+    def _offer_pages(self, offered: list[Page]) -> None:
+        """Change to the pages of the run on show, if they differ from those of the run before."""
+        run = self.workspace.run
+        assert run
         if not self.workspace.experiment_runs[1:] and not self.workspace.ticked:
             offered = [page.for_one_run(run.study.views) for page in offered]
         if (run.study, offered) != (self.pages.study, self.pages.offered):
             self.pages.leave()
-        show()
-        if self.pages.study is None:
             self.pages.enter(run.study, offered)
 
     def run_name(self) -> str:

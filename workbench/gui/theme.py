@@ -5,7 +5,7 @@ from string import Template
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from workbench.core.paths import packaged
 from workbench.gui.icons import drawn_icon
@@ -70,7 +70,8 @@ def theme_named(name: object) -> Theme:
     return next((theme for theme in (LIGHT, DARK) if theme.name == name), desktop)
 
 
-def apply_theme(theme: Theme) -> None:
+def apply_theme(theme: Theme, window: QWidget) -> None:
+    """Give a window its theme, which its dialogs and menus inherit."""
     role = QPalette.ColorRole
     palette = QPalette(QColor(theme.button), QColor(theme.window))
     for colour, roles in (
@@ -88,13 +89,10 @@ def apply_theme(theme: Theme) -> None:
     disabled.setAlphaF(0.6)
     for colour_role in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, colour_role, disabled)
-    application = QApplication.instance()
-    assert isinstance(application, QApplication)
-    if not application.styleSheet():  # the one style that follows a palette everywhere
+    if QApplication.style().name() != "fusion":  # the one style that follows a palette everywhere
         QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)
-    if (sheet := _style_sheet(theme)) != application.styleSheet():
-        application.setStyleSheet(sheet)
+    window.setStyleSheet(_style_sheet(theme))
 
 
 def _style_sheet(theme: Theme) -> str:

@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import (
     QAction,
     QActionGroup,
@@ -62,12 +60,6 @@ from workbench.studies.importing import Imported
 
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QSize(0, 30)
-_PRELOAD_MS = 500  # after the first paint
-
-
-def _preload_statistics() -> None:
-    """Import scipy.stats ahead of time, since Compare would freeze for most of a second."""
-    Thread(target=import_module, args=("scipy.stats",)).start()
 
 
 class MainWindow(QMainWindow):
@@ -78,7 +70,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self._leaving = False
         self.workspace = Workspace(theme_named(preferences().value("theme")), self)
-        apply_theme(self.workspace.theme)
+        apply_theme(self.workspace.theme, self)
         self.catalogue = Catalogue(self)
         self.trainers = Trainers(self)
         self.file_jobs = JobRunner(self)  # exports and imports; the workspace runs the analyses
@@ -135,6 +127,7 @@ class MainWindow(QMainWindow):
             self.open_path(path)
         if self.browser.current is None:
             self.open_path(studies.bundled_folders()[0])
+        self.workspace.turns.finish()
         if self.pages.study is None:
             self.pages.enter(study := studies.all_studies()[0], study.pages)
 
@@ -161,9 +154,14 @@ class MainWindow(QMainWindow):
 
     def choose_theme(self, theme: Theme) -> None:
         preferences().setValue("theme", theme.name)
-        apply_theme(theme)
-        self.workspace.theme = theme
-        self._restyle()
+
+        def apply() -> None:
+            apply_theme(theme, self)
+            self.workspace.theme = theme
+            self._restyle()
+
+        self.pages.supply.shelve_hidden()
+        self.workspace.turns.do(apply)
 
     def createPopupMenu(self) -> QMenu:
         """Make the menu for a right click on a title bar. Qt's would list every study's panels."""
@@ -174,7 +172,6 @@ class MainWindow(QMainWindow):
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():  # as it is when the window comes back from being minimised
             self.pages.restore_layout()
-            QTimer.singleShot(_PRELOAD_MS, self, _preload_statistics)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -206,6 +203,7 @@ class MainWindow(QMainWindow):
         self.tray.close()
         self.file_jobs.close()
         remove_abandoned(user_runs())  # what cancelled imports left
+        self.workspace.turns.close()
         self.workspace.analyst.close()
         stop_training(self.trainers, self)
         event.accept()
@@ -421,12 +419,11 @@ class MainWindow(QMainWindow):
 
     def _open_recorded(self, folder: Path) -> None:
         self.open_path(folder)
-        self.pages.tabs.setCurrentIndex(0)
+        self.pages.turn_to(lambda page: True)
 
     def _open_imported(self, imported: Imported) -> None:
         self.open_path(imported.folder)
-        if self.workspace.steps:
-            self.pages.tabs.setCurrentIndex(0)
+        self.pages.turn_to(lambda page: self.workspace.steps > 0)  # the first, if it has episodes
         self.notice.announce(imported.report[0])
 
     def _show_title(self) -> None:

@@ -1,24 +1,24 @@
 """The one selection that every panel follows."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.analysis.neuron_table import suggested_neuron
 from workbench.comparison.side_by_side import Pair, Side
-from workbench.compute.jobs import NotReady, without_waiting
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
-from workbench.export.recipe import Beside, RunSource
-from workbench.gui.drawing import draw_or_wait
-from workbench.gui.job_runner import JobRunner, Waiting
-from workbench.gui.playback.marks import EpisodeMarks, marks_of
+from workbench.gui import shown_episode
+from workbench.gui.analyst import Analyst, Redraw
+from workbench.gui.drawing import Waiting, draw_or_wait
+from workbench.gui.playback.marks import EpisodeMarks
 from workbench.gui.runs.colours import RunColours
+from workbench.gui.shown_episode import Second, ShownEpisode
 from workbench.gui.theme import Theme
-from workbench.gui.turns import Turns
+from workbench.gui.turns import Outdated, Result, Task, Turns
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Branch, Selection
 from workbench.plots.view import View
@@ -26,41 +26,28 @@ from workbench.runs.study import IMPORTED
 from workbench.studies import Run
 
 
-@dataclass(frozen=True)
-class Second:
-    """The network that plays beside the run on show, from the same start."""
-
-    run: Run
-    saved: Beside  # with its checkpoint named
-
-    @classmethod
-    def of(cls, run: Run, checkpoint: int | None, intervention: Intervention | None) -> "Second":
-        number = run.resolve(checkpoint)
-        return cls(run, Beside(run=RunSource.to(run), checkpoint=number, intervention=intervention))
-
-    @classmethod
-    def found(cls, saved: Beside) -> "Second":
-        return cls.of(saved.run.find(), saved.checkpoint, saved.intervention)
-
-
 class Workspace(QObject):
     """The run, the selection and the step that are on show.
 
+    A new selection takes effect at once, and `outdated` says so. Its episode is then read on the
+    drawing thread, and `changed` follows when that is done.
+
     Attributes:
-        turns: Spreads the panels' drawing over the turns of the event loop.
+        turns: Does the window's reading and drawing, without holding it.
+        subject: A value that differs whenever views would be drawn of something else.
         analyst: Runs the analyses that the views need.
         ticked: The runs that are ticked in the list.
         experiment_runs: All the runs of the experiment that `run` belongs to.
         left_out: The folders of the seeds that the user has left out.
         steps: The length of the episode on show, or of the longer of two; 0 if there is none.
         second: What is pinned, if anything.
-        pair: The two episodes, unless the second is what is on show anyway.
-        pair_problem: Why what is pinned cannot be shown.
-        marks: What happens in them, for the timeline.
+        episode: What was last read of the selected episode, and of the one beside it.
         span: The steps that are looped and exported.
         colours: Of the runs and the arms.
     """
 
+    outdated = Signal(bool)  # what is drawn is of an earlier subject; and whether of another run
+    pages_found = Signal(list)  # for which the run has something
     changed = Signal()  # views must be drawn again
     stepped = Signal()  # only the step moved
     restyled = Signal()
@@ -72,9 +59,14 @@ class Workspace(QObject):
         super().__init__(parent)
         self.theme = theme
         self.turns = Turns(self)
-        self.analyst = JobRunner(self, is_asking=lambda: self.turns.busy)
-        self.analyst.analysis_ended.connect(self._take_in)
+        self.analyst = Analyst(self.turns, self)
+        self.analyst.finished.connect(lambda: self.turns.do(self._read, first=True))
+        self.analyst.interrupted.connect(self._take_in)
         self.changed.connect(self.analyst.forget_required)  # before any panel draws
+        self.subject: tuple[object, ...] = ()
+        self._runs_shown = 0
+        self._needs_pages = self._needs_redraw = False
+        self._start_of: Side | None = None  # another run's episode, whose start is to be kept
         self.run: Run | None = None
         self.ticked: list[Run] = []
         self.experiment_runs: list[Run] = []
@@ -87,9 +79,7 @@ class Workspace(QObject):
         self.steps = 0
         self._wanted_step: int | Literal["opening", "failure"] | None = None  # once it is played
         self.second: Second | None = None
-        self.pair: Pair | None = None
-        self.pair_problem = ""
-        self.marks = EpisodeMarks()
+        self.episode = ShownEpisode()
         self.span: tuple[int, int] | None = None
         self.colours = RunColours()
         self.pointed_neuron: int | None = None
@@ -111,14 +101,41 @@ class Workspace(QObject):
         """The selection, with its checkpoint named even if it follows the latest."""
         return replace(self.selection, checkpoint=self.checkpoint)
 
-    def draw(self, view: View, urgently: bool = False) -> Plot | Table:
-        """Draw a view of what is on show. Raises `Waiting` until its analyses are ready."""
+    @property
+    def pair(self) -> Pair | None:
+        return self.episode.pair
+
+    @property
+    def marks(self) -> EpisodeMarks:
+        return self.episode.marks or EpisodeMarks()
+
+    def compute(self, function: Callable[[], Result]) -> Task[Result]:
+        """Have the drawing thread call `function`. Raises `Outdated` if the subject has changed."""
+        subject = self.subject
+        try:
+            result: Result = yield function
+        except Exception:
+            if subject is self.subject:
+                raise
+        if subject is not self.subject:
+            raise Outdated
+        return result
+
+    def draw(
+        self, view: View, redraw: Redraw = lambda: None, urgently: bool = False
+    ) -> Task[Plot | Table]:
+        """Draw a view of what is on show, on the drawing thread.
+
+        Until its analyses are ready, this starts them, raises `Waiting`, and calls `redraw` later.
+        """
         if self.run is None:
             raise WorkbenchError(self.problem)
-        runs = self.runs_for(view)
+        arguments = self.analyst.analyses, view, self.runs_for(view), self.pinned, self.pair
         try:
-            drawn = draw_or_wait(self.analyst, view, runs, self.pinned, self.pair, urgently)
+            drawn = yield from self.compute(partial(draw_or_wait, *arguments))
         except Waiting as waiting:
+            waiting.is_urgent |= urgently
+            self.analyst.require(waiting, redraw)
             if isinstance(waiting.so_far, Plot):
                 waiting.so_far = self.colours.apply_to(waiting.so_far)
             raise
@@ -152,6 +169,7 @@ class Workspace(QObject):
         self.second = second
         self.span = span
         self._neuron_is_settled = True
+        self._start_of = None
         self._wanted_step = step
         self.refresh()
 
@@ -160,25 +178,26 @@ class Workspace(QObject):
 
         While something is pinned, a run that can have the same start keeps it, and the step.
         """
-        before = Side(self.run, self.pinned) if self.run and self.second else None
-        self.run = run
+        before = self._start_of or (Side(self.run, self.pinned) if self.run else None)
+        self._start_of = before if run and self.second else None
+        self._runs_shown += 1
         self.problem = problem
         self.selection = Selection(episode=run.browser.first_episode() if run else 0)
         self._neuron_is_settled = False
-        if not (before and self._keep_start(before)):
-            self.step = 0
-            self.steps = 0
-            self.span = None
-            self._wanted_step = "opening"
+        if not self._start_of:
+            self._go_to_opening()
+        self.follow_run(run)
+
+    def follow_run(self, run: Run | None) -> None:
+        """Take the run on show as it is on disk now, when it may have other pages than before."""
+        self.run = run
+        self._needs_pages = True
         self.refresh()
 
-    def _keep_start(self, before: Side) -> bool:
-        with suppress(WorkbenchError):
-            if self.run and self.run.study is before.run.study:
-                start = self.run.browser.same_start
-                self.selection = start(self.selection, before.run, before.selection)
-                return True
-        return False
+    def _go_to_opening(self) -> None:
+        self.step = self.steps = 0
+        self.span = None
+        self._wanted_step = "opening"
 
     def pin(self) -> None:
         """Keep what is on show as the second player, beside whatever is shown next."""
@@ -215,9 +234,10 @@ class Workspace(QObject):
         self._wanted_step = "failure"
         self.refresh()
 
-    def open_seed(self, seed: int) -> None:
+    def open_seed(self, seed: int) -> Task[None]:
         if self.run:
-            self.select(self.run.browser.opening_seed(self.pinned, seed))
+            opening = partial(self.run.browser.opening_seed, self.pinned, seed)
+            self.select((yield from self.compute(opening)))
 
     def select(self, selection: Selection) -> None:
         """Take the selection that a view proposes, but keep the checkpoint as it is."""
@@ -254,7 +274,8 @@ class Workspace(QObject):
             self.refresh()
 
     def go_to_step(self, step: int) -> None:
-        self._wanted_step = None
+        is_unread = self._needs_redraw or self.episode.marks is None  # so `steps` is another's
+        self._wanted_step = step if is_unread else None
         step = max(min(step, self.steps - 1), 0)
         if step != self.step:
             self.step = step
@@ -268,44 +289,69 @@ class Workspace(QObject):
         self._take_in()
 
     def _take_in(self) -> None:
-        self.turns.begin()
-        self._suggest_neuron()
-        self._make_pair()
-        self._measure()
-        self.changed.emit()
+        self._needs_redraw = True
+        self._note_subject()
+        self.turns.do(self._read, first=True)
 
-    def _make_pair(self) -> None:
-        self.pair = None
-        self.pair_problem = ""
-        second = self.second
-        if not (self.run and second):
-            return
-        shown = self.run.path, self.checkpoint, self.selection.intervention
-        if shown != (second.run.path, second.saved.checkpoint, second.saved.intervention):
+    def _note_subject(self) -> None:
+        others = [[run.path for run in runs] for runs in (self.ticked, self.experiment_runs)]
+        second = self.second and self.second.saved
+        subject = self._runs_shown, self.pinned, second, others, self.left_out
+        if subject != self.subject:
+            is_other_run = subject[:1] != self.subject[:1]
+            self.subject = subject
+            self._needs_redraw = True
+            self.outdated.emit(is_other_run)
+
+    def _read(self) -> Task[None]:
+        """Read what the panels and the bars need to know first, and then have them draw."""
+        run, before = self.run, self.episode
+        if run is None:
+            self.episode = ShownEpisode()
+        else:
+            yield from self._find_pages(run)
+            yield from self._settle_selection(run)
+            reading = partial(shown_episode.read_episode, Side(run, self.pinned), self.second)
+            self.episode = yield from self.compute(reading)
+        if self._needs_redraw or self.episode.marks != before.marks:
+            self._needs_redraw = False
+            if self.episode.marks:  # or else the step stays for when it has been played
+                self._fit_step(self.episode.marks)
+            self.changed.emit()
+
+    def _find_pages(self, run: Run) -> Task[None]:
+        if self._needs_pages:
             try:
-                side = Side(self.run, self.pinned)
-                self.pair = Pair.of(
-                    side, second.run, second.saved.checkpoint, second.saved.intervention
-                )
-            except WorkbenchError as error:
-                self.pair_problem = str(error)
+                pages = yield from self.compute(run.browser.pages_of)
+            except WorkbenchError:  # the panels say what is wrong
+                pages = run.study.pages
+            self._needs_pages = run is not self.run  # it has trained on meanwhile
+            self.pages_found.emit(list(pages))
 
-    def _measure(self) -> None:
-        """Find the episode's length and its marks, and keep the step and the span within it."""
+    def _settle_selection(self, run: Run) -> Task[None]:
+        """Keep the start of the run before, and suggest a neuron until the user selects one."""
+        if self._start_of:
+            finding = partial(shown_episode.same_start, Side(run, self.selection), self._start_of)
+            if kept := (yield from self.compute(finding)):
+                self.selection = kept
+            else:
+                self._go_to_opening()
+            self._start_of = None
+        if self.checkpoints and not self._neuron_is_settled:
+            suggesting = partial(shown_episode.neuron_to_show, Side(run, self.pinned))
+            neuron, is_final = yield from self.compute(suggesting)
+            if not self._neuron_is_settled:
+                self._neuron_is_settled = is_final
+                self.selection = self.selection.with_neuron(neuron)
+        self._note_subject()
+
+    def _fit_step(self, marks: EpisodeMarks) -> None:
+        """Take the episode's length, and keep the step and the span within it."""
         at_end = self.steps > 0 and self.step == self.steps - 1
-        self.marks = EpisodeMarks()
-        try:
-            with without_waiting():
-                if self.run:
-                    self.marks = marks_of(self.pair or Side(self.run, self.pinned))
-        except NotReady:
-            return  # the step stays for when it has been played
-        except Exception:
-            self.marks = EpisodeMarks()  # the panels that need this episode say what is wrong
-        self.steps = self.marks.steps
+        self.steps = marks.steps
         wanted = self._wanted_step
         if self.steps and wanted is not None:
-            named = {"opening": self.marks.opening, "failure": self.marks.failure}
+            named = {"opening": marks.opening, "failure": marks.failure}
             self.step = wanted if isinstance(wanted, int) else named[wanted]
             self._wanted_step = None
         elif at_end:  # someone who is looking at how an episode ends wants to see how the next does
@@ -313,11 +359,3 @@ class Workspace(QObject):
         self.step = max(min(self.step, self.steps - 1), 0)
         if self.span and self.span[1] >= self.steps:
             self.span = (self.span[0], self.steps - 1) if self.span[0] < self.steps - 1 else None
-
-    def _suggest_neuron(self) -> None:
-        """Show the most interesting neuron, until the user selects one."""
-        if self.run and self.checkpoints and not self._neuron_is_settled:
-            # It may have no hidden states. Any other fault is for the panels to report.
-            with suppress(Exception), without_waiting():
-                neuron, self._neuron_is_settled = suggested_neuron(self.run, self.pinned)
-                self.selection = self.selection.with_neuron(neuron)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -104,7 +105,7 @@ class HeatMap:
         x, y = (-0.5, values.shape[1] - 0.5), (-0.5, len(values) - 0.5)
         return cls(values, x, y, scale, columns, rows)
 
-    @property
+    @cached_property
     def pixels(self) -> np.ndarray:
         return self.scale.colours(self.values[::-1])
 

@@ -23,6 +23,7 @@ from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.figures.tray import Tray
 from workbench.gui.job_runner import JobRunner
 from workbench.gui.preferences import preferences
+from workbench.gui.turns import Task
 from workbench.gui.workspace import Workspace
 from workbench.plots.plot import Plot
 from workbench.plots.view import View
@@ -41,9 +42,12 @@ class Exporter(QObject):
         self._owner = parent
 
     def export_view(self, view: View, straight_to_tray: bool = False) -> None:
+        self._workspace.turns.do(partial(self._export, view, straight_to_tray))
+
+    def _export(self, view: View, straight_to_tray: bool) -> Task[None]:
         workspace = self._workspace
         with dialogs.report_errors(self._owner):
-            panel = self._panel(view)
+            panel = yield from self._panel(view)
             runs = workspace.runs_for(view)
             style, language = _last_style_and_language(DEFAULT_STYLE)
             recipe = Recipe.model_validate(
@@ -76,10 +80,10 @@ class Exporter(QObject):
         dialog.reported.connect(self.reported)
         dialog.open()
 
-    def _panel(self, view: View) -> Panel:
+    def _panel(self, view: View) -> Task[Panel]:
         """Return a recipe's panel for what the window shows of a view. Raises if it is empty."""
         workspace = self._workspace
-        drawn = workspace.draw(view)
+        drawn = yield from workspace.draw(view)
         steps = drawn.steps if isinstance(drawn, Plot) else 0
         step = min(workspace.step, steps - 1) if steps else workspace.step
         owners = drawn.owners if isinstance(drawn, Plot) else []

@@ -14,12 +14,19 @@ from workbench.gui.panels.marks import item_type
 from workbench.gui.panels.pointer import Pointer
 from workbench.gui.theme import LIGHT, Theme
 from workbench.gui.widgets import plain_label, smaller, tight_column
-from workbench.plots.logarithmic import with_linear_x
-from workbench.plots.plot import Caption, Line, Mark, Plot, Points, Polygon
+from workbench.plots.plot import Caption, HeatMap, Line, Mark, Plot, Points, Polygon
 from workbench.plots.reading import PATH_REACH, Reader
 from workbench.plots.selection import Selection
 
 _REACH = 9  # pixels within which a press takes hold of a point
+
+
+def ready_to_paint(marks: Sequence[Mark]) -> Sequence[Mark]:
+    """Colour the heat maps among these marks, which the window's thread then need not do."""
+    for mark in marks:
+        if isinstance(mark, HeatMap):
+            _ = mark.pixels
+    return marks
 
 
 class PlotCanvas(QWidget):
@@ -58,12 +65,12 @@ class PlotCanvas(QWidget):
         self.graph.mouse_left.connect(self._leave)
         self.graph.double_clicked.connect(self._undo_click_and_zoom)
 
-    def show_plot(self, plot: Plot, theme: Theme, step: int) -> None:
-        before = self.plot
-        self.plot = plot = with_linear_x(plot)
+    def show_plot(self, plot: Plot, theme: Theme, frame: Sequence[Mark] = ()) -> None:
+        """Show a plot whose x axis is linear, and the marks of one of its steps."""
+        before, self.plot = self.plot, plot
+        marks = [*plot.marks, *frame]
         self._reader = Reader(plot)
         self.pointer.hide_reading()
-        marks = plot.marks_at(step)
         if list(map(item_type, self._marks)) != list(map(item_type, marks)):
             self._make_items(marks, len(plot.marks))
         if before is None or (before.x, before.y) != (plot.x, plot.y) or theme != self._theme:
@@ -75,10 +82,11 @@ class PlotCanvas(QWidget):
         self.legend.show_marks(marks, theme)
         self.caption.setVisible(bool(self.caption.text()))
 
-    def show_step(self, step: int) -> None:
-        if self.plot and self.plot.frames:
-            self.pointer.hide_reading()
-            self._show_marks(len(self.plot.marks), self.plot.frame(step))
+    def show_frame(self, marks: Sequence[Mark]) -> None:
+        """Show another step's marks."""
+        assert self.plot
+        self.pointer.hide_reading()
+        self._show_marks(len(self.plot.marks), marks)
 
     def mark(self, neuron: int | None, run: str) -> None:
         if self.plot:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal, qCritical
 from PySide6.QtGui import QAction, QPalette, QShowEvent
@@ -18,12 +19,14 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.messages import cautions_in
 from workbench.export.tables import as_spreadsheet_text
 from workbench.gui import dialogs
-from workbench.gui.job_runner import Waiting
-from workbench.gui.panels.canvas import PlotCanvas
+from workbench.gui.drawing import Waiting
+from workbench.gui.panels.canvas import PlotCanvas, ready_to_paint
 from workbench.gui.panels.controls import ControlStrip
 from workbench.gui.panels.placeholder import Placeholder, ProgressStrip
-from workbench.gui.panels.table_view import TableView
+from workbench.gui.panels.table_view import TableView, same_cells, widest_texts
 from workbench.gui.theme import Theme
+from workbench.gui.turns import Task
+from workbench.gui.veil import Veil
 from workbench.gui.widgets import (
     ElidedLabel,
     new_action,
@@ -35,6 +38,7 @@ from workbench.gui.widgets import (
     tool_button,
 )
 from workbench.gui.workspace import Workspace
+from workbench.plots.logarithmic import with_linear_x
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
 from workbench.plots.view import View
@@ -104,6 +108,8 @@ class ViewPanel(Dock):
         self.on_page = False
         self.leads = False
         self._workspace = workspace
+        self.veil = Veil(holder, workspace, "Drawing…")
+        self._drawn_subject: object = None
         self.placeholder = Placeholder(workspace.analyst)
         self.placeholder.undo.clicked.connect(lambda: workspace.select(self._without_choices()))
         self._pages.addWidget(content)
@@ -144,6 +150,8 @@ class ViewPanel(Dock):
 
     def redraw(self) -> None:
         if self.on_page and self.isVisible():
+            if not self.veil.isHidden():
+                self.veil.lower_soon()  # so that it says why it is there
             self._workspace.turns.do(self._draw_now)
 
     def blank(self) -> None:
@@ -153,21 +161,24 @@ class ViewPanel(Dock):
         self._set_note("", "")
         self._set_title("")
         self.progress.hide()
+        self.veil.lower_soon(at_once=True)
 
-    def _draw_now(self) -> None:
+    def _draw_now(self) -> Task[None]:
         if self.on_page and self.isVisible():
             with self._contain_faults():
-                drawn, is_complete = self._draw_so_far()
-                self._show(drawn, is_complete)
+                drawn, is_complete = yield from self._draw_so_far()
+                yield from self._show(drawn, is_complete)
                 self._show_note(drawn, is_complete)
                 self._set_title(drawn.title if isinstance(drawn, Plot) else "")
                 self._pages.setCurrentIndex(0)
                 self._follow_pointer()
+            self._drawn_subject = self._workspace.subject
+            self.veil.lift()
 
-    def _draw_so_far(self) -> tuple[Plot | Table, bool]:
+    def _draw_so_far(self) -> Task[tuple[Plot | Table, bool]]:
         """Draw the view as far as its analysis has come, and say whether it is complete."""
         try:
-            drawn = self._workspace.draw(self.view)
+            drawn = yield from self._workspace.draw(self.view, self.redraw)
         except Waiting as waiting:
             if waiting.so_far is None:
                 raise
@@ -234,7 +245,7 @@ class ViewPanel(Dock):
         self.restyle(self._workspace.theme)
         self.redraw()
 
-    def _show(self, drawn: Plot | Table, is_complete: bool) -> None:
+    def _show(self, drawn: Plot | Table, is_complete: bool) -> Task[None]:
         raise NotImplementedError
 
     def _mark(self, neuron: int | None, run: str) -> None:
@@ -258,11 +269,15 @@ class PlotPanel(ViewPanel):
         self.controls.selected.connect(workspace.select)
         workspace.stepped.connect(self._follow_step)
 
-    def _show(self, drawn: Plot | Table, is_complete: bool) -> None:
+    def _show(self, drawn: Plot | Table, is_complete: bool) -> Task[None]:
         assert isinstance(drawn, Plot)
-        self.controls.show_controls(drawn.controls)
-        self.canvas.show_plot(drawn, self._workspace.theme, self._workspace.step)
-        self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
+        workspace, plot, step = self._workspace, with_linear_x(drawn), self._workspace.step
+        marks = yield from workspace.compute(lambda: ready_to_paint(plot.marks_at(step)))
+        self.controls.show_controls(plot.controls)
+        self.canvas.show_plot(plot, workspace.theme, marks[len(plot.marks) :])
+        self.canvas.show_cursors(workspace.step, workspace.checkpoint_index)
+        if step != workspace.step:
+            workspace.turns.do(self._draw_frame)
 
     def _mark(self, neuron: int | None, run: str) -> None:
         self.canvas.mark(neuron, run)
@@ -273,9 +288,18 @@ class PlotPanel(ViewPanel):
 
     def _follow_step(self) -> None:
         if self.isVisible() and self.has_content:
+            self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
+            if self.canvas.plot and self.canvas.plot.frames:
+                self.veil.lower_soon()
+                self._workspace.turns.do(self._draw_frame)
+
+    def _draw_frame(self) -> Task[None]:
+        workspace, plot, step = self._workspace, self.canvas.plot, self._workspace.step
+        if plot and plot.frames and self.has_content and self._drawn_subject is workspace.subject:
             with self._contain_faults():
-                self.canvas.show_step(self._workspace.step)
-                self.canvas.show_cursors(self._workspace.step, self._workspace.checkpoint_index)
+                frame = yield from workspace.compute(lambda: ready_to_paint(plot.frame(step)))
+                self.canvas.show_frame(frame)
+            self.veil.lift()
 
     def _cursor_moved(self, index: int) -> None:
         cursor = self.canvas.plot.cursor if self.canvas.plot else None
@@ -293,7 +317,7 @@ class TablePanel(ViewPanel):
     def __init__(self, view: View, workspace: Workspace) -> None:
         self.table = TableView()
         super().__init__(view, workspace, self.table)
-        self.copy = new_action(self, "Copy", self._copy)
+        self.copy = new_action(self, "Copy", lambda: workspace.turns.do(self._copy))
         self.copy.setToolTip("Copy the table, ready to paste into a spreadsheet")
         self.add_button(self.copy, "copy")
         self._pages.addAction(self.copy)
@@ -302,12 +326,17 @@ class TablePanel(ViewPanel):
         self.table.worst_chosen.connect(
             workspace.open_at_failure, Qt.ConnectionType.QueuedConnection
         )
-        self.table.tools.seed_typed.connect(self._open_seed)
+        self.table.tools.seed_typed.connect(
+            lambda text: workspace.turns.do(partial(self._open_seed, text))
+        )
 
-    def _show(self, drawn: Plot | Table, is_complete: bool) -> None:
+    def _show(self, drawn: Plot | Table, is_complete: bool) -> Task[None]:
         assert isinstance(drawn, Table)
-        workspace = self._workspace
-        self.table.show_table(drawn, workspace.selection, is_complete)
+        workspace, before = self._workspace, self.table.model.table
+        widest = yield from workspace.compute(
+            lambda: None if same_cells(drawn, before) else widest_texts(drawn)
+        )
+        self.table.show_table(drawn, widest, workspace.selection, is_complete)
         if workspace.run:
             study = workspace.run.study
             self.table.tools.offer_seed(study.wording.seed_name if study.has("runner") else "")
@@ -319,21 +348,24 @@ class TablePanel(ViewPanel):
     def _mark(self, neuron: int | None, run: str) -> None:
         self.table.mark(neuron)
 
-    def _open_seed(self, text: str) -> None:
+    def _open_seed(self, text: str) -> Task[None]:
         with dialogs.report_errors(self):
             if not text.isdecimal() or len(text) > 20:
                 raise WorkbenchError(f"{text[:30]!r} is not a whole number from 0 up")
-            self._workspace.open_seed(int(text))
+            yield from self._workspace.open_seed(int(text))
 
     def _row_chosen(self, part: str, keys: list[int]) -> None:
-        now = self._workspace.selection
+        now, before = self._workspace.selection, self._workspace.subject
         self._workspace.select(
             now.with_episode(keys[0]) if part == "episode" else now.with_neurons(keys)
         )
+        if self._drawn_subject is before:  # choosing a row changes none, and the next may follow
+            self._drawn_subject = self._workspace.subject
+            self.veil.lift()
 
-    def _copy(self) -> None:
+    def _copy(self) -> Task[None]:
         with dialogs.report_errors(self):
-            table = self._workspace.draw(self.view)
+            table = yield from self._workspace.draw(self.view)
             assert isinstance(table, Table)
             lines = [
                 "\t".join(column.title for column in table.columns),

@@ -3,7 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy, QToolBar
 
-from workbench.gui.job_runner import Waiting
+from workbench.gui.drawing import Waiting
+from workbench.gui.turns import Task
 from workbench.gui.widgets import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.plots.view import View
@@ -28,28 +29,32 @@ class FindingBar(QToolBar):
         self.label.setFixedHeight(_LINES * self.fontMetrics().lineSpacing() + 2)
         self.addWidget(self.label)
         self.hide()
+        workspace.outdated.connect(self.label.clear)
         workspace.changed.connect(self._redraw)
 
     def follow(self, views: list[View]) -> None:
         self._views = views
+        self.label.clear()
         self.setVisible(bool(views))
         self._redraw()
 
     def _redraw(self) -> None:
-        self.label.clear()
         self._workspace.turns.do(self._draw_now)
 
-    def _draw_now(self) -> None:
-        self.label.setText(self._finding())
+    def _draw_now(self) -> Task[None]:
+        views = self._views
+        finding = yield from self._finding(views)
+        if views is self._views:
+            self.label.setText(finding)
 
-    def _finding(self) -> str:
-        for view in self._views:
+    def _finding(self, views: list[View]) -> Task[str]:
+        for view in views:
             try:
-                finding = self._workspace.draw(view, urgently=True).finding
+                drawn = yield from self._workspace.draw(view, self._redraw, urgently=True)
             except Waiting as waiting:
                 return "" if waiting.halted else str(waiting)
             except Exception:  # the view's panel says what is wrong
                 return ""
-            if finding:
-                return finding
+            if drawn.finding:
+                return drawn.finding
         return ""

@@ -1,7 +1,6 @@
 """The pages of the study on show. Each is a set of panels, and remembers how they were arranged."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +17,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.core.errors import WorkbenchError
 from workbench.gui.menus import Command, refill
 from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.panels import layout
@@ -113,11 +111,15 @@ class Pages(QToolBar):
         return self._showing[1].title if self._showing else ""
 
     def turn_to(self, wanted: Callable[[Page], bool]) -> None:
-        """Show the first page for which `wanted` is true, if there is one."""
-        for index, page in enumerate(self.offered if self.study else ()):
-            if wanted(page):
-                self.tabs.setCurrentIndex(index)
-                return
+        """Show the first page for which `wanted` is true, once the run's pages are known."""
+
+        def turn() -> None:
+            for index, page in enumerate(self.offered if self.study else ()):
+                if wanted(page):
+                    self.tabs.setCurrentIndex(index)
+                    return
+
+        self._workspace.turns.do(turn)
 
     def remembered_layouts(self) -> dict[str, bytes]:
         self._remember_layout()
@@ -241,13 +243,7 @@ class Pages(QToolBar):
 
     def _show_alteration(self) -> None:
         """Say on every page what was changed, so that it never passes for a saved episode."""
-        run = self._workspace.run
-        selection = self._workspace.selection
-        self.alteration.clear()
-        with suppress(WorkbenchError):  # its folder has gone, which the panels say
-            if run:
-                notes = run.wording.task_note(selection), run.wording.alteration(selection)
-                self.alteration.setText(" ".join(filter(None, notes)))
+        self.alteration.setText(self._workspace.episode.alteration)
         self.restore.setVisible(bool(self.alteration.text()))
 
     def _restore(self) -> None:

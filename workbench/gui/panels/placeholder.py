@@ -16,7 +16,8 @@ from PySide6.QtWidgets import (
 from workbench.compute.jobs import Unfinished
 from workbench.core.errors import WorkbenchError
 from workbench.gui import dialogs
-from workbench.gui.job_runner import JobRunner, Waiting
+from workbench.gui.analyst import Analyst
+from workbench.gui.drawing import Waiting
 from workbench.gui.widgets import ElidedLabel, plain_label
 from workbench.runs.trust import NeedsUser, Untrusted
 
@@ -29,7 +30,7 @@ def _show_progress(bar: QProgressBar, progress: Unfinished | None) -> None:
 class ProgressStrip(QWidget):
     """The strip that shows progress under a result that is not complete yet."""
 
-    def __init__(self, analyst: JobRunner) -> None:
+    def __init__(self, analyst: Analyst) -> None:
         super().__init__()
         self._analyst = analyst
         self._waiting: Waiting | None = None
@@ -62,7 +63,7 @@ class ProgressStrip(QWidget):
 class Placeholder(QWidget):
     needs_user = Signal(NeedsUser)
 
-    def __init__(self, analyst: JobRunner) -> None:
+    def __init__(self, analyst: Analyst) -> None:
         super().__init__()
         self._analyst = analyst
         self._error: Exception | None = None

@@ -1,10 +1,11 @@
 """Every panel that the window has made. None is made at the start, which must be quick."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QApplication, QMainWindow
+from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from workbench.gui.panels.docks import PlotPanel, TablePanel, ViewPanel
 from workbench.gui.workspace import Workspace
@@ -24,6 +25,8 @@ class PanelSupply(QObject):
         self._window = window
         self._workspace = workspace
         self.made: dict[str, ViewPanel] = {}
+        self._shelf = QWidget()  # is never shown, and has no style sheet
+        window.destroyed.connect(self._shelf.deleteLater)
         self._to_make: list[tuple[Study[Any], str]] = []
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._make_next)
@@ -38,7 +41,23 @@ class PanelSupply(QObject):
             new.setParent(self._window)
             new.hide()
             self.created.emit(new)
-        return self.made[key]
+        if (panel := self.made[key]).parent() is self._shelf:
+            panel.setParent(self._window)
+            panel.hide()
+        return panel
+
+    def shelve_hidden(self) -> None:
+        """Take the other pages' panels out of the window, one by one, until they are asked for.
+
+        A new style sheet holds the window for as long as Qt takes to restyle every widget in it.
+        """
+
+        def shelve(panel: ViewPanel) -> None:
+            if not panel.on_page:
+                panel.setParent(self._shelf)
+
+        for panel in self.made.values():
+            self._workspace.turns.do(partial(shelve, panel))
 
     def make_ahead(self, study: Study[Any], pages: Sequence[Page]) -> None:
         """While the user only looks, make the panels of these pages and of each study's first."""

@@ -87,20 +87,26 @@ class TableView(QWidget):
         for field in (self.tools.filter, self.tools.seed):  # the keys then scrub again
             field.returnPressed.connect(self.rows.setFocus)
 
-    def show_table(self, table: Table, selection: Selection, is_complete: bool = True) -> None:
+    def show_table(
+        self,
+        table: Table,
+        widest: list[set[str]] | None,
+        selection: Selection,
+        is_complete: bool = True,
+    ) -> None:
+        """Show a table. `widest` is its `widest_texts`, or None if these cells are on show."""
         selected = list(selection.neurons) if table.selects == "neuron" else [selection.episode_key]
         if table.selects == "episode" and selection.task_changes:  # no row is that episode
             selected = []
         is_other_selection = selected != self._selected
         self._selected = selected
         self._is_complete = is_complete
-        before = self.model.table
-        if not _same_cells(table, before):
+        if widest is not None:
             scrolled = self.rows.verticalScrollBar().value()
             current = self.rows.visualRect(self.rows.currentIndex())
             follows = is_other_selection or self.rows.viewport().rect().intersects(current)
             self._arrange(table)
-            self._fit(table)
+            self._fit(table, widest)
             self._mark_selected(scrolled)
             if follows:
                 self.rows.scrollTo(self.rows.currentIndex())
@@ -158,7 +164,7 @@ class TableView(QWidget):
                 self.worst_chosen.emit(int(self.model.keys[0]))
             self.rows.setFocus()
 
-    def _fit(self, table: Table) -> None:
+    def _fit(self, table: Table, widest: list[set[str]]) -> None:
         selectable = table.selects is not None
         modes = QAbstractItemView.SelectionMode
         by_part = {"neuron": modes.ExtendedSelection, "episode": modes.SingleSelection}
@@ -169,7 +175,7 @@ class TableView(QWidget):
         self.header.setSectionsClickable(selectable)
         measure = self.rows.fontMetrics().horizontalAdvance
         self.rows.needed = []
-        for column, texts in zip(table.columns, _widest_texts(table), strict=True):
+        for column, texts in zip(table.columns, widest, strict=True):
             title = measure(f" {column.title} ▴" if selectable else f" {column.title} ") + 3
             self.rows.needed.append(
                 max(title, max(map(measure, texts), default=0) + measure("  ") + 7)
@@ -204,6 +210,7 @@ class TableView(QWidget):
 
     def _row_chosen(self) -> None:
         if not self._is_marking and (keys := self._highlighted_keys()) and keys != self._selected:
+            self._selected = keys  # the table may be drawn again only after the next click
             self.chosen.emit(self.model.table.selects, keys)
 
     def _hover(self, row: int) -> None:
@@ -211,7 +218,7 @@ class TableView(QWidget):
             self.pointed.emit(int(self.model.keys[row]) if row >= 0 else None)
 
 
-def _same_cells(table: Table, other: Table) -> bool:
+def same_cells(table: Table, other: Table) -> bool:
     if table.columns != other.columns or len(table.rows) != len(other.rows):
         return False
     if isinstance(table.rows, RowsOfColumns):
@@ -224,7 +231,7 @@ def _same_cells(table: Table, other: Table) -> bool:
     return table.rows == other.rows or table.texts() == other.texts()
 
 
-def _widest_texts(table: Table) -> list[set[str]]:
+def widest_texts(table: Table) -> list[set[str]]:
     """Return a sample of each column's texts, which includes a long column's extremes."""
     rows = {*range(0, len(table.rows), 1 + len(table.rows) // _MEASURED_ROWS)}
     if len(table.rows) > _MEASURED_ROWS:

@@ -1,6 +1,8 @@
 """The dialog that asks what to do otherwise, from the step on show."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -14,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from workbench.compute.jobs import without_waiting
 from workbench.core.episodes import neuron_names
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import (
@@ -29,6 +32,8 @@ from workbench.gui import dialogs
 from workbench.gui.number_field import NumberField
 from workbench.gui.widgets import plain_label
 from workbench.gui.workspace import Workspace
+from workbench.plots.selection import Selection
+from workbench.studies import Run
 
 _NUDGES = 50  # at first, a change lasts for 1 / _NUDGES of the episode
 _FORCE = "Force an action"
@@ -36,25 +41,56 @@ _FORGET = "Reset the memory"
 _STEER = "Steer a quantity"
 
 
-class BranchDialog(QDialog):
-    """The dialog that branches an episode with an intervention.
+class BranchOptions(NamedTuple):
+    """What a branch of one episode can change.
 
-    Raises `WorkbenchError` if the episode on show cannot be played again.
+    Attributes:
+        steps: The episode's length.
+        repeats: For how many steps the agent repeats each action.
+        actions: [step, ...]: those that it took, or None if none can be forced.
+        discrete_actions: The actions' names, if they are discrete.
+        action_names: The names of the numbers of a continuous action.
+        neurons: The names of all the neurons.
+        quantities: The signals that can be steered.
     """
 
-    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
-        run, selection = workspace.run, workspace.pinned
-        assert run is not None
+    steps: int
+    repeats: int
+    actions: np.ndarray | None
+    discrete_actions: Sequence[str]
+    action_names: Sequence[str]
+    neurons: Sequence[str]
+    quantities: list[str]
+
+
+def read_options(run: Run, selection: Selection) -> BranchOptions:
+    """Read the options for the selected episode. Raises if it cannot be played again."""
+    with without_waiting():
         runner = run.runner(selection.checkpoint)
         run.browser.same_start(selection, run, selection)
         run.browser.to_be_played(selection)
         episode = run.study.episode(run, selection)
+        return BranchOptions(
+            episode.total_steps,
+            run.browser.steps_per_decision(),
+            episode.steps.get("action") if runner.forces_actions else None,
+            run.browser.discrete_actions(),
+            runner.action_names,
+            neuron_names(runner.units),
+            list(runner.signals),
+        )
+
+
+class BranchDialog(QDialog):
+    """The dialog that branches an episode with an intervention."""
+
+    def __init__(self, workspace: Workspace, options: BranchOptions, parent: QWidget) -> None:
         super().__init__(parent)
         self._workspace = workspace
-        repeats = run.browser.steps_per_decision()
-        self._step = min(workspace.step, episode.total_steps - 1) // repeats * repeats
-        self._neurons = selection.neurons
-        self._names = neuron_names(runner.units)
+        repeats = options.repeats
+        self._step = min(workspace.step, options.steps - 1) // repeats * repeats
+        self._neurons = workspace.selection.neurons
+        self._names = options.neurons
         self.setWindowTitle(f"Branch from step {self._step:,}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
@@ -65,20 +101,20 @@ class BranchDialog(QDialog):
         self.amount = NumberField(1.0)
         self.duration = QSpinBox(maximum=10**6, suffix=" steps", singleStep=repeats)
         self.duration.setSpecialValueText("to the end")
-        self.duration.setValue(max(episode.total_steps // _NUDGES // repeats, 1) * repeats)
+        self.duration.setValue(max(options.steps // _NUDGES // repeats, 1) * repeats)
         self._repeats = repeats
         numbers_label = "Action"
-        if runner.forces_actions and "action" in episode.steps:
+        if options.actions is not None:
             self.kind.addItem(_FORCE)
-            taken = np.asarray(episode.steps["action"][self._step])
+            taken = np.asarray(options.actions[self._step])
             self.numbers.setText(", ".join(f"{number:z.3g}" for number in taken.ravel().tolist()))
-            if names := run.browser.discrete_actions():
+            if names := options.discrete_actions:
                 self.action.addItems(names)
                 self.action.setCurrentIndex((int(taken) + 1) % self.action.count())
-            elif runner.action_names:
-                numbers_label = ", ".join(runner.action_names).capitalize()
+            elif options.action_names:
+                numbers_label = ", ".join(options.action_names).capitalize()
         if self._names:
-            self._offer_neurons(list(runner.signals))
+            self._offer_neurons(options.quantities)
 
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.branch = buttons.addButton("Branch", QDialogButtonBox.ButtonRole.AcceptRole)

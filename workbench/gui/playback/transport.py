@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import (
@@ -14,13 +15,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.compute.jobs import NotReady, without_waiting
+from workbench.compute.jobs import NotReady
 from workbench.core.errors import WorkbenchError
 from workbench.gui import dialogs
-from workbench.gui.playback.branch import BranchDialog
+from workbench.gui.playback.branch import BranchDialog, read_options
 from workbench.gui.playback.marks import StepMark
 from workbench.gui.playback.pair_bar import PairBar
 from workbench.gui.playback.timeline import TimelineSlider
+from workbench.gui.turns import Task
+from workbench.gui.veil import Veil
 from workbench.gui.widgets import JumpingSlider, new_action, plain_label, tight_column, tool_button
 from workbench.gui.workspace import Workspace
 from workbench.runs.trust import NeedsUser
@@ -78,9 +81,12 @@ class TransportBar(QToolBar):
         self.clear_span = new_action(self, "Clear the range", lambda: workspace.set_span(0, 0))
         self.pin = new_action(self, "Pin", workspace.pin, "P")
         self.pin.setToolTip("Keep this beside another checkpoint, run or intervention (P)")
-        self.branch = new_action(self, "Branch…", self._ask_to_branch, "B")
+        self.branch = new_action(
+            self, "Branch…", lambda: workspace.turns.do(self._ask_to_branch), "B"
+        )
         self.branch.setToolTip("Do something else from this step, and see what follows (B)")
         self.pair = PairBar(workspace)
+        self._veil = Veil(timeline, workspace)
 
         self.speed = QComboBox()
         self.speed.setToolTip("Playback speed")
@@ -163,12 +169,16 @@ class TransportBar(QToolBar):
         step, first = self._workspace.step, self._played_steps[0]
         self._workspace.set_span(first if first < step else 0, step)
 
-    def _ask_to_branch(self) -> None:
+    def _ask_to_branch(self) -> Task[None]:
         self.pause()
+        workspace = self._workspace
+        if workspace.run is None:
+            return
         with dialogs.report_errors(self.window()):
             try:
-                with without_waiting():
-                    BranchDialog(self._workspace, self.window()).open()
+                reading = partial(read_options, workspace.run, workspace.pinned)
+                options = yield from workspace.compute(reading)
+                BranchDialog(workspace, options, self.window()).open()
             except NeedsUser as need:
                 self.needs_user.emit(need)
             except NotReady:
@@ -242,6 +252,7 @@ class TransportBar(QToolBar):
         self._show_step()
         self._show_span()
         self.show_marks()
+        self._veil.lift()
 
     def _show_span(self) -> None:
         span = self.step_slider.span = self._workspace.span

@@ -96,7 +96,7 @@ class Chooser(QDialog):
             marks=[visible(Line(x, y, "blue", width=1))],
             note="A sample of the points of one run.",
         )
-        self.preview.show_plot(plot, self._theme, 0)
+        self.preview.show_plot(plot, self._theme)
 
     def _import(self) -> None:
         grouping = list(_GROUPINGS)[self.grouping.currentIndex()]

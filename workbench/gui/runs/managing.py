@@ -16,7 +16,7 @@ from workbench.core.files import readable
 from workbench.core.paths import is_reserved_on_windows
 from workbench.core.settings import SOURCES_EXPLAINED, describe
 from workbench.gui import dialogs
-from workbench.gui.panels.table_view import TableView
+from workbench.gui.panels.table_view import TableView, widest_texts
 from workbench.gui.runs.catalogue import Entry
 from workbench.gui.widgets import plain_label
 from workbench.plots.plot import Column, Table
@@ -105,9 +105,8 @@ class SettingsDialog(QDialog):
             rows.insert(0, ("seed", str(run.manifest.seed), "", ""))
         titles = ("Setting", "Value", "Source", "Meaning")
         self.table = TableView()
-        self.table.show_table(
-            Table([Column(title, numeric=False) for title in titles], rows), Selection()
-        )
+        table = Table([Column(title, numeric=False) for title in titles], rows)
+        self.table.show_table(table, widest_texts(table), Selection())
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         column = QVBoxLayout(self)
