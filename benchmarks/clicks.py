@@ -29,24 +29,35 @@ BUNDLED += ("filter-study", "paper-networks", "prediction-study")
 LARGE = {"wide-2048": partial(wide_run, units=2048), "images": image_run}
 LONGEST_MS = 100
 TICK_MS = 4
+SCHEDULER = Path("/proc/thread-self/schedstat")
 WAITED_SECONDS = 10  # over which the CPU is counted
 
 
 class Click(NamedTuple):
-    """A click's longest hold, the CPU time of the window's thread in it, and the time to draw."""
+    """A click's longest hold, and the time until its panels are drawn.
+
+    `unqueued_ms` leaves out of each hold the time for which the window's thread waited for a core.
+    Where it is much the smaller, the machine was busy.
+    """
 
     hold_ms: float
-    cpu_ms: float
+    unqueued_ms: float
     drawn_ms: float
 
 
+def clocks():
+    """The time in seconds, with and without this thread's waits for a core, which Linux counts."""
+    queued = int(SCHEDULER.read_text().split()[1]) / 1e9 if SCHEDULER.exists() else 0
+    return (now := time.perf_counter()), now - queued
+
+
 def run_until(is_done, tick_ms):
-    """Run the event loop, and return the wall and CPU seconds [tick, 2] of this thread."""
+    """Run the event loop until `is_done`, and return the `clocks` at each tick."""
     ticks = []
     loop = QEventLoop()
 
     def tick():
-        ticks.append((time.perf_counter(), time.thread_time()))
+        ticks.append(clocks())
         if is_done():
             loop.quit()
 
@@ -66,7 +77,7 @@ class Clicker(Bench):
 
     def follow(self, name, action, patience=0.0):
         """Act, and follow the window until it has drawn, or for `patience` while it analyses."""
-        started = time.perf_counter(), time.thread_time()
+        started = clocks()
         action()
         calm, drawn = 0, None
 
@@ -80,7 +91,7 @@ class Clicker(Bench):
             return calm > 4  # the layout, the scene and the screen each take a turn
 
         holds = 1000 * np.diff([started, *run_until(is_done, TICK_MS)], axis=0)
-        self.clicks[name] = Click(*holds[holds[:, 0].argmax()], 1000 * drawn)
+        self.clicks[name] = Click(*holds.max(axis=0), 1000 * drawn)
 
     def time_click(self, name, widget, place=None, patience=0.0):
         self.follow(name, partial(self.click, widget, place), patience)
@@ -163,16 +174,19 @@ class Clicker(Bench):
 
 
 def report_clicks(name, clicks):
-    holds = [click.hold_ms for click in clicks.values()]
-    slow = {label: click for label, click in clicks.items() if click.hold_ms > LONGEST_MS}
-    drawn = [click.drawn_ms for click in clicks.values()]
-    figure = (
-        f"median {np.median(holds):.0f} ms, longest {max(holds):.0f} ms, {len(slow)} of "
-        f"{len(holds)} over; drawn in a median {np.median(drawn):.0f} ms, at most {max(drawn):.0f}"
-    )
-    report(f"{name}: a click's longest hold", figure, not slow, f"{LONGEST_MS} ms")
-    for label, click in sorted(slow.items(), key=lambda item: -item[1].hold_ms):
-        report(f"  {label} ", f"{click.hold_ms:.0f} ms, {click.cpu_ms:.0f} of them its own CPU")
+    holds, unqueued, drawn = np.transpose(list(clicks.values()))
+
+    def figure(times):
+        over = f"{(times > LONGEST_MS).sum()} of {len(times)} over {LONGEST_MS} ms"
+        return f"median {np.median(times):.0f} ms, longest {times.max():.0f} ms, {over}"
+
+    is_met = holds.max() <= LONGEST_MS
+    report(f"{name}: a click's longest hold", figure(holds), is_met, f"{LONGEST_MS} ms")
+    report("  without waits for a core", figure(unqueued))
+    report("  until its panels are drawn", figure(drawn))
+    for label, click in clicks.items():
+        if click.hold_ms > LONGEST_MS:
+            report(f"  {label} ", f"{click.hold_ms:.0f} ms, {click.unqueued_ms:.0f} without waits")
 
 
 def measure(folder, options):
