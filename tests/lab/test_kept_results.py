@@ -81,7 +81,7 @@ def test_the_oldest_results_make_room(kept, run_copy, monkeypatch):
 
 
 def test_each_moment_of_work_goes_on_from_the_last(kept, run_copy, monkeypatch):
-    monkeypatch.setattr(jobs, "_SLICE_SECONDS", -1)
+    monkeypatch.setattr(jobs, "SLICE_SECONDS", -1)
     job = in_a_new_launch(run_copy, 2)
     outcomes = [job.work_a_moment() for _ in range(3)]
     assert outcomes == [Unfinished(0, 2, "0 so far"), Unfinished(1, 2, "1 so far"), 2]

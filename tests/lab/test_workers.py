@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import workbench
 from tests.support import ROOT, wait_until
 from workbench import Clamp, Forget, GymRunner, WorkbenchError, lab, open_run
 from workbench.compute import cluster, sharing
+from workbench.compute.jobs import Advance, Unfinished, job
+from workbench.compute.shared_jobs import work_a_moment_ahead
 from workbench.compute.sharing import Offer, Preparation, shared_results
 from workbench.compute.workers import Workers
 from workbench.core.delayed_cue import DelayedCueEnv
@@ -188,6 +191,32 @@ def test_the_work_of_a_helper_that_dies_goes_back_to_the_caller(tmp_path):
     calls = [partial(die_after_touching, taken := tmp_path / "taken")] * 3
     with lab.workers(2):
         assert list(shared_results(here, calls, NOTHING)) == [0, 1, 2]
+
+
+def process_of(run, checkpoint, folder, number):
+    """The first job waits until the last has been done, so that must be done elsewhere."""
+    Path(folder, str(number)).touch()
+    while not Path(folder, "2").exists():
+        time.sleep(0.01)
+        yield Advance(0, 1)
+    if number == 1:
+        raise WorkbenchError("the second seed's fault")
+    return os.getpid()
+
+
+@pytest.mark.slow
+def test_helpers_begin_on_the_seeds_that_the_window_needs_next(tmp_path, monkeypatch):
+    def result_of(first, *later):
+        wait_until(lambda: not isinstance(work_a_moment_ahead(first, later), Unfinished))
+        return first.result()
+
+    run = open_run("capture")
+    jobs = [job("", process_of, run, None, tmp_path, number) for number in range(3)]
+    with lab.workers(2):
+        monkeypatch.setattr(sharing, "_lasting_pool", lambda: (sharing._pool.get(), []))
+        assert result_of(*jobs) == os.getpid()
+        with pytest.raises(WorkbenchError, match="second seed"):
+            result_of(*jobs[1:])
 
 
 @pytest.mark.parametrize("count", [0, 257, 1.5, "2"])

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 Results = LRUCache["Job[Any]", Any]
 
 _MOST_BYTES = 256 * 2**20
-_SLICE_SECONDS = 0.4
+SLICE_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,7 @@ class Job(Generic[Result]):
         started = time.monotonic()
         with with_lasting_workers():
             for advance in self.steps():
-                if time.monotonic() - started > _SLICE_SECONDS:
+                if time.monotonic() - started > SLICE_SECONDS:
                     so_far = advance.so_far and advance.so_far()
                     return Unfinished(advance.done, advance.total, so_far)
         return self.result()

@@ -1,15 +1,36 @@
 """Computing several jobs at once, such as one for each seed, with the help of other workers."""
 
-from collections.abc import Collection, Iterable
+import time
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from workbench.compute.jobs import Advance, Job, Steps, noting_analyses, run_to_completion
-from workbench.compute.sharing import Offer, Preparation, has_helpers, with_usual_workers
+from cachetools import LRUCache
+
+from workbench.compute.jobs import (
+    SLICE_SECONDS,
+    Advance,
+    Job,
+    Result,
+    Steps,
+    Unfinished,
+    noting_analyses,
+    run_to_completion,
+)
+from workbench.compute.sharing import (
+    Offer,
+    Preparation,
+    has_helpers,
+    with_lasting_workers,
+    with_usual_workers,
+)
 from workbench.core.errors import WorkbenchError
 
 Computed = list[tuple[Job[Any], Any]]
+
+_ahead: LRUCache[tuple[Job[Any], ...], Steps[None]] = LRUCache(8)  # `compute_all` under way
 
 
 def compute_all(jobs: Iterable[Job[Any]], here: Collection[Job[Any]] = ()) -> Steps[None]:
@@ -32,9 +53,8 @@ def compute_all(jobs: Iterable[Job[Any]], here: Collection[Job[Any]] = ()) -> St
             index = None
             if own:
                 offer.advertise()
-            elif (index := offer.take()) is None:
-                with offer.paused():
-                    yield Advance(100 * done, total)
+            else:
+                index = offer.take()
             if own or index is not None:
                 for advance in (own.pop(0) if index is None else offered[index]).steps():
                     with offer.paused():
@@ -45,6 +65,26 @@ def compute_all(jobs: Iterable[Job[Any]], here: Collection[Job[Any]] = ()) -> St
                 for job, result in computed:
                     if (ours := replace(job)) == job and not ours.ready:
                         ours.keep_for_later(result)
+            with offer.paused():
+                yield Advance(100 * done, total)
+
+
+def work_a_moment_ahead(job: Job[Result], later: Sequence[Job[Any]]) -> Result | Unfinished:
+    """Do as `job.work_a_moment`, while helpers begin on the jobs that are needed next."""
+    started, jobs = time.monotonic(), (job, *later)
+    with with_lasting_workers(), suppress(WorkbenchError):  # which may be a later job's
+        key = next((key for key in _ahead if _are_left(jobs, key)), jobs)
+        if len(key) > 1 and has_helpers():
+            for _ in (steps := _ahead.pop(key, None) or compute_all(jobs)):
+                if job.ready or time.monotonic() - started > SLICE_SECONDS:
+                    _ahead[key] = steps
+                    return job.result() if job.ready else Unfinished(0, 1, None)
+    return job.work_a_moment()
+
+
+def _are_left(jobs: Collection[Job[Any]], of_all: Collection[Job[Any]]) -> bool:
+    """Whether `jobs` are among `of_all`, and all the others are ready."""
+    return set(jobs) <= set(of_all) and all(job in jobs or job.ready for job in of_all)
 
 
 def compute_now(jobs: Iterable[Job[Any]]) -> None:
