@@ -10,6 +10,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from workbench.compute.jobs import Job, Unfinished
+from workbench.compute.shared_jobs import work_a_moment_ahead
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
 from workbench.gui.drawing import Analyses, Waiting
@@ -124,7 +125,9 @@ class Analyst(JobRunner):
         new = [job for job in reversed(required) if job not in self._begun]
         job = self.analysis = (new or urgent or begun)[0]
         self._analysis_started = time.monotonic()
-        self.start(job.work_a_moment, partial(self._take, job), partial(self._fail, job))
+        later = max((waiting.later for waiting in self._waiting_for(job).values()), key=len)
+        work = partial(work_a_moment_ahead, job, tuple(later)) if later else job.work_a_moment
+        self.start(work, partial(self._take, job), partial(self._fail, job))
 
     def _waiting_for(self, job: Job[Any] | None) -> dict[Redraw, Waiting]:
         return {redraw: own for redraw, own in self._required.items() if own.job == job}
