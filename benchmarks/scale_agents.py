@@ -13,6 +13,10 @@ from workbench import TorchPolicy
 
 CUE_STEPS = 5
 SCREEN = (210, 160, 3)
+BACKGROUND = np.zeros(SCREEN, np.uint8)
+BACKGROUND[17:32] = BACKGROUND[32:, :8] = BACKGROUND[32:, -8:] = 142
+for band in range(6):
+    BACKGROUND[57 + 6 * band : 63 + 6 * band, 8:-8] = (200 - 25 * band, 72 + 20 * band, 72)
 
 
 class Evidence(gymnasium.Env):
@@ -50,10 +54,7 @@ class Screen(Evidence):
         if self.now == 0:
             self.ball, self.speed = self.np_random.uniform((0, 1), (150, 4), (2, 2)).T
         row, column = np.abs((self.ball + self.speed * self.now) % 200 - 100).astype(int)
-        frame = np.zeros(SCREEN, np.uint8)
-        frame[17:32] = frame[32:, :8] = frame[32:, -8:] = 142
-        for band in range(6):
-            frame[57 + 6 * band : 63 + 6 * band, 8:-8] = (200 - 25 * band, 72 + 20 * band, 72)
+        frame = BACKGROUND.copy()
         frame[5:15, 36 : 38 + self.now // 10] = 142
         frame[93 + row : 97 + row, 28 + column : 30 + column] = (200, 72, 72)
         frame[189:193, 20 + column : 36 + column] = (200, 72, 72)
