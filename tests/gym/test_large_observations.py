@@ -9,7 +9,7 @@ import pytest
 from gymnasium import spaces
 
 from tests.gym.tasks import Cue, Wired
-from workbench import record
+from workbench import GymRunner, record
 from workbench.core import tape
 from workbench.core.conditions import signal_names
 from workbench.core.lazy_columns import row_blocks
@@ -105,3 +105,20 @@ def test_a_replay_is_checked_pixel_by_pixel_without_holding_its_images(monkeypat
     assert check() == ""
     blemished_step = 77
     assert check() == "the observation differs at step 77"
+
+
+def test_the_labs_own_recordings_hold_no_images():
+    runner = GymRunner(Painted, Looking(), episodes=3)
+    whole = runner.rollout(runner.lab_starts, record=True).steps
+    replayed, baseline = runner.replay(runner.lab_starts).steps, runner.baseline.steps
+    assert set(whole) - set(replayed) == {"observation"}
+    np.testing.assert_equal(replayed["hidden"], whole["hidden"])
+    np.testing.assert_equal(baseline["observation"], reduced_observations(whole)["observation"])
+
+
+def test_a_network_that_watches_compressed_images_has_the_states_that_it_played_with():
+    runner = GymRunner(Painted, Looking(), episodes=3)
+    shown = runner.show(runner.lab_starts)
+    assert len(pickle.dumps(shown)) < 33 * 100 * 80 * 3 / 20
+    watched = runner.watcher().watch(shown)
+    np.testing.assert_equal(watched.steps["hidden"], runner.baseline.steps["hidden"])

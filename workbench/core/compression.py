@@ -33,4 +33,5 @@ class Packed:
     def __array__(self, dtype: object = None, copy: object = None) -> np.ndarray:
         size = math.prod(self.shape) * np.dtype(self._type).itemsize
         content = zlib.decompress(self._content, bufsize=size)
-        return np.frombuffer(content, self._type).reshape(self.shape)
+        rows = np.frombuffer(content, self._type).reshape(self.shape)
+        return rows.copy() if copy else rows

@@ -21,6 +21,7 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.nests import map_arrays
+from workbench.core.observation_features import reduced_observations, small_observations
 from workbench.core.packing import Part, play_in_parts
 from workbench.core.paused import Paused, held_at, moments_of
 from workbench.core.playing import Play, Recorder
@@ -127,6 +128,28 @@ class GymRunner(Runner):
             (played,) = self._play_each([Part(starts, edits)])
             return played
         recorder = Recorder(self.signal_functions)
+        return Episodes.concatenate(list(self.one_by_one(starts, edits, recorder)))
+
+    def replay(self, starts: Starts, intervention: Changed = None) -> Episodes:
+        """Play as `rollout` does, and keep every step, but no images or other large observations."""
+        if getattr(self.policy, "hidden_entries", ()):  # which become signals
+            return super().replay(starts, intervention)
+        return self._recorded(np.atleast_1d(starts), intervention, small_observations)
+
+    @cached_property
+    def baseline(self) -> Episodes:
+        """The recorded episodes from `lab_starts`. Each image is reduced to 512 numbers."""
+        return self._recorded(
+            self.lab_starts,
+            None,
+            lambda seen: reduced_observations(seen) | small_observations(seen),
+        )
+
+    def _recorded(self, starts: Starts, intervention: Changed, observed: Any) -> Episodes:
+        if type(self).play is not GymRunner.play:  # a subclass's own must see every rollout
+            return self.rollout(starts, intervention, record=True)
+        recorder = Recorder(self.signal_functions, observed=observed)
+        edits = self.edits_for(starts, intervention)
         return Episodes.concatenate(list(self.one_by_one(starts, edits, recorder)))
 
     def rollouts_from(self, rollouts: Iterable[tuple[Starts, Changed]]) -> Iterator[Episodes]:

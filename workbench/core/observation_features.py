@@ -28,6 +28,12 @@ def reduced_observations(steps: Columns) -> dict[str, np.ndarray]:
     }
 
 
+def small_observations(steps: Columns) -> dict[str, np.ndarray]:
+    """Return the parts of the observation among these columns that have at most 512 numbers."""
+    names = filter(is_observation, steps)
+    return {name: steps[name] for name in names if steps[name][0].size <= MOST_NUMBERS}
+
+
 def _reduced(rows: np.ndarray) -> np.ndarray:
     flat = np.reshape(rows, (len(rows), -1))
     if flat.shape[1] <= MOST_NUMBERS:

@@ -34,6 +34,7 @@ class Recorder:
         imitated: [step, ...]: actions that the task is given in place of the policy's own, which
             are still the ones that are recorded.
         vocabulary: Gains the names of the events and the texts in `info`.
+        observed: Takes the parts of a step's observations, and returns what to record of them.
     """
 
     signals: Signals = field(default_factory=dict)
@@ -41,6 +42,7 @@ class Recorder:
     signal_names: dict[str, None] = field(default_factory=dict)
     imitated: np.ndarray | None = None
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    observed: Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]] = dict
 
 
 class Decision(NamedTuple):
@@ -149,7 +151,8 @@ class Play:
                 tape.add(now.playing, columns | {"reward": rewards})
 
             for now in self.decisions(None, imitated, with_outputs=True, rewarded=add_row):
-                columns = named_arrays(now.inputs.observations) | {"action": now.made.actions}
+                columns = recorder.observed(named_arrays(now.inputs.observations))
+                columns |= {"action": now.made.actions}
                 columns |= {} if now.activity is None else {"hidden": now.activity}
                 columns |= now.made.outputs
                 for index in now.playing.tolist():

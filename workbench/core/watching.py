@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.core.actor import Actor, Inputs, impose
+from workbench.core.compression import Packed, is_worth_packing
 from workbench.core.episodes import MOST_EPISODE_BYTES, Episodes
 from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.followers import Witnessed
 from workbench.core.messages import Message, Verbatim, joined
-from workbench.core.nests import leaves
+from workbench.core.nests import leaves, map_arrays
 from workbench.core.policy import State
 
 _LONGEST_SPACE = 90  # characters of a space's description in an error
@@ -27,6 +28,7 @@ class ShownStep(NamedTuple):
     """One update of the playing network, for a batch of episodes.
 
     Attributes:
+        inputs: Their images may be `Packed`.
         actions: [episode, ...]: the actions that the task was then given.
         playing: The indices of the episodes that have not ended. The other rows are stale.
     """
@@ -34,6 +36,14 @@ class ShownStep(NamedTuple):
     inputs: Inputs
     actions: np.ndarray
     playing: np.ndarray
+
+    def unpacked_inputs(self) -> Inputs:
+        """Return the inputs as a policy takes them."""
+        observations = map_arrays(
+            lambda part: np.array(part) if isinstance(part, Packed) else part,
+            self.inputs.observations,
+        )
+        return self.inputs._replace(observations=observations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +83,12 @@ class Showing:
     def __call__(self, now: Witnessed) -> None:
         if now.step == 0:
             self._batches.append([])
-        self._batches[-1].append(ShownStep(now.whole_inputs(), now.actions.copy(), now.playing))
-        self._bytes += sum(part.nbytes for part in leaves(now.inputs.observations).values())
+        observations = map_arrays(
+            lambda part: Packed(part) if is_worth_packing(part) else part, now.inputs.observations
+        )
+        inputs = now.whole_inputs()._replace(observations=observations)
+        self._batches[-1].append(ShownStep(inputs, now.actions.copy(), now.playing))
+        self._bytes += sum(part.nbytes for part in leaves(observations).values())
         if self._bytes > MOST_EPISODE_BYTES:
             raise WorkbenchError(
                 f"These episodes' observations take more than {MOST_EPISODE_BYTES // 2**20} MiB, "
@@ -147,7 +161,7 @@ class Watcher:
                 count, actions = batch[0].inputs.episodes, []
                 state = actor.first_state(count)
                 for step, given in enumerate(batch):
-                    made = actor.step(given.inputs, state)
+                    made = actor.step(given.unpacked_inputs(), state)
                     actions.append(made.actions)
                     state = actor.after_other_action(given.actions, made.state)
                     state = impose(
@@ -158,7 +172,7 @@ class Watcher:
         return np.concatenate(chosen)
 
     def _update(self, step: int, given: ShownStep) -> Watched:
-        actor, (inputs, actions, _) = self._actor, given
+        actor, inputs, actions = self._actor, given.unpacked_inputs(), given.actions
         if actor.takes_previous and inputs.previous is None:
             raise Unanswerable(
                 "The watching policy takes the previous action, reward and info, which the "

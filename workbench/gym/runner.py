@@ -191,7 +191,7 @@ class SavedRunner(Runner):
         starts = np.atleast_1d(starts)
         edits = self.edits_for(starts, intervention)
         with self._playing() as runner:
-            return runner.play(starts, edits, edits.weights, record=True)
+            return runner.replay(starts, edits)
 
     @cached_property
     def reach(self) -> Reach:
