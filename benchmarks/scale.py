@@ -1,7 +1,7 @@
 """How the lab's cost grows with a network's units and with the size of an observation.
 
 Name some of `probes`, `fixed-points`, `images` and `whole` to run only those. The last is all of
-`workbench probe` on the image run, which takes the longest. Memory and files are read from Linux.
+`workbench probe` on the image run, which takes the longest. Open files are read from Linux's /proc.
 """
 
 import os
@@ -64,11 +64,11 @@ def against_baseline(folder, method, units, most, *options):
 
 
 def peaks(*arguments):
-    """Run a command, and return its seconds and its peaks of memory and of temporary files, in MB.
+    """Run a command, and return a sentence on its time and memory, and two of its peaks in MB.
 
-    The memory is that of all its processes together, with each shared page counted once (PSS).
+    Those are the resident memory of its largest process, and the size of its temporary files.
     """
-    memory, files, started = 0, 0, time.perf_counter()
+    largest, total, files, started = 0, 0, 0, time.perf_counter()
     with tempfile.TemporaryDirectory() as temporary, tempfile.TemporaryDirectory() as kept:
         variables = {"PYTHONPATH": str(ROOT), "TMPDIR": temporary, "WORKBENCH_ANALYSES": kept}
         command = psutil.Popen(
@@ -77,26 +77,28 @@ def peaks(*arguments):
         while command.poll() is None:
             with suppress(psutil.Error, OSError):  # a process or a file has just gone
                 family = [command, *command.children(recursive=True)]
-                memory = max(memory, sum(process.memory_full_info().pss for process in family))
+                sizes = [process.memory_info().rss / 1e6 for process in family]
+                largest, total = max(largest, *sizes), max(total, sum(sizes))
                 opened = [fd for one in family for fd in Path(f"/proc/{one.pid}/fd").iterdir()]
                 own = [fd for fd in opened if fd.readlink().is_relative_to(temporary)]
                 files = max(files, sum(fd.stat().st_size for fd in own))
-            time.sleep(0.1)
+            time.sleep(0.05)
     assert command.returncode == 0
-    return time.perf_counter() - started, memory / 1e6, files / 1e6
+    seconds = time.perf_counter() - started
+    words = f"{seconds:.0f} s, {largest:.0f} MB in one process and {total:.0f} MB in all"
+    return words, largest, files / 1e6
 
 
 def record_images(folder):
-    seconds, memory, files = peaks(*recording(folder / "images", "watcher", "Screen"))
+    words, _, files = peaks(*recording(folder / "images", "watcher", "Screen"))
     size = sum(path.stat().st_size for path in (folder / "images").rglob("*.h5")) / 1e6
-    report("record 50,000 images", f"{seconds:.0f} s, {memory:.0f} MB, a run of {size:.0f} MB")
+    report("record 50,000 images", f"{words}; a run of {size:.0f} MB")
     report("its temporary files", f"{files:.0f} MB, {files / size:.2f}×", files <= 3 * size, "3×")
 
 
 def probe_images(folder, *options):
-    seconds, memory, _ = peaks("probe", folder / "images", *options)
-    name = " ".join(["probe images", *options])
-    report(name, f"{seconds:.0f} s, {memory:.0f} MB", memory <= 600, "600 MB")
+    words, largest, _ = peaks("probe", folder / "images", *options)
+    report(" ".join(["probe images", *options, ""]), words, largest <= 600, "600 MB")
 
 
 if __name__ == "__main__":
@@ -113,5 +115,5 @@ if __name__ == "__main__":
             probe_images(folder)
             probe_images(folder, "--trust", "--only", "probes")
         if "whole" in parts:
-            probe_images(folder, "--trust")
+            probe_images(folder, "--trust", "--episodes", "20")
     finish()

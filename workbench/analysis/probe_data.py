@@ -29,7 +29,7 @@ _NONLINEAR_UNITS = 160
 _MOST_LAGS, _MOST_LAGGED = 4, 128  # steps and numbers, of past observations
 _SAMPLE_ROWS, _SAMPLE_NUMBERS = (
     20_000,
-    4_000_000,
+    2_000_000,
 )  # that give the observation's scale and categories
 _FEWEST_LEAKY, _MOST_LEAKY = 32, 256
 
@@ -72,7 +72,10 @@ def clock_of(step: np.ndarray, longest: float) -> np.ndarray:
 
 
 def nonlinear_features(seen: np.ndarray, clock: np.ndarray) -> np.ndarray:
-    """Return [row, feature]: what a network with no memory could make of `seen` and `clock`."""
+    """Return [row, feature]: what a network with no memory could make of `seen` and `clock`.
+
+    Those two are its first columns.
+    """
     inputs = np.hstack([seen, clock[:, :1]], dtype=np.float32)
     inputs = (inputs - inputs.mean(axis=0)) / np.maximum(inputs.std(axis=0), 1e-12)
     rng = np.random.default_rng(0)
@@ -176,10 +179,13 @@ def probe_data_of(
     clock = clock_of(rows["/step"], longest)
     controls = {CLOCK: clock} | ({UNTRAINED: rows["/untrained"]} if untrained else {})
     if is_observed:
-        controls[OBSERVED] = rows["/seen"]
-        controls[PRESENT] = nonlinear_features(rows["/seen"], clock)
-        with_memory = [rows["/leaky"], rows["/past"], rows["/seen"], clock]
-        controls[STRONG_CONTROL] = np.hstack(with_memory, dtype=np.float32)
+        # The three controls overlap, and so are views of one array.
+        seen_now, memory = rows.pop("/seen"), np.hstack([rows["/leaky"], rows.pop("/past")])
+        together = np.hstack([memory, nonlinear_features(seen_now, clock)], dtype=np.float32)
+        first, last = memory.shape[1], memory.shape[1] + seen_now.shape[1]
+        controls[OBSERVED] = together[:, first:last]
+        controls[PRESENT] = together[:, first:]
+        controls[STRONG_CONTROL] = together[:, : last + clock.shape[1]]
     note = ""
     if stride > 1 or len(lengths) < len(episodes):
         some = "From one step in {stride} of the first {count} saved episodes."

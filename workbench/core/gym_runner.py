@@ -131,7 +131,7 @@ class GymRunner(Runner):
         return Episodes.concatenate(list(self.one_by_one(starts, edits, recorder)))
 
     def replay(self, starts: Starts, intervention: Changed = None) -> Episodes:
-        """Play as `rollout` does, and keep every step, but no images or other large observations."""
+        """Play as `rollout` does, and keep every step, but no observation of over 512 numbers."""
         if getattr(self.policy, "hidden_entries", ()):  # which become signals
             return super().replay(starts, intervention)
         return self._recorded(np.atleast_1d(starts), intervention, small_observations)

@@ -249,15 +249,22 @@ class SavedRunner(Runner):
     @cached_property
     def steering_episodes(self) -> Episodes:
         """The first saved episodes, which alone have the user's signals."""
-        episodes = []
-        for index in range(len(self._saved_activity)):
+        activity, episodes = self._saved_activity, []
+        large = {
+            "hidden": activity.steps["hidden"]
+        }  # filled in place, since a join would copy them
+        for index, first in enumerate(activity.first_rows):
             episode = self._saved.episode(index)
-            steps = {name: episode.steps[name] for name in ("hidden", *self._saved.signals)}
-            steps |= reduced_observations(episode.steps)
-            if "reward" in episode.steps:  # for its event
-                steps["reward"] = episode.steps["reward"]
-            episodes.append(replace(episode, steps=steps))
-        return Episodes.concatenate(episodes)
+            for name, rows in reduced_observations(episode.steps).items():
+                if name not in large:
+                    large[name] = np.empty((activity.total_steps, rows.shape[1]), rows.dtype)
+                large[name] = large[name].astype(np.result_type(large[name], rows), copy=False)
+                large[name][first : first + len(rows)] = rows
+            # The reward is for its event.
+            names = [name for name in (*self._saved.signals, "reward") if name in episode.steps]
+            episodes.append(replace(episode, steps={name: episode.steps[name] for name in names}))
+        joined = Episodes.concatenate(episodes)
+        return replace(joined, steps={**large, **joined.steps})
 
     @cached_property
     def memoryless_activity(self) -> np.ndarray | None:
