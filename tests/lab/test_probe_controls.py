@@ -123,16 +123,6 @@ def test_the_readout_is_a_plain_ridge_regression_in_nested_folds(units):
             np.testing.assert_allclose(ours[fold == tested], plain, atol=1e-6)
 
 
-def test_a_sample_of_the_steps_gets_the_same_activity_without_memory_as_all(monkeypatch):
-    run = record(Wired(), Cue, "run", 20, rendered=0)
-    whole = run.lab_setup.probe_data(1)
-    monkeypatch.setattr(probe_data, "_MOST_ROWS", 80)
-    some = run.lab_setup.probe_data(1)
-    assert len(some.step) < 80
-    expected = whole.memoryless_activity[11 * some.episode + some.step]
-    np.testing.assert_allclose(some.memoryless_activity, expected, atol=1e-12)
-
-
 class Echo(Cue):
     """Pays the noise that it showed a step ago, and tells that reward as a signal."""
 
@@ -191,3 +181,35 @@ def test_two_quiet_units_among_more_units_than_rows_are_read():
     activity[:, :2] = 1e-4 * cue[:, None]
     data = ProbeData(episode, step, activity.astype(np.float32), {}, {"cue": cue})
     assert probes.probe(data, step >= 0)["cue"]["network"] > 0.99
+
+
+class Leaky(Told):
+    """Every earlier step leaves a trace, and so does the step before."""
+
+    def update(self, observations, state, previous):
+        told = np.column_stack([observations, previous.action, previous.reward])
+        return {
+            "h": np.tanh(
+                0.9 * state["h"] + told + previous.info.get("paid", 0 * told[:, 0])[:, None]
+            )
+        }
+
+
+class Uneven(Echo):
+    def reset(self, *, seed=None, options=None):
+        self.delay = 8 + seed % 7
+        return super().reset(seed=seed)
+
+
+@pytest.mark.parametrize("most_rows", [80, 1000])
+def test_a_sample_of_the_steps_gets_the_activity_without_memory_of_a_whole_replay(
+    most_rows, monkeypatch
+):
+    run = record(Leaky(), Uneven, "run", 20, rendered=0)
+    monkeypatch.setattr(probe_data, "_MOST_ROWS", most_rows)
+    some, runner = run.lab_setup.probe_data(1), run.runner(1)
+    assert len(some.step) <= most_rows + 5
+    expected = runner.memoryless_activity[
+        runner.steering_episodes.first_rows[some.episode] + some.step
+    ]
+    np.testing.assert_allclose(some.memoryless_activity, expected, atol=1e-6)

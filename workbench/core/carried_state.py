@@ -16,7 +16,7 @@ from workbench.core.user_errors import user_code
 Carry = Callable[[int, Inputs, State], State]  # from the step, its inputs and the policy's own
 StatesAlong = Sequence[tuple[State, np.ndarray]]  # each step's state, and who plays [episode]
 
-_REPEATS = 6  # earlier updates that are given the present inputs
+REPEATS = 6  # earlier updates that are given the present inputs
 
 
 def edited_state(actor: Actor, edits: Edits, step: int, state: State, episodes: int) -> State:
@@ -115,19 +115,13 @@ def mean_donor(batches: Iterable[StatesAlong]) -> StatesAlong:
     ]
 
 
-def without_memory(actor: Actor, means: np.ndarray, wanted: np.ndarray | None = None) -> Carry:
+def without_memory(actor: Actor, means: np.ndarray) -> Carry:
     """Carry a state that depends on nothing but the step and the present inputs.
 
     It starts from the mean activity of a few steps ago, among `means` [step, neuron], and has seen
     the present inputs ever since. So it keeps a clock, and any computation that takes some steps.
     Groups with no neurons are reset, unless all episodes agree on them, as on a counter.
-    To save time, the state may be wrong where `wanted` [step, episode] is false.
     """
-
-    def repeat(inputs: Inputs, state: State, times: int) -> State:
-        for _ in range(times):
-            state = actor.update(inputs, state)
-        return state
 
     def carry(step: int, inputs: Inputs, carried: State) -> State:
         count = inputs.episodes
@@ -136,16 +130,10 @@ def without_memory(actor: Actor, means: np.ndarray, wanted: np.ndarray | None = 
             n: carried[n] for n in others if count > 1 and (carried[n] == carried[n][0]).all()
         }
         state = actor.forget(carried, count)
-        if (first := max(step - _REPEATS, 0)) > 0:
+        if (first := max(step - REPEATS, 0)) > 0:
             state = impose(state, means[[min(first, len(means)) - 1]], actor.units)
-        if wanted is None or others:
-            state = repeat(inputs, state, step - first)
-        elif rows := np.flatnonzero(wanted[step]).tolist():
-            some = {name: part[rows] for name, part in state.items()}
-            own = actor.activity(repeat(inputs.rows(rows), some, step - first))
-            activity = np.zeros((count, own.shape[1]), own.dtype)
-            activity[rows] = own
-            state = impose(state, activity, actor.units)
+        for _ in range(first, step):
+            state = actor.update(inputs, state)
         return {**state, **shared} if step else carried
 
     return carry

@@ -18,6 +18,7 @@ from workbench.core.edits import NO_EDITS, Edits, with_weights
 from workbench.core.env_batch import EnvBatch, env_batches, open_envs
 from workbench.core.episodes import MOST_STEPS, Episodes, UnitGroup
 from workbench.core.errors import Unanswerable, WorkbenchError
+from workbench.core.memoryless import has_only_neurons, sampled_activity
 from workbench.core.messages import Message
 from workbench.core.moments import START, Moments
 from workbench.core.nests import map_arrays
@@ -263,15 +264,20 @@ class GymRunner(Runner):
         """
         with self._plays(starts) as plays:
             for play, batch in plays:
-                own = None if wanted is None else wanted[:, batch]
-                carry = None if means is None else without_memory(self.actor, means, own)
                 longest = max(map(len, actions[batch]))
                 padded = [
                     taken[np.minimum(range(longest), len(taken) - 1)] for taken in actions[batch]
                 ]
-                states = _states_along(play, carry, np.stack(padded, axis=1))
-                activity = np.stack([self.actor.activity(state) for state, _ in states], axis=1)
-                lengths = np.sum([is_playing for _, is_playing in states], axis=0)
+                imitated = np.stack(padded, axis=1)
+                if means is not None and wanted is not None and has_only_neurons(self.actor):
+                    own = wanted[:longest, batch]
+                    activity = sampled_activity(self.actor, play.envs, imitated, means, own)
+                    lengths = play.envs.lengths
+                else:
+                    carry = None if means is None else without_memory(self.actor, means)
+                    states = _states_along(play, carry, imitated)
+                    activity = np.stack([self.actor.activity(state) for state, _ in states], axis=1)
+                    lengths = np.sum([is_playing for _, is_playing in states], axis=0)
                 if lengths.tolist() != list(map(len, actions[batch])):
                     raise Unanswerable("The task does not repeat its episodes.")
                 yield from (rows[:length] for rows, length in zip(activity, lengths, strict=True))
