@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.large_runs import tenfold_capture, tenfold_racing
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
-from benchmarks.window import median_redraw_ms, until_drawn
+from benchmarks.window import median_redraw_ms, pause, until_drawn
 from tests.support import resident_megabytes
 from workbench.plots.selection import Selection
 from workbench.store import cache
@@ -17,7 +17,6 @@ from workbench.store import cache
 def measure(scratch):
     import pyqtgraph as pg
     from pyqtgraph.util.garbage_collector import GarbageCollector
-    from PySide6.QtTest import QTest
 
     from workbench.gui.window import MainWindow
 
@@ -33,7 +32,7 @@ def measure(scratch):
         openings = []
         for _ in range(7):
             window.open_path("capture-paper")
-            QTest.qWait(100)
+            pause(100)
             cache._cache.clear()
             started = time.perf_counter()
             window.open_path(run)
@@ -59,7 +58,7 @@ def measure(scratch):
         for switch in range(600):  # the first 100 fill the caches
             checkpoint = run.checkpoints()[switch % len(run.checkpoints())]
             workspace.select(Selection(checkpoint, episode=switch % 14))
-            QTest.qWait(1)
+            pause(1)
             memory.append(resident_megabytes())
         before, after = max(memory[50:100]), max(memory[-50:])
         figure = f"{before:.0f} MB, then {after:.0f} MB, {after / before:.2f}×"

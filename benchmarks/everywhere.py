@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.large_runs import tenfold_capture, tenfold_racing
 from benchmarks.report import finish, report
 from benchmarks.scratch import command_seconds, private_folder
+from benchmarks.window import pause
 from tests.support import ROOT, TINY, set_options
 from workbench import studies
 from workbench.cli.app import app
@@ -93,11 +94,14 @@ def seconds_to_first_content(runs):
         started = time.perf_counter()
         action()
         waits = []
-        for shown in (window.panels, window.pages.offered[tabs.currentIndex()].centre):
-            panels = [window.panels[name] for name in shown]
+        for only_centre in (False, True):
             while time.perf_counter() - started < _LONGEST_WAIT:
                 application.processEvents()
-                if any(panel.has_content for panel in panels):
+                centre = window.pages.offered[tabs.currentIndex()].centre
+                panels = [
+                    window.panels[name] for name in (centre if only_centre else window.panels)
+                ]
+                if any(panel.has_content and panel.veil.isHidden() for panel in panels):
                     break
                 time.sleep(0.002)
             waits.append(time.perf_counter() - started)
@@ -106,11 +110,11 @@ def seconds_to_first_content(runs):
     seconds = {}
     for run in runs:
         name = os.path.basename(run)
-        QTest.qWait(_READING_MS)
+        pause(_READING_MS)
         waited = timed(lambda run=run: window.open_path(run))
         first = tabs.currentIndex()
         seconds[name, tabs.tabText(first)] = waited
-        QTest.qWait(_READING_MS)
+        pause(_READING_MS)
         for index in range(tabs.count()):
             if index != first:
                 place = tabs.tabRect(index).center()

@@ -7,7 +7,7 @@ import time
 
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
-from benchmarks.window import median_redraw_ms, until_drawn
+from benchmarks.window import median_redraw_ms, pause, until_drawn
 from workbench import open_run, studies
 from workbench.racing import editing
 from workbench.racing.stages.rollouts import seen_frames
@@ -29,7 +29,6 @@ def fifty_runs(folder):
 def measure(scratch):
     import pyqtgraph as pg
     from pyqtgraph.util.garbage_collector import GarbageCollector
-    from PySide6.QtTest import QTest
 
     from workbench.gui.window import MainWindow
 
@@ -47,7 +46,7 @@ def measure(scratch):
         return time.perf_counter() - started
 
     window.pages.turn_to(lambda page: page.title == "Filter")
-    while QTest.qWait(500) or workspace.analyst.busy:
+    while pause(500) or workspace.analyst.busy:
         pass
     frames = len(editing.pool_job(run).result().step)
     ours = median_redraw_ms(

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder, released_code
+from benchmarks.window import pause
 from tests.support import ROOT
 from workbench import open_run, open_runs
 from workbench.export.recipe import Recipe
@@ -73,7 +74,7 @@ def preview():
         dialog = ExportDialog(recipe, "x", window.file_jobs, window)
         dialog.show()
         until_shown(dialog)
-        while QTest.qWait(300) or window.workspace.analyst.busy:
+        while pause(300) or window.workspace.analyst.busy:
             pass
         times = []
         for edit, letter in enumerate("a title of my own"):

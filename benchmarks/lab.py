@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.report import finish, report
 from benchmarks.scratch import command_seconds, private_folder, released_code
-from benchmarks.window import median_redraw_ms
+from benchmarks.window import median_redraw_ms, pause
 from tests.support import ROOT
 from workbench import open_run
 from workbench.analysis.ablations import scan
@@ -51,7 +51,6 @@ def clamps():
 def scenario():
     import pyqtgraph as pg
     from pyqtgraph.util.garbage_collector import GarbageCollector
-    from PySide6.QtTest import QTest
 
     from workbench.gui.window import MainWindow
 
@@ -62,11 +61,11 @@ def scenario():
     gc.freeze()  # as `launch` does
     workspace = window.workspace
     tabs = window.pages.tabs
-    QTest.qWait(500)
+    pause(500)
     saved = median_redraw_ms(application, lambda step: workspace.select_episode(step % 60))
     report("another saved episode, Episode page", f"{saved:.1f} ms")
     tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index("What if"))
-    while QTest.qWait(500) or workspace.analyst.busy:
+    while pause(500) or workspace.analyst.busy:
         pass
     ours = median_redraw_ms(
         application,
@@ -80,7 +79,7 @@ def scenario():
     )
     tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index("Steer"))
     workspace.select_episode(0)
-    while QTest.qWait(500) or workspace.analyst.busy:
+    while pause(500) or workspace.analyst.busy:
         pass
     controls = window.panels["steering"].controls.widgets
     slider = next(widget for widget in controls if isinstance(widget.control, Slider)).input

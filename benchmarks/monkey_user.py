@@ -15,7 +15,7 @@ from unittest import mock
 
 import numpy as np
 import psutil
-from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, Qt, QThread, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QThread, QTimer
 from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -36,6 +36,7 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
+from benchmarks.window import pause
 from tests.gui.targets import name_of, targets_in
 from tests.gui.user import LEFT, drop
 from tests.gym import tasks
@@ -201,7 +202,7 @@ class Monkey:
         self.nested.start()
         self._gesture()
         self.nested.stop()
-        _pause(self.chance.choice((0, 0, 5, 20)))
+        pause(self.chance.choice((0, 0, 5, 20)))
         self.slowest = max(
             self.slowest, (time.perf_counter() - started, self._last_used or "a key or a file")
         )
@@ -216,7 +217,7 @@ class Monkey:
         """Close the window, and let whatever was queued have its turn."""
         self.window.removeEventFilter(self.stays_open)
         self.window.close()
-        _pause(500)
+        pause(500)
         if self.window.isVisible():
             self.complaints.add("The window did not close")
         elif list(session.Session.read(last_session_file()).notes) != self.window.notes.notes:
@@ -458,16 +459,10 @@ def _press_and_release(window, key, modifier):
         QTest.keyRelease(window, modifier_key[modifier])
 
 
-def _pause(milliseconds):
-    loop = QEventLoop()  # qWait would keep the GIL from the training thread
-    QTimer.singleShot(milliseconds, loop.quit)
-    loop.exec()
-
-
 def _pause_while(condition, seconds):
     deadline = time.monotonic() + seconds
     while condition() and time.monotonic() < deadline:
-        _pause(20)
+        pause(20)
 
 
 def brought_into_view(target):

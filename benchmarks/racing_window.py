@@ -4,13 +4,12 @@ import gc
 
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
-from benchmarks.window import bare_cursor_ms, lateness_ms, median_redraw_ms
+from benchmarks.window import bare_cursor_ms, lateness_ms, median_redraw_ms, pause
 
 
 def measure(scratch):
     import pyqtgraph as pg
     from pyqtgraph.util.garbage_collector import GarbageCollector
-    from PySide6.QtTest import QTest
 
     from workbench import studies
     from workbench.gui.window import MainWindow
@@ -34,7 +33,7 @@ def measure(scratch):
     workspace.select_episode(episode)
     for page in (1, 0):
         window.pages.tabs.setCurrentIndex(page)
-        QTest.qWait(500)
+        pause(500)
         ours = median_redraw_ms(
             application, lambda step: workspace.go_to_step(37 * step % workspace.steps)
         )

@@ -12,6 +12,7 @@ from statistics import median
 
 from benchmarks.report import finish, report
 from benchmarks.scratch import command_seconds, private_folder, released_code
+from benchmarks.window import pause
 from tests.support import ROOT
 
 AGENTS = """
@@ -43,7 +44,6 @@ def print_redraw_ms(run, neuron):
     """From a clamp's new value to the altered episode on screen. It runs in either version."""
     import pyqtgraph as pg
     from pyqtgraph.util.garbage_collector import GarbageCollector
-    from PySide6.QtTest import QTest
 
     from workbench import Clamp
     from workbench.analysis.views.intervening import replays_job
@@ -60,20 +60,20 @@ def print_redraw_ms(run, neuron):
         tabs.setCurrentIndex(
             [tabs.tabText(index) for index in range(tabs.count())].index("Intervene")
         )
-        QTest.qWait(300)
+        pause(300)
         for name in ("neurons", "effects", "memory"):  # their analyses would share the worker
             window.panels[name].close()
         window.pages.finding.follow([])
         times = []
         for change in range(CHANGES + 3):
-            while QTest.qWait(20) or workspace.analyst.busy:
+            while pause(20) or workspace.analyst.busy:
                 pass
             started = time.perf_counter()
             clamp = Clamp((neuron,), value=change / 100)
             workspace.select(replace(workspace.selection, intervention=clamp))
             job = replays_job(workspace.run, workspace.selection)
             while not (job.ready and window.panels["intervention"].has_content):
-                QTest.qWait(1)
+                pause(1)
             application.processEvents()
             times.append(1000 * (time.perf_counter() - started))
         window.close()

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
-from benchmarks.window import bare_cursor_ms, median_redraw_ms
+from benchmarks.window import bare_cursor_ms, median_redraw_ms, pause
 from workbench import record
 
 LONG = 100_000
@@ -62,7 +62,7 @@ class Bench:
         self.settle()
 
     def settle(self):
-        while self.test.qWait(300) or self.workspace.analyst.busy:
+        while pause(300) or self.workspace.analyst.busy:
             pass
 
     def timed(self, name, change):

@@ -48,10 +48,19 @@ def seconds_to_first_paint(program):
     return np.median(times)
 
 
+def pause(milliseconds):
+    """Run the event loop for a while. `QTest.qWait` would keep the GIL from the other threads."""
+    from PySide6.QtCore import QEventLoop, QTimer
+
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
 def until_drawn(application, window=None):
     """`window` may leave some of its panels for later turns of the event loop."""
     while window and window.workspace.turns.busy:
-        application.processEvents()
+        pause(1)
     for _ in range(3):  # the scene, the widget and the screen each take a turn
         application.processEvents()
 
@@ -70,11 +79,10 @@ def median_redraw_ms(application, change):
 def bare_cursor_ms(application):
     """Report and return the baseline for scrubbing: moving one cursor on a bare plot."""
     import pyqtgraph as pg
-    from PySide6.QtTest import QTest
 
     plot = pg.plot(np.linspace(0, 1, 20))
     cursor = plot.addLine(x=0)
-    QTest.qWait(500)
+    pause(500)
     bare = median_redraw_ms(application, lambda step: cursor.setValue(step % 20))
     plot.close()
     report("scrub step, one bare cursor", f"{bare:.1f} ms")
@@ -102,7 +110,6 @@ def measure(scratch):
 
     import pyqtgraph as pg
     from pyqtgraph.util.garbage_collector import GarbageCollector
-    from PySide6.QtTest import QTest
 
     from workbench import studies
     from workbench.gui.window import MainWindow
@@ -113,7 +120,7 @@ def measure(scratch):
     window = MainWindow()
     window.show()
     gc.freeze()  # as `launch` does
-    QTest.qWait(500)
+    pause(500)
     workspace = window.workspace
     ours = median_redraw_ms(application, lambda step: workspace.go_to_step(step % workspace.steps))
     report(

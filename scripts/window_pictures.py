@@ -10,6 +10,7 @@ from PIL import Image, ImageQt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from benchmarks.window import pause
 from tests.tutorials import follow
 from workbench.export.figures import export
 from workbench.gui.figures.export_dialog import ExportDialog
@@ -44,7 +45,7 @@ class Walk:
         self.settle()
 
     def settle(self):
-        while QTest.qWait(400) or self.workspace.analyst.busy or self.window.file_jobs.busy:
+        while pause(400) or self.workspace.analyst.busy or self.window.file_jobs.busy:
             pass
 
     def turn_to(self, title):
@@ -86,7 +87,7 @@ def tutorial(walk):
     save(new_run, "train")
     new_run.folder.setText(str(folder))
     new_run.train.click()
-    while QTest.qWait(1000) or workspace.run.status != "finished":
+    while pause(1000) or workspace.run.status != "finished":
         pass
     walk.settle()
 
@@ -141,7 +142,7 @@ def animation(walk, figure_dialog):
         pictures = []
         for step in steps:
             workspace.go_to_step(step)
-            QTest.qWait(20)
+            pause(20)
             pictures.append(picture_of(window))
         scenes.append((pictures, milliseconds))
 
