@@ -66,7 +66,9 @@ class NotReady(Exception):
 
 
 def _size_of(result: object) -> int:
-    return min(len(pickle.dumps(result)), _MOST_BYTES)
+    arrays: list[pickle.PickleBuffer] = []  # are not copied, which would hold the window's GIL
+    rest = pickle.dumps(result, 5, buffer_callback=arrays.append)
+    return min(len(rest) + sum(memoryview(array).nbytes for array in arrays), _MOST_BYTES)
 
 
 _results: Results = LRUCache(48)

@@ -35,7 +35,7 @@ def load(file: Path) -> list[Any]:
         saved = file.read_bytes()
     except OSError:
         return []
-    checksum, content = saved[:_CHECKSUM_BYTES], saved[_CHECKSUM_BYTES:]
+    checksum, content = saved[:_CHECKSUM_BYTES], memoryview(saved)[_CHECKSUM_BYTES:]
     if checksum != hashlib.sha256(content).digest():
         return []
     with suppress(OSError):
