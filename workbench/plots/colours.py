@@ -100,5 +100,9 @@ class Scale:
         """Map values [...] to RGB bytes [..., 3]. NaN is grey."""
         stops = np.array(_DIVERGING if self.low == -self.high else _SEQUENTIAL)
         at = np.linspace(self.low, self.high, len(stops))
-        mixed = np.stack([np.interp(values, at, channel) for channel in stops.T], axis=-1)
-        return np.asarray(np.rint(np.where(np.isnan(mixed), _ABSENT, mixed)), np.uint8)
+        numbers = np.asarray(values, float, order="C")
+        pixels = np.empty((*numbers.shape, 3), np.uint8)
+        is_absent = np.isnan(numbers)
+        for channel, (levels, grey) in enumerate(zip(stops.T, _ABSENT, strict=True)):
+            pixels[..., channel] = np.where(is_absent, grey, np.interp(numbers, at, levels).round())
+        return pixels
