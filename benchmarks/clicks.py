@@ -30,7 +30,7 @@ LARGE = {"wide-2048": partial(wide_run, units=2048), "images": image_run}
 LONGEST_MS = 100
 TICK_MS = 4
 SCHEDULER = Path("/proc/thread-self/schedstat")
-WAITED_SECONDS = 10  # over which the CPU is counted
+WAITED_SECONDS = 60  # over which the CPU is counted
 
 
 class Click(NamedTuple):
