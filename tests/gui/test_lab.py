@@ -156,10 +156,11 @@ def test_a_long_analysis_can_be_cancelled_and_started_again(launch, nothing_kept
     user = launch("racing")
     user.turn_to("Prune")
     curve = user.window.panels["pruning"]
-    user.wait(lambda: is_running(user, "pruning"))
+    user.wait(lambda: is_running(user, "pruning") and multiprocessing.active_children())
+    (worker,) = multiprocessing.active_children()
     user.qtbot.mouseClick(curve.placeholder.button, LEFT)
     assert "cancelled" in curve.placeholder.message.text()
-    assert not multiprocessing.active_children()
+    user.wait(lambda: worker not in multiprocessing.active_children())
 
     user.qtbot.mouseClick(curve.placeholder.button, LEFT)
     user.wait(lambda: is_running(user, "pruning") and multiprocessing.active_children())

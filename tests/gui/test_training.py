@@ -104,7 +104,7 @@ def test_a_folder_that_holds_a_run_is_refused(user, qtbot, run_copy):
 def end_the_analyses(user):
     """So that every worker process is a trainer's. The table of episodes would start another."""
     user.window.panels["episodes"].close()
-    user.workspace.analyst.cancel()
+    user.workspace.analyst.close()
 
 
 def test_a_failure_in_training_gets_a_dialog(user):
