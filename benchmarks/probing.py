@@ -3,6 +3,7 @@
 `probing cartpole`, `probing acrobot` or `probing sweep` measures only that.
 """
 
+import compileall
 import sys
 from itertools import count
 
@@ -58,6 +59,8 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (cartpole, acrobot, sweep)}
     with private_folder() as folder:
         release = released_code(folder, "8ba6ad6")
+        for code in (release, ROOT):  # as an installation does, even if Python may write no cache
+            compileall.compile_dir(code / "workbench", quiet=1)
         for name in sys.argv[1:] or parts:
             parts[name](release)
     finish()
