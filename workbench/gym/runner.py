@@ -2,15 +2,16 @@
 
 import math
 import os
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from workbench.compute.sharing import Preparation, shared_results
+from workbench.compute.workers import Result
 from workbench.core.directions import FEWEST_EPISODES
 from workbench.core.dynamics import Dynamics
 from workbench.core.edits import Edits, with_weights
@@ -31,6 +32,7 @@ from workbench.core.runner import Changed, Runner, Starts
 from workbench.core.watching import Shown, TaskDescription, Watcher
 from workbench.gym.changed_task import changed_player
 from workbench.gym.config import GymRun
+from workbench.gym.known_steps import KnownSteps
 from workbench.gym.loading import load_player, trained_policy
 from workbench.gym.names import action_names
 from workbench.gym.noted_files import note_files, with_noted_files
@@ -165,8 +167,7 @@ class SavedRunner(Runner):
 
     def play_part(self, part: Part) -> Episodes:
         """Play one part of a rollout in this process."""
-        with self._playing() as runner:
-            return runner.play_part(part)
+        return self._sparing_steps(part, lambda runner: runner.play_part(part))
 
     def _play_each(self, rollouts: Iterable[Part]) -> Iterator[Episodes]:
         with self._playing() as runner:
@@ -184,8 +185,18 @@ class SavedRunner(Runner):
         return shared_results(lambda index: self.play_part(parts[index]), calls, loading)
 
     def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
+        return self._sparing_steps(Part(starts, edits), lambda plain: plain.outcomes(starts, edits))
+
+    def _sparing_steps(self, part: Part, play: Callable[[GymRunner], Result]) -> Result:
+        """Play with the plain runner, which looks up the task's known steps wherever that is sound.
+
+        Only a saved run does this, since its task has been seen to repeat the saved episodes.
+        """
         with self._playing() as runner:
-            return runner.outcomes(starts, edits)
+            player = self._changed_player
+            if player.loan or part.is_local or part.starts.dtype.names:
+                return play(runner)
+            return _known_steps(player, self._saved.lengths.mean()).sparing(runner, play)
 
     def replay(self, starts: Starts, intervention: Changed = None) -> Episodes:
         starts = np.atleast_1d(starts)
@@ -237,8 +248,8 @@ class SavedRunner(Runner):
         return self.player() if self._run.config.origin else self._loaded_player
 
     def actions_at(self, starts: Starts, edits: Edits, steps: np.ndarray | None) -> np.ndarray:
-        with self._playing() as runner:
-            return runner.actions_at(starts, edits, steps)
+        part = Part(starts, edits)
+        return self._sparing_steps(part, lambda runner: runner.actions_at(starts, edits, steps))
 
     def other_starts(self, count: int) -> Starts:
         """Return the first held-out seeds that neither the lab nor the saved episodes use."""
@@ -430,6 +441,11 @@ class SavedRunner(Runner):
                 f"{self._run.full_name}: {how}. They have changed since, or they draw random "
                 "numbers that the seed does not fix. Their results would not be this run's"
             )
+
+
+@lru_cache(maxsize=2)  # they take memory, so a sweep keeps only the latest
+def _known_steps(player: Player, usual_length: float) -> KnownSteps:
+    return KnownSteps(player.make_env, usual_length)
 
 
 def _play_for_caller(
