@@ -1,6 +1,6 @@
 """`probe` of a Gymnasium task beside commit 8ba6ad6, and a sweep on one worker and on all.
 
-`probing cartpole`, `probing acrobot` or `probing sweep` measures only that.
+Give `cartpole`, `acrobot`, `popgym` or `sweep` to measure only that.
 """
 
 import compileall
@@ -25,10 +25,13 @@ def probe_seconds(run, *options, code=ROOT):
     return command_seconds("probe", run, "--json", *options, code=code, WORKBENCH_ANALYSES=cache)
 
 
-def against_release(name, run, old):
+def against_release(name, run, old, *options):
     """The median of pairs that are timed in turn. That commit always played 50 episodes."""
     pairs = [
-        (probe_seconds(run, code=old), probe_seconds(run, "--only", SIX_METHODS, "--episodes", 50))
+        (
+            probe_seconds(run, *options, code=old),
+            probe_seconds(run, "--only", SIX_METHODS, "--episodes", 50, *options),
+        )
         for _ in range(REPEATS)
     ]
     before, now = np.median(pairs, axis=0)
@@ -42,11 +45,20 @@ def cartpole(old):
     report("probe cartpole, all methods", f"{probe_seconds('cartpole'):.1f} s")
 
 
+def trained_task(name, old, *settings):
+    options = [word for setting in (*settings, "steps=100000") for word in ("--set", setting)]
+    command_seconds("train", "gym", "--out", name, *options, code=old)
+    against_release(name, name, old, "--trust")
+
+
 def acrobot(old):
-    """A task to which nothing was tuned, with its two velocities hidden."""
-    settings = ["--set", "env=Acrobot-v1", "--set", "hide=4, 5", "--set", "steps=100000"]
-    command_seconds("train", "gym", "--out", "acrobot", *settings, code=old)
-    against_release("Acrobot", "acrobot", old)
+    """A slower task with long episodes, whose two velocities are hidden."""
+    trained_task("Acrobot", old, "env=Acrobot-v1", "hide=4, 5")
+
+
+def popgym(old):
+    """A memory task to which nothing was tuned."""
+    trained_task("RepeatPrevious", old, "env=popgym:popgym-RepeatPreviousEasy-v0")
 
 
 def sweep(_):
@@ -56,7 +68,7 @@ def sweep(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cartpole, acrobot, sweep)}
+    parts = {part.__name__: part for part in (cartpole, acrobot, popgym, sweep)}
     with private_folder() as folder:
         release = released_code(folder, "8ba6ad6")
         for code in (release, ROOT):  # as an installation does, even if Python may write no cache

@@ -7,6 +7,7 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import gymnasium
 import numpy as np
@@ -15,6 +16,7 @@ import pytest
 import workbench
 from tests.support import ROOT, wait_until
 from workbench import Clamp, Forget, GymRunner, WorkbenchError, lab, open_run
+from workbench.analysis import pruning
 from workbench.compute import cluster, sharing
 from workbench.compute.jobs import Advance, Unfinished, job
 from workbench.compute.shared_jobs import work_a_moment_ahead
@@ -74,8 +76,13 @@ def recording(tmp_path_factory):
 
 @pytest.fixture
 def only_helpers(monkeypatch):
-    """A block in which two worker processes stand for a cluster, and so take all that they can."""
-    monkeypatch.setattr(cluster, "dask_executor", lambda address: Workers(2))
+    """A block in which a worker process stands for a cluster, and so takes all that it can."""
+
+    def started(address):
+        (worker := Workers(1)).start()
+        return worker
+
+    monkeypatch.setattr(cluster, "dask_executor", started)
     return partial(lab.workers, dask="stand-in")
 
 
@@ -146,6 +153,17 @@ def test_a_helper_never_plays_other_code_than_its_caller_loaded(tmp_path, only_h
     with only_helpers():
         assert runner.rollout(np.arange(70)).episodes["reward"].tolist() == alone.tolist()
     assert helped == []
+
+
+@pytest.mark.slow
+def test_a_file_that_the_first_play_finds_makes_no_later_method_run_twice(tmp_path, monkeypatch):
+    (file := tmp_path / "agent.py").write_text(PROJECT)
+    workbench.record(f"{file}:Policy", f"{file}:Sum", "run", episodes=20, rendered=0)
+    (tmp_path / "extra.py").write_text("")
+    file.write_text(f"import extra\n{PROJECT}")
+    monkeypatch.setattr(pruning, "_measure_curve", measure := Mock(wraps=pruning._measure_curve))
+    open_run("run", trust=True).probe(only="memory,pruning", episodes=20)
+    assert measure.call_count == 1
 
 
 @pytest.mark.slow

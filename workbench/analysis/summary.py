@@ -1,7 +1,6 @@
 """The lab's summary of one network: a row for each measure, with its interval and its control."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -10,11 +9,13 @@ from workbench.analysis.memory import memory_table
 from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
 from workbench.analysis.methods import has_installed_methods, measures_of, method_names
 from workbench.analysis.methods.memory import MEMORY_COST
-from workbench.compute.jobs import Job, Steps, analysis, job
+from workbench.compute.jobs import Advance, Job, Steps, analysis, job
 from workbench.compute.shared_jobs import compute_all
 from workbench.core.messages import sentences
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.study import AnyRun
+
+_FIRST_PERCENT = 5  # of the progress bar, for the first measure
 
 
 def summary_measures(run: AnyRun, checkpoint: int | None, methods: Sequence[str]) -> list[Measure]:
@@ -38,18 +39,20 @@ def summary_job(
 
 def _summary(run: AnyRun, checkpoint: int, methods: Sequence[str]) -> Steps[Table]:
     measures = summary_measures(run, checkpoint, methods)
-    jobs = {measure: measure.job(run, checkpoint) for measure in measures}
 
     def table_of(known: Iterable[Measure]) -> Table:
         readings = [measure.of([run], checkpoint)[0] for measure in known]
         return _summary_table(run, checkpoint, measures, readings)
 
     def so_far() -> Table:
-        return table_of(takewhile(lambda measure: jobs[measure].ready, measures))
+        return table_of(takewhile(lambda measure: measure.job(run, checkpoint).ready, measures))
 
-    here = [jobs[measure] for measure in measures if measure.shares_episodes]
-    for advance in compute_all(jobs.values(), here):
-        yield replace(advance, so_far=so_far)
+    # The first play may find further files of the user's, which go into the key of every later job.
+    for some, first, last in ((measures[:1], 0, _FIRST_PERCENT), (measures, _FIRST_PERCENT, 100)):
+        jobs = {measure: measure.job(run, checkpoint) for measure in some}
+        here = [jobs[measure] for measure in some if measure.shares_episodes]
+        for advance in compute_all(jobs.values(), here):
+            yield Advance.within(first, last, advance.done, advance.total, so_far)
     return table_of(measures)
 
 

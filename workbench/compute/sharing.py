@@ -15,7 +15,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -87,16 +87,14 @@ class _Pool:
             process.shutdown()
 
     def _lend(self, offer: "Offer[Any]", helper: _Helper) -> None:
-        key, call = offer.preparation
         index = None
-        if key in helper.prepared:
+        if offer.preparation.key in helper.prepared:
             index = offer.unclaimed.pop() if offer.from_end else offer.unclaimed.popleft()
-            call = offer.calls[index]
         settings = {name: os.environ[name] for name in os.environ if name.startswith("WORKBENCH_")}
         helper.is_busy = True
         try:
-            future = helper.executor.submit(_help, pickle.dumps(call), settings)
-        except Exception as error:  # such as a class that only the user's script defines
+            future = helper.executor.submit(_help, offer.pickled[index], settings)
+        except RuntimeError as error:  # it has been shut down
             future = Future()
             future.set_exception(error)
         future.add_done_callback(partial(self._receive, offer, helper, index))
@@ -136,10 +134,16 @@ class Offer(Generic[Result]):
     def __init__(
         self, calls: Sequence[Callable[[], Result]], preparation: Preparation, from_end: bool
     ) -> None:
-        self.calls, self.preparation, self.from_end = calls, preparation, from_end
+        self.preparation, self.from_end = preparation, from_end
         self.unclaimed, self.returned = deque(range(len(calls))), deque[int]()
         self.replies: dict[int, bytes] = {}
-        self._pool = _pool.get() or _Pool(1)
+        # They are pickled now, since a user's code changes `sys.modules` while it runs.
+        self.pickled: dict[int | None, bytes] = {}
+        if calls and has_helpers():
+            with suppress(pickle.PicklingError, TypeError, AttributeError):  # such as a lambda
+                every = [(None, preparation.call), *enumerate(calls)]
+                self.pickled = {index: pickle.dumps(call) for index, call in every}
+        self._pool = (self.pickled and _pool.get()) or _Pool(1)
         self._paused_at: float | None = None
 
     def __enter__(self) -> "Offer[Result]":
