@@ -7,6 +7,7 @@ from tests.lab.wired import FeedForward, Integrator, Pair, runner_of
 from workbench import GymRunner, open_run
 from workbench.analysis import damped_steps
 from workbench.analysis.fixed_points import fixed_points, fixed_points_job
+from workbench.compute.blas import one_thread
 from workbench.core import paused
 from workbench.core.dynamics import Dynamics
 
@@ -85,7 +86,8 @@ def test_a_wide_networks_search_finds_the_plain_ones_points_from_fewer_updates(m
         return np.array(sorted((point.state for point in points), key=lambda x: x[0].round(4)))
 
     visited = np.tanh(rng.normal(size=(100, 2)) @ bits.T)
-    plain, wide = search(units), search(units - 1)
+    with one_thread():
+        plain, wide = search(units), search(units - 1)
     assert len(plain) == 9
     np.testing.assert_allclose(wide, plain, atol=1e-4)
     assert updated[1] < 0.7 * updated[0]
