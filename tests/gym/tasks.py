@@ -141,3 +141,19 @@ class Worded(Cue):
         if over and self.cue > 0:
             info |= {"outcome": "won" if reward else "lost", "event": "paid"}
         return seen, reward, over, False, info
+
+
+class Bandit(gymnasium.Env):
+    """Shows nothing. In each episode of ten steps, one of the two arms pays and the other not."""
+
+    observation_space = spaces.Discrete(1)
+    action_space = spaces.Discrete(2, start=1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.paying, self.steps = self.np_random.integers(1, 3), 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        return 0, float(action == self.paying), False, self.steps == 10, {}

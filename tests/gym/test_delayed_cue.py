@@ -6,11 +6,11 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from scipy.stats import norm
 
-from tests.support import ROOT
 from workbench import WorkbenchError, open_run, open_runs
 from workbench.core.delayed_cue import CUE_STEPS, STRENGTHS
 from workbench.core.events import events_of
 from workbench.studies import folder_named
+from workbench.studies.sweeps import plan_from_file
 
 TASK = "workbench/DelayedCue-v0"
 
@@ -82,10 +82,15 @@ def test_a_bad_argument_is_refused_by_name(arguments):
         gymnasium.make(TASK, **arguments)
 
 
-def test_the_bundled_sweep_is_under_3_megabytes_and_has_its_recipe():
+def test_the_bundled_sweep_is_under_3_megabytes():
     folder = folder_named("delayed-cue")
     assert sum(file.stat().st_size for file in folder.rglob("*")) < 3e6
-    assert (folder / "sweep.toml").read_text() == (ROOT / "resources/delayed-cue.toml").read_text()
+
+
+def test_the_bundled_sweeps_file_gives_the_settings_that_it_was_trained_with():
+    plan = plan_from_file(folder_named("delayed-cue") / "sweep.toml", [], None, 0)
+    for name, arm in plan.arms.items():
+        assert arm.config == open_run(f"delayed-cue/{name}/seed-0").config
 
 
 @pytest.mark.slow

@@ -28,13 +28,13 @@ from workbench import Cut, WorkbenchError, open_run, open_runs
 from workbench.cli import main
 from workbench.comparison.arms import arms_of
 from workbench.gym import learning
+from workbench.gym.cells import CELLS
 from workbench.gym.coding import Coding
 from workbench.gym.config import GymNetworkConfig
 from workbench.gym.network import ActorCritic
 from workbench.gym.optimiser import Optimiser
 from workbench.gym.ppo import generalised_advantages, recompute_hidden
 
-CELLS = ("elman", "gru", "lstm")
 SMALL = {
     "hidden": 8,
     "environments": 4,
@@ -49,10 +49,11 @@ ENDS = st.lists(st.lists(st.booleans(), min_size=3, max_size=3), min_size=1, max
 
 @pytest.mark.slow
 @settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.sampled_from(CELLS), ENDS)
+@given(st.sampled_from(list(CELLS)), ENDS)
 def test_padded_pieces_give_the_states_of_a_loop_of_steps(cell, ends):
     torch.manual_seed(0)
     network = ActorCritic(GymNetworkConfig(cell=cell, hidden=5), Coding.of(tasks.Cue(), []))
+    network.initialise(0)
     ends = torch.tensor(ends)
     inputs = torch.randn(*ends.shape, 2)
     first = state = torch.randn_like(network.first_state(3))
@@ -88,7 +89,8 @@ def test_the_optimiser_steps_as_torchs_own(kind):
     theirs = copy.deepcopy(ours)
     first = ours.weight.detach().clone()
     unused = torch.nn.Linear(1, 1)
-    optimiser = Optimiser(torch.nn.Sequential(ours, unused), ["0.weight"] if kind == "muon" else [])
+    parameters = dict(torch.nn.Sequential(ours, unused).named_parameters())
+    optimiser = Optimiser(parameters, ["0.weight"] if kind == "muon" else [])
     reference = torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5)
     if kind == "muon":
         options = {"weight_decay": 0, "momentum": 0.9, "adjust_lr_fn": "match_rms_adamw"}
@@ -116,11 +118,10 @@ def test_each_cell_learns_to_hold_a_cue(cell, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("cell", "env"), [("lstm", "CartPole-v1"), ("gru", "Pendulum-v1")])
 def test_a_stopped_run_resumes_exactly_in_a_fresh_worker(cell, env, tmp_path, monkeypatch):
-    whole = trained("gym", tmp_path / "whole", **SMALL, cell=cell, env=env)
+    options = SMALL | {"cell": cell, "env": env, "previous": "both"}
+    whole = trained("gym", tmp_path / "whole", **options)
     monkeypatch.setattr(learning, "_JOB_SECONDS", 0)
-    stopped = trained(
-        "gym", tmp_path / "parts", 0, StopAfter(tmp_path / "parts", 3), **SMALL, cell=cell, env=env
-    )
+    stopped = trained("gym", tmp_path / "parts", 0, StopAfter(tmp_path / "parts", 3), **options)
     assert (stopped.status, stopped.checkpoints()) == ("stopped", [0, 192])
     learning._under_way.clear()
     assert_same_result(resumed(stopped.path), whole)

@@ -4,7 +4,7 @@ It is saved with each checkpoint, so that the agent can act without its environm
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Self
 
@@ -13,6 +13,7 @@ from gymnasium import spaces
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import Observations, named_arrays
+from workbench.core.previous import Previous
 from workbench.gym.environments import array_spaces
 from workbench.gym.wrappers import Env
 
@@ -38,6 +39,7 @@ class Coding:
             has the shape [1].
         action_high: The action's largest value.
         is_single: [1]: whether an action is one number, and not an array.
+        previous: [2]: whether the last action, and whether its reward, are inputs too.
     """
 
     parts: np.ndarray
@@ -49,10 +51,14 @@ class Coding:
     action_low: np.ndarray
     action_high: np.ndarray
     is_single: np.ndarray
+    previous: np.ndarray = field(default_factory=lambda: np.zeros(2, bool))
 
     @classmethod
-    def of(cls, env: Env, hidden_entries: Sequence[int]) -> Self:
-        """Derive the coding from an environment's spaces, leaving out `hidden_entries`."""
+    def of(cls, env: Env, hidden_entries: Sequence[int], previous: str = "none") -> Self:
+        """Derive the coding from an environment's spaces, leaving out `hidden_entries`.
+
+        `previous` is the setting of that name.
+        """
         parts = dict(array_spaces(env.observation_space))
         low, high, categories = (
             np.concatenate([np.ravel(values) for values in column])
@@ -74,6 +80,9 @@ class Coding:
             choices = choices + 2
         elif not choices.any() and action_low.dtype.kind != "f":
             raise WorkbenchError("Training does not support a Box of integers as the action space")
+        if previous == "auto":  # POPGym's tasks ask in this way
+            asks = getattr(env.unwrapped, "obs_requires_prev_action", False)
+            previous = "both" if asks or np.array_equal(low[is_seen], high[is_seen]) else "none"
         return cls(
             parts=np.array(list(parts)),
             categories=categories,
@@ -84,16 +93,20 @@ class Coding:
             action_low=action_low,
             action_high=action_high,
             is_single=np.array([env.action_space.shape == ()]),
+            previous=np.array([previous in (name, "both") for name in ("action", "reward")]),
         )
 
     @classmethod
     def from_arrays(cls, checkpoint: Mapping[str, np.ndarray]) -> Self:
         """Read the coding from a checkpoint."""
-        return cls(*(checkpoint[f"coding/{field.name}"] for field in fields(cls)))
+        keys = {item.name: f"coding/{item.name}" for item in fields(cls)}
+        if keys["previous"] not in checkpoint:  # it was saved before there was such a setting
+            del keys["previous"]
+        return cls(**{name: checkpoint[key] for name, key in keys.items()})
 
     def as_arrays(self) -> dict[str, np.ndarray]:
         """Return the coding as arrays for a checkpoint."""
-        return {f"coding/{field.name}": getattr(self, field.name) for field in fields(self)}
+        return {f"coding/{item.name}": getattr(self, item.name) for item in fields(self)}
 
     @property
     def is_discrete(self) -> bool:
@@ -112,9 +125,19 @@ class Coding:
 
     @cached_property
     def is_standardised(self) -> np.ndarray:
-        """Whether each input is standardised. Continuous entries come first, then one-hot codes."""
-        codes = self.categories[self._discrete].sum()
-        return np.concatenate([~self.is_share[self._continuous], np.zeros(codes, bool)])
+        """Whether each input is standardised.
+
+        The inputs are the continuous entries, the one-hot codes, the last action and its reward.
+        """
+        has_action, has_reward = self.previous
+        return np.concatenate(
+            [
+                ~self.is_share[self._continuous],
+                np.zeros(self.categories[self._discrete].sum(), bool),
+                np.full(self.outputs * has_action, not self.is_discrete),
+                np.ones(int(has_reward), bool),
+            ]
+        )
 
     @cached_property
     def _continuous(self) -> np.ndarray:
@@ -135,19 +158,37 @@ class Coding:
             )
         return np.concatenate(parts, axis=1)
 
-    def inputs(self, observations: Observations) -> np.ndarray:
-        """Encode a batch of the environment's observations as the inputs [episode, input]."""
+    def inputs(self, observations: Observations, previous: Previous | None = None) -> np.ndarray:
+        """Encode a batch of the environment's observations as the inputs [episode, input].
+
+        Args:
+            observations: [episode, ...]
+            previous: The step before, which is needed if it is among the inputs.
+        """
         entries = self.entries(named_arrays(observations))
-        inputs = np.zeros((len(entries), len(self.is_standardised)), np.float32)
-        inputs[:, : len(self._continuous)] = entries[:, self._continuous]
+        parts = [entries[:, self._continuous]]
         if len(self._discrete):
             sizes = self.categories[self._discrete]
             values = entries[:, self._discrete].astype(int) - self.lowest[self._discrete]
             if ((values < 0) | (values >= sizes)).any():
                 raise WorkbenchError("A discrete observation lies outside its space")
-            columns = len(self._continuous) + np.cumsum(sizes) - sizes + values
-            np.put_along_axis(inputs, columns, 1, axis=1)
-        return inputs
+            parts.append(one_hot(values, sizes))
+        if self.previous.any():
+            assert previous is not None
+            has_action, has_reward = self.previous
+            if has_action:
+                parts.append(self._action_inputs(previous))
+            if has_reward:
+                parts.append(previous.reward[:, None])
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def _action_inputs(self, previous: Previous) -> np.ndarray:
+        """Return the last action [episode, output], one-hot if discrete, and 0 at a first step."""
+        actions: np.ndarray = previous.action.reshape(len(previous.exists), -1)
+        if self.is_discrete:
+            chosen = actions.astype(int) - self.action_low.ravel()
+            actions = one_hot(chosen * previous.exists[:, None], self.choices)
+        return np.where(previous.exists[:, None], actions, 0)
 
     def actions(self, chosen: np.ndarray) -> np.ndarray:
         """Decode the network's choices as the environment's actions [episode, ...].
@@ -165,6 +206,13 @@ class Coding:
         else:
             actions = np.clip(chosen, low, high)
         return np.asarray(actions[:, 0] if self.is_single[0] else actions, low.dtype)
+
+
+def one_hot(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the codes [row, sum of sizes] of `values` [row, entry], each counted from 0."""
+    codes = np.zeros((len(values), sizes.sum()), np.float32)
+    codes[np.arange(len(values))[:, None], sizes.cumsum() - sizes + values] = 1
+    return codes
 
 
 def _ranges(space: spaces.Space[object]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -133,10 +133,33 @@ def _parse_options(options: str) -> dict[str, Any]:
 
 
 class GymNetworkConfig(Settings):
-    """The settings of the recurrent layer."""
+    """The settings of the recurrent layer, and of what it is given."""
 
-    cell: Literal["elman", "gru", "lstm"] = setting("gru", "The recurrent layer.", "ours")
+    cell: Literal["elman", "leaky", "gru", "lstm"] = setting(
+        "gru", "The recurrent layer. A leaky one is a continuous-time rate network.", "ours"
+    )
     hidden: int = setting(64, "Its number of units.", "ours", ge=1, le=1024)
+    time_constant: float = setting(5.0, "τ of a leaky cell, in steps.", "ours", ge=1, le=10_000)
+    first_memory: int = setting(
+        400,
+        "Before training, a GRU's or an LSTM's units keep their state for 1 to this many steps.",
+        "ours",
+        ge=1,
+        le=10_000,
+    )
+    recurrent_gain: float = setting(
+        0.0,
+        "The scale of the first recurrent weights; 0 gives 3 for a GRU, and otherwise 1.",
+        "ours",
+        ge=0,
+        le=100,
+    )
+    previous: Literal["auto", "none", "action", "reward", "both"] = setting(
+        "auto",
+        "Whether the last action and reward are inputs. With auto, both are if the task asks for "
+        "them or its observation cannot vary.",
+        "ours",
+    )
 
 
 class GymTrainingConfig(Settings):
@@ -164,6 +187,9 @@ class PPOConfig(Settings):
     """The hyperparameters of PPO."""
 
     environments: int = setting(32, "Episodes that run side by side.", "ours", ge=1, le=1024)
+    stagger: Literal["false", "true"] = setting(
+        "true", "Whether the first episodes are played ahead, so that they end apart.", "ours"
+    )
     rollout_steps: int = setting(
         64,
         "Steps in each between two updates. No gradient reaches further back.",
@@ -176,20 +202,38 @@ class PPOConfig(Settings):
     optimiser: Literal["muon", "adam"] = setting(
         "muon", "For the hidden layers' matrices. Adam steps all other weights.", "ours"
     )
-    learning_rate: float = setting(0.012, "The first rate. It falls to 0.", "ours", gt=0, le=1)
+    learning_rate: float = setting(0.02, "The first rate. It falls to 0.", "ours", gt=0, le=1)
     target_kl: float = setting(
-        0.007,
+        0.012,
         "The rate is lowered while an update's mean KL divergence is above this; 0 never does.",
         "ours",
         ge=0,
         le=10,
     )
+    small_advantage: float = setting(
+        0.1,
+        "The rate is lowered in proportion while the advantages' deviation, in units of the "
+        "returns', is below this; 0 never does.",
+        "ours",
+        ge=0,
+        le=10,
+    )
     discount: float = setting(
-        0.995, "γ, by which each further step's reward is weighted.", "ours", ge=0, le=1
+        0.99, "γ, by which each further step's reward is weighted.", "ours", ge=0, le=1
     )
     gae_lambda: float = setting(0.92, "λ of the advantage estimate.", "ours", ge=0, le=1)
+    one_step_weight: float = setting(
+        1.0,
+        "Of the one-step advantages, which are added to that estimate at the same deviation.",
+        "ours",
+        ge=0,
+        le=100,
+    )
     clip: float = setting(0.2, "ε, how far a probability ratio may move.", "ours", gt=0, le=1)
     value_weight: float = setting(0.5, "Of the value loss.", "ours", ge=0, le=100)
+    reward_weight: float = setting(
+        1.0, "Of the loss for predicting each action's reward from h.", "ours", ge=0, le=100
+    )
     entropy_weight: float = setting(0.0, "Of the entropy bonus.", "ours", ge=0, le=10)
     gradient_limit: float = setting(0.5, "The largest norm of a gradient.", "ours", gt=0)
 
@@ -224,6 +268,18 @@ class GymConfig(Settings):
 
     ADDED = {  # noqa: RUF012
         "task": {"own_limit": "kept", "sample": "false"},
+        "network": {
+            "time_constant": 5.0,
+            "first_memory": 1,
+            "recurrent_gain": 1.0,
+            "previous": "none",
+        },
+        "ppo": {
+            "stagger": "false",
+            "small_advantage": 0.0,
+            "one_step_weight": 0.0,
+            "reward_weight": 0.0,
+        },
         "origin": {"functions": ""},
     }
 

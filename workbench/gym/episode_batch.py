@@ -4,7 +4,7 @@ An environment cannot be saved without pickling it. We save each episode's seed 
 far, and play them again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +13,14 @@ from workbench.core.env_calls import reset, running_environment
 from workbench.core.episodes import MOST_STEPS, never_ends
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import stack_observations
+from workbench.core.previous import Previous
 from workbench.gym.coding import Coding
 from workbench.gym.config import GymTaskConfig
 from workbench.gym.environments import make_env
 
 TRAINING_SEEDS = (2**31, 2**32)  # every held-out episode's seed is below them
+
+_MOST_AHEAD = 1000  # steps by which `stagger` plays an episode ahead
 
 
 class StepOutcome(NamedTuple):
@@ -51,36 +54,69 @@ class EpisodeBatch:
         self._seeds = seeds.copy()
         self._actions: list[list[Any]] = [[] for _ in seeds]
         self._returns = np.zeros(len(seeds))
+        no_actions = coding.actions(np.zeros((len(seeds), len(coding.choices))))
+        self._previous = Previous(no_actions, np.zeros(len(seeds)), {}, np.zeros(len(seeds), bool))
         with running_environment():
-            self._show([self._begin(index, seed) for index, seed in enumerate(seeds)])
+            self._seen = [self._begin(index, seed) for index, seed in enumerate(seeds)]
+            self._show()
 
-    def step(self, actions: np.ndarray, rng: np.random.Generator) -> StepOutcome:
-        """Take `actions` [episode, ...]. New episodes draw their seeds from `rng`."""
-        seen = []
+    def step(
+        self, actions: np.ndarray, rng: np.random.Generator, only: Iterable[int] | None = None
+    ) -> StepOutcome:
+        """Take `actions` [episode, ...], in all episodes or `only` some.
+
+        New episodes draw their seeds from `rng`.
+        """
+        outcome = StepOutcome(np.zeros(len(actions)), [], {}, [])
+        rows = list(range(len(actions)) if only is None else only)
         recorded = actions.tolist()  # an environment may clip its action in place
-        outcome = StepOutcome(np.empty(len(actions)), [], {}, [])
+        self._previous.action[rows] = actions[rows]
+        cut_off = []
         with running_environment():
-            for index, action in enumerate(actions):
+            for index in rows:
                 self._actions[index].append(recorded[index])
-                observation, reward, terminated, truncated, _ = self._envs[index].step(action)
-                outcome.rewards[index] = reward
+                step = self._envs[index].step(actions[index])
+                self._seen[index], outcome.rewards[index], terminated, truncated, _ = step
                 if terminated or truncated:
                     outcome.ended.append(index)
-                    outcome.returns.append(self._returns[index] + outcome.rewards[index])
                     if not terminated:
-                        outcome.last_inputs[index] = self._coding.inputs(
-                            stack_observations([observation])
-                        )[0]
-                    observation = self._begin(index, rng.integers(*TRAINING_SEEDS))
+                        cut_off.append(index)
                 elif len(self._actions[index]) >= MOST_STEPS:
                     raise never_ends(self._seeds[index])
-                seen.append(observation)
-        self._returns += outcome.rewards
-        self._returns[outcome.ended] = 0
-        self._show(seen)
-        if not np.isfinite(outcome.rewards).all():
-            raise WorkbenchError("The environment gave a reward that is NaN or infinite")
+            if not np.isfinite(outcome.rewards).all():
+                raise WorkbenchError("The environment gave a reward that is NaN or infinite")
+            self._returns += outcome.rewards
+            self._previous.reward[rows] = outcome.rewards[rows]
+            self._previous.exists[rows] = True
+            if cut_off:
+                last_inputs = self._inputs_of(cut_off)
+                outcome.last_inputs.update(zip(cut_off, last_inputs, strict=True))
+            for index in outcome.ended:
+                outcome.returns.append(self._returns[index])
+                self._seen[index] = self._begin(index, rng.integers(*TRAINING_SEEDS))
+        self._show()
         return outcome
+
+    def stagger(self, rng: np.random.Generator) -> None:
+        """Play each episode ahead at random, by its own share of one episode's length.
+
+        Episodes of one length would otherwise stay in step, and each update would see only one
+        part of the task.
+        """
+        count, coding = len(self._envs), self._coding
+        shape = (count, len(coding.choices))
+
+        def random_actions() -> np.ndarray:
+            if coding.is_discrete:
+                return coding.actions(rng.integers(coding.choices, size=shape))
+            return coding.actions(rng.uniform(-1, 1, shape))
+
+        length = 1
+        while length < _MOST_AHEAD and not self.step(random_actions(), rng, [0]).ended:
+            length += 1
+        ahead = np.arange(count) * length // count
+        for step in range(ahead[-1]):
+            self.step(random_actions(), rng, np.flatnonzero(ahead > step))
 
     def as_arrays(self) -> dict[str, np.ndarray]:
         """Return each episode's seed, actions, return and inputs so far, for a checkpoint."""
@@ -97,18 +133,18 @@ class EpisodeBatch:
     def replay(self, saved: Mapping[str, np.ndarray]) -> bool:
         """Play a new batch on to where `as_arrays` left it, and say whether it arrived there."""
         ends = np.cumsum(saved["under_way/length"])
-        seen = []
         with running_environment():
             for index, actions in enumerate(np.split(saved["under_way/actions"][1:], ends[:-1])):
-                observation = self._begin(index, self._seeds[index])
+                self._seen[index] = self._begin(index, self._seeds[index])
                 self._actions[index] = actions.tolist()
                 for action in actions.copy():
-                    observation, _, terminated, truncated, _ = self._envs[index].step(action)
+                    self._previous.action[index], self._previous.exists[index] = action, True
+                    step = self._envs[index].step(action)
+                    self._seen[index], self._previous.reward[index], terminated, truncated, _ = step
                     if terminated or truncated:
                         return False
-                seen.append(observation)
         self._returns = saved["under_way/return"].copy()
-        self._show(seen)
+        self._show()
         return np.array_equal(self.inputs, saved["under_way/inputs"])
 
     def close(self) -> None:
@@ -119,9 +155,16 @@ class EpisodeBatch:
     def _begin(self, index: int, seed: Any) -> Any:
         self._seeds[index] = seed
         self._actions[index] = []
+        self._returns[index] = self._previous.reward[index] = 0
+        self._previous.exists[index] = False
         return reset(self._envs[index], seed)[0]
 
-    def _show(self, observations: list[Any]) -> None:
-        self.inputs = self._coding.inputs(stack_observations(observations))
+    def _inputs_of(self, rows: list[int]) -> np.ndarray:
+        before = self._previous
+        previous = Previous(before.action[rows], before.reward[rows], {}, before.exists[rows])
+        return self._coding.inputs(stack_observations([self._seen[row] for row in rows]), previous)
+
+    def _show(self) -> None:
+        self.inputs = self._coding.inputs(stack_observations(self._seen), self._previous)
         if not np.isfinite(self.inputs).all():
             raise WorkbenchError("The environment gave an observation that is NaN or infinite")

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from cachetools import LRUCache
 
+from workbench.core.errors import WorkbenchError
 from workbench.core.gym_runner import FIRST_HELD_OUT_SEED
 from workbench.gym.coding import Coding
 from workbench.gym.config import RESTARTS, TrainedConfig
@@ -18,6 +19,7 @@ from workbench.gym.ppo import PPO
 from workbench.gym.saving import Arrays, connections_as_arrays, play_and_save
 from workbench.gym.threads import one_torch_thread
 from workbench.gym.trained_policy import TrainedPolicy
+from workbench.gym.wrappers import OwnRewards
 from workbench.store.events import Event
 
 _JOB_SECONDS = 0.5  # the results do not depend on it
@@ -30,7 +32,12 @@ _under_way: LRUCache[tuple[TrainedConfig, bytes], EpisodeBatch] = LRUCache(4)
 def untrained_state(config: TrainedConfig, seed: int) -> Arrays:
     """Return the learner's state before its first update."""
     with make_env(config.task) as env:
-        coding = Coding.of(env, config.task.hidden_entries)
+        coding = Coding.of(env, config.task.hidden_entries, config.network.previous)
+        if coding.previous.any() and isinstance(env, OwnRewards):
+            raise WorkbenchError(
+                "The network would be given the step before, so leave NormalizeReward out of the "
+                "environment. The preset gym scales rewards itself"
+            )
     learner = PPO(config, coding, seed)
     episodes = _new_episodes(learner)
     return _save_state(learner, episodes, restarts=0)
@@ -93,7 +100,10 @@ def snapshot(config: TrainedConfig, state: Arrays) -> tuple[Arrays, Arrays, dict
 def _new_episodes(learner: PPO) -> EpisodeBatch:
     rng = np.random.default_rng([learner.seed, learner.updates, 1])
     seeds = rng.integers(*TRAINING_SEEDS, learner.config.ppo.environments)
-    return EpisodeBatch(learner.config.task, learner.coding, seeds)
+    episodes = EpisodeBatch(learner.config.task, learner.coding, seeds)
+    if learner.config.ppo.stagger == "true":
+        episodes.stagger(rng)
+    return episodes
 
 
 def _save_state(learner: PPO, episodes: EpisodeBatch, restarts: int) -> Arrays:

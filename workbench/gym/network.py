@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from workbench.gym.cells import CELLS
 from workbench.gym.coding import Coding
 from workbench.gym.config import GymNetworkConfig
 
 HIDDEN_MATRICES = ["encoder.weight", "rnn.weight_ih_l0", "rnn.weight_hh_l0", "critic.0.weight"]
 
-_CELLS = {"elman": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 _CRITIC_UNITS = 64
 _LARGEST_INPUT = 10  # in standard deviations
 
@@ -34,10 +34,9 @@ class ActorCritic(nn.Module):
         super().__init__()
         inputs = len(coding.is_standardised)
         self.hidden = config.hidden
-        self.groups = ("h", "c") if config.cell == "lstm" else ("h",)
         self.choices: list[int] = coding.choices.tolist() if coding.is_discrete else []
         self.encoder = nn.Linear(inputs, config.hidden)
-        self.rnn = _CELLS[config.cell](config.hidden, config.hidden)
+        self.rnn = CELLS[config.cell](config)
         self.actor = nn.Linear(config.hidden, coding.outputs)
         self.critic = nn.Sequential(
             nn.Linear(config.hidden, _CRITIC_UNITS), nn.ReLU(), nn.Linear(_CRITIC_UNITS, 1)
@@ -53,19 +52,15 @@ class ActorCritic(nn.Module):
         generator = torch.Generator().manual_seed(seed)
         # With few inputs, the usual gain would leave the encoder almost silent, and learning slow.
         encoder_gain = max(self.hidden / self.encoder.in_features, 2) ** 0.5
-        gains = {"encoder.weight": encoder_gain, "actor.weight": 0.01}
-        for name, parameter in self.named_parameters():
-            if "bias" in name:
-                nn.init.zeros_(parameter)
-            elif "weight" in name:
-                gain = gains.get(name, 1)
-                gates = len(parameter) // self.hidden if name.startswith("rnn") else 1
-                for block in parameter.detach().chunk(gates):
-                    nn.init.orthogonal_(block, gain, generator)
+        _draw_orthogonal(self.encoder, encoder_gain, generator)
+        self.rnn.initialise(generator)
+        _draw_orthogonal(self.actor, 0.01, generator)
+        for layer in (self.critic[0], self.critic[-1]):
+            _draw_orthogonal(layer, 1, generator)
 
     def first_state(self, episodes: int) -> Tensor:
         """Return the zero state [episode, unit] with which episodes begin."""
-        return torch.zeros(episodes, self.hidden * len(self.groups))
+        return torch.zeros(episodes, self.hidden * len(self.rnn.groups))
 
     def standardise(self, inputs: np.ndarray) -> Tensor:
         """Return `inputs` [episode, input] as clipped z-scores."""
@@ -74,19 +69,11 @@ class ActorCritic(nn.Module):
 
     def unroll(self, inputs: Tensor, state: Tensor) -> Tensor:
         """Return h [step, episode, unit] for standardised inputs [step, episode, input]."""
-        parts = [part[None].contiguous() for part in state.split(self.hidden, dim=1)]
-        first = tuple(parts) if len(parts) > 1 else parts[0]
-        h: Tensor = self.rnn(self.encoder(inputs).relu(), first)[0]
-        return h
+        return self.rnn.unroll(self.encoder(inputs).relu(), state)
 
     def step(self, inputs: Tensor, state: Tensor) -> Tensor:
-        """Return the next state, as `unroll` would, but by torch's cells, which start quicker."""
-        encoded = self.encoder(inputs).relu()
-        (weights,) = self.rnn.all_weights
-        if isinstance(self.rnn, nn.LSTM):
-            return torch.cat(torch.lstm_cell(encoded, state.chunk(2, dim=1), *weights), dim=1)
-        cell = torch.gru_cell if isinstance(self.rnn, nn.GRU) else torch.rnn_tanh_cell
-        return cell(encoded, state, *weights)
+        """Return the next state for standardised inputs [episode, input]."""
+        return self.rnn.step(self.encoder(inputs).relu(), state)
 
     def value(self, h: Tensor) -> Tensor:
         """Return the critic's output [...] for h [..., unit]."""
@@ -133,3 +120,9 @@ class ActorCritic(nn.Module):
         self.load_state_dict(
             {name: torch.tensor(arrays[f"weights/{name}"]) for name in self.state_dict()}
         )
+
+
+def _draw_orthogonal(layer: nn.Module, gain: float, generator: torch.Generator) -> None:
+    weight, bias = layer.parameters()
+    nn.init.orthogonal_(weight, gain, generator)  # type: ignore[arg-type]
+    nn.init.zeros_(bias)

@@ -4,8 +4,10 @@ Muon is from Jordan and others, *Muon: An optimizer for hidden layers in neural 
 classes for both, but they import its compiler, which takes longer than a short run's training.
 """
 
+from collections.abc import Mapping
+
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim.adam import adam
 
 _MOMENTUM = 0.9
@@ -17,19 +19,18 @@ class Optimiser:
     """Muon for some matrices and Adam for the rest, with its state in a few named tensors.
 
     Args:
-        network: Whose parameters it changes.
+        parameters: What it changes, by name.
         by_muon: The names of the matrices that Muon steps. Adam steps all the others.
 
     Attributes:
         state: All that it remembers, by name.
     """
 
-    def __init__(self, network: nn.Module, by_muon: list[str]) -> None:
-        parameters = dict(network.named_parameters())
-        self._by_muon = {name: parameters.pop(name) for name in by_muon}
-        self._by_adam = parameters
-        self.state = {"steps": torch.zeros(len(parameters))}
-        for name, weights in network.named_parameters():
+    def __init__(self, parameters: Mapping[str, Tensor], by_muon: list[str]) -> None:
+        self._by_muon = {name: parameters[name] for name in by_muon}
+        self._by_adam = {name: parameters[name] for name in parameters if name not in by_muon}
+        self.state = {"steps": torch.zeros(len(self._by_adam))}
+        for name, weights in parameters.items():
             self.state[f"first/{name}"] = torch.zeros_like(weights)
             if name in self._by_adam:
                 self.state[f"second/{name}"] = torch.zeros_like(weights)

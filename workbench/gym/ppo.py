@@ -6,6 +6,7 @@ Its random numbers come from the seed and its own number, so training resumes ex
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from workbench.gym.config import TrainedConfig
 from workbench.gym.episode_batch import EpisodeBatch
 from workbench.gym.network import HIDDEN_MATRICES, ActorCritic
 from workbench.gym.optimiser import Optimiser
+from workbench.gym.reward_prediction import RewardPrediction
 
 RECENT_EPISODES = 50
 
@@ -31,15 +33,19 @@ class Rollout:
         inputs: The standardised inputs.
         states: The state before each step's update.
         ends: Whether the episode ended with this step.
+        rewards: Standardised within the rollout.
+        deviation: The standard deviation of GAE's advantages, in units of the returns'.
     """
 
     inputs: Tensor
     states: Tensor
     ends: Tensor
     actions: Tensor
+    rewards: Tensor
     log_likelihoods: Tensor
     advantages: Tensor
     returns: Tensor
+    deviation: float
 
 
 class PPO:
@@ -61,7 +67,11 @@ class PPO:
         self.state = self.network.first_state(config.ppo.environments)
         self.recent_returns = np.full(RECENT_EPISODES, np.nan)
         by_muon = HIDDEN_MATRICES if config.ppo.optimiser == "muon" else []
-        self._optimiser = Optimiser(self.network, by_muon)
+        self._parameters = dict(self.network.named_parameters())
+        self._prediction = RewardPrediction(config.network.hidden, coding)
+        if config.ppo.reward_weight:
+            self._parameters |= self._prediction.named_parameters("prediction")
+        self._optimiser = Optimiser(self._parameters, by_muon)
         self._rate_share = np.ones(1)  # below 1 while updates would move the policy too far
         self._discounted = np.zeros(config.ppo.environments)  # each episode's rewards so far
         # The running mean and mean square of the inputs, and of the discounted rewards.
@@ -76,6 +86,11 @@ class PPO:
             rollout = self._collect(episodes, rng)
         rate = settings.learning_rate * (1 - self.updates / self.config.updates)
         rate *= float(self._rate_share[0])
+        # Once a task is solved the advantages are noise, which normalising turns into steps of
+        # full size. A policy that is sure of itself hides them from the KL divergence, and the
+        # weights would wander until the memory broke.
+        if rollout.deviation < settings.small_advantage:
+            rate *= rollout.deviation / settings.small_advantage
         losses = []
         for _ in range(settings.epochs):
             for batch in np.array_split(rng.permutation(settings.environments), settings.batches):
@@ -126,22 +141,28 @@ class PPO:
         values = torch.vstack([network.value(h), self._value_after(episodes.inputs, self.state)])
         self._rescale(np.concatenate(raw_inputs), discounted)
         scaled_rewards = torch.from_numpy(rewards).float() / network.return_scale
-        advantages = generalised_advantages(
+        estimate = partial(
+            generalised_advantages,
             scaled_rewards + settings.discount * after_time_limit,
             values,
             torch.from_numpy(ends),
             settings.discount,
-            settings.gae_lambda,
         )
+        advantages, one_step = estimate(settings.gae_lambda), estimate(0)
+        # One-step advantages are the least noisy where an action is rewarded at once, and GAE's
+        # are the least biased where it is not. Their sum suits both kinds of task.
+        weight = settings.one_step_weight * advantages.std() / (one_step.std() + 1e-8)
         log_likelihoods, _ = network.log_likelihood(h.flatten(0, 1), actions.flatten(0, 1))
         return Rollout(
             inputs,
             states,
             torch.from_numpy(ends),
             actions,
+            (scaled_rewards - scaled_rewards.mean()) / (scaled_rewards.std() + 1e-4),
             log_likelihoods.view(shape),
-            advantages,
+            advantages + weight * one_step,
             advantages + values[:-1],
+            advantages.std().item(),
         )
 
     def _value_after(self, inputs: np.ndarray, state: Tensor) -> Tensor:
@@ -171,10 +192,11 @@ class PPO:
         h = recompute_hidden(
             network, rollout.inputs[:, batch], rollout.states[0, batch], rollout.ends[:, batch]
         )
-        actions, old_log_likelihoods, advantages, returns = (
+        actions, rewards, old_log_likelihoods, advantages, returns = (
             values[:, batch].flatten(0, 1)
             for values in (
                 rollout.actions,
+                rollout.rewards,
                 rollout.log_likelihoods,
                 rollout.advantages,
                 rollout.returns,
@@ -188,10 +210,15 @@ class PPO:
         policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
         value_loss = (network.value(h) - returns).square().mean()
         loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
+        if settings.reward_weight:
+            loss = loss + settings.reward_weight * self._prediction.loss(h, actions, rewards)
 
         network.zero_grad()
+        self._prediction.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), settings.gradient_limit, foreach=True)
+        torch.nn.utils.clip_grad_norm_(
+            self._parameters.values(), settings.gradient_limit, foreach=True
+        )
         self._optimiser.step(rate)
         return value_loss.item(), entropy.item(), (ratio - 1 - log_ratio).mean().item()
 
@@ -207,6 +234,9 @@ class PPO:
         }
         for name, tensor in self._optimiser.state.items():
             arrays[f"optimiser/{name}"] = tensor.numpy()
+        if self.config.ppo.reward_weight:
+            for name, tensor in self._prediction.state_dict().items():
+                arrays[f"prediction/{name}"] = tensor.numpy()
         return {f"learner/{name}": array for name, array in arrays.items()}
 
     def as_arrays(self) -> dict[str, np.ndarray]:

@@ -18,6 +18,7 @@ from workbench.core.observations import (
     named_arrays,
 )
 from workbench.core.policy import Connection, State, Weights
+from workbench.core.previous import Previous
 from workbench.core.signals import OWN_COLUMNS
 from workbench.gym.coding import Coding
 from workbench.gym.config import TrainedConfig
@@ -49,6 +50,7 @@ class TrainedPolicy:
             only h, so its columns for an LSTM's c are 0.
         hidden_entries: The names of the entries that it does not see.
         action_space: A space with the shape and the type of its actions.
+        takes_previous: Whether the last action or its reward is an input.
     """
 
     def __init__(self, config: TrainedConfig, checkpoint: Mapping[str, np.ndarray]) -> None:
@@ -66,15 +68,16 @@ class TrainedPolicy:
         self.hidden_entries = [name for name in entries if not coding.is_seen[entries[name]]]
         shape = () if coding.is_single[0] else coding.action_low.shape
         self.action_space = spaces.Space[np.ndarray](shape, coding.action_low.dtype)
+        self.takes_previous = bool(coding.previous.any())
 
-        unread = network.hidden * (len(network.groups) - 1)
+        unread = network.hidden * (len(network.rnn.groups) - 1)
         self.weights = {
             "actor": np.pad(checkpoint["weights/actor.weight"], ((0, 0), (0, unread))),
             "actor_bias": checkpoint["weights/actor.bias"],
         }
         outputs = [f"action{index}" for index in range(coding.outputs)]
         self.connections = [Connection("actor", "actor_bias", outputs)]
-        if config.network.cell == "elman":  # a gated cell has no single weight between two neurons
+        if network.rnn.gates == 1:  # a gated cell has no single weight between two neurons
             self.weights["recurrent"] = checkpoint["weights/rnn.weight_hh_l0"]
             self.weights["recurrent_bias"] = checkpoint["weights/rnn.bias_hh_l0"]
             self.connections.append(
@@ -96,10 +99,12 @@ class TrainedPolicy:
         return self._as_groups(self._network.first_state(n))
 
     @torch.no_grad()
-    def update(self, observations: Observations, state: State) -> State:
+    def update(
+        self, observations: Observations, state: State, previous: Previous | None = None
+    ) -> State:
         network = self._network
-        before = torch.from_numpy(np.hstack([state[name] for name in network.groups]))
-        inputs = network.standardise(self._coding.inputs(observations))
+        before = torch.from_numpy(np.hstack([state[name] for name in network.rnn.groups]))
+        inputs = network.standardise(self._coding.inputs(observations, previous))
         return self._as_groups(network.step(inputs, before))
 
     @torch.no_grad()
@@ -142,5 +147,5 @@ class TrainedPolicy:
         return replace(episode, steps={OBSERVATION: entries[:, is_seen], **steps})
 
     def _as_groups(self, state: torch.Tensor) -> State:
-        groups = state.numpy().reshape(len(state), len(self._network.groups), -1)
-        return {name: groups[:, index] for index, name in enumerate(self._network.groups)}
+        groups = state.numpy().reshape(len(state), len(self._network.rnn.groups), -1)
+        return {name: groups[:, index] for index, name in enumerate(self._network.rnn.groups)}

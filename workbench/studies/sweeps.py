@@ -338,8 +338,10 @@ def _dropped_by(plan: Plan, before: Experiment) -> str:
             return f"the arm {arm}" if arm else "other arms or another study"
         if lost := set(before.plan.seeds_of(arm)) - set(plan.seeds_of(arm)):
             return f"seed {min(lost)} in the arm {arm}"
-        for setting in describe(before.preset(arm).config):
-            if plan.arms[arm][setting.section].get(setting.name) != setting.value:
-                where = f" in the arm {arm}" if arm else ""
-                return f"{setting.key} = {setting.value}{where}"
+        if changed := [
+            f"{setting.key} = {setting.value}"
+            for setting in describe(before.preset(arm).config)
+            if plan.arms[arm][setting.section].get(setting.name) != setting.value
+        ]:
+            return ", ".join(changed) + (f" in the arm {arm}" if arm else "")
     return ""
