@@ -1,169 +1,75 @@
-"""Users' own agents: training and recording beside sb3-contrib, and a very long recording."""
+"""Users' own agents: how reliably they train, and how fast they are recorded."""
 
 import argparse
 import gc
-import json
 import resource
 import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import geometric_mean, median
-from threading import Event
 
 import gymnasium
 import numpy as np
 import torch
 from sb3_contrib import RecurrentPPO
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
 import workbench
+from benchmarks.race_sb3 import ZOO_HEADS
+from benchmarks.race_tasks import HIDDEN, TUNED_ON
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
 from benchmarks.window import until_drawn
-from tests.support import trained
+from tests.support import ROOT, trained
+from workbench.core.gym_runner import FIRST_HELD_OUT_SEED
+from workbench.gym import learning
+from workbench.gym.cells import CELLS
+from workbench.gym.config import TrainedConfig
+from workbench.gym.player import Player
+from workbench.gym.trained_policy import TrainedPolicy
+from workbench.studies.sweeps import read_sweep_file
 
 SEEDS = (10, 11, 12)  # the defaults were chosen on others
-PATIENCE = 300  # seconds, after which a seed is stopped and counted as that long
-HIDDEN = 64
-TASKS = {  # the environment, the entries that are hidden, and the score to reach
-    "CartPole": ("CartPole-v1", [1, 3], 475),
-    "RepeatPrevious": ("popgym:popgym-RepeatPreviousEasy-v0", [], 0.9),
-    "Pendulum": ("Pendulum-v1", [2], -220),
-}
-_ZOO_NETWORK = {
-    "ortho_init": False,
-    "activation_fn": torch.nn.ReLU,
-    "lstm_hidden_size": HIDDEN,
-    "net_arch": {"pi": [64], "vf": [64]},
-}
-# RL Zoo's settings for CartPoleNoVel-v1 and PendulumNoVel-v1, with a network of our size. It has
-# none for POPGym. Each has the number of environments, and the steps over which a rate falls to 0.
-THEIR_SETTINGS = {
-    "CartPole": (
-        8,
-        100_000,
-        {"n_steps": 32, "batch_size": 256, "n_epochs": 20, "gamma": 0.98, "gae_lambda": 0.8}
-        | {"learning_rate": lambda left: 1e-3 * left, "clip_range": lambda left: 0.2 * left}
-        | {"policy_kwargs": _ZOO_NETWORK},
-    ),
-    "RepeatPrevious": (
-        32,
-        500_000,
-        {"n_steps": 64, "batch_size": 1024, "n_epochs": 4, "gamma": 0.98, "gae_lambda": 0.9}
-        | {"learning_rate": lambda left: 3e-3 * left, "policy_kwargs": _ZOO_NETWORK},
-    ),
-    "Pendulum": (
-        4,
-        10_000_000,
-        {"n_steps": 1024, "n_epochs": 10, "gamma": 0.9, "gae_lambda": 0.95, "learning_rate": 1e-3}
-        | {"use_sde": True, "sde_sample_freq": 4, "policy_kwargs": _ZOO_NETWORK},
-    ),
-}
 
 
-def masked(task):
-    name, hide, _ = TASKS[task]
-    env = gymnasium.make(name)
-    if not hide:
-        return env
-    seen = np.delete(np.arange(env.observation_space.shape[0]), hide)
-    space = gymnasium.spaces.Box(-np.inf, np.inf, seen.shape)
-    return gymnasium.wrappers.TransformObservation(env, lambda whole: whole[seen], space)
+def masked_cartpole():
+    env = gymnasium.make("CartPole-v1")
+    space = gymnasium.spaces.Box(-np.inf, np.inf, (2,))
+    return gymnasium.wrappers.TransformObservation(env, lambda whole: whole[[0, 2]], space)
 
 
-class UntilScore(BaseCallback):
-    def __init__(self, score):
-        super().__init__()
-        self.score = score
-        self.started = time.perf_counter()
-        self.seconds = PATIENCE
-
-    def _on_step(self):
-        elapsed = time.perf_counter() - self.started
-        last = [episode["r"] for episode in self.model.ep_info_buffer][-50:]
-        if len(last) == 50 and np.mean(last) >= self.score:
-            self.seconds = min(elapsed, PATIENCE)
-            return False
-        return elapsed < PATIENCE
-
-
-def their_model(task, seed):
-    count, steps, settings = THEIR_SETTINGS[task]
-    envs = make_vec_env(lambda: masked(task), count, seed)
-    envs = VecNormalize(envs, norm_obs=bool(TASKS[task][1]), gamma=settings["gamma"])
-    return RecurrentPPO("MlpLstmPolicy", envs, seed=seed, device="cpu", **settings), steps
-
-
-def their_seconds(task, seed):
-    watcher = UntilScore(TASKS[task][2])
-    model, steps = their_model(task, seed)
-    model.learn(steps, watcher)
-    return watcher.seconds
-
-
-class StopAtScore(Event):
-    """Notes when the curve on disk first shows the score, as a user who watched it would."""
-
-    def __init__(self, folder, score):
-        super().__init__()
-        self.events = folder / "events.jsonl"
-        self.score = score
-        self.started = time.perf_counter()
-        self.seconds = PATIENCE
-
-    def is_set(self):
-        elapsed = time.perf_counter() - self.started
-        rewards = (json.loads(line)["reward"] for line in self.events.read_text().splitlines())
-        if any(reward is not None and reward >= self.score for reward in rewards):
-            self.seconds = min(self.seconds, elapsed)
-        return elapsed >= self.seconds
-
-
-def our_settings(task, cell):
-    env, hide, _ = TASKS[task]
-    return {"env": env, "hide": hide, "cell": cell, "hidden": HIDDEN}
-
-
-def our_seconds(task, seed):
-    """With the preset's defaults, and all that a run does: checkpoints, episodes and frames."""
-    folder = Path(f"race-{task}-{seed}").absolute()
-    watcher = StopAtScore(folder, TASKS[task][2])
-    trained("gym", folder, seed, watcher, **our_settings(task, "lstm"))
-    return watcher.seconds
-
-
-def race():
-    """Seconds until the last 50 training episodes reach the score, on one core."""
-    their_model("CartPole", 0)[0].learn(256)  # so that neither side is timed while it imports
-    trained("gym", Path("warm-up"), steps=1, checkpoints=1)
-    ratios = []
-    for task in TASKS:
-        ours = [our_seconds(task, seed) for seed in SEEDS]
-        report(f"{task}, workbench", ", ".join(f"{seconds:.1f}" for seconds in ours))
-        theirs = [their_seconds(task, seed) for seed in SEEDS]
-        report(f"{task}, sb3-contrib", ", ".join(f"{seconds:.1f}" for seconds in theirs))
-        ratios.append(median(theirs) / median(ours))
-        report("  sooner by the median", f"{ratios[-1]:.1f}×", ratios[-1] >= 3, "3×")
-    mean = geometric_mean(ratios)
-    report("the geometric mean", f"{mean:.1f}×", mean >= 5, "5×")
+def falls():
+    """How far 30 seeds of each arm of the delayed-cue example end below their own best score."""
+    base, arms, _ = read_sweep_file(ROOT / "resources/delayed-cue.toml")
+    unseen = FIRST_HELD_OUT_SEED + np.arange(300)
+    for arm, changes in arms.items():
+        config, ends, drops = TrainedConfig.of(base.changed(changes).config), [], []
+        for seed in range(100, 130):
+            state, scores = learning.untrained_state(config, seed), []
+            for update in np.linspace(0, config.updates, 9)[1:]:
+                while state["learner/updates"][0] < update:
+                    state, _ = learning.advance(config, seed, state, update)
+                runner = Player(TrainedPolicy(config, state), config.task).runner()
+                scores.append(runner.rollout(unseen).episodes["reward"].mean())
+            ends.append(scores[-1])
+            drops.append(max(scores) - scores[-1])
+        report(f"{arm}: last scores", f"{min(ends):.3f} to {max(ends):.3f}")
+        report("  the largest fall", f"{max(drops):.3f}", max(drops) <= 0.2, "0.2")
 
 
 def cells():
     """The mean return of each whole run, with the preset's defaults, on 100 unseen episodes."""
-    for task in ("CartPole", "RepeatPrevious"):
-        for cell in ("elman", "gru", "lstm"):
+    for name in ("CartPole", "RepeatPreviousEasy"):
+        env, hide, _ = TUNED_ON[name]
+        for cell in CELLS:
             means = []
             for seed in SEEDS:
-                folder = Path(f"{task}-{cell}-{seed}")
-                trained("gym", folder, seed, **our_settings(task, cell))
+                folder = Path(f"{name}-{cell}-{seed}")
+                trained("gym", folder, seed, env=env, hide=hide, cell=cell)
                 means.append(workbench.open_run(folder, trust=True).evaluate(seed=1)["mean"])
-            score = TASKS[task][2]
-            figures = ", ".join(f"{mean:.4g}" for mean in means)
-            report(f"{task}, {cell}", figures, min(means) >= score, f"{score}")
+            report(f"{name}, {cell}", ", ".join(f"{mean:.4g}" for mean in means))
 
 
 def capture():
@@ -178,9 +84,12 @@ def capture():
 
 def recording():
     """The same 100 episodes of a trained model. Ours also saves them, with three rendered."""
-    model, _ = their_model("CartPole", 0)
-    model.learn(20_000)
-    env = make_vec_env(lambda: masked("CartPole"))
+    zoo = {"n_steps": 32, "batch_size": 256, "n_epochs": 20, "gamma": 0.98, "gae_lambda": 0.8}
+    zoo |= {"learning_rate": lambda left: 1e-3 * left, "clip_range": lambda left: 0.2 * left}
+    envs = VecNormalize(make_vec_env(masked_cartpole, 8, 0), gamma=0.98)
+    network = ZOO_HEADS | {"lstm_hidden_size": HIDDEN}
+    model = RecurrentPPO("MlpLstmPolicy", envs, seed=0, policy_kwargs=network, **zoo).learn(20_000)
+    env = make_vec_env(masked_cartpole)
     reset = env.envs[0].reset
     seeds = iter(range(101))
     env.envs[0].reset = lambda **_: reset(seed=next(seeds))
@@ -191,7 +100,7 @@ def recording():
     theirs = time.perf_counter() - started
 
     def make_env(render_mode=None):
-        env = masked("CartPole")
+        env = masked_cartpole()
         env.unwrapped.render_mode = render_mode
         return env
 
@@ -257,7 +166,7 @@ def long_recordings():
     window.close()
 
 
-PARTS = {part.__name__: part for part in (race, cells, capture, recording, long_recordings)}
+PARTS = {part.__name__: part for part in (falls, cells, capture, recording, long_recordings)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -89,8 +89,8 @@ def test_the_bundled_sweep_is_under_3_megabytes():
 
 def test_the_bundled_sweeps_file_gives_the_settings_that_it_was_trained_with():
     plan = plan_from_file(folder_named("delayed-cue") / "sweep.toml", [], None, 0)
-    for name, arm in plan.arms.items():
-        assert arm.config == open_run(f"delayed-cue/{name}/seed-0").config
+    for name, settings in plan.arms.items():
+        assert settings == open_run(f"delayed-cue/{name}/seed-0").config.model_dump()
 
 
 @pytest.mark.slow

@@ -209,6 +209,12 @@ def shared_results(
                 yield results.pop(index)
 
 
+def prepare_helpers(preparation: Preparation) -> None:
+    """Let a helper begin a slow preparation, such as an import, while the caller makes its own."""
+    with Offer([bool], preparation, from_end=False) as offer:
+        offer.advertise()
+
+
 def has_helpers() -> bool:
     """Whether anything that is put on offer now could be taken by a helper."""
     return (pool := _pool.get()) is not None and bool(pool.helpers or pool.most_processes)

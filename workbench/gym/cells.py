@@ -26,13 +26,11 @@ class Cell(nn.Module, ABC):
         groups: The parts of its state [episode, unit], side by side. The first is h, its output.
         gates: How many blocks of rows each weight has. With one, a weight joins two units.
         keep_gate: Which block's gate keeps the old state, if any does.
-        usual_gain: The scale of its first recurrent weights, unless the settings give one.
     """
 
     groups: ClassVar[tuple[str, ...]] = ("h",)
     gates: ClassVar[int] = 1
     keep_gate: ClassVar[int | None] = None
-    usual_gain: ClassVar[float] = 1.0
 
     def __init__(self, config: GymNetworkConfig) -> None:
         super().__init__()
@@ -58,7 +56,7 @@ class Cell(nn.Module, ABC):
         """
         for block in (*self.weight_ih_l0.chunk(self.gates), *self.weight_hh_l0.chunk(self.gates)):
             nn.init.orthogonal_(block, generator=generator)
-        self.weight_hh_l0.mul_(self.config.recurrent_gain or self.usual_gain)
+        self.weight_hh_l0.mul_(self.config.recurrent_gain)
         if self.keep_gate is not None:
             shares = torch.linspace(-0.5, 1, self.config.hidden).clamp(min=0)
             biases = shares * math.log(self.config.first_memory)
@@ -101,7 +99,6 @@ class GRUCell(Cell):
 
     gates = 3
     keep_gate = 1
-    usual_gain = 3.0  # its slow units start with little activity, which the gates must notice
 
     def step(self, inputs: Tensor, state: Tensor) -> Tensor:
         return torch.gru_cell(inputs, state, *self.weights)

@@ -148,11 +148,7 @@ class GymNetworkConfig(Settings):
         le=10_000,
     )
     recurrent_gain: float = setting(
-        0.0,
-        "The scale of the first recurrent weights; 0 gives 3 for a GRU, and otherwise 1.",
-        "ours",
-        ge=0,
-        le=100,
+        1.0, "The scale of the orthogonal recurrent weights before training.", "ours", ge=0, le=100
     )
     previous: Literal["auto", "none", "action", "reward", "both"] = setting(
         "auto",

@@ -124,5 +124,5 @@ class ActorCritic(nn.Module):
 
 def _draw_orthogonal(layer: nn.Module, gain: float, generator: torch.Generator) -> None:
     weight, bias = layer.parameters()
-    nn.init.orthogonal_(weight, gain, generator)  # type: ignore[arg-type]
+    nn.init.orthogonal_(weight, gain, generator)
     nn.init.zeros_(bias)

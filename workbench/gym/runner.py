@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.compute.sharing import Preparation, shared_results
+from workbench.compute.sharing import Preparation, prepare_helpers, shared_results
 from workbench.compute.workers import Result
 from workbench.core.directions import FEWEST_EPISODES
 from workbench.core.dynamics import Dynamics
@@ -404,6 +405,8 @@ class SavedRunner(Runner):
         if checkpoint in run.live:
             live: Player = run.live[checkpoint]
             return live
+        if not run.config.origin and "torch" not in sys.modules:
+            prepare_helpers(Preparation("torch", _import_torch))
         policy = None if run.config.origin else trained_policy(run, checkpoint)
         return load_player(source_of(run, checkpoint), run.config.task, policy)
 
@@ -476,3 +479,7 @@ def runner_of(run: GymRun, checkpoint: int, changes: Changes = ()) -> SavedRunne
     runner = run.runner_on(checkpoint, changes)
     assert isinstance(runner, SavedRunner)
     return runner
+
+
+def _import_torch() -> None:
+    import torch  # noqa: F401

@@ -57,13 +57,14 @@ class TrainedPolicy:
         self._config = config
         self._checkpoint = checkpoint
         self._coding = coding = Coding.from_arrays(checkpoint)
-        self._network = network = ActorCritic(config.network, coding)
+        self._network = network = ActorCritic(config.network, coding).requires_grad_(False)
         try:
             network.load_arrays(checkpoint)
         except RuntimeError as error:
             raise WorkbenchError(
                 "The checkpoint's weights do not fit the run's settings"
             ) from error
+        self._groups = network.rnn.groups
         self._signal_entries = entries = signal_entries(checkpoint, config.task.env)
         self.hidden_entries = [name for name in entries if not coding.is_seen[entries[name]]]
         shape = () if coding.is_single[0] else coding.action_low.shape
@@ -98,20 +99,18 @@ class TrainedPolicy:
     def initial_state(self, n: int) -> State:
         return self._as_groups(self._network.first_state(n))
 
-    @torch.no_grad()
     def update(
         self, observations: Observations, state: State, previous: Previous | None = None
     ) -> State:
         network = self._network
-        before = torch.from_numpy(np.hstack([state[name] for name in network.rnn.groups]))
+        before = torch.from_numpy(np.concatenate([state[name] for name in self._groups], axis=1))
         inputs = network.standardise(self._coding.inputs(observations, previous))
         return self._as_groups(network.step(inputs, before))
 
-    @torch.no_grad()
     def action(self, observations: Observations, state: State) -> ActionDistribution:
         network, h = self._network, torch.from_numpy(state["h"])
         if network.choices:
-            parts = network.actor(h).split(network.choices, dim=1)
+            parts = network.actor(h).split_with_sizes(network.choices, dim=1)
             distribution = side_by_side(
                 [categorical(logits.softmax(dim=1).numpy(), logits.numpy()) for logits in parts]
             )
@@ -122,7 +121,6 @@ class TrainedPolicy:
             )
         return distribution.then(self._coding.actions)
 
-    @torch.no_grad()
     def outputs(self, observations: Observations, state: State) -> dict[str, np.ndarray]:
         network = self._network
         return {
@@ -147,5 +145,5 @@ class TrainedPolicy:
         return replace(episode, steps={OBSERVATION: entries[:, is_seen], **steps})
 
     def _as_groups(self, state: torch.Tensor) -> State:
-        groups = state.numpy().reshape(len(state), len(self._network.rnn.groups), -1)
-        return {name: groups[:, index] for index, name in enumerate(self._network.rnn.groups)}
+        groups = state.numpy().reshape(len(state), len(self._groups), -1)
+        return {name: groups[:, index] for index, name in enumerate(self._groups)}
