@@ -11,6 +11,7 @@ from workbench.analysis.ablations import effects
 from workbench.analysis.steering import NEXT_ACTION, WHOLE_EPISODE, steering, steering_job
 from workbench.capture.network import ElmanPolicy
 from workbench.core.directions import fit_direction, shaped_directions
+from workbench.core.statistics import fit_readout
 
 LAST_ACTION = "action 0 at the end"
 
@@ -184,3 +185,14 @@ def test_a_pole_believed_to_fall_right_is_answered_by_a_push_to_the_right():
     response = found.responses["the share of push right"]
     assert found.verdict("the share of push right") == "shown"
     assert response.slope.low > 0
+
+
+@pytest.mark.parametrize(("rows", "features", "rank"), [(30, 50, 50), (60, 40, 40), (200, 20, 5)])
+def test_a_readout_is_the_regression_on_the_main_components(rows, features, rank):
+    rng = np.random.default_rng(0)
+    activity = 3 + rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, features))
+    activity, values = activity.astype(np.float32), 7 + rng.normal(size=rows)
+    centred = activity - activity.mean(axis=0, dtype=float)
+    main = np.linalg.svd(centred)[0][:, : min(rows // 3, rank)]
+    expected = values.mean() + main @ (values @ main)
+    np.testing.assert_allclose(fit_readout(activity, values).of(activity), expected, atol=1e-8)

@@ -147,20 +147,30 @@ class LinearReadout(NamedTuple):
         return np.asarray(features @ self.weights + self.bias)
 
 
+def readout_rows(values: np.ndarray) -> np.ndarray:
+    """Return the rows, in rising order, that `fit_readout` fits: a sample of the known `values`."""
+    known = np.flatnonzero(np.isfinite(values))
+    return np.sort(np.random.default_rng(0).permutation(known)[:_MOST_ROWS])
+
+
 def fit_readout(features: np.ndarray, values: np.ndarray) -> LinearReadout:
     """Regress `values` [row] on the main components of `features` [row, feature].
 
     It takes a third as many components as there are rows, and leaves out the values that are NaN.
     """
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(values)))[:_MOST_ROWS]
-    if not len(rows):
+    if not len(rows := readout_rows(values)):
         return LinearReadout(np.zeros(features.shape[1]), 0.0)
-    mean = features[rows].mean(axis=0, dtype=float)
-    components, sizes, axes = np.linalg.svd(features[rows] - mean, full_matrices=False)
+    mean, usual = features[rows].mean(axis=0, dtype=float), values[rows].mean(dtype=float)
+    centred, target = features[rows] - mean, values[rows] - usual
+    # Both products have the components' variances, and the smaller is the quicker to decompose.
+    is_tall = len(centred) > len(mean)
+    variances, axes = np.linalg.eigh(centred.T @ centred if is_tall else centred @ centred.T)
     rounding = 100 * _CONSTANT * np.linalg.norm(features[rows])
-    kept = slice(min(len(rows) // 3, (sizes > rounding).sum()))
-    weights = (values[rows] @ components[:, kept] / sizes[kept]) @ axes[kept]
-    return LinearReadout(weights, float(values[rows].mean() - mean @ weights))
+    kept = np.flatnonzero(variances > rounding**2)[::-1][: len(rows) // 3]
+    projected = (target @ centred if is_tall else target) @ axes[:, kept]
+    solved = axes[:, kept] @ (projected / variances[kept])
+    weights = solved if is_tall else solved @ centred
+    return LinearReadout(weights, float(usual - mean @ weights))
 
 
 def round_number(value: float) -> float:
