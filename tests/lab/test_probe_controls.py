@@ -213,3 +213,13 @@ def test_a_sample_of_the_steps_gets_the_activity_without_memory_of_a_whole_repla
         runner.steering_episodes.first_rows[some.episode] + some.step
     ]
     np.testing.assert_allclose(some.memoryless_activity, expected, atol=1e-6)
+
+
+def test_a_wide_network_replays_only_the_rows_without_memory_that_are_asked_for(monkeypatch):
+    monkeypatch.setattr("workbench.gym.runner._WIDE", 1)
+    monkeypatch.setattr("workbench.gym.runner._NUMBERS_IF_WIDE", 300)
+    runner = record(Leaky(), Uneven, "run", 20, rendered=0).runner()
+    rows = np.arange(3, runner.steering_episodes.total_steps, 5)
+    some = runner.memoryless_at(rows)
+    assert "memoryless_activity" not in vars(runner)
+    np.testing.assert_allclose(some, runner.memoryless_activity[rows], atol=1e-6)

@@ -1,7 +1,8 @@
 """The direction in which a population of neurons carries a quantity, with its controls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,10 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.messages import Message
 from workbench.core.moments import moments_in
 from workbench.core.names import match_name
-from workbench.core.observation_features import ObservationCoder, reduced_observations
-from workbench.core.observations import OBSERVATION, is_observation
+from workbench.core.observation_features import Columns, ObservationCoder, observations_at
+from workbench.core.observations import OBSERVATION
 from workbench.core.signals import OWN_COLUMNS
-from workbench.core.statistics import LinearReadout, centred_within, fit_readout
+from workbench.core.statistics import LinearReadout, centred_within, fit_readout, readout_rows
 
 FEWEST_EPISODES = 10
 CONTROLS = 20  # directions
@@ -87,7 +88,8 @@ def fit_direction(
     confounds: Sequence[str],
     event: str,
     step: int,
-    memoryless_activity: np.ndarray | None = None,
+    memoryless_at: Callable[[np.ndarray], np.ndarray | None] = lambda rows: None,
+    observed_at: Callable[[np.ndarray], Columns] | None = None,
 ) -> Direction:
     """Regress the hidden state on a quantity and its confounds, `step` steps after an event.
 
@@ -98,8 +100,9 @@ def fit_direction(
         episodes: Recorded episodes, with `hidden`, the quantity and its confounds as steps.
         quantity: The name of a signal.
         confounds: The names of others, whose share of the activity is to stay out of the direction.
-        memoryless_activity: [row, neuron]: what each row's observation gives with no memory. With
-            it, the observation is held fixed also where the network reads it nonlinearly.
+        memoryless_at: Gives the activity [row, neuron] that some rows' observations lead to with no
+            memory. With it, the observation is held fixed also where it is read nonlinearly.
+        observed_at: Gives `observations_at` some rows, if it can without reading whole columns.
     """
     others = [name for name in episodes.steps if name not in OWN_COLUMNS and "/" not in name]
     quantity = match_name(quantity, others, "signal")
@@ -113,13 +116,16 @@ def fit_direction(
         _ENOUGH_ROWS // max(2 * reaching, 1), int(_WIDEST_WINDOW * np.median(episodes.lengths))
     )
     known = {name: last_known(episodes, name) for name in confounds if name != quantity}
-    perceived = None
-    if memoryless_activity is not None:
-        readout = fit_readout(memoryless_activity, episodes.steps[quantity])
-        perceived = _Perceived(memoryless_activity, readout.of(memoryless_activity))
+    fitted = readout_rows(episodes.steps[quantity])
+    readout = None
+    if (memoryless := memoryless_at(fitted)) is not None:
+        readout = fit_readout(memoryless, episodes.steps[quantity][fitted])
+    present = _Present(
+        observed_at or partial(observations_at, episodes.steps), memoryless_at, readout
+    )
     for half_window in (0, widest) if reaching >= _ENOUGH_EPISODES else (widest,):
         rows = np.flatnonzero(is_known & (np.abs(from_moment) <= half_window))
-        direction = _fit(episodes, quantity, known, rows, from_moment, perceived)
+        direction = _fit(episodes, quantity, known, rows, from_moment, present)
         if not direction.not_held:
             break
     return direction
@@ -133,16 +139,16 @@ def shaped_directions(activity: np.ndarray, length: float) -> np.ndarray:
     return np.asarray(length * directions / np.where(lengths > 0, lengths, 1))
 
 
-class _Perceived(NamedTuple):
-    """The network's response to the present observation alone, with no memory.
+class _Present(NamedTuple):
+    """The present observation, and the network's response to that alone, at any rows.
 
     Attributes:
-        activity: [row, neuron], with no memory.
-        quantity: [row]: as much of the quantity as a linear readout of that gives.
+        readout: From the activity with no memory to the quantity, if that activity is known.
     """
 
-    activity: np.ndarray
-    quantity: np.ndarray
+    observed_at: Callable[[np.ndarray], Columns]
+    memoryless_at: Callable[[np.ndarray], np.ndarray | None]
+    readout: LinearReadout | None
 
 
 def _fit(
@@ -151,7 +157,7 @@ def _fit(
     confounds: Mapping[str, np.ndarray],
     window: np.ndarray,
     from_moment: np.ndarray,
-    perceived: _Perceived | None,
+    present: _Present,
 ) -> Direction:
     """Fit the rows `window`. The other arrays are for all the episodes' rows."""
     steps, rows = episodes.steps, window
@@ -187,22 +193,23 @@ def _fit(
         name: columns if np.isin(columns, (0, 1)).all() else columns[:, :1]
         for name, columns in candidates.items()
     }
-    if seen := {name: steps[name][rows] for name in filter(is_observation, steps)}:
-        seen = reduced_observations(seen)
+    if seen := present.observed_at(rows):
+        memoryless = present.memoryless_at(rows)
         factors[OBSERVATION] = ObservationCoder(seen).features(seen).astype(float)
         components = main_components(factors[OBSERVATION])
-        if components is None and perceived:
-            components = main_components(perceived.activity[rows])
+        if components is None and memoryless is not None:
+            components = main_components(memoryless)
         if components is None:
             not_held.append(OBSERVATION)
         elif components.size:
             candidates[OBSERVATION] = components
-            # What is only a matter of the step is no part of the observation.
-            perceived_values = perceived and centred_within(
-                perceived.quantity[rows], episodes.step_of_row[rows]
-            )
-            if perceived_values is not None and perceived_values.var() > ROUNDING * variance:
-                candidates[OBSERVATION] = np.column_stack([components, perceived_values])
+            if present.readout and memoryless is not None:
+                # What is only a matter of the step is no part of the observation.
+                perceived = centred_within(
+                    present.readout.of(memoryless), episodes.step_of_row[rows]
+                )
+                if perceived.var() > ROUNDING * variance:
+                    candidates[OBSERVATION] = np.column_stack([components, perceived])
     held_fixed, entangled = [], []
     for name, columns in sorted(candidates.items(), key=lambda item: item[0] != OBSERVATION):
         wider = basis_of(np.hstack([fixed, columns - columns.mean(axis=0)]))

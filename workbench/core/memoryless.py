@@ -44,25 +44,34 @@ def sampled_activity(
         [episode, step, neuron], with 0 in the rows that are not wanted.
     """
     activity = None
-    at_once = -(-_ROWS_AT_ONCE * len(wanted) // max(wanted.sum(), 1))  # steps
+    batches = max(wanted.sum() // _ROWS_AT_ONCE, 1)
+    at_once = max(-(-wanted.any(axis=1).sum() // batches), 1)  # steps
     for _, alike in groupby(_samples(actor, envs, actions, wanted), _form_of):
         while samples := list(islice(alike, at_once)):
             steps = np.concatenate([np.full(len(one.episodes), one.step) for one in samples])
             parts = ((one.inputs.observations, one.inputs.previous) for one in samples)
             seen, previous = map_arrays(lambda *arrays: np.concatenate(arrays), *parts)
             inputs = Inputs(len(steps), seen, previous, envs.action_space)
-            state = actor.first_state(len(steps))
-            if steps[0] > REPEATS:
-                state = impose(
-                    state, means[np.minimum(steps - REPEATS, len(means)) - 1], actor.units
-                )
-            for _ in range(min(steps[0], REPEATS) + 1):
-                state = actor.update(inputs, state)
-            rows = actor.activity(state)
+            rows = _activity_without_memory(actor, inputs, steps, means)
             if activity is None:
                 activity = np.zeros((len(envs), len(actions), rows.shape[1]), rows.dtype)
             activity[np.concatenate([one.episodes for one in samples]), steps] = rows
     return np.zeros((len(envs), len(actions), means.shape[1])) if activity is None else activity
+
+
+def _activity_without_memory(
+    actor: Actor, inputs: Inputs, steps: np.ndarray, means: np.ndarray
+) -> np.ndarray:
+    """Return [row, neuron] for the inputs of these `steps` [row]. Early steps repeat less."""
+    state, repeats = actor.first_state(len(steps)), np.minimum(steps, REPEATS)
+    if (is_late := steps > REPEATS).any():
+        earlier = means[np.clip(steps - REPEATS, 1, len(means)) - 1]
+        state = impose(state, np.where(is_late[:, None], earlier, np.nan), actor.units)
+    after_each = []
+    for _ in range(repeats.max() + 1):
+        state = actor.update(inputs, state)
+        after_each.append(actor.activity(state))
+    return np.asarray(np.array(after_each)[repeats, np.arange(len(steps))])
 
 
 def _samples(
@@ -77,8 +86,7 @@ def _samples(
         envs.step(taken)
 
 
-def _form_of(sample: _Sample) -> tuple[int, dict[Any, Any]]:
+def _form_of(sample: _Sample) -> dict[Any, Any]:
     """Return what samples must share to be updated together. `info` may change its keys."""
     arrays = leaves((sample.inputs.observations, sample.inputs.previous))
-    forms = {path: (array.shape[1:], array.dtype) for path, array in arrays.items()}
-    return min(sample.step, REPEATS + 1), forms
+    return {path: (array.shape[1:], array.dtype) for path, array in arrays.items()}

@@ -23,9 +23,14 @@ def reduced_observations(steps: Columns) -> dict[str, np.ndarray]:
     A larger part, such as an image, is replaced by a fixed random projection.
     """
     return {
-        name: np.concatenate([_reduced(block) for block in row_blocks(steps, name)])
+        name: np.concatenate([reduced_rows(block) for block in row_blocks(steps, name)])
         for name in filter(is_observation, steps)
     }
+
+
+def observations_at(steps: Columns, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the `reduced_observations` of some rows."""
+    return reduced_observations({name: steps[name][rows] for name in filter(is_observation, steps)})
 
 
 def small_observations(steps: Columns) -> dict[str, np.ndarray]:
@@ -34,7 +39,8 @@ def small_observations(steps: Columns) -> dict[str, np.ndarray]:
     return {name: steps[name] for name in names if steps[name][0].size <= MOST_NUMBERS}
 
 
-def _reduced(rows: np.ndarray) -> np.ndarray:
+def reduced_rows(rows: np.ndarray) -> np.ndarray:
+    """Return one part of the observation [row, ...] as `reduced_observations` does."""
     flat = np.reshape(rows, (len(rows), -1))
     if flat.shape[1] <= MOST_NUMBERS:
         return flat

@@ -19,6 +19,7 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.followers import Witnessed
 from workbench.core.memory_moment import When
 from workbench.core.messages import Message, joined, translatable
+from workbench.core.observations import is_observation
 from workbench.core.runner import BaseIntervention, Runner, Starts
 from workbench.core.traces import CLOCK, Place, signal_columns, signals_now, trace
 
@@ -55,7 +56,9 @@ def saved_only(runner: Runner, names: Sequence[str]) -> Signals:
     """Return the signals whose saved values a new play of the first saved episode does not give."""
     if not runner.has_saved_signals:
         return ()
-    saved = runner.steering_episodes.episode(0)
+    episodes = runner.steering_episodes
+    signals = {name: episodes.steps[name] for name in episodes.steps if not is_observation(name)}
+    saved = replace(episodes, steps=signals).episode(0)
     played = unaltered(runner, saved.episodes["seed"], names)
     then = signal_columns(names, saved.steps, saved.step_of_row)
     if then.shape != (now := played.steps["signals"]).shape:

@@ -13,6 +13,7 @@ from workbench.core.episodes import Episodes
 from workbench.core.events import events_of
 from workbench.core.moments import START, Moments, moments_in
 from workbench.core.names import match_name
+from workbench.core.observation_features import Columns, observations_at
 
 
 class SteeringSupport(ABC):
@@ -40,6 +41,14 @@ class SteeringSupport(ABC):
     def memoryless_activity(self) -> np.ndarray | None:
         """The activity [row, neuron] of `steering_episodes` with no memory, if it is known."""
         return None
+
+    def memoryless_at(self, rows: np.ndarray) -> np.ndarray | None:
+        """Return some rows, given in rising order, of `memoryless_activity`."""
+        return None if self.memoryless_activity is None else self.memoryless_activity[rows]
+
+    def observed_at(self, rows: np.ndarray) -> Columns:
+        """Return the reduced observations in some rising rows of `steering_episodes`."""
+        return observations_at(self.steering_episodes.steps, rows)
 
     def usual_outcome(self, quantity: str) -> str:
         """Name the one of `outcomes` that should follow a quantity, or none for the lab to pick."""
@@ -73,7 +82,8 @@ class SteeringSupport(ABC):
                 self.signals,
                 event,
                 step,
-                self.memoryless_activity,
+                self.memoryless_at,
+                self.observed_at,
             )
         return self._directions[key]
 

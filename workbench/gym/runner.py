@@ -3,13 +3,15 @@
 import math
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 
 from workbench.compute.sharing import Preparation, prepare_helpers, shared_results
 from workbench.compute.workers import Result
@@ -21,10 +23,11 @@ from workbench.core.errors import Unanswerable, WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.gym_runner import BATCH, FIRST_HELD_OUT_SEED, LAB_EPISODES, GymRunner
 from workbench.core.interventions import Intervention
-from workbench.core.lazy_columns import row_shape
+from workbench.core.lazy_columns import LazyColumns, row_shape
+from workbench.core.memoryless import has_only_neurons
 from workbench.core.messages import Message, caution, sentences
 from workbench.core.moments import START, Moments, moments_in
-from workbench.core.observation_features import MOST_NUMBERS, reduced_observations
+from workbench.core.observation_features import MOST_NUMBERS, Columns, reduced_rows
 from workbench.core.observations import is_observation
 from workbench.core.packing import Part, play_in_parts
 from workbench.core.policy import Weights
@@ -51,6 +54,8 @@ _QUICK_CHECK_STEPS = 10
 _MOST_EPISODES = 500  # to which directions are fitted
 _MOST_NUMBERS = 20_000_000  # of their activity and observations
 _LONG_EPISODE, _EPISODES_IF_LONG = 100, 100
+_WIDE = 512  # neurons, from which a replay's cost is the network's and not the task's
+_NUMBERS_IF_WIDE = 2_000_000  # of activity in one batch, so that helpers can take some batches
 
 
 def saved_episodes(run: GymRun, checkpoint: int | None) -> EpisodesInParts:
@@ -142,6 +147,7 @@ class SavedRunner(Runner):
         self._loaded_access: Hashable = None  # `access` of the code that has been loaded
         self._noted = 0  # how many of the user's files
         self._plain_runners: dict[bool, GymRunner] = {}  # by whether they compute outputs
+        self._recent_memoryless: LRUCache[bytes, np.ndarray] = LRUCache(4)  # by their rows
         self._saved = saved_episodes(run, checkpoint)
         self.units = self._saved.units
         self.has_saved_signals = bool(run.config.origin)
@@ -176,14 +182,19 @@ class SavedRunner(Runner):
         return play_in_parts(rollouts, len(self.neuron_names), size, self._play_parts)
 
     def _play_parts(self, parts: list[Part]) -> Iterator[Episodes]:
-        """Yield each part's episodes. Helpers load the run themselves, and check it as we did."""
-        run = self._run
-        if len(parts) == 1 or not run.is_portable or any(part.is_local for part in parts):
+        if any(part.is_local for part in parts):
             return map(self.play_part, parts)
+        return self._shared([methodcaller("play_part", part) for part in parts])
+
+    def _shared(self, works: Sequence[Callable[["SavedRunner"], Result]]) -> Iterator[Result]:
+        """Yield each `work(self)`. Helpers load the run themselves, and check it as we did."""
+        run = self._run
+        if len(works) == 1 or not run.is_portable:
+            return (work(self) for work in works)
         network = run, self._checkpoint, tuple(self._changes), self._loaded_access
         loading = Preparation((run.path, *network[1:]), partial(_play_for_caller, *network, None))
-        calls = [partial(_play_for_caller, *network, part) for part in parts]
-        return shared_results(lambda index: self.play_part(parts[index]), calls, loading)
+        calls = [partial(_play_for_caller, *network, work) for work in works]
+        return shared_results(lambda index: works[index](self), calls, loading)
 
     def outcomes(self, starts: Starts, edits: Edits) -> dict[str, np.ndarray]:
         return self._sparing_steps(Part(starts, edits), lambda plain: plain.outcomes(starts, edits))
@@ -260,23 +271,61 @@ class SavedRunner(Runner):
 
     @cached_property
     def steering_episodes(self) -> Episodes:
-        """The first saved episodes, which alone have the user's signals."""
-        activity, episodes = self._saved_activity, []
-        large = {
-            "hidden": activity.steps["hidden"]
-        }  # filled in place, since a join would copy them
-        for index, first in enumerate(activity.first_rows):
-            episode = self._saved.episode(index)
-            for name, rows in reduced_observations(episode.steps).items():
-                if name not in large:
-                    large[name] = np.empty((activity.total_steps, rows.shape[1]), rows.dtype)
-                large[name] = large[name].astype(np.result_type(large[name], rows), copy=False)
-                large[name][first : first + len(rows)] = rows
-            # The reward is for its event.
-            names = [name for name in (*self._saved.signals, "reward") if name in episode.steps]
-            episodes.append(replace(episode, steps={name: episode.steps[name] for name in names}))
-        joined = Episodes.concatenate(episodes)
-        return replace(joined, steps={**large, **joined.steps})
+        """The first saved episodes, which alone have the user's signals.
+
+        Their observations are reduced, and are read only if a whole column is asked for.
+        """
+        saved, activity = self._saved, self._saved_activity
+        # The reward is for its event.
+        names = [name for name in (*saved.signals, "reward") if name in saved.steps]
+        episodes = Episodes.concatenate(
+            [
+                replace(episode, steps={name: episode.steps[name] for name in names})
+                for episode in map(saved.episode, range(len(activity)))
+            ]
+        )
+        known = {**activity.steps, **episodes.steps}
+
+        def read(name: str) -> np.ndarray:
+            if name in known:
+                return known[name]
+            return _reduced_at(saved, name, np.arange(activity.total_steps))
+
+        def shape_of(name: str) -> tuple[int, ...]:
+            return known[name].shape[1:] if name in known else (_reduced_size(saved, name),)
+
+        columns = [*known, *filter(is_observation, saved.steps)]
+        steps = LazyColumns(columns, read, lambda name: iter([read(name)]), shape_of)
+        return replace(episodes, steps=steps)
+
+    def observed_at(self, rows: np.ndarray) -> Columns:
+        names = filter(is_observation, self._saved.steps)
+        return {name: _reduced_at(self._saved, name, rows) for name in names}
+
+    def memoryless_at(self, rows: np.ndarray) -> np.ndarray | None:
+        """Return these rows of `memoryless_activity`. A wide network is run on no others."""
+        if not (self._is_wide and self._has_only_neurons()):
+            return super().memoryless_at(rows)
+        # A row is not taken from another set of rows, in whose batches it may round otherwise.
+        if (key := rows.tobytes()) not in self._recent_memoryless:
+            saved = self._saved_activity
+            wanted = np.zeros((saved.lengths.max(), len(saved)), bool)
+            wanted[saved.step_of_row[rows], saved.episode_of_row[rows]] = True
+            each = enumerate(self.activity_without_memory(len(saved), wanted))
+            try:
+                parts = [activity[wanted[: len(activity), index]] for index, activity in each]
+            except Unanswerable:
+                return None
+            self._recent_memoryless[key] = np.concatenate(parts)
+        return self._recent_memoryless[key]
+
+    def _has_only_neurons(self) -> bool:
+        with self._playing() as runner:
+            return has_only_neurons(runner.actor)
+
+    @property
+    def _is_wide(self) -> bool:
+        return len(self.neuron_names) >= _WIDE
 
     @cached_property
     def memoryless_activity(self) -> np.ndarray | None:
@@ -298,10 +347,9 @@ class SavedRunner(Runner):
     @cached_property
     def _saved_activity(self) -> Episodes:
         """The `steering_episodes` with only their activity, for which no observation is read."""
-        steps = self._saved.steps
-        observed = (math.prod(row_shape(steps, name)) for name in filter(is_observation, steps))
+        observed = filter(is_observation, self._saved.steps)
         width = len(self.neuron_names) + len(self._saved.signals)
-        width += sum(min(size, MOST_NUMBERS) for size in observed)
+        width += sum(_reduced_size(self._saved, name) for name in observed)
         fitting = int((np.cumsum(self._saved.lengths) * width <= _MOST_NUMBERS).sum())
         count = min(max(fitting + 1, FEWEST_EPISODES), _MOST_EPISODES, len(self._saved))
         episodes = map(self._saved.episode, range(count))
@@ -319,16 +367,21 @@ class SavedRunner(Runner):
         """Yield [step, neuron] as this network watches the first episodes of any checkpoint."""
         count = min(count, len(saved))
         numbers = int(saved.lengths[:count].max()) * len(self.neuron_names)
-        at_once = int(np.clip(_MOST_NUMBERS // numbers, 1, BATCH))
+        most = _NUMBERS_IF_WIDE if self._is_wide and wanted is not None else _MOST_NUMBERS
+        at_once, works = int(np.clip(most // numbers, 1, BATCH)), []
         for first in range(0, count, at_once):
             batch = range(first, min(first + at_once, count))
             actions = [saved.episode(index).steps["action"] for index in batch]
             own = None if wanted is None else wanted[:, batch]
-            with self._playing() as runner:
-                activities = list(
-                    runner.activity_along(saved.episodes["seed"][batch], actions, means, own)
-                )
+            seeds = saved.episodes["seed"][batch]
+            works.append(methodcaller("_activity_along", seeds, actions, means, own))
+        self.player()  # whose code the helpers' is compared with
+        for activities in self._shared(works) if self._is_wide else (work(self) for work in works):
             yield from activities
+
+    def _activity_along(self, *arguments: Any) -> list[np.ndarray]:
+        with self._playing() as runner:
+            return list(runner.activity_along(*arguments))
 
     def dynamics(self, start: Starts | None, step: int) -> Dynamics:
         with self._playing() as runner:
@@ -446,20 +499,34 @@ class SavedRunner(Runner):
             )
 
 
+def _reduced_at(saved: EpisodesInParts, name: str, rows: np.ndarray) -> np.ndarray:
+    """Read and reduce a part of the observation in some rising rows."""
+    return np.concatenate(list(map(reduced_rows, saved.blocks_at(name, rows))))
+
+
+def _reduced_size(saved: Episodes, name: str) -> int:
+    """Return how many numbers a part of the observation has, once it is reduced."""
+    return min(math.prod(row_shape(saved.steps, name)), MOST_NUMBERS)
+
+
 @lru_cache(maxsize=2)  # they take memory, so a sweep keeps only the latest
 def _known_steps(player: Player, usual_length: float) -> KnownSteps:
     return KnownSteps(player.make_env, usual_length)
 
 
 def _play_for_caller(
-    run: GymRun, checkpoint: int, changes: Changes, loaded: Hashable, part: Part | None
+    run: GymRun,
+    checkpoint: int,
+    changes: Changes,
+    loaded: Hashable,
+    work: Callable[[SavedRunner], Any] | None,
 ) -> Any:
-    """Play a part in a helper, or with None only load the network, if its code is the caller's."""
+    """Do `work` in a helper, or with None only load the network, if its code is the caller's."""
     runner = runner_of(run, checkpoint, changes)
     runner.player_of_task()
     if runner._loaded_access != loaded:
         raise WorkbenchError(f"The code of {run.full_name} has changed")
-    return part and runner.play_part(part)
+    return work and work(runner)
 
 
 def play_episode(

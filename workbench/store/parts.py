@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 
 import numpy as np
@@ -204,6 +204,15 @@ class EpisodesInParts(Episodes):
         facts = {name: values[[index]] for name, values in self.episodes.items()}
         events = [Event(event.name, event.steps[[index]]) for event in self.events]
         return Episodes(self.lengths[[index]], steps, facts, self.units, events)
+
+    def blocks_at(self, name: str, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield some rows of a column, given in rising order, as blocks [row, ...]."""
+        firsts = self.first_rows[self._first_episodes]
+        part = np.searchsorted(firsts, rows, "right") - 1
+        breaks = np.flatnonzero((np.diff(rows) > 1) | (np.diff(part) > 0)) + 1
+        for start, stop in pairwise([0, *breaks, len(rows)]):
+            first = rows[start] - firsts[part[start]]
+            yield from self._blocks(int(part[start]), slice(first, first + stop - start), name)
 
     def frame(self, row: int) -> np.ndarray:
         """Read the frame [row, column, 3] of a step. `row` must be below `frame_count`."""
