@@ -16,7 +16,7 @@ import pytest
 import workbench
 from tests.support import ROOT, wait_until
 from workbench import Clamp, Forget, GymRunner, WorkbenchError, lab, open_run
-from workbench.analysis import pruning
+from workbench.analysis import probes, pruning
 from workbench.compute import cluster, sharing
 from workbench.compute.jobs import Advance, Unfinished, job
 from workbench.compute.shared_jobs import work_a_moment_ahead
@@ -113,6 +113,24 @@ def test_a_runs_results_do_not_depend_on_the_workers(recording, only_helpers, he
     assert {type(result).__name__ for result in helped} == {"Episodes", "list"}  # parts and jobs
     with lab.workers(3):
         assert probed(recording, "by three") == alone
+
+
+@pytest.mark.slow
+def test_helpers_replay_and_fit_a_wide_networks_probes(
+    recording, only_helpers, helped, monkeypatch
+):
+    def readout(name):
+        run = open_run(shutil.copytree(recording, name), trust=True)
+        data = run.lab_setup.probe_data(1)
+        return data.memoryless_activity.tolist(), probes.read_out(data).whole
+
+    monkeypatch.setattr("workbench.gym.runner._WIDE", 3)
+    monkeypatch.setattr("workbench.gym.runner._NUMBERS_IF_WIDE", 200)
+    monkeypatch.setattr(probes, "_WORTH_SHARING", 3)
+    alone = readout("alone")
+    with only_helpers():
+        assert readout("by helpers") == alone
+    assert {type(result).__name__ for result in helped} == {"list", "tuple", "ndarray"}
 
 
 @pytest.mark.slow

@@ -1,7 +1,10 @@
 """Linear probes and correlations: what can be read from the hidden state, beside controls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +12,7 @@ from workbench.analysis.probe_data import OBSERVED, PRESENT, UNTRAINED, probe_da
 from workbench.analysis.probe_verdicts import Decoding, Errors, judge
 from workbench.analysis.ridge import FEWEST_EPISODES, fold_of, predictions
 from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
+from workbench.compute.sharing import Preparation, shared_results
 from workbench.core.moments import START
 from workbench.core.names import match_name
 from workbench.core.statistics import centred_within, correlations
@@ -19,6 +23,7 @@ Fit = dict[str, dict[str, float]]  # R² by target, and by what it was read from
 
 _LEAST_SHARE = 0.2  # of all episodes, that must reach a step for it to be probed
 _MOST_CATEGORIES = 16
+_WORTH_SHARING = 1500  # rows and neurons, from which a fit takes longer than starting a helper
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,14 +215,21 @@ def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:
         targets = np.column_stack([data.targets[name][known] for name in names])
         clock = (data.step if data.clock is None else data.clock)[known]
         readouts = _Readouts(targets, episode, clock, data.clips)
-        errors = {}
-        errors["network"], shuffled = readouts.with_shuffled(data.activity[known])
-        for source, features in data.controls.items():
-            tried = [features]
-            if source == PRESENT and data.memoryless_activity is not None:
-                tried.append(data.memoryless_activity)
-            has_clock = source not in (OBSERVED, UNTRAINED)
-            errors[source] = _best([readouts.errors(part[known], has_clock) for part in tried])
+        errors, activity = {}, data.activity[known]
+        controls = list(data.controls.items())
+        if PRESENT in data.controls and data.memoryless_activity is not None:
+            controls.append((PRESENT, data.memoryless_activity))
+        of_controls = (
+            partial(readouts.errors, features[known], source not in (OBSERVED, UNTRAINED))
+            for source, features in controls
+        )
+        fits = _results_of(
+            chain([partial(readouts.with_shuffled, activity)], of_controls),
+            data.memoryless_activity is not None and min(activity.shape) >= _WORTH_SHARING,
+        )
+        errors["network"], shuffled = next(fits)
+        for (source, _), fit in zip(controls, fits, strict=True):
+            errors[source] = _best([errors[source], fit]) if source in errors else fit
         errors["shuffled"] = shuffled
         for index, name in enumerate(names):
             target = targets[:, index]
@@ -225,6 +237,15 @@ def _test_errors(data: ProbeData, rows: np.ndarray) -> dict[str, Errors]:
             by_source = {source: squared[index] for source, squared in errors.items()}
             by_target[name] = Errors(by_source, np.bincount(episode, spread**2))
     return {name: by_target[name] for name in data.targets}
+
+
+def _results_of(fits: Iterable[Callable[[], Any]], is_shared: bool) -> Iterator[Any]:
+    """Yield each fit's result. With `is_shared`, helpers may make some of the fits."""
+    if not is_shared:
+        return (fit() for fit in fits)
+    calls = list(fits)
+    imports = Preparation(__name__, partial(len, [_Readouts]))  # to unpickle it imports this module
+    return shared_results(lambda index: calls[index](), calls, imports)
 
 
 class _Readouts:
