@@ -1,7 +1,8 @@
 """How the lab's cost grows with a network's units and with the size of an observation.
 
 Name some of `probes`, `fixed-points`, `images` and `whole` to run only those. The last is all of
-`workbench probe` on the image run, which takes the longest. Open files are read from Linux's /proc.
+`workbench probe` on the image run, which takes the longest. Memory and open files are read from
+Linux's /proc.
 """
 
 import os
@@ -66,7 +67,9 @@ def against_baseline(folder, method, units, most, *options):
 def peaks(*arguments):
     """Run a command, and return a sentence on its time and memory, and two of its peaks in MB.
 
-    Those are the resident memory of its largest process, and the size of its temporary files.
+    Those are the memory of all its processes, and the size of its temporary files. The memory is
+    their proportional set size, in which shared pages count once. Other programs that have loaded
+    torch take a share of its pages, so close them first.
     """
     largest, total, files, started = 0, 0, 0, time.perf_counter()
     with tempfile.TemporaryDirectory() as temporary, tempfile.TemporaryDirectory() as kept:
@@ -77,16 +80,17 @@ def peaks(*arguments):
         while command.poll() is None:
             with suppress(psutil.Error, OSError):  # a process or a file has just gone
                 family = [command, *command.children(recursive=True)]
-                sizes = [process.memory_info().rss / 1e6 for process in family]
-                largest, total = max(largest, *sizes), max(total, sum(sizes))
+                sizes = [process.memory_full_info() for process in family]
+                largest = max(largest, *(size.rss / 1e6 for size in sizes))
+                total = max(total, sum(size.pss for size in sizes) / 1e6)
                 opened = [fd for one in family for fd in Path(f"/proc/{one.pid}/fd").iterdir()]
                 own = [fd for fd in opened if fd.readlink().is_relative_to(temporary)]
                 files = max(files, sum(fd.stat().st_size for fd in own))
             time.sleep(0.05)
     assert command.returncode == 0
     seconds = time.perf_counter() - started
-    words = f"{seconds:.0f} s, {largest:.0f} MB in one process and {total:.0f} MB in all"
-    return words, largest, files / 1e6
+    words = f"{seconds:.0f} s, {total:.0f} MB in all processes, {largest:.0f} MB resident in one"
+    return words, total, files / 1e6
 
 
 def record_images(folder):
@@ -97,8 +101,8 @@ def record_images(folder):
 
 
 def probe_images(folder, *options):
-    words, largest, _ = peaks("probe", folder / "images", *options)
-    report(" ".join(["probe images", *options, ""]), words, largest <= 600, "600 MB")
+    words, total, _ = peaks("probe", folder / "images", *options)
+    report(" ".join(["probe images", *options, ""]), words, total <= 600, "600 MB")
 
 
 if __name__ == "__main__":
@@ -115,5 +119,5 @@ if __name__ == "__main__":
             probe_images(folder)
             probe_images(folder, "--trust", "--only", "probes")
         if "whole" in parts:
-            probe_images(folder, "--trust", "--episodes", "20")
+            probe_images(folder, "--trust")
     finish()

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from tests.gym.tasks import Cue, Wired
 from workbench import GymRunner, record
+from workbench.cli.workers import workers_for
 from workbench.core import tape
 from workbench.core.conditions import signal_names
 from workbench.core.lazy_columns import row_blocks
@@ -87,6 +88,42 @@ def test_images_are_the_same_in_blocks_as_whole(monkeypatch):
         np.testing.assert_equal(np.concatenate(list(row_blocks(steps, "observation"))), seen)
         np.testing.assert_equal(pickle.loads(pickle.dumps(steps))["observation"], seen)
         np.testing.assert_equal(whole[11 * seed : 11 * seed + 11], seen)
+
+
+def test_some_rows_of_the_images_are_those_of_the_whole_column(monkeypatch):
+    monkeypatch.setattr(hdf5, "_CHUNK_BYTES", 100_000)
+    monkeypatch.setattr(parts, "_PART_BYTES", 500_000)  # two episodes
+    run = record(Looking(), Painted, "run", 7, rendered=0)
+    rows = np.r_[0, 9:13, 20:24, 33, 44, 55, 66, 76]
+    whole = reduced_observations(saved_episodes(run, 1).steps)["observation"]
+    np.testing.assert_equal(run.runner().observed_at(rows)["observation"], whole[rows])
+    np.testing.assert_equal(run.runner().steering_episodes.steps["observation"], whole)
+
+
+def test_steering_reads_only_the_images_around_its_moment(monkeypatch):
+    runner = record(Looking(), Painted, "run", 12, rendered=0).runner()
+    read, read_blocks = [], hdf5.read_blocks
+
+    def noting(path, name, start, stop):
+        read.append(stop - start)
+        return read_blocks(path, name, start, stop)
+
+    assert runner.memoryless_activity is not None  # whose check reads two episodes
+    monkeypatch.setattr(hdf5, "read_blocks", noting)
+    runner.direction("cue", "start", 5)
+    assert sum(read) == 12 * 3
+
+
+@pytest.mark.parametrize(
+    ("most", "variable", "workers"), [(10**9, "", 4), (10**5, "", 1), (10**5, "3", 3)]
+)
+def test_one_process_probes_very_many_images_unless_told_otherwise(
+    most, variable, workers, monkeypatch
+):
+    monkeypatch.setattr("workbench.gym.parts._MANY_OBSERVED", most)
+    monkeypatch.setattr("workbench.compute.sharing.cores", lambda: 4)
+    monkeypatch.setenv("WORKBENCH_WORKERS", variable)
+    assert workers_for(record(Looking(), Painted, "run", 1, rendered=0), None) == workers
 
 
 def test_a_replay_is_checked_pixel_by_pixel_without_holding_its_images(monkeypatch):

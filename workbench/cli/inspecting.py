@@ -14,7 +14,7 @@ from workbench.analysis.report import lab_report
 from workbench.cli.changes import Changes, LeaveOut, key_and_value
 from workbench.cli.intervening import Options, intervention_from
 from workbench.cli.printing import print_json, print_table
-from workbench.cli.workers import apart_if_trusting, reporting_death
+from workbench.cli.workers import apart_if_trusting, reporting_death, workers_for
 from workbench.comparison.lab_report import report_over_seeds
 from workbench.comparison.leaving_out import leave_out_seeds
 from workbench.compute.workers import Workers
@@ -258,7 +258,8 @@ def probe(
         A seed to leave out: its number, for every arm, or one run such as no-gap/seed-3. Give it
         once for each.
     workers
-        Processes; one for each core unless given. The results do not depend on it.
+        Processes; unless given, one for each core, or just one for a run of very many images. The
+        results do not depend on it.
     dask
         The address of a Dask scheduler, whose workers then do the work. They must see the runs.
     json
@@ -271,6 +272,8 @@ def probe(
     arguments = checkpoint, intervention_from(intervention), only
     if len(opened) == 1 and not holds_experiment(studies.folder_named(runs[0])):
         work = partial(lab_report, opened[0], *arguments, condition=condition)
+        if workers is None and dask is None:
+            workers = workers_for(opened[0], checkpoint)
     else:
         work = partial(report_over_seeds, opened, *arguments, condition=condition)
     report = apart_if_trusting(work, workers, dask)

@@ -8,9 +8,10 @@ from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from typing import TypeVar
 
-from workbench.compute.sharing import with_workers
+from workbench.compute.sharing import WORKERS_VARIABLE, usual_workers, with_workers
 from workbench.compute.workers import Workers
 from workbench.core.errors import WorkbenchError
+from workbench.runs.study import AnyRun
 from workbench.runs.trust import is_trusting
 
 Result = TypeVar("Result")
@@ -24,6 +25,21 @@ def reporting_death() -> Iterator[None]:
         raise WorkbenchError(
             "A worker process died. The code that it ran has crashed, or run out of memory"
         ) from error
+
+
+def workers_for(run: AnyRun, checkpoint: int | None) -> int:
+    """Return how many processes probe a run, if the command does not say."""
+    usual = usual_workers()
+    if usual == 1 or os.environ.get(WORKERS_VARIABLE):
+        return usual
+    if not run.lab_setup.needs_much_memory(run.resolve(checkpoint)):
+        return usual
+    print(
+        f"{run.full_name} has very many images, so one process probes it, to save memory. "
+        f"--workers {usual} is quicker.",
+        file=sys.stderr,
+    )
+    return 1
 
 
 def apart_if_trusting(

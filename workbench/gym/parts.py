@@ -1,5 +1,6 @@
 """The optional parts of the gym study: its scoring, browsing, wording and set-up of the lab."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,7 +13,9 @@ from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import Changes
 from workbench.core.interventions import Intervention
+from workbench.core.lazy_columns import row_shape
 from workbench.core.messages import Message, caution, sentences
+from workbench.core.observations import is_observation
 from workbench.core.runner import Runner
 from workbench.core.settings import Settings
 from workbench.gym import runner
@@ -28,6 +31,8 @@ from workbench.runs.lab_types import ProbeData, TrialSource
 from workbench.runs.scoring import Scoring
 from workbench.runs.wording import Wording
 from workbench.store.experiment import seed_in_name
+
+_MANY_OBSERVED = 10**9  # numbers in a checkpoint's saved observations
 
 
 class GymScoring(Scoring):
@@ -126,6 +131,11 @@ class GymLabSetup(LabSetup):
         """A first recording may be of a trained network, unless it was made at step 0."""
         origin = self.run.config.origin
         return None if origin and origin.counts == "recordings" else super().untrained_runner()
+
+    def needs_much_memory(self, checkpoint: int) -> bool:
+        saved = saved_episodes(self.run, checkpoint)
+        shapes = (row_shape(saved.steps, name) for name in filter(is_observation, saved.steps))
+        return saved.total_steps * sum(map(math.prod, shapes)) > _MANY_OBSERVED
 
     def access(self, checkpoint: int) -> Hashable:
         return runner.access(self.run, checkpoint)

@@ -69,6 +69,10 @@ class LabSetup(StudyPart):
         is_known = 0 in checkpoints and len(checkpoints) > 1 and not self.run.why_no_runner(0)
         return self.run.runner(0) if is_known else None
 
+    def needs_much_memory(self, checkpoint: int) -> bool:
+        """Whether each worker would take so much memory that `probe` starts none unless asked."""
+        return False
+
     def access(self, checkpoint: int) -> Hashable:
         """Return a key for cached results, which changes with the user code that may run."""
         return None
