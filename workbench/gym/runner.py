@@ -458,7 +458,7 @@ class SavedRunner(Runner):
         if checkpoint in run.live:
             live: Player = run.live[checkpoint]
             return live
-        if not run.config.origin and "torch" not in sys.modules:
+        if (self._is_wide or not run.config.origin) and "torch" not in sys.modules:
             prepare_helpers(Preparation("torch", _import_torch))
         policy = None if run.config.origin else trained_policy(run, checkpoint)
         return load_player(source_of(run, checkpoint), run.config.task, policy)
