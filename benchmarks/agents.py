@@ -22,7 +22,7 @@ from benchmarks.race_tasks import HIDDEN, TUNED_ON
 from benchmarks.report import finish, report
 from benchmarks.scratch import private_folder
 from benchmarks.window import until_drawn
-from tests.support import ROOT, trained
+from tests.support import ROOT, config_of, trained
 from workbench.core.gym_runner import FIRST_HELD_OUT_SEED
 from workbench.gym import learning
 from workbench.gym.cells import CELLS
@@ -41,22 +41,29 @@ def masked_cartpole():
 
 
 def falls():
-    """How far 30 seeds of each arm of the delayed-cue example end below their own best score."""
+    """How far seeds end below their own best score, in the delayed-cue example and by default."""
     base, arms, _ = read_sweep_file(ROOT / "resources/delayed-cue.toml")
-    unseen = FIRST_HELD_OUT_SEED + np.arange(300)
     for arm, changes in arms.items():
-        config, ends, drops = TrainedConfig.of(base.changed(changes).config), [], []
-        for seed in range(100, 130):
-            state, scores = learning.untrained_state(config, seed), []
-            for update in np.linspace(0, config.updates, 9)[1:]:
-                while state["learner/updates"][0] < update:
-                    state, _ = learning.advance(config, seed, state, update)
-                runner = Player(TrainedPolicy(config, state), config.task).runner()
-                scores.append(runner.rollout(unseen).episodes["reward"].mean())
-            ends.append(scores[-1])
-            drops.append(max(scores) - scores[-1])
-        report(f"{arm}: last scores", f"{min(ends):.3f} to {max(ends):.3f}")
-        report("  the largest fall", f"{max(drops):.3f}", max(drops) <= 0.2, "0.2")
+        report_falls(f"the example, {arm}", base.changed(changes).config, range(300, 330))
+    for cell in arms:
+        config = config_of("gym", env=base.config.task.env, cell=cell)
+        report_falls(f"the defaults, {cell}", config, range(300, 310))
+
+
+def report_falls(name, config, seeds):
+    """Score each seed at eight points of its training, on the same 300 unseen episodes."""
+    config, unseen = TrainedConfig.of(config), FIRST_HELD_OUT_SEED + np.arange(300)
+    scores = np.zeros((len(seeds), 8))
+    for row, seed in zip(scores, seeds, strict=True):
+        state = learning.untrained_state(config, seed)
+        for point, update in enumerate(np.linspace(0, config.updates, 9)[1:]):
+            while state["learner/updates"][0] < update:
+                state, _ = learning.advance(config, seed, state, update)
+            runner = Player(TrainedPolicy(config, state), config.task).runner()
+            row[point] = runner.rollout(unseen).episodes["reward"].mean()
+    last, fall = scores[:, -1], (scores.max(axis=1) - scores[:, -1]).max()
+    report(f"{name}: last scores", f"{last.min():.3f} to {last.max():.3f}")
+    report("  the largest fall", f"{fall:.3f}", fall <= 0.2, "0.2")
 
 
 def cells():
