@@ -206,6 +206,13 @@ class PPOConfig(Settings):
         ge=0,
         le=10,
     )
+    kl_limit: float = setting(
+        0.06,
+        "An update whose whole KL divergence is above this is shortened or undone; 0 never is.",
+        "ours",
+        ge=0,
+        le=100,
+    )
     small_advantage: float = setting(
         0.1,
         "The rate is lowered in proportion while the advantages' deviation, in units of the "
@@ -272,6 +279,7 @@ class GymConfig(Settings):
         },
         "ppo": {
             "stagger": "false",
+            "kl_limit": 0.0,
             "small_advantage": 0.0,
             "one_step_weight": 0.0,
             "reward_weight": 0.0,

@@ -91,10 +91,13 @@ class PPO:
         # weights would wander until the memory broke.
         if rollout.deviation < settings.small_advantage:
             rate *= rollout.deviation / settings.small_advantage
+        before = [weights.detach().clone() for weights in self._parameters.values()]
         losses = []
         for _ in range(settings.epochs):
             for batch in np.array_split(rng.permutation(settings.environments), settings.batches):
                 losses.append(self._update_policy(rollout, torch.from_numpy(batch), rate))
+        if settings.kl_limit:
+            self._backtrack(rollout, before)
         self.updates += 1
         if not np.isfinite(losses).all():
             raise WorkbenchError(
@@ -220,7 +223,23 @@ class PPO:
             self._parameters.values(), settings.gradient_limit, foreach=True
         )
         self._optimiser.step(rate)
-        return value_loss.item(), entropy.item(), (ratio - 1 - log_ratio).mean().item()
+        return value_loss.item(), entropy.item(), _kl_divergence(log_ratio)
+
+    @torch.no_grad()
+    def _backtrack(self, rollout: Rollout, before: list[Tensor]) -> None:
+        """Halve the update until its KL divergence is within the limit, or else undo it.
+
+        A small change of a recurrent network's weights can remove the attractor that holds its
+        memory. No gradient leads back from there.
+        """
+        network, old = self.network, rollout.log_likelihoods.flatten()
+        for share_undone in (0.5, 0.5, 1.0):
+            h = recompute_hidden(network, rollout.inputs, rollout.states[0], rollout.ends)
+            new, _ = network.log_likelihood(h, rollout.actions.flatten(0, 1))
+            if not _kl_divergence(new - old) > self.config.ppo.kl_limit:  # NaN is reported later
+                return
+            for weights, earlier in zip(self._parameters.values(), before, strict=True):
+                weights.lerp_(earlier, share_undone)
 
     def _resumable_arrays(self) -> dict[str, np.ndarray]:
         """Return views of all the arrays that resuming needs, besides the weights."""
@@ -304,6 +323,11 @@ def recompute_hidden(
     states[piece[0]] = first_states
     rows = (step_in_piece * pieces + piece).flatten()
     return network.unroll(padded, states).flatten(0, 1).index_select(0, rows)
+
+
+def _kl_divergence(log_ratio: Tensor) -> float:
+    """Estimate KL(old ‖ new) from log(new / old) [row] of actions that the old policy drew."""
+    return (log_ratio.exp() - 1 - log_ratio).mean().item()
 
 
 def _deviation(moments: np.ndarray) -> np.ndarray:
