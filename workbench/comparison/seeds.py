@@ -1,12 +1,11 @@
 """Statistics over seeds: means and their differences, with 95% intervals by Student's t.
 
-scipy.stats takes half a second to import, so each function imports it when it is first needed.
+scipy is imported only when it is first needed, because it would slow the start of every command.
 """
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,23 +48,23 @@ def widen_interval(estimate: Estimate, margins: Sequence[float]) -> Estimate:
 
 def paired_test(differences: Sequence[float]) -> TTestResult:
     """Student's t test of one difference for each seed."""
-    from scipy import stats
-
-    if len(differences) < 2:
-        return _without_interval(differences[0] if len(differences) else np.nan)
-    return _run_t_test(float(np.mean(differences)), lambda: stats.ttest_1samp(differences, 0))
+    count = len(differences)
+    if count < 2:
+        return _without_interval(differences[0] if count else np.nan)
+    return _t_test(float(np.mean(differences)), _variance_of_mean(differences), count - 1)
 
 
 def unpaired_test(scores: Sequence[float], baseline: Sequence[float]) -> TTestResult:
     """Welch's t test of the mean of `scores` less the mean of `baseline`."""
-    from scipy import stats
-
     if not scores or not baseline:
         return _without_interval(np.nan)
     difference = float(np.mean(scores) - np.mean(baseline))
     if min(len(scores), len(baseline)) < 2:
         return _without_interval(difference)
-    return _run_t_test(difference, lambda: stats.ttest_ind(scores, baseline, equal_var=False))
+    ours, theirs = _variance_of_mean(scores), _variance_of_mean(baseline)
+    share = ours / (ours + theirs or 1)
+    degrees = 1 / (share**2 / (len(scores) - 1) + (1 - share) ** 2 / (len(baseline) - 1))
+    return _t_test(difference, ours + theirs, degrees)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -111,16 +110,25 @@ def _trimmed_critical_value(count: int) -> float:
     return float(np.quantile(np.abs(value) / standard_error, 1 - LEVEL))
 
 
-def _run_t_test(difference: float, test: Callable[[], Any]) -> TTestResult:
-    """Run one of scipy's t tests, which may be of seeds that all have the same score."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        result = test()
-        low, high = result.confidence_interval(1 - LEVEL)
-    if np.isfinite(difference) and not np.isfinite(result.statistic):  # there is no spread
-        return TTestResult(
-            Estimate(difference, difference, difference), 1.0 if difference == 0 else 0.0
-        )
-    return TTestResult(Estimate(difference, float(low), float(high)), float(result.pvalue))
+def _variance_of_mean(scores: Sequence[float]) -> float:
+    with np.errstate(invalid="ignore"):  # an infinite score gives NaN
+        return float(np.var(scores, ddof=1)) / len(scores)
+
+
+def _t_test(difference: float, variance: float, degrees: float) -> TTestResult:
+    """Test an estimate that has this variance and these degrees of freedom.
+
+    The functions of scipy.stats give the same numbers, but take a millisecond for each test, and
+    half a second to import, which the window would spend while it waits for an analysis.
+    """
+    from scipy.special import stdtr, stdtrit
+
+    if variance == 0:  # every seed has the same score
+        return TTestResult(Estimate(difference, difference, difference), float(difference == 0))
+    error = variance**0.5
+    reach = float(stdtrit(degrees, 1 - LEVEL / 2)) * error
+    p_value = 2 * float(stdtr(degrees, -abs(difference) / error))
+    return TTestResult(Estimate(difference, difference - reach, difference + reach), p_value)
 
 
 def _without_interval(value: float) -> TTestResult:
