@@ -44,10 +44,10 @@ def falls():
     """How far seeds end below their own best score, in the delayed-cue example and by default."""
     base, arms, _ = read_sweep_file(ROOT / "resources/delayed-cue.toml")
     for arm, changes in arms.items():
-        report_falls(f"the example, {arm}", base.changed(changes).config, range(300, 330))
+        report_falls(f"the example, {arm}", base.changed(changes).config, range(400, 430))
     for cell in arms:
         config = config_of("gym", env=base.config.task.env, cell=cell)
-        report_falls(f"the defaults, {cell}", config, range(300, 310))
+        report_falls(f"the defaults, {cell}", config, range(400, 410))
 
 
 def report_falls(name, config, seeds):
