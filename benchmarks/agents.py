@@ -25,7 +25,6 @@ from benchmarks.window import until_drawn
 from tests.support import ROOT, config_of, trained
 from workbench.core.gym_runner import FIRST_HELD_OUT_SEED
 from workbench.gym import learning
-from workbench.gym.cells import CELLS
 from workbench.gym.config import TrainedConfig
 from workbench.gym.player import Player
 from workbench.gym.trained_policy import TrainedPolicy
@@ -66,17 +65,14 @@ def report_falls(name, config, seeds):
     report("  the largest fall", f"{fall:.3f}", fall <= 0.2, "0.2")
 
 
-def cells():
+def scores():
     """The mean return of each whole run, with the preset's defaults, on 100 unseen episodes."""
-    for name in ("CartPole", "RepeatPreviousEasy"):
-        env, hide, _ = TUNED_ON[name]
-        for cell in CELLS:
-            means = []
-            for seed in SEEDS:
-                folder = Path(f"{name}-{cell}-{seed}")
-                trained("gym", folder, seed, env=env, hide=hide, cell=cell)
-                means.append(workbench.open_run(folder, trust=True).evaluate(seed=1)["mean"])
-            report(f"{name}, {cell}", ", ".join(f"{mean:.4g}" for mean in means))
+    for name, (env, hide, _) in TUNED_ON.items():
+        means = []
+        for seed in SEEDS:
+            trained("gym", folder := Path(f"{name}-{seed}"), seed, env=env, hide=hide)
+            means.append(workbench.open_run(folder, trust=True).evaluate(seed=1)["mean"])
+        report(name, ", ".join(f"{mean:.3g}" for mean in means))
 
 
 def capture():
@@ -173,7 +169,7 @@ def long_recordings():
     window.close()
 
 
-PARTS = {part.__name__: part for part in (falls, cells, capture, recording, long_recordings)}
+PARTS = {part.__name__: part for part in (falls, scores, capture, recording, long_recordings)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -232,6 +232,11 @@ def test_no_display_gets_one_line(display):
             "PySide6 numba matplotlib",
         ),
         ("import workbench.cli.app, workbench.gui.launch", "numba matplotlib torch"),
+        (
+            "import workbench; run = workbench.open_run('cartpole'); "
+            "run.lab_setup.true_signals(run.resolve(None))",  # as the window's panels do
+            "torch",
+        ),
     ],
 )
 def test_slow_libraries_load_only_when_needed(code, unwanted):

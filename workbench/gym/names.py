@@ -13,10 +13,15 @@ import numpy as np
 
 from workbench.core.files import read_toml
 from workbench.core.messages import Verbatim
-from workbench.core.observations import OBSERVATION
+from workbench.core.observations import OBSERVATION, as_name
 from workbench.core.paths import packaged
+from workbench.core.signals import OWN_COLUMNS
 from workbench.core.task_names import action_names_of, observation_names_of
+from workbench.gym.coding import Coding
 from workbench.gym.config import GymRun
+
+_TAKEN = (*OWN_COLUMNS, "value", "probabilities")  # as the names of columns
+_MOST_NAMED = 16  # entries of an observation, of which those in view are signals too
 
 
 @cache
@@ -56,3 +61,14 @@ def entry_names(index: Mapping[str, np.ndarray], env: str, parts: Sequence[str])
 
 def _saved_names(index: Mapping[str, np.ndarray], kind: str) -> list[str]:
     return list(map(Verbatim, index.get(f"names/{kind}", ())))
+
+
+def signal_entries(checkpoint: Mapping[str, np.ndarray], env: str) -> dict[str, int]:
+    """Return the index of each hidden entry by its name, and of those in view if they are few."""
+    coding = Coding.from_arrays(checkpoint)
+    names = entry_names(checkpoint, env, coding.parts.tolist())
+    if len(names) != len(coding.is_seen):
+        names = [f"{OBSERVATION}_{entry}" for entry in range(len(coding.is_seen))]
+    names = [f"{OBSERVATION}_{name}" if name in _TAKEN else name for name in map(as_name, names)]
+    takes_all = not coding.is_seen.all() and len(names) <= _MOST_NAMED
+    return {name: at for at, name in enumerate(names) if takes_all or not coding.is_seen[at]}

@@ -20,7 +20,7 @@ from workbench.core.runner import Runner
 from workbench.core.settings import Settings
 from workbench.gym import runner
 from workbench.gym.config import UNKNOWN_TASK, GymRun, split_source
-from workbench.gym.names import action_names
+from workbench.gym.names import action_names, signal_entries
 from workbench.gym.runner import saved_episodes
 from workbench.gym.views import views_lacking
 from workbench.plots.selection import Selection, key_of_seed
@@ -152,8 +152,6 @@ class GymLabSetup(LabSetup):
         """Return the saved signals. An agent with hidden entries may also remember the others."""
         config, names = self.run.config, list(super().true_signals(checkpoint))
         if config.task.hidden_entries and not config.origin:
-            from workbench.gym.trained_policy import signal_entries  # which imports torch
-
             names += signal_entries(self.run.checkpoint(checkpoint), config.task.env)
         return list(dict.fromkeys(names))
 

@@ -13,31 +13,15 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.observations import (
     OBSERVATION,
     Observations,
-    as_name,
     is_observation,
     named_arrays,
 )
 from workbench.core.policy import Connection, State, Weights
 from workbench.core.previous import Previous
-from workbench.core.signals import OWN_COLUMNS
 from workbench.gym.coding import Coding
 from workbench.gym.config import TrainedConfig
-from workbench.gym.names import entry_names
+from workbench.gym.names import signal_entries
 from workbench.gym.network import ActorCritic
-
-_TAKEN = (*OWN_COLUMNS, "value", "probabilities")  # as the names of columns
-_MOST_NAMED = 16  # entries of an observation, of which those in view are signals too
-
-
-def signal_entries(checkpoint: Mapping[str, np.ndarray], env: str) -> dict[str, int]:
-    """Return the index of each hidden entry by its name, and of those in view if they are few."""
-    coding = Coding.from_arrays(checkpoint)
-    names = entry_names(checkpoint, env, coding.parts.tolist())
-    if len(names) != len(coding.is_seen):
-        names = [f"{OBSERVATION}_{entry}" for entry in range(len(coding.is_seen))]
-    names = [f"{OBSERVATION}_{name}" if name in _TAKEN else name for name in map(as_name, names)]
-    takes_all = not coding.is_seen.all() and len(names) <= _MOST_NAMED
-    return {name: at for at, name in enumerate(names) if takes_all or not coding.is_seen[at]}
 
 
 class TrainedPolicy:
