@@ -15,7 +15,7 @@ from workbench.gym.coding import Coding
 from workbench.gym.config import TrainedConfig
 from workbench.gym.episode_batch import EpisodeBatch
 from workbench.gym.player import Player
-from workbench.gym.ppo import PPO
+from workbench.gym.ppo import PPO, recompute_hidden
 from workbench.gym.reward_prediction import RewardPrediction
 from workbench.gym.trained_policy import TrainedPolicy
 
@@ -102,3 +102,18 @@ def test_the_reward_is_predicted_by_the_terms_of_the_actions_that_were_taken():
     prediction.weight.data[:, 0] = 2.0 ** torch.arange(9)
     loss = prediction.loss(torch.ones(1, 1), torch.tensor([[1, 2]]), torch.zeros(1))
     assert loss.item() == (2 + 64 + 256) ** 2
+
+
+@pytest.mark.parametrize(("limit", "least", "most"), [(0, 0.1, np.inf), (0.06, 0, 0.06)])
+def test_an_update_ends_within_the_limit_on_its_kl_divergence(limit, least, most, monkeypatch):
+    config = config_with(learning_rate=0.3, kl_limit=limit)
+    learner = PPO(config, Coding.of(gymnasium.make("CartPole-v1"), []), 0)
+    episodes = EpisodeBatch(config.task, learner.coding, np.arange(32))
+    with torch.no_grad():
+        rollout = learner._collect(episodes, np.random.default_rng(0))
+    monkeypatch.setattr(learner, "_collect", lambda *_: rollout)
+    learner.update(episodes)
+    h = recompute_hidden(learner.network, rollout.inputs, rollout.states[0], rollout.ends)
+    new, _ = learner.network.log_likelihood(h, rollout.actions.flatten(0, 1))
+    log_ratio = new - rollout.log_likelihoods.flatten()
+    assert least <= (log_ratio.exp() - 1 - log_ratio).mean().item() + 1e-6 <= most
