@@ -199,6 +199,13 @@ class PPOConfig(Settings):
         "muon", "For the hidden layers' matrices. Adam steps all other weights.", "ours"
     )
     learning_rate: float = setting(0.02, "The first rate. It falls to 0.", "ours", gt=0, le=1)
+    ungated_share: float = setting(
+        0.3,
+        "The share of that rate for an Elman or a leaky cell, which large steps saturate.",
+        "ours",
+        gt=0,
+        le=1,
+    )
     target_kl: float = setting(
         0.012,
         "The rate is lowered while an update's mean KL divergence is above this; 0 never does.",
@@ -279,6 +286,7 @@ class GymConfig(Settings):
         },
         "ppo": {
             "stagger": "false",
+            "ungated_share": 1.0,
             "kl_limit": 0.0,
             "small_advantage": 0.0,
             "one_step_weight": 0.0,

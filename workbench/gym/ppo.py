@@ -86,6 +86,8 @@ class PPO:
             rollout = self._collect(episodes, rng)
         rate = settings.learning_rate * (1 - self.updates / self.config.updates)
         rate *= float(self._rate_share[0])
+        if self.network.rnn.gates == 1:
+            rate *= settings.ungated_share
         # Once a task is solved the advantages are noise, which normalising turns into steps of
         # full size. A policy that is sure of itself hides them from the KL divergence, and the
         # weights would wander until the memory broke.
