@@ -30,7 +30,6 @@ def on_config(config: MkDocsConfig) -> None:
         {"Overview": "README.md"},
         *menu_from_readme(),
         {"API": [{module: f"api/{module}.md"} for module in PUBLIC_MODULES]},
-        {"project": [{"Contributing": "CONTRIBUTING.md"}, {"Changelog": "CHANGELOG.md"}]},
     ]
 
 
@@ -45,13 +44,12 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
 
 
 def menu_from_readme() -> Menu:
-    """Return a section of the menu for each table under the README's heading "Docs"."""
-    tables = (ROOT / "README.md").read_text("utf-8").partition("\n## Docs\n")[2]
-    menu: Menu = []
-    for heading, rows in re.findall(r"(?m)^\| (.+?) \| \|\n((?:\|.*\n)+)", tables):
-        links = re.findall(r"\[([^]]+)\]\((docs/[^)#]+\.md)\)", rows)
-        menu.append({heading: [{title: page} for title, page in links]})
-    return menu
+    """Return a section of the menu for each row of the table under the README's heading "Docs"."""
+    table = (ROOT / "README.md").read_text("utf-8").partition("\n## Docs\n")[2]
+    return [
+        {heading: [{title: page} for title, page in re.findall(r"\[(.+?)\]\((.+?)\)", links)]}
+        for heading, links in re.findall(r"(?m)^\| (.+?) \| (\[.*)", table)
+    ]
 
 
 def reference_page(module_name: str) -> str:
