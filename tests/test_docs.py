@@ -17,7 +17,7 @@ def names_defined_by(page):
 
 
 def test_the_capture_example_catches_the_object():
-    assert names_defined_by("commands.md")["reward"] > 0.7
+    assert names_defined_by("capture.md")["reward"] > 0.7
 
 
 def test_the_references_cut_costs_reward():
