@@ -159,7 +159,7 @@ def test_a_failed_export_leaves_nothing_and_loses_nothing(tmp_path, monkeypatch)
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 4}, "recipe format 4; upgrade"),
+        ({"format": 5}, "recipe format 5; upgrade"),
         ({"workbench": "session"}, "not a workbench recipe, but a session"),
         ({"style": "science"}, "Unknown style 'science'; choose from nature-single"),
         ({"width_mm": 1e9}, "width_mm: Input should be less than or equal to 600"),

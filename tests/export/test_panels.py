@@ -159,7 +159,7 @@ def test_nature_refuses_what_cannot_fit_in_170_mm(capsys):
 @pytest.mark.slow
 def test_a_recipe_from_before_the_limit_still_opens_and_says_that_it_is_too_high(tmp_path):
     recipe = recipe_of("capture", *["q-values"] * 12, style="nature-single", columns=1)
-    text = recipe.as_bytes(tmp_path / "x").decode().replace('"format": 3', '"format": 2')
+    text = recipe.as_bytes(tmp_path / "x").decode().replace('"format": 4', '"format": 2')
     (tmp_path / "x.recipe.json").write_text(text)
     with pytest.warns(UserWarning, match="allows 170 mm"):
         assert figure("x.recipe.json").get_figheight() > 170 * MM

@@ -119,7 +119,7 @@ def session_with(**changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 4, "other": 1}, "upgrade"),
+        ({"format": 5, "other": 1}, "upgrade"),
         ({"format": "one"}, "its format is 'one'"),
         ({"opened": ["bundled:../../.."]}, "not a path"),
         ({"opened": ["a"] * 5001}, "at most 5000"),

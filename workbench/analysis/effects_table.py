@@ -10,7 +10,7 @@ from workbench.core.interventions import Intervention, Steer
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
-from workbench.plots.plot import Cell, Column, Table
+from workbench.plots.plot import Cell, Column, Formatted, Table
 from workbench.runs.study import AnyRun
 
 
@@ -31,17 +31,17 @@ def effects_table(
             numbers = (before[at], change[at], high[at] - change[at], typical)
             styles = (metric.format, f"+z{metric.format}") * 2
             texts = [
-                Column("", style).text(metric.scale * number)
+                Formatted(Column("", style).text(metric.scale * number), metric.scale * number)
                 for number, style in zip(numbers, styles, strict=True)
             ]
             rows.append([metric.title if place == 0 else "", *filter(None, [condition]), *texts])
     columns = [
-        Column("Measure", numeric=False),
+        Column("Measure", numeric=False, role="heading"),
         *([Column("Condition", numeric=False)] if any(runner.held_out) else []),
         Column("Before"),
         Column("Change", help="The mean over the episodes that have this measure both times."),
-        Column("±", help="Half the width of the change's 95% interval."),
-        Column("Others"),
+        Column("±", role="margin", help="Half the width of the change's 95% interval."),
+        Column("Others", role="control"),
     ]
     method = Message(
         "Means over {episodes}, paired by start. ±: the 95% interval.",

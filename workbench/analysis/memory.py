@@ -152,7 +152,10 @@ def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
     )
     finding = run.with_caveat(test.finding, checkpoint)
     return Table(
-        [Column(title, f"z{test.style}") for title in titles],
+        [
+            Column(title, f"z{test.style}", role="margin" if place in (3, 5) else "")
+            for place, title in enumerate(titles)
+        ],
         [row],
         note=sentences(finding, method, run.wording.forget_note),
         finding=finding,

@@ -22,7 +22,9 @@ from workbench.runs.lab_types import NeuronColumns
 from workbench.runs.study import AnyRun
 
 CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
-MARGIN = Column("±", ".3f", help="Half the width of that loss's 95% interval, uncorrected.")
+MARGIN = Column(
+    "±", ".3f", role="margin", help="Half the width of that loss's 95% interval, uncorrected."
+)
 
 _SD_HELP = "SD is the standard deviation of the neuron's activity in the run's first episode."
 _ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view

@@ -16,7 +16,7 @@ from workbench.core.messages import sentences
 from workbench.core.statistics import Estimate
 from workbench.core.user_errors import user_code
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict
-from workbench.plots.plot import Column, Comparable, Line, Plot, Table
+from workbench.plots.plot import Column, Comparable, Line, Plot, Table, interval_columns
 from workbench.plots.selection import Selection
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.lab_types import LabReport
@@ -97,7 +97,7 @@ class SimpleAnalysis:
     def table(self, run: AnyRun, selection: Selection) -> Table:
         """Show the answer's value, interval and control in one row."""
         answer = self.job(run, selection.checkpoint).result()
-        numbers = [Column(title, NUMBER_FORMAT) for title in ("Value", "Low", "High", "Control")]
+        numbers = interval_columns(NUMBER_FORMAT, "Value", "Low", "High", "Control")
         return Table(
             [Column("Measure", numeric=False), *numbers, Column("Verdict", numeric=False)],
             [(self.title, answer.value, *answer.interval, answer.control, answer.verdict)],

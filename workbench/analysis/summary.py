@@ -12,7 +12,7 @@ from workbench.analysis.methods.memory import MEMORY_COST
 from workbench.compute.jobs import Advance, Job, Steps, analysis, job
 from workbench.compute.shared_jobs import compute_all
 from workbench.core.messages import sentences
-from workbench.plots.plot import Cell, Column, Table
+from workbench.plots.plot import Cell, Column, Table, interval_columns
 from workbench.runs.study import AnyRun
 
 _FIRST_PERCENT = 5  # of the progress bar, for the first measure
@@ -61,7 +61,7 @@ def _summary_table(
 ) -> Table:
     columns = [
         Column("Measure", numeric=False),
-        *(Column(title, NUMBER_FORMAT) for title in ("Value", "Low", "High", "Control")),
+        *interval_columns(NUMBER_FORMAT, "Value", "Low", "High", "Control"),
         Column("The control is", numeric=False),
         Column("Verdict", numeric=False),
     ]

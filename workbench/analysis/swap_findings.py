@@ -11,7 +11,7 @@ from workbench.analysis.swap_pairs import CHANCE
 from workbench.core.events import START
 from workbench.core.messages import Message, Verbatim, joined, sentences, translatable
 from workbench.core.moments import moment_name, steps_from
-from workbench.plots.plot import Column, Table
+from workbench.plots.plot import Column, Table, interval_columns
 
 _MOST_NAMED = 6  # rows in a finding
 
@@ -150,7 +150,8 @@ def swap_table(found: SwapMap) -> Table:
         Column("Swapped", numeric=False),
         Column(steps_label(found)),
         Column("Pairs"),
-        *(Column(title, "z.2f") for title in numbers),
+        *interval_columns("z.2f", *numbers[:3]),
+        *(Column(title, "z.2f") for title in numbers[3:]),
         Column("Verdict", numeric=False),
     ]
     rows = [

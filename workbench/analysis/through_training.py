@@ -14,7 +14,7 @@ from workbench.compute.jobs import Advance, Job, Steps, analysis, job
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, caution, joined, sentences, translatable
 from workbench.core.names import match_name
-from workbench.plots.plot import Column, Table
+from workbench.plots.plot import Column, Table, interval_columns
 from workbench.runs.study import AnyRun
 
 NOT_KNOWN = Reading(without_interval(np.nan), np.nan, "")
@@ -175,7 +175,7 @@ def course_table(run: AnyRun, measure: Measure, course: Course) -> Table:
     """Make a row for each checkpoint, with its value, interval, control and verdict."""
     columns = [
         Column("Checkpoint", ","),
-        *(Column(title, NUMBER_FORMAT) for title in ("Value", "Low", "High", "Control")),
+        *interval_columns(NUMBER_FORMAT, "Value", "Low", "High", "Control"),
         Column("Verdict", numeric=False),
     ]
     rows = [

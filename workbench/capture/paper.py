@@ -110,7 +110,8 @@ def _answers_table(answers: Sequence[tuple[Arm, Sequence[prediction.Answer]]]) -
         for arm, arm_answers in answers
         for answer in arm_answers
     ]
-    columns = [Column(title, numeric=title in titles[3:5]) for title in titles]
+    columns = [Column(titles[0], numeric=False, role="arm")]
+    columns += [Column(title, numeric=title in titles[3:5]) for title in titles[1:]]
     return Table(columns, rows, note=sentences(remembered.CRITERIA, prediction.CRITERIA))
 
 

@@ -23,6 +23,7 @@ from workbench.export.writing import Replace
 
 Language = Literal["en", "ja"]
 Flag = Annotated[bool, Parameter(negative="")]
+Names = Annotated[list[str] | None, Parameter(negative="")]
 
 
 def figure(
@@ -38,6 +39,11 @@ def figure(
     share_y: Flag = False,
     shared_legend: Flag = False,
     no_note: Flag = False,
+    table_row: Names = None,
+    table_arm: Names = None,
+    table_column: Names = None,
+    arms_as_columns: Flag = False,
+    decimals: int | None = None,
     replace: bool = False,
     checkpoint: int | None = None,
     episode: int = 0,
@@ -79,6 +85,16 @@ def figure(
         One legend for all the panels.
     no_note
         Leave out the notes under the panels, and write them to a draft of the caption.
+    table_row
+        A row for a table to keep, such as "Memory cost". Give it once for each, in their order.
+    table_arm
+        Likewise an arm.
+    table_column
+        Likewise a column, such as Mean. Its interval comes with it.
+    arms_as_columns
+        Give each arm a column of the table.
+    decimals
+        Of a table's numbers; as many as their intervals support unless given.
     replace
         Write even over your own files, edited exports, or another figure's numbers and recipe.
     checkpoint
@@ -117,7 +133,15 @@ def figure(
         raise WorkbenchError(
             "figure needs a name, a run and --out, as in: figure q-values capture --out q.pdf"
         )
+    table = {
+        "rows": table_row,
+        "arms": table_arm,
+        "columns": table_column,
+        "arms_as_columns": arms_as_columns or None,
+        "decimals": decimals,
+    }
     edits = {
+        "table": {key: value for key, value in table.items() if value is not None} or None,
         "style": None if style is None else style.strip().lower(),
         "language": language,
         "columns": columns,

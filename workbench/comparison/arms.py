@@ -74,6 +74,11 @@ class Arm:
             self.bounds
         )
 
+    @property
+    def is_trimmed(self) -> bool:
+        """Whether the arm has enough seeds for its interquartile mean to differ from its mean."""
+        return len(self.scores) >= seeds.FEWEST_TO_TRIM
+
     def interquartile_mean(self) -> Estimate:
         trimmed = seeds.interquartile_mean(list(self.scores.values()))
         return seeds.widen_interval(trimmed, self.margins).within(self.bounds)

@@ -21,7 +21,7 @@ from workbench.core.interventions import Intervention
 from workbench.core.messages import Verbatim, sentences
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
-from workbench.plots.plot import Cell, Column, Table
+from workbench.plots.plot import Cell, Column, Table, interval_columns
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
 
@@ -206,13 +206,13 @@ def readings_table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
             known_readings = (r for r in by_seed.values() if not np.isnan(r.estimate.value))
             explanations += [reading.explanation for reading in known_readings]
     columns = [
-        Column("Arm", numeric=False),
+        Column("Arm", numeric=False, role="arm"),
         Column("Measure", numeric=False),
         Column("n"),
-        *(Column(title, NUMBER_FORMAT) for title in ("Mean", "Low", "High", "Control")),
+        *interval_columns(NUMBER_FORMAT, "Mean", "Low", "High", "Control"),
         Column("The control is", numeric=False),
         Column("Verdict", numeric=False),
-        Column("Each seed", numeric=False),
+        Column("Each seed", numeric=False, is_extra=True),
     ]
     note = sentences(
         "Low and High: the 95% interval over seeds, by Student's t.",

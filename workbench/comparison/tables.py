@@ -11,7 +11,7 @@ from workbench.comparison.arms import Arm, differing_settings, environments_diff
 from workbench.comparison.differences import Difference, differences_to_show, share_one_baseline
 from workbench.core.messages import Message, Verbatim, caution, joined, sentences
 from workbench.core.statistics import Estimate
-from workbench.plots.plot import Cell, Column, Table
+from workbench.plots.plot import Cell, Column, Formatted, Table
 
 _LEFT_OUT = "Seeds left out"
 
@@ -19,10 +19,10 @@ _LEFT_OUT = "Seeds left out"
 def summary_table(arms: list[Arm]) -> Table:
     """A row for each arm, with its mean and interquartile mean over seeds and their intervals."""
     columns = (
-        Column("Arm", numeric=False),
+        Column("Arm", numeric=False, role="arm"),
         Column("n"),
         Column("Mean"),
-        Column("Interquartile mean"),
+        Column("Interquartile mean", is_extra=not any(arm.is_trimmed for arm in arms)),
     )
     caveats = _caveat_columns(arms)
     rows: list[tuple[Cell, ...]] = [
@@ -35,7 +35,7 @@ def summary_table(arms: list[Arm]) -> Table:
         )
         for index, arm in enumerate(arms)
     ]
-    further = (Column(title, numeric=False) for title in caveats)
+    further = (Column(title, numeric=False, role="caveat") for title in caveats)
     return with_seeds_left_out(
         Table((*columns, *further), rows, note=notes.scores_note(arms)), arms
     )
@@ -44,10 +44,10 @@ def summary_table(arms: list[Arm]) -> Table:
 def verdict_table(arms: list[Arm]) -> Table:
     """A row for each arm but the first, with its difference from the baseline and the verdict."""
     columns = (
-        Column("Arm", numeric=False),
+        Column("Arm", numeric=False, role="arm"),
         Column("n"),
         Column("Difference"),
-        Column("Corrected p", ".2g"),
+        Column("Corrected p", ".2g", role="p"),
         Column("Verdict", numeric=False),
     )
     found = differences_to_show(arms)
@@ -82,7 +82,8 @@ def settings_table(arms: list[Arm]) -> Table:
         for key, values in differing.items()
         if values[index] is not None and (index == 0 or values[index] != values[0])
     ]
-    columns = [Column(title, numeric=False) for title in ("Arm", "Setting", "Value")]
+    columns = [Column("Arm", numeric=False, role="arm")]
+    columns += [Column(title, numeric=False) for title in ("Setting", "Value")]
     note = "Each arm lists what differs from the first."
     table = Table(columns, rows, note=note if rows else "No setting that they share differs.")
     if rows and (left_out := notes.left_out_by_choice(arms)):
@@ -117,7 +118,8 @@ def with_seeds_left_out(table: Table, arms: Sequence[Arm]) -> Table:
 
 def _with_column(table: Table, title: str, cells: Sequence[str]) -> Table:
     rows = [(*row, cell) for row, cell in zip(table.rows, cells, strict=True)]
-    return replace(table, columns=[*table.columns, Column(title, numeric=False)], rows=rows)
+    column = Column(title, numeric=False, role="caveat")
+    return replace(table, columns=[*table.columns, column], rows=rows)
 
 
 def _seeds_left_out(arms: Sequence[Arm]) -> str:
@@ -128,9 +130,9 @@ def _seeds_left_out(arms: Sequence[Arm]) -> str:
 def format_estimate(estimate: Estimate, decimals: int) -> str:
     """Write an estimate as "1.2 [0.9, 1.5]", as "1.2" if it has no interval, or else as a dash."""
     if np.isnan(estimate.value):
-        return "–"
+        return Formatted("–", *estimate)
     value, low, high = (f"{number:z.{decimals}f}" for number in estimate)
-    return value if np.isnan(estimate.low) else f"{value} [{low}, {high}]"
+    return Formatted(value if np.isnan(estimate.low) else f"{value} [{low}, {high}]", *estimate)
 
 
 def _caveat_columns(arms: list[Arm]) -> dict[str, list[str]]:

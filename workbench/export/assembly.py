@@ -102,6 +102,8 @@ def _recipe_with_edits(fields: Mapping[str, Any], request: FigureRequest) -> Rec
     }
     if "style" in of_page:
         of_page["screen_video"] = False  # a video takes a style that was asked for by name
+    if isinstance(table := edits.get("table"), Mapping):  # which adds to a saved recipe's choices
+        of_panels["table"] = {**dict(fields["panels"][0].table or ()), **table}
     panels = [dict(panel) | of_panels for panel in fields["panels"]]
     if request.widths is not None:
         if len(request.widths) != len(panels):

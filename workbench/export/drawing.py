@@ -14,6 +14,7 @@ from workbench.core.messages import cautions_in
 from workbench.export import scales, strips, translation
 from workbench.export.markup import text_of
 from workbench.export.palette import Shown
+from workbench.export.paper_table import for_paper
 from workbench.export.recipe import Panel, Recipe
 from workbench.export.series import FigureSeries, Look
 from workbench.export.styles import style_named
@@ -45,6 +46,7 @@ class Drawn:
         looks: Of all the figure's series before the user's edits, by their keys.
         names: What the figure calls each run and arm, by its folder.
         notices: Sentences on edits that could not be carried out as asked.
+        exact: A table's content with all its digits.
     """
 
     panel: Panel
@@ -57,6 +59,7 @@ class Drawn:
     looks: Mapping[str, Look] = field(default_factory=dict)
     names: Mapping[Path, str] = field(default_factory=dict)
     notices: Sequence[str] = ()
+    exact: Table | None = None
 
     @property
     def plot(self) -> Plot:
@@ -138,9 +141,9 @@ def apply_edits(recipe: Recipe, views: Sequence[ViewResult]) -> list[Drawn]:
                 f"A table cannot be a panel of a figure; export {panel.view} on its own"
             )
         else:
-            table = translation.reword_table(content, translation.translator(recipe.language))
-            shown_table = table if recipe.notes and panel.note else replace(table, note="")
-            return [Drawn(panel, runs, shown_table, 0, content, table.note)]
+            return [_edited_table(recipe, runs, content)]
+    if any(panel.table for panel in recipe.panels):
+        raise WorkbenchError(f"{recipe.panels[0].view} is a plot, so it has no rows or columns")
     if any(panel.strip for panel in recipe.panels) and not any(plot.steps for plot in plots):
         raise WorkbenchError("This figure does not follow an episode, so it makes no filmstrip")
 
@@ -178,6 +181,16 @@ def notices_of(drawn: Sequence[Drawn]) -> list[str]:
 def landmarks_of(panel: Panel, runs: Sequence[Run]) -> list[Landmark]:
     """Return the events of the episode that a panel shows."""
     return runs[0].study.landmarks(runs[0], panel.selection)
+
+
+def _edited_table(recipe: Recipe, runs: list[Run], original: Table) -> Drawn:
+    panel, say = recipe.panels[0], translation.translator(recipe.language)
+    if panel.tidy or panel.table:
+        table, exact = for_paper(original, panel.table, say)
+    else:
+        table = exact = translation.reword_table(original, say)
+    shown = table if recipe.notes and panel.note else replace(table, note="")
+    return Drawn(panel, runs, shown, 0, original, table.note, exact=exact)
 
 
 def _edited_plot(

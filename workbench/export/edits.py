@@ -17,6 +17,7 @@ from workbench.core.documents import Part
 from workbench.plots.colours import ON_LIGHT, SERIES_COLOURS, Dash
 
 LONGEST_WORDS = 500  # characters in a text that the user types
+MOST_DECIMALS = 8
 _OTHER_NAMES = {"black": "ink", "gray": "grey", "pink": "purple", "light blue": "sky"}
 _OTHER_NAMES |= {code: name for name, code in ON_LIGHT.items()}
 
@@ -76,6 +77,29 @@ class Series(Part):
     weight: float = Field(default=1, ge=0.2, le=5)
     legend: bool = True
     shown: bool = True
+
+
+def _one_or_more(names: object) -> object:
+    return [str(name) for name in names] if isinstance(names, list | tuple) else [str(names)]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_more), Field(min_length=1)]
+
+
+class TableLayout(Part):
+    """What a table for a paper shows. Names are in English, in the order in which they print.
+
+    Attributes:
+        rows: None is all of them, as it is for `arms`.
+        columns: None is the usual ones. Those that name the rows, and any caveats, always stay.
+        decimals: The fewest that a number gets. None is as many as its interval supports.
+    """
+
+    rows: Names | None = None
+    arms: Names | None = None
+    columns: Names | None = None
+    arms_as_columns: bool = False
+    decimals: int | None = Field(default=None, ge=0, le=MOST_DECIMALS)
 
 
 Kind = Literal["text", "arrow", "line", "span"]

@@ -12,6 +12,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.export import tables
 from workbench.export.drawing import Drawn
 from workbench.export.latex import as_latex
+from workbench.export.paper_table import PaperTables
 from workbench.export.recipe import SUFFIX, Recipe
 from workbench.plots.plot import Table
 
@@ -71,7 +72,7 @@ def paint_file(recipe: Recipe, drawn: Sequence[Drawn], path: Path) -> Painted:
         suffixes = ", ".join(f".{name}" for name in allowed)
         raise WorkbenchError(f"{path.name} must end in {suffixes}")
     if isinstance(content, Table):
-        return Painted(TABLES[file_format](content))
+        return Painted(table_file(PaperTables(content, drawn[0].exact or content), file_format))
     if file_format in VIDEOS:
         from workbench.export.video import film
 
@@ -82,13 +83,18 @@ def paint_file(recipe: Recipe, drawn: Sequence[Drawn], path: Path) -> Painted:
     return Painted(page.as_bytes(file_format), page.notices)
 
 
+def table_file(table: PaperTables, file_format: str) -> bytes:
+    """Write a table in one of the formats of `TABLES`. Only CSV has all its digits."""
+    return TABLES[file_format](table.exact if file_format == "csv" else table.printed)
+
+
 def short_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
 def numbers_hash(drawn: Sequence[Drawn]) -> str:
     """Hash the numbers alone, so that edited words do not pass for a change in a run."""
-    unedited = [replace(panel, content=panel.original) for panel in drawn]
+    unedited = [replace(panel, content=panel.original, exact=None) for panel in drawn]
     return short_hash(tables.plotted_numbers(unedited))
 
 

@@ -11,7 +11,7 @@ from workbench.core.documents import Document, Part
 from workbench.core.interventions import Intervention
 from workbench.core.places import RunPlace
 from workbench.core.transplanting import Transplant
-from workbench.export.edits import Annotation, Label, Series, Tick, Words
+from workbench.export.edits import Annotation, Label, Series, TableLayout, Tick, Words
 from workbench.export.styles import DEFAULT_STYLE, MM_PER_INCH, SCREEN, Style, style_named
 from workbench.plots.selection import Selection
 from workbench.runs.study import StudyRun
@@ -107,6 +107,9 @@ class Panel(Part):
     renamed: dict[str, Label] = Field(default_factory=dict)
     annotations: tuple[Annotation, ...] = Field(default=(), max_length=MOST_ANNOTATIONS)
     note: bool = True
+    # Whether it leaves out what only serves the screen, and rounds a table for a paper.
+    tidy: bool = False
+    table: TableLayout | None = None
 
     @property
     def sources(self) -> tuple[RunSource, ...]:
@@ -120,14 +123,15 @@ class Panel(Part):
         """Make a panel with its checkpoint pinned, so that further training leaves it as it is."""
         if selection.checkpoint is not None or runs[0].checkpoints():
             selection = replace(selection, checkpoint=runs[0].resolve(selection.checkpoint))
-        return cls(view=view, runs=tuple(map(RunSource.to, runs)), selection=selection, step=step)
+        sources = tuple(map(RunSource.to, runs))
+        return cls(view=view, runs=sources, selection=selection, step=step, tidy=True)
 
 
 class Recipe(Document):
     """The panels of a figure, and the page that they are on."""
 
     KIND = "recipe"
-    FORMAT = 3
+    FORMAT = 4
 
     panels: tuple[Panel, ...] = Field(min_length=1, max_length=MOST_PANELS)
     style: str = DEFAULT_STYLE

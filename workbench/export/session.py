@@ -42,7 +42,7 @@ class TrayFigure(Part):
 
 class Session(Document):
     KIND = "session"
-    FORMAT = 3
+    FORMAT = 4
 
     title: str = ""
     shown: Moment | None = None

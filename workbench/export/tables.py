@@ -12,7 +12,7 @@ from workbench.core.files import readable
 from workbench.export.drawing import Drawn
 from workbench.plots.plot import Cell, HeatMap, Image, Labelled, Mark, Points, Table
 
-_NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*( ± [0-9.]+| \[[-0-9., ]+\])?")
+_NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*(e-[0-9]+)?( ± [-0-9.e]+| \[[-0-9.,e ]+\])?")
 
 
 def as_csv(table: Table) -> bytes:
@@ -38,7 +38,7 @@ def plotted_numbers(drawn: Sequence[Drawn]) -> bytes:
     names of its columns and rows as x and y.
     """
     if isinstance(drawn[0].content, Table):
-        return as_csv(drawn[0].content)
+        return as_csv(drawn[0].exact or drawn[0].content)
     parts = [_csv([("panel", "mark", "kind", "series", "x", "y", "value")])]
     for letter, panel in zip(ascii_lowercase, drawn, strict=False):
         for name, marks in _marks_by_step(letter, panel):
@@ -134,4 +134,6 @@ def _for_csv(cell: Cell) -> Cell:
 
 
 def _for_markdown(text: str) -> str:
+    if _NUMBER.fullmatch(text):  # an interval's brackets make no link
+        return text
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", text).replace("\n", " ")

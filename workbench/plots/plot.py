@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -391,21 +391,54 @@ class Plot:
 
 
 Cell = str | int | float
+Role = Literal["", "arm", "heading", "low", "high", "margin", "control", "p", "caveat"]
+
+
+class Formatted(str):
+    """A cell's text that keeps its `numbers`: a value, or a value with its interval's two ends."""
+
+    numbers: tuple[float, ...]
+
+    def __new__(cls, text: str, *numbers: float) -> Self:
+        formatted = super().__new__(cls, text)
+        formatted.numbers = tuple(map(float, numbers))
+        return formatted
 
 
 @dataclass(frozen=True)
 class Column:
-    """A table's column. `format` is for its numbers, as in ".2f", and `help` is its tooltip."""
+    """A table's column.
+
+    Attributes:
+        format: For its numbers, as in ".2f".
+        help: Its tooltip.
+        role: What a table for a paper makes of it. "arm" names each row's arm. A blank "heading"
+            repeats the one above. "low" and "high", or else "margin", follow a value and are its
+            interval, and a "control" follows those. "p" is a p-value. A "caveat" is always kept.
+        is_extra: Whether a table for a paper has it only if that is asked for.
+    """
 
     title: str
     format: str = ""
     numeric: bool = True
     help: str = ""
+    role: Role = ""
+    is_extra: bool = False
+
+    @property
+    def has_fixed_decimals(self) -> bool:
+        return self.format.endswith(("f", "%"))
 
     def text(self, cell: Cell) -> str:
         if isinstance(cell, str):
             return cell
         return "–" if cell != cell else format(cell, self.format)  # NaN stands for no value
+
+
+def interval_columns(style: str, *titles: str) -> list[Column]:
+    """Make the columns of a value, its interval's ends and, with a fourth title, its control."""
+    roles: tuple[Role, ...] = ("", "low", "high", "control")
+    return [Column(title, style, role=roles[place]) for place, title in enumerate(titles)]
 
 
 class RowsOfColumns(Sequence[Sequence[Cell]]):

@@ -56,11 +56,11 @@ def period_table(arms: Sequence[Arm], period: Period) -> Table:
     """Tabulate each arm's mean over this period, and its difference from the first arm's."""
     scored = [in_training(arm, period) for arm in arms]
     columns = [
-        Column("Arm", numeric=False),
+        Column("Arm", numeric=False, role="arm"),
         Column("n"),
         Column("Mean"),
         Column("Difference"),
-        Column("Corrected p", ".2g"),
+        Column("Corrected p", ".2g", role="p"),
         Column("Verdict", numeric=False),
     ]
     tests: list[tuple[Cell, ...]] = [("–", math.nan, "")]

@@ -28,7 +28,7 @@ from workbench.core.messages import Message, caution, joined, sentences, transla
 from workbench.core.rebuilt_state import MOST_SIGNALS, Signals
 from workbench.core.verdicts import SHOWN
 from workbench.plots.controls import Button, Choice, Control, Ticks
-from workbench.plots.plot import Cell, Column, Plot, Table
+from workbench.plots.plot import Cell, Column, Plot, Table, interval_columns
 from workbench.plots.selection import Knob, Selection
 from workbench.runs.study import AnyRun
 
@@ -109,7 +109,8 @@ def rebuild_table(run: AnyRun, checkpoint: int | None, result: Rebuilding) -> Ta
     columns = [
         Column("Rebuilt from", numeric=False),
         Column("Return", style),
-        *(Column(title, "z.2f") for title in ("Share", "Low", "High", "Agreement", "Least R²")),
+        *interval_columns("z.2f", "Share", "Low", "High"),
+        *(Column(title, "z.2f") for title in ("Agreement", "Least R²")),
         Column("Verdict", numeric=False),
     ]
     rows: list[tuple[Cell, ...]] = [

@@ -134,7 +134,12 @@ def lesions_table(findings: Findings) -> Table:
         Column("Lesion", numeric=False),
         Column("Lost", "z.3f", help="The mean reward lost, paired by start."),
         MARGIN,
-        Column("Others", "z.3f", help="The median loss when the same is done to random neurons."),
+        Column(
+            "Others",
+            "z.3f",
+            role="control",
+            help="The median loss when the same is done to random neurons.",
+        ),
         _CAUGHT,
     )
     note = sentences(

@@ -221,7 +221,7 @@ class Tray(QDialog):
 
 def _has_edits(recipe: Recipe) -> bool:
     """Whether a recipe holds more than a panel's Export button would give again."""
-    from_window = {"view", "runs", "selection", "step", "beside", "span"}
+    from_window = {"view", "runs", "selection", "step", "beside", "span", "tidy"}
     panels = (panel.model_dump(exclude_defaults=True).keys() for panel in recipe.panels)
     page = recipe.model_dump(exclude_defaults=True).keys() - {"panels", "style", "language"}
     return bool(page) or any(fields - from_window for fields in panels)
