@@ -312,8 +312,8 @@ class _Parts:
         columns += [Column(arm, numeric=are_numbers) for arm in arms.values()]
         note = self._table.note
         if is_single:
-            title = translatable(values[0].column.title)
-            note = sentences(Message("Cells: {title}.", title=title), note)
+            held = translatable(values[0].column.title)
+            note = sentences(Message("Cells: {title}.", title=held), note)
         return Table(columns, lines, note=note)
 
 
