@@ -92,16 +92,16 @@ class Dimension:
             return [self.why_not] if self.verdict == CANNOT_TELL else []
         least, most = self.plausible
         unsure = Message(
-            "These episodes cannot separate the numbers from {least:.0f} to {most:.0f}.",
+            "On these episodes, it could be any number from {least:.0f} to {most:.0f}.",
             least=least,
             most=most,
         )
-        clock = "The mean state of each step is kept, so a clock does not count as a dimension."
+        clock = "A clock is not counted, since each step's mean state is kept."
         if not self.worth.when.is_every_step:
-            clock = "The state is edited once, and a clock may be among the dimensions."
+            clock = "A clock may be among them, since the state is edited only once."
         limits = [
             unsure if least < most else "",
-            "It is an upper bound, since a smaller subspace may exist." if self.needed > 1 else "",
+            "A smaller subspace may exist." if self.needed > 1 else "",
             clock,
             rarity_note(self.worth.unaltered - self.at_needed(self.returns[self.chosen])),
         ]
@@ -116,15 +116,16 @@ class Dimension:
             return self.why_not
         kept = self.at_needed(self.returns[self.chosen])
         answer = Message(
-            "The memory needs {needed:.0f} of the state's {total} dimensions {when}.",
+            "The memory fits in {needed:.0f} of the state's {total} dimensions {when}.",
             needed=self.needed,
             total=self.dimensions[-1],
             when=self.worth.when.words,
         )
         style = f"z{self.worth.style}"
         evidence = Message(
-            "Kept in the order of {order}, that many earn {kept}, which is {share} of the way from "
-            "{none} with none to {whole} with all, while random subspaces earn {random}.",
+            "Keeping the top {needed:.0f} by {order} earns {kept}, against {random} at random. "
+            "That is {share} of the way from keeping none ({none}) to keeping all ({whole}).",
+            needed=self.needed,
             order=Message(self.chosen),
             kept=format(kept.mean(), style),
             share=with_interval(self.share(kept), ".0%"),
@@ -163,7 +164,7 @@ def _measure(runner: Runner, worth: MemoryWorth) -> Steps[Dimension]:
     loss = mean_difference(scoring.whole - scoring.none)
     if not is_above_rounding(loss.low, float(np.abs(scoring.whole).mean())):
         why_not = Message(
-            "The agent has no memory {when} that it is shown to use: the mean state costs {cost}.",
+            "The agent is not shown to use its memory {when}. The mean state costs {cost}.",
             when=worth.when.words,
             cost=with_interval(loss, worth.style),
         )

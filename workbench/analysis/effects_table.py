@@ -9,7 +9,7 @@ from workbench.analysis.paired import mean_estimates, with_interval
 from workbench.core.interventions import Intervention, Steer
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
-from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, SHOWN
 from workbench.plots.plot import Cell, Column, Formatted, Table
 from workbench.runs.study import AnyRun
 
@@ -51,44 +51,45 @@ def effects_table(
         control = "Others: the median change for the control directions."
     else:
         control = "Others: the median change for random neurons."
-    finding = _finding(
-        run, runner, intervention, effects.return_change, effects.random_return_changes
-    )
+    finding = _finding(run, runner, intervention, effects)
     finding = run.with_caveat(effects.reach.added_to(finding), checkpoint)
     note = sentences(finding, method, control)
     return Table(columns, rows, note=note, finding=finding)
 
 
 def _finding(
-    run: AnyRun,
-    runner: Runner,
-    intervention: Intervention | None,
-    change: Estimate,
-    others: np.ndarray,
+    run: AnyRun, runner: Runner, intervention: Intervention | None, effects: Effects
 ) -> str:
-    """Describe the change in the last condition's return, beside the controls' changes `others`."""
+    """Say whether the last condition's return changes, and set the change beside its controls."""
     if intervention is None:
         return "No intervention is set."
-    condition = list(runner.held_out)[-1]
+    change, others = effects.return_change, effects.random_return_changes
+    if effects.verdict == SHOWN:
+        answer = "With {intervention}, {what} falls."
+        if change.value > 0:
+            answer = "With {intervention}, {what} rises."
+    elif effects.verdict == CANNOT_TELL:
+        answer = "With {intervention}, we cannot tell whether {what} changes."
+    else:
+        answer = "With {intervention}, {what} is not shown to change."
+    condition = translatable(list(runner.held_out)[-1])
+    what = Message("the return in {condition}" if condition else "the return", condition=condition)
+    evidence = Message(
+        "The change is {change}, against the same starts unaltered.",
+        change=with_interval(change, runner.metrics[0].format),
+    )
     if not intervention.neurons and not isinstance(intervention, Steer):
-        control: str = Message("against the same starts unaltered")
+        control = ""
     elif not len(others):
-        control = Message("and there are too few other neurons to compare with")
+        control = "There are too few other neurons to compare with."
     else:
         control = Message(
-            "and {count} of {total} random choices did as much harm",
+            "Of {total} random choices, {count} did as much harm.",
             count=(others <= change.value).sum(),
             total=len(others),
         )
-    return Message(
-        "With {intervention}, the return in {condition} changes by {change}, {control}."
-        if condition
-        else "With {intervention}, the return changes by {change}, {control}.",
-        intervention=run.wording.intervention_name(intervention),
-        condition=translatable(condition),
-        change=with_interval(change, runner.metrics[0].format),
-        control=control,
-    )
+    name = run.wording.intervention_name(intervention)
+    return sentences(Message(answer, intervention=name, what=what), evidence, control)
 
 
 def effects_as_json(runner: Runner, effects: Effects) -> dict[str, Any]:

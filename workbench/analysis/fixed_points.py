@@ -116,8 +116,8 @@ class FixedPoints:
                 Message("No fixed point was found to have a decaying mode.") if self.points else ""
             )
         return Message(
-            "The slowest decay at a fixed point has a time constant of {steps:.3g} steps, and that "
-            "point is {stability}.",
+            "The slowest decay takes {steps:.3g} steps (its time constant), at a fixed point that "
+            "is {stability}.",
             steps=self.slowest_decay,
             stability=Message(self.points[int(np.argmax(self._longest_decays))].stability),
         )
@@ -151,22 +151,28 @@ class FixedPoints:
         if self.why_not:
             return sentences("We cannot tell where the state would rest.", self.why_not)
         if not self.points:
-            return Message("No fixed point was found in {count} searches.", count=self.searches)
+            template = "No resting point was found, in {count} searches for a fixed point."
+            return Message(template, count=self.searches)
+        answer = "With a constant input, the state can rest, but no stable point was found."
+        if (stable := self.count("stable")) == 1:
+            answer = "With a constant input, the state has a stable resting point."
+        elif stable:
+            answer = "With a constant input, the state has at least {count} stable resting points."
         counts = [
             Message("{count} {stability}", count=count, stability=Message(stability))
             for stability in STABILITIES
             if (count := self.count(stability))
         ]
         radii = [f"{self.points[end].spectral_radius:#.3g}".rstrip(".") for end in (0, -1)]
-        finding = Message(
-            "The fixed points that {converged} of {searches} searches reached are {counts}, with "
-            "a spectral radius of {radii}.",
+        evidence = Message(
+            "Fixed points found, by {converged} of {searches} searches: {counts} "
+            "(spectral radius {radii}).",
             converged=self.converged,
             searches=self.searches,
             counts=joined(", ", *counts),
             radii="–".join(dict.fromkeys(radii)),
         )
-        return sentences(finding, *self.limits)
+        return sentences(Message(answer, count=stable), evidence, *self.limits)
 
 
 def fixed_points_job(

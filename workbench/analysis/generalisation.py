@@ -22,6 +22,12 @@ from workbench.runs.task_values import Value, parse_values, value_text, values_t
 
 TIME_LIMIT = "max_steps"  # the setting's name
 
+_ANSWERS = {
+    SHOWN: "The agent does worse at values of {name} that it did not train on.",
+    NOT_SHOWN: "Overall, the agent is not shown to do worse at new values of {name}.",
+    CANNOT_TELL: "We cannot tell whether the agent itself does worse at new values of {name}.",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Generalisation:
@@ -111,17 +117,19 @@ class Generalisation:
         # Where even an ideal agent fails, the network is not to blame.
         shortfall = np.nan_to_num(self.ideal) - self.returns.mean(axis=1)
         worst = outside[shortfall[outside].argmax()]
-        result = Message(
-            "Outside training it does worst at {name} = {value}, with a return of {worst}, "
-            "against {trained} on the task that it trained on.",
-            name=translatable(self.setting.name),
+        name = translatable(self.setting.name)
+        evidence = Message(
+            "On average it loses {loss} there. It does worst at {name} = {value}, with a return of "
+            "{worst}, against {trained} as trained.",
+            loss=with_interval(self.loss, style),
+            name=name,
             value=Verbatim(value_text(values[worst])),
             worst=with_interval(
                 mean_difference(self.returns[worst], len(outside)), style, len(outside)
             ),
             trained=format(self.as_trained.mean(), f"z{style}"),
         )
-        return sentences(result, *self.limits)
+        return sentences(Message(_ANSWERS[self.verdict], name=name), evidence, *self.limits)
 
 
 def limits_of(results: Sequence[Generalisation]) -> list[str]:

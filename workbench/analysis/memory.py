@@ -84,27 +84,28 @@ class MemoryTest:
     def finding(self) -> str:
         """The verdict in words, with its costs and caveats."""
         if self.verdict == SHOWN:
-            answer = "The agent uses what its state remembers"
+            answer = "The agent uses its memory."
         elif self.verdict == CANNOT_TELL:
-            answer = "The agent needs its state, but we cannot tell whether that holds any content"
+            answer = "The agent needs its state, but we cannot tell whether it remembers anything."
         elif self.needs_state:
             answer = (
-                "The agent needs its state, but that is not shown to hold more than a clock or a "
-                "settled value"
+                "The agent needs its state, which is not shown to hold more than a clock or a "
+                "settled value."
             )
         elif is_above_rounding(-self.cost.high, self._scale):
-            answer = "The agent does better without its recurrent state"
+            answer = "The agent does better without its memory."
         else:
-            answer = "The agent is not shown to need its recurrent state"
-        template = "{verdict}: resetting it costs {cost} of the {whole} that the same starts earn"
-        finding = Message(
-            template + ("." if self.why_not else ", and another episode's state costs {swap}."),
-            verdict=Message(answer),
+            answer = "The agent is not shown to need its memory."
+        erased = Message(
+            "Erasing the state at every step costs {cost} of a return of {whole}.",
             cost=with_interval(self.cost, self.style),
             whole=format(self.unaltered.mean(), f"z{self.style}"),
-            swap=with_interval(self.content_cost, self.style),
         )
-        return sentences(finding, *self.limits)
+        swapped = Message(
+            "Another episode's state costs {cost}.",
+            cost=with_interval(self.content_cost, self.style),
+        )
+        return sentences(answer, erased, "" if self.why_not else swapped, *self.limits)
 
     @property
     def _scale(self) -> float:

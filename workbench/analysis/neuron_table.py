@@ -16,6 +16,7 @@ from workbench.core.episodes import neuron_names
 from workbench.core.messages import Message, Verbatim, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN
 from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
 from workbench.runs.lab_types import NeuronColumns
@@ -26,6 +27,11 @@ MARGIN = Column(
     "±", ".3f", role="margin", help="Half the width of that loss's 95% interval, uncorrected."
 )
 
+_ANSWERS = {
+    SHOWN: "The agent does worse when neuron {name} is held still.",
+    NOT_SHOWN: "No single neuron is shown to matter.",
+    CANNOT_TELL: "We cannot tell whether any single neuron matters.",
+}
 _SD_HELP = "SD is the standard deviation of the neuron's activity in the run's first episode."
 _ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view
 _MOST_NAMED = 8  # neurons that a note lists by name
@@ -80,20 +86,18 @@ def _neuron_table(run: AnyRun, checkpoint: int) -> Steps[Table]:
 
 
 def clamps_finding(scan: AblationScan, runner: Runner) -> str:
-    """Say in a sentence whether any single neuron matters."""
+    """Say whether any single neuron matters, with the evidence and the limits."""
     neuron, loss = scan.costliest
     style = runner.metrics[0].format
-    finding = Message(
-        "Clamping neuron {name} costs the most return, {loss}, while the median neuron costs "
-        "{median}."
-        if any(scan.matters)
-        else "The costliest clamp, of neuron {name}, is not shown to cost any return: {loss}, "
-        "beside {median} for the median neuron.",
-        name=runner.neuron_names[neuron],
+    name = runner.neuron_names[neuron]
+    evidence = Message(
+        "Held at its mean, neuron {name} costs the most return: {loss}, against {median} for "
+        "the median neuron.",
+        name=name,
         loss=with_interval(loss, style, len(scan.losses)),
         median=format(scan.median_loss, f"z{style}"),
     )
-    return sentences(finding, *scan.limits)
+    return sentences(Message(_ANSWERS[scan.verdict], name=name), evidence, *scan.limits)
 
 
 def _table(run: AnyRun, checkpoint: int, clamps: list[tuple[Column, Any]], note: str) -> Table:
@@ -128,17 +132,16 @@ def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
     index, neuron = map(int, np.unravel_index(strength.argmax(), strength.shape))
     target = list(by_target)[index]
     finding = Message(
-        "With the clock held fixed, neuron {name} follows {target} most closely, with r = {r:z.2f}"
-        + (
-            "."
-            if np.isnan(by_target[target].control)
-            else ", while the best untrained unit has |r| = {control:.2f}."
-        ),
+        "Neuron {name} follows {target} most closely (r = {r:z.2f})."
+        if np.isnan(by_target[target].control)
+        else "Neuron {name} follows {target} most closely (r = {r:z.2f}, against |r| = "
+        "{control:.2f} for the best untrained unit).",
         name=neuron_names(run.lab_setup.units())[neuron],
         target=translatable(target),
         r=by_target[target].given_clock[neuron],
         control=by_target[target].control,
     )
+    finding = sentences(finding, "Only rows of the same step are compared.")
     return replace(table, note=sentences(finding, table.note), finding=finding, suggests=neuron)
 
 

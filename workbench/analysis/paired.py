@@ -35,8 +35,7 @@ def rarity_note(losses: np.ndarray) -> str:
     if len(losses) - counts.max() >= _FEWEST_UNUSUAL:
         return ""
     return Message(
-        "Nearly all episodes lost the same, and an outcome that is rarer than 3 in {count:,} may "
-        "have been missed.",
+        "Nearly all episodes lost the same, so an outcome rarer than 3 in {count:,} may be missed.",
         count=len(losses),
     )
 

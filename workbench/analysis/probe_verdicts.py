@@ -30,9 +30,22 @@ _ON_PREVIOUS = {
     "action": "The last action is an input, so the controls count it as observed.",
     "reward": "The last reward is an input, so the controls count it as observed.",
 }
+_ANSWERS = {
+    SHOWN: "The state holds {target} (R² {network:z.2f}, against {r2:z.2f} from {control}).",
+    NOT_SHOWN: "The state is not shown to reveal {target} better than {control} "
+    "(R² {network:z.2f} against {r2:z.2f}).",
+    CANNOT_TELL: "We cannot tell whether the state holds {target} "
+    "(R² {network:z.2f}, against {r2:z.2f} from {control}).",
+}
+_CONTROL_WORDS = {
+    CLOCK: "the clock alone",
+    OBSERVED: "the observation alone",
+    PRESENT: "the observation and clock",
+    "shuffled": "shuffled data",
+}
 _ON_TRAINING = {
-    SHOWN: "Untrained units reach only {r2:z.2f}, which suggests that training was needed.",
-    NOT_SHOWN: "Untrained units reach {r2:z.2f}, so training is not shown to be needed.",
+    SHOWN: "Training seems to be needed for that: untrained units reach only {r2:z.2f}.",
+    NOT_SHOWN: "Training is not shown to be needed for that: untrained units reach {r2:z.2f}.",
     CANNOT_TELL: "Untrained leaky units reach only {r2:z.2f}, but without the network's own first "
     "weights we cannot tell whether training was needed.",
 }
@@ -113,25 +126,22 @@ class Decoding:
         if np.isnan(self.held.difference.value):
             cannot = Message("We cannot tell whether the state holds {target}.", target=name)
             return sentences(cannot, *self.limits)
-        answers = {
-            SHOWN: "The state holds {target}",
-            NOT_SHOWN: "The state is not shown to hold more of {target} than its control does",
-            CANNOT_TELL: "We cannot tell whether the state holds {target}",
-        }
-        first = Message(
-            answers[self.verdict] + ": {when}, a probe's R² is {network:z.2f} against "
-            "{control_r2:z.2f} for {control}, a gain of {gain}.",
+        answer = Message(
+            _ANSWERS[self.verdict],
             target=name,
-            when=translatable(when),
             network=self.held.network,
-            control=translatable(self.held.control),
-            control_r2=self.held.control_r2,
-            gain=with_interval(self.held.difference, ".3f"),
+            control=translatable(_CONTROL_WORDS.get(self.held.control, self.held.control)),
+            r2=self.held.control_r2,
         )
-        second = ""
+        evidence = Message(
+            "A linear probe {when} gains {gain} over that control.",
+            gain=with_interval(self.held.difference, ".3f"),
+            when=translatable(when),
+        )
+        training = ""
         if self.trained and self.verdict == SHOWN:
-            second = Message(_ON_TRAINING[self.training_verdict], r2=self.trained.control_r2)
-        return sentences(first, second, *self.limits)
+            training = Message(_ON_TRAINING[self.training_verdict], r2=self.trained.control_r2)
+        return sentences(answer, evidence, training, *self.limits)
 
 
 def judge(data: ProbeData, errors: Errors) -> Decoding:

@@ -86,20 +86,23 @@ class Pruning:
 
     def _finding(self, style: str) -> str:
         if np.isnan(self.neurons_needed):
-            return Message(
-                "No neuron is shown to be needed: clamping all of them costs {loss}.",
-                loss=with_interval(self.whole_loss, style),
-            )
+            answer = "No neuron is shown to be needed."
+            if self.verdict == CANNOT_TELL:
+                answer = "We cannot tell whether any neuron is needed."
+            loss = with_interval(self.whole_loss, style)
+            return sentences(answer, Message("Holding all at their means costs {loss}.", loss=loss))
+        answer = "The agent plays nearly as well with only {needed:.0f} of its {total} neurons."
+        if self.neurons_needed == self.left[0]:
+            answer = "No set smaller than all {total} neurons was found to play nearly as well."
         index = self.left.tolist().index(self.neurons_needed)
-        return Message(
-            "With the best {needed:.0f} of {total} neurons left, the return is {value} in place of "
-            "{whole}, while as many random ones give {control}.",
-            needed=self.neurons_needed,
-            total=self.left[0],
+        evidence = Message(
+            "With the others held at their means, the return is {value} in place of {whole}. "
+            "As many random neurons give {control}.",
             value=with_interval(mean_difference(self.returns[index]), style),
             whole=format(self.returns[0].mean(), f"z{style}"),
             control=format(np.median(self.random[:, index]), f"z{style}"),
         )
+        return sentences(Message(answer, needed=self.neurons_needed, total=self.left[0]), evidence)
 
 
 def pruning_job(run: AnyRun, checkpoint: int | None) -> Job[Pruning]:

@@ -139,7 +139,7 @@ class Rebuilding:
         score, limits = self.scores[self.main], self.objections(self.main)
         share = self.share(self.main)
         if not limits and share.low <= ENOUGH_SHARE < share.value:
-            template = "The interval reaches below {limit:g}, and more episodes would narrow it."
+            template = "The interval reaches below {limit:.0%}, and more episodes would narrow it."
             limits.append(Message(template, limit=ENOUGH_SHARE))
         if share.low > 1 and share.value <= MOST_SHARE:  # beyond that it is an objection
             limits.append(Message(_MORE_THAN_IT_KNEW))
@@ -160,31 +160,32 @@ class Rebuilding:
     def finding(self) -> str:
         """The verdict in words, with its evidence, its controls and its caveats."""
         if self.why_not:
-            lead = "We cannot tell which signals stand for the memory."
+            lead = "We cannot tell which signals can replace the memory."
             return sentences(lead if self.verdict == CANNOT_TELL else "", *self.limits)
         if self.verdict == SHOWN:
-            answer = "{signals} is enough to stand for the memory {when}."
+            answer = "The memory can be replaced by {signals} {when}."
         elif self.was_searched:
-            answer = "No set is shown to stand for the memory {when}. The best tried is {signals}."
+            answer = "No signals are shown to replace the memory {when}. The best were {signals}."
         else:
-            answer = "{signals} is not shown to stand for the memory {when}."
+            answer = "The memory is not shown to be replaceable by {signals} {when}."
         score, style = self.scores[self.main], f"z{self.worth.style}"
         name = Message("“{name}”", name=label_of(score.change))
         evidence = Message(
-            "With that state, the agent earns {earned} of {whole} and recovers a share of {share}, "
-            "beside {clock:z.2f} for the clock alone and {constant:z.2f} for a constant.",
+            "A state rebuilt from that earns {earned} in place of {whole}. It recovers {share} of "
+            "the memory's worth, against {clock:z.0%} for the clock alone and {constant:z.0%} for "
+            "a constant.",
             earned=format(score.returns.mean(), style),
             whole=format(self.worth.unaltered.mean(), style),
-            share=with_interval(self.share(self.main), ".2f"),
+            share=with_interval(self.share(self.main), ".0%"),
             clock=self.share((CLOCK,)).value,
             constant=self.share(()).value,
         )
         acts = Message(
-            "It acts as it did on {share:.0%} of steps, against {control:.0%} with a constant.",
+            "It acts the same on {share:.0%} of steps, against {control:.0%} with a constant.",
             share=score.agreement,
             control=self.scores[()].agreement,
         )
-        chosen = "The set was chosen on other episodes." if self.was_searched else ""
+        chosen = "The signals were chosen on other episodes." if self.was_searched else ""
         answer = Message(answer, signals=name, when=self.worth.when.words)
         return sentences(
             answer,

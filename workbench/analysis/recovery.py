@@ -108,7 +108,7 @@ def _worth(run: AnyRun, checkpoint: int, when: When) -> Steps[MemoryWorth]:
     if why_not := test.why_not or (OTHER_MEMORY if runner.reach.has_other_memory else ""):
         return MemoryWorth(when, unaltered, swapped, style, why_not, CANNOT_TELL)
     if test.verdict != SHOWN:
-        words = "The agent has no memory that it is shown to use, so there is none to explain."
+        words = "The agent is not shown to use its memory, so there is nothing to explain."
         return MemoryWorth(when, unaltered, swapped, style, Message(words), NOT_SHOWN)
     if when.is_every_step:
         return MemoryWorth(when, unaltered, swapped, style)
@@ -120,7 +120,7 @@ def _worth(run: AnyRun, checkpoint: int, when: When) -> Steps[MemoryWorth]:
     if is_above_rounding(cost.low, float(np.abs(unaltered).mean())):
         return MemoryWorth(when, unaltered, swapped, style)
     why_not = Message(
-        "The agent has no memory {when} that it is shown to use: another episode's costs {cost}.",
+        "The agent is not shown to use its memory {when}. Another episode's state costs {cost}.",
         when=when.words,
         cost=with_interval(cost, style),
     )

@@ -29,24 +29,22 @@ _UPDATES = 500  # for which they are followed
 _SLOW_FADING = 10  # updates
 _LISTED_MODES = 3
 _FATES: dict[Fate, str] = {
-    "rests apart": (
-        "{held}, visited states come to rest at different fixed points, which can hold a memory."
-    ),
+    "rests apart": "{held}, states settle at different resting points, which can hold a memory.",
     "drifts": (
-        "{held}, any memory is held in a slow drift, and not at separate fixed points: "
-        "visited states are still apart, and still moving, after {steps:,} steps."
+        "{held}, any memory lies in a slow drift, and not at separate resting points. "
+        "Visited states are still apart, and still moving, after {steps:,} steps."
     ),
     "fades slowly": (
-        "{held}, any memory is held in a slow drift, and not at separate fixed points: "
-        "visited states run together, and their spread falls to 1/e in {fading:.0f} steps."
+        "{held}, any memory lies in a slow drift, and not at separate resting points. "
+        "Visited states run together: their spread falls to 37% (1/e) by step {fading:.0f}."
     ),
     "fades": (
-        "{held}, the state forgets quickly: visited states run together, and their "
-        "spread falls to 1/e by step {fading:.0f}."
+        "{held}, the state forgets quickly. "
+        "Visited states run together: their spread falls to 37% (1/e) by step {fading:.0f}."
     ),
     "keeps moving": (
-        "{held}, the state does not settle: most visited states still move quickly after "
-        "{steps:,} steps, as in an oscillation."
+        "{held}, the state does not settle. "
+        "Most visited states still move quickly after {steps:,} steps, as in an oscillation."
     ),
     "diverges": "{held}, some visited states grow without bound.",
 }

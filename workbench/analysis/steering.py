@@ -37,7 +37,7 @@ from workbench.runs.study import AnyRun
 NEXT_ACTION, WHOLE_EPISODE = WATCHES = ("the next action", "the whole episode")
 
 _FEW_REACH = 0.8  # the share of episodes, below which those that last may be a biased sample
-_OTHER_SIGNALS = "Held fixed then: {names}. Any other signal that goes with it may be the cause."
+_OTHER_SIGNALS = "A signal that goes with it may be the real cause, as we held fixed only {names}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,43 +122,39 @@ class Steering:
             "moment": moment_name(self.event, self.step),
         }
         if self.why_not:
-            template = "We cannot tell what steering {quantity} {moment} does. {why}"
+            template = "We cannot tell what changing {quantity} in the state {moment} does. {why}"
             return Message(template, why=translatable(self.why_not), **slots)
         name = name or self.usual
         response = self.responses[name]
         if len(response.random) < CONTROLS:
             return ""
         if (verdict := self.verdict(name)) == SHOWN:
-            template = (
-                "Steering {quantity} {moment} moves {response} by {slope} for each unit, while the "
-                "steepest of {total} directions fitted to shuffled values gives {steepest:.2g}."
+            answer = "Changing {quantity} in the state moves {response}."
+            control = (
+                "The best of {total} directions fitted to shuffled values gives {steepest:.2g}."
             )
         elif verdict == CANNOT_TELL:
-            template = (
-                "We cannot tell whether {quantity} {moment} is what moves {response}, although "
-                "its direction has a slope of {slope}."
-            )
+            answer = "We cannot tell whether {quantity} in the state is what moves {response}."
+            control = ""
         elif response.is_tiny and not response.rivals:
-            template = (
-                "Steering {quantity} {moment} is not shown to move {response} by enough to "
-                "matter: the slope is {slope}."
+            answer = (
+                "Changing {quantity} in the state is not shown to move {response} enough to matter."
             )
+            control = ""
         else:
-            template = (
-                "Steering {quantity} {moment} is not shown to move {response}: the slope is "
-                "{slope}, and {rivals} of {total} directions fitted to shuffled values do as much."
-            )
+            answer = "Changing {quantity} in the state is not shown to move {response}."
+            control = "Of {total} directions fitted to shuffled values, {rivals} do as much."
         style = "#.2g" if abs(response.slope.value) < 10 else ".0f"
-        finding = Message(
-            template,
-            response=translatable(name),
-            slope=with_interval(response.slope, style),
-            total=CONTROLS,
-            steepest=response.steepest_random,
-            rivals=response.rivals,
-            **slots,
-        )
-        return sentences(finding, *self.limits(name))
+        slots |= {
+            "response": translatable(name),
+            "slope": with_interval(response.slope, style),
+            "total": CONTROLS,
+            "steepest": response.steepest_random,
+            "rivals": response.rivals,
+        }
+        evidence = "Steered {moment}, it moves by {slope} for each unit."
+        parts = (Message(part, **slots) for part in (answer, evidence, control))
+        return sentences(*parts, *self.limits(name))
 
 
 def steering_job(

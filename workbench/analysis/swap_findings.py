@@ -45,13 +45,13 @@ def swap_finding(found: SwapMap) -> str:
         place = int(row), int(column)
         answer = found.why_not or sentences(
             Message(
-                "No swap that was tried is shown to carry “{name}” into the choice.",
+                "The state is not shown to carry “{name}” into the agent's choice.",
                 name=design.title,
             ),
-            "Choices follow the donor, but its group is not shown to matter."
+            "Choices follow a swapped state, but its donor's group is not shown to matter."
             if found.score(*place).beats_chance
             else Message(
-                "A mere disruption can score {chance:g}, and no swap is shown to score more.",
+                "No swap that was tried is shown to beat the {chance:.0%} of a mere disruption.",
                 chance=CHANCE,
             ),
         )
@@ -73,9 +73,8 @@ def _where_held(found: SwapMap, name: str) -> str:
     groups = joined(", ", *(part.label for part in others if not part.is_block))
     has_block = any(found.parts[row].is_block for row in rows)
     return sentences(
-        Message(
-            "The condition “{name}” is held {places}.", name=name, places=joined("; ", *places)
-        ),
+        Message("The state carries “{name}” into the agent's choice.", name=name),
+        Message("Swaps from a donor episode find it {places}.", places=joined("; ", *places)),
         groups and Message("It is not shown for {parts} alone.", parts=groups),
         "No single unit or block of units is shown to be enough."
         if not has_block and any(part.is_block for part in others)
@@ -115,20 +114,22 @@ def _narrowest_shown(found: SwapMap) -> Place:
 def _evidence(found: SwapMap, place: Place, event: str) -> str:
     score = found.score(*place)
     followed = Message(
-        "With {part} swapped {when}, the {what} is {share}, in {pairs:,} pairs whose choices "
-        "differ.",
+        "With {part} swapped {when}, {share} of choices follow the donor, in {pairs:,} pairs "
+        "that chose differently."
+        if found.is_discrete
+        else "With {part} swapped {when}, the choice moves {share} of the way to the donor's, in "
+        "{pairs:,} pairs that chose differently.",
         part=found.parts[place[0]].label,
         when=moment_name(event, found.steps[place[1]]),
-        what=followed_words(found),
-        share=with_interval(score.followed, ".2f", found.tests),
+        share=with_interval(score.followed, ".0%", found.tests),
         pairs=score.pairs,
     )
     words = (
-        "Of all choices, a donor of another group changes {changed:.0%}, and one of the same "
-        "group {control:.0%}."
+        "A donor from another group changes {changed:.0%} of all choices, against {control:.0%} "
+        "from the same group."
         if found.is_discrete
-        else "A donor of another group moves the choice by {changed:.2f} of the mean gap, and one "
-        "of the same group by {control:.2f}."
+        else "A donor from another group moves it by {changed:.0%} of the mean gap, against "
+        "{control:.0%} from the same group."
     )
     control = Message(words, changed=score.changed, control=score.control)
     return sentences(followed, "" if np.isnan(score.control) else control)

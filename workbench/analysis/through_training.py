@@ -141,23 +141,30 @@ def limits_of(run: AnyRun, course: Course) -> list[str]:
 
 def course_finding(run: AnyRun, measure: Measure, course: Course) -> str:
     """Give the first and the last value in words, with their controls and all that limits them."""
-    ends = []
-    for checkpoint in sorted({min(course.readings), max(course.readings)} if course.what else ()):
-        reading = course.readings[checkpoint]
-        template = "{where}, {value}"
+    known = [at for at, reading in course.readings.items() if not np.isnan(reading.estimate.value)]
+    ends = {at: course.readings[at] for at in (min(known), max(known))} if known else {}
+    parts = []
+    if values := [reading.estimate.value for reading in ends.values()]:
+        template = "Through training, the {what} goes from {first:z.3g} to {last:z.3g}."
+        if len(ends) == 1:
+            template = "The {what} is known at one checkpoint only."
+        what = translatable(course.what)
+        parts.append(Message(template, what=what, first=values[0], last=values[-1]))
+    for end, (checkpoint, reading) in zip(("First", "Last"), ends.items(), strict=False):
+        template = "{end} ({where}): {value}."
         if np.isfinite(reading.control):
-            template = "{where}, {value} beside {number:z.3g} for the {control}"
-        ends.append(
+            template = "{end} ({where}): {value}, against {number:z.3g} for the {control}."
+        parts.append(
             Message(
                 template,
+                end=Message(end),
                 where=translatable(run.wording.checkpoint_name(checkpoint)),
                 value=with_interval(reading.estimate, ".3g"),
                 number=reading.control,
                 control=translatable(measure.control or "control"),
             )
         )
-    found = Message("The {what}: {ends}.", what=translatable(course.what), ends=joined("; ", *ends))
-    return sentences(found if ends else "", *map(caution, limits_of(run, course)))
+    return sentences(*parts, *map(caution, limits_of(run, course)))
 
 
 def method_note(measure: Measure, course: Course) -> str:

@@ -96,18 +96,17 @@ class Transplanted:
             answer = "The donor's state can stand in for the receiver's memory {when}."
         elif self.verdict == CANNOT_TELL:
             answer = (
-                "We cannot tell whether the donor's memory stands in for the receiver's {when}, "
-                "since its last step alone does about as well."
+                "We cannot tell whether the donor's memory stands in for the receiver's {when}. "
+                "Its last step alone does about as well."
             )
         else:
             answer = "The donor's state is not shown to stand in for the receiver's memory {when}."
         style = f"z{self.worth.style}"
         evidence = Message(
-            "Mapped linearly, it recovers a share of {share} of that memory's worth, where the "
-            "limit is {limit:g}: the return is {altered}, against {unaltered} unaltered, over "
-            "{count:,} episodes. The share is {last:z.2f} with only its last step, and "
-            "{other:z.2f} with its state from another episode.",
-            share=with_interval(self.share(), ".2f"),
+            "Mapped linearly, it earns {altered} in place of {unaltered}, over {count:,} episodes. "
+            "That is {share} of the memory's worth, where {limit:.0%} is needed. Its last step "
+            "alone gives {last:z.0%}, and its state from another episode {other:z.0%}.",
+            share=with_interval(self.share(), ".0%"),
             limit=ENOUGH_SHARE,
             altered=format(self.mean_return(), style),
             unaltered=format(self.worth.unaltered.mean(), style),
@@ -123,10 +122,10 @@ class Transplanted:
         if UNTRAINED not in self.returns:
             return Message("No untrained donor could be tried, so training's part is unknown.")
         words = (
-            "The donor's training adds {gain} to the return: untrained, its share is {share:z.2f}."
+            "An untrained donor gives {share:z.0%}, and training adds {gain} to the return."
             if self.training_verdict == SHOWN
-            else "The donor's training is not shown to matter: untrained, its share is "
-            "{share:z.2f}, and training adds {gain} to the return."
+            else "The donor's training is not shown to matter. "
+            "An untrained donor gives {share:z.0%}, and training adds {gain} to the return."
         )
         gain = with_interval(self.gain_over(UNTRAINED), self.worth.style)
         return Message(words, gain=gain, share=self.share(UNTRAINED).value)

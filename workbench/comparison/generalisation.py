@@ -182,8 +182,8 @@ def _finding(arms: Sequence[Arm], by_arm: Sequence[Seeds], across: ValueAxis) ->
             return -float(np.mean([own[value] for own in means.values()]))
         return float(np.abs(across.places([value]) - across.places(first.setting.trained)).min())
 
-    value, style = max(shared, key=interest), f"z{run.runner().metrics[0].format}"
-    parts = []
+    value, style = max(shared, key=interest), run.runner().metrics[0].format
+    parts, arm_means = [], []
     for arm, seeds in zip(arms, by_arm, strict=True):
         if scores := [means[seed][value] for seed in seeds]:
             trained = np.mean([found.as_trained.mean() for found in seeds.values()])
@@ -193,15 +193,15 @@ def _finding(arms: Sequence[Arm], by_arm: Sequence[Seeds], across: ValueAxis) ->
                 "high": max(scores),
                 "trained": trained,
             }
+            arm_means.append(float(np.mean(scores)))
             words = (
-                "{mean} in “{arm}” (n = {count}, from {low} to {high}, and {trained} as trained)"
+                "“{arm}” (n = {count}): {mean}, from {low} to {high}, against {trained} as trained."
             )
-            texts = {name: format(number, style) for name, number in numbers.items()}
+            texts = {name: format(number, f"z{style}") for name, number in numbers.items()}
             parts.append(Message(words, arm=arm.name, count=len(scores), **texts))
-    result = Message(
-        "At {name} = {value}, the mean return over seeds is {arms}.",
+    what = Message(
+        "return at {name} = {value}",
         name=translatable(first.setting.name),
         value=Verbatim(value_text(value)),
-        arms=joined("; ", *parts),
     )
-    return sentences(result, *limits)
+    return sentences(notes.mean_over_arms(what, arm_means, style), *parts, *limits)

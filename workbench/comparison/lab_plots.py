@@ -75,6 +75,7 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
 
     marks: list[Line | Points | Polygon] = []
     findings: list[str] = []
+    means: list[float] = []
     remarks: list[str] = []
     limits: dict[str, None] = {}
     for index, arm in enumerate(arms):
@@ -95,17 +96,18 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
                 marks += _arm_dots(arm, by_seed, index, len(arms), remarks)
             else:
                 marks += _arm_marks(arm, by_seed, index, len(arms), remarks)
-            findings.append(_arm_finding(arm, list(by_seed.values())))
+            if known := [seed for seed in by_seed.values() if not np.isnan(seed.value)]:
+                means.append(float(np.mean([seed.value for seed in known])))
+                findings.append(_arm_finding(arm, known))
 
     if len(first.comparable.lines) > 1:
         label = first.comparable.lines[1].label
         marks.append(Points([], [], "ink", "cross", _CONTROL_SIZE, label=label))
     drawn = [mark for mark in marks if not isinstance(mark, Polygon)]
     finding = ""
-    if first.comparable.what and any(findings):
-        what = translatable(first.comparable.what)
-        finding = Message("The {what} is {arms}.", what=what, arms=joined("; ", *findings))
-        finding = sentences(finding, *limits)
+    if first.comparable.what and findings:
+        answer = notes.mean_over_arms(first.comparable.what, means)
+        finding = sentences(answer, *findings, *limits)
     elif first.comparable.what:
         remarks += limits
     has_bars = len(arms) > spread.MOST_BANDS
@@ -229,16 +231,14 @@ def shared_points(lines: Sequence[Line], is_sampled: bool = False) -> tuple[np.n
     return np.where(shared, x, np.nan)[kept], np.where(shared, rows, np.nan)[:, kept]
 
 
-def _arm_finding(arm: Arm, found: Sequence[Comparable]) -> str:
-    known = [seed for seed in found if not np.isnan(seed.value)]
-    if not known:
-        return ""
+def _arm_finding(arm: Arm, known: Sequence[Comparable]) -> str:
     values, margins = zip(*((seed.value, seed.margin) for seed in known), strict=True)
     mean = seeds.mean_on_shared_episodes(values, margins)
     control = np.mean([seed.control for seed in known])
-    template = "{value} in “{arm}” with n = {count}"
     return Message(
-        template if np.isnan(control) else template + ", against {control:.3g} for the control",
+        "“{arm}” (n = {count}): {value}."
+        if np.isnan(control)
+        else "“{arm}” (n = {count}): {value}, against {control:.3g} for the control.",
         value=with_interval(mean.within(known[0].bounds), ".3g"),
         arm=arm.name,
         count=len(known),

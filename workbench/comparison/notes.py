@@ -48,6 +48,17 @@ def seeds_note(arms: Sequence[Arm]) -> str:
     return sentences(arms_task_note(arms), _few_seeds_note(counts), left_out_note(arms))
 
 
+def mean_over_arms(what: str, means: Sequence[float], style: str = ".3g") -> str:
+    """Return the sentence that opens a result over seeds: the arms' one mean, or their range."""
+    if not (known := [mean for mean in means if not np.isnan(mean)]):
+        return ""
+    low, high = (format(mean, f"z{style}") for mean in (min(known), max(known)))
+    template = "Over seeds, the {what} averages {low}."
+    if low != high:
+        template = "Over seeds, the {what} averages from {low} to {high}, depending on the arm."
+    return Message(template, what=translatable(what), low=low, high=high)
+
+
 def differences_note(differences: Sequence[Difference]) -> str:
     """The note under a plot or a table of differences from the baseline."""
     arms = [differences[0].baseline, *(difference.arm for difference in differences)]

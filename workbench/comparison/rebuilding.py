@@ -47,13 +47,14 @@ def rebuild_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     rows = view.in_order(first)
 
     marks: list[Labelled] = []
-    findings, caveats = [], list[str]()
+    means, findings, caveats = [], [], list[str]()
     for index, arm in enumerate(arms):
         if not (own := finished_runs(arm)):
             continue
         readings = [[reading_of(results[run], signals) for run in own] for signals in rows]
         places = -np.arange(len(rows)) - _ROW_HEIGHT * ((index + 0.5) / len(arms) - 0.5)
         marks += _arm_marks(arm, index, readings, places)
+        means.append(mean_over_seeds(readings[0]).value)
         findings.append(_arm_finding(arm, readings[0]))
         for run in own:
             name = Message("{arm} seed {seed}", arm=arm.name, seed=run.manifest.seed)
@@ -61,12 +62,8 @@ def rebuild_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
             caveats += [joined(": ", name, limits)] if limits else []
     labels = [label_of(first.scores[signals].change) for signals in rows]
     plot = share_axes(labels, np.concatenate([mark.x for mark in marks]))
-    what = Message(
-        "The {what} is {arms}.",
-        what=reading_of(first, first.main).what,
-        arms=joined("; ", *findings),
-    )
-    finding = sentences(what, *caveats)
+    answer = notes.mean_over_arms(reading_of(first, first.main).what, means, ".2f")
+    finding = sentences(answer, *findings, *caveats)
     method = "Large dots: the mean over seeds, with its 95% interval. Small dots: each seed."
     searched = "The sets were chosen for the first seed." if first.was_searched else ""
     return replace(
@@ -101,9 +98,9 @@ def _arm_marks(
 
 def _arm_finding(arm: Arm, readings: Sequence[Reading]) -> str:
     if np.isnan((mean := mean_over_seeds(readings)).value):
-        return Message("not known in “{arm}”", arm=arm.name)
+        return Message("“{arm}”: not known.", arm=arm.name)
     return Message(
-        "{value} in “{arm}” ({verdict}; shown in {shown} of {count} seeds)",
+        "“{arm}”: {value}; {verdict}. On their own, {shown} of {count} seeds show it.",
         value=with_interval(mean, ".2f"),
         arm=arm.name,
         verdict=translatable(verdict_over_seeds(REBUILT_SHARE, readings) or ""),

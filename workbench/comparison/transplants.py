@@ -180,9 +180,9 @@ class Transplants:
             return sentences("No state was transplanted.", *limits)
         shares, lows, _ = self.estimates[:, : self.count][:, self._pairs]
         answer = Message(
-            "In {good} of {pairs} pairs of a donor and a receiver, the mapped state recovers more "
-            "than {limit:g} of the memory's worth {when}, by its 95% interval. The mean share is "
-            "{mean:z.2f}, from {least:z.2f} to {most:z.2f}.",
+            "One network's state recovers most of another's memory in {good} of {pairs} pairs. "
+            "That means over {limit:.0%} of its worth {when}, by the 95% interval. The mean is "
+            "{mean:z.0%}, from {least:z.0%} to {most:z.0%}.",
             good=(lows > ENOUGH_SHARE).sum(),
             pairs=len(shares),
             limit=ENOUGH_SHARE,
@@ -195,8 +195,8 @@ class Transplants:
             Message(words, mean=np.nanmean(row))
             for words, row in zip(
                 (
-                    "With a receiver's own untrained network as the donor, it is {mean:z.2f}.",
-                    "With only the last step of a receiver's own state, it is {mean:z.2f}.",
+                    "With a receiver's own untrained network as the donor, it is {mean:z.0%}.",
+                    "With only the last step of a receiver's own state, it is {mean:z.0%}.",
                 ),
                 self.estimates[0, self.count :],
                 strict=True,
@@ -210,7 +210,7 @@ class Transplants:
         if self.test is None:
             return ""
         evidence = Message(
-            "The mean share is {within:z.2f} within arms and {between:z.2f} between them "
+            "The mean is {within:z.0%} within arms and {between:z.0%} between them "
             "(p = {p:.2g}, from {permutations:,} labellings of whole networks).",
             **self.test._asdict(),
         )

@@ -16,7 +16,7 @@ from workbench.compute.shared_jobs import job_for_all
 from workbench.compute.sharing import with_usual_workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import as_json_values
-from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict
+from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict
 from workbench.export.notebook import figure
 from workbench.lab.results import Interval, Result, finding_as_html, short_text
 from workbench.lab.tables import ResultTable
@@ -192,6 +192,13 @@ def _arm_result(measure: Measure, by_seed: Mapping[int, Reading]) -> ArmResult:
     )
 
 
+_ANSWERS = {
+    SHOWN: "the result holds over seeds",
+    NOT_SHOWN: "the result is not shown to hold over seeds",
+    CANNOT_TELL: "we cannot tell whether the result holds over seeds",
+}
+
+
 def _arm_finding(name: str, found: ArmResult, measure: Measure, readings: list[Reading]) -> str:
     known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
     if not known:
@@ -200,12 +207,13 @@ def _arm_finding(name: str, found: ArmResult, measure: Measure, readings: list[R
     control = (
         ""
         if np.isnan(found.control)
-        else f", beside {found.control:.3g} for the {measure.control or 'control'}"
+        else f", against {found.control:.3g} for the {measure.control or 'control'}"
     )
     shown = sum(reading.verdict == SHOWN for reading in readings)
     finding = (
-        f"In “{name}”, the {known[0].what} is {mean} with n = {len(known)}{control}. "
-        f"It is shown in {shown} of {len(readings)} seeds."
+        f"For “{name}”, {_ANSWERS[found.verdict]}. "
+        f"The {known[0].what} is {mean} with n = {len(known)}{control}. "
+        f"On their own, {shown} of {len(readings)} seeds show it."
     )
     return " ".join([finding, *caveats_of(readings)])
 

@@ -168,7 +168,7 @@ def scree(run: AnyRun, selection: Selection) -> Plot:
     count = min(max(_MOST_BARS, enough + 2), neurons)
     number = np.arange(1, count + 1)
     finding = Message(
-        "{share:.0%} of the variance lies in {count} of the {total} dimensions.",
+        "Activity varies mostly in {count} of its {total} dimensions ({share:.0%} of variance).",
         share=total[enough - 1],
         count=enough,
         total=neurons,

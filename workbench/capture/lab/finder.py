@@ -16,7 +16,7 @@ from workbench.capture.local_code import centres
 from workbench.capture.runner import CAPTURE_RATE, CaptureRunner, caught, runner_of
 from workbench.compute.jobs import Job, analysis
 from workbench.core.interventions import Clamp, Cut, Patch
-from workbench.core.messages import Message, translatable
+from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import Estimate
 
 ROLES = ("detector", "relay", "trigger")
@@ -140,14 +140,25 @@ class Findings:
         best = self.chains[0]
         losses = [loss for member in best.members for loss in (member.clamp, member.cut)]
         weakest = min(losses, key=lambda loss: loss.return_lost)
-        return Message(
-            "The best chain, {chain}, is {verdict}: its weakest lesion costs {loss}, against "
-            "{control:z.3f} for random neurons.",
-            chain=" → ".join(map(str, best.neurons)),
-            verdict=translatable(best.verdict),
+        if best.causal:
+            answer = "The chain of neurons {chain} is needed, and its detector times the catch."
+        elif best.needed:
+            answer = (
+                "The chain of neurons {chain} is needed, but its detector is not shown to time "
+                "the catch."
+            )
+        else:
+            answer = (
+                "The best chain of neurons, {chain}, is not shown to be needed. "
+                "Only {count} of its 6 lesions matter."
+            )
+        chain = " → ".join(map(str, best.neurons))
+        evidence = Message(
+            "Its weakest lesion costs {loss}, against {control:z.3f} for random neurons.",
             loss=with_interval(Estimate(weakest.return_lost, *weakest.interval), ".3f"),
             control=weakest.control,
         )
+        return sentences(Message(answer, chain=chain, count=best.lesions_that_matter), evidence)
 
     @property
     def summary(self) -> str:

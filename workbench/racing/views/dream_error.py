@@ -33,9 +33,11 @@ def dream_error(run: RacingRun, selection: Selection) -> Plot:
         {name: sign * values for name, values in by_predictor.items()}, scores.steps
     )
     finding = Message(
-        "By {measure}, the dream beats both baselines through {steps} steps."
+        "The dream predicts better than two simple guesses, up to {steps} steps ahead. "
+        "It is judged by the {measure}."
         if ahead
-        else "By {measure}, the dream is not shown to beat both baselines.",
+        else "The dream is not shown to predict better than both simple guesses. "
+        "It is judged by the {measure}.",
         measure=translatable(selection.option_of(MEASURE)),
         steps=ahead,
     )
