@@ -104,7 +104,7 @@ def test_the_neuron_table_ranks_by_reward_when_every_object_is_still_caught(run_
 def test_random_controls_are_compared_by_reward(run_with_a_late_alarm):
     run = run_with_a_late_alarm
     table = run.study.view("effects").draw([run], Selection(intervention=Clamp((RELAY,))))
-    as_bad = re.search(r"(\d+) of 20 random choices", table.note)[1]
+    as_bad = re.search(r"Of 20 random choices, (\d+)", table.note)[1]
     assert int(as_bad) <= 2, "only the detector and the trigger can do as much harm"
 
 

@@ -117,7 +117,7 @@ def test_a_clamp_by_mouse_shows_both_episodes_and_the_table(user):
     assert not effects.has_content or user.cells("effects")[2][3] != "+0.000", "nothing is stale"
     open_page(user, "Intervene")
     assert float(user.cells("effects")[2][3]) == pytest.approx(-cost, abs=0.0011)
-    assert "of 20 random choices" in finding(user)
+    assert "Of 20 random choices" in finding(user)
     legend = user.canvas("intervention").legend.accessibleName()
     assert "baseline: caught" in legend
     assert "altered" in legend
@@ -192,7 +192,7 @@ def test_a_later_launch_shows_an_analysis_without_a_worker(launch):
     user = launch("capture")
     user.turn_to("Prune")
     assert user.window.panels["pruning"].has_content
-    assert "best 32 of 40" in finding(user)
+    assert "only 32 of its 40" in finding(user)
 
 
 def finding(user):
@@ -275,4 +275,4 @@ def test_seeds_are_steered_and_compared_on_the_slope(launch, tmp_path):
     assert user.cells("compare-table")[0][2].startswith("0.84")
     user.turn_to("Seeds")
     assert "0.84" in finding(user)
-    assert "with n = 2" in finding(user)
+    assert "(n = 2)" in finding(user)

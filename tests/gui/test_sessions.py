@@ -228,12 +228,12 @@ def test_the_prediction_example_shows_what_its_notes_say(user):
             rebuilt = user.canvas("rebuild").plot.finding
         findings[page], steps[page] = user.window.pages.finding.label.text(), user.workspace.steps
         user.click(user.window.notes.later)
-    assert "needs 3 of the state's 40" in findings["Memory"]
+    assert "fits in 3 of the state's 40" in findings["Memory"]
     assert "earns 0.794 of 0.825" in rebuilt
-    assert "R² is 0.99 against 0.95" in findings["Probes"]
-    assert "Untrained units reach 0.99" in findings["Probes"]
+    assert "R² 0.99, against 0.95" in findings["Probes"]
+    assert "untrained units reach 0.99" in findings["Probes"]
     assert (steps["Probes"] - 1, steps["Steer"] - 1) == (18, 20)
-    assert "best 32 of 40" in findings["Prune"]
+    assert "only 32 of its 40" in findings["Prune"]
     assert "34 → 35 → 19" in findings["Circuit"]
     assert "weakest lesion costs 0.009" in findings["Circuit"]
 

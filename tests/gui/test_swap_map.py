@@ -14,7 +14,7 @@ def test_a_click_on_the_map_plays_that_swap_and_a_session_keeps_it(launch, tmp_p
     user.turn_to("Conditions")
     user.add_panel("Where a condition is held")
     choose(user, "Group by", "arrival step")
-    assert "“arrival step at start” is held in the whole state" in user.canvas("swap").plot.finding
+    assert "The state carries “arrival step at start” into" in user.canvas("swap").plot.finding
 
     user.choose(user.control("swap", "Look into").input, "neurons 5–9")
     user.wait_for_analyses()

@@ -97,7 +97,7 @@ def test_the_scale_of_a_group_does_not_matter():
 def test_an_agent_that_does_not_use_its_memory_needs_none():
     result = lab.memory_dimension(GymRunner(Counting, Deaf(), episodes=40))
     assert (result.needed, result.verdict) == (0, "not shown")
-    assert "no memory" in result.finding
+    assert "not shown to use" in result.finding
 
 
 def test_we_cannot_tell_if_part_of_the_memory_has_no_neurons():
@@ -119,12 +119,12 @@ def test_we_cannot_tell_if_part_of_the_memory_has_no_neurons():
 def test_a_number_on_the_limit_is_not_separated_from_its_neighbour():
     result = dimension_of(2, [3, 1])
     assert result.needed_range == (1, 2)
-    assert "cannot separate the numbers from 1 to 2" in result.finding
+    assert "any number from 1 to 2" in result.finding
 
 
 def test_the_state_can_be_edited_at_one_step():
     result = dimension_of(2, [1, 1], step=2)
-    assert result.finding.startswith("The memory needs 2 of the state's 8 dimensions at step 2.")
+    assert result.finding.startswith("The memory fits in 2 of the state's 8 dimensions at step 2.")
 
 
 @pytest.mark.slow

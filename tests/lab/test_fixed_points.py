@@ -49,7 +49,7 @@ def test_an_integrators_points_are_neither_stable_nor_unstable():
 
 def test_a_slow_point_is_not_taken_for_a_fixed_one():
     never_still = Dynamics(lambda x: x + 1e-3 + x**2, np.linspace(-1, 1, 9)[:, None])
-    assert fixed_points(never_still).finding == "No fixed point was found in 96 searches."
+    assert fixed_points(never_still).finding.startswith("No resting point was found, in 96")
 
 
 def test_a_state_past_the_limit_is_refused_at_once():

@@ -148,7 +148,7 @@ def test_products_rebuild_a_state_that_is_a_product():
 
 def test_an_agent_without_memory_has_none_to_rebuild():
     result = lab.rebuild(walker(Integrator(keeps=0)), "place")
-    assert (result.verdict, "no memory" in result.finding) == ("not shown", True)
+    assert (result.verdict, "not shown to use" in result.finding) == ("not shown", True)
 
 
 def test_a_task_without_signals_cannot_tell():

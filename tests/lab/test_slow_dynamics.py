@@ -104,7 +104,7 @@ def test_a_mode_that_is_too_slow_to_measure_gives_no_number():
 )
 def test_a_cue_that_no_fixed_points_hold_is_said_to_be_in_a_slow_drift(name, drifts):
     result = lab.fixed_points(f"delayed-cue/{name}")
-    assert ("held in a slow drift" in result.finding) == drifts
+    assert ("lies in a slow drift" in result.finding) == drifts
     assert bool(result.slow_points) == drifts
 
 

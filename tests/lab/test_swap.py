@@ -70,7 +70,7 @@ def test_the_map_follows_a_cue_from_one_unit_to_the_next(relay):
 def test_a_stored_but_unused_cue_is_not_shown_although_choices_follow_the_whole_state(relay):
     result = lab.swap(relay, "idle", neurons="h", step=3)
     assert (result.followed, result.verdict) == (1, "not shown")
-    assert "its group is not shown to matter" in result.finding
+    assert "donor's group is not shown to matter" in result.finding
 
 
 def test_naming_only_the_neurons_or_the_step_gives_a_row_or_a_column(relay):

@@ -81,7 +81,7 @@ def test_a_donor_of_another_cue_is_not_shown_and_has_nothing_to_receive():
     holder, other = holders(0, 1)
     assert lab.transplant(other, holder).verdict == "not shown"
     reverse = lab.transplant(holder, other)
-    assert (reverse.verdict, "no memory" in reverse.finding) == ("not shown", True)
+    assert (reverse.verdict, "not shown to use" in reverse.finding) == ("not shown", True)
 
 
 def test_the_matrix_has_donors_as_rows_and_no_share_for_a_receiver_without_memory():
@@ -89,7 +89,7 @@ def test_the_matrix_has_donors_as_rows_and_no_share_for_a_receiver_without_memor
     assert result.matrix[:2, :2].tolist() == [[1, 1], [1, 1]]
     assert (result.matrix[2, :2] < 0.5).all()
     assert np.isnan(result.matrix[:, 2]).all()
-    assert result.finding.startswith("In 2 of 4 pairs")
+    assert "another's memory in 2 of 4 pairs" in result.finding
     assert "No state was transplanted into seed-2" in result.finding.replace("networks/", "")
 
 

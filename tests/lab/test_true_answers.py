@@ -149,7 +149,7 @@ def test_a_perfect_memory_holds_its_cue_although_that_took_no_training():
     found = gain(cue_run(8), "cue")
     assert found["verdict"] == "shown"
     assert found["training"]["verdict"] == "not shown"
-    assert found["finding"].endswith("so training is not shown to be needed.")
+    assert "Training is not shown to be needed" in found["finding"]
 
 
 def test_without_observations_the_sentence_says_that_the_clock_is_the_only_control():
@@ -371,7 +371,7 @@ def test_small_returns_that_never_vary_get_their_digits_and_no_interval():
         Wired(setting, 1, hold, reporting(False), is_rotated=False), setting.task(draw, 0)
     )
     finding = run.probe(only="memory")["memory"]["finding"]
-    assert "(with no spread) of the -0.0025 that" in finding
+    assert "(with no spread) of a return of -0.0025." in finding
     assert "rarer than 3 in 50" in finding
 
 

@@ -131,7 +131,7 @@ def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
         return table
     index, neuron = map(int, np.unravel_index(strength.argmax(), strength.shape))
     target = list(by_target)[index]
-    finding = Message(
+    answer = Message(
         "Neuron {name} follows {target} most closely (r = {r:z.2f})."
         if np.isnan(by_target[target].control)
         else "Neuron {name} follows {target} most closely (r = {r:z.2f}, against |r| = "
@@ -141,7 +141,7 @@ def _without_clamps(run: AnyRun, checkpoint: int) -> Table:
         r=by_target[target].given_clock[neuron],
         control=by_target[target].control,
     )
-    finding = sentences(finding, "Only rows of the same step are compared.")
+    finding = sentences(answer, "Only rows of the same step are compared.")
     return replace(table, note=sentences(finding, table.note), finding=finding, suggests=neuron)
 
 
