@@ -286,7 +286,7 @@ class Monkey:
             modifier = self.chance.choice(MODIFIERS)
             self.log(f"{scene}: {modifier.name} {key.name}")
             _press_and_release(top.windowHandle(), key, modifier)
-        elif draw < 0.2 and top is self.window.tray:  # which has no button to close it
+        elif draw < 0.2 and top is self.window.tray:
             self.log("close the tray")
             top.close()
         elif draw < 0.155 and top is self.window:

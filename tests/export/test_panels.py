@@ -188,7 +188,7 @@ def test_an_edited_caption_stays_until_its_draft_changes_and_then_needs_consent(
 
 def test_an_unedited_caption_goes_when_the_notes_come_back():
     assert main(NO_NOTES) == 0
-    assert main([word for word in NO_NOTES if word != "--no-note"]) == 0
+    assert main([word.replace("--no-note", "--notes") for word in NO_NOTES]) == 0
     assert not Path("x.caption.txt").exists()
 
 

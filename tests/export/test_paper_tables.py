@@ -70,7 +70,7 @@ def test_several_columns_under_arms_each_get_a_row():
     assert printed(arms_as_columns=True, rows="Cost", columns=["Mean", "n"], arms=["lstm"]) == [
         ["Measure", "", "lstm"],
         ["Cost", "Mean", "0.70 [0.66, 0.74]"],
-        ["Cost", "n", "3"],
+        ["", "n", "3"],
     ]
 
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QProgressDialog, QPushButton
 
@@ -51,7 +51,7 @@ def test_the_file_is_the_preview_with_the_users_edits(user, tmp_path):
     assert (tmp_path / "gamma0.98.pdf").read_bytes().startswith(b"%PDF")
 
     dialog = user.export_dialog("results")
-    assert "| Reward | random |" in dialog.text.toPlainText()
+    assert "Reward\nrandom" in dialog.sheet.toPlainText()
     (tmp_path / "t.recipe.json").mkdir()
     user.qtbot.mouseClick(dialog.save, LEFT)
     user.answer_file_dialog(tmp_path / "t.tex")
@@ -124,3 +124,41 @@ def test_the_tray_avoids_names_that_windows_reserves(user, name):
     panel.exporting.emit(panel.view, True)
     user.window.tray.list.item(0).setText(name)
     assert user.window.tray.kept[0].name == f"figure-{name}"
+
+
+def tick_row(user, names, text):
+    (item,) = names.list.findItems(text, Qt.MatchFlag.MatchExactly)
+    box = names.list.visualItemRect(item)
+    user.qtbot.mouseClick(names.list.viewport(), LEFT, pos=QPoint(box.left() + 8, box.center().y()))
+
+
+def test_a_table_s_preview_and_file_follow_the_ticks(launch, tmp_path):
+    user = launch("delayed-cue")
+    dialog = user.export_dialog("compare-table")
+    form = dialog.table_form
+    assert form.lists["columns"].ticked == ["n", "Mean"]
+    user.qtbot.mouseClick(form.lists["arms"].none, LEFT)
+    assert user.export_dialog().status.text() == "Tick at least one of the arms"
+    for arm in ("gru", "lstm"):
+        tick_row(user, form.lists["arms"], arm)
+    tick_row(user, form.lists["columns"], "n")
+    user.tick(form.by_arm)
+    cells = ["gru", "lstm", "Mean", "0.97 [0.90, 1.03]", "0.97 [0.89, 1.04]"]
+    assert "\n".join(cells) in user.export_dialog().sheet.toPlainText()
+    user.qtbot.mouseClick(dialog.save, LEFT)
+    user.answer_file_dialog(tmp_path / "t")
+    user.wait_for_file_jobs()
+    assert " & gru & lstm \\\\" in (tmp_path / "t.tex").read_text()
+
+
+def test_collected_plots_combine_with_no_selection(launch):
+    user = launch("delayed-cue")
+    tray, names = user.window.tray, ["compare-curves", "compare-differences"]
+    assert not tray.open_button.isVisible()
+    for name in names:
+        user.click(user.window.panels[name].to_tray)
+    user.qtbot.mouseClick(tray.open_button, LEFT)
+    user.qtbot.mouseClick(tray.combine, LEFT)
+    user.qtbot.mouseClick(user.export_dialog().keep, LEFT)
+    assert [panel.view for panel in tray.kept[-1].recipe.panels] == names
+    assert not tray.kept[-1].recipe.notes

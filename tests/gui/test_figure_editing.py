@@ -47,7 +47,6 @@ def test_four_panels_of_a_sweep_are_made_by_mouse_and_rebuilt_exactly(launch, ex
     dialog = user.export_dialog()
     user.choose(dialog.page_form.style_name, "nature-double")
     user.tick(dialog.page_form.switches["shared_legend"])
-    user.tick(dialog.page_form.notes)
 
     drag_on_page(user, 0, (0.5, 0.5), (0.5, 0.5))
     user.choose_from(dialog.panel_form.labels["y_label"].insert, "Mean return")

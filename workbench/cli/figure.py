@@ -39,6 +39,7 @@ def figure(
     share_y: Flag = False,
     shared_legend: Flag = False,
     no_note: Flag = False,
+    notes: Flag = False,
     table_row: Names = None,
     table_arm: Names = None,
     table_column: Names = None,
@@ -85,6 +86,8 @@ def figure(
         One legend for all the panels.
     no_note
         Leave out the notes under the panels, and write them to a draft of the caption.
+    notes
+        Keep the notes under the panels of a figure that has several.
     table_row
         A row for a table to keep, such as "Memory cost". Give it once for each, in their order.
     table_arm
@@ -133,6 +136,8 @@ def figure(
         raise WorkbenchError(
             "figure needs a name, a run and --out, as in: figure q-values capture --out q.pdf"
         )
+    if notes and no_note:
+        raise WorkbenchError("Give only one of --notes and --no-note")
     table = {
         "rows": table_row,
         "arms": table_arm,
@@ -148,7 +153,7 @@ def figure(
         "share_x": share_x or None,
         "share_y": share_y or None,
         "shared_legend": shared_legend or None,
-        "notes": False if no_note else None,
+        "notes": False if no_note else notes or None,
     }
     request = FigureRequest(
         name,

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.comparison.arms import BROKEN_LINK, BY_CHOICE, Arm, environments_differ, measures_of
 from workbench.comparison.differences import Difference, share_one_baseline
 from workbench.comparison.seeds import FEWEST_TO_TRIM
-from workbench.core.messages import Message, caution, sentences, translatable
+from workbench.core.messages import Message, aside, caution, sentences, translatable
 from workbench.runs.study import AnyRun
 
 LabelledTasks = Sequence[tuple[str, Mapping[str, object]]]
@@ -220,9 +220,10 @@ def _few_seeds_note(seed_counts: Sequence[int]) -> str:
     fewest = min((count for count in seed_counts if count > 1), default=_MANY_SEEDS)
     if fewest >= _MANY_SEEDS:
         return ""
-    return Message(
+    unseen = Message(
         "An interval cannot show rare failures: {count} seeds have a {chance:.0%} chance "
         "of missing one that befalls a fifth of runs.",
         count=fewest,
         chance=0.8**fewest,
     )
+    return aside(unseen)

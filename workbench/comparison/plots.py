@@ -16,7 +16,7 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import Estimate
 from workbench.plots.colours import series_style
 from workbench.plots.controls import Choice
-from workbench.plots.plot import Axis, Line, Mark, Plot, Points, Symbol, Text, padded_limits
+from workbench.plots.plot import Axis, Extra, Line, Mark, Plot, Points, Symbol, Text, padded_limits
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
@@ -85,10 +85,11 @@ def scores(runs: Sequence[AnyRun], selection: Selection) -> Plot:
 def final_scores(arms: list[Arm], title: str = SCORE_TITLE) -> Plot:
     """Each seed's score, with its arm's mean and interquartile mean."""
     marks: list[Mark] = [_seed_dots([list(arm.scores.values()) for arm in arms])]
+    extra: Extra = "" if any(arm.is_trimmed for arm in arms) else "repeat"
     for key, shift, estimate_of in (
         (Points([], [], "ink", label="mean"), 0.0, Arm.estimate),
         (
-            Points([], [], "ink", "square", label="interquartile mean"),
+            Points([], [], "ink", "square", label="interquartile mean", extra=extra),
             -0.26,
             Arm.interquartile_mean,
         ),
@@ -158,7 +159,9 @@ def _interval(estimate: Estimate, y: float, key: Points, arm: Arm, index: int) -
     colour = series_style(index)[0]
     point = replace(key, x=[estimate.value], y=[float(y)], label="", name=key.label)
     return [
-        Line([estimate.low, estimate.high], [float(y)] * 2, colour, owner=arm.name),
+        Line(
+            [estimate.low, estimate.high], [float(y)] * 2, colour, owner=arm.name, extra=key.extra
+        ),
         replace(point, colour=colour, owner=arm.name),
     ]
 

@@ -82,6 +82,35 @@ def cautions_in(note: str) -> str:
     return " ".join(filter(None, parts))
 
 
+class _Aside(Message):
+    pass
+
+
+def aside(text: str) -> str:
+    """Mark a sentence that many notes repeat. A figure has it once, in its caption."""
+    return _Aside("{text}", text=translatable(text)) if text else ""
+
+
+def asides_in(note: str) -> list[str]:
+    """Return the parts of a note that `aside` has marked."""
+    if isinstance(note, _Aside):
+        return [note]
+    slots = note.slots.values() if isinstance(note, Message) else ()
+    return [found for slot in slots for found in asides_in(slot)]
+
+
+def without_asides(note: str) -> str:
+    """Return a note without the parts that `aside` has marked."""
+    if not (isinstance(note, Message) and asides_in(note)):
+        return note
+    if isinstance(note, _Aside):
+        return ""
+    slots = {name: without_asides(slot) for name, slot in note.slots.items()}
+    gone = {f"{{{name}}}" for name, slot in slots.items() if not slot}
+    template = " ".join(word for word in note.template.split(" ") if word not in gone)
+    return type(note)(template, **slots) if template else ""
+
+
 def joined(separator: str, *parts: str) -> str:
     """Join the parts that are not empty with the separator. Each is translated on its own."""
     kept = {f"part{index}": translatable(part) for index, part in enumerate(parts) if part}

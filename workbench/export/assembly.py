@@ -64,7 +64,7 @@ def assemble(request: FigureRequest, trust: bool = False) -> Assembled:
                 f"beside takes one run, and {request.beside} holds {1 + len(others)}"
             )
     panels, runs_of_panels = zip(*request.panels(runs, beside), strict=True)
-    recipe = _recipe_with_edits({"panels": panels}, request)
+    recipe = _recipe_with_edits({"panels": panels, "notes": len(panels) == 1}, request)
     views = list(map(call_view, recipe.panels, runs_of_panels))
     return Assembled(recipe, apply_edits(recipe, views), [], None)
 

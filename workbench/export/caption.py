@@ -12,9 +12,9 @@ from workbench.plots.view import run_names
 from workbench.studies import study_of
 
 
-def needs_caption(recipe: Recipe) -> bool:
-    """Whether any note is switched off, so that the figure does not explain itself."""
-    return not (recipe.notes and all(panel.note for panel in recipe.panels))
+def needs_caption(recipe: Recipe, drawn: Sequence[Drawn]) -> bool:
+    """Whether any note is switched off or shortened, so that the figure does not explain itself."""
+    return not (recipe.notes and all(shown.panel.note and not shown.asides for shown in drawn))
 
 
 def caption_draft(recipe: Recipe, drawn: Sequence[Drawn]) -> str:
@@ -34,6 +34,12 @@ def caption_draft(recipe: Recipe, drawn: Sequence[Drawn]) -> str:
         if len(drawn) > 1:
             label = f"{letter}, " if recipe.page.letters == "bold" else f"({letter}) "
         paragraphs.append(label + say(sentences(heading, shown.note)))
+    for aside in dict.fromkeys(aside for shown in drawn for aside in shown.asides):
+        pairs = zip(ascii_lowercase, drawn, strict=False)
+        letters = [letter for letter, shown in pairs if aside in shown.asides]
+        paragraphs.append(
+            aside if len(letters) == len(drawn) else f"({', '.join(letters)}) {aside}"
+        )
     return "\n\n".join(paragraphs) + "\n"
 
 

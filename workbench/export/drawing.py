@@ -10,7 +10,7 @@ from typing import NamedTuple
 from workbench.comparison.side_by_side import Pair, Side
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
-from workbench.core.messages import cautions_in
+from workbench.core.messages import asides_in, cautions_in
 from workbench.export import scales, strips, translation
 from workbench.export.markup import text_of
 from workbench.export.palette import Shown
@@ -18,6 +18,7 @@ from workbench.export.paper_table import for_paper
 from workbench.export.recipe import Panel, Recipe
 from workbench.export.series import FigureSeries, Look
 from workbench.export.styles import style_named
+from workbench.export.tidying import tidy_plot
 from workbench.plots.plot import Plot, Table
 from workbench.runs.lab_types import Landmark
 from workbench.runs.trust import trust_within
@@ -46,6 +47,7 @@ class Drawn:
         looks: Of all the figure's series before the user's edits, by their keys.
         names: What the figure calls each run and arm, by its folder.
         notices: Sentences on edits that could not be carried out as asked.
+        asides: Translated sentences that the note leaves to the caption.
         exact: A table's content with all its digits.
     """
 
@@ -59,6 +61,7 @@ class Drawn:
     looks: Mapping[str, Look] = field(default_factory=dict)
     names: Mapping[Path, str] = field(default_factory=dict)
     notices: Sequence[str] = ()
+    asides: Sequence[str] = ()
     exact: Table | None = None
 
     @property
@@ -135,7 +138,7 @@ def apply_edits(recipe: Recipe, views: Sequence[ViewResult]) -> list[Drawn]:
     plots = []
     for panel, (runs, content) in zip(recipe.panels, views, strict=True):
         if isinstance(content, Plot):
-            plots.append(content)
+            plots.append(tidy_plot(content, panel))
         elif len(views) > 1:
             raise WorkbenchError(
                 f"A table cannot be a panel of a figure; export {panel.view} on its own"
@@ -156,7 +159,7 @@ def apply_edits(recipe: Recipe, views: Sequence[ViewResult]) -> list[Drawn]:
     ]
     series = FigureSeries(shown, recipe.series)
     drawn = [
-        _edited_plot(recipe, index, views[index].runs, shown[index], steps[index], series)
+        _edited_plot(recipe, index, views[index], shown[index], steps[index], series)
         for index in range(len(plots))
     ]
     for name, is_shared in (("x", recipe.share_x), ("y", recipe.share_y)):
@@ -194,9 +197,9 @@ def _edited_table(recipe: Recipe, runs: list[Run], original: Table) -> Drawn:
 
 
 def _edited_plot(
-    recipe: Recipe, index: int, runs: list[Run], shown: Shown, step: int, series: FigureSeries
+    recipe: Recipe, index: int, view: ViewResult, shown: Shown, step: int, series: FigureSeries
 ) -> Drawn:
-    panel, original = shown.panel, shown.plot
+    panel, original, runs = shown.panel, shown.plot, view.runs
     say = translation.translator(recipe.language, series.names)
 
     def say_or_rename(text: str) -> str:
@@ -222,9 +225,9 @@ def _edited_plot(
         span = panel.span or (first, plot.steps - 1)
         found = strips.steps_of(panel.strip, landmarks_of(panel, runs), span, plot.steps)
         strip = {step: say(caption) for step, caption in found.items()}
-    return Drawn(
-        panel, runs, plot, step, original, note, strip, series.looks, series.names, notices
-    )
+    asides = list(map(say, asides_in(view.content.note))) if panel.tidy else []
+    looks, names = series.looks, series.names
+    return Drawn(panel, runs, plot, step, view.content, note, strip, looks, names, notices, asides)
 
 
 def _step_to_show(plot: Plot, step: int | None) -> int:

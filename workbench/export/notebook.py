@@ -9,6 +9,7 @@ from workbench.comparison.leaving_out import SeedNames, seed_names
 from workbench.core.interventions import Intervention
 from workbench.export.assembly import assemble
 from workbench.export.caption import caption_draft
+from workbench.export.paper_table import PaperTables
 from workbench.export.request import FigureRequest, OneRun
 from workbench.export.strips import moments_in
 from workbench.plots.plot import Table
@@ -59,6 +60,8 @@ def figure(
         trust: Whether the code that a run names may be run.
         edits: Any of a recipe's fields, such as `style="nature-single"`, `notes=False` or
             `y_label={"maths": r"$\bar{R}_t$"}`. One of a panel's applies to every panel.
+            A table takes `table={"rows": […], "columns": […], "arms_as_columns": True}`, and
+            its `savefig` also writes `.tex`, `.md` and `.csv`.
 
     Returns:
         The figure. Its `caption` is a draft of the caption. Anything that is not as asked, or a
@@ -95,7 +98,7 @@ def figure(
     recipe, drawn, notices, _ = assemble(request, trust)
     content = drawn[0].content
     page = (
-        paint_table(content, recipe.page)
+        paint_table(PaperTables(content, drawn[0].exact or content), recipe.page)
         if isinstance(content, Table)
         else paint_page(recipe, drawn)
     )

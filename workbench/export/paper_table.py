@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from numbers import Integral
 from typing import NamedTuple, cast
 
@@ -66,10 +67,11 @@ def for_paper(
         fields = parts.fields  # the numbers file has room for the extra ones
     exact = [column for field in fields for column in parts.exact(field, rows)]
     order = rows if layout.arms or not parts.naming else sorted(rows)
-    tables = (
-        parts.by_arm(columns, rows, order) if layout.arms_as_columns else parts.by_row(columns)
-        for columns in (printed, exact)
-    )
+    if layout.arms_as_columns:
+        tables = [parts.by_arm(columns, rows, order) for columns in (printed, exact)]
+        tables[0] = _without_repeats(tables[0], len(parts.naming))
+    else:
+        tables = [parts.by_row(printed), parts.by_row(exact)]
     return PaperTables(*(reword_table(one, say or translator("en")) for one in tables))
 
 
@@ -315,6 +317,17 @@ class _Parts:
             held = translatable(values[0].column.title)
             note = sentences(Message("Cells: {title}.", title=held), note)
         return Table(columns, lines, note=note)
+
+
+def _without_repeats(table: Table, count: int) -> Table:
+    """Name each group of rows once, in the first `count` cells, and drop its empty further rows."""
+    rows: list[Sequence[Cell]] = []
+    for before, row in pairwise([(), *table.texts()]):
+        if not count or row[:count] != before[:count] or table.columns[count].title:
+            rows.append(row)
+        elif set(row[count + 1 :]) - {"", "–"}:
+            rows.append([*[""] * count, *row[count:]])
+    return replace(table, rows=rows)
 
 
 def _decimals_of(group: dict[int, Estimate]) -> dict[int, int]:

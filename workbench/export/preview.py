@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,16 +11,21 @@ from cachetools import LRUCache
 
 from workbench.core.files import readable
 from workbench.core.messages import Name
-from workbench.export import tables, translation
+from workbench.export import translation
 from workbench.export.caption import caption_draft
 from workbench.export.drawing import Drawn, ViewResult, apply_edits, call_view, landmarks_of
+from workbench.export.edits import TableLayout
+from workbench.export.formats import paint_file
+from workbench.export.paper_table import TableChoices, table_choices
 from workbench.export.recipe import MOST_PANELS, Panel, Recipe
 from workbench.export.scales import is_category
 from workbench.export.series import Look
 from workbench.export.styles import DPI, MM_PER_INCH
+from workbench.export.tidying import has_selection_marks
 from workbench.plots.plot import Axis, HeatMap, Plot, Table, Text
 from workbench.store import change_stamp
 
+_MOST_ROWS = 60  # of a table's preview
 # An edit changes no view, so the worker keeps them while their runs stay as they are.
 _views: LRUCache[object, ViewResult] = LRUCache(MOST_PANELS)
 
@@ -35,6 +40,7 @@ class PanelFacts:
         words: Categories, texts and colour bars: in English, and in the recipe's language.
         steps: How many it follows.
         events: The names of those in its episode.
+        has_selection_marks: Whether its view has any, even if they are left out.
     """
 
     x: Axis
@@ -43,6 +49,7 @@ class PanelFacts:
     words: dict[str, str]
     steps: int
     events: list[str]
+    has_selection_marks: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ class Preview:
 
     Attributes:
         pixels: [row, column, RGBA]
-        text: A table in Markdown, or a page's draft of a caption.
+        text: A page's draft of a caption.
+        table: A table's first rows, as they print. It has `row_count` in all.
         millimetres: The page's width and height.
         looks: Of the series before the user's edits, by their keys.
     """
@@ -63,6 +71,9 @@ class Preview:
     looks: dict[str, Look] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     has_filmstrip: bool = False
+    table: Table | None = None
+    row_count: int = 0
+    choices: TableChoices | None = None
 
     @property
     def moves(self) -> bool:
@@ -76,13 +87,17 @@ def preview(recipe: Recipe, room: tuple[int, int] | None = None) -> Preview:
         recipe: What to paint.
         room: The width and the height in pixels to fill. Without it, the page is as in a PNG file.
     """
+    drawn = _drawn(recipe)
+    if isinstance(table := drawn[0].content, Table):
+        original = drawn[0].original
+        assert isinstance(original, Table)
+        return Preview(
+            table=replace(table, rows=table.rows[:_MOST_ROWS]),
+            row_count=len(table.rows),
+            choices=table_choices(original, recipe.panels[0].table or TableLayout()),
+        )
     from workbench.export.page import paint_page
 
-    paths = {source.path for panel in recipe.panels for source in panel.sources}
-    stamps = {path: repr(change_stamp(path)) for path in paths}
-    drawn = apply_edits(recipe, [_cached_view(panel, stamps) for panel in recipe.panels])
-    if isinstance(table := drawn[0].content, Table):
-        return Preview(text=tables.as_markdown(table).decode())
     page = paint_page(recipe, drawn)
     _leave_imports_uncollected()
     inches = page.get_size_inches()
@@ -101,6 +116,17 @@ def preview(recipe: Recipe, room: tuple[int, int] | None = None) -> Preview:
         page.notices,
         any(shown.strip for shown in drawn),
     )
+
+
+def table_text(recipe: Recipe, file_format: str) -> str:
+    """Return a recipe's table in the format "md" or "tex"."""
+    return paint_file(recipe, _drawn(recipe), Path(f"table.{file_format}")).content.decode()
+
+
+def _drawn(recipe: Recipe) -> list[Drawn]:
+    paths = {source.path for panel in recipe.panels for source in panel.sources}
+    stamps = {path: repr(change_stamp(path)) for path in paths}
+    return apply_edits(recipe, [_cached_view(panel, stamps) for panel in recipe.panels])
 
 
 def facts_of(drawn: Drawn, language: str, box: tuple[float, float, float, float]) -> PanelFacts:
@@ -126,8 +152,9 @@ def facts_of(drawn: Drawn, language: str, box: tuple[float, float, float, float]
         y,
         box,
         {str(readable(text)): say(text) for text in (*words, *drawn.panel.renamed) if text},
-        original.steps,
+        drawn.plot.steps,
         _events_of(drawn) if original.steps else [],
+        has_selection_marks(original),
     )
 
 

@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
@@ -124,7 +124,7 @@ def _read_earlier_numbers(recipe: Recipe, path: Path) -> bytes:
 
 
 def _agree_but_for_rounding(earlier: bytes, now: bytes) -> bool:
-    """Whether two numbers files have the same words, and the same numbers to nine digits."""
+    """Whether two numbers files have the same cells under their titles, numbers to nine digits."""
 
     def agree(one: str, other: str) -> bool:
         try:
@@ -132,9 +132,10 @@ def _agree_but_for_rounding(earlier: bytes, now: bytes) -> bool:
         except ValueError:
             return False
 
+    rows = zip_longest(_rows_in(earlier), _rows_in(now), fillvalue=())
     return all(
         len(before) == len(after) and all(map(agree, before, after))
-        for before, after in zip_longest(_rows_in(earlier), _rows_in(now), fillvalue=())
+        for before, after in islice(rows, 1, None)
     )
 
 

@@ -107,8 +107,9 @@ class Panel(Part):
     renamed: dict[str, Label] = Field(default_factory=dict)
     annotations: tuple[Annotation, ...] = Field(default=(), max_length=MOST_ANNOTATIONS)
     note: bool = True
-    # Whether it leaves out what only serves the screen, and rounds a table for a paper.
+    # Whether it drops repeated marks, has asides in the caption, and rounds a table for a paper.
     tidy: bool = False
+    selection_marks: bool = True  # whether it marks what the window had selected
     table: TableLayout | None = None
 
     @property
@@ -123,8 +124,15 @@ class Panel(Part):
         """Make a panel with its checkpoint pinned, so that further training leaves it as it is."""
         if selection.checkpoint is not None or runs[0].checkpoints():
             selection = replace(selection, checkpoint=runs[0].resolve(selection.checkpoint))
-        sources = tuple(map(RunSource.to, runs))
-        return cls(view=view, runs=sources, selection=selection, step=step, tidy=True)
+        is_played = bool(selection.intervention or selection.scenario) or selection.seed is not None
+        return cls(
+            view=view,
+            runs=tuple(map(RunSource.to, runs)),
+            selection=selection,
+            step=step,
+            tidy=True,
+            selection_marks=is_played,
+        )
 
 
 class Recipe(Document):

@@ -110,7 +110,7 @@ class FigureRequest:
                 "beside": beside if view.beside or not shows_two else None,
                 "strip": strip,
                 "span": self.span,
-            }
+            } | ({"selection_marks": True} if self.episode or self.steps else {})
             panel = Panel.of(view.name, own, selection, step).model_copy(update=further)
             panels.append((panel, [*own, second] if second and panel.beside else list(own)))
         return panels

@@ -1,20 +1,42 @@
 """A table as a page, for `workbench.figure`. Lengths are in points."""
 
+import os
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 from matplotlib.lines import Line2D
 
+from workbench.export.formats import TABLES, format_of, table_file
 from workbench.export.lettering import dress, size_of, wrap_text
 from workbench.export.markup import markup_of
 from workbench.export.page import PaintedPage
+from workbench.export.paper_table import PaperTables
 from workbench.export.styles import POINTS_PER_INCH, Style
-from workbench.plots.plot import Column, Table
+from workbench.plots.plot import Column
+from workbench.store.atomic import write_together
+from workbench.store.destinations import destination
 
 _MOST_ROWS = 40
 
 
-def paint_table(table: Table, style: Style) -> PaintedPage:
+class TablePage(PaintedPage):
+    """A painted table. `savefig` also writes all of its rows as `.tex`, `.md` or `.csv`."""
+
+    tables: PaperTables
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        file = arguments[0] if arguments else None
+        if isinstance(file, str | os.PathLike) and format_of(path := Path(file)) in TABLES:
+            write_together({destination(path): table_file(self.tables, format_of(path))})
+        else:
+            super().savefig(*arguments, **options)
+
+
+def paint_table(tables: PaperTables, style: Style) -> PaintedPage:
     """Paint a table with rules as booktabs has them. A long one is cut short, and says so."""
-    page = PaintedPage(style, 1)
+    page = TablePage(style, 1)
+    page.tables, table = tables, tables.printed
     page_width = POINTS_PER_INCH * style.width
     margin, em = style.gap, style.small
     rows = [[column.title for column in table.columns]]

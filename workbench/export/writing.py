@@ -10,8 +10,9 @@ from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.files import read_json
 from workbench.export import replacing, tables
 from workbench.export.caption import caption_draft, needs_caption
-from workbench.export.drawing import Drawn
+from workbench.export.drawing import Drawn, apply_edits
 from workbench.export.formats import (
+    VIDEOS,
     files_of,
     format_of,
     numbers_hash,
@@ -19,6 +20,8 @@ from workbench.export.formats import (
     short_hash,
 )
 from workbench.export.recipe import Recipe, RunSource
+from workbench.export.tidying import has_selection_marks
+from workbench.plots.plot import Plot
 from workbench.store.atomic import write_together
 from workbench.store.destinations import destination
 
@@ -86,6 +89,8 @@ class Export:
             source: The file that the recipe was read from, if any.
         """
         files = files_of(path)
+        if format_of(path) in VIDEOS:
+            recipe, drawn = _following_the_episode(recipe, drawn)
         figure, notices = paint_file(recipe, drawn, path)
         self.notices += notices
         numbers = tables.plotted_numbers(drawn)
@@ -98,7 +103,7 @@ class Export:
         captions = {}
         earlier_draft = earlier.hashes[files.caption]
         is_draft = replacing.is_as_written(files.caption, earlier_draft)
-        if needs_caption(recipe):
+        if needs_caption(recipe, drawn):
             caption = caption_draft(recipe, drawn).encode()
             written["caption"] = short_hash(caption)
             # The user's own words stay, for as long as the draft that they began with is the same.
@@ -157,6 +162,22 @@ class Export:
             is_recipe_ours = replacing.is_as_written(recipe, self._recorded.get(recipe))
             yield from earlier.losses(self._contents, is_recipe_ours)
         yield from replacing.lost_files(self._without_recipes, self._recorded)
+
+
+def _following_the_episode(
+    recipe: Recipe, drawn: Sequence[Drawn]
+) -> tuple[Recipe, Sequence[Drawn]]:
+    """Bring back the marks of the selected episode, which are what moves in a video."""
+    panels = tuple(
+        shown.panel.model_copy(update={"selection_marks": True})
+        if isinstance(shown.original, Plot) and has_selection_marks(shown.original)
+        else shown.panel
+        for shown in drawn
+    )
+    if panels == tuple(shown.panel for shown in drawn):
+        return recipe, drawn
+    recipe = recipe.model_copy(update={"panels": panels})
+    return recipe, apply_edits(recipe, [shown.unedited for shown in drawn])
 
 
 def _read_record(record: Path) -> dict[Path, str]:

@@ -21,7 +21,7 @@ Point at a curve, a heat map or a frame to read its value. Click the track or th
 Shift+drag on the timeline selects a range. Right-click a run for what can be done with it.
 Drag in a plot that has a cursor to move through the episode or through training.
 Drag a ring to change a scenario, a dimension of z or a point of the filter.
-Click a neuron, a point or a cell to select it. Right-click a panel to add it to the tray.
+Click a neuron, a point or a cell to select it. A plot's Collect button adds it to the figure tray.
 Tick runs in the list to overlay their learning curves.
 The wheel zooms, the middle button pans, and a double click shows everything.
 Click a column's title in the episode table to sort by it.

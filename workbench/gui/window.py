@@ -82,6 +82,7 @@ class MainWindow(QMainWindow):
         self.recorder = PolicyRecorder(self.file_jobs, self)
         self._runs_dock = Dock("runs", "Runs", self.browser)
         self.pages = Pages(self, self._runs_dock, self.workspace)
+        self.pages.addAction(self.tray.opener)
         self.navigator = Navigator(self.catalogue, self.browser, self.pages, self.workspace, self)
         self.notes = NoteBar(
             partial(self.navigator.moment, pinned=True),

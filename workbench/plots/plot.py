@@ -15,6 +15,8 @@ from workbench.plots.selection import Selection
 
 Numbers = np.ndarray | Sequence[float]
 Symbol = Literal["circle", "square", "diamond", "cross", "up", "down", "left", "right"]
+# Why a figure for a paper leaves a mark out: it only shows what is selected, or repeats another.
+Extra = Literal["", "selection", "repeat"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Line:
     owner: Name | None = None  # the run or the arm whose colour it has
     part_of: str = ""  # the label of its series, if it has none and its colour does not tell
     is_stepped: bool = False  # each y holds until halfway to the next x, as a discrete action does
+    extra: Extra = ""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Points:
     exact_y: Numbers | None = field(default=None, compare=False)
     part_of: str = ""  # as for a line
     lie_on: Sequence[str] = ()  # [point]: the label of the line without which each is not drawn
+    extra: Extra = ""
 
 
 @dataclass(frozen=True)

@@ -143,9 +143,8 @@ def generalisation(run: AnyRun, selection: Selection) -> Plot:
     for index in played.tolist():
         if tuple(found.changes_at(index)) == selection.task_changes:
             differs = _other_ending(run, selection, found, index)
-            marks.append(
-                Points(x[[index]], mean[[index]], "red", size=12, filled=False, label="on show")
-            )
+            ring = Points(x[[index]], mean[[index]], "red", size=12, filled=False, label="on show")
+            marks.append(replace(ring, extra="selection"))
 
     finding = run.with_caveat(found.finding(run.runner(checkpoint).metrics[0].format), checkpoint)
     method = Message(

@@ -102,7 +102,8 @@ def _few_episodes(
         legible(Line(*xy(path), *series_style(index), label=label))
         for index, (label, path) in enumerate(zip(others.labels, paths, strict=True))
     ]
-    marks.append(legible(Line(*xy(selected_path), "grey", width=1, part_of=_THIS_EPISODE)))
+    own = Line(*xy(selected_path), "grey", width=1, part_of=_THIS_EPISODE, extra="selection")
+    marks.append(legible(own))
     labels = [*others.labels, _THIS_EPISODE]
     for event, own_event in zip(others.episodes.events, selected.events, strict=False):
         steps = np.r_[event.steps, own_event.steps]
@@ -112,7 +113,8 @@ def _few_episodes(
     marks.append(Points(*xy(points[:1]), "ink", "square", label="start", lie_on=labels[:1]))
 
     def cursor(step: int) -> list[Mark]:
-        return [Points(*xy(selected_path[step : step + 1]), "orange", size=10, label=_THIS_EPISODE)]
+        at = xy(selected_path[step : step + 1])
+        return [Points(*at, "orange", size=10, label=_THIS_EPISODE, extra="selection")]
 
     note = sentences(others.note, run.wording.episode_note(selection))
     frames = Frames(len(selected_path), cursor)
@@ -173,7 +175,8 @@ def among_paths(
     if search.points and is_ringed:
         chosen = places[[_selected_point(search, selection)]]
         ring: Colour = "grey" if selection.choice(CONDITION) else "red"  # which a group may have
-        marks.append(Points(*xy(chosen), ring, size=20, filled=False, label="selected"))
+        mark = Points(*xy(chosen), ring, size=20, filled=False, label="selected")
+        marks.append(mark if is_picked else replace(mark, extra="selection"))
 
     held: str = Message("The input is held at 0.")
     move_step = None

@@ -150,7 +150,14 @@ def success_map(run: CaptureRun, selection: Selection) -> Plot:
         marks=[
             HeatMap(rewards.reshape(_CELLS, _CELLS), x, y, scale),
             replace(trained, colour="orange"),
-            Points(on_show["speed"], on_show["angle"], "red", size=10, label="on show"),
+            Points(
+                on_show["speed"],
+                on_show["angle"],
+                "red",
+                size=10,
+                label="on show",
+                extra="selection",
+            ),
         ],
         clicked=open_cell,
         height_ratio=0.75,

@@ -24,9 +24,8 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.export import figures
-from workbench.export.caption import needs_caption
-from workbench.export.formats import PAGES, TABLES, VIDEOS, format_of
-from workbench.export.preview import Preview, preview
+from workbench.export.formats import PAGES, TABLES, VIDEOS, files_of, format_of
+from workbench.export.preview import Preview, preview, table_text
 from workbench.export.recipe import Recipe
 from workbench.gui import dialogs
 from workbench.gui.figures.annotation_form import AnnotationForm, Place
@@ -36,10 +35,12 @@ from workbench.gui.figures.page_form import PageForm
 from workbench.gui.figures.page_view import PageView, image_of
 from workbench.gui.figures.panel_form import PanelForm
 from workbench.gui.figures.series_form import SeriesForm
+from workbench.gui.figures.table_form import TableForm
+from workbench.gui.figures.table_sheet import TableSheet
 from workbench.gui.job_runner import JobRunner
 from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.preferences import preferences
-from workbench.gui.widgets import plain_label
+from workbench.gui.widgets import plain_label, tight_column
 
 _PAGE, _VIDEO, _CAPTION = range(3)
 _USUAL_SIZE = QSize(1180, 680)
@@ -92,8 +93,9 @@ class ExportDialog(QDialog):
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.copy, self.keep, self.save = (
             buttons.addButton(text, QDialogButtonBox.ButtonRole.ActionRole)
-            for text in ("&Copy", keep, "&Save…")
+            for text in ("&Copy as LaTeX" if self._is_table else "&Copy", keep, "&Save…")
         )
+        self.keep.setToolTip("The figure tray combines plots into one figure with lettered panels")
         top = QHBoxLayout()
         top.addLayout(self._make_preview(), stretch=1)
         top.addLayout(self._make_forms())
@@ -138,17 +140,17 @@ class ExportDialog(QDialog):
 
     def _make_preview(self) -> QVBoxLayout:
         self.page = PageView()
+        self.sheet = TableSheet()
         self.text = QPlainTextEdit(readOnly=True)
         self.views = QTabBar(expanding=False)
         for title in ("Page", "Video", "Caption"):
             self.views.addTab(title)
         self.views.setTabVisible(_VIDEO, False)
         self._stack = QStackedWidget()
-        for widget in (self.page, self.text):
+        for widget in (self.page, self.sheet, self.text):
             self._stack.addWidget(widget)
         if self._is_table:
-            self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-            self._stack.setCurrentWidget(self.text)
+            self._stack.setCurrentWidget(self.sheet)
             self.views.hide()
         self.views.currentChanged.connect(self._show_view)
         self.page.pressed.connect(self._choose_panel)
@@ -167,8 +169,12 @@ class ExportDialog(QDialog):
         self.annotation_form = AnnotationForm(draft)
         self.forms = QTabWidget(tabBarAutoHide=True)
         self.forms.setFixedWidth(max(390, 27 * self.fontMetrics().height()))
+        first: QWidget = self.page_form
+        if self._is_table:
+            self.table_form = TableForm(draft)
+            tight_column(first := QWidget(), self.table_form, self.page_form).setStretch(0, 1)
         for title, form in (
-            ("Figure", self.page_form),
+            ("Table" if self._is_table else "Figure", first),
             ("Series", self.series_form),
             ("Panel", self.panel_form),
             ("Annotations", self.annotation_form),
@@ -178,7 +184,7 @@ class ExportDialog(QDialog):
             area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             area.setWidget(form)
             index = self.forms.addTab(area, title)
-            self.forms.setTabVisible(index, form is self.page_form or not self._is_table)
+            self.forms.setTabVisible(index, form is first or not self._is_table)
         self.panel = QComboBox()
         letters_and_panels = zip(ascii_lowercase, draft.recipe.panels, strict=False)
         self.panel.addItems(
@@ -266,15 +272,22 @@ class ExportDialog(QDialog):
                 self._say(str(outcome), problem=True)
             return
         self.draft.show(outcome)
-        self.text.setPlainText(outcome.text)
-        if not self._is_table:
+        if outcome.table:
+            self.sheet.show_table(outcome.table)
+            words = f"{outcome.row_count:,} row" + "s" * (outcome.row_count != 1)
+            if len(outcome.table.rows) < outcome.row_count:
+                words += f", of which the first {len(outcome.table.rows)} are shown"
+            words += ". Saves as LaTeX or Markdown, and as CSV with every digit"
+        else:
+            words = "{:.1f} × {:.1f} mm".format(*outcome.millimetres)
+            self.text.setPlainText(outcome.text)
             self.page.show_page(outcome)
             self.views.setTabVisible(_VIDEO, outcome.moves)
         if is_latest:
             self.shown = recipe
             notices = [*self._notices, *outcome.notices]
-            size = "{:.1f} × {:.1f} mm".format(*outcome.millimetres)
-            words = "As Markdown. It also saves as CSV and LaTeX." if self._is_table else size
+            if not (recipe.notes or self._is_table or notices):
+                words += ". The notes are under Caption, and are saved beside the figure"
             self._say(
                 ". ".join([words, " ".join(notices)]) if notices else words,
                 ready=True,
@@ -291,16 +304,20 @@ class ExportDialog(QDialog):
             self.deleteLater()
 
     def _copy(self) -> None:
-        """Copy what is on show: a table's text, or the page as a PNG file would have it."""
+        """Copy what is on show: a table's LaTeX, the caption, or the page as a PNG file has it."""
         assert self.shown
 
-        def copied(outcome: Preview) -> None:
-            QApplication.clipboard().setImage(image_of(outcome))
+        def copied(outcome: Preview | str) -> None:
+            if isinstance(outcome, str):
+                QApplication.clipboard().setText(outcome)
+            else:
+                QApplication.clipboard().setImage(image_of(outcome))
             self._say("Copied.", ready=True)
 
-        if self._stack.currentWidget() is self.text:
-            QApplication.clipboard().setText(self.text.toPlainText())
-            self._say("Copied.", ready=True)
+        if self._is_table:
+            self._jobs.wait_for("Copying", partial(table_text, self.shown, "tex"), copied, self)
+        elif self._stack.currentWidget() is self.text:
+            copied(self.text.toPlainText())
         else:
             self._jobs.wait_for(
                 "Copying", partial(preview, self._as_viewed(self.shown)), copied, self
@@ -311,7 +328,7 @@ class ExportDialog(QDialog):
         self.accept()
 
     def _ask_where(self) -> None:
-        formats = [*TABLES] if self._is_table else [*PAGES]
+        formats = [*TABLES][::-1] if self._is_table else [*PAGES]
         if self.draft.preview.moves:
             formats = (
                 [*VIDEOS, *PAGES] if self.views.currentIndex() == _VIDEO else [*PAGES, *VIDEOS]
@@ -336,8 +353,8 @@ class ExportDialog(QDialog):
 
         def saved() -> None:
             self.saved.emit(recipe)
-            caption = ", a draft of its caption" if needs_caption(recipe) else ""
-            self.reported.emit(f"Exported {path}, with its numbers{caption} and its recipe")
+            caption = ". Its caption is there too" if files_of(path).caption.is_file() else ""
+            self.reported.emit(f"Exported {path}, with its numbers and its recipe{caption}")
             self.accept()
 
         export_with_consent(

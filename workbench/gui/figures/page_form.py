@@ -32,7 +32,9 @@ class PageForm(QWidget):
         self.sizes = {name: number_field(name) for name in ("width_mm", "height_mm")}
         self.columns = QSpinBox(maximum=len(recipe.panels), value=recipe.columns or 0)
         self.columns.setSpecialValueText("automatic")
-        self.notes = QCheckBox("Notes under the panels")
+        self.notes = QCheckBox(
+            "Note under the table" if recipe.is_table else "Notes under the panels"
+        )
         self.notes.setChecked(recipe.notes and any(panel.note for panel in recipe.panels))
         self.notes.setToolTip("Without them, a draft of the caption is saved beside the figure")
         self.switches = {name: QCheckBox(text) for name, text in _OF_SEVERAL_PANELS.items()}

@@ -50,6 +50,7 @@ class PanelForm(QWidget):
         )
         self.width_share.setToolTip("Relative to the other panels in its row")
         self.legend = QCheckBox("Legend")
+        self.selection_marks = QCheckBox("Mark the selected episode or point")
         self.strip = QLineEdit(
             maxLength=LONGEST_WORDS, placeholderText="steps or events: 0, 5, end"
         )
@@ -83,6 +84,7 @@ class PanelForm(QWidget):
         form.addRow("Filmstrip", self._strip_row)
         form.addRow("Width", self.width_share)
         form.addRow("", self.legend)
+        form.addRow("", self.selection_marks)
         form.addRow(self._words_heading)
         form.setRowVisible(self.width_share, len(draft.recipe.panels) > 1)
 
@@ -90,6 +92,7 @@ class PanelForm(QWidget):
             label.edited.connect(partial(self._set_label, name))
         self.width_share.valueChanged.connect(lambda share: draft.change_panel(width=share))
         self.legend.clicked.connect(lambda is_on: draft.change_panel(legend=is_on))
+        self.selection_marks.clicked.connect(lambda on: draft.change_panel(selection_marks=on))
         self.strip.textEdited.connect(lambda _: draft.attempt("strip", self._set_strip))
         self.add_step.clicked.connect(self._offer_events)
         draft.turned.connect(self._show_panel)
@@ -111,6 +114,7 @@ class PanelForm(QWidget):
         with QSignalBlocker(self.width_share):
             self.width_share.setValue(panel.width)
         self.legend.setChecked(panel.legend)
+        self.selection_marks.setChecked(panel.selection_marks)
         self.strip.setText(", ".join(map(str, panel.strip)))
         for word in self.words.values():
             self._form.removeRow(word)
@@ -122,6 +126,7 @@ class PanelForm(QWidget):
         self._form.setRowVisible(
             self._strip_row, bool(self._draft.panel.strip or (facts and facts.steps))
         )
+        self._form.setRowVisible(self.selection_marks, bool(facts and facts.has_selection_marks))
         for axis, shown in (("x", facts.x), ("y", facts.y)) if facts else ():
             self.labels[f"{axis}_label"].show_default(shown.label)
             for field, limit in zip(self.ranges[axis], shown.limits, strict=True):

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QVBoxLayout,
     QWidget,
+    QWidgetAction,
 )
 
 from workbench.core.errors import WorkbenchError
@@ -45,18 +46,25 @@ class Tray(QDialog):
     def __init__(self, jobs: JobRunner, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Figure tray")
-        self.resize(560, 440)
+        self.resize(600, 490)
         self._jobs = jobs
         self.kept: list[TrayFigure] = []
         self._thumbnails: dict[str, QIcon] = {}  # by the recipe's design
         self._is_painting = False
+        self.opener = QWidgetAction(self)  # for the window's bar
+        self.open_button = QPushButton(default=True)
+        self.open_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.open_button.setToolTip("Combine the plots that you have collected into one figure")
+        self.open_button.clicked.connect(self._open)
+        self.opener.setDefaultWidget(self.open_button)
         self.list = QListWidget()
         self.list.setIconSize(_THUMBNAIL)
         self.list.setSpacing(2)
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.edit, self.combine, self.remove, self.export = (
+        self.list.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
+        self.edit, self.combine, self.remove, self.export, close = (
             QPushButton(text, autoDefault=False)
-            for text in ("&Edit…", "C&ombine", "&Remove", "Export &all…")
+            for text in ("&Edit…", "C&ombine", "&Remove", "Export &all…", "Close")
         )
         buttons = QHBoxLayout()
         column = QVBoxLayout(self)
@@ -65,23 +73,30 @@ class Tray(QDialog):
             (self.combine, self._combine),
             (self.remove, self._remove),
             (self.export, self._ask_where),
+            (close, self.close),
         ):
             buttons.addWidget(button)
             button.clicked.connect(slot)
         hint = (
-            "A panel's Export button adds to the tray. Double-click a name to change it. "
-            "Combine makes lettered panels, in the order in which you selected them."
+            "The Collect button above a plot adds it here. Drag plots into order, Ctrl-click to "
+            "combine only some, and double-click a name to change it."
         )
         column.addWidget(self.list)
         column.addWidget(plain_label(hint, wrap=True, muted=True))
         column.addLayout(buttons)
+        self.combine.setDefault(True)
         self.list.itemSelectionChanged.connect(self._enable)
         self.list.itemChanged.connect(self._rename)
+        self.list.model().rowsMoved.connect(self._reorder)
         self._enable()
 
     def add(self, name: str, recipe: Recipe) -> None:
         self.hold([*self.kept, TrayFigure(name=self._unused_name(name, self.kept), recipe=recipe)])
-        self.reported.emit(f"The tray holds {len(self.kept)}")
+        self.reported.emit(f"The figure tray, at the top right, now holds {len(self.kept)}")
+
+    def _open(self) -> None:
+        self.show()
+        self.raise_()
 
     def hold(self, kept: list[TrayFigure]) -> None:
         self.kept = []
@@ -143,9 +158,11 @@ class Tray(QDialog):
     def _enable(self) -> None:
         rows = self._selected_rows()
         self.edit.setEnabled(len(rows) == 1)
-        self.combine.setEnabled(
-            len(rows) > 1 and not any(self.kept[row].recipe.is_table for row in rows)
-        )
+        count = len(self._rows_to_combine())
+        self.combine.setEnabled(count > 1)
+        self.combine.setText(f"C&ombine {count} into one figure…" if count > 1 else "C&ombine…")
+        self.open_button.setText(f"Figure tray ({len(self.kept)})")
+        self.opener.setVisible(bool(self.kept))
         self.remove.setEnabled(bool(rows))
         self.export.setEnabled(bool(self.kept))
 
@@ -155,6 +172,12 @@ class Tray(QDialog):
         self.kept[row] = self.kept[row].model_copy(update={"name": name})
         with QSignalBlocker(self.list):
             item.setText(name)
+        self.changed.emit()
+
+    def _reorder(self) -> None:
+        by_name = {figure.name: figure for figure in self.kept}
+        self.kept = [by_name[self.list.item(row).text()] for row in range(self.list.count())]
+        self._enable()
         self.changed.emit()
 
     def _edit(self) -> None:
@@ -170,8 +193,22 @@ class Tray(QDialog):
         dialog.reported.connect(self.reported)
         dialog.open()
 
+    def _rows_to_combine(self) -> list[int]:
+        """Return the selected plots, or else the single ones since the last combined figure."""
+        rows = self._selected_rows()
+        if len(rows) < 2:
+            counts = [len(figure.recipe.panels) for figure in self.kept]
+            rows = [row for row, count in enumerate(counts) if count == 1]
+            combined = max((row for row, count in enumerate(counts) if count > 1), default=-1)
+            latest = [row for row in rows if row > combined]
+            rows = latest if len(self._plots_among(latest)) > 1 else rows
+        return self._plots_among(rows)
+
+    def _plots_among(self, rows: list[int]) -> list[int]:
+        return [row for row in rows if not self.kept[row].recipe.is_table]
+
     def _combine(self) -> None:
-        recipes = [self.kept[row].recipe for row in self._selected_rows()]
+        recipes = [self.kept[row].recipe for row in self._rows_to_combine()]
         panels = tuple(panel for recipe in recipes for panel in recipe.panels)
         with dialogs.report_errors(self):
             if len(panels) > MOST_PANELS:
@@ -179,20 +216,16 @@ class Tray(QDialog):
                     f"A figure has at most {MOST_PANELS} panels, not {len(panels)}"
                 )
             series = {key: edit for recipe in recipes[::-1] for key, edit in recipe.series.items()}
-            first = recipes[0]
-            notes = any(recipe.notes for recipe in recipes)
-            self.add(
-                "combined",
-                Recipe(
-                    panels=panels,
-                    series=series,
-                    style=first.style,
-                    language=first.language,
-                    notes=notes,
-                ),
+            style, language = recipes[0].style, recipes[0].language
+            recipe = Recipe(
+                panels=panels, series=series, style=style, language=language, notes=False
             )
-            self.list.setCurrentRow(len(self.kept) - 1)
-            self._edit()
+            name = self._unused_name("combined", self.kept)
+            dialog = ExportDialog(recipe, name, self._jobs, self, keep="Keep in tray")
+            for signal in (dialog.kept, dialog.saved):
+                signal.connect(partial(self.add, name))
+            dialog.reported.connect(self.reported)
+            dialog.open()
 
     def _remove(self) -> None:
         chosen = [self.kept[row] for row in self._selected_rows()]
@@ -221,7 +254,7 @@ class Tray(QDialog):
 
 def _has_edits(recipe: Recipe) -> bool:
     """Whether a recipe holds more than a panel's Export button would give again."""
-    from_window = {"view", "runs", "selection", "step", "beside", "span", "tidy"}
+    from_window = {"view", "runs", "selection", "step", "beside", "span", "tidy", "selection_marks"}
     panels = (panel.model_dump(exclude_defaults=True).keys() for panel in recipe.panels)
     page = recipe.model_dump(exclude_defaults=True).keys() - {"panels", "style", "language"}
     return bool(page) or any(fields - from_window for fields in panels)

@@ -125,6 +125,11 @@ class ViewPanel(Dock):
             self, "Add to the figure tray", lambda: self.exporting.emit(view, True)
         )
         self._pages.addActions([self.export, to_tray])
+        self.to_tray = to_tray
+        to_tray.setIconText("Collect")
+        to_tray.setToolTip("Collect this plot in the figure tray, to combine it with others")
+        self._tray_button = self.add_button(to_tray, "tray")
+        self._tray_button.setVisible(view.kind == "plot")
         workspace.changed.connect(self.redraw)
         workspace.restyled.connect(self._restyle)
         workspace.pointed.connect(self._follow_pointer)
@@ -139,6 +144,7 @@ class ViewPanel(Dock):
         self._heading.setForegroundRole(roles.WindowText if is_main else roles.PlaceholderText)
         style = styles.ToolButtonTextBesideIcon if is_main else styles.ToolButtonIconOnly
         self._export_button.setToolButtonStyle(style)
+        self._tray_button.setToolButtonStyle(style)
 
     @property
     def has_content(self) -> bool:
