@@ -132,7 +132,7 @@ def test_output_is_utf8_whatever_the_locale():
         ("nowhere", "nowhere is neither"),
         ("evaluate .", "it has no run.json"),
         ("evaluate capture --episodes 0", "episodes must be"),
-        ("evaluate capture --episodes 99999999999", "at most 1_000_000"),
+        ("evaluate capture --episodes 99999999999", "at most 1,000,000"),
         ("evaluate capture --checkpoint 7", "no checkpoint 7; it has 0, "),
         ("figure curve capture --out x.pdf", "choose from episodes, field"),
         ("figure learning-curve capture --checkpoint 7 --out x.pdf", "no checkpoint 7"),

@@ -105,5 +105,5 @@ def test_the_filter_is_edited_rescored_browsed_and_offered_for_training(launch):
     assert arms["edited"]["grace_steps"] == "10"
     assert arms["edited"]["points"].startswith("42,26 44,32")
     assert dialog.expected.text().startswith("10 runs")
-    assert dialog.form.fields["rollouts.rollouts"].text() == "6_000", "the run's own settings"
+    assert dialog.form.fields["rollouts.rollouts"].text() == "6,000", "the run's own settings"
     dialog.reject()

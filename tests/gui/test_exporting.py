@@ -95,13 +95,13 @@ def test_the_tray_collects_combines_and_exports_all(user, tmp_path):
 
 
 def test_the_menu_reproduces_a_paper_and_that_can_be_cancelled(user, tmp_path):
-    user.menu("Figures", "Reproduce the racing paper…")
+    user.menu("Figures", "Reproduce a paper", "The racing paper…")
     user.answer_file_dialog(tmp_path)
     user.qtbot.mouseClick(user.dialog(QProgressDialog).findChild(QPushButton), LEFT)
     assert not user.window.file_jobs.busy
     assert not (tmp_path / "racing-paper").exists()
 
-    user.menu("Figures", "Reproduce its paper from this run…")
+    user.menu("Figures", "Reproduce a paper", "From the run on show…")
     user.answer_file_dialog(tmp_path)
     user.wait_for_file_jobs()
     assert "capture-paper" in user.answer("Close")

@@ -62,7 +62,7 @@ def test_the_same_source_updates_its_run_and_a_changed_one_makes_another(user, t
     dropped(user, write_curve(tmp_path / "mine.csv", 1, 2, 3))
     assert user.curve("learning-curve").tolist() == [1, 2, 3]
     write_curve(tmp_path / "mine.csv", 1, 2, 3, 4)
-    from_the_runs_menu(user, "mine", "Update from its source")
+    from_the_runs_menu(user, "mine", "Import it again")
     assert user.curve("learning-curve").tolist() == [1, 2, 3, 4]
 
     dropped(user, write_curve(tmp_path / "mine.csv", 7, 8))

@@ -104,7 +104,7 @@ def test_notes_are_still_unsaved_after_opening_the_automatic_file(user):
     user.window.sessions.autosave()
     user.drop(paths.last_session_file())
     user.answer("Discard")
-    user.menu("Help", "The invisible catch")
+    user.menu("Help", "Guided tours", "The invisible catch")
     assert "not saved" in user.answer("Cancel")
 
 

@@ -24,7 +24,7 @@ def write_preferences(content):
 def test_the_window_opens_on_damaged_preferences_and_saves_new_ones(content, launch):
     write_preferences(content)
     user = launch()
-    user.menu("View", "Dark")
+    user.menu("View", "Dark theme")
     user.window.close()
     preferences().sync()
     assert b"theme=dark" in preferences_file().read_bytes()
@@ -32,7 +32,7 @@ def test_the_window_opens_on_damaged_preferences_and_saves_new_ones(content, lau
 
 
 def test_preferences_cut_at_any_length_give_only_values_that_can_be_used(user):
-    user.menu("View", "Dark")
+    user.menu("View", "Dark theme")
     user.window.close()
     preferences().sync()
     whole = preferences_file().read_bytes()

@@ -177,7 +177,7 @@ def test_a_chosen_colour_is_the_curves_also_in_an_export_and_after_a_launch(laun
 
 @pytest.mark.parametrize(
     ("value", "up"),
-    [(0.001, "0.0011"), (0.96, "0.97"), (4_800_000, "4_900_000"), (0, "1"), (8, "9")],
+    [(0.001, "0.0011"), (0.96, "0.97"), (4_800_000, "4,900,000"), (0, "1"), (8, "9")],
 )
 def test_a_number_field_steps_in_its_last_digit(qtbot, value, up):
     qtbot.addWidget(field := NumberField(value))

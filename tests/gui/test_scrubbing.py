@@ -169,6 +169,6 @@ def test_the_numbers_on_an_axis_are_its_true_positions_whatever_came_before(user
     assert_true_numbers()
     for panel in user.window.findChildren(PlotPanel):
         panel.canvas.graph.box.setRange(xRange=(0.1, 0.2), yRange=(0.1, 0.2))
-    user.menu("View", "Dark")
+    user.menu("View", "Dark theme")
     user.click_row("episodes", 1)
     assert_true_numbers()

@@ -85,10 +85,10 @@ def test_the_last_session_comes_back_even_after_a_crash(launch, run_copy):
     assert state_of(user) == before
     assert user.window.notes.text.text() == "<b>here</b>"
 
-    user.menu("Help", "The invisible catch")
+    user.menu("Help", "Guided tours", "The invisible catch")
     assert "not saved" in user.answer("Cancel")
     assert state_of(user) == before
-    user.menu("Help", "The invisible catch")
+    user.menu("Help", "Guided tours", "The invisible catch")
     user.answer("Discard")
     assert user.workspace.run.name == "capture"
     assert not user.window.tray.kept

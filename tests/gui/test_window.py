@@ -38,7 +38,7 @@ def test_dark_reaches_the_plots_and_is_remembered(launch):
 
     user = launch()
     assert lightness(user) > 200
-    user.menu("View", "Dark")
+    user.menu("View", "Dark theme")
     assert lightness(user) < 50
     assert lightness(launch()) < 50
 
@@ -48,7 +48,7 @@ def test_dark_reaches_a_page_that_was_seen_before_and_keeps_its_layout(user):
     QApplication.processEvents()
     places = [dock.geometry() for dock in user.window.docks if dock.isVisible()]
     user.turn_to("Compare")
-    user.menu("View", "Dark")
+    user.menu("View", "Dark theme")
     user.turn_to("Episode")
     title_bar = user.window.panels["results"].titleBarWidget()
     assert title_bar.grab().toImage().pixelColor(1, 1).lightness() < 50

@@ -60,15 +60,16 @@ class User:
         assert button.isEnabled()
         self.qtbot.mouseClick(button, LEFT)
 
-    def menu(self, title, entry):
+    def menu(self, title, *entries):
         bar = self.window.menuBar()
         top = next(action for action in bar.actions() if action.iconText() == title)
         self.qtbot.mouseClick(bar, LEFT, pos=bar.actionGeometry(top).center())
-        menu = QApplication.activePopupWidget()
-        action = next(
-            action for action in menu.actions() if action.text().replace("&", "") == entry
-        )
-        self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+        for entry in entries:
+            menu = QApplication.activePopupWidget()
+            action = next(
+                action for action in menu.actions() if action.text().replace("&", "") == entry
+            )
+            self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
         QApplication.processEvents()
 
     def drop(self, path):

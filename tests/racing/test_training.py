@@ -371,12 +371,12 @@ def test_a_filter_that_leaves_nothing_is_explained(tmp_path):
         ({"search_tracks": 1}, r"tracks_per_solution \(2\) must not exceed search_tracks \(1\)"),
         (
             {"search_tracks": 10**6, "track_choice": 2},
-            "search_tracks × track_choice must not exceed 1_000_000",
+            "search_tracks × track_choice must not exceed 1,000,000",
         ),
         ({"rollout_steps": 4}, r"rollout_steps \(4\) must exceed held_steps \(4\)"),
         (
             {"rollouts": 6000, "rnn_batch": 6000, "rollout_steps": 900},
-            "exceed the limit of 1_000_000 frames",
+            "exceed the limit of 1,000,000 frames",
         ),
         *(
             ({"points": text}, "filter.points must be 1 to 64 row,column pairs")

@@ -71,7 +71,7 @@ def test_info_tags_a_value_as_assumed_only_if_it_is(tmp_path, capsys):
     assert ["task.bounce", "0.5", "changed"] in map(str.split, capsys.readouterr().out.splitlines())
 
 
-@pytest.mark.parametrize("typed", ["2000000", "2e6", "2_000_000", " 2000000.0 ", 2e6])
+@pytest.mark.parametrize("typed", ["2000000", "2e6", "2_000_000", "2,000,000", " 2000000.0 ", 2e6])
 def test_a_count_can_be_typed_in_many_ways(typed):
     assert config_of("capture", episodes=typed).training.episodes == 2_000_000
 

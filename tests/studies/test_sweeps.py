@@ -188,7 +188,7 @@ def test_arms_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
     [
         ('preset = "capture"', "needs a table for each arm"),
         ('preset = "capture"\nseeds = [1, 2]\n[arms.a]', "as a count"),
-        ('preset = "capture"\nseeds = 5000\n[arms.a]', "at most 1_000"),
+        ('preset = "capture"\nseeds = 5000\n[arms.a]', "at most 1,000"),
         ('preset = "capture"\n[arms."../up"]', "cannot name an arm"),
         ('preset = "capture"\n[arms.con]', "Windows reserves"),
         ('preset = "capture"\n[arms."Nul.x"]', "Windows reserves"),

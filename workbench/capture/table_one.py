@@ -74,7 +74,7 @@ def evaluate(run: CaptureRun, options: EvaluationOptions) -> tuple[dict[str, Any
     episodes = HELD_OUT_EPISODES if options.episodes is None else options.episodes
     if not 1 <= episodes <= MOST_EPISODES:
         raise WorkbenchError(
-            f"episodes must be at least 1 and at most {MOST_EPISODES:_}, not {episodes}"
+            f"episodes must be at least 1 and at most {MOST_EPISODES:,}, not {episodes}"
         )
     task = changed_task(run, options.changes)
     checkpoint = run.resolve(options.checkpoint)

@@ -22,7 +22,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.evaluation import EvaluationOptions
 from workbench.core.progress import Progress, duration
 from workbench.core.progress_bar import progress_bar
-from workbench.core.settings import SOURCES_EXPLAINED, describe
+from workbench.core.settings import describe, explain_sources
 from workbench.plots.plot import Column, Table
 from workbench.runs.parts import lack_error
 from workbench.store.experiment import holds_experiment
@@ -53,10 +53,12 @@ def info(run: str, /, *, json: bool = False) -> None:
         print(f"{title:<13}{fact}")
     print()
     columns = [Column("Setting", numeric=False), Column("Value"), Column("Source", numeric=False)]
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (setting.key, str(setting.value), setting.source) for setting in describe(opened.config)
     ]
-    print_table(Table(columns, rows, note=SOURCES_EXPLAINED))
+    if not (tags := explain_sources(opened.config)):
+        columns, rows = columns[:2], [row[:2] for row in rows]
+    print_table(Table(columns, rows, note=tags))
     opened.verify()  # last, so that a damaged file does not hide the rest
 
 
@@ -310,10 +312,13 @@ def settings(preset: str, /, *, json: bool = False) -> None:
     if json:
         print_json({setting.key: asdict(setting) for setting in describe(chosen.config)})
         return
-    print(f'# {SOURCES_EXPLAINED}\npreset = "{chosen.name}"')
+    if tags := explain_sources(chosen.config):
+        print(f"# {tags}")
+    print(f'preset = "{chosen.name}"')
     for section, members in groupby(describe(chosen.config), key=lambda setting: setting.section):
         print(f"\n[{section}]")
         for setting in members:
             value = dumps(setting.value, ensure_ascii=False)  # which is TOML too
-            print(f"# {setting.help} ({setting.source}; {setting.allowed})")
+            source = f"{setting.source}; " if tags else ""
+            print(f"# {setting.help} ({source}{setting.allowed})")
             print(f"{setting.name} = {value}")

@@ -13,7 +13,7 @@ from workbench.core.errors import WorkbenchError, damage_error
 
 Origin = Literal["paper", "assumed", "ours"]  # of a setting
 Source = Origin | Literal["changed"]  # of the value that it has
-SOURCES_EXPLAINED = (
+_SOURCES_EXPLAINED = (
     "paper: the paper's value. assumed: the paper leaves it open, and this is the value that we "
     "assume for it. changed: another value than either. ours: not part of the paper's method."
 )
@@ -36,11 +36,14 @@ class Settings(BaseModel):
     Attributes:
         ADDED: On a config, the settings that older runs lack, as {section: {name: value}}. Give
             the value that those runs trained with. A run that lacks any other is damaged.
+        COMMON: On a config, the keys of the settings that most users need. The form then opens
+            with only these.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
     ADDED: ClassVar[dict[str, dict[str, Any]]] = {}
+    COMMON: ClassVar[tuple[str, ...]] = ()
 
 
 Config = TypeVar("Config", bound=Settings)
@@ -128,7 +131,7 @@ def describe(config: Settings) -> Iterator[Setting]:
         for name, field in type(section).model_fields.items():
             choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
             limits = [
-                f"{words} {getattr(limit, bound):_}"
+                f"{words} {getattr(limit, bound):,}"
                 for limit in field.metadata
                 for bound, words in _LIMITS.items()
                 if hasattr(limit, bound)
@@ -147,6 +150,16 @@ def describe(config: Settings) -> Iterator[Setting]:
                 origin_values=tuple(extra["origin_values"]),
                 keeps_case=extra["keeps_case"],
             )
+
+
+def explain_sources(config: Settings) -> str:
+    """Say what the settings' tags mean, or return "" if no paper stands behind any of them."""
+    return _SOURCES_EXPLAINED if any(own.origin != "ours" for own in describe(config)) else ""
+
+
+def without_grouping(text: str) -> str:
+    """Remove the commas from a whole number such as "2,160,000". Any other text stays."""
+    return text.replace(",", "") if re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", text) else text
 
 
 def changed(config: Config, changes: Iterable[tuple[str, Any]]) -> Config:
@@ -235,7 +248,7 @@ def _convert(value: Any, target: Setting) -> Any:
     if isinstance(target.value, str):
         return text
     try:
-        number = float(text)
+        number = float(without_grouping(text) if isinstance(target.value, int) else text)
     except ValueError:
         hint = " (use a decimal point, and no commas)" if "," in text else ""
         raise WorkbenchError(f"{target.key} must be a number, not {value!r}{hint}") from None

@@ -35,12 +35,17 @@ def read_signals(signals: Signals, env: Any) -> dict[str, float]:
     for name, read in signals.items():
         with user_code(f"The signal {name!r}"):
             value = np.asarray(read(env))
-        if not _is_short(value):
-            raise WorkbenchError(
-                f"The signal {name!r} must give a number, or up to {MOST_NUMBERS} of them, and "
-                f"not {value.dtype} of shape {value.shape}"
-            )
-        numbers |= _spread(as_name(name), value)
+        numbers |= _spread(as_name(name), as_signal(name, value))
+    return numbers
+
+
+def as_signal(name: str, value: Any) -> np.ndarray:
+    """Return a copy of a signal's value, or raise `WorkbenchError` unless it is a few numbers."""
+    if not _is_short(numbers := np.array(value)):
+        raise WorkbenchError(
+            f"The signal {name!r} must give a number, or up to {MOST_NUMBERS} of them, and "
+            f"not {numbers.dtype} of shape {numbers.shape}"
+        )
     return numbers
 
 

@@ -3,10 +3,11 @@
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from workbench.core.errors import WorkbenchError
 from workbench.gui.preferences import preferences
@@ -52,6 +53,15 @@ def ask(
     box.setDefaultButton(box.addButton(otherwise, QMessageBox.ButtonRole.RejectRole))
     box.finished.connect(lambda: actions.get(box.clickedButton(), lambda: None)())  # type: ignore[call-overload]
     box.open()
+
+
+def ask_to_discard(dialog: QDialog, what: str, is_edited: bool) -> None:
+    """Cancel a dialog, after asking if the user has typed `what` into it."""
+    discard = partial(QDialog.reject, dialog)
+    if is_edited:
+        ask(dialog, f"Discard {what} that you typed?", {"Discard": discard}, "Go on editing")
+    else:
+        discard()
 
 
 def replace_question(paths: Sequence[Path]) -> str:

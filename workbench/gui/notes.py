@@ -5,17 +5,16 @@ from dataclasses import replace
 from textwrap import shorten
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolBar
+from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolBar, QWidget
 
 from workbench.core.files import full_name
 from workbench.core.paths import same_place
 from workbench.export.session import Moment, Note
+from workbench.gui import dialogs
 from workbench.gui.playback.marks import StepMark
 from workbench.gui.theme import Theme
 from workbench.gui.widgets import new_action, plain_label, plain_tip
 from workbench.plots.selection import Selection
-
-_EDITOR = "note-editor"
 
 
 def _same_run(note: Note, now: Moment) -> bool:
@@ -27,6 +26,16 @@ def subject_of(moment: Moment) -> tuple[object, ...]:
     beside = moment.beside
     second = beside and (beside.run.identity, beside.checkpoint, beside.intervention)
     return moment.page.strip().lower(), moment.selection, moment.step, moment.span, second
+
+
+class _Editor(QInputDialog):
+    def __init__(self, text: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._saved = text
+        self.setTextValue(text)
+
+    def reject(self) -> None:
+        dialogs.ask_to_discard(self, "the text", self.textValue().strip() not in ("", self._saved))
 
 
 class NoteBar(QToolBar):
@@ -104,7 +113,7 @@ class NoteBar(QToolBar):
 
     def keep_typed(self) -> None:
         """Keep the text of a note that is still being typed, as the window is about to close."""
-        for editor in self.window().findChildren(QInputDialog, _EDITOR):
+        for editor in self.window().findChildren(_Editor):
             if editor.isVisible() and editor.textValue().strip():
                 editor.accept()
 
@@ -159,12 +168,10 @@ class NoteBar(QToolBar):
             rest = index if is_new else index + 1  # another window's notes may have come meanwhile
             self.hold([*self.notes[:index], *written, *self.notes[rest:]], index)
 
-        dialog = QInputDialog(self.window())
+        dialog = _Editor(note.text, self.window())
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setObjectName(_EDITOR)
         dialog.setWindowTitle("New note" if is_new else "Edit the note")
         dialog.setLabelText(f"On step {note.step}. An empty note is removed.")
-        dialog.setTextValue(note.text)
         dialog.resize(640, dialog.sizeHint().height())
         dialog.textValueSelected.connect(keep)
         dialog.open()

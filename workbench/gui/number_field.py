@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractSpinBox
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.settings import without_grouping
 
 
 class NumberField(QAbstractSpinBox):
@@ -20,7 +21,7 @@ class NumberField(QAbstractSpinBox):
         self._is_whole = isinstance(value, int)
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.lineEdit().setText(f"{value:_}")
+        self.lineEdit().setText(self._text_of(value))
         self.textChanged = self.lineEdit().textChanged
         self._step = self._step_for(Decimal(str(value)))
         self.lineEdit().textEdited.connect(self._retune)
@@ -37,7 +38,11 @@ class NumberField(QAbstractSpinBox):
         if (typed := self._typed_number()) is not None:
             value = typed + steps * self._step
             is_whole = self._is_whole and value == int(value)
-            self.lineEdit().setText(f"{int(value) if is_whole else float(value):_}")
+            self.lineEdit().setText(self._text_of(int(value) if is_whole else float(value)))
+
+    @staticmethod
+    def _text_of(value: float) -> str:
+        return f"{value:,}" if isinstance(value, int) else str(value)
 
     def _retune(self) -> None:
         if (typed := self._typed_number()) is not None:
@@ -50,8 +55,9 @@ class NumberField(QAbstractSpinBox):
         return Decimal(1).scaleb(max(exponent, 0) if self._is_whole else exponent)
 
     def _typed_number(self) -> Decimal | None:
+        text = self.text().strip().replace("−", "-")
         try:
-            typed = Decimal(self.text().replace("−", "-"))
+            typed = Decimal(without_grouping(text) if self._is_whole else text)
         except InvalidOperation:
             return None
         return typed if typed.is_finite() and math.isfinite(typed) else None

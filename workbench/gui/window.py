@@ -231,21 +231,25 @@ class MainWindow(QMainWindow):
         show_help = partial(dialogs.show_message, self, icon=QMessageBox.Icon.NoIcon)
         papers = [
             Command(
-                f"Reproduce the {study.name} paper…",
+                f"The {study.name} paper…",
                 partial(self.exporter.reproduce_paper, study.name, []),
             )
             for study in studies.all_studies()
             if study.paper
         ]
+        from_shown = Command("From the run on show…", self.exporter.reproduce_from_shown)
+        span = [*transport.range_actions, transport.export_span, transport.clear_span]
         return [
             Menu(
                 "&File",
                 [
                     browser.new,
                     browser.open,
+                    SEPARATOR,
                     Command("&Record a policy…", self.recorder.ask_to_record),
                     Command("Import a &file…", self.importer.ask_for_file),
                     Command("Import a fol&der…", self.importer.ask_for_folder),
+                    SEPARATOR,
                     Command("Open &session…", self.sessions.ask_to_open, ("Ctrl+Shift+O",)),
                     Command("Sa&ve session…", self.sessions.ask_to_save, ("Ctrl+S",)),
                     SEPARATOR,
@@ -255,14 +259,11 @@ class MainWindow(QMainWindow):
             Menu(
                 "Fi&gures",
                 [
-                    Menu("&Export", self._export_entries),
+                    Menu("&Export a panel", self._export_entries),
                     Command("&Open a figure's recipe…", self.exporter.ask_for_recipe),
                     Command("Figure &tray", self.tray.show, ("Ctrl+E",)),
                     SEPARATOR,
-                    *papers,
-                    Command(
-                        "Reproduce its paper from this run…", self.exporter.reproduce_from_shown
-                    ),
+                    Menu("Re&produce a paper", [*papers, SEPARATOR, from_shown]),
                 ],
             ),
             Menu("&Run", browser.menu_entries),
@@ -271,9 +272,8 @@ class MainWindow(QMainWindow):
                 [
                     *transport.step_actions,
                     SEPARATOR,
-                    *transport.mark_actions,
-                    transport.export_span,
-                    transport.clear_span,
+                    Menu("&Timeline", transport.mark_actions),
+                    Menu("&Range of steps", span),
                     SEPARATOR,
                     transport.earlier,
                     transport.later,
@@ -300,8 +300,7 @@ class MainWindow(QMainWindow):
             Menu(
                 "&Help",
                 [
-                    *examples,
-                    SEPARATOR,
+                    Menu("&Guided tours", examples),
                     Command("Keys and mouse", partial(show_help, "Keys and mouse", KEYS), ("F1",)),
                     Command("About", partial(show_help, "About", ABOUT)),
                 ],
@@ -328,7 +327,7 @@ class MainWindow(QMainWindow):
         group = QActionGroup(self)
         for theme in (LIGHT, DARK):
             action = new_action(
-                self, f"&{theme.name.capitalize()}", partial(self.choose_theme, theme)
+                self, f"&{theme.name.capitalize()} theme", partial(self.choose_theme, theme)
             )
             action.setCheckable(True)
             action.setChecked(theme == self.workspace.theme)

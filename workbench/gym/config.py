@@ -30,6 +30,11 @@ def names_code(env: str) -> bool:
     return ":" in env
 
 
+def names_in(text: str) -> list[str]:
+    """Return the different names in a list such as "cue, position"."""
+    return list(dict.fromkeys(re.findall(r"[^\s,;\[\]()'\"]+", text)))
+
+
 def absolute_source(source: str) -> str:
     """Return the source with its file's full path, so that it means the same in any folder."""
     if not (parts := split_source(source)):
@@ -42,16 +47,24 @@ class GymTaskConfig(Settings):
 
     env: str = setting(
         "CartPole-v1",
-        "A Gymnasium id, package:id for one that a package registers, or file.py:function.",
+        "A Gymnasium id, package:id, or file.py:name of a class or a function.",
         "ours",
         form="an id or file.py:function",
         keeps_case=True,
     )
     options: str = setting(
         "",
-        "Arguments for the environment.",
+        "Arguments for the environment, such as length=10.",
         "ours",
         form="empty, or such as g=5, blank='object'",
+        keeps_case=True,
+    )
+    record: str = setting(
+        "",
+        "Attributes of the environment that the agent may have to remember, such as a cue. Probes "
+        "look for them in its state. All that is in info is recorded anyway.",
+        "ours",
+        form="empty, or names such as cue, position",
         keeps_case=True,
     )
     hide: str = setting(
@@ -94,6 +107,13 @@ class GymTaskConfig(Settings):
         if not re.fullmatch(r"[\[(]?([\s,;]|\d{1,9}\b)*[\])]?", hide):
             raise ValueError("it is no list of numbers")
         return ", ".join(map(str, sorted({int(entry) for entry in re.findall(r"\d+", hide)})))
+
+    @field_validator("record")
+    @classmethod
+    def _attributes(cls, record: str) -> str:
+        if not all(name.isidentifier() and not name.startswith("__") for name in names_in(record)):
+            raise ValueError("it is no list of attributes")
+        return ", ".join(names_in(record))
 
     @field_validator("options")
     @classmethod
@@ -138,7 +158,7 @@ class GymNetworkConfig(Settings):
     cell: Literal["elman", "leaky", "gru", "lstm"] = setting(
         "gru", "The recurrent layer. A leaky one is a continuous-time rate network.", "ours"
     )
-    hidden: int = setting(64, "Its number of units.", "ours", ge=1, le=1024)
+    hidden: int = setting(64, "How many units the recurrent layer has.", "ours", ge=1, le=1024)
     time_constant: float = setting(5.0, "τ of a leaky cell, in steps.", "ours", ge=1, le=10_000)
     first_memory: int = setting(
         400,
@@ -277,7 +297,7 @@ class GymConfig(Settings):
     """All the settings of a gym run. It has either `origin` or the three sections of training."""
 
     ADDED = {  # noqa: RUF012
-        "task": {"own_limit": "kept", "sample": "false"},
+        "task": {"own_limit": "kept", "sample": "false", "record": ""},
         "network": {
             "time_constant": 5.0,
             "first_memory": 1,
@@ -294,6 +314,11 @@ class GymConfig(Settings):
         },
         "origin": {"functions": ""},
     }
+
+    COMMON = (
+        *("task.env", "task.options", "task.record"),
+        *("network.cell", "network.hidden", "training.steps"),
+    )
 
     task: GymTaskConfig
     network: GymNetworkConfig | None = None

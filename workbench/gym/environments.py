@@ -16,9 +16,9 @@ from workbench.core.env_calls import USE_SHIMMY
 from workbench.core.errors import WorkbenchError
 from workbench.core.observations import OBSERVATION, as_name
 from workbench.core.user_errors import user_code
-from workbench.gym.config import GymTaskConfig, split_source
+from workbench.gym.config import GymTaskConfig, names_in, split_source
 from workbench.gym.user_files import named_in_file
-from workbench.gym.wrappers import Env, as_in_training
+from workbench.gym.wrappers import AttributesInInfo, Env, as_in_training
 
 ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
@@ -51,6 +51,8 @@ def make_env(
     _require_supported(env, _name_of(env))
     if factory is None:
         _hasten_contains(getattr(env.unwrapped, "action_space", None))
+    if task.record:
+        env = AttributesInInfo(env, names_in(task.record))
     return as_in_training(env, task)
 
 

@@ -76,11 +76,11 @@ def _trained_config(run: RunFolder) -> TrainedConfig:
 
 
 def _with_settings_of(run: RunFolder, task: GymTaskConfig) -> GymTaskConfig:
-    """Return `task` with a trained run's `hide`, and in the same task its options and limit."""
+    """Return `task` with a trained run's `hide`, and in the same task its other settings."""
     trained = _trained_config(run).task
     kept = {"hide"}
     if trained.env == task.env:
-        kept |= {"options"} if task.max_steps else {"options", "max_steps", "own_limit"}
+        kept |= {"options", "record"} | (set() if task.max_steps else {"max_steps", "own_limit"})
     return task.model_copy(update=trained.model_dump(include=kept))
 
 

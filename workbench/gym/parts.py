@@ -45,7 +45,7 @@ class GymScoring(Scoring):
     def task(self) -> Mapping[str, object]:
         origin = self.run.config.origin
         functions = {"wrappers' functions": origin.functions} if origin else {}
-        return self.run.config.task.model_dump(exclude={"env"}) | functions
+        return self.run.config.task.model_dump(exclude={"env", "record"}) | functions
 
     def environment(self) -> str:
         task = self.run.config.task
@@ -169,7 +169,7 @@ class GymLabSetup(LabSetup):
         if not (targets := self.targets(checkpoint)):
             raise WorkbenchError(
                 "These episodes have no signal to read out. Record them with signals, give the "
-                "environment's info some numbers, or train with hide."
+                "environment's info some numbers, or train with the setting record or hide."
             )
         saved = saved_episodes(self.run, checkpoint)
         data = partial(probe_data_of, saved, targets, previous=saved.previous_inputs)

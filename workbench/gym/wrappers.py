@@ -1,6 +1,7 @@
 """Making an environment's own wrappers behave as they did in training."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -8,6 +9,7 @@ import numpy as np
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TimeLimit
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.signals import as_signal
 from workbench.gym.config import GymTaskConfig
 
 Env = gymnasium.Env[Any, Any]
@@ -81,6 +83,41 @@ class _RewardMeter(Wrapper):
         outcome = self.env.step(action)
         self.total += float(outcome[1])
         return outcome
+
+
+class AttributesInInfo(Wrapper):
+    """Copies some of the environment's attributes into every `info`, which makes them signals.
+
+    An attribute has no value while it is None or not yet set. It must be set by an episode's end.
+    """
+
+    def __init__(self, env: Env, names: Sequence[str]) -> None:
+        super().__init__(env)
+        self._names = names
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(**arguments)
+        return observation, self._with_attributes(info, has_ended=False)
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        info = self._with_attributes(info, has_ended=terminated or truncated)
+        return observation, reward, terminated, truncated, info
+
+    def _with_attributes(self, info: dict[str, Any], has_ended: bool) -> dict[str, Any]:
+        info = dict(info)
+        for name in self._names:
+            try:
+                value = self.env.get_wrapper_attr(name)
+            except AttributeError:
+                if has_ended:
+                    raise WorkbenchError(f"record names {name}, which the task lacks") from None
+                continue
+            if isinstance(value, str):
+                info[name] = value
+            elif value is not None:
+                info[name] = as_signal(name, value)
+        return info
 
 
 class LeftOpen(Wrapper):

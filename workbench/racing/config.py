@@ -337,7 +337,7 @@ class ControllerConfig(Settings):
     @model_validator(mode="after")
     def _has_enough_tracks(self) -> "ControllerConfig":
         if self.search_tracks * self.track_choice > TRACKS_PER_SEED:
-            raise ValueError(f"search_tracks × track_choice must not exceed {TRACKS_PER_SEED:_}")
+            raise ValueError(f"search_tracks × track_choice must not exceed {TRACKS_PER_SEED:,}")
         if self.tracks_per_solution > self.search_tracks:
             raise ValueError(
                 f"tracks_per_solution ({self.tracks_per_solution}) must not exceed "
@@ -432,7 +432,7 @@ class RacingConfig(Settings):
         if self.rnn_batch * self.decisions > _MOST_BATCH_STEPS:
             raise ValueError(
                 f"rnn_batch ({self.rnn_batch}) rollouts of {self.decisions} frames exceed "
-                f"the limit of {_MOST_BATCH_STEPS:_} frames in one update"
+                f"the limit of {_MOST_BATCH_STEPS:,} frames in one update"
             )
         return self
 

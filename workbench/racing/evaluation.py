@@ -57,7 +57,7 @@ def evaluate(run: RacingRun, options: EvaluationOptions) -> tuple[dict[str, Any]
     count = _EPISODES[simulator] if options.episodes is None else options.episodes
     if not 1 <= count <= MOST_HELD_OUT:
         raise WorkbenchError(
-            f"episodes must be at least 1 and at most {MOST_HELD_OUT:_}, not {count}"
+            f"episodes must be at least 1 and at most {MOST_HELD_OUT:,}, not {count}"
         )
     checkpoint = run.resolve(options.checkpoint)
     tracks = held_out_tracks(count, options.seed)

@@ -104,7 +104,7 @@ def _checked_count(seeds: object) -> int:
     """Return a valid number of seeds. `seeds` may be text, as it was typed."""
     text = str(seeds).strip()
     if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= int(text) <= MOST_SEEDS):
-        raise WorkbenchError(f"seeds must be at least 1 and at most {MOST_SEEDS:_}, not {seeds}")
+        raise WorkbenchError(f"seeds must be at least 1 and at most {MOST_SEEDS:,}, not {seeds}")
     return int(text)
 
 

@@ -10,7 +10,7 @@ from workbench.gui.panels.docks import ViewPanel
 from workbench.plots.view import Page
 
 _WIDTHS = {"left": 385, "centre": 510, "right": 385}
-_BROWSER_HEIGHT = 225  # pixels
+_BROWSER_HEIGHT = 145  # pixels
 _SETTLE_MS = 200
 
 

@@ -72,18 +72,22 @@ class TransportBar(QToolBar):
         self.mark_actions = [
             new_action(self, "Previous mark", lambda: self._go_to_mark(-1), "["),
             new_action(self, "Next mark", lambda: self._go_to_mark(1), "]"),
-            new_action(self, "Zoom in", lambda: timeline.zoom(2), "+", "="),
-            new_action(self, "Zoom out", lambda: timeline.zoom(-2), "-"),
+            new_action(self, "Zoom the timeline in", lambda: timeline.zoom(2), "+", "="),
+            new_action(self, "Zoom the timeline out", lambda: timeline.zoom(-2), "-"),
+        ]
+        self.range_actions = [
             new_action(self, "Begin the range at this step", self._begin_span, "I"),
             new_action(self, "End the range at this step", self._end_span, "O"),
         ]
         self.export_span = new_action(self, "Export the range…", self.span_exporting.emit)
         self.clear_span = new_action(self, "Clear the range", lambda: workspace.set_span(0, 0))
-        self.pin = new_action(self, "Pin", workspace.pin, "P")
+        self.pin = new_action(self, "Pin to compare", workspace.pin, "P")
+        self.pin.setIconText("Pin")
         self.pin.setToolTip("Keep this beside another checkpoint, run or intervention (P)")
         self.branch = new_action(
-            self, "Branch…", lambda: workspace.turns.do(self._ask_to_branch), "B"
+            self, "Branch from this step…", lambda: workspace.turns.do(self._ask_to_branch), "B"
         )
+        self.branch.setIconText("Branch…")
         self.branch.setToolTip("Do something else from this step, and see what follows (B)")
         self.pair = PairBar(workspace)
         self._veil = Veil(timeline, workspace)
@@ -98,7 +102,9 @@ class TransportBar(QToolBar):
         self.step_slider.valueChanged.connect(self._go_to)
         self.checkpoint_slider.valueChanged.connect(workspace.select_checkpoint)
         timeline.spanned.connect(workspace.set_span)
-        timeline.addActions([*self.mark_actions, self.export_span, self.clear_span])
+        timeline.addActions(
+            [*self.mark_actions, *self.range_actions, self.export_span, self.clear_span]
+        )
         timeline.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.checkpoint_slider.setFixedWidth(200)
         self.checkpoint_slider.setTickPosition(QSlider.TickPosition.TicksBelow)
@@ -239,7 +245,7 @@ class TransportBar(QToolBar):
     def _show_selection(self) -> None:
         workspace = self._workspace
         self._set_speed()
-        for action in (*self.step_actions, *self.mark_actions):
+        for action in (*self.step_actions, *self.mark_actions, *self.range_actions):
             action.setEnabled(workspace.steps > 0)
         for action in (self.pin, self.branch):
             action.setEnabled(workspace.steps > 0 and workspace.checkpoint is not None)

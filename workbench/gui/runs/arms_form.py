@@ -1,8 +1,8 @@
 """The arms of a new experiment: a name for each, and what it changes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QWidget
 
 from workbench.core.errors import WorkbenchError
@@ -19,8 +19,8 @@ class ArmsForm(QWidget):
         self.add = QPushButton("Add an arm", autoDefault=False)
         self.add.clicked.connect(lambda: self._add_row("" if self.rows else "baseline", ""))
         hint = (
-            "Each arm trains every seed, with its changes to the other tabs. "
-            "The first is the baseline. Empty rows are ignored."
+            "An arm is a variant to compare. Each trains every seed, with "
+            "its changes to the other tabs. The first is the baseline. Empty rows are ignored."
         )
         self._grid.addWidget(self.add, 0, 0)
         self._grid.addWidget(plain_label(hint, wrap=True, muted=True), 0, 1)
@@ -28,12 +28,20 @@ class ArmsForm(QWidget):
         self._grid.setRowStretch(1000, 1)
 
     def show_arms(self, arms: Mapping[str, Mapping[str, object]]) -> None:
-        for field in (line_edit for row in self.rows for line_edit in row):
-            field.hide()
-            field.deleteLater()
-        self.rows = []
-        for name, changes in arms.items():
-            self._add_row(name, "; ".join(f"{key} = {value}" for key, value in changes.items()))
+        self._show_rows(
+            (name, "; ".join(f"{key} = {value}" for key, value in changes.items()))
+            for name, changes in arms.items()
+        )
+
+    def has_arm(self, key: str, value: str) -> bool:
+        """Whether there is an arm that only sets this setting to this value."""
+        return any(changes.text() == f"{key} = {value}" for _, changes in self.rows)
+
+    def set_arm(self, key: str, value: str, is_wanted: bool) -> None:
+        """Add or remove the arm that only sets this setting. It is named after the value."""
+        own = f"{key} = {value}"
+        kept = [(name.text(), changes.text()) for name, changes in self.rows]
+        self._show_rows([row for row in kept if row[1] != own] + [(value, own)] * is_wanted)
 
     def arms(self) -> dict[str, list[tuple[str, str]]]:
         arms: dict[str, list[tuple[str, str]]] = {}
@@ -48,6 +56,16 @@ class ArmsForm(QWidget):
             if name:
                 arms[name] = [(key, value) for key, _, value in changes]
         return arms
+
+    def _show_rows(self, rows: Iterable[tuple[str, str]]) -> None:
+        for field in (line_edit for row in self.rows for line_edit in row):
+            field.hide()
+            field.deleteLater()
+        self.rows = []
+        with QSignalBlocker(self):
+            for name, changes in rows:
+                self._add_row(name, changes)
+        self.edited.emit()
 
     def _add_row(self, name: str, changes: str) -> None:
         row = (

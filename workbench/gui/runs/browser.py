@@ -20,7 +20,7 @@ from workbench.core.progress import duration
 from workbench.gui import dialogs
 from workbench.gui.desktop import open_on_desktop
 from workbench.gui.menus import SEPARATOR, Command, Menu, MenuEntry, fill_menu
-from workbench.gui.runs.catalogue import OPENED, Catalogue, Entry
+from workbench.gui.runs.catalogue import BUNDLED, OPENED, Catalogue, Entry
 from workbench.gui.runs.colours import RunColours, colour_name
 from workbench.gui.runs.managing import SettingsDialog, ask_to_rename, ask_to_trash, may_move
 from workbench.gui.runs.new_run import NewRunDialog
@@ -93,13 +93,16 @@ class RunBrowser(QWidget):
         self._catalogue = catalogue
         self._trainers = trainers
         self._items: dict[Path, QTreeWidgetItem] = {}
+        self._groups: dict[str, QTreeWidgetItem] = {}
         self.current: Path | None = None
         self.ticks = RunTicks()
 
         self.new = new_action(self, "&New run…", self.ask_for_new_run, "Ctrl+N")
-        self.open = new_action(self, "&Open…", self.open_requested.emit, "Ctrl+O")
-        self.stop = new_action(self, "&Stop", self._stop, "Ctrl+.")
-        self.resume = new_action(self, "&Resume", self._resume, "Ctrl+R")
+        self.open = new_action(self, "&Open run…", self.open_requested.emit, "Ctrl+O")
+        self.stop = new_action(self, "&Stop training", self._stop, "Ctrl+.")
+        self.resume = new_action(self, "&Resume training", self._resume, "Ctrl+R")
+        for action in (self.open, self.stop, self.resume):  # on their buttons
+            action.setIconText(action.iconText().split()[0])
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the runs")
         self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -109,6 +112,7 @@ class RunBrowser(QWidget):
         self.tree.hovered.connect(self._hover)
         self.tree.customContextMenuRequested.connect(self._show_menu)
         self.tree.currentItemChanged.connect(self._item_chosen)
+        self.tree.itemClicked.connect(self._fold_heading)
         self.tree.itemChanged.connect(self._item_changed)
         self.setFocusProxy(self.tree)
         self.bar = QProgressBar(textVisible=False)
@@ -134,6 +138,9 @@ class RunBrowser(QWidget):
         return self.ticks.overlaid
 
     def choose(self, path: Path) -> None:
+        """Select a row. Turning from a bundled run to one of the user's folds the bundled ones."""
+        if self._entry and self._entry.group == BUNDLED != self._catalogue.entries[path].group:
+            self._groups[BUNDLED].setExpanded(False)
         self.tree.setCurrentItem(self._items[path])
         self.tree.search(self.search.text())  # which also scrolls to it, and opens its experiment
 
@@ -214,6 +221,10 @@ class RunBrowser(QWidget):
         folder = next((str(path) for path, listed in self._items.items() if listed is item), "")
         self.pointed.emit(None, folder)
 
+    def _fold_heading(self, item: QTreeWidgetItem) -> None:
+        if item.parent() is None:
+            item.setExpanded(not item.isExpanded())
+
     def _item_chosen(self, item: QTreeWidgetItem | None) -> None:
         for path, listed in self._items.items():
             if listed is item:
@@ -257,19 +268,23 @@ class RunBrowser(QWidget):
 
     def _rebuild(self, entries: list[Entry]) -> None:
         expanded = {path for path, item in self._items.items() if item.isExpanded()}
+        was_unfolded = len(self._groups) > 1 and self._groups[BUNDLED].isExpanded()
         with QSignalBlocker(self.tree):
             self.tree.clear()
             self._items = {}
             self._marked = None
-            groups: dict[str, QTreeWidgetItem] = {}
             bold = self.tree.font()
             bold.setBold(True)
             names = [entry.path.name for entry in entries]
+            listed_groups = dict.fromkeys(entry.group for entry in entries)
+            self._groups = groups = {
+                name: QTreeWidgetItem(self.tree, [name])
+                for name in sorted(listed_groups, key=lambda name: name == BUNDLED)
+            }
+            for heading in groups.values():
+                heading.setFlags(Qt.ItemFlag.ItemIsEnabled)
+                heading.setFont(0, bold)
             for entry in entries:
-                if entry.group not in groups:
-                    groups[entry.group] = QTreeWidgetItem(self.tree, [entry.group])
-                    groups[entry.group].setFlags(Qt.ItemFlag.ItemIsEnabled)
-                    groups[entry.group].setFont(0, bold)
                 ambiguous = entry.group == OPENED and names.count(entry.path.name) > 1
                 name = (
                     f"{entry.path.parent.name}/{entry.path.name}" if ambiguous else entry.path.name
@@ -284,6 +299,8 @@ class RunBrowser(QWidget):
                 *(listed for path, listed in self._items.items() if path in expanded),
             ):
                 item.setExpanded(True)
+            if len(groups) > 1:  # `choose` unfolds the bundled runs if one of them is on show
+                groups[BUNDLED].setExpanded(was_unfolded)
             if self.current in self._items:
                 self.choose(self.current)
             else:
@@ -357,7 +374,7 @@ class RunBrowser(QWidget):
         entries.append(Command("Show in the file manager", partial(open_on_desktop, self, path)))
         if run and (source := source_path(run)):
             entries += [
-                Command("Update from its source", partial(self.update_requested.emit, source)),
+                Command("Import it again", partial(self.update_requested.emit, source)),
                 Command(
                     "Choose the reward and seeds…", partial(self.choice_requested.emit, source)
                 ),

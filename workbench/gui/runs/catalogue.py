@@ -21,7 +21,7 @@ from workbench.studies.sweeps import Experiment
 
 _POLL_MS = 500
 _BUSY_SHARE = 0.05  # of the window's time, the most that searching large folders may take
-BUNDLED = "Bundled"
+BUNDLED = "Bundled examples"
 YOURS = "Your runs"
 OPENED = "Opened"
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QInputDialog, QVBoxLayo
 from workbench.core.errors import WorkbenchError, explain_os_errors
 from workbench.core.files import readable
 from workbench.core.paths import is_reserved_on_windows
-from workbench.core.settings import SOURCES_EXPLAINED, describe
+from workbench.core.settings import describe, explain_sources
 from workbench.gui import dialogs
 from workbench.gui.panels.table_view import TableView, widest_texts
 from workbench.gui.runs.catalogue import Entry
@@ -103,12 +103,15 @@ class SettingsDialog(QDialog):
         ]
         if run.scoring.has_real_seed():
             rows.insert(0, ("seed", str(run.manifest.seed), "", ""))
-        titles = ("Setting", "Value", "Source", "Meaning")
+        titles = ["Setting", "Value", "Source", "Meaning"]
+        if not (tags := explain_sources(run.config)):
+            titles.remove("Source")
+            rows = [(*row[:2], row[3]) for row in rows]
         self.table = TableView()
         table = Table([Column(title, numeric=False) for title in titles], rows)
         self.table.show_table(table, widest_texts(table), Selection())
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         column = QVBoxLayout(self)
-        for widget in (self.table, plain_label(SOURCES_EXPLAINED, wrap=True, muted=True), buttons):
+        for widget in (self.table, plain_label(tags, wrap=True, muted=True), buttons):
             column.addWidget(widget)

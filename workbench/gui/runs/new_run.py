@@ -19,9 +19,10 @@ from PySide6.QtWidgets import (
 )
 
 from workbench import studies
+from workbench.comparison.arms import ENOUGH_SEEDS
 from workbench.core.errors import WorkbenchError
 from workbench.core.paths import unused_run_folder, user_runs
-from workbench.core.settings import SOURCES_EXPLAINED
+from workbench.core.settings import explain_sources
 from workbench.gui import dialogs
 from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.runs.arms_form import ArmsForm
@@ -30,6 +31,7 @@ from workbench.gui.runs.trainers import Trainers
 from workbench.gui.widgets import plain_label
 from workbench.store.experiment import MOST_SEEDS, ONLY_ARM, Plan
 from workbench.studies import sweeps
+from workbench.studies.task_files import GYM
 
 
 class NewRunDialog(QDialog):
@@ -46,6 +48,9 @@ class NewRunDialog(QDialog):
 
         self.preset = QComboBox()
         self.preset.addItems(studies.preset_names())
+        self.own_task = QPushButton("Train on my own task…", autoDefault=False)
+        self.own_task.clicked.connect(self._ask_for_own_task)
+        self._tags = plain_label(wrap=True, muted=True)
         self._description = plain_label(wrap=True, muted=True)
         self.seed = QSpinBox(maximum=2**31 - 1)
         self.seeds = QSpinBox(minimum=1, maximum=MOST_SEEDS)
@@ -57,8 +62,8 @@ class NewRunDialog(QDialog):
         browse.clicked.connect(self._choose_folder)
         self.form = SettingsForm(self.arms)
         self.preset.setAccessibleName("Preset")
-        self.seed.setAccessibleName("Seed")
-        self.seeds.setAccessibleName("Seeds in all")
+        self.seed.setAccessibleName("First seed")
+        self.seeds.setAccessibleName("Seeds")
         self.folder.setAccessibleName("Folder")
         self.expected = plain_label()
         self.problem = plain_label(wrap=True)
@@ -70,24 +75,24 @@ class NewRunDialog(QDialog):
         folder_row.addWidget(self.folder)
         folder_row.addWidget(browse)
         top = QFormLayout()
-        top.addRow("&Preset", self.preset)
+        preset_row = QHBoxLayout()
+        preset_row.addWidget(self.preset, stretch=1)
+        for button in (self.own_task, self.load):
+            preset_row.addWidget(button)
+        top.addRow("Preset", preset_row)
         top.addRow("", self._description)
         seed_row = QHBoxLayout()
-        for part in (self.seed, plain_label("and this many seeds in all"), self.seeds):
+        advice = f"A verdict on whether arms differ needs {ENOUGH_SEEDS} seeds or more."
+        self.advice = plain_label(advice, muted=True)
+        for part in (self.seeds, plain_label("starting at"), self.seed, self.advice):
             seed_row.addWidget(part)
         seed_row.addStretch()
-        seed_row.addWidget(self.load)
-        top.addRow("Seed", seed_row)
+        top.addRow("Seeds", seed_row)
         top.addRow("Folder", folder_row)
         layout = QVBoxLayout(self)
         layout.addLayout(top)
         layout.addWidget(self.form, stretch=1)
-        for footer in (
-            plain_label(SOURCES_EXPLAINED, wrap=True, muted=True),
-            self.expected,
-            self.problem,
-            buttons,
-        ):
+        for footer in (self._tags, self.expected, self.problem, buttons):
             layout.addWidget(footer)
         self.train.setDefault(True)  # only holds once the button is in the dialog
 
@@ -101,17 +106,13 @@ class NewRunDialog(QDialog):
             signal.connect(self._check_settings)
         for signal in (self.form.edited, self.arms.edited):
             signal.connect(lambda: setattr(self, "_is_edited", True))
+        self.form.arm_ticked.connect(self._suggest_seeds)
         buttons.accepted.connect(self._start)
         buttons.rejected.connect(self.reject)
         self._load_preset()
 
     def reject(self) -> None:
-        """Close the form, after asking if settings or arms have been typed into it."""
-        if self._is_edited:
-            question = "Discard the settings and arms that you typed?"
-            dialogs.ask(self, question, {"Discard": super().reject}, "Go on editing")
-        else:
-            super().reject()
+        dialogs.ask_to_discard(self, "the settings and arms", self._is_edited)
 
     def start_from(
         self,
@@ -139,9 +140,23 @@ class NewRunDialog(QDialog):
         name = self._preset_shown = self.preset.currentText()
         self._base, typed = self._set_aside.get(name) or (studies.load_preset(name), [])
         self._description.setText(self._base.description)
+        self._tags.setText(explain_sources(self._base.config))
+        self._tags.setVisible(bool(self._tags.text()))
         self.form.show_config(self._base.config)
         self.form.show_values(typed)
         self._check_settings()
+
+    def _ask_for_own_task(self) -> None:
+        if not self.form.picker:
+            self.preset.setCurrentText(GYM)
+        if self.form.picker:
+            self.form.setCurrentIndex(0)
+            self.form.picker.ask_for_file()
+
+    def _suggest_seeds(self) -> None:
+        """Raise a single seed to enough for a verdict, when a tick has made a second arm."""
+        if len(self.arms.rows) == 2 and self.seeds.value() == 1:
+            self.seeds.setValue(ENOUGH_SEEDS)
 
     def _ask_for_sweep_file(self) -> None:
         dialogs.ask_for_file(
@@ -155,7 +170,9 @@ class NewRunDialog(QDialog):
 
     def _suggest_folder(self, is_experiment: bool) -> None:
         if not self.folder.isModified():
-            name = f"{self._base.name}-{'sweep' if is_experiment else f'seed{self.seed.value()}'}"
+            task = self.form.picker.task_name if self.form.picker else ""
+            kind = "sweep" if is_experiment else f"seed{self.seed.value()}"
+            name = f"{task or self._base.name}-{kind}"
             self.folder.setText(str(unused_run_folder(name)))
 
     def _choose_folder(self) -> None:

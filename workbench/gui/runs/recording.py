@@ -49,6 +49,7 @@ class _SourceForm(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(680)
         self.rows = QFormLayout()
+        self._sources: list[QLineEdit] = []
         self.policy = self.add_file_row("&Policy", _POLICY, "Policies (*.py *.zip)")
         self.env = self.add_file_row("&Task", _ENV, "Python (*.py)")
         self.normalisation = self.add_file_row(
@@ -66,9 +67,14 @@ class _SourceForm(QDialog):
         column.addWidget(buttons)
         self.submit.setDefault(True)
 
+    def reject(self) -> None:
+        typed = any(field.text().strip() for field in self._sources)
+        dialogs.ask_to_discard(self, "the sources", typed)
+
     def add_file_row(self, label: str, hint: str, kinds: str) -> QLineEdit:
         field = QLineEdit(placeholderText=hint)
         field.setAccessibleName(label.replace("&", ""))
+        self._sources.append(field)
 
         def chosen(file: Path) -> None:
             field.setText(f"{file}:" if file.suffix.lower() == ".py" else str(file))

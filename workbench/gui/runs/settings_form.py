@@ -1,13 +1,16 @@
-"""A form made from a config: a tab for each section, a field for each setting."""
+"""A form made from a config: a field for each setting, and a tab for each section."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import groupby
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFrame,
     QGridLayout,
+    QHBoxLayout,
     QLabel,
     QLineEdit,
     QScrollArea,
@@ -15,12 +18,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.core.settings import Setting, Settings, Source, describe
+from workbench.core.settings import Setting, Settings, Source, describe, explain_sources
 from workbench.gui.number_field import NumberField
+from workbench.gui.runs.arms_form import ArmsForm
+from workbench.gui.runs.task_picker import TaskPicker
+from workbench.gui.runs.tick_row import TickRow
 from workbench.gui.widgets import plain_label, plain_tip
 
 Field = QLineEdit | NumberField | QComboBox
 
+_SOURCE, _RECORDED = "task.env", "task.record"
 _ACRONYMS = {"vae": "VAE", "rnn": "MDN-RNN", "ppo": "PPO"}
 _WORDS = _ACRONYMS | {
     "kl": "KL",
@@ -30,6 +37,11 @@ _WORDS = _ACRONYMS | {
     "envs": "environments",
 }
 _SYMBOLS = ("z", "h", "x", "y")
+_LABELS = {
+    "training.steps": "Training steps",
+    _RECORDED: "Record signals",
+    "network.hidden": "Hidden units",
+}
 
 
 def label_for(name: str) -> str:
@@ -40,11 +52,30 @@ def label_for(name: str) -> str:
 
 
 class SettingsForm(QTabWidget):
-    edited = Signal()
+    """The tabs of settings, and last that of the arms.
 
-    def __init__(self, arms: QWidget) -> None:
+    If a config names its `COMMON` settings, they come first, and the other sections are folded.
+
+    Attributes:
+        more: Unfolds those sections.
+        picker: Chooses a task from a file, if the config takes one.
+        compared: For each common setting with choices, the boxes that make arms of them.
+    """
+
+    edited = Signal()
+    arm_ticked = Signal()
+
+    def __init__(self, arms: ArmsForm) -> None:
         super().__init__()
         self.fields: dict[str, Field] = {}
+        self.picker: TaskPicker | None = None
+        self.compared: dict[str, TickRow] = {}
+        self._arms = arms
+        self._has_common = self._has_tags = False
+        self.more = QCheckBox("Show all settings")
+        self.more.toggled.connect(self._fold)
+        self.setCornerWidget(self.more)
+        arms.edited.connect(self._follow_arms)
         # This tab is never rebuilt. A scroll area goes on resizing a widget that has moved to
         # another, and the two then undo each other's sizes until the stack overflows.
         self.addTab(_scroll_area(arms), "Arms")
@@ -56,11 +87,19 @@ class SettingsForm(QTabWidget):
             assert old is not None
             self.removeTab(0)
             old.deleteLater()
-        self.fields = {}
-        for section, members in groupby(describe(config), key=lambda setting: setting.section):
+        self._has_common, self._has_tags = bool(config.COMMON), bool(explain_sources(config))
+        settings = list(describe(config))
+        self.fields = {setting.key: self._field(setting) for setting in settings}
+        self.picker, self.compared = None, {}
+        if common := [setting for setting in settings if setting.key in config.COMMON]:
+            self.insertTab(0, self._page(common, self._aids(common)), "Basics")
+        rare = (setting for setting in settings if setting not in common)
+        for section, members in groupby(rare, key=lambda setting: setting.section):
             title = _ACRONYMS.get(section, section.capitalize())
-            self.insertTab(self.count() - 1, self._page(list(members)), title)
-        titles = [self.tabText(index) for index in range(self.count())]
+            self.insertTab(self.count() - 1, self._page(list(members), {}), title)
+        self._fold()
+        self._follow_arms()
+        titles = [self.tabText(at) if self.isTabVisible(at) else "" for at in range(self.count())]
         self.setCurrentIndex(titles.index(shown) if shown in titles else 0)
 
     def values(self) -> list[tuple[str, str]]:
@@ -84,25 +123,53 @@ class SettingsForm(QTabWidget):
             return True
         return False
 
-    def _page(self, settings: list[Setting]) -> QScrollArea:
+    def _fold(self) -> None:
+        self.more.setVisible(self._has_common)
+        for index in range(self.count() - 1):
+            self.setTabVisible(index, not index or self.more.isChecked() or not self._has_common)
+
+    def _aids(self, common: list[Setting]) -> dict[str, QWidget]:
+        """Make the widgets that fill in common settings by mouse, by those settings' keys."""
+        aids: dict[str, QWidget] = {}
+        env, record = map(self.fields.get, (_SOURCE, _RECORDED))
+        if isinstance(env, QLineEdit) and isinstance(record, QLineEdit):
+            self.picker = TaskPicker(env, record)
+            aids |= {_SOURCE: self.picker, _RECORDED: self.picker.signals}
+        for setting in common:
+            if setting.choices:
+                self.compared[setting.key] = ticks = TickRow(setting.choices)
+                ticks.toggled.connect(partial(self._arms.set_arm, setting.key))
+                ticks.toggled.connect(self.arm_ticked)
+                aids[setting.key] = QWidget()
+                row = QHBoxLayout(aids[setting.key])
+                row.setContentsMargins(0, 0, 0, 0)
+                row.addWidget(plain_label("or compare"))
+                row.addWidget(ticks, stretch=1)
+        return aids
+
+    def _follow_arms(self) -> None:
+        for key, ticks in self.compared.items():
+            ticks.tick([value for value in ticks.boxes if self._arms.has_arm(key, value)])
+            ticked = sum(box.isChecked() for box in ticks.boxes.values())
+            self.fields[key].setEnabled(not 0 < ticked == len(self._arms.rows))
+
+    def _page(self, settings: list[Setting], aids: Mapping[str, QWidget]) -> QScrollArea:
         page = QWidget()
         grid = QGridLayout(page)
-        for row, setting in enumerate(settings):
-            field = self._field(setting)
+        for setting in settings:
+            row, field = grid.rowCount(), self.fields[setting.key]
+            grid.addWidget(plain_label(_LABELS.get(setting.key) or label_for(setting.name)), row, 0)
+            grid.addWidget(field, row, 1)
+            if self._has_tags:
+                grid.addWidget(_source_tag(setting, field), row, 2)
+            if aid := aids.get(setting.key):
+                grid.addWidget(aid, row + 1, 1, Qt.AlignmentFlag.AlignTop)
             help_text = plain_label(setting.help, wrap=True, muted=True)
-            for column, widget in enumerate(
-                (
-                    plain_label(label_for(setting.name)),
-                    field,
-                    _source_tag(setting, field),
-                    help_text,
-                )
-            ):
-                grid.addWidget(widget, row, column)
+            grid.addWidget(help_text, row, 3, 2 if aid else 1, 1)
         grid.setColumnMinimumWidth(0, 135)
         grid.setColumnStretch(3, 1)
         grid.setHorizontalSpacing(12)
-        grid.setRowStretch(len(settings), 1)
+        grid.setRowStretch(grid.rowCount(), 1)
         return _scroll_area(page)
 
     def _field(self, setting: Setting) -> Field:
@@ -127,7 +194,6 @@ class SettingsForm(QTabWidget):
         field.setFixedWidth(280 if setting.keeps_case else fitting)  # such text may be a path
         field.setAccessibleName(setting.key)
         field.setToolTip(plain_tip(f"{setting.key} must be {setting.allowed}."))
-        self.fields[setting.key] = field
         return field
 
 
