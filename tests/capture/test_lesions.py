@@ -97,7 +97,7 @@ def test_zeroing_the_bundled_trigger_leaves_most_of_the_reward(capsys):
 def test_the_neuron_table_ranks_by_reward_when_every_object_is_still_caught(run_with_a_late_alarm):
     run = run_with_a_late_alarm
     table = run.study.view("neurons").draw([run], Selection())
-    clamp = [column.title for column in table.columns].index("Clamp")
+    clamp = [column.title for column in table.columns].index("Return lost if held")
     assert {row[0] for row in table.rows if row[clamp] > 0.1} == {DETECTOR, RELAY, TRIGGER}
 
 

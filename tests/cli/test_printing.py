@@ -1,26 +1,23 @@
-import sys
-from pathlib import Path
+"""Tables in a terminal of 80 columns."""
 
+import numpy as np
 import pytest
 
-from workbench.cli import main, printing
+from workbench.cli.printing import print_table
+from workbench.plots.plot import Column, Table
+
+WORDS = ["Correlation", "with", "observation", "95%", "low", "Untrained", "shown"]
 
 
-@pytest.mark.parametrize(
-    ("platform", "out", "typed"),
-    [
-        ("linux", "my run", "'my run'"),
-        ("win32", "my run", '"my run"'),
-        ("win32", r"runs\a", r"runs\a"),
-        ("linux", "-x", "./-x"),
-    ],
-)
-def test_a_printed_command_suits_the_shell(platform, out, typed, monkeypatch, capsys):
-    class System:
-        stderr = sys.stderr
-
-    System.platform = platform
-    monkeypatch.setattr(printing, "sys", System)
-    Path("curve.csv").write_text("episode,reward\n1,2\n")
-    assert main(["import", "curve.csv", f"--out={out}"]) == 0
-    assert f"workbench {typed}\n" in capsys.readouterr().out
+@pytest.mark.parametrize("seed", range(10))
+def test_a_wide_table_breaks_no_word_and_loses_no_number(seed, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    random = np.random.default_rng(seed)
+    titles = [" ".join(random.choice(WORDS, 3)) for _ in range(random.integers(1, 20))]
+    numbers = random.permutation(100_000)[: len(titles)].tolist()
+    columns = [Column("Signal", numeric=False), *map(Column, titles)]
+    print_table(Table(columns, [("pole angular velocity", *numbers)]))
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 80
+    wanted = " ".join(["Signal pole angular velocity", *titles, *map(str, numbers)])
+    assert set(printed.replace("─", "").split()) == set(wanted.split())

@@ -116,7 +116,7 @@ def test_a_drives_cut_cell_is_the_cut_that_its_timeline_draws():
     run = open_run(CRASHING_DRIVER)
     crash = Selection(checkpoint=256)
     table = DRAW["episodes"]([run], crash)
-    column = [column.title for column in table.columns].index("Cut")
+    column = [column.title for column in table.columns].index("Filter cuts at")
     assert table.rows[0][column] == labelled(DRAW["timeline"]([run], crash))["cut"].x[0] + 0.5
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from workbench.analysis.ablations import Effects
 from workbench.analysis.paired import mean_estimates, with_interval
 from workbench.core.interventions import Intervention, Steer
-from workbench.core.messages import Message, sentences, translatable
+from workbench.core.messages import Message, caution, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.verdicts import CANNOT_TELL, SHOWN
 from workbench.plots.plot import Cell, Column, Formatted, Table
@@ -38,31 +38,34 @@ def effects_table(
     columns = [
         Column("Measure", numeric=False, role="heading"),
         *([Column("Condition", numeric=False)] if any(runner.held_out) else []),
-        Column("Before"),
+        Column("Unaltered"),
         Column("Change", help="The mean over the episodes that have this measure both times."),
-        Column("±", role="margin", help="Half the width of the change's 95% interval."),
-        Column("Others", role="control"),
+        Column("± 95%", role="margin", help="Half the width of the change's 95% interval."),
+        Column(
+            "Random control",
+            role="control",
+            help="The median change when the same is done to random neurons or directions.",
+        ),
     ]
     method = Message(
-        "Means over {episodes}, paired by start. ±: the 95% interval.",
+        "Means over {episodes}, paired by start.",
         episodes=run.wording.lab_episodes_name(effects.baseline.shape[-1], each_condition=True),
     )
+    if intervention is None:  # so there is no change to list
+        advice = caution("Nothing is altered. Choose an intervention to see what it changes.")
+        unaltered = [row[:-3] for row in rows]
+        return Table(columns[:-3], unaltered, note=sentences(advice, method))
+    control = "The control is the median change for random neurons."
     if isinstance(intervention, Steer):
-        control = "Others: the median change for the control directions."
-    else:
-        control = "Others: the median change for random neurons."
+        control = "The control is the median change for the control directions."
     finding = _finding(run, runner, intervention, effects)
     finding = run.with_caveat(effects.reach.added_to(finding), checkpoint)
-    note = sentences(finding, method, control)
+    note = sentences(finding, method, control if len(others) else "")
     return Table(columns, rows, note=note, finding=finding)
 
 
-def _finding(
-    run: AnyRun, runner: Runner, intervention: Intervention | None, effects: Effects
-) -> str:
+def _finding(run: AnyRun, runner: Runner, intervention: Intervention, effects: Effects) -> str:
     """Say whether the last condition's return changes, and set the change beside its controls."""
-    if intervention is None:
-        return "No intervention is set."
     change, others = effects.return_change, effects.random_return_changes
     if effects.verdict == SHOWN:
         answer = "With {intervention}, {what} falls."

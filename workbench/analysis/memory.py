@@ -15,7 +15,7 @@ from workbench.core.messages import Message, sentences, translatable
 from workbench.core.runner import Runner
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, is_above_rounding, shown_if
-from workbench.plots.plot import Column, Table
+from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.study import AnyRun
 
 
@@ -139,28 +139,34 @@ def _play_conditions(runner: Runner) -> Steps[MemoryTest]:
 
 
 def memory_table(run: AnyRun, checkpoint: int | None) -> Table:
-    """Tabulate the memory test's returns and costs in one row."""
+    """Tabulate the return in each condition of the memory test, and what that loses."""
     test = memory_job(run, checkpoint).result()
-    titles = ("With memory", "Without", "Memory cost", "±", "Content cost", "±")
-    row = [test.unaltered.mean(), test.reset.mean()]
-    for cost in (test.cost, test.content_cost):
-        row += [cost.value, cost.high - cost.value]
+    altered = {
+        "memory erased": (test.reset, test.cost),
+        "another episode's memory": (test.swapped, test.content_cost),
+        "the average memory": (test.averaged, test.mean_state_cost),
+    }
+    rows: list[tuple[Cell, ...]] = [("as it plays", test.unaltered.mean(), np.nan, np.nan)]
+    rows += [
+        (name, returns.mean(), cost.value, cost.high - cost.value)
+        for name, (returns, cost) in altered.items()
+        if len(returns)
+    ]
+    style = f"z{test.style}"
+    columns = [
+        Column("Condition", numeric=False),
+        Column("Mean return", style),
+        Column("Return lost", style, help="Against the same starts, as it plays."),
+        Column("± 95%", style, role="margin", help="Half the width of that loss's 95% interval."),
+    ]
     method = Message(
-        "The mean return on {episodes}, paired by start. The memory cost is what a reset before "
-        "every step loses. The content cost is what the state of another episode at the same step "
-        "loses. ±: the 95% interval.",
+        "On {episodes}, paired by start. Before every step, the state is reset, or replaced by "
+        "another episode's at that step, or by the mean of those.",
         episodes=run.wording.lab_episodes_name(len(test.unaltered), each_condition=False),
     )
     finding = run.with_caveat(test.finding, checkpoint)
-    return Table(
-        [
-            Column(title, f"z{test.style}", role="margin" if place in (3, 5) else "")
-            for place, title in enumerate(titles)
-        ],
-        [row],
-        note=sentences(finding, method, run.wording.forget_note),
-        finding=finding,
-    )
+    note = sentences(finding, method, run.wording.forget_note)
+    return Table(columns, rows, note=note, finding=finding)
 
 
 def as_json(test: MemoryTest) -> dict[str, Any]:

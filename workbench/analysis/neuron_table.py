@@ -22,9 +22,11 @@ from workbench.plots.selection import Selection
 from workbench.runs.lab_types import NeuronColumns
 from workbench.runs.study import AnyRun
 
-CLAMP = Column("Clamp", "z.3f", help="The mean return lost when it is held at its mean.")
+CLAMP = Column(
+    "Return lost if held", "z.3f", help="The mean return lost when it is clamped at its mean."
+)
 MARGIN = Column(
-    "±", ".3f", role="margin", help="Half the width of that loss's 95% interval, uncorrected."
+    "± 95%", ".3f", role="margin", help="Half the width of that loss's 95% interval, uncorrected."
 )
 
 _ANSWERS = {
@@ -32,8 +34,7 @@ _ANSWERS = {
     NOT_SHOWN: "No single neuron is shown to matter.",
     CANNOT_TELL: "We cannot tell whether any single neuron matters.",
 }
-_SD_HELP = "SD is the standard deviation of the neuron's activity in the run's first episode."
-_ROOM_BEFORE_CLAMPS = 25  # letters, so that what a clamp costs stays in view
+_SD_HELP = "The spread is the standard deviation of the activity in the run's first episode."
 _MOST_NAMED = 8  # neurons that a note lists by name
 
 
@@ -57,7 +58,7 @@ def suggested_neuron(run: AnyRun, selection: Selection) -> tuple[int, bool]:
 
 def preliminary_neuron_table(run: AnyRun, selection: Selection) -> Table:
     """Tabulate each neuron's standard deviation, to show while the full table is computed."""
-    columns = [(Column("SD", ".3f", help=_SD_HELP), _deviations(run, selection))]
+    columns = [(Column("Spread of activity", ".3f", help=_SD_HELP), _deviations(run, selection))]
     return _table_of_columns(run, columns, _SD_HELP)
 
 
@@ -158,21 +159,22 @@ def _correlation_columns(run: AnyRun, checkpoint: int) -> NeuronColumns:
         return NeuronColumns([])
     by_target = readout_job(run, checkpoint).result().correlations
     columns = [
-        (Column(Message("r with {target}", target=translatable(target)), "z.2f"), correlation.r)
-        for target, correlation in by_target.items()
+        (correlation_column(target), correlation.r) for target, correlation in by_target.items()
     ]
-    fits = sum(len(column.title) for column, _ in columns) <= _ROOM_BEFORE_CLAMPS
-    before, after = (columns, []) if fits else ([], columns)
-    return NeuronColumns(
-        before, [*after, *clock_fixed_columns(run, checkpoint)], "r shows correlation."
-    )
+    return NeuronColumns([], [*columns, *clock_fixed_columns(run, checkpoint)])
+
+
+def correlation_column(target: str) -> Column:
+    """Return the column for the neurons' correlations with a signal."""
+    title = Message("Correlation with {target}", target=translatable(target))
+    return Column(title, "z.2f", help="Pearson's r. A correlation does not show cause.")
 
 
 def clock_fixed_columns(run: AnyRun, checkpoint: int) -> list[tuple[Column, np.ndarray]]:
     """Return a column for each target: the neurons' correlations with the time step fixed."""
     columns = []
     for target, correlation in readout_job(run, checkpoint).result().correlations.items():
-        title = Message("r with {target}, clock fixed", target=translatable(target))
+        title = Message("Correlation with {target}, clock fixed", target=translatable(target))
         help = "Only rows of the same step are compared."
         if not np.isnan(correlation.control):
             help += f" The best untrained unit has |r| = {correlation.control:.2f}."
@@ -187,8 +189,8 @@ def _loss_columns(runner: Runner, lost: Any, margins: Any) -> list[tuple[Column,
 
 def _clamp_note(run: AnyRun, runner: Runner, scan: AblationScan) -> str:
     method = Message(
-        "The mean return is {mean} on {episodes}. Clamp shows cause, as the return lost with its "
-        "95% interval.",
+        "The mean return is {mean} on {episodes}. The return lost shows cause, and a "
+        "correlation does not.",
         mean=format(scan.baseline[0].mean(), f"z{runner.metrics[0].format}"),
         episodes=run.wording.lab_episodes_name(scan.baseline.shape[1], each_condition=False),
     )

@@ -24,7 +24,7 @@ from workbench.runs.study import Study
 _PLAYED_VIEWS = (
     View(
         "summary",
-        "The lab's summary",
+        "All of the lab's numbers",
         lambda run, selection: summary_job(run, selection.checkpoint).as_far_as_known(),
         "table",
         needs=at_checkpoint(summary_job),

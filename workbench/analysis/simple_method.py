@@ -97,7 +97,7 @@ class SimpleAnalysis:
     def table(self, run: AnyRun, selection: Selection) -> Table:
         """Show the answer's value, interval and control in one row."""
         answer = self.job(run, selection.checkpoint).result()
-        numbers = interval_columns(NUMBER_FORMAT, "Value", "Low", "High", "Control")
+        numbers = interval_columns(NUMBER_FORMAT, "Value", "95% low", "95% high", "Control")
         return Table(
             [Column("Measure", numeric=False), *numbers, Column("Verdict", numeric=False)],
             [(self.title, answer.value, *answer.interval, answer.control, answer.verdict)],

@@ -87,14 +87,17 @@ class SlowDynamics:
         """Tabulate each point's speed, and the time constants of its slowest modes."""
         fixed = [(n, point.stability, 0.0, point) for n, point in enumerate(self.fixed.points)]
         slow = [(n, "slow", point.speed, point) for n, point in enumerate(self.points)]
-        modes = [Column(f"τ{mode + 1}", ".3g") for mode in range(_LISTED_MODES)]
+        modes = [
+            Column(Message("Time constant {rank}", rank=mode + 1), ".3g")
+            for mode in range(_LISTED_MODES)
+        ]
         return Table(
             [Column("Point"), Column("Kind", numeric=False), Column("Speed", ".2g"), *modes],
             [(n, Message(kind), speed, *_slowest(point)) for n, kind, speed, point in fixed + slow],
             note=sentences(
                 self.fixed.why_not,
-                "τ: the time constants of the slowest modes, in the task's steps. A negative one "
-                "grows, and ∞ is too slow to measure.",
+                "Time constants are those of the slowest modes, in the task's steps. A negative "
+                "one grows, and ∞ is too slow to measure.",
             ),
         )
 

@@ -61,7 +61,7 @@ def _summary_table(
 ) -> Table:
     columns = [
         Column("Measure", numeric=False),
-        *interval_columns(NUMBER_FORMAT, "Value", "Low", "High", "Control"),
+        *interval_columns(NUMBER_FORMAT, "Value", "95% low", "95% high", "Control"),
         Column("The control is", numeric=False),
         Column("Verdict", numeric=False),
     ]
@@ -74,7 +74,7 @@ def _summary_table(
         finding = memory_table(run, checkpoint).finding
     known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
     method = sentences(
-        "Low and High: the 95% interval over episodes, which says nothing of other seeds.",
+        "The 95% interval is over episodes, and says nothing of other seeds.",
         *(measure.interval_note for measure in measures),
         *(reading.explanation for reading in known),
     )

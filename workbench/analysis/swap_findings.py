@@ -146,7 +146,13 @@ def method_note(found: SwapMap) -> str:
 
 def swap_table(found: SwapMap) -> Table:
     """Make the table with a row for each cell."""
-    numbers = ("Followed", "Low", "High", "Changed", "Changed by the same group")
+    numbers = (
+        "Follows the donor",
+        "95% low",
+        "95% high",
+        "Changed by another group",
+        "Changed by the same group",
+    )
     columns = [
         Column("Swapped", numeric=False),
         Column(steps_label(found)),

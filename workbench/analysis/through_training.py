@@ -182,7 +182,7 @@ def course_table(run: AnyRun, measure: Measure, course: Course) -> Table:
     """Make a row for each checkpoint, with its value, interval, control and verdict."""
     columns = [
         Column("Checkpoint", ","),
-        *interval_columns(NUMBER_FORMAT, "Value", "Low", "High", "Control"),
+        *interval_columns(NUMBER_FORMAT, "Value", "95% low", "95% high", "Control"),
         Column("Verdict", numeric=False),
     ]
     rows = [

@@ -208,14 +208,14 @@ def readings_table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
     columns = [
         Column("Arm", numeric=False, role="arm"),
         Column("Measure", numeric=False),
-        Column("n"),
-        *interval_columns(NUMBER_FORMAT, "Mean", "Low", "High", "Control"),
+        Column("Seeds"),
+        *interval_columns(NUMBER_FORMAT, "Mean", "95% low", "95% high", "Control"),
         Column("The control is", numeric=False),
         Column("Verdict", numeric=False),
         Column("Each seed", numeric=False, is_extra=True),
     ]
     note = sentences(
-        "Low and High: the 95% interval over seeds, by Student's t.",
+        "The 95% interval is over seeds, by Student's t.",
         notes.SHARED_EPISODES,
         *dict.fromkeys(explanations),
         *caveats_of(r for readings in by_arm for each in readings.values() for r in each.values()),

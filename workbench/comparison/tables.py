@@ -20,7 +20,7 @@ def summary_table(arms: list[Arm]) -> Table:
     """A row for each arm, with its mean and interquartile mean over seeds and their intervals."""
     columns = (
         Column("Arm", numeric=False, role="arm"),
-        Column("n"),
+        Column("Seeds"),
         Column("Mean"),
         Column("Interquartile mean", is_extra=not any(arm.is_trimmed for arm in arms)),
     )
@@ -45,7 +45,7 @@ def verdict_table(arms: list[Arm]) -> Table:
     """A row for each arm but the first, with its difference from the baseline and the verdict."""
     columns = (
         Column("Arm", numeric=False, role="arm"),
-        Column("n"),
+        Column("Seeds"),
         Column("Difference"),
         Column("Corrected p", ".2g", role="p"),
         Column("Verdict", numeric=False),

@@ -98,10 +98,10 @@ def evaluate(run: GymRun, options: EvaluationOptions) -> Report:
         "interval": interval,
         "scores": scores,
     }
-    titles = ("Mean", "Low", "High", "Deviation", "Median", "Worst", "Best")
+    titles = ("Mean", "95% low", "95% high", "Deviation", "Median", "Worst", "Best")
     note = Message(
-        "The return on {count:,} episodes of {env}, from seed {first:,} on. Low and High: the 95% "
-        "interval of the mean.",
+        "The return on {count:,} episodes of {env}, from seed {first:,} on. The 95% interval is "
+        "that of the mean.",
         count=count,
         env=run.config.task.title,
         first=seeds[0],

@@ -159,7 +159,7 @@ def _average(run: Run, selection: Selection, options: dict[str, Any]) -> Average
     columns = {
         Column("Episodes", ","): values["counts"],
         Column("Mean", ".4g"): values["mean"],
-        Column("±", ".2g"): values["margin"],
+        Column("± 95%", ".2g"): values["margin"],
     }
     table = partial(_long_table, values, columns, found.note)
     return AverageResult(Display(run, "group-means", options, table, values), **values)

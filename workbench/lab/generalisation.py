@@ -121,9 +121,9 @@ def _generalise(choices: dict[str, str], run: Run, checkpoint: int) -> Generalis
     values = with_runner_note(values, run, checkpoint)
     tried = [value_text(at) if found.setting.is_categorical else at for at in found.setting.values]
     table = Table(
-        [Column(title, NUMBER_FORMAT) for title in (name, "Mean return", "Low", "High")],
+        [Column(title, NUMBER_FORMAT) for title in (name, "Mean return", "95% low", "95% high")],
         list(zip(tried, mean.tolist(), low.tolist(), high.tolist(), strict=True)),
-        note=f"{values['finding']} Low and High: the 95% interval, uncorrected.",
+        note=f"{values['finding']} The table's intervals are uncorrected.",
     )
     options = {"checkpoint": checkpoint, "settings": choices}
     return GeneralisationResult(

@@ -65,11 +65,11 @@ def _prune(run: Run, checkpoint: int) -> PruningResult:
     curve, random = np.zeros((3, 0)), np.zeros(0)
     if not found.why_not:
         curve, random = mean_estimates(found.returns), np.median(found.random, axis=0)
-    titles = ("Neurons left", "Mean return", "Low", "High", "In random orders")
+    titles = ("Neurons left", "Mean return", "95% low", "95% high", "In random orders")
     table = Table(
         [Column(title, NUMBER_FORMAT) for title in titles],
         list(zip(found.left.tolist(), *curve.tolist(), random.tolist(), strict=True)),
-        note=f"{values['finding']} Low and High: the 95% interval.",
+        note=values["finding"],
     )
     return PruningResult(
         Display(run, "pruning", {"checkpoint": checkpoint}, lambda: table, values),

@@ -24,7 +24,10 @@ from workbench.plots.selection import Selection
 from workbench.studies import Run
 from workbench.studies.sources import Source, networks_in
 
-_MEAN_COLUMNS = (Column("Episodes", ","), *(Column(t, "z.3g") for t in ("Mean", "Low", "High")))
+_MEAN_COLUMNS = (
+    Column("Episodes", ","),
+    *(Column(t, "z.3g") for t in ("Mean", "95% low", "95% high")),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,7 +135,7 @@ def tuning(
         if cells[1]
     ]
     columns = [Column("Group", numeric=False), Column(tuned.signals[0], "z.4g"), *_MEAN_COLUMNS]
-    note = tuned.note("Low and High: the 95% t interval over episodes.", CURVE_NOTE)
+    note = tuned.note("The 95% interval is Student's t, over episodes.", CURVE_NOTE)
     table = partial(Table, [*columns, Column("The step alone", "z.3g")], rows, note=note)
     values: dict[str, Any] = {
         "signal": tuned.signals[0],
@@ -204,7 +207,7 @@ def psychometric(
     what = (
         f"Mean: the share that choose “{series.name}”." if series.either else f"{behaviour.label}."
     )
-    note = sentences(what, f"Low and High: the 95% {kind} interval.", behaviour.note, grouping.note)
+    note = sentences(what, f"It has a 95% {kind} interval.", behaviour.note, grouping.note)
     values: dict[str, Any] = {
         "condition": groups.condition.name,
         "plotted": str(series.name),

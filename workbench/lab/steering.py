@@ -142,8 +142,13 @@ def _steer(
 
 
 def _table(found: Steering, finding: str) -> Table:
-    titles = (f"Change asked in {found.quantity}", f"Change in {found.usual}", "Low", "High")
+    titles = (
+        f"Change asked in {found.quantity}",
+        f"Change in {found.usual}",
+        "95% low",
+        "95% high",
+    )
     effect = found.responses[found.usual].effect if found.direction else np.zeros((3, 0))
     rows = np.column_stack([found.asked, *effect]).tolist()
-    note = f"{finding} Low and High: the 95% interval."
+    note = finding
     return Table([Column(title, NUMBER_FORMAT) for title in titles], rows, note=note)

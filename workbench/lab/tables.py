@@ -35,10 +35,10 @@ class ResultTable:
 
         Example:
             >>> list(lab.memory_test("capture", episodes=50).table().to_dict())[2:4]
-            ['Memory cost', 'Memory cost ±']
+            ['Return lost', 'Return lost ±']
         """
         titles = [str(column.title) or "Name" for column in self.columns]
-        titles = [f"{titles[n - 1]} ±" if own == "±" else own for n, own in enumerate(titles)]
+        titles = [f"{titles[n - 1]} ±" if own[0] == "±" else own for n, own in enumerate(titles)]
         return {title: [row[n] for row in self.rows] for n, title in enumerate(titles)}
 
     def __repr__(self) -> str:

@@ -172,7 +172,7 @@ def _pair(donor: Run, donated: int, receiver: Run, checkpoint: int, when: When) 
         for name in LABELS
         for share in [found.share(name)]
     }
-    titles = ("Mean return", "Share", "Low", "High")
+    titles = ("Mean return", "Share recovered", "95% low", "95% high")
     table = Table(
         [Column("State from", numeric=False), *(Column(title, NUMBER_FORMAT) for title in titles)],
         [

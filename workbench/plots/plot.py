@@ -442,7 +442,8 @@ class Column:
 def interval_columns(style: str, *titles: str) -> list[Column]:
     """Make the columns of a value, its interval's ends and, with a fourth title, its control."""
     roles: tuple[Role, ...] = ("", "low", "high", "control")
-    return [Column(title, style, role=roles[place]) for place, title in enumerate(titles)]
+    helps = ("", "The lower end of the 95% interval.", "The upper end of the 95% interval.", "")
+    return [Column(title, style, True, helps[at], roles[at]) for at, title in enumerate(titles)]
 
 
 class RowsOfColumns(Sequence[Sequence[Cell]]):

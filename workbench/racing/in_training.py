@@ -57,7 +57,7 @@ def period_table(arms: Sequence[Arm], period: Period) -> Table:
     scored = [in_training(arm, period) for arm in arms]
     columns = [
         Column("Arm", numeric=False, role="arm"),
-        Column("n"),
+        Column("Seeds"),
         Column("Mean"),
         Column("Difference"),
         Column("Corrected p", ".2g", role="p"),

@@ -81,7 +81,7 @@ def r2_table(fit: Fit, when: str) -> Table:
     sources = list(next(iter(fit.values())))
     return Table(
         [
-            Column("Read out", numeric=False),
+            Column("Signal", numeric=False),
             *(Column(name.capitalize(), "z.3f") for name in sources),
         ],
         [(translatable(target), *r2.values()) for target, r2 in fit.items()],
@@ -129,7 +129,7 @@ def _views(study: Study[Any]) -> list[View]:
     )
     return [
         of_target("probes", "Probes", probes.probes, over_seeds="probes-seeds"),
-        of_target("correlations", "The neuron's correlation", probes.correlations),
+        of_target("correlations", "A neuron's correlation, by step", probes.correlations),
     ]
 
 

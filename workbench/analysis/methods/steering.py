@@ -82,7 +82,7 @@ def _views(study: Study[Any]) -> list[View]:
     return [
         View(
             "steering",
-            "Dose and response",
+            "Effect of steering",
             grouped_steering.steering_by_group,
             knobs=(steering.STEP, BINS),
             choices=(*steering.CHOICES, *GROUPING_CHOICES),

@@ -15,12 +15,16 @@ from workbench.runs.study import AnyRun
 def memory_costs(run: AnyRun, selection: Selection) -> Plot:
     """Plot the return that is lost in each condition of the memory test."""
     test = memory_job(run, selection.checkpoint).result()
-    costs = {"reset": test.cost, "swapped": test.content_cost, "averaged": test.mean_state_cost}
+    costs = {
+        "erased": test.cost,
+        "another episode's": test.content_cost,
+        "the average": test.mean_state_cost,
+    }
     mean, low, high = np.array(list(costs.values())).T
     places, limits = np.arange(len(costs)), (-0.5, len(costs) - 0.5)
     finding = run.with_caveat(test.finding, selection.checkpoint)
     return Plot(
-        Axis("The state is", limits, [(place, Message(name)) for place, name in enumerate(costs)]),
+        Axis("The memory is", limits, [(place, Message(name)) for place, name in enumerate(costs)]),
         Axis("Return lost", padded_limits(np.r_[0, low, high, mean])),
         [
             Line(limits, [0, 0], "grey", "dashed", 1),
@@ -41,7 +45,7 @@ def clamp_costs(run: AnyRun, selection: Selection) -> Plot:
     low, high = np.array([loss.interval for loss in scan.losses]).T
     x = named_axis("Neuron", len(names), names.__getitem__)
     marks: list[Mark] = [
-        Line(x.limits, [scan.median_loss] * 2, "grey", "dashed", 1, label="median clamp"),
+        Line(x.limits, [scan.median_loss] * 2, "grey", "dashed", 1, label="median neuron"),
         error_bars(neurons, low, high, "blue", "95% interval"),
         Points(neurons, lost, "blue", size=5, name="Return lost", clicked=selection.with_neuron),
     ]

@@ -21,7 +21,7 @@ from workbench.runs.study import AnyRun
 
 LISTED = Knob.choice("list", "all", "saved")  # for a study that scores more than it saves
 
-_TITLES = {"reward": "Return", "seed": "Seed", "Ending": "Ending"}
+_TITLES = {"reward": "Return", "Ending": "Ending", "seed": "Seed"}  # which come first
 _MOST_LINES = 8  # of a signal that has several numbers at each step
 
 
@@ -38,8 +38,9 @@ def _episode_table(run: AnyRun, checkpoint: int) -> Table:
     if {"terminated", "truncated"} <= facts.keys():
         endings = np.where(facts.pop("truncated"), "truncated", "–")
         facts["Ending"] = np.where(facts.pop("terminated"), "terminated", endings)
-    for name, fact in facts.items():
-        if fact.ndim == 1:
+    order = [*filter(facts.__contains__, _TITLES), *sorted(facts, key=_is_final)]
+    for name in dict.fromkeys(order):
+        if (fact := facts[name]).ndim == 1:
             title = _TITLES.get(name, Verbatim(name))
             columns.append(Column(title, _format_for(fact), fact.dtype.kind != "U"))
             values.append(fact)
@@ -51,6 +52,10 @@ def _episode_table(run: AnyRun, checkpoint: int) -> Table:
         scores=facts.get("reward"),
         score_column=titles.index("Return") if "reward" in facts else 0,
     )
+
+
+def _is_final(name: str) -> bool:
+    return name.startswith("final_")
 
 
 def _format_for(values: np.ndarray) -> str:

@@ -109,9 +109,7 @@ def _replays(
 def effects(run: AnyRun, selection: Selection) -> Table:
     """Tabulate the effects of the selected intervention."""
     result = needs_effects(run, selection).result()
-    table = effects_table(run, run.resolve(selection.checkpoint), selection.intervention, result)
-    # A page that this table leads opens with the memory test until there is an intervention.
-    return table if selection.intervention else replace(table, finding="")
+    return effects_table(run, run.resolve(selection.checkpoint), selection.intervention, result)
 
 
 def needs_effects(run: AnyRun, selection: Selection) -> Job[Any]:

@@ -109,8 +109,8 @@ def rebuild_table(run: AnyRun, checkpoint: int | None, result: Rebuilding) -> Ta
     columns = [
         Column("Rebuilt from", numeric=False),
         Column("Return", style),
-        *interval_columns("z.2f", "Share", "Low", "High"),
-        *(Column(title, "z.2f") for title in ("Agreement", "Least R²")),
+        *interval_columns("z.2f", "Share recovered", "95% low", "95% high"),
+        *(Column(title, "z.2f") for title in ("Same action", "Lowest R²")),
         Column("Verdict", numeric=False),
     ]
     rows: list[tuple[Cell, ...]] = [
@@ -128,8 +128,8 @@ def rebuild_table(run: AnyRun, checkpoint: int | None, result: Rebuilding) -> Ta
     note = finding
     if result.scores:
         meaning = (
-            "Agreement: the share of steps of unaltered episodes at which it would take the same "
-            "action. Least R²: of the set's signal that is worst decoded from the real state."
+            "Same action: the share of steps of unaltered episodes at which it would take the same "
+            "action. Lowest R²: of the set's signal that is worst decoded from the real state."
         )
         note = sentences(finding, *_rivals_limits(result), _method(result), meaning)
     return Table(columns, rows, note=note, finding=finding)

@@ -16,24 +16,20 @@ from workbench.core.statistics import correlation_interval
 from workbench.plots.plot import Cell, Column, Table
 from workbench.runs.lab_types import LabReport, NeuronColumns
 
-_LEGEND = (
-    "In and Out are weights. Clamp and Cut give the mean reward lost. "
-    "Delay is the % of a slow launch's delay that the neuron carries."
-)
-_CAUGHT_NOTE = "Caught is the fall in the capture rate, in points."
+_LEGEND = "The delay is that of the catch after a slow launch."
 _CHAIN = Column(
     "Chain", numeric=False, help="✓ marks a causal chain, and – the best for a role on its own."
 )
 _R = Column(
-    "r",
+    "Correlation with catch",
     "z.2f",
     help="The Pearson correlation between its output just before the object vanishes "
     "and the step of the catch.",
 )
 _R_GIVEN_CLOCK = Column(
-    "r, clock fixed", "z.2f", help="r among objects that vanish at the same step."
+    "Correlation, clock fixed", "z.2f", help="The same, among objects that vanish at the same step."
 )
-_CAUGHT = Column("Caught", "z.1f", help="Points of capture rate lost.")
+_CAUGHT = Column("Catches lost, %", "z.1f", help="The fall in the capture rate, in points.")
 
 
 def lab_episodes_name(count: int, each_condition: bool = False) -> str:
@@ -49,21 +45,20 @@ def neuron_columns(run: CaptureRun, checkpoint: int) -> NeuronColumns:
     wiring = timing.wiring
     scan = scan_job(run, checkpoint).result()
     capture_rate = scan.baseline[CAPTURE_RATE].mean()
-    rise = f"Its % of catch-Q's rise in the {RISE_STEPS} steps before a catch."
+    rise = f"Its part in the rise of the Q value for catching, over the last {RISE_STEPS} steps."
     after = [
         (_CAUGHT, 100 * (capture_rate - scan.clamped[:, CAPTURE_RATE].mean(axis=1))),
         (
-            Column("Out", "z.2f", help="Its weight to catch-Q."),
+            Column("Weight to catch", "z.2f", help="Its weight to the Q value for catching."),
             run.runner(checkpoint).weights["output"][CATCH],
         ),
-        (Column("Rise", "z.0f", help=rise), 100 * wiring.rise),
+        (Column("Share of rise, %", "z.0f", help=rise), 100 * wiring.rise),
         (_R_GIVEN_CLOCK, timing.r_given_vanishing),
     ]
     note = sentences(
         Message("It catches {rate:.2%}.", rate=capture_rate),
-        "r is the correlation with the step of the catch.",
-        _CAUGHT_NOTE,
-        "Out is the weight to catch-Q, and Rise is the % of its rise that the neuron supplies.",
+        "The correlation is with the step of the catch. The rise is that of the Q value for "
+        "catching, just before a catch.",
     )
     return NeuronColumns([(_R, wiring.r)], after, note)
 
@@ -89,19 +84,23 @@ def findings_table(findings: Findings) -> Table:
     columns = (
         _CHAIN,
         Column("Role", numeric=False),
-        Column("#"),
+        Column("Neuron"),
         _R,
         Column(
-            "In",
+            "Weight in",
             "z.1f",
             help="A detector's strongest weight from object x; else the weight of its link in.",
         ),
-        Column("Out", "z.1f", help="The weight of its link onward."),
-        Column("To"),
-        replace(CLAMP, format="z.2f"),
-        Column("Cut", "z.2f", help="The mean reward lost when its link onward is cut to its mean."),
+        Column("Weight out", "z.1f", help="The weight of its link onward."),
+        Column("Sends to"),
+        replace(CLAMP, title="Lost if held", format="z.2f"),
         Column(
-            "Delay",
+            "Lost if cut",
+            "z.2f",
+            help="The mean reward lost when its link onward is cut to its mean.",
+        ),
+        Column(
+            "Delay carried, %",
             "z.0f",
             help="We copy the neuron's activity from the slowest launch into a faster one. This "
             "is how much later the agent then catches, as a % of the gap between the two.",
@@ -132,10 +131,10 @@ def lesions_table(findings: Findings) -> Table:
     columns = (
         _CHAIN,
         Column("Lesion", numeric=False),
-        Column("Lost", "z.3f", help="The mean reward lost, paired by start."),
+        Column("Return lost", "z.3f", help="The mean reward lost, paired by start."),
         MARGIN,
         Column(
-            "Others",
+            "Random control",
             "z.3f",
             role="control",
             help="The median loss when the same is done to random neurons.",
@@ -144,13 +143,12 @@ def lesions_table(findings: Findings) -> Table:
     )
     note = sentences(
         Message("Mean reward lost in {episodes}.", episodes=lab_episodes_name(findings.episodes)),
-        "An arrow is a cut. ± is the 95% interval, widened for the number of chains tried. "
-        "Others is the median loss for random neurons.",
-        _CAUGHT_NOTE,
+        "An arrow is a cut. The interval is widened for the number of chains tried. "
+        "The control is the median loss for random neurons.",
     )
     if findings.chains:
         criterion = Message(
-            "A lesion matters if its whole interval is above both {least:.3f} and Others.",
+            "A lesion matters if its whole interval is above both {least:.3f} and the control.",
             least=findings.chains[0].least_loss,
         )
         note = sentences(note, criterion)

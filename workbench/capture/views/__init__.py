@@ -43,20 +43,22 @@ VIEWS = (
     _episode_view("agent-path", "Agent and object", behaviour.agent_path, beside="together"),
     View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("results", "Results (Table 1)", learning.results, kind="table"),
-    _rollout_view("neuron-trace", "The neuron at four speeds", what_if.neuron_trace),
+    _rollout_view("neuron-trace", "A neuron at four speeds", what_if.neuron_trace),
     View(
         "neuron-steps",
-        "Its output and the catch",
+        "A neuron's output and the catch",
         neurons.against_steps,
         knobs=(neurons.CLOCK,),
         needs=at_checkpoint(timing_job),
     ),
-    View("input-weights", "Its input weights", neurons.input_weights, knobs=(neurons.INPUTS,)),
-    _episode_view("input-map", "Its inputs over the field", neurons.input_map),
+    View(
+        "input-weights", "A neuron's input weights", neurons.input_weights, knobs=(neurons.INPUTS,)
+    ),
+    _episode_view("input-map", "A neuron's inputs over the field", neurons.input_map),
     View(
         "candidates", "Detector, relay and trigger", wiring.candidates, kind="table", needs=_FINDER
     ),
-    View("lesions", "Their clamps and cuts", wiring.lesions, kind="table", needs=_FINDER),
+    View("lesions", "Lesions of the circuit", wiring.lesions, kind="table", needs=_FINDER),
     _episode_view("circuit", "Circuit", wiring.circuit, needs=_FINDER),
     View(
         "emergence",
@@ -68,13 +70,16 @@ VIEWS = (
     ),
     _rollout_view("scenario", "Scenario", what_if.scenario),
     _rollout_view(
-        "sweep", "Sweep", what_if.sweep, knobs=(what_if.SWEPT, what_if.SHOWN, *SCENARIO_KNOBS)
+        "sweep",
+        "Scenario, one setting varied",
+        what_if.sweep,
+        knobs=(what_if.SWEPT, what_if.SHOWN, *SCENARIO_KNOBS),
     ),
     _rollout_view("success-map", "Success map", what_if.success_map),
     _rollout_view("intervention", "Intervention", intervening.intervention),
     _rollout_view("steered-episode", "The steered episode", intervening.altered_catch),
     View("network", "The network", diagrams.network),
-    View("local-code", "The local code", diagrams.local_code),
+    View("local-code", "How inputs code a position", diagrams.local_code),
 )
 
 _EPISODES = {"episodes": 400}

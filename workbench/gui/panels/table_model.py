@@ -16,8 +16,9 @@ _DISPLAY = int(Qt.ItemDataRole.DisplayRole)
 _ALIGNMENT = int(Qt.ItemDataRole.TextAlignmentRole)
 _BACKGROUND = int(Qt.ItemDataRole.BackgroundRole)
 _FOREGROUND = int(Qt.ItemDataRole.ForegroundRole)
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_CENTRED = Qt.AlignmentFlag.AlignVCenter
+_LEFT = Qt.AlignmentFlag.AlignLeft | _CENTRED
+_RIGHT = Qt.AlignmentFlag.AlignRight | _CENTRED
 
 
 class TableModel(QAbstractTableModel):
@@ -26,6 +27,7 @@ class TableModel(QAbstractTableModel):
     Attributes:
         order: The table's row at each position on screen.
         keys: What each position selects.
+        titles: The columns' titles as they are wrapped.
         marked: The key whose row is tinted.
         worst_first: Whether the rows whose scores do not count go last, in grey.
     """
@@ -35,6 +37,7 @@ class TableModel(QAbstractTableModel):
         self._owner = parent
         self.table = Table((), ())
         self.order = self.keys = np.zeros(0, int)
+        self.titles: list[str] = []
         self.marked: int | None = None
         self.worst_first = False
         self.sorting = (0, Qt.SortOrder.AscendingOrder)
@@ -49,6 +52,10 @@ class TableModel(QAbstractTableModel):
         self.order = order if kept is None else order[kept[order]]
         self.keys = np.array(table.keys)[self.order] if table.keys else self.order
         self.endResetModel()
+
+    def set_titles(self, titles: list[str]) -> None:
+        self.titles = titles
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, max(len(titles) - 1, 0))
 
     def _sorted_rows(self, table: Table) -> np.ndarray:
         """Return the rows' indices in sorted order. Rows without a value come last."""
@@ -91,10 +98,12 @@ class TableModel(QAbstractTableModel):
             column, direction = self.sorting
             arrow = "▴" if direction == Qt.SortOrder.AscendingOrder else "▾"
             is_sorted = self.table.selects and section == column
-            return f" {self.table.columns[section].title} {arrow if is_sorted else ''}"
+            title = self.titles[section] if section < len(self.titles) else ""
+            return f" {title} {arrow if is_sorted else ''}".replace("\n", " \n ")
         if role == Qt.ItemDataRole.ToolTipRole:
             return plain_tip(self.table.columns[section].help)
-        return self._alignment(section) if role == _ALIGNMENT else None
+        at_bottom = self._alignment(section) ^ _CENTRED | Qt.AlignmentFlag.AlignBottom
+        return at_bottom if role == _ALIGNMENT else None
 
     def _alignment(self, column: int) -> Qt.AlignmentFlag:
         return _RIGHT if self.table.columns[column].numeric else _LEFT

@@ -14,6 +14,7 @@ from workbench.plots.plot import RowsOfColumns, Table
 from workbench.plots.selection import Selection
 
 _MEASURED_ROWS = 300  # for the columns' widths
+_NARROW = 370  # pixels in a side column; a wider table wraps its titles
 
 
 class _Rows(QTableView):
@@ -174,12 +175,20 @@ class TableView(QWidget):
         )
         self.header.setSectionsClickable(selectable)
         measure = self.rows.fontMetrics().horizontalAdvance
-        self.rows.needed = []
-        for column, texts in zip(table.columns, widest, strict=True):
-            title = measure(f" {column.title} ▴" if selectable else f" {column.title} ") + 3
-            self.rows.needed.append(
-                max(title, max(map(measure, texts), default=0) + measure("  ") + 7)
-            )
+        cells = [max(map(measure, texts), default=0) + measure("  ") + 7 for texts in widest]
+
+        def width_of(title: str) -> int:
+            lines = (f"{title} ▴" if selectable else title).split("\n")
+            return max(measure(f" {line} ") for line in lines) + 3
+
+        titles = [str(column.title) for column in table.columns]
+        if sum(map(max, cells, map(width_of, titles))) > _NARROW:
+            titles = [
+                title if width_of(title) <= room else min(_wrappings(title), key=width_of)
+                for title, room in zip(titles, cells, strict=True)
+            ]
+        self.model.set_titles(titles)
+        self.rows.needed = list(map(max, cells, map(width_of, titles)))
         self.rows.share_width()
 
     def _sort(self, column: int, order: Qt.SortOrder, worst_first: bool = False) -> None:
@@ -216,6 +225,12 @@ class TableView(QWidget):
     def _hover(self, row: int) -> None:
         if self.model.table.selects == "neuron":
             self.pointed.emit(int(self.model.keys[row]) if row >= 0 else None)
+
+
+def _wrappings(title: str) -> list[str]:
+    """Return a title on one line, and broken in two after each word that is more than a sign."""
+    spaces = [at for at in range(2, len(title) - 2) if title[at] == " "]
+    return [title, *(f"{title[:at]}\n{title[at + 1 :]}" for at in spaces)]
 
 
 def same_cells(table: Table, other: Table) -> bool:

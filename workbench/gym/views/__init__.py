@@ -17,7 +17,7 @@ VIEWS = (
     ),
     View("signals", "Signals", traces.signals, reads_signal=True, beside="together"),
     View("actions", "Actions", traces.actions, beside="together"),
-    View("value", "Value", traces.value, beside="together"),
+    View("value", "Predicted return (value)", traces.value, beside="together"),
     View("reward", "Reward", traces.reward, beside="together"),
     View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("neuron-signal", "Neuron and signal", network.neuron_and_signal, reads_signal=True),

@@ -5,12 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.analysis.ablations import effects_job, scan_job
-from workbench.analysis.neuron_table import clock_fixed_columns
-from workbench.analysis.probes import readout_job
 from workbench.core.episodes import Episodes, UnitGroup
 from workbench.core.events import named_events
 from workbench.core.statistics import standard_error
-from workbench.plots.plot import Column
 from workbench.plots.selection import Knob, Selection
 from workbench.racing.agent import units_of
 from workbench.racing.browsing import selected_on_a_track
@@ -24,7 +21,7 @@ from workbench.racing.lab.recording import (
 )
 from workbench.racing.runner import RacingRunner, runner_of
 from workbench.runs.lab_setup import LabSetup
-from workbench.runs.lab_types import LabReport, NeuronColumns, ProbeData, TrialSource
+from workbench.runs.lab_types import LabReport, ProbeData, TrialSource
 
 _LAST_DONOR = 9999  # the highest track that a patch may copy from
 
@@ -61,16 +58,6 @@ class RacingLabSetup(LabSetup):
     def donor(self, selection: Selection) -> Knob:
         track = selected_on_a_track(self.run, selection.bare_episode).fact("track")
         return Knob("track", 0, _LAST_DONOR, min(track + 1, _LAST_DONOR), step=1)
-
-    def neuron_columns(self, checkpoint: int) -> NeuronColumns:
-        """Return each unit's correlation with each probed quantity, under a short title."""
-        r = readout_job(self.run, checkpoint).result().correlations
-        columns = [
-            (Column(title, "z.2f", help=f"Pearson's r with {target}."), r[target].r)
-            for title, target in zip(("Speed", "Curve", "Side"), TARGETS, strict=True)
-        ]
-        note = "Speed, Curve and Side are r with the speed, the curvature ahead and the offset."
-        return NeuronColumns(columns, clock_fixed_columns(self.run, checkpoint), note)
 
     def lab_report(self, checkpoint: int, shared: LabReport) -> LabReport:
         """Add each clamp's score, and an intervention's score on every track, to the report."""

@@ -41,7 +41,7 @@ VIEWS = (
     View("reward", "Reward", driving.reward, beside="together"),
     View("speed", "Speed", driving.speed, beside="together"),
     View("reconstruction", "Reconstruction", imagination.reconstruction, knobs=imagination.Z_KNOBS),
-    View("latent", "z", imagination.latent, knobs=imagination.Z_KNOBS),
+    View("latent", "The frame's latent code z", imagination.latent, knobs=imagination.Z_KNOBS),
     View("dream", "Dream", imagination.dream, knobs=(imagination.TEMPERATURE,)),
     View(
         "dream-error",
@@ -52,7 +52,7 @@ VIEWS = (
     ),
     View("learning-curve", "Learning curve", learning.learning_curve, takes="overlay"),
     View("scores", "Scores", learning.scores, kind="table"),
-    View("stages", "Stages", stages.stages),
+    View("stages", "Stages of training", stages.stages),
     View("vae-loss", "VAE loss", stages.vae_loss),
     View("rnn-loss", "MDN-RNN loss", stages.rnn_loss),
     View(
@@ -73,7 +73,7 @@ VIEWS = (
     ),
     View(
         "gallery",
-        "Gallery",
+        "Gallery of frames",
         filter_editor.gallery,
         knobs=(filter_editor.KIND, filter_editor.SHEET, *FILTER_KNOBS),
         needs=lambda run, _: pool_job(run),

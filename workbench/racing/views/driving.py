@@ -80,7 +80,9 @@ def episode_table(run: RacingRun, selection: Selection) -> Table:
         ),
         Column("Steps", ".0f"),
         Column("Score", "z.1f"),
-        Column("Cut", ".0f", help="The first step that the nine-point filter would drop."),
+        Column(
+            "Filter cuts at", ".0f", help="The first step that the nine-point filter would drop."
+        ),
         Column("Ending", numeric=False, help="Time is up after 1,000 steps."),
     )
     return Table(
