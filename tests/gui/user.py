@@ -69,7 +69,10 @@ class User:
             action = next(
                 action for action in menu.actions() if action.text().replace("&", "") == entry
             )
-            self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+            if entry is entries[-1]:
+                self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+            else:  # which opens its submenu at once, where the mouse would have to rest on it
+                menu.setActiveAction(action)
         QApplication.processEvents()
 
     def drop(self, path):

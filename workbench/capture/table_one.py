@@ -32,7 +32,7 @@ _COLUMNS = (
         "Measure", numeric=False, help="Distance is the mean over the episodes that were caught."
     ),
     Column(
-        "Condition",
+        "Occlusion",
         numeric=False,
         help="The invisible region: random, none, or as large as it can be.",
     ),

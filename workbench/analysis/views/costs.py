@@ -45,7 +45,7 @@ def clamp_costs(run: AnyRun, selection: Selection) -> Plot:
     low, high = np.array([loss.interval for loss in scan.losses]).T
     x = named_axis("Neuron", len(names), names.__getitem__)
     marks: list[Mark] = [
-        Line(x.limits, [scan.median_loss] * 2, "grey", "dashed", 1, label="median neuron"),
+        Line(x.limits, [scan.median_loss] * 2, "grey", "dashed", 1, label="median clamp"),
         error_bars(neurons, low, high, "blue", "95% interval"),
         Points(neurons, lost, "blue", size=5, name="Return lost", clicked=selection.with_neuron),
     ]

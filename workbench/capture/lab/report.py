@@ -84,7 +84,7 @@ def findings_table(findings: Findings) -> Table:
     columns = (
         _CHAIN,
         Column("Role", numeric=False),
-        Column("Neuron"),
+        Column("#", help="The neuron's number."),
         _R,
         Column(
             "Weight in",
