@@ -54,7 +54,9 @@ def effects_table(
     if intervention is None:  # so there is no change to list
         advice = caution("Nothing is altered. Choose an intervention to see what it changes.")
         unaltered = [row[:-3] for row in rows]
-        return Table(columns[:-3], unaltered, note=sentences(advice, method))
+        return Table(
+            columns[:-3], unaltered, note=sentences(run.with_caveat(advice, checkpoint), method)
+        )
     control = "The control is the median change for random neurons."
     if isinstance(intervention, Steer):
         control = "The control is the median change for the control directions."
