@@ -4,10 +4,12 @@ import csv
 import io
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import workbench
 from workbench.comparison.tables import format_estimate
 from workbench.core.errors import WorkbenchError
 from workbench.core.statistics import Estimate
@@ -184,3 +186,13 @@ def test_rounding_keeps_a_margin_short_of_zero_or_beyond_it():
 )
 def test_a_p_value_stays_on_its_side_of_the_level(p, text):
     assert rounding.p_text(p) == text
+
+
+def test_rows_that_nothing_names_are_chosen_by_their_places():
+    assert printed(Table([Column("x", ".1f")], [(0.5,), (1.5,)]), rows=["row 2"])[1:] == [["1.5"]]
+
+
+def test_a_recipe_of_format_4_gives_its_table_in_python(tmp_path):
+    recipe = Path(__file__).parents[1] / "fixtures/format-4/table.recipe.json"
+    workbench.figure(recipe).savefig(tmp_path / "t.tex")
+    assert "Mean & 0.97 {[}0.89, 1.04] & 0.97 {[}0.90, 1.03]" in (tmp_path / "t.tex").read_text()

@@ -29,7 +29,10 @@ MEASURE_TITLES = {"reward": "Reward", "capture_rate": "Caught, %", "distance": "
 
 _COLUMNS = (
     Column(
-        "Measure", numeric=False, help="Distance is the mean over the episodes that were caught."
+        "Measure",
+        numeric=False,
+        role="heading",
+        help="Distance is the mean over the episodes that were caught.",
     ),
     Column(
         "Occlusion",

@@ -81,7 +81,7 @@ def table_choices(table: Table, layout: TableLayout) -> TableChoices:
     free = [field for field in parts.fields if not field.is_fixed]
     usual = parts.usual_fields(layout)
     return TableChoices(
-        _distinct(parts.row_names) if parts.naming else [],
+        _distinct(parts.row_names) if parts.naming or parts.arm is None else [],
         _distinct(parts.arm_names),
         [field.name for field in free],
         [field.name for field in free if field in usual],
@@ -127,7 +127,8 @@ class _Parts:
         self.arm = roles.index("arm") if "arm" in roles else None
         self.arm_names = [] if self.arm is None else self._names([self.arm])
         self.naming = self._naming_columns()
-        self.row_names = self._names(self.naming) if self.naming else self.arm_names
+        numbered = (f"row {row + 1}" for row in range(len(table.rows)))
+        self.row_names = self._names(self.naming) or self.arm_names or list(numbered)
         self.fields = [self._field(at) for at, role in enumerate(roles) if role not in _OF_INTERVAL]
 
     def _names(self, indices: Sequence[int]) -> list[str]:
@@ -246,6 +247,8 @@ class _Parts:
             else column.text(cells[row])
             for row in rows
         ]
+        if column.role == "heading" and self.arm is None:
+            texts = [text if text != above else "" for above, text in pairwise(["", *texts])]
         return _Filled(field.at, column, texts)
 
     def _with_intervals(
