@@ -196,3 +196,10 @@ def test_a_recipe_of_format_4_gives_its_table_in_python(tmp_path):
     recipe = Path(__file__).parents[1] / "fixtures/format-4/table.recipe.json"
     workbench.figure(recipe).savefig(tmp_path / "t.tex")
     assert "Mean & 0.97 {[}0.89, 1.04] & 0.97 {[}0.90, 1.03]" in (tmp_path / "t.tex").read_text()
+
+
+def test_the_note_says_what_a_margin_is_once_its_title_has_gone():
+    table = Table([Column("Cost"), Column("± 95%", role="margin")], [(0.8251, 0.041)])
+    result = for_paper(table).printed
+    assert result.texts() == [["0.83 ± 0.04"]]
+    assert "95% interval" in result.note

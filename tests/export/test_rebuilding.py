@@ -65,6 +65,14 @@ def test_a_corrected_number_of_a_table_is_reported():
     assert "the numbers differ" in rebuild(recipe, Path("new.md")).notices[0]
 
 
+def test_a_column_s_new_title_is_no_change():
+    def retitled(numbers):
+        return numbers.replace(b"Measure", b"What", 1)
+
+    recipe = as_if_an_earlier_version_had(retitled, "results", "capture", out="old.md")
+    assert rebuild(recipe, Path("new.md")).notices == []
+
+
 def test_a_mark_that_has_been_added_since_is_no_change():
     recipe = as_if_an_earlier_version_had(without_its_last_row, "field", "capture")
     assert rebuild(recipe, Path("new.png")).notices == []

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QModelIndex, QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QProgressDialog, QPushButton
 
@@ -136,12 +136,12 @@ def test_a_table_s_preview_and_file_follow_the_ticks(launch, tmp_path):
     user = launch("delayed-cue")
     dialog = user.export_dialog("compare-table")
     form = dialog.table_form
-    assert form.lists["columns"].ticked == ["n", "Mean"]
+    assert form.lists["columns"].ticked == ["Seeds", "Mean"]
     user.qtbot.mouseClick(form.lists["arms"].none, LEFT)
     assert user.export_dialog().status.text() == "Tick at least one of the arms"
     for arm in ("gru", "lstm"):
         tick_row(user, form.lists["arms"], arm)
-    tick_row(user, form.lists["columns"], "n")
+    tick_row(user, form.lists["columns"], "Seeds")
     user.tick(form.by_arm)
     cells = ["gru", "lstm", "Mean", "0.97 [0.90, 1.03]", "0.97 [0.89, 1.04]"]
     assert "\n".join(cells) in user.export_dialog().sheet.toPlainText()
@@ -158,7 +158,8 @@ def test_collected_plots_combine_with_no_selection(launch):
     for name in names:
         user.click(user.window.panels[name].to_tray)
     user.qtbot.mouseClick(tray.open_button, LEFT)
+    tray.list.model().moveRow(QModelIndex(), 1, QModelIndex(), 0)  # as a drag does
     user.qtbot.mouseClick(tray.combine, LEFT)
     user.qtbot.mouseClick(user.export_dialog().keep, LEFT)
-    assert [panel.view for panel in tray.kept[-1].recipe.panels] == names
+    assert [panel.view for panel in tray.kept[-1].recipe.panels] == names[::-1]
     assert not tray.kept[-1].recipe.notes

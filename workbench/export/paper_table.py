@@ -63,6 +63,7 @@ def for_paper(
     rows = parts.chosen_rows(layout)
     fields = parts.chosen_fields(layout)
     printed = [parts.printed(field, rows, layout.decimals) for field in fields]
+    key = _interval_key(fields, table.note)
     if layout.columns is None and not layout.arms_as_columns:
         fields = parts.fields  # the numbers file has room for the extra ones
     exact = [column for field in fields for column in parts.exact(field, rows)]
@@ -72,6 +73,8 @@ def for_paper(
         tables[0] = _without_repeats(tables[0], len(parts.naming))
     else:
         tables = [parts.by_row(printed), parts.by_row(exact)]
+    if key:
+        tables[0] = replace(tables[0], note=sentences(tables[0].note, key))
     return PaperTables(*(reword_table(one, say or translator("en")) for one in tables))
 
 
@@ -320,6 +323,15 @@ class _Parts:
             held = translatable(values[0].column.title)
             note = sentences(Message("Cells: {title}.", title=held), note)
         return Table(columns, lines, note=note)
+
+
+def _interval_key(fields: Sequence[_Field], note: str) -> str:
+    """Say what the intervals are whose own titles are not printed, unless the note does."""
+    sizes = {len(field.interval) for field in fields}
+    return sentences(
+        "± is half the width of the 95% interval." if 1 in sizes and "±" not in note else "",
+        "Brackets hold the 95% interval." if 2 in sizes and "95%" not in note else "",
+    )
 
 
 def _without_repeats(table: Table, count: int) -> Table:
