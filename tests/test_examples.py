@@ -53,6 +53,6 @@ def test_the_notebook_goes_from_a_pytorch_model_to_a_steering_plot(tmp_path):
         "<DecodingResult shown",
         "<SteeringResult shown",
     ]
-    assert "Steering cue at step 4 moves" in results[-1]["text/html"]
+    assert "Changing cue in the state moves" in results[-1]["text/html"]
     assert "image/png" in plot
     assert list(folder.iterdir()) == []

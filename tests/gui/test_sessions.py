@@ -229,7 +229,7 @@ def test_the_prediction_example_shows_what_its_notes_say(user):
         findings[page], steps[page] = user.window.pages.finding.label.text(), user.workspace.steps
         user.click(user.window.notes.later)
     assert "fits in 3 of the state's 40" in findings["Memory"]
-    assert "earns 0.794 of 0.825" in rebuilt
+    assert "earns 0.794 in place of 0.825" in rebuilt
     assert "R² 0.99, against 0.95" in findings["Probes"]
     assert "untrained units reach 0.99" in findings["Probes"]
     assert (steps["Probes"] - 1, steps["Steer"] - 1) == (18, 20)
