@@ -7,7 +7,7 @@ import pytest
 
 import workbench
 from tests.logs.support import import_, write
-from workbench.analysis.method import Measure
+from workbench.analysis.measure import Measure
 from workbench.comparison import lab_plots, plots
 from workbench.comparison.arms import arms_of
 from workbench.comparison.lab_report import summary_table

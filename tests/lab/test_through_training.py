@@ -11,7 +11,8 @@ from tests.gym.tasks import FeedForward, named
 from workbench import WorkbenchError, lab, open_run, open_runs
 from workbench.analysis import methods
 from workbench.analysis import through_training as courses
-from workbench.analysis.method import Measure, Method, Reading
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import Method
 from workbench.compute.jobs import job, showing_incomplete
 from workbench.core.statistics import Estimate
 from workbench.export.translation import missing_phrases

@@ -2,15 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from workbench.compute.jobs import Job
-from workbench.compute.shared_jobs import compute_now
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.question import Question
 from workbench.core.messages import caution, joined, sentences
-from workbench.core.statistics import UNBOUNDED, Bounds, Estimate
-from workbench.core.verdicts import Verdict
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport, ProbeOptions
 from workbench.runs.study import AnyRun, Study
@@ -19,73 +15,7 @@ MOST_SUMMARISED = 4  # signals, of which the summary gives the first
 NUMBER_FORMAT = "z.4g"
 NEURON_LIST = {"neurons": 400}  # the left column of a page
 EPISODE_LIST = {"episodes": 400}
-
-
-class Reading(NamedTuple):
-    """One network's value of a measure. Any number that is not known is NaN.
-
-    Attributes:
-        estimate: The value, with its 95% interval over episodes.
-        control: The same number for the measure's control.
-        what: Words for what was measured. Only readings with equal words are averaged.
-        caveats: Sentences that must go with the value.
-        verdict: The method's verdict, if the measure has one.
-        bounds: The lowest and the highest value that is possible.
-        explanation: A sentence for a table's note, if the measure's title does not say enough.
-    """
-
-    estimate: Estimate
-    control: float
-    what: str
-    caveats: Sequence[str] = ()
-    verdict: Verdict | None = None
-    bounds: Bounds = UNBOUNDED
-    explanation: str = ""
-
-    @property
-    def margin(self) -> float:
-        """Half the width of the interval, or 0 if there is none."""
-        return float(np.nan_to_num((self.estimate.high - self.estimate.low) / 2))
-
-
-@dataclass(frozen=True)
-class Measure:
-    """A single number from the lab, which means the same in any network of a study.
-
-    Attributes:
-        name: As JSON and `compare --measure` spell it.
-        title: The measure's label in tables and plots.
-        control: Words for its control.
-        job: From a run and a checkpoint, the analysis that gives the number.
-        read: Takes that analysis's result, and the result of the first run that it is set beside.
-        is_summarised: Whether the lab's summary has it.
-        least: What its interval over seeds must exceed to be shown. With None, the interval must
-            exclude 0.
-        plays: Whether it needs the task to be played again.
-        interval_note: A sentence on its interval over episodes, if that is not the usual one.
-        shares_episodes: Whether its job keeps every worker busy with episodes, and so is better
-            not handed to one of them.
-    """
-
-    name: str
-    title: str
-    control: str
-    job: Callable[[AnyRun, int | None], Job[Any]]
-    read: Callable[[Any, Any], Reading]
-    is_summarised: bool = True
-    least: float | None = 0.0
-    plays: bool = True
-    interval_note: str = ""
-    shares_episodes: bool = False
-
-    def of(self, runs: Sequence[AnyRun], checkpoint: int | None = None) -> list[Reading]:
-        """Compute the measure for each run."""
-        compute_now(jobs := [self.job(run, checkpoint) for run in runs])
-        results = [job.result() for job in jobs]
-        first = next(
-            (candidate for candidate in results if not getattr(candidate, "why_not", "")), None
-        )
-        return [self.read(result, first or result) for result in results]
+EPISODE_VIEWS = {"field": 1, "track": 1, "actions": 1}  # of which a study has one
 
 
 @dataclass(frozen=True)
@@ -99,6 +29,7 @@ class Method:
         add_to_report: Adds its JSON values and its tables to the report of `workbench probe`. With
             None, `probe` does not run it.
         page: The window's page for it. A study gets this unless one of its own has the same lead.
+        questions: From a run and a checkpoint, what it answers on the Findings page and in reports.
         seeds_panel: The name of its view to show on the Seeds page.
         plays: Whether it is left out where the task cannot be played again.
         changes_neurons: Whether it sets neurons, so that the runner's `reach` limits it.
@@ -111,6 +42,7 @@ class Method:
     measures: Callable[[AnyRun, int], Sequence[Measure]] = lambda run, checkpoint: ()
     add_to_report: Callable[[LabReport, AnyRun, int], None] | None = None
     page: Page | None = None
+    questions: Callable[[AnyRun, int], Sequence[Question]] = lambda run, checkpoint: ()
     seeds_panel: str = ""
     plays: bool = True
     changes_neurons: bool = False
@@ -121,11 +53,6 @@ class Method:
 def has_signals(study: Study[Any]) -> bool:
     """Whether the study's runs can have signals to probe and to steer along."""
     return bool(study.probe_targets) or study.lab_setup.has_own_signals
-
-
-def without_interval(value: float) -> Estimate:
-    """Return an estimate whose interval is not known."""
-    return Estimate(value, np.nan, np.nan)
 
 
 def limits_about(signal: str, limits: Sequence[str]) -> str:

@@ -29,6 +29,12 @@ def mean_difference(differences: np.ndarray, comparisons: int = 1) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
+def typical_loss(losses: np.ndarray) -> int:
+    """Return the episode with the median of the `losses` [episode] that are at least the mean."""
+    (larger,) = np.nonzero(losses >= min(losses.mean(), losses.max()))
+    return int(larger[np.argsort(losses[larger], kind="stable")[len(larger) // 2]])
+
+
 def rarity_note(losses: np.ndarray) -> str:
     """Return a warning if nearly all `losses` [episode] are equal: t intervals then fail."""
     _, counts = np.unique(losses, return_counts=True)

@@ -8,7 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from workbench.analysis.method import EPISODE_LIST, NUMBER_FORMAT, Measure, Method, Reading
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import EPISODE_LIST, NUMBER_FORMAT, Method
+from workbench.analysis.question import Question, beside_control
 from workbench.compute.jobs import Job, analysis, job
 from workbench.compute.kept_results import code_stamp
 from workbench.core.errors import Unanswerable, WorkbenchError
@@ -18,9 +20,12 @@ from workbench.core.user_errors import user_code
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict
 from workbench.plots.plot import Column, Comparable, Line, Plot, Table, interval_columns
 from workbench.plots.selection import Selection
+from workbench.plots.tabs import MEMORY
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
+
+_LAST_PLACE = 100  # among the questions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,12 +174,16 @@ def define_method(
         View, view_name, title, needs=at_checkpoint(simple.job), over_seeds=f"{view_name}-seeds"
     )
     view = make_view(simple.plot) if has_plot else make_view(simple.table, "table")
+    (measure,) = simple.measures()
+    bars = beside_control(measure, "this network", control or "control")
+    question = Question(title, _LAST_PLACE, view_name, measure, simple.as_json, title, bars)
     return SimpleMethod(
         name,
         lambda study: (view,),
         simple.measures,
         simple.add_to_report,
-        Page(title, EPISODE_LIST, {view_name: 1}, {}, lead=view_name),
+        Page(title, EPISODE_LIST, {view_name: 1}, {}, lead=view_name, tab=MEMORY),
+        lambda run, checkpoint: [question],
         seeds_panel=view.over_seeds,
         plays=takes == "runner",
         analysis=simple,

@@ -5,8 +5,9 @@ from itertools import takewhile
 
 import numpy as np
 
+from workbench.analysis.measure import Measure, Reading
 from workbench.analysis.memory import memory_table
-from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
+from workbench.analysis.method import NUMBER_FORMAT, caveats_of
 from workbench.analysis.methods import has_installed_methods, measures_of, method_names
 from workbench.analysis.methods.memory import MEMORY_COST
 from workbench.compute.jobs import Advance, Job, Steps, analysis, job

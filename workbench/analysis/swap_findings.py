@@ -33,16 +33,24 @@ def swap_limits(found: SwapMap) -> list[str]:
     return [*filter(None, [found.why_not]), *(found.design.limits if found.design else ())]
 
 
+def telling_cell(found: SwapMap) -> Place | None:
+    """Return the cell that the finding quotes: the narrowest that is shown, or else the highest."""
+    if found.design is None or np.isnan(followed := found.followed).all():
+        return None
+    if found.is_shown.any():
+        return _narrowest_shown(found)
+    row, column = np.unravel_index(np.nanargmax(followed), followed.shape)
+    return int(row), int(column)
+
+
 def swap_finding(found: SwapMap) -> str:
     """Say where and when the condition is held, and then give the evidence of one cell."""
-    design, followed = found.design, found.followed
-    if design is None or np.isnan(followed).all():
+    design, place = found.design, telling_cell(found)
+    if design is None or place is None:
         return sentences(*swap_limits(found))
     if found.is_shown.any():
-        answer, place = _where_held(found, design.title), _narrowest_shown(found)
+        answer = _where_held(found, design.title)
     else:
-        row, column = np.unravel_index(np.nanargmax(followed), followed.shape)
-        place = int(row), int(column)
         answer = found.why_not or sentences(
             Message(
                 "The state is not shown to carry “{name}” into the agent's choice.",

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, without_interval
+from workbench.analysis.measure import Measure, Reading, without_interval
+from workbench.analysis.method import NUMBER_FORMAT
 from workbench.analysis.methods import has_installed_methods, measures_of
 from workbench.analysis.paired import with_interval
 from workbench.compute.jobs import Advance, Job, Steps, analysis, job

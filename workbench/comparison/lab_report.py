@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, caveats_of
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import NUMBER_FORMAT, caveats_of
 from workbench.analysis.methods import all_methods, method_names, probe_options
 from workbench.analysis.progress import with_progress
 from workbench.analysis.report import report_job

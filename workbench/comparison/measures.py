@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from workbench.analysis.method import Measure
+from workbench.analysis.measure import Measure
 from workbench.analysis.methods import measures_of
 from workbench.compute.jobs import Job
 from workbench.core.errors import WorkbenchError

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.analysis.method import Reading
+from workbench.analysis.measure import Reading
 from workbench.analysis.methods.rebuild import REBUILT_SHARE, reading_of
 from workbench.analysis.paired import with_interval
 from workbench.analysis.plotting import message_plot

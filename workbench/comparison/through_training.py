@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis import through_training as courses
-from workbench.analysis.method import Measure
+from workbench.analysis.measure import Measure
 from workbench.analysis.plotting import message_plot, value_axis
 from workbench.analysis.through_training import Course, course_job, measure_named
 from workbench.comparison.measures import SCORE

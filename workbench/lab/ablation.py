@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.analysis.ablations import Effects, effects_job, scan_job
 from workbench.analysis.effects_table import effects_table
-from workbench.analysis.method import Measure, Reading
+from workbench.analysis.measure import Measure, Reading
 from workbench.analysis.methods.neurons import LARGEST_CLAMP, as_json
 from workbench.analysis.neuron_table import neuron_table_job
 from workbench.analysis.progress import with_progress

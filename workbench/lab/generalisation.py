@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from workbench.analysis.generalisation import Generalisation, generalisation_job
-from workbench.analysis.method import NUMBER_FORMAT, Measure, Reading, with_runner_note
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import NUMBER_FORMAT, with_runner_note
 from workbench.analysis.paired import mean_estimates
 from workbench.analysis.progress import with_progress
 from workbench.analysis.views.generalisation import CHOICES

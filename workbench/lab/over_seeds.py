@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from workbench.analysis.method import Measure, Reading, caveats_of
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import caveats_of
 from workbench.analysis.paired import with_interval
 from workbench.analysis.progress import with_progress
 from workbench.comparison import lab_report, notes

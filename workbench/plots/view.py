@@ -70,15 +70,28 @@ class View:
 
 @dataclass(frozen=True)
 class Page:
-    """A default layout of the window. A column gives its views' names and shares of the height."""
+    """A default layout of the window. A column gives its views' names and shares of the height.
+
+    Attributes:
+        title: Its name, by which sessions and notes know it.
+        follows_training: Whether a new run opens on it.
+        compares: Whether a sweep opens on it.
+        lead: The name of the view whose finding stands at the top.
+        tab: The tab that it is under, if it has none of its own. A tab lists its pages at its side.
+        label: What that list calls it, if not its title.
+        is_listed: If not, only a saved session or note leads to it.
+    """
 
     title: str
     left: Mapping[str, int]
     centre: Mapping[str, int]
     right: Mapping[str, int]
-    follows_training: bool = False  # a new run opens on it
-    compares: bool = False  # an experiment does
-    lead: str = ""  # the view whose finding stands at the top
+    follows_training: bool = False
+    compares: bool = False
+    lead: str = ""
+    tab: str = ""
+    label: str = ""
+    is_listed: bool = True
 
     @property
     def views(self) -> list[str]:

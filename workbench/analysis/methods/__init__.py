@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import entry_points
 
-from workbench.analysis.method import Measure, Method
+from workbench.analysis.measure import Measure
+from workbench.analysis.method import Method
 from workbench.analysis.methods import (
     dimension,
     fixed_points,
@@ -17,6 +18,7 @@ from workbench.analysis.methods import (
     steering,
     swap,
 )
+from workbench.analysis.question import Question
 from workbench.core.errors import WorkbenchError
 from workbench.core.names import match_name
 from workbench.runs.lab_types import ProbeOptions
@@ -112,3 +114,16 @@ def measures_of(
         for measure in method.measures(run, checkpoint)
         if run.study.has("runner") or not measure.plays
     ]
+
+
+def questions_of(run: AnyRun, checkpoint: int | None = None) -> list[Question]:
+    """Return the questions that can be answered for a run now, in their order. None is computed.
+
+    Those that play the task again are left out while `run.why_no_runner` has a reason.
+    """
+    run.lab_setup.units()
+    checkpoint = run.resolve(checkpoint)
+    can_play = not run.why_no_runner(checkpoint)
+    asked = [question for method in all_methods() for question in method.questions(run, checkpoint)]
+    answerable = [question for question in asked if can_play or not question.measure.plays]
+    return sorted(answerable, key=lambda question: question.place)

@@ -5,11 +5,16 @@ from typing import Any
 
 from workbench.analysis import dimension
 from workbench.analysis.dimension import UPPER_BOUND, Dimension, dimension_job
-from workbench.analysis.method import EPISODE_LIST, Measure, Method, Reading, with_runner_note
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import EPISODE_LIST, EPISODE_VIEWS, Method, with_runner_note
+from workbench.analysis.question import Question, beside_control
 from workbench.analysis.views import dimension as views
-from workbench.analysis.views.shares import WHEN, WHEN_STEP
+from workbench.analysis.views.shares import WHEN, WHEN_STEP, beside_original
 from workbench.core.memory_moment import When
+from workbench.core.messages import Message
 from workbench.core.statistics import Estimate
+from workbench.plots.selection import Selection
+from workbench.plots.tabs import MEMORY
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
@@ -47,6 +52,25 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.add_findings(report.values["dimension"]["finding"])
 
 
+def _example(run: AnyRun, selection: Selection, result: Dimension) -> Selection:
+    if result.why_not:
+        return selection
+    returns = result.at_needed(result.returns[result.chosen])
+    change = result.keeping(result.chosen, int(result.needed))
+    return beside_original(run, selection, result.worth, returns, change)
+
+
+_QUESTION = Question(
+    Message("How many dimensions does its memory need?"),
+    30,
+    "dimension",
+    _USUAL,
+    as_json,
+    "Dimensions needed",
+    beside_control(_USUAL, "best dimensions", "random dimensions"),
+    _example,
+)
+
 _VIEW = View(
     "dimension",
     "Dimensions of the memory",
@@ -62,11 +86,6 @@ METHOD = Method(
     lambda study: (_VIEW,),
     lambda run, checkpoint: (_USUAL,),
     _add_to_report,
-    Page(
-        "Memory",
-        EPISODE_LIST,
-        {"dimension": 1, "rebuild": 1},
-        {"swap": 1, "field": 1, "track": 1, "actions": 1},  # a study has one of the last three
-        lead="dimension",
-    ),
+    Page("Dimensions", EPISODE_LIST, {"dimension": 1}, EPISODE_VIEWS, lead="dimension", tab=MEMORY),
+    lambda run, checkpoint: [_QUESTION],
 )

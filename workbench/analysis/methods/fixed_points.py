@@ -8,17 +8,13 @@ import numpy as np
 from workbench.analysis import fixed_points, slow_dynamics
 from workbench.analysis.fixed_points import FixedPoints, fixed_points_job
 from workbench.analysis.grouping import ALIGNED_CHOICES
-from workbench.analysis.method import (
-    EPISODE_LIST,
-    Measure,
-    Method,
-    Reading,
-    with_runner_note,
-    without_interval,
-)
+from workbench.analysis.measure import Measure, Reading, without_interval
+from workbench.analysis.method import EPISODE_LIST, Method, with_runner_note
+from workbench.analysis.question import Bar, Question
 from workbench.analysis.slow_dynamics import SlowDynamics, slow_dynamics_job
 from workbench.analysis.views import flow, trajectories
-from workbench.core.messages import sentences
+from workbench.core.messages import Message, sentences
+from workbench.plots.tabs import DYNAMICS
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
@@ -64,6 +60,23 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.add_findings(values["finding"])
 
 
+def _bars(found: SlowDynamics) -> list[Bar]:
+    kinds = fixed_points.STABILITIES if found.fixed.points else ()
+    return [Bar(kind, without_interval(found.fixed.count(kind))) for kind in kinds]
+
+
+_QUESTION = Question(
+    Message("Does its state have places of rest?"),
+    70,
+    "flow",
+    COUNT,
+    lambda run, checkpoint: as_json(slow_dynamics_job(run, checkpoint).result(), run, checkpoint),
+    "Fixed points found",
+    _bars,
+    own_job=slow_dynamics_job,
+)
+
+
 def _views(study: Study[Any]) -> list[View]:
     knobs = (*trajectories.KNOBS, *study.browser.episode_knobs)
     among_paths = partial(
@@ -83,7 +96,7 @@ def _views(study: Study[Any]) -> list[View]:
         ),
         View(
             "eigenvalues",
-            "Its eigenvalues",
+            "Eigenvalues at the fixed point",
             trajectories.eigenvalues,
             knobs=knobs,
             needs=fixed,
@@ -112,5 +125,7 @@ METHOD = Method(
         {"fixed-points": 1, "flow": 1},
         {"eigenvalues": 3, "time-constants": 2, "scree": 2},
         lead="flow",
+        tab=DYNAMICS,
     ),
+    lambda run, checkpoint: [_QUESTION],
 )

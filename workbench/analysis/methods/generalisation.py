@@ -2,6 +2,7 @@
 
 from workbench.analysis.method import EPISODE_LIST, Method
 from workbench.analysis.views import generalisation
+from workbench.plots.tabs import WHAT_IF
 from workbench.plots.view import Page, View
 
 _VIEW = View(
@@ -25,5 +26,7 @@ METHOD = Method(
         {"generalisation": 1, "generalisation-seeds": 1},
         {"activity": 1, "actions": 1, "track": 1},  # show the episode that a click opens
         lead="generalisation",
+        tab=WHAT_IF,
+        label="Changed task",
     ),
 )

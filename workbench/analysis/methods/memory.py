@@ -3,10 +3,18 @@
 from typing import Any
 
 from workbench.analysis import memory
+from workbench.analysis.measure import Measure, Reading
 from workbench.analysis.memory import MemoryTest, memory_job
-from workbench.analysis.method import NEURON_LIST, Measure, Method, Reading, with_runner_note
+from workbench.analysis.method import EPISODE_LIST, EPISODE_VIEWS, Method, with_runner_note
+from workbench.analysis.paired import mean_difference, typical_loss
+from workbench.analysis.question import Bar, Question
 from workbench.analysis.views import costs, intervening
+from workbench.analysis.views.shares import branch_at
+from workbench.core.interventions import Forget
+from workbench.core.messages import Message
 from workbench.core.verdicts import shown_if
+from workbench.plots.selection import Selection
+from workbench.plots.tabs import MEMORY
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
@@ -47,6 +55,31 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.tables["memory"] = memory.memory_table(run, checkpoint)
 
 
+def _bars(test: MemoryTest) -> list[Bar]:
+    return [
+        Bar("as it plays", mean_difference(test.unaltered), is_control=True),
+        Bar("memory erased", mean_difference(test.reset)),
+        Bar("another episode's memory", mean_difference(test.swapped)),
+    ]
+
+
+def _example(run: AnyRun, selection: Selection, test: MemoryTest) -> Selection:
+    episode = typical_loss(test.unaltered - test.reset)
+    return branch_at(run, selection, episode, Forget())
+
+
+_QUESTION = Question(
+    Message("Does it use its memory?"),
+    10,
+    "memory-costs",
+    CONTENT_COST,
+    as_json,
+    "Mean return",
+    _bars,
+    _example,
+)
+
+
 def _views(study: Study[Any]) -> list[View]:
     needs = at_checkpoint(memory_job)
     return [
@@ -68,10 +101,12 @@ METHOD = Method(
     lambda run, checkpoint: (MEMORY_COST, CONTENT_COST),
     _add_to_report,
     Page(
-        "Summary",
-        NEURON_LIST,
-        {"summary": 3, "memory": 1, "through-training": 2},
-        {},
-        lead="memory",
+        "Memory test",
+        EPISODE_LIST,
+        {"memory-costs": 1},
+        {**EPISODE_VIEWS, "activity": 1},
+        lead="memory-costs",
+        tab=MEMORY,
     ),
+    lambda run, checkpoint: [_QUESTION],
 )

@@ -3,17 +3,24 @@
 from typing import Any
 
 from workbench.analysis.ablations import AblationScan, scan_job
-from workbench.analysis.method import Measure, Method, Reading, with_runner_note
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import EPISODE_VIEWS, NEURON_LIST, Method, with_runner_note
 from workbench.analysis.neuron_table import (
     clamps_finding,
     neuron_table_job,
     preliminary_neuron_table,
 )
+from workbench.analysis.paired import typical_loss
 from workbench.analysis.progress import with_progress
+from workbench.analysis.question import Question, beside_control
 from workbench.analysis.views import costs
+from workbench.analysis.views.shares import branch_at
+from workbench.core.interventions import Clamp
+from workbench.core.messages import Message
 from workbench.plots.plot import Table
 from workbench.plots.selection import Selection
-from workbench.plots.view import View, at_checkpoint
+from workbench.plots.tabs import NEURONS
+from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
@@ -60,6 +67,24 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.tables["neurons"] = with_progress(neuron_table_job(run, checkpoint), run)
 
 
+def _example(run: AnyRun, selection: Selection, scan: AblationScan) -> Selection:
+    neuron, _ = scan.costliest
+    episode = typical_loss(scan.baseline[0] - scan.clamped[neuron, 0])
+    return branch_at(run, selection.with_neuron(neuron), episode, Clamp((neuron,)))
+
+
+_QUESTION = Question(
+    Message("Does any single neuron matter?"),
+    80,
+    "clamp-costs",
+    LARGEST_CLAMP,
+    lambda run, checkpoint: as_json(run, checkpoint)[0],
+    "Return lost when a neuron is held still",
+    beside_control(LARGEST_CLAMP, "costliest neuron", "median neuron"),
+    _example,
+)
+
+
 def _neuron_table(run: AnyRun, selection: Selection) -> Table:
     return neuron_table_job(run, selection.checkpoint).as_far_as_known()
 
@@ -85,6 +110,15 @@ METHOD = Method(
     _views,
     lambda run, checkpoint: (LARGEST_CLAMP,),
     _add_to_report,
+    Page(
+        "Clamps",
+        NEURON_LIST,
+        {"clamp-costs": 1},
+        {**EPISODE_VIEWS, "activity": 1},
+        lead="clamp-costs",
+        tab=NEURONS,
+    ),
+    lambda run, checkpoint: [_QUESTION],
     plays=False,
     changes_neurons=True,
 )

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis import probe_verdicts
+from workbench.analysis.measure import Measure, Reading, without_interval
 from workbench.analysis.method import (
     MOST_SUMMARISED,
-    Measure,
+    NEURON_LIST,
     Method,
-    Reading,
     has_signals,
     limits_about,
-    without_interval,
 )
-from workbench.analysis.probes import Fit, Readout, over_time_job, readout_job
+from workbench.analysis.probes import Fit, ProbesOverTime, Readout, over_time_job, readout_job
 from workbench.analysis.progress import with_progress
+from workbench.analysis.question import Bar, Question
 from workbench.analysis.views import probes
 from workbench.core.messages import Message, sentences, translatable
 from workbench.core.moments import START
@@ -25,7 +25,9 @@ from workbench.core.names import as_key
 from workbench.core.statistics import R2_BOUNDS
 from workbench.core.verdicts import CANNOT_TELL
 from workbench.plots.plot import Column, Table
-from workbench.plots.view import View
+from workbench.plots.selection import Selection
+from workbench.plots.tabs import MEMORY
+from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
@@ -89,6 +91,68 @@ def r2_table(fit: Fit, when: str) -> Table:
     )
 
 
+def _as_json(target: str, run: AnyRun, checkpoint: int) -> dict[str, Any]:
+    readout = over_time_job(run, checkpoint, START).result().readout
+    return probe_verdicts.as_json(readout.decodings[target], target, readout.focus_name)
+
+
+def _bars(target: str, result: ProbesOverTime) -> list[Bar]:
+    decoding = result.readout.decodings[target]
+    gains = filter(None, [decoding.held, decoding.trained])
+    controls = {gain.control: gain.control_r2 for gain in gains}
+    network = Bar("this network", without_interval(decoding.held.network))
+    return [network, *(Bar.control(name, r2) for name, r2 in controls.items())]
+
+
+def _with_target(run: AnyRun, target: str, selection: Selection) -> Selection:
+    if targets := list(run.study.probe_targets):
+        return selection.with_knob(probes.target_knob(run.study), targets.index(target))
+    return replace(selection, signal=target)
+
+
+def _example(target: str, run: AnyRun, selection: Selection, result: ProbesOverTime) -> Selection:
+    """Select the step at which the probe leads its control most, and the neuron that follows best.
+
+    The episode is the saved one whose signal is then furthest from the mean.
+    """
+    aligned = result.aligned
+    if not len(aligned.steps):
+        return selection
+    r2 = aligned.r2[target]
+    lead = r2["network"] - np.fmax(r2.get(result.readout.decodings[target].held.control, 0), 0)
+    window = int(np.nan_to_num(lead, nan=-np.inf).argmax())
+    step = int(aligned.steps[window])
+    neuron = np.abs(np.nan_to_num(aligned.correlations[target].given_clock[window])).argmax()
+    selection = replace(selection.with_neuron(int(neuron)), opens_at=step)
+    saved = run.study.episodes(run, run.resolve(selection.checkpoint))
+    (lasting,) = np.nonzero(saved.lengths > step)
+    if not len(lasting):
+        return selection
+    values = np.zeros(len(lasting))
+    if target in saved.steps:
+        first_rows = np.cumsum(saved.lengths) - saved.lengths
+        values = np.nan_to_num(saved.steps[target][first_rows[lasting] + step].astype(float))
+    return selection.with_episode(int(lasting[np.abs(values - values.mean()).argmax()]))
+
+
+def _questions(run: AnyRun, checkpoint: int) -> list[Question]:
+    return [
+        Question(
+            Message("Does its state hold {target}?", target=translatable(target)),
+            20,
+            "probes",
+            measures_for(target)[1],
+            partial(_as_json, target),
+            "How well it is read (R², at most 1)",
+            partial(_bars, target),
+            partial(_example, target),
+            partial(_with_target, run, target),
+            partial(over_time_job, event=START),
+        )
+        for target in run.lab_setup.targets(checkpoint)[:MOST_SUMMARISED]
+    ]
+
+
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     if not run.lab_setup.targets(checkpoint):
         return
@@ -100,10 +164,7 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
         neuron["r_given_clock"] = {
             target: result.given_clock[index] for target, result in by_target
         }
-    gains = {
-        target: probe_verdicts.as_json(decoding, target, readout.focus_name)
-        for target, decoding in readout.decodings.items()
-    }
+    gains = {target: _as_json(target, run, checkpoint) for target in readout.decodings}
     report.values["probes"] = {
         "steps": aligned.steps,
         "episodes": aligned.episodes,
@@ -134,5 +195,19 @@ def _views(study: Study[Any]) -> list[View]:
 
 
 METHOD = Method(
-    "probes", _views, _measures, _add_to_report, seeds_panel="probes-seeds", plays=False
+    "probes",
+    _views,
+    _measures,
+    _add_to_report,
+    Page(
+        "Probes",
+        NEURON_LIST,
+        {"probes": 1},
+        {"correlations": 1, "neuron-signal": 1},
+        lead="probes",
+        tab=MEMORY,
+    ),
+    _questions,
+    seeds_panel="probes-seeds",
+    plays=False,
 )

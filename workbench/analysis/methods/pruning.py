@@ -2,18 +2,18 @@
 
 from typing import Any
 
+import numpy as np
+
 from workbench.analysis import pruning
-from workbench.analysis.method import (
-    NEURON_LIST,
-    Measure,
-    Method,
-    Reading,
-    with_runner_note,
-    without_interval,
-)
+from workbench.analysis.measure import Measure, Reading, without_interval
+from workbench.analysis.method import NEURON_LIST, Method, with_runner_note
 from workbench.analysis.pruning import Pruning, pruning_job
+from workbench.analysis.question import Question, beside_control
 from workbench.analysis.views import curves
+from workbench.core.messages import Message
 from workbench.core.verdicts import NOT_SHOWN
+from workbench.plots.selection import Selection
+from workbench.plots.tabs import NEURONS
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
@@ -55,6 +55,23 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.add_findings(report.values["pruning"]["finding"])
 
 
+def _example(run: AnyRun, selection: Selection, curve: Pruning) -> Selection:
+    if np.isnan(curve.neurons_needed):
+        return selection
+    return curves.with_only_best(selection, curve, int(curve.neurons_needed))
+
+
+_QUESTION = Question(
+    Message("How many neurons does it need?"),
+    90,
+    "pruning",
+    NEURONS_NEEDED,
+    as_json,
+    "Neurons needed",
+    beside_control(NEURONS_NEEDED, "best neurons", "random neurons"),
+    _example,
+)
+
 _VIEW = View(
     "pruning",
     "Pruning curve",
@@ -69,7 +86,16 @@ METHOD = Method(
     lambda study: (_VIEW,),
     lambda run, checkpoint: (NEURONS_NEEDED,),
     _add_to_report,
-    Page("Prune", NEURON_LIST, {"pruning": 1}, {"effects": 1, "activity": 1}, lead="pruning"),
+    Page(
+        "Prune",
+        NEURON_LIST,
+        {"pruning": 1},
+        {"effects": 1, "activity": 1},
+        lead="pruning",
+        tab=NEURONS,
+        label="Pruning",
+    ),
+    lambda run, checkpoint: [_QUESTION],
     seeds_panel="pruning-seeds",
     changes_neurons=True,
 )

@@ -5,15 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analysis.method import Measure, Method, Reading, has_signals, with_runner_note
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import (
+    EPISODE_LIST,
+    EPISODE_VIEWS,
+    Method,
+    has_signals,
+    with_runner_note,
+)
+from workbench.analysis.question import Bar, Question
 from workbench.analysis.rebuild import rebuild_job
 from workbench.analysis.rebuild_results import CONTROLS, Rebuilding, as_json, label_of
 from workbench.analysis.recovery import ENOUGH_SHARE
 from workbench.analysis.views import rebuild
-from workbench.analysis.views.shares import WHEN, WHEN_STEP
+from workbench.analysis.views.shares import WHEN, WHEN_STEP, beside_original
 from workbench.core.messages import Message, joined, sentences
 from workbench.core.rebuilt_state import Signals, set_name
-from workbench.plots.view import View
+from workbench.plots.selection import Selection
+from workbench.plots.tabs import MEMORY
+from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
@@ -56,9 +66,39 @@ def _measures(run: AnyRun, checkpoint: int) -> list[Measure]:
     return [REBUILT_SHARE] if has_any else []
 
 
+def _as_json(run: AnyRun, checkpoint: int) -> dict[str, Any]:
+    return with_runner_note(as_json(rebuild_job(run, checkpoint).result()), run, checkpoint)
+
+
+def _bars(result: Rebuilding) -> list[Bar]:
+    return [
+        Bar(label_of(result.scores[signals].change), result.share(signals), signals in CONTROLS)
+        for signals in (() if result.why_not else dict.fromkeys([result.main, *CONTROLS]))
+    ]
+
+
+def _example(run: AnyRun, selection: Selection, result: Rebuilding) -> Selection:
+    if result.why_not:
+        return selection
+    score = result.scores[result.main]
+    return beside_original(run, selection, result.worth, score.returns, score.change, result.starts)
+
+
+_QUESTION = Question(
+    Message("Can known signals stand in for its memory?"),
+    60,
+    "rebuild",
+    REBUILT_SHARE,
+    _as_json,
+    "Share of the memory's worth recovered",
+    _bars,
+    _example,
+)
+
+
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     result = rebuild_job(run, checkpoint).result()
-    report.values["rebuild"] = values = with_runner_note(as_json(result), run, checkpoint)
+    report.values["rebuild"] = values = _as_json(run, checkpoint)
     if result.scores:
         report.tables["rebuild"] = rebuild.rebuild_table(run, checkpoint, result)
     else:
@@ -81,4 +121,11 @@ def _views(study: Study[Any]) -> list[View]:
     ]
 
 
-METHOD = Method("rebuild", _views, _measures, _add_to_report)
+METHOD = Method(
+    "rebuild",
+    _views,
+    _measures,
+    _add_to_report,
+    Page("Rebuild", EPISODE_LIST, {"rebuild": 1}, EPISODE_VIEWS, lead="rebuild", tab=MEMORY),
+    lambda run, checkpoint: [_QUESTION] if _measures(run, checkpoint) else [],
+)

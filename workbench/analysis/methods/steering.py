@@ -1,26 +1,29 @@
 """Steering, as a method of the lab."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from workbench.analysis.dose_response import DOSES, TEST_DOSE
 from workbench.analysis.grouping import BINS, GROUPING_CHOICES
+from workbench.analysis.measure import Measure, Reading, without_interval
 from workbench.analysis.method import (
     EPISODE_LIST,
     MOST_SUMMARISED,
-    Measure,
     Method,
-    Reading,
     has_signals,
     limits_about,
     with_runner_note,
-    without_interval,
 )
+from workbench.analysis.question import Bar, Question
 from workbench.analysis.steering import Steering, as_json, slope_name, steering_job
 from workbench.analysis.views import grouped_steering, intervening, steering
 from workbench.core.messages import Message, translatable
 from workbench.core.names import as_key, match_name
+from workbench.plots.selection import Selection
+from workbench.plots.tabs import MEMORY
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
@@ -67,13 +70,53 @@ def _measures(run: AnyRun, checkpoint: int) -> list[Measure]:
     return [measure_for(name, number < MOST_SUMMARISED) for number, name in enumerate(quantities)]
 
 
+def _as_json(quantity: str, run: AnyRun, checkpoint: int) -> dict[str, Any]:
+    result = steering_job(run, checkpoint, quantity).result()
+    return with_runner_note(as_json(result), run, checkpoint)
+
+
 def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
     report.values["steering"] = {}
     for quantity in run.lab_setup.steerable_signals(checkpoint)[:MOST_SUMMARISED]:
-        result = steering_job(run, checkpoint, quantity).result()
-        values = with_runner_note(as_json(result), run, checkpoint)
-        report.values["steering"][as_key(quantity)] = values
+        values = report.values["steering"][as_key(quantity)] = _as_json(quantity, run, checkpoint)
         report.add_findings(values["finding"])
+
+
+def _bars(result: Steering) -> list[Bar]:
+    """Return the slope, and the steepest control with the same sign."""
+    if (response := result.responses.get(result.usual)) is None:
+        return []
+    steepest = np.copysign(response.steepest_random, response.slope.value)
+    return [
+        Bar(Message("along {quantity}", quantity=translatable(result.quantity)), response.slope),
+        Bar.control("steepest shuffled fit", steepest),
+    ]
+
+
+def _example(run: AnyRun, selection: Selection, result: Steering) -> Selection:
+    """Steer the episode on show by the test dose that changes the response more."""
+    if (response := result.responses.get(result.usual)) is None:
+        return selection
+    changes = np.abs(np.nan_to_num(response.effect[0]))
+    dose = max((-TEST_DOSE, TEST_DOSE), key=lambda dose: changes[DOSES.index(dose)])
+    return replace(selection, intervention=result.by(dose * result.unit))
+
+
+def _questions(run: AnyRun, checkpoint: int) -> list[Question]:
+    return [
+        Question(
+            Message("Does it act on {target}?", target=translatable(quantity)),
+            40,
+            "steering",
+            measure_for(quantity),
+            partial(_as_json, quantity),
+            "Change in behaviour for each unit steered",
+            _bars,
+            _example,
+            partial(Selection.with_choices, quantity=quantity),
+        )
+        for quantity in run.lab_setup.steerable_signals(checkpoint)[:MOST_SUMMARISED]
+    ]
 
 
 def _views(study: Study[Any]) -> list[View]:
@@ -108,8 +151,15 @@ METHOD = Method(
     _measures,
     _add_to_report,
     Page(
-        "Steer", EPISODE_LIST, {"steering": 1}, {"steered-episode": 1, "field": 1}, lead="steering"
+        "Steer",
+        EPISODE_LIST,
+        {"steering": 1},
+        {"steered-episode": 1, "field": 1},
+        lead="steering",
+        tab=MEMORY,
+        label="Steering",
     ),
+    _questions,
     seeds_panel="steering-seeds",
     changes_neurons=True,
 )

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis import swap_findings
-from workbench.analysis.method import Measure, Method, Reading, with_runner_note, without_interval
+from workbench.analysis.measure import Measure, Reading, without_interval
+from workbench.analysis.method import EPISODE_LIST, EPISODE_VIEWS, Method, with_runner_note
 from workbench.analysis.progress import with_progress
+from workbench.analysis.question import Bar, Question
 from workbench.analysis.swap import SwapMap, swap_job
 from workbench.analysis.swap_design import SwapRequest
 from workbench.analysis.swap_pairs import CHANCE
 from workbench.analysis.views import swap
+from workbench.core.messages import Message
 from workbench.core.statistics import UNBOUNDED
-from workbench.plots.view import View
+from workbench.plots.selection import Selection
+from workbench.plots.tabs import MEMORY
+from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport, ProbeOptions
 from workbench.runs.study import AnyRun, Study
 
@@ -66,6 +71,35 @@ def _named_measures(options: ProbeOptions) -> list[Measure]:
     return [measure_for(SwapRequest(options.condition))]
 
 
+def _bars(found: SwapMap) -> list[Bar]:
+    if (place := swap_findings.telling_cell(found)) is None:
+        return []
+    score = found.score(*place)
+    return [
+        Bar("donor of another group", without_interval(score.changed)),
+        Bar.control("donor of the same group", score.control),
+    ]
+
+
+def _example(run: AnyRun, selection: Selection, found: SwapMap) -> Selection:
+    place = swap_findings.telling_cell(found)
+    return selection if place is None else swap.with_example(selection, found, *place)
+
+
+_quick_job = partial(swap_job, request=SwapRequest(detail="groups"))
+_QUESTION = Question(
+    Message("Does its choice follow a swapped memory?"),
+    50,
+    "swap",
+    measure_for(SwapRequest()),
+    lambda run, checkpoint: as_json(run, checkpoint, _quick_job(run, checkpoint).result()),
+    "Change in the choice, as a share",
+    _bars,
+    _example,
+    own_job=_quick_job,
+)
+
+
 def _views(study: Study[Any]) -> list[View]:
     return [
         View(
@@ -89,6 +123,8 @@ METHOD = Method(
     _views,
     lambda run, checkpoint: [measure_for(SwapRequest())],
     _add_to_report,
+    Page("Swaps", EPISODE_LIST, {"swap": 1}, EPISODE_VIEWS, lead="swap", tab=MEMORY),
+    lambda run, checkpoint: [_QUESTION],
     options=("condition",),
     named_measures=_named_measures,
 )

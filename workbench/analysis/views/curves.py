@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.analysis.paired import mean_estimates
 from workbench.analysis.plotting import message_plot
-from workbench.analysis.pruning import pruning_job
+from workbench.analysis.pruning import Pruning, pruning_job
 from workbench.analysis.pruning_order import ENOUGH
 from workbench.core.interventions import Clamp
 from workbench.core.messages import Message, sentences
@@ -24,6 +24,14 @@ from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
 
+def with_only_best(selection: Selection, curve: Pruning, count: int) -> Selection:
+    """Select the clamp of all but the `count` neurons that are pruned last."""
+    gone = tuple(sorted(curve.order[: len(curve.order) - count].tolist()))
+    if not gone:
+        return replace(selection, intervention=None)
+    return replace(selection.with_neurons(gone), intervention=Clamp(gone))
+
+
 def pruning(run: AnyRun, selection: Selection) -> Plot:
     """Plot the return against the neurons left. A click clamps the neurons pruned so far."""
     result = pruning_job(run, selection.checkpoint).as_far_as_known()
@@ -34,10 +42,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
     count = len(result.order)
 
     def clamp_those_gone(index: int) -> Selection:
-        gone = tuple(sorted(result.order[: count - left[index]].tolist()))
-        if not gone:
-            return replace(selection, intervention=None)
-        return replace(selection.with_neurons(gone), intervention=Clamp(gone))
+        return with_only_best(selection, result, left[index])
 
     gaps = np.full((len(result.random), 1), np.nan)
     random_x = np.tile(np.r_[result.left, np.nan], len(result.random))

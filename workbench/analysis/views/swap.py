@@ -139,7 +139,12 @@ def _label(found: SwapMap) -> str:
 
 def _open_cell(found: SwapMap, selection: Selection, x: float, y: float) -> Selection:
     row = len(found.parts) - 1 - nearest(y, len(found.parts))
-    if (example := found.example(row, nearest(x, len(found.steps)))) is None:
+    return with_example(selection, found, row, nearest(x, len(found.steps)))
+
+
+def with_example(selection: Selection, found: SwapMap, row: int, column: int) -> Selection:
+    """Select a cell's typical episode, with and without its swap."""
+    if (example := found.example(row, column)) is None:
         return selection
     key, swap = example
     return Branch.of(selection.with_episode(key), swap)

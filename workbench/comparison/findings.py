@@ -1,0 +1,150 @@
+"""The answers to the lab's questions over seeds, and whether the arms differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.analysis.measure import Reading
+from workbench.analysis.method import caveats_of
+from workbench.analysis.methods import questions_of
+from workbench.analysis.paired import with_interval
+from workbench.analysis.question import Question
+from workbench.comparison import notes
+from workbench.comparison.arms import ENOUGH_SEEDS, Arm, arms_of
+from workbench.comparison.differences import Difference, differences
+from workbench.comparison.lab_report import (
+    finished_runs,
+    mean_over_seeds,
+    readings_of,
+    verdict_over_seeds,
+)
+from workbench.core.messages import Message, joined, sentences, translatable
+from workbench.core.statistics import Estimate
+from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict
+from workbench.runs.study import AnyRun
+
+ARMS_QUESTION = Message("Do the arms differ in score?")
+
+_FOR_ARMS = {
+    SHOWN: "Shown for {arms}.",
+    NOT_SHOWN: "Not shown for {arms}.",
+    CANNOT_TELL: "We cannot tell for {arms}.",
+}
+_DIFFERENCES = {
+    "higher": "“{arm}” scores higher than “{baseline}”: the difference is {difference}.",
+    "lower": "“{arm}” scores lower than “{baseline}”: the difference is {difference}.",
+    "not told apart": "“{arm}” is not shown to differ from “{baseline}”: the difference is "
+    "{difference}.",
+    "too few seeds": "We cannot tell whether “{arm}” differs from “{baseline}” with fewer than "
+    "{seeds} seeds each. So far the difference is {difference}.",
+}
+
+
+@dataclass(frozen=True)
+class ArmAnswer:
+    """One arm's answer to a question. `readings` are by seed."""
+
+    arm: Arm
+    readings: dict[int, Reading]
+    verdict: Verdict
+
+    @property
+    def mean(self) -> Estimate:
+        """The mean over seeds, with its 95% interval."""
+        return mean_over_seeds(self.readings.values())
+
+    @property
+    def control(self) -> float:
+        """The mean of the seeds' controls, or NaN if they have none."""
+        known = [own.control for own in self.readings.values() if not np.isnan(own.control)]
+        return float(np.mean(known)) if known else np.nan
+
+    @property
+    def shown_seeds(self) -> int:
+        """In how many seeds the effect is shown."""
+        return sum(reading.verdict == SHOWN for reading in self.readings.values())
+
+
+def questions_over_seeds(runs: Sequence[AnyRun]) -> list[Question]:
+    """Return the questions of the first run that has finished and is not left out."""
+    finished = (run for run in runs if run.status == "finished" and not run.is_left_out)
+    return questions_of(first) if (first := next(finished, None)) else []
+
+
+def can_answer(run: AnyRun, question: Question) -> bool:
+    """Whether a run has the question's measure now, at its latest checkpoint."""
+    return any(own.measure.name == question.measure.name for own in questions_of(run))
+
+
+def answers_by_arm(question: Question, runs: Sequence[AnyRun]) -> list[ArmAnswer]:
+    """Answer a question for each arm, with the numbers and verdicts of `probe` over seeds."""
+    arms, measure = arms_of(runs), question.measure
+    finished = [run for arm in arms for run in finished_runs(arm) if can_answer(run, question)]
+    answers = []
+    for arm in arms:
+        own = [run for run in finished_runs(arm) if run in finished]
+        readings = readings_of(own, finished, None, lambda run: [measure]).get(measure, {})
+        verdict = verdict_over_seeds(measure, readings.values()) or CANNOT_TELL
+        answers.append(ArmAnswer(arm, readings, verdict))
+    return answers
+
+
+def finding_over_seeds(question: Question, answers: Sequence[ArmAnswer]) -> str:
+    """Say for which arms the effect is shown, and then give each arm's evidence and the limits."""
+    leads = [
+        Message(template, arms=joined(", ", *names))
+        for verdict, template in _FOR_ARMS.items()
+        if (names := [_quoted(answer.arm) for answer in answers if answer.verdict == verdict])
+    ]
+    readings = [reading for answer in answers for reading in answer.readings.values()]
+    known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
+    measured = (
+        Message("The measure is the {what}.", what=translatable(known[0].what)) if known else ""
+    )
+    return sentences(
+        *leads,
+        measured,
+        *(_evidence(question, answer) for answer in answers if answer.readings),
+        *caveats_of(readings),
+        notes.seeds_note([answer.arm for answer in answers]),
+    )
+
+
+def arms_finding(arms: Sequence[Arm]) -> tuple[str, Verdict]:
+    """Say whether any arm's score differs from its baseline's, and give the verdict."""
+    found = differences(arms)
+    verdicts = {difference.verdict for difference in found}
+    verdict: Verdict = NOT_SHOWN if verdicts == {"not told apart"} else CANNOT_TELL
+    if verdicts & {"higher", "lower"}:
+        verdict = SHOWN
+    return sentences(*map(_in_words, found), notes.differences_note(found)), verdict
+
+
+def _quoted(arm: Arm) -> str:
+    return Message("“{name}”", name=arm.name)
+
+
+def _evidence(question: Question, answer: ArmAnswer) -> str:
+    seeds = Message(
+        "shown in {shown} of {count} seeds", shown=answer.shown_seeds, count=len(answer.readings)
+    )
+    mean = "" if np.isnan(answer.mean.value) else with_interval(answer.mean, ".3g")
+    control = ""
+    if not np.isnan(answer.control):
+        name = translatable(question.measure.control)
+        control = Message("{control} {value:z.3g}", control=name, value=answer.control)
+    return Message(
+        "{arm}: {facts}.", arm=_quoted(answer.arm), facts=joined("; ", mean, control, seeds)
+    )
+
+
+def _in_words(difference: Difference) -> str:
+    return Message(
+        _DIFFERENCES.get(difference.verdict, "“{arm}” cannot be set against “{baseline}”: {why}."),
+        arm=difference.arm.name,
+        baseline=difference.baseline.name,
+        difference=with_interval(difference.estimate, ".3g"),
+        seeds=ENOUGH_SEEDS,
+        why=translatable(difference.verdict),
+    )
