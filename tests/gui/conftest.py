@@ -15,6 +15,7 @@ def launch(qtbot, monkeypatch):
     # So that what a click has drawn does not depend on the machine's speed.
     monkeypatch.setattr("workbench.gui.turns.TURN_SECONDS", 600)
     monkeypatch.setattr("workbench.gui.panels.supply.AHEAD_AFTER_MS", 10**8)
+    monkeypatch.setattr("workbench.gui.panels.page_list.VERDICTS_AFTER_MS", 10**8)
 
     def open_window(*runs):
         window = MainWindow([str(run) for run in runs])

@@ -197,16 +197,31 @@ class User:
         return self.window.panels[name].canvas
 
     def turn_to(self, title):
-        self.click_tab(self.window.pages.tabs, title)
+        """Click the tab that holds the page of this title, and then the page at its side."""
+        pages = self.window.pages
+        (page,) = [page for page in pages.offered if page.title == title]
+        self.click_tab(pages.tabs, next(tab for tab, held in pages.by_tab.items() if page in held))
+        if pages.page != page:
+            self.qtbot.mouseClick(pages.side.buttons[pages.side.pages.index(page)], LEFT)
+            QApplication.processEvents()
+        assert pages.page == page
 
     def add_panel(self, title):
         button = self.window.pages.add
         menu = button.menu()
         menu.popup(button.mapToGlobal(QPoint()))  # a click would not return until the menu closed
-        action = next(action for action in menu.actions() if action.text() == title)
-        menu.setActiveAction(action)
-        self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+        self.click_in_menu(menu, title)
         self.activate()
+
+    def click_in_menu(self, menu, text):
+        """Click the entry of an open menu, or of one of its submenus."""
+        for action in menu.actions():
+            inner = action.menu().actions() if action.menu() else []
+            if text in [entry.text() for entry in inner or [action]]:
+                menu.setActiveAction(action)
+                self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+                return inner and self.click_in_menu(action.menu(), text)
+        raise LookupError(text)
 
     def hover(self, name, x, y):
         """Point at a place in a plot, and return what it says there."""

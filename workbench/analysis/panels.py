@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from workbench.analysis.grouping import ALIGNED_CHOICES, BINS, THIS_EPISODE, needs_trials
-from workbench.analysis.method import EPISODE_LIST, NEURON_LIST
+from workbench.analysis.method import EPISODE_LIST, EPISODE_VIEWS, NEURON_LIST
 from workbench.analysis.methods import all_methods
 from workbench.analysis.summary import summary_job
 from workbench.analysis.views import (
@@ -18,6 +18,7 @@ from workbench.analysis.views import (
     weights,
 )
 from workbench.analysis.views.grouped_responses import RESPONSE_VIEWS
+from workbench.plots.tabs import DYNAMICS, MEMORY, NEURONS, TRAINING, WHAT_IF
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.runs.study import Study
 
@@ -55,16 +56,54 @@ _PLAIN_PAGES = (
         {"learning-curve": 1},
         follows_training=True,
     ),
-    Page("Neurons", NEURON_LIST, {"activity": 1, "probes": 1}, {"trajectories": 1}, lead="neurons"),
     Page(
-        "Intervene", NEURON_LIST, {"intervention": 1}, {"memory": 1, "effects": 2}, lead="effects"
+        "Neurons",
+        NEURON_LIST,
+        {"activity": 1, "probes": 1},
+        {"trajectories": 1},
+        lead="neurons",
+        label="Activity",
+    ),
+    Page(
+        "Intervene",
+        NEURON_LIST,
+        {"intervention": 1},
+        {"memory": 1, "effects": 2},
+        lead="effects",
+        tab=WHAT_IF,
+        label="Interventions",
     ),
 )
-_CONDITIONS_PAGE = Page(
-    "Conditions",
-    EPISODE_LIST,
-    {"trajectories": 4, "group-means": 3},
-    {"psychometric": 4, "tuning": 5},
+_TRAINING_PAGE = Page(TRAINING, EPISODE_LIST, {"through-training": 1}, {"learning-curve": 1})
+_GROUPED_PAGES = (
+    Page("Tuning", NEURON_LIST, {"tuning": 1}, {"tuning-all": 1}, tab=NEURONS),
+    Page(
+        "Conditions",
+        EPISODE_LIST,
+        {"trajectories": 4, "group-means": 3},
+        {"psychometric": 4, "tuning": 5},
+        tab=DYNAMICS,
+        label="Trajectories",
+    ),
+)
+# Saved sessions and notes may name these two, and must still lead to the same panels.
+_former = partial(Page, tab=MEMORY, is_listed=False)
+_FORMER_PAGES = (
+    _former(
+        "Summary",
+        NEURON_LIST,
+        {"summary": 3, "memory": 1, "through-training": 2},
+        {},
+        lead="memory",
+    ),
+    _former(
+        "Memory",
+        EPISODE_LIST,
+        {"dimension": 1, "rebuild": 1},
+        {"swap": 1, **EPISODE_VIEWS},
+        lead="dimension",
+        label="Three methods",
+    ),
 )
 
 
@@ -126,11 +165,17 @@ def pages_for(study: Study[Any]) -> list[Page]:
     pages = list(study.pages) or [
         trimmed for page in plain if (trimmed := page.with_only(names)).centre
     ]
-    if (grouped := _CONDITIONS_PAGE.with_only(names)).centre:
-        pages.append(grouped)
-    lacking = names - {page.lead for page in pages}
-    placed = {"through-training"}.intersection(name for page in pages for name in page.views)
-    for method in all_methods():
-        if method.page and method.page.lead in lacking:
-            pages.append(method.page.with_only(names - placed))
-    return pages or [Page("Curve", {}, {"learning-curve": 1}, {})]
+    if not pages:
+        return [Page("Curve", {}, {"learning-curve": 1}, {})]
+    titles = {page.title for page in pages}
+    shared = [page.with_only(names) for page in (_TRAINING_PAGE, *_GROUPED_PAGES)]
+    pages += [page for page in shared if page.centre and page.title not in titles]
+    for method in all_methods():  # whose order is that of a tab's list
+        if method.page and method.page.lead in names:
+            own = [page for page in pages[1:] if page.lead == method.page.lead]
+            pages = [page for page in pages if page not in own]
+            pages += own or [method.page.with_only(names)]
+    on_training = {name for page in study.pages if page.follows_training for name in page.views}
+    kept = names - ({"through-training"} & on_training)
+    former = [page.with_only(kept) for page in _FORMER_PAGES if page.title not in titles]
+    return [*pages, *(page for page in former if page.lead)]

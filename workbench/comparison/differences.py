@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from workbench.analysis.paired import with_interval
 from workbench.comparison import seeds
 from workbench.comparison.arms import ENOUGH_SEEDS, Arm
 from workbench.core.errors import WorkbenchError
-from workbench.core.messages import Message, translatable
+from workbench.core.messages import Message, sentences, translatable
 from workbench.core.statistics import Estimate
 
 Verdict = Literal[
@@ -21,6 +22,14 @@ Verdict = Literal[
     "no finished run",
     "every seed left out",
 ]
+_DIFFERENCES = {
+    "higher": "“{arm}” is higher than “{baseline}”: the difference is {difference}.",
+    "lower": "“{arm}” is lower than “{baseline}”: the difference is {difference}.",
+    "not told apart": "“{arm}” is not shown to differ from “{baseline}”: the difference is "
+    "{difference}.",
+    "too few seeds": "We cannot tell whether “{arm}” differs from “{baseline}” with fewer than "
+    "{seeds} seeds each. So far the difference is {difference}.",
+}
 _NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
 
 
@@ -90,6 +99,23 @@ def differences_to_show(arms: list[Arm]) -> list[Difference]:
 
 def share_one_baseline(differences: Sequence[Difference]) -> bool:
     return all(difference.baseline is differences[0].baseline for difference in differences)
+
+
+def differences_in_words(found: Sequence[Difference]) -> str:
+    """Return a sentence on each difference, with those that are shown first."""
+    shown_first = sorted(found, key=lambda own: own.verdict not in ("higher", "lower"))
+    return sentences(*map(_in_words, shown_first))
+
+
+def _in_words(difference: Difference) -> str:
+    return Message(
+        _DIFFERENCES.get(difference.verdict, "“{arm}” cannot be set against “{baseline}”: {why}."),
+        arm=difference.arm.name,
+        baseline=difference.baseline.name,
+        difference=with_interval(difference.estimate, ".3g"),
+        seeds=ENOUGH_SEEDS,
+        why=translatable(difference.verdict),
+    )
 
 
 def _difference(arm: Arm, baseline: Arm) -> Difference:

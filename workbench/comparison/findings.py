@@ -11,8 +11,8 @@ from workbench.analysis.methods import questions_of
 from workbench.analysis.paired import with_interval
 from workbench.analysis.question import Question
 from workbench.comparison import notes
-from workbench.comparison.arms import ENOUGH_SEEDS, Arm, arms_of
-from workbench.comparison.differences import Difference, differences
+from workbench.comparison.arms import Arm, arms_of
+from workbench.comparison.differences import differences, differences_in_words
 from workbench.comparison.lab_report import (
     finished_runs,
     mean_over_seeds,
@@ -30,14 +30,6 @@ _FOR_ARMS = {
     SHOWN: "Shown for {arms}.",
     NOT_SHOWN: "Not shown for {arms}.",
     CANNOT_TELL: "We cannot tell for {arms}.",
-}
-_DIFFERENCES = {
-    "higher": "“{arm}” scores higher than “{baseline}”: the difference is {difference}.",
-    "lower": "“{arm}” scores lower than “{baseline}”: the difference is {difference}.",
-    "not told apart": "“{arm}” is not shown to differ from “{baseline}”: the difference is "
-    "{difference}.",
-    "too few seeds": "We cannot tell whether “{arm}” differs from “{baseline}” with fewer than "
-    "{seeds} seeds each. So far the difference is {difference}.",
 }
 
 
@@ -118,7 +110,7 @@ def arms_finding(arms: Sequence[Arm]) -> tuple[str, Verdict]:
     verdict: Verdict = NOT_SHOWN if verdicts == {"not told apart"} else CANNOT_TELL
     if verdicts & {"higher", "lower"}:
         verdict = SHOWN
-    return sentences(*map(_in_words, found), notes.differences_note(found)), verdict
+    return sentences(differences_in_words(found), notes.differences_note(found)), verdict
 
 
 def _quoted(arm: Arm) -> str:
@@ -136,15 +128,4 @@ def _evidence(question: Question, answer: ArmAnswer) -> str:
         control = Message("{control} {value:z.3g}", control=name, value=answer.control)
     return Message(
         "{arm}: {facts}.", arm=_quoted(answer.arm), facts=joined("; ", mean, control, seeds)
-    )
-
-
-def _in_words(difference: Difference) -> str:
-    return Message(
-        _DIFFERENCES.get(difference.verdict, "“{arm}” cannot be set against “{baseline}”: {why}."),
-        arm=difference.arm.name,
-        baseline=difference.baseline.name,
-        difference=with_interval(difference.estimate, ".3g"),
-        seeds=ENOUGH_SEEDS,
-        why=translatable(difference.verdict),
     )

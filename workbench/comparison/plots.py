@@ -8,7 +8,11 @@ import numpy as np
 from workbench.analysis.plotting import named_choice
 from workbench.comparison import curves, notes, spread
 from workbench.comparison.arms import Arm, arms_of
-from workbench.comparison.differences import differences_to_show, share_one_baseline
+from workbench.comparison.differences import (
+    differences_in_words,
+    differences_to_show,
+    share_one_baseline,
+)
 from workbench.comparison.measures import SCORE, SCORE_TITLE, measure_named, measure_titles
 from workbench.comparison.swept import against_setting, swept_settings
 from workbench.core.errors import WorkbenchError
@@ -101,6 +105,22 @@ def final_scores(arms: list[Arm], title: str = SCORE_TITLE) -> Plot:
     return replace(plot, left_out=notes.left_out_by_choice(arms))
 
 
+def seeds_and_means(
+    arms: Sequence[Arm], means: Sequence[Estimate], title: str, controls: Sequence[float] = ()
+) -> Plot | None:
+    """Plot each arm's seeds, with its mean and any control [arm]. With no scores there is none."""
+    scores = [[score for score in arm.scores.values() if np.isfinite(score)] for arm in arms]
+    if not any(scores):
+        return None
+    key = Points([], [], "ink", label="mean")
+    marks: list[Mark] = [_seed_dots(scores), key]
+    for lane, (arm, mean) in enumerate(zip(arms, means, strict=True)):
+        marks += _interval(mean, -lane, key, arm, lane)
+    if len(lanes := np.flatnonzero(np.isfinite(controls))):
+        marks.append(Points(np.take(controls, lanes), -lanes, "grey", "cross", label="control"))
+    return _lanes([arm.name for arm in arms], marks, title, "")
+
+
 def differences_plot(arms: list[Arm]) -> Plot:
     """Plot each arm's difference from the first, with the verdict in the legend."""
     found = differences_to_show(arms)
@@ -123,7 +143,9 @@ def differences_plot(arms: list[Arm]) -> Plot:
     names = [difference.arm.name for difference in found]
     x_label = _difference_label(arms[0], share_one_baseline(found))
     plot = _lanes(names, marks, x_label, notes.differences_note(found))
-    return replace(plot, left_out=notes.left_out_by_choice(arms))
+    return replace(
+        plot, finding=differences_in_words(found), left_out=notes.left_out_by_choice(arms)
+    )
 
 
 def _difference_label(first: Arm, is_only_baseline: bool) -> str:

@@ -18,6 +18,7 @@ from workbench.plots.colours import Scale, series_style
 from workbench.plots.controls import Choice, Control, Number
 from workbench.plots.plot import Axis, HeatMap, Line, Mark, Plot, Points, Symbol, padded_limits, xy
 from workbench.plots.selection import Knob, Networks, Selection
+from workbench.plots.tabs import COMPARE
 from workbench.plots.view import Page, View, run_names
 from workbench.runs.study import IMPORTED, AnyRun
 
@@ -29,6 +30,7 @@ PAGE = Page(
     centre={"similarity": 1},
     right={"similarity-map": 1, "transplant": 1},
     lead="similarity",
+    tab=COMPARE,
 )
 
 _METHOD, CHECKPOINTS = "method", "checkpoints"  # the second names the run whose they are

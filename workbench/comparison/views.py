@@ -21,6 +21,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.messages import caution, sentences
 from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
+from workbench.plots.tabs import COMPARE
 from workbench.plots.view import Page, View, run_names
 from workbench.runs.study import IMPORTED, AnyRun
 from workbench.store.series import REWARD
@@ -31,6 +32,8 @@ COMPARE_PAGE = Page(
     centre={"compare-curves": 430, "compare-table": 250},
     right={"compare-scores": 335, "compare-differences": 305},
     compares=True,
+    lead="compare-differences",
+    label="Scores",
 )
 
 
@@ -41,7 +44,8 @@ def seeds_page() -> Page:
         method.seeds_panel: 1 for method in all_methods() if method.seeds_panel not in ("", lead)
     }
     right = others | {"through-training-seeds": 1}
-    return Page("Seeds", left={}, centre={lead: 3, "summary-seeds": 2}, right=right, lead=lead)
+    centre = {lead: 3, "summary-seeds": 2}
+    return Page("Seeds", {}, centre, right, lead=lead, tab=COMPARE, label="Lab over seeds")
 
 
 def shared_views(own_curve: View | None) -> list[View]:

@@ -18,6 +18,7 @@ from workbench.gui.shown_episode import Second
 from workbench.gui.turns import Task
 from workbench.gui.workspace import Workspace
 from workbench.plots.selection import Networks, Selection
+from workbench.plots.tabs import FINDINGS
 from workbench.plots.view import Page
 from workbench.studies.references import Reference
 
@@ -85,6 +86,12 @@ class Navigator(QObject):
             finally:  # without its second run, the rest still opens
                 self.workspace.restore(moment.selection, moment.step, second, moment.span)
 
+    def show_example(self, view: str, example: Selection) -> None:
+        """Turn to the page that is about a view, at a card's example."""
+        self.jumping.emit()
+        self.workspace.show_example(example)
+        self.pages.turn_to(lambda page: page.is_listed and page.lead == view)
+
     def _open_run_of(self, selection: Selection) -> None:
         """Show the run that a click names, at its latest checkpoint as views over seeds have it."""
         with dialogs.report_errors(self._owner):
@@ -150,8 +157,15 @@ class Navigator(QObject):
             self._show_run(entry.run, entry.is_collection, before)
 
     def _show_run(self, run: studies.Run, is_collection: bool, before: Entry | None) -> None:
+        shown = self.pages.page
+        self.pages.is_of_sweep = is_collection
         self.workspace.show_run(run)
-        if is_collection:
+        if shown and shown.tab == FINDINGS:
+            self.pages.turn_to(lambda page: is_collection and page.compares)  # if it has no cards
+            self.pages.turn_to(
+                lambda page: page.tab == FINDINGS and page.needs_seeds == is_collection
+            )
+        elif is_collection:
             self.pages.turn_to(lambda page: page.compares)
         elif before and before.is_collection:
             self.pages.turn_to(lambda page: self.pages.title == COMPARE_PAGE.title)  # the first
@@ -167,7 +181,9 @@ class Navigator(QObject):
         run = self.workspace.run
         assert run
         if not self.workspace.experiment_runs[1:] and not self.workspace.ticked:
-            offered = [page.for_one_run(run.study.views) for page in offered]
+            offered = [
+                page.for_one_run(run.study.views) for page in offered if not page.needs_seeds
+            ]
         if (run.study, offered) != (self.pages.study, self.pages.offered):
             self.pages.leave()
             self.pages.enter(run.study, offered)

@@ -29,6 +29,7 @@ from workbench.gui import dialogs
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.figures.exporting import Exporter
 from workbench.gui.figures.tray import Tray
+from workbench.gui.findings.panel import CardsPanel
 from workbench.gui.help_texts import ABOUT, KEYS
 from workbench.gui.job_runner import JobRunner
 from workbench.gui.menus import SEPARATOR, Command, Menu, MenuEntry, fill_menu
@@ -37,6 +38,7 @@ from workbench.gui.notes import NoteBar
 from workbench.gui.notice import Banner, Notice
 from workbench.gui.panels.docks import Dock, PlotPanel, ViewPanel
 from workbench.gui.panels.pages import Pages
+from workbench.gui.panels.panel_menu import panel_menu
 from workbench.gui.playback.transport import TransportBar
 from workbench.gui.preferences import preferences
 from workbench.gui.runs.browser import RunBrowser
@@ -50,7 +52,6 @@ from workbench.gui.theme import DARK, LIGHT, Theme, apply_theme, theme_named
 from workbench.gui.welcome import WelcomeBar
 from workbench.gui.widgets import new_action
 from workbench.gui.workspace import Workspace
-from workbench.plots.view import View
 from workbench.runs.trust import NeedsUser, Untrusted
 from workbench.store import runs_and_sweeps
 from workbench.store.experiment import PLAN
@@ -106,6 +107,7 @@ class MainWindow(QMainWindow):
             (top, self.pages),
             (top, self.pages.grouping),
             (top, self.pages.finding),
+            (Qt.ToolBarArea.LeftToolBarArea, self.pages.side),
             (bottom, self.transport),
             (bottom, self.notes),
         ):
@@ -308,19 +310,15 @@ class MainWindow(QMainWindow):
         ]
 
     def _export_entries(self) -> list[MenuEntry]:
-        """Return the Export menu's entries: the page's panels, then the figures on no page."""
-        study = self.pages.study
+        """Return the Export menu's entries: the page's panels, and then all others by tab."""
+        study, export = self.pages.study, self.exporter.export_view
         if study is None:
             return []
-
-        def command(view: View) -> Command:
-            return Command(f"{view.title}…", partial(self.exporter.export_view, view))
-
-        on_pages = {name for page in study.pages for name in page.views}
+        shown = [panel.view for panel in self.panels.values()]
         return [
-            *(command(panel.view) for panel in self.panels.values()),
+            *(Command(f"{view.title}…", partial(export, view)) for view in shown),
             SEPARATOR,
-            *(command(view) for view in study.views if view.name not in on_pages),
+            *panel_menu([view for view in study.views if view not in shown], study.pages, export),
         ]
 
     def _theme_actions(self) -> list[QAction]:
@@ -367,6 +365,8 @@ class MainWindow(QMainWindow):
         if isinstance(panel, PlotPanel):
             panel.scrubbed.connect(self.transport.pause)
             panel.controls.launched.connect(self._offer_experiment)
+        elif isinstance(panel, CardsPanel):
+            panel.opening.connect(self.navigator.show_example)
 
     def _follow_rename(self, old: Path, new: Path) -> None:
         was_collection = bool(self.navigator.shown and self.navigator.shown.is_collection)

@@ -77,7 +77,8 @@ class Workspace(QObject):
         self.checkpoints: list[int] = []
         self.step = 0
         self.steps = 0
-        self._wanted_step: int | Literal["opening", "failure"] | None = None  # once it is played
+        # The step to go to, once the episode has been played.
+        self._wanted_step: int | Literal["opening", "failure", "parting"] | None = None
         self.second: Second | None = None
         self.episode = ShownEpisode()
         self.span: tuple[int, int] | None = None
@@ -171,6 +172,17 @@ class Workspace(QObject):
         self._neuron_is_settled = True
         self._start_of = None
         self._wanted_step = step
+        self.refresh()
+
+    def show_example(self, example: Selection) -> None:
+        """Show an episode afresh. A `Branch` opens where its two episodes part."""
+        self.second = self.span = None
+        if isinstance(example, Branch) and self.run:
+            self.second = Second.of(self.run, self.checkpoint, example.intervention)
+            example = example.unaltered
+        self._wanted_step = "parting" if example.opens_at is None else example.opens_at
+        self.selection = replace(example, checkpoint=self.selection.checkpoint, opens_at=None)
+        self._neuron_is_settled = True
         self.refresh()
 
     def show_run(self, run: Run | None, problem: str = "") -> None:
@@ -351,7 +363,7 @@ class Workspace(QObject):
         self.steps = marks.steps
         wanted = self._wanted_step
         if self.steps and wanted is not None:
-            named = {"opening": marks.opening, "failure": marks.failure}
+            named = {"opening": marks.opening, "failure": marks.failure, "parting": marks.parting}
             self.step = wanted if isinstance(wanted, int) else named[wanted]
             self._wanted_step = None
         elif at_end:  # someone who is looking at how an episode ends wants to see how the next does

@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench.core.files import full_name, readable
 from workbench.core.messages import Message, Name, caution, sentences
+from workbench.plots.cards import Card
 from workbench.plots.colours import series_style
 from workbench.plots.plot import Line, Plot, Table
 from workbench.plots.selection import Knob, Selection
@@ -40,6 +41,7 @@ class View:
         waits_for_training: Whether the window starts its job only once the run is not training.
         beside: For a view of one episode, how it shows two. "together" overlays curves and maps,
             and sets pictures next to each other. "apart" sets one above the other.
+        cards: From its runs and the selection, the cards that the window shows in its place.
     """
 
     name: str
@@ -62,6 +64,7 @@ class View:
     varies_task: bool = False
     of_seed: Callable[[Any, Selection], Plot] | None = None
     needs_of_seed: Callable[[Any, Selection], Any] | None = None
+    cards: Callable[[Sequence[Any], Selection], Sequence[Card]] | None = None
 
     def draw(self, runs: Sequence[Any], selection: Selection) -> Plot | Table:
         """Call `function`, with only the first of `runs` if it takes one run."""
@@ -80,6 +83,7 @@ class Page:
         tab: The tab that it is under, if it has none of its own. A tab lists its pages at its side.
         label: What that list calls it, if not its title.
         is_listed: If not, only a saved session or note leads to it.
+        needs_seeds: Whether it is offered only for several runs. A sweep's tab then opens on it.
     """
 
     title: str
@@ -92,6 +96,7 @@ class Page:
     tab: str = ""
     label: str = ""
     is_listed: bool = True
+    needs_seeds: bool = False
 
     @property
     def views(self) -> list[str]:

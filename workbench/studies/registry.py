@@ -9,7 +9,7 @@ from workbench.analysis.alignment import aligned_to_event
 from workbench.analysis.panels import pages_for, views_for
 from workbench.analysis.views.grouped_episodes import with_groups
 from workbench.capture.study import CaptureStudy
-from workbench.comparison import similarity_views, through_training, transplant_view
+from workbench.comparison import cards, similarity_views, through_training, transplant_view
 from workbench.comparison.views import COMPARE_PAGE, seeds_page, shared_views, views_over_seeds
 from workbench.core.errors import WorkbenchError
 from workbench.gym.study import GymStudy
@@ -36,16 +36,16 @@ def with_shared_views(study: Study[Any]) -> Study[Any]:
         views = {name: marked_as_saved(view) for name, view in views.items()}
     views |= {view.name: view for view in shared_views(views.get("learning-curve"))}
     views |= {view.name: view for view in views_over_seeds(views.values())}
+    if study.has("episodes"):
+        views |= {view.name: view for view in cards.VIEWS}
     if study.has("runner"):
         views |= {view.name: view for view in (*similarity_views.VIEWS, transplant_view.VIEW)}
     study.views = tuple(views.values())
     study.pages = tuple(pages_for(study))
     if not any(page.compares for page in study.pages):
         study.pages += (COMPARE_PAGE,)
-    if (over_seeds := seeds_page().with_only(views)).centre:
-        study.pages += (over_seeds,)
-    if (between_networks := similarity_views.PAGE.with_only(views)).centre:
-        study.pages += (between_networks,)
+    shared = (*cards.PAGES, seeds_page(), similarity_views.PAGE)
+    study.pages += tuple(trimmed for page in shared if (trimmed := page.with_only(views)).centre)
     return study
 
 

@@ -103,7 +103,7 @@ METHOD = Method(
     Page(
         "Memory test",
         EPISODE_LIST,
-        {"memory-costs": 1},
+        {"memory-costs": 3, "memory": 2},
         {**EPISODE_VIEWS, "activity": 1},
         lead="memory-costs",
         tab=MEMORY,

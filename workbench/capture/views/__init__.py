@@ -20,6 +20,7 @@ from workbench.capture.views import (
     what_if,
     wiring,
 )
+from workbench.plots.tabs import MEMORY, NEURONS, TRAINING, WHAT_IF
 from workbench.plots.view import Page, View, at_checkpoint
 
 # Views of the episode on show, and those of them that always need the compiled runner.
@@ -93,11 +94,18 @@ PAGES = (
         follows_training=True,
     ),
     Page(
+        TRAINING,
+        left={"results": 400},
+        centre={"learning-curve": 1},
+        right={"through-training": 1, "emergence": 1},
+    ),
+    Page(
         "Neurons",
         left=_NEURONS,
         centre={"activity": 380, "neuron-trace": 260},
         right={"neuron-steps": 240, "input-weights": 225, "input-map": 175},
         lead="neurons",
+        label="Activity",
     ),
     Page(
         "Circuit",
@@ -105,6 +113,7 @@ PAGES = (
         centre={"circuit": 380, "candidates": 260},
         right={"recurrent-weights": 440, "output-weights": 200},
         lead="candidates",
+        tab=NEURONS,
     ),
     Page(
         "Probes",
@@ -112,6 +121,7 @@ PAGES = (
         centre={"probes": 400, "emergence": 240},
         right={"trajectories": 350, "correlations": 290},
         lead="probes",
+        tab=MEMORY,
     ),
     Page(
         "What if",
@@ -119,6 +129,8 @@ PAGES = (
         centre={"scenario": 375, "sweep": 265},
         right={"success-map": 330, "generalisation": 310},
         lead="generalisation",
+        tab=WHAT_IF,
+        label="Scenarios",
     ),
     Page(
         "Intervene",
@@ -126,5 +138,7 @@ PAGES = (
         centre={"intervention": 390, "field": 250},
         right={"effects": 370, "activity": 270},
         lead="effects",
+        tab=WHAT_IF,
+        label="Interventions",
     ),
 )

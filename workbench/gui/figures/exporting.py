@@ -18,6 +18,7 @@ from workbench.export.reproduce import REPORT, reproduce
 from workbench.export.styles import DEFAULT_STYLE, styles
 from workbench.export.translation import LANGUAGES
 from workbench.gui import dialogs
+from workbench.gui.drawing import Waiting
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
 from workbench.gui.figures.tray import Tray
@@ -83,7 +84,12 @@ class Exporter(QObject):
     def _panel(self, view: View) -> Task[Panel]:
         """Return a recipe's panel for what the window shows of a view. Raises if it is empty."""
         workspace = self._workspace
-        drawn = yield from workspace.draw(view)
+        drawn = None
+        try:
+            drawn = yield from workspace.draw(view)
+        except Waiting as waiting:  # the dialog's own worker will finish a table
+            if waiting.halted or view.kind != "table":
+                raise
         steps = drawn.steps if isinstance(drawn, Plot) else 0
         step = min(workspace.step, steps - 1) if steps else workspace.step
         owners = drawn.owners if isinstance(drawn, Plot) else []

@@ -172,14 +172,17 @@ class ViewPanel(Dock):
     def _draw_now(self) -> Task[None]:
         if self.on_page and self.isVisible():
             with self._contain_faults():
-                drawn, is_complete = yield from self._draw_so_far()
-                yield from self._show(drawn, is_complete)
-                self._show_note(drawn, is_complete)
-                self._set_title(drawn.title if isinstance(drawn, Plot) else "")
+                yield from self._draw()
                 self._pages.setCurrentIndex(0)
                 self._follow_pointer()
             self._drawn_subject = self._workspace.subject
             self.veil.lift()
+
+    def _draw(self) -> Task[None]:
+        drawn, is_complete = yield from self._draw_so_far()
+        yield from self._show(drawn, is_complete)
+        self._show_note(drawn, is_complete)
+        self._set_title(drawn.title if isinstance(drawn, Plot) else "")
 
     def _draw_so_far(self) -> Task[tuple[Plot | Table, bool]]:
         """Draw the view as far as its analysis has come, and say whether it is complete."""

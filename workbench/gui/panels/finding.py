@@ -1,6 +1,7 @@
 """The sentence with which a page of the lab opens."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolBar
 
 from workbench.gui.drawing import Waiting
@@ -9,7 +10,8 @@ from workbench.gui.widgets import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.plots.view import View
 
-_LINES = 2  # always, so that a longer sentence does not move the panels under the mouse
+_LINES = 2  # at least, so that a finding seldom moves the panels under the mouse
+_MARGINS = 24  # pixels
 
 
 class FindingBar(QToolBar):
@@ -26,7 +28,7 @@ class FindingBar(QToolBar):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.label.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.label.setFixedHeight(_LINES * self.fontMetrics().lineSpacing() + 2)
+        self.label.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self.addWidget(self.label)
         self.hide()
         workspace.outdated.connect(self.label.clear)
@@ -35,8 +37,22 @@ class FindingBar(QToolBar):
     def follow(self, views: list[View]) -> None:
         self._views = views
         self.label.clear()
+        self._make_room(may_shrink=True)
         self.setVisible(bool(views))
         self._redraw()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._make_room(may_shrink=True)
+
+    def _make_room(self, may_shrink: bool = False) -> None:
+        """Grow until the whole finding is in sight."""
+        least = _LINES * self.fontMetrics().lineSpacing() + 2
+        room = QRect(0, 0, self.width() - _MARGINS, 0)
+        text = self.fontMetrics().boundingRect(room, Qt.TextFlag.TextWordWrap, self.label.text())
+        kept = 0 if may_shrink else self.label.height()
+        self.label.setFixedHeight(max(least, text.height() + 2, kept))
 
     def _redraw(self) -> None:
         self._workspace.turns.do(self._draw_now)
@@ -46,6 +62,7 @@ class FindingBar(QToolBar):
         finding = yield from self._finding(views)
         if views is self._views:
             self.label.setText(finding)
+            self._make_room()
 
     def _finding(self, views: list[View]) -> Task[str]:
         for view in views:

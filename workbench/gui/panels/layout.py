@@ -11,12 +11,18 @@ from workbench.plots.view import Page
 
 _WIDTHS = {"left": 385, "centre": 510, "right": 385}
 _BROWSER_HEIGHT = 145  # pixels
+_BROWSER_WIDTH = 250  # if it has the left column to itself
 _SETTLE_MS = 200
 
 
 def arrange(
-    window: QMainWindow, browser: QDockWidget, page: Page, panels: Mapping[str, ViewPanel]
+    window: QMainWindow,
+    browser: QDockWidget,
+    page: Page,
+    panels: Mapping[str, ViewPanel],
+    side_width: int,
 ) -> None:
+    """Dock the panels in the page's columns, beside a bar that is `side_width` pixels wide."""
     columns: dict[str, dict[QDockWidget, int]] = {name: {} for name in _WIDTHS}
     columns["left"][browser] = _BROWSER_HEIGHT
     for column, heights in zip(columns.values(), (page.left, page.centre, page.right), strict=True):
@@ -37,12 +43,13 @@ def arrange(
         dock.show()
 
     # Tables and lists need the same width on any screen; the plots in the centre take the rest.
-    extra = max(window.width() - sum(_WIDTHS[name] for name in columns), 0)
+    widths = _WIDTHS if page.left else _WIDTHS | {"left": _BROWSER_WIDTH}
+    extra = window.width() - side_width - sum(widths[name] for name in columns)
     shares = {"left": 0.05, "centre": 0.6, "right": 0.35}
     shares["centre"] += sum(share for name, share in shares.items() if name not in columns)
     window.resizeDocks(
         heads,
-        [round(_WIDTHS[name] + extra * shares[name]) for name in columns],
+        [round(widths[name] + extra * shares[name]) for name in columns],
         Qt.Orientation.Horizontal,
     )
     for docks in columns.values():

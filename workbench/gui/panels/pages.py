@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
@@ -17,16 +16,19 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.gui.menus import Command, refill
+from workbench.gui.menus import MenuEntry, refill
 from workbench.gui.notice import PROBLEM_STYLE
 from workbench.gui.panels import layout
 from workbench.gui.panels.docks import Dock, TablePanel, ViewPanel
 from workbench.gui.panels.finding import FindingBar
 from workbench.gui.panels.grouping_bar import GroupingBar
+from workbench.gui.panels.page_list import PageList
+from workbench.gui.panels.panel_menu import panel_menu
 from workbench.gui.panels.supply import PanelSupply
 from workbench.gui.widgets import ElidedLabel, new_action, tight_column, tool_button
 from workbench.gui.workspace import Workspace
 from workbench.plots.selection import Draft
+from workbench.plots.tabs import FIRST_QUESTION, QUESTIONS, pages_by_tab
 from workbench.plots.view import Page
 from workbench.runs.study import Study
 
@@ -45,15 +47,19 @@ class Pages(QToolBar):
         self._layouts: dict[str, bytes] = {}
         self.added: dict[str, tuple[str, ...]] = {}  # views that the user added, by study and page
         self._proportions = layout.Proportions(window, browser)
-        self._last_page: dict[str, str] = {}  # its title, by study
+        self._visited: dict[str, list[Page]] = {}  # by study, with the latest first
+        self.by_tab: dict[str, list[Page]] = {}
+        self.is_of_sweep = False  # whether the user has chosen a sweep, and not one of its runs
         self._showing: tuple[Study[Any], Page] | None = None
         self.offered: Sequence[Page] = ()  # those that the run on show has something for
         self.panels: dict[str, ViewPanel] = {}
         self.finding = FindingBar(workspace)
         self.grouping = GroupingBar(workspace)
+        self.side = PageList(workspace)
+        self.side.chosen.connect(self.open)
         self.tabs = QTabBar(drawBase=False, documentMode=True, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.currentChanged.connect(self._change_page)
+        self.tabs.currentChanged.connect(self._change_tab)
         self.addWidget(self.tabs)
         self.add = tool_button(QAction("Add a panel to this page", self))
         self.add.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -94,30 +100,38 @@ class Pages(QToolBar):
 
     def enter(self, study: Study[Any], offered: Sequence[Page]) -> None:
         self.offered = offered
-        titles = [page.title for page in offered]
+        self.by_tab = pages_by_tab(offered)
         with QSignalBlocker(self.tabs):
             while self.tabs.count():
                 self.tabs.removeTab(0)
-            for number, title in enumerate(titles, start=1):
-                keys = f"Ctrl+{number}" if number < 10 else ""
-                self.tabs.setTabToolTip(self.tabs.addTab(title), keys)
-            last = self._last_page.get(study.name)
-            self.tabs.setCurrentIndex(titles.index(last) if last in titles else 0)
-        self._open(study, offered[self.tabs.currentIndex()])
+            for index, tab in enumerate(self.by_tab):
+                question = QUESTIONS.get(tab, "" if index else FIRST_QUESTION)
+                self.tabs.setTabToolTip(self.tabs.addTab(tab), f"{question} Ctrl+{index + 1}")
+        last = self._visited.get(study.name, offered)[0]
+        same = [page for page in offered if page.title == last.title]
+        self._open(study, (same or self.by_tab.get(last.tab or last.title) or offered)[0])
         self.supply.make_ahead(study, offered)
+
+    @property
+    def page(self) -> Page | None:
+        return self._showing[1] if self._showing else None
 
     @property
     def title(self) -> str:
         return self._showing[1].title if self._showing else ""
 
+    def open(self, page: Page) -> None:
+        """Show one of the pages that are offered."""
+        if (study := self.study) and page != self.page:
+            self.leave()
+            self._open(study, page)
+
     def turn_to(self, wanted: Callable[[Page], bool]) -> None:
         """Show the first page for which `wanted` is true, once the run's pages are known."""
 
         def turn() -> None:
-            for index, page in enumerate(self.offered if self.study else ()):
-                if wanted(page):
-                    self.tabs.setCurrentIndex(index)
-                    return
+            if page := next(filter(wanted, self.offered), None):
+                self.open(page)
 
         self._workspace.turns.do(turn)
 
@@ -136,18 +150,13 @@ class Pages(QToolBar):
         if study:
             self.enter(study, self.offered)
 
-    def addable(self) -> list[Command]:
-        """Return a command for each view that is not on show, to add it or bring it back."""
-        views = self.study.views if self.study else ()
-        absent = [
-            view
-            for view in views
-            if view.name not in self.panels or self.panels[view.name].isHidden()
-        ]
-        return [
-            Command(view.title, partial(self.add_panel, view.name))
-            for view in sorted(absent, key=lambda view: view.title.lower())
-        ]
+    def addable(self) -> list[MenuEntry]:
+        """Return a menu of the views that are not on show, to add one or bring it back."""
+        if self.study is None:
+            return []
+        shown = {name for name, panel in self.panels.items() if not panel.isHidden()}
+        absent = [view for view in self.study.views if view.name not in shown and not view.cards]
+        return panel_menu(absent, self.study.pages, lambda view: self.add_panel(view.name))
 
     def add_panel(self, name: str) -> None:
         """Add a view's panel below the last one. It stays on this page until it is closed."""
@@ -168,7 +177,8 @@ class Pages(QToolBar):
             extra = [name for name in self.panels if name not in page.views]
             share = max(page.right.values(), default=1)
             with_extra = replace(page, right={**page.right, **dict.fromkeys(extra, share)})
-            layout.arrange(self._window, self._browser, with_extra, self.panels)
+            side = 0 if self.side.isHidden() else self.side.sizeHint().width()
+            layout.arrange(self._window, self._browser, with_extra, self.panels, side)
 
     def restore_layout(self) -> None:
         # A hidden window would keep the state for later, and crash if its docks changed first.
@@ -219,7 +229,9 @@ class Pages(QToolBar):
         self.add.defaultAction().setIcon(self._workspace.theme.icon("new"))
 
     def _put_bars_below(self) -> None:
-        """Give each bar its row below the tabs, even in a layout that was saved without it."""
+        """Give each bar its place, even in a layout that was saved without it."""
+        if self._window.toolBarArea(self.side) != Qt.ToolBarArea.LeftToolBarArea:
+            self._window.addToolBar(Qt.ToolBarArea.LeftToolBarArea, self.side)
         bars = self.grouping, self.finding
         if not all(map(self._window.toolBarBreak, bars)):
             for bar in bars:
@@ -255,15 +267,30 @@ class Pages(QToolBar):
         else:
             self._workspace.select(replace(now, knobs=()))
 
-    def _change_page(self, index: int) -> None:
-        if study := self.study:
-            self._last_page[study.name] = self.offered[index].title
-            self.leave()
-            self._open(study, self.offered[index])
+    def _change_tab(self, index: int) -> None:
+        """Open a tab on the page that suits the chosen runs, or else on the one last seen."""
+        if self.study is None:
+            return
+        pages = [page for page in list(self.by_tab.values())[index] if page.is_listed]
+        if any(page.needs_seeds for page in pages):
+            pages = [page for page in pages if page.needs_seeds == self.is_of_sweep]
+        by_title = {page.title: page for page in pages}
+        visited = [page.title for page in self._visited[self.study.name]]
+        self.open(next((by_title[title] for title in visited if title in by_title), pages[0]))
+
+    def _mark_page(self, study: Study[Any], page: Page) -> None:
+        """Select the page in the tabs and in the list at the side."""
+        earlier = self._visited.get(study.name, ())
+        self._visited[study.name] = [page, *(own for own in earlier if own.title != page.title)]
+        index, pages = next(pair for pair in enumerate(self.by_tab.values()) if page in pair[1])
+        with QSignalBlocker(self.tabs):
+            self.tabs.setCurrentIndex(index)
+        self.side.follow([own for own in pages if own.is_listed or own == page], page)
 
     def _open(self, study: Study[Any], page: Page) -> None:
         had_focus = self._browser.isAncestorOf(self._window.focusWidget() or self._window)
         self._showing = (study, page)
+        self._mark_page(study, page)
         known = {view.name for view in study.views}
         added = [name for name in self.added.get(self._added_key(study, page), ()) if name in known]
         self.panels = {name: self._panel(study, name, page) for name in (*page.views, *added)}

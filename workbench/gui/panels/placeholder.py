@@ -87,8 +87,11 @@ class Placeholder(QWidget):
             column.addWidget(widget, alignment=Qt.AlignmentFlag.AlignCenter)
         column.addStretch()
 
-    def explain(self, error: Exception, may_undo: bool = False) -> None:
-        """Show why a view cannot be drawn. `may_undo` offers to take back the panel's choices."""
+    def explain(self, error: Exception, may_undo: bool = False, lead: str = "") -> None:
+        """Show why a view cannot be drawn, after the sentence `lead`.
+
+        `may_undo` offers to take back the panel's choices.
+        """
         self._error = error
         self.undo.setVisible(may_undo)
         _show_progress(self._busy, error.progress if isinstance(error, Waiting) else None)
@@ -104,7 +107,7 @@ class Placeholder(QWidget):
             message, action = str(error), ""
         else:
             message, action = f"This panel met an unexpected error: {error!r}", "Copy the details"
-        self.message.setText(message)
+        self.message.setText(f"{lead} {message}".lstrip())
         self.traceback.setVisible(bool(getattr(error, "details", "")))
         self.button.setText(action)
         self.button.setVisible(bool(action))

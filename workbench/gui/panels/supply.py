@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
+from workbench.gui.findings.panel import CardsPanel
 from workbench.gui.panels.docks import PlotPanel, TablePanel, ViewPanel
 from workbench.gui.workspace import Workspace
 from workbench.plots.view import Page
@@ -36,7 +37,7 @@ class PanelSupply(QObject):
         if (key := f"{study.name}/{name}") not in self.made:
             view = study.view(name)
             panel_type = PlotPanel if view.kind == "plot" else TablePanel
-            new = self.made[key] = panel_type(view, self._workspace)
+            new = self.made[key] = (CardsPanel if view.cards else panel_type)(view, self._workspace)
             new.setObjectName(key)
             new.setParent(self._window)
             new.hide()
@@ -61,7 +62,7 @@ class PanelSupply(QObject):
 
     def make_ahead(self, study: Study[Any], pages: Sequence[Page]) -> None:
         """While the user only looks, make the panels of these pages and of each study's first."""
-        likely = [(study, page) for page in pages]
+        likely = [(study, page) for page in pages if page.is_listed]
         likely += [(other, other.pages[0]) for other in all_studies()]
         self._to_make = [(owner, name) for owner, page in likely for name in page.views]
         self._timer.start(AHEAD_AFTER_MS)

@@ -23,6 +23,7 @@ class EpisodeMarks:
         steps: How many there are.
         opening: The one to show first.
         failure: Where it goes wrong.
+        parting: Where two episodes first differ, or else the opening.
         marks: The most important come first.
         summary: Sentences on two episodes.
     """
@@ -30,6 +31,7 @@ class EpisodeMarks:
     steps: int = 0
     opening: int = 0
     failure: int = 0
+    parting: int = 0
     marks: Sequence[StepMark] = ()
     summary: str = ""
 
@@ -49,6 +51,7 @@ def marks_of(shown: Side | Pair) -> EpisodeMarks:
     return replace(
         a,
         steps=max(a.steps, b.steps),
+        parting=a.parting if step is None else step,
         marks=[*a.marks[:1], *parts, *of_b[:1], *a.marks[1:], *of_b[1:]],
         summary=shown.summary,
     )
@@ -65,4 +68,5 @@ def _of_one(side: Side) -> EpisodeMarks:
         )
         for mark in found
     ]
-    return EpisodeMarks(steps, run.browser.first_step(selection), failure, marks)
+    opening = run.browser.first_step(selection)
+    return EpisodeMarks(steps, opening, failure, opening, marks)

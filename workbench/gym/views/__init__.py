@@ -8,6 +8,7 @@ from workbench.core.observations import is_observation
 from workbench.gym.config import GymRun
 from workbench.gym.runner import saved_episodes
 from workbench.gym.views import learning, network, pictures, traces
+from workbench.plots.tabs import WHAT_IF
 from workbench.plots.view import Page, View
 
 VIEWS = (
@@ -44,14 +45,16 @@ PAGES = (
         centre={"activity": 3, "neuron-signal": 2},
         right={"probes": 1, "trajectories": 1},
         lead="neurons",
+        label="Activity",
     ),
-    Page("Probes", {"neurons": 400}, {"probes": 1}, {"correlations": 1}, lead="probes"),
     Page(
         "Intervene",
         left={"neurons": 400},
         centre={"intervention": 3, "weights": 2},
         right={"memory": 1, "effects": 1},
         lead="effects",
+        tab=WHAT_IF,
+        label="Interventions",
     ),
 )
 
@@ -64,6 +67,7 @@ _OF_HIDDEN_STATES = {
     *("flow", "time-constants", "eigenvalues"),
     *("similarity", "similarity-map", "transplant"),
     *("through-training", "through-training-seeds"),
+    *("findings", "findings-seeds", "memory-costs", "clamp-costs"),
     *_OF_SIGNALS,
 }
 

@@ -1,6 +1,7 @@
 """The racing study's own views, and its pages, which also hold the lab's."""
 
 from workbench.analysis.views.episodes import LISTED
+from workbench.plots.tabs import DYNAMICS, WHAT_IF
 from workbench.plots.view import Page, View, at_checkpoint
 from workbench.racing.audit import recount_job
 from workbench.racing.dreaming import scores_job
@@ -106,6 +107,7 @@ PAGES = (
         centre={"dream": 380, "latent": 260},
         right={"reconstruction": 280, "dream-error": 360},
         lead="dream-error",
+        tab=DYNAMICS,
     ),
     Page(
         "Training",
@@ -120,6 +122,7 @@ PAGES = (
         centre={"activity": 350, "probes": 290},
         right={"clamp": 450, "effects": 190},
         lead="neurons",
+        label="Activity",
     ),
     Page(
         "Dynamics",
@@ -127,6 +130,8 @@ PAGES = (
         centre={"intervention": 400, "controller-weights": 240},
         right={"trajectories": 450, "effects": 190},
         lead="effects",
+        tab=WHAT_IF,
+        label="Interventions",
     ),
     Page(
         "Filter",

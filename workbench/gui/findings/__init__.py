@@ -1,0 +1,1 @@
+"""The Findings page, with a card for each question."""

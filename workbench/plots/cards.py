@@ -1,0 +1,59 @@
+"""What a card of the Findings page is: a question, and a way to its answer and its example."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from workbench.core.verdicts import SHOWN, Verdict
+from workbench.plots.plot import Plot
+from workbench.plots.selection import Selection
+
+_END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z“])")
+
+
+class CardAnswer(NamedTuple):
+    """What a card shows once its analyses are ready.
+
+    Attributes:
+        finding: The answer in its first sentence, and then the evidence and the limits.
+        verdicts: One for a network, and one for each arm of a sweep.
+        plot: The effect beside its control, if there are any numbers.
+    """
+
+    finding: str
+    verdicts: Sequence[Verdict]
+    plot: Plot | None = None
+
+    @property
+    def answer_and_evidence(self) -> tuple[str, str]:
+        """The finding's first sentence, and the others."""
+        first, *rest = _END_OF_SENTENCE.split(self.finding, maxsplit=1)
+        return first, "".join(rest)
+
+
+@dataclass(frozen=True)
+class Card:
+    """One question about the runs on show.
+
+    Attributes:
+        question: Its words, which differ from every other card's.
+        view: The name of the view that a click on the card opens.
+        jobs: The analyses that must be ready before `answer` or `example` is called.
+        example: Gives the selection with which that view opens.
+        link: Words for where the click leads.
+    """
+
+    question: str
+    view: str
+    jobs: Sequence[Any]
+    answer: Callable[[], CardAnswer]
+    example: Callable[[], Selection]
+    link: str
+
+
+def in_a_phrase(verdicts: Sequence[Verdict]) -> str:
+    """Sum up several verdicts, as "not shown" or "2 of 3 shown"."""
+    if len(set(verdicts)) == 1:
+        return verdicts[0]
+    return f"{verdicts.count(SHOWN)} of {len(verdicts)} shown" if verdicts else ""
