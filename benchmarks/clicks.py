@@ -19,6 +19,7 @@ from benchmarks.report import finish, report
 from benchmarks.scale import image_run, wide_run
 from benchmarks.scratch import private_folder
 from benchmarks.viewer import Bench
+from workbench.gui.findings.panel import CardsPanel
 from workbench.gui.panels.docks import TablePanel
 from workbench.gui.theme import DARK, LIGHT
 from workbench.plots.controls import Button
@@ -99,12 +100,15 @@ class Clicker(Bench):
     def open(self, name):
         self.time_click(f"{name}: opening it", *self.row_of(name), patience=self.patience)
 
-    def turn_to(self, name, index, patience=0.0):
-        tabs = self.window.pages.tabs
-        if tabs.rect().contains(middle := tabs.tabRect(index).center()):
-            self.time_click(name, tabs, middle, patience)
-        else:  # it is scrolled out of sight
-            self.follow(name, partial(tabs.setCurrentIndex, index), patience)
+    def turn_to(self, name, page, patience=0.0):
+        """Click a page's tab, and then its entry at the side."""
+        pages = self.window.pages
+        index = next(index for index, held in enumerate(pages.by_tab.values()) if page in held)
+        if index != pages.tabs.currentIndex():
+            self.time_click(name, pages.tabs, pages.tabs.tabRect(index).center(), patience)
+        if page != pages.page:
+            button = pages.side.buttons[pages.side.pages.index(page)]
+            self.time_click(f"{name}, at the side", button, patience=patience)
 
     def use_panel(self, name, panel):
         """Click a row of a table, or use each list and the first button of a plot."""
@@ -112,6 +116,13 @@ class Clicker(Bench):
             if panel.table.model.table.selects:
                 self.time_click(f"{name}, a row", panel.table.rows.viewport(), QPoint(60, 30))
                 self.time_click(f"{name}, sorting", panel.table.header.viewport(), QPoint(70, 8))
+            return
+        if isinstance(panel, CardsPanel):
+            page = self.window.pages.page
+            for card in [card for card in panel.cards if card.is_answered][:1]:
+                self.time_click(f"{name}, a card", card, QPoint(20, 20))
+                self.follow(f"{name}, back", partial(self.window.pages.open, page))
+                self.follow(f"{name}, unpinned", self.workspace.unpin)
             return
         self.use_lists(name, panel.controls)
         for button in panel.controls.findChildren(QPushButton):
@@ -144,9 +155,10 @@ class Clicker(Bench):
     def tour(self, name, pictures=None):
         self.open(name)
         pages = self.window.pages
-        for index in range(pages.tabs.count()):
-            page = f"{name}: {pages.tabs.tabText(index)}"
-            self.turn_to(page, index, self.patience)
+        listed = [page for held in pages.by_tab.values() for page in held if page.is_listed]
+        for index, offered in enumerate(listed):
+            page = f"{name}: {offered.title}"
+            self.turn_to(page, offered, self.patience)
             if pictures:
                 self.window.grab().save(str(pictures / f"{page.replace(': ', '-')}.png"))
             if index == 0 and self.workspace.steps:
@@ -156,7 +168,7 @@ class Clicker(Bench):
             for view, panel in list(self.window.panels.items()):
                 if panel.has_content:
                     self.use_panel(f"{page}, {view}", panel)
-        self.turn_to(f"{name}: the first page again", 0)
+        self.turn_to(f"{name}: the first page again", listed[0])
 
     def change_theme(self):
         for theme in (DARK, LIGHT):
@@ -198,7 +210,7 @@ def measure(folder, options):
     clicker = Clicker(options.patience)
     clicker.window.catalogue.add(large)
     if "waiting" in options.parts:
-        for name, page in (("delayed-cue", "Seeds"), ("cartpole", "Summary")):
+        for name, page in (("delayed-cue", "Seeds"), ("cartpole", "Findings")):
             share = clicker.share_of_a_core(name, page)
             report(f"{name}: waiting on {page}", f"{share:.1%} of a core", share < 0.1, "10%")
     for name in options.parts:

@@ -97,7 +97,7 @@ def seconds_to_first_content(runs):
         for only_centre in (False, True):
             while time.perf_counter() - started < _LONGEST_WAIT:
                 application.processEvents()
-                centre = window.pages.offered[tabs.currentIndex()].centre
+                centre = window.pages.page.centre
                 panels = [
                     window.panels[name] for name in (centre if only_centre else window.panels)
                 ]

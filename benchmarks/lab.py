@@ -60,11 +60,10 @@ def scenario():
     window.show()
     gc.freeze()  # as `launch` does
     workspace = window.workspace
-    tabs = window.pages.tabs
     pause(500)
     saved = median_redraw_ms(application, lambda step: workspace.select_episode(step % 60))
     report("another saved episode, Episode page", f"{saved:.1f} ms")
-    tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index("What if"))
+    window.pages.turn_to(lambda page: page.title == "What if")
     while pause(500) or workspace.analyst.busy:
         pass
     ours = median_redraw_ms(
@@ -77,7 +76,7 @@ def scenario():
         ours <= 50,
         "50 ms",
     )
-    tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index("Steer"))
+    window.pages.turn_to(lambda page: page.title == "Steer")
     workspace.select_episode(0)
     while pause(500) or workspace.analyst.busy:
         pass

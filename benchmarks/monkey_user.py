@@ -226,7 +226,10 @@ class Monkey:
     def never_reached(self):
         """Pages, presets and dialogs that the program has, and controls met but not used."""
         pages = {
-            f"{study.name}/{page.title}" for study in studies.all_studies() for page in study.pages
+            f"{study.name}/{page.title}"
+            for study in studies.all_studies()
+            for page in study.pages
+            if page.is_listed
         }
         dialogs = {
             kind.__name__

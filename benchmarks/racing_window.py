@@ -31,13 +31,13 @@ def measure(scratch):
     )
     workspace.select_checkpoint(index)
     workspace.select_episode(episode)
-    for page in (1, 0):
-        window.pages.tabs.setCurrentIndex(page)
+    for title in ("World model", "Driving"):
+        window.pages.turn_to(lambda page, title=title: page.title == title)
         pause(500)
         ours = median_redraw_ms(
             application, lambda step: workspace.go_to_step(37 * step % workspace.steps)
         )
-        name = f"{workspace.steps:,} steps, {window.pages.tabs.tabText(page)}"
+        name = f"{workspace.steps:,} steps, {title}"
         report(name, f"{ours:.1f} ms, {ours / bare:.1f}×", ours <= 20, "20 ms, a step's real time")
 
     idle, worst = lateness_ms(lambda ticks: len(ticks) > 500)

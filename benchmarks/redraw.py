@@ -56,10 +56,8 @@ def print_redraw_ms(run, neuron):
         window = MainWindow([run])
         window.show()
         gc.freeze()
-        workspace, tabs = window.workspace, window.pages.tabs
-        tabs.setCurrentIndex(
-            [tabs.tabText(index) for index in range(tabs.count())].index("Intervene")
-        )
+        workspace = window.workspace
+        window.pages.turn_to(lambda page: page.title == "Intervene")
         pause(300)
         for name in ("neurons", "effects", "memory"):  # their analyses would share the worker
             window.panels[name].close()

@@ -65,8 +65,8 @@ def test_nothing_is_read_or_analysed_on_the_windows_thread(user, threads, run, m
     user.click(window.transport.branch)
     user.qtbot.mouseClick(user.dialog(BranchDialog).branch, Qt.MouseButton.LeftButton)
     user.click(window.transport.pair.unpin)
-    for index in range(window.pages.tabs.count()):
-        window.pages.tabs.setCurrentIndex(index)
+    for page in window.pages.offered:
+        window.pages.open(page)
     assert threads[False]
     assert not threads[True], threads[True][0]
 

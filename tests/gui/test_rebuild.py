@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 def test_ticked_signals_stand_beside_a_kept_rival_and_open_an_episode(launch):
     user = launch("delayed-cue/gru/seed-0")
-    user.turn_to("Memory")
+    user.turn_to("Rebuild")
     user.wait_for_analyses()
     user.qtbot.mouseClick(user.control("rebuild", "Keep as a rival"), Qt.MouseButton.LeftButton)
     user.wait_for_analyses()

@@ -224,12 +224,11 @@ def test_the_prediction_example_shows_what_its_notes_say(user):
     findings, steps = {}, {}
     for _ in user.window.notes.notes:
         user.wait_for_analyses()
-        if (page := user.window.pages.title) == "Memory":
-            rebuilt = user.canvas("rebuild").plot.finding
+        page = user.window.pages.title
         findings[page], steps[page] = user.window.pages.finding.label.text(), user.workspace.steps
         user.click(user.window.notes.later)
-    assert "fits in 3 of the state's 40" in findings["Memory"]
-    assert "earns 0.794 in place of 0.825" in rebuilt
+    assert "fits in 3 of the state's 40" in findings["Dimensions"]
+    assert "earns 0.794 in place of 0.825" in findings["Rebuild"]
     assert "R² 0.99, against 0.95" in findings["Probes"]
     assert "untrained units reach 0.99" in findings["Probes"]
     assert (steps["Probes"] - 1, steps["Steer"] - 1) == (18, 20)

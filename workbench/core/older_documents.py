@@ -117,6 +117,8 @@ def _with_former_panels(fields: dict[str, Any]) -> dict[str, Any]:
     """Keep the panels that a page had in format 2, if the session has arranged that page."""
     former = {
         "capture/Episode": ["agent-path"],
+        "capture/Probes": ["q-values"],
+        "capture/What if": ["q-values"],
         "racing/Driving": ["timeline", "learning-curve"],
         "racing/World model": ["track"],
         "gym/Episode": ["value"],

@@ -66,7 +66,7 @@ def _bars(found: SlowDynamics) -> list[Bar]:
 
 
 _QUESTION = Question(
-    Message("Does its state have places of rest?"),
+    Message("Does its state have fixed points?"),
     70,
     "flow",
     COUNT,
