@@ -32,7 +32,7 @@ def start_recording(user, policy, env=None, episodes=20):
 
 
 def titles(user):
-    return [page.title for page in user.window.pages.offered]
+    return [page.title for page in user.window.pages.offered if page.is_listed]
 
 
 def visit_every_page(user):

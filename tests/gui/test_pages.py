@@ -103,17 +103,19 @@ def test_a_note_on_any_former_page_opens_the_panels_that_it_had(
     ]
     layouts = dict.fromkeys(pages, "") if version != "3" else {}  # as every page that was seen has
     session = {"workbench": "session", "format": int(version), "notes": notes, "layouts": layouts}
-    (path := tmp_path / "old.session.json").write_text(json.dumps(session | {"shown": notes[0]}))
+    (path := tmp_path / "old.session.json").write_text(json.dumps(session))
     user = launch(path)
+    user.window.navigator.go_to(user.window.notes.notes[0])
     lacking = {}
     for key, views in pages.items():
         assert user.window.pages.title == key.split("/")[1]
         run = user.workspace.run
         offered = {name for page in run.browser.pages_of() for name in page.views}
-        is_alone = not user.workspace.experiment_runs
+        is_alone = not user.workspace.experiment_runs[1:]
         wanted = {name for name in views if name in offered or run.study.name != "gym"}
         wanted -= {"generalisation-seeds"} if is_alone else set()
         lacking[key] = wanted - user.visible_panels()
+        user.qtbot.wait(20)  # for the layout
         user.click(user.window.notes.later)
     assert lacking == {key: set() for key in pages}
 
