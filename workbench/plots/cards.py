@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from workbench.core.messages import Message
 from workbench.core.verdicts import SHOWN, Verdict
 from workbench.plots.plot import Plot
 from workbench.plots.selection import Selection
@@ -56,4 +57,5 @@ def in_a_phrase(verdicts: Sequence[Verdict]) -> str:
     """Sum up several verdicts, as "not shown" or "2 of 3 shown"."""
     if len(set(verdicts)) == 1:
         return verdicts[0]
-    return f"{verdicts.count(SHOWN)} of {len(verdicts)} shown" if verdicts else ""
+    phrase = Message("{shown} of {count} shown", shown=verdicts.count(SHOWN), count=len(verdicts))
+    return phrase if verdicts else ""
