@@ -210,7 +210,7 @@ def measure(folder, options):
     clicker = Clicker(options.patience)
     clicker.window.catalogue.add(large)
     if "waiting" in options.parts:
-        for name, page in (("delayed-cue", "Seeds"), ("cartpole", "Findings")):
+        for name, page in (("delayed-cue", "All seeds"), ("cartpole", "Findings")):
             share = clicker.share_of_a_core(name, page)
             report(f"{name}: waiting on {page}", f"{share:.1%} of a core", share < 0.1, "10%")
     for name in options.parts:

@@ -275,6 +275,6 @@ def test_seeds_are_steered_and_compared_on_the_slope(launch, tmp_path):
     measure.setCurrentText("Steering slope for arrival step")
     user.wait_for_analyses()
     assert user.cells("compare-table")[0][2].startswith("0.84")
-    user.turn_to("Seeds")
+    user.turn_to("Steering over seeds")
     assert "0.84" in finding(user)
     assert "(n = 2)" in finding(user)

@@ -51,7 +51,7 @@ def test_an_unticked_seed_is_left_out_of_compare_until_it_is_ticked_again(sweep)
 def test_an_unticked_seed_is_left_out_of_seeds(sweep):
     for name in ("base/seed-0", "no gap/seed-0", "no gap/seed-1"):
         click_box(sweep, name)
-    sweep.turn_to("Seeds")
+    sweep.window.pages.turn_to(lambda page: page.title == "Seeds")  # which has four such panels
     sweep.wait_for_analyses()
     sweep.wait(lambda: all(NAMED in one.caution.text() for one in sweep.window.panels.values()))
 

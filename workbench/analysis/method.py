@@ -15,7 +15,8 @@ MOST_SUMMARISED = 4  # signals, of which the summary gives the first
 NUMBER_FORMAT = "z.4g"
 NEURON_LIST = {"neurons": 400}  # the left column of a page
 EPISODE_LIST = {"episodes": 400}
-EPISODE_VIEWS = {"field": 1, "track": 1, "actions": 1}  # of which a study has one
+# The right column of a page that opens example episodes. A study has two of these at most.
+EPISODE_VIEWS = dict.fromkeys(("field", "q-values", "track", "controls", "signals", "actions"), 1)
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Method:
             None, `probe` does not run it.
         page: The window's page for it. A study gets this unless one of its own has the same lead.
         questions: From a run and a checkpoint, what it answers on the Findings page and in reports.
-        seeds_panel: The name of its view to show on the Seeds page.
+        seeds_panel: The name of its view on the page "Seeds", to which only old sessions lead.
         plays: Whether it is left out where the task cannot be played again.
         changes_neurons: Whether it sets neurons, so that the runner's `reach` limits it.
         options: The fields of `ProbeOptions` that it obeys.

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from workbench.analysis.grouping import ALIGNED_CHOICES, BINS, THIS_EPISODE, needs_trials
-from workbench.analysis.method import EPISODE_LIST, EPISODE_VIEWS, NEURON_LIST
+from workbench.analysis.method import EPISODE_LIST, NEURON_LIST
 from workbench.analysis.methods import all_methods
 from workbench.analysis.summary import summary_job
 from workbench.analysis.views import (
@@ -100,7 +100,7 @@ _FORMER_PAGES = (
         "Memory",
         EPISODE_LIST,
         {"dimension": 1, "rebuild": 1},
-        {"swap": 1, **EPISODE_VIEWS},
+        {"swap": 1, "field": 1, "track": 1, "actions": 1},
         lead="dimension",
         label="Three methods",
     ),

@@ -10,6 +10,8 @@ from workbench.analysis.methods import questions_of
 from workbench.analysis.question import Bar, Question
 from workbench.comparison import findings, plots
 from workbench.comparison.arms import arms_of
+from workbench.comparison.notes import seeds_note
+from workbench.comparison.views import COMPARE_PAGE
 from workbench.compute.jobs import Job
 from workbench.compute.shared_jobs import compute_now, job_for_all
 from workbench.core.errors import WorkbenchError
@@ -76,16 +78,21 @@ def cards_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> list[Card]
         finding = findings.finding_over_seeds(question, answers)
         return CardAnswer(finding, [own.verdict for own in answers], plot)
 
-    def card(text: str, jobs: list[object], give: Callable[[], CardAnswer], measure: str) -> Card:
+    def card(
+        text: str, view: str, jobs: list[object], give: Callable[[], CardAnswer], measure: str = ""
+    ) -> Card:
         compared = partial(Selection().with_choices, measure=measure)
-        return Card(text, "compare-differences", jobs, give, compared, "Compare the arms")
+        link = "Compare the arms" if arms[1:] else "Compare the seeds"
+        return Card(text, view, jobs, give, compared, link, COMPARE_PAGE.lead)
 
-    cards = [card(findings.ARMS_QUESTION, [], whether_arms_differ, "")] if arms[1:] else []
+    first = card(findings.ARMS_QUESTION, COMPARE_PAGE.lead, [], whether_arms_differ)
+    cards = [first] if arms[1:] else []
     measured = {run: {own.measure.name for own in questions_of(run)} for run in finished}
     for question in findings.questions_over_seeds(runs):
         measure = question.measure
         jobs = [measure.job(run, None) for run in finished if measure.name in measured[run]]
-        cards.append(card(question.text, list(jobs), partial(answer, question), measure.name))
+        view = finished[0].study.view(question.view).over_seeds
+        cards.append(card(question.text, view, list(jobs), partial(answer, question), measure.name))
     return cards
 
 
@@ -115,7 +122,7 @@ def bar_plot(bars: Sequence[Bar], label: str) -> Plot | None:
     )
 
 
-def _as_table(cards: Sequence[Card]) -> Table:
+def _as_table(cards: Sequence[Card], note: str = "") -> Table:
     compute_now(job for card in cards for job in card.jobs)
     answers = [card.answer() for card in cards]
     return Table(
@@ -124,6 +131,7 @@ def _as_table(cards: Sequence[Card]) -> Table:
             (card.question, translatable(in_a_phrase(answer.verdicts)), answer.finding)
             for card, answer in zip(cards, answers, strict=True)
         ],
+        note=note,
     )
 
 
@@ -150,7 +158,9 @@ VIEWS = (
     View(
         "findings-seeds",
         "Findings over seeds",
-        lambda runs, selection: _as_table(cards_over_seeds(runs, selection)),
+        lambda runs, selection: _as_table(
+            cards_over_seeds(runs, selection), seeds_note(arms_of(runs))
+        ),
         "table",
         "experiment",
         needs=_needs_of_seed,

@@ -23,12 +23,11 @@ Verdict = Literal[
     "every seed left out",
 ]
 _DIFFERENCES = {
-    "higher": "“{arm}” is higher than “{baseline}”: the difference is {difference}.",
+    "higher": "“{arm}” is higher than “{baseline}”, by {difference}.",
     "lower": "“{arm}” is lower than “{baseline}”: the difference is {difference}.",
     "not told apart": "“{arm}” is not shown to differ from “{baseline}”: the difference is "
     "{difference}.",
-    "too few seeds": "We cannot tell whether “{arm}” differs from “{baseline}” with fewer than "
-    "{seeds} seeds each. So far the difference is {difference}.",
+    "too few seeds": "So far, “{arm}” minus “{baseline}” is {difference}.",
 }
 _NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
 
@@ -102,9 +101,18 @@ def share_one_baseline(differences: Sequence[Difference]) -> bool:
 
 
 def differences_in_words(found: Sequence[Difference]) -> str:
-    """Return a sentence on each difference, with those that are shown first."""
+    """Say whether the arms differ, and then give each difference, with those shown first."""
+    verdicts = [own.verdict for own in found]
     shown_first = sorted(found, key=lambda own: own.verdict not in ("higher", "lower"))
-    return sentences(*map(_in_words, shown_first))
+    parts = list(map(_in_words, shown_first))
+    if "too few seeds" in verdicts:
+        template = "We cannot tell whether arms differ with fewer than {seeds} seeds each."
+        first = [own.verdict for own in shown_first].index("too few seeds")
+        parts.insert(first, Message(template, seeds=ENOUGH_SEEDS))
+    elif found[1:] and set(verdicts) == {"not told apart"} and share_one_baseline(found):
+        template = "No arm is shown to differ from “{baseline}”."
+        parts.insert(0, Message(template, baseline=found[0].baseline.name))
+    return sentences(*parts, "Other pairs of arms were not tested." if found[1:] else "")
 
 
 def _in_words(difference: Difference) -> str:
@@ -113,7 +121,6 @@ def _in_words(difference: Difference) -> str:
         arm=difference.arm.name,
         baseline=difference.baseline.name,
         difference=with_interval(difference.estimate, ".3g"),
-        seeds=ENOUGH_SEEDS,
         why=translatable(difference.verdict),
     )
 

@@ -26,10 +26,20 @@ from workbench.runs.study import AnyRun
 
 ARMS_QUESTION = Message("Do the arms differ in score?")
 
-_FOR_ARMS = {
-    SHOWN: "Shown for {arms}.",
-    NOT_SHOWN: "Not shown for {arms}.",
-    CANNOT_TELL: "We cannot tell for {arms}.",
+_FOR_SOME_ARMS = {
+    SHOWN: "yes for {arms}",
+    NOT_SHOWN: "not shown for {arms}",
+    CANNOT_TELL: "we cannot tell for {arms}",
+}
+_FOR_EVERY_ARM = {
+    SHOWN: "Yes, in every arm.",
+    NOT_SHOWN: "This is not shown in any arm.",
+    CANNOT_TELL: "We cannot tell for any arm.",
+}
+_FOR_ONE_ARM = {
+    SHOWN: "Yes, over these seeds.",
+    NOT_SHOWN: "This is not shown over these seeds.",
+    CANNOT_TELL: "We cannot tell from these seeds.",
 }
 
 
@@ -83,23 +93,20 @@ def answers_by_arm(question: Question, runs: Sequence[AnyRun]) -> list[ArmAnswer
 
 
 def finding_over_seeds(question: Question, answers: Sequence[ArmAnswer]) -> str:
-    """Say for which arms the effect is shown, and then give each arm's evidence and the limits."""
-    leads = [
-        Message(template, arms=joined(", ", *names))
-        for verdict, template in _FOR_ARMS.items()
-        if (names := [_quoted(answer.arm) for answer in answers if answer.verdict == verdict])
-    ]
+    """Answer the question for the arms, and then give each arm's evidence and the limits.
+
+    `notes.seeds_note` must go with it, once for all questions.
+    """
     readings = [reading for answer in answers for reading in answer.readings.values()]
     known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
     measured = (
         Message("The measure is the {what}.", what=translatable(known[0].what)) if known else ""
     )
     return sentences(
-        *leads,
+        _answer_in_words(question, answers),
         measured,
         *(_evidence(question, answer) for answer in answers if answer.readings),
         *caveats_of(readings),
-        notes.seeds_note([answer.arm for answer in answers]),
     )
 
 
@@ -111,6 +118,29 @@ def arms_finding(arms: Sequence[Arm]) -> tuple[str, Verdict]:
     if verdicts & {"higher", "lower"}:
         verdict = SHOWN
     return sentences(differences_in_words(found), notes.differences_note(found)), verdict
+
+
+def _answer_in_words(question: Question, answers: Sequence[ArmAnswer]) -> str:
+    verdicts = {answer.verdict for answer in answers}
+    has_counts = question.asks_how_many and SHOWN in verdicts
+    if len(verdicts) == 1 and not has_counts:
+        return (_FOR_EVERY_ARM if answers[1:] else _FOR_ONE_ARM)[verdicts.pop()]
+    parts = {
+        verdict: Message(template, arms=joined(", ", *names))
+        for verdict, template in _FOR_SOME_ARMS.items()
+        if (names := [_quoted(answer.arm) for answer in answers if answer.verdict == verdict])
+    }
+    if not has_counts:
+        return Message("By arm: {parts}.", parts=joined("; ", *parts.values()))
+    counts = (
+        Message("{mean:.3g} for {arm}", mean=answer.mean.value, arm=_quoted(answer.arm))
+        for answer in answers
+        if answer.verdict == SHOWN
+    )
+    del parts[SHOWN]
+    return Message(
+        "On average {parts}.", parts=joined("; ", joined(", ", *counts), *parts.values())
+    )
 
 
 def _quoted(arm: Arm) -> str:

@@ -1,6 +1,6 @@
 """The views that every study has: the learning curve, and arms side by side."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -37,15 +37,25 @@ COMPARE_PAGE = Page(
 )
 
 
-def seeds_page() -> Page:
-    """Lay out the Seeds page: steering above the summary, and other methods beside them."""
-    lead = "steering-seeds"
-    others = {
-        method.seeds_panel: 1 for method in all_methods() if method.seeds_panel not in ("", lead)
-    }
-    right = others | {"through-training-seeds": 1}
-    centre = {lead: 3, "summary-seeds": 2}
-    return Page("Seeds", {}, centre, right, lead=lead, tab=COMPARE, label="Lab over seeds")
+def pages_over_seeds(views: Mapping[str, View]) -> list[Page]:
+    """Return a page for each of the lab's results over seeds, given a study's views by name."""
+    titles = {"summary-seeds": "All numbers"}
+    for page in (method.page for method in all_methods() if method.page):
+        name = views[page.lead].over_seeds if page.lead in views else ""
+        if name and name not in page.views:
+            titles[name] = page.label or page.title
+    titles["through-training-seeds"] = "Through training"
+    page_of = partial(Page, left={}, right={}, tab=COMPARE, needs_seeds=True)
+    pages = [
+        page_of(f"{title} over seeds", centre={name: 1}, lead=name, label=title)
+        for name, title in titles.items()
+    ]
+    # Saved sessions and notes may name this page, and must still lead to the same panels.
+    centre = {"steering-seeds": 3, "summary-seeds": 2}
+    names = [*(method.seeds_panel for method in all_methods()), "through-training-seeds"]
+    right = {name: 1 for name in names if name not in centre}
+    former = Page("Seeds", {}, centre, right, lead="steering-seeds", tab=COMPARE, is_listed=False)
+    return [*pages, former]
 
 
 def shared_views(own_curve: View | None) -> list[View]:

@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from workbench import studies
-from workbench.comparison.views import COMPARE_PAGE
 from workbench.export.session import Moment
 from workbench.gui import dialogs
 from workbench.gui.panels.pages import Pages
@@ -165,10 +164,12 @@ class Navigator(QObject):
             self.pages.turn_to(
                 lambda page: page.tab == FINDINGS and page.needs_seeds == is_collection
             )
-        elif is_collection:
+        elif is_collection and not (shown and shown.needs_seeds):
             self.pages.turn_to(lambda page: page.compares)
-        elif before and before.is_collection:
-            self.pages.turn_to(lambda page: self.pages.title == COMPARE_PAGE.title)  # the first
+        elif before and before.is_collection and not is_collection:
+            self.pages.turn_to(
+                lambda page: bool(shown and (shown.compares or shown.needs_seeds))
+            )  # the first
         self.workspace.turns.do(partial(self._verify, run))
 
     def _verify(self, run: studies.Run) -> Task[None]:

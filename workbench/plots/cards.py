@@ -39,10 +39,11 @@ class Card:
 
     Attributes:
         question: Its words, which differ from every other card's.
-        view: The name of the view that a click on the card opens.
+        view: The name of the view that has the evidence. Its page gets the verdict.
         jobs: The analyses that must be ready before `answer` or `example` is called.
-        example: Gives the selection with which that view opens.
+        example: Gives the selection with which a click opens that view.
         link: Words for where the click leads.
+        opens: The name of another view for the click to open.
     """
 
     question: str
@@ -51,6 +52,7 @@ class Card:
     answer: Callable[[], CardAnswer]
     example: Callable[[], Selection]
     link: str
+    opens: str = ""
 
 
 def in_a_phrase(verdicts: Sequence[Verdict]) -> str:

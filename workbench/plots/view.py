@@ -83,7 +83,7 @@ class Page:
         tab: The tab that it is under, if it has none of its own. A tab lists its pages at its side.
         label: What that list calls it, if not its title.
         is_listed: If not, only a saved session or note leads to it.
-        needs_seeds: Whether it is offered only for several runs. A sweep's tab then opens on it.
+        needs_seeds: Whether it is offered only for several runs.
     """
 
     title: str

@@ -10,7 +10,12 @@ from workbench.analysis.panels import pages_for, views_for
 from workbench.analysis.views.grouped_episodes import with_groups
 from workbench.capture.study import CaptureStudy
 from workbench.comparison import cards, similarity_views, through_training, transplant_view
-from workbench.comparison.views import COMPARE_PAGE, seeds_page, shared_views, views_over_seeds
+from workbench.comparison.views import (
+    COMPARE_PAGE,
+    pages_over_seeds,
+    shared_views,
+    views_over_seeds,
+)
 from workbench.core.errors import WorkbenchError
 from workbench.gym.study import GymStudy
 from workbench.logs.study import LogStudy
@@ -44,7 +49,7 @@ def with_shared_views(study: Study[Any]) -> Study[Any]:
     study.pages = tuple(pages_for(study))
     if not any(page.compares for page in study.pages):
         study.pages += (COMPARE_PAGE,)
-    shared = (*cards.PAGES, seeds_page(), similarity_views.PAGE)
+    shared = (*cards.PAGES, *pages_over_seeds(views), similarity_views.PAGE)
     study.pages += tuple(trimmed for page in shared if (trimmed := page.with_only(views)).centre)
     return study
 

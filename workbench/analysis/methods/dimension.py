@@ -69,6 +69,7 @@ _QUESTION = Question(
     "Dimensions needed",
     beside_control(_USUAL, "best dimensions", "random dimensions"),
     _example,
+    asks_how_many=True,
 )
 
 _VIEW = View(

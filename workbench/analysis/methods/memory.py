@@ -104,7 +104,7 @@ METHOD = Method(
         "Memory test",
         EPISODE_LIST,
         {"memory-costs": 3, "memory": 2},
-        {**EPISODE_VIEWS, "activity": 1},
+        EPISODE_VIEWS,
         lead="memory-costs",
         tab=MEMORY,
     ),

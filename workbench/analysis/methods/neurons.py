@@ -114,7 +114,7 @@ METHOD = Method(
         "Clamps",
         NEURON_LIST,
         {"clamp-costs": 1},
-        {**EPISODE_VIEWS, "activity": 1},
+        EPISODE_VIEWS,
         lead="clamp-costs",
         tab=NEURONS,
     ),

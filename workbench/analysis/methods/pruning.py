@@ -70,6 +70,7 @@ _QUESTION = Question(
     "Neurons needed",
     beside_control(NEURONS_NEEDED, "best neurons", "random neurons"),
     _example,
+    asks_how_many=True,
 )
 
 _VIEW = View(

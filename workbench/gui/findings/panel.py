@@ -5,6 +5,8 @@ from functools import partial
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QPushButton, QScrollArea, QWidget
 
+from workbench.comparison.arms import arms_of
+from workbench.comparison.notes import seeds_note
 from workbench.core.errors import WorkbenchError
 from workbench.gui import dialogs
 from workbench.gui.findings import answers
@@ -13,7 +15,7 @@ from workbench.gui.findings.card import CardWidget
 from workbench.gui.panels.docks import ViewPanel
 from workbench.gui.panels.placeholder import Placeholder
 from workbench.gui.turns import Task
-from workbench.gui.widgets import ElidedLabel, tight_column
+from workbench.gui.widgets import plain_label, tight_column
 from workbench.gui.workspace import Workspace
 from workbench.plots.cards import Card
 from workbench.plots.selection import Selection
@@ -43,7 +45,7 @@ class CardsPanel(ViewPanel):
         self._widgets: list[CardWidget] = []
         self.cards: list[CardWidget] = []
         self._columns = 0
-        self.subject = ElidedLabel()
+        self.subject = plain_label(wrap=True)
         self.numbers = QPushButton("Table of the numbers…")
         self.report = QPushButton("Write a report…")
         self.obstacle = Placeholder(workspace.analyst)
@@ -102,7 +104,8 @@ class CardsPanel(ViewPanel):
         if self._is_of_seeds:
             finished = [own for own in runs if own.status == "finished" and not own.is_left_out]
             reasons = (answers.why_not_played(own, None) for own in finished)
-            words = f"{len(finished)} of {len(runs)} runs, each at the end of its training"
+            words = f"{len(finished)} of {len(runs)} runs, each at the end of its training. "
+            words += seeds_note(arms_of(runs))
             return words, next(filter(None, reasons), None)
         if run.status == "training" and self._workspace.selection.checkpoint is None:
             raise WorkbenchError(
@@ -136,7 +139,8 @@ class CardsPanel(ViewPanel):
 
     def _open(self, card: Card) -> Task[None]:
         with dialogs.report_errors(self):
-            self.opening.emit(card.view, (yield from self._workspace.compute(card.example)))
+            example = yield from self._workspace.compute(card.example)
+            self.opening.emit(card.opens or card.view, example)
 
     def _export_numbers(self) -> None:
         if run := self._workspace.run:

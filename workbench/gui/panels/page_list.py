@@ -39,7 +39,8 @@ class PageButton(QPushButton):
 class PageList(QToolBar):
     """Lists a tab's pages if it has several.
 
-    A verdict that is not known yet is computed once the page on show has all that it needs.
+    A verdict that is not known yet is computed once the page on show has all that it needs. One
+    over seeds is not, since that can take minutes.
     """
 
     chosen = Signal(Page)
@@ -102,7 +103,9 @@ class PageList(QToolBar):
 
     def _draw_now(self) -> Task[None]:
         workspace, pages = self._workspace, self.pages
-        states = yield from self._read({page.lead for page in pages})
+        is_of_seeds = any(page.compares for page in pages)
+        name = "findings-seeds" if is_of_seeds else "findings"
+        states = yield from self._read(name, {page.lead for page in pages})
         if pages is not self.pages:
             return
         for page, button in zip(pages, self.buttons, strict=False):
@@ -114,19 +117,21 @@ class PageList(QToolBar):
             )
             button.setToolTip(plain_tip("\n".join(a.answer_and_evidence[0] for a in answers)))
         is_training = workspace.run is None or workspace.run.status == "training"
-        if not is_training and (waiting := next_to_compute(states)):
+        if not (is_training or is_of_seeds) and (waiting := next_to_compute(states)):
             if self._may_compute:
                 waiting.is_urgent, waiting.later = False, []
                 workspace.analyst.require(waiting, self._redraw)
             else:
                 self._rest.start(VERDICTS_AFTER_MS)
 
-    def _read(self, views: set[str]) -> Task[list[CardState]]:
+    def _read(self, name: str, views: set[str]) -> Task[list[CardState]]:
         workspace, run = self._workspace, self._workspace.run
         if run is None or not run.study.has("episodes"):
             return []
-        view, analyses = run.study.view("findings"), workspace.analyst.analyses
-        read = partial(read_cards, analyses, view, [run], workspace.pinned, views)
+        view, analyses = run.study.view(name), workspace.analyst.analyses
+        read = partial(
+            read_cards, analyses, view, workspace.runs_for(view), workspace.pinned, views
+        )
         try:
             return (yield from workspace.compute(read))
         except Exception:  # the panels say what is wrong

@@ -28,7 +28,7 @@ from workbench.gui.panels.supply import PanelSupply
 from workbench.gui.widgets import ElidedLabel, new_action, tight_column, tool_button
 from workbench.gui.workspace import Workspace
 from workbench.plots.selection import Draft
-from workbench.plots.tabs import FIRST_QUESTION, QUESTIONS, pages_by_tab
+from workbench.plots.tabs import FINDINGS, FIRST_QUESTION, QUESTIONS, pages_by_tab
 from workbench.plots.view import Page
 from workbench.runs.study import Study
 
@@ -272,8 +272,8 @@ class Pages(QToolBar):
         if self.study is None:
             return
         pages = [page for page in list(self.by_tab.values())[index] if page.is_listed]
-        if any(page.needs_seeds for page in pages):
-            pages = [page for page in pages if page.needs_seeds == self.is_of_sweep]
+        if pages[0].tab == FINDINGS:
+            pages = [page for page in pages if page.needs_seeds == self.is_of_sweep] or pages
         by_title = {page.title: page for page in pages}
         visited = [page.title for page in self._visited[self.study.name]]
         self.open(next((by_title[title] for title in visited if title in by_title), pages[0]))
