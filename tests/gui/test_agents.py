@@ -51,7 +51,7 @@ def test_a_recording_opens_scrubs_and_is_trusted(user):
     assert user.picture("frame")[0, 0].tolist() == [3, 3, 3]
     user.turn_to("Intervene")
     user.wait_for_analyses()
-    assert user.cells("memory")[0][0] == "1.00"
+    assert user.cells("memory")[0][:2] == ["as it plays", "1.00"]
 
 
 def record_files(user, policy, env, sample=False):
