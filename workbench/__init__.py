@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from workbench.core.interventions import Steer as Steer
     from workbench.core.policy import Policy as Policy
     from workbench.export.notebook import figure as figure
+    from workbench.export.reports.writing import report as report
     from workbench.gym.torch_policy import TorchPolicy as TorchPolicy
     from workbench.lab.comparing import compare as compare
     from workbench.racing.nine_point import NinePointFilter as NinePointFilter
@@ -59,6 +60,7 @@ _HOMES = {
     "open_runs": "studies",
     "probe": "studies.sources",
     "record": "studies.recording",
+    "report": "export.reports.writing",
     "resume": "studies.launching",
     "sweep": "studies.launching",
     "train": "studies.launching",

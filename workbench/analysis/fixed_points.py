@@ -26,7 +26,7 @@ _LARGE = 128  # variables
 _MOST_SEARCHES = 3000
 _WORK = 4_000_000  # searches, times the square of their variables
 _BATCH_NUMBERS = 250_000  # in the Jacobians of the searches that are made at once
-_MARGIN = 1e-3  # a spectral radius this near to 1 decides nothing
+MARGIN = 1e-3  # a spectral radius this near to 1 decides nothing
 _MOST_PAIRED = 500  # points
 
 
@@ -58,7 +58,7 @@ class FixedPoint:
         sizes = np.abs(self.eigenvalues[: 0 if self.is_on_kink else None])
         with np.errstate(divide="ignore"):
             steps = -self.steps_per_update / np.log(sizes)
-        return np.where(np.abs(sizes - 1) <= _MARGIN, np.inf, steps)
+        return np.where(np.abs(sizes - 1) <= MARGIN, np.inf, steps)
 
     @property
     def spectral_radius(self) -> float:
@@ -68,7 +68,7 @@ class FixedPoint:
     @property
     def stability(self) -> str:
         """The point's class among `STABILITIES`, judged by its spectral radius."""
-        if abs(self.spectral_radius - 1) <= _MARGIN:
+        if abs(self.spectral_radius - 1) <= MARGIN:
             return "marginal"
         return "stable" if self.spectral_radius < 1 else "unstable"
 
@@ -109,7 +109,7 @@ class FixedPoints:
             return Message(
                 "A fixed point has a mode that is too slow to measure, with a time constant of "
                 "over {steps:,.0f} steps.",
-                steps=self.steps_per_update / _MARGIN,
+                steps=self.steps_per_update / MARGIN,
             )
         if np.isnan(self.slowest_decay):
             return (

@@ -24,7 +24,7 @@ from workbench.runs.lab_types import ProbeData
 
 LEAST_GAIN = 0.02  # in R², that the whole interval must exceed
 
-_RESAMPLES = 1000  # of the bootstrap over episodes
+RESAMPLES = 1000  # of the bootstrap over episodes
 _MANY_INPUTS = 12
 _ON_PREVIOUS = {
     "action": "The last action is an input, so the controls count it as observed.",
@@ -194,7 +194,7 @@ def _gain(errors: Errors, controls: list[str]) -> Gain:
     difference = r2["network"] - r2[best]
     if np.isnan(difference):
         return Gain(r2["network"], best, r2[best], Estimate(np.nan, np.nan, np.nan))
-    drawn = np.random.default_rng(0).integers(len(spread), size=(_RESAMPLES, len(spread)))
+    drawn = np.random.default_rng(0).integers(len(spread), size=(RESAMPLES, len(spread)))
     totals = np.maximum(spread[drawn].sum(axis=1), 1e-300)
     control, network = errors.by_source[best], errors.by_source["network"]
     # Each end of the interval gives one side the error that it would have with endless data.

@@ -22,7 +22,7 @@ from workbench.runs.study import AnyRun
 Fit = dict[str, dict[str, float]]  # R² by target, and by what it was read from
 
 _LEAST_SHARE = 0.2  # of all episodes, that must reach a step for it to be probed
-_MOST_CATEGORIES = 16
+MOST_CATEGORIES = 16
 _WORTH_SHARING = 1500  # rows and neurons, from which a fit takes longer than starting a helper
 
 
@@ -50,6 +50,7 @@ class Readout:
         whole: The R² of one probe that is fitted to all steps.
         decodings: By target, in the rows that `focus_name` describes.
         note: Sentences on how the rows were made.
+        episodes: How many episodes have such rows.
     """
 
     correlations: dict[str, Correlations]
@@ -57,6 +58,7 @@ class Readout:
     decodings: dict[str, Decoding]
     focus_name: str
     note: str
+    episodes: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,7 @@ def read_out(data: ProbeData) -> Readout:
         {name: judge(data, errors) for name, errors in focused.items()},
         data.focus_name,
         data.note,
+        len(np.unique(data.episode[everything if data.focus is None else data.focus])),
     )
 
 
@@ -269,7 +272,7 @@ class _Readouts:
         self._targets, self._episode = targets, episode
         coded = [np.unique(target, return_inverse=True) for target in targets.T]
         self._classified = [
-            n for n, (levels, _) in enumerate(coded) if 2 < len(levels) <= _MOST_CATEGORIES
+            n for n, (levels, _) in enumerate(coded) if 2 < len(levels) <= MOST_CATEGORIES
         ]
         self._values = [coded[n][0] for n in self._classified]
         codes = [coded[n][1] for n in self._classified]

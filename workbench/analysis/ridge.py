@@ -8,7 +8,7 @@ from workbench.compute.blas import one_scipy_thread
 
 FEWEST_EPISODES = 20
 
-_FOLDS = 5  # of cross-validation, split by episode
+FOLDS = 5  # of cross-validation, split by episode
 _PENALTIES = (1e-5, 1e-3, 1e-2, 1e-1, 1.0, 1e3)  # on standardised features, for each row
 _CONSTANT = 1e-6  # a float32 feature that varies by less of its size varies by rounding alone
 
@@ -19,7 +19,7 @@ def fold_of(episode: np.ndarray) -> np.ndarray:
     Episodes are dealt out at random, because a task may take its condition from the seed.
     """
     return np.asarray(
-        np.random.default_rng(0).permutation(episode.max(initial=0) + 1)[episode] % _FOLDS
+        np.random.default_rng(0).permutation(episode.max(initial=0) + 1)[episode] % FOLDS
     )
 
 
@@ -50,7 +50,7 @@ def predictions(
     columns = np.hstack([targets, one_hot.reshape(len(targets), -1)], dtype=float)
     folds = _Folds(_standardise(features), columns, fold_of(episode))
     # Folds k and k + 1 are left out together, and each then judges the penalties for the other.
-    judged = [folds.errors_without(fold, (fold + 1) % _FOLDS) for fold in range(_FOLDS)]
+    judged = [folds.errors_without(fold, (fold + 1) % FOLDS) for fold in range(FOLDS)]
     for fold, test in enumerate(folds.rows):
         errors = judged[fold][1] + judged[fold - 1][0]  # [penalty, column]
         of_categories = errors[:, targets.shape[1] :].reshape(len(errors), *one_hot.shape[1:])
@@ -75,7 +75,7 @@ class _Folds:
         self._count = count = features.shape[1]
         self._offset = targets.mean(axis=0)
         self._features, self._targets = features, targets - self._offset
-        self.rows = [fold == number for number in range(_FOLDS)]
+        self.rows = [fold == number for number in range(FOLDS)]
         self._sums, self._products = [], []
         for rows in self.rows:
             both = np.hstack([features[rows], self._targets[rows]], dtype=float)
@@ -111,7 +111,7 @@ class _Folds:
         from scipy.linalg import cho_factor, cho_solve
         from scipy.linalg.blas import dger
 
-        first, second, *rest = kept = [fold for fold in range(_FOLDS) if fold not in left_out]
+        first, second, *rest = kept = [fold for fold in range(FOLDS) if fold not in left_out]
         count, rows = self._count, sum(self.rows[fold].sum() for fold in kept)
         mean = np.sum([self._sums[fold] for fold in kept], axis=0) / rows
         scatter = np.add(self._products[first], self._products[second], out=self._scatter)

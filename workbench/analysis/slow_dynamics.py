@@ -24,8 +24,8 @@ from workbench.runs.study import AnyRun
 
 Fate = Literal["rests apart", "drifts", "fades slowly", "fades", "keeps moving", "diverges"]
 
-_RELEASED = 64  # visited states
-_UPDATES = 500  # for which they are followed
+RELEASED = 64  # visited states
+UPDATES = 500  # for which they are followed
 _SLOW_FADING = 10  # updates
 _LISTED_MODES = 3
 _FATES: dict[Fate, str] = {
@@ -71,7 +71,7 @@ class SlowDynamics:
         """The fate, the slow points and the slowest time constant in words."""
         if self.fixed.why_not:
             return ""
-        steps = _UPDATES * self.fixed.steps_per_update
+        steps = UPDATES * self.fixed.steps_per_update
         held = Message("With an input of 0" if self.is_input_zero else "With this step's input")
         slots = {"held": held, "steps": steps, "fading": self.fading}
         fate = Message(_FATES[self.fate], **slots) if self.fate else ""
@@ -141,11 +141,11 @@ def slow_dynamics(dynamics: Dynamics, fixed: FixedPoints) -> Steps[SlowDynamics]
 def _follow_visited(dynamics: Dynamics, fixed: FixedPoints) -> tuple[Fate | None, float]:
     """Return the fate of some visited states, and in how many updates their spread fades."""
     solver, visited = Solver(dynamics), dynamics.visited
-    states = visited[np.random.default_rng(0).permutation(len(visited))[:_RELEASED]].astype(float)
+    states = visited[np.random.default_rng(0).permutation(len(visited))[:RELEASED]].astype(float)
     widths = [width := width_of(states)]
     if not width:
         return None, np.nan
-    for update in range(_UPDATES):
+    for update in range(UPDATES):
         states = dynamics.update(states)
         widths.append(width_of(states))
         if not widths[-1] < 1e4 * width:

@@ -41,6 +41,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     comparing.compare,
     comparing.similarity,
     figure.figure,
+    figure.report,
     figure.reproduce,
     importing.import_,
     inspecting.settings,

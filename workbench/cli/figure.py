@@ -1,4 +1,4 @@
-"""The commands `workbench figure` and `workbench reproduce`."""
+"""The commands `workbench figure`, `workbench report` and `workbench reproduce`."""
 
 import sys
 from functools import partial
@@ -11,14 +11,15 @@ from workbench import studies
 from workbench.cli.changes import Changes, LeaveOut, key_and_value
 from workbench.cli.intervening import Options, intervention_from, span_in
 from workbench.cli.printing import print_json
-from workbench.cli.workers import apart_if_trusting
+from workbench.cli.workers import apart_if_trusting, workers_for
 from workbench.core.errors import WorkbenchError
 from workbench.export import figures
 from workbench.export import reproduce as reproducing
 from workbench.export.assembly import is_recipe_file
+from workbench.export.reports import writing as reporting
 from workbench.export.request import FILMSTRIP, FigureRequest
 from workbench.export.strips import moments_in
-from workbench.export.styles import styles
+from workbench.export.styles import DEFAULT_STYLE, styles
 from workbench.export.writing import Replace
 
 Language = Literal["en", "ja"]
@@ -183,6 +184,80 @@ def figure(
         print_json({"figure": name, "out": str(out), "files": files})
     else:
         print(f"Wrote {', '.join(files)}")
+
+
+def report(
+    *runs: str,
+    out: Path,
+    checkpoint: int | None = None,
+    only: str | None = None,
+    condition: str | None = None,
+    episodes: int | None = None,
+    leave_out: LeaveOut = None,
+    style: str = DEFAULT_STYLE,
+    language: Language = "en",
+    replace: bool = False,
+    workers: int | None = None,
+    dask: str | None = None,
+    json: bool = False,
+) -> None:
+    """Write a report: a page of answers, their figures, a table and a draft of the methods.
+
+    Parameters
+    ----------
+    runs
+        Run folders, sweeps or folders of seeds, or the names of bundled ones.
+    out
+        A new or empty folder, or one that this command wrote before.
+    checkpoint
+        For a single run, one of those that `info` lists; the latest unless given.
+    only
+        Some of the methods that `probe` runs, with commas between.
+    condition
+        What swap sorts the episodes by, such as cue; the task's first condition unless given.
+    episodes
+        How many to play for each measurement; as many as `probe` plays unless given.
+    leave_out
+        A seed to leave out: its number, for every arm, or one run such as no-gap/seed-3. Give it
+        once for each.
+    style
+        The journal's width and type; `figure --list` names them.
+    language
+        Of the figures and the table.
+    replace
+        Write even over files in the folder that you have edited.
+    workers
+        Processes; as many as `probe` uses unless given. The results do not depend on it.
+    dask
+        The address of a Dask scheduler, whose workers then do the work. They must see the runs.
+    json
+        Print the answers and the files as JSON.
+    """
+    if not runs:
+        raise WorkbenchError("report needs a run, as in: report capture --out capture-report")
+    first, *others = studies.open_runs(runs)
+    if workers is None and dask is None and not others and first.checkpoints():
+        workers = workers_for(first, checkpoint)
+    work = partial(
+        reporting.report,
+        runs if others else runs[0],
+        out,
+        checkpoint=checkpoint,
+        only=only,
+        condition=condition,
+        episodes=episodes,
+        leave_out=leave_out or (),
+        style=style,
+        language=language,
+        replace=replace,
+    )
+    written = apart_if_trusting(work, workers, dask)
+    for remark in (*written["not_done"], *written["notices"]):
+        print(remark, file=sys.stderr)
+    if json:
+        print_json(written)
+    else:
+        print(f"Wrote the figures, the table and the methods; open {written['report']}")
 
 
 def reproduce(

@@ -112,7 +112,7 @@ def draw(recipe: Recipe, also_in: Iterable[Path] = (), trust: bool = False) -> l
 def call_view(panel: Panel, found: list[Run]) -> ViewResult:
     """Call a panel's view on the runs of its `sources`."""
     found = [
-        run.as_left_out() if source.left_out else run
+        (run.as_left_out() if source.left_out else run).with_lab_episodes(source.episodes)
         for source, run in zip(panel.sources, found, strict=True)
     ]
     runs = found[: len(panel.runs)]

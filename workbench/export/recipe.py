@@ -57,12 +57,15 @@ class RunSource(Reference):
 
     contents: str = ""  # the run's fingerprint when the figure was written
     left_out: bool = False  # the figure only names this seed
+    episodes: int | None = None  # how many the lab plays, if not the study's own number
 
     @classmethod
     def to(cls, run: RunFolder) -> Self:
-        """The reference to this run, which keeps the choice to leave it out."""
-        left_out = isinstance(run, StudyRun) and run.is_left_out
-        return cls(path=run.path, identity=run.manifest.identity, left_out=left_out)
+        """The reference to this run, which keeps the choices that the user made for it."""
+        source = cls(path=run.path, identity=run.manifest.identity)
+        if not isinstance(run, StudyRun):
+            return source
+        return source.model_copy(update={"left_out": run.is_left_out, "episodes": run.lab_episodes})
 
     def known_contents(self) -> str:
         return self.contents

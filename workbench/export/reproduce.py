@@ -1,25 +1,28 @@
 """All of a paper's figures and tables, and a report that sets its numbers beside ours."""
 
-import os
 import textwrap
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from workbench import studies
-from workbench.core.errors import WorkbenchError, explain_os_errors
+from workbench.core.errors import WorkbenchError
 from workbench.core.messages import sentences
-from workbench.export import formats, report, translation
+from workbench.export import formats, translation
 from workbench.export.drawing import draw
 from workbench.export.edits import Annotation
 from workbench.export.recipe import Panel, Recipe
+from workbench.export.reports import page
+from workbench.export.reports.folder import ReportFolder
+from workbench.export.reports.page import element
 from workbench.export.styles import style_named
-from workbench.export.writing import Export, Replace
-from workbench.runs.paper import PaperFigure, PaperTable, claims_table
+from workbench.export.writing import Replace
+from workbench.runs.paper import PaperFigure, PaperTable, Reproduction, claims_table
 from workbench.store import runs_inside
 from workbench.studies.registry import study_named
 
-REPORT = "report.html"
 DEFAULT_STYLE = "ieee-single"
 _LONGEST_CAVEAT = 400  # characters; a title may have 500
 
@@ -45,8 +48,6 @@ def reproduce(
     Returns:
         The values that `workbench reproduce --json` prints.
     """
-    from workbench.export.page import paint_page
-
     study = study_named(name)
     given = studies.open_runs(runs)
     style_named(style)
@@ -55,13 +56,7 @@ def reproduce(
     for run in given:
         if run.study is not study:
             raise WorkbenchError(f"{run.path} is a {run.study.name} run, not a {name} run")
-    with explain_os_errors(f"use {folder}"):
-        if (
-            os.path.exists(folder)
-            and not report.is_ours(folder / REPORT, name)
-            and any(not path.name.startswith(".") for path in folder.iterdir())
-        ):
-            raise WorkbenchError(f"{folder} holds other files; choose a new or empty folder")
+    report = ReportFolder(folder, f"reproduce {name}")
     examples = [
         studies.Run(path)
         for example in study.paper.examples
@@ -72,45 +67,53 @@ def reproduce(
     paper = study.paper.reproduce(given, examples)
     say = translation.translator(language)
 
-    export = Export()
-    pictures: dict[str, bytes] = {}
-    not_drawn: dict[str, str] = {}
     for figure in paper.figures:
-        path = folder / f"{figure.name}.pdf"
-        recipe = _recipe(figure, style, language)
-        try:
-            drawn = draw(recipe)
-        except WorkbenchError as error:  # a weak network, say, has no catches to plot
-            if os.path.exists(path):
-                raise WorkbenchError(
-                    f"{path} is from other runs, and these cannot replace it: {error} "
-                    "Choose a new or empty folder"
-                ) from error
-            not_drawn[figure.name] = str(error)
-            continue
-        export.add_figure(recipe, drawn, path)
-        pictures[figure.name] = paint_page(recipe, drawn).as_bytes("png")
+        report.add_figure(figure.name, _recipe(figure, style, language), draw)
 
-    files: dict[Path, bytes] = {}
+    files = {}
     for captioned in (*paper.tables, PaperTable("claims", "", claims_table(paper))):
         table = captioned.table
         if captioned.name not in ("claims", "assumptions"):
             table = translation.reword_table(table, say)
         for suffix, write in formats.TABLES.items():
-            files[folder / f"{captioned.name}.{suffix}"] = write(table)
-    page = report.as_html(name, paper, pictures, not_drawn, style_named(style).width)
-    files[folder / REPORT] = page.encode()
-    with explain_os_errors(f"create {folder}"):
-        folder.mkdir(parents=True, exist_ok=True)
-    export.add_files(files, record=folder / ".reproduce.json")
-    export.write(may_replace)
-    return {
-        "report": str(folder / REPORT),
-        "figures": [f"{figure}.pdf" for figure in pictures],
-        "not_drawn": not_drawn,
-        "claims": [vars(claim) for claim in paper.claims],
-        "method": paper.method,
-    }
+            files[f"{captioned.name}.{suffix}"] = write(table)
+    parts = _page_parts(paper, report.pictures, style_named(style).width)
+    written = report.write(f"Reproducing {paper.authors}", parts, files, may_replace)
+    return written | {"claims": [vars(claim) for claim in paper.claims], "method": paper.method}
+
+
+def _page_parts(
+    paper: Reproduction, pictures: Mapping[str, bytes | str], inches: float
+) -> list[str]:
+    """Return the HTML of a reproduction, whose figures are this wide."""
+
+    def figure(shown: PaperFigure) -> str:
+        number = shown.name.removeprefix("figure-")
+        title = f"Figure {int(number)}. " if number.isdecimal() else ""
+        return page.figure(pictures[shown.name], title, shown.caption, inches)
+
+    def tables(are_assumptions: bool) -> list[str]:
+        chosen = (own for own in paper.tables if (own.name == "assumptions") == are_assumptions)
+        return [element("h3", own.caption) + page.table(own.table) for own in chosen]
+
+    verdicts = [claim.verdict for claim in paper.claims]
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(verdicts).most_common())
+    return [
+        element("p", paper.title, "cited"),
+        *(element("p", paragraph) for paragraph in paper.summary),
+        element("h2", "Published and ours"),
+        element("p", f"Of {len(paper.claims)} claims: {counts}."),
+        page.table(replace(claims_table(paper), note=paper.method), verdicts),
+        element("h2", "Figures"),
+        '<div class="figures">',
+        *map(figure, paper.figures),
+        "</div>",
+        element("h2", "Tables"),
+        *tables(are_assumptions=False),
+        element("h2", "Assumptions"),
+        page.bullets(paper.readings),
+        *tables(are_assumptions=True),
+    ]
 
 
 def _recipe(figure: PaperFigure, style: str, language: str) -> Recipe:

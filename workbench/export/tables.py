@@ -22,12 +22,12 @@ def as_csv(table: Table) -> bytes:
 
 def as_markdown(table: Table) -> bytes:
     def row(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(_for_markdown, cells))} |"
+        return f"| {' | '.join(map(for_markdown, cells))} |"
 
     rule = f"|{'|'.join('---:' if column.numeric else '---' for column in table.columns)}|"
     lines = [row(column.title for column in table.columns), rule, *map(row, table.texts())]
     if table.note:
-        lines += ["", _for_markdown(table.note)]
+        lines += ["", for_markdown(table.note)]
     return "\n".join([*lines, ""]).encode()
 
 
@@ -133,7 +133,7 @@ def _for_csv(cell: Cell) -> Cell:
     return "" if cell != cell else cell  # NaN stands for no value
 
 
-def _for_markdown(text: str) -> str:
+def for_markdown(text: str) -> str:
     if _NUMBER.fullmatch(text):  # an interval's brackets make no link
         return text
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", text).replace("\n", " ")

@@ -20,6 +20,7 @@ from workbench.core.runner import Runner
 from workbench.core.settings import Settings
 from workbench.gym import runner
 from workbench.gym.config import UNKNOWN_TASK, GymRun, split_source
+from workbench.gym.methods_draft import methods_draft
 from workbench.gym.names import action_names, signal_entries
 from workbench.gym.runner import saved_episodes
 from workbench.gym.views import views_lacking
@@ -94,6 +95,9 @@ class GymWording(Wording):
     """Names recordings, and says what limits a number that comes from the user's code."""
 
     run: GymRun
+
+    def methods_draft(self) -> Mapping[str, Sequence[str]]:
+        return methods_draft(self.run)
 
     def checkpoint_name(self, checkpoint: int) -> str:
         origin = self.run.config.origin

@@ -1,6 +1,6 @@
 """Imported logs, as a study that has curves and scores but trains nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from workbench.comparison.views import COMPARE_PAGE
@@ -12,6 +12,7 @@ from workbench.logs.views import SOURCES
 from workbench.plots.view import Page
 from workbench.runs.scoring import Scoring
 from workbench.runs.study import IMPORTED, Study, StudyRun
+from workbench.runs.wording import Wording, to_do
 from workbench.store.experiment import seed_in_name
 from workbench.store.series import SeriesTable
 
@@ -64,6 +65,23 @@ class LogScoring(Scoring):
         return bool(self.run.config.source.seed)
 
 
+class LogWording(Wording):
+    """A log says little of how it was made, so its methods are mostly for the author to write."""
+
+    run: LogRun
+
+    def methods_draft(self) -> Mapping[str, Sequence[str]]:
+        source = self.run.config.source
+        task = f" on “{source.environment}”" * bool(source.environment)
+        series = f", whose series “{source.reward}” was taken as the reward" * bool(source.reward)
+        return {
+            "Task and training": [
+                f"The curves of training{task} were imported from another tool's logs{series}.",
+                to_do("describe the task, the agent and its training"),
+            ]
+        }
+
+
 class LogStudy(Study[LogConfig]):
     """Other tools' logs, which have curves and scores but no network."""
 
@@ -77,6 +95,7 @@ class LogStudy(Study[LogConfig]):
     )
 
     scoring = LogScoring
+    wording = LogWording
 
     curve = staticmethod(read_curve)
     progress = staticmethod(progress)

@@ -1,5 +1,7 @@
 """The CarRacing study of Yamachi, Kamaya, Kudoh and Hara."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from workbench.core.episodes import Episodes
@@ -23,6 +25,7 @@ from workbench.racing.curve import read_curve
 from workbench.racing.editing import FILTER_KNOBS
 from workbench.racing.lab import recording, report
 from workbench.racing.landmarks import landmarks
+from workbench.racing.methods_draft import methods_draft
 from workbench.racing.paper import reproduction
 from workbench.racing.replaying import simulator_for
 from workbench.racing.runner import RacingRunner
@@ -42,6 +45,10 @@ class RacingWording(Wording):
     parts_in = "paths"
     replay_note = "The agent on this track again, in the fast simulator."
     forget_note = "The LSTM's h and cell are reset. Its inputs stay, the last action among them."
+    probes_note = "These were drives in the fast simulator, and z stood for the observation."
+
+    def methods_draft(self) -> Mapping[str, Sequence[str]]:
+        return methods_draft(self.run)
 
     def alteration(self, selection: Selection) -> str:
         edited = "The filter is edited." if selection.reset(*FILTER_KNOBS) != selection else ""

@@ -1,5 +1,7 @@
 """The part of a study that supplies its own words for labels, notes and findings."""
 
+from collections.abc import Mapping, Sequence
+
 from workbench.core import interventions
 from workbench.core.episodes import neuron_names
 from workbench.core.interventions import Force, Intervention, Patch
@@ -7,6 +9,18 @@ from workbench.core.messages import Message, Verbatim, caution, translatable
 from workbench.core.progress import format_count
 from workbench.plots.selection import Selection
 from workbench.runs.parts import StudyPart
+
+TO_DO = "TO DO"
+
+
+def to_do(instruction: str) -> str:
+    """Return a marked gap in a draft of the methods, for what only the author knows."""
+    return f"({TO_DO}: {instruction}.)"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join some names as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 class Wording(StudyPart):
@@ -18,6 +32,7 @@ class Wording(StudyPart):
         parts_in: What `Browser.first_differing_step` compares, in the plural.
         replay_note: A sentence on how the runner plays the selected episode again.
         forget_note: A sentence on what `Forget` resets, if that is not the whole state.
+        probes_note: For a draft of the methods, sentences in place of the note of `ProbeData`.
     """
 
     activity_label = "Activity"
@@ -25,6 +40,16 @@ class Wording(StudyPart):
     parts_in = "actions"
     replay_note = "The start of the episode on show, played again."
     forget_note = ""
+    probes_note = ""
+
+    def methods_draft(self) -> Mapping[str, Sequence[str]]:
+        """Return a report's paragraphs on the task, the network and the training, by heading.
+
+        Each is a list of sentences. Of a sweep's later arms, only the sentences that differ from
+        the first arm's are printed, so put whatever is optional into a sentence that all have.
+        """
+        gap = to_do("describe the task, the network and the training")
+        return {"Task and training": [f"The study was “{self.run.study.name}”.", gap]}
 
     def checkpoint_name(self, checkpoint: int) -> str:
         """Name a checkpoint, as in "after 5,000 steps"."""

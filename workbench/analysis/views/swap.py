@@ -48,7 +48,8 @@ from workbench.runs.study import AnyRun
 NEURONS, WITHIN, CHOICE_EVENT = "swapped", "within", "choice_event"  # the selection's choices
 STEP = Knob("swap_step", -MOST_STEPS, MOST_STEPS, step=1)
 CHOICE_STEP = Knob("choice_step", -MOST_STEPS, MOST_STEPS, step=1)
-CHOICES = (CONDITION, ALIGN, NEURONS, WITHIN, CHOICE_EVENT)
+DETAIL = "detail"  # with "groups", it is the quick map that `probe` usually gives
+CHOICES = (CONDITION, ALIGN, NEURONS, WITHIN, CHOICE_EVENT, DETAIL)
 KNOBS = (STEP, CHOICE_STEP, BINS)
 CONTROL = "change with a donor of the same group"
 
@@ -67,6 +68,7 @@ def selected_request(selection: Selection) -> SwapRequest:
         choice_step,
         selection.choice(CHOICE_EVENT),
         bins,
+        "groups" if selection.choice(DETAIL) == "groups" else "units",
     )
 
 

@@ -13,8 +13,9 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.files import full_name
 from workbench.export.rebuilding import reopen_recipe
 from workbench.export.recipe import SUFFIX, Panel, Recipe
+from workbench.export.reports.folder import REPORT
 from workbench.export.reproduce import DEFAULT_STYLE as PAPER_STYLE
-from workbench.export.reproduce import REPORT, reproduce
+from workbench.export.reproduce import reproduce
 from workbench.export.styles import DEFAULT_STYLE, styles
 from workbench.export.translation import LANGUAGES
 from workbench.gui import dialogs

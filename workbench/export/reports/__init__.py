@@ -1,0 +1,1 @@
+"""Reports: a folder with one HTML page, and the figures and tables that it shows."""

@@ -1,0 +1,194 @@
+"""A draft of a paper's methods, for the runs of a report and for what was run on them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+
+from workbench.analysis.procedures import procedure_of
+from workbench.comparison.arms import ENOUGH_SEEDS, Arm, measures_of
+from workbench.comparison.differences import differences
+from workbench.comparison.notes import left_out_note
+from workbench.comparison.seeds import LEVEL
+from workbench.core.messages import Verbatim
+from workbench.core.settings import describe
+from workbench.core.version import __version__
+from workbench.export.reports.subject import Subject
+from workbench.plots.plot import Column, Table
+from workbench.runs.study import IMPORTED, AnyRun
+from workbench.runs.wording import listed
+
+Paragraphs = dict[str, str]  # by their headings
+
+_NUMBER = re.compile(r"“[^”]*”|(\d+(?:,\d{3})*)")  # a count, unless it is part of a quoted name
+
+
+def methods_of(subject: Subject) -> Paragraphs:
+    """Describe the runs, and each analysis that the report has. Its jobs must be finished."""
+    first = _example(subject.arms[0])
+    paragraphs = {**first.wording.methods_draft()}
+    if subject.are_several:
+        paragraphs["Arms and seeds"] = list(_arms(subject.arms))
+        paragraphs["Scores"] = list(_scores(subject.arms))
+    else:
+        paragraphs["Seed and score"] = list(_one_run(first))
+    paragraphs["Analyses"] = list(_analyses(subject))
+    for heading, sentences in _procedures(subject):
+        paragraphs[heading] = [*paragraphs.get(heading, ()), *sentences]
+    if subject.are_several and subject.questions:
+        paragraphs["Results over seeds"] = _OVER_SEEDS
+    texts = {heading: " ".join(filter(None, own)) for heading, own in paragraphs.items()}
+    return {heading: text for heading, text in texts.items() if text}
+
+
+def settings_table(arm: Arm) -> Table | None:
+    """Tabulate all of an arm's settings, unless it is imported and so has none of its own."""
+    if arm.runs[0].study.name == IMPORTED:
+        return None
+    columns = [Column(title, numeric=False) for title in ("Setting", "Value", "Meaning")]
+    rows = [(own.key, Verbatim(own.value), own.help) for own in describe(arm.config)]
+    return Table(columns, rows)
+
+
+def _example(arm: Arm) -> AnyRun:
+    """Return a run that stands for its arm: a finished one, if it has any."""
+    return next((run for run in arm.kept if run.manifest.seed in arm.scores), arm.runs[0])
+
+
+def _one_run(run: AnyRun) -> Iterator[str]:
+    seed = f", with seed {run.manifest.seed}," * run.scoring.has_real_seed()
+    yield f"The results are of one run{seed} and say nothing of other seeds."
+    if run.status == "finished":
+        yield f"Its score is its mean {run.study.final_score(run)[1]}."
+    else:
+        yield "Its training had not finished."
+
+
+def _arms(arms: Sequence[Arm]) -> Iterator[str]:
+    def seeds(arm: Arm) -> str:
+        numbers = f" ({', '.join(map(str, arm.scores))})" * bool(arm.has_real_seeds and arm.scores)
+        return f"“{arm.name}” with {len(arm.scores)} seed{'s' * (len(arm.scores) != 1)}{numbers}"
+
+    yield f"The results are of {listed(list(map(seeds, arms)))}."
+    yield left_out_note(arms)
+    first, *others = arms
+    if others:
+        yield f"The paragraphs above describe “{first.name}”."
+    usual = _settings(first)
+    known = set(chain(*_example(first).wording.methods_draft().values()))
+    for arm in others:
+        changed = [
+            f"“{key} = {own}”" for key, own in _settings(arm).items() if usual.get(key) != own
+        ]
+        own = [s for s in chain(*_example(arm).wording.methods_draft().values()) if s not in known]
+        if changed:
+            yield f"The arm “{arm.name}” differed from it in {listed(changed)}."
+        if own:
+            yield f"For “{arm.name}”, the following held instead. {' '.join(own)}"
+        if not changed and not own:
+            yield f"The runs do not record how “{arm.name}” differed from it."
+
+
+def _settings(arm: Arm) -> Mapping[str, object]:
+    return {setting.key: setting.value for setting in describe(arm.config)}
+
+
+def _scores(arms: Sequence[Arm]) -> Iterator[str]:
+    if not (measures := measures_of(arms)):
+        return
+    if len(measures) == 1:
+        yield f"A seed's score is its mean {measures[0]}."
+    else:
+        yield from (f"In “{a.name}”, a score is the mean {a.measure}." for a in arms if a.scores)
+    if any(len(arm.scores) > 1 for arm in arms):
+        yield "An arm's mean has a 95% interval over seeds, by Student's t."
+    found = differences(arms)
+    for difference in found:
+        pair = f"“{difference.arm.name}” and “{difference.baseline.name}”"
+        if difference.obstacle == "too few seeds":
+            yield f"{pair} were not tested, since that takes {ENOUGH_SEEDS} seeds of each."
+        elif difference.obstacle:
+            yield f"{pair} were not compared ({difference.obstacle})."
+        elif difference.paired:
+            yield f"{pair} were compared by a t test, paired on {len(difference.by_seed)} seeds."
+        else:
+            yield f"{pair} were compared by Welch's t test."
+    if tests := sum(difference.obstacle is None for difference in found):
+        holm = f", after Holm's correction for {tests} tests, which the intervals do not have"
+        yield f"A difference was shown if the two-sided p was below {LEVEL:g}{holm * (tests > 1)}."
+
+
+def _analyses(subject: Subject) -> Iterator[str]:
+    yield f"The figures and statistics were made with workbench {__version__}."
+    if not subject.questions:
+        return
+    if subject.are_several:
+        yield "Each network was analysed at its last checkpoint."
+    else:
+        (run,) = subject.runs
+        name = run.wording.checkpoint_name(run.resolve(subject.checkpoint))
+        yield f"The network was analysed at its checkpoint “{name}”."
+    yield (
+        "A verdict is “shown” if the effect passed its test, “not shown” if it did not, and "
+        "“cannot tell” if the test could not be made or would not have been fair."
+    )
+    yield "No correction was made for the number of questions."
+    for run in subject.networks:
+        checkpoint = run.resolve(subject.checkpoint)
+        if not run.why_no_runner(checkpoint) and (note := run.wording.runner_note(checkpoint)):
+            yield f"{run.full_name}: {note}"
+
+
+_OVER_SEEDS = [
+    "Each analysis was made for every seed, and an arm's mean has a 95% interval by Student's t.",
+    "Since more seeds do not average away the luck of episodes that they share, the mean "
+    "half-width of the seeds' own intervals was added in quadrature.",
+    "A result was shown for an arm if it was shown in more than half of the seeds and, where the "
+    "seeds have intervals, the arm's interval passed the same limit.",
+    "We could not tell with fewer than two seeds, or if we could not for at least half of them.",
+    "The arms were not tested against each other on these results.",
+]
+
+
+def _procedures(subject: Subject) -> Iterator[tuple[str, list[str]]]:
+    """Yield each method's heading and sentences, in the order of its first question."""
+    results: dict[str, dict[AnyRun, list[object]]] = {}
+    methods = {}
+    for question, runs in subject.questions.items():
+        method = subject.method_of(question, runs[0])
+        methods[method.name] = method
+        for run in runs:
+            own = results.setdefault(method.name, {}).setdefault(run, [])
+            own.append(subject.job(question, run).result())
+    for name, by_run in results.items():
+        described = [procedure_of(methods[name], run, own) for run, own in by_run.items()]
+        yield described[0][0], merged([sentences for _, sentences in described])
+
+
+def merged(by_network: Sequence[Sequence[str]]) -> list[str]:
+    """Make one account of several networks' sentences.
+
+    Sentences that differ only in their counts become one, with each count's range. A sentence that
+    only some networks have says of how many it holds.
+    """
+    alike: dict[tuple[str, int], list[list[str]]] = {}
+    for sentences in by_network:
+        seen: Counter[str] = Counter()
+        for sentence in sentences:
+            frame = _NUMBER.sub(lambda found: "\0" if found[1] else found[0], sentence)
+            seen[frame] += 1
+            counts = list(filter(None, _NUMBER.findall(sentence)))
+            alike.setdefault((frame, seen[frame]), []).append(counts)
+    texts = []
+    for (frame, _), counts in alike.items():
+        ranges = [_range(each) for each in zip(*counts, strict=True)]
+        text = "".join(chain(*zip(frame.split("\0"), [*ranges, ""], strict=True)))
+        if len(counts) < len(by_network):
+            text = f"{text.removesuffix('.')} (in {len(counts)} of {len(by_network)} networks)."
+        texts.append(text)
+    return texts
+
+
+def _range(counts: Sequence[str]) -> str:
+    ordered = sorted(counts, key=lambda count: int(count.replace(",", "")))
+    return " to ".join(dict.fromkeys([ordered[0], ordered[-1]]))
