@@ -103,7 +103,7 @@ def _probes(run: AnyRun, *results: ProbesOverTime | Readout) -> list[str]:
     words = {name: _PROBED_CONTROLS.get(name, f"“{name}”") for name in sources}
     words.pop("shuffled")
     untrained = [words.pop(name) for name in probe_data.UNTRAINED_CONTROLS if name in words]
-    controls = listed(list(words.values())) or "the network with shuffled labels"
+    controls = "; ".join(words.values()) or "the network with shuffled labels"
     return [
         f"We read {_quoted(targets)} from all neurons by ridge regression, on "
         f"{readout.episodes:,} episodes, with {ridge.FOLDS}-fold cross-validation by episode and "
@@ -111,12 +111,12 @@ def _probes(run: AnyRun, *results: ProbesOverTime | Readout) -> list[str]:
         run.wording.probes_note or readout.note,
         f"A signal with 3 to {MOST_CATEGORIES} values was also classified by linear discriminant "
         "analysis, and the better readout counted.",
-        f"The same readout was fitted to {controls}, and we took the network's gain in R² over the "
-        f"best such control, {readout.focus_name}.",
+        f"The same readout was fitted to these controls: {controls}.",
+        f"We took the network's gain in R² over the best of them, {readout.focus_name}.",
         f"Its 95% interval comes from {RESAMPLES:,} bootstrap samples of the episodes, widened by "
         "the error of both fits.",
         f"A signal was shown to be held only if the whole interval exceeded {LEAST_GAIN:g}.",
-        f"To ask whether that took training, we added {listed(untrained)} to the controls."
+        f"To ask whether that took training, we added these controls: {'; '.join(untrained)}."
         if untrained
         else "",
     ]
@@ -242,7 +242,7 @@ def _swap(run: AnyRun, found: SwapMap) -> list[str]:
         "In an interchange intervention (Geiger and others, “Causal Abstractions of Neural "
         f"Networks”), we sorted {len(design.starts):,} episodes by “{design.title}”, and gave "
         "episodes, once, the carried state of a donor from another group.",
-        f"This was done for {parts}, at each of {len(found.steps)} steps, and always in both "
+        f"This was done for {parts}, at {len(found.steps)} of the steps in turn, and in both "
         "directions.",
         f"The choice was {design.choice}, and among pairs whose unaltered choices differed we "
         f"measured {share}.",

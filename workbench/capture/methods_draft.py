@@ -18,7 +18,7 @@ def methods_draft(run: CaptureRun) -> dict[str, list[str]]:
             f"The agent stood at x = {task.agent_x:g}, and could move up or down by "
             f"{task.agent_step:g}, wait, or try a catch, which ended the episode.",
             f"A catch within a distance of {task.catch_radius:g} earned {task.edge_reward:g} to "
-            f"{task.best_reward:g}, more the nearer it was, and any other try {task.miss_reward:g}.",
+            f"{task.best_reward:g}, more the nearer it was, and a miss {task.miss_reward:g}.",
             f"If the object left the field or {task.max_steps} steps passed, the reward was "
             f"{task.escape_reward:g}.",
             f"Beyond x = {task.invisible_from:g} the object was invisible nowhere, in a random "

@@ -1,51 +1,60 @@
 """The HTML of a report on some runs: the answers first, and then their evidence and methods."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
-from workbench.core.messages import cautions_in
+from workbench.comparison.findings import ArmAnswer
+from workbench.export import rounding
 from workbench.export.reports.page import element
-from workbench.export.reports.sections import Section
+from workbench.export.reports.sections import Section, split_sentences
 from workbench.runs.wording import TO_DO
 
 _VERDICTS = (
     "Shown: the effect passed its test, beside a control. Not shown: it did not, and may be absent "
     "or too small to see. Cannot tell: the test could not be made, or would not be fair."
 )
+_OF_ARMS = (
+    "Each cell has the mean over seeds with its 95% interval. An arm's verdict is “shown” if it is "
+    "in most seeds and that interval agrees, which few seeds may not allow."
+)
 _GAP = re.compile(rf"\({TO_DO}: .*?\.\)")
 
 
-def answers(sections: Sequence[Section]) -> Iterator[str]:
+def answers(sections: Sequence[Section], seeds_note: str) -> Iterator[str]:
     """Yield the table of plain answers, and for several runs a table with each arm's verdicts."""
-    if plain := [section for section in sections if section.finding and not section.arms]:
+    if plain := [section for section in sections if any(section.plain)]:
         yield '<table class="answers">'
         for section in plain:
-            verdict = _badge(section.verdict) if section.verdict else ""
-            answer = escape(_plain_answer(section))
-            yield f"<tr><th>{_link(section)}</th><td>{verdict}</td><td>{answer}</td></tr>"
+            answer = "<br>".join(map(escape, section.plain))
+            yield f"<tr><th>{_link(section)}</th><td>{_badge(section)}</td><td>{answer}</td></tr>"
         yield "</table>"
     if by_arm := [section for section in sections if section.arms]:
-        names = "".join(element("th", name) for name in by_arm[0].arms)
-        yield f'<table class="answers"><tr><th></th>{names}</tr>'
+        arms = list(dict.fromkeys(own.arm.name for section in by_arm for own in section.arms))
+        yield f'<table class="answers"><tr><th></th>{"".join(element("th", n) for n in arms)}</tr>'
         for section in by_arm:
-            cells = "".join(
-                f"<td>{_badge(arm['verdict'])}<br>{element('small', _seeds(arm))}</td>"
-                for arm in section.arms.values()
-            )
-            yield f"<tr><th>{_link(section)}</th>{cells}</tr>"
+            cells = {answer.arm.name: _cell(answer) for answer in section.arms}
+            row = "".join(f"<td>{cells.get(name, 'not measured')}</td>" for name in arms)
+            yield f"<tr><th>{_link(section)}{element('small', section.measure)}</th>{row}</tr>"
         yield "</table>"
-    if any(section.verdict or section.arms for section in sections):
-        yield element("p", _VERDICTS, "note")
+    is_judged = any(section.verdict or section.arms for section in sections)
+    notes = (_VERDICTS * is_judged, _OF_ARMS * bool(by_arm), seeds_note)
+    yield element("p", " ".join(filter(None, notes)), "note")
 
 
-def evidence(section: Section, figure: str) -> str:
-    """Return a section with its whole finding, beside its `figure`, which is HTML."""
-    verdict = f" {_badge(section.verdict)}" if section.verdict else ""
+def evidence(section: Section, figure: str, said: str) -> str:
+    """Return a section with its finding, but for what was `said` above, beside a figure's HTML."""
     return (
-        f'<section id="{section.name}"><div><h3>{escape(section.question)}{verdict}</h3>'
-        f"{element('p', section.finding, 'finding')}</div>{figure}</section>"
+        f'<section id="{section.name}"><div><h3>{escape(section.question)} {_badge(section)}</h3>'
+        f"{element('p', without(section.finding, said), 'finding')}</div>{figure}</section>"
     )
+
+
+def without(text: str, said: str) -> str:
+    """Return a text without the sentences that have been `said` already."""
+    known = split_sentences(said)
+    return " ".join(sentence for sentence in split_sentences(text) if sentence not in known)
 
 
 def methods(paragraphs: Mapping[str, str]) -> Iterator[str]:
@@ -60,22 +69,22 @@ def folded(title: str, content: str) -> str:
     return f"<details>{element('summary', title)}{content}</details>"
 
 
-def _plain_answer(section: Section) -> str:
-    """Return a verdict's first sentence, with the cautions that must stay in sight."""
-    first = re.split(r"(?<=\.) (?=[A-Z“])", section.finding, maxsplit=1)[0]
-    if section.name in ("scores", "differences"):  # which have a sentence for each arm
-        first = " ".join(re.findall(r"(?:^|(?<=\. ))(?:“|We cannot).*?\.(?= |$)", section.finding))
-    cautions = cautions_in(section.finding)
-    return f"{first} {cautions}" if cautions and cautions not in first else first
-
-
 def _link(section: Section) -> str:
     return f'<a href="#{section.name}">{escape(section.question)}</a>'
 
 
-def _badge(verdict: str) -> str:
+def _badge(judged: Section | ArmAnswer) -> str:
+    verdict = judged.verdict or ""
     return element("span", verdict, f"verdict {verdict.replace(' ', '-')}")
 
 
-def _seeds(arm: Mapping[str, int]) -> str:
-    return f"shown in {arm['shown_seeds']} of {arm['seeds']} seeds" if arm["seeds"] else "no seeds"
+def _cell(answer: ArmAnswer) -> str:
+    if not answer.readings:
+        return "not measured"
+    mean = ""
+    if not math.isnan(answer.mean.value):
+        decimals = rounding.supported_decimals(answer.mean)
+        decimals = rounding.plain_decimals([answer.mean.value]) if decimals is None else decimals
+        mean = rounding.interval_texts(answer.mean, math.nan, decimals)[0]
+    seeds = f"shown in {answer.shown_seeds} of {len(answer.readings)} seeds"
+    return _badge(answer) + element("small", mean) + element("small", seeds)

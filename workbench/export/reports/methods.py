@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from workbench.analysis.procedures import procedure_of
 from workbench.comparison.arms import ENOUGH_SEEDS, Arm, measures_of
-from workbench.comparison.differences import differences
+from workbench.comparison.differences import Difference, differences
 from workbench.comparison.notes import left_out_note
 from workbench.comparison.seeds import LEVEL
 from workbench.core.messages import Verbatim
@@ -16,7 +16,7 @@ from workbench.core.version import __version__
 from workbench.export.reports.subject import Subject
 from workbench.plots.plot import Column, Table
 from workbench.runs.study import IMPORTED, AnyRun
-from workbench.runs.wording import listed
+from workbench.runs.wording import listed, to_do
 
 Paragraphs = dict[str, str]  # by their headings
 
@@ -28,7 +28,7 @@ def methods_of(subject: Subject) -> Paragraphs:
     first = _example(subject.arms[0])
     paragraphs = {**first.wording.methods_draft()}
     if subject.are_several:
-        paragraphs["Arms and seeds"] = list(_arms(subject.arms))
+        paragraphs |= _arms(subject.arms)
         paragraphs["Scores"] = list(_scores(subject.arms))
     else:
         paragraphs["Seed and score"] = list(_one_run(first))
@@ -56,24 +56,23 @@ def _example(arm: Arm) -> AnyRun:
 
 
 def _one_run(run: AnyRun) -> Iterator[str]:
-    seed = f", with seed {run.manifest.seed}," * run.scoring.has_real_seed()
-    yield f"The results are of one run{seed} and say nothing of other seeds."
+    seed = f", with seed {run.manifest.seed}" * run.scoring.has_real_seed()
+    yield f"The results are of one run{seed}, and say nothing of other seeds."
     if run.status == "finished":
         yield f"Its score is its mean {run.study.final_score(run)[1]}."
     else:
         yield "Its training had not finished."
 
 
-def _arms(arms: Sequence[Arm]) -> Iterator[str]:
-    def seeds(arm: Arm) -> str:
-        numbers = f" ({', '.join(map(str, arm.scores))})" * bool(arm.has_real_seeds and arm.scores)
-        return f"“{arm.name}” with {len(arm.scores)} seed{'s' * (len(arm.scores) != 1)}{numbers}"
-
-    yield f"The results are of {listed(list(map(seeds, arms)))}."
-    yield left_out_note(arms)
+def _arms(arms: Sequence[Arm]) -> dict[str, list[str]]:
+    """Return a paragraph on the seeds, and one on how each later arm differs from the first."""
     first, *others = arms
-    if others:
-        yield f"The paragraphs above describe “{first.name}”."
+    by_seeds = _grouped((_seeds(arm), arm.name) for arm in arms)
+    counted = [f"{seeds} of {'each of ' * (len(own) > 1)}{listed(own)}" for seeds, own in by_seeds]
+    above = f"The paragraphs above describe “{first.name}”." * bool(others)
+    paragraphs = {
+        "Seeds": [f"The results are of {'; '.join(counted)}.", left_out_note(arms), above]
+    }
     usual = _settings(first)
     known = set(chain(*_example(first).wording.methods_draft().values()))
     for arm in others:
@@ -81,12 +80,29 @@ def _arms(arms: Sequence[Arm]) -> Iterator[str]:
             f"“{key} = {own}”" for key, own in _settings(arm).items() if usual.get(key) != own
         ]
         own = [s for s in chain(*_example(arm).wording.methods_draft().values()) if s not in known]
-        if changed:
-            yield f"The arm “{arm.name}” differed from it in {listed(changed)}."
-        if own:
-            yield f"For “{arm.name}”, the following held instead. {' '.join(own)}"
-        if not changed and not own:
-            yield f"The runs do not record how “{arm.name}” differed from it."
+        how = to_do(f"say how it differed from “{first.name}”, which its runs do not record")
+        if changed and arm.runs[0].study is first.runs[0].study:
+            how = f"It differed from “{first.name}” in {listed(changed)}."
+        instead = "For this arm, the following held instead." * bool(own)
+        paragraphs[f"The arm “{arm.name}”"] = [how, instead, *own]
+    return paragraphs
+
+
+def _seeds(arm: Arm) -> str:
+    seeds = list(arm.scores)
+    count = f"{len(seeds)} seed{'s' * (len(seeds) != 1)}"
+    if not (seeds and arm.has_real_seeds):
+        return count
+    is_range = len(seeds) > 2 and seeds == list(range(seeds[0], seeds[-1] + 1))
+    return f"{count} ({f'{seeds[0]} to {seeds[-1]}' if is_range else ', '.join(map(str, seeds))})"
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, list[str]]]:
+    """Gather the quoted names of the arms of which the same is said, from (words, name) pairs."""
+    groups: dict[str, list[str]] = {}
+    for words, name in pairs:
+        groups.setdefault(words, []).append(f"“{name}”")
+    return groups.items()
 
 
 def _settings(arm: Arm) -> Mapping[str, object]:
@@ -97,25 +113,28 @@ def _scores(arms: Sequence[Arm]) -> Iterator[str]:
     if not (measures := measures_of(arms)):
         return
     if len(measures) == 1:
-        yield f"A seed's score is its mean {measures[0]}."
+        yield f"Each seed was scored by its mean {measures[0]}."
     else:
         yield from (f"In “{a.name}”, a score is the mean {a.measure}." for a in arms if a.scores)
     if any(len(arm.scores) > 1 for arm in arms):
         yield "An arm's mean has a 95% interval over seeds, by Student's t."
     found = differences(arms)
-    for difference in found:
-        pair = f"“{difference.arm.name}” and “{difference.baseline.name}”"
-        if difference.obstacle == "too few seeds":
-            yield f"{pair} were not tested, since that takes {ENOUGH_SEEDS} seeds of each."
-        elif difference.obstacle:
-            yield f"{pair} were not compared ({difference.obstacle})."
-        elif difference.paired:
-            yield f"{pair} were compared by a t test, paired on {len(difference.by_seed)} seeds."
-        else:
-            yield f"{pair} were compared by Welch's t test."
+    for words, names in _grouped((_test(own), own.arm.name) for own in found):
+        yield f"{listed(names)} {'was' if len(names) == 1 else 'were'} {words}."
     if tests := sum(difference.obstacle is None for difference in found):
         holm = f", after Holm's correction for {tests} tests, which the intervals do not have"
         yield f"A difference was shown if the two-sided p was below {LEVEL:g}{holm * (tests > 1)}."
+
+
+def _test(difference: Difference) -> str:
+    baseline = f"“{difference.baseline.name}”"
+    if difference.obstacle == "too few seeds":
+        return f"not tested against {baseline}, since that takes {ENOUGH_SEEDS} seeds of each"
+    if difference.obstacle:
+        return f"not compared with {baseline} ({difference.obstacle})"
+    if difference.paired:
+        return f"compared with {baseline} by a t test, paired on {len(difference.by_seed)} seeds"
+    return f"compared with {baseline} by Welch's t test"
 
 
 def _analyses(subject: Subject) -> Iterator[str]:
@@ -140,11 +159,12 @@ def _analyses(subject: Subject) -> Iterator[str]:
 
 
 _OVER_SEEDS = [
-    "Each analysis was made for every seed, and an arm's mean has a 95% interval by Student's t.",
+    "Each analysis was made for each seed on its own.",
+    "An arm's mean of the measure that a finding names has a 95% interval by Student's t.",
     "Since more seeds do not average away the luck of episodes that they share, the mean "
     "half-width of the seeds' own intervals was added in quadrature.",
     "A result was shown for an arm if it was shown in more than half of the seeds and, where the "
-    "seeds have intervals, the arm's interval passed the same limit.",
+    "seeds have intervals, the arm's interval excluded 0 or lay above the method's own limit.",
     "We could not tell with fewer than two seeds, or if we could not for at least half of them.",
     "The arms were not tested against each other on these results.",
 ]

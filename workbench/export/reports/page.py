@@ -19,7 +19,7 @@ def signature(command: str) -> str:
 
 def whole_page(command: str, title: str, parts: Iterable[str]) -> bytes:
     """Return the file of a page that has this title, and then these parts, which are HTML."""
-    last = f"Written by workbench {__version__}. Each figure and table is also a file beside this page."
+    last = f"Written by workbench {__version__}. Each figure and table is also a file of its own."
     lines = [
         f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n{signature(command)}',
         '<meta name="viewport" content="width=device-width">',

@@ -1,11 +1,11 @@
 """What a report is about: its runs, the questions that they can answer, and what they cannot."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from workbench.analysis.method import MOST_SUMMARISED, Method
 from workbench.analysis.methods import (
@@ -27,7 +27,7 @@ from workbench.compute.jobs import Job
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import full_name
 from workbench.plots.selection import Selection
-from workbench.runs.study import AnyRun
+from workbench.studies import Run
 from workbench.runs.wording import listed
 
 
@@ -40,13 +40,14 @@ class Subject:
         are_several: Whether they are summed up over seeds. Otherwise there is one.
     """
 
-    runs: Sequence[AnyRun]
+    runs: Sequence[Run]
     are_several: bool
     checkpoint: int | None = None
     only: str | Sequence[str] | None = None
     condition: str | None = None
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Raise a `WorkbenchError` if an option is wrong, before anything slow is done."""
         probe_options(self.only, condition=self.condition)
         if self.checkpoint is not None and self.are_several:
             raise WorkbenchError(
@@ -72,22 +73,23 @@ class Subject:
         return arms_of(self.runs)
 
     @cached_property
-    def counted(self) -> list[AnyRun]:
+    def counted(self) -> list[Run]:
         """The runs whose results count. Among several, those are the finished ones."""
         if not self.are_several:
             return list(self.runs)
-        return [run for arm in self.arms for run in finished_runs(arm)]
+        finished = [run for arm in self.arms for run in finished_runs(arm)]
+        return cast(list[Run], finished)
 
     @cached_property
-    def networks(self) -> list[AnyRun]:
+    def networks(self) -> list[Run]:
         """The counted runs that have hidden states to analyse."""
         return [run for run in self.counted if not _why_no_network(run)]
 
     @cached_property
-    def questions(self) -> dict[Question, list[AnyRun]]:
+    def questions(self) -> dict[Question, list[Run]]:
         """Each question that is asked, in its order, with the runs that can answer it."""
         chosen = method_names(self.only)
-        by_name: dict[str, tuple[Question, list[AnyRun]]] = {}
+        by_name: dict[str, tuple[Question, list[Run]]] = {}
         for run in self.networks:
             for question in questions_of(run, self.checkpoint):
                 if self.method_of(question, run).name in chosen:
@@ -95,12 +97,12 @@ class Subject:
         ordered = sorted(by_name.values(), key=lambda pair: pair[0].place)
         return {self._as_probe_asks(question): runs for question, runs in ordered}
 
-    def method_of(self, question: Question, run: AnyRun) -> Method:
+    def method_of(self, question: Question, run: Run) -> Method:
         """Return the method that answers one of a run's questions."""
         views = ((method, method.views(run.study)) for method in all_methods())
         return next(method for method, own in views if any(v.name == question.view for v in own))
 
-    def job(self, question: Question, run: AnyRun) -> Job[Any]:
+    def job(self, question: Question, run: Run) -> Job[Any]:
         """Make the analysis that answers a question for one of the runs."""
         make = question.measure.job if self.are_several else question.job
         return make(run, self.checkpoint)
@@ -135,10 +137,11 @@ class Subject:
             if not targets:
                 yield "The episodes have no signals, so nothing could be probed or steered."
             elif further := [f"“{name}”" for name in targets[MOST_SUMMARISED:]]:
-                yield f"Only the first {MOST_SUMMARISED} signals are reported, not {listed(further)}."
+                yield f"These further signals are not reported: {listed(further)}."
         yield from method_faults()
 
-    def _for_some(self, lead: str, runs: Sequence[AnyRun], why: Any) -> Iterator[str]:
+    @staticmethod
+    def _for_some(lead: str, runs: Sequence[Run], why: Callable[[Run], str]) -> Iterator[str]:
         """Yield one sentence for all the runs for which `why` gives a reason, with the first's."""
         reasons = {run: reason for run in runs if (reason := why(run))}
         if reasons:
@@ -167,10 +170,12 @@ class Subject:
         )
 
 
-def _why_no_network(run: AnyRun) -> str:
+def _why_no_network(run: Run) -> str:
     try:
         run.lab_setup.units()
-        run.checkpoint() if run.manifest.pruned else run.resolve(None)
+        run.resolve(None)
+        if run.manifest.pruned:
+            run.checkpoint()  # which says that it keeps only its curves
     except WorkbenchError as error:
         return str(error)
     return ""

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from workbench.comparison import notes
 from workbench.comparison.leaving_out import SeedNames, leave_out_seeds
 from workbench.compute.jobs import Job
 from workbench.compute.shared_jobs import compute_all
@@ -17,7 +18,8 @@ from workbench.core.progress import Progress
 from workbench.core.progress_bar import progress_bar
 from workbench.core.verdicts import SHOWN
 from workbench.export import tables, translation
-from workbench.export.drawing import Drawn, ViewResult, apply_edits, call_view
+from workbench.export.drawing import Drawn, apply_edits, call_view
+from workbench.export.formats import TABLES, table_file
 from workbench.export.recipe import Recipe
 from workbench.export.reports import findings_page, page
 from workbench.export.reports.folder import ReportFolder
@@ -25,9 +27,10 @@ from workbench.export.reports.methods import Paragraphs, methods_of, settings_ta
 from workbench.export.reports.page import element
 from workbench.export.reports.sections import Section, jobs_of, sections_of
 from workbench.export.reports.subject import Subject
+from workbench.export.reports.table import table_of
 from workbench.export.styles import DEFAULT_STYLE, style_named, styles
 from workbench.export.writing import Replace
-from workbench.plots.plot import Table
+from workbench.plots.plot import Plot, Table
 from workbench.runs.wording import TO_DO
 from workbench.studies.opening import Run, RunName
 from workbench.studies.sources import networks_in
@@ -101,6 +104,7 @@ def write_report(
     subject: Subject, path: Path, style: str, language: str, show: Show, may_replace: Replace
 ) -> dict[str, Any]:
     """Do the work of `report` on runs that are open, and tell `show` of its progress."""
+    subject.check()
     style_named(style := style.strip().lower())
     if language not in translation.LANGUAGES:
         raise WorkbenchError(f"language must be en or ja, not {language!r}")
@@ -109,24 +113,26 @@ def write_report(
     _compute(jobs_of(subject), _SUMMARY_PERCENT, _ANALYSES_PERCENT, show)
     sections = sections_of(subject)
 
-    figures = _Figures(folder, style, language)
+    seeds_note = notes.seeds_note(subject.arms) if subject.are_several else ""
+    figures = _Figures(folder, style, language, seeds_note)
     evidence = []
     for done, section in enumerate(sections):
         show(_ANALYSES_PERCENT + (100 - _ANALYSES_PERCENT) * done // (len(sections) + 1), 100)
-        evidence.append(findings_page.evidence(section, figures.add(section)))
+        evidence.append(findings_page.evidence(section, figures.add(section), seeds_note))
     overview = figures.add_overview(sections)
-    table_html, table_files = "", {}
+    table = table_of(subject, language)
+    table_files = {f"table.{kind}": table_file(table, kind) for kind in TABLES} if table else {}
 
     paragraphs, settings = methods_of(subject), settings_table(subject.arms[0])
     of_whom = f"All settings of “{subject.arms[0].name}”"
     not_done = subject.not_done()
     parts = [
         element("p", _subtitle(subject), "cited"),
-        *findings_page.answers(sections),
+        *findings_page.answers(sections, seeds_note),
         *([element("h2", "What was not done"), page.bullets(not_done)] if not_done else []),
         *([element("h2", "Evidence"), *evidence] if evidence else []),
         *([element("h2", "Overview"), overview] if overview else []),
-        *([element("h2", "Table"), table_html] if table_html else []),
+        *([element("h2", "Table"), page.table(table.printed)] if table else []),
         element("h2", "Methods"),
         element("p", _DRAFT, "note"),
         *findings_page.methods(paragraphs),
@@ -137,7 +143,7 @@ def write_report(
     values = {
         "tables": list(table_files),
         "methods": str(path / METHODS),
-        "methods_text": "\n\n".join(f"{heading}. {text}" for heading, text in paragraphs.items()),
+        "methods_text": paragraphs,
         "questions": [section.as_json() for section in sections],
         "not_done": not_done,
         "notices": list(dict.fromkeys(folder.export.notices)),
@@ -153,44 +159,51 @@ def _compute(jobs: Sequence[Job[Any]], first: int, last: int, show: Show) -> Non
 class _Figures:
     """Adds each section's figure to a folder, and then one that combines the chief ones."""
 
-    def __init__(self, folder: ReportFolder, style: str, language: str) -> None:
+    def __init__(self, folder: ReportFolder, style: str, language: str, said: str) -> None:
         self._folder = folder
+        self._said = said  # sentences that no caption need repeat
         self._look = {"style": style, "language": language, "notes": False}
-        self._views: dict[str, ViewResult] = {}
+        self._drawn: dict[str, Drawn] = {}
 
     def add(self, section: Section) -> str:
-        """Add a section's figure, and return its HTML. It is empty if the evidence is a table."""
-        recipe = Recipe.model_validate({"panels": [section.evidence.panel], **self._look})
+        """Add a section's figure, and return its HTML. It is empty if there is no plot."""
+        if (evidence := section.evidence) is None:
+            return ""
+        recipe = Recipe.model_validate({"panels": [evidence.panel], **self._look})
         if recipe.is_table:
             return ""
 
         def draw(recipe: Recipe) -> list[Drawn]:
-            view = call_view(recipe.panels[0], list(section.evidence.runs))
-            if not view.content.marks:
-                raise WorkbenchError("There is nothing to plot.")
+            view = call_view(recipe.panels[0], list(evidence.runs))
+            if isinstance(view.content, Plot) and not view.content.has_axes:
+                raise WorkbenchError("There is no result to plot, as the finding explains.")
             return apply_edits(recipe, [view])
 
         caption = ""
         for drawn in self._folder.add_figure(section.name, recipe, draw):
-            self._views[section.name] = drawn.unedited
-            caption = drawn.original.note.replace(drawn.original.finding, "").strip()
+            self._drawn[section.name] = drawn
+            said = f"{section.finding} {drawn.original.finding} {self._said}"
+            caption = findings_page.without(drawn.original.note, said)
         return self._html(section.name, recipe, caption)
 
     def add_overview(self, sections: Sequence[Section]) -> str:
         """Combine the first figure of each view, preferring those whose effect is shown."""
-        drawn = [section for section in sections if section.name in self._views]
+        drawn = [section for section in sections if section.name in self._drawn]
         by_view: dict[str, Section] = {}
         for section in sorted(drawn, key=_is_not_shown):
-            by_view.setdefault(section.evidence.view, section)
+            by_view.setdefault(section.name.partition("-")[0], section)
         chosen = sorted(list(by_view.values())[:_OVERVIEW_PANELS], key=sections.index)
         if len(chosen) < 2:
             return ""
         say = translation.translator(str(self._look["language"]))
-        panels = [s.evidence.panel.model_copy(update={"title": say(s.question)}) for s in chosen]
+        panels = [
+            self._drawn[section.name].panel.model_copy(update={"title": say(section.question)})
+            for section in chosen
+        ]
         wide = str(self._look["style"]).replace("-single", "-double")
         look = self._look | ({"style": wide} if wide in styles() else {})
         recipe = Recipe.model_validate({"panels": panels, "columns": 2, **look})
-        views = [self._views[section.name] for section in chosen]
+        views = [self._drawn[section.name].unedited for section in chosen]
         self._folder.add_figure(OVERVIEW, recipe, partial(apply_edits, views=views))
         return self._html(OVERVIEW, recipe, "Some of the figures above, as one for a paper.")
 
@@ -201,7 +214,7 @@ class _Figures:
 
 
 def _is_not_shown(section: Section) -> bool:
-    verdicts = [section.verdict, *(arm["verdict"] for arm in section.arms.values())]
+    verdicts = [section.verdict, *(answer.verdict for answer in section.arms)]
     return any(verdicts) and SHOWN not in verdicts
 
 

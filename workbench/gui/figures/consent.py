@@ -31,14 +31,19 @@ def export_with_consent(
     def ended(refusal: Refused | None) -> None:
         if refusal is None:
             done()
-            return
-        question = dialogs.replace_question(refusal.replaced)
-        if refusal.losses:
-            question += f"\n\n{refusal.reasons}."
-        consent = Replace.ANYTHING if refusal.losses else Replace.REPRODUCIBLE
-        dialogs.ask(owner, question, {"Replace": partial(start, consent)})
+        else:
+            ask_to_replace(owner, refusal, start)
 
     start(Replace.NOTHING)
+
+
+def ask_to_replace(owner: QWidget, refusal: Refused, start: Work) -> None:
+    """Ask whether a refused export may replace the files, and if so `start` it again."""
+    question = dialogs.replace_question(refusal.replaced)
+    if refusal.losses:
+        question += f"\n\n{refusal.reasons}."
+    consent = Replace.ANYTHING if refusal.losses else Replace.REPRODUCIBLE
+    dialogs.ask(owner, question, {"Replace": partial(start, consent)})
 
 
 def _refusal_of(work: Work, may_replace: Replace) -> Refused | None:

@@ -1,5 +1,6 @@
 """From a panel, or from the menu, to files for a paper."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from workbench.core.files import full_name
 from workbench.export.rebuilding import reopen_recipe
 from workbench.export.recipe import SUFFIX, Panel, Recipe
 from workbench.export.reports.folder import REPORT
+from workbench.export.reports.subject import Subject
 from workbench.export.reproduce import DEFAULT_STYLE as PAPER_STYLE
 from workbench.export.reproduce import reproduce
 from workbench.export.styles import DEFAULT_STYLE, styles
@@ -22,6 +24,7 @@ from workbench.gui import dialogs
 from workbench.gui.drawing import Waiting
 from workbench.gui.figures.consent import export_with_consent
 from workbench.gui.figures.export_dialog import ExportDialog
+from workbench.gui.figures.reporting import ask_for_report
 from workbench.gui.figures.tray import Tray
 from workbench.gui.job_runner import JobRunner
 from workbench.gui.preferences import preferences
@@ -106,6 +109,22 @@ class Exporter(QObject):
         return panel.model_copy(
             update={"beside": beside, "span": (first, last) if first < last else None}
         )
+
+    def write_report(self, whole_sweep: bool) -> None:
+        """Write a report on the run on show, or on all the runs that Compare sets beside it."""
+        workspace = self._workspace
+        if workspace.run is None:
+            dialogs.show_error(self._owner, WorkbenchError("First choose a run to report on."))
+            return
+        runs = workspace.compared_runs() if whole_sweep else []
+        if len(runs) > 1:
+            subject = Subject(runs, are_several=True)
+            shared = Path(os.path.commonpath([run.path.parent for run in runs])).name
+        else:
+            subject = Subject([workspace.run], False, workspace.selection.checkpoint)
+            shared = full_name(workspace.run.path).replace("/", "-")
+        look = _last_style_and_language(DEFAULT_STYLE)
+        ask_for_report(subject, f"{shared or 'runs'}-report", look, self._jobs, self._owner)
 
     def reproduce_paper(self, study: str, runs: list[str]) -> None:
         """Ask for a folder, and write the study's paper there from `runs` or the bundled ones."""
