@@ -10,7 +10,7 @@ import pytest
 
 from tests.logs.support import run_command
 from tests.support import examples_in
-from workbench import WorkbenchError, lab, open_run
+from workbench import WorkbenchError, lab, open_run, report
 from workbench.analysis import methods
 from workbench.studies import registry, unsaved
 
@@ -68,6 +68,14 @@ def test_it_is_a_figure(runs, site, install):
     install(site)
     run_command("figure", "stickiness", runs, "--out", "sticky.svg")
     assert "Autocorrelation" in Path("sticky.svg").read_text("utf-8")
+
+
+def test_it_has_an_answer_a_figure_and_a_paragraph_in_a_report(site, install):
+    install(site)
+    written = report("capture", "out", only="stickiness")
+    assert written["questions"][-1]["finding"] == lab.apply("stickiness", "capture").finding
+    assert "stickiness.pdf" in written["figures"]
+    assert "Its control is “shuffled steps”. (TO DO:" in written["methods_text"]["Stickiness"]
 
 
 def test_it_has_a_page_in_the_window(site, install, launch):

@@ -27,8 +27,8 @@ from workbench.compute.jobs import Job
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import full_name
 from workbench.plots.selection import Selection
-from workbench.studies import Run
 from workbench.runs.wording import listed
+from workbench.studies import Run
 
 
 @dataclass(frozen=True)

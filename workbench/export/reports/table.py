@@ -33,10 +33,16 @@ def table_of(subject: Subject, language: str) -> PaperTables | None:
     if subject.questions and not subject.are_several:
         summary = subject.summary_jobs()[0].result()
         if summary.rows:
-            return for_paper(summary, say=translator(language))
+            return for_paper(_without_finding(summary), say=translator(language))
     if not any(arm.scores for arm in subject.arms):
         return None
     return for_paper(_of_arms(subject), TableLayout(arms_as_columns=True), translator(language))
+
+
+def _without_finding(table: Table) -> Table:
+    """Take the finding, which has a section of its own, out of a table's note."""
+    parts = table.note.slots.values() if isinstance(table.note, Message) else [table.note]
+    return replace(table, note=sentences(*(part for part in parts if part != table.finding)))
 
 
 def _of_arms(subject: Subject) -> Table:

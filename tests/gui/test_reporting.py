@@ -1,0 +1,40 @@
+"""Writing a report from the Figures menu."""
+
+import shutil
+
+import pytest
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QProgressDialog, QPushButton
+
+from tests.gui.test_leaving_out import click_box
+from tests.gui.user import LEFT
+from workbench.core.paths import packaged
+from workbench.gui.figures.reporting import ReportDialog
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_report_can_be_cancelled(user, tmp_path):
+    user.menu("Figures", "Report on this run…")
+    user.answer_file_dialog(tmp_path)
+    user.qtbot.mouseClick(user.dialog(QProgressDialog).findChild(QPushButton), LEFT)
+    assert not user.window.file_jobs.busy
+    assert not (tmp_path / "capture-report").exists()
+
+
+def test_a_sweeps_methods_can_be_read_and_copied_and_name_an_unticked_seed(launch, tmp_path):
+    for arm in ("all-data", "cut"):  # which keep only their curves, and so are quick
+        shutil.copytree(packaged("models") / "paper-networks" / arm, tmp_path / "study" / arm)
+    for name in ("sweep.json", "sweep.toml"):
+        shutil.copy(packaged("models") / "paper-networks" / name, tmp_path / "study")
+    user = launch(tmp_path / "study")
+    user.choose_run("study")
+    click_box(user, "cut/seed-0")
+    user.menu("Figures", "Report on its sweep and the ticked runs…")
+    user.answer_file_dialog(tmp_path)
+    user.wait_for_file_jobs()
+    dialog = user.dialog(ReportDialog)
+    user.qtbot.mouseClick(dialog.copy, LEFT)
+    assert (tmp_path / "study-report/report.html").exists()
+    assert "“cut” seed 0, by choice" in dialog.text.toPlainText()
+    assert QGuiApplication.clipboard().text().startswith("Task. The task was")
