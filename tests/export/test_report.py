@@ -72,8 +72,7 @@ def test_an_untrusted_run_is_only_probed_and_says_why(tmp_path, monkeypatch):
 
 def test_trust_adds_what_plays_the_task(tmp_path, monkeypatch):
     run, _ = strangers_run("policy", tmp_path, monkeypatch)
-    run_command("report", run, "--out", "report", "--only", "memory", "--trust", "--workers", 1)
-    assert Path("report/memory-costs.pdf").exists()
+    assert report(run, "report", trust=True, **QUICK)["figures"] == ["memory-costs.pdf"]
 
 
 def test_runs_that_keep_only_curves_are_compared_and_name_a_seed_left_out():

@@ -37,8 +37,8 @@ def _recorded(run: GymRun) -> list[str]:
     units = saved_episodes(run, None).units if run.checkpoints() else ()
     state = listed([f"{group.size:,} units of “{group.name}”" for group in units])
     return [
-        f"The agent was trained elsewhere, and its episodes were {run.config.origin.kind}"
-        f"{state and f', with {state}'}.",
+        f"The agent's episodes were {run.config.origin.kind}"
+        f"{state and f', and its state had {state}'}.",
         to_do("describe the network, how it was trained, and with which seeds"),
         to_do("say how the episodes were played") if is_imported else _actions(run),
         to_do(
@@ -65,8 +65,8 @@ def _network(run: GymRun, config: TrainedConfig) -> list[str]:
     inputs = "The observation"
     if run.checkpoints() and (previous := saved_episodes(run, None).previous_inputs):
         inputs += f", with the last {listed(previous)},"
-    first = "Before training, the recurrent weights were orthogonal with a gain of "
-    first += f"{network.recurrent_gain:g}"
+    gain = network.recurrent_gain
+    first = f"Before training, the recurrent weights were orthogonal with a gain of {gain:g}"
     if network.cell not in _UNGATED and network.first_memory > 1:
         first += (
             f", and gate biases gave about two thirds of the units memories of up to "

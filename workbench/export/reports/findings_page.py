@@ -12,7 +12,7 @@ from workbench.export.reports.sections import Section, split_sentences
 from workbench.runs.wording import TO_DO
 
 _VERDICTS = (
-    "Shown: the effect passed its test, beside a control. Not shown: it did not, and may be absent "
+    "Shown: the effect passed its test. Not shown: it did not, and may be absent "
     "or too small to see. Cannot tell: the test could not be made, or would not be fair."
 )
 _OF_ARMS = (

@@ -59,7 +59,7 @@ def _one_run(run: AnyRun) -> Iterator[str]:
     seed = f", with seed {run.manifest.seed}" * run.scoring.has_real_seed()
     yield f"The results are of one run{seed}, and say nothing of other seeds."
     if run.status == "finished":
-        yield f"Its score is its mean {run.study.final_score(run)[1]}."
+        yield f"Its final score is its mean {run.study.final_score(run)[1]}."
     else:
         yield "Its training had not finished."
 
@@ -152,10 +152,14 @@ def _analyses(subject: Subject) -> Iterator[str]:
         "“cannot tell” if the test could not be made or would not have been fair."
     )
     yield "No correction was made for the number of questions."
+    cautions = []
     for run in subject.networks:
         checkpoint = run.resolve(subject.checkpoint)
-        if not run.why_no_runner(checkpoint) and (note := run.wording.runner_note(checkpoint)):
-            yield f"{run.full_name}: {note}"
+        if run.why_no_runner(checkpoint):
+            cautions.append("Only saved episodes were analysed, and the task was not played again.")
+        else:
+            cautions.append(run.wording.runner_note(checkpoint))
+    yield from merged([[caution] * bool(caution) for caution in cautions])
 
 
 _OVER_SEEDS = [

@@ -98,10 +98,10 @@ def _has_curve(run: Run) -> bool:
 
 def _of_learning(run: Run) -> Iterator[Section]:
     finding = ""
+    evidence = Evidence("learning-curve", [run]) if _has_curve(run) else None
     if run.status == "finished":
         score, measure = run.study.final_score(run)
-        finding = f"At the end, its mean {measure} is {score:z.4g}."
-    evidence = Evidence("learning-curve", [run]) if _has_curve(run) else None
+        finding = f"{'At the end, its' if evidence else 'Its'} mean {measure} is {score:z.4g}."
     if finding or evidence:
         question = _LEARNING if evidence else _SCORE
         yield Section("learning-curve", question, evidence, finding, plain=[finding])
