@@ -111,7 +111,7 @@ def _probes(run: AnyRun, *results: ProbesOverTime | Readout) -> list[str]:
         run.wording.probes_note or readout.note,
         f"A signal with 3 to {MOST_CATEGORIES} values was also classified by linear discriminant "
         "analysis, and the better readout counted.",
-        f"The same readout was fitted to these controls: {controls}.",
+        f"Such readouts were also fitted to these controls: {controls}.",
         f"We took the network's gain in R² over the best of them, {readout.focus_name}.",
         f"Its 95% interval comes from {RESAMPLES:,} bootstrap samples of the episodes, widened by "
         "the error of both fits.",
@@ -127,10 +127,12 @@ def _steering(run: AnyRun, *results: Steering) -> list[str]:
         if not result.direction:
             return f"“{result.quantity}” could not be steered, as its finding explains."
         held = _quoted(result.direction.held_fixed)
+        loose = _quoted([*result.direction.entangled, *result.direction.not_held])
         return (
             f"The direction of “{result.quantity}” was fitted "
             f"{moment_name(result.event, result.step)} on {result.direction.episodes:,} episodes"
-            f"{held and f', with {held} held fixed,'} and tested on {result.tested:,} others."
+            f"{held and f', with {held} held fixed,'} and tested on {result.tested:,} others"
+            f"{loose and f'; {loose} could not be held fixed'}."
         )
 
     if not any(result.direction for result in results):
@@ -141,6 +143,7 @@ def _steering(run: AnyRun, *results: Steering) -> list[str]:
         "signal and its confounds, and added a multiple of the signal's coefficients (its "
         "direction) to the activity, once in each episode.",
         *map(counts, results),
+        "With few episodes, nearby steps were fitted too, each with a mean of its own.",
         f"The doses were {doses} units, where a unit is a round number near the signal's standard "
         "deviation or, for a signal with few values, half the distance between two of them.",
         "Where the signal could be read linearly, a push was shortened to keep it in its range.",
@@ -235,7 +238,7 @@ def _swap(run: AnyRun, found: SwapMap) -> list[str]:
         if found.is_discrete
         else "the share of the gap to the donor's choice that was moved, with a jackknife interval"
     )
-    parts = listed([str(part.label) for part in found.parts if not part.is_block])
+    parts = _quoted([part.label for part in found.parts if not part.is_block])
     if blocks := sum(part.is_block for part in found.parts):
         parts += f", and for {blocks} single units or blocks of units"
     return [

@@ -12,6 +12,7 @@ from workbench.comparison.arms import measures_of
 from workbench.comparison.differences import differences
 from workbench.compute.jobs import Job
 from workbench.core.messages import Message, cautions_in, sentences
+from workbench.core.moments import START
 from workbench.core.verdicts import Verdict
 from workbench.export.recipe import Panel
 from workbench.export.reports.subject import Subject
@@ -144,9 +145,11 @@ def _answer(subject: Subject, question: Question, taken: Sequence[str]) -> Secti
 def _evidence(subject: Subject, question: Question) -> Evidence:
     """Choose a question's figure. Over seeds, a view with no such form gives way to its measure."""
     selection = question.subject(Selection(subject.checkpoint))
+    able = subject.questions[question]
+    if question.view == "probes" and able[0].lab_setup.has_own_signals:
+        selection = selection.with_choices(event=START)  # which `probe` has computed already
     if not subject.are_several:
         return Evidence(question.view, subject.runs, selection)
-    able = subject.questions[question]
     study = able[0].study
     named = [run for run in subject.runs if run not in subject.counted and run.study is study]
     runs = [run for run in subject.runs if run in able or run in named]
