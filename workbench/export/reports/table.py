@@ -76,7 +76,7 @@ def _of_arms(subject: Subject) -> Table:
     columns = [
         Column("Arm", numeric=False, role="arm"),
         Column("Measure", numeric=False),
-        *interval_columns(NUMBER_FORMAT, "Mean", "Low", "High", "Control")[:3],
+        *interval_columns(NUMBER_FORMAT, "Mean", "95% low", "95% high"),
     ]
     cells = [
         (arm.name, title, *value)
