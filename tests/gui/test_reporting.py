@@ -35,6 +35,6 @@ def test_a_sweeps_methods_can_be_read_and_copied_and_name_an_unticked_seed(launc
     user.wait_for_file_jobs()
     dialog = user.dialog(ReportDialog)
     user.qtbot.mouseClick(dialog.copy, LEFT)
-    assert (tmp_path / "study-report/report.html").exists()
+    assert (tmp_path / "study-report/overview.pdf").exists()
     assert "“cut” seed 0, by choice" in dialog.text.toPlainText()
     assert QGuiApplication.clipboard().text().startswith("Task. The task was")

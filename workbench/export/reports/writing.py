@@ -125,7 +125,9 @@ def write_report(
 
     paragraphs, settings = methods_of(subject), settings_table(subject.arms[0])
     of_whom = f"All settings of “{subject.arms[0].name}”"
+    failed = {name: why for name, why in folder.pictures.items() if isinstance(why, str)}
     not_done = subject.not_done()
+    not_done += [f"The figure {name} was not drawn. {failed[name]}" for name in failed]
     parts = [
         element("p", _subtitle(subject), "cited"),
         *findings_page.answers(sections, seeds_note),
@@ -176,7 +178,7 @@ class _Figures:
         def draw(recipe: Recipe) -> list[Drawn]:
             view = call_view(recipe.panels[0], list(evidence.runs))
             if isinstance(view.content, Plot) and not view.content.has_axes:
-                raise WorkbenchError("There is no result to plot, as the finding explains.")
+                raise WorkbenchError("Its test gave nothing to plot, as the finding explains.")
             return apply_edits(recipe, [view])
 
         caption = ""

@@ -20,6 +20,7 @@ from workbench.gui.desktop import open_on_desktop
 from workbench.gui.figures.consent import ask_to_replace
 from workbench.gui.job_runner import JobRunner
 from workbench.gui.widgets import plain_label
+from workbench.studies.registry import study_named
 
 
 def ask_for_report(
@@ -54,10 +55,12 @@ def ask_for_report(
     dialogs.ask_for_folder(owner, f"Make the folder {name} inside", "export_folder", chosen)
 
 
-def _write(*arguments: Any) -> dict[str, Any] | Refused:
+def _write(subject: Subject, *arguments: Any) -> dict[str, Any] | Refused:
+    for run in subject.runs:  # a study comes to a worker without the views that all studies share
+        run.study = study_named(run.study.name)
     try:
         with with_workers():  # a worker would otherwise work alone
-            return write_report(*arguments)
+            return write_report(subject, *arguments)
     except Refused as refusal:
         return refusal
 
