@@ -16,8 +16,8 @@ def test_a_measure_is_chosen_and_the_cursor_opens_a_checkpoint(launch):
     user.turn_to("Training")
     user.wait(lambda: user.window.panels[VIEW].has_content)
     user.wait_for_analyses()
-    user.choose(user.control(VIEW, "Measure").input, "Content cost")
-    user.wait(lambda: user.canvas(VIEW).plot.y.label == "Content cost")
+    user.choose(user.control(VIEW, "Measure").input, "Return lost with a swapped memory")
+    user.wait(lambda: user.canvas(VIEW).plot.y.label == "Return lost with a swapped memory")
     network = next(line for line in user.marks(VIEW, Line) if line.label == "network")
     assert network.y[0] < 0.1 < 0.9 < network.y[-1]
     user.drag_in_plot(VIEW, 49.152, 30, 16)

@@ -373,6 +373,7 @@ class MainWindow(QMainWindow):
             panel.controls.launched.connect(self._offer_experiment)
         elif isinstance(panel, CardsPanel):
             panel.opening.connect(self.navigator.show_example)
+            panel.reporting.connect(self.exporter.write_report)
 
     def _follow_rename(self, old: Path, new: Path) -> None:
         was_collection = bool(self.navigator.shown and self.navigator.shown.is_collection)

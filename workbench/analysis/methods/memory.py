@@ -32,14 +32,18 @@ def _read_content_cost(test: MemoryTest, _: MemoryTest) -> Reading:
 
 MEMORY_COST = Measure(
     "memory_cost",
-    "Memory cost",
+    "Return lost without memory",
     "unaltered return",
     memory_job,
     _read_memory_cost,
     shares_episodes=True,
 )
 CONTENT_COST = Measure(
-    "content_cost", "Content cost", "unaltered return", memory_job, _read_content_cost
+    "content_cost",
+    "Return lost with a swapped memory",
+    "unaltered return",
+    memory_job,
+    _read_content_cost,
 )
 
 

@@ -32,7 +32,7 @@ def _read_costliest(scan: AblationScan, _: AblationScan) -> Reading:
 
 LARGEST_CLAMP = Measure(
     "largest_clamp",
-    "Costliest clamp",
+    "Return lost by the costliest neuron",
     "median clamp",
     scan_job,
     _read_costliest,
