@@ -11,13 +11,14 @@ from workbench import open_run
 pytestmark = pytest.mark.slow
 
 
-def test_the_first_tutorial_goes_from_training_to_a_figure():
+def test_the_first_tutorial_goes_from_training_to_a_report():
     follow("tutorial.md")
     assert open_run("runs/first").evaluate(1000)["max"]["reward"] > 0.8
     assert "missed" in Path("worst.csv").read_text("utf-8")
     assert "vanishes" in output_of("pdftotext", "paper.pdf", "-")
     assert Path("paper.caption.txt").exists()
     assert Path("talk.png").exists()
+    assert "uses its memory" in Path("first-report/report.html").read_text("utf-8")
 
 
 def test_the_second_tutorials_agent_balances_by_its_memory():
@@ -25,6 +26,7 @@ def test_the_second_tutorials_agent_balances_by_its_memory():
     assert open_run("runs/pole").episodes()["episodes/reward"].mean() > 300
     assert float(re.search(r"^[\d.]+$", printed, re.M)[0]) > 200
     assert "θ" in output_of("pdftotext", "pole.pdf", "-")
+    assert "TO DO" in Path("pole-report/methods.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
