@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 
 from workbench import open_runs
+from workbench.analysis.measure import Reading
+from workbench.analysis.methods import questions_of
+from workbench.analysis.methods.dimension import dimensions_needed
 from workbench.analysis.paired import typical_loss
 from workbench.analysis.question import Bar
 from workbench.comparison import cards, findings
 from workbench.comparison.arms import arms_of
-from workbench.comparison.lab_report import report_over_seeds
+from workbench.comparison.lab_report import mean_over_seeds, report_over_seeds, verdict_over_seeds
 from workbench.core.statistics import Estimate
 from workbench.plots.cards import CardAnswer, in_a_phrase
 from workbench.plots.plot import Text
@@ -66,3 +69,16 @@ def test_a_cards_plot_holds_every_bar_and_its_interval(seed):
 
 def test_the_example_of_a_loss_is_neither_unharmed_nor_the_worst():
     assert typical_loss(np.array([0, 0, 0, 0, 0, 0, 0, 2, 3, 9.0])) == 8
+
+
+def test_a_count_that_every_seed_shows_is_shown_however_wide_its_interval():
+    counts = [Estimate(1, 1, 1), Estimate(1, 1, 2), Estimate(3, 1, 6)]
+    readings = [Reading(count, 8, "dimensions", verdict="shown") for count in counts]
+    assert mean_over_seeds(readings).low < 0
+    assert verdict_over_seeds(dimensions_needed(), readings) == "shown"
+
+
+def test_a_run_with_no_network_takes_no_question_from_the_others():
+    networks = open_runs("delayed-cue/gru")
+    asked = findings.questions_over_seeds([open_runs("filter-study")[0], *networks])
+    assert [own.text for own in asked] == [own.text for own in questions_of(networks[0])]

@@ -57,6 +57,8 @@ class Measure:
         interval_note: A sentence on its interval over episodes, if that is not the usual one.
         shares_episodes: Whether its job keeps every worker busy with episodes, and so is better
             not handed to one of them.
+        is_count: Whether it says how many units an effect takes, and not how large that is. Its
+            interval over seeds then has no part in its verdict.
     """
 
     name: str
@@ -69,6 +71,7 @@ class Measure:
     plays: bool = True
     interval_note: str = ""
     shares_episodes: bool = False
+    is_count: bool = False
 
     def of(self, runs: Sequence[AnyRun], checkpoint: int | None = None) -> list[Reading]:
         """Compute the measure for each run."""

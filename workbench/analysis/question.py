@@ -43,7 +43,6 @@ class Question:
             step that show the answer best.
         subject: Makes a selection choose what the question is about, such as its signal.
         own_job: From a run and a checkpoint, the analysis of one network, if not the measure's.
-        asks_how_many: Whether the answer is a count, and not yes or no.
     """
 
     text: str
@@ -56,7 +55,6 @@ class Question:
     example: Callable[[AnyRun, Selection, Any], Selection] = lambda run, selection, _: selection
     subject: Callable[[Selection], Selection] = lambda selection: selection
     own_job: Callable[[AnyRun, int | None], Job[Any]] | None = None
-    asks_how_many: bool = False
 
     def job(self, run: AnyRun, checkpoint: int | None) -> Job[Any]:
         """Make the analysis that answers the question for one network."""

@@ -90,7 +90,7 @@ def figure(
     notes
         Keep the notes under the panels of a figure that has several.
     table_row
-        A row for a table to keep, such as "Return lost without memory". Give it once for each, in their order.
+        A row for a table to keep, such as "Neurons needed". Give it once for each, in their order.
     table_arm
         Likewise an arm.
     table_column

@@ -87,11 +87,13 @@ def cards_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> list[Card]
 
     first = card(findings.ARMS_QUESTION, COMPARE_PAGE.lead, [], whether_arms_differ)
     cards = [first] if arms[1:] else []
-    measured = {run: {own.measure.name for own in questions_of(run)} for run in finished}
+    measured = {
+        run: {own.measure.name for own in findings.questions_of_seed(run)} for run in finished
+    }
     for question in findings.questions_over_seeds(runs):
         measure = question.measure
         jobs = [measure.job(run, None) for run in finished if measure.name in measured[run]]
-        view = finished[0].study.view(question.view).over_seeds
+        view = next(own for own in finished if measured[own]).study.view(question.view).over_seeds
         cards.append(card(question.text, view, list(jobs), partial(answer, question), measure.name))
     return cards
 
@@ -141,7 +143,7 @@ def _needs_of_network(run: AnyRun, selection: Selection) -> Job[None] | None:
 
 
 def _needs_of_seed(run: AnyRun, selection: Selection) -> Job[None] | None:
-    jobs = [question.measure.job(run, None) for question in questions_of(run)]
+    jobs = [question.measure.job(run, None) for question in findings.questions_of_seed(run)]
     return job_for_all(jobs) if jobs else None
 
 

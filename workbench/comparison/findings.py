@@ -19,6 +19,7 @@ from workbench.comparison.lab_report import (
     readings_of,
     verdict_over_seeds,
 )
+from workbench.core.errors import WorkbenchError
 from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict
@@ -68,15 +69,26 @@ class ArmAnswer:
         return sum(reading.verdict == SHOWN for reading in self.readings.values())
 
 
+def questions_of_seed(run: AnyRun) -> list[Question]:
+    """Return a run's questions at its latest checkpoint. One with no network has none."""
+    try:
+        return questions_of(run)
+    except WorkbenchError:
+        return []
+
+
 def questions_over_seeds(runs: Sequence[AnyRun]) -> list[Question]:
-    """Return the questions of the first run that has finished and is not left out."""
-    finished = (run for run in runs if run.status == "finished" and not run.is_left_out)
-    return questions_of(first) if (first := next(finished, None)) else []
+    """Return each question that any run has, of those that have finished and are not left out."""
+    by_measure: dict[str, Question] = {}
+    for run in runs:
+        if run.status == "finished" and not run.is_left_out:
+            by_measure = {own.measure.name: own for own in questions_of_seed(run)} | by_measure
+    return sorted(by_measure.values(), key=lambda question: question.place)
 
 
 def can_answer(run: AnyRun, question: Question) -> bool:
     """Whether a run has the question's measure now, at its latest checkpoint."""
-    return any(own.measure.name == question.measure.name for own in questions_of(run))
+    return any(own.measure.name == question.measure.name for own in questions_of_seed(run))
 
 
 def answers_by_arm(question: Question, runs: Sequence[AnyRun]) -> list[ArmAnswer]:
@@ -122,7 +134,7 @@ def arms_finding(arms: Sequence[Arm]) -> tuple[str, Verdict]:
 
 def _answer_in_words(question: Question, answers: Sequence[ArmAnswer]) -> str:
     verdicts = {answer.verdict for answer in answers}
-    has_counts = question.asks_how_many and SHOWN in verdicts
+    has_counts = question.measure.is_count and SHOWN in verdicts
     if len(verdicts) == 1 and not has_counts:
         return (_FOR_EVERY_ARM if answers[1:] else _FOR_ONE_ARM)[verdicts.pop()]
     parts = {
@@ -151,6 +163,8 @@ def _evidence(question: Question, answer: ArmAnswer) -> str:
     seeds = Message(
         "shown in {shown} of {count} seeds", shown=answer.shown_seeds, count=len(answer.readings)
     )
+    if answer.verdict == NOT_SHOWN and 2 * answer.shown_seeds > len(answer.readings):
+        seeds = Message("{seeds}, but their interval is too wide", seeds=seeds)
     mean = "" if np.isnan(answer.mean.value) else with_interval(answer.mean, ".3g")
     control = ""
     if not np.isnan(answer.control):

@@ -159,8 +159,9 @@ def verdict_over_seeds(measure: Measure, readings: Collection[Reading]) -> Verdi
     if len(verdicts) < 2 or 2 * verdicts.count(CANNOT_TELL) >= len(verdicts):
         return CANNOT_TELL
     agrees = max(mean.low, -mean.high) > 0 if measure.least is None else mean.low > measure.least
-    is_count = not any(np.isfinite(reading.estimate.low) for reading in readings)
-    return shown_if(2 * verdicts.count(SHOWN) > len(verdicts) and (agrees or is_count))
+    has_intervals = any(np.isfinite(reading.estimate.low) for reading in readings)
+    may_disagree = has_intervals and not measure.is_count
+    return shown_if(2 * verdicts.count(SHOWN) > len(verdicts) and (agrees or not may_disagree))
 
 
 def readings_as_json(readings: Readings) -> dict[str, Any]:

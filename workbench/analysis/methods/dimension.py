@@ -35,7 +35,14 @@ def _read_needed(result: Dimension, _: Dimension) -> Reading:
 def dimensions_needed(when: When | None = None) -> Measure:
     """Return the measure of how many dimensions the memory needs at a moment."""
     job = partial(dimension_job, when=when)
-    return Measure("dimensions_needed", "Dimensions needed", "random subspaces", job, _read_needed)
+    return Measure(
+        "dimensions_needed",
+        "Dimensions needed",
+        "random subspaces",
+        job,
+        _read_needed,
+        is_count=True,
+    )
 
 
 _USUAL = dimensions_needed()
@@ -69,7 +76,6 @@ _QUESTION = Question(
     "Dimensions needed",
     beside_control(_USUAL, "best dimensions", "random dimensions"),
     _example,
-    asks_how_many=True,
 )
 
 _VIEW = View(

@@ -40,6 +40,7 @@ NEURONS_NEEDED = Measure(
     pruning_job,
     _read_needed,
     shares_episodes=True,
+    is_count=True,
 )
 
 
@@ -70,7 +71,6 @@ _QUESTION = Question(
     "Neurons needed",
     beside_control(NEURONS_NEEDED, "best neurons", "random neurons"),
     _example,
-    asks_how_many=True,
 )
 
 _VIEW = View(

@@ -103,7 +103,7 @@ class CardsPanel(ViewPanel):
         run = runs[0]
         if self._is_of_seeds:
             finished = [own for own in runs if own.status == "finished" and not own.is_left_out]
-            reasons = (answers.why_not_played(own, None) for own in finished)
+            reasons = (answers.why_not_played(own, None) for own in finished if own.checkpoints())
             words = f"{len(finished)} of {len(runs)} runs, each at the end of its training. "
             words += seeds_note(arms_of(runs))
             return words, next(filter(None, reasons), None)
