@@ -37,7 +37,7 @@ _ANSWERS = {
     CANNOT_TELL: "We cannot tell whether the state holds {target} "
     "(R² {network:z.2f}, against {r2:z.2f} from {control}).",
 }
-_CONTROL_WORDS = {
+CONTROL_WORDS = {
     CLOCK: "the clock alone",
     OBSERVED: "the observation alone",
     PRESENT: "the observation and clock",
@@ -130,7 +130,7 @@ class Decoding:
             _ANSWERS[self.verdict],
             target=name,
             network=self.held.network,
-            control=translatable(_CONTROL_WORDS.get(self.held.control, self.held.control)),
+            control=translatable(CONTROL_WORDS.get(self.held.control, self.held.control)),
             r2=self.held.control_r2,
         )
         evidence = Message(

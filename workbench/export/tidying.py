@@ -16,6 +16,12 @@ def has_selection_marks(plot: Plot) -> bool:
     return any(isinstance(mark, Line | Points) and mark.extra == "selection" for mark in marks)
 
 
+def without_repeats(plot: Plot) -> Plot:
+    """Return the plot without the marks that only repeat others, as the window shows it."""
+    kept = [m for m in plot.marks if not (isinstance(m, Line | Points) and m.extra == "repeat")]
+    return replace(plot, marks=kept)
+
+
 def tidy_plot(plot: Plot, panel: Panel) -> Plot:
     """Return the plot without the extra marks and the asides that the panel does not keep."""
     unwanted = {"repeat"} if panel.tidy else set()

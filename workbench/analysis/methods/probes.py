@@ -98,10 +98,14 @@ def _as_json(target: str, run: AnyRun, checkpoint: int) -> dict[str, Any]:
 
 def _bars(target: str, result: ProbesOverTime) -> list[Bar]:
     decoding = result.readout.decodings[target]
-    gains = filter(None, [decoding.held, decoding.trained])
-    controls = {gain.control: gain.control_r2 for gain in gains}
-    network = Bar("this network", without_interval(decoding.held.network))
-    return [network, *(Bar.control(name, r2) for name, r2 in controls.items())]
+    held, trained = decoding.held, decoding.trained
+    bars = [
+        Bar("this network", without_interval(held.network)),
+        Bar.control(probe_verdicts.CONTROL_WORDS.get(held.control, held.control), held.control_r2),
+    ]
+    if trained and trained.control != held.control:
+        bars.append(Bar.control("untrained units", trained.control_r2))
+    return bars
 
 
 def _with_target(run: AnyRun, target: str, selection: Selection) -> Selection:

@@ -95,6 +95,8 @@ def psychometric(run: AnyRun, selection: Selection) -> Plot:
         if min(counts) == max(counts):
             words = "Groups are split into points of {most:,} episodes."
         split = Message(words, fewest=min(counts), most=max(counts))
+    if grouping.groups is None:
+        split = caution("Group by a condition to have more than one point.")
     plot = replace(plot, controls=[[behaviour.control]])
     if plot.comparable is None:
         return plot

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import cautions_in
 from workbench.export.tables import as_spreadsheet_text
+from workbench.export.tidying import without_repeats
 from workbench.gui import dialogs
 from workbench.gui.drawing import Waiting
 from workbench.gui.panels.canvas import PlotCanvas, ready_to_paint
@@ -280,7 +281,8 @@ class PlotPanel(ViewPanel):
 
     def _show(self, drawn: Plot | Table, is_complete: bool) -> Task[None]:
         assert isinstance(drawn, Plot)
-        workspace, plot, step = self._workspace, with_linear_x(drawn), self._workspace.step
+        workspace, step = self._workspace, self._workspace.step
+        plot = with_linear_x(without_repeats(drawn))
         marks = yield from workspace.compute(lambda: ready_to_paint(plot.marks_at(step)))
         self.controls.show_controls(plot.controls)
         self.canvas.show_plot(plot, workspace.theme, marks[len(plot.marks) :])

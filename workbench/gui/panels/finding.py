@@ -62,6 +62,7 @@ class FindingBar(QToolBar):
         finding = yield from self._finding(views)
         if views is self._views:
             self.label.setText(finding)
+            self.setVisible(bool(finding))
             self._make_room()
 
     def _finding(self, views: list[View]) -> Task[str]:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow
 from workbench.gui.panels.docks import ViewPanel
 from workbench.plots.view import Page
 
-_WIDTHS = {"left": 385, "centre": 510, "right": 385}
+_WIDTHS = {"left": 400, "centre": 500, "right": 380}
 _BROWSER_HEIGHT = 145  # pixels
 _BROWSER_WIDTH = 250  # if it has the left column to itself
 _SETTLE_MS = 200
@@ -46,6 +46,8 @@ def arrange(
     widths = _WIDTHS if page.left else _WIDTHS | {"left": _BROWSER_WIDTH}
     extra = window.width() - side_width - sum(widths[name] for name in columns)
     shares = {"left": 0.05, "centre": 0.6, "right": 0.35}
+    if extra < 0:
+        shares = {"left": 0, "centre": 0.6, "right": 0.4}
     shares["centre"] += sum(share for name, share in shares.items() if name not in columns)
     window.resizeDocks(
         heads,
