@@ -64,12 +64,10 @@ class Walk:
 
     def combine_tray(self):
         tray = self.window.tray
-        tray.list.selectAll()
         tray.combine.click()
         dialog = self.dialog()
         dialog.resize(1280, 720)
         dialog.page_form.style_name.setCurrentText("nature-double")
-        dialog.page_form.notes.click()
         return self.dialog()
 
 
@@ -116,9 +114,13 @@ def tutorial(walk):
     strip = walk.dialog("field").panel_form.strip
     QTest.keyClicks(strip, "events")
     walk.dialog().keep.click()
-    walk.dialog("learning-curve").keep.click()
+    window.panels["learning-curve"].to_tray.trigger()
+    walk.turn_to("Findings")
+    window.notice.hide()
+    save(window, "findings")
     walk.turn_to("Neurons")
-    walk.dialog("neuron-trace").keep.click()
+    window.panels["neuron-trace"].to_tray.trigger()
+    walk.settle()
     dialog = walk.combine_tray()
     dialog.draft.turn_to(1)
     dialog.panel_form.labels["y_label"].formulas.actions()[0].trigger()
@@ -152,8 +154,12 @@ def animation(walk, figure_dialog):
     window.open_path("capture")
     walk.turn_to("Episode")
     play([*range(19), *[18] * 4], 150)
-    walk.turn_to("Steer")
-    play([18], 2500)
+    walk.turn_to("Findings")
+    play([18], 4000)
+    window.panels["findings"].cards[0].link.click()
+    walk.settle()
+    play([*range(workspace.steps), *[workspace.steps - 1] * 4], 110)
+    workspace.unpin()
     window.open_path("racing")
     walk.turn_to("Driving")
     workspace.select_checkpoint(1)

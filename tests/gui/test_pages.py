@@ -127,3 +127,13 @@ def test_a_former_page_is_listed_only_while_it_is_on_show(user, monkeypatch):
     assert "Summary" in side(user)
     user.qtbot.mouseClick(user.window.pages.side.buttons[0], LEFT)
     assert "Summary" not in side(user)
+
+
+@pytest.mark.slow
+def test_a_table_of_one_row_leaves_its_room_to_the_plot_in_its_column(launch):
+    user = launch("delayed-cue/gru/seed-0")
+    user.turn_to("Prune")
+    user.wait_for_analyses()
+    user.qtbot.wait(30)
+    effects, activity = (user.window.panels[name] for name in ("effects", "activity"))
+    assert effects.height() < 0.6 * activity.height()

@@ -156,7 +156,7 @@ class Transplants:
             if received.why_not:
                 refused.setdefault(received.why_not, []).append(name)
         limits: list[str] = [
-            Message("No state was transplanted into {names}. {why}", names=_listed(names), why=why)
+            Message("No state was transplanted into {names}: {why}", names=_listed(names), why=why)
             for why, names in list(refused.items())[:_MOST_NAMED]
         ]
         if not self.compared.arms:

@@ -44,6 +44,9 @@ from workbench.plots.plot import Plot, Table
 from workbench.plots.selection import Selection
 from workbench.plots.view import View
 
+_ROW_PADDING = 4  # pixels
+_LINES_BESIDE_ROWS = 7  # for the title, the header, a caution and a few more rows
+
 
 class Dock(QDockWidget):
     """A dock with buttons in its title bar."""
@@ -325,6 +328,14 @@ class PlotPanel(ViewPanel):
 
 
 class TablePanel(ViewPanel):
+    """Shows a table.
+
+    Attributes:
+        filled: Emitted with a height that is enough for the panel, once its table is complete.
+    """
+
+    filled = Signal(int)
+
     def __init__(self, view: View, workspace: Workspace) -> None:
         self.table = TableView()
         super().__init__(view, workspace, self.table)
@@ -348,6 +359,9 @@ class TablePanel(ViewPanel):
             lambda: None if same_cells(drawn, before) else widest_texts(drawn)
         )
         self.table.show_table(drawn, widest, workspace.selection, is_complete)
+        if is_complete and not drawn.selects:
+            line = self.fontMetrics().height() + _ROW_PADDING
+            self.filled.emit(line * (len(drawn.rows) + _LINES_BESIDE_ROWS))
         if workspace.run:
             study = workspace.run.study
             self.table.tools.offer_seed(study.wording.seed_name if study.has("runner") else "")

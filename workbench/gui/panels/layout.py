@@ -84,6 +84,16 @@ def insert(
     window.resizeDocks([*column, dock], heights, Qt.Orientation.Vertical)
 
 
+def shorten(
+    window: QMainWindow, dock: QDockWidget, height: int, docks: Sequence[QDockWidget]
+) -> None:
+    """Make a dock no higher than `height`, and share the rest among the others in its column."""
+    others = [own for own in docks if own is not dock and own.isVisible() and own.x() == dock.x()]
+    if others and (spare := dock.height() - height) > 0:
+        heights = [other.height() + spare // len(others) for other in others]
+        window.resizeDocks([dock, *others], [height, *heights], Qt.Orientation.Vertical)
+
+
 def has_dock(state: bytes, dock: QDockWidget) -> bool:
     """Whether a layout from `QMainWindow.saveState` has a place for this dock."""
     name = dock.objectName().encode("utf-16-be")

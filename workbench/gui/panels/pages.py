@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
@@ -44,6 +45,8 @@ class Pages(QToolBar):
         self._browser = browser
         self._workspace = workspace
         self.supply = PanelSupply(window, workspace)
+        self.supply.created.connect(self._adopt)
+        self._unfitted: set[ViewPanel] = set()  # tables that still have their default height
         self._layouts: dict[str, bytes] = {}
         self.added: dict[str, tuple[str, ...]] = {}  # views that the user added, by study and page
         self._proportions = layout.Proportions(window, browser)
@@ -221,6 +224,16 @@ class Pages(QToolBar):
             docks = [self._browser, *self.panels.values()]
             layout.insert(self._window, self.panels[name], docks, neighbours)
 
+    def _adopt(self, panel: ViewPanel) -> None:
+        if isinstance(panel, TablePanel):
+            panel.filled.connect(partial(self._fit, panel))
+
+    def _fit(self, panel: ViewPanel, height: int) -> None:
+        """Give the room that a short table leaves empty to the others in its column, once."""
+        if panel in self._unfitted:
+            self._unfitted.remove(panel)
+            layout.shorten(self._window, panel, height, [self._browser, *self.panels.values()])
+
     def _follow_sizes(self) -> None:
         assert self._showing
         self._proportions.follow(self._key(*self._showing), [self._browser, *self.panels.values()])
@@ -300,6 +313,8 @@ class Pages(QToolBar):
         self._offer_grouping()
         self.reset_layout()
         self.restore_layout()
+        is_arranged = self._key(study, page) in self._layouts
+        self._unfitted = set() if is_arranged else set(self.panels.values())
         for name in sorted(self.panels, key=lambda name: name != page.main):
             self.panels[name].on_page = True  # only now, since each step of the layout shows it
             self.panels[name].redraw()
