@@ -13,7 +13,7 @@ from workbench.comparison import cards, findings
 from workbench.comparison.arms import arms_of
 from workbench.comparison.lab_report import mean_over_seeds, report_over_seeds, verdict_over_seeds
 from workbench.core.statistics import Estimate
-from workbench.plots.cards import CardAnswer, in_a_phrase
+from workbench.plots.cards import in_a_phrase
 from workbench.plots.plot import Text
 
 
@@ -34,7 +34,7 @@ def test_an_arms_answer_has_the_mean_and_the_verdict_that_probe_gives():
 def test_arms_that_differ_are_named_first():
     finding, verdict = findings.arms_finding(arms_of(open_runs("filter-study")))
     assert verdict == "shown"
-    assert " is lower than " in CardAnswer(finding, []).answer_and_evidence[0]
+    assert finding.startswith("Final score is lower for “cut”")
 
 
 def test_three_seeds_cannot_tell_arms_apart():
@@ -45,7 +45,7 @@ def test_three_seeds_cannot_tell_arms_apart():
     ("verdicts", "phrase"),
     [
         (["shown", "shown"], "shown"),
-        (["shown", "not shown", "cannot tell"], "1 of 3 shown"),
+        (["shown", "not shown", "cannot tell"], "partly shown"),
         (["cannot tell"], "cannot tell"),
     ],
 )

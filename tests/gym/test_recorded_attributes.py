@@ -78,3 +78,13 @@ def test_a_recorded_cue_is_the_one_that_the_episode_showed(file, tmp_path):
     shown = saved.steps["observation"][::3, 0]
     assert "cue" in saved.signals
     assert saved.steps["cue"].tolist() == shown.repeat(3).tolist()
+
+
+def test_an_attribute_that_is_in_info_already_is_not_offered(tmp_path):
+    (file := tmp_path / "task.py").write_text(
+        "class Task(gym.Env):\n"
+        "    def reset(self):\n"
+        "        self.cue, self.place = 1, 0\n"
+        "        return 0, {'cue': self.cue}\n"
+    )
+    assert tasks_in(file) == {"Task": ["place"]}

@@ -68,13 +68,13 @@ def cards_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> list[Card]
         return CardAnswer(finding, [verdict], plots.seeds_and_means(arms, means, "Final score"))
 
     def answer(question: Question) -> CardAnswer:
-        answers = findings.answers_by_arm(question, runs)
+        answers, measure = findings.answers_by_arm(question, runs), question.measure
         scored = [
             replace(own.arm, scores={seed: r.estimate.value for seed, r in own.readings.items()})
             for own in answers
         ]
         means, controls = [own.mean for own in answers], [own.control for own in answers]
-        plot = plots.seeds_and_means(scored, means, question.measure.title, controls)
+        plot = plots.seeds_and_means(scored, means, measure.title, controls, measure.control)
         finding = findings.finding_over_seeds(question, answers)
         return CardAnswer(finding, [own.verdict for own in answers], plot)
 

@@ -8,8 +8,9 @@ from typing import Literal
 from workbench.analysis.paired import with_interval
 from workbench.comparison import seeds
 from workbench.comparison.arms import ENOUGH_SEEDS, Arm
+from workbench.comparison.measures import SCORE_TITLE
 from workbench.core.errors import WorkbenchError
-from workbench.core.messages import Message, sentences, translatable
+from workbench.core.messages import Message, joined, sentences, translatable
 from workbench.core.statistics import Estimate
 
 Verdict = Literal[
@@ -22,13 +23,15 @@ Verdict = Literal[
     "no finished run",
     "every seed left out",
 ]
-_DIFFERENCES = {
-    "higher": "“{arm}” is higher than “{baseline}”, by {difference}.",
-    "lower": "“{arm}” is lower than “{baseline}”: the difference is {difference}.",
-    "not told apart": "“{arm}” is not shown to differ from “{baseline}”: the difference is "
-    "{difference}.",
-    "too few seeds": "So far, “{arm}” minus “{baseline}” is {difference}.",
+_IN_WORDS = {
+    "higher": "{measure} is higher for {arms} than for “{baseline}”.",
+    "lower": "{measure} is lower for {arms} than for “{baseline}”.",
+    "not told apart": "{measure} is not shown to differ from that of “{baseline}” for {arms}.",
+    "too few seeds": "{measure}: we cannot tell whether “{baseline}” differs from {arms}, with "
+    "fewer than {seeds} seeds each.",
 }
+_UNTESTED = "“{baseline}” cannot be set against {arms}: {why}."
+_MOST_QUOTED = 3  # differences in a sentence; more are left to the plot
 _NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
 
 
@@ -101,27 +104,33 @@ def share_one_baseline(differences: Sequence[Difference]) -> bool:
 
 
 def differences_in_words(found: Sequence[Difference]) -> str:
-    """Say whether the arms differ, and then give each difference, with those shown first."""
-    verdicts = [own.verdict for own in found]
-    shown_first = sorted(found, key=lambda own: own.verdict not in ("higher", "lower"))
-    parts = list(map(_in_words, shown_first))
-    if "too few seeds" in verdicts:
-        template = "We cannot tell whether arms differ with fewer than {seeds} seeds each."
-        first = [own.verdict for own in shown_first].index("too few seeds")
-        parts.insert(first, Message(template, seeds=ENOUGH_SEEDS))
-    elif found[1:] and set(verdicts) == {"not told apart"} and share_one_baseline(found):
-        template = "No arm is shown to differ from “{baseline}”."
-        parts.insert(0, Message(template, baseline=found[0].baseline.name))
-    return sentences(*parts, "Other pairs of arms were not tested." if found[1:] else "")
-
-
-def _in_words(difference: Difference) -> str:
-    return Message(
-        _DIFFERENCES.get(difference.verdict, "“{arm}” cannot be set against “{baseline}”: {why}."),
-        arm=difference.arm.name,
-        baseline=difference.baseline.name,
-        difference=with_interval(difference.estimate, ".3g"),
-        why=translatable(difference.verdict),
+    """Say which arms differ, and then which do not. If they are few, give the differences too."""
+    groups: dict[tuple[Verdict, str], list[Difference]] = {}
+    for own in sorted(found, key=lambda own: own.verdict not in ("higher", "lower")):
+        groups.setdefault((own.verdict, own.baseline.name), []).append(own)
+    answers = [
+        Message(
+            _IN_WORDS.get(verdict, _UNTESTED),
+            measure=translatable(group[0].arm.title or SCORE_TITLE),
+            arms=joined(", ", *(Message("“{name}”", name=own.arm.name) for own in group)),
+            baseline=baseline,
+            seeds=ENOUGH_SEEDS,
+            why=translatable(verdict),
+        )
+        for (verdict, baseline), group in groups.items()
+    ]
+    known = [own for own in found if not math.isnan(own.estimate.value)]
+    numbers = [
+        Message(
+            "“{arm}” minus “{baseline}” is {difference}.",
+            arm=own.arm.name,
+            baseline=own.baseline.name,
+            difference=with_interval(own.estimate, ".3g"),
+        )
+        for own in (known if len(known) <= _MOST_QUOTED else ())
+    ]
+    return sentences(
+        *answers, *numbers, "Other pairs of arms were not tested." if found[1:] else ""
     )
 
 

@@ -106,7 +106,11 @@ def final_scores(arms: list[Arm], title: str = SCORE_TITLE) -> Plot:
 
 
 def seeds_and_means(
-    arms: Sequence[Arm], means: Sequence[Estimate], title: str, controls: Sequence[float] = ()
+    arms: Sequence[Arm],
+    means: Sequence[Estimate],
+    title: str,
+    controls: Sequence[float] = (),
+    control: str = "",
 ) -> Plot | None:
     """Plot each arm's seeds, with its mean and any control [arm]. With no scores there is none."""
     scores = [[score for score in arm.scores.values() if np.isfinite(score)] for arm in arms]
@@ -117,7 +121,7 @@ def seeds_and_means(
     for lane, (arm, mean) in enumerate(zip(arms, means, strict=True)):
         marks += _interval(mean, -lane, key, arm, lane)
     if len(lanes := np.flatnonzero(np.isfinite(controls))):
-        marks.append(Points(np.take(controls, lanes), -lanes, "grey", "cross", label="control"))
+        marks.append(Points(np.take(controls, lanes), -lanes, "grey", "cross", label=control))
     return _lanes([arm.name for arm in arms], marks, title, "")
 
 

@@ -29,8 +29,7 @@ class VerdictMark(QLabel):
 
     def show_verdicts(self, verdicts: Sequence[Verdict], theme: Theme) -> None:
         self.phrase = in_a_phrase(verdicts)
-        some = _MIXED if SHOWN in verdicts else _MARKS[NOT_SHOWN]
-        symbol, colour, meaning = _MARKS.get(self.phrase, some)
+        symbol, colour, meaning = _MARKS.get(self.phrase, _MIXED)
         marked = f"<span style='color:{theme.marks[colour]}'>{symbol}</span> {self.phrase}"
         self.setText(marked if verdicts else "")
         self.setToolTip(meaning if verdicts else "")

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from workbench.core.messages import Message
-from workbench.core.verdicts import SHOWN, Verdict
+from workbench.core.verdicts import NOT_SHOWN, SHOWN, Verdict
 from workbench.plots.plot import Plot
 from workbench.plots.selection import Selection
 
@@ -56,8 +55,7 @@ class Card:
 
 
 def in_a_phrase(verdicts: Sequence[Verdict]) -> str:
-    """Sum up several verdicts, as "not shown" or "2 of 3 shown"."""
+    """Sum up several verdicts. They are "partly shown" if only some are shown."""
     if len(set(verdicts)) == 1:
         return verdicts[0]
-    phrase = Message("{shown} of {count} shown", shown=verdicts.count(SHOWN), count=len(verdicts))
-    return phrase if verdicts else ""
+    return "" if not verdicts else "partly shown" if SHOWN in verdicts else NOT_SHOWN

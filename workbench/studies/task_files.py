@@ -18,7 +18,8 @@ def tasks_in(file: Path) -> dict[str, list[str]]:
 
     They are the classes that derive from an `Env` or have its methods, and then the functions that
     need no argument and make an environment. An attribute is listed if an episode may set it, which
-    means in any method but `__init__`, `render` and `close`.
+    means in any method but `__init__`, `render` and `close`. One that the class puts in a dict
+    under its own name, as for `info`, is recorded anyway and is not listed.
 
     Raises:
         WorkbenchError: If the file cannot be read, is not Python, or has no environment.
@@ -38,7 +39,9 @@ def tasks_in(file: Path) -> dict[str, list[str]]:
             is_wrapper = any(base.endswith("Wrapper") for base in bases)
             if is_task or (not is_wrapper and {"reset", "step"} <= {own.name for own in methods}):
                 inherited = [name for base in bases for name in tasks.get(base, ())]
-                tasks[node.name] = list(dict.fromkeys([*inherited, *_set_in_episodes(methods)]))
+                names = dict.fromkeys([*inherited, *_set_in_episodes(methods)])
+                reported = set(_put_in_dicts(node))
+                tasks[node.name] = [name for name in names if name not in reported]
     for node in body:
         if isinstance(node, ast.FunctionDef) and len(node.args.args) == len(node.args.defaults):
             parts = list(ast.walk(node))
@@ -66,4 +69,12 @@ def _set_in_episodes(methods: list[ast.FunctionDef]) -> Iterator[str]:
         for node in () if method.name in ("__init__", "render", "close") else ast.walk(method):
             match node:
                 case ast.Attribute(ast.Name("self"), name, ast.Store()):
+                    yield name
+
+
+def _put_in_dicts(task: ast.ClassDef) -> Iterator[str]:
+    for node in ast.walk(task):
+        for pair in zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else ():
+            match pair:
+                case ast.Constant(key), ast.Attribute(ast.Name("self"), name) if key == name:
                     yield name

@@ -25,6 +25,10 @@ from workbench.studies import Run
 _LEAST_WIDTH = 400  # of a card, in pixels
 _GAP = 8  # pixels
 _OBSTACLE_LINES = 6
+_KEY = (
+    "“Shown” means that an effect passed its test against a control, which is drawn in grey. "
+    "“Not shown” does not mean that it is absent."
+)
 
 
 class CardsPanel(ViewPanel):
@@ -66,7 +70,9 @@ class CardsPanel(ViewPanel):
         sheet.setAutoFillBackground(False)
         self.area.viewport().setAutoFillBackground(False)
         content = QWidget()
-        tight_column(content, heading, self.obstacle, self.area).setStretch(2, 1)
+        key = plain_label(_KEY, wrap=True, muted=True)
+        key.setContentsMargins(_GAP, 0, _GAP, 0)
+        tight_column(content, heading, key, self.obstacle, self.area).setStretch(3, 1)
         super().__init__(view, workspace, content)
         self.area.installEventFilter(self)
         self.obstacle.needs_user.connect(self.placeholder.needs_user)

@@ -147,7 +147,7 @@ def dream(run: RacingRun, selection: Selection) -> Plot:
         *(Message("+{steps}", steps=stride * column) for column in range(1, _DREAM_COLUMNS)),
     ]
     return Plot(
-        x=Axis("", (-34, _DREAM_COLUMNS * _PITCH - 1)),
+        x=Axis("", (-46, _DREAM_COLUMNS * _PITCH - 1)),
         y=Axis("", (-2, _PITCH + SIZE + 14)),
         marks=[
             *(_title(title, column, 1) for column, title in enumerate(titles)),
