@@ -9,6 +9,7 @@ from workbench import Forget, open_run, record
 from workbench.analysis.methods import questions_of
 from workbench.analysis.report import lab_report
 from workbench.gui.analyst import Analyst
+from workbench.gui.figures.exporting import Exporter
 from workbench.gui.runs.recording import TrustDialog
 
 pytestmark = pytest.mark.slow
@@ -116,6 +117,24 @@ def test_an_untrusted_recording_has_its_probes_and_offers_to_show_the_code(launc
     assert all(card.is_answered for card in cards(user).values())
     user.qtbot.mouseClick(user.window.panels["findings"].obstacle.button, LEFT)
     assert user.dialog(TrustDialog)
+
+
+def test_the_clamps_of_an_untrusted_recording_offer_to_show_the_code(launch, tmp_path):
+    record(named("Wired"), named("Cue"), out=tmp_path / "mine", episodes=5)
+    user = launch(tmp_path / "mine")
+    open_findings(user, "Clamps")
+    assert user.window.panels["clamp-costs"].placeholder.button.text() == "Show the code…"
+
+
+def test_a_report_is_written_from_the_page(launch, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Analyst, "_start_next", lambda self: None)
+    monkeypatch.setattr(Exporter, "write_report", lambda self, whole: asked.append(whole))
+    user = launch(RUN)
+    for title in ("Findings", "All seeds"):
+        user.turn_to(title)
+        user.qtbot.mouseClick(user.window.panels[user.window.pages.page.main].report, LEFT)
+    assert asked == [False, True]
 
 
 def test_the_table_of_numbers_opens_in_the_export_dialog(launch):

@@ -166,6 +166,7 @@ def ablations_of(run: AnyRun, checkpoint: int) -> Ablations:
 
 def scan_job(run: AnyRun, checkpoint: int | None) -> Job[AblationScan]:
     """Make the background job that clamps each neuron in turn."""
+    run.lab_setup.require_runner(run.resolve(checkpoint))
     return analysis("Clamping each neuron", _scan, run, checkpoint)
 
 

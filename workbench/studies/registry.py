@@ -42,7 +42,7 @@ def with_shared_views(study: Study[Any]) -> Study[Any]:
     views |= {view.name: view for view in shared_views(views.get("learning-curve"))}
     views |= {view.name: view for view in views_over_seeds(views.values())}
     if study.has("episodes"):
-        views |= {view.name: view for view in cards.VIEWS}
+        views |= {view.name: marked_as_saved(view) for view in cards.VIEWS}
     if study.has("runner"):
         views |= {view.name: view for view in (*similarity_views.VIEWS, transplant_view.VIEW)}
     study.views = tuple(views.values())

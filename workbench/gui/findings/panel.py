@@ -59,10 +59,10 @@ class CardsPanel(ViewPanel):
         row.addWidget(self.subject, stretch=1)
         row.addWidget(self.numbers)
         row.addWidget(self.report)
-        self._grid = QGridLayout(sheet := QWidget())
+        self._grid = QGridLayout(cards := QWidget())
+        tight_column(sheet := QWidget(), cards).addStretch(1)
         self._grid.setContentsMargins(_GAP, _GAP, _GAP, _GAP)
         self._grid.setSpacing(_GAP)
-        self._grid.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.area = QScrollArea(widgetResizable=True)
         self.area.setFrameShape(QFrame.Shape.NoFrame)
         self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -97,7 +97,7 @@ class CardsPanel(ViewPanel):
         self.subject.setText(subject)
         self.obstacle.setVisible(obstacle is not None)
         if obstacle:
-            self.obstacle.explain(obstacle, lead="Some questions need the task to be played again.")
+            self.obstacle.explain(obstacle, lead="Some questions are left out.")
         elif not states:
             raise WorkbenchError("The lab has no question that these episodes can answer.")
         for index, state in enumerate(states):
