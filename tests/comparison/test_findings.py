@@ -1,18 +1,24 @@
 """The answers over seeds, and the small plots of the cards."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from tests.support import config_of
 from workbench import open_runs
 from workbench.analysis.measure import Reading
 from workbench.analysis.methods import questions_of
 from workbench.analysis.methods.dimension import dimensions_needed
 from workbench.analysis.paired import typical_loss
 from workbench.analysis.question import Bar
-from workbench.comparison import cards, findings
+from workbench.comparison import cards, findings, notes, tables
 from workbench.comparison.arms import arms_of
+from workbench.comparison.differences import differences
 from workbench.comparison.lab_report import mean_over_seeds, report_over_seeds, verdict_over_seeds
 from workbench.core.statistics import Estimate
+from workbench.gym.parts import GymScoring
 from workbench.plots.cards import in_a_phrase
 from workbench.plots.plot import Text
 
@@ -29,6 +35,43 @@ def test_an_arms_answer_has_the_mean_and_the_verdict_that_probe_gives():
     assert [(own.mean.value, own.mean.interval, own.verdict) for own in answers] == [
         (arm["mean"], arm["interval"], arm["verdict"]) for arm in probed
     ]
+    compared = differences(arms_of(runs, measure=question.measure.name))
+    assert [(own.estimate, own.verdict) for own in findings.differences_of(answers)] == [
+        (own.estimate, own.verdict) for own in compared
+    ]
+    assert "too few seeds to test “gru”, “lstm”" in findings.finding_over_seeds(question, answers)
+
+
+@pytest.mark.parametrize(
+    ("values", "what", "said"),
+    [
+        ([1, 1, 1, 1, 1], "count", "The arms differ: “gru” minus “elman” is -6.40 (95%"),
+        ([6, 5, 8, 9, 9], "count", "No difference from “elman” is shown for “gru”."),
+        ([1, 1, 1, 1, np.nan], "count", "There are too few seeds to test “gru”"),
+        ([1, 1, 1, 1, 1], "another count", "“gru” cannot be tested against “elman”"),
+    ],
+)
+def test_a_measure_is_tested_between_arms(values, what, said):
+    def answer(arm, values, what):
+        readings = (Reading(Estimate(value, np.nan, np.nan), np.nan, what) for value in values)
+        return findings.ArmAnswer(arm, dict(enumerate(readings)), "shown")
+
+    elman, gru, _ = arms_of(open_runs("delayed-cue"))
+    answers = [answer(elman, [5, 6, 7, 8, 11], "count"), answer(gru, values, what)]
+    assert findings.between_arms(answers).startswith(said)
+
+
+def test_what_follows_from_the_cell_is_named_only_where_it_differs():
+    bundled = arms_of(open_runs("delayed-cue"))
+    arms = []
+    for arm, cell in zip(bundled, ("elman", "gru", "lstm"), strict=True):
+        run = SimpleNamespace(config=config_of("gym", cell=cell))
+        run.scoring = GymScoring(run)
+        arms.append(replace(arm, config=run.config, runs=[run]))
+    assert "rate is 0.006 for “elman”, 0.02 for “gru”, “lstm”" in notes.arms_task_note(arms)
+    rows = tables.settings_table(arms).rows
+    assert ("gru", "initial gate memory (follows from cell)", "up to 400 steps") in rows
+    assert notes.arms_task_note(arms[1:]) == ""
 
 
 def test_arms_that_differ_are_named_first():

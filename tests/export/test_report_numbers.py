@@ -44,7 +44,10 @@ def of_run(tmp_path_factory):
 @pytest.fixture(scope="module")
 def of_sweep(tmp_path_factory):
     files = written(tmp_path_factory.mktemp("sweep"), *SWEEP, *ONLY)
-    return files, printed("probe", *SWEEP, *ONLY), printed("compare", *SWEEP)
+    names = ("content_cost", "r2_gain.signed_strength")
+    by_measure = {name: printed("compare", *SWEEP, "--measure", name) for name in names}
+    compare = printed("compare", *SWEEP) | {"by_measure": by_measure}
+    return files, printed("probe", *SWEEP, *ONLY), compare
 
 
 def text_of(html):
@@ -188,6 +191,10 @@ def check_sweep(files, probe, compare):
             assert_prints_estimate(said, own["mean"], own["interval"], control, *seeds)
             assert_prints_estimate(row[column], own["mean"], own["interval"], *seeds)
             assert row[column].startswith(own["verdict"])
+    for row, (section, name) in zip(matrix[1:], sections.items(), strict=True):
+        verdict = compare["by_measure"][name]["arms"][1]["difference"]["verdict"]
+        assert verdict in row[-1]
+        assert row[-1] in finding_in(page, section)
 
     (first, second), plain = compare["arms"], rows_of(page, 'class="answers"')
     for text in (plain[0][2], finding_in(page, "scores")):

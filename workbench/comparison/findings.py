@@ -1,7 +1,7 @@
 """The answers to the lab's questions over seeds, and whether the arms differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from workbench.analysis.paired import with_interval
 from workbench.analysis.question import Question
 from workbench.comparison import notes
 from workbench.comparison.arms import Arm, arms_of
-from workbench.comparison.differences import differences, differences_in_words
+from workbench.comparison.differences import Difference, differences, differences_in_words
 from workbench.comparison.lab_report import (
     finished_runs,
     mean_over_seeds,
@@ -26,7 +26,12 @@ from workbench.core.verdicts import CANNOT_TELL, NOT_SHOWN, SHOWN, Verdict
 from workbench.runs.study import AnyRun
 
 ARMS_QUESTION = Message("Do the arms differ in score?")
+UNCORRECTED = "Tests between arms are not corrected for the number of questions."
 
+_WITHOUT_DIFFERENCE = {
+    "not told apart": "No difference from “{baseline}” is shown for {arms}.",
+    "too few seeds": "There are too few seeds to test {arms} against “{baseline}”.",
+}
 _FOR_SOME_ARMS = {
     SHOWN: "yes for {arms}",
     NOT_SHOWN: "not shown for {arms}",
@@ -62,6 +67,16 @@ class ArmAnswer:
         """The mean of the seeds' controls, or NaN if they have none."""
         known = [own.control for own in self.readings.values() if not np.isnan(own.control)]
         return float(np.mean(known)) if known else np.nan
+
+    @property
+    def scored(self) -> Arm:
+        """The arm with these readings as its scores, as `arms_of` gives it for their measure."""
+        known = {seed: r for seed, r in self.readings.items() if not np.isnan(r.estimate.value)}
+        arm = replace(self.arm, scores={seed: r.estimate.value for seed, r in known.items()})
+        if (first := next(iter(known.values()), None)) is None:
+            return arm
+        margins = tuple(reading.margin for reading in known.values())
+        return replace(arm, measure=first.what, bounds=first.bounds, margins=margins)
 
     @property
     def shown_seeds(self) -> int:
@@ -117,9 +132,39 @@ def finding_over_seeds(question: Question, answers: Sequence[ArmAnswer]) -> str:
     return sentences(
         _answer_in_words(question, answers),
         measured,
+        between_arms(answers),
         *(_evidence(question, answer) for answer in answers if answer.readings),
         *caveats_of(readings),
     )
+
+
+def differences_of(answers: Sequence[ArmAnswer]) -> list[Difference]:
+    """Test each arm against its baseline on a question's measure, as `compare --measure` does."""
+    arms = [answer.scored for answer in answers]
+    return differences(arms) if any(arm.scores for arm in arms) else []
+
+
+def between_arms(answers: Sequence[ArmAnswer]) -> str:
+    """Give each difference that is shown, and name the other arms. `UNCORRECTED` goes with it."""
+    parts = []
+    others: dict[tuple[str, str], list[Arm]] = {}
+    for found in differences_of(answers):
+        if found.verdict in ("higher", "lower"):
+            parts.append(
+                Message(
+                    "The arms differ: “{arm}” minus “{baseline}” is {difference}.",
+                    arm=found.arm.name,
+                    baseline=found.baseline.name,
+                    difference=with_interval(found.estimate, ".3g"),
+                )
+            )
+        else:
+            untested = "{arms} cannot be tested against “{baseline}” on this measure."
+            template = _WITHOUT_DIFFERENCE.get(found.verdict, untested)
+            others.setdefault((template, found.baseline.name), []).append(found.arm)
+    for (template, baseline), arms in others.items():
+        parts.append(Message(template, baseline=baseline, arms=notes.quoted_names(arms)))
+    return sentences(*parts)
 
 
 def arms_finding(arms: Sequence[Arm]) -> tuple[str, Verdict]:
@@ -129,7 +174,8 @@ def arms_finding(arms: Sequence[Arm]) -> tuple[str, Verdict]:
     verdict: Verdict = NOT_SHOWN if verdicts == {"not told apart"} else CANNOT_TELL
     if verdicts & {"higher", "lower"}:
         verdict = SHOWN
-    return sentences(differences_in_words(found), notes.differences_note(found)), verdict
+    note = notes.differences_note(found)
+    return sentences(differences_in_words(found), note, UNCORRECTED), verdict
 
 
 def _answer_in_words(question: Question, answers: Sequence[ArmAnswer]) -> str:

@@ -6,15 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.comparison.arms import BROKEN_LINK, BY_CHOICE, Arm, environments_differ, measures_of
+from workbench.comparison.arms import (
+    BROKEN_LINK,
+    BY_CHOICE,
+    Arm,
+    differing_settings,
+    environments_differ,
+    measures_of,
+)
 from workbench.comparison.differences import Difference, share_one_baseline
 from workbench.comparison.seeds import FEWEST_TO_TRIM
-from workbench.core.messages import Message, aside, caution, sentences, translatable
+from workbench.core.messages import Message, aside, caution, joined, sentences, translatable
 from workbench.runs.study import AnyRun
 
 LabelledTasks = Sequence[tuple[str, Mapping[str, object]]]
 
-_MANY_SEEDS = 14  # fewer miss an outcome that befalls one run in five over 5% of the time
+_MANY_SEEDS = 14  # fewer miss an outcome of one run in five over 5% of the time
 _SIMILAR_LENGTH = 0.8  # of the longest run
 _WORDS = {"training": "still training"}  # for a status that would be unclear in a sentence
 
@@ -33,6 +40,7 @@ def scores_note(arms: Sequence[Arm]) -> str:
     counts = [len(arm.scores) for arm in arms]
     return sentences(
         _measure_note(arms),
+        "" if arms[0].title else curve_note([arm.runs[0] for arm in arms]),
         arms_task_note(arms),
         length_note(arms),
         _intervals_note(counts),
@@ -86,12 +94,57 @@ def differences_note(differences: Sequence[Difference]) -> str:
 
 
 def arms_task_note(arms: Sequence[Arm]) -> str:
-    """Say where the arms' environments or tasks differ."""
-    note = task_note([(arm.name, arm.task) for arm in arms])
+    """Say where the arms' environments or tasks differ, and what follows from their settings."""
+    note = sentences(task_note([(arm.name, arm.task) for arm in arms]), consequences_note(arms))
     if environments_differ(arms):
         differ = caution("The environments differ, and results compare only within one.")
         return sentences(differ, note)
     return note
+
+
+def differing_consequences(arms: Sequence[Arm]) -> dict[tuple[str, str], list[str | None]]:
+    """Return each arm's value of what differs because a setting does, by setting and name."""
+    by_arm = [arm.runs[0].scoring.consequences() for arm in arms]
+    differing = differing_settings(arms) if any(by_arm) else {}
+    values = {
+        (key.partition(".")[2], name): [other.get(key, {}).get(name) for other in by_arm]
+        for own in by_arm
+        for key in differing
+        for name in own.get(key, ())
+    }
+    return {named: each for named, each in values.items() if len(set(each) - {None}) > 1}
+
+
+def consequences_note(arms: Sequence[Arm]) -> str:
+    """Warn that a difference between the arms may be due to what follows from their setting."""
+    by_setting: dict[str, list[str]] = {}
+    for (setting, name), values in differing_consequences(arms).items():
+        each = (
+            Message("{value} for {arms}", value=value, arms=quoted_names(having))
+            for value in dict.fromkeys(filter(None, values))
+            if (having := [arm for arm, own in zip(arms, values, strict=True) if own == value])
+        )
+        said = Message(
+            "the {name} is {values}", name=translatable(name), values=joined(", ", *each)
+        )
+        by_setting.setdefault(setting, []).append(said)
+    template = "A difference may not be due to “{setting}” alone: {facts}."
+    parts = (
+        Message(template, setting=setting, facts=joined("; ", *facts))
+        for setting, facts in by_setting.items()
+    )
+    return caution(sentences(*parts))
+
+
+def quoted_names(arms: Sequence[Arm]) -> str:
+    """List the arms' names, each in quotation marks."""
+    return joined(", ", *(Message("“{name}”", name=arm.name) for arm in arms))
+
+
+def curve_note(runs: Sequence[AnyRun]) -> str:
+    """Say how the learning curve and the score differ, if the same is true of all these runs."""
+    said = {run.scoring.curve_note() for run in runs}
+    return aside(said.pop()) if len(said) == 1 else ""
 
 
 def task_note(tasks: LabelledTasks) -> str:
@@ -221,8 +274,8 @@ def _few_seeds_note(seed_counts: Sequence[int]) -> str:
     if fewest >= _MANY_SEEDS:
         return ""
     unseen = Message(
-        "An interval cannot show rare failures: {count} seeds have a {chance:.0%} chance "
-        "of missing one that befalls a fifth of runs.",
+        "An interval cannot show rare failures: if one training run in five failed, there is a "
+        "{chance:.0%} chance that none of {count} seeds would.",
         count=fewest,
         chance=0.8**fewest,
     )

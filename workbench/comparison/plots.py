@@ -23,6 +23,7 @@ from workbench.plots.controls import Choice
 from workbench.plots.plot import Axis, Extra, Line, Mark, Plot, Points, Symbol, Text, padded_limits
 from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
+from workbench.store.series import REWARD
 
 _ARMS = "arms"
 _DOTS = 0.24  # the height of the seeds' dots in a lane, which is 1 high
@@ -48,6 +49,7 @@ def curves_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     note = sentences(
         plot.note,
         notes.origin_note(runs),
+        notes.curve_note(runs) if selection.series == REWARD else "",
         notes.arms_task_note(arms),
         notes.left_out_note(arms),
     )

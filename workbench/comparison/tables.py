@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from workbench.comparison import notes
 from workbench.comparison.arms import Arm, differing_settings, environments_differ, measures_of
 from workbench.comparison.differences import Difference, differences_to_show, share_one_baseline
-from workbench.core.messages import Message, Verbatim, caution, joined, sentences
+from workbench.core.messages import Message, Verbatim, caution, joined, sentences, translatable
 from workbench.core.statistics import Estimate
 from workbench.plots.plot import Cell, Column, Formatted, Table
 
@@ -75,11 +76,17 @@ def verdict_table(arms: list[Arm]) -> Table:
 
 def settings_table(arms: list[Arm]) -> Table:
     """The first arm's value of each setting that differs, then each other arm's changes to it."""
-    differing = differing_settings(arms)
+    titled: list[tuple[str, list[Any]]] = [
+        (Verbatim(key.partition(".")[2]), values)
+        for key, values in differing_settings(arms).items()
+    ]
+    for (setting, name), values in notes.differing_consequences(arms).items():
+        title = Message("{name} (follows from {setting})", name=translatable(name), setting=setting)
+        titled.append((title, values))
     rows = [
-        (arm.name, Verbatim(key.partition(".")[2]), Verbatim(values[index]))
+        (arm.name, title, value if isinstance(value := values[index], Message) else Verbatim(value))
         for index, arm in enumerate(arms)
-        for key, values in differing.items()
+        for title, values in titled
         if values[index] is not None and (index == 0 or values[index] != values[0])
     ]
     columns = [Column("Arm", numeric=False, role="arm")]

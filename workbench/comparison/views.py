@@ -173,7 +173,7 @@ def _learning_curve(own_curve: View | None, runs: Sequence[AnyRun], selection: S
 
 
 def _overlay_note(runs: Sequence[AnyRun], series: str) -> str:
-    parts = []
+    parts = [notes.curve_note(runs)] if series == REWARD else []
     if series == REWARD and len(runs) > 1 and any(run.study.name == IMPORTED for run in runs):
         parts.append("Rewards are as each run's own tool measured them.")
     tasks = [

@@ -25,7 +25,9 @@ def caption_draft(recipe: Recipe, drawn: Sequence[Drawn]) -> str:
         view = study_of(shown.runs).view(shown.panel.view)
         own_title = shown.original.title if isinstance(shown.original, Plot) else ""
         title = shown.title.rstrip(".。") or translatable(own_title or view.title)
-        heading = Message("{title}.", title=title)
+        heading = (
+            title if title.endswith(("?", "!", "\uff1f")) else Message("{title}.", title=title)
+        )
         if view.takes == "run" or len(shown.runs) == 1:
             heading = Message(
                 "{title} ({subject}).", title=title, subject=_subject(shown, view.takes == "run")

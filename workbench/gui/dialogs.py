@@ -78,7 +78,12 @@ def file_dialog(parent: QWidget, title: str, purpose: str) -> QFileDialog:
     """A dialog that starts in the folder where the last one for this `purpose` ended."""
     dialog = QFileDialog(parent, title, str(preferences().value(purpose, Path.cwd())))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.accepted.connect(lambda: preferences().setValue(purpose, dialog.directory().path()))
+
+    def remember(chosen: str) -> None:  # a typed path leaves the dialog's own folder as it was
+        is_folder = dialog.fileMode() == QFileDialog.FileMode.Directory
+        preferences().setValue(purpose, chosen if is_folder else str(Path(chosen).parent))
+
+    dialog.fileSelected.connect(remember)
     return dialog
 
 

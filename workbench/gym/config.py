@@ -204,7 +204,7 @@ class PPOConfig(Settings):
 
     environments: int = setting(32, "Episodes that run side by side.", "ours", ge=1, le=1024)
     stagger: Literal["false", "true"] = setting(
-        "true", "Whether the first episodes are played ahead, so that they end apart.", "ours"
+        "true", "Whether environments start at random points of an episode, out of step.", "ours"
     )
     rollout_steps: int = setting(
         64,

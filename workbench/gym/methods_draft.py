@@ -9,6 +9,18 @@ _CELLS = {"elman": "an Elman layer", "gru": "a GRU", "lstm": "an LSTM", "leaky":
 _UNGATED = ("elman", "leaky")
 
 
+def first_rate(config: TrainedConfig) -> float:
+    """Return the learning rate with which this cell's training begins."""
+    share = config.ppo.ungated_share if config.network.cell in _UNGATED else 1
+    return config.ppo.learning_rate * share
+
+
+def gate_memory(config: TrainedConfig) -> int:
+    """Return the longest memory, in steps, that gate biases give before training, or 0."""
+    network = config.network
+    return network.first_memory * (network.cell not in _UNGATED and network.first_memory > 1)
+
+
 def methods_draft(run: GymRun) -> dict[str, list[str]]:
     """Return the sentences of each paragraph, by its heading."""
     task = [_task(run.config.task), to_do("describe its observations, actions and rewards")]
@@ -67,7 +79,7 @@ def _network(run: GymRun, config: TrainedConfig) -> list[str]:
         inputs += f", with the last {listed(previous)},"
     gain = network.recurrent_gain
     first = f"Before training, the recurrent weights were orthogonal with a gain of {gain:g}"
-    if network.cell not in _UNGATED and network.first_memory > 1:
+    if gate_memory(config):
         first += (
             f", and gate biases gave about two thirds of the units memories of up to "
             f"{network.first_memory:,} steps (Tallec and Ollivier, “Can recurrent neural networks "
@@ -83,7 +95,11 @@ def _network(run: GymRun, config: TrainedConfig) -> list[str]:
 def _training(run: GymRun, config: TrainedConfig) -> list[str]:
     ppo = config.ppo
     lasted = "lasted" if run.status == "finished" else "was set to last"
-    rate = ppo.learning_rate * (ppo.ungated_share if config.network.cell in _UNGATED else 1)
+    rate = f"{first_rate(config):g}"
+    if first_rate(config) != ppo.learning_rate:
+        rate += (
+            f" ({ppo.ungated_share:g} of the set {ppo.learning_rate:g}, for a cell with no gates)"
+        )
     optimiser = "Adam"
     if ppo.optimiser == "muon":
         optimiser = (
@@ -103,9 +119,8 @@ def _training(run: GymRun, config: TrainedConfig) -> list[str]:
         "deviation": ppo.one_step_weight,
         "a linear readout of the recurrent layer learnt to predict each action's reward, with a "
         f"loss weighted by {ppo.reward_weight:g}": ppo.reward_weight,
-        "the first episodes were played ahead at random, so that they ended apart": (
-            ppo.stagger == "true"
-        ),
+        "before training, each parallel environment took a different number of random actions, "
+        "so that their episodes did not all end at the same time": ppo.stagger == "true",
     }
     made = "; ".join(words for words, is_on in departures.items() if is_on)
     return [
@@ -119,7 +134,7 @@ def _training(run: GymRun, config: TrainedConfig) -> list[str]:
         f"{ppo.value_weight:g} and of the entropy {ppo.entropy_weight:g}, and the largest norm of "
         f"a gradient {ppo.gradient_limit:g}.",
         f"The optimiser was {optimiser}.",
-        f"The learning rate fell linearly from {rate:g} towards 0.",
+        f"The learning rate fell linearly from {rate} towards 0.",
         f"We departed from the original PPO as follows: {made}."
         if made
         else "The rate had no other control, and the loss no other term.",

@@ -19,8 +19,8 @@ from workbench.core.observations import is_observation
 from workbench.core.runner import Runner
 from workbench.core.settings import Settings
 from workbench.gym import runner
-from workbench.gym.config import UNKNOWN_TASK, GymRun, split_source
-from workbench.gym.methods_draft import methods_draft
+from workbench.gym.config import UNKNOWN_TASK, GymRun, TrainedConfig, split_source
+from workbench.gym.methods_draft import first_rate, gate_memory, methods_draft
 from workbench.gym.names import action_names, signal_entries
 from workbench.gym.runner import saved_episodes
 from workbench.gym.views import views_lacking
@@ -47,6 +47,23 @@ class GymScoring(Scoring):
         origin = self.run.config.origin
         functions = {"wrappers' functions": origin.functions} if origin else {}
         return self.run.config.task.model_dump(exclude={"env", "record"}) | functions
+
+    def consequences(self) -> Mapping[str, Mapping[str, str]]:
+        if self.run.config.origin:
+            return {}
+        config = TrainedConfig.of(self.run.config)
+        steps = gate_memory(config)
+        memory = Message("up to {steps:,} steps", steps=steps) if steps else Message("none")
+        rate = f"{first_rate(config):g}"
+        return {"network.cell": {"starting learning rate": rate, "initial gate memory": memory}}
+
+    def curve_note(self) -> str:
+        if self.run.config.origin or self.run.config.task.samples:
+            return ""
+        return (
+            "The learning curve is of training episodes, with sampled actions, while the score "
+            "takes the most likely action on held-out episodes."
+        )
 
     def environment(self) -> str:
         task = self.run.config.task

@@ -39,6 +39,17 @@ class Scoring(StudyPart):
         """Return the settings that define the task. A note says if compared arms differ in them."""
         return {}
 
+    def consequences(self) -> Mapping[str, Mapping[str, str]]:
+        """Return what else follows from a setting: by its key, each consequence's name and value.
+
+        Where arms differ in that setting and in a consequence, their comparison says so.
+        """
+        return {}
+
+    def curve_note(self) -> str:
+        """Return a sentence on why the learning curve need not end at the final score."""
+        return ""
+
     def curve_task(self) -> Mapping[str, object]:
         """Return further settings that change what the curves measure, but not the final score."""
         return {}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
-from workbench.comparison.findings import ArmAnswer
+from workbench.comparison.findings import UNCORRECTED, ArmAnswer, between_arms
 from workbench.export import rounding
 from workbench.export.reports.page import element
 from workbench.export.reports.sections import Section, split_sentences
@@ -32,14 +32,18 @@ def answers(sections: Sequence[Section], seeds_note: str) -> Iterator[str]:
         yield "</table>"
     if by_arm := [section for section in sections if section.arms]:
         arms = list(dict.fromkeys(own.arm.name for section in by_arm for own in section.arms))
-        yield f'<table class="answers"><tr><th></th>{"".join(element("th", n) for n in arms)}</tr>'
+        heads = "".join(element("th", n) for n in [*arms, *["Between arms"] * (len(arms) > 1)])
+        yield f'<table class="answers"><tr><th></th>{heads}</tr>'
         for section in by_arm:
             cells = {answer.arm.name: _cell(answer) for answer in section.arms}
             row = "".join(f"<td>{cells.get(name, 'not measured')}</td>" for name in arms)
+            row += element("td", between_arms(section.arms)) * (len(arms) > 1)
             yield f"<tr><th>{_link(section)}{element('small', section.measure)}</th>{row}</tr>"
         yield "</table>"
     is_judged = any(section.verdict or section.arms for section in sections)
-    notes = (_VERDICTS * is_judged, _OF_ARMS * bool(by_arm), seeds_note)
+    are_compared = any(section.arms[1:] for section in by_arm)
+    notes = [_VERDICTS * is_judged, _OF_ARMS * bool(by_arm), UNCORRECTED * are_compared]
+    notes.append(without(seeds_note, " ".join(" ".join(section.plain) for section in plain)))
     yield element("p", " ".join(filter(None, notes)), "note")
 
 

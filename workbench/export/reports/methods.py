@@ -36,7 +36,7 @@ def methods_of(subject: Subject) -> Paragraphs:
     for heading, sentences in _procedures(subject):
         paragraphs[heading] = [*paragraphs.get(heading, ()), *sentences]
     if subject.are_several and subject.questions:
-        paragraphs["Results over seeds"] = _OVER_SEEDS
+        paragraphs["Results over seeds"] = [*_OVER_SEEDS, _BETWEEN_ARMS * bool(subject.arms[1:])]
     texts = {heading: " ".join(filter(None, own)) for heading, own in paragraphs.items()}
     return {heading: text for heading, text in texts.items() if text}
 
@@ -47,6 +47,9 @@ def settings_table(arm: Arm) -> Table | None:
         return None
     columns = [Column(title, numeric=False) for title in ("Setting", "Value", "Meaning")]
     rows = [(own.key, Verbatim(own.value), own.help) for own in describe(arm.config)]
+    for key, following in arm.runs[0].scoring.consequences().items():
+        meaning = f"What was used, given {key}."
+        rows += [(name, Verbatim(value), meaning) for name, value in following.items()]
     return Table(columns, rows)
 
 
@@ -170,8 +173,11 @@ _OVER_SEEDS = [
     "A result was shown for an arm if it was shown in more than half of the seeds and, where the "
     "seeds have intervals, the arm's interval excluded 0 or lay above the method's own limit.",
     "We could not tell with fewer than two seeds, or if we could not for at least half of them.",
-    "The arms were not tested against each other on these results.",
 ]
+_BETWEEN_ARMS = (
+    "On each such measure, arms were tested against their baseline in the same way as on the "
+    f"score, if at least {ENOUGH_SEEDS} seeds of each had a value."
+)
 
 
 def _procedures(subject: Subject) -> Iterator[tuple[str, list[str]]]:

@@ -9,7 +9,7 @@ from workbench.analysis.paired import with_interval
 from workbench.analysis.question import Question
 from workbench.comparison import findings, notes
 from workbench.comparison.arms import measures_of
-from workbench.comparison.differences import differences
+from workbench.comparison.differences import differences, differences_in_words
 from workbench.compute.jobs import Job
 from workbench.core.messages import Message, cautions_in, sentences
 from workbench.core.moments import START
@@ -122,7 +122,7 @@ def _of_arms(subject: Subject) -> Iterator[Section]:
     yield Section("scores", _SCORES, Evidence("compare-scores", runs), finding, plain=plain)
     if len(arms) > 1:
         finding, verdict = findings.arms_finding(arms)
-        plain = split_sentences(finding.removesuffix(notes.differences_note(differences(arms))))
+        plain = split_sentences(differences_in_words(differences(arms)))
         evidence = Evidence("compare-differences", runs)
         yield Section("differences", findings.ARMS_QUESTION, evidence, finding, verdict, plain)
 
