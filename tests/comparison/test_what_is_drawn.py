@@ -103,9 +103,19 @@ def test_tied_seeds_each_have_their_own_dot(view, runs):
         "differences": plots.differences_plot,
         "swept": lambda arms: against_setting(arms, "learner.gap", "Score"),
     }[view](tied)
-    dots = labelled(plot, "a seed")
-    assert len(set(zip(dots.x, dots.y, strict=True))) == len(dots.x)
-    assert len(set(dots.y if view == "swept" else dots.x)) == 1
+    dots = [m for m in plot.marks if isinstance(m, Points) and "a seed" in (m.label, m.name)]
+    x, y = (np.concatenate([getattr(own, axis) for own in dots]) for axis in "xy")
+    assert len(set(zip(x, y, strict=True))) == len(x) >= 5
+    assert len(set(y if view == "swept" else x)) == 1
+
+
+def test_tied_seeds_stay_in_their_arms_lane_and_have_its_colour(runs):
+    tied = [replace(arm, scores=dict.fromkeys(range(5), 0.5)) for arm in arms_of(runs)]
+    marks = [mark for mark in plots.final_scores(tied).marks if isinstance(mark, Points)]
+    for lane, arm in enumerate(tied):
+        dots, mean, _ = (mark for mark in marks if mark.owner == arm.name)
+        assert dots.colour == mean.colour
+        assert np.abs(dots.y + lane).max() < 0.5
 
 
 @pytest.mark.parametrize("view", ["compare-scores", "compare-differences"])

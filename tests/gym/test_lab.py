@@ -158,7 +158,7 @@ def test_a_task_that_ignores_its_seed_is_pointed_out():
 def test_probes_open_on_a_signal_that_differs_between_episodes():
     run = record(Wired(), Cue, "run", 20, signals={"clock": lambda env: env.steps})
     probes = run.study.view("probes")
-    assert probes.draw([run], Selection()).y.label == "R² for cue"
+    assert probes.draw([run], Selection()).y.label == "R² for cue, with a probe for each step"
     assert "nothing to read out" in probes.draw([run], Selection(signal="clock")).note
 
 

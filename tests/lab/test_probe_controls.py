@@ -7,10 +7,15 @@ from tests.gym.tasks import Cue, Wired
 from tests.lab.wired import STEPS, Integrator, runner_of
 from workbench import Episodes, GymRunner, lab, open_run, record
 from workbench.analysis import probe_data, probes, ridge
+from workbench.analysis.methods import questions_of
 from workbench.analysis.probe_data import STRONG_CONTROL, LeakyUnits, probe_data_of
+from workbench.comparison import findings
 from workbench.compute.blas import one_thread
 from workbench.core.previous_inputs import previous_inputs_of
 from workbench.core.statistics import centred_within
+from workbench.export.translation import missing_phrases
+from workbench.plots.plot import Text
+from workbench.plots.selection import Selection
 from workbench.runs.lab_types import ProbeData
 
 
@@ -223,3 +228,45 @@ def test_a_wide_network_replays_only_the_rows_without_memory_that_are_asked_for(
     some = runner.memoryless_at(rows)
     assert "memoryless_activity" not in vars(runner)
     np.testing.assert_allclose(some, runner.memoryless_activity[rows], atol=1e-6)
+
+
+def cue_seeds(flip):
+    """Two networks that hold a cue, whose sign is multiplied by `flip` at each step."""
+    rng = np.random.default_rng(0)
+    cue = rng.normal(size=60)
+    code = cue[:, None, None] * flip ** np.arange(6)[:, None]
+    signals = {"cue": cue, "t": np.tile(np.arange(6.0), (60, 1))}
+    hidden = code + 0.1 * rng.normal(size=(2, 60, 6, 3))
+    return [Episodes.from_trials(hidden=own, signals=signals) for own in hidden]
+
+
+def card_and_plots(seeds, signal):
+    """Return the card's finding over seeds, and the plots of one network and over seeds."""
+    runs = [result.display.run for result in seeds]
+    question = next(q for q in questions_of(runs[0]) if q.measure.name == f"r2_gain.{signal}")
+    card = findings.finding_over_seeds(question, findings.answers_by_arm(question, runs))
+    view, chosen = runs[0].study.view, Selection(signal=signal)
+    return card, view("probes").draw(runs[:1], chosen), view("probes-seeds").draw(runs, chosen)
+
+
+@pytest.mark.parametrize(("flip", "verdict"), [(-1, "not shown"), (1, "shown")])
+def test_every_finding_says_if_a_probe_for_each_step_reads_better(flip, verdict):
+    seeds = lab.decode(cue_seeds(flip), "cue")
+    card, one, several = card_and_plots(seeds, "cue")
+    assert seeds.verdict == verdict
+    for finding in (seeds[0].to_dict()["finding"], card, one.finding, several.finding):
+        assert "with one probe for all steps" in finding
+        assert finding.count("reads cue better (R² 0.99, averaged over the steps)") == (flip < 0)
+        assert "cannot show that it is remembered" not in finding
+    assert "a probe for each step" in several.y.label
+    assert set(missing_phrases(several.note) + missing_phrases(one.note)) <= {"cue"}
+
+
+def test_a_signal_that_is_the_clock_is_said_to_be_beyond_a_probe():
+    seeds = lab.decode(cue_seeds(1), "t")
+    card, one, several = card_and_plots(seeds, "t")
+    for finding in (seeds[0].finding, card, one.finding, several.finding):
+        assert finding.startswith("The signal t follows from the step")
+    for plot in (one, several):
+        assert not plot.has_axes
+        assert "same in all episodes" in " ".join(m.text for m in plot.marks if isinstance(m, Text))

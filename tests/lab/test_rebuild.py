@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 import workbench
 from workbench import lab, open_run
 from workbench.analysis.methods import measures_of
+from workbench.analysis.methods.rebuild import METHOD
 from workbench.analysis.rebuild import parse_sets, rebuild_job, sets_text
 from workbench.analysis.rebuild_results import Score
 from workbench.capture.signals import TRUE_SIGNALS
+from workbench.comparison.findings import answers_by_arm
+from workbench.comparison.rebuilding import rebuild_over_seeds
 from workbench.core.delayed_cue import DelayedCueEnv
 from workbench.core.edits import NO_EDITS, Edits
 from workbench.core.errors import WorkbenchError
@@ -241,12 +244,53 @@ def test_a_click_plays_the_episode_that_was_scored(capture):
     assert episode.fact("reward") == pytest.approx(found.scores[("speed",)].returns[index])
 
 
+class TwoCues(gymnasium.Env):
+    """Shows two signs once, and at last pays for naming the first, and half as much the second."""
+
+    observation_space = gymnasium.spaces.Box(-1, 1, (2,))
+    action_space = gymnasium.spaces.Box(-1, 1, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.now, self.signs = 0, self.np_random.choice([-1.0, 1.0], 2)
+        return self.signs.astype(np.float32), dict(zip("ab", self.signs, strict=True))
+
+    def step(self, action):
+        self.now += 1
+        reward = float(self.now == 3) * (action * self.signs) @ [1, 0.5]
+        info = dict(zip("ab", self.signs, strict=True))
+        return np.zeros(2, np.float32), reward, self.now == 3, False, info
+
+
+class Keeper:
+    def __init__(self, kept):
+        self.kept = np.eye(2, dtype=np.float32)[kept]
+
+    def initial_state(self, n):
+        return {"h": np.zeros((n, 2), np.float32)}
+
+    def update(self, observations, state):
+        return {"h": state["h"] + self.kept * observations}
+
+    def action(self, observations, state):
+        return state["h"]
+
+
 @pytest.mark.slow
-def test_every_seed_is_given_the_first_seeds_hypotheses():
-    seeds = lab.rebuild([walker(), walker(Integrator(keeps=0.95))])
-    first, second = ([own.signals for own in result.hypotheses] for result in seeds)
-    assert first == second
-    assert seeds.plot().axes
+def test_seeds_with_different_best_sets_have_one_mean_everywhere():
+    seeds = lab.rebuild([GymRunner(TwoCues, Keeper(kept), episodes=60) for kept in (0, 1)])
+    assert [result.signals for result in seeds] == [("a",), ("b",)]
+    assert seeds.mean == pytest.approx(1, abs=0.01)
+    runs = [result.display.run for result in seeds]
+    (card,) = answers_by_arm(METHOD.questions(runs[0], 0)[0], runs)
+    assert [own.estimate.value for own in card.readings.values()] == [own.share for own in seeds]
+    plot = rebuild_over_seeds(runs, Selection())
+    means = next(mark for mark in plot.marks if isinstance(mark, Points) and mark.label)
+    assert means.x[0] == seeds.mean
+    assert means.x[1] == pytest.approx(0.5, abs=0.1)  # the first seed's set, given to both
+    for finding in (seeds.finding, plot.finding):
+        assert "“a” in 1 of 2 seeds, “b” in 1 of 2 seeds" in finding
+    assert translation.missing_phrases(plot.note) == []
 
 
 @pytest.mark.slow

@@ -24,6 +24,8 @@ class Reading(NamedTuple):
         verdict: The method's verdict, if the measure has one.
         bounds: The lowest and the highest value that is possible.
         explanation: A sentence for a table's note, if the measure's title does not say enough.
+        obstacle: A sentence on why the test could not be passed by any network, if that is so. It
+            opens the finding.
     """
 
     estimate: Estimate
@@ -33,6 +35,7 @@ class Reading(NamedTuple):
     verdict: Verdict | None = None
     bounds: Bounds = UNBOUNDED
     explanation: str = ""
+    obstacle: str = ""
 
     @property
     def margin(self) -> float:
@@ -59,6 +62,8 @@ class Measure:
             not handed to one of them.
         is_count: Whether it says how many units an effect takes, and not how large that is. Its
             interval over seeds then has no part in its verdict.
+        remark: From the results of one network or of an arm's seeds, one sentence that must go with
+            their value, or "". A reading's caveat would have a sentence for each seed.
     """
 
     name: str
@@ -72,6 +77,7 @@ class Measure:
     interval_note: str = ""
     shares_episodes: bool = False
     is_count: bool = False
+    remark: Callable[[Sequence[Any]], str] | None = None
 
     def of(self, runs: Sequence[AnyRun], checkpoint: int | None = None) -> list[Reading]:
         """Compute the measure for each run."""
@@ -81,6 +87,12 @@ class Measure:
             (candidate for candidate in results if not getattr(candidate, "why_not", "")), None
         )
         return [self.read(result, first or result) for result in results]
+
+    def remark_on(self, runs: Sequence[AnyRun], checkpoint: int | None = None) -> str:
+        """Return the measure's `remark` on these runs, or "" if it has none."""
+        if not (self.remark and runs):
+            return ""
+        return self.remark([self.job(run, checkpoint).result() for run in runs])
 
 
 def without_interval(value: float) -> Estimate:

@@ -24,6 +24,7 @@ from workbench.runs.lab_types import ProbeData
 
 LEAST_GAIN = 0.02  # in R², that the whole interval must exceed
 
+CLEARLY_BETTER = 0.1  # in R², by which a probe for each step must beat one for all, to be mentioned
 RESAMPLES = 1000  # of the bootstrap over episodes
 _MANY_INPUTS = 12
 _ON_PREVIOUS = {
@@ -102,6 +103,8 @@ class Decoding:
         limits: Sentences that go with the verdict.
         has_first_weights: Whether the untrained units include the network before its training.
         r2: The R² of the network and of each control, by name.
+        r2_by_step: The network's R² with a probe for each step, averaged over the steps. It has no
+            part in a verdict, and is NaN if the verdict is about one step.
     """
 
     held: Gain
@@ -110,6 +113,7 @@ class Decoding:
     limits: Sequence[str] = ()
     has_first_weights: bool = False
     r2: dict[str, float] = field(default_factory=dict)
+    r2_by_step: float = np.nan
 
     @property
     def training_verdict(self) -> Verdict:
@@ -119,6 +123,15 @@ class Decoding:
         if self.trained and (self.has_first_weights or not self.trained.matters):
             return shown_if(self.trained.matters)
         return CANNOT_TELL
+
+    def obstacle(self, target: str) -> str:
+        """Say so if a control reads `target` so well that no network could gain enough on it."""
+        template = (
+            "The signal {target} follows from the step or the present observation, so a probe "
+            "cannot show that it is remembered."
+        )
+        has_no_room = self.held.control_r2 >= 1 - LEAST_GAIN
+        return Message(template, target=translatable(target)) if has_no_room else ""
 
     def finding(self, target: str, when: str) -> str:
         """Put the verdicts on `target` into words. `when` says which steps were probed."""
@@ -134,14 +147,31 @@ class Decoding:
             r2=self.held.control_r2,
         )
         evidence = Message(
-            "A linear probe {when} gains {gain} over that control.",
+            "Read linearly {when}, it gains {gain} over that control.",
             gain=with_interval(self.held.difference, ".3f"),
             when=translatable(when),
         )
         training = ""
         if self.trained and self.verdict == SHOWN:
             training = Message(_ON_TRAINING[self.training_verdict], r2=self.trained.control_r2)
-        return sentences(answer, evidence, training, *self.limits)
+        by_step = by_step_note(target, [self])
+        return sentences(self.obstacle(target), answer, evidence, by_step, training, *self.limits)
+
+
+def by_step_note(target: str, decodings: Sequence[Decoding]) -> str:
+    """Say so if, on average over these networks, a probe for each step beats one for all steps."""
+    known = [(own.r2_by_step, own.held.network) for own in decodings if np.isfinite(own.r2_by_step)]
+    by_step, pooled = np.mean(known, axis=0) if known else (np.nan, np.nan)
+    if not by_step > pooled + CLEARLY_BETTER:
+        return ""
+    return Message(
+        "A probe for each step reads {target} better (R² {by_step:z.2f}, averaged over the steps) "
+        "than one probe for all steps ({pooled:z.2f}). Its code may change from step to step, so "
+        "the state may hold more than this test finds.",
+        target=translatable(target),
+        by_step=by_step,
+        pooled=pooled,
+    )
 
 
 def judge(data: ProbeData, errors: Errors) -> Decoding:
@@ -226,10 +256,11 @@ def as_json(decoding: Decoding, target: str, when: str) -> dict[str, Any]:
         }
 
     training = of_gain(decoding.trained) if decoding.trained else {}
+    remarks = decoding.obstacle(target), by_step_note(target, [decoding])
     return {
         "finding": decoding.finding(target, when),
         "verdict": decoding.verdict,
-        "limits": decoding.limits,
+        "limits": [*decoding.limits, *filter(None, remarks)],
         "r2": decoding.held.network,
         **of_gain(decoding.held),
         "training": {"verdict": decoding.training_verdict, **training},

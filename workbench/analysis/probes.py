@@ -1,7 +1,7 @@
 """Linear probes and correlations: what can be read from the hidden state, beside controls."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.probe_data import OBSERVED, PRESENT, UNTRAINED, probe_data
-from workbench.analysis.probe_verdicts import Decoding, Errors, judge
+from workbench.analysis.probe_verdicts import Decoding, Errors, by_step_note, judge
 from workbench.analysis.ridge import FEWEST_EPISODES, fold_of, predictions
 from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
 from workbench.compute.sharing import Preparation, shared_results
@@ -101,6 +101,11 @@ def over_time_job(run: AnyRun, checkpoint: int | None, event: str = "") -> Job[P
     return analysis("Fitting the probes", _over_time, run, checkpoint, event)
 
 
+def by_step_remark(target: str, readouts: Sequence[Readout]) -> str:
+    """Return the `by_step_note` on one target in these networks."""
+    return by_step_note(target, [r.decodings[target] for r in readouts if target in r.decodings])
+
+
 def _data(run: AnyRun, checkpoint: int) -> ProbeData:
     return Job("Reading the episodes", probe_data, run, checkpoint, large=True).result()
 
@@ -114,14 +119,28 @@ def read_out(data: ProbeData) -> Readout:
     everything = np.ones(len(data.step), bool)
     whole = _test_errors(data, everything)
     focused = whole if data.focus is None else _test_errors(data, data.focus)
+    by_step = _mean_r2_by_step(data) if data.focus is None else {}
     return Readout(
         correlate(data, everything),
         {name: errors.r2 for name, errors in whole.items()},
-        {name: judge(data, errors) for name, errors in focused.items()},
+        {
+            name: replace(judge(data, errors), r2_by_step=by_step.get(name, np.nan))
+            for name, errors in focused.items()
+        },
         data.focus_name,
         data.note,
         len(np.unique(data.episode[everything if data.focus is None else data.focus])),
     )
+
+
+def _mean_r2_by_step(data: ProbeData) -> dict[str, float]:
+    """Return the mean R² of a probe for each window, for each target that varies within one."""
+    probes = over_time(replace(data, controls={}, untrained_units=None))
+    return {
+        name: float(np.average(r2["network"][known], weights=probes.episodes[known]))
+        for name, r2 in probes.r2.items()
+        if (known := np.isfinite(r2["network"])).any()
+    }
 
 
 def _over_time(run: AnyRun, checkpoint: int, event: str) -> Steps[ProbesOverTime]:

@@ -116,6 +116,8 @@ def _probes(run: AnyRun, *results: ProbesOverTime | Readout) -> list[str]:
         f"Its 95% interval comes from {RESAMPLES:,} bootstrap samples of the episodes, widened by "
         "the error of both fits.",
         f"A signal was shown to be held only if the whole interval exceeded {LEAST_GAIN:g}.",
+        "The plots have a separate probe for each step, or for each window of steps in long "
+        "episodes. These have no part in a verdict, and can read a code that changes over time.",
         f"To ask whether that took training, we added these controls: {'; '.join(untrained)}."
         if untrained
         else "",
@@ -167,8 +169,9 @@ def _rebuild(run: AnyRun, result: Rebuilding) -> list[str]:
         "true signals, and played the task.",
         f"The function was fitted, and a set of up to {LARGEST_SET} signals was chosen, on at most "
         f"{result.fitted_on:,} episodes, and the set was scored on {len(result.starts):,} others.",
-        "The score is the share of the memory's worth that is recovered, which is 0 with another "
-        "episode's state and 1 with the unaltered state.",
+        "Each network had its own set." if result.was_searched else "",
+        "The score is the share of the return due to memory that is recovered, which is 0 with "
+        "another episode's state and 1 with the unaltered state.",
         "Its 95% interval is Fieller's, with a lower end that allows for one more failed episode.",
         f"A set was shown to be enough only if that end exceeded {ENOUGH_SHARE:g}, it did better "
         "than both controls (a clock alone, and a constant), each of its signals was decoded from "

@@ -172,8 +172,8 @@ class Rebuilding:
         name = Message("“{name}”", name=label_of(score.change))
         evidence = Message(
             "A state rebuilt from that earns {earned} in place of {whole}. It recovers {share} of "
-            "the memory's worth, against {clock:z.0%} for the clock alone and {constant:z.0%} for "
-            "a constant.",
+            "the return due to memory, against {clock:z.0%} for the clock alone and "
+            "{constant:z.0%} for a constant.",
             earned=format(score.returns.mean(), style),
             whole=format(self.worth.unaltered.mean(), style),
             share=with_interval(self.share(self.main), ".0%"),

@@ -334,7 +334,7 @@ def as_json(result: Steering) -> dict[str, Any]:
 def slope_name(quantity: str, response: str) -> str:
     """Say in words what the slope of a response against a quantity is."""
     return Message(
-        "change in {response} for each unit of {quantity} asked",
+        "change in {response} for each unit by which {quantity} is steered",
         response=translatable(response),
         quantity=translatable(quantity),
     )

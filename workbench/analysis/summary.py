@@ -77,9 +77,10 @@ def _summary_table(
     method = sentences(
         "The 95% interval is over episodes, and says nothing of other seeds.",
         *(measure.interval_note for measure in measures),
-        *(reading.explanation for reading in known),
+        *dict.fromkeys(reading.explanation for reading in known),
     )
     caveat = "" if run.why_no_runner(checkpoint) else run.wording.runner_note(checkpoint)
     caveat = "" if caveat in finding else caveat
-    caveat = sentences(*caveats_of(readings), caveat)
+    remarks = (measure.remark_on([run], checkpoint) for measure in measures[: len(readings)])
+    caveat = sentences(*caveats_of(readings), *dict.fromkeys(remarks), caveat)
     return Table(columns, rows, note=sentences(finding, method, caveat), finding=finding)

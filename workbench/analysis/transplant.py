@@ -104,8 +104,9 @@ class Transplanted:
         style = f"z{self.worth.style}"
         evidence = Message(
             "Mapped linearly, it earns {altered} in place of {unaltered}, over {count:,} episodes. "
-            "That is {share} of the memory's worth, where {limit:.0%} is needed. Its last step "
-            "alone gives {last:z.0%}, and its state from another episode {other:z.0%}.",
+            "That is {share} of the return due to memory, where {limit:.0%} is needed. "
+            "Its last step alone gives {last:z.0%}, and its state from another episode "
+            "{other:z.0%}.",
             share=with_interval(self.share(), ".0%"),
             limit=ENOUGH_SHARE,
             altered=format(self.mean_return(), style),

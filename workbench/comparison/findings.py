@@ -129,7 +129,9 @@ def finding_over_seeds(question: Question, answers: Sequence[ArmAnswer]) -> str:
     measured = (
         Message("The measure is the {what}.", what=translatable(known[0].what)) if known else ""
     )
+    obstacles = {reading.obstacle for reading in readings}
     return sentences(
+        obstacles.pop() if len(obstacles) == 1 else "",
         _answer_in_words(question, answers),
         measured,
         between_arms(answers),

@@ -78,6 +78,7 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     means: list[float] = []
     remarks: list[str] = []
     limits: dict[str, None] = {}
+    obstacles: set[str] = set()
     for index, arm in enumerate(arms):
         by_seed = {}
         for run in finished_runs(arm):
@@ -85,6 +86,7 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
             if plot.comparable and _same_quantities(plot, first):
                 by_seed[run.manifest.seed] = plot.comparable
                 limits[plot.comparable.limits] = None
+                obstacles.add(plot.comparable.obstacle)
             else:
                 why = plot.finding if plot.comparable is None else "It is measured differently."
                 template = "Left out: “{arm}” seed {seed}. {why}"
@@ -99,6 +101,8 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
             if known := [seed for seed in by_seed.values() if not np.isnan(seed.value)]:
                 means.append(float(np.mean([seed.value for seed in known])))
                 findings.append(_arm_finding(arm, known))
+                if remark := first.comparable.remark:
+                    findings.append(remark([seed.result for seed in known]))
 
     if len(first.comparable.lines) > 1:
         label = first.comparable.lines[1].label
@@ -107,9 +111,16 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
     finding = ""
     if first.comparable.what and findings:
         answer = notes.mean_over_arms(first.comparable.what, means)
-        finding = sentences(answer, *findings, *limits)
+        obstacle = first.comparable.obstacle if len(obstacles) == 1 else ""
+        finding = sentences(obstacle, answer, *findings, *limits)
     elif first.comparable.what:
         remarks += limits
+    warnings = sentences(*map(caution, dict.fromkeys(remarks)), notes.seeds_note(arms))
+    if not first.has_axes and not any(np.isfinite(mark.y).any() for mark in drawn):
+        note = sentences(finding, warnings)  # the first seed's plot says why there is no line
+        return replace(
+            first, controls=controls, note=note, finding=finding, left_out=left_out, comparable=None
+        )
     has_bars = len(arms) > spread.MOST_BANDS
     method = sentences(spread.explanation(has_bars), "" if has_bars else "Thin lines: each seed.")
     if first.comparable.has_words:
@@ -122,9 +133,7 @@ def over_seeds(view: View, runs: Sequence[AnyRun], selection: Selection) -> Plot
         y=Axis(first.y.label, padded_limits(np.concatenate([mark.y for mark in marks]))),
         marks=marks,
         controls=controls,
-        note=sentences(
-            finding, method, *map(caution, dict.fromkeys(remarks)), notes.seeds_note(arms)
-        ),
+        note=sentences(finding, method, warnings),
         finding=finding,
         left_out=left_out,
     )

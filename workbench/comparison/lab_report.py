@@ -19,7 +19,7 @@ from workbench.compute.shared_jobs import job_for_all
 from workbench.compute.sharing import with_usual_workers
 from workbench.core.errors import WorkbenchError
 from workbench.core.interventions import Intervention
-from workbench.core.messages import Verbatim, sentences
+from workbench.core.messages import Message, Verbatim, joined, sentences, translatable
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
 from workbench.plots.plot import Cell, Column, Table, interval_columns
@@ -125,17 +125,45 @@ def readings_of(
         having = [run for run in all_runs if measure.name in names[run]]
         by_run = dict(zip(having, measure.of(having, checkpoint), strict=True))
         by_seed = {run.manifest.seed: by_run[run] for run in runs if run in by_run}
-        readings[measure] = _alike(by_seed)
+        remark = measure.remark_on([run for run in runs if run in by_run], checkpoint)
+        if remark and len(runs) < len(all_runs):
+            name = next(arm.name for arm in arms_of(all_runs) if runs[0] in arm.runs)
+            remark = joined(": ", Message("“{name}”", name=name), remark)
+        remarks = [remark, *_other_measures(measure, by_run.values())]
+        readings[measure] = {
+            seed: reading._replace(caveats=[*reading.caveats, *remarks])
+            for seed, reading in _alike(by_seed).items()
+        }
     return readings
 
 
+def _other_measures(measure: Measure, readings: Iterable[Reading]) -> list[str]:
+    """Return a warning if a measure's title stands for different things in different networks."""
+    kinds = dict.fromkeys(own.what for own in readings if not np.isnan(own.estimate.value))
+    warning = Message(
+        "“{title}” is not the same measure in every network: {kinds}. An arm's mean has only the "
+        "seeds that agree with its first.",
+        title=translatable(measure.title),
+        kinds=joined("; ", *kinds),
+    )
+    return [warning] if len(kinds) > 1 else []
+
+
 def _alike(by_seed: dict[int, Reading]) -> dict[int, Reading]:
-    """Blank the readings that measure another thing than the first one that has a value."""
+    """Blank the values that measure another thing than the first value.
+
+    A reading with no value keeps its own verdict and caveats.
+    """
     known = (reading for reading in by_seed.values() if not np.isnan(reading.estimate.value))
     if (first := next(known, None)) is None:
         return by_seed
     blank = Reading(Estimate(np.nan, np.nan, np.nan), np.nan, first.what, verdict=CANNOT_TELL)
-    return {seed: found if found.what == first.what else blank for seed, found in by_seed.items()}
+    return {
+        seed: found._replace(what=first.what)
+        if found.what == first.what or np.isnan(found.estimate.value)
+        else blank
+        for seed, found in by_seed.items()
+    }
 
 
 def _drop_nans(values: Sequence[float]) -> list[float]:

@@ -28,8 +28,8 @@ from workbench.store.series import REWARD
 _ARMS = "arms"
 _DOTS = 0.24  # the height of the seeds' dots in a lane, which is 1 high
 _TIE_STEP = 0.13  # between two tied seeds
-_TIES = 0.14, 0.56  # the lowest and the highest of them
-_FEW_TIED = 4  # more need higher lanes
+_TIES = 0.13, 0.45  # the lowest and the highest of them
+_FEW_TIED = 3  # more need higher lanes
 _VERDICT_SYMBOLS: dict[str, Symbol] = {
     "higher": "right",
     "lower": "left",
@@ -90,13 +90,13 @@ def scores(runs: Sequence[AnyRun], selection: Selection) -> Plot:
 
 def final_scores(arms: list[Arm], title: str = SCORE_TITLE) -> Plot:
     """Each seed's score, with its arm's mean and interquartile mean."""
-    marks: list[Mark] = [_seed_dots([list(arm.scores.values()) for arm in arms])]
+    marks: list[Mark] = _seed_dots(arms, [list(arm.scores.values()) for arm in arms])
     extra: Extra = "" if any(arm.is_trimmed for arm in arms) else "repeat"
     for key, shift, estimate_of in (
         (Points([], [], "ink", label="mean"), 0.0, Arm.estimate),
         (
             Points([], [], "ink", "square", label="interquartile mean", extra=extra),
-            -0.26,
+            -0.2,
             Arm.interquartile_mean,
         ),
     ):
@@ -119,7 +119,7 @@ def seeds_and_means(
     if not any(scores):
         return None
     key = Points([], [], "ink", label="mean")
-    marks: list[Mark] = [_seed_dots(scores), key]
+    marks: list[Mark] = [*_seed_dots(arms, scores), key]
     for lane, (arm, mean) in enumerate(zip(arms, means, strict=True)):
         marks += _interval(mean, -lane, key, arm, lane)
     if len(lanes := np.flatnonzero(np.isfinite(controls))):
@@ -134,7 +134,8 @@ def differences_plot(arms: list[Arm]) -> Plot:
         raise WorkbenchError(f"There is nothing to subtract: {found[0].verdict}.")
     marks: list[Mark] = [Line([0, 0], [0.5, 0.5 - len(found)], "grey", "dashed", 1)]
     if any(difference.paired for difference in found):
-        marks.append(_seed_dots([list(difference.by_seed.values()) for difference in found]))
+        by_seed = [list(difference.by_seed.values()) for difference in found]
+        marks += _seed_dots(arms, by_seed, [difference.arm for difference in found])
     keys: dict[str, Points] = {}
     for lane, difference in enumerate(found):
         if symbol := _VERDICT_SYMBOLS.get(difference.verdict):
@@ -165,10 +166,23 @@ def _difference_label(first: Arm, is_only_baseline: bool) -> str:
     return Message(template if is_only_baseline else other, measure=measure, baseline=first.name)
 
 
-def _seed_dots(lanes: list[list[float]]) -> Points:
-    x = np.array([score for scores in lanes for score in scores])
-    y = _DOTS - np.array([lane for lane, scores in enumerate(lanes) for _ in scores])
-    return Points(x, y, "ink", size=5, filled=False, label="a seed", exact_y=y)
+def _seed_dots(
+    arms: Sequence[Arm], lanes: list[list[float]], owners: Sequence[Arm] = ()
+) -> list[Mark]:
+    """Return the legend's key, and each lane's seeds in the colour of its arm or of its owner."""
+    key = Points([], [], "ink", size=5, filled=False, label="a seed")
+    colours = {arm.name: series_style(index)[0] for index, arm in enumerate(arms)}
+    marks: list[Mark] = [key]
+    for lane, (arm, scores) in enumerate(zip(owners or arms, lanes, strict=True)):
+        y = np.full(len(scores), _DOTS - lane)
+        dots = replace(key, x=np.array(scores), y=y, exact_y=y, label="", name=key.label)
+        on_key = [key.label] * len(scores)  # so that a recipe that hides the key hides these
+        marks += (
+            [replace(dots, colour=colours[arm.name], owner=arm.name, lie_on=on_key)]
+            if scores
+            else []
+        )
+    return marks
 
 
 def _apart(dots: Points, axis_length: float) -> tuple[Points, int]:
@@ -201,12 +215,13 @@ def _lanes(names: Sequence[str], marks: list[Mark], x_label: str, note: str) -> 
     most_tied = 1
     for index, mark in enumerate(marks):
         if isinstance(mark, Points) and mark.exact_y is not None:
-            marks[index], most_tied = _apart(mark, np.ptp(padded_limits(x)))
+            marks[index], tied = _apart(mark, np.ptp(padded_limits(x)))
+            most_tied = max(most_tied, tied)
     return Plot(
         x=Axis(x_label, padded_limits(x)),
-        y=Axis("", (0.4 - len(names), 0.6 if most_tied < 3 else 0.7), ticks),
+        y=Axis("", (0.4 - len(names), 0.6), ticks),
         marks=marks,
-        lines=(2 if most_tied <= _FEW_TIED else 4) * len(names),
+        lines=(2 if most_tied <= _FEW_TIED else 5) * len(names),
         height_ratio=0.3,
         note=note,
     )

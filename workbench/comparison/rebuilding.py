@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.analysis.measure import Reading
-from workbench.analysis.methods.rebuild import REBUILT_SHARE, reading_of
+from workbench.analysis.methods.rebuild import REBUILT_SHARE, best_sets_note, reading_of
 from workbench.analysis.paired import with_interval
 from workbench.analysis.plotting import message_plot
 from workbench.analysis.rebuild import sets_text
@@ -26,25 +26,32 @@ from workbench.plots.selection import Selection
 from workbench.runs.study import AnyRun
 
 _ROW_HEIGHT = 0.7  # of the room that a hypothesis has, for all its arms
+_SAME_SETS = (
+    "The verdict is about the first row. The other rows give every seed the same sets, which were "
+    "chosen for the first seed."
+)
 
 
 def rebuild_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
     """Plot each arm's mean share for each hypothesis, and a dot for each seed.
 
-    Where the selection names no signals, all seeds are given those of the first seed's search.
+    Where the selection names no signals, the first row and the finding are of each seed's own best
+    set, as in the summary. The other rows give all seeds the sets of the first seed's search.
     """
     arms, chosen = arms_of(runs), for_any_seed(selection)
     if not (finished := [run for arm in arms for run in finished_runs(arm)]):
         raise WorkbenchError("There are no finished runs to compare yet.")
-    searches = ((run, view.needs(run, chosen).awaited()) for run in finished)
-    usual = finished[0], view.needs(finished[0], chosen).awaited()
-    first_run, first = next((pair for pair in searches if pair[1].scores), usual)
+    asked = {run: view.needs(run, chosen).awaited() for run in finished}
+    first_run = next((run for run in finished if asked[run].scores), finished[0])
+    first = asked[first_run]
     controls = view.rebuild_controls(first_run, selection, first)
     if not first.scores:
         return message_plot(first.finding, controls)
     chosen = chosen.with_choices(**{view.SIGNALS: sets_text(first.sets)})
     results = {run: view.needs(run, chosen).awaited() for run in finished}
     rows = view.in_order(first)
+    labels = [Message("each seed's best set")] if first.was_searched else list[str]()
+    labels += [label_of(first.scores[signals].change) for signals in rows]
 
     marks: list[Labelled] = []
     means, findings, caveats = [], [], list[str]()
@@ -52,24 +59,25 @@ def rebuild_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> Plot:
         if not (own := finished_runs(arm)):
             continue
         readings = [[reading_of(results[run], signals) for run in own] for signals in rows]
-        places = -np.arange(len(rows)) - _ROW_HEIGHT * ((index + 0.5) / len(arms) - 0.5)
+        if first.was_searched:
+            readings.insert(0, [reading_of(asked[run], asked[run].main) for run in own])
+        places = -np.arange(len(labels)) - _ROW_HEIGHT * ((index + 0.5) / len(arms) - 0.5)
         marks += _arm_marks(arm, index, readings, places)
         means.append(mean_over_seeds(readings[0]).value)
-        findings.append(_arm_finding(arm, readings[0]))
+        findings += [_arm_finding(arm, readings[0]), best_sets_note([asked[run] for run in own])]
         for run in own:
             name = Message("{arm} seed {seed}", arm=arm.name, seed=run.manifest.seed)
-            limits = sentences(*results[run].limits)
+            limits = sentences(*asked[run].limits)
             caveats += [joined(": ", name, limits)] if limits else []
-    labels = [label_of(first.scores[signals].change) for signals in rows]
     plot = share_axes(labels, np.concatenate([mark.x for mark in marks]))
     answer = notes.mean_over_arms(reading_of(first, first.main).what, means, ".2f")
     finding = sentences(answer, *findings, *caveats)
     method = "Large dots: the mean over seeds, with its 95% interval. Small dots: each seed."
-    searched = "The sets were chosen for the first seed." if first.was_searched else ""
+    searched = _SAME_SETS if first.was_searched else ""
     return replace(
         plot,
         marks=[*plot.marks, *marks],
-        lines=max(plot.lines, 0.7 * len(arms) * len(rows)),
+        lines=max(plot.lines, 0.7 * len(arms) * len(labels)),
         controls=controls,
         note=sentences(finding, method, searched, notes.seeds_note(arms)),
         finding=finding,

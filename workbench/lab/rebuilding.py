@@ -96,8 +96,8 @@ def rebuild(
     Args:
         source: A run, its name or a runner; or a list of them, or a sweep.
         signals: Names, in a list or joined by +. "clock" is the step, and an empty list leaves a
-            constant. With None, each signal and the best small sets are tried. Over seeds, all
-            are then given the sets that were chosen for the first.
+            constant. With None, each signal and the best small sets are tried. Over seeds, each
+            then has its own best set.
         rivals: Further sets, to be played from the same starts.
         products: Whether every set also has its signals' squares and products.
         when: "every step", or the event at which the state is edited once. The default is one
@@ -135,7 +135,6 @@ def rebuild(
             WHEN: moment.event,
             WHEN_STEP.name: moment.step,
         }
-        sets[:] = found.sets  # every seed has the same hypotheses
         return _result(run, number, found, {name: own for name, own in settings.items() if own})
 
     return analyse_source(

@@ -289,6 +289,8 @@ class Comparable:
         is_sampled: Whether each seed chose for itself at which x to measure an unbroken curve. The
             mean then joins the points that all seeds have.
         has_words: Whether x stands for words with no order, so that no line may join the points.
+        obstacle: As in a `Reading`. It opens the finding over seeds, if all seeds have it.
+        remark: As in a `Measure`: from the `result` of each of an arm's seeds, a sentence or "".
     """
 
     lines: Sequence[Line]
@@ -301,6 +303,9 @@ class Comparable:
     bounds: Bounds = UNBOUNDED
     is_sampled: bool = False
     has_words: bool = False
+    obstacle: str = ""
+    remark: Callable[[Sequence[Any]], str] | None = field(default=None, compare=False)
+    result: Any = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

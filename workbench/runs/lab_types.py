@@ -16,6 +16,8 @@ _NEAR = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4)  # times the trained value
 _FROM_ZERO = {int: (0, 1, 2, 4, 8), float: (0.0, 0.1, 0.25, 0.5, 1.0)}
 _YES_OR_NO = {"0": "false", "no": "false", "off": "false", "1": "true", "yes": "true", "on": "true"}
 
+ALL_STEPS = "with one probe for all steps"  # as against a probe for each step
+
 
 @dataclass(frozen=True, eq=False)
 class ProbeData:
@@ -57,7 +59,7 @@ class ProbeData:
     memoryless_activity: np.ndarray | None = None
     needs_code: bool = False
     focus: np.ndarray | None = None
-    focus_name: str = "over whole episodes"
+    focus_name: str = ALL_STEPS
     previous_inputs: Sequence[str] = ()
 
 

@@ -33,7 +33,7 @@ def _read_costliest(scan: AblationScan, _: AblationScan) -> Reading:
 LARGEST_CLAMP = Measure(
     "largest_clamp",
     "Return lost by the costliest neuron",
-    "median clamp",
+    "loss for the median neuron",
     scan_job,
     _read_costliest,
     interval_note="The costliest clamp's is corrected for the number of neurons.",

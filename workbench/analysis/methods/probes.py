@@ -15,7 +15,14 @@ from workbench.analysis.method import (
     has_signals,
     limits_about,
 )
-from workbench.analysis.probes import Fit, ProbesOverTime, Readout, over_time_job, readout_job
+from workbench.analysis.probes import (
+    Fit,
+    ProbesOverTime,
+    Readout,
+    by_step_remark,
+    over_time_job,
+    readout_job,
+)
 from workbench.analysis.progress import with_progress
 from workbench.analysis.question import Bar, Question
 from workbench.analysis.views import probes
@@ -28,7 +35,7 @@ from workbench.plots.plot import Column, Table
 from workbench.plots.selection import Selection
 from workbench.plots.tabs import MEMORY
 from workbench.plots.view import Page, View
-from workbench.runs.lab_types import LabReport
+from workbench.runs.lab_types import ALL_STEPS, LabReport
 from workbench.runs.study import AnyRun, Study
 
 
@@ -39,7 +46,10 @@ def _read_r2(target: str, readout: Readout, _: Readout) -> Reading:
     if (decoding := readout.decodings.get(target)) is None:
         return Reading(without_interval(np.nan), np.nan, what)
     held = decoding.held
-    return Reading(without_interval(held.network), held.control_r2, what, bounds=R2_BOUNDS)
+    how = Message("Each R² is measured {when}.", when=translatable(readout.focus_name))
+    return Reading(
+        without_interval(held.network), held.control_r2, what, bounds=R2_BOUNDS, explanation=how
+    )
 
 
 def _read_gain(target: str, readout: Readout, first: Readout) -> Reading:
@@ -47,7 +57,9 @@ def _read_gain(target: str, readout: Readout, first: Readout) -> Reading:
     if (decoding := readout.decodings.get(target)) is None:
         return Reading(without_interval(np.nan), np.nan, what, verdict=CANNOT_TELL)
     caveat = [limits_about(target, decoding.limits)]
-    return Reading(decoding.held.difference, np.nan, what, caveat, decoding.verdict)
+    reading = Reading(decoding.held.difference, np.nan, what, caveat, decoding.verdict)
+    obstacle = decoding.obstacle(target)
+    return reading._replace(explanation=obstacle, obstacle=obstacle)
 
 
 def measures_for(target: str, is_summarised: bool = True) -> list[Measure]:
@@ -62,10 +74,11 @@ def measures_for(target: str, is_summarised: bool = True) -> list[Measure]:
             is_summarised,
             probe_verdicts.LEAST_GAIN,
             plays=False,
+            remark=partial(by_step_remark, target),
         )
         for kind, title, control, read in (
             ("r2", "R² for {target}", "best control", _read_r2),
-            ("r2_gain", "R² over its control, for {target}", "", _read_gain),
+            ("r2_gain", "R² minus its control's, for {target}", "", _read_gain),
         )
     ]
 
@@ -87,7 +100,7 @@ def r2_table(fit: Fit, when: str) -> Table:
             *(Column(name.capitalize(), "z.3f") for name in sources),
         ],
         [(translatable(target), *r2.values()) for target, r2 in fit.items()],
-        note=Message("R² of linear probes {when}, cross-validated by episode.", when=when),
+        note=Message("R² of a linear readout {when}, cross-validated by episode.", when=when),
     )
 
 
@@ -177,7 +190,7 @@ def _add_to_report(report: LabReport, run: AnyRun, checkpoint: int) -> None:
         "gain": gains,
         "r_control": {target: result.control for target, result in by_target},
     }
-    table = r2_table(readout.whole, Message("over whole episodes"))
+    table = r2_table(readout.whole, Message(ALL_STEPS))
     report.tables["probes"] = replace(table, note=sentences(table.note, readout.note))
     report.add_findings(*(gain["finding"] for gain in gains.values()))
 

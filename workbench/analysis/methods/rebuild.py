@@ -1,5 +1,7 @@
 """Rebuild, as a method of the lab."""
 
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -18,7 +20,7 @@ from workbench.analysis.rebuild import rebuild_job
 from workbench.analysis.rebuild_results import CONTROLS, Rebuilding, as_json, label_of
 from workbench.analysis.recovery import ENOUGH_SHARE
 from workbench.analysis.views import rebuild
-from workbench.analysis.views.shares import WHEN, WHEN_STEP, beside_original
+from workbench.analysis.views.shares import SHARE_LABEL, WHEN, WHEN_STEP, beside_original
 from workbench.core.messages import Message, joined, sentences
 from workbench.core.rebuilt_state import Signals, set_name
 from workbench.plots.selection import Selection
@@ -29,10 +31,17 @@ from workbench.runs.study import AnyRun, Study
 
 
 def reading_of(result: Rebuilding, signals: Signals) -> Reading:
-    """Return the share of one of a result's sets. Only equal sets are averaged over seeds."""
+    """Return the share of one of a result's sets.
+
+    A search's best set is scored on other episodes than it was chosen on. Its share is therefore
+    the same measure in every network, whichever signals it has. Other sets must be equal.
+    """
+    name = label_of(result.scores[signals].change) if result.scores else set_name(signals)
+    if signals == result.main and (result.was_searched or not result.sets):
+        name = Message("each network's own best set of signals")
     what = Message(
-        "share of the memory's worth that is rebuilt from {signals} {when}",
-        signals=label_of(result.scores[signals].change) if result.scores else set_name(signals),
+        "share of the return due to memory that is recovered with {signals} {when}",
+        signals=name,
         when=result.worth.when.words,
     )
     control = np.nan if result.why_not else max(result.share(own).value for own in CONTROLS)
@@ -50,11 +59,34 @@ def _read_share(result: Rebuilding, _: Rebuilding) -> Reading:
     return reading_of(result, result.main)
 
 
+def best_sets_note(results: Sequence[Rebuilding]) -> str:
+    """Name the sets that the searches of these networks chose."""
+    chosen = Counter(
+        Message("“{name}”", name=label_of(result.scores[result.main].change))
+        for result in results
+        if result.was_searched
+    )
+    if not chosen:
+        return ""
+    template = "{signals} in {count} of {all} seeds" if results[1:] else "{signals}"
+    sets = (
+        Message(template, signals=name, count=count, all=len(results))
+        for name, count in chosen.most_common()
+    )
+    return Message("The best set to rebuild from is {sets}.", sets=joined(", ", *sets))
+
+
 def measure_for(**arguments: Any) -> Measure:
     """Return the measure of the main set's share, given more arguments of `rebuild_job`."""
-    job = partial(rebuild_job, **arguments)
-    control = "better of clock and constant"
-    return Measure("rebuilt_share", "Rebuilt share", control, job, _read_share, least=ENOUGH_SHARE)
+    return Measure(
+        "rebuilt_share",
+        "Rebuilt share",
+        "better of clock and constant",
+        partial(rebuild_job, **arguments),
+        _read_share,
+        least=ENOUGH_SHARE,
+        remark=best_sets_note,
+    )
 
 
 REBUILT_SHARE = measure_for()
@@ -90,7 +122,7 @@ _QUESTION = Question(
     "rebuild",
     REBUILT_SHARE,
     _as_json,
-    "Share of the memory's worth recovered",
+    SHARE_LABEL,
     _bars,
     _example,
 )

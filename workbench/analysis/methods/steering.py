@@ -28,6 +28,8 @@ from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun, Study
 
+_CONTROL = "largest slope with the signal shuffled"
+
 
 def _read_slope(response_name: str, result: Steering, first: Steering) -> Reading:
     name = (
@@ -57,7 +59,7 @@ def measure_for(
     return Measure(
         f"steering.{as_key(quantity)}",
         Message("Steering slope for {target}", target=translatable(quantity)),
-        "steepest shuffled fit",
+        _CONTROL,
         partial(steering_job, quantity=quantity, **moment),
         partial(_read_slope, response),
         is_summarised,
@@ -89,7 +91,7 @@ def _bars(result: Steering) -> list[Bar]:
     steepest = np.copysign(response.steepest_random, response.slope.value)
     return [
         Bar(Message("along {quantity}", quantity=translatable(result.quantity)), response.slope),
-        Bar.control("steepest shuffled fit", steepest),
+        Bar.control(_CONTROL, steepest),
     ]
 
 

@@ -77,6 +77,7 @@ def pruning(run: AnyRun, selection: Selection) -> Plot:
             result.neurons_needed,
             result.randomly_needed,
             bounds=(0, count),
+            is_sampled=True,
         )
     return Plot(
         x=Axis("Neurons left", padded_limits([0, count], 0.03)),

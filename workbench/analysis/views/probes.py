@@ -1,5 +1,7 @@
 """What a linear probe reads, and what one neuron correlates with, at each step."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from workbench.analysis.plotting import (
     r2_axis,
     r2_lines,
 )
-from workbench.analysis.probes import Probes, ProbesOverTime, over_time_job
+from workbench.analysis.probes import Probes, ProbesOverTime, by_step_remark, over_time_job
 from workbench.analysis.ridge import FEWEST_EPISODES
 from workbench.compute.jobs import Job
 from workbench.core.episodes import neuron_names
@@ -26,6 +28,7 @@ from workbench.plots.plot import (
     Line,
     Mark,
     Plot,
+    Text,
     band,
     padded_limits,
     visible,
@@ -51,9 +54,6 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
     target, controls = _target_and_controls(run, selection, result)
     if not len(aligned.steps):
         return _too_few(controls)
-    constant = ""
-    if np.isnan(aligned.r2[target]["network"]).all():
-        constant = "At each step it is the same in all episodes, so there is nothing to read out."
     counts = Message(
         "Cross-validated by episode; {first:,} episodes at most, and {last:,} at least."
         if np.ptp(aligned.episodes)
@@ -69,15 +69,42 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         target=translatable(target),
         when=translatable(result.readout.focus_name),
     )
-    return Plot(
+    comparable = Comparable(
+        lines[:2],
+        what,
+        gain.network,
+        gain.control_r2,
+        bounds=R2_BOUNDS,
+        obstacle=decoding.obstacle(target),
+        remark=partial(by_step_remark, target),
+        result=result.readout,
+    )
+    label = Message("R² for {target}, with a probe for each step", target=translatable(target))
+    method: str = Message("The lines have a separate probe for each step.")
+    if (width := np.diff(aligned.steps).min(initial=np.inf)) not in (1, np.inf):
+        method = Message("The lines have a separate probe for every {count:g} steps.", count=width)
+    plot = Plot(
         x=_steps_axis(aligned),
-        y=r2_axis(target, aligned.r2[target]),
+        y=replace(r2_axis(target, aligned.r2[target]), label=label),
         marks=[visible(line) for line in lines],
         controls=controls,
-        note=sentences(finding, constant, counts, result.readout.note),
+        note=sentences(finding, method, counts, result.readout.note),
         finding=finding,
-        comparable=Comparable(lines[:2], what, gain.network, gain.control_r2, bounds=R2_BOUNDS),
+        comparable=comparable,
     )
+    return _without_lines(plot) if np.isnan(aligned.r2[target]["network"]).all() else plot
+
+
+def _without_lines(plot: Plot) -> Plot:
+    """Put the reason in the place of the axes, for a target that no step's probe can read."""
+    (left, right), (low, high) = plot.x.limits, plot.y.limits
+    x, y = (left + right) / 2, (low + high) / 2
+    marks = [
+        Text(x, y, "Nothing to plot: at each step, the signal", stands="above"),
+        Text(x, y, "is the same in all episodes.", stands="below"),
+    ]
+    why = "At each step it is the same in all episodes, so there is nothing to read out."
+    return replace(plot, marks=marks, has_axes=False, note=sentences(plot.finding, why))
 
 
 def correlations(run: AnyRun, selection: Selection) -> Plot:

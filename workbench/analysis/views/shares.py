@@ -24,7 +24,7 @@ from workbench.runs.study import AnyRun
 
 WHEN = "when"  # the selection's choice: "every step", or an event
 WHEN_STEP = Knob("when_step", -MOST_STEPS, MOST_STEPS, 0, step=1)
-SHARE_LABEL = "Share of the memory's worth recovered"
+SHARE_LABEL = "Share recovered of the return due to memory"
 
 _LABEL_LINE = 24  # characters, after which a narrow figure wraps a row's label
 

@@ -87,7 +87,9 @@ def steering(run: AnyRun, selection: Selection) -> Plot:
     finding = run.with_caveat(result.finding(name), selection.checkpoint)
     return Plot(
         x=Axis(
-            Message("Change asked in {quantity}", quantity=translatable(result.quantity)),
+            Message(
+                "Amount by which {quantity} is steered", quantity=translatable(result.quantity)
+            ),
             padded_limits(result.asked),
         ),
         y=y,
