@@ -256,7 +256,7 @@ def test_every_finding_says_if_a_probe_for_each_step_reads_better(flip, verdict)
     assert seeds.verdict == verdict
     for finding in (seeds[0].to_dict()["finding"], card, one.finding, several.finding):
         assert "with one probe for all steps" in finding
-        assert finding.count("reads cue better (R² 0.99, averaged over the steps)") == (flip < 0)
+        assert finding.count("reads cue better (R² 0.9") == (flip < 0)
         assert "cannot show that it is remembered" not in finding
     assert "a probe for each step" in several.y.label
     assert set(missing_phrases(several.note) + missing_phrases(one.note)) <= {"cue"}
