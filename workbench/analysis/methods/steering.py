@@ -96,12 +96,17 @@ def _bars(result: Steering) -> list[Bar]:
 
 
 def _example(run: AnyRun, selection: Selection, result: Steering) -> Selection:
-    """Steer the episode on show by the test dose that changes the response more."""
+    """Steer the first saved episode that reaches the moment, by the more effective test dose."""
     if (response := result.responses.get(result.usual)) is None:
         return selection
     changes = np.abs(np.nan_to_num(response.effect[0]))
     dose = max((-TEST_DOSE, TEST_DOSE), key=lambda dose: changes[DOSES.index(dose)])
-    return replace(selection, intervention=result.by(dose * result.unit))
+    saved = run.study.episodes(run, run.resolve(selection.checkpoint))
+    at_event = run.lab_setup.events(saved).get(result.event, np.zeros(len(saved.lengths), int))
+    steps = at_event + result.step
+    episode = int(((at_event >= 0) & (steps >= 0) & (steps < saved.lengths)).argmax())
+    steer, step = result.by(dose * result.unit), max(int(steps[episode]), 0)
+    return replace(selection.with_episode(episode), intervention=steer, opens_at=step)
 
 
 def _questions(run: AnyRun, checkpoint: int) -> list[Question]:
