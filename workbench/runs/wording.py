@@ -84,7 +84,7 @@ class Wording(StudyPart):
         if selection.intervention is None:
             return ""
         is_played = self.run.browser.replays_episode or selection.seed is not None
-        words = "What if: {change}." if is_played else "On the Intervene page: {change}."
+        words = "What if: {change}." if is_played else "Under What if: {change}."
         return Message(words, change=self.intervention_name(selection.intervention))
 
     def task_note(self, selection: Selection) -> str:

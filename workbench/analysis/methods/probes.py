@@ -136,7 +136,8 @@ def _example(target: str, run: AnyRun, selection: Selection, result: ProbesOverT
     if not len(aligned.steps):
         return selection
     r2 = aligned.r2[target]
-    lead = r2["network"] - np.fmax(r2.get(result.readout.decodings[target].held.control, 0), 0)
+    present = [r2[name] for name in probe_verdicts.CONTROL_WORDS if name in r2]
+    lead = r2["network"] - np.fmax.reduce([np.zeros(len(aligned.steps)), *present])
     window = int(np.nan_to_num(lead, nan=-np.inf).argmax())
     step = int(aligned.steps[window])
     neuron = np.abs(np.nan_to_num(aligned.correlations[target].given_clock[window])).argmax()

@@ -62,7 +62,8 @@ class LegendBar(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         height = self.fontMetrics().height()
-        measure = self.fontMetrics().horizontalAdvance
+        metrics = self.fontMetrics()
+        measure, elide = metrics.horizontalAdvance, metrics.elidedText
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for row, line in enumerate(self._lines(self.width())):
@@ -81,9 +82,9 @@ class LegendBar(QWidget):
                     self._paint_swatch(painter, swatch, box)
                     painter.setPen(self._theme.colour("ink"))
                     for text, left in ((before, x), (after, box.right() + _PAD)):
-                        painter.drawText(
-                            QRect(left, y, self.width(), height), Qt.TextFlag.TextSingleLine, text
-                        )
+                        room = QRect(left, y, self.width() - left, height)
+                        shown = elide(text, Qt.TextElideMode.ElideRight, room.width())
+                        painter.drawText(room, Qt.TextFlag.TextSingleLine, shown)
                     x += self._width(entry)
 
     def _width(self, entry: _Entry) -> int:
