@@ -12,12 +12,15 @@ import pytest
 import workbench
 from workbench.comparison.tables import format_estimate
 from workbench.core.errors import WorkbenchError
+from workbench.core.messages import Message, Verbatim, sentences
+from workbench.core.older_documents import migrate
 from workbench.core.statistics import Estimate
 from workbench.export import rounding
 from workbench.export.edits import TableLayout
 from workbench.export.formats import table_file
 from workbench.export.paper_table import for_paper, table_choices
 from workbench.plots.plot import Column, Table, interval_columns
+from workbench.plots.row_notes import note_on_rows
 
 NAN = math.nan
 SEEDS = Table(
@@ -203,3 +206,46 @@ def test_the_note_says_what_a_margin_is_once_its_title_has_gone():
     result = for_paper(table).printed
     assert result.texts() == [["0.83 ± 0.04"]]
     assert "95% interval" in result.note
+
+
+def over_seeds():
+    rows = [Message("Slope for {signal}", signal=Verbatim(name)) for name in ("cue", "x", "t")]
+    on_rows = [(row, Message("A unit is one of {signal}.", **row.slots)) for row in rows]
+    on_rows += [(rows[1], "It is an upper bound."), (rows[1], "It is an upper bound.")]
+    columns = [*SEEDS.columns[:2], Column("Seeds", role="seeds"), *SEEDS.columns[3:6]]
+    cells = [
+        ("a", rows[0], 5, 0.237, 0.057, 0.417),
+        ("a", rows[1], 1, 0.573, NAN, NAN),
+        ("a", rows[2], 0, NAN, NAN, NAN),
+        ("b", rows[0], 4, 0.991, 0.985, 0.997),
+        ("b", rows[1], 4, 0.7, 0.61, 0.79),
+        ("b", rows[2], 0, NAN, NAN, NAN),
+    ]
+    return Table(columns, cells, note=sentences("95%.", note_on_rows(on_rows)), row_notes=on_rows)
+
+
+def test_arms_as_columns_count_their_seeds_share_decimals_and_have_no_empty_row():
+    assert printed(over_seeds(), arms_as_columns=True) == [
+        ["Measure", "a (n = 5)", "b (n = 4)"],
+        ["Slope for cue", "0.237 [0.057, 0.417]", "0.991 [0.985, 0.997]"],
+        ["Slope for x", "0.57 (n = 1)", "0.70 [0.61, 0.79]"],
+    ]
+
+
+def test_equal_notes_on_rows_are_merged_and_name_their_rows():
+    note = for_paper(over_seeds(), TableLayout(arms_as_columns=True)).printed.note
+    assert note.endswith(
+        "For “Slope for cue” and “Slope for x”, a unit is one of the row's signal. "
+        "For “Slope for x”, it is an upper bound. There is no value for “Slope for t”."
+    )
+
+
+def test_the_note_on_a_row_goes_with_the_row():
+    note = for_paper(over_seeds(), TableLayout(rows=["Slope for cue"])).printed.note
+    assert note == "95%. For “Slope for cue”, a unit is one of cue."
+
+
+@pytest.mark.parametrize(("version", "choice"), [(3, [["score", "hidden"]]), (4, None)])
+def test_only_an_older_table_over_seeds_is_without_the_score(version, choice):
+    (panel,) = migrate({"panels": [{"view": "summary-seeds", "selection": {}}]}, version)["panels"]
+    assert panel["selection"].get("choices") == choice

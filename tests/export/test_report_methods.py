@@ -71,3 +71,14 @@ def test_counts_that_differ_between_networks_become_ranges():
 
 def test_the_numbers_in_names_are_not_made_into_ranges():
     assert len(merged([["Read “cue 1”."], ["Read “cue 2”."]])) == 2
+
+
+def test_the_methods_begin_with_one_short_paragraph():
+    methods = methods_of(Subject(open_runs("delayed-cue"), are_several=True, only=()))
+    heading, text = next(iter(methods.items()))
+    assert heading == "For the main text"
+    assert "an Elman layer of 8 units" in text
+    assert "“gru” (cell = gru)" in text
+    assert "3 seeds of each arm" in text
+    assert "t tests" not in text  # three seeds are too few
+    assert len(text.split()) < 150

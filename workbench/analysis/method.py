@@ -1,12 +1,13 @@
 """What a method of the lab is: one entry, from which its commands, measures and panels follow."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from workbench.analysis.measure import Measure, Reading
 from workbench.analysis.question import Question
-from workbench.core.messages import caution, joined, sentences
+from workbench.core.messages import Message, caution, joined, sentences
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport, ProbeOptions
 from workbench.runs.study import AnyRun, Study
@@ -65,6 +66,20 @@ def caveats_of(readings: Iterable[Reading]) -> list[str]:
     """Return each caveat of these readings once, marked to stay in sight."""
     texts = dict.fromkeys(text for reading in readings for text in reading.caveats if text)
     return [caution(text) for text in texts]
+
+
+def row_notes_of(title: str, readings: Collection[Reading]) -> list[tuple[str, str]]:
+    """Return the explanations and caveats of a table's row, each with the row's title."""
+    texts = [reading.explanation for reading in readings if not math.isnan(reading.estimate.value)]
+    for caveat in (caveat for reading in readings for caveat in reading.caveats):
+        if isinstance(caveat, Message) and caveat.template == "{part0}: {part1}":
+            limits = caveat.slots["part1"]  # of `limits_about`, whose label the title replaces
+            texts += map(
+                caution, limits.slots.values() if isinstance(limits, Message) else [limits]
+            )
+        else:
+            texts.append(caution(caveat))
+    return [(title, text) for text in dict.fromkeys(texts) if text]
 
 
 def with_runner_note(result: dict[str, Any], run: AnyRun, checkpoint: int) -> dict[str, Any]:

@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-import numpy as np
-
 from workbench.analysis.measure import Measure, Reading
 from workbench.analysis.memory import memory_table
-from workbench.analysis.method import NUMBER_FORMAT, caveats_of
+from workbench.analysis.method import NUMBER_FORMAT, row_notes_of
 from workbench.analysis.methods import has_installed_methods, measures_of, method_names
 from workbench.analysis.methods.memory import MEMORY_COST
 from workbench.compute.jobs import Advance, Job, Steps, analysis, job
 from workbench.compute.shared_jobs import compute_all
 from workbench.core.messages import sentences
 from workbench.plots.plot import Cell, Column, Table, interval_columns
+from workbench.plots.row_notes import note_on_rows
 from workbench.runs.study import AnyRun
 
 _FIRST_PERCENT = 5  # of the progress bar, for the first measure
@@ -73,14 +72,14 @@ def _summary_table(
     finding = ""
     if readings and measures[0] is MEMORY_COST:
         finding = memory_table(run, checkpoint).finding
-    known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
+    pairs = zip(measures, readings, strict=False)
+    on_rows = [note for own, reading in pairs for note in row_notes_of(own.title, [reading])]
     method = sentences(
         "The 95% interval is over episodes, and says nothing of other seeds.",
         *(measure.interval_note for measure in measures),
-        *dict.fromkeys(reading.explanation for reading in known),
     )
     caveat = "" if run.why_no_runner(checkpoint) else run.wording.runner_note(checkpoint)
     caveat = "" if caveat in finding else caveat
     remarks = (measure.remark_on([run], checkpoint) for measure in measures[: len(readings)])
-    caveat = sentences(*caveats_of(readings), *dict.fromkeys(remarks), caveat)
-    return Table(columns, rows, note=sentences(finding, method, caveat), finding=finding)
+    note = sentences(finding, method, note_on_rows(on_rows), *dict.fromkeys(remarks), caveat)
+    return Table(columns, rows, note=note, finding=finding, row_notes=on_rows)

@@ -48,6 +48,16 @@ def methods_draft(run: CaptureRun) -> dict[str, list[str]]:
     }
 
 
+def methods_in_brief(run: CaptureRun) -> str:
+    """Say in a sentence what was trained on which task."""
+    rule = "Q(λ)" if isinstance(run.config.learner, FastLearnerConfig) else "Q-learning"
+    episodes = f" for {run.config.training.episodes:,} episodes" * (run.status == "finished")
+    return (
+        f"We trained an Elman network of {run.config.network.neurons} neurons by {rule}{episodes} "
+        "to catch a moving object that can become invisible."
+    )
+
+
 def _learning_rule(run: CaptureRun) -> str:
     learner = run.config.learner
     if not isinstance(learner, FastLearnerConfig):

@@ -16,7 +16,7 @@ from workbench.capture.config import CaptureConfig, CaptureRun
 from workbench.capture.curve import progress, read_curve
 from workbench.capture.episodes import read_episodes, with_last_seen
 from workbench.capture.lab import probing, replay, report, trials
-from workbench.capture.methods_draft import methods_draft
+from workbench.capture.methods_draft import methods_draft, methods_in_brief
 from workbench.capture.paper import STUDY, reproduction
 from workbench.capture.runner import STEERED, CaptureRunner, compile_job, units_of, with_vanishing
 from workbench.capture.signals import TRUE_SIGNALS
@@ -59,6 +59,9 @@ class CaptureWording(Wording):
 
     def methods_draft(self) -> Mapping[str, Sequence[str]]:
         return methods_draft(self.run)
+
+    def methods_in_brief(self) -> str:
+        return methods_in_brief(self.run)
 
     def alteration(self, selection: Selection) -> str:
         return replay.alteration(self.run, selection)

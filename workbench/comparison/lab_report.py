@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.measure import Measure, Reading
-from workbench.analysis.method import NUMBER_FORMAT, caveats_of
+from workbench.analysis.method import NUMBER_FORMAT, caveats_of, row_notes_of
 from workbench.analysis.methods import all_methods, method_names, probe_options
 from workbench.analysis.progress import with_progress
 from workbench.analysis.report import report_job
 from workbench.analysis.summary import summary_measures
 from workbench.comparison import notes, seeds
-from workbench.comparison.arms import Arm, arms_of
+from workbench.comparison.arms import Arm, arms_of, measures_of
+from workbench.comparison.measures import SCORE_TITLE
 from workbench.comparison.tables import with_seeds_left_out
 from workbench.compute.shared_jobs import job_for_all
 from workbench.compute.sharing import with_usual_workers
@@ -23,10 +24,15 @@ from workbench.core.messages import Message, Verbatim, joined, sentences, transl
 from workbench.core.statistics import Estimate
 from workbench.core.verdicts import CANNOT_TELL, SHOWN, Verdict, shown_if
 from workbench.plots.plot import Cell, Column, Table, interval_columns
+from workbench.plots.row_notes import RowNote, note_on_rows
 from workbench.runs.lab_types import LabReport
 from workbench.runs.study import AnyRun
 
 Readings = dict[Measure, dict[int, Reading]]  # and then by seed
+LAB_EPISODES = (
+    "Except for the final score, intervals are widened by the error of the episodes, which all "
+    "seeds share."
+)
 
 
 def finished_runs(arm: Arm) -> list[AnyRun]:
@@ -92,13 +98,17 @@ def report_over_seeds(
 
 
 @with_usual_workers()
-def summary_table(runs: Sequence[AnyRun], only: str | Sequence[str] | None = None) -> Table:
+def summary_table(
+    runs: Sequence[AnyRun], only: str | Sequence[str] | None = None, with_score: bool = False
+) -> Table:
     """Make a row for each measure of each arm, at each finished seed's latest checkpoint."""
     measures = partial(summary_measures, checkpoint=None, methods=method_names(only))
     arms = arms_of(runs)
     finished = [run for arm in arms for run in finished_runs(arm)]
     return readings_table(
-        arms, [readings_of(finished_runs(arm), finished, None, measures) for arm in arms]
+        arms,
+        [readings_of(finished_runs(arm), finished, None, measures) for arm in arms],
+        with_score,
     )
 
 
@@ -214,12 +224,26 @@ def readings_as_json(readings: Readings) -> dict[str, Any]:
     return summary
 
 
-def readings_table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
-    """Make the table with a row for each measure of each arm."""
+def score_explanation(arm: Arm, arms: Sequence[Arm]) -> str:
+    """Say what an arm's final score is, and name the arm if the others' is something else."""
+    template = "“Final score” is the mean {measure}."
+    if len(measures_of(arms)) > 1:
+        template = "In “{arm}”, “Final score” is the mean {measure}."
+    return Message(template, arm=arm.name, measure=translatable(arm.measure))
+
+
+def readings_table(
+    arms: Sequence[Arm], by_arm: Sequence[Readings], with_score: bool = False
+) -> Table:
+    """Make the table with a row for each measure of each arm, after its score if that is asked."""
     rows: list[tuple[Cell, ...]] = []
-    explanations = []
-    is_short = False
+    on_rows: list[RowNote] = []
     for arm, readings in zip(arms, by_arm, strict=True):
+        if with_score and arm.scores:
+            each = " ".join(f"{score:z.3g}" for score in arm.scores.values())
+            scored = (len(arm.scores), *arm.estimate(), np.nan)
+            rows.append((arm.name, SCORE_TITLE, *scored, "", "", Verbatim(each)))
+            on_rows.append((SCORE_TITLE, score_explanation(arm, arms)))
         for measure, by_seed in readings.items():
             values = [reading.estimate.value for reading in by_seed.values()]
             control = seeds.mean(_drop_nans([reading.control for reading in by_seed.values()]))
@@ -232,13 +256,13 @@ def readings_table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
                 Verbatim(each),
             )
             rows.append((arm.name, measure.title, *numbers, *words))
-            is_short |= len(known) < len(values)
-            known_readings = (r for r in by_seed.values() if not np.isnan(r.estimate.value))
-            explanations += [reading.explanation for reading in known_readings]
+            on_rows += row_notes_of(measure.title, by_seed.values())
+            if 0 < len(known) < len(values):
+                on_rows.append((measure.title, "A seed that has no value is not in the mean."))
     columns = [
         Column("Arm", numeric=False, role="arm"),
         Column("Measure", numeric=False),
-        Column("Seeds"),
+        Column("Seeds", role="seeds"),
         *interval_columns(NUMBER_FORMAT, "Mean", "95% low", "95% high", "Control"),
         Column("The control is", numeric=False),
         Column("Verdict", numeric=False),
@@ -246,10 +270,8 @@ def readings_table(arms: Sequence[Arm], by_arm: Sequence[Readings]) -> Table:
     ]
     note = sentences(
         "The 95% interval is over seeds, by Student's t.",
-        notes.SHARED_EPISODES,
-        *dict.fromkeys(explanations),
-        *caveats_of(r for readings in by_arm for each in readings.values() for r in each.values()),
-        "A seed with a dash has no such value, and is not in the mean." if is_short else "",
+        LAB_EPISODES if with_score else notes.SHARED_EPISODES,
+        note_on_rows(on_rows),
         notes.seeds_note(arms),
     )
-    return with_seeds_left_out(Table(columns, rows, note=note), arms)
+    return with_seeds_left_out(Table(columns, rows, note=note, row_notes=on_rows), arms)

@@ -115,7 +115,9 @@ def _over_seeds(view: View) -> View:
 
     def table(runs: Sequence[AnyRun], selection: Selection) -> Table:
         name = view.name.replace("-", "_")
-        return summary_table(runs, [name] if name in method_names() else None)
+        if name in method_names():
+            return summary_table(runs, [name])
+        return summary_table(runs, with_score=selection.choice("score") != "hidden")
 
     plot = generalisation_over_seeds if view.varies_task else partial(over_seeds, view)
     plot = rebuild_over_seeds if view.name == "rebuild" else plot

@@ -1,5 +1,6 @@
 """Labels and notes that can be translated, although they hold numbers and users' own words."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from string import Formatter
@@ -120,6 +121,19 @@ def joined(separator: str, *parts: str) -> str:
 def sentences(*parts: str) -> str:
     """Join the sentences of a note."""
     return joined(" ", *parts)
+
+
+def uncapitalised(text: str) -> str:
+    """Begin a text in lower case, to follow other words. Names and abbreviations stay as is."""
+    if not isinstance(text := translatable(text), Message):
+        return text
+    template, slots = text.template, dict(text.slots)
+    if leading := re.match(r"\{(\w+)\}", template):
+        if isinstance(first := slots[leading[1]], Message):
+            slots[leading[1]] = uncapitalised(first)
+    elif re.match(r"A |[A-Z][a-z]+\b", template):
+        template = template[0].lower() + template[1:]
+    return type(text)(template, **slots)
 
 
 def translatable(text: str) -> str:

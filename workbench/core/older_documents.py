@@ -13,7 +13,19 @@ def migrate(fields: dict[str, Any], version: float) -> dict[str, Any]:
         fields = _from_format_1(fields)
     if version < 3:
         fields = _with_any_height(_with_former_panels(_from_format_2(fields)))
+    if version < 4 and isinstance(fields.get("panels"), list):
+        fields = fields | {"panels": list(map(_without_score, fields["panels"]))}
     return fields
+
+
+def _without_score(panel: Any) -> Any:
+    """Before format 4, the lab's table over seeds had no row for the final score."""
+    if not isinstance(panel, dict) or panel.get("view") != "summary-seeds":
+        return panel
+    selection = panel.get("selection", {})
+    if not isinstance(selection, dict) or not isinstance(own := selection.get("choices", []), list):
+        return panel
+    return panel | {"selection": selection | {"choices": [*own, ["score", "hidden"]]}}
 
 
 def lower_keys(fields: Any) -> Any:

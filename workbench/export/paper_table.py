@@ -4,6 +4,7 @@ All of it follows from the columns' roles, so nothing here knows any one view.
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +14,13 @@ from typing import NamedTuple, cast
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.files import readable
-from workbench.core.messages import Message, Verbatim, sentences, translatable
+from workbench.core.messages import Message, Verbatim, sentences, translatable, uncapitalised
 from workbench.core.statistics import Estimate
 from workbench.export import rounding
 from workbench.export.edits import TableLayout
 from workbench.export.translation import Say, reword_table, translator
 from workbench.plots.plot import Cell, Column, Formatted, Table
+from workbench.plots.row_notes import quoted, with_notes_of
 
 _OF_INTERVAL = ("low", "high", "margin")
 _MOST_NAMED = 12
@@ -62,17 +64,26 @@ def for_paper(
     parts = _Parts(table)
     rows = parts.chosen_rows(layout)
     fields = parts.chosen_fields(layout)
-    printed = [parts.printed(field, rows, layout.decimals) for field in fields]
+    shown = parts.with_values(fields, rows) if layout.arms_as_columns else rows
+    note = with_notes_of(table, {parts.row_names[row] for row in shown}).note
+    if empty := [parts.title(row) for row in rows if row not in shown]:
+        lacking = Message("There is no value for {rows}.", rows=quoted(dict.fromkeys(empty)))
+        note = sentences(note, lacking)
+    printed = [parts.printed(field, shown, layout) for field in fields]
     key = _interval_key(fields, table.note)
     if layout.columns is None and not layout.arms_as_columns:
         fields = parts.fields  # the numbers file has room for the extra ones
     exact = [column for field in fields for column in parts.exact(field, rows)]
     order = rows if layout.arms or not parts.naming else sorted(rows)
     if layout.arms_as_columns:
-        tables = [parts.by_arm(columns, rows, order) for columns in (printed, exact)]
+        printed, counts = parts.with_seed_counts(printed, shown)
+        tables = [
+            parts.by_arm(printed, shown, order, note, counts),
+            parts.by_arm(exact, rows, order, note, {}),
+        ]
         tables[0] = _without_repeats(tables[0], len(parts.naming))
     else:
-        tables = [parts.by_row(printed), parts.by_row(exact)]
+        tables = [parts.by_row(printed, note), parts.by_row(exact, note)]
     if key:
         tables[0] = replace(tables[0], note=sentences(tables[0].note, key))
     return PaperTables(*(reword_table(one, say or translator("en")) for one in tables))
@@ -203,6 +214,38 @@ class _Parts:
         fixed = [field for field in self.fields if field.is_fixed]
         return list(dict.fromkeys([*leading, *chosen, *fixed]))
 
+    def title(self, row: int) -> str:
+        """Return a row's name, which can be translated if it is one cell."""
+        cells = [self._cells[at][row] for at in self.naming]
+        return cells[0] if len(cells) == 1 and isinstance(cells[0], str) else self.row_names[row]
+
+    def with_values(self, fields: Sequence[_Field], rows: Sequence[int]) -> list[int]:
+        """Leave out the rows that would be dashes for every arm, unless all would be."""
+        free = [self._cells[field.at] for field in fields if not field.is_fixed]
+        named = {self.row_names[row] for row in rows if any(own[row] == own[row] for own in free)}
+        return [row for row in rows if not (self.naming and named) or self.row_names[row] in named]
+
+    def with_seed_counts(
+        self, filled: Sequence[_Filled], rows: Sequence[int]
+    ) -> tuple[list[_Filled], dict[str, int]]:
+        """Count each arm's seeds unless they are printed, and mark the cells that have fewer."""
+        at = self._roles.index("seeds") if "seeds" in self._roles else None
+        if at is None or any(one.at == at for one in filled):
+            return list(filled), {}
+        seeds = [int(cell or 0) for cell in self._cells[at]]
+        counts: dict[str, int] = {}
+        for arm, count in zip(self.arm_names, seeds, strict=True):
+            counts[arm] = max(count, counts.get(arm, 0))
+
+        def marked(cell: Cell, row: int) -> Cell:
+            is_short = 0 < seeds[row] < counts[self.arm_names[row]] and cell != "–"
+            return Verbatim(f"{cell} (n = {seeds[row]})") if is_short else cell
+
+        return [
+            one._replace(cells=list(map(marked, one.cells, rows))) if one.column.numeric else one
+            for one in filled
+        ], counts
+
     def _has_interval(self, field: _Field) -> bool:
         cells = self._cells[field.at]
         return bool(field.interval) or any(len(_numbers(cell)) == 3 for cell in cells)
@@ -229,14 +272,14 @@ class _Parts:
                 filled.append(_Filled(at, titled, numbers))
         return filled
 
-    def printed(self, field: _Field, rows: Sequence[int], decimals: int | None) -> _Filled:
+    def printed(self, field: _Field, rows: Sequence[int], layout: TableLayout) -> _Filled:
         """Return a field as one column of text."""
         column, cells = self._table.columns[field.at], self._cells[field.at]
         owner = next((one for one in self.fields if one.control == field.at), field)
         numbers = {row: cell for row in rows if not isinstance(cell := cells[row], str)}
-        rounded = {}
+        rounded, decimals = {}, layout.decimals
         if self._has_interval(owner):
-            rounded = self._with_intervals(owner, rows, decimals, of_control=owner is not field)
+            rounded = self._with_intervals(owner, rows, layout, of_control=owner is not field)
         elif column.role == "p":
             rounded = {row: rounding.p_text(p) for row, p in numbers.items()}
         elif not all(isinstance(number, Integral) for number in numbers.values()) and (
@@ -255,9 +298,10 @@ class _Parts:
         return _Filled(field.at, column, texts)
 
     def _with_intervals(
-        self, field: _Field, rows: Sequence[int], decimals: int | None, of_control: bool
+        self, field: _Field, rows: Sequence[int], layout: TableLayout, of_control: bool
     ) -> dict[int, str]:
         """Write each row's value with its interval, or else its control."""
+        decimals = layout.decimals
         estimates = {row: found for row in rows if (found := self._estimate(field, row))}
         # The arms of one measure are read together, and so is a column of one kind of number.
         is_alike = self._table.columns[field.at].has_fixed_decimals or not self.naming
@@ -278,17 +322,34 @@ class _Parts:
                 return rounding.margin_texts(estimate.value, margin, control, fewest)[of_control]
             return rounding.interval_texts(estimate, control, fewest)[of_control]
 
-        return {row: write(row) for row in rows}
+        texts = {row: write(row) for row in rows}
+        if layout.arms_as_columns and decimals is None:  # a printed row has the same decimals
+            names = {row: self.row_names[row] if self.naming else "" for row in rows}
+            most: dict[str, int] = defaultdict(int)
+            for row, text in texts.items():
+                written = re.findall(r"\.(\d+)", text)
+                most[names[row]] = max([most[names[row]], *map(len, written)])
+            places = {row: max(places.get(row, 0), most[names[row]]) for row in rows}
+            texts = {row: write(row) for row in rows}
+        return texts
 
-    def by_row(self, filled: Sequence[_Filled]) -> Table:
+    def by_row(self, filled: Sequence[_Filled], note: str) -> Table:
         """Make a table with the view's own rows."""
         cells = list(zip(*(one.cells for one in filled), strict=True))
-        return Table([one.column for one in filled], cells, note=self._table.note)
+        return Table([one.column for one in filled], cells, note=note)
 
-    def by_arm(self, filled: Sequence[_Filled], rows: Sequence[int], order: Sequence[int]) -> Table:
+    def by_arm(
+        self,
+        filled: Sequence[_Filled],
+        rows: Sequence[int],
+        order: Sequence[int],
+        note: str,
+        counts: dict[str, int],
+    ) -> Table:
         """Make a table with a column for each arm. Each other column becomes a row.
 
-        The arms stand as they first come in `order`, which has the same rows as `rows`.
+        The arms stand as they first come in `order`, which has all of `rows`. Those in
+        `counts` have that number of seeds in their heads.
         """
         assert self.arm is not None
         naming = [one for one in filled if one.at in self.naming]
@@ -317,11 +378,13 @@ class _Parts:
             lines.append([one.column.title, *blanks, *(cell_of[arm] for arm in arms)])
         are_numbers = any(one.column.numeric for one in values)
         columns = [one.column for one in naming] + [Column("", numeric=False)] * (not is_single)
-        columns += [Column(arm, numeric=are_numbers) for arm in arms.values()]
-        note = self._table.note
+        for name, arm in arms.items():
+            head = Message("{arm} (n = {count})", arm=arm, count=counts[name]) if counts else arm
+            columns.append(Column(head, numeric=are_numbers))
+        note = sentences("The number of seeds is n." if counts else "", note)
         if is_single:
-            held = translatable(values[0].column.title)
-            note = sentences(Message("Cells: {title}.", title=held), note)
+            held = uncapitalised(values[0].column.title)
+            note = sentences(Message("Each cell gives the {title}.", title=held), note)
         return Table(columns, lines, note=note)
 
 

@@ -99,6 +99,8 @@ def _look_up(template: str) -> str | None:
         return _phrase_book()[template]
     if _SYMBOLS.fullmatch(template):
         return re.sub(r"(?<=\})[;:,] ", lambda mark: _PUNCTUATION[mark[0]], template)
+    if (capitalised := template[0].upper() + template[1:]) in _phrase_book():
+        return _phrase_book()[capitalised]
     first, space, rest = template.partition(". ")
     if space and (head := _look_up(f"{first}.")) and (tail := _look_up(rest)):
         return head + tail

@@ -30,6 +30,20 @@ def methods_draft(run: GymRun) -> dict[str, list[str]]:
     return {"Task": task, "Network": _network(run, config), "Training": _training(run, config)}
 
 
+def methods_in_brief(run: GymRun) -> str:
+    """Say in a sentence or two what was trained on which task."""
+    task = _task(run.config.task)
+    if run.config.origin:
+        return f"{task} {to_do('name the network and how it was trained')}"
+    config = TrainedConfig.of(run.config)
+    steps = f" for {config.updates * config.ppo.steps_per_update:,} steps"
+    return (
+        f"{task} We trained an agent with {_CELLS[config.network.cell]} of "
+        f"{config.network.hidden:,} units by a variant of recurrent PPO"
+        f"{steps * (run.status == 'finished')}."
+    )
+
+
 def _task(task: GymTaskConfig) -> str:
     if task.env == UNKNOWN_TASK:
         return "The files do not name the task."

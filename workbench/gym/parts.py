@@ -20,7 +20,7 @@ from workbench.core.runner import Runner
 from workbench.core.settings import Settings
 from workbench.gym import runner
 from workbench.gym.config import UNKNOWN_TASK, GymRun, TrainedConfig, split_source
-from workbench.gym.methods_draft import first_rate, gate_memory, methods_draft
+from workbench.gym.methods_draft import first_rate, gate_memory, methods_draft, methods_in_brief
 from workbench.gym.names import action_names, signal_entries
 from workbench.gym.runner import saved_episodes
 from workbench.gym.views import views_lacking
@@ -115,6 +115,9 @@ class GymWording(Wording):
 
     def methods_draft(self) -> Mapping[str, Sequence[str]]:
         return methods_draft(self.run)
+
+    def methods_in_brief(self) -> str:
+        return methods_in_brief(self.run)
 
     def checkpoint_name(self, checkpoint: int) -> str:
         origin = self.run.config.origin

@@ -400,7 +400,7 @@ class Plot:
 
 
 Cell = str | int | float
-Role = Literal["", "arm", "heading", "low", "high", "margin", "control", "p", "caveat"]
+Role = Literal["", "arm", "heading", "low", "high", "margin", "control", "p", "caveat", "seeds"]
 
 
 class Formatted(str):
@@ -424,6 +424,7 @@ class Column:
         role: What a table for a paper makes of it. "arm" names each row's arm. A blank "heading"
             repeats the one above. "low" and "high", or else "margin", follow a value and are its
             interval, and a "control" follows those. "p" is a p-value. A "caveat" is always kept.
+            "seeds" counts the seeds on which a row rests.
         is_extra: Whether a table for a paper has it only if that is asked for.
     """
 
@@ -480,6 +481,7 @@ class Table:
     suggests: int | None = None  # the row's key to select, until the user selects another
     scores: np.ndarray | None = field(default=None, compare=False)  # [row]; NaN does not count
     score_column: int = 0  # where they stand. The lowest is the worst
+    row_notes: Sequence[tuple[str, str]] = ()  # (row's name, sentence); see `plots.row_notes`
 
     def texts(self) -> list[list[str]]:
         """The rows, with each number in its column's format. A `Message` stays one."""

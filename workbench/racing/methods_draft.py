@@ -53,6 +53,16 @@ def methods_draft(run: RacingRun) -> dict[str, list[str]]:
     }
 
 
+def methods_in_brief(run: RacingRun) -> str:
+    """Say in a sentence what was trained on which task."""
+    config = run.config
+    return (
+        f"For CarRacing-v3, we trained a variational autoencoder with {config.vae.latent} latent "
+        f"dimensions and an LSTM of {config.rnn.hidden} units, and searched for a linear "
+        f"controller by CMA-ES in {WHERE[config.training.simulator]}."
+    )
+
+
 def _rollouts(config: RacingConfig) -> str:
     rollouts = config.rollouts
     if rollouts.source == "imported":

@@ -25,7 +25,7 @@ from workbench.racing.curve import read_curve
 from workbench.racing.editing import FILTER_KNOBS
 from workbench.racing.lab import recording, report
 from workbench.racing.landmarks import landmarks
-from workbench.racing.methods_draft import methods_draft
+from workbench.racing.methods_draft import methods_draft, methods_in_brief
 from workbench.racing.paper import reproduction
 from workbench.racing.replaying import simulator_for
 from workbench.racing.runner import RacingRunner
@@ -49,6 +49,9 @@ class RacingWording(Wording):
 
     def methods_draft(self) -> Mapping[str, Sequence[str]]:
         return methods_draft(self.run)
+
+    def methods_in_brief(self) -> str:
+        return methods_in_brief(self.run)
 
     def alteration(self, selection: Selection) -> str:
         edited = "The filter is edited." if selection.reset(*FILTER_KNOBS) != selection else ""

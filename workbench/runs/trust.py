@@ -40,6 +40,9 @@ class Code:
         return read_if_changed(_digest, self.file) if self.file and self.file.is_file() else ""
 
 
+HOW_TO_TRUST = "give --trust, or in Python open_run(…, trust=True)"
+
+
 class NeedsUser(WorkbenchError):
     """The task cannot be played again until the user does something for the run in `folder`."""
 
@@ -74,8 +77,7 @@ def require_trust(folder: Path, code: Sequence[Code], given: bool = False) -> No
     if unknown := [item for item in code if not _is_remembered(place, item)]:
         names = " and ".join(item.name for item in unknown)
         raise Untrusted(
-            f"{place.name} would have to run {names}, which is code. If you trust it, "
-            "give --trust, or in Python open_run(…, trust=True)",
+            f"{place.name} would have to run {names}, which is code. If you trust it, {HOW_TO_TRUST}",
             place,
             unknown,
         )

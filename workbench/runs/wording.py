@@ -51,6 +51,10 @@ class Wording(StudyPart):
         gap = to_do("describe the task, the network and the training")
         return {"Task and training": [f"The study was “{self.run.study.name}”.", gap]}
 
+    def methods_in_brief(self) -> str:
+        """Return one sentence on the task, the network and the training, for a main text."""
+        return to_do("name the task, the network and how it was trained")
+
     def checkpoint_name(self, checkpoint: int) -> str:
         """Name a checkpoint, as in "after 5,000 steps"."""
         if not checkpoint:

@@ -7,6 +7,7 @@ from html import escape
 
 from workbench.comparison.findings import UNCORRECTED, ArmAnswer, between_arms
 from workbench.export import rounding
+from workbench.export.reports.methods import MAIN_TEXT, SUPPLEMENT
 from workbench.export.reports.page import element
 from workbench.export.reports.sections import Section, split_sentences
 from workbench.runs.wording import TO_DO
@@ -66,6 +67,8 @@ def methods(paragraphs: Mapping[str, str]) -> Iterator[str]:
     for heading, text in paragraphs.items():
         marked = _GAP.sub(r"<mark>\g<0></mark>", escape(text))
         yield f'<p class="method">{element("b", f"{heading}.")} {marked}</p>'
+        if heading == MAIN_TEXT:
+            yield element("h3", SUPPLEMENT)
 
 
 def folded(title: str, content: str) -> str:

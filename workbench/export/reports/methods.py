@@ -8,9 +8,9 @@ from itertools import chain
 from workbench.analysis.procedures import procedure_of
 from workbench.comparison.arms import ENOUGH_SEEDS, Arm, measures_of
 from workbench.comparison.differences import Difference, differences
-from workbench.comparison.notes import left_out_note
+from workbench.comparison.notes import consequences_note, left_out_note
 from workbench.comparison.seeds import LEVEL
-from workbench.core.messages import Verbatim
+from workbench.core.messages import Verbatim, uncapitalised
 from workbench.core.settings import describe
 from workbench.core.version import __version__
 from workbench.export.reports.subject import Subject
@@ -20,25 +20,73 @@ from workbench.runs.wording import listed, to_do
 
 Paragraphs = dict[str, str]  # by their headings
 
+MAIN_TEXT, SUPPLEMENT = "For the main text", "Supplementary methods"
+
 _NUMBER = re.compile(r"“[^”]*”|(\d+(?:,\d{3})*)")  # a count, unless it is part of a quoted name
 
 
 def methods_of(subject: Subject) -> Paragraphs:
-    """Describe the runs, and each analysis that the report has. Its jobs must be finished."""
+    """Describe the runs, and each analysis that the report has. Its jobs must be finished.
+
+    The first paragraph, `MAIN_TEXT`, sums up the others.
+    """
     first = _example(subject.arms[0])
-    paragraphs = {**first.wording.methods_draft()}
+    procedures = list(_procedures(subject))
+    brief = list(_in_brief(subject, [heading for heading, _ in procedures]))
+    paragraphs = {MAIN_TEXT: brief, **first.wording.methods_draft()}
     if subject.are_several:
         paragraphs |= _arms(subject.arms)
         paragraphs["Scores"] = list(_scores(subject.arms))
     else:
         paragraphs["Seed and score"] = list(_one_run(first))
     paragraphs["Analyses"] = list(_analyses(subject))
-    for heading, sentences in _procedures(subject):
+    for heading, sentences in procedures:
         paragraphs[heading] = [*paragraphs.get(heading, ()), *sentences]
     if subject.are_several and subject.questions:
         paragraphs["Results over seeds"] = [*_OVER_SEEDS, _BETWEEN_ARMS * bool(subject.arms[1:])]
     texts = {heading: " ".join(filter(None, own)) for heading, own in paragraphs.items()}
     return {heading: text for heading, text in texts.items() if text}
+
+
+def _in_brief(subject: Subject, analyses: Sequence[str]) -> Iterator[str]:
+    first, *others = arms = subject.arms
+    yield _example(first).wording.methods_in_brief()
+    if others:
+        compared = listed([_with_changes(arm, first) for arm in others])
+        yield f"We compared this arm, “{first.name}”, with {compared}."
+        yield consequences_note(arms)
+    counts = [str(len(arm.scores)) for arm in arms]
+    if not subject.are_several:
+        yield "The results are of one run."
+    else:
+        seeds = f"{_range(counts)} seed{'s' * (set(counts) != {'1'})}"
+        yield f"The results are of {seeds}{' of each arm' * bool(others)}."
+        yield left_out_note(arms)
+    if len(measures := measures_of(arms)) == 1:
+        yield f"A run's score is its mean {measures[0]}."
+    if names := list(dict.fromkeys(map(uncapitalised, analyses))):
+        yield f"The analyses, made with workbench {__version__}, were: {'; '.join(names)}."
+        yield "An effect counts as shown in a network if it passed its test against its controls."
+    if subject.are_several and any(len(arm.scores) > 1 for arm in arms):
+        yield "Means have 95% intervals over seeds, by Student's t."
+        if names:
+            yield (
+                "An effect counts as shown in an arm if it was in most seeds and, where the seeds "
+                "have intervals, the arm's interval agreed."
+            )
+    elif names:
+        yield "Intervals (95%) are over episodes."
+    if tests := sum(difference.obstacle is None for difference in differences(arms)):
+        holm = ", with Holm's correction over arms" * (tests > 1)
+        yield f"Arms were compared by two-sided t tests over seeds (p < {LEVEL:g}{holm})."
+    yield "We did not correct for the number of questions." * bool(names)
+
+
+def _with_changes(arm: Arm, first: Arm) -> str:
+    usual, own = _settings(first), _settings(arm)
+    changed = [f"{key.partition('.')[2]} = {own[key]}" for key in own if usual.get(key) != own[key]]
+    is_told = changed and arm.runs[0].study is first.runs[0].study
+    return f"“{arm.name}” ({', '.join(changed)})" if is_told else f"“{arm.name}”"
 
 
 def settings_table(arm: Arm) -> Table | None:

@@ -6,13 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.analysis.measure import Measure, without_interval
-from workbench.analysis.method import NUMBER_FORMAT, caveats_of
+from workbench.analysis.method import NUMBER_FORMAT, row_notes_of
 from workbench.analysis.methods import method_names
 from workbench.analysis.summary import summary_measures
 from workbench.comparison import notes
-from workbench.comparison.arms import measures_of
 from workbench.comparison.findings import ArmAnswer
-from workbench.comparison.lab_report import finished_runs, readings_of
+from workbench.comparison.lab_report import (
+    LAB_EPISODES,
+    finished_runs,
+    readings_of,
+    score_explanation,
+)
 from workbench.comparison.measures import SCORE_TITLE
 from workbench.comparison.tables import with_seeds_left_out
 from workbench.core.messages import Message, sentences, translatable
@@ -23,6 +27,7 @@ from workbench.export.paper_table import PaperTables, for_paper
 from workbench.export.reports.subject import Subject
 from workbench.export.translation import translator
 from workbench.plots.plot import Column, Table, interval_columns
+from workbench.plots.row_notes import note_on_rows
 from workbench.runs.study import AnyRun
 
 _Row = tuple[str, list[Estimate]]  # its title, and a value for each arm
@@ -55,20 +60,14 @@ def _of_arms(subject: Subject) -> Table:
     readings = [one for own in answers.values() for arm in own for one in arm.readings.values()]
     known = [reading for reading in readings if not np.isnan(reading.estimate.value)]
     has_intervals = any(len(arm.scores) > 1 for arm in arms)
-    scored = [
-        Message("“{arm}”: {measure}.", arm=arm.name, measure=translatable(arm.measure))
-        for arm in arms
-        if arm.scores
-    ]
-    if len(measures := measures_of(arms)) == 1:
-        scored = [Message("A score is the mean {measure}.", measure=translatable(measures[0]))]
+    on_rows = [(SCORE_TITLE, score_explanation(arm, arms)) for arm in arms if arm.scores]
+    for measure, own in answers.items():
+        on_rows += row_notes_of(measure.title, [r for arm in own for r in arm.readings.values()])
+    titles = [title for title, _ in rows]
     note = sentences(
         "95% intervals over seeds, by Student's t." * has_intervals,
-        "Those of the lab also allow for the episodes, which all seeds share."
-        * (has_intervals and any(reading.margin for reading in known)),
-        *scored,
-        *dict.fromkeys(reading.explanation for reading in known),
-        *caveats_of(readings),
+        LAB_EPISODES * (has_intervals and any(reading.margin for reading in known)),
+        note_on_rows(pair for pair in on_rows if pair[0] in titles),
         notes.length_note(arms),
         notes.arms_task_note(arms),
         notes.left_out_note(arms),

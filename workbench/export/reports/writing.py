@@ -23,7 +23,13 @@ from workbench.export.formats import TABLES, table_file
 from workbench.export.recipe import Recipe
 from workbench.export.reports import findings_page, page
 from workbench.export.reports.folder import ReportFolder
-from workbench.export.reports.methods import Paragraphs, methods_of, settings_table
+from workbench.export.reports.methods import (
+    MAIN_TEXT,
+    SUPPLEMENT,
+    Paragraphs,
+    methods_of,
+    settings_table,
+)
 from workbench.export.reports.page import element
 from workbench.export.reports.sections import Section, jobs_of, sections_of
 from workbench.export.reports.subject import Subject
@@ -234,6 +240,7 @@ def _as_markdown(paragraphs: Paragraphs, of_whom: str, settings: Table | None) -
     parts = ["# Methods", tables.for_markdown(_DRAFT)]
     for heading, text in paragraphs.items():
         parts += [f"## {tables.for_markdown(heading)}", tables.for_markdown(text)]
+        parts += [f"# {SUPPLEMENT}"] * (heading == MAIN_TEXT)
     if settings:
         parts += [f"## {tables.for_markdown(of_whom)}", tables.as_markdown(settings).decode()]
     return readable("\n\n".join(parts).rstrip() + "\n").encode()

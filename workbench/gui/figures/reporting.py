@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QVBoxLayo
 from workbench.compute.reporting import Reporter
 from workbench.compute.sharing import with_workers
 from workbench.core.files import readable
+from workbench.export.reports import findings_page
 from workbench.export.reports.subject import Subject
 from workbench.export.reports.writing import write_report
 from workbench.export.writing import Refused, Replace
@@ -20,7 +21,13 @@ from workbench.gui.desktop import open_on_desktop
 from workbench.gui.figures.consent import ask_to_replace
 from workbench.gui.job_runner import JobRunner
 from workbench.gui.widgets import plain_label
+from workbench.runs.trust import HOW_TO_TRUST
 from workbench.studies.registry import study_named
+
+_CLICKS_TO_TRUST = (
+    "open the Memory page, click “Show the code…” and then “Trust and run”, and write the report "
+    "again"
+)
 
 
 def ask_for_report(
@@ -78,13 +85,14 @@ class ReportDialog(QDialog):
             f"The report, its figures and its table are in {readable(str(page.parent))}", wrap=True
         )
         self.news.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        lacking = "".join(f"<li>{escape(text)}</li>" for text in written["not_done"])
+        not_done = (text.replace(HOW_TO_TRUST, _CLICKS_TO_TRUST) for text in written["not_done"])
+        lacking = "".join(f"<li>{escape(text)}</li>" for text in not_done)
         paragraphs = written["methods_text"].items()
         self.text = QTextBrowser(openLinks=False)
         self.text.setHtml(
             (lacking and f"<h3>What was not done</h3><ul>{lacking}</ul>")
             + "<h3>A draft of the methods</h3>"
-            + "".join(f"<p><b>{escape(name)}.</b> {escape(text)}</p>" for name, text in paragraphs)
+            + "".join(findings_page.methods(written["methods_text"]))
         )
         self._methods = "\n\n".join(f"{name}. {text}" for name, text in paragraphs)
 
