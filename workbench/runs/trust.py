@@ -77,7 +77,8 @@ def require_trust(folder: Path, code: Sequence[Code], given: bool = False) -> No
     if unknown := [item for item in code if not _is_remembered(place, item)]:
         names = " and ".join(item.name for item in unknown)
         raise Untrusted(
-            f"{place.name} would have to run {names}, which is code. If you trust it, {HOW_TO_TRUST}",
+            f"{place.name} would have to run {names}, which is code. "
+            f"If you trust it, {HOW_TO_TRUST}",
             place,
             unknown,
         )
