@@ -40,7 +40,7 @@ def test_a_sweeps_methods_can_be_read_and_copied_and_name_an_unticked_seed(launc
     user.qtbot.mouseClick(dialog.copy, LEFT)
     assert (tmp_path / "study-report/overview.pdf").exists()
     assert "“cut” seed 0, by choice" in dialog.text.toPlainText()
-    assert QGuiApplication.clipboard().text().startswith("Task. The task was")
+    assert QGuiApplication.clipboard().text().startswith("For the main text. For CarRacing")
 
 
 def test_the_dialog_says_what_to_click_to_trust_a_run(qtbot):

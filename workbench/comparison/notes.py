@@ -133,7 +133,7 @@ def consequences_note(arms: Sequence[Arm]) -> str:
         Message(template, setting=setting, facts=joined("; ", *facts))
         for setting, facts in by_setting.items()
     )
-    return caution(sentences(*parts))
+    return caution(aside(sentences(*parts)))
 
 
 def quoted_names(arms: Sequence[Arm]) -> str:

@@ -224,7 +224,8 @@ _OVER_SEEDS = [
 ]
 _BETWEEN_ARMS = (
     "On each such measure, arms were tested against their baseline in the same way as on the "
-    f"score, if at least {ENOUGH_SEEDS} seeds of each had a value."
+    f"score, if at least {ENOUGH_SEEDS} seeds of each had a value. These tests are over seeds, "
+    "and take the episodes as given."
 )
 
 
