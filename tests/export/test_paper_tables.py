@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 
 import workbench
+from workbench.analysis.measure import Reading
+from workbench.analysis.method import limits_about, row_notes_of
 from workbench.comparison.tables import format_estimate
 from workbench.core.errors import WorkbenchError
-from workbench.core.messages import Message, Verbatim, sentences
+from workbench.core.messages import Message, Verbatim, joined, sentences
 from workbench.core.older_documents import migrate
 from workbench.core.statistics import Estimate
 from workbench.export import rounding
@@ -249,3 +251,13 @@ def test_the_note_on_a_row_goes_with_the_row():
 def test_only_an_older_table_over_seeds_is_without_the_score(version, choice):
     (panel,) = migrate({"panels": [{"view": "summary-seeds", "selection": {}}]}, version)["panels"]
     assert panel["selection"].get("choices") == choice
+
+
+def test_a_rows_title_replaces_a_signals_label_but_not_an_arms():
+    of_arm = joined(": ", "“gru”", Message("The best is {name}.", name="cue"))
+    caveats = [limits_about("cue", ["It is rare.", "Few reach it."]), of_arm]
+    reading = Reading(Estimate(1, NAN, NAN), NAN, "slope", caveats)
+    assert note_on_rows(row_notes_of("Slope", [reading])) == (
+        "For “Slope”, it is rare. For “Slope”, few reach it. "
+        "For “Slope”, in “gru”, the best is cue."
+    )

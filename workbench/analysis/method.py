@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.analysis.measure import Measure, Reading
 from workbench.analysis.question import Question
-from workbench.core.messages import Message, caution, joined, sentences
+from workbench.core.messages import Message, caution, joined, sentences, split_note, uncapitalised
 from workbench.plots.view import Page, View
 from workbench.runs.lab_types import LabReport, ProbeOptions
 from workbench.runs.study import AnyRun, Study
@@ -72,13 +72,14 @@ def row_notes_of(title: str, readings: Collection[Reading]) -> list[tuple[str, s
     """Return the explanations and caveats of a table's row, each with the row's title."""
     texts = [reading.explanation for reading in readings if not math.isnan(reading.estimate.value)]
     for caveat in (caveat for reading in readings for caveat in reading.caveats):
-        if isinstance(caveat, Message) and caveat.template == "{part0}: {part1}":
-            limits = caveat.slots["part1"]  # of `limits_about`, whose label the title replaces
-            texts += map(
-                caution, limits.slots.values() if isinstance(limits, Message) else [limits]
-            )
-        else:
+        if not (isinstance(caveat, Message) and caveat.template == "{part0}: {part1}"):
             texts.append(caution(caveat))
+            continue
+        label, said = caveat.slots.values()
+        if label.startswith("“"):  # an arm's name
+            texts.append(caution(Message("In {arm}, {text}", arm=label, text=uncapitalised(said))))
+        else:  # a signal's, as in `limits_about`. The row's title takes its place
+            texts += map(caution, split_note(said))
     return [(title, text) for text in dict.fromkeys(texts) if text]
 
 

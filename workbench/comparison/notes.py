@@ -16,7 +16,15 @@ from workbench.comparison.arms import (
 )
 from workbench.comparison.differences import Difference, share_one_baseline
 from workbench.comparison.seeds import FEWEST_TO_TRIM
-from workbench.core.messages import Message, aside, caution, joined, sentences, translatable
+from workbench.core.messages import (
+    Message,
+    aside,
+    caution,
+    joined,
+    sentences,
+    split_note,
+    translatable,
+)
 from workbench.runs.study import AnyRun
 
 LabelledTasks = Sequence[tuple[str, Mapping[str, object]]]
@@ -172,7 +180,7 @@ def origin_note(runs: Sequence[AnyRun]) -> str:
         tools = "The curves are from different tools, and may not measure the same thing."
         parts.append(caution(tools))
     for run in runs:
-        parts += _split(run.scoring.curve_origin())
+        parts += split_note(run.scoring.curve_origin())
     return sentences(*dict.fromkeys(parts))
 
 
@@ -226,13 +234,6 @@ def broken_links_note(arms: Sequence[Arm]) -> str:
 
 def broken_links_of(arms: Sequence[Arm]) -> list[Path]:
     return list(dict.fromkeys(link for arm in arms for link in arm.broken_links))
-
-
-def _split(note: str) -> list[str]:
-    """Split a note into the sentences from which `sentences` joined it."""
-    if isinstance(note, Message) and note.template.split() == [f"{{{key}}}" for key in note.slots]:
-        return list(note.slots.values())
-    return [note]
 
 
 def _measure_note(arms: Sequence[Arm]) -> str:

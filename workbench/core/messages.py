@@ -123,6 +123,13 @@ def sentences(*parts: str) -> str:
     return joined(" ", *parts)
 
 
+def split_note(note: str) -> list[str]:
+    """Split a note into the sentences from which `sentences` joined it."""
+    if isinstance(note, Message) and note.template.split() == [f"{{{key}}}" for key in note.slots]:
+        return list(note.slots.values())
+    return [note]
+
+
 def uncapitalised(text: str) -> str:
     """Begin a text in lower case, to follow other words. Names and abbreviations stay as is."""
     if not isinstance(text := translatable(text), Message):
