@@ -96,7 +96,7 @@ def final_scores(arms: list[Arm], title: str = SCORE_TITLE) -> Plot:
         (Points([], [], "ink", label="mean"), 0.0, Arm.estimate),
         (
             Points([], [], "ink", "square", label="interquartile mean", extra=extra),
-            -0.2,
+            -0.26,
             Arm.interquartile_mean,
         ),
     ):
