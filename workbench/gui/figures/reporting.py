@@ -25,8 +25,7 @@ from workbench.runs.trust import HOW_TO_TRUST
 from workbench.studies.registry import study_named
 
 _CLICKS_TO_TRUST = (
-    "open the Memory page, click “Show the code…” and then “Trust and run”, and write the report "
-    "again"
+    "click “Show the code…” on Findings and then “Trust and run”, and write the report again"
 )
 
 
