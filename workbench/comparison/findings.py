@@ -130,11 +130,12 @@ def finding_over_seeds(question: Question, answers: Sequence[ArmAnswer]) -> str:
         Message("The measure is the {what}.", what=translatable(known[0].what)) if known else ""
     )
     obstacles = {reading.obstacle for reading in readings}
+    obstacle = obstacles.pop() if len(obstacles) == 1 else ""
     return sentences(
-        obstacles.pop() if len(obstacles) == 1 else "",
+        obstacle,
         _answer_in_words(question, answers),
         measured,
-        between_arms(answers),
+        "" if obstacle else between_arms(answers),
         *(_evidence(question, answer) for answer in answers if answer.readings),
         *caveats_of(readings),
     )
