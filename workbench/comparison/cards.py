@@ -1,7 +1,6 @@
 """The Findings page's cards, for one network and over seeds, and the same as a table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -69,10 +68,7 @@ def cards_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> list[Card]
 
     def answer(question: Question) -> CardAnswer:
         answers, measure = findings.answers_by_arm(question, runs), question.measure
-        scored = [
-            replace(own.arm, scores={seed: r.estimate.value for seed, r in own.readings.items()})
-            for own in answers
-        ]
+        scored = [own.scored for own in answers]
         means, controls = [own.mean for own in answers], [own.control for own in answers]
         plot = plots.seeds_and_means(scored, means, measure.title, controls, measure.control)
         finding = findings.finding_over_seeds(question, answers)
