@@ -8,7 +8,8 @@ import pytest
 
 from tests.support import config_of
 from workbench import open_runs
-from workbench.analysis.measure import Reading
+from workbench.analysis.measure import Measure, Reading
+from workbench.analysis.method import caveats_of
 from workbench.analysis.methods import questions_of
 from workbench.analysis.methods.dimension import dimensions_needed
 from workbench.analysis.paired import typical_loss
@@ -16,10 +17,16 @@ from workbench.analysis.question import Bar
 from workbench.comparison import cards, findings, notes, tables
 from workbench.comparison.arms import arms_of
 from workbench.comparison.differences import differences
-from workbench.comparison.lab_report import mean_over_seeds, report_over_seeds, verdict_over_seeds
+from workbench.comparison.lab_report import (
+    mean_over_seeds,
+    readings_of,
+    report_over_seeds,
+    verdict_over_seeds,
+)
+from workbench.compute.jobs import job
 from workbench.core.statistics import Estimate
 from workbench.gym.parts import GymScoring
-from workbench.plots.cards import in_a_phrase
+from workbench.plots.cards import CardAnswer, in_a_phrase
 from workbench.plots.plot import Text
 
 
@@ -125,3 +132,36 @@ def test_a_run_with_no_network_takes_no_question_from_the_others():
     networks = open_runs("delayed-cue/gru")
     asked = findings.questions_over_seeds([open_runs("filter-study")[0], *networks])
     assert [own.text for own in asked] == [own.text for own in questions_of(networks[0])]
+
+
+def test_a_caveat_of_one_seed_names_that_seed_and_one_of_all_does_not():
+    runs = open_runs("delayed-cue/gru")
+
+    def read(seed, _):
+        return Reading(Estimate(1, 0, 2), 0, "it", ["Of all.", "Of one." * (seed == 1)])
+
+    def job_of(run, checkpoint):
+        return job("Reading the seed", seed_of, run, checkpoint)
+
+    measure = Measure("seed", "Seed", "", job_of, read)
+    (readings,) = readings_of(runs, runs, None, lambda run: [measure]).values()
+    assert caveats_of(readings.values()) == ["Of all.", "“gru” (seed 1): Of one."]
+
+
+def seed_of(run, checkpoint):
+    return run.manifest.seed
+
+
+@pytest.mark.slow
+def test_a_probe_over_seeds_gives_what_untrained_units_reach():
+    runs = open_runs("delayed-cue/gru")
+    question = findings.questions_over_seeds(runs)[1]
+    finding = findings.finding_over_seeds(question, findings.answers_by_arm(question, runs))
+    assert "Untrained units reach R² 0.9" in finding
+
+
+def test_a_highlight_joins_the_answer_and_leaves_the_evidence():
+    answer = CardAnswer(
+        "Yes. The measure is it. The arms differ. More.", [], None, "The arms differ."
+    )
+    assert answer.answer_and_evidence == ("Yes. The arms differ.", "The measure is it. More.")

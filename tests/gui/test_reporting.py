@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_report_can_be_cancelled(user, tmp_path):
-    user.menu("Figures", "Report on this run…")
+    user.menu("Figures", "Report and methods for this run…")
     user.answer_file_dialog(tmp_path)
     user.qtbot.mouseClick(user.dialog(QProgressDialog).findChild(QPushButton), LEFT)
     assert not user.window.file_jobs.busy
@@ -33,7 +33,7 @@ def test_a_sweeps_methods_can_be_read_and_copied_and_name_an_unticked_seed(launc
     user = launch(tmp_path / "study")
     user.choose_run("study")
     click_box(user, "cut/seed-0")
-    user.menu("Figures", "Report on its sweep and the ticked runs…")
+    user.menu("Figures", "Report and methods for its sweep…")
     user.answer_file_dialog(tmp_path)
     user.wait_for_file_jobs()
     dialog = user.dialog(ReportDialog)

@@ -62,6 +62,13 @@ def limits_about(signal: str, limits: Sequence[str]) -> str:
     return joined(": ", signal, sentences(*limits)) if limits else ""
 
 
+def label_and_text(caveat: str) -> tuple[str, str]:
+    """Split a caveat into the name of its signal or arm, which may be empty, and what it says."""
+    if isinstance(caveat, Message) and caveat.template == "{part0}: {part1}":
+        return caveat.slots["part0"], caveat.slots["part1"]
+    return "", caveat
+
+
 def caveats_of(readings: Iterable[Reading]) -> list[str]:
     """Return each caveat of these readings once, marked to stay in sight."""
     texts = dict.fromkeys(text for reading in readings for text in reading.caveats if text)
@@ -72,11 +79,10 @@ def row_notes_of(title: str, readings: Collection[Reading]) -> list[tuple[str, s
     """Return the explanations and caveats of a table's row, each with the row's title."""
     texts = [reading.explanation for reading in readings if not math.isnan(reading.estimate.value)]
     for caveat in (caveat for reading in readings for caveat in reading.caveats):
-        if not (isinstance(caveat, Message) and caveat.template == "{part0}: {part1}"):
+        label, said = label_and_text(caveat)
+        if not label:
             texts.append(caution(caveat))
-            continue
-        label, said = caveat.slots.values()
-        if label.startswith("“"):  # an arm's name
+        elif label.startswith("“"):  # an arm's name
             texts.append(caution(Message("In {arm}, {text}", arm=label, text=uncapitalised(said))))
         else:  # a signal's, as in `limits_about`. The row's title takes its place
             texts += map(caution, split_note(said))

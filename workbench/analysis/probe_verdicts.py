@@ -174,6 +174,23 @@ def by_step_note(target: str, decodings: Sequence[Decoding]) -> str:
     )
 
 
+def untrained_note(target: str, decodings: Sequence[Decoding]) -> str:
+    """Give the mean R² of untrained units, for the networks in which `target` is shown."""
+    shown = [own for own in decodings if own.verdict == SHOWN and own.trained]
+    if not shown:
+        return ""
+    return Message(
+        "Untrained units reach R² {r2:z.2f} for {target}, and training is shown to be needed in "
+        "{needed} of the {count} networks that hold it."
+        if decodings[1:]
+        else "Untrained units reach R² {r2:z.2f} for {target}.",
+        r2=np.mean([own.trained.control_r2 for own in shown if own.trained]),
+        target=translatable(target),
+        needed=sum(own.training_verdict == SHOWN for own in shown),
+        count=len(shown),
+    )
+
+
 def judge(data: ProbeData, errors: Errors) -> Decoding:
     """Give the verdicts for one target, from the test errors of the network and each control."""
     present = [name for name in data.controls if name not in UNTRAINED_CONTROLS]

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from workbench.analysis.probe_data import OBSERVED, PRESENT, UNTRAINED, probe_data
-from workbench.analysis.probe_verdicts import Decoding, Errors, by_step_note, judge
+from workbench.analysis.probe_verdicts import Decoding, Errors, by_step_note, judge, untrained_note
 from workbench.analysis.ridge import FEWEST_EPISODES, fold_of, predictions
 from workbench.compute.jobs import Advance, Job, Steps, analysis, run_to_completion
 from workbench.compute.sharing import Preparation, shared_results
+from workbench.core.messages import sentences
 from workbench.core.moments import START
 from workbench.core.names import match_name
 from workbench.core.statistics import centred_within, correlations
@@ -101,9 +102,10 @@ def over_time_job(run: AnyRun, checkpoint: int | None, event: str = "") -> Job[P
     return analysis("Fitting the probes", _over_time, run, checkpoint, event)
 
 
-def by_step_remark(target: str, readouts: Sequence[Readout]) -> str:
-    """Return the `by_step_note` on one target in these networks."""
-    return by_step_note(target, [r.decodings[target] for r in readouts if target in r.decodings])
+def probe_remark(target: str, readouts: Sequence[Readout]) -> str:
+    """Return what must go with one target's R² in these networks, beside its usual control."""
+    decodings = [r.decodings[target] for r in readouts if target in r.decodings]
+    return sentences(by_step_note(target, decodings), untrained_note(target, decodings))
 
 
 def _data(run: AnyRun, checkpoint: int) -> ProbeData:

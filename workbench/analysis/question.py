@@ -43,6 +43,8 @@ class Question:
             step that show the answer best.
         subject: Makes a selection choose what the question is about, such as its signal.
         own_job: From a run and a checkpoint, the analysis of one network, if not the measure's.
+        plots_control: Whether the measure's control is a level that an effect must beat, and so
+            belongs beside it in the plot over seeds. Otherwise that level is 0.
     """
 
     text: str
@@ -55,6 +57,7 @@ class Question:
     example: Callable[[AnyRun, Selection, Any], Selection] = lambda run, selection, _: selection
     subject: Callable[[Selection], Selection] = lambda selection: selection
     own_job: Callable[[AnyRun, int | None], Job[Any]] | None = None
+    plots_control: bool = True
 
     def job(self, run: AnyRun, checkpoint: int | None) -> Job[Any]:
         """Make the analysis that answers the question for one network."""

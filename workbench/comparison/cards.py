@@ -1,6 +1,7 @@
 """The Findings page's cards, for one network and over seeds, and the same as a table."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from workbench.compute.shared_jobs import compute_now, job_for_all
 from workbench.core.errors import WorkbenchError
 from workbench.core.messages import translatable
 from workbench.plots.cards import Card, CardAnswer, in_a_phrase
-from workbench.plots.plot import Axis, Column, Line, Mark, Plot, Table, Text, boxes
+from workbench.plots.plot import Axis, Column, Line, Mark, Plot, Table, Text, boxes, padded_limits
 from workbench.plots.selection import Selection
 from workbench.plots.tabs import FINDINGS
 from workbench.plots.view import Page, View
@@ -70,9 +71,16 @@ def cards_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> list[Card]
         answers, measure = findings.answers_by_arm(question, runs), question.measure
         scored = [own.scored for own in answers]
         means, controls = [own.mean for own in answers], [own.control for own in answers]
+        controls = controls if question.plots_control else []
         plot = plots.seeds_and_means(scored, means, measure.title, controls, measure.control)
+        if plot and not question.plots_control:
+            zero = Line([0, 0], plot.y.limits, "grey", "dashed", 1, label="no effect")
+            x = replace(plot.x, limits=padded_limits([0, *plot.x.limits]))
+            plot = replace(plot, x=x, marks=[zero, *plot.marks])
         finding = findings.finding_over_seeds(question, answers)
-        return CardAnswer(finding, [own.verdict for own in answers], plot)
+        differ = any(own.verdict in ("higher", "lower") for own in findings.differences_of(answers))
+        highlight = findings.between_arms(answers) if differ else ""
+        return CardAnswer(finding, [own.verdict for own in answers], plot, highlight)
 
     def card(
         text: str, view: str, jobs: list[object], give: Callable[[], CardAnswer], measure: str = ""

@@ -26,7 +26,7 @@ Verdict = Literal[
 _IN_WORDS = {
     "higher": "{measure} is higher for {arms} than for “{baseline}”.",
     "lower": "{measure} is lower for {arms} than for “{baseline}”.",
-    "not told apart": "{measure} is not shown to differ from that of “{baseline}” for {arms}.",
+    "not told apart": "{measure} is not shown to differ between “{baseline}” and {arms}.",
     "too few seeds": "{measure}: we cannot tell whether “{baseline}” differs from {arms}, with "
     "fewer than {seeds} seeds each.",
 }

@@ -1,13 +1,13 @@
 """The lab's results over seeds, as JSON values and as a table."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from workbench.analysis.measure import Measure, Reading
-from workbench.analysis.method import NUMBER_FORMAT, caveats_of, row_notes_of
+from workbench.analysis.method import NUMBER_FORMAT, caveats_of, label_and_text, row_notes_of
 from workbench.analysis.methods import all_methods, method_names, probe_options
 from workbench.analysis.progress import with_progress
 from workbench.analysis.report import report_job
@@ -30,8 +30,8 @@ from workbench.runs.study import AnyRun
 
 Readings = dict[Measure, dict[int, Reading]]  # and then by seed
 LAB_EPISODES = (
-    "Except for the final score, intervals are widened by the error of the episodes, which all "
-    "seeds share."
+    "Where each seed's value has an interval over episodes, which all seeds share, the interval "
+    "is widened by that."
 )
 
 
@@ -134,7 +134,7 @@ def readings_of(
     for measure in measures(runs[0]):
         having = [run for run in all_runs if measure.name in names[run]]
         by_run = dict(zip(having, measure.of(having, checkpoint), strict=True))
-        by_seed = {run.manifest.seed: by_run[run] for run in runs if run in by_run}
+        by_seed = _naming_seeds(runs, by_run)
         remark = measure.remark_on([run for run in runs if run in by_run], checkpoint)
         if remark and len(runs) < len(all_runs):
             name = next(arm.name for arm in arms_of(all_runs) if runs[0] in arm.runs)
@@ -157,6 +157,21 @@ def _other_measures(measure: Measure, readings: Iterable[Reading]) -> list[str]:
         kinds=joined("; ", *kinds),
     )
     return [warning] if len(kinds) > 1 else []
+
+
+def _naming_seeds(runs: Sequence[AnyRun], by_run: Mapping[AnyRun, Reading]) -> dict[int, Reading]:
+    """Return an arm's readings by seed. A caveat that some runs lack says which seeds it is of."""
+    own = {run.manifest.seed: by_run[run] for run in runs if run in by_run}
+
+    def named(caveat: str) -> str:
+        if not caveat or all(caveat in reading.caveats for reading in by_run.values()):
+            return caveat
+        having = ", ".join(str(seed) for seed, found in own.items() if caveat in found.caveats)
+        arm = arms_of(runs)[0].name
+        label = Message("“{name}” (seed {seeds})", name=arm, seeds=having)
+        return joined(": ", label, label_and_text(caveat)[1])
+
+    return {seed: r._replace(caveats=list(map(named, r.caveats))) for seed, r in own.items()}
 
 
 def _alike(by_seed: dict[int, Reading]) -> dict[int, Reading]:

@@ -265,9 +265,12 @@ class MainWindow(QMainWindow):
                     Command("&Open a figure's recipe…", self.exporter.ask_for_recipe),
                     Command("Figure &tray", self.tray.show, ("Ctrl+E",)),
                     SEPARATOR,
-                    Command("&Report on this run…", partial(self.exporter.write_report, False)),
                     Command(
-                        "Report on its &sweep and the ticked runs…",
+                        "&Report and methods for this run…",
+                        partial(self.exporter.write_report, False),
+                    ),
+                    Command(
+                        "Report and methods for its &sweep…",
                         partial(self.exporter.write_report, True),
                     ),
                     SEPARATOR,

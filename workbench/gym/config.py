@@ -156,7 +156,10 @@ class GymNetworkConfig(Settings):
     """The settings of the recurrent layer, and of what it is given."""
 
     cell: Literal["elman", "leaky", "gru", "lstm"] = setting(
-        "gru", "The recurrent layer. A leaky one is a continuous-time rate network.", "ours"
+        "gru",
+        "The recurrent layer. A leaky one is a continuous-time rate network. Elman and leaky cells "
+        "learn at a lower rate, unless ungated_share is 1.",
+        "ours",
     )
     hidden: int = setting(64, "How many units the recurrent layer has.", "ours", ge=1, le=1024)
     time_constant: float = setting(5.0, "τ of a leaky cell, in steps.", "ours", ge=1, le=10_000)

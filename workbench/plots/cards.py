@@ -19,17 +19,20 @@ class CardAnswer(NamedTuple):
         finding: The answer in its first sentence, and then the evidence and the limits.
         verdicts: One for a network, and one for each arm of a sweep.
         plot: The effect beside its control, if there are any numbers.
+        highlight: Further sentences of the finding that belong with its first.
     """
 
     finding: str
     verdicts: Sequence[Verdict]
     plot: Plot | None = None
+    highlight: str = ""
 
     @property
     def answer_and_evidence(self) -> tuple[str, str]:
-        """The finding's first sentence, and the others."""
+        """The finding's first sentence with any highlight, and the other sentences."""
         first, *rest = _END_OF_SENTENCE.split(self.finding, maxsplit=1)
-        return first, "".join(rest)
+        before, highlight, after = "".join(rest).partition(self.highlight or "\0")
+        return f"{first} {highlight}".strip(), f"{before}{after.lstrip()}".strip()
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,7 @@ _QUESTION = Question(
     "Mean return",
     _bars,
     _example,
+    plots_control=False,
 )
 
 

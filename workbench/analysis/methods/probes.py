@@ -19,8 +19,8 @@ from workbench.analysis.probes import (
     Fit,
     ProbesOverTime,
     Readout,
-    by_step_remark,
     over_time_job,
+    probe_remark,
     readout_job,
 )
 from workbench.analysis.progress import with_progress
@@ -74,10 +74,10 @@ def measures_for(target: str, is_summarised: bool = True) -> list[Measure]:
             is_summarised,
             probe_verdicts.LEAST_GAIN,
             plays=False,
-            remark=partial(by_step_remark, target),
+            remark=partial(probe_remark, target),
         )
         for kind, title, control, read in (
-            ("r2", "R² for {target}", "best control", _read_r2),
+            ("r2", "R² for {target}", "clock or observation", _read_r2),
             ("r2_gain", "R² minus its control's, for {target}", "", _read_gain),
         )
     ]

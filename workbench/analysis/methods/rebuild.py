@@ -81,7 +81,7 @@ def measure_for(**arguments: Any) -> Measure:
     return Measure(
         "rebuilt_share",
         "Rebuilt share",
-        "better of clock and constant",
+        "a clock or a constant",
         partial(rebuild_job, **arguments),
         _read_share,
         least=ENOUGH_SHARE,

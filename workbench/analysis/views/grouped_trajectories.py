@@ -68,12 +68,13 @@ def grouped_trajectories(run: AnyRun, selection: Selection) -> Plot:
     notes: list[str] = []
     if paths != "means":
         marks += [_paths_of(*pair, points, paths) for pair in zip(groups, examples, strict=True)]
-        notes.append(
-            Message("Thin lines are the first {count} episodes of each group.", count=each)
-        )
+        notes.append(Message("Thin lines are up to {count} episodes of each group.", count=each))
     if paths != "episodes":
         marks += _mean_paths(trials, groups, points, event)
-        means = "Thick lines are means, aligned to “{event}”, while a quarter of the group lasts."
+        means = (
+            "Thick lines are means, aligned to “{event}”, over the steps that a quarter of the "
+            "group reaches."
+        )
         notes += [Message(means, event=translatable(event)), grouping.too_small()]
     frames = None
     if selection.option_of(THIS_EPISODE) == "shown":

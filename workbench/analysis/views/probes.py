@@ -13,7 +13,7 @@ from workbench.analysis.plotting import (
     r2_axis,
     r2_lines,
 )
-from workbench.analysis.probes import Probes, ProbesOverTime, by_step_remark, over_time_job
+from workbench.analysis.probes import Probes, ProbesOverTime, over_time_job, probe_remark
 from workbench.analysis.ridge import FEWEST_EPISODES
 from workbench.compute.jobs import Job
 from workbench.core.episodes import neuron_names
@@ -76,7 +76,7 @@ def probes(run: AnyRun, selection: Selection) -> Plot:
         gain.control_r2,
         bounds=R2_BOUNDS,
         obstacle=decoding.obstacle(target),
-        remark=partial(by_step_remark, target),
+        remark=partial(probe_remark, target),
         result=result.readout,
     )
     label = Message("R² for {target}, with a probe for each step", target=translatable(target))

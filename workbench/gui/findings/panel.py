@@ -51,7 +51,7 @@ class CardsPanel(ViewPanel):
         self._columns = 0
         self.subject = plain_label(wrap=True)
         self.numbers = QPushButton("Table of the numbers…")
-        self.report = QPushButton("Write a report…")
+        self.report = QPushButton("Write report and methods…")
         self.obstacle = Placeholder(workspace.analyst)
         self.obstacle.setFixedHeight(_OBSTACLE_LINES * self.obstacle.fontMetrics().height())
         row = QHBoxLayout(heading := QWidget())

@@ -361,7 +361,8 @@ class TablePanel(ViewPanel):
         self.table.show_table(drawn, widest, workspace.selection, is_complete)
         if is_complete and not drawn.selects:
             line = self.fontMetrics().height() + _ROW_PADDING
-            self.filled.emit(line * (len(drawn.rows) + _LINES_BESIDE_ROWS))
+            warned = self.fontMetrics().horizontalAdvance(cautions_in(drawn.note)) // self.width()
+            self.filled.emit(line * (len(drawn.rows) + warned + _LINES_BESIDE_ROWS))
         if workspace.run:
             study = workspace.run.study
             self.table.tools.offer_seed(study.wording.seed_name if study.has("runner") else "")

@@ -74,7 +74,5 @@ class FindingBar(QToolBar):
             except Exception:  # the view's panel says what is wrong
                 return ""
             if drawn.finding:
-                run, is_a_seed = self._workspace.run, self._workspace.experiment_runs[1:]
-                is_named = is_a_seed and view.takes == "run"
-                return f"{run.full_name}: {drawn.finding}" if run and is_named else drawn.finding
+                return drawn.finding
         return ""

@@ -26,10 +26,10 @@ from workbench.gui.panels.grouping_bar import GroupingBar
 from workbench.gui.panels.page_list import PageList
 from workbench.gui.panels.panel_menu import panel_menu
 from workbench.gui.panels.supply import PanelSupply
-from workbench.gui.widgets import ElidedLabel, new_action, tight_column, tool_button
+from workbench.gui.widgets import ElidedLabel, new_action, plain_label, tight_column, tool_button
 from workbench.gui.workspace import Workspace
 from workbench.plots.selection import Draft
-from workbench.plots.tabs import FINDINGS, FIRST_QUESTION, QUESTIONS, pages_by_tab
+from workbench.plots.tabs import COMPARE, FINDINGS, FIRST_QUESTION, QUESTIONS, pages_by_tab
 from workbench.plots.view import Page
 from workbench.runs.study import Study
 
@@ -69,6 +69,9 @@ class Pages(QToolBar):
         self.add.setMenu(menu := QMenu(self))
         menu.aboutToShow.connect(lambda: refill(menu, self.addable))
         self.addWidget(self.add)
+        self.seed_name = plain_label(muted=True)
+        self.seed_name.setIndent(10)
+        self.addWidget(self.seed_name)
         self.alteration = ElidedLabel()
         self.alteration.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.alteration.setStyleSheet(f"{PROBLEM_STYLE}; padding-right: 6px")
@@ -80,6 +83,8 @@ class Pages(QToolBar):
         self.addAction(self.restore)
         self.setFixedHeight(self.sizeHint().height())  # whether or not that button shows
         workspace.changed.connect(self._show_alteration)
+        for signal in (workspace.changed, self.opened):
+            signal.connect(self._name_seed)
         workspace.restyled.connect(self._restyle)
 
     @property
@@ -270,6 +275,16 @@ class Pages(QToolBar):
         """Say on every page what was changed, so that it never passes for a saved episode."""
         self.alteration.setText(self._workspace.episode.alteration)
         self.restore.setVisible(bool(self.alteration.text()))
+
+    def _name_seed(self) -> None:
+        """Say which of a sweep's runs the page shows, unless it shows them all."""
+        run, page = self._workspace.run, self.page
+        is_of_one = page and page.tab != COMPARE and not (page.compares or page.needs_seeds)
+        is_named = is_of_one and self._workspace.experiment_runs[1:]
+        name = f"Showing {run.full_name}" if run and is_named else ""
+        self.seed_name.setText(
+            self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 220)
+        )
 
     def _restore(self) -> None:
         now = self._workspace.selection
