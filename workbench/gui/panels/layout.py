@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt, QTimer
-from PySide6.QtWidgets import QDockWidget, QMainWindow
+from PySide6.QtCore import QEvent, QObject, QPointF, QRect, QSize, Qt, QTimer
+from PySide6.QtGui import QCursor, QMouseEvent
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow
 
 from workbench.gui.panels.docks import ViewPanel
 from workbench.plots.view import Page
@@ -15,6 +16,26 @@ _BROWSER_WIDTH = 250  # if it has the left column to itself
 _SETTLE_MS = 200
 
 
+def end_drags(window: QMainWindow) -> None:
+    """Let go of any dock or separator that is being dragged, before the layout changes.
+
+    Qt keeps the layout from the start of a drag, and would crash on docks that have since left it.
+    """
+    if QApplication.mouseButtons() & Qt.MouseButton.LeftButton:
+        direct = Qt.FindChildOption.FindDirectChildrenOnly
+        for widget in (*window.findChildren(QDockWidget, options=direct), window):
+            place = QPointF(QCursor.pos())
+            buttons = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+            release = QMouseEvent(
+                QEvent.Type.MouseButtonRelease,
+                widget.mapFromGlobal(place),
+                place,
+                *buttons,
+                Qt.KeyboardModifier.NoModifier,
+            )
+            QApplication.sendEvent(widget, release)
+
+
 def arrange(
     window: QMainWindow,
     browser: QDockWidget,
@@ -23,6 +44,7 @@ def arrange(
     side_width: int,
 ) -> None:
     """Dock the panels in the page's columns, beside a bar that is `side_width` pixels wide."""
+    end_drags(window)
     columns: dict[str, dict[QDockWidget, int]] = {name: {} for name in _WIDTHS}
     columns["left"][browser] = _BROWSER_HEIGHT
     for column, heights in zip(columns.values(), (page.left, page.centre, page.right), strict=True):

@@ -94,6 +94,7 @@ class Pages(QToolBar):
     def leave(self) -> None:
         """Take the panels away. Another study's run must never reach them."""
         self._workspace.turns.begin()
+        layout.end_drags(self._window)
         self._remember_layout()
         self._proportions.follow("", [])
         for panel in self.panels.values():
