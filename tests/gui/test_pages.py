@@ -3,6 +3,9 @@
 import json
 
 import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QWidget
 
 from tests.gui.user import LEFT
 from tests.support import ROOT
@@ -137,3 +140,18 @@ def test_a_table_of_one_row_leaves_its_room_to_the_plot_in_its_column(launch):
     user.qtbot.wait(30)
     effects, activity = (user.window.panels[name] for name in ("effects", "activity"))
     assert effects.height() < 0.6 * activity.height()
+
+
+@pytest.mark.slow
+def test_another_page_ends_the_drag_of_a_panel(user, monkeypatch):
+    """Qt would later crash on the layout that it kept from the start of the drag."""
+    monkeypatch.setattr(Analyst, "_start_next", lambda self: None)
+    handle, field = user.window.windowHandle(), user.window.panels["field"]
+    start = field.titleBarWidget().mapTo(user.window, QPoint(10, 8))
+    QTest.mousePress(handle, LEFT, pos=start)
+    QTest.mouseMove(handle, start + QPoint(60, 0))
+    assert QWidget.mouseGrabber() is field
+    user.window.pages.open(user.window.pages.offered[1])
+    grabber = QWidget.mouseGrabber()
+    QTest.mouseRelease(handle, LEFT, pos=start)
+    assert grabber is None

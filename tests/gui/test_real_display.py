@@ -6,8 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtTest import QTest
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from tests.gui.user import LEFT
@@ -63,27 +62,8 @@ def scenario_arms_from_the_filter(launch):
     assert dialog.arms.arms() == arms
 
 
-def scenario_another_page_during_a_drag(user):
-    pages, handle = user.window.pages, user.window.windowHandle()
-    episode, training = pages.offered[:2]
-    for page in (training, episode) * 3:
-        bar = user.window.panels["learning-curve"].titleBarWidget()
-        start = bar.mapTo(user.window, QPoint(10, 8))
-        QTest.mousePress(handle, LEFT, pos=start)
-        QTest.mouseMove(handle, start + QPoint(40, 0))
-        pages.open(page)
-        QTest.mouseMove(handle, start + QPoint(80, 0))
-        QTest.mouseRelease(handle, LEFT, pos=start + QPoint(80, 0))
-        user.qtbot.wait(20)
-        pages.reset_layout()
-    assert user.visible_panels() == set(episode.views)
-
-
-@pytest.mark.parametrize(
-    "scenario",
-    [scenario_added_arms, scenario_arms_from_the_filter, scenario_another_page_during_a_drag],
-)
-def test_the_window_survives(scenario, display):
+@pytest.mark.parametrize("scenario", [scenario_added_arms, scenario_arms_from_the_filter])
+def test_the_preset_can_change_while_the_arms_show(scenario, display):
     # The application is made first, as the tests' own set-up would choose the offscreen platform.
     program = (
         "import sys, pytest; from PySide6.QtWidgets import QApplication; "
