@@ -94,6 +94,13 @@ def assert_latex_has(latex, rows):
     assert decimals.findall(body) == decimals.findall(plain) != []
 
 
+def assert_note_has(latex, sentences):
+    """The decimals in the table's note are just those of these sentences."""
+    decimals = re.compile(r"\d\.\d+")
+    note = latex.partition(r"\footnotesize")[2]
+    assert set(decimals.findall(note)) == set(decimals.findall(" ".join(sentences)))
+
+
 def assert_no_other_decimals(page, *values):
     """Whatever else the page says above its methods, as in a caption, is in the JSON too."""
     known = [float(n) for n in re.findall(r"-?\d+(?:\.\d+)?(?:e-?\d+)?", json.dumps(values))]
@@ -171,6 +178,8 @@ def check_run(files, probe, compare):
         rounding = 0.0051 if names[row[0]] == "largest_clamp" else 1e-9  # the JSON's is in words
         assert [float(n) for n in digits[1:5] if n] == pytest.approx(known, abs=rounding)
     assert_latex_has(files["table.tex"], rows)
+    gain = probe["probes"]["gain"]["signed_strength"]
+    assert_note_has(files["table.tex"], [*gain["limits"], f"{gain['training']['control_r2']:.2f}"])
     assert_no_other_decimals(page, probe, compare, 0.5, 0.8)  # the limits of swap and rebuild
 
 
@@ -191,6 +200,7 @@ def check_sweep(files, probe, compare):
             assert_prints_estimate(said, own["mean"], own["interval"], control, *seeds)
             assert_prints_estimate(row[column], own["mean"], own["interval"], *seeds)
             assert row[column].startswith(own["verdict"])
+            assert all(limit in finding_in(page, section) for limit in own["limits"])
     for row, (section, name) in zip(matrix[1:], sections.items(), strict=True):
         verdict = compare["by_measure"][name]["arms"][1]["difference"]["verdict"]
         assert verdict in row[-1]
@@ -217,6 +227,8 @@ def check_sweep(files, probe, compare):
         numbers = [n for value, interval in expected for n in (value, *(interval or ()))]
         assert [float(n) for n in digits if n] == pytest.approx(numbers, abs=1e-9)
     assert_latex_has(files["table.tex"], rows[1:])
+    limits = [own["limits"] for arm in probe["arms"] for own in arm["summary"].values()]
+    assert_note_has(files["table.tex"], [text for own in limits for text in own])
     means = [
         np.mean(own["controls"])
         for arm in probe["arms"]

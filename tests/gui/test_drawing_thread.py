@@ -183,3 +183,12 @@ def test_a_result_is_kept_off_the_windows_thread(analyst, qtbot):
     analyst.require(Waiting(job), print)
     qtbot.waitUntil(lambda: not analyst.busy)
     assert threads[0] is not threading.main_thread()
+
+
+def test_an_export_that_waits_its_turn_never_takes_another_run(user, gate):
+    user.click_row("episodes", 1)
+    user.click(user.window.panels["field"].to_tray)
+    user.choose_run("capture-paper")
+    gate.set()
+    user.wait(lambda: not user.workspace.turns.busy)
+    assert not user.window.tray.kept

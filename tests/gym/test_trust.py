@@ -36,6 +36,7 @@ def commands_on(run):
         "source": [run, "--env", "CartPole-v1", "--checkpoint", "99"],
         "figure": ["memory", run, "--out", "memory.csv"],
         "reproduce": ["capture", run, "--out", "paper"],
+        "report": [run, "--only", "memory", "--out", "report"],
         "import": [run, "--out", "imported"],
         "settings": [f"{run}/run.json"],
         "train": ["gym", "--out", run],

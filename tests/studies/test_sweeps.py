@@ -137,7 +137,7 @@ def test_an_arm_that_changes_the_task_is_subtracted_and_says_so(tmp_path, capsys
 def test_with_few_seeds_the_note_says_what_an_interval_cannot_show(name):
     runs = studies.open_runs(["filter-study"])
     note = runs[0].study.view(f"compare-{name}").draw(runs, Selection()).note
-    assert "cannot show rare failures: 5 seeds have a 33% chance" in note
+    assert "33% chance that none of 5 seeds would" in note
 
 
 def test_five_differences_of_one_sign_do_not_earn_a_verdict(capsys):

@@ -122,6 +122,11 @@ class Workspace(QObject):
             raise Outdated
         return result
 
+    def do_for_run(self, work: Callable[[], Task[None]]) -> None:
+        """Queue what a click asks of the run on show. It is dropped if another run comes first."""
+        shown = self._runs_shown
+        self.turns.do(lambda: work() if shown == self._runs_shown else None)
+
     def draw(
         self, view: View, redraw: Redraw = lambda: None, urgently: bool = False
     ) -> Task[Plot | Table]:

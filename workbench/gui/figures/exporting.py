@@ -47,7 +47,7 @@ class Exporter(QObject):
         self._owner = parent
 
     def export_view(self, view: View, straight_to_tray: bool = False) -> None:
-        self._workspace.turns.do(partial(self._export, view, straight_to_tray))
+        self._workspace.do_for_run(partial(self._export, view, straight_to_tray))
 
     def _export(self, view: View, straight_to_tray: bool) -> Task[None]:
         workspace = self._workspace

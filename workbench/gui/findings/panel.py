@@ -126,7 +126,7 @@ class CardsPanel(ViewPanel):
         yield from workspace.compute(lambda: None)  # the window may take its turn between cards
         if index == len(self._widgets):
             self._widgets.append(new := CardWidget(workspace.analyst))
-            new.opened.connect(lambda card: workspace.turns.do(partial(self._open, card)))
+            new.opened.connect(lambda card: workspace.do_for_run(partial(self._open, card)))
         self._widgets[index].show_state(state, workspace.theme, is_later and state.is_waiting)
 
     def _arrange(self, cards: list[CardWidget]) -> None:

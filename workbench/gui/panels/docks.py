@@ -339,7 +339,7 @@ class TablePanel(ViewPanel):
     def __init__(self, view: View, workspace: Workspace) -> None:
         self.table = TableView()
         super().__init__(view, workspace, self.table)
-        self.copy = new_action(self, "Copy", lambda: workspace.turns.do(self._copy))
+        self.copy = new_action(self, "Copy", lambda: workspace.do_for_run(self._copy))
         self.copy.setToolTip("Copy the table, ready to paste into a spreadsheet")
         self.add_button(self.copy, "copy")
         self._pages.addAction(self.copy)
@@ -349,7 +349,7 @@ class TablePanel(ViewPanel):
             workspace.open_at_failure, Qt.ConnectionType.QueuedConnection
         )
         self.table.tools.seed_typed.connect(
-            lambda text: workspace.turns.do(partial(self._open_seed, text))
+            lambda text: workspace.do_for_run(partial(self._open_seed, text))
         )
 
     def _show(self, drawn: Plot | Table, is_complete: bool) -> Task[None]:

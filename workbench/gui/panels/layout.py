@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow
 from workbench.gui.panels.docks import ViewPanel
 from workbench.plots.view import Page
 
-_WIDTHS = {"left": 400, "centre": 500, "right": 380}
+_WIDTHS = {"left": 405, "centre": 485, "right": 380}
 _BROWSER_HEIGHT = 145  # pixels
 _BROWSER_WIDTH = 250  # if it has the left column to itself
 _SETTLE_MS = 200
