@@ -19,6 +19,8 @@ from workbench.plots.selection import Selection
 
 pytestmark = pytest.mark.slow
 
+SLOW_TABLES = {("racing", "neurons"), ("racing", "findings")}  # whose words other views have too
+
 
 @pytest.mark.parametrize(("study", "name"), PLOTS)
 def test_the_page_has_the_styles_width_and_type_and_holds_all_its_text(study, name, experiment):
@@ -31,7 +33,7 @@ def test_the_page_has_the_styles_width_and_type_and_holds_all_its_text(study, na
 
 
 @pytest.mark.parametrize(
-    ("study", "name"), [view for view in PLOTS + TABLES if view != ("racing", "neurons")]
+    ("study", "name"), [view for view in PLOTS + TABLES if view not in SLOW_TABLES]
 )
 def test_all_its_words_have_japanese(study, name, experiment):
     missing = set()
