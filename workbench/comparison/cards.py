@@ -10,6 +10,7 @@ from workbench.analysis.methods import questions_of
 from workbench.analysis.question import Bar, Question
 from workbench.comparison import findings, plots
 from workbench.comparison.arms import arms_of
+from workbench.comparison.measures import SCORE_TITLE
 from workbench.comparison.notes import seeds_note
 from workbench.comparison.views import COMPARE_PAGE
 from workbench.compute.jobs import Job
@@ -65,7 +66,7 @@ def cards_over_seeds(runs: Sequence[AnyRun], selection: Selection) -> list[Card]
     def whether_arms_differ() -> CardAnswer:
         finding, verdict = findings.arms_finding(arms)
         means = [arm.estimate() for arm in arms]
-        return CardAnswer(finding, [verdict], plots.seeds_and_means(arms, means, "Final score"))
+        return CardAnswer(finding, [verdict], plots.seeds_and_means(arms, means, SCORE_TITLE))
 
     def answer(question: Question) -> CardAnswer:
         answers, measure = findings.answers_by_arm(question, runs), question.measure

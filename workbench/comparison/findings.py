@@ -187,14 +187,16 @@ def _answer_in_words(question: Question, answers: Sequence[ArmAnswer]) -> str:
     if len(verdicts) == 1 and not has_counts:
         return (_FOR_EVERY_ARM if answers[1:] else _FOR_ONE_ARM)[verdicts.pop()]
     parts = {
-        verdict: Message(template, arms=joined(", ", *names))
+        verdict: Message(template, arms=notes.quoted_names(arms))
         for verdict, template in _FOR_SOME_ARMS.items()
-        if (names := [_quoted(answer.arm) for answer in answers if answer.verdict == verdict])
+        if (arms := [answer.arm for answer in answers if answer.verdict == verdict])
     }
     if not has_counts:
         return Message("By arm: {parts}.", parts=joined("; ", *parts.values()))
     counts = (
-        Message("{mean:.3g} for {arm}", mean=answer.mean.value, arm=_quoted(answer.arm))
+        Message(
+            "{mean:.3g} for {arm}", mean=answer.mean.value, arm=notes.quoted_names([answer.arm])
+        )
         for answer in answers
         if answer.verdict == SHOWN
     )
@@ -202,10 +204,6 @@ def _answer_in_words(question: Question, answers: Sequence[ArmAnswer]) -> str:
     return Message(
         "On average {parts}.", parts=joined("; ", joined(", ", *counts), *parts.values())
     )
-
-
-def _quoted(arm: Arm) -> str:
-    return Message("“{name}”", name=arm.name)
 
 
 def _evidence(question: Question, answer: ArmAnswer) -> str:
@@ -220,5 +218,7 @@ def _evidence(question: Question, answer: ArmAnswer) -> str:
         name = translatable(question.measure.control)
         control = Message("{control} {value:z.3g}", control=name, value=answer.control)
     return Message(
-        "{arm}: {facts}.", arm=_quoted(answer.arm), facts=joined("; ", mean, control, seeds)
+        "{arm}: {facts}.",
+        arm=notes.quoted_names([answer.arm]),
+        facts=joined("; ", mean, control, seeds),
     )
